@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint setup pins
+
+demo: setup
+	$(BIN)/python scripts/demo.py
+
+test: lint
+	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# Run after a change to the dependencies in pyproject.toml. Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \
+		--output-file requirements.txt pyproject.toml

@@ -1,0 +1,1 @@
+"""A verification harness for Claude Code skills and agents."""

@@ -1,0 +1,1 @@
+"""What a run did, and the files that store it."""

@@ -1,0 +1,1 @@
+"""Runs skills in throwaway worlds. Needs the `record` extra."""

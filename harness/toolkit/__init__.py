@@ -1,0 +1,1 @@
+"""Finds and parses skills, agents, config and cases."""

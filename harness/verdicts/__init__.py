@@ -1,0 +1,1 @@
+"""Holds snapshots against the contracts of today."""
