@@ -1,0 +1,79 @@
+"""One text file of a toolkit. Each view of it is worked out on first use, and only once."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+
+from harness.toolkit.frontmatter import Frontmatter, parse_frontmatter
+from harness.toolkit.markdown import Span, Structure, covering, parse_markdown
+
+
+class Document:
+    def __init__(self, path: str, text: str = "", problem: str | None = None) -> None:
+        self.path = path
+        self.text = text
+        """With no BOM, and LF for each line ending. Offsets count its characters."""
+        self.problem = problem
+        """Why the file couldn't be read, in which case it has no text."""
+
+    @cached_property
+    def frontmatter(self) -> Frontmatter:
+        return parse_frontmatter(self.text)
+
+    @cached_property
+    def structure(self) -> Structure:
+        """The costly view: look for a candidate in the text first."""
+        return parse_markdown(self.text, self.frontmatter.end)
+
+    @cached_property
+    def comments(self) -> list[Span]:
+        spans: list[Span] = []
+        for start in self.find("<!--"):
+            if (spans and start < spans[-1].end) or self.in_code(start):
+                continue
+            end = self.text.find("-->", start)
+            if end < 0:
+                break
+            spans.append(Span(start, end + 3))
+        return spans
+
+    @cached_property
+    def folded(self) -> str:
+        """The text as lower-case ASCII, with the same offsets."""
+        return self.text.encode("ascii", "replace").decode().lower()
+
+    def find(self, word: str) -> Iterator[int]:
+        """The offsets of a lower-case ASCII word, in any case. Far quicker than a regular expression."""
+        offset = self.folded.find(word)
+        while offset >= 0:
+            yield offset
+            offset = self.folded.find(word, offset + len(word))
+
+    def matches(self, pattern: re.Pattern[str], *first_words: str) -> Iterator[re.Match[str]]:
+        """The matches of a pattern that can only start at one of `first_words`."""
+        for word in first_words:
+            yield from filter(None, (pattern.match(self.text, offset) for offset in self.find(word)))
+
+    def in_code_block(self, offset: int) -> bool:
+        return covering(self.structure.code_blocks, offset) is not None
+
+    def in_code(self, offset: int) -> bool:
+        return self.in_code_block(offset) or covering(self.structure.code_spans, offset) is not None
+
+    def in_comment(self, offset: int) -> bool:
+        return covering(self.comments, offset) is not None
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def offset_of(self, line: int) -> int:
+        return self._line_starts[min(line, len(self._line_starts)) - 1]
+
+    def line_text(self, line: int) -> str:
+        return self.text[self.offset_of(line) : self.offset_of(line + 1)].rstrip("\n")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))

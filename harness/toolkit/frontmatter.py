@@ -1,0 +1,211 @@
+"""Frontmatter, read as Claude Code's loader reads it: YAML 1.2 up to the next `---`, with one attempt at repair."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import yaml
+
+from harness.toolkit.yamlfile import refuse_oversized
+
+MAX_CHARACTERS = 100_000
+
+_OPENING = re.compile(r"---\s*\n")
+_CLOSING_LINE = re.compile(r"^---+[ \t]*$", re.M)
+_DISPLACED = re.compile(r"(?:\s|<!--.*?-->)++---[ \t]*\n(?=\s*[\w-]+:)", re.S)
+_ENTRY = re.compile(r"^([A-Za-z_-]+):[ \t]+(.+)$", re.M)
+_WRITTEN = re.compile(r"^([ \t]*)([\w-]+):(?:[ \t]+(.*))?$", re.M)
+_SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.A)
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+class Flaw(NamedTuple):
+    line: int
+    text: str
+    key: str = ""
+
+
+@dataclass(slots=True)
+class Frontmatter:
+    values: dict[str, Any] = field(default_factory=dict)
+    """What the loader gets."""
+    lines: dict[str, int] = field(default_factory=dict)
+    """The line of each key. A nested key is `metadata.class`."""
+    written: dict[str, str] = field(default_factory=dict)
+    """Where the loader loses keys: what the author meant, read line by line."""
+    present: bool = False
+    end: int = 0
+    """The offset at which the body starts."""
+    lost: Flaw | None = None
+    """Why the loader gets nothing."""
+    ended_early: Flaw | None = None
+    """A `---` inside a line, at which the loader stops."""
+    repaired: list[Flaw] = field(default_factory=list)
+    """Invalid YAML that loads all the same."""
+    commented: list[Flaw] = field(default_factory=list)
+    """The rest of each plain value that ` #` made a comment."""
+    repeated: list[Flaw] = field(default_factory=list)
+
+    def line_of(self, key: str) -> int:
+        return self.lines.get(key, 1)
+
+    def meant(self, key: str) -> str | None:
+        """A key's value as text, even if the loader loses it, so that one fault doesn't look like several."""
+        value: Any = self.values
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        return (self.written.get(key, "") if value is None else str(value)).strip() or None
+
+    def names(self, key: str) -> list[str]:
+        """A list, or a string that is split at the commas and spaces outside parentheses."""
+        value = self.values.get(key)
+        items = value if isinstance(value, list) else [value]
+        text = ",".join(item for item in items if isinstance(item, str))
+        return re.findall(r"(?:[^\s,(]|\([^)]*\)?)+", text)
+
+
+def parse_frontmatter(text: str) -> Frontmatter:
+    """`text` has no BOM, and its lines end in LF."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return _displaced(text)
+    start = opening.end()
+    stop = text.find("---", start)
+    closing = _CLOSING_LINE.search(text, start)
+    matter = Frontmatter(present=True, end=closing.end() if closing else max(stop, 0))
+    first_line = text.count("\n", 0, start) + 1
+    if stop < 0:
+        matter.lost = Flaw(1, "there is no closing `---`")
+    elif stop - start > MAX_CHARACTERS:
+        matter.lost = Flaw(1, f"it is past the limit of {MAX_CHARACTERS:,} characters")
+    else:
+        _load(matter, text[start:stop], first_line)
+        if line := text[text.rfind("\n", 0, stop) + 1 : stop].strip():
+            matter.ended_early = Flaw(text.count("\n", 0, stop) + 1, line)
+    if matter.lost or matter.ended_early:
+        _read_by_line(matter, text[start : closing.start() if closing else None], first_line)
+    return matter
+
+
+def _displaced(text: str) -> Frontmatter:
+    opening = _DISPLACED.match(text, 0, MAX_CHARACTERS)
+    closing = opening and _CLOSING_LINE.search(text, opening.end())
+    if not opening or not closing:
+        return Frontmatter()
+    cause = "a comment" if "<!--" in opening[0] else "a blank line" if opening[0].count("\n") > 1 else "a space"
+    matter = Frontmatter(present=True, end=closing.end(), lost=Flaw(1, f"{cause} comes before the opening `---`"))
+    _read_by_line(matter, text[opening.end() : closing.start()], opening[0].count("\n") + 1)
+    return matter
+
+
+def _read_by_line(matter: Frontmatter, source: str, first_line: int) -> None:
+    parent = ""
+    for number, line in enumerate(source[:MAX_CHARACTERS].split("\n"), first_line):
+        if entry := _WRITTEN.match(line):
+            indent, key, value = entry.groups("")
+            parent, key = (parent, f"{parent}.{key}") if indent else (key, key)
+            matter.written.setdefault(key, value.partition(" #")[0].strip().strip("\"'"))
+            matter.lines.setdefault(key, number)
+
+
+def _load(matter: Frontmatter, source: str, first_line: int) -> None:
+    try:
+        node = _compose(source)
+    except yaml.YAMLError:
+        original, source = source, _repair(source)
+        try:
+            node = _compose(source)
+        except yaml.YAMLError as error:
+            matter.lost = _describe(error, source, first_line)
+            return
+        matter.repaired = _repairs(original, first_line)
+    if isinstance(node, yaml.MappingNode):
+        matter.values = _value(node)
+        _locate(matter, node, source, first_line)
+    elif node is not None:
+        matter.lost = Flaw(first_line, "it is not a set of `key: value` lines")
+
+
+def _compose(source: str) -> yaml.Node | None:
+    refuse_oversized(source)
+    node: yaml.Node | None = yaml.compose(source, yaml.CBaseLoader)
+    return node
+
+
+def _is_valid(source: str) -> bool:
+    try:
+        _compose(source)
+    except yaml.YAMLError:
+        return False
+    return True
+
+
+def _repair(source: str) -> str:
+    """The loader's second attempt: quote each one-line value with a special character, and expand tabs."""
+    return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), _ENTRY.sub(_quote, source))
+
+
+def _quote(entry: re.Match[str]) -> str:
+    key, value = entry.groups()
+    is_quoted = value[0] in "\"'" and value[-1] == value[0]
+    is_list = value[0] == "[" and value[-1] == "]" and _is_valid(value)
+    if is_quoted or is_list or not _SPECIAL.search(value):
+        return entry[0]
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+    return f'{key}: "{escaped}"'
+
+
+def _repairs(source: str, first_line: int) -> list[Flaw]:
+    flaws = []
+    for number, line in enumerate(source.split("\n"), first_line):
+        if line.startswith("\t"):
+            flaws.append(Flaw(number, "a tab is used to indent"))
+        elif (entry := _ENTRY.match(line)) and _quote(entry) != line and not _is_valid(line):
+            cause = "holds `: `" if ": " in entry[2] else f"starts with {entry[2][0]}"
+            flaws.append(Flaw(number, f"the value of `{entry[1]}` {cause} and has no quotes", entry[1]))
+    return flaws
+
+
+def _describe(error: yaml.YAMLError, source: str, first_line: int) -> Flaw:
+    if not isinstance(error, yaml.MarkedYAMLError):
+        return Flaw(first_line, "it holds a control character")
+    problem = error.problem or ""
+    if "limit" in problem:
+        return Flaw(first_line, f"it is {problem}")
+    # The parser notices these two only further down, so the place where they began is the one to show.
+    began_earlier = any(cause in (error.context or "") for cause in ("quoted scalar", "simple key"))
+    mark = error.context_mark if began_earlier else error.problem_mark
+    line = first_line + min(mark.line if mark else 0, source.rstrip().count("\n"))
+    if "end of stream" in problem and "quoted scalar" in (error.context or ""):
+        return Flaw(line, "a quote is never closed")
+    if "simple key" in (error.context or ""):
+        return Flaw(line, "a line is neither `key: value` nor indented")
+    return Flaw(line, f"it is not valid YAML ({problem})")
+
+
+def _value(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return {str(_value(key)): _value(value) for key, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return [_value(item) for item in node.value]
+    text = node.value
+    if isinstance(node, yaml.ScalarNode) and node.style:
+        return text
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _locate(matter: Frontmatter, mapping: yaml.MappingNode, source: str, first_line: int) -> None:
+    for key_node, node in mapping.value:
+        key, line = str(_value(key_node)), first_line + key_node.start_mark.line
+        if key in matter.lines:
+            matter.repeated.append(Flaw(line, f"line {matter.lines[key]}", key))
+        matter.lines[key] = line
+        if isinstance(node, yaml.MappingNode):
+            matter.lines |= {f"{key}.{_value(inner)}": first_line + inner.start_mark.line for inner, _ in node.value}
+        elif isinstance(node, yaml.ScalarNode) and not node.style:
+            rest = source[node.end_mark.index :].partition("\n")[0]
+            if rest.lstrip().startswith("#"):
+                matter.commented.append(Flaw(first_line + node.end_mark.line, rest, key))

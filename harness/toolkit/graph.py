@@ -1,0 +1,166 @@
+"""The reference graph: what each component refers to, and what that resolves to. Lazy, and cached."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.document import Document
+from harness.toolkit.locating import locate
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.references import Certainty, Reference, Relation, files, keys, spawns
+from harness.toolkit.references.mentions import MentionFinder
+from harness.toolkit.tree import OWN_PATHS, is_within, join, normalise, parent
+
+T = TypeVar("T")
+
+_PROSE = (".md", ".markdown", ".txt")
+_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1")
+
+
+class Edge(NamedTuple, Generic[T]):
+    reference: Reference
+    target: T | None
+    """None if the toolkit has no such thing."""
+
+
+class Graph:
+    def __init__(self, toolkit: Toolkit) -> None:
+        self.toolkit = toolkit
+        self._tree = toolkit.tree
+        self.files_of = cache(self._files_of)
+        self.spawns = cache(self._spawns)
+        self.mentions = cache(self._mentions)
+        self.file_references = cache(self._file_references)
+        self._directly_named = cache(self._find_directly_named)
+        self._own_inputs = cache(self._find_own_inputs)
+
+    def documents(self, component: Component) -> list[Document]:
+        """The prose that a component brings: its own file, and the rest of a skill's folder."""
+        return [self._tree.document(path) for path in self.files_of(component) if path.lower().endswith(_PROSE)]
+
+    def preloads(self, component: Component) -> list[Edge[Component]]:
+        references = keys.preloads(component.document) if component.kind == "agent" else ()
+        resolve = self.toolkit.resolve
+        return [
+            Edge(r, resolve("skill", r.target, component) or resolve("command", r.target, component))
+            for r in references
+        ]
+
+    def named_agents(self, component: Component) -> frozenset[str]:
+        """The bare names of the agents that a component names, and that those name."""
+        reached = _closure(component, lambda source: self._directly_named(source)[1])
+        return frozenset().union(*(self._directly_named(source)[0] for source in reached))
+
+    def inputs(self, component: Component) -> frozenset[str]:
+        """The files that a recording of the component depends on."""
+        return frozenset().union(*map(self._own_inputs, _closure(component, self._brought_in)))
+
+    def project_files(self, project: str) -> frozenset[str]:
+        """A project's CLAUDE.md files, and all that they import."""
+        starts = filter(self._tree.is_file, (join(project, "CLAUDE.md"), join(project, ".claude/CLAUDE.md")))
+        return frozenset(path for start in starts for path in _closure(start, self._imported))
+
+    def _files_of(self, component: Component) -> list[str]:
+        if component.folder is None:
+            return [component.path]
+        paths = self._tree.files_under(component.folder)
+        if component.folder in (".", component.plugin and component.plugin.root):
+            # A skill at the root has the other components inside its folder.
+            others = [c.folder or c.path for c in self.toolkit.components if c.folder != component.folder]
+            others = [other for other in others if not is_within(component.path, other)]
+            paths = [path for path in paths if not any(is_within(path, other) for other in others)]
+            hidden = "." if component.folder == "." else f"{component.folder}/."
+            paths = [path for path in paths if not path.startswith(hidden)]
+        return paths
+
+    def _spawns(self, component: Component) -> list[Edge[Component]]:
+        """Forks, and instructions to start an agent by name. Negated ones are among them."""
+        references = [] if component.kind == "agent" else list(keys.forks(component.document))
+        references += [found for document in self.documents(component) for found in spawns.named_spawns(document)]
+        edges = [Edge(found, self.toolkit.resolve("agent", found.target, component)) for found in references]
+        return [
+            edge
+            for edge in edges
+            if edge.target or edge.reference.certainty > Certainty.POSSIBLE or _is_built_in(edge.reference.target)
+        ]
+
+    def _mentions(self, component: Component) -> list[Edge[Component]]:
+        references = [found for document in self.documents(component) for found in self._mention_finder.find(document)]
+        targets = {name: self.toolkit.resolve("agent", name, component) for name in {r.target for r in references}}
+        # Another plugin's agent may be called `review`, which here is just a word.
+        kept = {n for n, agent in targets.items() if agent is not component and (agent or "-" in n or _is_built_in(n))}
+        return [Edge(found, targets[found.target]) for found in references if found.target in kept]
+
+    def _file_references(self, component: Component) -> list[Edge[str]]:
+        references = [found for doc in self.documents(component) for found in (*files.links(doc), *files.paths(doc))]
+        for path in self.files_of(component):
+            if path.endswith(_SCRIPTS):
+                found = files.paths(self._tree.document(path))
+                references += [r for r in found if "../" in r.target or r.target.startswith("$")]
+        return [Edge(reference, locate(self._tree, reference, component)) for reference in references]
+
+    @cached_property
+    def _mention_finder(self) -> MentionFinder:
+        return MentionFinder(agent.name for agent in self.toolkit.agents)
+
+    @cached_property
+    def _definitions(self) -> frozenset[str]:
+        return frozenset(self._tree.real(c.path) for c in self.toolkit.components if c.kind != "agent")
+
+    def _find_directly_named(self, component: Component) -> tuple[set[str], set[Component]]:
+        names: set[str] = set()
+        agents: set[Component] = set()
+        edges = [*self.spawns(component), *self.mentions(component)]
+        settled = set()
+        for reference, agent in edges:
+            if reference.target in settled or reference.negated:
+                continue
+            built_in = built_in_agent(reference.target)
+            if agent or built_in or reference.relation is Relation.MENTION or _is_meant(reference):
+                settled.add(reference.target)
+                names.add(agent.name if agent else built_in or reference.target.rpartition(":")[2])
+                agents.update([agent] if agent else ())
+        if GENERAL_PURPOSE not in names and self._spawns_unnamed(component, [edge.reference for edge in edges]):
+            names.add(GENERAL_PURPOSE)
+        return names, agents
+
+    def _spawns_unnamed(self, component: Component, named: list[Reference]) -> bool:
+        return any(
+            not any(other.document is document and start <= other.offset < end for other in named)
+            and not Reference(Relation.SPAWN, GENERAL_PURPOSE, document, offset).negated
+            for document in self.documents(component)
+            for offset, start, end in spawns.unnamed_spawns(document)
+        )
+
+    def _brought_in(self, component: Component) -> set[Component]:
+        return self._directly_named(component)[1] | {skill for _, skill in self.preloads(component) if skill}
+
+    def _find_own_inputs(self, component: Component) -> frozenset[str]:
+        cited = {path for _, path in self.file_references(component) if path and self._tree.is_file(path)}
+        cited = {path for path in cited if path.partition("/")[0] not in OWN_PATHS and ".git" not in path.split("/")}
+        return frozenset(path for path in cited if self._tree.real(path) not in self._definitions).union(
+            self.files_of(component)
+        )
+
+    def _imported(self, path: str) -> set[str]:
+        targets = (normalise(parent(path), found.target) for found in files.imports(self._tree.document(path)))
+        return {target for target in targets if target and self._tree.is_file(target)}
+
+
+def _is_built_in(name: str) -> bool:
+    """Without marks around it, only the exact spelling counts: "spawn plan reviewers" names nobody."""
+    return built_in_agent(name) == name
+
+
+def _is_meant(reference: Reference) -> bool:
+    return spawns.in_context(reference) > Certainty.POSSIBLE or "-" in reference.target
+
+
+def _closure(start: T, following: Callable[[T], set[T]]) -> Iterator[T]:
+    seen, pending = {start}, [start]
+    while pending:
+        yield (current := pending.pop())
+        new = following(current) - seen
+        seen |= new
+        pending += new

@@ -1,0 +1,170 @@
+"""Finds the files that define skills, agents and commands, in each layout that toolkits use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.toolkit.config import Discover
+from harness.toolkit.globs import matches
+from harness.toolkit.lookalikes import MIRROR, lookalike
+from harness.toolkit.model import Kind, Note, Plugin
+from harness.toolkit.plugins import Plugins
+from harness.toolkit.tree import Tree, is_within, join, parent
+
+SKILL_FILE = "SKILL.md"
+EXCLUDED = "excluded by config"
+_DOCUMENTATION = ("readme", "claude", "agents", "index", "changelog", "license", "contributing", "template")
+
+
+@dataclass
+class Place:
+    kind: Kind
+    path: str
+    container: str
+    """The `skills/`, `agents/` or `commands/` that holds it, or what stands for one."""
+    home: str
+    plugin: Plugin | None
+    left_out_as: str | None = None
+
+
+class Layout:
+    def __init__(self, tree: Tree, discover: Discover, root_name: str) -> None:
+        self._tree = tree
+        self._discover = discover
+        self._folders = list(tree.walk("."))
+        self.plugins = Plugins(tree, self._folders, root_name)
+        self._skill_folders = {folder for folder in self._folders if SKILL_FILE in tree.listing(folder).files}
+        skills = [self._skill(join(folder, SKILL_FILE)) for folder in self._folders if folder in self._skill_folders]
+        self._keep_sole_copies(skills)
+        found = [*skills, *self._definitions("agent", skills), *self._definitions("command", skills)]
+        for place in found:
+            self._apply_config(place)
+        self._drop_second_routes(found)
+        self.places = [place for place in found if not place.left_out_as]
+        self.left_out = [Note(place.path, place.left_out_as) for place in found if place.left_out_as]
+        self.strays = [path for path in self._strays() if not self._apply_config(self._skill(path)).left_out_as]
+
+    def is_ours(self, path: str) -> bool:
+        """Whether a manifest or folder is part of the toolkit, and not of a fixture or copy inside it."""
+        home = parent(path).removesuffix(".claude-plugin").rstrip("/") or "."
+        return not lookalike(self._tree, home) and not matches(self._discover.exclude, path)
+
+    def _skill(self, path: str) -> Place:
+        folder = parent(path)
+        parts = folder.split("/")
+        plugin, declared = self.plugins.owner("skill", path) or (None, None)
+        if declared == "." and ".claude" in parts:
+            plugin = None
+        if "skills" in parts[:-1]:
+            container = "/".join(parts[: len(parts) - 1 - parts[-2::-1].index("skills")])
+            place = Place("skill", path, container, parent(container), plugin)
+            reason = lookalike(self._tree, place.home)
+        else:
+            place = Place("skill", path, parent(folder), plugin.root if plugin else parent(folder), plugin)
+            is_template = parts[-1].strip("_.") in ("template", "templates")
+            reason = "template" if is_template else lookalike(self._tree, parent(folder))
+        is_declared = plugin in self.plugins.listed and declared != "."
+        place.left_out_as = "part of another skill" if self._is_in_skill(folder) else None if is_declared else reason
+        return place
+
+    def _is_in_skill(self, folder: str) -> bool:
+        """A SKILL.md at the root of the toolkit or of a plugin doesn't make all the rest its own."""
+        while (folder := parent(folder)) != ".":
+            if folder in self._skill_folders and ".claude-plugin" not in self._tree.listing(folder).folders:
+                return not folder.endswith("/skills") and folder != "skills"
+        return False
+
+    def _keep_sole_copies(self, skills: list[Place]) -> None:
+        """A skill in another tool's folder is no copy if there is no original."""
+        originals = {parent(place.path).rpartition("/")[2] for place in skills if not place.left_out_as}
+        for place in skills:
+            is_shared_folder = place.home == ".agents" and self._tree.real(place.path) == place.path
+            if place.left_out_as == MIRROR and is_shared_folder:
+                place.left_out_as = MIRROR if parent(place.path).rpartition("/")[2] in originals else None
+        if originals:
+            routes = {
+                self._tree.real(place.path) for place in skills if not place.left_out_as and place.home != ".agents"
+            }
+            for place in skills:
+                if place.home == ".agents" and place.path in routes:
+                    place.left_out_as = MIRROR
+
+    def _definitions(self, kind: Kind, skills: list[Place]) -> Iterator[Place]:
+        homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}
+        homes.update(folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
+        containers = {join(home, f"{kind}s") for home in homes} | set(self.plugins.paths(kind))
+        if self._discover.include:
+            named = (folder for folder in self._folders if folder.rpartition("/")[2] == f"{kind}s")
+            containers.update(folder for folder in named if matches(self._discover.include, f"{folder}/"))
+        seen = set()
+        for container in sorted(containers - self._skill_folders):
+            for path in [container] if self._tree.is_file(container) else self._tree.files_under(container):
+                if path.endswith(".md") and path not in seen:
+                    seen.add(path)
+                    yield self._definition(kind, path, parent(path) if path == container else container)
+
+    def _definition(self, kind: Kind, path: str, container: str) -> Place:
+        plugin, _ = self.plugins.owner(kind, path) or (None, None)
+        place = Place(kind, path, container, plugin.root if plugin else parent(container), plugin)
+        if self._is_in_skill(path):
+            place.left_out_as = "part of another skill"
+        elif plugin not in self.plugins.listed:
+            place.left_out_as = lookalike(self._tree, place.home)
+        if not place.left_out_as and self._is_documentation(place):
+            place.left_out_as = "documentation"
+        return place
+
+    def _is_documentation(self, place: Place) -> bool:
+        document = self._tree.document(place.path)
+        stem = place.path.rpartition("/")[2].partition(".")[0]
+        if place.kind == "command":
+            return stem in ("README", "CLAUDE", "AGENTS") and not document.frontmatter.present
+        if document.frontmatter.meant("name"):
+            return False
+        if stem.lower() in _DOCUMENTATION or stem.startswith("_") or stem.isupper():
+            return True
+        return parent(place.path) != place.container and not document.frontmatter.present and not document.problem
+
+    def _apply_config(self, place: Place) -> Place:
+        if matches(self._discover.include, place.path):
+            place.left_out_as = None if place.left_out_as != "documentation" else place.left_out_as
+        elif matches(self._discover.exclude, place.path):
+            place.left_out_as = EXCLUDED
+        return place
+
+    def _drop_second_routes(self, places: list[Place]) -> None:
+        """Of the paths that lead to one file, keep the best, and one for each further plugin that ships it."""
+        owners: dict[tuple[Kind, str], set[Plugin | None]] = {}
+
+        def rank(place: Place) -> tuple[bool, bool, bool]:
+            return not place.plugin, not place.container.endswith(f"{place.kind}s"), real(place.path) != place.path
+
+        real = self._tree.real
+        for place in sorted((place for place in places if not place.left_out_as), key=rank):
+            taken = owners.setdefault((place.kind, real(place.path)), set())
+            if taken and (place.plugin is None or place.plugin in taken):
+                place.left_out_as = "second route, by a link"
+            taken.add(place.plugin)
+
+    def _strays(self) -> Iterator[str]:
+        for folder in self._folders:
+            if folder in self._skill_folders or self._tree.real(folder) != folder:
+                continue
+            is_container = folder.rpartition("/")[2] == "skills"
+            for name in sorted(self._tree.listing(folder).files):
+                path = join(folder, name)
+                if name.lower() in ("skill.md", "skills.md", "skill.md.txt") and "skills" in parent(folder).split("/"):
+                    if name.lower() == "skill.md" or self._has_skill_frontmatter(path):
+                        yield path
+                elif is_container and name.endswith(".md") and self._is_flat_skill(path):
+                    yield path
+
+    def _is_flat_skill(self, path: str) -> bool:
+        folder = parent(path)
+        stem = path.rpartition("/")[2].partition(".")[0]
+        is_loaded = folder == "skills" or is_within(folder, ".claude") or self.plugins.owner("skill", path)
+        is_documentation = stem.lower() in _DOCUMENTATION or stem.startswith("_")
+        return bool(is_loaded) and not is_documentation and self._has_skill_frontmatter(path)
+
+    def _has_skill_frontmatter(self, path: str) -> bool:
+        matter = self._tree.document(path).frontmatter
+        return bool(matter.meant("name") and matter.meant("description"))

@@ -1,0 +1,61 @@
+"""Works out which of a toolkit's files a written path means."""
+
+import re
+
+from harness.toolkit.model import Component
+from harness.toolkit.references import Reference, Relation
+from harness.toolkit.tree import Tree, normalise, parent
+
+_VARIABLE = re.compile(r"(?:\$\{?\w+\}?|\{\w+\})/|(?:~|\$HOME|\$\{HOME\})/\.claude/")
+_INSTALLED = re.compile(r"(?:~|\$HOME|\$\{HOME\})/\.claude/|(?:\./)?\.claude/")
+_IN_EVERY_PROJECT = re.compile(
+    r"(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|CONTRIBUTING|LICENSE|SECURITY|CODE_OF_CONDUCT|CLAUDE|AGENTS|TODO)\b",
+    re.I,
+)
+
+
+def locate(tree: Tree, reference: Reference, owner: Component) -> str | None:
+    """The file or folder that exists, trying each place that authors count from."""
+    if not reference.target:
+        return reference.document.path
+    for base, relative in _readings(tree, reference, owner):
+        path = normalise(base, relative)
+        if path and (tree.is_file(path) or tree.is_folder(path)):
+            return path
+    return None
+
+
+def _readings(tree: Tree, reference: Reference, owner: Component) -> list[tuple[str, str]]:
+    target, document = reference.target, reference.document
+    near = [parent(document.path), parent(tree.real(document.path)), owner.folder or parent(owner.path)]
+    plugin_root = owner.plugin.root if owner.plugin else owner.home
+    far = [plugin_root, owner.home, owner.project or ".", "."]
+    if installed := _INSTALLED.match(target):
+        as_written = [(base, target) for base in far if not target.startswith(("~", "$"))]
+        rest = target[installed.end() :]
+        return as_written if _IN_EVERY_PROJECT.match(rest) and "/" not in rest else [*as_written, (owner.home, rest)]
+    if variable := _VARIABLE.match(target):
+        name = variable[0].strip("${}/")
+        bases = {
+            "CLAUDE_PLUGIN_ROOT": [plugin_root],
+            "CLAUDE_SKILL_DIR": near[2:],
+            "CLAUDE_PROJECT_DIR": [owner.project] if owner.project else [],
+            "HOME": [],
+        }.get(name, [*near, plugin_root])
+        return [(base, target[variable.end() :]) for base in bases]
+    if target.startswith("/"):
+        # In a link this is the repository's root. In a script it is what follows `$(dirname "$0")`.
+        return [(".", target[1:])] if reference.relation is Relation.LINK else [(b, target[1:]) for b in near + far[:1]]
+    if target.startswith("../") or not _may_be_shared(reference):
+        return [(base, target) for base in near]
+    return [(base, target) for base in dict.fromkeys(near + far)]
+
+
+def _may_be_shared(reference: Reference) -> bool:
+    """A bare `CHANGELOG.md` or `package.json` is the user's, even if the toolkit has one too."""
+    target = reference.target.removeprefix("./")
+    if reference.relation is Relation.LINK or "/" in target:
+        return True
+    end = reference.offset + len(reference.target)
+    is_cited = "§" in reference.document.text[end : end + 5]
+    return is_cited or (target.endswith(".md") and not _IN_EVERY_PROJECT.match(target))

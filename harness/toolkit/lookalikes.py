@@ -1,0 +1,38 @@
+"""Tells, by where they are, the files that look like components of a toolkit but aren't."""
+
+import re
+
+from harness.toolkit.tree import Tree, join
+
+MIRROR = "copy for another tool"
+
+_OTHER_TOOLS = frozenset({"codex", "openclaw", "opencode", "cursor", "gemini", "kiro", "windsurf", "copilot"})
+_BY_NAME = {
+    **dict.fromkeys(("test", "tests", "__tests__", "testdata", "test-data", "e2e", "evals"), "test fixture"),
+    **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "test-fixtures"), "test fixture"),
+    **dict.fromkeys(("template", "templates", "_template", "_templates"), "template"),
+    **dict.fromkeys(("example", "examples", "samples"), "example"),
+    **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
+    **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),
+}
+_LANGUAGE = re.compile(r"[a-z]{2}")
+_LOCALE = re.compile(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
+
+
+def lookalike(tree: Tree, home: str) -> str | None:
+    """What the contents of `home`, a folder that holds skills, agents or commands, are instead."""
+    folder = "."
+    for name in home.split("/") if home != "." else ():
+        above, folder = folder, join(folder, name)
+        inside = tree.listing(folder).folders
+        if ".claude-plugin" in inside and above.rpartition("/")[2] == "plugins":
+            continue  # a plugin may have any name
+        if reason := _BY_NAME.get(name.lower()):
+            return reason
+        if _LOCALE.fullmatch(name) or (_LANGUAGE.fullmatch(name) and above.rpartition("/")[2] in ("docs", "doc")):
+            return "translation"
+        is_hidden = name.startswith(".") and name not in (".claude", ".claude-plugin")
+        is_foreign_plugin = ".claude-plugin" not in inside and any(f".{tool}-plugin" in inside for tool in _OTHER_TOOLS)
+        if is_hidden or is_foreign_plugin or name in _OTHER_TOOLS:
+            return MIRROR
+    return None

@@ -1,0 +1,127 @@
+"""A toolkit, and the skills, agents and commands in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from harness.errors import HarnessError, did_you_mean
+from harness.toolkit.config import Config
+from harness.toolkit.document import Document
+from harness.toolkit.tree import Tree
+
+Kind = Literal["skill", "agent", "command"]
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    name: str
+    root: str
+    manifest: str | None = None
+    entry: dict[str, Any] | None = None
+    """Its entry in a marketplace."""
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """Paths are relative to the toolkit's root."""
+
+    kind: Kind
+    name: str
+    """What invokes it, without a plugin's prefix."""
+    qualified_name: str
+    """What the runtime calls it."""
+    key: str
+    """Its place under cases/ and snapshots/."""
+    path: str
+    folder: str | None
+    plugin: Plugin | None
+    project: str | None
+    """The folder that holds its `.claude/`."""
+    home: str
+    """The folder that holds its `skills/`, `agents/` or `commands/`."""
+    frontmatter: dict[str, Any] = field(repr=False)
+    """As the runtime reads it, so empty if the runtime can't."""
+    declared_class: str | None
+    user_invocable: bool
+    document: Document = field(repr=False)
+
+
+class Note(NamedTuple):
+    path: str
+    text: str
+    line: int = 1
+
+
+@dataclass(eq=False)
+class Toolkit:
+    root: Path
+    config: Config
+    tree: Tree
+    components: list[Component]
+    plugins: list[Plugin]
+    left_out: list[Note] = field(default_factory=list)
+    """What looks like a component but isn't one of this toolkit's, with what it is instead."""
+    strays: list[str] = field(default_factory=list)
+    """Files that are meant as skills, under a name that the runtime doesn't look for."""
+    broken_manifests: list[Note] = field(default_factory=list)
+
+    @cached_property
+    def skills(self) -> list[Component]:
+        return [component for component in self.components if component.kind == "skill"]
+
+    @cached_property
+    def agents(self) -> list[Component]:
+        return [component for component in self.components if component.kind == "agent"]
+
+    @cached_property
+    def commands(self) -> list[Component]:
+        return [component for component in self.components if component.kind == "command"]
+
+    def called(self, kind: Kind, name: str) -> list[Component]:
+        """All that answer to a bare or prefixed name, in any plugin."""
+        return self._by_name.get((kind, name), [])
+
+    def resolve(self, kind: Kind, name: str, near: Component) -> Component | None:
+        """What `name` means in the text of `near`. Another plugin's agent needs its prefix."""
+        candidates = self.called(kind, name)
+        if kind == "agent":
+            candidates = [c for c in candidates if c.plugin in (None, near.plugin) or c.qualified_name == name]
+        return min(
+            candidates,
+            key=lambda c: (c.plugin is not near.plugin, c.plugin is not None, c.home != near.home, c.name != name),
+            default=None,
+        )
+
+    def select(self, names: Sequence[str] | None) -> list[Component]:
+        """What `--skill` chooses: everything, if it isn't given."""
+        if not names:
+            return list(self.components)
+        chosen = {component for name in names for component in self._select(name)}
+        return [component for component in self.components if component in chosen]
+
+    def _select(self, given: str) -> list[Component]:
+        name = given.strip("/")
+        prefix, _, rest = name.partition(".")
+        found = (
+            [component for component in self.components if component.key == name]
+            or self.called("skill", name)
+            or [*self.called("command", name), *self.called("agent", name)]
+            or self._by_name.get((prefix, rest))
+        )
+        if not found:
+            hint = did_you_mean(name, {word for c in self.components for word in (c.name, c.key)})
+            raise HarnessError(f"{self.root} has no skill, agent or command called `{given}`.{hint}")
+        return found
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[Component]]:
+        index: dict[tuple[str, str], list[Component]] = {}
+        for component in self.components:
+            names = {component.name, component.qualified_name}
+            if component.kind == "skill" and (alias := component.document.frontmatter.meant("name")):
+                names |= {alias, f"{component.plugin.name}:{alias}" if component.plugin else alias}
+            for name in names:
+                index.setdefault((component.kind, name), []).append(component)
+        return index

@@ -1,0 +1,104 @@
+"""Plugins, from their manifests and from marketplaces, and the paths that each one loads."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from harness.toolkit.model import Kind, Note, Plugin
+from harness.toolkit.tree import Tree, join, normalise, parent
+
+MANIFEST = ".claude-plugin/plugin.json"
+MARKETPLACE = ".claude-plugin/marketplace.json"
+
+
+class Plugins:
+    def __init__(self, tree: Tree, folders: Sequence[str], root_name: str) -> None:
+        self._tree = tree
+        self._root_name = root_name
+        self.broken: list[Note] = []
+        self.all: list[Plugin] = []
+        self.listed: set[Plugin] = set()
+        """Those that the toolkit's root declares."""
+        self._loaded: dict[tuple[Kind, str], Plugin] = {}
+        holders = [parent(folder) for folder in folders if folder.rpartition("/")[2] == ".claude-plugin"]
+        entries: dict[str, list[tuple[str, dict[str, Any]]]] = {}
+        for holder in holders:
+            for root, entry in self._entries(holder):
+                entries.setdefault(root, []).append((holder, entry))
+        with_manifest = {h for h in holders if tree.is_file(join(h, MANIFEST)) and tree.real(h) == h}
+        for root in sorted(entries.keys() | with_manifest):
+            self._add_plugins_at(root, entries.get(root, []))
+
+    def owner(self, kind: Kind, path: str) -> tuple[Plugin, str] | None:
+        """The plugin that loads a file, and the path by which it does."""
+        place = path
+        while (kind, place) not in self._loaded:
+            if place == ".":
+                return None
+            place = parent(place)
+        return self._loaded[kind, place], place
+
+    def paths(self, kind: Kind) -> list[str]:
+        return [path for loaded_kind, path in self._loaded if loaded_kind == kind]
+
+    def _entries(self, holder: str) -> list[tuple[str, dict[str, Any]]]:
+        """The plugins of a marketplace that are in this repository."""
+        marketplace = self._read(join(holder, MARKETPLACE))
+        metadata, entries = marketplace.get("metadata"), marketplace.get("plugins")
+        base = str(metadata.get("pluginRoot", ".")) if isinstance(metadata, dict) else "."
+        found = []
+        for entry in entries if isinstance(entries, list) else ():
+            if isinstance(entry, dict) and isinstance(source := entry.get("source"), str):
+                roots = (normalise(holder, f"{base}/{source}"), normalise(holder, source))
+                found += [(root, entry) for root in roots if root and self._tree.is_folder(root)][:1]
+        return found
+
+    def _add_plugins_at(self, root: str, entries: list[tuple[str, dict[str, Any]]]) -> None:
+        path = join(root, MANIFEST)
+        manifest = self._read(path)
+        # Entries that share a folder are separate plugins only if each picks its own parts of it.
+        separate = len(entries) > 1 and any(key in e for _, e in entries for key in ("skills", "agents", "commands"))
+        for holder, entry in (entries if separate else entries[:1]) or [(root, {})]:
+            names = (None if separate else manifest.get("name"), entry.get("name"), root.rpartition("/")[2].strip("."))
+            name = next((name for name in names if name and isinstance(name, str)), self._root_name)
+            plugin = Plugin(name, root, path if self._tree.is_file(path) else None, entry or None)
+            self.all.append(plugin)
+            if holder == ".":
+                self.listed.add(plugin)
+            self._add_paths(plugin, manifest, entry, replaces_skills=holder == root)
+
+    def _add_paths(
+        self, plugin: Plugin, manifest: dict[str, Any], entry: dict[str, Any], replaces_skills: bool
+    ) -> None:
+        kinds: tuple[Kind, ...] = ("skill", "agent", "command")
+        for kind in kinds:
+            key = f"{kind}s"
+            paths = _as_paths(manifest.get(key)) + _as_paths(entry.get(key))
+            if not paths or (kind == "skill" and not (replaces_skills and entry.get(key))):
+                paths.append(key)
+            if kind == "skill" and not self._tree.is_folder(join(plugin.root, key)):
+                paths.append("SKILL.md")
+            for path in filter(None, (normalise(plugin.root, path) for path in paths)):
+                self._loaded.setdefault((kind, path), plugin)
+
+    def _read(self, path: str) -> dict[str, Any]:
+        if not self._tree.is_file(path):
+            return {}
+        document = self._tree.document(path)
+        try:
+            data = json.loads(document.text)
+        except json.JSONDecodeError as error:
+            self.broken.append(Note(path, document.problem or f"it is not valid JSON ({error.msg})", error.lineno))
+        except (RecursionError, ValueError):
+            self.broken.append(Note(path, "it is nested too deeply, or holds a number that is too long"))
+        else:
+            if isinstance(data, dict):
+                if not (data.get("name") and isinstance(data["name"], str)):
+                    self.broken.append(Note(path, "it has no `name`"))
+                return data
+            self.broken.append(Note(path, "it is not a JSON object"))
+        return {}
+
+
+def _as_paths(value: object) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -1,0 +1,48 @@
+"""What a document refers to. Each module finds one family of references, and none knows what exists."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+
+from harness.toolkit.document import Document
+from harness.toolkit.prose import is_negated
+
+
+class Relation(Enum):
+    FORK = "fork"
+    """A skill's `agent:`, or a fork without one."""
+    SPAWN = "spawn"
+    MENTION = "mention"
+    """An agent's name, with no sign of what is done with it."""
+    PRELOAD = "preload"
+    LINK = "link"
+    PATH = "path"
+    IMPORT = "import"
+
+
+class Certainty(IntEnum):
+    """How sure it is that the words are a reference, and so that a missing target is a fault."""
+
+    POSSIBLE = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+@dataclass(slots=True)
+class Reference:
+    relation: Relation
+    target: str
+    """As it is written."""
+    document: Document
+    offset: int
+    certainty: Certainty = Certainty.POSSIBLE
+    fragment: str = ""
+    """The place inside the target that is meant."""
+
+    @property
+    def line(self) -> int:
+        return self.document.line_at(self.offset)
+
+    @property
+    def negated(self) -> bool:
+        is_key = self.relation in (Relation.FORK, Relation.PRELOAD)
+        return not is_key and is_negated(self.document.text, self.offset)

@@ -1,0 +1,137 @@
+"""Instructions to start an agent."""
+
+import re
+from collections.abc import Iterator
+
+from harness.toolkit.document import Document
+from harness.toolkit.prose import sentence_around
+from harness.toolkit.references import Certainty, Reference, Relation
+
+_NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
+_AGENT = r"(?:sub-?)?agents?\b"
+_FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|background|separate|\d+)\s+){0,3}"
+
+_PARAMETER = re.compile(
+    rf"subagent_type(?P<sign>[\"'`*]{{0,3}}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
+    rf"(?P<quote>[\"'`]{{0,2}}){_NAME}(?P<after>.?.?)",
+    re.I,
+)
+_SPAWN = re.compile(
+    rf"(?<![\w.-])spawn(?:s|ing)?[*:]{{0,3}}\s+{_FILLER}(?P<noun>{_AGENT}:?\s+(?:(?:named|called|of type)\s+)?)?"
+    rf"\**(?P<quote>`@?)?{_NAME}(?(quote)`)\**",
+    re.I,
+)
+_NEXT_IN_LIST = re.compile(rf"(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|\+)\s+)(?:the\s+)?\**`{_NAME}`\**")
+_CALL = re.compile(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
+_NAME_THEN_NOUN = re.compile(
+    rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask)\s+{_FILLER})"
+    rf"\**`{_NAME}`\**\s$",
+    re.I,
+)
+_NOUN_THEN_NAME = re.compile(rf"agent\s+\**`{_NAME}`", re.I)
+_VERB_THEN_NOUN = re.compile(rf"\b(?:launch|dispatch|delegate to|invoke|start)\s+{_FILLER}(?:sub-?)?$", re.I)
+_UNNAMED = re.compile(
+    rf"\b(?:(?:spawn|launch|dispatch|delegate|fan)(?:e?s|ing)?\b(?:\s+[\w*-]+){{0,5}}?"
+    rf"|(?:use|start|run|create|have|send)\s+(?:an?|one|two|three|four|five|\d+|several|multiple|parallel|separate)"
+    rf"(?:\s+[\w*-]+){{0,2}}?|use(?=\s+sub))\s+\**{_AGENT}"
+    r"|\b(?:use|using|via|with|call)\s+the\s+[`*]*(?-i:Task|Agent)[`*]*\s+tool",
+    re.I,
+)
+_IS_AGENT = re.compile(rf"\s+(?:as\s+an?\s+)?{_AGENT}|\s+(?:via|with|using)\s+(?:the\s+)?`?(?:Task|Agent)\b", re.I)
+_NOT_AN_AGENT = re.compile(
+    r"\b(?:(?:sub|child[ _])process|(?:an?|the|new|server|background|`) ?process|processes|shell|binary|executable"
+    r"|daemon|thread|pty|stdin|stdout|prefab|entity|entities|enem(?:y|ies)|particles?|scene|actors?)\b",
+    re.I,
+)
+_PROGRAMS = frozenset(
+    {"bash", "sh", "zsh", "node", "python", "python3", "git", "npm", "npx", "docker", "ffmpeg", "codex"}
+)
+_PLACEHOLDER = re.compile(
+    r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*-)?(?:name|type|id)|(?:sub-?)?agent"
+    r"|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
+    re.I,
+)
+_EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|example:)", re.I)
+_OPTIONAL = re.compile(r"\b(?:if|when|where)\b[^.,]{0,60}\b(?:available|installed|exists?|present|defined)\b", re.I)
+
+
+def named_spawns(document: Document) -> list[Reference]:
+    """Their certainty comes from the form alone. `in_context` lowers it where the words around give cause."""
+    found: dict[int, Reference] = {}
+    for match, certainty in (*_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document)):
+        found[match.start("name")] = Reference(Relation.SPAWN, match["name"], document, match.start("name"), certainty)
+    return [found[offset] for offset in sorted(found)]
+
+
+def unnamed_spawns(document: Document) -> Iterator[tuple[int, int, int]]:
+    """Words such as "launch three agents": their offset, and the passage in which the agents might be named."""
+    if "agent" not in document.folded and "task" not in document.folded:
+        return
+    text = document.text
+    for match in _UNNAMED.finditer(text):
+        start, end = sentence_around(text, match.start())
+        if text[start:end].rstrip("*\n ").endswith(":"):
+            end = stop if (stop := text.find("\n\n", end + 2)) >= 0 else len(text)
+        yield match.end() - 1, start, end
+
+
+def in_context(reference: Reference) -> Certainty:
+    """How sure it is that a spawn of something unknown is meant as the spawn of an agent."""
+    if reference.relation is Relation.FORK or reference.certainty is Certainty.POSSIBLE:
+        return reference.certainty
+    document, name = reference.document, reference.target
+    start, end = sentence_around(document.text, reference.offset)
+    sentence = document.text[start:end]
+    says_agent = "agent" in document.folded[start : reference.offset] or _IS_AGENT.match(
+        document.text, reference.offset + len(name) + 1
+    )
+    is_program = not says_agent and (name in _PROGRAMS or not name.islower() or _NOT_AN_AGENT.search(sentence))
+    if is_program or _PLACEHOLDER.fullmatch(name) or "_" in name or reference.negated:
+        return Certainty.POSSIBLE
+    if document.in_comment(reference.offset) or _OPTIONAL.search(sentence):
+        return Certainty.POSSIBLE
+    if _EXAMPLE.search(document.text, start, reference.offset):
+        return Certainty(reference.certainty - 1)
+    return reference.certainty
+
+
+_Found = Iterator[tuple[re.Match[str], Certainty]]
+
+
+def _parameters(document: Document) -> _Found:
+    for match in document.matches(_PARAMETER, "subagent_type"):
+        after = match["after"]
+        if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`]", after) and not after.startswith("**"):
+            continue  # the start of an expression or a pattern
+        stands_alone = not re.match(r" \S", after) or after == " #"
+        is_literal = match["quote"] or "-" in match["name"] or (":" in match["sign"] and stands_alone)
+        is_heading_cell = "|" in match["sign"] and not match["quote"]
+        yield match, Certainty.CERTAIN if is_literal and not is_heading_cell else Certainty.POSSIBLE
+
+
+def _verbs(document: Document) -> _Found:
+    for match in document.matches(_SPAWN, "spawn"):
+        if not match["quote"]:
+            is_name = "-" in match["name"] and "**" in match[0] and _IS_AGENT.match(document.text, match.end())
+            yield match, Certainty.LIKELY if is_name else Certainty.POSSIBLE
+            continue
+        item: re.Match[str] | None = match
+        while item:
+            yield item, Certainty.CERTAIN
+            item = _NEXT_IN_LIST.match(document.text, item.end())
+
+
+def _calls(document: Document) -> _Found:
+    for match in document.matches(_CALL, "agent(", "task("):
+        yield match, Certainty.LIKELY if "-" in match["name"] else Certainty.POSSIBLE
+
+
+def _with_noun(document: Document) -> _Found:
+    text = document.text
+    for word in ("` agent", "` subagent", "` sub-agent", "`** agent", "`** subagent"):
+        for offset in document.find(word):
+            if match := _NAME_THEN_NOUN.search(text, max(offset - 120, 0), offset + word.index(" ") + 1):
+                yield match, Certainty.LIKELY
+    for match in document.matches(_NOUN_THEN_NAME, "agent `", "agent **`"):
+        if _VERB_THEN_NOUN.search(text, max(match.start() - 60, 0), match.start()):
+            yield match, Certainty.LIKELY

@@ -1,0 +1,155 @@
+"""The files of a toolkit. Each folder is listed once and each file read once, and nothing outside the root is."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.toolkit.config import CONFIG_FILE
+from harness.toolkit.document import Document
+
+MAX_FILE_BYTES = 2_000_000
+MAX_FOLDER_DEPTH = 40
+
+OWN_PATHS = frozenset({"cases", "snapshots", "fixtures-repos", CONFIG_FILE})
+_CACHES = frozenset(
+    {
+        *(".git", ".hg", ".svn", "node_modules", ".venv", ".tox", ".nox", "__pycache__", "__MACOSX", ".cache"),
+        *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store", "Thumbs.db"),
+    }
+)
+
+
+class Listing(NamedTuple):
+    files: frozenset[str] = frozenset()
+    folders: frozenset[str] = frozenset()
+    links: frozenset[str] = frozenset()
+    """The files and folders that are symbolic links."""
+    unfollowed: frozenset[str] = frozenset()
+    """Links that are broken, loop or leave the root."""
+
+
+def join(folder: str, name: str) -> str:
+    return name if folder == "." else f"{folder}/{name}"
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0] or "."
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def normalise(folder: str, relative: str) -> str | None:
+    """The path that `relative` leads to from `folder`, unless it leaves the root."""
+    path = posixpath.normpath(posixpath.join(folder, relative))
+    return None if path == ".." or path.startswith(("../", "/")) else path
+
+
+class Tree:
+    """Paths are relative to the root and in posix form. Names match in their exact case on every system."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = str(root)
+        self._listings: dict[str, Listing] = {}
+        self._documents: dict[str, Document] = {}
+        self._real = {".": "."}
+        self.unlisted: dict[str, str] = {}
+        """The folders that couldn't be listed, and why."""
+
+    def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = self._list(folder) if self.is_folder(folder) else Listing()
+        return self._listings[folder]
+
+    def is_file(self, path: str) -> bool:
+        return path.count("/") <= MAX_FOLDER_DEPTH and path.rpartition("/")[2] in self.listing(parent(path)).files
+
+    def is_folder(self, path: str) -> bool:
+        if path == "." or path.count("/") >= MAX_FOLDER_DEPTH:
+            return path == "."
+        return path.rpartition("/")[2] in self.listing(parent(path)).folders
+
+    def real(self, path: str) -> str:
+        """The path with its links resolved."""
+        if path not in self._real:
+            folder, name = parent(path), path.rpartition("/")[2]
+            is_link = name in self.listing(folder).links
+            self._real[path] = (self._target(path) or path) if is_link else join(self.real(folder), name)
+        return self._real[path]
+
+    def subfolders(self, folder: str) -> list[str]:
+        """Those that hold the toolkit's own content: no caches, environments, snapshots or further checkouts."""
+        paths = (join(folder, name) for name in sorted(self.listing(folder).folders - _CACHES))
+        return [
+            path
+            for path in paths
+            if path not in OWN_PATHS
+            and not f"/{path}".endswith("/.claude/worktrees")
+            and "pyvenv.cfg" not in self.listing(path).files
+        ]
+
+    def walk(self, top: str) -> Iterator[str]:
+        """`top` and the folders below it. A link inside a linked folder is followed once, so that links can't multiply."""
+        pending, followed = [top], set()
+        while pending:
+            folder = pending.pop()
+            yield folder
+            for path in reversed(self.subfolders(folder)):
+                name = path.rpartition("/")[2]
+                if name in self.listing(folder).links and self.real(folder) != folder:
+                    link = join(self.real(folder), name)
+                    if link in followed:
+                        continue
+                    followed.add(link)
+                pending.append(path)
+
+    def files_under(self, top: str) -> list[str]:
+        paths = (
+            join(folder, name) for folder in self.walk(top) for name in sorted(self.listing(folder).files - _CACHES)
+        )
+        return [path for path in paths if path not in OWN_PATHS and not path.endswith(".pyc")]
+
+    def document(self, path: str) -> Document:
+        if path not in self._documents:
+            self._documents[path] = self._read(path)
+        return self._documents[path]
+
+    def _read(self, path: str) -> Document:
+        if not self.is_file(path):
+            return Document(path, problem="it is not a regular file inside the toolkit")
+        try:
+            with open(f"{self._root}/{path}", encoding="utf-8-sig", errors="replace") as file:
+                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                    return Document(path, problem=f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+                text = file.read()
+        except OSError as error:
+            return Document(path, problem=str(error.strerror).lower())
+        return Document(path, problem="it is binary or UTF-16, not UTF-8") if "\0" in text else Document(path, text)
+
+    def _list(self, folder: str) -> Listing:
+        files, folders, links, unfollowed = found = [set[str]() for _ in range(4)]
+        try:
+            with os.scandir(f"{self._root}/{folder}") as entries:
+                for entry in entries:
+                    if entry.is_symlink():
+                        target = self._target(join(folder, entry.name))
+                        if target is None or is_within(self.real(folder), target):
+                            unfollowed.add(entry.name)
+                            continue
+                        links.add(entry.name)
+                    if entry.is_dir():
+                        folders.add(entry.name)
+                    elif entry.is_file():
+                        files.add(entry.name)
+        except OSError as error:
+            self.unlisted[folder] = str(error.strerror).lower()
+        return Listing(*map(frozenset, found))
+
+    def _target(self, link: str) -> str | None:
+        try:
+            return Path(os.path.realpath(f"{self._root}/{link}", strict=True)).relative_to(self._root).as_posix()
+        except (OSError, ValueError):
+            return None
