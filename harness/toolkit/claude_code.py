@@ -3,14 +3,6 @@
 GENERAL_PURPOSE = "general-purpose"
 BUILT_IN_AGENTS = (GENERAL_PURPOSE, "Explore", "Plan", "claude", "statusline-setup", "claude-code-guide", "fork")
 
-BUNDLED_SKILLS = frozenset(
-    {
-        *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "design-sync", "doctor"),
-        *("fewer-permission-prompts", "init", "loop", "plugin-authoring", "run", "run-skill-generator"),
-        *("security-review", "simplify", "update-config", "verify", "workflow-authoring"),
-    }
-)
-
 SKILL_KEYS = frozenset(
     {
         *("name", "description", "license", "compatibility", "metadata", "allowed-tools", "when_to_use"),
@@ -26,12 +18,18 @@ AGENT_KEYS = frozenset(
     }
 )
 
-_BUILT_IN_BY_LOWER_CASE = {name.lower(): name for name in BUILT_IN_AGENTS}
+
+def loosely(agent_type: str) -> str:
+    """The Agent tool matches a type in any case, and with any separators."""
+    return agent_type.lower().replace("-", "").replace("_", "").replace(" ", "")
+
+
+_BUILT_IN_LOOSELY = {loosely(name): name for name in BUILT_IN_AGENTS}
 
 
 def built_in_agent(name: str) -> str | None:
-    """The runtime's spelling of a built-in agent, which it finds in any case."""
-    return _BUILT_IN_BY_LOWER_CASE.get(name.lower())
+    """The runtime's spelling of a built-in agent."""
+    return _BUILT_IN_LOOSELY.get(loosely(name))
 
 
 def as_boolean(value: object) -> bool | None:

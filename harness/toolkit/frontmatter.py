@@ -13,9 +13,18 @@ MAX_CHARACTERS = 100_000
 _OPENING = re.compile(r"---\s*\n")
 _CLOSING_LINE = re.compile(r"^---+[ \t]*$", re.M)
 _DISPLACED = re.compile(r"(?:\s|<!--.*?-->)++---[ \t]*\n(?=\s*[\w-]+:)", re.S)
+_UNOPENED = re.compile(r"(?:-+\n)?(?:name|description):.*\n(?:.+\n)*?---")
+_MORE_FRONTMATTER = re.compile(r".*\n(?:(?:[ \t].*|[\w-]+:.*)?\n)*+---")
 _ENTRY = re.compile(r"^([A-Za-z_-]+):[ \t]+(.+)$", re.M)
 _WRITTEN = re.compile(r"^([ \t]*)([\w-]+):(?:[ \t]+(.*))?$", re.M)
+_REST_OF_LINE = re.compile(".*")
 _SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_UNINDENTED = re.compile(r"\n\S")
+# The loader takes these as plain text, and libyaml doesn't. Characters go through it as private-use ones.
+_ESCAPED_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.I)
+_REFUSED = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_SHIFT = 0x100000
+_SHIFTED = re.compile("[\U00100000-\U0010ffff]")
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.A)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
@@ -57,6 +66,9 @@ class Frontmatter:
             value = value.get(part) if isinstance(value, dict) else None
         return (self.written.get(key, "") if value is None else str(value)).strip() or None
 
+    def keys_lost(self) -> list[str]:
+        return [key for key in self.written if "." not in key and key not in self.values]
+
     def names(self, key: str) -> list[str]:
         """A list, or a string that is split at the commas and spaces outside parentheses."""
         value = self.values.get(key)
@@ -81,14 +93,25 @@ def parse_frontmatter(text: str) -> Frontmatter:
         matter.lost = Flaw(1, f"it is past the limit of {MAX_CHARACTERS:,} characters")
     else:
         _load(matter, text[start:stop], first_line)
-        if line := text[text.rfind("\n", 0, stop) + 1 : stop].strip():
-            matter.ended_early = Flaw(text.count("\n", 0, stop) + 1, line)
+        if _is_inside_a_value(text, stop):
+            matter.ended_early = Flaw(text.count("\n", 0, stop) + 1, "---")
+        else:
+            matter.end = stop + len("---")
     if matter.lost or matter.ended_early:
         _read_by_line(matter, text[start : closing.start() if closing else None], first_line)
     return matter
 
 
+def _is_inside_a_value(text: str, stop: int) -> bool:
+    before = text[text.rfind("\n", 0, stop) + 1 : stop]
+    return bool(before.strip() or (before and _MORE_FRONTMATTER.match(text, stop)))
+
+
 def _displaced(text: str) -> Frontmatter:
+    if unopened := _UNOPENED.match(text, 0, MAX_CHARACTERS):
+        matter = Frontmatter(present=True, end=unopened.end(), lost=Flaw(1, "there is no opening `---`"))
+        _read_by_line(matter, unopened[0], 1)
+        return matter
     opening = _DISPLACED.match(text, 0, MAX_CHARACTERS)
     closing = opening and _CLOSING_LINE.search(text, opening.end())
     if not opening or not closing:
@@ -110,16 +133,17 @@ def _read_by_line(matter: Frontmatter, source: str, first_line: int) -> None:
 
 
 def _load(matter: Frontmatter, source: str, first_line: int) -> None:
+    source = _ESCAPED_PAIR.sub(_as_one_escape, _REFUSED.sub(lambda match: chr(_SHIFT + ord(match[0])), source))
     try:
         node = _compose(source)
     except yaml.YAMLError:
-        original, source = source, _repair(source)
+        flaws, source = _repairs(source, first_line), _repair(source)
         try:
             node = _compose(source)
         except yaml.YAMLError as error:
-            matter.lost = _describe(error, source, first_line)
+            matter.lost = _first_cause(_describe(error, source, first_line), flaws, source, first_line)
             return
-        matter.repaired = _repairs(original, first_line)
+        matter.repaired = flaws
     if isinstance(node, yaml.MappingNode):
         matter.values = _value(node)
         _locate(matter, node, source, first_line)
@@ -130,7 +154,16 @@ def _load(matter: Frontmatter, source: str, first_line: int) -> None:
 def _compose(source: str) -> yaml.Node | None:
     refuse_oversized(source)
     node: yaml.Node | None = yaml.compose(source, yaml.CBaseLoader)
+    for _, value in node.value if isinstance(node, yaml.MappingNode) and not node.flow_style else ():
+        is_quoted = isinstance(value, yaml.ScalarNode) and value.style in ("'", '"')
+        if is_quoted and _UNINDENTED.search(source, value.start_mark.index, value.end_mark.index):
+            # libyaml lets this pass, against the specification.
+            raise yaml.MarkedYAMLError(None, None, "a quoted value goes on in an unindented line", value.start_mark)
     return node
+
+
+def _as_one_escape(pair: re.Match[str]) -> str:
+    return "\\U" + bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be").encode("utf-32-be").hex()
 
 
 def _is_valid(source: str) -> bool:
@@ -167,9 +200,19 @@ def _repairs(source: str, first_line: int) -> list[Flaw]:
     return flaws
 
 
+def _first_cause(failure: Flaw, flaws: list[Flaw], repaired: str, first_line: int) -> Flaw:
+    """The repair breaks a value of several lines, even a valid `|` block. The line to fix is what set it off."""
+    lines = repaired.split("\n")[: failure.line - first_line + 1]
+    key_line = next((line for line in reversed(lines) if line[:1].strip()), "")
+    if flaws and lines[-1].startswith(" ") and key_line.endswith('"'):
+        line, cause, key = flaws[0]
+        return Flaw(line, f"{cause}, which Claude Code can't repair if any value has several lines", key)
+    return failure
+
+
 def _describe(error: yaml.YAMLError, source: str, first_line: int) -> Flaw:
     if not isinstance(error, yaml.MarkedYAMLError):
-        return Flaw(first_line, "it holds a control character")
+        return Flaw(first_line, "it is not valid YAML")
     problem = error.problem or ""
     if "limit" in problem:
         return Flaw(first_line, f"it is {problem}")
@@ -189,7 +232,7 @@ def _value(node: yaml.Node) -> Any:
         return {str(_value(key)): _value(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
         return [_value(item) for item in node.value]
-    text = node.value
+    text = _SHIFTED.sub(lambda match: chr(ord(match[0]) - _SHIFT), node.value)
     if isinstance(node, yaml.ScalarNode) and node.style:
         return text
     if number := _NUMBER.fullmatch(text):
@@ -206,6 +249,6 @@ def _locate(matter: Frontmatter, mapping: yaml.MappingNode, source: str, first_l
         if isinstance(node, yaml.MappingNode):
             matter.lines |= {f"{key}.{_value(inner)}": first_line + inner.start_mark.line for inner, _ in node.value}
         elif isinstance(node, yaml.ScalarNode) and not node.style:
-            rest = source[node.end_mark.index :].partition("\n")[0]
+            rest = _REST_OF_LINE.findall(source, node.end_mark.index, node.end_mark.index + 200)[0]
             if rest.lstrip().startswith("#"):
                 matter.commented.append(Flaw(first_line + node.end_mark.line, rest, key))

@@ -1,10 +1,10 @@
 """The reference graph: what each component refers to, and what that resolves to. Lazy, and cached."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent, loosely
 from harness.toolkit.document import Document
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component, Toolkit
@@ -31,7 +31,8 @@ class Graph:
         self.files_of = cache(self._files_of)
         self.spawns = cache(self._spawns)
         self.mentions = cache(self._mentions)
-        self.file_references = cache(self._file_references)
+        self.links = cache(self._links)
+        self.paths = cache(self._paths)
         self._directly_named = cache(self._find_directly_named)
         self._own_inputs = cache(self._find_own_inputs)
 
@@ -51,6 +52,25 @@ class Graph:
         """The bare names of the agents that a component names, and that those name."""
         reached = _closure(component, lambda source: self._directly_named(source)[1])
         return frozenset().union(*(self._directly_named(source)[0] for source in reached))
+
+    def unused_agents(self) -> set[Component]:
+        """Those that no skill, command or CLAUDE.md leads to, even through agents and cited files."""
+        unused = set(self.toolkit.agents)
+        users = [component for component in self.toolkit.components if component.kind != "agent"]
+        seen: set[tuple[str, str]] = set()
+
+        def claim(edges: Iterable[Edge[Component]]) -> None:
+            for reference, agent in edges:
+                if agent and agent in unused and not reference.negated:
+                    unused.remove(agent)
+                    users.append(agent)
+
+        # The cheaper evidence comes first, as it nearly always settles the matter.
+        for source in (self.spawns, self.mentions, lambda user: self._mentions_around(user, seen)):
+            for user in users:
+                if unused:
+                    claim(source(user))
+        return unused
 
     def inputs(self, component: Component) -> frozenset[str]:
         """The files that a recording of the component depends on."""
@@ -78,22 +98,50 @@ class Graph:
         """Forks, and instructions to start an agent by name. Negated ones are among them."""
         references = [] if component.kind == "agent" else list(keys.forks(component.document))
         references += [found for document in self.documents(component) for found in spawns.named_spawns(document)]
-        edges = [Edge(found, self.toolkit.resolve("agent", found.target, component)) for found in references]
+        edges = [Edge(found, self._spawned(found, component)) for found in references]
         return [
             edge
             for edge in edges
             if edge.target or edge.reference.certainty > Certainty.POSSIBLE or _is_built_in(edge.reference.target)
         ]
 
+    def _spawned(self, reference: Reference, near: Component) -> Component | None:
+        agent = self.toolkit.resolve("agent", reference.target, near)
+        is_marked = reference.verbatim or reference.certainty > Certainty.POSSIBLE
+        if agent is None and is_marked and reference.relation is Relation.SPAWN:
+            return self.toolkit.resolve("agent", self._spellings.get(loosely(reference.target), ""), near)
+        return agent
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {loosely(name): name for agent in self.toolkit.agents for name in (agent.name, agent.qualified_name)}
+
     def _mentions(self, component: Component) -> list[Edge[Component]]:
-        references = [found for document in self.documents(component) for found in self._mention_finder.find(document)]
+        return self._mentions_in(self.documents(component), component)
+
+    def _mentions_around(self, component: Component, seen: set[tuple[str, str]]) -> list[Edge[Component]]:
+        """Its own, and those in the files that it cites and in its CLAUDE.md, but for the files `seen` before."""
+        paths = self._own_inputs(component) - set(self.files_of(component))
+        if (component.home, "") not in seen:
+            paths |= self.project_files(component.project or component.home)
+        paths = frozenset(path for path in paths if path.endswith(_PROSE) and (component.home, path) not in seen)
+        seen.update((component.home, path) for path in ("", *paths))
+        documents = [self._tree.document(path) for path in sorted(paths)]
+        return [*self.spawns(component), *self.mentions(component), *self._mentions_in(documents, component)]
+
+    def _mentions_in(self, documents: list[Document], component: Component) -> list[Edge[Component]]:
+        references = [found for document in documents for found in self._mention_finder.find(document)]
         targets = {name: self.toolkit.resolve("agent", name, component) for name in {r.target for r in references}}
         # Another plugin's agent may be called `review`, which here is just a word.
         kept = {n for n, agent in targets.items() if agent is not component and (agent or "-" in n or _is_built_in(n))}
         return [Edge(found, targets[found.target]) for found in references if found.target in kept]
 
-    def _file_references(self, component: Component) -> list[Edge[str]]:
-        references = [found for doc in self.documents(component) for found in (*files.links(doc), *files.paths(doc))]
+    def _links(self, component: Component) -> list[Edge[str]]:
+        references = [found for document in self.documents(component) for found in files.links(document)]
+        return [Edge(reference, locate(self._tree, reference, component)) for reference in references]
+
+    def _paths(self, component: Component) -> list[Edge[str]]:
+        references = [found for document in self.documents(component) for found in files.paths(document)]
         for path in self.files_of(component):
             if path.endswith(_SCRIPTS):
                 found = files.paths(self._tree.document(path))
@@ -127,17 +175,19 @@ class Graph:
 
     def _spawns_unnamed(self, component: Component, named: list[Reference]) -> bool:
         return any(
-            not any(other.document is document and start <= other.offset < end for other in named)
-            and not Reference(Relation.SPAWN, GENERAL_PURPOSE, document, offset).negated
+            spawns.has_unnamed_spawn(document, sorted(other.offset for other in named if other.document is document))
             for document in self.documents(component)
-            for offset, start, end in spawns.unnamed_spawns(document)
         )
 
     def _brought_in(self, component: Component) -> set[Component]:
         return self._directly_named(component)[1] | {skill for _, skill in self.preloads(component) if skill}
 
     def _find_own_inputs(self, component: Component) -> frozenset[str]:
-        cited = {path for _, path in self.file_references(component) if path and self._tree.is_file(path)}
+        edges = self.paths(component)
+        # A plain link is a path too, which saves parsing the Markdown.
+        if any(map(files.has_encoded_link, self.documents(component))):
+            edges = [*edges, *self.links(component)]
+        cited = {path for _, path in edges if path and self._tree.is_file(path)}
         cited = {path for path in cited if path.partition("/")[0] not in OWN_PATHS and ".git" not in path.split("/")}
         return frozenset(path for path in cited if self._tree.real(path) not in self._definitions).union(
             self.files_of(component)

@@ -74,19 +74,12 @@ class Layout:
         return False
 
     def _keep_sole_copies(self, skills: list[Place]) -> None:
-        """A skill in another tool's folder is no copy if there is no original."""
+        """A skill in `.agents/`, which many tools share, is no copy if there is no original."""
         originals = {parent(place.path).rpartition("/")[2] for place in skills if not place.left_out_as}
         for place in skills:
             is_shared_folder = place.home == ".agents" and self._tree.real(place.path) == place.path
             if place.left_out_as == MIRROR and is_shared_folder:
                 place.left_out_as = MIRROR if parent(place.path).rpartition("/")[2] in originals else None
-        if originals:
-            routes = {
-                self._tree.real(place.path) for place in skills if not place.left_out_as and place.home != ".agents"
-            }
-            for place in skills:
-                if place.home == ".agents" and place.path in routes:
-                    place.left_out_as = MIRROR
 
     def _definitions(self, kind: Kind, skills: list[Place]) -> Iterator[Place]:
         homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}

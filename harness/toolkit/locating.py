@@ -18,6 +18,8 @@ def locate(tree: Tree, reference: Reference, owner: Component) -> str | None:
     """The file or folder that exists, trying each place that authors count from."""
     if not reference.target:
         return reference.document.path
+    if reference.relation is Relation.PATH and reference.target.rstrip("/").rpartition("/")[2] not in tree.names:
+        return None
     for base, relative in _readings(tree, reference, owner):
         path = normalise(base, relative)
         if path and (tree.is_file(path) or tree.is_folder(path)):

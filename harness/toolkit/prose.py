@@ -61,7 +61,7 @@ def is_negated(text: str, offset: int) -> bool:
         return bool(_ITEM.match(before)) and not _RELEASE.search(before.lstrip(" \t>-")) and _list_forbids(text, start)
     if len(negators) > 1 and negators[-1][0].lower() == "without":
         return False  # "never finish without X"
-    return any(_reaches(negator, before, after) for negator in negators)
+    return any(_reaches(negator, before, after) for negator in negators[-2:])
 
 
 def _reaches(negator: re.Match[str], before: str, after: str) -> bool:

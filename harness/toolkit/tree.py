@@ -56,6 +56,8 @@ class Tree:
         self._listings: dict[str, Listing] = {}
         self._documents: dict[str, Document] = {}
         self._real = {".": "."}
+        self.names: set[str] = {"", ".", ".."}
+        """Each name in the folders listed so far: after a walk, the quick way to rule a path out."""
         self.unlisted: dict[str, str] = {}
         """The folders that couldn't be listed, and why."""
 
@@ -92,7 +94,7 @@ class Tree:
         ]
 
     def walk(self, top: str) -> Iterator[str]:
-        """`top` and the folders below it. A link inside a linked folder is followed once, so that links can't multiply."""
+        """`top` and the folders below it. A link in a linked folder is followed once, so links can't multiply."""
         pending, followed = [top], set()
         while pending:
             folder = pending.pop()
@@ -111,6 +113,10 @@ class Tree:
             join(folder, name) for folder in self.walk(top) for name in sorted(self.listing(folder).files - _CACHES)
         )
         return [path for path in paths if path not in OWN_PATHS and not path.endswith(".pyc")]
+
+    def unfollowed_links(self) -> list[tuple[str, str]]:
+        """The folder and name of each one that has been met."""
+        return [(folder, name) for folder, listing in self._listings.items() for name in listing.unfollowed]
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
@@ -146,6 +152,7 @@ class Tree:
                         files.add(entry.name)
         except OSError as error:
             self.unlisted[folder] = str(error.strerror).lower()
+        self.names.update(files, folders)
         return Listing(*map(frozenset, found))
 
     def _target(self, link: str) -> str | None:

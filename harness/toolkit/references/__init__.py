@@ -37,6 +37,8 @@ class Reference:
     certainty: Certainty = Certainty.POSSIBLE
     fragment: str = ""
     """The place inside the target that is meant."""
+    verbatim: bool = False
+    """Whether the runtime gets these very characters, with no model to interpret them."""
 
     @property
     def line(self) -> int:

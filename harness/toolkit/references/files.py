@@ -8,10 +8,15 @@ from harness.toolkit.document import Document
 from harness.toolkit.references import Certainty, Reference, Relation
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-# Possessive, and tried only at the start of a word, so that the work is linear.
-_PATH = re.compile(r"(?<![\w./~${}-])(?=[\w~${}-]*+[./][\w./])[\w./~${}-]++")
-_ASCII_PATH = re.compile(r"[A-Za-z0-9_./~${}-]+")
-_QUOTED_WITH_SPACES = re.compile(r"[`\"]([^`\"\n ]{1,200} [^`\"\n]{0,200}\.\w{1,5})[`\"]")
+_PATH = re.compile(r"[\w./~${}-]+")
+_ASCII_PATH = re.compile(_PATH.pattern, re.A)
+# `folded` has "?" for each character beyond ASCII, and those can be part of a path.
+_SHAPES = bytes(
+    ord("/" if c in "./" else "a" if c == "?" or _ASCII_PATH.match(c) else " ") for c in map(chr, range(256))
+)
+_PATH_SHAPE = re.compile(rb"/[a/]+")
+_QUOTED_NAME = re.compile(r"\.\w{1,5}([`\"])")
+_ENCODED_LINK = re.compile(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
 _IMPORT = re.compile(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
@@ -26,19 +31,31 @@ def links(document: Document) -> Iterator[Reference]:
             yield Reference(Relation.LINK, target, document, start, Certainty.CERTAIN, unquote(fragment))
 
 
+def has_encoded_link(document: Document) -> bool:
+    """Whether a link may lead where `paths` can't see, as with `%20` or `<a b.md>`."""
+    return bool(_ENCODED_LINK.search(document.text))
+
+
 def paths(document: Document) -> Iterator[Reference]:
     """All that could be a path. Most name the user's files, so only those that resolve mean anything."""
     text = document.text
-    for match in _PATH.finditer(text):
-        path = match[0].rstrip(".")
-        if path.startswith("//"):
-            continue
-        yield Reference(Relation.PATH, path, document, match.start())
-        if not path.isascii() and (part := max(_ASCII_PATH.findall(path), key=len, default="")):
-            # Some scripts put no space between a path and the next word.
-            yield Reference(Relation.PATH, part, document, match.start())
-    for match in _QUOTED_WITH_SPACES.finditer(text):
-        yield Reference(Relation.PATH, match[1], document, match.start(1))
+    shapes = document.folded.encode().translate(_SHAPES)
+    for shape in _PATH_SHAPE.finditer(shapes):
+        start, end = shapes.rfind(b" ", 0, shape.start()) + 1, shape.end()
+        word = text[start:end]
+        for offset, path in ((0, word),) if word.isascii() and "?" not in word else _paths_in(word):
+            if path.strip("./") and not path.startswith("//"):
+                yield Reference(Relation.PATH, path.rstrip("."), document, start + offset)
+    for ending in _QUOTED_NAME.finditer(text):
+        start = text.rfind(ending[1], max(ending.start() - 200, 0), ending.start()) + 1
+        if start and " " in (path := text[start : ending.start(1)]) and "\n" not in path:
+            yield Reference(Relation.PATH, path, document, start)
+
+
+def _paths_in(word: str) -> list[tuple[int, str]]:
+    """A path may be in any script, and some scripts put no space between an ASCII path and the next word."""
+    found = {(match.start(), match[0]) for pattern in (_PATH, _ASCII_PATH) for match in pattern.finditer(word)}
+    return sorted((offset, path) for offset, path in found if "." in path or "/" in path)
 
 
 def imports(document: Document) -> Iterator[Reference]:

@@ -21,6 +21,5 @@ def preloads(document: Document) -> Iterator[Reference]:
 
 
 def _at_key(document: Document, key: str, relation: Relation, target: str) -> Reference:
-    return Reference(
-        relation, target, document, document.offset_of(document.frontmatter.line_of(key)), Certainty.CERTAIN
-    )
+    offset = document.offset_of(document.frontmatter.line_of(key))
+    return Reference(relation, target, document, offset, Certainty.CERTAIN, verbatim=True)

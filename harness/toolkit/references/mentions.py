@@ -12,7 +12,8 @@ _ONLY_WORDS = bytes(code if _WORD.match(chr(code)) else 32 for code in range(256
 _PREFIX = re.compile(r"(?:[A-Za-z0-9_-]+:)+$")
 _THEN_AGENT = re.compile(r"[`*\"']*\s+(?:sub-?)?agents?\b", re.I)
 _AFTER_AGENT = re.compile(r"\b(?:agents?|subagents?|launch|dispatch|delegate to)[:*]*\s+(?:an?\s+|the\s+)?[`*]+$", re.I)
-_EVERYDAY_WORDS = frozenset(name for name in BUILT_IN_AGENTS if "-" not in name)
+_EVERYDAY_WORDS = ("Explore", "Plan")
+_BUILT_IN = (*_EVERYDAY_WORDS, *(name for name in BUILT_IN_AGENTS if "-" in name))
 
 
 class MentionFinder:
@@ -22,7 +23,7 @@ class MentionFinder:
         self._own = frozenset(names)
         self._words: dict[bytes, list[str]] = {}
         self._phrases: list[str] = []
-        for name in sorted({*self._own, *BUILT_IN_AGENTS}):
+        for name in sorted({*self._own, *_BUILT_IN}):
             if name.isascii() and _WORD.fullmatch(name.lower()):
                 self._words.setdefault(name.lower().encode(), []).append(name)
             else:
@@ -47,7 +48,7 @@ class MentionFinder:
             is_everyday = name in _EVERYDAY_WORDS and name not in self._own
             is_exact = text[start:end] == name
             if is_everyday:
-                is_marked = before.endswith("`") and name in ("Explore", "Plan") and text[end : end + 1] == "`"
+                is_marked = before.endswith("`") and text[end : end + 1] == "`"
                 if not (is_exact and (is_marked or _THEN_AGENT.match(text, end) or _AFTER_AGENT.search(before))):
                     continue
             elif not (is_exact or "-" in name or _THEN_AGENT.match(text, end)):

@@ -1,10 +1,11 @@
 """Instructions to start an agent."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
 from harness.toolkit.document import Document
-from harness.toolkit.prose import sentence_around
+from harness.toolkit.prose import REACH, is_negated, sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
 
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
@@ -12,8 +13,8 @@ _AGENT = r"(?:sub-?)?agents?\b"
 _FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|background|separate|\d+)\s+){0,3}"
 
 _PARAMETER = re.compile(
-    rf"subagent_type(?P<sign>[\"'`*]{{0,3}}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
-    rf"(?P<quote>[\"'`]{{0,2}}){_NAME}(?P<after>.?.?)",
+    r"subagent_type(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
+    r"(?P<quote>[\"'`]{1,2})?(?P<name>\w(?:(?(quote)[\w: -]|[\w:-]){0,120}\w)?)(?P<after>.?.?)",
     re.I,
 )
 _SPAWN = re.compile(
@@ -38,10 +39,12 @@ _UNNAMED = re.compile(
     re.I,
 )
 _IS_AGENT = re.compile(rf"\s+(?:as\s+an?\s+)?{_AGENT}|\s+(?:via|with|using)\s+(?:the\s+)?`?(?:Task|Agent)\b", re.I)
-_NOT_AN_AGENT = re.compile(
-    r"\b(?:(?:sub|child[ _])process|(?:an?|the|new|server|background|`) ?process|processes|shell|binary|executable"
-    r"|daemon|thread|pty|stdin|stdout|prefab|entity|entities|enem(?:y|ies)|particles?|scene|actors?)\b",
+_AS_PROCESS = re.compile(
+    r"(?:\b(?:sub|child[ _]|as an? (?:\w+ )?)|` )(?:process(?:es)?|daemon|binary|executable|server|thread|command)\b",
     re.I,
+)
+_NOT_ABOUT_AGENTS = re.compile(
+    r"\b(?:process(?:es)?|binary|executable|daemon|pty|stdin|stdout|prefab|entity|entities|enem(?:y|ies)|scene)\b", re.I
 )
 _PROGRAMS = frozenset(
     {"bash", "sh", "zsh", "node", "python", "python3", "git", "npm", "npx", "docker", "ffmpeg", "codex"}
@@ -59,20 +62,23 @@ def named_spawns(document: Document) -> list[Reference]:
     """Their certainty comes from the form alone. `in_context` lowers it where the words around give cause."""
     found: dict[int, Reference] = {}
     for match, certainty in (*_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document)):
-        found[match.start("name")] = Reference(Relation.SPAWN, match["name"], document, match.start("name"), certainty)
+        offset, verbatim = match.start("name"), match.re is _PARAMETER
+        found[offset] = Reference(Relation.SPAWN, match["name"], document, offset, certainty, verbatim=verbatim)
     return [found[offset] for offset in sorted(found)]
 
 
-def unnamed_spawns(document: Document) -> Iterator[tuple[int, int, int]]:
-    """Words such as "launch three agents": their offset, and the passage in which the agents might be named."""
-    if "agent" not in document.folded and "task" not in document.folded:
-        return
+def has_unnamed_spawn(document: Document, named: Sequence[int]) -> bool:
+    """Whether words such as "launch three agents" come with no name. `named` has the offsets of names, in order."""
     text = document.text
-    for match in _UNNAMED.finditer(text):
+    nouns = (*document.find("agent"), *(at for at in document.find("task") if text[at] == "T"))
+    for match in filter(None, (_UNNAMED.search(text, max(at - 80, 0), at + 14) for at in nouns)):
         start, end = sentence_around(text, match.start())
         if text[start:end].rstrip("*\n ").endswith(":"):
-            end = stop if (stop := text.find("\n\n", end + 2)) >= 0 else len(text)
-        yield match.end() - 1, start, end
+            stop = text.find("\n\n", end + 2, end + REACH)
+            end = stop if stop >= 0 else end + REACH
+        if bisect_left(named, start) == bisect_left(named, end) and not is_negated(text, match.end() - 1):
+            return True
+    return False
 
 
 def in_context(reference: Reference) -> Certainty:
@@ -82,17 +88,23 @@ def in_context(reference: Reference) -> Certainty:
     document, name = reference.document, reference.target
     start, end = sentence_around(document.text, reference.offset)
     sentence = document.text[start:end]
-    says_agent = "agent" in document.folded[start : reference.offset] or _IS_AGENT.match(
-        document.text, reference.offset + len(name) + 1
-    )
-    is_program = not says_agent and (name in _PROGRAMS or not name.islower() or _NOT_AN_AGENT.search(sentence))
-    if is_program or _PLACEHOLDER.fullmatch(name) or "_" in name or reference.negated:
+    if _PLACEHOLDER.fullmatch(name) or _is_not_an_agent(reference, start, sentence) or reference.negated:
         return Certainty.POSSIBLE
     if document.in_comment(reference.offset) or _OPTIONAL.search(sentence):
         return Certainty.POSSIBLE
     if _EXAMPLE.search(document.text, start, reference.offset):
         return Certainty(reference.certainty - 1)
     return reference.certainty
+
+
+def _is_not_an_agent(reference: Reference, start: int, sentence: str) -> bool:
+    """Programs and the objects of a game are spawned too."""
+    document, name, offset = reference.document, reference.target, reference.offset
+    if "agent" in document.folded[start:offset] or _IS_AGENT.match(document.text, offset + len(name) + 1):
+        return False
+    if name in _PROGRAMS or name != name.lower() or "_" in name or _AS_PROCESS.search(sentence):
+        return True
+    return "-" not in name and bool(_NOT_ABOUT_AGENTS.search(sentence))
 
 
 _Found = Iterator[tuple[re.Match[str], Certainty]]
@@ -105,8 +117,8 @@ def _parameters(document: Document) -> _Found:
             continue  # the start of an expression or a pattern
         stands_alone = not re.match(r" \S", after) or after == " #"
         is_literal = match["quote"] or "-" in match["name"] or (":" in match["sign"] and stands_alone)
-        is_heading_cell = "|" in match["sign"] and not match["quote"]
-        yield match, Certainty.CERTAIN if is_literal and not is_heading_cell else Certainty.POSSIBLE
+        is_prose = " " in match["name"] or ("|" in match["sign"] and not match["quote"])
+        yield match, Certainty.CERTAIN if is_literal and not is_prose else Certainty.POSSIBLE
 
 
 def _verbs(document: Document) -> _Found:

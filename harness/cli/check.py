@@ -1,0 +1,32 @@
+"""`harness check`."""
+
+import os
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import Root, Skills
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def check(
+    root: Root = Path(),
+    skills: Skills = None,
+    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+) -> None:
+    """Check that a toolkit loads, that all it names exists, and that its skills have classes. Runs nothing."""
+    from harness.rules.engine import check_toolkit
+    from harness.toolkit.discovery import load_toolkit
+
+    result = check_toolkit(load_toolkit(root), skills, strict=strict)
+    report = import_module(f"harness.report.findings.{output}").render(result)
+    typer.echo(report, color=False if os.environ.get("NO_COLOR") else None)
+    raise typer.Exit(result.exit_code)

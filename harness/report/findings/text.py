@@ -1,0 +1,56 @@
+"""For a terminal. The worst findings come last, next to the summary, where the eye lands."""
+
+from collections.abc import Iterator
+
+from typer import style
+
+from harness.report.terminal import one_line, plural
+from harness.rules.findings import CheckResult, Finding, Severity
+
+NOTICES_PER_RULE = 5
+SOURCE_WIDTH = 110
+_COLOURS = {Severity.NOTICE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
+
+
+def render(result: CheckResult) -> str:
+    serious = [
+        _block(finding)
+        for severity in (Severity.WARNING, Severity.ERROR)
+        for finding in result.findings
+        if finding.severity is severity
+    ]
+    return "\n\n".join([*_notices(result), *serious, _summary(result)])
+
+
+def _notices(result: CheckResult) -> Iterator[str]:
+    by_rule: dict[str, list[Finding]] = {}
+    for finding in result.findings:
+        if finding.severity is Severity.NOTICE:
+            by_rule.setdefault(finding.rule, []).append(finding)
+    for rule, findings in by_rule.items():
+        yield from map(_block, findings[:NOTICES_PER_RULE])
+        if hidden := len(findings[NOTICES_PER_RULE:]):
+            yield f"... and {plural(hidden, 'more notice')} of {rule}. `--format json` lists them all."
+
+
+def _block(finding: Finding) -> str:
+    label = style(f"{finding.severity}[{finding.rule}]", fg=_COLOURS[finding.severity], bold=True)
+    place = "" if finding.path == "." else f"{one_line(finding.path)}:{finding.line}: "
+    lines = [f"{place}{label} {one_line(finding.message)}"]
+    source = finding.source.strip()
+    if source.strip("-"):
+        shown = source if len(source) <= SOURCE_WIDTH else f"{source[:SOURCE_WIDTH]}..."
+        lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
+    return "\n".join([*lines, f"  help: {one_line(finding.help)}"])
+
+
+def _summary(result: CheckResult) -> str:
+    skills, agents, commands = (plural(count, kind.removesuffix("s")) for kind, count in result.checked.items())
+    counts = ", ".join(plural(result.count(severity), severity) for severity in Severity)
+    lines = [style(f"Checked {skills}, {agents} and {commands}: {counts}.", bold=True)]
+    if result.left_out:
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
+        lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
+    if result.exit_code and not result.count(Severity.ERROR):
+        lines.append("Warnings fail the check under --strict.")
+    return "\n".join(lines)

@@ -1,0 +1,5 @@
+"""Layers 1 to 3: a toolkit in, findings out.
+
+A rule is a file in the folder of its layer, and is named after that file. It has a docstring, which is its
+explanation for users; `SEVERITY`; and `check(subject)`, which yields a `Problem` for each thing that is wrong.
+"""

@@ -1,0 +1,1 @@
+"""Layer 2: does all that it names exist?"""

@@ -1,0 +1,41 @@
+"""No skill or command leads to an agent.
+
+It is often left over from a rename. An agent counts as used if it is named, without negation, by a skill, a command,
+a used agent, a file that one of those cites, or CLAUDE.md.
+
+Many agents are meant to be called directly, so this is only a notice until some skill has a class.
+"""
+
+from collections.abc import Iterator
+
+from harness.errors import nearest
+from harness.rules.findings import Problem, Severity
+from harness.rules.subject import Subject
+
+SEVERITY = Severity.WARNING
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    if not subject.agents:
+        return
+    unused = subject.graph.unused_agents()
+    orphans = [agent for agent in subject.agents if agent in unused]
+    dangling = _dangling_names(subject) if orphans else {}
+    for agent in orphans:
+        close = nearest(agent.name, dangling.get(agent.home, ()), cutoff=0.8)
+        remedy = f"`{close}` is spawned, and doesn't exist. Did you mean this agent?" if close else None
+        yield Problem(
+            agent.path,
+            agent.document.frontmatter.line_of("name"),
+            f"No skill or command uses the agent `{agent.name}`.",
+            remedy or "Name it in the skill that should spawn it, or delete it.",
+            None if subject.classes.in_use else Severity.NOTICE,
+        )
+
+
+def _dangling_names(subject: Subject) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for component in subject.toolkit.components:
+        missing = (reference.target for reference, agent in subject.graph.spawns(component) if not agent)
+        names.setdefault(component.home, set()).update(name.rpartition(":")[2] for name in missing)
+    return names

@@ -1,0 +1,1 @@
+"""Layer 1: will it load, as its author meant?"""

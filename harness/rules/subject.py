@@ -1,0 +1,23 @@
+"""What a rule is given."""
+
+from collections.abc import Sequence
+
+from harness.contracts.classes import Classes
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Toolkit
+
+
+class Subject:
+    """Rules report on `components`, and look up the rest in `toolkit`. They share one graph, and so its caches."""
+
+    def __init__(self, toolkit: Toolkit, names: Sequence[str] | None = None) -> None:
+        self.toolkit = toolkit
+        self.graph = Graph(toolkit)
+        self.classes = Classes(toolkit)
+        self.is_whole = not names
+        self.components = toolkit.select(names)
+        self.skills = [component for component in self.components if component.kind == "skill"]
+        self.agents = [component for component in self.components if component.kind == "agent"]
+        self.commands = [component for component in self.components if component.kind == "command"]
+        self.parsed = [c for c in self.components if not (c.document.problem or c.document.frontmatter.lost)]
+        """Those whose frontmatter the runtime can read. The others have one finding that says so."""
