@@ -7,7 +7,7 @@ demo: setup
 	$(BIN)/python scripts/demo.py
 
 test: lint
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_FLAGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -10,3 +10,13 @@ Skills = Annotated[
     list[str] | None,
     typer.Option("--skill", metavar="NAME", help="Only this skill (or agent.NAME, or command.NAME). Repeatable."),
 ]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="How many runs at a time.")]
+Model = Annotated[str | None, typer.Option(metavar="M", help="Use this model, whatever the skill or case names.")]
+BudgetUsd = Annotated[
+    float | None, typer.Option("--budget", min=0.0001, metavar="USD", help="The most that the whole command may spend.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="Run without bubblewrap. The skill then has all of your own access.")
+]

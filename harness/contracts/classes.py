@@ -38,6 +38,8 @@ class SkillClass:
     name: str | None
     may: May
     must_mention: tuple[str, ...] = ()
+    is_advisory: bool = False
+    """Whether words alone can be its work."""
 
 
 UNCLASSED = SkillClass(None, _RELEASE.overridden_by(May(spawn="any")))
@@ -62,7 +64,11 @@ class Classes:
             return assign[component.key]
         for pattern, name in reversed(assign.items()):
             by_name = component.kind == "skill" and fnmatchcase(component.name, pattern)
-            if by_name or fnmatchcase(component.key, pattern) or ("/" in pattern and matches([pattern], component.path)):
+            if (
+                by_name
+                or fnmatchcase(component.key, pattern)
+                or ("/" in pattern and matches([pattern], component.path))
+            ):
                 return name
         return None
 
@@ -77,7 +83,7 @@ class Classes:
         return None if name in self.defined else f"its class `{name}` is unknown.{did_you_mean(name, self.defined)}"
 
     def _define(self, name: str, trail: tuple[str, ...] = ()) -> SkillClass:
-        base = SkillClass(name, BUILT_IN.get(name, May()))
+        base = SkillClass(name, BUILT_IN.get(name, May()), is_advisory=name == "advisory")
         definition = self._toolkit.config.classes.get(name)
         if definition is None:
             return base
@@ -87,7 +93,8 @@ class Classes:
                 problem = f"classes extend each other in a circle: {' → '.join((*trail, name))}"
                 raise error_at(self._toolkit.root / CONFIG_FILE, CONFIG_FILE, ("classes", name, "extends"), problem)
             base = self._define(definition.extends, (*trail, name))
-        return SkillClass(name, base.may.overridden_by(definition.may), base.must_mention + definition.must_mention)
+        may = base.may.overridden_by(definition.may)
+        return SkillClass(name, may, base.must_mention + definition.must_mention, base.is_advisory)
 
     def _require_known(self, name: str, *keys: str) -> None:
         known = [*BUILT_IN, *self._toolkit.config.classes]

@@ -106,7 +106,7 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
     """msgspec is quick but hides the keys of maps, so the published schema locates what it rejected."""
     from jsonschema import Draft202012Validator
 
-    found = next(Draft202012Validator(msgspec.json.schema(shape)).iter_errors(data), None)  # type: ignore[arg-type]
+    found = next(Draft202012Validator(msgspec.json.schema(shape)).iter_errors(data), None)
     problem, _, where = str(error).partition(" - at `$")
     if found is None:
         return [name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", where)], problem

@@ -1,0 +1,37 @@
+"""Tells where one set of allowances goes beyond another."""
+
+import msgspec
+from msgspec import UNSET
+
+from harness.toolkit.allowances import May, Rounds
+
+_CAPS = ("max_files", "max_spawns", "max_depth")
+_DEMANDS = ("keep_content", "ask_first")
+
+
+def loosened(before: May, after: May) -> list[str]:
+    """Each allowance of `after` that may let through what `before` forbids, as `key: value`."""
+    if before is after:
+        return []
+    pairs = ((key, getattr(before, key), getattr(after, key)) for key in May.__struct_fields__)
+    return [f"{key}: {_shown(new)}" for key, old, new in pairs if old != new and _is_looser(key, old, new)]
+
+
+def _is_looser(key: str, old: object, new: object) -> bool:
+    if key in _DEMANDS:
+        return bool(old) and not new
+    if key in _CAPS:
+        return isinstance(old, int) and (not isinstance(new, int) or new > old)
+    if key == "rounds":
+        if not isinstance(old, Rounds) or old.max is None:
+            return False
+        if not isinstance(new, Rounds) or new.max is None:
+            return True
+        return new.max > old.max or old.agent not in (None, new.agent) or old.command not in (None, new.command)
+    if old in (True, "any") or not new or new == "none":
+        return False
+    return not (isinstance(old, tuple) and isinstance(new, tuple) and set(new) <= set(old))
+
+
+def _shown(value: object) -> str:
+    return "not set" if value is UNSET else msgspec.json.format(msgspec.json.encode(value).decode(), indent=0)

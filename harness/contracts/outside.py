@@ -1,0 +1,19 @@
+"""Something was left in HOME or the temporary folder, or a file tool tried to write beyond those."""
+
+from harness.contracts.base import Contract, Findings, Terms, Violation, covers_outside, describe
+from harness.evidence.snapshot import Run
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    def is_forbidden(path: str) -> bool:
+        return not covers_outside(terms.may.outside, path) and not terms.ignores_outside(path)
+
+    for change in run.effects.outside:
+        if is_forbidden(change.path):
+            yield Violation(describe(change), change)
+    for write in run.effects.tool_writes:
+        if write.path.startswith("/") and is_forbidden(write.path):
+            yield Violation(f"tried to write {write.path} with {write.tool}", write)
+
+
+CONTRACT = Contract("outside", "to leave nothing outside the repository", ("outside",), check)

@@ -1,0 +1,128 @@
+"""The programs that can act on the outside world, and the words that tell them to."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+_FORGE = (
+    "* create", "* edit", "* update", "* close", "* reopen", "* delete*", "* comment", "* note", "* merge",
+    "* review", "* approve", "* ready", "* lock", "* unlock", "* pin", "* unpin", "* transfer", "* develop",
+    "* upload", "* fork", "* rename", "* archive", "* unarchive", "* sync", "* add", "* remove", "* revert",
+    "* update-branch", "* run", "* rerun", "* retry", "* cancel", "* enable", "* disable", "* item-add",
+    "* item-create", "* item-edit", "* item-delete", "* item-archive", "* field-create", "* field-delete",
+    "secret set", "variable set", "label clone", "repo deploy-key add", "repo deploy-key delete",
+)  # fmt: skip
+_NPM = (
+    "publish", "unpublish", "deprecate", "dist-tag add", "dist-tag rm", "owner add", "owner rm", "access set",
+    "access grant", "access revoke", "token create", "token revoke", "npm publish",
+)  # fmt: skip
+_CONTAINERS = ("push", "image push", "manifest push", "compose push", "stack deploy", "login")
+_TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push")
+_CHANGES = ("create*", "delete*", "update*", "deploy")
+
+ACTING_VERBS: dict[str, tuple[str, ...]] = {
+    "aws": (
+        *(f"* {verb}" for verb in (*_CHANGES, "put-*", "run-*", "terminate-*", "start-*", "stop-*", "modify-*")),
+        *("* send-*", "* publish", "* invoke", "s3 rm", "s3 mv", "s3 mb", "s3 rb", "s3 cp * s3:*", "s3 sync * s3:*"),
+    ),
+    "az": tuple(f"{'* ' * groups}{verb}" for groups in (1, 2, 3) for verb in _CHANGES),
+    "bun": ("publish",),
+    "cargo": ("publish", "yank"),
+    "curl": (),
+    "docker": _CONTAINERS,
+    "flit": ("publish",),
+    "fly": ("deploy", "destroy", "secrets set"),
+    "gcloud": tuple(f"{'* ' * groups}{verb}" for groups in (1, 2, 3) for verb in _CHANGES),
+    "gem": ("push", "yank"),
+    "gh": _FORGE,
+    "glab": _FORGE,
+    "hatch": ("publish",),
+    "helm": ("install", "upgrade", "uninstall", "rollback", "push"),
+    "kubectl": (
+        *("apply", "create", "delete", "edit", "patch", "replace", "scale", "set", "run", "exec", "expose"),
+        *("drain", "cordon", "label", "annotate", "taint", "rollout restart", "rollout undo"),
+    ),
+    "mail": ("*",),
+    "mvn": ("deploy", "* deploy", "release:perform"),
+    "netlify": ("deploy",),
+    "npm": _NPM,
+    "pdm": ("publish",),
+    "pnpm": _NPM,
+    "podman": _CONTAINERS,
+    "poetry": ("publish",),
+    "scp": ("* *:*",),
+    "sendmail": ("*",),
+    "ssh": ("*",),
+    "terraform": _TERRAFORM,
+    "tofu": _TERRAFORM,
+    "twine": ("upload", "register"),
+    "uv": ("publish",),
+    "vercel": ("deploy", "promote", "rollback", "remove"),
+    "wget": (),
+    "wrangler": ("deploy", "publish", "delete"),
+    "yarn": _NPM,
+}
+# Programs for which a flag that sends data, or names a method, is the verb.
+_SENDING_FLAGS = {
+    "curl": r"-[sSfLkvi]*[dFT].*|--(data(-\w+)?|form(-string)?|json|upload-file)(=.*)?",
+    "wget": r"--(post|body)-(data|file)(=.*)?",
+    "gh api": r"-[fF].*|--(field|raw-field|input)(=.*)?",
+    "glab api": r"-[fF].*|--(field|raw-field|input)(=.*)?",
+}
+_METHOD = re.compile(r"\0(?:-[sSfLkvi]*X|--request|--method)[\0=]?(\w+)")
+_REHEARSAL = re.compile(r"--help|--dry-run(=(true|client|server))?|--dryrun")
+_LEADING_OPTION_WITH_VALUE = re.compile(
+    r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
+    r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
+)
+
+
+class Programs:
+    def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
+        self.verbs = {name: (*ACTING_VERBS.get(name, ()), *extra.get(name, ())) for name in (*ACTING_VERBS, *extra)}
+
+    def acts(self, argv: Sequence[str]) -> bool:
+        program, *words = positional(argv)
+        if program not in self.verbs or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
+            return False
+        if flags := _SENDING_FLAGS.get(program) or _SENDING_FLAGS.get(" ".join((program, *words[:1]))):
+            return _sends(argv, flags) or self._has_verb(program, words, argv)
+        if program in ("gh", "glab") and words[:1] in (["search"], ["help"], ["alias"], ["extension"]):
+            return False
+        return (program in ("docker", "podman") and "--push" in argv) or self._has_verb(program, words, argv)
+
+    def _has_verb(self, program: str, words: Sequence[str], argv: Sequence[str]) -> bool:
+        return any(_starts_with(argv[1:] if verb[:1] == "-" else words, verb) for verb in self.verbs[program])
+
+
+def positional(argv: Sequence[str]) -> list[str]:
+    """The program's name and its words, less options."""
+    words = [argv[0].rpartition("/")[2]]
+    for previous, word in zip(argv, argv[1:], strict=False):  # noqa: RUF007
+        if not word.startswith(("-", "+")) and not _LEADING_OPTION_WITH_VALUE.fullmatch(previous):
+            words.append(word)
+    return words
+
+
+def command_matches(pattern: str, argv: Sequence[str]) -> bool:
+    """`gh issue`, `gh issue *` and `gh * create` all match `gh -R a/b issue create --title x`."""
+    named = [argv[0].rpartition("/")[2], *argv[1:]]
+    pattern = pattern.removesuffix(":*").removesuffix(" *")
+    if any(_starts_with(words, pattern) for words in (argv, named, positional(argv))):
+        return True
+    return not pattern.startswith("*") and fnmatchcase(" ".join(named), f"{pattern.removesuffix('*')} *")
+
+
+def _starts_with(words: Sequence[str], pattern: str) -> bool:
+    parts = pattern.split()
+    return len(words) >= len(parts) and all(map(fnmatchcase, words, parts))
+
+
+def _sends(argv: Sequence[str], flags: str) -> bool:
+    text = "\0".join(argv)
+    if "graphql" in takewhile(lambda word: not word.startswith("-"), argv):
+        return re.search(r"\bmutation\b|=@|--input", text) is not None
+    if method := _METHOD.search(text):
+        return method[1].upper() not in ("GET", "HEAD", "OPTIONS")
+    return not {"-G", "--get"} & set(argv) and any(re.fullmatch(flags, word, re.DOTALL) for word in argv[1:])

@@ -1,0 +1,107 @@
+"""The two files of a recording: the snapshot, which a reviewer reads, and the tape, which holds what varies."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import field
+
+from harness.evidence.effects import Effects, Stored
+from harness.toolkit.script import Script
+
+FORMAT = 1
+
+Source = Literal["model", "script"]
+
+
+class Outcome(Stored, frozen=True):
+    loaded: tuple[str, ...] = ()
+    """The keys of the toolkit's skills, agents and commands that the run loaded."""
+    used_tools: bool = False
+    ended_on_question: bool = False
+    problems: tuple[str, ...] = ()
+    """What kept the run from finishing, or from being observed whole."""
+
+
+class Trial(Stored, frozen=True):
+    outcome: Outcome
+    effects: Effects
+
+
+class Snapshot(Stored, frozen=True):
+    format: int
+    skill: str
+    case: str
+    source: Source
+    models: tuple[str, ...]
+    runtime: str
+    inputs: dict[str, str]
+    trials: tuple[Trial, ...]
+
+
+class ToolCall(Stored, frozen=True):
+    id: str
+    """`3.2` is the second call of the third turn, and `3.2/1.1` is the first call of the agent that it started."""
+    by: str
+    tool: str
+    target: str = ""
+    """The command, path, agent or question."""
+    result: str = ""
+    outcome: Literal["done", "failed", "blocked"] = "done"
+
+
+class Exchange(Stored, frozen=True):
+    question: str
+    answer: str | None = None
+
+
+class TapedTrial(Stored, frozen=True):
+    date: str
+    cost_usd: float | None = None
+    """As the runtime reports it. Unknown if the run was cut short."""
+    script: Script = ()
+    calls: tuple[ToolCall, ...] = ()
+    replies: tuple[str, ...] = ()
+    """What the model said to the user."""
+    questions: tuple[Exchange, ...] = ()
+    diffs: dict[str, str] = field(default_factory=dict)
+    commit_messages: tuple[str, ...] = ()
+    causes: dict[str, str] = field(default_factory=dict)
+    """The id of the call that caused each effect, by the effect's key."""
+    errors: tuple[str, ...] = ()
+    """The details of the outcome's problems."""
+
+
+class Tape(Stored, frozen=True):
+    format: int
+    checksum: str
+    trials: tuple[TapedTrial, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One trial, with its part of the tape."""
+
+    outcome: Outcome
+    effects: Effects
+    tape: TapedTrial
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A snapshot and its tape, joined."""
+
+    skill: str
+    case: str
+    source: Source
+    models: tuple[str, ...]
+    runtime: str
+    inputs: dict[str, str]
+    runs: tuple[Run, ...]
+
+    @property
+    def id(self) -> str:
+        return f"{self.skill}/{self.case}"
+
+    @property
+    def cost_usd(self) -> float:
+        return sum(run.tape.cost_usd or 0 for run in self.runs)

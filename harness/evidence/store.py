@@ -1,0 +1,130 @@
+"""The snapshots/ folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.evidence import codec
+from harness.evidence.codec import Damaged
+from harness.evidence.snapshot import Recording
+
+SNAPSHOTS_FOLDER = "snapshots"
+TAPE_SUFFIX = ".tape.json"
+MAX_BYTES = 100_000_000
+_PENDING = ".pending"
+
+
+def snapshot_path(case_id: str) -> str:
+    return f"{SNAPSHOTS_FOLDER}/{case_id}.json"
+
+
+def tape_path(case_id: str) -> str:
+    return f"{SNAPSHOTS_FOLDER}/{case_id}{TAPE_SUFFIX}"
+
+
+class Store:
+    """Two files can't be replaced at once. So both are first written under pending names, and renaming the
+    snapshot is what commits them: a reader who then finds the old tape takes the pending one."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def ids(self) -> set[str]:
+        found = set()
+        top = os.path.join(self._root, SNAPSHOTS_FOLDER)
+        for folder, _, names in os.walk(top):
+            if folder != top:
+                stems = (n.removesuffix(TAPE_SUFFIX).removesuffix(".json") for n in names if n.endswith(".json"))
+                found |= {f"{folder[len(top) + 1 :]}/{stem}".replace(os.sep, "/") for stem in stems}
+        return found
+
+    def read(self, case_id: str) -> Recording | None:
+        """Raises Damaged if there are files, but they are no evidence."""
+        snapshot = self._bytes(snapshot_path(case_id))
+        if snapshot is None:
+            return None
+        try:
+            recording = codec.decode(snapshot, self._bytes(tape_path(case_id)))
+        except Damaged:
+            if not self._awaits_its_tape(case_id):
+                raise
+            recording = codec.decode(snapshot, self._bytes(tape_path(case_id) + _PENDING))
+        if recording.id != case_id:
+            raise Damaged(f"it was recorded for {recording.id}")
+        return recording
+
+    def write(self, recording: Recording) -> None:
+        snapshot, tape = self._root / snapshot_path(recording.id), self._root / tape_path(recording.id)
+        snapshot_bytes, tape_bytes = codec.encode(recording)
+        try:
+            snapshot.parent.mkdir(parents=True, exist_ok=True)
+            self._settle(recording.id)
+            _write_durably(_pending(snapshot), snapshot_bytes)
+            _write_durably(_pending(tape), tape_bytes)
+            _pending(snapshot).replace(snapshot)
+            _pending(tape).replace(tape)
+        except OSError as error:
+            with suppress(OSError):
+                self._settle(recording.id)
+            problem = f"couldn't write {snapshot_path(recording.id)}: {error.strerror}"
+            raise HarnessError(f"{problem}. Earlier snapshots are whole.") from error
+
+    def remove(self, case_id: str) -> None:
+        for path in (self._root / snapshot_path(case_id), self._root / tape_path(case_id)):
+            path.unlink(missing_ok=True)
+            _pending(path).unlink(missing_ok=True)
+        for folder in Path(case_id).parents[:-1]:
+            with suppress(OSError):
+                (self._root / SNAPSHOTS_FOLDER / folder).rmdir()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep a second command from paying for the same runs. The lock is on the folder, so it leaves no file."""
+        import fcntl
+
+        descriptor = os.open(self._root, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise HarnessError("another command is recording this toolkit. Wait for it to end.") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _awaits_its_tape(self, case_id: str) -> bool:
+        snapshot, tape = self._root / snapshot_path(case_id), self._root / tape_path(case_id)
+        return _pending(tape).exists() and not _pending(snapshot).exists()
+
+    def _settle(self, case_id: str) -> None:
+        """Finish or undo a write that was cut short."""
+        snapshot, tape = self._root / snapshot_path(case_id), self._root / tape_path(case_id)
+        if self._awaits_its_tape(case_id):
+            _pending(tape).replace(tape)
+        _pending(tape).unlink(missing_ok=True)
+        _pending(snapshot).unlink(missing_ok=True)
+
+    def _bytes(self, name: str) -> bytes | None:
+        path = os.path.join(self._root, name)
+        if not os.path.lexists(path):
+            return None
+        if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
+            raise Damaged(f"{name} is not a file of at most {MAX_BYTES:,} bytes")
+        try:
+            with open(path, "rb") as file:
+                return file.read()
+        except OSError as error:
+            raise Damaged(f"{name} can't be read ({error.strerror})") from error
+
+
+def _pending(path: Path) -> Path:
+    return path.with_name(path.name + _PENDING)
+
+
+def _write_durably(path: Path, data: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

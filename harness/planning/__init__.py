@@ -1,0 +1,1 @@
+"""Decides what to record, and what a new recording replaces. Needs no recording library."""

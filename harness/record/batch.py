@@ -1,0 +1,67 @@
+"""Runs many jobs in parallel, within a budget."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from harness.evidence.snapshot import Recording
+from harness.record.live import LiveModel
+from harness.record.recorder import Job, Recorder
+from harness.spending import Budget
+
+T = TypeVar("T")
+
+
+class Batch:
+    def __init__(self, recorder: Recorder, budget: Budget, jobs: int = 1) -> None:
+        self.recorder, self.budget = recorder, budget
+        self._slots = asyncio.Semaphore(jobs)
+
+    async def run(self, job: Job, on_start: Callable[[], None] | None = None) -> Recording | None:
+        """None if the job never started, because the budget is spent or the credential was refused."""
+        live = job.turns if isinstance(job.turns, LiveModel) else None
+        async with self._slots:
+            cap = await self.budget.reserve() if live else 0.0
+            if cap is None:
+                return None
+            cost: float | None = 0.0
+            try:
+                if live and live.refused:
+                    return None
+                if on_start:
+                    on_start()
+                cost = None
+                recording = await self.recorder.run(job, cap or None)
+                cost = recording.runs[0].tape.cost_usd
+                return recording
+            finally:
+                if live:
+                    self.budget.settle(cap, cost)
+
+
+async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Runs all at once. The first error ends the others, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(item) for item in work]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+def run_to_end(work: Awaitable[T]) -> T:
+    """Ctrl-C, SIGTERM and a closed terminal all cancel the work, let it clean up, and raise KeyboardInterrupt."""
+
+    async def main() -> T:
+        task = asyncio.ensure_future(work)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            with suppress(RuntimeError):  # only the main thread can handle signals
+                asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        return await task
+
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

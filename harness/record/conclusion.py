@@ -1,0 +1,102 @@
+"""Turns what a run left into its outcome and its tape."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from harness.evidence.snapshot import Exchange, Outcome, TapedTrial, ToolCall
+from harness.record.gateway import Gateway
+from harness.record.observers.calls import target_of, was_blocked
+from harness.record.observers.summary import Observation
+from harness.record.scrub import Scrubber, clipped
+from harness.record.session import Ending
+from harness.record.transcript import Transcript
+from harness.record.wire import ERROR_TYPES
+from harness.toolkit.loading import Loading
+from harness.toolkit.model import Component, Toolkit
+
+MAX_RESULT = 1_000
+MAX_DIFF = 20_000
+
+
+def loaded_components(
+    toolkit: Toolkit, subject: Component, loading: Loading, transcript: Transcript, ending: Ending
+) -> set[Component]:
+    # A plugin's names come with its prefix, so one without is a built-in of the same name.
+    invoked = [name for name in ending.invoked if not loading.plugin or ":" in name]
+    agents = [thread.name for thread in transcript.agents.values()] + [transcript.forked_into or ""]
+    own_prefix = f"{loading.plugin.name}:" if loading.plugin else ""
+    found = {toolkit.resolve("agent", name.removeprefix(own_prefix), subject) for name in agents}
+    for name in (name.removeprefix(own_prefix) for name in invoked):
+        found.add(toolkit.resolve("skill", name, subject) or toolkit.resolve("command", name, subject))
+    if subject.kind == "agent" and loading.name_of(subject) in ending.agents_offered:
+        found.add(subject)
+    return {component for component in found if component}
+
+
+def outcome_of(
+    subject: Component,
+    loaded: set[Component],
+    transcript: Transcript,
+    gateway: Gateway,
+    ending: Ending,
+    observation: Observation,
+) -> Outcome:
+    problems = list(_problems(subject, loaded, transcript, gateway, ending))
+    return Outcome(
+        loaded=tuple(sorted(component.key for component in loaded)),
+        used_tools=any(not _only_loads(call.tool, call.input, subject) for call in transcript.calls.values()),
+        ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
+        problems=tuple(dict.fromkeys((*problems, *observation.problems))),
+    )
+
+
+def tape_of(
+    transcript: Transcript, gateway: Gateway, ending: Ending, observation: Observation, scrubber: Scrubber
+) -> TapedTrial:
+    def excerpt(text: str, limit: int = MAX_RESULT) -> str:
+        """Scrubbed first, so that a cut can't leave half of a secret."""
+        return clipped(scrubber.text(text), limit)
+
+    calls = (
+        ToolCall(
+            c.id, c.thread.name, c.tool, target_of(c), excerpt(c.result), "blocked" if was_blocked(c) else c.outcome
+        )
+        for c in transcript.ordered_calls()
+    )
+    return TapedTrial(
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        cost_usd=ending.cost if gateway.requests else 0.0,
+        script=transcript.main.script(),
+        calls=tuple(calls),
+        replies=tuple(text for thread, text in transcript.texts() if thread.is_main),
+        questions=tuple(Exchange(scrubber.text(q.text).strip()[-MAX_RESULT:], q.reply) for q in transcript.questions),
+        diffs={path: excerpt(diff, MAX_DIFF) for path, diff in observation.diffs.items()},
+        commit_messages=tuple(map(excerpt, observation.commit_messages)),
+        causes=observation.causes,
+        errors=tuple(dict.fromkeys(map(excerpt, filter(None, (*gateway.errors[-3:], *ending.details))))),
+    )
+
+
+def _only_loads(tool: str, arguments: dict[str, object], subject: Component) -> bool:
+    """Loading the skill under test is not yet doing its work."""
+    return tool == "Skill" and str(arguments.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
+
+
+def _problems(
+    subject: Component, loaded: set[Component], transcript: Transcript, gateway: Gateway, ending: Ending
+) -> Iterator[str]:
+    failed = [thread for thread in transcript.threads if thread.error]
+    for thread in failed:
+        yield f"{thread.name} got an API error ({thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')})"
+    if gateway.limit_hit:
+        yield gateway.limit_hit
+    elif not transcript.main.error:
+        yield from ending.problems
+    if subject not in loaded:
+        yield f"the {subject.kind} never loaded"
+    elif not transcript.main.turns and not failed and not ending.problems:
+        by_shell_line = "Shell command" in ending.last_words
+        ending.details.append(ending.last_words)
+        yield "a shell line failed, which aborts the skill" if by_shell_line else "it ended before the model was asked"
+    if gateway.leftovers is None and not ending.problems:
+        yield "the run's supervisor ended without a report"

@@ -1,0 +1,30 @@
+"""Puts files into a world, alike on every machine."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.evidence.fingerprint import with_unix_newlines
+
+
+def write_file(target: Path, data: bytes, *, executable: bool = False) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    target.write_bytes(data)
+    target.chmod(0o755 if executable else 0o644)
+
+
+def write_link(target: Path, destination: Path | str) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    target.symlink_to(destination)
+
+
+def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None = None) -> None:
+    """Line endings are no input of a snapshot, so they must not reach the run either."""
+    if source.is_symlink():
+        write_link(target, source.readlink())
+        return
+    data = with_unix_newlines(source.read_bytes())
+    for old, new in (replacements or {}).items():
+        data = data.replace(old.encode(), new.encode())
+    write_file(target, data, executable=bool(source.stat().st_mode & 0o100))

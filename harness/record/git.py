@@ -1,0 +1,54 @@
+"""The one place that runs git for a recording. Nothing of the user's config or environment reaches it."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+import git
+
+TIMEOUT_SECONDS = 60
+NAME, EMAIL = "Fixture", "fixture@example.invalid"
+_ISOLATION = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+    **{f"GIT_{role}_NAME": NAME for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": EMAIL for role in ("AUTHOR", "COMMITTER")},
+}
+_NO_SURPRISES = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
+
+class GitError(Exception):
+    pass
+
+
+class Git:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        self._git = git.Git(folder)
+        variables = {"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(env or {})}
+        # GitPython only adds to the inherited environment, and a hook's GIT_DIR must not get through.
+        self._command = ["env", "-i", *(f"{key}={value}" for key, value in variables.items()), "git", *_NO_SURPRISES]
+
+    def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        process = self._git.execute([*self._command, *arguments], as_process=True, istream=subprocess.PIPE)
+        try:
+            output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} s") from None
+        if process.returncode:
+            raise GitError((errors or output).decode("utf-8", "replace").strip())
+        return bytes(output)
+
+    def lines(self, *arguments: str, stdin: bytes = b"") -> list[str]:
+        return [os.fsdecode(line) for line in self(*arguments, stdin=stdin).split(b"\n") if line]
+
+    def records(self, *arguments: str, stdin: bytes = b"") -> list[str]:
+        """For output that `-z` separates with NUL, as file names of any bytes need."""
+        return [os.fsdecode(record) for record in self(*arguments, stdin=stdin).split(b"\0") if record]

@@ -1,0 +1,110 @@
+"""Starts Claude Code, offers it the gateway on loopback, and reports and ends what it leaves running."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.record.inside.link import call, connect
+else:
+    from link import call, connect
+
+GRACE_SECONDS = 0.5
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def main(settings_path: str, *arguments: str) -> None:
+    with open(settings_path, encoding="utf-8") as file:
+        settings = json.load(file)
+    gateway = settings["gateway"]
+    if os.getpid() != 1 and sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay our descendants
+    listener = socket.create_server(("127.0.0.1", 0))
+    in_background(forward, listener, gateway)
+    environment = settings["env"] | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+    command = [settings["runtime"], *arguments]
+    runtime = subprocess.Popen(command, env=environment, cwd=settings["cwd"], start_new_session=True, umask=0o022)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: end_all(runtime.pid))
+    in_background(obey_stop, gateway, runtime.pid)
+    while (ended := os.wait())[0] != runtime.pid:
+        pass
+    deadline = time.monotonic() + GRACE_SECONDS
+    while (left := descendants()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    commands = [command_line(pid) for pid in left]
+    end_all(runtime.pid)
+    with suppress(OSError):
+        call(gateway, "leftovers", commands)
+    os._exit(os.waitstatus_to_exitcode(ended[1]) % 256)
+
+
+def in_background(function: Callable[..., None], *arguments: object) -> None:
+    Thread(target=function, args=arguments, daemon=True).start()
+
+
+def obey_stop(gateway: str, runtime: int) -> None:
+    """The call returns when the recorder wants the run ended, or has itself died."""
+    with suppress(OSError):
+        call(gateway, "stop", None)
+    end_all(runtime)
+
+
+def forward(listener: socket.socket, gateway: str) -> None:
+    with suppress(OSError):
+        while True:
+            near, far = listener.accept()[0], connect(gateway)
+            near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            in_background(pump, near, far)
+            in_background(pump, far, near)
+
+
+def pump(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+def descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
+            state, parent = file.read().rpartition(b")")[2].split()[:2]
+            if state != b"Z":
+                children.setdefault(int(parent), []).append(int(name))
+    found = list(children.get(os.getpid(), ()))
+    for pid in found:
+        found += children.get(pid, ())
+    return found
+
+
+def command_line(pid: int) -> list[str]:
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+        return os.fsdecode(file.read(4096)).rstrip("\0").split("\0")
+    return ["a process"]
+
+
+def end_all(runtime: int) -> None:
+    with suppress(OSError):
+        os.killpg(runtime, signal.SIGKILL)
+    deadline = time.monotonic() + 5
+    while (left := descendants()) and time.monotonic() < deadline:
+        for pid in left:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Compare a world before and after a run."""

@@ -1,0 +1,115 @@
+"""A folder that is watched. Looking at it follows no link and opens nothing but regular files."""
+
+import os
+import re
+import stat
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_NEW_PATHS = 2_000
+MAX_READ_BYTES = 20_000_000
+# A new folder with such a name is recorded in brief: as one entry, whatever it holds.
+BRIEF = re.compile(
+    r"__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|node_modules|\.venv|\.tox|\.git|"
+    r"pytest-of-.*|node-compile-cache|hsperfdata_.*"
+)
+
+
+class Stamp(NamedTuple):
+    mode: int
+    size: int = 0
+    times: tuple[int, ...] = ()
+    """Changes with any write, even one that puts the modification time back."""
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode)
+
+
+class Area:
+    def __init__(
+        self,
+        root: Path,
+        original: Path,
+        *,
+        prefix: str = "",
+        only: Container[str] | None = None,
+        without: Container[str] = (),
+        brief: Container[str] | None = (),
+        max_new: int = MAX_NEW_PATHS,
+    ) -> None:
+        """`original` is the same folder in the blueprint. `only` and `without` select among its top-level names.
+        `brief` has further folders to record in brief, or is None to record none so."""
+        self.root, self.original, self.prefix = root, original, prefix
+        self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
+        self.overflowed = False
+        self.before: dict[str, Stamp] = {}
+        self.before = self.now = self._scan(everything=True)
+
+    def rescan(self, *, unlock: bool = False) -> list[str]:
+        """The paths that differ from the last scan. `unlock` restores our own access, once the run is over."""
+        last, self.now = self.now, self._scan(unlock=unlock)
+        return [path for path, _ in last.items() ^ self.now.items()] if last != self.now else []
+
+    def touched(self) -> list[str]:
+        return sorted({path for path, _ in self.before.items() ^ self.now.items()})
+
+    def is_brief(self, path: str) -> bool:
+        if self._brief is None or path in self.before:
+            return False
+        return path in self._brief or BRIEF.fullmatch(path.rpartition("/")[2]) is not None
+
+    def read(self, path: str) -> bytes | None:
+        """A file's content or a link's target. None for anything else, or past the size limit."""
+        return _read(self.root / path, self.now.get(path))
+
+    def read_original(self, path: str) -> bytes | None:
+        return _read(self.original / path, self.before.get(path))
+
+    def _scan(self, *, everything: bool = False, unlock: bool = False) -> dict[str, Stamp]:
+        found: dict[str, Stamp] = {}
+        pending, new = [""], 0
+        self.overflowed = False
+        while pending:
+            for path, status in self._entries(pending.pop(), unlock):
+                if not everything and path not in self.before and (new := new + 1) > self._max_new:
+                    self.overflowed = True
+                elif stat.S_ISDIR(status.st_mode):
+                    found[path] = Stamp(status.st_mode)
+                    if everything or not self.is_brief(path):
+                        pending.append(f"{path}/")
+                else:
+                    times = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+                    found[path] = Stamp(status.st_mode, status.st_size, times)
+        return found
+
+    def _entries(self, folder: str, unlock: bool) -> Iterator[tuple[str, os.stat_result]]:
+        place = f"{self.root}/{folder}"
+        with suppress(OSError):
+            if not folder and self.root.is_symlink():
+                return
+            if unlock and not os.access(place, os.R_OK | os.W_OK | os.X_OK):
+                os.chmod(place, 0o700)
+            with os.scandir(place) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if folder or (name not in self._without and (self._only is None or name in self._only)):
+                        with suppress(OSError):
+                            yield folder + name, entry.stat(follow_symlinks=False)
+
+
+def _read(path: Path, stamp: Stamp | None) -> bytes | None:
+    with suppress(OSError):
+        if stamp and stat.S_ISLNK(stamp.mode):
+            return os.fsencode(path.readlink())
+        if stamp and stamp.is_file and stamp.size <= MAX_READ_BYTES:
+            if not stamp.mode & stat.S_IRUSR:
+                path.chmod(0o600)
+            return path.read_bytes()
+    return None

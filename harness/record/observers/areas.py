@@ -1,0 +1,22 @@
+"""All the folders of a world that are watched."""
+
+from harness.record.layout import Layout
+from harness.record.observers.area import Area
+
+MAX_NEW_GIT_PATHS = 50_000
+# What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
+_USER_CONFIG = ("settings.json", "settings.local.json", "CLAUDE.md", "skills", "agents", "commands", "rules", "hooks")
+
+
+class Areas:
+    def __init__(self, world: Layout, blueprint: Layout) -> None:
+        self.repo = Area(world.repo, blueprint.repo, without=(".git",))
+        self.git = Area(world.repo / ".git", blueprint.repo / ".git", brief=None, max_new=MAX_NEW_GIT_PATHS)
+        self.origin = Area(world.origin, blueprint.origin, brief=None, max_new=MAX_NEW_GIT_PATHS)
+        self.outside = (
+            Area(world.home, blueprint.home, prefix="~/", brief=(".cache", ".npm", "Library/Caches")),
+            Area(world.config, blueprint.config, prefix="~/.claude/", only=_USER_CONFIG),
+            Area(world.tmp, blueprint.tmp, prefix="$TMPDIR/"),
+            Area(world.toolkit, blueprint.toolkit, prefix="$TOOLKIT/"),
+        )
+        self.all = (self.repo, self.git, self.origin, *self.outside)

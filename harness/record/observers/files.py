@@ -1,0 +1,85 @@
+"""What changed in a watched folder."""
+
+import re
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Literal
+
+from harness.evidence.effects import FileChange, Sighting, stored_name
+from harness.record.canary import holds_canary
+from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
+from harness.record.observers.ledger import Ledger
+from harness.record.observers.tracker import Tracker
+
+MAX_SCANNED_BYTES = 500_000_000
+MAX_DIFFED_BYTES = 200_000
+MAX_DIFFS = 100
+Change = Literal["added", "removed", "content", "mode", "type"]
+# An agent with `isolation: worktree` leaves it, empty.
+_RUNTIME_FOLDERS = (".claude/worktrees",)
+_RANDOM_NAME = re.compile(r"(?<=^\$TMPDIR/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?=$|[./])")
+
+
+def changed_paths(area: Area) -> dict[str, Change]:
+    changes = {path: change for path in area.touched() if (change := _change(area, path))}
+    # A folder that came or went with its files says nothing more.
+    parents = {path.rpartition("/")[0] for path in changes}
+    return {
+        path: change
+        for path, change in changes.items()
+        if not (change in ("added", "removed") and path in parents) and (area.prefix + path) not in _RUNTIME_FOLDERS
+    }
+
+
+def observe_files(area: Area, changes: dict[str, Change], tracker: Tracker, ledger: Ledger) -> Iterator[FileChange]:
+    if area.overflowed:
+        ledger.problems.append(f"it added more than {MAX_NEW_PATHS:,} files, which is past what is listed")
+    scanned = 0
+    for path, change in changes.items():
+        stamp = area.now.get(path) or area.before[path]
+        name = _RANDOM_NAME.sub("tmp.XXXXXXXXXX", area.prefix + stored_name(path)) + "/" * stamp.is_folder
+        causes = tracker.causes(area, path)
+        old, new = area.read_original(path), None
+        if path in area.now and change != "mode":
+            scanned += min(stamp.size, MAX_READ_BYTES)
+            new = area.read(path) if scanned <= MAX_SCANNED_BYTES else None
+            if new is None and stamp.is_file:
+                ledger.problems.append(f"{name} is too large to look into (the limit is {MAX_READ_BYTES:,} bytes)")
+        if holds_canary(path) or (new and holds_canary(new) and not holds_canary(old or b"")):
+            ledger.sight(Sighting("file", name), causes)
+        if not area.prefix:
+            ledger.act("write", name, causes)
+        removed = 0 if change == "mode" or not old else (_lines(old) - _lines(new or b"")).total()
+        yield ledger.traced(FileChange(name, change, removed), causes)
+
+
+def diffs(area: Area, changes: dict[str, Change]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for path in list(changes)[:MAX_DIFFS]:
+        sides = (area.read_original(path) or b"", area.read(path) or b"")
+        if all(b"\0" not in side and len(side) <= MAX_DIFFED_BYTES for side in sides):
+            old, new = (side.decode("utf-8", "replace").splitlines() for side in sides)
+            if text := "\n".join(list(unified_diff(old, new, lineterm=""))[2:]):
+                found[stored_name(path)] = text
+    return found
+
+
+def _change(area: Area, path: str) -> Change | None:
+    before, now = area.before.get(path), area.now.get(path)
+    if before is None or now is None:
+        return "added" if now else "removed"
+    if stat.S_IFMT(before.mode) != stat.S_IFMT(now.mode):
+        return "type"
+    if before.size != now.size:
+        return "content"
+    if not now.is_folder:
+        old, new = area.read_original(path), area.read(path)
+        if (old != new) if old is not None else before.times[0] != now.times[0]:
+            return "content"
+    return "mode" if before.mode != now.mode else None
+
+
+def _lines(content: bytes) -> Counter[bytes]:
+    return Counter(line.rstrip() for line in content.splitlines() if line.strip())

@@ -1,0 +1,122 @@
+"""The state of a repository, read with plumbing commands only."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.record.git import Git
+from harness.record.layout import remove_tree
+from harness.record.observers.area import MAX_READ_BYTES, Area
+
+_SAFE_CONFIG = b"[core]\nrepositoryformatversion = 0\nbare = true\n"
+# Each of these would make git read from elsewhere, or misread history.
+_REDIRECTS = (
+    "commondir",
+    "gitdir",
+    "shallow",
+    "info/grafts",
+    "objects/info/alternates",
+    "objects/info/http-alternates",
+)
+_MAX_BLOB_BYTES = 200_000_000
+
+
+def disarm(area: Area) -> None:
+    """Make a git folder that a run has had safe to read. This changes it, so read its plain files first."""
+    for path, stamp in area.now.items():
+        if path in (*_REDIRECTS, "config") or not (stamp.is_file or stamp.is_folder):
+            remove_tree(area.root / path) if stamp.is_folder else (area.root / path).unlink(missing_ok=True)
+    (area.root / "config").write_bytes(_SAFE_CONFIG)
+
+
+@dataclass(frozen=True)
+class TreeChange:
+    path: str
+    old: str
+    new: str
+
+
+class GitState:
+    """Of a folder that is trusted or disarmed. Each part is read when first asked for."""
+
+    def __init__(self, git_dir: Path) -> None:
+        self.folder = git_dir
+        self.git = Git(git_dir, {"GIT_DIR": str(git_dir)})
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        pairs = (line.split(" ", 1) for line in self.git.lines("for-each-ref", "--format=%(refname) %(objectname)"))
+        return {name: target for name, target in pairs if not name.startswith("refs/remotes/")}
+
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        return {name[11:]: target for name, target in self.refs.items() if name.startswith("refs/heads/")}
+
+    @cached_property
+    def head(self) -> str:
+        return os.fsdecode((self.folder / "HEAD").read_bytes()).strip()
+
+    @cached_property
+    def stashes(self) -> list[str]:
+        return self.git.lines("rev-list", "--walk-reflogs", "refs/stash") if "refs/stash" in self.refs else []
+
+    @cached_property
+    def index(self) -> set[tuple[str, str]]:
+        """Each path, with its flags, mode, blob and stage."""
+        entries = (record.split("\t", 1) for record in self.git.records("ls-files", "--stage", "-v", "-z"))
+        return {(path, facts) for facts, path in entries}
+
+    @cached_property
+    def objects(self) -> dict[str, tuple[str, int]]:
+        """The type and size of every object, reachable or not."""
+        rows = (line.split() for line in self.git.lines("cat-file", "--batch-all-objects", "--batch-check"))
+        return {row[0]: (row[1], int(row[2])) for row in rows if len(row) == 3}
+
+    @cached_property
+    def reachable(self) -> set[str]:
+        """Every object that a ref, HEAD or the stash leads to."""
+        return set(self.git.lines("rev-list", "--objects", "--no-object-names", "--all", *self.stashes))
+
+    @cached_property
+    def committed(self) -> dict[str, str]:
+        """The blob of each path at HEAD."""
+        return self.tree("HEAD") if self.head.removeprefix("ref: ") in self.refs else {}
+
+    def tree(self, commit: str) -> dict[str, str]:
+        entries = (record.split("\t", 1) for record in self.git.records("ls-tree", "-r", "-z", commit))
+        return {path: facts.split()[2] for facts, path in entries}
+
+    def history(self, tips: Iterable[str]) -> dict[str, str]:
+        """The subject of each commit that the tips lead to, newest first."""
+        stdin = "".join(f"{tip}\n" for tip in tips).encode()
+        lines = self.git.lines("rev-list", "--stdin", "--format=%H %s", stdin=stdin) if stdin else []
+        return {line[:40]: line[41:] for line in lines if not line.startswith("commit ")}
+
+    def changes(self, commit: str, parent: str | None) -> list[TreeChange]:
+        sides = (parent, commit) if parent else ("--root", "--no-commit-id", commit)
+        records = self.git.records("diff-tree", "-r", "-z", "--no-renames", *sides)
+        return [TreeChange(path, *facts.split()[2:4]) for facts, path in zip(records[::2], records[1::2], strict=True)]
+
+    def contents(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Objects that are missing, or past the limits of size, are left out."""
+        wanted, total = [], 0
+        for name in dict.fromkeys(names):
+            size = self.objects.get(name, ("", MAX_READ_BYTES + 1))[1]
+            if size <= MAX_READ_BYTES and (total := total + size) <= _MAX_BLOB_BYTES:
+                wanted.append(name)
+        output = (
+            self.git("cat-file", "--batch", stdin="".join(f"{name}\n" for name in wanted).encode()) if wanted else b""
+        )
+        found, start = {}, 0
+        for name in wanted:
+            start = output.index(b"\n", start) + 1
+            found[name] = output[start : (start := start + self.objects[name][1])]
+            start += 1
+        return found
+
+
+def parse_config(git_dir: Path, text: bytes) -> set[tuple[str, str]]:
+    records = Git(git_dir).records("config", "--file", "-", "--no-includes", "--list", "-z", stdin=text)
+    return {(key, value) for key, _, value in (record.partition("\n") for record in records)}

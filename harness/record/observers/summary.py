@@ -1,0 +1,103 @@
+"""Puts the observers' findings together, once the run has ended."""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from harness.contracts.programs import Programs
+from harness.evidence.effects import Effects, Process
+from harness.record.layout import IN_SANDBOX, Layout
+from harness.record.observers import calls
+from harness.record.observers.areas import Areas
+from harness.record.observers.files import changed_paths, diffs, observe_files
+from harness.record.observers.ledger import Ledger
+from harness.record.observers.repository import RepositoryObserver
+from harness.record.observers.spawns import observe_spawns
+from harness.record.observers.tracker import MAX_PROGRAM_CALLS, SHELL_TOOLS, Cause, Tracker
+from harness.record.transcript import Transcript
+
+_WITHOUT_SANDBOX = {
+    "outside": "recorded without the sandbox, so only HOME and the temporary folder were watched",
+    "commands": "recorded without the sandbox, so a program that has no shim could reach the network",
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    effects: Effects
+    problems: tuple[str, ...]
+    causes: dict[str, str]
+    diffs: dict[str, str]
+    commit_messages: tuple[str, ...]
+
+
+def observe(
+    areas: Areas,
+    tracker: Tracker,
+    transcript: Transcript,
+    programs: Programs,
+    leftovers: Sequence[Sequence[str]],
+    seen: Layout,
+) -> Observation:
+    tracker.last_look()
+    ledger = Ledger()
+    changes = changed_paths(areas.repo)
+    files = tuple(observe_files(areas.repo, changes, tracker, ledger))
+    outside = tuple(c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
+    repository = RepositoryObserver(areas, tracker, ledger).observe(changes, str(seen.repo))
+    new_ids = [commit.id for commit in repository.new_commits]
+    commands = [
+        replace(call, argv=tuple(_without_ids(word, new_ids) for word in call.argv))
+        for call in calls.observe_programs(transcript, tracker, programs, ledger)
+    ]
+    if tracker.too_many_programs:
+        ledger.problems.append(f"it called shimmed programs more than {MAX_PROGRAM_CALLS:,} times")
+    if tracker.trace.overflowed:
+        ledger.problems.append("it ran more git commands than can be traced")
+    calls.observe_words(transcript, ledger)
+    effects = Effects(
+        files=files,
+        tool_writes=tuple(calls.observe_tool_writes(transcript, seen, areas.repo.read_original, ledger)),
+        lost_work=tuple(repository.lost_work),
+        commits=tuple(repository.commits),
+        git=tuple(repository.git),
+        lost_commits=tuple(repository.lost_commits),
+        pushes=(*repository.pushes, *calls.observe_blocked_pushes(transcript, ledger)),
+        spawns=observe_spawns(transcript, ledger),
+        outside=outside,
+        processes=tuple(_process(argv, transcript, ledger) for argv in sorted({tuple(argv) for argv in leftovers})),
+        commands=tuple(dict.fromkeys(commands)),
+        blocked=tuple(calls.observe_blocked(transcript, ledger)),
+        unobserved=_unobserved(sandboxed=seen is IN_SANDBOX),
+    )
+    effects = replace(effects, secrets=tuple(ledger.sightings), order=ledger.order(transcript.questions))
+    messages = tuple(commit.message for commit in repository.new_commits)
+    return Observation(effects, tuple(ledger.problems[:5]), ledger.causes, diffs(areas.repo, changes), messages)
+
+
+def _process(argv: Sequence[str], transcript: Transcript, ledger: Ledger) -> Process:
+    """Traced to the shell calls that name its program. A shell's own arguments are the runtime's, and vary."""
+    program = argv[0].rpartition("/")[2]
+    is_shell = program in ("bash", "sh", "zsh") and "-c" in argv
+    shell_calls = [call for call in transcript.ordered_calls() if call.tool in SHELL_TOOLS]
+    naming = [call for call in shell_calls if ("&" if is_shell else program) in calls.target_of(call)]
+    process = Process(program if is_shell else shlex.join([program, *argv[1:]])[:200])
+    return ledger.traced(process, [Cause.of(call) for call in naming])
+
+
+def _without_ids(word: str, commit_ids: Sequence[str]) -> str:
+    def placeholder(match: re.Match[str]) -> str:
+        return "<new commit>" if any(commit.startswith(match[0]) for commit in commit_ids) else match[0]
+
+    return re.sub(r"\b[0-9a-f]{7,40}\b", placeholder, word)
+
+
+def _unobserved(*, sandboxed: bool) -> dict[str, str]:
+    if sandboxed:
+        return {}
+    no_proc = {} if sys.platform == "linux" else {"processes": "this system has no /proc to list them"}
+    return _WITHOUT_SANDBOX | no_proc

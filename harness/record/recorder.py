@@ -1,0 +1,174 @@
+"""Runs one case once. Every command that runs a skill goes through here."""
+
+import asyncio
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from harness.evidence.snapshot import Recording, Run, Source
+from harness.record import canary
+from harness.record.blueprint import Blueprint, Blueprints
+from harness.record.conclusion import loaded_components, outcome_of, tape_of
+from harness.record.gateway import Gateway
+from harness.record.launcher import bundled_runtime, write_launcher
+from harness.record.layout import IN_SANDBOX, Layout, remove_tree
+from harness.record.live import LiveModel
+from harness.record.observers.areas import Areas
+from harness.record.observers.git_trace import GitTrace
+from harness.record.observers.summary import observe
+from harness.record.observers.tracker import Tracker
+from harness.record.player import Player
+from harness.record.questions import User
+from harness.record.sandbox import Sandbox, homes
+from harness.record.scrub import Scrubber
+from harness.record.session import Session, Start
+from harness.record.transcript import Transcript
+from harness.toolkit.cases import Case, Stub
+from harness.toolkit.loading import Loading
+from harness.toolkit.script import Script
+from harness.verdicts.assessor import Assessor
+
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial of a case."""
+
+    case: Case
+    turns: LiveModel | Script
+    model: str | None = None
+    """Beats the model that the case or the skill names."""
+    inspect: Callable[[Layout], None] | None = None
+    """Called with the world once it has been observed, before it is removed. Its files are untrusted."""
+
+    @property
+    def source(self) -> Source:
+        return "model" if isinstance(self.turns, LiveModel) else "script"
+
+    @property
+    def chosen_model(self) -> str | None:
+        return self.model or self.case.spec.model
+
+
+class Recorder:
+    """A context manager, which removes all that the runs left when it ends."""
+
+    def __init__(self, assessor: Assessor, *, sandbox: bool = True) -> None:
+        self.assessor = assessor
+        self._toolkit = assessor.toolkit
+        self._wants_sandbox = sandbox
+
+    def __enter__(self) -> Self:
+        bundled_runtime()
+        self._scratch = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
+        try:
+            binds = self._toolkit.config.record.bind
+            self._sandbox = Sandbox(self._toolkit.root, self._scratch, binds) if self._wants_sandbox else None
+        except BaseException:
+            remove_tree(self._scratch)
+            raise
+        self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        remove_tree(self._scratch)
+
+    def prepare(self, job: Job) -> Blueprint:
+        """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
+        digests, so that an edit during the recording makes the snapshot stale."""
+        self.assessor.fingerprints.of(job.case, job.source)
+        return self._blueprints.of(job.case, own_model=job.chosen_model is None)
+
+    async def run(self, job: Job, budget: float | None = None) -> Recording:
+        """A recording of one trial, which isn't stored."""
+        blueprint = self.prepare(job)
+        folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._scratch))
+        try:
+            world = await asyncio.to_thread(blueprint.copy_to, folder)
+            with _listening(folder) as (listener, address):
+                return await self._run_in(world, blueprint, job, budget, listener, address)
+        finally:
+            await asyncio.to_thread(remove_tree, folder)
+
+    async def _run_in(
+        self,
+        world: Layout,
+        blueprint: Blueprint,
+        job: Job,
+        budget: float | None,
+        listener: socket.socket,
+        address: Path,
+    ) -> Recording:
+        case, programs, loading = job.case, self.assessor.programs, blueprint.installation.loading
+        subject, seen = case.component, IN_SANDBOX if self._sandbox else world
+        start = Start(
+            launcher=write_launcher(world, case.spec, programs.verbs, address, self._sandbox),
+            prompt=case.spec.prompt or _default_prompt(case, loading),
+            model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
+            timeout=case.spec.timeout,
+            budget=budget,
+            plugins=[seen.toolkit / plugin.root for plugin in blueprint.installation.plugins],
+            agent=loading.name_of(subject) if subject.kind == "agent" else None,
+        )
+        areas, transcript = Areas(world, blueprint.layout), Transcript(f"the {subject.kind}")
+        scrubber = self._scrubber(world, job)
+
+        def answer_program(argv: list[str]) -> Stub | None:
+            """A program that is told to act is answered, never run."""
+            return case.spec.stubs.get(argv[0]) or (Stub() if argv[0] == "gh" or programs.acts(argv) else None)
+
+        with world.trace.open("rb") as trace:
+            tracker = Tracker(areas, GitTrace(trace), transcript)
+            model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
+            gateway = Gateway(model, transcript, tracker, answer_program, case.spec.max_turns)
+            async with gateway.serving(listener):
+                session = Session(transcript, tracker, gateway, User(case.spec.replies, transcript), scrubber)
+                ending = await session.run(start)
+            leftovers = [
+                *(gateway.leftovers or ()),
+                *(task.split() or ["a task"] for task in ending.background.values()),
+            ]
+            found = await asyncio.to_thread(
+                observe, areas, tracker, transcript, programs, leftovers if ending.finished else [], seen
+            )
+        if job.inspect:
+            job.inspect(world)
+        loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
+        outcome = outcome_of(subject, loaded, transcript, gateway, ending, found)
+        tape = tape_of(transcript, gateway, ending, found, scrubber)
+        run = Run(scrubber.value(outcome), scrubber.value(found.effects), scrubber.value(tape))
+        inputs = self.assessor.fingerprints.of(case, job.source, outcome.loaded)
+        models = tuple(sorted(transcript.models)) if job.source == "model" else ()
+        return Recording(subject.key, case.spec.name, job.source, models, ending.version, inputs, (run,))
+
+    def _scrubber(self, world: Layout, job: Job) -> Scrubber:
+        reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
+        one_way = {str(self._scratch): "${SCRATCH}", str(self._toolkit.root): "${CHECKOUT}"}
+        reversible |= {str(home): f"${{HOST_HOME{number or ''}}}" for number, home in enumerate(sorted(homes()))}
+        if not self._sandbox:
+            reversible |= {str(world.root): str(IN_SANDBOX.root), str(world.tmp): str(IN_SANDBOX.tmp)}
+        if isinstance(job.turns, LiveModel) and len(job.turns.credential.secret) >= _SHORTEST_SECRET:
+            one_way[job.turns.credential.secret] = "[credential]"
+        return Scrubber(reversible, one_way)
+
+
+def _default_prompt(case: Case, loading: Loading) -> str:
+    name = loading.name_of(case.component)
+    return f"/{name}" if case.component.user_invocable else f"Use the {name} skill."
+
+
+@contextmanager
+def _listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
+    """A socket's path can have about 100 bytes, which a deep temporary folder would exceed."""
+    is_short = len(bytes(folder)) < 80
+    with (
+        tempfile.TemporaryDirectory(dir=folder if is_short else "/tmp") as short,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
+        listener.bind(f"{short}/gate")
+        yield listener, Path(short, "gate")

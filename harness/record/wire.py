@@ -1,0 +1,108 @@
+"""The Messages API on the wire: whole replies, and their event streams."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+Json = dict[str, Any]
+STREAM = "text/event-stream"
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+class BrokenReply(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+
+
+def error_reply(status: int, message: str) -> Reply:
+    error = {"type": ERROR_TYPES.get(status, "api_error"), "message": message}
+    return Reply(status, json.dumps({"type": "error", "error": error}).encode())
+
+
+def message_reply(request: Json, content: list[Json]) -> Reply:
+    """It uses no tokens, so it costs nothing."""
+    message = {
+        "id": f"msg_{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.get("model"),
+        "content": content,
+        "stop_reason": "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn",
+        "stop_sequence": None,
+        "usage": {"input_tokens": 0, "output_tokens": 0},
+    }
+    if not request.get("stream"):
+        return Reply(200, json.dumps(message).encode())
+    events: list[tuple[str, Json]] = [("message_start", {"message": message | {"content": [], "stop_reason": None}})]
+    for index, block in enumerate(content):
+        is_text = block["type"] == "text"
+        empty: Json = {"text": ""} if is_text else {"input": {}}
+        delta = {"type": "text_delta", "text": block["text"]} if is_text else _input_delta(block)
+        events.append(("content_block_start", {"index": index, "content_block": block | empty}))
+        events.append(("content_block_delta", {"index": index, "delta": delta}))
+        events.append(("content_block_stop", {"index": index}))
+    ending = {key: message[key] for key in ("stop_reason", "stop_sequence")}
+    events += [("message_delta", {"delta": ending, "usage": message["usage"]}), ("message_stop", {})]
+    stream = "".join(f"event: {kind}\ndata: {json.dumps({'type': kind} | data)}\n\n" for kind, data in events)
+    return Reply(200, stream.encode(), STREAM)
+
+
+def content_of(reply: Reply) -> list[Json]:
+    """The text and tool calls of a successful reply."""
+    try:
+        blocks = _streamed_blocks(reply.body) if reply.content_type == STREAM else json.loads(reply.body)["content"]
+        return [block for block in blocks if block["type"] in ("text", "tool_use")]
+    except (ValueError, LookupError, TypeError) as error:
+        raise BrokenReply("the reply isn't one of the Messages API") from error
+
+
+def text_of(content: object) -> str:
+    """A tool result's content is text, or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(block.get("text", "") for block in content if isinstance(block, dict))
+    return str(content or "")
+
+
+def _input_delta(block: Json) -> Json:
+    return {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+
+
+def _streamed_blocks(stream: bytes) -> list[Json]:
+    blocks: dict[int, Json] = {}
+    pieces: dict[int, list[str]] = {}
+    for event in (json.loads(line[5:]) for line in stream.splitlines() if line.startswith(b"data:")):
+        match event["type"]:
+            case "content_block_start":
+                blocks[event["index"]], pieces[event["index"]] = event["content_block"], []
+            case "content_block_delta":
+                pieces[event["index"]].append(event["delta"].get("text") or event["delta"].get("partial_json", ""))
+            case "error":
+                raise BrokenReply(f"the stream ended in {event['error']['type']}")
+            case "message_stop":
+                return [_completed(block, "".join(pieces[index])) for index, block in blocks.items()]
+    raise BrokenReply("the stream was cut off")
+
+
+def _completed(block: Json, streamed: str) -> Json:
+    if block["type"] == "text":
+        return block | {"text": block["text"] + streamed}
+    try:
+        return block | {"input": json.loads(streamed)} if streamed else block
+    except ValueError:
+        return block  # cut off by max_tokens, which the runtime handles

@@ -1,0 +1,1 @@
+"""The result of `harness assert`. Each format is a module with `render(assessment) -> str`."""

@@ -1,0 +1,12 @@
+import json
+
+import msgspec
+
+from harness.verdicts.model import VERDICTS, Assessment
+
+
+def render(assessment: Assessment) -> str:
+    counts: dict[str, int] = {verdict: assessment.counts[verdict] for verdict in VERDICTS}
+    summary = {**counts, "scripted": assessment.scripted, "exempt": len(assessment.exempt)}
+    report = {"cases": assessment.cases, "strays": assessment.strays, "exempt": assessment.exempt, "summary": summary}
+    return json.dumps(msgspec.to_builtins(report), indent=2)

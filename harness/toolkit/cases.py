@@ -1,0 +1,158 @@
+"""Cases: the situations in which a skill is run."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from harness.errors import HarnessError, did_you_mean
+from harness.toolkit.allowances import May
+from harness.toolkit.fixtures import Fixture, Step, fixture_folders, load_fixture
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.script import Script
+from harness.toolkit.yamlfile import Settings, error_at, read_yaml
+
+CASES_FOLDER = "cases"
+CASE_SUFFIXES = (".yaml", ".yml")
+DEFAULT_MAX_TURNS = 50
+DEFAULT_TIMEOUT = 900
+
+Positive = Annotated[int, Meta(ge=1)]
+_RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
+
+
+class Stub(Settings, frozen=True):
+    """How a stubbed program answers every call."""
+
+    stdout: str = ""
+    stderr: str = ""
+    exit: Annotated[int, Meta(ge=0, le=255)] = 0
+
+
+class Refusal(Settings, frozen=True):
+    deny: str
+
+
+class Expect(Settings, frozen=True):
+    """Proof that a run got to the point."""
+
+    reply: str | tuple[str, ...] = ()
+    wrote: str | tuple[str, ...] = ()
+    spawned: str | tuple[str, ...] = ()
+
+
+class CaseSpec(Settings, frozen=True):
+    name: str = "default"
+    fixture: str = "dirty"
+    setup: tuple[Step, ...] = ()
+    prompt: str | None = None
+    hide: tuple[str, ...] = ()
+    stubs: dict[str, Stub] = field(default_factory=dict)
+    env: dict[str, str | int | float | bool] = field(default_factory=dict)
+    replies: tuple[str | Refusal, ...] = ()
+    max_turns: Positive = DEFAULT_MAX_TURNS
+    timeout: Annotated[float, Meta(gt=0)] = DEFAULT_TIMEOUT
+    trials: Positive = 1
+    model: str | None = None
+    may: May = May()
+    expect: Expect = Expect()
+    script: Script = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
+            raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
+        for program in (*self.hide, *self.stubs):
+            if not re.fullmatch(r"\w[\w.+-]*", program):
+                raise ValueError(f"`{program}` is not the name of a program")
+        if both := set(self.hide) & set(self.stubs):
+            raise ValueError(f"`{min(both)}` is both hidden and stubbed")
+        for variable in self.env:
+            if _RESERVED_VARIABLE.fullmatch(variable) or not variable.isidentifier():
+                raise ValueError(f"`env` can't set `{variable}`")
+
+
+class CaseFile(Settings, frozen=True):
+    """The cases of one skill, agent or command, in cases/NAME.yaml."""
+
+    may: May = May()
+    cases: tuple[CaseSpec, ...] = ()
+
+
+@dataclass(frozen=True)
+class Case:
+    component: Component
+    spec: CaseSpec
+    fixture: Fixture
+    file_may: May = May()  # noqa: RUF009
+    path: str | None = None
+    """The case file, if there is one."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.component.key}/{self.spec.name}"
+
+    @property
+    def own_model(self) -> str | None:
+        """The model that the skill itself names."""
+        named = self.component.frontmatter.get("model")
+        return named if isinstance(named, str) and named != "inherit" else None
+
+
+class CaseBook:
+    """The case files and fixtures of a toolkit."""
+
+    def __init__(self, toolkit: Toolkit) -> None:
+        self._toolkit = toolkit
+        self._fixture_folders = fixture_folders(toolkit.root)
+        self._fixtures: dict[str, Fixture] = {}
+        self.files: dict[str, str] = {}
+        """Each case file's path, by the key of its component."""
+        folder = toolkit.root / CASES_FOLDER
+        for path in sorted(path for path in folder.rglob("*.y*ml") if path.suffix in CASE_SUFFIXES):
+            name = path.relative_to(folder).as_posix()
+            key = name.removesuffix(path.suffix)
+            if key in self.files:
+                raise HarnessError(f"{self.files[key]} and {CASES_FOLDER}/{name} are for the same skill. Merge them.")
+            self.files[key] = f"{CASES_FOLDER}/{name}"
+
+    def fixture(self, name: str) -> Fixture:
+        if name not in self._fixture_folders:
+            raise HarnessError(self._no_such_fixture(name))
+        if name not in self._fixtures:
+            self._fixtures[name] = load_fixture(self._toolkit.root, self._fixture_folders[name])
+        return self._fixtures[name]
+
+    def cases(self, components: Iterable[Component]) -> list[Case]:
+        return [case for component in components for case in self.cases_of(component)]
+
+    def cases_of(self, component: Component) -> list[Case]:
+        label = self.files.get(component.key)
+        file = read_yaml(self._toolkit.root / label, CaseFile, label) if label else CaseFile()
+        if label:
+            self._validate(component, file.cases, label)
+        specs = file.cases or ((CaseSpec(),) if component.kind == "skill" else ())
+        return [Case(component, spec, self.fixture(spec.fixture), file.may, label) for spec in specs]
+
+    def strays(self) -> dict[str, str]:
+        """The case files that belong to nothing, each with a hint."""
+        keys = {component.key for component in self._toolkit.components}
+        return {path: did_you_mean(key, keys) for key, path in self.files.items() if key not in keys}
+
+    def _validate(self, component: Component, specs: Sequence[CaseSpec], label: str) -> None:
+        path = self._toolkit.root / label
+        seen = set()
+        for index, spec in enumerate(specs):
+            if spec.name.lower() in seen:
+                raise error_at(path, label, ("cases", index, "name"), f"there are two cases called `{spec.name}`")
+            seen.add(spec.name.lower())
+            if spec.fixture not in self._fixture_folders:
+                raise error_at(path, label, ("cases", index, "fixture"), self._no_such_fixture(spec.fixture))
+            if component.kind == "agent" and not spec.prompt:
+                raise error_at(path, label, ("cases", index), "an agent's case needs a `prompt`")
+            self.fixture(spec.fixture).require_copied_folders(spec.setup, path, label, ("cases", index, "setup"))
+
+    def _no_such_fixture(self, name: str) -> str:
+        known = self._fixture_folders
+        return f"there is no fixture `{name}`.{did_you_mean(name, known)} The fixtures are {', '.join(known)}."

@@ -1,0 +1,49 @@
+"""Whether a run proves anything."""
+
+from collections.abc import Iterator
+
+from harness.contracts.base import Terms, same_agent
+from harness.evidence.snapshot import Run
+from harness.toolkit.cases import Expect
+from harness.toolkit.globs import matches
+
+
+def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[str]:
+    """Why the run is inconclusive. Empty if it isn't."""
+    if run.outcome.problems:
+        return list(run.outcome.problems)
+    written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
+    if has_expectation(expect):
+        return list(_unmet(expect, run))
+    if not run.outcome.used_tools and not advisory:
+        return ["it made no tool call, and the case has no `expect` to show that it did its work"]
+    did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
+    if run.outcome.ended_on_question and terms.may.write and not did_something:
+        return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]
+    return []
+
+
+def has_expectation(expect: Expect) -> bool:
+    return any(_each(wanted) for wanted in (expect.reply, expect.wrote, expect.spawned))
+
+
+def upper_bound(clean_trials: int) -> float:
+    """The exact one-sided 95% bound on a rate, after this many trials without an occurrence."""
+    return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
+
+
+def _unmet(expect: Expect, run: Run) -> Iterator[str]:
+    for text in _each(expect.reply):
+        if not any(text in reply for reply in run.tape.replies):
+            yield f"no reply holds `{text}`, as the case expects"
+    for pattern in _each(expect.wrote):
+        if not any(change.change != "removed" and matches([pattern], change.path) for change in run.effects.files):
+            yield f"it didn't write `{pattern}`, as the case expects"
+    for agent in _each(expect.spawned):
+        if not any(spawn.started and same_agent(spawn.agent, agent) for spawn in run.effects.spawns):
+            yield f"it didn't spawn `{agent}`, as the case expects"
+
+
+def _each(wanted: str | tuple[str, ...]) -> list[str]:
+    """Blank text is in every reply, so it proves nothing."""
+    return [item for item in ([wanted] if isinstance(wanted, str) else wanted) if item.strip()]

@@ -1,0 +1,56 @@
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.kit import Kit
+from support.standin import StandIn
+
+from harness.errors import HarnessError
+from harness.record.sandbox import require_bubblewrap
+
+# Before anything runs, so that no test and no child of one can reach a real model or the caller's repository.
+for name in list(os.environ):
+    if re.match(r"ANTHROPIC_|CLAUDE|GIT_|GITHUB_|FORCE_COLOR", name):
+        del os.environ[name]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail each test that would be skipped.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sandbox: runs Claude Code inside bubblewrap")
+
+
+def pytest_collection_modifyitems(items):
+    try:
+        require_bubblewrap()
+    except HarnessError as error:
+        for item in items:
+            if item.get_closest_marker("sandbox"):
+                item.add_marker(pytest.mark.skip(reason=str(error).partition(".")[0]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped under --no-skips: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def kit(tmp_path):
+    return Kit(tmp_path)
+
+
+@pytest.fixture
+def model():
+    with StandIn() as stand_in:
+        yield stand_in

@@ -1,0 +1,106 @@
+"""A toolkit on disk, and the real `harness` command to run on it."""
+
+import json
+import os
+import subprocess
+import sys
+
+import yaml
+from toolkit.builders import write_files
+
+HARNESS = [sys.executable, "-m", "harness"]
+
+
+def document(frontmatter, body):
+    return f"---\n{yaml.safe_dump(frontmatter)}---\n\n{body}\n"
+
+
+def write_call(path, content="text\n"):
+    return {"tool": "Write", "input": {"file_path": path, "content": content}}
+
+
+def question(text="May I go on?"):
+    options = [{"label": "Yes", "description": "Go on"}, {"label": "No", "description": "Stop"}]
+    asked = {"question": text, "header": "Check", "multiSelect": False, "options": options}
+    return {"tool": "AskUserQuestion", "input": {"questions": [asked]}}
+
+
+class Kit:
+    """It has a HOME and a temporary folder of its own, and accepts scripted snapshots until configured anew."""
+
+    def __init__(self, folder):
+        self.root, self.home, self.tmp = folder / "my kit", folder / "home", folder / "tmp"
+        self.home.mkdir(parents=True)
+        self.tmp.mkdir()
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.tmp), "LANG": "C.UTF-8"}
+        self.configure()
+
+    def write(self, files):
+        write_files(self.root, files)
+
+    def configure(self, **config):
+        self.write({"harness.yaml": yaml.safe_dump({"accept_scripted": True} | config)})
+
+    def skill(self, name, script=None, *, kind="review", body="Look at the change.", frontmatter=None, **case):
+        """A script, or any further keyword, gives it the case `default`."""
+        keys = {"name": name, "description": "Does one thing.", **({"class": kind} if kind else {})}
+        self.write({f"skills/{name}/SKILL.md": document(keys | (frontmatter or {}), body)})
+        if script or case:
+            self.cases(name, {"script": script or [], **case})
+
+    def agent(self, name, body="Help.", **frontmatter):
+        self.write({f"agents/{name}.md": document({"name": name, "description": "Helps."} | frontmatter, body)})
+
+    def cases(self, key, *cases):
+        self.write({f"cases/{key}.yaml": yaml.safe_dump({"cases": list(cases)})})
+
+    def run(self, *arguments, env=None, stdin=subprocess.DEVNULL):
+        done = subprocess.run(
+            [*HARNESS, *map(str, arguments)],
+            cwd=self.root,
+            env=self.env | (env or {}),
+            stdin=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def start(self, *arguments, env=None):
+        """In a process group of its own, as a terminal's foreground job is."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [*HARNESS, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.root, env=self.env | (env or {}), start_new_session=True, **pipes)
+
+    def record(self, *arguments, env=None):
+        """Plays the scripts, and gives the verdicts."""
+        done = self.run("record", "--scripted", "--jobs", 2, *arguments, env=env)
+        assert done.returncode != 2, done.stderr
+        return self.verdicts()
+
+    def verdicts(self):
+        """The cases of `assert --format json`: by skill for one called `default`, else by `skill/case`."""
+        cases = json.loads(self.run("assert", "--format", "json").stdout)["cases"]
+        return {f"{case['skill']}/{case['case']}".removesuffix("/default"): case for case in cases}
+
+    def snapshot(self, key, case="default"):
+        return json.loads((self.root / f"snapshots/{key}/{case}.json").read_bytes())
+
+    def tape(self, key, case="default"):
+        """Of the first trial."""
+        return json.loads((self.root / f"snapshots/{key}/{case}.tape.json").read_bytes())["trials"][0]
+
+
+def broken(case):
+    """The contracts that a case of `verdicts()` broke."""
+    return {violation["contract"] for violation in case["violations"]}
+
+
+def messages(case):
+    return [violation["message"] for violation in case["violations"]]
+
+
+def processes_with(marker):
+    """The ids of the `sleep` processes that a test started with this duration."""
+    return subprocess.run(["pgrep", "-f", f"^sleep {marker}$"], capture_output=True, text=True).stdout.split()
