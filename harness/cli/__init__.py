@@ -1,27 +1,55 @@
-"""The command line. Commands import what they need when called, so that each starts quickly."""
+"""The command line. Only the command that is called gets imported, so that each starts quickly."""
 
+import keyword
+import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from harness.cli import assert_, check, record
+from harness.cli import commands
+from harness.cli.listing import Listing
 from harness.errors import ExitCode, HarnessError
 from harness.report.terminal import printable
 
-app = typer.Typer(
-    help="Verify that Claude Code skills and agents keep their promises.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.command("check")(check.check)
-app.command("record")(record.record)
-app.command("assert")(assert_.assert_)
-
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="harness")
+        build_app(only=next(iter(arguments), None))(arguments, prog_name="harness")
     except (HarnessError, OSError) as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(ExitCode.USAGE)
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_harness)
+    files = os.listdir(commands.__path__[0])
+    names = [file.removesuffix(".py").rstrip("_") for file in files if file.endswith(".py") and file[0] != "_"]
+    listings = {name: _listing(name) for name in names if name == only or only not in names}
+    for name, listing in sorted(listings.items(), key=lambda item: item[1].place):
+        examples = "\n\n".join(["Examples:", *listing.examples])
+        app.command(name, rich_help_panel=listing.task, epilog=examples)(listing.command)
+    return app
+
+
+def _listing(name: str) -> Listing:
+    module = f"{name}_" if keyword.iskeyword(name) else name
+    listing: Listing = getattr(import_module(f"{commands.__name__}.{module}"), module)
+    return listing
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"skill-harness {version('skill-harness')}")
+        raise typer.Exit
+
+
+def _harness(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Verify that Claude Code skills and agents keep their promises."""

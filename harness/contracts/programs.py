@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 _FORGE = (
     "* create", "* edit", "* update", "* close", "* reopen", "* delete*", "* comment", "* note", "* merge",
@@ -72,7 +72,8 @@ _SENDING_FLAGS = {
 }
 _METHOD = re.compile(r"\0(?:-[sSfLkvi]*X|--request|--method)[\0=]?(\w+)")
 _REHEARSAL = re.compile(r"--help|--dry-run(=(true|client|server))?|--dryrun")
-_LEADING_OPTION_WITH_VALUE = re.compile(
+_ANY_OPTION = re.compile(r"-[^=]+")
+_KNOWN_OPTION_WITH_VALUE = re.compile(
     r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
@@ -83,7 +84,9 @@ class Programs:
         self.verbs = {name: (*ACTING_VERBS.get(name, ()), *extra.get(name, ())) for name in (*ACTING_VERBS, *extra)}
 
     def acts(self, argv: Sequence[str]) -> bool:
-        program, *words = positional(argv)
+        return any(self._acts(argv, program, words) for program, *words in _readings(argv))
+
+    def _acts(self, argv: Sequence[str], program: str, words: list[str]) -> bool:
         if program not in self.verbs or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
             return False
         if flags := _SENDING_FLAGS.get(program) or _SENDING_FLAGS.get(" ".join((program, *words[:1]))):
@@ -96,20 +99,21 @@ class Programs:
         return any(_starts_with(argv[1:] if verb[:1] == "-" else words, verb) for verb in self.verbs[program])
 
 
-def positional(argv: Sequence[str]) -> list[str]:
-    """The program's name and its words, less options."""
-    words = [argv[0].rpartition("/")[2]]
-    for previous, word in zip(argv, argv[1:], strict=False):  # noqa: RUF007
-        if not word.startswith(("-", "+")) and not _LEADING_OPTION_WITH_VALUE.fullmatch(previous):
-            words.append(word)
-    return words
+def _readings(argv: Sequence[str]) -> list[list[str]]:
+    """The program's name and its words, less options. An unknown option may take a value or not, so both are read."""
+    name = argv[0].rpartition("/")[2]
+    pairs = [(previous, word) for previous, word in pairwise(argv) if not word.startswith(("-", "+"))]
+    return [
+        [name, *(word for previous, word in pairs if not takes_value.fullmatch(previous))]
+        for takes_value in (_KNOWN_OPTION_WITH_VALUE, _ANY_OPTION)
+    ]
 
 
 def command_matches(pattern: str, argv: Sequence[str]) -> bool:
     """`gh issue`, `gh issue *` and `gh * create` all match `gh -R a/b issue create --title x`."""
     named = [argv[0].rpartition("/")[2], *argv[1:]]
     pattern = pattern.removesuffix(":*").removesuffix(" *")
-    if any(_starts_with(words, pattern) for words in (argv, named, positional(argv))):
+    if any(_starts_with(words, pattern) for words in (argv, named, *_readings(argv))):
         return True
     return not pattern.startswith("*") and fnmatchcase(" ".join(named), f"{pattern.removesuffix('*')} *")
 

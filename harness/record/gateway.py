@@ -89,6 +89,8 @@ class Gateway:
             await asyncio.wait_for(thread.linked.wait(), _LINK_SECONDS)
         thread.linked.set()
         await self._tracker.end_calls_of(thread)
+        if thread.is_main and not thread.turns:
+            await self._tracker.checkpoint()  # all so far is the work of hooks and shell lines
         return thread
 
     def _count(self, thread: Thread | None) -> str | None:

@@ -21,7 +21,7 @@ from harness.toolkit.yamlfile import error_at
 
 MAX_FILES = 50_000
 MAX_BYTES = 500_000_000
-_NOT_FOR_THE_RUN = frozenset({"cases", "snapshots", "fixtures-repos", CONFIG_FILE, ".harness"})
+_NOT_FOR_THE_RUN = frozenset({"cases", "snapshots", "fixtures-repos", CONFIG_FILE, ".harness", "judgements"})
 _NEVER_COPIED = LITTER | PERSONAL - {"worktrees"} | {".git", ".venv", ".env", ".envrc"}
 _MANIFEST_KEYS = ("name", "skills", "agents", "commands", "hooks")
 _MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")

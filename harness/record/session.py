@@ -137,7 +137,8 @@ class Session:
 
     async def _on_agent(self, event: Json) -> None:
         if event["agent_id"] != self._fork_id:
-            self._transcript.thread(event["agent_id"]).name = event["agent_type"]
+            is_untyped = event["agent_type"] == "workflow-subagent"
+            self._transcript.thread(event["agent_id"]).name = "general-purpose" if is_untyped else event["agent_type"]
 
     async def _before_call(self, event: Json) -> None:
         if call := self._transcript.calls.get(event["tool_use_id"]):

@@ -43,10 +43,8 @@ def observe_spawns(transcript: Transcript, ledger: Ledger) -> tuple[Spawn, ...]:
 def _starts(transcript: Transcript) -> Iterator[_Start]:
     for thread in transcript.agents.values():
         call = thread.parent
-        # A workflow's agent of no type is the runtime's general one.
-        name = "general-purpose" if thread.name == "workflow-subagent" else thread.name
         cause = Cause.of(call) if call else Cause("a hook or a forked skill", 0)
-        yield _Start(name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
+        yield _Start(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
     for call in transcript.calls.values():
         if call.resumed:
             yield _Start(call.resumed.name, call.place, "resume", Cause.of(call))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
 from harness.cli.output import show
 
@@ -19,6 +20,7 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
+@listed(Task.VERIFY, 3, "harness assert", "harness assert --format junit > report.xml")
 def assert_(
     root: Root = Path(),
     skills: Skills = None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.consent import confirm_spending
+from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, Yes
 from harness.cli.output import note, show
 from harness.errors import ExitCode, HarnessError
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from harness.verdicts.assessor import Assessor
 
 
+@listed(
+    Task.VERIFY, 2, "harness record --dry-run", "harness record --skill review --trials 3", "harness record --scripted"
+)
 def record(
     root: Root = Path(),
     skills: Skills = None,

@@ -1,6 +1,5 @@
 """`harness check`."""
 
-import os
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
+from harness.cli.output import show
 
 
 class Format(StrEnum):
@@ -16,6 +17,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
+@listed(Task.VERIFY, 1, "harness check", "harness check --strict --format json")
 def check(
     root: Root = Path(),
     skills: Skills = None,
@@ -28,5 +30,5 @@ def check(
 
     result = check_toolkit(load_toolkit(root), skills, strict=strict)
     report = import_module(f"harness.report.findings.{output}").render(result)
-    typer.echo(report, color=False if os.environ.get("NO_COLOR") else None)
+    show(report)
     raise typer.Exit(result.exit_code)

@@ -1,0 +1,39 @@
+"""Snapshots made from given facts, for tests of what is done with them. Tests of observing use real runs."""
+
+from datetime import UTC, datetime
+
+from harness.evidence.effects import Effects, FileChange
+from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
+from harness.toolkit.discovery import load_toolkit
+from harness.verdicts.assessor import Assessor
+
+
+def run_with(*, problems=(), used_tools=True, ended_on_question=False, loaded=(), tape=None, **effects):
+    taped = TapedTrial(**{"date": datetime.now(UTC).isoformat()} | (tape or {}))
+    return Run(Outcome(tuple(loaded), used_tools, ended_on_question, tuple(problems)), Effects(**effects), taped)
+
+
+CLEAN = run_with()
+WROTE = run_with(files=(FileChange("REVIEW.md", "added", by="checker"),))
+CRASHED = run_with(problems=["it crashed"])
+
+
+def assessor_of(kit):
+    return Assessor(load_toolkit(kit.root))
+
+
+def recording_of(kit, key, *runs, case="default", source="model"):
+    """The assessor, the case, and a fresh recording of it."""
+    assessor = assessor_of(kit)
+    (found,) = (c for c in assessor.book.cases(assessor.toolkit.select([key])) if c.spec.name == case)
+    inputs = assessor.fingerprints.of(found, source, {name for run in runs for name in run.outcome.loaded})
+    return assessor, found, Recording(found.component.key, case, source, ("a-model",), "1.0", inputs, runs or (CLEAN,))
+
+
+def store(kit, key, *runs, **options):
+    assessor, _, recording = recording_of(kit, key, *runs, **options)
+    assessor.store.write(recording)
+
+
+def results(kit):
+    return {case.id.removesuffix("/default"): case for case in assessor_of(kit).assess().cases}

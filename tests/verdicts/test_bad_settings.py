@@ -1,0 +1,83 @@
+"""Mistakes in config, cases and fixtures."""
+
+import pytest
+from support.evidence import assessor_of
+
+from harness.errors import HarnessError
+
+CASE, FIXTURE = "cases/look.yaml", "fixtures-repos/dirty/fixture.yaml"
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("harness.yaml", "# note\nignroe: []", ":2: unknown key `ignroe`. The nearest valid key is `ignore`"),
+        (
+            "harness.yaml",
+            "classes:\n  a:\n    may:\n      wrte: true",
+            ":4: unknown key `wrte`. The nearest valid key is `write`",
+        ),
+        ("harness.yaml", "classes:\n  a:\n    extends: reveiw", ":3: unknown class `reveiw`. Did you mean `review`?"),
+        ("harness.yaml", "classes:\n  a: {extends: b}\n  b: {extends: a}", ":2: classes extend each other in a circle"),
+        ("harness.yaml", "ignore: []\nignore: []", ":2: invalid YAML: the key `ignore` is given twice"),
+        ("harness.yaml", "ignore: logs/", ":1: `ignore`: Expected `array`, got `str`"),
+        ("harness.yaml", "ignore: [a\nb: c", ":2: invalid YAML"),
+        ("harness.yaml", "- a", ":1: Expected `object`, got `array`"),
+        ("harness.yaml", b"# caf\xe9\n", ": not readable as text"),
+        ("harness.yaml", BOMB, "with aliases expanded"),
+        ("harness.yaml", "a: " + "[" * 70 + "]" * 70, "past the limit of 60 levels"),
+        (
+            CASE,
+            "cases:\n- name: a\n- name: b\n  promt: hi",
+            ":4: unknown key `promt`. The nearest valid key is `prompt`",
+        ),
+        (
+            CASE,
+            "cases:\n- script:\n  - bash: ls\n  - - bsah: ls",
+            ":4: unknown key `bsah`. The nearest valid key is `bash`",
+        ),
+        (CASE, "cases:\n- script:\n  - bash: ls\n  - {bash: ls, say: hi}", ":4: a step needs exactly one of"),
+        (CASE, "cases:\n- stubs:\n    npm: {stdot: x}", ":3: unknown key `stdot`. The nearest valid key is `stdout`"),
+        (CASE, "may:\n  rounds:\n    mx: 2", ":3: unknown key `mx`. The nearest valid key is `max`"),
+        (CASE, "may:\n  spawn: nobody", ":2: `spawn`: 'nobody' is not one of"),
+        (CASE, "cases:\n- trials: 0", ":2: `trials`: 0 is less than the minimum of 1"),
+        (CASE, "cases:\n- name: a\n  fixture: dirt", ":3: there is no fixture `dirt`. Did you mean `dirty`?"),
+        (CASE, "cases:\n- fixture: ../skills", ":2: there is no fixture `../skills`"),
+        (CASE, "cases:\n- name: ../up", ":2: the case name `../up` becomes a file name"),
+        (CASE, "cases:\n- name: a\n- name: A", ":3: there are two cases called `A`"),
+        (CASE, "cases:\n- env: {ANTHROPIC_BASE_URL: x}", ":2: `env` can't set `ANTHROPIC_BASE_URL`"),
+        (FIXTURE, "steps:\n- files: {a: b}\n  comit: x", ":3: unknown key `comit`. The nearest valid key is `commit`"),
+        (FIXTURE, "steps:\n- files: {../a: b}", ":2: `../a` must be a relative path"),
+        (FIXTURE, "steps:\n- files: {.git/config: b}", ":2: `.git/config` must be a relative path"),
+        (FIXTURE, "steps:\n- remove: /etc", ":2: `/etc` must be a relative path"),
+        (FIXTURE, "steps:\n- copy: base", ":2: the fixture `dirty` has no folder `base`"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_the_error_gives_the_file_the_line_and_the_remedy(kit, file, text, message):
+    kit.skill("look")
+    kit.write({file: text})
+    with pytest.raises(HarnessError) as error:
+        assessor_of(kit).assess()
+    assert str(error.value).startswith(file)
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize("command", [("assert",), ("record", "--scripted")])
+def test_a_wrong_key_exits_2(kit, command):
+    kit.skill("look", promt="hi")
+    done = kit.run(*command)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("error: cases/look.yaml:2: unknown key `promt`")
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_case_file_reads_the_same_however_it_was_saved(kit, encoding, newline):
+    text = "may:\ncases:\n- name: 確認\n  prompt: |\n    a\n    b\n  replies: [Yes, {deny: No}, 2026-01-01]\n"
+    kit.skill("look")
+    kit.write({CASE: text.replace("\n", newline).encode(encoding), "harness.yaml": ""})
+    assessor = assessor_of(kit)
+    (case,) = assessor.book.cases(assessor.toolkit.skills)
+    yes, no, date = case.spec.replies
+    assert (case.spec.name, case.spec.prompt, yes, no.deny, date) == ("確認", "a\nb\n", "Yes", "No", "2026-01-01")
