@@ -5,10 +5,15 @@ from typing import Annotated
 
 import typer
 
+from harness.toolkit.check_settings import Profile
+
 Root = Annotated[Path, typer.Argument(help="The toolkit's root.", exists=True, file_okay=False)]
 Skills = Annotated[
     list[str] | None,
     typer.Option("--skill", metavar="NAME", help="Only this skill (or agent.NAME, or command.NAME). Repeatable."),
+]
+CheckProfile = Annotated[
+    Profile | None, typer.Option("--profile", help="`portable` also holds skills to the open Agent Skills spec.")
 ]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="How many runs at a time.")]
 Model = Annotated[str | None, typer.Option(metavar="M", help="Use this model, whatever the skill or case names.")]

@@ -45,6 +45,10 @@ class CheckResult:
     """The number of files that only look like components, by what they are instead."""
     findings: list[Finding]
     strict: bool = False
+    baselined: int = 0
+    """The number of findings that the baseline accepts. They aren't in `findings`."""
+    fixed: int = 0
+    """The number of the baseline's entries that match nothing any more."""
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.contracts.classes import Classes
+from harness.toolkit.check_settings import Profile
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
 
@@ -10,8 +11,9 @@ from harness.toolkit.model import Toolkit
 class Subject:
     """Rules report on `components`, and look up the rest in `toolkit`. They share one graph, and so its caches."""
 
-    def __init__(self, toolkit: Toolkit, names: Sequence[str] | None = None) -> None:
+    def __init__(self, toolkit: Toolkit, names: Sequence[str] | None = None, profile: Profile | None = None) -> None:
         self.toolkit = toolkit
+        self.profile = profile or toolkit.config.profile
         self.graph = Graph(toolkit)
         self.classes = Classes(toolkit)
         self.is_whole = not names

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from harness.toolkit.allowances import May
+from harness.toolkit.check_settings import Profile
 from harness.toolkit.yamlfile import Settings, read_yaml
 
 CONFIG_FILE = "harness.yaml"
@@ -40,6 +41,8 @@ class Config(Settings, frozen=True):
     classes: dict[str, ClassDefinition] = field(default_factory=dict)
     assign: dict[str, str] = field(default_factory=dict)
     discover: Discover = Discover()
+    profile: Profile = Profile.CLAUDE_CODE
+    baseline: str | None = None
     ignore: tuple[str, ...] = ()
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     accept_scripted: bool = False

@@ -9,4 +9,7 @@ _FIELDS = ("rule", "layer", "severity", "path", "line", "message", "help")
 
 def render(result: CheckResult) -> str:
     findings = [{name: getattr(finding, name) for name in _FIELDS} for finding in result.findings]
-    return json.dumps({"checked": result.checked, "left_out": result.left_out, "findings": findings}, indent=2)
+    report: dict[str, object] = {"checked": result.checked, "left_out": result.left_out}
+    if result.baselined or result.fixed:
+        report["baseline"] = {"accepted": result.baselined, "fixed": result.fixed}
+    return json.dumps(report | {"findings": findings}, indent=2)

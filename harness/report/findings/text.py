@@ -1,11 +1,15 @@
 """For a terminal. The worst findings come last, next to the summary, where the eye lands."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from typer import style
 
 from harness.report.terminal import one_line, plural
 from harness.rules.findings import CheckResult, Finding, Severity
+
+if TYPE_CHECKING:
+    from harness.rules.accepting import Accepted
 
 NOTICES_PER_RULE = 5
 SOURCE_WIDTH = 110
@@ -20,6 +24,12 @@ def render(result: CheckResult) -> str:
         if finding.severity is severity
     ]
     return "\n\n".join([*_notices(result), *serious, _summary(result)])
+
+
+def baseline_written(accepted: "Accepted") -> str:
+    advice = "Name it under `baseline:` in harness.yaml, or pass it to `harness check --baseline`."
+    done = f"Accepted {plural(accepted.entries, 'finding')} in {one_line(str(accepted.path))}."
+    return done if accepted.is_configured else f"{done}\n{advice}"
 
 
 def _notices(result: CheckResult) -> Iterator[str]:
@@ -51,6 +61,10 @@ def _summary(result: CheckResult) -> str:
     if result.left_out:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
         lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
+    if result.baselined:
+        lines.append(f"The baseline accepts {plural(result.baselined, 'more finding')}. --no-baseline shows them.")
+    if result.fixed:
+        lines.append(f"Gone since the baseline: {plural(result.fixed, 'finding')}. `harness baseline` updates it.")
     if result.exit_code and not result.count(Severity.ERROR):
         lines.append("Warnings fail the check under --strict.")
     return "\n".join(lines)

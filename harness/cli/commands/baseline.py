@@ -1,0 +1,28 @@
+"""`harness baseline`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import CheckProfile, Root, Skills
+from harness.cli.output import show
+
+
+@listed(Task.START, 9, "harness baseline", "harness baseline --output ci/accepted.json")
+def baseline(
+    root: Root = Path(),
+    skills: Skills = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default, the baseline in harness.yaml, or else harness-baseline.json."),
+    ] = None,
+    profile: CheckProfile = None,
+) -> None:
+    """Accept today's errors and warnings, so that `check` fails only on new ones."""
+    from harness.report.findings.text import baseline_written
+    from harness.rules.accepting import accept_findings
+    from harness.toolkit.discovery import load_toolkit
+
+    show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile)))

@@ -1,0 +1,10 @@
+"""The settings of `harness check` in harness.yaml."""
+
+from enum import StrEnum
+
+
+class Profile(StrEnum):
+    """Whose format the skills are held to."""
+
+    CLAUDE_CODE = "claude-code"
+    PORTABLE = "portable"
