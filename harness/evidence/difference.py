@@ -1,0 +1,115 @@
+"""Says in words how two sets of runs differ."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from fractions import Fraction
+
+from harness.evidence.acts import COMMITS, SPAWNS, Act, acts_of
+from harness.evidence.effects import Effects
+from harness.evidence.snapshot import Run
+
+MAX_NAMED = 3
+# What couldn't be observed tells of the machine, not of the skill.
+_KINDS = [kind for kind in Effects.__struct_fields__ if kind != "unobserved"]
+_NUMBERS = {1: "one", 2: "two", 3: "three"}
+
+
+def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
+    """Phrases that follow a skill's name, such as "now commits". They hold other people's text, unescaped.
+
+    Empty only if the same outcomes and effects are as frequent on both sides. The order and number of the trials
+    don't count, and nor does anything on the tape.
+    """
+    if not before or not after:
+        return ["has no run to compare with"] if before or after else []
+    spawns = _steady_spawns(before, after)
+    phrases = [
+        *_changed_acts(before, after, skip=SPAWNS if spawns else None),
+        *([spawns] if spawns else _changed_count(before, after, "spawns", "agent", lambda run: len(_agents(run)))),
+        *_changed_count(before, after, "makes", "commit", lambda run: len(run.effects.commits)),
+    ]
+    return phrases or _fine_differences(before, after)
+
+
+def _changed_acts(before: Sequence[Run], after: Sequence[Run], skip: str | None) -> list[str]:
+    old, new = (Counter(act for run in runs for act in acts_of(run)) for runs in (before, after))
+
+    def is_news(act: Act) -> bool:
+        refines_news = act.detail_of and not (old[act.detail_of] and new[act.detail_of])
+        return act.verb != skip and not refines_news and old[act] * len(after) != new[act] * len(before)
+
+    things: dict[tuple[str, int, int], list[str]] = {}
+    for act in sorted(filter(is_news, {**new, **old}), key=lambda act: (not new[act], act != COMMITS)):
+        things.setdefault((act.verb, old[act], new[act]), []).append(act.thing)
+    return [
+        _with_frequency(verb.format(_listed(names)), was, len(before), now, len(after))
+        for (verb, was, now), names in things.items()
+    ]
+
+
+def _with_frequency(phrase: str, was: int, was_total: int, now: int, total: int) -> str:
+    if not now:
+        return f"no longer {phrase}"
+    if not was:
+        return f"now {phrase}" if now == total else f"now {phrase} in {now} of {total} trials"
+    return f"{phrase} in {now} of {total} trials (was {was} of {was_total})"
+
+
+def _agents(run: Run) -> tuple[str, ...]:
+    return tuple(sorted(spawn.agent for spawn in run.effects.spawns if spawn.via != "resume"))
+
+
+def _steady_spawns(before: Sequence[Run], after: Sequence[Run]) -> str | None:
+    """One phrase for the count and the names, where the trials of each side agree and agents only come or only go."""
+    if any(len(set(map(_agents, runs))) > 1 for runs in (before, after)):
+        return None
+    old, new = Counter(_agents(before[0])), Counter(_agents(after[0]))
+    if bool(old - new) == bool(new - old):
+        return None
+    return f"spawns {_more(new.total() - old.total(), 'agent')} ({_listed(list((new - old) or (old - new)))})"
+
+
+def _changed_count(
+    before: Sequence[Run], after: Sequence[Run], verb: str, noun: str, count: Callable[[Run], int]
+) -> Iterator[str]:
+    """By the trial that has the most. From or to none at all, the acts have said it."""
+    old, new = (max(map(count, runs)) for runs in (before, after))
+    if old and new and old != new:
+        is_steady = all(len(set(map(count, runs))) == 1 for runs in (before, after))
+        yield f"{verb} {_more(new - old, noun)}" if is_steady else f"{verb} at most {_some(new, noun)} (was {old})"
+
+
+def _fine_differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
+    """What has no words of its own, such as who did a thing, or how many lines it removed."""
+
+    def differ(*kinds: str, outcome: bool = False) -> bool:
+        def facts(run: Run) -> Hashable:
+            return outcome and run.outcome, *(getattr(run.effects, kind) for kind in kinds)
+
+        return _shares(before, facts) != _shares(after, facts)
+
+    if kinds := [kind.replace("_", " ") for kind in _KINDS if kind != "order" and differ(kind)]:
+        return [f"differs in the details of its effects ({', '.join(kinds)})"]
+    if differ("order"):
+        return ["differs in the order or number of its steps"]
+    if differ(outcome=True):
+        return ["differs in what it loads, or in how it ends"]
+    return ["does the same things, but in other trials"] if differ(*_KINDS, outcome=True) else []
+
+
+def _shares(runs: Sequence[Run], facts: Callable[[Run], Hashable]) -> dict[Hashable, Fraction]:
+    return {value: Fraction(count, len(runs)) for value, count in Counter(map(facts, runs)).items()}
+
+
+def _more(change: int, noun: str) -> str:
+    return _some(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{_NUMBERS.get(count, count)} {noun}{'' if count == 1 else 's'}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > MAX_NAMED + 1:
+        names = [*names[:MAX_NAMED], f"{len(names) - MAX_NAMED:,} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
