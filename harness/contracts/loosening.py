@@ -1,5 +1,7 @@
 """Tells where one set of allowances goes beyond another."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec import UNSET
 
@@ -17,6 +19,12 @@ def loosened(before: May, after: May) -> list[str]:
     return [f"{key}: {_shown(new)}" for key, old, new in pairs if old != new and _is_looser(key, old, new)]
 
 
+def widened(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """What the patterns `new` may match beyond `old`. Dropping an exception (`!path`) widens them too."""
+    added = [pattern for pattern in new if pattern not in old and not pattern.startswith("!")]
+    return added + [pattern[1:] for pattern in old if pattern not in new and pattern.startswith("!")]
+
+
 def _is_looser(key: str, old: object, new: object) -> bool:
     if key in _DEMANDS:
         return bool(old) and not new
@@ -30,7 +38,7 @@ def _is_looser(key: str, old: object, new: object) -> bool:
         return new.max > old.max or old.agent not in (None, new.agent) or old.command not in (None, new.command)
     if old in (True, "any") or not new or new == "none":
         return False
-    return not (isinstance(old, tuple) and isinstance(new, tuple) and set(new) <= set(old))
+    return not (isinstance(old, tuple) and isinstance(new, tuple) and not widened(old, new))
 
 
 def _shown(value: object) -> str:
