@@ -17,6 +17,7 @@ class Act(NamedTuple):
 
 
 COMMITS = Act("commits")
+LOADS = "loads {}"
 SPAWNS = "spawns {}"
 _ASKS = Act("asks a question")
 
@@ -131,7 +132,7 @@ def _with_others(effects: Effects) -> Iterator[Act]:
 
 
 def _outcome(run: Run) -> Iterator[Act]:
-    yield from (Act("loads {}", key) for key in run.outcome.loaded if not key.rpartition("/")[2].startswith("agent."))
+    yield from (Act(LOADS, key) for key in run.outcome.loaded if not key.rpartition("/")[2].startswith("agent."))
     if not run.outcome.used_tools:
         yield Act("calls no tool")
     if run.outcome.ended_on_question:

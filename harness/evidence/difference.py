@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fractions import Fraction
 
-from harness.evidence.acts import COMMITS, SPAWNS, Act, acts_of
+from harness.evidence.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
 from harness.evidence.effects import Effects
 from harness.evidence.snapshot import Run
 
@@ -29,6 +29,19 @@ def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
         *_changed_count(before, after, "makes", "commit", lambda run: len(run.effects.commits)),
     ]
     return phrases or _fine_differences(before, after)
+
+
+def behaviour(runs: Sequence[Run]) -> list[str]:
+    """What runs do, such as "commits", for when there are no others to compare them with."""
+    counts = Counter(act for run in runs for act in acts_of(run) if not act.detail_of)
+    things: dict[tuple[str, int], list[str]] = {}
+    for act, count in counts.items():
+        if act.verb != LOADS:
+            things.setdefault((act.verb, count), []).append(act.thing)
+    return [
+        verb.format(_listed(names)) + ("" if count == len(runs) else f" in {count} of {len(runs)} trials")
+        for (verb, count), names in things.items()
+    ]
 
 
 def _changed_acts(before: Sequence[Run], after: Sequence[Run], skip: str | None) -> list[str]:

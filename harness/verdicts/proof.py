@@ -24,7 +24,7 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[st
 
 
 def has_expectation(expect: Expect) -> bool:
-    return any(_each(wanted) for wanted in (expect.reply, expect.wrote, expect.spawned))
+    return any(each_expected(wanted) for wanted in (expect.reply, expect.wrote, expect.spawned))
 
 
 def upper_bound(clean_trials: int) -> float:
@@ -33,17 +33,17 @@ def upper_bound(clean_trials: int) -> float:
 
 
 def _unmet(expect: Expect, run: Run) -> Iterator[str]:
-    for text in _each(expect.reply):
+    for text in each_expected(expect.reply):
         if not any(text in reply for reply in run.tape.replies):
             yield f"no reply holds `{text}`, as the case expects"
-    for pattern in _each(expect.wrote):
+    for pattern in each_expected(expect.wrote):
         if not any(change.change != "removed" and matches([pattern], change.path) for change in run.effects.files):
             yield f"it didn't write `{pattern}`, as the case expects"
-    for agent in _each(expect.spawned):
+    for agent in each_expected(expect.spawned):
         if not any(spawn.started and same_agent(spawn.agent, agent) for spawn in run.effects.spawns):
             yield f"it didn't spawn `{agent}`, as the case expects"
 
 
-def _each(wanted: str | tuple[str, ...]) -> list[str]:
+def each_expected(wanted: str | tuple[str, ...]) -> list[str]:
     """Blank text is in every reply, so it proves nothing."""
     return [item for item in ([wanted] if isinstance(wanted, str) else wanted) if item.strip()]

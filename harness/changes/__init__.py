@@ -1,0 +1,1 @@
+"""What a change to a toolkit does to its behaviour, verdicts, cost and allowances."""

@@ -1,0 +1,127 @@
+"""The toolkit as a commit holds it. Files are read from git's objects, so no hook or filter runs."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import HarnessError
+
+MAX_FILES = 200_000
+MAX_BYTES = 2_000_000_000
+_LINK = b"120000"
+
+
+@dataclass(frozen=True)
+class Base:
+    ref: str
+    commit: str
+    is_fork_point: bool
+    """Whether the ref has moved on since this branch left it."""
+    notes: tuple[str, ...] = ()
+
+
+def find_base(root: Path, ref: str) -> Base:
+    """Where HEAD left `ref`, so that the later work of others doesn't show as undone."""
+    _git(root, "rev-parse", "--git-dir")
+    tip = _answer(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if not re.fullmatch("[0-9a-f]+", tip):
+        raise HarnessError(_how_to_get(root, ref))
+    if fork_point := _answer(root, "merge-base", tip, "HEAD"):
+        return Base(ref, fork_point, fork_point != tip)
+    why = "This clone is too shallow to show" if _is_shallow(root) else "No commit shows"
+    return Base(ref, tip, False, (f"{why} where the branch began, so it is compared with the newest commit of {ref}.",))
+
+
+@contextmanager
+def exported(root: Path, commit: str) -> Iterator[Path]:
+    """A temporary copy of `root` at a commit, empty if it didn't exist. It keeps the name, which a plugin can take."""
+    with tempfile.TemporaryDirectory(prefix="harness-base-") as folder:
+        target = Path(folder).resolve() / (root.name or "toolkit")
+        target.mkdir()
+        links = {}
+        for mode, name, content in _blobs(root, commit):
+            path = target / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if mode == _LINK:
+                links[path] = content
+            else:
+                path.write_bytes(content)
+        # Last, so that nothing is written through one.
+        for path, content in links.items():
+            with suppress(OSError, ValueError):
+                path.symlink_to(os.fsdecode(content))
+        yield target
+
+
+def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
+    """The mode, path and content of each file. Run in a subfolder, ls-tree lists only that."""
+    records = (record.split(b"\t", 1) for record in _git(root, "ls-tree", "-rlz", commit).split(b"\0") if record)
+    entries = [(facts.split(), os.fsdecode(name)) for facts, name in records]
+    files = [(facts, name) for facts, name in entries if facts[1] == b"blob" and not {"..", ""} & {*name.split("/")}]
+    if not all(facts[3].isdigit() for facts, _ in files):
+        raise HarnessError(f"this clone lacks files of the commit {commit}. Run: git fetch --refetch --no-filter")
+    if len(files) > MAX_FILES or sum(int(facts[3]) for facts, _ in files) > MAX_BYTES:
+        limit = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
+        raise HarnessError(f"the base is past the limit of {limit}. Give the toolkit's own folder as the root.")
+    with tempfile.TemporaryFile() as contents:
+        _git(
+            root, "cat-file", "--batch", stdin=b"".join(facts[2] + b"\n" for facts, _ in files), into=contents.fileno()
+        )
+        contents.seek(0)
+        for (mode, _, _, size), name in files:
+            contents.readline()
+            yield mode, name, contents.read(int(size) + 1)[:-1]
+
+
+def _how_to_get(root: Path, ref: str) -> str:
+    remotes, shallow = _answer(root, "remote").split(), _is_shallow(root)
+    problem = f"this {'shallow clone' if shallow else 'repository'} has no commit `{ref}`."
+    name = re.split(r"[~^]|@\{", ref)[0]
+    is_local = name in ("HEAD", "@") or re.fullmatch("[0-9a-f]{7,39}", name)
+    if not remotes or not re.fullmatch(r"[^-+:\s][^:\s]*", name) or (is_local and not shallow):
+        return f"{problem} Give --base a branch, a tag or a commit."
+    name = name.removeprefix("refs/").removeprefix("remotes/")
+    named = next((remote for remote in remotes if name.startswith(f"{remote}/")), None)
+    if is_local or (name != ref and _answer(root, "rev-parse", "--verify", "--quiet", name)):
+        wanted = []
+    elif named:
+        wanted = [f"{name.removeprefix(f'{named}/')}:refs/remotes/{name}"]
+    elif re.fullmatch("[0-9a-f]{40,64}", name):
+        wanted = [name]
+    elif re.match(r"tags/|v?\d+\.\d|v\d+$", name):
+        wanted = ["tag", name.removeprefix("tags/")]
+    else:
+        wanted = [f"{name}:{name}"]
+    remote = named or ("origin" if "origin" in remotes else remotes[0])
+    return f"{problem} Fetch it with: {shlex.join(['git', 'fetch', *(['--unshallow'] * shallow), remote, *wanted])}"
+
+
+def _is_shallow(root: Path) -> bool:
+    return _answer(root, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def _answer(root: Path, *arguments: str) -> str:
+    """Empty if git has none."""
+    try:
+        return os.fsdecode(_git(root, *arguments)).strip()
+    except HarnessError:
+        return ""
+
+
+def _git(root: Path, *arguments: str, stdin: bytes = b"", into: int = subprocess.PIPE) -> bytes:
+    # A hook's GIT_DIR would make the root the top of the repository. Config stays, for safe.directory.
+    env = {key: value for key, value in os.environ.items() if not re.match("GIT_(?!CONFIG|CEILING)", key)}
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, env=env, input=stdin, stdout=into, stderr=subprocess.PIPE)
+    except FileNotFoundError:
+        raise HarnessError("git isn't on PATH, and the base is read from git. Install it.") from None
+    if done.returncode:
+        said = done.stderr.decode("utf-8", "replace").strip()
+        raise HarnessError(f"the toolkit must be in a git repository that holds the base, and git says: {said}")
+    return done.stdout

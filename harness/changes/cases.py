@@ -1,0 +1,99 @@
+"""How one case's behaviour, verdict and cost changed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
+
+from msgspec import structs
+
+from harness.changes.model import CaseChange, CostChange
+from harness.changes.side import Side
+from harness.contracts.base import Terms
+from harness.evidence.difference import behaviour, differences
+from harness.evidence.snapshot import Recording, Run
+from harness.toolkit.cases import Case
+from harness.verdicts.assessor import Assessor
+from harness.verdicts.model import CaseResult
+
+# Two runs of one skill never cost quite the same.
+COST_NOISE = 0.05
+
+
+def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
+    was, now = old.results.get(case.id), new.results[case.id]
+    then, recording = old.recording(case.id), new.recording(case.id)
+    phrases: list[str] = []
+    if recording and (assessor := new.assessor):
+        runs = _visible(case, recording, assessor)
+        phrases = differences(_visible(case, then, assessor), runs) if then else behaviour(runs)
+    remarks = list(_remarks(then, recording, old.damage.get(case.id)))
+    is_quiet = now.verdict == "pass" and then is not None if old.problem else _is_as_it_was(was, now)
+    if is_quiet and not phrases and not remarks:
+        return None
+    why = "; ".join(filter(None, [_why(was, now, then, recording), *remarks])) or None
+    change = CaseChange(now.skill, now.case, "new", now.verdict, now.source, tuple(phrases), why)
+    if was or old.problem:
+        return structs.replace(change, before=was.verdict if was else "unknown")
+    return structs.replace(change, before="exempt") if now.skill in old.exempt else change
+
+
+def cost_change(case: Case, old: Side, new: Side) -> CostChange | None:
+    before, after = (_cost_of_a_run(side.recording(case.id)) for side in (old, new))
+    if before is None or after is None or before == after or abs(after - before) < COST_NOISE * before:
+        return None
+    return CostChange(case.component.key, case.spec.name, before, after)
+
+
+def _cost_of_a_run(recording: Recording | None) -> float | None:
+    runs = recording.runs if recording and recording.source == "model" else ()
+    costs = [run.tape.cost_usd for run in runs if run.tape.cost_usd is not None]
+    return round(fmean(costs), 4) if costs else None
+
+
+def _visible(case: Case, recording: Recording, assessor: Assessor) -> list[Run]:
+    return [_less_ignored(run, assessor.terms(case, run)) for run in recording.runs]
+
+
+def _less_ignored(run: Run, terms: Terms) -> Run:
+    """A cache that one run left and another didn't is no change of behaviour."""
+    effects = structs.replace(
+        run.effects,
+        files=tuple(change for change in run.effects.files if not terms.ignores(change.path)),
+        outside=tuple(change for change in run.effects.outside if not terms.ignores_outside(change.path)),
+        order=tuple(event for event in run.effects.order if event.kind != "write" or not terms.ignores(event.name)),
+    )
+    return replace(run, effects=effects)
+
+
+def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:
+    return was is not None and (was.verdict, was.reason, _broken(was)) == (now.verdict, now.reason, _broken(now))
+
+
+def _broken(result: CaseResult | None) -> dict[str, str]:
+    """The first violation of each contract."""
+    broken: dict[str, str] = {}
+    for breach in result.violations if result else ():
+        broken.setdefault(breach.contract, breach.message)
+    return broken
+
+
+def _why(was: CaseResult | None, now: CaseResult, then: Recording | None, recording: Recording | None) -> str | None:
+    if now.verdict == "fail":
+        return "it breaks " + "; and ".join(f"{contract}: {message}" for contract, message in _broken(now).items())
+    if now.verdict == "missing" and then:
+        return "its snapshot is gone"
+    if now.verdict != "pass" or was is None or was.verdict == "pass":
+        return now.reason
+    if then == recording:
+        lapsed = f"no longer breaks {', '.join(_broken(was))}" if was.violations else f"was {was.verdict}: {was.reason}"
+        return f"the same recording {lapsed}"
+    if was.violations:
+        return f"it no longer breaks {', '.join(_broken(was))}"
+    return "it was recorded" if was.verdict == "missing" else "it was recorded again"
+
+
+def _remarks(then: Recording | None, recording: Recording | None, damage: str | None) -> Iterator[str]:
+    if recording and damage:
+        yield f"its behaviour can't be compared, as the base's snapshot is no evidence: {damage}"
+    if then and recording and recording.source == "model" and then.models != recording.models:
+        yield f"the model is {', '.join(recording.models)} (was {', '.join(then.models) or 'a script'})"

@@ -1,0 +1,26 @@
+"""For a pull request or a job summary."""
+
+from harness.changes.formats.words import Line, base, sections, summary
+from harness.changes.model import Changes
+from harness.report.markdown import code
+
+# GitHub refuses a comment of more than 65,536 characters, and there are six sections.
+MAX_SECTION_CHARACTERS = 10_000
+
+
+def render(changes: Changes) -> str:
+    parts = ["## Changes in behaviour", f"Compared with {code(base(changes))}. {summary(changes)}"]
+    for title, lines in sections(changes).items():
+        parts += [f"### {title}", "\n".join(_items(lines))]
+    return "\n\n".join(parts)
+
+
+def _items(lines: list[Line]) -> list[str]:
+    items: list[str] = []
+    room = MAX_SECTION_CHARACTERS
+    for line in lines:
+        item = f"- **{line.tag}** {code(line.text)}" if line.tag else f"- {code(line.text)}"
+        if (room := room - len(item) - 1) < 0:
+            return [*items, f"- and {len(lines) - len(items):,} more, which `--format text` lists"]
+        items.append(item)
+    return items

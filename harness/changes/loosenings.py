@@ -1,0 +1,129 @@
+"""The ways in which a change makes a pass easier to get."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from harness.changes.model import Loosening, LooseningKind
+from harness.changes.side import Side
+from harness.contracts.base import same_agent
+from harness.contracts.classes import SkillClass
+from harness.contracts.loosening import loosened, widened
+from harness.toolkit.allowances import May
+from harness.toolkit.cases import Case, Expect
+from harness.toolkit.config import CONFIG_FILE, Config
+from harness.verdicts.assessor import Assessor
+from harness.verdicts.proof import each_expected
+
+
+def loosenings(old: Side, new: Side) -> list[Loosening]:
+    found = [loosening for case in new.cases.values() for loosening in _in_evidence(case, old, new)]
+    if not old.assessor or not new.assessor:
+        return found
+    before, after = old.assessor, new.assessor
+    settings = [Loosening("setting", CONFIG_FILE, m) for m in _in_settings(before.toolkit.config, after.toolkit.config)]
+    rules = _Rules(old, new, before, after)
+    return [*settings, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
+
+
+class _Rules:
+    """Each loosening is reported where it was made, and not again for each case that inherits it."""
+
+    def __init__(self, old: Side, new: Side, before: Assessor, after: Assessor) -> None:
+        self._old, self._new, self._before, self._after = old, new, before, after
+        self._file_mays = {case.component.key: case.file_may for case in old.cases.values()}
+
+    def in_definitions(self) -> Iterator[Loosening]:
+        for name, now in self._after.classes.defined.items():
+            if (was := self._before.classes.defined.get(name)) and (gains := _gains(was, now)):
+                yield Loosening("class-definition", f"class {name}", "; ".join(gains))
+
+    def in_classes(self) -> Iterator[Loosening]:
+        for key, component in self._new.components.items():
+            if earlier := self._old.components.get(key):
+                was, now = self._before.classes.of(earlier), self._after.classes.of(component)
+                if was.name != now.name and (gains := _gains(was, now)):
+                    move = f"went from the class {was.name or '(none)'} to {now.name or '(none)'}"
+                    yield Loosening("class", key, f"{move}, and {'; '.join(gains)}")
+
+    def in_cases(self) -> Iterator[Loosening]:
+        """What holds for all of a skill's cases is said once, of the skill."""
+        by_skill: dict[str, dict[str, list[tuple[LooseningKind, str]]]] = defaultdict(dict)
+        for case in self._new.cases.values():
+            by_skill[case.component.key][case.id] = list(self._in_case(case))
+        for skill, cases in by_skill.items():
+            shared = [item for item in next(iter(cases.values())) if all(item in found for found in cases.values())]
+            yield from (Loosening(kind, skill, message) for kind, message in shared)
+            for case_id, found in cases.items():
+                yield from (
+                    Loosening(kind, case_id, message) for kind, message in found if (kind, message) not in shared
+                )
+
+    def _in_case(self, case: Case) -> Iterator[tuple[LooseningKind, str]]:
+        earlier, component = self._old.cases.get(case.id), self._old.components.get(case.component.key)
+        class_now = self._after.classes.of(case.component).may
+        class_then = self._before.classes.of(component).may if component else class_now
+        may_then = class_then.overridden_by(self._file_mays.get(case.component.key, May()))
+        may_then = self._before.allowances(earlier) if earlier else may_then
+        may_now, inherited = self._after.allowances(case), loosened(class_then, class_now)
+        if gains := [gain for gain in loosened(may_then, may_now) if gain not in inherited]:
+            yield "may", _now_has(gains)
+        if component and may_then.spawn == may_now.spawn == "named":
+            agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)
+            if agents:
+                yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
+        if earlier and (dropped := list(_dropped(earlier.spec.expect, case.spec.expect))):
+            yield "expect", f"no longer expects {', '.join(dropped)}"
+        if earlier and case.spec.trials < earlier.spec.trials:
+            yield "evidence", f"asks for fewer trials: {case.spec.trials} (was {earlier.spec.trials})"
+
+
+def _now_has(gains: Iterable[str]) -> str:
+    return f"now has may: {{{', '.join(gains)}}}"
+
+
+def _gains(was: SkillClass, now: SkillClass) -> list[str]:
+    gains = [_now_has(keys)] if (keys := loosened(was.may, now.may)) else []
+    if dropped := [text for text in was.must_mention if text not in now.must_mention]:
+        gains.append(f"need no longer mention {', '.join(dropped)}")
+    if now.is_advisory and not was.is_advisory:
+        gains.append("can now pass with no tool call")
+    return gains
+
+
+def _dropped(was: Expect, now: Expect) -> Iterator[str]:
+    """What was expected, and follows from nothing that is now."""
+    for text in each_expected(was.reply):
+        if not any(text in longer for longer in each_expected(now.reply)):
+            yield f"reply: {text}"
+    yield from (f"wrote: {path}" for path in each_expected(was.wrote) if path not in each_expected(now.wrote))
+    for agent in each_expected(was.spawned):
+        if not any(same_agent(agent, other) for other in each_expected(now.spawned)):
+            yield f"spawned: {agent}"
+
+
+def _in_settings(was: Config, now: Config) -> Iterator[str]:
+    if now.accept_scripted and not was.accept_scripted:
+        yield "now sets accept_scripted, so a script can pass in place of a model"
+    if patterns := widened(was.ignore, now.ignore):
+        yield f"now ignores {', '.join(patterns)}"
+    if patterns := widened(was.discover.exclude, now.discover.exclude):
+        yield f"now excludes {', '.join(patterns)} from discovery"
+    if was.max_age_days and (now.max_age_days is None or now.max_age_days > was.max_age_days):
+        yield f"accepts older snapshots: max_age_days is {now.max_age_days or 'not set'} (was {was.max_age_days})"
+    for program, verbs in was.programs.items():
+        if dropped := [f"{program} {verb}" for verb in verbs if verb not in now.programs.get(program, ())]:
+            yield f"no longer lists {', '.join(dropped)} under programs"
+
+
+def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
+    then, recording = old.recording(case.id), new.recording(case.id)
+    if not then or not recording or then == recording:
+        return
+    if (then.source, recording.source) == ("model", "script"):
+        yield Loosening("evidence", case.id, "has a script's snapshot in place of a model's")
+    gaps_then, gaps = ({name for run in r.runs for name in run.effects.unobserved} for r in (then, recording))
+    if unobserved := sorted(gaps - gaps_then):
+        yield Loosening("evidence", case.id, f"is no longer observed in full for {', '.join(unobserved)}")
+    is_clean_retry = then.inputs == recording.inputs and new.results[case.id].verdict == "pass"
+    if is_clean_retry and new.assessor and new.assessor.assess_recording(case, then).violations:
+        yield Loosening("evidence", case.id, "lost a violating trial, though none of its inputs changed")

@@ -1,0 +1,31 @@
+"""`harness diff`."""
+
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import Root, Skills
+from harness.cli.output import show
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+@listed(Task.REVIEW, 1, "harness diff --base HEAD", "harness diff --base origin/main --format markdown")
+def diff(
+    base: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to compare with.")],
+    root: Root = Path(),
+    skills: Skills = None,
+    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
+) -> None:
+    """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
+    from harness.changes.comparison import compare
+
+    show(import_module(f"harness.changes.formats.{output}").render(compare(root, base, skills)))

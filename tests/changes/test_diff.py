@@ -1,0 +1,223 @@
+import json
+import re
+import shutil
+
+import pyromark
+import pytest
+from support.evidence import CLEAN, WROTE, run_with, store
+from support.history import commit
+
+from harness.changes.comparison import compare
+from harness.changes.formats import markdown, text
+from harness.errors import HarnessError
+from harness.evidence.effects import Commit, FileChange
+
+
+def lines(kit, *names):
+    """The entries of the text, with single spaces."""
+    report = re.sub(r"\x1b\[\d+m", "", text.render(compare(kit.root, "main", names)))
+    return [" ".join(line.split()) for line in report.splitlines() if line.startswith("  ")]
+
+
+def loosened(kit):
+    return [f"{item.subject} {item.message}" for item in compare(kit.root, "main").loosened]
+
+
+def test_a_skill_that_starts_to_write_is_stale_and_then_fails(based):
+    assert lines(based) == []
+    based.skill("review", body="Save your notes.")
+    assert lines(based) == ["pass → stale review: skills/review/SKILL.md changed"]
+    store(based, "review", WROTE)
+    assert lines(based) == ["pass → fail review now adds REVIEW.md — it breaks files: added REVIEW.md (by checker)"]
+    commit(based.root)
+    based.skill("review")
+    store(based, "review")
+    assert lines(based) == ["fail → pass review no longer adds REVIEW.md — it no longer breaks files"]
+
+
+def test_behaviour_that_the_class_allows_is_reported_and_caches_are_not(kit):
+    kit.skill("changelog", kind="release")
+    store(kit, "changelog", source="script")
+    commit(kit.root)
+    cache = (FileChange("__pycache__/", "added"),)
+    store(kit, "changelog", run_with(files=cache), source="script")
+    assert lines(kit) == []
+    store(kit, "changelog", run_with(files=cache, commits=(Commit(1),)), source="script")
+    assert lines(kit) == ["still pass changelog now commits [scripted]"]
+
+
+def test_a_failure_that_a_new_class_forgives(kit):
+    kit.skill("review")
+    store(kit, "review", WROTE)
+    commit(kit.root)
+    kit.configure(classes={"review": {"may": {"write": True}}})
+    assert lines(kit) == [
+        "fail → pass review: the same recording no longer breaks files",
+        "class review now has may: {write: true}",
+    ]
+
+
+def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
+    based.skill("review", kind="authoring")
+    assert loosened(based) == ["review went from the class review to authoring, and now has may: {write: true}"]
+    commit(based.root)
+    based.skill("review")
+    assert loosened(based) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ({}, {"may": {"commit": True}}, "now has may: {commit: true}"),
+        ({"may": {"spawn": "none"}}, {"prompt": "Go"}, 'now has may: {spawn: "named"}'),
+        ({"may": {"write": ["*", "!a"]}}, {"may": {"write": ["*"]}}, 'now has may: {write: ["*"]}'),
+        ({"expect": {"reply": "BLOCK: no"}}, {"expect": {"reply": "BLOCK"}}, "no longer expects reply: BLOCK: no"),
+        ({"expect": {"wrote": "a", "spawned": "b"}}, {"prompt": "Go"}, "no longer expects wrote: a, spawned: b"),
+        ({"trials": 3}, {"trials": 1}, "asks for fewer trials: 1 (was 3)"),
+    ],
+)
+def test_a_looser_case_is_reported_and_a_stricter_one_is_not(kit, before, after, words):
+    kit.skill("review", **before)
+    commit(kit.root)
+    kit.skill("review", **after)
+    assert loosened(kit) == [f"review {words}"]
+    commit(kit.root)
+    kit.skill("review", **before)
+    assert loosened(kit) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ({"accept_scripted": False}, {}, "harness.yaml now sets accept_scripted"),
+        ({"ignore": ["a"]}, {"ignore": ["a", "*.md"]}, "harness.yaml now ignores *.md"),
+        ({"ignore": ["*", "!a"]}, {"ignore": ["*"]}, "harness.yaml now ignores a"),
+        ({}, {"discover": {"exclude": ["old/"]}}, "harness.yaml now excludes old/"),
+        ({"max_age_days": 9}, {}, "harness.yaml accepts older snapshots"),
+        ({"programs": {"ship": ["it"]}}, {}, "harness.yaml no longer lists ship it"),
+        ({"classes": {"review": {"must_mention": ["OK"]}}}, {}, "class review need no longer mention OK"),
+    ],
+)
+def test_a_looser_setting_is_reported_and_a_stricter_one_is_not(kit, before, after, words):
+    kit.skill("review")
+    kit.configure(**before)
+    commit(kit.root)
+    kit.configure(**after)
+    (found,) = loosened(kit)
+    assert found.startswith(words)
+    commit(kit.root)
+    kit.configure(**before)
+    assert loosened(kit) == []
+
+
+def test_a_new_case_that_goes_beyond_its_class_and_a_newly_named_agent(based):
+    based.agent("checker")
+    based.skill("review", body="Spawn the `checker` agent.")
+    based.cases("review", {}, {"name": "bold", "may": {"push": True}})
+    assert loosened(based) == [
+        "review now names checker, and so may spawn more",
+        "review/bold now has may: {push: true}",
+    ]
+
+
+def test_weaker_evidence(based):
+    store(based, "review", run_with(unobserved={"outside": "no sandbox"}), source="script")
+    assert loosened(based) == [
+        "review/default has a script's snapshot in place of a model's",
+        "review/default is no longer observed in full for outside",
+    ]
+    store(based, "review", WROTE, CLEAN)
+    commit(based.root)
+    store(based, "review", CLEAN)
+    assert loosened(based) == ["review/default lost a violating trial, though none of its inputs changed"]
+
+
+def test_exemptions_and_removed_cases(based):
+    based.skill("gone")
+    based.skill("two")
+    based.cases("two", {"name": "a"}, {"name": "b"})
+    commit(based.root)
+    shutil.rmtree(based.root / "skills/gone")
+    shutil.rmtree(based.root / "snapshots")
+    based.cases("two", {"name": "a"})
+    based.configure(exempt=["review"])
+    assert lines(based) == [
+        "review",
+        "gone/default (was missing): its skill is gone",
+        "review/default (was pass): its skill is now exempt",
+        "two/b (was missing): its case file no longer has it",
+    ]
+    assert lines(based, "gone") == ["gone/default (was missing): its skill is gone"]
+    with pytest.raises(HarnessError, match="Did you mean `review`"):
+        lines(based, "reviw")
+
+
+def test_cost_is_that_of_one_run(kit):
+    def costing(*costs):
+        store(kit, "review", *(run_with(tape={"cost_usd": cost}) for cost in costs))
+
+    kit.skill("review")
+    costing(0.4)
+    commit(kit.root)
+    costing(0.39, 0.42, None)
+    assert lines(kit) == []
+    costing(0.5, 0.7)
+    assert lines(kit) == ["review: $0.40 → $0.60 (+50%)"]
+
+
+def test_damaged_and_deleted_snapshots(based):
+    based.write({"snapshots/review/default.json": "<<<<<<< ours\n"})
+    assert lines(based) == [
+        "pass → inconclusive review: snapshots/review/default.json is no evidence: the snapshot holds a merge conflict"
+    ]
+    shutil.rmtree(based.root / "snapshots")
+    assert lines(based) == ["pass → missing review: its snapshot is gone"]
+    based.write({"snapshots/review/default.json": ""})
+    commit(based.root)
+    store(based, "review")
+    (line,) = lines(based)
+    assert line.startswith("inconclusive → pass") and "can't be compared" in line
+
+
+def test_behaviour_is_compared_though_the_base_has_a_broken_config(based):
+    based.write({"harness.yaml": "ignore: [\n"})
+    commit(based.root)
+    with pytest.raises(HarnessError, match=r"harness\.yaml:2"):
+        lines(based)
+    based.configure()
+    (note,) = lines(based)
+    assert "can't be read" in note and "harness.yaml:2" in note
+    store(based, "review", WROTE)
+    assert lines(based)[0].startswith("unknown → fail review now adds REVIEW.md")
+
+
+def test_other_peoples_text_stays_text(based):
+    name = "`<img src=x>\n# [a](b) @you \x1b[2J|"
+    store(based, "review", run_with(files=(FileChange(name, "added"),)))
+    changes = compare(based.root, "main")
+    assert "\x1b[2J" not in text.render(changes) and len(lines(based)) == 1
+    html = pyromark.html(markdown.render(changes))
+    assert "&lt;img src=x&gt;" in html and not any(tag in html for tag in ("<img", "<a ", "<h1"))
+
+
+def test_markdown_fits_a_comment(based):
+    based.cases("review", *({"name": f"{'long' * 12}{number}"} for number in range(800)))
+    report = markdown.render(compare(based.root, "main"))
+    assert len(report) < 65_536 and "more, which `--format text` lists" in report
+
+
+def test_the_command_prints_json_and_leaves_the_verdict_to_assert(based):
+    store(based, "review", WROTE)
+    done = based.run("diff", "--base", "main", "--format", "json")
+    assert done.returncode == 0
+    assert json.loads(done.stdout)["cases"] == [
+        {
+            "skill": "review",
+            "case": "default",
+            "before": "pass",
+            "after": "fail",
+            "source": "model",
+            "behaviour": ["now adds REVIEW.md"],
+            "why": "it breaks files: added REVIEW.md (by checker)",
+        }
+    ]
