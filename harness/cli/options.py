@@ -1,5 +1,6 @@
 """Arguments that mean the same in every command."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,13 @@ import typer
 
 from harness.toolkit.check_settings import Profile
 
+
+class Plain(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+PlainFormat = Annotated[Plain, typer.Option("--format", help="The form of the report.")]
 Root = Annotated[Path, typer.Argument(help="The toolkit's root.", exists=True, file_okay=False)]
 Skills = Annotated[
     list[str] | None,

@@ -74,7 +74,8 @@ class Fingerprints:
                         paths.update(files_under(root, name))
         for source in self._toolkit.config.record.install.values():
             paths.update(files_under(root, source))
-        return frozenset(paths | self._graph.project_files(base))
+        # A plugin's CLAUDE.md is for its developers, and never reaches its users.
+        return frozenset(paths if plugin_root else paths | self._graph.project_files(base))
 
     def _fixture(self, fixture: Fixture) -> dict[str, str]:
         if fixture.name not in self._fixtures:

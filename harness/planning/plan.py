@@ -23,6 +23,8 @@ class Request:
     budget: float | None = None
     sandbox: bool = True
     forget: bool = False
+    shard: tuple[int, int] = (1, 1)
+    """Which part of the cases, counted from 1, of how many parts."""
 
     @property
     def source(self) -> Source:
@@ -53,8 +55,9 @@ class Plan:
 
 
 def make_plan(assessor: Assessor, request: Request) -> Plan:
-    exempt = set() if request.skills else assessor.exempt()
-    cases = assessor.book.cases(c for c in assessor.toolkit.select(request.skills) if c not in exempt)
+    # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
+    number, shards = request.shard
+    cases = sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
     items, protected = [], []
     for case in cases:
         trials = request.trials or case.spec.trials

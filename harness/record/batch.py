@@ -2,14 +2,16 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from harness.evidence.snapshot import Recording
 from harness.record.live import LiveModel
 from harness.record.recorder import Job, Recorder
+from harness.report.progress import Progress
 from harness.spending import Budget
+from harness.verdicts.assessor import Assessor
 
 T = TypeVar("T")
 
@@ -39,6 +41,23 @@ class Batch:
             finally:
                 if live:
                     self.budget.settle(cap, cost)
+
+
+def run_scripts(
+    assessor: Assessor, work: Sequence[Job], *, jobs: int, sandbox: bool, progress: Progress
+) -> list[Recording]:
+    """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
+
+    async def play(job: Job) -> Recording:
+        async with slots:
+            progress.started(job.case.id)
+            recording = await recorder.run(job)
+            progress.finished(job.case.id, "; ".join(recording.runs[0].outcome.problems) or "played")
+            return recording
+
+    slots = asyncio.Semaphore(jobs)
+    with Recorder(assessor, sandbox=sandbox) as recorder, progress.showing(len(work)):
+        return run_to_end(gather(map(play, work)))
 
 
 async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

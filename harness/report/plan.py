@@ -7,6 +7,8 @@ from harness.report.terminal import one_line, plural
 
 def render_plan(plan: Plan, request: Request) -> str:
     lines = [one_line(f"Skipping {case.id}: {why} (--forget overrules this).") for case, why in plan.protected]
+    if not plan.cases:
+        return "There is no case to record. Skills that harness.yaml exempts need --skill, or a case file."
     if not plan.items:
         return "\n".join([*lines, "Nothing to record. --all records the cases that are up to date too."])
     rows = ((i.case.id, i.why, "a script" if request.scripted else i.model, i.trials) for i in plan.items)

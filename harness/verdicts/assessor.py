@@ -62,6 +62,11 @@ class Assessor:
             root=str(self.toolkit.root),
         )
 
+    def cases(self, names: Sequence[str] | None = None) -> list[Case]:
+        """The cases to run. Naming an exempt skill overrules its exemption."""
+        exempt = set() if names else self.exempt()
+        return self.book.cases(component for component in self.toolkit.select(names) if component not in exempt)
+
     def exempt(self) -> set[Component]:
         """An exemption lapses once the skill has a case file or a snapshot."""
         names = set(self.toolkit.config.exempt)

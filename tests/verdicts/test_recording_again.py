@@ -65,3 +65,17 @@ def test_no_evidence_is_lost_by_recording_again(kit, old, new, edit, forget, sto
         kit.skill("look", body="New text.")
     result = to_store(*recording_of(kit, "look", *new), forget=forget)
     assert (result and list(result.runs)) == stored
+
+
+def test_shards_divide_the_cases_whatever_each_has_recorded(kit):
+    for name in "abcde":
+        kit.skill(name)
+    assert [list(planned(kit, shard=(number, 2))) for number in (1, 2)] == [["a", "c", "e"], ["b", "d"]]
+    store(kit, "a")
+    assert list(planned(kit, shard=(2, 2))) == ["b", "d"]
+
+
+@pytest.mark.parametrize(("shard", "code"), [("2/2", 0), ("0/2", 2), ("3/2", 2), ("half", 2)])
+def test_an_empty_shard_is_fine_and_an_impossible_one_is_not(kit, shard, code):
+    kit.skill("look")
+    assert kit.run("record", "--shard", shard).returncode == code

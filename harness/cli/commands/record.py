@@ -1,5 +1,7 @@
 """`harness record`."""
 
+import re
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +37,7 @@ def record(
     no_sandbox: NoSandbox = False,
     prune: Annotated[bool, typer.Option("--prune", help="Remove snapshots whose skill or case is gone.")] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Record anew, and drop what the snapshots held.")] = False,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Record only part I of N, as in a CI matrix.")] = "1/1",
 ) -> None:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
     from harness.planning.plan import Request, make_plan
@@ -44,15 +47,20 @@ def record(
     from harness.verdicts.assessor import Assessor
     from harness.verdicts.model import Assessment
 
-    request = Request(skills or (), everything, scripted, trials, jobs, model, budget, not no_sandbox, forget)
+    request = Request(
+        skills or (), everything, scripted, trials, jobs, model, budget, not no_sandbox, forget, _parse_shard(shard)
+    )
     assessor = Assessor(load_toolkit(root))
     with assessor.store.locked():
         plan = make_plan(assessor, request)
+        if plan.items and not dry_run:
+            import_module("harness.record")  # says now if the extra is missing
         if prune:
             _prune(assessor, dry_run=dry_run)
         typer.echo(render_plan(plan, request), err=not dry_run)
-        if dry_run:
-            raise typer.Exit(ExitCode.OK if plan.cases else ExitCode.UNPROVEN)
+        if dry_run or not plan.cases:
+            # With more shards than cases, an empty one is no fault.
+            raise typer.Exit(ExitCode.OK if plan.cases or assessor.cases(skills) else ExitCode.UNPROVEN)
         recorded = _carry_out(assessor, plan, request, yes=yes) if plan.items else None
     assessment = Assessment(tuple(map(assessor.assess_case, plan.cases)))
     show(render(assessment))
@@ -60,6 +68,13 @@ def record(
         raise HarnessError(recorded.refusal)
     fell_short = recorded and (recorded.not_stored or recorded.not_run)
     raise typer.Exit(assessment.exit_code or (ExitCode.UNPROVEN if fell_short else ExitCode.OK))
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise HarnessError(f"--shard takes I/N with I from 1 to N, such as 2/4, and not `{text}`")
+    return int(match[1]), int(match[2])
 
 
 def _prune(assessor: "Assessor", *, dry_run: bool) -> None:

@@ -1,0 +1,31 @@
+"""`harness calibrate`."""
+
+from pathlib import Path
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import Jobs, NoSandbox, Plain, PlainFormat, Root, Skills
+from harness.cli.output import show, show_json
+
+
+@listed(Task.STRESS, 2, "harness calibrate --jobs 4")
+def calibrate(
+    root: Root = Path(),
+    skills: Skills = None,
+    output: PlainFormat = Plain.TEXT,
+    jobs: Jobs = 1,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
+    from harness.calibration.calibrate import calibrate
+    from harness.calibration.result import render_text
+    from harness.report.progress import Progress
+    from harness.toolkit.discovery import load_toolkit
+
+    result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
+    if output is Plain.JSON:
+        show_json(result, killed=result.killed, total=result.total, kill_rate=result.kill_rate)
+    else:
+        show(render_text(result))
+    raise typer.Exit(result.exit_code)

@@ -1,0 +1,29 @@
+"""`harness rerun`."""
+
+from pathlib import Path
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import Jobs, NoSandbox, Plain, PlainFormat, Root, Skills
+from harness.cli.output import show, show_json
+
+
+@listed(Task.STRESS, 1, "harness rerun --jobs 4", "harness rerun --skill review")
+def rerun(
+    root: Root = Path(),
+    skills: Skills = None,
+    output: PlainFormat = Plain.TEXT,
+    jobs: Jobs = 1,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
+    from harness.replay.rerun import rerun
+    from harness.replay.result import render_text
+    from harness.report.progress import Progress
+    from harness.toolkit.discovery import load_toolkit
+    from harness.verdicts.assessor import Assessor
+
+    result = rerun(Assessor(load_toolkit(root)), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
+    show_json(result) if output is Plain.JSON else show(render_text(result))
+    raise typer.Exit(result.exit_code)

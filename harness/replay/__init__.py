@@ -1,0 +1,1 @@
+"""Plays committed tapes through the real runtime again."""
