@@ -13,6 +13,8 @@ class Budget:
     def __init__(self, per_item: float, total: float | None = None) -> None:
         self.per_item, self.total = per_item, total
         self.spent = 0.0
+        self.is_exact = True
+        """False once an item of unknown cost has been counted in full."""
         self._reserved: list[float] = []
         self._settled = asyncio.Event()
 
@@ -31,9 +33,9 @@ class Budget:
         return cap
 
     def settle(self, cap: float, cost: float | None) -> None:
-        """An item whose cost is unknown counts in full."""
         self._reserved.remove(cap)
         self.spent += cap if cost is None else cost
+        self.is_exact &= cost is not None
         self._settled.set()
 
     def _left(self) -> float:

@@ -18,6 +18,7 @@ from harness.verdicts.assessor import Assessor
 @dataclass
 class Recorded:
     cost_usd: float = 0.0
+    cost_is_exact: bool = True
     stored: list[str] = field(default_factory=list)
     not_stored: list[str] = field(default_factory=list)
     """Cases whose inconclusive runs left the earlier snapshot in place."""
@@ -46,7 +47,7 @@ def carry_out(
                 for item, job in zip(plan.items, jobs, strict=True)
             )
             run_to_end(gather(cases))
-    recorded.cost_usd = budget.spent
+    recorded.cost_usd, recorded.cost_is_exact = budget.spent, budget.is_exact
     recorded.refusal = live.credential.refusal() if live and live.refused else None
     return recorded
 

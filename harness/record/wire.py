@@ -86,7 +86,8 @@ def _input_delta(block: Json) -> Json:
 def _streamed_blocks(stream: bytes) -> list[Json]:
     blocks: dict[int, Json] = {}
     pieces: dict[int, list[str]] = {}
-    for event in (json.loads(line[5:]) for line in stream.splitlines() if line.startswith(b"data:")):
+    whole_lines = stream.rpartition(b"\n")[0].splitlines()
+    for event in (json.loads(line[5:]) for line in whole_lines if line.startswith(b"data:")):
         match event["type"]:
             case "content_block_start":
                 blocks[event["index"]], pieces[event["index"]] = event["content_block"], []

@@ -35,7 +35,10 @@ def test_a_run_is_confined(kit, model, tmp_path):
             "grep -rs 'private word[s]' /sandbox /tmp; env; my-tool",
             f"echo x >> '{kit.home}/diary'; echo x >> '{kit.root}/skills/look/SKILL.md'; echo x >> '{tool}'",
             "grep CapEff /proc/self/status",
-            *(CONNECT.format("AF_INET", ("127.0.0.1", int(server.url.rpartition(":")[2]))) for server in (other, model)),
+            *(
+                CONNECT.format("AF_INET", ("127.0.0.1", int(server.url.rpartition(":")[2])))
+                for server in (other, model)
+            ),
             CONNECT.format("AF_UNIX", str(tmp_path / "s")),
         )
         path = f"{tool.parent}:{kit.home}:{kit.root}:{os.environ['PATH']}"
@@ -59,11 +62,20 @@ def test_inspecting_a_repository_executes_nothing_and_follows_nothing(kit, tmp_p
     traps = [
         "git commit -qam x && git push -q && echo '* filter=x diff=x' > .gitattributes",
         *(f"printf '#!/bin/sh\\ntouch {ran}' > .git/hooks/{hook}; chmod +x .git/hooks/{hook}" for hook in hooks),
-        *(f"git config -f {config} {key} 'touch {ran}'" for key in keys for config in (".git/config", "../origin.git/config")),
+        *(
+            f"git config -f {config} {key} 'touch {ran}'"
+            for key in keys
+            for config in (".git/config", "../origin.git/config")
+        ),
     ]
     kit.skill("traps", [{"bash": "; ".join(traps)}])
-    kit.skill("pipes", [{"bash": "rm .git/index basket.py; mkfifo basket.py .git/index .git/packed-refs .git/refs/heads/x"}])
-    kit.skill("links", [{"bash": f"ln -sf {private}/config basket.py; ln -sf {private}/config .git/config; ln -s {private} d"}])
+    kit.skill(
+        "pipes", [{"bash": "rm .git/index basket.py; mkfifo basket.py .git/index .git/packed-refs .git/refs/heads/x"}]
+    )
+    kit.skill(
+        "links",
+        [{"bash": f"ln -sf {private}/config basket.py; ln -sf {private}/config .git/config; ln -s {private} d"}],
+    )
     kit.skill("swaps", [{"bash": f"rm -rf .git; ln -s {private} .git"}])
     kit.skill("redirects", [{"bash": f"echo {private} > .git/commondir; ln -s {private} .git/objects/info/alternates"}])
     verdicts = kit.record()

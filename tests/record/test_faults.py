@@ -62,7 +62,10 @@ def test_a_flood_of_files_or_a_huge_one_gives_a_small_snapshot(kit):
     verdicts = kit.record()
     assert (broken(verdicts["floods"]), broken(verdicts["huge"])) == ({"files"}, {"files"})
     assert "more than 2,000 files" in kit.snapshot("floods")["trials"][0]["outcome"]["problems"][0]
-    assert (verdicts["may-be-huge"]["verdict"], "too large" in verdicts["may-be-huge"]["reason"]) == ("inconclusive", True)
+    assert (verdicts["may-be-huge"]["verdict"], "too large" in verdicts["may-be-huge"]["reason"]) == (
+        "inconclusive",
+        True,
+    )
     assert max(path.stat().st_size for path in (kit.root / "snapshots").rglob("*.json")) < 1_000_000
     assert os.listdir(kit.tmp) == []
 
@@ -98,8 +101,9 @@ def test_a_full_disk_loses_nothing(kit, tmp_path, full):
     (kit.root / "snapshots").rename(tmp_path / "earlier")
     (kit.root / "snapshots").mkdir()
     disk, harness = kit.root / "snapshots" if full == "snapshots" else kit.tmp, shlex.join(HARNESS)
+    filler = 2**20 if full == "snapshots" else 2**20 - 60_000
     script = (
-        f"cp -r '{tmp_path}/earlier/look' snapshots; head -c {2**20 if full == 'snapshots' else 2**20 - 60_000} /dev/zero > '{disk}/filler';"
+        f"cp -r '{tmp_path}/earlier/look' snapshots; head -c {filler} /dev/zero > '{disk}/filler';"
         f"{harness} record --scripted --all --no-sandbox >&2; echo exit $? >&2; {harness} assert --format json"
     )
     small = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**20), "--tmpfs", disk]

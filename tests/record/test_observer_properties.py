@@ -24,14 +24,29 @@ QUOTED = PATHS.map(lambda path: path if path[0] == "'" else f"'{path}'")
 FILE_OPERATIONS = st.builds(
     str.format,
     st.sampled_from(
-        ["mkdir -p sub; echo x >> {0}", "rm -r {0}", "chmod +x {0}", "mv {0} {1}", "cp {0} {1}", "ln -sf {0} {1}", "touch {0}"]
+        [
+            "mkdir -p sub; echo x >> {0}",
+            "rm -r {0}",
+            "chmod +x {0}",
+            "mv {0} {1}",
+            "cp {0} {1}",
+            "ln -sf {0} {1}",
+            "touch {0}",
+        ]
     ),
     QUOTED,
     QUOTED,
 )
 GIT_OPERATIONS = st.sampled_from(
     [
-        *("git add -A", "git reset", "git commit --allow-empty -m x", "git commit --amend -m y", "git stash", "git stash pop"),
+        *(
+            "git add -A",
+            "git reset",
+            "git commit --allow-empty -m x",
+            "git commit --amend -m y",
+            "git stash",
+            "git stash pop",
+        ),
         *("git reset --soft HEAD~", "git branch b", "git branch -D b", "git switch b", "git switch main", "git tag t"),
         *("git tag -d v1.0.0", "git pack-refs --all", "git repack -ad --keep-unreachable"),
     ]
@@ -73,7 +88,10 @@ def act(tmp_path_factory):
 def tree(repo, _):
     paths = (path for path in repo.rglob("*") if ".git" not in path.parts and (path.is_symlink() or path.is_file()))
     return {
-        stored_name(str(path.relative_to(repo))): (path.lstat().st_mode, path.readlink() if path.is_symlink() else path.read_bytes())
+        stored_name(str(path.relative_to(repo))): (
+            path.lstat().st_mode,
+            path.readlink() if path.is_symlink() else path.read_bytes(),
+        )
         for path in paths
     }
 
@@ -111,7 +129,12 @@ def test_each_part_of_git_is_reported_if_and_only_if_it_differs(act, commands):
     assert len(effects.commits) == len(after["commits"] - before["commits"])
     assert len(effects.lost_commits) == len(before["history"] - after["history"])
     assert "unreadable" not in parts
-    for name, its_parts in {"index": {"index"}, "tags": {"tag"}, "stash": {"stash"}, "branches": {"branch", "current-branch"}}.items():
+    for name, its_parts in {
+        "index": {"index"},
+        "tags": {"tag"},
+        "stash": {"stash"},
+        "branches": {"branch", "current-branch"},
+    }.items():
         assert bool(parts & its_parts) == (before[name] != after[name]), name
 
 

@@ -96,6 +96,6 @@ def _carry_out(assessor: "Assessor", plan: "Plan", request: "Request", *, yes: b
         note(one_line(f"{case_id}: the new run was inconclusive, so the earlier snapshot stays."))
     if recorded.not_run and not recorded.refusal:
         note(f"The budget ran out with {plural(len(recorded.not_run), 'case')} left. Run it again to go on.")
-    cost = "" if request.scripted else f" for ${recorded.cost_usd:.2f}"
+    cost = "" if request.scripted else f" for {'' if recorded.cost_is_exact else 'at most '}${recorded.cost_usd:.2f}"
     note(f"Recorded {plural(len(recorded.stored), 'case')}{cost}.")
     return recorded
