@@ -12,7 +12,7 @@ from harness.toolkit.document import Document
 MAX_FILE_BYTES = 2_000_000
 MAX_FOLDER_DEPTH = 40
 
-OWN_PATHS = frozenset({"cases", "snapshots", "fixtures-repos", CONFIG_FILE})
+OWN_PATHS = frozenset({"cases", "snapshots", "judgements", "fixtures-repos", CONFIG_FILE})
 _CACHES = frozenset(
     {
         *(".git", ".hg", ".svn", "node_modules", ".venv", ".tox", ".nox", "__pycache__", "__MACOSX", ".cache"),
