@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,3 +33,5 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 NoSandbox = Annotated[
     bool, typer.Option("--no-sandbox", help="Run without bubblewrap. The skill then has all of your own access.")
 ]
+TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="The form of the report.")]
+Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many entries each ranked list shows.")]

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from harness.toolkit.allowances import May
 from harness.toolkit.check_settings import Profile
+from harness.toolkit.grade_settings import Grade
 from harness.toolkit.yamlfile import Settings, read_yaml
 
 CONFIG_FILE = "harness.yaml"
@@ -49,6 +50,7 @@ class Config(Settings, frozen=True):
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
     exempt: tuple[str, ...] = ()
     record: Record = field(default_factory=Record)
+    grade: Grade = field(default_factory=Grade)
 
 
 def load_config(root: Path) -> Config:

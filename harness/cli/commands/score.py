@@ -1,0 +1,37 @@
+"""`harness score`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import Root, Skills, TextOrJson, Top
+from harness.cli.output import note, show
+
+
+@listed(Task.GRADE, 3, "harness score --mode mechanical", "harness score --ci")
+def score(
+    root: Root = Path(),
+    skills: Skills = None,
+    mode: Annotated[
+        Literal["mechanical", "full"], typer.Option(help="`full` also reads the stored snapshots and judgements.")
+    ] = "full",
+    ci: Annotated[bool, typer.Option("--ci", help="Fail if a mechanical score fell. Writes nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the scores, and leave the history alone.")] = False,
+    top: Top = 10,
+    output: TextOrJson = "text",
+) -> None:
+    """Score each skill and agent on six axes, and rank what to improve. Calls no model."""
+    from harness.grading.scoring.command import score_against_history
+    from harness.grading.scoring.history import HISTORY_FILE, append_history
+    from harness.grading.scoring.render import render_json, render_text
+    from harness.toolkit.discovery import load_toolkit
+
+    toolkit = load_toolkit(root)
+    scored = score_against_history(toolkit, skills, "mechanical" if ci else mode)
+    show(render_json(scored) if output == "json" else render_text(scored, top, ci=ci))
+    if scored.scorecard.items and not (ci or dry_run or skills):
+        append_history(toolkit.root, scored.scorecard)
+        note(f"Added these scores to {HISTORY_FILE}.")
+    raise typer.Exit(scored.exit_code(ci=ci))

@@ -1,0 +1,1 @@
+"""What is tested and what isn't, and unscored observations."""

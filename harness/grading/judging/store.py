@@ -1,0 +1,61 @@
+"""The judgements/ folder."""
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.errors import HarnessError
+from harness.evidence.codec import Damaged, NewerFormat
+from harness.grading.judging.model import Judgement, Mode, digest
+from harness.toolkit.model import Toolkit
+
+FOLDER = "judgements"
+FORMAT = 1
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def judgement_path(key: str, mode: Mode) -> str:
+    return f"{FOLDER}/{key}/{mode}.json"
+
+
+def read_judgement(toolkit: Toolkit, key: str, mode: Mode) -> Judgement | None:
+    """Raises Damaged if there is a file, but it is no evidence."""
+    path = judgement_path(key, mode)
+    if not toolkit.tree.is_file(path):
+        return None
+    document = toolkit.tree.document(path)
+    try:
+        if (version := msgspec.json.decode(document.text, type=_Header).format) > FORMAT:
+            raise NewerFormat(f"{path} has format {version}, and this release reads up to {FORMAT}")
+        judgement = msgspec.json.decode(document.text, type=Judgement)
+    except (ValueError, RecursionError) as error:
+        raise Damaged(f"{path} can't be read ({document.problem or error})") from error
+    if judgement != _sealed(judgement) or (judgement.item, judgement.mode) != (key, mode):
+        raise Damaged(f"{path} was edited, moved or badly merged")
+    return judgement
+
+
+def write_judgement(toolkit: Toolkit, judgement: Judgement) -> None:
+    name = judgement_path(judgement.item, judgement.mode)
+    path = toolkit.root / name
+    pending = path.with_suffix(".pending")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pending.unlink(missing_ok=True)
+        pending.write_bytes(msgspec.json.format(msgspec.json.encode(_sealed(judgement)), indent=2) + b"\n")
+        pending.replace(path)
+    except OSError as error:
+        raise HarnessError(f"couldn't write {name}: {error.strerror}. Earlier judgements are whole.") from error
+
+
+def stray_judgements(toolkit: Toolkit) -> list[str]:
+    """Those whose skill or agent is gone."""
+    folders = {f"{FOLDER}/{component.key}" for component in toolkit.components}
+    paths = (path for path in toolkit.tree.files_under(FOLDER) if path.endswith(".json"))
+    return [path for path in paths if path.rpartition("/")[0] not in folders]
+
+
+def _sealed(judgement: Judgement) -> Judgement:
+    return replace(judgement, checksum=digest(replace(judgement, checksum="")))

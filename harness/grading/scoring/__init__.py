@@ -1,0 +1,1 @@
+"""The scorecard: six axes for each skill and agent, a backlog, and a history."""

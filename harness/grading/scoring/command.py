@@ -1,0 +1,31 @@
+"""One run of `score`: the scorecard, held against the last entry of the history."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from harness.errors import ExitCode
+from harness.grading.scoring.history import Regression, read_history, regressions
+from harness.grading.scoring.model import Mode, Scorecard
+from harness.grading.scoring.scorecard import score_toolkit
+from harness.toolkit.model import Toolkit
+
+
+class Scored(Struct, frozen=True):
+    scorecard: Scorecard
+    baseline: str | None
+    """The date of the entry that it was held against. None if there is none that has any of its items."""
+    regressions: list[Regression]
+
+    def exit_code(self, *, ci: bool) -> ExitCode:
+        if ci and self.regressions:
+            return ExitCode.BROKEN
+        return ExitCode.UNPROVEN if not self.scorecard.items or (ci and not self.baseline) else ExitCode.OK
+
+
+def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: Mode) -> Scored:
+    history = read_history(toolkit.root)
+    scorecard = score_toolkit(toolkit, names, mode)
+    if not history or (names and not any(item.item in history[-1].items for item in scorecard.items)):
+        return Scored(scorecard, None, [])
+    return Scored(scorecard, history[-1].date, regressions(history[-1], scorecard, whole=not names))

@@ -1,0 +1,1 @@
+"""Reads the catalogs, specs, rubrics and trigger cases that toolkits already have."""

@@ -1,0 +1,143 @@
+"""Trigger cases: prompts, each with the skill or agent that should take it."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from harness.grading.items import Unassessable, is_offered
+from harness.toolkit.config import CONFIG_FILE
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import join, normalise
+from harness.toolkit.yamlfile import error_at
+
+FLOOR_POSITIVES = 3
+FLOOR_COLLISIONS = 2
+_FILE_NAME = re.compile(r"(?:.*trigger.*|eval[_-]set)\.json", re.I)
+
+Kind = Literal["positive", "negative", "collision"]
+
+
+class _Case(msgspec.Struct):
+    id: str
+    prompt: str
+    kind: Kind
+    expected: str | None = None
+    impostor: str | None = None
+    source: Literal["session-trace", "user-prompt", "description-derived"] = "description-derived"
+    retired: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind != "negative" and not self.expected:
+            raise ValueError(f"the {self.kind} case `{self.id}` needs `expected`")
+
+
+class _CaseFile(msgspec.Struct):
+    cases: list[_Case]
+
+
+class _Query(msgspec.Struct):
+    """An entry of skill-creator's trigger sets."""
+
+    query: str
+    should_trigger: bool
+
+
+class Trigger(NamedTuple):
+    """A case, as one skill or agent sees it."""
+
+    prompt: str
+    kind: Kind
+    should_win: bool
+    independent: bool
+    """Whether it comes from real use. A case that was written from the description can hardly fail."""
+
+
+class Floor(msgspec.Struct, frozen=True):
+    positives: int
+    collisions: int
+    positives_total: int
+    collisions_total: int
+    sufficient: bool
+
+    @property
+    def shortfall(self) -> str:
+        return (
+            f"it has {self.positives} of {FLOOR_POSITIVES} positive and {self.collisions} of {FLOOR_COLLISIONS} "
+            "collision cases from real use"
+        )
+
+
+def floor_of(triggers: list[Trigger]) -> Floor:
+    kinds = [trigger.kind for trigger in triggers]
+    independent = [trigger.kind for trigger in triggers if trigger.independent]
+    positives, collisions = independent.count("positive"), independent.count("collision")
+    sufficient = positives >= FLOOR_POSITIVES and collisions >= FLOOR_COLLISIONS
+    return Floor(positives, collisions, kinds.count("positive"), kinds.count("collision"), sufficient)
+
+
+class Triggers:
+    def __init__(self, toolkit: Toolkit) -> None:
+        self._cases: list[_Case] = []
+        self._queries: dict[Component, list[_Query]] = {}
+        self._broken: dict[Component | None, str] = {}
+        for path, owner in dict(_files(toolkit)).items():
+            self._read(toolkit, path, owner)
+
+    def of(self, component: Component) -> list[Trigger]:
+        if problem := self._broken.get(component) or self._broken.get(None):
+            raise Unassessable(problem)
+        if not is_offered(component):
+            raise Unassessable("it sets `disable-model-invocation`, so no prompt can trigger it")
+        names = (component.name, component.qualified_name)
+        triggers = [
+            Trigger(case.prompt, case.kind, case.kind != "negative" and case.expected in names, _is_independent(case))
+            for case in self._cases
+            if case.kind == "negative"
+            or case.expected in names
+            or (case.kind == "collision" and case.impostor in names)
+        ]
+        if all(trigger.kind == "negative" for trigger in triggers) and not self._queries.get(component):
+            raise Unassessable("it has no trigger cases")
+        triggers += (
+            Trigger(entry.query, "positive" if entry.should_trigger else "negative", entry.should_trigger, False)
+            for entry in self._queries.get(component, ())
+        )
+        # A prompt that is given twice counts once, or repeating it would reach the floor.
+        return list({t.prompt: t for t in sorted(triggers, key=lambda trigger: trigger.independent)}.values())
+
+    def _read(self, toolkit: Toolkit, path: str, owner: Component | None) -> None:
+        document = toolkit.tree.document(path)
+        is_set = document.text.lstrip().startswith("[")
+        try:
+            if document.problem:
+                raise ValueError(document.problem)
+            if not is_set:
+                cases = msgspec.json.decode(document.text, type=_CaseFile).cases
+                first_of_each = {case.id: case for case in reversed(cases)}
+                self._cases += (case for case in reversed(first_of_each.values()) if not case.retired)
+            elif owner is None:
+                raise ValueError("a trigger set must be in its skill's folder, or have the skill's name")
+            else:
+                self._queries.setdefault(owner, []).extend(msgspec.json.decode(document.text, type=list[_Query]))
+        except (ValueError, RecursionError) as error:
+            is_shared = not is_set and (owner is None or '"cases"' in document.text)
+            self._broken[None if is_shared else owner] = f"{path} can't be read as trigger cases: {error}"
+
+
+def _is_independent(case: _Case) -> bool:
+    return case.source != "description-derived"
+
+
+def _files(toolkit: Toolkit) -> Iterator[tuple[str, Component | None]]:
+    for given in toolkit.config.grade.triggers:
+        path = normalise(".", given)
+        if path is None or not toolkit.tree.is_file(path):
+            problem = f"`{given}` is no file in the toolkit"
+            raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("grade", "triggers"), problem)
+        yield path, next(iter(toolkit.called("skill", path.rpartition("/")[2].removesuffix(".json"))), None)
+    for folder, owner in [(".", None), *((skill.folder, skill) for skill in toolkit.skills)]:
+        evals = join(folder or ".", "evals")
+        for name in sorted(filter(_FILE_NAME.fullmatch, toolkit.tree.listing(evals).files)):
+            yield join(evals, name), owner
