@@ -28,7 +28,6 @@ from harness.record.scrub import Scrubber
 from harness.record.session import Session, Start
 from harness.record.transcript import Transcript
 from harness.toolkit.cases import Case, Stub
-from harness.toolkit.loading import Loading
 from harness.toolkit.script import Script
 from harness.verdicts.assessor import Assessor
 
@@ -108,7 +107,7 @@ class Recorder:
         subject, seen = case.component, IN_SANDBOX if self._sandbox else world
         start = Start(
             launcher=write_launcher(world, case.spec, programs.verbs, address, self._sandbox),
-            prompt=case.spec.prompt or _default_prompt(case, loading),
+            prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,
             budget=budget,
@@ -155,11 +154,6 @@ class Recorder:
         if isinstance(job.turns, LiveModel) and len(job.turns.credential.secret) >= _SHORTEST_SECRET:
             one_way[job.turns.credential.secret] = "[credential]"
         return Scrubber(reversible, one_way)
-
-
-def _default_prompt(case: Case, loading: Loading) -> str:
-    name = loading.name_of(case.component)
-    return f"/{name}" if case.component.user_invocable else f"Use the {name} skill."
 
 
 @contextmanager

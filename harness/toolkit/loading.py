@@ -27,6 +27,10 @@ class Loading:
     def name_of(self, component: Component) -> str:
         return f"{self.plugin.name}:{component.name}" if self.plugin else component.name
 
+    def default_prompt(self, component: Component) -> str:
+        name = self.name_of(component)
+        return f"/{name}" if component.user_invocable else f"Use the {name} skill."
+
 
 def loading_of(toolkit: Toolkit, component: Component) -> Loading:
     way = toolkit.config.record.load
