@@ -1,11 +1,12 @@
 """For a pull request or a job summary."""
 
-from harness.changes.formats.words import Line, base, sections, summary
+from harness.changes.formats.words import Line, base, sections, short, summary
 from harness.changes.model import Changes
 from harness.report.markdown import code
 
 # GitHub refuses a comment of more than 65,536 characters, and there are six sections.
 MAX_SECTION_CHARACTERS = 10_000
+MAX_LINE_CHARACTERS = 1_500
 
 
 def render(changes: Changes) -> str:
@@ -19,7 +20,8 @@ def _items(lines: list[Line]) -> list[str]:
     items: list[str] = []
     room = MAX_SECTION_CHARACTERS
     for line in lines:
-        item = f"- **{line.tag}** {code(line.text)}" if line.tag else f"- {code(line.text)}"
+        text = code(short(line.text, MAX_LINE_CHARACTERS))
+        item = f"- **{line.tag}** {text}" if line.tag else f"- {text}"
         if (room := room - len(item) - 1) < 0:
             return [*items, f"- and {len(lines) - len(items):,} more, which `--format text` lists"]
         items.append(item)

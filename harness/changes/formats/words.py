@@ -55,9 +55,9 @@ def _label(case_id: str) -> str:
 
 
 def _case(change: CaseChange) -> Line:
-    behaviour = "; ".join(map(_short, change.behaviour))
+    behaviour = "; ".join(map(short, change.behaviour))
     subject = " ".join(filter(None, [_label(f"{change.skill}/{change.case}"), behaviour]))
-    text = (" — " if behaviour else ": ").join(filter(None, [subject, _short(change.why or "")]))
+    text = (" — " if behaviour else ": ").join(filter(None, [subject, short(change.why or "")]))
     tag = f"still {change.after}" if change.before == change.after else f"{change.before} → {change.after}"
     return Line(f"{text} [scripted]" if change.source == "script" else text, tag)
 
@@ -69,5 +69,5 @@ def _cost(change: CostChange) -> Line:
     return Line(f"{_label(f'{change.skill}/{change.case}')}: ${before:.{places}f} → ${after:.{places}f}{share}")
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= _MAX_PHRASE else f"{text[:_MAX_PHRASE]}…"
+def short(text: str, limit: int = _MAX_PHRASE) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"
