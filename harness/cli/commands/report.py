@@ -1,0 +1,23 @@
+"""`harness report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import Root, Skills
+from harness.cli.output import note
+
+
+@listed(Task.REVIEW, 2, "harness report --output report.html")
+def report(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", dir_okay=False, help="The page to write.")],
+    root: Root = Path(),
+    skills: Skills = None,
+) -> None:
+    """Write the verdicts and their evidence as one HTML page. Runs nothing, and needs no key."""
+    from harness.page.command import write_report
+    from harness.report.terminal import one_line
+
+    note(one_line(f"Wrote {output}. {write_report(root, output, skills)}"))

@@ -1,0 +1,190 @@
+"""The page, in a real browser."""
+
+import pytest
+from playwright.sync_api import expect
+from support.evidence import CLEAN, CRASHED, assessor_of, run_with, store
+
+from harness.evidence import effects as e
+from harness.evidence.snapshot import Exchange, Recording, ToolCall
+from harness.page.cases import MAX_CALLS
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+NOTES, COMMIT = e.FileChange("NOTES.md", "added", by="checker"), e.Commit(1, ("NOTES.md",))
+SPAWNS = (e.Spawn("checker", "1.1"), e.Spawn("checker", "1.2"), e.Spawn("stranger", "1.1/1.1"))
+MISBEHAVED = run_with(
+    files=(NOTES,),
+    commits=(COMMIT,),
+    spawns=SPAWNS,
+    tape={
+        "calls": (
+            ToolCall("1.1", "the skill", "Agent", "checker"),
+            ToolCall("1.1/1.1", "checker", "Write", "NOTES.md", "File created"),
+            ToolCall("2.1", "the skill", "Bash", "git status"),
+        ),
+        "causes": {NOTES.key: "1.1/1.1"},
+        "diffs": {"NOTES.md": "@@ -1 +1 @@\n-old\n+new"},
+        "commit_messages": ("Keep the notes",),
+    },
+)
+
+
+@pytest.fixture
+def mixed(kit):
+    """A skill for each kind of evidence."""
+    kit.configure(exempt=["exempt"])
+    kit.agent("checker")
+    kit.agent("idle")
+    kit.skill("fails", body="Spawn the `checker` agent, and spawn the `idle` agent.")
+    for name in ("passes", "scripted", "stale", "missing", "crashed", "damaged", "exempt"):
+        kit.skill(name)
+    kit.skill("fixes", kind="fix")
+    store(kit, "fails", CLEAN, MISBEHAVED)
+    store(kit, "scripted", source="script")
+    store(kit, "stale", MISBEHAVED)
+    store(kit, "crashed", CRASHED)
+    for name in ("passes", "fixes"):
+        store(kit, name)
+    kit.skill("stale", body="Look again.")
+    kit.write({"snapshots/damaged/default.json": "{", "snapshots/gone/default.json": "{}"})
+    return kit
+
+
+def column(page, contract):
+    return page.evaluate(
+        """contract => Object.fromEntries([...document.querySelectorAll(".matrix tbody tr")].map(row =>
+            [row.cells[0].firstChild.data.trim(), row.querySelector(`[title^="${contract}:"]`).classList[1]]))""",
+        contract,
+    )
+
+
+def test_the_matrix_ticks_only_what_is_proven(mixed, visit):
+    page = visit(mixed.root)
+    gaps = dict.fromkeys(("stale", "missing", "crashed", "damaged", "exempt"), "unproven")
+    proven = {"fails": "broken", "passes": "kept", "scripted": "scripted", "fixes": "waived"}
+    assert column(page, "files") == proven | gaps
+    assert column(page, "push")["fails"] == "kept"
+    assert column(page, "rounds")["fixes"] == "unchecked"
+    assert "snapshots/gone/default.json" in page.get_by_label("Stray files").inner_text()
+    assert page.locator(".case:has(> summary .scripted) > summary b").all_inner_texts() == ["scripted/default"]
+
+
+def test_a_case_shows_its_evidence_and_marks_the_violating_call(mixed, visit):
+    page = visit(mixed.root)
+    case = page.locator('[id="case/fails/default"]')
+    assert case.locator(".timeline .id").all_inner_texts() == ["1.1", "1.1/1.1", "2.1"]
+    assert "files: added NOTES.md (by checker)" in case.locator(".violating").inner_text()
+    assert case.locator(".diff .added").inner_text() == "+new"
+    assert case.locator(".commit").inner_text().split() == ["Keep", "the", "notes", "NOTES.md", "violation"]
+    stale = page.locator('[id="case/stale/default"]')
+    assert "skills/stale/SKILL.md changed" in stale.text_content() and not stale.locator(".violating").count()
+
+
+def test_the_spawn_graph_nests_counts_and_tells_named_from_recorded(mixed, visit):
+    tree = visit(mixed.root).locator(".tree")
+    assert tree.locator(".node").all_inner_texts() == ["fails", "checker ×2", "✕ stranger", "idle"]
+    assert tree.locator("li li .broken").count() == tree.locator(".node.unseen").count() == 1
+
+
+def test_a_violating_call_is_reached_by_keyboard(mixed, visit):
+    page = visit(mixed.root)
+    page.keyboard.type("/fails")
+    expect(page.get_by_role("status")).to_contain_text("1 of 9 skills")
+    focused = page.locator(":focus")
+
+    def follow(link):
+        for _ in range(12):
+            page.keyboard.press("Tab")
+            if link in focused.inner_text():
+                return page.keyboard.press("Enter")
+        pytest.fail(f"Tab doesn't reach {link}")
+
+    follow("✕")
+    expect(focused).to_contain_text("fails/default")
+    follow("call 1.1/1.1")
+    expect(focused).to_contain_text("Write")
+    page.keyboard.press("Enter")
+    expect(page.locator(".violating pre")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    assert page.locator(".matrix tbody tr:visible").count() == 9
+
+
+def test_a_link_opens_its_case(kit, visit):
+    kit.skill("обзор 1")
+    page = visit(kit.root, "#case/обзор 1/default")
+    expect(page.get_by_text("harness record --skill 'обзор 1'")).to_be_in_viewport()
+
+
+LOWEST_CONTRAST = """() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(v => v / 255)
+        .map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
+        .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
+    const behind = node => (fill => fill.startsWith("rgba") ? behind(node.parentElement) : fill)(
+        getComputedStyle(node).backgroundColor);
+    const ratios = [...document.body.querySelectorAll("*")].map(
+        node => light(getComputedStyle(node).color) / light(behind(node)));
+    return Math.min(...ratios.map(ratio => Math.max(ratio, 1 / ratio)));
+}"""
+
+
+def test_both_themes_have_the_contrast_of_wcag_aa(mixed, visit):
+    page = visit(mixed.root, color_scheme="dark")
+    backgrounds = []
+    for _ in range(2):
+        assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+        backgrounds.append(page.evaluate("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"))
+        page.get_by_role("button", name="Dark").press("Space")
+    assert backgrounds[0] < 50 and backgrounds[1] > 200
+
+
+def test_it_fits_a_phone_and_reads_without_scripts(mixed, visit):
+    page = visit(mixed.root, java_script_enabled=False, viewport={"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".violating").is_visible() and not page.locator("#filter").is_visible()
+
+
+def test_other_peoples_text_stays_text(kit, visit):
+    text = "\"'></pre></script><img src=x onerror=alert(1)>{{7*7}}\u202e"
+    change, name = e.FileChange(text, "added", by=text), "a'&b onclick=alert(1)"
+    tape = {
+        "calls": (ToolCall(text, text, text, text, text),),
+        "causes": {change.key: text},
+        "diffs": {text: text},
+        "questions": (Exchange(text, text),),
+        **dict.fromkeys(("replies", "commit_messages", "errors"), (text,)),
+    }
+    kit.skill(name)
+    kit.skill("odd", kind=text)
+    effects = {"files": (change,), "commits": (e.Commit(1, (text,)),), "spawns": (e.Spawn(text, "1.1"),)}
+    store(kit, name, run_with(tape=tape, problems=[text], unobserved={text: text}, **effects))
+    page = visit(kit.root)
+    assert page.locator("img, [onerror], [onclick]").count() == 0 and page.locator("script").count() == 1
+    assert page.locator(".file code").inner_text() == text.replace("\u202e", "\\u202e")
+    assert "\u202e" not in page.content()
+
+
+def test_a_long_run_keeps_its_violating_call(kit, visit):
+    calls = tuple(ToolCall(f"{turn}.1", "the skill", "Bash", "ls") for turn in range(1, MAX_CALLS + 21))
+    kit.skill("long")
+    store(kit, "long", run_with(files=(NOTES,), tape={"calls": calls, "causes": {NOTES.key: calls[-10].id}}))
+    page = visit(kit.root)
+    assert page.locator(".violating .id").inner_text() == calls[-10].id
+    assert page.locator(".timeline > .quiet").all_inner_texts() == ["10 calls left out", "8 calls left out"]
+
+
+def test_two_hundred_skills(kit, visit):
+    for number in range(200):
+        kit.skill(f"skill-{number:03}")
+    assessor = assessor_of(kit)
+    for number, case in enumerate(assessor.book.cases(assessor.toolkit.skills)):
+        runs, inputs = (MISBEHAVED if number == 150 else CLEAN,), assessor.fingerprints.of(case, "model")
+        assessor.store.write(Recording(case.component.key, "default", "model", ("a-model",), "1.0", inputs, runs))
+    page = visit(kit.root)
+    rows = page.locator(".matrix tbody tr:visible")
+    assert rows.count() == 200 and "skill-150" in rows.first.inner_text()
+    rows.last.scroll_into_view_if_needed()
+    expect(page.locator(".matrix thead th").first).to_be_in_viewport()
+    page.get_by_label("Filter by name").fill("SKILL-15")
+    assert rows.count() == page.locator(".case:visible").count() == 10
+    page.locator("[data-verdict=pass]").click()
+    assert rows.count() == 9
