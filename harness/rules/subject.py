@@ -1,11 +1,13 @@
 """What a rule is given."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from harness.contracts.classes import Classes
 from harness.toolkit.check_settings import Profile
+from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
-from harness.toolkit.model import Toolkit
+from harness.toolkit.model import Component, Toolkit
 
 
 class Subject:
@@ -23,3 +25,8 @@ class Subject:
         self.commands = [component for component in self.components if component.kind == "command"]
         self.parsed = [c for c in self.components if not (c.document.problem or c.document.frontmatter.lost)]
         """Those whose frontmatter the runtime can read. The others have one finding that says so."""
+
+    @cached_property
+    def texts(self) -> list[tuple[Document, Component]]:
+        """The documents whose links and citations are checked, each with the component that brings it."""
+        return self.graph.texts(self.components)

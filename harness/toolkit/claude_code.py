@@ -35,3 +35,44 @@ def built_in_agent(name: str) -> str | None:
 def as_boolean(value: object) -> bool | None:
     word = str(value).strip().lower()
     return True if word in ("true", "yes", "on", "1") else False if word in ("false", "no", "off", "0") else None
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TOOLS = _words("""
+    Agent Artifact AskUserQuestion Bash CronCreate CronDelete CronList Edit EndConversation EnterPlanMode EnterWorktree
+    ExitPlanMode ExitWorktree Glob Grep KillBash KillShell ListAgents ListMcpResourcesTool LSP Monitor NotebookEdit
+    PowerShell PushNotification Read ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup SendMessage
+    SendUserFile ShareOnboardingGuide Skill Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite
+    ToolSearch WaitForMcpServers WebFetch WebSearch Workflow Write
+""")
+RETIRED_TOOLS = {
+    "LS": "Glob",
+    "MultiEdit": "Edit",
+    "NotebookRead": "Read",
+    "View": "Read",
+    "SlashCommand": "Skill",
+    **dict.fromkeys(("BashOutput", "BashOutputTool", "AgentOutputTool"), "TaskOutput"),
+    **dict.fromkeys(("TeamCreate", "TeamDelete"), "Agent"),
+}
+"""Each with the tool that does its work now."""
+
+MODEL_ALIASES = ("sonnet", "opus", "haiku", "fable", "inherit", "opusplan", "best", "default")
+
+BUILT_IN_SKILLS = _words("""
+    batch claude-api code-review dataviz debug deep-research design-sync doctor fewer-permission-prompts init loop
+    plugin-authoring run run-skill-generator security-review simplify update-config verify workflow-authoring
+""")
+BUILT_IN_COMMANDS = BUILT_IN_SKILLS | _words("""
+    add-dir advisor agents allowed-tools android app artifacts auto-mode-setup autocompact autofix-pr background bg
+    branch btw bug cd checkpoint checkup chrome clear color compact config context continue copy cost design-login
+    desktop diff effort exit export fast feedback focus fork goal heapdump help hooks ide import insights
+    install-github-app install-slack-app ios keybindings list-agents login logout mcp memory mobile model new
+    output-style passes permissions plan plugin powerup privacy-settings proactive quit radio rc recap release-notes
+    reload-plugins reload-skills remote-control remote-env rename reset resume review rewind routines sandbox schedule
+    scroll-speed settings setup-bedrock setup-vertex share skills stats status statusline stickers stop subtask tasks
+    team-onboarding teleport terminal-setup theme tui ultrareview undo upgrade usage usage-credits voice web-setup
+    workflows
+""")

@@ -44,6 +44,7 @@ class Config(Settings, frozen=True):
     discover: Discover = Discover()
     profile: Profile = Profile.CLAUDE_CODE
     baseline: str | None = None
+    citations: dict[str, str] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     accept_scripted: bool = False

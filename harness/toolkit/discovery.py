@@ -48,6 +48,7 @@ def _component(place: Place, name: str, key: str, tree: Tree) -> Component:
         declared_class=matter.meant("metadata.class") or matter.meant("class"),
         user_invocable=place.kind != "agent" and as_boolean(matter.values.get("user-invocable")) is not False,
         document=document,
+        is_grouped=place.is_grouped,
     )
 
 

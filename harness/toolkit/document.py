@@ -17,6 +17,7 @@ class Document:
         """With no BOM, and LF for each line ending. Offsets count its characters."""
         self.problem = problem
         """Why the file couldn't be read, in which case it has no text."""
+        self._counts: dict[str, int] = {}
 
     @cached_property
     def frontmatter(self) -> Frontmatter:
@@ -50,6 +51,12 @@ class Document:
         while offset >= 0:
             yield offset
             offset = self.folded.find(word, offset + len(word))
+
+    def count(self, word: str) -> int:
+        """How often a lower-case ASCII word is in it, in any case."""
+        if word not in self._counts:
+            self._counts[word] = self.folded.count(word)
+        return self._counts[word]
 
     def matches(self, pattern: re.Pattern[str], *first_words: str) -> Iterator[re.Match[str]]:
         """The matches of a pattern that can only start at one of `first_words`."""

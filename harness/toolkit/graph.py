@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
+from harness.toolkit.citing import CitedFiles
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent, loosely
 from harness.toolkit.document import Document
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.references import Certainty, Reference, Relation, files, keys, spawns
+from harness.toolkit.references import Certainty, Reference, Relation, calls, files, keys, spawns
+from harness.toolkit.references.bundled import bundled_paths
+from harness.toolkit.references.citations import citations
 from harness.toolkit.references.mentions import MentionFinder
+from harness.toolkit.sections import Sections
 from harness.toolkit.tree import OWN_PATHS, is_within, join, normalise, parent
 
 T = TypeVar("T")
@@ -31,10 +35,13 @@ class Graph:
         self.files_of = cache(self._files_of)
         self.spawns = cache(self._spawns)
         self.mentions = cache(self._mentions)
-        self.links = cache(self._links)
+        self.links_in = cache(self._links_in)
+        self.citations_in = cache(self._citations_in)
+        self.sections = cache(self._sections)
         self.paths = cache(self._paths)
         self._directly_named = cache(self._find_directly_named)
-        self._own_inputs = cache(self._find_own_inputs)
+        self.own_inputs = cache(self._own_inputs)
+        self._cited_files = CitedFiles(toolkit)
 
     def documents(self, component: Component) -> list[Document]:
         """The prose that a component brings: its own file, and the rest of a skill's folder."""
@@ -42,11 +49,33 @@ class Graph:
 
     def preloads(self, component: Component) -> list[Edge[Component]]:
         references = keys.preloads(component.document) if component.kind == "agent" else ()
-        resolve = self.toolkit.resolve
-        return [
-            Edge(r, resolve("skill", r.target, component) or resolve("command", r.target, component))
-            for r in references
-        ]
+        return [Edge(reference, self._callable(reference.target, component)) for reference in references]
+
+    def calls(self, component: Component) -> list[Edge[Component]]:
+        """All that may call a skill or command. Many that resolve to nothing are routes or folders."""
+        references = [found for document in self.documents(component) for found in calls.calls(document)]
+        if plugin := component.plugin:
+            taken = {(found.document, found.offset) for found in references}
+            taken.update((found.document, found.offset) for found, _ in self.spawns(component))
+            prefixed = (found for text in self.documents(component) for found in calls.prefixed(text, plugin.name))
+            references += [found for found in prefixed if (found.document, found.offset) not in taken]
+        targets = {name: self._callable(name, component) for name in {found.target for found in references}}
+        return [Edge(found, targets[found.target]) for found in references]
+
+    def bundled_paths(self, component: Component) -> list[Edge[str]]:
+        folders = self._tree.listing(component.folder).folders if component.folder not in (None, ".") else ()
+        references = [found for document in self.documents(component) for found in bundled_paths(document, folders)]
+        return [Edge(reference, locate(self._tree, reference, component)) for reference in references]
+
+    def texts(self, components: Iterable[Component]) -> list[tuple[Document, Component]]:
+        """Their documents, and the shared ones that those link to or cite. Each comes once, with who brings it."""
+        owners = {document: component for component in components for document in self.documents(component)}
+        owned = {path for component in self.toolkit.components for path in self.files_of(component)}
+        for document, owner in list(owners.items()):
+            for _, path in (*self.links_in(document, owner), *self.citations_in(document, owner)):
+                if path and path not in owned and path.lower().endswith(_PROSE) and self._tree.is_file(path):
+                    owners.setdefault(self._tree.document(path), owner)
+        return list(owners.items())
 
     def named_agents(self, component: Component) -> frozenset[str]:
         """The bare names of the agents that a component names, and that those name."""
@@ -74,7 +103,7 @@ class Graph:
 
     def inputs(self, component: Component) -> frozenset[str]:
         """The files that a recording of the component depends on."""
-        return frozenset().union(*map(self._own_inputs, _closure(component, self._brought_in)))
+        return frozenset().union(*map(self.own_inputs, _closure(component, self._brought_in)))
 
     def project_files(self, project: str) -> frozenset[str]:
         """A project's CLAUDE.md files, and all that they import."""
@@ -121,7 +150,7 @@ class Graph:
 
     def _mentions_around(self, component: Component, seen: set[tuple[str, str]]) -> list[Edge[Component]]:
         """Its own, and those in the files that it cites and in its CLAUDE.md, but for the files `seen` before."""
-        paths = self._own_inputs(component) - set(self.files_of(component))
+        paths = self.own_inputs(component) - set(self.files_of(component))
         if (component.home, "") not in seen:
             paths |= self.project_files(component.project or component.home)
         paths = frozenset(path for path in paths if path.endswith(_PROSE) and (component.home, path) not in seen)
@@ -136,9 +165,18 @@ class Graph:
         kept = {n for n, agent in targets.items() if agent is not component and (agent or "-" in n or _is_built_in(n))}
         return [Edge(found, targets[found.target]) for found in references if found.target in kept]
 
-    def _links(self, component: Component) -> list[Edge[str]]:
-        references = [found for document in self.documents(component) for found in files.links(document)]
-        return [Edge(reference, locate(self._tree, reference, component)) for reference in references]
+    def _callable(self, name: str, near: Component) -> Component | None:
+        return self.toolkit.resolve("skill", name, near) or self.toolkit.resolve("command", name, near)
+
+    def _links_in(self, document: Document, owner: Component) -> list[Edge[str]]:
+        return [Edge(reference, locate(self._tree, reference, owner)) for reference in files.links(document)]
+
+    def _citations_in(self, document: Document, owner: Component) -> list[Edge[str]]:
+        return [Edge(citation, self._cited_files.of(citation, owner)) for citation in citations(document)]
+
+    def _sections(self, path: str) -> Sections | None:
+        document = self._tree.document(path) if path.lower().endswith(_PROSE) else None
+        return Sections(document) if document and not document.problem else None
 
     def _paths(self, component: Component) -> list[Edge[str]]:
         references = [found for document in self.documents(component) for found in files.paths(document)]
@@ -182,16 +220,22 @@ class Graph:
     def _brought_in(self, component: Component) -> set[Component]:
         return self._directly_named(component)[1] | {skill for _, skill in self.preloads(component) if skill}
 
-    def _find_own_inputs(self, component: Component) -> frozenset[str]:
-        edges = self.paths(component)
-        # A plain link is a path too, which saves parsing the Markdown.
-        if any(map(files.has_encoded_link, self.documents(component))):
-            edges = [*edges, *self.links(component)]
-        cited = {path for _, path in edges if path and self._tree.is_file(path)}
+    def _own_inputs(self, component: Component) -> frozenset[str]:
+        """Another skill's file is one only if a section of it is cited."""
+        edges = list(self.paths(component))
+        for document in self.documents(component):
+            edges += self.citations_in(document, component)
+            # A plain link is a path too, which saves parsing the Markdown.
+            if files.has_encoded_link(document) or document.count(".md#"):
+                edges += self.links_in(document, component)
+        cited = {
+            path
+            for reference, path in edges
+            if path and self._tree.is_file(path)
+            if reference.fragment or self._tree.real(path) not in self._definitions
+        }
         cited = {path for path in cited if path.partition("/")[0] not in OWN_PATHS and ".git" not in path.split("/")}
-        return frozenset(path for path in cited if self._tree.real(path) not in self._definitions).union(
-            self.files_of(component)
-        )
+        return frozenset(cited).union(self.files_of(component))
 
     def _imported(self, path: str) -> set[str]:
         targets = (normalise(parent(path), found.target) for found in files.imports(self._tree.document(path)))

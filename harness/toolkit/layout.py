@@ -24,6 +24,7 @@ class Place:
     home: str
     plugin: Plugin | None
     left_out_as: str | None = None
+    is_grouped: bool = False
 
 
 class Layout:
@@ -57,6 +58,7 @@ class Layout:
         if "skills" in parts[:-1]:
             container = "/".join(parts[: len(parts) - 1 - parts[-2::-1].index("skills")])
             place = Place("skill", path, container, parent(container), plugin)
+            place.is_grouped = parent(folder) != container and declared not in (path, folder, parent(folder))
             reason = lookalike(self._tree, place.home)
         else:
             place = Place("skill", path, parent(folder), plugin.root if plugin else parent(folder), plugin)
@@ -128,8 +130,9 @@ class Layout:
         """Of the paths that lead to one file, keep the best, and one for each further plugin that ships it."""
         owners: dict[tuple[Kind, str], set[Plugin | None]] = {}
 
-        def rank(place: Place) -> tuple[bool, bool, bool]:
-            return not place.plugin, not place.container.endswith(f"{place.kind}s"), real(place.path) != place.path
+        def rank(place: Place) -> tuple[bool, ...]:
+            is_elsewhere = not place.container.endswith(f"{place.kind}s")
+            return not place.plugin, place.is_grouped, is_elsewhere, real(place.path) != place.path
 
         real = self._tree.real
         for place in sorted((place for place in places if not place.left_out_as), key=rank):

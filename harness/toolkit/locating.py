@@ -4,12 +4,13 @@ import re
 
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference, Relation
-from harness.toolkit.tree import Tree, normalise, parent
+from harness.toolkit.tree import Tree, join, normalise, parent
 
 _VARIABLE = re.compile(r"(?:\$\{?\w+\}?|\{\w+\})/|(?:~|\$HOME|\$\{HOME\})/\.claude/")
 _INSTALLED = re.compile(r"(?:~|\$HOME|\$\{HOME\})/\.claude/|(?:\./)?\.claude/")
 _IN_EVERY_PROJECT = re.compile(
-    r"(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|CONTRIBUTING|LICENSE|SECURITY|CODE_OF_CONDUCT|CLAUDE|AGENTS|TODO)\b",
+    r"(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|CONTRIBUTING|LICENSE|SECURITY|CODE_OF_CONDUCT|CLAUDE|AGENTS|TODO)"
+    r"(?:\.|$)",
     re.I,
 )
 
@@ -20,11 +21,18 @@ def locate(tree: Tree, reference: Reference, owner: Component) -> str | None:
         return reference.document.path
     if reference.relation is Relation.PATH and reference.target.rstrip("/").rpartition("/")[2] not in tree.names:
         return None
-    for base, relative in _readings(tree, reference, owner):
-        path = normalise(base, relative)
-        if path and (tree.is_file(path) or tree.is_folder(path)):
-            return path
-    return None
+    paths = (normalise(base, relative) for base, relative in _readings(tree, reference, owner))
+    return next((path for path in paths if path and (tree.is_file(path) or tree.is_folder(path))), None)
+
+
+def readings(tree: Tree, reference: Reference, owner: Component) -> list[str]:
+    """What it may mean, the likeliest first. There is nothing if that one leaves the root."""
+    paths = [normalise(base, relative) for base, relative in _readings(tree, reference, owner)]
+    return list(dict.fromkeys(filter(None, paths))) if paths and paths[0] else []
+
+
+def is_in_every_project(path: str) -> bool:
+    return "/" not in path and bool(_IN_EVERY_PROJECT.match(path))
 
 
 def _readings(tree: Tree, reference: Reference, owner: Component) -> list[tuple[str, str]]:
@@ -50,14 +58,14 @@ def _readings(tree: Tree, reference: Reference, owner: Component) -> list[tuple[
         return [(".", target[1:])] if reference.relation is Relation.LINK else [(b, target[1:]) for b in near + far[:1]]
     if target.startswith("../") or not _may_be_shared(reference):
         return [(base, target) for base in near]
-    return [(base, target) for base in dict.fromkeys(near + far)]
+    # Skills often share a `references/` that lies among their folders.
+    shared = [join(owner.home, "skills")] if reference.relation is not Relation.LINK else []
+    return [(base, target) for base in dict.fromkeys(near + far + shared)]
 
 
 def _may_be_shared(reference: Reference) -> bool:
     """A bare `CHANGELOG.md` or `package.json` is the user's, even if the toolkit has one too."""
     target = reference.target.removeprefix("./")
-    if reference.relation is Relation.LINK or "/" in target:
+    if reference.relation in (Relation.LINK, Relation.CITATION) or "/" in target:
         return True
-    end = reference.offset + len(reference.target)
-    is_cited = "§" in reference.document.text[end : end + 5]
-    return is_cited or (target.endswith(".md") and not _IN_EVERY_PROJECT.match(target))
+    return target.endswith(".md") and not _IN_EVERY_PROJECT.match(target)

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
+from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.config import Config
 from harness.toolkit.document import Document
+from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree
 
 Kind = Literal["skill", "agent", "command"]
@@ -46,6 +48,12 @@ class Component:
     declared_class: str | None
     user_invocable: bool
     document: Document = field(repr=False)
+    is_grouped: bool = False
+    """Whether a skill lies deeper below its `skills/` than the runtime looks."""
+
+    @property
+    def model_invocable(self) -> bool:
+        return not as_boolean(self.frontmatter.get("disable-model-invocation"))
 
 
 class Note(NamedTuple):
@@ -78,6 +86,24 @@ class Toolkit:
     @cached_property
     def commands(self) -> list[Component]:
         return [component for component in self.components if component.kind == "command"]
+
+    @cached_property
+    def homes(self) -> frozenset[str]:
+        return frozenset(component.home for component in self.components)
+
+    @cached_property
+    def callable_names(self) -> Names:
+        """Those of the skills and commands, with and without a prefix."""
+        return Names(name for kind, name in self._by_name if kind != "agent")
+
+    def foreign_plugin(self, name: str) -> str | None:
+        """The prefix of a name, if it is that of no plugin in this toolkit."""
+        prefix, colon, _ = name.partition(":")
+        return prefix if colon and not self._plugin_names.misspelt_as(prefix) else None
+
+    @cached_property
+    def _plugin_names(self) -> Names:
+        return Names(plugin.name for plugin in self.plugins)
 
     def called(self, kind: Kind, name: str) -> list[Component]:
         """All that answer to a bare or prefixed name, in any plugin."""

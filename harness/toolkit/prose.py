@@ -18,8 +18,8 @@ _NEGATOR = re.compile(
     re.I,
 )
 _RELEASE = re.compile(
-    r"[;|(—–→]|:\s|\s--?\s|[-=]>|\b(?:but|then|instead|so|because|until|unless|before|without|only|otherwise|always"
-    r"|forget|skip|omit|bypass|ignore|hesitate|fail to)\b",
+    r"[;|(—–→]|(?<!_type):\s|\s--?\s|[-=]>|\b(?:but|then|instead|so|because|until|unless|before|without|only"
+    r"|otherwise|always|forget|skip|omit|bypass|ignore|hesitate|fail to)\b",
     re.I,
 )
 _CONDITION = re.compile(r"\b(?:if|when|whenever|unless|where|once|whether|while|that|which)\b[^,;:]*$", re.I)

@@ -12,7 +12,7 @@ from harness.toolkit.document import Document
 MAX_FILE_BYTES = 2_000_000
 MAX_FOLDER_DEPTH = 40
 
-OWN_PATHS = frozenset({"cases", "snapshots", "judgements", "fixtures-repos", CONFIG_FILE})
+OWN_PATHS = frozenset({"cases", "snapshots", "fixtures-repos", "judgements", ".harness", CONFIG_FILE})
 _CACHES = frozenset(
     {
         *(".git", ".hg", ".svn", "node_modules", ".venv", ".tox", ".nox", "__pycache__", "__MACOSX", ".cache"),
@@ -73,6 +73,15 @@ class Tree:
         if path == "." or path.count("/") >= MAX_FOLDER_DEPTH:
             return path == "."
         return path.rpartition("/")[2] in self.listing(parent(path)).folders
+
+    def is_out_of_sight(self, path: str) -> bool:
+        """Whether the path goes through a link that isn't followed, or a folder that can't be listed."""
+        folder = "."
+        for name in path.split("/")[:MAX_FOLDER_DEPTH]:
+            if name in self.listing(folder).unfollowed or folder in self.unlisted:
+                return True
+            folder = join(folder, name)
+        return False
 
     def real(self, path: str) -> str:
         """The path with its links resolved."""

@@ -1,7 +1,7 @@
 """Part of a frontmatter value is dropped.
 
 In a value without quotes, ` #` starts a comment. And the loader ends the frontmatter at the first `---`, wherever
-that is.
+that is. The model sees only the first 1,536 characters of a skill's `description` and `when_to_use` together.
 
 Before:
 
@@ -19,6 +19,7 @@ from harness.rules.subject import Subject
 
 SEVERITY = Severity.WARNING
 
+_LISTED_CHARACTERS = 1536
 _SENTENCES = ("description", "when_to_use", "argument-hint")
 
 
@@ -36,6 +37,10 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             message = f"`{key}` is cut at the `#`, which starts a comment: `{comment[:60]}` is dropped."
             yield Problem(component.path, line, message, "Put the value in quotes.", severity)
+        listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
+        if component.kind != "agent" and listed > _LISTED_CHARACTERS:
+            message = f"The description has {listed:,} characters, and the model sees {_LISTED_CHARACTERS:,}."
+            yield Problem(component.path, matter.line_of("description"), message, "Move the details to the body.")
         if matter.ended_early and not matter.keys_lost():
             message = "The frontmatter ends at the `---` in this line, and the rest of it is dropped."
             yield Problem(component.path, matter.ended_early.line, message, "Keep `---` alone on the closing line.")

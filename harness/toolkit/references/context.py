@@ -1,0 +1,44 @@
+"""Signs, in the words around a reference, that its target need not exist."""
+
+import re
+
+from harness.toolkit.document import Document
+from harness.toolkit.model import Component
+from harness.toolkit.prose import sentence_around
+from harness.toolkit.references import Reference
+
+_SAMPLE = re.compile(
+    r"\b(?:(?:good|bad)\W{0,2}:|e\.g\.|for example|for instance|such as|examples?\W{0,2}:|like\b\W*$)"
+    r"|[✅❌]|例[:：]|예:",
+    re.I,
+)
+_IF_THERE = re.compile(r"\b(?:if|when|where)\b.{0,90}?\b(?:available|installed|exists?|present)\b|\boptional\b", re.I)
+_PLACEHOLDER = re.compile(
+    r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX"
+    r"|(?:^|[/:])(?:(?:my|your|some)[-_][\w-]*|foo|bar|baz|xxx|[xyz]|(?:\w+[-_])?name|file(?:name)?|other-skill)(?:[./]|$)"
+)
+_VARIABLE = re.compile(r"^\$?\{\w+\}/")
+_SAMPLE_FILE = re.compile(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)
+
+
+def sentence_parts(reference: Reference) -> tuple[str, str]:
+    """Its sentence, before it and from it on."""
+    text = reference.document.text
+    start, end = sentence_around(text, reference.offset)
+    return text[start : reference.offset], text[reference.offset : end]
+
+
+def is_placeholder(name: str) -> bool:
+    return bool(_PLACEHOLDER.search(_VARIABLE.sub("", name)))
+
+
+def is_hypothetical(reference: Reference) -> bool:
+    """Whether it is in a comment, is given as an example, or is to be used only if it exists."""
+    before, after = sentence_parts(reference)
+    is_optional = _IF_THERE.search(before[-100:] + after[:150])
+    return bool(is_optional or _SAMPLE.search(before[-120:])) or reference.document.in_comment(reference.offset)
+
+
+def is_sample_file(document: Document, owner: Component) -> bool:
+    """Whether it is a model for output, whose references hold where that is written."""
+    return document is not owner.document and bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/")))
