@@ -1,0 +1,97 @@
+"""Shows how the CPU time of a check grows on awkward input. Linear work takes 4 times as long at 4 times the size.
+
+python benchmarks/check_growth.py [SHAPE ...]
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.rules.engine import check_toolkit
+from harness.toolkit.discovery import load_toolkit
+
+SIZES = (25_000, 100_000)
+Files = dict[str, str]
+
+
+def component(name: str, body: str = "", keys: str = "") -> str:
+    return f"---\nname: {name}\ndescription: Does one thing.\nmetadata: {{class: review}}\n{keys}---\n{body}\n"
+
+
+def repeated(unit: str, start: str = "") -> Callable[[int], Files]:
+    """One skill of that many characters. `@N` counts up."""
+
+    def build(size: int) -> Files:
+        body = start + "".join(unit.replace("@N", str(number)) for number in range(size // len(unit)))
+        return {"skills/a/SKILL.md": component("a", body), "agents/judge.md": component("judge")}
+
+    return build
+
+
+def many(files: Callable[[int], Files]) -> Callable[[int], Files]:
+    return lambda size: {path: text for number in range(size // 100) for path, text in files(number).items()}
+
+
+SHAPES = {
+    "negated mentions": repeated("not judge, "),
+    "negated spawns": repeated("never spawn `ghost-@N` or "),
+    "conditions": repeated("if that which no judge "),
+    "forbidding list": repeated("- judge\n", "Never:\n"),
+    "dead spawns": repeated("Spawn `ghost-@N`. "),
+    "unnamed spawns": repeated("not launch an agent "),
+    "dead calls": repeated("run `/ghost-@N` "),
+    "dead links": repeated("[a](lost-@N.md) "),
+    "dead anchors": repeated("## Part @N\n[a](#lost-@N)\n"),
+    "dead paths": repeated("see references/@N.md "),
+    "citations": repeated("## Part A@N\nSKILL.md §B@N, SKILL.md § Lost one@N\n"),
+    "bare marks": repeated("§1 x "),
+    "one long list of marks": repeated("§@N, ", "SKILL.md "),
+    "arguments": repeated("awk $1 AND ' "),
+    "brackets": repeated("[(`<!--"),
+    "one word": repeated("a"),
+    "one path": repeated("../"),
+    "spaces": repeated(" ", "spawn § subagent_type Skill("),
+    "blank lines": repeated("\n"),
+    "commands": repeated("never git commit and repeat until "),
+    "many dead names": many(
+        lambda n: {
+            f"skills/s{n}/SKILL.md": component(f"s{n}", f"Spawn `ghost-{n}`. Run `/lost-{n}`. [a](../x{n}/SKILL.md)"),
+            f"agents/idle-{n}.md": component(f"idle-{n}", keys=f"skills: [lost-{n}]\n"),
+        }
+    ),
+    "a chain of agents": many(
+        lambda n: {
+            f"skills/s{n}/SKILL.md": component(f"s{n}", f"Spawn `link-{n}`."),
+            f"agents/link-{n}.md": component(f"link-{n}", f"Spawn `link-{n + 1}`.", "tools: Read, Agent\n"),
+        }
+    ),
+    "many plugins with one name": many(
+        lambda n: {
+            f"plugins/p{n}/.claude-plugin/plugin.json": f'{{"name": "p{n}"}}',
+            f"plugins/p{n}/skills/go/SKILL.md": component("go", "Spawn `judge` and `far:x`. Run /go. LOST.md §1"),
+            f"plugins/p{n}/agents/judge.md": component("judge"),
+        }
+    ),
+    "many files in a skill": many(
+        lambda n: {"skills/a/SKILL.md": component("a"), f"skills/a/{n}.md": f"Spawn `ghost-{n}`. [a](x{n}.md)"}
+    ),
+}
+
+
+def seconds(files: Files) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        for path, text in files.items():
+            Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, path).write_text(text, encoding="utf-8")
+        start = time.process_time()
+        check_toolkit(load_toolkit(Path(folder)))
+        return time.process_time() - start
+
+
+if __name__ == "__main__":
+    seconds(SHAPES["dead links"](100))
+    for name in sys.argv[1:] or SHAPES:
+        small, large = (seconds(SHAPES[name](size)) for size in SIZES)
+        print(f"{name:<28}{small:6.2f} s {large:6.2f} s  x{large / small:.1f}", flush=True)
