@@ -218,7 +218,12 @@ class Graph:
         )
 
     def _brought_in(self, component: Component) -> set[Component]:
-        return self._directly_named(component)[1] | {skill for _, skill in self.preloads(component) if skill}
+        # Agents list their colleagues, so following an agent's mentions would tie each skill to all of them.
+        # One that a run really spawns is an input of that snapshot anyway.
+        agents = self._directly_named(component)[1]
+        if component.kind == "agent" and agents:
+            agents = {agent for reference, agent in self.spawns(component) if agent and not reference.negated}
+        return agents | {skill for _, skill in self.preloads(component) if skill}
 
     def _own_inputs(self, component: Component) -> frozenset[str]:
         """Another skill's file is one only if a section of it is cited."""

@@ -86,6 +86,8 @@ def error_at(path: Path, label: str, keys: KeyPath, problem: str) -> HarnessErro
 
 def refuse_oversized(source: bytes | str) -> None:
     """Raise a YAML error for deep nesting, or aliases that expand hugely, before anything is built."""
+    if isinstance(source, bytes) and _is_plainly_small(source):
+        return
     total = 0
     open_collections: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
@@ -100,6 +102,13 @@ def refuse_oversized(source: bytes | str) -> None:
         if len(open_collections) > MAX_DEPTH or total > MAX_VALUES:
             problem = f"past the limit of {MAX_DEPTH} levels, or of {MAX_VALUES:,} values with aliases expanded"
             raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
+
+
+def _is_plainly_small(source: bytes) -> bool:
+    """Saves a second parse: with no alias, few brackets and shallow indents, no limit can be reached."""
+    few = MAX_DEPTH // 4
+    has_few_brackets = source.count(b"[") * 2 + source.count(b"{") < MAX_DEPTH // 2
+    return has_few_brackets and len(source) < 20_000 and not re.search(rb"\0|\r(?!\n)|[\s[{,]\*|[ ?:-]{%d}" % few, source)
 
 
 def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple[KeyPath, str]:

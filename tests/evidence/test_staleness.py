@@ -8,7 +8,7 @@ CASE = "cases:\n- fixture: own\n"
 
 @pytest.fixture
 def recorded(kit):
-    kit.agent("scout", "Follow [the style](../STYLE.md). Spawn `deputy`.")
+    kit.agent("scout", "Follow [the style](../STYLE.md). Spawn `deputy`. You report to `idle`.")
     kit.agent("deputy")
     kit.agent("idle")
     kit.skill("lead", kind=None, body="Spawn `scout`. Follow `RULES.md` §1. Afterwards, suggest `/other`.")
