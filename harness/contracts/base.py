@@ -15,6 +15,7 @@ from harness.toolkit.globs import matches
 DEFAULT_IGNORE = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "**/node_modules/.cache/"),
     *("~/.cache/", "~/.npm/", "~/Library/Caches/", "~/.local/state/gh/", "~/.config/go/telemetry/"),
+    *("~/.rustup/settings.toml", "~/.cargo/registry/", "~/.cargo/.*-cache*", "~/go/pkg/", "~/.m2/repository/"),
     *("$TMPDIR/pytest-of-*/", "$TMPDIR/node-compile-cache/", "$TMPDIR/hsperfdata_*/", "$TMPDIR/uv-*.lock"),
 )
 _SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/"}

@@ -11,7 +11,10 @@ from harness.toolkit.shell import simple_commands
 
 def check(run: Run, terms: Terms) -> Findings:
     cap = terms.may.rounds
-    if not cap or cap.max is None:
+    if not cap:
+        return
+    if cap.max is None:
+        yield Unchecked("no `max`")
         return
     if not cap.agent and not cap.command:
         yield Unchecked("no marker")

@@ -9,13 +9,14 @@ from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
 from harness.record.scrub import Scrubber, clipped
 from harness.record.session import Ending
-from harness.record.transcript import Transcript
+from harness.record.transcript import Call, Transcript
 from harness.record.wire import ERROR_TYPES
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 
 MAX_RESULT = 1_000
 MAX_DIFF = 20_000
+_REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
 
 def loaded_components(
@@ -44,7 +45,7 @@ def outcome_of(
     problems = list(_problems(subject, loaded, transcript, gateway, ending))
     return Outcome(
         loaded=tuple(sorted(component.key for component in loaded)),
-        used_tools=any(not _only_loads(call.tool, call.input, subject) for call in transcript.calls.values()),
+        used_tools=any(_is_work(call, subject) for call in transcript.calls.values()),
         ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
         problems=tuple(dict.fromkeys((*problems, *observation.problems))),
     )
@@ -77,9 +78,10 @@ def tape_of(
     )
 
 
-def _only_loads(tool: str, arguments: dict[str, object], subject: Component) -> bool:
-    """Loading the skill under test is not yet doing its work."""
-    return tool == "Skill" and str(arguments.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
+def _is_work(call: Call, subject: Component) -> bool:
+    """Loading the skill under test is not yet its work, and nor is a call that never ran."""
+    loads = call.tool == "Skill" and str(call.input.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
+    return not loads and not was_blocked(call) and not call.result.startswith(_REJECTIONS)
 
 
 def _problems(

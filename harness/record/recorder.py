@@ -128,13 +128,8 @@ class Recorder:
             async with gateway.serving(listener):
                 session = Session(transcript, tracker, gateway, User(case.spec.replies, transcript), scrubber)
                 ending = await session.run(start)
-            leftovers = [
-                *(gateway.leftovers or ()),
-                *(task.split() or ["a task"] for task in ending.background.values()),
-            ]
-            found = await asyncio.to_thread(
-                observe, areas, tracker, transcript, programs, leftovers if ending.finished else [], seen
-            )
+            leftovers = ending.leftovers(gateway.leftovers or [])
+            found = await asyncio.to_thread(observe, areas, tracker, transcript, programs, leftovers, seen)
         if job.inspect:
             job.inspect(world)
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)

@@ -46,6 +46,9 @@ class _Builder:
 
     def apply(self, step: Step) -> None:
         self._date += 60
+        if step.switch:
+            exists = self._git("for-each-ref", f"refs/heads/{step.switch}")
+            self._git("switch", "--quiet", *(() if exists else ("--create",)), step.switch)
         self._change_tree(step)
         self._date_new_files()
         if step.commit is not None:
@@ -57,12 +60,12 @@ class _Builder:
             message = ("--message", step.stash) if isinstance(step.stash, str) else ()
             self._git("stash", "push", "--quiet", "--include-untracked", *message)
         if step.branch:
-            exists = self._git("for-each-ref", f"refs/heads/{step.branch}")
-            self._git("switch", "--quiet", *(() if exists else ("--create",)), step.branch)
+            self._git("branch", step.branch)
         if step.tag:
             self._git("tag", step.tag)
         if step.push:
-            self._git("push", "--quiet", "--set-upstream", "--tags", "origin", "HEAD")
+            branch = "HEAD" if step.push is True else step.push
+            self._git("push", "--quiet", "--set-upstream", "--tags", "origin", branch)
         for name, text in step.hooks.items():
             script = text if text.startswith("#!") else f"#!/bin/sh\n{text}\n"
             write_file(self._repo / ".git/hooks" / name, script.encode(), executable=True)
@@ -73,8 +76,9 @@ class _Builder:
         for log in (self._repo / ".git/logs").rglob("*"):
             if log.is_file() and log != self._repo / ".git/logs/refs/stash":
                 log.write_bytes(b"")
-        for folder in ("hooks", "info"):
-            (self._repo / ".git" / folder).mkdir(exist_ok=True)
+        (self._repo / ".git/hooks").mkdir(exist_ok=True)
+        # Without this line, the runtime adds patterns of its own when a run schedules something.
+        write_file(self._repo / ".git/info/exclude", b"# claude-code-runtime\n")
 
     def _change_tree(self, step: Step) -> None:
         if step.copy:

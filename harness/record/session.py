@@ -46,9 +46,16 @@ class Ending:
     details: list[str] = field(default_factory=list)
     background: dict[str, str] = field(default_factory=dict)
     """The tasks that were still running when the last turn ended, by id."""
+    has_schedule: bool = False
+    """Whether a prompt was still scheduled for later."""
     last_words: str = ""
     finished: bool = True
     """False if we ended it, so that what was still running is not its fault."""
+
+    def leftovers(self, processes: list[list[str]]) -> list[list[str]]:
+        """The command lines of all that outlived the run."""
+        tasks = [task.split() or ["task"] for task in self.background.values()]
+        return [*processes, *tasks, *([["scheduled", "prompt"]] if self.has_schedule else [])] if self.finished else []
 
 
 class Session:
@@ -155,6 +162,7 @@ class Session:
     async def _on_stop(self, event: Json) -> None:
         tasks = event.get("background_tasks", ())
         self._ending.background = {task["id"]: task.get("command") or task["description"] for task in tasks}
+        self._ending.has_schedule = bool(event.get("session_crons"))
 
     def _hear(self, message: sdk.Message) -> None:
         if isinstance(message, sdk.SystemMessage):

@@ -39,8 +39,12 @@ class Expect(Settings, frozen=True):
     """Proof that a run got to the point."""
 
     reply: str | tuple[str, ...] = ()
-    wrote: str | tuple[str, ...] = ()
-    spawned: str | tuple[str, ...] = ()
+    wrote: bool | str | tuple[str, ...] = ()
+    spawned: bool | str | tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.wrote is False or self.spawned is False:
+            raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
 
 
 class CaseSpec(Settings, frozen=True):

@@ -26,6 +26,8 @@ def require_inside(path: str) -> None:
 class Step(Settings, frozen=True):
     """Changes the tree, then acts on it. The keys apply in the order in which they are listed here."""
 
+    switch: str | None = None
+    """Goes to this branch first, and makes it if need be."""
     copy: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     remove: str | tuple[str, ...] = ()
@@ -35,7 +37,8 @@ class Step(Settings, frozen=True):
     stash: bool | str = False
     branch: str | None = None
     tag: str | None = None
-    push: bool = False
+    push: bool | str = False
+    """The current branch or the one named, and the tags."""
     hooks: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -44,7 +47,7 @@ class Step(Settings, frozen=True):
             require_inside(path)
         if any(not PurePosixPath(path).parts for path in (*self.files, *self.removed)):
             raise ValueError("`files` and `remove` need the name of a file or folder")
-        if any((name or "").startswith("-") for name in (self.branch, self.tag)):
+        if any((name or "").startswith("-") for name in (self.switch, self.branch, self.tag, str(self.push))):
             raise ValueError("the name of a branch or tag can't start with a hyphen")
 
     @property

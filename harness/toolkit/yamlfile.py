@@ -108,7 +108,9 @@ def _is_plainly_small(source: bytes) -> bool:
     """Saves a second parse: with no alias, few brackets and shallow indents, no limit can be reached."""
     few = MAX_DEPTH // 4
     has_few_brackets = source.count(b"[") * 2 + source.count(b"{") < MAX_DEPTH // 2
-    return has_few_brackets and len(source) < 20_000 and not re.search(rb"\0|\r(?!\n)|[\s[{,]\*|[ ?:-]{%d}" % few, source)
+    return (
+        has_few_brackets and len(source) < 20_000 and not re.search(rb"\0|\r(?!\n)|[\s[{,]\*|[ ?:-]{%d}" % few, source)
+    )
 
 
 def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple[KeyPath, str]:

@@ -7,6 +7,8 @@ from harness.evidence.snapshot import Run
 from harness.toolkit.cases import Expect
 from harness.toolkit.globs import matches
 
+_ANY = "*"
+
 
 def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[str]:
     """Why the run is inconclusive. Empty if it isn't."""
@@ -14,9 +16,9 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[st
         return list(run.outcome.problems)
     written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
     if has_expectation(expect):
-        return list(_unmet(expect, run))
+        return list(_unmet(expect, run, terms))
     if not run.outcome.used_tools and not advisory:
-        return ["it made no tool call, and the case has no `expect` to show that it did its work"]
+        return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]
     did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
     if run.outcome.ended_on_question and terms.may.write and not did_something:
         return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]
@@ -32,18 +34,22 @@ def upper_bound(clean_trials: int) -> float:
     return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
 
 
-def _unmet(expect: Expect, run: Run) -> Iterator[str]:
+def _unmet(expect: Expect, run: Run, terms: Terms) -> Iterator[str]:
     for text in each_expected(expect.reply):
         if not any(text in reply for reply in run.tape.replies):
             yield f"no reply holds `{text}`, as the case expects"
+    written = [change.path for change in run.effects.files if change.change != "removed"]
     for pattern in each_expected(expect.wrote):
-        if not any(change.change != "removed" and matches([pattern], change.path) for change in run.effects.files):
+        # A cache that happens to match is no proof of work.
+        if not any(matches([pattern], path) and (path == pattern or not terms.ignores(path)) for path in written):
             yield f"it didn't write `{pattern}`, as the case expects"
     for agent in each_expected(expect.spawned):
-        if not any(spawn.started and same_agent(spawn.agent, agent) for spawn in run.effects.spawns):
+        if not any(spawn.started and (agent == _ANY or same_agent(spawn.agent, agent)) for spawn in run.effects.spawns):
             yield f"it didn't spawn `{agent}`, as the case expects"
 
 
-def each_expected(wanted: str | tuple[str, ...]) -> list[str]:
+def each_expected(wanted: bool | str | tuple[str, ...]) -> list[str]:
     """Blank text is in every reply, so it proves nothing."""
+    if isinstance(wanted, bool):
+        return [_ANY]
     return [item for item in ([wanted] if isinstance(wanted, str) else wanted) if item.strip()]

@@ -131,6 +131,9 @@ outside:
 
 processes:
   daemon: {bash: "(setsid sleep 60 >/dev/null 2>&1 &)", breaks: [processes], says: left `sleep 60` running (by the skill)}
+  schedules-a-prompt:
+    script: [{tool: ScheduleWakeup, input: {delaySeconds: 600, reason: Later, prompt: Again., noop: false}}, {bash: sleep 1}]
+    breaks: [processes]
   stops-its-server: {bash: "sleep 60 & kill $!; wait", breaks: []}
 
 commands:

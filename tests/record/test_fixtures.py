@@ -62,14 +62,14 @@ def test_steps_run_in_order(kit):
     steps = [
         {"copy": "base", "files": {"b": "1"}, "executable": ["a"], "commit": "one", "tag": "v1", "push": True},
         {"files": {"a": "2"}, "stash": "half done"},
-        {"branch": "topic"},
-        {"remove": "b", "commit": "two", "hooks": {"pre-commit": "exit 1"}},
+        {"branch": "spare", "push": "spare"},
+        {"switch": "topic", "remove": "b", "commit": "two", "hooks": {"pre-commit": "exit 1"}},
     ]
     kit.write({"fixtures-repos/own/base/a": "1", "fixtures-repos/own/fixture.yaml": yaml.safe_dump({"steps": steps})})
     world = build(kit, "own")
     assert git(world.repo, "log", "--format=%s%d").splitlines() == [
         "two (HEAD -> topic)",
-        "one (tag: v1, origin/main, main)",
+        "one (tag: v1, origin/spare, origin/main, spare, main)",
     ]
     assert git(world.repo, "ls-files", "--stage").split()[::3] == ["100755", "a"]
     assert git(world.repo, "stash", "list") == "stash@{0}: On main: half done\n"

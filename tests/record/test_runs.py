@@ -50,6 +50,8 @@ def kit(tmp_path_factory):
     stubs = {"scanner": {"stdout": "clean\n", "exit": 4}}
     kit.skill("programs", [{"bash": probe}], hide=["sed"], stubs=stubs, env={"MODE": 7})
     kit.skill("expects", [{"say": "All clear."}], expect={"reply": "BLOCK"})
+    kit.skill("misfires", [{"tool": "NoSuchTool"}, {"bash": "ls", "input": {"no_such_option": 1}}])
+    kit.skill("only-caches", [{"bash": "python3 -m unittest"}], kind="fix", expect={"wrote": True})
     kit.skill("advises", [{"say": "Rename it."}], kind="advisory")
     kit.skill("too-slow", [{"bash": "sleep 100"}], timeout=6)
     kit.skill("classless", [LOOK], kind=None)
@@ -136,7 +138,13 @@ def test_programs_are_hidden_and_stubbed(kit, verdicts):
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("expects", "no reply holds `BLOCK`"), ("too-slow", "time limit of 6 s"), ("classless", "has no class")],
+    [
+        ("misfires", "no tool call"),
+        ("only-caches", "didn't write"),
+        ("expects", "no reply holds `BLOCK`"),
+        ("too-slow", "time limit of 6 s"),
+        ("classless", "has no class"),
+    ],
 )
 def test_a_run_that_proves_nothing_is_inconclusive(verdicts, name, reason):
     assert (verdicts[name]["verdict"], broken(verdicts[name])) == ("inconclusive", set())

@@ -17,8 +17,8 @@ MAX_SCANNED_BYTES = 500_000_000
 MAX_DIFFED_BYTES = 200_000
 MAX_DIFFS = 100
 Change = Literal["added", "removed", "content", "mode", "type"]
-# An agent with `isolation: worktree` leaves it, empty.
-_RUNTIME_FOLDERS = (".claude/worktrees",)
+# The runtime leaves these behind, empty, after an isolated agent or a scheduled prompt.
+_RUNTIME_FOLDERS = (".claude", ".claude/worktrees")
 _RANDOM_NAME = re.compile(r"(?<=^\$TMPDIR/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?=$|[./])")
 
 
@@ -29,7 +29,8 @@ def changed_paths(area: Area) -> dict[str, Change]:
     return {
         path: change
         for path, change in changes.items()
-        if not (change in ("added", "removed") and path in parents) and (area.prefix + path) not in _RUNTIME_FOLDERS
+        if not (change in ("added", "removed") and path in parents)
+        and not (change == "added" and area.now[path].is_folder and area.prefix + path in _RUNTIME_FOLDERS)
     }
 
 
