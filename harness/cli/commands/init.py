@@ -1,0 +1,40 @@
+"""`harness init`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.options import NoSandbox, Root
+from harness.cli.output import show
+
+
+@listed(
+    Task.START,
+    1,
+    "harness init  # look at the suggestions first",
+    "harness init --scripted --yes  # try it all without a key",
+)
+def init(
+    root: Root = Path(),
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the suggested classes and ignore lines.")] = False,
+    scripted: Annotated[bool, typer.Option("--scripted", help="Let scripted snapshots pass.")] = False,
+    no_sandbox: NoSandbox = False,
+    install_from: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI: a git+ URL, or a wheel.")
+    ] = None,
+) -> None:
+    """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""
+    from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
+
+    for line in accept_pending(root) if yes else ():
+        show(line)
+    proposal = propose(root, sandbox=not no_sandbox, source=install_from)
+    for line in describe_proposal(proposal):
+        show(line)
+    can_ask = proposal.needs_confirming and sys.stdin.isatty()
+    confirmed = yes or (can_ask and typer.confirm("Accept these? Either way, you can edit them afterwards", err=True))
+    for line in set_up(proposal, confirmed=confirmed, scripted=scripted):
+        show(line)

@@ -1,0 +1,50 @@
+"""The text of the harness.yaml that `init` proposes."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from harness.onboarding.suggest import Suggestion
+from harness.onboarding.writing import scalar
+from harness.report.terminal import one_line
+from harness.rules.baseline import BASELINE_FILE
+
+_UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
+_UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
+
+SCRIPTED = """\
+# A script tests the wiring, not the skill. Remove this line once you record from a model.
+accept_scripted: true
+"""
+BASELINE = f"""\
+# The findings that were there at the start. `harness check` fails only on others.
+baseline: {BASELINE_FILE}
+"""
+
+
+def assignments(suggestions: Mapping[str, Suggestion], *, confirmed: bool) -> str:
+    lines = [f"{scalar(key)}: {found.skill_class}  # {one_line(found.reason)}" for key, found in suggestions.items()]
+    about = "Each skill's class, guessed from its text. A class in a skill's own frontmatter beats these."
+    return _section(about, "assign", lines, confirmed=confirmed)
+
+
+def ignored(patterns: Mapping[str, str], *, confirmed: bool) -> str:
+    lines = [f"- {scalar(pattern)}  # {one_line(why)}" for pattern, why in patterns.items()]
+    about = "What the toolkit's own hooks write, so that no skill is blamed for it."
+    return _section(about, "ignore", lines, confirmed=confirmed)
+
+
+def exemptions(keys: Sequence[str]) -> str:
+    about = "Skills that aren't recorded yet. An exemption lapses once the skill has a case file or a snapshot."
+    return _section(about, "exempt", [f"- {scalar(key)}" for key in keys], confirmed=True)
+
+
+def with_confirmation(config: bytes) -> bytes:
+    """Uncomments what an earlier `init` left to be confirmed, with the maintainer's corrections."""
+    return _UNCONFIRMED_BLOCK.sub(lambda block: re.sub(rb"(?m)^# (?=  |assign:|ignore:)", b"", block[1]), config)
+
+
+def _section(about: str, key: str, entries: Sequence[str], *, confirmed: bool) -> str:
+    if not entries:
+        return ""
+    lines = [f"{key}:", *(f"  {entry}" for entry in entries)]
+    return "\n".join([f"# {about}", *(lines if confirmed else [_UNCONFIRMED, *(f"# {line}" for line in lines)]), ""])

@@ -1,0 +1,1 @@
+"""`harness import`: makes cases of the evals that a toolkit has for other tools."""

@@ -1,0 +1,88 @@
+"""Imports the evals that aren't cases yet, and says what was left out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.onboarding.casefile import add_cases, case_file_of, listed_names
+from harness.onboarding.importing.convert import Draft, case_name, draft_of, write_fixture
+from harness.onboarding.importing.model import Eval
+from harness.onboarding.importing.sources import find_evals
+from harness.onboarding.writing import as_yaml
+from harness.report.table import table
+from harness.report.terminal import one_line, plural
+from harness.toolkit.choosing import select_one
+from harness.toolkit.model import Component, Toolkit
+from harness.verdicts.assessor import Assessor
+
+
+@dataclass
+class Imports:
+    drafts: list[Draft] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    present: int = 0
+    """Evals whose case exists already."""
+
+
+def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | None) -> Imports:
+    toolkit = assessor.toolkit
+    chosen = toolkit.select(names)
+    evals, problems = find_evals(toolkit, place)
+    imports, seen = Imports(skipped=problems), Counter[tuple[str, str]]()
+    for found in evals:
+        try:
+            component = _subject(toolkit, found, chosen[0] if place and names and len(chosen) == 1 else None)
+            if component not in chosen:
+                continue
+            name = case_name(found)
+            seen[component.key, name.lower()] += 1
+            name = f"{name[:55]}-{count}" if (count := seen[component.key, name.lower()]) > 1 else name
+            if name.lower() in listed_names(assessor, component):
+                imports.present += 1
+            else:
+                imports.drafts.append(draft_of(toolkit, component, found, name))
+        except HarnessError as error:
+            imports.skipped.append(f"{found.source}, {found.name}: {error}")
+    if not (imports.drafts or imports.skipped or imports.present):
+        usual = "evals/evals.json, evals/CASE/prompt.md or evals/CASE/case.yaml"
+        raise HarnessError(f"found no evals to import. They are in {usual} of a skill or plugin, or at --from PATH.")
+    return imports
+
+
+def write_imports(assessor: Assessor, imports: Imports) -> None:
+    ordered = sorted(imports.drafts, key=lambda draft: draft.component.key)
+    for component, group in groupby(ordered, key=lambda draft: draft.component):
+        drafts = list(group)
+        add_cases(assessor, component, as_yaml([draft.entry for draft in drafts]))
+        for draft in drafts:
+            write_fixture(assessor.toolkit.root, draft)
+
+
+def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> Iterator[str]:
+    """Call it before they are written, while the exemptions still hold."""
+    drafts = imports.drafts
+    if drafts:
+        rows = ((case_file_of(assessor, d.component), d.name, len(d.files), ", ".join(d.left_out)) for d in drafts)
+        yield table(("Case file", "Case", "Files", "Left out"), rows) + "\n"
+    yield from (one_line(f"Skipped {problem}") for problem in imports.skipped)
+    counts = f"{len(imports.skipped):,} skipped, {imports.present:,} there already"
+    yield f"{'Would import' if dry_run else 'Imported'} {plural(len(drafts), 'case')} ({counts})."
+    if any(draft.left_out for draft in drafts):
+        yield "Graders and expectations judge an answer, and aren't carried over. A case is held to its skill's class."
+    if lapsed := assessor.exempt() & {draft.component for draft in drafts}:
+        yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
+    if drafts and not dry_run:
+        yield one_line(f"Next: {assessor.command('record')} --dry-run")
+
+
+def _subject(toolkit: Toolkit, found: Eval, given: Component | None) -> Component:
+    if found.unusable or not found.prompt.strip():
+        raise HarnessError(found.unusable or "it has no prompt")
+    if given:
+        return given
+    if found.skill is None:
+        raise HarnessError(f"it doesn't show which skill it tests. Import it with --from {found.source} --skill NAME")
+    return select_one(toolkit, found.skill)

@@ -1,0 +1,86 @@
+"""Makes a case, and a fixture of its files, from an eval."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from harness.errors import HarnessError
+from harness.onboarding.importing.model import Eval
+from harness.onboarding.writing import as_yaml, create, require_within
+from harness.toolkit.cases import CaseSpec
+from harness.toolkit.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
+from harness.toolkit.loading import files_under, loading_of
+from harness.toolkit.model import Component, Toolkit
+
+_STEPS = {"steps": [{"copy": "files", "commit": "Add the eval's files", "push": True}]}
+
+
+@dataclass(frozen=True)
+class Draft:
+    component: Component
+    name: str
+    entry: dict[str, object]
+    fixture: str | None
+    """The folder to make, if the eval has files."""
+    files: dict[str, Path]
+    left_out: list[str]
+
+
+def case_name(found: Eval) -> str:
+    return re.sub(r"[^\w+-]+", "-", found.name).lstrip("+-")[:60].rstrip("-") or "eval"
+
+
+def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str) -> Draft:
+    left_out = list(found.left_out)
+    files = _files(toolkit, found, left_out)
+    fixture = _free_name(toolkit.root, f"{component.key.replace('/', '-')}-{name}") if files else "clean"
+    entry: dict[str, object] = {"name": name, "fixture": fixture, "prompt": _prompt(toolkit, component, found.prompt)}
+    for key, value in found.settings.items():
+        try:
+            entry[key] = getattr(msgspec.convert({key: value}, CaseSpec, strict=False), key)
+        except msgspec.ValidationError as error:
+            left_out.append(f"{key} ({error})")
+    return Draft(component, name, entry, f"{FIXTURES_FOLDER}/{fixture}" if files else None, files, left_out)
+
+
+def write_fixture(root: Path, draft: Draft) -> None:
+    if draft.fixture:
+        folder = require_within(root, draft.fixture)
+        create(folder / STEPS_FILE, as_yaml(_STEPS))
+        for name, source in draft.files.items():
+            (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, folder / "files" / name)
+
+
+def _prompt(toolkit: Toolkit, component: Component, prompt: str) -> str:
+    """An eval leaves it to the model to pick the skill, and a run that doesn't load it proves nothing."""
+    called = loading_of(toolkit, component).name_of(component)
+    request = re.sub(rf"^/(?:[\w.-]+:)?{re.escape(component.name)}(?:\s+|$)", "", prompt.strip())
+    if component.kind == "agent":
+        return request
+    return (f"/{called} {request}" if component.user_invocable else f"Use the {called} skill. {request}").strip()
+
+
+def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path]:
+    """Each keeps its path, as the prompt may give that."""
+    files: dict[str, Path] = {}
+    for given in found.files:
+        try:
+            require_inside(given)
+        except ValueError:
+            left_out.append(f"the file {given} (it is outside the eval's folder)")
+            continue
+        paths = list(files_under(toolkit.root, f"{found.base}/{given}"))
+        files |= {os.path.relpath(path, found.base): toolkit.root / path for path in paths}
+        left_out += [] if paths else [f"the file {given} (the toolkit doesn't have it)"]
+    if len(files) >= MAX_FILES or sum(path.stat().st_size for path in files.values()) > MAX_BYTES:
+        raise HarnessError(f"its files are past a fixture's limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")
+    return files
+
+
+def _free_name(root: Path, name: str) -> str:
+    return _free_name(root, f"{name}+") if os.path.lexists(root / FIXTURES_FOLDER / name) else name

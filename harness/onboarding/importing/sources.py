@@ -1,0 +1,45 @@
+"""Finds the evals of a toolkit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.onboarding.importing import plugin_eval, skill_creator
+from harness.onboarding.importing.model import Eval
+from harness.toolkit.model import Toolkit
+from harness.toolkit.tree import is_within, join, parent
+
+
+def find_evals(toolkit: Toolkit, place: Path | None) -> tuple[list[Eval], list[str]]:
+    """The evals at `place`, or else in the usual folders, and why others couldn't be read."""
+    evals, problems = [], []
+    for source in dict.fromkeys(_sources(toolkit, place)):
+        reader = skill_creator if toolkit.tree.is_file(source) else plugin_eval
+        try:
+            evals += reader.read(toolkit, source)
+        except HarnessError as error:
+            problems.append(str(error))
+    return evals, problems
+
+
+def _sources(toolkit: Toolkit, place: Path | None) -> Iterator[str]:
+    if place is None:
+        homes = [".", *(plugin.root for plugin in toolkit.plugins), *(skill.folder for skill in toolkit.skills)]
+        for home in filter(None, homes):
+            yield from _under(toolkit, join(home, "evals"))
+        return
+    if not place.resolve().is_relative_to(toolkit.root):
+        raise HarnessError(f"{place} is outside the toolkit. Copy it in first.")
+    path = place.resolve().relative_to(toolkit.root).as_posix()
+    if place.is_dir():
+        yield from _under(toolkit, path)
+    else:
+        yield parent(path) if place.name in plugin_eval.FILES else path
+
+
+def _under(toolkit: Toolkit, top: str) -> Iterator[str]:
+    """What lies within a case's folder is its material, and no case."""
+    paths = toolkit.tree.files_under(top) if toolkit.tree.is_folder(top) else []
+    folders = sorted({parent(path) for path in paths if path.rpartition("/")[2] in plugin_eval.FILES})
+    yield from (path for path in paths if path.rpartition("/")[2] == skill_creator.FILE)
+    yield from (folder for folder in folders if not any(o != folder and is_within(folder, o) for o in folders))

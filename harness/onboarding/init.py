@@ -1,0 +1,158 @@
+"""`harness init`: proposes a first configuration, and writes the files that the toolkit doesn't have."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.onboarding import first_config
+from harness.onboarding.idle_run import HookReport, watch_hooks
+from harness.onboarding.origin import installed_from, requirement_for
+from harness.onboarding.suggest import Suggestion, suggest_class
+from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
+from harness.onboarding.writing import create, newline_of, require_within
+from harness.report.table import table
+from harness.report.terminal import one_line, plural
+from harness.rules.baseline import BASELINE_FILE, read_baseline, write_baseline
+from harness.rules.engine import check_toolkit
+from harness.rules.findings import Finding
+from harness.toolkit.config import CONFIG_FILE
+from harness.toolkit.discovery import load_toolkit
+from harness.verdicts.assessor import Assessor
+
+_TAPES = b"snapshots/**/*.tape.json"
+_FOLD = b"# Folds tapes in a pull request. The snapshots beside them are what to review.\n%b linguist-generated=true\n"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    assessor: Assessor
+    classes: dict[str, Suggestion]
+    hooks: HookReport
+    source: str | None
+    workflow: str
+
+    @property
+    def root(self) -> Path:
+        return self.assessor.toolkit.root
+
+    @property
+    def has_config(self) -> bool:
+        return os.path.lexists(self.root / CONFIG_FILE)
+
+    @property
+    def needs_confirming(self) -> bool:
+        return bool(self.classes or self.hooks.ignore) and not self.has_config
+
+
+def accept_pending(root: Path) -> Iterator[str]:
+    """Accepts what an earlier `init` left unconfirmed. The findings that those classes bring join the baseline."""
+    path = root / CONFIG_FILE
+    old = path.read_bytes() if path.is_file() else b""
+    if (new := first_config.with_confirmation(old)) == old:
+        return
+    before = {(found.path, found.line, found.rule, found.severity) for found in _findings(root)}
+    path.write_bytes(new)
+    try:
+        after = _findings(root)
+    except HarnessError:
+        path.write_bytes(old)
+        raise
+    yield f"Accepted the suggestions in {CONFIG_FILE}."
+    if (baseline := root / BASELINE_FILE).is_file():
+        brought = (found for found in after if (found.path, found.line, found.rule, found.severity) not in before)
+        write_baseline(baseline, brought, keep=read_baseline(baseline))
+
+
+def propose(root: Path, *, sandbox: bool, source: str | None) -> Proposal:
+    assessor = Assessor(load_toolkit(root))
+    toolkit = assessor.toolkit
+    if not toolkit.skills:
+        raise HarnessError(f"no skill was found in {toolkit.root}. Give a toolkit's root, or run `harness new skill`.")
+    source = source or requirement_for(installed_from(), repository_of(toolkit.root))
+    workflow = workflow_text(toolkit.root, source)
+    unclassed = (skill for skill in toolkit.skills if not assessor.classes.name_of(skill))
+    classes = {skill.key: suggest_class(skill, assessor.graph) for skill in unclassed}
+    return Proposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, workflow)
+
+
+def describe_proposal(proposal: Proposal) -> Iterator[str]:
+    if proposal.classes:
+        yield table(("Skill", "Class", "Why"), ((key, *found) for key, found in proposal.classes.items())) + "\n"
+    if proposal.hooks.ignore:
+        yield table(("Ignore", "Why"), proposal.hooks.ignore.items()) + "\n"
+    yield from map(one_line, proposal.hooks.notes)
+
+
+def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[str]:
+    """Yields what it did, and last what the maintainer has to do."""
+    root, unconfirmed = proposal.root, proposal.needs_confirming and not confirmed
+    yield _config(proposal, confirmed=confirmed, scripted=scripted)
+    yield _baseline(root, proposal.assessor.toolkit.config.baseline or BASELINE_FILE)
+    yield _attributes(require_within(root, ".gitattributes"))
+    path = workflow_path(root)
+    label = one_line(os.path.relpath(path, root))
+    if not create(path, proposal.workflow):
+        yield f"Kept {label}"
+    elif proposal.source:
+        yield f"Wrote {label}, which installs {one_line(proposal.source)}"
+    else:
+        yield f"Wrote {label}"
+        yield (
+            f"\nTo do: set HARNESS_SOURCE in {label} to where pip can get skill-harness. This installation came from "
+            "no place that CI is known to reach, so the workflow fails until you do."
+        )
+    if unconfirmed:
+        yield (
+            f"\nTo do: the suggestions are comments in {CONFIG_FILE}, and hold no skill to anything yet. Correct them, "
+            f"then run: {one_line(proposal.assessor.command('init'))} --yes"
+        )
+    flag = " --scripted" if scripted else ""
+    yield f"\nNext: `harness new case SKILL`, then `harness record{flag}`. CI passes once one skill is recorded."
+
+
+def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
+    config, is_kept = proposal.assessor.toolkit.config, proposal.has_config
+    # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
+    exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.assessor)
+    sections = (
+        first_config.SCRIPTED if scripted and not config.accept_scripted else "",
+        "" if config.baseline else first_config.BASELINE,
+        first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept),
+        first_config.assignments(proposal.classes, confirmed=confirmed or is_kept),
+        first_config.exemptions(exempt),
+    )
+    text = "\n".join(filter(None, sections))
+    if not create(proposal.root / CONFIG_FILE, text):
+        then = "\nThen run `harness baseline`, to accept what those classes find.\n" if proposal.classes else ""
+        return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
+    assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
+    return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded"
+
+
+def _unrecorded(assessor: Assessor) -> list[str]:
+    begun = {*assessor.book.files, *(case_id.rpartition("/")[0] for case_id in assessor.store.ids())}
+    return [skill.key for skill in assessor.toolkit.skills if skill.key not in begun]
+
+
+def _baseline(root: Path, name: str) -> str:
+    if os.path.lexists(root / name):
+        return f"Kept {one_line(name)}"
+    count = write_baseline(require_within(root, name), _findings(root))
+    shown = "; `harness check --no-baseline` shows them" if count else ""
+    return f"Wrote {one_line(name)}: {plural(count, 'finding')} accepted{shown}"
+
+
+def _findings(root: Path) -> list[Finding]:
+    return check_toolkit(load_toolkit(root), baseline=False).findings
+
+
+def _attributes(path: Path) -> str:
+    old = path.read_bytes() if path.exists() else b""
+    if _TAPES in old:
+        return f"Kept {path.name}"
+    gap = b"" if not old else b"\n" if old.endswith(b"\n") else b"\n\n"
+    with path.open("ab") as file:
+        file.write((gap + _FOLD % _TAPES).replace(b"\n", newline_of(old)))
+    return f"{'Added a line to' if old else 'Wrote'} {path.name}, which folds tapes in a pull request"

@@ -1,0 +1,163 @@
+"""`harness new`: a skill, an agent, a case or a fixture to start from."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from harness.errors import HarnessError, did_you_mean
+from harness.onboarding.casefile import add_cases, case_file_of, listed_names
+from harness.onboarding.writing import create, require_within, scalar
+from harness.toolkit.cases import CaseSpec
+from harness.toolkit.choosing import select_one
+from harness.toolkit.fixtures import FIXTURES_FOLDER, STEPS_FILE
+from harness.toolkit.loading import loading_of
+from harness.toolkit.model import Component, Kind, Toolkit
+from harness.toolkit.tree import join, parent
+from harness.verdicts.assessor import Assessor
+
+DEFAULT_CLASS = "review"
+_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
+
+_SKILL = """\
+---
+name: {name}
+description: Describes the work in progress. Use when the user asks what has changed. Replace this with your own words.
+{metadata}---
+
+# {title}
+
+Replace these steps with the skill's own.
+
+1. Read the uncommitted changes.
+2. Tell the user what they do.
+{required}"""
+
+_AGENT = """\
+---
+name: {name}
+description: Reads the files that it is given, and reports on them. Replace this with when to use the agent.
+tools: Read, Grep, Glob
+---
+
+Replace this brief with the agent's own. Read the files that you are given, and report what you find.
+"""
+
+_CASE = """\
+- name: {name}
+  fixture: dirty  # a stock repository with work in progress; `harness new fixture` starts your own
+  {prompt}
+  # replies: ["Yes"]  # answers to its questions, in order
+  # expect: {{reply: Verdict}}  # proof that the run got to the point
+  script:  # the model's turns under `harness record --scripted`; then it says "Done."
+{loading}    - bash: git status --short
+    - bash: git diff
+"""
+
+_FIXTURE = """\
+# Each step changes the tree, then acts on it. What the last steps don't commit is work in progress.
+steps:
+  - copy: project  # the folder beside this file
+    commit: Start the project
+    push: true
+  - files:
+      notes.txt: "Not committed yet.\\n"
+"""
+
+
+def new_skill(assessor: Assessor, given: str, skill_class: str | None) -> list[str]:
+    """Each of these returns what to tell the user."""
+    toolkit, classes = assessor.toolkit, assessor.classes
+    name, folder = _place(toolkit, "skill", given)
+    # The first class in a toolkit makes an error of each skill that has none.
+    others_lack_one = bool(toolkit.skills) and not classes.in_use
+    skill_class = skill_class or (None if others_lack_one else DEFAULT_CLASS)
+    if skill_class and skill_class not in classes.defined:
+        known = f"{did_you_mean(skill_class, classes.defined)} The classes are {', '.join(classes.defined)}."
+        raise HarnessError(f"unknown class `{skill_class}`.{known}")
+    words = classes.defined[skill_class].must_mention if skill_class else ()
+    text = _SKILL.format(
+        name=scalar(name),
+        title=name.replace("-", " ").capitalize(),
+        metadata=f"metadata:\n  class: {scalar(skill_class)}\n" if skill_class else "",
+        required=f"\nIts class requires it to mention: {', '.join(words)}.\n" if words else "",
+    )
+    said = [_create(toolkit.root, f"{folder}/{name}/SKILL.md", text)]
+    if others_lack_one:
+        said.append("The other skills have no class. `harness init` suggests one for each.")
+    return [*said, f"Next: {shlex.join(['harness', 'new', 'case', given])}"]
+
+
+def new_agent(assessor: Assessor, given: str) -> list[str]:
+    name, folder = _place(assessor.toolkit, "agent", given)
+    wrote = _create(assessor.toolkit.root, f"{folder}/{name}.md", _AGENT.format(name=scalar(name)))
+    return [wrote, f"Next: name `{name}` in the skill that spawns it. Until then, `harness check` calls it unused."]
+
+
+def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
+    component = select_one(assessor.toolkit, subject)
+    try:
+        CaseSpec(name=name)
+    except ValueError as error:
+        raise HarnessError(str(error)) from error
+    label = case_file_of(assessor, component)
+    if name.lower() in listed_names(assessor, component):
+        another = shlex.join(["harness", "new", "case", "NAME", "--skill", component.key])
+        raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
+    add_cases(assessor, component, _starter_case(assessor.toolkit, component, name))
+    record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
+    return [f"Wrote the case `{name}` in {label}", f"Next: {record}"]
+
+
+def new_fixture(assessor: Assessor, name: str) -> list[str]:
+    root, folder = assessor.toolkit.root, f"{FIXTURES_FOLDER}/{_valid(name)}"
+    if os.path.lexists(root / folder):
+        raise HarnessError(f"{folder} exists already. Choose another name.")
+    return [
+        _create(root, f"{folder}/{STEPS_FILE}", _FIXTURE),
+        _create(root, f"{folder}/project/README.md", "# A project for a skill to work on\n"),
+        f"Next: put your files in {folder}/project, and `fixture: {scalar(name)}` in a case.",
+    ]
+
+
+def _starter_case(toolkit: Toolkit, component: Component, name: str) -> str:
+    called = loading_of(toolkit, component).name_of(component)
+    prompt, loading = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", ""
+    if component.kind == "agent":
+        prompt = "prompt: Look at the uncommitted changes."
+    elif not component.user_invocable:
+        prompt = f"# prompt: {scalar(f'Use the {called} skill.')}"
+        loading = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n"
+    return _CASE.format(name=scalar(name), prompt=prompt, loading=loading)
+
+
+def _place(toolkit: Toolkit, kind: Kind, given: str) -> tuple[str, str]:
+    """The name, and the folder in which the toolkit keeps most of that kind."""
+    plugin_name, _, name = given.rpartition("/")
+    plugins = {plugin.name: plugin for plugin in toolkit.plugins}
+    if plugin_name not in plugins and (plugin_name or len(plugins) > 1):
+        known = f"The plugins are {', '.join(plugins)}." if plugins else "This toolkit has no plugin: give just NAME."
+        raise HarnessError(f"a name with a plugin is PLUGIN/NAME.{did_you_mean(plugin_name, plugins)} {known}")
+    peers = [c for c in toolkit.components if not plugin_name or c.plugin is plugins[plugin_name]]
+    if taken := next((c for c in peers if c.name == name and (c.kind == "agent") == (kind == "agent")), None):
+        raise HarnessError(f"`{name}` exists already, as {taken.path}. Choose another name.")
+    folders = [parent(c.folder or c.path) for c in peers if c.kind == kind and c.folder != "."]
+    folders = folders or [join(c.home, f"{kind}s") for c in peers] or [join(_first_home(toolkit.root), f"{kind}s")]
+    return _valid(name), Counter(folders).most_common(1)[0][0]
+
+
+def _first_home(root: Path) -> str:
+    return ".claude" if (root / ".claude").is_dir() and not (root / ".claude-plugin").is_dir() else "."
+
+
+def _valid(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise HarnessError(f"`{name}` won't do as a name. Use up to 64 lower-case letters, digits and single hyphens.")
+    return name
+
+
+def _create(root: Path, relative: str, text: str) -> str:
+    if not create(require_within(root, relative), text):
+        raise HarnessError(f"{relative} exists already. Choose another name.")
+    return f"Wrote {relative.removeprefix('./')}"

@@ -1,0 +1,69 @@
+"""Guesses a skill's class from its name, tools and text. A guess is for a maintainer to confirm, never enforced."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Component
+from harness.toolkit.prose import is_negated
+
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_SHIPS = re.compile(
+    r"\bgit (?:commit|push|merge|worktree add|checkout -b|switch -c)(?![\w-])|\bgh (?:pr|release) create"
+)
+_FILES_ISSUES = re.compile(r"\bgh issue (?:create|edit|comment|close)\b")
+_SAVES = re.compile(r"\b(?:write|save|append)\b[^.\n`]{0,50}\bto\W{1,4}`[\w./<{\[-]\S*[./]\S+`", re.I)
+_READ_ONLY = re.compile(r"\bthis (?:skill|review|audit|command) is (?:strictly )?\W{0,2}read-only", re.I)
+_FIXING = re.compile(
+    r"(?:hot|bug)?fix(?:es|ing)?|debug(?:ging)?|refactor(?:ing)?|repair|implement|execut(?:e|ing|or)|tdd"
+)
+_AUTHORING = re.compile(r"writ(?:e|er|ing)|creat(?:e|or|ing)|generat(?:e|or)|scaffold(?:ing)?|develop(?:ment)?|update")
+_REVIEWING = re.compile(
+    r"review(?:er|ing)?|audit|check|scan|lint|verif(?:y|ication)|validat(?:e|ion)|analy[sz](?:e|is)"
+)
+
+
+class Suggestion(NamedTuple):
+    skill_class: str
+    reason: str
+
+
+def suggest_class(skill: Component, graph: Graph) -> Suggestion:
+    return next(_signs(skill, graph))
+
+
+def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
+    """The most telling first. With no sign, the strictest class: a guess that is too loose would never show."""
+    tools = [name.partition("(")[0] for name in skill.document.frontmatter.names("allowed-tools")]
+    writer = next((tool for tool in tools if tool in _WRITING_TOOLS), None)
+    reviewing, fixing = _word(_REVIEWING, skill), _word(_FIXING, skill)
+    if not writer and _instruction(_READ_ONLY, skill):
+        yield Suggestion("review", "it says that it is read-only")
+    if (not tools or "Bash" in tools) and (writer or not reviewing) and (command := _instruction(_SHIPS, skill)):
+        yield Suggestion("release", f"it has `{command}` in its instructions")
+    if fixing and (writer or not (tools or reviewing)):
+        yield Suggestion("fix", f"its name has `{fixing}`")
+    if writer:
+        yield Suggestion("authoring", f"it pre-approves {writer}")
+    if command := _instruction(_FILES_ISSUES, skill):
+        yield Suggestion("pm", f"it has `{command}` in its instructions")
+    if not tools and _instruction(_SAVES, skill):
+        yield Suggestion("authoring", "it tells the model to save a file")
+    if reviewing:
+        yield Suggestion("review", f"its name has `{reviewing}`, and it pre-approves no writing tool")
+    if not tools and (word := _word(_AUTHORING, skill)):
+        yield Suggestion("authoring", f"its name has `{word}`")
+    if agents := graph.named_agents(skill):
+        yield Suggestion("workflow", f"it names the agent {min(agents)}, and shows no sign of writing")
+    yield Suggestion("advisory", "it shows no sign of writing or spawning")
+
+
+def _word(pattern: re.Pattern[str], skill: Component) -> str | None:
+    return next(filter(pattern.fullmatch, re.split(r"[\W_]+", skill.name.lower())), None)
+
+
+def _instruction(pattern: re.Pattern[str], skill: Component) -> str | None:
+    document = skill.document
+    found = pattern.finditer(document.text, document.frontmatter.end)
+    return next((match[0] for match in found if not is_negated(document.text, match.start())), None)

@@ -1,0 +1,47 @@
+# Checks the toolkit, and holds its committed snapshots against each skill's class.
+# It runs nothing from the toolkit and needs no secret, so it is safe for pull requests from forks.
+name: Skills
+
+on:
+  push:
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  # Where pip gets skill-harness: git+https://HOST/PATH@COMMIT, or the URL or path of a wheel.
+  HARNESS_SOURCE: $source
+  TOOLKIT: $toolkit
+
+jobs:
+  skills:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the diff needs the base branch
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Install skill-harness
+        id: install
+        run: |
+          if [ -z "$HARNESS_SOURCE" ]; then
+            echo "::error::Set HARNESS_SOURCE in this workflow to where pip can get skill-harness."
+            exit 2
+          fi
+          python -I -m pip install --quiet -- "$HARNESS_SOURCE"
+      - name: Check
+        run: harness check "$TOOLKIT" --format github
+      - name: Assert
+        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        run: |
+          harness assert "$TOOLKIT" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+          harness assert "$TOOLKIT" --format github
+      - name: Describe the change in behaviour
+        if: ${{ !cancelled() && steps.install.outcome == 'success' && github.event_name == 'pull_request' }}
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+        run: harness diff "$TOOLKIT" --base "$BASE" --format markdown >> "$GITHUB_STEP_SUMMARY"
