@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import commands
-from harness.cli.listing import Listing
+from harness.cli.listing import FIRST_STEPS, Listing, examples_text
 from harness.errors import ExitCode, HarnessError
 from harness.report.terminal import printable
 
@@ -27,13 +27,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, callback=_harness)
+    app = typer.Typer(
+        no_args_is_help=True, pretty_exceptions_enable=False, callback=_harness, epilog=examples_text(FIRST_STEPS)
+    )
     files = os.listdir(commands.__path__[0])
     names = [file.removesuffix(".py").rstrip("_") for file in files if file.endswith(".py") and file[0] != "_"]
     listings = {name: _listing(name) for name in names if name == only or only not in names}
     for name, listing in sorted(listings.items(), key=lambda item: item[1].place):
-        examples = "\n\n".join(["Examples:", *listing.examples])
-        app.command(name, rich_help_panel=listing.task, epilog=examples)(listing.command)
+        app.command(name, rich_help_panel=listing.task, epilog=examples_text(listing.examples))(listing.command)
     return app
 
 
@@ -52,6 +53,8 @@ def _show_version(wanted: bool) -> None:
 
 
 def _harness(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Verify that Claude Code skills and agents keep their promises."""

@@ -1,15 +1,23 @@
 """Where a command stands in `--help`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 Command = Callable[..., None]
 
+FIRST_STEPS = (
+    "harness init  # set up the toolkit in this folder",
+    "harness new case review  # give the skill `review` a case",
+    "harness record  # run it, and write snapshots to commit",
+    "harness assert  # hold them against its class, as CI does",
+    "harness record --help  # a command's options and examples",
+)
+
 
 class Task(StrEnum):
-    VERIFY = "Verify a toolkit"
     START = "Get started"
+    VERIFY = "Verify a toolkit"
     REVIEW = "Review a change"
     STRESS = "Test harder"
     GRADE = "Grade a toolkit"
@@ -28,4 +36,13 @@ class Listing:
 
 
 def listed(task: Task, rank: int, *examples: str) -> Callable[[Command], Listing]:
+    """An example is a command line, which can end in two spaces and a `# comment`."""
     return lambda command: Listing(task, rank, examples, command)
+
+
+def examples_text(examples: Sequence[str]) -> str:
+    """One to a line, with the comments in a column."""
+    parts = [example.partition("  # ") for example in examples]
+    width = max((len(command) for command, _, comment in parts if comment), default=0)
+    lines = (f"{command:{width}}  [dim]# {comment}[/]" if comment else command for command, _, comment in parts)
+    return "\n  ".join(["[bold]Examples[/]", *lines])
