@@ -64,7 +64,7 @@ def run(harness, kit, *arguments):
 
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel, pytestconfig):
     root = pytestconfig.rootpath
-    files = (path for path in root.glob("harness/**/*") if path.is_file() and "__pycache__" not in path.parts)
+    files = (path for path in root.glob("*harness/**/*") if path.is_file() and "__pycache__" not in path.parts)
     with ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert shipped == {path.relative_to(root).as_posix() for path in files}
