@@ -32,9 +32,10 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
     chosen = toolkit.select(names)
     evals, problems = find_evals(toolkit, place)
     imports, seen = Imports(skipped=problems), Counter[tuple[str, str]]()
+    is_told_whose = place and names and len(chosen) == len({found.source for found in evals}) == 1
     for found in evals:
         try:
-            component = _subject(toolkit, found, chosen[0] if place and names and len(chosen) == 1 else None)
+            component = _subject(toolkit, found, chosen[0] if is_told_whose else None)
             if component not in chosen:
                 continue
             name = case_name(found)

@@ -31,7 +31,7 @@ def read(toolkit: Toolkit, folder: str) -> list[Eval]:
         raise HarnessError(f"{folder}: not a case of `claude plugin eval` ({error})") from error
     found = Eval(folder, str(keys.get("name") or folder.rpartition("/")[2]), str(keys.get("prompt", "")))
     found.base, found.files = folder, files
-    found.settings = {ours: keys[theirs] for theirs, ours in _SETTINGS.items() if keys.get(theirs)}
+    found.settings = {ours: keys[theirs] for theirs, ours in _SETTINGS.items() if theirs in keys}
     found.left_out = [key for key, value in keys.items() if value and key not in _CARRIED]
     found.left_out += ["graders"] if graders else []
     about_skills = [grader for grader in graders if grader.get("type") == "tool_used" and grader.get("tool") == "Skill"]

@@ -1,0 +1,234 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pexpect
+import pytest
+import yaml
+from support.evidence import WROTE, assessor_of, results, store
+from support.kit import HARNESS
+
+from harness.contracts.base import covers_outside
+from harness.evidence.effects import FileChange
+from harness.onboarding.idle_run import patterns_for
+from harness.onboarding.origin import requirement_for
+from harness.onboarding.suggest import suggest_class
+from harness.toolkit.config import load_config
+
+WORKFLOW = ".github/workflows/skill-harness.yml"
+
+
+def files_of(kit):
+    return {path: path.read_bytes() for path in kit.root.rglob("*") if path.is_file()}
+
+
+def with_hooks(kit, **commands):
+    hooks = {event: [{"hooks": [{"type": "command", "command": command}]}] for event, command in commands.items()}
+    kit.write({".claude/settings.json": json.dumps({"hooks": hooks})})
+
+
+@pytest.mark.parametrize(
+    ("name", "tools", "body", "expected", "reason"),
+    [
+        ("explain", None, "Explain the code.", "advisory", "no sign"),
+        ("explain", None, "Never run `git commit` or `git push`.", "advisory", "no sign"),
+        ("explain", None, "Run `git merge-base main HEAD`.", "advisory", "no sign"),
+        ("prefix-tree", None, "Explain it.", "advisory", "no sign"),
+        ("estimate", "Read, Bash", "This skill is read-only.", "review", "read-only"),
+        ("review-fix", None, "Look for a stray `git push`.", "review", "`review`"),
+        ("review-docs", "Read Write", "Look.", "authoring", "pre-approves Write"),
+        ("plan", None, "Save the plan to `docs/plan.md`.", "authoring", "save a file"),
+        ("fix-tests", "Edit", "Mend them.", "fix", "`fix`"),
+        ("ship", "Bash(git *)", "Run `git push`.", "release", "`git push`"),
+        ("triage", None, "Run `gh issue create`.", "pm", "`gh issue create`"),
+        ("consult", None, "Spawn `helper`.", "workflow", "helper"),
+    ],
+)
+def test_a_suggestion_gives_its_reason(kit, name, tools, body, expected, reason):
+    kit.agent("helper")
+    kit.skill(name, kind=None, body=body, frontmatter={"allowed-tools": tools} if tools else None)
+    assessor = assessor_of(kit)
+    suggestion = suggest_class(assessor.toolkit.skills[0], assessor.graph)
+    assert suggestion.skill_class == expected
+    assert reason in suggestion.reason
+
+
+def test_one_recorded_skill_is_enough_and_a_new_skill_is_bound_at_once(grown, cli):
+    grown.skill("old-fault", kind=None, body="Use `subagent_type: ghost`.")
+    assert cli("init", "--yes").code == 0
+    assert load_config(grown.root).assign["write-notes"] == "authoring"
+    assert not load_config(grown.root).accept_scripted
+    assert (cli("check").code, cli("check", "--no-baseline").code, cli("assert").code) == (0, 1, 3)
+    store(grown, "review-code")
+    assert cli("assert").code == 0
+    assert "1 pass. 2 exempt" in cli("assert").out
+    grown.skill("newcomer", kind=None)
+    assert "exempt:" not in cli("init", "--yes").out
+    assert (cli("check").code, results(grown)["newcomer"].verdict) == (1, "missing")
+
+
+def test_suggestions_bind_nothing_until_they_are_confirmed_as_corrected(grown, cli):
+    assert "hold no skill to anything yet" in cli("init", "--scripted").out
+    assert load_config(grown.root).assign == {}
+    path = grown.root / "harness.yaml"
+    path.write_bytes(path.read_bytes().replace(b"notes: authoring", b"notes: review").replace(b"\n", b"\r\n"))
+    assert "Accepted the suggestions" in cli("init", "--yes").out
+    assert load_config(grown.root).assign == {"review-code": "review", "write-notes": "review"}
+    assert cli("check", "--strict").code == 0
+    store(grown, "review-code", WROTE)
+    assert results(grown)["review-code"].verdict == "fail"
+
+
+def test_a_wrong_correction_is_reported_and_stays_unconfirmed(grown, cli):
+    cli("init")
+    path = grown.root / "harness.yaml"
+    path.write_bytes(typo := path.read_bytes().replace(b"notes: authoring", b"notes: autoring"))
+    done = cli("init", "--yes")
+    assert (done.code, path.read_bytes()) == (2, typo)
+    assert "Did you mean `authoring`?" in done.err
+
+
+def test_in_a_terminal_it_asks(grown):
+    child = pexpect.spawn(HARNESS[0], [*HARNESS[1:], "init"], cwd=grown.root, env=grown.env, timeout=60)
+    child.expect("Accept these")
+    assert not (grown.root / "harness.yaml").exists()
+    child.sendline("y")
+    child.expect(pexpect.EOF)
+    assert load_config(grown.root).assign["review-code"] == "review"
+
+
+def test_it_overwrites_nothing_and_shows_what_to_merge(grown, cli):
+    grown.write({"harness.yaml": "# mine\n", "harness-baseline.json": "mine", WORKFLOW: "mine"})
+    before = files_of(grown)
+    grown.write({".gitattributes": b"*.sh text\r\n*.png binary"})
+    out = cli("init", "--yes", "--scripted").out
+    assert "accept_scripted: true" in out
+    assert "  review-code: review" in out
+    after = files_of(grown)
+    assert after.items() >= before.items()
+    assert after[grown.root / ".gitattributes"].startswith(b"*.sh text\r\n*.png binary\r\n")
+    cli("init", "--yes")
+    assert files_of(grown) == after
+
+
+def test_git_folds_tapes_and_not_snapshots(grown, cli):
+    cli("init", "--yes")
+    subprocess.run(["git", "init", "-q"], check=True)
+    command = ["git", "check-attr", "linguist-generated", "snapshots/kit/a/b.tape.json", "snapshots/a/b.json"]
+    lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+    assert [line.rpartition(" ")[2] for line in lines] == ["true", "unspecified"]
+
+
+def test_odd_names_stay_names(grown, cli):
+    odd = ["no", "12", "a #b", "[x]", "日本語", "red\x1b[31m", "two\nlines"]
+    for name in odd:
+        grown.skill(name, kind=None)
+    assert "\x1b" not in cli("init").out + cli("init", "--yes").out
+    assessor = assessor_of(grown)
+    assert len(assessor.exempt()) == len(odd) + 2
+    assert all(map(assessor.classes.name_of, assessor.toolkit.skills))
+
+
+def test_with_no_skill_it_writes_nothing(kit, cli):
+    before = files_of(kit)
+    assert "no skill was found" in cli("init", "--yes").err
+    assert files_of(kit) == before
+
+
+@pytest.mark.sandbox
+def test_what_hooks_write_is_ignored_and_what_a_skill_writes_beside_it_is_not(grown, cli):
+    with_hooks(grown, Stop="mkdir -p logs empty; echo x > logs/$(date +%s%N).log", SubagentStart="echo x >> ~/agents")
+    cli("init", "--yes", "--scripted")
+    assert set(load_config(grown.root).ignore) == {"/logs/[0-9a-f]*.log", "/empty/", "!/empty/?*", "~/agents"}
+    grown.cases("review-code", {"script": [{"bash": "mkdir -p logs; touch logs/REVIEW.md"}]})
+    out = cli("record", "--scripted").out
+    assert [breach.message for breach in results(grown)["review-code"].violations] == [
+        "added logs/REVIEW.md (by the skill)"
+    ], out
+
+
+def test_a_hook_that_edits_the_project_is_reported_and_not_ignored(grown, cli):
+    with_hooks(grown, Stop="echo >> README.md")
+    assert "A hook changed README.md" in cli("init", "--yes", "--no-sandbox").out
+    assert load_config(grown.root).ignore == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "also", "never"),
+    [
+        ("log.txt", "log.txt", "src/log.txt"),
+        ("out/", "out/", "out/REVIEW.md"),
+        ("a[1]*.md", "a[1]*.md", "a1x.md"),
+        ("s/2026-01-02_10-11.md", "s/2027-12-30_09-00.md", "s/REVIEW.md"),
+        ("$TMPDIR/0a1b2c3d-0000-4000-8000-0123456789ab.id", "$TMPDIR/ffffffff-1.id", "$TMPDIR/x.id"),
+    ],
+)
+def test_an_ignore_line_is_narrow(path, also, never):
+    patterns = tuple(patterns_for(FileChange(path, "added")))
+    assert [covers_outside(patterns, name) for name in (path, also, never)] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("lack", "remedy"),
+    [("sys.modules['claude_agent_sdk'] = None", "`record` extra"), ("os.environ['PATH'] = 'bin'", "--no-sandbox")],
+)
+def test_it_says_what_it_skipped_for_lack_of_the_extra_or_bubblewrap(grown, lack, remedy):
+    with_hooks(grown, Stop="touch log")
+    (grown.root / "bin").mkdir()
+    for program in ("git", "rm", "chmod"):
+        (grown.root / "bin" / program).symlink_to(shutil.which(program))
+    code = f"import os, sys; {lack}; from harness.cli import main; main(['init', '--yes'])"
+    done = subprocess.run([sys.executable, "-c", code], cwd=grown.root, env=grown.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Skipped the run" in done.stdout
+    assert remedy in done.stdout
+    assert load_config(grown.root).exempt == ("review-code", "write-notes")
+
+
+GIT = {"vcs": "git", "commit_id": "abc123"}
+
+
+@pytest.mark.parametrize(
+    ("direct_url", "expected"),
+    [
+        ({}, None),
+        ({"url": "file:///nowhere/a.whl", "archive_info": {}}, None),
+        ({"url": "https://example.invalid/a.whl", "archive_info": {}}, "https://example.invalid/a.whl"),
+        ({"url": "https://example.invalid/a.whl?token=secret", "archive_info": {}}, None),
+        ({"url": "https://me:secret@example.invalid/h", "vcs_info": GIT}, "git+https://example.invalid/h@abc123"),
+        (
+            {"url": "ssh://git@example.invalid/h", "vcs_info": GIT, "subdirectory": "x"},
+            "git+https://example.invalid/h@abc123#subdirectory=x",
+        ),
+    ],
+)
+def test_ci_installs_from_where_this_installation_came_from(tmp_path, direct_url, expected):
+    assert requirement_for(direct_url, tmp_path) == expected
+
+
+def test_a_clone_counts_once_its_commit_is_pushed_or_it_is_in_the_repository(grown, tmp_path):
+    def git(line):
+        identity = "-c user.name=a -c user.email=a@example.invalid"
+        return subprocess.check_output(f"git {identity} {line}", shell=True, cwd=grown.root, env=grown.env, text=True)
+
+    git("init -q && git add -A && git remote add origin git@example.invalid:team/h.git")
+    git("commit -qm Start")
+    clone, elsewhere = {"url": grown.root.as_uri(), "dir_info": {}}, tmp_path / "other"
+    assert requirement_for(clone, elsewhere) is None
+    git("update-ref refs/remotes/origin/main HEAD")
+    assert requirement_for(clone, elsewhere) == f"git+https://example.invalid/team/h.git@{git('rev-parse HEAD')[:-1]}"
+    assert requirement_for({"url": (grown.root / "skills").as_uri()}, grown.root) == "./skills"
+
+
+def test_the_workflow_is_at_the_top_of_the_repository_and_says_what_to_fill_in(grown, cli, monkeypatch):
+    monkeypatch.setattr("harness.onboarding.init.installed_from", dict)
+    (grown.root.parent / ".git").mkdir()
+    assert "To do: set HARNESS_SOURCE in ../.github/workflows/skill-harness-my-kit.yml" in cli("init", "--yes").out
+    workflow = yaml.safe_load((grown.root.parent / ".github/workflows/skill-harness-my-kit.yml").read_bytes())
+    assert workflow["env"] == {"HARNESS_SOURCE": "", "TOOLKIT": "./my kit"}
+
+
+def test_an_expression_never_reaches_the_workflow(grown, cli):
+    assert cli("init", "--yes", "--install-from", "${{ secrets.KEY }}").code == 2
+    assert not (grown.root / "harness.yaml").exists()
