@@ -1,0 +1,68 @@
+name: skill-harness
+description: Checks a toolkit of Claude Code skills, and holds its committed snapshots against each skill's class.
+
+# Inputs reach the shell only as variables. Nothing from the toolkit is run, and no secret is needed.
+inputs:
+  root:
+    description: The toolkit's root.
+    default: "."
+  strict:
+    description: Whether warnings fail the check too, as true or false.
+    default: "false"
+  base:
+    description: The commit that the job summary compares behaviour with. If it is empty, there is no comparison.
+    default: ${{ github.event.pull_request.base.sha }}
+  python-version:
+    description: The Python that runs the harness, 3.11 or later. Later steps don't see it.
+    default: "3.12"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+    - id: install
+      name: Install skill-harness
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # -I keeps a venv.py or pip.py in the checkout from being run.
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/skill-harness"
+        "$RUNNER_TEMP/skill-harness/bin/python" -I -m pip install --quiet \
+          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
+        echo "harness=$RUNNER_TEMP/skill-harness/bin/harness" >> "$GITHUB_OUTPUT"
+    - name: Check
+      shell: bash
+      env:
+        HARNESS: ${{ steps.install.outputs.harness }}
+        TOOLKIT: ${{ inputs.root }}
+        STRICT: ${{ inputs.strict }}
+      run: |
+        case "$STRICT" in
+          true) "$HARNESS" check --format github --strict -- "$TOOLKIT" ;;
+          false) "$HARNESS" check --format github -- "$TOOLKIT" ;;
+          *) echo "::error::The input strict must be true or false."; exit 2 ;;
+        esac
+    - name: Assert
+      if: ${{ !cancelled() && steps.install.outputs.harness }}
+      shell: bash
+      env:
+        HARNESS: ${{ steps.install.outputs.harness }}
+        TOOLKIT: ${{ inputs.root }}
+      run: |
+        "$HARNESS" assert --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" || true
+        "$HARNESS" assert --format github -- "$TOOLKIT"
+    - name: Describe the change in behaviour
+      if: ${{ !cancelled() && steps.install.outputs.harness && inputs.base }}
+      shell: bash
+      env:
+        HARNESS: ${{ steps.install.outputs.harness }}
+        TOOLKIT: ${{ inputs.root }}
+        BASE: ${{ inputs.base }}
+      run: |
+        "$HARNESS" diff --base="$BASE" --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" ||
+          echo "::warning::The summary has no diff, and this step's log says why. Check out with fetch-depth: 0."
