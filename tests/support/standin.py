@@ -49,6 +49,7 @@ class StandIn:
         self.answer = runs("git status")
         self.requests = []
         self.output_tokens = 100
+        self.retry_after = "0"
         self.closing = threading.Event()
         """A model that hangs waits on this."""
         stand_in = self
@@ -59,7 +60,7 @@ class StandIn:
                 reply = stand_in._reply(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
                 self.send_response(reply.status)
                 self.send_header("content-type", reply.content_type)
-                self.send_header("retry-after", "0")
+                self.send_header("retry-after", stand_in.retry_after)
                 self.end_headers()
                 self.wfile.write(reply.body)
 

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from harness.evidence.effects import stored_name
 from harness.grading.collisions import jaccard
 from harness.grading.items import Unassessable, description_of, field_of
 from harness.grading.judging.bands import BANDS
@@ -15,7 +16,7 @@ from harness.toolkit.model import Component
 
 VOTES = 3
 NEAREST_SIBLINGS = 5
-MAX_QUESTIONS = 100
+MAX_QUESTIONS = 1000
 
 # Asked of every skill, unless a protocol line of its spec matches the pattern.
 _PROTOCOL_FLOOR = {
@@ -41,10 +42,12 @@ class Assignments:
 
     def of(self, component: Component, mode: Mode) -> Assignment:
         """Raises Unassessable if there is nothing to ask."""
+        if stored_name(component.key) != component.key:
+            raise Unassessable("its name isn't valid UTF-8")
         build = {"spec": self._spec, "category": self._category, "triggers": self._triggers, "axes": self._axes}[mode]
         assignment = build(component)
         if (count := len(assignment.questions)) > MAX_QUESTIONS:
-            raise Unassessable(f"it has {count:,} things to judge, and the limit is {MAX_QUESTIONS}")
+            raise Unassessable(f"it has {count:,} things to judge, and the limit is {MAX_QUESTIONS:,}")
         return assignment
 
     def _spec(self, component: Component) -> Assignment:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.evidence.effects import stored_name
 from harness.grading.items import Unassessable, description_of, key_line
 from harness.grading.judging.model import Exhibit
 from harness.toolkit.graph import Graph
@@ -24,12 +25,13 @@ def context_of(graph: Graph, component: Component, hidden_folder: str) -> list[E
             raise Unassessable(f"{document.path} can't be read: {document.problem}")
     if (size := sum(len(document.text) for document in documents)) > MAX_CHARACTERS:
         raise Unassessable(f"its files hold {size:,} characters, and the limit is {MAX_CHARACTERS:,}")
-    return [Exhibit(document.path, document.text, roles[document.path]) for document in documents]
+    return [Exhibit(stored_name(document.path), document.text, roles[document.path]) for document in documents]
 
 
 def description_exhibit(component: Component) -> Exhibit:
+    path, name = stored_name(component.path), stored_name(component.name)
     role = f"the description of the {component.kind}"
-    return Exhibit(component.path, description_of(component), role, key_line(component), component.name)
+    return Exhibit(path, description_of(component), role, key_line(component), name)
 
 
 def _visible(graph: Graph, component: Component) -> Iterator[tuple[str, str]]:

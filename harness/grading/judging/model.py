@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from harness.evidence.effects import Stored, stored_name
+from harness.evidence.effects import Stored
 from harness.toolkit.model import Component
 
 Mode = Literal["spec", "category", "triggers", "axes"]
@@ -49,7 +49,7 @@ class Assignment:
     @property
     def inputs(self) -> dict[str, str]:
         """A digest of all that the judge sees. A description that merely moves in its file changes nothing."""
-        shown = {stored_name(f"(description of {e.name})" if e.name else e.path): digest(e.text) for e in self.exhibits}
+        shown = {f"(description of {e.name})" if e.name else e.path: digest(e.text) for e in self.exhibits}
         return dict(sorted(shown.items())) | {"(questions)": digest([self.questions, self.background])}
 
 

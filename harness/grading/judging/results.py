@@ -78,6 +78,8 @@ def look_up(assignments: Assignments, component: Component, mode: Mode) -> tuple
 def result_of(assignments: Assignments, assignment: Assignment, judgement: Judgement) -> Result:
     fault = next((answer.reason for answer in judgement.answers if answer.fault), None)
     state: State = "incomplete" if fault else "fresh"
+    if all(answer.fault for answer in judgement.answers):
+        return Result(judgement.item, judgement.mode, state, reason=fault)
     result = Result(
         judgement.item, judgement.mode, state, NOT_ASSESSED, fault, "model", judgement.models, judgement.date
     )

@@ -42,6 +42,8 @@ def write_judgement(toolkit: Toolkit, judgement: Judgement) -> None:
     path = toolkit.root / name
     pending = path.with_suffix(".pending")
     try:
+        if not path.parent.resolve().is_relative_to(toolkit.root.resolve()):
+            raise HarnessError(f"{name} leads out of the toolkit. Remove the link.")
         path.parent.mkdir(parents=True, exist_ok=True)
         pending.unlink(missing_ok=True)
         pending.write_bytes(msgspec.json.format(msgspec.json.encode(_sealed(judgement)), indent=2) + b"\n")

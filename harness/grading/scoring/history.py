@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError
+from harness.evidence.effects import stored_name
 from harness.grading.scoring.model import MECHANICAL, THRESHOLD, Mode, Scorecard, mean_of
 
 HISTORY_FILE = ".harness/scores.jsonl"
@@ -70,7 +71,7 @@ def append_history(root: Path, scorecard: Scorecard) -> None:
 
 def entry_of(scorecard: Scorecard) -> Entry:
     items = {
-        item.item: PastScore(
+        stored_name(item.item): PastScore(
             item.total,
             {name: axis.mark if axis.score is None else axis.score for name, axis in item.axes.items()},
             item.axes["S3"].source if "S3" in item.axes and item.axes["S3"].score is not None else None,

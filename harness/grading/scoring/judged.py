@@ -1,7 +1,9 @@
 """The axes that come from stored judgements. Nothing here calls a model."""
 
+import shlex
+
 from harness.grading.collisions import Collisions
-from harness.grading.items import Unassessable, key_line
+from harness.grading.items import Unassessable, is_offered, key_line
 from harness.grading.judging.activation import Activation
 from harness.grading.judging.assignments import Assignments
 from harness.grading.judging.model import NOT_ASSESSED
@@ -40,7 +42,9 @@ class JudgedAxes:
         axes = dict.fromkeys(names, self._unjudged(component, result))
         for line in result.lines:
             if line.citation and line.verdict != NOT_ASSESSED:
-                evidence = Evidence(line.citation.path, line.citation.line, line.reason, line.fix)
+                evidence = Evidence(
+                    line.citation.path, line.citation.line, line.reason, line.fix or "Mend the cited line."
+                )
                 axes[line.id] = Axis("scored", int(line.verdict), "model", "read-only", (evidence,))
             elif result.state == "fresh":
                 evidence = Evidence(component.path, 1, line.reason, line.fix or "Supply what the judge lacked.")
@@ -49,7 +53,7 @@ class JudgedAxes:
 
     def _unjudged(self, component: Component, result: Result, known: tuple[Evidence, ...] = ()) -> Axis:
         state: State = "unmeasurable" if result.state == "unassessable" else "skipped"
-        fix = f"Run `{self._command} --mode {result.mode} --skill {component.key}`."
+        fix = f"Run `{self._command} --mode {result.mode} --skill {shlex.quote(component.key)}`."
         fix = fix if state == "skipped" else f"Mend that. {fix}"
         evidence = (*known, Evidence(component.path, 1, result.reason or "", fix))
         return Axis(state, source="mechanical" if known else None, evidence=evidence)
@@ -61,6 +65,8 @@ class JudgedAxes:
         except Unassessable as cause:
             problem = str(cause)
         fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
+        if not is_offered(component):
+            fix = "None is needed if that is meant, but the skill can have no total."
         return Evidence(component.path, key_line(component), problem, fix) if problem else None
 
     def _open_collisions(self, component: Component) -> tuple[Evidence, ...]:

@@ -50,6 +50,11 @@ class Catalog:
         names = (component.qualified_name, component.name)
         return next(filter(None, (self.entries.get((component.kind, name)) for name in names)), None)
 
+    def gone(self, components: list[Component]) -> list[str]:
+        """The names of the entries that are for none of these."""
+        known = {(c.kind, name) for c in components for name in (c.name, c.qualified_name)}
+        return [name for kind, name in self.entries if (kind, name) not in known]
+
     def spec_path(self, component: Component) -> str | None:
         """What the catalog gives, whether or not it exists, else a file of the component's name."""
         if (entry := self.entry(component)) and entry.spec:

@@ -8,6 +8,7 @@ from harness.toolkit.document import Document
 
 _HEADING = re.compile(r"\n(#{1,6})[ \t]+(.*)")
 _ITEM = re.compile(r"( *)(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]*)?(.*)")
+_FENCED = re.compile(r"\n(```|~~~)(?:.*\n)+?\1")
 _RULE = re.compile(r"[\s|:-]*")
 
 
@@ -44,7 +45,7 @@ def list_items(text: str) -> list[str]:
     """The top-level items, each with all that is indented under it."""
     items: list[list[str]] = []
     margin: int | None = None
-    for line in text.expandtabs(4).split("\n"):
+    for line in _FENCED.sub("", text).expandtabs(4).split("\n"):
         match = _ITEM.match(line)
         if match and (margin is None or len(match[1]) <= margin):
             margin = len(match[1])

@@ -85,6 +85,10 @@ class Triggers:
         for path, owner in dict(_files(toolkit)).items():
             self._read(toolkit, path, owner)
 
+    @property
+    def problems(self) -> list[str]:
+        return list(self._broken.values())
+
     def of(self, component: Component) -> list[Trigger]:
         if problem := self._broken.get(component) or self._broken.get(None):
             raise Unassessable(problem)

@@ -1,0 +1,76 @@
+"""`harness judge`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from harness.cli.consent import confirm_spending
+from harness.cli.listing import Task, listed
+from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, TextOrJson, Yes
+from harness.cli.output import note, show
+from harness.errors import ExitCode, HarnessError
+from harness.report.terminal import plural
+
+if TYPE_CHECKING:
+    from harness.grading.judging.assignments import Assignments
+    from harness.grading.judging.command import Judged
+    from harness.grading.judging.plan import Plan
+
+
+@listed(Task.GRADE, 2, "harness judge --mode spec --dry-run", "harness judge --mode triggers --skill review --budget 1")
+def judge(
+    root: Root = Path(),
+    skills: Skills = None,
+    mode: Annotated[
+        Literal["spec", "category", "triggers", "axes"],
+        typer.Option(help="By its spec, its category's rubric, its trigger cases, or the scorecard's axes."),
+    ] = "spec",
+    everything: Annotated[bool, typer.Option("--all", help="Also judge what is up to date.")] = False,
+    jobs: Jobs = 1,
+    model: Model = None,
+    budget: BudgetUsd = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    output: TextOrJson = "text",
+) -> None:
+    """Have a model read skills and agents, and keep its verdicts. Those that are up to date are shown for free."""
+    from harness.evidence.store import Store
+    from harness.grading.judging.assignments import Assignments
+    from harness.grading.judging.plan import make_plan
+    from harness.grading.judging.render import render_json, render_plan, render_text
+    from harness.grading.judging.results import exit_code
+    from harness.toolkit.discovery import load_toolkit
+    from harness.toolkit.graph import Graph
+
+    with Store(root).locked():
+        assignments = Assignments(Graph(load_toolkit(root)))
+        plan = make_plan(assignments, skills, mode, everything=everything, model=model, budget=budget)
+        typer.echo(render_plan(plan), err=output == "json" or not dry_run)
+        judged = _carry_out(assignments, plan, jobs, yes=yes) if plan.items and not dry_run else None
+    results = [judged.results.get(result.item, result) if judged else result for result in plan.results]
+    if output == "json":
+        show(render_json(results))
+    elif not dry_run or plan.settled:
+        show(render_text(plan.settled if dry_run else results))
+    if judged and judged.refusal:
+        raise HarnessError(judged.refusal)
+    if dry_run:
+        raise typer.Exit(ExitCode.OK if any(r.state != "unassessable" for r in results) else ExitCode.UNPROVEN)
+    raise typer.Exit(exit_code(results) or (ExitCode.UNPROVEN if judged and judged.fell_short else ExitCode.OK))
+
+
+def _carry_out(assignments: "Assignments", plan: "Plan", jobs: int, *, yes: bool) -> "Judged":
+    if find_spec("anthropic") is None:
+        raise HarnessError("asking a model needs the `record` extra. In a clone, run `pip install '.[record]'`.")
+    from harness.grading.judging.command import carry_out
+    from harness.report.progress import Progress
+
+    judged = carry_out(assignments, plan, jobs, Progress(), lambda: confirm_spending(plan.most_usd, yes=yes))
+    if judged.fell_short and not judged.refusal:
+        cause = "The budget ran out, and " if judged.out_of_budget else ""
+        note(f"{cause}{plural(len(judged.fell_short), 'item')} fell short. Run it again to ask for what is missing.")
+    tokens = f"{judged.input_tokens:,} tokens in and {judged.output_tokens:,} out"
+    note(f"Stored {plural(judged.stored, 'judgement')}: {tokens}, or ${judged.cost_usd:.2f} at the ceiling price.")
+    return judged

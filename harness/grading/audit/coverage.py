@@ -1,0 +1,138 @@
+"""Each skill and agent on disk, with what tests it. These fields are the JSON that `audit` prints."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from harness.evidence.codec import Damaged
+from harness.grading.items import Unassessable, graded
+from harness.grading.judging.assignments import Assignments
+from harness.grading.judging.model import MODES, Mode
+from harness.grading.judging.results import State, look_up
+from harness.grading.judging.store import judgement_path, stray_judgements
+from harness.grading.sources.catalog import Catalog, Entry
+from harness.grading.sources.triggers import Floor, floor_of
+from harness.toolkit.cases import Case
+from harness.toolkit.model import Component
+from harness.verdicts.assessor import Assessor, age_in_days
+from harness.verdicts.model import Verdict
+
+
+class CaseCoverage(Struct, frozen=True):
+    name: str
+    written: bool
+    """False for the default case of a skill with no case file."""
+    verdict: Verdict
+    source: str | None
+    age_days: int | None
+    """None if it has no snapshot."""
+
+
+class SpecCoverage(Struct, frozen=True):
+    path: str
+    cases: int = 0
+    problem: str | None = None
+
+
+class LastJudgement(Struct, frozen=True):
+    verdict: str
+    state: State
+    date: str | None
+
+
+class Row(Struct, frozen=True, rename={"skill_class": "class"}):
+    name: str
+    key: str
+    kind: str
+    path: str
+    skill_class: str | None
+    exempt: bool
+    cases: list[CaseCoverage]
+    spec: SpecCoverage | None
+    triggers: Floor | None
+    catalog: Entry | None
+    """As the catalog has it. Its `last_` results are its own claims."""
+    static: str | None
+    """The verdict of `check --preset studio`, in a toolkit that has a folder of specs."""
+    judgements: dict[Mode, LastJudgement]
+
+
+class CatalogCoverage(Struct, frozen=True):
+    path: str
+    missing: list[str]
+    """What is on disk and not in the catalog."""
+    gone: list[str]
+
+
+class Coverage(Struct, frozen=True):
+    rows: list[Row]
+    has_specs: bool
+    catalog: CatalogCoverage | None
+    problems: list[str]
+    """Trigger files that can't be read, and judgements whose skill or agent is gone."""
+
+
+def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Coverage:
+    toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
+    catalog, components = assignments.catalog, graded(toolkit, names)
+    has_specs = toolkit.tree.is_folder(catalog.folder)
+    static = _static_verdicts(assessor, names) if has_specs else {}
+    exempt = assessor.exempt()
+    rows = [
+        Row(
+            name=component.name,
+            key=component.key,
+            kind=component.kind,
+            path=component.path,
+            skill_class=assessor.classes.name_of(component),
+            exempt=component in exempt,
+            cases=[_case(assessor, case) for case in assessor.book.cases_of(component)],
+            spec=_spec(catalog, component),
+            triggers=_triggers(assignments, component),
+            catalog=catalog.entry(component),
+            static=static.get(component.key),
+            judgements=_judgements(assignments, component),
+        )
+        for component in components
+    ]
+    strays = [] if names else [f"{path}: its skill or agent is gone. Remove it." for path in stray_judgements(toolkit)]
+    compared = None
+    if catalog.path:
+        gone = [] if names else catalog.gone(components)
+        compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
+    return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
+
+
+def _static_verdicts(assessor: Assessor, names: Sequence[str] | None) -> dict[str, str]:
+    return {}
+
+
+def _case(assessor: Assessor, case: Case) -> CaseCoverage:
+    result, age = assessor.assess_case(case), None
+    with suppress(Damaged):
+        if result.source and (recording := assessor.store.read(case.id)):
+            age = age_in_days(recording)
+    return CaseCoverage(case.spec.name, case.path is not None, result.verdict, result.source, age)
+
+
+def _spec(catalog: Catalog, component: Component) -> SpecCoverage | None:
+    if (path := catalog.spec_path(component)) is None:
+        return None
+    try:
+        return SpecCoverage(path, len(catalog.spec(component).cases))
+    except Unassessable as cause:
+        return SpecCoverage(path, problem=str(cause))
+
+
+def _triggers(assignments: Assignments, component: Component) -> Floor | None:
+    try:
+        return floor_of(assignments.triggers.of(component))
+    except Unassessable:
+        return None
+
+
+def _judgements(assignments: Assignments, component: Component) -> dict[Mode, LastJudgement]:
+    stored = (mode for mode in MODES if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
+    results = (look_up(assignments, component, mode)[0] for mode in stored)
+    return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}

@@ -1,0 +1,23 @@
+import pytest
+
+from harness.grading.sources.specs import parse_spec
+from harness.toolkit.document import Document
+
+DIALECTS = {
+    "assertions beat expectations": (
+        "**Expected behavior:**\n1. Runs\n\n**Assertions:**\n- [ ] A\n- [x] B",
+        ["A", "B"],
+    ),
+    "colon outside": ("**Input**: go\n**Expected behavior**:\n- A\n  - under A\n- B\n\n---", ["A - under A", "B"]),
+    "parenthesis": ("**Assertions** (all):\n- [ ] A\n  wrapped\n\n**Case Verdict**: PASS / FAIL", ["A wrapped"]),
+    "one sentence": ("**Scenario:** It rains.\n**Expected:** It stays in.\n\n---", ["It stays in."]),
+    "variants": ("**Assertions (lean):**\n- [ ] A\n\n**Assertions (full):**\n- [ ] B", ["A", "B"]),
+    "fenced heading": ("**Fixture:**\n```\n## Case 9: no\n```\n**Assertions:**\n* 정리한다", ["정리한다"]),
+    "fence in a list": ("**Assertions:**\n- A\n```\n- no\n```\n- B", ["A", "B"]),
+}
+
+
+@pytest.mark.parametrize(("text", "checks"), DIALECTS.values(), ids=DIALECTS)
+def test_each_dialect(text, checks):
+    spec = parse_spec(Document("a.md", f"### Case 1: One\n{text}\n\n## Coverage Notes\n- Not a check\n"))
+    assert [[check.text for check in case.checks] for case in spec.cases] == [checks]
