@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.rules.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
 
-SIZES = (25_000, 100_000)
+SIZES = (12_500, 50_000)
 Files = dict[str, str]
 
 

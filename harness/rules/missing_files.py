@@ -14,7 +14,6 @@ class MissingFiles:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._names_in = cache(lambda folder: Names(tree.listing(folder).files | tree.listing(folder).folders))
-        self._files_in = cache(lambda folder: {path.rpartition("/")[2]: path for path in tree.files_under(folder)})
 
     def is_certain(self, reference: Reference, owner: Component) -> bool:
         """Whether the path stays in sight: not out of the root, nor through a link that isn't followed."""
@@ -26,7 +25,8 @@ class MissingFiles:
         name = reference.target.rpartition("/")[2]
         meant = next(filter(None, map(self._respelt, paths[:3])), None)
         if not meant and name != "SKILL.md" and not is_in_every_project(name) and name in self._tree.names:
-            meant = self._files_in(owner.folder or owner.home).get(name) or self._files_in(owner.home).get(name)
+            by_name = self._tree.by_name
+            meant = next(iter(by_name(owner.folder or owner.home).get(name) or by_name(owner.home).get(name, [])), None)
         if not meant:
             return "Add the file, or remove the reference."
         variable = reference.target.partition("/")[0]

@@ -1,7 +1,6 @@
 """Works out which file a citation means."""
 
 from dataclasses import replace
-from functools import cached_property
 from itertools import takewhile
 
 from harness.toolkit.config import CONFIG_FILE
@@ -36,7 +35,9 @@ class CitedFiles:
         if path := locate(tree, citation, owner):
             return path if tree.is_file(path) else None
         # Authors drop the folder of a file that they cite often.
-        namesakes = self._by_name.get((owner.home, name)) or self._by_name.get((".", name), [])
+        if name not in tree.names:
+            return None
+        namesakes = tree.by_name(owner.home).get(name) or tree.by_name(".").get(name, [])
         return namesakes[0] if len(namesakes) == 1 and not is_in_every_project(name) else None
 
     def _implied(self, section: str) -> str | None:
@@ -53,12 +54,3 @@ class CitedFiles:
         else:
             return path
         raise error_at(root / CONFIG_FILE, CONFIG_FILE, ("citations", key), problem)
-
-    @cached_property
-    def _by_name(self) -> dict[tuple[str, str], list[str]]:
-        """The Markdown files below each home, by name."""
-        index: dict[tuple[str, str], list[str]] = {}
-        for home in {".", *(component.home for component in self._toolkit.components)}:
-            for path in self._toolkit.tree.files_under(home):
-                index.setdefault((home, path.rpartition("/")[2]), []).append(path)
-        return index

@@ -79,8 +79,12 @@ class Document:
         return self._line_starts[min(line, len(self._line_starts)) - 1]
 
     def line_text(self, line: int) -> str:
-        return self.text[self.offset_of(line) : self.offset_of(line + 1)].rstrip("\n")
+        return self._lines[line - 1] if 0 < line <= len(self._lines) else ""
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))

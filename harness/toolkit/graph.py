@@ -33,6 +33,7 @@ class Graph:
         self.toolkit = toolkit
         self._tree = toolkit.tree
         self.files_of = cache(self._files_of)
+        self.file_names = cache(self._file_names)
         self.spawns = cache(self._spawns)
         self.mentions = cache(self._mentions)
         self.links_in = cache(self._links_in)
@@ -123,6 +124,9 @@ class Graph:
             paths = [path for path in paths if not path.startswith(hidden)]
         return paths
 
+    def _file_names(self, component: Component) -> frozenset[str]:
+        return frozenset(path.rpartition("/")[2] for path in self.files_of(component))
+
     def _spawns(self, component: Component) -> list[Edge[Component]]:
         """Forks, and instructions to start an agent by name. Negated ones are among them."""
         references = [] if component.kind == "agent" else list(keys.forks(component.document))
@@ -150,13 +154,20 @@ class Graph:
 
     def _mentions_around(self, component: Component, seen: set[tuple[str, str]]) -> list[Edge[Component]]:
         """Its own, and those in the files that it cites and in its CLAUDE.md, but for the files `seen` before."""
-        paths = self.own_inputs(component) - set(self.files_of(component))
+        paths = self._cited_prose(component)
         if (component.home, "") not in seen:
             paths |= self.project_files(component.project or component.home)
-        paths = frozenset(path for path in paths if path.endswith(_PROSE) and (component.home, path) not in seen)
+        paths = {path for path in paths if path.endswith(_PROSE) and (component.home, path) not in seen}
         seen.update((component.home, path) for path in ("", *paths))
         documents = [self._tree.document(path) for path in sorted(paths)]
         return [*self.spawns(component), *self.mentions(component), *self._mentions_in(documents, component)]
+
+    def _cited_prose(self, component: Component) -> set[str]:
+        """The shared part of its inputs that can name an agent. Far quicker to find than all of them."""
+        edges: list[Edge[str]] = []
+        for document in self.documents(component):
+            edges += (Edge(path, locate(self._tree, path, component)) for path in files.paths_to(document, _PROSE))
+        return self._cited(component, edges).difference(self.files_of(component))
 
     def _mentions_in(self, documents: list[Document], component: Component) -> list[Edge[Component]]:
         references = [found for document in documents for found in self._mention_finder.find(document)]
@@ -212,10 +223,10 @@ class Graph:
         return names, agents
 
     def _spawns_unnamed(self, component: Component, named: list[Reference]) -> bool:
-        return any(
-            spawns.has_unnamed_spawn(document, sorted(other.offset for other in named if other.document is document))
-            for document in self.documents(component)
-        )
+        offsets: dict[Document, list[int]] = {document: [] for document in self.documents(component)}
+        for reference in named:
+            offsets.setdefault(reference.document, []).append(reference.offset)
+        return any(spawns.has_unnamed_spawn(document, sorted(found)) for document, found in offsets.items())
 
     def _brought_in(self, component: Component) -> set[Component]:
         # Agents list their colleagues, so following an agent's mentions would tie each skill to all of them.
@@ -226,8 +237,11 @@ class Graph:
         return agents | {skill for _, skill in self.preloads(component) if skill}
 
     def _own_inputs(self, component: Component) -> frozenset[str]:
-        """Another skill's file is one only if a section of it is cited."""
-        edges = list(self.paths(component))
+        return frozenset(self._cited(component, self.paths(component))).union(self.files_of(component))
+
+    def _cited(self, component: Component, paths: list[Edge[str]]) -> set[str]:
+        """The files of `paths`, links and citations. Another skill's counts only if a section of it is meant."""
+        edges = list(paths)
         for document in self.documents(component):
             edges += self.citations_in(document, component)
             # A plain link is a path too, which saves parsing the Markdown.
@@ -239,8 +253,7 @@ class Graph:
             if path and self._tree.is_file(path)
             if reference.fragment or self._tree.real(path) not in self._definitions
         }
-        cited = {path for path in cited if path.partition("/")[0] not in OWN_PATHS and ".git" not in path.split("/")}
-        return frozenset(cited).union(self.files_of(component))
+        return {path for path in cited if path.partition("/")[0] not in OWN_PATHS and ".git" not in path.split("/")}
 
     def _imported(self, path: str) -> set[str]:
         targets = (normalise(parent(path), found.target) for found in files.imports(self._tree.document(path)))

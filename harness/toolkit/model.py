@@ -74,6 +74,7 @@ class Toolkit:
     strays: list[str] = field(default_factory=list)
     """Files that are meant as skills, under a name that the runtime doesn't look for."""
     broken_manifests: list[Note] = field(default_factory=list)
+    _resolved: dict[tuple[Kind, str, Plugin | None, str], Component | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def skills(self) -> list[Component]:
@@ -88,13 +89,13 @@ class Toolkit:
         return [component for component in self.components if component.kind == "command"]
 
     @cached_property
-    def homes(self) -> frozenset[str]:
-        return frozenset(component.home for component in self.components)
-
-    @cached_property
     def callable_names(self) -> Names:
         """Those of the skills and commands, with and without a prefix."""
         return Names(name for kind, name in self._by_name if kind != "agent")
+
+    @cached_property
+    def agent_names(self) -> Names:
+        return Names(agent.name for agent in self.agents)
 
     def foreign_plugin(self, name: str) -> str | None:
         """The prefix of a name, if it is that of no plugin in this toolkit."""
@@ -111,7 +112,14 @@ class Toolkit:
 
     def resolve(self, kind: Kind, name: str, near: Component) -> Component | None:
         """What `name` means in the text of `near`. Another plugin's agent needs its prefix."""
-        candidates = self.called(kind, name)
+        key = (kind, name, near.plugin, near.home)
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve(kind, name, near)
+        return self._resolved[key]
+
+    def _resolve(self, kind: Kind, name: str, near: Component) -> Component | None:
+        own = self.called(kind, f"{near.plugin.name}:{name}") if near.plugin and ":" not in name else []
+        candidates = [c for c in own if c.plugin is near.plugin] or self.called(kind, name)
         if kind == "agent":
             candidates = [c for c in candidates if c.plugin in (None, near.plugin) or c.qualified_name == name]
         return min(

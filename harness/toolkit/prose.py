@@ -1,15 +1,18 @@
 """Reads English instructions by sentence, aware of negation."""
 
 import re
+from functools import lru_cache
 
 REACH = 600
 """A sentence is followed for this many characters each way, which keeps the work linear."""
 
+_NEARBY = 80
 _BULLET = r"[ \t>]*(?:[-*+]|\d+[.)])[ \t]"
 # A single line break ends a sentence only next to a list item, a heading, a table row or a fence.
 _BOUNDARY = re.compile(
+    r"(?=[.!?。！？\n]|^)(?:"  # the cheap test first
     rf"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\d)[.!?][*_\"')]*\s|(?<=[\w§]\d)\.\s|(?<=[ §]\d)\.\s|[。！？]"
-    rf"|\n(?=[ \t>]*(?:\n|#|\||```|~~~|---)|{_BULLET})|^(?:#|[ \t]*(?:\||```|~~~|---)).*\n",
+    rf"|\n(?=[ \t>]*(?:\n|#|\||```|~~~|---)|{_BULLET})|^(?:#|[ \t]*(?:\||```|~~~|---)).*\n)",
     re.M,
 )
 _NEGATOR = re.compile(
@@ -22,7 +25,7 @@ _RELEASE = re.compile(
     r"|otherwise|always|forget|skip|omit|bypass|ignore|hesitate|fail to)\b",
     re.I,
 )
-_CONDITION = re.compile(r"\b(?:if|when|whenever|unless|where|once|whether|while|that|which)\b[^,;:]*$", re.I)
+_CONDITION = re.compile(r"\b(?:if|when|whenever|unless|where|once|whether|while|that|which)\b", re.I)
 _COMMAND = re.compile(r"(?:\b(?:do|must|should|may)\W+not|don['’]t|never)\W*$", re.I)
 _NEW_COMMAND = re.compile(
     r"(?:,|\band)\s+(?:and\s+)?(?:spawn|launch|dispatch|delegate|use|run|call|ask|hand|let)\b", re.I
@@ -40,6 +43,7 @@ _FORBIDDING_LEAD = re.compile(
 )
 
 
+@lru_cache(maxsize=8)
 def sentence_around(text: str, offset: int) -> tuple[int, int]:
     start = max(offset - REACH, 0)
     start = max(start, text.rfind("\n\n", start, offset))
@@ -56,12 +60,22 @@ def is_negated(text: str, offset: int) -> bool:
     before, after = text[start:offset], text[offset:end]
     if _DENIED_AFTERWARDS.match(after):
         return True
-    negators = list(_NEGATOR.finditer(before))
+    negators = _last_negators(before)
     if not negators:
         return bool(_ITEM.match(before)) and not _RELEASE.search(before.lstrip(" \t>-")) and _list_forbids(text, start)
     if len(negators) > 1 and negators[-1][0].lower() == "without":
         return False  # "never finish without X"
-    return any(_reaches(negator, before, after) for negator in negators[-2:])
+    return any(_reaches(negator, before, after) for negator in negators)
+
+
+def _last_negators(before: str) -> list[re.Match[str]]:
+    nearby = list(_NEGATOR.finditer(before, max(len(before) - _NEARBY, 0)))
+    return (nearby if len(nearby) > 1 or len(before) <= _NEARBY else list(_NEGATOR.finditer(before)))[-2:]
+
+
+def _is_condition(words: str) -> bool:
+    """Whether their last clause opens one."""
+    return bool(_CONDITION.search(words, max(map(words.rfind, ",;:")) + 1))
 
 
 def _reaches(negator: re.Match[str], before: str, after: str) -> bool:
@@ -69,10 +83,10 @@ def _reaches(negator: re.Match[str], before: str, after: str) -> bool:
     if _RELEASE.search(between.lstrip("*_:")):
         return False
     if negator["weak"]:
-        return len(between.split()) <= 4 and "," not in between and not _CONDITION.search(before[: negator.start()])
-    if _CONDITION.search(before[: negator.start()]):
+        return len(between.split()) <= 4 and "," not in between and not _is_condition(before[: negator.start()])
+    if _is_condition(before[: negator.start()]):
         # In "if the tests do not pass, spawn X", the condition keeps its negation to itself.
-        return bool(_COMMAND.search(before[: negator.end()])) and len(between.split()) <= 2 and "," not in between
+        return bool(_COMMAND.search(before[: negator.end()][-40:])) and len(between.split()) <= 2 and "," not in between
     return not _NEW_COMMAND.search(between) or bool(re.search(r"\bn?or\b", between + after))
 
 

@@ -55,6 +55,7 @@ class Tree:
         self._root = str(root)
         self._listings: dict[str, Listing] = {}
         self._documents: dict[str, Document] = {}
+        self._indexes: dict[str, dict[str, list[str]]] = {}
         self._real = {".": "."}
         self.names: set[str] = {"", ".", ".."}
         """Each name in the folders listed so far: after a walk, the quick way to rule a path out."""
@@ -122,6 +123,14 @@ class Tree:
             join(folder, name) for folder in self.walk(top) for name in sorted(self.listing(folder).files - _CACHES)
         )
         return [path for path in paths if path not in OWN_PATHS and not path.endswith(".pyc")]
+
+    def by_name(self, top: str) -> dict[str, list[str]]:
+        """The files under `top`, by their names."""
+        if top not in self._indexes:
+            index = self._indexes[top] = {}
+            for path in self.files_under(top):
+                index.setdefault(path.rpartition("/")[2], []).append(path)
+        return self._indexes[top]
 
     def unfollowed_links(self) -> list[tuple[str, str]]:
         """The folder and name of each one that has been met."""

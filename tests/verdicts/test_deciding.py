@@ -117,8 +117,13 @@ def test_the_class_that_is_assigned(kit):
     kit.write({"harness.yaml": "assign: {scan-a: fix, 'scan-*': review, '*-c': social, 'skills/deep/': release}"})
     assessor = assessor_of(kit)
     assert {c.name: assessor.classes.name_of(c) for c in assessor.toolkit.components} == {
-        "scan-a": "fix", "scan-b": "review", "scan-c": "social", "scan-own": "pm",
-        "deep": "release", "other": None, "scan-agent": None,
+        "scan-a": "fix",
+        "scan-b": "review",
+        "scan-c": "social",
+        "scan-own": "pm",
+        "deep": "release",
+        "other": None,
+        "scan-agent": None,
     }
 
 

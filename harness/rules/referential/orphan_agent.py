@@ -4,13 +4,21 @@ It is often left over from a rename. An agent counts as used if it is named, wit
 a used agent, a file that one of those cites, or CLAUDE.md.
 
 Many agents are meant to be called directly, so this is only a notice until some skill has a class.
+
+Before, with agents/leak-finder.md:
+
+    Spawn `secrets-finder` on the diff.
+
+After:
+
+    Spawn `leak-finder` on the diff.
 """
 
 from collections.abc import Iterator
 
-from harness.errors import nearest
 from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
+from harness.toolkit.spelling import Names
 
 SEVERITY = Severity.WARNING
 
@@ -22,7 +30,7 @@ def check(subject: Subject) -> Iterator[Problem]:
     orphans = [agent for agent in subject.agents if agent in unused]
     dangling = _dangling_names(subject) if orphans else {}
     for agent in orphans:
-        close = nearest(agent.name, dangling.get(agent.home, ()), cutoff=0.8)
+        close = dangling[agent.home].nearest(agent.name, cutoff=0.8)
         remedy = f"`{close}` is spawned, and doesn't exist. Did you mean this agent?" if close else None
         yield Problem(
             agent.path,
@@ -33,9 +41,9 @@ def check(subject: Subject) -> Iterator[Problem]:
         )
 
 
-def _dangling_names(subject: Subject) -> dict[str, set[str]]:
+def _dangling_names(subject: Subject) -> dict[str, Names]:
     names: dict[str, set[str]] = {}
     for component in subject.toolkit.components:
         missing = (reference.target for reference, agent in subject.graph.spawns(component) if not agent)
         names.setdefault(component.home, set()).update(name.rpartition(":")[2] for name in missing)
-    return names
+    return {home: Names(missing) for home, missing in names.items()}

@@ -18,16 +18,18 @@ After:
 
 from collections.abc import Iterator
 
-from harness.errors import nearest
 from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.spawns import in_context
+from harness.toolkit.spelling import Names
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
+
+_BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -45,18 +47,16 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     name = reference.target
     if reference.verbatim:
         return False
-    prompts = (f"/{name}.md", f"/{name}-prompt.md", f"/{name}-agent.md")
+    prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
     is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
     is_loose = reference.certainty < Certainty.CERTAIN
-    return bool(is_skill and is_loose) or any(path.endswith(prompts) for path in subject.graph.files_of(component))
+    return bool(is_skill and is_loose) or not prompts.isdisjoint(subject.graph.file_names(component))
 
 
 def _problem(toolkit: Toolkit, component: Component, reference: Reference, certainty: Certainty) -> Problem:
     name, path, line = reference.target, reference.document.path, reference.line
-    prefix = name.partition(":")[0] if ":" in name else None
     bare = name.rpartition(":")[2]
-    is_foreign = prefix and prefix not in {plugin.name for plugin in toolkit.plugins}
-    if is_foreign and not (component.plugin and prefix and nearest(prefix, [component.plugin.name], cutoff=0.85)):
+    if prefix := toolkit.foreign_plugin(name):
         message = f"`{name}` wasn't checked: the plugin `{prefix}` isn't in this toolkit."
         return Problem(path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
     severity = Severity.ERROR if certainty is Certainty.CERTAIN else Severity.WARNING
@@ -76,7 +76,9 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
 
 
 def _remedy(toolkit: Toolkit, component: Component, name: str) -> str:
-    choices = {agent.name: agent.qualified_name for agent in toolkit.agents if agent.plugin in (None, component.plugin)}
-    if close := nearest(name, [*choices, *BUILT_IN_AGENTS], cutoff=0.7):
-        return f"Did you mean `{choices.get(close, close)}`?"
+    if close := toolkit.agent_names.nearest(name):
+        agent = toolkit.resolve("agent", close, component) or toolkit.called("agent", close)[0]
+        return f"Did you mean `{agent.qualified_name}`?"
+    if close := _BUILT_IN.nearest(name):
+        return f"Did you mean `{close}`?"
     return f"Add {join(component.home, 'agents')}/{name}.md, or name an agent that exists."

@@ -23,7 +23,6 @@ from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.calls import is_told_to_run
 from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
-from harness.toolkit.tree import join
 
 SEVERITY = Severity.WARNING
 
@@ -49,9 +48,9 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:
     if name in BUILT_IN_COMMANDS or toolkit.foreign_plugin(name) or toolkit.called("agent", name):
         return True
-    workflow = f"workflows/{name.rpartition(':')[2]}.js"
-    return f"{name.rpartition(':')[2]}.js" in toolkit.tree.names and any(
-        toolkit.tree.is_file(join(home, workflow)) for home in toolkit.homes
+    script = f"{name.rpartition(':')[2]}.js"
+    return script in toolkit.tree.names and any(
+        "workflows/" in path for path in toolkit.tree.by_name(".").get(script, ())
     )
 
 

@@ -10,7 +10,9 @@ _NAME = r"(?P<name>[a-z0-9][a-z0-9_-]{0,80}+(?::[a-z0-9][a-z0-9_-]{0,80}+){0,3}+
 _END = r"(?![\w/{<\[]|\*(?!\*)|[.:][\w*{<\[])"
 _SLASH = re.compile(rf"/(?<![^\s`(*\"]/){_NAME}{_END}")
 _BARE = re.compile(rf"(?<![\w/.:@-]){_NAME}{_END}")
-_TOOL = re.compile(rf"(?<![\w.])Skill\(\s*\{{?\s*(?:\"?(?:skill|name|command)\"?\s*[:=]\s*)?[\"'`]?/?{_NAME}[\"'`,) :]")
+_TOOL = re.compile(
+    rf"(?<![\w.])Skill\(\s*+\{{?\s*+(?:\"?(?:skill|name|command)\"?\s*[:=]\s*)?[\"'`]?/?{_NAME}[\"'`,) :]"
+)
 _TOOL_IN_PROSE = re.compile(
     rf"Skill[`*]* tool,? (?:with|to (?:invoke|run|call|load)) (?:the )?(?:`?skill[:=] ?[\"']|\**`/?){_NAME}[\"'`]"
 )

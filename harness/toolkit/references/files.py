@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from harness.toolkit.document import Document
 from harness.toolkit.references import Certainty, Reference, Relation
 
+_LONGEST_PATH = 200
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _PATH = re.compile(r"[\w./~${}-]+")
 _ASCII_PATH = re.compile(_PATH.pattern, re.A)
@@ -17,12 +18,13 @@ _SHAPES = bytes(
 _PATH_SHAPE = re.compile(rb"/[a/]+")
 _QUOTED_NAME = re.compile(r"\.\w{1,5}([`\"])")
 _ENCODED_LINK = re.compile(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
+_LOCAL_LINK = re.compile(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S++[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
 _IMPORT = re.compile(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
 def links(document: Document) -> Iterator[Reference]:
     """Those that aren't URLs. A link within the document has no target."""
-    if "](" not in document.text and "]:" not in document.text:
+    if not _LOCAL_LINK.search(document.text):
         return
     for start, _, destination in document.structure.links:
         if destination and not _URL.match(destination):
@@ -38,18 +40,32 @@ def has_encoded_link(document: Document) -> bool:
 
 def paths(document: Document) -> Iterator[Reference]:
     """All that could be a path. Most name the user's files, so only those that resolve mean anything."""
-    text = document.text
-    shapes = document.folded.encode().translate(_SHAPES)
+    return _paths_between(document, 0, len(document.text))
+
+
+def _paths_between(document: Document, first: int, last: int) -> Iterator[Reference]:
+    text = document.text[first:last]
+    shapes = document.folded[first:last].encode().translate(_SHAPES)
     for shape in _PATH_SHAPE.finditer(shapes):
         start, end = shapes.rfind(b" ", 0, shape.start()) + 1, shape.end()
         word = text[start:end]
         for offset, path in ((0, word),) if word.isascii() and "?" not in word else _paths_in(word):
             if path.strip("./") and not path.startswith("//"):
-                yield Reference(Relation.PATH, path.rstrip("."), document, start + offset)
+                yield Reference(Relation.PATH, path.rstrip("."), document, first + start + offset)
     for ending in _QUOTED_NAME.finditer(text):
-        start = text.rfind(ending[1], max(ending.start() - 200, 0), ending.start()) + 1
+        start = text.rfind(ending[1], max(ending.start() - _LONGEST_PATH, 0), ending.start()) + 1
         if start and " " in (path := text[start : ending.start(1)]) and "\n" not in path:
-            yield Reference(Relation.PATH, path, document, start)
+            yield Reference(Relation.PATH, path, document, first + start)
+
+
+def paths_to(document: Document, endings: tuple[str, ...]) -> Iterator[Reference]:
+    """Those of `paths` with one of the endings, found without reading the rest of the text."""
+    ends = sorted(offset + len(ending) for ending in endings for offset in document.find(ending))
+    start = 0
+    for end in ends:
+        start = max(start, end - _LONGEST_PATH, document.text.rfind("\n", start, end))
+        yield from (path for path in _paths_between(document, start, end + 1) if path.target.endswith(endings))
+        start = end
 
 
 def _paths_in(word: str) -> list[tuple[int, str]]:
