@@ -1,5 +1,6 @@
 """The command line. Only the command that is called gets imported, so that each starts quickly."""
 
+import atexit
 import gc
 import keyword
 import os
@@ -18,6 +19,7 @@ from harness.report.terminal import printable
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)  # what is parsed stays in use, and searching it for cycles took a quarter of the time
+    atexit.register(gc.freeze)  # spares one last search at exit
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         build_app(only=next(iter(arguments), None))(arguments, prog_name="harness")

@@ -87,4 +87,4 @@ class Document:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+        return [offset + breaks for breaks, offset in enumerate(accumulate(map(len, self._lines), initial=0))]

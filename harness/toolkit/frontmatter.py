@@ -6,26 +6,27 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from harness.toolkit.yamlfile import refuse_oversized
+from harness.toolkit.patterns import regex
+from harness.toolkit.yamlfile import MAX_DEPTH, refuse_oversized
 
 MAX_CHARACTERS = 100_000
 
-_OPENING = re.compile(r"---\s*\n")
-_CLOSING_LINE = re.compile(r"^---+[ \t]*$", re.M)
-_DISPLACED = re.compile(r"(?:\s|<!--.*?-->)++---[ \t]*\n(?=\s*[\w-]+:)", re.S)
-_UNOPENED = re.compile(r"(?:-+\n)?(?:name|description):.*\n(?:.+\n)*?---")
-_MORE_FRONTMATTER = re.compile(r".*\n(?:(?:[ \t].*|[\w-]+:.*)?\n)*+---")
-_ENTRY = re.compile(r"^([A-Za-z_-]+):[ \t]+(.+)$", re.M)
-_WRITTEN = re.compile(r"^([ \t]*)([\w-]+):(?:[ \t]+(.*))?$", re.M)
-_REST_OF_LINE = re.compile(".*")
-_SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
-_UNINDENTED = re.compile(r"\n\S")
+_OPENING = regex(r"---\s*\n")
+_CLOSING_LINE = regex(r"^---+[ \t]*$", re.M)
+_DISPLACED = regex(r"(?:\s|<!--.*?-->)++---[ \t]*\n(?=\s*[\w-]+:)", re.S)
+_UNOPENED = regex(r"(?:-+\n)?(?:name|description):.*\n(?:.+\n)*?---")
+_MORE_FRONTMATTER = regex(r".*\n(?:(?:[ \t].*|[\w-]+:.*)?\n)*+---")
+_ENTRY = regex(r"^([A-Za-z_-]+):[ \t]+(.+)$", re.M)
+_WRITTEN = regex(r"^([ \t]*)([\w-]+):(?:[ \t]+(.*))?$", re.M)
+_REST_OF_LINE = regex(".*")
+_SPECIAL = regex(r"[{}\[\]*&#!|>%@`]|: ")
+_UNINDENTED = regex(r"\n\S")
 # The loader takes these as plain text, and libyaml doesn't. Characters go through it as private-use ones.
-_ESCAPED_PAIR = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.I)
-_REFUSED = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ESCAPED_PAIR = regex(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.I)
+_REFUSED = regex("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SHIFT = 0x100000
-_SHIFTED = re.compile("[\U00100000-\U0010ffff]")
-_NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d*)?", re.A)
+_SHIFTED = regex("[\U00100000-\U0010ffff]")
+_NUMBER = regex(r"[-+]?\d{1,18}(\.\d*)?", re.A)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -152,7 +153,9 @@ def _load(matter: Frontmatter, source: str, first_line: int) -> None:
 
 
 def _compose(source: str) -> yaml.Node | None:
-    refuse_oversized(source)
+    # Each level of nesting takes one of these signs, and an alias needs an anchor.
+    if "&" in source or sum(map(source.count, "[{-?:")) > MAX_DEPTH:
+        refuse_oversized(source)
     node: yaml.Node | None = yaml.compose(source, yaml.CBaseLoader)
     for _, value in node.value if isinstance(node, yaml.MappingNode) and not node.flow_style else ():
         is_quoted = isinstance(value, yaml.ScalarNode) and value.style in ("'", '"')
@@ -232,7 +235,9 @@ def _value(node: yaml.Node) -> Any:
         return {str(_value(key)): _value(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
         return [_value(item) for item in node.value]
-    text = _SHIFTED.sub(lambda match: chr(ord(match[0]) - _SHIFT), node.value)
+    text = node.value
+    if not text.isascii():
+        text = _SHIFTED.sub(lambda match: chr(ord(match[0]) - _SHIFT), text)
     if isinstance(node, yaml.ScalarNode) and node.style:
         return text
     if number := _NUMBER.fullmatch(text):

@@ -3,12 +3,13 @@
 import re
 
 from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference, Relation
 from harness.toolkit.tree import Tree, join, normalise, parent
 
-_VARIABLE = re.compile(r"(?:\$\{?\w+\}?|\{\w+\})/|(?:~|\$HOME|\$\{HOME\})/\.claude/")
-_INSTALLED = re.compile(r"(?:~|\$HOME|\$\{HOME\})/\.claude/|(?:\./)?\.claude/")
-_IN_EVERY_PROJECT = re.compile(
+_VARIABLE = regex(r"(?:\$\{?\w+\}?|\{\w+\})/|(?:~|\$HOME|\$\{HOME\})/\.claude/")
+_INSTALLED = regex(r"(?:~|\$HOME|\$\{HOME\})/\.claude/|(?:\./)?\.claude/")
+_IN_EVERY_PROJECT = regex(
     r"(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|CONTRIBUTING|LICENSE|SECURITY|CODE_OF_CONDUCT|CLAUDE|AGENTS|TODO)"
     r"(?:\.|$)",
     re.I,

@@ -1,7 +1,6 @@
 """Tells, by where they are, the files that look like components of a toolkit but aren't."""
 
-import re
-
+from harness.toolkit.patterns import regex
 from harness.toolkit.tree import Tree, join
 
 MIRROR = "copy for another tool"
@@ -15,8 +14,8 @@ _BY_NAME = {
     **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
     **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),
 }
-_LANGUAGE = re.compile(r"[a-z]{2}")
-_LOCALE = re.compile(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
+_LANGUAGE = regex(r"[a-z]{2}")
+_LOCALE = regex(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
 
 
 def lookalike(tree: Tree, home: str) -> str | None:

@@ -3,40 +3,40 @@
 import re
 from functools import lru_cache
 
+from harness.toolkit.patterns import regex
+
 REACH = 600
 """A sentence is followed for this many characters each way, which keeps the work linear."""
 
 _NEARBY = 80
 _BULLET = r"[ \t>]*(?:[-*+]|\d+[.)])[ \t]"
 # A single line break ends a sentence only next to a list item, a heading, a table row or a fence.
-_BOUNDARY = re.compile(
+_BOUNDARY = regex(
     r"(?=[.!?。！？\n]|^)(?:"  # the cheap test first
     rf"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\d)[.!?][*_\"')]*\s|(?<=[\w§]\d)\.\s|(?<=[ §]\d)\.\s|[。！？]"
     rf"|\n(?=[ \t>]*(?:\n|#|\||```|~~~|---)|{_BULLET})|^(?:#|[ \t]*(?:\||```|~~~|---)).*\n)",
     re.M,
 )
-_NEGATOR = re.compile(
+_NEGATOR = regex(
     r"(?<![\w-])(?:never|not|cannot|\w+n['’]t|dont|neither|nor|avoid(?:ing)?|refrain from|forbidden to"
     r"|no need|no longer|under no circumstances|(?P<weak>no|without|instead of|rather than|except))(?![\w-])",
     re.I,
 )
-_RELEASE = re.compile(
+_RELEASE = regex(
     r"[;|(—–→]|(?<!_type):\s|\s--?\s|[-=]>|\b(?:but|then|instead|so|because|until|unless|before|without|only"
     r"|otherwise|always|forget|skip|omit|bypass|ignore|hesitate|fail to)\b",
     re.I,
 )
-_CONDITION = re.compile(r"\b(?:if|when|whenever|unless|where|once|whether|while|that|which)\b", re.I)
-_COMMAND = re.compile(r"(?:\b(?:do|must|should|may)\W+not|don['’]t|never)\W*$", re.I)
-_NEW_COMMAND = re.compile(
-    r"(?:,|\band)\s+(?:and\s+)?(?:spawn|launch|dispatch|delegate|use|run|call|ask|hand|let)\b", re.I
-)
-_DENIED_AFTERWARDS = re.compile(
+_CONDITION = regex(r"\b(?:if|when|whenever|unless|where|once|whether|while|that|which)\b", re.I)
+_COMMAND = regex(r"(?:\b(?:do|must|should|may)\W+not|don['’]t|never)\W*$", re.I)
+_NEW_COMMAND = regex(r"(?:,|\band)\s+(?:and\s+)?(?:spawn|launch|dispatch|delegate|use|run|call|ask|hand|let)\b", re.I)
+_DENIED_AFTERWARDS = regex(
     r"[^\s,;]*(?:\s+(?:sub-?)?agents?)?\s+(?:(?:must|should|may|is|are)(?:\W+(?:not|never)|n['’]t)\W+(?:to\s+)?(?:be\s+)?"
     r"(?:spawned|launched|used|called|invoked|run|allowed|needed)|is\s+(?:forbidden|prohibited|off.limits))",
     re.I,
 )
-_ITEM = re.compile(_BULLET)
-_FORBIDDING_LEAD = re.compile(
+_ITEM = regex(_BULLET)
+_FORBIDDING_LEAD = regex(
     r"(?:never|\bnot|n['’]ts?|forbidden|prohibited)(?:\W+(?:do|spawn|launch|use|run|call|any|of|these|the|following"
     r"|agents|actions))*\W*$",
     re.I,

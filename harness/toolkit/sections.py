@@ -6,25 +6,26 @@ from functools import cached_property
 
 from harness.toolkit.document import Document
 from harness.toolkit.markdown import covering
+from harness.toolkit.patterns import regex
 from harness.toolkit.spelling import Names
 
 SECTION_ID = r"(?:(?:[A-Z]{1,3}[-.]?|[a-z])?[0-9]{1,4}[a-z]?(?:\.(?:[0-9]{1,3}[a-z]?|[A-Z]\b)){0,5}|[IVX]{2,5}|[A-Z])"
 
-_ID = re.compile(SECTION_ID)
-_NUMBERED = re.compile(
+_ID = regex(SECTION_ID)
+_NUMBERED = regex(
     r"[^\w§]*(?:§ ?|(?i:section|step|phase|part|rule|stage|appendix|chapter|article|principle|gate) )?"
     rf"(?P<id>{SECTION_ID})(?![\w'’])(?<![AI](?= [a-z]))[\s.):—–-]*"
 )
-_MARKED = re.compile(rf"(?:§ ?|\((?=\S+\)$))({SECTION_ID})(?!\w)")
-_LABEL = re.compile(
+_MARKED = regex(rf"(?:§ ?|\((?=\S+\)$))({SECTION_ID})(?!\w)")
+_LABEL = regex(
     r"^[ \t>]{0,12}(?:(?:[-*+|]|\d+\.) +)?(?:\*\*(?P<bold>[^*\n]{1,100})\*\*"
     r"|(?P<id>§?[A-Z]{1,3}-?[0-9][\w.]*|§[\w.]+|[0-9]+\.[0-9][0-9.]*)(?<![.:])[.:)]? (?![a-z]))",
     re.M,
 )
-_ITEM = re.compile(r"^([0-9]+)[.)] ", re.M)
-_EXPLICIT_ANCHOR = re.compile(r"\b(?:id|name) ?= ?[\"']?([^\s\"'<>]+)|\{ ?#([\w-]+) ?\}")
-_ASIDE = re.compile(r" [(—–]| - |:")
-_PHRASE_END = re.compile(
+_ITEM = regex(r"^([0-9]+)[.)] ", re.M)
+_EXPLICIT_ANCHOR = regex(r"\b(?:id|name) ?= ?[\"']?([^\s\"'<>]+)|\{ ?#([\w-]+) ?\}")
+_ASIDE = regex(r" [(—–]| - |:")
+_PHRASE_END = regex(
     r"[.,;:!?()\[\]|`*\"—–。、]| - |\s(?:a|an|and|as|at|above|after|before|below|but|by|for|from|if|in|is|of|on|or"
     r"|so|the|then|throughout|to|when|which|while|with)\b"
 )

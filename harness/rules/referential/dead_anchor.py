@@ -12,16 +12,16 @@ After:
     Keep to [the limits](#limits-hard).
 """
 
-import re
 from collections.abc import Iterator
 
 from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
+from harness.toolkit.patterns import regex
 from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
 
 SEVERITY = Severity.ERROR
 
-_LINES = re.compile(r"L\d+(?:-L?\d+)?")
+_LINES = regex(r"L\d+(?:-L?\d+)?")
 
 
 def check(subject: Subject) -> Iterator[Problem]:

@@ -13,7 +13,6 @@ After:
     Work through [the checklist](references/checklist.md).
 """
 
-import re
 from collections.abc import Iterator
 
 from harness.rules.findings import Problem, Severity
@@ -21,13 +20,14 @@ from harness.rules.missing_files import MissingFiles
 from harness.rules.subject import Subject
 from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference
 from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
 
 SEVERITY = Severity.ERROR
 
-_PROJECT_FOLDERS = re.compile(r"(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
-_NO_FILE = re.compile(r"[^.]*[^./]$|~|/|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/]*\s[^.]*$|.+\$")
+_PROJECT_FOLDERS = regex(r"(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
+_NO_FILE = regex(r"[^.]*[^./]$|~|/|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/]*\s[^.]*$|.+\$")
 
 
 def check(subject: Subject) -> Iterator[Problem]:

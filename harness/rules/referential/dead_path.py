@@ -23,23 +23,24 @@ from harness.rules.missing_files import MissingFiles
 from harness.rules.subject import Subject
 from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
 from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
 
 SEVERITY = Severity.ERROR
 
-_WRITTEN = re.compile(
+_WRITTEN = regex(
     r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
     r"(?: [\w-]+){0,5}|\S >>?| -o)\W*\Z",
     re.I,
 )
-_THE_USERS = re.compile(r"\b(?:project|repo|repository|codebase|user['’]s|their|workspace|clone)\b", re.I)
-_BROUGHT = re.compile(r"\b(?:bundled|(?:this|the) skill|skill['’]s|ships? with|included)\b", re.I)
-_POINTED_TO = re.compile(r"\b(?:see|read|load|consult|follow|reference|template)\b\W*(?:in\W+)?\Z", re.I)
-_LIST_OF_FILES = re.compile(r"\b(?:resources|references?|assets|bundled|supporting files)\b", re.I)
+_THE_USERS = regex(r"\b(?:project|repo|repository|codebase|user['’]s|their|workspace|clone)\b", re.I)
+_BROUGHT = regex(r"\b(?:bundled|(?:this|the) skill|skill['’]s|ships? with|included)\b", re.I)
+_POINTED_TO = regex(r"\b(?:see|read|load|consult|follow|reference|template)\b\W*(?:in\W+)?\Z", re.I)
+_LIST_OF_FILES = regex(r"\b(?:resources|references?|assets|bundled|supporting files)\b", re.I)
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "!", "")
-_NAMES = re.compile(r"[\w-]+")
+_NAMES = regex(r"[\w-]+")
 
 
 def check(subject: Subject) -> Iterator[Problem]:

@@ -13,20 +13,20 @@ After:
     Then run `/update-changelog`.
 """
 
-import re
 from collections.abc import Iterator
 
 from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_COMMANDS
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.calls import is_told_to_run
 from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
 
 SEVERITY = Severity.WARNING
 
-_ROUTE = re.compile(
+_ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|bot|slack|comment))\b"
 )
 

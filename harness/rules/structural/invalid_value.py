@@ -21,6 +21,7 @@ from harness.rules.findings import Problem, Severity
 from harness.rules.keys import known_keys
 from harness.rules.subject import Subject
 from harness.toolkit.claude_code import MODEL_ALIASES, as_boolean
+from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
 
@@ -35,7 +36,7 @@ _CHOICES = {
 }
 _SWITCHES = ("disable-model-invocation", "user-invocable", "background", "omitClaudeMd")
 _LISTS = ("tools", "disallowedTools", "allowed-tools", "disallowed-tools", "skills")
-_MODEL_ID = re.compile(r"claude-|anthropic|^arn:")
+_MODEL_ID = regex(r"claude-|anthropic|^arn:")
 
 _Fault = tuple[str, Severity | None]
 

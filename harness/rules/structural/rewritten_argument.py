@@ -20,22 +20,23 @@ from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
 from harness.toolkit.document import Document
 from harness.toolkit.markdown import covering
+from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
 
 _REACH = 400
-_POSITIONAL = re.compile(r"\$(?<!\\\$)(\d)(?!\w|[.,]\d)", re.A)
+_POSITIONAL = regex(r"\$(?<!\\\$)(\d)(?!\w|[.,]\d)", re.A)
 # Each of these ends where the `$` stands.
-_OWN_SYNTAX = re.compile(
+_OWN_SYNTAX = regex(
     r"\b(?:[gmn]?awk|perl|ruby|sed|(?:ba|z)?sh -c)\b[^'\n]*(?:'[^'\n]{0,3}' [^'\n]*)?'[^']*\Z"
     r"|\b[gmn]?awk\b[^\"'\n|]*\"[^\"\n]*\Z"
     r"|\b(?:VALUES|WHERE|SET|LIMIT|OFFSET|AND)\b[^\n$]*(?:\$\d[^\n$]*)*(?:[=<>(,]|LIMIT|OFFSET|LIKE) ?\Z"
     r"|(?:\.replace(?:All)?|\.?[rR]eplaceAllString|preg_replace)\([^\n]*\Z|\brewrite \S+ \S*\Z"
     r"|\b(?:dirname|basename) \"?\Z(?<!basename )(?<!basename \")|\blocal \w+=\"?\Z"
 )
-_FUNCTION = re.compile(r"(?:[\w-]\(\) ?|\bfunction [\w-]+ )\{(?:(?!\n\}|; \}).)*\Z", re.S)
-_PRICE_BEFORE = re.compile(r"\b(?:costs?|costing|price[ds]?|pay|spend|budget|worth|charges?)\b[\w ]{0,20}:? ~?\Z", re.I)
-_PRICE_AFTER = re.compile(r" (?:per|each|million|billion|USD|an? (?:month|day|year|run|call))\b|/(?:mo|month|day|yr)\b")
+_FUNCTION = regex(r"(?:[\w-]\(\) ?|\bfunction [\w-]+ )\{(?:(?!\n\}|; \}).)*\Z", re.S)
+_PRICE_BEFORE = regex(r"\b(?:costs?|costing|price[ds]?|pay|spend|budget|worth|charges?)\b[\w ]{0,20}:? ~?\Z", re.I)
+_PRICE_AFTER = regex(r" (?:per|each|million|billion|USD|an? (?:month|day|year|run|call))\b|/(?:mo|month|day|yr)\b")
 
 
 def check(subject: Subject) -> Iterator[Problem]:

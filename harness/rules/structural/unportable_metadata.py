@@ -23,11 +23,12 @@ from unicodedata import normalize
 
 from harness.rules.findings import Problem, Severity
 from harness.rules.subject import Subject
+from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.ERROR
 
 _LIMITS = {"name": 64, "description": 1024, "compatibility": 500}
-_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+_NAME = regex(r"[^\W_]+(?:-[^\W_]+)*")
 
 _Faults = Iterator[tuple[str, str, str]]
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
 
 CUSTOMARY_FOLDERS = ("references", "reference", "scripts", "assets", "templates", "examples", "resources")
 _VARIABLES = ("${claude_skill_dir}", "${claude_plugin_root}", "$claude_skill_dir", "$claude_plugin_root", "{basedir}")
-_PATH = re.compile(r"(?:\$?\{\w+\}|\$\w+)?[\w./-]{1,300}+(?![{<\[$]|\*(?!\*)|(?<=/)\*)")
-_ASCII_FILE = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{0,7}(?![\w./-])", re.A)
+_PATH = regex(r"(?:\$?\{\w+\}|\$\w+)?[\w./-]{1,300}+(?![{<\[$]|\*(?!\*)|(?<=/)\*)")
+_ASCII_FILE = regex(r".*\.[A-Za-z][A-Za-z0-9]{0,7}(?![\w./-])", re.A)
 _OPENERS = ("", *" \t\n`\"'(*@=:")
 
 

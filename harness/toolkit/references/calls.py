@@ -4,21 +4,20 @@ import re
 from collections.abc import Iterator
 
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
 
 _NAME = r"(?P<name>[a-z0-9][a-z0-9_-]{0,80}+(?::[a-z0-9][a-z0-9_-]{0,80}+){0,3}+)"
 _END = r"(?![\w/{<\[]|\*(?!\*)|[.:][\w*{<\[])"
-_SLASH = re.compile(rf"/(?<![^\s`(*\"]/){_NAME}{_END}")
-_BARE = re.compile(rf"(?<![\w/.:@-]){_NAME}{_END}")
-_TOOL = re.compile(
-    rf"(?<![\w.])Skill\(\s*+\{{?\s*+(?:\"?(?:skill|name|command)\"?\s*[:=]\s*)?[\"'`]?/?{_NAME}[\"'`,) :]"
-)
-_TOOL_IN_PROSE = re.compile(
+_SLASH = regex(rf"/(?<![^\s`(*\"]/){_NAME}{_END}")
+_BARE = regex(rf"(?<![\w/.:@-]){_NAME}{_END}")
+_TOOL = regex(rf"(?<![\w.])Skill\(\s*+\{{?\s*+(?:\"?(?:skill|name|command)\"?\s*[:=]\s*)?[\"'`]?/?{_NAME}[\"'`,) :]")
+_TOOL_IN_PROSE = regex(
     rf"Skill[`*]* tool,? (?:with|to (?:invoke|run|call|load)) (?:the )?(?:`?skill[:=] ?[\"']|\**`/?){_NAME}[\"'`]"
 )
-_BEFORE_NOUN = re.compile(rf"(?:`/?|\*\*){_NAME}[`*]+\Z")
-_AFTER_NOUN = re.compile(rf"skill[:*]{{0,3}} \**`/?{_NAME}`", re.I)
-_VERB = re.compile(
+_BEFORE_NOUN = regex(rf"(?:`/?|\*\*){_NAME}[`*]+\Z")
+_AFTER_NOUN = regex(rf"skill[:*]{{0,3}} \**`/?{_NAME}`", re.I)
+_VERB = regex(
     r"\b(?:run|invoke|call|use|load|apply|follow|trigger|activate|execute|see"
     r"|(?:delegate|hand(?: it)?(?: off| over)?) to):?\s+(?:the\s+)?(?:skill:?\s+)?[`*/]*\Z",
     re.I,
@@ -30,8 +29,8 @@ def calls(document: Document) -> list[Reference]:
     text = document.text
     found = {match.start("name"): (match, Certainty.POSSIBLE) for match in _SLASH.finditer(text)}
     found.update((match.start("name"), (match, Certainty.LIKELY)) for match in _with_noun(document))
-    for pattern, word in ((_TOOL, "skill("), (_TOOL_IN_PROSE, "skill")):
-        found.update((match.start("name"), (match, Certainty.CERTAIN)) for match in document.matches(pattern, word))
+    for pattern, *words in ((_TOOL, "skill("), (_TOOL_IN_PROSE, "skill tool", "skill` tool", "skill** tool")):
+        found.update((match.start("name"), (match, Certainty.CERTAIN)) for match in document.matches(pattern, *words))
     return [
         Reference(Relation.CALL, match["name"], document, offset, certainty, verbatim=certainty is Certainty.CERTAIN)
         for offset, (match, certainty) in found.items()

@@ -5,37 +5,38 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.sections import SECTION_ID
 
 THIS_FILE = "."
 
-_MARK = re.compile(
+_MARK = regex(
     rf"(?P<mark>§§?)[ \xa0]?\**(?:(?P<id>{SECTION_ID})(?![A-Za-z0-9]|-[a-z])"
     r"|(?P<quoted>[\"“'‘`「][^\n\"”`」§]{1,100}?[\"”'’`」](?![a-z]))|(?P<words>[^\W_][^\n§]{0,80}))"
 )
-_RANGE = re.compile(rf"[–—-](?P<id>{SECTION_ID})(?![\w-])")
-_LIST = re.compile(rf"(?: ?[–—-] ?|, (?:and )?| (?:and|to|&) )(?P<id>{SECTION_ID})(?![\w-])")
+_RANGE = regex(rf"[–—-](?P<id>{SECTION_ID})(?![\w-])")
+_LIST = regex(rf"(?: ?[–—-] ?|, (?:and )?| (?:and|to|&) )(?P<id>{SECTION_ID})(?![\w-])")
 _SPACE = r"[ \xa0]*+(?:\n[ \t>]*+)?"
 _FILE = r"(?P<file>[\w./~${}-]+\.(?:md|markdown|mdx|txt))"
 _LINK = r"\]\(<?(?P<link>[^()\n#>]*+)[^()\n]*+\)"
-_GAP = re.compile(rf"[`*_\"]*+(?:['’]s?|[,:]| [—–-]| under| at)?{_SPACE}(?:\((?:see )?|[Ss]ection |[の의] ?)?[`*_]*+\Z")
-_NAME_BEFORE = re.compile(
+_GAP = regex(rf"[`*_\"]*+(?:['’]s?|[,:]| [—–-]| under| at)?{_SPACE}(?:\((?:see )?|[Ss]ection |[の의] ?)?[`*_]*+\Z")
+_NAME_BEFORE = regex(
     rf"(?:{_LINK}|`(?<![^\s(*]`)(?P<spaced>[\w.][^`\n ]*+ [^`\n]+\.md)"
     rf"|(?<![\w./~${{}}-])(?:{_FILE}|(?P<stem>[A-Z][A-Z_-]{{2,}})))\Z"
 )
-_LINK_AROUND = re.compile(rf"[^\[\]\n]{{0,120}}{_LINK}")
-_NAME_AFTER = re.compile(
+_LINK_AROUND = regex(rf"[^\[\]\n]{{0,120}}{_LINK}")
+_NAME_AFTER = regex(
     rf"[`*]*(?: \([^()\n]{{0,60}}\))?\s+(?:of|in|from)\s+(?:the\s+)?[`*]*(?:\[[^\]\n]{{0,120}}{_LINK}|{_FILE})"
 )
-_HERE = re.compile(r"[`*]*,? \(?(?:above|below|(?:of|in) this (?:file|skill|document))\b")
-_JOINT = re.compile(r"[`*]*(?: \([^()\n]{0,60}\))?\s*(?:[,/+&–—-]|,? ?(?:and|or|to|through))?\s*[`*]*")
-_OUTSIDE = re.compile(
+_HERE = regex(r"[`*]*,? \(?(?:above|below|(?:of|in) this (?:file|skill|document))\b")
+_JOINT = regex(r"[`*]*(?: \([^()\n]{0,60}\))?\s*(?:[,/+&–—-]|,? ?(?:and|or|to|through))?\s*[`*]*")
+_OUTSIDE = regex(
     r"(?:\b(?:C\.?F\.?R|U\.?S\.?C|GDPR|HIPAA|CCPA|SOX|BGB|StGB|UCC|WCAG|Act|Code|Stat|Regulation|Directive)\.?"
     r"|\b(?:ISO|IEC|IEEE|RFC|NIST|PEP|ECMA|WCAG|DSS|SP|Art\.|Article)[ /-]?[\d.:-]+),?\s*\Z"
 )
-_LAW_AFTER = re.compile(r" (?:Abs\.|BGB|StGB|of the (?:\w+ ){0,4}(?:Act|Code|Regulation))")
-_DEFINITION = re.compile(r"#{1,6} [*`]*")
+_LAW_AFTER = regex(r" (?:Abs\.|BGB|StGB|of the (?:\w+ ){0,4}(?:Act|Code|Regulation))")
+_DEFINITION = regex(r"#{1,6} [*`]*")
 
 
 def citations(document: Document) -> Iterator[Reference]:
@@ -45,7 +46,7 @@ def citations(document: Document) -> Iterator[Reference]:
         target = _file_of(document.text, group[0].start(), group[-1].end())
         if target is not None:
             for match in group:
-                section = match["id"] or match["quoted"] or match["words"] if match.re is _MARK else match["id"]
+                section = match["id"] or match["quoted"] or match["words"]
                 yield Reference(Relation.CITATION, target, document, match.start(), Certainty.CERTAIN, section)
 
 

@@ -4,21 +4,22 @@ import re
 
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
 from harness.toolkit.prose import sentence_around
 from harness.toolkit.references import Reference
 
-_SAMPLE = re.compile(
+_SAMPLE = regex(
     r"\b(?:(?:good|bad)\W{0,2}:|e\.g\.|for example|for instance|such as|examples?\W{0,2}:|like\b\W*$)"
     r"|[✅❌]|例[:：]|예:",
     re.I,
 )
-_IF_THERE = re.compile(r"\b(?:if|when|where)\b.{0,90}?\b(?:available|installed|exists?|present)\b|\boptional\b", re.I)
-_PLACEHOLDER = re.compile(
+_IF_THERE = regex(r"\b(?:if|when|where)\b.{0,90}?\b(?:available|installed|exists?|present)\b|\boptional\b", re.I)
+_PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX"
     r"|(?:^|[/:])(?:(?:my|your|some)[-_][\w-]*|foo|bar|baz|xxx|[xyz]|(?:\w+[-_])?name|file(?:name)?|other-skill)(?:[./]|$)"
 )
-_VARIABLE = re.compile(r"^\$?\{\w+\}/")
-_SAMPLE_FILE = re.compile(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)
+_VARIABLE = regex(r"^\$?\{\w+\}/")
+_SAMPLE_FILE = regex(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)
 
 
 def sentence_parts(reference: Reference) -> tuple[str, str]:

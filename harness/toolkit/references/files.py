@@ -5,21 +5,22 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
 
 _LONGEST_PATH = 200
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-_PATH = re.compile(r"[\w./~${}-]+")
-_ASCII_PATH = re.compile(_PATH.pattern, re.A)
+_URL = regex(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_PATH = regex(r"[\w./~${}-]+")
+_ASCII_PATH = regex(_PATH.pattern, re.A)
 # `folded` has "?" for each character beyond ASCII, and those can be part of a path.
 _SHAPES = bytes(
     ord("/" if c in "./" else "a" if c == "?" or _ASCII_PATH.match(c) else " ") for c in map(chr, range(256))
 )
 _PATH_SHAPE = re.compile(rb"/[a/]+")
-_QUOTED_NAME = re.compile(r"\.\w{1,5}([`\"])")
-_ENCODED_LINK = re.compile(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
-_LOCAL_LINK = re.compile(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S++[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
-_IMPORT = re.compile(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
+_QUOTED_NAME = regex(r"\.\w{1,5}([`\"])")
+_ENCODED_LINK = regex(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
+_LOCAL_LINK = regex(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S++[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
+_IMPORT = regex(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
 def links(document: Document) -> Iterator[Reference]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from harness.toolkit.claude_code import BUILT_IN_AGENTS
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference, Relation
 
-_WORD = re.compile(r"[a-z0-9_-]+")
+_WORD = regex(r"[a-z0-9_-]+")
 _ONLY_WORDS = bytes(code if _WORD.match(chr(code)) else 32 for code in range(256))
-_PREFIX = re.compile(r"(?:[A-Za-z0-9_-]+:)+$")
-_THEN_AGENT = re.compile(r"[`*\"']*\s+(?:sub-?)?agents?\b", re.I)
-_AFTER_AGENT = re.compile(r"\b(?:agents?|subagents?|launch|dispatch|delegate to)[:*]*\s+(?:an?\s+|the\s+)?[`*]+$", re.I)
+_PREFIX = regex(r"(?:[A-Za-z0-9_-]+:)+$")
+_THEN_AGENT = regex(r"[`*\"']*\s+(?:sub-?)?agents?\b", re.I)
+_AFTER_AGENT = regex(r"\b(?:agents?|subagents?|launch|dispatch|delegate to)[:*]*\s+(?:an?\s+|the\s+)?[`*]+$", re.I)
 _EVERYDAY_WORDS = ("Explore", "Plan")
 _BUILT_IN = (*_EVERYDAY_WORDS, *(name for name in BUILT_IN_AGENTS if "-" in name))
 

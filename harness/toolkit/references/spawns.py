@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from harness.toolkit.document import Document
+from harness.toolkit.patterns import regex
 from harness.toolkit.prose import REACH, is_negated, sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
 
@@ -12,57 +13,57 @@ _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
 _AGENT = r"(?:sub-?)?agents?\b"
 _FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|background|separate|\d+)\s+){0,3}"
 
-_PARAMETER = re.compile(
+_PARAMETER = regex(
     r"subagent_type(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
     r"(?P<quote>[\"'`]{1,2})?(?P<name>\w(?:(?(quote)[\w: -]|[\w:-]){0,120}\w)?)(?P<after>.?.?)",
     re.I,
 )
-_SPAWN = re.compile(
+_SPAWN = regex(
     rf"(?<![\w.-])spawn(?:s|ing)?[*:]{{0,3}}\s+{_FILLER}(?P<noun>{_AGENT}:?\s+(?:(?:named|called|of type)\s+)?)?"
     rf"\**(?P<quote>`@?)?{_NAME}(?(quote)`)\**",
     re.I,
 )
-_NEXT_IN_LIST = re.compile(rf"(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|\+)\s+)(?:the\s+)?\**`{_NAME}`\**")
-_CALL = re.compile(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
-_NAME_THEN_NOUN = re.compile(
+_NEXT_IN_LIST = regex(rf"(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|\+)\s+)(?:the\s+)?\**`{_NAME}`\**")
+_CALL = regex(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
+_NAME_THEN_NOUN = regex(
     rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask)\s+{_FILLER})"
     rf"\**`{_NAME}`\**\s$",
     re.I,
 )
-_NOUN_THEN_NAME = re.compile(rf"agent\s+\**`{_NAME}`", re.I)
-_VERB_THEN_NOUN = re.compile(rf"\b(?:launch|dispatch|delegate to|invoke|start)\s+{_FILLER}(?:sub-?)?$", re.I)
-_UNNAMED = re.compile(
+_NOUN_THEN_NAME = regex(rf"agent\s+\**`{_NAME}`", re.I)
+_VERB_THEN_NOUN = regex(rf"\b(?:launch|dispatch|delegate to|invoke|start)\s+{_FILLER}(?:sub-?)?$", re.I)
+_UNNAMED = regex(
     rf"\b(?:(?:spawn|launch|dispatch|delegate|fan)(?:e?s|ing)?\b(?:\s+[\w*-]+){{0,5}}?"
     rf"|(?:use|start|run|create|have|send)\s+(?:an?|one|two|three|four|five|\d+|several|multiple|parallel|separate)"
     rf"(?:\s+[\w*-]+){{0,2}}?|use(?=\s+sub))\s+\**{_AGENT}"
     r"|\b(?:use|using|via|with|call)\s+the\s+[`*]*(?-i:Task|Agent)[`*]*\s+tool",
     re.I,
 )
-_IS_AGENT = re.compile(rf"\s+(?:as\s+an?\s+)?{_AGENT}|\s+(?:via|with|using)\s+(?:the\s+)?`?(?:Task|Agent)\b", re.I)
-_AS_PROCESS = re.compile(
+_IS_AGENT = regex(rf"\s+(?:as\s+an?\s+)?{_AGENT}|\s+(?:via|with|using)\s+(?:the\s+)?`?(?:Task|Agent)\b", re.I)
+_AS_PROCESS = regex(
     r"(?:\b(?:sub|child[ _]|as an? (?:\w+ )?)|` )(?:process(?:es)?|daemon|binary|executable|server|thread|command)\b",
     re.I,
 )
-_NOT_ABOUT_AGENTS = re.compile(
+_NOT_ABOUT_AGENTS = regex(
     r"\b(?:process(?:es)?|binary|executable|daemon|pty|stdin|stdout|prefab|entity|entities|enem(?:y|ies)|scene)\b", re.I
 )
 _PROGRAMS = frozenset(
     {"bash", "sh", "zsh", "node", "python", "python3", "git", "npm", "npx", "docker", "ffmpeg", "codex"}
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*-)?(?:name|type|id)|(?:sub-?)?agent"
     r"|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
     re.I,
 )
-_EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|for instance|such as|example:)", re.I)
-_OPTIONAL = re.compile(r"\b(?:if|when|where)\b[^.,]{0,60}\b(?:available|installed|exists?|present|defined)\b", re.I)
+_EXAMPLE = regex(r"\b(?:e\.g\.|for example|for instance|such as|example:)", re.I)
+_OPTIONAL = regex(r"\b(?:if|when|where)\b[^.,]{0,60}\b(?:available|installed|exists?|present|defined)\b", re.I)
 
 
 def named_spawns(document: Document) -> list[Reference]:
     """Their certainty comes from the form alone. `in_context` lowers it where the words around give cause."""
     found: dict[int, Reference] = {}
     for match, certainty in (*_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document)):
-        offset, verbatim = match.start("name"), match.re is _PARAMETER
+        offset, verbatim = match.start("name"), match.re.pattern == _PARAMETER.pattern
         found[offset] = Reference(Relation.SPAWN, match["name"], document, offset, certainty, verbatim=verbatim)
     return [found[offset] for offset in sorted(found)]
 
