@@ -88,6 +88,7 @@ HARMLESS = {
     "nothing": {},
     "500 lines": skill(body=padded(500)),
     "an address": skill(body=BODY + " Write to me@acme-corp.example."),
+    "the bare prefix": skill(body=BODY + " Never write `@acme-` before a name."),
     "a link in a fence": skill(body=BODY + "\n\n```\n[More](references/gone.md)\n```"),
     "BOM and CRLF": {path: "\ufeff" + text.replace("\n", "\r\n") for path, text in (skill() | agent()).items()},
     "a reviewer that also writes": agent(description="Reviews, and may write fixes.", tools="Edit"),
@@ -108,6 +109,11 @@ def test_what_is_harmless_drops_nothing(flawless, files):
 
 def test_the_name_prefix_is_a_rule(flawless):
     flawless.configure(grade={"style": STYLE | {"name_prefix": "zeta-"}})
+    assert below_five(flawless) == {"S2": 4}
+
+
+def test_rounding_never_hides_a_broken_rule(flawless):
+    flawless.configure(grade={"style": STYLE | {"tables": {"Excuses": 2, "Risks": 1}}})
     assert below_five(flawless) == {"S2": 4}
 
 

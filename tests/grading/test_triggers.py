@@ -41,7 +41,7 @@ def test_three_votes_see_the_descriptions_and_not_the_labels(vote, model):
         ({"tidy and look": ["review"] * 3}, "FAIL", (5, 0, 1.0, 0.75)),
         ({"review my imports": ["tidy"] * 3}, "FAIL", (5, 0, 0.8, 1.0)),
         ({"is it raining": ["tidy"] * 3}, "FAIL", (5, 0, 0.8, 1.0)),
-        ({"is it raining": ["review"] * 3}, "PASS", (6, 0, 1.0, 1.0)),
+        ({"is it raining": ["review", "(none)", "review"]}, "PASS", (6, 0, 1.0, 1.0)),
         ({"tidy this": ["tidy", "tidy", "nobody", "nobody"]}, "NOT ASSESSED", (5, 0, None, None)),
     ],
 )

@@ -42,7 +42,9 @@ class Ballot(NamedTuple):
 
     @property
     def is_ambiguous(self) -> bool:
-        return not self.fault and len({vote.verdict for vote in self.votes}) > 1
+        """A split among others, on a prompt that it should lose, says nothing about its own description."""
+        named = {vote.verdict for vote in self.votes}
+        return not self.fault and len(named) > 1 and (self.trigger.should_win or self.name in named)
 
     @property
     def verdict(self) -> str:

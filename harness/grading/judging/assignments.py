@@ -1,7 +1,7 @@
 """Puts together what the judge is asked in each mode."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 
 from harness.evidence.effects import stored_name
 from harness.grading.collisions import jaccard
@@ -31,6 +31,7 @@ class Assignments:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.toolkit = graph.toolkit
+        self._context = cache(self._find_context)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -91,7 +92,7 @@ class Assignments:
         questions = [Question(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})
 
-    def _context(self, component: Component) -> list[Exhibit]:
+    def _find_context(self, component: Component) -> list[Exhibit]:
         return context_of(self._graph, component, self.catalog.folder)
 
 

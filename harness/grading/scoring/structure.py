@@ -21,7 +21,7 @@ _SCRIPTS = {
     "han": "[\u4e00-\u9fff]",
 }
 _EXCLUSION = re.compile(r"(?:Do not|Do NOT|Don['’]t) use (?:for|during|when|in)\b")
-_AT_NAME = re.compile(r"@(?<![\w.]@)([\w-]+)")
+_AT_NAME = re.compile(r"@(?<![\w.]@)([\w-]*\w)(?![\w-])")
 
 Outcome = Evidence | None
 
@@ -29,7 +29,9 @@ Outcome = Evidence | None
 def structure(toolkit: Toolkit, skill: Component) -> Axis:
     outcomes = [*_general_rules(toolkit, skill), *_house_rules(toolkit, skill)]
     broken = [outcome for outcome in outcomes if outcome]
-    return mechanical(round(TOP * (len(outcomes) - len(broken)) / len(outcomes)), broken)
+    share = round(TOP * (len(outcomes) - len(broken)) / len(outcomes))
+    # Among many rules, rounding would hide a broken one.
+    return mechanical(min(share, TOP - 1) if broken else TOP, broken)
 
 
 def too_long(skill: Component) -> Evidence:

@@ -1,6 +1,6 @@
 """The folder of test specs, with its catalog.yaml and its rubric."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -36,6 +36,7 @@ class _File(Struct, frozen=True):
 class Catalog:
     def __init__(self, toolkit: Toolkit) -> None:
         self._tree = toolkit.tree
+        self._parsed = cache(parse_spec)
         self.folder = _folder(toolkit)
         path = join(self.folder, "catalog.yaml")
         self.path = path if self._tree.is_file(path) else None
@@ -67,7 +68,7 @@ class Catalog:
             raise Unassessable(f"it has no spec in {self.folder}/{component.kind}s/")
         if not self._tree.is_file(path):
             raise Unassessable(f"its spec {path} is missing")
-        return parse_spec(self._tree.document(path))
+        return self._parsed(self._tree.document(path))
 
     def category(self, component: Component) -> Category:
         entry = self.entry(component)
