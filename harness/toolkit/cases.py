@@ -131,9 +131,12 @@ class CaseBook:
     def cases(self, components: Iterable[Component]) -> list[Case]:
         return [case for component in components for case in self.cases_of(component)]
 
-    def cases_of(self, component: Component) -> list[Case]:
+    def file_of(self, component: Component) -> CaseFile:
         label = self.files.get(component.key)
-        file = read_yaml(self._toolkit.root / label, CaseFile, label) if label else CaseFile()
+        return read_yaml(self._toolkit.root / label, CaseFile, label) if label else CaseFile()
+
+    def cases_of(self, component: Component) -> list[Case]:
+        label, file = self.files.get(component.key), self.file_of(component)
         if label:
             self._validate(component, file.cases, label)
         specs = file.cases or ((CaseSpec(),) if component.kind == "skill" else ())

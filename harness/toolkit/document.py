@@ -41,6 +41,15 @@ class Document:
         return spans
 
     @cached_property
+    def uncommented(self) -> str:
+        """The text with spaces for its HTML comments, and so the same offsets."""
+        parts, previous = [], 0
+        for start, end, _ in self.comments:
+            parts += [self.text[previous:start], re.sub(".", " ", self.text[start:end])]
+            previous = end
+        return "".join([*parts, self.text[previous:]])
+
+    @cached_property
     def folded(self) -> str:
         """The text as lower-case ASCII, with the same offsets."""
         return self.text.encode("ascii", "replace").decode().lower()

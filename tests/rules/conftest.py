@@ -9,8 +9,8 @@ from harness.toolkit.discovery import load_toolkit
 def sound(tmp_path):
     """Write a toolkit that has no findings, with some files added or replaced."""
     files = {
-        "skills/lead/SKILL.md": skill("lead", "Spawn `style-judge`.", "class: review"),
-        "agents/style-judge.md": agent("style-judge"),
+        "skills/lead/SKILL.md": skill("lead", "Spawn `style-judge`.", "class: authoring"),
+        "agents/style-judge.md": agent("style-judge", keys="tools: Read"),
     }
     return lambda changes: write_files(tmp_path / "my kit", files | changes)
 

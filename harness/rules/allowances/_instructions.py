@@ -1,0 +1,115 @@
+"""What a document tells the model to do, in commands and in words."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.contracts.programs import Programs
+from harness.rules.allowances._commands import acts_of
+from harness.rules.allowances._held import Act
+from harness.rules.allowances._phrases import phrases
+from harness.rules.allowances._voice import Place, block_is_meant, lead_of
+from harness.rules.wording import SHELL_LANGUAGES, language_of
+from harness.toolkit.document import Document
+from harness.toolkit.markdown import Span
+
+_RUN = "run|re-?run|running|execute|call|invoke|use|do|issue|perform"
+_BY_WAY_OF = re.compile(r"(?:\b(?:with|via|using|through|by running|by calling)|[:(—–→])\s*$", re.I)
+_RUNS = re.compile(
+    rf"\b(?:{_RUN})\b(?:\W+(?:the|an?|this|command|shell|bash|…|and|then|or|followed by)\b|[\s`…,:])*$", re.I
+)
+_VERB = re.compile(r"\b[A-Za-z-]+\b")
+_NOT_A_DEED = re.compile(
+    r"(?i)(?:this|that|the|an?|it|its|these|those|they|there|each|every|any|all|no|if|when|note|see|check|verify|look"
+    r"|compare|review|read|find|detect|treat|reject|block|confirm|ensure|why|what|how|\w+(?:[^su]s|ed|ing))\b"
+)
+_IS_SUBJECT = re.compile(r"`+[^`]*`+\s*(?:[:—–|=-]|(?!(?:and|then|to|with|so|for|on|in|if|when|after|once|first)\b)\w)")
+_WORTH_READING = re.compile(
+    r"\b(?:git|rm|rmdir|unlink|shred|touch|mkdir|tee|cp|mv|ln|chmod|truncate|find|patch|sed|perl|black|isort|format|fmt)\b"
+    r"|>|--fix|--write| -[wiaA]\b"
+)
+_BARE_COMMAND = re.compile(r"(?<![`\w/-])(?:git|gh|npm) [a-z][\w -]*")
+
+
+class Instruction(NamedTuple):
+    offset: int
+    what: str
+    """Completes "It says to ..."."""
+    act: Act
+
+
+def instructions_in(document: Document, programs: Programs) -> Iterator[Instruction]:
+    for block in document.structure.code_blocks:
+        yield from _in_block(document, block, programs)
+    for span in document.structure.code_spans:
+        # A word alone is the name of a program, and `!` makes a shell line, which has a rule of its own.
+        if " " in span.text and document.text[span.start - 1] != "!" and not span.text.startswith(("<", ">", "!")):
+            yield from _in_sentence(document, span.start, span.text, programs)
+    for match in document.matches(_BARE_COMMAND, "git ", "gh ", "npm "):
+        if not document.in_code(match.start()) and _RUNS.search(Place(document, match.start()).before):
+            words = re.split(r" (?:and|then|to|with|for|when|if|on|so)\b", match[0])[0]
+            yield from _in_sentence(document, match.start(), words, programs)
+    for offset, words, act in phrases(document):
+        yield Instruction(offset, words, act)
+
+
+def _acts(script: str, programs: Programs) -> list[tuple[str, Act]]:
+    is_candidate = _WORTH_READING.search(script) or not programs.verbs.keys().isdisjoint(re.findall(r"[\w-]+", script))
+    return list(acts_of(script, programs)) if is_candidate else []
+
+
+def _in_sentence(document: Document, offset: int, command: str, programs: Programs) -> Iterator[Instruction]:
+    acts = _acts(command, programs)
+    if re.match(r"(?!(?:echo|cat|printf|git|tee)\b)\S+ >", command):
+        acts = [(label, act) for label, act in acts if not label.startswith(">")]  # `count > limit`
+    if acts and _orders_it(place := Place(document, offset)) and place.is_meant():
+        yield from (Instruction(offset, f"run `{label}`", act) for label, act in acts)
+
+
+def _orders_it(place: Place) -> bool:
+    """As in "run `x`", "commit with `x`", or a step that is only `x`."""
+    document, before = place.document, place.before
+    if not re.search(r"\w", re.sub(r"(?i)\b(?:then|and|finally|first|next)\b", "", before)):
+        is_step = re.match(r"\s*\d", document.line_text(document.line_at(place.offset))) or "then" in before.lower()
+        return bool(is_step) and not _IS_SUBJECT.match(place.after)
+    starts = (word for word in _VERB.finditer(document.text, place.start, place.offset))
+    orders = [
+        word for word in starts if not document.in_code(word.start()) and Place(document, word.start()).opens_clause()
+    ]
+    if _RUNS.search(before):
+        return any(_RUNS.match(before[-len(rest) :]) for rest in _tails(place, orders))
+    if before.endswith(" and "):
+        return any(re.fullmatch(_RUN, word[0], re.I) for word in orders[-1:])
+    if _BY_WAY_OF.search(before) or re.search(r"(?i)\bthen $", before):
+        is_deed = any(not _NOT_A_DEED.match(word[0]) for word in orders[-1:]) or before.lower().endswith("then ")
+        return is_deed and not before.startswith("|")
+    return False
+
+
+def _tails(place: Place, words: list[re.Match[str]]) -> Iterator[str]:
+    """What stands between each of the words and the place."""
+    return (place.before[len(Place(place.document, word.start()).before) :] for word in words)
+
+
+def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[Instruction]:
+    language, text = language_of(block), document.text
+    if language and language not in SHELL_LANGUAGES:
+        return
+    is_fenced = text.startswith(("```", "~~~"), block.start)
+    start = text.find("\n", block.start, block.end) + 1 if is_fenced else block.start
+    script = text[start : block.end].rstrip().removesuffix("```").removesuffix("~~~") if start else ""
+    script = re.sub(r"(?m)^[ \t>]*(?:\$ )?", lambda margin: " " * len(margin[0]), script)
+    acts = _acts(re.sub(r"(?m)^ +", "", script), programs)
+    if acts and (language or _is_shell(script, lead_of(document, block))) and block_is_meant(document, block):
+        for label, act in acts:
+            words = r".*".join(map(re.escape, label.split()))
+            found = re.search(rf"(?m)^(?! *#).*?{words}", script)
+            yield Instruction(start + (found.start() if found else 0), f"run `{label}`", act)
+
+
+def _is_shell(script: str, lead: str) -> bool:
+    """A block with no language is more often a report's template, or a diagram."""
+    lines = [line.strip() for line in script.replace("\\\n", " ").split("\n") if line.strip()]
+    commands = [line for line in lines if re.match(r"#|[a-z][\w./-]*(?: (?![=:>→])|$)", line)]
+    starts_well = bool(commands) and re.match(r"git |gh |rm |cd |npm ", commands[0])
+    return len(commands) == len(lines) and bool(starts_well or re.search(rf"(?i)\b(?:{_RUN})\b", lead))
