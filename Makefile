@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup pins
+.PHONY: demo test lint setup generate pins
 
 demo: setup
 	$(BIN)/python scripts/demo.py
@@ -22,6 +22,10 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+# Run after a change to a rule, a contract or a setting: writes docs/rules.md and schemas/.
+generate: setup
+	$(BIN)/python scripts/generate.py
 
 # Run after a change to the dependencies in pyproject.toml. Needs uv.
 pins:

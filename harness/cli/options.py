@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.toolkit.check_settings import Profile
+from harness.toolkit.check_settings import Preset, Profile
 
 
 class Plain(StrEnum):
@@ -22,6 +22,9 @@ Skills = Annotated[
 ]
 CheckProfile = Annotated[
     Profile | None, typer.Option("--profile", help="`portable` also holds skills to the open Agent Skills spec.")
+]
+CheckPreset = Annotated[
+    Preset | None, typer.Option("--preset", help="Add a set of rules, and its verdict on each skill.")
 ]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="How many runs at a time.")]
 Model = Annotated[str | None, typer.Option(metavar="M", help="Use this model, whatever the skill or case names.")]

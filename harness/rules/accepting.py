@@ -8,7 +8,7 @@ from harness.errors import HarnessError
 from harness.rules.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
 from harness.rules.engine import check_toolkit
 from harness.rules.findings import Severity
-from harness.toolkit.check_settings import Profile
+from harness.toolkit.check_settings import Preset, Profile
 from harness.toolkit.model import Toolkit
 
 
@@ -20,14 +20,19 @@ class Accepted(NamedTuple):
 
 
 def accept_findings(
-    toolkit: Toolkit, path: Path | None = None, names: Sequence[str] | None = None, *, profile: Profile | None = None
+    toolkit: Toolkit,
+    path: Path | None = None,
+    names: Sequence[str] | None = None,
+    *,
+    profile: Profile | None = None,
+    preset: Preset | None = None,
 ) -> Accepted:
     """With `names`, the entries about other files stay as they are."""
     usual = toolkit.root / (toolkit.config.baseline or BASELINE_FILE)
     if path is None and not usual.resolve().is_relative_to(toolkit.root):
         raise HarnessError(f"{usual} is outside the toolkit. To write there, name it with --output.")
     path = path or usual
-    findings = check_toolkit(toolkit, names, profile=profile, baseline=False).findings
+    findings = check_toolkit(toolkit, names, profile=profile, preset=preset, baseline=False).findings
     for finding in findings:
         if finding.severity is Severity.ERROR and not can_be_accepted(finding):
             raise HarnessError(f"No baseline was written. {finding.message} {finding.help}")

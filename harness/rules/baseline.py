@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError
-from harness.rules.findings import Finding, Severity
+from harness.rules.findings import WHOLE_RUN, Finding, Severity
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
@@ -42,7 +42,7 @@ _IDENTITIES: tuple[Callable[[Entry], object], ...] = (
 
 def can_be_accepted(finding: Finding) -> bool:
     """Notices fail nothing. A finding about the whole run means that nothing was proved, and must stay."""
-    return finding.severity is not Severity.NOTICE and finding.path != "."
+    return finding.severity is not Severity.NOTICE and finding.path != WHOLE_RUN
 
 
 def entry_of(finding: Finding) -> Entry:

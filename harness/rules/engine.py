@@ -1,39 +1,19 @@
-"""Finds the rules, and runs them."""
+"""Runs the rules, and applies what the toolkit says about their findings."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from importlib import import_module
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.rules.findings import CheckResult, Finding, Problem, Severity
+from harness.errors import HarnessError, did_you_mean
+from harness.rules.catalogue import STUDIO, Rule, rule_names, rules_for
+from harness.rules.findings import WHOLE_RUN, CheckResult, Finding, Problem, Severity, SkillVerdict
 from harness.rules.subject import Subject
-from harness.toolkit.check_settings import Profile
+from harness.rules.suppression import Suppressions
+from harness.toolkit.check_settings import Preset, Profile
+from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.model import Toolkit
-
-LAYERS = {"structural": 1, "referential": 2, "class_promises": 3}
-
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    layer: int
-    severity: Severity
-    explanation: str
-    check: Callable[[Subject], Iterable[Problem]]
-
-
-def all_rules() -> list[Rule]:
-    rules = []
-    for folder, layer in LAYERS.items():
-        for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), folder))):
-            if file.endswith(".py") and file[0].isalpha():
-                name = file.removesuffix(".py")
-                module = import_module(f"{__package__}.{folder}.{name}")
-                rules.append(Rule(name.replace("_", "-"), layer, module.SEVERITY, module.__doc__ or "", module.check))
-    return rules
+from harness.toolkit.yamlfile import error_at
 
 
 def check_toolkit(
@@ -42,23 +22,51 @@ def check_toolkit(
     *,
     strict: bool = False,
     profile: Profile | None = None,
+    preset: Preset | None = None,
     baseline: Path | bool = True,
     rules: Sequence[Rule] | None = None,
 ) -> CheckResult:
     """`baseline` is a file, or whether to use the one that harness.yaml names."""
-    subject = Subject(toolkit, names, profile)
-    findings = {
-        _finding(rule, problem, toolkit) for rule in rules or all_rules() for problem in _problems(rule, subject)
-    }
+    subject = Subject(toolkit, names, profile, preset)
+    _require_known_rules(toolkit)
+    rules = rules or rules_for(subject)
+    running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
+    found = {finding for rule in running for finding in _findings(rule, subject)}
+    suppressions = Suppressions(toolkit.tree)
+    findings = [finding for finding in found if not suppressions.silence(finding)]
     result = CheckResult(
         checked={"skills": len(subject.skills), "agents": len(subject.agents), "commands": len(subject.commands)},
         left_out=dict(sorted(Counter(note.text for note in toolkit.left_out).items())),
         findings=sorted(findings, key=lambda found: (found.path, found.line, found.layer, found.rule, found.message)),
         strict=strict,
+        root=toolkit.root,
+        suppressed=len(found) - len(findings),
+        turned_off=[rule.name for rule in rules if rule not in running],
     )
+    if subject.preset is Preset.STUDIO:
+        from harness.rules.studio._verdicts import verdicts_of
+
+        result = replace(result, verdicts=verdicts_of(subject, result))
     if baseline is True and toolkit.config.baseline:
         baseline = toolkit.root / toolkit.config.baseline
     return _less_baseline(result, baseline, subject) if isinstance(baseline, Path) else result
+
+
+def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
+    """The verdicts of `check --preset studio`, without the cost of the other rules."""
+    return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, rules=STUDIO.rules()).verdicts or []
+
+
+def _require_known_rules(toolkit: Toolkit) -> None:
+    known = rule_names() if toolkit.config.rules else []
+    for name in toolkit.config.rules:
+        if name not in known:
+            problem = f"there is no rule `{name}`.{did_you_mean(name, known)} `harness explain` lists them."
+        elif name == "nothing-found":
+            problem = "`nothing-found` stays an error, as a check of nothing proves nothing."
+        else:
+            continue
+        raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("rules", name), problem)
 
 
 def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckResult:
@@ -69,19 +77,25 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
     return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
 
 
-def _problems(rule: Rule, subject: Subject) -> list[Problem]:
-    problems: list[Problem] = []
+def _findings(rule: Rule, subject: Subject) -> list[Finding]:
+    findings: list[Finding] = []
     try:
-        problems.extend(rule.check(subject))
+        findings.extend(_finding(rule, problem, subject.toolkit) for problem in rule.check(subject))
     except HarnessError:
         raise
     except Exception as error:  # a rule that stopped early must neither pass nor hide the others
         message = f"The rule `{rule.name}` crashed, so it proves nothing: {error!r}"
-        problems.append(Problem(".", 1, message, "This is a fault in skill-harness. Please report it.", Severity.ERROR))
-    return problems
+        remedy = "This is a fault in skill-harness. Please report it."
+        findings.append(Finding(rule.name, rule.layer, Severity.ERROR, WHOLE_RUN, 1, message, remedy, ""))
+    return findings
 
 
 def _finding(rule: Rule, problem: Problem, toolkit: Toolkit) -> Finding:
-    path, line, message, remedy, severity = problem
+    path, line, message, remedy, own_severity = problem
+    severity = own_severity or rule.severity
+    # Where a graver rule gives a notice, it says what it couldn't assess, and that is no fault.
+    is_aside = severity is Severity.NOTICE and rule.severity is not Severity.NOTICE
+    if (chosen := toolkit.config.rules.get(rule.name)) and not is_aside:
+        severity = Severity(chosen)
     source = toolkit.tree.document(path).line_text(line)
-    return Finding(rule.name, rule.layer, severity or rule.severity, path, line, message, remedy, source)
+    return Finding(rule.name, rule.layer, severity, path, line, message, remedy, source)

@@ -2,20 +2,31 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from harness.contracts.classes import Classes
-from harness.toolkit.check_settings import Profile
+from harness.toolkit.check_settings import Preset, Profile
 from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
+
+if TYPE_CHECKING:
+    from harness.toolkit.cases import CaseBook
 
 
 class Subject:
     """Rules report on `components`, and look up the rest in `toolkit`. They share one graph, and so its caches."""
 
-    def __init__(self, toolkit: Toolkit, names: Sequence[str] | None = None, profile: Profile | None = None) -> None:
+    def __init__(
+        self,
+        toolkit: Toolkit,
+        names: Sequence[str] | None = None,
+        profile: Profile | None = None,
+        preset: Preset | None = None,
+    ) -> None:
         self.toolkit = toolkit
         self.profile = profile or toolkit.config.profile
+        self.preset = preset or toolkit.config.preset
         self.graph = Graph(toolkit)
         self.classes = Classes(toolkit)
         self.is_whole = not names
@@ -23,6 +34,7 @@ class Subject:
         self.skills = [component for component in self.components if component.kind == "skill"]
         self.agents = [component for component in self.components if component.kind == "agent"]
         self.commands = [component for component in self.components if component.kind == "command"]
+        self.classed = [c for c in self.components if self.classes.name_of(c) in self.classes.defined]
         self.parsed = [c for c in self.components if not (c.document.problem or c.document.frontmatter.lost)]
         """Those whose frontmatter the runtime can read. The others have one finding that says so."""
 
@@ -30,3 +42,9 @@ class Subject:
     def texts(self) -> list[tuple[Document, Component]]:
         """The documents whose links and citations are checked, each with the component that brings it."""
         return self.graph.texts(self.components)
+
+    @cached_property
+    def case_book(self) -> "CaseBook":
+        from harness.toolkit.cases import CaseBook
+
+        return CaseBook(self.toolkit)

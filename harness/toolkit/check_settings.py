@@ -8,3 +8,9 @@ class Profile(StrEnum):
 
     CLAUDE_CODE = "claude-code"
     PORTABLE = "portable"
+
+
+class Preset(StrEnum):
+    """A further set of rules, for toolkits in one style."""
+
+    STUDIO = "studio"

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from harness.toolkit.allowances import May
-from harness.toolkit.check_settings import Profile
+from harness.toolkit.check_settings import Preset, Profile
 from harness.toolkit.grade_settings import Grade
+from harness.toolkit.house_rules import HouseRule
 from harness.toolkit.yamlfile import Settings, read_yaml
 
 CONFIG_FILE = "harness.yaml"
@@ -43,6 +44,9 @@ class Config(Settings, frozen=True):
     assign: dict[str, str] = field(default_factory=dict)
     discover: Discover = Discover()
     profile: Profile = Profile.CLAUDE_CODE
+    preset: Preset | None = None
+    rules: dict[str, Literal["error", "warning", "notice", "off"]] = field(default_factory=dict)
+    house_rules: dict[str, HouseRule] = field(default_factory=dict)
     baseline: str | None = None
     citations: dict[str, str] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()

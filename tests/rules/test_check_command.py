@@ -5,8 +5,10 @@ import sys
 import pytest
 from toolkit.builders import agent, skill
 
-from harness.rules.engine import Rule, all_rules, check_toolkit
+from harness.rules.catalogue import Rule, all_rules, rules_for
+from harness.rules.engine import check_toolkit
 from harness.rules.findings import Severity
+from harness.rules.subject import Subject
 from harness.toolkit.discovery import load_toolkit
 
 DANGLING = {"skills/a/SKILL.md": skill("a", "Spawn `stile-judge`. \x1b[2J", "class: review")}
@@ -72,7 +74,8 @@ def test_imports_no_slow_library(sound):
 
 def test_a_rule_that_crashes_fails_the_run_and_the_others_still_run(sound):
     crashing = Rule("shaky", 1, Severity.NOTICE, "", lambda subject: [1 / 0])
-    result = check_toolkit(load_toolkit(sound(DANGLING)), rules=[crashing, *all_rules()])
+    toolkit = load_toolkit(sound(DANGLING))
+    result = check_toolkit(toolkit, rules=[crashing, *rules_for(Subject(toolkit))])
     assert [(f.rule, f.severity) for f in result.findings] == [("shaky", "error"), ("unknown-agent", "error")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import CheckProfile, Root, Skills
+from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
 from harness.cli.output import show
 
 
@@ -19,10 +19,11 @@ def baseline(
         typer.Option(metavar="FILE", help="By default, the baseline in harness.yaml, or else harness-baseline.json."),
     ] = None,
     profile: CheckProfile = None,
+    preset: CheckPreset = None,
 ) -> None:
     """Accept today's errors and warnings, so that `check` fails only on new ones."""
     from harness.report.findings.text import baseline_written
     from harness.rules.accepting import accept_findings
     from harness.toolkit.discovery import load_toolkit
 
-    show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile)))
+    show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile, preset=preset)))

@@ -8,13 +8,15 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import CheckProfile, Root, Skills
+from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
 from harness.cli.output import show
 
 
 class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
 
 
 @listed(Task.VERIFY, 1, "harness check", "harness check --strict --format json")
@@ -24,17 +26,18 @@ def check(
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     profile: CheckProfile = None,
+    preset: CheckPreset = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Leave out the findings that `harness baseline` accepted.")
     ] = None,
     no_baseline: Annotated[bool, typer.Option("--no-baseline", help="Ignore the baseline in harness.yaml.")] = False,
 ) -> None:
-    """Check that a toolkit loads, that all it names exists, and that its skills have classes. Runs nothing."""
+    """Check that a toolkit loads, that all it names exists, and that its skills keep to their classes. Runs nothing."""
     from harness.rules.engine import check_toolkit
     from harness.toolkit.discovery import load_toolkit
 
     result = check_toolkit(
-        load_toolkit(root), skills, strict=strict, profile=profile, baseline=baseline or not no_baseline
+        load_toolkit(root), skills, strict=strict, profile=profile, preset=preset, baseline=baseline or not no_baseline
     )
     report = import_module(f"harness.report.findings.{output}").render(result)
     show(report)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from typer import style
 
 from harness.report.terminal import one_line, plural
-from harness.rules.findings import CheckResult, Finding, Severity
+from harness.rules.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
 
 if TYPE_CHECKING:
     from harness.rules.accepting import Accepted
@@ -23,7 +23,7 @@ def render(result: CheckResult) -> str:
         for finding in result.findings
         if finding.severity is severity
     ]
-    return "\n\n".join([*_notices(result), *serious, _summary(result)])
+    return "\n\n".join([*_notices(result), *serious, *_verdicts(result), summary(result)])
 
 
 def baseline_written(accepted: "Accepted") -> str:
@@ -45,7 +45,7 @@ def _notices(result: CheckResult) -> Iterator[str]:
 
 def _block(finding: Finding) -> str:
     label = style(f"{finding.severity}[{finding.rule}]", fg=_COLOURS[finding.severity], bold=True)
-    place = "" if finding.path == "." else f"{one_line(finding.path)}:{finding.line}: "
+    place = "" if finding.path == WHOLE_RUN else f"{one_line(finding.path)}:{finding.line}: "
     lines = [f"{place}{label} {one_line(finding.message)}"]
     source = finding.source.strip()
     if source.strip("-"):
@@ -54,13 +54,28 @@ def _block(finding: Finding) -> str:
     return "\n".join([*lines, f"  help: {one_line(finding.help)}"])
 
 
-def _summary(result: CheckResult) -> str:
+def _verdicts(result: CheckResult) -> Iterator[str]:
+    if result.verdicts is None:
+        return
+    from harness.report.table import table
+
+    rows = [(v.skill, v.verdict, ", ".join(filter(None, (*v.rules, v.reason)))) for v in result.verdicts]
+    counts = ", ".join(f"{sum(row[1] is kind for row in rows)} {kind}" for kind in Compliance)
+    yield table(("Skill", "Verdict", "Cause"), rows)
+    yield f"Studio preset: {result.fully_assessed:,} of {plural(len(rows), 'skill')} checked. {counts}."
+
+
+def summary(result: CheckResult) -> str:
     skills, agents, commands = (plural(count, kind.removesuffix("s")) for kind, count in result.checked.items())
     counts = ", ".join(plural(result.count(severity), severity) for severity in Severity)
     lines = [style(f"Checked {skills}, {agents} and {commands}: {counts}.", bold=True)]
     if result.left_out:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
         lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
+    if result.turned_off:
+        lines.append(f"Turned off in harness.yaml: {', '.join(result.turned_off)}.")
+    if result.suppressed:
+        lines.append(f"Comments silence {plural(result.suppressed, 'more finding')}.")
     if result.baselined:
         lines.append(f"The baseline accepts {plural(result.baselined, 'more finding')}. --no-baseline shows them.")
     if result.fixed:

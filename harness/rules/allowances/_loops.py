@@ -55,18 +55,20 @@ _AGAIN = (
     r"|return to|start (?:over|again)|(?:run|do)(?= [^.]*\b(?:again|repeatedly)\b)|revise|refine"
 )
 _LOOP = re.compile(
-    rf"\b(?:{_AGAIN})\b(?=(?:[^.!?;\n]|\.\S|\n(?![\n#|-])){{0,140}}?\b(?:{_UNTIL}|indefinitely|forever|as (?:many times|often) as))"
+    rf"\b(?:{_AGAIN})\b(?=(?:[^.!?;\n]|\.\S|\n(?![\n#|-])){{0,140}}?"
+    rf"\b(?:{_UNTIL}|indefinitely|forever|as (?:many times|often) as))"
     rf"|\b(?:do not|don['’]t|never) (?:stop|give up)(?: \w+ing)? until\b"
     r"|\b(?:go back|return|loop back|jump back) to (?:step|phase) \d|\b(?:repeat|start (?:over|again)) from\b"
-    r"|\bfix\b[^.]{0,60}\b(?:and|then) (?:repeat|loop)\b|^\W*(?:until|while) [^.,]{0,60}(?:pass|fail"
-    r"|green|clean)\w*[,:]",
+    r"|\bfix\b[^.]{0,60}\b(?:and|then) (?:repeat|loop)\b"
+    r"|^\W*(?:until|while) [^.,]{0,60}(?:pass|fail|green|clean)\w*[,:]",
     re.I | re.M,
 )
 _ENDS_BY_ITSELF = re.compile(
-    r"(?i)\b(?:until|till) (?:the |a )?(?:user|human|they (?:approve|agree|confirm)|author|told|asked|you (?:reach|find|have|understand)|end\b)"
+    r"(?i)\b(?:until|till) (?:the |a )?(?:user|human|they (?:approve|agree|confirm)|author"
+    r"|told|asked|you (?:reach|find|have|understand)|end\b)"
     r"|\b(?:for (?:each|every)|the next|next (?:task|file|item)|ask\w*|poll\w*|wait\w*|reading|pages?)\b"
-    r"|\b(?:all|every|each) (?:\w+ ){1,2}(?:is|are|has been|have been) (?:processed|read|covered|listed"
-    r"|handled|visited)"
+    r"|\b(?:all|every|each) (?:\w+ ){1,2}(?:is|are|has been|have been) "
+    r"(?:processed|read|covered|listed|handled|visited)"
 )
 
 

@@ -69,8 +69,14 @@ _ORDERS: tuple[tuple[str, str, Act], ...] = (
     ("delete|remove", rf"{_THE}(?:{_PATH}|(?:files?|folders?|director(?:y|ies)){_END})(?!\s+from\b)", DELETE),
 )
 _GERUNDS = {
-    "committing": "commit", "pushing": "push", "staging": "stage", "writing": "write", "saving": "save",
-    "creating": "create", "opening": "open", "updating": "update",
+    "committing": "commit",
+    "pushing": "push",
+    "staging": "stage",
+    "writing": "write",
+    "saving": "save",
+    "creating": "create",
+    "opening": "open",
+    "updating": "update",
 }
 _ANY_VERB = "|".join(verbs for verbs, _, _ in _ORDERS)
 _VERBS = re.compile(rf"(?<![\w`/.-])(?:{_ANY_VERB}|(?<=by )(?:{'|'.join(_GERUNDS)}))(?![\w-])", re.I)

@@ -1,0 +1,19 @@
+"""`harness explain`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli.listing import Task, listed
+from harness.cli.output import show
+
+
+@listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")
+def explain(
+    name: Annotated[str | None, typer.Argument(help="A rule or a contract. Without one, all are listed.")] = None,
+) -> None:
+    """Say what a rule or contract means, and how to meet it."""
+    from harness.report import explanation
+    from harness.rules.explaining import all_topics, topic_called
+
+    show(explanation.one(topic_called(name)) if name else explanation.listing(all_topics()))

@@ -1,0 +1,1 @@
+"""The rules that a toolkit sets for itself, under `house_rules` in harness.yaml."""

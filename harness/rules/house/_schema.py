@@ -1,0 +1,60 @@
+"""Holds frontmatter to a house rule's JSON Schema."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from harness.rules.findings import Problem
+from harness.rules.house._selecting import Applied, bad_setting
+from harness.rules.subject import Subject
+from harness.toolkit.model import Component
+from harness.toolkit.tree import normalise
+from harness.toolkit.yamlfile import read_yaml
+
+_NUMBER = r"(?:0|[1-9]\d*)"
+_LABEL = rf"(?:{_NUMBER}|\d*[A-Za-z-][\dA-Za-z-]*)"
+_SEMVER = re.compile(
+    rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+[\dA-Za-z-]+(?:\.[\dA-Za-z-]+)*)?", re.A
+)
+_FORMATS = FormatChecker()
+_FORMATS.checks("semver")(lambda value: isinstance(value, str) and bool(_SEMVER.fullmatch(value)))
+
+
+def misfits(subject: Subject, house: Applied, components: list[Component]) -> Iterator[Problem]:
+    validator = _validator(subject, house)
+    for component in components:
+        matter = component.document.frontmatter
+        try:
+            errors = list(validator.iter_errors(matter.values))
+        except (Unresolvable, RecursionError) as error:
+            problem = f"a `$ref` must lead to a place in the same schema, and not in a circle: {error}"
+            raise bad_setting(subject, (house.name, "schema"), problem) from error
+        for misfit in errors:
+            keys = [str(key) for key in misfit.absolute_path]
+            line = matter.lines.get(".".join(keys[:2])) or matter.line_of("".join(keys[:1]))
+            where = f"`{'.'.join(keys)}`" if keys else "The frontmatter"
+            message = f"{where} doesn't fit the schema: {misfit.message}."
+            yield house.problem(component.path, line, message, "Change the frontmatter to fit.")
+
+
+def _validator(subject: Subject, house: Applied) -> Validator:
+    schema: Any = house.rule.schema
+    if isinstance(schema, str):
+        path = normalise(".", schema)
+        if not path or not subject.toolkit.tree.is_file(path):
+            raise bad_setting(subject, (house.name, "schema"), f"the toolkit has no file `{schema}`")
+        schema = read_yaml(subject.toolkit.root / path, dict[str, Any], path)
+    kind = Draft202012Validator
+    try:
+        dialect = validator_for(schema, kind) if isinstance(schema.get("$schema"), str) else kind
+        dialect.check_schema(schema)
+    except SchemaError as error:
+        raise bad_setting(subject, (house.name, "schema"), f"not a JSON Schema: {error.message}") from error
+    # Without a registry of its own, jsonschema fetches what a `$ref` names.
+    return dialect(schema, format_checker=_FORMATS, registry=Registry())
