@@ -25,7 +25,7 @@ _ORDERS = (
     "|invoke|keep|launch|list|load|look|make|mark|merge|move|note|open|perform|post|prepare|print|produce|publish|pull"
     "|push|put|re-?run|read|rebase|record|remove|rename|render|repeat|report|resolve|retry|review|run|save|scan|show"
     "|spawn|squash|stage|start|stash|summari[sz]e|switch|tag|take|test|tidy|update|use|validate|verify|wait|write"
-    "|tell|give|count|decide|describe|explain|lint|present|revise|search|send|set|sort|try|work"
+    "|don't|never|tell|give|count|decide|describe|explain|lint|present|revise|search|send|set|sort|try|work"
 )
 _STARTS_WITH_ORDER = re.compile(rf"(?:^|[,;:|→—–])\s*{_FILLERS}(?:{_ORDERS})\b(?![-:])", re.I)
 _EMBEDDING = re.compile(r"\b(?:that|which|who|whether|how to|they|he|she|would|might|could)\b[^;:]*$", re.I)
