@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from harness.rules.subject import Subject
 from harness.toolkit.locating import is_in_every_project
+from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
 from harness.toolkit.references.context import is_hypothetical, is_sample_file
 
 
 class Unconfirmed(NamedTuple):
     citation: Reference
+    owner: Component
     dead_in: str | None
     """The file that certainly lacks the section, or None if it couldn't be assessed."""
 
@@ -23,10 +25,10 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
             if exists or document.in_comment(citation.offset):
                 continue
             is_dead = path and exists is False and not is_sample_file(document, owner)
-            yield Unconfirmed(citation, path if is_dead and _is_meant(citation) else None)
+            yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
 
 
-def _is_meant(citation: Reference) -> bool:
+def is_meant(citation: Reference) -> bool:
     """A bare README.md or CLAUDE.md may be the user's, and code is often a sample of output."""
     is_in_code = citation.document.in_code_block(citation.offset)
     return not (is_in_every_project(citation.target) or is_in_code or is_hypothetical(citation))

@@ -20,10 +20,14 @@ class MissingFiles:
         paths = readings(self._tree, reference, owner)
         return bool(paths) and not any(map(self._tree.is_out_of_sight, paths))
 
+    def respelt(self, reference: Reference, owner: Component) -> str | None:
+        """The path that exists, and has nearly the same name at each step."""
+        return next(filter(None, map(self._respelt, readings(self._tree, reference, owner))), None)
+
     def remedy(self, reference: Reference, owner: Component) -> str:
         paths = readings(self._tree, reference, owner)
         name = reference.target.rpartition("/")[2]
-        meant = next(filter(None, map(self._respelt, paths[:3])), None)
+        meant = self.respelt(reference, owner)
         if not meant and name != "SKILL.md" and not is_in_every_project(name) and name in self._tree.names:
             by_name = self._tree.by_name
             meant = next(iter(by_name(owner.folder or owner.home).get(name) or by_name(owner.home).get(name, [])), None)

@@ -74,5 +74,5 @@ BUILT_IN_COMMANDS = BUILT_IN_SKILLS | _words("""
     reload-plugins reload-skills remote-control remote-env rename reset resume review rewind routines sandbox schedule
     scroll-speed settings setup-bedrock setup-vertex share skills stats status statusline stickers stop subtask tasks
     team-onboarding teleport terminal-setup theme tui ultrareview undo upgrade usage usage-credits voice web-setup
-    workflows
+    workflows pr-comments ultraplan vim
 """)

@@ -45,6 +45,7 @@ FORMS = [
     "Follow **POLICY.md**, §{}.",
     "Follow POLICY.md's §{}.",
     "Follow POLICY.md (§{}).",
+    "Follow `POLICY.md`, especially §{}.",
     "Follow POLICY §{}.",
     "Follow ../../POLICY.md§{}.",
     "Follow [the policy](../../POLICY.md) §{}.",
@@ -93,6 +94,7 @@ def test_dead_sections(found, section):
     [
         "Keep to §8.",
         "Read POLICY.md. Then keep to §8.",
+        "Unlike POLICY.md, §8 of the contract binds us.",
         "Fill in `spec.md` §8.",
         "Read POLICY.md\n\n§8 is the spec's.",
         "Cite like this, e.g. POLICY.md §8.",
@@ -116,6 +118,10 @@ def test_what_cannot_be_told_is_counted(findings, body):
 )
 def test_what_needs_no_word(findings, body):
     assert [finding for finding in findings(says(body)) if finding.severity != "notice" or "sign" not in body] == []
+
+
+def test_a_misspelt_file(found):
+    assert found(says("Follow POLICIES.md §1."))[0] == "warning dead-citation 6"
 
 
 def test_a_section_of_the_same_file(found):

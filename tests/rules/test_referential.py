@@ -10,6 +10,7 @@ def says(body, keys="license: MIT"):
     "body",
     [
         "Spawn `night-owl`.",
+        "Re-spawn `night-owl`.",
         "Then spawn the **`night-owl`** agent on the build process.",
         "Spawn `style-judge` and `night-owl` in parallel.",
         "Spawn a subagent named `owl`.",
@@ -26,7 +27,23 @@ def test_a_certain_spawn_of_nothing_is_an_error(found, body):
     assert found(says(body)) == ["error unknown-agent 7"]
 
 
-@pytest.mark.parametrize("body", ["Launch the `night-owl` agent.", "Call Task(night-owl).", "Spawn `lead`."])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Launch the `night-owl` agent.",
+        "Call Task(night-owl).",
+        "Spawn `lead`.",
+        "Delegate the audit to `leak-finder`.",
+        "Dispatch `leak-finder` on each file.",
+        "Spawn the leak-finder agent.",
+        "Spawn **leak-finder** on it.",
+        "Use the leak-finder subagent.",
+        "Hand it to the `leak-finder` agent.",
+        "agentType: 'night-owl'",
+        "Ask @agent-night-owl.",
+        "Spawn in parallel: `style-judge`, `leak-finder`.",
+    ],
+)
 def test_a_likely_one_is_a_warning(found, body):
     assert found(says(body)) == ["warning unknown-agent 7"]
 
@@ -38,6 +55,8 @@ def test_a_likely_one_is_a_warning(found, body):
         "Spawn `redis-server` as a background process.",
         "Spawn `EnemyWave` at the gate.",
         "Spawn fresh-eyed reviewers.",
+        "Launch `redis-server`, dispatch `new-order`, use the read-only agent and use the `ssh` agent.",
+        "Spawn these enemies:\n\n- `fire-archer`",
         'subagent_type: "<name>", subagent_type: "${kind}", subagent_type: "team-{role}", subagent_type="agent-name"',
         "Task(subagent_type=chosen)",
         "subagent_type: whichever fits",
@@ -48,6 +67,11 @@ def test_a_likely_one_is_a_warning(found, body):
 )
 def test_lookalikes_are_passed_over(found, body):
     assert found(says(body)) == []
+
+
+def test_a_list_of_agents_to_spawn(found):
+    body = "Spawn these agents:\n\n- `style-judge`: style\n- `leak-finder`: keys"
+    assert found(says(body)) == ["warning unknown-agent 10"]
 
 
 def test_a_prompt_inside_the_skill_is_no_agent_type(found):

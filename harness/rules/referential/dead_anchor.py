@@ -29,7 +29,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         for link, path in subject.graph.links_in(document, owner):
             if not link.fragment or not path or not (sections := subject.graph.sections(path)):
                 continue
-            anchor = link.fragment.lower().removeprefix("user-content-")
+            anchor = link.fragment.lower().removeprefix("user-content-").replace("§", "")
             if anchor in sections.anchors or _LINES.fullmatch(link.fragment) or is_placeholder(link.fragment):
                 continue
             if not is_sample_file(document, owner) and not is_hypothetical(link):

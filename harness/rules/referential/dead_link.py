@@ -13,6 +13,7 @@ After:
     Work through [the checklist](references/checklist.md).
 """
 
+import re
 from collections.abc import Iterator
 
 from harness.rules.findings import Problem, Severity
@@ -26,8 +27,13 @@ from harness.toolkit.references.context import is_hypothetical, is_placeholder, 
 
 SEVERITY = Severity.ERROR
 
-_PROJECT_FOLDERS = regex(r"(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
-_NO_FILE = regex(r"[^.]*[^./]$|~|/|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/]*\s[^.]*$|.+\$")
+_PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
+_NO_FILE = regex(r"[^.]*[^./]$|~|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/]*\s[^.]*$|.+\$")
+_IS_OUTPUT = regex(
+    r"\b(?:write|print|output|add|append|insert|reply|post|say|link (?:it|them))\b"
+    r"(?:[^\n.]{0,60}:\**\s*\n>[^\n]*|[^\n.]{0,30}\b(?:line|entry|row|link|footer)\b[^\n.]{0,30}:\W*| as )\Z",
+    re.I,
+)
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -43,5 +49,9 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_meant(link: Reference, owner: Component) -> bool:
     target = link.target
     if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target):
+        return False
+    text = link.document.text
+    is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()
+    if is_call or _IS_OUTPUT.search(text, max(link.offset - 200, 0), link.offset):
         return False
     return not is_sample_file(link.document, owner) and not is_hypothetical(link)

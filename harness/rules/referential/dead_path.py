@@ -32,10 +32,14 @@ SEVERITY = Severity.ERROR
 
 _WRITTEN = regex(
     r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
-    r"(?: [\w-]+){0,5}|\S >>?| -o)\W*\Z",
+    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o)\W*\Z",
     re.I,
 )
-_THE_USERS = regex(r"\b(?:project|repo|repository|codebase|user['’]s|their|workspace|clone)\b", re.I)
+_THE_USERS = regex(
+    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone"
+    r"|(?:in|from|of) (?:the|your|this|a) (?:\w+ )?(?:project|repo|repository|codebase|workspace))\b",
+    re.I,
+)
 _BROUGHT = regex(r"\b(?:bundled|(?:this|the) skill|skill['’]s|ships? with|included)\b", re.I)
 _POINTED_TO = regex(r"\b(?:see|read|load|consult|follow|reference|template)\b\W*(?:in\W+)?\Z", re.I)
 _LIST_OF_FILES = regex(r"\b(?:resources|references?|assets|bundled|supporting files)\b", re.I)

@@ -26,7 +26,7 @@ SEVERITY = Severity.NOTICE
 
 def check(subject: Subject) -> Iterator[Problem]:
     by_file: dict[str, list[Reference]] = {}
-    for citation, dead_in in unconfirmed_citations(subject):
+    for citation, _, dead_in in unconfirmed_citations(subject):
         if not dead_in:
             by_file.setdefault(citation.document.path, []).append(citation)
     for path, (first, *others) in by_file.items():

@@ -13,6 +13,7 @@ After:
     Then run `/update-changelog`.
 """
 
+import re
 from collections.abc import Iterator
 
 from harness.rules.findings import Problem, Severity
@@ -29,6 +30,7 @@ SEVERITY = Severity.WARNING
 _ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|bot|slack|comment))\b"
 )
+_RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -64,10 +66,12 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
 
 
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:
-    name, is_told = reference.target, is_told_to_run(reference)
+    name, document, is_told = reference.target, reference.document, is_told_to_run(reference)
+    is_slip = toolkit.callable_names.misspelt_as(name)
     if reference.certainty is Certainty.LIKELY:
-        is_likely = is_told or bool(toolkit.callable_names.misspelt_as(name))
-    else:
-        is_slip = (is_told or "-" in name) and bool(toolkit.callable_names.misspelt_as(name))
-        is_likely = (is_slip or (is_told and "-" in name)) and not _ROUTE.search("".join(sentence_parts(reference)))
-    return is_likely and not reference.document.in_code_block(reference.offset)
+        is_from_elsewhere = document.count("installed") and not toolkit.callable_names.nearest(name)
+        return bool(is_told or is_slip) and not is_from_elsewhere and not document.in_code_block(reference.offset)
+    is_run = _RUN.search(document.text, max(reference.offset - 12, 0), reference.offset)
+    if not (is_run or (is_told and is_slip) or ("-" in name and (is_told or is_slip))):
+        return False
+    return not _ROUTE.search("".join(sentence_parts(reference))) and not document.in_code_block(reference.offset)

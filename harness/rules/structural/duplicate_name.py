@@ -2,6 +2,14 @@
 
 An agent is known by its `name`, not by its file, and the order of the file system decides which one wins. It is
 usually a copy whose `name` wasn't changed.
+
+Before, in agents/leak-finder.md:
+
+    name: bug-finder
+
+After:
+
+    name: leak-finder
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,14 @@
 
 A file must be UTF-8 text of at most 2,000,000 bytes. Links that are broken, loop or leave the toolkit are not
 followed. It is an error for a skill, agent or command, and a notice for what lies around them.
+
+Before:
+
+    skills/tidy/SKILL.md -> /home/me/tidy.md
+
+After:
+
+    skills/tidy/SKILL.md
 """
 
 from collections.abc import Iterator

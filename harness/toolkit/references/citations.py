@@ -15,12 +15,15 @@ _MARK = regex(
     rf"(?P<mark>§§?)[ \xa0]?\**(?:(?P<id>{SECTION_ID})(?![A-Za-z0-9]|-[a-z])"
     r"|(?P<quoted>[\"“'‘`「][^\n\"”`」§]{1,100}?[\"”'’`」](?![a-z]))|(?P<words>[^\W_][^\n§]{0,80}))"
 )
-_RANGE = regex(rf"[–—-](?P<id>{SECTION_ID})(?![\w-])")
+_RANGE = regex(rf"[–—-](?P<id>{SECTION_ID})(?![\w-]| (?:lines|times|words|items)\b)")
 _LIST = regex(rf"(?: ?[–—-] ?|, (?:and )?| (?:and|to|&) )(?P<id>{SECTION_ID})(?![\w-])")
 _SPACE = r"[ \xa0]*+(?:\n[ \t>]*+)?"
 _FILE = r"(?P<file>[\w./~${}-]+\.(?:md|markdown|mdx|txt))"
 _LINK = r"\]\(<?(?P<link>[^()\n#>]*+)[^()\n]*+\)"
-_GAP = regex(rf"[`*_\"]*+(?:['’]s?|[,:]| [—–-]| under| at)?{_SPACE}(?:\((?:see )?|[Ss]ection |[の의] ?)?[`*_]*+\Z")
+_GAP = regex(
+    rf"[`*_\"]*+(?:['’]s?|[,:]| [—–-]| under| at)?{_SPACE}"
+    r"(?:\(?(?:see|especially|specifically|in particular) |\(|[Ss]ection |[の의] ?)?[`*_]*+\Z"
+)
 _NAME_BEFORE = regex(
     rf"(?:{_LINK}|`(?<![^\s(*]`)(?P<spaced>[\w.][^`\n ]*+ [^`\n]+\.md)"
     rf"|(?<![\w./~${{}}-])(?:{_FILE}|(?P<stem>[A-Z][A-Z_-]{{2,}})))\Z"
@@ -29,6 +32,7 @@ _LINK_AROUND = regex(rf"[^\[\]\n]{{0,120}}{_LINK}")
 _NAME_AFTER = regex(
     rf"[`*]*(?: \([^()\n]{{0,60}}\))?\s+(?:of|in|from)\s+(?:the\s+)?[`*]*(?:\[[^\]\n]{{0,120}}{_LINK}|{_FILE})"
 )
+_OF_ANOTHER = regex(r"[`*]* of (?:the|that|their|its|your) (?!same\b)")
 _HERE = regex(r"[`*]*,? \(?(?:above|below|(?:of|in) this (?:file|skill|document))\b")
 _JOINT = regex(r"[`*]*(?: \([^()\n]{0,60}\))?\s*(?:[,/+&–—-]|,? ?(?:and|or|to|through))?\s*[`*]*")
 _OUTSIDE = regex(
@@ -80,7 +84,9 @@ def _file_of(text: str, start: int, end: int) -> str | None:
     if _OUTSIDE.search(before[-30:]) or _LAW_AFTER.match(text, end):
         return None
     is_in_brackets = before.rfind("[") > max(before.rfind("]"), before.rfind("\n"))
-    named = (is_in_brackets and _LINK_AROUND.match(text, start)) or _NAME_AFTER.match(text, end) or _before(before)
+    named = (is_in_brackets and _LINK_AROUND.match(text, start)) or _NAME_AFTER.match(text, end)
+    if not named and not _OF_ANOTHER.match(text, end):
+        named = _before(before)
     if not named:
         return THIS_FILE if _HERE.match(text, end) else ""
     name = next(filter(None, named.groups()), THIS_FILE)
@@ -88,7 +94,7 @@ def _file_of(text: str, start: int, end: int) -> str | None:
 
 
 def _before(before: str) -> re.Match[str] | None:
-    gap = _GAP.search(before, max(len(before) - 24, 0))
+    gap = _GAP.search(before, max(len(before) - 32, 0))
     rest = before[: gap.start()] if gap else before
     could_be_a_name = rest.endswith((")", "md", "markdown", "mdx", "txt")) or rest[-3:].isupper()
     return _NAME_BEFORE.search(rest) if could_be_a_name else None

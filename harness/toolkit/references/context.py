@@ -9,14 +9,18 @@ from harness.toolkit.prose import sentence_around
 from harness.toolkit.references import Reference
 
 _SAMPLE = regex(
-    r"\b(?:(?:good|bad)\W{0,2}:|e\.g\.|for example|for instance|such as|examples?\W{0,2}:|like\b\W*$)"
+    r"\b(?:(?:good|bad)\W{0,2}:|e\.g\.|for example[,:]|for instance|such as|(?<!for )example\W{0,2}:|like\b\W*$)"
     r"|[✅❌]|例[:：]|예:",
     re.I,
 )
-_IF_THERE = regex(r"\b(?:if|when|where)\b.{0,90}?\b(?:available|installed|exists?|present)\b|\boptional\b", re.I)
+_IF_THERE = regex(
+    r"\b(?:if|when|where)\b(?:(?!, ).){0,90}?\b(?:available|installed|exists?|present)\b(?! [a-z]+s\b)|\(optional\)",
+    re.I,
+)
 _PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX"
-    r"|(?:^|[/:])(?:(?:my|your|some)[-_][\w-]*|foo|bar|baz|xxx|[xyz]|(?:\w+[-_])?name|file(?:name)?|other-skill)(?:[./]|$)"
+    r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
+    r"|(?:(?:skill|command|plugin|file)[-_]?)?name)(?:[./]|$)"
 )
 _VARIABLE = regex(r"^\$?\{\w+\}/")
 _SAMPLE_FILE = regex(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)

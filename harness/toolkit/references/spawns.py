@@ -8,18 +8,21 @@ from harness.toolkit.document import Document
 from harness.toolkit.patterns import regex
 from harness.toolkit.prose import REACH, is_negated, sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
+from harness.toolkit.references.handovers import handovers
 
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
 _AGENT = r"(?:sub-?)?agents?\b"
 _FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|background|separate|\d+)\s+){0,3}"
 
 _PARAMETER = regex(
-    r"subagent_type(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
+    r"(?:subagent[_-]type|(?<![a-z])agentType)"
+    r"(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
     r"(?P<quote>[\"'`]{1,2})?(?P<name>\w(?:(?(quote)[\w: -]|[\w:-]){0,120}\w)?)(?P<after>.?.?)",
     re.I,
 )
 _SPAWN = regex(
-    rf"(?<![\w.-])spawn(?:s|ing)?[*:]{{0,3}}\s+{_FILLER}(?P<noun>{_AGENT}:?\s+(?:(?:named|called|of type)\s+)?)?"
+    rf"(?:(?<![\w.-])|(?<=\bre)|(?<=\bre-))spawn(?:s|ing)?[*:]{{0,3}}\s+{_FILLER}"
+    rf"(?P<noun>{_AGENT}:?\s+(?:(?:named|called|of type)\s+)?)?"
     rf"\**(?P<quote>`@?)?{_NAME}(?(quote)`)\**",
     re.I,
 )
@@ -62,8 +65,10 @@ _OPTIONAL = regex(r"\b(?:if|when|where)\b[^.,]{0,60}\b(?:available|installed|exi
 def named_spawns(document: Document) -> list[Reference]:
     """Their certainty comes from the form alone. `in_context` lowers it where the words around give cause."""
     found: dict[int, Reference] = {}
-    for match, certainty in (*_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document)):
-        offset, verbatim = match.start("name"), match.re.pattern == _PARAMETER.pattern
+    loose = ((match, Certainty.LIKELY) for match in handovers(document))
+    forms = (*loose, *_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document))
+    for match, certainty in sorted(forms, key=lambda form: form[1]):
+        offset, verbatim = match.start("name"), _is_parameter(match)
         found[offset] = Reference(Relation.SPAWN, match["name"], document, offset, certainty, verbatim=verbatim)
     return [found[offset] for offset in sorted(found)]
 
@@ -101,6 +106,8 @@ def in_context(reference: Reference) -> Certainty:
 def _is_not_an_agent(reference: Reference, start: int, sentence: str) -> bool:
     """Programs and the objects of a game are spawned too."""
     document, name, offset = reference.document, reference.target, reference.offset
+    if name.removesuffix("-agent") in ("ssh", "gpg", "user"):
+        return True
     if "agent" in document.folded[start:offset] or _IS_AGENT.match(document.text, offset + len(name) + 1):
         return False
     if name in _PROGRAMS or name != name.lower() or "_" in name or _AS_PROCESS.search(sentence):
@@ -111,15 +118,21 @@ def _is_not_an_agent(reference: Reference, start: int, sentence: str) -> bool:
 _Found = Iterator[tuple[re.Match[str], Certainty]]
 
 
+def _is_parameter(match: re.Match[str]) -> bool:
+    return match[0].lower().startswith("subagent_type")
+
+
 def _parameters(document: Document) -> _Found:
-    for match in document.matches(_PARAMETER, "subagent_type"):
+    for match in document.matches(_PARAMETER, "subagent_type", "subagent-type", "agenttype"):
         after = match["after"]
         if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`]", after) and not after.startswith("**"):
             continue  # the start of an expression or a pattern
         stands_alone = not re.match(r" \S", after) or after == " #"
         is_literal = match["quote"] or "-" in match["name"] or (":" in match["sign"] and stands_alone)
         is_prose = " " in match["name"] or ("|" in match["sign"] and not match["quote"])
-        yield match, Certainty.CERTAIN if is_literal and not is_prose else Certainty.POSSIBLE
+        otherwise = Certainty.LIKELY if "-" in match["name"] else Certainty.POSSIBLE
+        certainty = Certainty.CERTAIN if _is_parameter(match) else otherwise
+        yield match, certainty if is_literal and not is_prose else Certainty.POSSIBLE
 
 
 def _verbs(document: Document) -> _Found:
