@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.rules.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
 
-SIZES = (12_500, 50_000)
+SIZES = (25_000, 100_000)
 Files = dict[str, str]
 
 
@@ -37,7 +37,7 @@ def many(files: Callable[[int], Files]) -> Callable[[int], Files]:
 SHAPES = {
     "negated mentions": repeated("not judge, "),
     "negated spawns": repeated("never spawn `ghost-@N` or "),
-    "conditions": repeated("if that which no judge "),
+    "conditions": repeated("if that which, never judge "),
     "forbidding list": repeated("- judge\n", "Never:\n"),
     "dead spawns": repeated("Spawn `ghost-@N`. "),
     "unnamed spawns": repeated("not launch an agent "),
@@ -50,6 +50,8 @@ SHAPES = {
     "one long list of marks": repeated("§@N, ", "SKILL.md "),
     "arguments": repeated("awk $1 AND ' "),
     "brackets": repeated("[(`<!--"),
+    "link labels": repeated("]:"),
+    "a heading": repeated("(", "SKILL.md §1\n# "),
     "one word": repeated("a"),
     "one path": repeated("../"),
     "spaces": repeated(" ", "spawn § subagent_type Skill("),
@@ -74,6 +76,7 @@ SHAPES = {
             f"plugins/p{n}/agents/judge.md": component("judge"),
         }
     ),
+    "a skill at the root": many(lambda n: {"SKILL.md": component("top"), f"s{n}/SKILL.md": component(f"s{n}")}),
     "many files in a skill": many(
         lambda n: {"skills/a/SKILL.md": component("a"), f"skills/a/{n}.md": f"Spawn `ghost-{n}`. [a](x{n}.md)"}
     ),

@@ -14,7 +14,7 @@ from harness.toolkit.references.bundled import bundled_paths
 from harness.toolkit.references.citations import citations
 from harness.toolkit.references.mentions import MentionFinder
 from harness.toolkit.sections import Sections
-from harness.toolkit.tree import OWN_PATHS, is_within, join, normalise, parent
+from harness.toolkit.tree import OWN_PATHS, join, lineage, normalise, parent
 
 T = TypeVar("T")
 
@@ -117,9 +117,8 @@ class Graph:
         paths = self._tree.files_under(component.folder)
         if component.folder in (".", component.plugin and component.plugin.root):
             # A skill at the root has the other components inside its folder.
-            others = [c.folder or c.path for c in self.toolkit.components if c.folder != component.folder]
-            others = [other for other in others if not is_within(component.path, other)]
-            paths = [path for path in paths if not any(is_within(path, other) for other in others)]
+            own = set(lineage(component.path))
+            paths = [path for path in paths if self._places.intersection(lineage(path)) <= own]
             hidden = "." if component.folder == "." else f"{component.folder}/."
             paths = [path for path in paths if not path.startswith(hidden)]
         return paths
@@ -200,6 +199,10 @@ class Graph:
     @cached_property
     def _mention_finder(self) -> MentionFinder:
         return MentionFinder(agent.name for agent in self.toolkit.agents)
+
+    @cached_property
+    def _places(self) -> frozenset[str]:
+        return frozenset(component.folder or component.path for component in self.toolkit.components)
 
     @cached_property
     def _definitions(self) -> frozenset[str]:

@@ -38,6 +38,13 @@ def parent(path: str) -> str:
     return path.rpartition("/")[0] or "."
 
 
+def lineage(path: str) -> Iterator[str]:
+    """The path, and each folder above it."""
+    yield path
+    while path != ".":
+        yield (path := parent(path))
+
+
 def is_within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")
 

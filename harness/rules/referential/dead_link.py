@@ -28,7 +28,7 @@ from harness.toolkit.references.context import is_hypothetical, is_placeholder, 
 SEVERITY = Severity.ERROR
 
 _PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
-_NO_FILE = regex(r"[^.]*[^./]$|~|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/]*\s[^.]*$|.+\$")
+_NO_FILE = regex(r"[^.]*[^./]$|~|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$")
 _IS_OUTPUT = regex(
     r"\b(?:write|print|output|add|append|insert|reply|post|say|link (?:it|them))\b"
     r"(?:[^\n.]{0,60}:\**\s*\n>[^\n]*|[^\n.]{0,30}\b(?:line|entry|row|link|footer)\b[^\n.]{0,30}:\W*| as )\Z",

@@ -19,7 +19,7 @@ _SHAPES = bytes(
 _PATH_SHAPE = re.compile(rb"/[a/]+")
 _QUOTED_NAME = regex(r"\.\w{1,5}([`\"])")
 _ENCODED_LINK = regex(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
-_LOCAL_LINK = regex(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S++[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
+_LOCAL_LINK = regex(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S{1,500}+[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
 _IMPORT = regex(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
