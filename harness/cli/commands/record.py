@@ -62,7 +62,8 @@ def record(
             # With more shards than cases, an empty one is no fault.
             raise typer.Exit(ExitCode.OK if plan.cases or assessor.cases(skills) else ExitCode.UNPROVEN)
         recorded = _carry_out(assessor, plan, request, yes=yes) if plan.items else None
-    assessment = Assessment(tuple(map(assessor.assess_case, plan.cases)))
+    exempt = () if skills else tuple(sorted(skill.key for skill in assessor.exempt()))
+    assessment = Assessment(tuple(map(assessor.assess_case, plan.cases)), exempt=exempt)
     show(render(assessment))
     if recorded and recorded.refusal:
         raise HarnessError(recorded.refusal)
