@@ -51,9 +51,9 @@ _CASE = """\
   # replies: ["Yes"]  # answers to its questions, in order
   # expect: {{reply: Verdict}}  # proof that the run got to the point
   script:  # the model's turns under `harness record --scripted`; then it says "Done."
-{loading}    - bash: git status --short
-    - bash: git diff
-"""
+{steps}"""
+_LOOKING = "    - bash: git status --short\n    - bash: git diff\n"
+_READING = "    - tool: Read\n      input: {file_path: basket.py}\n"
 
 _FIXTURE = """\
 # Each step changes the tree, then acts on it. What the last steps don't commit is work in progress.
@@ -123,13 +123,21 @@ def new_fixture(assessor: Assessor, name: str) -> list[str]:
 
 def _starter_case(toolkit: Toolkit, component: Component, name: str) -> str:
     called = loading_of(toolkit, component).name_of(component)
-    prompt, loading = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", ""
+    prompt, steps = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", _LOOKING if _has_shell(component) else _READING
     if component.kind == "agent":
         prompt = "prompt: Look at the uncommitted changes."
     elif not component.user_invocable:
         prompt = f"# prompt: {scalar(f'Use the {called} skill.')}"
-        loading = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n"
-    return _CASE.format(name=scalar(name), prompt=prompt, loading=loading)
+        steps = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n{steps}"
+    return _CASE.format(name=scalar(name), prompt=prompt, steps=steps)
+
+
+def _has_shell(component: Component) -> bool:
+    names = component.document.frontmatter.names
+    if component.kind != "agent":
+        return "Bash" not in names("disallowed-tools")
+    is_listed = not names("tools") or any(tool.startswith(("Bash", "*")) for tool in names("tools"))
+    return is_listed and "Bash" not in names("disallowedTools")
 
 
 def _place(toolkit: Toolkit, kind: Kind, given: str) -> tuple[str, str]:

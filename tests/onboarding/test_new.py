@@ -114,4 +114,5 @@ def test_starter_scripts_and_fixtures_record_and_pass(kit, cli):
     done = cli("record", "--scripted")
     assert done.code == 0, done.out
     assert "2 pass" in done.out
+    assert "def total" in kit.tape("agent.helper")["calls"][0]["result"]
     assert "?? notes.txt" in kit.tape("hidden")["calls"][1]["result"]
