@@ -20,7 +20,7 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
-@listed(Task.VERIFY, 3, "harness assert", "harness assert --format junit > report.xml")
+@listed(Task.VERIFY, 3, "harness assert  # every case", "harness assert --format junit > report.xml  # for a CI server")
 def assert_(
     root: Root = Path(),
     skills: Skills = None,

@@ -18,7 +18,12 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
-@listed(Task.REVIEW, 1, "harness diff --base HEAD", "harness diff --base origin/main --format markdown")
+@listed(
+    Task.REVIEW,
+    1,
+    "harness diff --base HEAD  # not yet committed",
+    "harness diff --base origin/main --format markdown  # for a pull request",
+)
 def diff(
     base: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to compare with.")],
     root: Root = Path(),

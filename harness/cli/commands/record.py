@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 
 @listed(
-    Task.VERIFY, 2, "harness record --dry-run", "harness record --skill review --trials 3", "harness record --scripted"
+    Task.VERIFY,
+    2,
+    "harness record --dry-run  # the plan and its cost",
+    "harness record --skill review --trials 3  # three runs of each case",
+    "harness record --scripted  # free, with no key",
 )
 def record(
     root: Root = Path(),
