@@ -16,7 +16,7 @@ _NUMBERED = regex(
     r"[^\w§]*(?:§ ?|(?i:section|step|phase|part|rule|stage|appendix|chapter|article|principle|gate) )?"
     rf"(?P<id>{SECTION_ID})(?![\w'’])(?<![AI](?= [a-z]))[\s.):—–-]*"
 )
-_MARKED = regex(rf"(?:§ ?|\((?=\S{1, 30}\)$))({SECTION_ID})(?!\w)")
+_MARKED = regex(rf"(?:§ ?|\((?=\S{{1,30}}\)$))({SECTION_ID})(?!\w)")
 _LABEL = regex(
     r"^[ \t>]{0,12}(?:(?:[-*+|]|\d+\.) +)?(?:\*\*(?P<bold>[^*\n]{1,100})\*\*"
     r"|(?P<id>§?[A-Z]{1,3}-?[0-9][\w.]*|§[\w.]+|[0-9]+\.[0-9][0-9.]*)(?<![.:])[.:)]? (?![a-z]))",
