@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, did_you_mean
 
 MAX_FILES = 200_000
 MAX_BYTES = 2_000_000_000
@@ -65,7 +65,7 @@ def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
     entries = [(facts.split(), os.fsdecode(name)) for facts, name in records]
     files = [(facts, name) for facts, name in entries if facts[1] == b"blob" and not {"..", ""} & {*name.split("/")}]
     if not all(facts[3].isdigit() for facts, _ in files):
-        raise HarnessError(f"this clone lacks files of the commit {commit}. Run: git fetch --refetch --no-filter")
+        raise HarnessError(f"this clone lacks files of the commit {commit}. `git fsck` names them. Clone it again.")
     if len(files) > MAX_FILES or sum(int(facts[3]) for facts, _ in files) > MAX_BYTES:
         limit = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
         raise HarnessError(f"the base is past the limit of {limit}. Give the toolkit's own folder as the root.")
@@ -82,6 +82,8 @@ def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
 def _how_to_get(root: Path, ref: str) -> str:
     remotes, shallow = _answer(root, "remote").split(), _is_shallow(root)
     problem = f"this {'shallow clone' if shallow else 'repository'} has no commit `{ref}`."
+    if not shallow:
+        problem += did_you_mean(ref, _answer(root, "for-each-ref", "--format=%(refname:short)").split())
     name = re.split(r"[~^]|@\{", ref)[0]
     is_local = name in ("HEAD", "@") or re.fullmatch("[0-9a-f]{7,39}", name)
     if not remotes or not re.fullmatch(r"[^-+:\s][^:\s]*", name) or (is_local and not shallow):

@@ -1,6 +1,6 @@
 """How one case's behaviour, verdict and cost changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -8,11 +8,12 @@ from msgspec import structs
 
 from harness.changes.model import CaseChange, CostChange
 from harness.changes.side import Side
-from harness.contracts.base import Terms
+from harness.contracts.base import DEFAULT_IGNORE, covers_outside
 from harness.evidence.difference import behaviour, differences
+from harness.evidence.effects import Effects
 from harness.evidence.snapshot import Recording, Run
 from harness.toolkit.cases import Case
-from harness.verdicts.assessor import Assessor
+from harness.toolkit.globs import matches
 from harness.verdicts.model import CaseResult
 
 # Two runs of one skill never cost quite the same.
@@ -23,9 +24,10 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     was, now = old.results.get(case.id), new.results[case.id]
     then, recording = old.recording(case.id), new.recording(case.id)
     phrases: list[str] = []
-    if recording and (assessor := new.assessor):
-        runs = _visible(case, recording, assessor)
-        phrases = differences(_visible(case, then, assessor), runs) if then else behaviour(runs)
+    if recording and then:
+        phrases = differences(_visible(then, [old, new]), _visible(recording, [old, new]))
+    elif recording:
+        phrases = behaviour(_visible(recording, [new]))
     remarks = list(_remarks(then, recording, old.damage.get(case.id)))
     is_quiet = now.verdict == "pass" and then is not None if old.problem else _is_as_it_was(was, now)
     if is_quiet and not phrases and not remarks:
@@ -50,19 +52,22 @@ def _cost_of_a_run(recording: Recording | None) -> float | None:
     return round(fmean(costs), 4) if costs else None
 
 
-def _visible(case: Case, recording: Recording, assessor: Assessor) -> list[Run]:
-    return [_less_ignored(run, assessor.terms(case, run)) for run in recording.runs]
+def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
+    """A cache that one run left and another didn't is no change. But a new `ignore` must not hide a new file."""
+    lists = [(*DEFAULT_IGNORE, *side.assessor.toolkit.config.ignore) for side in sides if side.assessor]
 
+    def shows(path: str, covered: Callable[[tuple[str, ...], str], bool] = matches) -> bool:
+        return not all(covered(patterns, path) for patterns in lists)
 
-def _less_ignored(run: Run, terms: Terms) -> Run:
-    """A cache that one run left and another didn't is no change of behaviour."""
-    effects = structs.replace(
-        run.effects,
-        files=tuple(change for change in run.effects.files if not terms.ignores(change.path)),
-        outside=tuple(change for change in run.effects.outside if not terms.ignores_outside(change.path)),
-        order=tuple(event for event in run.effects.order if event.kind != "write" or not terms.ignores(event.name)),
-    )
-    return replace(run, effects=effects)
+    def less_ignored(effects: Effects) -> Effects:
+        return structs.replace(
+            effects,
+            files=tuple(change for change in effects.files if shows(change.path)),
+            outside=tuple(change for change in effects.outside if shows(change.path, covers_outside)),
+            order=tuple(event for event in effects.order if event.kind != "write" or shows(event.name)),
+        )
+
+    return [replace(run, effects=less_ignored(run.effects)) for run in recording.runs]
 
 
 def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:

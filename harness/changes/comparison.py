@@ -7,8 +7,10 @@ from harness.changes.base import exported, find_base
 from harness.changes.cases import case_change, cost_change
 from harness.changes.loosenings import loosenings
 from harness.changes.model import CaseChange, Changes, RemovedCase
+from harness.changes.settings import other_settings
 from harness.changes.side import Side, judged, judged_if_possible
 from harness.errors import HarnessError
+from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 
@@ -35,7 +37,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             exemptions=tuple(key for key in new.exempt if key not in old.exempt and not old.problem),
             removed=tuple(_removed(old, new, names)),
             costs=tuple(filter(None, (cost_change(case, old, new) for case in new.cases.values()))),
-            notes=(*base.notes, *_notes(old)),
+            notes=(*base.notes, *_notes(old, toolkit)),
         )
 
 
@@ -71,8 +73,10 @@ def _removed(old: Side, new: Side, names: Sequence[str] | None) -> Iterator[Remo
         yield RemovedCase(skill, name, result.verdict if result else "unknown", why)
 
 
-def _notes(old: Side) -> Iterator[str]:
+def _notes(old: Side, toolkit: Toolkit) -> Iterator[str]:
     if old.problem:
         yield f"The base's settings can't be read, so only its snapshots are compared: {old.problem}"
     elif old.assessor and not old.assessor.toolkit.components:
         yield "The base has no toolkit in this folder, so every case is new."
+    elif old.assessor and (keys := other_settings(old.assessor.toolkit.config, toolkit.config)):
+        yield f"{CONFIG_FILE} also changes {', '.join(keys)}."

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from harness.changes.model import Loosening, LooseningKind
+from harness.changes.settings import looser_settings
 from harness.changes.side import Side
 from harness.contracts.base import same_agent
 from harness.contracts.classes import SkillClass
-from harness.contracts.loosening import loosened, widened
+from harness.contracts.loosening import loosened
 from harness.toolkit.allowances import May
 from harness.toolkit.cases import Case, Expect
-from harness.toolkit.config import CONFIG_FILE, Config
+from harness.toolkit.config import CONFIG_FILE
 from harness.verdicts.assessor import Assessor
 from harness.verdicts.proof import each_expected
 
@@ -20,7 +21,7 @@ def loosenings(old: Side, new: Side) -> list[Loosening]:
     if not old.assessor or not new.assessor:
         return found
     before, after = old.assessor, new.assessor
-    settings = [Loosening("setting", CONFIG_FILE, m) for m in _in_settings(before.toolkit.config, after.toolkit.config)]
+    settings = [Loosening("setting", CONFIG_FILE, m) for m in looser_settings(before.toolkit, after.toolkit)]
     rules = _Rules(old, new, before, after)
     return [*settings, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
 
@@ -99,20 +100,6 @@ def _dropped(was: Expect, now: Expect) -> Iterator[str]:
     for agent in each_expected(was.spawned):
         if not any(same_agent(agent, other) for other in each_expected(now.spawned)):
             yield f"spawned: {agent}"
-
-
-def _in_settings(was: Config, now: Config) -> Iterator[str]:
-    if now.accept_scripted and not was.accept_scripted:
-        yield "now sets accept_scripted, so a script can pass in place of a model"
-    if patterns := widened(was.ignore, now.ignore):
-        yield f"now ignores {', '.join(patterns)}"
-    if patterns := widened(was.discover.exclude, now.discover.exclude):
-        yield f"now excludes {', '.join(patterns)} from discovery"
-    if was.max_age_days and (now.max_age_days is None or now.max_age_days > was.max_age_days):
-        yield f"accepts older snapshots: max_age_days is {now.max_age_days or 'not set'} (was {was.max_age_days})"
-    for program, verbs in was.programs.items():
-        if dropped := [f"{program} {verb}" for verb in verbs if verb not in now.programs.get(program, ())]:
-            yield f"no longer lists {', '.join(dropped)} under programs"
 
 
 def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:

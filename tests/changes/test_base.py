@@ -95,6 +95,11 @@ def test_a_bad_ref(based, ref):
         compare(based.root, ref)
 
 
+def test_a_mistyped_ref(based):
+    with pytest.raises(HarnessError, match="Did you mean `main`"):
+        compare(based.root, "mian")
+
+
 def test_what_cannot_be_compared_is_refused(kit, monkeypatch):
     with pytest.raises(HarnessError, match="must be in a git repository"):
         compare(kit.root, "main")

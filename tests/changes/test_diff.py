@@ -46,6 +46,12 @@ def test_behaviour_that_the_class_allows_is_reported_and_caches_are_not(kit):
     assert lines(kit) == ["still pass changelog now commits [scripted]"]
 
 
+def test_a_new_ignore_does_not_hide_a_new_file(based):
+    based.configure(ignore=["*.md"])
+    store(based, "review", WROTE)
+    assert lines(based) == ["still pass review now adds REVIEW.md", "harness.yaml now ignores *.md"]
+
+
 def test_a_failure_that_a_new_class_forgives(kit):
     kit.skill("review")
     store(kit, "review", WROTE)
@@ -117,6 +123,16 @@ def test_a_new_case_that_goes_beyond_its_class_and_a_newly_named_agent(based):
     assert loosened(based) == [
         "review now names checker, and so may spawn more",
         "review/bold now has may: {push: true}",
+    ]
+
+
+def test_a_baseline_that_grows_and_other_settings(based):
+    based.skill("review", frontmatter={"name": "other"})
+    assert based.run("baseline").returncode == 0
+    based.configure(baseline="harness-baseline.json", profile="portable")
+    assert lines(based)[1:] == [
+        "harness.yaml has a baseline that accepts 1 more finding of `check` (name-mismatch)",
+        "harness.yaml also changes profile.",
     ]
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support.evidence import CLEAN, CRASHED, WROTE, run_with
 
 from harness.evidence import effects as e
-from harness.evidence.difference import differences
+from harness.evidence.difference import behaviour, differences
 
 
 def spawning(*agents):
@@ -60,6 +60,11 @@ def in_order(*kinds):
 )
 def test_words(before, after, words):
     assert differences(before, after) == words
+
+
+def test_behaviour_alone_has_its_frequency():
+    assert behaviour([committing("a"), spawning("b")]) == ["commits in 1 of 2 trials", "spawns b in 1 of 2 trials"]
+    assert behaviour([run_with(loaded=["review"])]) == []
 
 
 def some(kind):

@@ -22,7 +22,7 @@ def sections(changes: Changes) -> dict[str, list[Line]]:
         "New exemptions": [Line(skill) for skill in changes.exemptions],
         "Removed cases": [Line(f"{c.skill}/{c.case} (was {c.before}): {c.why}") for c in changes.removed],
         "Cost of a run": [_cost(change) for change in changes.costs],
-        "Not compared": [Line(note) for note in changes.notes],
+        "Notes": [Line(note) for note in changes.notes],
     }
     return {title: lines for title, lines in found.items() if lines}
 
@@ -37,10 +37,13 @@ def summary(changes: Changes) -> str:
         (changes.exemptions, "new exemption"),
         (changes.removed, "removed case"),
         (changes.costs, "changed cost"),
+        (changes.notes, "note"),
     )
     cases = plural(changes.compared, "case")
-    changed = f"{len(changes.cases):,} of {cases} changed" if changes.cases else f"No change in {cases}"
-    sentences = [", ".join([changed, *(plural(len(items), noun) for items, noun in counts if items)]) + "."]
+    changed = len(changes.cases)
+    sentences = [f"{changed:,} of {cases} changed." if changed else f"No change of behaviour or verdict in {cases}."]
+    if others := [plural(len(items), noun) for items, noun in counts if items]:
+        sentences.append(f"{', '.join(others)}.")
     if changes.unproven:
         sentences.append(f"{changes.unproven:,} without a fresh recording, whose behaviour today is unknown.")
     if changes.scripted:

@@ -1,0 +1,48 @@
+"""What changed in harness.yaml, beyond classes and exemptions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from harness.contracts.loosening import widened
+from harness.errors import HarnessError
+from harness.report.terminal import plural
+from harness.rules.baseline import read_baseline
+from harness.toolkit.config import Config
+from harness.toolkit.model import Toolkit
+
+_COMPARED = (
+    *("classes", "assign", "exempt", "record"),
+    *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline"),
+)
+
+
+def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
+    was, now = before.config, after.config
+    if now.accept_scripted and not was.accept_scripted:
+        yield "now sets accept_scripted, so a script can pass in place of a model"
+    if patterns := widened(was.ignore, now.ignore):
+        yield f"now ignores {', '.join(patterns)}"
+    if patterns := widened(was.discover.exclude, now.discover.exclude):
+        yield f"now excludes {', '.join(patterns)} from discovery"
+    if was.max_age_days and (now.max_age_days is None or now.max_age_days > was.max_age_days):
+        yield f"accepts older snapshots: max_age_days is {now.max_age_days or 'not set'} (was {was.max_age_days})"
+    for program, verbs in was.programs.items():
+        if dropped := [f"{program} {verb}" for verb in verbs if verb not in now.programs.get(program, ())]:
+            yield f"no longer lists {', '.join(dropped)} under programs"
+    if gained := _accepted(after) - _accepted(before):
+        rules = ", ".join(sorted({rule for _, rule in gained}))
+        yield f"has a baseline that accepts {plural(gained.total(), 'more finding')} of `check` ({rules})"
+
+
+def other_settings(was: Config, now: Config) -> list[str]:
+    """The changed keys of which we can't say whether they got looser."""
+    return [key for key in Config.__struct_fields__ if key not in _COMPARED and getattr(was, key) != getattr(now, key)]
+
+
+def _accepted(toolkit: Toolkit) -> Counter[tuple[str, str]]:
+    """A baseline that can't be read accepts nothing: `check` stops at it."""
+    if toolkit.config.baseline:
+        with suppress(HarnessError):
+            return Counter((entry.path, entry.rule) for entry in read_baseline(toolkit.root / toolkit.config.baseline))
+    return Counter()
