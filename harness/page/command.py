@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.page.cases import CaseView, case_view
 from harness.page.html import fill
 from harness.page.matrix import STATES, WORST_FIRST, Row
+from harness.page.scores import stored_scores
 from harness.page.spawns import spawn_tree
 from harness.report.assessment.words import summary
 from harness.toolkit.discovery import load_toolkit
@@ -48,6 +49,7 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
         counts={verdict: counts[verdict] for verdict in WORST_FIRST if counts[verdict]},
         contracts=all_contracts(),
         states=STATES,
+        scores=stored_scores(assessor.toolkit.root, {c.key for c in assessor.toolkit.select(names)} if names else None),
         rows=rows,
         trees=[tree for tree in trees if tree.agents],
         cases=sorted(cases, key=lambda case: WORST_FIRST.index(case.result.verdict)),

@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
+from support.history import commit
 
 pytestmark = pytest.mark.xdist_group("wheel")
 
@@ -86,6 +87,15 @@ def test_installed_with_the_extra_it_records_and_asserts_another_toolkit(with_ex
 def test_without_the_extra_it_passes_the_example(bare, kit, pytestconfig, command):
     done = run(bare, kit, command, pytestconfig.rootpath)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_without_the_extra_it_compares_and_reports(bare, kit):
+    kit.skill("tidy")
+    commit(kit.root)
+    kit.skill("tidy", kind="authoring")
+    assert "from the class review to authoring" in run(bare, kit, "diff", "--base", "main").stdout
+    assert run(bare, kit, "report", "--output", "report.html").returncode == 0
+    assert "tidy/default" in (kit.root / "report.html").read_text("utf-8")
 
 
 def test_without_the_extra_recording_gives_the_remedy(bare, kit):

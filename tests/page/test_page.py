@@ -1,11 +1,13 @@
 """The page, in a real browser."""
 
+import msgspec
 import pytest
 from playwright.sync_api import expect
 from support.evidence import CLEAN, CRASHED, assessor_of, run_with, store
 
 from harness.evidence import effects as e
 from harness.evidence.snapshot import Exchange, Recording, ToolCall
+from harness.grading.scoring.history import HISTORY_FILE, Entry, PastScore
 from harness.page.cases import MAX_CALLS
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -29,6 +31,14 @@ MISBEHAVED = run_with(
 )
 
 
+def scored(date, structure, total):
+    items = {
+        "passes": PastScore(total, {"S1": 3, "S2": structure, "S3": 4, "S4": 5, "S5": 5, "S6": 5}, "trials"),
+        "agent.idle": PastScore(None, {"A1": "·", "A2": "?", "A3": 5, "A4": 5, "A5": 5, "A6": "·"}),
+    }
+    return msgspec.json.encode(Entry(1, date, "full", total, 0, items)) + b"\n"
+
+
 @pytest.fixture
 def mixed(kit):
     """A skill for each kind of evidence."""
@@ -46,6 +56,7 @@ def mixed(kit):
     for name in ("passes", "fixes"):
         store(kit, name)
     kit.skill("stale", body="Look again.")
+    kit.write({HISTORY_FILE: scored("2030-01-01", 5, 90) + scored("2030-02-01", 2, 81)})
     kit.write({"snapshots/damaged/default.json": "{", "snapshots/gone/default.json": "{}"})
     return kit
 
@@ -84,6 +95,16 @@ def test_the_spawn_graph_nests_counts_and_tells_named_from_recorded(mixed, visit
     tree = visit(mixed.root).locator(".tree")
     assert tree.locator(".node").all_inner_texts() == ["fails", "checker ×2", "✕ stranger", "idle"]
     assert tree.locator("li li .broken").count() == tree.locator(".node.unseen").count() == 1
+
+
+def test_scores_have_their_trend_and_label_a_models_judgement(mixed, visit):
+    page = visit(mixed.root)
+    assert [" ".join(row.split()) for row in page.locator(".scores tbody tr").all_inner_texts()] == [
+        "passes 3* 2 4 5 5 5* 81 healthy -1",
+        "agent.idle · ? 5 5 5 · —",
+    ]
+    assert page.locator(".chart polyline").first.get_attribute("points").split() == ["0.0,10.0", "100.0,19.0"]
+    assert page.locator(".trends .badge").all_inner_texts() == ["-9", "-0.5"]
 
 
 def test_a_violating_call_is_reached_by_keyboard(mixed, visit):

@@ -2,6 +2,7 @@ import pytest
 from support.evidence import WROTE, store
 
 from harness.errors import HarnessError
+from harness.grading.scoring.history import HISTORY_FILE
 from harness.page.command import write_report
 
 
@@ -16,6 +17,19 @@ def test_the_page_is_written_whatever_the_verdicts_and_is_the_same_each_time(kit
         pages.append((kit.root / "out/a report.html").read_text("utf-8"))
     assert pages[0] == pages[1]
     assert "added REVIEW.md" in pages[0] and "other/default" not in pages[0] and str(kit.root) not in pages[0]
+
+
+def test_it_reads_what_score_stores_and_outlives_a_damaged_history(kit):
+    def page():
+        write_report(kit.root, kit.tmp / "report.html")
+        return (kit.tmp / "report.html").read_text("utf-8")
+
+    kit.skill("review")
+    assert "None are stored" in page()
+    assert kit.run("score").returncode == 0
+    assert "1 scoring since" in page() and "S2 structure" in page()
+    kit.write({HISTORY_FILE: "<<<<<<< ours\n"})
+    assert f"{HISTORY_FILE}:1 is no entry" in page() and "review/default" in page()
 
 
 def test_what_is_refused(kit):
