@@ -3,9 +3,11 @@
 import shutil
 import sys
 import tempfile
+from io import BytesIO
 from pathlib import Path
 
 from demo import CHECKOUT, GATE, break_the_gate, copy_example, sandbox_options, step
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from harness.errors import ExitCode
@@ -39,7 +41,8 @@ def photograph(report: Path, chromium: str) -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(report.as_uri())
         bottom = page.locator(".case[open]").evaluate("fold => fold.getBoundingClientRect().bottom")
-        page.screenshot(path=PICTURE, full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": bottom + 5})
+        png = page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": bottom + 5})
+    Image.open(BytesIO(png)).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":
