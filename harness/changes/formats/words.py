@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from harness.changes.model import CaseChange, Changes, CostChange
+from harness.report.assessment.words import caveats
 from harness.report.terminal import plural
 
 _MAX_PHRASE = 400
@@ -46,11 +47,7 @@ def summary(changes: Changes) -> str:
         sentences.append(f"{', '.join(others)}.")
     if changes.unproven:
         sentences.append(f"{changes.unproven:,} without a fresh recording, whose behaviour today is unknown.")
-    if changes.scripted:
-        sentences.append(f"{changes.scripted:,} scripted (a script tests the wiring, not the skill).")
-    if changes.exempt:
-        sentences.append(f"{changes.exempt:,} exempt, and not recorded.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *caveats(changes.scripted, changes.exempt)])
 
 
 def _label(case_id: str) -> str:

@@ -56,13 +56,17 @@ def summary(assessment: Assessment) -> str:
     sentences = [
         f"{plural(len(assessment.cases), 'case')}: {counts}." if counts else "No case was judged, so nothing is proven."
     ]
-    if assessment.scripted:
-        sentences.append(f"{assessment.scripted:,} scripted (a script tests the wiring, not the skill).")
-    if assessment.exempt:
-        sentences.append(f"{len(assessment.exempt):,} exempt, and not recorded.")
+    sentences += caveats(assessment.scripted, len(assessment.exempt))
     if assessment.strays:
         sentences.append(f"{plural(len(assessment.strays), 'stray file')}.")
     return " ".join(sentences)
+
+
+def caveats(scripted: int, exempt: int) -> Iterator[str]:
+    if scripted:
+        yield f"{scripted:,} scripted (a script tests the wiring, not the skill)."
+    if exempt:
+        yield f"{exempt:,} exempt, and not recorded."
 
 
 def _call(breach: Breach, case: CaseResult) -> str:
