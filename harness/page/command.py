@@ -17,6 +17,8 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verdicts.assessor import Assessor
 from harness.verdicts.model import Assessment
 
+MAX_CALLS_AT_LOAD = 1_000
+
 
 def write_report(root: Path, output: Path, names: Sequence[str] | None = None) -> str:
     """Gives the summary of the verdicts."""
@@ -48,6 +50,7 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
         assessment=assessment,
         counts={verdict: counts[verdict] for verdict in WORST_FIRST if counts[verdict]},
         contracts=all_contracts(),
+        is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
         states=STATES,
         scores=stored_scores(assessor.toolkit.root, {c.key for c in assessor.toolkit.select(names)} if names else None),
         rows=rows,

@@ -193,6 +193,18 @@ def test_a_long_run_keeps_its_violating_call(kit, visit):
     assert page.locator(".timeline > .quiet").all_inner_texts() == ["10 calls left out", "8 calls left out"]
 
 
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, scripts):
+    monkeypatch.setattr("harness.page.command.MAX_CALLS_AT_LOAD", 0)
+    text = "</noscript><img src=x> &amp;"
+    kit.skill("quiet")
+    store(kit, "quiet", run_with(tape={"calls": (ToolCall("1.1", "the skill", "Bash", text),)}))
+    page = visit(kit.root, java_script_enabled=scripts)
+    assert page.locator(".timeline").count() == (not scripts)
+    page.locator(".case > summary").press("Enter")
+    assert page.locator(".timeline code").inner_text() == text
+
+
 def test_two_hundred_skills(kit, visit):
     for number in range(200):
         kit.skill(f"skill-{number:03}")

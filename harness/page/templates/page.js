@@ -41,6 +41,10 @@ function setTheme(isDark) {
   theme.setAttribute("aria-pressed", isDark);
 }
 
+for (const deferred of all(".case noscript")) {
+  const build = () => (deferred.outerHTML = deferred.textContent);
+  deferred.closest(".case").addEventListener("toggle", build, { once: true });
+}
 filter.addEventListener("input", applyFilters);
 for (const button of verdictButtons) {
   button.addEventListener("click", () => {
