@@ -13,8 +13,9 @@ from harness.toolkit.model import Toolkit
 
 _COMPARED = (
     *("classes", "assign", "exempt", "record"),
-    *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline"),
+    *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules"),
 )
+_STRICTEST_FIRST = ("error", "warning", "notice", "off")
 
 
 def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
@@ -30,6 +31,9 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
     for program, verbs in was.programs.items():
         if dropped := [f"{program} {verb}" for verb in verbs if verb not in now.programs.get(program, ())]:
             yield f"no longer lists {', '.join(dropped)} under programs"
+    for rule, level in now.rules.items():
+        if _STRICTEST_FIRST.index(level) > _STRICTEST_FIRST.index(was.rules.get(rule, "error")):
+            yield f"now sets the rule {rule} of `check` to {level}"
     if gained := _accepted(after) - _accepted(before):
         rules = ", ".join(sorted({rule for _, rule in gained}))
         yield f"has a baseline that accepts {plural(gained.total(), 'more finding')} of `check` ({rules})"
