@@ -1,14 +1,14 @@
 """Puts together what the judge is asked in each mode."""
 
 import re
-from functools import cache, cached_property
+from functools import cached_property
 
 from harness.evidence.effects import stored_name
 from harness.grading.collisions import jaccard
 from harness.grading.items import Unassessable, description_of, field_of
 from harness.grading.judging.bands import BANDS
-from harness.grading.judging.exhibits import context_of, description_exhibit
-from harness.grading.judging.model import NOBODY, NOT_ASSESSED, Assignment, Exhibit, Mode, Question, digest
+from harness.grading.judging.exhibits import Contexts, description_exhibit
+from harness.grading.judging.model import NOBODY, NOT_ASSESSED, Assignment, Mode, Question, digest
 from harness.grading.sources.catalog import Catalog
 from harness.grading.sources.triggers import Triggers
 from harness.toolkit.graph import Graph
@@ -31,7 +31,6 @@ class Assignments:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.toolkit = graph.toolkit
-        self._context = cache(self._find_context)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -66,14 +65,14 @@ class Assignments:
             questions += _numbered(f"case{number}", group, lines)
         questions += _numbered("protocol", "Protocol compliance", protocol)
         verdicts = ("PASS", "PARTIAL", "FAIL", NOT_ASSESSED)
-        return Assignment(component, "spec", self._context(component), questions, verdicts, background)
+        return Assignment(component, "spec", self._contexts.of(component), questions, verdicts, background)
 
     def _category(self, component: Component) -> Assignment:
         category = self.catalog.category(component)
         questions = _numbered("metric", "Rubric", category.metrics)
         verdicts = ("PASS", "WARN", "FAIL", NOT_ASSESSED)
         background = {"Rubric": category.text}
-        return Assignment(component, "category", self._context(component), questions, verdicts, background)
+        return Assignment(component, "category", self._contexts.of(component), questions, verdicts, background)
 
     def _triggers(self, component: Component) -> Assignment:
         """The ids and their order come from the prompts alone, so they give away nothing of what is expected."""
@@ -88,12 +87,13 @@ class Assignments:
         own = _words(component)
         others = [other for other in field_of(self.toolkit, component) if other is not component]
         nearest = sorted(others, key=lambda other: (-jaccard(own, _words(other)), other.key))[:NEAREST_SIBLINGS]
-        exhibits = [*self._context(component), *map(description_exhibit, nearest)]
+        exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
         questions = [Question(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})
 
-    def _find_context(self, component: Component) -> list[Exhibit]:
-        return context_of(self._graph, component, self.catalog.folder)
+    @cached_property
+    def _contexts(self) -> Contexts:
+        return Contexts(self._graph, self.catalog.folder)
 
 
 def prompt_id(prompt: str) -> str:

@@ -1,6 +1,8 @@
 """Reads stored judgements, for free. These fields are the JSON that `judge` prints."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -87,7 +89,7 @@ def result_of(assignments: Assignments, assignment: Assignment, judgement: Judge
         return _with_votes(result, assignments, assignment.component, judgement)
     questions = {question.id: question for question in assignment.questions}
     lines = tuple(Line(*questions[a.id], a.verdict, a.reason, a.citation, a.fix) for a in judgement.answers)
-    groups = {line.group: worst(other.verdict for other in lines if other.group == line.group) for line in lines}
+    groups = {group: worst(line.verdict for line in found) for group, found in groupby(lines, attrgetter("group"))}
     verdict = worst(groups.values())
     return replace(result, verdict="WARNINGS" if verdict == "WARN" else verdict, groups=groups, lines=lines)
 

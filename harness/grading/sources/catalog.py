@@ -36,7 +36,7 @@ class _File(Struct, frozen=True):
 class Catalog:
     def __init__(self, toolkit: Toolkit) -> None:
         self._tree = toolkit.tree
-        self._parsed = cache(parse_spec)
+        self._spec, self._category = cache(parse_spec), cache(parse_category)
         self.folder = _folder(toolkit)
         path = join(self.folder, "catalog.yaml")
         self.path = path if self._tree.is_file(path) else None
@@ -68,14 +68,14 @@ class Catalog:
             raise Unassessable(f"it has no spec in {self.folder}/{component.kind}s/")
         if not self._tree.is_file(path):
             raise Unassessable(f"its spec {path} is missing")
-        return self._parsed(self._tree.document(path))
+        return self._spec(self._tree.document(path))
 
     def category(self, component: Component) -> Category:
         entry = self.entry(component)
         if not entry or not entry.category:
             raise Unassessable(f"it has no {'`category`' if entry else 'entry'} in {self.folder}/catalog.yaml")
         rubric = self._tree.document(join(self.folder, "quality-rubric.md"))
-        return parse_category(rubric, component.kind, entry.category)
+        return self._category(rubric, component.kind, entry.category)
 
     @cached_property
     def _specs_by_name(self) -> dict[tuple[str, str], str]:
