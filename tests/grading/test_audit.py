@@ -29,6 +29,7 @@ def test_the_disk_is_the_covered_set(kit, harness):
     assert (report["catalog"]["missing"], report["catalog"]["gone"]) == (["extra", "agent.helper"], ["old"])
     assert [gap["item"] for gap in report["gaps"]] == ["wash", "extra", "agent.helper", "tidy"]
     assert report["gaps"][0]["gaps"][0] == "its spec studio-tests/lost.md is missing"
+    assert [row["static"] for row in (*report["skills"], *report["agents"])] == [*["NON-COMPLIANT"] * 3, None]
     assert "PASS (says the catalog)" in harness("audit").out
     assert sorted(kit.root.rglob("*")) == files
 

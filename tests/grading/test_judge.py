@@ -275,6 +275,13 @@ def test_bad_input_is_not_assessed_and_costs_nothing(kit, judge, model, files, m
     assert not any("tidy/SKILL.md" in request.text for request in model.requests)
 
 
+def test_a_metric_on_the_static_checks_gets_their_result(kit, judge, model):
+    kit.write({"studio-tests/quality-rubric.md": RUBRIC.replace("Asks first", "Passes the static checks")})
+    judge("--mode", "category")
+    rubric = data_of(model.requests[0])["background"]["Rubric"]
+    assert "Exceptions: none yet" in rubric and "NON-COMPLIANT" in rubric and "studio-fields" in rubric
+
+
 def test_a_long_spec_takes_several_requests(kit, judge, model):
     kit.write({"studio-tests/skills/tidy.md": SPEC + "".join(f"- [ ] Rule {n}\n" for n in range(100))})
     code, results = judge()

@@ -77,7 +77,7 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Cover
     toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
     catalog, components = assignments.catalog, graded(toolkit, names)
     has_specs = toolkit.tree.is_folder(catalog.folder)
-    static = _static_verdicts(assessor, names) if has_specs else {}
+    static = assignments.static_verdicts if has_specs else {}
     exempt = assessor.exempt()
     rows = [
         Row(
@@ -91,7 +91,7 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Cover
             spec=_spec(catalog, component),
             triggers=_triggers(assignments, component),
             catalog=catalog.entry(component),
-            static=static.get(component.key),
+            static=static[component.key].verdict.value if component.key in static else None,
             judgements=_judgements(assignments, component),
         )
         for component in components
@@ -102,10 +102,6 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Cover
         gone = [] if names else catalog.gone(components)
         compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
     return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
-
-
-def _static_verdicts(assessor: Assessor, names: Sequence[str] | None) -> dict[str, str]:
-    return {}
 
 
 def _case(assessor: Assessor, case: Case) -> CaseCoverage:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from harness.evidence.effects import stored_name
 from harness.grading.collisions import jaccard
@@ -13,6 +14,9 @@ from harness.grading.sources.catalog import Catalog
 from harness.grading.sources.triggers import Triggers
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
+
+if TYPE_CHECKING:
+    from harness.rules.findings import SkillVerdict
 
 VOTES = 3
 NEAREST_SIBLINGS = 5
@@ -39,6 +43,13 @@ class Assignments:
     @cached_property
     def triggers(self) -> Triggers:
         return Triggers(self.toolkit)
+
+    @cached_property
+    def static_verdicts(self) -> dict[str, "SkillVerdict"]:
+        """Those of `check --preset studio`, by key."""
+        from harness.rules.engine import studio_verdicts
+
+        return {found.skill: found for found in studio_verdicts(self.toolkit)}
 
     def of(self, component: Component, mode: Mode) -> Assignment:
         """Raises Unassessable if there is nothing to ask."""
@@ -72,6 +83,11 @@ class Assignments:
         questions = _numbered("metric", "Rubric", category.metrics)
         verdicts = ("PASS", "WARN", "FAIL", NOT_ASSESSED)
         background = {"Rubric": category.text}
+        # A metric that asks for the static checks gets their result, and no guess at it.
+        if component.kind == "skill" and any("static" in metric.lower() for metric in category.metrics):
+            static = self.static_verdicts[component.key]
+            broken = ", ".join(static.rules) or "none"
+            background["Rubric"] += f"\n\nThe static checks were run: {static.verdict.value}. Not met: {broken}."
         return Assignment(component, "category", self._contexts.of(component), questions, verdicts, background)
 
     def _triggers(self, component: Component) -> Assignment:
