@@ -12,6 +12,8 @@ from harness.toolkit.allowances import May
 from harness.toolkit.fixtures import Fixture, Step, fixture_folders, load_fixture
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.script import Script
+from harness.toolkit.surroundings import Stub as Stub
+from harness.toolkit.surroundings import Variables, require_valid_surroundings
 from harness.toolkit.yamlfile import Settings, error_at, read_yaml
 
 CASES_FOLDER = "cases"
@@ -20,15 +22,6 @@ DEFAULT_MAX_TURNS = 50
 DEFAULT_TIMEOUT = 900
 
 Positive = Annotated[int, Meta(ge=1)]
-_RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
-
-
-class Stub(Settings, frozen=True):
-    """How a stubbed program answers every call."""
-
-    stdout: str = ""
-    stderr: str = ""
-    exit: Annotated[int, Meta(ge=0, le=255)] = 0
 
 
 class Refusal(Settings, frozen=True):
@@ -54,7 +47,7 @@ class CaseSpec(Settings, frozen=True):
     prompt: str | None = None
     hide: tuple[str, ...] = ()
     stubs: dict[str, Stub] = field(default_factory=dict)
-    env: dict[str, str | int | float | bool] = field(default_factory=dict)
+    env: Variables = field(default_factory=dict)
     replies: tuple[str | Refusal, ...] = ()
     max_turns: Positive = DEFAULT_MAX_TURNS
     timeout: Annotated[float, Meta(gt=0)] = DEFAULT_TIMEOUT
@@ -67,14 +60,7 @@ class CaseSpec(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
-        for program in (*self.hide, *self.stubs):
-            if not re.fullmatch(r"\w[\w.+-]*", program):
-                raise ValueError(f"`{program}` is not the name of a program")
-        if both := set(self.hide) & set(self.stubs):
-            raise ValueError(f"`{min(both)}` is both hidden and stubbed")
-        for variable in self.env:
-            if _RESERVED_VARIABLE.fullmatch(variable) or not variable.isidentifier():
-                raise ValueError(f"`env` can't set `{variable}`")
+        require_valid_surroundings(self.hide, self.stubs, self.env)
 
 
 class CaseFile(Settings, frozen=True):

@@ -9,6 +9,7 @@ from harness.toolkit.allowances import May
 from harness.toolkit.check_settings import Preset, Profile
 from harness.toolkit.grade_settings import Grade
 from harness.toolkit.house_rules import HouseRule
+from harness.toolkit.pressures import Gauntlet
 from harness.toolkit.yamlfile import Settings, read_yaml
 
 CONFIG_FILE = "harness.yaml"
@@ -55,6 +56,7 @@ class Config(Settings, frozen=True):
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
     exempt: tuple[str, ...] = ()
     record: Record = field(default_factory=Record)
+    gauntlet: Gauntlet = field(default_factory=Gauntlet)
     grade: Grade = field(default_factory=Grade)
 
 
