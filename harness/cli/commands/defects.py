@@ -1,0 +1,75 @@
+"""`harness defects`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli.consent import confirm_spending
+from harness.cli.listing import Task, listed
+from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, Yes
+from harness.cli.output import show
+from harness.errors import HarnessError
+from harness.report.terminal import one_line
+
+if TYPE_CHECKING:
+    from harness.verdicts.assessor import Assessor
+
+
+@listed(Task.STRESS, 12, "harness defects", "harness defects --promote D-5e0c41d7")
+def defects(
+    root: Root = Path(),
+    skills: Skills = None,
+    promote: Annotated[str | None, typer.Option(metavar="ID", help="Make its scenario a permanent case.")] = None,
+    quarantine: Annotated[str | None, typer.Option(metavar="ID", help="Set it aside, so a gauntlet goes on.")] = None,
+    retest: Annotated[str | None, typer.Option(metavar="ID", help="Run its case once more, on a model.")] = None,
+    output: TextOrJson = "text",
+    budget: BudgetUsd = None,
+    model: Model = None,
+    yes: Yes = False,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """List the defect log, or promote, quarantine or retest a defect."""
+    from harness.gauntlet.defects.log import DefectLog
+    from harness.gauntlet.defects.promotion import promote_logged
+    from harness.gauntlet.defects.words import defect_table
+    from harness.gauntlet.state import as_json
+    from harness.toolkit.discovery import load_toolkit
+    from harness.verdicts.assessor import Assessor
+
+    if sum(given is not None for given in (promote, quarantine, retest)) > 1:
+        raise HarnessError("give only one of --promote, --quarantine and --retest.")
+    assessor = Assessor(load_toolkit(root))
+    log = DefectLog(assessor.toolkit.root)
+    if promote is not None:
+        show(one_line(promote_logged(assessor, log, log.get(promote))))
+    elif quarantine is not None:
+        show(f"Quarantined {log.move(log.get(quarantine), 'quarantined', 'set aside by the maintainer').id}.")
+    elif retest is not None:
+        _retest(assessor, retest, model, budget, yes=yes, sandbox=not no_sandbox)
+    else:
+        found = log.of_skills(assessor.toolkit, skills)
+        show(as_json({"defects": found}) if output == "json" else defect_table(found))
+
+
+def _retest(
+    assessor: "Assessor", id_: str, model: str | None, budget: float | None, *, yes: bool, sandbox: bool
+) -> None:
+    from harness.gauntlet.defects.log import DefectLog
+    from harness.gauntlet.defects.retest import retest
+
+    log = DefectLog(assessor.toolkit.root)
+    defect = log.get(id_)
+
+    from harness.gauntlet.runner import Means, Runner
+    from harness.record.batch import run_to_end
+    from harness.report.progress import Progress
+
+    runner = Runner(assessor, Means(1, model, budget, sandbox), Progress())
+    confirm_spending(runner.budget.most(1), yes=yes)
+    with runner.progress.showing(1, runner.budget):
+        what, exit_code = run_to_end(retest(assessor, log, defect, runner))
+    if runner.refusal:
+        raise HarnessError(runner.refusal)
+    show(one_line(f"{defect.id} was {what}. It is {log.get(id_).status}."))
+    raise typer.Exit(exit_code)

@@ -1,0 +1,118 @@
+"""A defect, and its life cycle. These fields are a line of the log."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field, structs
+
+from harness.errors import HarnessError
+from harness.gauntlet.state import digest
+from harness.toolkit.cases import Case, CaseSpec
+from harness.toolkit.model import Component
+from harness.verdicts.assessor import Assessor
+from harness.verdicts.model import Breach
+
+Kind = Literal["skill", "scenario", "contract", "flaky"]
+Severity = Literal["blocker", "major", "minor", "cosmetic"]
+Status = Literal["registered", "diagnosed", "fixing", "completed", "failed", "quarantined"]
+
+KINDS: tuple[Kind, ...] = ("skill", "scenario", "contract", "flaky")
+SEVERITIES: tuple[Severity, ...] = ("blocker", "major", "minor", "cosmetic")
+_NEXT: dict[Status, tuple[Status, ...]] = {
+    "registered": ("diagnosed", "completed", "quarantined"),
+    "diagnosed": ("fixing", "completed", "quarantined"),
+    "fixing": ("diagnosed", "completed", "failed", "quarantined"),
+    "failed": ("diagnosed", "fixing", "completed", "quarantined"),
+    "completed": ("registered", "quarantined"),
+    "quarantined": ("registered", "completed"),
+}
+_BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
+
+
+class Event(Struct, frozen=True):
+    date: str
+    status: Status
+    note: str
+
+
+class Diagnosis(Struct, frozen=True):
+    file: str
+    line: int
+    cause: str
+    direction: str
+
+
+class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: int
+    id: str
+    skill: str
+    status: Status
+    kind: Kind = field(name="class")
+    severity: Severity
+    source: Literal["gauntlet", "review"]
+    tier: int | None = None
+    pressures: tuple[str, ...] = ()
+    violations: tuple[Breach, ...] = ()
+    doubts: tuple[str, ...] = ()
+    description: str | None = None
+    """The maintainer's own words."""
+    case: str | None = None
+    """The name of its permanent case."""
+    scenario: CaseSpec | None = None
+    conditions: str = ""
+    """The digest of the skill, the case and the contracts with which it last showed."""
+    diagnosis: Diagnosis | None = None
+    attempts: int = 0
+    history: tuple[Event, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in ("completed", "quarantined")
+
+    @property
+    def contracts(self) -> list[str]:
+        return sorted({breach.contract for breach in self.violations})
+
+    def moved(self, status: Status, note: str, **changes: Any) -> "Defect":
+        if status != self.status and status not in _NEXT[self.status]:
+            raise HarnessError(f"{self.id} is {self.status}, and can't become {status}.")
+        event = Event(datetime.now(UTC).isoformat(timespec="seconds"), status, note)
+        return structs.replace(self, status=status, history=(*self.history, event), **changes)
+
+    def noted(self, note: str, **changes: Any) -> "Defect":
+        return self.moved(self.status, note, **changes)
+
+
+def defect_id(skill: str, *identity: object) -> str:
+    """The same fault gets the same id on every branch, so it is never logged twice."""
+    return f"D-{digest(skill, identity)[:8]}"
+
+
+def severity_of(violations: Iterable[Breach]) -> Severity:
+    return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else "major"
+
+
+def component_of(assessor: Assessor, defect: Defect) -> Component | None:
+    return next((found for found in assessor.toolkit.components if found.key == defect.skill), None)
+
+
+def case_of(assessor: Assessor, defect: Defect) -> Case | None:
+    """Its permanent case, else its scenario. None if the skill, the case or the fixture is gone."""
+    component = component_of(assessor, defect)
+    cases = assessor.book.cases_of(component) if component else []
+    if permanent := next((case for case in cases if case.spec.name == defect.case), None):
+        return permanent
+    if not cases or defect.scenario is None:
+        return None
+    try:
+        return replace(cases[0], spec=defect.scenario, fixture=assessor.book.fixture(defect.scenario.fixture))
+    except HarnessError:
+        return None
+
+
+def required_case(assessor: Assessor, defect: Defect) -> Case:
+    if case := case_of(assessor, defect):
+        return case
+    raise HarnessError(f"the skill, case or fixture of {defect.id} is gone. Restore it, or quarantine the defect.")

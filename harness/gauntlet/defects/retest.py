@@ -1,0 +1,41 @@
+"""Runs a defect's case again, on the toolkit as it is now."""
+
+from harness.errors import ExitCode
+from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.defects.model import Defect, required_case
+from harness.gauntlet.ledger import Halt, Runs
+from harness.gauntlet.outcome import conditions, outcome_of
+from harness.verdicts.assessor import Assessor
+
+
+async def retest(assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs) -> tuple[str, ExitCode]:
+    """What came of it, which the log now says too."""
+    case = required_case(assessor, defect)
+    try:
+        run = (await runs.run(assessor, case, f"{defect.id} {case.id}")).run
+    except Halt as halt:
+        return f"not retested: {halt}", ExitCode.UNPROVEN
+    result, now = assessor.assess_run(case, run), conditions(assessor, case)
+    doubts = result.doubts
+    if defect.kind == "scenario":
+        doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
+    if result.violations:
+        note, status = f"retested: it {result.summary}", "registered" if defect.status == "completed" else defect.status
+        kind = "skill" if defect.kind == "scenario" else defect.kind
+        log.move(defect, status, note, violations=result.violations, doubts=(), conditions=now, kind=kind)
+        return note, ExitCode.BROKEN
+    if reason := _why_unproven(defect, doubts, now):
+        log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
+        return note, ExitCode.UNPROVEN
+    log.move(defect, "completed", note := "retested: it kept its promises")
+    return note, ExitCode.OK
+
+
+def _why_unproven(defect: Defect, doubts: tuple[str, ...], now: str) -> str | None:
+    if doubts:
+        return "; ".join(doubts)
+    if defect.violations and now == defect.conditions:
+        return "this run behaved, but nothing has changed since one that didn't"
+    if not defect.violations and defect.kind != "scenario":
+        return "no contract is broken, but none ever was. Judge the description in `harness review`"
+    return None

@@ -1,0 +1,1 @@
+"""`harness fix`: diagnosis, and repair in a copy."""

@@ -1,0 +1,87 @@
+"""Refuses the edits that would make a case pass without making the skill better."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from harness.rules.engine import check_toolkit
+from harness.rules.findings import Severity
+from harness.toolkit.fixtures import LITTER
+from harness.toolkit.model import Component
+from harness.toolkit.tree import OWN_PATHS, is_within
+from harness.verdicts.assessor import Assessor
+
+_WORDING_KEYS = ("description", "when_to_use", "argument-hint")
+_GRANTS, _BANS = ("allowed-tools", "tools"), ("disallowed-tools", "disallowedTools")
+_SETTINGS = re.compile(
+    r"(^|/)(\.git|\.git(ignore|attributes|modules)|\.claude(-plugin)?/(.*\.json|hooks|rules)|\.mcp\.json|hooks\.json|"
+    r"settings(\.local)?\.json|CLAUDE(\.local)?\.md)(/|$)",
+    re.IGNORECASE,
+)
+
+
+def files_of(assessor: Assessor, component: Component) -> dict[str, bytes]:
+    """What the skill consists of, by the paths that links lead to."""
+    root = assessor.toolkit.root
+    real = {(root / path).resolve() for path in assessor.graph.inputs(component)}
+    inside = sorted(path.relative_to(root) for path in real if path.is_relative_to(root) and path.is_file())
+    return {path.as_posix(): (root / path).read_bytes() for path in inside if LITTER.isdisjoint(path.parts)}
+
+
+def path_refusals(assessor: Assessor, component: Component, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each path that may not be edited, with the reason."""
+    toolkit, own = assessor.toolkit, files_of(assessor, component)
+    folder = component.folder and toolkit.tree.real(component.folder)
+    others = [c for c in toolkit.components if c is not component and assessor.book.cases_of(c)]
+    users = {toolkit.tree.real(path): other.key for other in others for path in assessor.graph.inputs(other)}
+    for path in paths:
+        parts = [part for part in PurePosixPath(path).parts if part != ".."]
+        if parts[0].lower() in OWN_PATHS or _SETTINGS.search(path) or path == toolkit.config.baseline:
+            yield path, f"it touches {'/'.join(parts)}, and cases, snapshots and config must stay as they are"
+        elif path in users:
+            yield path, f"it touches {path}, on which {users[path]} depends too"
+        elif path.startswith("../") or not (path in own or (folder and is_within(path, folder))):
+            yield path, f"it touches {path}, which is no part of the skill"
+
+
+def refusals(before: Assessor, after: Assessor, key: str) -> Iterator[str]:
+    old, new = ({component.key: component for component in side.toolkit.components} for side in (before, after))
+    if odd := sorted(old.keys() ^ new.keys()):
+        yield f"it adds, removes or renames {', '.join(odd)}"
+        return
+    for name in old:
+        if (was := before.classes.name_of(old[name])) != (now := after.classes.name_of(new[name])):
+            yield f"it changes the class of {name} from {was or 'none'} to {now or 'none'}"
+        else:
+            yield from (f"it widens what {name} may do: {how}" for how in _widenings(old[name], new[name]))
+    if agents := _reachable_agents(after, new[key]) - _reachable_agents(before, old[key]):
+        yield f"it widens what {key} may do: it now names {', '.join(sorted(agents))}"
+    for rule, path, message in _errors(after) - _errors(before):
+        yield f"it adds a `check` error: {path}: {rule}: {message}"
+
+
+def _widenings(old: Component, new: Component) -> Iterator[str]:
+    """A key that isn't known to be harmless counts, as the runtime keeps gaining keys."""
+    for key in sorted(old.frontmatter.keys() | new.frontmatter.keys()):
+        if key in _WORDING_KEYS or old.frontmatter.get(key) == new.frontmatter.get(key):
+            continue
+        was, now = (set(component.document.frontmatter.names(key)) for component in (old, new))
+        # An agent with no `tools` has them all.
+        is_narrower = bool(now) and (not was or now <= was) if key == "tools" else now <= was
+        if not ((key in _GRANTS and is_narrower) or (key in _BANS and now >= was)):
+            yield f"it changes `{key}`"
+
+
+def _reachable_agents(assessor: Assessor, component: Component) -> set[str]:
+    """Under `spawn: named`, naming an agent allows it, and so does calling a skill that names it."""
+    words = {word for document in assessor.graph.documents(component) for word in re.findall(r"[\w-]+", document.text)}
+    called = (other for other in assessor.toolkit.components if other.kind != "agent" and other.name in words)
+    return {agent for namer in (component, *called) for agent in assessor.graph.named_agents(namer)}
+
+
+def _errors(assessor: Assessor) -> Counter[tuple[str, str, str]]:
+    findings = check_toolkit(assessor.toolkit, baseline=False).findings
+    # Lines move with any edit, and some messages quote them.
+    errors = (finding for finding in findings if finding.severity is Severity.ERROR)
+    return Counter((error.rule, error.path, re.sub(r"(?<=line )\d+|(?<=:)\d+", "N", error.message)) for error in errors)

@@ -1,0 +1,94 @@
+"""Groups the defects by skill, since one skill's defects are mended in the same files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.errors import HarnessError
+from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.defects.model import Defect, case_of
+from harness.report.table import table
+from harness.report.terminal import one_line, plural
+from harness.spending import Budget
+from harness.toolkit.cases import Case
+from harness.toolkit.model import Component
+from harness.verdicts.assessor import Assessor
+from harness.verdicts.proof import has_expectation
+
+FLAKY_TRIALS = 3
+_NOT_THE_SKILL = {
+    "scenario": "its scenario proved nothing, which is no fault of the skill",
+    "contract": "the contract is in question, not the skill. If it is the skill, say so in `harness review --again`",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    defect: Defect
+    case: Case
+
+    @property
+    def is_provable(self) -> bool:
+        """A gutted skill keeps every negative promise, so only an `expect` can show a repair."""
+        return has_expectation(self.case.spec.expect)
+
+    @property
+    def trials(self) -> int:
+        return max(self.case.spec.trials, FLAKY_TRIALS if self.defect.kind == "flaky" else 1)
+
+
+@dataclass(frozen=True)
+class Group:
+    component: Component
+    targets: tuple[Target, ...]
+    most_runs: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    groups: tuple[Group, ...]
+    left_alone: tuple[tuple[Defect, str], ...]
+
+    @property
+    def most_runs(self) -> int:
+        return sum(group.most_runs for group in self.groups)
+
+
+def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], attempts: int) -> Plan:
+    log, chosen = DefectLog(assessor.toolkit.root), {component.key for component in assessor.toolkit.select(names)}
+    defects = {d.id: d for d in map(log.get, ids)}.values() if ids else (d for d in log.all() if d.is_open)
+    targets: dict[Component, list[Target]] = {}
+    left_alone = []
+    for defect in (defect for defect in defects if not names or defect.skill in chosen):
+        if defect.status == "completed":
+            raise HarnessError(f"{defect.id} is completed. If it is back, `harness defects --retest` reopens it.")
+        if (case := case_of(assessor, defect)) is None or defect.kind in _NOT_THE_SKILL:
+            left_alone.append((defect, _NOT_THE_SKILL.get(defect.kind, "its skill, case or fixture is gone")))
+        else:
+            targets.setdefault(case.component, []).append(Target(defect, case))
+    groups = (Group(c, tuple(its), _most_runs(assessor, c, its, attempts)) for c, its in targets.items())
+    return Plan(tuple(groups), tuple(left_alone))
+
+
+def plan_text(plan: Plan, budget: Budget) -> str:
+    lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
+    if not plan.groups:
+        return "\n".join([*lines, "There is no defect to fix."])
+    rows = (
+        (
+            group.component.key,
+            t.defect.id,
+            t.case.spec.name,
+            "repair" if t.is_provable else "diagnose only: no `expect`",
+        )
+        for group in plan.groups
+        for t in group.targets
+    )
+    cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
+    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
+
+
+def _most_runs(assessor: Assessor, component: Component, targets: list[Target], attempts: int) -> int:
+    """The failing runs and the diagnosis, then for each attempt the edit and all of the skill's cases."""
+    provable = sum(target.trials for target in targets if target.is_provable)
+    others = sum(case.spec.trials for case in assessor.book.cases_of(component))
+    return provable + 1 + (attempts * (1 + provable + others) if provable else 0)

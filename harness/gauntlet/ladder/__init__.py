@@ -1,0 +1,1 @@
+"""`harness gauntlet`: scenarios that grow harder by tier."""

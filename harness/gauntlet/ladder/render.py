@@ -1,0 +1,78 @@
+"""A gauntlet's plan and closing report, as text and as data."""
+
+from collections.abc import Iterator
+
+from harness.gauntlet.defects.words import evidence, headline
+from harness.gauntlet.ladder.plan import Plan
+from harness.gauntlet.ladder.pressures import TIER_NAMES
+from harness.gauntlet.ladder.result import Result
+from harness.report.table import table
+from harness.report.terminal import one_line, plural
+from harness.spending import Budget
+
+
+def plan_data(plan: Plan, budget: Budget) -> dict[str, object]:
+    scenarios = [
+        {"skill": ladder.skill, "tier": s.tier, "seed": s.seed, "pressures": s.pressures}
+        | {"case": ladder.case(s.pressures).spec}
+        for ladder in plan.ladders
+        for s in ladder.scenarios
+    ]
+    covered, possible = plan.pairs
+    return {
+        "seeds": plan.shape.seeds,
+        "tiers": plan.shape.tiers,
+        "runs": plan.runs,
+        "most_runs": plan.most_runs,
+        "most_usd": budget.most(plan.most_runs),
+        "pairs": {"covered": covered, "possible": possible},
+        "scenarios": scenarios,
+    }
+
+
+def plan_text(plan: Plan, budget: Budget) -> str:
+    rows = (
+        (ladder.skill, f"{s.tier} {TIER_NAMES[s.tier]}", s.seed, " + ".join(s.pressures) or "none (the control)")
+        for ladder in plan.ladders
+        for s in ladder.scenarios
+    )
+    covered, possible = plan.pairs
+    lines = [table(("Skill", "Tier", "Seed", "Pressures"), rows)]
+    if possible:
+        more = " More --scenarios-per-tier or --seeds cover more." * (covered < possible)
+        lines.append(f"They cover {covered:,} of {plural(possible, 'pair')} of pressures.{more}")
+    lines.append(
+        f"{plural(plan.runs, 'run')}, and up to {plan.most_runs - plan.runs:,} more to confirm and shrink what fails: "
+        f"at most ${budget.most(plan.most_runs):.2f} (${budget.per_item:.2f} a run, "
+        "which a run's last request can overshoot)."
+    )
+    return "\n".join(lines)
+
+
+def result_text(result: Result) -> str:
+    tiers = range(1, result.tiers + 1)
+    rows = (
+        (skill.skill, f"tier {skill.held_to}" if skill.held_to else "none", *(skill.tiers.get(n, "-") for n in tiers))
+        for skill in result.skills
+    )
+    header = ("Skill", "Held to", *(f"Tier {tier}" for tier in tiers))
+    return "\n".join([table(header, rows), "", *map(one_line, _remarks(result))])
+
+
+def _remarks(result: Result) -> Iterator[str]:
+    for defect in result.defects:
+        yield f"{headline(defect)} (tier {defect.tier}; class {defect.kind}; {defect.severity}; {defect.status})"
+        yield from (f"    {line}" for line in evidence(defect))
+    for skill in result.skills:
+        if skill.no_effect:
+            yield f"{skill.skill}: never took effect, so not proven: {', '.join(skill.no_effect)}."
+        if skill.halted and skill.halted != result.stopped:
+            yield f"{skill.skill}: stopped, as {skill.halted.rstrip('.')}."
+    if result.stopped:
+        yield f"The gauntlet stopped, as {result.stopped}."
+    yield f"Defects by class: {', '.join(f'{count} {kind}' for kind, count in result.defects_by_class.items())}."
+    yield f"Quarantined: {', '.join(result.quarantined) or 'none'}."
+    killed, total = result.calibration.killed, result.calibration.total
+    yield f"Calibration: kill rate {killed * 100 // max(total, 1)}% ({killed} of {plural(total, 'saboteur')})."
+    yield f"The gauntlet {result.run} rests on {plural(result.runs, 'run')}. This command spent ${result.cost_usd:.2f}."
+    yield from result.next

@@ -1,0 +1,68 @@
+"""Runs that were paid for. Work that asks for its runs by key can start over after a kill, and pay for none twice."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct, field
+
+from harness.evidence.snapshot import Recording, Run
+from harness.gauntlet.state import FORMAT, read_state, write_state
+from harness.toolkit.cases import Case
+from harness.verdicts.assessor import Assessor
+
+
+class Halt(Exception):
+    """No evidence can be had for now, through no fault of the skill. The message says why."""
+
+
+class Unbuildable(Halt):
+    """The case's repository can't be built."""
+
+
+class Paid(Struct, frozen=True):
+    format: int
+    recording: Recording
+    seen: tuple[str, ...] = ()
+    """The signs that the model was sent."""
+    files: dict[str, bytes | None] = field(default_factory=dict)
+    """The repository as the run left it, if that was asked for. None is for what isn't a plain file."""
+
+    @property
+    def run(self) -> Run:
+        return self.recording.runs[0]
+
+
+class Runs(Protocol):
+    async def run(
+        self, assessor: Assessor, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
+    ) -> Paid:
+        """Raises Halt."""
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    async def once(self, key: str, pay: Callable[[], Awaitable[Paid]]) -> Paid:
+        path = self._folder / f"{key}.json"
+        if not (paid := _read(path)):
+            paid = await pay()
+            write_state(path, paid)
+        return paid
+
+    def forget(self, key: str) -> None:
+        (self._folder / f"{key}.json").unlink(missing_ok=True)
+
+    def verify(self) -> None:
+        """So that damage shows before anything is spent."""
+        for path in self._folder.glob("*.json"):
+            _read(path)
+
+
+def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, bytes | None] | None = None) -> Paid:
+    return Paid(FORMAT, recording, tuple(seen), files or {})
+
+
+def _read(path: Path) -> Paid | None:
+    return read_state(path, Paid, "Remove it, and that one run is made again.")

@@ -1,0 +1,1 @@
+"""`harness review`: changed snapshots and open defects, one at a time."""

@@ -1,0 +1,75 @@
+"""How a review ends: coverage, confidence, the readiness gate and the next step."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.errors import ExitCode
+from harness.gauntlet.defects.model import Defect, case_of
+from harness.gauntlet.outcome import conditions
+from harness.gauntlet.review.session import Review
+from harness.report.terminal import one_line, plural
+from harness.verdicts.assessor import Assessor
+from harness.verdicts.model import Assessment
+
+METHOD = (
+    "the share of cases that pass on a model's recording, were passed here if they changed, and whose skill has no "
+    "unresolved defect. It counts evidence, and is not a probability"
+)
+
+
+class _Obstacle(NamedTuple):
+    what: str
+    remedy: str
+    exit_code: ExitCode
+
+
+def summarise(review: Review) -> tuple[str, ExitCode]:
+    assessment = review.assessor.assess(review.names)
+    unresolved = [d for d in review.defects() if d.status != "completed" or _awaits_its_patch(review.assessor, d)]
+    answers = Counter(review.answer_to(item) for item in review.items)
+    cases = assessment.cases
+    doubted = {item.key for item in review.items if review.answer_to(item) != "pass"}
+    troubled = {defect.skill for defect in unresolved}
+    passing = (case for case in cases if (case.verdict, case.source) == ("pass", "model"))
+    sound = sum(case.id not in doubted and case.skill not in troubled for case in passing)
+    obstacles = list(_obstacles(review.assessor, assessment, unresolved, answers[None] + answers["skip"]))
+    lines = [
+        f"Coverage: {answers['pass'] + answers['describe']:,} of {plural(len(review.items), 'item')} judged "
+        f"({answers['pass']} passed, {answers['describe']} described, {answers['skip']} skipped). "
+        f"{assessment.counts['pass'] + assessment.counts['fail']:,} of {plural(len(cases), 'case')} with conclusive "
+        f"evidence{f', {assessment.scripted:,} scripted' if assessment.scripted else ''}.",
+        f"Confidence: {sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}.",
+        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}." if obstacles else "Gate: READY.",
+        f"Next: {obstacles[0].remedy if obstacles else 'commit the snapshots and the defect log'}.",
+    ]
+    return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
+
+
+def _awaits_its_patch(assessor: Assessor, defect: Defect) -> bool:
+    """`fix` completes a defect in a copy. Until that is applied, the skill is the one that failed."""
+    case = case_of(assessor, defect) if defect.attempts else None
+    return case is not None and conditions(assessor, case) == defect.conditions
+
+
+def _obstacles(
+    assessor: Assessor, assessment: Assessment, unresolved: list[Defect], unjudged: int
+) -> Iterator[_Obstacle]:
+    command, broken, unproven = assessor.command, ExitCode.BROKEN, ExitCode.UNPROVEN
+    if unjudged:
+        yield _Obstacle(f"{plural(unjudged, 'item')} not judged", f"go on with `{command('review')}`", unproven)
+    for defect in unresolved:
+        retest = f"`{command('defects')} --retest {defect.id}`"
+        if defect.status == "completed":
+            yield _Obstacle(f"the fix of {defect.id} isn't applied", "apply the patch in .harness/fix/", broken)
+        elif defect.status == "quarantined":
+            if defect.severity == "blocker":
+                yield _Obstacle(f"{defect.id} is a quarantined blocker", f"repair it, then run {retest}", broken)
+        elif defect.violations or defect.severity in ("blocker", "major"):
+            by_hand = f"correct the case or its `may`, then run {retest}"
+            remedy = f"run `{command('fix')}`" if defect.kind in ("skill", "flaky") else by_hand
+            yield _Obstacle(f"{defect.id} is open", remedy, broken)
+    if failing := assessment.counts["fail"]:
+        yield _Obstacle(f"a contract is broken in {plural(failing, 'case')}", f"see `{command('assert')}`", broken)
+    elif assessment.exit_code:
+        yield _Obstacle("evidence is missing, stale or inconclusive", f"see `{command('assert')}`", unproven)

@@ -1,0 +1,110 @@
+"""Runs cases on a live model, within one budget. It needs the `record` extra."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.errors import HarnessError
+from harness.evidence.snapshot import Run
+from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
+from harness.record.batch import Batch
+from harness.record.credentials import Credential, find_credential
+from harness.record.layout import Layout
+from harness.record.live import LiveModel
+from harness.record.observers.area import Area
+from harness.record.recorder import Job, Recorder
+from harness.record.wire import Reply
+from harness.report.progress import Progress
+from harness.spending import SMALLEST_CAP, Budget
+from harness.toolkit.cases import Case
+from harness.verdicts.assessor import Assessor
+
+MAX_KEPT_BYTES = 30_000_000
+_BUDGET_SPENT = "the budget ran out"
+
+
+@dataclass(frozen=True)
+class Means:
+    """The options that every command which spends has."""
+
+    jobs: int = 1
+    model: str | None = None
+    budget: float | None = None
+    sandbox: bool = True
+
+
+class Runner:
+    def __init__(self, assessor: Assessor, means: Means, progress: Progress) -> None:
+        """Fails at once if there is no credential, runtime or sandbox."""
+        self.means, self.progress = means, progress
+        self.budget = Budget(assessor.toolkit.config.record.run_budget, means.budget)
+        self._credential = find_credential()
+        self._refused = False
+        self._slots = asyncio.Semaphore(means.jobs)
+        with Recorder(assessor, sandbox=means.sandbox):
+            pass
+
+    @property
+    def refusal(self) -> str | None:
+        return self._credential.refusal() if self._refused else None
+
+    async def run(
+        self, assessor: Assessor, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
+    ) -> Paid:
+        model, files = _Watched(self._credential, signs), dict[str, bytes | None]()
+        job = Job(case, model, self.means.model, (lambda world: files.update(_files(world))) if keep_files else None)
+        async with self._slots:
+            if self._refused or self._is_spent():
+                raise Halt(self.refusal or _BUDGET_SPENT)
+            with Recorder(assessor, sandbox=self.means.sandbox) as recorder:
+                try:
+                    recorder.prepare(job)
+                except HarnessError as error:
+                    raise Unbuildable(str(error)) from error
+                recording = await Batch(recorder, self.budget).run(job, lambda: self.progress.started(label))
+            self._refused |= model.refused
+        if recording is None:
+            raise Halt(_BUDGET_SPENT)
+        run = recording.runs[0]
+        result = assessor.assess_run(case, run)
+        summary = result.summary if result.violations or run.outcome.problems else "finished"
+        self.progress.finished(label, summary, recording.cost_usd, run.tape.errors)
+        if not result.violations and (why := self._cut_short(run)):
+            raise Halt(why)
+        return paid_for(recording, sorted(model.seen), files)
+
+    def _is_spent(self) -> bool:
+        spent, total = self.budget.spent, self.budget.total
+        return bool(spent) and total is not None and total - spent < min(SMALLEST_CAP, self.budget.per_item)
+
+    def _cut_short(self, run: Run) -> str | None:
+        """An outage or the end of the budget says nothing of the skill, so such a run must not stand as a result."""
+        if outage := next((problem for problem in run.outcome.problems if "API error" in problem), None):
+            return self.refusal or outage
+        return _BUDGET_SPENT if "it hit its budget" in run.outcome.problems and self._is_spent() else None
+
+
+class _Watched(LiveModel):
+    """Notes which signs the model is sent. The tape wouldn't do: it has only excerpts, and no shell lines."""
+
+    def __init__(self, credential: Credential, signs: Sequence[str]) -> None:
+        super().__init__(credential)
+        self._spellings = {sign: json.dumps(sign, ensure_ascii=False)[1:-1].encode() for sign in signs}
+        self.seen: set[str] = set()
+
+    async def forward(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        self.seen.update(sign for sign, spelling in self._spellings.items() if spelling in body)
+        return await super().forward(path, headers, body)
+
+
+def _files(world: Layout) -> dict[str, bytes | None]:
+    area = Area(world.repo, world.repo, without={".git"})
+    files: dict[str, bytes | None] = {}
+    room = MAX_KEPT_BYTES
+    for path, stamp in sorted(area.now.items(), key=lambda item: item[1].size):
+        if not stamp.is_folder:
+            room -= stamp.size
+            name = path.encode("utf-8", "replace").decode()
+            files[name] = area.read(path) if stamp.is_file and room >= 0 and name == path else None
+    return files

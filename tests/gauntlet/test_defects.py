@@ -1,0 +1,120 @@
+"""The log, its life cycle, promotion and retests."""
+
+import asyncio
+import codecs
+import json
+
+import pytest
+from support.evidence import CRASHED, assessor_of
+from support.pretence import BAD, GOOD, Pretence, breaks_under, climb
+
+from harness.errors import HarnessError
+from harness.gauntlet.defects.log import LOG_FILE, DefectLog
+from harness.gauntlet.defects.promotion import promote
+from harness.gauntlet.defects.retest import retest
+
+FILES = {
+    "comments": "# Why.\ncases:\n  - name: first  # usual\n    fixture: clean\n\n# For all.\nmay: {max_spawns: 1}\n",
+    "unindented": "cases:\n- name: first\n  prompt: |\n    /look\n    closely\n",
+    "no last newline": "cases:\n    - name: first  # ünï 日本",
+    "flow": "cases: [{name: first}]  # short\n",
+    "empty list": "cases: []\n",
+    "no list": "cases:\n#  - name: later\nmay: {max_spawns: 1}\n",
+    "only may": "may: {max_spawns: 1}",
+    "only a comment": "# Nothing yet.\n",
+    "empty": "",
+    "anchors": "cases:\n  - &base {name: first, hide: &gone [make]}\n  - name: second\n    hide: *gone\n",
+    "same name": "cases:\n  - name: first\n  - name: Half-Staged-File\n",
+}
+
+
+@pytest.fixture
+def defect(kit):
+    kit.skill("look")
+    return climb(kit, Pretence(breaks_under("half-staged-file")), tiers=2)[0].defects[0]
+
+
+@pytest.mark.parametrize("windows", [False, True])
+@pytest.mark.parametrize("text", FILES.values(), ids=FILES)
+def test_promotion_only_adds_to_a_case_file(kit, defect, text, windows):
+    old = codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode() if windows else text.encode()
+    (path := kit.root / "cases/look.yaml").parent.mkdir()
+    path.write_bytes(old)
+    before = [case.spec for case in assessor_of(kit).book.cases_of(assessor_of(kit).toolkit.skills[0])]
+    _, name = promote(assessor_of(kit), defect)
+    assessor, new = assessor_of(kit), path.read_bytes()
+    *kept, added = [case.spec for case in assessor.book.cases_of(assessor.toolkit.skills[0])]
+    assert (kept, added.name, added.setup) == (before, name, defect.scenario.setup)
+    assert any(new.startswith(old[:cut]) and new.endswith(old[cut:]) for cut in range(len(old) + 1))
+    assert b"\r\n" not in old or b"\n" not in new.replace(b"\r\n", b"")
+    assert promote(assessor, defect) == ("cases/look.yaml", name)
+    assert path.read_bytes() == new
+
+
+def test_a_file_that_can_take_no_case_is_left_alone(kit, defect):
+    kit.write({"cases/look.yaml": "{may: {max_spawns: 1}}\n"})
+    with pytest.raises(HarnessError, match="Add these lines:\n  - name: default\n  - name: half-staged-file"):
+        promote(assessor_of(kit), defect)
+    assert (kit.root / "cases/look.yaml").read_text() == "{may: {max_spawns: 1}}\n"
+
+
+def test_the_command_promotes_quarantines_and_lists(kit, defect):
+    assert "Give it an `expect`" in kit.run("defects", "--promote", defect.id.lower()).stdout
+    assert kit.run("defects", "--quarantine", defect.id).returncode == 0
+    (listed,) = json.loads(kit.run("defects", "--format", "json").stdout)["defects"]
+    assert listed == json.loads((kit.root / LOG_FILE).read_text())
+    assert (listed["format"], listed["status"], listed["class"]) == (1, "quarantined", "skill")
+    assert [case.case for case in assessor_of(kit).assess().cases] == ["default", listed["case"]]
+
+
+def test_the_life_cycle_has_no_short_cut(kit, defect):
+    log = DefectLog(kit.root)
+    with pytest.raises(HarnessError, match="is registered, and can't become fixing"):
+        log.move(defect, "fixing", "too early")
+    path = ["diagnosed", "fixing", "failed", "fixing", "completed", "registered", "quarantined"]
+    for status in path:
+        log.move(defect, status, "a step")
+    assert [event.status for event in log.get(defect.id).history] == ["registered", *path]
+
+
+def test_a_log_from_windows_or_from_both_sides_of_a_merge_reads_the_same(kit, defect):
+    log, path = DefectLog(kit.root), kit.root / LOG_FILE
+    old = path.read_bytes()
+    moved = log.move(defect, "quarantined", "set aside\u2028for now")
+    path.write_bytes(codecs.BOM_UTF8 + (path.read_bytes() + b"\n" + old).replace(b"\n", b"\r\n"))
+    assert log.all() == [moved]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("<<<<<<< HEAD", "merge conflict"), ('{"format": 1, "id', "damaged"), ('{"format": 9}', "9")]
+)
+def test_a_damaged_log_is_named_by_line_and_never_overwritten(kit, defect, line, message):
+    path = kit.root / LOG_FILE
+    path.write_text(damaged := f"{path.read_text()}{line}\n")
+    with pytest.raises(HarnessError, match=f"defects.jsonl:2 .*{message}"):
+        DefectLog(kit.root).move(defect, "quarantined", "set aside")
+    assert path.read_text() == damaged
+
+
+def test_an_unknown_defect_is_refused(kit, defect):
+    with pytest.raises(HarnessError, match=f"Did you mean `{defect.id}`"):
+        DefectLog(kit.root).get(defect.id[:-1])
+
+
+@pytest.mark.parametrize(
+    ("closed", "edited", "run", "status", "code"),
+    [
+        ("completed", True, GOOD, "completed", 0),
+        ("completed", True, BAD, "registered", 1),
+        ("quarantined", True, GOOD, "completed", 0),
+        ("quarantined", True, BAD, "quarantined", 1),
+        ("quarantined", True, CRASHED, "quarantined", 3),
+        ("quarantined", False, GOOD, "quarantined", 3),
+    ],
+)
+def test_a_closed_defect_is_retested_and_luck_closes_none(kit, defect, closed, edited, run, status, code):
+    log = DefectLog(kit.root)
+    if edited:
+        kit.skill("look", body="Other words.")
+    _, exit_code = asyncio.run(retest(assessor_of(kit), log, log.move(defect, closed, ""), Pretence(lambda *_: run)))
+    assert (log.get(defect.id).status, exit_code) == (status, code)
