@@ -14,9 +14,9 @@ from harness.onboarding.workflow import repository_of, workflow_path, workflow_t
 from harness.onboarding.writing import create, newline_of, require_within
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
-from harness.rules.baseline import BASELINE_FILE, read_baseline, write_baseline
+from harness.rules.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
 from harness.rules.engine import check_toolkit
-from harness.rules.findings import Finding
+from harness.rules.findings import Finding, Severity
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.verdicts.assessor import Assessor
@@ -139,8 +139,11 @@ def _unrecorded(assessor: Assessor) -> list[str]:
 def _baseline(root: Path, name: str) -> str:
     if os.path.lexists(root / name):
         return f"Kept {one_line(name)}"
-    count = write_baseline(require_within(root, name), _findings(root))
+    findings = _findings(root)
+    count = write_baseline(require_within(root, name), findings)
     shown = "; `harness check --no-baseline` shows them" if count else ""
+    if left := sum(found.severity is Severity.ERROR and not can_be_accepted(found) for found in findings):
+        shown += f"\nTo do: `harness check` still fails, on {plural(left, 'error')} that no baseline can accept."
     return f"Wrote {one_line(name)}: {plural(count, 'finding')} accepted{shown}"
 
 

@@ -130,6 +130,12 @@ def test_odd_names_stay_names(grown, cli):
     assert all(map(assessor.classes.name_of, assessor.toolkit.skills))
 
 
+def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatch):
+    monkeypatch.setattr("harness.rules.referential.unknown_agent.check", lambda subject: 1 / 0)
+    assert "still fails, on 1 error" in cli("init", "--yes").out
+    assert cli("check").code == 1
+
+
 def test_with_no_skill_it_writes_nothing(kit, cli):
     before = files_of(kit)
     assert "no skill was found" in cli("init", "--yes").err
