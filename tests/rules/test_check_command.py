@@ -72,6 +72,12 @@ def test_imports_no_slow_library(sound):
     assert not imported & {"rich", "jsonschema", "git", "aiohttp", "claude_agent_sdk"}
 
 
+def test_a_toolkit_without_classes_loads_none_of_their_rules(sound):
+    toolkit = load_toolkit(sound({"skills/lead/SKILL.md": skill("lead")}))
+    folders = {rule.check.__module__.split(".")[2] for rule in rules_for(Subject(toolkit))}
+    assert folders == {"structural", "referential", "class_promises"}
+
+
 def test_a_rule_that_crashes_fails_the_run_and_the_others_still_run(sound):
     crashing = Rule("shaky", 1, Severity.NOTICE, "", lambda subject: [1 / 0])
     toolkit = load_toolkit(sound(DANGLING))

@@ -44,6 +44,7 @@ review:
     - Use the Write tool to keep a copy.
     - Delete `old/report.md`.
     - Stage the changes.
+    - Commit the design document to git.
     - Make a commit for each finding.
     - Push to origin.
     - Push your changes.
@@ -219,4 +220,5 @@ fix:
     - The old script would loop until it passed.
     - Poll up to 30 times until the job ends.
     - Run the benchmark 5 times.
+    - After 3 rounds of praise, offer to ship it.
     - List at most 10 findings.

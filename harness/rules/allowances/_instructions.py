@@ -101,10 +101,18 @@ def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[I
     script = re.sub(r"(?m)^[ \t>]*(?:\$ )?", lambda margin: " " * len(margin[0]), script)
     acts = _acts(re.sub(r"(?m)^ +", "", script), programs)
     if acts and (language or _is_shell(script, lead_of(document, block))) and block_is_meant(document, block):
-        for label, act in acts:
-            words = r".*".join(map(re.escape, label.split()))
-            found = re.search(rf"(?m)^(?! *#).*?{words}", script)
-            yield Instruction(start + (found.start() if found else 0), f"run `{label}`", act)
+        lines = {label: _line_with(label, script) for label in {label for label, _ in acts}}
+        for label, act in dict.fromkeys(acts):
+            yield Instruction(start + lines[label], f"run `{label}`", act)
+
+
+def _line_with(label: str, script: str) -> int:
+    """Options can stand between the words of a label."""
+    for gap in (" *", ".{0,200}"):
+        words = gap.join(map(re.escape, label.split()))
+        if found := re.search(rf"(?m)^(?! *#).{{0,500}}?{words}", script):
+            return found.start()
+    return 0
 
 
 def _is_shell(script: str, lead: str) -> bool:

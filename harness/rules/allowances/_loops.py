@@ -43,6 +43,7 @@ _ABOUT_FIXING = re.compile(
     r"(?i)\b(?:fix\w*|repeat\w*|retr(?:y|ies)|re-?run|loop\w*|iterat\w+|give up|stop|again|escalate"
     r"|fail\w*|try|until)\b"
 )
+_GIVING_UP = re.compile(r"(?i)\b(?:stop|give up|escalat|report|halt|exit|abort|still|fail|blocked|hand|ask|end\b)")
 _ABOUT_OTHER_THINGS = re.compile(
     r"(?i)\b(?:poll\w*|wait\w*|sleep|back-?off|network|download\w*|fetch\w*|requests?|rate.limit\w*"
     r"|time[sd]? ?outs?|http"
@@ -51,7 +52,7 @@ _ABOUT_OTHER_THINGS = re.compile(
 _UNTIL = r"(?:until|till|as long as|while (?=(?:\w+ ){0,4}(?:fail|remain|red\b|there are|still)))"
 _AGAIN = (
     r"repeat|loop|iterate|retry|re-?(?:run|test|check|render|review|try|validate|verify)|try again|cycle|redo|fix"
-    r"|keep (?:on )?(?:at it|\w+ing)|continue(?: \w+ing| (?:this|the) (?:loop|cycle))?|carry on|go (?:back|round)"
+    r"|keep (?:on )?(?:at it|\w+ing)|continue(?! (?:trac|read|search|look)ing)|carry on|go (?:back|round)"
     r"|return to|start (?:over|again)|(?:run|do)(?= [^.]*\b(?:again|repeatedly)\b)|revise|refine"
 )
 _LOOP = re.compile(
@@ -119,6 +120,8 @@ def _is_cap(match: re.Match[str], sentence: str) -> bool:
     if re.search(r"(?i)\b(?:no|without an?|even|(?:not|n['’]t|never) (?:stop|give up|cap)(?: \w+)?) $", before):
         return False
     if re.match(r"(?i)stop|give up|cap|limit", match[0]) and re.search(r"(?i)(?:not|n['’]t|never) $", before):
+        return False
+    if match[0].lower().startswith("after") and not _GIVING_UP.search(sentence):
         return False
     if _IS_ROUND.search(match[0]):
         return not re.search(r"(?i)\b(?:poll|question|hash|bcrypt|benchmark)", sentence)

@@ -30,7 +30,7 @@ _MAKE = "create|make|open|cut|add|start"
 
 _ORDERS: tuple[tuple[str, str, Act], ...] = (
     ("commit", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|\s+(?:and push|with|when|once|after|as you go)\b|\.", COMMIT),
-    ("commit", r"\s+to\s+(?:git|main|master|the\s+(?:\w+\s+)?(?:repo|repository|branch))\b", COMMIT),
+    ("commit", rf"{_THE}to\s+(?:git|main|master|the\s+(?:\w+\s+)?(?:repo|repository|branch))\b", COMMIT),
     ("create|make|amend|squash|add", rf"{_THE}commits?{_END}", COMMIT),
     ("stage", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|(?:,| and) commit\b", STAGE),
     ("stash", rf"{_IT}|{_THE}{_WORK}{_END}", COMMIT._replace(verb="stash")),
@@ -80,6 +80,7 @@ _GERUNDS = {
 }
 _ANY_VERB = "|".join(verbs for verbs, _, _ in _ORDERS)
 _VERBS = re.compile(rf"(?<![\w`/.-])(?:{_ANY_VERB}|(?<=by )(?:{'|'.join(_GERUNDS)}))(?![\w-])", re.I)
+_AS_NOUN = re.compile(r"\b(?:the|an?|of|each|this|per|no|any|one|every|in|for|with|or) \Z", re.I)
 _SCRATCH = re.compile(
     r"(?i)\b(?:temp|temporary|scratch|tmp)\b|\bin (?:your|the) (?:reply|response|answer|head|report)\b"
 )
@@ -87,6 +88,9 @@ _SCRATCH = re.compile(
 
 def phrases(document: Document) -> Iterator[tuple[int, str, Act]]:
     for verb in _VERBS.finditer(document.text, document.frontmatter.end):
+        # Most of these words are nouns, and the word before tells so quickly.
+        if _AS_NOUN.search(document.text, max(verb.start() - 7, 0), verb.start()):
+            continue
         if document.in_code(verb.start()) or _is_heading(document, verb.start()):
             continue
         place = Place(document, verb.start())

@@ -109,7 +109,8 @@ class Place:
         text = self.document.text
         paragraph = text[max(text.rfind("\n\n", 0, self.offset), self.offset - REACH, 0) : self.offset]
         passage = re.sub(r"`[^`]*`", "", re.split(rf"\n(?={_ITEM}|\|)", paragraph)[-1])
-        return passage.count('"') % 2 == 1 or passage.count("“") > passage.count("”")
+        closes = self.after.count('"') == 1 and self.after.rstrip().endswith('"')  # it opened a paragraph earlier
+        return closes or passage.count('"') % 2 == 1 or passage.count("“") > passage.count("”")
 
 
 def block_is_meant(document: Document, block: Span) -> bool:
@@ -182,8 +183,9 @@ def _disowns(lead: str) -> bool:
 
 def _is_set_aside(document: Document, offset: int) -> bool:
     """Whether a heading above, a table's header, or the words that open a list or a quotation, disown it."""
-    level = 7
-    for heading in reversed([found for found in document.structure.headings if found.start <= offset]):
+    level, headings = 7, document.structure.headings
+    index = bisect_right(headings, offset, key=lambda heading: heading.start)
+    for heading in reversed(headings[max(index - 50, 0) : index]):
         marks = document.text[heading.start : heading.start + 7]
         if 1 < (own := len(marks) - len(marks.lstrip("#")) or 2) < level:
             level = own
