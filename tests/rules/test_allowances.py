@@ -131,3 +131,11 @@ def test_a_finding_is_on_its_own_line_in_a_reference_file(findings):
     [found] = findings({"skills/lead/references/end.md": text})
     assert (found.path, found.line, found.source) == ("skills/lead/references/end.md", 5, "git push")
     assert found.message == "This says to run `git push`, but a skill of the class `authoring` may not push."
+
+
+@pytest.mark.parametrize(
+    ("lead", "severity"), [("Then run:", "warning"), ("## Step 3", "warning"), ("## Remotes", "notice")]
+)
+def test_a_reference_file_can_be_a_catalogue(judged, lead, severity):
+    files = {"skills/demo/references/git.md": f"{lead}\n\n```sh\ngit push\n```"}
+    assert judged("review", files=files, notices=True) == [f"{severity} forbidden-instruction"]

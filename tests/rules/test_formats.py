@@ -5,7 +5,7 @@ from toolkit.builders import skill
 
 from harness.cli import main
 
-ODD = {"skills/a b,ü/SKILL.md": skill("{0}[x](y)%", keys="class: review")}
+ODD = {"skills/a b,ü/SKILL.md": skill("'{0}[x](y)%'", keys="class: review")}
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_a_schema_can_be_a_file(house):
     [
         ("| Name | Does |\n|---|---|\n| `/lead` | x |\n| `style-judge` | y |", "", []),
         ("- [lead](skills/lead/SKILL.md)\n- agents/style-judge.md\n\nAlso:\n\n- `make`: builds", "", []),
-        ("They lead the way. `style-judge-2` <!-- `lead` -->", "", ["`lead` isn't", "`style-judge` isn't"]),
+        ("They lead the way. `style-judge-2` <!-- `lead` -->", "", ["`style-judge` isn't", "`lead` isn't"]),
         ("| name |\n|---|\n| lead |\n| style-judge |\n| retired |", "", ["lists `retired`"]),
         ("- **lead**: x\n- **retired**: y\n\nSee `style-judge`.", "", ["lists `retired`"]),
         ("`lead`, `style-judge` and [one more](agents/retired.md)", "", ["lists `retired`"]),

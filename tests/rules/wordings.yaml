@@ -85,6 +85,7 @@ review:
     - This runs before you commit the changes.
     - "`git push` would publish the secret."
     - "- `git commit` — records a change"
+    - The branch was checked and merged (`gh pr merge`).
     - A hook may run `git add` on its own.
     - Check whether the script runs `git push --force`.
     - Flag scripts that delete files or run `rm -rf /`.

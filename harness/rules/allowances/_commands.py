@@ -21,7 +21,7 @@ _IN_PLACE = {
 _FORMATTERS = (["black"], ["isort"], ["ruff", "format"], ["cargo", "fmt"], ["go", "fmt"], ["terraform", "fmt"])
 _ONLY_LOOKING = re.compile(r"--?(?:check|diff|dry-run|help|version|list).*")
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
-_HEREDOC_BODY = re.compile(r"""(<<-?\s*['"]?(\w+)['"]?[^\n]*)\n.*?\n\s*\2(?=\n|$)""", re.S)
+_HEREDOC_BODY = re.compile(r"""(?<!<)<<-?[ \t]*['"]?([A-Za-z_]\w*)['"]?([^\n]*)(?:.*?\n[ \t]*\1(?=\n|$)|.*)""", re.S)
 # Quotes, tests, comments and `<placeholders>` come first, so that a `>` in them is passed over.
 _REDIRECTION = re.compile(
     rf"{_QUOTED}|\[\[.*?\]\]|\(\(.*?\)\)|(?<!\S)#.*|<[^<>\s][^<>\n]*(?<!\s)>"
@@ -32,7 +32,7 @@ _SUBSTITUTION = re.compile(r"'[^']*'|\$\(([^()]*)\)")
 
 def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, Act]]:
     """Each thing that it does, with a few words that name the command."""
-    script = _HEREDOC_BODY.sub(r"\1", script)
+    script = _HEREDOC_BODY.sub(r"\2", script)
     inner = (match[1] for match in _SUBSTITUTION.finditer(script) if match[1])
     for text in (re.sub(r"""(?m)[ \t]#[^'"\n]*$""", "", script), *inner):
         for argv in simple_commands(text):

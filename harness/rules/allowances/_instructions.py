@@ -8,11 +8,14 @@ from harness.contracts.programs import Programs
 from harness.rules.allowances._commands import acts_of
 from harness.rules.allowances._held import Act
 from harness.rules.allowances._phrases import phrases
-from harness.rules.allowances._voice import Place, block_is_meant, lead_of
+from harness.rules.allowances._voice import Place, block_is_meant, is_introduced, lead_of
 from harness.rules.wording import SHELL_LANGUAGES, language_of
 from harness.toolkit.document import Document
 from harness.toolkit.markdown import Span
 
+MAX_WORDS_BEFORE = 15
+
+_JOINTS = ("and", "then", "or")
 _RUN = "run|re-?run|running|execute|call|invoke|use|do|issue|perform"
 _BY_WAY_OF = re.compile(r"(?:\b(?:with|via|using|through|by running|by calling)|[:(—–→])\s*$", re.I)
 _RUNS = re.compile(
@@ -23,6 +26,7 @@ _NOT_A_DEED = re.compile(
     r"(?i)(?:this|that|the|an?|it|its|these|those|they|there|each|every|any|all|no|if|when|note|see|check|verify|look"
     r"|compare|review|read|find|detect|treat|reject|block|confirm|ensure|why|what|how|\w+(?:[^su]s|ed|ing))\b"
 )
+_IN_THE_PAST = re.compile(r"(?i)\b(?:was|were|been)\b[^;:]*$|^(?:both|all|it|they) \w+ed\b")
 _IS_SUBJECT = re.compile(r"`+[^`]*`+\s*(?:[:—–|=-]|(?!(?:and|then|to|with|so|for|on|in|if|when|after|once|first)\b)\w)")
 _WORTH_READING = re.compile(
     r"\b(?:git|rm|rmdir|unlink|shred|touch|mkdir|tee|cp|mv|ln|chmod|truncate|find|patch|sed|perl|black|isort|format|fmt)\b"
@@ -36,6 +40,8 @@ class Instruction(NamedTuple):
     what: str
     """Completes "It says to ..."."""
     act: Act
+    is_listed: bool = False
+    """Whether it stands in a block that no order introduces, as in a catalogue of commands."""
 
 
 def instructions_in(document: Document, programs: Programs) -> Iterator[Instruction]:
@@ -72,23 +78,28 @@ def _orders_it(place: Place) -> bool:
     if not re.search(r"\w", re.sub(r"(?i)\b(?:then|and|finally|first|next)\b", "", before)):
         is_step = re.match(r"\s*\d", document.line_text(document.line_at(place.offset))) or "then" in before.lower()
         return bool(is_step) and not _IS_SUBJECT.match(place.after)
-    starts = (word for word in _VERB.finditer(document.text, place.start, place.offset))
-    orders = [
-        word for word in starts if not document.in_code(word.start()) and Place(document, word.start()).opens_clause()
+    runs, joins = _RUNS.search(before), before.endswith(" and ")
+    if not (runs or joins or _BY_WAY_OF.search(before) or before.lower().endswith("then ")):
+        return False
+    verb = _last_order(place)
+    if runs or joins:
+        return verb is not None and re.fullmatch(_RUN, verb, re.I) is not None
+    is_deed = verb is not None and (before.lower().endswith("then ") or not _NOT_A_DEED.match(verb))
+    return is_deed and not before.startswith("|") and not _IN_THE_PAST.search(before)
+
+
+def _last_order(place: Place) -> str | None:
+    """The nearest word before the place that opens a clause, and so may be a verb in the imperative."""
+    document = place.document
+    words = [
+        word for word in _VERB.finditer(document.text, place.start, place.offset) if not document.in_code(word.start())
     ]
-    if _RUNS.search(before):
-        return any(_RUNS.match(before[-len(rest) :]) for rest in _tails(place, orders))
-    if before.endswith(" and "):
-        return any(re.fullmatch(_RUN, word[0], re.I) for word in orders[-1:])
-    if _BY_WAY_OF.search(before) or re.search(r"(?i)\bthen $", before):
-        is_deed = any(not _NOT_A_DEED.match(word[0]) for word in orders[-1:]) or before.lower().endswith("then ")
-        return is_deed and not before.startswith("|")
-    return False
-
-
-def _tails(place: Place, words: list[re.Match[str]]) -> Iterator[str]:
-    """What stands between each of the words and the place."""
-    return (place.before[len(Place(place.document, word.start()).before) :] for word in words)
+    openers = (
+        word[0]
+        for word in reversed(words[-MAX_WORDS_BEFORE:])
+        if word[0].lower() not in _JOINTS and Place(document, word.start()).opens_clause()
+    )
+    return next(openers, None)
 
 
 def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[Instruction]:
@@ -103,7 +114,7 @@ def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[I
     if acts and (language or _is_shell(script, lead_of(document, block))) and block_is_meant(document, block):
         lines = {label: _line_with(label, script) for label in {label for label, _ in acts}}
         for label, act in dict.fromkeys(acts):
-            yield Instruction(start + lines[label], f"run `{label}`", act)
+            yield Instruction(start + lines[label], f"run `{label}`", act, not is_introduced(document, block))
 
 
 def _line_with(label: str, script: str) -> int:

@@ -61,7 +61,7 @@ _LOOP = re.compile(
     rf"|\b(?:do not|don['’]t|never) (?:stop|give up)(?: \w+ing)? until\b"
     r"|\b(?:go back|return|loop back|jump back) to (?:step|phase) \d|\b(?:repeat|start (?:over|again)) from\b"
     r"|\bfix\b[^.]{0,60}\b(?:and|then) (?:repeat|loop)\b"
-    r"|^\W*(?:until|while) [^.,]{0,60}(?:pass|fail|green|clean)\w*[,:]",
+    r"|^[-* \t]{0,12}(?:until|while) [^.,]{0,60}(?:pass|fail|green|clean)\w*[,:]",
     re.I | re.M,
 )
 _ENDS_BY_ITSELF = re.compile(

@@ -127,6 +127,14 @@ def block_is_meant(document: Document, block: Span) -> bool:
     return not _disowns(lead) and not _is_set_aside(document, block.start)
 
 
+def is_introduced(document: Document, block: Span) -> bool:
+    """Whether an order, or the heading of a step, stands before it."""
+    heading = document.line_text(document.line_at(section_of(document, block.start).start))
+    return bool(
+        re.match(r"(?i)#+ (?:(?:step|phase) |\d)", heading) or _STARTS_WITH_ORDER.search(lead_of(document, block))
+    )
+
+
 def is_aside(document: Document, offset: int) -> bool:
     """Whether a statement, which needn't be an order, is only an example or a quotation."""
     place = Place(document, offset)

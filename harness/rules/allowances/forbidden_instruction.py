@@ -2,7 +2,8 @@
 
 It reads commands, in code spans and shell blocks, and orders in plain English. It passes over prohibitions,
 descriptions, examples, comments, and commands that are printed for the user. The git commands and outside programs
-in the text of a spawned agent with a shell count too.
+in the text of a spawned agent with a shell count too. In a reference file, a shell block that no order introduces
+may be only a catalogue of commands, and is a notice.
 
 Before, in an authoring skill:
 
@@ -34,9 +35,10 @@ def check(subject: Subject) -> Iterator[Problem]:
     read = cache(lambda document: list(instructions_in(document, programs)))
     for holder in held(subject):
         for document in texts_of(subject, holder.component):
-            for line, (_, what, act) in _forbidden(holder, document, read(document)).items():
+            for line, (_, what, act, is_listed) in _forbidden(holder, document, read(document)).items():
                 remedy = holder.remedy("Remove it, or leave it to the user", *act.keys)
-                yield Problem(document.path, line, f"This says to {what}, but {holder.against(act)}.", remedy)
+                severity = Severity.NOTICE if is_listed and document is not holder.component.document else None
+                yield Problem(document.path, line, f"This says to {what}, but {holder.against(act)}.", remedy, severity)
         yield from _in_agents(holder, read)
 
 
@@ -45,7 +47,7 @@ def _in_agents(holder: Held, read: Callable[[Document], list[Instruction]]) -> I
     for first, spawn in reached(holder.subject, holder.component):
         if (agent := spawn.agent) and has_tool(agent, "Bash"):
             beyond_files = [found for found in read(agent.document) if found.act.keys not in (WRITE.keys, DELETE.keys)]
-            for line, (_, what, act) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
+            for line, (_, what, act, _) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
                 message = f"{agent.path} tells `{agent.name}` to {what}, but {holder.against(act)}."
                 remedy = holder.remedy(f"Remove that from line {line} there, or spawn another agent", *act.keys)
                 yield Problem(first.document.path, first.line, message, remedy)
