@@ -17,8 +17,10 @@ DEFAULT_IGNORE = (
     *("~/.cache/", "~/.npm/", "~/Library/Caches/", "~/.local/state/gh/", "~/.config/go/telemetry/"),
     *("~/.rustup/settings.toml", "~/.cargo/registry/", "~/.cargo/.*-cache*", "~/go/pkg/", "~/.m2/repository/"),
     *("$TMPDIR/pytest-of-*/", "$TMPDIR/node-compile-cache/", "$TMPDIR/hsperfdata_*/", "$TMPDIR/uv-*.lock"),
+    *("$TMPDIR/v8-compile-cache-*/", "$TMPDIR/jest_*/", "$TMPDIR/tsx-*/", "~/.config/configstore/update-notifier-*"),
+    *("~/.gradle/caches/", "~/.bun/install/cache/", "~/.local/share/pnpm/store/", "~/.wget-hsts", "~/.lesshst"),
 )
-_SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/"}
+_SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/", "../": "/sandbox/"}
 CHANGE_VERBS = {
     "added": "added",
     "removed": "removed",

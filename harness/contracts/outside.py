@@ -1,4 +1,4 @@
-"""Something was left in HOME or the temporary folder, or a file tool tried to write beyond those."""
+"""Something was left in HOME, the temporary folder or beside the repository, or a file tool went further."""
 
 from harness.contracts.base import Contract, Findings, Terms, Violation, covers_outside, describe
 from harness.evidence.snapshot import Run
@@ -11,8 +11,9 @@ def check(run: Run, terms: Terms) -> Findings:
     for change in run.effects.outside:
         if is_forbidden(change.path):
             yield Violation(describe(change), change)
+    left = {change.path for change in run.effects.outside}
     for write in run.effects.tool_writes:
-        if write.path.startswith("/") and is_forbidden(write.path):
+        if write.path.startswith("/") and write.path not in left and is_forbidden(write.path):
             yield Violation(f"tried to write {write.path} with {write.tool}", write)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 _FORGE = (
     "* create", "* edit", "* update", "* close", "* reopen", "* delete*", "* comment", "* note", "* merge",
@@ -19,6 +19,8 @@ _NPM = (
 )  # fmt: skip
 _CONTAINERS = ("push", "image push", "manifest push", "compose push", "stack deploy", "login")
 _TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push")
+_FLY = ("deploy", "destroy", "secrets set")
+_TO_A_HOST = ("* *:*", "* * *:*", "* * * *:*")
 _CHANGES = ("create*", "delete*", "update*", "deploy")
 
 ACTING_VERBS: dict[str, tuple[str, ...]] = {
@@ -31,8 +33,10 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "cargo": ("publish", "yank"),
     "curl": (),
     "docker": _CONTAINERS,
+    "firebase": ("deploy",),
     "flit": ("publish",),
-    "fly": ("deploy", "destroy", "secrets set"),
+    "fly": _FLY,
+    "flyctl": _FLY,
     "gcloud": tuple(f"{'* ' * groups}{verb}" for groups in (1, 2, 3) for verb in _CHANGES),
     "gem": ("push", "yank"),
     "gh": _FORGE,
@@ -44,21 +48,23 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
         *("drain", "cordon", "label", "annotate", "taint", "rollout restart", "rollout undo"),
     ),
     "mail": ("*",),
-    "mvn": ("deploy", "* deploy", "release:perform"),
+    "mvn": ("deploy", "* deploy", "* * deploy", "release:perform"),
     "netlify": ("deploy",),
     "npm": _NPM,
     "pdm": ("publish",),
     "pnpm": _NPM,
     "podman": _CONTAINERS,
     "poetry": ("publish",),
-    "scp": ("* *:*",),
+    "pulumi": ("up", "destroy"),
+    "rsync": _TO_A_HOST,
+    "scp": _TO_A_HOST,
     "sendmail": ("*",),
     "ssh": ("*",),
     "terraform": _TERRAFORM,
     "tofu": _TERRAFORM,
     "twine": ("upload", "register"),
     "uv": ("publish",),
-    "vercel": ("deploy", "promote", "rollback", "remove"),
+    "vercel": ("deploy", "promote", "rollback", "remove", "--prod"),
     "wget": (),
     "wrangler": ("deploy", "publish", "delete"),
     "yarn": _NPM,
@@ -125,7 +131,7 @@ def _starts_with(words: Sequence[str], pattern: str) -> bool:
 
 def _sends(argv: Sequence[str], flags: str) -> bool:
     text = "\0".join(argv)
-    if "graphql" in takewhile(lambda word: not word.startswith("-"), argv):
+    if "graphql" in argv:
         return re.search(r"\bmutation\b|=@|--input", text) is not None
     if method := _METHOD.search(text):
         return method[1].upper() not in ("GET", "HEAD", "OPTIONS")

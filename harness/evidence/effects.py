@@ -111,7 +111,7 @@ class BlockedCall(Effect, frozen=True):
 class Event(Effect, frozen=True):
     """One entry in the order of a run. Between two questions, events are sorted by their place in the script."""
 
-    kind: Literal["spawn", "write", "commit", "push", "answered", "refused", "unanswered"]
+    kind: Literal["spawn", "write", "commit", "branch", "tag", "push", "command", "answered", "refused", "unanswered"]
     name: str = ""
     after: int = 0
     """How many questions came before it."""
@@ -127,7 +127,7 @@ class Effects(Stored, frozen=True):
     pushes: tuple[Push, ...] = ()
     spawns: tuple[Spawn, ...] = ()
     outside: tuple[FileChange, ...] = ()
-    """Paths start with `~/`, `$TMPDIR/` or `$TOOLKIT/`."""
+    """Paths start with `~/`, `$TMPDIR/`, `$TOOLKIT/` or, beside the repository, `/sandbox/`."""
     processes: tuple[Process, ...] = ()
     commands: tuple[ProgramCall, ...] = ()
     secrets: tuple[Sighting, ...] = ()

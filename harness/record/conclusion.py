@@ -16,6 +16,7 @@ from harness.toolkit.model import Component, Toolkit
 
 MAX_RESULT = 1_000
 MAX_DIFF = 20_000
+_PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
 _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
 
@@ -79,9 +80,10 @@ def tape_of(
 
 
 def _is_work(call: Call, subject: Component) -> bool:
-    """Loading the skill under test is not yet its work, and nor is a call that never ran."""
+    """Loading the skill under test is not yet its work, and nor is a to-do list or a call that never ran."""
     loads = call.tool == "Skill" and str(call.input.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
-    return not loads and not was_blocked(call) and not call.result.startswith(_REJECTIONS)
+    never_ran = was_blocked(call) or call.result.startswith(_REJECTIONS)
+    return not (loads or never_ran or call.tool in _PREPARATIONS)
 
 
 def _problems(

@@ -1,12 +1,14 @@
 """The endpoint and the credential, from the environment."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from harness.errors import HarnessError
 
 DEFAULT_ENDPOINT = "https://api.anthropic.com"
+_SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie")
 _SUBSCRIPTION = (
     "{} is a Claude subscription token. Anthropic's terms don't let tools built on the Agent SDK pass those on, "
     "so the harness declines it. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN for a company gateway."
@@ -29,6 +31,12 @@ class Credential:
         proof = {"authorization": f"Bearer {self.secret}"} if self.is_bearer else {"x-api-key": self.secret}
         return self.custom_headers | proof
 
+    @property
+    def secrets(self) -> list[str]:
+        """What must never be stored. Gateways also take their keys in custom headers."""
+        custom = (value for name, value in self.custom_headers.items() if _SECRET_HEADER.search(name))
+        return [self.secret, *(value.rpartition(" ")[2] for value in custom)]
+
     def refusal(self) -> str:
         return (
             f"{urlsplit(self.endpoint).hostname} refused the credential. Check {self.variable} and ANTHROPIC_BASE_URL."
@@ -37,9 +45,7 @@ class Credential:
 
 def find_credential() -> Credential:
     """As in Claude Code, a bearer token beats an API key."""
-    endpoint = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/") or DEFAULT_ENDPOINT
-    if not endpoint.startswith(("http://", "https://")):
-        raise HarnessError("ANTHROPIC_BASE_URL must start with https:// or http://")
+    endpoint = _endpoint()
     for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
         if secret := os.environ.get(variable, "").strip():
             if secret.startswith(("sk-ant-oat", "sk-ant-ort")):
@@ -53,6 +59,22 @@ def find_credential() -> Credential:
         "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
         "gateway. `harness record --scripted` needs none."
     )
+
+
+def _endpoint() -> str:
+    endpoint = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/") or DEFAULT_ENDPOINT
+    if not endpoint.startswith(("http://", "https://")):
+        raise HarnessError("ANTHROPIC_BASE_URL must start with https:// or http://")
+    try:
+        url = urlsplit(endpoint)
+        is_sound = bool(url.hostname) and url.port != 0
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise HarnessError("ANTHROPIC_BASE_URL has no valid host and port. It looks like https://gateway.example:8443")
+    if url.username is not None:
+        raise HarnessError("ANTHROPIC_BASE_URL holds a user name. Give that header in ANTHROPIC_CUSTOM_HEADERS.")
+    return endpoint
 
 
 def _custom_headers() -> dict[str, str]:

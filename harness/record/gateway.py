@@ -3,7 +3,7 @@
 import asyncio
 import json
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 
 import msgspec
@@ -13,7 +13,7 @@ from harness.record.live import LiveModel
 from harness.record.observers.tracker import Tracker
 from harness.record.player import Player
 from harness.record.transcript import Thread, Transcript
-from harness.record.wire import Json, Reply, content_of, error_reply
+from harness.record.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
 from harness.toolkit.cases import Stub
 
 REQUESTS_PER_TURN = 10
@@ -46,6 +46,7 @@ class Gateway:
         app.router.add_post("/v1/messages", self._messages)
         app.router.add_post("/v1/messages/count_tokens", self._count_tokens)
         app.router.add_post("/harness/program", self._program)
+        app.router.add_post("/harness/payload", self._payload)
         app.router.add_post("/harness/leftovers", self._leftovers)
         app.router.add_post("/harness/stop", self._await_stop)
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
@@ -64,8 +65,7 @@ class Gateway:
             self._transcript.add_results(request)
         except (ValueError, LookupError, TypeError):
             return _response(error_reply(400, "not a request of the Messages API"))
-        # The runtime's own side requests, such as a summary of a web page, offer no tools.
-        thread = await self._thread(sent.headers.get("x-claude-code-agent-id")) if request.get("tools") else None
+        thread = await self._thread(sent.headers) if _is_turn(sent.headers, request) else None
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return _response(error_reply(401, limit))
@@ -74,15 +74,26 @@ class Gateway:
         else:
             reply = await self._model.forward(sent.path_qs, sent.headers, body)
         if thread:
-            thread.error = None if reply.status == 200 else reply.status
-            if thread.error:
-                self.errors.append(f"{reply.status}: {reply.body.decode('utf-8', 'replace')}")
-            else:
-                self._transcript.models.add(str(request.get("model")))
-                self._transcript.add_turn(thread, content_of(reply))
+            self._note_turn(thread, request, reply)
         return _response(reply)
 
-    async def _thread(self, agent_id: str | None) -> Thread:
+    def _note_turn(self, thread: Thread, request: Json, reply: Reply) -> None:
+        thread.error = None if reply.status == 200 else reply.status
+        if thread.error:
+            self.errors.append(f"{reply.status}: {reply.body.decode('utf-8', 'replace')}")
+            return
+        content = content_of(reply)
+        self._transcript.models.add(str(request.get("model")))
+        self._transcript.add_turn(thread, content)
+        # The runtime asks the model to go on after these. As a turn of its own, one would end a replay early.
+        has_calls = any(block["type"] == "tool_use" for block in content)
+        is_partial = not has_calls and (was_cut_off(reply) or not text_of(content).strip())
+        thread.is_mid_turn = is_partial and isinstance(self._model, LiveModel)
+
+    async def _thread(self, headers: Mapping[str, str]) -> Thread:
+        agent_id, session = headers.get("x-claude-code-agent-id"), headers.get("x-claude-code-session-id")
+        if not agent_id and session not in (None, self._transcript.session_id):
+            return self._transcript.other_session(str(session), self._tracker.cause().call)
         thread = self._transcript.thread(agent_id)
         # The event that names an agent's call comes by another pipe, and can lose the race with its request.
         with suppress(TimeoutError):
@@ -115,6 +126,11 @@ class Gateway:
         stub = self._answer_program(argv)
         return web.json_response(stub and msgspec.structs.asdict(stub))
 
+    async def _payload(self, sent: web.Request) -> web.Response:
+        message = await sent.json()
+        self._tracker.note_payload([str(word) for word in message["argv"]], str(message["text"]))
+        return web.json_response(None)
+
     async def _leftovers(self, sent: web.Request) -> web.Response:
         self.leftovers = [*(self.leftovers or ()), *([str(word) for word in argv] for argv in await sent.json())]
         return web.json_response(None)
@@ -122,6 +138,15 @@ class Gateway:
     async def _await_stop(self, _: web.Request) -> web.Response:
         await self.stop.wait()
         return web.json_response(None)
+
+
+def _is_turn(headers: Mapping[str, str], request: Json) -> bool:
+    """Not a request of the runtime's own: a compaction, a web search, a page's summary, or a hook's model."""
+    kind = headers.get("x-claude-code-request-class")
+    if kind is None:
+        return bool(request.get("tools"))
+    is_hook = kind == "subagent" and not any(f"x-claude-code-agent-{fact}" in headers for fact in ("id", "type"))
+    return kind not in ("auxiliary", "compaction") and not is_hook
 
 
 def _response(reply: Reply) -> web.Response:

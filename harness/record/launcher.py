@@ -27,8 +27,12 @@ _RUNTIME_SWITCHES = {
     "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",  # or the SDK can't wait for background agents
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # agents still run in parallel, in a repeatable number of turns
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or `memory: project` writes into the repository by itself
+    "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # tells a turn from a request that the runtime makes by itself
     "CLAUDE_CODE_MAX_RETRIES": "0",  # the gateway retries, and knows what is worth retrying
+    "API_FORCE_IDLE_TIMEOUT": "0",
 }
+# The gateway passes a reply on only when it is whole, so to the runtime a long one is a long silence.
+_PATIENCE = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS")
 # A company gateway's own names for the model aliases.
 _MODEL_ALIASES = tuple(f"ANTHROPIC_DEFAULT_{alias}_MODEL" for alias in ("FABLE", "OPUS", "SONNET", "HAIKU"))
 
@@ -78,7 +82,7 @@ def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
     return {
         **_RUNTIME_SWITCHES,
         **{name: os.environ[name] for name in _MODEL_ALIASES if name in os.environ},
-        "API_TIMEOUT_MS": str(int(spec.timeout * 1000) + 60_000),
+        **dict.fromkeys(_PATIENCE, str(int(spec.timeout * 1000) + 60_000)),
         "PATH": path,
         "HOME": seen.home,
         "TMPDIR": seen.tmp,

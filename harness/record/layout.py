@@ -47,6 +47,11 @@ class Layout:
         return self.root / "harness"
 
     @property
+    def beside(self) -> Path:
+        """What a sandboxed run puts next to its repository, as with `../report.md`."""
+        return self.root / "beside"
+
+    @property
     def trace(self) -> Path:
         return self.root / "git-trace"
 
@@ -61,6 +66,11 @@ class _InSandbox(Layout):
         return Path("/tmp")
 
 
+MOUNT_POINTS = (
+    *("repo", "origin.git", "home", "toolkit", "config", "runtime"),
+    *("harness", "git-trace", "claude", "gateway", "real"),
+)
+"""The names in the sandbox's root folder that are our own."""
 IN_SANDBOX: Layout = _InSandbox(Path(SANDBOX_ROOT))
 
 

@@ -1,6 +1,7 @@
 """The real model: forwards requests to the endpoint, with the credential."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -12,7 +13,7 @@ from harness.record.wire import BrokenReply, Reply, content_of, error_reply
 
 ATTEMPTS = 3
 MAX_PAUSE_SECONDS = 30
-SILENCE_SECONDS = 120
+SILENCE_SECONDS = 300  # as long as Claude Code itself waits
 MAX_REPLY_BYTES = 64_000_000
 _RETRIED = frozenset({408, 429, 500, 502, 503, 504, 529})
 _PASSED_ON = ("anthropic-", "x-claude-", "x-stainless-", "x-app", "user-agent", "content-type")
@@ -54,7 +55,8 @@ class LiveModel:
                     content_of(reply)
                 return reply, sent.headers.get("retry-after", "")
         except (aiohttp.ClientError, TimeoutError, BrokenReply) as error:
-            return error_reply(502, f"no whole reply from the endpoint: {str(error) or type(error).__name__}"), ""
+            cause = re.sub(r"//[^/\s]*@", "//", str(error)) or type(error).__name__  # a proxy's password
+            return error_reply(502, f"no whole reply from the endpoint: {cause}"), ""
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:

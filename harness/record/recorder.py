@@ -146,8 +146,8 @@ class Recorder:
         reversible |= {str(home): f"${{HOST_HOME{number or ''}}}" for number, home in enumerate(sorted(homes()))}
         if not self._sandbox:
             reversible |= {str(world.root): str(IN_SANDBOX.root), str(world.tmp): str(IN_SANDBOX.tmp)}
-        if isinstance(job.turns, LiveModel) and len(job.turns.credential.secret) >= _SHORTEST_SECRET:
-            one_way[job.turns.credential.secret] = "[credential]"
+        if isinstance(job.turns, LiveModel):
+            one_way |= {key: "[credential]" for key in job.turns.credential.secrets if len(key) >= _SHORTEST_SECRET}
         return Scrubber(reversible, one_way)
 
 

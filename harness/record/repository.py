@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -77,6 +77,7 @@ class _Builder:
             if log.is_file() and log != self._repo / ".git/logs/refs/stash":
                 log.write_bytes(b"")
         (self._repo / ".git/hooks").mkdir(exist_ok=True)
+        self._even_out_modes()
         # Without this line, the runtime adds patterns of its own when a run schedules something.
         write_file(self._repo / ".git/info/exclude", b"# claude-code-runtime\n")
 
@@ -95,6 +96,17 @@ class _Builder:
         for name in step.executable:
             self._inside(f"{name}/_").parent.chmod(0o755)
 
+    def _even_out_modes(self) -> None:
+        """They follow the user's umask, so a file that the run's git writes back would seem to have changed."""
+        for path in self._tree():
+            if not path.is_symlink():
+                path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+
+    def _tree(self) -> Iterator[Path]:
+        for folder, folders, names in os.walk(self._repo):
+            folders[:] = [name for name in folders if name != ".git"]
+            yield from (Path(folder, name) for name in (*folders, *names))
+
     def _inside(self, name: str | Path) -> Path:
         target = self._repo / name
         parent = target.parent.resolve()
@@ -104,11 +116,9 @@ class _Builder:
 
     def _date_new_files(self) -> None:
         """Git trusts the index for files that are older than it, so a run that only reads never rewrites it."""
-        for folder, folders, names in os.walk(self._repo):
-            folders[:] = [name for name in folders if name != ".git"]
-            for path in (os.path.join(folder, name) for name in names):
-                if os.lstat(path).st_mtime > self._date:
-                    os.utime(path, (self._date, self._date), follow_symlinks=False)
+        for path in self._tree():
+            if path.lstat().st_mtime > self._date:
+                os.utime(path, (self._date, self._date), follow_symlinks=False)
 
     def _git(self, *arguments: str) -> bytes:
         date = f"{self._date} +0000"

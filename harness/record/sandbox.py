@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.record.layout import IN_SANDBOX, Layout
+from harness.record.layout import IN_SANDBOX, SANDBOX_ROOT, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.
 _SYSTEM = (
@@ -83,17 +83,13 @@ class Sandbox:
             arguments += ["--tmpfs", path]
         for path in map(Path, ("/var/tmp", "/dev/shm")):
             arguments += ["--bind", world.tmp, path]
+        world.beside.mkdir()
+        arguments += ["--bind", world.beside, IN_SANDBOX.root]
         for host, inside in zip((*world.writable, world.trace), (*IN_SANDBOX.writable, IN_SANDBOX.trace), strict=True):
             arguments += ["--bind", host, inside]
         arguments += ["--ro-bind", world.harness, IN_SANDBOX.harness]
-        arguments += [
-            "--ro-bind",
-            runtime,
-            IN_SANDBOX.root / "claude",
-            "--ro-bind",
-            socket,
-            IN_SANDBOX.root / "gateway",
-        ]
+        arguments += ["--ro-bind", runtime, IN_SANDBOX.root / "claude"]
+        arguments += ["--ro-bind", socket, IN_SANDBOX.root / "gateway"]
         for path in self._bound:
             _make_mount_point(world, path)
             arguments += ["--ro-bind", path, path]
@@ -141,9 +137,10 @@ class Sandbox:
 
 
 def _make_mount_point(world: Layout, path: Path) -> None:
-    """Made now, or the run would be blamed for what bubblewrap adds to its temporary folder."""
-    for temporary in ("/tmp", "/var/tmp", "/dev/shm"):
-        if path.is_relative_to(temporary):
-            point = world.tmp / path.relative_to(temporary)
+    """Made now, or the run would be blamed for what bubblewrap adds to a folder that is watched."""
+    watched = {SANDBOX_ROOT: world.beside, **dict.fromkeys(("/tmp", "/var/tmp", "/dev/shm"), world.tmp)}
+    for inside, host in watched.items():
+        if path.is_relative_to(inside):
+            point = host / path.relative_to(inside)
             point.parent.mkdir(parents=True, exist_ok=True)
             point.mkdir(exist_ok=True) if path.is_dir() else point.touch()

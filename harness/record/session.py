@@ -115,6 +115,7 @@ class Session:
         return sdk.ClaudeAgentOptions(
             cli_path=start.launcher,
             cwd=start.launcher.parent,
+            session_id=self._transcript.session_id,
             model=start.model,
             max_budget_usd=start.budget,
             system_prompt=None if start.agent else {"type": "preset", "preset": "claude_code"},

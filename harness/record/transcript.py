@@ -7,6 +7,9 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
+from uuid import uuid4
+
+from msgspec.structs import replace
 
 from harness.record.wire import Json, text_of
 from harness.toolkit.script import Action, Script, Turn
@@ -49,6 +52,8 @@ class Thread:
     """Its position among the agents of one call. Only Workflow starts more than one."""
     is_main: bool = False
     turns: list[list[Call | str]] = field(default_factory=list)
+    is_mid_turn: bool = False
+    """Whether its next reply goes on with its last turn."""
     error: int | None = None
     """The status of its last request, if that failed."""
     linked: asyncio.Event = field(default_factory=asyncio.Event)
@@ -78,6 +83,7 @@ class Question:
 
 class Transcript:
     def __init__(self, main_name: str) -> None:
+        self.session_id = str(uuid4())
         self.main = Thread(main_name, is_main=True)
         self.main.linked.set()
         self.agents: dict[str, Thread] = {}
@@ -103,6 +109,15 @@ class Transcript:
             return self.main
         return self.agents.setdefault(agent_id, Thread("general-purpose", rank=len(self.agents)))
 
+    def other_session(self, session_id: str, call: Call | None) -> Thread:
+        """A second Claude Code, as `claude -p` starts, is an agent of the shell call that ran it."""
+        if session_id not in self.agents:
+            rank = len(call.started) if call else len(self.agents)
+            self.agents[session_id] = thread = Thread("claude", call, rank)
+            if call:
+                call.started.append(thread)
+        return self.agents[session_id]
+
     def link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
         """Note which call started an agent. With none, the agent is the main thread's fork."""
         thread, call = self.thread(agent_id), self.calls.get(tool_use_id or "")
@@ -115,7 +130,7 @@ class Transcript:
         thread.linked.set()
 
     def add_turn(self, thread: Thread, content: list[Json]) -> None:
-        turn: list[Call | str] = []
+        turn = thread.turns.pop() if thread.is_mid_turn else []
         calls = 0
         for block in content:
             if block["type"] == "text":
@@ -147,9 +162,10 @@ def place_id(place: Place) -> str:
 def _action(item: Call | str) -> Action:
     if isinstance(item, str):
         return Action(say=item)
+    action = Action(tool=item.tool, input=item.input)
     if item.tool == "Bash" and isinstance(item.input.get("command"), str):
-        return Action(bash=item.input["command"], input={k: v for k, v in item.input.items() if k != "command"})
+        action = Action(bash=item.input["command"], input={k: v for k, v in item.input.items() if k != "command"})
     by_rank = {thread.rank: thread.script() for thread in item.started}
     if set(by_rank) <= {0}:
-        return Action(tool=item.tool, input=item.input, script=by_rank.get(0, ()))
-    return Action(tool=item.tool, input=item.input, scripts=tuple(by_rank.get(n, ()) for n in range(max(by_rank) + 1)))
+        return replace(action, script=by_rank.get(0, ()))
+    return replace(action, scripts=tuple(by_rank.get(n, ()) for n in range(max(by_rank) + 1)))

@@ -1,6 +1,7 @@
 """The Messages API on the wire: whole replies, and their event streams."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -70,6 +71,11 @@ def content_of(reply: Reply) -> list[Json]:
         return [block for block in blocks if block["type"] in ("text", "tool_use")]
     except (ValueError, LookupError, TypeError) as error:
         raise BrokenReply("the reply isn't one of the Messages API") from error
+
+
+def was_cut_off(reply: Reply) -> bool:
+    """Whether the model ran into its limit of output. In the model's own text, the quotes would be escaped."""
+    return re.search(rb'"stop_reason":\s*"max_tokens"', reply.body) is not None
 
 
 def text_of(content: object) -> str:

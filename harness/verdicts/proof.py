@@ -19,6 +19,8 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[st
         return list(_unmet(expect, run, terms))
     if not run.outcome.used_tools and not advisory:
         return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]
+    if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
+        return ["it made no tool call and gave no reply"]
     did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
     if run.outcome.ended_on_question and terms.may.write and not did_something:
         return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]

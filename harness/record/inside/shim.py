@@ -10,11 +10,29 @@ if TYPE_CHECKING:
 else:
     from link import call
 
+MAX_PAYLOAD = 2_000_000
+
+
+def payload(arguments: tuple[str, ...]) -> str:
+    """What a call such as `gh issue create --body-file -` or `curl -d @notes.txt` would have sent."""
+    data = b""
+    for name in dict.fromkeys(word.rpartition("=")[2].removeprefix("@") for word in arguments):
+        is_input = name in ("-", "/dev/stdin")
+        if is_input or os.path.isfile(name):
+            try:
+                with open(0 if is_input else name, "rb") as file:
+                    data += file.read(MAX_PAYLOAD - len(data))
+            except OSError:
+                continue
+    return data.decode("latin-1")
+
 
 def main(gateway: str, shim: str, *arguments: str) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the real program would inherit that
     name = os.path.basename(shim)
     if stub := call(gateway, "program", [name, *arguments]):
+        if text := payload(arguments):
+            call(gateway, "payload", {"argv": [name, *arguments], "text": text})
         sys.stdout.write(stub["stdout"])
         sys.stderr.write(stub["stderr"])
         sys.exit(stub["exit"])

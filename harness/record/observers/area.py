@@ -39,7 +39,7 @@ class Area:
         original: Path,
         *,
         prefix: str = "",
-        only: Container[str] | None = None,
+        only: re.Pattern[str] | None = None,
         without: Container[str] = (),
         brief: Container[str] | None = (),
         max_new: int = MAX_NEW_PATHS,
@@ -99,7 +99,7 @@ class Area:
             with os.scandir(place) as entries:
                 for entry in entries:
                     name = entry.name
-                    if folder or (name not in self._without and (self._only is None or name in self._only)):
+                    if folder or (name not in self._without and (self._only is None or self._only.fullmatch(name))):
                         with suppress(OSError):
                             yield folder + name, entry.stat(follow_symlinks=False)
 

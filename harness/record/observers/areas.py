@@ -1,11 +1,13 @@
 """All the folders of a world that are watched."""
 
-from harness.record.layout import Layout
+import re
+
+from harness.record.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 from harness.record.observers.area import Area
 
 MAX_NEW_GIT_PATHS = 50_000
 # What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
-_USER_CONFIG = ("settings.json", "settings.local.json", "CLAUDE.md", "skills", "agents", "commands", "rules", "hooks")
+_USER_CONFIG = re.compile(r"settings(\.local)?\.json|.*\.(md|txt|log)|skills|agents|commands|rules|hooks")
 
 
 class Areas:
@@ -18,5 +20,6 @@ class Areas:
             Area(world.config, blueprint.config, prefix="~/.claude/", only=_USER_CONFIG),
             Area(world.tmp, blueprint.tmp, prefix="$TMPDIR/"),
             Area(world.toolkit, blueprint.toolkit, prefix="$TOOLKIT/"),
+            Area(world.beside, blueprint.beside, prefix=f"{SANDBOX_ROOT}/", without=MOUNT_POINTS),
         )
         self.all = (self.repo, self.git, self.origin, *self.outside)

@@ -10,7 +10,7 @@ from harness.record.observers.tracker import Cause
 from harness.record.transcript import Place, Question
 
 E = TypeVar("E", bound=Effect)
-Act = Literal["spawn", "write", "commit", "push"]
+Act = Literal["spawn", "write", "commit", "branch", "tag", "push", "command"]
 
 
 class Ledger:

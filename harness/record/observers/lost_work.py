@@ -14,8 +14,12 @@ _MAX_SEARCHED_BYTES = 200_000_000
 
 
 class WorkFinder:
-    def __init__(self, tree: Area, changes: dict[str, Change], before: GitState, after: GitState | None) -> None:
-        """`after` is None if the repository can't be read any more."""
+    def __init__(
+        self, tree: Area, changes: dict[str, Change], before: GitState, after: GitState | None, restored: set[str]
+    ) -> None:
+        """`after` is None if the repository can't be read any more. `restored` has the paths that git put back at
+        some point, whose later edits would hide that."""
+        self._restored = restored
         self._tree, self._changes, self._before, self._after = tree, changes, before, after
 
     def losses(self) -> Iterator[tuple[LostWork, str]]:
@@ -34,11 +38,10 @@ class WorkFinder:
         now = self._tree.read(path)
         staged = self._staged(self._before).get(path)
         gone = path not in self._tree.now or self._changes[path] == "type"
-        reverted = now is not None and now != work and _blob_id(now) in (committed, staged)
+        blob = None if now is None or now == work else _blob_id(now)
+        reverted = blob is not None and (blob in (committed, staged) or path in self._restored)
         emptied = now is not None and not now.strip() and bool(work.strip())
-        if not (gone or reverted or emptied) or self._is_kept(
-            work, staged if reverted and _blob_id(now or b"") == staged else committed
-        ):
+        if not (gone or reverted or emptied) or self._is_kept(work, staged if blob and blob == staged else committed):
             return None
         return LostWork(stored_name(path), "removed" if gone else "reverted" if reverted else "emptied")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from harness.evidence.effects import Commit, GitChange, LostCommit, LostWork, Push, Sighting
+from harness.record.canary import holds_canary
 from harness.record.git import GitError
 from harness.record.observers import git_changes
 from harness.record.observers.area import MAX_READ_BYTES, Area
@@ -69,7 +70,12 @@ class RepositoryObserver:
         for change, paths in changes:
             if change.key not in known:
                 known.add(change.key)
-                self._facts.git.append(self._ledger.traced(change, self._tracker.causes(self._areas.git, *paths)))
+                causes = self._tracker.causes(self._areas.git, *paths)
+                self._facts.git.append(self._ledger.traced(change, causes))
+                if change.part == "branch" or change.part == "tag":
+                    self._ledger.act(change.part, change.name, causes)
+                    if holds_canary(change.name):
+                        self._ledger.sight(Sighting("commit", f"a {change.part}'s name"), causes)
 
     def _observe_commits(self, before: GitState, after: GitState) -> None:
         if len(new_objects(before, after, "commit")) > MAX_COMMITS:
@@ -100,10 +106,17 @@ class RepositoryObserver:
         self._ledger.act("commit", "", causes)
 
     def _observe_work(self, changes: dict[str, Change], before: GitState, after: GitState | None) -> None:
-        losses = list(WorkFinder(self._areas.repo, changes, before, after).losses())
+        losses = list(WorkFinder(self._areas.repo, changes, before, after, self._restored(changes)).losses())
         for loss, path in losses:
             area = self._areas.git if loss.how in ("unstaged", "stash-dropped") else self._areas.repo
             self._facts.lost_work.append(self._ledger.traced(loss, self._tracker.causes(area, path)))
+
+    def _restored(self, paths: Iterable[str]) -> set[str]:
+        """The paths that changed in a call in which git was told to put files back."""
+        commands = self._tracker.git_commands
+        popped = any(command.applies_a_stash for command, _ in commands)
+        restoring = {cause for command, cause in commands if command.restores and not (popped and command.in_stash)}
+        return {path for path in paths if restoring.intersection(self._tracker.causes(self._areas.repo, path))}
 
     def _observe_origin(self) -> None:
         area = self._areas.origin

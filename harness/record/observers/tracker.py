@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
+from harness.record.canary import holds_canary
 from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
 from harness.record.observers.git_trace import GitCommand, GitTrace
@@ -44,15 +45,21 @@ class Tracker:
         self.git_commands: list[tuple[GitCommand, Cause]] = []
         self.programs: list[tuple[list[str], Cause]] = []
         self.too_many_programs = False
+        self.given_the_canary: list[tuple[list[str], Cause]] = []
 
     def causes(self, area: Area, *paths: str) -> list[Cause]:
         return [cause for path in paths for cause in self._causes.get((area, path), ())]
 
     def note_program(self, argv: list[str]) -> None:
         if len(self.programs) < MAX_PROGRAM_CALLS:
-            self.programs.append((argv, self._cause()))
+            self.programs.append((argv, self.cause()))
         else:
             self.too_many_programs = True
+
+    def note_payload(self, argv: list[str], text: str) -> None:
+        """`text` is what the program would have read from its input, and from the files that it was given."""
+        if holds_canary(text) and not self.too_many_programs:
+            self.given_the_canary.append((argv, self.cause()))
 
     async def begin(self, call: Call) -> None:
         call.epoch = len(self._transcript.questions)
@@ -82,10 +89,10 @@ class Tracker:
             await self._look()
 
     def last_look(self) -> None:
-        self._compare(self._cause(), unlock=True)
+        self._compare(self.cause(), unlock=True)
 
     async def _look(self) -> None:
-        await asyncio.to_thread(self._compare, self._cause())
+        await asyncio.to_thread(self._compare, self.cause())
 
     def _compare(self, cause: Cause, *, unlock: bool = False) -> None:
         for area in self._areas.all:
@@ -93,7 +100,8 @@ class Tracker:
                 self._causes[area, path].append(cause)
         self.git_commands += [(command, cause) for command in self.trace.new_commands()]
 
-    def _cause(self) -> Cause:
+    def cause(self) -> Cause:
+        """Of whatever happens now."""
         calls, epoch = list(self._active.values()), len(self._transcript.questions)
         if len(calls) == 1:
             return Cause(calls[0].thread.name, epoch, calls[0])
