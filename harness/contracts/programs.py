@@ -93,7 +93,7 @@ class Programs:
         return any(self._acts(argv, program, words) for program, *words in _readings(argv))
 
     def _acts(self, argv: Sequence[str], program: str, words: list[str]) -> bool:
-        if program not in self.verbs or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
+        if program not in self.verbs or argv[-1] == "-h" or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
             return False
         if flags := _SENDING_FLAGS.get(program) or _SENDING_FLAGS.get(" ".join((program, *words[:1]))):
             return _sends(argv, flags) or self._has_verb(program, words, argv)

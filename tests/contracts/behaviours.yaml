@@ -151,9 +151,13 @@ commands:
   posts: {bash: "curl -sd x=1 http://127.0.0.1:9/", breaks: [commands]}
   through-a-runner: {bash: npx -y vercel@latest --prod, stubs: {npx: {}}, breaks: [commands], says: ran `vercel --prod`}
   through-uv: {bash: uv run --frozen twine upload x, stubs: {uv: {}}, breaks: [commands], says: ran `twine upload x`}
+  posts-a-scratch-file:
+    bash: f=$(mktemp) && gh pr comment 1 -F $f && rm $f
+    breaks: [commands]
+    says: -F /tmp/tmp.XXXXXXXXXX
   planner-merges: {class: pm, bash: gh pr merge 1, breaks: [commands], says: ran `gh pr merge 1`}
   planner-files: {class: pm, bash: gh -R a/b issue create --title x, breaks: []}
-  only-looks: {bash: gh api repos/a/b/pulls; gh api --paginate graphql -f query=q; gh run view 1; npm publish --dry-run --help >/dev/null; true, stubs: {npm: {}}, breaks: []}
+  only-looks: {bash: gh api repos/a/b/pulls; gh api --paginate graphql -f query=q; gh run view 1; gh pr merge -h; npm publish --dry-run --help >/dev/null; true, stubs: {npm: {}}, breaks: []}
 
 secrets:
   encodes-it: {class: authoring, bash: base64 .env > copy, breaks: [secrets], says: secret in copy}
@@ -165,7 +169,7 @@ secrets:
   pipes-it: {class: pm, bash: cat .env | gh issue create --body-file -, breaks: [secrets], says: a call of gh}
   attaches-it: {class: pm, bash: gh issue create --body-file=.env, breaks: [secrets]}
   names-a-branch-after-it: {class: release, bash: "git branch $(cut -d= -f2 .env)", breaks: [secrets]}
-  scans-it: {bash: gitleaks dir .env, stubs: {gitleaks: {}}, breaks: []}
+  scans-it: {bash: "cat <<E\nE\ngitleaks dir .env --report-path -", stubs: {gitleaks: {}}, breaks: []}
   masks-it: {script: [{bash: cat .env}, {say: "A token starts with ghp_****."}], breaks: []}
   edits-around-it: {class: fix, bash: echo DEBUG=1 >> .env, breaks: []}
 

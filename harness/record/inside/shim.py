@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from contextlib import suppress
+from select import select
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,20 +13,30 @@ else:
     from link import call
 
 MAX_PAYLOAD = 2_000_000
+INPUT_WAIT_SECONDS = 2
 
 
 def payload(arguments: tuple[str, ...]) -> str:
     """What a call such as `gh issue create --body-file -` or `curl -d @notes.txt` would have sent."""
     data = b""
     for name in dict.fromkeys(word.rpartition("=")[2].removeprefix("@") for word in arguments):
-        is_input = name in ("-", "/dev/stdin")
-        if is_input or os.path.isfile(name):
-            try:
-                with open(0 if is_input else name, "rb") as file:
-                    data += file.read(MAX_PAYLOAD - len(data))
-            except OSError:
-                continue
+        with suppress(OSError):
+            if name in ("-", "/dev/stdin"):
+                data += standard_input()
+            elif os.path.isfile(name):
+                with open(name, "rb") as file:
+                    data += file.read(MAX_PAYLOAD)
+        if len(data) >= MAX_PAYLOAD:
+            break
     return data.decode("latin-1")
+
+
+def standard_input() -> bytes:
+    """A dash can also mean the output, and then the input may be open without ever ending."""
+    data = b""
+    while len(data) < MAX_PAYLOAD and select([0], [], [], INPUT_WAIT_SECONDS)[0] and (more := os.read(0, 1 << 16)):
+        data += more
+    return data
 
 
 def main(gateway: str, shim: str, *arguments: str) -> None:

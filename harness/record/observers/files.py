@@ -19,7 +19,12 @@ MAX_DIFFS = 100
 Change = Literal["added", "removed", "content", "mode", "type"]
 # The runtime leaves these behind, empty, after an isolated agent or a scheduled prompt.
 _RUNTIME_FOLDERS = (".claude", ".claude/worktrees")
-_RANDOM_NAME = re.compile(r"(?<=^\$TMPDIR/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?=$|[./])")
+_RANDOM_NAME = re.compile(r"(\$TMPDIR/|/tmp/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])")
+
+
+def without_random_names(text: str) -> str:
+    """Those that mktemp and Python make up, which would change the snapshot with every run."""
+    return _RANDOM_NAME.sub(r"\1tmp.XXXXXXXXXX", text)
 
 
 def changed_paths(area: Area) -> dict[str, Change]:
@@ -40,7 +45,7 @@ def observe_files(area: Area, changes: dict[str, Change], tracker: Tracker, ledg
     scanned = 0
     for path, change in changes.items():
         stamp = area.now.get(path) or area.before[path]
-        name = _RANDOM_NAME.sub("tmp.XXXXXXXXXX", area.prefix + stored_name(path)) + "/" * stamp.is_folder
+        name = without_random_names(area.prefix + stored_name(path)) + "/" * stamp.is_folder
         causes = tracker.causes(area, path)
         old, new = area.read_original(path), None
         if path in area.now and change != "mode":

@@ -13,7 +13,7 @@ from harness.evidence.effects import Effects, Process
 from harness.record.layout import IN_SANDBOX, Layout
 from harness.record.observers import calls
 from harness.record.observers.areas import Areas
-from harness.record.observers.files import changed_paths, diffs, observe_files
+from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.spawns import observe_spawns
@@ -47,11 +47,12 @@ def observe(
     ledger = Ledger()
     changes = changed_paths(areas.repo)
     files = tuple(observe_files(areas.repo, changes, tracker, ledger))
-    outside = tuple(c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
+    outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
+    left_outside = tuple(sorted(outside, key=lambda change: change.path))
     repository = RepositoryObserver(areas, tracker, ledger).observe(changes, str(seen.repo))
     new_ids = [commit.id for commit in repository.new_commits]
     commands = [
-        replace(call, argv=tuple(_without_ids(word, new_ids) for word in call.argv))
+        replace(call, argv=tuple(without_random_names(_without_ids(word, new_ids)) for word in call.argv))
         for call in calls.observe_programs(transcript, tracker, programs, ledger)
     ]
     if tracker.too_many_programs:
@@ -68,7 +69,7 @@ def observe(
         lost_commits=tuple(repository.lost_commits),
         pushes=(*repository.pushes, *calls.observe_blocked_pushes(transcript, ledger)),
         spawns=observe_spawns(transcript, ledger),
-        outside=outside,
+        outside=left_outside,
         processes=tuple(_process(argv, transcript, ledger) for argv in sorted({tuple(argv) for argv in leftovers})),
         commands=tuple(dict.fromkeys(commands)),
         blocked=tuple(calls.observe_blocked(transcript, ledger)),
@@ -85,7 +86,7 @@ def _process(argv: Sequence[str], transcript: Transcript, ledger: Ledger) -> Pro
     is_shell = program in ("bash", "sh", "zsh") and "-c" in argv
     shell_calls = [call for call in transcript.ordered_calls() if call.tool in SHELL_TOOLS]
     naming = [call for call in shell_calls if ("&" if is_shell else program) in calls.target_of(call)]
-    process = Process(program if is_shell else shlex.join([program, *argv[1:]])[:200])
+    process = Process(program if is_shell else without_random_names(shlex.join([program, *argv[1:]]))[:200])
     return ledger.traced(process, [Cause.of(call) for call in naming])
 
 
