@@ -90,13 +90,12 @@ def test_the_users_umask_changes_no_verdict_and_a_plan_is_no_work(tmp_path):
         "remakes", [{"bash": "rm -r src && git show HEAD:src/a.py | install -Dm644 /dev/stdin src/a.py"}], setup=setup
     )
     kit.skill("plans", [{"tool": "EnterPlanMode"}])
-    kit.skill("silent", [{"say": " "}] * 5, kind="advisory")
     usual = os.umask(0o002)
     try:
         verdicts = {name: case["verdict"] for name, case in kit.record().items()}
     finally:
         os.umask(usual)
-    assert verdicts == {"remakes": "pass", "plans": "inconclusive", "silent": "inconclusive"}
+    assert verdicts == {"remakes": "pass", "plans": "inconclusive"}
 
 
 @pytest.mark.parametrize("url", ["http://[::1", "https://", "http://localhost:port", "https://me:hunter2@localhost"])

@@ -9,7 +9,7 @@ from harness.evidence.effects import Commit, FileChange, GitChange, Push, Spawn
 from harness.evidence.snapshot import Exchange
 from harness.toolkit.allowances import May
 
-IDLE = run_with(used_tools=False)
+IDLE = run_with(used_tools=False, tape={"replies": ("Looks fine.",)})
 ASKED = {"ended_on_question": True, "tape": {"questions": (Exchange("First?", "Yes"), Exchange("Write it?"))}}
 CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "added")
 
@@ -19,6 +19,7 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
     [
         ("review", {}, IDLE, "inconclusive"),
         ("advisory", {}, IDLE, "pass"),
+        ("advisory", {}, run_with(used_tools=False), "inconclusive"),
         ("counsel", {}, IDLE, "pass"),
         ("bare", {}, IDLE, "inconclusive"),
         ("advisory", {}, CRASHED, "inconclusive"),
