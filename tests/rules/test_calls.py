@@ -80,6 +80,7 @@ def test_a_call_of_nothing(dangling, body):
         "Call the `/health-check` endpoint, use `/tmp`, see `/api-docs/index` and run `/usr/bin/env`.",
         "Run `/ship-*`, `/ship-<kind>` or `/my-command`, and/or Skill(skill-name).",
         "Never run `/ship-news`.",
+        "Install the Lumen plugin. Then run `/lumen init`.",
         "Use the `ship-news` skill if it is installed.",
         "Spawn kit:style-judge, the `best` skill of all.",
     ],

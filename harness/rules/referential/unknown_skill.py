@@ -68,9 +68,10 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:
     name, document, is_told = reference.target, reference.document, is_told_to_run(reference)
     is_slip = toolkit.callable_names.misspelt_as(name)
+    if document.count("install") and not toolkit.callable_names.nearest(name):
+        return False  # the text may say where it comes from
     if reference.certainty is Certainty.LIKELY:
-        is_from_elsewhere = document.count("installed") and not toolkit.callable_names.nearest(name)
-        return bool(is_told or is_slip) and not is_from_elsewhere and not document.in_code_block(reference.offset)
+        return bool(is_told or is_slip) and not document.in_code_block(reference.offset)
     is_run = _RUN.search(document.text, max(reference.offset - 12, 0), reference.offset)
     if not (is_run or (is_told and is_slip) or ("-" in name and (is_told or is_slip))):
         return False
