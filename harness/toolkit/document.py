@@ -3,11 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from harness.toolkit.frontmatter import Frontmatter, parse_frontmatter
 from harness.toolkit.markdown import Span, Structure, covering, parse_markdown
+
+
+@cache
+def _shared_part(word: str) -> str:
+    """Many of the words that are looked for hold one of these, and share one pass over the text for it."""
+    return next((part for part in ("agent", "skill", "spawn", "s/") if part in word), word)
 
 
 class Document:
@@ -17,6 +23,7 @@ class Document:
         """With no BOM, and LF for each line ending. Offsets count its characters."""
         self.problem = problem
         """Why the file couldn't be read, in which case it has no text."""
+        self._offsets: dict[str, list[int]] = {}
         self._counts: dict[str, int] = {}
 
     @cached_property
@@ -56,6 +63,13 @@ class Document:
 
     def find(self, word: str) -> Iterator[int]:
         """The offsets of a lower-case ASCII word, in any case. Far quicker than a regular expression."""
+        part = _shared_part(word)
+        if part not in self._offsets:
+            self._offsets[part] = list(self._search(part))
+        shift, folded = word.index(part), self.folded
+        return iter([at - shift for at in self._offsets[part] if at >= shift and folded.startswith(word, at - shift)])
+
+    def _search(self, word: str) -> Iterator[int]:
         offset = self.folded.find(word)
         while offset >= 0:
             yield offset

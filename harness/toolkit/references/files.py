@@ -20,18 +20,24 @@ _PATH_SHAPE = re.compile(rb"/[a/]+")
 _QUOTED_NAME = regex(r"\.\w{1,5}([`\"])")
 _ENCODED_LINK = regex(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
 _LOCAL_LINK = regex(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S{1,500}+[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
+_LABEL = regex(r"\n[ \t>]*+\[[^\[\]]*+\Z")
 _IMPORT = regex(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
 def links(document: Document) -> Iterator[Reference]:
     """Those that aren't URLs. A link within the document has no target."""
-    if not _LOCAL_LINK.search(document.text):
+    if not any(_may_be_a_link(document.text, match.start()) for match in _LOCAL_LINK.finditer(document.text)):
         return
     for start, _, destination in document.structure.links:
         if destination and not _URL.match(destination):
             address, _, fragment = destination.partition("#")
             target = unquote(address.partition("?")[0])
             yield Reference(Relation.LINK, target, document, start, Certainty.CERTAIN, unquote(fragment))
+
+
+def _may_be_a_link(text: str, bracket: int) -> bool:
+    """`[label]:` defines one only at the start of a line."""
+    return text[bracket + 1] == "(" or bool(_LABEL.search(f"\n{text[max(bracket - _LONGEST_PATH, 0) : bracket]}"))
 
 
 def has_encoded_link(document: Document) -> bool:
