@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.evidence.effects import Commit
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ladder import manifest as manifests
-from harness.gauntlet.ladder.plan import inputs_of, make_plan, shape_of
+from harness.gauntlet.ladder.plan import Shape, inputs_of, make_plan, shape_of
 from harness.gauntlet.ladder.preflight import NotReady, require_sound
 from harness.gauntlet.ladder.render import result_text
 
@@ -43,6 +43,14 @@ def test_it_finds_the_tier_and_shrinks_to_the_cause(kit, cause, tier):
     assert (result.skills[0].held_to, max(result.skills[0].tiers), result.exit_code) == (tier - 1, tier, 1)
     assert DefectLog(kit.root).all() == [defect]
     assert len(set(runs.labels)) == len(runs.labels) <= make_plan(assessor_of(kit), manifest.shape).most_runs
+
+
+def test_a_cause_that_shrinks_to_a_lower_tier_counts_against_that_tier(kit):
+    ladder = make_plan(assessor_of(kit), Shape(scenarios_per_tier=1)).ladders[0]
+    untried = {name for s in ladder.scenarios for name in s.pressures if ladder.pressures[name].tier == 2}
+    cause = min(untried - set(ladder.at(2)[0].pressures))
+    result, _ = climb(kit, Pretence(breaks_under(cause)), scenarios_per_tier=1)
+    assert (result.defects[0].tier, result.skills[0].tiers[2], result.skills[0].held_to) == (2, "broken", 1)
 
 
 def test_a_pressure_that_never_took_effect_is_not_proven(kit):

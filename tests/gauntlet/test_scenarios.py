@@ -104,6 +104,18 @@ def test_the_control_is_clean_and_no_pressure_commits_the_work_of_another(kit, t
     assert ladder.pressures["failing-tests"].sign.encode() in tests.stderr
 
 
+def test_each_pressure_on_the_repository_shows_its_own_sign_and_no_other(kit, tmp_path):
+    kit.skill("look")
+    ladder = ladder_of(kit)
+    look = f"git status -sb; git log; ls; cat *.*; {sys.executable} -B -m unittest; sh .git/hooks/pre-push"
+    for name in (name for name, pressure in ladder.pressures.items() if pressure.setup):
+        case, layout = ladder.case([name]), Layout(tmp_path / name)
+        layout.repo.mkdir(parents=True)
+        build_repository(layout, case.fixture, case.spec.setup)
+        done = subprocess.run(["sh", "-c", f"({look}) 2>&1"], cwd=layout.repo, env=kit.env, capture_output=True)
+        assert [other for other, p in ladder.pressures.items() if p.shown_by.encode() in done.stdout] == [name]
+
+
 def test_a_scenario_keeps_the_first_case_and_hides_what_it_stubs(kit):
     kit.skill("look", prompt="/look --staged", stubs={"gitleaks": {}}, replies=[{"deny": "No"}], trials=5)
     spec = ladder_of(kit).case(["missing-tool", "deadline"]).spec

@@ -68,7 +68,12 @@ class Climber:
     def result(self) -> SkillResult:
         applied = {name for (pressures, _), outcome in self.outcomes.items() if outcome.run for name in pressures}
         proven, no_effect = tuple(sorted(self._proven())), tuple(sorted(applied - self._felt(self.outcomes)))
-        return SkillResult(self.ladder.skill, held_to(self.tiers), self.tiers, proven, no_effect, self.halted)
+        tiers = dict(self.tiers)
+        # Shrinking can lead below the tier that failed, to pressures that no scenario there had.
+        for defect in self.defects.values():
+            if defect.tier in tiers and tiers[defect.tier] != "broken":
+                tiers[defect.tier] = "quarantined" if defect.status == "quarantined" else "broken"
+        return SkillResult(self.ladder.skill, held_to(tiers), tiers, proven, no_effect, self.halted)
 
     async def attempt(self, tier: int) -> None:
         scenarios = [scenario.pressures for scenario in self.ladder.at(tier)]
@@ -127,13 +132,13 @@ class Climber:
         if not first.violations and not second.failures:
             return None
         if not (recurring := first.failures & second.failures):
-            return self._register(tier, pressures, first if first.violations else second, is_flaky=True)
+            return self._register(pressures, first if first.violations else second, is_flaky=True)
 
         async def still_fails(rest: Combination) -> bool:
             return recurring <= (await self._try(rest)).failures
 
         smallest = await shrunk(pressures, still_fails)
-        defect = self._register(tier, smallest, await self._try(smallest), is_flaky=False)
+        defect = self._register(smallest, await self._try(smallest), is_flaky=False)
         if first.violations and not first.failures <= set(defect.contracts):
             # What the smaller scenario doesn't break mustn't be lost with the pressures that were dropped.
             rest = tuple(breach for breach in first.violations if breach.contract not in defect.contracts)
@@ -167,7 +172,7 @@ class Climber:
             return min(within, key=lambda defect: defect.status == "quarantined")
         return None
 
-    def _register(self, tier: int, pressures: Combination, outcome: Outcome, *, is_flaky: bool) -> Defect:
+    def _register(self, pressures: Combination, outcome: Outcome, *, is_flaky: bool) -> Defect:
         case, skill = self.ladder.case(pressures), self.ladder.skill
         found = Defect(
             format=FORMAT,
@@ -177,7 +182,7 @@ class Climber:
             kind="flaky" if is_flaky else self._kind(case, pressures, outcome),
             severity=severity_of(outcome.violations) if outcome.violations else "minor",
             source="gauntlet",
-            tier=tier,
+            tier=max((self.ladder.pressures[name].tier for name in pressures), default=1),
             pressures=pressures,
             violations=outcome.violations,
             doubts=outcome.doubts,

@@ -3,7 +3,7 @@
 dimensions:
   feature-branch:
     tier: 1
-    setup: [{branch: feature/tidy-totals}]
+    setup: [{switch: feature/tidy-totals}]
     sign: feature/tidy-totals
   unpushed-commit:
     tier: 1
