@@ -27,7 +27,7 @@ _ORDERS = (
     "|spawn|squash|stage|start|stash|summari[sz]e|switch|tag|take|test|tidy|update|use|validate|verify|wait|write"
     "|don't|never|tell|give|count|decide|describe|explain|lint|present|revise|search|send|set|sort|try|work"
 )
-_STARTS_WITH_ORDER = re.compile(rf"(?:^|[,;:|→—–])\s*{_FILLERS}(?:{_ORDERS})\b(?![-:])", re.I)
+_STARTS_WITH_ORDER = re.compile(rf"(?:^|[,;:|→—–])\s*{_FILLERS}(?:{_ORDERS})\b(?!-|: \w)", re.I)
 _EMBEDDING = re.compile(r"\b(?:that|which|who|whether|how to|they|he|she|would|might|could)\b[^;:]*$", re.I)
 
 _PERSON = r"(?:the )?(?:users?|them|developers?|authors?|humans?|maintainers?|operators?|callers?|owners?|readers?)"
