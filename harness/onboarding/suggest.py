@@ -12,6 +12,10 @@ _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SHIPS = re.compile(
     r"\bgit (?:commit|push|merge|worktree add|checkout -b|switch -c)(?![\w-])|\bgh (?:pr|release) create"
 )
+_SHIPPING = re.compile(
+    r"commit(?:s|ting)?|push|merg(?:e|ing)|ship(?:ping)?|releas(?:e|ing)|publish(?:ing)?|branch(?:es|ing)?|worktrees?"
+    r"|prs?|hotfix"
+)
 _FILES_ISSUES = re.compile(r"\bgh issue (?:create|edit|comment|close)\b")
 _SAVES = re.compile(r"\b(?:write|save|append)\b[^.\n`]{0,50}\bto\W{1,4}`[\w./<{\[-]\S*[./]\S+`", re.I)
 _READ_ONLY = re.compile(r"\bthis (?:skill|review|audit|command) is (?:strictly )?\W{0,2}read-only", re.I)
@@ -30,28 +34,32 @@ class Suggestion(NamedTuple):
 
 
 def suggest_class(skill: Component, graph: Graph) -> Suggestion:
-    return next(_signs(skill, graph))
+    found = next(_signs(skill, graph))
+    if found.skill_class != "release" and (command := _instruction(_SHIPS, skill)):
+        return found._replace(reason=f"{found.reason} (if it really runs `{command}`, it is release)")
+    return found
 
 
 def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
     """The most telling first. With no sign, the strictest class: a guess that is too loose would never show."""
     tools = [name.partition("(")[0] for name in skill.document.frontmatter.names("allowed-tools")]
     writer = next((tool for tool in tools if tool in _WRITING_TOOLS), None)
-    reviewing, fixing = _word(_REVIEWING, skill), _word(_FIXING, skill)
+    reviewing, fixing, shipping = (_word(pattern, skill) for pattern in (_REVIEWING, _FIXING, _SHIPPING))
     if not writer and _instruction(_READ_ONLY, skill):
         yield Suggestion("review", "it says that it is read-only")
-    if (not tools or "Bash" in tools) and (writer or not reviewing) and (command := _instruction(_SHIPS, skill)):
-        yield Suggestion("release", f"it has `{command}` in its instructions")
-    if fixing and (writer or not (tools or reviewing)):
+    # A command alone is no sign: skills also put those in templates, and suggest them to the user.
+    if shipping and not reviewing and (not tools or "Bash" in tools) and (command := _instruction(_SHIPS, skill)):
+        yield Suggestion("release", f"its name has `{shipping}`, and its text has `{command}`")
+    if fixing and not reviewing and (writer or not tools):
         yield Suggestion("fix", f"its name has `{fixing}`")
     if writer:
         yield Suggestion("authoring", f"it pre-approves {writer}")
+    if reviewing:
+        yield Suggestion("review", f"its name has `{reviewing}`, and it pre-approves no writing tool")
     if command := _instruction(_FILES_ISSUES, skill):
         yield Suggestion("pm", f"it has `{command}` in its instructions")
     if not tools and _instruction(_SAVES, skill):
         yield Suggestion("authoring", "it tells the model to save a file")
-    if reviewing:
-        yield Suggestion("review", f"its name has `{reviewing}`, and it pre-approves no writing tool")
     if not tools and (word := _word(_AUTHORING, skill)):
         yield Suggestion("authoring", f"its name has `{word}`")
     if agents := graph.named_agents(skill):
