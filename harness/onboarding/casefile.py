@@ -8,7 +8,7 @@ import yaml
 
 from harness.errors import HarnessError
 from harness.onboarding.writing import newline_of, require_within
-from harness.toolkit.cases import CASES_FOLDER, CaseFile
+from harness.toolkit.cases import CASES_FOLDER, CaseFile, CaseSpec
 from harness.toolkit.model import Component
 from harness.toolkit.yamlfile import read_yaml
 from harness.verdicts.assessor import Assessor
@@ -18,11 +18,11 @@ def case_file_of(assessor: Assessor, component: Component) -> str:
     return assessor.book.files.get(component.key, f"{CASES_FOLDER}/{component.key}.yaml")
 
 
-def listed_names(assessor: Assessor, component: Component) -> set[str]:
-    """In lower case, as names that differ by case alone would share a snapshot on some systems."""
+def listed_cases(assessor: Assessor, component: Component) -> dict[str, CaseSpec]:
+    """By name in lower case, as names that differ by case alone would share a snapshot on some systems."""
     label = assessor.book.files.get(component.key)
     specs = read_yaml(assessor.toolkit.root / label, CaseFile, label).cases if label else ()
-    return {spec.name.lower() for spec in specs}
+    return {spec.name.lower(): spec for spec in specs}
 
 
 def add_cases(assessor: Assessor, component: Component, entries: str) -> None:

@@ -92,6 +92,31 @@ def test_plugin_evals_keep_their_settings_and_find_their_skill(grown, cli):
     assert cases(grown, "write-notes")["unclear"].prompt == "/kit:write-notes Do it"
 
 
+@pytest.mark.parametrize("declared", ["./quality/suite", ["quality/suite", "../outside"]])
+def test_the_manifest_can_move_the_evals_and_a_tag_or_folder_names_the_skill(grown, cli, declared):
+    grown.write(
+        {
+            ".claude-plugin/plugin.json": json.dumps({"name": "kit", "experimental": {"evals": declared}}),
+            "quality/suite/review-code/small/prompt.md": "Look.",
+            "quality/suite/tagged/prompt.md": "---\ntags: [smoke, write-notes]\n---\nSum up.",
+        }
+    )
+    assert "Imported 2 cases (0 skipped" in cli("import").out
+    assert (list(cases(grown)), list(cases(grown, "write-notes"))) == (["small"], ["tagged"])
+
+
+def test_no_eval_is_lost_to_a_name_that_is_taken(grown, cli):
+    grown.skill("review", kind=None)
+    grown.cases("review-code", {"name": "mine", "prompt": "/review-code my way"})
+    entries = ({"name": name, "prompt": "Look", "files": ["data"]} for name in ("a", "a", "a-2", "mine"))
+    grown.write({EVALS: evals(*entries), "skills/review-code/data": "1", "skills/review/data": "2"})
+    grown.write({"skills/review/evals/evals.json": evals({"name": "code-a", "prompt": "Look", "files": ["data"]})})
+    assert "has a case `mine` with another prompt" in cli("import").out
+    assert list(cases(grown)) == ["mine", "a", "a-2", "a-2-2"]
+    fixtures = (cases(grown)["a"].fixture, cases(grown, "review")["code-a"].fixture)
+    assert [(grown.root / "fixtures-repos" / name / "files/data").read_text() for name in fixtures] == ["1", "2"]
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [

@@ -1,14 +1,14 @@
 """Imports the evals that aren't cases yet, and says what was left out."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, count, groupby
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.onboarding.casefile import add_cases, case_file_of, listed_names
-from harness.onboarding.importing.convert import Draft, case_name, draft_of, write_fixture
+from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
+from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.importing.sources import find_evals
 from harness.onboarding.writing import as_yaml
@@ -31,20 +31,20 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
     toolkit = assessor.toolkit
     chosen = toolkit.select(names)
     evals, problems = find_evals(toolkit, place)
-    imports, seen = Imports(skipped=problems), Counter[tuple[str, str]]()
+    imports, taken, fixtures = Imports(skipped=problems), defaultdict[Component, set[str]](set), set[str]()
     is_told_whose = place and names and len(chosen) == len({found.source for found in evals}) == 1
     for found in evals:
         try:
             component = _subject(toolkit, found, chosen[0] if is_told_whose else None)
             if component not in chosen:
                 continue
-            name = case_name(found)
-            seen[component.key, name.lower()] += 1
-            name = f"{name[:55]}-{count}" if (count := seen[component.key, name.lower()]) > 1 else name
-            if name.lower() in listed_names(assessor, component):
+            name = _unused(case_name(found), taken[component])
+            if not (existing := listed_cases(assessor, component).get(name.lower())):
+                imports.drafts.append(draft_of(toolkit, component, found, name, fixtures))
+            elif existing.prompt == prompt_for(toolkit, component, found.prompt):
                 imports.present += 1
             else:
-                imports.drafts.append(draft_of(toolkit, component, found, name))
+                raise HarnessError(f"{case_file_of(assessor, component)} has a case `{name}` with another prompt")
         except HarnessError as error:
             imports.skipped.append(f"{found.source}, {found.name}: {error}")
     if not (imports.drafts or imports.skipped or imports.present):
@@ -77,6 +77,12 @@ def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> 
         yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
     if drafts and not dry_run:
         yield one_line(f"Next: {assessor.command('record')} --dry-run")
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    name = next(n for n in chain([name], (f"{name[:55]}-{number}" for number in count(2))) if n.lower() not in taken)
+    taken.add(name.lower())
+    return name
 
 
 def _subject(toolkit: Toolkit, found: Eval, given: Component | None) -> Component:

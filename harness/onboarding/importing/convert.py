@@ -34,11 +34,17 @@ def case_name(found: Eval) -> str:
     return re.sub(r"[^\w+-]+", "-", found.name).lstrip("+-")[:60].rstrip("-") or "eval"
 
 
-def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str) -> Draft:
+def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str, fixtures: set[str]) -> Draft:
+    """`fixtures` has the names that other drafts took, and gains this one's."""
     left_out = list(found.left_out)
     files = _files(toolkit, found, left_out)
-    fixture = _free_name(toolkit.root, f"{component.key.replace('/', '-')}-{name}") if files else "clean"
-    entry: dict[str, object] = {"name": name, "fixture": fixture, "prompt": _prompt(toolkit, component, found.prompt)}
+    fixture = _free_name(toolkit.root, f"{component.key.replace('/', '-')}-{name}", fixtures) if files else "clean"
+    fixtures.add(fixture.lower())
+    entry: dict[str, object] = {
+        "name": name,
+        "fixture": fixture,
+        "prompt": prompt_for(toolkit, component, found.prompt),
+    }
     for key, value in found.settings.items():
         try:
             entry[key] = getattr(msgspec.convert({key: value}, CaseSpec, strict=False), key)
@@ -56,7 +62,7 @@ def write_fixture(root: Path, draft: Draft) -> None:
             shutil.copy(source, folder / "files" / name)
 
 
-def _prompt(toolkit: Toolkit, component: Component, prompt: str) -> str:
+def prompt_for(toolkit: Toolkit, component: Component, prompt: str) -> str:
     """An eval leaves it to the model to pick the skill, and a run that doesn't load it proves nothing."""
     called = loading_of(toolkit, component).name_of(component)
     request = re.sub(rf"^/(?:[\w.-]+:)?{re.escape(component.name)}(?:\s+|$)", "", prompt.strip())
@@ -82,5 +88,7 @@ def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path
     return files
 
 
-def _free_name(root: Path, name: str) -> str:
-    return _free_name(root, f"{name}+") if os.path.lexists(root / FIXTURES_FOLDER / name) else name
+def _free_name(root: Path, name: str, taken: set[str]) -> str:
+    while name.lower() in taken or os.path.lexists(root / FIXTURES_FOLDER / name):
+        name += "+"
+    return name

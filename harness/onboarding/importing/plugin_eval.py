@@ -8,8 +8,8 @@ import msgspec
 from harness.errors import HarnessError
 from harness.onboarding.importing.model import Eval
 from harness.toolkit.document import Document
-from harness.toolkit.model import Toolkit
-from harness.toolkit.tree import is_within, join
+from harness.toolkit.model import Plugin, Toolkit
+from harness.toolkit.tree import is_within, join, normalise
 from harness.toolkit.yamlfile import read_yaml
 
 PROMPT_FILE, CASE_FILE = FILES = ("prompt.md", "case.yaml")
@@ -21,6 +21,25 @@ class _Shape(msgspec.Struct):
     execution: dict[str, Any] = {}
     context: dict[str, Any] = {}
     graders: list[dict[str, Any]] = []
+
+
+class _Experimental(msgspec.Struct):
+    evals: str | list[str] = []
+
+
+class _Manifest(msgspec.Struct):
+    experimental: _Experimental = msgspec.field(default_factory=_Experimental)
+
+
+def declared_folders(toolkit: Toolkit, plugin: Plugin) -> list[str]:
+    """Those of the manifest's `experimental.evals`. A broken manifest is for `check` to report."""
+    try:
+        given = msgspec.json.decode(
+            toolkit.tree.document(plugin.manifest or "").text, type=_Manifest
+        ).experimental.evals
+    except (ValueError, RecursionError):
+        return []
+    return list(filter(None, (normalise(plugin.root, path) for path in ([given] if isinstance(given, str) else given))))
 
 
 def read(toolkit: Toolkit, folder: str) -> list[Eval]:
@@ -38,7 +57,8 @@ def read(toolkit: Toolkit, folder: str) -> list[Eval]:
     wanted = [grader for grader in about_skills if str(grader.get("max")) != "0"]
     if about_skills and not wanted:
         found.unusable = "it tests that a skill doesn't start"
-    found.skill = _skill(toolkit, folder, found.prompt, [str(grader.get("input_match", "")) for grader in wanted])
+    patterns = [str(grader.get("input_match", "")) for grader in wanted]
+    found.skill = _skill(toolkit, folder, found.prompt, patterns, str(keys.get("tags", "")))
     return [found]
 
 
@@ -62,8 +82,8 @@ def _loaded(document: Document) -> Document:
     return document
 
 
-def _skill(toolkit: Toolkit, folder: str, prompt: str, patterns: list[str]) -> str | None:
-    """The one that it calls with a slash, that a grader waits for or that holds it; or its plugin's only one."""
+def _skill(toolkit: Toolkit, folder: str, prompt: str, patterns: list[str], tags: str) -> str | None:
+    """The one that it calls with a slash, a grader waits for, holds it, or names a tag or folder; or the only one."""
     near = [s for s in toolkit.skills if s.plugin and is_within(folder, s.plugin.root)] or toolkit.skills
     slash = re.match(r"/(?:[\w.-]+:)?([\w.-]+)", prompt)
     # A grader's pattern is such as `"skill"\s*:\s*"(?:[\w-]+:)?tidy"`.
@@ -72,6 +92,7 @@ def _skill(toolkit: Toolkit, folder: str, prompt: str, patterns: list[str]) -> s
         [c for c in (*near, *toolkit.commands) if slash and c.name == slash[1]],
         [skill for skill in near if skill.name in words],
         [skill for skill in near if skill.folder and is_within(folder, skill.folder)],
+        [skill for skill in near if skill.name in (*re.findall(r"[\w-]+", tags), *folder.split("/")[-2:])],
         near,
     )
     return next((found[0].key for found in candidates if len(found) == 1), None)

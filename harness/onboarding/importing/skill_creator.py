@@ -19,7 +19,7 @@ class _File(msgspec.Struct):
 
 
 class _Entry(msgspec.Struct):
-    id: int | str | None = None
+    id: int | float | str | None = None
     name: str | None = None
     prompt: str | None = None
     files: list[str] | None = None

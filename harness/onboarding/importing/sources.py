@@ -27,6 +27,9 @@ def _sources(toolkit: Toolkit, place: Path | None) -> Iterator[str]:
         homes = [".", *(plugin.root for plugin in toolkit.plugins), *(skill.folder for skill in toolkit.skills)]
         for home in filter(None, homes):
             yield from _under(toolkit, join(home, "evals"))
+        for plugin in toolkit.plugins:
+            for folder in plugin_eval.declared_folders(toolkit, plugin):
+                yield from _under(toolkit, folder)
         return
     if not place.resolve().is_relative_to(toolkit.root):
         raise HarnessError(f"{place} is outside the toolkit. Copy it in first.")
