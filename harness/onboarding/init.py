@@ -9,9 +9,10 @@ from harness.errors import HarnessError
 from harness.onboarding import first_config
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.origin import installed_from, requirement_for
+from harness.onboarding.scaffold import new_case_command
 from harness.onboarding.suggest import Suggestion, suggest_class
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
-from harness.onboarding.writing import create, newline_of, require_within
+from harness.onboarding.writing import append, create, require_within
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 from harness.rules.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
@@ -21,8 +22,8 @@ from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.verdicts.assessor import Assessor
 
-_TAPES = b"snapshots/**/*.tape.json"
-_FOLD = b"# Folds tapes in a pull request. The snapshots beside them are what to review.\n%b linguist-generated=true\n"
+_TAPES = "snapshots/**/*.tape.json"
+_FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to review.\n{} linguist-generated=true\n"
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[s
             f"\nTo do: the suggestions are comments in {CONFIG_FILE}, and hold no skill to anything yet. Correct them, "
             f"then run: {one_line(proposal.assessor.command('init'))} --yes"
         )
-    flag = " --scripted" if scripted else ""
-    yield f"\nNext: `harness new case SKILL`, then `harness record{flag}`. CI passes once one skill is recorded."
+    new, record = new_case_command(proposal.assessor, "SKILL"), proposal.assessor.command("record", scripted=scripted)
+    yield "\n" + one_line(f"Next: `{new}`, then `{record}`. CI passes once one skill is recorded.")
 
 
 def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
@@ -153,9 +154,7 @@ def _findings(root: Path) -> list[Finding]:
 
 def _attributes(path: Path) -> str:
     old = path.read_bytes() if path.exists() else b""
-    if _TAPES in old:
+    if _TAPES.encode() in old:
         return f"Kept {path.name}"
-    gap = b"" if not old else b"\n" if old.endswith(b"\n") else b"\n\n"
-    with path.open("ab") as file:
-        file.write((gap + _FOLD % _TAPES).replace(b"\n", newline_of(old)))
+    append(path, _FOLD.format(_TAPES))
     return f"{'Added a line to' if old else 'Wrote'} {path.name}, which folds tapes in a pull request"

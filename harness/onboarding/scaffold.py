@@ -7,10 +7,11 @@ from collections import Counter
 from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
-from harness.onboarding.casefile import add_cases, case_file_of, listed_names
-from harness.onboarding.writing import create, require_within, scalar
+from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
+from harness.onboarding.writing import append, create, require_within, scalar
 from harness.toolkit.cases import CaseSpec
 from harness.toolkit.choosing import select_one
+from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.fixtures import FIXTURES_FOLDER, STEPS_FILE
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Component, Kind, Toolkit
@@ -86,13 +87,20 @@ def new_skill(assessor: Assessor, given: str, skill_class: str | None) -> list[s
     said = [_create(toolkit.root, f"{folder}/{name}/SKILL.md", text)]
     if others_lack_one:
         said.append("The other skills have no class. `harness init` suggests one for each.")
-    return [*said, f"Next: {shlex.join(['harness', 'new', 'case', given])}"]
+    return [*said, f"Next: {new_case_command(assessor, given)}"]
 
 
-def new_agent(assessor: Assessor, given: str) -> list[str]:
-    name, folder = _place(assessor.toolkit, "agent", given)
-    wrote = _create(assessor.toolkit.root, f"{folder}/{name}.md", _AGENT.format(name=scalar(name)))
-    return [wrote, f"Next: name `{name}` in the skill that spawns it. Until then, `harness check` calls it unused."]
+def new_agent(assessor: Assessor, given: str, spawner: str | None) -> list[str]:
+    toolkit = assessor.toolkit
+    name, folder = _place(toolkit, "agent", given)
+    skill = _spawner(assessor, spawner) if spawner else None
+    wrote = _create(toolkit.root, f"{folder}/{name}.md", _AGENT.format(name=scalar(name)))
+    if not skill:
+        return [wrote, f"Next: name `{name}` in the skill that spawns it. Until then, `harness check` calls it unused."]
+    agents = load_toolkit(toolkit.root).agents
+    called = next((agent.qualified_name for agent in agents if agent.path == join(folder, f"{name}.md")), name)
+    append(toolkit.root / skill.path, f"Spawn the agent `{called}`, and pass on what it reports.\n")
+    return [wrote, f"Added a line that spawns it to the end of {skill.path}. Move it to where it belongs."]
 
 
 def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
@@ -102,8 +110,8 @@ def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
     except ValueError as error:
         raise HarnessError(str(error)) from error
     label = case_file_of(assessor, component)
-    if name.lower() in listed_names(assessor, component):
-        another = shlex.join(["harness", "new", "case", "NAME", "--skill", component.key])
+    if name.lower() in listed_cases(assessor, component):
+        another = new_case_command(assessor, "NAME", "--skill", component.key)
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
     add_cases(assessor, component, _starter_case(assessor.toolkit, component, name))
     record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
@@ -119,6 +127,20 @@ def new_fixture(assessor: Assessor, name: str) -> list[str]:
         _create(root, f"{folder}/project/README.md", "# A project for a skill to work on\n"),
         f"Next: put your files in {folder}/project, and `fixture: {scalar(name)}` in a case.",
     ]
+
+
+def _spawner(assessor: Assessor, name: str) -> Component:
+    skill = select_one(assessor.toolkit, name)
+    require_within(assessor.toolkit.root, skill.path)
+    if skill.document.problem or assessor.classes.of(skill).may.spawn not in ("named", "any"):
+        cause = skill.document.problem or "its class allows no agent that it merely names"
+        raise HarnessError(f"{skill.path} can't spawn a new agent: {cause}. Mend that, or leave out --skill.")
+    return skill
+
+
+def new_case_command(assessor: Assessor, *words: str) -> str:
+    """To paste where the user stands."""
+    return shlex.join(["harness", "new", "case", *words, *shlex.split(assessor.command("new"))[2:]])
 
 
 def _starter_case(toolkit: Toolkit, component: Component, name: str) -> str:

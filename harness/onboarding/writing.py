@@ -42,6 +42,14 @@ def create(path: Path, text: str) -> bool:
     return True
 
 
+def append(path: Path, paragraph: str) -> None:
+    """After a blank line, and with the line endings that the file has."""
+    old = path.read_bytes() if path.exists() else b""
+    gap = "" if not old else "\n" if old.endswith(b"\n") else "\n\n"
+    with path.open("ab") as file:
+        file.write((gap + paragraph).encode().replace(b"\n", newline_of(old)))
+
+
 def require_within(root: Path, relative: str) -> Path:
     if not (root / relative).resolve().is_relative_to(root):
         raise HarnessError(f"{relative} leads out of the toolkit through a link, so nothing was written there.")

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from support.evidence import assessor_of, results, store
@@ -23,6 +24,28 @@ def test_a_new_skill_and_agent_make_no_error_of_a_toolkit_without_classes(grown,
     assert cli("new", "agent", "no").code == 0
     assert cli("check", "--strict").code == 0
     assert [agent.name for agent in assessor_of(grown).toolkit.agents] == ["no"]
+
+
+@pytest.mark.parametrize("files", [{}, {".claude-plugin/plugin.json": '{"name": "kit"}'}])
+def test_a_new_agent_passes_the_check_and_with_its_skill_a_strict_one(kit, cli, files):
+    kit.write(files)
+    kit.skill("tidy")
+    kit.skill("advise", kind="advisory")
+    path = kit.root / "skills/tidy/SKILL.md"
+    path.write_bytes(before := path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "allows no agent" in cli("new", "agent", "helper", "--skill", "advise").err
+    assert cli("new", "agent", "helper", "--skill", "tidy").code == 0
+    assert json.loads(cli("check", "--strict", "--format", "json").out)["findings"] == []
+    assert path.read_bytes().startswith(before) and path.read_bytes().endswith(b"\r\n")
+    assert (cli("new", "agent", "alone").code, cli("check").code) == (0, 0)
+
+
+def test_the_next_command_works_from_outside_the_toolkit(grown, cli, monkeypatch):
+    monkeypatch.chdir(grown.root.parent)
+    said = cli("init", grown.root, "--yes").out.partition("Next: `harness ")[2].partition("`")[0]
+    assert cli(*shlex.split(said.replace("SKILL", "review-code"))).code == 0
+    said = cli("new", "skill", "tidy", grown.root).out.partition("Next: harness ")[2]
+    assert cli(*shlex.split(said)).code == 0
 
 
 def test_they_go_beside_their_kind(kit, cli):
