@@ -31,7 +31,7 @@ def carry_out(
     assessor: Assessor, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None] | None = None
 ) -> Recorded:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
-    live = None if request.scripted else LiveModel(find_credential())
+    live = None if request.scripted else LiveModel(find_credential("harness record --scripted"))
     budget = Budget(plan.run_budget, request.budget)
     jobs = [Job(item.case, live or item.case.spec.script, request.model) for item in plan.items]
     recorded = Recorded()

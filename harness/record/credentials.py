@@ -43,8 +43,8 @@ class Credential:
         )
 
 
-def find_credential() -> Credential:
-    """As in Claude Code, a bearer token beats an API key."""
+def find_credential(free_way: str = "") -> Credential:
+    """As in Claude Code, a bearer token beats an API key. `free_way` is a command to suggest if there is neither."""
     endpoint = _endpoint()
     for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
         if secret := os.environ.get(variable, "").strip():
@@ -57,7 +57,7 @@ def find_credential() -> Credential:
         raise HarnessError(_SUBSCRIPTION.format("CLAUDE_CODE_OAUTH_TOKEN"))
     raise HarnessError(
         "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
-        "gateway. `harness record --scripted` needs none."
+        "gateway." + (f" `{free_way}` needs none." if free_way else "")
     )
 
 

@@ -85,5 +85,7 @@ def test_trials_beat_a_reading_and_a_script_does_not(kit, judged, harness):
     store(kit, "tidy", WROTE)
     axis = scores(harness)[0]["tidy"]["axes"]["S3"]
     assert (axis["score"], axis["source"], axis["note"]) == (0, "trials", "0 of 1 trials passed")
+    kit.cases("tidy", {"name": "default"}, {"name": "other"})
+    assert scores(harness)[0]["tidy"]["axes"]["S3"]["note"].endswith("1 case not recorded from a model")
     kit.cases("tidy", {"prompt": "/tidy now"})
     assert marks(scores(harness)[0]["tidy"])[2] == "·"

@@ -21,3 +21,10 @@ DIALECTS = {
 def test_each_dialect(text, checks):
     spec = parse_spec(Document("a.md", f"### Case 1: One\n{text}\n\n## Coverage Notes\n- Not a check\n"))
     assert [[check.text for check in case.checks] for case in spec.cases] == [checks]
+
+
+@pytest.mark.parametrize("title", ["### Edge: none", "### **Case 2**", "## Test 2", "### 케이스 2"])
+def test_a_case_under_another_title_is_not_dropped(title):
+    first = "### Case 1\n**Assertions:**\n- A\n#### When lean\n**Assertions:**\n- B\n"
+    spec = parse_spec(Document("a.md", f"{first}{title}\n**Assertions:**\n- C\n"))
+    assert [[check.text for check in case.checks] for case in spec.cases] == [["A", "B"], ["C"]]

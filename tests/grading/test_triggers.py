@@ -1,7 +1,9 @@
 import json
+import shutil
 
 import pytest
 from support.judge import data_of, first_word, judging, with_triggers
+from toolkit.builders import Link
 
 pytestmark = pytest.mark.xdist_group("judge")
 CASES = "evals/trigger-cases.json"
@@ -88,3 +90,55 @@ def test_a_broken_file_is_not_assessed(kit, vote, model, old, new):
     result = vote()
     assert (result["verdict"], model.requests) == ("NOT ASSESSED", [])
     assert result["reason"].startswith(CASES)
+
+
+def trigger_set(*entries):
+    return json.dumps([{"query": query, "should_trigger": wanted} for query, wanted in entries])
+
+
+def test_a_set_finds_its_skill_and_one_that_fits_none_stops_no_other(kit, vote, harness):
+    kit.configure(grade={"triggers": ["skills/tidy/tests/set.json"]})
+    kit.write({"evals/tidy-triggers.json": trigger_set(("tidy named", True)), "evals/old-triggers.json": "[]"})
+    kit.write({"skills/tidy/tests/set.json": trigger_set(("tidy held", True))})
+    assert vote()["activation"]["hits"] == 8
+    (problem,) = harness("audit", "--format", "json").json["problems"]
+    assert problem.startswith("evals/old-triggers.json is left out")
+
+
+def test_a_mistyped_name_is_reported(kit, vote, harness):
+    case = {"id": 1, "prompt": "tidy up", "kind": "positive", "expected": "tidi"}
+    kit.write({"evals/more-triggers.json": json.dumps({"cases": [case]})})
+    assert "names `tidi`, which is no skill or agent, in 1 case. Did you mean `tidy`?" in harness("audit").out
+    assert "names `tidi`" in harness("judge", "--mode", "triggers", "--dry-run").err
+
+
+def test_a_blank_or_retyped_prompt_is_no_further_case(kit, vote):
+    kit.write({"skills/tidy/evals/eval_set.json": trigger_set((" Tidy  this", True))})
+    assert vote()["activation"]["cases"] == 6
+    kit.write({"skills/tidy/evals/eval_set.json": trigger_set((" ", True))})
+    assert "$[0].query" in vote()["reason"]
+
+
+def test_labels_that_contradict_each_other_are_not_settled_silently(kit, vote):
+    kit.write({"skills/tidy/evals/eval_set.json": trigger_set(("tidy this", False))})
+    result = vote()
+    assert result["verdict"] == "NOT ASSESSED" and 'both win and lose "tidy this"' in result["reason"]
+
+
+def test_pruning_removes_only_the_judgements_of_what_is_gone(kit, vote, harness):
+    vote()
+    elsewhere = {"judgements/old/notes.json": "mine", "judgements/spec.json": "mine", "docs/old/spec.json": "mine"}
+    kit.write(elsewhere | {"judgements/kit/gone/axes.json": "{}", "judgements/link": Link("../docs")})
+    assert "judge --prune" in harness("audit").out
+    assert harness("judge", "--prune", "--dry-run").out == "Would remove judgements/kit/gone/axes.json\n"
+    assert harness("judge", "--prune", "--format", "json").json == {"pruned": ["judgements/kit/gone/axes.json"]}
+    assert not (kit.root / "judgements/kit").exists()
+    assert all((kit.root / path).exists() for path in (*elsewhere, "judgements/tidy/triggers.json"))
+    shutil.rmtree(kit.root / "skills")
+    assert "would remove every judgement" in harness("judge", "--prune").err
+
+
+def test_with_no_key_it_names_its_own_free_way(kit, harness):
+    with_triggers(kit)
+    done = harness("judge", "--mode", "triggers", "--yes")
+    assert done.code == 2 and "`harness judge --dry-run` needs none" in done.err

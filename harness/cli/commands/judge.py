@@ -1,5 +1,6 @@
 """`harness judge`."""
 
+import json
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,7 +12,7 @@ from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, TextOrJson, Yes
 from harness.cli.output import note, show
 from harness.errors import ExitCode, HarnessError
-from harness.report.terminal import plural
+from harness.report.terminal import one_line, plural
 
 if TYPE_CHECKING:
     from harness.grading.judging.assignments import Assignments
@@ -33,6 +34,9 @@ def judge(
     budget: BudgetUsd = None,
     dry_run: DryRun = False,
     yes: Yes = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Only remove judgements whose skill or agent is gone.")
+    ] = False,
     output: TextOrJson = "text",
 ) -> None:
     """Have a model read skills and agents, and keep its verdicts. Those that are up to date are shown for free."""
@@ -41,12 +45,20 @@ def judge(
     from harness.grading.judging.plan import make_plan
     from harness.grading.judging.render import render_json, render_plan, render_text
     from harness.grading.judging.results import exit_code
+    from harness.grading.judging.store import prune_judgements
     from harness.toolkit.discovery import load_toolkit
     from harness.toolkit.graph import Graph
 
-    with Store(root).locked():
-        assignments = Assignments(Graph(load_toolkit(root)))
+    if prune and (skills or everything):
+        raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
+    toolkit = load_toolkit(root)
+    with Store(toolkit.root).locked():
+        if prune:
+            return _show_pruned(prune_judgements(toolkit, dry_run=dry_run), output, dry_run=dry_run)
+        assignments = Assignments(Graph(toolkit))
         plan = make_plan(assignments, skills, mode, everything=everything, model=model, budget=budget)
+        for problem in assignments.triggers.problems if mode == "triggers" else ():
+            note(one_line(problem))
         typer.echo(render_plan(plan), err=output == "json" or not dry_run)
         judged = _carry_out(assignments, plan, jobs, yes=yes) if plan.items and not dry_run else None
     results = [judged.results.get(result.item, result) if judged else result for result in plan.results]
@@ -59,6 +71,11 @@ def judge(
     if dry_run:
         raise typer.Exit(ExitCode.OK if any(r.state != "unassessable" for r in results) else ExitCode.UNPROVEN)
     raise typer.Exit(exit_code(results) or (ExitCode.UNPROVEN if judged and judged.fell_short else ExitCode.OK))
+
+
+def _show_pruned(paths: list[str], output: str, *, dry_run: bool) -> None:
+    lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths] or ["Nothing to prune."]
+    show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines))
 
 
 def _carry_out(assignments: "Assignments", plan: "Plan", jobs: int, *, yes: bool) -> "Judged":

@@ -70,7 +70,7 @@ class Coverage(Struct, frozen=True):
     has_specs: bool
     catalog: CatalogCoverage | None
     problems: list[str]
-    """Trigger files that can't be read, and judgements whose skill or agent is gone."""
+    """Trigger files that can't be used, names in them that fit nothing, and judgements whose skill or agent is gone."""
 
 
 def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Coverage:
@@ -96,7 +96,8 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Cover
         )
         for component in components
     ]
-    strays = [] if names else [f"{path}: its skill or agent is gone. Remove it." for path in stray_judgements(toolkit)]
+    gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
+    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
     compared = None
     if catalog.path:
         gone = [] if names else catalog.gone(components)

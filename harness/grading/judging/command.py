@@ -85,7 +85,7 @@ def carry_out(
     assignments: Assignments, plan: Plan, jobs: int, progress: Progress, confirm: Callable[[], None]
 ) -> Judged:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
-    credential, model = find_credential(), model_id(plan.model)
+    credential, model = find_credential("harness judge --dry-run"), model_id(plan.model)
     confirm()
     budget = Budget(max(item.request_usd for item in plan.items), plan.budget)
     client = Client(credential, model, plan.ceiling, budget)

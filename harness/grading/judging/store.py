@@ -1,15 +1,20 @@
 """The judgements/ folder."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import msgspec
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.evidence.codec import Damaged, NewerFormat
-from harness.grading.judging.model import Judgement, Mode, digest
+from harness.grading.judging.model import MODES, Judgement, Mode, digest
 from harness.toolkit.model import Toolkit
+from harness.toolkit.tree import parent
 
 FOLDER = "judgements"
 FORMAT = 1
+_ENDINGS = tuple(f"/{mode}.json" for mode in MODES)
 
 
 class _Header(msgspec.Struct):
@@ -53,10 +58,22 @@ def write_judgement(toolkit: Toolkit, judgement: Judgement) -> None:
 
 
 def stray_judgements(toolkit: Toolkit) -> list[str]:
-    """Those whose skill or agent is gone."""
-    folders = {f"{FOLDER}/{component.key}" for component in toolkit.components}
-    paths = (path for path in toolkit.tree.files_under(FOLDER) if path.endswith(".json"))
-    return [path for path in paths if path.rpartition("/")[0] not in folders]
+    """Those whose skill or agent is gone. Other files in the folder aren't ours."""
+    folders = {FOLDER, *(f"{FOLDER}/{component.key}" for component in toolkit.components)}
+    paths = (path for path in toolkit.tree.files_under(FOLDER) if path.endswith(_ENDINGS))
+    return [path for path in paths if parent(path) not in folders and toolkit.tree.real(path) == path]
+
+
+def prune_judgements(toolkit: Toolkit, *, dry_run: bool) -> list[str]:
+    if not toolkit.components:
+        raise HarnessError("no skill was found, so --prune would remove every judgement. Check the toolkit's root.")
+    strays = stray_judgements(toolkit)
+    for path in () if dry_run else map(Path, strays):
+        (toolkit.root / path).unlink()
+        for folder in path.parents[:-1]:
+            with suppress(OSError):
+                (toolkit.root / folder).rmdir()
+    return strays
 
 
 def _sealed(judgement: Judgement) -> Judgement:

@@ -3,6 +3,7 @@
 from harness.evidence.codec import Damaged
 from harness.evidence.store import snapshot_path
 from harness.grading.scoring.model import Axis, Evidence
+from harness.report.terminal import plural
 from harness.toolkit.model import Component
 from harness.verdicts.assessor import Assessor
 
@@ -11,7 +12,7 @@ _LEAST_RATES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 def behaviour(assessor: Assessor, skill: Component) -> Axis | None:
     """None if no model's trial is recorded. A script tests the wiring, so it never counts."""
-    passes = errors = 0
+    passes = errors = unrecorded = 0
     failures: list[Evidence] = []
     for case in assessor.book.cases_of(skill):
         path, again = snapshot_path(case.id), f"Run `{assessor.command('record', case)}`."
@@ -20,6 +21,7 @@ def behaviour(assessor: Assessor, skill: Component) -> Axis | None:
         except Damaged as damage:
             return Axis("skipped", evidence=(Evidence(path, 1, str(damage), again),))
         if recording is None or recording.source != "model":
+            unrecorded += 1
             continue
         # The other cases alone could hide this one's failures.
         if cause := assessor.staleness(case, recording):
@@ -35,7 +37,8 @@ def behaviour(assessor: Assessor, skill: Component) -> Axis | None:
                 passes += 1
     if trials := passes + len(failures):
         score = sum(passes / trials >= least for least in _LEAST_RATES)
-        return Axis("scored", score, "trials", f"{passes} of {trials} trials passed", tuple(failures))
+        lacking = f", {plural(unrecorded, 'case')} not recorded from a model" if unrecorded else ""
+        return Axis("scored", score, "trials", f"{passes} of {trials} trials passed{lacking}", tuple(failures))
     if errors:
         fix = f"See `{assessor.command('assert')}`, then record it again."
         return Axis("unmeasurable", evidence=(Evidence(skill.path, 1, "every recorded trial ended in an error", fix),))

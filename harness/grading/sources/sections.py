@@ -35,7 +35,7 @@ def sections(document: Document) -> list[Section]:
     for match in reversed(headings):
         level, start = len(match[1]), match.end()
         line = document.line_at(match.start())
-        title = match[2].strip("#` \t")
+        title = match[2].strip("#`* \t")
         found.append(Section(level, title, line, text[start : following[level]], text[start : following[6]]))
         following.update(dict.fromkeys(range(level, 7), match.start()))
     return found[::-1]

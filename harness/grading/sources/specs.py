@@ -1,6 +1,7 @@
 """Test specs: static assertions, cases and protocol lines, in Markdown."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.grading.items import Unassessable
@@ -34,10 +35,25 @@ def parse_spec(document: Document) -> Spec:
     if document.problem:
         raise Unassessable(f"{document.path} can't be read: {document.problem}")
     parts = sections(document)
-    cases = [_case(document.path, part) for part in parts if part.level > 1 and _CASE.match(part.title)]
+    cases = [_case(document.path, part) for part in _case_sections(parts)]
     if not cases:
         raise Unassessable(f"{document.path} is in no known shape: it has no `### Case N: title` heading")
     return Spec(_listed(parts, "static assertions"), cases, _listed(parts, "protocol compliance"))
+
+
+def _case_sections(parts: list[Section]) -> Iterator[Section]:
+    """A case under another title, such as "Edge case", must not drop out of the verdict."""
+    open_level = None
+    for part in parts:
+        is_within_case = open_level is not None and part.level > open_level
+        open_level = open_level if is_within_case else None
+        if part.level > 1 and (_CASE.match(part.title) or (not is_within_case and _has_checks(part))):
+            open_level = open_level or part.level
+            yield part
+
+
+def _has_checks(part: Section) -> bool:
+    return any(label.lower().startswith(("assertions", "expected")) for label in _LABEL.findall(part.own_text))
 
 
 def _listed(parts: list[Section], title: str) -> list[str]:
