@@ -58,7 +58,7 @@ class Contexts:
     def _cited(self, component: Component) -> list[str]:
         """Only the toolkit's own prose: a skill that names README.md means its user's."""
         homes = [component.plugin.root if component.plugin else component.home, component.folder or component.home]
-        named = {found.target: found for found in files.paths(component.document) if found.target.endswith(".md")}
+        named = {found.target: found for found in files.paths_to(component.document, (".md",))}
         cited = {locate(self._tree, reference, component) or "" for reference in named.values()} - self._definitions
         return sorted(
             path

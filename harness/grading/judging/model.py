@@ -1,6 +1,7 @@
 """What the judge is asked, and what it answered."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
@@ -49,7 +50,7 @@ class Assignment:
     @property
     def inputs(self) -> dict[str, str]:
         """A digest of all that the judge sees. A description that merely moves in its file changes nothing."""
-        shown = {f"(description of {e.name})" if e.name else e.path: digest(e.text) for e in self.exhibits}
+        shown = {f"(description of {e.name})" if e.name else e.path: _text_digest(e.text) for e in self.exhibits}
         return dict(sorted(shown.items())) | {"(questions)": digest([self.questions, self.background])}
 
 
@@ -86,3 +87,7 @@ class Judgement(Stored, frozen=True):
 
 def digest(value: object) -> str:
     return sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+# Every item is shown the project's instructions, and each of its modes the same files.
+_text_digest = lru_cache(maxsize=256)(digest)

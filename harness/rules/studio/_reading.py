@@ -18,6 +18,12 @@ class WholeSkill(NamedTuple):
     def has(self, pattern: str) -> bool:
         return any(re.search(pattern, body_of(document)) for document in self.documents)
 
+    def says(self, pattern: str, *first_words: str) -> bool:
+        """As `has`, and far quicker, for a pattern that can only start at one of `first_words`."""
+        starts = ((doc, offset) for doc in self.documents for word in first_words for offset in doc.find(word))
+        match = re.compile(pattern).match
+        return any(offset >= doc.frontmatter.end and match(doc.uncommented, offset) for doc, offset in starts)
+
     def phases(self) -> int:
         """The distinct headings of level 2, or the numbered phases of any level, whichever are more."""
         headings = [(doc, heading) for doc in self.documents for heading in doc.structure.headings]

@@ -12,14 +12,13 @@ from harness.rules.studio._reading import body_of, whole_skills
 from harness.rules.subject import Subject
 
 SEVERITY = Severity.ERROR
+_ASKING = r"(?i)\b(?:may\s+I\s+(?:write|create|update|save|edit)|before\s+writing)\b"
 
 
 def check(subject: Subject) -> Iterator[Problem]:
     for whole in whole_skills(subject):
         sections = (part for document in whole.documents for part in re.split(r"(?m)^(?=#+ )", body_of(document)))
-        if whole.has(r"(?i)\b(?:may\s+I\s+(?:write|create|update|save|edit)|before\s+writing)\b") or any(
-            map(_asks_and_writes, sections)
-        ):
+        if whole.says(_ASKING, "may", "before") or any(map(_asks_and_writes, sections)):
             continue
         skill, remedy = whole.skill, 'Have it ask "May I write this to <path>?" first.'
         matter = skill.document.frontmatter

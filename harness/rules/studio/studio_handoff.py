@@ -17,11 +17,13 @@ _PHRASE = r"(?im)\b(?:recommended\s+next|next[\s-]+steps?)\b|^(?:#+ |\*\*).*\b(?
 
 def check(subject: Subject) -> Iterator[Problem]:
     for whole in whole_skills(subject):
+        if whole.says(_PHRASE, "next", "recommended", "#", "**"):
+            continue
         endings = (_ending(body_of(document)) for document in whole.documents)
         named = {name for text in endings for name in re.findall(r"(?<![\w/.~}>\]])/(\w[\w:-]*\w)(?![\w/-])", text)}
         called = subject.toolkit.called
         others = (other for name in named for other in (*called("skill", name), *called("command", name)))
-        if not whole.has(_PHRASE) and all(other is whole.skill for other in others):
+        if all(other is whole.skill for other in others):
             remedy = "End it with a section that says what to run next."
             yield Problem(whole.skill.path, 1, "This skill recommends no next step.", remedy)
 

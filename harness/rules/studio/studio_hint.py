@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Problem]:
 
 
 def _modes(body: str, name: str) -> list[str]:
-    section = re.search(r"(?im)^#+ .*\b(?:arguments?|modes)\b.*\n((?:(?!#).*\n?)*)", body)
+    section = re.search(r"\n#+ .*\b(?i:arguments?|modes)\b.*\n((?:(?!#).*\n?)*)", f"\n{body}")
     item = rf"(?m)(?:^(?:[-*+]|\|) +\**`|`/{re.escape(name)} )([a-z][a-z-]*)(?: [\[<][^`\n]*)?`"
     # A sample value is no mode.
     text = re.sub(r"(?i)(?:e\.g\.|for example).*", "", section[1]) if section else ""
