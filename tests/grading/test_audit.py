@@ -110,3 +110,10 @@ def test_overlaps_briefs_and_dependence(kit, harness):
     assert uses == {"$ARGUMENTS": [9], "class": [2], "AskUserQuestion": [13]}
     text = harness("audit", "--observations").out
     assert "no word for objective, boundaries" in text and "hooks: none" in text
+
+
+def test_an_exempt_skill_is_still_a_gap(kit, harness):
+    kit.skill("ship", kind="release")
+    kit.configure(exempt=["ship"])
+    (gap,) = harness("audit", "--format", "json").json["gaps"]
+    assert (gap["item"], gap["priority"], gap["gaps"]) == ("ship", "critical", ["exempt, and never recorded"])
