@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Mutation testing of the contracts and of the code that decides a verdict. Prints each survivor's change.
+# It works in a copy, with mutmut in a folder of its own. Run `make setup` first.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+"$root/.venv/bin/python" -m pip install --quiet --target "$copy/tools" 'mutmut==3.*'
+cp -r "$root"/{harness,tests,pyproject.toml} "$copy"
+cd "$copy"
+cat >>pyproject.toml <<'END'
+
+[tool.mutmut]
+source_paths = ["harness"]
+only_mutate = [
+    "harness/contracts/*",
+    "harness/verdicts/*",
+    "harness/planning/merge.py",
+    "harness/evidence/codec.py",
+    "harness/evidence/fingerprint.py",
+]
+pytest_add_cli_args_test_selection = [
+    "tests/contracts/test_judging.py",
+    "tests/verdicts/test_deciding.py",
+    "tests/verdicts/test_recording_again.py",
+    "tests/evidence/test_staleness.py",
+    "tests/evidence/test_store.py",
+    "-k",
+    "not empty_shard and not round_trip and not stay_different and not kill",
+]
+END
+mutmut() { PYTHONPATH="$copy/tools" "$root/.venv/bin/python" -c 'from mutmut.__main__ import cli; cli()' "$@"; }
+mutmut run "$@" >run.log || { tail -30 run.log; exit 1; }
+mutmut results --all true | awk -F': ' '{count[$2]++} END {for (status in count) print count[status], status}'
+mutmut results | awk -F': ' '$2 == "survived" || $2 == "no tests" {print $1}' | while read -r mutant; do
+  mutmut show "$mutant" | grep -E '^(#|[-+] )'
+done
