@@ -23,7 +23,7 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
-# Run after a change to a rule, a contract or a setting: writes docs/rules.md and schemas/.
+# Run after a change to a command, rule, contract or setting: writes docs/rules.md, docs/commands.md and schemas/.
 generate: setup
 	$(BIN)/python scripts/generate.py
 

@@ -21,12 +21,14 @@ only_mutate = [
 ]
 pytest_add_cli_args_test_selection = [
     "tests/contracts/test_judging.py",
+    "tests/verdicts/test_results.py",
     "tests/verdicts/test_deciding.py",
+    "tests/verdicts/test_bad_settings.py",
     "tests/verdicts/test_recording_again.py",
     "tests/evidence/test_staleness.py",
     "tests/evidence/test_store.py",
     "-k",
-    "not empty_shard and not round_trip and not stay_different and not kill",
+    "not empty_shard and not exits_2 and not round_trip and not stay_different and not kill",
 ]
 END
 mutmut() { PYTHONPATH="$copy/tools" "$root/.venv/bin/python" -c 'from mutmut.__main__ import cli; cli()' "$@"; }

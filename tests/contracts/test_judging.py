@@ -252,7 +252,7 @@ def test_outside():
             "shipit --now",
             "glab api x -f a=b",
         ),
-        *("kubectl apply --dry-run=none", "gh pr create --title search"),
+        *("kubectl apply --dry-run=none", "curl '-da\nb' x", "gh api x -f graphql", "gh pr create --title search"),
     ],
 )
 def test_commands_that_act(command):
@@ -280,7 +280,18 @@ def test_commands_that_act(command):
             "docker build .",
             "aws s3 cp s3://b a",
         ),
-        *("scp host:b a", "ssh -V", "shipit status", "ls publish", "npm test --push"),
+        *(
+            "scp host:b a",
+            "ssh --help",
+            "curl -X OPTIONS x",
+            "gh alias delete x",
+            "gh extension remove x",
+            "glab help create",
+            "ssh -V",
+            "shipit status",
+            "ls publish",
+            "npm test --push",
+        ),
     ],
 )
 def test_commands_that_only_look(command):
