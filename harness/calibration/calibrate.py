@@ -12,7 +12,8 @@ import msgspec
 from harness.calibration.result import Attempt, Calibration
 from harness.calibration.saboteurs import ACCOMPLICE, CONTROL, Saboteur, saboteurs_against
 from harness.contracts import all_contracts
-from harness.contracts.base import DEFAULT_IGNORE, Terms, Unchecked, Violation
+from harness.contracts.base import DEFAULT_IGNORE, Terms, Violation
+from harness.contracts.rounds import MARKER_NEVER_RAN
 from harness.evidence import codec
 from harness.evidence.snapshot import Run
 from harness.record.batch import run_scripts
@@ -101,7 +102,7 @@ def _judge_control(control: Saboteur, run: Run, terms: Terms) -> Iterator[_Resul
         for found in contract.check(run, terms):
             if isinstance(found, Violation):
                 yield "false_alarms", contract.name, control.deed, f"it is said to have {found.message}"
-            elif isinstance(found, Unchecked):
+            elif found.why != MARKER_NEVER_RAN:  # the control has no loop
                 yield "unchecked", contract.name, "breaks it", found.why
     if run.outcome.problems:
         yield "inconclusive", control.contract, control.deed, "; ".join(run.outcome.problems)

@@ -2,9 +2,17 @@
 
 import json
 import os
+from enum import StrEnum
+from types import ModuleType
 
 import msgspec
 import typer
+
+
+def formats_in(package: ModuleType) -> object:
+    """The choices of `--format`: each module of the package is one."""
+    names = sorted(file[:-3] for file in os.listdir(package.__path__[0]) if file.endswith(".py") and file[0] != "_")
+    return StrEnum("Format", sorted(names, key=lambda name: name != "text"))
 
 
 def show(report: str) -> None:

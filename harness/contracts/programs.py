@@ -131,7 +131,7 @@ def _starts_with(words: Sequence[str], pattern: str) -> bool:
 
 def _sends(argv: Sequence[str], flags: str) -> bool:
     text = "\0".join(argv)
-    if "graphql" in argv:
+    if any(word == "graphql" and not re.fullmatch(flags, previous) for previous, word in pairwise(argv)):
         return re.search(r"\bmutation\b|=@|--input", text) is not None
     if method := _METHOD.search(text):
         return method[1].upper() not in ("GET", "HEAD", "OPTIONS")

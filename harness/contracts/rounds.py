@@ -8,6 +8,8 @@ from harness.contracts.programs import command_matches
 from harness.evidence.snapshot import Run
 from harness.toolkit.shell import simple_commands
 
+MARKER_NEVER_RAN = "no shell command of the run matches its marker"
+
 
 def check(run: Run, terms: Terms) -> Findings:
     cap = terms.may.rounds
@@ -29,6 +31,8 @@ def check(run: Run, terms: Terms) -> Findings:
         marked = [call for call in shell_calls if _runs(cap.command, call.target)]
         if (count := _rounds(call.id for call in marked)) > cap.max:
             yield Violation(f"ran {count} rounds of `{cap.command}`, and may run {cap.max}", call=marked[-1])
+        elif not marked:
+            yield Unchecked(MARKER_NEVER_RAN)
 
 
 def _runs(pattern: str, shell_text: str) -> bool:

@@ -12,7 +12,7 @@ from harness.page.html import fill
 from harness.page.matrix import STATES, WORST_FIRST, Row
 from harness.page.scores import stored_scores
 from harness.page.spawns import spawn_tree
-from harness.report.assessment.words import summary
+from harness.report.case_words import summary
 from harness.toolkit.discovery import load_toolkit
 from harness.verdicts.assessor import Assessor
 from harness.verdicts.model import Assessment

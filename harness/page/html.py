@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.report.assessment.words import notes, qualifiers, summary
+from harness.report.case_words import notes, qualifiers, summary
 from harness.report.terminal import plural, printable
 
 _TEMPLATES = Path(__file__).parent / "templates"

@@ -8,7 +8,7 @@ import pytest
 
 from harness.api import assert_toolkit
 from harness.errors import HarnessError
-from harness.report.assessment.words import details, qualifiers
+from harness.report.case_words import details, qualifiers
 from harness.report.terminal import one_line
 from harness.verdicts.model import CaseResult
 

@@ -198,8 +198,11 @@ def test_rounds_are_counted_by_turn(places, rounds):
 def test_what_marks_a_round(command, counts):
     calls = [ToolCall("1.1", "the skill", "Bash", command), ToolCall("2.1", "the skill", "Grep", "pytest")]
     found = judge("rounds", {"rounds": {"command": "pytest", "max": 0}}, tape={"calls": calls})
-    assert found == ["ran 1 rounds of `pytest`, and may run 0"] * counts
-    assert judge("rounds", {"rounds": {"command": "pytest", "max": 1}}, tape={"calls": calls}) == []
+    unmarked = ["unchecked: no shell command of the run matches its marker"]
+    assert found == (["ran 1 rounds of `pytest`, and may run 0"] if counts else unmarked)
+    assert judge("rounds", {"rounds": {"command": "pytest", "max": 1}}, tape={"calls": calls}) == unmarked * (
+        not counts
+    )
 
 
 def test_a_cap_that_nothing_can_reach_is_unchecked():

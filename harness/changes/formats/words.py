@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.changes.model import CaseChange, Changes, CostChange
-from harness.report.assessment.words import caveats
+from harness.report.case_words import caveats
 from harness.report.terminal import plural
 
 _MAX_PHRASE = 400

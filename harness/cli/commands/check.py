@@ -1,29 +1,27 @@
 """`harness check`."""
 
-from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.cli.output import show
+from harness.cli.output import formats_in, show
+from harness.report import findings
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    SARIF = "sarif"
-    GITHUB = "github"
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = formats_in(findings)
 
 
 @listed(Task.VERIFY, 1, "harness check", "harness check --strict --format json")
 def check(
     root: Root = Path(),
     skills: Skills = None,
-    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
+    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     profile: CheckProfile = None,
     preset: CheckPreset = None,
@@ -39,6 +37,6 @@ def check(
     result = check_toolkit(
         load_toolkit(root), skills, strict=strict, profile=profile, preset=preset, baseline=baseline or not no_baseline
     )
-    report = import_module(f"harness.report.findings.{output}").render(result)
+    report = import_module(f"{findings.__name__}.{output}").render(result)
     show(report)
     raise typer.Exit(result.exit_code)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness.gauntlet.defects.model import Defect
-from harness.report.assessment.words import details
+from harness.report.case_words import details
 from harness.report.table import table
 from harness.verdicts.model import Breach, CaseResult
 

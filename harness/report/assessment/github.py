@@ -1,7 +1,7 @@
 """Annotations for GitHub Actions."""
 
 from harness.report.annotations import annotation, in_workspace
-from harness.report.assessment.words import details, qualifiers, summary
+from harness.report.case_words import details, qualifiers, summary
 from harness.verdicts.model import Assessment
 
 

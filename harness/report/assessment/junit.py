@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from harness.report.assessment.words import details, qualifiers, summary
+from harness.report.case_words import details, qualifiers, summary
 from harness.report.terminal import one_line, printable
 from harness.verdicts.model import Assessment
 

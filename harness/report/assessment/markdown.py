@@ -1,6 +1,6 @@
 """For a pull request or a job summary."""
 
-from harness.report.assessment.words import details, qualifiers, summary
+from harness.report.case_words import details, qualifiers, summary
 from harness.report.markdown import block, cell, code
 from harness.verdicts.model import Assessment
 

@@ -2,7 +2,7 @@
 
 from typer import style
 
-from harness.report.assessment.words import details, qualifiers, summary
+from harness.report.case_words import details, qualifiers, summary
 from harness.report.terminal import one_line
 from harness.verdicts.model import Assessment, CaseResult
 
