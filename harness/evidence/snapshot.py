@@ -12,6 +12,10 @@ FORMAT = 1
 
 Source = Literal["model", "script"]
 
+# Words in the problems of a run that was cut short through no fault of the skill. Stored runs hold them too.
+API_ERROR = "got an API error"
+OUT_OF_BUDGET = "it hit its budget"
+
 
 class Outcome(Stored, frozen=True):
     loaded: tuple[str, ...] = ()

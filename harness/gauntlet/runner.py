@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.errors import HarnessError
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import API_ERROR, OUT_OF_BUDGET, Run
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
 from harness.record.batch import Batch
 from harness.record.credentials import Credential, find_credential
@@ -80,9 +80,9 @@ class Runner:
 
     def _cut_short(self, run: Run) -> str | None:
         """An outage or the end of the budget says nothing of the skill, so such a run must not stand as a result."""
-        if outage := next((problem for problem in run.outcome.problems if "API error" in problem), None):
+        if outage := next((problem for problem in run.outcome.problems if API_ERROR in problem), None):
             return self.refusal or outage
-        return _BUDGET_SPENT if "it hit its budget" in run.outcome.problems and self._is_spent() else None
+        return _BUDGET_SPENT if OUT_OF_BUDGET in run.outcome.problems and self._is_spent() else None
 
 
 class _Watched(LiveModel):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from harness.evidence.snapshot import Exchange, Outcome, TapedTrial, ToolCall
+from harness.evidence.snapshot import API_ERROR, Exchange, Outcome, TapedTrial, ToolCall
 from harness.record.gateway import Gateway
 from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
@@ -91,7 +91,7 @@ def _problems(
 ) -> Iterator[str]:
     failed = [thread for thread in transcript.threads if thread.error]
     for thread in failed:
-        yield f"{thread.name} got an API error ({thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')})"
+        yield f"{thread.name} {API_ERROR} ({thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')})"
     if gateway.limit_hit:
         yield gateway.limit_hit
     elif not transcript.main.error:

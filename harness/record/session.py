@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
+from harness.evidence.snapshot import OUT_OF_BUDGET
 from harness.record.gateway import Gateway
 from harness.record.observers.tracker import Tracker
 from harness.record.questions import User
@@ -206,7 +207,7 @@ class Session:
             if call := self._transcript.calls.get(denial["tool_use_id"]):
                 call.outcome = "blocked"
         if result.subtype == "error_max_budget_usd":
-            self._ending.problems.append("it hit its budget")
+            self._ending.problems.append(OUT_OF_BUDGET)
         elif result.is_error or result.stop_reason == "refusal":
             self._ending.problems.append("Claude Code ended with an error")
             self._ending.details += result.errors or [self._ending.last_words]
