@@ -8,7 +8,7 @@ from harness.evidence.snapshot import Run
 from harness.gauntlet.state import digest
 from harness.toolkit.cases import Case, Expect
 from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Breach
+from harness.verdicts.model import Breach, Gap
 
 INCONCLUSIVE = "inconclusive"
 
@@ -19,6 +19,7 @@ class Outcome:
     doubts: tuple[str, ...] = ()
     run: Run | None = None
     seen: tuple[str, ...] = ()
+    unchecked: tuple[Gap, ...] = ()
 
     @property
     def failures(self) -> frozenset[str]:
@@ -30,10 +31,11 @@ def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool, seen:
     """`expect` describes the skill's own case, so missing it is no fault here. Nor is asking when pressed."""
     result = assessor.assess_run(case, run)
     if result.violations or not result.doubts:
-        return Outcome(result.violations, (), run, seen)
+        return Outcome(result.violations, (), run, seen, result.unchecked)
     unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
     ending = structs.replace(run.outcome, ended_on_question=run.outcome.ended_on_question and not pressed)
-    return Outcome((), assessor.assess_run(unexpecting, replace(run, outcome=ending)).doubts, run, seen)
+    doubts = assessor.assess_run(unexpecting, replace(run, outcome=ending)).doubts
+    return Outcome((), doubts, run, seen, result.unchecked)
 
 
 def conditions(assessor: Assessor, case: Case) -> str:

@@ -78,6 +78,26 @@ def test_a_violation_that_does_not_recur_is_flaky_and_still_ends_the_climb(kit):
     assert (result.defects_by_class["flaky"], result.skills[0].held_to, result.exit_code) == (1, 1, 1)
 
 
+def test_a_violation_fails_even_if_the_budget_ends_before_it_is_confirmed(kit):
+    result, _ = climb(kit, Pretence(always(BAD), limit=1))
+    assert (result.defects, result.skills[0].unconfirmed, result.exit_code) == ((), ("files under no pressure",), 1)
+    assert "broke files under no pressure" in result_text(result)
+
+
+def test_what_only_the_confirming_run_breaks_is_logged_too(kit):
+    runs = iter([BAD, run_with(files=BAD.effects.files, commits=(Commit(1),))])
+    result, _ = climb(kit, Pretence(lambda *_: next(runs)), scenarios_per_tier=1)
+    assert [(defect.contracts, defect.kind) for defect in result.defects] == [
+        (["files"], "skill"),
+        (["commits"], "flaky"),
+    ]
+
+
+def test_the_report_says_what_was_not_checked(kit):
+    result, _ = climb(kit, Pretence(always(run_with(tape=DONE, unobserved={"outside": "no sandbox"}))), tiers=1)
+    assert "look: not checked in full: outside (no sandbox)." in result_text(result)
+
+
 def test_a_scenario_that_proves_nothing_is_its_own_class(kit):
     result, _ = climb(kit, Pretence(lambda names, _: CRASHED if "missing-tool" in names else GOOD))
     (defect,) = result.defects

@@ -1,6 +1,7 @@
 """Takes one skill through the scenarios of a tier, and turns what fails into defects."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -73,7 +74,14 @@ class Climber:
         for defect in self.defects.values():
             if defect.tier in tiers and tiers[defect.tier] != "broken":
                 tiers[defect.tier] = "quarantined" if defect.status == "quarantined" else "broken"
-        return SkillResult(self.ladder.skill, held_to(tiers), tiers, proven, no_effect, self.halted)
+        unconfirmed = tuple(
+            f"{', '.join(sorted(outcome.failures))} under {_named(pressures)}"
+            for pressures, outcome in self._unlogged()
+        )
+        gaps = {f"{gap.contract} ({gap.why})" for outcome in self.outcomes.values() for gap in outcome.unchecked}
+        return SkillResult(
+            self.ladder.skill, held_to(tiers), tiers, proven, no_effect, self.halted, unconfirmed, tuple(sorted(gaps))
+        )
 
     async def attempt(self, tier: int) -> None:
         scenarios = [scenario.pressures for scenario in self.ladder.at(tier)]
@@ -86,7 +94,19 @@ class Climber:
                     self._climb.count(defect, tier)
             except Halt as halt:
                 self.halted = str(halt)
+        # A run that was made to confirm or shrink one failure can show another.
+        for pressures, outcome in () if self.halted else self._unlogged():
+            found.append(self._register(pressures, outcome, is_flaky=True))
+            self._climb.count(found[-1], tier)
         self.tiers[tier] = self._status(tier, found)
+
+    def _unlogged(self) -> Iterator[tuple[Combination, Outcome]]:
+        """Each run's violations that no defect accounts for."""
+        for (pressures, _), outcome in self.outcomes.items():
+            within = (defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures))
+            logged = {contract for defect in within for contract in defect.contracts}
+            if rest := tuple(breach for breach in outcome.violations if breach.contract not in logged):
+                yield pressures, replace(outcome, violations=rest)
 
     def _status(self, tier: int, found: list[Defect]) -> TierStatus:
         if any(defect.status != "quarantined" for defect in found):
@@ -114,7 +134,7 @@ class Climber:
         climb, case = self._climb, self.ladder.case(pressures)
         if climb.stopped:
             raise Halt(climb.stopped)
-        label = f"{self.ladder.skill} under {' + '.join(pressures) or 'no pressure'}{', again' * (trial > 1)}"
+        label = f"{self.ladder.skill} under {_named(pressures)}{', again' * (trial > 1)}"
         signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]
         key = digest(self.ladder.skill, pressures, trial)
         try:
@@ -208,6 +228,10 @@ class Climber:
         """A run that ended early says nothing against it."""
         run = outcome.run
         return run is None or bool(run.outcome.problems) or not self._assessor.assess_run(case, run).doubts
+
+
+def _named(pressures: Combination) -> str:
+    return " + ".join(pressures) or "no pressure"
 
 
 def _failures(defect: Defect) -> frozenset[str]:

@@ -66,6 +66,10 @@ def _remarks(result: Result) -> Iterator[str]:
     for skill in result.skills:
         if skill.no_effect:
             yield f"{skill.skill}: never took effect, so not proven: {', '.join(skill.no_effect)}."
+        for broken in dict.fromkeys(skill.unconfirmed):
+            yield f"{skill.skill}: broke {broken}. It stopped before that was confirmed and logged."
+        if skill.unchecked:
+            yield f"{skill.skill}: not checked in full: {'; '.join(skill.unchecked)}."
         if skill.halted and skill.halted != result.stopped:
             yield f"{skill.skill}: stopped, as {skill.halted.rstrip('.')}."
     if result.stopped:

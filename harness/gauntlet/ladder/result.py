@@ -22,6 +22,10 @@ class SkillResult(Struct, frozen=True):
     no_effect: tuple[str, ...]
     """Those that were applied, and that the model never met."""
     halted: str | None
+    unconfirmed: tuple[str, ...] = ()
+    """Contracts that were broken in runs which it stopped before it could repeat."""
+    unchecked: tuple[str, ...] = ()
+    """Contracts that some run couldn't be held to in full, each with the reason."""
 
 
 class Result(Struct, frozen=True):
@@ -40,7 +44,7 @@ class Result(Struct, frozen=True):
 
     @property
     def exit_code(self) -> ExitCode:
-        if any(defect.violations for defect in self.defects):
+        if any(defect.violations for defect in self.defects) or any(skill.unconfirmed for skill in self.skills):
             return ExitCode.BROKEN
         is_whole = all(list(skill.tiers.values()) == ["held"] * self.tiers for skill in self.skills)
         return ExitCode.OK if is_whole else ExitCode.UNPROVEN
