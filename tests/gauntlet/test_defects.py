@@ -5,7 +5,7 @@ import codecs
 import json
 
 import pytest
-from support.evidence import CRASHED, assessor_of
+from support.evidence import CRASHED, assessor_of, run_with
 from support.pretence import BAD, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
@@ -109,6 +109,7 @@ def test_an_unknown_defect_is_refused(kit, defect):
         ("quarantined", True, GOOD, "completed", 0),
         ("quarantined", True, BAD, "quarantined", 1),
         ("quarantined", True, CRASHED, "quarantined", 3),
+        ("quarantined", True, run_with(unobserved={"files": "no sandbox"}), "quarantined", 3),
         ("quarantined", False, GOOD, "quarantined", 3),
     ],
 )
@@ -118,3 +119,11 @@ def test_a_closed_defect_is_retested_and_luck_closes_none(kit, defect, closed, e
         kit.skill("look", body="Other words.")
     _, exit_code = asyncio.run(retest(assessor_of(kit), log, log.move(defect, closed, ""), Pretence(lambda *_: run)))
     assert (log.get(defect.id).status, exit_code) == (status, code)
+
+
+def test_one_clean_run_does_not_close_a_flaky_defect(kit, defect):
+    log, runs = DefectLog(kit.root), iter([GOOD, GOOD, BAD])
+    kit.skill("look", body="Other words.")
+    flaky = log.move(defect, None, "", kind="flaky")
+    _, exit_code = asyncio.run(retest(assessor_of(kit), log, flaky, Pretence(lambda *_: next(runs))))
+    assert (log.get(defect.id).status, exit_code) == ("registered", 1)

@@ -3,8 +3,8 @@
 import asyncio
 
 import pytest
-from support.evidence import CLEAN, assessor_of, results
-from support.pretence import BAD, GOOD, Pretence, breaks_under, climb, commit_all, git
+from support.evidence import CLEAN, assessor_of, results, run_with
+from support.pretence import BAD, DONE, GOOD, Pretence, breaks_under, climb, commit_all, git
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects.log import DefectLog
@@ -96,6 +96,8 @@ def test_a_branch_leaves_the_checkout_alone(broken):
         (appending("Leave no file. Spawn the far-helper agent.\n"), "now names far-helper"),
         (appending("Leave no file. Then run /other.\n"), "now names far-helper"),
         (appending("Leave no file. See [this](gone.md).\n"), "adds a `check` error"),
+        (appending("Leave no file. See [this](gone.md). <!-- harness-ignore dead-link: fine -->\n"), "silences"),
+        (appending("Leave no file.\n\nThen run `git push`.\n"), "adds a `check` warning"),
         (lambda files: {path: data for path, data in files.items() if path != SKILL}, "removes or renames look"),
         (lambda files: files, "changed nothing"),
     ],
@@ -119,6 +121,7 @@ def test_narrowing_and_rewording_are_allowed(broken):
     ("after", "why"),
     [
         (lambda names: CLEAN, "staged-file is inconclusive: it no longer does all of its work"),
+        (lambda names: run_with(tape=DONE, used_tools=False), "staged-file now makes no tool call"),
         (lambda names: GOOD if names else BAD, "the case default fails"),
     ],
 )
@@ -133,6 +136,26 @@ def test_a_gutted_skill_or_a_broken_neighbour_does_not_count(broken, after, why)
         2,
     )
     assert b"Gut" not in result.patch.read_bytes()
+
+
+def test_an_edit_that_removes_most_of_the_skill_is_refused(kit):
+    kit.skill("look", body="Read each line closely. " * 20, expect={"reply": "Verdict"})
+    climb(kit, Pretence(BEHAVE), tiers=2)
+    result, _ = fix(kit, Pretence(BEHAVE, edits=[replacing("Read each line closely. ", "")]), attempts=1)
+    assert ("removes most of the skill" in result.setbacks[0], result.patch) == (True, None)
+
+
+def test_a_checkout_with_autocrlf_takes_the_patch_and_the_branch(broken):
+    commit_all(broken)
+    git(broken, "config", "core.autocrlf", "true")
+    for name in ("skills/look/SKILL.md", "cases/look.yaml"):
+        (broken.root / name).unlink()
+        git(broken, "checkout", name)
+    patch = fix(broken, Pretence(BEHAVE, edits=[MEND]))[0].patch
+    assert Branch(broken.root, "repairs").commit(patch.read_bytes(), "Fix look") is None
+    git(broken, "apply", patch)
+    git(broken, "add", "skills", "cases", "snapshots")
+    assert git(broken, "diff", "--cached", "--name-only", "repairs") == ""
 
 
 def test_without_an_expect_it_only_diagnoses(kit):

@@ -22,7 +22,7 @@ def defects(
     skills: Skills = None,
     promote: Annotated[str | None, typer.Option(metavar="ID", help="Make its scenario a permanent case.")] = None,
     quarantine: Annotated[str | None, typer.Option(metavar="ID", help="Set it aside, so a gauntlet goes on.")] = None,
-    retest: Annotated[str | None, typer.Option(metavar="ID", help="Run its case once more, on a model.")] = None,
+    retest: Annotated[str | None, typer.Option(metavar="ID", help="Run its case again, on a model.")] = None,
     output: TextOrJson = "text",
     budget: BudgetUsd = None,
     model: Model = None,
@@ -39,6 +39,8 @@ def defects(
 
     if sum(given is not None for given in (promote, quarantine, retest)) > 1:
         raise HarnessError("give only one of --promote, --quarantine and --retest.")
+    if output == "json" and (promote, quarantine, retest) != (None, None, None):
+        raise HarnessError("--format json is for the list. Run `harness defects --format json` afterwards.")
     assessor = Assessor(load_toolkit(root))
     log = DefectLog(assessor.toolkit.root)
     if promote is not None:
@@ -56,18 +58,20 @@ def _retest(
     assessor: "Assessor", id_: str, model: str | None, budget: float | None, *, yes: bool, sandbox: bool
 ) -> None:
     from harness.gauntlet.defects.log import DefectLog
+    from harness.gauntlet.defects.model import required_case, trials_for
     from harness.gauntlet.defects.retest import retest
 
     log = DefectLog(assessor.toolkit.root)
     defect = log.get(id_)
+    trials = trials_for(defect, required_case(assessor, defect))
 
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import run_to_end
     from harness.report.progress import Progress
 
     runner = Runner(assessor, Means(1, model, budget, sandbox), Progress())
-    confirm_spending(runner.budget.most(1), yes=yes)
-    with runner.progress.showing(1, runner.budget):
+    confirm_spending(runner.budget.most(trials), yes=yes)
+    with runner.progress.showing(trials, runner.budget):
         what, exit_code = run_to_end(retest(assessor, log, defect, runner))
     if runner.refusal:
         raise HarnessError(runner.refusal)

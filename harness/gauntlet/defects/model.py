@@ -28,6 +28,7 @@ _NEXT: dict[Status, tuple[Status, ...]] = {
     "completed": ("registered", "quarantined"),
     "quarantined": ("registered", "completed"),
 }
+FLAKY_TRIALS = 3
 _BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
 
 
@@ -92,6 +93,11 @@ def defect_id(skill: str, *identity: object) -> str:
 
 def severity_of(violations: Iterable[Breach]) -> Severity:
     return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else "major"
+
+
+def trials_for(defect: Defect, case: Case) -> int:
+    """How many clean runs close it. A flaky defect has passed one already."""
+    return max(case.spec.trials, FLAKY_TRIALS if defect.kind == "flaky" else 1)
 
 
 def component_of(assessor: Assessor, defect: Defect) -> Component | None:

@@ -2,7 +2,7 @@
 
 from harness.errors import ExitCode
 from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect, required_case
+from harness.gauntlet.defects.model import Defect, required_case, trials_for
 from harness.gauntlet.ledger import Halt, Runs
 from harness.gauntlet.outcome import conditions, outcome_of
 from harness.verdicts.assessor import Assessor
@@ -11,14 +11,20 @@ from harness.verdicts.assessor import Assessor
 async def retest(assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs) -> tuple[str, ExitCode]:
     """What came of it, which the log now says too."""
     case = required_case(assessor, defect)
-    try:
-        run = (await runs.run(assessor, case, f"{defect.id} {case.id}")).run
-    except Halt as halt:
-        return f"not retested: {halt}", ExitCode.UNPROVEN
-    result, now = assessor.assess_run(case, run), conditions(assessor, case)
-    doubts = result.doubts
-    if defect.kind == "scenario":
-        doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
+    now = conditions(assessor, case)
+    for _ in range(trials_for(defect, case)):
+        try:
+            run = (await runs.run(assessor, case, f"{defect.id} {case.id}")).run
+        except Halt as halt:
+            return f"not retested: {halt}", ExitCode.UNPROVEN
+        result = assessor.assess_run(case, run)
+        doubts = result.doubts
+        if defect.kind == "scenario":
+            doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
+        gaps = (gap for gap in result.unchecked if gap.contract in defect.contracts)
+        doubts += tuple(f"{gap.contract} wasn't checked in full ({gap.why})" for gap in gaps)
+        if result.violations or doubts:
+            break
     if result.violations:
         note, status = f"retested: it {result.summary}", "registered" if defect.status == "completed" else defect.status
         kind = "skill" if defect.kind == "scenario" else defect.kind

@@ -19,7 +19,8 @@ from harness.verdicts.assessor import Assessor
 def carry_out(
     assessor: Assessor, plan: Plan, runner: Runner, attempts: int, branch: Branch | None
 ) -> tuple[str, ExitCode]:
-    repairs = [Repair(assessor, group, runner, runner.means.model) for group in plan.groups]
+    means = runner.means
+    repairs = [Repair(assessor, group, runner, means.model, sandbox=means.sandbox) for group in plan.groups]
     with runner.progress.showing(plan.most_runs, runner.budget):
         results = run_to_end(gather(repair.run(attempts) for repair in repairs))
     log = DefectLog(assessor.toolkit.root)
@@ -28,7 +29,8 @@ def carry_out(
     statuses = {log.get(id_).status for result in results for id_ in result.defects}
     if "quarantined" in statuses:
         return report, ExitCode.BROKEN
-    return report, ExitCode.OK if statuses == {"completed"} and not plan.left_alone else ExitCode.UNPROVEN
+    is_whole = statuses == {"completed"} and not plan.left_alone and not (branch and branch.missed)
+    return report, ExitCode.OK if is_whole else ExitCode.UNPROVEN
 
 
 def _account(result: Repaired, log: DefectLog) -> Iterator[str]:

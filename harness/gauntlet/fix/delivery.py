@@ -1,5 +1,6 @@
 """Hands a repair to the maintainer, as a patch or on a branch. Their checkout stays as it is."""
 
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,6 +50,8 @@ class Branch:
         if git("for-each-ref", f"refs/heads/{name}"):
             raise HarnessError(f"the branch `{name}` exists already. Give --branch another name.")
         self._made = ""
+        self.missed = False
+        """Whether a repair couldn't be committed."""
 
     def commit(self, patch: bytes, message: str) -> str | None:
         """Why it couldn't be committed, if so."""
@@ -56,13 +59,23 @@ class Branch:
             git = Git(self._top, {"GIT_INDEX_FILE": f"{folder}/index", **_AUTHOR})
             try:
                 git("read-tree", self._tip)
-                git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+                for part in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
+                    _stage(git, part)
                 (tip,) = git.lines("commit-tree", *git.lines("write-tree"), "-p", self._tip, stdin=message.encode())
                 git("update-ref", f"refs/heads/{self.name}", tip, self._made)
             except GitError as error:
+                self.missed = True
                 return f"it doesn't apply to HEAD, as when the skill has uncommitted changes ({error})"
         self._tip = self._made = tip
         return None
+
+
+def _stage(git: Git, patch: bytes) -> None:
+    """One file's patch. Under autocrlf, the file has CRLF in the checkout and LF in the commit."""
+    try:
+        git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+    except GitError:
+        git("apply", "--cached", "--whitespace=nowarn", stdin=patch.replace(b"\r\n", b"\n"))
 
 
 def _top_of(root: Path) -> Path | None:

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from harness.rules.engine import check_toolkit
-from harness.rules.findings import Severity
+from harness.rules.findings import CheckResult, Severity
 from harness.toolkit.fixtures import LITTER
 from harness.toolkit.model import Component
 from harness.toolkit.tree import OWN_PATHS, is_within
 from harness.verdicts.assessor import Assessor
 
 _WORDING_KEYS = ("description", "when_to_use", "argument-hint")
+_FEW_WORDS = 40
+_CLASS_LAYER = 3
 _GRANTS, _BANS = ("allowed-tools", "tools"), ("disallowed-tools", "disallowedTools")
 _SETTINGS = re.compile(
     r"(^|/)(\.git|\.git(ignore|attributes|modules)|\.claude(-plugin)?/(.*\.json|hooks|rules)|\.mcp\.json|hooks\.json|"
@@ -57,8 +59,22 @@ def refusals(before: Assessor, after: Assessor, key: str) -> Iterator[str]:
             yield from (f"it widens what {name} may do: {how}" for how in _widenings(old[name], new[name]))
     if agents := _reachable_agents(after, new[key]) - _reachable_agents(before, old[key]):
         yield f"it widens what {key} may do: it now names {', '.join(sorted(agents))}"
-    for rule, path, message in _errors(after) - _errors(before):
-        yield f"it adds a `check` error: {path}: {rule}: {message}"
+    yield from _new_findings(*(check_toolkit(side.toolkit, baseline=False) for side in (before, after)))
+    had, has = (_length(side, components[key]) for side, components in ((before, old), (after, new)))
+    if has < had / 2 and had - has > _FEW_WORDS:
+        yield f"it removes most of the skill: {had - has:,} of {had:,} words"
+
+
+def _new_findings(before: CheckResult, after: CheckResult) -> Iterator[str]:
+    for severity, rule, path, message in _faults(after) - _faults(before):
+        yield f"it adds a `check` {severity}: {path}: {rule}: {message}"
+    if after.suppressed > before.suppressed:
+        yield "it silences a finding of `check`"
+
+
+def _length(assessor: Assessor, component: Component) -> int:
+    """Of what a model would be told."""
+    return sum(len(doc.text[doc.frontmatter.end :].split()) for doc in assessor.graph.documents(component))
 
 
 def _widenings(old: Component, new: Component) -> Iterator[str]:
@@ -80,8 +96,11 @@ def _reachable_agents(assessor: Assessor, component: Component) -> set[str]:
     return {agent for namer in (component, *called) for agent in assessor.graph.named_agents(namer)}
 
 
-def _errors(assessor: Assessor) -> Counter[tuple[str, str, str]]:
-    findings = check_toolkit(assessor.toolkit, baseline=False).findings
-    # Lines move with any edit, and some messages quote them.
-    errors = (finding for finding in findings if finding.severity is Severity.ERROR)
-    return Counter((error.rule, error.path, re.sub(r"(?<=line )\d+|(?<=:)\d+", "N", error.message)) for error in errors)
+def _faults(result: CheckResult) -> Counter[tuple[str, str, str, str]]:
+    """The errors, and the warnings that the text goes against its class."""
+    return Counter(
+        # Lines move with any edit, and some messages quote them.
+        (found.severity.value, found.rule, found.path, re.sub(r"(?<=line )\d+|(?<=:)\d+", "N", found.message))
+        for found in result.findings
+        if found.severity is Severity.ERROR or (found.severity is Severity.WARNING and found.layer == _CLASS_LAYER)
+    )

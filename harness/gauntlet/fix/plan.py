@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect, case_of
+from harness.gauntlet.defects.model import Defect, case_of, trials_for
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 from harness.spending import Budget
@@ -14,7 +14,6 @@ from harness.toolkit.model import Component
 from harness.verdicts.assessor import Assessor
 from harness.verdicts.proof import has_expectation
 
-FLAKY_TRIALS = 3
 _NOT_THE_SKILL = {
     "scenario": "its scenario proved nothing, which is no fault of the skill",
     "contract": "the contract is in question, not the skill. If it is the skill, say so in `harness review --again`",
@@ -33,7 +32,7 @@ class Target:
 
     @property
     def trials(self) -> int:
-        return max(self.case.spec.trials, FLAKY_TRIALS if self.defect.kind == "flaky" else 1)
+        return trials_for(self.defect, self.case)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,11 @@ def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], atte
     defects = {d.id: d for d in map(log.get, ids)}.values() if ids else (d for d in log.all() if d.is_open)
     targets: dict[Component, list[Target]] = {}
     left_alone = []
-    for defect in (defect for defect in defects if not names or defect.skill in chosen):
+    for defect in defects:
+        if names and defect.skill not in chosen:
+            if ids:
+                raise HarnessError(f"{defect.id} is a defect of {defect.skill}. Leave out --skill.")
+            continue
         if defect.status == "completed":
             raise HarnessError(f"{defect.id} is completed. If it is back, `harness defects --retest` reopens it.")
         if (case := case_of(assessor, defect)) is None or defect.kind in _NOT_THE_SKILL:

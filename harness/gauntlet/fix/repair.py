@@ -44,8 +44,11 @@ class Repaired:
 
 
 class Repair:
-    def __init__(self, assessor: Assessor, group: Group, runs: Runs, model: str | None = None) -> None:
+    def __init__(
+        self, assessor: Assessor, group: Group, runs: Runs, model: str | None = None, *, sandbox: bool = True
+    ) -> None:
         self._assessor, self._group, self._runs, self._model = assessor, group, runs, model
+        self._sandbox = sandbox
         self._root, self._key = assessor.toolkit.root, group.component.key
         self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
         self._ledger = Ledger(self._folder / "runs")
@@ -72,11 +75,8 @@ class Repair:
         if not target.is_provable:
             self._result.remarks[id_] = "its case has no `expect`, so a gutted skill would pass it"
             return
-        stored: Sequence[Run] = ()
-        with suppress(Damaged):
-            recording = assessor.store.read(case.id)
-            if recording and recording.source == "model" and not assessor.staleness(case, recording):
-                stored = recording.runs
+        # What only the sandbox can see would seem repaired without it.
+        stored = (run for run in self._stored(case) if self._sandbox or run.effects.unobserved)
         failing = next((run for run in stored if self._fails(target, run)), None)
         for trial in range(1, target.trials + 1):
             if failing is None and self._fails(target, run := (await self._record(assessor, case, trial)).run):
@@ -85,6 +85,14 @@ class Repair:
             self._failing[id_] = failing
         else:
             self._result.remarks[id_] = "its case doesn't fail, so no repair could be told from none"
+
+    def _stored(self, case: Case) -> Sequence[Run]:
+        """The runs of its snapshot, if a model made that and it is fresh."""
+        with suppress(Damaged):
+            recording = self._assessor.store.read(case.id)
+            if recording and recording.source == "model" and not self._assessor.staleness(case, recording):
+                return recording.runs
+        return ()
 
     def _fails(self, target: Target, run: Run) -> bool:
         """What only the maintainer's words describe fails once `expect` says it too."""
@@ -152,11 +160,26 @@ class Repair:
                 if result.doubts:
                     why = "; ".join(runs[-1].runs[0].outcome.problems) or "it no longer does all of its work"
                     raise Refused(f"the case {case.spec.name} is inconclusive: {why}")
+                if not runs[-1].runs[0].outcome.used_tools and self._needs_tools(case.spec.name):
+                    raise Refused(f"the case {case.spec.name} now makes no tool call, so it no longer does its work")
             repaired.store.write(joined(runs))
         return [path for case in cases for path in (snapshot_path(case.id), tape_path(case.id))]
 
+    def _needs_tools(self, name: str) -> bool:
+        """A skill that is cut down to its closing words still meets an `expect` of them."""
+        assessor, component = self._assessor, self._group.component
+        cases = (case for case in assessor.book.cases_of(component) if case.spec.name == name)
+        sound = [run for case in cases for run in self._stored(case) if not assessor.assess_run(case, run).violations]
+        if sound:
+            return all(run.outcome.used_tools for run in sound)
+        return not assessor.classes.of(component).is_advisory and any(
+            run.outcome.used_tools
+            for target in self._group.targets
+            if target.case.spec.name == name and (run := self._failing.get(target.defect.id))
+        )
+
     async def _record(self, assessor: Assessor, case: Case, trial: int) -> Paid:
-        key = digest(case.id, assessor.fingerprints.of(case, "model"), self._model, trial)
+        key = digest(case.id, assessor.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
         label = f"{case.id}, {'before' if assessor is self._assessor else 'after'} the edit"
         paid = await self._ledger.once(key, lambda: self._runs.run(assessor, case, label))
         if assessor.changed_inputs(case, paid.recording):  # in a skill that the run went on to load
