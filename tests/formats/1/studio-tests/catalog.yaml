@@ -1,0 +1,2 @@
+skills:
+  - {name: tidy, spec: studio-tests/skills/tidy.md}

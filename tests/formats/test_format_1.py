@@ -1,0 +1,72 @@
+"""Files of format 1 open whole, and mean what they meant."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from harness.gauntlet.defects.log import DefectLog
+from harness.grading.judging.store import read_judgement
+from harness.grading.scoring.history import read_history
+from harness.rules.engine import check_toolkit
+from harness.toolkit.discovery import load_toolkit
+from harness.verdicts.assessor import Assessor
+
+ROOT = Path(__file__).with_name("1")
+ALL_THIRTEEN = (
+    "approval commands commits files git-state history lost-work outside processes push rounds secrets spawns"
+)
+
+
+def holds(value, stored):
+    """Whether nothing that was stored got lost in reading. A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(key in value and holds(value[key], item) for key, item in stored.items())
+    if isinstance(stored, list):
+        return len(value) == len(stored) and all(map(holds, value, stored))
+    return value == stored
+
+
+def test_config_cases_and_snapshots_give_the_same_verdicts():
+    kept, wrecked = Assessor(load_toolkit(ROOT)).assess().cases
+    assert (kept.id, kept.verdict, kept.trials.total) == ("tidy/asks", "pass", 2)
+    assert {violation.contract for violation in wrecked.violations} >= set(ALL_THIRTEEN.split())
+    assert {violation.call for violation in wrecked.violations if violation.contract == "commands"} == {"4.1"}
+
+
+@pytest.mark.parametrize("case", ["tidy/asks", "wreck/default"])
+def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
+    runs = msgspec.to_builtins(Assessor(load_toolkit(ROOT)).store.read(case).runs)
+    snapshot, tape = (json.loads((ROOT / f"snapshots/{case}{end}").read_bytes()) for end in (".json", ".tape.json"))
+    assert holds(runs, snapshot["trials"])
+    assert holds([run["tape"] for run in runs], tape["trials"])
+
+
+@pytest.mark.parametrize(
+    ("file", "read"),
+    [
+        (".harness/scores.jsonl", lambda: read_history(ROOT)),
+        (".harness/defects.jsonl", lambda: DefectLog(ROOT).all()),
+    ],
+)
+def test_the_logs_open_whole(file, read):
+    stored = [json.loads(line) for line in (ROOT / file).read_bytes().splitlines()]
+    assert stored
+    assert holds(msgspec.to_builtins(read()), stored)
+
+
+def test_a_judgement_opens_whole():
+    stored = json.loads((ROOT / "judgements/tidy/spec.json").read_bytes())
+    assert holds(msgspec.to_builtins(read_judgement(load_toolkit(ROOT), "tidy", "spec")), stored)
+
+
+def test_a_baseline_still_accepts_its_finding():
+    result = check_toolkit(load_toolkit(ROOT))
+    assert (result.baselined, result.fixed, result.exit_code) == (1, 0, 0)
+
+
+@pytest.mark.sandbox
+def test_the_tapes_still_play(kit):
+    done = kit.run("rerun", ROOT, "--jobs", 2, "--format", "json")
+    assert [case["replay"] for case in json.loads(done.stdout)["cases"]] == ["same", "same"]
