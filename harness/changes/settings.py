@@ -8,11 +8,12 @@ from harness.contracts.loosening import widened
 from harness.errors import HarnessError
 from harness.report.terminal import plural
 from harness.rules.baseline import read_baseline
+from harness.rules.catalogue import all_rules
 from harness.toolkit.config import Config
 from harness.toolkit.model import Toolkit
 
 _COMPARED = (
-    *("classes", "assign", "exempt", "record"),
+    *("classes", "assign", "exempt"),
     *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules"),
 )
 _STRICTEST_FIRST = ("error", "warning", "notice", "off")
@@ -31,9 +32,7 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
     for program, verbs in was.programs.items():
         if dropped := [f"{program} {verb}" for verb in verbs if verb not in now.programs.get(program, ())]:
             yield f"no longer lists {', '.join(dropped)} under programs"
-    for rule, level in now.rules.items():
-        if _STRICTEST_FIRST.index(level) > _STRICTEST_FIRST.index(was.rules.get(rule, "error")):
-            yield f"now sets the rule {rule} of `check` to {level}"
+    yield from _looser_rules(was, now)
     if gained := _accepted(after) - _accepted(before):
         rules = ", ".join(sorted({rule for _, rule in gained}))
         yield f"has a baseline that accepts {plural(gained.total(), 'more finding')} of `check` ({rules})"
@@ -42,6 +41,21 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
 def other_settings(was: Config, now: Config) -> list[str]:
     """The changed keys of which we can't say whether they got looser."""
     return [key for key in Config.__struct_fields__ if key not in _COMPARED and getattr(was, key) != getattr(now, key)]
+
+
+def _looser_rules(was: Config, now: Config) -> Iterator[str]:
+    rank = _STRICTEST_FIRST.index
+    for name, level in now.rules.items():
+        if rank(level) > rank(was.rules.get(name, "error")):
+            yield f"now sets the rule {name} of `check` to {level}"
+    unset = was.rules.keys() - now.rules.keys()
+    for rule in all_rules() if unset else ():
+        if rule.name in unset and rank(rule.severity.value) > rank(was.rules[rule.name]):
+            yield f"no longer raises the rule {rule.name} of `check` to {was.rules[rule.name]}"
+    if dropped := [name for name in was.house_rules if name not in now.house_rules]:
+        yield f"no longer has the house rule {', '.join(dropped)}"
+    if was.preset and not now.preset:
+        yield f"no longer holds `check` to the preset {was.preset}"
 
 
 def _accepted(toolkit: Toolkit) -> Counter[tuple[str, str]]:

@@ -100,6 +100,9 @@ def test_a_looser_case_is_reported_and_a_stricter_one_is_not(kit, before, after,
         ({"ignore": ["*", "!a"]}, {"ignore": ["*"]}, "harness.yaml now ignores a"),
         ({}, {"discover": {"exclude": ["old/"]}}, "harness.yaml now excludes old/"),
         ({}, {"rules": {"name-mismatch": "off"}}, "harness.yaml now sets the rule name-mismatch of `check` to off"),
+        ({"rules": {"orphan-agent": "error"}}, {}, "harness.yaml no longer raises the rule orphan-agent"),
+        ({"preset": "studio"}, {}, "harness.yaml no longer holds `check` to the preset studio"),
+        ({"house_rules": {"ours": {"must_mention": "OK"}}}, {}, "harness.yaml no longer has the house rule ours"),
         ({"max_age_days": 9}, {}, "harness.yaml accepts older snapshots"),
         ({"programs": {"ship": ["it"]}}, {}, "harness.yaml no longer lists ship it"),
         ({"classes": {"review": {"must_mention": ["OK"]}}}, {}, "class review need no longer mention OK"),
@@ -115,6 +118,11 @@ def test_a_looser_setting_is_reported_and_a_stricter_one_is_not(kit, before, aft
     commit(kit.root)
     kit.configure(**before)
     assert loosened(kit) == []
+
+
+def test_a_change_to_how_runs_are_set_up_is_noted(based):
+    based.configure(record={"run_budget": 50})
+    assert compare(based.root, "HEAD").notes == ("harness.yaml also changes record.",)
 
 
 def test_a_new_case_that_goes_beyond_its_class_and_a_newly_named_agent(based):
