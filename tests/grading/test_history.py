@@ -38,7 +38,8 @@ def test_the_gate(kit, harness, history):
     harness("score")
     before = history.read_bytes()
     kit.skill("new")
-    assert harness("score", "--ci").code == 0
+    done = harness("score", "--ci")
+    assert done.code == 0 and "in 2 items" in done.out and "until the history has them: new." in done.out
     assert harness("score", "--ci", "--skill", "new").code == 3
     kit.skill("tidy")
     done = harness("score", "--ci")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from harness.errors import ExitCode
+from harness.evidence.effects import stored_name
 from harness.grading.scoring.history import Regression, read_history, regressions
 from harness.grading.scoring.model import Mode, Scorecard
 from harness.grading.scoring.scorecard import score_toolkit
@@ -16,6 +17,8 @@ class Scored(Struct, frozen=True):
     baseline: str | None
     """The date of the entry that it was held against. None if there is none that has any of its items."""
     regressions: list[Regression]
+    new: tuple[str, ...] = ()
+    """The items that the entry lacks, and that are so held to nothing."""
 
     def exit_code(self, *, ci: bool) -> ExitCode:
         if ci and self.regressions:
@@ -28,4 +31,5 @@ def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: M
     scorecard = score_toolkit(toolkit, names, mode)
     if not history or (names and not any(item.item in history[-1].items for item in scorecard.items)):
         return Scored(scorecard, None, [])
-    return Scored(scorecard, history[-1].date, regressions(history[-1], scorecard, whole=not names))
+    new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in history[-1].items)
+    return Scored(scorecard, history[-1].date, regressions(history[-1], scorecard, whole=not names), new)

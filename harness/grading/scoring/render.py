@@ -22,6 +22,7 @@ def render_json(scored: Scored) -> str:
         "mean_total": mean_of(item.total for item in scored.scorecard.items),
         "baseline": scored.baseline,
         "regressions": msgspec.to_builtins(scored.regressions),
+        "new": scored.new,
     }
     return json.dumps(report, indent=2)
 
@@ -93,7 +94,9 @@ def _since(scored: Scored) -> str:
     items = {item.item: item for item in scored.scorecard.items}
     lines = [line for found in scored.regressions for line in _regression(found, items.get(found.item))]
     count = plural(len(scored.regressions), "mechanical regression")
-    lines.append(f"{count} in {plural(len(items), 'item')} since {scored.baseline[:10]}.")
+    lines.append(f"{count} in {plural(len(items) - len(scored.new), 'item')} since {scored.baseline[:10]}.")
+    if scored.new:
+        lines.append(f"New since then, and not compared until the history has them: {', '.join(scored.new)}.")
     return "\n".join(map(one_line, lines))
 
 
