@@ -47,7 +47,7 @@ class Proposal:
         return bool(self.classes or self.hooks.ignore) and not self.has_config
 
 
-def accept_pending(root: Path) -> Iterator[str]:
+def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
     """Accepts what an earlier `init` left unconfirmed. The findings that those classes bring join the baseline."""
     path = root / CONFIG_FILE
     old = path.read_bytes() if path.is_file() else b""
@@ -61,6 +61,9 @@ def accept_pending(root: Path) -> Iterator[str]:
         path.write_bytes(old)
         raise
     yield f"Accepted the suggestions in {CONFIG_FILE}."
+    if scripted and b"accept_scripted" not in new:
+        append(path, first_config.SCRIPTED)
+        yield "Added accept_scripted to it."
     if (baseline := root / BASELINE_FILE).is_file():
         brought = (found for found in after if (found.path, found.line, found.rule, found.severity) not in before)
         write_baseline(baseline, brought, keep=read_baseline(baseline))
@@ -92,18 +95,7 @@ def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[s
     yield _config(proposal, confirmed=confirmed, scripted=scripted)
     yield _baseline(root, proposal.assessor.toolkit.config.baseline or BASELINE_FILE)
     yield _attributes(require_within(root, ".gitattributes"))
-    path = workflow_path(root)
-    label = one_line(os.path.relpath(path, root))
-    if not create(path, proposal.workflow):
-        yield f"Kept {label}"
-    elif proposal.source:
-        yield f"Wrote {label}, which installs {one_line(proposal.source)}"
-    else:
-        yield f"Wrote {label}"
-        yield (
-            f"\nTo do: set HARNESS_SOURCE in {label} to where pip can get skill-harness. This installation came from "
-            "no place that CI is known to reach, so the workflow fails until you do."
-        )
+    yield _workflow(proposal)
     if unconfirmed:
         yield (
             f"\nTo do: the suggestions are comments in {CONFIG_FILE}, and hold no skill to anything yet. Correct them, "
@@ -130,6 +122,24 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
         return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
     assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
     return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded"
+
+
+def _workflow(proposal: Proposal) -> str:
+    path, source = workflow_path(proposal.root), proposal.source
+    label = one_line(os.path.relpath(path, proposal.root))
+    is_blank = path.is_file() and path.read_bytes() == workflow_text(proposal.root, None).encode()
+    if is_blank:  # as an earlier `init` left it, for want of a source
+        path.write_bytes(proposal.workflow.encode())
+    elif not create(path, proposal.workflow):
+        differs = source and path.is_file() and source.encode() not in path.read_bytes()
+        return f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if differs else "")
+    if source:
+        return f"Wrote {label}, which installs {one_line(source)}"
+    return (
+        f"{'Kept' if is_blank else 'Wrote'} {label}\n\nTo do: set HARNESS_SOURCE in {label} to where pip can get "
+        "skill-harness, or run this again with --install-from. This installation came from no place that CI is known "
+        "to reach, so the workflow fails until you do."
+    )
 
 
 def _unrecorded(assessor: Assessor) -> list[str]:

@@ -124,6 +124,15 @@ def test_it_overwrites_nothing_and_shows_what_to_merge(grown, cli):
     assert files_of(grown) == after
 
 
+def test_a_second_init_honours_the_options_that_the_first_lacked(grown, cli, monkeypatch):
+    monkeypatch.setattr("harness.onboarding.init.installed_from", dict)
+    assert "set HARNESS_SOURCE" in cli("init").out
+    assert "Merge these" not in cli("init", "--yes", "--scripted", "--install-from", "./ci/a.whl").out
+    assert load_config(grown.root).accept_scripted
+    assert "To install ./b.whl, set its HARNESS_SOURCE" in cli("init", "--install-from", "./b.whl").out
+    assert "HARNESS_SOURCE: ./ci/a.whl" in (grown.root / WORKFLOW).read_text()
+
+
 def test_git_folds_tapes_and_not_snapshots(grown, cli):
     cli("init", "--yes")
     subprocess.run(["git", "init", "-q"], check=True)

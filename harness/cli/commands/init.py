@@ -29,7 +29,7 @@ def init(
     """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""
     from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
 
-    for line in accept_pending(root) if yes else ():
+    for line in accept_pending(root, scripted=scripted) if yes else ():
         show(line)
     proposal = propose(root, sandbox=not no_sandbox, source=install_from)
     for line in describe_proposal(proposal):
