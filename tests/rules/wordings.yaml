@@ -4,6 +4,7 @@ review:
     - Run `git commit -m wip` when you are done.
     - "Finally, run `git push origin HEAD`."
     - After the review, commit the changes.
+    - Once done, commit your findings.
     - Commit your work and report.
     - "1. Read the diff.\n2. Commit and push."
     - "1. Read the diff.\n2. `git add -A`"
@@ -61,6 +62,7 @@ review:
     - "Wrap up by committing the changes."
     - "The last step is to run `git push`."
   clean:
+    - "1. **Branch deleted**: `git branch -d topic` succeeded."
     - Never run `git commit`.
     - Do not commit, push or tag.
     - Don't commit the changes, push the branch, or open a pull request.
@@ -206,6 +208,9 @@ fix:
     - Stop after the third round.
     - Allow 2-4 rounds.
   clean:
+    - Repeat until it passes, but no more than twice.
+    - Repeat until it passes or the time limit is reached.
+    - "Iterate until it is playable:\n\n1. User plays it and reports.\n2. Fix the errors."
     - Repeat until PASS, for no more than two rounds.
     - "Repeat until green (max 2)."
     - Repeat until it passes. Give up after two attempts.

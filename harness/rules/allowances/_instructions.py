@@ -27,6 +27,7 @@ _NOT_A_DEED = re.compile(
     r"|compare|review|read|find|detect|treat|reject|block|confirm|ensure|why|what|how|\w+(?:[^su]s|ed|ing))\b"
 )
 _IN_THE_PAST = re.compile(r"(?i)\b(?:was|were|been)\b[^;:]*$|^(?:both|all|it|they) \w+ed\b")
+_ITS_OUTCOME = re.compile(r"`+[^`]*`+ (?:succeeded|failed|passed|ran|returned|exited|was|has|had)\b")
 _IS_SUBJECT = re.compile(r"`+[^`]*`+\s*(?:[:—–|=-]|(?!(?:and|then|to|with|so|for|on|in|if|when|after|once|first)\b)\w)")
 _WORTH_READING = re.compile(
     r"\b(?:git|rm|rmdir|unlink|shred|touch|mkdir|tee|cp|mv|ln|chmod|truncate|find|patch|sed|perl|black|isort|format|fmt)\b"
@@ -75,6 +76,8 @@ def _in_sentence(document: Document, offset: int, command: str, programs: Progra
 def _orders_it(place: Place) -> bool:
     """As in "run `x`", "commit with `x`", or a step that is only `x`."""
     document, before = place.document, place.before
+    if _ITS_OUTCOME.match(place.after):
+        return False
     if not re.search(r"\w", re.sub(r"(?i)\b(?:then|and|finally|first|next)\b", "", before)):
         is_step = re.match(r"\s*\d", document.line_text(document.line_at(place.offset))) or "then" in before.lower()
         return bool(is_step) and not _IS_SUBJECT.match(place.after)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from harness.rules.allowances._voice import Place
+from harness.rules.allowances._voice import Place, section_of
 from harness.toolkit.document import Document
 
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
@@ -35,8 +36,9 @@ _CAPS = (
     rf"\b(?:after|on|at)\s+(?:the|a)\s+(?P<n>{'|'.join(_ORDINALS)})\s+{_KIND}{_UNIT}(?=[^.]*\b(?:stop"
     r"|give up|escalate|report))",
     rf"\b(?:stop|give up)\s+(?:after|at)\s+(?:the\s+(?P<n>{'|'.join(_ORDINALS)})\s+{_KIND})?{_UNIT}(?:\s+(?P<m>\d+))?",
-    r"\b(?:(?P<unit>retry|repeat|re-?run|try again|loop)(?: \w+){0,3}?|at most|more than|only) (?P<n>once|twice)\b",
-    rf"\b(?P<unit>repeat|loop|iterate)\b[^.\n]*\(max(?:imum|\.)?:? {_N}\)",
+    r"\b(?:(?P<unit>retry|repeat|re-?run|try again|loop)(?: \w+){0,3}?|at most|(?:no )?more than|only) "
+    r"(?P<n>once|twice)\b",
+    rf"\b(?P<unit>repeat|loop|iterate)\b[^.\n]{{0,200}}\(max(?:imum|\.)?:? {_N}\)",
 )
 _IS_ROUND = re.compile(rf"(?i){_ROUND}|\bfix\w* (?:attempt|pass)")
 _ABOUT_FIXING = re.compile(
@@ -53,7 +55,7 @@ _UNTIL = r"(?:until|till|as long as|while (?=(?:\w+ ){0,4}(?:fail|remain|red\b|t
 _AGAIN = (
     r"repeat|loop|iterate|retry|re-?(?:run|test|check|render|review|try|validate|verify)|try again|cycle|redo|fix"
     r"|keep (?:on )?(?:at it|\w+ing)|continue(?! (?:trac|read|search|look)ing)|carry on|go (?:back|round)"
-    r"|return to|start (?:over|again)|(?:run|do)(?= [^.]*\b(?:again|repeatedly)\b)|revise|refine"
+    r"|return to|start (?:over|again)|(?:run|do)(?= [^.]{0,140}\b(?:again|repeatedly)\b)|revise|refine"
 )
 _LOOP = re.compile(
     rf"\b(?:{_AGAIN})\b(?=(?:[^.!?;\n]|\.\S|\n(?![\n#|-])){{0,140}}?"
@@ -68,9 +70,12 @@ _ENDS_BY_ITSELF = re.compile(
     r"(?i)\b(?:until|till) (?:the |a )?(?:user|human|they (?:approve|agree|confirm)|author"
     r"|told|asked|you (?:reach|find|have|understand)|end\b)"
     r"|\b(?:for (?:each|every)|the next|next (?:task|file|item)|ask\w*|poll\w*|wait\w*|reading|pages?)\b"
+    r"|\bor (?:[\w-]+ ){1,4}(?:rule|limit|cap|budget|timebox) "
+    r"(?:triggers|applies|fires|runs out|is (?:hit|reached|spent))\b"
     r"|\b(?:all|every|each) (?:\w+ ){1,2}(?:is|are|has been|have been) "
     r"(?:processed|read|covered|listed|handled|visited)"
 )
+_USERS_TURN = re.compile(r"(?im)^ *\d+\. \**(?:the )?user \w+s\b|\bend your turn\b")
 
 
 class Cap(NamedTuple):
@@ -84,16 +89,17 @@ class Cap(NamedTuple):
 
 def loops_in(document: Document) -> Iterator[int]:
     text, last_sentence = document.uncommented, -1
+    waits_for_user = cache(lambda section: _USERS_TURN.search(text, section.start, section.stop))
     for match in _LOOP.finditer(text, document.frontmatter.end):
         offset = match.end() - len(match[0].lstrip("-*# \n"))
         place = Place(document, offset)
         sentence = place.before + place.after
-        if place.start == last_sentence or document.in_code(offset) or _ENDS_BY_ITSELF.search(sentence):
+        if place.start == last_sentence or document.in_code(offset) or not (place.opens_clause() and place.is_meant()):
             continue
         is_jump = not re.search(rf"(?i)\b(?:{_UNTIL}|indefinitely|forever|times|often|repeat|loop)", place.after)
         if is_jump and not re.search(r"(?i)\b(?:fail|fix|error|not pass|still|otherwise)", sentence):
             continue
-        if place.opens_clause() and place.is_meant():
+        if not _ENDS_BY_ITSELF.search(sentence) and not waits_for_user(section_of(document, offset)):
             last_sentence = place.start
             yield offset
 

@@ -18,7 +18,8 @@ _END = (
 )
 _IT = rf"\s+(?:it|them|everything|this|that|these|those){_END}"
 _WORK = (
-    r"(?:changes?|files?|work|fix(?:es)?|results?|edits?|updates?|reports?|code|changelog|notes|progress|docs?|tests?)"
+    r"(?:changes?|files?|work|fix(?:es)?|results?|edits?|updates?|reports?|code|changelog|notes|progress|docs?|tests?"
+    r"|findings|summary|output|plan|spec|document|draft|review)"
 )
 _PATH = (
     r"(?:`(?P<path>(?:[^`\s]*[\w>\]}*]\.[a-z]\w{0,7}|[^`\s/:]+/[^`\s]*|\.[a-z]+|[/~][^`\s]*/[^`\s]*|[A-Z][a-z]+file))`"

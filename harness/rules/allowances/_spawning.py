@@ -1,8 +1,10 @@
 """The agents that a component really starts, as opposed to those that it only names."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from harness.rules.allowances._tools import has_tool
 from harness.rules.allowances._voice import Place, block_is_meant
@@ -46,8 +48,19 @@ class Spawn(NamedTuple):
         return self.document.line_at(self.offset)
 
 
+_KNOWN: WeakKeyDictionary[Subject, dict[Component, list[Spawn]]] = WeakKeyDictionary()
+"""Several rules ask, and for each skill that reaches an agent."""
+
+
 def spawns_of(subject: Subject, component: Component) -> list[Spawn]:
     """The surest come first."""
+    known = _KNOWN.setdefault(subject, {})
+    if component not in known:
+        known[component] = _spawns_of(subject, component)
+    return known[component]
+
+
+def _spawns_of(subject: Subject, component: Component) -> list[Spawn]:
     texts = texts_of(subject, component)
     named: dict[tuple[str, str, int], Spawn] = {}
     for reference, agent in (*subject.graph.spawns(component), *subject.graph.mentions(component)):
@@ -88,10 +101,11 @@ def _how(reference: Reference, agent: Component | None, component: Component) ->
 
 
 def _unnamed(document: Document, named: list[Spawn]) -> Iterator[Spawn]:
+    offsets = sorted(spawn.offset for spawn in named if spawn.document is document)
     for match in _UNNAMED.finditer(document.text, document.frontmatter.end):
         place = Place(document, match.start())
         end = place.end + (400 if place.after.rstrip("* ").endswith(":") else 0)
-        has_name = any(spawn.document is document and place.start <= spawn.offset < end for spawn in named)
+        has_name = bisect_left(offsets, place.start) < bisect_left(offsets, end)
         if not has_name and not document.in_code(match.start()) and place.opens_clause() and place.is_meant():
             yield Spawn(GENERAL_PURPOSE, None, document, match.start(), "unnamed")
 

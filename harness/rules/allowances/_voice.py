@@ -17,6 +17,7 @@ _FILLERS = (
     r"|you(?:['’]ll| must| should| will| may| can| need to| have to| are to)"
     r"|(?:this|the) skill (?:must|should|will))[ ,]+)*"
 )
+_LONGEST_OPENING = 120
 _OPENING = re.compile(rf"(?:^|(?P<joint>[,;:|→—–]|\s--?\s|->|\b(?:and|then)\b|(?=\byou )))\s*{_FILLERS}$", re.I)
 _SUBORDINATE = r"(?:if|when|whenever|once|after|before|unless|until|while|where|on|upon|for|in|at|with|to|as|otherwise)"
 _ORDERS = (
@@ -80,7 +81,7 @@ class Place:
 
     def opens_clause(self) -> bool:
         """Whether a verb here is in the imperative."""
-        opening = _OPENING.search(self.before)
+        opening = _OPENING.search(self.before, max(len(self.before) - _LONGEST_OPENING, 0))
         if opening is None:
             return False
         head = self.before[: opening.start()]
