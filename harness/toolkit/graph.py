@@ -91,7 +91,7 @@ class Graph:
 
         def claim(edges: Iterable[Edge[Component]]) -> None:
             for reference, agent in edges:
-                if agent and agent in unused and not reference.negated:
+                if agent and agent in unused and not (reference.negated or reference.is_commented_out):
                     unused.remove(agent)
                     users.append(agent)
 

@@ -113,8 +113,34 @@ def test_sound_references(found, body):
     assert found(says(body)) == []
 
 
-def test_a_script_is_the_users_unless_the_skill_has_scripts(found):
-    assert found(says("Run `scripts/test.sh`.", {})) == []
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("Run `scripts/test.sh`, and then run `bash scripts/run_tests.sh`.", []),
+        ("See whether `scripts/rank.py` changed.", []),
+        ("Run `scripts/rank.py` from the repo root.", []),
+        ("Run `scripts/rank.py`.", ["warning dead-path 6"]),
+        ("Sort them with `python3 scripts/rank.py --all`.", ["warning dead-path 6"]),
+        ("Read `references/ranks.md`.", ["warning dead-path 6"]),
+    ],
+)
+def test_paths_in_a_folder_that_the_skill_lacks(found, body, expected):
+    assert found(says(body, {})) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("Keep to `references/guide.md#limits`.", ["warning dead-anchor 6"]),
+        ("Keep to references/guide.md#limits.", ["warning dead-anchor 6"]),
+        ("Keep to [it][g].\n\n[g]: references/guide.md#limits", ["error dead-anchor 6"]),
+        ("See `references/guide.md#limits-hard`, references/guide.md#L3 and `references/guide.md#part-<n>`.", []),
+        ("See README.md#usage, `docs/plan.md#goals` and https://example.com/STYLE.md#lost.", []),
+        ("```\nreferences/guide.md#limits\n```", []),
+    ],
+)
+def test_anchors_outside_links(found, body, expected):
+    assert found(says(body)) == expected
 
 
 def test_the_plugins_root(found):

@@ -128,3 +128,22 @@ def test_orphans(found, files, is_orphan):
 def test_agents_that_only_name_each_other_are_orphans(found):
     files = {"agents/ping.md": agent("ping", "Spawn `pong`."), "agents/pong.md": agent("pong", "Spawn `ping`.")}
     assert found(files) == ["warning orphan-agent 2"] * 2
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| Job | subagent_type |\n|---|---|\n| `a-b` \\| c | `style-judge` |\n| Nights | `night-owl` |",
+        "| **`subagent_type`** | Job |\n|:-|-:|\n| varies | `a-b` |\n| night-owl | Nights |",
+        "Job | Subagent type\n--- | ---\nNone | `<role>`\nBoth | `style-judge`, `night-owl`",
+    ],
+)
+def test_names_under_a_subagent_type_header_are_spawns(findings, table):
+    assert [(f.severity, f.line, f.message) for f in findings(says(table))] == [
+        ("error", 10, "There is no agent `night-owl`.")
+    ]
+
+
+def test_an_agent_that_only_a_comment_names_is_an_orphan(found):
+    files = says("<!-- Spawn `night-owl`. -->") | {"agents/night-owl.md": agent("night-owl", keys="tools: Read")}
+    assert found(files) == ["warning orphan-agent 2"]

@@ -2,8 +2,9 @@
 
 The model looks for it, and then makes do without. After `${CLAUDE_SKILL_DIR}`, `${CLAUDE_PLUGIN_ROOT}` or `{baseDir}`
 it is an error. It is a warning for a path under `references/`, and under `scripts/`, `assets/` and the like if the
-skill has that folder or the words say that the file comes with it. Other paths are taken to be the user's, as are
-files that are to be written.
+skill has that folder or the words say that the file comes with it. So is a script that is to be run, unless any
+project may have it, as with `scripts/test.sh`. Other paths are taken to be the user's, as are files that are to be
+written.
 
 Before:
 
@@ -43,6 +44,13 @@ _THE_USERS = regex(
 _BROUGHT = regex(r"\b(?:bundled|(?:this|the) skill|skill['’]s|ships? with|included)\b", re.I)
 _POINTED_TO = regex(r"\b(?:see|read|load|consult|follow|reference|template)\b\W*(?:in\W+)?\Z", re.I)
 _LIST_OF_FILES = regex(r"\b(?:resources|references?|assets|bundled|supporting files)\b", re.I)
+_RUN = regex(
+    r"\b(?:run|execute|call|invoke|use|using|with|via)\b:?\s+(?:the\s+)?(?:script\s+)?\**`(?:[\w.]+ ){0,2}\Z", re.I
+)
+_PROJECT_SCRIPT = regex(
+    r"(?:\b|_)(?:tests?|lint|build|deploy|release|publish|setup|install|bootstrap|ci|format|fmt|dev|start|serve|migrate"
+    r"|seed|clean|check|verify)(?:\b|_)"
+)
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "!", "")
 _NAMES = regex(r"[\w-]+")
 
@@ -103,7 +111,13 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         or _BROUGHT.search(before + after)
     ):
         return True
-    return bool(folder != "scripts" and _POINTED_TO.search(before[-40:])) or _is_in_list_of_files(reference, before)
+    is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
+    return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
+
+
+def _is_a_helper(reference: Reference, before: str) -> bool:
+    """Whether it is to be run, and isn't one that any project may have."""
+    return bool(_RUN.search(before[-60:])) and not _PROJECT_SCRIPT.search(reference.target)
 
 
 def _names_another_skill(subject: Subject, owner: Component, sentence: str) -> bool:

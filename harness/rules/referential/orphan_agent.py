@@ -1,7 +1,7 @@
 """No skill or command leads to an agent.
 
-It is often left over from a rename. An agent counts as used if it is named, without negation, by a skill, a command,
-a used agent, a file that one of those cites, or CLAUDE.md.
+It is often left over from a rename. An agent counts as used if it is named by a skill, a command, a used agent, a
+file that one of those cites, or CLAUDE.md. A comment or a negated sentence doesn't count.
 
 Many agents are meant to be called directly, so this is only a notice until some skill has a class.
 

@@ -48,6 +48,10 @@ class Reference:
         return self.document.line_at(self.offset)
 
     @property
+    def is_commented_out(self) -> bool:
+        return self.document.in_comment(self.offset)
+
+    @property
     def negated(self) -> bool:
         is_key = self.relation in (Relation.FORK, Relation.PRELOAD)
         return not is_key and is_negated(self.document.text, self.offset)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from harness.toolkit.document import Document
+from harness.toolkit.markdown import covering
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
 
@@ -21,6 +22,8 @@ _QUOTED_NAME = regex(r"\.\w{1,5}([`\"])")
 _ENCODED_LINK = regex(r"\](?:\(|: )(?!https?:|[\w-]*+[./#][\w./#-]*+[)\n])")
 _LOCAL_LINK = regex(r"\](?:\((?!https?:)|:\s*+(?!https?:)\S{1,500}+[ \t]*+(?:\n|\Z|[\"'(])|:\s*+<)")
 _LABEL = regex(r"\n[ \t>]*+\[[^\[\]]*+\Z")
+_ANCHOR = regex(r"\.md#(\w[\w-]{0,200}+)(?![{<\[$*]|\.\w)")
+_BEFORE_ANCHOR = regex(r"(?<![^\s`(*\"'])[\w./~${}-]++\Z")
 _IMPORT = regex(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 
@@ -38,6 +41,14 @@ def links(document: Document) -> Iterator[Reference]:
 def _may_be_a_link(text: str, bracket: int) -> bool:
     """`[label]:` defines one only at the start of a line."""
     return text[bracket + 1] == "(" or bool(_LABEL.search(f"\n{text[max(bracket - _LONGEST_PATH, 0) : bracket]}"))
+
+
+def anchored_paths(document: Document) -> Iterator[Reference]:
+    """`file.md#anchor`, outside links and code blocks."""
+    for anchor in _ANCHOR.finditer(document.text) if ".md#" in document.text else ():
+        name = _BEFORE_ANCHOR.search(document.text, max(anchor.start() - _LONGEST_PATH, 0), anchor.start())
+        if name and not document.in_code_block(name.start()) and not covering(document.structure.links, name.start()):
+            yield Reference(Relation.PATH, f"{name[0]}.md", document, name.start(), Certainty.LIKELY, anchor[1])
 
 
 def has_encoded_link(document: Document) -> bool:

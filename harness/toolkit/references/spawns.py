@@ -9,6 +9,7 @@ from harness.toolkit.patterns import regex
 from harness.toolkit.prose import REACH, is_negated, sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.handovers import handovers
+from harness.toolkit.references.tables import names_in_column
 
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
 _AGENT = r"(?:sub-?)?agents?\b"
@@ -70,6 +71,7 @@ def named_spawns(document: Document) -> list[Reference]:
     for match, certainty in sorted(forms, key=lambda form: form[1]):
         offset, verbatim = match.start("name"), _is_parameter(match)
         found[offset] = Reference(Relation.SPAWN, match["name"], document, offset, certainty, verbatim=verbatim)
+    found.update((spawn.offset, spawn) for spawn in _in_tables(document))
     return [found[offset] for offset in sorted(found)]
 
 
@@ -133,6 +135,14 @@ def _parameters(document: Document) -> _Found:
         otherwise = Certainty.LIKELY if "-" in match["name"] else Certainty.POSSIBLE
         certainty = Certainty.CERTAIN if _is_parameter(match) else otherwise
         yield match, certainty if is_literal and not is_prose else Certainty.POSSIBLE
+
+
+def _in_tables(document: Document) -> Iterator[Reference]:
+    """A plain word, such as "varies", may be a remark."""
+    for match in names_in_column(document):
+        is_name = bool(match["quote"] or "-" in match["name"])
+        certainty = Certainty.CERTAIN if is_name else Certainty.POSSIBLE
+        yield Reference(Relation.SPAWN, match["name"], document, match.start("name"), certainty, verbatim=is_name)
 
 
 def _verbs(document: Document) -> _Found:
