@@ -59,4 +59,7 @@ def _harness(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Verify that Claude Code skills and agents keep their promises."""
+    """Verify that Claude Code skills and agents keep their promises.
+
+    `check` reads them, `record` runs them and writes snapshots, and `assert` judges those. Start with `init`.
+    """

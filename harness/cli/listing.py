@@ -16,8 +16,8 @@ FIRST_STEPS = (
 
 
 class Task(StrEnum):
-    START = "Get started"
     VERIFY = "Verify a toolkit"
+    START = "Set up"
     REVIEW = "Review a change"
     STRESS = "Test harder"
     GRADE = "Grade a toolkit"

@@ -146,6 +146,7 @@ class Toolkit:
         )
         if not found:
             hint = did_you_mean(name, {word for c in self.components for word in (c.name, c.key)})
+            hint = hint or " `harness graph` shows those that it has."
             raise HarnessError(f"{self.root} has no skill, agent or command called `{given}`.{hint}")
         return found
 

@@ -28,6 +28,7 @@ def test_help_groups_the_commands_by_task_and_ends_on_the_first_steps(cli):
     assert list(panels)[1:] == [task for task in Task if task in panels]
     assert re.findall(r"^│ (\w+)", panels[Task.START], re.M)[:3] == ["init", "new", "import"]
     assert re.findall(r"^│ (\w+)", panels[Task.VERIFY], re.M)[:3] == ["check", "record", "assert"]
+    assert re.findall(r"^│ (\w+)", "\n".join(out.splitlines()[:24]), re.M)[:3] == ["check", "record", "assert"]
     assert re.search(r"Examples *\n +harness init +# set up", out)
 
 

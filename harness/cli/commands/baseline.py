@@ -16,7 +16,12 @@ def baseline(
     skills: Skills = None,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="By default, the baseline in harness.yaml, or else harness-baseline.json."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="By default, the baseline in harness.yaml, or else harness-baseline.json.",
+        ),
     ] = None,
     profile: CheckProfile = None,
     preset: CheckPreset = None,
