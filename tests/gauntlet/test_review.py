@@ -61,6 +61,12 @@ def test_with_nothing_changed_it_is_ready(two):
     assert (code, "Confidence: 100% (2 of 2). Method: " in text, "Gate: READY" in text) == (0, True, True)
 
 
+def test_the_gate_says_what_it_knows_nothing_of(two):
+    two.skill("third")
+    two.configure(exempt=["third"])
+    assert "Gate: READY, but nothing is known of 1 exempt skill." in review(two)[0]
+
+
 def test_it_resumes_and_brings_back_what_was_skipped(two):
     store(two, "first", ASKS)
     store(two, "second", run_with(loaded=["second"]))

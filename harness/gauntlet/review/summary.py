@@ -40,10 +40,17 @@ def summarise(review: Review) -> tuple[str, ExitCode]:
         f"{assessment.counts['pass'] + assessment.counts['fail']:,} of {plural(len(cases), 'case')} with conclusive "
         f"evidence{f', {assessment.scripted:,} scripted' if assessment.scripted else ''}.",
         f"Confidence: {sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}.",
-        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}." if obstacles else "Gate: READY.",
+        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}." if obstacles else _ready(assessment),
         f"Next: {obstacles[0].remedy if obstacles else 'commit the snapshots and the defect log'}.",
     ]
     return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
+
+
+def _ready(assessment: Assessment) -> str:
+    scripted, exempt = assessment.scripted, len(assessment.exempt)
+    caveats = [f"a script stood in for the model in {plural(scripted, 'case')}"] * bool(scripted)
+    caveats += [f"nothing is known of {plural(exempt, 'exempt skill')}"] * bool(exempt)
+    return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
 
 
 def _awaits_its_patch(assessor: Assessor, defect: Defect) -> bool:
