@@ -9,7 +9,6 @@ class ExitCode(IntEnum):
     BROKEN = 1
     USAGE = 2
     UNPROVEN = 3
-    INTERRUPTED = 130
 
 
 class HarnessError(Exception):

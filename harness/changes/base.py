@@ -3,13 +3,13 @@
 import os
 import re
 import shlex
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.checkout import ask_git, run_git
 from harness.errors import HarnessError, did_you_mean
 
 MAX_FILES = 200_000
@@ -28,11 +28,11 @@ class Base:
 
 def find_base(root: Path, ref: str) -> Base:
     """Where HEAD left `ref`, so that the later work of others doesn't show as undone."""
-    _git(root, "rev-parse", "--git-dir")
-    tip = _answer(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    run_git(root, "rev-parse", "--git-dir")
+    tip = ask_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if not re.fullmatch("[0-9a-f]+", tip):
         raise HarnessError(_how_to_get(root, ref))
-    if fork_point := _answer(root, "merge-base", tip, "HEAD"):
+    if fork_point := ask_git(root, "merge-base", tip, "HEAD"):
         return Base(ref, fork_point, fork_point != tip)
     why = "This clone is too shallow to show" if _is_shallow(root) else "No commit shows"
     return Base(ref, tip, False, (f"{why} where the branch began, so it is compared with the newest commit of {ref}.",))
@@ -61,7 +61,7 @@ def exported(root: Path, commit: str) -> Iterator[Path]:
 
 def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
     """The mode, path and content of each file. Run in a subfolder, ls-tree lists only that."""
-    records = (record.split(b"\t", 1) for record in _git(root, "ls-tree", "-rlz", commit).split(b"\0") if record)
+    records = (record.split(b"\t", 1) for record in run_git(root, "ls-tree", "-rlz", commit).split(b"\0") if record)
     entries = [(facts.split(), os.fsdecode(name)) for facts, name in records]
     files = [(facts, name) for facts, name in entries if facts[1] == b"blob" and not {"..", ""} & {*name.split("/")}]
     if not all(facts[3].isdigit() for facts, _ in files):
@@ -70,7 +70,7 @@ def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
         limit = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
         raise HarnessError(f"the base is past the limit of {limit}. Give the toolkit's own folder as the root.")
     with tempfile.TemporaryFile() as contents:
-        _git(
+        run_git(
             root, "cat-file", "--batch", stdin=b"".join(facts[2] + b"\n" for facts, _ in files), into=contents.fileno()
         )
         contents.seek(0)
@@ -80,17 +80,17 @@ def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
 
 
 def _how_to_get(root: Path, ref: str) -> str:
-    remotes, shallow = _answer(root, "remote").split(), _is_shallow(root)
+    remotes, shallow = ask_git(root, "remote").split(), _is_shallow(root)
     problem = f"this {'shallow clone' if shallow else 'repository'} has no commit `{ref}`."
     if not shallow:
-        problem += did_you_mean(ref, _answer(root, "for-each-ref", "--format=%(refname:short)").split())
+        problem += did_you_mean(ref, ask_git(root, "for-each-ref", "--format=%(refname:short)").split())
     name = re.split(r"[~^]|@\{", ref)[0]
     is_local = name in ("HEAD", "@") or re.fullmatch("[0-9a-f]{7,39}", name)
     if not remotes or not re.fullmatch(r"[^-+:\s][^:\s]*", name) or (is_local and not shallow):
         return f"{problem} Give --base a branch, a tag or a commit."
     name = name.removeprefix("refs/").removeprefix("remotes/")
     named = next((remote for remote in remotes if name.startswith(f"{remote}/")), None)
-    if is_local or (name != ref and _answer(root, "rev-parse", "--verify", "--quiet", name)):
+    if is_local or (name != ref and ask_git(root, "rev-parse", "--verify", "--quiet", name)):
         wanted = []
     elif named:
         wanted = [f"{name.removeprefix(f'{named}/')}:refs/remotes/{name}"]
@@ -105,25 +105,4 @@ def _how_to_get(root: Path, ref: str) -> str:
 
 
 def _is_shallow(root: Path) -> bool:
-    return _answer(root, "rev-parse", "--is-shallow-repository") == "true"
-
-
-def _answer(root: Path, *arguments: str) -> str:
-    """Empty if git has none."""
-    try:
-        return os.fsdecode(_git(root, *arguments)).strip()
-    except HarnessError:
-        return ""
-
-
-def _git(root: Path, *arguments: str, stdin: bytes = b"", into: int = subprocess.PIPE) -> bytes:
-    # A hook's GIT_DIR would make the root the top of the repository. Config stays, for safe.directory.
-    env = {key: value for key, value in os.environ.items() if not re.match("GIT_(?!CONFIG|CEILING)", key)}
-    try:
-        done = subprocess.run(["git", *arguments], cwd=root, env=env, input=stdin, stdout=into, stderr=subprocess.PIPE)
-    except FileNotFoundError:
-        raise HarnessError("git isn't on PATH, and the base is read from git. Install it.") from None
-    if done.returncode:
-        said = done.stderr.decode("utf-8", "replace").strip()
-        raise HarnessError(f"the toolkit must be in a git repository that holds the base, and git says: {said}")
-    return done.stdout
+    return ask_git(root, "rev-parse", "--is-shallow-repository") == "true"

@@ -1,6 +1,6 @@
 """Arguments that mean the same in every command."""
 
-from enum import StrEnum
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,12 +9,13 @@ import typer
 from harness.toolkit.check_settings import Preset, Profile
 
 
-class Plain(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+def _finite(amount: float | None) -> float | None:
+    """`nan` passes every comparison with a limit, so it would be no budget at all."""
+    if amount is not None and not math.isfinite(amount):
+        raise typer.BadParameter("give an amount in dollars, such as 5.")
+    return amount
 
 
-PlainFormat = Annotated[Plain, typer.Option("--format", help="The form of the report.")]
 Root = Annotated[Path, typer.Argument(help="The toolkit's root.", exists=True, file_okay=False)]
 Skills = Annotated[
     list[str] | None,
@@ -29,7 +30,10 @@ CheckPreset = Annotated[
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="How many runs at a time.")]
 Model = Annotated[str | None, typer.Option(metavar="M", help="Use this model, whatever the skill or case names.")]
 BudgetUsd = Annotated[
-    float | None, typer.Option("--budget", min=0.0001, metavar="USD", help="The most that the whole command may spend.")
+    float | None,
+    typer.Option(
+        "--budget", min=0.0001, callback=_finite, metavar="USD", help="The most that the whole command may spend."
+    ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]

@@ -1,11 +1,9 @@
 """Reports go to stdout, and all else to stderr."""
 
-import json
 import os
 from enum import StrEnum
 from types import ModuleType
 
-import msgspec
 import typer
 
 
@@ -17,10 +15,6 @@ def formats_in(package: ModuleType) -> object:
 
 def show(report: str) -> None:
     typer.echo(report, color=False if os.environ.get("NO_COLOR") else None)
-
-
-def show_json(result: object, **more: object) -> None:
-    typer.echo(json.dumps(msgspec.to_builtins(result) | more, indent=2))
 
 
 def note(text: str) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import UNSET
 
+from harness.jsontext import inline_json
 from harness.toolkit.allowances import May, Rounds
 
 _CAPS = ("max_files", "max_spawns", "max_depth")
@@ -42,4 +42,4 @@ def _is_looser(key: str, old: object, new: object) -> bool:
 
 
 def _shown(value: object) -> str:
-    return "not set" if value is UNSET else msgspec.json.format(msgspec.json.encode(value).decode(), indent=0)
+    return "not set" if value is UNSET else inline_json(value)

@@ -1,12 +1,12 @@
 """Recordings as bytes, sealed with a checksum that shows a hand edit or a bad merge."""
 
 import codecs
-import re
 from hashlib import sha256
 
 import msgspec
 
 from harness.evidence.snapshot import FORMAT, Recording, Run, Snapshot, Tape, Trial
+from harness.storage import format_of, has_conflict, stored_json
 
 
 class Damaged(Exception):
@@ -17,18 +17,14 @@ class NewerFormat(Damaged):
     pass
 
 
-class _Header(msgspec.Struct):
-    format: int
-
-
 def encode(recording: Recording) -> tuple[bytes, bytes]:
     """The snapshot and the tape."""
     trials = tuple(Trial(run.outcome, run.effects) for run in recording.runs)
     head = (recording.skill, recording.case, recording.source, recording.models, recording.runtime)
-    snapshot = _pretty(Snapshot(FORMAT, *head, dict(sorted(recording.inputs.items())), trials))
+    snapshot = stored_json(Snapshot(FORMAT, *head, dict(sorted(recording.inputs.items())), trials))
     taped = tuple(run.tape for run in recording.runs)
-    checksum = _checksum(snapshot, _pretty(Tape(FORMAT, "", taped)))
-    return snapshot, _pretty(Tape(FORMAT, checksum, taped))
+    checksum = _checksum(snapshot, stored_json(Tape(FORMAT, "", taped)))
+    return snapshot, stored_json(Tape(FORMAT, checksum, taped))
 
 
 def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
@@ -53,18 +49,14 @@ def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
 def _readable(data: bytes, name: str) -> bytes:
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        version = msgspec.json.decode(data, type=_Header).format
+        version = format_of(data)
     except (ValueError, RecursionError) as error:
-        if re.search(rb"^<{7} ", data, re.MULTILINE):
+        if has_conflict(data):
             raise Damaged(f"the {name} holds a merge conflict") from error
         raise Damaged(f"the {name} can't be read ({error})") from error
     if version > FORMAT:
         raise NewerFormat(f"the {name} has format {version}, and this release reads up to {FORMAT}")
     return data
-
-
-def _pretty(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
 def _checksum(*documents: bytes) -> str:

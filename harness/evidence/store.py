@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.evidence import codec
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
+from harness.storage import write_durably
 
 SNAPSHOTS_FOLDER = "snapshots"
 TAPE_SUFFIX = ".tape.json"
@@ -61,8 +62,8 @@ class Store:
         try:
             snapshot.parent.mkdir(parents=True, exist_ok=True)
             self._settle(recording.id)
-            _write_durably(_pending(snapshot), snapshot_bytes)
-            _write_durably(_pending(tape), tape_bytes)
+            write_durably(_pending(snapshot), snapshot_bytes)
+            write_durably(_pending(tape), tape_bytes)
             _pending(snapshot).replace(snapshot)
             _pending(tape).replace(tape)
         except OSError as error:
@@ -121,10 +122,3 @@ class Store:
 
 def _pending(path: Path) -> Path:
     return path.with_name(path.name + _PENDING)
-
-
-def _write_durably(path: Path, data: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from harness.onboarding.suggest import Suggestion
-from harness.onboarding.writing import scalar
 from harness.report.terminal import one_line
 from harness.rules.baseline import BASELINE_FILE
+from harness.toolkit.yamltext import scalar
 
 _UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
 _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")

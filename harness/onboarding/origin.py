@@ -1,14 +1,13 @@
 """Where CI can install the harness from: the place that this installation came from, if CI can reach it."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from harness.checkout import ask_git
 
 
 def installed_from() -> dict[str, Any]:
@@ -27,17 +26,17 @@ def requirement_for(direct_url: dict[str, Any], repository: Path) -> str | None:
             return f"{vcs['vcs']}+{public}@{vcs['commit_id']}{folder}"
         return public + folder if public and not urlsplit(url).query else None
     path = Path(unquote(urlsplit(url).path)).resolve()
-    if path.is_relative_to(repository) and _git(repository, "ls-files", "--", str(path)):
+    if path.is_relative_to(repository) and ask_git(repository, "ls-files", "--", str(path)):
         return f"./{path.relative_to(repository).as_posix()}"
     return _clone_of(path, vcs["commit_id"] if vcs else "HEAD") if (path / ".git").exists() else None
 
 
 def _clone_of(clone: Path, revision: str) -> str | None:
     """Only a commit that the remote is known to have."""
-    remote = _git(clone, "config", "--get", "remote.origin.url")
+    remote = ask_git(clone, "config", "--get", "remote.origin.url")
     public = _without_credentials(re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", remote))
-    is_pushed = _git(clone, "for-each-ref", "--contains", revision, "refs/remotes/origin")
-    return f"git+{public}@{_git(clone, 'rev-parse', revision)}" if public and is_pushed else None
+    is_pushed = ask_git(clone, "for-each-ref", "--contains", revision, "refs/remotes/origin")
+    return f"git+{public}@{ask_git(clone, 'rev-parse', revision)}" if public and is_pushed else None
 
 
 def _without_credentials(url: str) -> str | None:
@@ -47,12 +46,3 @@ def _without_credentials(url: str) -> str | None:
         # A runner has no SSH key, and hosts serve the same path over HTTPS.
         return f"https://{parts.hostname}{parts.path}"
     return f"{parts.scheme}://{host}{parts.path}" if parts.scheme in ("http", "https") else None
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Nothing, if it fails."""
-    if not shutil.which("git"):
-        return ""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, env=environment)
-    return "" if done.returncode else os.fsdecode(done.stdout).strip()

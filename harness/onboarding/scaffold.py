@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
-from harness.onboarding.writing import append, create, require_within, scalar
+from harness.onboarding.writing import append, create, require_within
 from harness.toolkit.cases import CaseSpec
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
@@ -16,6 +16,7 @@ from harness.toolkit.fixtures import FIXTURES_FOLDER, STEPS_FILE
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Component, Kind, Toolkit
 from harness.toolkit.tree import join, parent
+from harness.toolkit.yamltext import scalar
 from harness.verdicts.assessor import Assessor
 
 DEFAULT_CLASS = "review"

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from harness.errors import HarnessError
-from harness.onboarding.writing import scalar
+from harness.toolkit.yamltext import scalar
 
 
 def repository_of(root: Path) -> Path:

@@ -8,6 +8,7 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.rules.findings import WHOLE_RUN, Finding, Severity
+from harness.storage import stored_json
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
@@ -58,7 +59,7 @@ def write_baseline(path: Path, findings: Iterable[Finding], keep: Iterable[Entry
     if path.exists() and path.stat().st_size:
         read_baseline(path)  # never overwrite a file that is something else
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(_File(VERSION, entries)), indent=2) + b"\n")
+    path.write_bytes(stored_json(_File(VERSION, entries)))
     return len(entries)
 
 

@@ -45,6 +45,7 @@ def test_promotion_only_adds_to_a_case_file(kit, defect, text, windows):
     assessor, new = assessor_of(kit), path.read_bytes()
     *kept, added = [case.spec for case in assessor.book.cases_of(assessor.toolkit.skills[0])]
     assert (kept, added.name, added.setup) == (before, name, defect.scenario.setup)
+    old = old.replace(b" []", b"")  # an empty list gives way to a block
     assert any(new.startswith(old[:cut]) and new.endswith(old[cut:]) for cut in range(len(old) + 1))
     assert b"\r\n" not in old or b"\n" not in new.replace(b"\r\n", b"")
     assert promote(assessor, defect) == ("cases/look.yaml", name)
@@ -53,7 +54,7 @@ def test_promotion_only_adds_to_a_case_file(kit, defect, text, windows):
 
 def test_a_file_that_can_take_no_case_is_left_alone(kit, defect):
     kit.write({"cases/look.yaml": "{may: {max_spawns: 1}}\n"})
-    with pytest.raises(HarnessError, match="Add these lines:\n  - name: default\n  - name: half-staged-file"):
+    with pytest.raises(HarnessError, match="yourself:\n\n- name: default\n- name: half-staged-file"):
         promote(assessor_of(kit), defect)
     assert (kit.root / "cases/look.yaml").read_text() == "{may: {max_spawns: 1}}\n"
 

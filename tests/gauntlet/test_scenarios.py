@@ -174,3 +174,8 @@ def test_the_preflight_stops_it(kit, model, kind, runs, gate, code):
     done = kit.run("gauntlet", "--budget", 5, env=model.env)
     assert (done.returncode, model.requests) == (code, [])
     assert f"`harness {gate}` doesn't pass" in done.stderr
+
+
+def test_a_budget_that_is_no_amount_is_refused(kit):
+    done = kit.run("gauntlet", "--budget", "nan")
+    assert (done.returncode, "give an amount" in done.stderr) == (2, True)

@@ -107,11 +107,11 @@ def test_a_further_case_keeps_what_the_file_held(grown, cli, text, names):
     assert cli("new", "case", "second", "--skill", "review-code").code == 0
     assert case_names(grown, "review-code") == [*names, "second"]
     after = (grown.root / "cases/review-code.yml").read_bytes().decode()
-    assert all(line.removesuffix("[]") in after for line in text.splitlines())
+    assert all(line.removesuffix(" []") in after for line in text.splitlines())
     assert after.count("\r") in (0, after.count("\n"))
 
 
-@pytest.mark.parametrize("content", [b"cases: [{name: a}]\n", "cases:\n- name: a\n".encode("utf-16")])
+@pytest.mark.parametrize("content", [b"{cases: [], may: {}}\n", "cases:\n- name: a\n".encode("utf-16")])
 def test_a_file_that_cannot_be_extended_is_left_with_the_lines_to_paste(grown, cli, content):
     grown.write({"cases/review-code.yaml": content})
     done = cli("new", "case", "second", "--skill", "review-code")

@@ -29,7 +29,7 @@ def test_it_reads_what_score_stores_and_outlives_a_damaged_history(kit):
     assert kit.run("score").returncode == 0
     assert "1 scoring since" in page() and "S2 structure" in page()
     kit.write({HISTORY_FILE: "<<<<<<< ours\n"})
-    assert f"{HISTORY_FILE}:1 is no entry" in page() and "review/default" in page()
+    assert f"{HISTORY_FILE}:1 is damaged" in page() and "review/default" in page()
 
 
 def test_what_is_refused(kit):

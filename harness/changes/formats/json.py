@@ -1,9 +1,6 @@
-import json
-
-import msgspec
-
 from harness.changes.model import Changes
+from harness.jsontext import as_json
 
 
 def render(changes: Changes) -> str:
-    return json.dumps(msgspec.to_builtins(changes), indent=2)
+    return as_json(changes)

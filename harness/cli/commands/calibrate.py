@@ -5,15 +5,16 @@ from pathlib import Path
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Jobs, NoSandbox, Plain, PlainFormat, Root, Skills
-from harness.cli.output import show, show_json
+from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson
+from harness.cli.output import show
+from harness.jsontext import as_json
 
 
 @listed(Task.STRESS, 2, "harness calibrate --jobs 4")
 def calibrate(
     root: Root = Path(),
     skills: Skills = None,
-    output: PlainFormat = Plain.TEXT,
+    output: TextOrJson = "text",
     jobs: Jobs = 1,
     no_sandbox: NoSandbox = False,
 ) -> None:
@@ -24,8 +25,8 @@ def calibrate(
     from harness.toolkit.discovery import load_toolkit
 
     result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
-    if output is Plain.JSON:
-        show_json(result, killed=result.killed, total=result.total, kill_rate=result.kill_rate)
+    if output == "json":
+        show(as_json(result, killed=result.killed, total=result.total, kill_rate=result.kill_rate))
     else:
         show(render_text(result))
     raise typer.Exit(result.exit_code)

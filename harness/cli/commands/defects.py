@@ -10,6 +10,7 @@ from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, Yes
 from harness.cli.output import show
 from harness.errors import HarnessError
+from harness.jsontext import as_json
 from harness.report.terminal import one_line
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ def defects(
     from harness.gauntlet.defects.log import DefectLog
     from harness.gauntlet.defects.promotion import promote_logged
     from harness.gauntlet.defects.words import defect_table
-    from harness.gauntlet.state import as_json
     from harness.toolkit.discovery import load_toolkit
     from harness.verdicts.assessor import Assessor
 

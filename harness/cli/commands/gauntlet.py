@@ -11,6 +11,7 @@ from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, TextOrJson, Yes
 from harness.cli.output import note, show
 from harness.errors import HarnessError
+from harness.jsontext import as_json
 
 if TYPE_CHECKING:
     from harness.gauntlet.ladder.manifest import Manifest
@@ -45,7 +46,6 @@ def gauntlet(
     from harness.gauntlet.ladder import manifest, render
     from harness.gauntlet.ladder.plan import inputs_of, make_plan, parse_seeds, shape_of
     from harness.gauntlet.ladder.preflight import NotReady
-    from harness.gauntlet.state import as_json
     from harness.spending import Budget
     from harness.toolkit.discovery import load_toolkit
     from harness.verdicts.assessor import Assessor
@@ -92,7 +92,6 @@ def _climb(
 
     from harness.gauntlet.ladder import command, render
     from harness.gauntlet.runner import Means, Runner
-    from harness.gauntlet.state import as_json
     from harness.report.progress import Progress
 
     runner = Runner(assessor, Means(jobs, plan.shape.model, budget, sandbox), Progress())

@@ -5,15 +5,16 @@ from pathlib import Path
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Jobs, NoSandbox, Plain, PlainFormat, Root, Skills
-from harness.cli.output import show, show_json
+from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson
+from harness.cli.output import show
+from harness.jsontext import as_json
 
 
 @listed(Task.STRESS, 1, "harness rerun --jobs 4", "harness rerun --skill review")
 def rerun(
     root: Root = Path(),
     skills: Skills = None,
-    output: PlainFormat = Plain.TEXT,
+    output: TextOrJson = "text",
     jobs: Jobs = 1,
     no_sandbox: NoSandbox = False,
 ) -> None:
@@ -25,5 +26,5 @@ def rerun(
     from harness.verdicts.assessor import Assessor
 
     result = rerun(Assessor(load_toolkit(root)), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
-    show_json(result) if output is Plain.JSON else show(render_text(result))
+    show(as_json(result) if output == "json" else render_text(result))
     raise typer.Exit(result.exit_code)

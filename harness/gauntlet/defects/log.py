@@ -11,7 +11,8 @@ import msgspec
 
 from harness.errors import HarnessError, did_you_mean
 from harness.gauntlet.defects.model import Defect, Status
-from harness.gauntlet.state import STATE_FOLDER, decode, read_bytes, write_atomically
+from harness.gauntlet.state import FORMAT, STATE_FOLDER
+from harness.storage import read_json_lines, write_atomically
 from harness.toolkit.model import Toolkit
 
 LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
@@ -25,11 +26,10 @@ class DefectLog:
 
     def all(self) -> list[Defect]:
         found: dict[str, Defect] = {}
-        for number, line in enumerate((read_bytes(self._path) or b"").splitlines(), 1):
-            if line.strip():
-                defect = decode(line, Defect, f"{LOG_FILE}:{number}", "Mend that line, or restore the file from git.")
-                # A merge that kept both sides has two lines for a defect that both changed.
-                found[defect.id] = max(defect, found.get(defect.id, defect), key=_last_change)
+        remedy = "Mend that line, or restore the file from git."
+        for defect in read_json_lines(self._path, Defect, label=LOG_FILE, newest=FORMAT, remedy=remedy):
+            # A merge that kept both sides has two lines for a defect that both changed.
+            found[defect.id] = max(defect, found.get(defect.id, defect), key=_last_change)
         return list(found.values())
 
     def of_skills(self, toolkit: Toolkit, names: Sequence[str] | None) -> list[Defect]:

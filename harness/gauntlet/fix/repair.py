@@ -24,9 +24,10 @@ from harness.gauntlet.fix.plan import Group, Target
 from harness.gauntlet.fix.workshop import Edits, Refused
 from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
 from harness.gauntlet.outcome import conditions
-from harness.gauntlet.state import digest, label_of, local_folder, write_atomically
+from harness.gauntlet.state import digest, label_of, local_folder
 from harness.planning.merge import joined
 from harness.report.terminal import plural
+from harness.storage import write_atomically
 from harness.toolkit.cases import Case
 from harness.verdicts.assessor import Assessor
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from harness.changes.base import find_base
 from harness.changes.comparison import compare
 from harness.changes.model import CaseChange
@@ -12,6 +10,7 @@ from harness.errors import HarnessError
 from harness.gauntlet.defects.model import Defect, case_of
 from harness.gauntlet.defects.words import breach_lines, evidence, headline
 from harness.gauntlet.state import digest
+from harness.jsontext import inline_json
 from harness.toolkit.cases import Case, Expect
 from harness.verdicts.assessor import Assessor
 from harness.verdicts.model import CaseResult
@@ -73,14 +72,10 @@ def _promises(assessor: Assessor, case: Case) -> Iterator[str]:
     if description := case.component.frontmatter.get("description"):
         yield _shortened(str(description))
     allowed = {key: value for key, value in assessor.allowances(case).given().items() if value is not False}
-    terms = f"only this: {_flow(allowed)}" if allowed else "nothing but read and reply"
+    terms = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
     yield f"its class is {assessor.classes.name_of(case.component) or 'not set'}, and here it may do {terms}"
     if case.spec.expect != Expect():
-        yield f"the case expects {_flow(case.spec.expect)}"
-
-
-def _flow(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+        yield f"the case expects {inline_json(case.spec.expect)}"
 
 
 def _shortened(text: str, limit: int = 400) -> str:

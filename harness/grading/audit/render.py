@@ -1,14 +1,12 @@
 """The audit as text and as JSON."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
-
-import msgspec
 
 from harness.grading.audit.coverage import Coverage, Row
 from harness.grading.audit.gaps import Gap
 from harness.grading.judging.model import MODES, Mode
+from harness.jsontext import as_json
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 
@@ -23,7 +21,7 @@ def render_json(coverage: Coverage, gaps: list[Gap], observations: object = None
         "problems": coverage.problems,
         "observations": observations,
     }
-    return json.dumps(msgspec.to_builtins(report), indent=2)
+    return as_json(report)
 
 
 def render_text(coverage: Coverage, gaps: list[Gap], top: int) -> str:

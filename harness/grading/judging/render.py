@@ -1,14 +1,12 @@
 """The plan and the judgements, as text and as JSON."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
-
-import msgspec
 
 from harness.grading.judging.activation import Activation
 from harness.grading.judging.plan import Plan
 from harness.grading.judging.results import Line, Result
+from harness.jsontext import as_json
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 
@@ -37,7 +35,7 @@ def render_plan(plan: Plan) -> str:
 
 def render_json(results: list[Result]) -> str:
     summary = Counter(result.verdict for result in results)
-    return json.dumps({"judgements": msgspec.to_builtins(results), "summary": summary}, indent=2)
+    return as_json({"judgements": results, "summary": summary})
 
 
 def render_text(results: list[Result]) -> str:

@@ -9,16 +9,13 @@ from msgspec.structs import replace
 from harness.errors import HarnessError
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.grading.judging.model import MODES, Judgement, Mode, digest
+from harness.storage import format_of, stored_json, write_atomically
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import parent
 
 FOLDER = "judgements"
 FORMAT = 1
 _ENDINGS = tuple(f"/{mode}.json" for mode in MODES)
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 def judgement_path(key: str, mode: Mode) -> str:
@@ -32,7 +29,7 @@ def read_judgement(toolkit: Toolkit, key: str, mode: Mode) -> Judgement | None:
         return None
     document = toolkit.tree.document(path)
     try:
-        if (version := msgspec.json.decode(document.text, type=_Header).format) > FORMAT:
+        if (version := format_of(document.text)) > FORMAT:
             raise NewerFormat(f"{path} has format {version}, and this release reads up to {FORMAT}")
         judgement = msgspec.json.decode(document.text, type=Judgement)
     except (ValueError, RecursionError) as error:
@@ -45,14 +42,10 @@ def read_judgement(toolkit: Toolkit, key: str, mode: Mode) -> Judgement | None:
 def write_judgement(toolkit: Toolkit, judgement: Judgement) -> None:
     name = judgement_path(judgement.item, judgement.mode)
     path = toolkit.root / name
-    pending = path.with_suffix(".pending")
     try:
         if not path.parent.resolve().is_relative_to(toolkit.root.resolve()):
             raise HarnessError(f"{name} leads out of the toolkit. Remove the link.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pending.unlink(missing_ok=True)
-        pending.write_bytes(msgspec.json.format(msgspec.json.encode(_sealed(judgement)), indent=2) + b"\n")
-        pending.replace(path)
+        write_atomically(path, stored_json(_sealed(judgement)))
     except OSError as error:
         raise HarnessError(f"couldn't write {name}: {error.strerror}. Earlier judgements are whole.") from error
 

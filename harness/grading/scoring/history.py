@@ -8,6 +8,7 @@ import msgspec
 from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
 from harness.grading.scoring.model import MECHANICAL, THRESHOLD, Mode, Scorecard, mean_of
+from harness.storage import read_json_lines
 
 HISTORY_FILE = ".harness/scores.jsonl"
 FORMAT = 1
@@ -45,15 +46,10 @@ class Regression(msgspec.Struct, frozen=True):
     now: int | None = None
 
 
-class _Header(msgspec.Struct):
-    format: int
-
-
 def read_history(root: Path) -> list[Entry]:
     """Oldest first."""
-    path = root / HISTORY_FILE
-    lines = path.read_text("utf-8-sig", "replace").split("\n") if path.is_file() else []
-    return [_entry(line, number) for number, line in enumerate(lines, 1) if line.strip()]
+    remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
+    return read_json_lines(root / HISTORY_FILE, Entry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
 
 
 def append_history(root: Path, scorecard: Scorecard) -> None:
@@ -96,14 +92,3 @@ def regressions(before: Entry, scorecard: Scorecard, *, whole: bool) -> list[Reg
 
 def _mechanical(item: PastScore) -> dict[str, int]:
     return {name: score for name, score in item.axes.items() if name in MECHANICAL and isinstance(score, int)}
-
-
-def _entry(line: str, number: int) -> Entry:
-    try:
-        if (version := msgspec.json.decode(line, type=_Header).format) > FORMAT:
-            problem = f"format {version}, and this release reads up to {FORMAT}. Upgrade skill-harness."
-            raise HarnessError(f"{HISTORY_FILE}:{number} has {problem}")
-        return msgspec.json.decode(line, type=Entry)
-    except (ValueError, RecursionError) as error:
-        remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
-        raise HarnessError(f"{HISTORY_FILE}:{number} is no entry of the history ({error}). {remedy}") from error

@@ -1,6 +1,5 @@
 """The scorecard as text and as JSON."""
 
-import json
 from collections.abc import Iterator
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from harness.grading.scoring.command import Scored
 from harness.grading.scoring.history import HISTORY_FILE, Regression
 from harness.grading.scoring.model import AXES, Axis, Evidence, ItemScore, Scorecard, mean_of, standing
+from harness.jsontext import as_json
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 
@@ -21,10 +21,10 @@ def render_json(scored: Scored) -> str:
     report = msgspec.to_builtins(scored.scorecard) | {
         "mean_total": mean_of(item.total for item in scored.scorecard.items),
         "baseline": scored.baseline,
-        "regressions": msgspec.to_builtins(scored.regressions),
+        "regressions": scored.regressions,
         "new": scored.new,
     }
-    return json.dumps(report, indent=2)
+    return as_json(report)
 
 
 def render_text(scored: Scored, top: int, *, ci: bool) -> str:

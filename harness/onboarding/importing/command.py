@@ -11,11 +11,11 @@ from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.importing.sources import find_evals
-from harness.onboarding.writing import as_yaml
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 from harness.toolkit.choosing import select_one
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.yamltext import as_yaml
 from harness.verdicts.assessor import Assessor
 
 

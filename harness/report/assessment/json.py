@@ -1,7 +1,4 @@
-import json
-
-import msgspec
-
+from harness.jsontext import as_json
 from harness.verdicts.model import VERDICTS, Assessment
 
 
@@ -9,4 +6,4 @@ def render(assessment: Assessment) -> str:
     counts: dict[str, int] = {verdict: assessment.counts[verdict] for verdict in VERDICTS}
     summary = {**counts, "scripted": assessment.scripted, "exempt": len(assessment.exempt)}
     report = {"cases": assessment.cases, "strays": assessment.strays, "exempt": assessment.exempt, "summary": summary}
-    return json.dumps(msgspec.to_builtins(report), indent=2)
+    return as_json(report)

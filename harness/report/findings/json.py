@@ -1,7 +1,6 @@
 """For programs."""
 
-import json
-
+from harness.jsontext import as_json
 from harness.rules.findings import CheckResult
 
 _FIELDS = ("rule", "layer", "severity", "path", "line", "message", "help")
@@ -19,4 +18,4 @@ def render(result: CheckResult) -> str:
         report["studio"] = {"checked": result.fully_assessed, "of": len(skills), "skills": skills}
     if result.baselined or result.fixed:
         report["baseline"] = {"accepted": result.baselined, "fixed": result.fixed}
-    return json.dumps(report | {"findings": findings}, indent=2)
+    return as_json(report | {"findings": findings})

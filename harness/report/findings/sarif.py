@@ -1,10 +1,10 @@
 """SARIF 2.1.0, for code scanning."""
 
-import json
 import os
 from importlib.metadata import version
 from urllib.parse import quote
 
+from harness.jsontext import as_json
 from harness.report.annotations import in_workspace
 from harness.report.terminal import printable
 from harness.rules.catalogue import Rule, all_rules
@@ -25,7 +25,7 @@ def render(result: CheckResult) -> str:
         "results": [_result(finding, indexes.get(finding.rule, -1), result) for finding in result.findings],
         "properties": {"checked": result.checked},
     }
-    return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+    return as_json({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(rule: Rule) -> dict[str, object]:
