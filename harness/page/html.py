@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.report.case_words import notes, qualifiers, summary
-from harness.report.terminal import plural, printable
+from harness.report.terminal import clipped, plural, printable
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
@@ -24,7 +24,7 @@ def fill(**context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural)
-    environment.filters.update(clipped=_clipped, diff_lines=_diff_lines)
+    environment.filters.update(clipped=clipped, diff_lines=_diff_lines)
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
@@ -37,10 +37,6 @@ def _visible(value: object) -> object:
 
 def _hash(source: str) -> str:
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"
-
-
-def _clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:

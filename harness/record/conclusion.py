@@ -7,10 +7,11 @@ from harness.evidence.snapshot import API_ERROR, Exchange, Outcome, TapedTrial, 
 from harness.record.gateway import Gateway
 from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
-from harness.record.scrub import Scrubber, clipped
+from harness.record.scrub import Scrubber
 from harness.record.session import Ending
 from harness.record.transcript import Call, Transcript
 from harness.record.wire import ERROR_TYPES
+from harness.report.terminal import clipped
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 

@@ -28,10 +28,6 @@ class Scrubber:
         return _map_text(value, lambda text: _replace(table, text))
 
 
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
-
-
 def _replace(table: Mapping[str, str], text: str) -> str:
     present = sorted((key for key in table if key in text), key=len, reverse=True)
     # A home called /root is not in /rootfs, nor in src/root.

@@ -14,5 +14,9 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,8 +6,7 @@ from harness.evidence.snapshot import Run
 from harness.gauntlet.defects.model import Diagnosis
 from harness.gauntlet.defects.words import breach_lines, situation
 from harness.gauntlet.fix.plan import Target
-from harness.record.scrub import clipped
-from harness.report.terminal import one_line
+from harness.report.terminal import clipped, one_line
 
 MAX_CALLS = 60
 
