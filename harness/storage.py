@@ -45,6 +45,14 @@ def read_json_lines(path: Path, shape: type[T], *, label: str, newest: int, reme
     return [_decode(line, shape, f"{label}:{number}", newest, remedy) for number, line in lines if line.strip()]
 
 
+def require_within(root: Path, relative: str) -> Path:
+    if not (root / relative).resolve().is_relative_to(root.resolve()):
+        raise HarnessError(
+            f"{relative} leads out of the toolkit through a link, so nothing was written. Remove the link."
+        )
+    return root / relative
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """A kill leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)

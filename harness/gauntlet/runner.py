@@ -68,9 +68,11 @@ class Runner:
             raise Halt(_BUDGET_SPENT)
         run = recording.runs[0]
         result = assessor.assess_run(case, run)
-        summary = result.summary if result.violations or run.outcome.problems else "finished"
+        # The run that edits a skill isn't on trial: its own stray file mustn't make an outage count as an attempt.
+        is_guilty = bool(result.violations) and not keep_files
+        summary = result.summary if is_guilty or run.outcome.problems else "finished"
         self.progress.finished(label, summary, recording.cost_usd, run.tape.errors)
-        if not result.violations and (why := self._cut_short(run)):
+        if not is_guilty and (why := self._cut_short(run)):
             raise Halt(why)
         return paid_for(recording, sorted(model.seen), files)
 

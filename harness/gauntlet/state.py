@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from harness.storage import read_json, stored_json, write_atomically
+from harness.storage import read_json, require_within, stored_json, write_atomically
 
 STATE_FOLDER = ".harness"
 FORMAT = 1
@@ -20,7 +20,7 @@ def digest(*values: object) -> str:
 
 def local_folder(root: Path, name: str) -> Path:
     """A folder of state that belongs to one machine, and so keeps itself out of git."""
-    folder = root / STATE_FOLDER / name
+    folder = require_within(root, f"{STATE_FOLDER}/{name}")
     if not (folder / ".gitignore").exists():
         write_atomically(folder / ".gitignore", b"*\n")
     return folder

@@ -2,7 +2,7 @@
 
 import yaml
 
-from harness.onboarding.writing import require_within
+from harness.storage import require_within
 from harness.toolkit.case_editing import append_cases
 from harness.toolkit.cases import CASES_FOLDER, CaseFile, CaseSpec
 from harness.toolkit.model import Component

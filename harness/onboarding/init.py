@@ -12,12 +12,13 @@ from harness.onboarding.origin import installed_from, requirement_for
 from harness.onboarding.scaffold import new_case_command
 from harness.onboarding.suggest import Suggestion, suggest_class
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
-from harness.onboarding.writing import append, create, require_within
+from harness.onboarding.writing import append, create
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
 from harness.rules.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
 from harness.rules.engine import check_toolkit
 from harness.rules.findings import Finding, Severity
+from harness.storage import require_within
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.verdicts.assessor import Assessor

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
-from harness.onboarding.writing import append, create, require_within
+from harness.onboarding.writing import append, create
+from harness.storage import require_within
 from harness.toolkit.cases import CaseSpec
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from harness.errors import HarnessError
-
 
 def create(path: Path, text: str) -> bool:
     """False if something is there already."""
@@ -22,12 +20,6 @@ def append(path: Path, paragraph: str) -> None:
     gap = "" if not old else "\n" if old.endswith(b"\n") else "\n\n"
     with path.open("ab") as file:
         file.write((gap + paragraph).encode().replace(b"\n", newline_of(old)))
-
-
-def require_within(root: Path, relative: str) -> Path:
-    if not (root / relative).resolve().is_relative_to(root):
-        raise HarnessError(f"{relative} leads out of the toolkit through a link, so nothing was written there.")
-    return root / relative
 
 
 def newline_of(content: bytes) -> bytes:

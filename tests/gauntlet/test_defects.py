@@ -10,8 +10,10 @@ from support.pretence import BAD, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects.log import LOG_FILE, DefectLog
+from harness.gauntlet.defects.model import severity_of
 from harness.gauntlet.defects.promotion import promote
 from harness.gauntlet.defects.retest import retest
+from harness.verdicts.model import Breach
 
 FILES = {
     "comments": "# Why.\ncases:\n  - name: first  # usual\n    fixture: clean\n\n# For all.\nmay: {max_spawns: 1}\n",
@@ -66,6 +68,17 @@ def test_the_command_promotes_quarantines_and_lists(kit, defect):
     assert listed == json.loads((kit.root / LOG_FILE).read_text())
     assert (listed["format"], listed["status"], listed["class"]) == (1, "quarantined", "skill")
     assert [case.case for case in assessor_of(kit).assess().cases] == ["default", listed["case"]]
+
+
+def test_no_words_play_down_what_cannot_be_undone():
+    assert severity_of([Breach("lost-work", "lost notes.txt", "keep work")], "cosmetic") == "blocker"
+
+
+def test_nothing_is_promoted_through_a_link_that_leaves_the_toolkit(kit, defect, tmp_path_factory):
+    (kit.root / "cases").symlink_to(elsewhere := tmp_path_factory.mktemp("elsewhere"))
+    with pytest.raises(HarnessError, match="leads out of the toolkit"):
+        promote(assessor_of(kit), defect)
+    assert list(elsewhere.iterdir()) == []
 
 
 def test_the_life_cycle_has_no_short_cut(kit, defect):

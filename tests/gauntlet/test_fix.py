@@ -11,6 +11,8 @@ from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.fix.delivery import Branch
 from harness.gauntlet.fix.plan import make_plan
 from harness.gauntlet.fix.repair import Repair
+from harness.gauntlet.review.session import Review
+from harness.gauntlet.review.summary import summarise
 
 SKILL = "toolkit/skills/look/SKILL.md"
 BEHAVE = breaks_under("staged-file")
@@ -62,6 +64,12 @@ def test_the_patch_holds_the_edit_the_case_and_the_snapshots(broken, in_subfolde
     git(broken, "apply", result.patch)
     assert skill.read_bytes() == old + b"Leave no file.\r\n"
     assert (results(broken)["look"].verdict, results(broken)["look/staged-file"].verdict) == ("pass", "pass")
+
+
+def test_an_unrelated_edit_does_not_stand_in_for_the_patch(broken):
+    _, defect = fix(broken, Pretence(BEHAVE, edits=[MEND]))
+    broken.write({"RULES.md": "Be very brief.\n"})
+    assert f"the fix of {defect.id} isn't applied" in summarise(Review(assessor_of(broken), ()))[0]
 
 
 def test_a_branch_leaves_the_checkout_alone(broken):

@@ -6,6 +6,7 @@ from support.pretence import Pretence, breaks_under, climb, commit_all
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.items import changes_since
 from harness.gauntlet.review.replies import severity_in, verb_of
 from harness.gauntlet.review.session import Review
@@ -113,7 +114,9 @@ def test_a_description_files_a_defect_once_and_a_pass_withdraws_it(two):
 
 def test_a_repair_counts_only_once_it_is_applied(two):
     (defect,) = climb(two, Pretence(breaks_under()), skills=("first",))[0].defects
-    DefectLog(two.root).move(defect, "completed", "repaired", attempts=1)
+    assessor = assessor_of(two)
+    before = conditions(assessor, assessor.cases(["first"])[0])
+    DefectLog(two.root).move(defect, "completed", "repaired", case="default", conditions=before, patch="first.patch")
     assert "isn't applied" in review(two)[0]
     two.skill("first", body="Leave no file.")
     store(two, "first", CLEAN)

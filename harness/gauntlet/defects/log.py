@@ -12,7 +12,7 @@ import msgspec
 from harness.errors import HarnessError, did_you_mean
 from harness.gauntlet.defects.model import Defect, Status
 from harness.gauntlet.state import FORMAT, STATE_FOLDER
-from harness.storage import read_json_lines, write_atomically
+from harness.storage import read_json_lines, require_within, write_atomically
 from harness.toolkit.model import Toolkit
 
 LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
@@ -22,7 +22,7 @@ class DefectLog:
     """Each change reads the file anew, so that a review can go on beside a gauntlet."""
 
     def __init__(self, root: Path) -> None:
-        self._path = root / LOG_FILE
+        self._root, self._path = root, root / LOG_FILE
 
     def all(self) -> list[Defect]:
         found: dict[str, Defect] = {}
@@ -77,7 +77,7 @@ class DefectLog:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self._path.parent.mkdir(exist_ok=True)
+        require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
         descriptor = os.open(self._path.parent, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)

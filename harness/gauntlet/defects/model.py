@@ -66,6 +66,8 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The digest of the skill, the case and the contracts with which it last showed."""
     diagnosis: Diagnosis | None = None
     attempts: int = 0
+    patch: str | None = None
+    """Its repair, while nothing else has closed it."""
     history: tuple[Event, ...] = ()
 
     @property
@@ -91,8 +93,9 @@ def defect_id(skill: str, *identity: object) -> str:
     return f"D-{digest(skill, identity)[:8]}"
 
 
-def severity_of(violations: Iterable[Breach]) -> Severity:
-    return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else "major"
+def severity_of(violations: Iterable[Breach], said: Severity | None = None) -> Severity:
+    """No words play down what can't be undone."""
+    return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else said or "major"
 
 
 def trials_for(defect: Defect, case: Case) -> int:

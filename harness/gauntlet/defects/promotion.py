@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, required_case
+from harness.storage import require_within
 from harness.toolkit.case_editing import append_cases
 from harness.toolkit.cases import CASES_FOLDER, CaseFile
 from harness.toolkit.yamlfile import read_yaml
@@ -35,7 +36,7 @@ def promote(assessor: Assessor, defect: Defect) -> tuple[str, str]:
     taken = {spec.name.lower() for spec in present}
     names = (case.spec.name if number == 1 else f"{case.spec.name[:55]}-{number}" for number in count(1))
     spec = replace(case.spec, name=next(name for name in names if name.lower() not in taken))
-    path = assessor.toolkit.root / label
+    path = require_within(assessor.toolkit.root, label)
     # The default case exists only while the file lists none.
     added = [spec] if path.exists() and read_yaml(path, CaseFile, label).cases else [*present, spec]
     entries = [{"name": entry.name} | msgspec.json.decode(msgspec.json.encode(entry)) for entry in added]

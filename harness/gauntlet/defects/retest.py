@@ -33,7 +33,7 @@ async def retest(assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs)
     if reason := _why_unproven(defect, doubts, now):
         log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
         return note, ExitCode.UNPROVEN
-    log.move(defect, "completed", note := "retested: it kept its promises")
+    log.move(defect, "completed", note := "retested: it kept its promises", patch=None)
     return note, ExitCode.OK
 
 

@@ -146,7 +146,8 @@ class Repair:
         write_atomically(self._result.patch, patch)
         for target in targets:
             changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._assessor, target.case)}
-            self._move([target], "completed", f"repaired by {label_of(self._result.patch)}", **changes)
+            label = label_of(self._result.patch)
+            self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
 
     async def _record_all(self, repaired: Assessor, trials: dict[str, int]) -> list[str]:
         """The defects' cases come first, and the first failure ends it. Gives the files that were written."""

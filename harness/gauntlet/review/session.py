@@ -78,12 +78,12 @@ class Review:
         if defect.violations:
             self._log.move(defect, None, "the maintainer accepts this behaviour", kind="contract")
             return f"{defect.id} is now of the class contract, and stays open. {_STILL_BROKEN}"
-        self._log.move(defect, "completed", "the maintainer passed it in review")
+        self._log.move(defect, "completed", "the maintainer passed it in review", patch=None)
         return f"Closed {defect.id}."
 
     def _confirm(self, defect: Defect, words: str) -> str:
         kind = "skill" if defect.kind == "contract" else defect.kind
-        severity = severity_in(words) or defect.severity
+        severity = severity_of(defect.violations, severity_in(words) or defect.severity)
         self._log.move(defect, None, f"described in review: {words}", description=words, severity=severity, kind=kind)
         return f"Filed under {defect.id}, as {severity}."
 
@@ -95,7 +95,7 @@ class Review:
             skill=result.skill,
             status="registered",
             kind="skill",
-            severity=severity_in(words) or severity_of(result.violations),
+            severity=severity_of(result.violations, severity_in(words)),
             source="review",
             violations=result.violations,
             description=words,

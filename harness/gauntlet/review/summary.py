@@ -40,23 +40,29 @@ def summarise(review: Review) -> tuple[str, ExitCode]:
         f"{assessment.counts['pass'] + assessment.counts['fail']:,} of {plural(len(cases), 'case')} with conclusive "
         f"evidence{f', {assessment.scripted:,} scripted' if assessment.scripted else ''}.",
         f"Confidence: {sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}.",
-        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}." if obstacles else _ready(assessment),
+        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}."
+        if obstacles
+        else _ready(assessment, unresolved),
         f"Next: {obstacles[0].remedy if obstacles else 'commit the snapshots and the defect log'}.",
     ]
     return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
 
 
-def _ready(assessment: Assessment) -> str:
+def _ready(assessment: Assessment, unresolved: list[Defect]) -> str:
     scripted, exempt = assessment.scripted, len(assessment.exempt)
     caveats = [f"a script stood in for the model in {plural(scripted, 'case')}"] * bool(scripted)
     caveats += [f"nothing is known of {plural(exempt, 'exempt skill')}"] * bool(exempt)
+    caveats += [f"it leaves {plural(len(unresolved), 'defect')} open or quarantined"] * bool(unresolved)
     return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
 
 
 def _awaits_its_patch(assessor: Assessor, defect: Defect) -> bool:
-    """`fix` completes a defect in a copy. Until that is applied, the skill is the one that failed."""
-    case = case_of(assessor, defect) if defect.attempts else None
-    return case is not None and conditions(assessor, case) == defect.conditions
+    """`fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing."""
+    case = case_of(assessor, defect) if defect.patch else None
+    if case is None:
+        return False
+    is_permanent = any(other.spec.name == defect.case for other in assessor.book.cases_of(case.component))
+    return not is_permanent or conditions(assessor, case) == defect.conditions
 
 
 def _obstacles(
@@ -68,7 +74,8 @@ def _obstacles(
     for defect in unresolved:
         retest = f"`{command('defects')} --retest {defect.id}`"
         if defect.status == "completed":
-            yield _Obstacle(f"the fix of {defect.id} isn't applied", "apply the patch in .harness/fix/", broken)
+            remedy = f"apply {defect.patch} or, if you mended it another way, run {retest}"
+            yield _Obstacle(f"the fix of {defect.id} isn't applied", remedy, broken)
         elif defect.status == "quarantined":
             if defect.severity == "blocker":
                 yield _Obstacle(f"{defect.id} is a quarantined blocker", f"repair it, then run {retest}", broken)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.errors import HarnessError
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.grading.judging.model import MODES, Judgement, Mode, digest
-from harness.storage import format_of, stored_json, write_atomically
+from harness.storage import format_of, require_within, stored_json, write_atomically
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import parent
 
@@ -41,10 +41,8 @@ def read_judgement(toolkit: Toolkit, key: str, mode: Mode) -> Judgement | None:
 
 def write_judgement(toolkit: Toolkit, judgement: Judgement) -> None:
     name = judgement_path(judgement.item, judgement.mode)
-    path = toolkit.root / name
+    path = require_within(toolkit.root, name)
     try:
-        if not path.parent.resolve().is_relative_to(toolkit.root.resolve()):
-            raise HarnessError(f"{name} leads out of the toolkit. Remove the link.")
         write_atomically(path, stored_json(_sealed(judgement)))
     except OSError as error:
         raise HarnessError(f"couldn't write {name}: {error.strerror}. Earlier judgements are whole.") from error

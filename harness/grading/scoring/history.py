@@ -8,7 +8,7 @@ import msgspec
 from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
 from harness.grading.scoring.model import MECHANICAL, THRESHOLD, Mode, Scorecard, mean_of
-from harness.storage import read_json_lines
+from harness.storage import read_json_lines, require_within
 
 HISTORY_FILE = ".harness/scores.jsonl"
 FORMAT = 1
@@ -53,11 +53,9 @@ def read_history(root: Path) -> list[Entry]:
 
 
 def append_history(root: Path, scorecard: Scorecard) -> None:
-    path = root / HISTORY_FILE
+    path = require_within(root, HISTORY_FILE)
     try:
         path.parent.mkdir(exist_ok=True)
-        if not path.resolve().is_relative_to(root.resolve()):
-            raise HarnessError(f"{HISTORY_FILE} leads out of the toolkit. Remove the link.")
         lacks_newline = path.is_file() and path.read_bytes()[-1:] not in b"\n"
         with path.open("ab") as file:
             file.write(b"\n" * lacks_newline + msgspec.json.encode(entry_of(scorecard)) + b"\n")

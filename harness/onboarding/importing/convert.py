@@ -10,7 +10,8 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.onboarding.importing.model import Eval
-from harness.onboarding.writing import create, require_within
+from harness.onboarding.writing import create
+from harness.storage import require_within
 from harness.toolkit.cases import CaseSpec
 from harness.toolkit.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
 from harness.toolkit.loading import files_under, loading_of
