@@ -28,7 +28,7 @@ pytest_add_cli_args_test_selection = [
     "tests/evidence/test_staleness.py",
     "tests/evidence/test_store.py",
     "-k",
-    "not empty_shard and not exits_2 and not round_trip and not stay_different and not kill",
+    "not empty_shard and not exits_2 and not round_trip and not stay_different and not during_a_write",
 ]
 END
 mutmut() { PYTHONPATH="$copy/tools" "$root/.venv/bin/python" -c 'from mutmut.__main__ import cli; cli()' "$@"; }

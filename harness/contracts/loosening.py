@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from harness.jsontext import inline_json
 from harness.toolkit.allowances import May, Rounds
@@ -15,6 +16,8 @@ def loosened(before: May, after: May) -> list[str]:
     """Each allowance of `after` that may let through what `before` forbids, as `key: value`."""
     if before is after:
         return []
+    if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
+        before = replace(before, rounds=UNSET)  # that cap was on rounds of fixes, and nothing can be fixed now
     pairs = ((key, getattr(before, key), getattr(after, key)) for key in May.__struct_fields__)
     return [f"{key}: {_shown(new)}" for key, old, new in pairs if old != new and _is_looser(key, old, new)]
 

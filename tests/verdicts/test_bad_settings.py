@@ -1,5 +1,7 @@
 """Mistakes in config, cases and fixtures."""
 
+import re
+
 import pytest
 from support.evidence import assessor_of
 
@@ -53,7 +55,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (FIXTURE, "steps:\n- remove: /etc", ":2: `/etc` must be a relative path"),
         (FIXTURE, "steps:\n- copy: base", ":2: the fixture `dirty` has no folder `base`"),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: re.sub(r"\W+", "_", str(value)[:30]),
 )
 def test_the_error_gives_the_file_the_line_and_the_remedy(kit, file, text, message):
     kit.skill("look")

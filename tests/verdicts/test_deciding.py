@@ -4,6 +4,7 @@ import msgspec
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, results, run_with, store
 
+from harness.contracts.classes import BUILT_IN, UNCLASSED
 from harness.contracts.loosening import loosened
 from harness.evidence.effects import Commit, FileChange, GitChange, Push, Spawn
 from harness.evidence.snapshot import Exchange
@@ -24,6 +25,7 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
         ("bare", {}, IDLE, "inconclusive"),
         ("advisory", {}, CRASHED, "inconclusive"),
         ("review", {"reply": " "}, IDLE, "inconclusive"),
+        ("review", {"reply": "OK"}, run_with(tape={"replies": ("Hm.",)}), "inconclusive"),
         ("review", {"reply": "OK"}, run_with(used_tools=False, tape={"replies": ("Hm.", "All OK.")}), "pass"),
         ("review", {"reply": ["OK", "done"]}, run_with(tape={"replies": ("All OK.",)}), "inconclusive"),
         ("review", {"reply": "OK"}, run_with(problems=["cut"], tape={"replies": ("OK",)}), "inconclusive"),
@@ -146,7 +148,7 @@ def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
         ({"spawn": "none"}, {"spawn": "named"}),
         ({"max_files": 1}, {"max_files": 2}),
         ({"max_files": 1}, {}),
-        ({"rounds": {"max": 2}}, {}),
+        ({"write": True, "rounds": {"max": 2}}, {"write": True}),
         ({"write": ["a"]}, {"write": True}),
         ({"spawn": "named"}, {"spawn": "any"}),
         ({"write": ["*", "!a"]}, {"write": ["*"]}),
@@ -158,3 +160,13 @@ def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
 def test_loosening_has_a_direction(tight, loose):
     tight, loose = msgspec.convert(tight, May), msgspec.convert(loose, May)
     assert (len(loosened(tight, loose)), loosened(loose, tight)) == (1, [])
+
+
+def test_a_first_class_that_cannot_write_loosens_nothing():
+    assert loosened(UNCLASSED.may, BUILT_IN["review"]) == []
+
+
+def test_a_cap_that_cannot_be_checked_is_listed_with_the_verdict(kit):
+    kit.skill("look", kind="fix")
+    store(kit, "look")
+    assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("rounds", "no marker")]
