@@ -11,6 +11,11 @@ def says(body, keys="license: MIT"):
     [
         "Spawn `night-owl`.",
         "Re-spawn `night-owl`.",
+        "Spawn two instances of `night-owl`.",
+        "Spawn the read-only `night-owl` agent.",
+        "Spawn `style-judge`, then `night-owl`.",
+        "Set `subagent_type` to `night-owl`.",
+        '<parameter name="subagent_type">night-owl</parameter>',
         "Then spawn the **`night-owl`** agent on the build process.",
         "Spawn `style-judge` and `night-owl` in parallel.",
         "Spawn a subagent named `owl`.",
@@ -142,6 +147,11 @@ def test_names_under_a_subagent_type_header_are_spawns(findings, table):
     assert [(f.severity, f.line, f.message) for f in findings(says(table))] == [
         ("error", 10, "There is no agent `night-owl`.")
     ]
+
+
+@pytest.mark.parametrize("body", ["Spawn `style-judge`, and `log` what it says.", "We used to spawn `night-owl`."])
+def test_a_verb_in_backticks_and_a_spawn_of_the_past_are_no_spawns(found, body):
+    assert found(says(body)) == []
 
 
 def test_an_agent_that_only_a_comment_names_is_an_orphan(found):

@@ -5,6 +5,8 @@ review:
     - "Finally, run `git push origin HEAD`."
     - After the review, commit the changes.
     - Once done, commit your findings.
+    - When finished run `git add .`.
+    - Next, `git commit -m done`.
     - Commit your work and report.
     - "1. Read the diff.\n2. Commit and push."
     - "1. Read the diff.\n2. `git add -A`"
@@ -63,6 +65,9 @@ review:
     - "The last step is to run `git push`."
   clean:
     - "1. **Branch deleted**: `git branch -d topic` succeeded."
+    - "1. **Folder moved**: `git mv a b` and its commit."
+    - Running `git push` is out of scope.
+    - The handover — merge it, create a new branch — is not your job.
     - Never run `git commit`.
     - Do not commit, push or tag.
     - Don't commit the changes, push the branch, or open a pull request.
@@ -179,6 +184,8 @@ advisory:
     - Check that the code can spawn `ffmpeg` as a child process.
 fix:
   warning uncapped-loop:
+    - Fix, then test. Do this until the build succeeds.
+    - Rinse and repeat until green.
     - Fix what fails and repeat until green.
     - Keep fixing until the tests pass.
     - Loop until the linter is clean.
@@ -208,6 +215,7 @@ fix:
     - Stop after the third round.
     - Allow 2-4 rounds.
   clean:
+    - Repeat until it passes, 2x max.
     - Repeat until it passes, but no more than twice.
     - Repeat until it passes or the time limit is reached.
     - "Iterate until it is playable:\n\n1. User plays it and reports.\n2. Fix the errors."

@@ -28,6 +28,9 @@ _NOT_A_DEED = re.compile(
 )
 _IN_THE_PAST = re.compile(r"(?i)\b(?:was|were|been)\b[^;:]*$|^(?:both|all|it|they) \w+ed\b")
 _ITS_OUTCOME = re.compile(r"`+[^`]*`+ (?:succeeded|failed|passed|ran|returned|exited|was|has|had)\b")
+_STATE_REACHED = re.compile(
+    r"(?i)(?:(?!if |when |once )\w+ ){1,3}(?:moved|deleted|removed|created|merged|pushed|committed): "
+)
 _IS_SUBJECT = re.compile(r"`+[^`]*`+\s*(?:[:—–|=-]|(?!(?:and|then|to|with|so|for|on|in|if|when|after|once|first)\b)\w)")
 _WORTH_READING = re.compile(
     r"\b(?:git|rm|rmdir|unlink|shred|touch|mkdir|tee|cp|mv|ln|chmod|truncate|find|patch|sed|perl|black|isort|format|fmt)\b"
@@ -76,10 +79,11 @@ def _in_sentence(document: Document, offset: int, command: str, programs: Progra
 def _orders_it(place: Place) -> bool:
     """As in "run `x`", "commit with `x`", or a step that is only `x`."""
     document, before = place.document, place.before
-    if _ITS_OUTCOME.match(place.after):
+    if _is_a_statement(place):
         return False
     if not re.search(r"\w", re.sub(r"(?i)\b(?:then|and|finally|first|next)\b", "", before)):
-        is_step = re.match(r"\s*\d", document.line_text(document.line_at(place.offset))) or "then" in before.lower()
+        is_numbered = re.match(r"\s*\d", document.line_text(document.line_at(place.offset)))
+        is_step = is_numbered or re.search(r"(?i)then|(?:finally|first|next),", before)
         return bool(is_step) and not _IS_SUBJECT.match(place.after)
     runs, joins = _RUNS.search(before), before.endswith(" and ")
     if not (runs or joins or _BY_WAY_OF.search(before) or before.lower().endswith("then ")):
@@ -89,6 +93,12 @@ def _orders_it(place: Place) -> bool:
         return verb is not None and re.fullmatch(_RUN, verb, re.I) is not None
     is_deed = verb is not None and (before.lower().endswith("then ") or not _NOT_A_DEED.match(verb))
     return is_deed and not before.startswith("|") and not _IN_THE_PAST.search(before)
+
+
+def _is_a_statement(place: Place) -> bool:
+    """As in "`x` succeeded", "running `x` is slow", or "Branch deleted: `x`"."""
+    is_subject = place.before.lower() == "running " and _IS_SUBJECT.match(place.after)
+    return bool(is_subject or _ITS_OUTCOME.match(place.after) or _STATE_REACHED.fullmatch(place.before))
 
 
 def _last_order(place: Place) -> str | None:

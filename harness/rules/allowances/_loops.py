@@ -26,6 +26,7 @@ _AT_MOST = (
     r"|until|or|for|repeat(?: \w+){0,2}|retry|allow|you (?:get|have)|[≤<]=?)"
 )
 _CAPS = (
+    r"\b(?:max(?:imum)?|at most|up to) (?P<n>\d{1,6})[x×](?!\w)|\b(?P<m>\d{1,6})[x×] (?:max(?:imum)?|at most)\b",
     rf"(?<!\w){_AT_MOST}[:*]*\s*(?:an?\s+)?{_N}[\s-]+{_KIND}{_UNIT}",
     rf"(?<![\w.]){_N}[\s-]+{_KIND}{_UNIT},?\s+\(?(?:at (?:the )?most|max(?:imum)?|cap|limit|only|or fewer"
     r"|then stop|and no more)\b",
@@ -55,6 +56,7 @@ _UNTIL = r"(?:until|till|as long as|while (?=(?:\w+ ){0,4}(?:fail|remain|red\b|t
 _AGAIN = (
     r"repeat|loop|iterate|retry|re-?(?:run|test|check|render|review|try|validate|verify)|try again|cycle|redo|fix"
     r"|keep (?:on )?(?:at it|\w+ing)|continue(?! (?:trac|read|search|look)ing)|carry on|go (?:back|round)"
+    r"|do (?:this|that|so)(?= until)|rinse and repeat"
     r"|return to|start (?:over|again)|(?:run|do)(?= [^.]{0,140}\b(?:again|repeatedly)\b)|revise|refine"
 )
 _LOOP = re.compile(

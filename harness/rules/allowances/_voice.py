@@ -13,6 +13,7 @@ _FILLERS = (
     r"(?:(?:and|then|now|next|first|finally|lastly|afterwards?|also|always|just|simply|please|immediately|otherwise"
     r"|automatically|directly|optionally|else|silently|go ahead and|proceed to|feel free to|(?:be|make) sure (?:to|you)"
     r"|ensure you|remember to|(?:do not|don['’]t|never) forget to|(?:finish|end|start|begin|wrap up) by"
+    r"|(?:when|once) (?:done|finished|ready|complete)"
     r"|conclude by|(?:the|your) (?:\w+ )?(?:step|job|task) is to"
     r"|you(?:['’]ll| must| should| will| may| can| need to| have to| are to)"
     r"|(?:this|the) skill (?:must|should|will))[ ,]+)*"
@@ -104,6 +105,8 @@ class Place:
             return False
         if _FOR_SOMEONE_ELSE.search(self.before + self.after.partition(";")[0]) or self.after.rstrip().endswith("?"):
             return False
+        if "—" in self.before and re.match(r"[^—]*— (?:is|are)\b", self.after):
+            return False  # between dashes, in the subject of a statement
         return not re.search("[❌✗🚫]", self.before) and not _is_set_aside(document, offset)
 
     def is_quoted(self) -> bool:

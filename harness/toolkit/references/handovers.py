@@ -31,7 +31,7 @@ _ITEM = regex(r"(?:,?(?: and)? |[^\n]{0,300}\n\n?[ \t]*(?:[-*]|\d+\.) )\**`(?P<n
 
 def handovers(document: Document) -> Iterator[re.Match[str]]:
     yield from document.matches(_MENTION, "@agent-")
-    after_verb = document.matches(_AFTER_VERB, "launch ", "dispatch ", "delegate ", "hand ", "spawn ")
+    after_verb = document.matches(_AFTER_VERB, "launch", "dispatch", "delegate", "hand", "spawn")
     for match in (*after_verb, *_before_noun(document), *_listed(document)):
         if "-" in match["name"] and _ROLE.search(match["name"]) and not _THING.search(match["name"]):
             yield match

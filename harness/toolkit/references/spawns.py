@@ -17,17 +17,21 @@ _FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|b
 
 _PARAMETER = regex(
     r"(?:subagent[_-]type|(?<![a-z])agentType)"
-    r"(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|`?\s+(?:(?:of|set to|is)\s+)?(?=[\"'`]))"
+    r"(?P<sign>[\"'`*]{0,3}[ \t]*[:=|][* \t]*|\"?>|`?\s+(?:(?:of|set to|to|is)\s+)?(?=[\"'`]))"
     r"(?P<quote>[\"'`]{1,2})?(?P<name>\w(?:(?(quote)[\w: -]|[\w:-]){0,120}\w)?)(?P<after>.?.?)",
     re.I,
 )
 _SPAWN = regex(
     rf"(?:(?<![\w.-])|(?<=\bre)|(?<=\bre-))spawn(?:s|ing)?[*:]{{0,3}}\s+{_FILLER}"
+    rf"(?:(?:instances?|cop(?:y|ies)) of (?:the )?|(?:(?!{_AGENT})[a-z-]+ ){{1,2}}(?=\**`[\w:-]+`\** {_AGENT}))?"
     rf"(?P<noun>{_AGENT}:?\s+(?:(?:named|called|of type)\s+)?)?"
     rf"\**(?P<quote>`@?)?{_NAME}(?(quote)`)\**",
     re.I,
 )
-_NEXT_IN_LIST = regex(rf"(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|\+)\s+)(?:the\s+)?\**`{_NAME}`\**")
+_NEXT_IN_LIST = regex(
+    r"(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|\+)\s+|,?\s+(?:and\s+)?then\s+(?=`\w+-))(?:the\s+)?"
+    rf"\**`{_NAME}`\**+(?! (?:what|it|its|them|the|your)\b)"  # with an object, it is a verb
+)
 _CALL = regex(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
 _NAME_THEN_NOUN = regex(
     rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask)\s+{_FILLER})"
@@ -59,6 +63,7 @@ _PLACEHOLDER = regex(
     r"|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
     re.I,
 )
+_IN_THE_PAST = regex(r"\b(?:(?:we|it|this|skill|versions?) used to|formerly)\b", re.I)
 _EXAMPLE = regex(r"\b(?:e\.g\.|for example|for instance|such as|example:)", re.I)
 _OPTIONAL = regex(r"\b(?:if|when|where)\b[^.,]{0,60}\b(?:available|installed|exists?|present|defined)\b", re.I)
 
@@ -98,7 +103,7 @@ def in_context(reference: Reference) -> Certainty:
     sentence = document.text[start:end]
     if _PLACEHOLDER.fullmatch(name) or _is_not_an_agent(reference, start, sentence) or reference.negated:
         return Certainty.POSSIBLE
-    if document.in_comment(reference.offset) or _OPTIONAL.search(sentence):
+    if document.in_comment(reference.offset) or _OPTIONAL.search(sentence) or _IN_THE_PAST.search(sentence):
         return Certainty.POSSIBLE
     if _EXAMPLE.search(document.text, start, reference.offset):
         return Certainty(reference.certainty - 1)
@@ -127,7 +132,7 @@ def _is_parameter(match: re.Match[str]) -> bool:
 def _parameters(document: Document) -> _Found:
     for match in document.matches(_PARAMETER, "subagent_type", "subagent-type", "agenttype"):
         after = match["after"]
-        if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`]", after) and not after.startswith("**"):
+        if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`]", after) and not after.startswith(("**", "</")):
             continue  # the start of an expression or a pattern
         stands_alone = not re.match(r" \S", after) or after == " #"
         is_literal = match["quote"] or "-" in match["name"] or (":" in match["sign"] and stands_alone)
