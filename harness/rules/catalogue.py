@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ from harness.rules.subject import Subject
 from harness.toolkit.check_settings import Preset
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
     layer: int
     severity: Severity

@@ -1,7 +1,8 @@
 """Works out which file a citation means."""
 
-from dataclasses import replace
 from itertools import takewhile
+
+from msgspec.structs import replace
 
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.locating import is_in_every_project, locate

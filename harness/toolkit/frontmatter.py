@@ -1,10 +1,10 @@
 """Frontmatter, read as Claude Code's loader reads it: YAML 1.2 up to the next `---`, with one attempt at repair."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import yaml
+from msgspec import Struct, field
 
 from harness.toolkit.patterns import regex
 from harness.toolkit.yamlfile import MAX_DEPTH, refuse_oversized
@@ -36,8 +36,7 @@ class Flaw(NamedTuple):
     key: str = ""
 
 
-@dataclass(slots=True)
-class Frontmatter:
+class Frontmatter(Struct):
     values: dict[str, Any] = field(default_factory=dict)
     """What the loader gets."""
     lines: dict[str, int] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """Finds the files that define skills, agents and commands, in each layout that toolkits use."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from harness.toolkit.config import Discover
 from harness.toolkit.globs import matches
@@ -15,8 +16,7 @@ EXCLUDED = "excluded by config"
 _DOCUMENTATION = ("readme", "claude", "agents", "index", "changelog", "license", "contributing", "template")
 
 
-@dataclass
-class Place:
+class Place(Struct):
     kind: Kind
     path: str
     container: str

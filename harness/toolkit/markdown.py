@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 
@@ -14,8 +13,7 @@ class Span(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Structure:
+class Structure(NamedTuple):
     code_blocks: list[Span]
     """Each with its info string, such as `sh`."""
     code_spans: list[Span]

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from harness.errors import HarnessError, did_you_mean
 from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.config import Config
@@ -16,8 +18,7 @@ from harness.toolkit.tree import Tree
 Kind = Literal["skill", "agent", "command"]
 
 
-@dataclass(frozen=True, eq=False)
-class Plugin:
+class Plugin(Struct, frozen=True, eq=False):
     name: str
     root: str
     manifest: str | None = None
@@ -25,8 +26,7 @@ class Plugin:
     """Its entry in a marketplace."""
 
 
-@dataclass(frozen=True, eq=False)
-class Component:
+class Component(Struct, frozen=True, eq=False):
     """Paths are relative to the toolkit's root."""
 
     kind: Kind
@@ -43,11 +43,11 @@ class Component:
     """The folder that holds its `.claude/`."""
     home: str
     """The folder that holds its `skills/`, `agents/` or `commands/`."""
-    frontmatter: dict[str, Any] = field(repr=False)
+    frontmatter: dict[str, Any]
     """As the runtime reads it, so empty if the runtime can't."""
     declared_class: str | None
     user_invocable: bool
-    document: Document = field(repr=False)
+    document: Document
     is_grouped: bool = False
     """Whether a skill lies deeper below its `skills/` than the runtime looks."""
 

@@ -1,7 +1,8 @@
 """What a document refers to. Each module finds one family of references, and none knows what exists."""
 
-from dataclasses import dataclass
 from enum import Enum, IntEnum
+
+from msgspec import Struct
 
 from harness.toolkit.document import Document
 from harness.toolkit.prose import is_negated
@@ -30,8 +31,7 @@ class Certainty(IntEnum):
     CERTAIN = 3
 
 
-@dataclass(slots=True)
-class Reference:
+class Reference(Struct):
     relation: Relation
     target: str
     """As it is written."""
