@@ -44,6 +44,8 @@ SHAPES = {
     "dead calls": repeated("run `/ghost-@N` "),
     "dead links": repeated("[a](lost-@N.md) "),
     "dead anchors": repeated("## Part @N\n[a](#lost-@N)\n"),
+    "bare anchors": repeated("SKILL.md#lost-@N "),
+    "tables of agents": repeated("| subagent_type |\n|-|\n| ghost-@N |\n"),
     "dead paths": repeated("see references/@N.md "),
     "citations": repeated("## Part A@N\nSKILL.md §B@N, SKILL.md § Lost one@N\n"),
     "bare marks": repeated("§1 x "),

@@ -139,3 +139,13 @@ def test_a_finding_is_on_its_own_line_in_a_reference_file(findings):
 def test_a_reference_file_can_be_a_catalogue(judged, lead, severity):
     files = {"skills/demo/references/git.md": f"{lead}\n\n```sh\ngit push\n```"}
     assert judged("review", files=files, notices=True) == [f"{severity} forbidden-instruction"]
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(3, ["warning agent-can-write 6"]), (4, [])])
+def test_agents_are_followed_as_deep_as_the_runtime_nests_them(found, depth, expected):
+    files = {
+        f"agents/link-{n}.md": agent(f"link-{n}", f"Spawn `link-{n + 1}`.", "tools: Read, Agent")
+        for n in range(1, depth)
+    }
+    files[f"agents/link-{depth}.md"] = agent(f"link-{depth}", keys="tools: Write")
+    assert found(files | {"skills/a/SKILL.md": skill("a", "Spawn `link-1`.", "class: review")}) == expected

@@ -36,7 +36,7 @@ _WORTH_READING = re.compile(
     r"\b(?:git|rm|rmdir|unlink|shred|touch|mkdir|tee|cp|mv|ln|chmod|truncate|find|patch|sed|perl|black|isort|format|fmt)\b"
     r"|>|--fix|--write| -[wiaA]\b"
 )
-_BARE_COMMAND = re.compile(r"(?<![`\w/-])(?:git|gh|npm) [a-z][\w -]*")
+_BARE_COMMAND = re.compile(r"(?<![`\w/-])(?:git|gh|npm) [a-z][\w -]{0,200}")
 
 
 class Instruction(NamedTuple):

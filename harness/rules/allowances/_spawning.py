@@ -17,6 +17,9 @@ from harness.toolkit.model import Component
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.spawns import in_context
 
+MAX_NESTING = 3
+"""The levels of agents that Claude Code starts by default."""
+
 _STARTING = r"spawn|launch|dispatch|delegate|invoke|fan out|kick off|spin up"
 _USING = r"use|run|call|ask|have|start|send|hand|pass|give|consult|let|get"
 _BEFORE_NAME = re.compile(
@@ -113,10 +116,11 @@ def _unnamed(document: Document, named: list[Spawn]) -> Iterator[Spawn]:
 def reached(subject: Subject, component: Component) -> Iterator[tuple[Spawn, Spawn]]:
     """Each agent that runs under a component, once: the component's own spawn that leads to it, and its spawn."""
     seen: set[object] = {component}
-    pending = [(spawn, spawn) for spawn in spawns_of(subject, component)]
-    for first, spawn in pending:
+    pending = [(spawn, spawn, 1) for spawn in spawns_of(subject, component)]
+    for first, spawn, depth in pending:
         if (key := spawn.agent or spawn.name) not in seen:
             seen.add(key)
             yield first, spawn
-            if spawn.agent and has_tool(spawn.agent, "Agent"):
-                pending += [(first, inner) for inner in spawns_of(subject, spawn.agent) if inner.how == "explicit"]
+            if spawn.agent and depth < MAX_NESTING and has_tool(spawn.agent, "Agent"):
+                inners = spawns_of(subject, spawn.agent)
+                pending += [(first, inner, depth + 1) for inner in inners if inner.how == "explicit"]
