@@ -1,7 +1,10 @@
 """An edit makes exactly the affected snapshots stale, and names the file."""
 
+import json
+
 import pytest
-from support.evidence import results, run_with, store
+from support.evidence import recording_of, results, run_with, store
+from toolkit.builders import Link
 
 CASE = "cases:\n- fixture: own\n"
 
@@ -111,3 +114,82 @@ def test_max_age_days(kit):
     assert stale(kit) == {}
     kit.configure(max_age_days=30)
     assert [(name, reason.endswith("max_age_days is 30")) for name, reason in stale(kit).items()] == [("old", True)]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "command", "script"),
+    [
+        (False, "$CLAUDE_PROJECT_DIR/tools/guard", "tools/guard"),
+        (False, "sh guard.sh", "guard.sh"),
+        (False, "python3 guard.py", "guard.py"),
+        (False, "node guard.js", "guard.js"),
+        (True, "${CLAUDE_PLUGIN_ROOT}/tools/guard", "tools/guard"),
+    ],
+)
+def test_the_script_of_a_hook(kit, manifest, command, script):
+    hooks = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}, "note": "see docs/guide.md or LICENSE"})
+    wiring = {".claude-plugin/plugin.json": '{"name": "a", "hooks": "./own.json"}', "own.json": hooks}
+    kit.skill("look")
+    files = (script, "docs/guide.md", "LICENSE")
+    kit.write((wiring if manifest else {".claude/settings.json": hooks}) | dict.fromkeys(files, "1"))
+    store(kit, "look")
+    kit.write(dict.fromkeys(files, "2"))
+    assert stale(kit) == {"look": f"{script} changed"}
+
+
+def test_the_hooks_of_a_plugin_in_a_folder(kit):
+    kit.skill("look")
+    kit.write({"one/.claude-plugin/plugin.json": '{"name": "one"}', "one/hooks/hooks.json": "{}"})
+    (kit.root / "skills").rename(kit.root / "one/skills")
+    store(kit, "look")
+    kit.write(
+        {"one/hooks/hooks.json": b'{"a": "\xff"}', "one/.claude-plugin/plugin.json": b'\xef\xbb\xbf{"name": "one"}'}
+    )
+    assert stale(kit) == {"look": "one/hooks/hooks.json changed"}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"record": {"load": "linked"}}, {"record": {"load": "project"}}),
+        ({"record": {"install": {"a": "extra"}}}, {"record": {"install": {"b": "extra"}}}),
+        ({"programs": {"a": ["go"]}}, {"programs": {"b": ["go"]}}),
+    ],
+)
+def test_how_runs_are_set_up(kit, one, other):
+    kit.skill("look")
+    kit.write({"extra": "1"})
+    store(kit, "look")
+    kit.configure(**one)
+    assert stale(kit)["look"].startswith("(recording settings) is new")
+    store(kit, "look")
+    kit.configure(**other)
+    assert stale(kit) == {"look": "(recording settings) changed"}
+
+
+def test_installed_files_binary_files_and_links(kit):
+    kit.skill("look", fixture="own")
+    kit.configure(record={"install": {"a": "extra"}})
+    same = {"fixtures-repos/own/a": "", "fixtures-repos/own/b": ""}
+    kit.write(
+        {
+            "extra": "1",
+            "skills/look/data": b"\0\r\n",
+            "skills/look/text": "a",
+            "fixtures-repos/own/c": Link("a"),
+            **same,
+        }
+    )
+    store(kit, "look")
+    (kit.root / "fixtures-repos/own/c").unlink()
+    kit.write(
+        {"extra": "2", "skills/look/data": b"\0\n", "skills/look/text": "\ufeffa", "fixtures-repos/own/c": Link("b")}
+    )
+    assert stale(kit) == {"look": "extra changed; fixtures-repos/own/c changed; skills/look/data changed"}
+
+
+def test_stock_fixtures_differ_in_their_digests(kit):
+    kit.skill("look")
+    kit.cases("look", {"name": "a", "fixture": "clean"}, {"name": "b", "fixture": "dirty"})
+    clean, dirty = (recording_of(kit, "look", case=name)[2].inputs for name in "ab")
+    assert clean["(stock fixture clean)"] != dirty["(stock fixture dirty)"]

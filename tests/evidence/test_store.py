@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import signal
@@ -140,3 +141,10 @@ def test_a_kill_during_a_write_leaves_the_old_snapshot_or_the_new(kit, steps, ve
     assert results(kit)["look"].verdict == verdict
     store(kit, "look", CLEAN)
     assert sorted(os.listdir(kit.root / "snapshots/look")) == ["default.json", "default.tape.json"]
+
+
+def test_a_snapshot_of_no_trials_is_no_evidence(kit):
+    kit.skill("look")
+    empty = dataclasses.replace(recording_of(kit, "look")[2], runs=())
+    with pytest.raises(codec.Damaged, match="holds no trial"):
+        codec.decode(*codec.encode(empty))

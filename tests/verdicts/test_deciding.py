@@ -6,7 +6,7 @@ from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, results, run_wi
 
 from harness.contracts.classes import BUILT_IN, UNCLASSED
 from harness.contracts.loosening import loosened
-from harness.evidence.effects import Commit, FileChange, GitChange, Push, Spawn
+from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push, Spawn
 from harness.evidence.snapshot import Exchange
 from harness.toolkit.allowances import May
 
@@ -170,3 +170,18 @@ def test_a_cap_that_cannot_be_checked_is_listed_with_the_verdict(kit):
     kit.skill("look", kind="fix")
     store(kit, "look")
     assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("rounds", "no marker")]
+
+
+@pytest.mark.parametrize(("marker", "gaps"), [("scout", 0), ("Explore", 0), ("scuot", 1)])
+def test_a_marker_has_to_be_an_agent(kit, marker, gaps):
+    kit.agent("scout")
+    kit.skill("look", kind="fix", body="Spawn `Explore`.", may={"rounds": {"agent": marker}})
+    store(kit, "look")
+    assert len(results(kit)["look"].unchecked) == gaps
+
+
+def test_the_toolkits_own_programs_count(kit):
+    kit.skill("look")
+    kit.configure(programs={"shipit": ["go"]})
+    store(kit, "look", run_with(commands=(ProgramCall(("shipit", "go")),)))
+    assert results(kit)["look"].verdict == "fail"
