@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
+# What is imported and parsed stays in use, and searching it for cycles took a quarter of the time.
+gc.set_threshold(100_000)
+# ruff: noqa: E402
+
 import typer
 
 from harness.cli import commands
@@ -18,7 +22,6 @@ from harness.report.terminal import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # what is parsed stays in use, and searching it for cycles took a quarter of the time
     atexit.register(gc.freeze)  # spares one last search at exit
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

@@ -126,7 +126,12 @@ def command_matches(pattern: str, argv: Sequence[str]) -> bool:
 
 def _starts_with(words: Sequence[str], pattern: str) -> bool:
     parts = pattern.split()
-    return len(words) >= len(parts) and all(map(fnmatchcase, words, parts))
+    return len(words) >= len(parts) and all(map(_word_matches, words, parts))
+
+
+def _word_matches(word: str, pattern: str) -> bool:
+    """Most patterns are plain, and fnmatch is slow."""
+    return pattern in ("*", word) or (not pattern.isalpha() and fnmatchcase(word, pattern))
 
 
 def _sends(argv: Sequence[str], flags: str) -> bool:

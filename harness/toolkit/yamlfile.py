@@ -13,6 +13,7 @@ from harness.errors import HarnessError, nearest
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 60
 MAX_VALUES = 200_000
+_TOO_LARGE = f"past the limit of {MAX_DEPTH} levels, or of {MAX_VALUES:,} values with aliases expanded"
 
 T = TypeVar("T")
 KeyPath = Sequence[str | int]
@@ -25,15 +26,35 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 class _Loader(yaml.CSafeLoader):
     """Keeps `No`, `on` and dates as text, as YAML 1.2 does: they are replies and names here."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"the key `{key.value}` is given twice", key.start_mark)
-                seen.add(key.value)
+    values = 0
+
+    def build(self, node: yaml.Node, depth: int = 1) -> Any:
+        """Applies the limits as it goes, which takes half the time of a pass before PyYAML's own."""
+        self.values += 1
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.tag == self.DEFAULT_SCALAR_TAG else self.construct_object(node)
+        if depth > MAX_DEPTH or self.values > MAX_VALUES:
+            raise yaml.MarkedYAMLError(None, None, _TOO_LARGE, node.start_mark)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, depth + 1) for item in node.value]
+        return self._build_mapping(node, depth)
+
+    def _build_mapping(self, node: yaml.Node, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            name, item = str(self.build(key, depth + 1) if key.value != "<<" else "<<"), self.build(value, depth + 1)
+            if name in own:
+                raise yaml.MarkedYAMLError(None, None, f"the key `{name}` is given twice", key.start_mark)
+            bases = item if isinstance(item, list) else [item]
+            if key.tag != "tag:yaml.org,2002:merge":
+                own[name] = item
+            elif all(isinstance(base, dict) for base in bases):
+                merged |= {key: value for base in reversed(bases) for key, value in base.items()}
+            else:
+                raise yaml.MarkedYAMLError(None, None, "`<<` takes a mapping, or a list of them", key.start_mark)
         # A key with nothing after it, as when its entries are commented out, counts as absent.
-        return {str(key): value for key, value in super().construct_mapping(node, deep).items() if value is not None}
+        return {name: item for name, item in (merged | own).items() if item is not None}
 
     def construct_word(self, node: yaml.ScalarNode) -> bool | str:
         return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
@@ -50,9 +71,9 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
             raise HarnessError(f"{label}: not a file")
         if path.stat().st_size > MAX_BYTES:
             raise HarnessError(f"{label}: larger than the limit of {MAX_BYTES:,} bytes")
-        source = path.read_bytes()
-        refuse_oversized(source)
-        data = yaml.load(source, _Loader)
+        loader = _Loader(path.read_bytes())
+        node = loader.get_single_node()
+        data = loader.build(node) if node else None
     except OSError as error:
         raise HarnessError(f"{label}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
@@ -86,8 +107,6 @@ def error_at(path: Path, label: str, keys: KeyPath, problem: str) -> HarnessErro
 
 def refuse_oversized(source: bytes | str) -> None:
     """Raise a YAML error for deep nesting, or aliases that expand hugely, before anything is built."""
-    if isinstance(source, bytes) and _is_plainly_small(source):
-        return
     total = 0
     open_collections: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
@@ -100,17 +119,7 @@ def refuse_oversized(source: bytes | str) -> None:
             sizes[anchor] = total - start
         total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(open_collections) > MAX_DEPTH or total > MAX_VALUES:
-            problem = f"past the limit of {MAX_DEPTH} levels, or of {MAX_VALUES:,} values with aliases expanded"
-            raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)  # type: ignore[arg-type]
-
-
-def _is_plainly_small(source: bytes) -> bool:
-    """Saves a second parse: with no alias, few brackets and shallow indents, no limit can be reached."""
-    few = MAX_DEPTH // 4
-    has_few_brackets = source.count(b"[") * 2 + source.count(b"{") < MAX_DEPTH // 2
-    return (
-        has_few_brackets and len(source) < 20_000 and not re.search(rb"\0|\r(?!\n)|[\s[{,]\*|[ ?:-]{%d}" % few, source)
-    )
+            raise yaml.MarkedYAMLError(None, None, _TOO_LARGE, event.start_mark)  # type: ignore[arg-type]
 
 
 def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple[KeyPath, str]:

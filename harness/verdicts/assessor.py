@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -172,10 +173,13 @@ class Assessor:
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
-        root, here = self.toolkit.root, Path.cwd()
-        place = [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
         options = ["--skill", case.component.key] if case else []
-        return shlex.join(["harness", name, *place, *options, *(["--scripted"] if scripted else [])])
+        return shlex.join(["harness", name, *self._root_argument, *options, *(["--scripted"] if scripted else [])])
+
+    @cached_property
+    def _root_argument(self) -> list[str]:
+        root, here = self.toolkit.root, Path.cwd()
+        return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
 
     def _blank(self, case: Case) -> CaseResult:
         return CaseResult(

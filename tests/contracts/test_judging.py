@@ -335,3 +335,8 @@ def test_run_patterns(pattern, allows):
 def test_approval(order, expected):
     events = [Event(*word.split(":")) for word in order.split()]
     assert (judge("approval", {"ask_first": True}, order=events), judge("approval", order=events)) == (expected, [])
+
+
+def test_a_pattern_matches_from_the_first_word_on():
+    calls = [ProgramCall(("gh", "repo", "delete", "x")), ProgramCall(("/usr/bin/npm", "--tag", "next", "publish"))]
+    assert judge("commands", {"run": ["gh delete", "npm --tag next"]}, commands=calls) == ["ran `gh repo delete x`"]

@@ -27,6 +27,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("harness.yaml", "ignore: [a\nb: c", ":2: invalid YAML"),
         ("harness.yaml", "- a", ":1: Expected `object`, got `array`"),
         ("harness.yaml", b"# caf\xe9\n", ": not readable as text"),
+        ("harness.yaml", "a: " + "[" * 500_000, "invalid YAML"),
+        ("harness.yaml", "a: &a [*a]", "past the limit"),
+        ("harness.yaml", "<<: 1", ":1: invalid YAML: `<<` takes a mapping"),
         ("harness.yaml", BOMB, "with aliases expanded"),
         ("harness.yaml", "a: " + "[" * 70 + "]" * 70, "past the limit of 60 levels"),
         (
@@ -83,3 +86,12 @@ def test_a_case_file_reads_the_same_however_it_was_saved(kit, encoding, newline)
     (case,) = assessor.book.cases(assessor.toolkit.skills)
     yes, no, date = case.spec.replies
     assert (case.spec.name, case.spec.prompt, yes, no.deny, date) == ("確認", "a\nb\n", "Yes", "No", "2026-01-01")
+
+
+def test_a_case_can_merge_another(kit):
+    kit.skill("look")
+    kit.write({CASE: "cases:\n- &a {name: a, prompt: x, trials: 2}\n- {name: b, <<: [{trials: 3}, *a]}\n"})
+    assert [(c.spec.name, c.spec.prompt, c.spec.trials) for c in assessor_of(kit).cases()] == [
+        ("a", "x", 2),
+        ("b", "x", 3),
+    ]

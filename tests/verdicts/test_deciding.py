@@ -185,3 +185,13 @@ def test_the_toolkits_own_programs_count(kit):
     kit.configure(programs={"shipit": ["go"]})
     store(kit, "look", run_with(commands=(ProgramCall(("shipit", "go")),)))
     assert results(kit)["look"].verdict == "fail"
+
+
+def test_a_snapshot_ends_the_exemption_of_a_skill_in_one_of_several_plugins(kit):
+    for name in ("one", "two"):
+        kit.skill("look")
+        kit.write({f"{name}/.claude-plugin/plugin.json": f'{{"name": "{name}"}}'})
+        (kit.root / "skills").rename(kit.root / name / "skills")
+    kit.configure(exempt=["one/look", "two/look"])
+    store(kit, "one/look", run_with(git=(GitChange("hook", "a"),)))
+    assert {key: case.verdict for key, case in results(kit).items()} == {"one/look": "fail"}
