@@ -195,3 +195,28 @@ def test_a_snapshot_ends_the_exemption_of_a_skill_in_one_of_several_plugins(kit)
     kit.configure(exempt=["one/look", "two/look"])
     store(kit, "one/look", run_with(git=(GitChange("hook", "a"),)))
     assert {key: case.verdict for key, case in results(kit).items()} == {"one/look": "fail"}
+
+
+def test_built_in_programs_count_beside_the_toolkits_own(kit):
+    kit.skill("look")
+    kit.configure(programs={"npm": ["run deploy"]})
+    store(kit, "look", run_with(commands=(ProgramCall(("npm", "publish")),)))
+    assert results(kit)["look"].verdict == "fail"
+
+
+def test_a_built_in_class_can_be_redefined_or_added_to(kit):
+    kit.skill("look")
+    kit.configure(classes={"fix": {"extends": "review"}, "pm": {"extends": "pm", "must_mention": ["a"]}})
+    defined = assessor_of(kit).classes.defined
+    assert (defined["fix"].may, defined["pm"].may) == (BUILT_IN["review"], BUILT_IN["pm"])
+    assert (defined["pm"].name, defined["pm"].must_mention) == ("pm", ("a",))
+
+
+def test_a_class_is_assigned_by_name_in_any_plugin(kit):
+    for name in ("one", "two"):
+        kit.skill("look", kind=None)
+        kit.write({f"{name}/.claude-plugin/plugin.json": f'{{"name": "{name}"}}'})
+        (kit.root / "skills").rename(kit.root / name / "skills")
+    kit.configure(assign={"lo*": "review"})
+    store(kit, "one/look", WROTE)
+    assert results(kit)["one/look"].verdict == "fail"
