@@ -35,6 +35,8 @@ class _Loader(yaml.CSafeLoader):
             return node.value if node.tag == self.DEFAULT_SCALAR_TAG else self.construct_object(node)
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise yaml.MarkedYAMLError(None, None, _TOO_LARGE, node.start_mark)
+        if node.tag not in (self.DEFAULT_SEQUENCE_TAG, self.DEFAULT_MAPPING_TAG):
+            raise yaml.MarkedYAMLError(None, None, f"the tag `{node.tag}` isn't supported", node.start_mark)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]
         return self._build_mapping(node, depth)

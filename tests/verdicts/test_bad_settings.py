@@ -29,6 +29,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("harness.yaml", b"# caf\xe9\n", ": not readable as text"),
         ("harness.yaml", "a: " + "[" * 500_000, "invalid YAML"),
         ("harness.yaml", "a: &a [*a]", "past the limit"),
+        ("harness.yaml", "ignore: !reference [a]", ":1: invalid YAML: the tag `!reference`"),
         ("harness.yaml", "<<: 1", ":1: invalid YAML: `<<` takes a mapping"),
         ("harness.yaml", BOMB, "with aliases expanded"),
         ("harness.yaml", "a: " + "[" * 70 + "]" * 70, "past the limit of 60 levels"),
