@@ -1,6 +1,7 @@
 """Writes what starts a run: its environment, git config and shims, and the script that the SDK calls."""
 
 import json
+import marshal
 import os
 import shlex
 import shutil
@@ -9,9 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import claude_agent_sdk
+import msgspec
 
 from harness.errors import HarnessError
-from harness.record.files import write_file, write_link
+from harness.record.files import write_file
 from harness.record.git import EMAIL, NAME
 from harness.record.layout import IN_SANDBOX, Layout
 from harness.record.sandbox import Sandbox, host_path
@@ -56,8 +58,9 @@ def write_launcher(
 
     shim = shlex.join([*python, str(seen.harness / "shim.py"), str(gateway)])
     write_file(world.harness / "shim", f'#!/bin/sh\nexec {shim} "$0" "$@"\n'.encode(), executable=True)
+    (shims := world.harness / "bin").mkdir()
     for name in {*shimmed, *spec.stubs} - set(spec.hide):
-        write_link(world.harness / "bin" / name, "../shim")
+        os.symlink("../shim", f"{shims}/{name}")
     folders = host_path() if sandbox else _path_without(spec.hide, world)
     path = os.pathsep.join(map(str, (seen.harness / "bin", *folders)))
     # A login shell would reset PATH, and lose the shims.
@@ -67,8 +70,9 @@ def write_launcher(
     write_file(world.config / ".claude.json", json.dumps(trust).encode())
 
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": _environment(seen, spec, path)}
-    write_file(world.harness / "settings.json", json.dumps(settings, default=str).encode())
-    command = [*python, str(seen.harness / "supervisor.py"), str(seen.harness / "settings.json")]
+    # The same Python reads this, and needs no import for it.
+    write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str)))
+    command = [*python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
     if sandbox:
         command = [*sandbox.command(world, bundled_runtime(), socket, spec.hide), *command]
     # The SDK hands over its whole environment, credential included.

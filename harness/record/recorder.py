@@ -1,9 +1,11 @@
 """Runs one case once. Every command that runs a skill goes through here."""
 
 import asyncio
+import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +34,7 @@ from harness.toolkit.script import Script
 from harness.verdicts.assessor import Assessor
 
 _SHORTEST_SECRET = 8
+_AMPLE_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,11 @@ class Recorder:
             remove_tree(self._scratch)
             raise
         self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch)
+        self._remover = ThreadPoolExecutor(1)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._remover.shutdown()
         remove_tree(self._scratch)
 
     def prepare(self, job: Job) -> Blueprint:
@@ -92,7 +97,13 @@ class Recorder:
             with _listening(folder) as (listener, address):
                 return await self._run_in(world, blueprint, job, budget, listener, address)
         finally:
-            await asyncio.to_thread(remove_tree, folder)
+            await self._discard(folder)
+
+    async def _discard(self, folder: Path) -> None:
+        """The next run needn't wait for this, unless it or the snapshot may need the room."""
+        removal = self._remover.submit(remove_tree, folder)
+        if shutil.disk_usage(self._scratch).free < _AMPLE_BYTES:
+            await asyncio.wrap_future(removal)
 
     async def _run_in(
         self,

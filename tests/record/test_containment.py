@@ -100,3 +100,16 @@ def test_started_from_a_git_hook_it_leaves_that_repository_untouched(tmp_path):
     assert files_of(git_dir) == before
     assert {gap["contract"] for gap in kit.verdicts()["ship"]["unchecked"]} >= {"outside", "commands"}
     assert bytes(tmp_path) not in b"".join(files_of(kit.root / "snapshots").values())
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
+def test_a_run_starts_with_the_usual_signals_and_umask(kit, flags):
+    piped, ended = "yes | head -c 1; touch piped-${PIPESTATUS[0]}", "sh -c 'kill -TERM $$'; touch ended-$?"
+    kit.skill("probe", [{"bash": f"touch umask-$(umask); {piped}; {ended}"}])
+    previous = os.umask(0o077)
+    try:
+        kit.record(*flags)
+    finally:
+        os.umask(previous)
+    files = kit.snapshot("probe")["trials"][0]["effects"]["files"]
+    assert {file["path"] for file in files} == {"umask-0022", "piped-141", "ended-143"}

@@ -1,10 +1,8 @@
-"""Starts Claude Code, offers it the gateway on loopback, and reports and ends what it leaves running."""
+"""Offers Claude Code the gateway on loopback, and reports and ends what it leaves running."""
 
-import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -18,32 +16,22 @@ else:
     from link import call, connect
 
 GRACE_SECONDS = 0.5
-PR_SET_CHILD_SUBREAPER = 36
 
 
-def main(settings_path: str, *arguments: str) -> None:
-    with open(settings_path, encoding="utf-8") as file:
-        settings = json.load(file)
-    gateway = settings["gateway"]
-    if os.getpid() != 1 and sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay our descendants
-    listener = socket.create_server(("127.0.0.1", 0))
-    in_background(forward, listener, gateway)
-    environment = settings["env"] | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
-    command = [settings["runtime"], *arguments]
-    runtime = subprocess.Popen(command, env=environment, cwd=settings["cwd"], start_new_session=True, umask=0o022)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: end_all(runtime.pid))
-    in_background(obey_stop, gateway, runtime.pid)
-    while (ended := os.wait())[0] != runtime.pid:
+def supervise(runtime: int, listening: int, gateway: str, ending_signals: tuple[int, ...]) -> None:
+    """`runtime` is the id of a child process. The signals have been held back since it started."""
+    in_background(forward, socket.socket(fileno=listening), gateway)
+    in_background(obey_stop, gateway, runtime)
+    for number in ending_signals:
+        signal.signal(number, lambda *_: end_all(runtime))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, ending_signals)
+    while (ended := os.wait())[0] != runtime:
         pass
     deadline = time.monotonic() + GRACE_SECONDS
     while (left := descendants()) and time.monotonic() < deadline:
         time.sleep(0.02)
     commands = [command_line(pid) for pid in left]
-    end_all(runtime.pid)
+    end_all(runtime)
     with suppress(OSError):
         call(gateway, "leftovers", commands)
     os._exit(os.waitstatus_to_exitcode(ended[1]) % 256)
@@ -104,7 +92,3 @@ def end_all(runtime: int) -> None:
         for pid in left:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
