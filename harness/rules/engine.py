@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
+from harness.forking import side_by_side
 from harness.rules.catalogue import STUDIO, Rule, rule_names, rules_for
 from harness.rules.findings import WHOLE_RUN, CheckResult, Finding, Problem, Severity, SkillVerdict
 from harness.rules.subject import Subject
@@ -14,6 +15,9 @@ from harness.toolkit.check_settings import Preset, Profile
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.model import Toolkit
 from harness.toolkit.yamlfile import error_at
+
+# These share one search for spawns, and take about as long as all the others.
+_ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
 
 
 def check_toolkit(
@@ -25,13 +29,14 @@ def check_toolkit(
     preset: Preset | None = None,
     baseline: Path | bool = True,
     rules: Sequence[Rule] | None = None,
+    fork: bool = False,
 ) -> CheckResult:
-    """`baseline` is a file, or whether to use the one that harness.yaml names."""
+    """`baseline` is a file, or whether to use the one that harness.yaml names. `fork` allows a second process."""
     subject = Subject(toolkit, names, profile, preset)
     _require_known_rules(toolkit)
     rules = rules or rules_for(subject)
     running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
-    found = {finding for rule in running for finding in _findings(rule, subject)}
+    found = set(_run_forked(running, subject) if fork else _run(running, subject))
     suppressions = Suppressions(toolkit.tree)
     findings = [finding for finding in found if not suppressions.silence(finding)]
     result = CheckResult(
@@ -75,6 +80,16 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
     new, unused = subtract(result.findings, read_baseline(path))
     baselined = len(result.findings) - len(new)
     return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
+
+
+def _run_forked(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
+    apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS]
+    others = [rule for rule in rules if rule not in apart]
+    return side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject))
+
+
+def _run(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
+    return [finding for rule in rules for finding in _findings(rule, subject)]
 
 
 def _findings(rule: Rule, subject: Subject) -> list[Finding]:

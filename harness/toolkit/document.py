@@ -66,6 +66,8 @@ class Document:
         part = _shared_part(word)
         if part not in self._offsets:
             self._offsets[part] = list(self._search(part))
+        if word == part or not self._offsets[part]:
+            return iter(self._offsets[part])
         shift, folded = word.index(part), self.folded
         return iter([at - shift for at in self._offsets[part] if at >= shift and folded.startswith(word, at - shift)])
 

@@ -18,6 +18,7 @@ from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.fingerprint import Fingerprints, changed_inputs
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Store, snapshot_path
+from harness.forking import side_by_side
 from harness.toolkit.allowances import May
 from harness.toolkit.cases import Case, CaseBook
 from harness.toolkit.graph import Graph
@@ -52,13 +53,15 @@ class Assessor:
         self.programs = Programs(toolkit.config.programs)
         self._by_key = {component.key: component for component in toolkit.components}
 
-    def assess(self, names: Sequence[str] | None = None) -> Assessment:
+    def assess(self, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:
+        """`fork` allows a second process."""
         exempt = self.exempt()
         selected = self.toolkit.select(names)
-        cases = self.book.cases(component for component in selected if component not in exempt)
+        judged = [component for component in selected if component not in exempt]
+        results = self._assess_forked(judged) if fork else self._assess(judged)
         return Assessment(
-            cases=tuple(map(self.assess_case, cases)),
-            strays=() if names else self._strays(cases),
+            cases=tuple(results),
+            strays=() if names else self._strays(results),
             exempt=tuple(component.key for component in selected if component in exempt),
             root=str(self.toolkit.root),
         )
@@ -75,7 +78,7 @@ class Assessor:
             names -= {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
         return {skill for skill in self.toolkit.skills if skill.key in names}
 
-    def orphans(self, every_case: Sequence[Case]) -> list[str]:
+    def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
         """The ids of the snapshots whose skill or case is gone."""
         return sorted(self.store.ids() - {case.id for case in every_case})
 
@@ -181,6 +184,15 @@ class Assessor:
         root, here = self.toolkit.root, Path.cwd()
         return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
 
+    def _assess(self, components: Sequence[Component]) -> list[CaseResult]:
+        return list(map(self.assess_case, self.book.cases(components)))
+
+    def _assess_forked(self, components: Sequence[Component]) -> list[CaseResult]:
+        """Most agents and commands have no case, so the middle is that of the others."""
+        with_cases = [c for c in components if c.kind == "skill" or c.key in self.book.files]
+        middle = len(with_cases) // 2
+        return side_by_side(lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]))
+
     def _blank(self, case: Case) -> CaseResult:
         return CaseResult(
             skill=case.component.key,
@@ -192,7 +204,7 @@ class Assessor:
             next=self.command("record", case),
         )
 
-    def _strays(self, every_case: Sequence[Case]) -> tuple[Stray, ...]:
+    def _strays(self, every_case: Sequence[CaseResult]) -> tuple[Stray, ...]:
         prune = f"{self.command('record')} --prune"
         snapshots = (Stray(snapshot_path(id_), "its skill or case is gone", prune) for id_ in self.orphans(every_case))
         files = (Stray(path, f"no skill has this name.{hint}") for path, hint in self.book.strays().items())

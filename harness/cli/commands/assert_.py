@@ -27,6 +27,6 @@ def assert_(
     from harness.toolkit.discovery import load_toolkit
     from harness.verdicts.assessor import Assessor
 
-    result = Assessor(load_toolkit(root)).assess(skills)
+    result = Assessor(load_toolkit(root)).assess(skills, fork=True)
     show(import_module(f"{assessment.__name__}.{output}").render(result))
     raise typer.Exit(result.exit_code)

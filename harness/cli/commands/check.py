@@ -34,9 +34,8 @@ def check(
     from harness.rules.engine import check_toolkit
     from harness.toolkit.discovery import load_toolkit
 
-    result = check_toolkit(
-        load_toolkit(root), skills, strict=strict, profile=profile, preset=preset, baseline=baseline or not no_baseline
-    )
+    toolkit, accepted = load_toolkit(root), baseline or not no_baseline
+    result = check_toolkit(toolkit, skills, strict=strict, profile=profile, preset=preset, baseline=accepted, fork=True)
     report = import_module(f"{findings.__name__}.{output}").render(result)
     show(report)
     raise typer.Exit(result.exit_code)

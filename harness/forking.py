@@ -1,0 +1,55 @@
+"""Uses a second core, for work that only reads. Importing multiprocessing would cost a third of what that saves."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn, TypeVar
+
+T = TypeVar("T")
+
+
+def side_by_side(first: Callable[[], list[T]], second: Callable[[], list[T]]) -> list[T]:
+    """`first() + second()`, with the second in a copy of this process. What that one changes or caches is lost.
+
+    If the copy gives no whole answer, `second` runs here, so that its error is raised and nothing is left out."""
+    if not _can_fork():
+        return first() + second()
+    reading, writing = os.pipe()
+    with open(reading, "rb") as answer:
+        try:
+            child = os.fork()
+            if child == 0:
+                answer.close()  # or it would wait for ever to write, if this process were killed
+                _answer(second, writing)
+        except OSError:
+            return first() + second()
+        finally:
+            os.close(writing)
+        try:
+            own = first()
+            with suppress(EOFError, pickle.UnpicklingError):
+                return own + list[T](pickle.load(answer))
+            return own + second()
+        finally:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+def _can_fork() -> bool:
+    """A copy can deadlock beside other threads, and macOS's own libraries start some."""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    # Under any other handler the copy may be reaped for us, and its id given to another process.
+    return signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL and len(os.sched_getaffinity(0)) > 1
+
+
+def _answer(job: Callable[[], object], descriptor: int) -> NoReturn:
+    try:
+        with open(descriptor, "wb") as pipe:
+            pipe.write(pickle.dumps(job()))
+    finally:
+        os._exit(0)
