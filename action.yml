@@ -29,8 +29,11 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      # -I keeps a venv.py or pip.py in the checkout from being run.
+      # -I keeps a venv.py or pip.py in the checkout from being run. In a container or on a self-hosted runner,
+      # this Python finds its library only by LD_LIBRARY_PATH, which setup-python was told not to set.
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/skill-harness"
         "$RUNNER_TEMP/skill-harness/bin/python" -I -m pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
@@ -39,6 +42,7 @@ runs:
       shell: bash
       env:
         HARNESS: ${{ steps.install.outputs.harness }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         TOOLKIT: ${{ inputs.root }}
         STRICT: ${{ inputs.strict }}
       run: |
@@ -52,6 +56,7 @@ runs:
       shell: bash
       env:
         HARNESS: ${{ steps.install.outputs.harness }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         TOOLKIT: ${{ inputs.root }}
       run: |
         "$HARNESS" assert --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" || true
@@ -61,8 +66,16 @@ runs:
       shell: bash
       env:
         HARNESS: ${{ steps.install.outputs.harness }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         TOOLKIT: ${{ inputs.root }}
         BASE: ${{ inputs.base }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+      # The event's base can be older than the one that GitHub merged into, and others' work would show in the diff.
       run: |
+        merged=$(git -C "$TOOLKIT" rev-parse --quiet --verify "$GITHUB_SHA^2") || merged=none
+        if [ "$BASE" = "$PULL_BASE" ] && [ "$merged" = "$PULL_HEAD" ]; then
+          BASE=$(git -C "$TOOLKIT" rev-parse "$GITHUB_SHA^1")
+        fi
         "$HARNESS" diff --base="$BASE" --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" ||
           echo "::warning::The summary has no diff, and this step's log says why. Check out with fetch-depth: 0."

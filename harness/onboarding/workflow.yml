@@ -42,6 +42,7 @@ jobs:
           harness assert "$TOOLKIT" --format github
       - name: Describe the change in behaviour
         if: ${{ !cancelled() && steps.install.outcome == 'success' && github.event_name == 'pull_request' }}
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-        run: harness diff "$TOOLKIT" --base "$BASE" --format markdown >> "$GITHUB_STEP_SUMMARY"
+        # What is checked out is a merge into the base. The event's own base.sha can be an older commit.
+        run: |
+          base=$(git rev-parse --verify "$GITHUB_SHA^1")
+          harness diff "$TOOLKIT" --base "$base" --format markdown >> "$GITHUB_STEP_SUMMARY"

@@ -20,30 +20,59 @@ WORKFLOW = yaml.safe_load(workflow_text(Path("/"), None))["jobs"]["skills"]["ste
 ODD = "-my $(touch ran) kit"
 
 
-def run_step(kit, step, **given):
+def git(kit, *arguments):
+    command = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid", *arguments]
+    return subprocess.run(command, cwd=kit.root.parent, env=kit.env, capture_output=True, text=True).stdout.strip()
+
+
+def commit(kit):
+    git(kit, "add", "-A")
+    git(kit, "commit", "-m", "A change")
+
+
+def run_step(kit, step, context=None, **given):
+    top = kit.root.parent
+    base = git(kit, "rev-parse", "opened")
+    inputs = {"root": ODD, "strict": "true", "base": base} | given
     values = {
         "steps.install.outputs.harness": str(BIN / "harness"),
-        "github.event.pull_request.base.sha": "HEAD",
-        **{
-            f"inputs.{name}": value for name, value in ({"root": ODD, "strict": "true", "base": "HEAD"} | given).items()
-        },
+        "steps.install.outputs.libraries": "",
+        "github.event.pull_request.base.sha": base,
+        "github.event.pull_request.head.sha": git(kit, "rev-parse", "topic"),
+        **{f"inputs.{name}": value for name, value in inputs.items()},
+        **(context or {}),
     }
-    top = kit.root.parent
-    env = kit.env | {"PATH": f"{BIN}:{kit.env['PATH']}", "GITHUB_STEP_SUMMARY": str(top / "summary.md")}
-    env |= {"TOOLKIT": f"./{ODD}"} | {name: values[text.strip("${ }")] for name, text in step.get("env", {}).items()}
+    env = kit.env | {
+        "PATH": f"{BIN}:{kit.env['PATH']}",
+        "TOOLKIT": f"./{ODD}",
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "GITHUB_OUTPUT": str(top / "outputs"),
+        "GITHUB_SHA": git(kit, "rev-parse", "merge"),
+        "GITHUB_STEP_SUMMARY": str(top / "summary.md"),
+        "GITHUB_WORKSPACE": str(top),
+        "RUNNER_TEMP": str(kit.tmp),
+    }
+    env |= {name: values[text.strip("${ }")] for name, text in step.get("env", {}).items()}
     command = ["bash", "-eo", "pipefail", "-c", step["run"]]
     return subprocess.run(command, cwd=top, env=env, capture_output=True, text=True, timeout=120)
 
 
 @pytest.fixture
 def pull_request(kit):
-    """It makes a review skill write a file."""
+    """It makes a review skill write a file. The base has gained a skill since the commit that the event names."""
     kit.root = kit.root.rename(kit.root.with_name(ODD))
     kit.skill("tidy")
     store(kit, "tidy")
-    commit = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm Start"
-    subprocess.run(commit, shell=True, cwd=kit.root.parent, env=kit.env, check=True)
+    git(kit, "init", "-b", "opened")
+    commit(kit)
+    git(kit, "switch", "-c", "topic")
     store(kit, "tidy", WROTE)
+    commit(kit)
+    git(kit, "switch", "-c", "merge", "opened")
+    kit.skill("unrelated")
+    store(kit, "unrelated")
+    commit(kit)
+    git(kit, "merge", "topic", "-m", "Merge")
     return kit
 
 
@@ -57,7 +86,35 @@ def test_a_violation_is_annotated_and_summarised_and_inputs_stay_text(pull_reque
     contracts, changes = (pull_request.root.parent / "summary.md").read_text().split("\n## ")
     assert "added REVIEW.md" in contracts
     assert "REVIEW.md" in changes
+    assert "unrelated" not in changes
     assert not (pull_request.root.parent / "ran").exists()
+
+
+def test_the_action_keeps_to_a_base_that_it_is_given(pull_request):
+    assert run_step(pull_request, ACTION[-1], base="opened").returncode == 0
+    assert "unrelated" in (pull_request.root.parent / "summary.md").read_text()
+
+
+def test_the_action_compares_a_checkout_of_the_branch_itself(pull_request):
+    git(pull_request, "switch", "topic")
+    git(pull_request, "branch", "-D", "merge")
+    assert run_step(pull_request, ACTION[-1]).stdout == ""
+    assert "REVIEW.md" in (pull_request.root.parent / "summary.md").read_text()
+
+
+def test_each_step_of_the_action_lets_a_python_that_was_moved_find_its_library(kit):
+    python = kit.home / "tool cache/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = "{kit.home}/tool cache/lib" ] || exit 127\n'
+        'if [ "$3" = venv ]; then mkdir -p "$4/bin"; cp "$0" "$4/bin/python"; cp "$0" "$4/bin/harness"; fi\n'
+    )
+    python.chmod(0o755)
+    assert run_step(kit, ACTION[1], {"steps.python.outputs.python-path": str(python)}).returncode == 0
+    outputs = dict(line.split("=", 1) for line in (kit.root.parent / "outputs").read_text().splitlines())
+    context = {f"steps.install.outputs.{name}": value for name, value in outputs.items()}
+    done = [run_step(kit, step, context) for step in ACTION[2:]]
+    assert [(step.returncode, step.stdout) for step in done] == [(0, "")] * 3
 
 
 def test_the_action_names_the_remedy_for_a_missing_base_and_a_bad_input(pull_request):
