@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.report.terminal import plural
-from harness.verdicts.model import VERDICTS, Assessment, Breach, CaseResult
+from harness.verdicts.model import VERDICTS, Assessment, Breach, CaseResult, Stray
 
 MAX_PER_CONTRACT = 5
 _MAX_QUOTE = 160
@@ -49,6 +49,10 @@ def notes(case: CaseResult) -> Iterator[str]:
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked)
+
+
+def stray_details(stray: Stray) -> list[str]:
+    return [stray.message, f"Run: {stray.next}"] if stray.next else [stray.message]
 
 
 def summary(assessment: Assessment) -> str:

@@ -37,6 +37,7 @@ def test_an_annotation_is_one_escaped_line(harness, sound, tmp_path, monkeypatch
     annotation, summary = harness("check", sound(ODD), "--format", "github")[1].splitlines()
     assert annotation.startswith("::error file=my kit/skills/a b%2Cü/SKILL.md,line=2,title=name-mismatch::")
     assert "(y)%25`" in annotation
+    assert annotation.endswith("%0A[name-mismatch] my kit/skills/a b,ü/SKILL.md:2")
     assert summary.startswith("Checked 2 skills")
 
 

@@ -1,28 +1,33 @@
 """For a pull request or a job summary."""
 
-from harness.report.case_words import details, qualifiers, summary
+from collections.abc import Iterator
+
+from harness.report.case_words import details, qualifiers, stray_details, summary
 from harness.report.markdown import block, cell, code
 from harness.verdicts.model import Assessment
 
+MAX_BYTES = 1_000_000  # GitHub drops the whole of a step's summary if it is over 1 MiB
+
 
 def render(assessment: Assessment) -> str:
-    parts = ["## Skill contracts", summary(assessment)]
+    parts, room = [f"## Skill contracts\n\n{summary(assessment)}"], MAX_BYTES
+    for part in _parts(assessment):
+        if (room := room - len(part.encode()) - 1) < 0:
+            parts.append("\nThe rest doesn't fit in a job summary. `--format text` lists it all.")
+            break
+        parts.append(part)
+    return "\n".join(parts)
+
+
+def _parts(assessment: Assessment) -> Iterator[str]:
+    """The gravest first. The report can end after any of them."""
     for case in sorted(assessment.cases, key=lambda case: case.verdict != "fail"):
         if case.verdict != "pass":
-            parts += [
-                f"### {code(case.id)}: {case.verdict}",
-                block([*filter(None, [qualifiers(case)]), *details(case)]),
-            ]
+            lines = [*filter(None, [qualifiers(case)]), *details(case)]
+            yield f"\n### {code(case.id)}: {case.verdict}\n\n{block(lines)}"
     for stray in assessment.strays:
-        parts += [
-            f"### {code(stray.path)}: stray",
-            block([stray.message, *([f"Run: {stray.next}"] if stray.next else [])]),
-        ]
-    rows = [
-        f"| {cell(code(case.id))} | {cell(code('; '.join(filter(None, [qualifiers(case), *details(case)]))))} |"
-        for case in assessment.cases
-        if case.verdict == "pass"
-    ]
-    if rows:
-        parts += ["### Passed", "\n".join(["| Case | Evidence |", "|---|---|", *rows])]
-    return "\n\n".join(parts)
+        yield f"\n### {code(stray.path)}: stray\n\n{block(stray_details(stray))}"
+    if passed := [case for case in assessment.cases if case.verdict == "pass"]:
+        yield "\n### Passed\n\n| Case | Evidence |\n|---|---|"
+    for case in passed:
+        yield f"| {cell(code(case.id))} | {cell(code('; '.join(filter(None, [qualifiers(case), *details(case)]))))} |"

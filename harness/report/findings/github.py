@@ -1,4 +1,4 @@
-"""Annotations for GitHub Actions. GitHub shows only ten of each level for a step, so the log has them all."""
+"""Annotations for GitHub Actions."""
 
 from harness.report.annotations import annotation, in_workspace
 from harness.report.findings.text import summary
@@ -10,6 +10,9 @@ def render(result: CheckResult) -> str:
 
 
 def _annotation(finding: Finding, result: CheckResult) -> str:
+    message = f"{finding.message}\n{finding.help}"
+    if finding.path == WHOLE_RUN:
+        return annotation(finding.severity, f"{message}\n[{finding.rule}]", title=finding.rule)
     path = in_workspace(result.root, finding.path)
-    place = {} if finding.path == WHOLE_RUN else {"file": path, "line": finding.line}
-    return annotation(finding.severity, f"{finding.message}\n{finding.help}", **place, title=finding.rule)
+    message += f"\n[{finding.rule}] {path}:{finding.line}"
+    return annotation(finding.severity, message, file=path, line=finding.line, title=finding.rule)
