@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from harness.changes.model import Loosening, LooseningKind
 from harness.changes.settings import looser_settings
 from harness.changes.side import Side
+from harness.changes.suppressions import added_suppressions
 from harness.contracts.base import same_agent
 from harness.contracts.classes import SkillClass
 from harness.contracts.loosening import loosened
@@ -23,7 +24,8 @@ def loosenings(old: Side, new: Side) -> list[Loosening]:
     before, after = old.assessor, new.assessor
     settings = [Loosening("setting", CONFIG_FILE, m) for m in looser_settings(before.toolkit, after.toolkit)]
     rules = _Rules(old, new, before, after)
-    return [*settings, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
+    comments = added_suppressions(before, after, new.components.values())
+    return [*settings, *comments, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
 
 
 class _Rules:

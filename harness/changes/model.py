@@ -7,7 +7,7 @@ from msgspec import Struct
 from harness.evidence.snapshot import Source
 from harness.verdicts.model import Verdict
 
-LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting"]
+LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting", "suppression"]
 
 
 class CaseChange(Struct, frozen=True):

@@ -246,3 +246,49 @@ def test_the_command_prints_json_and_leaves_the_verdict_to_assert(based):
             "why": "it breaks files: added REVIEW.md (by checker)",
         }
     ]
+
+
+IGNORE = "<!-- harness-ignore dead-link: made later -->"
+WHOLE = IGNORE.replace("ignore", "ignore-file")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("A", f"{IGNORE}\nA", ["1 now silences the rule dead-link of `check`: made later"]),
+        ("A", f"\ufeffB\r\n\r\nA {IGNORE}\r\n", ["3 now silences the rule dead-link"]),
+        ("A", "---\n# harness-ignore unknown-key: ours\nx: 1\n---\nA", ["2 now silences the rule unknown-key"]),
+        (f"{IGNORE}\nA", f"{IGNORE}\nA\n\n{IGNORE}\nB", ["4 now silences"]),
+        (f"{IGNORE}\nA", f"{WHOLE}\nA", ["1 now silences the rule dead-link of `check` in the whole file"]),
+        (f"{IGNORE}\nA", IGNORE.replace(":", ", dead-path:") + "\nA", ["1 now silences the rule dead-path"]),
+        (f"{IGNORE}\nA\n\nB", f"A\n\n{IGNORE.replace('later', 'by CI')}\nB", ["3 now silences"]),
+        ("<!-- harness-ignore dead-link -->\nA", f"{IGNORE}\nA", ["1 now silences"]),
+        (f"{IGNORE}\nA", f"B\n\n{IGNORE}\nA, reworded", []),
+        (f"{IGNORE}\nA", f"{IGNORE.replace('later', 'by CI')}\nA", []),
+        (f"{WHOLE}\nA", f"{IGNORE}\nA", []),
+        (f"{WHOLE}\nA", f"{WHOLE}\nB", []),
+        (f"{IGNORE}\nA", "A", []),
+        ("A", f"`{IGNORE}` <!-- harness-ignore dead-link -->", []),
+    ],
+)
+def test_a_comment_that_silences_more_is_a_loosening(kit, before, after, expected):
+    path = "skills/review/references/größe.md"
+    kit.skill("review")
+    kit.write({path: before})
+    commit(kit.root)
+    kit.write({path: after})
+    for found, words in zip(loosened(kit), expected, strict=True):
+        assert found.startswith(f"{path}:{words}")
+
+
+def test_a_comment_counts_in_a_new_agent_an_index_and_a_shared_file_and_skill_narrows_them(based):
+    based.configure(house_rules={"ours": {"listed_in": "./README.md"}})
+    based.agent("helper", f"{IGNORE}\nSee [the rules](../shared/rules.md).")
+    based.write({"shared/rules.md": IGNORE})
+    based.write({"README.md": "<!-- harness-ignore-file house-index: soon -->"})
+    assert [(found.kind, found.subject) for found in compare(based.root, "main").loosened] == [
+        ("suppression", "README.md:1"),
+        ("suppression", "agents/helper.md:6"),
+        ("suppression", "shared/rules.md:1"),
+    ]
+    assert [found.subject for found in compare(based.root, "main", ["review"]).loosened] == ["README.md:1"]
