@@ -142,3 +142,23 @@ def test_with_no_key_it_names_its_own_free_way(kit, harness):
     with_triggers(kit)
     done = harness("judge", "--mode", "triggers", "--yes")
     assert done.code == 2 and "`harness judge --dry-run` needs none" in done.err
+
+
+def test_a_case_that_repeats_an_id_is_reported(kit, vote, harness):
+    cases = [{"id": 1, "prompt": f"tidy {word}", "kind": "positive", "expected": "tidy"} for word in ("up", "it")]
+    kit.write({"evals/more-triggers.json": json.dumps({"cases": cases})})
+    assert "has 2 cases with the id `1`, and only the first counts" in harness("audit").out
+    assert vote()["activation"]["cases"] == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('\ufeff{"note": "整理整理整理整理",\r\n"cases": [\r\n// soon\r\n]}', "line 3: JSON is malformed"),
+        ('{"cases":\n[\n', "line 2: Input data was truncated"),
+        ("\n", "it is empty"),
+    ],
+)
+def test_a_slip_in_the_json_is_given_by_its_line(kit, vote, harness, text, cause):
+    kit.write({CASES: text})
+    assert f"{CASES} can't be read as trigger cases: {cause}" in harness("audit").out

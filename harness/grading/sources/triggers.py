@@ -9,6 +9,7 @@ import msgspec
 
 from harness.errors import did_you_mean
 from harness.grading.items import Unassessable, is_offered
+from harness.jsontext import parse_json
 from harness.report.terminal import plural
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.model import Component, Toolkit
@@ -129,7 +130,8 @@ class Triggers:
             if document.problem:
                 raise ValueError(document.problem)
             if not is_set:
-                cases = msgspec.json.decode(document.text, type=_CaseFile).cases
+                cases = parse_json(document.text, _CaseFile).cases
+                self.problems += _repeated_ids(path, cases)
                 first_of_each = {case.id: case for case in reversed(cases)}
                 cases = [case for case in cases if first_of_each[case.id] is case and not case.retired]
                 self._cases += cases
@@ -137,7 +139,7 @@ class Triggers:
             elif owner is None:
                 self.problems.append(f"{path} is left out: a trigger set needs its skill's folder, or its name")
             else:
-                self._queries.setdefault(owner, []).extend(msgspec.json.decode(document.text, type=list[_Query]))
+                self._queries.setdefault(owner, []).extend(parse_json(document.text, list[_Query]))
         except (ValueError, RecursionError) as error:
             is_shared = not is_set and (owner is None or '"cases"' in document.text)
             self.problems.append(f"{path} can't be read as trigger cases: {error}")
@@ -146,6 +148,12 @@ class Triggers:
 
 def _is_independent(case: _Case) -> bool:
     return case.source != "description-derived"
+
+
+def _repeated_ids(path: str, cases: list[_Case]) -> Iterator[str]:
+    for id_, count in Counter(case.id for case in cases).items():
+        if count > 1:
+            yield f"{path} has {count} cases with the id `{id_}`, and only the first counts. Give each its own."
 
 
 def _unknown_names(toolkit: Toolkit, path: str, cases: list[_Case]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from harness.errors import HarnessError
+from harness.jsontext import parse_json
 from harness.onboarding.importing.model import Eval
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import parent
@@ -30,9 +31,10 @@ def read(toolkit: Toolkit, path: str) -> list[Eval]:
     try:
         if document.problem:
             raise HarnessError(f"{path}: {document.problem}")
-        file = msgspec.json.decode(document.text, type=_File | list[dict[str, Any]])
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise HarnessError(f"{path}: not skill-creator's evals ({error})") from error
+        file = parse_json(document.text, _File | list[dict[str, Any]])
+    except (ValueError, RecursionError) as error:
+        remedy = 'Write it as {"evals": [{"prompt": "…"}]}'
+        raise HarnessError(f"{path}: not skill-creator's evals ({error}). {remedy}") from error
     if isinstance(file, list):
         if any("should_trigger" in entry for entry in file):
             raise HarnessError(f"{path}: a trigger set tests when a skill starts, not what it does")
