@@ -4,6 +4,7 @@ from toolkit.builders import agent, skill
 from harness.errors import HarnessError
 
 SEMVER = "{schema: {properties: {version: {format: semver}}}}"
+VERSIONED = "{when: {name: a}, required_keys: version, schema: {properties: {version: {format: semver}}}}"
 COST = "{when: {spawns: true}, unless: {name: lead}, must_match: '(?i)cost'}"
 NEEDS = "{when: {names_program: true}, must_have_heading: Dependencies}"
 GATE = "{when: {class: review, frontmatter: {subclass: gate}}, must_mention: BLOCK}"
@@ -29,6 +30,9 @@ def house(findings):
         (SEMVER, "version: v1.2.0", "", [5]),
         (GATE, "subclass: gate", "<!-- BLOCK --> UNBLOCKED", [1]),
         (GATE, "subclass: gate", "Answer BLOCK.", []),
+        (VERSIONED, "metadata:\n  version: '1.2'", "", [6]),
+        (VERSIONED, "metadata:\n  version: 1.2.0", "", []),
+        (VERSIONED, "version: 1.2.0\nmetadata: {version: other}", "", []),
         (GATE, "subclass: scan", "", []),
         (COST, "", "Spawn `style-judge`.", [1]),
         (COST, "", "Launch two agents.", [1]),
@@ -104,3 +108,24 @@ def test_a_rule_that_selects_nothing_says_so(found):
 def test_a_bad_rule_is_refused_with_its_line(house, rule, cause):
     with pytest.raises(HarnessError, match=rf"(?s)harness.yaml:[12]: .*{cause}"):
         house(rule, {})
+
+
+def test_a_schema_in_json_keeps_its_nulls_and_escapes(house):
+    schema = '{"title": "\\ud83d\\udd27", "properties": {"name": {"const": null}}}'
+    [found] = house("{schema: skill.json}", {"skill.json": schema})
+    assert "None was expected" in found.message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("\ufeff{}\r\n", "is empty"),
+        ("# soon", "is empty"),
+        ('{"not":' * 400 + "{}" + "}" * 400, "deep"),
+    ],
+    ids=["empty", "no keys", "comment", "deep"],
+)
+def test_a_schema_file_that_can_check_nothing_is_refused(house, text, cause):
+    with pytest.raises(HarnessError, match=f"harness.yaml:2: .*{cause}"):
+        house("{schema: skill.json}", {"skill.json": text})

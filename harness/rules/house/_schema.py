@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from harness.jsontext import parse_json
 from harness.rules.findings import Problem
 from harness.rules.house._selecting import Applied, bad_setting
 from harness.rules.subject import Subject
+from harness.toolkit.house_rules import each
 from harness.toolkit.model import Component
 from harness.toolkit.tree import normalise
 from harness.toolkit.yamlfile import read_yaml
@@ -31,7 +34,7 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
     for component in components:
         matter = component.document.frontmatter
         try:
-            errors = list(validator.iter_errors(matter.values))
+            errors = [*validator.iter_errors(matter.values), *_under_metadata(validator, house, matter.values)]
         except (Unresolvable, RecursionError) as error:
             problem = f"a `$ref` must lead to a place in the same schema, and not in a circle: {error}"
             raise bad_setting(subject, (house.name, "schema"), problem) from error
@@ -43,17 +46,40 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
             yield house.problem(component.path, line, message, "Change the frontmatter to fit.")
 
 
+def _under_metadata(validator: Validator, house: Applied, values: dict[str, Any]) -> Iterator[ValidationError]:
+    """`required_keys` accepts a key there, so the schema must reach it too."""
+    metadata = values["metadata"] if isinstance(values.get("metadata"), dict) else {}
+    lifted = {key: metadata[key] for key in each(house.rule.required_keys) if key in metadata and key not in values}
+    for misfit in validator.iter_errors(values | lifted) if lifted else ():
+        if misfit.path and misfit.path[0] in lifted:
+            misfit.path.appendleft("metadata")
+            yield misfit
+
+
+def _read_schema(subject: Subject, path: str) -> Any:
+    """JSON first: as YAML, it would lose a null, and an escaped emoji wouldn't load."""
+    with suppress(ValueError, RecursionError):
+        return parse_json(subject.toolkit.tree.document(path).text, dict[str, Any])
+    return read_yaml(subject.toolkit.root / path, dict[str, Any], path)
+
+
 def _validator(subject: Subject, house: Applied) -> Validator:
     schema: Any = house.rule.schema
     if isinstance(schema, str):
         path = normalise(".", schema)
         if not path or not subject.toolkit.tree.is_file(path):
-            raise bad_setting(subject, (house.name, "schema"), f"the toolkit has no file `{schema}`")
-        schema = read_yaml(subject.toolkit.root / path, dict[str, Any], path)
+            raise bad_setting(
+                subject, (house.name, "schema"), f"the toolkit has no file `{schema}`. Give its path from the root."
+            )
+        if not (schema := _read_schema(subject, path)):
+            problem = f"`{path}` is empty, so anything would fit it. Write the schema there, or remove `schema`."
+            raise bad_setting(subject, (house.name, "schema"), problem)
     kind = Draft202012Validator
     try:
         dialect = validator_for(schema, kind) if isinstance(schema.get("$schema"), str) else kind
         dialect.check_schema(schema)
+    except RecursionError as error:
+        raise bad_setting(subject, (house.name, "schema"), "it is nested too deeply. Use `$ref`.") from error
     except SchemaError as error:
         raise bad_setting(subject, (house.name, "schema"), f"not a JSON Schema: {error.message}") from error
     # Without a registry of its own, jsonschema fetches what a `$ref` names.
