@@ -10,6 +10,8 @@ from harness.toolkit.model import Component
 
 SHELL_LANGUAGES = frozenset({"sh", "bash", "zsh", "shell", "console", "shell-session", "fish", "powershell", "pwsh"})
 _FOR_PEOPLE = ("readme", "changelog", "license", "licence", "notice", "contributing")
+# Latin, Greek and Cyrillic. In Chinese, Japanese and Korean, a word may end with no space after it.
+_LETTER = "[A-Za-z0-9À-ÖØ-öø-ɏ\u1e00-\u1eff\u0386-\u052f]"
 
 
 def texts_of(subject: Subject, component: Component) -> list[Document]:
@@ -32,7 +34,7 @@ def has_phrase(text: str, phrase: str) -> bool:
     from unicodedata import normalize
 
     words = r"[\s>]+".join(map(re.escape, normalize("NFC", phrase).split()))
-    pattern = rf"(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9])){words}(?:(?![A-Za-z0-9])|(?<![A-Za-z0-9]))"
+    pattern = rf"(?:(?<!{_LETTER})|(?!{_LETTER})){words}(?:(?!{_LETTER})|(?<!{_LETTER}))"
     return re.search(pattern, normalize("NFC", text)) is not None
 
 
