@@ -11,6 +11,7 @@ from harness.toolkit.document import Document
 _CASE = re.compile(r"case\s+\w+", re.I)
 # The colon may stand inside or outside the bold, and after a parenthesis.
 _LABEL = re.compile(r"\n\*\*([^*\n]+?)(?::\*\*|\*\*(?: \([^)\n]*\))?:)")
+_BARE_LABEL = re.compile(r"^(\*\*(?:assertions|expected)[^*:\n]*\*\*)[ \t]*$", re.I | re.M)
 
 
 class Check(NamedTuple):
@@ -35,10 +36,12 @@ def parse_spec(document: Document) -> Spec:
     if document.problem:
         raise Unassessable(f"{document.path} can't be read: {document.problem}")
     parts = sections(document)
-    cases = [_case(document.path, part) for part in _case_sections(parts)]
+    case_parts = list(_case_sections(parts))
+    cases = [_case(document.path, part) for part in case_parts]
     if not cases:
         raise Unassessable(f"{document.path} is in no known shape: it has no `### Case N: title` heading")
-    return Spec(_listed(parts, "static assertions"), cases, _listed(parts, "protocol compliance"))
+    static, protocol = (_listed(parts, title, case_parts) for title in ("static assertions", "protocol compliance"))
+    return Spec(static, cases, protocol)
 
 
 def _case_sections(parts: list[Section]) -> Iterator[Section]:
@@ -53,16 +56,30 @@ def _case_sections(parts: list[Section]) -> Iterator[Section]:
 
 
 def _has_checks(part: Section) -> bool:
-    return any(label.lower().startswith(("assertions", "expected")) for label in _LABEL.findall(part.own_text))
+    return any(label.lower().startswith(("assertions", "expected")) for label, _ in _labelled(part.own_text))
 
 
-def _listed(parts: list[Section], title: str) -> list[str]:
-    return [item for part in parts if part.title.lower().startswith(title) for item in list_items(part.text)]
+def _labelled(text: str) -> list[tuple[str, str]]:
+    """Each label, with the text under it. One that heads a list of checks needs no colon."""
+    _, *pieces = _LABEL.split(_BARE_LABEL.sub(r"\1:", text))
+    return list(zip(pieces[::2], pieces[1::2], strict=True))
+
+
+def _listed(parts: list[Section], title: str, cases: list[Section]) -> list[str]:
+    """A case may stand under that heading, and its lists are its own."""
+    items = []
+    for part in (part for part in parts if part.title.lower().startswith(title)):
+        of_cases = {line for case in cases if case.line > part.line for line, _ in _lines(case)}
+        items += list_items("\n".join(text for line, text in _lines(part) if line not in of_cases))
+    return items
+
+
+def _lines(part: Section) -> Iterator[tuple[int, str]]:
+    return enumerate(part.text.split("\n"), part.line)
 
 
 def _case(path: str, section: Section) -> SpecCase:
-    _, *pieces = _LABEL.split(section.text)
-    labelled = list(zip(pieces[::2], pieces[1::2], strict=True))
+    labelled = _labelled(section.text)
     checks = _checks(labelled, "assertions") or _checks(labelled, "expected")
     if not checks:
         problem = f"`{section.title}` has neither **Assertions:** nor **Expected behavior:**"
