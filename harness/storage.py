@@ -53,6 +53,15 @@ def require_within(root: Path, relative: str) -> Path:
     return root / relative
 
 
+def require_writable(root: Path, relative: str) -> None:
+    """For a file that is yet to be written, before work that would be lost."""
+    folder = next(folder for folder in require_within(root, relative).parents if os.path.lexists(folder))
+    if not folder.is_dir():
+        raise HarnessError(f"{relative} can't be written, as {folder} isn't a folder. Move that away.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise HarnessError(f"{relative} can't be written. Make {folder} writable, or work in a copy of the toolkit.")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """A kill leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -334,3 +334,10 @@ def test_reading_needs_no_extra(kit, judge):
     env = {"PYTHONPATH": str(kit.tmp)}
     assert [kit.run(command, env=env).returncode for command in ("judge", "audit", "score")] == [0, 0, 0]
     assert "`record` extra" in kit.run("judge", "--all", "--yes", env=env).stderr
+
+
+def test_nothing_is_spent_on_a_judgement_that_could_not_be_stored(kit, judge, harness, model):
+    kit.write({"judgements": "a file"})
+    done = harness("judge", "--yes")
+    assert (done.code, model.requests) == (2, [])
+    assert "isn't a folder. Move that away." in done.err

@@ -143,3 +143,11 @@ def test_any_text_survives_as_yaml(text):
     assert yaml.safe_load(as_yaml([{"prompt": text}])) == [{"prompt": text}]
     assert yaml.safe_load(f"- {scalar(text)}  # comment") == [text]
     assert len(scalar(text).splitlines()) == 1
+
+
+def test_no_case_is_written_if_its_fixture_cannot_be(grown, cli):
+    entry = {"prompt": "Look", "files": ["a.py"]}
+    grown.write({EVALS: evals(entry), "skills/review-code/a.py": "", "fixtures-repos": "a file"})
+    done = cli("import")
+    assert done.code == 2 and "Move that away" in done.err
+    assert not (grown.root / "cases").exists()

@@ -12,11 +12,12 @@ from harness.grading.judging.model import NOT_ASSESSED, Answer, Judgement, Quest
 from harness.grading.judging.plan import ATTEMPTS, Item, Plan
 from harness.grading.judging.prompt import prompt_for
 from harness.grading.judging.results import Result, result_of
-from harness.grading.judging.store import FORMAT, write_judgement
+from harness.grading.judging.store import FORMAT, judgement_path, write_judgement
 from harness.record.batch import gather, run_to_end
 from harness.record.credentials import find_credential
 from harness.report.progress import Progress
 from harness.spending import Budget
+from harness.storage import require_writable
 
 
 @dataclass
@@ -86,6 +87,8 @@ def carry_out(
 ) -> Judged:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
     credential, model = find_credential("harness judge --dry-run"), model_id(plan.model)
+    for item in plan.items:
+        require_writable(assignments.toolkit.root, judgement_path(item.assignment.component.key, plan.mode))
     confirm()
     budget = Budget(max(item.request_usd for item in plan.items), plan.budget)
     client = Client(credential, model, plan.ceiling, budget)

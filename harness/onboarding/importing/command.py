@@ -13,7 +13,9 @@ from harness.onboarding.importing.model import Eval
 from harness.onboarding.importing.sources import find_evals
 from harness.report.table import table
 from harness.report.terminal import one_line, plural
+from harness.storage import require_writable
 from harness.toolkit.choosing import select_one
+from harness.toolkit.fixtures import STEPS_FILE
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.yamltext import as_yaml
 from harness.verdicts.assessor import Assessor
@@ -54,6 +56,10 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
 
 
 def write_imports(assessor: Assessor, imports: Imports) -> None:
+    for draft in imports.drafts:  # a case that lost its fixture would count as imported
+        require_writable(assessor.toolkit.root, case_file_of(assessor, draft.component))
+        if draft.fixture:
+            require_writable(assessor.toolkit.root, f"{draft.fixture}/{STEPS_FILE}")
     ordered = sorted(imports.drafts, key=lambda draft: draft.component.key)
     for component, group in groupby(ordered, key=lambda draft: draft.component):
         drafts = list(group)
