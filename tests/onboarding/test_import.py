@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 import yaml
@@ -151,3 +152,20 @@ def test_no_case_is_written_if_its_fixture_cannot_be(grown, cli):
     done = cli("import")
     assert done.code == 2 and "Move that away" in done.err
     assert not (grown.root / "cases").exists()
+
+
+def test_the_advice_can_be_pasted_from_outside_the_toolkit(grown, cli, monkeypatch):
+    grown.write({"evals/größer diff/prompt.md": "Look"})
+    monkeypatch.chdir(grown.root.parent)
+    advice = cli("import", "my kit").out.partition("Import it with ")[2].splitlines()[0]
+    assert cli("import", "my kit", *shlex.split(advice.replace("NAME", "review-code"))).code == 0
+    assert list(cases(grown)) == ["größer-diff"]
+    assert "1 there already" in cli("import", "my kit", "--from", "my kit/evals", "--skill", "review-code").out
+    assert "there is no evils" in cli("import", "my kit", "--from", "evils").err
+
+
+def test_a_windows_path_and_a_decomposed_name_are_carried_over(grown, cli):
+    entry = {"name": "gro\u0308ßer", "prompt": "Look", "files": ["evals\\files\\a.py"]}
+    grown.write({EVALS: evals(entry), "skills/review-code/evals/files/a.py": "pass"})
+    cli("import")
+    assert (grown.root / "fixtures-repos" / cases(grown)["größer"].fixture / "files/evals/files/a.py").is_file()

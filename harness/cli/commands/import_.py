@@ -22,7 +22,8 @@ def import_(
     root: Root = Path(),
     skills: Skills = None,
     place: Annotated[
-        Path | None, typer.Option("--from", metavar="PATH", exists=True, help="An evals.json, or a folder of evals.")
+        Path | None,
+        typer.Option("--from", metavar="PATH", help="An evals.json or a folder of evals, from here or from the root."),
     ] = None,
     dry_run: DryRun = False,
 ) -> None:

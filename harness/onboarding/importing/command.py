@@ -1,5 +1,6 @@
 """Imports the evals that aren't cases yet, and says what was left out."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -97,5 +98,6 @@ def _subject(toolkit: Toolkit, found: Eval, given: Component | None) -> Componen
     if given:
         return given
     if found.skill is None:
-        raise HarnessError(f"it doesn't show which skill it tests. Import it with --from {found.source} --skill NAME")
+        options = f"--from {shlex.quote(found.source)} --skill NAME"
+        raise HarnessError(f"it doesn't show which skill it tests. Import it with {options}")
     return select_one(toolkit, found.skill)

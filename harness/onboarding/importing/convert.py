@@ -5,6 +5,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import msgspec
 
@@ -33,7 +34,7 @@ class Draft:
 
 
 def case_name(found: Eval) -> str:
-    return re.sub(r"[^\w+-]+", "-", found.name).lstrip("+-")[:60].rstrip("-") or "eval"
+    return re.sub(r"[^\w+-]+", "-", normalize("NFC", found.name)).lstrip("+-")[:60].rstrip("-") or "eval"
 
 
 def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str, fixtures: set[str]) -> Draft:
@@ -76,7 +77,7 @@ def prompt_for(toolkit: Toolkit, component: Component, prompt: str) -> str:
 def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path]:
     """Each keeps its path, as the prompt may give that."""
     files: dict[str, Path] = {}
-    for given in found.files:
+    for given in (path.replace("\\", "/") for path in found.files):
         try:
             require_inside(given)
         except ValueError:

@@ -31,13 +31,22 @@ def _sources(toolkit: Toolkit, place: Path | None) -> Iterator[str]:
             for folder in plugin_eval.declared_folders(toolkit, plugin):
                 yield from _under(toolkit, folder)
         return
-    if not place.resolve().is_relative_to(toolkit.root):
-        raise HarnessError(f"{place} is outside the toolkit. Copy it in first.")
+    place = _located(toolkit.root, place)
     path = place.resolve().relative_to(toolkit.root).as_posix()
     if place.is_dir():
         yield from _under(toolkit, path)
     else:
         yield parent(path) if place.name in plugin_eval.FILES else path
+
+
+def _located(root: Path, given: Path) -> Path:
+    """As a shell completes it, or else from the root, as our reports give it."""
+    places = [place for place in (given, root / given) if place.exists()]
+    if not places:
+        raise HarnessError(f"there is no {given}. Give --from a file or folder of the toolkit.")
+    if inside := next((place for place in places if place.resolve().is_relative_to(root)), None):
+        return inside
+    raise HarnessError(f"{given} is outside the toolkit. Copy it in first.")
 
 
 def _under(toolkit: Toolkit, top: str) -> Iterator[str]:
