@@ -1,6 +1,7 @@
 """`harness judge`, through the real SDK, against a stand-in on loopback."""
 
 import json
+import re
 import signal
 import socket
 import threading
@@ -341,3 +342,11 @@ def test_nothing_is_spent_on_a_judgement_that_could_not_be_stored(kit, judge, ha
     done = harness("judge", "--yes")
     assert (done.code, model.requests) == (2, [])
     assert "isn't a folder. Move that away." in done.err
+
+
+def test_the_plan_says_what_the_budget_rests_on_and_when_it_is_too_small(judge, harness, model):
+    done = harness("judge", "--yes", "--budget", 0.01)
+    assert "--budget rest on an assumed price: $5 and $25" in done.err and "the bill can exceed both" in done.err
+    assert (done.code, model.requests) == (3, []) and "Raise --budget" in done.err
+    enough = harness("judge", "--yes", "--budget", re.search(r"which need \$(\d+\.\d+)", done.err)[1])
+    assert enough.code == 0 and "too small" not in enough.err

@@ -35,11 +35,15 @@ def judge(
     dry_run: DryRun = False,
     yes: Yes = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Only remove judgements whose skill or agent is gone.")
+        bool,
+        typer.Option("--prune", help="Remove judgements of any mode whose skill or agent is gone, and judge nothing."),
     ] = False,
     output: TextOrJson = "text",
 ) -> None:
-    """Have a model read skills and agents, and keep its verdicts. Those that are up to date are shown for free."""
+    """Have a model read skills and agents, and keep its verdicts. Those that are up to date are shown for free.
+
+    Costs and --budget are counted at the price in `grade.ceiling`, not at the real one. A dearer model can exceed them.
+    """
     from harness.evidence.store import Store
     from harness.grading.judging.assignments import Assignments
     from harness.grading.judging.plan import make_plan
@@ -87,7 +91,8 @@ def _carry_out(assignments: "Assignments", plan: "Plan", jobs: int, *, yes: bool
     judged = carry_out(assignments, plan, jobs, Progress(), lambda: confirm_spending(plan.most_usd, yes=yes))
     if judged.fell_short and not judged.refusal:
         cause = "The budget ran out, and " if judged.out_of_budget else ""
-        note(f"{cause}{plural(len(judged.fell_short), 'item')} fell short. Run it again to ask for what is missing.")
+        again = "Raise --budget" if plan.is_over_budget else "Run it again"
+        note(f"{cause}{plural(len(judged.fell_short), 'item')} fell short. {again} to ask for what is missing.")
     tokens = f"{judged.input_tokens:,} tokens in and {judged.output_tokens:,} out"
     note(f"Stored {plural(judged.stored, 'judgement')}: {tokens}, or ${judged.cost_usd:.2f} at the ceiling price.")
     return judged

@@ -39,7 +39,12 @@ def record(
     dry_run: DryRun = False,
     yes: Yes = False,
     no_sandbox: NoSandbox = False,
-    prune: Annotated[bool, typer.Option("--prune", help="Remove snapshots whose skill or case is gone.")] = False,
+    prune: Annotated[
+        bool,
+        typer.Option(
+            "--prune", help="Remove all snapshots whose skill or case is gone, and then record as without this flag."
+        ),
+    ] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Record anew, and drop what the snapshots held.")] = False,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Record only part I of N, as in a CI matrix.")] = "1/1",
 ) -> None:

@@ -90,7 +90,7 @@ def carry_out(
     for item in plan.items:
         require_writable(assignments.toolkit.root, judgement_path(item.assignment.component.key, plan.mode))
     confirm()
-    budget = Budget(max(item.request_usd for item in plan.items), plan.budget)
+    budget = Budget(plan.dearest_usd, plan.budget)
     client = Client(credential, model, plan.ceiling, budget)
     judged, slots = Judged(), asyncio.Semaphore(jobs)
 

@@ -53,6 +53,15 @@ class Plan:
         return [result for result in self.results if result.item not in planned]
 
     @property
+    def dearest_usd(self) -> float:
+        return max((item.request_usd for item in self.items), default=0.0)
+
+    @property
+    def is_over_budget(self) -> bool:
+        """Whether some request can never be sent, however often the command is run."""
+        return self.budget is not None and self.budget < self.dearest_usd
+
+    @property
     def most_usd(self) -> float:
         most = ATTEMPTS * sum(item.request_usd * len(item.asks) for item in self.items)
         return most if self.budget is None else min(most, self.budget)

@@ -1,5 +1,6 @@
 """The plan and the judgements, as text and as JSON."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -23,12 +24,15 @@ def render_plan(plan: Plan) -> str:
         for item in plan.items
     )
     rates = f"${plan.ceiling.input:g} and ${plan.ceiling.output:g} for a million tokens in and out"
+    least = math.ceil(plan.dearest_usd * 100) / 100
     return "\n".join(
         [
             *lines,
             table(("Item", "Why", "Model", "Questions", "Requests"), rows),
             f"{plural(plan.requests, 'request')}, at most ${plan.most_usd:.2f}, even if each must be asked again.",
-            f"That assumes {rates}. If the model costs more, raise `grade.ceiling` in harness.yaml.",
+            f"That and --budget rest on an assumed price: {rates}.",
+            "If the model costs more, the bill can exceed both. Set its price as `grade.ceiling` in harness.yaml.",
+            *([f"The budget is too small for some requests, which need ${least:.2f}."] if plan.is_over_budget else []),
         ]
     )
 
