@@ -14,7 +14,10 @@ class Evidence:
     """Only of a case that passes, so that no assertion or snapshot update can stand in for its verdict."""
 
     def __init__(self, root: Path) -> None:
-        self._assessor = Assessor(load_toolkit(root))
+        try:
+            self._assessor = Assessor(load_toolkit(root))
+        except HarnessError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     def runs(self, skill: str, case: str = "default") -> tuple[Run, ...]:
         try:

@@ -106,3 +106,10 @@ def test_the_examples_in_the_docs_hold_on_the_example_toolkit(kit, pytestconfig)
     assert "fix-tests/wrong-discount pass []" in subprocess.check_output(
         [sys.executable, "-c", api], cwd=root, text=True
     )
+
+
+def test_a_fixture_reports_bad_config_with_no_traceback(kit):
+    kit.write({"harness.yaml": "exmpt: []", "test_mine.py": "def test_mine(harness_runs): ..."})
+    done = run_pytest(kit)
+    assert done.returncode == 1 and "harness.yaml:1: unknown key `exmpt`" in done.stdout
+    assert "load_toolkit" not in done.stdout
