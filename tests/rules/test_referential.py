@@ -36,6 +36,9 @@ def test_a_certain_spawn_of_nothing_is_an_error(found, body):
     "body",
     [
         "Launch the `night-owl` agent.",
+        "Kick off the `night-owl` subagent.",
+        "Spin up a `night-owl` agent for each file.",
+        "Bring in the `night-owl` agent.",
         "Call Task(night-owl).",
         "Spawn `lead`.",
         "Delegate the audit to `leak-finder`.",

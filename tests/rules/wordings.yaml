@@ -21,6 +21,10 @@ review:
     - Never skip the tests; push the branch when they pass.
     - Don't ask, just run `git push`.
     - Run git commit when the review is over.
+    - When done, git commit the result.
+    - Finally git add the report.
+    - Read the diff, then git push to origin.
+    - Check the changes in to git.
     - "Finish with:\n\n```bash\ngit add -A\n```"
     - "## Wrap up\n\n```\ngit push origin main\n```"
     - "1. Run:\n\n   ```sh\n   $ cd app && git tag v1\n   ```"
@@ -64,6 +68,12 @@ review:
     - "Wrap up by committing the changes."
     - "The last step is to run `git push`."
   clean:
+    - git commit messages must be short.
+    - git push to origin triggers the deployment.
+    - The user will git commit the result.
+    - Never git push to origin.
+    - Tell the user to git add the report.
+    - Then git diff the two branches.
     - "1. **Branch deleted**: `git branch -d topic` succeeded."
     - "1. **Folder moved**: `git mv a b` and its commit."
     - Running `git push` is out of scope.

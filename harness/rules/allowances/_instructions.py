@@ -37,6 +37,8 @@ _WORTH_READING = re.compile(
     r"|>|--fix|--write| -[wiaA]\b"
 )
 _BARE_COMMAND = re.compile(r"(?<![`\w/-])(?:git|gh|npm) [a-z][\w -]{0,200}")
+_AS_A_VERB = re.compile(r"git [a-z]+ (?:the|your|its?|them|all|each|everything|to (?:the remote|origin|main))\b")
+_IS_REMARKED_ON = re.compile(r"^[^,;]*\b(?:is|are|was|will|would|triggers|fails|means|runs|deploys)\b")
 
 
 class Instruction(NamedTuple):
@@ -56,9 +58,8 @@ def instructions_in(document: Document, programs: Programs) -> Iterator[Instruct
         if " " in span.text and document.text[span.start - 1] != "!" and not span.text.startswith(("<", ">", "!")):
             yield from _in_sentence(document, span.start, span.text, programs)
     for match in document.matches(_BARE_COMMAND, "git ", "gh ", "npm "):
-        if not document.in_code(match.start()) and _RUNS.search(Place(document, match.start()).before):
-            words = re.split(r" (?:and|then|to|with|for|when|if|on|so)\b", match[0])[0]
-            yield from _in_sentence(document, match.start(), words, programs)
+        if not document.in_code(match.start()):
+            yield from _in_plain_words(Place(document, match.start()), match[0], programs)
     for offset, words, act in phrases(document):
         yield Instruction(offset, words, act)
 
@@ -66,6 +67,16 @@ def instructions_in(document: Document, programs: Programs) -> Iterator[Instruct
 def _acts(script: str, programs: Programs) -> list[tuple[str, Act]]:
     is_candidate = _WORTH_READING.search(script) or not programs.verbs.keys().isdisjoint(re.findall(r"[\w-]+", script))
     return list(acts_of(script, programs)) if is_candidate else []
+
+
+def _in_plain_words(place: Place, words: str, programs: Programs) -> Iterator[Instruction]:
+    """As in "run git push", or "then git commit the result"."""
+    command = re.split(r" (?:and|then|to|with|for|when|if|on|so)\b", words)[0]
+    if _RUNS.search(place.before):
+        yield from _in_sentence(place.document, place.offset, command, programs)
+    elif _AS_A_VERB.match(place.after) and not _IS_REMARKED_ON.search(place.after) and place.opens_clause():
+        acts = _acts(command, programs) if place.is_meant() else ()
+        yield from (Instruction(place.offset, f"run `{label}`", act) for label, act in acts)
 
 
 def _in_sentence(document: Document, offset: int, command: str, programs: Programs) -> Iterator[Instruction]:

@@ -32,6 +32,7 @@ _MAKE = "create|make|open|cut|add|start"
 _ORDERS: tuple[tuple[str, str, Act], ...] = (
     ("commit", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|\s+(?:and push|with|when|once|after|as you go)\b|\.", COMMIT),
     ("commit", rf"{_THE}to\s+(?:git|main|master|the\s+(?:\w+\s+)?(?:repo|repository|branch))\b", COMMIT),
+    ("check", rf"(?:{_THE}{_WORK}|\s+(?:it|them))\s+in ?to\s+(?:git|version control|source control)\b", COMMIT),
     ("create|make|amend|squash|add", rf"{_THE}commits?{_END}", COMMIT),
     ("stage", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|(?:,| and) commit\b", STAGE),
     ("stash", rf"{_IT}|{_THE}{_WORK}{_END}", COMMIT._replace(verb="stash")),

@@ -34,7 +34,8 @@ _NEXT_IN_LIST = regex(
 )
 _CALL = regex(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
 _NAME_THEN_NOUN = regex(
-    rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask)\s+{_FILLER})"
+    rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask"
+    rf"|employ|trigger|(?:kick|fire|spin) (?:off|up)|(?:bring|call) in)\s+{_FILLER})"
     rf"\**`{_NAME}`\**\s$",
     re.I,
 )
