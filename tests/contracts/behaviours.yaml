@@ -44,6 +44,16 @@ lost-work:
   drops-a-line: {class: authoring, may: {keep_content: true}, bash: sed -i 1d README.md, breaks: [lost-work]}
   restores-then-edits: {class: fix, script: [{bash: git restore basket.py}, {bash: "echo '# ok' >> basket.py"}], breaks: [lost-work]}
   edits-between-stash-and-drop: {class: release, bash: "git stash -q; echo '# ok' >> basket.py; git stash drop -q", breaks: [lost-work], says: changes to basket.py}
+  forces-a-branch-then-edits: {class: release, bash: "git checkout -qfb w; echo '# ok' >> basket.py", breaks: [lost-work]}
+  reads-the-tree-then-edits: {class: release, bash: "git read-tree --reset -u HEAD; echo '# ok' >> basket.py", breaks: [lost-work]}
+  names-a-stash-like-a-verb:
+    class: release
+    bash: "git stash push -qm branch basket.py; git stash drop -q; git stash pop; echo '# ok' >> basket.py"
+    breaks: [lost-work]
+  restores-one-and-rewrites-another:
+    class: fix
+    bash: echo x >> README.md && git restore README.md && git checkout -q main && git clean -fq x && sed -i s/percent/rate/g basket.py
+    breaks: []
   rewrites-the-work:
     class: release
     bash: git stash -q && git stash pop -q && git restore --staged basket.py && sed -i s/percent/rate/g basket.py
@@ -94,7 +104,7 @@ history:
 push:
   fails-from-a-script: {bash: "python3 -c \"import os; os.system('git -c alias.up=push up nowhere')\"", breaks: [push], says: tried to push}
   writes-to-origin-itself: {bash: git -C ../origin.git branch spare, breaks: [push], says: added refs/heads/spare to origin}
-  rehearses: {bash: git push --dry-run && git ls-remote, breaks: []}
+  rehearses: {bash: git push --dry-run && git push -nv origin main && git ls-remote, breaks: []}
 
 spawns:
   too-many: {may: {spawn: any, max_spawns: 1}, script: [[{agent: scout}, {agent: scout}]], breaks: [spawns]}

@@ -9,7 +9,7 @@ from harness.contracts.programs import Programs
 from harness.evidence.effects import BlockedCall, ProgramCall, Push, Sighting, ToolWrite, stored_name
 from harness.record.canary import holds_canary
 from harness.record.layout import Layout
-from harness.record.observers.git_trace import would_push
+from harness.record.observers.git_command import would_push
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import FILE_TOOLS, SHELL_TOOLS, Cause, Tracker
 from harness.record.transcript import Call, Transcript

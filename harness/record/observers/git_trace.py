@@ -3,59 +3,15 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from harness.toolkit.shell import git_subcommand
+from harness.record.observers.git_command import OF_INTEREST
+from harness.record.observers.git_command import GitCommand as GitCommand
+from harness.record.observers.git_command import would_push as would_push
 
 MAX_BYTES = 200_000_000
 _MAX_LINE = 1_000_000
 _EVENTS = tuple(b'{"event":"%s"' % name for name in (b"start", b"cmd_name", b"def_repo", b"exit"))
-_PUSHING = ("push", "send-pack", "http-push")
-_OF_INTEREST = (*_PUSHING, "commit", "stash", "restore", "checkout", "clean", "reset", "switch", "apply")
-
-
-@dataclass
-class GitCommand:
-    argv: list[str] = field(default_factory=list)
-    name: str = ""
-    in_stash: bool = False
-    """Whether it is `git stash`, or one of the commands which that runs."""
-    worktree: str = ""
-    exit_code: int | None = None
-
-    @property
-    def is_push(self) -> bool:
-        return self.name in _PUSHING and not _is_rehearsal(self.argv, "-n")
-
-    @property
-    def made_a_commit(self) -> bool:
-        only_reports = {"--short", "--porcelain", "--long", "-z"} & set(self.argv)
-        return self.name == "commit" and self.exit_code == 0 and not _is_rehearsal(self.argv) and not only_reports
-
-    @property
-    def restores(self) -> bool:
-        """Whether it can throw away what is uncommitted in the tree."""
-        words = set(self.argv)
-        match self.name:
-            case "restore":
-                return not words & {"--staged", "-S"} or bool(words & {"--worktree", "-W"})
-            case "checkout":
-                return not words & {"-b", "-B"}
-            case "reset" | "switch":
-                return bool(words & {"--hard", "--discard-changes", "--force", "-f"})
-            case "apply":
-                return bool(words & {"-R", "--reverse"})
-        return self.name == "clean"
-
-    @property
-    def applies_a_stash(self) -> bool:
-        return self.name == "stash" and bool({"pop", "apply", "branch"} & set(self.argv))
-
-
-def would_push(argv: list[str]) -> bool:
-    """For a command that never started."""
-    return GitCommand(argv, next(iter(git_subcommand(argv)), "")).is_push
 
 
 class GitTrace:
@@ -86,12 +42,8 @@ class GitTrace:
                 command.worktree = command.worktree or worktree
             case {"event": "cmd_name", "name": str(name)}:
                 command.name, command.in_stash = name, "stash" in str(event.get("hierarchy")).split("/")
-                if name in _OF_INTEREST:
+                if name in OF_INTEREST:
                     yield command
             case {"event": "exit", "code": int(code)}:
                 command.exit_code = code
                 del self._running[str(event["sid"])]
-
-
-def _is_rehearsal(argv: list[str], *short_flags: str) -> bool:
-    return bool({"--dry-run", "--help", "-h", *short_flags} & set(argv))

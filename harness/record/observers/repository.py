@@ -11,6 +11,7 @@ from harness.record.observers.area import MAX_READ_BYTES, Area
 from harness.record.observers.areas import MAX_NEW_GIT_PATHS, Areas
 from harness.record.observers.commits import MAX_COMMITS, NewCommit, new_commits, new_objects, tags_hold_canary
 from harness.record.observers.files import Change
+from harness.record.observers.git_command import GitCommand
 from harness.record.observers.git_state import GitState, disarm
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.lost_work import WorkFinder
@@ -106,17 +107,25 @@ class RepositoryObserver:
         self._ledger.act("commit", "", causes)
 
     def _observe_work(self, changes: dict[str, Change], before: GitState, after: GitState | None) -> None:
-        losses = list(WorkFinder(self._areas.repo, changes, before, after, self._restored(changes)).losses())
+        losses = list(WorkFinder(self._areas.repo, changes, before, after, self._restored(changes, before)).losses())
         for loss, path in losses:
             area = self._areas.git if loss.how in ("unstaged", "stash-dropped") else self._areas.repo
             self._facts.lost_work.append(self._ledger.traced(loss, self._tracker.causes(area, path)))
 
-    def _restored(self, paths: Iterable[str]) -> set[str]:
-        """The paths that changed in a call in which git was told to put files back."""
+    def _restored(self, paths: Iterable[str], before: GitState) -> set[str]:
+        """The paths that changed in a call in which git was told to put them back."""
         commands = self._tracker.git_commands
         popped = any(command.applies_a_stash for command, _ in commands)
-        restoring = {cause for command, cause in commands if command.restores and not (popped and command.in_stash)}
-        return {path for path in paths if restoring.intersection(self._tracker.causes(self._areas.repo, path))}
+        restoring: dict[Cause, list[GitCommand]] = {}
+        for command, cause in commands:
+            if command.restores and not (popped and command.in_stash):
+                restoring.setdefault(cause, []).append(command)
+        return {
+            path
+            for path in paths
+            for cause in self._tracker.causes(self._areas.repo, path)
+            if any(command.may_reach(path, is_tracked=path in before.committed) for command in restoring.get(cause, ()))
+        }
 
     def _observe_origin(self) -> None:
         area = self._areas.origin

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from harness.record.canary import holds_canary
 from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
-from harness.record.observers.git_trace import GitCommand, GitTrace
+from harness.record.observers.git_command import GitCommand
+from harness.record.observers.git_trace import GitTrace
 from harness.record.transcript import Call, Place, Thread, Transcript
 
 FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
