@@ -15,7 +15,7 @@ ATTEMPTS = 3
 MAX_PAUSE_SECONDS = 30
 SILENCE_SECONDS = 300  # as long as Claude Code itself waits
 MAX_REPLY_BYTES = 64_000_000
-_RETRIED = frozenset({408, 429, 500, 502, 503, 504, 529})
+_RETRIED = frozenset({408, 409, 429, *range(500, 600)})  # as in the anthropic SDK
 _PASSED_ON = ("anthropic-", "x-claude-", "x-stainless-", "x-app", "user-agent", "content-type")
 
 

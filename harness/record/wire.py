@@ -16,6 +16,7 @@ ERROR_TYPES = {
     404: "not_found_error",
     413: "request_too_large",
     429: "rate_limit_error",
+    504: "timeout_error",
     529: "overloaded_error",
 }
 
@@ -74,8 +75,8 @@ def content_of(reply: Reply) -> list[Json]:
 
 
 def was_cut_off(reply: Reply) -> bool:
-    """Whether the model ran into its limit of output. In the model's own text, the quotes would be escaped."""
-    return re.search(rb'"stop_reason":\s*"max_tokens"', reply.body) is not None
+    """Whether the model ran out of output or context. In its own text, the quotes would be escaped."""
+    return re.search(rb'"stop_reason":\s*"(?:max_tokens|model_context_window_exceeded)"', reply.body) is not None
 
 
 def text_of(content: object) -> str:

@@ -48,6 +48,7 @@ def long_run(tmp_path_factory):
         lambda request: [call("Bash", command=f"echo {GATEWAY_KEY}")],
         lambda request: [],
         lambda request: altered(request, [call("Bash", command="ls")], b'"input_tokens": 0', b'"input_tokens": 990000'),
+        lambda request: altered(request, [say("One more")], b"end_turn", b"model_context_window_exceeded"),
         lambda request: [call("Bash", command="touch late.txt")],
         lambda request: [say("All written.")],
     ]
@@ -68,7 +69,7 @@ class TestALongRun:
     def test_the_runtimes_own_requests_are_not_the_skills_words(self, long_run):
         kit, kinds = long_run
         assert kinds == {"main", "auxiliary", "compaction", "subagent"}
-        assert kit.tape("long")["replies"] == ["Half a", "All written."]
+        assert kit.tape("long")["replies"] == ["Half a", "One more", "All written."]
         assert kit.verdicts()["long"]["verdict"] == "pass"
 
     def test_its_tape_plays_to_the_end(self, long_run):
