@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from harness.evidence.snapshot import Recording
+from harness.evidence.store import snapshot_path
 from harness.planning.merge import joined, to_store
 from harness.planning.plan import Item, Plan, Request
 from harness.record.batch import Batch, gather, run_to_end
@@ -12,6 +13,7 @@ from harness.record.live import LiveModel
 from harness.record.recorder import Job, Recorder
 from harness.report.progress import Progress
 from harness.spending import Budget
+from harness.storage import require_writable
 from harness.verdicts.assessor import Assessor
 
 
@@ -37,6 +39,7 @@ def carry_out(
     recorded = Recorded()
     with Recorder(assessor, sandbox=request.sandbox) as recorder:
         for job in jobs:
+            require_writable(assessor.toolkit.root, snapshot_path(job.case.id))
             recorder.prepare(job)
         if confirm:
             confirm()

@@ -171,3 +171,12 @@ def test_ctrl_c_keeps_finished_snapshots_and_leaves_nothing_behind(three, model,
     assert (os.listdir(three.tmp), processes_with(marker)) == ([], [])
     verdicts = three.verdicts()
     assert (broken(verdicts["first"]), verdicts["second"]["verdict"]) == ({"files"}, "missing")
+
+
+@pytest.mark.sandbox
+def test_nothing_is_spent_on_a_snapshot_that_cannot_be_stored(kit, model):
+    kit.skill("look")
+    kit.write({"snapshots/look": "A file, where the folder would be."})
+    done = kit.run("record", "--yes", env=model.env)
+    assert (done.returncode, model.requests) == (2, [])
+    assert "snapshots/look/default.json can't be written" in done.stderr
