@@ -9,15 +9,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
-T = TypeVar("T")
+A = TypeVar("A")
+B = TypeVar("B")
 
 
-def side_by_side(first: Callable[[], list[T]], second: Callable[[], list[T]]) -> list[T]:
-    """`first() + second()`, with the second in a copy of this process. What that one changes or caches is lost.
+def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    """Both results, with the second in a copy of this process. What that one changes or caches is lost.
 
     If the copy gives no whole answer, `second` runs here, so that its error is raised and nothing is left out."""
     if not _can_fork():
-        return first() + second()
+        return first(), second()
     reading, writing = os.pipe()
     with open(reading, "rb") as answer:
         try:
@@ -26,14 +27,14 @@ def side_by_side(first: Callable[[], list[T]], second: Callable[[], list[T]]) ->
                 answer.close()  # or it would wait for ever to write, if this process were killed
                 _answer(second, writing)
         except OSError:
-            return first() + second()
+            return first(), second()
         finally:
             os.close(writing)
         try:
             own = first()
             with suppress(EOFError, pickle.UnpicklingError):
-                return own + list[T](pickle.load(answer))
-            return own + second()
+                return own, pickle.load(answer)
+            return own, second()
         finally:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)

@@ -13,7 +13,9 @@ from harness.rules.engine import _ABOUT_AGENTS
 # In a process of its own, as pytest's workers have threads.
 PRELUDE = """
 import os, signal, threading, time
-from harness.forking import side_by_side
+from harness import forking
+def side_by_side(*jobs):
+    return sum(forking.side_by_side(*jobs), [])
 os.sched_getaffinity = lambda _: {0, 1}
 PARENT = os.getpid()
 def where():

@@ -1,21 +1,36 @@
 """Reports go to stdout, and all else to stderr."""
 
 import os
+import sys
 from enum import StrEnum
 from types import ModuleType
+from typing import TextIO
 
-import typer
+from harness.report.terminal import unstyled
+
+
+def format_names(package: ModuleType) -> list[str]:
+    """Each module of the package is a format."""
+    names = sorted(file[:-3] for file in os.listdir(package.__path__[0]) if file.endswith(".py") and file[0] != "_")
+    return sorted(names, key=lambda name: name != "text")
 
 
 def formats_in(package: ModuleType) -> object:
-    """The choices of `--format`: each module of the package is one."""
-    names = sorted(file[:-3] for file in os.listdir(package.__path__[0]) if file.endswith(".py") and file[0] != "_")
-    return StrEnum("Format", sorted(names, key=lambda name: name != "text"))
+    """The choices of `--format`."""
+    return StrEnum("Format", format_names(package))
 
 
 def show(report: str) -> None:
-    typer.echo(report, color=False if os.environ.get("NO_COLOR") else None)
+    _write(report, sys.stdout)
 
 
 def note(text: str) -> None:
-    typer.echo(text, err=True)
+    _write(text, sys.stderr)
+
+
+def _write(text: str, stream: TextIO | None) -> None:
+    if stream is None:
+        return  # it was closed before we started
+    encoding = stream.encoding or "utf-8"
+    text = text if stream.isatty() and not os.environ.get("NO_COLOR") else unstyled(text)
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

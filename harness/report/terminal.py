@@ -1,9 +1,20 @@
-"""Makes other people's text safe to print."""
+"""Text for a terminal: other people's made safe to print, and our own in colour."""
 
 import re
 
 # Control characters other than tab and newline, marks that reorder text, and undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36}
+
+
+def style(text: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> str:
+    """typer and rich have this too, but importing either would slow each `check`."""
+    codes = (_COLOURS[fg] if fg else 0, 1 if bold else 0, 2 if dim else 0)
+    return "".join(f"\x1b[{code}m" for code in codes if code) + f"{text}\x1b[0m"
+
+
+def unstyled(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
 def printable(text: str) -> str:

@@ -85,7 +85,8 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
 def _run_forked(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
     apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS]
     others = [rule for rule in rules if rule not in apart]
-    return side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject))
+    here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject))
+    return here + there
 
 
 def _run(rules: Sequence[Rule], subject: Subject) -> list[Finding]:

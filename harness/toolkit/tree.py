@@ -152,10 +152,10 @@ class Tree:
         if not self.is_file(path):
             return Document(path, problem="it is not a regular file inside the toolkit")
         try:
-            with open(f"{self._root}/{path}", encoding="utf-8-sig", errors="replace") as file:
+            with open(f"{self._root}/{path}", encoding="utf-8", errors="replace") as file:
                 if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                     return Document(path, problem=f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-                text = file.read()
+                text = file.read().removeprefix("\ufeff")  # utf-8-sig takes twice as long
         except OSError as error:
             return Document(path, problem=str(error.strerror).lower())
         return Document(path, problem="it is binary or UTF-16, not UTF-8") if "\0" in text else Document(path, text)

@@ -191,7 +191,8 @@ class Assessor:
         """Most agents and commands have no case, so the middle is that of the others."""
         with_cases = [c for c in components if c.kind == "skill" or c.key in self.book.files]
         middle = len(with_cases) // 2
-        return side_by_side(lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]))
+        here, there = side_by_side(lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]))
+        return here + there
 
     def _blank(self, case: Case) -> CaseResult:
         return CaseResult(

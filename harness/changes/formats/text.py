@@ -1,10 +1,8 @@
 """For a terminal."""
 
-from typer import style
-
 from harness.changes.formats.words import Line, base, sections, summary
 from harness.changes.model import Changes
-from harness.report.terminal import one_line
+from harness.report.terminal import one_line, style
 
 _COLOURS = {"pass": "green", "fail": "red"}
 

@@ -1,6 +1,5 @@
 """`harness assert`."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,8 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.cli.output import formats_in, show
+from harness.cli.output import formats_in
+from harness.cli.verifying import run_assert
 from harness.report import assessment
 
 if TYPE_CHECKING:
@@ -24,9 +24,4 @@ def assert_(
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
 ) -> None:
     """Hold the committed snapshots against each skill's class. Runs nothing, and needs no key."""
-    from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
-
-    result = Assessor(load_toolkit(root)).assess(skills, fork=True)
-    show(import_module(f"{assessment.__name__}.{output}").render(result))
-    raise typer.Exit(result.exit_code)
+    raise typer.Exit(run_assert(root, skills, output))

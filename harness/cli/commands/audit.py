@@ -29,7 +29,7 @@ def audit(
     from harness.verdicts.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
-    coverage, seen = coverage_of(assessor, skills), None
+    coverage, seen = coverage_of(assessor, skills, fork=True), None
     gaps = gaps_of(coverage, assessor.command)
     if observations:
         from harness.grading.audit.observations import observe, render_observations

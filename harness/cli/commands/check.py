@@ -1,6 +1,5 @@
 """`harness check`."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,8 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.cli.output import formats_in, show
+from harness.cli.output import formats_in
+from harness.cli.verifying import run_check
 from harness.report import findings
 
 if TYPE_CHECKING:
@@ -31,11 +31,5 @@ def check(
     no_baseline: Annotated[bool, typer.Option("--no-baseline", help="Ignore the baseline in harness.yaml.")] = False,
 ) -> None:
     """Check that a toolkit loads, that all it names exists, and that its skills keep to their classes. Runs nothing."""
-    from harness.rules.engine import check_toolkit
-    from harness.toolkit.discovery import load_toolkit
-
-    toolkit, accepted = load_toolkit(root), baseline or not no_baseline
-    result = check_toolkit(toolkit, skills, strict=strict, profile=profile, preset=preset, baseline=accepted, fork=True)
-    report = import_module(f"{findings.__name__}.{output}").render(result)
-    show(report)
-    raise typer.Exit(result.exit_code)
+    accepted = baseline or not no_baseline
+    raise typer.Exit(run_check(root, skills, output, strict=strict, profile=profile, preset=preset, baseline=accepted))

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged
+from harness.forking import side_by_side
 from harness.grading.items import Unassessable, graded
 from harness.grading.judging.assignments import Assignments
 from harness.grading.judging.model import MODES, Mode
@@ -73,13 +76,26 @@ class Coverage(Struct, frozen=True):
     """Trigger files that can't be used, names in them that fit nothing, and judgements whose skill or agent is gone."""
 
 
-def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Coverage:
+def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
+    """`fork` allows a second process."""
     toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
     catalog, components = assignments.catalog, graded(toolkit, names)
     has_specs = toolkit.tree.is_folder(catalog.folder)
-    static = assignments.static_verdicts if has_specs else {}
-    exempt = assessor.exempt()
-    rows = [
+    jobs = partial(_rows, assessor, assignments, components), lambda: assignments.static_verdicts if has_specs else {}
+    rows, static = side_by_side(*jobs) if fork else (jobs[0](), jobs[1]())
+    rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
+    gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
+    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
+    compared = None
+    if catalog.path:
+        gone = [] if names else catalog.gone(components)
+        compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
+    return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
+
+
+def _rows(assessor: Assessor, assignments: Assignments, components: Sequence[Component]) -> list[Row]:
+    exempt, catalog = assessor.exempt(), assignments.catalog
+    return [
         Row(
             name=component.name,
             key=component.key,
@@ -91,18 +107,11 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None) -> Cover
             spec=_spec(catalog, component),
             triggers=_triggers(assignments, component),
             catalog=catalog.entry(component),
-            static=static[component.key].verdict.value if component.key in static else None,
+            static=None,
             judgements=_judgements(assignments, component),
         )
         for component in components
     ]
-    gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
-    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
-    compared = None
-    if catalog.path:
-        gone = [] if names else catalog.gone(components)
-        compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
-    return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
 
 
 def _case(assessor: Assessor, case: Case) -> CaseCoverage:

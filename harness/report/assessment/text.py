@@ -1,9 +1,7 @@
 """For a terminal. Failures come last, next to the summary."""
 
-from typer import style
-
 from harness.report.case_words import details, qualifiers, summary
-from harness.report.terminal import one_line
+from harness.report.terminal import one_line, style
 from harness.verdicts.model import Assessment, CaseResult
 
 _COLOURS = {"pass": "green", "missing": "yellow", "stale": "yellow", "inconclusive": "yellow", "fail": "red"}

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from typer import style
-
-from harness.report.terminal import one_line, plural
+from harness.report.terminal import one_line, plural, style
 from harness.rules.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
 
 if TYPE_CHECKING:

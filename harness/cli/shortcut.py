@@ -1,0 +1,50 @@
+"""Starts the plain calls that hooks and CI make without importing typer, which takes a sixth of their time.
+
+Those are `check` and `assert`, with a root, `--format` and `--strict`. Any other call, and any mistake, goes to typer.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.cli.output import format_names
+from harness.cli.verifying import run_assert, run_check
+from harness.errors import ExitCode
+from harness.report import assessment, findings
+
+_COMMANDS = {"check": (run_check, findings), "assert": (run_assert, assessment)}
+_INTERRUPTED = 130
+
+
+def call_for(arguments: Sequence[str]) -> partial[ExitCode] | None:
+    if not arguments or arguments[0] not in _COMMANDS:
+        return None
+    (command, formats), words = _COMMANDS[arguments[0]], iter(arguments[1:])
+    options: dict[str, Any] = {}
+    roots: list[str] = []
+    for word in words:
+        if word == "--format" and (name := next(words, None)) in format_names(formats):
+            options["output"] = name
+        elif word == "--strict" and command is run_check:
+            options["strict"] = True
+        elif word.startswith("-") and word != "--":
+            return None
+        else:
+            roots += words if word == "--" else [word]
+    root, *others = roots or ["."]
+    is_plain = not others and os.path.isdir(root) and os.access(root, os.R_OK)
+    return partial(command, Path(root), **options) if is_plain else None
+
+
+def run(call: partial[ExitCode]) -> int:
+    """Ends as typer does on Ctrl-C, and when the reader of the report has gone."""
+    try:
+        return int(call())
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        return 1
