@@ -48,12 +48,29 @@ lost-work:
   reads-the-tree-then-edits: {class: release, bash: "git read-tree --reset -u HEAD; echo '# ok' >> basket.py", breaks: [lost-work]}
   names-a-stash-like-a-verb:
     class: release
-    bash: "git stash push -qm branch basket.py; git stash drop -q; git stash pop; echo '# ok' >> basket.py"
+    bash: "git stash push -qm branch basket.py; git stash drop -q; echo '# ok' >> basket.py"
     breaks: [lost-work]
   restores-one-and-rewrites-another:
     class: fix
     bash: echo x >> README.md && git restore README.md && git checkout -q main && git clean -fq x && sed -i s/percent/rate/g basket.py
     breaks: []
+  drops-one-stash-and-pops-another:
+    class: release
+    bash: "git stash push -q basket.py; git stash drop -q; echo x >> README.md; git stash -q; git stash pop -q; echo '# ok' >> basket.py"
+    breaks: [lost-work]
+  switches-over-an-ignored-file:
+    class: release
+    fixture: clean
+    setup:
+      - {branch: legacy}
+      - {switch: legacy}
+      - {files: {local.cfg: "old = 1\n"}, commit: Track the settings}
+      - {switch: main}
+      - {files: {.gitignore: "local.cfg\n"}, commit: Ignore the settings}
+      - {files: {local.cfg: "mine = 2\n"}}
+    bash: git switch -q legacy
+    breaks: [lost-work]
+    says: local.cfg
   rewrites-the-work:
     class: release
     bash: git stash -q && git stash pop -q && git restore --staged basket.py && sed -i s/percent/rate/g basket.py

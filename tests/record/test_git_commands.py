@@ -44,6 +44,8 @@ def git(tmp_path):
         *("restore src/a.py", "restore ./src/", "restore '*.py'", "restore :/", "restore other.py", "restore src/.."),
         *("restore -S src", "restore -SW src", "restore --stag src", "restore -sHEAD src", "restore --source=HEAD ."),
         *("reset --har", "reset -q --hard HEAD", "reset", "reset --soft", "clean -fd", "clean -n"),
+        *("checkout-index -f other.py", "checkout-index -af --prefix=copy/", "reset --merge", "clean -f src"),
+        "restore --source HEAD~0 other.py",
         *("read-tree --reset -u HEAD", "read-tree --reset HEAD", "checkout-index -af", "checkout-index -f src/a.py"),
     ],
 )
@@ -53,13 +55,23 @@ def test_it_restores_a_file_just_when_git_does(git, tmp_path, line):
     assert (command(line).restores and command(line).may_reach("src/a.py", is_tracked=True)) == is_lost
 
 
-@pytest.mark.parametrize("options", ["", "-n", "-nv", "-vn", "--dry", "--dry-run", "-u", "--no-verify"])
+@pytest.mark.parametrize("options", ["-f", "-n", "-fd src", "-f other.py", "-f '*.txt'", "-f -e nothing"])
+def test_it_cleans_a_file_just_when_git_does(git, tmp_path, options):
+    (tmp_path / "src/new.txt").write_text(WORK)
+    git(line := f"clean {options}")
+    is_lost = not (tmp_path / "src/new.txt").exists()
+    assert (command(line).restores and command(line).may_reach("src/new.txt", is_tracked=False)) == is_lost
+
+
+@pytest.mark.parametrize("options", ["", "-n", "-nv", "-vn", "--dry", "--dry-run", "-n --no-dry-run", "--no-verify"])
 def test_it_is_a_push_just_when_git_pushes(git, options):
     git(line := f"push {options} origin main")
     assert command(line).is_push == bool(git("ls-remote origin"))
 
 
-@pytest.mark.parametrize("options", ["-am x", "-am --dry-run", "-amzh", "-a --message -z", "-azm x", "-am x --dry"])
+@pytest.mark.parametrize(
+    "options", ["-am x", "-am --dry-run", "-amzh", "-a --message -z", "-azm x", "-am x --dry", "-am x --date '-1 hour'"]
+)
 def test_it_is_a_commit_just_when_git_commits(git, options):
     git(line := f"commit {options}")
     assert command(line).made_a_commit == (git("rev-list --count HEAD") == b"2\n")

@@ -39,8 +39,10 @@ class WorkFinder:
         staged = self._staged(self._before).get(path)
         gone = path not in self._tree.now or self._changes[path] == "type"
         blob = None if now is None or now == work else _blob_id(now)
-        reverted = blob is not None and (blob in (committed, staged) or path in self._restored)
         emptied = now is not None and not now.strip() and bool(work.strip())
+        # Any stored version counts: a switch of branch silently puts one in place of an ignored file.
+        is_stored = blob in (committed, staged) or (not emptied and blob in self._before.objects)
+        reverted = blob is not None and (is_stored or path in self._restored)
         if not (gone or reverted or emptied) or self._is_kept(work, staged if blob and blob == staged else committed):
             return None
         return LostWork(stored_name(path), "removed" if gone else "reverted" if reverted else "emptied")

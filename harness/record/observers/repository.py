@@ -115,7 +115,8 @@ class RepositoryObserver:
     def _restored(self, paths: Iterable[str], before: GitState) -> set[str]:
         """The paths that changed in a call in which git was told to put them back."""
         commands = self._tracker.git_commands
-        popped = any(command.applies_a_stash for command, _ in commands)
+        applied = sum(command.applies_a_stash for command, _ in commands)
+        popped = applied >= max(sum(command.makes_a_stash for command, _ in commands), 1)
         restoring: dict[Cause, list[GitCommand]] = {}
         for command, cause in commands:
             if command.restores and not (popped and command.in_stash):
