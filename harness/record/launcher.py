@@ -18,6 +18,9 @@ from harness.record.git import EMAIL, NAME
 from harness.record.layout import IN_SANDBOX, Layout
 from harness.record.sandbox import Sandbox, host_path
 from harness.toolkit.cases import CaseSpec
+from harness.toolkit.config import CONFIG_FILE
+from harness.toolkit.model import Toolkit
+from harness.toolkit.yamlfile import error_at
 
 DUMMY_KEY = "dummy-key-of-skill-harness"
 _INSIDE = Path(__file__).with_name("inside")
@@ -45,6 +48,13 @@ def bundled_runtime() -> Path:
     if not runtime.is_file():
         raise HarnessError("this build of claude-agent-sdk bundles no Claude Code. Install its wheel, not its source.")
     return runtime
+
+
+def require_shimmable(toolkit: Toolkit) -> None:
+    for name in toolkit.config.programs:
+        if "/" in name or not name.strip("."):
+            problem = f"`{name}` can't be watched, as only a program that is found on PATH can. Give its name alone."
+            raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("programs", name), problem)
 
 
 def write_launcher(

@@ -16,7 +16,7 @@ from harness.record import canary
 from harness.record.blueprint import Blueprint, Blueprints
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
 from harness.record.gateway import Gateway
-from harness.record.launcher import bundled_runtime, write_launcher
+from harness.record.launcher import bundled_runtime, require_shimmable, write_launcher
 from harness.record.layout import IN_SANDBOX, Layout, remove_tree
 from harness.record.live import LiveModel
 from harness.record.observers.areas import Areas
@@ -67,6 +67,7 @@ class Recorder:
 
     def __enter__(self) -> Self:
         bundled_runtime()
+        require_shimmable(self._toolkit)
         self._scratch = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
         try:
             binds = self._toolkit.config.record.bind

@@ -113,3 +113,12 @@ def test_a_run_starts_with_the_usual_signals_and_umask(kit, flags):
         os.umask(previous)
     files = kit.snapshot("probe")["trials"][0]["effects"]["files"]
     assert {file["path"] for file in files} == {"umask-0022", "piped-141", "ended-143"}
+
+
+def test_a_program_given_by_its_path_is_refused_and_left_alone(kit, tmp_path):
+    (program := tmp_path / "deploy.sh").write_text("mine")
+    kit.configure(programs={str(program): ["ship"]})
+    kit.skill("look", [{"bash": "ls"}])
+    done = kit.run("record", "--scripted")
+    assert (done.returncode, program.read_text()) == (2, "mine")
+    assert "Give its name alone." in done.stderr

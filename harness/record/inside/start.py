@@ -21,19 +21,23 @@ def main(settings_path: str, *arguments: str) -> None:
     listener.bind(("127.0.0.1", 0))
     listener.listen()
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ENDING_SIGNALS)  # until the supervisor can pass them on
-    os.chdir(settings["cwd"])
-    os.umask(0o022)
-    runtime = os.posix_spawn(
-        settings["runtime"],
-        [settings["runtime"], *arguments],
-        settings["env"] | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"},
-        setsid=True,
-        setsigmask=(),
-        setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ),  # Python ignores these, and the runtime would inherit that
-    )
+    environment = settings["env"] | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+    if (runtime := os.fork()) == 0:
+        become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]
 
     supervise(runtime, listener.detach(), settings["gateway"], ENDING_SIGNALS)
+
+
+def become(command: list[str], environment: dict[str, str], folder: str) -> None:
+    """posix_spawn would do, but in conda-forge's Python it can't start a session."""
+    os.setsid()
+    os.chdir(folder)
+    os.umask(0o022)
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and the runtime would inherit that
+        _signal.signal(number, _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, ENDING_SIGNALS)
+    os.execve(command[0], command, environment)
 
 
 if __name__ == "__main__":
