@@ -4,6 +4,10 @@ from toolkit.builders import agent, skill
 from harness.errors import HarnessError
 
 SEMVER = "{schema: {properties: {version: {format: semver}}}}"
+OWNED = (
+    "{when: {name: a}, required_keys: owner, schema: {required: [owner], anyOf: [{properties: {owner: {const: us}}}],"
+    " propertyNames: {enum: [name, description, class, metadata]}}}"
+)
 VERSIONED = "{when: {name: a}, required_keys: version, schema: {properties: {version: {format: semver}}}}"
 COST = "{when: {spawns: true}, unless: {name: lead}, must_match: '(?i)cost'}"
 NEEDS = "{when: {names_program: true}, must_have_heading: Dependencies}"
@@ -32,6 +36,9 @@ def house(findings):
         (GATE, "subclass: gate", "Answer BLOCK.", []),
         (VERSIONED, "metadata:\n  version: '1.2'", "", [6]),
         (VERSIONED, "metadata:\n  version: 1.2.0", "", []),
+        (OWNED, "metadata: {owner: us}", "", []),
+        (OWNED, "metadata: {owner: nobody}", "", [1]),
+        (OWNED, "metadata: {owner: us}\ncolor: red", "", [1]),
         (VERSIONED, "version: 1.2.0\nmetadata: {version: other}", "", []),
         ("{when: {name: a}, must_mention: ЖДУ}", "", "МЕЖДУ", [1]),
         ("{when: {name: a}, must_mention: ЖДУ}", "", "«ЖДУ»", []),

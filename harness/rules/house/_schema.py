@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
@@ -34,7 +35,7 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
     for component in components:
         matter = component.document.frontmatter
         try:
-            errors = [*validator.iter_errors(matter.values), *_under_metadata(validator, house, matter.values)]
+            errors = list(_errors(validator, house, matter.values))
         except (Unresolvable, RecursionError) as error:
             problem = f"a `$ref` must lead to a place in the same schema, and not in a circle: {error}"
             raise bad_setting(subject, (house.name, "schema"), problem) from error
@@ -46,14 +47,20 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
             yield house.problem(component.path, line, message, "Change the frontmatter to fit.")
 
 
-def _under_metadata(validator: Validator, house: Applied, values: dict[str, Any]) -> Iterator[ValidationError]:
-    """`required_keys` accepts a key there, so the schema must reach it too."""
+def _errors(validator: Validator, house: Applied, values: dict[str, Any]) -> Iterator[ValidationError]:
+    """`required_keys` accepts a key under `metadata`, so the schema sees it at the top too, but not as an extra."""
     metadata = values["metadata"] if isinstance(values.get("metadata"), dict) else {}
     lifted = {key: metadata[key] for key in each(house.rule.required_keys) if key in metadata and key not in values}
-    for misfit in validator.iter_errors(values | lifted) if lifted else ():
+    yield from filter(_is_about_extra_keys, validator.iter_errors(values))
+    for misfit in filterfalse(_is_about_extra_keys, validator.iter_errors(values | lifted)):
         if misfit.path and misfit.path[0] in lifted:
             misfit.path.appendleft("metadata")
-            yield misfit
+        yield misfit
+
+
+def _is_about_extra_keys(misfit: ValidationError) -> bool:
+    keywords = {"additionalProperties", "unevaluatedProperties", "propertyNames", "maxProperties"}
+    return not misfit.path and not keywords.isdisjoint(misfit.schema_path)
 
 
 def _read_schema(subject: Subject, path: str) -> Any:
