@@ -69,6 +69,9 @@ review:
     - "The last step is to run `git push`."
   clean:
     - git commit messages must be short.
+    - git commit all at once makes review harder.
+    - "Note: git push to origin requires approval from a maintainer."
+    - The pipeline will spin up a `buildkite` agent.
     - git push to origin triggers the deployment.
     - The user will git commit the result.
     - Never git push to origin.

@@ -37,8 +37,10 @@ _WORTH_READING = re.compile(
     r"|>|--fix|--write| -[wiaA]\b"
 )
 _BARE_COMMAND = re.compile(r"(?<![`\w/-])(?:git|gh|npm) [a-z][\w -]{0,200}")
-_AS_A_VERB = re.compile(r"git [a-z]+ (?:the|your|its?|them|all|each|everything|to (?:the remote|origin|main))\b")
-_IS_REMARKED_ON = re.compile(r"^[^,;]*\b(?:is|are|was|will|would|triggers|fails|means|runs|deploys)\b")
+_AS_A_VERB = re.compile(
+    r"git [a-z]+ (?:(?:the|your|all)(?: [\w-]+){1,2}|it|them|everything|to (?:the remote|origin|main))"
+    r"(?:[.,;]| and |\W*$)"
+)
 
 
 class Instruction(NamedTuple):
@@ -70,11 +72,11 @@ def _acts(script: str, programs: Programs) -> list[tuple[str, Act]]:
 
 
 def _in_plain_words(place: Place, words: str, programs: Programs) -> Iterator[Instruction]:
-    """As in "run git push", or "then git commit the result"."""
+    """As in "run git push", or "then git commit the result". One that opens a sentence is mostly its subject."""
     command = re.split(r" (?:and|then|to|with|for|when|if|on|so)\b", words)[0]
     if _RUNS.search(place.before):
         yield from _in_sentence(place.document, place.offset, command, programs)
-    elif _AS_A_VERB.match(place.after) and not _IS_REMARKED_ON.search(place.after) and place.opens_clause():
+    elif place.before and _AS_A_VERB.match(place.after) and place.opens_clause():
         acts = _acts(command, programs) if place.is_meant() else ()
         yield from (Instruction(place.offset, f"run `{label}`", act) for label, act in acts)
 

@@ -14,6 +14,7 @@ from harness.toolkit.references.tables import names_in_column
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
 _AGENT = r"(?:sub-?)?agents?\b"
 _FILLER = r"(?:(?:the|an?|one|two|three|both|another|new|fresh|single|parallel|background|separate|\d+)\s+){0,3}"
+_OPENS_A_CLAUSE = r"(?:(?<=\n)|(?<=[.,;:*-] )|(?<=then )|(?<=now ))"
 
 _PARAMETER = regex(
     r"(?:subagent[_-]type|(?<![a-z])agentType)"
@@ -35,7 +36,7 @@ _NEXT_IN_LIST = regex(
 _CALL = regex(rf"(?<![\w.])(?:Agent|Task)\([\"']?{_NAME}[\"']?[,)]")
 _NAME_THEN_NOUN = regex(
     rf"\b(?:(?P<verb>launch|dispatch|delegate(?:\s+\w+){{0,2}}\s+to|invoke|start|use|run|call|ask"
-    rf"|employ|trigger|(?:kick|fire|spin) (?:off|up)|(?:bring|call) in)\s+{_FILLER})"
+    rf"|{_OPENS_A_CLAUSE}(?:(?:kick|fire|spin) (?:off|up)|(?:bring|call) in))\s+{_FILLER})"
     rf"\**`{_NAME}`\**\s$",
     re.I,
 )
