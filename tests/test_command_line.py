@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from contextlib import redirect_stdout
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import example, given, settings
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from support.kit import HARNESS
 from typer.main import get_command
 
-from harness.cli import build_app, shortcut
+from harness.cli import build_app, main, shortcut
 
 COMMANDS = get_command(build_app()).commands
 WORDS = [
@@ -63,6 +65,14 @@ def test_a_reader_that_has_gone_is_no_crash_and_no_pass(kit, flags):
 def test_what_the_terminal_cannot_show_is_escaped(kit):
     kit.skill("look", body="See [the notes](メモ.md).")
     assert r"\u30e1\u30e2.md" in kit.run("check", env={"PYTHONIOENCODING": "cp1252"}).stdout
+
+
+def test_a_caller_can_catch_the_report_with_any_writer(kit):
+    kit.skill("look")
+    parts = []
+    with redirect_stdout(SimpleNamespace(write=parts.append, flush=list)), pytest.raises(SystemExit):
+        main(["check", str(kit.root)])
+    assert "Checked 1 skill" in "".join(parts)
 
 
 def test_an_error_that_quotes_a_file_is_no_command_to_a_ci_runner(kit):

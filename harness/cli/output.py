@@ -31,6 +31,6 @@ def note(text: str) -> None:
 def _write(text: str, stream: TextIO | None) -> None:
     if stream is None:
         return  # it was closed before we started
-    encoding = stream.encoding or "utf-8"
-    text = text if stream.isatty() and not os.environ.get("NO_COLOR") else unstyled(text)
+    encoding = getattr(stream, "encoding", None) or "utf-8"  # a caller can redirect it to anything with `write`
+    text = text if getattr(stream, "isatty", bool)() and not os.environ.get("NO_COLOR") else unstyled(text)
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 
 
 def call_for(arguments: Sequence[str]) -> partial[ExitCode] | None:
-    if not arguments or arguments[0] not in _COMMANDS:
+    if not arguments or arguments[0] not in _COMMANDS or "_HARNESS_COMPLETE" in os.environ:
         return None
     (command, formats), words = _COMMANDS[arguments[0]], iter(arguments[1:])
     options: dict[str, Any] = {}
