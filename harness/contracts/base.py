@@ -90,9 +90,9 @@ def describe(change: FileChange) -> str:
 
 
 def same_agent(name: str, other: str) -> bool:
-    """As loosely as the runtime matches. A name without a plugin's prefix stands for one with it."""
+    """As loosely as the runtime matches. A bare name stands for one with a plugin's prefix and its subfolders."""
     name, other = loosely(name), loosely(other)
-    return name == other or name.partition(":")[2] == other or other.partition(":")[2] == name
+    return name == other or name.endswith(f":{other}") or other.endswith(f":{name}")
 
 
 def _respelt(pattern: str) -> str:

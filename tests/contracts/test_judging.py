@@ -7,7 +7,7 @@ import pytest
 from support.evidence import run_with
 
 from harness.contracts import all_contracts
-from harness.contracts.base import DEFAULT_IGNORE, Terms, Violation
+from harness.contracts.base import DEFAULT_IGNORE, Terms, Violation, same_agent
 from harness.contracts.programs import Programs
 from harness.evidence.effects import (
     Commit,
@@ -164,6 +164,7 @@ def test_spawns(may, expected):
 @pytest.mark.parametrize(
     ("places", "rounds"),
     [
+        ("1.1/1.1/1.1 1.1/2.1/1.1", 2),
         ("1.1", 1),
         ("1.1 1.2 1.3", 1),
         ("1.1 2.1 11.1", 3),
@@ -340,3 +341,19 @@ def test_approval(order, expected):
 def test_a_pattern_matches_from_the_first_word_on():
     calls = [ProgramCall(("gh", "repo", "delete", "x")), ProgramCall(("/usr/bin/npm", "--tag", "next", "publish"))]
     assert judge("commands", {"run": ["gh delete", "npm --tag next"]}, commands=calls) == ["ran `gh repo delete x`"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("acme:finder", "finder", True),
+        ("acme:security:Leak_Finder", "leak-finder", True),
+        ("acme:security:finder", "security:finder", True),
+        ("acme:finder", "rival:finder", False),
+        ("acme:security:finder", "acme:finder", False),
+        ("acme:leak-finder", "finder", False),
+        ("acme:finder", "acme", False),
+    ],
+)
+def test_an_agent_is_known_with_or_without_its_prefix(one, other, same):
+    assert same_agent(one, other) == same_agent(other, one) == same

@@ -143,6 +143,16 @@ def test_the_whole_toolkit(kit):
     assert assessor_of(kit).exempt() == set()
 
 
+def test_halving_the_work_leaves_no_case_out(kit):
+    kit.skill("other")
+    for name in ("busy", "idle"):
+        kit.agent(name)
+    kit.cases("agent.busy", {"prompt": "Help."})
+    halved = assessor_of(kit).assess(fork=True)
+    assert halved == assessor_of(kit).assess()
+    assert [case.skill for case in halved.cases] == ["look", "other", "agent.busy"]
+
+
 def test_joined_trials_depend_on_all_that_any_of_them_loaded(kit):
     kit.skill("callee")
     calling = run_with(loaded=["callee"], files=WROTE.effects.files)
