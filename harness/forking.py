@@ -4,13 +4,14 @@ import os
 import pickle
 import signal
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+_THREADS = "/proc/self/task"
 
 
 def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
@@ -42,7 +43,8 @@ def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]
 
 def _can_fork() -> bool:
     """A copy can deadlock beside other threads, and macOS's own libraries start some."""
-    if sys.platform != "linux" or threading.active_count() > 1:
+    # The threading module doesn't know those that a library started by itself.
+    if sys.platform != "linux" or not os.path.isdir(_THREADS) or len(os.listdir(_THREADS)) > 1:
         return False
     # Under any other handler the copy may be reaped for us, and its id given to another process.
     return signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL and len(os.sched_getaffinity(0)) > 1

@@ -88,6 +88,7 @@ except OSError as error:
     "obstacle",
     [
         "threading.Thread(target=time.sleep, args=(600,), daemon=True).start()",
+        "import _thread; _thread.start_new_thread(time.sleep, (600,))",
         "os.sched_getaffinity = lambda _: {0}",
         "signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
         "os.fork = lambda: os.close(-1)",
