@@ -13,7 +13,11 @@ from harness.cli.listing import FIRST_STEPS, Listing, examples_text
 
 def assemble(only: str | None) -> typer.Typer:
     app = typer.Typer(
-        no_args_is_help=True, pretty_exceptions_enable=False, callback=_harness, epilog=examples_text(FIRST_STEPS)
+        no_args_is_help=True,
+        rich_markup_mode="rich",
+        pretty_exceptions_enable=False,
+        callback=_harness,
+        epilog=examples_text(FIRST_STEPS),
     )
     files = os.listdir(commands.__path__[0])
     names = [file.removesuffix(".py").rstrip("_") for file in files if file.endswith(".py") and file[0] != "_"]
