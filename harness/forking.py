@@ -14,11 +14,12 @@ B = TypeVar("B")
 _THREADS = "/proc/self/task"
 
 
-def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+def side_by_side(first: Callable[[], A], second: Callable[[], B], *, fork: bool = True) -> tuple[A, B]:
     """Both results, with the second in a copy of this process. What that one changes or caches is lost.
 
-    If the copy gives no whole answer, `second` runs here, so that its error is raised and nothing is left out."""
-    if not _can_fork():
+    If the copy gives no whole answer, `second` runs here, so that its error is raised and nothing is left out.
+    Without `fork`, both run here."""
+    if not (fork and _can_fork()):
         return first(), second()
     reading, writing = os.pipe()
     with open(reading, "rb") as answer:

@@ -36,7 +36,7 @@ def check_toolkit(
     _require_known_rules(toolkit)
     rules = rules or rules_for(subject)
     running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
-    found = set(_run_forked(running, subject) if fork else _run(running, subject))
+    found = set(_run_in_halves(running, subject, fork))
     suppressions = Suppressions(toolkit.tree)
     findings = [finding for finding in found if not suppressions.silence(finding)]
     result = CheckResult(
@@ -82,10 +82,10 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
     return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
 
 
-def _run_forked(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
+def _run_in_halves(rules: Sequence[Rule], subject: Subject, fork: bool) -> list[Finding]:
     apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS]
     others = [rule for rule in rules if rule not in apart]
-    here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject))
+    here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject), fork=fork)
     return here + there
 
 

@@ -58,7 +58,7 @@ class Assessor:
         exempt = self.exempt()
         selected = self.toolkit.select(names)
         judged = [component for component in selected if component not in exempt]
-        results = self._assess_forked(judged) if fork else self._assess(judged)
+        results = self._assess_in_halves(judged, fork)
         return Assessment(
             cases=tuple(results),
             strays=() if names else self._strays(results),
@@ -187,11 +187,13 @@ class Assessor:
     def _assess(self, components: Sequence[Component]) -> list[CaseResult]:
         return list(map(self.assess_case, self.book.cases(components)))
 
-    def _assess_forked(self, components: Sequence[Component]) -> list[CaseResult]:
+    def _assess_in_halves(self, components: Sequence[Component], fork: bool) -> list[CaseResult]:
         """Most agents and commands have no case, so the middle is that of the others."""
         with_cases = [c for c in components if c.kind == "skill" or c.key in self.book.files]
         middle = len(with_cases) // 2
-        here, there = side_by_side(lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]))
+        here, there = side_by_side(
+            lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]), fork=fork
+        )
         return here + there
 
     def _blank(self, case: Case) -> CaseResult:

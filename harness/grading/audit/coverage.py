@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -81,8 +80,11 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork:
     toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
     catalog, components = assignments.catalog, graded(toolkit, names)
     has_specs = toolkit.tree.is_folder(catalog.folder)
-    jobs = partial(_rows, assessor, assignments, components), lambda: assignments.static_verdicts if has_specs else {}
-    rows, static = side_by_side(*jobs) if fork else (jobs[0](), jobs[1]())
+    rows, static = side_by_side(
+        lambda: _rows(assessor, assignments, components),
+        lambda: assignments.static_verdicts if has_specs else {},
+        fork=fork,
+    )
     rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
     gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
     strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
