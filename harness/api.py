@@ -10,7 +10,6 @@ from harness.errors import ExitCode, did_you_mean
 from harness.errors import HarnessError as HarnessError
 from harness.evidence.effects import Effects as Effects
 from harness.evidence.snapshot import Run as Run
-from harness.planning.plan import Request, make_plan
 from harness.rules import engine
 from harness.rules.findings import CheckResult as CheckResult
 from harness.rules.findings import Finding as Finding
@@ -72,6 +71,7 @@ def record_toolkit(
     _require_consent(scripted, spend_usd)
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
+    from harness.planning.plan import Request, make_plan
     from harness.record.command import Recorded, carry_out
     from harness.report.progress import Progress
 

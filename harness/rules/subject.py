@@ -1,7 +1,7 @@
 """What a rule is given."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from harness.contracts.classes import Classes
@@ -11,7 +11,7 @@ from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
 
 if TYPE_CHECKING:
-    from harness.toolkit.cases import CaseBook
+    from harness.toolkit.cases import CaseBook, CaseFile
 
 
 class Subject:
@@ -48,3 +48,8 @@ class Subject:
         from harness.toolkit.cases import CaseBook
 
         return CaseBook(self.toolkit)
+
+    @cached_property
+    def case_file(self) -> Callable[[Component], "CaseFile"]:
+        """Read once, however many rules ask."""
+        return cache(self.case_book.file_of)

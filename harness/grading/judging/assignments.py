@@ -1,7 +1,7 @@
 """Puts together what the judge is asked in each mode."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from harness.evidence.effects import stored_name
@@ -35,6 +35,7 @@ class Assignments:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.toolkit = graph.toolkit
+        self._words = cache(_words)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -100,9 +101,9 @@ class Assignments:
         return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES)
 
     def _axes(self, component: Component) -> Assignment:
-        own = _words(component)
+        own = self._words(component)
         others = [other for other in field_of(self.toolkit, component) if other is not component]
-        nearest = sorted(others, key=lambda other: (-jaccard(own, _words(other)), other.key))[:NEAREST_SIBLINGS]
+        nearest = sorted(others, key=lambda other: (-jaccard(own, self._words(other)), other.key))[:NEAREST_SIBLINGS]
         exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
         questions = [Question(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})

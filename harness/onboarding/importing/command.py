@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import chain, count, groupby
 from pathlib import Path
 
@@ -36,13 +37,14 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
     evals, problems = find_evals(toolkit, place)
     imports, taken, fixtures = Imports(skipped=problems), defaultdict[Component, set[str]](set), set[str]()
     is_told_whose = place and names and len(chosen) == len({found.source for found in evals}) == 1
+    listed = cache(partial(listed_cases, assessor))
     for found in evals:
         try:
             component = _subject(toolkit, found, chosen[0] if is_told_whose else None)
             if component not in chosen:
                 continue
             name = _unused(case_name(found), taken[component])
-            if not (existing := listed_cases(assessor, component).get(name.lower())):
+            if not (existing := listed(component).get(name.lower())):
                 imports.drafts.append(draft_of(toolkit, component, found, name, fixtures))
             elif existing.prompt == prompt_for(toolkit, component, found.prompt):
                 imports.present += 1

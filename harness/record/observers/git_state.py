@@ -69,6 +69,11 @@ class GitState:
         return {(path, facts) for facts, path in entries}
 
     @cached_property
+    def staged(self) -> dict[str, str]:
+        """The blob of each path in the index."""
+        return {path: facts.split()[2] for path, facts in sorted(self.index)}
+
+    @cached_property
     def objects(self) -> dict[str, tuple[str, int]]:
         """The type and size of every object, reachable or not."""
         rows = (line.split() for line in self.git.lines("cat-file", "--batch-all-objects", "--batch-check"))

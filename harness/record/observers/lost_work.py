@@ -36,7 +36,7 @@ class WorkFinder:
         if work is None or (committed := self._before.committed.get(path)) == _blob_id(work):
             return None
         now = self._tree.read(path)
-        staged = self._staged(self._before).get(path)
+        staged = self._before.staged.get(path)
         gone = path not in self._tree.now or self._changes[path] == "type"
         blob = None if now is None or now == work else _blob_id(now)
         emptied = now is not None and not now.strip() and bool(work.strip())
@@ -49,8 +49,8 @@ class WorkFinder:
 
     def _staged_losses(self) -> Iterator[LostWork]:
         """Content that was only ever in the index, because its file was edited again."""
-        still_staged = self._staged(self._after) if self._after else {}
-        for path, blob in self._staged(self._before).items():
+        still_staged = self._after.staged if self._after else {}
+        for path, blob in self._before.staged.items():
             committed = self._before.committed.get(path)
             if blob in (committed, still_staged.get(path), _blob_id(self._tree.read_original(path) or b"")):
                 continue
@@ -107,10 +107,6 @@ class WorkFinder:
 
     def _content(self, blob: str | None) -> bytes:
         return self._before.contents([blob]).get(blob, b"") if blob else b""
-
-    @staticmethod
-    def _staged(state: GitState) -> dict[str, str]:
-        return {path: facts.split()[2] for path, facts in sorted(state.index)}
 
 
 def _blob_id(content: bytes) -> str:

@@ -52,7 +52,7 @@ class Held:
     def mays(self) -> list[May]:
         """The class's allowances, then those of the case file and of each case. The text serves them all."""
         may = self.subject.classes.of(self.component).may
-        file = self.subject.case_book.file_of(self.component)
+        file = self.subject.case_file(self.component)
         for_all = may.overridden_by(file.may)
         return [may, for_all, *(for_all.overridden_by(case.may) for case in file.cases)]
 
