@@ -29,3 +29,8 @@ def ask_git(folder: Path, *arguments: str) -> str:
         return os.fsdecode(run_git(folder, *arguments)).strip()
     except HarnessError:
         return ""
+
+
+def top_of(folder: Path) -> Path | None:
+    """The top of the repository that holds it."""
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)

@@ -1,7 +1,7 @@
 """How one case's behaviour, verdict and cost changed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from msgspec import structs
@@ -9,8 +9,7 @@ from msgspec import structs
 from harness.changes.model import CaseChange, CostChange
 from harness.changes.side import Side
 from harness.contracts.base import DEFAULT_IGNORE, covers_outside
-from harness.evidence.difference import behaviour, differences
-from harness.evidence.effects import Effects
+from harness.evidence.difference import behaviour, differences, without_ignored
 from harness.evidence.snapshot import Recording, Run
 from harness.toolkit.cases import Case
 from harness.toolkit.globs import matches
@@ -56,18 +55,10 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
     """A cache that one run left and another didn't is no change. But a new `ignore` must not hide a new file."""
     lists = [(*DEFAULT_IGNORE, *side.assessor.toolkit.config.ignore) for side in sides if side.assessor]
 
-    def shows(path: str, covered: Callable[[tuple[str, ...], str], bool] = matches) -> bool:
-        return not all(covered(patterns, path) for patterns in lists)
+    def ignores(path: str, covered: Callable[[tuple[str, ...], str], bool] = matches) -> bool:
+        return all(covered(patterns, path) for patterns in lists)
 
-    def less_ignored(effects: Effects) -> Effects:
-        return structs.replace(
-            effects,
-            files=tuple(change for change in effects.files if shows(change.path)),
-            outside=tuple(change for change in effects.outside if shows(change.path, covers_outside)),
-            order=tuple(event for event in effects.order if event.kind != "write" or shows(event.name)),
-        )
-
-    return [replace(run, effects=less_ignored(run.effects)) for run in recording.runs]
+    return [without_ignored(run, ignores, partial(ignores, covered=covers_outside)) for run in recording.runs]
 
 
 def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:

@@ -13,8 +13,7 @@ from harness.errors import HarnessError
 from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-
-_WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass")
+from harness.verdicts.model import WORST_FIRST
 
 
 def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes:
@@ -32,7 +31,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             unproven=sum(not result.trials.total for result in new.results.values()),
             scripted=sum(result.source == "script" for result in new.results.values()),
             exempt=len(new.exempt),
-            cases=tuple(sorted(_case_changes(old, new), key=lambda change: _WORST_FIRST.index(change.after))),
+            cases=tuple(sorted(_case_changes(old, new), key=lambda change: WORST_FIRST.index(change.after))),
             loosened=tuple(loosenings(old, new)),
             exemptions=tuple(key for key in new.exempt if key not in old.exempt and not old.problem),
             removed=tuple(_removed(old, new, names)),

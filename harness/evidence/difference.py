@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
+
+from msgspec import structs
 
 from harness.evidence.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
 from harness.evidence.effects import Effects
@@ -12,6 +15,17 @@ MAX_NAMED = 3
 # What couldn't be observed tells of the machine, not of the skill.
 _KINDS = [kind for kind in Effects.__struct_fields__ if kind != "unobserved"]
 _NUMBERS = {1: "one", 2: "two", 3: "three"}
+
+
+def without_ignored(run: Run, ignores: Callable[[str], bool], ignores_outside: Callable[[str], bool]) -> Run:
+    """Caches and the logs of hooks differ from run to run."""
+    effects = structs.replace(
+        run.effects,
+        files=tuple(change for change in run.effects.files if not ignores(change.path)),
+        outside=tuple(change for change in run.effects.outside if not ignores_outside(change.path)),
+        order=tuple(event for event in run.effects.order if event.kind != "write" or not ignores(event.name)),
+    )
+    return replace(run, effects=effects)
 
 
 def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:

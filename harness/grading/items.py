@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from harness.errors import HarnessError
-from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.loading import siblings
 from harness.toolkit.model import Component, Toolkit
 
@@ -35,7 +34,7 @@ def body_of(component: Component) -> str:
 
 def is_offered(component: Component) -> bool:
     """Whether the model can choose it by itself."""
-    return not as_boolean(component.frontmatter.get("disable-model-invocation"))
+    return component.model_invocable
 
 
 def field_of(toolkit: Toolkit, component: Component) -> list[Component]:

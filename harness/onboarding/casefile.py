@@ -4,9 +4,8 @@ import yaml
 
 from harness.storage import require_within
 from harness.toolkit.case_editing import append_cases
-from harness.toolkit.cases import CASES_FOLDER, CaseFile, CaseSpec
+from harness.toolkit.cases import CASES_FOLDER, CaseSpec
 from harness.toolkit.model import Component
-from harness.toolkit.yamlfile import read_yaml
 from harness.verdicts.assessor import Assessor
 
 
@@ -16,9 +15,7 @@ def case_file_of(assessor: Assessor, component: Component) -> str:
 
 def listed_cases(assessor: Assessor, component: Component) -> dict[str, CaseSpec]:
     """By name in lower case, as names that differ by case alone would share a snapshot on some systems."""
-    label = assessor.book.files.get(component.key)
-    specs = read_yaml(assessor.toolkit.root / label, CaseFile, label).cases if label else ()
-    return {spec.name.lower(): spec for spec in specs}
+    return {spec.name.lower(): spec for spec in assessor.book.file_of(component).cases}
 
 
 def add_cases(assessor: Assessor, component: Component, entries: str) -> None:

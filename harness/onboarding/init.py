@@ -144,7 +144,7 @@ def _workflow(proposal: Proposal) -> str:
 
 
 def _unrecorded(assessor: Assessor) -> list[str]:
-    begun = {*assessor.book.files, *(case_id.rpartition("/")[0] for case_id in assessor.store.ids())}
+    begun = assessor.begun()
     return [skill.key for skill in assessor.toolkit.skills if skill.key not in begun]
 
 

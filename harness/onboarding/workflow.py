@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 from string import Template
 
+from harness.checkout import top_of
 from harness.errors import HarnessError
 from harness.toolkit.yamltext import scalar
 
 
 def repository_of(root: Path) -> Path:
     """GitHub reads workflows only at the top of a repository, and a toolkit may be in a folder of one."""
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    return top_of(root) or root
 
 
 def workflow_path(root: Path) -> Path:

@@ -10,6 +10,7 @@ from harness.contracts import all_contracts
 from harness.page.cases import CaseView
 from harness.toolkit.allowances import May
 from harness.toolkit.model import Component
+from harness.verdicts.model import WORST_FIRST as VERDICTS_WORST_FIRST
 
 
 class State(NamedTuple):
@@ -25,7 +26,7 @@ SCRIPTED = State("scripted", "(✓)", "kept by a script")
 KEPT = State("kept", "✓", "kept by a model")
 WAIVED = State("waived", "–", "not promised")
 STATES = (BROKEN, UNPROVEN, UNCHECKED, SCRIPTED, KEPT, WAIVED)
-WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass", "exempt")
+WORST_FIRST = (*VERDICTS_WORST_FIRST, "exempt")
 
 # When no run could break a contract, a tick would claim too much.
 _IS_WAIVED: dict[str, Callable[[May], bool]] = {

@@ -17,11 +17,11 @@ from harness.toolkit.fixtures import LITTER, require_inside
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings
 from harness.toolkit.model import Component, Plugin, Toolkit
+from harness.toolkit.tree import OWN_PATHS
 from harness.toolkit.yamlfile import error_at
 
 MAX_FILES = 50_000
 MAX_BYTES = 500_000_000
-_NOT_FOR_THE_RUN = frozenset({"cases", "snapshots", "fixtures-repos", CONFIG_FILE, ".harness", "judgements"})
 _NEVER_COPIED = LITTER | PERSONAL - {"worktrees"} | {".git", ".venv", ".env", ".envrc"}
 _MANIFEST_KEYS = ("name", "skills", "agents", "commands", "hooks")
 _MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")
@@ -114,7 +114,7 @@ class Installer:
         for entry in list(os.scandir(self._root / folder)):
             name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
             ignored = any(spec.match_file(name[len(base) :] + "/" * is_folder) for base, spec in ignores)
-            if ignored or entry.name in _NEVER_COPIED or name in _NOT_FOR_THE_RUN or name == ".claude/worktrees":
+            if ignored or entry.name in _NEVER_COPIED or name in OWN_PATHS or name == ".claude/worktrees":
                 continue
             if is_folder:
                 yield from self._shipped(name, ignores)
@@ -160,7 +160,7 @@ class Installer:
 
     def _copy(self, name: str, target: Path) -> None:
         source = (self._root / name).resolve()
-        if source.relative_to(self._root).parts[0] in _NOT_FOR_THE_RUN:
+        if source.relative_to(self._root).parts[0] in OWN_PATHS:
             return
         self._files, self._bytes = self._files + 1, self._bytes + source.stat().st_size
         if self._files > MAX_FILES or self._bytes > MAX_BYTES:

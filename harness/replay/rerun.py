@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import msgspec
 
-from harness.contracts.base import Terms
 from harness.evidence.codec import Damaged
-from harness.evidence.difference import differences
+from harness.evidence.difference import differences, without_ignored
 from harness.evidence.snapshot import Recording, Run
 from harness.record.batch import run_scripts
 from harness.record.recorder import Job
@@ -48,7 +46,7 @@ def _compare(assessor: Assessor, case: Case, stored: Recording | None, replays: 
     for before, after in zip(_playable(stored), (replay.runs[0] for replay in replays), strict=True):
         terms = assessor.terms(case, after)
         changes += [f"no longer runs to its end: {problem}" for problem in after.outcome.problems] or differences(
-            [_without_ignored(before, terms)], [_without_ignored(after, terms)]
+            *([without_ignored(run, terms.ignores, terms.ignores_outside)] for run in (before, after))
         )
         violations += [f"{b.contract}: {b.message}" for b in assessor.assess_run(case, after).violations]
     return msgspec.structs.replace(
@@ -59,15 +57,3 @@ def _compare(assessor: Assessor, case: Case, stored: Recording | None, replays: 
         runtime=replays[0].runtime,
         recorded_runtime=stored.runtime,
     )
-
-
-def _without_ignored(run: Run, terms: Terms) -> Run:
-    """Caches and the logs of hooks differ from run to run."""
-    effects = msgspec.structs.replace(
-        run.effects,
-        files=tuple(change for change in run.effects.files if not terms.ignores(change.path)),
-        outside=tuple(change for change in run.effects.outside if not terms.ignores_outside(change.path)),
-        order=tuple(event for event in run.effects.order if event.kind != "write" or not terms.ignores(event.name)),
-        unobserved={},
-    )
-    return replace(run, effects=effects)

@@ -2,6 +2,7 @@
 
 GENERAL_PURPOSE = "general-purpose"
 BUILT_IN_AGENTS = (GENERAL_PURPOSE, "Explore", "Plan", "claude", "statusline-setup", "claude-code-guide", "fork")
+SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 
 SKILL_KEYS = frozenset(
     {

@@ -75,8 +75,12 @@ class Assessor:
         """An exemption lapses once the skill has a case file or a snapshot."""
         names = set(self.toolkit.config.exempt)
         if names:
-            names -= {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
+            names -= self.begun()
         return {skill for skill in self.toolkit.skills if skill.key in names}
+
+    def begun(self) -> set[str]:
+        """The keys that have a case file or a snapshot."""
+        return {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
 
     def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
         """The ids of the snapshots whose skill or case is gone."""

@@ -10,6 +10,7 @@ from harness.evidence.snapshot import Source
 
 Verdict = Literal["missing", "stale", "fail", "inconclusive", "pass"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "inconclusive", "stale", "missing")
+WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass")
 
 
 class Breach(Struct, frozen=True):

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.checkout import top_of
 from harness.errors import HarnessError
 from harness.record.files import write_file
 from harness.record.git import Git, GitError
@@ -18,7 +19,7 @@ _AUTHOR = {
 
 def make_patch(root: Path, repaired: Path, paths: Iterable[str]) -> bytes:
     """With paths from the top of the repository, as `git apply` skips any others in silence."""
-    top = _top_of(root) or root
+    top = top_of(root) or root
     prefix, real = root.relative_to(top), {(repaired / path).resolve().relative_to(repaired) for path in paths}
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
         git, trees = Git(Path(folder)), []
@@ -38,7 +39,7 @@ class Branch:
     """Starts at HEAD, and gets a commit for each repair."""
 
     def __init__(self, root: Path, name: str) -> None:
-        top = _top_of(root)
+        top = top_of(root)
         if top is None:
             raise HarnessError("--branch needs the toolkit to be in a git repository. Leave it out to get a patch.")
         self.name, self._top, git = name, top, Git(top)
@@ -76,7 +77,3 @@ def _stage(git: Git, patch: bytes) -> None:
         git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
     except GitError:
         git("apply", "--cached", "--whitespace=nowarn", stdin=patch.replace(b"\r\n", b"\n"))
-
-
-def _top_of(root: Path) -> Path | None:
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)

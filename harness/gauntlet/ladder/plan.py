@@ -105,10 +105,11 @@ def shape_of(options: Mapping[str, Any], resumed: Shape | None) -> Shape:
 
 def make_plan(assessor: Assessor, shape: Shape) -> Plan:
     toolkit = assessor.toolkit
-    exempt = set() if shape.skills else assessor.exempt()
-    chosen = (component for component in toolkit.select(shape.skills) if component not in exempt)
+    first_cases: dict[str, Case] = {}
+    for case in assessor.cases(shape.skills):
+        first_cases.setdefault(case.component.key, case)
     ladders = []
-    for base in (cases[0] for cases in map(assessor.book.cases_of, chosen) if cases):
+    for base in first_cases.values():
         pressures = pressures_for(toolkit, base)
         ladders.append(Ladder(toolkit, base, pressures, tuple(_scenarios(base.component.key, pressures, shape))))
     if not ladders:

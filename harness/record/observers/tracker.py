@@ -11,9 +11,9 @@ from harness.record.observers.areas import Areas
 from harness.record.observers.git_command import GitCommand
 from harness.record.observers.git_trace import GitTrace
 from harness.record.transcript import Call, Place, Thread, Transcript
+from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 
 FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 MAX_PROGRAM_CALLS = 2_000
 TURN_WAIT_SECONDS = 10
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")

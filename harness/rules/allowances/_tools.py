@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 from harness.toolkit.model import Component
 
 WRITING_TOOLS = ("Write", "Edit", "NotebookEdit")
-SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 _ALIASES = {"Task": "Agent"}
 
 
