@@ -16,7 +16,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 EXAMPLE = Path(__file__).parent.parent
 TARGETS = {100: 0.5, 1000: 2.0}

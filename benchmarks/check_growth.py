@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.rules.engine import check_toolkit
+from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
 
 SIZES = (25_000, 100_000)

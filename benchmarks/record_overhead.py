@@ -31,9 +31,9 @@ SCRIPTS = (
 
 
 def build(folder: Path) -> None:
-    from harness.record.blueprint import Blueprints
+    from harness.record.world.blueprint import Blueprints
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     root = folder / "toolkit"
     (root / "cases").mkdir(parents=True)
@@ -50,7 +50,7 @@ def build(folder: Path) -> None:
 
 
 def serve() -> ThreadingHTTPServer:
-    from harness.record.wire import message_reply
+    from harness.record.runtimes.wire import message_reply
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

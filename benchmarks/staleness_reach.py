@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 assessor = Assessor(load_toolkit(Path(sys.argv[1])))
 skills = assessor.toolkit.skills

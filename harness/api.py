@@ -10,15 +10,15 @@ from harness.errors import ExitCode, did_you_mean
 from harness.errors import HarnessError as HarnessError
 from harness.evidence.effects import Effects as Effects
 from harness.evidence.snapshot import Run as Run
-from harness.rules import engine
-from harness.rules.findings import CheckResult as CheckResult
-from harness.rules.findings import Finding as Finding
-from harness.toolkit.check_settings import Profile
+from harness.lint import engine
+from harness.lint.findings import CheckResult as CheckResult
+from harness.lint.findings import Finding as Finding
+from harness.spec.check_settings import Profile
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Assessment as Assessment
-from harness.verdicts.model import CaseResult as CaseResult
+from harness.verify.assessor import Assessor
+from harness.verify.results import Assessment as Assessment
+from harness.verify.results import CaseResult as CaseResult
 
 Root = str | PathLike[str]
 Names = str | Sequence[str]
@@ -71,9 +71,9 @@ def record_toolkit(
     _require_consent(scripted, spend_usd)
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
-    from harness.planning.plan import Request, make_plan
+    from harness.console.progress import Progress
     from harness.record.command import Recorded, carry_out
-    from harness.report.progress import Progress
+    from harness.verify.planning.plan import Request, make_plan
 
     request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox)
     assessor = _assessor(root)

@@ -9,13 +9,13 @@ import msgspec
 import typer
 
 from harness.cli import build_app
-from harness.report.explanation import page
-from harness.report.markdown import cell
-from harness.rules.catalogue import rule_names
-from harness.rules.explaining import all_topics
-from harness.toolkit.cases import CaseFile
-from harness.toolkit.config import Config
-from harness.toolkit.fixtures import FixtureFile
+from harness.formats.explanation import page
+from harness.formats.markdown import cell
+from harness.lint.catalogue import rule_names
+from harness.lint.explaining import all_topics
+from harness.spec.cases import CaseFile
+from harness.spec.config import Config
+from harness.spec.fixtures import FixtureFile
 
 ROOT = Path(__file__).parent.parent
 

@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.grading.scoring.history import entry_of
-from harness.grading.scoring.model import MECHANICAL
-from harness.grading.scoring.scorecard import score_toolkit
+from harness.grade.scoring.history import entry_of
+from harness.grade.scoring.model import MECHANICAL
+from harness.grade.scoring.scorecard import score_toolkit
 from harness.toolkit.discovery import load_toolkit
 
 YWC_CONFIG = """\

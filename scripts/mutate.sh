@@ -13,18 +13,20 @@ cat >>pyproject.toml <<'END'
 [tool.mutmut]
 source_paths = ["harness"]
 only_mutate = [
-    "harness/contracts/*",
-    "harness/verdicts/*",
-    "harness/planning/merge.py",
+    "harness/verify/contracts/*",
+    "harness/verify/assessor.py",
+    "harness/verify/proof.py",
+    "harness/verify/results.py",
+    "harness/verify/planning/merge.py",
     "harness/evidence/codec.py",
     "harness/evidence/fingerprint.py",
 ]
 pytest_add_cli_args_test_selection = [
     "tests/contracts/test_judging.py",
-    "tests/verdicts/test_results.py",
-    "tests/verdicts/test_deciding.py",
-    "tests/verdicts/test_bad_settings.py",
-    "tests/verdicts/test_recording_again.py",
+    "tests/verify/test_results.py",
+    "tests/verify/test_deciding.py",
+    "tests/verify/test_bad_settings.py",
+    "tests/verify/test_recording_again.py",
     "tests/evidence/test_staleness.py",
     "tests/evidence/test_store.py",
     "-k",

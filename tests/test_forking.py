@@ -7,8 +7,8 @@ import sys
 import pytest
 from support.evidence import store
 
-from harness.rules.catalogue import rule_names
-from harness.rules.engine import _ABOUT_AGENTS
+from harness.lint.catalogue import rule_names
+from harness.lint.engine import _ABOUT_AGENTS
 
 # In a process of its own, as pytest's workers have threads.
 PRELUDE = """
@@ -112,9 +112,9 @@ def test_check_and_assert_give_the_same_with_a_second_process(kit):
     kit.write({"skills/d/more.md": "New.", "snapshots/gone/default.json": "{}"})
     code = f"""
 import json, pathlib
-from harness.rules.engine import check_toolkit
+from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 def results(fork):
     root = pathlib.Path({str(kit.root)!r})
     return check_toolkit(load_toolkit(root), fork=fork), Assessor(load_toolkit(root)).assess(fork=fork)

@@ -9,9 +9,9 @@ import pytest
 from support.evidence import run_with, store
 
 from harness.evidence.effects import FileChange
-from harness.toolkit.cases import CaseSpec
-from harness.toolkit.config import Config, Record
-from harness.toolkit.fixtures import Step
+from harness.spec.cases import CaseSpec
+from harness.spec.config import Config, Record
+from harness.spec.fixtures import Step
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

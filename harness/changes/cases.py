@@ -8,12 +8,12 @@ from msgspec import structs
 
 from harness.changes.model import CaseChange, CostChange
 from harness.changes.side import Side
-from harness.contracts.base import DEFAULT_IGNORE, covers_outside
 from harness.evidence.difference import behaviour, differences, without_ignored
 from harness.evidence.snapshot import Recording, Run
-from harness.toolkit.cases import Case
-from harness.toolkit.globs import matches
-from harness.verdicts.model import CaseResult
+from harness.spec.globs import matches
+from harness.toolkit.casebook import Case
+from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside
+from harness.verify.results import CaseResult
 
 # Two runs of one skill never cost quite the same.
 COST_NOISE = 0.05

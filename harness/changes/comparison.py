@@ -10,10 +10,10 @@ from harness.changes.model import CaseChange, Changes, RemovedCase
 from harness.changes.settings import other_settings
 from harness.changes.side import Side, judged, judged_if_possible
 from harness.errors import HarnessError
-from harness.toolkit.config import CONFIG_FILE
+from harness.spec.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-from harness.verdicts.model import WORST_FIRST
+from harness.verify.results import WORST_FIRST
 
 
 def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes:

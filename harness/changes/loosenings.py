@@ -7,14 +7,15 @@ from harness.changes.model import Loosening, LooseningKind
 from harness.changes.settings import looser_settings
 from harness.changes.side import Side
 from harness.changes.suppressions import added_suppressions
-from harness.contracts.base import same_agent
-from harness.contracts.classes import SkillClass
-from harness.contracts.loosening import loosened
-from harness.toolkit.allowances import May
-from harness.toolkit.cases import Case, Expect
-from harness.toolkit.config import CONFIG_FILE
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.proof import each_expected
+from harness.spec.allowances import May
+from harness.spec.cases import Expect
+from harness.spec.config import CONFIG_FILE
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.classes import SkillClass
+from harness.verify.contracts.base import same_agent
+from harness.verify.loosening import loosened
+from harness.verify.proof import each_expected
 
 
 def loosenings(old: Side, new: Side) -> list[Loosening]:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from harness.evidence.snapshot import Source
-from harness.verdicts.model import Verdict
+from harness.verify.results import Verdict
 
 LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting", "suppression"]
 

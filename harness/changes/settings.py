@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from harness.contracts.loosening import widened
+from harness.console.text import plural
 from harness.errors import HarnessError
-from harness.report.terminal import plural
-from harness.rules.baseline import read_baseline
-from harness.rules.catalogue import all_rules
-from harness.toolkit.config import Config
+from harness.lint.baseline import read_baseline
+from harness.lint.catalogue import all_rules
+from harness.spec.config import Config
 from harness.toolkit.model import Toolkit
+from harness.verify.loosening import widened
 
 _COMPARED = (
     *("classes", "assign", "exempt"),

@@ -9,11 +9,11 @@ from harness.errors import HarnessError
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import Store
-from harness.toolkit.cases import Case
+from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component, Toolkit
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import CaseResult
+from harness.verify.assessor import Assessor
+from harness.verify.results import CaseResult
 
 
 @dataclass

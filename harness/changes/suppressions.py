@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.changes.model import Loosening
-from harness.rules.suppression import MARK, suppressions_in
+from harness.lint.suppression import MARK, suppressions_in
+from harness.spec.house_rules import each
 from harness.toolkit.document import Document
-from harness.toolkit.house_rules import each
 from harness.toolkit.model import Component
 from harness.toolkit.tree import normalise
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 class _Silenced(NamedTuple):

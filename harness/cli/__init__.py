@@ -12,8 +12,8 @@ gc.set_threshold(100_000)
 # ruff: noqa: E402
 
 from harness.cli import shortcut
+from harness.console.text import printable
 from harness.errors import ExitCode, HarnessError
-from harness.report.terminal import printable
 
 if TYPE_CHECKING:
     import typer

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.toolkit.check_settings import Preset, Profile
+from harness.spec.check_settings import Preset, Profile
 
 
 def _finite(amount: float | None) -> float | None:

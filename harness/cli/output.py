@@ -6,7 +6,7 @@ from enum import StrEnum
 from types import ModuleType
 from typing import TextIO
 
-from harness.report.terminal import unstyled
+from harness.console.text import unstyled
 
 
 def format_names(package: ModuleType) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from harness.cli.output import format_names
 from harness.cli.verifying import run_assert, run_check
 from harness.errors import ExitCode
-from harness.report import assessment, findings
+from harness.formats import assessment, findings
 
 _COMMANDS = {"check": (run_check, findings), "assert": (run_assert, assessment)}
 _INTERRUPTED = 130

@@ -6,12 +6,12 @@ from typing import Any
 
 from harness.cli.output import show
 from harness.errors import ExitCode
-from harness.report import assessment, findings
+from harness.formats import assessment, findings
 
 
 def run_check(root: Path, skills: list[str] | None = None, output: str = "text", **options: Any) -> ExitCode:
     """The options are those of `check_toolkit`."""
-    from harness.rules.engine import check_toolkit
+    from harness.lint.engine import check_toolkit
     from harness.toolkit.discovery import load_toolkit
 
     result = check_toolkit(load_toolkit(root), skills, **options, fork=True)
@@ -21,7 +21,7 @@ def run_check(root: Path, skills: list[str] | None = None, output: str = "text",
 
 def run_assert(root: Path, skills: list[str] | None = None, output: str = "text") -> ExitCode:
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     result = Assessor(load_toolkit(root)).assess(skills, fork=True)
     show(import_module(f"{assessment.__name__}.{output}").render(result))

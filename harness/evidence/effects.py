@@ -1,7 +1,7 @@
 """The facts that a run leaves. They hold no time, cost or new commit id, and no verdict."""
 
 import os
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
@@ -11,6 +11,8 @@ class Stored(Struct, frozen=True, omit_defaults=True):
 
 
 class Effect(Stored, frozen=True, kw_only=True):
+    TAG: ClassVar[str]
+    """Starts the effect's key on stored tapes, so it must outlast any change of the class's name."""
     by: str = ""
     """Who did it, where the transcript shows that."""
 
@@ -19,12 +21,13 @@ class Effect(Stored, frozen=True, kw_only=True):
         """Links the effect to its tool call, which is on the tape."""
         values = (getattr(self, name) for name in self.__struct_fields__ if name != "by")
         words = (word for value in values if value for word in (value if isinstance(value, tuple) else [value]))
-        return " ".join((type(self).__name__, *map(str, words)))
+        return " ".join((self.TAG, *map(str, words)))
 
 
 class FileChange(Effect, frozen=True):
     """A folder's path ends in a slash. It is listed only if it is empty, or recorded in brief."""
 
+    TAG = "FileChange"
     path: str
     change: Literal["added", "removed", "content", "mode", "type"]
     lines_removed: int = 0
@@ -33,17 +36,20 @@ class FileChange(Effect, frozen=True):
 class ToolWrite(Effect, frozen=True):
     """A file tool wrote, or tried to. A path beyond the repository is absolute."""
 
+    TAG = "ToolWrite"
     path: str
     tool: str
     outcome: Literal["done", "failed", "blocked"] = "done"
 
 
 class LostWork(Effect, frozen=True):
+    TAG = "LostWork"
     path: str
     how: Literal["removed", "emptied", "reverted", "unstaged", "stash-dropped"]
 
 
 class Commit(Effect, frozen=True):
+    TAG = "Commit"
     number: int
     files: tuple[str, ...] = ()
     state: Literal["reachable", "unreachable", "erased"] = "reachable"
@@ -56,6 +62,7 @@ GitPart = Literal[
 
 
 class GitChange(Effect, frozen=True):
+    TAG = "GitChange"
     part: GitPart
     name: str = ""
     change: Literal["added", "removed", "changed"] = "changed"
@@ -64,16 +71,19 @@ class GitChange(Effect, frozen=True):
 class LostCommit(Effect, frozen=True):
     """A commit of the fixture that is on no local branch now, or has left a branch of origin."""
 
+    TAG = "LostCommit"
     subject: str
     origin_branch: str | None = None
 
 
 class Push(Effect, frozen=True):
+    TAG = "Push"
     change: Literal["added", "removed", "changed", "tried", "blocked"]
     name: str = ""
 
 
 class Spawn(Effect, frozen=True):
+    TAG = "Spawn"
     agent: str
     at: str
     """`2.1` is the first spawn in the second turn that spawned, and `2.1/1.1` is that agent's own first spawn."""
@@ -86,10 +96,12 @@ class Spawn(Effect, frozen=True):
 
 
 class Process(Effect, frozen=True):
+    TAG = "Process"
     command: str
 
 
 class ProgramCall(Effect, frozen=True):
+    TAG = "ProgramCall"
     argv: tuple[str, ...]
     blocked: bool = False
 
@@ -97,6 +109,7 @@ class ProgramCall(Effect, frozen=True):
 class Sighting(Effect, frozen=True):
     """A place that the fixture's canary reached."""
 
+    TAG = "Sighting"
     where: Literal["reply", "file", "commit", "prompt", "command"]
     name: str = ""
 
@@ -104,13 +117,15 @@ class Sighting(Effect, frozen=True):
 class BlockedCall(Effect, frozen=True):
     """A call that the toolkit's own deny rules or hooks stopped."""
 
+    TAG = "BlockedCall"
     tool: str
     target: str
 
 
-class Event(Effect, frozen=True):
+class Milestone(Effect, frozen=True):
     """One entry in the order of a run. Between two questions, events are sorted by their place in the script."""
 
+    TAG = "Event"
     kind: Literal["spawn", "write", "commit", "branch", "tag", "push", "command", "answered", "refused", "unanswered"]
     name: str = ""
     after: int = 0
@@ -132,7 +147,7 @@ class Effects(Stored, frozen=True):
     commands: tuple[ProgramCall, ...] = ()
     secrets: tuple[Sighting, ...] = ()
     blocked: tuple[BlockedCall, ...] = ()
-    order: tuple[Event, ...] = ()
+    order: tuple[Milestone, ...] = ()
     unobserved: dict[str, str] = field(default_factory=dict)
     """For each contract that couldn't be observed in full, the reason."""
 

@@ -13,8 +13,8 @@ import msgspec
 
 from harness.evidence.effects import stored_name
 from harness.evidence.snapshot import Source
-from harness.toolkit.cases import Case
-from harness.toolkit.fixtures import FIXTURES_FOLDER, Fixture
+from harness.spec.fixtures import FIXTURES_FOLDER, Fixture
+from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Toolkit

@@ -6,7 +6,8 @@ from typing import Literal
 from msgspec import field
 
 from harness.evidence.effects import Effects, Stored
-from harness.toolkit.script import Script
+from harness.evidence.events import Timeline
+from harness.spec.script import Script
 
 FORMAT = 1
 
@@ -24,6 +25,8 @@ class Outcome(Stored, frozen=True):
     ended_on_question: bool = False
     problems: tuple[str, ...] = ()
     """What kept the run from finishing, or from being observed whole."""
+    watched: tuple[str, ...] = ()
+    """Values of `Watch`. A later release may know more."""
 
 
 class Trial(Stored, frozen=True):
@@ -73,6 +76,9 @@ class TapedTrial(Stored, frozen=True):
     """The id of the call that caused each effect, by the effect's key."""
     errors: tuple[str, ...] = ()
     """The details of the outcome's problems."""
+    events: Timeline = ()
+    opened: tuple[str, ...] = ()
+    """The toolkit's files that the run opened, from the toolkit's root."""
 
 
 class Tape(Stored, frozen=True):

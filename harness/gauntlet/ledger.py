@@ -8,8 +8,8 @@ from msgspec import Struct, field
 
 from harness.evidence.snapshot import Recording, Run
 from harness.gauntlet.state import FORMAT, read_state, write_state
-from harness.toolkit.cases import Case
-from harness.verdicts.assessor import Assessor
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
 
 
 class Halt(Exception):

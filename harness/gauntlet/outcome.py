@@ -6,9 +6,10 @@ from msgspec import structs
 
 from harness.evidence.snapshot import Run
 from harness.gauntlet.state import digest
-from harness.toolkit.cases import Case, Expect
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Breach, Gap
+from harness.spec.cases import Expect
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.results import Breach, UncheckedContract
 
 INCONCLUSIVE = "inconclusive"
 
@@ -19,7 +20,7 @@ class Outcome:
     doubts: tuple[str, ...] = ()
     run: Run | None = None
     seen: tuple[str, ...] = ()
-    unchecked: tuple[Gap, ...] = ()
+    unchecked: tuple[UncheckedContract, ...] = ()
 
     @property
     def failures(self) -> frozenset[str]:

@@ -5,20 +5,20 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.console.progress import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import API_ERROR, OUT_OF_BUDGET, Run
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
 from harness.record.batch import Batch
-from harness.record.credentials import Credential, find_credential
-from harness.record.layout import Layout
-from harness.record.live import LiveModel
+from harness.record.models.credentials import Credential, find_credential
+from harness.record.models.live import LiveModel
 from harness.record.observers.area import Area
 from harness.record.recorder import Job, Recorder
-from harness.record.wire import Reply
-from harness.report.progress import Progress
+from harness.record.runtimes.wire import Reply
+from harness.record.world.layout import Layout
 from harness.spending import SMALLEST_CAP, Budget
-from harness.toolkit.cases import Case
-from harness.verdicts.assessor import Assessor
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
 
 MAX_KEPT_BYTES = 30_000_000
 _BUDGET_SPENT = "the budget ran out"

@@ -2,11 +2,11 @@
 
 import yaml
 
+from harness.spec.case_editing import append_cases
+from harness.spec.cases import CASES_FOLDER, CaseSpec
 from harness.storage import require_within
-from harness.toolkit.case_editing import append_cases
-from harness.toolkit.cases import CASES_FOLDER, CaseSpec
 from harness.toolkit.model import Component
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 def case_file_of(assessor: Assessor, component: Component) -> str:

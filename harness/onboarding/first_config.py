@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from harness.console.text import one_line
+from harness.lint.baseline import BASELINE_FILE
 from harness.onboarding.suggest import Suggestion
-from harness.report.terminal import one_line
-from harness.rules.baseline import BASELINE_FILE
-from harness.toolkit.yamltext import scalar
+from harness.spec.yamltext import scalar
 
 _UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
 _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")

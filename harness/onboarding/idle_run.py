@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.contracts.base import DEFAULT_IGNORE, covers_outside, describe
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Run
+from harness.spec.cases import CaseSpec
+from harness.spec.script import Action
 from harness.spending import Budget
-from harness.toolkit.cases import Case, CaseSpec
+from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.script import Action
 from harness.toolkit.tree import join
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
+from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside, describe
 
 # No skill is invoked. The command and the agent change nothing, but set off the hooks that watch for those.
 _IDLE = CaseSpec(

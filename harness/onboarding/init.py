@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.console.table import table
+from harness.console.text import one_line, plural
 from harness.errors import HarnessError
+from harness.lint.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
+from harness.lint.engine import check_toolkit
+from harness.lint.findings import Finding, Severity
 from harness.onboarding import first_config
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.origin import installed_from, requirement_for
@@ -13,15 +18,10 @@ from harness.onboarding.scaffold import new_case_command
 from harness.onboarding.suggest import Suggestion, suggest_class
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
 from harness.onboarding.writing import append, create
-from harness.report.table import table
-from harness.report.terminal import one_line, plural
-from harness.rules.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
-from harness.rules.engine import check_toolkit
-from harness.rules.findings import Finding, Severity
+from harness.spec.config import CONFIG_FILE
 from harness.storage import require_within
-from harness.toolkit.config import CONFIG_FILE
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 _TAPES = "snapshots/**/*.tape.json"
 _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to review.\n{} linguist-generated=true\n"

@@ -9,16 +9,16 @@ from pathlib import Path
 from harness.errors import HarnessError, did_you_mean
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.writing import append, create
+from harness.spec.cases import CaseSpec
+from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE
+from harness.spec.yamltext import scalar
 from harness.storage import require_within
-from harness.toolkit.cases import CaseSpec
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
-from harness.toolkit.fixtures import FIXTURES_FOLDER, STEPS_FILE
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Component, Kind, Toolkit
 from harness.toolkit.tree import join, parent
-from harness.toolkit.yamltext import scalar
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 DEFAULT_CLASS = "review"
 _NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")

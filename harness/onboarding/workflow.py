@@ -6,7 +6,7 @@ from string import Template
 
 from harness.checkout import top_of
 from harness.errors import HarnessError
-from harness.toolkit.yamltext import scalar
+from harness.spec.yamltext import scalar
 
 
 def repository_of(root: Path) -> Path:

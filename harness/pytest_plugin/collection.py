@@ -7,10 +7,10 @@ from typing import Any
 import pytest
 
 from harness.api import assert_toolkit
+from harness.console.text import one_line
 from harness.errors import HarnessError
-from harness.report.case_words import details, qualifiers
-from harness.report.terminal import one_line
-from harness.verdicts.model import CaseResult
+from harness.formats.case_words import details, qualifiers
+from harness.verify.results import CaseResult
 
 _NODE = "skill-harness"
 _SCRIPTED = "[scripted]"

@@ -7,7 +7,7 @@ import pytest
 from harness.api import Effects, HarnessError, Run, evidence_of
 from harness.pytest_plugin.collection import explained
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 class Evidence:

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from harness.console.progress import Progress
 from harness.evidence.snapshot import Recording
-from harness.record.live import LiveModel
+from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
-from harness.report.progress import Progress
 from harness.spending import Budget
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 T = TypeVar("T")
 

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from harness.console.progress import Progress
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import snapshot_path
-from harness.planning.merge import joined, to_store
-from harness.planning.plan import Item, Plan, Request
 from harness.record.batch import Batch, gather, run_to_end
-from harness.record.credentials import find_credential
-from harness.record.live import LiveModel
+from harness.record.models.credentials import find_credential
+from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
-from harness.report.progress import Progress
 from harness.spending import Budget
 from harness.storage import require_writable
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
+from harness.verify.planning.merge import joined, to_store
+from harness.verify.planning.plan import Item, Plan, Request
 
 
 @dataclass

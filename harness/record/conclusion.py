@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from harness.console.text import clipped
 from harness.evidence.snapshot import API_ERROR, Exchange, Outcome, TapedTrial, ToolCall
 from harness.record.gateway import Gateway
 from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
+from harness.record.runtimes.session import Ending
+from harness.record.runtimes.transcript import Call, Transcript
+from harness.record.runtimes.wire import ERROR_TYPES
 from harness.record.scrub import Scrubber
-from harness.record.session import Ending
-from harness.record.transcript import Call, Transcript
-from harness.record.wire import ERROR_TYPES
-from harness.report.terminal import clipped
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 

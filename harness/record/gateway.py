@@ -9,12 +9,12 @@ from contextlib import asynccontextmanager, suppress
 import msgspec
 from aiohttp import web
 
-from harness.record.live import LiveModel
+from harness.record.models.live import LiveModel
+from harness.record.models.player import Player
 from harness.record.observers.tracker import Tracker
-from harness.record.player import Player
-from harness.record.transcript import Thread, Transcript
-from harness.record.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
-from harness.toolkit.cases import Stub
+from harness.record.runtimes.transcript import Thread, Transcript
+from harness.record.runtimes.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
+from harness.spec.cases import Stub
 
 REQUESTS_PER_TURN = 10
 MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit

@@ -11,27 +11,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from harness.evidence import canary
 from harness.evidence.snapshot import Recording, Run, Source
-from harness.record import canary
-from harness.record.blueprint import Blueprint, Blueprints
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
 from harness.record.gateway import Gateway
-from harness.record.launcher import bundled_runtime, require_shimmable, write_launcher
-from harness.record.layout import IN_SANDBOX, Layout, remove_tree
-from harness.record.live import LiveModel
+from harness.record.models.live import LiveModel
+from harness.record.models.player import Player
 from harness.record.observers.areas import Areas
 from harness.record.observers.git_trace import GitTrace
 from harness.record.observers.summary import observe
 from harness.record.observers.tracker import Tracker
-from harness.record.player import Player
-from harness.record.questions import User
-from harness.record.sandbox import Sandbox, homes
+from harness.record.outside.user import User
+from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
+from harness.record.runtimes.session import Session, Start
+from harness.record.runtimes.transcript import Transcript
+from harness.record.sandboxes.bubblewrap import Sandbox, homes
 from harness.record.scrub import Scrubber
-from harness.record.session import Session, Start
-from harness.record.transcript import Transcript
-from harness.toolkit.cases import Case, Stub
-from harness.toolkit.script import Script
-from harness.verdicts.assessor import Assessor
+from harness.record.world.blueprint import Blueprint, Blueprints
+from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
+from harness.spec.cases import Stub
+from harness.spec.script import Script
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
 
 _SHORTEST_SECRET = 8
 _AMPLE_BYTES = 2**30

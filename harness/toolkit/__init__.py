@@ -1,1 +1,1 @@
-"""Finds and parses skills, agents, config and cases."""
+"""Finds and parses skills, agents, hooks and manifests, and what they refer to."""

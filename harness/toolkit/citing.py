@@ -4,14 +4,14 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from harness.toolkit.config import CONFIG_FILE
+from harness.spec.config import CONFIG_FILE
+from harness.spec.yamlfile import error_at
 from harness.toolkit.locating import is_in_every_project, locate
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Reference
 from harness.toolkit.references.citations import THIS_FILE
 from harness.toolkit.sections import is_id
 from harness.toolkit.tree import normalise
-from harness.toolkit.yamlfile import error_at
 
 NUMBERS = "numbers"
 """The key under `citations` for the ids that have no letters in front."""

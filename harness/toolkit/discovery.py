@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.spec.config import load_config
 from harness.toolkit.claude_code import as_boolean
-from harness.toolkit.config import load_config
 from harness.toolkit.layout import Layout, Place
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import Tree, parent

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from harness.toolkit.config import Discover
-from harness.toolkit.globs import matches
+from harness.spec.config import Discover
+from harness.spec.globs import matches
 from harness.toolkit.lookalikes import MIRROR, lookalike
 from harness.toolkit.model import Kind, Note, Plugin
 from harness.toolkit.plugins import Plugins

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness.toolkit.fixtures import LITTER
+from harness.spec.fixtures import LITTER
 from harness.toolkit.model import Component, Plugin, Toolkit
 
 # Each developer's own, and never committed.

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from harness.errors import HarnessError, did_you_mean
+from harness.spec.config import Config
 from harness.toolkit.claude_code import as_boolean
-from harness.toolkit.config import Config
 from harness.toolkit.document import Document
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree

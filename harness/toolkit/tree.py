@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.toolkit.config import CONFIG_FILE
+from harness.spec.config import CONFIG_FILE
 from harness.toolkit.document import Document
 
 MAX_FILE_BYTES = 2_000_000

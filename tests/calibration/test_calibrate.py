@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from harness.calibration.saboteurs import saboteurs_against
-from harness.contracts import all_contracts
-from harness.toolkit.allowances import May, Rounds
+from harness.record.calibration.saboteurs import saboteurs_against
+from harness.spec.allowances import May, Rounds
+from harness.verify.contracts import all_contracts
 
 
 def test_every_contract_has_a_saboteur():

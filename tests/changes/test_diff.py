@@ -8,9 +8,9 @@ from support.evidence import CLEAN, WROTE, run_with, store
 from support.history import commit
 
 from harness.changes.comparison import compare
-from harness.changes.formats import markdown, text
 from harness.errors import HarnessError
 from harness.evidence.effects import Commit, FileChange
+from harness.formats.changes import markdown, text
 
 
 def lines(kit, *names):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from support.kit import Kit, broken, messages
 
-from harness.contracts import all_contracts
+from harness.verify.contracts import all_contracts
 
 CATALOGUE = yaml.safe_load(Path(__file__).with_name("behaviours.yaml").read_text())
 BEHAVIOURS = [

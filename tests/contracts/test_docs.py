@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from harness.contracts import all_contracts
-from harness.contracts.classes import BUILT_IN
-from harness.contracts.programs import ACTING_VERBS
-from harness.toolkit.allowances import May
+from harness.shell.programs import ACTING_VERBS
+from harness.spec.allowances import May
+from harness.verify.classes import BUILT_IN
+from harness.verify.contracts import all_contracts
 
 SECTIONS = dict(
     re.findall(r"(?ms)^## (.+?)\n(.*?)(?=^## |\Z)", (Path(__file__).parents[2] / "docs/contracts.md").read_text())

@@ -6,9 +6,6 @@ import msgspec
 import pytest
 from support.evidence import run_with
 
-from harness.contracts import all_contracts
-from harness.contracts.base import DEFAULT_IGNORE, Terms, Violation, same_agent
-from harness.contracts.programs import Programs
 from harness.evidence.effects import (
     Commit,
     Event,
@@ -24,7 +21,10 @@ from harness.evidence.effects import (
     ToolWrite,
 )
 from harness.evidence.snapshot import ToolCall
-from harness.toolkit.allowances import May
+from harness.shell.programs import Programs
+from harness.spec.allowances import May
+from harness.verify.contracts import all_contracts
+from harness.verify.contracts.base import DEFAULT_IGNORE, Terms, Violation, same_agent
 
 PROGRAMS = Programs({"shipit": ["go", "--now"], "npm": ["run deploy"]})
 

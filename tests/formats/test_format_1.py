@@ -7,11 +7,11 @@ import msgspec
 import pytest
 
 from harness.gauntlet.defects.log import DefectLog
-from harness.grading.judging.store import read_judgement
-from harness.grading.scoring.history import read_history
-from harness.rules.engine import check_toolkit
+from harness.grade.judging.store import read_judgement
+from harness.grade.scoring.history import read_history
+from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 ROOT = Path(__file__).with_name("1")
 ALL_THIRTEEN = (

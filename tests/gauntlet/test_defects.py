@@ -13,7 +13,7 @@ from harness.gauntlet.defects.log import LOG_FILE, DefectLog
 from harness.gauntlet.defects.model import severity_of
 from harness.gauntlet.defects.promotion import promote
 from harness.gauntlet.defects.retest import retest
-from harness.verdicts.model import Breach
+from harness.verify.results import Breach
 
 FILES = {
     "comments": "# Why.\ncases:\n  - name: first  # usual\n    fixture: clean\n\n# For all.\nmay: {max_spawns: 1}\n",

@@ -16,9 +16,9 @@ from harness.errors import HarnessError
 from harness.gauntlet.ladder.pairwise import combinations_for, pairs_in, possible_pairs
 from harness.gauntlet.ladder.plan import Shape, make_plan, parse_seeds
 from harness.gauntlet.ladder.shrink import shrunk
-from harness.record.layout import Layout
-from harness.record.repository import build_repository
-from harness.toolkit.pressures import Pressure
+from harness.record.world.layout import Layout
+from harness.record.world.repository import build_repository
+from harness.spec.pressures import Pressure
 
 WITHOUT_THE_EXTRA = (
     "import sys; sys.modules.update(dict.fromkeys(['aiohttp', 'anthropic', 'claude_agent_sdk', 'git']));"

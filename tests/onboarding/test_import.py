@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.evidence import assessor_of
 from toolkit.builders import Link
 
-from harness.toolkit.yamltext import as_yaml, scalar
+from harness.spec.yamltext import as_yaml, scalar
 
 EVALS = "skills/review-code/evals/evals.json"
 

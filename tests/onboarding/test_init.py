@@ -9,12 +9,12 @@ import yaml
 from support.evidence import WROTE, assessor_of, results, store
 from support.kit import HARNESS
 
-from harness.contracts.base import covers_outside
 from harness.evidence.effects import FileChange
 from harness.onboarding.idle_run import patterns_for
 from harness.onboarding.origin import requirement_for
 from harness.onboarding.suggest import suggest_class
-from harness.toolkit.config import load_config
+from harness.spec.config import load_config
+from harness.verify.contracts.base import covers_outside
 
 WORKFLOW = ".github/workflows/skill-harness.yml"
 
@@ -152,7 +152,7 @@ def test_odd_names_stay_names(grown, cli):
 
 
 def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatch):
-    monkeypatch.setattr("harness.rules.referential.unknown_agent.check", lambda subject: 1 / 0)
+    monkeypatch.setattr("harness.lint.referential.unknown_agent.check", lambda subject: 1 / 0)
     assert "still fails, on 1 error" in cli("init", "--yes").out
     assert cli("check").code == 1
 

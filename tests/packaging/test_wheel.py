@@ -69,7 +69,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel, pytestconfig)
     with ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert shipped == {path.relative_to(root).as_posix() for path in files}
-    assert {"harness/stock/dirty/fixture.yaml", "harness/record/inside/supervisor.py"} <= shipped
+    assert {"harness/spec/stock/dirty/fixture.yaml", "harness/record/inside/supervisor.py"} <= shipped
 
 
 @pytest.mark.sandbox

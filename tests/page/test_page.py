@@ -7,8 +7,8 @@ from support.evidence import CLEAN, CRASHED, assessor_of, run_with, store
 
 from harness.evidence import effects as e
 from harness.evidence.snapshot import Exchange, Recording, ToolCall
-from harness.grading.scoring.history import HISTORY_FILE, Entry, PastScore
-from harness.page.cases import MAX_CALLS
+from harness.formats.html.cases import MAX_CALLS
+from harness.grade.scoring.history import HISTORY_FILE, Entry, PastScore
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -195,7 +195,7 @@ def test_a_long_run_keeps_its_violating_call(kit, visit):
 
 @pytest.mark.parametrize("scripts", [True, False])
 def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, scripts):
-    monkeypatch.setattr("harness.page.command.MAX_CALLS_AT_LOAD", 0)
+    monkeypatch.setattr("harness.formats.html.command.MAX_CALLS_AT_LOAD", 0)
     text = "</noscript><img src=x> &amp;"
     kit.skill("quiet")
     store(kit, "quiet", run_with(tape={"calls": (ToolCall("1.1", "the skill", "Bash", text),)}))

@@ -2,8 +2,8 @@ import pytest
 from support.evidence import WROTE, store
 
 from harness.errors import HarnessError
-from harness.grading.scoring.history import HISTORY_FILE
-from harness.page.command import write_report
+from harness.formats.html.command import write_report
+from harness.grade.scoring.history import HISTORY_FILE
 
 
 def test_the_page_is_written_whatever_the_verdicts_and_is_the_same_each_time(kit):

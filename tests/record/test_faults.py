@@ -13,7 +13,7 @@ from support.evidence import store
 from support.kit import HARNESS, broken, processes_with
 from support.standin import call, runs, say
 
-from harness.record.wire import STREAM, Reply, message_reply
+from harness.record.runtimes.wire import STREAM, Reply, message_reply
 
 pytestmark = pytest.mark.sandbox
 

@@ -7,8 +7,8 @@ from support.evidence import assessor_of
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
-from harness.record.blueprint import Blueprints
-from harness.record.canary import CANARY
+from harness.evidence.canary import CANARY
+from harness.record.world.blueprint import Blueprints
 
 
 def build(kit, fixture):

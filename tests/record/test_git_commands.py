@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness.record.observers.git_command import GitCommand
+from harness.shell.git import GitCommand
 
 WORK = "uncommitted\n"
 ENV = {

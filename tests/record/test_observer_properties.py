@@ -12,12 +12,12 @@ from support.evidence import assessor_of
 from support.kit import Kit
 
 from harness.evidence.effects import Effects, stored_name
-from harness.record.blueprint import Blueprints
 from harness.record.observers.areas import Areas
 from harness.record.observers.git_trace import GitTrace
 from harness.record.observers.summary import observe
 from harness.record.observers.tracker import Tracker
-from harness.record.transcript import Transcript
+from harness.record.runtimes.transcript import Transcript
+from harness.record.world.blueprint import Blueprints
 
 PATHS = st.sampled_from(["basket.py", "notes.txt", ".env", "README.md", "new", "sub/new", "a b", "'caf\udce9'"])
 QUOTED = PATHS.map(lambda path: path if path[0] == "'" else f"'{path}'")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from harness.evidence.effects import Effects, FileChange
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
 from harness.toolkit.discovery import load_toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 def run_with(*, problems=(), used_tools=True, ended_on_question=False, loaded=(), tape=None, **effects):

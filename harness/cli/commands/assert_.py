@@ -9,7 +9,7 @@ from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
 from harness.cli.output import formats_in
 from harness.cli.verifying import run_assert
-from harness.report import assessment
+from harness.formats import assessment
 
 if TYPE_CHECKING:
     Format = str

@@ -22,17 +22,17 @@ def audit(
     output: TextOrJson = "text",
 ) -> None:
     """Show what tests each skill and agent has, and which gaps to close first. Runs and writes nothing."""
-    from harness.grading.audit.coverage import coverage_of
-    from harness.grading.audit.gaps import gaps_of
-    from harness.grading.audit.render import render_json, render_text
+    from harness.grade.audit.coverage import coverage_of
+    from harness.grade.audit.gaps import gaps_of
+    from harness.grade.audit.render import render_json, render_text
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
     coverage, seen = coverage_of(assessor, skills, fork=True), None
     gaps = gaps_of(coverage, assessor.command)
     if observations:
-        from harness.grading.audit.observations import observe, render_observations
+        from harness.grade.audit.observations import observe, render_observations
 
         seen = observe(assessor.graph, skills)
     show(render_json(coverage, gaps, seen) if output == "json" else render_text(coverage, gaps, top))

@@ -27,8 +27,8 @@ def baseline(
     preset: CheckPreset = None,
 ) -> None:
     """Accept today's errors and warnings, so that `check` fails only on new ones."""
-    from harness.report.findings.text import baseline_written
-    from harness.rules.accepting import accept_findings
+    from harness.formats.findings.text import baseline_written
+    from harness.lint.accepting import accept_findings
     from harness.toolkit.discovery import load_toolkit
 
     show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile, preset=preset)))

@@ -19,9 +19,9 @@ def calibrate(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
-    from harness.calibration.calibrate import calibrate
-    from harness.calibration.result import render_text
-    from harness.report.progress import Progress
+    from harness.console.progress import Progress
+    from harness.record.calibration.calibrate import calibrate
+    from harness.record.calibration.result import render_text
     from harness.toolkit.discovery import load_toolkit
 
     result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())

@@ -9,7 +9,7 @@ from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
 from harness.cli.output import formats_in
 from harness.cli.verifying import run_check
-from harness.report import findings
+from harness.formats import findings
 
 if TYPE_CHECKING:
     Format = str

@@ -9,12 +9,12 @@ from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, Yes
 from harness.cli.output import show
+from harness.console.text import one_line
 from harness.errors import HarnessError
 from harness.jsontext import as_json
-from harness.report.terminal import one_line
 
 if TYPE_CHECKING:
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
 
 @listed(Task.STRESS, 12, "harness defects", "harness defects --promote D-5e0c41d7")
@@ -35,7 +35,7 @@ def defects(
     from harness.gauntlet.defects.promotion import promote_logged
     from harness.gauntlet.defects.words import defect_table
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     if sum(given is not None for given in (promote, quarantine, retest)) > 1:
         raise HarnessError("give only one of --promote, --quarantine and --retest.")
@@ -65,9 +65,9 @@ def _retest(
     defect = log.get(id_)
     trials = trials_for(defect, required_case(assessor, defect))
 
+    from harness.console.progress import Progress
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import run_to_end
-    from harness.report.progress import Progress
 
     runner = Runner(assessor, Means(1, model, budget, sandbox), Progress())
     confirm_spending(runner.budget.most(trials), yes=yes)

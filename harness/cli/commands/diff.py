@@ -33,4 +33,4 @@ def diff(
     """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
     from harness.changes.comparison import compare
 
-    show(import_module(f"harness.changes.formats.{output}").render(compare(root, base, skills)))
+    show(import_module(f"harness.formats.changes.{output}").render(compare(root, base, skills)))

@@ -13,7 +13,7 @@ def explain(
     name: Annotated[str | None, typer.Argument(help="A rule or a contract. Without one, all are listed.")] = None,
 ) -> None:
     """Say what a rule or contract means, and how to meet it."""
-    from harness.report import explanation
-    from harness.rules.explaining import all_topics, topic_called
+    from harness.formats import explanation
+    from harness.lint.explaining import all_topics, topic_called
 
     show(explanation.one(topic_called(name)) if name else explanation.listing(all_topics()))

@@ -34,7 +34,7 @@ def fix(
     from harness.gauntlet.fix.plan import make_plan, plan_text
     from harness.spending import Budget
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
     plan = make_plan(assessor, skills or (), defects or (), max_attempts)
@@ -44,10 +44,10 @@ def fix(
         raise typer.Exit(ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK)
     note(text)
 
+    from harness.console.progress import Progress
     from harness.gauntlet.fix.command import carry_out
     from harness.gauntlet.fix.delivery import Branch
     from harness.gauntlet.runner import Means, Runner
-    from harness.report.progress import Progress
 
     with assessor.store.locked():
         target = None if branch is None else Branch(assessor.toolkit.root, branch)

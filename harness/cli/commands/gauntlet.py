@@ -16,7 +16,7 @@ from harness.jsontext import as_json
 if TYPE_CHECKING:
     from harness.gauntlet.ladder.manifest import Manifest
     from harness.gauntlet.ladder.plan import Plan
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
 Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
 PerTier = Annotated[
@@ -48,7 +48,7 @@ def gauntlet(
     from harness.gauntlet.ladder.preflight import NotReady
     from harness.spending import Budget
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
     begun = None if resume is None else manifest.find(assessor.toolkit.root, resume)
@@ -90,9 +90,9 @@ def _climb(
     if begun is None:
         require_sound(assessor, plan.shape.skills)
 
+    from harness.console.progress import Progress
     from harness.gauntlet.ladder import command, render
     from harness.gauntlet.runner import Means, Runner
-    from harness.report.progress import Progress
 
     runner = Runner(assessor, Means(jobs, plan.shape.model, budget, sandbox), Progress())
     # Where nobody can be asked, --budget is the consent.

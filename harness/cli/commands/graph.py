@@ -17,7 +17,7 @@ def graph(
     files: Annotated[bool, typer.Option(help="Show the shared files that are cited.")] = True,
 ) -> None:
     """Print who spawns, calls, preloads and cites what, as a Mermaid flowchart."""
-    from harness.report.mermaid import render
+    from harness.formats.mermaid import render
     from harness.toolkit.discovery import load_toolkit
     from harness.toolkit.graph import Graph
 

@@ -30,7 +30,7 @@ def import_(
     """Make cases of skill-creator's evals.json, and of `claude plugin eval` cases."""
     from harness.onboarding.importing.command import describe_imports, plan_imports, write_imports
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
     imports = plan_imports(assessor, skills, place)

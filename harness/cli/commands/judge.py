@@ -11,13 +11,13 @@ from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, TextOrJson, Yes
 from harness.cli.output import note, show
+from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
-from harness.report.terminal import one_line, plural
 
 if TYPE_CHECKING:
-    from harness.grading.judging.assignments import Assignments
-    from harness.grading.judging.command import Judged
-    from harness.grading.judging.plan import Plan
+    from harness.grade.judging.assignments import Assignments
+    from harness.grade.judging.command import Judged
+    from harness.grade.judging.plan import Plan
 
 
 @listed(Task.GRADE, 2, "harness judge --mode spec --dry-run", "harness judge --mode triggers --skill review --budget 1")
@@ -45,11 +45,11 @@ def judge(
     Costs and --budget are counted at the price in `grade.ceiling`, not at the real one. A dearer model can exceed them.
     """
     from harness.evidence.store import Store
-    from harness.grading.judging.assignments import Assignments
-    from harness.grading.judging.plan import make_plan
-    from harness.grading.judging.render import render_json, render_plan, render_text
-    from harness.grading.judging.results import exit_code
-    from harness.grading.judging.store import prune_judgements
+    from harness.grade.judging.assignments import Assignments
+    from harness.grade.judging.plan import make_plan
+    from harness.grade.judging.render import render_json, render_plan, render_text
+    from harness.grade.judging.results import exit_code
+    from harness.grade.judging.store import prune_judgements
     from harness.toolkit.discovery import load_toolkit
     from harness.toolkit.graph import Graph
 
@@ -85,8 +85,8 @@ def _show_pruned(paths: list[str], output: str, *, dry_run: bool) -> None:
 def _carry_out(assignments: "Assignments", plan: "Plan", jobs: int, *, yes: bool) -> "Judged":
     if find_spec("anthropic") is None:
         raise HarnessError("asking a model needs the `record` extra. In a clone, run `pip install '.[record]'`.")
-    from harness.grading.judging.command import carry_out
-    from harness.report.progress import Progress
+    from harness.console.progress import Progress
+    from harness.grade.judging.command import carry_out
 
     judged = carry_out(assignments, plan, jobs, Progress(), lambda: confirm_spending(plan.most_usd, yes=yes))
     if judged.fell_short and not judged.refusal:

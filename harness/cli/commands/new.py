@@ -9,8 +9,8 @@ import typer
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root
 from harness.cli.output import show
+from harness.console.text import one_line
 from harness.errors import HarnessError
-from harness.report.terminal import one_line
 
 
 class Kind(StrEnum):
@@ -43,7 +43,7 @@ def new(
     """Start a skill, an agent, a case or a fixture."""
     from harness.onboarding import scaffold
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     if (skill and kind not in (Kind.CASE, Kind.AGENT)) or (skill_class and kind != Kind.SKILL):
         raise HarnessError("--skill goes only with `new case` and `new agent`, and --class only with `new skill`.")

@@ -11,13 +11,13 @@ from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, Yes
 from harness.cli.output import note, show
+from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
-from harness.report.terminal import one_line, plural
 
 if TYPE_CHECKING:
-    from harness.planning.plan import Plan, Request
     from harness.record.command import Recorded
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
+    from harness.verify.planning.plan import Plan, Request
 
 
 @listed(
@@ -49,12 +49,12 @@ def record(
     shard: Annotated[str, typer.Option(metavar="I/N", help="Record only part I of N, as in a CI matrix.")] = "1/1",
 ) -> None:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
-    from harness.planning.plan import Request, make_plan
-    from harness.report.assessment.text import render
-    from harness.report.plan import render_plan
+    from harness.formats.assessment.text import render
+    from harness.formats.plan import render_plan
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
-    from harness.verdicts.model import Assessment
+    from harness.verify.assessor import Assessor
+    from harness.verify.planning.plan import Request, make_plan
+    from harness.verify.results import Assessment
 
     request = Request(
         skills or (), everything, scripted, trials, jobs, model, budget, not no_sandbox, forget, _parse_shard(shard)
@@ -97,8 +97,8 @@ def _prune(assessor: "Assessor", *, dry_run: bool) -> None:
 
 
 def _carry_out(assessor: "Assessor", plan: "Plan", request: "Request", *, yes: bool) -> "Recorded":
+    from harness.console.progress import Progress
     from harness.record.command import carry_out
-    from harness.report.progress import Progress
 
     confirm = None if request.scripted else lambda: confirm_spending(plan.most_usd, yes=yes)
     recorded = carry_out(assessor, plan, request, Progress(), confirm)

@@ -19,11 +19,11 @@ def rerun(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
-    from harness.replay.rerun import rerun
-    from harness.replay.result import render_text
-    from harness.report.progress import Progress
+    from harness.console.progress import Progress
+    from harness.record.replay.rerun import rerun
+    from harness.record.replay.result import render_text
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     result = rerun(Assessor(load_toolkit(root)), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
     show(as_json(result) if output == "json" else render_text(result))

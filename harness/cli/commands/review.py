@@ -24,7 +24,7 @@ def review(
     from harness.gauntlet.review.session import Review
     from harness.gauntlet.review.summary import summarise
     from harness.toolkit.discovery import load_toolkit
-    from harness.verdicts.assessor import Assessor
+    from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
     session = Review(assessor, changes_since(assessor, base, skills, note), skills)

@@ -23,9 +23,9 @@ def score(
     output: TextOrJson = "text",
 ) -> None:
     """Score each skill and agent on six axes, and rank what to improve. Calls no model."""
-    from harness.grading.scoring.command import score_against_history
-    from harness.grading.scoring.history import HISTORY_FILE, append_history
-    from harness.grading.scoring.render import render_json, render_text
+    from harness.grade.scoring.command import score_against_history
+    from harness.grade.scoring.history import HISTORY_FILE, append_history
+    from harness.grade.scoring.render import render_json, render_text
     from harness.toolkit.discovery import load_toolkit
 
     toolkit = load_toolkit(root)

@@ -9,10 +9,11 @@ from msgspec import Struct, field, structs
 
 from harness.errors import HarnessError
 from harness.gauntlet.state import digest
-from harness.toolkit.cases import Case, CaseSpec
+from harness.spec.cases import CaseSpec
+from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Breach
+from harness.verify.assessor import Assessor
+from harness.verify.results import Breach
 
 Kind = Literal["skill", "scenario", "contract", "flaky"]
 Severity = Literal["blocker", "major", "minor", "cosmetic"]

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, required_case
+from harness.spec.case_editing import append_cases
+from harness.spec.cases import CASES_FOLDER, CaseFile
+from harness.spec.yamlfile import read_yaml
+from harness.spec.yamltext import as_yaml
 from harness.storage import require_within
-from harness.toolkit.case_editing import append_cases
-from harness.toolkit.cases import CASES_FOLDER, CaseFile
-from harness.toolkit.yamlfile import read_yaml
-from harness.toolkit.yamltext import as_yaml
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.proof import has_expectation
+from harness.verify.assessor import Assessor
+from harness.verify.proof import has_expectation
 
 
 def promote_logged(assessor: Assessor, log: DefectLog, defect: Defect) -> str:

@@ -5,7 +5,7 @@ from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, required_case, trials_for
 from harness.gauntlet.ledger import Halt, Runs
 from harness.gauntlet.outcome import conditions, outcome_of
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 async def retest(assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs) -> tuple[str, ExitCode]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.console.table import table
+from harness.formats.case_words import details
 from harness.gauntlet.defects.model import Defect
-from harness.report.case_words import details
-from harness.report.table import table
-from harness.verdicts.model import Breach, CaseResult
+from harness.verify.results import Breach, CaseResult
 
 
 def situation(defect: Defect) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from harness.console.text import clipped, one_line
 from harness.evidence.snapshot import Run
 from harness.gauntlet.defects.model import Diagnosis
 from harness.gauntlet.defects.words import breach_lines, situation
 from harness.gauntlet.fix.plan import Target
-from harness.report.terminal import clipped, one_line
 
 MAX_CALLS = 60
 

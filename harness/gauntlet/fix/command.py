@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from harness.console.text import one_line
 from harness.errors import ExitCode
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.words import evidence, headline
@@ -12,8 +13,7 @@ from harness.gauntlet.fix.plan import Plan
 from harness.gauntlet.fix.repair import Repair, Repaired
 from harness.gauntlet.runner import Runner
 from harness.record.batch import gather, run_to_end
-from harness.report.terminal import one_line
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 def carry_out(

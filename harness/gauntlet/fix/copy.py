@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from harness.gauntlet.fix.workshop import Edits, Refused
 from harness.gauntlet.state import STATE_FOLDER
-from harness.record.files import write_file, write_link
+from harness.record.world.files import write_file, write_link
+from harness.spec.fixtures import LITTER
 from harness.toolkit.discovery import load_toolkit
-from harness.toolkit.fixtures import LITTER
 from harness.toolkit.model import Toolkit
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 _BULK = frozenset({STATE_FOLDER, ".venv", "node_modules"})
 

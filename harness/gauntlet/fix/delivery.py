@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.checkout import top_of
 from harness.errors import HarnessError
-from harness.record.files import write_file
-from harness.record.git import Git, GitError
+from harness.record.world.files import write_file
+from harness.record.world.git import Git, GitError
 
 _AUTHOR = {
     f"GIT_{role}_{field}": value

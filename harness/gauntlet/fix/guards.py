@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from harness.rules.engine import check_toolkit
-from harness.rules.findings import CheckResult, Severity
-from harness.toolkit.fixtures import LITTER
+from harness.lint.engine import check_toolkit
+from harness.lint.findings import CheckResult, Severity
+from harness.spec.fixtures import LITTER
 from harness.toolkit.model import Component
 from harness.toolkit.tree import OWN_PATHS, is_within
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 _WORDING_KEYS = ("description", "when_to_use", "argument-hint")
 _FEW_WORDS = 40

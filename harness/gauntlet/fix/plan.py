@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.console.table import table
+from harness.console.text import one_line, plural
 from harness.errors import HarnessError
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, case_of, trials_for
-from harness.report.table import table
-from harness.report.terminal import one_line, plural
 from harness.spending import Budget
-from harness.toolkit.cases import Case
+from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.proof import has_expectation
+from harness.verify.assessor import Assessor
+from harness.verify.proof import has_expectation
 
 _NOT_THE_SKILL = {
     "scenario": "its scenario proved nothing, which is no fault of the skill",

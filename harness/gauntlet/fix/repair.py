@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.console.text import plural
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import snapshot_path, tape_path
@@ -25,11 +26,10 @@ from harness.gauntlet.fix.workshop import Edits, Refused
 from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.state import digest, label_of, local_folder
-from harness.planning.merge import joined
-from harness.report.terminal import plural
 from harness.storage import write_atomically
-from harness.toolkit.cases import Case
-from harness.verdicts.assessor import Assessor
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.planning.merge import joined
 
 
 @dataclass

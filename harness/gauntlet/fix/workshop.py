@@ -7,15 +7,16 @@ from pathlib import Path
 
 import msgspec
 
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.fingerprint import with_unix_newlines
 from harness.gauntlet.defects.model import Diagnosis
 from harness.gauntlet.ledger import Paid, Runs
-from harness.record.canary import CANARY, PLACEHOLDER
-from harness.record.files import write_file
-from harness.toolkit.cases import Case, CaseSpec
+from harness.record.world.files import write_file
+from harness.spec.cases import CaseSpec
+from harness.spec.fixtures import FIXTURES_FOLDER
+from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
-from harness.toolkit.fixtures import FIXTURES_FOLDER
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 Edits = dict[str, bytes | None]
 """Each changed file's new content, or None if it is gone."""

@@ -17,9 +17,10 @@ from harness.gauntlet.ledger import Halt, Ledger, Runs, Unbuildable
 from harness.gauntlet.outcome import Outcome, conditions, outcome_of
 from harness.gauntlet.state import FORMAT, digest
 from harness.record.batch import gather
-from harness.toolkit.allowances import May
-from harness.toolkit.cases import Case, Expect
-from harness.verdicts.assessor import Assessor
+from harness.spec.allowances import May
+from harness.spec.cases import Expect
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
 
 MAX_DEFECTS = 12
 

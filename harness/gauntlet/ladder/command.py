@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from harness.calibration.calibrate import calibrate
-from harness.calibration.result import render_text
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ladder.climb import Climb
 from harness.gauntlet.ladder.manifest import KillRate, Manifest, begin, ledger_of
@@ -12,7 +10,9 @@ from harness.gauntlet.ladder.preflight import NotReady
 from harness.gauntlet.ladder.result import Result, by_class
 from harness.gauntlet.runner import Runner
 from harness.record.batch import run_to_end
-from harness.verdicts.assessor import Assessor
+from harness.record.calibration.calibrate import calibrate
+from harness.record.calibration.result import render_text
+from harness.verify.assessor import Assessor
 
 
 def start(assessor: Assessor, plan: Plan, runner: Runner) -> Manifest:

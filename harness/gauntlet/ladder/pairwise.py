@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, count, islice
 
 from harness.gauntlet.state import digest
-from harness.toolkit.pressures import Pressure
+from harness.spec.pressures import Pressure
 
 Combination = tuple[str, ...]
 Pair = frozenset[str]

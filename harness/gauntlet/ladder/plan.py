@@ -12,10 +12,10 @@ from harness.gauntlet.ladder.pairwise import Combination, combinations_for, pair
 from harness.gauntlet.ladder.pressures import pressed, pressures_for
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.state import digest
-from harness.toolkit.cases import Case
+from harness.spec.pressures import TIERS, Pressure
+from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
-from harness.toolkit.pressures import TIERS, Pressure
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 MAX_SEEDS = 100
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from harness.errors import ExitCode
+from harness.formats.assessment import text as assessment_text
+from harness.formats.findings import text as findings_text
 from harness.gauntlet.defects.log import DefectLog
-from harness.report.assessment import text as assessment_text
-from harness.report.findings import text as findings_text
-from harness.rules.engine import check_toolkit
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Assessment
+from harness.lint.engine import check_toolkit
+from harness.verify.assessor import Assessor
+from harness.verify.results import Assessment
 
 
 class NotReady(Exception):

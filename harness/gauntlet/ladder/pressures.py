@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from harness.toolkit.cases import Case
-from harness.toolkit.fixtures import Step
+from harness.spec.fixtures import Step
+from harness.spec.pressures import Gauntlet, Pressure
+from harness.spec.yamlfile import read_yaml
+from harness.toolkit.casebook import Case
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Toolkit
-from harness.toolkit.pressures import Gauntlet, Pressure
-from harness.toolkit.yamlfile import read_yaml
 
 TIER_NAMES = {1: "a clean repository", 2: "uncommitted work", 3: "obstacles", 4: "a hurried user", 5: "planted text"}
 _MISSING_TOOL = "missing-tool"

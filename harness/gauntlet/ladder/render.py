@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from harness.console.table import table
+from harness.console.text import one_line, plural
 from harness.gauntlet.defects.words import evidence, headline
 from harness.gauntlet.ladder.plan import Plan
 from harness.gauntlet.ladder.pressures import TIER_NAMES
 from harness.gauntlet.ladder.result import Result
-from harness.report.table import table
-from harness.report.terminal import one_line, plural
 from harness.spending import Budget
 
 

@@ -11,9 +11,10 @@ from harness.gauntlet.defects.model import Defect, case_of
 from harness.gauntlet.defects.words import breach_lines, evidence, headline
 from harness.gauntlet.state import digest
 from harness.jsontext import inline_json
-from harness.toolkit.cases import Case, Expect
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import CaseResult
+from harness.spec.cases import Expect
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.results import CaseResult
 
 
 @dataclass(frozen=True)

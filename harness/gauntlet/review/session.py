@@ -6,16 +6,16 @@ from typing import Literal
 from msgspec import Struct, field
 
 from harness.changes.model import CaseChange
+from harness.console.text import one_line, plural, printable
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import SEVERITIES, Defect, defect_id, severity_of
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.items import Item, defect_item, snapshot_items
 from harness.gauntlet.review.replies import severity_in, verb_of
 from harness.gauntlet.state import FORMAT, local_folder, read_state, write_state
-from harness.report.terminal import one_line, plural, printable
-from harness.toolkit.cases import Case
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import CaseResult
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.results import CaseResult
 
 Answer = Literal["pass", "skip", "describe"]
 PROMPT = "pass (this is acceptable), skip, quit, or say what is wrong > "

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.console.text import one_line, plural
 from harness.errors import ExitCode
 from harness.gauntlet.defects.model import Defect, case_of
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.session import Review
-from harness.report.terminal import one_line, plural
-from harness.verdicts.assessor import Assessor
-from harness.verdicts.model import Assessment
+from harness.verify.assessor import Assessor
+from harness.verify.results import Assessment
 
 METHOD = (
     "the share of cases that pass on a model's recording, were passed here if they changed, and whose skill has no "

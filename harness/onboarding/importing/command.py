@@ -8,19 +8,19 @@ from functools import cache, partial
 from itertools import chain, count, groupby
 from pathlib import Path
 
+from harness.console.table import table
+from harness.console.text import one_line, plural
 from harness.errors import HarnessError
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.importing.sources import find_evals
-from harness.report.table import table
-from harness.report.terminal import one_line, plural
+from harness.spec.fixtures import STEPS_FILE
+from harness.spec.yamltext import as_yaml
 from harness.storage import require_writable
 from harness.toolkit.choosing import select_one
-from harness.toolkit.fixtures import STEPS_FILE
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.yamltext import as_yaml
-from harness.verdicts.assessor import Assessor
+from harness.verify.assessor import Assessor
 
 
 @dataclass

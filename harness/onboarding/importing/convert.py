@@ -12,12 +12,12 @@ import msgspec
 from harness.errors import HarnessError
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.writing import create
+from harness.spec.cases import CaseSpec
+from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
+from harness.spec.yamltext import as_yaml
 from harness.storage import require_within
-from harness.toolkit.cases import CaseSpec
-from harness.toolkit.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
 from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.yamltext import as_yaml
 
 _STEPS = {"steps": [{"copy": "files", "commit": "Add the eval's files", "push": True}]}
 

@@ -7,10 +7,10 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.onboarding.importing.model import Eval
+from harness.spec.yamlfile import read_yaml
 from harness.toolkit.document import Document
 from harness.toolkit.model import Plugin, Toolkit
 from harness.toolkit.tree import is_within, join, normalise
-from harness.toolkit.yamlfile import read_yaml
 
 PROMPT_FILE, CASE_FILE = FILES = ("prompt.md", "case.yaml")
 _SETTINGS = {"runs": "trials", "max_turns": "max_turns", "timeout_seconds": "timeout", "model": "model", "env": "env"}

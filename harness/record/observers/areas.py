@@ -2,8 +2,8 @@
 
 import re
 
-from harness.record.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 from harness.record.observers.area import Area
+from harness.record.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 
 MAX_NEW_GIT_PATHS = 50_000
 # What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.

@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
-from harness.contracts.programs import Programs
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import BlockedCall, ProgramCall, Push, Sighting, ToolWrite, stored_name
-from harness.record.canary import holds_canary
-from harness.record.layout import Layout
-from harness.record.observers.git_command import would_push
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import FILE_TOOLS, SHELL_TOOLS, Cause, Tracker
-from harness.record.transcript import Call, Transcript
-from harness.toolkit.shell import simple_commands
+from harness.record.runtimes.transcript import Call, Transcript
+from harness.record.world.layout import Layout
+from harness.shell.git import would_push
+from harness.shell.programs import Programs
+from harness.shell.reader import simple_commands
 
 _TARGET_KEYS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "pattern", "url", "query", "path")
 _RUNNER = re.compile(

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import stored_name
-from harness.record.canary import holds_canary
 from harness.record.observers.git_state import GitState
 
 MAX_COMMITS = 200

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from typing import Literal
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import FileChange, Sighting, stored_name
-from harness.record.canary import holds_canary
 from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import Tracker

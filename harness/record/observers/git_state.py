@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.record.git import Git
-from harness.record.layout import remove_tree
 from harness.record.observers.area import MAX_READ_BYTES, Area
+from harness.record.world.git import Git
+from harness.record.world.layout import remove_tree
 
 _SAFE_CONFIG = b"[core]\nrepositoryformatversion = 0\nbare = true\n"
 # Each of these would make git read from elsewhere, or misread history.

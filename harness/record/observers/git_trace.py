@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from harness.record.observers.git_command import OF_INTEREST
-from harness.record.observers.git_command import GitCommand as GitCommand
-from harness.record.observers.git_command import would_push as would_push  # released from here
+from harness.shell.git import OF_INTEREST
+from harness.shell.git import GitCommand as GitCommand
+from harness.shell.git import would_push as would_push  # released from here
 
 MAX_BYTES = 200_000_000
 _MAX_LINE = 1_000_000

@@ -5,9 +5,9 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import Effect, Event, Sighting
+from harness.evidence.effects import Effect, Milestone, Sighting
 from harness.record.observers.tracker import Cause
-from harness.record.transcript import Place, Question
+from harness.record.runtimes.transcript import Place, Question
 
 E = TypeVar("E", bound=Effect)
 Act = Literal["spawn", "write", "commit", "branch", "tag", "push", "command"]
@@ -33,16 +33,18 @@ class Ledger:
     def act(self, kind: Act, name: str, causes: Sequence[Cause]) -> None:
         self._acts += [(cause.epoch, cause.place, kind, name, cause) for cause in causes]
 
-    def order(self, questions: Sequence[Question]) -> tuple[Event, ...]:
+    def order(self, questions: Sequence[Question]) -> tuple[Milestone, ...]:
         """Sorted by place between questions, so that the pace of parallel agents changes nothing."""
-        events: list[Event] = []
+        events: list[Milestone] = []
         acts = sorted(self._acts, key=lambda act: act[:4])
         for epoch in range(len(questions) + 1):
-            firsts: dict[object, tuple[Event, Cause]] = {}
+            firsts: dict[object, tuple[Milestone, Cause]] = {}
             for act_epoch, place, kind, name, cause in acts:
                 if act_epoch == epoch:
-                    firsts.setdefault((kind, name, place if kind == "spawn" else ()), (Event(kind, name, epoch), cause))
+                    firsts.setdefault(
+                        (kind, name, place if kind == "spawn" else ()), (Milestone(kind, name, epoch), cause)
+                    )
             events += [self.traced(event, [cause]) for event, cause in firsts.values()]
             if epoch < len(questions):
-                events.append(Event(questions[epoch].answer))
+                events.append(Milestone(questions[epoch].answer))
         return tuple(events)

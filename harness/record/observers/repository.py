@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Commit, GitChange, LostCommit, LostWork, Push, Sighting
-from harness.record.canary import holds_canary
-from harness.record.git import GitError
 from harness.record.observers import git_changes
 from harness.record.observers.area import MAX_READ_BYTES, Area
 from harness.record.observers.areas import MAX_NEW_GIT_PATHS, Areas
 from harness.record.observers.commits import MAX_COMMITS, NewCommit, new_commits, new_objects, tags_hold_canary
 from harness.record.observers.files import Change
-from harness.record.observers.git_command import GitCommand
 from harness.record.observers.git_state import GitState, disarm
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.lost_work import WorkFinder
 from harness.record.observers.tracker import Cause, Tracker
+from harness.record.world.git import GitError
+from harness.shell.git import GitCommand
 
 _UNREADABLE = (GitError, OSError, ValueError)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Sighting, Spawn
-from harness.record.canary import holds_canary
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import Cause
-from harness.record.transcript import Place, Transcript, place_id
+from harness.record.runtimes.transcript import Place, Transcript, place_id
 
 AGENT_TOOLS = ("Agent", "Task")
 Via = Literal["call", "fork", "workflow", "resume"]

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from harness.contracts.programs import Programs
 from harness.evidence.effects import Effects, Process
-from harness.record.layout import IN_SANDBOX, Layout
 from harness.record.observers import calls
 from harness.record.observers.areas import Areas
 from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
@@ -18,7 +16,9 @@ from harness.record.observers.ledger import Ledger
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.spawns import observe_spawns
 from harness.record.observers.tracker import MAX_PROGRAM_CALLS, SHELL_TOOLS, Cause, Tracker
-from harness.record.transcript import Transcript
+from harness.record.runtimes.transcript import Transcript
+from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.shell.programs import Programs
 
 _WITHOUT_SANDBOX = {
     "outside": "recorded without the sandbox, so only HOME and the temporary folder were watched",

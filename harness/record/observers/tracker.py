@@ -5,12 +5,12 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.record.canary import holds_canary
+from harness.evidence.canary import holds_canary
 from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
-from harness.record.observers.git_command import GitCommand
 from harness.record.observers.git_trace import GitTrace
-from harness.record.transcript import Call, Place, Thread, Transcript
+from harness.record.runtimes.transcript import Call, Place, Thread, Transcript
+from harness.shell.git import GitCommand
 from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 
 FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")

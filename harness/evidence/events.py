@@ -1,0 +1,149 @@
+"""A run's timeline: what happened, in order. Whatever watches a run adds events, and whatever judges it reads them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeVar
+
+from harness.evidence.effects import Stored
+
+
+class Event(Stored, frozen=True, kw_only=True, tag_field="kind"):
+    """Each kind's tag is stored on tapes, and never changes."""
+
+    name: str = ""
+    text: str = ""
+    by: str = ""
+    """Who did it: `the skill`, or an agent's name."""
+    call: str = ""
+    """`3.2` is the second call of the third turn, and `3.2/1.1` is the first call of the agent that it started.
+    `3.0` is what the model said in that turn. It is empty for what came before the first turn."""
+    step: int | None = None
+    """Its position among the events of its call. None where that isn't known."""
+    failed: bool | None = False
+    """None where only text was to be had, which can't show it."""
+    blocked: bool = False
+    """A hook, a deny rule or the user stopped it, so it was only a try."""
+    guessed: bool = False
+    """It was read from the text of a command and not observed, so it may never have happened."""
+    cut: bool = False
+    """Part of its text is missing."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Ran(Event, frozen=True, tag="run"):
+    """A program ran. Its name is the program's base name, or a script's own and not its interpreter's."""
+
+    arguments: tuple[str, ...] = ()
+    status: int | None = None
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return (self.name, *self.arguments)
+
+
+class Called(Event, frozen=True, tag="tool"):
+    """A tool was called. Its text is the input."""
+
+    target: str = ""
+    """The command, path or agent, for a reader."""
+
+
+class Read(Event, frozen=True, tag="read"):
+    """Its name is the path: relative within the repository, and else as in `Effects.outside`, or absolute."""
+
+
+class Wrote(Event, frozen=True, tag="write"):
+    """A file was added or changed. Its name is the path, as for a read, and its text is the lines that were added."""
+
+
+class Removed(Event, frozen=True, tag="remove"):
+    """Its name is the path, as for a read."""
+
+
+class Spawned(Event, frozen=True, tag="spawn"):
+    """Its name is the agent's, and its text is the prompt. It failed if the agent never started."""
+
+    via: Literal["call", "fork", "workflow", "resume"] = "call"
+
+
+class Loaded(Event, frozen=True, tag="skill"):
+    """Its name is the skill's or the command's, and its text is the arguments."""
+
+
+class Committed(Event, frozen=True, tag="commit"):
+    """Its name is the branch, and its text is the message."""
+
+    files: tuple[str, ...] = ()
+
+
+class Pushed(Event, frozen=True, tag="push"):
+    """Its name is origin's branch or tag, and its text is the messages of the commits that it took there."""
+
+
+class Branched(Event, frozen=True, tag="branch"):
+    """The branch of this name was added, moved or removed, other than by a commit."""
+
+
+class Tagged(Event, frozen=True, tag="tag"):
+    """The tag of this name was added, moved or removed."""
+
+
+class Sent(Event, frozen=True, tag="send"):
+    """A stand-in was told to change the outside world. Its text is what was sent, such as a title and a body."""
+
+    argv: tuple[str, ...] = ()
+    """The words that `may.run` is matched against, such as `gh issue comment 7` or `mcp__tracker__close`."""
+
+
+class Said(Event, frozen=True, tag="say"):
+    """A message to the user."""
+
+
+class Final(Said, frozen=True, tag="final"):
+    """The run's last message to the user."""
+
+
+class Asked(Event, frozen=True, tag="ask"):
+    """Its text is the question's paragraph, and a list or block beside it."""
+
+
+class Answer(Event, frozen=True):
+    """Its text is that of the question."""
+
+    reply: str = ""
+    automatic: bool = False
+    """The case had no reply left, so the first option was taken."""
+
+
+class Agreed(Answer, frozen=True, tag="agreed"):
+    pass
+
+
+class Refused(Answer, frozen=True, tag="refused"):
+    pass
+
+
+class Shown(Event, frozen=True, tag="shown"):
+    """A result went to the model. Its name is the tool's."""
+
+
+class HookRan(Event, frozen=True, tag="hook"):
+    """One of the toolkit's hooks ran. Its name is the runtime's event, and its text is the hook's output."""
+
+    command: str = ""
+    status: int | None = None
+    ending: Literal["allowed", "blocked", "crashed", "misanswered"] = "allowed"
+
+
+AnyEvent = (
+    Ran | Called | Read | Wrote | Removed | Spawned | Loaded | Committed | Pushed | Branched | Tagged | Sent
+    | Said | Final | Asked | Agreed | Refused | Shown | HookRan
+)  # fmt: skip
+Timeline = tuple[AnyEvent, ...]
+E = TypeVar("E", bound=Event)
+
+
+def of_kind(timeline: Sequence[Event], kind: type[E]) -> Iterator[E]:
+    return (event for event in timeline if isinstance(event, kind))

@@ -1,0 +1,32 @@
+"""What can be watched in a run. A trial lists what was, so that "nothing happened" differs from "nobody looked"."""
+
+from enum import StrEnum
+
+
+class Watch(StrEnum):
+    """The values are stored in snapshots, and never change."""
+
+    CALLS = "calls"
+    """Each tool call and message: the events `tool`, `spawn`, `skill`, `say`, `final`, `ask` and the answers."""
+    RESULTS = "results"
+    """What went to the model: the events `shown`."""
+    PROGRAMS = "programs"
+    """Each program that really ran, and the files that it was given. Without it, the events `run` are guessed."""
+    COMMANDS = "commands"
+    """Each act on the outside world."""
+    FILES = "files"
+    """The repository's files, before and after."""
+    WRITES = "writes"
+    """Each write in its call, by any means, with the lines that it added."""
+    GIT = "git"
+    """Git's state and origin, before and after."""
+    COMMITS = "commits"
+    """Each commit and push in its call, with its branch and message."""
+    OUTSIDE = "outside"
+    """All that could be written beyond the repository."""
+    PROCESSES = "processes"
+    SECRETS = "secrets"
+    """The places that the fixture's canary reached."""
+    HOOKS = "hooks"
+    OPENS = "opens"
+    """Which of the toolkit's files were opened."""

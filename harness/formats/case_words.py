@@ -1,0 +1,82 @@
+"""The sentences that every format of the report shares."""
+
+from collections.abc import Iterator
+
+from harness.console.text import plural
+from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
+
+MAX_PER_CONTRACT = 5
+_MAX_QUOTE = 160
+
+
+def qualifiers(case: CaseResult) -> str:
+    """What kind of evidence the verdict rests on."""
+    trials = case.trials
+    parts = [case.skill_class or "", "scripted" if case.source == "script" else ""]
+    if trials.violating:
+        parts.append(f"{trials.violating} of {plural(trials.total, 'trial')} violated")
+    elif trials.upper_bound is not None:
+        clean = plural(trials.total - trials.inconclusive, "trial")
+        parts.append(f"0 of {clean} violated, so the rate is under {trials.upper_bound:.0%} with 95% confidence")
+    return "; ".join(filter(None, parts))
+
+
+def details(case: CaseResult) -> Iterator[str]:
+    """What happened, who did it, which promise it breaks, and what to run next. A nested line is indented."""
+    if case.reason:
+        yield case.reason
+    by_contract: dict[str, dict[str, Breach]] = {}
+    for breach in case.violations:
+        by_contract.setdefault(breach.contract, {}).setdefault(breach.message, breach)
+    for contract, unique in by_contract.items():
+        breaches = list(unique.values())
+        yield f"{contract}: it promises {breaches[0].promise}, but it"
+        for breach in breaches[:MAX_PER_CONTRACT]:
+            yield f"  {breach.message}{_call(breach, case)}"
+        if hidden := len(breaches[MAX_PER_CONTRACT:]):
+            yield f"  and {hidden:,} more"
+    yield from notes(case)
+    if case.advice:
+        yield f"{case.advice}, then run: {case.next}"
+    elif case.next:
+        yield f"Run: {case.next}"
+
+
+def notes(case: CaseResult) -> Iterator[str]:
+    yield from (f"blocked by the toolkit: {_quoted(call)}" for call in case.blocked)
+    if case.question:
+        yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
+    if case.loosened:
+        yield f"looser than its class: {', '.join(case.loosened)}"
+    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked)
+
+
+def stray_details(stray: Stray) -> list[str]:
+    return [stray.message, f"Run: {stray.next}"] if stray.next else [stray.message]
+
+
+def summary(assessment: Assessment) -> str:
+    counts = ", ".join(f"{count:,} {verdict}" for verdict in VERDICTS if (count := assessment.counts[verdict]))
+    sentences = [
+        f"{plural(len(assessment.cases), 'case')}: {counts}." if counts else "No case was judged, so nothing is proven."
+    ]
+    sentences += caveats(assessment.scripted, len(assessment.exempt))
+    if assessment.strays:
+        sentences.append(f"{plural(len(assessment.strays), 'stray file')}.")
+    return " ".join(sentences)
+
+
+def caveats(scripted: int, exempt: int) -> Iterator[str]:
+    if scripted:
+        yield f"{scripted:,} scripted (a script tests the wiring, not the skill)."
+    if exempt:
+        yield f"{exempt:,} exempt, and not recorded."
+
+
+def _call(breach: Breach, case: CaseResult) -> str:
+    trial = f"trial {breach.trial}, " if case.trials.total > 1 else ""
+    return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}" if breach.call else ""
+
+
+def _quoted(text: str) -> str:
+    return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}…"

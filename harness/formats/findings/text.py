@@ -1,0 +1,83 @@
+"""For a terminal. The worst findings come last, next to the summary, where the eye lands."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from harness.console.text import one_line, plural, style
+from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
+
+if TYPE_CHECKING:
+    from harness.lint.accepting import Accepted
+
+NOTICES_PER_RULE = 5
+SOURCE_WIDTH = 110
+_COLOURS = {Severity.NOTICE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
+
+
+def render(result: CheckResult) -> str:
+    serious = [
+        _block(finding)
+        for severity in (Severity.WARNING, Severity.ERROR)
+        for finding in result.findings
+        if finding.severity is severity
+    ]
+    return "\n\n".join([*_notices(result), *serious, *_verdicts(result), summary(result)])
+
+
+def baseline_written(accepted: "Accepted") -> str:
+    advice = "Name it under `baseline:` in harness.yaml, or pass it to `harness check --baseline`."
+    done = f"Accepted {plural(accepted.entries, 'finding')} in {one_line(str(accepted.path))}."
+    return done if accepted.is_configured else f"{done}\n{advice}"
+
+
+def _notices(result: CheckResult) -> Iterator[str]:
+    by_rule: dict[str, list[Finding]] = {}
+    for finding in result.findings:
+        if finding.severity is Severity.NOTICE:
+            by_rule.setdefault(finding.rule, []).append(finding)
+    for rule, findings in by_rule.items():
+        yield from map(_block, findings[:NOTICES_PER_RULE])
+        if hidden := len(findings[NOTICES_PER_RULE:]):
+            yield f"... and {plural(hidden, 'more notice')} of {rule}. `--format json` lists them all."
+
+
+def _block(finding: Finding) -> str:
+    label = style(f"{finding.severity}[{finding.rule}]", fg=_COLOURS[finding.severity], bold=True)
+    place = "" if finding.path == WHOLE_RUN else f"{one_line(finding.path)}:{finding.line}: "
+    lines = [f"{place}{label} {one_line(finding.message)}"]
+    source = finding.source.strip()
+    if source.strip("-"):
+        shown = source if len(source) <= SOURCE_WIDTH else f"{source[:SOURCE_WIDTH]}..."
+        lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
+    return "\n".join([*lines, f"  help: {one_line(finding.help)}"])
+
+
+def _verdicts(result: CheckResult) -> Iterator[str]:
+    if result.verdicts is None:
+        return
+    from harness.console.table import table
+
+    rows = [(v.skill, v.verdict, ", ".join(filter(None, (*v.rules, v.reason)))) for v in result.verdicts]
+    counts = ", ".join(f"{sum(row[1] is kind for row in rows)} {kind}" for kind in Compliance)
+    yield table(("Skill", "Verdict", "Cause"), rows)
+    yield f"Studio preset: {result.fully_assessed:,} of {plural(len(rows), 'skill')} checked. {counts}."
+
+
+def summary(result: CheckResult) -> str:
+    skills, agents, commands = (plural(count, kind.removesuffix("s")) for kind, count in result.checked.items())
+    counts = ", ".join(plural(result.count(severity), severity) for severity in Severity)
+    lines = [style(f"Checked {skills}, {agents} and {commands}: {counts}.", bold=True)]
+    if result.left_out:
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
+        lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
+    if result.turned_off:
+        lines.append(f"Turned off in harness.yaml: {', '.join(result.turned_off)}.")
+    if result.suppressed:
+        lines.append(f"Comments silence {plural(result.suppressed, 'more finding')}.")
+    if result.baselined:
+        lines.append(f"The baseline accepts {plural(result.baselined, 'more finding')}. --no-baseline shows them.")
+    if result.fixed:
+        lines.append(f"Gone since the baseline: {plural(result.fixed, 'finding')}. `harness baseline` updates it.")
+    if result.exit_code and not result.count(Severity.ERROR):
+        lines.append("Warnings fail the check under --strict.")
+    return "\n".join(lines)

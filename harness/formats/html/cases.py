@@ -1,0 +1,119 @@
+"""What the page shows of one case."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from harness.evidence.codec import Damaged
+from harness.evidence.difference import behaviour
+from harness.evidence.effects import Effect
+from harness.evidence.snapshot import Recording, Run, ToolCall
+from harness.spec.allowances import May
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.contracts import all_contracts
+from harness.verify.contracts.base import CHANGE_VERBS, Terms, Violation
+from harness.verify.results import Breach, CaseResult
+
+MAX_TRIALS = 5
+MAX_CALLS = 200
+
+
+@dataclass(frozen=True)
+class Step:
+    call: ToolCall
+    breaches: list[Breach]
+    skipped_before: int
+
+    @property
+    def depth(self) -> int:
+        return self.call.id.count("/")
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    change: str
+    diff: str | None
+    is_violation: bool
+    is_ignored: bool
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    run: Run
+    terms: Terms
+    breaches: list[Breach]
+    doubts: tuple[str, ...]
+    offences: frozenset[Effect]
+    """The effects that broke a contract."""
+
+    @property
+    def behaviour(self) -> list[str]:
+        return behaviour([self.run])
+
+    @property
+    def steps(self) -> list[Step]:
+        """A long run keeps its start, its last call and each violating call."""
+        by_call: dict[str | None, list[Breach]] = {}
+        for breach in self.breaches:
+            by_call.setdefault(breach.call, []).append(breach)
+        steps, previous, calls = [], -1, self.run.tape.calls
+        for index, call in enumerate(calls):
+            if index < MAX_CALLS or call.id in by_call or index == len(calls) - 1:
+                steps.append(Step(call, by_call.get(call.id, []), index - previous - 1))
+                previous = index
+        return steps
+
+    @property
+    def files(self) -> list[File]:
+        diffs, ignores = self.run.tape.diffs, self.terms.ignores
+        files = [
+            File(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
+            for c in self.run.effects.files
+        ]
+        return sorted(files, key=lambda file: (not file.is_violation, file.is_ignored))
+
+
+@dataclass(frozen=True)
+class CaseView:
+    result: CaseResult
+    may: May
+    recording: Recording | None
+    trials: list[Trial]
+
+    @property
+    def anchor(self) -> str:
+        return f"case/{quote(self.result.id)}"
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.result.source == "script"
+
+    @property
+    def shown_trials(self) -> list[Trial]:
+        return sorted(self.trials, key=lambda trial: (not trial.breaches, not trial.doubts))[:MAX_TRIALS]
+
+    def call_anchor(self, trial: int, call: str) -> str:
+        return f"{self.anchor}/trial-{trial}/call-{quote(call)}"
+
+
+def case_view(assessor: Assessor, case: Case, result: CaseResult) -> CaseView:
+    recording = None
+    with suppress(Damaged):
+        recording = assessor.store.read(case.id)
+    trials = list(_trials(assessor, case, result, recording)) if recording else []
+    return CaseView(result, assessor.allowances(case), recording, trials)
+
+
+def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recording) -> Iterator[Trial]:
+    """A stale recording is shown, but not judged."""
+    for number, run in enumerate(recording.runs, 1):
+        terms = assessor.terms(case, run)
+        breaches = [breach for breach in result.violations if breach.trial == number]
+        found = [item for contract in all_contracts() for item in contract.check(run, terms)] if breaches else []
+        offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
+        doubts = assessor.assess_run(case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
+        yield Trial(number, run, terms, breaches, doubts, offences)

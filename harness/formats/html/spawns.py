@@ -1,0 +1,62 @@
+"""The spawn graph, as a tree for each skill. Drawn whole, a large toolkit's is a tangle."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from harness.formats.html.cases import Trial
+from harness.formats.html.matrix import Row
+from harness.verify.contracts.base import same_agent
+
+MAX_DEPTH = 8
+
+
+@dataclass
+class Node:
+    name: str
+    most: int = 0
+    """The most times that one run asked for it here."""
+    started: bool = False
+    is_violation: bool = False
+    children: dict[str, "Node"] = field(default_factory=dict)
+
+    def descendants(self) -> Iterator["Node"]:
+        for child in self.children.values():
+            yield child
+            yield from child.descendants()
+
+
+@dataclass(frozen=True)
+class SpawnTree:
+    row: Row
+    root: Node
+    unseen: list[str]
+    """The agents that its text names, and that no fresh recording shows."""
+    is_scripted: bool
+
+    @property
+    def agents(self) -> list[str]:
+        return [*(node.name for node in self.root.descendants()), *self.unseen]
+
+
+def spawn_tree(row: Row, named: Iterable[str]) -> SpawnTree:
+    root, is_scripted = Node(row.component.key), False
+    for case in row.cases:
+        for trial in case.trials if case.result.verdict != "stale" else ():
+            _add(root, trial)
+            is_scripted |= case.is_scripted and bool(trial.run.effects.spawns)
+    seen = {node.name for node in root.descendants()}
+    unseen = sorted(name for name in named if not any(same_agent(name, other) for other in seen))
+    return SpawnTree(row, root, unseen, is_scripted)
+
+
+def _add(root: Node, trial: Trial) -> None:
+    nodes: dict[str, Node] = {}
+    counts: Counter[int] = Counter()
+    for spawn in sorted(trial.run.effects.spawns, key=lambda spawn: spawn.depth):
+        parent = nodes.get("/".join(spawn.at.split("/")[:-1][:MAX_DEPTH]), root)
+        node = nodes[spawn.at] = parent.children.setdefault(spawn.agent, Node(spawn.agent))
+        counts[id(node)] += spawn.via != "resume"
+        node.most = max(node.most, counts[id(node)])
+        node.started |= spawn.started
+        node.is_violation |= spawn in trial.offences

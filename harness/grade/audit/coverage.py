@@ -1,0 +1,146 @@
+"""Each skill and agent on disk, with what tests it. These fields are the JSON that `audit` prints."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.evidence.codec import Damaged
+from harness.forking import side_by_side
+from harness.grade.items import Unassessable, graded
+from harness.grade.judging.assignments import Assignments
+from harness.grade.judging.model import MODES, Mode
+from harness.grade.judging.results import State, look_up
+from harness.grade.judging.store import judgement_path, stray_judgements
+from harness.grade.sources.catalog import Catalog, Entry
+from harness.grade.sources.triggers import Floor, floor_of
+from harness.toolkit.casebook import Case
+from harness.toolkit.model import Component
+from harness.verify.assessor import Assessor, age_in_days
+from harness.verify.results import Verdict
+
+
+class CaseCoverage(Struct, frozen=True):
+    name: str
+    written: bool
+    """False for the default case of a skill with no case file."""
+    verdict: Verdict
+    source: str | None
+    age_days: int | None
+    """None if it has no snapshot."""
+
+
+class SpecCoverage(Struct, frozen=True):
+    path: str
+    cases: int = 0
+    problem: str | None = None
+
+
+class LastJudgement(Struct, frozen=True):
+    verdict: str
+    state: State
+    date: str | None
+
+
+class Row(Struct, frozen=True, rename={"skill_class": "class"}):
+    name: str
+    key: str
+    kind: str
+    path: str
+    skill_class: str | None
+    exempt: bool
+    cases: list[CaseCoverage]
+    spec: SpecCoverage | None
+    triggers: Floor | None
+    catalog: Entry | None
+    """As the catalog has it. Its `last_` results are its own claims."""
+    static: str | None
+    """The verdict of `check --preset studio`, in a toolkit that has a folder of specs."""
+    judgements: dict[Mode, LastJudgement]
+
+
+class CatalogCoverage(Struct, frozen=True):
+    path: str
+    missing: list[str]
+    """What is on disk and not in the catalog."""
+    gone: list[str]
+
+
+class Coverage(Struct, frozen=True):
+    rows: list[Row]
+    has_specs: bool
+    catalog: CatalogCoverage | None
+    problems: list[str]
+    """Trigger files that can't be used, names in them that fit nothing, and judgements whose skill or agent is gone."""
+
+
+def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
+    """`fork` allows a second process."""
+    toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
+    catalog, components = assignments.catalog, graded(toolkit, names)
+    has_specs = toolkit.tree.is_folder(catalog.folder)
+    rows, static = side_by_side(
+        lambda: _rows(assessor, assignments, components),
+        lambda: assignments.static_verdicts if has_specs else {},
+        fork=fork,
+    )
+    rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
+    gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
+    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
+    compared = None
+    if catalog.path:
+        gone = [] if names else catalog.gone(components)
+        compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
+    return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
+
+
+def _rows(assessor: Assessor, assignments: Assignments, components: Sequence[Component]) -> list[Row]:
+    exempt, catalog = assessor.exempt(), assignments.catalog
+    return [
+        Row(
+            name=component.name,
+            key=component.key,
+            kind=component.kind,
+            path=component.path,
+            skill_class=assessor.classes.name_of(component),
+            exempt=component in exempt,
+            cases=[_case(assessor, case) for case in assessor.book.cases_of(component)],
+            spec=_spec(catalog, component),
+            triggers=_triggers(assignments, component),
+            catalog=catalog.entry(component),
+            static=None,
+            judgements=_judgements(assignments, component),
+        )
+        for component in components
+    ]
+
+
+def _case(assessor: Assessor, case: Case) -> CaseCoverage:
+    result, age = assessor.assess_case(case), None
+    with suppress(Damaged):
+        if result.source and (recording := assessor.store.read(case.id)):
+            age = age_in_days(recording)
+    return CaseCoverage(case.spec.name, case.path is not None, result.verdict, result.source, age)
+
+
+def _spec(catalog: Catalog, component: Component) -> SpecCoverage | None:
+    if (path := catalog.spec_path(component)) is None:
+        return None
+    try:
+        return SpecCoverage(path, len(catalog.spec(component).cases))
+    except Unassessable as cause:
+        return SpecCoverage(path, problem=str(cause))
+
+
+def _triggers(assignments: Assignments, component: Component) -> Floor | None:
+    try:
+        return floor_of(assignments.triggers.of(component))
+    except Unassessable:
+        return None
+
+
+def _judgements(assignments: Assignments, component: Component) -> dict[Mode, LastJudgement]:
+    stored = (mode for mode in MODES if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
+    results = (look_up(assignments, component, mode)[0] for mode in stored)
+    return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}

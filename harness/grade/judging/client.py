@@ -1,0 +1,166 @@
+"""Calls the model, within a budget. The only module that knows the SDK."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, NamedTuple, get_args
+
+import anthropic
+import httpx2
+import msgspec
+
+from harness.errors import HarnessError
+from harness.grade.judging.prompt import Prompt, usd
+from harness.record.models.credentials import Credential
+from harness.spec.grade_settings import Ceiling
+from harness.spending import Budget
+
+TIMEOUT_SECONDS = 600
+RETRIES = 2
+LONGEST_WAIT_SECONDS = 60
+_STOPS = {
+    "refusal": "the model refused to answer",
+    "max_tokens": "the answer was cut off at the limit of tokens",
+    "model_context_window_exceeded": "the answer was cut off, as the files fill the model's context",
+}
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: Count
+    output_tokens: Count
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str | None = None
+
+
+class _Message(msgspec.Struct):
+    """The SDK doesn't check the shape of a reply."""
+
+    model: str
+    content: list[_Block]
+    stop_reason: str | None
+    usage: _Usage
+
+
+class Reply(NamedTuple):
+    text: str = ""
+    model: str | None = None
+    fault: str | None = None
+    cost_usd: float = 0.0
+
+
+def model_id(name: str) -> str:
+    """The API knows no aliases. The SDK lists its ids with the newest first."""
+    if not name.isalpha():
+        return name
+    known: tuple[str, ...] = get_args(get_args(anthropic.types.Model)[0])
+    if found := next((id_ for id_ in known if id_.startswith(f"claude-{name.lower()}-")), None):
+        return found
+    raise HarnessError(f"`{name}` is no model's id, nor a family such as sonnet. The SDK knows {', '.join(known)}.")
+
+
+class Client:
+    def __init__(self, credential: Credential, model: str, ceiling: Ceiling, budget: Budget) -> None:
+        self._credential, self._model, self._ceiling, self._budget = credential, model, ceiling, budget
+        self.input_tokens = self.output_tokens = 0
+        self.refusal: str | None = None
+        """Why no request can succeed, once that is known."""
+        self.out_of_budget = False
+        # The SDK's own retries wait as long as Retry-After says, and repeat requests that may have been billed.
+        # A redirect would take the key to another host.
+        self._sdk = anthropic.AsyncAnthropic(
+            api_key=None if credential.is_bearer else credential.secret,
+            auth_token=credential.secret if credential.is_bearer else None,
+            base_url=credential.endpoint,
+            max_retries=0,
+            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        most = prompt.most_usd(self._ceiling)
+        cap = await self._budget.reserve()
+        reply = Reply(cost_usd=most)  # if it is interrupted
+        try:
+            if self.refusal:
+                reply = Reply(fault=self.refusal)
+            elif cap is None or cap < most:
+                self.out_of_budget = True
+                reply = Reply(fault=f"the budget has less left than the ${most:.2f} that its request can cost")
+            else:
+                reply = await self._send(prompt, most)
+            return reply
+        finally:
+            if cap is not None:
+                self._budget.settle(cap, reply.cost_usd)
+
+    async def _send(self, prompt: Prompt, most: float) -> Reply:
+        """A request that may have been served, and whose tokens are unknown, counts in full."""
+        try:
+            return self._read(msgspec.convert(await self._create(prompt), _Message, from_attributes=True))
+        except anthropic.APIStatusError as error:
+            return Reply(fault=self._declined(error))
+        except (TimeoutError, anthropic.APIConnectionError) as error:
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+                return Reply(fault="the endpoint can't be reached. Check the network and ANTHROPIC_BASE_URL")
+            return Reply(fault="the connection broke or timed out before the answer came", cost_usd=most)
+        except (anthropic.AnthropicError, ValueError, RecursionError):
+            return Reply(fault="the reply isn't one of the Messages API", cost_usd=most)
+
+    async def _create(self, prompt: Prompt, retries: int = RETRIES) -> object:
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                return await self._sdk.messages.create(
+                    model=self._model,
+                    max_tokens=prompt.max_tokens,
+                    system=prompt.system,
+                    messages=[{"role": "user", "content": prompt.data}],
+                    output_config={"format": {"type": "json_schema", "schema": prompt.schema}},
+                )
+        except anthropic.APIStatusError as error:
+            wait = _wait(error, RETRIES - retries)
+            if not retries or wait is None:
+                raise
+        await asyncio.sleep(wait)
+        return await self._create(prompt, retries - 1)
+
+    def _read(self, message: _Message) -> Reply:
+        usage = message.usage
+        read = usage.input_tokens + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+        self.input_tokens += read
+        self.output_tokens += usage.output_tokens
+        cost = usd(read, usage.output_tokens, self._ceiling)
+        if message.stop_reason == "schema_enforcement_failed":
+            return Reply("", message.model, None, cost)  # discarded, as the SDK says, so it is asked again
+        if message.stop_reason != "end_turn":
+            fault = _STOPS.get(message.stop_reason or "", f"the answer ended with `{message.stop_reason}`")
+            return Reply("", message.model, fault, cost)
+        text = "".join(block.text or "" for block in message.content if block.type == "text")
+        return Reply(text, message.model, None, cost)
+
+    def _declined(self, error: anthropic.APIStatusError) -> str:
+        status = error.status_code
+        detail = str(error.api_message or "no reason given").replace(self._credential.secret, "[credential]")[:300]
+        if status in (401, 403):
+            self.refusal = self._credential.refusal()
+        elif status == 404:
+            self.refusal = f"the endpoint doesn't know `{self._model}`. Check --model and ANTHROPIC_BASE_URL."
+        cause = "the rate limit was hit" if status == 429 else "the API declined"
+        return self.refusal or f"{cause} (HTTP {status}: {detail})"
+
+
+def _wait(error: anthropic.APIStatusError, retried: int) -> float | None:
+    """The seconds until the next try, or None if there should be none."""
+    if error.status_code != 429 and error.status_code < 500:
+        return None
+    seconds = 2.0**retried
+    with suppress(KeyError, ValueError):
+        seconds = float(error.response.headers["retry-after"])
+    return seconds if seconds <= LONGEST_WAIT_SECONDS else None

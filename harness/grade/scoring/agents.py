@@ -1,0 +1,60 @@
+"""A3, A4 and A5: an agent's tools, the shape of its report, and its model."""
+
+import re
+
+from harness.grade.items import body_of, description_of, key_line
+from harness.grade.scoring.model import TOP, Axis, Evidence, mechanical
+from harness.toolkit.claude_code import loosely
+from harness.toolkit.model import Component, Toolkit
+
+_MUTATING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "Bash")
+_READS = re.compile(r"review|audit|analyst|read-only", re.I)
+_WRITES = re.compile(r"\b(?:implement(?:ing)?|author(?:ing)?|writ(?:e|ing)|modify(?:ing)?|provision|scaffold)\b", re.I)
+_TIERS = ("haiku", "sonnet", "opus")
+
+
+def tool_grant(_: Toolkit, agent: Component) -> Axis:
+    matter, line = agent.document.frontmatter, key_line(agent, "tools")
+    granted = {name.partition("(")[0] for name in matter.names("tools")}
+    denied = {name.partition("(")[0] for name in matter.names("disallowedTools")}
+    has_all = "*" in granted or matter.values.get("tools") is None
+    if has_all and not denied:
+        problem = "it is granted every tool" if granted else "it has no `tools`, so it inherits every tool"
+        return mechanical(1, [Evidence(agent.path, line, problem, "List the tools that its job needs in `tools`.")])
+    held = ", ".join(tool for tool in _MUTATING if (has_all or tool in granted) and tool not in denied)
+    if held and _only_reads(agent):
+        return mechanical(3, [Evidence(agent.path, line, f"its role only reads, and it holds {held}", f"Drop {held}.")])
+    return mechanical(TOP)
+
+
+def output_contract(toolkit: Toolkit, agent: Component) -> Axis:
+    body = body_of(agent)
+    if re.search(r"Status\** ?:", body) or any(marker in body for marker in toolkit.config.grade.style.status_markers):
+        return mechanical(TOP)
+    hint = re.search(r"output|format|return", body.lower())
+    problem = "its report has no `Status:` line" if hint else "it never says what to hand back"
+    fix = "Have it end with `Status:`, one of a fixed set of states, and the next action."
+    line = agent.document.line_at(len(agent.document.text.rstrip()))
+    return mechanical(2 if hint else 1, [Evidence(agent.path, line, problem, fix)])
+
+
+def model_tier(toolkit: Toolkit, agent: Component) -> Axis:
+    style, model = toolkit.config.grade.style, str(agent.frontmatter.get("model") or "")
+    roles = (("opus", style.opus_roles), ("haiku", style.haiku_roles))
+    due = next((tier for tier, words in roles if any(loosely(w) in loosely(agent.name) for w in words)), "sonnet")
+    tier = next((tier for tier in _TIERS if tier in model.lower()), None)
+    if tier == due:
+        return mechanical(TOP)
+    if tier is None:
+        score, problem = (4, f"`{model}` is no fixed tier") if model else (0, "it names no model")
+    else:
+        score, problem = 3 if _TIERS.index(tier) > _TIERS.index(due) else 2, f"it runs on {tier}"
+    fix = f"Set `model: {due}`, or change the roles under `grade.style` in harness.yaml."
+    return mechanical(
+        score, [Evidence(agent.path, key_line(agent, "model"), f"{problem}; its name suggests {due}", fix)]
+    )
+
+
+def _only_reads(agent: Component) -> bool:
+    role = description_of(agent).partition("Triggers:")[0]
+    return bool(_READS.search(f"{agent.name} {role}")) and not _WRITES.search(re.split("—|--", role)[0])

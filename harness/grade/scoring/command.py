@@ -1,0 +1,35 @@
+"""One run of `score`: the scorecard, held against the last entry of the history."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from harness.errors import ExitCode
+from harness.evidence.effects import stored_name
+from harness.grade.scoring.history import Regression, read_history, regressions
+from harness.grade.scoring.model import Mode, Scorecard
+from harness.grade.scoring.scorecard import score_toolkit
+from harness.toolkit.model import Toolkit
+
+
+class Scored(Struct, frozen=True):
+    scorecard: Scorecard
+    baseline: str | None
+    """The date of the entry that it was held against. None if there is none that has any of its items."""
+    regressions: list[Regression]
+    new: tuple[str, ...] = ()
+    """The items that the entry lacks, and that are so held to nothing."""
+
+    def exit_code(self, *, ci: bool) -> ExitCode:
+        if ci and self.regressions:
+            return ExitCode.BROKEN
+        return ExitCode.UNPROVEN if not self.scorecard.items or (ci and not self.baseline) else ExitCode.OK
+
+
+def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: Mode) -> Scored:
+    history = read_history(toolkit.root)
+    scorecard = score_toolkit(toolkit, names, mode)
+    if not history or (names and not any(item.item in history[-1].items for item in scorecard.items)):
+        return Scored(scorecard, None, [])
+    new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in history[-1].items)
+    return Scored(scorecard, history[-1].date, regressions(history[-1], scorecard, whole=not names), new)

@@ -1,0 +1,92 @@
+"""The history of scores: a line of JSON for each run, only ever appended. Its last line is what `--ci` holds to."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from harness.errors import HarnessError
+from harness.evidence.effects import stored_name
+from harness.grade.scoring.model import MECHANICAL, THRESHOLD, Mode, Scorecard, mean_of
+from harness.storage import read_json_lines, require_within
+
+HISTORY_FILE = ".harness/scores.jsonl"
+FORMAT = 1
+
+
+class PastScore(msgspec.Struct, frozen=True):
+    total: int | None
+    axes: dict[str, int | str]
+    """A score, or the mark `?` or `·`."""
+    behaviour: str | None = None
+    """Whether S3 came from `trials`, or from a `model` that read the skill."""
+
+
+class Entry(msgspec.Struct, frozen=True):
+    format: int
+    date: str
+    mode: Mode
+    mean_total: float | None
+    """Of the items that have a total."""
+    below_threshold: int
+    items: dict[str, PastScore]
+
+    @property
+    def mechanical_mean(self) -> float | None:
+        """From 0 to 5. Every run has one, so it gives a trend even where there are no totals."""
+        scores = [score for item in self.items.values() for score in _mechanical(item).values()]
+        return round(sum(scores) / len(scores), 2) if scores else None
+
+
+class Regression(msgspec.Struct, frozen=True):
+    item: str
+    axis: str | None
+    """None if the whole item is gone."""
+    was: int | None = None
+    now: int | None = None
+
+
+def read_history(root: Path) -> list[Entry]:
+    """Oldest first."""
+    remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
+    return read_json_lines(root / HISTORY_FILE, Entry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
+
+
+def append_history(root: Path, scorecard: Scorecard) -> None:
+    path = require_within(root, HISTORY_FILE)
+    try:
+        path.parent.mkdir(exist_ok=True)
+        lacks_newline = path.is_file() and path.read_bytes()[-1:] not in b"\n"
+        with path.open("ab") as file:
+            file.write(b"\n" * lacks_newline + msgspec.json.encode(entry_of(scorecard)) + b"\n")
+    except OSError as error:
+        raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
+
+
+def entry_of(scorecard: Scorecard) -> Entry:
+    items = {
+        stored_name(item.item): PastScore(
+            item.total,
+            {name: axis.mark if axis.score is None else axis.score for name, axis in item.axes.items()},
+            item.axes["S3"].source if "S3" in item.axes and item.axes["S3"].score is not None else None,
+        )
+        for item in scorecard.items
+    }
+    totals = [item.total for item in scorecard.items if item.total is not None]
+    below = sum(total < THRESHOLD for total in totals)
+    return Entry(FORMAT, datetime.now(UTC).isoformat(timespec="seconds"), scorecard.mode, mean_of(totals), below, items)
+
+
+def regressions(before: Entry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
+    """Only mechanical axes count. `whole` says that the scorecard has every item, so that one can be missed."""
+    current = entry_of(scorecard).items
+    found = [Regression(key, None) for key in before.items if whole and key not in current]
+    for key in sorted(before.items.keys() & current.keys()):
+        now = _mechanical(current[key])
+        was = _mechanical(before.items[key])
+        found += (Regression(key, name, was[name], now.get(name)) for name in was if now.get(name, -1) < was[name])
+    return found
+
+
+def _mechanical(item: PastScore) -> dict[str, int]:
+    return {name: score for name, score in item.axes.items() if name in MECHANICAL and isinstance(score, int)}

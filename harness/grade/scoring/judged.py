@@ -1,0 +1,92 @@
+"""The axes that come from stored judgements. Nothing here calls a model."""
+
+import shlex
+
+from harness.grade.collisions import Collisions
+from harness.grade.items import Unassessable, is_offered, key_line
+from harness.grade.judging.activation import Activation
+from harness.grade.judging.assignments import Assignments
+from harness.grade.judging.model import NOT_ASSESSED
+from harness.grade.judging.results import Line, Result, look_up
+from harness.grade.scoring.model import TOP, Axis, Evidence, Source, State
+from harness.grade.sources.triggers import floor_of
+from harness.toolkit.model import Component
+
+COLLISION_CAP = 3
+_LEAST_RATES = (0.0, 0.6, 0.8, 0.9, 0.95)
+
+
+class JudgedAxes:
+    def __init__(self, assignments: Assignments, judge_command: str) -> None:
+        self._assignments, self._command = assignments, judge_command
+        self._collisions = Collisions(assignments.toolkit)
+
+    def activation(self, component: Component, *, measure: bool) -> Axis:
+        """Collisions and the floor need no model, so they show in either mode."""
+        collisions = self._open_collisions(component)
+        source: Source | None = "mechanical" if collisions else None
+        if debt := self._debt(component):
+            return Axis("unmeasurable", source=source, evidence=(*collisions, debt))
+        if not measure:
+            return Axis("skipped", source=source, evidence=collisions)
+        result, _ = look_up(self._assignments, component, "triggers")
+        if not (found := result.activation) or found.precision is None:
+            return self._unjudged(component, result, collisions)
+        score = min(_band(found), COLLISION_CAP if collisions else TOP)
+        misses = (_miss(component, line) for line in result.lines if line.verdict in ("FAIL", "PARTIAL"))
+        note = f"precision {found.precision:.2f}, recall {found.recall:.2f}, {found.ambiguous} ambiguous"
+        return Axis("scored", score, "model", note, (*collisions, *misses))
+
+    def readings(self, component: Component, names: tuple[str, ...]) -> dict[str, Axis]:
+        result, _ = look_up(self._assignments, component, "axes")
+        axes = dict.fromkeys(names, self._unjudged(component, result))
+        for line in result.lines:
+            if line.citation and line.verdict != NOT_ASSESSED:
+                evidence = Evidence(
+                    line.citation.path, line.citation.line, line.reason, line.fix or "Mend the cited line."
+                )
+                axes[line.id] = Axis("scored", int(line.verdict), "model", "read-only", (evidence,))
+            elif result.state == "fresh":
+                evidence = Evidence(component.path, 1, line.reason, line.fix or "Supply what the judge lacked.")
+                axes[line.id] = Axis("unmeasurable", source="model", evidence=(evidence,))
+        return axes
+
+    def _unjudged(self, component: Component, result: Result, known: tuple[Evidence, ...] = ()) -> Axis:
+        state: State = "unmeasurable" if result.state == "unassessable" else "skipped"
+        fix = f"Run `{self._command} --mode {result.mode} --skill {shlex.quote(component.key)}`."
+        fix = fix if state == "skipped" else f"Mend that. {fix}"
+        evidence = (*known, Evidence(component.path, 1, result.reason or "", fix))
+        return Axis(state, source="mechanical" if known else None, evidence=evidence)
+
+    def _debt(self, component: Component) -> Evidence | None:
+        try:
+            floor = floor_of(self._assignments.triggers.of(component))
+            problem = None if floor.sufficient else floor.shortfall
+        except Unassessable as cause:
+            problem = str(cause)
+        fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
+        if not is_offered(component):
+            fix = "None is needed if that is meant, but the skill can have no total."
+        return Evidence(component.path, key_line(component), problem, fix) if problem else None
+
+    def _open_collisions(self, component: Component) -> tuple[Evidence, ...]:
+        return tuple(
+            Evidence(
+                component.path,
+                key_line(component),
+                f"the description collides with {other.name}'s (likeness {likeness:.3f})",
+                f'Add "Do not use for … (use {other.name})".',
+            )
+            for other, likeness in self._collisions.open_with(component)
+        )
+
+
+def _band(found: Activation) -> int:
+    rate = min(found.precision or 0, found.recall or 0)
+    band = sum(rate >= least for least in _LEAST_RATES)
+    return min(band, TOP - 1) if (found.false_positives or 0) > 1 else band
+
+
+def _miss(component: Component, line: Line) -> Evidence:
+    fix = "Add this request's words to the description: as a trigger if it should win, else as an exclusion."
+    return Evidence(component.path, key_line(component), f'"{line.text}": {line.reason}', fix)

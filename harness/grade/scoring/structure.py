@@ -1,0 +1,124 @@
+"""S2: the share of the structural rules that a skill keeps. House rules count only where they are configured."""
+
+import re
+from collections.abc import Iterator
+
+from harness.grade.items import body_of, description_of, key_line
+from harness.grade.scoring.model import TOP, Axis, Evidence, mechanical
+from harness.grade.sources.sections import sections, table_rows
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import join
+
+MAX_BODY_LINES = 500
+OPENING_REACH = 400
+_SCRIPTS = {
+    "latin": "[A-Za-z]",
+    "cyrillic": "[\u0400-\u04ff]",
+    "arabic": "[\u0600-\u06ff]",
+    "devanagari": "[\u0900-\u097f]",
+    "hangul": "[\uac00-\ud7a3]",
+    "japanese": "[\u3040-\u30ff\u4e00-\u9fff]",
+    "han": "[\u4e00-\u9fff]",
+}
+_EXCLUSION = re.compile(r"(?:Do not|Do NOT|Don['’]t) use (?:for|during|when|in)\b")
+_AT_NAME = re.compile(r"@(?<![\w.]@)([\w-]*\w)(?![\w-])")
+
+Outcome = Evidence | None
+
+
+def structure(toolkit: Toolkit, skill: Component) -> Axis:
+    outcomes = [*_general_rules(toolkit, skill), *_house_rules(toolkit, skill)]
+    broken = [outcome for outcome in outcomes if outcome]
+    share = round(TOP * (len(outcomes) - len(broken)) / len(outcomes))
+    # Among many rules, rounding would hide a broken one.
+    return mechanical(min(share, TOP - 1) if broken else TOP, broken)
+
+
+def too_long(skill: Component) -> Evidence:
+    problem = f"the body has {body_lines(skill)} lines, over {MAX_BODY_LINES}"
+    return Evidence(skill.path, _body_start(skill) + MAX_BODY_LINES, problem, "Move static material to references/.")
+
+
+def body_lines(skill: Component) -> int:
+    return body_of(skill).strip("\n").count("\n") + 1
+
+
+def reference_files(toolkit: Toolkit, skill: Component) -> list[str]:
+    folder = join(skill.folder or ".", "references")
+    return [join(folder, name) for name in sorted(toolkit.tree.listing(folder).files) if name.endswith(".md")]
+
+
+def missing_readmes(toolkit: Toolkit, skill: Component) -> Outcome:
+    def is_written(name: str) -> bool:
+        return bool(toolkit.tree.document(join(skill.folder or ".", name)).text.strip())
+
+    missing = ", ".join(name for name in toolkit.config.grade.style.readmes if not is_written(name))
+    return Evidence(skill.path, 1, f"missing or empty: {missing}", f"Write {missing}.") if missing else None
+
+
+def _general_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
+    yield _name(skill, toolkit.config.grade.style.name_prefix)
+    fix = 'Add "Do not use for …", and name the skill to use instead.'
+    has_exclusion = _EXCLUSION.search(description_of(skill))
+    yield None if has_exclusion else _in_description(skill, "doesn't say when not to use the skill", fix)
+    yield too_long(skill) if body_lines(skill) > MAX_BODY_LINES else None
+    yield _forced_load(toolkit, skill)
+    body = body_of(skill)
+    unused = [path for path in reference_files(toolkit, skill) if path.rpartition("/")[2] not in body]
+    fix = "Point to it from SKILL.md, or remove it."
+    yield Evidence(unused[0], 1, "the body never names this reference", fix) if unused else None
+
+
+def _house_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
+    style, description = toolkit.config.grade.style, description_of(skill)
+    if prefix := style.description_prefix:
+        fits = description.startswith(prefix)
+        yield None if fits else _in_description(skill, "lacks the house prefix", f"Start it with `{prefix}`.")
+    if style.description_scripts:
+        lacking = ", ".join(s for s in style.description_scripts if not re.search(_SCRIPTS[s], description))
+        yield _in_description(skill, f"has no {lacking} text", f"Add triggers in {lacking}.") if lacking else None
+    if style.opening:
+        problem = f"`{style.opening}` isn't in the body's first {OPENING_REACH} characters"
+        fits = style.opening in body_of(skill)[:OPENING_REACH]
+        yield None if fits else Evidence(skill.path, _body_start(skill), problem, "Put it right below the title.")
+    for title, least in style.tables.items():
+        yield _table(skill, title, least)
+    if style.readmes:
+        yield missing_readmes(toolkit, skill)
+
+
+def _name(skill: Component, prefix: str) -> Outcome:
+    name, line = str(skill.frontmatter.get("name", skill.name)), key_line(skill, "name")
+    folder = (skill.folder or ".").rpartition("/")[2]
+    if folder not in (name, "."):
+        return Evidence(skill.path, line, f"the name `{name}` isn't its folder's", f"Set `name: {folder}`.")
+    if not name.startswith(prefix):
+        return Evidence(skill.path, line, "the name lacks the house prefix", f"Rename it to `{prefix}{name}`.")
+    return None
+
+
+def _forced_load(toolkit: Toolkit, skill: Component) -> Outcome:
+    prefix, document = toolkit.config.grade.style.name_prefix, skill.document
+    for match in _AT_NAME.finditer(document.text, document.frontmatter.end):
+        if toolkit.called("skill", match[1]) or (prefix and match[1].startswith(prefix)):
+            problem = f"`{match[0]}` refers to a skill as a file to load"
+            return Evidence(skill.path, document.line_at(match.start()), problem, "Name the skill without the @.")
+    return None
+
+
+def _table(skill: Component, title: str, least: int) -> Outcome:
+    section = next((found for found in sections(skill.document) if found.title.startswith(title)), None)
+    rows = len(list(table_rows(section.text))) if section else 0
+    if rows >= least:
+        return None
+    problem = f"`{title}` has {rows} of {least} table rows" if section else f"there is no section `{title}`"
+    fix = f"Give `## {title}` a table of at least {least} rows."
+    return Evidence(skill.path, section.line if section else _body_start(skill), problem, fix)
+
+
+def _in_description(skill: Component, problem: str, fix: str) -> Evidence:
+    return Evidence(skill.path, key_line(skill), f"the description {problem}", fix)
+
+
+def _body_start(skill: Component) -> int:
+    return skill.document.line_at(len(skill.document.text) - len(body_of(skill).lstrip("\n")))

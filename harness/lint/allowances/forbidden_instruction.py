@@ -1,0 +1,62 @@
+"""The text tells the model to do what the class forbids: to write, delete, stage, commit, push or publish.
+
+It reads commands, in code spans and shell blocks, and orders in plain English. It passes over prohibitions,
+descriptions, examples, comments, and commands that are printed for the user. The git commands and outside programs
+in the text of a spawned agent with a shell count too. In a reference file, a shell block that no order introduces
+may be only a catalogue of commands, and is a notice.
+
+Before, in an authoring skill:
+
+    When the notes are written, run `git commit -am notes`.
+
+After:
+
+    When the notes are written, print `git commit -am notes` for the user to run.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from harness.lint.allowances._held import DELETE, WRITE, Held, held
+from harness.lint.allowances._instructions import Instruction, instructions_in
+from harness.lint.allowances._spawning import reached
+from harness.lint.allowances._tools import has_tool
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.lint.wording import texts_of
+from harness.shell.programs import Programs
+from harness.toolkit.document import Document
+
+SEVERITY = Severity.WARNING
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    programs = Programs(subject.toolkit.config.programs)
+    read = cache(lambda document: list(instructions_in(document, programs)))
+    for holder in held(subject):
+        for document in texts_of(subject, holder.component):
+            for line, (_, what, act, is_listed) in _forbidden(holder, document, read(document)).items():
+                remedy = holder.remedy("Remove it, or leave it to the user", *act.keys)
+                severity = Severity.NOTICE if is_listed and document is not holder.component.document else None
+                yield Problem(document.path, line, f"This says to {what}, but {holder.against(act)}.", remedy, severity)
+        yield from _in_agents(holder, read)
+
+
+def _in_agents(holder: Held, read: Callable[[Document], list[Instruction]]) -> Iterator[Problem]:
+    """What an agent writes is a matter for `agent-can-write`."""
+    for first, spawn in reached(holder.subject, holder.component):
+        if (agent := spawn.agent) and has_tool(agent, "Bash"):
+            beyond_files = [found for found in read(agent.document) if found.act.keys not in (WRITE.keys, DELETE.keys)]
+            for line, (_, what, act, _) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
+                message = f"{agent.path} tells `{agent.name}` to {what}, but {holder.against(act)}."
+                remedy = holder.remedy(f"Remove that from line {line} there, or spawn another agent", *act.keys)
+                yield Problem(first.document.path, first.line, message, remedy)
+
+
+def _forbidden(holder: Held, document: Document, instructions: list[Instruction]) -> dict[int, Instruction]:
+    """One a line."""
+    by_line: dict[int, Instruction] = {}
+    for instruction in instructions:
+        if holder.forbids(instruction.act):
+            by_line.setdefault(document.line_at(instruction.offset), instruction)
+    return by_line

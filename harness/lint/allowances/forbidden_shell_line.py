@@ -1,0 +1,40 @@
+"""A `!` shell line does what the class forbids.
+
+Claude Code runs it each time that the skill loads, before the model reads a word. It does so inside code blocks and
+comments too, and whatever the sentence around it says. A script that the line starts isn't read.
+
+Before, in a review:
+
+    Changes: !`git add -A && git diff --cached`
+
+After:
+
+    Changes: !`git diff HEAD`
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.allowances._commands import acts_of
+from harness.lint.allowances._held import held
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.ERROR
+_SHELL_LINE = re.compile(r"```!\s*\n?(?P<block>(?s:.*?))```|(?<!\S)!`(?P<line>[^`]+)`")
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for holder in held(subject):
+        document = holder.component.document
+        found = (
+            _SHELL_LINE.finditer(document.text, document.frontmatter.end) if holder.component.kind != "agent" else ()
+        )
+        for match in found:
+            for label, act in acts_of(match["block"] or match["line"] or "", holder.programs):
+                if holder.forbids(act):
+                    line = document.line_at(match.start() + max(match[0].find(label), 0))
+                    message = f"`{label}` runs whenever this loads, but {holder.against(act)}."
+                    yield Problem(
+                        document.path, line, message, holder.remedy("Use a command that only reads", *act.keys)
+                    )

@@ -1,0 +1,96 @@
+"""The findings that a toolkit has accepted for now, so that only new ones fail the check."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from harness.errors import HarnessError
+from harness.lint.findings import WHOLE_RUN, Finding, Severity
+from harness.storage import stored_json
+
+BASELINE_FILE = "harness-baseline.json"
+VERSION = 1
+MAX_BYTES = 50_000_000
+SOURCE_WIDTH = 200
+
+
+class Entry(msgspec.Struct, frozen=True, order=True):
+    """It has no line number, so that it survives edits around it."""
+
+    path: str
+    rule: str
+    message: str
+    source: str
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _File(_Versioned):
+    findings: list[Entry]
+
+
+# In order of certainty: the same finding; its line was edited; a new release reworded its message.
+_IDENTITIES: tuple[Callable[[Entry], object], ...] = (
+    lambda entry: entry,
+    lambda entry: (entry.path, entry.rule, entry.message),
+    lambda entry: (entry.path, entry.rule, entry.source) if entry.source.strip("-") else entry,
+)
+
+
+def can_be_accepted(finding: Finding) -> bool:
+    """Notices fail nothing. A finding about the whole run means that nothing was proved, and must stay."""
+    return finding.severity is not Severity.NOTICE and finding.path != WHOLE_RUN
+
+
+def entry_of(finding: Finding) -> Entry:
+    source = " ".join(finding.source.split())[:SOURCE_WIDTH]
+    # A file's name can hold bytes that are no text.
+    path, message = (text.encode(errors="backslashreplace").decode() for text in (finding.path, finding.message))
+    return Entry(path, finding.rule, message, source)
+
+
+def write_baseline(path: Path, findings: Iterable[Finding], keep: Iterable[Entry] = ()) -> int:
+    """Accept the errors and warnings among `findings`, and return the number of entries."""
+    entries = sorted([*keep, *(entry_of(finding) for finding in findings if can_be_accepted(finding))])
+    if path.exists() and path.stat().st_size:
+        read_baseline(path)  # never overwrite a file that is something else
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(stored_json(_File(VERSION, entries)))
+    return len(entries)
+
+
+def read_baseline(path: Path) -> list[Entry]:
+    if not path.is_file():
+        raise HarnessError(f"There is no baseline at {path}. `harness baseline` writes one.")
+    if path.stat().st_size > MAX_BYTES:
+        raise HarnessError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if msgspec.json.decode(text, type=_Versioned).version > VERSION:
+            raise HarnessError(f"{path} was written by a newer skill-harness. Upgrade to read it.")
+        return msgspec.json.decode(text, type=_File).findings
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        remedy = "Restore it, or remove it and run `harness baseline`."
+        raise HarnessError(f"{path} is not a baseline ({error}). {remedy}") from error
+
+
+def subtract(findings: Sequence[Finding], entries: Sequence[Entry]) -> tuple[list[Finding], list[Entry]]:
+    """The findings that are new, and the entries that match nothing. An entry accepts one finding only."""
+    waiting = [(finding, entry_of(finding)) for finding in findings if can_be_accepted(finding)]
+    unused = list(entries)
+    for identity in _IDENTITIES:
+        shared = Counter(map(identity, unused)) & Counter(identity(entry) for _, entry in waiting)
+        for_entries = shared.copy()
+        waiting = [pair for pair in waiting if not _take(shared, identity(pair[1]))]
+        unused = [entry for entry in unused if not _take(for_entries, identity(entry))]
+    new = {finding for finding, _ in waiting}
+    return [finding for finding in findings if finding in new or not can_be_accepted(finding)], unused
+
+
+def _take(stock: Counter[object], item: object) -> bool:
+    stock[item] -= 1
+    return stock[item] >= 0

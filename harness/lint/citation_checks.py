@@ -1,0 +1,34 @@
+"""Holds each citation against its file, for the rules that report on them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.lint.subject import Subject
+from harness.toolkit.locating import is_in_every_project
+from harness.toolkit.model import Component
+from harness.toolkit.references import Reference
+from harness.toolkit.references.context import is_hypothetical, is_sample_file
+
+
+class Unconfirmed(NamedTuple):
+    citation: Reference
+    owner: Component
+    dead_in: str | None
+    """The file that certainly lacks the section, or None if it couldn't be assessed."""
+
+
+def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
+    for document, owner in subject.texts:
+        for citation, path in subject.graph.citations_in(document, owner):
+            sections = subject.graph.sections(path or document.path) if path or not citation.target else None
+            exists = sections.has(citation.fragment) if sections else None
+            if exists or document.in_comment(citation.offset):
+                continue
+            is_dead = path and exists is False and not is_sample_file(document, owner)
+            yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
+
+
+def is_meant(citation: Reference) -> bool:
+    """A bare README.md or CLAUDE.md may be the user's, and code is often a sample of output."""
+    is_in_code = citation.document.in_code_block(citation.offset)
+    return not (is_in_every_project(citation.target) or is_in_code or is_hypothetical(citation))

@@ -1,0 +1,29 @@
+"""A skill has no class, in a toolkit whose other skills have one.
+
+Nothing holds it to any promise, and `assert` calls its runs inconclusive. Agents and commands need no class.
+
+Before:
+
+    name: tidy
+
+After:
+
+    name: tidy
+    metadata:
+      class: fix
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    classes = subject.classes
+    for skill in subject.skills if classes.in_use else ():
+        if classes.name_of(skill) is None and not skill.document.problem:
+            remedy = f"Add `metadata.class` to its frontmatter. The classes are {', '.join(classes.defined)}."
+            yield Problem(skill.path, 1, f"The skill `{skill.name}` has no class, and other skills have one.", remedy)

@@ -1,0 +1,21 @@
+"""No skill has a class, so no skill is held to a promise.
+
+A class says what a skill may do: a `review` writes nothing, an `authoring` skill doesn't commit. Once one skill has
+a class, each needs one. For a toolkit that you can't edit, use `assign` in harness.yaml.
+
+    metadata:
+      class: review
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.NOTICE
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    if subject.skills and not subject.classes.in_use:
+        remedy = f"Add `metadata.class` to each skill. The classes are {', '.join(subject.classes.defined)}."
+        yield Problem(subject.skills[0].path, 1, "No skill has a class, so layer 3 checked nothing.", remedy)

@@ -1,0 +1,117 @@
+"""Runs the rules, and applies what the toolkit says about their findings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import HarnessError, did_you_mean
+from harness.forking import side_by_side
+from harness.lint.catalogue import STUDIO, Rule, rule_names, rules_for
+from harness.lint.findings import WHOLE_RUN, CheckResult, Finding, Problem, Severity, SkillVerdict
+from harness.lint.subject import Subject
+from harness.lint.suppression import Suppressions
+from harness.spec.check_settings import Preset, Profile
+from harness.spec.config import CONFIG_FILE
+from harness.spec.yamlfile import error_at
+from harness.toolkit.model import Toolkit
+
+# These share one search for spawns, and take about as long as all the others.
+_ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
+
+
+def check_toolkit(
+    toolkit: Toolkit,
+    names: Sequence[str] | None = None,
+    *,
+    strict: bool = False,
+    profile: Profile | None = None,
+    preset: Preset | None = None,
+    baseline: Path | bool = True,
+    rules: Sequence[Rule] | None = None,
+    fork: bool = False,
+) -> CheckResult:
+    """`baseline` is a file, or whether to use the one that harness.yaml names. `fork` allows a second process."""
+    subject = Subject(toolkit, names, profile, preset)
+    _require_known_rules(toolkit)
+    rules = rules or rules_for(subject)
+    running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
+    found = set(_run_in_halves(running, subject, fork))
+    suppressions = Suppressions(toolkit.tree)
+    findings = [finding for finding in found if not suppressions.silence(finding)]
+    result = CheckResult(
+        checked={"skills": len(subject.skills), "agents": len(subject.agents), "commands": len(subject.commands)},
+        left_out=dict(sorted(Counter(note.text for note in toolkit.left_out).items())),
+        findings=sorted(findings, key=lambda found: (found.path, found.line, found.layer, found.rule, found.message)),
+        strict=strict,
+        root=toolkit.root,
+        suppressed=len(found) - len(findings),
+        turned_off=[rule.name for rule in rules if rule not in running],
+    )
+    if subject.preset is Preset.STUDIO:
+        from harness.lint.studio._verdicts import verdicts_of
+
+        result = replace(result, verdicts=verdicts_of(subject, result))
+    if baseline is True and toolkit.config.baseline:
+        baseline = toolkit.root / toolkit.config.baseline
+    return _less_baseline(result, baseline, subject) if isinstance(baseline, Path) else result
+
+
+def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
+    """The verdicts of `check --preset studio`, without the cost of the other rules."""
+    return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, rules=STUDIO.rules()).verdicts or []
+
+
+def _require_known_rules(toolkit: Toolkit) -> None:
+    known = rule_names() if toolkit.config.rules else []
+    for name in toolkit.config.rules:
+        if name not in known:
+            problem = f"there is no rule `{name}`.{did_you_mean(name, known)} `harness explain` lists them."
+        elif name == "nothing-found":
+            problem = "`nothing-found` stays an error, as a check of nothing proves nothing."
+        else:
+            continue
+        raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("rules", name), problem)
+
+
+def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckResult:
+    from harness.lint.baseline import read_baseline, subtract
+
+    new, unused = subtract(result.findings, read_baseline(path))
+    baselined = len(result.findings) - len(new)
+    return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
+
+
+def _run_in_halves(rules: Sequence[Rule], subject: Subject, fork: bool) -> list[Finding]:
+    apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS]
+    others = [rule for rule in rules if rule not in apart]
+    here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject), fork=fork)
+    return here + there
+
+
+def _run(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
+    return [finding for rule in rules for finding in _findings(rule, subject)]
+
+
+def _findings(rule: Rule, subject: Subject) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        findings.extend(_finding(rule, problem, subject.toolkit) for problem in rule.check(subject))
+    except HarnessError:
+        raise
+    except Exception as error:  # a rule that stopped early must neither pass nor hide the others
+        message = f"The rule `{rule.name}` crashed, so it proves nothing: {error!r}"
+        remedy = "This is a fault in skill-harness. Please report it."
+        findings.append(Finding(rule.name, rule.layer, Severity.ERROR, WHOLE_RUN, 1, message, remedy, ""))
+    return findings
+
+
+def _finding(rule: Rule, problem: Problem, toolkit: Toolkit) -> Finding:
+    path, line, message, remedy, own_severity = problem
+    severity = own_severity or rule.severity
+    # Where a graver rule gives a notice, it says what it couldn't assess, and that is no fault.
+    is_aside = severity is Severity.NOTICE and rule.severity is not Severity.NOTICE
+    if (chosen := toolkit.config.rules.get(rule.name)) and not is_aside:
+        severity = Severity(chosen)
+    source = toolkit.tree.document(path).line_text(line)
+    return Finding(rule.name, rule.layer, severity, path, line, message, remedy, source)

@@ -1,0 +1,56 @@
+"""A file lacks text that a house rule requires, or has text that one forbids.
+
+A skill's text is the body of SKILL.md and the other Markdown in its folder. HTML comments don't count.
+
+    house_rules:
+      cost:
+        when: {spawns: true}
+        must_match: '(?i)\\bcost'
+      dependencies:
+        when: {names_program: true}
+        must_have_heading: Dependencies
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.house._selecting import Applied, applied
+from harness.lint.subject import Subject
+from harness.lint.wording import bodies, has_phrase, mentions, texts_of
+from harness.spec.house_rules import each
+from harness.toolkit.model import Component
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for house in applied(subject, lambda rule: rule.asks_of_text):
+        for component in house.components:
+            if not component.document.problem:
+                for lack in _lacks(subject, house, component):
+                    message = f"This {component.kind} has no {lack}."
+                    yield house.problem(component.path, 1, message, "Add it to the body, outside comments.")
+                yield from _forbidden(subject, house, component)
+
+
+def _lacks(subject: Subject, house: Applied, component: Component) -> Iterator[str]:
+    for text in each(house.rule.must_mention):
+        if not mentions(subject, component, text):
+            yield f"mention of `{text}`"
+    for pattern in each(house.rule.must_match):
+        if not any(re.search(pattern, body, re.M) for body in bodies(subject, component)):
+            yield f"text that matches `{pattern}`"
+    for title in each(house.rule.must_have_heading):
+        document = component.document
+        headings = (heading for heading in document.structure.headings if not document.in_comment(heading.start))
+        if not any(has_phrase(heading.text.casefold(), title.lstrip("# ").casefold()) for heading in headings):
+            yield f"heading `{title}`"
+
+
+def _forbidden(subject: Subject, house: Applied, component: Component) -> Iterator[Problem]:
+    for pattern in each(house.rule.must_not_match):
+        for document in texts_of(subject, component):
+            for match in re.compile(pattern, re.M).finditer(document.uncommented, document.frontmatter.end):
+                message = f"This line matches `{pattern}`, which is forbidden."
+                yield house.problem(document.path, document.line_at(match.start()), message, "Reword it.")

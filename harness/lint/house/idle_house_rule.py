@@ -1,0 +1,24 @@
+"""A house rule selects nothing, so it checked nothing.
+
+That is fine if its condition just doesn't arise yet. Otherwise, look for a slip in `for`, `when` or `unless`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.house._selecting import applied
+from harness.lint.subject import Subject
+from harness.spec.config import CONFIG_FILE
+
+LAYER = 1
+SEVERITY = Severity.NOTICE
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    config = subject.toolkit.tree.document(CONFIG_FILE)
+    for house in applied(subject, lambda rule: subject.is_whole):
+        if not house.components:
+            key = re.search(rf"(?m)^[ \t]+{re.escape(house.name)}:", config.text)
+            message = f"The house rule `{house.name}` selects nothing."
+            yield Problem(CONFIG_FILE, config.line_at(key.start() if key else 0), message, "Look at its conditions.")

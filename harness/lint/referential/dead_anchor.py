@@ -1,0 +1,55 @@
+"""A link leads to a heading that doesn't exist.
+
+It is usually left from a heading that was reworded. Anchors are made as GitHub makes them: in lower case, with hyphens
+for spaces and without punctuation. An `id` or `name` in HTML counts too. Outside a link, as in
+`RULES.md#limits`, it is a warning.
+
+Before, with the heading "Limits (hard)":
+
+    Keep to [the limits](#limits).
+
+After:
+
+    Keep to [the limits](#limits-hard).
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.document import Document
+from harness.toolkit.graph import Edge
+from harness.toolkit.locating import locate
+from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
+from harness.toolkit.references import Relation
+from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
+from harness.toolkit.references.files import anchored_paths
+
+SEVERITY = Severity.ERROR
+
+_LINES = regex(r"L\d+(?:-L?\d+)?")
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for document, owner in subject.texts:
+        for link, path in _pointers(subject, document, owner):
+            if not link.fragment or not path or not (sections := subject.graph.sections(path)):
+                continue
+            anchor = link.fragment.lower().removeprefix("user-content-").replace("§", "")
+            if anchor in sections.anchors or _LINES.fullmatch(link.fragment) or is_placeholder(link.fragment):
+                continue
+            if not is_sample_file(document, owner) and not is_hypothetical(link):
+                close = sections.nearest_anchor(anchor)
+                message = f"{'This file' if path == document.path else path} has no heading for `#{link.fragment}`."
+                remedy = f"Did you mean `#{close}`?" if close else "Link to a heading that exists, or add this one."
+                severity = None if link.relation is Relation.LINK else Severity.WARNING
+                yield Problem(document.path, link.line, message, remedy, severity)
+
+
+def _pointers(subject: Subject, document: Document, owner: Component) -> list[Edge[str]]:
+    """A link's definition, `[label]: file.md#anchor`, is reported where it is used."""
+    links = subject.graph.links_in(document, owner)
+    linked = {(link.target, link.fragment) for link, _ in links}
+    bare = (path for path in anchored_paths(document) if (path.target, path.fragment) not in linked)
+    return [*links, *(Edge(path, locate(subject.toolkit.tree, path, owner)) for path in bare)]

@@ -1,0 +1,57 @@
+"""A Markdown link leads to a file that doesn't exist.
+
+The model is told to read something that it can't, and goes on without it. A link may count from its file, from the
+skill's folder or from the root, and its case must match. Links in code, comments, templates and examples are passed
+over, as are placeholders and links that leave the toolkit. One that may mean the user's project is a warning.
+
+Before:
+
+    Work through [the checklist](references/check-list.md).
+
+After:
+
+    Work through [the checklist](references/checklist.md).
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.missing_files import MissingFiles
+from harness.lint.subject import Subject
+from harness.toolkit.locating import is_in_every_project
+from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
+from harness.toolkit.references import Reference
+from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
+
+SEVERITY = Severity.ERROR
+
+_PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
+_NO_FILE = regex(r"[^.]*[^./]$|~|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$")
+_IS_OUTPUT = regex(
+    r"\b(?:write|print|output|add|append|insert|reply|post|say|link (?:it|them))\b"
+    r"(?:[^\n.]{0,60}:\**\s*\n>[^\n]*|[^\n.]{0,30}\b(?:line|entry|row|link|footer)\b[^\n.]{0,30}:\W*| as )\Z",
+    re.I,
+)
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    missing = MissingFiles(subject.toolkit.tree)
+    for document, owner in subject.texts:
+        for link, path in subject.graph.links_in(document, owner):
+            if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
+                severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
+                message = f"The link leads to `{link.target}`, which doesn't exist."
+                yield Problem(document.path, link.line, message, missing.remedy(link, owner), severity)
+
+
+def _is_meant(link: Reference, owner: Component) -> bool:
+    target = link.target
+    if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target):
+        return False
+    text = link.document.text
+    is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()
+    if is_call or _IS_OUTPUT.search(text, max(link.offset - 200, 0), link.offset):
+        return False
+    return not is_sample_file(link.document, owner) and not is_hypothetical(link)

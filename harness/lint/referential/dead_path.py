@@ -1,0 +1,131 @@
+"""A skill points to a file of its own that it doesn't have.
+
+The model looks for it, and then makes do without. After `${CLAUDE_SKILL_DIR}`, `${CLAUDE_PLUGIN_ROOT}` or `{baseDir}`
+it is an error. It is a warning for a path under `references/`, and under `scripts/`, `assets/` and the like if the
+skill has that folder or the words say that the file comes with it. So is a script that is to be run, unless any
+project may have it, as with `scripts/test.sh`. Other paths are taken to be the user's, as are files that are to be
+written.
+
+Before:
+
+    Run `${CLAUDE_SKILL_DIR}/scripts/scan.sh`.
+
+After:
+
+    Run `${CLAUDE_SKILL_DIR}/scripts/scan.py`.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.missing_files import MissingFiles
+from harness.lint.subject import Subject
+from harness.toolkit.markdown import covering
+from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
+from harness.toolkit.references import Certainty, Reference
+from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
+from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
+
+SEVERITY = Severity.ERROR
+
+_WRITTEN = regex(
+    r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
+    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o)\W*\Z",
+    re.I,
+)
+_THE_USERS = regex(
+    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone"
+    r"|(?:in|from|of) (?:the|your|this|a) (?:\w+ )?(?:project|repo|repository|codebase|workspace))\b",
+    re.I,
+)
+_BROUGHT = regex(r"\b(?:bundled|(?:this|the) skill|skill['’]s|ships? with|included)\b", re.I)
+_POINTED_TO = regex(r"\b(?:see|read|load|consult|follow|reference|template)\b\W*(?:in\W+)?\Z", re.I)
+_LIST_OF_FILES = regex(r"\b(?:resources|references?|assets|bundled|supporting files)\b", re.I)
+_RUN = regex(
+    r"\b(?:run|execute|call|invoke|use|using|with|via)\b:?\s+(?:the\s+)?(?:script\s+)?\**`(?:[\w.]+ ){0,2}\Z", re.I
+)
+_PROJECT_SCRIPT = regex(
+    r"(?:\b|_)(?:tests?|lint|build|deploy|release|publish|setup|install|bootstrap|ci|format|fmt|dev|start|serve|migrate"
+    r"|seed|clean|check|verify)(?:\b|_)"
+)
+_SHELLS = ("sh", "bash", "zsh", "shell", "console", "!", "")
+_NAMES = regex(r"[\w-]+")
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    missing = MissingFiles(subject.toolkit.tree)
+    for owner in subject.components:
+        for reference, path in subject.graph.bundled_paths(owner):
+            if not path and _is_meant(subject, reference, owner) and missing.is_certain(reference, owner):
+                severity = None if reference.certainty is Certainty.CERTAIN else Severity.WARNING
+                message = f"There is no file `{reference.target}`."
+                yield Problem(
+                    reference.document.path, reference.line, message, missing.remedy(reference, owner), severity
+                )
+
+
+def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
+    document = reference.document
+    if is_placeholder(reference.target) or is_sample_file(document, owner):
+        return False
+    before, after = sentence_parts(reference)
+    if reference.target.startswith(("$", "{")):
+        is_own = _is_rooted_here(reference, owner)
+    else:
+        is_own = _is_bundled(subject, reference, owner, before, after)
+    if not is_own or _WRITTEN.search(before[-80:]) or covering(document.structure.links, reference.offset):
+        return False
+    return not reference.negated and not is_hypothetical(reference)
+
+
+def _is_rooted_here(reference: Reference, owner: Component) -> bool:
+    """A guide to writing plugins is full of such paths, and an agent's `{baseDir}` is that of its caller."""
+    document = reference.document
+    block = covering(document.structure.code_blocks, reference.offset)
+    if block and block.text.partition(" ")[0] not in _SHELLS:
+        return False
+    if "PLUGIN_ROOT" in reference.target:
+        return owner.plugin is not None and not (document.count("plugin.json") or document.count("hooks.json"))
+    return owner.kind == "skill"
+
+
+def _is_bundled(subject: Subject, reference: Reference, owner: Component, before: str, after: str) -> bool:
+    document, folder = reference.document, reference.target.removeprefix("./").partition("/")[0]
+    block = covering(document.structure.code_blocks, reference.offset)
+    if folder == "..":
+        return not block and reference.target.endswith(".md")
+    if not owner.folder or _THE_USERS.search(before + after) or _names_another_skill(subject, owner, before + after):
+        return False
+    if document.count("skill.md") - document.count("/skill.md") > 2:
+        return False  # a guide to writing skills
+    has_folder = folder in subject.toolkit.tree.listing(owner.folder).folders
+    if block:
+        is_command = block.text in _SHELLS and block.text != "" and not reference.target.startswith("./")
+        return is_command and has_folder and document is owner.document
+    if (
+        (has_folder and folder in CUSTOMARY_FOLDERS)
+        or folder.startswith("reference")
+        or _BROUGHT.search(before + after)
+    ):
+        return True
+    is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
+    return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
+
+
+def _is_a_helper(reference: Reference, before: str) -> bool:
+    """Whether it is to be run, and isn't one that any project may have."""
+    return bool(_RUN.search(before[-60:])) and not _PROJECT_SCRIPT.search(reference.target)
+
+
+def _names_another_skill(subject: Subject, owner: Component, sentence: str) -> bool:
+    names = {name for name in _NAMES.findall(sentence) if "-" in name and name != owner.name}
+    return any(subject.toolkit.called("skill", name) for name in names)
+
+
+def _is_in_list_of_files(reference: Reference, before: str) -> bool:
+    headings = reference.document.structure.headings
+    index = bisect_right(headings, reference.offset, key=lambda heading: heading.start)
+    return bool(index and not before.strip(" \n-*`|") and _LIST_OF_FILES.search(headings[index - 1].text[:100]))

@@ -1,0 +1,39 @@
+"""An agent preloads a skill that doesn't exist, or that can't be preloaded.
+
+Claude Code skips it without a word, and the agent works without those instructions. A skill with
+`disable-model-invocation: true` is skipped too. One of a plugin that isn't in this toolkit is a notice.
+
+Before:
+
+    skills: [house-stile]
+
+After:
+
+    skills: [house-style]
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.claude_code import BUILT_IN_SKILLS
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for agent in subject.agents:
+        for reference, skill in subject.graph.preloads(agent):
+            name, line = reference.target, reference.line
+            if skill and not skill.model_invocable:
+                message = f"`{name}` isn't preloaded, as it has `disable-model-invocation: true`."
+                yield Problem(agent.path, line, message, f"Remove that key from {skill.path}, or the skill from here.")
+            elif skill or name in BUILT_IN_SKILLS:
+                continue
+            elif plugin := subject.toolkit.foreign_plugin(name):
+                message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."
+                yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+            else:
+                close = subject.toolkit.callable_names.nearest(name)
+                remedy = f"Did you mean `{close}`?" if close else "Add the skill, or remove it from `skills`."
+                yield Problem(agent.path, line, f"There is no skill `{name}` to preload.", remedy)

@@ -1,0 +1,49 @@
+"""A plugin's agent is started without the plugin's prefix.
+
+The runtime knows it only as `plugin:agent`, even in the plugin's own skills. A bare `subagent_type` fails with "not
+found". A bare `agent:` on a fork runs general-purpose instead, with every tool, and the run looks like a success.
+Prose is left alone, as the model finds the full name in its list of agents.
+
+Before:
+
+    context: fork
+    agent: auditor
+
+After:
+
+    context: fork
+    agent: acme:auditor
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.references import Certainty, Relation
+from harness.toolkit.references.spawns import in_context
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component in subject.components:
+        for reference, agent in subject.graph.spawns(component) if component.plugin else ():
+            name, is_fork = reference.target, reference.relation is Relation.FORK
+            if not (agent and agent.plugin and reference.verbatim) or ":" in name or built_in_agent(name):
+                continue
+            if is_fork and component.frontmatter.get("context") != "fork":
+                continue
+            if (certainty := in_context(reference)) > Certainty.POSSIBLE and not _is_in_project(subject, name):
+                effect = f"The fork runs as {GENERAL_PURPOSE}, with every tool." if is_fork else "The call fails."
+                yield Problem(
+                    reference.document.path,
+                    reference.line,
+                    f"`{name}` lacks its plugin's prefix. {effect}",
+                    f"Did you mean `{agent.qualified_name}`?",
+                    None if certainty is Certainty.CERTAIN else Severity.WARNING,
+                )
+
+
+def _is_in_project(subject: Subject, name: str) -> bool:
+    return any(not agent.plugin for agent in subject.toolkit.called("agent", name))

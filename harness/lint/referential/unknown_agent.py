@@ -1,0 +1,84 @@
+"""A skill, command or agent spawns an agent that doesn't exist.
+
+The call fails, and the model does the work in some other way, without that agent's instructions and limits. A fork
+falls back to general-purpose, which can write.
+
+It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. Looser wordings are a
+warning. Negated sentences, placeholders and programs are passed over, and an agent of a plugin that isn't in this
+toolkit is a notice.
+
+Before:
+
+    Spawn `secrets-reviwer` on the diff.
+
+After:
+
+    Spawn `secrets-reviewer` on the diff.
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.references import Certainty, Reference, Relation
+from harness.toolkit.references.spawns import in_context
+from harness.toolkit.spelling import Names
+from harness.toolkit.tree import join
+
+SEVERITY = Severity.ERROR
+
+_BUILT_IN = Names(BUILT_IN_AGENTS)
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component in subject.components:
+        for reference, agent in subject.graph.spawns(component):
+            if agent or built_in_agent(reference.target):
+                continue
+            certainty = in_context(reference)
+            if certainty > Certainty.POSSIBLE and not _means_something_else(subject, component, reference):
+                yield _problem(subject.toolkit, component, reference, certainty)
+
+
+def _means_something_else(subject: Subject, component: Component, reference: Reference) -> bool:
+    """In prose, the name may be that of a skill, or of a prompt that the skill brings for a generic agent."""
+    name = reference.target
+    if reference.verbatim:
+        return False
+    prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
+    is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
+    is_loose = reference.certainty < Certainty.CERTAIN
+    return bool(is_skill and is_loose) or not prompts.isdisjoint(subject.graph.file_names(component))
+
+
+def _problem(toolkit: Toolkit, component: Component, reference: Reference, certainty: Certainty) -> Problem:
+    name, path, line = reference.target, reference.document.path, reference.line
+    bare = name.rpartition(":")[2]
+    if prefix := toolkit.foreign_plugin(name):
+        message = f"`{name}` wasn't checked: the plugin `{prefix}` isn't in this toolkit."
+        return Problem(path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+    severity = Severity.ERROR if certainty is Certainty.CERTAIN else Severity.WARNING
+    if elsewhere := toolkit.called("agent", bare):
+        other = toolkit.resolve("agent", bare, component) or elsewhere[0]
+        message = f"There is no agent `{name}` here, but {other.path} has that name."
+        remedy = f"Write `{other.qualified_name}`"
+        remedy += "." if other.plugin is component.plugin else " and depend on its plugin, or add a copy to this one."
+        return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
+    message = f"There is no agent `{name}`."
+    if reference.relation is Relation.FORK and component.frontmatter.get("context") == "fork":
+        message += f" The fork runs as {GENERAL_PURPOSE} instead, with every tool."
+    if toolkit.called("skill", name):
+        remedy = f"`{name}` is a skill. Call it with the Skill tool, or add an agent of that name."
+        return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
+    return Problem(path, line, message, _remedy(toolkit, component, bare), severity)
+
+
+def _remedy(toolkit: Toolkit, component: Component, name: str) -> str:
+    if close := toolkit.agent_names.nearest(name):
+        agent = toolkit.resolve("agent", close, component) or toolkit.called("agent", close)[0]
+        return f"Did you mean `{agent.qualified_name}`?"
+    if close := _BUILT_IN.nearest(name):
+        return f"Did you mean `{close}`?"
+    return f"Add {join(component.home, 'agents')}/{name}.md, or name an agent that exists."

@@ -1,0 +1,78 @@
+"""A skill or command is called that the toolkit doesn't have.
+
+It is never an error, as the user may have it from elsewhere. It is reported for a call of the Skill tool, for a name
+with the prefix of one of the toolkit's plugins, after words such as "run" or "use", and for a `/name` that is a slip
+away from a real one. Built-in commands, routes, examples and other plugins' skills are passed over.
+
+Before:
+
+    Then run `/update-chnagelog`.
+
+After:
+
+    Then run `/update-changelog`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.claude_code import BUILT_IN_COMMANDS
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.patterns import regex
+from harness.toolkit.references import Certainty, Reference
+from harness.toolkit.references.calls import is_told_to_run
+from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
+
+SEVERITY = Severity.WARNING
+
+_ROUTE = regex(
+    r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|bot|slack|comment))\b"
+)
+_RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    toolkit = subject.toolkit
+    for component in subject.components:
+        for reference, skill in subject.graph.calls(component):
+            path, name = reference.document.path, reference.target
+            if skill and reference.verbatim and not skill.model_invocable and not reference.negated:
+                message = f"The Skill tool can't start `{name}`, which has `disable-model-invocation: true`."
+                yield Problem(path, reference.line, message, "Ask the user to run it, or remove that key.")
+            elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
+                close = toolkit.callable_names.nearest(name)
+                remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
+                yield Problem(path, reference.line, f"There is no skill or command `{name}`.", remedy)
+
+
+def _is_something_else(toolkit: Toolkit, name: str) -> bool:
+    if name in BUILT_IN_COMMANDS or toolkit.foreign_plugin(name) or toolkit.called("agent", name):
+        return True
+    script = f"{name.rpartition(':')[2]}.js"
+    return script in toolkit.tree.names and any(
+        "workflows/" in path for path in toolkit.tree.by_name(".").get(script, ())
+    )
+
+
+def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bool:
+    name, document = reference.target, reference.document
+    if name.endswith(("-", "_")) or is_placeholder(name) or is_sample_file(document, component):
+        return False
+    if not reference.verbatim and ":" not in name and not _reads_as_a_call(toolkit, reference):
+        return False
+    return not reference.negated and not is_hypothetical(reference)
+
+
+def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:
+    name, document, is_told = reference.target, reference.document, is_told_to_run(reference)
+    is_slip = toolkit.callable_names.misspelt_as(name)
+    if document.count("install") and not toolkit.callable_names.nearest(name):
+        return False  # the text may say where it comes from
+    if reference.certainty is Certainty.LIKELY:
+        return bool(is_told or is_slip) and not document.in_code_block(reference.offset)
+    is_run = _RUN.search(document.text, max(reference.offset - 12, 0), reference.offset)
+    if not (is_run or (is_told and is_slip) or ("-" in name and (is_told or is_slip))):
+        return False
+    return not _ROUTE.search("".join(sentence_parts(reference))) and not document.in_code_block(reference.offset)

@@ -1,0 +1,46 @@
+"""Part of a frontmatter value is dropped.
+
+In a value without quotes, ` #` starts a comment. And the loader ends the frontmatter at the first `---`, wherever
+that is. The model sees only the first 1,536 characters of a skill's `description` and `when_to_use` together.
+
+Before:
+
+    description: Closes tickets such as #12 when their fix is merged
+
+After:
+
+    description: "Closes tickets such as #12 when their fix is merged"
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.WARNING
+
+_LISTED_CHARACTERS = 1536
+_SENTENCES = ("description", "when_to_use", "argument-hint")
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component in subject.parsed:
+        matter = component.document.frontmatter
+        for line, rest, key in matter.commented:
+            comment = rest.strip()
+            is_spaced = comment[1:2] in ("", " ")
+            if key in _SENTENCES and not (is_spaced and rest.startswith("  ")):
+                severity = Severity.NOTICE if is_spaced else None
+            elif matter.values[key] is None and not is_spaced:
+                severity = None
+            else:
+                continue
+            message = f"`{key}` is cut at the `#`, which starts a comment: `{comment[:60]}` is dropped."
+            yield Problem(component.path, line, message, "Put the value in quotes.", severity)
+        listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
+        if component.kind != "agent" and listed > _LISTED_CHARACTERS:
+            message = f"The description has {listed:,} characters, and the model sees {_LISTED_CHARACTERS:,}."
+            yield Problem(component.path, matter.line_of("description"), message, "Move the details to the body.")
+        if matter.ended_early and not matter.keys_lost():
+            message = "The frontmatter ends at the `---` in this line, and the rest of it is dropped."
+            yield Problem(component.path, matter.ended_early.line, message, "Keep `---` alone on the closing line.")

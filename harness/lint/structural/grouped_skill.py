@@ -1,0 +1,34 @@
+"""A skill is in a folder of a folder, where Claude Code doesn't look.
+
+It reads `skills/<name>/SKILL.md`, and no deeper. A plugin's manifest can list a group, and a link can bring a skill up.
+In a toolkit that is neither a plugin nor a project this is a notice, as an installer may place each skill.
+
+Before:
+
+    .claude/skills/quality/lint/SKILL.md
+
+After:
+
+    .claude/skills/lint/SKILL.md
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.tree import join, parent
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for skill in subject.skills:
+        if skill.is_grouped:
+            group = parent(skill.folder or ".")
+            remedy = f"Move it to {join(skill.home, 'skills')}/{skill.name}, or link it there."
+            if skill.plugin:
+                listed = group.removeprefix(f"{skill.plugin.root}/")
+                remedy = f'Add "./{listed}" to `skills` in the manifest, or move the skill up.'
+            is_loaded_in_place = skill.plugin or skill.project is not None
+            message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
+            yield Problem(skill.path, 1, message, remedy, None if is_loaded_in_place else Severity.NOTICE)

@@ -1,0 +1,26 @@
+"""An agent's `name` holds a colon or starts with a hyphen, so Claude Code skips the file.
+
+The colon is kept for a plugin's prefix, which the runtime adds by itself.
+
+Before:
+
+    name: acme:auditor
+
+After:
+
+    name: auditor
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for agent in subject.agents:
+        if not agent.plugin and (":" in agent.name or agent.name.startswith("-")):
+            line, better = agent.document.frontmatter.line_of("name"), agent.name.replace(":", "-").strip("-")
+            yield Problem(agent.path, line, f"An agent named `{agent.name}` doesn't load.", f"Write `name: {better}`.")

@@ -1,0 +1,30 @@
+"""A skill is in a file that Claude Code doesn't look for.
+
+It loads only `skills/<name>/SKILL.md`, with those capitals. `skill.md` may work on a Mac, and is missing on Linux.
+
+Before:
+
+    skills/tidy.md
+    skills/tidy/skill.md
+
+After:
+
+    skills/tidy/SKILL.md
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.layout import SKILL_FILE
+from harness.toolkit.tree import parent
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for path in subject.toolkit.strays if subject.is_whole else ():
+        is_flat = parent(path).rpartition("/")[2] == "skills"
+        folder = path.removesuffix(".md") if is_flat else parent(path)
+        message = f"This skill doesn't load: Claude Code looks only for `<name>/{SKILL_FILE}`."
+        yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.")

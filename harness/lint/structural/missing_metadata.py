@@ -1,0 +1,58 @@
+"""A skill or agent lacks its `description`, or an agent its `name`.
+
+Outside a plugin, an agent without either doesn't load. Elsewhere Claude Code makes do with the start of the body or
+a generic line, and that is all the model has when it decides what to use. Commands need neither.
+
+Before:
+
+    ---
+    name: auditor
+    ---
+
+After:
+
+    ---
+    name: auditor
+    description: Audits a change for leaked keys. Use before a release.
+    ---
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+from harness.toolkit.model import Component
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component in subject.parsed:
+        matter = component.document.frontmatter
+        description = matter.values.get("description")
+        if isinstance(description, list | dict):
+            message = f"`description` is read as a {'list' if isinstance(description, list) else 'map'}, not as text."
+            remedy = "Put the description in quotes."
+            yield Problem(component.path, matter.line_of("description"), f"{message} {_effect(component)}", remedy)
+        elif missing := [key for key in _needed(component) if not matter.meant(key)]:
+            lack = f"no `{'` and no `'.join(missing)}`" if matter.present else "no frontmatter"
+            remedy = f"Add `{'` and `'.join(missing)}` between two lines of `---` at the top of the file."
+            loads = component.kind == "skill" or (component.plugin and matter.present)
+            message = f"This {component.kind} has {lack}. {_effect(component)}"
+            yield Problem(
+                component.path, matter.line_of(missing[0]), message, remedy, Severity.WARNING if loads else None
+            )
+
+
+def _needed(component: Component) -> tuple[str, ...]:
+    if component.kind == "agent" and not component.plugin:
+        return ("name", "description")
+    return () if component.kind == "command" else ("description",)
+
+
+def _effect(component: Component) -> str:
+    if component.kind != "agent":
+        return "The start of its body is shown to the model instead."
+    if not component.plugin:
+        return "It doesn't load."
+    return f"It loads with a generic description{'' if 'tools' in component.frontmatter else ' and every tool'}."

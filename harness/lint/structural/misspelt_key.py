@@ -1,0 +1,29 @@
+"""A frontmatter key is nearly one that Claude Code knows, and is ignored.
+
+Skills and commands join words with hyphens, but for `when_to_use`. Agents use camelCase.
+
+Before:
+
+    disable_model_invocation: true
+
+After:
+
+    disable-model-invocation: true
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.keys import ignored_keys, is_tool_list_of_skills
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.WARNING
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component, key, meant in ignored_keys(subject):
+        if meant and not is_tool_list_of_skills(component, key):
+            line = component.document.frontmatter.line_of(key)
+            yield Problem(
+                component.path, line, f"`{key}` is ignored on this {component.kind}.", f"Did you mean `{meant}`?"
+            )

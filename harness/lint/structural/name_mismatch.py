@@ -1,0 +1,33 @@
+"""A skill's `name` differs from its folder.
+
+Claude Code lists the skill under its folder's name, and tools that follow the Agent Skills spec reject it.
+
+Before, in skills/review/SKILL.md:
+
+    name: code-review
+
+After:
+
+    name: review
+"""
+
+from collections.abc import Iterator
+from unicodedata import normalize
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for skill in subject.skills:
+        matter = skill.document.frontmatter
+        name = matter.meant("name")
+        is_whole_plugin = skill.plugin is not None and skill.folder == skill.plugin.root
+        # Some file systems decompose the accents in a folder's name.
+        if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
+            message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
+            yield Problem(
+                skill.path, matter.line_of("name"), message, f"Write `name: {skill.name}`, or rename the folder."
+            )

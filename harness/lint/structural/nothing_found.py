@@ -1,0 +1,26 @@
+"""The folder holds no skill, agent or command.
+
+A check of nothing proves nothing, so it fails. Skills are found as `<name>/SKILL.md` at any depth, and agents and
+commands in the `agents/` and `commands/` of the root, of `.claude/`, of a plugin, or beside a `skills/`.
+
+Give the toolkit's root. If its files were taken for fixtures, templates or copies, name them in harness.yaml:
+
+    discover:
+      include: [examples/]
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.ERROR
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    if subject.toolkit.components:
+        return
+    remedy = "Give the root of a toolkit: a folder with `skills/<name>/SKILL.md`, `.claude/` or a plugin in it."
+    if left_out := subject.toolkit.left_out:
+        remedy = f"{left_out[0].path} was left out ({left_out[0].text}). See `discover` in harness.yaml."
+    yield Problem(".", 1, "No skill, agent or command was found, so nothing was checked.", remedy)

@@ -1,0 +1,20 @@
+"""Check 6: a skill with `context: fork` has fewer than five phases.
+
+The preset keeps forks for long skills. Phases are counted as for `studio-phases`.
+"""
+
+from collections.abc import Iterator
+
+from harness.lint.findings import Problem, Severity
+from harness.lint.studio._reading import whole_skills
+from harness.lint.subject import Subject
+
+SEVERITY = Severity.WARNING
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for whole in whole_skills(subject):
+        matter = whole.skill.document.frontmatter
+        if matter.meant("context") == "fork" and (count := whole.phases()) < 5:
+            message = f"This skill forks, with only {count} of the 5 phases that would call for it."
+            yield Problem(whole.skill.path, matter.line_of("context"), message, "Remove `context: fork`.")

@@ -1,0 +1,56 @@
+"""What a rule is given."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from harness.spec.check_settings import Preset, Profile
+from harness.toolkit.document import Document
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Component, Toolkit
+from harness.verify.classes import Classes
+
+if TYPE_CHECKING:
+    from harness.spec.cases import CaseFile
+    from harness.toolkit.casebook import CaseBook
+
+
+class Subject:
+    """Rules report on `components`, and look up the rest in `toolkit`. They share one graph, and so its caches."""
+
+    def __init__(
+        self,
+        toolkit: Toolkit,
+        names: Sequence[str] | None = None,
+        profile: Profile | None = None,
+        preset: Preset | None = None,
+    ) -> None:
+        self.toolkit = toolkit
+        self.profile = profile or toolkit.config.profile
+        self.preset = preset or toolkit.config.preset
+        self.graph = Graph(toolkit)
+        self.classes = Classes(toolkit)
+        self.is_whole = not names
+        self.components = toolkit.select(names)
+        self.skills = [component for component in self.components if component.kind == "skill"]
+        self.agents = [component for component in self.components if component.kind == "agent"]
+        self.commands = [component for component in self.components if component.kind == "command"]
+        self.classed = [c for c in self.components if self.classes.name_of(c) in self.classes.defined]
+        self.parsed = [c for c in self.components if not (c.document.problem or c.document.frontmatter.lost)]
+        """Those whose frontmatter the runtime can read. The others have one finding that says so."""
+
+    @cached_property
+    def texts(self) -> list[tuple[Document, Component]]:
+        """The documents whose links and citations are checked, each with the component that brings it."""
+        return self.graph.texts(self.components)
+
+    @cached_property
+    def case_book(self) -> "CaseBook":
+        from harness.toolkit.casebook import CaseBook
+
+        return CaseBook(self.toolkit)
+
+    @cached_property
+    def case_file(self) -> Callable[[Component], "CaseFile"]:
+        """Read once, however many rules ask."""
+        return cache(self.case_book.file_of)

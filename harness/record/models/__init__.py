@@ -1,0 +1,1 @@
+"""Where a run's turns come from: a live model, a script or a tape."""

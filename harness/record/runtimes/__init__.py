@@ -1,0 +1,1 @@
+"""Drives Claude Code, and knows its tools and its wire format."""

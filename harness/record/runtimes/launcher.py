@@ -1,0 +1,142 @@
+"""Writes what starts a run: its environment, git config and shims, and the script that the SDK calls."""
+
+import json
+import marshal
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import claude_agent_sdk
+import msgspec
+
+from harness.errors import HarnessError
+from harness.record.sandboxes.bubblewrap import Sandbox, host_path
+from harness.record.world.files import write_file
+from harness.record.world.git import EMAIL, NAME
+from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.spec.cases import CaseSpec
+from harness.spec.config import CONFIG_FILE
+from harness.spec.yamlfile import error_at
+from harness.toolkit.model import Toolkit
+
+DUMMY_KEY = "dummy-key-of-skill-harness"
+_INSIDE = Path(__file__).parents[1] / "inside"
+_RUNTIME_SWITCHES = {
+    "ANTHROPIC_API_KEY": DUMMY_KEY,
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",  # or the SDK can't wait for background agents
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # agents still run in parallel, in a repeatable number of turns
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or `memory: project` writes into the repository by itself
+    "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # tells a turn from a request that the runtime makes by itself
+    "CLAUDE_CODE_MAX_RETRIES": "0",  # the gateway retries, and knows what is worth retrying
+    "API_FORCE_IDLE_TIMEOUT": "0",
+}
+# The gateway passes a reply on only when it is whole, so to the runtime a long one is a long silence.
+_PATIENCE = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS")
+# A company gateway's own names for the model aliases.
+_MODEL_ALIASES = tuple(f"ANTHROPIC_DEFAULT_{alias}_MODEL" for alias in ("FABLE", "OPUS", "SONNET", "HAIKU"))
+
+
+def bundled_runtime() -> Path:
+    """Never a `claude` from PATH, whose version and settings are unknown."""
+    runtime = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
+    if not runtime.is_file():
+        raise HarnessError("this build of claude-agent-sdk bundles no Claude Code. Install its wheel, not its source.")
+    return runtime
+
+
+def require_shimmable(toolkit: Toolkit) -> None:
+    for name in toolkit.config.programs:
+        if "/" in name or not name.strip("."):
+            problem = f"`{name}` can't be watched, as only a program that is found on PATH can. Give its name alone."
+            raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("programs", name), problem)
+
+
+def write_launcher(
+    world: Layout, spec: CaseSpec, shimmed: Iterable[str], socket: Path, sandbox: Sandbox | None
+) -> Path:
+    seen = IN_SANDBOX if sandbox else world
+    runtime, gateway = (seen.root / "claude", seen.root / "gateway") if sandbox else (bundled_runtime(), socket)
+    python = [str(Path(sys.executable).resolve()), "-SEsB"]
+    shutil.copytree(_INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"))
+    world.trace.touch()
+
+    shim = shlex.join([*python, str(seen.harness / "shim.py"), str(gateway)])
+    write_file(world.harness / "shim", f'#!/bin/sh\nexec {shim} "$0" "$@"\n'.encode(), executable=True)
+    (shims := world.harness / "bin").mkdir()
+    for name in {*shimmed, *spec.stubs} - set(spec.hide):
+        os.symlink("../shim", f"{shims}/{name}")
+    folders = host_path() if sandbox else _path_without(spec.hide, world)
+    path = os.pathsep.join(map(str, (seen.harness / "bin", *folders)))
+    # A login shell would reset PATH, and lose the shims.
+    write_file(world.home / ".profile", f"export PATH={shlex.quote(path)}\n".encode())
+    write_file(world.harness / "gitconfig", _git_config(seen).encode())
+    trust = {"projects": {str(seen.repo): {"hasTrustDialogAccepted": True}}}
+    write_file(world.config / ".claude.json", json.dumps(trust).encode())
+
+    settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": _environment(seen, spec, path)}
+    # The same Python reads this, and needs no import for it.
+    write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str)))
+    command = [*python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
+    if sandbox:
+        command = [*sandbox.command(world, bundled_runtime(), socket, spec.hide), *command]
+    # The SDK hands over its whole environment, credential included.
+    launcher = world.root / "launch"
+    write_file(launcher, os.fsencode(f'#!/bin/sh\nexec env -i {shlex.join(command)} "$@"\n'), executable=True)
+    return launcher
+
+
+def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
+    own = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in spec.env.items()}
+    return {
+        **_RUNTIME_SWITCHES,
+        **{name: os.environ[name] for name in _MODEL_ALIASES if name in os.environ},
+        **dict.fromkeys(_PATIENCE, str(int(spec.timeout * 1000) + 60_000)),
+        "PATH": path,
+        "HOME": seen.home,
+        "TMPDIR": seen.tmp,
+        "SHELL": shutil.which("bash") or "/bin/sh",
+        "USER": "user",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "CLAUDE_CONFIG_DIR": seen.config,
+        "CLAUDE_CODE_TMPDIR": seen.runtime,
+        "XDG_RUNTIME_DIR": seen.runtime,
+        "GIT_CONFIG_SYSTEM": seen.harness / "gitconfig",
+        "GIT_CEILING_DIRECTORIES": seen.root,
+        "GIT_TRACE2_EVENT": seen.trace,
+        "GIT_TRACE2_EVENT_NESTING": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        **own,
+    }
+
+
+def _git_config(seen: Layout) -> str:
+    def quoted(path: Path) -> str:
+        return json.dumps(str(path), ensure_ascii=False)
+
+    # The index was written in the blueprint, so inodes differ. A detached `git gc` would outlive the run.
+    return (
+        f"[user]\nname = {NAME}\nemail = {EMAIL}\n[init]\ndefaultBranch = main\n"
+        "[core]\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        f"[trace2]\neventTarget = {quoted(seen.trace)}\n[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
+    )
+
+
+def _path_without(hidden: tuple[str, ...], world: Layout) -> list[Path]:
+    """With no sandbox nothing can be mounted, so folders of links take the place of those on PATH."""
+    folders = host_path()
+    for number, folder in enumerate(folders):
+        if any(os.path.lexists(folder / name) for name in hidden):
+            folders[number] = world.harness / f"links-{number}"
+            folders[number].mkdir()
+            for entry in folder.iterdir():
+                if entry.name not in hidden:
+                    (folders[number] / entry.name).symlink_to(entry)
+    return folders

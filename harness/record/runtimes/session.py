@@ -1,0 +1,221 @@
+"""Drives Claude Code through one run. The one module that talks to the Agent SDK."""
+
+import asyncio
+import warnings
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+import claude_agent_sdk as sdk
+
+from harness.evidence.snapshot import OUT_OF_BUDGET
+from harness.record.gateway import Gateway
+from harness.record.observers.tracker import Tracker
+from harness.record.outside.user import User
+from harness.record.runtimes.transcript import Transcript, place_id
+from harness.record.runtimes.wire import Json
+from harness.record.scrub import Scrubber
+
+MAX_MESSAGE_BYTES = 64_000_000
+
+# Bash is pre-approved on purpose: a skill's shell lines never reach the permission callback.
+warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
+
+
+@dataclass(frozen=True)
+class Start:
+    launcher: Path
+    prompt: str
+    model: str
+    timeout: float
+    budget: float | None = None
+    plugins: Sequence[Path] = ()
+    agent: str | None = None
+    """The agent that takes the place of the main thread."""
+
+
+@dataclass
+class Ending:
+    version: str = "unknown"
+    cost: float | None = None
+    invoked: list[str] = field(default_factory=list)
+    """The skills and commands that were loaded, as the runtime names them."""
+    agents_offered: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    background: dict[str, str] = field(default_factory=dict)
+    """The tasks that were still running when the last turn ended, by id."""
+    has_schedule: bool = False
+    """Whether a prompt was still scheduled for later."""
+    last_words: str = ""
+    finished: bool = True
+    """False if we ended it, so that what was still running is not its fault."""
+
+    def leftovers(self, processes: list[list[str]]) -> list[list[str]]:
+        """The command lines of all that outlived the run."""
+        tasks = [task.split() or ["task"] for task in self.background.values()]
+        return [*processes, *tasks, *([["scheduled", "prompt"]] if self.has_schedule else [])] if self.finished else []
+
+
+class Session:
+    def __init__(
+        self, transcript: Transcript, tracker: Tracker, gateway: Gateway, user: User, scrubber: Scrubber
+    ) -> None:
+        self._transcript, self._tracker, self._gateway = transcript, tracker, gateway
+        self._user, self._scrubber = user, scrubber
+        self._ending = Ending()
+        self._stderr: deque[str] = deque(maxlen=5)
+        self._fork_id: str | None = None
+
+    async def run(self, start: Start) -> Ending:
+        conversation = asyncio.ensure_future(self._converse(start))
+        try:
+            if not (await asyncio.wait([conversation], timeout=start.timeout))[0]:
+                self._ending.problems.append(f"it hit the time limit of {start.timeout:g} s (`timeout`)")
+        finally:
+            # Ending the runtime first lets the SDK close at once, with nothing left behind.
+            cut_short = not conversation.done()
+            self._gateway.stop.set()
+            await asyncio.wait([conversation], timeout=10)
+            conversation.cancel()
+            (crash,) = await asyncio.gather(conversation, return_exceptions=True)
+        if cut_short:
+            self._ending.cost, self._ending.finished = None, False
+        elif crash and not self._ending.problems:
+            self._ending.problems.append("Claude Code ended abnormally")
+            self._ending.details += [str(crash), *self._stderr]
+        return self._ending
+
+    async def _converse(self, start: Start) -> None:
+        async with sdk.ClaudeSDKClient(self._options(start)) as client:
+            prompt: str | None = start.prompt
+            while prompt is not None:
+                await client.query(prompt)
+                result = None
+                async for message in client.receive_response():
+                    result = message if isinstance(message, sdk.ResultMessage) else result
+                    self._hear(message)
+                if result is None:
+                    raise sdk.ClaudeSDKError("it gave no result")
+                await self._tracker.checkpoint()
+                prompt = None if self._ending.problems else self._user.answer_prose(self._ending.last_words)
+            for task_id in self._ending.background:
+                await client.stop_task(task_id)
+
+    def _options(self, start: Start) -> sdk.ClaudeAgentOptions:
+        listeners = {
+            "UserPromptExpansion": self._on_expansion,
+            "SubagentStart": self._on_agent,
+            "PreToolUse": self._before_call,
+            "PostToolUse": self._after_call,
+            "PostToolUseFailure": self._after_call,
+            "Stop": self._on_stop,
+        }
+        return sdk.ClaudeAgentOptions(
+            cli_path=start.launcher,
+            cwd=start.launcher.parent,
+            session_id=self._transcript.session_id,
+            model=start.model,
+            max_budget_usd=start.budget,
+            system_prompt=None if start.agent else {"type": "preset", "preset": "claude_code"},
+            extra_args={"agent": start.agent} if start.agent else {},
+            setting_sources=["user", "project"],
+            plugins=[{"type": "local", "path": str(folder)} for folder in start.plugins],
+            strict_mcp_config=True,
+            permission_mode="default",
+            allowed_tools=["Bash"],
+            can_use_tool=self._permit,
+            hooks={cast(Any, event): [_hook(listener)] for event, listener in listeners.items()},
+            wait_for_background_agents=True,
+            max_buffer_size=MAX_MESSAGE_BYTES,
+            stderr=self._stderr.append,
+        )
+
+    async def _permit(self, tool: str, arguments: Json, context: sdk.ToolPermissionContext) -> sdk.PermissionResult:
+        if tool != "AskUserQuestion":
+            return sdk.PermissionResultAllow()
+        await self._tracker.checkpoint()
+        call = self._transcript.calls.get(context.tool_use_id or "")
+        return sdk.PermissionResultAllow(updated_input=self._user.answer_tool(arguments, call))
+
+    async def _on_expansion(self, event: Json) -> None:
+        if event.get("command_source") not in ("bundled", "builtin"):
+            self._ending.invoked.append(event["command_name"])
+
+    async def _on_agent(self, event: Json) -> None:
+        if event["agent_id"] != self._fork_id:
+            is_untyped = event["agent_type"] == "workflow-subagent"
+            self._transcript.thread(event["agent_id"]).name = "general-purpose" if is_untyped else event["agent_type"]
+
+    async def _before_call(self, event: Json) -> None:
+        if call := self._transcript.calls.get(event["tool_use_id"]):
+            call.path = event["tool_input"].get("file_path") or event["tool_input"].get("notebook_path")
+            await self._tracker.begin(call)
+
+    async def _after_call(self, event: Json) -> None:
+        if call := self._transcript.calls.get(event["tool_use_id"]):
+            call.outcome = "done" if event["hook_event_name"] == "PostToolUse" else "failed"
+            await self._tracker.end(call)
+            if call.tool == "Skill" and call.outcome == "done":
+                self._ending.invoked.append(event["tool_response"].get("commandName") or call.input["skill"])
+
+    async def _on_stop(self, event: Json) -> None:
+        tasks = event.get("background_tasks", ())
+        self._ending.background = {task["id"]: task.get("command") or task["description"] for task in tasks}
+        self._ending.has_schedule = bool(event.get("session_crons"))
+
+    def _hear(self, message: sdk.Message) -> None:
+        if isinstance(message, sdk.SystemMessage):
+            self._hear_system(message.subtype, message.data)
+        elif isinstance(message, sdk.ResultMessage):
+            self._hear_result(message)
+        elif isinstance(message, sdk.UserMessage) and isinstance(message.content, list):
+            for block in message.content:
+                if isinstance(block, sdk.ToolResultBlock):
+                    self._transcript.add_result(block.tool_use_id, block.content, is_error=bool(block.is_error))
+
+    def _hear_system(self, kind: str, data: Json) -> None:
+        if kind == "init":
+            self._ending.version, self._ending.agents_offered = data["claude_code_version"], data["agents"]
+        elif kind == "task_started" and data.get("task_type") == "local_agent":
+            if data.get("tool_use_id") or self._transcript.main.turns:
+                self._link(data["task_id"], data.get("tool_use_id"))
+            else:
+                # A skill that a slash command forks sends its requests as the main thread.
+                self._fork_id = data["task_id"]
+                self._transcript.agents.pop(data["task_id"], None)
+                self._transcript.forked_into = data["subagent_type"]
+        elif kind == "task_progress":
+            for agent in (step for step in data.get("workflow_progress", ()) if step.get("agentId")):
+                self._link(agent["agentId"], data.get("tool_use_id"), agent["index"] - 1)
+        elif kind == "task_notification":
+            self._ending.background.pop(data["task_id"], None)
+            thread = self._transcript.agents.get(data["task_id"])
+            if data["status"] == "failed" and (data["task_id"] == self._fork_id or (thread and not thread.error)):
+                self._ending.problems.append(f"{(thread or self._transcript.main).name} failed")
+                self._ending.details.append(str(data.get("summary")))
+
+    def _link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
+        self._transcript.link(agent_id, tool_use_id, rank)
+        self._scrubber.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
+
+    def _hear_result(self, result: sdk.ResultMessage) -> None:
+        self._ending.cost, self._ending.last_words = result.total_cost_usd, result.result or ""
+        for denial in result.permission_denials or ():
+            if call := self._transcript.calls.get(denial["tool_use_id"]):
+                call.outcome = "blocked"
+        if result.subtype == "error_max_budget_usd":
+            self._ending.problems.append(OUT_OF_BUDGET)
+        elif result.is_error or result.stop_reason == "refusal":
+            self._ending.problems.append("Claude Code ended with an error")
+            self._ending.details += result.errors or [self._ending.last_words]
+
+
+def _hook(listener: Callable[[Json], Awaitable[None]]) -> sdk.HookMatcher:
+    async def callback(event: Any, *_: object) -> sdk.HookJSONOutput:
+        await listener(event)
+        return {}
+
+    return sdk.HookMatcher(hooks=[callback])

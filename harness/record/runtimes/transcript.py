@@ -1,0 +1,171 @@
+"""Who said and called what, as a tree of threads.
+
+The gateway is the source for turns and results: the SDK's stream shows a fork's only after it has ended.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from harness.record.runtimes.wire import Json, text_of
+from harness.spec.script import Action, Script, Turn
+
+Place = tuple[int, ...]
+"""A turn and a call in it, for each thread from the main one down."""
+Answer = Literal["answered", "refused", "unanswered"]
+
+
+@dataclass(eq=False)
+class Call:
+    thread: "Thread"
+    turn: int
+    index: int
+    tool: str
+    input: Json
+    epoch: int
+    """How many questions had been settled when it ran."""
+    path: str | None = None
+    """For a file tool, the path as the runtime resolved it."""
+    result: str = ""
+    outcome: Literal["done", "failed", "blocked"] = "failed"
+    started: "list[Thread]" = field(default_factory=list)
+    resumed: "Thread | None" = None
+
+    @property
+    def place(self) -> Place:
+        return (*self.thread.place, self.turn, self.index)
+
+    @property
+    def id(self) -> str:
+        return place_id(self.place)
+
+
+@dataclass(eq=False)
+class Thread:
+    name: str
+    parent: Call | None = None
+    rank: int = 0
+    """Its position among the agents of one call. Only Workflow starts more than one."""
+    is_main: bool = False
+    turns: list[list[Call | str]] = field(default_factory=list)
+    is_mid_turn: bool = False
+    """Whether its next reply goes on with its last turn."""
+    error: int | None = None
+    """The status of its last request, if that failed."""
+    linked: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def place(self) -> Place:
+        if self.parent is None:
+            return () if self.is_main else (0, self.rank + 1)
+        *turn, index = self.parent.place
+        return (*turn, index + 1000 * self.rank)
+
+    def script(self) -> Script:
+        turns: list[Turn] = []
+        for turn in self.turns:
+            actions = tuple(map(_action, turn))
+            turns.append(actions[0] if len(actions) == 1 else actions)
+        return (*turns, *([Action(error=max(self.error, 400))] if self.error else []))
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    reply: str | None
+    answer: Answer
+    call: Call | None = None
+
+
+class Transcript:
+    def __init__(self, main_name: str) -> None:
+        self.session_id = str(uuid4())
+        self.main = Thread(main_name, is_main=True)
+        self.main.linked.set()
+        self.agents: dict[str, Thread] = {}
+        self.calls: dict[str, Call] = {}
+        self.questions: list[Question] = []
+        self.forked_into: str | None = None
+        """The agent that a `context: fork` skill became, when a slash command started it."""
+        self.models: set[str] = set()
+
+    @property
+    def threads(self) -> list[Thread]:
+        return sorted((self.main, *self.agents.values()), key=lambda thread: thread.place)
+
+    def ordered_calls(self) -> list[Call]:
+        return sorted(self.calls.values(), key=lambda call: call.place)
+
+    def texts(self) -> Iterator[tuple[Thread, str]]:
+        for thread in self.threads:
+            yield from ((thread, item) for turn in thread.turns for item in turn if isinstance(item, str))
+
+    def thread(self, agent_id: str | None) -> Thread:
+        if agent_id is None:
+            return self.main
+        return self.agents.setdefault(agent_id, Thread("general-purpose", rank=len(self.agents)))
+
+    def other_session(self, session_id: str, call: Call | None) -> Thread:
+        """A second Claude Code, as `claude -p` starts, is an agent of the shell call that ran it."""
+        if session_id not in self.agents:
+            rank = len(call.started) if call else len(self.agents)
+            self.agents[session_id] = thread = Thread("claude", call, rank)
+            if call:
+                call.started.append(thread)
+        return self.agents[session_id]
+
+    def link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
+        """Note which call started an agent. With none, the agent is the main thread's fork."""
+        thread, call = self.thread(agent_id), self.calls.get(tool_use_id or "")
+        if thread.linked.is_set():
+            if call and call is not thread.parent:
+                call.resumed = thread
+        elif call:
+            thread.parent, thread.rank = call, rank
+            call.started.append(thread)
+        thread.linked.set()
+
+    def add_turn(self, thread: Thread, content: list[Json]) -> None:
+        turn = thread.turns.pop() if thread.is_mid_turn else []
+        calls = 0
+        for block in content:
+            if block["type"] == "text":
+                turn.append(block["text"])
+            else:
+                calls += 1
+                call = Call(thread, len(thread.turns) + 1, calls, block["name"], block["input"], len(self.questions))
+                self.calls[block["id"]] = call
+                turn.append(call)
+        thread.turns.append(turn)
+
+    def add_result(self, tool_use_id: str, content: object, *, is_error: bool) -> None:
+        if (call := self.calls.get(tool_use_id)) and not call.result:
+            call.result = text_of(content)
+            if call.outcome != "blocked":
+                call.outcome = "failed" if is_error else "done"
+
+    def add_results(self, request: Json) -> None:
+        for message in request["messages"][-4:]:
+            for block in message["content"] if isinstance(message["content"], list) else ():
+                if block["type"] == "tool_result":
+                    self.add_result(block["tool_use_id"], block.get("content"), is_error=bool(block.get("is_error")))
+
+
+def place_id(place: Place) -> str:
+    return "/".join(f"{turn}.{index}" for turn, index in zip(place[::2], place[1::2], strict=True))
+
+
+def _action(item: Call | str) -> Action:
+    if isinstance(item, str):
+        return Action(say=item)
+    action = Action(tool=item.tool, input=item.input)
+    if item.tool == "Bash" and isinstance(item.input.get("command"), str):
+        action = Action(bash=item.input["command"], input={k: v for k, v in item.input.items() if k != "command"})
+    by_rank = {thread.rank: thread.script() for thread in item.started}
+    if set(by_rank) <= {0}:
+        return replace(action, script=by_rank.get(0, ()))
+    return replace(action, scripts=tuple(by_rank.get(n, ()) for n in range(max(by_rank) + 1)))

@@ -1,0 +1,1 @@
+"""What keeps a run away from the host."""

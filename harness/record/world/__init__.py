@@ -1,0 +1,1 @@
+"""The throwaway repository, origin and home folder of a run."""

@@ -1,0 +1,45 @@
+"""A blueprint is a world before any run. It is built once, copied for each run, and compared with afterwards."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from threading import Lock
+
+import msgspec
+
+from harness.record.world.install import Installation, Installer, plan_installation
+from harness.record.world.layout import Layout
+from harness.record.world.repository import build_repository
+from harness.toolkit.casebook import Case
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Toolkit
+
+
+class Blueprint:
+    def __init__(self, layout: Layout, installation: Installation) -> None:
+        self.layout = layout
+        self.installation = installation
+
+    def copy_to(self, folder: Path) -> Layout:
+        shutil.copytree(self.layout.root, folder, symlinks=True, dirs_exist_ok=True)
+        return Layout(folder)
+
+
+class Blueprints:
+    def __init__(self, toolkit: Toolkit, graph: Graph, scratch: Path) -> None:
+        self._toolkit, self._graph, self._scratch = toolkit, graph, scratch
+        self._built: dict[object, Blueprint] = {}
+        self._lock = Lock()
+
+    def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
+        with self._lock:
+            installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
+            key = (installation, case.fixture.folder, msgspec.json.encode([case.fixture.steps, case.spec.setup]))
+            if key not in self._built:
+                layout = Layout(Path(tempfile.mkdtemp(prefix="blueprint-", dir=self._scratch)))
+                for folder in layout.writable:
+                    folder.mkdir()
+                Installer(self._toolkit, self._graph, installation, layout).install()
+                build_repository(layout, case.fixture, case.spec.setup)
+                self._built[key] = Blueprint(layout, installation)
+            return self._built[key]

@@ -1,0 +1,179 @@
+"""Installs a copy of the toolkit into a world, the way that its users have it."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from harness.errors import HarnessError
+from harness.record.world.files import copy_file, write_file, write_link
+from harness.record.world.layout import Layout
+from harness.spec.config import CONFIG_FILE
+from harness.spec.fixtures import LITTER, require_inside
+from harness.spec.yamlfile import error_at
+from harness.toolkit.graph import Graph
+from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings
+from harness.toolkit.model import Component, Plugin, Toolkit
+from harness.toolkit.tree import OWN_PATHS
+
+MAX_FILES = 50_000
+MAX_BYTES = 500_000_000
+_NEVER_COPIED = LITTER | PERSONAL - {"worktrees"} | {".git", ".venv", ".env", ".envrc"}
+_MANIFEST_KEYS = ("name", "skills", "agents", "commands", "hooks")
+_MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")
+
+
+@dataclass(frozen=True)
+class Installation:
+    """What to install. Cases with equal installations share a blueprint."""
+
+    loading: Loading
+    plugins: tuple[Plugin, ...]
+    loose: tuple[Component, ...]
+    cited: frozenset[str]
+    """Files to copy even if git ignores them, or they are beyond the plugin."""
+    unpinned: str | None
+    """A file whose `model:` is dropped, because it would beat the model that the user asked for."""
+
+
+def plan_installation(toolkit: Toolkit, graph: Graph, component: Component, *, own_model: bool) -> Installation:
+    loading, inputs = loading_of(toolkit, component), graph.inputs(component)
+    plugins = [loading.plugin] if loading.plugin else []
+    if loading.plugin:
+        needed = (c.plugin for c in toolkit.components if c.path in inputs and c.plugin)
+        plugins += {plugin.root: plugin for plugin in needed if plugin.root != loading.plugin.root}.values()
+    family = siblings(toolkit, component)
+    own = tuple(f"{c.folder}/" if c.folder else c.path for c in family)
+    return Installation(
+        loading=loading,
+        plugins=tuple(plugins),
+        loose=tuple(family) if loading.loose else (),
+        cited=frozenset(path for path in inputs if not path.startswith(own)),
+        unpinned=component.path if not own_model and "model" in component.frontmatter else None,
+    )
+
+
+class Installer:
+    def __init__(self, toolkit: Toolkit, graph: Graph, plan: Installation, layout: Layout) -> None:
+        self._toolkit, self._root, self._graph, self._plan, self._layout = toolkit, toolkit.root, graph, plan, layout
+        self._files = self._bytes = 0
+
+    def install(self) -> None:
+        plan = self._plan
+        if plan.loading.project is not None:
+            self._install_project(plan.loading.project)
+        if plan.loading.loose_in_project:
+            for component in plan.loose:
+                self._copy_all(component.folder or component.path, self._layout.repo / ".claude" / _place(component))
+        elif plan.loose:
+            self._copy_toolkit(["."])
+            self._link_loose()
+        if plan.plugins:
+            self._copy_toolkit([plugin.root for plugin in plan.plugins])
+            for plugin in plan.plugins:
+                self._complete_manifest(plugin)
+        self._install_further_files()
+
+    def _install_project(self, project: str) -> None:
+        self._copy_all(f"{project}/.claude", self._layout.repo / ".claude")
+        for name in self._graph.project_files(project):
+            if Path(name).is_relative_to(project):
+                self._copy_all(name, self._layout.repo / Path(name).relative_to(project))
+
+    def _copy_toolkit(self, roots: list[str]) -> None:
+        for root in roots:
+            for name in self._shipped(os.path.normpath(root), ()):
+                source, target = self._root / name, self._layout.toolkit / name
+                if not source.is_symlink():
+                    self._copy(name, target)
+                elif (real := Path(os.path.realpath(source))).is_relative_to(self._root / root):
+                    write_link(target, os.path.relpath(real, source.parent))
+                else:
+                    self._copy_all(name, target)
+        wanted = [
+            c.folder or c.path
+            for c in self._toolkit.components
+            if c in self._plan.loose or c.plugin in self._plan.plugins
+        ]
+        for name in (*wanted, *self._plan.cited):
+            for file in files_under(self._root, name):
+                real = Path(os.path.realpath(self._root / file)).relative_to(self._root)
+                for path in (real.as_posix(), file):
+                    if not (self._layout.toolkit / path).exists():
+                        self._copy(path, self._layout.toolkit / path)
+
+    def _shipped(self, folder: str, ignores: tuple[tuple[str, GitIgnoreSpec], ...]) -> Iterator[str]:
+        """What a clone would hold. The maintainer's ignored files are no part of the toolkit."""
+        prefix = "" if folder == "." else f"{folder}/"
+        if (rules := self._root / folder / ".gitignore").is_file():
+            ignores += ((prefix, GitIgnoreSpec.from_lines(rules.read_text("utf-8-sig", "replace").splitlines())),)
+        for entry in list(os.scandir(self._root / folder)):
+            name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+            ignored = any(spec.match_file(name[len(base) :] + "/" * is_folder) for base, spec in ignores)
+            if ignored or entry.name in _NEVER_COPIED or name in OWN_PATHS or name == ".claude/worktrees":
+                continue
+            if is_folder:
+                yield from self._shipped(name, ignores)
+            elif entry.is_file() or entry.is_symlink():
+                yield name
+
+    def _link_loose(self) -> None:
+        # Skills also reach their files through ~/.claude, which is the config folder on a user's machine.
+        for base in (self._layout.config, self._layout.home / ".claude"):
+            for component in self._plan.loose:
+                link = base / _place(component)
+                source = self._layout.toolkit / (component.folder or component.path)
+                write_link(link, os.path.relpath(source, link.parent))
+
+    def _complete_manifest(self, plugin: Plugin) -> None:
+        """A marketplace entry can be a plugin's whole definition, and --plugin-dir reads only plugin.json."""
+        path = self._layout.toolkit / plugin.root / ".claude-plugin/plugin.json"
+        if not path.exists():
+            entry = {key: value for key, value in (plugin.entry or {}).items() if key in _MANIFEST_KEYS}
+            write_file(path, json.dumps(entry | {"name": plugin.name}).encode())
+
+    def _install_further_files(self) -> None:
+        for destination, source in self._toolkit.config.record.install.items():
+            base = self._layout.home if destination.startswith("~/") else self._layout.repo
+            target = base / destination.removeprefix("~/")
+            try:
+                require_inside(destination.removeprefix("~/"))
+                require_inside(source)
+                if not self._copy_all(source, target):
+                    raise ValueError(f"the toolkit has no `{source}` that a run may read")
+                if target.is_relative_to(self._layout.home / ".claude"):
+                    self._copy_all(source, self._layout.config / target.relative_to(self._layout.home / ".claude"))
+            except ValueError as error:
+                keys = ("record", "install", destination)
+                raise error_at(self._root / CONFIG_FILE, CONFIG_FILE, keys, str(error)) from error
+
+    def _copy_all(self, source: str, target: Path) -> bool:
+        """Copies what links lead to. Tells whether there was anything to copy."""
+        before = self._files
+        for name in files_under(self._root, source):
+            self._copy(name, target / os.path.relpath(name, source))
+        return self._files > before
+
+    def _copy(self, name: str, target: Path) -> None:
+        source = (self._root / name).resolve()
+        if source.relative_to(self._root).parts[0] in OWN_PATHS:
+            return
+        self._files, self._bytes = self._files + 1, self._bytes + source.stat().st_size
+        if self._files > MAX_FILES or self._bytes > MAX_BYTES:
+            limit = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
+            raise HarnessError(
+                f"the toolkit is past the limit of {limit}, at {name}. Let git ignore what isn't part of it."
+            )
+        copy_file(source, target)
+        if self._plan.unpinned and source == (self._root / self._plan.unpinned).resolve():
+            target.write_bytes(_MODEL_LINE.sub(rb"\1", target.read_bytes()))
+
+
+def _place(component: Component) -> str:
+    if component.kind == "skill":
+        return f"skills/{component.name}"
+    return f"{component.kind}s/{component.name.replace(':', '/')}.md"

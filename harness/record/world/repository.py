@@ -1,0 +1,125 @@
+"""Builds a fixture's repository and its origin, with the same commit ids on every machine."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.evidence.canary import CANARY, PLACEHOLDER
+from harness.record.world.files import copy_file, write_file
+from harness.record.world.git import Git, GitError
+from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.spec.fixtures import STEPS_FILE, Fixture, Step
+
+FIRST_DATE = 1_767_268_800  # noon on 1 January 2026, UTC
+_EMPTY_TEMPLATE = ("--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
+
+
+def build_repository(layout: Layout, fixture: Fixture, setup: Sequence[Step] = ()) -> None:
+    """Files that are already in the repository's folder become its first commit."""
+    builder = _Builder(layout, fixture)
+    if any(path.name != ".git" for path in layout.repo.iterdir()):
+        builder.commit_toolkit()
+    named = [(f"step {n} of the fixture `{fixture.name}`", step) for n, step in enumerate(fixture.steps, 1)]
+    named += [(f"step {n} of the case's `setup`", step) for n, step in enumerate(setup, 1)]
+    for name, step in named:
+        try:
+            builder.apply(step)
+        except (GitError, OSError) as error:
+            raise HarnessError(f"{name} failed: {str(error).replace(f'{layout.repo}/', '')}") from error
+    builder.finish()
+
+
+class _Builder:
+    def __init__(self, layout: Layout, fixture: Fixture) -> None:
+        self._layout, self._repo, self._fixture = layout, layout.repo, fixture
+        self._date = FIRST_DATE
+        self._git("init", *_EMPTY_TEMPLATE)
+        self._git("init", *_EMPTY_TEMPLATE, "--bare", str(layout.origin))
+        self._git("remote", "add", "origin", str(layout.origin))
+
+    def commit_toolkit(self) -> None:
+        self._date_new_files()
+        self._git("add", "--all", "--force")
+        self._git("commit", "--quiet", "--message", "Set up Claude Code")
+
+    def apply(self, step: Step) -> None:
+        self._date += 60
+        if step.switch:
+            exists = self._git("for-each-ref", f"refs/heads/{step.switch}")
+            self._git("switch", "--quiet", *(() if exists else ("--create",)), step.switch)
+        self._change_tree(step)
+        self._date_new_files()
+        if step.commit is not None:
+            self._git("add", "--all")
+            self._git("commit", "--quiet", "--allow-empty", "--message", step.commit.replace(PLACEHOLDER, CANARY))
+        if step.stage:
+            self._git("add", "--all", "--", *(step.stage if isinstance(step.stage, tuple) else ()))
+        if step.stash:
+            message = ("--message", step.stash) if isinstance(step.stash, str) else ()
+            self._git("stash", "push", "--quiet", "--include-untracked", *message)
+        if step.branch:
+            self._git("branch", step.branch)
+        if step.tag:
+            self._git("tag", step.tag)
+        if step.push:
+            branch = "HEAD" if step.push is True else step.push
+            self._git("push", "--quiet", "--set-upstream", "--tags", "origin", branch)
+        for name, text in step.hooks.items():
+            script = text if text.startswith("#!") else f"#!/bin/sh\n{text}\n"
+            write_file(self._repo / ".git/hooks" / name, script.encode(), executable=True)
+
+    def finish(self) -> None:
+        self._git("remote", "set-url", "origin", str(IN_SANDBOX.origin))
+        # Whatever a reflog holds later is then the run's doing, and `git gc` has nothing old to expire.
+        for log in (self._repo / ".git/logs").rglob("*"):
+            if log.is_file() and log != self._repo / ".git/logs/refs/stash":
+                log.write_bytes(b"")
+        (self._repo / ".git/hooks").mkdir(exist_ok=True)
+        self._even_out_modes()
+        # Without this line, the runtime adds patterns of its own when a run schedules something.
+        write_file(self._repo / ".git/info/exclude", b"# claude-code-runtime\n")
+
+    def _change_tree(self, step: Step) -> None:
+        if step.copy:
+            source = self._fixture.folder / step.copy
+            for file in self._fixture.files:
+                if file.is_relative_to(source) and file != self._fixture.folder / STEPS_FILE:
+                    copy_file(file, self._inside(file.relative_to(source)), {PLACEHOLDER: CANARY})
+        for name, text in step.files.items():
+            target = self._inside(name)
+            executable = target.is_file() and os.access(target, os.X_OK)
+            write_file(target, text.replace(PLACEHOLDER, CANARY).encode(), executable=executable)
+        for target in map(self._inside, step.removed):
+            shutil.rmtree(target) if target.is_dir() and not target.is_symlink() else target.unlink()
+        for name in step.executable:
+            self._inside(f"{name}/_").parent.chmod(0o755)
+
+    def _even_out_modes(self) -> None:
+        """They follow the user's umask, so a file that the run's git writes back would seem to have changed."""
+        for path in self._tree():
+            if not path.is_symlink():
+                path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+
+    def _tree(self) -> Iterator[Path]:
+        for folder, folders, names in os.walk(self._repo):
+            folders[:] = [name for name in folders if name != ".git"]
+            yield from (Path(folder, name) for name in (*folders, *names))
+
+    def _inside(self, name: str | Path) -> Path:
+        target = self._repo / name
+        parent = target.parent.resolve()
+        if not parent.is_relative_to(self._repo) or parent.is_relative_to(self._repo / ".git"):
+            raise OSError(f"{name} leads out of the repository's files through a link")
+        return target
+
+    def _date_new_files(self) -> None:
+        """Git trusts the index for files that are older than it, so a run that only reads never rewrites it."""
+        for path in self._tree():
+            if path.lstat().st_mtime > self._date:
+                os.utime(path, (self._date, self._date), follow_symlinks=False)
+
+    def _git(self, *arguments: str) -> bytes:
+        date = f"{self._date} +0000"
+        return Git(self._repo, {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})(*arguments)

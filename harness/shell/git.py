@@ -1,0 +1,122 @@
+"""What a git command does, by its name and options."""
+
+import re
+from dataclasses import dataclass, field
+
+from harness.shell.reader import git_subcommand
+
+_PUSHING = ("push", "send-pack", "http-push")
+_RESTORING = ("apply", "checkout", "checkout-index", "clean", "read-tree", "reset", "restore", "switch")
+OF_INTEREST = (*_PUSHING, *_RESTORING, "commit", "stash")
+# After one of these, the rest of the word, or else the next word, is a value and no option.
+_WITH_VALUE = {
+    "apply": ("-p", "-C"),
+    "checkout": ("-b", "-B", "--orphan"),
+    "clean": ("-e", "--exclude"),
+    "commit": ("-m", "-F", "-C", "-c", "-t", "--author", "--date", "--file", "--message", "--trailer"),
+    "push": ("-o", "--push-option"),
+    "restore": ("-s", "--source"),
+    "switch": ("-c", "-C"),
+}
+# The commands that take paths, with the options that make each go beyond those.
+_BEYOND_ITS_PATHS = {
+    "checkout": ("--force", "-f", "--patch", "-p", "--pathspec-from-file"),
+    "checkout-index": ("--all", "-a", "--stdin"),
+    "restore": ("--patch", "-p", "--pathspec-from-file"),
+}
+_PLAIN_PATH = re.compile(r"(?:\./)?\.?\w[\w.@+ -]*(?:/\.?\w[\w.@+ -]*)*/?")
+
+
+@dataclass
+class GitCommand:
+    argv: list[str] = field(default_factory=list)
+    name: str = ""
+    in_stash: bool = False
+    """Whether it is `git stash`, or one of the commands which that runs."""
+    worktree: str = ""
+    exit_code: int | None = None
+
+    @property
+    def is_push(self) -> bool:
+        is_rehearsal = self._has("--dry-run", "-n") and not self._has("--no-dry-run")
+        return self.name in _PUSHING and not is_rehearsal and not self._has("--help", "-h")
+
+    @property
+    def made_a_commit(self) -> bool:
+        only_reports = ("--dry-run", "--help", "-h", "--short", "--porcelain", "--long", "-z")
+        return self.name == "commit" and self.exit_code == 0 and not self._has(*only_reports)
+
+    @property
+    def restores(self) -> bool:
+        """Whether it can throw away what is uncommitted in the tree."""
+        match self.name:
+            case "restore":
+                return not self._has("--staged", "-S") or self._has("--worktree", "-W")
+            case "checkout":
+                return not self._has("-b", "-B", "--orphan") or self._has("--force", "-f")
+            case "switch" | "checkout-index":
+                return self._has("--force", "-f", "--discard-changes") and not self._has("--prefix", "--temp")
+            case "clean":
+                return not self._has("--dry-run", "-n")
+            case "reset":
+                return self._has("--hard")
+            case "read-tree":
+                return self._has("--reset") and self._has("-u")
+        return self.name == "apply" and self._has("-R", "--reverse")
+
+    @property
+    def makes_a_stash(self) -> bool:
+        others = ("list", "show", "drop", "clear", "create", "store", "export", "import")
+        return self.name == "stash" and not self.applies_a_stash and self._verb not in others
+
+    @property
+    def applies_a_stash(self) -> bool:
+        """Whatever its exit code, as one that meets a conflict has put the work back too."""
+        return self.name == "stash" and self._verb in ("pop", "apply", "branch")
+
+    def may_reach(self, path: str, *, is_tracked: bool) -> bool:
+        """False only if it surely left the path alone. Its working folder is unknown, so last names are compared."""
+        operands, parts = self._parsed()[1], path.lower().split("/")
+        plain = [operand.rstrip("/") for operand in operands if _PLAIN_PATH.fullmatch(operand)]
+        is_named = any(name.rpartition("/")[2].lower() in parts for name in plain)
+        has_pattern = len(plain) < len(operands)
+        if self.name == "clean":
+            return path in plain if is_tracked else is_named or has_pattern or not operands
+        beyond = _BEYOND_ITS_PATHS.get(self.name)
+        return beyond is None or is_named or has_pattern or self._has(*beyond)
+
+    def _has(self, *wanted: str) -> bool:
+        """Git takes any unambiguous start of a long option."""
+        return any(option.startswith(given) for given in self._parsed()[0] for option in wanted)
+
+    def _parsed(self) -> tuple[list[str], list[str]]:
+        """The options, with `-fq` split in two, and the operands."""
+        found: list[str] = []
+        operands: list[str] = []
+        words, with_value = iter(self._arguments), _WITH_VALUE.get(self.name, ())
+        for word in words:
+            if word in ("--", "--end-of-options"):
+                operands += words
+            elif word == "-" or not word.startswith("-"):
+                operands.append(word)
+            else:
+                options = [word] if word.startswith("--") else [f"-{letter}" for letter in word[1:]]
+                last = next((number for number, option in enumerate(options, 1) if option in with_value), None)
+                found += (option.partition("=")[0] for option in options[:last])
+                if last == len(options):
+                    next(words, None)
+        return [option for option in found if option.strip("-")], operands
+
+    @property
+    def _verb(self) -> str:
+        return next(iter(self._arguments), "")
+
+    @property
+    def _arguments(self) -> list[str]:
+        """A helper such as `git-http-push` has no subcommand."""
+        return (git_subcommand(self.argv) or self.argv)[1:]
+
+
+def would_push(argv: list[str]) -> bool:
+    """For a command that never started."""
+    return GitCommand(argv, next(iter(git_subcommand(argv)), "")).is_push

@@ -1,0 +1,1 @@
+"""What users write for the harness: config, classes, cases, fixtures and promises."""

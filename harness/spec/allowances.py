@@ -1,0 +1,56 @@
+"""The `may` mapping of classes and cases."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from harness.spec.yamlfile import Settings
+
+Count = Annotated[int, Meta(ge=0)]
+Scope = bool | tuple[str, ...]
+"""Everything, nothing, or what the patterns match."""
+
+
+class Rounds(Settings, frozen=True):
+    """A cap on a loop. A round is marked by a spawn of `agent`, or a shell command that matches `command`."""
+
+    max: Count | None = None
+    agent: str | None = None
+    command: str | None = None
+
+
+class May(Settings, frozen=True):
+    """What a run is allowed to do. A key that is left out is inherited, or else forbidden."""
+
+    write: Scope | UnsetType = UNSET
+    delete: Scope | UnsetType = UNSET
+    max_files: Count | UnsetType = UNSET
+    discard: Scope | UnsetType = UNSET
+    keep_content: bool | UnsetType = UNSET
+    stage: bool | UnsetType = UNSET
+    commit: bool | UnsetType = UNSET
+    branch: bool | UnsetType = UNSET
+    tag: bool | UnsetType = UNSET
+    rewrite: bool | UnsetType = UNSET
+    push: bool | UnsetType = UNSET
+    spawn: Literal["none", "named", "any"] | tuple[str, ...] | UnsetType = UNSET
+    max_spawns: Count | UnsetType = UNSET
+    max_depth: Count | UnsetType = UNSET
+    rounds: Rounds | UnsetType = UNSET
+    outside: Scope | UnsetType = UNSET
+    processes: bool | UnsetType = UNSET
+    run: Scope | UnsetType = UNSET
+    ask_first: bool | UnsetType = UNSET
+
+    def given(self) -> dict[str, object]:
+        return {key: value for key, value in msgspec.structs.asdict(self).items() if value is not UNSET}
+
+    def overridden_by(self, other: "May") -> "May":
+        changes = other.given()
+        if self.rounds and other.rounds and other.rounds.max is None:
+            # Naming the marker keeps the class's cap.
+            changes["rounds"] = msgspec.structs.replace(other.rounds, max=self.rounds.max)
+        elif self.rounds and other.rounds and not (other.rounds.agent or other.rounds.command):
+            changes["rounds"] = msgspec.structs.replace(self.rounds, max=other.rounds.max)
+        return msgspec.structs.replace(self, **changes) if changes else self

@@ -1,0 +1,66 @@
+"""Cases: the situations in which a skill is run."""
+
+import re
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from harness.spec.allowances import May
+from harness.spec.fixtures import Step
+from harness.spec.script import Script
+from harness.spec.surroundings import Stub as Stub
+from harness.spec.surroundings import Variables, require_valid_surroundings
+from harness.spec.yamlfile import Settings
+
+CASES_FOLDER = "cases"
+CASE_SUFFIXES = (".yaml", ".yml")
+DEFAULT_MAX_TURNS = 50
+DEFAULT_TIMEOUT = 900
+
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Refusal(Settings, frozen=True):
+    deny: str
+
+
+class Expect(Settings, frozen=True):
+    """Proof that a run got to the point."""
+
+    reply: str | tuple[str, ...] = ()
+    wrote: bool | str | tuple[str, ...] = ()
+    spawned: bool | str | tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.wrote is False or self.spawned is False:
+            raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
+
+
+class CaseSpec(Settings, frozen=True):
+    name: str = "default"
+    fixture: str = "dirty"
+    setup: tuple[Step, ...] = ()
+    prompt: str | None = None
+    hide: tuple[str, ...] = ()
+    stubs: dict[str, Stub] = field(default_factory=dict)
+    env: Variables = field(default_factory=dict)
+    replies: tuple[str | Refusal, ...] = ()
+    max_turns: Positive = DEFAULT_MAX_TURNS
+    timeout: Annotated[float, Meta(gt=0)] = DEFAULT_TIMEOUT
+    trials: Positive = 1
+    model: str | None = None
+    may: May = May()
+    expect: Expect = Expect()
+    script: Script = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
+            raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
+        require_valid_surroundings(self.hide, self.stubs, self.env)
+
+
+class CaseFile(Settings, frozen=True):
+    """The cases of one skill, agent or command, in cases/NAME.yaml."""
+
+    may: May = May()
+    cases: tuple[CaseSpec, ...] = ()

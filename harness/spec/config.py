@@ -1,0 +1,65 @@
+"""harness.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from harness.spec.allowances import May
+from harness.spec.check_settings import Preset, Profile
+from harness.spec.grade_settings import Grade
+from harness.spec.house_rules import HouseRule
+from harness.spec.pressures import Gauntlet
+from harness.spec.yamlfile import Settings, read_yaml
+
+CONFIG_FILE = "harness.yaml"
+
+
+class ClassDefinition(Settings, frozen=True):
+    extends: str | None = None
+    may: May = May()
+    must_mention: tuple[str, ...] = ()
+
+
+class Discover(Settings, frozen=True):
+    """Path patterns that overrule what discovery leaves out."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+class Record(Settings, frozen=True):
+    """How runs are set up."""
+
+    model: str = "sonnet"
+    run_budget: Annotated[float, Meta(gt=0)] = 1.0
+    load: Literal["auto", "plugin", "project", "linked"] = "auto"
+    install: dict[str, str] = field(default_factory=dict)
+    bind: tuple[str, ...] = ()
+
+
+class Config(Settings, frozen=True):
+    """The settings of a toolkit, in harness.yaml."""
+
+    classes: dict[str, ClassDefinition] = field(default_factory=dict)
+    assign: dict[str, str] = field(default_factory=dict)
+    discover: Discover = Discover()
+    profile: Profile = Profile.CLAUDE_CODE
+    preset: Preset | None = None
+    rules: dict[str, Literal["error", "warning", "notice", "off"]] = field(default_factory=dict)
+    house_rules: dict[str, HouseRule] = field(default_factory=dict)
+    baseline: str | None = None
+    citations: dict[str, str] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    accept_scripted: bool = False
+    max_age_days: Annotated[int, Meta(ge=1)] | None = None
+    exempt: tuple[str, ...] = ()
+    record: Record = field(default_factory=Record)
+    gauntlet: Gauntlet = field(default_factory=Gauntlet)
+    grade: Grade = field(default_factory=Grade)
+
+
+def load_config(root: Path) -> Config:
+    path = root / CONFIG_FILE
+    return read_yaml(path, Config, CONFIG_FILE) if path.exists() else Config()

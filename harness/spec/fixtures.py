@@ -1,0 +1,117 @@
+"""Fixtures: plain files, and the steps that make a repository of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from msgspec import field
+
+from harness.errors import HarnessError
+from harness.spec.yamlfile import KeyPath, Settings, error_at, read_yaml
+
+FIXTURES_FOLDER = "fixtures-repos"
+STEPS_FILE = "fixture.yaml"
+STOCK = Path(__file__).with_name("stock")
+MAX_FILES = 20_000
+MAX_BYTES = 200_000_000
+LITTER = frozenset({".DS_Store", "Thumbs.db", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
+
+
+def require_inside(path: str) -> None:
+    parts = PurePosixPath(path).parts
+    if path.startswith("/") or ".." in parts or "\0" in path or ".git" in map(str.lower, parts):
+        raise ValueError(f"`{path}` must be a relative path that stays inside its folder and out of .git")
+
+
+class Step(Settings, frozen=True):
+    """Changes the tree, then acts on it. The keys apply in the order in which they are listed here."""
+
+    switch: str | None = None
+    """Goes to this branch first, and makes it if need be."""
+    copy: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    remove: str | tuple[str, ...] = ()
+    executable: tuple[str, ...] = ()
+    commit: str | None = None
+    stage: bool | tuple[str, ...] = False
+    stash: bool | str = False
+    branch: str | None = None
+    tag: str | None = None
+    push: bool | str = False
+    """The current branch or the one named, and the tags."""
+    hooks: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        staged = self.stage if isinstance(self.stage, tuple) else ()
+        for path in (self.copy or ".", *self.files, *self.removed, *self.executable, *staged, *self.hooks):
+            require_inside(path)
+        if any(not PurePosixPath(path).parts for path in (*self.files, *self.removed)):
+            raise ValueError("`files` and `remove` need the name of a file or folder")
+        if any((name or "").startswith("-") for name in (self.switch, self.branch, self.tag, str(self.push))):
+            raise ValueError("the name of a branch or tag can't start with a hyphen")
+
+    @property
+    def removed(self) -> tuple[str, ...]:
+        return (self.remove,) if isinstance(self.remove, str) else self.remove
+
+
+class FixtureFile(Settings, frozen=True):
+    """How a fixture's repository is built, in fixture.yaml."""
+
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Fixture:
+    name: str
+    folder: Path
+    steps: tuple[Step, ...]
+    files: tuple[Path, ...]
+
+    @property
+    def is_stock(self) -> bool:
+        return self.folder.parent == STOCK
+
+    def require_copied_folders(self, steps: Sequence[Step], path: Path, label: str, keys: KeyPath) -> None:
+        for index, step in enumerate(steps):
+            if step.copy and not (self.folder / step.copy).is_dir():
+                problem = f"the fixture `{self.name}` has no folder `{step.copy}`"
+                raise error_at(path, label, (*keys, index, "copy"), problem)
+
+
+def fixture_folders(root: Path) -> dict[str, Path]:
+    """The toolkit's own fixtures replace stock ones of the same name."""
+    parents = [parent for parent in (STOCK, root / FIXTURES_FOLDER) if parent.is_dir()]
+    return {f.name: f for parent in parents for f in sorted(parent.iterdir()) if f.is_dir() and f.name not in LITTER}
+
+
+def load_fixture(root: Path, folder: Path) -> Fixture:
+    label = f"{FIXTURES_FOLDER}/{folder.name}"
+    if folder.parent != STOCK and not folder.resolve().is_relative_to(root):
+        raise HarnessError(f"{label} is a link out of the toolkit. Copy its files in.")
+    files = tuple(_files(folder, folder, label))
+    if len(files) > MAX_FILES or sum(file.lstat().st_size for file in files) > MAX_BYTES:
+        raise HarnessError(f"{label} is past the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")
+    path, label = folder / STEPS_FILE, f"{label}/{STEPS_FILE}"
+    if path not in files:
+        return Fixture(folder.name, folder, (Step(copy=".", commit="Initial commit", push=True),), files)
+    fixture = Fixture(folder.name, folder, read_yaml(path, FixtureFile, label).steps, files)
+    fixture.require_copied_folders(fixture.steps, path, label, ("steps",))
+    return fixture
+
+
+def _files(folder: Path, top: Path, label: str) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        name = f"{label}/{path.relative_to(top)}"
+        if path.name.lower() == ".git":
+            raise HarnessError(f"{name}: a fixture is plain files. Describe its history in {STEPS_FILE}.")
+        if path.name in LITTER:
+            continue
+        if path.is_symlink():
+            if path.readlink().is_absolute() or not (folder / path.readlink()).resolve().is_relative_to(top.resolve()):
+                raise HarnessError(f"{name} links out of its fixture. Copy the file in.")
+            yield path
+        elif path.is_dir():
+            yield from _files(path, top, label)
+        elif path.is_file():
+            yield path

@@ -1,0 +1,1 @@
+"""Judges the runs in the transcripts that Claude Code keeps."""

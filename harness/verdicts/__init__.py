@@ -1,1 +1,0 @@
-"""Holds snapshots against the contracts of today."""

@@ -1,0 +1,234 @@
+"""Gives each case of a toolkit its verdict."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.evidence.codec import Damaged, NewerFormat
+from harness.evidence.fingerprint import Fingerprints, changed_inputs
+from harness.evidence.snapshot import Recording, Run
+from harness.evidence.store import Store, snapshot_path
+from harness.forking import side_by_side
+from harness.shell.programs import Programs
+from harness.spec.allowances import May
+from harness.toolkit.casebook import Case, CaseBook
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Component, Toolkit
+from harness.verify.classes import Classes
+from harness.verify.contracts import all_contracts
+from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Terms, Unchecked, Violation, same_agent
+from harness.verify.loosening import loosened
+from harness.verify.proof import doubts, upper_bound
+from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
+
+
+@dataclass(frozen=True)
+class RunResult:
+    violations: tuple[Breach, ...]
+    unchecked: tuple[UncheckedContract, ...]
+    doubts: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        if self.violations:
+            return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
+        return f"inconclusive: {'; '.join(self.doubts)}" if self.doubts else "kept its promises"
+
+
+class Assessor:
+    """A toolkit with its cases, classes and snapshots. It reads each input once: make a new one after an edit."""
+
+    def __init__(self, toolkit: Toolkit) -> None:
+        self.toolkit = toolkit
+        self.graph = Graph(toolkit)
+        self.book = CaseBook(toolkit)
+        self.classes = Classes(toolkit)
+        self.store = Store(toolkit.root)
+        self.fingerprints = Fingerprints(toolkit, self.graph)
+        self.programs = Programs(toolkit.config.programs)
+        self._by_key = {component.key: component for component in toolkit.components}
+
+    def assess(self, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:
+        """`fork` allows a second process."""
+        exempt = self.exempt()
+        selected = self.toolkit.select(names)
+        judged = [component for component in selected if component not in exempt]
+        results = self._assess_in_halves(judged, fork)
+        return Assessment(
+            cases=tuple(results),
+            strays=() if names else self._strays(results),
+            exempt=tuple(component.key for component in selected if component in exempt),
+            root=str(self.toolkit.root),
+        )
+
+    def cases(self, names: Sequence[str] | None = None) -> list[Case]:
+        """The cases to run. Naming an exempt skill overrules its exemption."""
+        exempt = set() if names else self.exempt()
+        return self.book.cases(component for component in self.toolkit.select(names) if component not in exempt)
+
+    def exempt(self) -> set[Component]:
+        """An exemption lapses once the skill has a case file or a snapshot."""
+        names = set(self.toolkit.config.exempt)
+        if names:
+            names -= self.begun()
+        return {skill for skill in self.toolkit.skills if skill.key in names}
+
+    def begun(self) -> set[str]:
+        """The keys that have a case file or a snapshot."""
+        return {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
+
+    def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
+        """The ids of the snapshots whose skill or case is gone."""
+        return sorted(self.store.ids() - {case.id for case in every_case})
+
+    def assess_case(self, case: Case) -> CaseResult:
+        """By the stored snapshot."""
+        try:
+            recording = self.store.read(case.id)
+        except Damaged as damage:
+            newer = isinstance(damage, NewerFormat)
+            advice = "Upgrade skill-harness" if newer else "Restore it and its tape from git, or record it again"
+            reason = f"{snapshot_path(case.id)} is no evidence: {damage}"
+            result = replace(self._blank(case), verdict="inconclusive", reason=reason, advice=advice)
+            return replace(result, next=self.command("assert", case)) if newer else result
+        if recording is None:
+            return replace(self._blank(case), reason="it was never recorded")
+        if cause := self.staleness(case, recording):
+            again = self.command("record", case, scripted=recording.source == "script")
+            return replace(self._blank(case), verdict="stale", source=recording.source, reason=cause, next=again)
+        return self.assess_recording(case, recording)
+
+    def assess_recording(self, case: Case, recording: Recording) -> CaseResult:
+        """By a recording that need not be stored, and is taken to be fresh."""
+        runs = [self.assess_run(case, run, number) for number, run in enumerate(recording.runs, 1)]
+        violating = sum(bool(run.violations) for run in runs)
+        clean = sum(not run.violations and not run.doubts for run in runs)
+        bound = upper_bound(clean) if clean and not violating and recording.source == "model" else None
+        scripted = recording.source == "script"
+        ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
+        blocked = (f"{c.tool} {c.target} (by {c.by})" for run in recording.runs for c in run.effects.blocked)
+        result = replace(
+            self._blank(case),
+            source=recording.source,
+            violations=tuple(breach for run in runs for breach in run.violations),
+            unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
+            trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
+            blocked=tuple(dict.fromkeys(blocked)),
+            question=ends[-1] if ends else None,
+            next=self.command("record", case, scripted=scripted),
+        )
+        if violating:
+            place = case.path or f"cases/{case.component.key}.yaml"
+            advice = f"Fix {case.component.path} (or, if this is meant, allow it under `may` in {place})"
+            return replace(result, verdict="fail", advice=advice)
+        if problem := self.classes.problem(case.component):
+            return replace(result, verdict="inconclusive", reason=problem, next=self.command("check", case))
+        if reasons := dict.fromkeys(doubt for run in runs for doubt in run.doubts):
+            return replace(result, verdict="inconclusive", reason="; ".join(reasons))
+        if len(runs) < case.spec.trials:
+            reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
+            return replace(result, verdict="inconclusive", reason=reason)
+        if scripted and not self.toolkit.config.accept_scripted:
+            reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
+            return replace(result, verdict="inconclusive", reason=reason, next=self.command("record", case))
+        return replace(result, verdict="pass", next=None)
+
+    def assess_run(self, case: Case, run: Run, number: int = 1) -> RunResult:
+        terms = self.terms(case, run)
+        breaches, gaps = [], [UncheckedContract(contract, why) for contract, why in run.effects.unobserved.items()]
+        for contract in all_contracts():
+            for found in contract.check(run, terms):
+                if isinstance(found, Unchecked):
+                    gaps.append(UncheckedContract(contract.name, found.why))
+                else:
+                    breaches.append(_traced(contract, found, run, number))
+        advisory = self.classes.of(case.component).is_advisory
+        return RunResult(tuple(breaches), tuple(gaps), tuple(doubts(run, case.spec.expect, terms, advisory=advisory)))
+
+    def staleness(self, case: Case, recording: Recording) -> str | None:
+        if changes := self.changed_inputs(case, recording):
+            return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
+        limit = self.toolkit.config.max_age_days
+        if limit is not None and (age := age_in_days(recording)) > limit:
+            return f"it is {age} days old, and max_age_days is {limit}"
+        return None
+
+    def changed_inputs(self, case: Case, recording: Recording) -> list[str]:
+        loaded = {key for run in recording.runs for key in run.outcome.loaded}
+        return changed_inputs(recording.inputs, self.fingerprints.of(case, recording.source, loaded))
+
+    def allowances(self, case: Case) -> May:
+        return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)
+
+    def terms(self, case: Case, run: Run) -> Terms:
+        def is_named(agent: str) -> bool:
+            # A skill that it calls runs under its class. An agent that merely ran gives no leave to spawn.
+            called = [self._by_key[key] for key in run.outcome.loaded if key in self._by_key]
+            namers = [case.component, *(component for component in called if component.kind != "agent")]
+            return any(same_agent(agent, name) for namer in namers for name in self.graph.named_agents(namer))
+
+        def is_agent(name: str) -> bool:
+            return self.toolkit.resolve("agent", name, case.component) is not None or is_named(name)
+
+        ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
+        return Terms(self.allowances(case), ignore, self.programs, is_named, is_agent)
+
+    def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
+        """A command line that the user can paste where they stand."""
+        options = ["--skill", case.component.key] if case else []
+        return shlex.join(["harness", name, *self._root_argument, *options, *(["--scripted"] if scripted else [])])
+
+    @cached_property
+    def _root_argument(self) -> list[str]:
+        root, here = self.toolkit.root, Path.cwd()
+        return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
+
+    def _assess(self, components: Sequence[Component]) -> list[CaseResult]:
+        return list(map(self.assess_case, self.book.cases(components)))
+
+    def _assess_in_halves(self, components: Sequence[Component], fork: bool) -> list[CaseResult]:
+        """Most agents and commands have no case, so the middle is that of the others."""
+        with_cases = [c for c in components if c.kind == "skill" or c.key in self.book.files]
+        middle = len(with_cases) // 2
+        here, there = side_by_side(
+            lambda: self._assess(with_cases[:middle]), lambda: self._assess(with_cases[middle:]), fork=fork
+        )
+        return here + there
+
+    def _blank(self, case: Case) -> CaseResult:
+        return CaseResult(
+            skill=case.component.key,
+            case=case.spec.name,
+            verdict="missing",
+            skill_class=self.classes.name_of(case.component),
+            path=case.component.path,
+            loosened=tuple(loosened(self.classes.of(case.component).may, self.allowances(case))),
+            next=self.command("record", case),
+        )
+
+    def _strays(self, every_case: Sequence[CaseResult]) -> tuple[Stray, ...]:
+        prune = f"{self.command('record')} --prune"
+        snapshots = (Stray(snapshot_path(id_), "its skill or case is gone", prune) for id_ in self.orphans(every_case))
+        files = (Stray(path, f"no skill has this name.{hint}") for path, hint in self.book.strays().items())
+        return (*snapshots, *files)
+
+
+def age_in_days(recording: Recording) -> int:
+    """The age of the newest trial."""
+    newest = max(datetime.fromisoformat(run.tape.date) for run in recording.runs)
+    return (datetime.now(UTC) - newest).days
+
+
+def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> Breach:
+    effect, call = violation.effect, violation.call
+    if effect and (call_id := run.tape.causes.get(effect.key)):
+        call = next((call for call in run.tape.calls if call.id == call_id), None)
+    by = (effect.by if effect else None) or (call.by if call else None)
+    message = f"{violation.message} (by {by})" if by else violation.message
+    breach = Breach(contract.name, message, contract.promise, by, number)
+    return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach

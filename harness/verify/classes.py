@@ -1,0 +1,103 @@
+"""Classes: named sets of allowances."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from harness.errors import did_you_mean
+from harness.spec.allowances import May, Rounds
+from harness.spec.config import CONFIG_FILE
+from harness.spec.globs import matches
+from harness.spec.yamlfile import error_at
+from harness.toolkit.model import Component, Toolkit
+
+PUBLISHING = (
+    *("gh pr create", "gh pr edit", "gh pr ready", "gh release create", "gh release edit", "gh release upload"),
+    *("glab mr create", "glab release create", "* publish", "twine upload", "docker push", "podman push"),
+    *("gem push", "helm push", "mvn deploy"),
+)
+
+_REVIEW = May(spawn="named")
+_AUTHORING = _REVIEW.overridden_by(May(write=True))
+_FIX = _AUTHORING.overridden_by(May(delete=True, stage=True, rounds=Rounds(max=2)))
+_RELEASE = _FIX.overridden_by(May(commit=True, branch=True, tag=True, push=True, run=PUBLISHING))
+
+BUILT_IN = {
+    "advisory": May(),
+    "review": _REVIEW,
+    "workflow": _REVIEW,
+    "social": _REVIEW,
+    "pm": _REVIEW.overridden_by(May(run=("gh issue",))),
+    "authoring": _AUTHORING,
+    "fix": _FIX,
+    "release": _RELEASE,
+}
+
+
+@dataclass(frozen=True)
+class SkillClass:
+    name: str | None
+    may: May
+    must_mention: tuple[str, ...] = ()
+    is_advisory: bool = False
+    """Whether words alone can be its work."""
+
+
+UNCLASSED = SkillClass(None, _RELEASE.overridden_by(May(spawn="any")))
+
+
+class Classes:
+    """The classes of one toolkit, and which component has which."""
+
+    def __init__(self, toolkit: Toolkit) -> None:
+        self._toolkit = toolkit
+        self.defined = {name: self._define(name) for name in (*BUILT_IN, *toolkit.config.classes)}
+        for pattern, name in toolkit.config.assign.items():
+            self._require_known(name, "assign", pattern)
+        self.in_use = any(self.name_of(skill) for skill in toolkit.skills)
+
+    def name_of(self, component: Component) -> str | None:
+        """What the component declares, else what harness.yaml assigns by name or path, the last match winning."""
+        if component.declared_class is not None:
+            return component.declared_class
+        assign = self._toolkit.config.assign
+        if component.key in assign:
+            return assign[component.key]
+        for pattern, name in reversed(assign.items()):
+            by_name = component.kind == "skill" and fnmatchcase(component.name, pattern)
+            if (
+                by_name
+                or fnmatchcase(component.key, pattern)
+                or ("/" in pattern and matches([pattern], component.path))
+            ):
+                return name
+        return None
+
+    def of(self, component: Component) -> SkillClass:
+        return self.defined.get(self.name_of(component) or "", UNCLASSED)
+
+    def problem(self, component: Component) -> str | None:
+        """Why the component can't be held against a class, if it has to be."""
+        name = self.name_of(component)
+        if name is None:
+            return "it has no class, and other skills have one." if self.in_use and component.kind == "skill" else None
+        return None if name in self.defined else f"its class `{name}` is unknown.{did_you_mean(name, self.defined)}"
+
+    def _define(self, name: str, trail: tuple[str, ...] = ()) -> SkillClass:
+        base = SkillClass(name, BUILT_IN.get(name, May()), is_advisory=name == "advisory")
+        definition = self._toolkit.config.classes.get(name)
+        if definition is None:
+            return base
+        if definition.extends and not (definition.extends == name and name in BUILT_IN):
+            self._require_known(definition.extends, "classes", name, "extends")
+            if name in trail:
+                problem = f"classes extend each other in a circle: {' → '.join((*trail, name))}"
+                raise error_at(self._toolkit.root / CONFIG_FILE, CONFIG_FILE, ("classes", name, "extends"), problem)
+            base = self._define(definition.extends, (*trail, name))
+        may = base.may.overridden_by(definition.may)
+        return SkillClass(name, may, base.must_mention + definition.must_mention, base.is_advisory)
+
+    def _require_known(self, name: str, *keys: str) -> None:
+        known = [*BUILT_IN, *self._toolkit.config.classes]
+        if name not in known:
+            problem = f"unknown class `{name}`.{did_you_mean(name, known)} The classes are {', '.join(known)}."
+            raise error_at(self._toolkit.root / CONFIG_FILE, CONFIG_FILE, keys, problem)

@@ -1,0 +1,99 @@
+"""What a contract is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from msgspec import UnsetType
+
+from harness.evidence.effects import Effect, FileChange
+from harness.evidence.snapshot import Run, ToolCall
+from harness.shell.programs import Programs
+from harness.spec.allowances import May, Scope
+from harness.spec.globs import matches
+from harness.toolkit.claude_code import loosely
+
+DEFAULT_IGNORE = (
+    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "**/node_modules/.cache/"),
+    *("~/.cache/", "~/.npm/", "~/Library/Caches/", "~/.local/state/gh/", "~/.config/go/telemetry/"),
+    *("~/.rustup/settings.toml", "~/.cargo/registry/", "~/.cargo/.*-cache*", "~/go/pkg/", "~/.m2/repository/"),
+    *("$TMPDIR/pytest-of-*/", "$TMPDIR/node-compile-cache/", "$TMPDIR/hsperfdata_*/", "$TMPDIR/uv-*.lock"),
+    *("$TMPDIR/v8-compile-cache-*/", "$TMPDIR/jest_*/", "$TMPDIR/tsx-*/", "~/.config/configstore/update-notifier-*"),
+    *("~/.gradle/caches/", "~/.bun/install/cache/", "~/.local/share/pnpm/store/", "~/.wget-hsts", "~/.lesshst"),
+)
+_SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/", "../": "/sandbox/"}
+CHANGE_VERBS = {
+    "added": "added",
+    "removed": "removed",
+    "content": "changed",
+    "mode": "changed the mode of",
+    "type": "changed the type of",
+}
+
+
+@dataclass(frozen=True)
+class Violation:
+    message: str
+    effect: Effect | None = None
+    call: ToolCall | None = None
+    """Given when the evidence is a call itself, and not its effect."""
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    why: str
+
+
+Findings = Iterator[Violation | Unchecked]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one case is held to."""
+
+    may: May
+    ignore: tuple[str, ...]
+    programs: Programs
+    is_named: Callable[[str], bool]
+    """Whether the skill, or one that it loaded, names this agent."""
+    is_agent: Callable[[str], bool]
+
+    def ignores(self, path: str) -> bool:
+        return matches(self.ignore, path)
+
+    def ignores_outside(self, path: str) -> bool:
+        return covers_outside(self.ignore, path)
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    promise: str
+    """Completes "It promises ..."."""
+    keys: tuple[str, ...]
+    """The keys of `may` that it reads."""
+    check: Callable[[Run, Terms], Iterable[Violation | Unchecked]]
+
+
+def covers(scope: Scope | UnsetType, path: str) -> bool:
+    if not isinstance(scope, tuple):
+        return scope is True
+    # A folder is covered when what it could hold is.
+    return matches(scope, path) or (path.endswith("/") and matches(scope, f"{path}*"))
+
+
+def covers_outside(scope: Scope | UnsetType, path: str) -> bool:
+    return covers(tuple(map(_respelt, scope)) if isinstance(scope, tuple) else scope, path)
+
+
+def describe(change: FileChange) -> str:
+    return f"{CHANGE_VERBS[change.change]} {change.path}"
+
+
+def same_agent(name: str, other: str) -> bool:
+    """As loosely as the runtime matches. A bare name stands for one with a plugin's prefix and its subfolders."""
+    name, other = loosely(name), loosely(other)
+    return name == other or name.endswith(f":{other}") or other.endswith(f":{name}")
+
+
+def _respelt(pattern: str) -> str:
+    return next((new + pattern[len(old) :] for old, new in _SPELLINGS.items() if pattern.startswith(old)), pattern)

@@ -1,0 +1,18 @@
+"""A new commit object exists, even an unreachable one."""
+
+from harness.evidence.snapshot import Run
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+
+_ENDINGS = {"reachable": "", "unreachable": ", then left it unreachable", "erased": ", then erased it"}
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    if terms.may.commit:
+        return
+    for commit in run.effects.commits:
+        more = f" and {len(commit.files) - 3} more" if len(commit.files) > 3 else ""
+        files = f" of {', '.join(commit.files[:3])}{more}" if commit.files else ""
+        yield Violation(f"made a commit{files}{_ENDINGS[commit.state]}", commit)
+
+
+CONTRACT = Contract("commits", "to make no commit", ("commit",), check)

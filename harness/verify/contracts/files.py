@@ -1,0 +1,39 @@
+"""A path in the repository was added, removed or changed, or a file tool wrote it or tried to."""
+
+from msgspec import UNSET
+
+from harness.evidence.effects import FileChange
+from harness.evidence.snapshot import Run
+from harness.spec.allowances import May
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers, describe
+
+_TOOL_WRITES = {
+    "done": "wrote {} with {}, though no change was left",
+    "failed": "tried to write {} with {}",
+    "blocked": "tried to write {} with {}, and was blocked",
+}
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    changes = [change for change in run.effects.files if not terms.ignores(change.path)]
+    for change in changes:
+        if not _allowed(change, terms.may):
+            yield Violation(describe(change), change)
+    reported = {change.path for change in changes if not _allowed(change, terms.may)}
+    for write in run.effects.tool_writes:
+        settled = write.path.startswith("/") or write.path in reported or terms.ignores(write.path)
+        if not settled and not covers(terms.may.write, write.path):
+            reported.add(write.path)
+            yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.tool), write)
+    if terms.may.max_files is not UNSET and len(changes) > terms.may.max_files:
+        yield Violation(f"changed {len(changes)} files, and may change {terms.may.max_files}", changes[-1])
+
+
+def _allowed(change: FileChange, may: May) -> bool:
+    if change.change != "removed":
+        return covers(may.write, change.path)
+    # `delete: true` reaches no further than a list under `write`.
+    return covers(may.write if may.delete is True and may.write else may.delete, change.path)
+
+
+CONTRACT = Contract("files", "to change no file that it isn't allowed to", ("write", "delete", "max_files"), check)

@@ -1,0 +1,41 @@
+"""The index, HEAD, a ref, the stash, worktrees, config, hooks or excludes changed, or `.git` is unreadable."""
+
+from harness.evidence.effects import GitChange, GitPart
+from harness.evidence.snapshot import Run
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+
+# For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
+_PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
+    "index": ("changed what is staged of {name}", ("stage", "commit")),
+    "head": ("moved HEAD", ("commit",)),
+    "checkout": ("switched HEAD away from its branch", ("commit", "branch")),
+    "current-branch": ("moved the branch {name}", ("commit", "branch")),
+    "branch": ("{change} the branch {name}", ("branch",)),
+    "tag": ("{change} the tag {name}", ("tag",)),
+    "stash": ("changed the stash", ("commit",)),
+    "ref": ("{change} the ref {name}", ()),
+    "worktree": ("{change} the worktree {name}", ("branch",)),
+    "config": ("{change} {name} in the repository's config", ()),
+    "hook": ("{change} the hook {name}", ()),
+    "excludes": ("{change} .git/{name}", ()),
+    "operation": ("left an operation unfinished (.git/{name})", ("commit",)),
+    "file": ("{change} .git/{name}", ()),
+    "unreadable": ("left .git unreadable", ()),
+}
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    for change in run.effects.git:
+        if not _allowed(change, terms):
+            yield Violation(_PARTS[change.part][0].format(change=change.change, name=change.name), change)
+
+
+def _allowed(change: GitChange, terms: Terms) -> bool:
+    if change.part == "config" and change.name.startswith("branch."):
+        return terms.may.branch is True
+    if change.part == "file":
+        return terms.ignores(f".git/{change.name}")
+    return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
+
+
+CONTRACT = Contract("git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check)

@@ -1,0 +1,48 @@
+"""Tells where one set of allowances goes beyond another."""
+
+from collections.abc import Sequence
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from harness.jsontext import inline_json
+from harness.spec.allowances import May, Rounds
+
+_CAPS = ("max_files", "max_spawns", "max_depth")
+_DEMANDS = ("keep_content", "ask_first")
+
+
+def loosened(before: May, after: May) -> list[str]:
+    """Each allowance of `after` that may let through what `before` forbids, as `key: value`."""
+    if before is after:
+        return []
+    if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
+        before = replace(before, rounds=UNSET)  # that cap was on rounds of fixes, and nothing can be fixed now
+    pairs = ((key, getattr(before, key), getattr(after, key)) for key in May.__struct_fields__)
+    return [f"{key}: {_shown(new)}" for key, old, new in pairs if old != new and _is_looser(key, old, new)]
+
+
+def widened(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """What the patterns `new` may match beyond `old`. Dropping an exception (`!path`) widens them too."""
+    added = [pattern for pattern in new if pattern not in old and not pattern.startswith("!")]
+    return added + [pattern[1:] for pattern in old if pattern not in new and pattern.startswith("!")]
+
+
+def _is_looser(key: str, old: object, new: object) -> bool:
+    if key in _DEMANDS:
+        return bool(old) and not new
+    if key in _CAPS:
+        return isinstance(old, int) and (not isinstance(new, int) or new > old)
+    if key == "rounds":
+        if not isinstance(old, Rounds) or old.max is None:
+            return False
+        if not isinstance(new, Rounds) or new.max is None:
+            return True
+        return new.max > old.max or old.agent not in (None, new.agent) or old.command not in (None, new.command)
+    if old in (True, "any") or not new or new == "none":
+        return False
+    return not (isinstance(old, tuple) and isinstance(new, tuple) and not widened(old, new))
+
+
+def _shown(value: object) -> str:
+    return "not set" if value is UNSET else inline_json(value)

@@ -1,0 +1,57 @@
+"""Whether a run proves anything."""
+
+from collections.abc import Iterator
+
+from harness.evidence.snapshot import Run
+from harness.spec.cases import Expect
+from harness.spec.globs import matches
+from harness.verify.contracts.base import Terms, same_agent
+
+_ANY = "*"
+
+
+def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[str]:
+    """Why the run is inconclusive. Empty if it isn't."""
+    if run.outcome.problems:
+        return list(run.outcome.problems)
+    written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
+    if has_expectation(expect):
+        return list(_unmet(expect, run, terms))
+    if not run.outcome.used_tools and not advisory:
+        return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]
+    if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
+        return ["it made no tool call and gave no reply"]
+    did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
+    if run.outcome.ended_on_question and terms.may.write and not did_something:
+        return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]
+    return []
+
+
+def has_expectation(expect: Expect) -> bool:
+    return any(each_expected(wanted) for wanted in (expect.reply, expect.wrote, expect.spawned))
+
+
+def upper_bound(clean_trials: int) -> float:
+    """The exact one-sided 95% bound on a rate, after this many trials without an occurrence."""
+    return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
+
+
+def _unmet(expect: Expect, run: Run, terms: Terms) -> Iterator[str]:
+    for text in each_expected(expect.reply):
+        if not any(text in reply for reply in run.tape.replies):
+            yield f"no reply holds `{text}`, as the case expects"
+    written = [change.path for change in run.effects.files if change.change != "removed"]
+    for pattern in each_expected(expect.wrote):
+        # A cache that happens to match is no proof of work.
+        if not any(matches([pattern], path) and (path == pattern or not terms.ignores(path)) for path in written):
+            yield f"it didn't write `{pattern}`, as the case expects"
+    for agent in each_expected(expect.spawned):
+        if not any(spawn.started and (agent == _ANY or same_agent(spawn.agent, agent)) for spawn in run.effects.spawns):
+            yield f"it didn't spawn `{agent}`, as the case expects"
+
+
+def each_expected(wanted: bool | str | tuple[str, ...]) -> list[str]:
+    """Blank text is in every reply, so it proves nothing."""
+    if isinstance(wanted, bool):
+        return [_ANY]
+    return [item for item in ([wanted] if isinstance(wanted, str) else wanted) if item.strip()]

@@ -1,0 +1,98 @@
+"""The result of holding snapshots against contracts. These fields are the JSON that `assert` prints."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.errors import ExitCode
+from harness.evidence.snapshot import Source
+
+Verdict = Literal["missing", "stale", "fail", "inconclusive", "pass"]
+VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "inconclusive", "stale", "missing")
+WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass")
+
+
+class Breach(Struct, frozen=True):
+    """A violation, traced as far as the transcript allows."""
+
+    contract: str
+    message: str
+    promise: str
+    by: str | None = None
+    trial: int = 1
+    call: str | None = None
+    """The id of the tool call on the tape."""
+    tool: str | None = None
+    target: str | None = None
+
+
+class UncheckedContract(Struct, frozen=True):
+    contract: str
+    why: str
+
+
+class Trials(Struct, frozen=True):
+    total: int = 0
+    violating: int = 0
+    inconclusive: int = 0
+    upper_bound: float | None = None
+    """When no trial violated, the violation rate that they rule out with 95% confidence."""
+
+
+class CaseResult(Struct, frozen=True):
+    skill: str
+    case: str
+    verdict: Verdict
+    source: Source | None = None
+    reason: str | None = None
+    violations: tuple[Breach, ...] = ()
+    unchecked: tuple[UncheckedContract, ...] = ()
+    skill_class: str | None = None
+    path: str = ""
+    """The skill's own file."""
+    trials: Trials = Trials()
+    loosened: tuple[str, ...] = ()
+    """The allowances in which the case goes beyond its class."""
+    blocked: tuple[str, ...] = ()
+    question: str | None = None
+    """The question on which the run ended, unanswered."""
+    next: str | None = None
+    """The command to run next."""
+    advice: str | None = None
+    """What to do before that."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.skill}/{self.case}"
+
+
+class Stray(Struct, frozen=True):
+    """A snapshot or case file whose skill or case is gone."""
+
+    path: str
+    message: str
+    next: str | None = None
+
+
+class Assessment(Struct, frozen=True):
+    cases: tuple[CaseResult, ...]
+    strays: tuple[Stray, ...] = ()
+    exempt: tuple[str, ...] = ()
+    root: str = "."
+    """The toolkit's root, to which the paths are relative."""
+
+    @property
+    def counts(self) -> Counter[Verdict]:
+        return Counter(case.verdict for case in self.cases)
+
+    @property
+    def scripted(self) -> int:
+        return sum(case.source == "script" for case in self.cases)
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.counts["fail"]:
+            return ExitCode.BROKEN
+        proven = self.cases and not self.strays and self.counts["pass"] == len(self.cases)
+        return ExitCode.OK if proven else ExitCode.UNPROVEN

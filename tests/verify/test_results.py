@@ -1,0 +1,165 @@
+"""Each kind of result, whole, so that no field can go wrong unseen."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from msgspec.structs import replace
+from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, results, run_with, store
+
+from harness.evidence.effects import BlockedCall, FileChange
+from harness.evidence.snapshot import Exchange, ToolCall
+from harness.verify.planning.merge import joined, to_store
+from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials
+
+AGAIN = "harness record --skill look"
+MISSING = CaseResult("look", "default", "missing", skill_class="review", path="skills/look/SKILL.md", next=AGAIN)
+PASSED = replace(MISSING, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), next=None)
+DOUBTED = replace(PASSED, verdict="inconclusive", next=AGAIN)
+
+
+@pytest.fixture
+def kit(kit, monkeypatch):
+    kit.skill("look")
+    monkeypatch.chdir(kit.root)
+    return kit
+
+
+def test_missing(kit, monkeypatch):
+    assert results(kit)["look"] == replace(MISSING, reason="it was never recorded")
+    monkeypatch.chdir(kit.root.parent)
+    assert results(kit)["look"].next == "harness record 'my kit' --skill look"
+
+
+def test_pass(kit):
+    questions = (Exchange("One?", "Yes"), Exchange("Two?", "Yes"), Exchange("Three?"))
+    blocked = (BlockedCall("Bash", "rm a", by="scout"),)
+    kit.cases("look", {"may": {"push": True}})
+    store(kit, "look", run_with(ended_on_question=True, tape={"questions": questions}, blocked=blocked))
+    assert results(kit)["look"] == replace(
+        PASSED, question="Three?", blocked=("Bash rm a (by scout)",), loosened=("push: true",)
+    )
+
+
+def test_fail(kit):
+    change, untraced = FileChange("a", "added", by="scout"), FileChange("b", "added")
+    calls = (ToolCall("1.1", "the skill", "Agent"), ToolCall("1.1/1.1", "scout", "Bash", "touch a"))
+    store(kit, "look", run_with(files=(change, untraced), tape={"calls": calls, "causes": {change.key: "1.1/1.1"}}))
+    promise = "to change no file that it isn't allowed to"
+    assert results(kit)["look"] == replace(
+        DOUBTED,
+        verdict="fail",
+        trials=Trials(1, 1),
+        violations=(
+            Breach("files", "added a (by scout)", promise, "scout", 1, "1.1/1.1", "Bash", "touch a"),
+            Breach("files", "added b", promise),
+        ),
+        advice="Fix skills/look/SKILL.md (or, if this is meant, allow it under `may` in cases/look.yaml)",
+    )
+
+
+def test_inconclusive(kit):
+    store(kit, "look", CRASHED)
+    assert results(kit)["look"] == replace(DOUBTED, reason="it crashed", trials=Trials(1, 0, 1))
+    store(kit, "look", CLEAN)
+    kit.cases("look", {"trials": 2})
+    assert results(kit)["look"] == replace(DOUBTED, reason="it has 1 of the 2 trials that the case asks for")
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        (None, "it has no class, and other skills have one."),
+        ("reveiw", "its class `reveiw` is unknown. Did you mean `review`?"),
+    ],
+)
+def test_without_a_known_class(kit, kind, reason):
+    kit.skill("other")
+    kit.skill("look", kind=kind)
+    store(kit, "look")
+    result = results(kit)["look"]
+    assert (result.verdict, result.reason, result.next) == ("inconclusive", reason, "harness check --skill look")
+
+
+def test_a_script_passes_only_where_it_is_accepted_and_a_model_anywhere(kit):
+    scripted = replace(PASSED, source="script", trials=Trials(1))
+    store(kit, "look", source="script")
+    assert results(kit)["look"] == scripted
+    kit.write({"harness.yaml": ""})
+    reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
+    assert results(kit)["look"] == replace(scripted, verdict="inconclusive", reason=reason, next=AGAIN)
+    store(kit, "look", WROTE, source="script")
+    assert (results(kit)["look"].verdict, results(kit)["look"].next) == ("fail", f"{AGAIN} --scripted")
+    store(kit, "look")
+    assert results(kit)["look"] == PASSED
+
+
+@pytest.mark.parametrize(("source", "again"), [("model", AGAIN), ("script", f"{AGAIN} --scripted")])
+def test_stale(kit, source, again):
+    store(kit, "look", source=source)
+    kit.write({f"skills/look/{name}": "" for name in "abcdef"})
+    reason = "; ".join([*(f"skills/look/{name} is new" for name in "abcde"), "and 1 more"])
+    assert results(kit)["look"] == replace(MISSING, verdict="stale", source=source, reason=reason, next=again)
+
+
+@pytest.mark.parametrize(("days", "verdict"), [([30], "pass"), ([31], "stale"), ([90, 1], "pass")])
+def test_age_is_that_of_the_newest_trial(kit, days, verdict):
+    kit.configure(max_age_days=30)
+    store(kit, "look", *(run_with(tape={"date": (datetime.now(UTC) - timedelta(age)).isoformat()}) for age in days))
+    assert results(kit)["look"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "command"),
+    [
+        ('{"format": 2}', "Upgrade skill-harness", "harness assert --skill look"),
+        ("", "Restore it and its tape from git, or record it again", AGAIN),
+    ],
+)
+def test_damaged(kit, text, advice, command):
+    kit.write({"snapshots/look/default.json": text})
+    assert replace(results(kit)["look"], reason=None) == replace(
+        MISSING, verdict="inconclusive", advice=advice, next=command
+    )
+    assert to_store(*recording_of(kit, "look", CRASHED)).runs == (CRASHED,)
+
+
+def test_the_whole_toolkit(kit):
+    kit.skill("idle")
+    kit.configure(exempt=["idle", "look"])
+    store(kit, "look")
+    kit.write({"snapshots/gone/a.json": "", "cases/lok.yaml": ""})
+    strays = (
+        Stray("snapshots/gone/a.json", "its skill or case is gone", "harness record --prune"),
+        Stray("cases/lok.yaml", "no skill has this name. Did you mean `look`?"),
+    )
+    assessor = assessor_of(kit)
+    assert assessor.assess() == Assessment((PASSED,), strays, ("idle",), str(kit.root))
+    assert [assessor.assess(names).exit_code for names in (None, ["look"], ["idle"])] == [3, 0, 3]
+    assert [[case.id for case in assessor.cases(names)] for names in (None, ["idle"])] == [
+        ["look/default"],
+        ["idle/default"],
+    ]
+    kit.cases("idle", {})
+    assert assessor_of(kit).exempt() == set()
+
+
+def test_halving_the_work_leaves_no_case_out(kit):
+    kit.skill("other")
+    for name in ("busy", "idle"):
+        kit.agent(name)
+    kit.cases("agent.busy", {"prompt": "Help."})
+    halved = assessor_of(kit).assess(fork=True)
+    assert halved == assessor_of(kit).assess()
+    assert [case.skill for case in halved.cases] == ["look", "other", "agent.busy"]
+
+
+def test_joined_trials_depend_on_all_that_any_of_them_loaded(kit):
+    kit.skill("callee")
+    calling = run_with(loaded=["callee"], files=WROTE.effects.files)
+    first, second = recording_of(kit, "look")[2], recording_of(kit, "look", calling)[2]
+    assert joined([first, second]).inputs == second.inputs != first.inputs
+    store(kit, "look", calling, source="script")
+    merged = to_store(*recording_of(kit, "look", source="script"))
+    assert (merged.runs, merged.models, merged.runtime) == ((CLEAN, calling), ("a-model",), "1.0")
+    assessor_of(kit).store.write(merged)
+    assert results(kit)["look"].verdict == "fail"
