@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.console.progress import Progress
@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.evidence.snapshot import API_ERROR, OUT_OF_BUDGET, Run
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
 from harness.record.batch import Batch
+from harness.record.models import ModelRequest
 from harness.record.models.credentials import Credential, find_credential
 from harness.record.models.live import LiveModel
 from harness.record.observers.area import Area
@@ -95,9 +96,9 @@ class _Watched(LiveModel):
         self._spellings = {sign: json.dumps(sign, ensure_ascii=False)[1:-1].encode() for sign in signs}
         self.seen: set[str] = set()
 
-    async def forward(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        self.seen.update(sign for sign, spelling in self._spellings.items() if spelling in body)
-        return await super().forward(path, headers, body)
+    async def answer(self, request: ModelRequest) -> Reply:
+        self.seen.update(sign for sign, spelling in self._spellings.items() if spelling in request.body)
+        return await super().answer(request)
 
 
 def _files(world: Layout) -> dict[str, bytes | None]:

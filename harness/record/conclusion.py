@@ -8,7 +8,7 @@ from harness.evidence.snapshot import API_ERROR, Exchange, Outcome, TapedTrial, 
 from harness.record.gateway import Gateway
 from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
-from harness.record.runtimes.session import Ending
+from harness.record.runtimes.runtime import Ending
 from harness.record.runtimes.transcript import Call, Transcript
 from harness.record.runtimes.wire import ERROR_TYPES
 from harness.record.scrub import Scrubber
@@ -103,5 +103,3 @@ def _problems(
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)
         yield "a shell line failed, which aborts the skill" if by_shell_line else "it ended before the model was asked"
-    if gateway.leftovers is None and not ending.problems:
-        yield "the run's supervisor ended without a report"

@@ -1,62 +1,30 @@
-"""The only way out of the sandbox. It serves the model's turns, caps them, and hears from shims and the supervisor."""
+"""The proxy between the runtime and the model. It holds the turns to their caps, and notes each one."""
 
 import asyncio
 import json
-import socket
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
-import msgspec
 from aiohttp import web
 
-from harness.record.models.live import LiveModel
-from harness.record.models.player import Player
+from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.transcript import Thread, Transcript
 from harness.record.runtimes.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
-from harness.spec.cases import Stub
 
 REQUESTS_PER_TURN = 10
-MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit
 _LINK_SECONDS = 5
 
 
 class Gateway:
-    def __init__(
-        self,
-        model: LiveModel | Player,
-        transcript: Transcript,
-        tracker: Tracker,
-        answer_program: Callable[[list[str]], Stub | None],
-        max_turns: int,
-    ) -> None:
-        self._model, self._transcript, self._tracker = model, transcript, tracker
-        self._answer_program, self._max_turns = answer_program, max_turns
+    def __init__(self, model: Model, transcript: Transcript, tracker: Tracker, max_turns: int) -> None:
+        self._model, self._transcript, self._tracker, self._max_turns = model, transcript, tracker, max_turns
         self.requests = 0
         self.limit_hit: str | None = None
         self.errors: list[str] = []
-        self.leftovers: list[list[str]] | None = None
-        """The command lines that outlived the runtime, once the supervisor has said."""
-        self.stop = asyncio.Event()
-        """Set it to end the run at once."""
 
-    @asynccontextmanager
-    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
-        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-        app.router.add_post("/v1/messages", self._messages)
-        app.router.add_post("/v1/messages/count_tokens", self._count_tokens)
-        app.router.add_post("/harness/program", self._program)
-        app.router.add_post("/harness/payload", self._payload)
-        app.router.add_post("/harness/leftovers", self._leftovers)
-        app.router.add_post("/harness/stop", self._await_stop)
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener).start()
-            yield
-        finally:
-            self.stop.set()
-            await runner.cleanup()
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/messages", self._messages), web.post("/v1/messages/count_tokens", self._count_tokens)]
 
     async def _messages(self, sent: web.Request) -> web.Response:
         body = await sent.read()
@@ -69,10 +37,7 @@ class Gateway:
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return _response(error_reply(401, limit))
-        if isinstance(self._model, Player):
-            reply = self._model.answer(thread, request)
-        else:
-            reply = await self._model.forward(sent.path_qs, sent.headers, body)
+        reply = await self._model.answer(ModelRequest(sent.path_qs, sent.headers, body, thread))
         if thread:
             self._note_turn(thread, request, reply)
         return _response(reply)
@@ -88,7 +53,7 @@ class Gateway:
         # The runtime asks the model to go on after these. As a turn of its own, one would end a replay early.
         has_calls = any(block["type"] == "tool_use" for block in content)
         is_partial = not has_calls and (was_cut_off(reply) or not text_of(content).strip())
-        thread.is_mid_turn = is_partial and isinstance(self._model, LiveModel)
+        thread.is_mid_turn = is_partial and self._model.is_live
 
     async def _thread(self, headers: Mapping[str, str]) -> Thread:
         agent_id, session = headers.get("x-claude-code-agent-id"), headers.get("x-claude-code-session-id")
@@ -116,28 +81,7 @@ class Gateway:
         body = await sent.read()
         if limit := self._count(None):
             return _response(error_reply(401, limit))
-        if isinstance(self._model, Player):
-            return web.json_response({"input_tokens": len(body) // 4})
-        return _response(await self._model.forward(sent.path_qs, sent.headers, body))
-
-    async def _program(self, sent: web.Request) -> web.Response:
-        argv = [str(word) for word in await sent.json()]
-        self._tracker.note_program(argv)
-        stub = self._answer_program(argv)
-        return web.json_response(stub and msgspec.structs.asdict(stub))
-
-    async def _payload(self, sent: web.Request) -> web.Response:
-        message = await sent.json()
-        self._tracker.note_payload([str(word) for word in message["argv"]], str(message["text"]))
-        return web.json_response(None)
-
-    async def _leftovers(self, sent: web.Request) -> web.Response:
-        self.leftovers = [*(self.leftovers or ()), *([str(word) for word in argv] for argv in await sent.json())]
-        return web.json_response(None)
-
-    async def _await_stop(self, _: web.Request) -> web.Response:
-        await self.stop.wait()
-        return web.json_response(None)
+        return _response(await self._model.answer(ModelRequest(sent.path_qs, sent.headers, body)))
 
 
 def _is_turn(headers: Mapping[str, str], request: Json) -> bool:

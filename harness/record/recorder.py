@@ -4,9 +4,8 @@ import asyncio
 import shutil
 import socket
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,7 +13,9 @@ from typing import Self
 from harness.evidence import canary
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
+from harness.record.control import Control
 from harness.record.gateway import Gateway
+from harness.record.models import Model
 from harness.record.models.live import LiveModel
 from harness.record.models.player import Player
 from harness.record.observers.areas import Areas
@@ -23,10 +24,14 @@ from harness.record.observers.summary import observe
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.user import User
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
-from harness.record.runtimes.session import Session, Start
+from harness.record.runtimes.runtime import Runtime, Start
+from harness.record.runtimes.session import Session
 from harness.record.runtimes.transcript import Transcript
-from harness.record.sandboxes.bubblewrap import Sandbox, homes
+from harness.record.sandboxes import Sandbox
+from harness.record.sandboxes.bubblewrap import Bubblewrap, homes
+from harness.record.sandboxes.host import Host
 from harness.record.scrub import Scrubber
+from harness.record.server import listening, serving
 from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
 from harness.spec.cases import Stub
@@ -72,7 +77,9 @@ class Recorder:
         self._scratch = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
         try:
             binds = self._toolkit.config.record.bind
-            self._sandbox = Sandbox(self._toolkit.root, self._scratch, binds) if self._wants_sandbox else None
+            self._sandbox: Sandbox = (
+                Bubblewrap(self._toolkit.root, self._scratch, binds) if self._wants_sandbox else Host()
+            )
         except BaseException:
             remove_tree(self._scratch)
             raise
@@ -96,7 +103,7 @@ class Recorder:
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._scratch))
         try:
             world = await asyncio.to_thread(blueprint.copy_to, folder)
-            with _listening(folder) as (listener, address):
+            with listening(folder) as (listener, address):
                 return await self._run_in(world, blueprint, job, budget, listener, address)
         finally:
             await self._discard(folder)
@@ -117,9 +124,10 @@ class Recorder:
         address: Path,
     ) -> Recording:
         case, programs, loading = job.case, self.assessor.programs, blueprint.installation.loading
-        subject, seen = case.component, IN_SANDBOX if self._sandbox else world
+        entrance = self._sandbox.enter(world, bundled_runtime(), address, case.spec.hide)
+        subject, seen = case.component, entrance.seen
         start = Start(
-            launcher=write_launcher(world, case.spec, programs.verbs, address, self._sandbox),
+            launcher=write_launcher(world, case.spec, programs.verbs, entrance),
             prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,
@@ -136,12 +144,15 @@ class Recorder:
 
         with world.trace.open("rb") as trace:
             tracker = Tracker(areas, GitTrace(trace), transcript)
-            model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
-            gateway = Gateway(model, transcript, tracker, answer_program, case.spec.max_turns)
-            async with gateway.serving(listener):
-                session = Session(transcript, tracker, gateway, User(case.spec.replies, transcript), scrubber)
-                ending = await session.run(start)
-            leftovers = ending.leftovers(gateway.leftovers or [])
+            model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
+            gateway = Gateway(model, transcript, tracker, case.spec.max_turns)
+            control = Control(tracker, answer_program)
+            runtime: Runtime = Session(transcript, tracker, control, User(case.spec.replies, transcript), scrubber)
+            async with serving(listener, [gateway, control]):
+                ending = await runtime.run(start)
+            if control.leftovers is None and not ending.problems:
+                ending.problems.append("the run's supervisor ended without a report")
+            leftovers = ending.leftovers(control.leftovers or [])
             found = await asyncio.to_thread(observe, areas, tracker, transcript, programs, leftovers, seen)
         if job.inspect:
             job.inspect(world)
@@ -157,20 +168,8 @@ class Recorder:
         reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
         one_way = {str(self._scratch): "${SCRATCH}", str(self._toolkit.root): "${CHECKOUT}"}
         reversible |= {str(home): f"${{HOST_HOME{number or ''}}}" for number, home in enumerate(sorted(homes()))}
-        if not self._sandbox:
+        if not self._sandbox.isolates:
             reversible |= {str(world.root): str(IN_SANDBOX.root), str(world.tmp): str(IN_SANDBOX.tmp)}
         if isinstance(job.turns, LiveModel):
             one_way |= {key: "[credential]" for key in job.turns.credential.secrets if len(key) >= _SHORTEST_SECRET}
         return Scrubber(reversible, one_way)
-
-
-@contextmanager
-def _listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
-    """A socket's path can have about 100 bytes, which a deep temporary folder would exceed."""
-    is_short = len(bytes(folder)) < 80
-    with (
-        tempfile.TemporaryDirectory(dir=folder if is_short else "/tmp") as short,
-        socket.socket(socket.AF_UNIX) as listener,
-    ):
-        listener.bind(f"{short}/gate")
-        yield listener, Path(short, "gate")

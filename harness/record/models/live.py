@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
+from harness.record.models import ModelRequest
 from harness.record.models.credentials import Credential
 from harness.record.runtimes.wire import BrokenReply, Reply, content_of, error_reply
 
@@ -20,13 +20,16 @@ _PASSED_ON = ("anthropic-", "x-claude-", "x-stainless-", "x-app", "user-agent", 
 
 
 class LiveModel:
+    is_live = True
+
     def __init__(self, credential: Credential) -> None:
         self.credential = credential
         self.refused = False
         """Whether the endpoint has rejected the credential."""
 
-    async def forward(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
+    async def answer(self, request: ModelRequest) -> Reply:
         """A reply is passed on only once it is whole, so a stream that was cut can be asked for again."""
+        path, headers, body = request.path, request.headers, request.body
         passed = {name.lower(): value for name, value in headers.items() if name.lower().startswith(_PASSED_ON)}
         for attempt in range(1, ATTEMPTS + 1):
             reply, retry_after = await self._request(path, passed | self.credential.headers, body)

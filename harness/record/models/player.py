@@ -1,7 +1,9 @@
 """Plays a script or a tape in place of the model."""
 
+import json
 from uuid import uuid4
 
+from harness.record.models import ModelRequest
 from harness.record.runtimes.transcript import Thread
 from harness.record.runtimes.wire import Json, Reply, error_reply, message_reply
 from harness.record.scrub import Scrubber
@@ -11,16 +13,21 @@ _LAST_WORD = (Action(say="Done."),)
 
 
 class Player:
+    is_live = False
+
     def __init__(self, script: Script, scrubber: Scrubber) -> None:
         self._script, self._scrubber = script, scrubber
 
-    def answer(self, thread: Thread | None, request: Json) -> Reply:
-        """A request of no thread is one of the runtime's own. An error doesn't use up its turn."""
+    async def answer(self, request: ModelRequest) -> Reply:
+        """An error doesn't use up its turn."""
+        if request.counts_tokens:
+            return Reply(200, json.dumps({"input_tokens": len(request.body) // 4}).encode())
+        thread = request.thread
         turns = self._script_of(thread)[len(thread.turns) :] if thread else ()
         actions = (actions_of(turns[0]) if turns else ()) or _LAST_WORD
         if status := next((action.error for action in actions if action.error), None):
             return error_reply(status, "the script has an error here")
-        return message_reply(request, [self._scrubber.restored(_block(action)) for action in actions])
+        return message_reply(json.loads(request.body), [self._scrubber.restored(_block(action)) for action in actions])
 
     def _script_of(self, thread: Thread) -> Script:
         call = thread.parent

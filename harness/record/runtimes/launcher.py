@@ -5,7 +5,6 @@ import marshal
 import os
 import shlex
 import shutil
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import claude_agent_sdk
 import msgspec
 
 from harness.errors import HarnessError
-from harness.record.sandboxes.bubblewrap import Sandbox, host_path
+from harness.record.sandboxes import Entrance
 from harness.record.world.files import write_file
 from harness.record.world.git import EMAIL, NAME
 from harness.record.world.layout import IN_SANDBOX, Layout
@@ -57,13 +56,10 @@ def require_shimmable(toolkit: Toolkit) -> None:
             raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("programs", name), problem)
 
 
-def write_launcher(
-    world: Layout, spec: CaseSpec, shimmed: Iterable[str], socket: Path, sandbox: Sandbox | None
-) -> Path:
-    seen = IN_SANDBOX if sandbox else world
-    runtime, gateway = (seen.root / "claude", seen.root / "gateway") if sandbox else (bundled_runtime(), socket)
-    python = [str(Path(sys.executable).resolve()), "-SEsB"]
-    shutil.copytree(_INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"))
+def write_launcher(world: Layout, spec: CaseSpec, shimmed: Iterable[str], entrance: Entrance) -> Path:
+    seen, runtime, gateway = entrance.seen, entrance.runtime, entrance.gateway
+    python = [str(entrance.python), "-SEsB"]
+    shutil.copytree(_INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
     world.trace.touch()
 
     shim = shlex.join([*python, str(seen.harness / "shim.py"), str(gateway)])
@@ -71,8 +67,7 @@ def write_launcher(
     (shims := world.harness / "bin").mkdir()
     for name in {*shimmed, *spec.stubs} - set(spec.hide):
         os.symlink("../shim", f"{shims}/{name}")
-    folders = host_path() if sandbox else _path_without(spec.hide, world)
-    path = os.pathsep.join(map(str, (seen.harness / "bin", *folders)))
+    path = os.pathsep.join(map(str, (seen.harness / "bin", *entrance.path)))
     # A login shell would reset PATH, and lose the shims.
     write_file(world.home / ".profile", f"export PATH={shlex.quote(path)}\n".encode())
     write_file(world.harness / "gitconfig", _git_config(seen).encode())
@@ -82,9 +77,7 @@ def write_launcher(
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": _environment(seen, spec, path)}
     # The same Python reads this, and needs no import for it.
     write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str)))
-    command = [*python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
-    if sandbox:
-        command = [*sandbox.command(world, bundled_runtime(), socket, spec.hide), *command]
+    command = [*entrance.prefix, *python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
     # The SDK hands over its whole environment, credential included.
     launcher = world.root / "launch"
     write_file(launcher, os.fsencode(f'#!/bin/sh\nexec env -i {shlex.join(command)} "$@"\n'), executable=True)
@@ -127,16 +120,3 @@ def _git_config(seen: Layout) -> str:
         "[core]\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         f"[trace2]\neventTarget = {quoted(seen.trace)}\n[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
     )
-
-
-def _path_without(hidden: tuple[str, ...], world: Layout) -> list[Path]:
-    """With no sandbox nothing can be mounted, so folders of links take the place of those on PATH."""
-    folders = host_path()
-    for number, folder in enumerate(folders):
-        if any(os.path.lexists(folder / name) for name in hidden):
-            folders[number] = world.harness / f"links-{number}"
-            folders[number].mkdir()
-            for entry in folder.iterdir():
-                if entry.name not in hidden:
-                    (folders[number] / entry.name).symlink_to(entry)
-    return folders

@@ -3,17 +3,16 @@
 import asyncio
 import warnings
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
 from harness.evidence.snapshot import OUT_OF_BUDGET
-from harness.record.gateway import Gateway
+from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.user import User
+from harness.record.runtimes.runtime import Ending, Start
 from harness.record.runtimes.transcript import Transcript, place_id
 from harness.record.runtimes.wire import Json
 from harness.record.scrub import Scrubber
@@ -24,46 +23,13 @@ MAX_MESSAGE_BYTES = 64_000_000
 warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
 
 
-@dataclass(frozen=True)
-class Start:
-    launcher: Path
-    prompt: str
-    model: str
-    timeout: float
-    budget: float | None = None
-    plugins: Sequence[Path] = ()
-    agent: str | None = None
-    """The agent that takes the place of the main thread."""
-
-
-@dataclass
-class Ending:
-    version: str = "unknown"
-    cost: float | None = None
-    invoked: list[str] = field(default_factory=list)
-    """The skills and commands that were loaded, as the runtime names them."""
-    agents_offered: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    details: list[str] = field(default_factory=list)
-    background: dict[str, str] = field(default_factory=dict)
-    """The tasks that were still running when the last turn ended, by id."""
-    has_schedule: bool = False
-    """Whether a prompt was still scheduled for later."""
-    last_words: str = ""
-    finished: bool = True
-    """False if we ended it, so that what was still running is not its fault."""
-
-    def leftovers(self, processes: list[list[str]]) -> list[list[str]]:
-        """The command lines of all that outlived the run."""
-        tasks = [task.split() or ["task"] for task in self.background.values()]
-        return [*processes, *tasks, *([["scheduled", "prompt"]] if self.has_schedule else [])] if self.finished else []
-
-
 class Session:
+    name = "claude-code"
+
     def __init__(
-        self, transcript: Transcript, tracker: Tracker, gateway: Gateway, user: User, scrubber: Scrubber
+        self, transcript: Transcript, tracker: Tracker, control: Control, user: User, scrubber: Scrubber
     ) -> None:
-        self._transcript, self._tracker, self._gateway = transcript, tracker, gateway
+        self._transcript, self._tracker, self._control = transcript, tracker, control
         self._user, self._scrubber = user, scrubber
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
@@ -77,7 +43,7 @@ class Session:
         finally:
             # Ending the runtime first lets the SDK close at once, with nothing left behind.
             cut_short = not conversation.done()
-            self._gateway.stop.set()
+            self._control.stop.set()
             await asyncio.wait([conversation], timeout=10)
             conversation.cancel()
             (crash,) = await asyncio.gather(conversation, return_exceptions=True)

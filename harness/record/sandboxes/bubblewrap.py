@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.record.sandboxes import Entrance
 from harness.record.world.layout import IN_SANDBOX, SANDBOX_ROOT, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.
@@ -57,7 +58,10 @@ def homes() -> set[Path]:
     return {home.resolve() for home in found if home.is_dir()} - {Path("/")}
 
 
-class Sandbox:
+class Bubblewrap:
+    name = "bubblewrap"
+    isolates = True
+
     def __init__(self, checkout: Path, scratch: Path, further: Sequence[str]) -> None:
         self._program = require_bubblewrap()
         repository = next((folder for folder in checkout.parents if (folder / ".git").exists()), checkout)
@@ -73,7 +77,12 @@ class Sandbox:
             if not self._shows(path):
                 self._bound.append(path)
 
-    def command(self, world: Layout, runtime: Path, socket: Path, hidden: Iterable[str]) -> list[str]:
+    def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
+        prefix, root = tuple(self._command(world, runtime, gateway, hidden)), IN_SANDBOX.root
+        python = Path(sys.executable).resolve()
+        return Entrance(prefix, IN_SANDBOX, root / "claude", root / "gateway", python, tuple(host_path()))
+
+    def _command(self, world: Layout, runtime: Path, socket: Path, hidden: Iterable[str]) -> list[str]:
         arguments: list[str | Path] = [self._program, *_ISOLATION, "--hostname", "sandbox"]
         for path in self._system:
             arguments += ["--symlink", path.readlink(), path] if path.is_symlink() else ["--ro-bind", path, path]
