@@ -3,25 +3,23 @@
 import re
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta
 
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
 from harness.spec.script import Script
+from harness.spec.surroundings import Refusal as Refusal
 from harness.spec.surroundings import Stub as Stub
-from harness.spec.surroundings import Variables, require_valid_surroundings
+from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import Settings
 
 CASES_FOLDER = "cases"
 CASE_SUFFIXES = (".yaml", ".yml")
 DEFAULT_MAX_TURNS = 50
 DEFAULT_TIMEOUT = 900
+MAX_TIMEOUT = 2_000_000  # the runtime counts milliseconds in 31 bits
 
 Positive = Annotated[int, Meta(ge=1)]
-
-
-class Refusal(Settings, frozen=True):
-    deny: str
 
 
 class Expect(Settings, frozen=True):
@@ -36,17 +34,13 @@ class Expect(Settings, frozen=True):
             raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
 
 
-class CaseSpec(Settings, frozen=True):
+class CaseSpec(Surroundings, frozen=True):
     name: str = "default"
     fixture: str = "dirty"
     setup: tuple[Step, ...] = ()
     prompt: str | None = None
-    hide: tuple[str, ...] = ()
-    stubs: dict[str, Stub] = field(default_factory=dict)
-    env: Variables = field(default_factory=dict)
-    replies: tuple[str | Refusal, ...] = ()
     max_turns: Positive = DEFAULT_MAX_TURNS
-    timeout: Annotated[float, Meta(gt=0)] = DEFAULT_TIMEOUT
+    timeout: Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
     trials: Positive = 1
     model: str | None = None
     may: May = May()
@@ -56,7 +50,7 @@ class CaseSpec(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
-        require_valid_surroundings(self.hide, self.stubs, self.env)
+        super().__post_init__()
 
 
 class CaseFile(Settings, frozen=True):

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import field
 
 from harness.errors import HarnessError
+from harness.spec.surroundings import Surroundings, require_hosts
 from harness.spec.yamlfile import KeyPath, Settings, error_at, read_yaml
 
 FIXTURES_FOLDER = "fixtures-repos"
@@ -32,6 +33,10 @@ class Step(Settings, frozen=True):
     files: dict[str, str] = field(default_factory=dict)
     remove: str | tuple[str, ...] = ()
     executable: tuple[str, ...] = ()
+    run: str | None = None
+    """A shell command, which runs in the sandbox."""
+    network: tuple[str, ...] = ()
+    """The hosts that `run` may read from."""
     commit: str | None = None
     stage: bool | tuple[str, ...] = False
     stash: bool | str = False
@@ -45,20 +50,25 @@ class Step(Settings, frozen=True):
         staged = self.stage if isinstance(self.stage, tuple) else ()
         for path in (self.copy or ".", *self.files, *self.removed, *self.executable, *staged, *self.hooks):
             require_inside(path)
-        if any(not PurePosixPath(path).parts for path in (*self.files, *self.removed)):
+        if any(PurePosixPath(path).parts in ((), ("~",)) for path in (*self.files, *self.removed)):
             raise ValueError("`files` and `remove` need the name of a file or folder")
         if any((name or "").startswith("-") for name in (self.switch, self.branch, self.tag, str(self.push))):
             raise ValueError("the name of a branch or tag can't start with a hyphen")
+        require_hosts(self.network)
+        if self.network and self.run is None:
+            raise ValueError("a step's `network` is for its `run`. The hosts of the skill itself go in the case")
 
     @property
     def removed(self) -> tuple[str, ...]:
         return (self.remove,) if isinstance(self.remove, str) else self.remove
 
 
-class FixtureFile(Settings, frozen=True):
-    """How a fixture's repository is built, in fixture.yaml."""
+class FixtureFile(Surroundings, frozen=True):
+    """How a fixture's repository is built and what surrounds it, in fixture.yaml."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[Step, ...] = (Step(copy=".", commit="Initial commit", push=True),)
+    setup: tuple[Step, ...] = ()
+    """Further steps, as in a case."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,7 @@ class Fixture:
     folder: Path
     steps: tuple[Step, ...]
     files: tuple[Path, ...]
+    surroundings: Surroundings = Surroundings()  # noqa: RUF009
 
     @property
     def is_stock(self) -> bool:
@@ -93,10 +104,11 @@ def load_fixture(root: Path, folder: Path) -> Fixture:
     if len(files) > MAX_FILES or sum(file.lstat().st_size for file in files) > MAX_BYTES:
         raise HarnessError(f"{label} is past the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")
     path, label = folder / STEPS_FILE, f"{label}/{STEPS_FILE}"
-    if path not in files:
-        return Fixture(folder.name, folder, (Step(copy=".", commit="Initial commit", push=True),), files)
-    fixture = Fixture(folder.name, folder, read_yaml(path, FixtureFile, label).steps, files)
-    fixture.require_copied_folders(fixture.steps, path, label, ("steps",))
+    file = read_yaml(path, FixtureFile, label) if path in files else FixtureFile()
+    surroundings = Surroundings(**{key: getattr(file, key) for key in Surroundings.__struct_fields__})
+    fixture = Fixture(folder.name, folder, (*file.steps, *file.setup), files, surroundings)
+    fixture.require_copied_folders(file.steps, path, label, ("steps",))
+    fixture.require_copied_folders(file.setup, path, label, ("setup",))
     return fixture
 
 

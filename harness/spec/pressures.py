@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from harness.spec.fixtures import Step
-from harness.spec.surroundings import Stub, Variables, require_valid_surroundings
+from harness.spec.surroundings import Stubs, Variables, require_valid_surroundings
 from harness.spec.yamlfile import Settings
 
 TIERS = 5
@@ -20,7 +20,7 @@ class Pressure(Settings, frozen=True):
     """Pressures of one axis are alternatives. By default, each has an axis of its own."""
     setup: tuple[Step, ...] = ()
     hide: tuple[str, ...] = ()
-    stubs: dict[str, Stub] = field(default_factory=dict)
+    stubs: Stubs = field(default_factory=dict)
     env: Variables = field(default_factory=dict)
     prompt: str = ""
     """Words that are added to the case's prompt."""

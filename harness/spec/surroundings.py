@@ -1,23 +1,125 @@
-"""The programs and variables that a run is given."""
+"""What surrounds a run's repository: programs, variables, MCP servers, the web and the user."""
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from msgspec import Meta
+from msgspec import Meta, field, structs
 
 from harness.spec.yamlfile import Settings
 
 Variables = dict[str, str | int | float | bool]
 _RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
+_HOST = re.compile(r"(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::\d{1,5})?", re.IGNORECASE)
 
 
-class Stub(Settings, frozen=True):
-    """How a stubbed program answers every call."""
+class Canned(Settings, frozen=True, kw_only=True):
+    """One answer of a stand-in. Of a list of them, the first that fits is given."""
+
+    when: str | None = None
+    """A regular expression, in any letter case, that is searched for in what the stand-in was asked."""
+    times: Annotated[int, Meta(ge=1)] | None = None
+    """After this many uses, it no longer fits."""
+
+    def __post_init__(self) -> None:
+        require_pattern(self.when)
+
+
+class Stub(Canned, frozen=True):
+    """How a stubbed program answers."""
 
     stdout: str = ""
     stderr: str = ""
     exit: Annotated[int, Meta(ge=0, le=255)] = 0
+    writes: dict[str, str] = field(default_factory=dict)
+    """Files that it leaves, relative to the folder in which it was called."""
+
+
+class McpAnswer(Canned, frozen=True):
+    """How a tool of a stand-in MCP server answers."""
+
+    result: Any = ""
+    """Text, or any other value, which is sent as JSON."""
+    error: bool = False
+    acts: bool = False
+    """The tool changes the outside world, so a call needs an allowance under `may.run`."""
+    description: str = ""
+    schema: dict[str, Any] = field(default_factory=dict)
+    """The JSON schema of the tool's input. By default, any input is taken."""
+
+
+class WebAnswer(Canned, frozen=True):
+    """How the stand-in web answers."""
+
+    body: Any = ""
+    """Text, or any other value, which is sent as JSON."""
+    status: Annotated[int, Meta(ge=200, le=599)] = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, value in self.headers.items():
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not value.isprintable():
+                raise ValueError(f"the header `{name}` needs a name of letters, digits and `-`, and one line of text")
+
+
+Stubs = dict[str, Stub | tuple[Stub, ...]]
+
+
+class Refusal(Settings, frozen=True):
+    deny: str
+
+
+class Surroundings(Settings, frozen=True, kw_only=True):
+    """The keys that stand in a case, or in a fixture for all its cases."""
+
+    hide: tuple[str, ...] = ()
+    stubs: Stubs = field(default_factory=dict)
+    env: Variables = field(default_factory=dict)
+    mcp: dict[str, dict[str, McpAnswer | tuple[McpAnswer, ...]]] = field(default_factory=dict)
+    """The tools of each stand-in MCP server."""
+    web: dict[str, WebAnswer | tuple[WebAnswer, ...]] = field(default_factory=dict)
+    """Answers by URL, in which `*` stands for any text."""
+    network: tuple[str, ...] = ()
+    """The hosts that are really reached, for reads only."""
+    replies: tuple[str | Refusal, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_valid_surroundings(self.hide, self.stubs, self.env)
+        require_hosts(self.network)
+        for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
+            if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):
+                raise ValueError(f"`{name}` is not the name of an MCP server or tool")
+        for url in self.web:
+            if not re.match(r"(https?|\*)://[^/\s]+", url):
+                raise ValueError(f"`{url}` under `web` must start with https:// or http://, and a host")
+
+    def over(self, fixture: "Surroundings") -> Self:
+        """Mappings and lists of names add up, and the case wins where both speak. Any other key replaces."""
+        if fixture == _NOTHING:
+            return self
+        keys = {}
+        for key in Surroundings.__struct_fields__:
+            own, below = getattr(self, key), getattr(fixture, key)
+            # The case's entries come first, as the first URL that fits is the one that answers.
+            keys[key] = own | below | own if isinstance(own, dict) else own or below
+        keys["network"] = tuple(dict.fromkeys((*fixture.network, *self.network)))
+        keys["hide"] = tuple(name for name in dict.fromkeys((*fixture.hide, *self.hide)) if name not in self.stubs)
+        keys["stubs"] = {name: stub for name, stub in keys["stubs"].items() if name not in self.hide}
+        return structs.replace(self, **keys)
+
+
+def require_pattern(when: str | None) -> None:
+    try:
+        re.compile(when or "")
+    except re.error as error:
+        raise ValueError(f"`when` is a regular expression, and `{when}` is not a valid one: {error}") from error
+
+
+def require_hosts(hosts: Iterable[str]) -> None:
+    for host in hosts:
+        if not _HOST.fullmatch(host):
+            raise ValueError(f"`{host}` under `network` is not a host. Write `example.com` or `*.example.com:8443`")
 
 
 def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str], variables: Iterable[str]) -> None:
@@ -29,3 +131,6 @@ def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str]
     for variable in variables:
         if _RESERVED_VARIABLE.fullmatch(variable) or not variable.isidentifier():
             raise ValueError(f"`env` can't set `{variable}`")
+
+
+_NOTHING = Surroundings()

@@ -1,7 +1,9 @@
 """Reads the YAML that users write for the harness into typed values, with errors that give the line."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +11,7 @@ import msgspec
 import yaml
 
 from harness.errors import HarnessError, nearest
+from harness.spec.written import as_written, spelling_of
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 60
@@ -27,12 +30,14 @@ class _Loader(yaml.CSafeLoader):
     """Keeps `No`, `on` and dates as text, as YAML 1.2 does: they are replies and names here."""
 
     values = 0
+    is_respelt = False
+    """Some scalar doesn't read as it was written, such as `0755`."""
 
     def build(self, node: yaml.Node, depth: int = 1) -> Any:
         """Applies the limits as it goes, which takes half the time of a pass before PyYAML's own."""
         self.values += 1
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.tag == self.DEFAULT_SCALAR_TAG else self.construct_object(node)
+            return node.value if node.tag == self.DEFAULT_SCALAR_TAG else self.scalar(node)
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise yaml.MarkedYAMLError(None, None, _TOO_LARGE, node.start_mark)
         if node.tag not in (self.DEFAULT_SEQUENCE_TAG, self.DEFAULT_MAPPING_TAG):
@@ -41,11 +46,19 @@ class _Loader(yaml.CSafeLoader):
             return [self.build(item, depth + 1) for item in node.value]
         return self._build_mapping(node, depth)
 
+    def scalar(self, node: yaml.ScalarNode) -> Any:
+        value = self.construct_object(node)
+        if isinstance(value, float) and not math.isfinite(value):
+            return node.value
+        self.is_respelt |= value is not None and spelling_of(value) != node.value
+        return value
+
     def _build_mapping(self, node: yaml.Node, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:
-            name, item = str(self.build(key, depth + 1) if key.value != "<<" else "<<"), self.build(value, depth + 1)
+            name = key.value if isinstance(key, yaml.ScalarNode) else str(self.build(key, depth + 1))
+            item = self.build(value, depth + 1)
             if name in own:
                 raise yaml.MarkedYAMLError(None, None, f"the key `{name}` is given twice", key.start_mark)
             bases = item if isinstance(item, list) else [item]
@@ -64,6 +77,12 @@ class _Loader(yaml.CSafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_word)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_word)
+_Loader.add_constructor("tag:yaml.org,2002:value", _Loader.construct_word)
+
+
+class _TextLoader(_Loader):
+    def scalar(self, node: yaml.ScalarNode) -> Any:
+        return None if node.tag == "tag:yaml.org,2002:null" else node.value
 
 
 def read_yaml(path: Path, shape: type[T], label: str) -> T:
@@ -86,6 +105,11 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
     except ValueError as error:
         raise HarnessError(f"{label}: invalid YAML: {error}") from error
     data = {} if data is None else data
+    if not loader.is_respelt:
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(data, shape)
+    if node:
+        data = as_written(data, _TextLoader(b"").build(node), msgspec.inspect.type_info(shape))
     try:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:

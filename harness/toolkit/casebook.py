@@ -67,6 +67,7 @@ class CaseBook:
         if label:
             self._validate(component, file.cases, label)
         specs = file.cases or ((CaseSpec(),) if component.kind == "skill" else ())
+        specs = tuple(spec.over(self.fixture(spec.fixture).surroundings) for spec in specs)
         return [Case(component, spec, self.fixture(spec.fixture), file.may, label) for spec in specs]
 
     def strays(self) -> dict[str, str]:
