@@ -22,6 +22,7 @@ from harness.record.observers.areas import Areas
 from harness.record.observers.git_trace import GitTrace
 from harness.record.observers.summary import observe
 from harness.record.observers.tracker import Tracker
+from harness.record.outside.canned import Picker
 from harness.record.outside.user import User
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
 from harness.record.runtimes.runtime import Runtime, Start
@@ -138,9 +139,12 @@ class Recorder:
         areas, transcript = Areas(world, blueprint.layout), Transcript(f"the {subject.kind}")
         scrubber = self._scrubber(world, job)
 
+        picker = Picker()
+
         def answer_program(argv: list[str]) -> Stub | None:
             """A program that is told to act is answered, never run."""
-            return case.spec.stubs.get(argv[0]) or (Stub() if argv[0] == "gh" or programs.acts(argv) else None)
+            stub = picker.pick(argv[0], case.spec.stubs.get(argv[0], ()), " ".join(argv[1:]))
+            return stub or (Stub() if argv[0] == "gh" or programs.acts(argv) else None)
 
         with world.trace.open("rb") as trace:
             tracker = Tracker(areas, GitTrace(trace), transcript)
