@@ -80,3 +80,30 @@ def test_an_error_that_quotes_a_file_is_no_command_to_a_ci_runner(kit):
     done = kit.run("check")
     assert done.returncode == 2
     assert "\n: :warning::one ## [warning]two" in done.stderr
+
+
+@pytest.mark.parametrize("line", ["check", "check --format=json", "--debug check", "check --debug"])
+def test_a_crash_exits_2_with_one_line_and_a_log(kit, monkeypatch, capsys, line):
+    kit.skill("look")
+    monkeypatch.chdir(kit.root)
+    monkeypatch.setattr("tempfile.tempdir", str(kit.tmp))
+    monkeypatch.setattr("harness.commands.check.load_toolkit", lambda root: 1 / 0)
+    with pytest.raises(SystemExit) as ending:
+        main(line.split())
+    *trace, message = capsys.readouterr().err.splitlines()
+    (log,) = kit.tmp.iterdir()
+    assert ending.value.code == 2
+    assert "crashed (ZeroDivisionError" in message
+    assert message.endswith(str(log))
+    assert "Traceback" in log.read_text()
+    assert bool(trace) == ("--debug" in line)
+
+
+@pytest.mark.sandbox
+def test_keep_world_leaves_the_repository_and_nothing_else(kit):
+    kit.skill("look", [{"bash": "echo seen > NOTES.md"}], kind="authoring")
+    done = kit.run("record", "--scripted", "--keep-world")
+    (kept,) = kit.tmp.iterdir()
+    assert f"look/default left its repository in {kept / 'repo'}" in done.stderr
+    status = subprocess.run(["git", "status", "--short"], cwd=kept / "repo", capture_output=True, text=True)
+    assert "?? NOTES.md" in status.stdout

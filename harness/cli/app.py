@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import commands
+from harness.cli.failure import DEBUG_FLAG
 from harness.cli.listing import FIRST_STEPS, Listing, examples_text
 
 
@@ -45,6 +46,7 @@ def _harness(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
+    debug: Annotated[bool, typer.Option(DEBUG_FLAG, help="With any command: show where an error arose.")] = False,
 ) -> None:
     """Verify that Claude Code skills and agents keep their promises.
 

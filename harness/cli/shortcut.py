@@ -7,15 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from harness.cli.output import format_names
-from harness.cli.verifying import run_assert, run_check
+from harness.console.output import format_names
 from harness.errors import ExitCode
 from harness.formats import assessment, findings
 
-_COMMANDS = {"check": (run_check, findings), "assert": (run_assert, assessment)}
+_COMMANDS = {"check": ("check", findings), "assert": ("assert_", assessment)}
 _INTERRUPTED = 130
 
 
@@ -28,7 +28,7 @@ def call_for(arguments: Sequence[str]) -> partial[ExitCode] | None:
     for word in words:
         if word == "--format" and (name := next(words, None)) in format_names(formats):
             options["output"] = name
-        elif word == "--strict" and command is run_check:
+        elif word == "--strict" and command == "check":
             options["strict"] = True
         elif word.startswith("-") and word != "--":
             return None
@@ -36,7 +36,7 @@ def call_for(arguments: Sequence[str]) -> partial[ExitCode] | None:
             roots += words if word == "--" else [word]
     root, *others = roots or ["."]
     is_plain = not others and os.path.isdir(root) and os.access(root, os.R_OK)
-    return partial(command, Path(root), **options) if is_plain else None
+    return partial(import_module(f"harness.commands.{command}").run, Path(root), **options) if is_plain else None
 
 
 def run(call: partial[ExitCode]) -> int:

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.api import Effects, HarnessError, Run, evidence_of
+from harness.api import Effects, HarnessError, Run
+from harness.commands.assert_ import assessor_of, evidence_of
 from harness.pytest_plugin.collection import explained
-from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
 
 
 class Evidence:
@@ -15,7 +14,7 @@ class Evidence:
 
     def __init__(self, root: Path) -> None:
         try:
-            self._assessor = Assessor(load_toolkit(root))
+            self._assessor = assessor_of(root)
         except HarnessError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 

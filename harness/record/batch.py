@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -81,6 +82,10 @@ def run_to_end(work: Awaitable[T]) -> T:
         return await task
 
     try:
-        return asyncio.run(main())
+        if asyncio._get_running_loop() is None:
+            return asyncio.run(main())
+        # A notebook or an async caller has a loop running in this thread, and a thread can have only one.
+        with ThreadPoolExecutor(1) as beside:
+            return beside.submit(asyncio.run, main()).result()
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from harness.console.progress import Progress
 from harness.evidence.snapshot import Recording
@@ -10,8 +11,11 @@ from harness.record.batch import Batch, gather, run_to_end
 from harness.record.models.credentials import find_credential
 from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
+from harness.record.world.keeping import keep_repository
+from harness.record.world.layout import Layout
 from harness.spending import Budget
 from harness.storage import require_writable
+from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import joined, to_store
 from harness.verify.planning.plan import Item, Plan, Request
@@ -27,6 +31,8 @@ class Recorded:
     not_run: list[str] = field(default_factory=list)
     """Cases with a trial that never started."""
     refusal: str | None = None
+    worlds: list[tuple[str, Path]] = field(default_factory=list)
+    """The repository that each run left, by its case, under `--keep-world`."""
 
 
 def carry_out(
@@ -35,8 +41,15 @@ def carry_out(
     """`confirm` is called once all is known to be in order, and before anything is spent."""
     live = None if request.scripted else LiveModel(find_credential("harness record --scripted"))
     budget = Budget(plan.run_budget, request.budget)
-    jobs = [Job(item.case, live or item.case.spec.script, request.model) for item in plan.items]
     recorded = Recorded()
+
+    def job_of(case: Case) -> Job:
+        def keep(world: Layout) -> None:
+            recorded.worlds.append((case.id, keep_repository(world, case.id)))
+
+        return Job(case, live or case.spec.script, request.model, keep if request.keep_world else None)
+
+    jobs = [job_of(item.case) for item in plan.items]
     with Recorder(assessor, sandbox=request.sandbox) as recorder:
         for job in jobs:
             require_writable(assessor.toolkit.root, snapshot_path(job.case.id))

@@ -1,3 +1,4 @@
+import asyncio
 import math
 import subprocess
 import sys
@@ -69,3 +70,13 @@ def test_each_name_is_the_apis_own_and_is_loaded_only_on_use():
         "import sys, harness.cli; print('harness.api' in sys.modules); import harness.api; print('git' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "False"]
+
+
+@pytest.mark.sandbox
+def test_recording_works_inside_a_running_event_loop(kit):
+    kit.skill("look", [{"bash": "git diff"}])
+
+    async def caller():
+        return record_toolkit(kit.root, scripted=True)
+
+    assert asyncio.run(caller()).stored == ("look/default",)

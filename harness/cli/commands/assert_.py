@@ -7,8 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.cli.output import formats_in
-from harness.cli.verifying import run_assert
+from harness.console.output import formats_in
 from harness.formats import assessment
 
 if TYPE_CHECKING:
@@ -24,4 +23,6 @@ def assert_(
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
 ) -> None:
     """Hold the committed snapshots against each skill's class. Runs nothing, and needs no key."""
-    raise typer.Exit(run_assert(root, skills, output))
+    from harness.commands.assert_ import run
+
+    raise typer.Exit(run(root, skills, output))

@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills, TextOrJson, Top
-from harness.cli.output import show
+from harness.console.output import show
 from harness.errors import ExitCode
 
 

@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.cli.output import show
+from harness.console.output import show
 
 
 @listed(Task.START, 9, "harness baseline", "harness baseline --output ci/accepted.json")

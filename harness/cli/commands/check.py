@@ -7,8 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.cli.output import formats_in
-from harness.cli.verifying import run_check
+from harness.console.output import formats_in
 from harness.formats import findings
 
 if TYPE_CHECKING:
@@ -31,5 +30,7 @@ def check(
     no_baseline: Annotated[bool, typer.Option("--no-baseline", help="Ignore the baseline in harness.yaml.")] = False,
 ) -> None:
     """Check that a toolkit loads, that all it names exists, and that its skills keep to their classes. Runs nothing."""
+    from harness.commands.check import run
+
     accepted = baseline or not no_baseline
-    raise typer.Exit(run_check(root, skills, output, strict=strict, profile=profile, preset=preset, baseline=accepted))
+    raise typer.Exit(run(root, skills, output, strict=strict, profile=profile, preset=preset, baseline=accepted))

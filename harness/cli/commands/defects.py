@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, Yes
-from harness.cli.output import show
+from harness.console.consent import confirm_spending
+from harness.console.output import show
 from harness.console.text import one_line
 from harness.errors import HarnessError
 from harness.jsontext import as_json

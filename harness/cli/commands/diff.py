@@ -9,7 +9,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.cli.output import show
+from harness.console.output import show
 
 
 class Format(StrEnum):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.output import show
+from harness.console.output import show
 
 
 @listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")

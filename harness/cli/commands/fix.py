@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, Yes
-from harness.cli.output import note, show
+from harness.console.consent import confirm_spending
+from harness.console.output import note, show
 from harness.errors import ExitCode, HarnessError
 
 Defects = Annotated[

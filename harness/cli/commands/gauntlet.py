@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, TextOrJson, Yes
-from harness.cli.output import note, show
+from harness.console.consent import confirm_spending
+from harness.console.output import note, show
 from harness.errors import HarnessError
 from harness.jsontext import as_json
 

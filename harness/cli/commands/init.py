@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import NoSandbox, Root
-from harness.cli.output import show
+from harness.console.output import show
 
 
 @listed(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from harness.cli.consent import confirm_spending
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, TextOrJson, Yes
-from harness.cli.output import note, show
+from harness.console.consent import confirm_spending
+from harness.console.output import note, show
 from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
 

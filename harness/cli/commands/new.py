@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root
-from harness.cli.output import show
+from harness.console.output import show
 from harness.console.text import one_line
 from harness.errors import HarnessError
 

@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.cli.output import note
+from harness.console.output import note
 
 
 @listed(Task.REVIEW, 2, "harness report --output report.html")

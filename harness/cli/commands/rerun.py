@@ -6,7 +6,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson
-from harness.cli.output import show
+from harness.console.output import show
 from harness.jsontext import as_json
 
 

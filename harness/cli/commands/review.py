@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.cli.output import note, show
+from harness.console.output import note, show
 
 
 @listed(Task.REVIEW, 10, "harness review", "harness review --base origin/main")

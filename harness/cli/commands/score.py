@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills, TextOrJson, Top
-from harness.cli.output import note, show
+from harness.console.output import note, show
 
 
 @listed(Task.GRADE, 3, "harness score --mode mechanical", "harness score --ci")

@@ -25,6 +25,7 @@ class Request:
     forget: bool = False
     shard: tuple[int, int] = (1, 1)
     """Which part of the cases, counted from 1, of how many parts."""
+    keep_world: bool = False
 
     @property
     def source(self) -> Source:

@@ -3,6 +3,7 @@
 import os
 import sys
 from enum import StrEnum
+from importlib import import_module
 from types import ModuleType
 from typing import TextIO
 
@@ -18,6 +19,10 @@ def format_names(package: ModuleType) -> list[str]:
 def formats_in(package: ModuleType) -> object:
     """The choices of `--format`."""
     return StrEnum("Format", format_names(package))
+
+
+def show_in(package: ModuleType, format_name: str, result: object) -> None:
+    show(import_module(f"{package.__name__}.{format_name}").render(result))
 
 
 def show(report: str) -> None:

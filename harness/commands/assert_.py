@@ -1,0 +1,33 @@
+"""`harness assert`: the verdicts on the stored snapshots."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.console.output import show_in
+from harness.errors import ExitCode, HarnessError, did_you_mean
+from harness.evidence.snapshot import Run
+from harness.formats import assessment
+from harness.toolkit.choosing import select_one
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assessor import Assessor
+from harness.verify.results import CaseResult
+
+
+def assessor_of(root: Path) -> Assessor:
+    return Assessor(load_toolkit(root))
+
+
+def run(root: Path, skills: Sequence[str] | None = None, output: str = "text") -> ExitCode:
+    result = assessor_of(root).assess(skills, fork=True)
+    show_in(assessment, output, result)
+    return result.exit_code
+
+
+def evidence_of(assessor: Assessor, skill: str, name: str) -> tuple[CaseResult, tuple[Run, ...]]:
+    cases = {case.spec.name: case for case in assessor.book.cases_of(select_one(assessor.toolkit, skill))}
+    if name not in cases:
+        known = f"{did_you_mean(name, cases)} Its cases are: {', '.join(cases) or 'none'}."
+        raise HarnessError(f"`{skill}` has no case `{name}`.{known}")
+    result = assessor.assess_case(cases[name])
+    recording = assessor.store.read(result.id) if result.verdict in ("pass", "fail") else None
+    return result, recording.runs if recording else ()
