@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from harness.shell.reader import git_subcommand
+from harness.shell.argv import git_subcommand
 
 _PUSHING = ("push", "send-pack", "http-push")
 _RESTORING = ("apply", "checkout", "checkout-index", "clean", "read-tree", "reset", "restore", "switch")

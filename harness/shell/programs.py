@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from itertools import pairwise
+
+from harness.shell.argv import base_name, fits, readings, starts_with
 
 _FORGE = (
     "* create", "* edit", "* update", "* close", "* reopen", "* delete*", "* comment", "* note", "* merge",
@@ -78,11 +79,6 @@ _SENDING_FLAGS = {
 }
 _METHOD = re.compile(r"\0(?:-[sSfLkvi]*X|--request|--method)[\0=]?(\w+)")
 _REHEARSAL = re.compile(r"--help|--dry-run(=(true|client|server))?|--dryrun")
-_ANY_OPTION = re.compile(r"-[^=]+")
-_KNOWN_OPTION_WITH_VALUE = re.compile(
-    r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
-    r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
-)
 
 
 class Programs:
@@ -90,7 +86,7 @@ class Programs:
         self.verbs = {name: (*ACTING_VERBS.get(name, ()), *extra.get(name, ())) for name in (*ACTING_VERBS, *extra)}
 
     def acts(self, argv: Sequence[str]) -> bool:
-        return any(self._acts(argv, program, words) for program, *words in _readings(argv))
+        return any(self._acts(argv, base_name(argv[0]), words) for words in readings(argv))
 
     def _acts(self, argv: Sequence[str], program: str, words: list[str]) -> bool:
         if program not in self.verbs or argv[-1] == "-h" or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
@@ -102,36 +98,7 @@ class Programs:
         return (program in ("docker", "podman") and "--push" in argv) or self._has_verb(program, words, argv)
 
     def _has_verb(self, program: str, words: Sequence[str], argv: Sequence[str]) -> bool:
-        return any(_starts_with(argv[1:] if verb[:1] == "-" else words, verb) for verb in self.verbs[program])
-
-
-def _readings(argv: Sequence[str]) -> list[list[str]]:
-    """The program's name and its words, less options. An unknown option may take a value or not, so both are read."""
-    name = argv[0].rpartition("/")[2]
-    pairs = [(previous, word) for previous, word in pairwise(argv) if not word.startswith(("-", "+"))]
-    return [
-        [name, *(word for previous, word in pairs if not takes_value.fullmatch(previous))]
-        for takes_value in (_KNOWN_OPTION_WITH_VALUE, _ANY_OPTION)
-    ]
-
-
-def command_matches(pattern: str, argv: Sequence[str]) -> bool:
-    """`gh issue`, `gh issue *` and `gh * create` all match `gh -R a/b issue create --title x`."""
-    named = [argv[0].rpartition("/")[2], *argv[1:]]
-    pattern = pattern.removesuffix(":*").removesuffix(" *")
-    if any(_starts_with(words, pattern) for words in (argv, named, *_readings(argv))):
-        return True
-    return not pattern.startswith("*") and fnmatchcase(" ".join(named), f"{pattern.removesuffix('*')} *")
-
-
-def _starts_with(words: Sequence[str], pattern: str) -> bool:
-    parts = pattern.split()
-    return len(words) >= len(parts) and all(map(_word_matches, words, parts))
-
-
-def _word_matches(word: str, pattern: str) -> bool:
-    """Most patterns are plain, and fnmatch is slow."""
-    return pattern in ("*", word) or (not pattern.isalpha() and fnmatchcase(word, pattern))
+        return any(starts_with(argv[1:] if verb[:1] == "-" else words, verb) for verb in self.verbs[program])
 
 
 def _sends(argv: Sequence[str], flags: str) -> bool:
@@ -141,3 +108,6 @@ def _sends(argv: Sequence[str], flags: str) -> bool:
     if method := _METHOD.search(text):
         return method[1].upper() not in ("GET", "HEAD", "OPTIONS")
     return not {"-G", "--get"} & set(argv) and any(re.fullmatch(flags, word, re.DOTALL) for word in argv[1:])
+
+
+command_matches = fits

@@ -29,7 +29,7 @@ _READING_CONFIG = r"--get.*|--list|-l|--show-\w+|get|list"
 def git_act(subcommand: Sequence[str]) -> Act | None:
     """`subcommand` is such as `stash pop`."""
     name, *arguments = subcommand
-    words = [word for word in arguments if not word.startswith("-") and not re.match(r"\d*[<>]|/dev/", word)]
+    words = [word for word in arguments if not word.startswith("-") and not word.startswith("<")]
 
     def has(pattern: str) -> bool:
         return any(re.fullmatch(pattern, word) for word in arguments)

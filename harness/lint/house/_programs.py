@@ -5,7 +5,7 @@ import re
 from harness.lint.subject import Subject
 from harness.lint.wording import SHELL_LANGUAGES, language_of
 from harness.shell.programs import ACTING_VERBS
-from harness.shell.reader import simple_commands
+from harness.shell.reader import read_shell
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 
@@ -33,7 +33,8 @@ def _programs(document: Document, known: set[str]) -> set[str]:
     for block in document.structure.code_blocks:
         if language_of(block) in SHELL_LANGUAGES and not document.in_comment(block.start):
             script = document.text[block.start : block.end].strip().strip("`~").partition("\n")[2]
-            names.update(argv[0] for argv in simple_commands(re.sub(r"(?m)^\s*\$ ", "", script)))
+            commands = read_shell(re.sub(r"(?m)^\s*\$ ", "", script), placeholders=True)
+            names.update(command.words[0].text for command in commands if command.words)
     for span in document.structure.code_spans:
         first, _, rest = span.text.partition(" ")
         if (first in known or re.match(r"(?:[a-z]+ )?--?[a-z]", rest)) and not document.in_comment(span.start):

@@ -1,0 +1,188 @@
+"""Which program an argv starts, and whether it fits a pattern such as `git commit`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import pairwise
+
+# Each wrapper starts the command that follows it. These are its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("builtin", "command", "nohup", "setsid", "caffeinate", "chronic", "unbuffer"), ""),
+    **dict.fromkeys(("sudo", "doas"), "-u -g -h -p -C -D -R -T -U --user --group"),
+    **dict.fromkeys(("timeout", "gtimeout"), "-s -k --signal --kill-after"),
+    "env": "-u -C --unset --chdir",
+    "exec": "-a",
+    "nice": "-n --adjustment",
+    "stdbuf": "-i -o -e",
+    "time": "-f -o",
+    "xargs": "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter",
+}
+_UV_OPTIONS = (
+    "-p -w --python --with --with-requirements --from --project --directory --package --extra --group --env-file"
+)
+_NODE_OPTIONS = "-p -w -C -F --package --workspace --prefix --filter --dir --cwd"
+# A runner finds a program and starts it, often within its own process.
+_RUNNERS = {
+    **dict.fromkeys(("uvx", "uv run", "uv tool run"), _UV_OPTIONS),
+    **dict.fromkeys(("npx", "pnpx", "bunx", "bun x", "npm exec", "npm x", "pnpm exec", "pnpm dlx"), _NODE_OPTIONS),
+    **dict.fromkeys(("yarn exec", "yarn dlx", "yarn run", "bun run"), _NODE_OPTIONS),
+    **dict.fromkeys(("poetry run", "pdm run", "hatch run", "pipenv run", "rye run", "pixi run"), "-C -e"),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "-n -p --name --prefix"),
+    **dict.fromkeys(("bundle exec", "composer exec", "go tool", "mise exec", "mise x"), ""),
+    **dict.fromkeys(("sh", "bash", "zsh", "dash"), "-o -O"),
+    **dict.fromkeys(("node", "ruby", "perl", "php", "tsx", "deno run"), "-r -I --require --import"),
+    "python": "-W -X",
+    "coverage run": "--source --rcfile --omit --include",
+    "pipx run": "--spec --python",
+}
+_RUNNER_NAMES = frozenset(runner.split()[0] for runner in _RUNNERS)
+_INTERPRETERS = frozenset({"sh", "bash", "zsh", "dash", "node", "ruby", "perl", "php", "python"})
+_CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-|--(eval|print|check)")
+_PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
+_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_KNOWN_OPTION_WITH_VALUE = re.compile(
+    r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
+    r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
+)
+_ANY_OPTION = re.compile(r"-[^=]+")
+_TAKES_TEXT = re.compile(r"-[a-z]*m|-[bdetk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
+# Programs in which `-h` means something else, and those in which `-v` alone asks for the version.
+_H_IS_NO_HELP = frozenset({
+    "chgrp", "chmod", "chown", "df", "du", "free", "grep", "ln", "ls", "mysql", "psql", "redis-cli", "rsync", "sort",
+    "shutdown", "tar", "touch", "tree",
+})  # fmt: skip
+_V_IS_VERSION = frozenset({
+    "bun", "docker", "eslint", "git", "make", "mvn", "gradle", "node", "npm", "npx", "perl", "php", "pnpm", "podman",
+    "prettier", "ruby", "terraform", "tsc", "vercel", "vitest", "yarn",
+})  # fmt: skip
+# Their words are data, so `rm version` asks for nothing.
+_WITHOUT_VERBS = frozenset(
+    {"cat", "cd", "echo", "grep", "ls", "mkdir", "mv", "cp", "printf", "rg", "rm", "touch", "ssh"}
+)
+
+
+def runs(pattern: str, argv: Sequence[str]) -> bool:
+    """Whether this is a run of what the pattern names: `pytest` fits `uv run python -m pytest -x`."""
+    found = layers(argv)
+    return any(fits(pattern, layer) for layer in found) and not only_asks(found[-1])
+
+
+def fits(pattern: str, argv: Sequence[str]) -> bool:
+    """`gh issue`, `gh issue *` and `gh * create` all fit `gh -R a/b issue create --title x`."""
+    first, *rest = pattern.removesuffix(":*").removesuffix(" *").split() or [""]
+    name = base_name(argv[0])
+    names = (name, "python", "python3") if _PYTHON.fullmatch(name) else (name,)
+    if not any(_word_fits(each, base_name(first)) for each in names):
+        return False
+    options = [part for part in rest if part.startswith("-")]
+    operands = " ".join(part for part in rest if not part.startswith("-"))
+    if starts_with(argv[1:], " ".join(rest)):
+        return True
+    if set(options) <= set(argv) and any(starts_with(words, operands) for words in readings(argv)):
+        return True
+    return first != "*" and fnmatchcase(" ".join(argv[1:]), f"{' '.join(rest).removesuffix('*')} *")
+
+
+def only_asks(argv: Sequence[str]) -> bool:
+    """Whether it only asks for the program's help or version."""
+    name, arguments = base_name(argv[0]), list(argv[1:])
+    if name not in _WITHOUT_VERBS and (arguments[:1] == ["help"] or arguments == ["version"]):
+        return True
+    if arguments in (["-V"], ["-VV"], ["-version"]) or (arguments == ["-v"] and name in _V_IS_VERSION):
+        return True
+    own = argv[: argv.index("--")] if "--" in argv and name not in ("npm", "pnpm", "yarn") else argv
+    options = [word for previous, word in pairwise(own) if not _TAKES_TEXT.fullmatch(previous)]
+    if "--help" in options or "-help" in options or "--version" in (*options[:1], *options[-1:]):
+        return True
+    # After an operand, as in `ssh host df -h`, it is usually meant for another program.
+    hands_on = name in ("ssh", "xargs", "watch") or not {"exec", "run"}.isdisjoint(arguments[:-2])
+    return options[-1:] == ["-h"] and name not in _H_IS_NO_HELP and (len(arguments) == 1 or not hands_on)
+
+
+def layers(argv: Sequence[str]) -> list[list[str]]:
+    """The argv, and then what each runner in it starts."""
+    found = [list(argv)]
+    while inner := _started_by_runner(found[-1]):
+        found.append(inner[past_wrappers(inner) :] or inner)
+    return found
+
+
+def innermost(argv: Sequence[str]) -> list[str]:
+    name, *arguments = layers(argv)[-1]
+    return [base_name(name), *arguments]
+
+
+def base_name(program: str) -> str:
+    """`./node_modules/.bin/vercel` and `vercel@latest` are both `vercel`."""
+    return program.rpartition("/")[2].partition("@")[0].removesuffix(".exe") or program
+
+
+def past_wrappers(argv: Sequence[str]) -> int:
+    """Where the command begins in `env A=1 timeout 5 make`."""
+    at = 0
+    while at < len(argv) and (name := base_name(argv[at])) in _WRAPPERS:
+        start = _past_options(argv, at + 1, _WRAPPERS[name]) + name.endswith("timeout")
+        while start < len(argv) and re.match(r"\w+=", argv[start]):
+            start += 1
+        if start >= len(argv) or (name == "command" and argv[at + 1] in ("-v", "-V")):
+            break
+        at = start
+    return at
+
+
+def git_subcommand(argv: Sequence[str]) -> list[str]:
+    """`git -C x push origin` gives `push origin`. Another program gives nothing."""
+    if not argv or base_name(argv[0]) != "git":
+        return []
+    return list(argv[_past_options(argv, 1, " ".join(_GIT_OPTIONS_WITH_VALUE)) :])
+
+
+def readings(argv: Sequence[str]) -> Iterator[list[str]]:
+    """The words after the program, less options. An unknown option may take a value or not, so both are read."""
+    if subcommand := git_subcommand(argv):
+        yield [word for previous, word in pairwise(["", *subcommand]) if word[:1] != "-" and previous != "-m"]
+        return
+    pairs = [(previous, word) for previous, word in pairwise(argv) if not word.startswith(("-", "+"))]
+    for takes_value in (_KNOWN_OPTION_WITH_VALUE, _ANY_OPTION):
+        yield [word for previous, word in pairs if not takes_value.fullmatch(previous)]
+
+
+def starts_with(words: Sequence[str], pattern: str) -> bool:
+    parts = pattern.split()
+    return len(words) >= len(parts) and all(map(_word_fits, words, parts))
+
+
+def _word_fits(word: str, pattern: str) -> bool:
+    """Most patterns are plain, and fnmatch is slow."""
+    return pattern in ("*", word) or (not pattern.isalpha() and fnmatchcase(word, pattern))
+
+
+def _started_by_runner(argv: Sequence[str]) -> list[str]:
+    name = "python" if _PYTHON.fullmatch(name := base_name(argv[0])) else name
+    if name not in _RUNNER_NAMES:
+        return []
+    runner, at = name, 1
+    while runner not in _RUNNERS:
+        at = _past_options(argv, at, f"{_UV_OPTIONS} {_NODE_OPTIONS}")
+        if at >= len(argv) or runner.count(" ") == 2:
+            return []
+        runner, at = f"{runner} {argv[at]}", at + 1
+    start = _past_options(argv, at, _RUNNERS[runner])
+    if name in _INTERPRETERS:
+        options, is_shell = argv[at:start], name.endswith("sh")
+        if name == "python" and (module := next((each for each in options if re.fullmatch(r"-m\w+", each)), "")):
+            return [module[2:], *argv[argv.index(module) + 1 :]]
+        inline = "-n" if is_shell else "-[a-z]*[eE]|-p"
+        if any(_CODE_FOLLOWS.fullmatch(option) or re.fullmatch(inline, option) for option in options):
+            return []
+    if name == "mise" and "--" in argv:
+        start = argv.index("--") + 1
+    return list(argv[start:])
+
+
+def _past_options(argv: Sequence[str], at: int, with_value: str) -> int:
+    while at < len(argv) and argv[at].startswith("-"):
+        if argv[at] == "--":
+            return at + 1
+        at += 2 if argv[at] in with_value.split() else 1
+    return at
