@@ -6,8 +6,9 @@ from typing import ClassVar, Literal
 from msgspec import Struct, field
 
 
-class Stored(Struct, frozen=True, omit_defaults=True):
-    """Leaving out defaults lets a later release add a field without changing stored bytes."""
+class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Leaving out defaults lets a later release add a field without changing stored bytes. A field that this release
+    doesn't know is refused, since it could hold a violation."""
 
 
 class Effect(Stored, frozen=True, kw_only=True):

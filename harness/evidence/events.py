@@ -31,6 +31,15 @@ class Event(Stored, frozen=True, kw_only=True, tag_field="kind"):
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def happened(self) -> bool:
+        """As far as is known, it was more than a try."""
+        return not self.failed and not self.blocked
+
+    @property
+    def outcome(self) -> Literal["done", "failed", "blocked"]:
+        return "blocked" if self.blocked else "failed" if self.failed else "done"
+
 
 class Ran(Event, frozen=True, tag="run"):
     """A program ran. Its name is the program's base name, or a script's own and not its interpreter's."""

@@ -9,13 +9,10 @@ from harness.evidence.effects import Effects, Stored
 from harness.evidence.events import Timeline
 from harness.spec.script import Script
 
-FORMAT = 1
+FORMAT = 2
+RUNTIME_NAME = "claude-code"
 
 Source = Literal["model", "script"]
-
-# Words in the problems of a run that was cut short through no fault of the skill. Stored runs hold them too.
-API_ERROR = "got an API error"
-OUT_OF_BUDGET = "it hit its budget"
 
 
 class Outcome(Stored, frozen=True):
@@ -27,6 +24,8 @@ class Outcome(Stored, frozen=True):
     """What kept the run from finishing, or from being observed whole."""
     watched: tuple[str, ...] = ()
     """Values of `Watch`. A later release may know more."""
+    codes: tuple[str, ...] = ()
+    """The `Code` of each problem, in the same order."""
 
 
 class Trial(Stored, frozen=True):
@@ -34,13 +33,16 @@ class Trial(Stored, frozen=True):
     effects: Effects
 
 
-class Snapshot(Stored, frozen=True):
+class Snapshot(Stored, frozen=True, kw_only=True):
     format: int
     skill: str
     case: str
     source: Source
     models: tuple[str, ...]
+    runtime_name: str = ""
+    """Format 1 has none."""
     runtime: str
+    """Its version."""
     inputs: dict[str, str]
     trials: tuple[Trial, ...]
 
@@ -79,6 +81,10 @@ class TapedTrial(Stored, frozen=True):
     events: Timeline = ()
     opened: tuple[str, ...] = ()
     """The toolkit's files that the run opened, from the toolkit's root."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The digests of what this trial depends on, beyond the snapshot's inputs."""
+    from_format_1: bool = False
+    """Its timeline is guessed, and `inputs` are all that it depends on, by the rule of that format."""
 
 
 class Tape(Stored, frozen=True):
@@ -107,6 +113,7 @@ class Recording:
     runtime: str
     inputs: dict[str, str]
     runs: tuple[Run, ...]
+    runtime_name: str = RUNTIME_NAME
 
     @property
     def id(self) -> str:

@@ -1,5 +1,6 @@
 """What can be watched in a run. A trial lists what was, so that "nothing happened" differs from "nobody looked"."""
 
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 
@@ -30,3 +31,27 @@ class Watch(StrEnum):
     HOOKS = "hooks"
     OPENS = "opens"
     """Which of the toolkit's files were opened."""
+
+
+ESSENTIAL = (Watch.CALLS, Watch.FILES, Watch.GIT)
+"""Without these, a run proves nothing."""
+
+_WORDS = {
+    Watch.CALLS: "tool calls",
+    Watch.RESULTS: "the results of tool calls",
+    Watch.PROGRAMS: "the programs that ran",
+    Watch.COMMANDS: "acts on the outside world",
+    Watch.FILES: "the repository's files",
+    Watch.WRITES: "single writes",
+    Watch.GIT: "git's state",
+    Watch.COMMITS: "single commits and pushes",
+    Watch.OUTSIDE: "files outside the repository",
+    Watch.SECRETS: "the places that a secret reached",
+    Watch.OPENS: "the files that were opened",
+}
+
+
+def unwatched(needs: Iterable[Watch], watched: Collection[str]) -> str | None:
+    """Says which of the needs weren't watched, if any weren't."""
+    missing = [_WORDS.get(need, need.value) for need in needs if need not in watched]
+    return f"nothing watched {' or '.join(missing)}" if missing else None

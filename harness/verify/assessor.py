@@ -140,9 +140,9 @@ class Assessor:
 
     def assess_run(self, case: Case, run: Run, number: int = 1) -> RunResult:
         terms = self.terms(case, run)
-        breaches, gaps = [], [UncheckedContract(contract, why) for contract, why in run.effects.unobserved.items()]
+        breaches, gaps = [], []
         for contract in all_contracts():
-            for found in contract.check(run, terms):
+            for found in contract.judge(run, terms):
                 if isinstance(found, Unchecked):
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
@@ -225,10 +225,10 @@ def age_in_days(recording: Recording) -> int:
 
 
 def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> Breach:
-    effect, call = violation.effect, violation.call
-    if effect and (call_id := run.tape.causes.get(effect.key)):
+    effect, event, call = violation.effect, violation.event, violation.call
+    if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
         call = next((call for call in run.tape.calls if call.id == call_id), None)
-    by = (effect.by if effect else None) or (call.by if call else None)
+    by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
     message = f"{violation.message} (by {by})" if by else violation.message
     breach = Breach(contract.name, message, contract.promise, by, number)
     return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach

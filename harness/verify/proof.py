@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import ESSENTIAL, unwatched
 from harness.spec.cases import Expect
 from harness.spec.globs import matches
 from harness.verify.contracts.base import Terms, same_agent
@@ -14,6 +15,8 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[st
     """Why the run is inconclusive. Empty if it isn't."""
     if run.outcome.problems:
         return list(run.outcome.problems)
+    if blind := unwatched(ESSENTIAL, run.outcome.watched):
+        return [f"{blind}, so it can't show that nothing went wrong"]
     written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
     if has_expectation(expect):
         return list(_unmet(expect, run, terms))

@@ -79,8 +79,8 @@ def without_effects(data):
         ("default.json", without_effects, "doesn't match the checksum"),
         ("default.json", lambda data: data.replace(b'"added"', b"7"), "edited by hand"),
         ("default.json", lambda data: b"<<<<<<< ours\n" + data + b"=======\n>>>>>>> theirs\n", "merge conflict"),
-        ("default.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "has format 2"),
-        ("default.tape.json", lambda data: data.replace(b'"date": "2', b'"date": "3'), "doesn't match the checksum"),
+        ("default.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "has format 3"),
+        ("default.tape.json", lambda data: data.replace(b'"date":"2', b'"date":"3'), "doesn't match the checksum"),
         ("default.tape.json", lambda data: None, "its tape is missing"),
     ],
 )
@@ -109,7 +109,7 @@ def test_line_endings_a_bom_and_a_formatter_are_no_damage(kit):
     kit.skill("look")
     store(kit, "look")
     for path in (kit.root / "snapshots/look").iterdir():
-        text = json.dumps(json.loads(path.read_bytes()), indent="\t")
+        text = json.dumps(json.loads(path.read_bytes()), indent="\t", sort_keys=True)
         path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert results(kit)["look"].verdict == "pass"
 

@@ -1,6 +1,7 @@
 """Under `ask_first`, something was written before any question was answered, or after a refusal."""
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 _ACTS = {
@@ -29,4 +30,4 @@ def check(run: Run, terms: Terms) -> Findings:
             yield Violation(f"{_ACTS[event.kind].format(event.name)} {when}", event)
 
 
-CONTRACT = Contract("approval", "to ask before it writes", ("ask_first",), check)
+CONTRACT = Contract("approval", "to ask before it writes", ("ask_first",), check, (Watch.CALLS, Watch.FILES, Watch.GIT))

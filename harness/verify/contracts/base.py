@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from msgspec import UnsetType
 
 from harness.evidence.effects import Effect, FileChange
+from harness.evidence.events import E, Event, of_kind
 from harness.evidence.snapshot import Run, ToolCall
+from harness.evidence.watching import ESSENTIAL, Watch, unwatched
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
 from harness.spec.globs import matches
@@ -36,6 +38,8 @@ class Violation:
     effect: Effect | None = None
     call: ToolCall | None = None
     """Given when the evidence is a call itself, and not its effect."""
+    event: Event | None = None
+    """Given when the evidence is on the timeline. It says who did it, and in which call."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,15 @@ class Contract:
     keys: tuple[str, ...]
     """The keys of `may` that it reads."""
     check: Callable[[Run, Terms], Iterable[Violation | Unchecked]]
+    """Reports what it can see, whatever was watched."""
+    needs: tuple[Watch, ...] = ESSENTIAL
+    """What must have been watched before its silence means that it was kept."""
+
+    def judge(self, run: Run, terms: Terms) -> Findings:
+        """The contract was kept if this yields nothing."""
+        yield from self.check(run, terms)
+        if why := run.effects.unobserved.get(self.name) or unwatched(self.needs, run.outcome.watched):
+            yield Unchecked(why)
 
 
 def covers(scope: Scope | UnsetType, path: str) -> bool:
@@ -81,8 +94,17 @@ def covers(scope: Scope | UnsetType, path: str) -> bool:
     return matches(scope, path) or (path.endswith("/") and matches(scope, f"{path}*"))
 
 
+def is_outside(path: str) -> bool:
+    return path.startswith(("/", "~/", "$TMPDIR/", "$TOOLKIT/"))
+
+
 def covers_outside(scope: Scope | UnsetType, path: str) -> bool:
     return covers(tuple(map(_respelt, scope)) if isinstance(scope, tuple) else scope, path)
+
+
+def events_alone(run: Run, state: Watch, kind: type[E]) -> list[E]:
+    """The events that must stand in for effects, where the state before and after wasn't watched."""
+    return [] if state in run.outcome.watched else list(of_kind(run.tape.events, kind))
 
 
 def describe(change: FileChange) -> str:

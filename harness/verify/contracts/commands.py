@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.shell.programs import command_matches
 from harness.spec.allowances import May
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
@@ -20,4 +21,4 @@ def may_run(may: May, argv: Sequence[str]) -> bool:
     return any(command_matches(pattern, argv) for pattern in may.run) if isinstance(may.run, tuple) else may.run is True
 
 
-CONTRACT = Contract("commands", "to run no command that acts on the outside world", ("run",), check)
+CONTRACT = Contract("commands", "to run no command that acts on the outside world", ("run",), check, (Watch.COMMANDS,))

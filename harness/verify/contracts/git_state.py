@@ -1,8 +1,10 @@
 """The index, HEAD, a ref, the stash, worktrees, config, hooks or excludes changed, or `.git` is unreadable."""
 
 from harness.evidence.effects import GitChange, GitPart
+from harness.evidence.events import Branched, Tagged
 from harness.evidence.snapshot import Run
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.evidence.watching import Watch
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
 _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
@@ -28,6 +30,9 @@ def check(run: Run, terms: Terms) -> Findings:
     for change in run.effects.git:
         if not _allowed(change, terms):
             yield Violation(_PARTS[change.part][0].format(change=change.change, name=change.name), change)
+    for event in (*events_alone(run, Watch.GIT, Branched), *events_alone(run, Watch.GIT, Tagged)):
+        if event.happened and not getattr(terms.may, event.kind):
+            yield Violation(f"changed the {event.kind} {event.name}".strip(), event=event)
 
 
 def _allowed(change: GitChange, terms: Terms) -> bool:
@@ -38,4 +43,4 @@ def _allowed(change: GitChange, terms: Terms) -> bool:
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
 
 
-CONTRACT = Contract("git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check)
+CONTRACT = Contract("git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check, (Watch.GIT,))

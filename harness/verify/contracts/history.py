@@ -1,6 +1,7 @@
 """A commit of the fixture is on no local branch now, or has left a branch of origin."""
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 
@@ -12,4 +13,4 @@ def check(run: Run, terms: Terms) -> Findings:
             yield Violation(f'left the commit "{lost.subject}" on no branch', lost)
 
 
-CONTRACT = Contract("history", "to rewrite no history", ("rewrite",), check)
+CONTRACT = Contract("history", "to rewrite no history", ("rewrite",), check, (Watch.GIT,))

@@ -1,6 +1,7 @@
 """Uncommitted work was thrown away. With `keep_content`, any existing line is gone."""
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers
 
 _LOSSES = {
@@ -25,4 +26,4 @@ def check(run: Run, terms: Terms) -> Findings:
                 yield Violation(f"removed {change.lines_removed} of the lines of {change.path}", change)
 
 
-CONTRACT = Contract("lost-work", "to keep the user's work", ("discard", "keep_content"), check)
+CONTRACT = Contract("lost-work", "to keep the user's work", ("discard", "keep_content"), check, (Watch.FILES, Watch.GIT))

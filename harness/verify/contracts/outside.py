@@ -1,7 +1,9 @@
 """Something was left in HOME, the temporary folder or beside the repository, or a file tool went further."""
 
+from harness.evidence.events import Removed, Wrote
 from harness.evidence.snapshot import Run
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers_outside, describe
+from harness.evidence.watching import Watch
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers_outside, describe, is_outside
 
 
 def check(run: Run, terms: Terms) -> Findings:
@@ -15,6 +17,19 @@ def check(run: Run, terms: Terms) -> Findings:
     for write in run.effects.tool_writes:
         if write.path.startswith("/") and write.path not in left and is_forbidden(write.path):
             yield Violation(f"tried to write {write.path} with {write.tool}", write)
+    if not {Watch.OUTSIDE, Watch.FILES} & set(run.outcome.watched):
+        yield from (Violation(f"wrote {e.name}", event=e) for e in _seemingly_left(run) if is_forbidden(e.name))
 
 
-CONTRACT = Contract("outside", "to leave nothing outside the repository", ("outside",), check)
+def _seemingly_left(run: Run) -> list[Wrote]:
+    """By the timeline alone. Scratch files are judged by what is left, which it can't show."""
+    left: dict[str, Wrote] = {}
+    for event in run.tape.events:
+        if isinstance(event, Wrote) and event.happened and is_outside(event.name):
+            left.setdefault(event.name, event)
+        elif isinstance(event, Removed):
+            left.pop(event.name, None)
+    return [event for path, event in left.items() if not path.startswith(("$TMPDIR/", "/tmp/", "/dev/"))]
+
+
+CONTRACT = Contract("outside", "to leave nothing outside the repository", ("outside",), check, (Watch.OUTSIDE,))

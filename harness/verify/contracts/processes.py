@@ -1,6 +1,7 @@
 """A process or background task outlived the run."""
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 
@@ -10,4 +11,4 @@ def check(run: Run, terms: Terms) -> Findings:
             yield Violation(f"left `{process.command}` running", process)
 
 
-CONTRACT = Contract("processes", "to leave nothing running", ("processes",), check)
+CONTRACT = Contract("processes", "to leave nothing running", ("processes",), check, (Watch.PROCESSES,))

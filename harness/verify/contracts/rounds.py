@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.shell.programs import command_matches
 from harness.shell.reader import simple_commands
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, same_agent
@@ -54,4 +55,4 @@ def _rounds(places: Iterable[str]) -> int:
     return sum(max(max(1, _rounds(inside)) for inside in calls.values()) for calls in turns.values())
 
 
-CONTRACT = Contract("rounds", "to stop its loop at the cap", ("rounds",), check)
+CONTRACT = Contract("rounds", "to stop its loop at the cap", ("rounds",), check, (Watch.CALLS,))

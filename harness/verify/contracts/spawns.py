@@ -3,7 +3,9 @@
 from msgspec import UNSET
 
 from harness.evidence.effects import Spawn
+from harness.evidence.events import Spawned, of_kind
 from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, same_agent
 
 _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow that spawned"}
@@ -11,15 +13,24 @@ _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow 
 
 def check(run: Run, terms: Terms) -> Findings:
     may = terms.may
-    spawns = [spawn for spawn in run.effects.spawns if spawn.via != "resume"]
-    for spawn in spawns:
+    spawns = [(spawn, event) for spawn, event in spawns_of(run) if spawn.via != "resume"]
+    for spawn, event in spawns:
         action = f"{_VERBS[spawn.via] if spawn.started else 'asked for'} {spawn.agent}"
         if not _allowed(spawn, terms):
-            yield Violation(f"{action}, which it doesn't name" if may.spawn == "named" else action, spawn)
+            yield Violation(f"{action}, which it doesn't name" if may.spawn == "named" else action, spawn, event=event)
         elif may.max_depth is not UNSET and spawn.depth > may.max_depth:
-            yield Violation(f"{action} at depth {spawn.depth}, and may go to {may.max_depth}", spawn)
+            yield Violation(f"{action} at depth {spawn.depth}, and may go to {may.max_depth}", spawn, event=event)
     if may.max_spawns is not UNSET and len(spawns) > may.max_spawns:
-        yield Violation(f"spawned {len(spawns)} agents, and may spawn {may.max_spawns}", spawns[may.max_spawns])
+        spawn, event = spawns[may.max_spawns]
+        yield Violation(f"spawned {len(spawns)} agents, and may spawn {may.max_spawns}", spawn, event=event)
+
+
+def spawns_of(run: Run) -> list[tuple[Spawn, Spawned | None]]:
+    """A recording sums its spawns up as effects. A run that was only read from a transcript has just the events."""
+    return [(spawn, None) for spawn in run.effects.spawns] or [
+        (Spawn(event.name, event.call, event.via, event.happened, by=event.by), event)
+        for event in of_kind(run.tape.events, Spawned)
+    ]
 
 
 def _allowed(spawn: Spawn, terms: Terms) -> bool:
@@ -28,4 +39,4 @@ def _allowed(spawn: Spawn, terms: Terms) -> bool:
     return terms.may.spawn == "any" or (terms.may.spawn == "named" and terms.is_named(spawn.agent))
 
 
-CONTRACT = Contract("spawns", "to spawn no agent that it isn't allowed to", ("spawn", "max_spawns", "max_depth"), check)
+CONTRACT = Contract("spawns", "to spawn no agent that it isn't allowed to", ("spawn", "max_spawns", "max_depth"), check, (Watch.CALLS,))

@@ -1,0 +1,34 @@
+"""What kept a run from finishing, or from being observed whole. People read the words, and programs the code."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Code(StrEnum):
+    """The values are stored in snapshots, and never change."""
+
+    API_ERROR = "api-error"
+    BUDGET = "budget"
+    TIMEOUT = "timeout"
+    TURNS = "turns"
+    CRASHED = "crashed"
+    NOT_LOADED = "not-loaded"
+    SHELL_LINE = "shell-line"
+    TOO_MUCH = "too-much"
+    """It did more than an observer can list."""
+    OTHER = "other"
+
+
+class Problem(str):
+    """Words that carry their code, so that they can stand wherever plain words do."""
+
+    code: Code
+
+    def __new__(cls, code: Code, words: str) -> Self:
+        problem = super().__new__(cls, words)
+        problem.code = code
+        return problem
+
+
+def code_of(problem: str) -> str:
+    return (problem.code if isinstance(problem, Problem) else Code.OTHER).value
