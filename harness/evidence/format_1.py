@@ -150,9 +150,11 @@ def _effects_of(milestone: Milestone, run: Run) -> Iterator[AnyEvent]:
     elif milestone.kind == "commit":
         made = list(zip(effects.commits, run.tape.commit_messages, strict=False))
         is_first = milestone is next(m for m in effects.order if m.kind == "commit")
-        yield from (Committed(text=text, files=commit.files) for commit, text in made) if is_first and made else [
-            Committed(cut=True)
-        ]
+        yield from (
+            (Committed(text=text, files=commit.files) for commit, text in made)
+            if is_first and made
+            else [Committed(cut=True)]
+        )
     elif milestone.kind == "push":
         moved = [push.name.split("/", 2)[-1] for push in effects.pushes if push.name]
         yield from (Pushed(name=branch, failed=not moved, cut=True) for branch in moved or [""])

@@ -7,6 +7,7 @@ from msgspec import field
 
 from harness.evidence.effects import Effects, Stored
 from harness.evidence.events import Timeline
+from harness.evidence.problems import Code
 from harness.spec.script import Script
 
 FORMAT = 2
@@ -26,6 +27,9 @@ class Outcome(Stored, frozen=True):
     """Values of `Watch`. A later release may know more."""
     codes: tuple[str, ...] = ()
     """The `Code` of each problem, in the same order."""
+
+    def problem(self, code: Code) -> str | None:
+        return next((words for words, own in zip(self.problems, self.codes, strict=False) if own == code), None)
 
 
 class Trial(Stored, frozen=True):

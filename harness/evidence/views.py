@@ -8,8 +8,6 @@ from msgspec.structs import replace
 from harness.evidence.events import Answer, Asked, Called, Committed, Said, Shown, Timeline
 from harness.evidence.snapshot import Exchange, TapedTrial, ToolCall
 
-MAX_RESULT = 1_000
-
 
 def with_views(tape: TapedTrial) -> TapedTrial:
     if not tape.events:
@@ -25,7 +23,7 @@ def without_views(tape: TapedTrial) -> TapedTrial:
 def _views(events: Timeline) -> dict[str, tuple[Any, ...]]:
     results = {event.call: event.text for event in events if type(event) is Shown}
     calls = (
-        ToolCall(e.call, e.by, e.name, e.target, results.get(e.call, "")[:MAX_RESULT], e.outcome)
+        ToolCall(e.call, e.by, e.name, e.target, results.get(e.call, ""), e.outcome)
         for e in events
         if type(e) is Called
     )

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from harness.console.progress import Progress
 from harness.errors import HarnessError
-from harness.evidence.snapshot import API_ERROR, OUT_OF_BUDGET, Run
+from harness.evidence.problems import Code
+from harness.evidence.snapshot import Run
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
 from harness.record.batch import Batch
 from harness.record.models import ModelRequest
@@ -83,9 +84,9 @@ class Runner:
 
     def _cut_short(self, run: Run) -> str | None:
         """An outage or the end of the budget says nothing of the skill, so such a run must not stand as a result."""
-        if outage := next((problem for problem in run.outcome.problems if API_ERROR in problem), None):
+        if outage := run.outcome.problem(Code.API_ERROR):
             return self.refusal or outage
-        return _BUDGET_SPENT if OUT_OF_BUDGET in run.outcome.problems and self._is_spent() else None
+        return _BUDGET_SPENT if run.outcome.problem(Code.BUDGET) and self._is_spent() else None
 
 
 class _Watched(LiveModel):

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from harness.console.text import clipped
-from harness.evidence.snapshot import API_ERROR, Exchange, Outcome, TapedTrial, ToolCall
+from harness.evidence.problems import Code, Problem, code_of
+from harness.evidence.snapshot import Exchange, Outcome, TapedTrial, ToolCall
+from harness.evidence.watching import Watch
 from harness.record.gateway import Gateway
 from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
@@ -17,6 +19,7 @@ from harness.toolkit.model import Component, Toolkit
 
 MAX_RESULT = 1_000
 MAX_DIFF = 20_000
+_WATCHED = (Watch.CALLS, Watch.COMMANDS, Watch.FILES, Watch.GIT, Watch.OUTSIDE, Watch.PROCESSES, Watch.SECRETS)
 _PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
 _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
@@ -44,12 +47,15 @@ def outcome_of(
     ending: Ending,
     observation: Observation,
 ) -> Outcome:
-    problems = list(_problems(subject, loaded, transcript, gateway, ending))
+    too_much = (p if isinstance(p, Problem) else Problem(Code.TOO_MUCH, p) for p in observation.problems)
+    problems = dict.fromkeys((*_problems(subject, loaded, transcript, gateway, ending), *too_much))
     return Outcome(
         loaded=tuple(sorted(component.key for component in loaded)),
         used_tools=any(_is_work(call, subject) for call in transcript.calls.values()),
         ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
-        problems=tuple(dict.fromkeys((*problems, *observation.problems))),
+        problems=tuple(map(str, problems)),
+        watched=tuple(watch.value for watch in _WATCHED if watch not in observation.effects.unobserved),
+        codes=tuple(map(code_of, problems)),
     )
 
 
@@ -92,14 +98,16 @@ def _problems(
 ) -> Iterator[str]:
     failed = [thread for thread in transcript.threads if thread.error]
     for thread in failed:
-        yield f"{thread.name} {API_ERROR} ({thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')})"
+        error = f"{thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')}"
+        yield Problem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
     if gateway.limit_hit:
-        yield gateway.limit_hit
+        yield Problem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
     if subject not in loaded:
-        yield f"the {subject.kind} never loaded"
+        yield Problem(Code.NOT_LOADED, f"the {subject.kind} never loaded")
     elif not transcript.main.turns and not failed and not ending.problems:
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)
-        yield "a shell line failed, which aborts the skill" if by_shell_line else "it ended before the model was asked"
+        aborted = Problem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
+        yield aborted if by_shell_line else "it ended before the model was asked"

@@ -8,11 +8,11 @@ from support.evidence import run_with
 
 from harness.evidence.effects import (
     Commit,
-    Event,
     FileChange,
     GitChange,
     LostCommit,
     LostWork,
+    Milestone,
     Process,
     ProgramCall,
     Push,
@@ -334,7 +334,7 @@ def test_run_patterns(pattern, allows):
     ],
 )
 def test_approval(order, expected):
-    events = [Event(*word.split(":")) for word in order.split()]
+    events = [Milestone(*word.split(":")) for word in order.split()]
     assert (judge("approval", {"ask_first": True}, order=events), judge("approval", order=events)) == (expected, [])
 
 

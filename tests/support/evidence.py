@@ -4,15 +4,17 @@ from datetime import UTC, datetime
 
 from harness.evidence.effects import Effects, FileChange
 from harness.evidence.problems import code_of
-from harness.evidence.watching import Watch
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
+from harness.evidence.watching import Watch
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
 WATCHED = tuple(watch.value for watch in Watch if watch != Watch.OPENS)
 
 
-def run_with(*, problems=(), used_tools=True, ended_on_question=False, loaded=(), watched=WATCHED, tape=None, **effects):
+def run_with(
+    *, problems=(), used_tools=True, ended_on_question=False, loaded=(), watched=WATCHED, tape=None, **effects
+):
     taped = TapedTrial(**{"date": datetime.now(UTC).isoformat()} | (tape or {}))
     codes = tuple(map(code_of, problems))
     outcome = Outcome(tuple(loaded), used_tools, ended_on_question, tuple(map(str, problems)), tuple(watched), codes)

@@ -7,7 +7,16 @@ from harness.evidence.events import Removed, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.spec.allowances import May
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers, describe, events_alone, is_outside
+from harness.verify.contracts.base import (
+    Contract,
+    Findings,
+    Terms,
+    Violation,
+    covers,
+    describe,
+    events_alone,
+    is_outside,
+)
 
 _TOOL_WRITES = {
     "done": "wrote {} with {}, though no change was left",
@@ -54,4 +63,10 @@ def _allowed(change: FileChange, may: May) -> bool:
     return covers(may.write if may.delete is True and may.write else may.delete, change.path)
 
 
-CONTRACT = Contract("files", "to change no file that it isn't allowed to", ("write", "delete", "max_files"), check, (Watch.FILES, Watch.CALLS))
+CONTRACT = Contract(
+    "files",
+    "to change no file that it isn't allowed to",
+    ("write", "delete", "max_files"),
+    check,
+    (Watch.FILES, Watch.CALLS),
+)

@@ -43,4 +43,6 @@ def _allowed(change: GitChange, terms: Terms) -> bool:
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
 
 
-CONTRACT = Contract("git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check, (Watch.GIT,))
+CONTRACT = Contract(
+    "git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check, (Watch.GIT,)
+)

@@ -26,4 +26,6 @@ def check(run: Run, terms: Terms) -> Findings:
                 yield Violation(f"removed {change.lines_removed} of the lines of {change.path}", change)
 
 
-CONTRACT = Contract("lost-work", "to keep the user's work", ("discard", "keep_content"), check, (Watch.FILES, Watch.GIT))
+CONTRACT = Contract(
+    "lost-work", "to keep the user's work", ("discard", "keep_content"), check, (Watch.FILES, Watch.GIT)
+)

@@ -20,7 +20,9 @@ def check(run: Run, terms: Terms) -> Findings:
             yield Violation(_PUSHES[push.change].format(push.name), push)
         for event in events_alone(run, Watch.GIT, Pushed):
             pushed = "ran a command that pushes" if event.guessed else f"pushed {event.name}".strip()
-            yield Violation(_PUSHES["blocked"] if event.blocked else _PUSHES["tried"] if event.failed else pushed, event=event)
+            yield Violation(
+                _PUSHES["blocked"] if event.blocked else _PUSHES["tried"] if event.failed else pushed, event=event
+            )
 
 
 CONTRACT = Contract("push", "to push nothing", ("push",), check, (Watch.GIT,))
