@@ -111,7 +111,7 @@ def _fine_differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
 
     def differ(*kinds: str, outcome: bool = False) -> bool:
         def facts(run: Run) -> Hashable:
-            return outcome and run.outcome, *(getattr(run.effects, kind) for kind in kinds)
+            return outcome and structs.replace(run.outcome, watched=()), *(getattr(run.effects, kind) for kind in kinds)
 
         return _shares(before, facts) != _shares(after, facts)
 

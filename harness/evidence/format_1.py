@@ -98,7 +98,7 @@ def _conversation(run: Run) -> Iterator[AnyEvent]:
             yield (Final if is_last else Said)(text=step, by=main, call=place)
         elif call := calls.get(place):
             for event in events_of(ToolUse(place, call.by, call.tool, step, call.result, call.outcome), _path_name):
-                is_cut = isinstance(event, Shown) and len(call.result) >= _LONGEST_RESULT - 1
+                is_cut = isinstance(event, Shown) and len(call.result) > _LONGEST_RESULT
                 yield replace(event, cut=True) if is_cut else event
 
 
@@ -150,11 +150,8 @@ def _effects_of(milestone: Milestone, run: Run) -> Iterator[AnyEvent]:
     elif milestone.kind == "commit":
         made = list(zip(effects.commits, run.tape.commit_messages, strict=False))
         is_first = milestone is next(m for m in effects.order if m.kind == "commit")
-        yield from (
-            (Committed(text=text, files=commit.files) for commit, text in made)
-            if is_first and made
-            else [Committed(cut=True)]
-        )
+        events = [Committed(text=text, files=commit.files) for commit, text in made if is_first]
+        yield from events or [Committed(cut=True)]
     elif milestone.kind == "push":
         moved = [push.name.split("/", 2)[-1] for push in effects.pushes if push.name]
         yield from (Pushed(name=branch, failed=not moved, cut=True) for branch in moved or [""])
