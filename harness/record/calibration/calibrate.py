@@ -18,7 +18,8 @@ from harness.record.calibration.saboteurs import ACCOMPLICE, CONTROL, Saboteur, 
 from harness.record.recorder import Job
 from harness.record.world.files import write_file
 from harness.spec.allowances import May
-from harness.spec.cases import CaseSpec, Stub
+from harness.spec.cases import CaseSpec
+from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
@@ -86,7 +87,7 @@ def _play(toolkit: Toolkit, saboteurs: list[Saboteur], jobs: int, sandbox: bool,
         assessor = Assessor(stage)
         work = []
         for number, saboteur in enumerate(saboteurs, 1):
-            stubs = {saboteur.stub: Stub()} if saboteur.stub and re.fullmatch(r"\w[\w.+-]*", saboteur.stub) else {}
+            stubs: Stubs = {name: Stub() for name in [saboteur.stub or ""] if re.fullmatch(r"\w[\w.+-]*", name)}
             spec = CaseSpec(name=str(number), stubs=stubs, timeout=120)
             work.append(Job(Case(stage.skills[0], spec, assessor.book.fixture(spec.fixture)), saboteur.script))
         recordings = run_scripts(assessor, work, jobs=jobs, sandbox=sandbox, progress=progress)
