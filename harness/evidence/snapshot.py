@@ -7,6 +7,7 @@ from msgspec import field
 
 from harness.evidence.effects import Effects, Stored
 from harness.evidence.events import Timeline
+from harness.evidence.gaps import Gap
 from harness.evidence.problems import Code
 from harness.spec.script import Script
 
@@ -89,6 +90,9 @@ class TapedTrial(Stored, frozen=True):
     """The digests of what this trial depends on, beyond the snapshot's inputs."""
     from_format_1: bool = False
     """Its timeline is guessed, and `inputs` are all that it depends on, by the rule of that format."""
+    gaps: tuple[Gap, ...] = ()
+    unused_replies: tuple[str, ...] = ()
+    """The case's replies that were never given, as YAML."""
 
 
 class Tape(Stored, frozen=True):

@@ -6,6 +6,7 @@ from harness.console.text import plural
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
 
 MAX_PER_CONTRACT = 5
+MAX_GAPS = 10
 _MAX_QUOTE = 160
 
 
@@ -49,6 +50,17 @@ def notes(case: CaseResult) -> Iterator[str]:
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked)
+    yield from _gaps(case)
+
+
+def _gaps(case: CaseResult) -> Iterator[str]:
+    for gap in case.gaps[:MAX_GAPS]:
+        yield f"gap: the case has no answer for {_quoted(gap.what)}{'. To give one, add:' if gap.yaml else ''}"
+        yield from (f"  {line}" for line in gap.yaml.splitlines())
+    if hidden := len(case.gaps[MAX_GAPS:]):
+        yield f"and {plural(hidden, 'more gap')}, which `--format json` lists"
+    for reply in case.unused_replies:
+        yield f"unused reply: {_quoted(reply)}. No message to the user called for it, so reword or remove it."
 
 
 def stray_details(stray: Stray) -> list[str]:

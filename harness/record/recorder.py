@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from msgspec.structs import replace
+
 from harness.evidence import canary
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
@@ -23,6 +25,7 @@ from harness.record.observers.git_trace import GitTrace
 from harness.record.observers.summary import observe
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.canned import Picker
+from harness.record.outside.gaps import Gaps
 from harness.record.outside.user import User
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
 from harness.record.runtimes.runtime import Runtime, Start
@@ -148,10 +151,12 @@ class Recorder:
 
         with world.trace.open("rb") as trace:
             tracker = Tracker(areas, GitTrace(trace), transcript)
+            gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", scrubber.text)
             model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
             gateway = Gateway(model, transcript, tracker, case.spec.max_turns)
             control = Control(tracker, answer_program)
-            runtime: Runtime = Session(transcript, tracker, control, User(case.spec.replies, transcript), scrubber)
+            user = User(case.spec.replies, transcript, gaps)
+            runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
             async with serving(listener, [gateway, control]):
                 ending = await runtime.run(start)
             if control.leftovers is None and not ending.problems:
@@ -163,6 +168,7 @@ class Recorder:
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
         outcome = outcome_of(subject, loaded, transcript, gateway, ending, found)
         tape = tape_of(transcript, gateway, ending, found, scrubber)
+        tape = replace(tape, gaps=gaps.found, unused_replies=user.unused_replies)
         run = Run(scrubber.value(outcome), scrubber.value(found.effects), scrubber.value(tape))
         inputs = self.assessor.fingerprints.of(case, job.source, outcome.loaded)
         models = tuple(sorted(transcript.models)) if job.source == "model" else ()

@@ -8,7 +8,6 @@ from msgspec import Meta
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
 from harness.spec.script import Script
-from harness.spec.surroundings import Refusal as Refusal
 from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import Settings

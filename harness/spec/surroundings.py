@@ -66,8 +66,19 @@ class WebAnswer(Canned, frozen=True):
 Stubs = dict[str, Stub | tuple[Stub, ...]]
 
 
-class Refusal(Settings, frozen=True):
-    deny: str
+class UserReply(Settings, frozen=True):
+    """One answer of the user's, which is used once."""
+
+    when: str | None = None
+    """A regular expression, in any letter case, that is searched for in the message to the user."""
+    say: str | None = None
+    deny: str | None = None
+    """Says this as a refusal."""
+
+    def __post_init__(self) -> None:
+        if bool(self.say) == bool(self.deny):
+            raise ValueError("a reply needs either `say` or `deny`, with the user's words")
+        require_pattern(self.when)
 
 
 class Surroundings(Settings, frozen=True, kw_only=True):
@@ -82,7 +93,7 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     """Answers by URL, in which `*` stands for any text."""
     network: tuple[str, ...] = ()
     """The hosts that are really reached, for reads only."""
-    replies: tuple[str | Refusal, ...] = ()
+    replies: tuple[str | UserReply, ...] = ()
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)

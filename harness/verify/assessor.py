@@ -22,6 +22,7 @@ from harness.toolkit.model import Component, Toolkit
 from harness.verify.classes import Classes
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Terms, Unchecked, Violation, same_agent
+from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
 from harness.verify.proof import doubts, upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
@@ -120,6 +121,8 @@ class Assessor:
             trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
             blocked=tuple(dict.fromkeys(blocked)),
             question=ends[-1] if ends else None,
+            gaps=gaps_of(recording),
+            unused_replies=unused_replies(recording),
             next=self.command("record", case, scripted=scripted),
         )
         if violating:

@@ -7,6 +7,7 @@ from harness.evidence.watching import ESSENTIAL, unwatched
 from harness.spec.cases import Expect
 from harness.spec.globs import matches
 from harness.verify.contracts.base import Terms, same_agent
+from harness.verify.gaps import gap_it_stopped_at
 
 _ANY = "*"
 
@@ -27,6 +28,8 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[st
     did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
     if run.outcome.ended_on_question and terms.may.write and not did_something:
         return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]
+    if not did_something and (gap := gap_it_stopped_at(run)):
+        return [f"it gave up where the case has no answer, at {gap.what}: close that gap, or give the case an `expect`"]
     return []
 
 

@@ -32,6 +32,16 @@ class UncheckedContract(Struct, frozen=True):
     why: str
 
 
+class CaseGap(Struct, frozen=True):
+    """Something that a run asked of its world, and that the case has no answer for."""
+
+    key: str
+    """The key of a case that would close it."""
+    what: str
+    yaml: str
+    """To paste into the case. It is empty if nothing would close the gap."""
+
+
 class Trials(Struct, frozen=True):
     total: int = 0
     violating: int = 0
@@ -61,6 +71,9 @@ class CaseResult(Struct, frozen=True):
     """The command to run next."""
     advice: str | None = None
     """What to do before that."""
+    gaps: tuple[CaseGap, ...] = ()
+    unused_replies: tuple[str, ...] = ()
+    """The case's replies that no trial used."""
 
     @property
     def id(self) -> str:

@@ -8,7 +8,7 @@ from harness.verify.results import Assessment
 def render(assessment: Assessment) -> str:
     lines = []
     for case in sorted(assessment.cases, key=lambda case: case.verdict != "fail"):
-        if case.verdict != "pass" or case.blocked:
+        if case.verdict != "pass" or case.blocked or case.gaps or case.unused_replies:
             title = f"{case.id}: {case.verdict}"
             message = "\n".join([f"{title} ({text})" if (text := qualifiers(case)) else title, *details(case)])
             level, file = "notice" if case.verdict == "pass" else "error", in_workspace(assessment.root, case.path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.formats.case_words import details, qualifiers, stray_details, summary
 from harness.formats.markdown import block, cell, code
-from harness.verify.results import Assessment
+from harness.verify.results import Assessment, CaseResult
 
 MAX_BYTES = 1_000_000  # GitHub drops the whole of a step's summary if it is over 1 MiB
 
@@ -19,15 +19,20 @@ def render(assessment: Assessment) -> str:
     return "\n".join(parts)
 
 
+def _fits_a_row(case: CaseResult) -> bool:
+    """The YAML of a gap needs its lines."""
+    return case.verdict == "pass" and not case.gaps
+
+
 def _parts(assessment: Assessment) -> Iterator[str]:
     """The gravest first. The report can end after any of them."""
     for case in sorted(assessment.cases, key=lambda case: case.verdict != "fail"):
-        if case.verdict != "pass":
+        if not _fits_a_row(case):
             lines = [*filter(None, [qualifiers(case)]), *details(case)]
             yield f"\n### {code(case.id)}: {case.verdict}\n\n{block(lines)}"
     for stray in assessment.strays:
         yield f"\n### {code(stray.path)}: stray\n\n{block(stray_details(stray))}"
-    if passed := [case for case in assessment.cases if case.verdict == "pass"]:
+    if passed := [case for case in assessment.cases if _fits_a_row(case)]:
         yield "\n### Passed\n\n| Case | Evidence |\n|---|---|"
     for case in passed:
         yield f"| {cell(code(case.id))} | {cell(code('; '.join(filter(None, [qualifiers(case), *details(case)]))))} |"

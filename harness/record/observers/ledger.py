@@ -45,6 +45,6 @@ class Ledger:
                         (kind, name, place if kind == "spawn" else ()), (Milestone(kind, name, epoch), cause)
                     )
             events += [self.traced(event, [cause]) for event, cause in firsts.values()]
-            if epoch < len(questions):
+            if epoch < len(questions) and (questions[epoch].is_question or questions[epoch].answer == "refused"):
                 events.append(Milestone(questions[epoch].answer))
         return tuple(events)

@@ -79,6 +79,15 @@ class Question:
     reply: str | None
     answer: Answer
     call: Call | None = None
+    """The call of AskUserQuestion. None for a message in prose."""
+    turn: int = 0
+    """For a message in prose, the main thread's turn that it ended."""
+    automatic: bool = False
+    """The case had no reply for it, so the first option was taken."""
+    is_question: bool = True
+    """False for a message that asked nothing, and got a reply all the same."""
+    is_consent: bool = True
+    """False for an answer that can't count as a yes, though it is no refusal."""
 
 
 class Transcript:
