@@ -3,7 +3,7 @@ import re
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.kit import Kit
+from support.kit import NO_CLOUD_LOOKUPS, Kit
 from support.standin import StandIn
 
 from harness.errors import HarnessError
@@ -11,8 +11,9 @@ from harness.record.sandboxes.bubblewrap import require_bubblewrap
 
 # Before anything runs, so that no test and no child of one can reach a real model or the caller's repository.
 for name in list(os.environ):
-    if re.match(r"ANTHROPIC_|CLAUDE|GIT_|GITHUB_|FORCE_COLOR", name):
+    if re.match(r"ANTHROPIC_|CLAUDE|GIT_|GITHUB_|FORCE_COLOR|AWS_|GOOGLE_|GCLOUD_|CLOUD_ML_|VERTEX_|AZURE_", name):
         del os.environ[name]
+os.environ |= NO_CLOUD_LOOKUPS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,4 +1,4 @@
-"""Calls the model, within a budget. The only module that knows the SDK."""
+"""Calls the model, within a budget."""
 
 import asyncio
 from contextlib import suppress
@@ -11,6 +11,7 @@ import msgspec
 from harness.errors import HarnessError
 from harness.grade.judging.prompt import Prompt, usd
 from harness.record.models.credentials import Credential
+from harness.record.models.library import NotSignedIn, client_for
 from harness.spec.grade_settings import Ceiling
 from harness.spending import Budget
 
@@ -54,16 +55,6 @@ class Reply(NamedTuple):
     cost_usd: float = 0.0
 
 
-def model_id(name: str) -> str:
-    """The API knows no aliases. The SDK lists its ids with the newest first."""
-    if not name.isalpha():
-        return name
-    known: tuple[str, ...] = get_args(get_args(anthropic.types.Model)[0])
-    if found := next((id_ for id_ in known if id_.startswith(f"claude-{name.lower()}-")), None):
-        return found
-    raise HarnessError(f"`{name}` is no model's id, nor a family such as sonnet. The SDK knows {', '.join(known)}.")
-
-
 class Client:
     def __init__(self, credential: Credential, model: str, ceiling: Ceiling, budget: Budget) -> None:
         self._credential, self._model, self._ceiling, self._budget = credential, model, ceiling, budget
@@ -71,15 +62,7 @@ class Client:
         self.refusal: str | None = None
         """Why no request can succeed, once that is known."""
         self.out_of_budget = False
-        # The SDK's own retries wait as long as Retry-After says, and repeat requests that may have been billed.
-        # A redirect would take the key to another host.
-        self._sdk = anthropic.AsyncAnthropic(
-            api_key=None if credential.is_bearer else credential.secret,
-            auth_token=credential.secret if credential.is_bearer else None,
-            base_url=credential.endpoint,
-            max_retries=0,
-            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
-        )
+        self._sdk = client_for(credential, model)
 
     async def close(self) -> None:
         await self._sdk.close()
@@ -107,9 +90,13 @@ class Client:
             return self._read(msgspec.convert(await self._create(prompt), _Message, from_attributes=True))
         except anthropic.APIStatusError as error:
             return Reply(fault=self._declined(error))
+        except NotSignedIn as error:
+            self.refusal = f"{self._credential.redacted(str(error))}. Check {self._credential.variable}."
+            return Reply(fault=self.refusal)
         except (TimeoutError, anthropic.APIConnectionError) as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                return Reply(fault="the endpoint can't be reached. Check the network and ANTHROPIC_BASE_URL")
+                suspects = f"the network, NODE_EXTRA_CA_CERTS and {self._credential.endpoint_variable}"
+                return Reply(fault=f"the endpoint can't be reached. Check {suspects}")
             return Reply(fault="the connection broke or timed out before the answer came", cost_usd=most)
         except (anthropic.AnthropicError, ValueError, RecursionError):
             return Reply(fault="the reply isn't one of the Messages API", cost_usd=most)
@@ -147,11 +134,12 @@ class Client:
 
     def _declined(self, error: anthropic.APIStatusError) -> str:
         status = error.status_code
-        detail = str(error.api_message or "no reason given").replace(self._credential.secret, "[credential]")[:300]
+        detail = self._credential.redacted(str(error.api_message or "no reason given"))[:300]
         if status in (401, 403):
             self.refusal = self._credential.refusal()
         elif status == 404:
-            self.refusal = f"the endpoint doesn't know `{self._model}`. Check --model and ANTHROPIC_BASE_URL."
+            suspects = f"--model, ANTHROPIC_DEFAULT_SONNET_MODEL and {self._credential.endpoint_variable}"
+            self.refusal = f"the endpoint doesn't know `{self._model}`. Check {suspects}."
         cause = "the rate limit was hit" if status == 429 else "the API declined"
         return self.refusal or f"{cause} (HTTP {status}: {detail})"
 

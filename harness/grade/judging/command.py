@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from harness.console.progress import Progress
 from harness.grade.judging.answers import Flaw, verify
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.client import Client, model_id
+from harness.grade.judging.client import Client
 from harness.grade.judging.model import NOT_ASSESSED, Answer, Judgement, Question
 from harness.grade.judging.plan import ATTEMPTS, Item, Plan
 from harness.grade.judging.prompt import prompt_for
@@ -16,6 +16,7 @@ from harness.grade.judging.results import Result, result_of
 from harness.grade.judging.store import FORMAT, judgement_path, write_judgement
 from harness.record.batch import gather, run_to_end
 from harness.record.models.credentials import find_credential
+from harness.record.models.library import model_id
 from harness.spending import Budget
 from harness.storage import require_writable
 
@@ -86,7 +87,8 @@ def carry_out(
     assignments: Assignments, plan: Plan, jobs: int, progress: Progress, confirm: Callable[[], None]
 ) -> Judged:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
-    credential, model = find_credential("harness judge --dry-run"), model_id(plan.model)
+    credential = find_credential("harness judge --dry-run")
+    model = model_id(credential, plan.model)
     for item in plan.items:
         require_writable(assignments.toolkit.root, judgement_path(item.assignment.component.key, plan.mode))
     confirm()

@@ -1,4 +1,4 @@
-"""The endpoint and the credential, from the environment."""
+"""Who serves the model, and with what proof. Recording, `judge` and the played user all ask here."""
 
 import os
 import re
@@ -6,12 +6,21 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from harness.errors import HarnessError
+from harness.record.models.clouds import Cloud, chosen_cloud
+from harness.record.models.network import tls_context
+from harness.record.models.variables import address_in, secret_in
 
 DEFAULT_ENDPOINT = "https://api.anthropic.com"
 _SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie")
 _SUBSCRIPTION = (
     "{} is a Claude subscription token. Anthropic's terms don't let tools built on the Agent SDK pass those on, "
-    "so the harness declines it. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN for a company gateway."
+    "so the harness declines it. Set ANTHROPIC_API_KEY, or use a cloud or a company gateway. With a subscription "
+    "alone, `harness survey` checks the runs that your own Claude Code has already made."
+)
+# What the user's own Claude Code would send depends on these, so a run gets them too.
+_SHAPES_REQUESTS = re.compile(
+    r"ANTHROPIC_(DEFAULT_(FABLE|OPUS|SONNET|HAIKU)_MODEL(_SUPPORTED_CAPABILITIES)?|SMALL_FAST_MODEL)"
+    r"|CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS|DISABLE_PROMPT_CACHING"
 )
 
 
@@ -19,62 +28,74 @@ _SUBSCRIPTION = (
 class Credential:
     endpoint: str
     variable: str
+    """Where the proof comes from."""
     secret: str = field(repr=False)
+    """Empty where a cloud's own library holds the proof."""
     custom_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    cloud: Cloud | None = None
 
     @property
     def is_bearer(self) -> bool:
-        return self.variable == "ANTHROPIC_AUTH_TOKEN"
+        return self.variable.endswith("_AUTH_TOKEN")
 
     @property
     def headers(self) -> dict[str, str]:
         proof = {"authorization": f"Bearer {self.secret}"} if self.is_bearer else {"x-api-key": self.secret}
-        return self.custom_headers | proof
+        return self.custom_headers | (proof if self.secret else {})
 
     @property
     def secrets(self) -> list[str]:
         """What must never be stored. Gateways also take their keys in custom headers."""
         custom = (value for name, value in self.custom_headers.items() if _SECRET_HEADER.search(name))
-        return [self.secret, *(value.rpartition(" ")[2] for value in custom)]
+        found = [self.secret, *(value.rpartition(" ")[2] for value in custom)]
+        return [secret for secret in (*found, *(self.cloud.secrets if self.cloud else ())) if secret]
+
+    @property
+    def source(self) -> str:
+        return f"{self.variable}, for {self.cloud.title if self.cloud else 'the Anthropic API'} at {self._host}"
+
+    @property
+    def endpoint_variable(self) -> str:
+        return self.cloud.endpoint_variable if self.cloud else "ANTHROPIC_BASE_URL"
+
+    @property
+    def runtime_variables(self) -> dict[str, str]:
+        """What the runtime needs to write the requests that this endpoint takes. None is a secret."""
+        shaping = {name: value for name, value in os.environ.items() if _SHAPES_REQUESTS.fullmatch(name)}
+        return shaping | (self.cloud.runtime_variables if self.cloud else {})
 
     def refusal(self) -> str:
-        return (
-            f"{urlsplit(self.endpoint).hostname} refused the credential. Check {self.variable} and ANTHROPIC_BASE_URL."
-        )
+        return f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."
+
+    def redacted(self, text: str) -> str:
+        """Some endpoints quote the proof that they refused."""
+        for secret in self.secrets:
+            text = text.replace(secret, "[credential]")
+        return text
+
+    @property
+    def _host(self) -> str | None:
+        return urlsplit(self.endpoint).hostname
 
 
 def find_credential(free_way: str = "") -> Credential:
-    """As in Claude Code, a bearer token beats an API key. `free_way` is a command to suggest if there is neither."""
-    endpoint = _endpoint()
+    """As in Claude Code, a cloud beats a bearer token, which beats an API key. `free_way` is a command to suggest."""
+    tls_context()  # says now if a certificate can't be read
+    if cloud := chosen_cloud():
+        return Credential(cloud.endpoint(), *cloud.sign_in(), _custom_headers(), cloud)
+    endpoint = address_in("ANTHROPIC_BASE_URL") or DEFAULT_ENDPOINT
     for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
-        if secret := os.environ.get(variable, "").strip():
+        if secret := secret_in(variable):
             if secret.startswith(("sk-ant-oat", "sk-ant-ort")):
                 raise HarnessError(_SUBSCRIPTION.format(variable))
-            if not (secret.isascii() and secret.isprintable()):
-                raise HarnessError(f"{variable} holds a character that no key has. Paste it again.")
             return Credential(endpoint, variable, secret, _custom_headers())
     if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN"):
         raise HarnessError(_SUBSCRIPTION.format("CLAUDE_CODE_OAUTH_TOKEN"))
     raise HarnessError(
         "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
-        "gateway." + (f" `{free_way}` needs none." if free_way else "")
+        "gateway. For a cloud, set CLAUDE_CODE_USE_BEDROCK, CLAUDE_CODE_USE_VERTEX or CLAUDE_CODE_USE_FOUNDRY as for "
+        "Claude Code." + (f" `{free_way}` needs none, nor does `harness survey`." if free_way else "")
     )
-
-
-def _endpoint() -> str:
-    endpoint = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/") or DEFAULT_ENDPOINT
-    if not endpoint.startswith(("http://", "https://")):
-        raise HarnessError("ANTHROPIC_BASE_URL must start with https:// or http://")
-    try:
-        url = urlsplit(endpoint)
-        is_sound = bool(url.hostname) and url.port != 0
-    except ValueError:
-        is_sound = False
-    if not is_sound:
-        raise HarnessError("ANTHROPIC_BASE_URL has no valid host and port. It looks like https://gateway.example:8443")
-    if url.username is not None:
-        raise HarnessError("ANTHROPIC_BASE_URL holds a user name. Give that header in ANTHROPIC_CUSTOM_HEADERS.")
-    return endpoint
 
 
 def _custom_headers() -> dict[str, str]:
