@@ -9,6 +9,14 @@ import yaml
 from toolkit.builders import write_files
 
 HARNESS = [sys.executable, "-m", "harness"]
+# The clouds' libraries would otherwise look for credentials in the user's files and at a metadata address.
+NO_CLOUD_LOOKUPS = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "GOOGLE_APPLICATION_CREDENTIALS": os.devnull,
+    "NO_GCE_CHECK": "true",
+}
 
 
 def document(frontmatter, body):
@@ -33,6 +41,7 @@ class Kit:
         self.home.mkdir(parents=True)
         self.tmp.mkdir()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.tmp), "LANG": "C.UTF-8"}
+        self.env |= NO_CLOUD_LOOKUPS
         self.configure()
 
     def write(self, files):

@@ -2,13 +2,12 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple
 
 import anthropic
 import httpx2
 import msgspec
 
-from harness.errors import HarnessError
 from harness.grade.judging.prompt import Prompt, usd
 from harness.record.models.credentials import Credential
 from harness.record.models.library import NotSignedIn, client_for

@@ -1,16 +1,11 @@
 """The real model: forwards requests to the endpoint, with the credential."""
 
 import asyncio
-import re
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
-
-import aiohttp
 
 from harness.record.models import ModelRequest
 from harness.record.models.credentials import Credential
 from harness.record.models.transport import send
-from harness.record.runtimes.wire import BrokenReply, Reply, content_of, error_reply
+from harness.record.runtimes.wire import Reply
 
 ATTEMPTS = 3
 MAX_PAUSE_SECONDS = 30

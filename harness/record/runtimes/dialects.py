@@ -44,7 +44,7 @@ def model_routes(messages: Answer, count_tokens: Answer) -> list[web.RouteDef]:
     return [
         web.post(_MESSAGES, plain),
         web.post(_COUNT, plain),
-        web.post("/projects/{p}/locations/{l}/publishers/anthropic/models/{model}:{how:rawPredict|streamRawPredict}", vertex),
+        web.post("/projects/{place:.+}/publishers/anthropic/models/{model}:{how:rawPredict|streamRawPredict}", vertex),
         web.post("/model/{model:.+}/{how:invoke|invoke-with-response-stream}", bedrock),
     ]
 
