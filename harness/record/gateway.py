@@ -9,6 +9,7 @@ from aiohttp import web
 
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
+from harness.record.runtimes.dialects import model_routes
 from harness.record.runtimes.transcript import Thread, Transcript
 from harness.record.runtimes.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
 
@@ -24,23 +25,22 @@ class Gateway:
         self.errors: list[str] = []
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/messages", self._messages), web.post("/v1/messages/count_tokens", self._count_tokens)]
+        return model_routes(self._messages, self._count_tokens)
 
-    async def _messages(self, sent: web.Request) -> web.Response:
-        body = await sent.read()
+    async def _messages(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
         try:
             request: Json = json.loads(body)
             self._transcript.add_results(request)
         except (ValueError, LookupError, TypeError):
-            return _response(error_reply(400, "not a request of the Messages API"))
-        thread = await self._thread(sent.headers) if _is_turn(sent.headers, request) else None
+            return error_reply(400, "not a request of the Messages API")
+        thread = await self._thread(headers) if _is_turn(headers, request) else None
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
-            return _response(error_reply(401, limit))
-        reply = await self._model.answer(ModelRequest(sent.path_qs, sent.headers, body, thread))
+            return error_reply(401, limit)
+        reply = await self._model.answer(ModelRequest(path, headers, body, thread))
         if thread:
             self._note_turn(thread, request, reply)
-        return _response(reply)
+        return reply
 
     def _note_turn(self, thread: Thread, request: Json, reply: Reply) -> None:
         thread.error = None if reply.status == 200 else reply.status
@@ -77,11 +77,10 @@ class Gateway:
             self.limit_hit = f"it hit the limit of {cap} requests ({REQUESTS_PER_TURN} times `max_turns`)"
         return self.limit_hit
 
-    async def _count_tokens(self, sent: web.Request) -> web.Response:
-        body = await sent.read()
+    async def _count_tokens(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
         if limit := self._count(None):
-            return _response(error_reply(401, limit))
-        return _response(await self._model.answer(ModelRequest(sent.path_qs, sent.headers, body)))
+            return error_reply(401, limit)
+        return await self._model.answer(ModelRequest(path, headers, body))
 
 
 def _is_turn(headers: Mapping[str, str], request: Json) -> bool:
@@ -91,7 +90,3 @@ def _is_turn(headers: Mapping[str, str], request: Json) -> bool:
         return bool(request.get("tools"))
     is_hook = kind == "subagent" and not any(f"x-claude-code-agent-{fact}" in headers for fact in ("id", "type"))
     return kind not in ("auxiliary", "compaction") and not is_hook
-
-
-def _response(reply: Reply) -> web.Response:
-    return web.Response(status=reply.status, body=reply.body, content_type=reply.content_type)

@@ -63,6 +63,12 @@ class Job:
         return "model" if isinstance(self.turns, LiveModel) else "script"
 
     @property
+    def variables(self) -> dict[str, str]:
+        """What tells the runtime which cloud it writes its requests for."""
+        cloud = self.turns.credential.cloud if isinstance(self.turns, LiveModel) else None
+        return cloud.runtime_variables if cloud else {}
+
+    @property
     def chosen_model(self) -> str | None:
         return self.model or self.case.spec.model
 
@@ -131,7 +137,7 @@ class Recorder:
         entrance = self._sandbox.enter(world, bundled_runtime(), address, case.spec.hide)
         subject, seen = case.component, entrance.seen
         start = Start(
-            launcher=write_launcher(world, case.spec, programs.verbs, entrance),
+            launcher=write_launcher(world, case.spec, programs.verbs, entrance, job.variables),
             prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,

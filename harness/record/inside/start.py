@@ -21,7 +21,8 @@ def main(settings_path: str, *arguments: str) -> None:
     listener.bind(("127.0.0.1", 0))
     listener.listen()
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ENDING_SIGNALS)  # until the supervisor can pass them on
-    environment = settings["env"] | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    environment = {name: value.replace("${GATEWAY}", address) for name, value in settings["env"].items()}
     if (runtime := os.fork()) == 0:
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]

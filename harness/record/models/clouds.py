@@ -27,7 +27,8 @@ class Cloud(ABC):
     def runtime_variables(self) -> dict[str, str]:
         """Claude Code knows each cloud's names for models, and which fields it takes. So it is told of the cloud,
         and leaves the signing to us."""
-        return {f"CLAUDE_CODE_USE_{self.key}": "1", f"CLAUDE_CODE_SKIP_{self.key}_AUTH": "1"}
+        switches = (f"CLAUDE_CODE_USE_{self.key}", f"CLAUDE_CODE_SKIP_{self.key}_AUTH")
+        return dict.fromkeys(switches, "1") | {self.endpoint_variable: "${GATEWAY}"}
 
     def endpoint(self, model: str = "") -> str:
         return address_in(self.endpoint_variable) or self._own_endpoint(model)

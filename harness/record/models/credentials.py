@@ -17,11 +17,6 @@ _SUBSCRIPTION = (
     "so the harness declines it. Set ANTHROPIC_API_KEY, or use a cloud or a company gateway. With a subscription "
     "alone, `harness survey` checks the runs that your own Claude Code has already made."
 )
-# What the user's own Claude Code would send depends on these, so a run gets them too.
-_SHAPES_REQUESTS = re.compile(
-    r"ANTHROPIC_(DEFAULT_(FABLE|OPUS|SONNET|HAIKU)_MODEL(_SUPPORTED_CAPABILITIES)?|SMALL_FAST_MODEL)"
-    r"|CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS|DISABLE_PROMPT_CACHING"
-)
 
 
 @dataclass(frozen=True)
@@ -57,12 +52,6 @@ class Credential:
     @property
     def endpoint_variable(self) -> str:
         return self.cloud.endpoint_variable if self.cloud else "ANTHROPIC_BASE_URL"
-
-    @property
-    def runtime_variables(self) -> dict[str, str]:
-        """What the runtime needs to write the requests that this endpoint takes. None is a secret."""
-        shaping = {name: value for name, value in os.environ.items() if _SHAPES_REQUESTS.fullmatch(name)}
-        return shaping | (self.cloud.runtime_variables if self.cloud else {})
 
     def refusal(self) -> str:
         return f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."

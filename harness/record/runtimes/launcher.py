@@ -3,9 +3,10 @@
 import json
 import marshal
 import os
+import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import claude_agent_sdk
@@ -25,6 +26,7 @@ DUMMY_KEY = "dummy-key-of-skill-harness"
 _INSIDE = Path(__file__).parents[1] / "inside"
 _RUNTIME_SWITCHES = {
     "ANTHROPIC_API_KEY": DUMMY_KEY,
+    "ANTHROPIC_BASE_URL": "${GATEWAY}",  # start.py fills in the address, in any variable
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
@@ -37,8 +39,12 @@ _RUNTIME_SWITCHES = {
 }
 # The gateway passes a reply on only when it is whole, so to the runtime a long one is a long silence.
 _PATIENCE = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS", "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS")
-# A company gateway's own names for the model aliases.
-_MODEL_ALIASES = tuple(f"ANTHROPIC_DEFAULT_{alias}_MODEL" for alias in ("FABLE", "OPUS", "SONNET", "HAIKU"))
+# What the user's own Claude Code would send depends on these, so a run gets them too.
+_SHAPES_REQUESTS = re.compile(
+    r"ANTHROPIC_(DEFAULT_(FABLE|OPUS|SONNET|HAIKU)_MODEL(_SUPPORTED_CAPABILITIES)?|SMALL_FAST_MODEL)"
+    r"|CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS|DISABLE_PROMPT_CACHING"
+)
+_MARSHAL_VERSION = 4  # which every Python reads, as a container has its own
 
 
 def bundled_runtime() -> Path:
@@ -56,7 +62,10 @@ def require_shimmable(toolkit: Toolkit) -> None:
             raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("programs", name), problem)
 
 
-def write_launcher(world: Layout, spec: CaseSpec, shimmed: Iterable[str], entrance: Entrance) -> Path:
+def write_launcher(
+    world: Layout, spec: CaseSpec, shimmed: Iterable[str], entrance: Entrance, further: Mapping[str, str]
+) -> Path:
+    """`further` are variables for the runtime."""
     seen, runtime, gateway = entrance.seen, entrance.runtime, entrance.gateway
     python = [str(entrance.python), "-SEsB"]
     shutil.copytree(_INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
@@ -74,9 +83,10 @@ def write_launcher(world: Layout, spec: CaseSpec, shimmed: Iterable[str], entran
     trust = {"projects": {str(seen.repo): {"hasTrustDialogAccepted": True}}}
     write_file(world.config / ".claude.json", json.dumps(trust).encode())
 
-    settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": _environment(seen, spec, path)}
-    # The same Python reads this, and needs no import for it.
-    write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str)))
+    environment = {"SHELL": entrance.shell, **further, **_environment(seen, spec, path)}
+    settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": environment}
+    # Python reads this with no import.
+    write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str), _MARSHAL_VERSION))
     command = [*entrance.prefix, *python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
     # The SDK hands over its whole environment, credential included.
     launcher = world.root / "launch"
@@ -88,12 +98,11 @@ def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
     own = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in spec.env.items()}
     return {
         **_RUNTIME_SWITCHES,
-        **{name: os.environ[name] for name in _MODEL_ALIASES if name in os.environ},
+        **{name: value for name, value in os.environ.items() if _SHAPES_REQUESTS.fullmatch(name)},
         **dict.fromkeys(_PATIENCE, str(int(spec.timeout * 1000) + 60_000)),
         "PATH": path,
         "HOME": seen.home,
         "TMPDIR": seen.tmp,
-        "SHELL": shutil.which("bash") or "/bin/sh",
         "USER": "user",
         "LANG": "C.UTF-8",
         "TZ": "UTC",

@@ -1,5 +1,6 @@
 """What keeps a run away from the host."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ class Entrance:
     python: Path
     path: tuple[Path, ...]
     """The folders of PATH, in which no hidden program is found."""
+    shell: str = shutil.which("bash") or "/bin/sh"
 
 
 class Sandbox(Protocol):
