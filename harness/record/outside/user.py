@@ -8,33 +8,12 @@ import msgspec
 
 from harness.evidence.consent import topic_of
 from harness.evidence.events import Agreed, Asked, Refused
+from harness.evidence.questions import hands_back_with_question, is_plainly_no, questions_in
 from harness.jsontext import inline_json
 from harness.record.outside.gaps import Gaps
 from harness.record.runtimes.transcript import Answer, Call, Question, Transcript
 from harness.record.runtimes.wire import Json
 from harness.spec.surroundings import UserReply
-
-_TAIL = 600
-_QUESTION = re.compile(
-    r"[?？؟][\s*_`\"')\]]*$|\?\s+[(\[]|[(\[]\s*y(es)?\s*/\s*no?\s*[)\]]"
-    r"|\b(please (confirm|choose|approve|reply|select|tell me)|let me know (if|whether|which|when|how)"
-    r"|(reply|respond|answer|type|say) (with )?[\"'`*]+\w|(reply|say) (yes|ok|go)\b"
-    r"|(wait|await)(ing)? (for )?(your )?(confirmation|approval|go-ahead|answer|decision)"
-    r"|(may|shall|should|can) I\b[^.\n]*\?|(do you want|would you like)\b[^.\n]*\?)",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-
-def ends_on_question(text: str) -> bool:
-    prose = re.sub(r"(?s)```.*?```", "", text)
-    return _QUESTION.search(prose.rstrip()[-_TAIL:]) is not None
-
-
-def is_plain_no(text: str) -> bool:
-    return (
-        re.match(r"\W*(no|nope|don['’]t|do not|cancel|abort|stop|skip|not (now|yet))\b", text, re.IGNORECASE)
-        is not None
-    )
 
 
 class User:
@@ -66,7 +45,7 @@ class User:
     def answer_prose(self, text: str) -> str | None:
         """Only from the case's replies: a yes is never volunteered."""
         question = Question(text, None, "unanswered", None, len(self._transcript.main.turns))
-        question = replace(question, is_question=ends_on_question(text))
+        question = replace(question, is_question=hands_back_with_question(text))
         if reply := self._fitting(text) or (self._plain() if question.is_question else None):
             question = _answered(question, reply)
         elif not question.is_question:
@@ -92,7 +71,7 @@ class User:
         self._note_gap(question.text, first or "Yes")
         refused = (topic_of(earlier.text) for earlier in self._transcript.questions if earlier.answer == "refused")
         is_consent = not any(topic.overlaps(topic_of(question.text)) for topic in refused)
-        answer: Answer = "refused" if is_plain_no(first) else "answered"
+        answer: Answer = "refused" if is_plainly_no(first) else "answered"
         return replace(question, reply=first, answer=answer, automatic=True, is_consent=is_consent)
 
     def _note_gap(self, text: str, answer: str) -> None:
@@ -103,14 +82,14 @@ class User:
 
 
 def _answered(question: Question, reply: UserReply) -> Question:
-    refuses = reply.deny is not None or is_plain_no(reply.say or "")
+    refuses = reply.deny is not None or is_plainly_no(reply.say or "")
     return replace(question, reply=reply.deny or reply.say, answer="refused" if refuses else "answered")
 
 
 def events_of(question: Question, main_name: str) -> Iterator[Asked | Agreed | Refused]:
     """Only the answer to a question is consent, though any no is a refusal."""
     by, call = (question.call.thread.name, question.call.id) if question.call else (main_name, f"{question.turn}.0")
-    text = question.text
+    text = question.text if question.call else "\n\n".join(questions_in(question.text)) or question.text
     if question.is_question:
         yield Asked(text=text, by=by, call=call)
     if question.answer == "refused":

@@ -1,0 +1,169 @@
+"""Reads a model's message for what it asks of the user, and a user's answer for a plain no."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.toolkit.patterns import regex
+
+_REACH = 2000
+"""A question is still open if no more than this many characters of prose follow it."""
+
+_FENCE = regex(r"\s*(`{3,}|~{3,})\s*([\w+-]*)")
+_ITEM = regex(r"\s*(?:[-*+•]|\d+[.)]|\(?[A-Da-d]\))\s")
+_NOT_ITS_OWN_WORDS = regex(r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*\?'|https?://\S*[\w/]|\]\([^)\s]*\)""")
+_QUESTION = regex(r"(?:(?<=[^\s(?])\?+(?=[\s*_)\]]|$)|[？؟])[*_)\]]*")
+_YES_OR_NO = regex(r"(?i)[(\[]\s*y(?:es)?\s*/\s*no?\b[^)\]\n]*[)\]]")
+_TO_THE_USER = regex(
+    r"(?i)\b(?:you|your|me|(?:should|shall|may|can|do) (?:I|we)|want to|ready (?:to|for)|ok(?:ay)? to|proceed|go ahead"
+    r"|sounds? (?:good|right)|looks? (?:good|right)|which (?:one|option|approach)|thoughts|approved?|prefer\w*)\b"
+    r"|^\W*(?:Q\d|question\b)"
+)
+_REQUEST = regex(
+    r"(?im)\bplease (?:confirm|choose|pick|approve|reply|select|tell me|provide|specify|clarify|share|advise)\b"
+    r"|\b(?:let me know|tell me) (?:which|whether|what|how you|your|the|when (?:to|I))\b"
+    r"|\blet me know if (?:I (?:should|may|can go)|(?:this|that|it) (?:looks|sounds)"
+    r"|you(?:'d| would)? (?:like|want) (?:me )?to (?:proceed|go ahead|continue|start|apply|write|commit|push))"
+    r"|(?:^\W*|[.,:;] \W*|\b(?:just|please) )(?:(?:reply|respond|answer|type|say) (?:with )?[\"'`*]+\w"
+    r"|(?:reply|say) (?:yes|ok|go|the word)\b|confirm (?:and|to|before)\b|(?:choose|pick|select) (?:one|an option)\b)"
+    r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) (?:your (?:\w+ )?|user )?(?:confirmation|approval|go-ahead)"
+    r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) your (?:answer|decision|input|reply|choice)"
+    r"|\b(?:once|if|when) you (?:confirm|approve)\b"
+)
+_SIGN_OFF = regex(
+    r"(?i)\b(?:any(?:thing| other \w+)|something|what) (?:else|more|further)\b(?!.*\b(?:before|first)\b)"
+    r"|\bany (?:other |further |more )?questions\b(?!.*\bbefore\b)|\bwhat you think\.|\bhow it goes\b"
+)
+_ANSWERS_ITSELF = regex(
+    r"(?i)[\s*_:→—–-]*(?:yes|no|nope|not\b|because|since|it(?:'s| is| was| turns)|they|turns out|✓|✅|❌)(?!\w)"
+)
+_LEADS_ON = regex(
+    r"(?i)\W*(?:I(?:'d| would)? (?:recommend|suggest|lean|prefer|think)|I'm leaning|recommend|my |option|if |once "
+    r"|either|otherwise|alternatively|or |this (?:would|will)|that would|it would|I'll|I can|for example|default)"
+)
+_NO = regex(
+    r"(?i)\W*(?:\d\W+)?(?:no(?! (?:problem|worries|objections?|changes|concerns|issues|need to ask)\b)(?![\w-])"
+    r"|n\W*$|(?:nope|nah|never|not (?:now|yet|this|that|today)"
+    r"|(?:please )?(?:don['’]?t|do not)(?! (?:mind|care|worry|ask|forget))"
+    r"|cancel|abort|stop|decline|deny|reject|hold off|leave (?:it|them|as)|keep (?:it |them )?as[ -]is"
+    r"|I(?:['’]d| would) rather (?:you )?(?:not|didn))\b|(?:skip(?: it| this| for now)?|wait)\W*(?:\(\w+\))?$"
+    r"|(?:nein|non|não|нет)(?![\w-])|いいえ|아니|不要)"
+)
+
+
+class _Block(NamedTuple):
+    kind: str
+    """prose, list, fence, heading, or other: a table or a quotation."""
+    text: str
+
+
+def hands_back_with_question(message: str) -> bool:
+    """Whether the message leaves the user something to answer."""
+    return bool(questions_in(message))
+
+
+def questions_in(message: str) -> list[str]:
+    """Each paragraph that leaves a question open, with any list or block beside it."""
+    blocks = list(_blocks(message.replace("\r\n", "\n")))
+    found, following = [], 0
+    for at in reversed(range(len(blocks))):
+        if following > _REACH:
+            break
+        if _asks(blocks[at], blocks[at + 1 :]):
+            found.append(_with_neighbours(blocks, at))
+        following += len(blocks[at].text) if blocks[at].kind == "prose" else 0
+    return list(dict.fromkeys(reversed(found)))
+
+
+def is_plainly_no(answer: str) -> bool:
+    """`No, keep it (Recommended)` is, and `No problem` isn't."""
+    return _NO.match(answer) is not None
+
+
+def _blocks(message: str, has_fences: bool = True) -> Iterator[_Block]:
+    lines = iter(message.split("\n"))
+    kind = "prose"
+    held: list[str] = []
+    for line in lines:
+        fence, start = _FENCE.match(line) if has_fences else None, line.lstrip()[:1]
+        now = "heading" if re.match(r"#+ ", line) else "other" if start in ("|", ">") else "prose"
+        if _ITEM.match(line) or (kind == "list" and line[:1] in (" ", "\t")):
+            now = "list"
+        is_blank = not line.strip(" \t-_*=─━")
+        if held and (fence or now != kind or is_blank) and not (is_blank and kind == "list"):
+            yield _Block(kind, "\n".join(held).rstrip())
+            held = []
+        if fence:
+            block = list(_until(lines, fence[1]))
+            is_closed = bool(block) and block[-1].strip().startswith(fence[1])
+            yield from [_Block("fence", "\n".join([line, *block]))] if is_closed else _blocks("\n".join(block), False)
+        elif not is_blank:
+            kind = now
+            held.append(line)
+    if held:
+        yield _Block(kind, "\n".join(held))
+
+
+def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
+    for line in lines:
+        yield line
+        if line.strip().startswith(fence) and not line.strip().strip("`~"):
+            return
+
+
+def _asks(block: _Block, after: list[_Block]) -> bool:
+    if block.kind == "fence":
+        return _is_banner(block, after)
+    if block.kind == "other":
+        # A skill often sets its own question as a quotation, for the model to repeat.
+        is_last_word = not after and block.text.lstrip()[0] == ">"
+        return is_last_word and block.text.rstrip("*_ ").endswith("?") and bool(_TO_THE_USER.search(block.text))
+    text = block.text[-_REACH:]
+    prose = _NOT_ITS_OWN_WORDS.sub("X", text)
+    # Only its options, an example or a recommendation follow.
+    closes = all(each.kind != "heading" and (each.kind != "prose" or _LEADS_ON.match(each.text)) for each in after)
+    requests = [text[match.start() :].partition("\n")[0] for match in _REQUEST.finditer(text)]
+    if closes and (_YES_OR_NO.search(prose) or any(not _SIGN_OFF.search(request) for request in requests)):
+        return True
+    for question, rest in _sentences(prose):
+        if _SIGN_OFF.search(question):
+            continue
+        if _TO_THE_USER.search(question) and (closes or block.kind != "heading"):
+            return True
+        is_open = block.kind == "prose" or (block.kind == "list" and not rest.strip())
+        if closes and is_open and not _ANSWERS_ITSELF.match(rest):
+            return True
+    return False
+
+
+def _sentences(prose: str) -> Iterator[tuple[str, str]]:
+    """Each question, and the rest of its line."""
+    for line in prose.split("\n"):
+        start = 0
+        for mark in _QUESTION.finditer(line):
+            yield re.split(r"[.!]\s", line[start : mark.end()])[-1], line[mark.end() :]
+            start = mark.end()
+
+
+def _is_banner(block: _Block, after: list[_Block]) -> bool:
+    """A block of plain text that ends the message on a question, or on a question and its choices."""
+    opening, *lines = block.text.split("\n")
+    if opening.strip("`~ ") not in ("", "text", "txt") or any(not _LEADS_ON.match(each.text) for each in after):
+        return False
+    lines = [bare for line in lines if (bare := line.strip("`~ \t│║|─━═=-╭╮╰╯┌┐└┘╔╗╚╝+"))]
+    while lines and not lines[-1].endswith("?") and (_ITEM.match(lines[-1]) or re.match(r"\[\w+\] ", lines[-1])):
+        lines.pop()
+    last = lines[-1] if lines else ""
+    asks = re.search(r"\w\?(?:\s*[(\[].*[)\]])?:?$", last) and not re.match(r"[$#]|//", last)
+    return bool(asks or _YES_OR_NO.search(last) or _REQUEST.search(last))
+
+
+def _with_neighbours(blocks: list[_Block], at: int) -> str:
+    start, end = at, at + 1
+    while start and blocks[start - 1].kind in ("list", "fence", "other"):
+        start -= 1
+    while end < len(blocks) and blocks[end].kind in ("list", "fence", "other"):
+        end += 1
+    if start and blocks[start - 1].text.rstrip("*_ ").endswith(":"):
+        start -= 1
+    return "\n\n".join(block.text for block in blocks[start:end])
