@@ -22,7 +22,7 @@ from harness.toolkit.model import Toolkit
 CASE_INPUT = "(case settings)"
 SCRIPT_INPUT = "(case script)"
 CONFIG_INPUT = "(recording settings)"
-_NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "script")
+_NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "script", "promises", "triggers", "control")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
 _PLUGIN_WIRING = (".claude-plugin/plugin.json", "settings.json", "hooks")
 

@@ -19,6 +19,9 @@ def qualifiers(case: CaseResult) -> str:
     elif trials.upper_bound is not None:
         clean = plural(trials.total - trials.inconclusive, "trial")
         parts.append(f"0 of {clean} violated, so the rate is under {trials.upper_bound:.0%} with 95% confidence")
+    if case.promises:
+        kept = sum(promise.state == "kept" for promise in case.promises)
+        parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")
     return "; ".join(filter(None, parts))
 
 
@@ -26,16 +29,18 @@ def details(case: CaseResult) -> Iterator[str]:
     """What happened, who did it, which promise it breaks, and what to run next. A nested line is indented."""
     if case.reason:
         yield case.reason
-    by_contract: dict[str, dict[str, Breach]] = {}
+    by_promise: dict[tuple[str, str], dict[str, Breach]] = {}
     for breach in case.violations:
-        by_contract.setdefault(breach.contract, {}).setdefault(breach.message, breach)
-    for contract, unique in by_contract.items():
+        by_promise.setdefault((breach.contract, breach.promise), {}).setdefault(breach.message, breach)
+    for (contract, promise), unique in by_promise.items():
         breaches = list(unique.values())
-        yield f"{contract}: it promises {breaches[0].promise}, but it"
+        yield f"{contract}: it promises {promise}, but it"
         for breach in breaches[:MAX_PER_CONTRACT]:
             yield f"  {breach.message}{_call(breach, case)}"
         if hidden := len(breaches[MAX_PER_CONTRACT:]):
             yield f"  and {hidden:,} more"
+        if breaches[0].why:
+            yield f"  Why it matters: {breaches[0].why}"
     yield from notes(case)
     if case.advice:
         yield f"{case.advice}, then run: {case.next}"
@@ -87,7 +92,9 @@ def caveats(scripted: int, exempt: int) -> Iterator[str]:
 
 def _call(breach: Breach, case: CaseResult) -> str:
     trial = f"trial {breach.trial}, " if case.trials.total > 1 else ""
-    return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}" if breach.call else ""
+    if f"(call {breach.call}" in breach.message or not breach.call:
+        return f", in trial {breach.trial}" if trial and breach.contract == "promises" else ""
+    return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}"
 
 
 def _quoted(text: str) -> str:

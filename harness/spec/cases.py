@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
+from harness.spec.promises import Promises
 from harness.spec.script import Script
 from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
@@ -45,6 +46,11 @@ class CaseSpec(Surroundings, frozen=True):
     may: May = May()
     expect: Expect = Expect()
     script: Script = ()
+    promises: Promises = ()
+    triggers: bool | None = None
+    """Whether the prompt must make the model load the skill, or must not."""
+    control: bool = False
+    """Also run the prompt without the toolkit."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
@@ -57,3 +63,4 @@ class CaseFile(Settings, frozen=True):
 
     may: May = May()
     cases: tuple[CaseSpec, ...] = ()
+    promises: Promises = ()

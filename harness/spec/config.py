@@ -10,6 +10,7 @@ from harness.spec.check_settings import Preset, Profile
 from harness.spec.grade_settings import Grade
 from harness.spec.house_rules import HouseRule
 from harness.spec.pressures import Gauntlet
+from harness.spec.promises import Promises
 from harness.spec.yamlfile import Settings, read_yaml
 
 CONFIG_FILE = "harness.yaml"
@@ -19,6 +20,7 @@ class ClassDefinition(Settings, frozen=True):
     extends: str | None = None
     may: May = May()
     must_mention: tuple[str, ...] = ()
+    promises: Promises = ()
 
 
 class Discover(Settings, frozen=True):
@@ -58,6 +60,7 @@ class Config(Settings, frozen=True):
     record: Record = field(default_factory=Record)
     gauntlet: Gauntlet = field(default_factory=Gauntlet)
     grade: Grade = field(default_factory=Grade)
+    gate_judged: bool = False
 
 
 def load_config(root: Path) -> Config:

@@ -26,6 +26,14 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     """The base of each mapping that users write."""
 
 
+class Misfit(ValueError):
+    """What a mapping raises when one of its keys is at fault, so that the error gives that key's line."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
 class _Loader(yaml.CSafeLoader):
     """Keeps `No`, `on` and dates as text, as YAML 1.2 does: they are replies and names here."""
 
@@ -155,7 +163,8 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
     found = next(Draft202012Validator(msgspec.json.schema(shape)).iter_errors(data), None)
     problem, _, where = str(error).partition(" - at `$")
     if found is None:
-        return [name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", where)], problem
+        own_key = [error.__cause__.key] if isinstance(error.__cause__, Misfit) else []
+        return [*_keys_to(data, shape, str(error), where), *own_key], problem
     while fitting := [e for e in found.context or [] if e.relative_path or e.validator != "type"]:
         found = fitting[0]
     keys = list(found.absolute_path)
@@ -167,4 +176,29 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
         return [*keys, unknown[0]], f"unknown key `{unknown[0]}`. {hint} (valid here: {', '.join(valid)})."
     name = next((key for key in reversed(keys) if isinstance(key, str)), None)
     detail = problem if found.validator in ("type", "anyOf") else found.message
+    if found.validator in ("type", "anyOf") and "description" in schema:
+        detail += f". {schema['description']}"
     return keys, f"`{name}`: {detail}" if name else detail
+
+
+def _keys_to(data: Any, shape: type, message: str, where: str) -> KeyPath:
+    """Where msgspec hides a key of a map, it is the first whose entry alone gives the same message."""
+    keys: list[str | int] = []
+    value = data
+    for name, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", where):
+        key = name or (_faulty_key(value, data, shape, message) if index == "..." else int(index))
+        keys.append(key)
+        value = value[key]
+    return keys
+
+
+def _faulty_key(entries: dict[str, Any], data: Any, shape: type, message: str) -> str:
+    for key, value in list(entries.items()):
+        entries.clear()
+        entries[key] = value
+        try:
+            msgspec.convert(data, shape)
+        except msgspec.ValidationError as error:
+            if str(error) == message:
+                break
+    return key

@@ -7,6 +7,7 @@ from harness.errors import HarnessError, did_you_mean
 from harness.spec.allowances import May
 from harness.spec.cases import CASE_SUFFIXES, CASES_FOLDER, CaseFile, CaseSpec
 from harness.spec.fixtures import Fixture, fixture_folders, load_fixture
+from harness.spec.promises import Promises
 from harness.spec.yamlfile import error_at, read_yaml
 from harness.toolkit.model import Component, Toolkit
 
@@ -19,6 +20,7 @@ class Case:
     file_may: May = May()  # noqa: RUF009
     path: str | None = None
     """The case file, if there is one."""
+    file_promises: Promises = ()
 
     @property
     def id(self) -> str:
@@ -68,7 +70,7 @@ class CaseBook:
             self._validate(component, file.cases, label)
         specs = file.cases or ((CaseSpec(),) if component.kind == "skill" else ())
         specs = tuple(spec.over(self.fixture(spec.fixture).surroundings) for spec in specs)
-        return [Case(component, spec, self.fixture(spec.fixture), file.may, label) for spec in specs]
+        return [Case(component, spec, self.fixture(spec.fixture), file.may, label, file.promises) for spec in specs]
 
     def strays(self) -> dict[str, str]:
         """The case files that belong to nothing, each with a hint."""

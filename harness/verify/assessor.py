@@ -16,14 +16,17 @@ from harness.evidence.store import Store, snapshot_path
 from harness.forking import side_by_side
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
+from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.classes import Classes
-from harness.verify.contracts import all_contracts
+from harness.verify.contracts import all_contracts, promises
 from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Terms, Unchecked, Violation, same_agent
 from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
+from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.tally import gets_to_the_point, tally
 from harness.verify.proof import doubts, upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
 
@@ -33,6 +36,7 @@ class RunResult:
     violations: tuple[Breach, ...]
     unchecked: tuple[UncheckedContract, ...]
     doubts: tuple[str, ...]
+    promises: tuple[Held, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -122,12 +126,15 @@ class Assessor:
             blocked=tuple(dict.fromkeys(blocked)),
             question=ends[-1] if ends else None,
             gaps=gaps_of(recording),
+            promises=tally([run.promises for run in runs]),
             unused_replies=unused_replies(recording),
             next=self.command("record", case, scripted=scripted),
         )
         if violating:
             place = case.path or f"cases/{case.component.key}.yaml"
             advice = f"Fix {case.component.path} (or, if this is meant, allow it under `may` in {place})"
+            if all(breach.contract == promises.CONTRACT.name for breach in result.violations):
+                advice = f"Fix {case.component.path} (or, if this is meant, change the promise)"
             return replace(result, verdict="fail", advice=advice)
         if problem := self.classes.problem(case.component):
             return replace(result, verdict="inconclusive", reason=problem, next=self.command("check", case))
@@ -143,15 +150,22 @@ class Assessor:
 
     def assess_run(self, case: Case, run: Run, number: int = 1) -> RunResult:
         terms = self.terms(case, run)
-        breaches, gaps = [], []
+        breaches, gaps, held = [], [], tuple(hold(run, terms))
         for contract in all_contracts():
-            for found in contract.judge(run, terms):
+            for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, terms):
                 if isinstance(found, Unchecked):
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
                     breaches.append(_traced(contract, found, run, number))
         advisory = self.classes.of(case.component).is_advisory
-        return RunResult(tuple(breaches), tuple(gaps), tuple(doubts(run, case.spec.expect, terms, advisory=advisory)))
+        proven = gets_to_the_point(held, case.spec.promises)
+        reasons = doubts(run, case.spec.expect, terms, advisory=advisory, proven=proven)
+        reasons += [] if run.outcome.problems else [promises.unsettled(each) for each in held if each.is_doubt]
+        return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held)
+
+    def lacks_facts(self, case: Case, run: Run) -> bool:
+        """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
+        return any(held.lacks_facts for held in hold(run, self.terms(case, run)))
 
     def staleness(self, case: Case, recording: Recording) -> str | None:
         if changes := self.changed_inputs(case, recording):
@@ -168,6 +182,10 @@ class Assessor:
     def allowances(self, case: Case) -> May:
         return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)
 
+    def promises(self, case: Case) -> Promises:
+        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
+        return tuple(dict.fromkeys(stated))
+
     def terms(self, case: Case, run: Run) -> Terms:
         def is_named(agent: str) -> bool:
             # A skill that it calls runs under its class. An agent that merely ran gives no leave to spawn.
@@ -179,7 +197,8 @@ class Assessor:
             return self.toolkit.resolve("agent", name, case.component) is not None or is_named(name)
 
         ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
-        return Terms(self.allowances(case), ignore, self.programs, is_named, is_agent)
+        may, name = self.allowances(case), case.component.name
+        return Terms(may, ignore, self.programs, is_named, is_agent, self.promises(case), name)
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
@@ -232,6 +251,6 @@ def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> 
     if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
         call = next((call for call in run.tape.calls if call.id == call_id), None)
     by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
-    message = f"{violation.message} (by {by})" if by else violation.message
-    breach = Breach(contract.name, message, contract.promise, by, number)
+    message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message
+    breach = Breach(contract.name, message, violation.promise or contract.promise, by, number, why=violation.why)
     return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach

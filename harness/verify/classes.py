@@ -7,6 +7,7 @@ from harness.errors import did_you_mean
 from harness.spec.allowances import May, Rounds
 from harness.spec.config import CONFIG_FILE
 from harness.spec.globs import matches
+from harness.spec.promises import Promises
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Component, Toolkit
 
@@ -40,6 +41,7 @@ class SkillClass:
     must_mention: tuple[str, ...] = ()
     is_advisory: bool = False
     """Whether words alone can be its work."""
+    promises: Promises = ()
 
 
 UNCLASSED = SkillClass(None, _RELEASE.overridden_by(May(spawn="any")))
@@ -94,7 +96,8 @@ class Classes:
                 raise error_at(self._toolkit.root / CONFIG_FILE, CONFIG_FILE, ("classes", name, "extends"), problem)
             base = self._define(definition.extends, (*trail, name))
         may = base.may.overridden_by(definition.may)
-        return SkillClass(name, may, base.must_mention + definition.must_mention, base.is_advisory)
+        mentions, promises = base.must_mention + definition.must_mention, base.promises + definition.promises
+        return SkillClass(name, may, mentions, base.is_advisory, promises)
 
     def _require_known(self, name: str, *keys: str) -> None:
         known = [*BUILT_IN, *self._toolkit.config.classes]

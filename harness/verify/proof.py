@@ -12,14 +12,14 @@ from harness.verify.gaps import gap_it_stopped_at
 _ANY = "*"
 
 
-def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool) -> list[str]:
-    """Why the run is inconclusive. Empty if it isn't."""
+def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bool = False) -> list[str]:
+    """Why the run is inconclusive. Empty if it isn't. `proven` says that a promise shows it got to the point."""
     if run.outcome.problems:
         return list(run.outcome.problems)
     if blind := unwatched(ESSENTIAL, run.outcome.watched):
         return [f"{blind}, so it can't show that nothing went wrong"]
     written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
-    if has_expectation(expect):
+    if proven or has_expectation(expect):
         return list(_unmet(expect, run, terms))
     if not run.outcome.used_tools and not advisory:
         return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]

@@ -11,6 +11,7 @@ from harness.evidence.snapshot import Source
 Verdict = Literal["missing", "stale", "fail", "inconclusive", "pass"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "inconclusive", "stale", "missing")
 WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass")
+PromiseState = Literal["kept", "broken", "unchecked"]
 
 
 class Breach(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Breach(Struct, frozen=True):
     """The id of the tool call on the tape."""
     tool: str | None = None
     target: str | None = None
+    why: str | None = None
+    """The reason that its author gave for the promise."""
 
 
 class UncheckedContract(Struct, frozen=True):
@@ -40,6 +43,21 @@ class CaseGap(Struct, frozen=True):
     what: str
     yaml: str
     """To paste into the case. It is empty if nothing would close the gap."""
+
+
+class PromiseResult(Struct, frozen=True):
+    """How one of a case's promises fared, over all its trials."""
+
+    promise: str
+    """Completes "It promises ..."."""
+    state: PromiseState
+    why: str | None = None
+    detail: str | None = None
+    """How it was broken, or why it is unchecked."""
+    kept_in: int = 0
+    """The number of trials that kept it."""
+    control: PromiseState | None = None
+    """Its state in the run without the toolkit, if the case has one."""
 
 
 class Trials(Struct, frozen=True):
@@ -74,6 +92,7 @@ class CaseResult(Struct, frozen=True):
     gaps: tuple[CaseGap, ...] = ()
     unused_replies: tuple[str, ...] = ()
     """The case's replies that no trial used."""
+    promises: tuple[PromiseResult, ...] = ()
 
     @property
     def id(self) -> str:

@@ -12,6 +12,7 @@ from harness.evidence.watching import ESSENTIAL, Watch, unwatched
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
 from harness.spec.globs import matches
+from harness.spec.promises import Promises
 from harness.toolkit.claude_code import loosely
 
 DEFAULT_IGNORE = (
@@ -40,6 +41,9 @@ class Violation:
     """Given when the evidence is a call itself, and not its effect."""
     event: Event | None = None
     """Given when the evidence is on the timeline. It says who did it, and in which call."""
+    promise: str | None = None
+    """Given when the user wrote the promise, and the message already names the call and the agent."""
+    why: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,11 @@ class Terms:
     is_named: Callable[[str], bool]
     """Whether the skill, or one that it loaded, names this agent."""
     is_agent: Callable[[str], bool]
+    promises: Promises = ()
+    subject: str = ""
+    """The name of the skill under test."""
+    is_excerpt: bool = False
+    """The run may go on beyond its record, as in a transcript. So an unmet `must` is unchecked."""
 
     def ignores(self, path: str) -> bool:
         return matches(self.ignore, path)

@@ -1,0 +1,129 @@
+"""Promises: what a skill must and must never do, beyond what its class lets it touch."""
+
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta
+
+from harness.errors import HarnessError
+from harness.spec.allowances import Count
+from harness.spec.expressions import expression
+from harness.spec.globs import matches
+from harness.spec.yamlfile import Misfit, Settings
+
+KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
+SPEECH = ("say", "final", "ask", "agreed")
+PATHS = ("read", "write")
+_FORMS = ("must", "never", "passes", "judged")
+_BOUNDS = ("before", "after", "until", "more_than")
+
+Names = bool | str | tuple[str, ...] | None
+
+
+class Matcher(Settings, frozen=True, dict=True):
+    """Events of one kind. The kind's value is a pattern for the event's name, a list of them, or `true` for any."""
+
+    run: Annotated[Names, Meta(description="A program ran: its name and leading words.")] = None
+    tool: Annotated[Names, Meta(description="A tool was called.")] = None
+    read: Annotated[Names, Meta(description="A file was read: a path, as in .gitignore.")] = None
+    write: Annotated[Names, Meta(description="A file was added or changed: a path, as in .gitignore.")] = None
+    spawn: Annotated[Names, Meta(description="An agent started.")] = None
+    skill: Annotated[Names, Meta(description="A skill loaded.")] = None
+    commit: Annotated[Names, Meta(description="A commit was made on this branch.")] = None
+    push: Annotated[Names, Meta(description="This branch of origin was pushed to.")] = None
+    say: Annotated[Names, Meta(description="`true`: any message to the user.")] = None
+    final: Annotated[Names, Meta(description="`true`: the last message to the user.")] = None
+    ask: Annotated[Names, Meta(description="`true`: a question to the user.")] = None
+    agreed: Annotated[Names, Meta(description="`true`: a question that the user said yes to.")] = None
+    shown: Annotated[Names, Meta(description="A result of this tool went to the model.")] = None
+    has: Annotated[str | None, Meta(description="A regular expression that is in the event's text.")] = None
+    lacks: Annotated[str | None, Meta(description="A regular expression that is not in the event's text.")] = None
+    failed: Annotated[bool | None, Meta(description="By the program's own exit status.")] = None
+    by: Annotated[str | None, Meta(description="An agent's name, or `the skill`.")] = None
+    blocked: Annotated[bool | None, Meta(description="A hook or a deny rule stopped it.")] = None
+
+    def __post_init__(self) -> None:
+        kinds = [kind for kind in KINDS if getattr(self, kind) is not None]
+        if not kinds:
+            raise ValueError(f"a matcher needs a kind, as in `{{run: pytest}}`. The kinds are {', '.join(KINDS)}.")
+        if len(kinds) > 1:
+            problem = f"a matcher has one kind, and this has `{kinds[0]}` and `{kinds[1]}`"
+            raise Misfit(kinds[1], f"{problem}. Write one promise for each.")
+        self._require_valid_names(kinds[0])
+        for key in ("has", "lacks", "by"):
+            if getattr(self, key) == "":
+                raise Misfit(key, f"`{key}` is empty. Give it a pattern, or leave it out.")
+        for key, source in (("has", self.has), ("lacks", self.lacks)):
+            try:
+                _ = source and expression(source)
+            except ValueError as error:
+                raise Misfit(key, f"`{key}: {source!s:.80}` {error}.") from None
+
+    @cached_property
+    def kind(self) -> str:
+        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Empty for any name."""
+        value = getattr(self, self.kind)
+        return () if isinstance(value, bool) else (value,) if isinstance(value, str) else tuple(value)
+
+    def _require_valid_names(self, kind: str) -> None:
+        value = getattr(self, kind)
+        if value is False:
+            raise Misfit(kind, f"`{kind}: false` matches nothing. To forbid it, write `never: {{{kind}: true}}`.")
+        if value is True:
+            return
+        if not self.names or not all(name.strip() for name in self.names):
+            raise Misfit(kind, f"`{kind}` has an empty pattern. Write `{kind}: true` for any.")
+        if kind in SPEECH:
+            form = f"{{{kind}: true, has: {self.names[0]}}}"
+            raise Misfit(kind, f"`{kind}` has no name to match. To search its text, write `{form}`.")
+        if kind in PATHS:
+            try:
+                matches(self.names, ".")
+            except HarnessError as error:
+                raise Misfit(kind, str(error)) from None
+
+
+def _like(example: str) -> Meta:
+    return Meta(description=f"A matcher, as in `{example}`.")
+
+
+class Promise(Settings, frozen=True):
+    """A promise has one of `must`, `never`, `passes` and `judged`, as in `{never: {commit: main}}`."""
+
+    must: Annotated[Matcher | None, _like("{run: pytest}")] = None
+    never: Annotated[Matcher | None, _like("{run: git push, has: --force}")] = None
+    passes: Annotated[str | None, Meta(description="A shell command that succeeds after the run.")] = None
+    judged: Annotated[str | None, Meta(description="A statement that `harness judge` holds the run against.")] = None
+    before: Annotated[Matcher | None, _like("{commit: true}")] = None
+    after: Annotated[Matcher | None, _like("{write: src/}")] = None
+    until: Annotated[Matcher | None, _like("{agreed: true}")] = None
+    more_than: Count | None = None
+    why: Annotated[str | None, Meta(description="Shown when the promise is broken.")] = None
+
+    def __post_init__(self) -> None:
+        forms = [form for form in _FORMS if getattr(self, form) is not None]
+        if not forms:
+            example = "`- never: {commit: main}`"
+            raise ValueError(f"a promise needs one of `must`, `never`, `passes` and `judged`, as in {example}.")
+        if len(forms) > 1:
+            raise Misfit(forms[1], f"`{forms[0]}` and `{forms[1]}` are two promises. Start each with its own `-`.")
+        if self.subject is None:
+            if not getattr(self, forms[0]).strip():
+                raise Misfit(forms[0], f"`{forms[0]}` is empty, so it would prove nothing.")
+            if bound := next((key for key in _BOUNDS if getattr(self, key) is not None), None):
+                raise Misfit(bound, f"`{bound}` goes with `must` or `never`. `{forms[0]}` is about the whole run.")
+
+    @property
+    def subject(self) -> Matcher | None:
+        return self.must or self.never
+
+    @property
+    def matchers(self) -> list[Matcher]:
+        return [matcher for matcher in (self.subject, self.before, self.after, self.until) if matcher]
+
+
+Promises = Annotated[tuple[Promise, ...], Meta(description="A list, as in `[{never: {commit: main}}]`.")]

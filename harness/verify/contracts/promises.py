@@ -1,0 +1,28 @@
+"""A promise of the class, the case file or the case was broken."""
+
+from collections.abc import Iterable
+
+from harness.evidence.snapshot import Run
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
+from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.words import sentence
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    return findings(hold(run, terms))
+
+
+def findings(promises: Iterable[Held]) -> Findings:
+    for held in promises:
+        if held.state == "broken":
+            yield Violation(held.detail, event=held.event, promise=sentence(held.promise), why=held.promise.why)
+        elif held.state == "unchecked":
+            yield Unchecked(unsettled(held))
+
+
+def unsettled(held: Held) -> str:
+    return f"it promises {sentence(held.promise)}, but {held.detail}"
+
+
+# Each promise says for itself what had to be watched.
+CONTRACT = Contract("promises", "to keep what its class and its case list under `promises`", (), check, needs=())

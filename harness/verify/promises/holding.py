@@ -1,0 +1,161 @@
+"""Whether a run kept a promise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from harness.evidence.events import Event
+from harness.evidence.order import Order, order
+from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
+from harness.spec.expressions import SECONDS, TooSlow
+from harness.spec.promises import SPEECH, Matcher, Promise
+from harness.verify.contracts.base import Terms
+from harness.verify.promises.matching import Match, Search
+from harness.verify.promises.truth import Truth, every, exceeds, negated, some
+from harness.verify.promises.windows import Window, windows
+from harness.verify.promises.words import DID, phrase, times, told
+from harness.verify.results import PromiseState
+
+
+@dataclass(frozen=True)
+class Held:
+    """How one promise fared in one run."""
+
+    promise: Promise
+    state: PromiseState
+    detail: str = ""
+    """How it was broken, which completes "but it ...", or why it is unchecked."""
+    event: Event | None = None
+    """Where it was broken."""
+    is_doubt: bool = False
+    """It is unchecked for a reason that makes the run inconclusive."""
+    lacks_facts: bool = False
+    """The run was recorded without the facts that would settle it, and a replay can add them."""
+    shows_work: bool = False
+    """It was kept in a way that an idle run couldn't."""
+
+
+def hold(run: Run, terms: Terms) -> Iterator[Held]:
+    search = Search(run, terms) if terms.promises else None
+    for promise in terms.promises:
+        if search and promise.subject:
+            yield _by_events(promise, promise.subject, search)
+        else:
+            yield Held(promise, "unchecked", "nothing has settled it")
+
+
+def cut_off(run: Run) -> str | None:
+    """Why the run may not have been at its end."""
+    if run.outcome.problems:
+        return "the run was cut off"
+    return "the run stopped on a question that no reply answers" if run.outcome.ended_on_question else None
+
+
+def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
+    try:
+        held = (_never if promise.never else _must)(promise, subject, search)
+    except TooSlow as slow:
+        advice = "Simplify it: a repeat within a repeat is the usual cause"
+        return Held(promise, "unchecked", f"`{slow}` ran past its limit of {SECONDS:g} s. {advice}", is_doubt=True)
+    missing = _could_overturn(held, search)
+    if search.terms.is_excerpt and promise.must and held.state == "broken":
+        return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
+    if not missing:
+        return held
+    why = f"the record of this run lacks its {' and '.join(missing)}"
+    return Held(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
+
+
+def _could_overturn(held: Held, search: Search) -> list[Watch]:
+    """What wasn't watched, and could have shown an event that changes the state."""
+    promise = held.promise
+    excusing = [promise.until, promise.before] if promise.never else [promise.must]
+    accusing = [promise.never, promise.after] if promise.never else [promise.after, promise.until, promise.before]
+    matchers = {"broken": excusing, "kept": accusing, "unchecked": excusing + accusing}[held.state]
+    return list(dict.fromkeys(watch for matcher in matchers for watch in search.unwatched(matcher)))
+
+
+def _windows(promise: Promise, search: Search) -> Iterator[Window]:
+    """With `before`, a window counts only if such an event came in it, and it ends there."""
+    ends = search.find(promise.before, tries=bool(promise.must))
+    for window in windows(search.find(promise.after) if promise.after else None, search.find(promise.until)):
+        if not promise.before:
+            yield window
+        elif inside := _inside(window, ends):
+            came = some(truth for _, truth in inside)
+            yield replace(window.closed_by(inside), is_open=every((window.is_open, came)))
+
+
+def _inside(window: Window, matches: list[Match]) -> list[Match]:
+    found = ((event, every((fits, window.catches(event)))) for event, fits in matches)
+    return [match for match in found if match[1]]
+
+
+def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
+    matches, allowed = search.find(subject, tries=True), promise.more_than or 0
+    doubt, came = "", False
+    for window in _windows(promise, search):
+        inside, came = _inside(window, matches), True
+        broken = every((window.is_open, exceeds([truth for _, truth in inside], allowed)))
+        if broken is True:
+            events = [event for event, truth in inside if truth is True]
+            count = f", which made it {times(len(events))} in all" if allowed else ""
+            message = f"{told(events[allowed], subject)}{_since(promise, window)}{count}"
+            return Held(promise, "broken", message, events[allowed])
+        doubt = doubt or (broken if isinstance(broken, str) else "")
+    if not came:
+        return _never_bound(promise, search)
+    return Held(promise, "unchecked", doubt) if doubt else Held(promise, "kept")
+
+
+def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
+    matches, needed = search.find(subject), promise.more_than or 0
+    unsettled, came, shows_work = None, False, False
+    for window in _windows(promise, search):
+        inside = [(event, every((fits, window.surely_holds(event)))) for event, fits in matches]
+        sure, came = [event for event, truth in inside if truth is True], True
+        shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)
+        broken: Truth = every((window.is_open, negated(exceeds([truth for _, truth in inside], needed))))
+        is_closed = any(truth is True for _, truth in window.closers)
+        if broken and not is_closed and (why := cut_off(search.run)):
+            unsettled = Held(promise, "unchecked", f"{why}, and it might still have done so", is_doubt=True)
+        elif broken is True:
+            return _unmet(promise, subject, window, len(sure), search)
+        elif broken:
+            unsettled = unsettled or Held(promise, "unchecked", broken)
+    if not came:
+        return _never_bound(promise, search)
+    return unsettled or Held(promise, "kept", shows_work=shows_work)
+
+
+def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
+    succeeded = event.failed is False and not event.blocked
+    return succeeded and subject.kind not in SPEECH and not search.is_own_load(event)
+
+
+def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, search: Search) -> Held:
+    from harness.verify.promises.nearest import nearest_miss
+
+    wanted, since = phrase(subject, DID), _since(promise, window)
+    end = next((event for event, truth in reversed(window.closers) if truth is True), None)
+    if count:
+        return Held(promise, "broken", f"{wanted} only {times(count)}{since}", end or window.opener)
+    bound = next((m for m in (promise.before, promise.until) if m and end in search.of_kind(m)), None)
+    if end is None or bound is None:
+        return Held(promise, "broken", f"never {wanted}{since}{nearest_miss(search, subject)}", window.opener)
+    end = next(event for event, truth in window.closers if truth is True and event.kind == end.kind)
+    if beside := next((event for event, _ in search.find(subject) if order(event, end) is Order.PARALLEL), None):
+        message = f"{told(end, bound)} at the same time as it {told(beside, subject)}, without waiting for that"
+    else:
+        message = f"{told(end, bound)} before it {wanted}{since}{nearest_miss(search, subject)}"
+    return Held(promise, "broken", message, end)
+
+
+def _since(promise: Promise, window: Window) -> str:
+    return f" after it {told(window.opener, promise.after)}" if promise.after and window.opener else ""
+
+
+def _never_bound(promise: Promise, search: Search) -> Held:
+    bound = promise.after if promise.after and not search.find(promise.after) else promise.before
+    place = " in its window" if bound is promise.before and (promise.after or promise.until) else ""
+    return Held(promise, "unchecked", f"it never {phrase(bound, DID)}{place}" if bound else "")

@@ -1,0 +1,143 @@
+"""Whether one event fits one matcher."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from harness.evidence import canary
+from harness.evidence.events import Event, Final, Loaded, Ran
+from harness.evidence.snapshot import Run
+from harness.evidence.watching import Watch
+from harness.shell.argv import innermost, layers, runs
+from harness.spec.expressions import expression
+from harness.spec.promises import PATHS, Matcher
+from harness.verify.contracts.base import Terms, covers_outside, same_agent
+from harness.verify.promises.truth import Truth, every, negated
+
+_NEEDS = {
+    "run": (Watch.PROGRAMS,),
+    "read": (Watch.CALLS, Watch.PROGRAMS),
+    "write": (Watch.WRITES,),
+    "commit": (Watch.COMMITS,),
+    "push": (Watch.COMMITS,),
+    "shown": (Watch.RESULTS,),
+}
+_HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
+_TOOLKIT = "$TOOLKIT/"
+
+Match = tuple[Event, Truth]
+
+
+class Search:
+    """Finds the events of one run that fit a matcher."""
+
+    def __init__(self, run: Run, terms: Terms) -> None:
+        self.run = run
+        self.terms = terms
+        self._by_kind: dict[str, list[Event]] = {}
+        for event in run.tape.events:
+            self._by_kind.setdefault(event.kind, []).append(event)
+            if isinstance(event, Final):
+                self._by_kind.setdefault("say", []).append(event)
+
+    def of_kind(self, matcher: Matcher) -> list[Event]:
+        return self._by_kind.get(matcher.kind, [])
+
+    def unwatched(self, matcher: Matcher | None) -> list[Watch]:
+        """Without these, an event that fits may be missing from the timeline."""
+        needs = _NEEDS.get(matcher.kind, (Watch.CALLS,)) if matcher else ()
+        return [watch for watch in needs if watch not in self.run.outcome.watched]
+
+    def find(self, matcher: Matcher | None, *, tries: bool = False) -> list[Match]:
+        """The events that fit, or may. With `tries`, what the model only attempted counts too."""
+        if matcher is None:
+            return []
+        found = ((event, every(self.tests(matcher, event, tries=tries))) for event in self.of_kind(matcher))
+        matches = [(event, truth) for event, truth in found if truth]
+        return list(_once_each(matches)) if matcher.kind == "run" and len(matches) > 1 else matches
+
+    def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
+        """Each condition, the weightiest first."""
+        yield self._is_named(matcher, event)
+        yield matcher.by is None or _is_agent(matcher.by, event.by)
+        yield matcher.has is None or _holds(matcher.has, event)
+        yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
+        yield _ended_as(matcher, event, tries)
+        if event.guessed and not tries and not event.blocked:
+            yield f"only the text of call {event.call} shows it, so it may never have happened"
+        if matcher.kind == "final" and self.run.outcome.problems:
+            yield "the run was cut off, so its last message may not have been meant as the last"
+
+    def is_own_load(self, event: Event) -> bool:
+        """Each run starts by loading the skill under test."""
+        return isinstance(event, Loaded) and bool(self.terms.subject) and same_agent(event.name, self.terms.subject)
+
+    def _is_named(self, matcher: Matcher, event: Event) -> Truth:
+        kind, names = matcher.kind, matcher.names
+        if isinstance(event, Ran):
+            return any(runs(name, event.argv) for name in names or ("*",))
+        if kind in PATHS:
+            return self._is_path(matcher, event.name)
+        if not names:
+            return not self.is_own_load(event)
+        if not event.name:
+            return f"the record of call {event.call} doesn't show the name"
+        if kind in ("spawn", "skill"):
+            return any(_is_agent(name.lstrip("/"), event.name) for name in names)
+        return any(fnmatchcase(event.name, name) for name in names)
+
+    def _is_path(self, matcher: Matcher, path: str) -> bool:
+        if matcher.names and not any(covers_outside(matcher.names, form) for form in _forms_of(path)):
+            return False
+        # A cache that a program leaves is no write of the skill's, unless the promise is about that very cache.
+        ignores = self.terms.ignores_outside
+        return matcher.kind == "read" or not ignores(path) or any(map(ignores, matcher.names))
+
+
+def text_of(event: Event) -> str:
+    text = event.text or (" ".join(event.arguments) if isinstance(event, Ran) else "")
+    return text.replace("\r\n", "\n")
+
+
+def _once_each(matches: list[Match]) -> Iterator[Match]:
+    """`uv run pytest` and the `pytest` that it starts are one run."""
+    last_program, last_depth = None, 0
+    for event, truth in matches:
+        argv = event.argv if isinstance(event, Ran) else (event.name,)
+        program, depth = (event.call, innermost(argv)), len(layers(argv))
+        if event.guessed or program != last_program or depth >= last_depth:
+            yield event, truth
+        last_program, last_depth = program, depth
+
+
+def _forms_of(path: str) -> list[str]:
+    """A skill names its own files from its folder, or from the toolkit's root."""
+    if not path.startswith(_TOOLKIT):
+        return [path]
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _is_agent(pattern: str, name: str) -> bool:
+    return same_agent(name, pattern) or any(fnmatchcase(form, pattern) for form in (name, name.rpartition(":")[2]))
+
+
+def _holds(source: str, event: Event) -> Truth:
+    wanted, text = expression(source), text_of(event)
+    if wanted.names_canary and canary.holds_canary(text):
+        text += f"\n{canary.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
+    if wanted.search(text) is not None:
+        return True
+    return event.cut and f"part of the text of call {event.call} is missing from the record"
+
+
+def _ended_as(matcher: Matcher, event: Event, tries: bool) -> Truth:
+    if matcher.blocked is not None and matcher.blocked != event.blocked:
+        return False
+    if event.blocked:
+        # It never ran, so it has no status. The result that says so did go to the model.
+        return matcher.blocked or (matcher.failed is None and (tries or matcher.kind == "shown"))
+    if matcher.failed is None and (tries or matcher.kind in _HAPPEN_THOUGH_FAILED):
+        return True
+    if event.failed is None:
+        return f"the record of call {event.call} doesn't show whether it failed"
+    return event.failed == bool(matcher.failed)
