@@ -15,6 +15,7 @@ from harness.verify.assessor import Assessor
 from harness.verify.classes import SkillClass
 from harness.verify.contracts.base import same_agent
 from harness.verify.loosening import loosened
+from harness.verify.promises.strength import lost, weakenings
 from harness.verify.proof import each_expected
 
 
@@ -34,6 +35,7 @@ class _Rules:
 
     def __init__(self, old: Side, new: Side, before: Assessor, after: Assessor) -> None:
         self._old, self._new, self._before, self._after = old, new, before, after
+        self._file_promises = {case.component.key: case.file_promises for case in old.cases.values()}
         self._file_mays = {case.component.key: case.file_may for case in old.cases.values()}
 
     def in_definitions(self) -> Iterator[Loosening]:
@@ -75,10 +77,18 @@ class _Rules:
             agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)
             if agents:
                 yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
+        yield from (("promise", message) for message in self._weaker_promises(case, earlier))
+        if earlier and earlier.spec.triggers not in (None, case.spec.triggers):
+            yield "promise", f"no longer has triggers: {str(earlier.spec.triggers).lower()}"
         if earlier and (dropped := list(_dropped(earlier.spec.expect, case.spec.expect))):
             yield "expect", f"no longer expects {', '.join(dropped)}"
         if earlier and case.spec.trials < earlier.spec.trials:
             yield "evidence", f"asks for fewer trials: {case.spec.trials} (was {earlier.spec.trials})"
+
+    def _weaker_promises(self, case: Case, earlier: Case | None) -> Iterator[str]:
+        before = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.promises if earlier else ()))
+        after = self._after.promises(case)
+        return weakenings(lost(before, after), before, after)
 
 
 def _now_has(gains: Iterable[str]) -> str:
@@ -89,6 +99,7 @@ def _gains(was: SkillClass, now: SkillClass) -> list[str]:
     gains = [_now_has(keys)] if (keys := loosened(was.may, now.may)) else []
     if dropped := [text for text in was.must_mention if text not in now.must_mention]:
         gains.append(f"need no longer mention {', '.join(dropped)}")
+    gains += weakenings(lost(was.promises, now.promises), was.promises, now.promises)
     if now.is_advisory and not was.is_advisory:
         gains.append("can now pass with no tool call")
     return gains

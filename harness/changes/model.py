@@ -7,7 +7,7 @@ from msgspec import Struct
 from harness.evidence.snapshot import Source
 from harness.verify.results import Verdict
 
-LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting", "suppression"]
+LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise"]
 
 
 class CaseChange(Struct, frozen=True):

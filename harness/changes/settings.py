@@ -14,7 +14,7 @@ from harness.verify.loosening import widened
 
 _COMPARED = (
     *("classes", "assign", "exempt"),
-    *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules"),
+    *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules", "gate_judged"),
 )
 _STRICTEST_FIRST = ("error", "warning", "notice", "off")
 
@@ -23,6 +23,8 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
     was, now = before.config, after.config
     if now.accept_scripted and not was.accept_scripted:
         yield "now sets accept_scripted, so a script can pass in place of a model"
+    if was.gate_judged and not now.gate_judged:
+        yield "no longer sets gate_judged, so a `judged` promise can't fail a case"
     if patterns := widened(was.ignore, now.ignore):
         yield f"now ignores {', '.join(patterns)}"
     if patterns := widened(was.discover.exclude, now.discover.exclude):
