@@ -16,6 +16,8 @@ class Rule(NamedTuple):
     severity: Severity
     explanation: str
     check: Callable[[Subject], Iterable[Problem]]
+    reads_everything: bool = False
+    """It looks beyond the chosen components, so the engine drops what it finds about others."""
 
     @property
     def summary(self) -> str:
@@ -27,6 +29,7 @@ class Family(NamedTuple):
     layer: int
     title: str
     applies: Callable[[Subject], bool] = lambda subject: True
+    reads_everything: bool = False
 
     def files(self) -> dict[str, str]:
         """Each rule's module, by the rule's name."""
@@ -37,8 +40,8 @@ class Family(NamedTuple):
     def rules(self) -> list[Rule]:
         modules = {name: import_module(module) for name, module in self.files().items()}
         return [
-            Rule(name, getattr(module, "LAYER", self.layer), module.SEVERITY, module.__doc__ or "", module.check)
-            for name, module in modules.items()
+            Rule(name, getattr(it, "LAYER", self.layer), it.SEVERITY, it.__doc__ or "", it.check, self.reads_everything)
+            for name, it in modules.items()
         ]
 
 

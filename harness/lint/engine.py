@@ -1,5 +1,6 @@
 """Runs the rules, and applies what the toolkit says about their findings."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,12 +9,14 @@ from pathlib import Path
 from harness.errors import HarnessError, did_you_mean
 from harness.forking import side_by_side
 from harness.lint.catalogue import STUDIO, Rule, rule_names, rules_for
-from harness.lint.findings import WHOLE_RUN, CheckResult, Finding, Problem, Severity, SkillVerdict
+from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Problem, Severity, SkillVerdict
 from harness.lint.subject import Subject
 from harness.lint.suppression import Suppressions
 from harness.spec.check_settings import Preset, Profile
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
+from harness.toolkit.document import Document
+from harness.toolkit.markdown import Span
 from harness.toolkit.model import Toolkit
 
 # These share one search for spawns, and take about as long as all the others.
@@ -36,7 +39,7 @@ def check_toolkit(
     _require_known_rules(toolkit)
     rules = rules or rules_for(subject)
     running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
-    found = set(_run_in_halves(running, subject, fork))
+    found = _once_a_line(_run_in_halves(running, subject, fork))
     suppressions = Suppressions(toolkit.tree)
     findings = [finding for finding in found if not suppressions.silence(finding)]
     result = CheckResult(
@@ -46,6 +49,7 @@ def check_toolkit(
         strict=strict,
         root=toolkit.root,
         suppressed=len(found) - len(findings),
+        also_checked=_wiring_counts(subject),
         turned_off=[rule.name for rule in rules if rule not in running],
     )
     if subject.preset is Preset.STUDIO:
@@ -60,6 +64,22 @@ def check_toolkit(
 def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
     """The verdicts of `check --preset studio`, without the cost of the other rules."""
     return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, rules=STUDIO.rules()).verdicts or []
+
+
+def _wiring_counts(subject: Subject) -> dict[str, int]:
+    counts = {"hooks": len(subject.wiring.hooks), "mcp_servers": len(subject.wiring.servers)}
+    return {kind: count for kind, count in counts.items() if count and subject.is_whole}
+
+
+def _once_a_line(findings: Sequence[Finding]) -> list[Finding]:
+    """A fault that is repeated within a line is one finding with all the edits, and one entry of a baseline."""
+    merged: dict[object, Finding] = {}
+    for finding in findings:
+        key = (finding.rule, finding.severity, finding.path, finding.line, finding.message, finding.help)
+        first = merged.setdefault(key, finding)
+        if first is not finding and finding.edits:
+            merged[key] = replace(first, edits=tuple(sorted({*first.edits, *finding.edits})))
+    return list(merged.values())
 
 
 def _require_known_rules(toolkit: Toolkit) -> None:
@@ -96,22 +116,45 @@ def _run(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
 def _findings(rule: Rule, subject: Subject) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings.extend(_finding(rule, problem, subject.toolkit) for problem in rule.check(subject))
+        problems = rule.check(subject)
+        if rule.reads_everything and not subject.is_whole:
+            problems = (problem for problem in problems if subject.covers(problem.path))
+        findings.extend(_finding(rule, problem, subject.toolkit) for problem in problems)
     except HarnessError:
         raise
     except Exception as error:  # a rule that stopped early must neither pass nor hide the others
         message = f"The rule `{rule.name}` crashed, so it proves nothing: {error!r}"
         remedy = "This is a fault in skill-harness. Please report it."
-        findings.append(Finding(rule.name, rule.layer, Severity.ERROR, WHOLE_RUN, 1, message, remedy, ""))
+        findings.append(Finding(rule.name, rule.layer, Severity.ERROR, WHOLE_RUN, 1, message, remedy, "", end_line=1))
     return findings
 
 
 def _finding(rule: Rule, problem: Problem, toolkit: Toolkit) -> Finding:
-    path, line, message, remedy, own_severity = problem
+    path, line, message, remedy, own_severity, span, edits, cause = problem
     severity = own_severity or rule.severity
     # Where a graver rule gives a notice, it says what it couldn't assess, and that is no fault.
     is_aside = severity is Severity.NOTICE and rule.severity is not Severity.NOTICE
     if (chosen := toolkit.config.rules.get(rule.name)) and not is_aside:
         severity = Severity(chosen)
-    source = toolkit.tree.document(path).line_text(line)
-    return Finding(rule.name, rule.layer, severity, path, line, message, remedy, source)
+    document = toolkit.tree.document(path)
+    source = document.line_text(line)
+    extent = _extent(document, span) if span and span.end > span.start else _extent_in_line(source, line, message)
+    repair = tuple(_edit(document, edit) for edit in edits)
+    return Finding(rule.name, rule.layer, severity, path, line, message, remedy, source, *extent, repair, cause)
+
+
+def _extent(document: Document, span: Span) -> tuple[int, int, int]:
+    end = span.start + len(document.text[span.start : span.end].rstrip())
+    return document.position(span.start)[1], *document.position(end)
+
+
+def _extent_in_line(source: str, line: int, message: str) -> tuple[int, int, int]:
+    quoted = (words for words in re.findall("`([^`]+)`", message) if words in source)
+    words = next(quoted, source.strip())
+    column = source.find(words) + 1
+    return column, line, column + len(words)
+
+
+def _edit(document: Document, span: Span) -> Edit:
+    line, column = document.position(span.start)
+    return Edit(line, column, column + span.end - span.start, span.text)

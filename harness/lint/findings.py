@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import ExitCode
+from harness.toolkit.document import Document
+from harness.toolkit.markdown import Span
 
 WHOLE_RUN = "."
 """The path of a finding that is about no one file."""
@@ -26,6 +28,36 @@ class Problem(NamedTuple):
     help: str
     severity: Severity | None = None
     """Where this one differs from the rule's."""
+    span: Span | None = None
+    """By default, what the message first quotes of the line, or else the whole line."""
+    edits: tuple[Span, ...] = ()
+    """The repair, if it is certain: parts of lines, each with its new text."""
+    cause: str = ""
+    """Problems of one rule and cause are reported as one. By default, those that read the same have one cause."""
+
+
+def problem_at(
+    document: Document,
+    span: Span,
+    message: str,
+    remedy: str,
+    severity: Severity | None = None,
+    *,
+    write: str | None = None,
+    cause: str = "",
+) -> Problem:
+    """`write` is the text that certainly belongs in place of the span."""
+    edits = () if write is None else (span._replace(text=write),)
+    return Problem(document.path, document.line_at(span.start), message, remedy, severity, span, edits, cause)
+
+
+class Edit(NamedTuple):
+    """New text for a part of one line."""
+
+    line: int
+    column: int
+    end_column: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +71,14 @@ class Finding:
     help: str
     source: str
     """The text of the line."""
+    column: int = 1
+    """Columns count characters from 1, and the end is just past the last one."""
+    end_line: int = 0
+    end_column: int = 1
+    edits: tuple[Edit, ...] = ()
+    """What `check --fix` does about it."""
+    cause: str = ""
+    """Reports show the findings of one rule, severity and cause as one, with its places."""
 
 
 class Compliance(StrEnum):
@@ -82,6 +122,18 @@ class CheckResult:
     """The number of findings that the baseline accepts. They aren't in `findings`."""
     fixed: int = 0
     """The number of the baseline's entries that match nothing any more."""
+    also_checked: dict[str, int] = field(default_factory=dict)
+    """The number of hooks and of MCP servers, if there are any."""
+
+    @property
+    def by_cause(self) -> list[list[Finding]]:
+        """`findings` has one item for each place. Here those of one cause stand together."""
+        groups: dict[object, list[Finding]] = {}
+        for found in self.findings:
+            groups.setdefault((found.rule, found.severity, found.cause or (found.message, found.help)), []).append(
+                found
+            )
+        return list(groups.values())
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)

@@ -8,6 +8,8 @@ from harness.spec.check_settings import Preset, Profile
 from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import is_within
+from harness.toolkit.wiring import Wiring
 from harness.verify.classes import Classes
 
 if TYPE_CHECKING:
@@ -28,7 +30,8 @@ class Subject:
         self.toolkit = toolkit
         self.profile = profile or toolkit.config.profile
         self.preset = preset or toolkit.config.preset
-        self.graph = Graph(toolkit)
+        self.graph = Graph(toolkit, only_reached=True)
+        self.wiring = Wiring(toolkit)
         self.classes = Classes(toolkit)
         self.is_whole = not names
         self.components = toolkit.select(names)
@@ -43,6 +46,12 @@ class Subject:
     def texts(self) -> list[tuple[Document, Component]]:
         """The documents whose links and citations are checked, each with the component that brings it."""
         return self.graph.texts(self.components)
+
+    def covers(self, path: str) -> bool:
+        """Whether a file belongs to what was chosen: its own, or one that configures its plugin or project."""
+        homes = (c.plugin.root if c.plugin else c.project for c in self.components)
+        is_own = any(is_within(path, c.folder or c.path) for c in self.components)
+        return is_own or (path.endswith(".json") and any(home and is_within(path, home) for home in homes))
 
     @cached_property
     def case_book(self) -> "CaseBook":

@@ -1,6 +1,7 @@
 """Loads a toolkit."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -14,20 +15,24 @@ MAX_KEY_BYTES = 120
 _UNSAFE_IN_A_FILE_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f\ud800-\udfff]|^\.|[. ]$')
 
 
-def load_toolkit(root: Path) -> Toolkit:
+def load_toolkit(root: Path, drafts: Mapping[str, bytes] | None = None) -> Toolkit:
+    """`drafts` stand in for the content of some files."""
     root = root.resolve()
     if not root.is_dir():
         raise HarnessError(f"{root} is not a folder. Give the root of a toolkit.")
-    config, tree = load_config(root), Tree(root)
+    config, tree = load_config(root), Tree(root, drafts)
     layout = Layout(tree, config.discover, root.name)
     used = {place.plugin for place in layout.places}
     plugins = [plugin for plugin in layout.plugins.all if plugin in used]
     names = [_name(place, tree, root.name) for place in layout.places]
     keys = _keys(layout.places, names, by_plugin=len(plugins) > 1)
     components = [_component(*row, tree) for row in zip(layout.places, names, keys, strict=True)]
-    manifests = {plugin.manifest for plugin in plugins}
+    declared = [plugin for plugin in layout.plugins.all if plugin in used or layout.ships(plugin)]
+    manifests = {plugin.manifest for plugin in declared}
     broken = [note for note in layout.plugins.broken if note.path in manifests or layout.is_ours(note.path)]
-    return Toolkit(root, config, tree, components, plugins, layout.left_out, layout.strays, broken)
+    marketplaces = [path for path in layout.plugins.marketplaces if layout.is_ours(path)]
+    found = (layout.left_out, layout.strays, broken, declared, marketplaces, layout.projects())
+    return Toolkit(root, config, tree, components, plugins, *found)
 
 
 def _component(place: Place, name: str, key: str, tree: Tree) -> Component:

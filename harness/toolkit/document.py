@@ -23,6 +23,9 @@ class Document:
         """With no BOM, and LF for each line ending. Offsets count its characters."""
         self.problem = problem
         """Why the file couldn't be read, in which case it has no text."""
+        self.has_bom = False
+        self.bad_byte: int | None = None
+        """The offset of the first byte that isn't UTF-8. The text has U+FFFD in its place, as the model would see."""
         self._offsets: dict[str, list[int]] = {}
         self._counts: dict[str, int] = {}
 
@@ -99,6 +102,11 @@ class Document:
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Its line and column, both counted from 1."""
+        line = self.line_at(offset)
+        return line, offset - self._line_starts[line - 1] + 1
 
     def offset_of(self, line: int) -> int:
         return self._line_starts[min(line, len(self._line_starts)) - 1]

@@ -9,6 +9,7 @@ from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent, loosely
 from harness.toolkit.document import Document
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.reach import is_for_people, reached
 from harness.toolkit.references import Certainty, Reference, Relation, calls, files, keys, spawns
 from harness.toolkit.references.bundled import bundled_paths
 from harness.toolkit.references.citations import citations
@@ -29,8 +30,11 @@ class Edge(NamedTuple, Generic[T]):
 
 
 class Graph:
-    def __init__(self, toolkit: Toolkit) -> None:
+    def __init__(self, toolkit: Toolkit, *, only_reached: bool = False) -> None:
+        """With `only_reached`, a file is a skill's text only if something sends the model to it."""
         self.toolkit = toolkit
+        self._only_reached = only_reached
+        self.documents = cache(self._documents)
         self._tree = toolkit.tree
         self.files_of = cache(self._files_of)
         self.file_names = cache(self._file_names)
@@ -44,9 +48,13 @@ class Graph:
         self.own_inputs = cache(self._own_inputs)
         self._cited_files = CitedFiles(toolkit)
 
-    def documents(self, component: Component) -> list[Document]:
-        """The prose that a component brings: its own file, and the rest of a skill's folder."""
+    def prose_of(self, component: Component) -> list[Document]:
+        """Its own file, and all the prose in a skill's folder."""
         return [self._tree.document(path) for path in self.files_of(component) if path.lower().endswith(_PROSE)]
+
+    def _documents(self, component: Component) -> list[Document]:
+        prose = self.prose_of(component)
+        return reached(component, prose) if self._only_reached and len(prose) > 1 else prose
 
     def preloads(self, component: Component) -> list[Edge[Component]]:
         references = keys.preloads(component.document) if component.kind == "agent" else ()
@@ -71,10 +79,11 @@ class Graph:
     def texts(self, components: Iterable[Component]) -> list[tuple[Document, Component]]:
         """Their documents, and the shared ones that those link to or cite. Each comes once, with who brings it."""
         owners = {document: component for component in components for document in self.documents(component)}
-        owned = {path for component in self.toolkit.components for path in self.files_of(component)}
+        owned = {document.path for component in self.toolkit.components for document in self.documents(component)}
         for document, owner in list(owners.items()):
             for _, path in (*self.links_in(document, owner), *self.citations_in(document, owner)):
-                if path and path not in owned and path.lower().endswith(_PROSE) and self._tree.is_file(path):
+                is_prose = path and path.lower().endswith(_PROSE) and not is_for_people(path)
+                if path and is_prose and path not in owned and self._tree.is_file(path):
                     owners.setdefault(self._tree.document(path), owner)
         return list(owners.items())
 

@@ -8,7 +8,7 @@ from harness.spec.config import Discover
 from harness.spec.globs import matches
 from harness.toolkit.lookalikes import MIRROR, lookalike
 from harness.toolkit.model import Kind, Note, Plugin
-from harness.toolkit.plugins import Plugins
+from harness.toolkit.plugins import MANIFEST, Plugins
 from harness.toolkit.tree import Tree, is_within, join, parent
 
 SKILL_FILE = "SKILL.md"
@@ -47,7 +47,19 @@ class Layout:
     def is_ours(self, path: str) -> bool:
         """Whether a manifest or folder is part of the toolkit, and not of a fixture or copy inside it."""
         home = parent(path).removesuffix(".claude-plugin").rstrip("/") or "."
-        return not lookalike(self._tree, home) and not matches(self._discover.exclude, path)
+        if matches(self._discover.include, path):
+            return True
+        return not (lookalike(self._tree, home) or matches(self._discover.exclude, path) or self._is_in_skill(home))
+
+    def ships(self, plugin: Plugin) -> bool:
+        manifest = join(plugin.root, MANIFEST)
+        return self.is_ours(manifest) or (
+            plugin in self.plugins.listed and not matches(self._discover.exclude, manifest)
+        )
+
+    def projects(self) -> list[str]:
+        folders = (folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
+        return [parent(folder) for folder in folders if self.is_ours(join(folder, "settings.json"))]
 
     def _skill(self, path: str) -> Place:
         folder = parent(path)

@@ -74,6 +74,11 @@ class Toolkit:
     strays: list[str] = field(default_factory=list)
     """Files that are meant as skills, under a name that the runtime doesn't look for."""
     broken_manifests: list[Note] = field(default_factory=list)
+    declared_plugins: list[Plugin] = field(default_factory=list)
+    """As `plugins`, and also those that bring only hooks or servers."""
+    marketplaces: list[str] = field(default_factory=list)
+    projects: list[str] = field(default_factory=list)
+    """The folders that hold a `.claude/`."""
     _resolved: dict[tuple[Kind, str, Plugin | None, str], Component | None] = field(default_factory=dict, init=False)
 
     @cached_property

@@ -1,9 +1,9 @@
 """Plugins, from their manifests and from marketplaces, and the paths that each one loads."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
+from harness.toolkit.declared import NotJsonError, read_object
 from harness.toolkit.model import Kind, Note, Plugin
 from harness.toolkit.tree import Tree, join, normalise, parent
 
@@ -21,6 +21,7 @@ class Plugins:
         """Those that the toolkit's root declares."""
         self._loaded: dict[tuple[Kind, str], Plugin] = {}
         holders = [parent(folder) for folder in folders if folder.rpartition("/")[2] == ".claude-plugin"]
+        self.marketplaces = [path for holder in holders if tree.is_file(path := join(holder, MARKETPLACE))]
         entries: dict[str, list[tuple[str, dict[str, Any]]]] = {}
         for holder in holders:
             for root, entry in self._entries(holder):
@@ -84,20 +85,14 @@ class Plugins:
     def _read(self, path: str) -> dict[str, Any]:
         if not self._tree.is_file(path):
             return {}
-        document = self._tree.document(path)
         try:
-            data = json.loads(document.text)
-        except json.JSONDecodeError as error:
-            self.broken.append(Note(path, document.problem or f"it is not valid JSON ({error.msg})", error.lineno))
-        except (RecursionError, ValueError):
-            self.broken.append(Note(path, "it is nested too deeply, or holds a number that is too long"))
-        else:
-            if isinstance(data, dict):
-                if not (data.get("name") and isinstance(data["name"], str)):
-                    self.broken.append(Note(path, "it has no `name`"))
-                return data
-            self.broken.append(Note(path, "it is not a JSON object"))
-        return {}
+            manifest = read_object(self._tree.document(path))
+        except NotJsonError as error:
+            self.broken.append(Note(path, error.cause, error.line))
+            return {}
+        if not manifest["name"].text:
+            self.broken.append(Note(path, "it has no `name`"))
+        return dict(manifest.value)
 
 
 def _as_paths(value: object) -> list[str]:

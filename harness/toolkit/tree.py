@@ -1,8 +1,9 @@
 """The files of a toolkit. Each folder is listed once and each file read once, and nothing outside the root is."""
 
+import codecs
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,11 +56,28 @@ def normalise(folder: str, relative: str) -> str | None:
     return None if path == ".." or path.startswith(("../", "/")) else path
 
 
+def _decoded(path: str, data: bytes) -> Document:
+    if b"\0" in data:
+        return Document(path, problem="it is binary or UTF-16, not UTF-8")
+    plain = data.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in plain:
+        plain = plain.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        document = Document(path, plain.decode())
+    except UnicodeDecodeError as error:
+        document = Document(path, plain.decode(errors="replace"))
+        document.bad_byte = len(plain[: error.start].decode())
+    document.has_bom = data.startswith(codecs.BOM_UTF8)
+    return document
+
+
 class Tree:
     """Paths are relative to the root and in posix form. Names match in their exact case on every system."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, drafts: Mapping[str, bytes] | None = None) -> None:
+        """`drafts` stand in for the content of files, by their real paths."""
         self._root = str(root)
+        self._drafts = drafts or {}
         self._listings: dict[str, Listing] = {}
         self._documents: dict[str, Document] = {}
         self._indexes: dict[str, dict[str, list[str]]] = {}
@@ -90,6 +108,10 @@ class Tree:
                 return True
             folder = join(folder, name)
         return False
+
+    def is_executable(self, path: str) -> bool:
+        """Windows keeps no such bit, so there every file passes."""
+        return os.name == "nt" or bool(os.stat(f"{self._root}/{path}").st_mode & 0o111)
 
     def real(self, path: str) -> str:
         """The path with its links resolved."""
@@ -152,13 +174,13 @@ class Tree:
         if not self.is_file(path):
             return Document(path, problem="it is not a regular file inside the toolkit")
         try:
-            with open(f"{self._root}/{path}", encoding="utf-8", errors="replace") as file:
+            with open(f"{self._root}/{path}", "rb") as file:
                 if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                     return Document(path, problem=f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-                text = file.read().removeprefix("\ufeff")  # utf-8-sig takes twice as long
+                data = file.read()
         except OSError as error:
             return Document(path, problem=str(error.strerror).lower())
-        return Document(path, problem="it is binary or UTF-16, not UTF-8") if "\0" in text else Document(path, text)
+        return _decoded(path, self._drafts.get(self.real(path), data) if self._drafts else data)
 
     def _list(self, folder: str) -> Listing:
         files, folders, links, unfollowed = found = [set[str]() for _ in range(4)]

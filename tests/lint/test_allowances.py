@@ -115,7 +115,8 @@ def test_a_case_file_loosens_and_never_tightens(judged, class_name, body, case_f
     ("body", "files", "holds"),
     [
         ("See §A3, on\ncommits.", {}, True),
-        ("See the rules.", {"skills/demo/references/a.md": "§A3, on commits"}, True),
+        ("See references/a.md.", {"skills/demo/references/a.md": "§A3, on commits"}, True),
+        ("See the rules.", {"skills/demo/references/a.md": "§A3, on commits"}, False),
         ("See the rules.", {"skills/demo/README.md": "§A3, on commits"}, False),
         ("See §A30, on commits.", {}, False),
         ("<!--\n§A3, on commits\n-->", {}, False),
@@ -127,8 +128,9 @@ def test_must_mention(judged, body, files, holds):
 
 
 def test_a_finding_is_on_its_own_line_in_a_reference_file(findings):
+    lead = skill("lead", "Spawn `style-judge`, and follow references/end.md.", "class: authoring")
     text = "\ufeff# 手順\r\n\r\n```sh\r\ngit status\r\ngit push\r\n```\r\n"
-    [found] = findings({"skills/lead/references/end.md": text})
+    [found] = findings({"skills/lead/references/end.md": text, "skills/lead/SKILL.md": lead})
     assert (found.path, found.line, found.source) == ("skills/lead/references/end.md", 5, "git push")
     assert found.message == "This says to run `git push`, but a skill of the class `authoring` may not push."
 
@@ -138,7 +140,9 @@ def test_a_finding_is_on_its_own_line_in_a_reference_file(findings):
 )
 def test_a_reference_file_can_be_a_catalogue(judged, lead, severity):
     files = {"skills/demo/references/git.md": f"{lead}\n\n```sh\ngit push\n```"}
-    assert judged("review", files=files, notices=True) == [f"{severity} forbidden-instruction"]
+    assert judged("review", "See references/git.md.", files=files, notices=True) == [
+        f"{severity} forbidden-instruction"
+    ]
 
 
 @pytest.mark.parametrize(("depth", "expected"), [(3, ["warning agent-can-write 6"]), (4, [])])

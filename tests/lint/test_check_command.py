@@ -34,6 +34,9 @@ def test_json(sound):
                 "line": 6,
                 "message": "There is no agent `stile-judge`.",
                 "help": "Did you mean `style-judge`?",
+                "column": 8,
+                "end_line": 6,
+                "end_column": 19,
             }
         ],
     }

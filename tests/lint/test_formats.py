@@ -28,7 +28,7 @@ def test_sarif_has_paths_from_the_checkout_and_literal_text(harness, sound, tmp_
     assert "`{{0}}[x] (y)%`" in result["message"]["text"]
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20kit/skills/a%20b%2C%C3%BC/SKILL.md"},
-        "region": {"startLine": 2},
+        "region": {"startLine": 2, "startColumn": 8, "endLine": 2, "endColumn": 18},
     }
 
 

@@ -95,7 +95,9 @@ def test_a_fork_to_nothing_suggests_the_nearest_agent(findings):
 
 
 def test_reports_the_file_that_holds_the_spawn(findings):
-    (finding,) = findings(says("Go.") | {"skills/a/more/steps.md": "# 手順\r\n\r\nSpawn `night-owl`.\r\n"})
+    (finding,) = findings(
+        says("Go by more/steps.md.") | {"skills/a/more/steps.md": "# 手順\r\n\r\nSpawn `night-owl`.\r\n"}
+    )
     assert (finding.path, finding.line, finding.source) == ("skills/a/more/steps.md", 3, "Spawn `night-owl`.")
 
 

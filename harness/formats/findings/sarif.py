@@ -8,7 +8,7 @@ from harness.console.text import printable
 from harness.formats.annotations import in_workspace
 from harness.jsontext import as_json
 from harness.lint.catalogue import Rule, all_rules
-from harness.lint.findings import WHOLE_RUN, CheckResult, Finding, Severity
+from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Severity
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTICE: "note"}
@@ -22,7 +22,8 @@ def render(result: CheckResult) -> str:
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": not proved_nothing}],
-        "results": [_result(finding, indexes.get(finding.rule, -1), result) for finding in result.findings],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(places, indexes.get(places[0].rule, -1), result) for places in result.by_cause],
         "properties": {"checked": result.checked},
     }
     return as_json({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
@@ -40,17 +41,58 @@ def _rule(rule: Rule) -> dict[str, object]:
     }
 
 
-def _result(finding: Finding, rule_index: int, result: CheckResult) -> dict[str, object]:
-    uri = quote(os.fsencode(in_workspace(result.root, finding.path)))
-    # Even a plain message can hold a link, and a toolkit's text must not become one.
-    message = _literal(printable(f"{finding.message} {finding.help}")).replace("](", "] (")
-    return {
-        "ruleId": finding.rule,
+def _result(places: list[Finding], rule_index: int, result: CheckResult) -> dict[str, object]:
+    first, *others = places
+    entry: dict[str, object] = {
+        "ruleId": first.rule,
         "ruleIndex": rule_index,
-        "level": _LEVELS[finding.severity],
-        "message": {"text": message},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line}}}],
+        "level": _LEVELS[first.severity],
+        "message": _message(f"{first.message} {first.help}"),
+        "locations": [_location(first, result)],
     }
+    if others:
+        entry["relatedLocations"] = [
+            {"id": number, "message": _message(other.message), **_location(other, result)}
+            for number, other in enumerate(others, 1)
+        ]
+    if changes := _changes(places, result):
+        entry["fixes"] = [{"description": _message(first.help), "artifactChanges": changes}]
+    return entry
+
+
+def _message(text: str) -> dict[str, str]:
+    """Even a plain message can hold a link, and a toolkit's text must not become one."""
+    return {"text": _literal(printable(text)).replace("](", "] (")}
+
+
+def _location(finding: Finding, result: CheckResult) -> dict[str, object]:
+    region = _region(finding.line, finding.column, finding.end_line, finding.end_column)
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(finding, result)}, "region": region}}
+
+
+def _changes(places: list[Finding], result: CheckResult) -> list[dict[str, object]]:
+    """A fix names each file once."""
+    by_file: dict[str, set[Edit]] = {}
+    for finding in places:
+        if finding.edits:
+            by_file.setdefault(_uri(finding, result), set()).update(finding.edits)
+    return [
+        {"artifactLocation": {"uri": uri}, "replacements": list(map(_replacement, sorted(edits)))}
+        for uri, edits in by_file.items()
+    ]
+
+
+def _replacement(edit: Edit) -> dict[str, object]:
+    region = _region(edit.line, edit.column, edit.line, edit.end_column)
+    return {"deletedRegion": region, "insertedContent": {"text": edit.text}}
+
+
+def _region(line: int, column: int, end_line: int, end_column: int) -> dict[str, int]:
+    return {"startLine": line, "startColumn": column, "endLine": end_line or line, "endColumn": end_column}
+
+
+def _uri(finding: Finding, result: CheckResult) -> str:
+    return quote(os.fsencode(in_workspace(result.root, finding.path)))
 
 
 def _literal(text: str) -> str:

@@ -10,18 +10,21 @@ if TYPE_CHECKING:
     from harness.lint.accepting import Accepted
 
 NOTICES_PER_RULE = 5
+PLACES_SHOWN = 10
 SOURCE_WIDTH = 110
+_WIRING = {"hooks": "hook", "mcp_servers": "MCP server"}
 _COLOURS = {Severity.NOTICE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
 
 
 def render(result: CheckResult) -> str:
+    groups = result.by_cause
     serious = [
-        _block(finding)
+        _block(places)
         for severity in (Severity.WARNING, Severity.ERROR)
-        for finding in result.findings
-        if finding.severity is severity
+        for places in groups
+        if places[0].severity is severity
     ]
-    return "\n\n".join([*_notices(result), *serious, *_verdicts(result), summary(result)])
+    return "\n\n".join([*_notices(groups), *serious, *_verdicts(result), summary(result)])
 
 
 def baseline_written(accepted: "Accepted") -> str:
@@ -30,18 +33,19 @@ def baseline_written(accepted: "Accepted") -> str:
     return done if accepted.is_configured else f"{done}\n{advice}"
 
 
-def _notices(result: CheckResult) -> Iterator[str]:
-    by_rule: dict[str, list[Finding]] = {}
-    for finding in result.findings:
-        if finding.severity is Severity.NOTICE:
-            by_rule.setdefault(finding.rule, []).append(finding)
+def _notices(groups: list[list[Finding]]) -> Iterator[str]:
+    by_rule: dict[str, list[list[Finding]]] = {}
+    for places in groups:
+        if places[0].severity is Severity.NOTICE:
+            by_rule.setdefault(places[0].rule, []).append(places)
     for rule, findings in by_rule.items():
         yield from map(_block, findings[:NOTICES_PER_RULE])
         if hidden := len(findings[NOTICES_PER_RULE:]):
             yield f"... and {plural(hidden, 'more notice')} of {rule}. `--format json` lists them all."
 
 
-def _block(finding: Finding) -> str:
+def _block(places: list[Finding]) -> str:
+    finding, *others = places
     label = style(f"{finding.severity}[{finding.rule}]", fg=_COLOURS[finding.severity], bold=True)
     place = "" if finding.path == WHOLE_RUN else f"{one_line(finding.path)}:{finding.line}: "
     lines = [f"{place}{label} {one_line(finding.message)}"]
@@ -49,6 +53,9 @@ def _block(finding: Finding) -> str:
     if source.strip("-"):
         shown = source if len(source) <= SOURCE_WIDTH else f"{source[:SOURCE_WIDTH]}..."
         lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
+    lines += (f"  also: {one_line(other.path)}:{other.line}" for other in others[:PLACES_SHOWN])
+    if hidden := len(others[PLACES_SHOWN:]):
+        lines.append(f"  ... and {plural(hidden, 'more place')}. `--format json` lists them all.")
     return "\n".join([*lines, f"  help: {one_line(finding.help)}"])
 
 
@@ -65,11 +72,16 @@ def _verdicts(result: CheckResult) -> Iterator[str]:
 
 def summary(result: CheckResult) -> str:
     skills, agents, commands = (plural(count, kind.removesuffix("s")) for kind, count in result.checked.items())
-    counts = ", ".join(plural(result.count(severity), severity) for severity in Severity)
+    severities = [places[0].severity for places in result.by_cause]
+    counts = ", ".join(plural(severities.count(severity), severity) for severity in Severity)
     lines = [style(f"Checked {skills}, {agents} and {commands}: {counts}.", bold=True)]
     if result.left_out:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
         lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
+    if also := [plural(count, _WIRING[kind]) for kind, count in result.also_checked.items()]:
+        lines.insert(-1, f"Read {' and '.join(also)}.")
+    if fixable := sum(bool(finding.edits) for finding in result.findings):
+        lines.append(f"`harness check --fix` repairs {plural(fixable, 'place')}.")
     if result.turned_off:
         lines.append(f"Turned off in harness.yaml: {', '.join(result.turned_off)}.")
     if result.suppressed:

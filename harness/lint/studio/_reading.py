@@ -38,7 +38,7 @@ class WholeSkill(NamedTuple):
 
 def documents_of(subject: Subject, skill: Component) -> list[Document]:
     references = join(skill.folder or ".", "references")
-    return [skill.document, *(doc for doc in subject.graph.documents(skill) if is_within(doc.path, references))]
+    return [skill.document, *(doc for doc in subject.graph.prose_of(skill) if is_within(doc.path, references))]
 
 
 def whole_skills(subject: Subject) -> Iterator[WholeSkill]:
