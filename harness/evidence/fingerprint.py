@@ -3,64 +3,175 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
+from harness.evidence.digests import digest, file_digest, value_digest
 from harness.evidence.effects import stored_name
-from harness.evidence.snapshot import Source
-from harness.spec.fixtures import FIXTURES_FOLDER, Fixture
+from harness.evidence.events import Called, Loaded, Spawned
+from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.watching import Watch
+from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
-from harness.toolkit.loading import files_under, loading_of
-from harness.toolkit.model import Toolkit
+from harness.toolkit.loading import files_under, loading_of, siblings
+from harness.toolkit.model import Component, Toolkit
 
 CASE_INPUT = "(case settings)"
 SCRIPT_INPUT = "(case script)"
 CONFIG_INPUT = "(recording settings)"
+LISTING_INPUT = "(listed descriptions)"
+ABSENT = "absent"
+_UNSETTLED = "edited during the recording"
+_RUN_BIT = "+x"
 _NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "script", "promises", "triggers", "control")
+_LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
 _PLUGIN_WIRING = (".claude-plugin/plugin.json", "settings.json", "hooks")
-
-
-def with_unix_newlines(data: bytes) -> bytes:
-    """Git's own test for a binary file is a NUL byte."""
-    return data if b"\0" in data else data.replace(b"\r\n", b"\n")
+# In other files, such as a list that a script reads line by line, the final newline can matter.
+_PROSE_AND_CODE = (".md", ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".json", ".yaml", ".yml")
+_TOOLKIT_PATH = re.compile(r"(?:/sandbox/toolkit|\$\{?CLAUDE_PLUGIN_ROOT\}?)/([\w./@+-]+)")
+_SKILL_PATH = re.compile(r"(?:skills|\.\.)/([\w.-]+)")
+_NAMED_INPUT = re.compile(r"\((files in|hooks of|agent|skill) (.*)\)")
 
 
 class Fingerprints:
-    """Reads each file once. Make a new one to see later edits."""
+    """Reads each file once. Make a new one to see later edits.
+
+    A trial whose opens were watched depends on `always`, and on what it loaded and opened. Any other trial depends on
+    `of`: all that it could have reached.
+    """
 
     def __init__(self, toolkit: Toolkit, graph: Graph) -> None:
         self._toolkit = toolkit
         self._graph = graph
         self._by_key = {component.key: component for component in toolkit.components}
-        self._fixtures: dict[str, dict[str, str]] = {}
+        self._fixtures: dict[tuple[str, bool], dict[str, str]] = {}
+        self._exact = cache(self._exact_digest)
         self._digest = cache(self._file_digest)
         self._wiring = cache(self._wiring_files)
 
+    def stamped(self, case: Case, recording: Recording, since: float | None = None) -> Recording:
+        """A new recording with its inputs. A file that changed after the time `since` is stale at once, since the run
+        may have had it as it was before."""
+
+        def stamp(run: Run) -> Run:
+            if Watch.OPENS in run.outcome.watched:
+                inputs = {name: self._now(name, case) for name in set(self._further(case, run)) - always.keys()}
+            else:
+                inputs = self.of(case, recording.source, run.outcome.loaded)
+            settled = {name: _UNSETTLED if self._changed(name, since) else inputs[name] for name in sorted(inputs)}
+            return replace(run, tape=msgspec.structs.replace(run.tape, inputs=settled))
+
+        always = self.always(case, recording.source)
+        return replace(recording, inputs=always, runs=tuple(map(stamp, recording.runs)))
+
+    def changes(self, case: Case, recording: Recording) -> list[str]:
+        """In words. Empty if the recording is fresh."""
+        found = []
+        if not all(run.tape.from_format_1 for run in recording.runs):
+            found += changed_inputs(recording.inputs, self.always(case, recording.source))
+        for run in recording.runs:
+            if Watch.OPENS in run.outcome.watched:
+                now = {name: self._now(name, case) for name in run.tape.inputs}
+            else:
+                # Format 1 stored the inputs of all its trials together, so some may be beyond this one's reach.
+                now = self.of(case, recording.source, run.outcome.loaded)
+                beyond = run.tape.inputs.keys() - now.keys()
+                now |= {name: self._exact(name) for name in beyond if os.path.isfile(self._toolkit.root / name)}
+            found += changed_inputs(run.tape.inputs, now)
+        return sorted(set(found))
+
+    def always(self, case: Case, source: Source) -> dict[str, str]:
+        """What each run of the case depends on, whatever it does."""
+        loading = loading_of(self._toolkit, case.component)
+        wiring = self._wiring(loading.project, loading.plugin.root if loading.plugin else None)
+        inputs = {stored_name(path): self._digest(path) for path in wiring}
+        inputs |= {name: self._now(name, case) for name in _own_names(case.component)}
+        return inputs | self._fixture(case.fixture, exact=False) | self._settings(case, source)
+
     def of(self, case: Case, source: Source, loaded: Iterable[str] = ()) -> dict[str, str]:
-        """`loaded` has the keys of the components that the runs really loaded."""
+        """The rule of format 1, whose digests must never change. `loaded` has the keys of what the runs loaded."""
         loading = loading_of(self._toolkit, case.component)
         paths = set(self._wiring(loading.project, loading.plugin.root if loading.plugin else None))
-        for component in {case.component, *(self._by_key[key] for key in loaded if key in self._by_key)}:
+        if not loading.plugin:
+            paths |= self._graph.project_files(loading.project or ".")
+        for component in {case.component, *self._components(loaded)}:
             paths |= self._graph.inputs(component)
-        inputs = {stored_name(path): self._digest(path) for path in paths} | self._fixture(case.fixture)
+        inputs = {stored_name(path): self._exact(path) for path in paths}
+        return inputs | self._fixture(case.fixture, exact=True) | self._settings(case, source)
+
+    def _settings(self, case: Case, source: Source) -> dict[str, str]:
         spec = msgspec.to_builtins(case.spec)
-        inputs[CASE_INPUT] = _value_digest({key: spec[key] for key in spec if key not in _NOT_RUN_SETTINGS})
+        inputs = {CASE_INPUT: value_digest({key: spec[key] for key in spec if key not in _NOT_RUN_SETTINGS})}
         if source == "script":
-            inputs[SCRIPT_INPUT] = _value_digest(case.spec.script)
+            inputs[SCRIPT_INPUT] = value_digest(case.spec.script)
         config = self._toolkit.config
         if config.record.load != "auto" or config.record.install or config.programs:
-            inputs[CONFIG_INPUT] = _value_digest([config.record.load, config.record.install, sorted(config.programs)])
+            inputs[CONFIG_INPUT] = value_digest([config.record.load, config.record.install, sorted(config.programs)])
+        if case.spec.triggers is not None:
+            inputs[LISTING_INPUT] = value_digest(sorted(map(_listing, siblings(self._toolkit, case.component))))
         return inputs
 
+    def _further(self, case: Case, run: Run) -> Iterator[str]:
+        """The names of what the run loaded or opened, and of what it looked for."""
+        yield from map(stored_name, run.tape.opened)
+        loaded = {case.component, *self._components(run.outcome.loaded)}
+        # The runtime reads these with the descriptions, and not again.
+        loaded |= {skill for component in loaded for _, skill in self._graph.preloads(component) if skill}
+        for component in loaded:
+            yield from _own_names(component)
+        if plugin := loading_of(self._toolkit, case.component).plugin:
+            cited = self._graph.inputs(case.component)
+            beside = {c.plugin.root for c in self._toolkit.components if c.plugin and c.path in cited}
+            yield from (f"(hooks of {root})" for root in beside - {plugin.root})
+        for event in run.tape.events:
+            if isinstance(event, Spawned | Loaded) and event.failed:
+                yield f"({'agent' if isinstance(event, Spawned) else 'skill'} {event.name})"
+            elif isinstance(event, Called):
+                yield from self._looked_for(event.target, case.component, plugin.root if plugin else ".")
+
+    def _looked_for(self, text: str, near: Component, plugin_root: str) -> Iterator[str]:
+        """Listing a folder, or missing a file, opens nothing. So the paths in a call's own text stand in."""
+        for name in _SKILL_PATH.findall(text):
+            if (skill := self._toolkit.resolve("skill", name, near)) and skill.folder:
+                yield f"(files in {skill.folder})"
+        for match in _TOOLKIT_PATH.finditer(text):
+            path = os.path.normpath(os.path.join(plugin_root if match[0][0] == "$" else ".", match[1]))
+            if path != "." and not path.startswith(("..", "/")) and not os.path.isfile(self._toolkit.root / path):
+                yield f"(files in {path})"
+
+    def _now(self, name: str, case: Case) -> str:
+        if not (named := _NAMED_INPUT.fullmatch(name)):
+            return self._digest(_path_of(name))
+        kind, thing = named.groups()
+        if kind == "files in":
+            return self._names_in(thing, case.component)
+        if kind == "hooks of":
+            return value_digest({stored_name(path): self._digest(path) for path in self._wiring(None, thing)})
+        found = self._toolkit.resolve("agent" if kind == "agent" else "skill", thing, case.component)
+        return self._digest(found.path) if found else ABSENT
+
+    def _names_in(self, folder: str, near: Component) -> str:
+        owner = near if near.folder == folder else next((c for c in self._by_key.values() if c.folder == folder), None)
+        paths = self._graph.files_of(owner) if owner else files_under(self._toolkit.root, folder)
+        return value_digest(sorted(map(stored_name, paths)))
+
+    def _components(self, keys: Iterable[str]) -> list[Component]:
+        return [self._by_key[key] for key in keys if key in self._by_key]
+
+    def _changed(self, name: str, since: float | None) -> bool:
+        with suppress(OSError):
+            return since is not None and os.stat(self._toolkit.root / name).st_ctime > since
+        return False
+
     def _wiring_files(self, project: str | None, plugin_root: str | None) -> frozenset[str]:
-        """CLAUDE.md, settings, hooks and the scripts that they run, and the files that config installs."""
+        """Settings, hooks and the scripts that they run, a CLAUDE.md that is loaded, and what config installs."""
         root, base = self._toolkit.root, plugin_root or project or "."
         places = _PLUGIN_WIRING if plugin_root else _PROJECT_WIRING if project else ()
         paths = {path for place in places for path in files_under(root, f"{base}/{place}")}
@@ -74,49 +185,80 @@ class Fingerprints:
                         paths.update(files_under(root, name))
         for source in self._toolkit.config.record.install.values():
             paths.update(files_under(root, source))
-        # A plugin's CLAUDE.md is for its developers, and never reaches its users.
-        return frozenset(paths if plugin_root else paths | self._graph.project_files(base))
+        return frozenset(paths | self._graph.project_files(project) if project else paths)
 
-    def _fixture(self, fixture: Fixture) -> dict[str, str]:
-        if fixture.name not in self._fixtures:
-            prefix = f"{FIXTURES_FOLDER}/{fixture.name}"
-            digests = {
-                stored_name(f"{prefix}/{file.relative_to(fixture.folder).as_posix()}"): _digest(_fixture_bytes(file))
-                for file in fixture.files
-            }
-            if fixture.is_stock:
-                digests = {f"(stock fixture {fixture.name})": _value_digest(fixture.steps)}
-            self._fixtures[fixture.name] = digests
-        return self._fixtures[fixture.name]
+    def _fixture(self, fixture: Fixture, *, exact: bool) -> dict[str, str]:
+        if (key := (fixture.name, exact)) not in self._fixtures:
+            self._fixtures[key] = dict(_fixture_digests(fixture, exact=exact))
+        return self._fixtures[key]
 
     def _file_digest(self, path: str) -> str:
+        file = os.path.join(self._toolkit.root, path)
+        if not os.path.isfile(file):
+            return ABSENT
+        return self._exact_digest(path, final_newline=not path.endswith(_PROSE_AND_CODE)) + _run_bit(file)
+
+    def _exact_digest(self, path: str, *, final_newline: bool = True) -> str:
+        file = os.path.join(self._toolkit.root, path)
         try:
-            with open(os.path.join(self._toolkit.root, path), "rb") as file:
-                data = file.read()
+            if path.endswith(".claude-plugin/plugin.json"):
+                with suppress(ValueError):
+                    data = Path(file).read_bytes().removeprefix(codecs.BOM_UTF8)
+                    manifest = msgspec.json.decode(data, type=dict[str, object])
+                    return value_digest({key: value for key, value in manifest.items() if key != "version"})
+            return file_digest(file, final_newline=final_newline)
         except OSError:
             return "unreadable"
-        if path.endswith(".claude-plugin/plugin.json"):
-            with suppress(ValueError):
-                manifest = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=dict[str, object])
-                return _value_digest({key: value for key, value in manifest.items() if key != "version"})
-        return _digest(data)
 
 
 def changed_inputs(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
-    return [
-        f"{name} {'is new' if name not in recorded else 'is gone' if name not in current else 'changed'}"
-        for name in sorted(recorded.keys() | current.keys())
-        if recorded.get(name) != current.get(name)
-    ]
+    if recorded == current:
+        return []
+    names = sorted(recorded.keys() | current.keys())
+    changes = ((name, _change(recorded.get(name, ABSENT), current.get(name, ABSENT))) for name in names)
+    return [f"{name} {change}" for name, change in changes if change]
 
 
-def _fixture_bytes(file: Path) -> bytes:
-    return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+def _change(was: str, now: str) -> str | None:
+    if was == now:
+        return None
+    if was.removesuffix(_RUN_BIT) == now.removesuffix(_RUN_BIT):
+        # A checkout on Windows has no run bits to compare.
+        return None if os.name == "nt" else f"{'lost' if was.endswith(_RUN_BIT) else 'gained'} its run bit"
+    return "is new" if was == ABSENT else "is gone" if now == ABSENT else "changed"
 
 
-def _digest(data: bytes) -> str:
-    return sha256(with_unix_newlines(data.removeprefix(codecs.BOM_UTF8))).hexdigest()[:16]
+def _own_names(component: Component) -> list[str]:
+    return [stored_name(component.path), *([f"(files in {component.folder})"] if component.folder else [])]
 
 
-def _value_digest(value: object) -> str:
-    return _digest(msgspec.json.encode(value, order="sorted"))
+def _listing(component: Component) -> list[str]:
+    return [component.key, *(str(component.frontmatter.get(key)) for key in _LISTED_KEYS)]
+
+
+def _fixture_digests(fixture: Fixture, *, exact: bool) -> Iterator[tuple[str, str]]:
+    if fixture.is_stock:
+        yield f"(stock fixture {fixture.name})", value_digest(fixture.steps)
+        return
+    for file in fixture.files:
+        inside = file.relative_to(fixture.folder).as_posix()
+        name = stored_name(f"{FIXTURES_FOLDER}/{fixture.name}/{inside}")
+        if file.is_symlink():
+            yield name, digest([os.fsencode(file.readlink())])
+        elif exact:
+            yield name, file_digest(file)
+        else:  # the other keys of fixture.yaml are laid under the case's settings
+            yield name, value_digest(fixture.steps) if inside == STEPS_FILE else file_digest(file) + _run_bit(file)
+
+
+def _run_bit(file: str | Path) -> str:
+    """Prose is never run, and some file systems give every file the bit."""
+    return _RUN_BIT if not str(file).endswith(".md") and os.stat(file).st_mode & 0o100 else ""
+
+
+def _path_of(name: str) -> str:
+    """The reverse of `stored_name`."""
+    if "\\" not in name:
+        return name
+    escape = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
+    return os.fsdecode(escape.sub(lambda match: bytes([int(match[1], 16)]) if match[1] else b"\\", name.encode()))

@@ -90,6 +90,14 @@ class TapedTrial(Stored, frozen=True):
     """The digests of what this trial depends on, beyond the snapshot's inputs."""
     from_format_1: bool = False
     """Its timeline is guessed, and `inputs` are all that it depends on, by the rule of that format."""
+    requests: tuple[str, ...] = ()
+    """The digest of each request to the model. Without them, the trial can't be refreshed."""
+    model: str = ""
+    """The model that `record` was asked for, such as `sonnet`."""
+    answered_by: tuple[str, ...] = ()
+    """The models that took its turns."""
+    superseded: bool = False
+    """A `record --all` that was cut short had yet to replace it."""
     gaps: tuple[Gap, ...] = ()
     unused_replies: tuple[str, ...] = ()
     """The case's replies that were never given, as YAML."""

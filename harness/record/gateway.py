@@ -10,6 +10,7 @@ from aiohttp import web
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.dialects import model_routes
+from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.transcript import Thread, Transcript
 from harness.record.runtimes.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
 
@@ -18,7 +19,8 @@ _LINK_SECONDS = 5
 
 
 class Gateway:
-    def __init__(self, model: Model, transcript: Transcript, tracker: Tracker, max_turns: int) -> None:
+    def __init__(self, model: Model, transcript: Transcript, tracker: Tracker, max_turns: int, shown: Requests) -> None:
+        self._shown = shown
         self._model, self._transcript, self._tracker, self._max_turns = model, transcript, tracker, max_turns
         self.requests = 0
         self.limit_hit: str | None = None
@@ -37,6 +39,8 @@ class Gateway:
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)
+        if not self._shown.note(thread, request):
+            return error_reply(401, "the model would be shown something that the recorded run wasn't")
         reply = await self._model.answer(ModelRequest(path, headers, body, thread))
         if thread:
             self._note_turn(thread, request, reply)

@@ -4,9 +4,12 @@ import asyncio
 import shutil
 import socket
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +21,7 @@ from harness.record.conclusion import loaded_components, outcome_of, tape_of
 from harness.record.control import Control
 from harness.record.gateway import Gateway
 from harness.record.models import Model
+from harness.record.models.credentials import Credential
 from harness.record.models.live import LiveModel
 from harness.record.models.player import Player
 from harness.record.observers.areas import Areas
@@ -28,12 +32,14 @@ from harness.record.outside.canned import Picker
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.user import User
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
+from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.runtime import Runtime, Start
 from harness.record.runtimes.session import Session
 from harness.record.runtimes.transcript import Transcript
 from harness.record.sandboxes import Sandbox
 from harness.record.sandboxes.bubblewrap import Bubblewrap, homes
 from harness.record.sandboxes.host import Host
+from harness.record.scratch import scratch_folder
 from harness.record.scrub import Scrubber
 from harness.record.server import listening, serving
 from harness.record.world.blueprint import Blueprint, Blueprints
@@ -57,6 +63,12 @@ class Job:
     """Beats the model that the case or the skill names."""
     inspect: Callable[[Layout], None] | None = None
     """Called with the world once it has been observed, before it is removed. Its files are untrusted."""
+    date: str | None = None
+    """That of the trial whose tape is played. Git's clock stands at a run's date, so its commits get the same ids."""
+    requests: tuple[str, ...] = ()
+    """The digests of that trial's requests, if the replay is to end at the first that differs."""
+    credential: Credential | None = None
+    """Says which cloud a replay's requests are written for. Nothing is sent there."""
 
     @property
     def source(self) -> Source:
@@ -65,8 +77,8 @@ class Job:
     @property
     def variables(self) -> dict[str, str]:
         """What tells the runtime which cloud it writes its requests for."""
-        cloud = self.turns.credential.cloud if isinstance(self.turns, LiveModel) else None
-        return cloud.runtime_variables if cloud else {}
+        credential = self.turns.credential if isinstance(self.turns, LiveModel) else self.credential
+        return credential.cloud.runtime_variables if credential and credential.cloud else {}
 
     @property
     def chosen_model(self) -> str | None:
@@ -84,27 +96,26 @@ class Recorder:
     def __enter__(self) -> Self:
         bundled_runtime()
         require_shimmable(self._toolkit)
-        self._scratch = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
-        try:
+        self.started = time.time()
+        with ExitStack() as cleanup:
+            self._scratch = cleanup.enter_context(scratch_folder())
             binds = self._toolkit.config.record.bind
             self._sandbox: Sandbox = (
                 Bubblewrap(self._toolkit.root, self._scratch, binds) if self._wants_sandbox else Host()
             )
-        except BaseException:
-            remove_tree(self._scratch)
-            raise
+            self._cleanup = cleanup.pop_all()
         self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch)
         self._remover = ThreadPoolExecutor(1)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._remover.shutdown()
-        remove_tree(self._scratch)
+        self._cleanup.close()
 
     def prepare(self, job: Job) -> Blueprint:
         """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
         digests, so that an edit during the recording makes the snapshot stale."""
-        self.assessor.fingerprints.of(job.case, job.source)
+        self.assessor.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)
 
     async def run(self, job: Job, budget: float | None = None) -> Recording:
@@ -136,8 +147,10 @@ class Recorder:
         case, programs, loading = job.case, self.assessor.programs, blueprint.installation.loading
         entrance = self._sandbox.enter(world, bundled_runtime(), address, case.spec.hide)
         subject, seen = case.component, entrance.seen
+        date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
+        variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
         start = Start(
-            launcher=write_launcher(world, case.spec, programs.verbs, entrance, job.variables),
+            launcher=write_launcher(world, case.spec, programs.verbs, entrance, variables),
             prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,
@@ -159,7 +172,8 @@ class Recorder:
             tracker = Tracker(areas, GitTrace(trace), transcript)
             gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", scrubber.text)
             model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
-            gateway = Gateway(model, transcript, tracker, case.spec.max_turns)
+            shown = Requests(transcript, scrubber, job.requests)
+            gateway = Gateway(model, transcript, tracker, case.spec.max_turns, shown)
             control = Control(tracker, answer_program)
             user = User(case.spec.replies, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
@@ -175,10 +189,11 @@ class Recorder:
         outcome = outcome_of(subject, loaded, transcript, gateway, ending, found)
         tape = tape_of(transcript, gateway, ending, found, scrubber)
         tape = replace(tape, gaps=gaps.found, unused_replies=user.unused_replies)
+        tape = replace(tape, date=date, requests=shown.digests)
         run = Run(scrubber.value(outcome), scrubber.value(found.effects), scrubber.value(tape))
-        inputs = self.assessor.fingerprints.of(case, job.source, outcome.loaded)
         models = tuple(sorted(transcript.models)) if job.source == "model" else ()
-        return Recording(subject.key, case.spec.name, job.source, models, ending.version, inputs, (run,))
+        recording = Recording(subject.key, case.spec.name, job.source, models, ending.version, {}, (run,))
+        return self.assessor.fingerprints.stamped(case, recording, self.started)
 
     def _scrubber(self, world: Layout, job: Job) -> Scrubber:
         reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}

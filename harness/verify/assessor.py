@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged, NewerFormat
-from harness.evidence.fingerprint import Fingerprints, changed_inputs
+from harness.evidence.fingerprint import Fingerprints
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Store, snapshot_path
 from harness.forking import side_by_side
@@ -97,10 +97,10 @@ class Assessor:
             recording = self.store.read(case.id)
         except Damaged as damage:
             newer = isinstance(damage, NewerFormat)
-            advice = "Upgrade skill-harness" if newer else "Restore it and its tape from git, or record it again"
+            advice = "Upgrade skill-harness" if newer else "Restore it and its tape from git, or give up what it held"
             reason = f"{snapshot_path(case.id)} is no evidence: {damage}"
             result = replace(self._blank(case), verdict="inconclusive", reason=reason, advice=advice)
-            return replace(result, next=self.command("assert", case)) if newer else result
+            return replace(result, next=self.command("assert", case) if newer else f"{result.next} --forget")
         if recording is None:
             return replace(self._blank(case), reason="it was never recorded")
         if cause := self.staleness(case, recording):
@@ -170,14 +170,21 @@ class Assessor:
     def staleness(self, case: Case, recording: Recording) -> str | None:
         if changes := self.changed_inputs(case, recording):
             return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
-        limit = self.toolkit.config.max_age_days
-        if limit is not None and (age := age_in_days(recording)) > limit:
-            return f"it is {age} days old, and max_age_days is {limit}"
+        # A violation is kept however old it is, so it must not hold a case that was recorded anew stale.
+        old = [run for run in recording.runs if self.is_too_old(run)]
+        due = old if len(old) == len(recording.runs) else [r for r in old if not self.assess_run(case, r).violations]
+        if due:
+            return (
+                f"it is {min(map(_age_in_days, due))} days old, and max_age_days is {self.toolkit.config.max_age_days}"
+            )
         return None
 
+    def is_too_old(self, run: Run) -> bool:
+        limit = self.toolkit.config.max_age_days
+        return limit is not None and _age_in_days(run) > limit
+
     def changed_inputs(self, case: Case, recording: Recording) -> list[str]:
-        loaded = {key for run in recording.runs for key in run.outcome.loaded}
-        return changed_inputs(recording.inputs, self.fingerprints.of(case, recording.source, loaded))
+        return self.fingerprints.changes(case, recording)
 
     def allowances(self, case: Case) -> May:
         return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)
@@ -242,8 +249,11 @@ class Assessor:
 
 def age_in_days(recording: Recording) -> int:
     """The age of the newest trial."""
-    newest = max(datetime.fromisoformat(run.tape.date) for run in recording.runs)
-    return (datetime.now(UTC) - newest).days
+    return min(map(_age_in_days, recording.runs))
+
+
+def _age_in_days(run: Run) -> int:
+    return (datetime.now(UTC) - datetime.fromisoformat(run.tape.date)).days
 
 
 def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> Breach:

@@ -34,8 +34,8 @@ def recording_of(kit, key, *runs, case="default", source="model"):
     """The assessor, the case, and a fresh recording of it."""
     assessor = assessor_of(kit)
     (found,) = (c for c in assessor.book.cases(assessor.toolkit.select([key])) if c.spec.name == case)
-    inputs = assessor.fingerprints.of(found, source, {name for run in runs for name in run.outcome.loaded})
-    return assessor, found, Recording(found.component.key, case, source, ("a-model",), "1.0", inputs, runs or (CLEAN,))
+    recording = Recording(found.component.key, case, source, ("a-model",), "1.0", {}, runs or (CLEAN,))
+    return assessor, found, assessor.fingerprints.stamped(found, recording)
 
 
 def store(kit, key, *runs, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from harness.evidence.canary import CANARY, PLACEHOLDER
-from harness.evidence.fingerprint import with_unix_newlines
+from harness.evidence.digests import with_unix_newlines
 from harness.gauntlet.defects.model import Diagnosis
 from harness.gauntlet.ledger import Paid, Runs
 from harness.record.world.files import write_file

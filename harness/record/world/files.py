@@ -1,9 +1,9 @@
 """Puts files into a world, alike on every machine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from harness.evidence.fingerprint import with_unix_newlines
+from harness.evidence.digests import unix_pieces
 
 
 def write_file(target: Path, data: bytes, *, executable: bool = False) -> None:
@@ -24,7 +24,9 @@ def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None
     if source.is_symlink():
         write_link(target, source.readlink())
         return
-    data = with_unix_newlines(source.read_bytes())
-    for old, new in (replacements or {}).items():
-        data = data.replace(old.encode(), new.encode())
-    write_file(target, data, executable=bool(source.stat().st_mode & 0o100))
+    pieces: Iterable[bytes] = unix_pieces(source)
+    for old, new in (replacements or {}).items():  # only a fixture has these, and its size is limited
+        pieces = [b"".join(pieces).replace(old.encode(), new.encode())]
+    write_file(target, b"", executable=bool(source.stat().st_mode & 0o100))
+    with target.open("wb") as file:
+        file.writelines(pieces)

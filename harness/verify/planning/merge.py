@@ -15,7 +15,6 @@ def joined(trials: Sequence[Recording]) -> Recording:
         trials[0],
         models=tuple(sorted({model for trial in trials for model in trial.models})),
         runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
-        inputs={name: digest for trial in trials for name, digest in trial.inputs.items()},
         runs=tuple(run for trial in trials for run in trial.runs),
     )
 
@@ -45,6 +44,4 @@ def to_store(assessor: Assessor, case: Case, new: Recording, *, forget: bool = F
         recurring.remove(run.effects) if run.effects in recurring else kept.append(run)
     if not kept:
         return new
-    merged = joined([new, replace(old, runs=tuple(kept))])
-    loaded = {key for run in merged.runs for key in run.outcome.loaded}
-    return replace(merged, inputs=assessor.fingerprints.of(case, new.source, loaded))
+    return joined([new, replace(old, runs=tuple(kept))])

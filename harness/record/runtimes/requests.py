@@ -1,0 +1,72 @@
+"""Digests of all that the model was shown. A replay with the same ones is a run that the model could have made."""
+
+import platform
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from harness.evidence.digests import value_digest
+from harness.record.runtimes.transcript import Thread, Transcript, place_id
+from harness.record.runtimes.wire import Json
+from harness.record.scrub import Scrubber
+
+_NOT_SHOWN = ("metadata", "stream")
+_BILLING = "x-anthropic-billing-header:"
+# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, and a long result's file.
+_USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
+_SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
+
+
+class Requests:
+    def __init__(
+        self, transcript: Transcript, scrubber: Scrubber, expected: Collection[str] = (), unseen: object = None
+    ) -> None:
+        """`expected` has the digests of the run that is being replayed. `unseen` is whatever else decided that run
+        and is played back from its tape, such as the brief of a played user."""
+        self._transcript, self._scrubber, self._expected, self._unseen = transcript, scrubber, expected, unseen
+        self._digests: list[str] = []
+        self._is_whole = True
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """Empty if the model answered something that no tape holds, such as a compaction or a hook's prompt."""
+        return tuple(sorted(self._digests)) if self._is_whole else ()
+
+    def note(self, thread: Thread | None, request: Json) -> bool:
+        """False if a replay has left the recorded run."""
+        if thread is None:
+            self._is_whole = False
+            return not self._expected
+        shown = {key: value for key, value in request.items() if key not in _NOT_SHOWN}
+        shown["system"] = [b for b in _blocks(request.get("system")) if not b.get("text", "").startswith(_BILLING)]
+        shown["messages"] = [self._message(message) for message in request["messages"]]
+        text = self._steady(msgspec.json.encode(shown, order="sorted").decode())
+        self._digests.append(value_digest([place_id(thread.place), self._unseen, text]))
+        return not self._expected or self._digests[-1] in self._expected
+
+    def _message(self, message: Json) -> object:
+        """The model's own turns are on the tape, less its thinking and the ids of its calls."""
+        if message.get("role") == "assistant":
+            return "assistant"
+        blocks = _blocks(message["content"])
+        for block in blocks:
+            if call := self._transcript.calls.get(block.get("tool_use_id", "")):
+                block["tool_use_id"] = call.id
+        # Parallel calls end in any order.
+        return message | {"content": sorted(blocks, key=lambda block: block.get("tool_use_id", "~"))}
+
+    def _steady(self, text: str) -> str:
+        """Only the very values of this run are set aside, so a date in a skill's own text still counts."""
+        now = datetime.now(UTC)
+        for day in (now, now - timedelta(days=1)):
+            text = text.replace(f"Today's date is {day:%Y-%m-%d}.", "${TODAY}")
+        text = text.replace(f"OS Version: {platform.system()} {platform.release()}", "${OS}")
+        text = self._scrubber.text(text.replace(self._transcript.session_id, "${SESSION}"))
+        return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", text))
+
+
+def _blocks(content: object) -> list[Json]:
+    blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+    return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
