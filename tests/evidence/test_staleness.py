@@ -61,7 +61,8 @@ def test_an_edit(recorded, path, skills):
 def test_a_file_that_comes_or_goes(recorded):
     (recorded.root / "skills/lead/scripts/scan.sh").rename(recorded.root / "skills/lead/scripts/look.sh")
     assert stale(recorded) == {
-        "lead": "(files in skills/lead) changed; skills/lead/scripts/look.sh is new; skills/lead/scripts/scan.sh is gone"
+        "lead": "(files in skills/lead) changed; "
+        "skills/lead/scripts/look.sh is new; skills/lead/scripts/scan.sh is gone"
     }
 
 
