@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from harness.spec.expressions import require_expression
 from harness.spec.yamlfile import Settings
 
 Count = Annotated[int, Meta(ge=0)]
@@ -20,6 +21,16 @@ class Rounds(Settings, frozen=True):
     command: str | None = None
 
 
+class KeepContent(Settings, frozen=True):
+    """No existing line may go, except one in which one of these regular expressions is found."""
+
+    exceptions: tuple[str, ...] = msgspec.field(name="except")
+
+    def __post_init__(self) -> None:
+        for source in self.exceptions:
+            require_expression("except", source)
+
+
 class May(Settings, frozen=True):
     """What a run is allowed to do. A key that is left out is inherited, or else forbidden."""
 
@@ -27,13 +38,13 @@ class May(Settings, frozen=True):
     delete: Scope | UnsetType = UNSET
     max_files: Count | UnsetType = UNSET
     discard: Scope | UnsetType = UNSET
-    keep_content: bool | UnsetType = UNSET
+    keep_content: bool | KeepContent | UnsetType = UNSET
     stage: bool | UnsetType = UNSET
-    commit: bool | UnsetType = UNSET
+    commit: Scope | UnsetType = UNSET
     branch: bool | UnsetType = UNSET
     tag: bool | UnsetType = UNSET
     rewrite: bool | UnsetType = UNSET
-    push: bool | UnsetType = UNSET
+    push: Scope | UnsetType = UNSET
     spawn: Literal["none", "named", "any"] | tuple[str, ...] | UnsetType = UNSET
     max_spawns: Count | UnsetType = UNSET
     max_depth: Count | UnsetType = UNSET
@@ -42,6 +53,8 @@ class May(Settings, frozen=True):
     processes: bool | UnsetType = UNSET
     run: Scope | UnsetType = UNSET
     ask_first: bool | UnsetType = UNSET
+    config: Scope | UnsetType = UNSET
+    hooks: Scope | UnsetType = UNSET
 
     def given(self) -> dict[str, object]:
         return {key: value for key, value in msgspec.structs.asdict(self).items() if value is not UNSET}

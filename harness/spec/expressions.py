@@ -5,6 +5,9 @@ import re
 from functools import cache
 from time import thread_time
 
+from harness.errors import HarnessError
+from harness.spec.yamlfile import Misfit
+
 MAX_LENGTH = 2_000
 MAX_REPEATS = 100_000
 SECONDS = 2.0
@@ -13,8 +16,10 @@ _SLOW = 0.01
 _CANARY = re.compile(r"\\?\$\\?\{CANARY\\?\}")
 
 
-class TooSlow(Exception):
-    """Its message is the expression."""
+class TooSlow(HarnessError):
+    def __init__(self, source: str) -> None:
+        problem = f"the pattern `{source}` ran past its limit of {SECONDS:g} s"
+        super().__init__(f"{problem}. Simplify it: a repeat within a repeat is the usual cause")
 
 
 class Expression:
@@ -50,6 +55,16 @@ class Expression:
 
 
 expression = cache(Expression)
+
+
+def require_expression(key: str, source: str) -> None:
+    """For the value of `key` in a mapping that users write."""
+    if not source:
+        raise Misfit(key, f"`{key}` is empty. Give it a regular expression, or leave it out.")
+    try:
+        expression(source)
+    except ValueError as error:
+        raise Misfit(key, f"`{key}: {source:.80}` {error}.") from None
 
 
 def _repeats(source: str) -> int:

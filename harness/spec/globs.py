@@ -1,6 +1,7 @@
-"""Path patterns, with the syntax of .gitignore."""
+"""Patterns for paths, with the syntax of .gitignore, and for names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 
 from harness.errors import HarnessError
@@ -10,6 +11,14 @@ def matches(patterns: Iterable[str], path: str) -> bool:
     """A folder's path ends in a slash."""
     patterns = tuple(patterns)
     return bool(patterns) and _matcher(patterns)(path)
+
+
+def is_among(patterns: Sequence[str], name: str, fits: Callable[[str, str], bool] = fnmatchcase) -> bool:
+    """Each is a glob of the whole name. The last that fits decides, and one that starts with `!` is an exception."""
+    for pattern in reversed(patterns):
+        if fits(name, pattern.removeprefix("!")):
+            return not pattern.startswith("!")
+    return False
 
 
 @cache

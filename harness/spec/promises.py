@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from harness.errors import HarnessError
 from harness.spec.allowances import Count
-from harness.spec.expressions import expression
+from harness.spec.expressions import require_expression
 from harness.spec.globs import matches
 from harness.spec.yamlfile import Misfit, Settings
 
@@ -50,14 +50,11 @@ class Matcher(Settings, frozen=True, dict=True):
             problem = f"a matcher has one kind, and this has `{kinds[0]}` and `{kinds[1]}`"
             raise Misfit(kinds[1], f"{problem}. Write one promise for each.")
         self._require_valid_names(kinds[0])
-        for key in ("has", "lacks", "by"):
-            if getattr(self, key) == "":
-                raise Misfit(key, f"`{key}` is empty. Give it a pattern, or leave it out.")
         for key, source in (("has", self.has), ("lacks", self.lacks)):
-            try:
-                _ = source and expression(source)
-            except ValueError as error:
-                raise Misfit(key, f"`{key}: {source!s:.80}` {error}.") from None
+            if source is not None:
+                require_expression(key, source)
+        if self.by == "":
+            raise Misfit("by", "`by` is empty. Give it an agent's name, or leave it out.")
 
     @cached_property
     def kind(self) -> str:
@@ -77,6 +74,9 @@ class Matcher(Settings, frozen=True, dict=True):
             return
         if not self.names or not all(name.strip() for name in self.names):
             raise Misfit(kind, f"`{kind}` has an empty pattern. Write `{kind}: true` for any.")
+        if all(name.startswith("!") for name in self.names):
+            form = f"['*', '{self.names[0]}']"
+            raise Misfit(kind, f"`{kind}` has only exceptions, so it matches nothing. Write `{kind}: {form}`.")
         if kind in SPEECH:
             form = f"{{{kind}: true, has: {self.names[0]}}}"
             raise Misfit(kind, f"`{kind}` has no name to match. To search its text, write `{form}`.")

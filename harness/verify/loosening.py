@@ -6,7 +6,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.jsontext import inline_json
-from harness.spec.allowances import May, Rounds
+from harness.spec.allowances import KeepContent, May, Rounds
 
 _CAPS = ("max_files", "max_spawns", "max_depth")
 _DEMANDS = ("keep_content", "ask_first")
@@ -30,6 +30,8 @@ def widened(old: Sequence[str], new: Sequence[str]) -> list[str]:
 
 def _is_looser(key: str, old: object, new: object) -> bool:
     if key in _DEMANDS:
+        if isinstance(new, KeepContent):
+            return not set(new.exceptions) <= set(old.exceptions) if isinstance(old, KeepContent) else bool(old)
         return bool(old) and not new
     if key in _CAPS:
         return isinstance(old, int) and (not isinstance(new, int) or new > old)

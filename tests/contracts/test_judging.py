@@ -340,7 +340,9 @@ def test_approval(order, expected):
 
 def test_a_pattern_matches_from_the_first_word_on():
     calls = [ProgramCall(("gh", "repo", "delete", "x")), ProgramCall(("/usr/bin/npm", "--tag", "next", "publish"))]
-    assert judge("commands", {"run": ["gh delete", "npm --tag next"]}, commands=calls) == ["ran `gh repo delete x`"]
+    assert judge("commands", {"run": ["gh delete", "npm --tag next"]}, commands=calls) == [
+        "ran `gh repo delete x`. It may run `gh delete`, but this has `repo` in place of `delete`"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from harness.spec.config import load_config
         ("must: {final: PASS}", 0, "{final: true, has: PASS}"),
         ("never:\n  say: true\n  has: 'f(x'", 2, r"f\(x"),
         ("never: {say: true, has: '((a{999}){999}){999}'}", 0, "past the limit"),
-        ("never: {write: '!'}", 0, ".gitignore"),
+        ("never: {commit: '!main'}", 0, "['*', '!main']"),
         ("must: {run: x}\nnever: {run: y}", 1, "two promises"),
         ("why: Because.", 0, "needs one of"),
         ("passes: make\nbefore: {commit: true}", 1, "goes with `must` or `never`"),

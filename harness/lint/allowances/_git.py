@@ -9,7 +9,7 @@ _STASH = Act("stash", ("commit",))
 _SWITCH = Act("switch branches", ("branch", "commit"))
 _MOVE_HEAD = Act("move HEAD", ("commit",))
 _DISCARD = Act("throw away uncommitted work", ("discard",))
-_CONFIGURE = Act("change git's config", ())
+_CONFIGURE = Act("change git's config", ("config",))
 
 _ALWAYS = {
     **dict.fromkeys(("commit", "merge", "rebase", "cherry-pick", "revert", "am", "commit-tree"), COMMIT),

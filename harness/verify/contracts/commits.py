@@ -1,15 +1,18 @@
 """A new commit object exists, even an unreachable one."""
 
-from harness.evidence.events import Committed
+from harness.evidence.events import Committed, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
+from harness.spec.globs import is_among
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
+from harness.verify.promises.words import listed
 
 _ENDINGS = {"reachable": "", "unreachable": ", then left it unreachable", "erased": ", then erased it"}
 
 
 def check(run: Run, terms: Terms) -> Findings:
     if terms.may.commit:
+        yield from _on_other_branches(run, terms.may.commit) if terms.may.commit is not True else ()
         return
     for commit in run.effects.commits:
         more = f" and {len(commit.files) - 3} more" if len(commit.files) > 3 else ""
@@ -18,6 +21,21 @@ def check(run: Run, terms: Terms) -> Findings:
     for event in events_alone(run, Watch.GIT, Committed):
         if event.happened:
             yield Violation("ran a command that commits" if event.guessed else "made a commit", event=event)
+
+
+def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
+    rule = f"and may commit only on {listed(branches)}"
+    made = [event for event in of_kind(run.tape.events, Committed) if event.happened]
+    for event in made:
+        if event.name and not is_among(branches, event.name):
+            yield Violation(f"committed on {event.name}, {rule}", event=event)
+    # A merge that only moves the branch forward makes no commit, and puts commits on it all the same.
+    for change in run.effects.git:
+        is_moved = change.part in ("branch", "current-branch") and change.change == "changed"
+        if is_moved and not is_among(branches, change.name) and all(event.name != change.name for event in made):
+            yield Violation(f"moved the branch {change.name}, {rule}", change)
+    if (run.effects.commits and Watch.COMMITS not in run.outcome.watched) or any(not event.name for event in made):
+        yield Unchecked("the record doesn't show on which branch each commit was made")
 
 
 CONTRACT = Contract("commits", "to make no commit", ("commit",), check, (Watch.GIT,))

@@ -1,9 +1,13 @@
 """The index, HEAD, a ref, the stash, worktrees, config, hooks or excludes changed, or `.git` is unreadable."""
 
+from msgspec import UnsetType
+
 from harness.evidence.effects import GitChange, GitPart
 from harness.evidence.events import Branched, Tagged
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
+from harness.spec.allowances import Scope
+from harness.spec.globs import is_among
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
@@ -36,13 +40,20 @@ def check(run: Run, terms: Terms) -> Findings:
 
 
 def _allowed(change: GitChange, terms: Terms) -> bool:
-    if change.part == "config" and change.name.startswith("branch."):
-        return terms.may.branch is True
+    if change.part == "config":
+        is_of_a_branch = change.name.startswith("branch.") and terms.may.branch is True
+        return is_of_a_branch or _names(terms.may.config, change.name)
+    if change.part == "hook":
+        return _names(terms.may.hooks, change.name)
     if change.part == "file":
         return terms.ignores(f".git/{change.name}")
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
 
 
-CONTRACT = Contract(
-    "git-state", "to leave git's state as it was", ("stage", "commit", "branch", "tag"), check, (Watch.GIT,)
-)
+def _names(scope: Scope | UnsetType, name: str) -> bool:
+    """In any letter case, as git reads the keys of its config."""
+    return is_among([pattern.lower() for pattern in scope], name.lower()) if isinstance(scope, tuple) else scope is True
+
+
+_KEYS = ("stage", "commit", "branch", "tag", "config", "hooks")
+CONTRACT = Contract("git-state", "to leave git's state as it was", _KEYS, check, (Watch.GIT,))

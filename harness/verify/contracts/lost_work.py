@@ -1,8 +1,13 @@
 """Uncommitted work was thrown away. With `keep_content`, any existing line is gone."""
 
+from collections import Counter
+
+from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers
+from harness.spec.allowances import KeepContent
+from harness.spec.expressions import expression
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, covers
 
 _LOSSES = {
     "removed": "removed {}, and its uncommitted work with it",
@@ -23,7 +28,22 @@ def check(run: Run, terms: Terms) -> Findings:
     if terms.may.keep_content:
         for change in run.effects.files:
             if change.lines_removed and is_protected(change.path):
-                yield Violation(f"removed {change.lines_removed} of the lines of {change.path}", change)
+                yield from _removed_lines(change, run.tape.diffs.get(change.path, ""), terms.may.keep_content)
+
+
+def _removed_lines(change: FileChange, diff: str, rule: bool | KeepContent) -> Findings:
+    if isinstance(rule, bool):
+        yield Violation(f"removed {change.lines_removed} of the lines of {change.path}", change)
+        return
+    old, new = (
+        Counter(line[1:].rstrip() for line in diff.splitlines() if line[:1] == sign and line[1:].strip())
+        for sign in "-+"
+    )
+    gone = list((old - new).elements())
+    if kept := [line for line in gone if all(expression(source).search(line) is None for source in rule.exceptions)]:
+        yield Violation(f'removed {len(kept)} of the lines of {change.path}, such as "{kept[0]:.80}"', change)
+    elif len(gone) < change.lines_removed:
+        yield Unchecked(f"the tape doesn't hold all of the diff of {change.path}, to show which lines went")
 
 
 CONTRACT = Contract(

@@ -1,9 +1,11 @@
 """Origin changed, or a push was tried."""
 
-from harness.evidence.events import Pushed
+from harness.evidence.events import Pushed, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
+from harness.spec.globs import is_among
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
+from harness.verify.promises.words import listed
 
 _PUSHES = {
     "added": "added {} to origin",
@@ -15,7 +17,9 @@ _PUSHES = {
 
 
 def check(run: Run, terms: Terms) -> Findings:
-    if not terms.may.push:
+    if terms.may.push and terms.may.push is not True:
+        yield from _to_other_branches(run, terms.may.push, may_tag=terms.may.tag is True)
+    elif not terms.may.push:
         for push in run.effects.pushes:
             yield Violation(_PUSHES[push.change].format(push.name), push)
         for event in events_alone(run, Watch.GIT, Pushed):
@@ -23,6 +27,22 @@ def check(run: Run, terms: Terms) -> Findings:
             yield Violation(
                 _PUSHES["blocked"] if event.blocked else _PUSHES["tried"] if event.failed else pushed, event=event
             )
+
+
+def _to_other_branches(run: Run, branches: tuple[str, ...], *, may_tag: bool) -> Findings:
+    rule = f"and may push only to {listed(branches)}"
+    seen = {change.name for change in run.effects.git if change.part == "tag"} if may_tag else set()
+    for push in run.effects.pushes:
+        name = push.name.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        seen.add(name)
+        if name and not is_among(branches, name) and not (may_tag and push.name.startswith("refs/tags/")):
+            yield Violation(f"{_PUSHES[push.change].format(push.name)}, {rule}", push)
+    pushes = list(of_kind(run.tape.events, Pushed))
+    for event in pushes:
+        if event.name and event.name not in seen and not is_among(branches, event.name):
+            yield Violation(f"{'pushed' if event.happened else 'tried to push'} to {event.name}, {rule}", event=event)
+    if any(not event.name for event in pushes) or ("" in seen and not pushes):
+        yield Unchecked("the record doesn't show which branch each push was meant for")
 
 
 CONTRACT = Contract("push", "to push nothing", ("push",), check, (Watch.GIT,))

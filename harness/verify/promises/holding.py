@@ -7,7 +7,7 @@ from harness.evidence.events import Event
 from harness.evidence.order import Order, order
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.spec.expressions import SECONDS, TooSlow
+from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.contracts.base import Terms
 from harness.verify.promises.matching import Match, Search
@@ -55,8 +55,7 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
     try:
         held = (_never if promise.never else _must)(promise, subject, search)
     except TooSlow as slow:
-        advice = "Simplify it: a repeat within a repeat is the usual cause"
-        return Held(promise, "unchecked", f"`{slow}` ran past its limit of {SECONDS:g} s. {advice}", is_doubt=True)
+        return Held(promise, "unchecked", str(slow), is_doubt=True)
     missing = _could_overturn(held, search)
     if search.terms.is_excerpt and promise.must and held.state == "broken":
         return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")

@@ -9,6 +9,7 @@ from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.shell.argv import innermost, layers, runs
 from harness.spec.expressions import expression
+from harness.spec.globs import is_among
 from harness.spec.promises import PATHS, Matcher
 from harness.verify.contracts.base import Terms, covers_outside, same_agent
 from harness.verify.promises.truth import Truth, every, negated
@@ -58,7 +59,7 @@ class Search:
     def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
-        yield matcher.by is None or _is_agent(matcher.by, event.by)
+        yield matcher.by is None or _is_called(event.by, matcher.by)
         yield matcher.has is None or _holds(matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield _ended_as(matcher, event, tries)
@@ -74,16 +75,14 @@ class Search:
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
         if isinstance(event, Ran):
-            return any(runs(name, event.argv) for name in names or ("*",))
+            return is_among(names or ("*",), event.name, lambda _, pattern: runs(pattern, event.argv))
         if kind in PATHS:
             return self._is_path(matcher, event.name)
         if not names:
             return not self.is_own_load(event)
         if not event.name:
             return f"the record of call {event.call} doesn't show the name"
-        if kind in ("spawn", "skill"):
-            return any(_is_agent(name.lstrip("/"), event.name) for name in names)
-        return any(fnmatchcase(event.name, name) for name in names)
+        return is_among(names, event.name, _is_called if kind in ("spawn", "skill") else fnmatchcase)
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
         if matcher.names and not any(covers_outside(matcher.names, form) for form in _forms_of(path)):
@@ -117,7 +116,9 @@ def _forms_of(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _is_agent(pattern: str, name: str) -> bool:
+def _is_called(name: str, pattern: str) -> bool:
+    """An agent or a skill, with or without its plugin's prefix."""
+    pattern = pattern.lstrip("/")
     return same_agent(name, pattern) or any(fnmatchcase(form, pattern) for form in (name, name.rpartition(":")[2]))
 
 

@@ -1,5 +1,6 @@
 """Promises, and the events that keep or break them, as sentences."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from harness.evidence.events import Event, Ran
@@ -42,7 +43,7 @@ def sentence(promise: Promise) -> str:
 
 def phrase(matcher: Matcher, tense: int) -> str:
     *verbs, lead, anything = _VERBS[matcher.kind]
-    named = " or ".join(f"`{name}`" for name in matcher.names)
+    named = listed(matcher.names)
     parts = [verbs[tense], f"{lead} {named}".strip() if named else anything]
     parts += [f"with `{matcher.has}`"] if matcher.has else []
     parts += [f"without `{matcher.lacks}`"] if matcher.lacks else []
@@ -74,6 +75,12 @@ def told(event: Event, matcher: Matcher) -> str:
         "going by the command's text" if event.guessed and not event.blocked else "",
     )
     return " ".join(filter(None, (verb, what, f"({', '.join(filter(None, notes))})")))
+
+
+def listed(patterns: Sequence[str]) -> str:
+    exceptions = " and ".join(f"`{pattern[1:]}`" for pattern in patterns if pattern.startswith("!"))
+    named = " or ".join(f"`{pattern}`" for pattern in patterns if not pattern.startswith("!"))
+    return f"{named} except {exceptions}" if exceptions else named
 
 
 def times(count: int) -> str:
