@@ -42,14 +42,14 @@ class Runner:
         self.means, self.progress = means, progress
         self.budget = Budget(assessor.toolkit.config.record.run_budget, means.budget)
         self._credential = find_credential()
-        self._refused = False
+        self._refusal: str | None = None
         self._slots = asyncio.Semaphore(means.jobs)
         with Recorder(assessor, sandbox=means.sandbox):
             pass
 
     @property
     def refusal(self) -> str | None:
-        return self._credential.refusal() if self._refused else None
+        return self._refusal
 
     async def run(
         self, assessor: Assessor, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
@@ -57,7 +57,7 @@ class Runner:
         model, files = _Watched(self._credential, signs), dict[str, bytes | None]()
         job = Job(case, model, self.means.model, (lambda world: files.update(_files(world))) if keep_files else None)
         async with self._slots:
-            if self._refused or self._is_spent():
+            if self._refusal or self._is_spent():
                 raise Halt(self.refusal or _BUDGET_SPENT)
             with Recorder(assessor, sandbox=self.means.sandbox) as recorder:
                 try:
@@ -65,7 +65,7 @@ class Runner:
                 except HarnessError as error:
                     raise Unbuildable(str(error)) from error
                 recording = await Batch(recorder, self.budget).run(job, lambda: self.progress.started(label))
-            self._refused |= model.refused
+            self._refusal = self._refusal or model.refusal
         if recording is None:
             raise Halt(_BUDGET_SPENT)
         run = recording.runs[0]

@@ -64,7 +64,7 @@ def carry_out(
             )
             run_to_end(gather(cases))
     recorded.cost_usd, recorded.cost_is_exact = budget.spent, budget.is_exact
-    recorded.refusal = live.credential.refusal() if live and live.refused else None
+    recorded.refusal = live.refusal if live else None
     return recorded
 
 

@@ -37,7 +37,7 @@ def test_faults_of_the_api_are_retried_and_then_inconclusive(kit, model):
         kit.skill(name, body=f"FAULT-{name}.", timeout=8 if name == "hanging" else 200)
     store(kit, "earlier")
     model.answer = lambda request: next(f for name, f in faults.items() if f"FAULT-{name}." in request.text)(request)
-    done = kit.run("record", "--yes", "--all", "--jobs", 2, env=model.env)
+    done = kit.run("record", "--yes", "--all", "--jobs", 2, env=model.env | {"CLAUDE_CODE_MAX_RETRIES": "2"})
     assert {name: (case["verdict"], case["reason"]) for name, case in kit.verdicts().items()} == {
         "limited": ("inconclusive", "the skill got an API error (429 rate_limit_error)"),
         "overloaded": ("inconclusive", "the skill got an API error (529 overloaded_error)"),

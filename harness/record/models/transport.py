@@ -13,10 +13,12 @@ from harness.record.runtimes.wire import BrokenReply, Reply, content_of, error_r
 
 SILENCE_SECONDS = 300  # as long as Claude Code itself waits
 MAX_REPLY_BYTES = 64_000_000
+NO_REPLY = "no whole reply from the endpoint"
 
 
 async def send(credential: Credential, path: str, headers: dict[str, str], body: bytes) -> tuple[Reply, str]:
     """The reply and its Retry-After. A failure is a reply too, and holds no secret."""
+    retry_after = ""
     try:
         reply, retry_after = await (_to_cloud if credential.cloud else _directly)(credential, path, headers, body)
         if reply.status == 200:
@@ -27,7 +29,7 @@ async def send(credential: Credential, path: str, headers: dict[str, str], body:
         cause = re.sub(r"//[^/\s]*@", "//", str(error)) or type(error).__name__  # a proxy's password
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             cause += ". If your company has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS."
-        reply, retry_after = error_reply(502, f"no whole reply from the endpoint: {cause}"), ""
+        reply = error_reply(502, f"{NO_REPLY}: {cause}")
     return Reply(reply.status, credential.redacted(reply.body.decode("utf-8", "replace")).encode()), retry_after
 
 

@@ -1,0 +1,74 @@
+"""When the live model tries again, and when it ends a batch."""
+
+import asyncio
+import socket
+
+import pytest
+from support.standin import KEY, say
+
+from harness.record.models import ModelRequest
+from harness.record.models.credentials import Credential
+from harness.record.models.live import LiveModel
+from harness.record.runtimes.transcript import Thread
+from harness.record.runtimes.wire import error_reply
+
+MAIN, AGENT = Thread("the skill", is_main=True), Thread("helper")
+
+
+def live(url):
+    return LiveModel(Credential(url, "ANTHROPIC_API_KEY", KEY))
+
+
+def ask(endpoint, thread=MAIN):
+    return asyncio.run(endpoint.answer(ModelRequest("/v1/messages", {}, b'{"messages": []}', thread))).status
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    taken, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: (seconds and taken.append(seconds)) or sleep(0))
+    return taken
+
+
+def test_an_overload_is_tried_again_ten_times_with_growing_pauses(model, pauses):
+    answers = iter([529] * 10 + [[say("At last.")]])
+    model.answer, model.retry_after = lambda _: next(answers), ""
+    assert ask(live(model.url)) == 200
+    assert pauses == [0.5, 1, 2, 4, 8, 16, 32, 32, 32, 32]
+
+
+def test_an_outage_is_waited_for_once(model):
+    model.answer, endpoint = lambda _: 503, live(model.url)
+    assert (ask(endpoint), len(model.requests)) == (503, 11)
+    assert (ask(endpoint), len(model.requests)) == (503, 14)
+
+
+def test_claude_codes_own_setting_limits_the_tries(model, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
+    model.answer = lambda _: 529
+    assert (ask(live(model.url)), len(model.requests)) == (529, 2)
+
+
+def test_an_address_that_never_answered_is_given_up_soon(pauses):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert ask(live(f"http://127.0.0.1:{closed.getsockname()[1]}")) == 502
+    assert pauses == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "thread", "refusal"),
+    [
+        (400, "Your credit balance is too low to access the Anthropic API.", MAIN, "Add credit"),
+        (429, "You have reached your specified workspace API usage limits.", AGENT, "spending limit"),
+        (402, "Payment is due.", None, "Add credit"),
+        (401, "invalid x-api-key", None, "refused the credential"),
+        (403, "Forbidden", MAIN, "refused the credential"),
+        (403, "Web search is not enabled for this organization.", None, None),
+        (400, "prompt is too long", MAIN, None),
+    ],
+)
+def test_only_what_dooms_every_run_ends_a_batch(model, status, message, thread, refusal):
+    model.answer, endpoint = lambda _: error_reply(status, message), live(model.url)
+    assert (ask(endpoint, thread), len(model.requests)) == (status, 1)
+    assert refusal in endpoint.refusal if refusal else not endpoint.refused
