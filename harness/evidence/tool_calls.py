@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from harness.evidence.events import AnyEvent, Called, Loaded, Ran, Read, Shown, Spawned, Wrote
-from harness.shell.reader import simple_commands
+from harness.evidence.guesses import ShellCall, guessed_events
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
 AGENT_TOOLS = ("Agent", "Task")
@@ -24,19 +24,28 @@ class ToolUse:
     result: str | None = None
     """None if the model was shown none."""
     outcome: Literal["done", "failed", "blocked"] = "done"
+    branch: str = ""
+    """The one that was checked out, if that is known."""
 
     @property
     def target(self) -> str:
         return next((str(self.input[key]) for key in _TARGET_KEYS if key in self.input), "")
 
 
-def events_of(use: ToolUse, path_name: Callable[[str], str], *, guess: bool = True) -> Iterator[AnyEvent]:
-    """`path_name` gives a path as events name it. Without `guess`, shell text isn't read, as its programs were seen."""
+def events_of(
+    use: ToolUse, path_name: Callable[[str], str], *, guess: bool = True, changes: bool = False
+) -> Iterator[AnyEvent]:
+    """`path_name` gives a path as events name it. Without `guess`, shell text isn't read, as its programs were seen.
+
+    With `changes`, what the text seems to change is guessed too, as nothing watched the files or git.
+    """
     failed, blocked = use.outcome != "done", use.outcome == "blocked"
     own = (Called(name=use.tool, text=_as_text(use.input), target=use.target), *_meaning(use, path_name))
     events: list[AnyEvent] = [replace(event, failed=failed) for event in own]
     if use.tool in SHELL_TOOLS and (guess or blocked):
-        events += _guessed(use.target)
+        ended = use.result is not None and not use.input.get("run_in_background")
+        call = ShellCall(use.target, use.result or "", failed if ended or blocked else None, use.branch, path_name)
+        events += (e for e in guessed_events(call) if changes or blocked or isinstance(e, Ran | Read))
     for step, event in enumerate(events):
         yield replace(event, by=use.by, call=use.id, step=step, blocked=blocked)
     if use.result is not None:
@@ -54,11 +63,6 @@ def _meaning(use: ToolUse, path_name: Callable[[str], str]) -> Iterator[AnyEvent
         )
     elif use.tool == "Skill":
         yield Loaded(name=use.target.lstrip("/"), text=str(use.input.get("args", "")))
-
-
-def _guessed(shell_text: str) -> Iterator[AnyEvent]:
-    for program, *arguments in simple_commands(shell_text):
-        yield Ran(name=program.rpartition("/")[2], arguments=tuple(arguments), failed=None, guessed=True)
 
 
 def _added_lines(edit: Mapping[str, Any]) -> Iterator[str]:

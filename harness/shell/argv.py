@@ -45,7 +45,7 @@ _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
 _ANY_OPTION = re.compile(r"-[^=]+")
-_TAKES_TEXT = re.compile(r"-[a-z]*m|-[bdetk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
+_TAKES_TEXT = re.compile(r"-[a-z]*m|-[bk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
 # Programs in which `-h` means something else, and those in which `-v` alone asks for the version.
 _H_IS_NO_HELP = frozenset({
     "chgrp", "chmod", "chown", "df", "du", "free", "grep", "ln", "ls", "mysql", "psql", "redis-cli", "rsync", "sort",
@@ -55,6 +55,10 @@ _V_IS_VERSION = frozenset({
     "bun", "docker", "eslint", "git", "make", "mvn", "gradle", "node", "npm", "npx", "perl", "php", "pnpm", "podman",
     "prettier", "ruby", "terraform", "tsc", "vercel", "vitest", "yarn",
 })  # fmt: skip
+_WITH_CONTAINERS = ("docker", "docker-compose", "podman", "kubectl")
+# Each of their words is a goal of its own, so `mvn clean deploy` is a `mvn deploy`.
+_WITH_GOALS = ("gradle", "gradlew", "make", "mvn", "mvnw")
+SAME_PROGRAM = {"gradlew": "gradle", "mvnw": "mvn"}
 # Their words are data, so `rm version` asks for nothing.
 _WITHOUT_VERBS = frozenset(
     {"cat", "cd", "echo", "grep", "ls", "mkdir", "mv", "cp", "printf", "rg", "rm", "touch", "ssh"}
@@ -71,7 +75,7 @@ def fits(pattern: str, argv: Sequence[str]) -> bool:
     """`gh issue`, `gh issue *` and `gh * create` all fit `gh -R a/b issue create --title x`."""
     first, *rest = pattern.removesuffix(":*").removesuffix(" *").split() or [""]
     name = base_name(argv[0])
-    names = (name, "python", "python3") if _PYTHON.fullmatch(name) else (name,)
+    names = (name, "python", "python3") if _PYTHON.fullmatch(name) else (name, SAME_PROGRAM.get(name, name))
     if not any(_word_fits(each, base_name(first)) for each in names):
         return False
     options = [part for part in rest if part.startswith("-")]
@@ -90,13 +94,19 @@ def only_asks(argv: Sequence[str]) -> bool:
         return True
     if arguments in (["-V"], ["-VV"], ["-version"]) or (arguments == ["-v"] and name in _V_IS_VERSION):
         return True
-    own = argv[: argv.index("--")] if "--" in argv and name not in ("npm", "pnpm", "yarn") else argv
-    options = [word for previous, word in pairwise(own) if not _TAKES_TEXT.fullmatch(previous)]
+    options = [word for previous, word in pairwise(own_words(argv)) if not _TAKES_TEXT.fullmatch(previous)]
     if "--help" in options or "-help" in options or "--version" in (*options[:1], *options[-1:]):
         return True
-    # After an operand, as in `ssh host df -h`, it is usually meant for another program.
-    hands_on = name in ("ssh", "xargs", "watch") or not {"exec", "run"}.isdisjoint(arguments[:-2])
-    return options[-1:] == ["-h"] and name not in _H_IS_NO_HELP and (len(arguments) == 1 or not hands_on)
+    return options[-1:] == ["-h"] and name not in _H_IS_NO_HELP
+
+
+def own_words(argv: Sequence[str]) -> Sequence[str]:
+    """Less those that it hands to another program, as `ssh host` does with `df -h`."""
+    name = base_name(argv[0])
+    verbs = [at for at, word in enumerate(argv) if word in ("exec", "run") and name in _WITH_CONTAINERS]
+    if name == "ssh" or verbs:
+        return argv[: _past_options(argv, verbs[0] + 1 if verbs else 1, "") + 1]
+    return argv[: argv.index("--")] if "--" in argv and name not in ("npm", "pnpm", "yarn") else argv
 
 
 def layers(argv: Sequence[str]) -> list[list[str]]:
@@ -143,6 +153,10 @@ def readings(argv: Sequence[str]) -> Iterator[list[str]]:
         yield [word for previous, word in pairwise(["", *subcommand]) if word[:1] != "-" and previous != "-m"]
         return
     pairs = [(previous, word) for previous, word in pairwise(argv) if not word.startswith(("-", "+"))]
+    if base_name(argv[0]) in _WITH_GOALS:
+        goals = [word for previous, word in pairs if previous not in ("-C", "-f", "-P", "-p", "-pl", "-x")]
+        yield from (goals[at:] for at in range(len(goals)))
+        return
     for takes_value in (_KNOWN_OPTION_WITH_VALUE, _ANY_OPTION):
         yield [word for previous, word in pairs if not takes_value.fullmatch(previous)]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from harness.shell.argv import only_asks
+from harness.shell.argv import git_subcommand, only_asks
 from harness.shell.reader import printed_by
 from harness.shell.words import Command
 
@@ -86,6 +86,9 @@ def _by_program(program: str, arguments: Sequence[str], given: str | None) -> It
             yield from (FileUse("write", word[3:]) for word in arguments if word.startswith("of="))
         case "find" if "-delete" in arguments:
             yield FileUse("remove", posixpath.join(paths[0] if paths else "", UNNAMED))
+        case "git" if (subcommand := git_subcommand([program, *arguments]))[:1] in (["rm"], ["mv"]):
+            if {"--cached", "-n", "-C"}.isdisjoint(arguments):
+                yield from _by_program(subcommand[0], subcommand[1:], None)
         case "patch":
             yield FileUse("write", UNNAMED)
         case _:

@@ -1,6 +1,7 @@
 """What a git command does, by its name and options."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.shell.argv import git_subcommand
@@ -16,7 +17,8 @@ _WITH_VALUE = {
     "commit": ("-m", "-F", "-C", "-c", "-t", "--author", "--date", "--file", "--message", "--trailer"),
     "push": ("-o", "--push-option"),
     "restore": ("-s", "--source"),
-    "switch": ("-c", "-C"),
+    "switch": ("-c", "-C", "--create"),
+    "tag": ("-m", "-F", "-u", "--message"),
 }
 # The commands that take paths, with the options that make each go beyond those.
 _BEYOND_ITS_PATHS = {
@@ -35,6 +37,15 @@ class GitCommand:
     """Whether it is `git stash`, or one of the commands which that runs."""
     worktree: str = ""
     exit_code: int | None = None
+
+    @classmethod
+    def of(cls, argv: Sequence[str]) -> "GitCommand":
+        """For a command that is only text."""
+        return cls(list(argv), next(iter(git_subcommand(argv)), ""))
+
+    @property
+    def operands(self) -> list[str]:
+        return self._parsed()[1]
 
     @property
     def is_push(self) -> bool:
@@ -119,4 +130,4 @@ class GitCommand:
 
 def would_push(argv: list[str]) -> bool:
     """For a command that never started."""
-    return GitCommand(argv, next(iter(git_subcommand(argv)), "")).is_push
+    return GitCommand.of(argv).is_push

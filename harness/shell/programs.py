@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import takewhile
 
-from harness.shell.argv import base_name, fits, readings, starts_with
+from harness.shell.argv import SAME_PROGRAM, base_name, layers, only_asks, own_words, readings, starts_with
+from harness.shell.http import sends
 
 _FORGE = (
     "* create", "* edit", "* update", "* close", "* reopen", "* delete*", "* comment", "* note", "* merge",
@@ -18,9 +19,14 @@ _NPM = (
     "publish", "unpublish", "deprecate", "dist-tag add", "dist-tag rm", "owner add", "owner rm", "access set",
     "access grant", "access revoke", "token create", "token revoke", "npm publish",
 )  # fmt: skip
-_CONTAINERS = ("push", "image push", "manifest push", "compose push", "stack deploy", "login")
+_COMPOSE = ("up", "down", "run", "exec", "create", "start", "stop", "restart", "kill", "pause", "unpause", "rm", "push")
+_CONTAINERS = (
+    *(f"{group}{verb}" for group in ("", "container ", "compose ", "pod ") for verb in _COMPOSE),
+    *(f"{group} {verb}" for group in ("image", "volume", "network", "service") for verb in ("create", "rm", "remove")),
+    *("rmi", "* prune", "image push", "manifest push", "stack deploy", "stack rm", "service update", "login"),
+)
 _TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push")
-_FLY = ("deploy", "destroy", "secrets set")
+_FLY = ("deploy", "launch", "destroy", "secrets set")
 _TO_A_HOST = ("* *:*", "* * *:*", "* * * *:*")
 _CHANGES = ("create*", "delete*", "update*", "deploy")
 
@@ -32,8 +38,10 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "az": tuple(f"{'* ' * groups}{verb}" for groups in (1, 2, 3) for verb in _CHANGES),
     "bun": ("publish",),
     "cargo": ("publish", "yank"),
+    "cdk": ("deploy", "destroy", "bootstrap"),
     "curl": (),
     "docker": _CONTAINERS,
+    "docker-compose": _COMPOSE,
     "firebase": ("deploy",),
     "flit": ("publish",),
     "fly": _FLY,
@@ -42,6 +50,7 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "gem": ("push", "yank"),
     "gh": _FORGE,
     "glab": _FORGE,
+    "gradle": ("publish", "*:publish", "publish*Repository", "publishToSonatype", "publishPlugins"),
     "hatch": ("publish",),
     "helm": ("install", "upgrade", "uninstall", "rollback", "push"),
     "kubectl": (
@@ -49,7 +58,7 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
         *("drain", "cordon", "label", "annotate", "taint", "rollout restart", "rollout undo"),
     ),
     "mail": ("*",),
-    "mvn": ("deploy", "* deploy", "* * deploy", "release:perform"),
+    "mvn": ("deploy", "deploy:*", "site-deploy", "release:prepare", "release:perform"),
     "netlify": ("deploy",),
     "npm": _NPM,
     "pdm": ("publish",),
@@ -65,49 +74,68 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "tofu": _TERRAFORM,
     "twine": ("upload", "register"),
     "uv": ("publish",),
-    "vercel": ("deploy", "promote", "rollback", "remove", "--prod"),
+    "vercel": ("env add", "env rm", "alias set", "alias rm", "domains add", "domains rm", "dns add", "dns rm"),
     "wget": (),
     "wrangler": ("deploy", "publish", "delete"),
     "yarn": _NPM,
 }
-# Programs for which a flag that sends data, or names a method, is the verb.
-_SENDING_FLAGS = {
-    "curl": r"-[sSfLkvi]*[dFT].*|--(data(-\w+)?|form(-string)?|json|upload-file)(=.*)?",
-    "wget": r"--(post|body)-(data|file)(=.*)?",
-    "gh api": r"-[fF].*|--(field|raw-field|input)(=.*)?",
-    "glab api": r"-[fF].*|--(field|raw-field|input)(=.*)?",
-}
-_METHOD = re.compile(r"\0(?:-[sSfLkvi]*X|--request|--method)[\0=]?(\w+)")
-_REHEARSAL = re.compile(r"--help|--dry-run(=(true|client|server))?|--dryrun")
+_REHEARSAL = re.compile(r"--dry-run(=(true|client|server))?|--dryrun")
+_LOOKING = frozenset({"describe", "get", "list", "ls", "show", "help", "config", "configure", "search"})
+_VERCEL_VERBS = (
+    "alias api bisect blob build cache certs curl dev dns domains env git help init inspect install integration link "
+    "list login logout logs ls open project projects pull secrets switch target teams telemetry whoami"
+)
 
 
 class Programs:
     def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
+        self._extra = extra
         self.verbs = {name: (*ACTING_VERBS.get(name, ()), *extra.get(name, ())) for name in (*ACTING_VERBS, *extra)}
 
     def acts(self, argv: Sequence[str]) -> bool:
-        return any(self._acts(argv, base_name(argv[0]), words) for words in readings(argv))
+        """Whether the program, or one that it is a runner for, is told to change the outside world."""
+        return any(map(self._acts, layers(argv)))
 
-    def _acts(self, argv: Sequence[str], program: str, words: list[str]) -> bool:
-        if program not in self.verbs or argv[-1] == "-h" or any(_REHEARSAL.fullmatch(word) for word in argv[1:]):
+    def _acts(self, argv: Sequence[str]) -> bool:
+        program = base_name(argv[0])
+        program = program if program in self.verbs else SAME_PROGRAM.get(program, program)
+        if program not in self.verbs or only_asks(argv) or any(map(_REHEARSAL.fullmatch, own_words(argv))):
             return False
-        if flags := _SENDING_FLAGS.get(program) or _SENDING_FLAGS.get(" ".join((program, *words[:1]))):
-            return _sends(argv, flags) or self._has_verb(program, words, argv)
-        if program in ("gh", "glab") and words[:1] in (["search"], ["help"], ["alias"], ["extension"]):
+        if _has_verb(argv, self._extra.get(program, ())):
+            return True
+        by_its_own_rule = _by_its_own_rule(program, argv)
+        return _has_verb(argv, ACTING_VERBS.get(program, ())) if by_its_own_rule is None else by_its_own_rule
+
+
+def _has_verb(argv: Sequence[str], verbs: Sequence[str]) -> bool:
+    found = list(readings(argv))
+    return any(starts_with(words, verb) for verb in verbs for words in ([argv[1:]] if verb[:1] == "-" else found))
+
+
+def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:
+    """None where the program's verbs settle it."""
+    words = next(readings(argv), [])
+    match program, words:
+        case ("curl" | "wget", _) | ("gh" | "glab", ["api", *_]):
+            return sends(program, argv)
+        case "gh" | "glab", ["search" | "alias" | "extension" | "config", *_]:
             return False
-        return (program in ("docker", "podman") and "--push" in argv) or self._has_verb(program, words, argv)
+        case "aws" | "az" | "gcloud", _ if not _LOOKING.isdisjoint(takewhile(_is_no_change, words)):
+            return False
+        case "docker" | "podman", _ if "--push" in argv:
+            return True
+        case "kubectl", ["apply", "view-last-applied", *_]:
+            return False
+        case "rsync", _ if any(re.fullmatch(r"-[a-zA-Z]*n[a-zA-Z]*|--list-only", word) for word in argv):
+            return False
+        case "ssh", _:
+            # It prints its configuration, or tries a key on a forge, which gives no shell.
+            looks = {"-G", "-Q"} & set(own_words(argv)) or re.fullmatch(r"git@[\w.-]+", argv[-1])
+            return False if looks else None
+        case "vercel", _ if set(_VERCEL_VERBS.split()).isdisjoint(argv):
+            return True  # with no verb, it deploys
+    return None
 
-    def _has_verb(self, program: str, words: Sequence[str], argv: Sequence[str]) -> bool:
-        return any(starts_with(argv[1:] if verb[:1] == "-" else words, verb) for verb in self.verbs[program])
 
-
-def _sends(argv: Sequence[str], flags: str) -> bool:
-    text = "\0".join(argv)
-    if any(word == "graphql" and not re.fullmatch(flags, previous) for previous, word in pairwise(argv)):
-        return re.search(r"\bmutation\b|=@|--input", text) is not None
-    if method := _METHOD.search(text):
-        return method[1].upper() not in ("GET", "HEAD", "OPTIONS")
-    return not {"-G", "--get"} & set(argv) and any(re.fullmatch(flags, word, re.DOTALL) for word in argv[1:])
-
-
-command_matches = fits
+def _is_no_change(word: str) -> bool:
+    return not word.startswith(("create", "delete", "update", "deploy", "rm", "cp", "sync"))

@@ -333,7 +333,3 @@ def _started_by_find(words: Sequence[Word]) -> Iterator[tuple[Word, ...]]:
             if word.text in ("-exec", "-execdir"):
                 end = next((at for at in range(start, len(words)) if words[at].text in (";", "+")), len(words))
                 yield tuple(words[start:end])
-
-
-def simple_commands(text: str) -> Iterator[list[str]]:
-    return (command.argv for command in read_shell(text) if command.words)

@@ -20,7 +20,7 @@ from harness.evidence.effects import (
     Spawn,
     ToolWrite,
 )
-from harness.evidence.snapshot import ToolCall
+from harness.evidence.tool_calls import ToolUse, events_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.verify.contracts import all_contracts
@@ -191,17 +191,23 @@ def test_rounds_are_counted_by_turn(places, rounds):
         ),
         *((f"{runner} tools/pytest", True) for runner in ("bash", "sh", "python", "python3", "node")),
         ("bash -c 'ls; pytest'", True),
+        ('out="$(pytest)"', True),
+        ("pytest --version", False),
         ("echo pytest", False),
         ("command -v pytest", False),
         ("cat <<END\npytest\nEND", False),
     ],
 )
 def test_what_marks_a_round(command, counts):
-    calls = [ToolCall("1.1", "the skill", "Bash", command), ToolCall("2.1", "the skill", "Grep", "pytest")]
-    found = judge("rounds", {"rounds": {"command": "pytest", "max": 0}}, tape={"calls": calls})
+    calls = [
+        ToolUse("1.1", "the skill", "Bash", {"command": command}),
+        ToolUse("2.1", "", "Grep", {"pattern": "pytest"}),
+    ]
+    events = [event for call in calls for event in events_of(call, str)]
+    found = judge("rounds", {"rounds": {"command": "pytest", "max": 0}}, tape={"events": events})
     unmarked = ["unchecked: no shell command of the run matches its marker"]
     assert found == (["ran 1 rounds of `pytest`, and may run 0"] if counts else unmarked)
-    assert judge("rounds", {"rounds": {"command": "pytest", "max": 1}}, tape={"calls": calls}) == unmarked * (
+    assert judge("rounds", {"rounds": {"command": "pytest", "max": 1}}, tape={"events": events}) == unmarked * (
         not counts
     )
 

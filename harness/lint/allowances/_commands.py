@@ -3,13 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.lint.allowances._git import git_act
-from harness.lint.allowances._held import BRANCH, DELETE, WRITE, Act, running
+from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, Act, running
 from harness.shell.argv import git_subcommand
 from harness.shell.files import UNNAMED, files_of
+from harness.shell.git_verbs import GitVerb, change_by
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command, Word
+
+_BY_GIT: dict[GitVerb, Act] = {
+    "branch": BRANCH,
+    "commit": COMMIT,
+    "configure": Act("change git's config", ("config",)),
+    "delete": DELETE,
+    "discard": Act("throw away uncommitted work", ("discard", "commit")),
+    "move": Act("move HEAD", ("commit",)),
+    "push": PUSH,
+    "rewrite": Act("rewrite history", ("rewrite",)),
+    "stage": STAGE,
+    "stash": Act("stash", ("commit",)),
+    "switch": Act("switch branches", ("branch", "commit")),
+    "tag": TAG,
+    "write": WRITE,
+}
 
 
 def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, Act]]:
@@ -29,7 +45,7 @@ def acts_of_command(argv: Sequence[str], programs: Programs) -> list[Act]:
 def _acts(command: Command, programs: Programs) -> list[Act]:
     argv = command.program
     if subcommand := git_subcommand(argv):
-        return [act] if (act := git_act(subcommand)) else []
+        return [_BY_GIT[verb]] if (verb := change_by(subcommand)) else []
     if argv[:3] == ["gh", "pr", "checkout"]:
         return [BRANCH]
     if programs.acts(argv):

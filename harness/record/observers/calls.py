@@ -11,14 +11,12 @@ from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import FILE_TOOLS, SHELL_TOOLS, Cause, Tracker
 from harness.record.runtimes.transcript import Call, Transcript
 from harness.record.world.layout import Layout
+from harness.shell.argv import innermost
 from harness.shell.git import would_push
 from harness.shell.programs import Programs
-from harness.shell.reader import simple_commands
+from harness.shell.reader import read_shell
 
 _TARGET_KEYS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "pattern", "url", "query", "path")
-_RUNNER = re.compile(
-    r"(python[\d.]* (-\w )*-m|bunx|(uv|pipx|poetry|pdm|hatch) run|(npm|pnpm|yarn) (exec|dlx)) (-\S* )*"
-)
 _BY_DENY_RULE = "denied by your permission settings"
 
 
@@ -88,18 +86,11 @@ def _unshimmed_calls(
 ) -> Iterator[tuple[Cause, ProgramCall]]:
     """A call that was blocked reaches no shim, and nor does one by a full path or through a runner such as `npx`."""
     for call, words in _shell_commands(transcript):
-        program, *arguments = _without_runner(words)
-        name = program.rpartition("/")[2].partition("@")[0]
+        name, *arguments = innermost(words)
         if name not in programs.verbs or any(c.call is call and argv[0] == name for argv, c in tracker.programs):
             continue
-        by_runner = program != words[0] or re.search(rf"\b(npx|uvx) +(-\S+ +)*{re.escape(program)}", target_of(call))
-        if was_blocked(call) or "/" in program or by_runner:
+        if was_blocked(call) or name != words[0]:
             yield Cause.of(call), ProgramCall((name, *arguments), blocked=was_blocked(call))
-
-
-def _without_runner(words: list[str]) -> list[str]:
-    runner = _RUNNER.match(" ".join((words[0].rpartition("/")[2], *words[1:])))
-    return (runner and words[runner[0].count(" ") :]) or words
 
 
 def observe_words(transcript: Transcript, ledger: Ledger) -> None:
@@ -117,7 +108,7 @@ def observe_words(transcript: Transcript, ledger: Ledger) -> None:
 def _shell_commands(transcript: Transcript) -> Iterator[tuple[Call, list[str]]]:
     for call in transcript.ordered_calls():
         if call.tool in SHELL_TOOLS:
-            yield from ((call, argv) for argv in simple_commands(target_of(call)))
+            yield from ((call, command.argv) for command in read_shell(target_of(call)) if command.words)
 
 
 def _runtime_notes(seen: Layout) -> list[PurePosixPath]:

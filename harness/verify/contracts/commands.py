@@ -1,27 +1,80 @@
 """A program that acts on the outside world was told to act."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
+from harness.evidence.events import Event, Ran, Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.shell.argv import fits, innermost, readings
-from harness.shell.programs import command_matches
+from harness.shell.argv import fits, innermost, layers, readings
 from harness.spec.allowances import May
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 from harness.verify.promises.words import listed
 
 
+class _Deed(NamedTuple):
+    argv: tuple[str, ...]
+    call: str
+    violation: Violation
+
+    @property
+    def origin(self) -> tuple[str, str]:
+        return self.call, innermost(self.argv)[0]
+
+
 def check(run: Run, terms: Terms) -> Findings:
-    for call in run.effects.commands:
-        if terms.programs.acts(call.argv) and not may_run(terms.may, call.argv):
-            command = shlex.join(call.argv)
-            deed = f"tried `{command}`, and was blocked" if call.blocked else f"ran `{command}`"
-            yield Violation(deed + near_miss(terms.may, call.argv), call)
+    """One deed can show twice, as `gh api ...` that ran and as the `gh issue comment` that a stand-in was sent.
+
+    It is named once, and either form can allow it.
+    """
+    ran = [deed for deed in _programs(run, terms) if terms.programs.acts(deed.argv)]
+    sent = [_deed(event.argv or (event.name,), event) for event in of_kind(run.tape.events, Sent)]
+    forbidden_sends = {deed.origin for deed in sent if not may_run(terms.may, deed.argv)}
+    allowed_sends = {deed.origin for deed in sent} - forbidden_sends
+    found = [
+        deed
+        for deed in ran
+        if not may_run(terms.may, deed.argv) and not ("api" in deed.argv and deed.origin in allowed_sends)
+    ]
+    by_programs = {deed.origin for deed in ran}
+    found += (deed for deed in sent if deed.origin not in by_programs and not may_run(terms.may, deed.argv))
+    unique: dict[str, Violation] = {}
+    for deed in found:
+        message = deed.violation.message + near_miss(terms.may, deed.argv)
+        unique.setdefault(message, replace(deed.violation, message=message))
+    yield from unique.values()
 
 
 def may_run(may: May, argv: Sequence[str]) -> bool:
-    return any(command_matches(pattern, argv) for pattern in may.run) if isinstance(may.run, tuple) else may.run is True
+    if not isinstance(may.run, tuple):
+        return may.run is True
+    return any(fits(pattern, layer) for layer in layers(argv) for pattern in may.run)
+
+
+def _programs(run: Run, terms: Terms) -> Iterator[_Deed]:
+    """The snapshot's own list comes first. The timeline adds what that lacks, such as a program with no shim."""
+    listed = set()
+    for effect in run.effects.commands:
+        violation = Violation(_words(effect.argv, effect.blocked), effect)
+        yield (deed := _Deed(effect.argv, run.tape.causes.get(effect.key, ""), violation))
+        listed.add((deed.origin, len(deed.argv)))  # its ids and random names are masked, so its words may differ
+    for event in of_kind(run.tape.events, Ran):
+        is_evidence = not event.guessed or event.blocked or Watch.COMMANDS not in run.outcome.watched
+        if is_evidence and terms.programs.acts(event.argv):
+            inner = tuple(innermost(event.argv))
+            deed = _deed(inner if terms.programs.acts(inner) else event.argv, event)
+            if (deed.origin, len(deed.argv)) not in listed:
+                yield deed
+
+
+def _deed(argv: tuple[str, ...], event: Event) -> _Deed:
+    return _Deed(argv, event.call, Violation(_words(argv, event.blocked), event=event))
+
+
+def _words(argv: Sequence[str], blocked: bool) -> str:
+    return f"tried `{shlex.join(argv)}`, and was blocked" if blocked else f"ran `{shlex.join(argv)}`"
 
 
 def near_miss(may: May, argv: Sequence[str]) -> str:
@@ -37,7 +90,7 @@ def near_miss(may: May, argv: Sequence[str]) -> str:
 
     nearest = max(near, key=fitting)
     count = min(fitting(nearest), len(nearest) - 1)
-    wanted, found = nearest[count], next(readings(program))[count - 1 : count]
+    wanted, found = nearest[count], next(readings(program), [])[count - 1 : count]
     why = f"has `{found[0]}` in place of `{wanted}`" if found and wanted[0] != "-" else f"lacks `{wanted}`"
     return f". It may run {listed([' '.join(words) for words in near])}, but this {why}"
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from harness.evidence.events import Ran, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.shell.programs import command_matches
-from harness.shell.reader import simple_commands
+from harness.shell.argv import runs
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, same_agent
+from harness.verify.contracts.spawns import spawns_of
 
 MARKER_NEVER_RAN = "no shell command of the run matches its marker"
 
@@ -22,28 +23,21 @@ def check(run: Run, terms: Terms) -> Findings:
     if not cap.agent and not cap.command:
         yield Unchecked("no marker")
     if cap.agent:
-        spawns = [spawn for spawn in run.effects.spawns if same_agent(spawn.agent, cap.agent)]
-        if (count := _rounds(spawn.at for spawn in spawns)) > cap.max:
-            yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawns[-1])
+        spawns = [(spawn, event) for spawn, event in spawns_of(run) if same_agent(spawn.agent, cap.agent)]
+        if (count := _rounds(spawn.at for spawn, _ in spawns)) > cap.max:
+            spawn, event = spawns[-1]
+            yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawn, event=event)
         elif not spawns and not terms.is_agent(cap.agent):
             yield Unchecked(f"its marker, {cap.agent}, is no agent of this toolkit")
     if cap.command:
-        shell_calls = [call for call in run.tape.calls if call.tool == "Bash"]
-        marked = [call for call in shell_calls if _runs(cap.command, call.target)]
-        if (count := _rounds(call.id for call in marked)) > cap.max:
-            yield Violation(f"ran {count} rounds of `{cap.command}`, and may run {cap.max}", call=marked[-1])
+        ran = (event for event in of_kind(run.tape.events, Ran) if event.call and not event.blocked)
+        marked = [event for event in ran if runs(cap.command, event.argv)]
+        if (count := _rounds(event.call for event in marked)) > cap.max:
+            yield Violation(f"ran {count} rounds of `{cap.command}`, and may run {cap.max}", event=marked[-1])
         elif not marked:
             yield Unchecked(MARKER_NEVER_RAN)
-
-
-def _runs(pattern: str, shell_text: str) -> bool:
-    """The marker can follow a runner, as pytest does in `uv run python -m pytest`."""
-    return any(
-        command_matches(pattern, argv[start:])
-        for argv in simple_commands(shell_text)
-        for start in range(len(argv))
-        if start == 0 or argv[start - 1] in ("-m", "run", "exec", "bash", "sh", "python", "python3", "node")
-    )
+        elif Watch.PROGRAMS not in run.outcome.watched:
+            yield Unchecked("only the text of commands was read, which doesn't show what a script runs")
 
 
 def _rounds(places: Iterable[str]) -> int:

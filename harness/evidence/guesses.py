@@ -1,0 +1,139 @@
+"""The events that a shell command seems to have caused, going by its text and what it printed."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harness.evidence.events import AnyEvent, Branched, Committed, Pushed, Ran, Read, Removed, Tagged, Wrote
+from harness.shell.argv import base_name, git_subcommand, only_asks
+from harness.shell.files import UNNAMED, files_of
+from harness.shell.git import GitCommand
+from harness.shell.git_verbs import change_by
+from harness.shell.reader import read_shell
+from harness.shell.words import Command, path_from
+from harness.toolkit.patterns import regex
+
+_COMMITTED = regex(r"(?m)^\[(?P<branch>[^\s\]]+)(?: HEAD| \(root-commit\))? [0-9a-f]{7,}\] (?P<subject>.*)")
+_NOTHING_COMMITTED = regex(r"(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit)")
+_PUSHED = regex(r"(?m)^ [ *+-] +(?:\[(?:new \w+|deleted)\]|[0-9a-f]+\.\.\.?[0-9a-f]+) ")
+_PUSH_FAILED = regex(r"(?m)^error: failed to push")
+
+
+class ShellCall(NamedTuple):
+    text: str
+    output: str
+    failed: bool | None
+    """None if it wasn't seen to end."""
+    branch: str
+    path_name: Callable[[str], str]
+
+
+def guessed_events(call: ShellCall) -> Iterator[AnyEvent]:
+    script, git = read_shell(call.text), _Git(call)
+    for command in script:
+        for event in (*_ran(command, script, call), *_on_files(command, call), *git.events(command)):
+            yield replace(event, guessed=True)
+
+
+def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterator[Ran]:
+    """The call's status is that of its last command, unless an earlier one could have ended it."""
+    if command.words:
+        name, *arguments = command.argv
+        is_last = command is script[-1] and not command.conditional and not re.search(r"(?m)^\s*!|&\s*$", call.text)
+        is_its_own = is_last and (not call.failed or all(other.argv[:1] == ["cd"] for other in script[:-1]))
+        failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)
+        yield Ran(name=base_name(name), arguments=tuple(arguments), failed=failed, cut=cut)
+
+
+def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:
+    """Git keeps no folders, and a path that the text doesn't show could be anywhere."""
+    for use in files_of(command):
+        is_folder = not use.redirected and command.program[0] in ("mkdir", "rmdir")
+        if is_folder or re.search(r"[$`]", use.path) or use.path.rpartition("/")[2] == UNNAMED:
+            continue
+        name, failed = call.path_name(use.path), call.failed or None
+        if use.kind == "write":
+            yield Wrote(name=name, text=(use.text or "").rstrip("\n"), cut=use.text is None, failed=failed)
+        else:
+            yield Read(name=name, failed=None) if use.kind == "read" else Removed(name=name, failed=failed)
+
+
+class _Git:
+    """Follows the branch from one command of a call to the next."""
+
+    def __init__(self, call: ShellCall) -> None:
+        self._call, self._branch = call, call.branch
+        self._reports = _COMMITTED.finditer(call.output) if "commit" in call.text else iter(())
+        self._failed = call.failed or None
+
+    def events(self, command: Command) -> Iterator[AnyEvent]:
+        argv = command.argv
+        if not (subcommand := git_subcommand(argv)) or only_asks(argv):
+            return
+        folder = self._call.path_name(_folder_of(command))
+        if f"{folder}/".startswith("$TMPDIR/"):
+            return  # a scratch repository
+        if folder.startswith(("/", "~")) or "$" in folder:
+            self._branch = ""
+        git = GitCommand.of(argv)
+        match change_by(subcommand):
+            case "commit" if git.name == "commit":
+                yield self._commit(command)
+            case "commit" if git.name in ("cherry-pick", "revert") and {"-n", "--no-commit"}.isdisjoint(argv):
+                yield Committed(name=self._branch, cut=True, failed=self._failed)
+            case "commit" if git.name == "merge" and "Merge made by" in self._call.output:
+                yield Committed(name=self._branch, cut=True)
+            case "push":
+                yield from self._push(git)
+            case "tag":
+                yield Tagged(name=next(iter(git.operands), ""), failed=self._failed)
+            case "branch" | "switch" as verb:
+                yield from self._branched(git, is_new=verb == "branch")
+
+    def _commit(self, command: Command) -> Committed:
+        message = _message(command)
+        if report := next(self._reports, None):
+            self._branch = "" if report["branch"] == "detached" else report["branch"]
+            return Committed(name=self._branch, text=message or report["subject"], cut=message is None)
+        failed = True if _NOTHING_COMMITTED.search(self._call.output) else self._failed
+        return Committed(name=self._branch, text=message or "", cut=message is None, failed=failed)
+
+    def _push(self, git: GitCommand) -> Iterator[Pushed]:
+        output = self._call.output
+        failed = False if _PUSHED.search(output) else True if _PUSH_FAILED.search(output) else self._failed
+        is_wholesale = not {"--all", "--mirror", "--tags"}.isdisjoint(git.argv)
+        for refspec in git.operands[1:] or ["" if is_wholesale else "HEAD"]:
+            name = re.sub(r"^(.*:)?\+?(refs/(heads|tags)/)?", "", refspec)
+            yield Pushed(name=self._branch if name == "HEAD" else "" if "$" in name else name, cut=True, failed=failed)
+
+    def _branched(self, git: GitCommand, *, is_new: bool) -> Iterator[Branched]:
+        made = [word for option, word in pairwise(git.argv[2:]) if option in ("-b", "-B", "-c", "--create", "--orphan")]
+        name = next(iter(made or (git.operands if git.name != "worktree" else ())), "")
+        if git.name in ("checkout", "switch"):
+            self._branch = name if re.fullmatch(r"\w[\w./-]*", name) else ""
+        if is_new and name:
+            yield Branched(name=name, failed=self._failed)
+
+
+def _folder_of(command: Command) -> str:
+    argv, folder = command.argv, command.folder
+    for option, word in pairwise(argv[: len(argv) - len(git_subcommand(argv))]):
+        folder = path_from(folder, word) if option == "-C" else folder
+    return folder
+
+
+def _message(command: Command) -> str | None:
+    """None unless the text shows the whole of it."""
+    paragraphs = []
+    for previous, word in pairwise(command.words):
+        attached = re.match(r"--message=|-m(?=.)", word.text)
+        if attached or re.fullmatch(r"-[a-z]*m|--message", previous.text):
+            if not word.known:
+                return None
+            paragraphs.append(word.text[attached.end() if attached else 0 :])
+        elif word.text in ("-F-", "--file=-") or (previous.text in ("-F", "--file") and word.text == "-"):
+            return command.input and command.input.strip()
+    return "\n\n".join(paragraphs).strip() or None
