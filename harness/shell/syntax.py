@@ -13,6 +13,7 @@ _HERE_DOCUMENT = re.compile(
     rb"(?P<rest>(?P<body>.*?)(?:^[ \t]*(?P=end)$|\Z))",
     re.DOTALL | re.MULTILINE,
 )
+_DROPPED_DASH = re.compile(rb"(?<= )-(?= +\d*[<>])")
 _MOST_MENDS = 20
 
 
@@ -26,6 +27,7 @@ def parse(source: bytes, *, placeholders: bool) -> Parsed:
     """Each mend keeps every offset, so that words are still read from the source."""
     if placeholders:
         source = _PLACEHOLDER.sub(lambda match: b"_" * len(match[0]), source)
+    source = _DROPPED_DASH.sub(b"_", source)
     root, lifted = _root(source), dict[int, str]()
     if root.has_error and b"<<" in source:
         source = _lift_here_documents(source, lifted)

@@ -40,7 +40,7 @@ def judge(name, may=None, **facts):
         lambda agent: agent == "fixer",
     )
     found = list(contract.check(run_with(**facts), terms))
-    assert all(item.effect or item.call for item in found if isinstance(item, Violation))
+    assert all(item.effect or item.event for item in found if isinstance(item, Violation))
     return [item.message if isinstance(item, Violation) else f"unchecked: {item.why}" for item in found]
 
 
