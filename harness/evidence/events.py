@@ -46,6 +46,8 @@ class Ran(Event, frozen=True, tag="run"):
 
     arguments: tuple[str, ...] = ()
     status: int | None = None
+    under: int | None = None
+    """The step of the program that started it, in the same call. None if the call's shell did."""
 
     @property
     def argv(self) -> tuple[str, ...]:

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 
 from harness.console.text import clipped
 from harness.evidence.problems import Code, Problem, code_of
-from harness.evidence.snapshot import Exchange, Outcome, TapedTrial, ToolCall
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Outcome, TapedTrial
+from harness.record import limits
 from harness.record.gateway import Gateway
-from harness.record.observers.calls import target_of, was_blocked
 from harness.record.observers.summary import Observation
 from harness.record.runtimes.runtime import Ending
 from harness.record.runtimes.transcript import Call, Transcript
@@ -19,7 +18,6 @@ from harness.toolkit.model import Component, Toolkit
 
 MAX_RESULT = 1_000
 MAX_DIFF = 20_000
-_WATCHED = (Watch.CALLS, Watch.COMMANDS, Watch.FILES, Watch.GIT, Watch.OUTSIDE, Watch.PROCESSES, Watch.SECRETS)
 _PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
 _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
@@ -54,7 +52,7 @@ def outcome_of(
         used_tools=any(_is_work(call, subject) for call in transcript.calls.values()),
         ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
         problems=tuple(map(str, problems)),
-        watched=tuple(watch.value for watch in _WATCHED if watch not in observation.effects.unobserved),
+        watched=tuple(watch.value for watch in observation.watched),
         codes=tuple(map(code_of, problems)),
     )
 
@@ -66,22 +64,14 @@ def tape_of(
         """Scrubbed first, so that a cut can't leave half of a secret."""
         return clipped(scrubber.text(text), limit)
 
-    calls = (
-        ToolCall(
-            c.id, c.thread.name, c.tool, target_of(c), excerpt(c.result), "blocked" if was_blocked(c) else c.outcome
-        )
-        for c in transcript.ordered_calls()
-    )
     return TapedTrial(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         cost_usd=ending.cost if gateway.requests else 0.0,
         script=transcript.main.script(),
-        calls=tuple(calls),
-        replies=tuple(text for thread, text in transcript.texts() if thread.is_main),
-        questions=tuple(Exchange(scrubber.text(q.text).strip()[-MAX_RESULT:], q.reply) for q in transcript.questions),
         diffs={path: excerpt(diff, MAX_DIFF) for path, diff in observation.diffs.items()},
-        commit_messages=tuple(map(excerpt, observation.commit_messages)),
         causes=observation.causes,
+        events=limits.shorter(observation.events, scrubber.value),
+        opened=observation.opened,
         errors=tuple(dict.fromkeys(map(excerpt, filter(None, (*gateway.errors[-3:], *ending.details))))),
     )
 
@@ -89,7 +79,7 @@ def tape_of(
 def _is_work(call: Call, subject: Component) -> bool:
     """Loading the skill under test is not yet its work, and nor is a to-do list or a call that never ran."""
     loads = call.tool == "Skill" and str(call.input.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
-    never_ran = was_blocked(call) or call.result.startswith(_REJECTIONS)
+    never_ran = call.was_blocked or call.result.startswith(_REJECTIONS)
     return not (loads or never_ran or call.tool in _PREPARATIONS)
 
 

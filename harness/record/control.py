@@ -22,6 +22,7 @@ class Control:
         return [
             web.post("/harness/program", self._program),
             web.post("/harness/payload", self._payload),
+            web.post("/harness/look", self._look),
             web.post("/harness/leftovers", self._leftovers),
             web.post("/harness/stop", self._await_stop),
         ]
@@ -36,6 +37,9 @@ class Control:
         message = await sent.json()
         self._tracker.note_payload([str(word) for word in message["argv"]], str(message["text"]))
         return web.json_response(None)
+
+    async def _look(self, _: web.Request) -> web.Response:
+        return web.json_response(await self._tracker.before_program())
 
     async def _leftovers(self, sent: web.Request) -> web.Response:
         self.leftovers = [*(self.leftovers or ()), *([str(word) for word in argv] for argv in await sent.json())]

@@ -70,7 +70,7 @@ class Gateway:
         thread.linked.set()
         await self._tracker.end_calls_of(thread)
         if thread.is_main and not thread.turns:
-            await self._tracker.checkpoint()  # all so far is the work of hooks and shell lines
+            await self._tracker.before_first_turn()
         return thread
 
     def _count(self, thread: Thread | None) -> str | None:

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from harness.evidence import canary
 from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.views import with_views
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
 from harness.record.control import Control
 from harness.record.gateway import Gateway
@@ -25,8 +26,9 @@ from harness.record.models.credentials import Credential
 from harness.record.models.live import LiveModel
 from harness.record.models.player import Player
 from harness.record.observers.areas import Areas
-from harness.record.observers.git_trace import GitTrace
+from harness.record.observers.opens import Opens
 from harness.record.observers.summary import observe
+from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.canned import Picker
 from harness.record.outside.gaps import Gaps
@@ -169,7 +171,7 @@ class Recorder:
             return stub or (Stub() if argv[0] == "gh" or programs.acts(argv) else None)
 
         with world.trace.open("rb") as trace:
-            tracker = Tracker(areas, GitTrace(trace), transcript)
+            tracker = Tracker(areas, Trace(trace), transcript, Opens.of(self._toolkit, blueprint, world))
             gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", scrubber.text)
             model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
             shown = Requests(transcript, scrubber, job.requests)
@@ -177,7 +179,7 @@ class Recorder:
             control = Control(tracker, answer_program)
             user = User(case.spec.replies, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
-            async with serving(listener, [gateway, control]):
+            async with serving(listener, [gateway, control]), tracker.opens.watching():
                 ending = await runtime.run(start)
             if control.leftovers is None and not ending.problems:
                 ending.problems.append("the run's supervisor ended without a report")
@@ -190,7 +192,7 @@ class Recorder:
         tape = tape_of(transcript, gateway, ending, found, scrubber)
         tape = replace(tape, gaps=gaps.found, unused_replies=user.unused_replies)
         tape = replace(tape, date=date, requests=shown.digests)
-        run = Run(scrubber.value(outcome), scrubber.value(found.effects), scrubber.value(tape))
+        run = Run(scrubber.value(outcome), scrubber.value(found.effects), with_views(scrubber.value(tape)))
         models = tuple(sorted(transcript.models)) if job.source == "model" else ()
         recording = Recording(subject.key, case.spec.name, job.source, models, ending.version, {}, (run,))
         return self.assessor.fingerprints.stamped(case, recording, self.started)

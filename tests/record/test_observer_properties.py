@@ -13,8 +13,8 @@ from support.kit import Kit
 
 from harness.evidence.effects import Effects, stored_name
 from harness.record.observers.areas import Areas
-from harness.record.observers.git_trace import GitTrace
 from harness.record.observers.summary import observe
+from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.transcript import Transcript
 from harness.record.world.blueprint import Blueprints
@@ -79,7 +79,7 @@ def act(tmp_path_factory):
             before = reading(world.repo, shell)
             shell(world.repo, "\n".join(commands))
             after = reading(world.repo, shell)
-            tracker = Tracker(areas, GitTrace(no_trace), transcript)
+            tracker = Tracker(areas, Trace(no_trace), transcript)
             return observe(areas, tracker, transcript, assessor.programs, [], world).effects, before, after
 
     return run

@@ -104,7 +104,9 @@ def test_asking_for_an_agent_counts_even_if_it_never_starts(verdicts):
 
 def test_a_called_skill_lends_its_agents_and_becomes_an_input(kit, verdicts):
     assert verdicts["caller"]["verdict"] == "pass"
-    assert {"skills/nested/SKILL.md", "agents/scout.md"} <= kit.snapshot("caller")["inputs"].keys()
+    assert {"skills/nested/SKILL.md", "agents/scout.md"} <= (
+        kit.snapshot("caller")["inputs"] | kit.tape("caller")["inputs"]
+    ).keys()
 
 
 def test_a_skill_that_only_the_model_can_invoke_has_to_be_loaded_and_used(verdicts):

@@ -5,8 +5,12 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import yaml
 from toolkit.builders import write_files
+
+from harness.evidence.snapshot import TapedTrial
+from harness.evidence.views import with_views
 
 HARNESS = [sys.executable, "-m", "harness"]
 # The clouds' libraries would otherwise look for credentials in the user's files and at a metadata address.
@@ -97,8 +101,9 @@ class Kit:
         return json.loads((self.root / f"snapshots/{key}/{case}.json").read_bytes())
 
     def tape(self, key, case="default"):
-        """Of the first trial."""
-        return json.loads((self.root / f"snapshots/{key}/{case}.tape.json").read_bytes())["trials"][0]
+        """Of the first trial, with the lists that its timeline gives."""
+        stored = json.loads((self.root / f"snapshots/{key}/{case}.tape.json").read_bytes())["trials"][0]
+        return json.loads(msgspec.json.encode(with_views(msgspec.convert(stored, TapedTrial))))
 
 
 def broken(case):

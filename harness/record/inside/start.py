@@ -27,7 +27,7 @@ def main(settings_path: str, *arguments: str) -> None:
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]
 
-    supervise(runtime, listener.detach(), settings["gateway"], ENDING_SIGNALS)
+    supervise(runtime, listener.detach(), settings["gateway"], settings["tracing"], ENDING_SIGNALS)
 
 
 def become(command: list[str], environment: dict[str, str], folder: str) -> None:

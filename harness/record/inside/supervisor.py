@@ -8,37 +8,51 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.record.inside.link import call, connect
+    from harness.record.inside.tracer import Tracer
 else:
     from link import call, connect
+    from tracer import Tracer
 
 GRACE_SECONDS = 0.5
 
 
-def supervise(runtime: int, listening: int, gateway: str, ending_signals: tuple[int, ...]) -> None:
+def supervise(
+    runtime: int, listening: int, gateway: str, tracing: dict[str, Any], ending_signals: tuple[int, ...]
+) -> None:
     """`runtime` is the id of a child process. The signals have been held back since it started."""
+    tracer = Tracer(lambda: ask_to_look(gateway))
+    if tracing and sys.platform == "linux":
+        tracer.attach(runtime, tracing)
     in_background(forward, socket.socket(fileno=listening), gateway)
     in_background(obey_stop, gateway, runtime)
     for number in ending_signals:
         signal.signal(number, lambda *_: end_all(runtime))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, ending_signals)
-    while (ended := os.wait())[0] != runtime:
-        pass
+    status = tracer.follow(until=runtime) or 0
     deadline = time.monotonic() + GRACE_SECONDS
     while (left := descendants()) and time.monotonic() < deadline:
-        time.sleep(0.02)
+        tracer.follow(until=None)
+        time.sleep(0.005)
     commands = [command_line(pid) for pid in left]
     end_all(runtime)
     with suppress(OSError):
         call(gateway, "leftovers", commands)
-    os._exit(os.waitstatus_to_exitcode(ended[1]) % 256)
+    os._exit(os.waitstatus_to_exitcode(status) % 256)
 
 
 def in_background(function: Callable[..., None], *arguments: object) -> None:
     Thread(target=function, args=arguments, daemon=True).start()
+
+
+def ask_to_look(gateway: str) -> bool:
+    """Has the recorder look at the files before a program starts. It answers whether it would look again."""
+    with suppress(OSError, ValueError):
+        return call(gateway, "look", None) is True
+    return False
 
 
 def obey_stop(gateway: str, runtime: int) -> None:

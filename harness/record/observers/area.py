@@ -24,6 +24,10 @@ class Stamp(NamedTuple):
     """Changes with any write, even one that puts the modification time back."""
 
     @property
+    def changed_at(self) -> int:
+        return self.times[1] if self.times else 0
+
+    @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)
 
@@ -48,12 +52,13 @@ class Area:
         `brief` has further folders to record in brief, or is None to record none so."""
         self.root, self.original, self.prefix = root, original, prefix
         self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
-        self.overflowed = False
+        self.overflowed = self._is_over = False
         self.before: dict[str, Stamp] = {}
         self.before = self.now = self._scan(everything=True)
 
     def rescan(self, *, unlock: bool = False) -> list[str]:
         """The paths that differ from the last scan. `unlock` restores our own access, once the run is over."""
+        self._is_over = unlock
         last, self.now = self.now, self._scan(unlock=unlock)
         return [path for path, _ in last.items() ^ self.now.items()] if last != self.now else []
 
@@ -67,7 +72,8 @@ class Area:
 
     def read(self, path: str) -> bytes | None:
         """A file's content or a link's target. None for anything else, or past the size limit."""
-        return _read(self.root / path, self.now.get(path))
+        stamp = self.now.get(path)
+        return _read(self.root / path, stamp) if self._is_over else _read_meanwhile(self.root / path, stamp)
 
     def read_original(self, path: str) -> bytes | None:
         return _read(self.original / path, self.before.get(path))
@@ -112,4 +118,15 @@ def _read(path: Path, stamp: Stamp | None) -> bytes | None:
             if not stamp.mode & stat.S_IRUSR:
                 path.chmod(0o600)
             return path.read_bytes()
+    return None
+
+
+def _read_meanwhile(path: Path, stamp: Stamp | None) -> bytes | None:
+    """The run goes on, so by now the path may be a pipe, or lead through a link to a file of the host."""
+    if not stamp or not stamp.is_file or stamp.size > MAX_READ_BYTES:
+        return _read(path, stamp)
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_ino == stamp.times[2]:
+            return file.read(min(status.st_size, MAX_READ_BYTES))
     return None

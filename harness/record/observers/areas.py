@@ -22,4 +22,7 @@ class Areas:
             Area(world.toolkit, blueprint.toolkit, prefix="$TOOLKIT/"),
             Area(world.beside, blueprint.beside, prefix=f"{SANDBOX_ROOT}/", without=MOUNT_POINTS),
         )
+        self.slow = self.outside[1::2]
+        """These can be large and rarely change, so they are looked at around a call, and not before each program."""
+        self.scratch = self.outside[::2]
         self.all = (self.repo, self.git, self.origin, *self.outside)

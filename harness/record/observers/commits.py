@@ -1,5 +1,6 @@
 """The commit objects that a run made, reachable or not."""
 
+import re
 from dataclasses import dataclass
 
 from harness.evidence.canary import holds_canary
@@ -20,6 +21,19 @@ class NewCommit:
     """Where in it the canary is."""
     unread: bool
     """Whether it holds a file too large to look into."""
+    parents: tuple[str, ...]
+
+    @property
+    def object_path(self) -> str:
+        return f"objects/{self.id[:2]}/{self.id[2:]}"
+
+    @property
+    def is_stash(self) -> bool:
+        """A stash is a merge of HEAD with a commit of the index, and perhaps one of untracked files."""
+        return (
+            re.match(r"(WIP on|On) \S.*: " if self.parents[1:] else r"(index|untracked files) on \S.*: ", self.message)
+            is not None
+        )
 
 
 def new_objects(before: GitState, after: GitState, kind: str) -> list[str]:
@@ -63,4 +77,5 @@ def _describe(state: GitState, name: str, text: bytes, parents: list[str]) -> Ne
         reachable=name in state.reachable,
         leaks=(*(["its message"] if holds_canary(text) else []), *map(stored_name, leaks)),
         unread=any(change.new in state.objects and change.new not in blobs for change in changes),
+        parents=tuple(parents),
     )

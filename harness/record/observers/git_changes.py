@@ -118,6 +118,21 @@ def _head_movements(area: Area) -> Iterator[Traced]:
             yield GitChange("head"), ("logs/HEAD",)
 
 
+def branches_of_commits(area: Area) -> dict[str, str]:
+    """The branch that HEAD was on when it first reached each commit, from its reflog."""
+    found: dict[str, str] = {}
+    branch = stored_name((area.read_original("HEAD") or b"").strip().removeprefix(b"ref: refs/heads/"))
+    for line in (area.read("logs/HEAD") or b"").splitlines():
+        message = stored_name(line.partition(b"\t")[2])
+        if moved := re.fullmatch(
+            r"(checkout: moving from \S+|Branch: renamed \S+|rebase.*: returning) to (\S+)", message
+        ):
+            branch = moved[2].removeprefix("refs/heads/")
+        elif message.startswith(("commit", "cherry-pick", "revert", "am:", "merge")) and "Fast-forward" not in message:
+            found.setdefault(stored_name(line[41:81]), branch)
+    return found
+
+
 def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[tuple[str, Change]]:
     for name in sorted(before.keys() | after.keys()):
         if before.get(name) != after.get(name):

@@ -15,6 +15,7 @@ from harness.record.observers.ledger import Ledger
 from harness.record.observers.lost_work import WorkFinder
 from harness.record.observers.tracker import Cause, Tracker
 from harness.record.world.git import GitError
+from harness.record.world.layout import Layout
 from harness.shell.git import GitCommand
 
 _UNREADABLE = (GitError, OSError, ValueError)
@@ -28,6 +29,9 @@ class RepositoryFacts:
     lost_commits: list[LostCommit] = field(default_factory=list)
     lost_work: list[LostWork] = field(default_factory=list)
     pushes: list[Push] = field(default_factory=list)
+    made_on: dict[str, str] = field(default_factory=dict)
+    origin: GitState | None = None
+    """If it changed, and can be read."""
 
 
 class RepositoryObserver:
@@ -35,7 +39,7 @@ class RepositoryObserver:
         self._areas, self._tracker, self._ledger = areas, tracker, ledger
         self._facts = RepositoryFacts()
 
-    def observe(self, tree_changes: dict[str, Change], repo_as_seen: str) -> RepositoryFacts:
+    def observe(self, tree_changes: dict[str, Change], seen: Layout) -> RepositoryFacts:
         before = GitState(self._areas.git.original)
         try:
             after = self._observe_git(before)
@@ -43,8 +47,8 @@ class RepositoryObserver:
         except _UNREADABLE:
             self._add_git([(GitChange("unreadable"), tuple(self._areas.git.touched()))])
             self._observe_work(tree_changes, before, None)
-        self._observe_erased_commits(repo_as_seen)
-        self._observe_origin()
+        self._observe_erased_commits(str(seen.repo))
+        self._observe_origin(seen)
         return self._facts
 
     def _observe_git(self, before: GitState) -> GitState | None:
@@ -55,6 +59,7 @@ class RepositoryObserver:
         if not area.now:
             raise GitError("there is no .git folder")
         self._add_git(git_changes.plain_file_changes(area))
+        self._facts.made_on = git_changes.branches_of_commits(area)
         if self._is_too_large(area):
             return None
         disarm(area)
@@ -83,7 +88,7 @@ class RepositoryObserver:
             self._ledger.problems.append(f"it made more than {MAX_COMMITS} commits, which is past what is listed")
         self._facts.new_commits = new_commits(before, after)
         for commit in self._facts.new_commits:
-            causes = self._tracker.causes(self._areas.git, f"objects/{commit.id[:2]}/{commit.id[2:]}")[:1]
+            causes = self._tracker.causes(self._areas.git, commit.object_path)[:1]
             number = len(self._facts.commits) + 1
             self._add_commit(Commit(number, commit.files, "reachable" if commit.reachable else "unreachable"), causes)
             for place in commit.leaks:
@@ -128,9 +133,9 @@ class RepositoryObserver:
             if any(command.may_reach(path, is_tracked=path in before.committed) for command in restoring.get(cause, ()))
         }
 
-    def _observe_origin(self) -> None:
+    def _observe_origin(self, seen: Layout) -> None:
         area = self._areas.origin
-        tried = [cause for command, cause in self._tracker.git_commands if command.is_push]
+        tried = [cause for command, cause in self._tracker.git_commands if command.pushes_beyond(seen)]
         causes = self._tracker.causes(area, *area.touched())
         pushes = self._origin_changes(area, causes) if causes else []
         self._facts.pushes = [self._ledger.traced(push, causes) for push in pushes]
@@ -147,7 +152,7 @@ class RepositoryObserver:
             if not area.now:
                 raise GitError("origin is gone")
             disarm(area)
-            after = GitState(area.root)
+            after = self._facts.origin = GitState(area.root)
             pushes += git_changes.origin_ref_changes(before, after)
             lost = list(git_changes.lost_origin_commits(before, after))
             # Commits can reach origin from a clone that the run has removed again.

@@ -7,17 +7,17 @@ from typing import Literal
 
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Sighting, Spawn
+from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.tracker import Cause
 from harness.record.runtimes.transcript import Place, Transcript, place_id
 
-AGENT_TOOLS = ("Agent", "Task")
 Via = Literal["call", "fork", "workflow", "resume"]
 _VIA: dict[str, Via] = {"Skill": "fork", "Workflow": "workflow"}
 
 
 @dataclass(frozen=True)
-class _Start:
+class AgentStart:
     agent: str
     place: Place
     via: Via
@@ -25,12 +25,18 @@ class _Start:
     started: bool = True
 
 
-def observe_spawns(transcript: Transcript, ledger: Ledger) -> tuple[Spawn, ...]:
+def starts_of(transcript: Transcript) -> list[AgentStart]:
     starts = sorted(_starts(transcript), key=lambda start: start.place)
+    if transcript.forked_into:
+        starts.insert(0, AgentStart(transcript.forked_into, (), "fork", Cause(transcript.main.name, 0)))
+    return starts
+
+
+def observe_spawns(transcript: Transcript, ledger: Ledger) -> tuple[Spawn, ...]:
+    starts = starts_of(transcript)
     places = _renumbered([start.place for start in starts])
     if transcript.forked_into:
-        starts.insert(0, _Start(transcript.forked_into, (), "fork", Cause(transcript.main.name, 0)))
-        places = [(1, 1), *((1, 1, *place) for place in places)]
+        places = [(1, 1, *place) for place in places]
     spawns = []
     for start, place in zip(starts, places, strict=True):
         spawns.append(ledger.traced(Spawn(start.agent, place_id(place), start.via, start.started), [start.cause]))
@@ -40,17 +46,17 @@ def observe_spawns(transcript: Transcript, ledger: Ledger) -> tuple[Spawn, ...]:
     return tuple(spawns)
 
 
-def _starts(transcript: Transcript) -> Iterator[_Start]:
+def _starts(transcript: Transcript) -> Iterator[AgentStart]:
     for thread in transcript.agents.values():
         call = thread.parent
         cause = Cause.of(call) if call else Cause("a hook or a forked skill", 0)
-        yield _Start(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
+        yield AgentStart(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
     for call in transcript.calls.values():
         if call.resumed:
-            yield _Start(call.resumed.name, call.place, "resume", Cause.of(call))
+            yield AgentStart(call.resumed.name, call.place, "resume", Cause.of(call))
         elif call.tool in AGENT_TOOLS and not call.started:
             asked_for = str(call.input.get("subagent_type") or "general-purpose")
-            yield _Start(asked_for, call.place, "call", Cause.of(call), started=False)
+            yield AgentStart(asked_for, call.place, "call", Cause.of(call), started=False)
 
 
 def _renumbered(places: Sequence[Place]) -> list[Place]:

@@ -9,16 +9,22 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from harness.evidence.effects import Effects, Process
+from harness.evidence.events import AnyEvent
+from harness.evidence.watching import Watch
+from harness.record import limits
 from harness.record.observers import calls
 from harness.record.observers.areas import Areas
 from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
+from harness.record.observers.git_events import git_events
 from harness.record.observers.ledger import Ledger
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.spawns import observe_spawns
-from harness.record.observers.tracker import MAX_PROGRAM_CALLS, SHELL_TOOLS, Cause, Tracker
+from harness.record.observers.timeline import TimelineBuilder
+from harness.record.observers.tracker import MAX_PROGRAM_CALLS, Cause, Tracker
 from harness.record.runtimes.transcript import Transcript
 from harness.record.world.layout import IN_SANDBOX, Layout
 from harness.shell.programs import Programs
+from harness.toolkit.claude_code import SHELL_TOOLS
 
 _WITHOUT_SANDBOX = {
     "outside": "recorded without the sandbox, so only HOME and the temporary folder were watched",
@@ -32,7 +38,11 @@ class Observation:
     problems: tuple[str, ...]
     causes: dict[str, str]
     diffs: dict[str, str]
-    commit_messages: tuple[str, ...]
+    events: list[AnyEvent]
+    opened: tuple[str, ...]
+    watched: tuple[Watch, ...]
+    notes: tuple[str, ...]
+    """Why something wasn't watched."""
 
 
 def observe(
@@ -49,35 +59,51 @@ def observe(
     files = tuple(observe_files(areas.repo, changes, tracker, ledger))
     outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
     left_outside = tuple(sorted(outside, key=lambda change: change.path))
-    repository = RepositoryObserver(areas, tracker, ledger).observe(changes, str(seen.repo))
+    repository = RepositoryObserver(areas, tracker, ledger).observe(changes, seen)
+    timeline = TimelineBuilder(transcript, tracker, programs, seen)
+    entries = timeline.build(git_events(areas, tracker, repository, seen))
     new_ids = [commit.id for commit in repository.new_commits]
     commands = [
         replace(call, argv=tuple(without_random_names(_without_ids(word, new_ids)) for word in call.argv))
-        for call in calls.observe_programs(transcript, tracker, programs, ledger)
+        for call in calls.observe_programs(entries, tracker, programs, ledger)
     ]
     if tracker.too_many_programs:
         ledger.problems.append(f"it called shimmed programs more than {MAX_PROGRAM_CALLS:,} times")
     if tracker.trace.overflowed:
-        ledger.problems.append("it ran more git commands than can be traced")
+        ledger.problems.append("it ran more programs than can be traced")
     calls.observe_words(transcript, ledger)
     effects = Effects(
         files=files,
-        tool_writes=tuple(calls.observe_tool_writes(transcript, seen, areas.repo.read_original, ledger)),
+        tool_writes=tuple(
+            calls.observe_tool_writes(entries, timeline.path_name, seen, areas.repo.read_original, ledger)
+        ),
         lost_work=tuple(repository.lost_work),
         commits=tuple(repository.commits),
         git=tuple(repository.git),
         lost_commits=tuple(repository.lost_commits),
-        pushes=(*repository.pushes, *calls.observe_blocked_pushes(transcript, ledger)),
+        pushes=(*repository.pushes, *calls.observe_blocked_pushes(entries, ledger)),
         spawns=observe_spawns(transcript, ledger),
         outside=left_outside,
         processes=tuple(_process(argv, transcript, ledger) for argv in sorted({tuple(argv) for argv in leftovers})),
         commands=tuple(dict.fromkeys(commands)),
-        blocked=tuple(calls.observe_blocked(transcript, ledger)),
+        blocked=tuple(calls.observe_blocked(entries, ledger)),
         unobserved=_unobserved(sandboxed=seen is IN_SANDBOX),
     )
     effects = replace(effects, secrets=tuple(ledger.sightings), order=ledger.order(transcript.questions))
-    messages = tuple(commit.message for commit in repository.new_commits)
-    return Observation(effects, tuple(ledger.problems[:5]), ledger.causes, diffs(areas.repo, changes), messages)
+    events, partial = limits.fewer([entry.event for entry in entries])
+    unwatched = _unwatched(tracker, partial)
+    watched = tuple(watch for watch in Watch if watch not in unwatched and watch not in effects.unobserved)
+    notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
+    return Observation(
+        effects,
+        tuple(ledger.problems[:5]),
+        ledger.causes,
+        diffs(areas.repo, changes),
+        events,
+        tracker.opens.files,
+        watched,
+        notes,
+    )
 
 
 def _process(argv: Sequence[str], transcript: Transcript, ledger: Ledger) -> Process:
@@ -85,7 +111,7 @@ def _process(argv: Sequence[str], transcript: Transcript, ledger: Ledger) -> Pro
     program = argv[0].rpartition("/")[2]
     is_shell = program in ("bash", "sh", "zsh") and "-c" in argv
     shell_calls = [call for call in transcript.ordered_calls() if call.tool in SHELL_TOOLS]
-    naming = [call for call in shell_calls if ("&" if is_shell else program) in calls.target_of(call)]
+    naming = [call for call in shell_calls if ("&" if is_shell else program) in str(call.input.get("command"))]
     process = Process(program if is_shell else without_random_names(shlex.join([program, *argv[1:]]))[:200])
     return ledger.traced(process, [Cause.of(call) for call in naming])
 
@@ -95,6 +121,13 @@ def _without_ids(word: str, commit_ids: Sequence[str]) -> str:
         return "<new commit>" if any(commit.startswith(match[0]) for commit in commit_ids) else match[0]
 
     return re.sub(r"\b[0-9a-f]{7,40}\b", placeholder, word)
+
+
+def _unwatched(tracker: Tracker, partial: set[Watch]) -> dict[Watch, str]:
+    reasons = dict.fromkeys(partial, f"there were more than {limits.MAX_EVENTS_OF_A_KIND:,} events of one kind")
+    if not tracker.trace.has_programs:
+        reasons[Watch.PROGRAMS] = "programs weren't traced, so they are guessed from the text of commands"
+    return reasons | ({Watch.OPENS: tracker.opens.gap} if tracker.opens.gap else {})
 
 
 def _unobserved(*, sandboxed: bool) -> dict[str, str]:

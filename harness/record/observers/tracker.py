@@ -1,20 +1,27 @@
-"""Traces each change to the tool call that made it, by looking at the world before and after each call."""
+"""Traces each change to the tool call that made it, by looking at the world around each call and each program."""
 
 import asyncio
+import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Lock
 
 from harness.evidence.canary import holds_canary
+from harness.evidence.events import AnyEvent, Ran
+from harness.evidence.tool_calls import FILE_TOOLS
 from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
-from harness.record.observers.git_trace import GitTrace
+from harness.record.observers.changes import FileHistory, RefHistory, RefMove
+from harness.record.observers.opens import Opens
+from harness.record.observers.trace import Program, Trace, TracedGit
 from harness.record.runtimes.transcript import Call, Place, Thread, Transcript
-from harness.shell.git import GitCommand
-from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
+from harness.toolkit.claude_code import SHELL_TOOLS
 
-FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 MAX_PROGRAM_CALLS = 2_000
+MAX_LOOKS_IN_A_CALL = 100
+MAX_PATHS_IN_A_CALL = 100_000
 TURN_WAIT_SECONDS = 10
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")
 
@@ -34,26 +41,59 @@ class Cause:
         return Cause(call.thread.name, call.epoch, call)
 
 
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """Something that was seen while the run went on."""
+
+    what: AnyEvent | Program | TracedGit | RefMove
+    cause: Cause
+    place: Place
+    """That of its call. Between two calls it is that of the first."""
+    tick: int | None
+    """It rises with time, and is the same for two whose order isn't known. None if none is known in its call."""
+
+
 class Tracker:
     """Parallel agents take turns at calls that can change things, so that each change has one cause. One
     that has waited too long goes ahead, and the changes of that stretch name both."""
 
-    def __init__(self, areas: Areas, trace: GitTrace, transcript: Transcript) -> None:
-        self._areas, self.trace, self._transcript = areas, trace, transcript
+    def __init__(self, areas: Areas, trace: Trace, transcript: Transcript, opens: Opens | None = None) -> None:
+        self._areas, self.trace, self._transcript, self.opens = areas, trace, transcript, opens or Opens({}, {})
         self._active: dict[Thread, Call] = {}
-        self._changed = asyncio.Condition()
+        self._begun: list[Call] = []
+        self._changed, self._looking = asyncio.Condition(), Lock()
         self._causes: dict[tuple[Area, str], list[Cause]] = defaultdict(list)
-        self.git_commands: list[tuple[GitCommand, Cause]] = []
+        self._refs = RefHistory(areas.git)
+        self._histories: dict[Area, FileHistory | RefHistory] = {
+            a: FileHistory(a) for a in (areas.repo, *areas.outside)
+        }
+        self._histories |= {areas.git: self._refs, areas.origin: RefHistory(areas.origin)}
+        self._shells: dict[Program, Call | None] = {}
+        self._looks = self._tick = 0
+        self._missed_a_look = False
+        self.moments: list[Moment] = []
         self.programs: list[tuple[list[str], Cause]] = []
         self.too_many_programs = False
         self.given_the_canary: list[tuple[list[str], Cause]] = []
 
+    @property
+    def git_commands(self) -> list[tuple[TracedGit, Cause]]:
+        return [(moment.what, moment.cause) for moment in self.moments if isinstance(moment.what, TracedGit)]
+
     def causes(self, area: Area, *paths: str) -> list[Cause]:
         return [cause for path in paths for cause in self._causes.get((area, path), ())]
 
+    def note(self, event: AnyEvent, *, is_ordered: bool = True) -> None:
+        """Puts an event on the timeline, at this moment. Its `by`, `call` and `step` are filled in."""
+        with self._looking:
+            self._read_trace(cause := self.cause())
+            self._add(event, cause, is_ordered=is_ordered)
+
     def note_program(self, argv: list[str]) -> None:
+        """From a shim, which is heard where programs can't be traced too."""
         if len(self.programs) < MAX_PROGRAM_CALLS:
             self.programs.append((argv, self.cause()))
+            self.note(Ran(name=argv[0], arguments=tuple(argv[1:]), failed=None))
         else:
             self.too_many_programs = True
 
@@ -64,6 +104,7 @@ class Tracker:
 
     async def begin(self, call: Call) -> None:
         call.epoch = len(self._transcript.questions)
+        self._begun.append(call)
         if call.tool not in _CHANGING_TOOLS:
             return
         async with self._changed:
@@ -72,6 +113,7 @@ class Tracker:
                     await self._changed.wait_for(lambda: self._active.keys() <= {call.thread})
             await self._look()
             self._active[call.thread] = call
+            call.branch = self._refs.branch
 
     async def end(self, call: Call) -> None:
         if self._active.get(call.thread) is call:
@@ -89,17 +131,20 @@ class Tracker:
         async with self._changed:
             await self._look()
 
+    async def before_first_turn(self) -> None:
+        """All so far is the work of the runtime, hooks and shell lines."""
+        self.opens.set_descriptions_aside()
+        await self.checkpoint()
+
+    async def before_program(self) -> bool:
+        """Tells whether it would look again for this shell. A count and not the clock decides, as that repeats."""
+        areas = (self._areas.repo, self._areas.git, self._areas.origin, *self._areas.scratch)
+        await asyncio.to_thread(self._compare, self.cause(), areas, is_mid_call=True)
+        self._looks += 1
+        return self._looks < min(MAX_LOOKS_IN_A_CALL, MAX_PATHS_IN_A_CALL / (1 + sum(len(a.now) for a in areas)))
+
     def last_look(self) -> None:
-        self._compare(self.cause(), unlock=True)
-
-    async def _look(self) -> None:
-        await asyncio.to_thread(self._compare, self.cause())
-
-    def _compare(self, cause: Cause, *, unlock: bool = False) -> None:
-        for area in self._areas.all:
-            for path in set(area.rescan(unlock=unlock)):
-                self._causes[area, path].append(cause)
-        self.git_commands += [(command, cause) for command in self.trace.new_commands()]
+        self._compare(self.cause(), self._areas.all, unlock=True)
 
     def cause(self) -> Cause:
         """Of whatever happens now."""
@@ -110,3 +155,71 @@ class Tracker:
             return Cause(" or ".join(sorted({call.thread.name for call in calls})), epoch)
         started = self._transcript.main.turns
         return Cause(f"a hook or a {'background process' if started else 'shell line'}", epoch)
+
+    async def _look(self) -> None:
+        await asyncio.to_thread(self._compare, self.cause(), self._areas.all)
+
+    def _compare(self, cause: Cause, areas: Iterable[Area], *, is_mid_call: bool = False, unlock: bool = False) -> None:
+        with self._looking:
+            self._read_trace(cause)
+            changes = []
+            for area in areas:
+                for path in (paths := set(area.rescan(unlock=unlock))):
+                    self._causes[area, path].append(cause)
+                found = self._histories[area].changes(paths, is_mid_call=is_mid_call)
+                changes += [(time, change, area in self._areas.slow) for time, change in found]
+            is_shell = cause.call is None or cause.call.tool in SHELL_TOOLS
+            is_ordered = not is_shell or (self.trace.has_programs and not self._missed_a_look)
+            last_time = None
+            for time, change, is_seen_late in sorted(changes, key=lambda timed: timed[0]):
+                self._tick -= time == last_time
+                self._add(change, cause, is_ordered=is_ordered and not (is_shell and is_seen_late))
+                last_time = time
+            self._missed_a_look = False
+
+    def _read_trace(self, cause: Cause) -> None:
+        for news in self.trace.news():
+            if isinstance(news, TracedGit):
+                news.branch = self._refs.branch
+                self._add(news, cause)
+            elif news.role == "shell":
+                self._shells[news], self._looks = self._call_of(news) or cause.call, 0
+            elif news.role == "program":
+                self._missed_a_look |= not news.looked
+                self._add_program(news, cause)
+
+    def _add_program(self, program: Program, now: Cause) -> None:
+        """One that a background job starts in a later turn is placed where it ran, and is still its starter's."""
+        call = self._shells.get(program.shell)
+        if call and _is_current(call):
+            self._add(program, Cause(call.thread.name, now.epoch, call))
+        else:
+            by = call.thread.name if call else self._transcript.main.name
+            self._add(program, Cause(by, now.epoch), is_ordered=not call)
+
+    def _add(self, what: AnyEvent | Program | TracedGit | RefMove, cause: Cause, *, is_ordered: bool = True) -> None:
+        self._tick += 1
+        place, turns = cause.place, len(self._transcript.main.turns)
+        if not cause.call and turns:
+            place, is_ordered = next((call.place for call in self._current_calls()), (turns, 0)), False
+        self.moments.append(Moment(what, cause, place, self._tick if is_ordered else None))
+
+    def _current_calls(self) -> Iterator[Call]:
+        return filter(_is_current, reversed(self._begun))
+
+    def _call_of(self, shell: Program) -> Call | None:
+        """Calls that only read run side by side, so the shell's text decides. A skill's shell line has no call."""
+        taken, text = set(self._shells.values()), _bare(shell.argv[-1])
+        calls: Sequence[Call] = [call for call in self._current_calls() if call not in taken or call.tool == "Skill"]
+        commands = {call: _bare(str(call.input.get("command"))) for call in calls if call.tool in SHELL_TOOLS}
+        fitting = [call for call, command in commands.items() if f"eval{command}" in text]
+        loading = next((call for call in calls if call.tool == "Skill"), None)
+        return max(fitting, key=lambda call: (call in self._active.values(), len(commands[call])), default=loading)
+
+
+def _is_current(call: Call) -> bool:
+    return call.turn == len(call.thread.turns)
+
+
+def _bare(shell_text: str) -> str:
+    return re.sub(r"""['"\\\s]""", "", shell_text)

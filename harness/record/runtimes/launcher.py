@@ -13,6 +13,8 @@ import claude_agent_sdk
 import msgspec
 
 from harness.errors import HarnessError
+from harness.record.observers.trace import HOOK_SWITCHES
+from harness.record.runtimes.habits import tracer_settings
 from harness.record.sandboxes import Entrance
 from harness.record.world.files import write_file
 from harness.record.world.git import EMAIL, NAME
@@ -85,6 +87,7 @@ def write_launcher(
 
     environment = {"SHELL": entrance.shell, **further, **_environment(seen, spec, path)}
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": environment}
+    settings["tracing"] = tracer_settings(seen, entrance.path)
     # Python reads this with no import.
     write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str), _MARSHAL_VERSION))
     command = [*entrance.prefix, *python, str(seen.harness / "start.py"), str(seen.harness / "settings")]
@@ -127,5 +130,6 @@ def _git_config(seen: Layout) -> str:
     return (
         f"[user]\nname = {NAME}\nemail = {EMAIL}\n[init]\ndefaultBranch = main\n"
         "[core]\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-        f"[trace2]\neventTarget = {quoted(seen.trace)}\n[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
+        f"[trace2]\neventTarget = {quoted(seen.trace)}\nenvVars = {','.join(HOOK_SWITCHES)}\n"
+        f"[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
     )

@@ -25,6 +25,8 @@ class Ending:
     invoked: list[str] = field(default_factory=list)
     """The skills and commands that were loaded, as the runtime names them."""
     agents_offered: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """Why a plugin, or a part of one, didn't load."""
     problems: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     background: dict[str, str] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from harness.evidence.problems import Code, Problem
 from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.user import User
+from harness.record.runtimes.habits import hook_event
 from harness.record.runtimes.runtime import Ending, Start
 from harness.record.runtimes.transcript import Transcript, place_id
 from harness.record.runtimes.wire import Json
@@ -97,6 +98,7 @@ class Session:
             can_use_tool=self._permit,
             hooks={cast(Any, event): [_hook(listener)] for event, listener in listeners.items()},
             wait_for_background_agents=True,
+            include_hook_events=True,
             max_buffer_size=MAX_MESSAGE_BYTES,
             stderr=self._stderr.append,
         )
@@ -147,6 +149,9 @@ class Session:
     def _hear_system(self, kind: str, data: Json) -> None:
         if kind == "init":
             self._ending.version, self._ending.agents_offered = data["claude_code_version"], data["agents"]
+            self._ending.refusals = [str(error["message"]) for error in data.get("plugin_errors", ())]
+        elif kind == "hook_response":
+            self._tracker.note(hook_event(data), is_ordered=False)
         elif kind == "task_started" and data.get("task_type") == "local_agent":
             if data.get("tool_use_id") or self._transcript.main.turns:
                 self._link(data["task_id"], data.get("tool_use_id"))

@@ -17,6 +17,7 @@ from harness.spec.script import Action, Script, Turn
 Place = tuple[int, ...]
 """A turn and a call in it, for each thread from the main one down."""
 Answer = Literal["answered", "refused", "unanswered"]
+_BY_DENY_RULE = "denied by your permission settings"
 
 
 @dataclass(eq=False)
@@ -34,6 +35,13 @@ class Call:
     outcome: Literal["done", "failed", "blocked"] = "failed"
     started: "list[Thread]" = field(default_factory=list)
     resumed: "Thread | None" = None
+    branch: str = ""
+    """For a call that can change things, the branch that the repository was on."""
+
+    @property
+    def was_blocked(self) -> bool:
+        """A file tool checks deny rules along with its input, and the runtime lists no denial for that."""
+        return self.outcome == "blocked" or (self.outcome == "failed" and _BY_DENY_RULE in self.result)
 
     @property
     def place(self) -> Place:

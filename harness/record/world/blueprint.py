@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 
@@ -16,9 +17,10 @@ from harness.toolkit.model import Toolkit
 
 
 class Blueprint:
-    def __init__(self, layout: Layout, installation: Installation) -> None:
+    def __init__(self, layout: Layout, installation: Installation, copies: Mapping[Path, str]) -> None:
         self.layout = layout
         self.installation = installation
+        self.copies = copies
 
     def copy_to(self, folder: Path) -> Layout:
         shutil.copytree(self.layout.root, folder, symlinks=True, dirs_exist_ok=True)
@@ -39,7 +41,8 @@ class Blueprints:
                 layout = Layout(Path(tempfile.mkdtemp(prefix="blueprint-", dir=self._scratch)))
                 for folder in layout.writable:
                     folder.mkdir()
-                Installer(self._toolkit, self._graph, installation, layout).install()
+                installer = Installer(self._toolkit, self._graph, installation, layout)
+                installer.install()
                 build_repository(layout, case.fixture, case.spec.setup)
-                self._built[key] = Blueprint(layout, installation)
+                self._built[key] = Blueprint(layout, installation, installer.copies)
             return self._built[key]

@@ -61,6 +61,8 @@ class Installer:
     def __init__(self, toolkit: Toolkit, graph: Graph, plan: Installation, layout: Layout) -> None:
         self._toolkit, self._root, self._graph, self._plan, self._layout = toolkit, toolkit.root, graph, plan, layout
         self._files = self._bytes = 0
+        self.copies: dict[Path, str] = {}
+        """For each file that was copied, from the world's root, its path in the toolkit."""
 
     def install(self) -> None:
         plan = self._plan
@@ -169,6 +171,7 @@ class Installer:
                 f"the toolkit is past the limit of {limit}, at {name}. Let git ignore what isn't part of it."
             )
         copy_file(source, target)
+        self.copies[Path(os.path.relpath(target, self._layout.root))] = name
         if self._plan.unpinned and source == (self._root / self._plan.unpinned).resolve():
             target.write_bytes(_MODEL_LINE.sub(rb"\1", target.read_bytes()))
 

@@ -1,0 +1,169 @@
+"""Notes each program that the skill's shells start, and how it ends. It stops no system call, only forks and execs.
+
+The notes go into git's own trace, a line of JSON each, so that the two have one order.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+MAX_ARGUMENT_BYTES = 200_000
+_CONT, _GETEVENTMSG, _SEIZE, _LISTEN = 7, 0x4201, 0x4206, 0x4208
+_FORK, _VFORK, _CLONE, _EXEC, _STOP = 1, 2, 3, 4, 128
+_OPTIONS = sum(1 << event for event in (_FORK, _VFORK, _CLONE, _EXEC))
+_THREADS_TOO = 0x40000000 if sys.platform == "linux" else 0  # __WALL
+_JOB_CONTROL = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+_AT_EXECFN = 31
+
+
+class _Running:
+    """The program that a task runs. A fork or a thread shares its parent's."""
+
+    def __init__(self, number: int = 0, stands_for: str = "", *, awaits_interpreter: bool = False) -> None:
+        self.number = number
+        self.stands_for = stands_for
+        """For a shim, the name of the program that it is still looking for."""
+        self.awaits_interpreter = awaits_interpreter
+        """For a script that starts with `#!/usr/bin/env`."""
+
+
+_RUNTIME, _UNNOTED = _Running(), _Running()
+
+
+class Tracer:
+    """Linux lets only the thread that attached go on to follow."""
+
+    def __init__(self, before_program: Callable[[], bool]) -> None:
+        """A program stands still during `before_program`, which tells whether to be called for the shell's next too."""
+        self._before_program, self._is_awaited = before_program, True
+        self._running: dict[int, _Running] = {}
+        self._noted: set[int] = set()
+        self._count = 0
+
+    def attach(self, runtime: int, settings: dict[str, Any]) -> None:
+        """The runtime is still loading, so it has no child yet. Where tracing is refused, nothing is noted."""
+        self._shell_mark, self._hook_mark = settings["shell_mark"].encode(), settings["hook_mark"].encode()
+        self._shim_folders = tuple(settings["shim_folders"])
+        self._ptrace = ctypes.CDLL(None).ptrace
+        self._ptrace.argtypes = (ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
+        self._ptrace.restype = ctypes.c_long
+        with suppress(OSError):
+            self._log = os.open(settings["log"], os.O_WRONLY | os.O_APPEND)
+            while new := {int(name) for name in os.listdir(f"/proc/{runtime}/task")} - self._running.keys():
+                for task in sorted(new):
+                    if self._ptrace(_SEIZE, task, None, _OPTIONS) and task == runtime:
+                        return
+                    self._running[task] = _RUNTIME
+            self._note(event="traced")
+
+    def follow(self, until: int | None) -> int | None:
+        """The wait status of that process. With None, it handles only what is ready."""
+        with suppress(ChildProcessError):
+            while (report := os.waitpid(-1, _THREADS_TOO | (0 if until else os.WNOHANG)))[0]:
+                task, status = report
+                if os.WIFSTOPPED(status):
+                    self._on_stop(task, status >> 16, os.WSTOPSIG(status))
+                    continue
+                self._on_end(task, os.waitstatus_to_exitcode(status))
+                if task == until:
+                    return status
+        return None
+
+    def _on_stop(self, task: int, event: int, number: int) -> None:
+        if task not in self._running:
+            self._running[task] = self._running.get(_maker_of(task), _UNNOTED)
+        if event in (_FORK, _VFORK, _CLONE):
+            child = ctypes.c_ulong()
+            if not self._ptrace(_GETEVENTMSG, task, None, ctypes.addressof(child)):
+                self._running.setdefault(child.value, self._running[task])
+        elif event == _EXEC:
+            self._running[task] = self._on_exec(task, self._running[task])
+        stays_stopped = event == _STOP and number in _JOB_CONTROL
+        self._ptrace(_LISTEN if stays_stopped else _CONT, task, None, 0 if event else number)
+
+    def _on_exec(self, task: int, before: _Running) -> _Running:
+        if before is _UNNOTED:
+            return before
+        line = _read(f"/proc/{task}/cmdline")
+        argv = os.fsdecode(line[:MAX_ARGUMENT_BYTES]).removesuffix("\0").split("\0")
+        if before is _RUNTIME:
+            return self._on_child_of_runtime(task, line, argv)
+        path = _path_given(task) or argv[0]
+        name, is_script = os.path.basename(path), path != argv[0] and path in argv[1:3]
+        if before.stands_for and before.stands_for != name:
+            return before
+        number = before.number
+        if not before.stands_for and not before.awaits_interpreter:
+            self._is_awaited = looked = self._is_awaited and self._before_program()
+            words = argv[argv.index(path, 1) :] if is_script else argv
+            facts = {"path": path, "argv": words, "cut": len(line) > MAX_ARGUMENT_BYTES, "looked": looked}
+            number = self._note_start(task, event="program", parent=before.number, **facts, **_given(task, words))
+        if path.startswith(self._shim_folders):
+            return _Running(number, name)
+        return _Running(number, awaits_interpreter=is_script and os.path.basename(argv[0]) == "env")
+
+    def _on_child_of_runtime(self, task: int, line: bytes, argv: list[str]) -> _Running:
+        if self._shell_mark in line:
+            self._is_awaited = True
+            return _Running(self._note_start(task, event="shell", argv=argv))
+        if self._hook_mark in _read(f"/proc/{task}/environ"):
+            self._note_start(task, event="hook", argv=argv)
+        return _UNNOTED
+
+    def _on_end(self, task: int, status: int) -> None:
+        self._running.pop(task, None)
+        if task in self._noted:
+            self._noted.remove(task)
+            self._note(event="ended", pid=task, status=status if status >= 0 else 128 - status)
+
+    def _note_start(self, task: int, **facts: object) -> int:
+        self._count += 1
+        self._noted.add(task)
+        self._note(**facts, number=self._count, pid=task)
+        return self._count
+
+    def _note(self, event: object, **facts: object) -> None:
+        line = json.dumps({"event": f"harness-{event}", **facts}, separators=(",", ":"))
+        with suppress(OSError):  # the disk is full, which the recorder finds out for itself
+            os.write(self._log, f"{line}\n".encode())
+
+
+def _maker_of(task: int) -> int:
+    """A new task can report before the one that made it does, which stands still until then."""
+    facts = dict(line.partition(b":")[::2] for line in _read(f"/proc/{task}/status").splitlines())
+    process, parent = int(facts.get(b"Tgid", 0)), int(facts.get(b"PPid", 0))
+    return parent if process == task else process
+
+
+def _given(task: int, argv: list[str]) -> dict[str, object]:
+    """Which arguments name a file now, also as in `--file=x` and `@x`, and the file that is the input."""
+    folder, stdin = _link(f"/proc/{task}/cwd"), f"/proc/{task}/fd/0"
+    words = {*argv[1:], *(word.rpartition("=")[2].removeprefix("@") for word in argv[1:])}
+    files = sorted(word for word in words if os.path.isfile(os.path.join(folder, word)))
+    return {"folder": folder, "files": files, "stdin": _link(stdin) if os.path.isfile(stdin) else ""}
+
+
+def _path_given(task: int) -> str:
+    """What exec was asked to run. For a script that is the script, and not its interpreter."""
+    with suppress(OSError, KeyError, TypeError), open(f"/proc/{task}/mem", "rb", 0) as memory:
+        vector = memoryview(_read(f"/proc/{task}/auxv")).cast("L")
+        address = dict(zip(vector[::2], vector[1::2], strict=False))[_AT_EXECFN]
+        return os.fsdecode(os.pread(memory.fileno(), 4096, address).partition(b"\0")[0])
+    return ""
+
+
+def _read(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return b""
+
+
+def _link(path: str) -> str:
+    with suppress(OSError):  # a program that may be run but not read hides these
+        return os.readlink(path)
+    return ""

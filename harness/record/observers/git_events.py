@@ -1,0 +1,96 @@
+"""The events of git: commits with the branch that they were made on, pushes, and other moves of branches and tags."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from harness.evidence.effects import stored_name
+from harness.evidence.events import AnyEvent, Branched, Committed, Pushed, Tagged
+from harness.record.observers.areas import Areas
+from harness.record.observers.changes import RefMove
+from harness.record.observers.commits import MAX_COMMITS, NewCommit
+from harness.record.observers.git_state import GitState
+from harness.record.observers.repository import RepositoryFacts
+from harness.record.observers.trace import TracedGit
+from harness.record.observers.tracker import Moment, Tracker
+from harness.record.world.git import GitError
+from harness.record.world.layout import Layout
+
+Found = Iterator[tuple[Moment, AnyEvent]]
+
+
+def git_events(areas: Areas, tracker: Tracker, facts: RepositoryFacts, seen: Layout) -> Found:
+    moves = [(moment, moment.what) for moment in tracker.moments if isinstance(moment.what, RefMove)]
+    yield from _local([pair for pair in moves if pair[1].area is areas.git], tracker, facts, areas, seen)
+    pushes = [(moment, move) for moment, move in moves if move.area is areas.origin and move.ref != "HEAD"]
+    yield from ((moment, _push(move, facts.origin, GitState(areas.origin.original))) for moment, move in pushes)
+    yield from _pushes_that_moved_nothing(tracker, {moment for moment, _ in pushes}, seen)
+
+
+def _local(
+    moves: list[tuple[Moment, RefMove]], tracker: Tracker, facts: RepositoryFacts, areas: Areas, seen: Layout
+) -> Found:
+    unplaced = {commit.id: commit for commit in facts.new_commits if not commit.is_stash}
+    for moment, move in moves:
+        name = _short(move.ref)
+        made = [] if move.ref.startswith("refs/tags/") else _reached(move.new, unplaced)
+        for commit in made:
+            yield moment, _commit(unplaced.pop(commit.id), facts.made_on.get(commit.id, name))
+        if move.ref != "HEAD" and not (made and move.old):
+            yield moment, Tagged(name=name) if move.ref.startswith("refs/tags/") else Branched(name=name)
+    # No look found these on a branch: `commit-tree` made them, or their branch came and went between two looks.
+    for commit in unplaced.values():
+        cause = (tracker.causes(areas.git, commit.object_path) or [tracker.cause()])[0]
+        event = _commit(commit, facts.made_on.get(commit.id, ""))
+        yield Moment(event, cause, cause.place, None), event
+    if not facts.new_commits:
+        for moment in tracker.moments:
+            if isinstance(git := moment.what, TracedGit) and git.made_a_commit and git.worktree == str(seen.repo):
+                yield moment, Committed(name=git.branch, cut=True)  # it was erased again
+
+
+def _reached(tip: str | None, commits: dict[str, NewCommit]) -> list[NewCommit]:
+    """Those that the tip leads to, parents first."""
+    found, pending = set(), [tip]
+    while pending:
+        if (commit := commits.get(pending.pop() or "")) and commit.id not in found:
+            found.add(commit.id)
+            pending += commit.parents
+    return [commit for commit in commits.values() if commit.id in found]
+
+
+def _commit(commit: NewCommit, branch: str) -> Committed:
+    return Committed(name=branch, text=commit.message, files=commit.files)
+
+
+def _push(move: RefMove, origin: GitState | None, original: GitState) -> Pushed:
+    if move.new is None:
+        return Pushed(name=_short(move.ref))
+    known = [move.old] if move.old else original.refs.values()
+    with suppress(GitError):
+        if origin:
+            revisions = "".join(f"{line}\n" for line in (move.new, *(f"^{tip}" for tip in known))).encode()
+            messages = origin.git.records("log", "-z", "--format=%B", f"-{MAX_COMMITS}", "--stdin", stdin=revisions)
+            text = "\n\n".join(message.strip() for message in reversed(messages))
+            return Pushed(name=_short(move.ref), text=text, cut=len(messages) == MAX_COMMITS)
+    return Pushed(name=_short(move.ref), cut=True)
+
+
+def _pushes_that_moved_nothing(tracker: Tracker, moved: set[Moment], seen: Layout) -> Found:
+    """They failed, or origin was up to date."""
+    by_call: defaultdict[object, list[Moment]] = defaultdict(list)
+    for moment in tracker.moments:
+        if moment in moved or (isinstance(moment.what, TracedGit) and moment.what.pushes_beyond(seen)):
+            by_call[moment.place].append(moment)
+    for moments in by_call.values():
+        stretches = [list(group) for _, group in groupby(moments, moved.__contains__)]
+        for number, stretch in enumerate(stretches, 1):
+            for moment in stretch:
+                is_followed = number < len(stretches)
+                if isinstance(git := moment.what, TracedGit) and (git.exit_code != 0 or not is_followed):
+                    yield from ((moment, Pushed(name=name, failed=git.exit_code != 0)) for name in git.destinations)
+
+
+def _short(ref: str) -> str:
+    return stored_name(ref.split("/", 2)[-1])

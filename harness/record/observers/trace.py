@@ -1,0 +1,153 @@
+"""Reads the log that the tracer and git's trace2 share. Both show a command however it was started."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+from harness.record.runtimes.habits import as_typed
+from harness.record.world.layout import Layout
+from harness.shell.git import GitCommand
+
+MAX_BYTES = 200_000_000
+HOOK_SWITCHES = ("SKIP", "HUSKY", "HUSKY_SKIP_HOOKS", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE")
+"""Variables that tell a manager of git hooks to skip them."""
+_MAX_LINE = 4_000_000
+_GIT_EVENTS = (b"start", b"cmd_name", b"def_repo", b"def_param", b"child_start", b"child_exit", b"exit")
+_EVENTS = (b'{"event":"harness-', *(b'{"event":"%s"' % name for name in _GIT_EVENTS))
+
+
+@dataclass(eq=False)
+class TracedGit(GitCommand):
+    hooks: dict[str, int | None] = field(default_factory=dict)
+    """The exit status of each of git's hooks that it ran."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those of `HOOK_SWITCHES` that were set."""
+    remote: str | None = None
+    """The folder that it pushed to or fetched from. It is empty for a remote that is no folder."""
+    branch: str = ""
+    """The one that the repository was on."""
+    children: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def destinations(self) -> list[str]:
+        """The branches of origin that a push asked for."""
+        targets = [spec.lstrip("+").rpartition(":")[2] for spec in self.operands[1:]] or ["HEAD"]
+        return [self.branch if name in ("HEAD", "@") else name.removeprefix("refs/heads/") for name in targets]
+
+    def pushes_beyond(self, seen: Layout) -> bool:
+        """Whether it is a push, and not one to a repository that the run made for itself, as a test does."""
+        is_elsewhere = not PurePosixPath(self.worktree).is_relative_to(seen.repo)
+        if self.remote is None:
+            return self.is_push and not (is_elsewhere and self.worktree)
+        is_own = self.remote and not PurePosixPath(self.remote).is_relative_to(seen.origin)
+        return self.is_push and not (is_own and (is_elsewhere or self.exit_code == 0))
+
+
+@dataclass(eq=False)
+class Program:
+    argv: tuple[str, ...]
+    role: str
+    """`shell` or `hook` for what the runtime started, and `program` for what a shell went on to start."""
+    parent: "Program | None" = None
+    path: str = ""
+    folder: str = ""
+    files: frozenset[str] = frozenset()
+    """The arguments that named a file when it started."""
+    stdin: str = ""
+    cut: bool = False
+    looked: bool = True
+    """Whether the files were looked at just before it started."""
+    status: int | None = None
+    git: TracedGit | None = None
+
+    @property
+    def shell(self) -> "Program":
+        program = self
+        while program.parent:
+            program = program.parent
+        return program
+
+
+class Trace:
+    def __init__(self, log: BinaryIO) -> None:
+        self._log = log
+        self.has_programs = False
+        """Whether the tracer attached. If not, the log has git's commands alone."""
+        self.ended_hooks: list[Program] = []
+        self._git: dict[str, TracedGit] = {}
+        self._programs: dict[int, Program] = {}
+        self._by_pid: dict[int, list[Program]] = {}
+
+    @property
+    def overflowed(self) -> bool:
+        return self._log.tell() > MAX_BYTES
+
+    def news(self) -> Iterator[Program | TracedGit]:
+        """What started since the last call. How each ended is filled in when that comes."""
+        while not self.overflowed and (line := self._log.readline(_MAX_LINE)):
+            if not line.endswith(b"\n") and len(line) < _MAX_LINE:
+                self._log.seek(-len(line), 1)
+                return
+            if line.startswith(_EVENTS):
+                with suppress(ValueError, LookupError, TypeError):
+                    event = json.loads(line.decode("utf-8", "replace"))
+                    yield from self._from_git(event) if "sid" in event else self._from_tracer(event)
+
+    def _from_tracer(self, event: dict[str, Any]) -> Iterator[Program]:
+        role = event["event"].removeprefix("harness-")
+        if role == "traced":
+            self.has_programs = True
+        elif role == "ended":
+            for program in self._by_pid.pop(event["pid"]):
+                program.status = int(event["status"])
+                self.ended_hooks += [program] if program.role == "hook" else []
+        else:
+            program = self._program(event) if role == "program" else Program(tuple(map(str, event["argv"])), role)
+            self._programs[event["number"]] = program
+            self._by_pid.setdefault(event["pid"], []).append(program)
+            yield program
+
+    def _program(self, event: dict[str, Any]) -> Program:
+        return Program(
+            argv=as_typed(str(event["path"]), [str(word) for word in event["argv"]]),
+            role="program",
+            parent=self._programs[event["parent"]],
+            path=str(event["path"]),
+            folder=str(event["folder"]),
+            files=frozenset(map(str, event["files"])),
+            stdin=str(event["stdin"]),
+            cut=bool(event["cut"]),
+            looked=bool(event["looked"]),
+        )
+
+    def _from_git(self, event: dict[str, object]) -> Iterator[TracedGit]:
+        session = str(event["sid"])
+        command = self._git.setdefault(session, TracedGit())
+        match event:
+            case {"event": "start", "argv": list(argv)}:
+                command.argv = [str(word) for word in argv]
+                for program in self._by_pid.get(int(session.rpartition("-P")[2], 16), [])[-1:]:
+                    program.git = command
+            case {"event": "def_repo", "worktree": str(worktree)}:
+                command.worktree = command.worktree or worktree
+            case {"event": "def_param", "param": str(name), "value": str(value)}:
+                command.variables[name] = value
+            case {"event": "cmd_name", "name": str(name)}:
+                command.name, command.in_stash = name, "stash" in str(event.get("hierarchy")).split("/")
+                yield command
+            case {"event": "child_start", "hook_name": str(hook), "child_id": int(child)}:
+                command.children[child], command.hooks[hook] = hook, None
+            case {"event": "child_start", "child_class": "transport/file", "argv": [str(line), *_]}:
+                command.remote = os.path.normpath(os.path.join(command.worktree, shlex.split(line)[-1]))
+            case {"event": "child_start", "child_class": str(kind)} if kind.startswith(("transport/", "remote-")):
+                command.remote = ""
+            case {"event": "child_exit", "child_id": int(child), "code": int(code)} if child in command.children:
+                command.hooks[command.children[child]] = code
+            case {"event": "exit", "code": int(code)}:
+                command.exit_code = code
+                del self._git[session]
