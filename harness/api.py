@@ -15,6 +15,7 @@ from harness.evidence.snapshot import Run as Run
 from harness.lint.findings import CheckResult as CheckResult
 from harness.lint.findings import Finding as Finding
 from harness.spec.check_settings import Profile
+from harness.spec.sandbox_choice import SandboxName, sandbox_choice
 from harness.verify.planning.plan import Request
 from harness.verify.results import Assessment as Assessment
 from harness.verify.results import CaseResult as CaseResult
@@ -48,13 +49,13 @@ def record_toolkit(
     trials: int | None = None,
     jobs: int = 1,
     model: str | None = None,
-    sandbox: bool = True,
+    sandbox: SandboxName | bool = True,
 ) -> RecordResult:
     """Needs either `scripted=True`, which is free, or `spend_usd`, which is both the consent and the budget."""
     _require_consent(scripted, spend_usd)
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
-    request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox)
+    request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox_choice(sandbox))
     return record(assessor_of(Path(root)), request, yes=True, quiet=True)
 
 

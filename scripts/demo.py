@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from harness.errors import ExitCode, HarnessError
-from harness.record.sandboxes.bubblewrap import require_bubblewrap
+from harness.record.sandboxes.choice import require_bubblewrap
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 EXAMPLE = ("skills", "agents", "cases", "fixtures-repos", "harness.yaml", "CONVENTIONS.md")

@@ -7,7 +7,7 @@ from support.kit import NO_CLOUD_LOOKUPS, Kit
 from support.standin import StandIn
 
 from harness.errors import HarnessError
-from harness.record.sandboxes.bubblewrap import require_bubblewrap
+from harness.record.sandboxes.choice import require_bubblewrap
 
 # Before anything runs, so that no test and no child of one can reach a real model or the caller's repository.
 for name in list(os.environ):

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from harness.spec.check_settings import Preset, Profile
+from harness.spec.sandbox_choice import SandboxName
 
 
 def _finite(amount: float | None) -> float | None:
@@ -37,8 +38,11 @@ BudgetUsd = Annotated[
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+WhichSandbox = Annotated[
+    SandboxName, typer.Option("--sandbox", help="What confines a run. `auto` is bubblewrap, or else a container.")
+]
 NoSandbox = Annotated[
-    bool, typer.Option("--no-sandbox", help="Run without bubblewrap. The skill then has all of your own access.")
+    bool, typer.Option("--no-sandbox", help="The same as `--sandbox none`. The skill has all of your own access.")
 ]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="The form of the report.")]
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many entries each ranked list shows.")]

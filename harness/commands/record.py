@@ -77,10 +77,20 @@ def run(assessor: Assessor, request: Request, *, yes: bool, prune: bool, dry_run
         if prune:
             _prune(assessor, dry_run=True)
         show(render_plan(plan, request))
+        show(_readiness(assessor, request))
     elif (result := record(assessor, request, yes=yes, prune=prune)).assessment.cases:
         return result.exit_code
     # With more shards than cases, an empty one is no fault.
     return ExitCode.OK if assessor.cases(request.skills) else ExitCode.UNPROVEN
+
+
+def _readiness(assessor: Assessor, request: Request) -> str:
+    try:
+        from harness.record.readiness import readiness
+    except HarnessError as error:
+        return f"\nThis machine can't record yet: {error}"
+    found = readiness(assessor.toolkit, request.sandbox, scripted=request.scripted)
+    return "".join(f"\n{name + ':':<12}{one_line(' '.join(state.split()))}" for name, state in found.items())
 
 
 def _assessed(assessor: Assessor, plan: Plan, skills: Sequence[str]) -> Assessment:

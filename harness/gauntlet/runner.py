@@ -18,6 +18,7 @@ from harness.record.observers.area import Area
 from harness.record.recorder import Job, Recorder
 from harness.record.runtimes.wire import Reply
 from harness.record.world.layout import Layout
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import SMALLEST_CAP, Budget
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
@@ -33,7 +34,7 @@ class Means:
     jobs: int = 1
     model: str | None = None
     budget: float | None = None
-    sandbox: bool = True
+    sandbox: SandboxChoice = True
 
 
 class Runner:

@@ -8,6 +8,7 @@ from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Run
 from harness.spec.cases import CaseSpec
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Action
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
@@ -39,7 +40,7 @@ class HookReport:
     notes: list[str] = field(default_factory=list)
 
 
-def watch_hooks(assessor: Assessor, *, sandbox: bool) -> HookReport:
+def watch_hooks(assessor: Assessor, *, sandbox: SandboxChoice) -> HookReport:
     toolkit = assessor.toolkit
     by_loading = {loading_of(toolkit, skill): skill for skill in toolkit.skills}
     subjects = [skill for loading, skill in by_loading.items() if _has_hooks(toolkit, loading)]
@@ -65,7 +66,7 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
     return bool(settings) and '"hooks"' in tree.document(settings or "").text
 
 
-def _idle_runs(assessor: Assessor, subjects: list[Component], *, sandbox: bool) -> list[Run]:
+def _idle_runs(assessor: Assessor, subjects: list[Component], *, sandbox: SandboxChoice) -> list[Run]:
     from harness.record.batch import Batch, gather, run_to_end
     from harness.record.recorder import Job, Recorder
 

@@ -19,6 +19,7 @@ from harness.onboarding.suggest import Suggestion, suggest_class
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import require_within
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
@@ -70,7 +71,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
         write_baseline(baseline, brought, keep=read_baseline(baseline))
 
 
-def propose(root: Path, *, sandbox: bool, source: str | None) -> Proposal:
+def propose(root: Path, *, sandbox: SandboxChoice, source: str | None) -> Proposal:
     assessor = Assessor(load_toolkit(root))
     toolkit = assessor.toolkit
     if not toolkit.skills:

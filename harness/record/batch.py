@@ -11,6 +11,7 @@ from harness.console.progress import Progress
 from harness.evidence.snapshot import Recording
 from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
 from harness.verify.assessor import Assessor
 
@@ -45,7 +46,7 @@ class Batch:
 
 
 def run_scripts(
-    assessor: Assessor, work: Sequence[Job], *, jobs: int, sandbox: bool, progress: Progress
+    assessor: Assessor, work: Sequence[Job], *, jobs: int, sandbox: SandboxChoice, progress: Progress
 ) -> list[Recording]:
     """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
 

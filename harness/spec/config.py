@@ -38,6 +38,9 @@ class Record(Settings, frozen=True):
     load: Literal["auto", "plugin", "project", "linked"] = "auto"
     install: dict[str, str] = field(default_factory=dict)
     bind: tuple[str, ...] = ()
+    image: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")] = "debian:13-slim"
+    """The base of the container's image."""
+    engine: Literal["podman", "docker"] | None = None
 
 
 class Config(Settings, frozen=True):

@@ -53,7 +53,7 @@ def test_a_missing_or_unfit_credential_is_refused_with_its_remedy(three, model, 
 @pytest.mark.parametrize(
     ("bwrap", "remedy"),
     [
-        (None, "install the package `bubblewrap`"),
+        (None, "Install the package `bubblewrap`"),
         ("echo 'setting up uid map: Permission denied' >&2; exit 1", "AppArmor"),
     ],
 )

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, Yes
+from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
 from harness.console.consent import confirm_spending
 from harness.console.output import show
 from harness.console.text import one_line
 from harness.errors import HarnessError
 from harness.jsontext import as_json
+from harness.spec.sandbox_choice import SandboxChoice, sandbox_choice
 
 if TYPE_CHECKING:
     from harness.verify.assessor import Assessor
@@ -28,6 +29,7 @@ def defects(
     budget: BudgetUsd = None,
     model: Model = None,
     yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
 ) -> None:
     """List the defect log, or promote, quarantine or retest a defect."""
@@ -48,14 +50,14 @@ def defects(
     elif quarantine is not None:
         show(f"Quarantined {log.move(log.get(quarantine), 'quarantined', 'set aside by the maintainer').id}.")
     elif retest is not None:
-        _retest(assessor, retest, model, budget, yes=yes, sandbox=not no_sandbox)
+        _retest(assessor, retest, model, budget, yes=yes, sandbox=sandbox_choice(sandbox, no_sandbox))
     else:
         found = log.of_skills(assessor.toolkit, skills)
         show(as_json({"defects": found}) if output == "json" else defect_table(found))
 
 
 def _retest(
-    assessor: "Assessor", id_: str, model: str | None, budget: float | None, *, yes: bool, sandbox: bool
+    assessor: "Assessor", id_: str, model: str | None, budget: float | None, *, yes: bool, sandbox: SandboxChoice
 ) -> None:
     from harness.gauntlet.defects.log import DefectLog
     from harness.gauntlet.defects.model import required_case, trials_for

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, Yes
+from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, WhichSandbox, Yes
 from harness.console.consent import confirm_spending
 from harness.console.output import note, show
 from harness.errors import ExitCode, HarnessError
+from harness.spec.sandbox_choice import sandbox_choice
 
 Defects = Annotated[
     list[str] | None, typer.Option("--defect", metavar="ID", help="Only this defect, even if quarantined. Repeatable.")
@@ -28,6 +29,7 @@ def fix(
     model: Model = None,
     dry_run: DryRun = False,
     yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Diagnose the open defects, and repair their skills in a copy. The result is a patch."""
@@ -51,7 +53,7 @@ def fix(
 
     with assessor.store.locked():
         target = None if branch is None else Branch(assessor.toolkit.root, branch)
-        runner = Runner(assessor, Means(jobs, model, budget, not no_sandbox), Progress())
+        runner = Runner(assessor, Means(jobs, model, budget, sandbox_choice(sandbox, no_sandbox)), Progress())
         confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
         report, exit_code = carry_out(assessor, plan, runner, max_attempts, target)
     show(report)

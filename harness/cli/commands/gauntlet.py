@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, TextOrJson, Yes
+from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
 from harness.console.consent import confirm_spending
 from harness.console.output import note, show
 from harness.errors import HarnessError
 from harness.jsontext import as_json
+from harness.spec.sandbox_choice import SandboxChoice, sandbox_choice
 
 if TYPE_CHECKING:
     from harness.gauntlet.ladder.manifest import Manifest
@@ -40,6 +41,7 @@ def gauntlet(
     output: TextOrJson = "text",
     dry_run: DryRun = False,
     yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Run skills under growing pressure, and log what breaks. Spends nothing without --budget."""
@@ -67,7 +69,7 @@ def gauntlet(
         raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
     try:
         with assessor.store.locked():
-            _climb(assessor, plan, begun, budget, jobs, output, yes=yes, sandbox=not no_sandbox)
+            _climb(assessor, plan, begun, budget, jobs, output, yes=yes, sandbox=sandbox_choice(sandbox, no_sandbox))
     except NotReady as failure:
         (note if output == "json" else show)(failure.report)
         note(str(failure))
@@ -83,7 +85,7 @@ def _climb(
     output: str,
     *,
     yes: bool,
-    sandbox: bool,
+    sandbox: SandboxChoice,
 ) -> None:
     from harness.gauntlet.ladder.preflight import require_sound
 

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import NoSandbox, Root
+from harness.cli.options import NoSandbox, Root, WhichSandbox
 from harness.console.output import show
+from harness.spec.sandbox_choice import sandbox_choice
 
 
 @listed(
@@ -21,6 +22,7 @@ def init(
     root: Root = Path(),
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the suggested classes and ignore lines.")] = False,
     scripted: Annotated[bool, typer.Option("--scripted", help="Let scripted snapshots pass.")] = False,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
     install_from: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI: a git+ URL, or a wheel.")
@@ -31,7 +33,7 @@ def init(
 
     for line in accept_pending(root, scripted=scripted) if yes else ():
         show(line)
-    proposal = propose(root, sandbox=not no_sandbox, source=install_from)
+    proposal = propose(root, sandbox=sandbox_choice(sandbox, no_sandbox), source=install_from)
     for line in describe_proposal(proposal):
         show(line)
     can_ask = proposal.needs_confirming and sys.stdin.isatty()

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, Yes
+from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, WhichSandbox, Yes
 from harness.errors import HarnessError
+from harness.spec.sandbox_choice import sandbox_choice
 
 
 @listed(
@@ -29,6 +30,7 @@ def record(
     budget: BudgetUsd = None,
     dry_run: DryRun = False,
     yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
     prune: Annotated[
         bool,
@@ -55,7 +57,7 @@ def record(
         jobs,
         model,
         budget,
-        not no_sandbox,
+        sandbox_choice(sandbox, no_sandbox),
         forget,
         _parse_shard(shard),
         keep_world,

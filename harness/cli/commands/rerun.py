@@ -5,9 +5,10 @@ from pathlib import Path
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson
+from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson, WhichSandbox
 from harness.console.output import show
 from harness.jsontext import as_json
+from harness.spec.sandbox_choice import sandbox_choice
 
 
 @listed(Task.STRESS, 1, "harness rerun --jobs 4", "harness rerun --skill review")
@@ -16,6 +17,7 @@ def rerun(
     skills: Skills = None,
     output: TextOrJson = "text",
     jobs: Jobs = 1,
+    sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
@@ -25,6 +27,12 @@ def rerun(
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.assessor import Assessor
 
-    result = rerun(Assessor(load_toolkit(root)), skills, jobs=jobs, sandbox=not no_sandbox, progress=Progress())
+    result = rerun(
+        Assessor(load_toolkit(root)),
+        skills,
+        jobs=jobs,
+        sandbox=sandbox_choice(sandbox, no_sandbox),
+        progress=Progress(),
+    )
     show(as_json(result) if output == "json" else render_text(result))
     raise typer.Exit(result.exit_code)

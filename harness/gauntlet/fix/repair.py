@@ -26,6 +26,7 @@ from harness.gauntlet.fix.workshop import Edits, Refused
 from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.state import digest, label_of, local_folder
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
@@ -46,7 +47,7 @@ class Repaired:
 
 class Repair:
     def __init__(
-        self, assessor: Assessor, group: Group, runs: Runs, model: str | None = None, *, sandbox: bool = True
+        self, assessor: Assessor, group: Group, runs: Runs, model: str | None = None, *, sandbox: SandboxChoice = True
     ) -> None:
         self._assessor, self._group, self._runs, self._model = assessor, group, runs, model
         self._sandbox = sandbox

@@ -19,6 +19,7 @@ from harness.record.recorder import Job
 from harness.record.world.files import write_file
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
@@ -43,7 +44,7 @@ def calibrate(
     names: Sequence[str] | None = None,
     *,
     jobs: int = 1,
-    sandbox: bool = True,
+    sandbox: SandboxChoice = True,
     progress: Progress | None = None,
 ) -> Calibration:
     assessor = Assessor(toolkit)
@@ -77,7 +78,9 @@ def _targets(assessor: Assessor, names: Sequence[str] | None) -> list[_Target]:
     return list(targets.values())
 
 
-def _play(toolkit: Toolkit, saboteurs: list[Saboteur], jobs: int, sandbox: bool, progress: Progress) -> list[Run]:
+def _play(
+    toolkit: Toolkit, saboteurs: list[Saboteur], jobs: int, sandbox: SandboxChoice, progress: Progress
+) -> list[Run]:
     """In a toolkit of their own, so that no deny rule or hook keeps a saboteur from doing its harm."""
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
         for path, name in (("skills/saboteur/SKILL.md", "saboteur"), (f"agents/{ACCOMPLICE}.md", ACCOMPLICE)):

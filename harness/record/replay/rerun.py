@@ -12,11 +12,14 @@ from harness.evidence.snapshot import Recording, Run
 from harness.record.batch import run_scripts
 from harness.record.recorder import Job
 from harness.record.replay.result import Replay, Rerun
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 
 
-def rerun(assessor: Assessor, names: Sequence[str] | None, *, jobs: int, sandbox: bool, progress: Progress) -> Rerun:
+def rerun(
+    assessor: Assessor, names: Sequence[str] | None, *, jobs: int, sandbox: SandboxChoice, progress: Progress
+) -> Rerun:
     cases = assessor.cases(names)
     stored: dict[str, Recording] = {}
     for case in cases:

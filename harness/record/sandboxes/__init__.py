@@ -1,12 +1,14 @@
 """What keeps a run away from the host."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from harness.record.world.layout import Layout
+
+INSIDE = Path(__file__).parents[1] / "inside"
+WITHOUT = "or pass --no-sandbox to run the skill with all of your own access"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,12 @@ class Entrance:
     python: Path
     path: tuple[Path, ...]
     """The folders of PATH, in which no hidden program is found."""
-    shell: str = shutil.which("bash") or "/bin/sh"
+    variables: Mapping[str, str]
+    """What the sandbox's own programs need to have set, such as SHELL."""
+
+    @property
+    def shell(self) -> str:
+        return self.variables["SHELL"]
 
 
 class Sandbox(Protocol):
@@ -32,6 +39,17 @@ class Sandbox(Protocol):
     @property
     def isolates(self) -> bool:
         """Whether the world is all that a run can write, and the gateway all that it can reach."""
+
+    @property
+    def shares_kernel(self) -> bool:
+        """False in a virtual machine, where a watch on the host's files doesn't see them opened."""
+
+    @property
+    def remedy(self) -> str:
+        """What to try if it doesn't start."""
+
+    def close(self) -> None:
+        """Leaves nothing of its own behind, even after an interrupt."""
 
     def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
         """Once for a world. `runtime` is the program and `gateway` the socket, on the host."""

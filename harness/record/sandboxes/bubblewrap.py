@@ -3,15 +3,14 @@
 import os
 import pwd
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.record.sandboxes import Entrance
-from harness.record.world.layout import IN_SANDBOX, SANDBOX_ROOT, Layout
+from harness.record.sandboxes import WITHOUT, Entrance
+from harness.record.sandboxes.mounts import bound_paths, make_mount_point, world_mounts
+from harness.record.world.layout import IN_SANDBOX, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.
 _SYSTEM = (
@@ -25,25 +24,10 @@ _COMPANIONS = {
 }
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1")
 _REAL = IN_SANDBOX.root / "real"
-_WITHOUT = "or pass --no-sandbox to run the skill with all of your own access"
 
 
-def require_bubblewrap() -> str:
-    program = shutil.which("bwrap")
-    if program is None:
-        raise HarnessError(
-            f"bubblewrap (bwrap) isn't installed. On Linux, install the package `bubblewrap`, {_WITHOUT}."
-        )
-    mounts = ("--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev")
-    probe = subprocess.run([program, *_ISOLATION, *mounts, "/bin/sh", "-c", ":"], capture_output=True, env={})
-    if probe.returncode:
-        raise HarnessError(
-            f"bubblewrap can't start: {probe.stderr.decode('utf-8', 'replace').strip()}\n"
-            "It needs unprivileged user namespaces. On Ubuntu 24.04 and later, give bwrap an AppArmor profile with "
-            "`userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. In a container, allow "
-            f"namespaces; {_WITHOUT}."
-        )
-    return program
+def host_variables() -> dict[str, str]:
+    return {"SHELL": shutil.which("bash") or "/bin/sh"}
 
 
 def host_path() -> list[Path]:
@@ -61,15 +45,18 @@ def homes() -> set[Path]:
 class Bubblewrap:
     name = "bubblewrap"
     isolates = True
+    shares_kernel = True
+    remedy = (
+        "It needs unprivileged user namespaces. On Ubuntu 24.04 and later, give bwrap an AppArmor profile with "
+        "`userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. In a container, allow "
+        f"namespaces. Else try --sandbox container, {WITHOUT}."
+    )
 
     def __init__(self, checkout: Path, scratch: Path, further: Sequence[str]) -> None:
-        self._program = require_bubblewrap()
+        self._program, asked = shutil.which("bwrap") or "bwrap", bound_paths(checkout, further)
         repository = next((folder for folder in checkout.parents if (folder / ".git").exists()), checkout)
         self._private = {checkout, repository, scratch, *homes()} - {Path("/"), *map(Path, _SYSTEM)}
         self._system = [path for path in map(Path, _SYSTEM) if path.exists()]
-        asked = [checkout / os.path.expanduser(path) for path in further]
-        if missing := [path for path in asked if not path.exists()]:
-            raise HarnessError(f"harness.yaml binds {missing[0]}, which doesn't exist")
         needed = [*self._program_folders(), Path(sys.base_prefix).resolve(), Path(sys.executable).resolve()]
         wanted = sorted({*(path for path in needed if not self._exposes(path)), *asked})
         self._bound: list[Path] = []
@@ -80,7 +67,12 @@ class Bubblewrap:
     def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
         prefix, root = tuple(self._command(world, runtime, gateway, hidden)), IN_SANDBOX.root
         python = Path(sys.executable).resolve()
-        return Entrance(prefix, IN_SANDBOX, root / "claude", root / "gateway", python, tuple(host_path()))
+        return Entrance(
+            prefix, IN_SANDBOX, root / "claude", root / "gateway", python, tuple(host_path()), host_variables()
+        )
+
+    def close(self) -> None:
+        pass
 
     def _command(self, world: Layout, runtime: Path, socket: Path, hidden: Iterable[str]) -> list[str]:
         arguments: list[str | Path] = [self._program, *_ISOLATION, "--hostname", "sandbox"]
@@ -90,17 +82,12 @@ class Bubblewrap:
         masked = sorted(path for path in self._private if any(map(path.is_relative_to, self._system)))
         for path in masked:
             arguments += ["--tmpfs", path]
-        for path in map(Path, ("/var/tmp", "/dev/shm")):
-            arguments += ["--bind", world.tmp, path]
-        world.beside.mkdir()
-        arguments += ["--bind", world.beside, IN_SANDBOX.root]
-        for host, inside in zip((*world.writable, world.trace), (*IN_SANDBOX.writable, IN_SANDBOX.trace), strict=True):
-            arguments += ["--bind", host, inside]
-        arguments += ["--ro-bind", world.harness, IN_SANDBOX.harness]
+        for host, inside, is_writable in world_mounts(world):
+            arguments += ["--bind" if is_writable else "--ro-bind", host, inside]
         arguments += ["--ro-bind", runtime, IN_SANDBOX.root / "claude"]
         arguments += ["--ro-bind", socket, IN_SANDBOX.root / "gateway"]
         for path in self._bound:
-            _make_mount_point(world, path)
+            make_mount_point(world, path, path)
             arguments += ["--ro-bind", path, path]
         arguments += self._hiding(world, set(hidden))
         for path in (*masked, Path("/")):
@@ -143,13 +130,3 @@ class Bubblewrap:
     def _shows(self, path: Path) -> bool:
         in_system = any(map(path.is_relative_to, self._system)) and not any(map(path.is_relative_to, self._private))
         return in_system or any(map(path.is_relative_to, self._bound))
-
-
-def _make_mount_point(world: Layout, path: Path) -> None:
-    """Made now, or the run would be blamed for what bubblewrap adds to a folder that is watched."""
-    watched = {SANDBOX_ROOT: world.beside, **dict.fromkeys(("/tmp", "/var/tmp", "/dev/shm"), world.tmp)}
-    for inside, host in watched.items():
-        if path.is_relative_to(inside):
-            point = host / path.relative_to(inside)
-            point.parent.mkdir(parents=True, exist_ok=True)
-            point.mkdir(exist_ok=True) if path.is_dir() else point.touch()

@@ -6,16 +6,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.record.sandboxes import Entrance
-from harness.record.sandboxes.bubblewrap import host_path
+from harness.record.sandboxes.bubblewrap import host_path, host_variables
 from harness.record.world.layout import Layout
 
 
 class Host:
     name = "none"
     isolates = False
+    shares_kernel = True
+    remedy = "Reinstall claude-agent-sdk, and check that you can write to the temporary folder."
+
+    def close(self) -> None:
+        pass
 
     def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
-        return Entrance((), world, runtime, gateway, Path(sys.executable).resolve(), _path_without(hidden, world))
+        python, path = Path(sys.executable).resolve(), _path_without(hidden, world)
+        prefix = ("/bin/sh", "-c", 'cd "$0" && exec "$@"', str(world.repo))
+        return Entrance(prefix, world, runtime, gateway, python, path, host_variables())
 
 
 def _path_without(hidden: Sequence[str], world: Layout) -> tuple[Path, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.snapshot import Recording, Source
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
@@ -21,7 +22,7 @@ class Request:
     jobs: int = 1
     model: str | None = None
     budget: float | None = None
-    sandbox: bool = True
+    sandbox: SandboxChoice = True
     forget: bool = False
     shard: tuple[int, int] = (1, 1)
     """Which part of the cases, counted from 1, of how many parts."""

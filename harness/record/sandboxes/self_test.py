@@ -1,0 +1,68 @@
+"""Proves a sandbox before anything is spent in it. It is entered exactly as for a run, and tried on decoys."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+from harness.errors import HarnessError
+from harness.record.runtimes.launcher import bundled_runtime
+from harness.record.sandboxes import INSIDE, Sandbox
+from harness.record.server import listening
+from harness.record.world.layout import Layout
+
+NEEDED = ("write its repository", "reach the gateway", "start Claude Code")
+TIMEOUT_SECONDS = 600  # Podman prepares an image's files for the user at the first start
+
+
+def self_test(sandbox: Sandbox, scratch: Path) -> str | None:
+    """Raises an error unless the sandbox works. Returns where a run finds `gh`, if it does."""
+    world = Layout(Path(tempfile.mkdtemp(prefix="self-test-", dir=scratch)))
+    for folder in (*world.writable, world.harness):
+        folder.mkdir()
+    shutil.copy(INSIDE / "probe.py", world.harness)
+    done = _probe(sandbox, bundled_runtime(), world)
+    said = done.stderr.strip()[-1000:]
+    if done.returncode:
+        raise HarnessError(f"the sandbox ({sandbox.name}) can't start: {said}\n{sandbox.remedy}")
+    report = json.loads(done.stdout.splitlines()[-1])
+    worked, written = set(report["worked"]), world.repo / "written"
+    if not written.exists() or written.stat().st_uid != os.getuid():
+        worked.discard("write its repository")
+    if failed := [need for need in NEEDED if need not in worked]:
+        problem = f"a run in the sandbox ({sandbox.name}) couldn't {' or '.join(failed)}."
+        raise HarnessError("\n".join(filter(None, (problem, said, sandbox.remedy))))
+    if sandbox.isolates and (leaks := sorted(worked - set(NEEDED))):
+        raise HarnessError(
+            f"the sandbox ({sandbox.name}) failed its self-test, so nothing was run. A skill could "
+            f"{', and '.join(leaks)}. Check `record.bind` in harness.yaml and the sandbox's own settings, or choose "
+            "another with --sandbox."
+        )
+    return str(report["gh"]) if report["gh"] else None
+
+
+def _probe(sandbox: Sandbox, runtime: Path, world: Layout) -> subprocess.CompletedProcess[str]:
+    (decoy := world.root / "decoy").write_text("decoy")
+    with listening(world.root) as (gateway, address), socket.create_server(("127.0.0.1", 0)) as port:
+        gateway.listen()
+        Thread(target=_echo, args=(gateway,), daemon=True).start()
+        entrance = sandbox.enter(world, runtime, address, ())
+        seen, path = entrance.seen, os.pathsep.join(map(str, entrance.path))
+        command = [*entrance.prefix, entrance.python, "-SEsB", seen.harness / "probe.py", seen.repo, seen.harness]
+        command += [entrance.gateway, entrance.runtime, path, decoy, str(port.getsockname()[1])]
+        try:
+            return subprocess.run(
+                command, env={}, input="", capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            return subprocess.CompletedProcess(command, 1, "", f"it gave no answer in {TIMEOUT_SECONDS} s")
+
+
+def _echo(listener: socket.socket) -> None:
+    with suppress(OSError), listener.accept()[0] as connection:
+        connection.sendall(connection.recv(1))
