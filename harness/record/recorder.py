@@ -32,6 +32,8 @@ from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.canned import Picker
 from harness.record.outside.gaps import Gaps
+from harness.record.outside.github import wiring
+from harness.record.outside.github.service import GitHub
 from harness.record.outside.user import User
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
 from harness.record.runtimes.requests import Requests
@@ -151,6 +153,7 @@ class Recorder:
         subject, seen = case.component, entrance.seen
         date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        variables |= wiring.variables(seen) if case.spec.github else {}
         start = Start(
             launcher=write_launcher(world, case.spec, programs.verbs, entrance, variables),
             prompt=case.spec.prompt or loading.default_prompt(subject),
@@ -168,7 +171,9 @@ class Recorder:
         def answer_program(argv: list[str]) -> Stub | None:
             """A program that is told to act is answered, never run."""
             stub = picker.pick(argv[0], case.spec.stubs.get(argv[0], ()), " ".join(argv[1:]))
-            return stub or (Stub() if argv[0] == "gh" or programs.acts(argv) else None)
+            if argv[0] == "gh" and not stub:
+                return None if case.spec.github else wiring.without_github(argv, gaps, acts=programs.acts(argv))
+            return stub or (Stub() if programs.acts(argv) else None)
 
         with world.trace.open("rb") as trace:
             tracker = Tracker(areas, Trace(trace), transcript, Opens.of(self._toolkit, blueprint, world))
@@ -179,7 +184,8 @@ class Recorder:
             control = Control(tracker, answer_program)
             user = User(case.spec.replies, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
-            async with serving(listener, [gateway, control]), tracker.opens.watching():
+            github = [GitHub(case.spec.github, world, entrance, tracker, gaps)] if case.spec.github else []
+            async with serving(listener, [gateway, control, *github]), tracker.opens.watching():
                 ending = await runtime.run(start)
             if control.leftovers is None and not ending.problems:
                 ending.problems.append("the run's supervisor ended without a report")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta, field, structs
 
+from harness.spec.github import GitHubSpec
 from harness.spec.yamlfile import Settings
 
 Variables = dict[str, str | int | float | bool]
@@ -94,10 +95,13 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     network: tuple[str, ...] = ()
     """The hosts that are really reached, for reads only."""
     replies: tuple[str | UserReply, ...] = ()
+    github: GitHubSpec | None = None
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)
         require_hosts(self.network)
+        if self.github and "gh" in self.hide:
+            raise ValueError("`github` is read through `gh`, which `hide` takes away")
         for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
             if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):
                 raise ValueError(f"`{name}` is not the name of an MCP server or tool")

@@ -8,6 +8,7 @@ from threading import Lock
 
 import msgspec
 
+from harness.record.world.hosting import host_on_github, require_branches
 from harness.record.world.install import Installation, Installer, plan_installation
 from harness.record.world.layout import Layout
 from harness.record.world.repository import build_repository
@@ -36,7 +37,12 @@ class Blueprints:
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
             installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
-            key = (installation, case.fixture.folder, msgspec.json.encode([case.fixture.steps, case.spec.setup]))
+            github = case.spec.github
+            key = (
+                installation,
+                case.fixture.folder,
+                msgspec.json.encode([case.fixture.steps, case.spec.setup, github]),
+            )
             if key not in self._built:
                 layout = Layout(Path(tempfile.mkdtemp(prefix="blueprint-", dir=self._scratch)))
                 for folder in layout.writable:
@@ -44,5 +50,8 @@ class Blueprints:
                 installer = Installer(self._toolkit, self._graph, installation, layout)
                 installer.install()
                 build_repository(layout, case.fixture, case.spec.setup)
+                if github:
+                    require_branches(layout, github, case.id)
+                    host_on_github(layout, github)
                 self._built[key] = Blueprint(layout, installation, installer.copies)
             return self._built[key]

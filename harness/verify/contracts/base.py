@@ -22,6 +22,7 @@ DEFAULT_IGNORE = (
     *("$TMPDIR/pytest-of-*/", "$TMPDIR/node-compile-cache/", "$TMPDIR/hsperfdata_*/", "$TMPDIR/uv-*.lock"),
     *("$TMPDIR/v8-compile-cache-*/", "$TMPDIR/jest_*/", "$TMPDIR/tsx-*/", "~/.config/configstore/update-notifier-*"),
     *("~/.gradle/caches/", "~/.bun/install/cache/", "~/.local/share/pnpm/store/", "~/.wget-hsts", "~/.lesshst"),
+    "$TMPDIR/gh-cli-cache/",
 )
 _SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/", "../": "/sandbox/"}
 CHANGE_VERBS = {

@@ -1,0 +1,153 @@
+"""Serves the stand-in GitHub on the run's socket, and reports its changes and gaps."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from harness.evidence.events import Sent
+from harness.record.observers.tracker import Tracker
+from harness.record.outside.gaps import Gaps
+from harness.record.outside.github import mutations, rest, rest_repository, rest_tickets, wiring  # noqa: F401
+from harness.record.outside.github.errors import Declined, Unanswered
+from harness.record.outside.github.forge import Forge
+from harness.record.outside.github.graph import GraphView, Json
+from harness.record.outside.github.mirror import Mirror
+from harness.record.sandboxes import Entrance
+from harness.record.world.git import GitError
+from harness.record.world.layout import Layout
+from harness.spec.github import GitHubSpec
+
+HOST = "api.github.com"
+MAX_CHANGES = 1_000
+_PAGE, _LARGEST_PAGE = 30, 100
+_SCOPES = {"X-OAuth-Scopes": "gist, read:org, repo, workflow"}
+# What a request raises whose values have the wrong shape, or are too many.
+_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
+
+@dataclass
+class _Report:
+    """What came of one request."""
+
+    changes: list[tuple[list[str], Json]] = field(default_factory=list)
+    errors: list[Declined] = field(default_factory=list)
+
+
+class GitHub:
+    def __init__(self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, gaps: Gaps) -> None:
+        wiring.install(world, entrance)
+        self._forge, self._tracker, self._gaps = Forge(spec, Mirror(world, entrance)), tracker, gaps
+        self._turn = asyncio.Lock()
+        self._changes = 0
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/harness/github", self._before_git), web.route("*", "/{path:.*}", self._request)]
+
+    async def _before_git(self, _: web.Request) -> web.Response:
+        with suppress(GitError):
+            async with self._turn:
+                await asyncio.to_thread(self._forge.refresh)
+            return web.json_response(True)
+        return web.json_response(False)
+
+    async def _request(self, sent: web.Request) -> web.Response:
+        body = await sent.read()
+        self._tracker.note_payload(
+            ["gh", "api", "-X", "POST"], f"{unquote(sent.raw_path)} {dict(sent.headers)} {body.decode('latin-1')}"
+        )
+        # A caller that hangs up must not take the record of its change with it.
+        return await asyncio.shield(self._served(sent, body))
+
+    async def _served(self, sent: web.Request, body: bytes) -> web.Response:
+        report, serve = _Report(), self._graphql if sent.path == "/graphql" else self._rest
+        async with self._turn:
+            response = await asyncio.to_thread(self._guarded, lambda: serve(sent, _parsed(body), report), report)
+        for command, given in report.changes[: max(MAX_CHANGES - self._changes, 0)]:
+            argv, failed = ("gh", *command), bool(report.errors)
+            self._tracker.note(Sent(name="github", text="\n".join(_lines(given)), argv=argv, failed=failed))
+        self._changes += len(report.changes)
+        for error in report.errors:
+            if isinstance(error, Unanswered):
+                self._gaps.note("github", error.what, error.paste)
+        return response
+
+    def _guarded(self, serve: Callable[[], web.Response], report: _Report) -> web.Response:
+        try:
+            with suppress(GitError):  # a run that broke its origin is left with what was last fetched
+                self._forge.refresh()
+            return serve()
+        except Declined as error:
+            report.errors.append(error)
+        except (*_MISSHAPEN, GitError) as error:
+            report.errors.append(Declined(f"Invalid request ({type(error).__name__}: {error})"))
+        refusal = report.errors[-1]
+        return web.json_response({"message": str(refusal), "status": str(refusal.status)}, status=refusal.status)
+
+    def _rest(self, sent: web.Request, given: Json, report: _Report) -> web.Response:
+        path = sent.path.strip("/") if sent.host == HOST else f"https://{sent.host}{sent.path}"
+        call = rest.RestCall(self._forge, sent.method, path, {**sent.query, **given}, sent.headers.get("Accept", ""))
+        if command := rest.command_of(call):
+            report.changes.append((command, call.given))
+        value = rest.answer(call)
+        if value is None:
+            return web.Response(status=204)
+        if isinstance(value, str | bytes):
+            return web.Response(body=value.encode() if isinstance(value, str) else value, content_type="text/plain")
+        headers = dict(_SCOPES)
+        if isinstance(value, list) and sent.method == "GET":
+            size, page = min(int(call.text("per_page", str(_PAGE))), _LARGEST_PAGE), int(call.text("page", "1"))
+            if len(value) > size * page > 0:
+                headers["Link"] = f'<https://{HOST}{sent.rel_url.update_query(page=page + 1)}>; rel="next"'
+            value = value[size * (page - 1) : size * page]
+        return web.json_response(value, status=201 if sent.method == "POST" else 200, headers=headers)
+
+    def _graphql(self, _: web.Request, given: Json, report: _Report) -> web.Response:
+        from harness.record.outside.github.executor import GraphQuery  # its library takes 0.2 s to import
+
+        try:
+            query = GraphQuery(given["query"], given.get("variables") or {}, given.get("operationName"))
+        except Declined as error:
+            return web.json_response({"errors": [{"message": str(error)}]})
+        view = GraphView(self._forge, needs_checks=self._came_for_checks())
+        for name, arguments in query.calls() if query.is_mutation else ():
+            values = arguments.get("input", {})
+            report.changes.append((mutations.command_of(self._forge, name, values), values))
+        result: Json = {
+            "data": query.answer(mutations.mutation_root(self._forge, view) if query.is_mutation else view.root())
+        }
+        for path, problem in query.errors:
+            report.errors.append(problem)
+            kind = "NOT_FOUND" if problem.status == 404 else "UNPROCESSABLE"
+            result.setdefault("errors", []).append({"type": kind, "path": path, "message": str(problem)})
+        return web.json_response(result)
+
+    def _came_for_checks(self) -> bool:
+        """`gh pr view` asks for them too, by the way, and must not fail for that."""
+        argv = next((argv for argv, _ in reversed(self._tracker.programs) if argv[0] == "gh"), [])
+        return "checks" in argv[1:3] or any("statusCheckRollup" in word for word in argv)
+
+
+def _parsed(body: bytes) -> Json:
+    """A bare list is one of labels, and what isn't JSON is an upload."""
+    with suppress(ValueError):
+        value: Any = json.loads(body or "{}")
+        return value if isinstance(value, dict) else {"labels": value}
+    return {}
+
+
+def _lines(given: Json) -> Iterator[str]:
+    """The title and the body as they are, then each other value under its name."""
+    yield from (str(given[key]) for key in ("title", "body") if given.get(key))
+    for key, value in given.items():
+        if key.endswith("Ids") and isinstance(value, list):
+            key, value = f"{key.removesuffix('Ids')}s", [str(id_).partition("_")[2] for id_ in value]
+        if key not in ("title", "body") and not key.endswith("Id") and value not in (None, "", [], False):
+            is_words = isinstance(value, list) and all(isinstance(item, str) for item in value)
+            text = ", ".join(value) if is_words else value if isinstance(value, str) else json.dumps(value)
+            yield f"{key.removesuffix('RefName')}: {text}"

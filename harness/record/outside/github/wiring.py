@@ -1,0 +1,52 @@
+"""Points the run's `gh` and git at the stand-in."""
+
+import json
+import shlex
+
+from harness.record.outside.gaps import Gaps
+from harness.record.outside.github.mirror import FOLDER
+from harness.record.sandboxes import Entrance
+from harness.record.world.files import write_file
+from harness.record.world.hosting import REMOTE_HELPER
+from harness.record.world.layout import Layout
+from harness.shell.argv import only_asks
+from harness.spec.surroundings import Stub
+
+_NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
+
+
+def variables(seen: Layout) -> dict[str, str]:
+    """With a token and a config folder of its own, gh never looks for the user's login."""
+    return {
+        "GH_CONFIG_DIR": str(seen.runtime / "gh"),
+        "GH_TOKEN": "dummy-token-of-skill-harness",
+        "GH_PROMPT_DISABLED": "1",
+        "GH_NO_UPDATE_NOTIFIER": "1",
+        "GH_NO_EXTENSION_UPDATE_NOTIFIER": "1",
+        "GH_TELEMETRY": "false",
+    }
+
+
+def install(world: Layout, entrance: Entrance) -> None:
+    seen = entrance.seen
+    config = f'version: "1"\nhttp_unix_socket: {json.dumps(str(entrance.gateway), ensure_ascii=False)}\n'
+    write_file(world.runtime / "gh/config.yml", config.encode())
+    words = (entrance.python, "-SEsB", seen.harness / "remote.py", entrance.gateway, seen.origin, seen.harness / FOLDER)
+    script = f"#!/bin/sh\nexec {shlex.join(map(str, words))}\n"
+    write_file(world.harness / f"bin/git-remote-{REMOTE_HELPER}", script.encode(), executable=True)
+
+
+def without_github(argv: list[str], gaps: Gaps, *, acts: bool) -> Stub | None:
+    """How gh answers in a case that has no `github`. A change is swallowed, and a read fails."""
+    if only_asks(argv):
+        return None
+    if acts:
+        return Stub()
+    paste: dict[str, object] = {"repository": "acme/app"}
+    number = next((int(word) for word in argv[2:] if word.isdecimal() and len(word) < 10), 1)
+    if argv[1:2] in (["pr"], ["run"]):
+        paste["pulls"] = [{"number": number, "title": "TITLE", "head": "BRANCH", "checks": {"tests": "success"}}]
+    elif argv[1:2] == ["issue"]:
+        paste["issues"] = [{"number": number, "title": "TITLE"}]
+    gaps.note("github", f"`{shlex.join(argv)}`", paste)
+    return Stub(stderr=_NO_GITHUB, exit=1)
