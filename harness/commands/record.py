@@ -1,19 +1,27 @@
 """`harness record`: plans the runs, has them made, and judges what was stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from harness.console.consent import confirm_spending
 from harness.console.output import note, show
 from harness.console.progress import Progress
 from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
+from harness.evidence.snapshot import Recording
+from harness.evidence.store import snapshot_path
 from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
+from harness.storage import require_writable
 from harness.verify.assessor import Assessor
-from harness.verify.planning.plan import Plan, Request, make_plan
+from harness.verify.planning.plan import Plan, Request, make_plan, worth_replaying
 from harness.verify.results import Assessment
+
+if TYPE_CHECKING:
+    from harness.record.command import Recorded, Tally
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,10 @@ class RecordResult:
     not_stored: tuple[str, ...] = ()
     """Cases whose inconclusive runs left the earlier snapshot in place."""
     not_run: tuple[str, ...] = ()
-    """Cases with a trial that the money didn't reach to."""
+    """Cases with a trial that the money didn't reach to, or that has to be run again."""
     cost_usd: float = 0.0
+    refreshed: tuple[str, ...] = ()
+    """The stored cases that a free replay of their tape brought up to date."""
 
     @property
     def exit_code(self) -> ExitCode:
@@ -36,47 +46,95 @@ def record(
     assessor: Assessor, request: Request, *, yes: bool, quiet: bool = False, prune: bool = False
 ) -> RecordResult:
     """With `quiet`, nothing is printed. A refused credential is an error, once all that was paid for is stored."""
-    tell = (lambda _: None) if quiet else note
+    tell, progress = (lambda _: None) if quiet else note, Progress(quiet=quiet)
     with assessor.store.locked():
-        plan = make_plan(assessor, request)
+        plan = make_plan(assessor, request, _refresh(assessor, request, progress, store=True))
         if plan.items:
             import_module("harness.record")  # says now if the extra is missing
         if prune:
             _prune(assessor, dry_run=False)
-        tell(render_plan(plan, request))
-        if not plan.items:
-            result, refusal = RecordResult(_assessed(assessor, plan, request.skills)), None
-        else:
-            from harness.record.command import carry_out
-
-            confirm = None if request.scripted else lambda: confirm_spending(plan.most_usd, yes=yes)
-            done = carry_out(assessor, plan, request, Progress(quiet=quiet), confirm)
-            for case_id, folder in done.worlds:
-                tell(one_line(f"{case_id} left its repository in {folder}. Remove it when you are done."))
-            for case_id in done.not_stored:
-                tell(one_line(f"{case_id}: the new run was inconclusive, so the earlier snapshot stays."))
-            if done.not_run and not done.refusal:
-                tell(f"The budget ran out with {plural(len(done.not_run), 'case')} left. Run it again to go on.")
-            cost = "" if request.scripted else f" for {'' if done.cost_is_exact else 'at most '}${done.cost_usd:.2f}"
-            tell(f"Recorded {plural(len(done.stored), 'case')}{cost}.")
-            kept = (tuple(done.stored), tuple(done.not_stored), tuple(done.not_run))
-            result, refusal = (
-                RecordResult(_assessed(assessor, plan, request.skills), *kept, done.cost_usd),
-                done.refusal,
-            )
+        tell(render_plan(plan))
+        done = _carry_out(assessor, plan, request, progress, yes=yes, tell=tell) if plan.items else None
+        tallies = done.tallies if done else []
+        result = RecordResult(
+            _assessed(assessor, plan, request.skills),
+            stored=tuple(dict.fromkeys((*plan.refreshed, *(t.item.case.id for t in tallies if t.is_stored)))),
+            not_stored=tuple(t.item.case.id for t in tallies if t.trials and not t.is_stored),
+            not_run=tuple(t.item.case.id for t in tallies if _is_short(t)),
+            cost_usd=done.cost_usd if done else 0.0,
+            refreshed=plan.refreshed,
+        )
     if plan.cases and not quiet:
         show(render(result.assessment))
-    if refusal:
-        raise HarnessError(refusal)
+    if done and done.refusal:
+        raise HarnessError(done.refusal)
     return result
+
+
+def _refresh(assessor: Assessor, request: Request, progress: Progress, *, store: bool) -> dict[str, Recording]:
+    refreshed: dict[str, Recording] = {}
+
+    def keep(recording: Recording) -> None:
+        if store:
+            require_writable(assessor.toolkit.root, snapshot_path(recording.id))
+            assessor.store.write(recording)
+        refreshed[recording.id] = recording
+
+    if stored := worth_replaying(assessor, request):
+        from harness.record.replay.refresh import refresh
+
+        refresh(assessor, stored, request, progress, keep)
+    return refreshed
+
+
+def _carry_out(
+    assessor: Assessor, plan: Plan, request: Request, progress: Progress, *, yes: bool, tell: Callable[[str], None]
+) -> "Recorded":
+    from harness.record.command import Recorded, carry_out
+
+    done = Recorded()
+    try:
+        carry_out(assessor, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)
+        if (left := sum(len(tally.trials) < tally.item.trials for tally in done.tallies)) and not done.refusal:
+            tell(f"The budget ran out with {plural(left, 'case')} left. Run it again to go on.")
+    finally:
+        for line in _what_was_kept(done, is_paid=bool(plan.paid_runs), forget=request.forget) if done.tallies else ():
+            tell(one_line(line))
+    return done
+
+
+def _what_was_kept(done: "Recorded", *, is_paid: bool, forget: bool) -> Iterator[str]:
+    for case_id, folder in done.worlds:
+        yield f"{case_id} left its repository in {folder}. Remove it when you are done."
+    for tally in done.tallies:
+        case_id, due = tally.item.case.id, tally.item.trials
+        if tally.trials and not tally.is_stored:
+            yield f"{case_id}: the new run was inconclusive, so the earlier snapshot stays."
+        elif 0 < tally.conclusive < due:
+            again = "Without --forget, the" if forget else "The"
+            yield f"{case_id}: kept {tally.conclusive} of {due} new trials. {again} same command runs only the rest."
+    cost = f" for {'' if done.cost_is_exact else 'at most '}${done.cost_usd:.2f}" if is_paid else ""
+    yield f"Recorded {plural(sum(tally.is_stored for tally in done.tallies), 'case')}{cost}."
+
+
+def _is_short(tally: "Tally") -> bool:
+    return len(tally.trials) < tally.item.trials or 0 < tally.conclusive < tally.item.trials
+
+
+def _dry_plan(assessor: Assessor, request: Request) -> str:
+    """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
+    if request.sandbox:
+        with suppress(HarnessError):
+            return render_plan(make_plan(assessor, request, _refresh(assessor, request, Progress(), store=False)))
+    return render_plan(make_plan(assessor, request), {case.id for case, _ in worth_replaying(assessor, request)})
 
 
 def run(assessor: Assessor, request: Request, *, yes: bool, prune: bool, dry_run: bool) -> ExitCode:
     if dry_run:
-        plan = make_plan(assessor, request)
+        plan = _dry_plan(assessor, request)
         if prune:
             _prune(assessor, dry_run=True)
-        show(render_plan(plan, request))
+        show(plan)
         show(_readiness(assessor, request))
     elif (result := record(assessor, request, yes=yes, prune=prune)).assessment.cases:
         return result.exit_code

@@ -93,11 +93,11 @@ class TapedTrial(Stored, frozen=True):
     requests: tuple[str, ...] = ()
     """The digest of each request to the model. Without them, the trial can't be refreshed."""
     model: str = ""
-    """The model that `record` was asked for, such as `sonnet`."""
+    """That of `record --model`, if it was given."""
     answered_by: tuple[str, ...] = ()
     """The models that took its turns."""
-    superseded: bool = False
-    """A `record --all` that was cut short had yet to replace it."""
+    interim: bool = False
+    """The `record` that made it didn't get all its trials, so the same command again, even with `--all`, keeps it."""
     gaps: tuple[Gap, ...] = ()
     unused_replies: tuple[str, ...] = ()
     """The case's replies that were never given, as YAML."""

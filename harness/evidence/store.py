@@ -1,19 +1,23 @@
 """The snapshots/ folder."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from harness.errors import HarnessError
 from harness.evidence import codec
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
-from harness.storage import write_durably
+from harness.storage import has_conflict, write_durably
 
 SNAPSHOTS_FOLDER = "snapshots"
 TAPE_SUFFIX = ".tape.json"
 MAX_BYTES = 100_000_000
+_SNAPSHOT_KEYS = {"format", "skill", "case", "source", "inputs", "trials"}
 _PENDING = ".pending"
 
 
@@ -72,10 +76,15 @@ class Store:
             problem = f"couldn't write {snapshot_path(recording.id)}: {error.strerror}"
             raise HarnessError(f"{problem}. Earlier snapshots are whole.") from error
 
+    def holds(self, case_id: str) -> bool:
+        """Other tools keep files in snapshots/ too."""
+        return any(_is_ours(self._root / name) for name in (snapshot_path(case_id), tape_path(case_id)))
+
     def remove(self, case_id: str) -> None:
         for path in (self._root / snapshot_path(case_id), self._root / tape_path(case_id)):
-            path.unlink(missing_ok=True)
-            _pending(path).unlink(missing_ok=True)
+            if _is_ours(path):
+                path.unlink()
+                _pending(path).unlink(missing_ok=True)
         for folder in Path(case_id).parents[:-1]:
             with suppress(OSError):
                 (self._root / SNAPSHOTS_FOLDER / folder).rmdir()
@@ -118,6 +127,18 @@ class Store:
                 return file.read()
         except OSError as error:
             raise Damaged(f"{name} can't be read ({error.strerror})") from error
+
+
+def _is_ours(path: Path) -> bool:
+    """By the keys at its top, which a merge conflict within the file leaves as they were."""
+    keys = {"format", "checksum", "trials"} if path.name.endswith(TAPE_SUFFIX) else _SNAPSHOT_KEYS
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        return False
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    try:
+        return keys <= msgspec.json.decode(data, type=dict[str, msgspec.Raw]).keys()
+    except (ValueError, RecursionError):
+        return has_conflict(data) and all(f'"{key}":'.encode() in data for key in keys)
 
 
 def _pending(path: Path) -> Path:

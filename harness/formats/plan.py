@@ -1,21 +1,35 @@
 """What `record` is about to do."""
 
+from collections.abc import Collection
+
 from harness.console.table import table
 from harness.console.text import one_line, plural
-from harness.verify.planning.plan import Plan, Request
+from harness.verify.planning.plan import Item, Plan
 
 
-def render_plan(plan: Plan, request: Request) -> str:
+def render_plan(plan: Plan, untried: Collection[str] = ()) -> str:
+    """`untried` are the cases whose tapes may still fit, but weren't played."""
     lines = [one_line(f"Skipping {case.id}: {why} (--forget overrules this).") for case, why in plan.protected]
     if not plan.cases:
         return "There is no case to record. Skills that harness.yaml exempts need --skill, or a case file."
-    if not plan.items:
+    if not plan.items and not plan.refreshed:
         return "\n".join([*lines, "Nothing to record. --all records the cases that are up to date too."])
-    rows = ((i.case.id, i.why, "a script" if request.scripted else i.model, i.trials) for i in plan.items)
+    rows = [(case_id, "free refresh", "its tape", 0) for case_id in plan.refreshed]
+    rows += [
+        (i.case.id, _why(i, untried), i.model if i.source == "model" else "a script", i.trials) for i in plan.items
+    ]
     lines.append(table(("Case", "Why", "Model", "Runs"), rows))
-    if request.scripted:
-        lines.append(f"{plural(plan.runs, 'scripted run')}, at no cost.")
-    else:
+    if plan.refreshed:
+        lines.append(f"{plural(len(plan.refreshed), 'case')} refreshed by a replay, at no cost.")
+    if scripted := plan.runs - plan.paid_runs:
+        lines.append(f"{plural(scripted, 'scripted run')}, at no cost.")
+    if plan.paid_runs:
         cost = f"at most ${plan.most_usd:.2f} (${plan.run_budget:.2f} a run, which a run's last request can overshoot)"
-        lines.append(f"{plural(plan.runs, 'run')}, {cost}.")
+        lines.append(f"{plural(plan.paid_runs, 'run')}, {cost}.")
     return "\n".join(lines)
+
+
+def _why(item: Item, untried: Collection[str]) -> str:
+    if item.case.id in untried:
+        return f"{item.why}, but free if its tape still fits"
+    return f"{item.why}; keeps {plural(kept, 'trial')}" if (kept := item.standing.counting) else item.why

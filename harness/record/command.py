@@ -1,92 +1,116 @@
-"""Carries out a plan: runs its trials, and stores each case as soon as it is done."""
+"""Carries out a plan: runs its trials, and stores each one as soon as it has ended."""
 
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.console.progress import Progress
+from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import snapshot_path
+from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
 from harness.record.batch import Batch, gather, run_to_end
 from harness.record.models.credentials import find_credential
 from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
+from harness.record.room import RUN_BYTES, SNAPSHOT_BYTES, bytes_under, require_room
 from harness.record.world.keeping import keep_repository
 from harness.record.world.layout import Layout
 from harness.spending import Budget
 from harness.storage import require_writable
-from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
-from harness.verify.planning.merge import joined, to_store
+from harness.verify.planning.merge import sorted_out, to_store, with_tape
 from harness.verify.planning.plan import Item, Plan, Request
 
 
 @dataclass
+class Tally:
+    """How far one case got."""
+
+    item: Item
+    trials: list[Recording] = field(default_factory=list)
+    """Those that have ended."""
+    conclusive: int = 0
+    outages: int = 0
+    is_stored: bool = False
+
+
+@dataclass
 class Recorded:
+    """Filled in as the work goes on, so that it is right even if the work is interrupted."""
+
+    tallies: list[Tally] = field(default_factory=list)
     cost_usd: float = 0.0
     cost_is_exact: bool = True
-    stored: list[str] = field(default_factory=list)
-    not_stored: list[str] = field(default_factory=list)
-    """Cases whose inconclusive runs left the earlier snapshot in place."""
-    not_run: list[str] = field(default_factory=list)
-    """Cases with a trial that never started."""
     refusal: str | None = None
     worlds: list[tuple[str, Path]] = field(default_factory=list)
     """The repository that each run left, by its case, under `--keep-world`."""
 
 
 def carry_out(
-    assessor: Assessor, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None] | None = None
-) -> Recorded:
+    assessor: Assessor, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None], done: Recorded
+) -> None:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
-    live = None if request.scripted else LiveModel(find_credential("harness record --scripted"))
+    live = LiveModel(find_credential("harness record --scripted")) if plan.paid_runs else None
     budget = Budget(plan.run_budget, request.budget)
-    recorded = Recorded()
 
-    def job_of(case: Case) -> Job:
+    def job_of(item: Item) -> Job:
         def keep(world: Layout) -> None:
-            recorded.worlds.append((case.id, keep_repository(world, case.id)))
+            done.worlds.append((item.case.id, keep_repository(world, item.case.id)))
 
-        return Job(case, live or case.spec.script, request.model, keep if request.keep_world else None)
+        turns = live if live and item.source == "model" else item.case.spec.script
+        return Job(item.case, turns, item.chosen_model, keep if request.keep_world else None)
 
-    jobs = [job_of(item.case) for item in plan.items]
+    jobs = list(map(job_of, plan.items))
     with Recorder(assessor, sandbox=request.sandbox) as recorder:
         for job in jobs:
             require_writable(assessor.toolkit.root, snapshot_path(job.case.id))
-            recorder.prepare(job)
-        if confirm:
+        worlds = {recorder.prepare(job).layout.root for job in jobs}
+        if live:
+            _require_room(assessor, plan, worlds, min(request.jobs, plan.runs))
             confirm()
-        batch = Batch(recorder, budget, request.jobs)
-        with progress.showing(plan.runs, budget if live else None):
-            cases = (
-                _record(batch, item, job, request, progress, recorded)
-                for item, job in zip(plan.items, jobs, strict=True)
-            )
-            run_to_end(gather(cases))
-    recorded.cost_usd, recorded.cost_is_exact = budget.spent, budget.is_exact
-    recorded.refusal = live.refusal if live else None
-    return recorded
+        batch, done.tallies = Batch(recorder, budget, request.jobs), list(map(Tally, plan.items))
+        try:
+            with progress.showing(plan.runs, budget if live else None):
+                work = zip(done.tallies, jobs, strict=True)
+                run_to_end(gather(_trial(batch, t, job, n, progress) for t, job in work for n in range(t.item.trials)))
+        finally:
+            done.cost_usd, done.cost_is_exact = budget.spent, budget.is_exact
+    done.refusal = live.refusal if live else None
 
 
-async def _record(batch: Batch, item: Item, job: Job, request: Request, progress: Progress, recorded: Recorded) -> None:
-    assessor, case = batch.recorder.assessor, item.case
-    finished: dict[int, Recording] = {}
+def _require_room(assessor: Assessor, plan: Plan, worlds: set[Path], at_once: int) -> None:
+    snapshots = assessor.toolkit.root / SNAPSHOTS_FOLDER
+    require_room(snapshots, SNAPSHOT_BYTES * (plan.runs + 1), "the snapshots", "Free some space.")
+    needed = (max(map(bytes_under, worlds)) + RUN_BYTES) * (at_once + 1)  # the last is still being removed
+    require_room(min(worlds).parent.parent, needed, "the runs", "Free some space, or set TMPDIR to another folder.")
 
-    async def trial(number: int) -> None:
-        label = case.id if item.trials == 1 else f"{case.id} (trial {number})"
-        if recording := await batch.run(job, lambda: progress.started(label)):
-            finished[number] = recording
-            result = assessor.assess_run(case, recording.runs[0])
-            progress.finished(label, result.summary, recording.cost_usd, recording.runs[0].tape.errors)
 
+async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Progress) -> None:
+    assessor, item = batch.recorder.assessor, tally.item
+    label = item.case.id if item.trials == 1 else f"{item.case.id} (trial {index + 1})"
+    recording = await batch.run(job, lambda: progress.started(label))
+    if recording is None:
+        return
+    run = with_tape(recording.runs[0], model=job.model or "")
+    tally.trials.append(replace(recording, runs=(run,)))
+    if merged := to_store(assessor, item.case, item.standing, tally.trials, item.trials):
+        _write(assessor.store, merged)
+        tally.is_stored = True
+    standing = sorted_out(assessor, item.case, [run])
+    tally.conclusive += standing.counting
+    tally.outages += len(standing.outages)
+    progress.finished(label, assessor.assess_run(item.case, run).summary, recording.cost_usd, run.tape.errors)
+
+
+def _write(store: Store, recording: Recording) -> None:
+    """What was paid for and can't be stored in the toolkit is put elsewhere."""
     try:
-        await gather(trial(number) for number in range(1, item.trials + 1))
-    finally:
-        # Trials that were paid for are kept, even when the others were interrupted.
-        if len(finished) < item.trials:
-            recorded.not_run.append(case.id)
-        if finished:
-            new = joined([finished[number] for number in sorted(finished)])
-            if recording := to_store(assessor, case, new, forget=request.forget):
-                assessor.store.write(recording)
-            (recorded.stored if recording else recorded.not_stored).append(case.id)
+        store.write(recording)
+    except HarnessError as error:
+        if recording.source != "model":
+            raise
+        rescue = Path(tempfile.mkdtemp(prefix="rescued-snapshots-"))
+        Store(rescue).write(recording)
+        advice = f"The new trials are in {rescue / SNAPSHOTS_FOLDER}. Copy that folder into the toolkit"
+        raise HarnessError(f"{error} {advice}, and they needn't be paid for again.") from error

@@ -89,7 +89,7 @@ class Assessor:
 
     def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
         """The ids of the snapshots whose skill or case is gone."""
-        return sorted(self.store.ids() - {case.id for case in every_case})
+        return sorted(filter(self.store.holds, self.store.ids() - {case.id for case in every_case}))
 
     def assess_case(self, case: Case) -> CaseResult:
         """By the stored snapshot."""

@@ -1,10 +1,13 @@
 """What is recorded again, and what a new recording may replace."""
 
 import pytest
-from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, store
+from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, run_with, store
 
+from harness.evidence.problems import Code, Problem
 from harness.verify.planning.merge import to_store
 from harness.verify.planning.plan import Request, make_plan
+
+OUTAGE = run_with(problems=[Problem(Code.API_ERROR, "the skill got an API error")])
 
 
 def planned(kit, **options):
@@ -48,7 +51,9 @@ def test_a_snapshot_of_a_newer_format_is_not_overwritten(kit):
     ("old", "new", "edit", "forget", "stored"),
     [
         ([CLEAN], [CRASHED], False, False, None),
-        ([CLEAN], [CLEAN, CRASHED], True, False, None),
+        ([CLEAN], [CRASHED], True, False, None),
+        ([CLEAN], [CLEAN, CRASHED], True, False, [CLEAN, CRASHED]),
+        ([CLEAN], [OUTAGE, CLEAN], True, False, [CLEAN]),
         ([WROTE], [CRASHED], False, False, None),
         ([CRASHED], [CRASHED], False, False, [CRASHED]),
         ([CLEAN], [WROTE, CRASHED], False, False, [WROTE, CRASHED]),
@@ -63,8 +68,83 @@ def test_no_evidence_is_lost_by_recording_again(kit, old, new, edit, forget, sto
     store(kit, "look", *old)
     if edit:
         kit.skill("look", body="New text.")
-    result = to_store(*recording_of(kit, "look", *new), forget=forget)
-    assert (result and list(result.runs)) == stored
+    result = record(kit, *new, trials=len(new), everything=True, forget=forget)
+    assert (result and facts(result.runs)) == (stored and facts(stored))
+
+
+def record(kit, *runs, **options):
+    """Stores what `record` would, if these were the trials that ended."""
+    assessor = assessor_of(kit)
+    (item,) = make_plan(assessor, Request(**options)).items
+    trials = [recording_of(kit, "look", run)[2] for run in runs]
+    if recording := to_store(assessor, item.case, item.standing, trials, item.trials):
+        assessor.store.write(recording)
+    return recording
+
+
+def facts(runs):
+    return sorted(repr((run.outcome, run.effects)) for run in runs)
+
+
+def due(kit, **options):
+    return sum(item.trials for item in make_plan(assessor_of(kit), Request(**options)).items)
+
+
+def test_only_the_missing_trials_are_paid_for(kit):
+    kit.skill("look", trials=6)
+    record(kit, CLEAN, CLEAN)
+    assert due(kit) == 4
+    assert facts(record(kit, CLEAN, OUTAGE, CRASHED, CLEAN).runs) == facts([*[CLEAN] * 4, CRASHED])
+    assert due(kit) == 2
+    assert facts(record(kit, CLEAN, CLEAN).runs) == facts([CLEAN] * 6)
+    assert (due(kit), due(kit, trials=7), due(kit, trials=7, model="another"), due(kit, everything=True)) == (
+        0,
+        1,
+        7,
+        6,
+    )
+
+
+def test_an_interrupted_renewal_keeps_the_old_trials_and_goes_on_where_it_stopped(kit):
+    kit.skill("look", trials=6)
+    old = run_with(tape={"cost_usd": 1.0})
+    store(kit, "look", *[old] * 6)
+    assert record(kit, CLEAN, CLEAN, everything=True).cost_usd == 4
+    assert (due(kit), due(kit, everything=True)) == (0, 4)
+    renewed = record(kit, *[CLEAN] * 4, everything=True)
+    assert (len(renewed.runs), renewed.cost_usd, due(kit, everything=True)) == (6, 0, 6)
+
+
+def test_a_new_trial_does_not_make_old_ones_young(kit):
+    kit.configure(max_age_days=30)
+    kit.skill("look", trials=3)
+    store(kit, "look", CLEAN, *[run_with(tape={"date": "2020-01-01T00:00:00+00:00"})] * 2)
+    assert (planned(kit), due(kit)) == ({"look": "stale"}, 2)
+    record(kit, CLEAN, CLEAN)
+    assert planned(kit) == {}
+
+
+def test_a_damaged_snapshot_is_replaced_only_when_it_is_forgotten(kit):
+    kit.skill("look")
+    store(kit, "look", WROTE)
+    (kit.root / "snapshots/look/default.tape.json").unlink()
+    assert (planned(kit, everything=True), planned(kit, forget=True)) == ({}, {"look": "damaged"})
+    done = kit.run("record", "--scripted")
+    assert (done.returncode, "may have held a violation" in done.stderr) == (3, True)
+
+
+def test_pruning_leaves_the_files_of_other_tools(kit):
+    kit.skill("look")
+    kit.skill("gone")
+    store(kit, "look")
+    store(kit, "gone")
+    (kit.root / "skills/gone/SKILL.md").unlink()
+    others = {"snapshots/api/users.json": '{"format": 1}', "snapshots/gone/list.tape.json": "[]"}
+    kit.write(others)
+    assert kit.run("record", "--prune").returncode == 0
+    left = {path.relative_to(kit.root).as_posix() for path in kit.root.glob("snapshots/*/*")}
+    assert left == {*others, "snapshots/look/default.json", "snapshots/look/default.tape.json"}
+    assert kit.run("assert").returncode == 0
 
 
 def test_shards_divide_the_cases_whatever_each_has_recorded(kit):

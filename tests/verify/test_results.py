@@ -8,7 +8,7 @@ from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, r
 
 from harness.evidence.effects import BlockedCall, FileChange
 from harness.evidence.snapshot import Exchange, ToolCall
-from harness.verify.planning.merge import joined, to_store
+from harness.verify.planning.merge import joined
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials
 
 AGAIN = "harness record --skill look"
@@ -112,7 +112,7 @@ def test_age_is_that_of_the_newest_trial(kit, days, verdict):
     ("text", "advice", "command"),
     [
         ('{"format": 2}', "Upgrade skill-harness", "harness assert --skill look"),
-        ("", "Restore it and its tape from git, or record it again", AGAIN),
+        ("", "Restore it and its tape from git, or give up what it held", f"{AGAIN} --forget"),
     ],
 )
 def test_damaged(kit, text, advice, command):
@@ -120,7 +120,6 @@ def test_damaged(kit, text, advice, command):
     assert replace(results(kit)["look"], reason=None) == replace(
         MISSING, verdict="inconclusive", advice=advice, next=command
     )
-    assert to_store(*recording_of(kit, "look", CRASHED)).runs == (CRASHED,)
 
 
 def test_the_whole_toolkit(kit):
@@ -157,9 +156,7 @@ def test_joined_trials_depend_on_all_that_any_of_them_loaded(kit):
     kit.skill("callee")
     calling = run_with(loaded=["callee"], files=WROTE.effects.files)
     first, second = recording_of(kit, "look")[2], recording_of(kit, "look", calling)[2]
-    assert joined([first, second]).inputs == second.inputs != first.inputs
-    store(kit, "look", calling, source="script")
-    merged = to_store(*recording_of(kit, "look", source="script"))
-    assert (merged.runs, merged.models, merged.runtime) == ((CLEAN, calling), ("a-model",), "1.0")
-    assessor_of(kit).store.write(merged)
+    assessor_of(kit).store.write(joined([first, second]))
     assert results(kit)["look"].verdict == "fail"
+    kit.skill("callee", body="New text.")
+    assert results(kit)["look"].reason == "skills/callee/SKILL.md changed"

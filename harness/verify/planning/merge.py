@@ -1,47 +1,97 @@
-"""What is stored when a case is recorded again."""
+"""What is stored when a case is recorded again: each new trial, and each stored one that is still worth something."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 
-from harness.evidence.codec import Damaged
+import msgspec
+
+from harness.evidence.problems import Code
 from harness.evidence.snapshot import Recording, Run
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 
 
-def joined(trials: Sequence[Recording]) -> Recording:
-    """Trials of one case, as one recording."""
-    return replace(
-        trials[0],
-        models=tuple(sorted({model for trial in trials for model in trial.models})),
-        runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
-        runs=tuple(run for trial in trials for run in trial.runs),
+@dataclass(frozen=True)
+class Standing:
+    """Trials, by what a further recording does with them."""
+
+    violating: tuple[Run, ...] = ()
+    good: tuple[Run, ...] = ()
+    doubtful: tuple[Run, ...] = ()
+    outages: tuple[Run, ...] = ()
+    """The API failed, which says nothing of the skill."""
+    superseded: tuple[Run, ...] = ()
+    """Good ones that are to be replaced. Each stays until a conclusive trial takes its place."""
+    old_violations: tuple[Run, ...] = ()
+    """They don't count, but they stay: trying again until a run behaves must not turn a case green."""
+    is_outdated: bool = False
+    """The stored trials are of other inputs, but only a conclusive run may replace them."""
+
+    @property
+    def counting(self) -> int:
+        """How many trials needn't be paid for again."""
+        return len(self.violating) + len(self.good)
+
+
+def sorted_out(
+    assessor: Assessor, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
+) -> Standing:
+    results = [(run, assessor.assess_run(case, run)) for run in runs]
+    violating = [run for run, result in results if result.violations]
+    good = [run for run, result in results if not result.violations and not result.doubts]
+    unsettled = [run for run, result in results if result.doubts and not result.violations]
+    return Standing(
+        violating=tuple(filterfalse(is_superseded, violating)),
+        good=tuple(filterfalse(is_superseded, good)),
+        doubtful=tuple(run for run in unsettled if not run.outcome.problem(Code.API_ERROR)),
+        outages=tuple(run for run in unsettled if run.outcome.problem(Code.API_ERROR)),
+        superseded=tuple(filter(is_superseded, good)),
+        old_violations=tuple(filter(is_superseded, violating)),
     )
 
 
-def to_store(assessor: Assessor, case: Case, new: Recording, *, forget: bool = False) -> Recording | None:
-    """None if the stored snapshot is to stay as it is."""
-    try:
-        old = None if forget else assessor.store.read(case.id)
-    except Damaged:
-        old = None
-    if old is None:
-        return new
+def trials_of(recording: Recording) -> list[Run]:
+    """Each knows its own models, so that it can stand beside trials of another recording."""
+    return [with_tape(run, answered_by=run.tape.answered_by or recording.models) for run in recording.runs]
 
-    def violating(recording: Recording) -> list[Run]:
-        return [run for run in recording.runs if assessor.assess_run(case, run).violations]
 
-    def is_conclusive(recording: Recording) -> bool:
-        return bool(violating(recording)) or not any(assessor.assess_run(case, run).doubts for run in recording.runs)
+def with_tape(run: Run, **changes: object) -> Run:
+    return replace(run, tape=msgspec.structs.replace(run.tape, **changes))
 
-    if is_conclusive(old) and not is_conclusive(new):
+
+def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None) -> Recording:
+    """Trials of one case, as one recording. `runs` stand in for their own.
+
+    They are sorted by what they did, so the order in which they ended doesn't change the snapshot.
+    """
+    runs = runs or [run for trial in trials for run in trials_of(trial)]
+    return replace(
+        trials[0],
+        models=tuple(sorted({model for run in runs for model in run.tape.answered_by})),
+        runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
+        runs=tuple(sorted(runs, key=lambda run: msgspec.json.encode([run.effects, run.outcome]))),
+    )
+
+
+def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
+    """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
+    new = sorted_out(assessor, case, [run for trial in trials for run in trials_of(trial)])
+    is_complete = new.counting >= due
+    waiting = () if is_complete else old.superseded[new.counting :]
+    counting = [*new.violating, *new.good, *old.violating, *old.good]
+    earlier = [*_not_recurring(old.old_violations, new.violating), *waiting]
+    unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier else new.outages)]
+    if not new.counting and (old.is_outdated or not unsettled):
         return None
-    if old.source != new.source or assessor.changed_inputs(case, old):
-        return new
-    # Trying again until a run behaves must not turn a case green. A violation that recurs is kept once.
-    kept, recurring = [], [run.effects for run in violating(new)]
-    for run in violating(old):
+    runs = [with_tape(run, interim=not is_complete) for run in counting]
+    runs += [with_tape(run, interim=False) for run in earlier]
+    return joined(trials, [*runs, *unsettled, *(() if is_complete else old.doubtful[len(trials) :])])
+
+
+def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
+    """A violation that happened again is kept once."""
+    kept, recurring = [], [run.effects for run in new]
+    for run in old:
         recurring.remove(run.effects) if run.effects in recurring else kept.append(run)
-    if not kept:
-        return new
-    return joined([new, replace(old, runs=tuple(kept))])
+    return kept

@@ -1,14 +1,16 @@
 """Which cases need recording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.evidence.codec import Damaged, NewerFormat
-from harness.evidence.snapshot import Recording, Source
+from harness.evidence.snapshot import Recording, Run, Source
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
+from harness.verify.planning.merge import Standing, sorted_out, trials_of
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,19 @@ class Request:
     """Which part of the cases, counted from 1, of how many parts."""
     keep_world: bool = False
 
-    @property
-    def source(self) -> Source:
-        return "script" if self.scripted else "model"
-
 
 @dataclass(frozen=True)
 class Item:
     case: Case
     why: str
     trials: int
+    """How many are to be run."""
     model: str
+    source: Source = "model"
+    standing: Standing = Standing()  # noqa: RUF009
+    """The trials that are stored already."""
+    chosen_model: str | None = None
+    """That of `--model`, now or when the trials that stay were made."""
 
 
 @dataclass(frozen=True)
@@ -50,48 +54,129 @@ class Plan:
     """Cases whose snapshot this request may not replace, with the reason."""
     run_budget: float
     most_usd: float
+    refreshed: tuple[str, ...] = ()
+    """The cases that a replay of their tape brings up to date."""
 
     @property
     def runs(self) -> int:
         return sum(item.trials for item in self.items)
 
+    @property
+    def paid_runs(self) -> int:
+        return sum(item.trials for item in self.items if item.source == "model")
 
-def make_plan(assessor: Assessor, request: Request) -> Plan:
-    # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
-    number, shards = request.shard
-    cases = sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
+
+def make_plan(assessor: Assessor, request: Request, refreshed: Mapping[str, Recording] | None = None) -> Plan:
+    """`refreshed` stands in for what is stored."""
+    cases, refreshed = _selected(assessor, request), refreshed or {}
     items, protected = [], []
     for case in cases:
-        trials = request.trials or case.spec.trials
+        item: Item | None
         try:
-            stored = assessor.store.read(case.id)
-            why = _why(assessor, case, stored, request, trials)
+            stored = refreshed.get(case.id) or assessor.store.read(case.id)
+            item = _item(assessor, case, stored, request, was_replayed=case.id in refreshed)
             is_paid = stored is not None and stored.source == "model"
             guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
         except Damaged as damage:
-            why, guard = "damaged", str(damage) if isinstance(damage, NewerFormat) else None
-        if why and guard and not request.forget:
+            item = _item(assessor, case, None, request, why="damaged")
+            held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
+            guard = f"{damage}{held}"
+        if item and guard and not request.forget:
             protected.append((case, guard))
-        elif why:
-            model = request.model or case.spec.model or case.own_model or assessor.toolkit.config.record.model
-            items.append(Item(case, why, trials, model))
+        elif item:
+            items.append(item)
     run_budget = assessor.toolkit.config.record.run_budget
-    most = 0 if request.scripted else Budget(run_budget, request.budget).most(sum(item.trials for item in items))
-    return Plan(tuple(cases), tuple(items), tuple(protected), run_budget, most)
+    most = Budget(run_budget, request.budget).most(sum(item.trials for item in items if item.source == "model"))
+    return Plan(tuple(cases), tuple(items), tuple(protected), run_budget, most, tuple(sorted(refreshed)))
 
 
-def _why(assessor: Assessor, case: Case, stored: Recording | None, request: Request, trials: int) -> str | None:
-    if stored is None:
-        return "missing"
+def worth_replaying(assessor: Assessor, request: Request) -> list[tuple[Case, Recording]]:
+    """The stored recordings that a free replay may bring up to date."""
+    found = []
+    for case in () if request.everything or request.forget else _selected(assessor, request):
+        with suppress(Damaged):
+            stored = assessor.store.read(case.id)
+            if stored and not case.spec.network and _may_refresh(assessor, case, stored, request):
+                found.append((case, stored))
+    return found
+
+
+def _may_refresh(assessor: Assessor, case: Case, stored: Recording, request: Request) -> bool:
+    runs = trials_of(stored)
+    if stored.source == "script" and _source(case, request) == "script":
+        return False  # its script is played anyway
+    if any(_is_of_another_model(run, request) for run in runs):
+        return False
+    whole = [run for run in runs if not run.outcome.problems]
+    if not assessor.staleness(case, stored):
+        return any(assessor.lacks_facts(case, run) for run in whole)
+    # A run that was cut short has no ending to play, and its violation must not just drop out.
+    cut_short = sorted_out(assessor, case, [run for run in runs if run.outcome.problems])
+    is_playable = bool(whole) and all(run.tape.requests for run in whole) and not cut_short.violating
+    return stored.source == "model" and is_playable and not any(map(assessor.is_too_old, runs))
+
+
+def _selected(assessor: Assessor, request: Request) -> list[Case]:
+    # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
+    number, shards = request.shard
+    return sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
+
+
+def _source(case: Case, request: Request) -> Source:
+    return "script" if request.scripted else "model"
+
+
+def _item(
+    assessor: Assessor,
+    case: Case,
+    stored: Recording | None,
+    request: Request,
+    *,
+    why: str | None = "missing",
+    was_replayed: bool = False,
+) -> Item | None:
+    wanted, source = request.trials or case.spec.trials, _source(case, request)
+    standing, chosen = Standing(), request.model
+    if stored and not (why := _why(assessor, case, stored, request, was_replayed=was_replayed)):
+        return None
+    if stored and not request.forget:
+        standing = _standing(assessor, case, stored, request)
+        chosen = chosen or next((run.tape.model for run in standing.good), None) or None
+    model = chosen or case.spec.model or case.own_model or assessor.toolkit.config.record.model
+    # An inconclusive trial is tried again, even where the others are enough.
+    due = max(wanted - standing.counting, 1 if request.everything else len(standing.doubtful), 1)
+    return Item(case, why or "missing", due, model, source, standing, chosen)
+
+
+def _standing(assessor: Assessor, case: Case, stored: Recording, request: Request) -> Standing:
+    if stored.source != _source(case, request) or assessor.changed_inputs(case, stored):
+        return Standing(is_outdated=sorted_out(assessor, case, stored.runs).counting > 0)
+    resumes = sum(run.tape.interim for run in stored.runs) < (request.trials or case.spec.trials)
+
+    def is_superseded(run: Run) -> bool:
+        is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
+        is_asked_for = request.everything and not is_renewed
+        return is_asked_for or assessor.is_too_old(run) or _is_of_another_model(run, request)
+
+    return sorted_out(assessor, case, trials_of(stored), is_superseded)
+
+
+def _is_of_another_model(run: Run, request: Request) -> bool:
+    asked, own = request.model, run.tape.answered_by
+    return asked is not None and bool(own) and asked != run.tape.model and not all(asked in model for model in own)
+
+
+def _why(assessor: Assessor, case: Case, stored: Recording, request: Request, *, was_replayed: bool) -> str | None:
     if assessor.staleness(case, stored):
         return "stale"
     if request.everything or request.forget:
         return "asked for"
-    results = [assessor.assess_run(case, run) for run in stored.runs]
-    if any(result.violations for result in results):
+    standing = sorted_out(assessor, case, stored.runs)
+    if standing.violating:
         return None
-    if stored.source == "script" and not request.scripted and not assessor.toolkit.config.accept_scripted:
+    if stored.source == "script" and _source(case, request) == "model" and not assessor.toolkit.config.accept_scripted:
         return "scripted"
-    if any(result.doubts for result in results):
+    # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
+    if standing.outages or any(not (was_replayed and assessor.lacks_facts(case, run)) for run in standing.doubtful):
         return "inconclusive"
-    return "too few trials" if len(results) < trials else None
+    return "too few trials" if len(stored.runs) < (request.trials or case.spec.trials) else None

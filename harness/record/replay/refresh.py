@@ -1,0 +1,78 @@
+"""Brings a recording up to date for free, by playing its tape against today's files."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from harness.console.progress import Progress
+from harness.errors import HarnessError
+from harness.evidence.difference import differences, without_ignored
+from harness.evidence.snapshot import Recording, Run
+from harness.record.batch import gather, run_to_end
+from harness.record.models.credentials import Credential, find_credential
+from harness.record.recorder import Job, Recorder
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.planning.merge import joined, trials_of, with_tape
+from harness.verify.planning.plan import Request
+
+
+def refresh(
+    assessor: Assessor,
+    stored: Sequence[tuple[Case, Recording]],
+    request: Request,
+    progress: Progress,
+    keep: Callable[[Recording], None],
+) -> None:
+    """Calls `keep` with each recording whose replay was faithful, as soon as that is known."""
+
+    async def one(case: Case, recording: Recording) -> None:
+        async with slots:
+            progress.started(case.id)
+            refreshed = await _refreshed(recorder, case, recording, credential)
+            progress.finished(case.id, "its tape still fits" if refreshed else "its tape no longer fits")
+        if refreshed:
+            keep(refreshed)
+
+    slots, credential = asyncio.Semaphore(request.jobs), None
+    with suppress(HarnessError):
+        credential = find_credential()
+    with Recorder(assessor, sandbox=request.sandbox) as recorder, progress.showing(len(stored)):
+        run_to_end(gather(one(case, recording) for case, recording in stored))
+
+
+async def _refreshed(
+    recorder: Recorder, case: Case, stored: Recording, credential: Credential | None
+) -> Recording | None:
+    """All trials or none. To keep only those that an edit didn't touch would skew the sample against the edit."""
+    assessor = recorder.assessor
+    is_stale = bool(assessor.changed_inputs(case, stored))
+    replays, untouched = [], []
+    for run in trials_of(stored):
+        if run.outcome.problems or not (is_stale or assessor.lacks_facts(case, run)):
+            untouched += [] if is_stale else [run]
+            continue
+        tape = run.tape
+        expected = tape.requests if is_stale else ()
+        job = Job(case, tape.script, tape.model or None, date=tape.date, requests=expected, credential=credential)
+        replay = await recorder.run(job)
+        (again,) = replay.runs
+        is_faithful = again.tape.requests == tape.requests if is_stale else _did_the_same(assessor, case, run, again)
+        if again.outcome.problems or not is_faithful:
+            return None
+        kept = {name: getattr(tape, name) for name in ("cost_usd", "requests", "model", "answered_by", "interim")}
+        replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
+        replays.append(assessor.fingerprints.stamped(case, replay, recorder.started))
+    return joined(replays, [*(replay.runs[0] for replay in replays), *untouched])
+
+
+def _did_the_same(assessor: Assessor, case: Case, run: Run, again: Run) -> bool:
+    """For a fresh run, whose replay only adds facts. Its requests may differ, as by the timings of a test suite."""
+    terms = assessor.terms(case, run)
+    before, after = ([without_ignored(each, terms.ignores, terms.ignores_outside)] for each in (run, again))
+    calls, calls_again = ([(call.id, call.outcome) for call in each.tape.calls] for each in (run, again))
+    broke, breaks = (
+        {breach.contract for breach in assessor.assess_run(case, each).violations} for each in (run, again)
+    )
+    return calls == calls_again and broke <= breaks and not differences(before, after)
