@@ -97,12 +97,12 @@ def test_a_script_passes_only_where_it_is_accepted_and_a_model_anywhere(kit):
 def test_stale(kit, source, again):
     store(kit, "look", source=source)
     kit.write({f"skills/look/{name}": "" for name in "abcdef"})
-    reason = "; ".join([*(f"skills/look/{name} is new" for name in "abcde"), "and 1 more"])
+    reason = "; ".join(["(files in skills/look) changed", *(f"skills/look/{n} is new" for n in "abcd"), "and 2 more"])
     assert results(kit)["look"] == replace(MISSING, verdict="stale", source=source, reason=reason, next=again)
 
 
-@pytest.mark.parametrize(("days", "verdict"), [([30], "pass"), ([31], "stale"), ([90, 1], "pass")])
-def test_age_is_that_of_the_newest_trial(kit, days, verdict):
+@pytest.mark.parametrize(("days", "verdict"), [([30], "pass"), ([31], "stale"), ([90, 1], "stale")])
+def test_age_is_that_of_the_oldest_trial(kit, days, verdict):
     kit.configure(max_age_days=30)
     store(kit, "look", *(run_with(tape={"date": (datetime.now(UTC) - timedelta(age)).isoformat()}) for age in days))
     assert results(kit)["look"].verdict == verdict
@@ -111,7 +111,7 @@ def test_age_is_that_of_the_newest_trial(kit, days, verdict):
 @pytest.mark.parametrize(
     ("text", "advice", "command"),
     [
-        ('{"format": 2}', "Upgrade skill-harness", "harness assert --skill look"),
+        ('{"format": 3}', "Upgrade skill-harness", "harness assert --skill look"),
         ("", "Restore it and its tape from git, or give up what it held", f"{AGAIN} --forget"),
     ],
 )
@@ -126,7 +126,7 @@ def test_the_whole_toolkit(kit):
     kit.skill("idle")
     kit.configure(exempt=["idle", "look"])
     store(kit, "look")
-    kit.write({"snapshots/gone/a.json": "", "cases/lok.yaml": ""})
+    kit.write({"snapshots/gone/a.json": (kit.root / "snapshots/look/default.json").read_bytes(), "cases/lok.yaml": ""})
     strays = (
         Stray("snapshots/gone/a.json", "its skill or case is gone", "harness record --prune"),
         Stray("cases/lok.yaml", "no skill has this name. Did you mean `look`?"),

@@ -56,7 +56,10 @@ async def _refreshed(
         tape = run.tape
         expected = tape.requests if is_stale else ()
         job = Job(case, tape.script, tape.model or None, date=tape.date, requests=expected, credential=credential)
-        replay = await recorder.run(job)
+        # The runtime tells the model of a budget, so a replay needs one too.
+        replay = await recorder.run(
+            job, assessor.toolkit.config.record.run_budget if stored.source == "model" else None
+        )
         (again,) = replay.runs
         is_faithful = again.tape.requests == tape.requests if is_stale else _did_the_same(assessor, case, run, again)
         if again.outcome.problems or not is_faithful:

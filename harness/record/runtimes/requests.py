@@ -14,8 +14,9 @@ from harness.record.scrub import Scrubber
 
 _NOT_SHOWN = ("metadata", "stream")
 _BILLING = "x-anthropic-billing-header:"
-# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, and a long result's file.
+# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
 _USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
+_BUDGET = re.compile(r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining|<total_tokens>\w+ tokens left")
 _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 
 
@@ -64,7 +65,7 @@ class Requests:
             text = text.replace(f"Today's date is {day:%Y-%m-%d}.", "${TODAY}")
         text = text.replace(f"OS Version: {platform.system()} {platform.release()}", "${OS}")
         text = self._scrubber.text(text.replace(self._transcript.session_id, "${SESSION}"))
-        return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", text))
+        return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", _BUDGET.sub("${BUDGET}", text)))
 
 
 def _blocks(content: object) -> list[Json]:

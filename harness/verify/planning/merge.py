@@ -82,7 +82,7 @@ def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Rec
     counting = [*new.violating, *new.good, *old.violating, *old.good]
     earlier = [*_not_recurring(old.old_violations, new.violating), *waiting]
     unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier else new.outages)]
-    if not new.counting and (old.is_outdated or not unsettled):
+    if not new.counting and (old.is_outdated or earlier or not unsettled):
         return None
     runs = [with_tape(run, interim=not is_complete) for run in counting]
     runs += [with_tape(run, interim=False) for run in earlier]
