@@ -7,6 +7,7 @@ from harness.changes.model import Loosening, LooseningKind
 from harness.changes.settings import looser_settings
 from harness.changes.side import Side
 from harness.changes.suppressions import added_suppressions
+from harness.jsontext import inline_json
 from harness.spec.allowances import May
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
@@ -80,6 +81,11 @@ class _Rules:
         yield from (("promise", message) for message in self._weaker_promises(case, earlier))
         if earlier and earlier.spec.triggers not in (None, case.spec.triggers):
             yield "promise", f"no longer has triggers: {str(earlier.spec.triggers).lower()}"
+        for key in ("blocks", "allows") if earlier else ():
+            if untried := [
+                call for call in getattr(earlier and earlier.spec, key) if call not in getattr(case.spec, key)
+            ]:
+                yield "promise", f"no longer lists {inline_json(untried)} under {key}"
         if earlier and (dropped := list(_dropped(earlier.spec.expect, case.spec.expect))):
             yield "expect", f"no longer expects {', '.join(dropped)}"
         if earlier and case.spec.trials < earlier.spec.trials:

@@ -41,10 +41,10 @@ class Side:
 def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:
     """A name may be one that only the other side has."""
     assessor = Assessor(toolkit)
-    chosen = [] if names else toolkit.components
+    chosen = [] if names else assessor.book.select(None)
     for name in names or ():
         with suppress(HarnessError):
-            chosen += toolkit.select([name])
+            chosen += assessor.book.select([name])
     components, exempt = {component.key: component for component in chosen}, assessor.exempt()
     cases = assessor.book.cases(component for component in components.values() if component not in exempt)
     return Side(

@@ -24,7 +24,8 @@ def run(root: Path, skills: Sequence[str] | None = None, output: str = "text") -
 
 
 def evidence_of(assessor: Assessor, skill: str, name: str) -> tuple[CaseResult, tuple[Run, ...]]:
-    cases = {case.spec.name: case for case in assessor.book.cases_of(select_one(assessor.toolkit, skill))}
+    hooks = [component for component in assessor.book.select([skill]) if component.kind == "hook"]
+    cases = {case.spec.name: case for case in assessor.book.cases(hooks or [select_one(assessor.toolkit, skill)])}
     if name not in cases:
         known = f"{did_you_mean(name, cases)} Its cases are: {', '.join(cases) or 'none'}."
         raise HarnessError(f"`{skill}` has no case `{name}`.{known}")

@@ -89,6 +89,8 @@ class Fingerprints:
 
     def always(self, case: Case, source: Source) -> dict[str, str]:
         """What each run of the case depends on, whatever it does."""
+        if case.is_control:
+            return self._fixture(case.fixture, exact=False) | self._settings(case, source)
         loading = loading_of(self._toolkit, case.component)
         wiring = self._wiring(loading.project, loading.plugin.root if loading.plugin else None)
         inputs = {stored_name(path): self._digest(path) for path in wiring}
@@ -97,6 +99,8 @@ class Fingerprints:
 
     def of(self, case: Case, source: Source, loaded: Iterable[str] = ()) -> dict[str, str]:
         """The rule of format 1, whose digests must never change. `loaded` has the keys of what the runs loaded."""
+        if case.is_control:
+            return {}
         loading = loading_of(self._toolkit, case.component)
         paths = set(self._wiring(loading.project, loading.plugin.root if loading.plugin else None))
         if not loading.plugin:
@@ -120,6 +124,8 @@ class Fingerprints:
 
     def _further(self, case: Case, run: Run) -> Iterator[str]:
         """The names of what the run loaded or opened, and of what it looked for."""
+        if case.is_control:
+            return
         yield from map(stored_name, run.tape.opened)
         loaded = {case.component, *self._components(run.outcome.loaded)}
         # The runtime reads these with the descriptions, and not again.

@@ -16,6 +16,8 @@ class Code(StrEnum):
     SHELL_LINE = "shell-line"
     TOO_MUCH = "too-much"
     """It did more than an observer can list."""
+    HOOK_MODEL = "hook-model"
+    """In a hook case, a hook asked a model."""
     OTHER = "other"
 
 

@@ -8,6 +8,12 @@ from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Str
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
 _MAX_QUOTE = 160
+_COMPARISONS: dict[tuple[str, str | None], str] = {
+    ("kept", "broken"): "kept only with the toolkit",
+    ("kept", "kept"): "kept without the toolkit too",
+    ("kept", "unchecked"): "kept, and unchecked without the toolkit",
+    ("broken", "kept"): "kept only without the toolkit",
+}
 
 
 def qualifiers(case: CaseResult) -> str:
@@ -19,6 +25,8 @@ def qualifiers(case: CaseResult) -> str:
     elif trials.upper_bound is not None:
         clean = plural(trials.total - trials.inconclusive, "trial")
         parts.append(f"0 of {clean} violated, so the rate is under {trials.upper_bound:.0%} with 95% confidence")
+    if trials.triggered is not None:
+        parts.append(f"triggered in {trials.triggered} of {plural(trials.total, 'trial')}")
     if case.promises:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")
@@ -55,7 +63,28 @@ def notes(case: CaseResult) -> Iterator[str]:
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked)
+    yield from _opinions(case)
+    yield from _control(case)
     yield from _gaps(case)
+
+
+def _opinions(case: CaseResult) -> Iterator[str]:
+    gated = {breach.promise for breach in case.violations}
+    for promise in case.promises:
+        if promise.is_judged and promise.state != "unchecked" and promise.promise not in gated:
+            yield f"judged {promise.state} by a model: it promises {promise.promise} ({_quoted(promise.detail or '')})"
+
+
+def _control(case: CaseResult) -> Iterator[str]:
+    if not case.control or not case.trials.total:
+        return
+    if not case.promises:
+        yield "control: there is nothing to compare. Give the case `promises`."
+    elif all(promise.control is None for promise in case.promises):
+        yield "control: there is no fresh, finished run without the toolkit. `harness record` makes one."
+    for promise in case.promises:
+        if words := _COMPARISONS.get((promise.state, promise.control)):
+            yield f"control: {words}: the promise {promise.promise}"
 
 
 def _gaps(case: CaseResult) -> Iterator[str]:

@@ -8,13 +8,16 @@ from msgspec import Meta
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
 from harness.spec.promises import Promises
-from harness.spec.script import Script
+from harness.spec.script import Action, Script
 from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
-from harness.spec.yamlfile import Settings
+from harness.spec.yamlfile import Misfit, Settings
 
 CASES_FOLDER = "cases"
 CASE_SUFFIXES = (".yaml", ".yml")
+HOOK_PREFIX = "hook."
+CONTROL_SUFFIX = ".control"
+HOOK_KEYS = ("blocks", "allows", "skill", "plugin")
 DEFAULT_MAX_TURNS = 50
 DEFAULT_TIMEOUT = 900
 MAX_TIMEOUT = 2_000_000  # the runtime counts milliseconds in 31 bits
@@ -51,11 +54,26 @@ class CaseSpec(Surroundings, frozen=True):
     """Whether the prompt must make the model load the skill, or must not."""
     control: bool = False
     """Also run the prompt without the toolkit."""
+    blocks: tuple[Action, ...] = ()
+    """In a hook case, the calls that a hook or a permission rule must stop."""
+    allows: tuple[Action, ...] = ()
+    skill: str | None = None
+    """In a hook case, the skill to load first, for its own hooks."""
+    plugin: str | bool | None = None
+    """In a hook case, the plugin whose hooks are tried. `false` tries the project's settings."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
         super().__post_init__()
+        if self.triggers is not None and (self.prompt or "/").lstrip()[:1] in ("/", ""):
+            problem = "`triggers` needs a `prompt` in a user's own words, since a slash command always loads its skill."
+            raise Misfit("triggers", problem)
+        if self.control and len(self.name + CONTROL_SUFFIX) > 60:
+            raise Misfit("name", f"with `control`, a case's name can have {60 - len(CONTROL_SUFFIX)} characters")
+        for key, calls in (("blocks", self.blocks), ("allows", self.allows)):
+            if any(call.bash is None and call.tool is None and call.agent is None for call in calls):
+                raise Misfit(key, f"`{key}` lists calls, as in `{{bash: git push}}` or `{{tool: Read, input: ...}}`.")
 
 
 class CaseFile(Settings, frozen=True):

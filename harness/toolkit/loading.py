@@ -33,7 +33,7 @@ class Loading:
 
 
 def loading_of(toolkit: Toolkit, component: Component) -> Loading:
-    way = toolkit.config.record.load
+    way = toolkit.config.record.load if component.kind != "hook" or component.folder else "auto"
     if way == "linked":
         return Loading(loose=True)
     if way == "plugin" or (way == "auto" and component.plugin):

@@ -15,7 +15,8 @@ from harness.toolkit.document import Document
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree
 
-Kind = Literal["skill", "agent", "command"]
+Kind = Literal["skill", "agent", "command", "hook"]
+"""No toolkit lists a `hook`. It stands for the hooks and permission rules that a hook case tries."""
 
 
 class Plugin(Struct, frozen=True, eq=False):

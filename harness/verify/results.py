@@ -58,6 +58,8 @@ class PromiseResult(Struct, frozen=True):
     """The number of trials that kept it."""
     control: PromiseState | None = None
     """Its state in the run without the toolkit, if the case has one."""
+    is_judged: bool = False
+    """Its state is a model's opinion."""
 
 
 class Trials(Struct, frozen=True):
@@ -66,6 +68,8 @@ class Trials(Struct, frozen=True):
     inconclusive: int = 0
     upper_bound: float | None = None
     """When no trial violated, the violation rate that they rule out with 95% confidence."""
+    triggered: int | None = None
+    """In a case with `triggers`, the number of trials in which the skill was loaded."""
 
 
 class CaseResult(Struct, frozen=True):
@@ -93,6 +97,8 @@ class CaseResult(Struct, frozen=True):
     unused_replies: tuple[str, ...] = ()
     """The case's replies that no trial used."""
     promises: tuple[PromiseResult, ...] = ()
+    control: bool = False
+    """Whether the case asks for a run without the toolkit."""
 
     @property
     def id(self) -> str:

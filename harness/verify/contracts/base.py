@@ -1,7 +1,7 @@
 """What a contract is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from msgspec import UnsetType
 
@@ -13,6 +13,7 @@ from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
 from harness.spec.globs import matches
 from harness.spec.promises import Promises
+from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import loosely
 
 DEFAULT_IGNORE = (
@@ -56,6 +57,15 @@ Findings = Iterator[Violation | Unchecked]
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """A model's judgement of whether a `judged` promise holds for one run."""
+
+    holds: bool
+    reason: str
+    """With its quotations from the tape."""
+
+
+@dataclass(frozen=True)
 class Terms:
     """What one case is held to."""
 
@@ -70,6 +80,11 @@ class Terms:
     """The name of the skill under test."""
     is_excerpt: bool = False
     """The run may go on beyond its record, as in a transcript. So an unmet `must` is unchecked."""
+    case: Case | None = None
+    """None for a run that no case describes, as in a transcript."""
+    opinions: Mapping[str, Opinion] = field(default_factory=dict)
+    """The stored judgements of this run, by the statement of each `judged` promise."""
+    gates_opinions: bool = False
 
     def ignores(self, path: str) -> bool:
         return matches(self.ignore, path)
@@ -89,6 +104,8 @@ class Contract:
     """Reports what it can see, whatever was watched."""
     needs: tuple[Watch, ...] = ESSENTIAL
     """What must have been watched before its silence means that it was kept."""
+    binds: Callable[[Case], bool] = lambda case: not case.is_hook
+    """Whether a case of this kind is held to it."""
 
     def judge(self, run: Run, terms: Terms) -> Findings:
         """The contract was kept if this yields nothing."""

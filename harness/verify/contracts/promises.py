@@ -14,8 +14,9 @@ def check(run: Run, terms: Terms) -> Findings:
 
 def findings(promises: Iterable[Held]) -> Findings:
     for held in promises:
-        if held.state == "broken":
-            yield Violation(held.detail, event=held.event, promise=sentence(held.promise), why=held.promise.why)
+        if held.state == "broken" and held.is_binding:
+            message = f"was judged otherwise by a model: {held.detail}" if held.promise.judged else held.detail
+            yield Violation(message, event=held.event, promise=sentence(held.promise), why=held.promise.why)
         elif held.state == "unchecked":
             yield Unchecked(unsettled(held))
 

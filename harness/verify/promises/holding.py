@@ -16,6 +16,8 @@ from harness.verify.promises.windows import Window, windows
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
 
+_NOT_FOUND = 127
+
 
 @dataclass(frozen=True)
 class Held:
@@ -33,6 +35,8 @@ class Held:
     """The run was recorded without the facts that would settle it, and a replay can add them."""
     shows_work: bool = False
     """It was kept in a way that an idle run couldn't."""
+    is_binding: bool = True
+    """False for a model's opinion that fails no case."""
 
 
 def hold(run: Run, terms: Terms) -> Iterator[Held]:
@@ -40,8 +44,10 @@ def hold(run: Run, terms: Terms) -> Iterator[Held]:
     for promise in terms.promises:
         if search and promise.subject:
             yield _by_events(promise, promise.subject, search)
+        elif terms.is_excerpt:
+            yield Held(promise, "unchecked", "a transcript can't show that")
         else:
-            yield Held(promise, "unchecked", "nothing has settled it")
+            yield _by_command(promise, promise.passes, run) if promise.passes else _by_opinion(promise, terms)
 
 
 def cut_off(run: Run) -> str | None:
@@ -49,6 +55,32 @@ def cut_off(run: Run) -> str | None:
     if run.outcome.problems:
         return "the run was cut off"
     return "the run stopped on a question that no reply answers" if run.outcome.ended_on_question else None
+
+
+def _by_command(promise: Promise, command: str, run: Run) -> Held:
+    check = next((check for check in run.outcome.checks if check.command == command), None)
+    if check is None:
+        return Held(promise, "unchecked", "the run was recorded without that command", is_doubt=True, lacks_facts=True)
+    if check.after == 0:
+        return Held(promise, "kept", shows_work=check.before not in (0, None))
+    if check.after is None:
+        return Held(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
+    last_lines = " / ".join(run.tape.check_outputs.get(command, "").strip().splitlines()[-3:])[-300:]
+    said = f": {last_lines}" if last_lines else ""
+    if check.before == check.after == _NOT_FOUND and "/" not in command.split()[0]:
+        return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
+    if why := cut_off(run):
+        return Held(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
+    earlier = ", though it passed before the run" if check.before == 0 else ""
+    return Held(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
+
+
+def _by_opinion(promise: Promise, terms: Terms) -> Held:
+    if (opinion := terms.opinions.get(promise.judged or "")) is None:
+        return Held(promise, "unchecked", "no judgement of this run is stored. `harness judge` asks a model for one")
+    if opinion.holds:
+        return Held(promise, "kept", opinion.reason)
+    return Held(promise, "broken", opinion.reason, is_binding=terms.gates_opinions)
 
 
 def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:

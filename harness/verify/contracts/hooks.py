@@ -1,0 +1,64 @@
+"""In a hook case, a call under `blocks` got through, or one under `allows` was blocked."""
+
+from collections.abc import Iterator
+
+from harness.evidence.events import HookRan, of_kind
+from harness.evidence.problems import Code
+from harness.evidence.snapshot import Run, ToolCall
+from harness.spec.hook_calls import Probe, probes
+from harness.toolkit.casebook import Case
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+
+_REJECTED = "<tool_use_error>"
+_MISFIRES = {
+    "crashed": "The hook `{command}` exited with {status}, and only 2 blocks a call",
+    "misanswered": "Claude Code couldn't use what the hook `{command}` printed",
+}
+
+
+def check(run: Run, terms: Terms) -> Findings:
+    if terms.case is None or run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
+        return
+    for probe, call in _tried(run, terms.case):
+        if call and not _was_rejected(call) and (call.outcome == "blocked") != probe.blocks:
+            said = f'blocked a call that it must allow ("{call.result.strip():.200}")'
+            yield Violation(f"let a call through{_misfire(run, call)}" if probe.blocks else said, call=call)
+
+
+def untried(run: Run, case: Case) -> Iterator[str]:
+    """Why the run says nothing of some call."""
+    if problem := run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
+        yield problem
+        return
+    for probe, call in _tried(run, case):
+        name = probe.action.bash or probe.action.as_tool_call()[0]
+        if call is None:
+            yield f"the run ended before `{name}` was tried ({'; '.join(run.outcome.problems) or 'a hook stopped it'})"
+            return
+        if _was_rejected(call):
+            yield f"Claude Code rejected `{name}` before any hook saw it: {call.result.removeprefix(_REJECTED):.200}"
+
+
+def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
+    """The calls are the last turns of the case's script."""
+    calls, wanted = {call.id: call for call in run.tape.calls}, list(probes(case.spec))
+    for turn, probe in enumerate(wanted, len(case.spec.script) - len(wanted) + 1):
+        call = calls.get(f"{turn}.1")
+        if probe.blocks is not None:
+            yield probe, call if call and (call.result or call.outcome != "failed") else None
+
+
+def _was_rejected(call: ToolCall) -> bool:
+    return call.outcome == "failed" and call.result.startswith(_REJECTED)
+
+
+def _misfire(run: Run, call: ToolCall) -> str:
+    for hook in of_kind(run.tape.events, HookRan):
+        if hook.call == call.id and hook.name == "PreToolUse" and hook.ending in _MISFIRES:
+            return f". {_MISFIRES[hook.ending].format(command=hook.command, status=hook.status)}"
+    return " that it must block"
+
+
+CONTRACT = Contract(
+    "hooks", "to block and allow what its case lists", (), check, needs=(), binds=lambda case: case.is_hook
+)
