@@ -11,6 +11,7 @@ from harness.changes.settings import other_settings
 from harness.changes.side import Side, judged, judged_if_possible
 from harness.errors import HarnessError
 from harness.spec.config import CONFIG_FILE
+from harness.toolkit.casebook import CaseBook
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.results import WORST_FIRST
@@ -44,7 +45,7 @@ def _require_something(toolkit: Toolkit, old: Side, names: Sequence[str] | None)
     """Else a mistyped name or folder would read as "nothing changed"."""
     for name in names or ():
         try:
-            toolkit.select([name])
+            CaseBook(toolkit).select([name])
         except HarnessError:
             if not any(name in (component.key, component.name) for component in old.components.values()):
                 raise

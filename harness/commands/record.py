@@ -159,7 +159,7 @@ def _assessed(assessor: Assessor, plan: Plan, skills: Sequence[str]) -> Assessme
 def _prune(assessor: Assessor, *, dry_run: bool) -> None:
     if not assessor.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")
-    for case_id in assessor.orphans(assessor.book.cases(assessor.toolkit.components)):
+    for case_id in assessor.orphans(assessor.book.cases(assessor.book.select(None))):
         if not dry_run:
             assessor.store.remove(case_id)
         note(one_line(f"{'Would remove' if dry_run else 'Removed'} the snapshot of {case_id}"))

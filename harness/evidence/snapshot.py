@@ -14,7 +14,16 @@ from harness.spec.script import Script
 FORMAT = 2
 RUNTIME_NAME = "claude-code"
 
-Source = Literal["model", "script"]
+Source = Literal["model", "script", "runtime"]
+"""`runtime` is that of a hook case, in which Claude Code itself decides, and no model is needed."""
+
+
+class Check(Stored, frozen=True):
+    """The exit status of the command of a `passes` promise. None if it didn't end in time."""
+
+    command: str
+    before: int | None
+    after: int | None
 
 
 class Outcome(Stored, frozen=True):
@@ -28,6 +37,9 @@ class Outcome(Stored, frozen=True):
     """Values of `Watch`. A later release may know more."""
     codes: tuple[str, ...] = ()
     """The `Code` of each problem, in the same order."""
+    checks: tuple[Check, ...] = ()
+    listed: bool = False
+    """In a case with `triggers`, whether the model was told of the skill."""
 
     def problem(self, code: Code) -> str | None:
         return next((words for words, own in zip(self.problems, self.codes, strict=False) if own == code), None)
@@ -101,6 +113,8 @@ class TapedTrial(Stored, frozen=True):
     gaps: tuple[Gap, ...] = ()
     unused_replies: tuple[str, ...] = ()
     """The case's replies that were never given, as YAML."""
+    check_outputs: dict[str, str] = field(default_factory=dict)
+    """The end of what each command of `passes` printed, if it failed after the run."""
 
 
 class Tape(Stored, frozen=True):

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -20,14 +21,15 @@ from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
+from harness.verify.binding import contracts_of, doubts_of, stayed_out
 from harness.verify.classes import Classes
-from harness.verify.contracts import all_contracts, promises
-from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Terms, Unchecked, Violation, same_agent
+from harness.verify.contracts import promises, trigger
+from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Opinion, Terms, Unchecked, Violation, same_agent
 from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
 from harness.verify.promises.holding import Held, hold
-from harness.verify.promises.tally import gets_to_the_point, tally
-from harness.verify.proof import doubts, upper_bound
+from harness.verify.promises.tally import tally
+from harness.verify.proof import upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
 
 
@@ -61,7 +63,7 @@ class Assessor:
     def assess(self, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:
         """`fork` allows a second process."""
         exempt = self.exempt()
-        selected = self.toolkit.select(names)
+        selected = self.book.select(names)
         judged = [component for component in selected if component not in exempt]
         results = self._assess_in_halves(judged, fork)
         return Assessment(
@@ -74,7 +76,7 @@ class Assessor:
     def cases(self, names: Sequence[str] | None = None) -> list[Case]:
         """The cases to run. Naming an exempt skill overrules its exemption."""
         exempt = set() if names else self.exempt()
-        return self.book.cases(component for component in self.toolkit.select(names) if component not in exempt)
+        return self.book.cases(component for component in self.book.select(names) if component not in exempt)
 
     def exempt(self) -> set[Component]:
         """An exemption lapses once the skill has a case file or a snapshot."""
@@ -114,6 +116,7 @@ class Assessor:
         violating = sum(bool(run.violations) for run in runs)
         clean = sum(not run.violations and not run.doubts for run in runs)
         bound = upper_bound(clean) if clean and not violating and recording.source == "model" else None
+        loads = None if case.spec.triggers is None else sum(trigger.was_loaded(run, case) for run in recording.runs)
         scripted = recording.source == "script"
         ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
         blocked = (f"{c.tool} {c.target} (by {c.by})" for run in recording.runs for c in run.effects.blocked)
@@ -122,20 +125,16 @@ class Assessor:
             source=recording.source,
             violations=tuple(breach for run in runs for breach in run.violations),
             unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
-            trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
-            blocked=tuple(dict.fromkeys(blocked)),
+            trials=Trials(len(runs), violating, len(runs) - violating - clean, bound, loads),
+            blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
             question=ends[-1] if ends else None,
             gaps=gaps_of(recording),
-            promises=tally([run.promises for run in runs]),
+            promises=tally((held for run in runs for held in run.promises), self._without_the_toolkit(case)),
             unused_replies=unused_replies(recording),
             next=self.command("record", case, scripted=scripted),
         )
         if violating:
-            place = case.path or f"cases/{case.component.key}.yaml"
-            advice = f"Fix {case.component.path} (or, if this is meant, allow it under `may` in {place})"
-            if all(breach.contract == promises.CONTRACT.name for breach in result.violations):
-                advice = f"Fix {case.component.path} (or, if this is meant, change the promise)"
-            return replace(result, verdict="fail", advice=advice)
+            return replace(result, verdict="fail", advice=_advice(case, result))
         if problem := self.classes.problem(case.component):
             return replace(result, verdict="inconclusive", reason=problem, next=self.command("check", case))
         if reasons := dict.fromkeys(doubt for run in runs for doubt in run.doubts):
@@ -146,21 +145,22 @@ class Assessor:
         if scripted and not self.toolkit.config.accept_scripted:
             reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
             return replace(result, verdict="inconclusive", reason=reason, next=self.command("record", case))
+        if self.toolkit.config.gate_judged and any(p.is_judged and p.state == "unchecked" for p in result.promises):
+            reason = "harness.yaml sets `gate_judged: true`, and a `judged` promise has no stored judgement"
+            return replace(result, verdict="inconclusive", reason=reason, next=self.command("judge", case))
         return replace(result, verdict="pass", next=None)
 
     def assess_run(self, case: Case, run: Run, number: int = 1) -> RunResult:
         terms = self.terms(case, run)
         breaches, gaps, held = [], [], tuple(hold(run, terms))
-        for contract in all_contracts():
+        for contract in contracts_of(run, case):
             for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, terms):
                 if isinstance(found, Unchecked):
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
                     breaches.append(_traced(contract, found, run, number))
         advisory = self.classes.of(case.component).is_advisory
-        proven = gets_to_the_point(held, case.spec.promises)
-        reasons = doubts(run, case.spec.expect, terms, advisory=advisory, proven=proven)
-        reasons += [] if run.outcome.problems else [promises.unsettled(each) for each in held if each.is_doubt]
+        reasons = doubts_of(run, case, terms, held, advisory=advisory)
         return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held)
 
     def lacks_facts(self, case: Case, run: Run) -> bool:
@@ -204,8 +204,18 @@ class Assessor:
             return self.toolkit.resolve("agent", name, case.component) is not None or is_named(name)
 
         ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
-        may, name = self.allowances(case), case.component.name
-        return Terms(may, ignore, self.programs, is_named, is_agent, self.promises(case), name)
+        return Terms(
+            *(self.allowances(case), ignore, self.programs, is_named, is_agent),
+            promises=case.spec.promises if stayed_out(run, case) else self.promises(case),
+            subject=case.component.name,
+            case=case,
+            opinions=self.opinions(case, run),
+            gates_opinions=self.toolkit.config.gate_judged,
+        )
+
+    def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
+        """The stored judgements of the run's `judged` promises, by their statements."""
+        return {}
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
@@ -216,6 +226,15 @@ class Assessor:
     def _root_argument(self) -> list[str]:
         root, here = self.toolkit.root, Path.cwd()
         return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
+
+    def _without_the_toolkit(self, case: Case) -> list[Held]:
+        """How the promises fared in the finished trials of the case's control, if that is fresh."""
+        with suppress(Damaged):
+            control = case.control
+            if control and (recording := self.store.read(control.id)) and not self.staleness(control, recording):
+                finished = [run for run in recording.runs if not run.outcome.problems]
+                return [held for run in finished for held in hold(run, self.terms(control, run))]
+        return []
 
     def _assess(self, components: Sequence[Component]) -> list[CaseResult]:
         return list(map(self.assess_case, self.book.cases(components)))
@@ -237,6 +256,7 @@ class Assessor:
             skill_class=self.classes.name_of(case.component),
             path=case.component.path,
             loosened=tuple(loosened(self.classes.of(case.component).may, self.allowances(case))),
+            control=case.spec.control,
             next=self.command("record", case),
         )
 
@@ -254,6 +274,19 @@ def age_in_days(recording: Recording) -> int:
 
 def _age_in_days(run: Run) -> int:
     return (datetime.now(UTC) - datetime.fromisoformat(run.tape.date)).days
+
+
+def _advice(case: Case, result: CaseResult) -> str:
+    broken, path = {breach.contract for breach in result.violations}, case.component.path
+    if case.is_hook:
+        return f"Fix the hooks or rules of {path}"
+    if trigger.CONTRACT.name in broken:
+        return f"Reword the `description` in {path}, by which the model chooses"
+    if broken == {promises.CONTRACT.name}:
+        return f"Fix {path} (or, if this is meant, change the promise)"
+    return (
+        f"Fix {path} (or, if this is meant, allow it under `may` in {case.path or f'cases/{case.component.key}.yaml'})"
+    )
 
 
 def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> Breach:

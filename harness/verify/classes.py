@@ -59,6 +59,8 @@ class Classes:
 
     def name_of(self, component: Component) -> str | None:
         """What the component declares, else what harness.yaml assigns by name or path, the last match winning."""
+        if component.kind == "hook":
+            return None
         if component.declared_class is not None:
             return component.declared_class
         assign = self._toolkit.config.assign
