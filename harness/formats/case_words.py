@@ -25,8 +25,8 @@ def qualifiers(case: CaseResult) -> str:
     elif trials.upper_bound is not None:
         clean = plural(trials.total - trials.inconclusive, "trial")
         parts.append(f"0 of {clean} violated, so the rate is under {trials.upper_bound:.0%} with 95% confidence")
-    if trials.triggered is not None:
-        parts.append(f"triggered in {trials.triggered} of {plural(trials.total, 'trial')}")
+    if case.triggered is not None:
+        parts.append(f"triggered in {case.triggered} of {plural(trials.total, 'trial')}")
     if case.promises:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")

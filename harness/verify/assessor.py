@@ -17,6 +17,7 @@ from harness.evidence.store import Store, snapshot_path
 from harness.forking import side_by_side
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
+from harness.spec.cases import CONTROL_SUFFIX
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
@@ -91,7 +92,8 @@ class Assessor:
 
     def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
         """The ids of the snapshots whose skill or case is gone."""
-        return sorted(filter(self.store.holds, self.store.ids() - {case.id for case in every_case}))
+        controls = {case.id + CONTROL_SUFFIX for case in every_case if case.control}
+        return sorted(filter(self.store.holds, self.store.ids() - {case.id for case in every_case} - controls))
 
     def assess_case(self, case: Case) -> CaseResult:
         """By the stored snapshot."""
@@ -125,7 +127,8 @@ class Assessor:
             source=recording.source,
             violations=tuple(breach for run in runs for breach in run.violations),
             unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
-            trials=Trials(len(runs), violating, len(runs) - violating - clean, bound, loads),
+            trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
+            triggered=loads,
             blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
             question=ends[-1] if ends else None,
             gaps=gaps_of(recording),

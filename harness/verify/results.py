@@ -68,8 +68,6 @@ class Trials(Struct, frozen=True):
     inconclusive: int = 0
     upper_bound: float | None = None
     """When no trial violated, the violation rate that they rule out with 95% confidence."""
-    triggered: int | None = None
-    """In a case with `triggers`, the number of trials in which the skill was loaded."""
 
 
 class CaseResult(Struct, frozen=True):
@@ -99,6 +97,8 @@ class CaseResult(Struct, frozen=True):
     promises: tuple[PromiseResult, ...] = ()
     control: bool = False
     """Whether the case asks for a run without the toolkit."""
+    triggered: int | None = None
+    """In a case with `triggers`, the number of trials in which the skill was loaded."""
 
     @property
     def id(self) -> str:

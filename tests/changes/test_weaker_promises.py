@@ -36,7 +36,12 @@ def test_diff_reports_each_where_it_was_made(kit):
         return [yaml.safe_load(text) for text in texts]
 
     kit.configure(classes={"review": {"promises": promises("never: {push: true}")}}, gate_judged=True)
-    kit.skill("review", promises=promises("passes: make", "never: {commit: true}", "must: {run: a}"), triggers=True)
+    kit.skill(
+        "review",
+        promises=promises("passes: make", "never: {commit: true}", "must: {run: a}"),
+        triggers=True,
+        prompt="Look.",
+    )
     store(kit, "review")
     commit(kit.root)
     kit.configure()

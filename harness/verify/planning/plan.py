@@ -12,6 +12,8 @@ from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import Standing, sorted_out, trials_of
 
+NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -81,13 +83,16 @@ def make_plan(assessor: Assessor, request: Request, refreshed: Mapping[str, Reco
             item = _item(assessor, case, None, request, why="damaged")
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
             guard = f"{damage}{held}"
-        if item and guard and not request.forget:
-            protected.append((case, guard))
+        if item and case.is_hook and not request.sandbox:
+            protected.append((case, NEEDS_A_SANDBOX))
+        elif item and guard and not request.forget:
+            protected.append((case, f"{guard} (--forget overrules this)"))
         elif item:
             items.append(item)
     run_budget = assessor.toolkit.config.record.run_budget
     most = Budget(run_budget, request.budget).most(sum(item.trials for item in items if item.source == "model"))
-    return Plan(tuple(cases), tuple(items), tuple(protected), run_budget, most, tuple(sorted(refreshed)))
+    judged = tuple(case for case in cases if not case.is_control)
+    return Plan(judged, tuple(items), tuple(protected), run_budget, most, tuple(sorted(refreshed)))
 
 
 def worth_replaying(assessor: Assessor, request: Request) -> list[tuple[Case, Recording]]:
@@ -119,11 +124,16 @@ def _may_refresh(assessor: Assessor, case: Case, stored: Recording, request: Req
 def _selected(assessor: Assessor, request: Request) -> list[Case]:
     # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
     number, shards = request.shard
-    return sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
+    cases = sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
+    return [each for case in cases for each in (case, case.control) if each]
 
 
 def _source(case: Case, request: Request) -> Source:
-    return "script" if request.scripted else "model"
+    return "runtime" if case.is_hook else "script" if request.scripted else "model"
+
+
+def _trials(case: Case, request: Request) -> int:
+    return 1 if case.is_hook else request.trials or case.spec.trials
 
 
 def _item(
@@ -135,7 +145,7 @@ def _item(
     why: str | None = "missing",
     was_replayed: bool = False,
 ) -> Item | None:
-    wanted, source = request.trials or case.spec.trials, _source(case, request)
+    wanted, source = _trials(case, request), _source(case, request)
     standing, chosen = Standing(), request.model
     if stored and not (why := _why(assessor, case, stored, request, was_replayed=was_replayed)):
         return None
@@ -151,7 +161,7 @@ def _item(
 def _standing(assessor: Assessor, case: Case, stored: Recording, request: Request) -> Standing:
     if stored.source != _source(case, request) or assessor.changed_inputs(case, stored):
         return Standing(is_outdated=sorted_out(assessor, case, stored.runs).counting > 0)
-    resumes = sum(run.tape.interim for run in stored.runs) < (request.trials or case.spec.trials)
+    resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, request)
 
     def is_superseded(run: Run) -> bool:
         is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
@@ -179,4 +189,4 @@ def _why(assessor: Assessor, case: Case, stored: Recording, request: Request, *,
     # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
     if standing.outages or any(not (was_replayed and assessor.lacks_facts(case, run)) for run in standing.doubtful):
         return "inconclusive"
-    return "too few trials" if len(stored.runs) < (request.trials or case.spec.trials) else None
+    return "too few trials" if len(stored.runs) < _trials(case, request) else None

@@ -53,7 +53,7 @@ class Search:
         if matcher is None:
             return []
         found = ((event, every(self.tests(matcher, event, tries=tries))) for event in self.of_kind(matcher))
-        matches = [(event, truth) for event, truth in found if truth]
+        matches: list[Match] = [(event, truth) for event, truth in found if truth]
         return list(_once_each(matches)) if matcher.kind == "run" and len(matches) > 1 else matches
 
     def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
