@@ -2,9 +2,10 @@
 
 from harness.errors import HarnessError
 from harness.record.models.credentials import find_credential
-from harness.record.sandboxes.choice import choose_sandbox, trial_folder
+from harness.record.sandboxes.choice import choose_sandbox
 from harness.record.sandboxes.container import Container
 from harness.record.sandboxes.self_test import self_test
+from harness.record.scratch import scratch_folder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.model import Toolkit
 
@@ -25,7 +26,7 @@ def _credential() -> str:
 def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxChoice) -> tuple[str, str]:
     settings, unknown = toolkit.config.record, "unknown until the sandbox has started"
     try:
-        with trial_folder() as scratch:
+        with scratch_folder() as scratch:
             sandbox = choose_sandbox(choice, toolkit.root, settings, scratch)
             title, remedy = sandbox.name, "Install the GitHub CLI."
             if isinstance(sandbox, Container):

@@ -40,15 +40,16 @@ from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.runtime import Runtime, Start
 from harness.record.runtimes.session import Session
 from harness.record.runtimes.transcript import Transcript
-from harness.record.sandboxes import Sandbox
-from harness.record.sandboxes.bubblewrap import Bubblewrap, homes
-from harness.record.sandboxes.host import Host
+from harness.record.sandboxes.bubblewrap import homes
+from harness.record.sandboxes.choice import choose_sandbox
+from harness.record.sandboxes.self_test import self_test
 from harness.record.scratch import scratch_folder
 from harness.record.scrub import Scrubber
 from harness.record.server import listening, serving
 from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
 from harness.spec.cases import Stub
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Script
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
@@ -92,10 +93,10 @@ class Job:
 class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
-    def __init__(self, assessor: Assessor, *, sandbox: bool = True) -> None:
+    def __init__(self, assessor: Assessor, *, sandbox: SandboxChoice = True) -> None:
         self.assessor = assessor
         self._toolkit = assessor.toolkit
-        self._wants_sandbox = sandbox
+        self._choice = sandbox
 
     def __enter__(self) -> Self:
         bundled_runtime()
@@ -103,10 +104,10 @@ class Recorder:
         self.started = time.time()
         with ExitStack() as cleanup:
             self._scratch = cleanup.enter_context(scratch_folder())
-            binds = self._toolkit.config.record.bind
-            self._sandbox: Sandbox = (
-                Bubblewrap(self._toolkit.root, self._scratch, binds) if self._wants_sandbox else Host()
-            )
+            settings = self._toolkit.config.record
+            self._sandbox = choose_sandbox(self._choice, self._toolkit.root, settings, self._scratch)
+            cleanup.callback(self._sandbox.close)
+            self_test(self._sandbox, self._scratch)
             self._cleanup = cleanup.pop_all()
         self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch)
         self._remover = ThreadPoolExecutor(1)
@@ -185,7 +186,10 @@ class Recorder:
             user = User(case.spec.replies, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
             github = [GitHub(case.spec.github, world, entrance, tracker, gaps)] if case.spec.github else []
-            async with serving(listener, [gateway, control, *github]), tracker.opens.watching():
+            async with (
+                serving(listener, [gateway, control, *github]),
+                tracker.opens.watching(self._sandbox.shares_kernel),
+            ):
                 ending = await runtime.run(start)
             if control.leftovers is None and not ending.problems:
                 ending.problems.append("the run's supervisor ended without a report")

@@ -16,7 +16,7 @@ _SWEEPER = 'read _ && exit; sleep 1; chmod -R u+rwx "$0"; rm -rf -- "$0"'
 def scratch_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
     quiet = subprocess.DEVNULL
-    command = ["sh", "-c", _SWEEPER, str(folder)]
+    command = ["/bin/sh", "-c", _SWEEPER, str(folder)]
     sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
     try:
         yield folder

@@ -13,6 +13,8 @@ ENDING_SIGNALS = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP)
 def main(settings_path: str, *arguments: str) -> None:
     with open(settings_path, "rb") as file:
         settings = marshal.load(file)
+    if os.getpgrp() != os.getpid():
+        os.setsid()  # a signal to the harness's whole group must leave us alive, to end the runtime
     if os.getpid() != 1 and sys.platform == "linux":
         import ctypes
 

@@ -36,9 +36,12 @@ class Opens:
         return tuple(sorted({self._copies[path] for path in +self._counts}))
 
     @asynccontextmanager
-    async def watching(self) -> AsyncIterator[None]:
+    async def watching(self, shares_kernel: bool = True) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        self._start()
+        if shares_kernel:
+            self._start()
+        else:
+            self.gap = "the run was in a virtual machine, where the host can't see a file being opened"
         if self._inotify:
             loop.add_reader(self._inotify, self._drain)
         try:

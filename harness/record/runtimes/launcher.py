@@ -85,7 +85,7 @@ def write_launcher(
     trust = {"projects": {str(seen.repo): {"hasTrustDialogAccepted": True}}}
     write_file(world.config / ".claude.json", json.dumps(trust).encode())
 
-    environment = {"SHELL": entrance.shell, **further, **_environment(seen, spec, path)}
+    environment = {**entrance.variables, **further, **_environment(seen, spec, path)}
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": environment}
     settings["tracing"] = tracer_settings(seen, entrance.path)
     # Python reads this with no import.

@@ -27,10 +27,6 @@ class Entrance:
     variables: Mapping[str, str]
     """What the sandbox's own programs need to have set, such as SHELL."""
 
-    @property
-    def shell(self) -> str:
-        return self.variables["SHELL"]
-
 
 class Sandbox(Protocol):
     @property

@@ -2,9 +2,6 @@
 
 import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -16,6 +13,7 @@ from harness.record.sandboxes.host import Host
 from harness.record.sandboxes.image import Images
 from harness.record.sandboxes.mounts import bound_paths
 from harness.record.sandboxes.self_test import self_test
+from harness.record.scratch import scratch_folder
 from harness.spec.config import Record
 from harness.spec.sandbox_choice import SandboxChoice
 
@@ -39,12 +37,6 @@ def choose_sandbox(name: SandboxChoice, checkout: Path, settings: Record, scratc
     )
 
 
-@contextmanager
-def trial_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
-        yield Path(folder).resolve()
-
-
 def require_bubblewrap() -> None:
-    with trial_folder() as scratch:
+    with scratch_folder() as scratch:
         self_test(choose_sandbox("bubblewrap", scratch, Record(), scratch), scratch)
