@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 base=localhost/skill-harness-base
-contents=(bash coreutils curl dash diffutils findutils gh git grep gzip make mawk procps python3 sed tar util-linux)
+contents=(bash coreutils curl dash diffutils findutils gh git grep gzip make mawk procps python3-pip sed tar util-linux)
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 python=$PWD/.venv/bin/python user=$(id -un) become=() sudo=(sudo)
 if [ "$(id -u)" = 0 ]; then
@@ -17,7 +17,7 @@ if [ "$(id -u)" = 0 ]; then
   become=(setpriv --reuid "$user" --regid "$user" --init-groups)
   id "$user" &>/dev/null || useradd --no-create-home "$user"
 fi
-state=/var/tmp/skill-harness-podman-$user
+state=/var/tmp/harness-podman-$(id -u "$user") # Podman takes no long path for its files
 
 as_user() {
   "${become[@]}" env -i PATH="$state/venv/bin:$state/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin" HOME="$state" \

@@ -27,9 +27,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sandbox: runs Claude Code inside bubblewrap")
+    config.addinivalue_line("markers", "container: needs Podman, so it runs only under scripts/with_podman.sh")
 
 
 def pytest_collection_modifyitems(items):
+    if "SKILL_HARNESS_TEST_BASE" not in os.environ:
+        items[:] = [item for item in items if not item.get_closest_marker("container")]
     try:
         require_bubblewrap()
     except HarnessError as error:

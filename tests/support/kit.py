@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import msgspec
 import yaml
@@ -13,6 +14,7 @@ from harness.evidence.snapshot import TapedTrial
 from harness.evidence.views import with_views
 
 HARNESS = [sys.executable, "-m", "harness"]
+CONTAINER_BASE = os.environ.get("SKILL_HARNESS_TEST_BASE", "localhost/skill-harness-base")
 # The clouds' libraries would otherwise look for credentials in the user's files and at a metadata address.
 NO_CLOUD_LOOKUPS = {
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -118,3 +120,10 @@ def messages(case):
 def processes_with(marker):
     """The ids of the `sleep` processes that a test started with this duration."""
     return subprocess.run(["pgrep", "-f", f"^sleep {marker}$"], capture_output=True, text=True).stdout.split()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
