@@ -48,7 +48,7 @@ def _empty(*names: str) -> Json:
 
 
 def user(login: str) -> Json:
-    names = {"login": login, "name": login, "email": "", "url": f"https://github.com/{login}"}
+    names = {"login": login, "name": None, "email": "", "url": f"https://github.com/{login}"}
     return node("User", id=f"U_{login}", databaseId=1, **names, **_empty("projects", "projectsV2", "organizations"))
 
 

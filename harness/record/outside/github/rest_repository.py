@@ -139,6 +139,8 @@ def _releases(call: RestCall) -> list[Json]:
 @endpoint("POST ~/releases", "release create")
 def _add_release(call: RestCall) -> Json:
     release, target = ReleaseSpec(**_release_keys(call)), call.text("target_commitish", DEFAULT_BRANCH)
+    if call.given.get("generate_release_notes"):
+        release = replace(release, body=f"{release.body}\n\n{_notes(call)['body']}".strip())
     return shapes.release(call.forge, call.forge.release(release, target))
 
 

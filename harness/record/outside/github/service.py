@@ -91,7 +91,8 @@ class GitHub:
 
     def _rest(self, sent: web.Request, given: Json, report: _Report) -> web.Response:
         path = sent.path.strip("/") if sent.host == HOST else f"https://{sent.host}{sent.path}"
-        call = rest.RestCall(self._forge, sent.method, path, {**sent.query, **given}, sent.headers.get("Accept", ""))
+        method = "GET" if sent.method in ("HEAD", "OPTIONS") else sent.method
+        call = rest.RestCall(self._forge, method, path, {**sent.query, **given}, sent.headers.get("Accept", ""))
         if command := rest.command_of(call):
             report.changes.append((command, call.given))
         value = rest.answer(call)
