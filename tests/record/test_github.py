@@ -1,5 +1,7 @@
 """The real gh on PATH against the stand-in. .ci/run repeats this with a second build of gh."""
 
+# ruff: noqa: E501
+
 import shutil
 
 import pytest
@@ -53,7 +55,7 @@ READS = {
 CHANGES = {
     "gh issue create -t 'Round prices' -b 'Half a cent.' -l bug -a @me": "https://github.com/acme/basket/issues/3",
     "gh issue edit 3 --add-label question --remove-label bug --title Round; gh issue list": "Round\tquestion",
-    "gh issue comment 3 -b Seen; gh issue close 3 -c Done; gh issue view 3 --json state,comments -q '.state, .comments[].body'": (  # noqa: E501
+    "gh issue comment 3 -b Seen; gh issue close 3 -c Done; gh issue view 3 --json state,comments -q '.state, .comments[].body'": (
         "CLOSED\nSeen\nDone"
     ),
     "gh pr comment 2 -b 'One thing.'": "pull/2#issuecomment-",
