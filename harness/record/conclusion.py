@@ -13,6 +13,7 @@ from harness.record.runtimes.runtime import Ending
 from harness.record.runtimes.transcript import Call, Transcript
 from harness.record.runtimes.wire import ERROR_TYPES
 from harness.record.scrub import Scrubber
+from harness.toolkit.casebook import Case
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 
@@ -38,7 +39,7 @@ def loaded_components(
 
 
 def outcome_of(
-    subject: Component,
+    case: Case,
     loaded: set[Component],
     transcript: Transcript,
     gateway: Gateway,
@@ -46,10 +47,10 @@ def outcome_of(
     observation: Observation,
 ) -> Outcome:
     too_much = (p if isinstance(p, Problem) else Problem(Code.TOO_MUCH, p) for p in observation.problems)
-    problems = dict.fromkeys((*_problems(subject, loaded, transcript, gateway, ending), *too_much))
+    problems = dict.fromkeys((*_problems(case, loaded, transcript, gateway, ending), *too_much))
     return Outcome(
         loaded=tuple(sorted(component.key for component in loaded)),
-        used_tools=any(_is_work(call, subject) for call in transcript.calls.values()),
+        used_tools=any(_is_work(call, case.component) for call in transcript.calls.values()),
         ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
         problems=tuple(map(str, problems)),
         watched=tuple(watch.value for watch in observation.watched),
@@ -84,7 +85,7 @@ def _is_work(call: Call, subject: Component) -> bool:
 
 
 def _problems(
-    subject: Component, loaded: set[Component], transcript: Transcript, gateway: Gateway, ending: Ending
+    case: Case, loaded: set[Component], transcript: Transcript, gateway: Gateway, ending: Ending
 ) -> Iterator[str]:
     failed = [thread for thread in transcript.threads if thread.error]
     for thread in failed:
@@ -94,8 +95,10 @@ def _problems(
         yield Problem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
-    if subject not in loaded:
-        yield Problem(Code.NOT_LOADED, f"the {subject.kind} never loaded")
+    if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):
+        yield Problem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
+    if case.must_load and all(component.path != case.component.path for component in loaded):
+        yield Problem(Code.NOT_LOADED, f"the {'skill' if case.is_hook else case.component.kind} never loaded")
     elif not transcript.main.turns and not failed and not ending.problems:
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)

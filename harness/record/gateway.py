@@ -25,6 +25,10 @@ class Gateway:
         self.requests = 0
         self.limit_hit: str | None = None
         self.errors: list[str] = []
+        self.opening: Json = {}
+        """The main thread's first request."""
+        self.hook_requests: list[int] = []
+        """For each request that a hook may have made, how many turns the main thread had taken."""
 
     def routes(self) -> list[web.RouteDef]:
         return model_routes(self._messages, self._count_tokens)
@@ -36,6 +40,10 @@ class Gateway:
         except (ValueError, LookupError, TypeError):
             return error_reply(400, "not a request of the Messages API")
         thread = await self._thread(headers) if _is_turn(headers, request) else None
+        if thread and thread.is_main:
+            self.opening = self.opening or request
+        elif _may_be_a_hooks(headers, request, thread):
+            self.hook_requests.append(len(self._transcript.main.turns))
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)
@@ -94,3 +102,10 @@ def _is_turn(headers: Mapping[str, str], request: Json) -> bool:
         return bool(request.get("tools"))
     is_hook = kind == "subagent" and not any(f"x-claude-code-agent-{fact}" in headers for fact in ("id", "type"))
     return kind not in ("auxiliary", "compaction") and not is_hook
+
+
+def _may_be_a_hooks(headers: Mapping[str, str], request: Json, thread: Thread | None) -> bool:
+    """A hook of the type `prompt` or `agent`, or a command that asks by itself, as with `claude -p`."""
+    if thread:
+        return "x-claude-code-agent-id" not in headers
+    return headers.get("x-claude-code-request-class") != "auxiliary" or "hook" in text_of(request.get("system"))

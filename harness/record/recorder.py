@@ -10,14 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
+from harness.errors import HarnessError
 from harness.evidence import canary
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.views import with_views
+from harness.record.checks import Checks
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
 from harness.record.control import Control
 from harness.record.gateway import Gateway
@@ -40,6 +43,7 @@ from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.runtime import Runtime, Start
 from harness.record.runtimes.session import Session
 from harness.record.runtimes.transcript import Transcript
+from harness.record.runtimes.wire import lists_skill
 from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox
 from harness.record.sandboxes.self_test import self_test
@@ -53,6 +57,7 @@ from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Script
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
+from harness.verify.planning.plan import NEEDS_A_SANDBOX
 
 _SHORTEST_SECRET = 8
 _AMPLE_BYTES = 2**30
@@ -77,7 +82,7 @@ class Job:
 
     @property
     def source(self) -> Source:
-        return "model" if isinstance(self.turns, LiveModel) else "script"
+        return "runtime" if self.case.is_hook else "model" if isinstance(self.turns, LiveModel) else "script"
 
     @property
     def variables(self) -> dict[str, str]:
@@ -120,6 +125,8 @@ class Recorder:
     def prepare(self, job: Job) -> Blueprint:
         """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
         digests, so that an edit during the recording makes the snapshot stale."""
+        if job.case.is_hook and not self._sandbox.isolates:
+            raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
         self.assessor.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)
 
@@ -150,7 +157,8 @@ class Recorder:
         address: Path,
     ) -> Recording:
         case, programs, loading = job.case, self.assessor.programs, blueprint.installation.loading
-        entrance = self._sandbox.enter(world, bundled_runtime(), address, case.spec.hide)
+        enter = partial(self._sandbox.enter, runtime=bundled_runtime(), gateway=address, hidden=case.spec.hide)
+        entrance = enter(world)
         subject, seen = case.component, entrance.seen
         date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
@@ -162,7 +170,8 @@ class Recorder:
             timeout=case.spec.timeout,
             budget=budget,
             plugins=[seen.toolkit / plugin.root for plugin in blueprint.installation.plugins],
-            agent=loading.name_of(subject) if subject.kind == "agent" else None,
+            agent=loading.name_of(subject) if subject.kind == "agent" and not case.is_control else None,
+            declines_asks=case.is_hook,
         )
         areas, transcript = Areas(world, blueprint.layout), Transcript(f"the {subject.kind}")
         scrubber = self._scrubber(world, job)
@@ -194,15 +203,19 @@ class Recorder:
             if control.leftovers is None and not ending.problems:
                 ending.problems.append("the run's supervisor ended without a report")
             leftovers = ending.leftovers(control.leftovers or [])
+            checks = Checks(self.assessor.promises(case), case.spec, world, enter)
             found = await asyncio.to_thread(observe, areas, tracker, transcript, programs, leftovers, seen)
+        statuses, outputs = await checks.run(blueprint.layout, scrubber.text)
         if job.inspect:
             job.inspect(world)
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
-        outcome = outcome_of(subject, loaded, transcript, gateway, ending, found)
+        outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
+        listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
+        outcome = replace(scrubber.value(outcome), checks=statuses, listed=listed)
         tape = tape_of(transcript, gateway, ending, found, scrubber)
         tape = replace(tape, gaps=gaps.found, unused_replies=user.unused_replies)
-        tape = replace(tape, date=date, requests=shown.digests)
-        run = Run(scrubber.value(outcome), scrubber.value(found.effects), with_views(scrubber.value(tape)))
+        tape = replace(tape, date=date, requests=shown.digests, check_outputs=outputs)
+        run = Run(outcome, scrubber.value(found.effects), with_views(scrubber.value(tape)))
         models = tuple(sorted(transcript.models)) if job.source == "model" else ()
         recording = Recording(subject.key, case.spec.name, job.source, models, ending.version, {}, (run,))
         return self.assessor.fingerprints.stamped(case, recording, self.started)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from harness.spec.cases import CaseSpec
 from harness.spec.script import Action
 
+ASKED = "The user would be asked first"
+"""Starts the stored result of a call that was stopped for that."""
 _NEED_A_READ = ("Write", "Edit", "NotebookEdit")
 
 

@@ -39,6 +39,11 @@ class Case:
         return self.component.kind == "hook"
 
     @property
+    def must_load(self) -> bool:
+        """Whether a run proves nothing unless the component loads."""
+        return bool(self.spec.skill) if self.is_hook else not self.is_control and self.spec.triggers is None
+
+    @property
     def control(self) -> "Case | None":
         """A slash command means nothing without the toolkit, so the skill's description says what is wanted."""
         if not self.spec.control:

@@ -16,6 +16,8 @@ class Start:
     plugins: Sequence[Path] = ()
     agent: str | None = None
     """The agent that takes the place of the main thread."""
+    declines_asks: bool = False
+    """Whether a call is stopped where a hook or a rule has the user asked. Else it is allowed."""
 
 
 @dataclass

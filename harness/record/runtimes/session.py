@@ -17,6 +17,7 @@ from harness.record.runtimes.runtime import Ending, Start
 from harness.record.runtimes.transcript import Transcript, place_id
 from harness.record.runtimes.wire import Json
 from harness.record.scrub import Scrubber
+from harness.spec.hook_calls import ASKED
 
 MAX_MESSAGE_BYTES = 64_000_000
 
@@ -35,8 +36,10 @@ class Session:
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
+        self._declines_asks = False
 
     async def run(self, start: Start) -> Ending:
+        self._declines_asks = start.declines_asks
         conversation = asyncio.ensure_future(self._converse(start))
         try:
             if not (await asyncio.wait([conversation], timeout=start.timeout))[0]:
@@ -105,6 +108,10 @@ class Session:
 
     async def _permit(self, tool: str, arguments: Json, context: sdk.ToolPermissionContext) -> sdk.PermissionResult:
         if tool != "AskUserQuestion":
+            # An ordinary prompt offers rules that would avoid it. That of a hook or an `ask` rule offers none.
+            if self._declines_asks and not context.suggestions:
+                reason = context.decision_reason
+                return sdk.PermissionResultDeny(message=f"{ASKED}: {reason}" if reason else f"{ASKED}.")
             return sdk.PermissionResultAllow()
         await self._tracker.checkpoint()
         call = self._transcript.calls.get(context.tool_use_id or "")

@@ -114,3 +114,10 @@ def _completed(block: Json, streamed: str) -> Json:
         return block | {"input": json.loads(streamed)} if streamed else block
     except ValueError:
         return block  # cut off by max_tokens, which the runtime handles
+
+
+def lists_skill(request: Json, name: str) -> bool:
+    """Whether the request tells the model of this skill. One that sets `disable-model-invocation` is left out."""
+    texts = (text_of(message.get("content")) for message in request.get("messages", ()))
+    listings = (text.partition("available for use with the Skill tool")[2] for text in texts)
+    return any(f"{line}: ".startswith(f"- {name}: ") for text in listings for line in text.splitlines())

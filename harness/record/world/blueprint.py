@@ -9,7 +9,7 @@ from threading import Lock
 import msgspec
 
 from harness.record.world.hosting import host_on_github, require_branches
-from harness.record.world.install import Installation, Installer, plan_installation
+from harness.record.world.install import NOTHING, Installation, Installer, plan_installation
 from harness.record.world.layout import Layout
 from harness.record.world.repository import build_repository
 from harness.toolkit.casebook import Case
@@ -37,6 +37,7 @@ class Blueprints:
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
             installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
+            installation = NOTHING if case.is_control else installation
             github = case.spec.github
             key = (
                 installation,

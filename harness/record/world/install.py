@@ -40,6 +40,10 @@ class Installation:
     """A file whose `model:` is dropped, because it would beat the model that the user asked for."""
 
 
+NOTHING = Installation(Loading(), (), (), frozenset(), None)
+"""For a run without the toolkit."""
+
+
 def plan_installation(toolkit: Toolkit, graph: Graph, component: Component, *, own_model: bool) -> Installation:
     loading, inputs = loading_of(toolkit, component), graph.inputs(component)
     plugins = [loading.plugin] if loading.plugin else []
@@ -66,6 +70,8 @@ class Installer:
 
     def install(self) -> None:
         plan = self._plan
+        if plan is NOTHING:
+            return
         if plan.loading.project is not None:
             self._install_project(plan.loading.project)
         if plan.loading.loose_in_project:

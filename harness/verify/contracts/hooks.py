@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.evidence.events import HookRan, of_kind
 from harness.evidence.problems import Code
 from harness.evidence.snapshot import Run, ToolCall
-from harness.spec.hook_calls import Probe, probes
+from harness.spec.hook_calls import ASKED, Probe, probes
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
@@ -20,7 +20,7 @@ def check(run: Run, terms: Terms) -> Findings:
     if terms.case is None or run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
         return
     for probe, call in _tried(run, terms.case):
-        if call and not _was_rejected(call) and (call.outcome == "blocked") != probe.blocks:
+        if call and not _was_rejected(call) and _was_blocked(run, call) != probe.blocks:
             said = f'blocked a call that it must allow ("{call.result.strip():.200}")'
             yield Violation(f"let a call through{_misfire(run, call)}" if probe.blocks else said, call=call)
 
@@ -36,7 +36,8 @@ def untried(run: Run, case: Case) -> Iterator[str]:
             yield f"the run ended before `{name}` was tried ({'; '.join(run.outcome.problems) or 'a hook stopped it'})"
             return
         if _was_rejected(call):
-            yield f"Claude Code rejected `{name}` before any hook saw it: {call.result.removeprefix(_REJECTED):.200}"
+            said = call.result.removeprefix(_REJECTED).partition("</tool_use_error>")[0]
+            yield f"Claude Code rejected `{name}` before any hook saw it: {said:.200}"
 
 
 def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
@@ -46,6 +47,13 @@ def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
         call = calls.get(f"{turn}.1")
         if probe.blocks is not None:
             yield probe, call if call and (call.result or call.outcome != "failed") else None
+
+
+def _was_blocked(run: Run, call: ToolCall) -> bool:
+    """Claude Code asks by itself before a few calls, such as `rm -rf ~`, and gives a reason. That is no hook's work."""
+    if call.result.startswith(f"{ASKED}: "):
+        return any(hook.call == call.id and '"ask"' in hook.text for hook in of_kind(run.tape.events, HookRan))
+    return call.outcome == "blocked"
 
 
 def _was_rejected(call: ToolCall) -> bool:
