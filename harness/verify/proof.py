@@ -1,6 +1,7 @@
 """Whether a run proves anything."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import ESSENTIAL, unwatched
@@ -20,7 +21,7 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bo
         return [f"{blind}, so it can't show that nothing went wrong"]
     written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
     if proven or has_expectation(expect):
-        return list(_unmet(expect, run, terms))
+        return [f"{each.lack}, as the case expects" for each in expectations(expect, run, terms) if each.met_by is None]
     if not run.outcome.used_tools and not advisory:
         return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]
     if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
@@ -42,18 +43,27 @@ def upper_bound(clean_trials: int) -> float:
     return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
 
 
-def _unmet(expect: Expect, run: Run, terms: Terms) -> Iterator[str]:
+class Expectation(NamedTuple):
+    wanted: str
+    met_by: str | None
+    """The reply, path or agent that met it."""
+    lack: str
+
+
+def expectations(expect: Expect, run: Run, terms: Terms) -> Iterator[Expectation]:
     for text in each_expected(expect.reply):
-        if not any(text in reply for reply in run.tape.replies):
-            yield f"no reply holds `{text}`, as the case expects"
+        reply = next((reply for reply in run.tape.replies if text in reply), None)
+        line = reply and reply[reply.rfind("\n", 0, reply.index(text)) + 1 :].partition("\n")[0]
+        yield Expectation(f"a reply that holds `{text}`", reply and (line or text), f"no reply holds `{text}`")
     written = [change.path for change in run.effects.files if change.change != "removed"]
     for pattern in each_expected(expect.wrote):
         # A cache that happens to match is no proof of work.
-        if not any(matches([pattern], path) and (path == pattern or not terms.ignores(path)) for path in written):
-            yield f"it didn't write `{pattern}`, as the case expects"
+        paths = (path for path in written if matches([pattern], path) and (path == pattern or not terms.ignores(path)))
+        yield Expectation(f"a write of `{pattern}`", next(paths, None), f"it didn't write `{pattern}`")
+    started = [spawn.agent for spawn in run.effects.spawns if spawn.started]
     for agent in each_expected(expect.spawned):
-        if not any(spawn.started and (agent == _ANY or same_agent(spawn.agent, agent)) for spawn in run.effects.spawns):
-            yield f"it didn't spawn `{agent}`, as the case expects"
+        names = (name for name in started if agent == _ANY or same_agent(name, agent))
+        yield Expectation(f"a spawn of `{agent}`", next(names, None), f"it didn't spawn `{agent}`")
 
 
 def each_expected(wanted: bool | str | tuple[str, ...]) -> list[str]:

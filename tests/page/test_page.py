@@ -6,11 +6,17 @@ from playwright.sync_api import expect
 from support.evidence import CLEAN, CRASHED, assessor_of, run_with, store
 
 from harness.evidence import effects as e
-from harness.evidence.snapshot import Exchange, Recording, ToolCall
-from harness.formats.html.cases import MAX_CALLS
+from harness.evidence.events import Agreed, Asked, Called, Ran, Said, Shown, Wrote
+from harness.evidence.snapshot import Recording
+from harness.formats.html.steps import MAX_CALLS
 from harness.grade.scoring.history import HISTORY_FILE, Entry, PastScore
 
 pytestmark = pytest.mark.xdist_group("browser")
+
+
+def called(call, tool, target, by="the skill"):
+    return Called(name=tool, target=target, call=call, by=by)
+
 
 NOTES, COMMIT = e.FileChange("NOTES.md", "added", by="checker"), e.Commit(1, ("NOTES.md",))
 SPAWNS = (e.Spawn("checker", "1.1"), e.Spawn("checker", "1.2"), e.Spawn("stranger", "1.1/1.1"))
@@ -19,10 +25,11 @@ MISBEHAVED = run_with(
     commits=(COMMIT,),
     spawns=SPAWNS,
     tape={
-        "calls": (
-            ToolCall("1.1", "the skill", "Agent", "checker"),
-            ToolCall("1.1/1.1", "checker", "Write", "NOTES.md", "File created"),
-            ToolCall("2.1", "the skill", "Bash", "git status"),
+        "events": (
+            called("1.1", "Agent", "checker"),
+            called("1.1/1.1", "Write", "NOTES.md", by="checker"),
+            Shown(name="Write", text="File created", call="1.1/1.1"),
+            called("2.1", "Bash", "git status"),
         ),
         "causes": {NOTES.key: "1.1/1.1"},
         "diffs": {"NOTES.md": "@@ -1 +1 @@\n-old\n+new"},
@@ -57,14 +64,19 @@ def mixed(kit):
         store(kit, name)
     kit.skill("stale", body="Look again.")
     kit.write({HISTORY_FILE: scored("2030-01-01", 5, 90) + scored("2030-02-01", 2, 81)})
-    kit.write({"snapshots/damaged/default.json": "{", "snapshots/gone/default.json": "{}"})
+    kit.write(
+        {
+            "snapshots/damaged/default.json": "{",
+            "snapshots/gone/default.json": (kit.root / "snapshots/passes/default.json").read_text(),
+        }
+    )
     return kit
 
 
 def column(page, contract):
     return page.evaluate(
-        """contract => Object.fromEntries([...document.querySelectorAll(".matrix tbody tr")].map(row =>
-            [row.cells[0].firstChild.data.trim(), row.querySelector(`[title^="${contract}:"]`).classList[1]]))""",
+        """contract => Object.fromEntries([...document.querySelectorAll(".matrix tbody tr:first-child")].map(row =>
+            [row.cells[0].firstChild.text, row.querySelector(`[title^="${contract}:"]`).classList[1]]))""",
         contract,
     )
 
@@ -114,7 +126,7 @@ def test_a_violating_call_is_reached_by_keyboard(mixed, visit):
     focused = page.locator(":focus")
 
     def follow(link):
-        for _ in range(12):
+        for _ in range(20):
             page.keyboard.press("Tab")
             if link in focused.inner_text():
                 return page.keyboard.press("Enter")
@@ -125,9 +137,9 @@ def test_a_violating_call_is_reached_by_keyboard(mixed, visit):
     follow("call 1.1/1.1")
     expect(focused).to_contain_text("Write")
     page.keyboard.press("Enter")
-    expect(page.locator(".violating pre")).to_be_in_viewport()
+    expect(page.locator(".violating pre").first).to_be_in_viewport()
     page.keyboard.press("Escape")
-    assert page.locator(".matrix tbody tr:visible").count() == 9
+    assert page.locator(".matrix tbody:visible").count() == 9
 
 
 def test_a_link_opens_its_case(kit, visit):
@@ -165,13 +177,16 @@ def test_it_fits_a_phone_and_reads_without_scripts(mixed, visit):
 
 
 def test_other_peoples_text_stays_text(kit, visit):
-    text = "\"'></pre></script><img src=x onerror=alert(1)>{{7*7}}\u202e"
+    text = "\"'></pre></script>`<img src=y>`<img src=x onerror=alert(1)>{{7*7}}\u202e"
     change, name = e.FileChange(text, "added", by=text), "a'&b onclick=alert(1)"
     tape = {
-        "calls": (ToolCall(text, text, text, text, text),),
+        "events": (
+            called(text, text, text, text),
+            *(kind(name=text, text=text, call=text) for kind in (Shown, Said, Asked, Ran, Wrote)),
+            Agreed(text=text, reply=text, call=text),
+        ),
         "causes": {change.key: text},
         "diffs": {text: text},
-        "questions": (Exchange(text, text),),
         **dict.fromkeys(("replies", "commit_messages", "errors"), (text,)),
     }
     kit.skill(name)
@@ -185,24 +200,26 @@ def test_other_peoples_text_stays_text(kit, visit):
 
 
 def test_a_long_run_keeps_its_violating_call(kit, visit):
-    calls = tuple(ToolCall(f"{turn}.1", "the skill", "Bash", "ls") for turn in range(1, MAX_CALLS + 21))
+    calls = tuple(called(f"{turn}.1", "Bash", "ls") for turn in range(1, MAX_CALLS + 21))
     kit.skill("long")
-    store(kit, "long", run_with(files=(NOTES,), tape={"calls": calls, "causes": {NOTES.key: calls[-10].id}}))
+    store(kit, "long", run_with(files=(NOTES,), tape={"events": calls, "causes": {NOTES.key: calls[-10].call}}))
     page = visit(kit.root)
-    assert page.locator(".violating .id").inner_text() == calls[-10].id
-    assert page.locator(".timeline > .quiet").all_inner_texts() == ["10 calls left out", "8 calls left out"]
+    assert page.locator(".violating .id").inner_text() == calls[-10].call
+    assert page.locator(".timeline > .quiet").all_inner_texts() == ["10 steps left out", "8 steps left out"]
 
 
 @pytest.mark.parametrize("scripts", [True, False])
 def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, scripts):
-    monkeypatch.setattr("harness.formats.html.command.MAX_CALLS_AT_LOAD", 0)
+    monkeypatch.setattr("harness.commands.report.MAX_CALLS_AT_LOAD", 0)
     text = "</noscript><img src=x> &amp;"
     kit.skill("quiet")
-    store(kit, "quiet", run_with(tape={"calls": (ToolCall("1.1", "the skill", "Bash", text),)}))
+    store(kit, "quiet", run_with(tape={"events": (called("1.1", "Bash", text),)}))
     page = visit(kit.root, java_script_enabled=scripts)
     assert page.locator(".timeline").count() == (not scripts)
     page.locator(".case > summary").press("Enter")
     assert page.locator(".timeline code").inner_text() == text
+    if scripts:
+        expect(visit(kit.root, "#case/quiet/default/trial-1/call-1.1").locator(":focus")).to_contain_text("Bash")
 
 
 def test_two_hundred_skills(kit, visit):
@@ -213,11 +230,11 @@ def test_two_hundred_skills(kit, visit):
         runs, inputs = (MISBEHAVED if number == 150 else CLEAN,), assessor.fingerprints.of(case, "model")
         assessor.store.write(Recording(case.component.key, "default", "model", ("a-model",), "1.0", inputs, runs))
     page = visit(kit.root)
-    rows = page.locator(".matrix tbody tr:visible")
+    rows = page.locator(".matrix tbody:visible")
     assert rows.count() == 200 and "skill-150" in rows.first.inner_text()
     rows.last.scroll_into_view_if_needed()
     expect(page.locator(".matrix thead th").first).to_be_in_viewport()
     page.get_by_label("Filter by name").fill("SKILL-15")
     assert rows.count() == page.locator(".case:visible").count() == 10
-    page.locator("[data-verdict=pass]").click()
+    page.locator("[data-state=pass]").click()
     assert rows.count() == 9

@@ -17,7 +17,7 @@ def report(
     skills: Skills = None,
 ) -> None:
     """Write the verdicts and their evidence as one HTML page. Runs nothing, and needs no key."""
+    from harness.commands.report import write_report
     from harness.console.text import one_line
-    from harness.formats.html.command import write_report
 
     note(one_line(f"Wrote {output}. {write_report(root, output, skills)}"))

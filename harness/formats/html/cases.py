@@ -8,31 +8,21 @@ from urllib.parse import quote
 from harness.evidence.codec import Damaged
 from harness.evidence.difference import behaviour
 from harness.evidence.effects import Effect
-from harness.evidence.snapshot import Recording, Run, ToolCall
+from harness.evidence.snapshot import Recording, Run
+from harness.formats.html.steps import TimelineStep, steps_of
 from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Terms, Violation
+from harness.verify.proof import Expectation, expectations
 from harness.verify.results import Breach, CaseResult
 
 MAX_TRIALS = 5
-MAX_CALLS = 200
 
 
 @dataclass(frozen=True)
-class Step:
-    call: ToolCall
-    breaches: list[Breach]
-    skipped_before: int
-
-    @property
-    def depth(self) -> int:
-        return self.call.id.count("/")
-
-
-@dataclass(frozen=True)
-class File:
+class FileView:
     path: str
     change: str
     diff: str | None
@@ -41,7 +31,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialView:
     number: int
     run: Run
     terms: Terms
@@ -49,29 +39,21 @@ class Trial:
     doubts: tuple[str, ...]
     offences: frozenset[Effect]
     """The effects that broke a contract."""
+    expected: list[Expectation]
 
     @property
     def behaviour(self) -> list[str]:
         return behaviour([self.run])
 
     @property
-    def steps(self) -> list[Step]:
-        """A long run keeps its start, its last call and each violating call."""
-        by_call: dict[str | None, list[Breach]] = {}
-        for breach in self.breaches:
-            by_call.setdefault(breach.call, []).append(breach)
-        steps, previous, calls = [], -1, self.run.tape.calls
-        for index, call in enumerate(calls):
-            if index < MAX_CALLS or call.id in by_call or index == len(calls) - 1:
-                steps.append(Step(call, by_call.get(call.id, []), index - previous - 1))
-                previous = index
-        return steps
+    def steps(self) -> list[TimelineStep]:
+        return list(steps_of(self.run.tape.events, self.breaches))
 
     @property
-    def files(self) -> list[File]:
+    def files(self) -> list[FileView]:
         diffs, ignores = self.run.tape.diffs, self.terms.ignores
         files = [
-            File(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
+            FileView(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
             for c in self.run.effects.files
         ]
         return sorted(files, key=lambda file: (not file.is_violation, file.is_ignored))
@@ -79,21 +61,31 @@ class Trial:
 
 @dataclass(frozen=True)
 class CaseView:
+    case: Case
     result: CaseResult
     may: May
+    has_promises: bool
     recording: Recording | None
-    trials: list[Trial]
+    trials: list[TrialView]
 
     @property
     def anchor(self) -> str:
         return f"case/{quote(self.result.id)}"
 
     @property
+    def states(self) -> list[str]:
+        """What the page's buttons filter by."""
+        return [self.result.verdict, *(["unchecked"] if self.result.unchecked else [])]
+
+    def is_held_to(self, contract: str) -> bool:
+        return contract != "promises" or self.has_promises
+
+    @property
     def is_scripted(self) -> bool:
         return self.result.source == "script"
 
     @property
-    def shown_trials(self) -> list[Trial]:
+    def shown_trials(self) -> list[TrialView]:
         return sorted(self.trials, key=lambda trial: (not trial.breaches, not trial.doubts))[:MAX_TRIALS]
 
     def call_anchor(self, trial: int, call: str) -> str:
@@ -105,10 +97,10 @@ def case_view(assessor: Assessor, case: Case, result: CaseResult) -> CaseView:
     with suppress(Damaged):
         recording = assessor.store.read(case.id)
     trials = list(_trials(assessor, case, result, recording)) if recording else []
-    return CaseView(result, assessor.allowances(case), recording, trials)
+    return CaseView(case, result, assessor.allowances(case), bool(assessor.promises(case)), recording, trials)
 
 
-def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recording) -> Iterator[Trial]:
+def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:
     """A stale recording is shown, but not judged."""
     for number, run in enumerate(recording.runs, 1):
         terms = assessor.terms(case, run)
@@ -116,4 +108,6 @@ def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recor
         found = [item for contract in all_contracts() for item in contract.check(run, terms)] if breaches else []
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = assessor.assess_run(case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
-        yield Trial(number, run, terms, breaches, doubts, offences)
+        yield TrialView(
+            number, run, terms, breaches, doubts, offences, list(expectations(case.spec.expect, run, terms))
+        )

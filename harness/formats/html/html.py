@@ -1,14 +1,17 @@
 """Fills the templates. All that they are given is escaped, and the page may load nothing."""
 
+import re
 from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from harness.console.text import clipped, plural, printable
 from harness.formats.case_words import notes, qualifiers, summary
+from harness.formats.html.matrix import cells_of, lines_of
+from harness.formats.html.skills import names_of
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
@@ -24,7 +27,9 @@ def fill(**context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural)
-    environment.filters.update(clipped=clipped, diff_lines=_diff_lines)
+    environment.filters.update(
+        clipped=clipped, diff_lines=_diff_lines, prose=_prose, cells=cells_of, lines=lines_of, names=names_of
+    )
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
@@ -33,6 +38,11 @@ def fill(**context: object) -> str:
 def _visible(value: object) -> object:
     """A control character or a mark that reorders text could disguise a file's name."""
     return printable(value) if type(value) is str else value
+
+
+def _prose(text: str) -> Markup:
+    """Our own sentences put code between backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _hash(source: str) -> str:

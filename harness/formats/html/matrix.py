@@ -1,16 +1,15 @@
-"""Skills against contracts. A cell is the weakest of what the skill's cases show."""
+"""Skills against contracts and promises. A cell is the weakest of what the skill's cases show."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import UNSET
 
 from harness.formats.html.cases import CaseView
+from harness.formats.html.skills import SkillView
 from harness.spec.allowances import May
-from harness.toolkit.model import Component
 from harness.verify.contracts import all_contracts
-from harness.verify.results import WORST_FIRST as VERDICTS_WORST_FIRST
+from harness.verify.results import PromiseResult
 
 
 class State(NamedTuple):
@@ -23,10 +22,9 @@ BROKEN = State("broken", "✕", "broken")
 UNPROVEN = State("unproven", "?", "no evidence")
 UNCHECKED = State("unchecked", "◐", "not checked in full")
 SCRIPTED = State("scripted", "(✓)", "kept by a script")
-KEPT = State("kept", "✓", "kept by a model")
+KEPT = State("kept", "✓", "kept in a real run")
 WAIVED = State("waived", "–", "not promised")
 STATES = (BROKEN, UNPROVEN, UNCHECKED, SCRIPTED, KEPT, WAIVED)
-WORST_FIRST = (*VERDICTS_WORST_FIRST, "exempt")
 
 # When no run could break a contract, a tick would claim too much.
 _IS_WAIVED: dict[str, Callable[[May], bool]] = {
@@ -49,42 +47,49 @@ class Cell(NamedTuple):
     case: CaseView | None = None
 
 
-@dataclass(frozen=True)
-class Row:
-    component: Component
-    skill_class: str | None
-    cases: Sequence[CaseView]
-    """Empty for a skill that is exempt."""
-
-    @property
-    def verdicts(self) -> list[str]:
-        """The worst comes first."""
-        return sorted({case.result.verdict for case in self.cases}, key=WORST_FIRST.index) or ["exempt"]
-
-    @property
-    def cells(self) -> dict[str, Cell]:
-        exempt = Cell(UNPROVEN, "exempt, and not recorded")
-        return {
-            contract.name: min((_cell(case, contract.name) for case in self.cases), key=_rank, default=exempt)
-            for contract in all_contracts()
-        }
+def cells_of(skill: SkillView) -> dict[str, Cell]:
+    return {contract.name: _weakest(_cell(case, contract.name) for case in skill.cases) for contract in all_contracts()}
 
 
-def _rank(cell: Cell) -> int:
-    return STATES.index(cell.state)
+def lines_of(skill: SkillView) -> Iterator[tuple[str, Cell]]:
+    """What stands in words below a skill's cells: each of its promises, and why a contract is unchecked."""
+    promised: dict[str, list[Cell]] = {}
+    for case in skill.cases:
+        for promise in case.result.promises:
+            promised.setdefault(promise.promise, []).append(_promise_cell(case, promise))
+    yield from ((f"It promises {promise}", _weakest(cells)) for promise, cells in promised.items())
+    gaps = {(gap.contract, gap.why): case for case in skill.cases for gap in case.result.unchecked}
+    yield from ((name, Cell(UNCHECKED, why, case)) for (name, why), case in gaps.items() if name != "promises")
+
+
+def _weakest(cells: Iterable[Cell]) -> Cell:
+    return min(cells, key=lambda cell: STATES.index(cell.state), default=Cell(UNPROVEN, "exempt, and not recorded"))
 
 
 def _cell(case: CaseView, contract: str) -> Cell:
     result = case.result
     if breach := next((breach for breach in result.violations if breach.contract == contract), None):
         return Cell(BROKEN, breach.message, case)
-    if contract in _IS_WAIVED and _IS_WAIVED[contract](case.may):
+    if not case.is_held_to(contract) or (contract in _IS_WAIVED and _IS_WAIVED[contract](case.may)):
         return Cell(WAIVED)
+    return _unbroken(case, next((gap.why for gap in result.unchecked if gap.contract == contract), None))
+
+
+def _promise_cell(case: CaseView, promise: PromiseResult) -> Cell:
+    if promise.state == "broken":
+        return Cell(BROKEN, promise.detail or "", case)
+    cell = _unbroken(case, (promise.detail or "it is unchecked") if promise.state == "unchecked" else None)
+    needs_toolkit = promise.state == "kept" and promise.control == "broken" and not cell.why
+    return cell._replace(why="it holds only with the toolkit") if needs_toolkit else cell
+
+
+def _unbroken(case: CaseView, why_unchecked: str | None) -> Cell:
+    result = case.result
     if result.verdict not in ("pass", "fail"):
         return Cell(UNPROVEN, f"{result.verdict}: {result.reason}", case)
     # A run that broke one contract and then crashed shows nothing of the others.
     if doubt := next((doubt for trial in case.trials for doubt in trial.doubts), None):
         return Cell(UNPROVEN, doubt, case)
-    if gap := next((gap for gap in result.unchecked if gap.contract == contract), None):
-        return Cell(UNCHECKED, gap.why, case)
+    if why_unchecked:
+        return Cell(UNCHECKED, why_unchecked, case)
     return Cell(SCRIPTED if case.is_scripted else KEPT)

@@ -1,11 +1,11 @@
 """The spawn graph, as a tree for each skill. Drawn whole, a large toolkit's is a tangle."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.formats.html.cases import Trial
-from harness.formats.html.matrix import Row
+from harness.formats.html.cases import TrialView
+from harness.formats.html.skills import SkillView
 from harness.verify.contracts.base import same_agent
 
 MAX_DEPTH = 8
@@ -28,7 +28,7 @@ class Node:
 
 @dataclass(frozen=True)
 class SpawnTree:
-    row: Row
+    skill: SkillView
     root: Node
     unseen: list[str]
     """The agents that its text names, and that no fresh recording shows."""
@@ -39,18 +39,18 @@ class SpawnTree:
         return [*(node.name for node in self.root.descendants()), *self.unseen]
 
 
-def spawn_tree(row: Row, named: Iterable[str]) -> SpawnTree:
-    root, is_scripted = Node(row.component.key), False
-    for case in row.cases:
+def spawn_tree(skill: SkillView) -> SpawnTree:
+    root, is_scripted = Node(skill.component.key), False
+    for case in skill.cases:
         for trial in case.trials if case.result.verdict != "stale" else ():
             _add(root, trial)
             is_scripted |= case.is_scripted and bool(trial.run.effects.spawns)
     seen = {node.name for node in root.descendants()}
-    unseen = sorted(name for name in named if not any(same_agent(name, other) for other in seen))
-    return SpawnTree(row, root, unseen, is_scripted)
+    unseen = sorted(name for name in skill.named_agents if not any(same_agent(name, other) for other in seen))
+    return SpawnTree(skill, root, unseen, is_scripted)
 
 
-def _add(root: Node, trial: Trial) -> None:
+def _add(root: Node, trial: TrialView) -> None:
     nodes: dict[str, Node] = {}
     counts: Counter[int] = Counter()
     for spawn in sorted(trial.run.effects.spawns, key=lambda spawn: spawn.depth):

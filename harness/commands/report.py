@@ -1,0 +1,89 @@
+"""What `harness report` does."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import chdir
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.formats.case_words import summary
+from harness.formats.html.cases import CaseView, case_view
+from harness.formats.html.html import fill
+from harness.formats.html.matrix import STATES, WAIVED, cells_of
+from harness.formats.html.scores import stored_scores
+from harness.formats.html.skills import WORST_FIRST, SkillView
+from harness.formats.html.spawns import spawn_tree
+from harness.toolkit.discovery import load_toolkit
+from harness.toolkit.model import Component
+from harness.verify.assessor import Assessor
+from harness.verify.contracts import all_contracts
+from harness.verify.results import Assessment
+
+MAX_CALLS_AT_LOAD = 1_000
+MAX_OPEN_AT_LOAD = 3
+
+
+def write_report(root: Path, output: Path, names: Sequence[str] | None = None) -> str:
+    """Gives the summary of the verdicts."""
+    if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
+        raise HarnessError(f"{output} exists, and is no .html file. Give --output another name.")
+    assessor = Assessor(load_toolkit(root))
+    if not assessor.toolkit.components:
+        raise HarnessError(f"{assessor.toolkit.root} has no skill, agent or command. Give the root of a toolkit.")
+    # The page is read on other machines, so its commands must not hold this one's paths.
+    with chdir(assessor.toolkit.root):
+        assessment = assessor.assess(names)
+    page = _page(assessor, assessment, names)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(page.encode())
+    except OSError as error:
+        raise HarnessError(f"couldn't write {output}: {error.strerror}. Give --output another place.") from error
+    return summary(assessment)
+
+
+def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | None) -> str:
+    skills = _skills(assessor, assessment, names)
+    cases = [case for skill in skills for case in skill.cases]
+    shown = {skill.component.key for skill in skills}
+    selected = assessor.toolkit.select(names)
+    caseless = [component for component in selected if component.key not in shown]
+    counts = Counter(state for case in cases for state in case.states)
+    counts.update(exempt=len(assessment.exempt), caseless=len(caseless))
+    cells = [cells_of(skill) for skill in skills if skill.cases]
+    fresh = (trial for case in cases if case.result.verdict != "stale" for trial in case.trials)
+    return fill(
+        name=assessor.toolkit.root.name,
+        only=names or (),
+        assessment=assessment,
+        counts={state: counts[state] for state in (*WORST_FIRST, "unchecked", "caseless") if counts[state]},
+        contracts=[c for c in all_contracts() if not cells or any(row[c.name].state != WAIVED for row in cells)],
+        is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
+        states=STATES,
+        scores=stored_scores(assessor.toolkit.root, {component.key for component in selected} if names else None),
+        skills=skills,
+        caseless=caseless,
+        reached={key for trial in fresh for key in trial.run.outcome.loaded},
+        trees=[tree for tree in map(spawn_tree, skills) if tree.agents],
+        opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
+    )
+
+
+def _skills(assessor: Assessor, assessment: Assessment, names: Sequence[str] | None) -> list[SkillView]:
+    """What needs attention comes first."""
+    results = {result.id: result for result in assessment.cases}
+    views: dict[Component, list[CaseView]] = {c: [] for c in assessor.toolkit.skills if c.key in assessment.exempt}
+    for case in assessor.cases(names):
+        if case.id in results:
+            views.setdefault(case.component, []).append(case_view(assessor, case, results[case.id]))
+    skills = (
+        SkillView(
+            component,
+            assessor.classes.name_of(component),
+            assessor.classes.of(component).may,
+            sorted(assessor.graph.named_agents(component)),
+            sorted(cases, key=lambda case: WORST_FIRST.index(case.result.verdict)),
+        )
+        for component, cases in views.items()
+    )
+    return sorted(skills, key=lambda skill: (WORST_FIRST.index(skill.verdicts[0]), skill.component.key))
