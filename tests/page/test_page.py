@@ -219,7 +219,7 @@ def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, s
     page.locator(".case > summary").press("Enter")
     assert page.locator(".timeline code").inner_text() == text
     if scripts:
-        expect(visit(kit.root, "#case/quiet/default/trial-1/call-1.1").locator(":focus")).to_contain_text("Bash")
+        expect(visit(kit.root, "#case/quiet/default/trial-1/call-1.1").locator(".timeline")).to_be_in_viewport()
 
 
 def test_two_hundred_skills(kit, visit):

@@ -13,6 +13,7 @@ from harness.formats.html.steps import TimelineStep, steps_of
 from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
+from harness.verify.binding import contracts_of
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Terms, Violation
 from harness.verify.proof import Expectation, expectations
@@ -78,7 +79,9 @@ class CaseView:
         return [self.result.verdict, *(["unchecked"] if self.result.unchecked else [])]
 
     def is_held_to(self, contract: str) -> bool:
-        return contract != "promises" or self.has_promises
+        runs = (contracts_of(trial.run, self.case) for trial in self.trials)
+        held = [each for run in runs for each in run] or [each for each in all_contracts() if each.binds(self.case)]
+        return any(each.name == contract for each in held) and (contract != "promises" or self.has_promises)
 
     @property
     def is_scripted(self) -> bool:
@@ -105,7 +108,9 @@ def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recor
     for number, run in enumerate(recording.runs, 1):
         terms = assessor.terms(case, run)
         breaches = [breach for breach in result.violations if breach.trial == number]
-        found = [item for contract in all_contracts() for item in contract.check(run, terms)] if breaches else []
+        found = (
+            [item for contract in contracts_of(run, case) for item in contract.check(run, terms)] if breaches else []
+        )
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = assessor.assess_run(case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
         yield TrialView(
