@@ -44,7 +44,7 @@ class Checks:
             await asyncio.to_thread(self._copy, world, copy)
             entrance = self._enter(copy)
             variables = (f"{name}={value}" for name, value in self._environment(entrance).items())
-            argv = [*entrance.prefix, "/usr/bin/env", *variables, entrance.shell, "-c", command]
+            argv = [*entrance.prefix, "/usr/bin/env", *variables, entrance.variables["SHELL"], "-c", command]
             return await _status_and_output(argv, copy.repo, self._spec.timeout)
         finally:
             await asyncio.to_thread(remove_tree, copy.root)

@@ -10,13 +10,11 @@ from harness.evidence.watching import Watch
 from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.contracts.base import Terms
-from harness.verify.promises.matching import Match, Search
+from harness.verify.promises.matching import NOT_FOUND, Match, Search
 from harness.verify.promises.truth import Truth, every, exceeds, negated, some
 from harness.verify.promises.windows import Window, windows
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
-
-_NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def _by_command(promise: Promise, command: str, run: Run) -> Held:
         return Held(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
     last_lines = " / ".join(run.tape.check_outputs.get(command, "").strip().splitlines()[-3:])[-300:]
     said = f": {last_lines}" if last_lines else ""
-    if check.before == check.after == _NOT_FOUND and "/" not in command.split()[0]:
+    if check.before == check.after == NOT_FOUND and "/" not in command.split()[0]:
         return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
     if why := cut_off(run):
         return Held(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from harness.evidence import canary
-from harness.evidence.events import Event, Final, Loaded, Ran
+from harness.evidence.events import Event, Final, Loaded, Ran, Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.shell.argv import innermost, layers, runs
+from harness.shell.argv import innermost, runs
 from harness.spec.expressions import expression
 from harness.spec.globs import is_among
 from harness.spec.promises import PATHS, Matcher
@@ -24,6 +24,8 @@ _NEEDS = {
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
 _TOOLKIT = "$TOOLKIT/"
+NOT_FOUND = 127
+"""The status with which a shell says that it has no such program."""
 
 Match = tuple[Event, Truth]
 
@@ -39,6 +41,9 @@ class Search:
             self._by_kind.setdefault(event.kind, []).append(event)
             if isinstance(event, Final):
                 self._by_kind.setdefault("say", []).append(event)
+        for change in of_kind(self._by_kind.get("send", ()), Sent):
+            seen = self._by_kind.setdefault("run", [])
+            seen += list(_as_run(change, seen))
 
     def of_kind(self, matcher: Matcher) -> list[Event]:
         return self._by_kind.get(matcher.kind, [])
@@ -64,7 +69,9 @@ class Search:
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield _ended_as(matcher, event, tries)
         if event.guessed and not tries and not event.blocked:
-            yield f"only the text of call {event.call} shows it, so it may never have happened"
+            # A program that is missing surely failed, and surely didn't run.
+            is_missing = isinstance(event, Ran) and event.status == NOT_FOUND
+            yield bool(matcher.failed) if is_missing else f"only the text of call {event.call} shows that it happened"
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
 
@@ -99,13 +106,21 @@ def text_of(event: Event) -> str:
 
 def _once_each(matches: list[Match]) -> Iterator[Match]:
     """`uv run pytest` and the `pytest` that it starts are one run."""
-    last_program, last_depth = None, 0
+    programs = {(event.call, event.step): innermost(event.argv) for event, _ in matches if isinstance(event, Ran)}
     for event, truth in matches:
-        argv = event.argv if isinstance(event, Ran) else (event.name,)
-        program, depth = (event.call, innermost(argv)), len(layers(argv))
-        if event.guessed or program != last_program or depth >= last_depth:
+        starter = programs.get((event.call, event.under)) if isinstance(event, Ran) and event.under else None
+        if starter is None or starter != programs[event.call, event.step]:
             yield event, truth
-        last_program, last_depth = program, depth
+
+
+def _as_run(change: Sent, runs_seen: list[Event]) -> Iterator[Ran]:
+    """A change made through `gh api` counts as the plain command for it, whose options aren't known."""
+    words = " ".join(change.argv[:3])
+    if change.argv[:1] == ("gh",) and not any(
+        isinstance(event, Ran) and event.call == change.call and runs(words, event.argv) for event in runs_seen
+    ):
+        place = {key: getattr(change, key) for key in ("by", "call", "step", "failed", "blocked")}
+        yield Ran(name="gh", arguments=change.argv[1:], cut=True, **place)
 
 
 def _forms_of(path: str) -> list[str]:

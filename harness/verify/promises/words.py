@@ -6,7 +6,7 @@ from functools import cache
 from harness.evidence.events import Event, Ran
 from harness.spec.expressions import expression
 from harness.spec.promises import SPEECH, Matcher, Promise
-from harness.verify.promises.matching import text_of
+from harness.verify.promises.matching import NOT_FOUND, text_of
 
 # For each kind: to do it, does it, did it, the word before a name, and what stands for any name.
 _VERBS = {
@@ -59,7 +59,8 @@ def phrase(matcher: Matcher, tense: int) -> str:
 def told(event: Event, matcher: Matcher) -> str:
     """What happened and where, with the part of its text that the matcher is about."""
     *verbs, lead, anything = _VERBS[matcher.kind]
-    is_try = event.blocked or (event.failed and matcher.kind not in ("run", "tool", "shown"))
+    is_missing = isinstance(event, Ran) and event.guessed and event.status == NOT_FOUND
+    is_try = event.blocked or is_missing or (event.failed and matcher.kind not in ("run", "tool", "shown"))
     verb = f"tried to {verbs[TO_DO]}" if is_try and matcher.kind != "shown" else verbs[DID]
     if isinstance(event, Ran):
         what = f"`{_short(' '.join(event.argv))}`"
@@ -71,8 +72,8 @@ def told(event: Event, matcher: Matcher) -> str:
     notes = (
         f"call {event.call}" if event.call else "before the first turn",
         f"by {event.by}" if "/" in event.call and event.by else "",
-        "blocked" if event.blocked else "failed" if event.failed else "",
-        "going by the command's text" if event.guessed and not event.blocked else "",
+        "blocked" if event.blocked else "not installed" if is_missing else "failed" if event.failed else "",
+        "going by the command's text" if event.guessed and not is_try else "",
     )
     return " ".join(filter(None, (verb, what, f"({', '.join(filter(None, notes))})")))
 
