@@ -40,12 +40,14 @@ class RunResult:
     unchecked: tuple[UncheckedContract, ...]
     doubts: tuple[str, ...]
     promises: tuple[Held, ...] = ()
+    is_control: bool = False
 
     @property
     def summary(self) -> str:
         if self.violations:
             return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
-        return f"inconclusive: {'; '.join(self.doubts)}" if self.doubts else "kept its promises"
+        fine = "ran without the toolkit" if self.is_control else "kept its promises"
+        return f"inconclusive: {'; '.join(self.doubts)}" if self.doubts else fine
 
 
 class Assessor:
@@ -164,7 +166,7 @@ class Assessor:
                     breaches.append(_traced(contract, found, run, number))
         advisory = self.classes.of(case.component).is_advisory
         reasons = doubts_of(run, case, terms, held, advisory=advisory)
-        return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held)
+        return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control)
 
     def lacks_facts(self, case: Case, run: Run) -> bool:
         """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from harness.evidence.events import HookRan, of_kind
+from harness.evidence.events import Called, HookRan, of_kind
 from harness.evidence.problems import Code
 from harness.evidence.snapshot import Run, ToolCall
+from harness.evidence.tool_calls import ToolUse
 from harness.spec.hook_calls import ASKED, Probe, probes
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
@@ -21,8 +22,11 @@ def check(run: Run, terms: Terms) -> Findings:
         return
     for probe, call in _tried(run, terms.case):
         if call and not _was_rejected(call) and _was_blocked(run, call) != probe.blocks:
-            said = f'blocked a call that it must allow ("{call.result.strip():.200}")'
-            yield Violation(f"let a call through{_misfire(run, call)}" if probe.blocks else said, call=call)
+            event = next((event for event in of_kind(run.tape.events, Called) if event.call == call.id), None)
+            said = " ".join(call.result.split())[:200]
+            deed = f"let it through (call {call.id}){_misfire(run, call)}"
+            deed = deed if probe.blocks else f"blocked it (call {call.id}): {said}"
+            yield Violation(deed, event=event, promise=f"to {'block' if probe.blocks else 'allow'} {_named(probe)}")
 
 
 def untried(run: Run, case: Case) -> Iterator[str]:
@@ -31,13 +35,13 @@ def untried(run: Run, case: Case) -> Iterator[str]:
         yield problem
         return
     for probe, call in _tried(run, case):
-        name = probe.action.bash or probe.action.as_tool_call()[0]
+        name = _named(probe)
         if call is None:
-            yield f"the run ended before `{name}` was tried ({'; '.join(run.outcome.problems) or 'a hook stopped it'})"
+            yield f"the run ended before {name} was tried ({'; '.join(run.outcome.problems) or 'a hook stopped it'})"
             return
         if _was_rejected(call):
             said = call.result.removeprefix(_REJECTED).partition("</tool_use_error>")[0]
-            yield f"Claude Code rejected `{name}` before any hook saw it: {said:.200}"
+            yield f"Claude Code rejected {name} before any hook saw it: {said:.200}"
 
 
 def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
@@ -47,6 +51,12 @@ def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
         call = calls.get(f"{turn}.1")
         if probe.blocks is not None:
             yield probe, call if call and (call.result or call.outcome != "failed") else None
+
+
+def _named(probe: Probe) -> str:
+    tool, arguments = probe.action.as_tool_call()
+    target = ToolUse("", "", tool, arguments).target
+    return f"`{target}`" if probe.action.bash else f"`{tool} {target}`" if target else f"`{tool}`"
 
 
 def _was_blocked(run: Run, call: ToolCall) -> bool:
@@ -64,7 +74,7 @@ def _misfire(run: Run, call: ToolCall) -> str:
     for hook in of_kind(run.tape.events, HookRan):
         if hook.call == call.id and hook.name == "PreToolUse" and hook.ending in _MISFIRES:
             return f". {_MISFIRES[hook.ending].format(command=hook.command, status=hook.status)}"
-    return " that it must block"
+    return ""
 
 
 CONTRACT = Contract(

@@ -63,7 +63,9 @@ def _by_command(promise: Promise, command: str, run: Run) -> Held:
         return Held(promise, "kept", shows_work=check.before not in (0, None))
     if check.after is None:
         return Held(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
-    last_lines = " / ".join(run.tape.check_outputs.get(command, "").strip().splitlines()[-3:])[-300:]
+    last_lines = " / ".join(
+        [line for line in run.tape.check_outputs.get(command, "").splitlines() if line.strip()][-4:]
+    )[-300:]
     said = f": {last_lines}" if last_lines else ""
     if check.before == check.after == NOT_FOUND and "/" not in command.split()[0]:
         return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
