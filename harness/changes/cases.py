@@ -8,8 +8,9 @@ from msgspec import structs
 
 from harness.changes.model import CaseChange, CostChange
 from harness.changes.side import Side
-from harness.evidence.difference import behaviour, differences, without_ignored
+from harness.evidence.difference import behaviour, differences, vary
 from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import Noise, steady
 from harness.spec.globs import matches
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside
@@ -38,6 +39,15 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     return structs.replace(change, before="exempt") if now.skill in old.exempt else change
 
 
+def is_within_noise(case: Case, old: Side, new: Side) -> bool:
+    """Whether its trials came out otherwise, but no more than they differ among themselves."""
+    then, recording = old.recording(case.id), new.recording(case.id)
+    if not then or not recording or then == recording:
+        return False
+    before, after = _visible(then, [old, new]), _visible(recording, [old, new])
+    return vary(before, after) and not differences(before, after)
+
+
 def cost_change(case: Case, old: Side, new: Side) -> CostChange | None:
     before, after = (_cost_of_a_run(side.recording(case.id)) for side in (old, new))
     if before is None or after is None or before == after or abs(after - before) < COST_NOISE * before:
@@ -58,7 +68,10 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
     def ignores(path: str, covered: Callable[[tuple[str, ...], str], bool] = matches) -> bool:
         return all(covered(patterns, path) for patterns in lists)
 
-    return [without_ignored(run, ignores, partial(ignores, covered=covers_outside)) for run in recording.runs]
+    def acts(argv: Sequence[str]) -> bool:
+        return any(side.assessor.programs.acts(argv) for side in sides if side.assessor)
+
+    return [steady(run, Noise(ignores, partial(ignores, covered=covers_outside), acts)) for run in recording.runs]
 
 
 def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:

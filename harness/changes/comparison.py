@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.changes.base import exported, find_base
-from harness.changes.cases import case_change, cost_change
+from harness.changes.cases import case_change, cost_change, is_within_noise
 from harness.changes.loosenings import loosenings
 from harness.changes.model import CaseChange, Changes, RemovedCase
 from harness.changes.settings import other_settings
@@ -38,6 +38,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             removed=tuple(_removed(old, new, names)),
             costs=tuple(filter(None, (cost_change(case, old, new) for case in new.cases.values()))),
             notes=(*base.notes, *_notes(old, toolkit)),
+            noisy=tuple(case.id for case in new.cases.values() if is_within_noise(case, old, new)),
         )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from harness.changes.guards import failed_guards
 from harness.changes.model import Loosening, LooseningKind
 from harness.changes.settings import looser_settings
 from harness.changes.side import Side
@@ -131,6 +132,8 @@ def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
     gaps_then, gaps = ({name for run in r.runs for name in run.effects.unobserved} for r in (then, recording))
     if unobserved := sorted(gaps - gaps_then):
         yield Loosening("evidence", case.id, f"is no longer observed in full for {', '.join(unobserved)}")
-    is_clean_retry = then.inputs == recording.inputs and new.results[case.id].verdict == "pass"
-    if is_clean_retry and new.assessor and new.assessor.assess_recording(case, then).violations:
+    yield from (Loosening("guard", case.id, phrase) for phrase in failed_guards(then.runs, recording.runs))
+    if not new.assessor or new.results[case.id].verdict != "pass" or new.assessor.changed_inputs(case, then):
+        return
+    if new.assessor.assess_recording(case, then).violations:
         yield Loosening("evidence", case.id, "lost a violating trial, though none of its inputs changed")

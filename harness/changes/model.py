@@ -7,7 +7,9 @@ from msgspec import Struct
 from harness.evidence.snapshot import Source
 from harness.verify.results import Verdict
 
-LooseningKind = Literal["class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise"]
+LooseningKind = Literal[
+    "class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise", "guard"
+]
 
 
 class CaseChange(Struct, frozen=True):
@@ -59,3 +61,5 @@ class Changes(Struct, frozen=True):
     costs: tuple[CostChange, ...]
     notes: tuple[str, ...]
     """What couldn't be compared."""
+    noisy: tuple[str, ...] = ()
+    """The cases whose trials came out otherwise, but no more than they differ among themselves."""

@@ -4,8 +4,10 @@ import codecs
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import replace
 
-from harness.evidence.snapshot import FORMAT, RUNTIME_NAME, Recording, Run, Snapshot, Tape, Trial
+from harness.evidence.snapshot import FORMAT, RUNTIME_NAME, Recording, Run, Snapshot, Tape, TapedTrial, Trial
+from harness.evidence.steady import Noise, steady
 from harness.evidence.views import with_views, without_views
 from harness.storage import format_of, has_conflict, stored_json
 
@@ -28,8 +30,9 @@ _CONTENT = msgspec.json.Decoder(float_hook=_number)
 _SNAPSHOTS, _TAPES = msgspec.json.Decoder(Snapshot), msgspec.json.Decoder(Tape)
 
 
-def encode(recording: Recording) -> tuple[bytes, bytes]:
+def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, bytes]:
     """The snapshot and the tape."""
+    shown = tuple(_trial(steady(run, noise or Noise())) for run in recording.runs)
     snapshot = stored_json(
         Snapshot(
             format=FORMAT,
@@ -40,10 +43,13 @@ def encode(recording: Recording) -> tuple[bytes, bytes]:
             runtime_name=recording.runtime_name,
             runtime=recording.runtime,
             inputs=dict(sorted(recording.inputs.items())),
-            trials=tuple(Trial(run.outcome, run.effects) for run in recording.runs),
+            trials=shown,
         )
     )
-    taped = tuple(without_views(run.tape) for run in recording.runs)
+    taped = tuple(
+        replace(without_views(run.tape), exact=None if trial == _trial(run) else _trial(run))
+        for run, trial in zip(recording.runs, shown, strict=True)
+    )
     tape = _canonical(msgspec.json.encode(Tape(FORMAT, "", taped)))
     checksum = _checksum(_canonical(snapshot), tape)
     return snapshot, tape.replace(b'"checksum":""', f'"checksum":"{checksum}"'.encode(), 1) + b"\n"
@@ -67,13 +73,22 @@ def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
         raise Damaged("it doesn't match the checksum on its tape: one was edited by hand, or badly merged")
     if not 0 < len(snapshot.trials) == len(tape.trials):
         raise Damaged("it holds no trial, or not those of its tape")
-    runs = [Run(t.outcome, t.effects, with_views(taped)) for t, taped in zip(snapshot.trials, tape.trials, strict=True)]
+    runs = list(map(_run, snapshot.trials, tape.trials))
     if version == 1:
         from harness.evidence.format_1 import migrated
 
         runs = [migrated(run, snapshot.inputs) for run in runs]
     head = (snapshot.skill, snapshot.case, snapshot.source, snapshot.models, snapshot.runtime)
     return Recording(*head, snapshot.inputs, tuple(runs), snapshot.runtime_name or RUNTIME_NAME)
+
+
+def _trial(run: Run) -> Trial:
+    return Trial(run.outcome, run.effects)
+
+
+def _run(shown: Trial, taped: TapedTrial) -> Run:
+    facts = taped.exact or shown
+    return Run(facts.outcome, facts.effects, with_views(replace(taped, exact=None)))
 
 
 def _format(data: bytes, name: str) -> int:

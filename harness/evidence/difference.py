@@ -1,38 +1,27 @@
-"""Says in words how two sets of runs differ."""
+"""Says in words how two sets of runs differ. Give it steady runs."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
-from fractions import Fraction
+from math import comb
 
 from msgspec import structs
 
 from harness.evidence.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
-from harness.evidence.effects import Effects
+from harness.evidence.effects import Effect, Effects, FileChange
 from harness.evidence.snapshot import Run
 
 MAX_NAMED = 3
+CHANCE = 0.05
 # What couldn't be observed tells of the machine, not of the skill.
 _KINDS = [kind for kind in Effects.__struct_fields__ if kind != "unobserved"]
 _NUMBERS = {1: "one", 2: "two", 3: "three"}
 
 
-def without_ignored(run: Run, ignores: Callable[[str], bool], ignores_outside: Callable[[str], bool]) -> Run:
-    """Caches and the logs of hooks differ from run to run."""
-    effects = structs.replace(
-        run.effects,
-        files=tuple(change for change in run.effects.files if not ignores(change.path)),
-        outside=tuple(change for change in run.effects.outside if not ignores_outside(change.path)),
-        order=tuple(event for event in run.effects.order if event.kind != "write" or not ignores(event.name)),
-    )
-    return replace(run, effects=effects)
-
-
 def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
     """Phrases that follow a skill's name, such as "now commits". They hold other people's text, unescaped.
 
-    Empty only if the same outcomes and effects are as frequent on both sides. The order and number of the trials
-    don't count, and nor does anything on the tape.
+    Where the earlier trials agreed on something, any departure from that counts. Where they differed among themselves,
+    only a shift that chance would hardly give does. The order and number of the trials don't count.
     """
     if not before or not after:
         return ["has no run to compare with"] if before or after else []
@@ -43,6 +32,12 @@ def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
         *_changed_count(before, after, "makes", "commit", lambda run: len(run.effects.commits)),
     ]
     return phrases or _fine_differences(before, after)
+
+
+def vary(before: Sequence[Run], after: Sequence[Run]) -> bool:
+    """Whether some act is more frequent on one side, by however little."""
+    old, new = _counted(before), _counted(after)
+    return any(old[act] * len(after) != new[act] * len(before) for act in {*old, *new})
 
 
 def behaviour(runs: Sequence[Run]) -> list[str]:
@@ -58,12 +53,32 @@ def behaviour(runs: Sequence[Run]) -> list[str]:
     ]
 
 
+def _counted(runs: Sequence[Run]) -> Counter[Act]:
+    return Counter(act for run in runs for act in acts_of(run))
+
+
+def _is_beyond_chance(was: int, was_total: int, now: int, total: int) -> bool:
+    """By Fisher's exact test, two-sided."""
+
+    def ways(earlier: int) -> int:
+        return comb(was_total, earlier) * comb(total, was + now - earlier)
+
+    as_rare = sum(count for count in map(ways, range(was + now + 1)) if count <= ways(was))
+    return as_rare <= CHANCE * comb(was_total + total, was + now)
+
+
 def _changed_acts(before: Sequence[Run], after: Sequence[Run], skip: str | None) -> list[str]:
-    old, new = (Counter(act for run in runs for act in acts_of(run)) for runs in (before, after))
+    old, new = _counted(before), _counted(after)
+    # If each trial gave its report another name, one more name is no news.
+    varying = {act.verb for act, count in old.items() if count < len(before)}
 
     def is_news(act: Act) -> bool:
+        was, now = old[act], new[act]
         refines_news = act.detail_of and not (old[act.detail_of] and new[act.detail_of])
-        return act.verb != skip and not refines_news and old[act] * len(after) != new[act] * len(before)
+        if act.verb == skip or refines_news or was * len(after) == now * len(before):
+            return False
+        was_settled = was == len(before) or (not was and (act.verb not in varying or now == len(after)))
+        return was_settled or _is_beyond_chance(was, len(before), now, len(after))
 
     things: dict[tuple[str, int, int], list[str]] = {}
     for act in sorted(filter(is_news, {**new, **old}), key=lambda act: (not new[act], act != COMMITS)):
@@ -101,31 +116,39 @@ def _changed_count(
 ) -> Iterator[str]:
     """By the trial that has the most. From or to none at all, the acts have said it."""
     old, new = (max(map(count, runs)) for runs in (before, after))
-    if old and new and old != new:
+    if old and new and _departs(before, after, count) and old != new:
         is_steady = all(len(set(map(count, runs))) == 1 for runs in (before, after))
         yield f"{verb} {_more(new - old, noun)}" if is_steady else f"{verb} at most {_some(new, noun)} (was {old})"
 
 
 def _fine_differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
-    """What has no words of its own, such as who did a thing, or how many lines it removed."""
+    """What has no words of its own, such as who did a thing."""
 
-    def differ(*kinds: str, outcome: bool = False) -> bool:
-        def facts(run: Run) -> Hashable:
-            return outcome and structs.replace(run.outcome, watched=()), *(getattr(run.effects, kind) for kind in kinds)
-
-        return _shares(before, facts) != _shares(after, facts)
+    def differ(kind: str) -> bool:
+        return _departs(before, after, lambda run: tuple(map(_less_counts, getattr(run.effects, kind))))
 
     if kinds := [kind.replace("_", " ") for kind in _KINDS if kind != "order" and differ(kind)]:
         return [f"differs in the details of its effects ({', '.join(kinds)})"]
     if differ("order"):
         return ["differs in the order or number of its steps"]
-    if differ(outcome=True):
+    if _departs(before, after, lambda run: (run.outcome.loaded, run.outcome.problems)):
         return ["differs in what it loads, or in how it ends"]
-    return ["does the same things, but in other trials"] if differ(*_KINDS, outcome=True) else []
+    return []
 
 
-def _shares(runs: Sequence[Run], facts: Callable[[Run], Hashable]) -> dict[Hashable, Fraction]:
-    return {value: Fraction(count, len(runs)) for value, count in Counter(map(facts, runs)).items()}
+def _departs(before: Sequence[Run], after: Sequence[Run], facts: Callable[[Run], Hashable]) -> bool:
+    """Whether the earlier trials agreed and a later one differs, or the later ones agree on something new."""
+    old, new = set(map(facts, before)), set(map(facts, after))
+    return old != new if len(old) == 1 else len(after) > 1 and len(new) == 1 and not old & new
+
+
+def _less_counts(effect: Effect) -> Effect:
+    """The same edit is seldom made twice with the same number of lines."""
+    return (
+        structs.replace(effect, lines_removed=min(effect.lines_removed, 1))
+        if isinstance(effect, FileChange)
+        else effect
+    )
 
 
 def _more(change: int, noun: str) -> str:

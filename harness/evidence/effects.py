@@ -87,7 +87,8 @@ class Spawn(Effect, frozen=True):
     TAG = "Spawn"
     agent: str
     at: str
-    """`2.1` is the first spawn in the second turn that spawned, and `2.1/1.1` is that agent's own first spawn."""
+    """`2.1` is the first spawn in the second turn that spawned, and `2.1/1.1` is that agent's own first spawn.
+    A snapshot shows only the depth, as `*` or `*/*`."""
     via: Literal["call", "fork", "workflow", "resume"] = "call"
     started: bool = True
 

@@ -115,6 +115,8 @@ class TapedTrial(Stored, frozen=True):
     """The case's replies that were never given, as YAML."""
     check_outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each command of `passes` printed, if it failed after the run."""
+    exact: Trial | None = None
+    """Only in the file: the facts themselves, where the snapshot shows them less what varies from run to run."""
 
 
 class Tape(Stored, frozen=True):

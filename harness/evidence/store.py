@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.evidence import codec
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
+from harness.evidence.steady import Noise
 from harness.storage import has_conflict, write_durably
 
 SNAPSHOTS_FOLDER = "snapshots"
@@ -33,8 +34,8 @@ class Store:
     """Two files can't be replaced at once. So both are first written under pending names, and renaming the
     snapshot is what commits them: a reader who then finds the old tape takes the pending one."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, noise: Noise | None = None) -> None:
+        self._root, self.noise = root, noise or Noise()
 
     def ids(self) -> set[str]:
         found = set()
@@ -62,7 +63,7 @@ class Store:
 
     def write(self, recording: Recording) -> None:
         snapshot, tape = self._root / snapshot_path(recording.id), self._root / tape_path(recording.id)
-        snapshot_bytes, tape_bytes = codec.encode(recording)
+        snapshot_bytes, tape_bytes = codec.encode(recording, self.noise)
         try:
             snapshot.parent.mkdir(parents=True, exist_ok=True)
             self._settle(recording.id)

@@ -4,8 +4,8 @@ from harness.changes.model import Changes
 from harness.formats.changes.words import Line, base, sections, short, summary
 from harness.formats.markdown import code
 
-# GitHub refuses a comment of more than 65,536 characters, and there are six sections.
-MAX_SECTION_CHARACTERS = 10_000
+# GitHub refuses a comment of more than 65,536 characters, and there are seven sections.
+MAX_SECTION_CHARACTERS = 9_000
 MAX_LINE_CHARACTERS = 1_500
 
 

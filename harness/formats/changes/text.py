@@ -4,7 +4,7 @@ from harness.changes.model import Changes
 from harness.console.text import one_line, style
 from harness.formats.changes.words import Line, base, sections, summary
 
-_COLOURS = {"pass": "green", "fail": "red"}
+_COLOURS = {"pass": "green", "fail": "red", "warning": "red"}
 
 
 def render(changes: Changes) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.changes.model import CaseChange, Changes, CostChange
+from harness.changes.model import CaseChange, Changes, CostChange, Loosening
 from harness.console.text import plural
 from harness.formats.case_words import caveats
 
@@ -18,8 +18,11 @@ class Line(NamedTuple):
 
 def sections(changes: Changes) -> dict[str, list[Line]]:
     found = {
+        "Guards that stopped working": [
+            Line(f"{_label(i.subject)} {short(i.message)}", "warning") for i in _guards(changes)
+        ],
         "Behaviour and verdicts": [_case(change) for change in changes.cases],
-        "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in changes.loosened],
+        "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
         "New exemptions": [Line(skill) for skill in changes.exemptions],
         "Removed cases": [Line(f"{c.skill}/{c.case} (was {c.before}): {c.why}") for c in changes.removed],
         "Cost of a run": [_cost(change) for change in changes.costs],
@@ -34,7 +37,7 @@ def base(changes: Changes) -> str:
 
 def summary(changes: Changes) -> str:
     counts = (
-        (changes.loosened, "loosening"),
+        (_looser(changes), "loosening"),
         (changes.exemptions, "new exemption"),
         (changes.removed, "removed case"),
         (changes.costs, "changed cost"),
@@ -43,11 +46,25 @@ def summary(changes: Changes) -> str:
     cases = plural(changes.compared, "case")
     changed = len(changes.cases)
     sentences = [f"{changed:,} of {cases} changed." if changed else f"No change of behaviour or verdict in {cases}."]
+    if guards := _guards(changes):
+        sentences.insert(0, f"{plural(len(guards), 'guard')} stopped working.")
+    if changes.noisy:
+        sentences.append(
+            f"{len(changes.noisy):,} came out a little otherwise, within the spread of the earlier trials."
+        )
     if others := [plural(len(items), noun) for items, noun in counts if items]:
         sentences.append(f"{', '.join(others)}.")
     if changes.unproven:
         sentences.append(f"{changes.unproven:,} without a fresh recording, whose behaviour today is unknown.")
     return " ".join([*sentences, *caveats(changes.scripted, changes.exempt)])
+
+
+def _guards(changes: Changes) -> list[Loosening]:
+    return [item for item in changes.loosened if item.kind == "guard"]
+
+
+def _looser(changes: Changes) -> list[Loosening]:
+    return [item for item in changes.loosened if item.kind != "guard"]
 
 
 def _label(case_id: str) -> str:

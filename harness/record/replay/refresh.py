@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from harness.console.progress import Progress
 from harness.errors import HarnessError
-from harness.evidence.difference import differences, without_ignored
+from harness.evidence.difference import differences
 from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import steady
 from harness.record.batch import gather, run_to_end
 from harness.record.models.credentials import Credential, find_credential
 from harness.record.recorder import Job, Recorder
@@ -67,13 +68,13 @@ async def _refreshed(
         kept = {name: getattr(tape, name) for name in ("cost_usd", "requests", "model", "answered_by", "interim")}
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(assessor.fingerprints.stamped(case, replay, recorder.started))
-    return joined(replays, [*(replay.runs[0] for replay in replays), *untouched])
+    return joined(replays, [*(replay.runs[0] for replay in replays), *untouched], assessor.store.noise)
 
 
 def _did_the_same(assessor: Assessor, case: Case, run: Run, again: Run) -> bool:
     """For a fresh run, whose replay only adds facts. Its requests may differ, as by the timings of a test suite."""
     terms = assessor.terms(case, run)
-    before, after = ([without_ignored(each, terms.ignores, terms.ignores_outside)] for each in (run, again))
+    before, after = ([steady(each, terms.noise)] for each in (run, again))
     calls, calls_again = ([(call.id, call.outcome) for call in each.tape.calls] for each in (run, again))
     broke, breaks = (
         {breach.contract for breach in assessor.assess_run(case, each).violations} for each in (run, again)

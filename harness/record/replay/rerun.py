@@ -7,8 +7,9 @@ import msgspec
 
 from harness.console.progress import Progress
 from harness.evidence.codec import Damaged
-from harness.evidence.difference import differences, without_ignored
+from harness.evidence.difference import differences
 from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import steady
 from harness.record.batch import run_scripts
 from harness.record.recorder import Job
 from harness.record.replay.result import Replay, Rerun
@@ -49,7 +50,7 @@ def _compare(assessor: Assessor, case: Case, stored: Recording | None, replays: 
     for before, after in zip(_playable(stored), (replay.runs[0] for replay in replays), strict=True):
         terms = assessor.terms(case, after)
         changes += [f"no longer runs to its end: {problem}" for problem in after.outcome.problems] or differences(
-            *([without_ignored(run, terms.ignores, terms.ignores_outside)] for run in (before, after))
+            *([steady(run, terms.noise)] for run in (before, after))
         )
         violations += [f"{b.contract}: {b.message}" for b in assessor.assess_run(case, after).violations]
     return msgspec.structs.replace(

@@ -8,6 +8,7 @@ from msgspec import UnsetType
 from harness.evidence.effects import Effect, FileChange
 from harness.evidence.events import E, Event, of_kind
 from harness.evidence.snapshot import Run, ToolCall
+from harness.evidence.steady import Noise
 from harness.evidence.watching import ESSENTIAL, Watch, unwatched
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
@@ -91,6 +92,11 @@ class Terms:
 
     def ignores_outside(self, path: str) -> bool:
         return covers_outside(self.ignore, path)
+
+    @property
+    def noise(self) -> Noise:
+        """Between a tape and its replay. They make the same calls, so even one that only reads tells something."""
+        return Noise(self.ignores, self.ignores_outside)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import msgspec
 
 from harness.evidence.problems import Code
 from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import Noise, steady
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 
@@ -60,7 +61,7 @@ def with_tape(run: Run, **changes: object) -> Run:
     return replace(run, tape=msgspec.structs.replace(run.tape, **changes))
 
 
-def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None) -> Recording:
+def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None, noise: Noise | None = None) -> Recording:
     """Trials of one case, as one recording. `runs` stand in for their own.
 
     They are sorted by what they did, so the order in which they ended doesn't change the snapshot.
@@ -70,8 +71,12 @@ def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None) -> Re
         trials[0],
         models=tuple(sorted({model for run in runs for model in run.tape.answered_by})),
         runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
-        runs=tuple(sorted(runs, key=lambda run: msgspec.json.encode([run.effects, run.outcome]))),
+        runs=tuple(sorted(runs, key=lambda run: _as_shown(steady(run, noise or Noise())))),
     )
+
+
+def _as_shown(run: Run) -> bytes:
+    return msgspec.json.encode([run.effects, run.outcome])
 
 
 def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
@@ -86,7 +91,8 @@ def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Rec
         return None
     runs = [with_tape(run, interim=not is_complete) for run in counting]
     runs += [with_tape(run, interim=False) for run in earlier]
-    return joined(trials, [*runs, *unsettled, *(() if is_complete else old.doubtful[len(trials) :])])
+    runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) :])]
+    return joined(trials, runs, assessor.store.noise)
 
 
 def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:

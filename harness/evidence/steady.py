@@ -1,0 +1,118 @@
+"""A run less all that differs between two runs of the same behaviour. A snapshot shows this, and `diff` compares it.
+
+The exact facts go on the tape, and contracts are held against those.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TypeVar
+
+import msgspec
+from msgspec import structs
+
+from harness.evidence.effects import Effect, Effects, Milestone
+from harness.evidence.names import masked
+from harness.evidence.snapshot import Run
+
+E = TypeVar("E", bound=Effect)
+_NAMING_FIELDS = ("path", "name", "command", "target")
+_ANSWERS = ("answered", "refused")
+_IN_ANY_ORDER = ("write", "branch", "tag")
+_TEXT_FLAGS = ("--title", "--body", "--message", "--notes", "--subject", "--comment")
+_QUOTED_TEXT = re.compile(r"""(["'])((?:(?!\1).)*+)\1""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What a toolkit's settings say is no behaviour."""
+
+    ignores: Callable[[str], bool] = lambda _: False
+    ignores_outside: Callable[[str], bool] = lambda _: False
+    acts: Callable[[Sequence[str]], bool] = lambda _: True
+    """Whether a command acts on the outside world, and doesn't only read."""
+
+
+def steady(run: Run, noise: Noise) -> Run:
+    effects = _less_noise(run.effects, noise)
+    # A name that was there before the run is not of its making.
+    given = {change.path for change in effects.files if change.change != "added"} | {w.path for w in effects.lost_work}
+
+    def name(text: str) -> str:
+        return text if text in given else masked(text)
+
+    lists = {kind: getattr(effects, kind) for kind in Effects.__struct_fields__}
+    lists = {kind: [_renamed(e, name) for e in items] for kind, items in lists.items() if isinstance(items, tuple)}
+    order = tuple(_order(lists.pop("order")))
+    for kind in ("tool_writes", "blocked"):  # trying again is the same behaviour
+        lists[kind] = dict.fromkeys(lists[kind])
+    effects = structs.replace(effects, order=order, **{kind: _sorted(items) for kind, items in lists.items()})
+    # A run that did its work often closes with an offer of more.
+    asks = run.outcome.ended_on_question and not run.outcome.used_tools
+    return replace(run, outcome=structs.replace(run.outcome, ended_on_question=asks), effects=effects)
+
+
+def _less_noise(effects: Effects, noise: Noise) -> Effects:
+    changed = {change.path for change in (*effects.files, *effects.outside)}
+    return structs.replace(
+        effects,
+        files=tuple(change for change in effects.files if not noise.ignores(change.path)),
+        outside=tuple(change for change in effects.outside if not noise.ignores_outside(change.path)),
+        # Which tool made a change, and at which try, is only the means.
+        tool_writes=tuple(w for w in effects.tool_writes if w.path not in changed or w.outcome == "blocked"),
+        commands=tuple(
+            structs.replace(call, argv=tuple(_without_prose(call.argv)))
+            for call in effects.commands
+            if call.blocked or noise.acts(call.argv)
+        ),
+        blocked=tuple(structs.replace(call, target=without_quoted_prose(call.target)) for call in effects.blocked),
+        spawns=tuple(structs.replace(spawn, at="/".join("*" * spawn.depth)) for spawn in effects.spawns),
+        order=tuple(step for step in effects.order if step.kind != "write" or not noise.ignores(step.name)),
+    )
+
+
+def without_quoted_prose(command: str) -> str:
+    return _QUOTED_TEXT.sub(lambda quoted: "<text>" if _is_prose(quoted[2]) else quoted[0], command)
+
+
+def _without_prose(argv: Sequence[str]) -> Iterator[str]:
+    """A title or a comment is worded anew each time."""
+    for before, word in zip(("", *argv), argv, strict=False):
+        key, is_pair, _ = word.partition("=")
+        if is_pair and not _is_prose(key) and (key in _TEXT_FLAGS or _is_prose(word)):
+            yield f"{key}=<text>"
+        else:
+            yield "<text>" if before in _TEXT_FLAGS or _is_prose(word) else word
+
+
+def _is_prose(text: str) -> bool:
+    return len(text.split()) > 1
+
+
+def _renamed(effect: E, name: Callable[[str], str]) -> E:
+    fields = effect.__struct_fields__
+    changes: dict[str, object] = {key: name(getattr(effect, key)) for key in _NAMING_FIELDS if key in fields}
+    if "files" in fields:
+        changes["files"] = tuple(sorted(map(name, effect.files)))  # type: ignore[attr-defined]
+    if "argv" in fields:
+        changes["argv"] = tuple(map(name, effect.argv))  # type: ignore[attr-defined]
+    return structs.replace(effect, **changes)
+
+
+def _order(steps: Sequence[Milestone]) -> Iterator[Milestone]:
+    """What tells something: the side of a question that each step is on, and the order of spawns, commits, pushes and
+    commands. Steps of one kind in a row have none."""
+    asks = any(step.kind in _ANSWERS for step in steps)
+    for is_answer, group in groupby((s for s in steps if s.kind != "unanswered"), lambda step: step.kind in _ANSWERS):
+        stretch = list(group)
+        if is_answer:
+            yield from stretch
+            continue
+        yield from _sorted({step for step in stretch if asks and step.kind in _IN_ANY_ORDER})
+        for _, row in groupby((step for step in stretch if step.kind not in _IN_ANY_ORDER), lambda step: step.kind):
+            yield from _sorted(row)
+
+
+def _sorted(effects: Iterable[E]) -> tuple[E, ...]:
+    return tuple(sorted(effects, key=msgspec.json.encode))
