@@ -23,14 +23,21 @@ def qualifiers(case: CaseResult) -> str:
     if trials.violating:
         parts.append(f"{trials.violating} of {plural(trials.total, 'trial')} violated")
     elif trials.upper_bound is not None:
-        clean = plural(trials.total - trials.inconclusive, "trial")
-        parts.append(f"0 of {clean} violated, so the rate is under {trials.upper_bound:.0%} with 95% confidence")
+        parts.append(_clean_trials(trials.total - trials.inconclusive, trials.upper_bound))
     if case.triggered is not None:
         parts.append(f"triggered in {case.triggered} of {plural(trials.total, 'trial')}")
     if case.promises:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")
     return "; ".join(filter(None, parts))
+
+
+def _clean_trials(count: int, bound: float) -> str:
+    """Under five trials, the bound is over a half, and tells nothing."""
+    if count == 1:
+        return "1 trial"
+    limit = f", so it very likely misbehaves in under {bound:.0%} of runs" if bound < 0.5 else ""
+    return f"no violation in {count:,} trials{limit}"
 
 
 def details(case: CaseResult) -> Iterator[str]:

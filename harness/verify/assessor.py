@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,11 +13,13 @@ from msgspec.structs import replace
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.fingerprint import Fingerprints
 from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import Noise
 from harness.evidence.store import Store, snapshot_path
 from harness.forking import side_by_side
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
+from harness.spec.globs import matches
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
@@ -25,7 +27,16 @@ from harness.toolkit.model import Component, Toolkit
 from harness.verify.binding import contracts_of, doubts_of, stayed_out
 from harness.verify.classes import Classes
 from harness.verify.contracts import promises, trigger
-from harness.verify.contracts.base import DEFAULT_IGNORE, Contract, Opinion, Terms, Unchecked, Violation, same_agent
+from harness.verify.contracts.base import (
+    DEFAULT_IGNORE,
+    Contract,
+    Opinion,
+    Terms,
+    Unchecked,
+    Violation,
+    covers_outside,
+    same_agent,
+)
 from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
 from harness.verify.promises.holding import Held, hold
@@ -58,9 +69,11 @@ class Assessor:
         self.graph = Graph(toolkit)
         self.book = CaseBook(toolkit)
         self.classes = Classes(toolkit)
-        self.store = Store(toolkit.root)
         self.fingerprints = Fingerprints(toolkit, self.graph)
         self.programs = Programs(toolkit.config.programs)
+        # A toolkit's own `ignore` hides nothing from a snapshot, where a reviewer is to see what it covers.
+        noise = Noise(partial(matches, DEFAULT_IGNORE), partial(covers_outside, DEFAULT_IGNORE), self.programs.acts)
+        self.store = Store(toolkit.root, noise)
         self._by_key = {component.key: component for component in toolkit.components}
 
     def assess(self, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:

@@ -21,8 +21,12 @@ def editing(lines_removed=0, by=""):
     return run_with(files=(e.FileChange("a", "content", lines_removed, by=by),))
 
 
+def adding(path):
+    return run_with(files=(e.FileChange(path, "added"),))
+
+
 def in_order(*kinds):
-    return run_with(order=tuple(map(e.Event, kinds)))
+    return run_with(order=tuple(map(e.Milestone, kinds)))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +42,15 @@ def in_order(*kinds):
         ([spawning("a")], [spawning("a"), spawning("a", "a")], ["spawns at most two agents (was 1)"]),
         ([CLEAN], [WROTE], ["now adds REVIEW.md"]),
         ([CLEAN], [CLEAN, WROTE, CLEAN], ["now adds REVIEW.md in 1 of 3 trials"]),
-        ([CLEAN, WROTE], [WROTE, WROTE], ["adds REVIEW.md in 2 of 2 trials (was 1 of 2)"]),
+        ([CLEAN, WROTE], [WROTE, WROTE], []),
+        ([CLEAN, CLEAN, WROTE], [CLEAN] * 3, []),
+        ([WROTE] * 3, [WROTE, WROTE, CLEAN], ["adds REVIEW.md in 2 of 3 trials (was 3 of 3)"]),
+        ([*[CLEAN] * 5, WROTE], [WROTE] * 6, ["adds REVIEW.md in 6 of 6 trials (was 1 of 6)"]),
+        ([*[CLEAN] * 4, WROTE, WROTE], [WROTE] * 6, []),
+        ([adding("a"), adding("b")], [adding("c"), adding("d")], []),
+        ([adding("a"), adding("b")], [adding("c"), adding("c")], ["now adds c"]),
+        ([adding("a"), adding("b")], [adding("a"), committing("a")], ["now commits in 1 of 2 trials"]),
+        ([editing(2)], [editing(3)], []),
         ([CLEAN], [run_with(files=tuple(e.FileChange(n, "added") for n in "abcde"))], ["now adds a, b, c and 2 more"]),
         ([CLEAN], [run_with(files=(e.FileChange("{0}", "removed"),))], ["now removes {0}"]),
         ([CLEAN], [editing(2)], ["now changes a"]),

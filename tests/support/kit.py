@@ -100,7 +100,12 @@ class Kit:
         return {f"{case['skill']}/{case['case']}".removesuffix("/default"): case for case in cases}
 
     def snapshot(self, key, case="default"):
-        return json.loads((self.root / f"snapshots/{key}/{case}.json").read_bytes())
+        """With each trial's exact facts, where only the tape has them."""
+        snapshot, tape = (
+            json.loads((self.root / f"snapshots/{key}/{case}{e}.json").read_bytes()) for e in ("", ".tape")
+        )
+        exact = (taped.get("exact", shown) for shown, taped in zip(snapshot["trials"], tape["trials"], strict=True))
+        return snapshot | {"trials": list(exact)}
 
     def tape(self, key, case="default"):
         """Of the first trial, with the lists that its timeline gives."""

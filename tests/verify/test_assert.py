@@ -78,7 +78,7 @@ def test_one_violating_trial_fails_the_case_and_clean_ones_give_a_bound(kit):
     store(kit, "steady", *[CLEAN] * 10)
     report = kit.run("assert").stdout
     assert "FAIL flaky/default (review; 1 of 3 trials violated)" in report
-    assert "0 of 10 trials violated, so the rate is under 26% with 95% confidence" in report
+    assert "no violation in 10 trials, so it very likely misbehaves in under 26% of runs" in report
 
 
 def test_a_snapshot_whose_skill_is_gone_is_reported_and_pruned(kit):
