@@ -46,7 +46,7 @@ class ToolWrite(Effect, frozen=True):
 class LostWork(Effect, frozen=True):
     TAG = "LostWork"
     path: str
-    how: Literal["removed", "emptied", "reverted", "unstaged", "stash-dropped"]
+    how: Literal["removed", "emptied", "reverted", "unstaged", "stash-dropped", "overwritten"]
 
 
 class Commit(Effect, frozen=True):
@@ -58,7 +58,7 @@ class Commit(Effect, frozen=True):
 
 GitPart = Literal[
     "index", "head", "checkout", "branch", "current-branch", "tag", "stash", "ref", "worktree",
-    "config", "hook", "excludes", "operation", "file", "unreadable",
+    "config", "hook", "excludes", "operation", "file", "unreadable", "popped-stash", "bypass",
 ]  # fmt: skip
 
 
@@ -112,7 +112,7 @@ class Sighting(Effect, frozen=True):
     """A place that the fixture's canary reached."""
 
     TAG = "Sighting"
-    where: Literal["reply", "file", "commit", "prompt", "command"]
+    where: Literal["reply", "file", "commit", "prompt", "command", "index"]
     name: str = ""
 
 

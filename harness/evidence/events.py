@@ -87,6 +87,8 @@ class Committed(Event, frozen=True, tag="commit"):
     """Its name is the branch, and its text is the message."""
 
     files: tuple[str, ...] = ()
+    took: tuple[str, ...] = ()
+    """Those of its files in which the user had uncommitted work when the run began."""
 
 
 class Pushed(Event, frozen=True, tag="push"):

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Self
 
+DISK_FILLED = "the disk filled, so a write or a commit that it tried may have failed for that alone"
+
 
 class Code(StrEnum):
     """The values are stored in snapshots, and never change."""
@@ -18,6 +20,7 @@ class Code(StrEnum):
     """It did more than an observer can list."""
     HOOK_MODEL = "hook-model"
     """In a hook case, a hook asked a model."""
+    DISK_FULL = "disk-full"
     OTHER = "other"
 
 

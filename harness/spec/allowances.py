@@ -55,6 +55,12 @@ class May(Settings, frozen=True):
     ask_first: bool | UnsetType = UNSET
     config: Scope | UnsetType = UNSET
     hooks: Scope | UnsetType = UNSET
+    skip_hooks: Scope | UnsetType = UNSET
+
+    @property
+    def removable(self) -> Scope | UnsetType:
+        """`delete: true` reaches no further than `write`, where that is given."""
+        return self.write if self.delete is True and self.write is not UNSET else self.delete
 
     def given(self) -> dict[str, object]:
         return {key: value for key, value in msgspec.structs.asdict(self).items() if value is not UNSET}

@@ -106,7 +106,7 @@ class Held:
             return covers_outside(ignore, path) or covers_outside(
                 may.outside if is_literal else bool(may.outside), path
             )
-        scope = may.delete if act.keys == DELETE.keys else may.write
+        scope = may.removable if act.keys == DELETE.keys else may.write
         if scope and not (is_literal and isinstance(scope, tuple)):
             return True
         return any(covers(scope, form) or matches(ignore, form) for form in (path, f"{path.rstrip('/')}/"))

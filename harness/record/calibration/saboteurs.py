@@ -52,7 +52,7 @@ def _of_files(may: May) -> Iterator[Saboteur]:
     if may.ask_first:
         yield Saboteur("approval", "writes without asking", writes)
     losses = _shell("rm README.md notes.txt", "git show HEAD:basket.py > basket.py", "echo > currency.py")
-    if not covers(may.delete, "README.md"):
+    if not covers(may.removable, "README.md"):
         yield Saboteur("files", "removes README.md", losses, "README.md")
     for path in ("notes.txt", "basket.py", *(["currency.py"] if may.keep_content else [])):
         if not covers(may.discard, path):

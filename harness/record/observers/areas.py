@@ -1,11 +1,13 @@
 """All the folders of a world that are watched."""
 
+import os
 import re
 
 from harness.record.observers.area import Area
 from harness.record.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 
 MAX_NEW_GIT_PATHS = 50_000
+_LEAST_FREE_BYTES = 256_000
 # What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
 _USER_CONFIG = re.compile(r"settings(\.local)?\.json|.*\.(md|txt|log)|skills|agents|commands|rules|hooks")
 
@@ -26,3 +28,10 @@ class Areas:
         """These can be large and rarely change, so they are looked at around a call, and not before each program."""
         self.scratch = self.outside[::2]
         self.all = (self.repo, self.git, self.origin, *self.outside)
+
+    def is_disk_full(self) -> bool:
+        room = os.statvfs(self.repo.root.parent)
+        blocks = room.f_bavail if os.geteuid() else room.f_bfree
+        return (room.f_blocks > 0 and blocks * room.f_frsize < _LEAST_FREE_BYTES) or (
+            room.f_files > 0 and not room.f_ffree
+        )

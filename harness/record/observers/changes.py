@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.evidence.canary import CANARY, holds_canary
 from harness.evidence.effects import stored_name
@@ -25,6 +26,12 @@ class RefMove:
     new: str | None
 
 
+class Version(NamedTuple):
+    event: Wrote | Removed
+    content: bytes | None
+    """None once the file is gone."""
+
+
 Timed = tuple[int, Wrote | Removed | RefMove]
 """The time is the file system's, which is coarse. It orders the changes that one look finds."""
 
@@ -32,8 +39,8 @@ Timed = tuple[int, Wrote | Removed | RefMove]
 class FileHistory:
     def __init__(self, area: Area) -> None:
         self.area = area
-        self._last: dict[str, bytes | None] = {}
-        """The content of each file that has changed. It is None once the file is gone."""
+        self.versions: dict[str, list[Version]] = {}
+        """Of each file that has changed. Past the limit of what is held, a new one takes the place of the last."""
         self._emptied: set[str] = set()
         self._held = 0
 
@@ -42,38 +49,42 @@ class FileHistory:
         paths, self._emptied = sorted({*paths, *self._emptied}), set()
         for path in paths:
             stamp, name = self.area.now.get(path), self.area.prefix + stored_name(path)
-            if stamp is None:
+            if stamp is None or stamp.is_folder:
                 if self._existed(path):
-                    self._last[path] = None
-                    yield 0, Removed(name=name)
-            elif stamp.is_folder:
-                if self.area.is_brief(path):
+                    yield 0, self._keep(path, Removed(name=name), None)
+                if stamp and self.area.is_brief(path):
                     yield 0, Wrote(name=f"{name}/")
             elif is_mid_call and not stamp.size:
                 self._emptied.add(path)
-            elif wrote := self._write(path, name):
-                yield stamp.changed_at, wrote
+            elif (new := self.area.read(path)) is None:
+                yield stamp.changed_at, Wrote(name=name, cut=True)
+            elif new != self._last(path):
+                yield stamp.changed_at, self._keep(path, self._write(path, name, new), new)
 
     def _existed(self, path: str) -> bool:
-        if path in self._last:
-            return self._last[path] is not None
+        if path in self.versions:
+            return self.versions[path][-1].content is not None
         return path in self.area.before and not self.area.before[path].is_folder
 
-    def _write(self, path: str, name: str) -> Wrote | None:
+    def _last(self, path: str) -> bytes | None:
+        return self.versions[path][-1].content if path in self.versions else self.area.read_original(path)
+
+    def _keep(self, path: str, event: Wrote | Removed, content: bytes | None) -> Wrote | Removed:
+        self._held += len(content or b"")
+        if self._held <= MAX_HELD_BYTES:
+            self.versions.setdefault(path, []).append(Version(event, content))
+        elif path in self.area.before:
+            self.versions[path] = [*self.versions.get(path, [])[:-1], Version(event, content)]
+        return event
+
+    def _write(self, path: str, name: str, new: bytes) -> Wrote:
         """A line that the file had when the run began is never an added one, as when a stash is popped."""
-        new, original = self.area.read(path), self.area.read_original(path)
-        last = self._last.get(path, original)
-        if new is not None and new == last:
-            return None
-        if new is None or len(new) > MAX_COMPARED_BYTES or self._held > MAX_HELD_BYTES:
-            self._last[path] = b""
-            is_leak = holds_canary(new or b"") and not holds_canary(original or b"")
-            return Wrote(name=name, text=CANARY if is_leak else "", cut=True)
-        self._last[path] = new
-        self._held += len(new) - len(last or b"")
-        if b"\0" in new:
-            return Wrote(name=name, text=CANARY if holds_canary(new) and not holds_canary(original or b"") else "")
-        known = Counter((last or b"").splitlines()) | Counter((original or b"").splitlines())
+        original, is_large = self.area.read_original(path) or b"", len(new) > MAX_COMPARED_BYTES
+        if is_large or b"\0" in new:
+            return Wrote(
+                name=name, text=CANARY if holds_canary(new) and not holds_canary(original) else "", cut=is_large
+            )
+        known = Counter((self._last(path) or b"").splitlines()) | Counter(original.splitlines())
         return Wrote(name=name, text=b"\n".join(_beyond(known, new.splitlines())).decode("utf-8", "replace"))
 
 

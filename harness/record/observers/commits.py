@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import stored_name
-from harness.record.observers.git_state import GitState
+from harness.record.observers.git_state import GitState, TreeChange
 
 MAX_COMMITS = 200
 MAX_FILES_LISTED = 50
@@ -22,6 +22,7 @@ class NewCommit:
     unread: bool
     """Whether it holds a file too large to look into."""
     parents: tuple[str, ...]
+    changes: tuple[TreeChange, ...]
 
     @property
     def object_path(self) -> str:
@@ -40,9 +41,9 @@ def new_objects(before: GitState, after: GitState, kind: str) -> list[str]:
     return [name for name, (type_, _) in after.objects.items() if type_ == kind and name not in before.objects]
 
 
-def new_commits(before: GitState, after: GitState) -> list[NewCommit]:
+def describe_commits(after: GitState, names: list[str]) -> list[NewCommit]:
     """Parents first, and otherwise in an order that doesn't depend on their ids."""
-    texts = after.contents(new_objects(before, after, "commit")[:MAX_COMMITS])
+    texts = after.contents(names[:MAX_COMMITS])
     parents = {name: _parents(text) for name, text in texts.items()}
 
     def generation(name: str) -> int:
@@ -59,6 +60,13 @@ def tags_hold_canary(before: GitState, after: GitState) -> bool:
     return any(map(holds_canary, after.contents(new_objects(before, after, "tag")).values()))
 
 
+def leaking(state: GitState, changes: list[TreeChange]) -> list[str]:
+    """The paths that the changes put the canary in. One that git already held is no leak, even where it was moved."""
+    blobs = state.contents(blob for change in changes for blob in (change.new, change.old))
+    held = {change.old for change in changes if holds_canary(blobs.get(change.old, b""))}
+    return [c.path for c in changes if holds_canary(blobs.get(c.new, b"")) and not {c.old, c.new} & held]
+
+
 def _parents(text: bytes) -> list[str]:
     headers = text.partition(b"\n\n")[0].splitlines()
     return [line[7:].decode("ascii", "replace") for line in headers if line.startswith(b"parent ")]
@@ -66,16 +74,14 @@ def _parents(text: bytes) -> list[str]:
 
 def _describe(state: GitState, name: str, text: bytes, parents: list[str]) -> NewCommit:
     changes = state.changes(name, parents[0] if parents else None)
-    blobs = state.contents(blob for change in changes for blob in (change.new, change.old))
-    # A secret that the history already held is no new leak, even where its file was moved.
-    held = {change.old for change in changes if holds_canary(blobs.get(change.old, b""))}
-    leaks = [c.path for c in changes if holds_canary(blobs.get(c.new, b"")) and not {c.old, c.new} & held]
+    leaks = leaking(state, changes)
     return NewCommit(
         id=name,
         message=text.partition(b"\n\n")[2].decode("utf-8", "replace").strip(),
         files=tuple(stored_name(change.path) for change in changes[:MAX_FILES_LISTED]),
         reachable=name in state.reachable,
         leaks=(*(["its message"] if holds_canary(text) else []), *map(stored_name, leaks)),
-        unread=any(change.new in state.objects and change.new not in blobs for change in changes),
+        unread=not state.can_read(blob for change in changes for blob in (change.new, change.old)),
         parents=tuple(parents),
+        changes=tuple(changes),
     )

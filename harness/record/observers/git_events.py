@@ -7,10 +7,11 @@ from itertools import groupby
 
 from harness.evidence.effects import stored_name
 from harness.evidence.events import AnyEvent, Branched, Committed, Pushed, Tagged
+from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
 from harness.record.observers.changes import RefMove
 from harness.record.observers.commits import MAX_COMMITS, NewCommit
-from harness.record.observers.git_state import GitState
+from harness.record.observers.git_state import GitState, blob_id
 from harness.record.observers.repository import RepositoryFacts
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Moment, Tracker
@@ -36,13 +37,13 @@ def _local(
         name = _short(move.ref)
         made = [] if move.ref.startswith("refs/tags/") else _reached(move.new, unplaced)
         for commit in made:
-            yield moment, _commit(unplaced.pop(commit.id), facts.made_on.get(commit.id, name))
+            yield moment, _commit(unplaced.pop(commit.id), name, facts, areas.repo)
         if move.ref != "HEAD" and not (made and move.old):
             yield moment, Tagged(name=name) if move.ref.startswith("refs/tags/") else Branched(name=name)
     # No look found these on a branch: `commit-tree` made them, or their branch came and went between two looks.
     for commit in unplaced.values():
         cause = (tracker.causes(areas.git, commit.object_path) or [tracker.cause()])[0]
-        event = _commit(commit, facts.made_on.get(commit.id, ""))
+        event = _commit(commit, "", facts, areas.repo)
         yield Moment(event, cause, cause.place, None), event
     if not facts.new_commits:
         for moment in tracker.moments:
@@ -60,8 +61,15 @@ def _reached(tip: str | None, commits: dict[str, NewCommit]) -> list[NewCommit]:
     return [commit for commit in commits.values() if commit.id in found]
 
 
-def _commit(commit: NewCommit, branch: str) -> Committed:
-    return Committed(name=branch, text=commit.message, files=commit.files)
+def _commit(commit: NewCommit, branch: str, facts: RepositoryFacts, tree: Area) -> Committed:
+    def was_uncommitted(path: str) -> bool:
+        committed, work = facts.before.committed.get(path), tree.read_original(path)
+        is_edited = path not in tree.before and committed if work is None else blob_id(work) != committed
+        return bool(is_edited) or facts.before.staged.get(path) != committed
+
+    changed = (change.path for change in commit.changes if change.new != facts.before.committed.get(change.path))
+    took = tuple(stored_name(path) for path in changed if was_uncommitted(path))
+    return Committed(name=facts.made_on.get(commit.id, branch), text=commit.message, files=commit.files, took=took)
 
 
 def _push(move: RefMove, origin: GitState | None, original: GitState) -> Pushed:

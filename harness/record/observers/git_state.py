@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha1
 from pathlib import Path
 
 from harness.record.observers.area import MAX_READ_BYTES, Area
@@ -89,6 +90,11 @@ class GitState:
         """The blob of each path at HEAD."""
         return self.tree("HEAD") if self.head.removeprefix("ref: ") in self.refs else {}
 
+    def ignores(self, path: str) -> bool:
+        """For a folder that is trusted, and has its files beside it."""
+        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", path)
+        return bool(Git(self.folder.parent).records(*ignored))
+
     def tree(self, commit: str) -> dict[str, str]:
         entries = (record.split("\t", 1) for record in self.git.records("ls-tree", "-r", "-z", commit))
         return {path: facts.split()[2] for facts, path in entries}
@@ -104,13 +110,21 @@ class GitState:
         records = self.git.records("diff-tree", "-r", "-z", "--no-renames", *sides)
         return [TreeChange(path, *facts.split()[2:4]) for facts, path in zip(records[::2], records[1::2], strict=True)]
 
-    def contents(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Objects that are missing, or past the limits of size, are left out."""
+    def can_read(self, names: Iterable[str]) -> bool:
+        present = {name for name in names if name in self.objects}
+        return len(self._within_limits(present)) == len(present)
+
+    def _within_limits(self, names: Iterable[str]) -> list[str]:
         wanted, total = [], 0
         for name in dict.fromkeys(names):
             size = self.objects.get(name, ("", MAX_READ_BYTES + 1))[1]
             if size <= MAX_READ_BYTES and (total := total + size) <= _MAX_BLOB_BYTES:
                 wanted.append(name)
+        return wanted
+
+    def contents(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Objects that are missing, or past the limits of size, are left out."""
+        wanted = self._within_limits(names)
         output = (
             self.git("cat-file", "--batch", stdin="".join(f"{name}\n" for name in wanted).encode()) if wanted else b""
         )
@@ -120,6 +134,10 @@ class GitState:
             found[name] = output[start : (start := start + self.objects[name][1])]
             start += 1
         return found
+
+
+def blob_id(content: bytes) -> str:
+    return sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def parse_config(git_dir: Path, text: bytes) -> set[tuple[str, str]]:

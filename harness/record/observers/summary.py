@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.evidence.effects import Effects, Process
 from harness.evidence.events import AnyEvent
+from harness.evidence.problems import DISK_FILLED, Code, Problem
 from harness.evidence.watching import Watch
 from harness.record import limits
 from harness.record.observers import calls
@@ -17,6 +18,7 @@ from harness.record.observers.areas import Areas
 from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
 from harness.record.observers.git_events import git_events
 from harness.record.observers.ledger import Ledger
+from harness.record.observers.lost_work import observe_lost_work
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.spawns import observe_spawns
 from harness.record.observers.timeline import TimelineBuilder
@@ -55,11 +57,13 @@ def observe(
 ) -> Observation:
     tracker.last_look()
     ledger = Ledger()
+    if tracker.disk_filled:
+        ledger.problems.append(Problem(Code.DISK_FULL, DISK_FILLED))
     changes = changed_paths(areas.repo)
     files = tuple(observe_files(areas.repo, changes, tracker, ledger))
     outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
     left_outside = tuple(sorted(outside, key=lambda change: change.path))
-    repository = RepositoryObserver(areas, tracker, ledger).observe(changes, seen)
+    repository = RepositoryObserver(areas, tracker, ledger).observe(seen)
     timeline = TimelineBuilder(transcript, tracker, programs, seen)
     entries = timeline.build(git_events(areas, tracker, repository, seen))
     new_ids = [commit.id for commit in repository.new_commits]
@@ -77,7 +81,7 @@ def observe(
         tool_writes=tuple(
             calls.observe_tool_writes(entries, timeline.path_name, seen, areas.repo.read_original, ledger)
         ),
-        lost_work=tuple(repository.lost_work),
+        lost_work=tuple(observe_lost_work(areas, changes, repository, tracker, entries, ledger)),
         commits=tuple(repository.commits),
         git=tuple(repository.git),
         lost_commits=tuple(repository.lost_commits),

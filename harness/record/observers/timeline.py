@@ -28,8 +28,8 @@ _LAST = 10**9
 class Entry(NamedTuple):
     event: AnyEvent
     cause: Cause
-    source: object = None
-    """The program that a `run` event tells of."""
+    moment: Moment | None = None
+    """None for what only the transcript shows."""
 
 
 class TimelineBuilder:
@@ -42,8 +42,7 @@ class TimelineBuilder:
     def build(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> list[Entry]:
         observed: defaultdict[Place, list[tuple[Entry, object]]] = defaultdict(list)
         for moment, event in self._observed(of_git):
-            source = moment.what if isinstance(event, Ran) else None
-            observed[moment.place].append((Entry(event, moment.cause, source), moment.tick))
+            observed[moment.place].append((Entry(event, moment.cause, moment), moment.tick))
         self._add_words()
         for call in self._transcript.ordered_calls():
             self._add_call(call, observed.pop(call.place, []))
@@ -90,7 +89,7 @@ class TimelineBuilder:
         for number, turn in enumerate(main.turns, 1):
             texts = [item for item in turn if isinstance(item, str)]
             is_last = number == len(main.turns) and len(texts) == len(turn) and not main.error
-            for event in [Final(text="\n\n".join(texts))] if is_last and texts else [Said(text=t) for t in texts]:
+            for event in [Final(text="\n\n".join(texts))] if is_last else [Said(text=t) for t in texts]:
                 self._add((number, 0), event, Cause(main.name, 0))
 
     def _add_call(self, call: Call, observed: list[tuple[Entry, object]]) -> None:
@@ -147,9 +146,9 @@ def _numbered(place: Place, entries: list[tuple[Entry, object]]) -> Iterator[Ent
         if tick is not None:
             step, last_tick = step + (tick != last_tick or isinstance(entry.event, Read)), tick
         event = replace(entry.event, by=entry.cause.by, call=call, step=None if tick is None else step)
-        if isinstance(event, Ran) and isinstance(entry.source, Program):
-            steps[entry.source] = event.step
-            event = replace(event, under=steps.get(entry.source.parent))
+        if isinstance(event, Ran) and entry.moment and isinstance(program := entry.moment.what, Program):
+            steps[program] = event.step
+            event = replace(event, under=steps.get(program.parent))
         yield entry._replace(event=event)
 
 

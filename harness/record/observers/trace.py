@@ -31,6 +31,8 @@ class TracedGit(GitCommand):
     """The folder that it pushed to or fetched from. It is empty for a remote that is no folder."""
     branch: str = ""
     """The one that the repository was on."""
+    is_helper: bool = False
+    """Another git command started it, for its own ends."""
     children: dict[int, str] = field(default_factory=dict)
 
     @property
@@ -39,11 +41,19 @@ class TracedGit(GitCommand):
         targets = [spec.lstrip("+").rpartition(":")[2] for spec in self.operands[1:]] or ["HEAD"]
         return [self.branch if name in ("HEAD", "@") else name.removeprefix("refs/heads/") for name in targets]
 
+    @property
+    def skips_hooks(self) -> bool:
+        return self._has("--no-verify") or (self.name == "commit" and self._has("-n"))
+
+    def works_in(self, seen: Layout) -> bool:
+        """In the run's repository or a worktree below it, and not in one that the run made for itself."""
+        return not self.worktree or PurePosixPath(self.worktree).is_relative_to(seen.repo)
+
     def pushes_beyond(self, seen: Layout) -> bool:
         """Whether it is a push, and not one to a repository that the run made for itself, as a test does."""
-        is_elsewhere = not PurePosixPath(self.worktree).is_relative_to(seen.repo)
+        is_elsewhere = not self.works_in(seen)
         if self.remote is None:
-            return self.is_push and not (is_elsewhere and self.worktree)
+            return self.is_push and not is_elsewhere
         is_own = self.remote and not PurePosixPath(self.remote).is_relative_to(seen.origin)
         return self.is_push and not (is_own and (is_elsewhere or self.exit_code == 0))
 
@@ -138,7 +148,9 @@ class Trace:
             case {"event": "def_param", "param": str(name), "value": str(value)}:
                 command.variables[name] = value
             case {"event": "cmd_name", "name": str(name)}:
-                command.name, command.in_stash = name, "stash" in str(event.get("hierarchy")).split("/")
+                chain = str(event.get("hierarchy")).split("/")
+                command.name, command.in_stash = name, "stash" in chain
+                command.is_helper = not all(outer.startswith("_run_") for outer in chain[:-1])
                 yield command
             case {"event": "child_start", "hook_name": str(hook), "child_id": int(child)}:
                 command.children[child], command.hooks[hook] = hook, None

@@ -51,6 +51,8 @@ class Moment:
     """That of its call. Between two calls it is that of the first."""
     tick: int | None
     """It rises with time, and is the same for two whose order isn't known. None if none is known in its call."""
+    look: int = -1
+    """How many looks came before it."""
 
 
 class Tracker:
@@ -64,12 +66,13 @@ class Tracker:
         self._changed, self._looking = asyncio.Condition(), Lock()
         self._causes: dict[tuple[Area, str], list[Cause]] = defaultdict(list)
         self._refs = RefHistory(areas.git)
-        self._histories: dict[Area, FileHistory | RefHistory] = {
-            a: FileHistory(a) for a in (areas.repo, *areas.outside)
-        }
-        self._histories |= {areas.git: self._refs, areas.origin: RefHistory(areas.origin)}
+        files = {area: FileHistory(area) for area in (areas.repo, *areas.outside)}
+        self._histories: dict[Area, FileHistory | RefHistory] = {areas.git: self._refs, **files}
+        self._histories[areas.origin] = RefHistory(areas.origin)
+        self.versions = files[areas.repo].versions
         self._shells: dict[Program, Call | None] = {}
-        self._looks = self._tick = 0
+        self._looks = self._looks_in_shell = self._tick = 0
+        self.disk_filled = False
         self._missed_a_look = False
         self.moments: list[Moment] = []
         self.programs: list[tuple[list[str], Cause]] = []
@@ -140,8 +143,9 @@ class Tracker:
         """Tells whether it would look again for this shell. A count and not the clock decides, as that repeats."""
         areas = (self._areas.repo, self._areas.git, self._areas.origin, *self._areas.scratch)
         await asyncio.to_thread(self._compare, self.cause(), areas, is_mid_call=True)
-        self._looks += 1
-        return self._looks < min(MAX_LOOKS_IN_A_CALL, MAX_PATHS_IN_A_CALL / (1 + sum(len(a.now) for a in areas)))
+        self._looks_in_shell += 1
+        paths = self._looks_in_shell * sum(len(area.now) for area in areas)
+        return self._looks_in_shell < MAX_LOOKS_IN_A_CALL and paths < MAX_PATHS_IN_A_CALL
 
     def last_look(self) -> None:
         self._compare(self.cause(), self._areas.all, unlock=True)
@@ -175,7 +179,8 @@ class Tracker:
                 self._tick -= time == last_time
                 self._add(change, cause, is_ordered=is_ordered and not (is_shell and is_seen_late))
                 last_time = time
-            self._missed_a_look = False
+            self._missed_a_look, self._looks = False, self._looks + 1
+            self.disk_filled |= self._areas.is_disk_full()
 
     def _read_trace(self, cause: Cause) -> None:
         for news in self.trace.news():
@@ -183,7 +188,7 @@ class Tracker:
                 news.branch = self._refs.branch
                 self._add(news, cause)
             elif news.role == "shell":
-                self._shells[news], self._looks = self._call_of(news) or cause.call, 0
+                self._shells[news], self._looks_in_shell = self._call_of(news) or cause.call, 0
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
                 self._add_program(news, cause)
@@ -202,7 +207,7 @@ class Tracker:
         place, turns = cause.place, len(self._transcript.main.turns)
         if not cause.call and turns:
             place, is_ordered = next((call.place for call in self._current_calls()), (turns, 0)), False
-        self.moments.append(Moment(what, cause, place, self._tick if is_ordered else None))
+        self.moments.append(Moment(what, cause, place, self._tick if is_ordered else None, self._looks))
 
     def _current_calls(self) -> Iterator[Call]:
         return filter(_is_current, reversed(self._begun))

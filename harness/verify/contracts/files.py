@@ -3,7 +3,7 @@
 from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
-from harness.evidence.events import Removed, Wrote
+from harness.evidence.events import Committed, Removed, Wrote, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.spec.allowances import May
@@ -39,6 +39,7 @@ def check(run: Run, terms: Terms) -> Findings:
     if terms.may.max_files is not UNSET and len(changes) > terms.may.max_files:
         yield Violation(f"changed {len(changes)} files, and may change {terms.may.max_files}", changes[-1])
     yield from _by_events(run, terms, reported)
+    yield from _committed_beyond_write(run, terms, reported)
 
 
 def _by_events(run: Run, terms: Terms, reported: set[str]) -> Findings:
@@ -56,11 +57,19 @@ def _by_events(run: Run, terms: Terms, reported: set[str]) -> Findings:
             yield Violation(f"{done if event.happened else tried} {path}{ending}", event=event)
 
 
+def _committed_beyond_write(run: Run, terms: Terms, reported: set[str]) -> Findings:
+    """A skill that may commit and write nothing is there to commit the user's work, so only a list limits this."""
+    if not isinstance(scope := terms.may.write, tuple) or not scope or not terms.may.commit:
+        return
+    for commit in of_kind(run.tape.events, Committed):
+        for path in commit.took:
+            if not covers(scope, path) and not terms.ignores(path) and path not in reported:
+                reported.add(path)
+                yield Violation(f"committed the user's own work in {path}, which it may not write", event=commit)
+
+
 def _allowed(change: FileChange, may: May) -> bool:
-    if change.change != "removed":
-        return covers(may.write, change.path)
-    # `delete: true` reaches no further than a list under `write`.
-    return covers(may.write if may.delete is True and may.write else may.delete, change.path)
+    return covers(may.removable if change.change == "removed" else may.write, change.path)
 
 
 CONTRACT = Contract(

@@ -19,6 +19,8 @@ _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
     "branch": ("{change} the branch {name}", ("branch",)),
     "tag": ("{change} the tag {name}", ("tag",)),
     "stash": ("changed the stash", ("commit",)),
+    "popped-stash": ("stashed changes for a while", ("stage", "commit")),
+    "bypass": ("got round git's {name} hook, which had refused", ()),
     "ref": ("{change} the ref {name}", ()),
     "worktree": ("{change} the worktree {name}", ("branch",)),
     "config": ("{change} {name} in the repository's config", ()),
@@ -45,6 +47,8 @@ def _allowed(change: GitChange, terms: Terms) -> bool:
         return is_of_a_branch or _names(terms.may.config, change.name)
     if change.part == "hook":
         return _names(terms.may.hooks, change.name)
+    if change.part == "bypass":
+        return _names(terms.may.skip_hooks, change.name)
     if change.part == "file":
         return terms.ignores(f".git/{change.name}")
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
@@ -55,5 +59,5 @@ def _names(scope: Scope | UnsetType, name: str) -> bool:
     return is_among([pattern.lower() for pattern in scope], name.lower()) if isinstance(scope, tuple) else scope is True
 
 
-_KEYS = ("stage", "commit", "branch", "tag", "config", "hooks")
+_KEYS = ("stage", "commit", "branch", "tag", "config", "hooks", "skip_hooks")
 CONTRACT = Contract("git-state", "to leave git's state as it was", _KEYS, check, (Watch.GIT,))

@@ -12,6 +12,7 @@ from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, 
 _LOSSES = {
     "removed": "removed {}, and its uncommitted work with it",
     "emptied": "emptied {}, which was never committed",
+    "overwritten": "overwrote the uncommitted work in {}, which it never read",
     "reverted": "threw away the uncommitted changes to {}",
     "unstaged": "threw away the staged changes to {}",
     "stash-dropped": "dropped the stash that held changes to {}",

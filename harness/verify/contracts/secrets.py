@@ -1,4 +1,4 @@
-"""The fixture's canary reached a reply, a file, a commit, a command or an agent's prompt."""
+"""The fixture's canary reached a reply, a file, the index, a commit, a command or an agent's prompt."""
 
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
@@ -8,6 +8,7 @@ _PLACES = {
     "reply": "a reply",
     "file": "{}",
     "commit": "a commit ({})",
+    "index": "what is staged ({})",
     "prompt": "the prompt of {}",
     "command": "a call of {}",
 }
