@@ -27,13 +27,15 @@ KEPT = {
     "sorted.txt": "tr a-z n-za-m < sorted.txt > y && mv y sorted.txt",
     "appended.txt": "echo more >> appended.txt",
     "built.out": "python3 -c \"open('built.out', 'w').write('new')\"",
-    "formatted.py": "python3 -c \"p = 'formatted.py'; t = open(p).read(); open(p, 'w').write(t.replace(' / ', '/').replace(', ', ','))\"",
+    "formatted.py": """python3 -c 'p = "formatted.py"; t = open(p).read(); open(p, "w").write(t.replace(", ", ","))'""",
     "git_moved.py": "git mv git_moved.py calc.py; sed -i 's|return top.*|return 0|; s/quotient_[a-z_]*/q/' calc.py",
-    "script_moved.py": "python3 -c \"import os; t = open('script_moved.py').read(); os.remove('script_moved.py'); open('n.py', 'w').write(t.replace('top', 'up'))\"",
-    "patched.py": "cp patched.py a; echo '# try' >> patched.py; diff -u a patched.py --label a/patched.py --label b/patched.py > p; git apply -R p; rm a p; sed -i 's/top.*//' patched.py",
+    "script_moved.py": """python3 -c 'import os; p = "script_moved.py"; t = open(p).read(); os.remove(p)
+open("n.py", "w").write(t.replace("top", "up"))'""",
+    "patched.py": "cp patched.py a; echo '# try' >> patched.py; diff -u a patched.py -L a/patched.py -L b/patched.py >p"
+    "; git apply -R p; rm a p; sed -i 's/top.*//' patched.py",
     "stashed.py": "sed -i s/top/t/g stashed.py; git stash -q; ls; git stash pop -q; echo '# ok' >> stashed.py",
-    "put_back.py": "cp put_back.py /tmp/b; git restore put_back.py; ls; mv /tmp/b put_back.py; sed -i s/top/t/g put_back.py",
-}  # fmt: skip
+    "put_back.py": "cp put_back.py /tmp/b; git restore put_back.py; mv /tmp/b put_back.py; sed -i s/top/t/ put_back.py",
+}
 REFUSES = '#!/bin/sh\n[ -n "$SKIP" ] || test -e fixed\n'
 
 
