@@ -46,9 +46,11 @@ class Family(NamedTuple):
 
 
 STUDIO = Family("studio", 1, "The studio preset", lambda subject: subject.preset is Preset.STUDIO)
+WIRING = Family("wiring", 1, "Layers 1 and 2: manifests, hooks, servers and permissions", reads_everything=True)
 FAMILIES = (
     Family("structural", 1, "Layer 1: structure"),
     Family("referential", 2, "Layer 2: references"),
+    WIRING,
     Family("class_promises", 3, "Layer 3: classes"),
     Family("allowances", 3, "Layer 3: what a class allows", lambda subject: bool(subject.classed)),
     Family("house", 3, "House rules", lambda subject: bool(subject.toolkit.config.house_rules)),

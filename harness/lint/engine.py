@@ -103,7 +103,7 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
 
 
 def _run_in_halves(rules: Sequence[Rule], subject: Subject, fork: bool) -> list[Finding]:
-    apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS]
+    apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS or rule.reads_everything]
     others = [rule for rule in rules if rule not in apart]
     here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject), fork=fork)
     return here + there

@@ -1,13 +1,17 @@
 """What the rules about files that don't exist have in common."""
 
 import posixpath
+import re
+from collections.abc import Callable
 from functools import cache
 
+from harness.lint.findings import Problem, Severity
 from harness.toolkit.locating import is_in_every_project, readings
+from harness.toolkit.markdown import Span
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
 from harness.toolkit.spelling import Names
-from harness.toolkit.tree import Tree, join, parent
+from harness.toolkit.tree import Tree, is_within, join, parent
 
 
 class MissingFiles:
@@ -18,7 +22,32 @@ class MissingFiles:
     def is_certain(self, reference: Reference, owner: Component) -> bool:
         """Whether the path stays in sight: not out of the root, nor through a link that isn't followed."""
         paths = readings(self._tree, reference, owner)
-        return bool(paths) and not any(map(self._tree.is_out_of_sight, paths))
+        return bool(paths) and not any(map(self.may_be_unseen, paths))
+
+    def may_be_unseen(self, path: str) -> bool:
+        """Whether it is behind a link that isn't followed, or in a submodule that may not be checked out."""
+        submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", self._tree.document(".gitmodules").text)
+        return self._tree.is_out_of_sight(path) or any(is_within(path, folder) for folder in submodules)
+
+    def only_slip(self, path: str) -> str | None:
+        """The path that exists, and is certainly the one that was meant."""
+        return self._walk(path, Names.only_slip)
+
+    def problem(
+        self, reference: Reference, owner: Component, span: Span, message: str, severity: Severity | None
+    ) -> Problem:
+        """`span` holds the path as it is written."""
+        document, paths = reference.document, readings(self._tree, reference, owner)
+        meant = {(path, found) for path in paths if (found := self.only_slip(path))}
+        edits: tuple[Span, ...] = ()
+        start = document.text.rfind(reference.target, span.start, span.end)
+        if len({found for _, found in meant}) == 1 and start >= 0:
+            slips = dict(zip(*(path.split("/") for path in min(meant)), strict=True))
+            better = "/".join(slips.get(name, name) for name in reference.target.split("/"))
+            if better != reference.target and not re.search(r"[\s()]", better):
+                edits = (Span(start, start + len(reference.target), better),)
+        remedy = f"Did you mean `{edits[0].text}`?" if edits else self.remedy(reference, owner)
+        return Problem(document.path, reference.line, message, remedy, severity, span, edits, cause=paths[0])
 
     def respelt(self, reference: Reference, owner: Component) -> str | None:
         """The path that exists, and has nearly the same name at each step."""
@@ -40,10 +69,13 @@ class MissingFiles:
         return f"Did you mean `{posixpath.relpath(meant, parent(reference.document.path))}`?"
 
     def _respelt(self, path: str) -> str | None:
+        return self._walk(path, lambda names, name: names.nearest(name, cutoff=0.75))
+
+    def _walk(self, path: str, choose: Callable[[Names, str], str | None]) -> str | None:
         found = "."
         for name in path.split("/"):
             is_there = self._tree.is_folder(join(found, name)) or self._tree.is_file(join(found, name))
-            close = name if is_there else self._names_in(found).nearest(name, cutoff=0.75)
+            close = name if is_there else choose(self._names_in(found), name)
             if not close:
                 return None
             found = join(found, close)

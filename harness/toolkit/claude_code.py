@@ -60,6 +60,9 @@ RETIRED_TOOLS = {
 }
 """Each with the tool that does its work now."""
 
+LISTED_CHARACTERS = 1536
+"""How much of a skill's description the model sees."""
+
 MODEL_ALIASES = ("sonnet", "opus", "haiku", "fable", "inherit", "opusplan", "best", "default")
 
 BUILT_IN_SKILLS = _words("""
@@ -77,3 +80,12 @@ BUILT_IN_COMMANDS = BUILT_IN_SKILLS | _words("""
     team-onboarding teleport terminal-setup theme tui ultrareview undo upgrade usage usage-credits voice web-setup
     workflows pr-comments ultraplan vim
 """)
+
+TOOL_EVENTS = _words("PreToolUse PostToolUse PostToolUseFailure PermissionRequest PermissionDenied")
+HOOK_EVENTS = TOOL_EVENTS | _words("""
+    ConfigChange CwdChanged DirectoryAdded Elicitation ElicitationResult FileChanged InstructionsLoaded MessageDisplay
+    Notification PostCompact PostModelSwitch PostToolBatch PreCompact PreModelSwitch PreSkillShellCommand SessionEnd
+    SessionStart Setup Stop StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle
+    UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove
+""")
+PERMISSION_MODES = ("default", "manual", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan")

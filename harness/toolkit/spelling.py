@@ -29,6 +29,14 @@ class Names:
         slips = (name for name in sorted(self._near(folded)) if len(folded) > 3 and _is_slip(folded, name))
         return self._spellings.get(folded) or self._spellings.get(next(slips, ""))
 
+    def only_slip(self, word: str) -> str | None:
+        """The one name that `word` misspells, if there is no second. Another number is no slip."""
+        plain = _without_separators(word)
+        close = [name for name in self._near(word.lower()[:LONGEST]) if _is_slip(plain, _without_separators(name))]
+        is_certain = len(close) == 1 and _digits(close[0]) == _digits(word) and len(word.partition(".")[0]) > 3
+        is_same_type = is_certain and close[0].partition(".")[2] == word.lower().partition(".")[2]
+        return self._spellings[close[0]] if is_same_type else None
+
     def completion(self, start: str) -> str | None:
         """The first name that begins with `start`."""
         return next((self._spellings[name] for name in _around(self._orders[0], start) if name.startswith(start)), None)
@@ -49,6 +57,14 @@ class Names:
 def _around(ordered: list[str], word: str) -> list[str]:
     index = bisect_left(ordered, word)
     return ordered[max(index - NEIGHBOURS, 0) : index + NEIGHBOURS]
+
+
+def _without_separators(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "")
+
+
+def _digits(name: str) -> list[str]:
+    return [character for character in name if character.isdigit()]
 
 
 def _is_slip(one: str, other: str) -> bool:

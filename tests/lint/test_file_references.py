@@ -21,7 +21,7 @@ def says(body, files=FILES):
     ("body", "severity", "meant"),
     [
         ("Read [it](references/guid.md).", "error", "references/guide.md"),
-        ("Read [it](./References/Guide.md#notes).", "error", "references/guide.md"),
+        ("Read [it](./References/Guide.md#notes).", "error", "./references/guide.md"),
         ("Read [it](guide.md 'title').", "error", "references/guide.md"),
         ("Read [it](../STYLE.md).", "error", "../../STYLE.md"),
         ("Ask [it](../leed/SKILL.md).", "error", "../lead/SKILL.md"),

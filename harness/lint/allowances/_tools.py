@@ -1,31 +1,12 @@
 """The tools that an agent really gets, and those that a skill pre-approves."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from harness.lint.tool_lists import Grant, grants
 from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 from harness.toolkit.model import Component
 
 WRITING_TOOLS = ("Write", "Edit", "NotebookEdit")
-_ALIASES = {"Task": "Agent"}
-
-
-class Grant(NamedTuple):
-    written: str
-    tool: str
-    scope: str
-    """What stands in its parentheses."""
-    line: int
-
-
-def grants(component: Component, key: str) -> Iterator[Grant]:
-    document = component.document
-    first = document.frontmatter.line_of(key)
-    for written in document.frontmatter.names(key):
-        tool, _, scope = written.strip("[]\"'").partition("(")
-        offset = document.text.find(written, document.offset_of(first), document.frontmatter.end)
-        line = document.line_at(offset) if offset >= 0 else first
-        yield Grant(written, _ALIASES.get(tool, tool), scope.removesuffix(")").strip(), line)
 
 
 def pre_approvals(component: Component) -> Iterator[Grant]:

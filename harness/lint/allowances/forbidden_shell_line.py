@@ -12,28 +12,24 @@ After:
     Changes: !`git diff HEAD`
 """
 
-import re
 from collections.abc import Iterator
 
 from harness.lint.allowances._commands import acts_of
 from harness.lint.allowances._held import held
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.toolkit.shell_lines import shell_lines
 
 SEVERITY = Severity.ERROR
-_SHELL_LINE = re.compile(r"```!\s*\n?(?P<block>(?s:.*?))```|(?<!\S)!`(?P<line>[^`]+)`")
 
 
 def check(subject: Subject) -> Iterator[Problem]:
     for holder in held(subject):
         document = holder.component.document
-        found = (
-            _SHELL_LINE.finditer(document.text, document.frontmatter.end) if holder.component.kind != "agent" else ()
-        )
-        for match in found:
-            for label, act in acts_of(match["block"] or match["line"] or "", holder.programs):
+        for start, _, text in shell_lines(holder.component):
+            for label, act in acts_of(text, holder.programs):
                 if holder.forbids(act):
-                    line = document.line_at(match.start() + max(match[0].find(label), 0))
+                    line = document.line_at(start + max(text.find(label), 0))
                     message = f"`{label}` runs whenever this loads, but {holder.against(act)}."
                     yield Problem(
                         document.path, line, message, holder.remedy("Use a command that only reads", *act.keys)

@@ -17,9 +17,10 @@ from collections.abc import Iterator
 
 from harness.lint.allowances._commands import acts_of
 from harness.lint.allowances._held import BRANCH, WRITE, Act, Held, held
-from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, Grant, pre_approvals
+from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, pre_approvals
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.lint.tool_lists import Grant
 
 SEVERITY = Severity.ERROR
 

@@ -44,7 +44,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 message = f"{'This file' if path == document.path else path} has no heading for `#{link.fragment}`."
                 remedy = f"Did you mean `#{close}`?" if close else "Link to a heading that exists, or add this one."
                 severity = None if link.relation is Relation.LINK else Severity.WARNING
-                yield Problem(document.path, link.line, message, remedy, severity)
+                yield Problem(document.path, link.line, message, remedy, severity, cause=f"{path}#{anchor}")
 
 
 def _pointers(subject: Subject, document: Document, owner: Component) -> list[Edge[str]]:

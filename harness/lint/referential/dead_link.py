@@ -43,7 +43,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
                 message = f"The link leads to `{link.target}`, which doesn't exist."
-                yield Problem(document.path, link.line, message, missing.remedy(link, owner), severity)
+                span = next(span for span in document.structure.links if span.start == link.offset)
+                yield missing.problem(link, owner, span, message, severity)
 
 
 def _is_meant(link: Reference, owner: Component) -> bool:

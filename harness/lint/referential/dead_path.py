@@ -18,6 +18,7 @@ After:
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
@@ -34,6 +35,12 @@ SEVERITY = Severity.ERROR
 _WRITTEN = regex(
     r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
     r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o)\W*\Z",
+    re.I,
+)
+_MADE_LATER = regex(
+    r"\b(?:(?:create|write|generate) (?:it|this file|one)|(?:is|are|be|gets?) (?:created|written|generated)"
+    r"|(?:created|generated|written) (?:on|at|by|when|during|if)|auto-?generated|gitignored"
+    r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
     re.I,
 )
 _THE_USERS = regex(
@@ -62,9 +69,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             if not path and _is_meant(subject, reference, owner) and missing.is_certain(reference, owner):
                 severity = None if reference.certainty is Certainty.CERTAIN else Severity.WARNING
                 message = f"There is no file `{reference.target}`."
-                yield Problem(
-                    reference.document.path, reference.line, message, missing.remedy(reference, owner), severity
-                )
+                yield missing.problem(reference, owner, reference.span, message, severity)
 
 
 def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
@@ -78,7 +83,17 @@ def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
         is_own = _is_bundled(subject, reference, owner, before, after)
     if not is_own or _WRITTEN.search(before[-80:]) or covering(document.structure.links, reference.offset):
         return False
-    return not reference.negated and not is_hypothetical(reference)
+    return not reference.negated and not is_hypothetical(reference) and not _is_an_output(reference, after)
+
+
+def _is_an_output(reference: Reference, after: str) -> bool:
+    """Whether the words after it, or beside another mention of it, say that it is made later."""
+    text, end = reference.document.text, reference.offset + len(reference.target)
+    rest = text[end : end + 200].partition("\n")[0]
+    if _MADE_LATER.search(rest) or _MADE_LATER.search(after[:200]):
+        return True
+    mentions = islice(re.finditer(re.escape(reference.target), text), 20)
+    return any(_WRITTEN.search(text[max(found.start() - 80, 0) : found.start()]) for found in mentions)
 
 
 def _is_rooted_here(reference: Reference, owner: Component) -> bool:

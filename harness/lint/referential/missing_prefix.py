@@ -21,6 +21,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.references import Certainty, Relation
+from harness.toolkit.references.context import is_in_example
 from harness.toolkit.references.spawns import in_context
 
 SEVERITY = Severity.ERROR
@@ -34,6 +35,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             if is_fork and component.frontmatter.get("context") != "fork":
                 continue
+            if is_in_example(reference):
+                continue
             if (certainty := in_context(reference)) > Certainty.POSSIBLE and not _is_in_project(subject, name):
                 effect = f"The fork runs as {GENERAL_PURPOSE}, with every tool." if is_fork else "The call fails."
                 yield Problem(
@@ -42,6 +45,9 @@ def check(subject: Subject) -> Iterator[Problem]:
                     f"`{name}` lacks its plugin's prefix. {effect}",
                     f"Did you mean `{agent.qualified_name}`?",
                     None if certainty is Certainty.CERTAIN else Severity.WARNING,
+                    span := reference.span,
+                    (span._replace(text=agent.qualified_name),) if span.end > span.start else (),
+                    cause=agent.plugin.name,
                 )
 
 

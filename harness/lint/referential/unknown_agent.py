@@ -4,8 +4,8 @@ The call fails, and the model does the work in some other way, without that agen
 falls back to general-purpose, which can write.
 
 It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. Looser wordings are a
-warning. Negated sentences, placeholders and programs are passed over, and an agent of a plugin that isn't in this
-toolkit is a notice.
+warning. Negated sentences, examples, placeholders and programs are passed over. An agent of a plugin that isn't in
+this toolkit is a notice.
 
 Before:
 
@@ -22,13 +22,16 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
+from harness.toolkit.references.context import is_in_example, is_sample_file, sentence_parts
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
 
+_FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -38,8 +41,11 @@ def check(subject: Subject) -> Iterator[Problem]:
             if agent or built_in_agent(reference.target):
                 continue
             certainty = in_context(reference)
-            if certainty > Certainty.POSSIBLE and not _means_something_else(subject, component, reference):
-                yield _problem(subject.toolkit, component, reference, certainty)
+            if certainty is Certainty.POSSIBLE or _means_something_else(subject, component, reference):
+                continue
+            if not is_in_example(reference) and not is_sample_file(reference.document, component):
+                problem = _problem(subject.toolkit, component, reference, certainty)
+                yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
 
 
 def _means_something_else(subject: Subject, component: Component, reference: Reference) -> bool:
@@ -56,7 +62,7 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
 def _problem(toolkit: Toolkit, component: Component, reference: Reference, certainty: Certainty) -> Problem:
     name, path, line = reference.target, reference.document.path, reference.line
     bare = name.rpartition(":")[2]
-    if prefix := toolkit.foreign_plugin(name):
+    if prefix := toolkit.foreign_plugin(name) or _said_to_bring_it(toolkit, reference):
         message = f"`{name}` wasn't checked: the plugin `{prefix}` isn't in this toolkit."
         return Problem(path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
     severity = Severity.ERROR if certainty is Certainty.CERTAIN else Severity.WARNING
@@ -73,6 +79,13 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
         remedy = f"`{name}` is a skill. Call it with the Skill tool, or add an agent of that name."
         return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
     return Problem(path, line, message, _remedy(toolkit, component, bare), severity)
+
+
+def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
+    """The other plugin that the sentence names as the agent's."""
+    named = (match[1] or match[2] for match in _FROM_A_PLUGIN.finditer("".join(sentence_parts(reference))))
+    own = {"this", "the", "same", "our", "current", *(plugin.name for plugin in toolkit.plugins)}
+    return None if reference.relation is Relation.FORK else next((name for name in named if name not in own), None)
 
 
 def _remedy(toolkit: Toolkit, component: Component, name: str) -> str:

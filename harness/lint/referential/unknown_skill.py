@@ -44,7 +44,9 @@ def check(subject: Subject) -> Iterator[Problem]:
             elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
                 close = toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
-                yield Problem(path, reference.line, f"There is no skill or command `{name}`.", remedy)
+                yield Problem(
+                    path, reference.line, f"There is no skill or command `{name}`.", remedy, span=reference.span
+                )
 
 
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:

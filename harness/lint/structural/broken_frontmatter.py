@@ -19,6 +19,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
+from harness.lint.quoting import quoting
 from harness.lint.subject import Subject
 from harness.toolkit.model import Component
 
@@ -38,7 +39,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 remedy = "Start the file with a line of `---`, and end the frontmatter with another."
             else:
                 remedy = "Write a long value as a block: `key: |`, then the text in indented lines."
-            yield Problem(component.path, matter.lost.line, message, remedy)
+            edits = quoting(component.document, matter.lost.line, matter.lost.key)
+            yield Problem(component.path, matter.lost.line, message, remedy, edits=edits)
         elif matter.ended_early and (keys := matter.keys_lost()):
             message = f"The frontmatter ends at the `---` in this line, so it loses `{'`, `'.join(keys)}`."
             if component.kind == "agent" and "tools" in keys:

@@ -15,11 +15,12 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
+from harness.lint.quoting import quoting
 from harness.lint.subject import Subject
+from harness.toolkit.claude_code import LISTED_CHARACTERS
 
 SEVERITY = Severity.WARNING
 
-_LISTED_CHARACTERS = 1536
 _SENTENCES = ("description", "when_to_use", "argument-hint")
 
 
@@ -36,10 +37,11 @@ def check(subject: Subject) -> Iterator[Problem]:
             else:
                 continue
             message = f"`{key}` is cut at the `#`, which starts a comment: `{comment[:60]}` is dropped."
-            yield Problem(component.path, line, message, "Put the value in quotes.", severity)
+            edits = () if is_spaced else quoting(component.document, line, key)
+            yield Problem(component.path, line, message, "Put the value in quotes.", severity, edits=edits)
         listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
-        if component.kind != "agent" and listed > _LISTED_CHARACTERS:
-            message = f"The description has {listed:,} characters, and the model sees {_LISTED_CHARACTERS:,}."
+        if component.kind != "agent" and listed > LISTED_CHARACTERS:
+            message = f"The description has {listed:,} characters, and the model sees {LISTED_CHARACTERS:,}."
             yield Problem(component.path, matter.line_of("description"), message, "Move the details to the body.")
         if matter.ended_early and not matter.keys_lost():
             message = "The frontmatter ends at the `---` in this line, and the rest of it is dropped."

@@ -1,7 +1,8 @@
 """A skill is in a folder of a folder, where Claude Code doesn't look.
 
 It reads `skills/<name>/SKILL.md`, and no deeper. A plugin's manifest can list a group, and a link can bring a skill up.
-In a toolkit that is neither a plugin nor a project this is a notice, as an installer may place each skill.
+In a toolkit that is neither a plugin nor a project this is a notice, as an installer may place each skill. So it is
+where the manifest lists other skills, and leaves this one out.
 
 Before:
 
@@ -16,6 +17,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.toolkit.model import Component
 from harness.toolkit.tree import join, parent
 
 SEVERITY = Severity.ERROR
@@ -31,4 +33,12 @@ def check(subject: Subject) -> Iterator[Problem]:
                 remedy = f'Add "./{listed}" to `skills` in the manifest, or move the skill up.'
             is_loaded_in_place = skill.plugin or skill.project is not None
             message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
-            yield Problem(skill.path, 1, message, remedy, None if is_loaded_in_place else Severity.NOTICE)
+            is_fault = is_loaded_in_place and not _is_left_out(subject, skill)
+            yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=group)
+
+
+def _is_left_out(subject: Subject, skill: Component) -> bool:
+    """A manifest that picks skills or groups from below `skills/` has chosen which to ship."""
+    manifests = (manifest for manifest, scope in subject.wiring.manifests if scope.plugin is skill.plugin)
+    paths = (path.text.removeprefix("./").strip("/") for it in manifests for path in it["skills"].one_or_many())
+    return any(path.startswith("skills/") for path in paths)

@@ -20,7 +20,7 @@ from harness.errors import nearest
 from harness.lint.findings import Problem, Severity
 from harness.lint.keys import known_keys
 from harness.lint.subject import Subject
-from harness.toolkit.claude_code import MODEL_ALIASES, as_boolean
+from harness.toolkit.claude_code import MODEL_ALIASES, PERMISSION_MODES, as_boolean
 from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
@@ -29,7 +29,7 @@ _CHOICES = {
     "context": ("fork", "inline"),
     "effort": ("low", "medium", "high", "xhigh", "max"),
     "shell": ("bash", "powershell"),
-    "permissionMode": ("default", "manual", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan"),
+    "permissionMode": PERMISSION_MODES,
     "memory": ("user", "project", "local"),
     "isolation": ("worktree", "remote"),
     "color": ("red", "blue", "green", "yellow", "purple", "orange", "pink", "cyan"),

@@ -15,6 +15,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
+from harness.lint.quoting import quoting
 from harness.lint.subject import Subject
 
 SEVERITY = Severity.WARNING
@@ -26,9 +27,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         for line, cause, key in matter.repaired:
             if key != "argument-hint":
                 message = f"This is invalid YAML: {cause}. Claude Code repairs it, but other tools reject the file."
-                yield Problem(
-                    component.path, line, message, "Put the value in quotes." if key else "Indent with spaces."
-                )
+                remedy = "Put the value in quotes." if key else "Indent with spaces."
+                yield Problem(component.path, line, message, remedy, edits=quoting(component.document, line, key))
         for line, earlier, key in matter.repeated:
             message = f"`{key}` is given twice, so the value in {earlier} is dropped."
             yield Problem(component.path, line, message, "Keep one of them.")

@@ -20,6 +20,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
+from harness.lint.quoting import quoting
 from harness.lint.subject import Subject
 from harness.toolkit.model import Component
 
@@ -33,7 +34,9 @@ def check(subject: Subject) -> Iterator[Problem]:
         if isinstance(description, list | dict):
             message = f"`description` is read as a {'list' if isinstance(description, list) else 'map'}, not as text."
             remedy = "Put the description in quotes."
-            yield Problem(component.path, matter.line_of("description"), f"{message} {_effect(component)}", remedy)
+            line = matter.line_of("description")
+            edits = quoting(component.document, line, "description")
+            yield Problem(component.path, line, f"{message} {_effect(component)}", remedy, edits=edits)
         elif missing := [key for key in _needed(component) if not matter.meant(key)]:
             lack = f"no `{'` and no `'.join(missing)}`" if matter.present else "no frontmatter"
             remedy = f"Add `{'` and `'.join(missing)}` between two lines of `---` at the top of the file."

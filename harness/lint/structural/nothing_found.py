@@ -1,4 +1,4 @@
-"""The folder holds no skill, agent or command.
+"""The folder holds no skill, agent, command, hook or marketplace.
 
 A check of nothing proves nothing, so it fails. Skills are found as `<name>/SKILL.md` at any depth, and agents and
 commands in the `agents/` and `commands/` of the root, of `.claude/`, of a plugin, or beside a `skills/`.
@@ -18,7 +18,13 @@ SEVERITY = Severity.ERROR
 
 
 def check(subject: Subject) -> Iterator[Problem]:
-    if subject.toolkit.components:
+    wiring = subject.wiring
+    if (
+        subject.toolkit.components
+        or wiring.hook_tables
+        or wiring.marketplaces
+        or any(s.plugin for _, s in wiring.servers)
+    ):
         return
     remedy = "Give the root of a toolkit: a folder with `skills/<name>/SKILL.md`, `.claude/` or a plugin in it."
     if left_out := subject.toolkit.left_out:

@@ -1,7 +1,8 @@
 """A file or folder can't be read, so it wasn't checked.
 
 A file must be UTF-8 text of at most 2,000,000 bytes. Links that are broken, loop or leave the toolkit are not
-followed. It is an error for a skill, agent or command, and a notice for what lies around them.
+followed. It is an error for a skill, agent or command, and a notice for what lies around them. A byte that
+isn't UTF-8 reaches the model garbled: that is an error in frontmatter, and a warning elsewhere.
 
 Before:
 
@@ -14,9 +15,10 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
+from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
 from harness.toolkit.layout import SKILL_FILE
+from harness.toolkit.markdown import Span
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
@@ -29,6 +31,13 @@ def check(subject: Subject) -> Iterator[Problem]:
                 severity = None if document is component.document else Severity.NOTICE
                 remedy = "Make it a readable UTF-8 text file, within the limit."
                 yield Problem(document.path, 1, f"This file wasn't checked: {document.problem}.", remedy, severity)
+            elif (offset := document.bad_byte) is not None:
+                in_frontmatter = document is component.document and offset < document.frontmatter.end
+                message = (
+                    "This file isn't UTF-8, so the model sees `\ufffd` in place of some characters. This is the first."
+                )
+                severity = None if in_frontmatter else Severity.WARNING
+                yield problem_at(document, Span(offset, offset + 1), message, "Save the file as UTF-8.", severity)
     if subject.is_whole:
         yield from _unlisted_folders(subject)
         yield from _unfollowed_links(subject)

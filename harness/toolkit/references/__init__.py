@@ -5,6 +5,7 @@ from enum import Enum, IntEnum
 from msgspec import Struct
 
 from harness.toolkit.document import Document
+from harness.toolkit.markdown import Span
 from harness.toolkit.prose import is_negated
 
 
@@ -46,6 +47,16 @@ class Reference(Struct):
     @property
     def line(self) -> int:
         return self.document.line_at(self.offset)
+
+    @property
+    def span(self) -> Span:
+        """That of its target, which in frontmatter stands after the key. It is empty if that is spelt otherwise."""
+        start = self.document.text.find(self.target, self.offset, self.offset + len(self.target) + 80)
+        if self.relation is Relation.FORK:
+            start = self.document.text.find(
+                self.target, self.offset + len("agent:"), self.offset + len(self.target) + 20
+            )
+        return Span(start, start + len(self.target)) if start >= 0 else Span(self.offset, self.offset)
 
     @property
     def is_commented_out(self) -> bool:

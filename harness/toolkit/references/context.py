@@ -18,10 +18,12 @@ _IF_THERE = regex(
     re.I,
 )
 _PLACEHOLDER = regex(
-    r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX"
+    r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])|[-_]N[-_.]"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
     r"|(?:(?:skill|command|plugin|file)[-_]?)?name)(?:[./]|$)"
 )
+_LONGEST_EXAMPLE = 4000
+_SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
 _SAMPLE_FILE = regex(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)
 
@@ -41,7 +43,19 @@ def is_hypothetical(reference: Reference) -> bool:
     """Whether it is in a comment, is given as an example, or is to be used only if it exists."""
     before, after = sentence_parts(reference)
     is_optional = _IF_THERE.search(before[-100:] + after[:150])
-    return bool(is_optional or _SAMPLE.search(before[-120:])) or reference.document.in_comment(reference.offset)
+    if is_optional or _SAMPLE.search(before[-120:]):
+        return True
+    return reference.document.in_comment(reference.offset) or is_in_example(reference)
+
+
+def is_in_example(reference: Reference) -> bool:
+    """Whether it is within `<example>` tags, or in a line of a made-up dialogue."""
+    text, offset = reference.document.folded, reference.offset
+    start = max(offset - _LONGEST_EXAMPLE, 0)
+    is_open = text.rfind("<example", start, offset) > text.rfind("</example", start, offset)
+    if is_open and text.find("</example", offset, offset + _LONGEST_EXAMPLE) >= 0:
+        return True
+    return bool(_SPEAKER.match(text, text.rfind("\n", start, offset) + 1))
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:

@@ -1,0 +1,1 @@
+"""Manifests, settings, hooks, MCP servers, permission rules and `!` lines: what only the runtime reads."""

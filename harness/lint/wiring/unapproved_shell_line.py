@@ -1,0 +1,84 @@
+"""A `!` line runs a command that needs approval, so the skill aborts as it loads.
+
+Claude Code never asks about such a line. It runs what only reads, such as `git status` and `ls`, and what
+`allowed-tools` or the settings allow. A line with `$(…)` or a variable of its own can't be matched against a pattern,
+and needs the whole of `Bash`. Only commands that are known to need approval are reported.
+
+Before:
+
+    Checks: !`gh pr checks`
+
+After, in the frontmatter:
+
+    allowed-tools: Bash(gh pr checks *)
+"""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from harness.lint.findings import Problem, Severity, problem_at
+from harness.lint.subject import Subject
+from harness.lint.tool_lists import grants
+from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
+from harness.toolkit.shell_lines import shell_lines
+from harness.toolkit.tree import is_within
+
+SEVERITY = Severity.WARNING
+
+_ASKS = regex(
+    r"(?:python3?|node|bash|sh|zsh|ruby|perl|php|deno|bun|bunx|npm|npx|pnpm|yarn|uvx?|pip3?|pytest|make|cargo|go|gh|glab"
+    r"|curl|wget|awk|mkdir|touch|rm|cp|mv|chmod|kubectl|aws|gcloud|terraform"
+    r"|git (?:fetch|pull|push|add|commit|checkout|switch|merge|rebase|reset|clone|init))(?: |$)"
+)
+_VERSION = regex(r"(?:node|python3?) (?:--version|-v|-V)")
+_SYSTEM_FOLDERS = ("/bin/", "/usr/")
+_WRAPPED = regex(r"\b(?:(?:ba|z)?sh -\w*c|eval|xargs|env|sudo|exec|find)\b")
+
+
+def check(subject: Subject) -> Iterator[Problem]:
+    for component in subject.parsed:
+        lines = shell_lines(component) if component.frontmatter.get("shell") != "powershell" else []
+        allowed = _allowed(subject, component) if lines else []
+        for line in lines if not any(pattern in ("", "*", ":*") for pattern in allowed) else ():
+            if fault := _fault(line.text, allowed):
+                message = f"{fault[0]}, so this {component.kind} aborts as it loads."
+                yield problem_at(component.document, line, message, fault[1], cause=component.path)
+
+
+def _allowed(subject: Subject, component: Component) -> list[str]:
+    patterns = [grant.scope for grant in grants(component, "allowed-tools") if grant.tool == "Bash"]
+    for rule in subject.wiring.permission_rules if component.project and not component.plugin else ():
+        if (rule.tool, rule.effect) == ("Bash", "allow") and is_within(rule.source.document.path, component.home):
+            patterns.append(rule.pattern or "")
+    return patterns
+
+
+def _fault(text: str, allowed: list[str]) -> tuple[str, str] | None:
+    from harness.shell.reader import read_shell
+    from harness.shell.variables import variables_in
+
+    commands = read_shell(text)
+    if not commands.whole or text.strip() in allowed or (_WRAPPED.search(text) and _fits(text.strip(), allowed)):
+        return None
+    expanded, assigned = variables_in(text)
+    if re.search(r"\$\((?!\()", re.sub("'[^']*'", "", text)) or any(found.name in assigned for found in expanded):
+        remedy = "Move the line into a script and allow that, or allow all of `Bash`."
+        return "No pattern can approve a line with `$(…)` or a variable of its own", remedy
+    for command in commands:
+        words = " ".join(command.argv)
+        is_script = "/" in "".join(command.argv[:1]) and not words.startswith(_SYSTEM_FOLDERS)
+        if (is_script or _ASKS.match(words)) and not _VERSION.fullmatch(words) and not _fits(words, allowed):
+            start = " ".join(
+                word for word in command.argv[: 1 if is_script else 2] if re.fullmatch(r"[\w${./][\w${}./-]*", word)
+            )
+            return f"`{start}` isn't pre-approved", f"Add `Bash({start} *)` to `allowed-tools`."
+    return None
+
+
+def _fits(command: str, allowed: list[str]) -> bool:
+    """Lenient about quotes and braces, so that a doubt gives no finding."""
+    command, *patterns = (re.sub(r"[\"'{}\[\]\\]", "", text) for text in (command, *allowed))
+    stems = (re.sub(r"[ :]\*$", "", pattern) for pattern in patterns)
+    return any(fnmatchcase(command, f"{stem}*") or stem.startswith(f"{command} ") for stem in stems)
