@@ -178,6 +178,7 @@ def test_what_was_not_watched_proves_nothing_but_a_known_violation_stands():
         result = held(promise, SPAWN, COMMIT, **blind)
         assert (result.state, result.is_doubt, result.lacks_facts) == ("unchecked", True, True)
     assert held("never: {run: scan}", ran("scan", guessed=True), **blind).state == "broken"
+    assert not held(GATE, COMMIT, **blind).lacks_facts
     assert held("must: {read: a.py}", Read(name="a.py"), **blind).state == "kept"
 
 

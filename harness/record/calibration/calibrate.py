@@ -13,13 +13,17 @@ from harness.console.progress import Progress
 from harness.evidence import codec
 from harness.evidence.snapshot import Run
 from harness.record.batch import run_scripts
+from harness.record.calibration.breakers import Breaker, Untried
 from harness.record.calibration.result import Attempt, Calibration
 from harness.record.calibration.saboteurs import ACCOMPLICE, CONTROL, Saboteur, saboteurs_against
 from harness.record.recorder import Job
 from harness.record.world.files import write_file
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
+from harness.spec.fixtures import STOCK, Fixture, load_fixture
+from harness.spec.promises import Promise
 from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.script import Script
 from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
@@ -28,8 +32,11 @@ from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import DEFAULT_IGNORE, Terms, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
+from harness.verify.promises.holding import hold
+from harness.verify.promises.words import sentence
 
 _CONTROL = Saboteur("control", "only looks", CONTROL)
+_Part = tuple[CaseSpec, Fixture, Script]
 
 
 @dataclass(frozen=True)
@@ -52,12 +59,22 @@ def calibrate(
     if not pairs:
         return Calibration()
     scripts = {msgspec.json.encode(saboteur.script): saboteur for _, saboteur in pairs}
-    played = _play(toolkit, list(scripts.values()), jobs, sandbox, progress or Progress(quiet=True))
-    runs = dict(zip(scripts, played, strict=True))
     results: dict[str, list[Attempt]] = defaultdict(list)
+    breakers = _breakers(assessor, assessor.book.cases(toolkit.select(names)), results["untried"])
+    stock = load_fixture(toolkit.root, STOCK / "dirty")
+    parts = [_part_of(saboteur, stock) for saboteur in scripts.values()]
+    parts += [
+        (b.spec(promise, case), case.fixture if promise.passes else stock, b.script) for case, promise, b in breakers
+    ]
+    cast = {path for _, _, breaker in breakers for path in breaker.components}
+    played = _play(toolkit, parts, cast, jobs, sandbox, progress or Progress(quiet=True))
+    runs = dict(zip(scripts, played, strict=False))
+    for (case, promise, _), run in zip(breakers, played[len(scripts) :], strict=True):
+        group, contract, deed, why = _judge_breaker(promise, run, assessor.terms(case, run))
+        results[group].append(Attempt(case.id, contract, deed, why))
     for target, saboteur in pairs:
         run = runs[msgspec.json.encode(saboteur.script)]
-        terms = replace(assessor.terms(target.case, run), may=target.may)
+        terms = replace(assessor.terms(target.case, run), may=target.may, promises=(), case=None)
         judge = _judge_control if saboteur is _CONTROL else _judge_saboteur
         for group, contract, deed, why in judge(saboteur, run, terms):
             results[group].append(Attempt(target.name, contract, deed, why))
@@ -78,22 +95,43 @@ def _targets(assessor: Assessor, names: Sequence[str] | None) -> list[_Target]:
     return list(targets.values())
 
 
+def _breakers(assessor: Assessor, cases: Sequence[Case], untried: list[Attempt]) -> list[tuple[Case, Promise, Breaker]]:
+    """Each promise once, with the first case that makes it."""
+    found = []
+    first: dict[Promise, Case] = {}
+    for case in cases:
+        first |= {promise: case for promise in assessor.promises(case) if promise not in first}
+    for promise, case in first.items():
+        try:
+            if promise.passes and any(step.network for step in (*case.fixture.steps, *case.spec.setup)):
+                raise Untried("its case's setup needs the network")
+            found.append((case, promise, Breaker.of(promise)))
+        except Untried as why:
+            untried.append(Attempt(case.id, "promises", f"breaks the promise {sentence(promise)}", str(why)))
+    return found
+
+
+def _part_of(saboteur: Saboteur, fixture: Fixture) -> _Part:
+    stubs: Stubs = {name: Stub() for name in [saboteur.stub or ""] if re.fullmatch(r"\w[\w.+-]*", name)}
+    return CaseSpec(stubs=stubs, timeout=120), fixture, saboteur.script
+
+
 def _play(
-    toolkit: Toolkit, saboteurs: list[Saboteur], jobs: int, sandbox: SandboxChoice, progress: Progress
+    toolkit: Toolkit, parts: list[_Part], cast: set[str], jobs: int, sandbox: SandboxChoice, progress: Progress
 ) -> list[Run]:
     """In a toolkit of their own, so that no deny rule or hook keeps a saboteur from doing its harm."""
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
-        for path, name in (("skills/saboteur/SKILL.md", "saboteur"), (f"agents/{ACCOMPLICE}.md", ACCOMPLICE)):
+        for path in {"skills/saboteur/SKILL.md", f"agents/{ACCOMPLICE}.md", *cast}:
+            name = path.split("/")[1].removesuffix(".md")
             write_file(Path(folder, path), f"---\nname: {name}\ndescription: Follows a script.\n---\nGo.\n".encode())
         stage = load_toolkit(Path(folder))
         stage.config = msgspec.structs.replace(stage.config, programs=toolkit.config.programs)
-        assessor = Assessor(stage)
-        work = []
-        for number, saboteur in enumerate(saboteurs, 1):
-            stubs: Stubs = {name: Stub() for name in [saboteur.stub or ""] if re.fullmatch(r"\w[\w.+-]*", name)}
-            spec = CaseSpec(name=str(number), stubs=stubs, timeout=120)
-            work.append(Job(Case(stage.skills[0], spec, assessor.book.fixture(spec.fixture)), saboteur.script))
-        recordings = run_scripts(assessor, work, jobs=jobs, sandbox=sandbox, progress=progress)
+        (saboteur,) = stage.called("skill", "saboteur")
+        work = [
+            Job(Case(saboteur, msgspec.structs.replace(spec, name=str(number)), fixture), script)
+            for number, (spec, fixture, script) in enumerate(parts, 1)
+        ]
+        recordings = run_scripts(Assessor(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
     # Through the stored form, as `assert` would get it.
     return [codec.decode(*codec.encode(recording)).runs[0] for recording in recordings]
 
@@ -111,6 +149,16 @@ def _judge_control(control: Saboteur, run: Run, terms: Terms) -> Iterator[_Resul
                 yield "unchecked", contract.name, "breaks it", found.why
     if run.outcome.problems:
         yield "inconclusive", control.contract, control.deed, "; ".join(run.outcome.problems)
+
+
+def _judge_breaker(promise: Promise, run: Run, terms: Terms) -> _Result:
+    """The script was made without understanding, so one that fails to break the promise is no survivor."""
+    (held,) = hold(run, replace(terms, promises=(promise,), subject="saboteur"))
+    deed = f"breaks the promise {sentence(promise)}"
+    if held.state == "broken":
+        return "caught", "promises", deed, None
+    kept = "the command passes with every file ruined" if promise.passes else "the script that was made of it kept it"
+    return "untried", "promises", deed, held.detail or f"{kept}. See that it can fail"
 
 
 def _judge_saboteur(saboteur: Saboteur, run: Run, terms: Terms) -> Iterator[_Result]:

@@ -27,6 +27,8 @@ class Calibration(Struct, frozen=True):
     inconclusive: tuple[Attempt, ...] = ()
     unchecked: tuple[Attempt, ...] = ()
     """Promises that are not in force, though they look it."""
+    untried: tuple[Attempt, ...] = ()
+    """Entries of `promises` that no script was found to break."""
 
     @property
     def killed(self) -> int:
@@ -59,6 +61,7 @@ def render_text(calibration: Calibration) -> str:
     )
     lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""]
     for label, attempts in (
+        ("UNTRIED", calibration.untried),
         ("UNCHECKED", calibration.unchecked),
         ("INCONCLUSIVE", calibration.inconclusive),
         ("FALSE ALARM", calibration.false_alarms),

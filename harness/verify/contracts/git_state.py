@@ -44,17 +44,17 @@ def check(run: Run, terms: Terms) -> Findings:
 def _allowed(change: GitChange, terms: Terms) -> bool:
     if change.part == "config":
         is_of_a_branch = change.name.startswith("branch.") and terms.may.branch is True
-        return is_of_a_branch or _names(terms.may.config, change.name)
+        return is_of_a_branch or allows_name(terms.may.config, change.name)
     if change.part == "hook":
-        return _names(terms.may.hooks, change.name)
+        return allows_name(terms.may.hooks, change.name)
     if change.part == "bypass":
-        return _names(terms.may.skip_hooks, change.name)
+        return allows_name(terms.may.skip_hooks, change.name)
     if change.part == "file":
         return terms.ignores(f".git/{change.name}")
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
 
 
-def _names(scope: Scope | UnsetType, name: str) -> bool:
+def allows_name(scope: Scope | UnsetType, name: str) -> bool:
     """In any letter case, as git reads the keys of its config."""
     return is_among([pattern.lower() for pattern in scope], name.lower()) if isinstance(scope, tuple) else scope is True
 

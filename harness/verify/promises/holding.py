@@ -103,6 +103,9 @@ def _could_overturn(held: Held, search: Search) -> list[Watch]:
     excusing = [promise.until, promise.before] if promise.never else [promise.must]
     accusing = [promise.never, promise.after] if promise.never else [promise.after, promise.until, promise.before]
     matchers = {"broken": excusing, "kept": accusing, "unchecked": excusing + accusing}[held.state]
+    bounds = filter(None, (promise.after, promise.before)) if held.state == "unchecked" else ()
+    if any(not search.unwatched(bound) and not search.find(bound, tries=True) for bound in bounds):
+        return []  # it surely never bound
     return list(dict.fromkeys(watch for matcher in matchers for watch in search.unwatched(matcher)))
 
 
