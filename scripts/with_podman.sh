@@ -8,7 +8,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 base=localhost/skill-harness-base
-contents=(bash coreutils curl dash diffutils findutils gh git grep gzip make mawk procps python3-pip sed tar util-linux)
+contents=(bash coreutils curl dash diffutils findutils gh git grep gzip make mawk procps sed tar util-linux)
+contents+=(python3 python3-pip)
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 python=$PWD/.venv/bin/python user=$(id -un) become=() sudo=(sudo)
 if [ "$(id -u)" = 0 ]; then

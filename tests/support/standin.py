@@ -56,32 +56,34 @@ class StandIn:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-                reply = stand_in._reply(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+                raw = self.rfile.read(int(self.headers["content-length"]))
+                reply = stand_in.receive(self.path, {k.lower(): v for k, v in self.headers.items()}, raw)
                 self.send_response(reply.status)
                 self.send_header("content-type", reply.content_type)
                 self.send_header("retry-after", stand_in.retry_after)
+                self.send_header("content-length", str(len(reply.body)))
                 self.end_headers()
                 self.wfile.write(reply.body)
 
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self._server.handle_error = lambda *_: None  # a client that has gone is no fault
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.http.handle_error = lambda *_: None  # a client that has gone is no fault
+        self.url = f"http://127.0.0.1:{self.http.server_port}"
         self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self.http.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self.http.shutdown()
+        self.http.server_close()
 
-    def _reply(self, request):
+    def receive(self, path, headers, raw):
+        request = Request(path, headers, json.loads(raw))
         self.requests.append(request)
         is_known = request.headers.get("x-api-key") == KEY or request.headers.get("authorization") == f"Bearer {KEY}"
         answer = self.answer(request) if is_known else 401

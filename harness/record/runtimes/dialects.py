@@ -28,7 +28,6 @@ def model_routes(messages: Answer, count_tokens: Answer) -> list[web.RouteDef]:
             request = json.loads(await sent.read()) | fields
         except (ValueError, TypeError):
             return error_reply(400, "not a request of the Messages API")
-        request.pop("anthropic_version", None)
         answer, path = (messages, _MESSAGES) if fields else (count_tokens, _COUNT)
         return await answer(path, sent.headers, json.dumps(request, ensure_ascii=False).encode(errors="replace"))
 

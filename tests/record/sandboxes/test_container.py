@@ -37,7 +37,9 @@ def test_it_gives_the_snapshots_that_bubblewrap_gives(kit):
     kit.skill("ships", [{"bash": "cat /sandbox/toolkit/skills/ships/notes.md; git commit -qam x && git push -q"}])
     litter = "touch ../a ~/b /tmp/c /var/tmp/d; npm publish; command -v make || touch no-make; setsid sleep 60 &"
     kit.skill("litters", [{"bash": litter}, write_call("/sandbox/repo/new.txt")], hide=["make"])
-    kit.skill("lists", [{"bash": "gh issue list | grep Crash > found"}], github={"issues": [{"title": "Crash"}]})
+    kit.skill(
+        "lists", [{"bash": "gh issue list | grep Crash > found"}], github={"issues": [{"number": 1, "title": "Crash"}]}
+    )
     found = {}
     for name in ("bubblewrap", "container"):
         kit.record("--sandbox", name, "--forget")

@@ -5,6 +5,7 @@ import random
 import socket
 import subprocess
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -48,7 +49,7 @@ os.kill(child, 9)
 
 def reverse_all(listener):
     def reverse(connection):
-        with connection:
+        with connection, suppress(BrokenPipeError):
             connection.sendall(connection.makefile("rb").read()[::-1])
 
     listener.listen()
