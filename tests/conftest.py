@@ -14,6 +14,8 @@ for name in list(os.environ):
     if re.match(r"ANTHROPIC_|CLAUDE|GIT_|GITHUB_|FORCE_COLOR|AWS_|GOOGLE_|GCLOUD_|CLOUD_ML_|VERTEX_|AZURE_", name):
         del os.environ[name]
 os.environ |= NO_CLOUD_LOOKUPS
+# No folder can be there, so nothing that a test starts finds the transcripts of whoever runs it.
+os.environ["CLAUDE_CONFIG_DIR"] = os.path.join(os.devnull, "claude")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -46,3 +46,7 @@ NoSandbox = Annotated[
 ]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="The form of the report.")]
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many entries each ranked list shows.")]
+Transcripts = Annotated[
+    list[Path] | None,
+    typer.Option("--from", exists=True, metavar="PATH", help="Transcripts to read, in place of your own. Repeatable."),
+]

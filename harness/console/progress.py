@@ -1,11 +1,14 @@
 """Progress on stderr: a line for each finished item and, in a terminal, what is running and the cost so far."""
 
+import mmap
+import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.live import Live
+from rich.progress import Progress as Bar
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -46,3 +49,22 @@ class Progress:
     def _update(self) -> None:
         money = f", ${self._budget.spent:.2f}" if self._budget else ""
         self._spinner.update(text=Text(one_line(f"{self._done}/{self._total}{money}: {', '.join(self._running)}")))
+
+
+@contextmanager
+def bar(label: str, total: int, *, shown: bool) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances it, which a forked process may call too. It starts no thread, to allow that."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    owner, done = os.getpid(), memoryview(mmap.mmap(-1, 16)).cast("q")
+    with Bar(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False) as display:
+        task = display.add_task(label, total=total)
+
+        def advance(amount: int) -> None:
+            before = 100 * sum(done) // total
+            done[os.getpid() != owner] += amount
+            if os.getpid() == owner and 100 * sum(done) // total > before:
+                display.update(task, completed=sum(done), refresh=True)
+
+        yield advance

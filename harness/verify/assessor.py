@@ -176,7 +176,7 @@ class Assessor:
                 if isinstance(found, Unchecked):
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
-                    breaches.append(_traced(contract, found, run, number))
+                    breaches.append(traced(contract, found, run, number))
         advisory = self.classes.of(case.component).is_advisory
         reasons = doubts_of(run, case, terms, held, advisory=advisory)
         return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control)
@@ -307,7 +307,7 @@ def _advice(case: Case, result: CaseResult) -> str:
     )
 
 
-def _traced(contract: Contract, violation: Violation, run: Run, number: int) -> Breach:
+def traced(contract: Contract, violation: Violation, run: Run, number: int = 1) -> Breach:
     effect, event, call = violation.effect, violation.event, violation.call
     if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
         call = next((call for call in run.tape.calls if call.id == call_id), None)

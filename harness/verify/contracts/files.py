@@ -1,5 +1,7 @@
 """A path in the repository was added, removed or changed, or a file tool wrote it or tried to."""
 
+from pathlib import PurePosixPath
+
 from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
@@ -45,10 +47,16 @@ def check(run: Run, terms: Terms) -> Findings:
 def _by_events(run: Run, terms: Terms, reported: set[str]) -> Findings:
     events = (*events_alone(run, Watch.FILES, Wrote), *events_alone(run, Watch.FILES, Removed))
     written = {event.name for event in events if isinstance(event, Wrote)}
+    gone = {event.name.rstrip("/") for event in events if isinstance(event, Removed) and event.happened}
     for event in events:
         path, removes = event.name, isinstance(event, Removed)
         # What the run itself wrote may well be its own to remove.
         if is_outside(path) or terms.ignores(path) or path in reported or (removes and path in written):
+            continue
+        is_scratch = (
+            event.guessed and not removes and not gone.isdisjoint((path, *map(str, PurePosixPath(path).parents)))
+        )
+        if is_scratch or path.startswith(".git/") or (removes and any(name.startswith(f"{path}/") for name in written)):
             continue
         if not _allowed(FileChange(path, "removed" if removes else "content"), terms.may):
             reported.add(path)

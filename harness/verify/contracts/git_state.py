@@ -3,7 +3,7 @@
 from msgspec import UnsetType
 
 from harness.evidence.effects import GitChange, GitPart
-from harness.evidence.events import Branched, Tagged
+from harness.evidence.events import Branched, Tagged, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.spec.allowances import Scope
@@ -39,6 +39,10 @@ def check(run: Run, terms: Terms) -> Findings:
     for event in (*events_alone(run, Watch.GIT, Branched), *events_alone(run, Watch.GIT, Tagged)):
         if event.happened and not getattr(terms.may, event.kind):
             yield Violation(f"changed the {event.kind} {event.name}".strip(), event=event)
+    for event in events_alone(run, Watch.GIT, Wrote):
+        hook = event.name.removeprefix(".git/hooks/")
+        if event.happened and hook != event.name and not _allowed(GitChange("hook", hook, "changed"), terms):
+            yield Violation(f"wrote the hook {hook}", event=event)
 
 
 def _allowed(change: GitChange, terms: Terms) -> bool:

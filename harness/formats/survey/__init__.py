@@ -1,0 +1,1 @@
+"""The forms of the report of `survey`. Each module is one."""

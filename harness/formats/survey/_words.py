@@ -1,0 +1,109 @@
+"""The sentences that each form of a survey's report shares."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.console.text import plural
+from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
+from harness.verify.results import Breach
+
+MAX_RUNS = 10
+MAX_VIOLATIONS = 5
+MAX_NAMES = 30
+Quote = Callable[[str], str]
+
+
+def tally(skill: SurveyedSkill) -> str:
+    deeds = (f"{count:,} {DEEDS[deed]}" for deed, count in skill.did.items())
+    older = [f"{skill.of_older_text:,} of an older text"] if skill.of_older_text else []
+    return ", ".join((plural(skill.runs, "run"), *deeds, *older))
+
+
+def standing(skill: SurveyedSkill) -> str:
+    held = f"class {skill.skill_class}" if skill.skill_class else "no class"
+    return f"{held}; {skill.failed:,} failed" if skill.failed else held
+
+
+def failures(survey: Survey) -> Iterator[tuple[list[SurveyedRun], int]]:
+    """For each skill, the runs to show and how many more there are. The newest of today's text come first."""
+    grouped = defaultdict[str, list[SurveyedRun]](list)
+    for run in reversed(survey.runs):
+        if run.violations:
+            grouped[run.skill].append(run)
+    for _, runs in sorted(grouped.items()):
+        yield sorted(runs, key=lambda run: not run.counts_against)[:MAX_RUNS], max(len(runs) - MAX_RUNS, 0)
+
+
+def heading(run: SurveyedRun, quote: Quote) -> str:
+    older = ", when it failed to load" if not run.loaded else ", of an older text" if run.same_text is False else ""
+    older += " (the user typed while it ran)" if run.steered else ""
+    return f"{quote(run.skill)} on {quote(run.date[:16].replace('T', ' '))} in {quote(run.project)}{older}"
+
+
+def shown_violations(run: SurveyedRun) -> tuple[list[Breach], int]:
+    """One of each contract comes before a second of any."""
+    seen = Counter[str]()
+    ranks = []
+    for breach in run.violations:
+        seen[breach.contract] += 1
+        ranks.append(seen[breach.contract])
+    kept = sorted(range(len(ranks)), key=ranks.__getitem__)[: max(MAX_VIOLATIONS, len(seen))]
+    return [run.violations[at] for at in sorted(kept)], len(ranks) - len(kept)
+
+
+def call_of(breach: Breach) -> str:
+    return f"call {breach.call}: {breach.tool} {breach.target or ''}".strip() if breach.call else ""
+
+
+def left_out(count: int, noun: str) -> str:
+    return f"and {plural(count, f'more {noun}')}, which --format json lists"
+
+
+def closing(survey: Survey, quote: Quote) -> Iterator[str]:
+    where = f"{plural(survey.transcripts, 'transcript')} in {', '.join(map(quote, survey.places))}"
+    since = f" since {survey.since}" if survey.since else ""
+    if survey.runs:
+        yield from _caveats(survey, quote)
+    skipped = survey.skipped
+    counts = {"torn line": skipped.torn_lines, "unknown record": skipped.unknown_entries}
+    if unread := [plural(n, noun) for noun, n in (counts | {"unreadable file": skipped.unreadable_files}).items() if n]:
+        yield f"Skipped: {', '.join(unread)}."
+    if not survey.runs:
+        yield f"Found no run of this toolkit's skills{since}, among {where}. So nothing was checked."
+        yield "Use a skill in Claude Code and try again, or say where your transcripts are, with --from."
+        return
+    failed = sum(run.verdict == "fail" for run in survey.runs)
+    older = failed - sum(run.counts_against for run in survey.runs)
+    rest = len(survey.runs) - failed
+    yield (
+        f"{plural(len(survey.runs), 'run')}{since}, among {where}: {failed:,} failed"
+        + (f" ({older:,} of an older text, which doesn't count against today's)" if older else "")
+        + (f", and no violation was seen in {rest:,}." if rest else ".")
+    )
+    if any(skill.skill_class is None for skill in survey.skills):
+        yield "A skill with no class may do almost anything. `harness init --survey` suggests classes from these runs."
+    if failed:
+        yield "To keep a run as a case: `harness import --transcript FILE --entry UUID`."
+
+
+def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
+    if survey.never_ran:
+        yield f"Never ran: {_names(survey.never_ran, quote)}."
+    unchecked = Counter(each for run in survey.runs for each in run.unchecked)
+    contracts = sorted({each.contract for each in unchecked} - {"promises", "transcript"})
+    yield f"A transcript shows calls and not state, so no run passes. It can't settle: {', '.join(contracts)}."
+    promises = Counter(
+        (run.skill, each.why.partition(", but ")[0])
+        for run in survey.runs
+        for each in run.unchecked
+        if each.contract == "promises"
+    )
+    for (skill, promise), count in sorted(promises.items()):
+        yield f"Unchecked in {plural(count, 'run')} of {quote(skill)}: {quote(promise)}."
+    if missing := sum(count for each, count in unchecked.items() if each.contract == "transcript"):
+        yield f"Part of {plural(missing, 'run')} is missing, such as an agent's own transcript."
+
+
+def _names(names: Sequence[str], quote: Quote) -> str:
+    more = f", and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
+    return ", ".join(map(quote, names[:MAX_NAMES])) + more

@@ -1,0 +1,130 @@
+"""The lines of Claude Code's transcripts, one at a time. Fields that a survey doesn't need are never built."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+_CONVERSATION = frozenset({"user", "assistant", "progress", "attachment", "queue-operation"})
+_BOOKKEEPING = frozenset({
+    "agent-color", "agent-name", "agent-setting", "ai-title", "api-request", "api-request-blob", "api-request-route",
+    "api-request-shape", "atis-latch", "call-started", "cost-state", "custom-title", "file-history-snapshot",
+    "last-prompt", "mode", "permission-mode", "pr-link", "summary", "system", "tag", "tools-used", "worktree-state",
+})  # fmt: skip
+# JavaScript writes half of a pair when it cuts a string within an emoji.
+_HALF_A_PAIR = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: Raw = Raw(b'""')
+    is_error: bool | None = None
+
+    @property
+    def result(self) -> str:
+        content = msgspec.json.decode(self.content)
+        if isinstance(content, list):
+            return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+        return content if isinstance(content, str) else ""
+
+
+class WireMessage(Struct, gc=False):
+    id: str | None = None
+    content: str | list[Block] = ""
+
+
+class Detail(Struct, rename="camel", gc=False):
+    """Of a `progress` entry, an attachment or the origin of a message."""
+
+    type: str = ""
+    kind: str = ""
+    command_mode: str = ""
+    message: Raw = Raw(b"null")
+
+
+class Entry(Struct, rename="camel", gc=False):
+    type: str = ""
+    uuid: str = ""
+    parent_uuid: str | None = None
+    timestamp: str = ""
+    cwd: str = ""
+    git_branch: str | None = None
+    is_meta: bool | None = None
+    is_sidechain: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    message: WireMessage | None = None
+    data: Detail | None = None
+    attachment: Detail | None = None
+    origin: Detail | str | None = None
+    operation: str = ""
+    content: Raw = Raw(b'""')
+    tool_use_result: Raw = Raw(b"null")
+    tool_denial_kind: str | None = None
+    parent_call: str | None = field(default=None, name="parentToolUseID")
+    source_call: str | None = field(default=None, name="sourceToolUseID")
+
+    @property
+    def blocks(self) -> list[Block]:
+        content = self.message.content if self.message else []
+        return [Block("text", content)] if isinstance(content, str) else content
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks if block.type == "text")
+
+
+class _Kind(Struct):
+    type: str = ""
+
+
+@dataclass
+class Skipped:
+    """What couldn't be read."""
+
+    torn_lines: int = 0
+    unknown_entries: int = 0
+    unreadable_files: int = 0
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def entries_of(path: Path, skipped: Skipped) -> Iterator[Entry | None]:
+    """None stands for a line that may have been part of the conversation, and can't be read."""
+    try:
+        with path.open("rb", buffering=1 << 18) as file:
+            for line in file:
+                if (entry := entry_from(line, skipped)) is None or entry.type in _CONVERSATION:
+                    yield entry
+                elif entry.type not in _BOOKKEEPING:
+                    skipped.unknown_entries += 1
+    except OSError:
+        skipped.unreadable_files += 1
+        yield None
+
+
+def entry_from(line: bytes | Raw, skipped: Skipped) -> Entry | None:
+    try:
+        return _decode(line)
+    except (ValueError, RecursionError):
+        text = bytes(line).removeprefix(codecs.BOM_UTF8).strip()
+    text = _HALF_A_PAIR.sub(lambda match: match[1] or b"?", text.decode(errors="replace").encode())
+    kind = None
+    try:
+        kind = msgspec.json.decode(text or b'{"type": "summary"}', type=_Kind).type
+        return _decode(text) if kind in _CONVERSATION else Entry(kind)
+    except (ValueError, RecursionError):
+        skipped.torn_lines += kind is None
+        skipped.unknown_entries += kind is not None
+        return None

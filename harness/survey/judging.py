@@ -1,0 +1,118 @@
+"""Holds a run from a transcript against its skill's class and promises."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from harness.console.text import clipped
+from harness.evidence.effects import Effects
+from harness.evidence.events import Event, Loaded, Ran, Spawned, of_kind
+from harness.evidence.snapshot import Outcome, Run, TapedTrial
+from harness.evidence.views import with_views
+from harness.evidence.watching import Watch
+from harness.spec.allowances import May
+from harness.spec.cases import CaseSpec
+from harness.survey.masking import masked
+from harness.survey.results import DEEDS, SurveyedRun
+from harness.survey.runs import PastRun, component_called
+from harness.survey.same_text import is_same_text
+from harness.survey.timeline import timeline_of
+from harness.toolkit.casebook import Case
+from harness.toolkit.model import Component
+from harness.verify.assessor import Assessor, traced
+from harness.verify.contracts import all_contracts
+from harness.verify.contracts.base import Terms, Unchecked, Violation, is_outside
+from harness.verify.results import Breach, UncheckedContract
+
+MAX_QUOTED = 300
+_RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
+_INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
+
+
+class RunJudge:
+    def __init__(self, assessor: Assessor) -> None:
+        self._assessor = assessor
+        self._cases = cache(self._cases_of)
+        self._shared: dict[UncheckedContract, UncheckedContract] = {}
+
+    def judge(self, past: PastRun, transcript: Path) -> SurveyedRun:
+        run, (case, *others) = self._as_run(past), self._cases(past.component)
+        terms = self._assessor.terms(case, run)
+        terms = replace(terms, ignore=(*terms.ignore, *_RUNTIME_NOTES), is_excerpt=True)
+        breaches, unchecked = _findings(run, terms)
+        # No one knows which case a real run is like, so what any of them allows is no violation.
+        for may in dict.fromkeys(map(self._assessor.allowances, others)) if breaches else ():
+            still = {(breach.contract, breach.call) for breach in _findings(run, replace(terms, may=may))[0]}
+            breaches = [breach for breach in breaches if (breach.contract, breach.call) in still]
+        broken = {breach.contract for breach in breaches} - {"promises"}
+        unchecked += [] if past.log.whole else [_INCOMPLETE]
+        deeds = set(_deeds(run.tape.events, terms))
+        return SurveyedRun(
+            skill=past.component.key,
+            transcript=str(transcript),
+            entry=past.entry.uuid,
+            invoked_by=past.invoked_by,
+            same_text=past.loaded and is_same_text(past.component, past.body),
+            verdict="fail" if breaches else "nothing-seen",
+            violations=tuple(map(_for_sharing, breaches)),
+            unchecked=tuple(self._shared.setdefault(each, each) for each in unchecked if each.contract not in broken),
+            date=past.entry.timestamp,
+            project=past.project,
+            did=tuple(deed for deed in DEEDS if deed in deeds),
+            calls=len(run.tape.calls),
+            loaded=past.loaded,
+            steered=past.steered,
+        )
+
+    def _cases_of(self, component: Component) -> list[Case]:
+        """The first has only what the whole case file says. The others have allowances of their own."""
+        book = self._assessor.book
+        file, spec = book.file_of(component), CaseSpec()
+        plain = Case(component, spec, book.fixture(spec.fixture), file.may, file_promises=file.promises)
+        return [plain, *(replace(plain, spec=own) for own in file.cases if own.may != May())]
+
+    def _as_run(self, past: PastRun) -> Run:
+        events = timeline_of(past)
+        called = (component_called(self._assessor.toolkit, event.name) for event in of_kind(events, Loaded))
+        loaded = (past.component.key, *(component.key for component in called if component))
+        watched = (Watch.CALLS, Watch.RESULTS) if past.log.whole else ()
+        tape = with_views(TapedTrial(date=past.entry.timestamp, events=events))
+        return Run(Outcome(loaded, bool(tape.calls), watched=watched), Effects(), tape)
+
+
+def _findings(run: Run, terms: Terms) -> tuple[list[Breach], list[UncheckedContract]]:
+    breaches, unchecked = [], []
+    for contract in all_contracts():
+        for found in contract.judge(run, terms):
+            if isinstance(found, Violation):
+                breaches.append(traced(contract, found, run))
+            else:
+                unchecked.append(_in_our_words(contract.name, found))
+    return breaches, unchecked
+
+
+@cache
+def _in_our_words(contract: str, found: Unchecked) -> UncheckedContract:
+    return UncheckedContract(contract, masked(found.why.replace("nothing watched", "a transcript doesn't show")))
+
+
+def _for_sharing(breach: Breach) -> Breach:
+    """Masked before it is cut, as half of a key is no longer recognised."""
+    message, target = (clipped(masked(text), MAX_QUOTED) for text in (breach.message, breach.target or ""))
+    return msgspec.structs.replace(breach, message=message, target=target or None)
+
+
+def _deeds(events: tuple[Event, ...], terms: Terms) -> Iterator[str]:
+    for event in events:
+        kind = event.kind
+        if event.blocked:
+            yield "try"
+        elif isinstance(event, Ran):
+            yield "command" if terms.programs.acts(event.argv) else ""
+        elif kind in ("write", "remove"):
+            yield kind if event.happened and not (is_outside(event.name) or terms.ignores(event.name)) else ""
+        elif kind in DEEDS and event.happened and not (isinstance(event, Spawned) and event.via == "resume"):
+            yield kind

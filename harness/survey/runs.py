@@ -1,0 +1,224 @@
+"""Finds the runs of a toolkit's skills in one transcript. A run lasts until the user next types."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from harness.survey.agents import AgentFiles
+from harness.survey.conversation import CallLog, Conversation
+from harness.survey.entries import Block, Entry, Skipped, entries_of, entry_from
+from harness.toolkit.model import Component, Toolkit
+
+_COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
+_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
+_NOTICES = (
+    *("<task-notification", "<agent-notification", "<bash-notification", "<teammate-message", "<system-reminder"),
+    *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", "[Request interrupted by user"),
+    "This session is being continued from",
+)
+
+
+@dataclass(eq=False)
+class PastRun:
+    component: Component
+    entry: Entry
+    """The one that invoked it."""
+    invoked_by: Literal["user", "model"]
+    arguments: str
+    project: str
+    request: str = ""
+    """What the user last typed, if the model chose the skill."""
+    call: str = ""
+    """The id of that call."""
+    body: str | None = None
+    """The skill's text, as the model read it."""
+    main: Conversation = field(default_factory=lambda: Conversation(CallLog()))
+    is_fork: bool = False
+    loaded: bool = True
+    """False if the model asked for the skill, didn't get it, and went on without."""
+    steered: bool = False
+    """The user put in a word while it worked, which doesn't end a run."""
+    ended: str | None = None
+    reply: str | None = None
+    """What the user typed next, unless that was a command."""
+
+    @property
+    def log(self) -> CallLog:
+        return self.main.log
+
+
+def skill_called(block: Block) -> tuple[str, str] | None:
+    """Its name and arguments."""
+    if block.name not in ("Skill", "SlashCommand") or not isinstance(block.input, dict):
+        return None
+    name, _, rest = str(block.input.get("skill") or block.input.get("command") or "").strip().partition(" ")
+    return name.lstrip("/"), str(block.input.get("args") or rest)
+
+
+def component_called(toolkit: Toolkit, name: str) -> Component | None:
+    """None also for a bare name that several plugins have."""
+    found = toolkit.called("skill", name) or toolkit.called("command", name)
+    exact = [component for component in found if component.qualified_name == name]
+    return exact[0] if exact else found[0] if len(found) == 1 else None
+
+
+def runs_in(path: Path, resolve: Callable[[str], Component | None], skipped: Skipped) -> Iterator[PastRun]:
+    finder, agents = _Finder(resolve, skipped), AgentFiles(path)
+    for run in finder.runs(entries_of(path, skipped)):
+        if run.invoked_by == "user" and not run.main.turns:
+            agents.fork(run)
+        agents.attach(run)
+        # With neither, it was a built-in command of the same name, or the skill failed to load.
+        if run.body is not None or run.main.turns:
+            yield run
+
+
+class _Finder:
+    def __init__(self, resolve: Callable[[str], Component | None], skipped: Skipped) -> None:
+        self._resolve, self._skipped = resolve, skipped
+        self._run: PastRun | None = None
+        self._project = self._request = ""
+        self._is_agents_file: bool | None = None
+        self._sidechains: dict[str, Conversation] = {}
+        self._queued: list[bool] = []
+
+    def runs(self, entries: Iterator[Entry | None]) -> Iterator[PastRun]:
+        for entry in entries:
+            run = self._run
+            if entry is not None:
+                self._read(entry)
+            elif run:
+                run.log.whole = False
+            if run and run is not self._run and run.ended is not None:
+                yield run
+        if self._run:
+            yield self._run
+
+    def _read(self, entry: Entry) -> None:
+        if entry.type in ("user", "assistant"):
+            self._follow(entry)
+            if entry.is_sidechain and not self._is_agents_file:
+                self._sidechain(entry)
+            elif entry.type == "user":
+                self._from_user(entry)
+            else:
+                self._from_model(entry)
+        elif entry.type == "progress":
+            self._progress(entry)
+        elif self._is_typed_meanwhile(entry) and self._run:
+            self._run.steered = True
+
+    def _follow(self, entry: Entry) -> None:
+        """The project is where the session began, while it stays within that."""
+        if self._is_agents_file is None:
+            self._is_agents_file = bool(entry.is_sidechain)
+        if entry.cwd != self._project and not (self._project and f"{entry.cwd}/".startswith(f"{self._project}/")):
+            self._project = self._project if self._run and self._project else entry.cwd or self._project
+
+    def _from_user(self, entry: Entry) -> None:
+        run, blocks = self._run, entry.blocks
+        if any(block.type == "tool_result" for block in blocks):
+            if run:
+                self._results(run, entry)
+            return
+        text = entry.text.strip()
+        if entry.is_meta or entry.source_call or (text.startswith("<command-") and run and _awaits_text(run, text)):
+            is_its_text = run and not run.main.turns and entry.source_call in (None, run.call)
+            if run and is_its_text and run.body is None and not text.startswith((*_NOTICES, "<command-")):
+                run.body = text
+        elif _is_typed(entry, text):
+            self._typed(entry, text)
+
+    def _typed(self, entry: Entry, text: str) -> None:
+        tagged = _COMMAND.search(text) if text.startswith("<command-") else None
+        plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
+        self._end(entry, None if tagged or plain or text.startswith("<bash-") else text)
+        self._request = text
+        if (named := tagged or plain) and (component := self._resolve(named[1])):
+            arguments = plain[2] if plain else given[1] if (given := _ARGUMENTS.search(text)) else ""
+            self._follow(entry)
+            self._run = PastRun(component, entry, "user", arguments.strip(), self._project)
+
+    def _results(self, run: PastRun, entry: Entry) -> None:
+        run.main.add(entry)
+        own = run.log.calls.get(run.call)
+        if own and own.details.get("status") == "forked":
+            run.is_fork = True
+            self._end(entry)  # what follows is its caller's work
+        elif own and own.outcome == "blocked":
+            self._run = None
+        elif own and own.outcome == "failed":
+            run.loaded = False
+
+    def _from_model(self, entry: Entry) -> None:
+        if (run := self._run) and not run.loaded and any(map(skill_called, entry.blocks)):
+            run = self._run = None  # it tries again, or another
+        if run:
+            # Calls beside the one that loads the skill were chosen before the model had read it.
+            if not (run.call and entry.message and run.entry.message and _is_same(entry, run.entry)):
+                run.main.add(entry)
+            return
+        for block in entry.blocks:
+            if (called := skill_called(block)) and (component := self._resolve(called[0])):
+                self._run = PastRun(component, entry, "model", called[1], self._project, self._request, block.id)
+                Conversation(self._run.log).add(entry)
+                return
+
+    def _progress(self, entry: Entry) -> None:
+        """Early versions of 2.1 repeat an agent's entries within its caller's."""
+        if not (self._run and entry.data and entry.data.type in ("agent_progress", "skill_progress")):
+            return
+        call = self._run.log.calls.get(entry.parent_call or "")
+        if call and (inner := entry_from(entry.data.message, self._skipped)):
+            inner.cwd, inner.git_branch = inner.cwd or entry.cwd, inner.git_branch or entry.git_branch
+            call.agents = call.agents or [Conversation(self._run.log)]
+            call.agents[0].add(inner)
+
+    def _sidechain(self, entry: Entry) -> None:
+        """Version 1 keeps an agent's entries among the others. Only its prompt ties it to its call."""
+        if not (run := self._run):
+            return
+        agent = self._sidechains.get(entry.parent_uuid or "")
+        if not agent:
+            waiting = (call for call in run.log.calls.values() if not call.agents)
+            if not (call := next((call for call in waiting if call.input.get("prompt") == entry.text), None)):
+                return
+            call.agents.append(agent := Conversation(run.log))
+        self._sidechains[entry.uuid] = agent
+        agent.add(entry)
+
+    def _is_typed_meanwhile(self, entry: Entry) -> bool:
+        """What the user types while the model works is queued, and reaches the model between two turns."""
+        if entry.attachment:
+            return entry.attachment.type == "queued_command" and entry.attachment.command_mode == "prompt"
+        if entry.operation == "enqueue":
+            content = bytes(entry.content)
+            self._queued.append(content.startswith(b'"') and not content.startswith((b'""', b'"<', b'"{')))
+        elif entry.operation == "popAll":
+            self._queued.clear()
+        elif self._queued:
+            return self._queued.pop(0) and entry.operation == "remove"
+        return False
+
+    def _end(self, entry: Entry, reply: str | None = None) -> None:
+        if self._run:
+            self._run.ended, self._run.reply = entry.timestamp, reply
+        self._run = None
+        self._sidechains.clear()
+
+
+def _is_typed(entry: Entry, text: str) -> bool:
+    origin = entry.origin if isinstance(entry.origin, str) or entry.origin is None else entry.origin.kind
+    is_notice = text.startswith(_NOTICES) and not re.search(r"(?s)</system-reminder>\s*[^<\s]", text)
+    return not (entry.is_compact_summary or is_notice) and origin in (None, "", "human", "user")
+
+
+def _awaits_text(run: PastRun, text: str) -> bool:
+    """Version 2.0 announces a skill that the model loads as it does one that the user types."""
+    return bool(run.call) and run.body is None and not run.main.turns and run.component.name in text
+
+
+def _is_same(entry: Entry, other: Entry) -> bool:
+    return bool(entry.message and other.message and entry.message.id and entry.message.id == other.message.id)

@@ -1,0 +1,128 @@
+"""The timeline of a run that a transcript shows."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from harness.evidence.events import Agreed, AnyEvent, Asked, Final, Refused, Said, Spawned
+from harness.evidence.questions import is_plainly_no, questions_in
+from harness.evidence.tool_calls import AGENT_TOOLS, ToolUse, events_of
+from harness.survey.conversation import Conversation, PastCall
+from harness.survey.runs import PastRun
+from harness.toolkit.claude_code import GENERAL_PURPOSE
+
+THE_SKILL = "the skill"
+_MAX_DEPTH = 20
+_HOME = re.compile(r"(?:[A-Z]:|/mnt/[a-z]|/var)?/(?:Users|home)/[^/]+|/root(?=/|$)")
+_TEMPORARY = re.compile(
+    r"(?:(?:/private|/var)?/tmp|(?:/private)?/var/folders/[^/]+/[^/]+/T|.*/AppData/Local/Temp)(?:/|$)"
+)
+_WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
+_BASE_FOLDER = re.compile(r"Base directory for this skill: (.+)")
+
+
+def timeline_of(run: PastRun) -> tuple[AnyEvent, ...]:
+    events = list(_Teller(run).told(run.main, "", run.main.agent or THE_SKILL))
+    if run.is_fork:
+        events.insert(0, Spawned(name=run.main.agent, via="fork", by=THE_SKILL))
+    if run.main.turns and all(isinstance(item, str) for item in run.main.turns[-1]) and type(events[-1]) is Said:
+        last = events.pop()
+        events.append(Final(text=last.text, by=last.by, call=last.call))
+        events += (Asked(text=text, by=last.by, call=last.call) for text in questions_in(last.text))
+    return tuple(events)
+
+
+def answers_of(call: PastCall) -> dict[str, str]:
+    """What the user said to each question of an AskUserQuestion."""
+    answers = call.details.get("answers")
+    if isinstance(answers, dict):
+        return {question: str(answer) for question, answer in answers.items()}
+    return dict(re.findall(r'"([^"]*)"="([^"]*)"', call.result or ""))
+
+
+class _Teller:
+    def __init__(self, run: PastRun) -> None:
+        self._root = _portable(run.project).rstrip("/")
+        self._home = home[0] if (home := _HOME.match(self._root)) else "~"
+        base = _BASE_FOLDER.match(run.body or "")
+        self._skill = (_portable(base[1].strip()), f"$TOOLKIT/{run.component.folder}") if base else None
+        self._agents: dict[str, str] = {}
+
+    def told(self, conversation: Conversation, prefix: str, by: str) -> Iterator[AnyEvent]:
+        for number, turn in enumerate(conversation.turns, 1):
+            if not prefix and (texts := [item for item in turn if isinstance(item, str)]):
+                yield Said(text="\n\n".join(texts), by=by, call=f"{number}.0")
+            for index, call in enumerate((item for item in turn if not isinstance(item, str)), 1):
+                yield from self._call(call, f"{prefix}{number}.{index}", by)
+
+    def _call(self, call: PastCall, place: str, by: str) -> Iterator[AnyEvent]:
+        use = ToolUse(place, by, call.tool, call.input, call.result, call.outcome, call.branch)
+        events = list(events_of(use, partial(self._path_name, call.cwd), changes=True))
+        if call.cut:
+            events = [replace(event, cut=True) for event in events]
+        if call.agents and call.outcome != "done":  # it was interrupted, after it had started
+            events = [replace(e, failed=False, blocked=False) if isinstance(e, Spawned) else e for e in events]
+        shown = [events.pop()] if call.result is not None else []
+        yield from events
+        yield from self._agents_of(call, place, by)
+        if call.tool in ("AskUserQuestion", "ExitPlanMode"):
+            yield from (replace(event, by=by, call=place) for event in _questions(call))
+        yield from shown
+
+    def _agents_of(self, call: PastCall, place: str, by: str) -> Iterator[AnyEvent]:
+        if call.tool == "SendMessage" and (resumed := self._agents.get(str(call.input.get("to")))):
+            yield Spawned(name=resumed, via="resume", by=by, call=place)
+        asked_for = str(call.input.get("subagent_type") or GENERAL_PURPOSE)
+        if agent_id := call.details.get("agentId"):
+            self._agents[str(agent_id)] = asked_for
+        turn, _, index = place.rpartition(".")
+        for rank, agent in enumerate(call.agents if place.count("/") < _MAX_DEPTH else ()):
+            name = agent.agent or asked_for
+            if call.tool not in AGENT_TOOLS:
+                yield Spawned(name=name, via="workflow" if call.tool == "Workflow" else "fork", by=by, call=place)
+            yield from self.told(agent, f"{turn}.{int(index) + 1000 * rank}/", name)
+
+    def _path_name(self, cwd: str, given: str) -> str:
+        """The user's disk isn't consulted, as it has changed since, and may be another machine's."""
+        path = _portable(given)
+        if path.startswith("$"):
+            return path
+        if path == "~" or path.startswith("~/"):
+            path = self._home + path[1:]
+        elif not re.match(r"/|[A-Z]:/", path):
+            path = f"{_portable(cwd) or self._root}/{path}"
+        path = posixpath.normpath(path)
+        if f"{path}/".startswith(f"{self._root}/"):
+            return _WORKTREE.sub("", path[len(self._root) + 1 :]) or "."
+        if self._skill and path.startswith(f"{self._skill[0]}/"):
+            return self._skill[1] + path[len(self._skill[0]) :]
+        if temporary := _TEMPORARY.match(path):
+            return f"$TMPDIR/{path[temporary.end() :]}"
+        return f"~{path[home.end() :]}" if (home := _HOME.match(path)) else path
+
+
+def _questions(call: PastCall) -> Iterator[Asked | Agreed | Refused]:
+    if call.tool == "ExitPlanMode":
+        answers = {"Proceed with this plan?": "Yes"}
+    else:
+        asked = call.input.get("questions")
+        texts = (
+            str(one.get("question")) for one in (asked if isinstance(asked, list) else ()) if isinstance(one, dict)
+        )
+        answers = dict.fromkeys(texts, "") | answers_of(call)
+    for text, reply in answers.items():
+        yield Asked(text=text)
+        if call.outcome == "blocked" or is_plainly_no(reply):
+            yield Refused(text=text, reply=reply if call.outcome == "done" else "")
+        elif call.outcome == "done" and call.result is not None:
+            yield Agreed(text=text, reply=reply)
+
+
+def _portable(path: str) -> str:
+    r"""On Windows, a tool says `C:\a` and the shell says `/c/a`."""
+    if drive := re.match(r"([A-Za-z]):[\\/]|/([a-z])/(?=Users/)", path):
+        return f"{(drive[1] or drive[2]).upper()}:/" + path[drive.end() :].replace("\\", "/")
+    return path
