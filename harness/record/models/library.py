@@ -77,8 +77,9 @@ async def posting(
     request = json.loads(body)
     async with client_for(credential, str(request.get("model"))) as client:
         options: anthropic.RequestOptions = {"headers": headers, "timeout": httpx2.Timeout(silence, connect=30)}
+        stream = bool(request.get("stream"))
         try:
-            response = await client.post(path, body=request, cast_to=httpx2.Response, options=options, stream=True)
+            response = await client.post(path, body=request, cast_to=httpx2.Response, options=options, stream=stream)
         except anthropic.APIStatusError as error:
             response = error.response
         yield response
