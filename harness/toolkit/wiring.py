@@ -68,7 +68,9 @@ class Wiring:
 
     @cached_property
     def marketplaces(self) -> list[Declared]:
-        return [found for path in self._toolkit.marketplaces if (found := self._file(path))]
+        """Only the root's can be added by the repository's address, so a deeper file must look like one."""
+        found = ((path, self._file(path)) for path in self._toolkit.marketplaces)
+        return [file for path, file in found if file and (path.count("/") == 1 or file["plugins"].exists)]
 
     @cached_property
     def manifests(self) -> list[Declaration]:

@@ -42,6 +42,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         for link, path in subject.graph.links_in(document, owner):
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
+                if document.text[link.offset] == "!" and document is not owner.document:
+                    severity = Severity.NOTICE  # an illustration, which is for people
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = next(span for span in document.structure.links if span.start == link.offset)
                 yield missing.problem(link, owner, span, message, severity)

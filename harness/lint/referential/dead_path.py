@@ -16,7 +16,6 @@ After:
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
 
@@ -28,7 +27,13 @@ from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
-from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
+from harness.toolkit.references.context import (
+    heading_above,
+    is_hypothetical,
+    is_placeholder,
+    is_sample_file,
+    sentence_parts,
+)
 
 SEVERITY = Severity.ERROR
 
@@ -43,6 +48,7 @@ _MADE_LATER = regex(
     r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
     re.I,
 )
+_IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
 _THE_USERS = regex(
     r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone"
     r"|(?:in|from|of) (?:the|your|this|a) (?:\w+ )?(?:project|repo|repository|codebase|workspace))\b",
@@ -82,6 +88,8 @@ def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
     else:
         is_own = _is_bundled(subject, reference, owner, before, after)
     if not is_own or _WRITTEN.search(before[-80:]) or covering(document.structure.links, reference.offset):
+        return False
+    if _IF_THERE.search(heading_above(reference)):
         return False
     return not reference.negated and not is_hypothetical(reference) and not _is_an_output(reference, after)
 
@@ -141,6 +149,4 @@ def _names_another_skill(subject: Subject, owner: Component, sentence: str) -> b
 
 
 def _is_in_list_of_files(reference: Reference, before: str) -> bool:
-    headings = reference.document.structure.headings
-    index = bisect_right(headings, reference.offset, key=lambda heading: heading.start)
-    return bool(index and not before.strip(" \n-*`|") and _LIST_OF_FILES.search(headings[index - 1].text[:100]))
+    return not before.strip(" \n-*`|") and bool(_LIST_OF_FILES.search(heading_above(reference)))

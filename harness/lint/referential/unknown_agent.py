@@ -43,9 +43,15 @@ def check(subject: Subject) -> Iterator[Problem]:
             certainty = in_context(reference)
             if certainty is Certainty.POSSIBLE or _means_something_else(subject, component, reference):
                 continue
-            if not is_in_example(reference) and not is_sample_file(reference.document, component):
-                problem = _problem(subject.toolkit, component, reference, certainty)
-                yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
+            if is_in_example(reference) or is_sample_file(reference.document, component):
+                continue
+            # A supporting file is often a guide, whose code blocks show how anyone might write a call.
+            is_supporting = reference.document is not component.document
+            if is_supporting and reference.document.in_code_block(reference.offset) and not reference.verbatim:
+                continue
+            certainty = Certainty.LIKELY if is_supporting and reference.verbatim else certainty
+            problem = _problem(subject.toolkit, component, reference, certainty)
+            yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
 
 
 def _means_something_else(subject: Subject, component: Component, reference: Reference) -> bool:

@@ -23,13 +23,21 @@ from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.calls import is_told_to_run
-from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file, sentence_parts
+from harness.toolkit.references.context import (
+    heading_above,
+    is_hypothetical,
+    is_placeholder,
+    is_sample_file,
+    sentence_parts,
+)
 
 SEVERITY = Severity.WARNING
 
 _ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|bot|slack|comment))\b"
 )
+_GONE = regex(r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|planned|future)\b", re.I)
+_NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
@@ -64,7 +72,20 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
         return False
     if not reference.verbatim and ":" not in name and not _reads_as_a_call(toolkit, reference):
         return False
-    return not reference.negated and not is_hypothetical(reference)
+    if ":" in name and reference.certainty is Certainty.POSSIBLE and not _is_prefixed_call(toolkit, reference):
+        return False
+    is_gone = _GONE.search("".join(sentence_parts(reference))) or _GONE.search(heading_above(reference))
+    return not is_gone and not reference.negated and not is_hypothetical(reference)
+
+
+def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
+    """Labels, XML tags and an MCP server's tools are written `plugin:name` too."""
+    before = reference.document.text[max(reference.offset - 2, 0) : reference.offset]
+    if before.endswith(("<", "</")) or "_" in reference.target:
+        return False
+    is_called_a_skill = _NEEDED.search("".join(sentence_parts(reference)))
+    is_slip = toolkit.callable_names.misspelt_as(reference.target)
+    return bool(before.endswith("/") or is_told_to_run(reference) or is_called_a_skill or is_slip)
 
 
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:

@@ -27,4 +27,4 @@ def check(subject: Subject) -> Iterator[Problem]:
         is_flat = parent(path).rpartition("/")[2] == "skills"
         folder = path.removesuffix(".md") if is_flat else parent(path)
         message = f"This skill doesn't load: Claude Code looks only for `<name>/{SKILL_FILE}`."
-        yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.")
+        yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.", cause=parent(folder))

@@ -28,6 +28,5 @@ def check(subject: Subject) -> Iterator[Problem]:
         # Some file systems decompose the accents in a folder's name.
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
-            yield Problem(
-                skill.path, matter.line_of("name"), message, f"Write `name: {skill.name}`, or rename the folder."
-            )
+            remedy = f"Write `name: {skill.name}`, or rename the folder."
+            yield Problem(skill.path, matter.line_of("name"), message, remedy, cause=skill.home)

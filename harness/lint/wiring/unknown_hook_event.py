@@ -33,4 +33,4 @@ def check(subject: Subject) -> Iterator[Problem]:
                     f"Did you mean `{close}`?" if close else "Use an event such as PreToolUse, PostToolUse or Stop."
                 )
                 message = f"`{event.name}` is not a known event, so these hooks never run."
-                yield problem_at(event.document, event.key_span, message, remedy)
+                yield problem_at(event.document, event.key_span, message, remedy, cause=event.document.path)

@@ -1,6 +1,8 @@
 """Signs, in the words around a reference, that its target need not exist."""
 
 import re
+from bisect import bisect_right
+from functools import lru_cache
 
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
@@ -20,12 +22,18 @@ _IF_THERE = regex(
 _PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])|[-_]N[-_.]"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
-    r"|(?:(?:skill|command|plugin|file)[-_]?)?name)(?:[./]|$)"
+    r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|file)(?:[./]|$)"
 )
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
-_SAMPLE_FILE = regex(r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?)(?:[/._-]|$)", re.I)
+_SAMPLE_FILE = regex(
+    r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?|scaffold|boilerplate|upstream|vendor(?:ed)?)"
+    r"(?:[/._-]|$)",
+    re.I,
+)
+# A heading's link to itself, a link to a page from the site's root, and a site generator's markup.
+_OF_A_SITE = regex(r"\[[\u200b¶#]?\]\(#|\]\(/[\w/-]+[#)]|\n\{: |\n:::\w|<%= |\{\{[<%] ")
 
 
 def sentence_parts(reference: Reference) -> tuple[str, str]:
@@ -59,5 +67,18 @@ def is_in_example(reference: Reference) -> bool:
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:
-    """Whether it is a model for output, whose references hold where that is written."""
-    return document is not owner.document and bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/")))
+    """Whether it is a model for output, or a copy of a web page. Its references hold there, and not here."""
+    if document is owner.document:
+        return False
+    return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
+
+
+@lru_cache(maxsize=8)
+def _is_from_a_site(document: Document) -> bool:
+    return bool(_OF_A_SITE.search(document.text))
+
+
+def heading_above(reference: Reference) -> str:
+    headings = reference.document.structure.headings
+    index = bisect_right(headings, reference.offset, key=lambda heading: heading.start)
+    return headings[index - 1].text[:100] if index else ""
