@@ -4,7 +4,9 @@ import codecs
 import os
 import re
 import shutil
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,6 +62,26 @@ def require_writable(root: Path, relative: str) -> None:
         raise HarnessError(f"{relative} can't be written, as {folder} isn't a folder. Move that away.")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise HarnessError(f"{relative} can't be written. Make {folder} writable, or work in a copy of the toolkit.")
+
+
+@contextmanager
+def locked_folder(folder: Path, *, if_taken: str | None = None) -> Iterator[None]:
+    """Waits for the lock, or raises the message `if_taken`. It leaves no file. Windows can't lock a folder, and runs
+    none of the commands that spend, so there it does nothing."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (fcntl.LOCK_NB if if_taken else 0))
+        except BlockingIOError:
+            raise HarnessError(if_taken) from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -13,6 +13,7 @@ gc.set_threshold(100_000)
 
 from harness.cli import shortcut
 from harness.cli.failure import DEBUG_FLAG, report
+from harness.console.output import redirect_as_utf8
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)  # spares one last search at exit
+    redirect_as_utf8()
     arguments = sys.argv[1:] if arguments is None else arguments
     # It may stand before the command or after it, but not after `--`.
     options = list(takewhile("--".__ne__, arguments))

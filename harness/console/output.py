@@ -4,6 +4,7 @@ import os
 import sys
 from enum import StrEnum
 from importlib import import_module
+from io import TextIOWrapper
 from types import ModuleType
 from typing import TextIO
 
@@ -23,6 +24,13 @@ def formats_in(package: ModuleType) -> object:
 
 def show_in(package: ModuleType, format_name: str, result: object) -> None:
     show(import_module(f"{package.__name__}.{format_name}").render(result))
+
+
+def redirect_as_utf8() -> None:
+    """Windows gives a pipe or a file an old code page, in which a report would be no valid JSON or Markdown."""
+    for stream in (sys.stdout, sys.stderr):
+        if sys.platform == "win32" and isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
 
 
 def show(report: str) -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -148,7 +149,7 @@ class Fingerprints:
             if (skill := self._toolkit.resolve("skill", name, near)) and skill.folder:
                 yield f"(files in {skill.folder})"
         for match in _TOOLKIT_PATH.finditer(text):
-            path = os.path.normpath(os.path.join(plugin_root if match[0][0] == "$" else ".", match[1]))
+            path = posixpath.normpath(posixpath.join(plugin_root if match[0][0] == "$" else ".", match[1]))
             if path != "." and not path.startswith(("..", "/")) and not os.path.isfile(self._toolkit.root / path):
                 yield f"(files in {path})"
 
@@ -250,7 +251,7 @@ def _fixture_digests(fixture: Fixture, *, exact: bool) -> Iterator[tuple[str, st
         inside = file.relative_to(fixture.folder).as_posix()
         name = stored_name(f"{FIXTURES_FOLDER}/{fixture.name}/{inside}")
         if file.is_symlink():
-            yield name, digest([os.fsencode(file.readlink())])
+            yield name, digest([os.fsencode(file.readlink().as_posix())])
         elif exact:
             yield name, file_digest(file)
         else:  # the other keys of fixture.yaml are laid under the case's settings

@@ -1,6 +1,6 @@
 """Reads a trial of format 1 as one of today's. Its timeline is guessed from its calls and its effects."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -117,7 +117,7 @@ def _steps(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict[s
 
 
 def _path_name(path: str) -> str:
-    path = os.path.normpath(os.path.join(_REPOSITORY, re.sub(r"^~/", "/sandbox/home/", path)))
+    path = posixpath.normpath(posixpath.join(_REPOSITORY, re.sub(r"^~/", "/sandbox/home/", path)))
     places = {f"{_REPOSITORY}/": "", "/sandbox/home/": "~/", "/tmp/": "$TMPDIR/"}
     return next((name + path[len(place) :] for place, name in places.items() if path.startswith(place)), path)
 

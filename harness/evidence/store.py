@@ -2,8 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +12,7 @@ from harness.evidence import codec
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
 from harness.evidence.steady import Noise
-from harness.storage import has_conflict, write_durably
+from harness.storage import has_conflict, locked_folder, write_durably
 
 SNAPSHOTS_FOLDER = "snapshots"
 TAPE_SUFFIX = ".tape.json"
@@ -90,20 +89,9 @@ class Store:
             with suppress(OSError):
                 (self._root / SNAPSHOTS_FOLDER / folder).rmdir()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep a second command from paying for the same runs. The lock is on the folder, so it leaves no file."""
-        import fcntl
-
-        descriptor = os.open(self._root, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise HarnessError("another command is recording this toolkit. Wait for it to end.") from None
-            yield
-        finally:
-            os.close(descriptor)
+    def locked(self) -> AbstractContextManager[None]:
+        """Keep a second command from paying for the same runs."""
+        return locked_folder(self._root, if_taken="another command is recording this toolkit. Wait for it to end.")
 
     def _awaits_its_tape(self, case_id: str) -> bool:
         snapshot, tape = self._root / snapshot_path(case_id), self._root / tape_path(case_id)

@@ -1,6 +1,7 @@
 """How a toolkit's users load it, which is how a run loads it."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -50,7 +51,7 @@ def siblings(toolkit: Toolkit, component: Component) -> list[Component]:
 
 def files_under(root: Path, relative: str) -> Iterator[str]:
     """The files at or below a path, less litter, and links that leave the root or loop."""
-    pending = [(os.path.normpath(relative), frozenset[str]())]
+    pending = [(posixpath.normpath(relative), frozenset[str]())]
     while pending:
         name, parents = pending.pop()
         real = os.path.realpath(root / name)
@@ -62,7 +63,7 @@ def files_under(root: Path, relative: str) -> Iterator[str]:
             children = sorted(set(os.listdir(real)) - LITTER - {".git"}, reverse=True)
             if os.path.basename(name) == ".claude":
                 children = [child for child in children if child not in PERSONAL]
-            pending += [(os.path.normpath(f"{name}/{child}"), parents | {real}) for child in children]
+            pending += [(posixpath.normpath(f"{name}/{child}"), parents | {real}) for child in children]
 
 
 @cache

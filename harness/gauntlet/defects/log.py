@@ -1,9 +1,6 @@
 """.harness/defects.jsonl: one line for each defect."""
 
-import fcntl
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +9,7 @@ import msgspec
 from harness.errors import HarnessError, did_you_mean
 from harness.gauntlet.defects.model import Defect, Status
 from harness.gauntlet.state import FORMAT, STATE_FOLDER
-from harness.storage import read_json_lines, require_within, write_atomically
+from harness.storage import locked_folder, read_json_lines, require_within, write_atomically
 from harness.toolkit.model import Toolkit
 
 LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
@@ -69,21 +66,12 @@ class DefectLog:
         return self._update(defect.id, change)
 
     def _update(self, id_: str, change: Callable[[Defect | None], Defect]) -> Defect:
-        with self._locked():
+        require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
+        with locked_folder(self._path.parent):
             defects = {defect.id: defect for defect in self.all()}
             defects[id_] = change(defects.get(id_))
             write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
         return defects[id_]
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
-        descriptor = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
 
 def _last_change(defect: Defect) -> tuple[str, int]:

@@ -84,7 +84,7 @@ def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path
             left_out.append(f"the file {given} (it is outside the eval's folder)")
             continue
         paths = list(files_under(toolkit.root, f"{found.base}/{given}"))
-        files |= {os.path.relpath(path, found.base): toolkit.root / path for path in paths}
+        files |= {Path(os.path.relpath(path, found.base)).as_posix(): toolkit.root / path for path in paths}
         left_out += [] if paths else [f"the file {given} (the toolkit doesn't have it)"]
     if len(files) >= MAX_FILES or sum(path.stat().st_size for path in files.values()) > MAX_BYTES:
         raise HarnessError(f"its files are past a fixture's limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")

@@ -92,9 +92,10 @@ def test_an_alias_becomes_the_clouds_name_or_the_pinned_one(use, tmp_path, kind)
     assert "not-for-a-cloud" not in repr(cloud.requests)
 
 
-def test_a_wrong_signature_is_refused_and_what_aws_quotes_is_redacted(use, tmp_path):
+def test_a_wrong_signature_is_refused_and_what_aws_quotes_is_redacted(use, tmp_path, monkeypatch):
     with Bedrock() as cloud:
-        use(cloud.settings(tmp_path), AWS_SECRET_ACCESS_KEY="another-secret")
+        use(cloud.settings(tmp_path))
+        monkeypatch.setattr("support.clouds.AWS_SECRET", "another-secret")
         reply = sent()
     assert (reply.status, b"[credential]" in reply.body, AWS_SESSION.encode() in reply.body) == (403, True, False)
 
