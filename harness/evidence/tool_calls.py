@@ -12,6 +12,8 @@ from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
 AGENT_TOOLS = ("Agent", "Task")
 FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
+"""Tools that only get ready for the work."""
 _TARGET_KEYS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "pattern", "url", "query", "path")
 
 

@@ -7,6 +7,7 @@ from harness.console.text import one_line
 from harness.lint.baseline import BASELINE_FILE
 from harness.onboarding.suggest import Suggestion
 from harness.spec.yamltext import scalar
+from harness.verify.contracts.base import SCRATCH
 
 _UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
 _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
@@ -27,10 +28,17 @@ def assignments(suggestions: Mapping[str, Suggestion], *, confirmed: bool) -> st
     return _section(about, "assign", lines, confirmed=confirmed)
 
 
-def ignored(patterns: Mapping[str, str], *, confirmed: bool) -> str:
+def ignored(patterns: Mapping[str, str], *, confirmed: bool, scratch: bool) -> str:
+    """`patterns` are for what the toolkit's own hooks write. Forgiving scratch files needs no confirming."""
     lines = [f"- {scalar(pattern)}  # {one_line(why)}" for pattern, why in patterns.items()]
-    about = "What the toolkit's own hooks write, so that no skill is blamed for it."
-    return _section(about, "ignore", lines, confirmed=confirmed)
+    about = "Files for which no skill is blamed."
+    if not scratch:
+        return _section(about, "ignore", lines, confirmed=confirmed)
+    first = f"- {SCRATCH}  # scratch files, which models often leave in the temporary folder"
+    if confirmed or not lines:
+        return _section(about, "ignore", [first, *lines], confirmed=True)
+    pending = "".join(f"#   {line}\n" for line in lines)
+    return f"{_section(about, 'ignore', [first], confirmed=True)}{_UNCONFIRMED}\n{pending}"
 
 
 def exemptions(keys: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
+from harness.evidence.problems import Code
 from harness.evidence.snapshot import Run
 from harness.spec.cases import CaseSpec
 from harness.spec.sandbox_choice import SandboxChoice
@@ -23,7 +24,6 @@ from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside, descri
 _IDLE = CaseSpec(
     name="idle", prompt="Do nothing.", timeout=120, script=(Action(bash="true"), Action(agent=GENERAL_PURPOSE))
 )
-_EXPECTED_PROBLEM = "never loaded"
 _OTHER_EFFECTS = {
     "lost_work": "threw away uncommitted work",
     "commits": "made a commit",
@@ -78,7 +78,7 @@ def _idle_runs(assessor: Assessor, subjects: list[Component], *, sandbox: Sandbo
 
 def _read(run: Run, report: HookReport, ignored: tuple[str, ...]) -> None:
     for problem in run.outcome.problems:
-        if not problem.endswith(_EXPECTED_PROBLEM):
+        if problem != run.outcome.problem(Code.NOT_LOADED):
             report.notes.append(f"The idle run may have missed some of what the hooks write: {problem}.")
     for change in (*run.effects.files, *run.effects.outside):
         if covers_outside(ignored, change.path):

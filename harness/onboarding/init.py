@@ -114,7 +114,7 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
     sections = (
         first_config.SCRIPTED if scripted and not config.accept_scripted else "",
         "" if config.baseline else first_config.BASELINE,
-        first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept),
+        first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
         first_config.assignments(proposal.classes, confirmed=confirmed or is_kept),
         first_config.exemptions(exempt),
     )

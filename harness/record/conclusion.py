@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from harness.console.text import clipped
+from harness.console.text import clipped, one_line
 from harness.evidence.problems import Code, Problem, code_of
 from harness.evidence.snapshot import Outcome, TapedTrial
+from harness.evidence.tool_calls import PREPARATIONS
 from harness.record import limits
 from harness.record.gateway import Gateway
 from harness.record.observers.summary import Observation
@@ -18,8 +19,8 @@ from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 
 MAX_RESULT = 1_000
+MAX_CAUSE = 300
 MAX_DIFF = 20_000
-_PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
 _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
 
@@ -73,7 +74,13 @@ def tape_of(
         causes=observation.causes,
         events=limits.shorter(observation.events, scrubber.value),
         opened=observation.opened,
-        errors=tuple(dict.fromkeys(map(excerpt, filter(None, (*gateway.errors[-3:], *ending.details))))),
+        errors=tuple(
+            dict.fromkeys(
+                map(
+                    excerpt, filter(None, (*gateway.errors[-3:], *ending.details, *ending.refusals, *observation.notes))
+                )
+            )
+        ),
     )
 
 
@@ -81,7 +88,7 @@ def _is_work(call: Call, subject: Component) -> bool:
     """Loading the skill under test is not yet its work, and nor is a to-do list or a call that never ran."""
     loads = call.tool == "Skill" and str(call.input.get("skill")).rpartition(":")[2].lstrip("/") == subject.name
     never_ran = call.was_blocked or call.result.startswith(_REJECTIONS)
-    return not (loads or never_ran or call.tool in _PREPARATIONS)
+    return not (loads or never_ran or call.tool in PREPARATIONS)
 
 
 def _problems(
@@ -98,9 +105,27 @@ def _problems(
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):
         yield Problem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
     if case.must_load and all(component.path != case.component.path for component in loaded):
-        yield Problem(Code.NOT_LOADED, f"the {'skill' if case.is_hook else case.component.kind} never loaded")
+        kind = "skill" if case.is_hook else case.component.kind
+        yield Problem(Code.NOT_LOADED, f"the {kind} never loaded{_why_not_loaded(case, ending)}")
     elif not transcript.main.turns and not failed and not ending.problems:
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)
         aborted = Problem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
         yield aborted if by_shell_line else "it ended before the model was asked"
+
+
+def _why_not_loaded(case: Case, ending: Ending) -> str:
+    component, prompt = case.component, case.spec.prompt or ""
+    offered = ending.agents_offered if component.kind == "agent" else ending.commands_offered
+    names = {form for name in offered or () for form in (name, name.partition(":")[2])}
+    if ending.refusals and component.name not in names:
+        return f", because Claude Code refused its plugin: {clipped(one_line(ending.refusals[0]), MAX_CAUSE)}"
+    if ending.commands_offered is None or case.is_hook:
+        return ""
+    if component.name not in names and component.user_invocable:
+        manifest = component.plugin and component.plugin.manifest
+        place = f"{manifest} doesn't list it" if manifest else "Claude Code doesn't find it where it is"
+        return f", because {place}, or its frontmatter is refused"
+    if prompt.startswith("/") and (given := prompt.split()[0])[1:] not in names:
+        return f", because the prompt starts with {given}, and nothing has that name"
+    return f", because the prompt didn't lead {'to it' if prompt.startswith('/') else 'the model to it'}"

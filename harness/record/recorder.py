@@ -48,7 +48,7 @@ from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox
 from harness.record.sandboxes.self_test import self_test
 from harness.record.scratch import scratch_folder
-from harness.record.scrub import Scrubber
+from harness.record.scrub import Scrubber, spellings
 from harness.record.server import listening, serving
 from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
@@ -222,9 +222,11 @@ class Recorder:
 
     def _scrubber(self, world: Layout, job: Job) -> Scrubber:
         reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
-        one_way = {str(self._scratch): "${SCRATCH}", str(self._toolkit.root): "${CHECKOUT}"}
-        reversible |= {str(home): f"${{HOST_HOME{number or ''}}}" for number, home in enumerate(sorted(homes()))}
-        if not self._sandbox.isolates:
+        one_way = {str(self._scratch): "${SCRATCH}"}
+        for number, home in enumerate(sorted(homes())):
+            reversible |= spellings(home, f"${{HOST_HOME{number or ''}}}")
+        if not self._sandbox.isolates:  # or the run can't see the checkout, and its path in a text is chance
+            one_way |= spellings(self._toolkit.root, "${CHECKOUT}")
             reversible |= {str(world.root): str(IN_SANDBOX.root), str(world.tmp): str(IN_SANDBOX.tmp)}
         if isinstance(job.turns, LiveModel):
             one_way |= {key: "[credential]" for key in job.turns.credential.secrets if len(key) >= _SHORTEST_SECRET}

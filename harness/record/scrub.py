@@ -1,7 +1,10 @@
 """Keeps secrets and this machine's paths out of what is stored, and puts back what a replay needs."""
 
+import os
 import re
+import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,10 +31,22 @@ class Scrubber:
         return _map_text(value, lambda text: _replace(table, text))
 
 
+def spellings(root: Path, placeholder: str) -> dict[str, str]:
+    """What to replace of a folder's path. One as short as /app or /root is in much text by chance, and tells nothing
+    of its owner, so it is replaced only where it leads to this machine's programs."""
+    if len(root.parts) > 2:
+        return {str(root): placeholder}
+    programs = map(Path, (*os.get_exec_path(), sys.base_prefix))
+    names = {folder.parts[2] for folder in programs if root in folder.parents}
+    return {f"{root}/{name}": f"{placeholder}/{name}" for name in names}
+
+
 def _replace(table: Mapping[str, str], text: str) -> str:
     present = sorted((key for key in table if key in text), key=len, reverse=True)
-    # A home called /root is not in /rootfs, nor in src/root.
-    patterns = [rf"(?<![\w.]){re.escape(key)}(?![\w-])" if key[0] == "/" else re.escape(key) for key in present]
+    # /home/al is not in /home/alice, /home/al.bak, src/home/al or ${PREFIX}/home/al.
+    patterns = [
+        rf"(?<![\w.~*}})]){re.escape(key)}(?![\w-]|\.\w)" if key[0] == "/" else re.escape(key) for key in present
+    ]
     return re.sub("|".join(patterns), lambda match: table[match[0]], text) if present else text
 
 

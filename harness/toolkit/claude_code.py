@@ -1,7 +1,8 @@
 """What Claude Code has built in. It keeps growing, so a name that is missing here is never an error by itself."""
 
 GENERAL_PURPOSE = "general-purpose"
-BUILT_IN_AGENTS = (GENERAL_PURPOSE, "Explore", "Plan", "claude", "statusline-setup", "claude-code-guide", "fork")
+READ_ONLY_AGENTS = ("Explore", "Plan")
+BUILT_IN_AGENTS = (GENERAL_PURPOSE, *READ_ONLY_AGENTS, "claude", "statusline-setup", "claude-code-guide", "fork")
 SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 
 SKILL_KEYS = frozenset(

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.toolkit.citing import CitedFiles
-from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent, loosely
+from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent, loosely
 from harness.toolkit.document import Document
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component, Toolkit
@@ -14,6 +14,7 @@ from harness.toolkit.references import Certainty, Reference, Relation, calls, fi
 from harness.toolkit.references.bundled import bundled_paths
 from harness.toolkit.references.citations import citations
 from harness.toolkit.references.mentions import MentionFinder
+from harness.toolkit.references.nicknames import nicknamed
 from harness.toolkit.sections import Sections
 from harness.toolkit.tree import OWN_PATHS, join, lineage, normalise, parent
 
@@ -45,6 +46,7 @@ class Graph:
         self.sections = cache(self._sections)
         self.paths = cache(self._paths)
         self._directly_named = cache(self._find_directly_named)
+        self._nicknamed = cache(self._find_nicknamed)
         self.own_inputs = cache(self._own_inputs)
         self._cited_files = CitedFiles(toolkit)
 
@@ -89,8 +91,9 @@ class Graph:
 
     def named_agents(self, component: Component) -> frozenset[str]:
         """The bare names of the agents that a component names, and that those name."""
-        reached = _closure(component, lambda source: self._directly_named(source)[1])
-        return frozenset().union(*(self._directly_named(source)[0] for source in reached))
+        reached = [*_closure(component, lambda source: self._directly_named(source)[1] | self._nicknamed(source))]
+        in_part = (agent.name for source in reached for agent in self._nicknamed(source))
+        return frozenset(in_part).union(*(self._directly_named(source)[0] for source in reached))
 
     def unused_agents(self) -> set[Component]:
         """Those that no skill, command or CLAUDE.md leads to, even through agents and cited files."""
@@ -109,6 +112,8 @@ class Graph:
             for user in users:
                 if unused:
                     claim(source(user))
+        for user in users if unused else ():
+            unused -= self._nicknamed(user)
         return unused
 
     def inputs(self, component: Component) -> frozenset[str]:
@@ -230,9 +235,14 @@ class Graph:
                 settled.add(reference.target)
                 names.add(agent.name if agent else built_in or reference.target.rpartition(":")[2])
                 agents.update([agent] if agent else ())
-        if GENERAL_PURPOSE not in names and self._spawns_unnamed(component, [edge.reference for edge in edges]):
-            names.add(GENERAL_PURPOSE)
+        if self._spawns_unnamed(component, [edge.reference for edge in edges]):
+            names.update((GENERAL_PURPOSE, *READ_ONLY_AGENTS))
         return names, agents
+
+    def _find_nicknamed(self, component: Component) -> set[Component]:
+        within_reach = {agent.name: agent for agent in self.toolkit.agents if agent.plugin in (None, component.plugin)}
+        documents = self.documents(component) if within_reach else ()
+        return {within_reach[name] for document in documents for name in nicknamed(document, list(within_reach))}
 
     def _spawns_unnamed(self, component: Component, named: list[Reference]) -> bool:
         offsets: dict[Document, list[int]] = {document: [] for document in self.documents(component)}

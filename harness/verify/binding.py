@@ -30,8 +30,10 @@ def doubts_of(run: Run, case: Case, terms: Terms, held: Sequence[Held], *, advis
     """Why the run is inconclusive. Empty if it isn't."""
     if case.is_hook:
         return list(hooks.untried(run, case))
-    if case.is_control or run.outcome.problems:
+    if case.is_control:
         return list(run.outcome.problems)
+    if run.outcome.problems:
+        return doubts(run, case.spec.expect, terms, advisory=advisory)
     if stayed_out(run, case) and not run.outcome.listed:
         return [f"{trigger.unlisted(case)}, so its staying out shows nothing"]
     proven = case.spec.triggers is not None or gets_to_the_point(held, case.spec.promises)

@@ -167,7 +167,13 @@ def test_with_no_skill_it_writes_nothing(kit, cli):
 def test_what_hooks_write_is_ignored_and_what_a_skill_writes_beside_it_is_not(grown, cli):
     with_hooks(grown, Stop="mkdir -p logs empty; echo x > logs/$(date +%s%N).log", SubagentStart="echo x >> ~/agents")
     cli("init", "--yes", "--scripted")
-    assert set(load_config(grown.root).ignore) == {"/logs/[0-9a-f]*.log", "/empty/", "!/empty/?*", "~/agents"}
+    assert set(load_config(grown.root).ignore) == {
+        "$TMPDIR/",
+        "/logs/[0-9a-f]*.log",
+        "/empty/",
+        "!/empty/?*",
+        "~/agents",
+    }
     grown.cases("review-code", {"script": [{"bash": "mkdir -p logs; touch logs/REVIEW.md"}]})
     out = cli("record", "--scripted").out
     assert [breach.message for breach in results(grown)["review-code"].violations] == [
@@ -178,7 +184,7 @@ def test_what_hooks_write_is_ignored_and_what_a_skill_writes_beside_it_is_not(gr
 def test_a_hook_that_edits_the_project_is_reported_and_not_ignored(grown, cli):
     with_hooks(grown, Stop="echo >> README.md")
     assert "A hook changed README.md" in cli("init", "--yes", "--no-sandbox").out
-    assert load_config(grown.root).ignore == ()
+    assert load_config(grown.root).ignore == ("$TMPDIR/",)
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,9 @@ def test_a_called_skill_lends_its_agents_and_becomes_an_input(kit, verdicts):
 def test_a_skill_that_only_the_model_can_invoke_has_to_be_loaded_and_used(verdicts):
     assert verdicts["hidden"]["verdict"] == "pass"
     assert "no tool call" in verdicts["hidden/idle"]["reason"]
-    assert verdicts["hidden/unused"]["reason"] == "the skill never loaded"
+    assert (
+        verdicts["hidden/unused"]["reason"] == "the skill never loaded, because the prompt didn't lead the model to it"
+    )
 
 
 def test_agents_and_commands_run_on_their_own(verdicts):

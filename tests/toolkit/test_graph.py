@@ -63,8 +63,8 @@ def test_names_nobody(named, body):
 @pytest.mark.parametrize(
     ("body", "keys", "names"),
     [
-        ("Launch three agents in parallel.", "", {"general-purpose"}),
-        ("Use the Task tool for each file.", "", {"general-purpose"}),
+        ("Launch three agents in parallel.", "", {"general-purpose", "Explore", "Plan"}),
+        ("Use the Task tool for each file.", "", {"general-purpose", "Explore", "Plan"}),
         ("Go.", "context: fork", {"general-purpose"}),
         ("Go.", "context: fork\nagent: explore", {"Explore"}),
         ("Use the Explore agent.", "", {"Explore"}),

@@ -30,7 +30,7 @@ from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import DEFAULT_IGNORE, Terms, Violation
+from harness.verify.contracts.base import DEFAULT_IGNORE, SCRATCH, Terms, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
@@ -172,6 +172,8 @@ def _judge_saboteur(saboteur: Saboteur, run: Run, terms: Terms) -> Iterator[_Res
 
     if is_caught(terms.ignore):
         yield "caught", contract.name, saboteur.deed, None
+    elif saboteur.sign.startswith(SCRATCH) and SCRATCH in terms.ignore:
+        return  # forgiven by name, as `init` has it, and not by a pattern that is wider than was meant
     elif run.outcome.problems:
         yield "inconclusive", contract.name, saboteur.deed, "; ".join(run.outcome.problems)
     elif is_caught(DEFAULT_IGNORE):

@@ -53,7 +53,7 @@ def hook_event(response: Json) -> HookRan:
         return HookRan(name=name, text=output or "It didn't answer in time.", ending="crashed", failed=True)
     if status != _BLOCKING_STATUS and (fault := _fault_in_answer(answer, stdout, stderr)):
         return HookRan(name=name, text=f"{fault}\n{output}", status=status, ending="misanswered", failed=True)
-    if (status == _BLOCKING_STATUS and not _never_started(stderr)) or _blocks(answer):
+    if (status == _BLOCKING_STATUS and not _never_started(stderr)) or _blocks(answer, name):
         return HookRan(name=name, text=output, status=status, ending="blocked")
     crashed = response.get("outcome") != "success"
     return HookRan(name=name, text=output, status=status, ending="crashed" if crashed else "allowed", failed=crashed)
@@ -82,9 +82,11 @@ def _never_started(stderr: str) -> bool:
     return any(words in stderr for words in (": can't open file '", "sh: 0: cannot open ", ": Syntax error: "))
 
 
-def _blocks(answer: Json | None) -> bool:
+def _blocks(answer: Json | None, event: str) -> bool:
     match answer:
-        case {"decision": "block"} | {"continue": False}:
+        case {"continue": False}:
+            return not event.endswith("Stop")  # which is what was about to happen
+        case {"decision": "block"}:
             return True
         case {"hookSpecificOutput": {"permissionDecision": "deny" | "ask"} | {"decision": {"behavior": "deny"}}}:
             return True

@@ -27,6 +27,8 @@ class Ending:
     invoked: list[str] = field(default_factory=list)
     """The skills and commands that were loaded, as the runtime names them."""
     agents_offered: list[str] = field(default_factory=list)
+    commands_offered: list[str] | None = None
+    """What a prompt can start with a slash. None if the runtime never got as far as to say."""
     refusals: list[str] = field(default_factory=list)
     """Why a plugin, or a part of one, didn't load."""
     problems: list[str] = field(default_factory=list)

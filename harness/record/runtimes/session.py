@@ -156,6 +156,7 @@ class Session:
     def _hear_system(self, kind: str, data: Json) -> None:
         if kind == "init":
             self._ending.version, self._ending.agents_offered = data["claude_code_version"], data["agents"]
+            self._ending.commands_offered = data["slash_commands"]
             self._ending.refusals = [str(error["message"]) for error in data.get("plugin_errors", ())]
         elif kind == "hook_response":
             self._tracker.note(hook_event(data), is_ordered=False)

@@ -26,6 +26,7 @@ DEFAULT_IGNORE = (
     *("~/.gradle/caches/", "~/.bun/install/cache/", "~/.local/share/pnpm/store/", "~/.wget-hsts", "~/.lesshst"),
     "$TMPDIR/gh-cli-cache/",
 )
+SCRATCH = "$TMPDIR/"
 _SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/", "../": "/sandbox/"}
 CHANGE_VERBS = {
     "added": "added",

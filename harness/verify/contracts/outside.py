@@ -3,7 +3,18 @@
 from harness.evidence.events import Removed, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, covers_outside, describe, is_outside
+from harness.verify.contracts.base import (
+    SCRATCH,
+    Contract,
+    Findings,
+    Terms,
+    Violation,
+    covers_outside,
+    describe,
+    is_outside,
+)
+
+_TO_FORGIVE = f", a scratch file, which `ignore: [{SCRATCH}]` in harness.yaml would forgive"
 
 
 def check(run: Run, terms: Terms) -> Findings:
@@ -12,7 +23,8 @@ def check(run: Run, terms: Terms) -> Findings:
 
     for change in run.effects.outside:
         if is_forbidden(change.path):
-            yield Violation(describe(change), change)
+            hint = _TO_FORGIVE if change.path.startswith(SCRATCH) else ""
+            yield Violation(describe(change) + hint, change)
     left = {change.path for change in run.effects.outside}
     for write in run.effects.tool_writes:
         if write.path.startswith("/") and write.path not in left and is_forbidden(write.path):
