@@ -11,8 +11,10 @@ from harness.formats.html.cases import CaseView, case_view
 from harness.formats.html.html import fill
 from harness.formats.html.matrix import STATES, WAIVED, cells_of
 from harness.formats.html.scores import stored_scores
-from harness.formats.html.skills import WORST_FIRST, SkillView
+from harness.formats.html.skills import WORST_FIRST, SkillView, names_of
 from harness.formats.html.spawns import spawn_tree
+from harness.survey.results import Survey
+from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.assessor import Assessor
@@ -23,8 +25,10 @@ MAX_CALLS_AT_LOAD = 1_000
 MAX_OPEN_AT_LOAD = 3
 
 
-def write_report(root: Path, output: Path, names: Sequence[str] | None = None) -> str:
-    """Gives the summary of the verdicts."""
+def write_report(
+    root: Path, output: Path, names: Sequence[str] | None = None, transcripts: Sequence[Path] | None = None
+) -> str:
+    """Gives the summary of the verdicts. `transcripts` adds a survey: of those, or if empty of the user's own."""
     if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
         raise HarnessError(f"{output} exists, and is no .html file. Give --output another name.")
     assessor = Assessor(load_toolkit(root))
@@ -33,7 +37,8 @@ def write_report(root: Path, output: Path, names: Sequence[str] | None = None) -
     # The page is read on other machines, so its commands must not hold this one's paths.
     with chdir(assessor.toolkit.root):
         assessment = assessor.assess(names)
-    page = _page(assessor, assessment, names)
+    surveyed = None if transcripts is None else survey(assessor, transcripts, skills=names, interactive=True)
+    page = _page(assessor, assessment, names, surveyed)
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(page.encode())
@@ -42,7 +47,7 @@ def write_report(root: Path, output: Path, names: Sequence[str] | None = None) -
     return summary(assessment)
 
 
-def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | None) -> str:
+def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | None, surveyed: Survey | None) -> str:
     skills = _skills(assessor, assessment, names)
     cases = [case for skill in skills for case in skill.cases]
     shown = {skill.component.key for skill in skills}
@@ -62,6 +67,8 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
         states=STATES,
         scores=stored_scores(assessor.toolkit.root, {component.key for component in selected} if names else None),
         skills=skills,
+        survey=surveyed,
+        names={c.key: names_of(c) for c in selected} | {skill.component.key: skill.names for skill in skills},
         caseless=caseless,
         reached={key for trial in fresh for key in trial.run.outcome.loaded},
         trees=[tree for tree in map(spawn_tree, skills) if tree.agents],

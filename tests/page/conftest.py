@@ -19,9 +19,9 @@ def visit(browser, tmp_path):
     """Opens a toolkit's report offline. The test fails if the page asks for anything, or logs anything."""
     contexts, complaints = [], []
 
-    def visit(root, fragment="", **options):
+    def visit(root, fragment="", transcripts=None, **options):
         report = tmp_path / "report.html"
-        write_report(root, report)
+        write_report(root, report, None, transcripts)
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(20_000)

@@ -227,8 +227,9 @@ def test_two_hundred_skills(kit, visit):
         kit.skill(f"skill-{number:03}")
     assessor = assessor_of(kit)
     for number, case in enumerate(assessor.book.cases(assessor.toolkit.skills)):
-        runs, inputs = (MISBEHAVED if number == 150 else CLEAN,), assessor.fingerprints.of(case, "model")
-        assessor.store.write(Recording(case.component.key, "default", "model", ("a-model",), "1.0", inputs, runs))
+        runs = (MISBEHAVED if number == 150 else CLEAN,)
+        recording = Recording(case.component.key, "default", "model", ("a-model",), "1.0", {}, runs)
+        assessor.store.write(assessor.fingerprints.stamped(case, recording))
     page = visit(kit.root)
     rows = page.locator(".matrix tbody:visible")
     assert rows.count() == 200 and "skill-150" in rows.first.inner_text()

@@ -1,5 +1,6 @@
 """What a reviewer needs of the page, in a real browser."""
 
+import json
 import re
 
 import pytest
@@ -159,3 +160,23 @@ def test_on_a_phone_the_matrix_keeps_its_names_and_headings(many, visit):
     expect(page.locator("thead .narrow").last).to_be_in_viewport()
     expect(page.locator(".matrix tbody th").last).to_be_in_viewport(ratio=0.9)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_survey_is_on_the_page_with_its_calls_as_text(kit, visit):
+    kit.skill("look")
+    call = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "git push # <img src=x>"}}
+    contents = [
+        ("user", "<command-message>look</command-message>\n<command-name>/look</command-name>"),
+        ("assistant", [call]),
+        ("user", [{"type": "tool_result", "tool_use_id": "t1", "content": "done"}]),
+    ]
+    common = {"cwd": "/shop", "timestamp": "2030-01-02T03:04:05Z", "sessionId": "s"}
+    entries = (
+        common | {"type": role, "uuid": f"u{number}", "message": {"role": role, "content": content}}
+        for number, (role, content) in enumerate(contents)
+    )
+    (kit.tmp / "s.jsonl").write_text("".join(f"{json.dumps(entry)}\n" for entry in entries))
+    section = words(visit(kit.root, transcripts=[kit.tmp]).locator("#survey"))
+    assert "look: 1 run, 1 pushed" in section
+    assert "look on 2030-01-02 03:04 in /shop" in section
+    assert "git push # <img src=x>" in section

@@ -6,18 +6,26 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Root, Skills
+from harness.cli.options import Root, Skills, Transcripts
 from harness.console.output import note
 
 
-@listed(Task.REVIEW, 2, "harness report --output report.html")
+@listed(
+    Task.REVIEW,
+    2,
+    "harness report --output report.html",
+    "harness report --output report.html --survey  # with real runs",
+)
 def report(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", dir_okay=False, help="The page to write.")],
     root: Root = Path(),
     skills: Skills = None,
+    survey: Annotated[bool, typer.Option("--survey", help="Add the runs in your own Claude Code transcripts.")] = False,
+    places: Transcripts = None,
 ) -> None:
     """Write the verdicts and their evidence as one HTML page. Runs nothing, and needs no key."""
     from harness.commands.report import write_report
     from harness.console.text import one_line
 
-    note(one_line(f"Wrote {output}. {write_report(root, output, skills)}"))
+    transcripts = places or (() if survey else None)
+    note(one_line(f"Wrote {output}. {write_report(root, output, skills, transcripts)}"))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
+
+from msgspec import structs
 
 from harness.evidence.codec import Damaged
 from harness.evidence.difference import behaviour
@@ -44,7 +46,8 @@ class TrialView:
 
     @property
     def behaviour(self) -> list[str]:
-        return behaviour([self.run])
+        """Less its problems, which stand above as its doubts."""
+        return behaviour([replace(self.run, outcome=structs.replace(self.run.outcome, problems=()))])
 
     @property
     def steps(self) -> list[TimelineStep]:

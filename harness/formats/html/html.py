@@ -12,6 +12,7 @@ from harness.console.text import clipped, plural, printable
 from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.matrix import cells_of, lines_of
 from harness.formats.html.skills import names_of
+from harness.formats.survey import _words as survey_words
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
@@ -30,6 +31,7 @@ def fill(**context: object) -> str:
     environment.filters.update(
         clipped=clipped, diff_lines=_diff_lines, prose=_prose, cells=cells_of, lines=lines_of, names=names_of
     )
+    environment.globals.update(survey_words=survey_words, as_text=str)
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
