@@ -12,7 +12,7 @@ from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.dialects import model_routes
 from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.transcript import Thread, Transcript
-from harness.record.runtimes.wire import Json, Reply, content_of, error_reply, text_of, was_cut_off
+from harness.record.runtimes.wire import Json, Reply, content_of, context_of, error_reply, text_of, was_cut_off
 
 REQUESTS_PER_TURN = 10
 _LINK_SECONDS = 5
@@ -44,6 +44,8 @@ class Gateway:
             self.opening = self.opening or request
         elif _may_be_a_hooks(headers, request, thread):
             self.hook_requests.append(len(self._transcript.main.turns))
+        if thread:
+            self._tracker.note_context(context_of(request))
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)

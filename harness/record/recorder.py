@@ -164,7 +164,9 @@ class Recorder:
         variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
         variables |= wiring.variables(seen) if case.spec.github else {}
         start = Start(
-            launcher=write_launcher(world, case.spec, programs.verbs, entrance, variables),
+            launcher=write_launcher(
+                world, case.spec, programs.verbs, entrance, variables, trace=self._toolkit.config.record.trace
+            ),
             prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,

@@ -41,6 +41,8 @@ class Record(Settings, frozen=True):
     image: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")] = "debian:13-slim"
     """The base of the container's image."""
     engine: Literal["podman", "docker"] | None = None
+    trace: bool = True
+    """Whether to trace programs. A debugger or a leak checker can't work in a program that is traced."""
 
 
 class Config(Settings, frozen=True):

@@ -100,7 +100,7 @@ def _named(hook: HookRan) -> str:
 
 
 def _result(events: list[Event]) -> str:
-    return next((event.text for event in events if isinstance(event, Shown)), "")
+    return next((event.text for event in reversed(events) if isinstance(event, Shown)), "")
 
 
 def _first_line(text: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 from harness.evidence.canary import holds_canary
-from harness.evidence.events import AnyEvent, Ran
+from harness.evidence.events import AnyEvent, Ran, Shown
 from harness.evidence.tool_calls import FILE_TOOLS
 from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
@@ -104,6 +104,11 @@ class Tracker:
         """`text` is what the program would have read from its input, and from the files that it was given."""
         if holds_canary(text) and not self.too_many_programs:
             self.given_the_canary.append((argv, self.cause()))
+
+    def note_context(self, text: str) -> None:
+        """A shell line's or a hook's output reaches the model with no call. Only the canary's lines of it are kept."""
+        if holds_canary(text):
+            self.note(Shown(name="context", text="\n".join(filter(holds_canary, text.splitlines()))), is_ordered=False)
 
     async def begin(self, call: Call) -> None:
         call.epoch = len(self._transcript.questions)

@@ -65,7 +65,13 @@ def require_shimmable(toolkit: Toolkit) -> None:
 
 
 def write_launcher(
-    world: Layout, spec: CaseSpec, shimmed: Iterable[str], entrance: Entrance, further: Mapping[str, str]
+    world: Layout,
+    spec: CaseSpec,
+    shimmed: Iterable[str],
+    entrance: Entrance,
+    further: Mapping[str, str],
+    *,
+    trace: bool,
 ) -> Path:
     """`further` are variables for the runtime."""
     seen, runtime, gateway = entrance.seen, entrance.runtime, entrance.gateway
@@ -87,7 +93,7 @@ def write_launcher(
 
     environment = {**entrance.variables, **further, **_environment(seen, spec, path)}
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": environment}
-    settings["tracing"] = tracer_settings(seen, entrance.path)
+    settings["tracing"] = tracer_settings(seen, entrance.path) if trace else {}
     # Python reads this with no import.
     write_file(world.harness / "settings", marshal.dumps(msgspec.to_builtins(settings, enc_hook=str), _MARSHAL_VERSION))
     command = [*entrance.prefix, *python, str(seen.harness / "start.py"), str(seen.harness / "settings")]

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -84,6 +85,12 @@ def text_of(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(block.get("text", "") for block in content if isinstance(block, dict))
     return str(content or "")
+
+
+def context_of(request: Json) -> str:
+    """The text that is new in a request, other than results: a prompt, a skill with its shell lines, a hook's words."""
+    new = takewhile(lambda message: message.get("role") != "assistant", reversed(request["messages"]))
+    return "\n".join(text_of(message["content"]) for message in new)
 
 
 def _input_delta(block: Json) -> Json:
