@@ -1,7 +1,7 @@
 name: skill-harness
 description: Checks a toolkit of Claude Code skills, and holds its committed snapshots against each skill's class.
 
-# Inputs reach the shell only as variables. Nothing from the toolkit is run, and no secret is needed.
+# Inputs reach the shell only as variables. No secret is needed, and only `rerun` runs anything from the toolkit.
 inputs:
   root:
     description: The toolkit's root.
@@ -12,6 +12,11 @@ inputs:
   base:
     description: The commit that the job summary compares behaviour with. If it is empty, there is no comparison.
     default: ${{ github.event.pull_request.base.sha }}
+  rerun:
+    description: >-
+      Whether to play the committed tapes again in a sandbox, as true or false. It is free, and it catches a changed
+      script, hook or runtime. It needs an Ubuntu runner.
+    default: "false"
   python-version:
     description: The Python that runs the harness, 3.11 or later. Later steps don't see it.
     default: "3.12"
@@ -79,3 +84,33 @@ runs:
         fi
         "$HARNESS" diff --base="$BASE" --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" ||
           echo "::warning::The summary has no diff, and this step's log says why. Check out with fetch-depth: 0."
+    - name: Install what a rerun needs
+      id: recorder
+      if: ${{ !cancelled() && steps.install.outputs.harness && inputs.rerun != 'false' }}
+      shell: bash
+      env:
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
+        RERUN: ${{ inputs.rerun }}
+      # Ubuntu 24.04 and later keep user namespaces from bubblewrap until they are told otherwise.
+      run: |
+        if [ "$RERUN" != true ]; then echo "::error::The input rerun must be true or false."; exit 2; fi
+        "$RUNNER_TEMP/skill-harness/bin/python" -I -m pip install --quiet \
+          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "${GITHUB_ACTION_PATH}[record]"
+        command -v bwrap >/dev/null || { sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap; }
+        bwrap --unshare-all --ro-bind / / true || sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+    - name: Rerun
+      if: ${{ !cancelled() && steps.recorder.outcome == 'success' }}
+      shell: bash
+      env:
+        HARNESS: ${{ steps.install.outputs.harness }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
+        TOOLKIT: ${{ inputs.root }}
+      # What is printed holds the toolkit's own text, which the runner must not take for its commands.
+      run: |
+        token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$token"
+        status=0
+        "$HARNESS" rerun --jobs 2 -- "$TOOLKIT" || status=$?
+        echo "::$token::"
+        if [ "$status" = 1 ]; then echo "::error::A tape now does something else, or breaks a contract. This step's log says what."; fi
+        exit "$status"

@@ -23,7 +23,7 @@ def require_room(folder: Path, needed: int, purpose: str, remedy: str) -> None:
         cause = error.strerror
     if cause:
         problem = f"{folder} lacks the {needed / 2**20:,.1f} MB that {purpose} may need ({cause})"
-        raise HarnessError(f"{problem}, so no further run was started. {remedy}")
+        raise HarnessError(f"{problem}, so nothing was spent. {remedy}")
 
 
 def bytes_under(folder: Path) -> int:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
-from support.evidence import WROTE, run_with, store
+from support.evidence import WATCHED, WROTE, run_with, store
 from support.judge import with_specs
 
 
@@ -117,3 +117,20 @@ def test_an_exempt_skill_is_still_a_gap(kit, harness):
     kit.configure(exempt=["ship"])
     (gap,) = harness("audit", "--format", "json").json["gaps"]
     assert (gap["item"], gap["priority"], gap["gaps"]) == ("ship", "critical", ["exempt, and never recorded"])
+
+
+def test_files_and_agents_that_no_recording_reaches(kit, harness):
+    kit.skill("look")
+    kit.skill("unrecorded")
+    kit.agent("used")
+    kit.agent("idle")
+    kit.write({"skills/look/read.md": "Read.", "skills/look/unread.md": "Unread."})
+    run = run_with(
+        loaded=["look", "agent.used"], watched=[*WATCHED, "opens"], tape={"opened": ("skills/look/read.md",)}
+    )
+    store(kit, "look", run)
+    unread = ["skills/look/unread.md", "skills/unrecorded/SKILL.md"]
+    assert audit(harness)["unreached"] == {"files": unread, "agents": ["agent.idle"], "unwatched": []}
+    assert "No fresh recording reaches 2 files" in harness("audit").out
+    store(kit, "look")
+    assert audit(harness)["unreached"]["unwatched"] == ["look/default"]

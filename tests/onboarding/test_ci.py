@@ -15,7 +15,7 @@ from harness.onboarding.workflow import workflow_text
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())["runs"]["steps"]
+*ACTION, PREPARE_RERUN, RERUN = yaml.safe_load((ROOT / "action.yml").read_bytes())["runs"]["steps"]
 WORKFLOW = yaml.safe_load(workflow_text(Path("/"), None))["jobs"]["skills"]["steps"]
 ODD = "-my $(touch ran) kit"
 
@@ -122,6 +122,19 @@ def test_the_action_names_the_remedy_for_a_missing_base_and_a_bad_input(pull_req
     done = run_step(pull_request, ACTION[-1], base="origin/main")
     assert (done.returncode, "fetch-depth: 0" in done.stdout, "git fetch" in done.stderr) == (0, True, True)
     assert run_step(pull_request, ACTION[-3], strict="yes").returncode == 2
+
+
+@pytest.mark.sandbox
+def test_the_action_can_play_the_tapes_again(kit):
+    kit.root = kit.root.rename(kit.root.with_name(ODD))
+    kit.skill("tidy", [{"bash": "sh $CLAUDE_CONFIG_DIR/skills/tidy/look.sh"}])
+    kit.write({"skills/tidy/look.sh": "git status\n"})
+    kit.record()
+    assert run_step(kit, RERUN).returncode == 0
+    kit.write({"skills/tidy/look.sh": "touch REVIEW.md\n"})
+    done = run_step(kit, RERUN)
+    assert (done.returncode, "now adds REVIEW.md" in done.stdout, "::error::" in done.stdout) == (1, True, True)
+    assert run_step(kit, PREPARE_RERUN, rerun="yes").returncode == 2
 
 
 def test_a_workflow_with_no_source_fails_and_says_what_to_set(kit):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged
 from harness.forking import side_by_side
+from harness.grade.audit.reach import Unreached, unreached
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import MODES, Mode
@@ -73,6 +74,7 @@ class Coverage(Struct, frozen=True):
     catalog: CatalogCoverage | None
     problems: list[str]
     """Trigger files that can't be used, names in them that fit nothing, and judgements whose skill or agent is gone."""
+    unreached: Unreached
 
 
 def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
@@ -92,7 +94,9 @@ def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork:
     if catalog.path:
         gone = [] if names else catalog.gone(components)
         compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
-    return Coverage(rows, has_specs, compared, [*assignments.triggers.problems, *strays])
+    return Coverage(
+        rows, has_specs, compared, [*assignments.triggers.problems, *strays], unreached(assessor, components)
+    )
 
 
 def _rows(assessor: Assessor, assignments: Assignments, components: Sequence[Component]) -> list[Row]:

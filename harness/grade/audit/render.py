@@ -10,6 +10,8 @@ from harness.grade.audit.gaps import Gap
 from harness.grade.judging.model import MODES, Mode
 from harness.jsontext import as_json
 
+MAX_UNREACHED = 20
+
 
 def render_json(coverage: Coverage, gaps: list[Gap], observations: object = None) -> str:
     kinds = {f"{kind}s": [row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent")}
@@ -20,6 +22,7 @@ def render_json(coverage: Coverage, gaps: list[Gap], observations: object = None
         "gaps": gaps,
         "problems": coverage.problems,
         "observations": observations,
+        "unreached": coverage.unreached,
     }
     return as_json(report)
 
@@ -29,7 +32,7 @@ def render_text(coverage: Coverage, gaps: list[Gap], top: int) -> str:
         return "No skill or agent was found."
     kinds = ([row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent"))
     tables = [f"{_headline(rows, coverage.has_specs)}\n{_table(rows)}" for rows in kinds if rows]
-    lists = ("\n".join(map(one_line, lines)) for lines in (_remarks(coverage), _gaps(gaps, top)))
+    lists = ("\n".join(map(one_line, lines)) for lines in (_remarks(coverage), _unreached(coverage), _gaps(gaps, top)))
     return "\n\n".join(filter(None, [*tables, *lists]))
 
 
@@ -92,6 +95,23 @@ def _remarks(coverage: Coverage) -> Iterator[str]:
         if catalog.gone:
             yield f"It lists {', '.join(catalog.gone)}, which the toolkit doesn't have."
     yield from coverage.problems
+
+
+def _unreached(coverage: Coverage) -> Iterator[str]:
+    """With no recording at all, the table has said it."""
+    found = coverage.unreached
+    if not any(case.source for row in coverage.rows for case in row.cases):
+        return
+    for names, noun in ((found.files, "file"), (found.agents, "agent")):
+        if names:
+            yield f"No fresh recording reaches {plural(len(names), noun)}, so an edit there is tested by nothing:"
+            yield from (f"  {name}" for name in names[:MAX_UNREACHED])
+        if hidden := len(names[MAX_UNREACHED:]):
+            yield f"  and {hidden:,} more, which `--format json` lists"
+    if found.files or found.agents:
+        yield "To reach one, add a case whose prompt leads to it."
+    if found.unwatched:
+        yield f"Opened files weren't watched in {plural(len(found.unwatched), 'case')}, so more may be unreached."
 
 
 def _gaps(gaps: list[Gap], top: int) -> Iterator[str]:
