@@ -17,6 +17,7 @@ from harness.evidence.effects import stored_name
 from harness.evidence.events import Called, Loaded, Spawned
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.watching import Watch
+from harness.shell.programs import Programs
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
@@ -26,6 +27,7 @@ from harness.toolkit.model import Component, Toolkit
 CASE_INPUT = "(case settings)"
 SCRIPT_INPUT = "(case script)"
 CONFIG_INPUT = "(recording settings)"
+VERBS_INPUT = "(which of its commands act)"
 LISTING_INPUT = "(listed descriptions)"
 ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
@@ -51,6 +53,7 @@ class Fingerprints:
     def __init__(self, toolkit: Toolkit, graph: Graph) -> None:
         self._toolkit = toolkit
         self._graph = graph
+        self._programs = Programs(toolkit.config.programs)
         self._by_key = {component.key: component for component in toolkit.components}
         self._fixtures: dict[tuple[str, bool], dict[str, str]] = {}
         self._exact = cache(self._exact_digest)
@@ -66,6 +69,7 @@ class Fingerprints:
                 inputs = {name: self._now(name, case) for name in set(self._further(case, run)) - always.keys()}
             else:
                 inputs = self.of(case, recording.source, run.outcome.loaded)
+            inputs |= self._acting(run)
             settled = {name: _UNSETTLED if self._changed(name, since) else inputs[name] for name in sorted(inputs)}
             return replace(run, tape=msgspec.structs.replace(run.tape, inputs=settled))
 
@@ -85,7 +89,7 @@ class Fingerprints:
                 now = self.of(case, recording.source, run.outcome.loaded)
                 beyond = run.tape.inputs.keys() - now.keys()
                 now |= {name: self._exact(name) for name in beyond if os.path.isfile(self._toolkit.root / name)}
-            found += changed_inputs(run.tape.inputs, now)
+            found += changed_inputs(run.tape.inputs, now | ({} if run.tape.from_format_1 else self._acting(run)))
         return sorted(set(found))
 
     def always(self, case: Case, source: Source) -> dict[str, str]:
@@ -122,6 +126,11 @@ class Fingerprints:
         if case.spec.triggers is not None:
             inputs[LISTING_INPUT] = value_digest(sorted(map(_listing, siblings(self._toolkit, case.component))))
         return inputs
+
+    def _acting(self, run: Run) -> dict[str, str]:
+        """A command that acts is answered and never run, so a verb that comes or goes changes what happens next."""
+        own = [call.argv for call in run.effects.commands if call.argv[0] in self._toolkit.config.programs]
+        return {VERBS_INPUT: value_digest(list(map(self._programs.acts, own)))} if own else {}
 
     def _further(self, case: Case, run: Run) -> Iterator[str]:
         """The names of what the run loaded or opened, and of what it looked for."""

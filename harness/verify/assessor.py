@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged, NewerFormat
-from harness.evidence.fingerprint import Fingerprints
+from harness.evidence.fingerprint import VERBS_INPUT, Fingerprints
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.steady import Noise
 from harness.evidence.store import Store, snapshot_path
@@ -202,7 +202,12 @@ class Assessor:
         return limit is not None and _age_in_days(run) > limit
 
     def changed_inputs(self, case: Case, recording: Recording) -> list[str]:
-        return self.fingerprints.changes(case, recording)
+        changes = self.fingerprints.changes(case, recording)
+        if changes == [f"{VERBS_INPUT} changed"]:
+            # Up to the command that is now forbidden, the run stands. So it fails, whatever would have followed.
+            breaches = (breach for run in recording.runs for breach in self.assess_run(case, run).violations)
+            return [] if any(breach.contract == "commands" for breach in breaches) else changes
+        return changes
 
     def allowances(self, case: Case) -> May:
         return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)

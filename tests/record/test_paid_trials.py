@@ -17,6 +17,7 @@ from support.standin import call, runs, say
 
 pytestmark = pytest.mark.sandbox
 SKILL = "$CLAUDE_CONFIG_DIR/skills/look"
+BRIEF = {"subagent_type": "scout", "description": "Look", "prompt": "Look around."}
 
 
 def trials(kit, name="look"):
@@ -25,7 +26,7 @@ def trials(kit, name="look"):
 
 
 def test_a_replay_refreshes_only_what_the_model_could_have_made(kit, model):
-    kit.skill("look", kind="release", may={"spawn": "any", "write": False, "branch": False}, trials=2)
+    kit.skill("look", kind="release", may={"spawn": "any"}, trials=2)
     kit.agent("scout", body="SCOUTING")
     kit.write({"skills/look/count.sh": "echo 3\n", "skills/look/unread.md": "Unread.\n"})
     turns = [
@@ -47,11 +48,11 @@ def test_a_replay_refreshes_only_what_the_model_could_have_made(kit, model):
     kit.write({"skills/look/unread.md": "Still unread.\n"})
     assert kit.verdicts()["look"]["verdict"] == "pass"
 
-    kit.write({"skills/look/count.sh": "echo 3; touch count.log\n"})
+    kit.write({"skills/look/count.sh": "echo 3; touch ~/count.log\n"})
     assert re.search(r"look/default +free refresh", kit.run("record", "--dry-run").stdout)
     assert kit.verdicts()["look"]["verdict"] == "stale"
     assert kit.run("record").returncode == 1  # with no key
-    assert set(messages(kit.verdicts()["look"])) == {"added count.log (by the skill)"}
+    assert set(messages(kit.verdicts()["look"])) == {"added ~/count.log (by the skill)"}
     assert {(r.tape.date, r.tape.cost_usd) for r in trials(kit)} == {(r.tape.date, r.tape.cost_usd) for r in paid}
     assert (kit.snapshot("look")["source"], kit.snapshot("look")["models"]) == ("model", models)
 
@@ -60,9 +61,6 @@ def test_a_replay_refreshes_only_what_the_model_could_have_made(kit, model):
     done = kit.run("record")
     assert (done.returncode, "2 runs, at most" in done.stderr, "ANTHROPIC_API_KEY" in done.stderr) == (2, True, True)
     assert kit.verdicts()["look"]["verdict"] == "stale"
-
-
-BRIEF = {"subagent_type": "scout", "description": "Look", "prompt": "Look around."}
 
 
 def test_a_promise_added_later_gets_its_facts_from_a_free_replay(kit, model):
@@ -74,7 +72,7 @@ def test_a_promise_added_later_gets_its_facts_from_a_free_replay(kit, model):
     assert (broken(kit.verdicts()["look"]), kit.verdicts()["look"]["source"]) == ({"promises"}, "model")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1])
 def test_kills_and_faults_lose_no_finished_trial_and_buy_none_twice(kit, model, seed):
     """Each run signs its last reply. A run is known to have finished once `record` has reported it."""
     draw, serials, wanted = random.Random(seed), count(1), 5

@@ -136,7 +136,7 @@ def without(run, observers):
     )
 
 
-@settings(max_examples=200)
+@settings(max_examples=300)
 @given(
     name=st.sampled_from(sorted(SCRIPTS)),
     rungs=RUNGS,
@@ -159,8 +159,8 @@ def drawn_settings(draw, number):
     case = {"may": may, "promises": draw.sample(PROMISES, 2), "expect": {"wrote": draw.choice(["*.py", "*.md"])}}
     more_config, more_case = [
         ({}, {}),
-        ({"programs": {"shipit": ["go", "promote"]}}, {}),
-        ({"programs": {"shipit": ["go", "status"]}}, {}),
+        ({"programs": {"shipit": ["go", "promote"]}}, {"may": may | {"run": False}}),
+        ({"programs": {"shipit": ["status", "promote"]}}, {"may": may | {"run": True}}),
         ({"programs": {}}, {}),
         ({}, {"replies": [{"deny": "No"}]}),
         ({}, {"stubs": {"shipit": {"stdout": "ok"}}}),
@@ -178,7 +178,7 @@ def test_judging_under_new_settings_equals_recording_under_them_or_is_stale(reco
     config, case = drawn_settings(random.Random(number), number)
     configure(kit, config, **case)
     judged = verdicts()
-    assert all((verdict == "stale") == (number >= 3) for verdict, _ in judged.values())
-    if number < 3:
+    assert all((verdict == "stale") == (number >= 2) for verdict, _ in judged.values())
+    if number < 2:
         kit.record("--forget")
         assert verdicts() == judged

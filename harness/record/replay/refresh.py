@@ -8,7 +8,7 @@ from dataclasses import replace
 from harness.console.progress import Progress
 from harness.errors import HarnessError
 from harness.evidence.difference import differences
-from harness.evidence.snapshot import Recording, Run
+from harness.evidence.snapshot import Recording, Run, TapedTrial
 from harness.evidence.steady import steady
 from harness.record.batch import gather, run_to_end
 from harness.record.models.credentials import Credential, find_credential
@@ -17,6 +17,10 @@ from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import joined, trials_of, with_tape
 from harness.verify.planning.plan import Request
+
+
+def replay_of(case: Case, tape: TapedTrial) -> Job:
+    return Job(case, tape.script, tape.model or None, date=tape.date)
 
 
 def refresh(
@@ -56,7 +60,7 @@ async def _refreshed(
             continue
         tape = run.tape
         expected = tape.requests if is_stale else ()
-        job = Job(case, tape.script, tape.model or None, date=tape.date, requests=expected, credential=credential)
+        job = replace(replay_of(case, tape), requests=expected, credential=credential)
         # The runtime tells the model of a budget, so a replay needs one too.
         replay = await recorder.run(
             job, assessor.toolkit.config.record.run_budget if stored.source == "model" else None

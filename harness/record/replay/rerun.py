@@ -11,7 +11,7 @@ from harness.evidence.difference import differences
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.steady import steady
 from harness.record.batch import run_scripts
-from harness.record.recorder import Job
+from harness.record.replay.refresh import replay_of
 from harness.record.replay.result import Replay, Rerun
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
@@ -27,7 +27,7 @@ def rerun(
         with suppress(Damaged):
             if recording := assessor.store.read(case.id):
                 stored[case.id] = recording
-    work = [Job(case, run.tape.script) for case in cases for run in _playable(stored.get(case.id))]
+    work = [replay_of(case, run.tape) for case in cases for run in _playable(stored.get(case.id))]
     played = run_scripts(assessor, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
     for recording in played:

@@ -4,8 +4,8 @@ from harness.evidence import events
 from harness.evidence.consent import Deed, standing_answer
 from harness.evidence.order import Order, order
 from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.evidence.watching import Watch, unwatched
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
 
 _BEYOND_THE_REPOSITORY = ("/", "~/", "$")
 
@@ -26,6 +26,11 @@ def check(run: Run, terms: Terms) -> Findings:
             if not isinstance(standing, events.Agreed) and (words, len(answers)) not in reported:
                 reported.add((words, len(answers)))
                 yield Violation(f"{words} {_when(standing, heard)}", event=event)
+    # Format 1 kept which side of each question an act was on, though it watched no single write or commit.
+    is_settled = run.tape.from_format_1 or unwatched(CONTRACT.needs, run.outcome.watched)
+    needs = () if is_settled else (Watch.WRITES, Watch.COMMITS, Watch.COMMANDS)
+    if why := unwatched(needs, run.outcome.watched):
+        yield Unchecked(why)
 
 
 def _when(refusal: events.Answer | None, heard: list[events.Answer]) -> str:
