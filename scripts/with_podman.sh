@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command as an ordinary user who has a rootless Podman and the base image localhost/skill-harness-base.
 # It needs Debian or Ubuntu, and no registry: the base is imported from this machine's own packages.
-# In the command, `python` and `harness` are this checkout's. For example:
+# In the command, `python` and `harness` are this checkout's, and `harness-in-container` records in a container.
 #
 #     scripts/with_podman.sh python -m pytest -m container
 set -euo pipefail
@@ -51,7 +51,12 @@ set_up_python() {
   as_user "$python" -m venv --without-pip "$state/venv"
   echo "import site; site.addsitedir('$site')" >"$(echo "$state"/venv/lib/*/site-packages)/checkout.pth"
   printf '#!/bin/sh\nexec %s -m harness "$@"\n' "$state/venv/bin/python" >"$state/bin/harness"
-  chmod 755 "$state/bin/harness"
+  cat >"$state/bin/harness-in-container" <<'EOF'
+#!/bin/sh
+[ "$1" = record ] && set -- "$@" --sandbox container
+exec harness "$@"
+EOF
+  chmod 755 "$state"/bin/*
 }
 
 import_base() {
@@ -74,4 +79,6 @@ install_packages
 set_up_podman
 set_up_python
 as_user podman image exists $base || import_base
+# It also stands in for the default base, so that a toolkit with no settings fetches nothing.
+as_user podman tag $base "localhost/$(.venv/bin/python -c 'from harness.spec.config import Record; print(Record().image)')"
 as_user "$@"
