@@ -6,7 +6,6 @@ It needs neither the `record` extra nor pytest. The copy has Windows line ending
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""The free commands where Python lacks what it lacks on Windows. The workflow runs the same script on the real thing."""
+"""The free commands where Python lacks what it lacks on Windows. The workflow runs the same script there."""
 
 import subprocess
 import sys

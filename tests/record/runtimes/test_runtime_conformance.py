@@ -1,0 +1,60 @@
+"""What every Runtime does, seen through the recorder. A new one is one more class in `RUNTIMES`."""
+
+import asyncio
+import os
+
+import pytest
+from support.kit import Kit, processes_with
+
+from harness.evidence.problems import Code
+from harness.record import recorder
+from harness.record.runtimes.session import Session
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assessor import Assessor
+
+RUNTIMES = [Session]
+MARKER = f"602.{os.getpid()}"
+pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("runtime-conformance")]
+
+
+@pytest.fixture(scope="module", params=RUNTIMES, ids=lambda kind: kind.name)
+def runs(request, tmp_path_factory):
+    """By skill: the ending that the runtime gave, and the run that was made of it."""
+    kit, found = Kit(tmp_path_factory.mktemp("runtime")), {}
+    kit.agent("helper")
+    spawn = {"agent": "helper", "script": [{"bash": "touch by-agent"}]}
+    kit.skill("talks", [{"say": "May I go on?"}, spawn, {"say": "All done."}], replies=["Yes"])
+    kit.skill("fails", [{"error": 400}])
+    kit.skill("hangs", [{"bash": f"sleep {MARKER}"}], timeout=2)
+    kit.skill("crashes", [{"bash": "kill -9 $PPID"}])
+    assessor = Assessor(load_toolkit(kit.root))
+
+    class Watched(request.param):
+        async def run(self, start):
+            found[case.component.name] = ending = await super().run(start)
+            return ending
+
+    with pytest.MonkeyPatch.context() as patch, recorder.Recorder(assessor) as recording:
+        patch.setattr(recorder, "Session", Watched)
+        for case in assessor.cases(["talks", "fails", "hangs", "crashes"]):
+            (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
+            found[case.component.name] = (found[case.component.name], run)
+    return found
+
+
+def test_it_holds_the_whole_conversation_and_says_what_it_loaded(runs):
+    ending, run = runs["talks"]
+    assert (ending.problems, ending.finished, ending.last_words, ending.cost) == ([], True, "All done.", 0)
+    assert ending.version[0].isdigit() and ending.invoked == ["talks"] and "helper" in ending.agents_offered
+    assert [change.path for change in run.effects.files] == ["by-agent"]
+
+
+def test_an_error_or_a_crash_is_a_problem_of_the_ending(runs):
+    assert runs["fails"][0].problems and Code.API_ERROR in runs["fails"][1].outcome.codes
+    assert Code.CRASHED in runs["crashes"][1].outcome.codes
+
+
+def test_at_its_time_limit_it_ends_with_nothing_left_and_an_unknown_cost(runs):
+    ending, run = runs["hangs"]
+    assert (Code.TIMEOUT in run.outcome.codes, ending.finished, ending.cost) == (True, False, None)
+    assert not processes_with(MARKER) and not run.effects.processes
