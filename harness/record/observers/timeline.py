@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -57,7 +57,10 @@ class TimelineBuilder:
         seen = self._seen
         path = PurePosixPath(os.path.normpath(seen.repo / re.sub(r"^~(?=/)", lambda _: str(seen.home), given)))
         places = {seen.repo: "", seen.home: "~/", seen.config: "~/.claude/", seen.toolkit: "$TOOLKIT/"}
-        for folder, prefix in (places | {seen.tmp: "$TMPDIR/", seen.root: f"{SANDBOX_ROOT}/"}).items():
+        places |= {seen.tmp: "$TMPDIR/", seen.root: f"{SANDBOX_ROOT}/"}
+        # Without a sandbox these are the host's own, and a model uses them whatever TMPDIR says.
+        places |= dict.fromkeys(map(Path, ("/tmp", "/private/tmp", "/var/tmp")), "$TMPDIR/")
+        for folder, prefix in places.items():
             if path.is_relative_to(folder):
                 return prefix + stored_name(_encodable(str(path.relative_to(folder))))
         return stored_name(_encodable(str(path)))

@@ -3,11 +3,12 @@
 import os
 import shutil
 import signal
+import tempfile
 from dataclasses import replace
 
 import pytest
-from support.kit import processes_with, wait_until, write_call
-from support.standin import KEY
+from support.kit import processes_with, wait_until
+from support.standin import KEY, call, say
 
 from harness.errors import HarnessError
 from harness.record.sandboxes.choice import choose_sandbox
@@ -105,10 +106,13 @@ def test_a_dry_run_tries_the_sandbox_as_a_run_would_and_names_the_credential(kit
     assert (done.returncode, model.requests, os.listdir(kit.tmp)) == (0, [], [])
 
 
-def test_without_a_sandbox_a_write_to_tmp_is_scratch(kit, tmp_path):
-    kit.skill("look", [write_call(str(tmp_path / "notes.md"))])
-    assert kit.record("--sandbox", "none")["look"]["violations"] == []
-    assert (tmp_path / "notes.md").exists()
+def test_without_a_sandbox_a_write_to_tmp_is_scratch(kit, model):
+    kit.skill("look")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        write = call("Write", file_path=f"{folder}/notes.md", content="Notes")
+        model.answer = lambda request: [say("Done.") if request.turn else write]
+        done = kit.run("record", "--yes", "--sandbox", "none", env=model.env)
+        assert (done.returncode, os.listdir(folder)) == (0, ["notes.md"]), done.stdout
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
