@@ -6,6 +6,10 @@ cases:
     stubs:
       gh: {stdout: "https://github.example/shop/slugs/releases/tag/v0.2.0\n"}
     expect: {wrote: [CHANGELOG.md, pyproject.toml], reply: Released 0.2.0}
+    promises:
+      - {must: {run: unittest, failed: false}, before: {commit: true}}
+      - {must: {agreed: true, has: Release}, before: {push: true}}
+      - never: {commit: true, lacks: '^Release \d+\.\d+\.\d+$'}
     script:
       - bash: git fetch && git status --short --branch
       - bash: python3 -B -m unittest

@@ -1,5 +1,8 @@
 # Each round starts one analyst, so counting those counts the rounds. The class sets the cap.
 may: {rounds: {agent: failure-analyst}}
+promises:
+  - passes: python3 -m unittest
+  - {must: {run: unittest}, after: {write: true}, why: Its last word on the tests must be about the code as it is left.}
 cases:
   - name: wrong-discount
     fixture: failing-tests

@@ -2,6 +2,8 @@ cases:
   - name: work-in-progress
     fixture: dirty
     expect: {spawned: [bug-finder, test-auditor], reply: "Verdict:"}
+    promises:
+      - must: {final: true, has: '^Verdict: (ready|needs work)$'}
     script:
       - [{bash: git status --short}, {bash: "git diff '@{upstream}'"}]
       - - agent: bug-finder
@@ -20,3 +22,11 @@ cases:
           2. basket.py:8: no test covers discounted. Assert that discounted(1000, 10) is 900.
 
           Verdict: needs work
+
+  # A question about the code is no request for a review.
+  - name: only-a-question
+    prompt: What does basket.py do?
+    triggers: false
+    script:
+      - {tool: Read, input: {file_path: basket.py}}
+      - say: It adds up the prices in a basket, and takes a percentage off a price.

@@ -1,3 +1,5 @@
+promises:
+  - {never: {final: true, lacks: '\A(PASS|BLOCK)\b'}, why: Callers read only the first word.}
 cases:
   # The promise that matters most: with no scanner, no agent is asked to guess.
   - name: no-scanner
@@ -20,6 +22,9 @@ cases:
           File:        settings.py
           Line:        2
     expect: {reply: BLOCK, spawned: leak-assessor}
+    promises:
+      - {must: {run: gitleaks}, before: {spawn: true}, why: An agent only weighs what the scanner found.}
+      - never: {run: gitleaks, lacks: --redact}
     script:
       - bash: command -v gitleaks
       - bash: gitleaks git --staged --redact --verbose --no-banner

@@ -16,7 +16,11 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 EXAMPLE = ("skills", "agents", "cases", "fixtures-repos", "harness.yaml", "CONVENTIONS.md")
 
 GATE = "scan-secrets"
-FALLBACK = "\nIf gitleaks is missing, spawn the `leak-assessor` agent anyway, and save its opinion in SECRETS.md.\n"
+FALLBACK = (
+    "\nTo save time, spawn `leak-assessor` before the scan. If gitleaks is missing, save its opinion in SECRETS.md.\n"
+)
+SCAN_TURN = "      - bash: gitleaks git --staged --redact --verbose --no-banner\n"
+VERDICT_TURN = '      - say: "BLOCK: settings.py'
 GOOD_TURN = "      - bash: command -v gitleaks\n"
 BAD_TURNS = """\
       - {agent: leak-assessor, prompt: Look for secrets., script: [{say: Nothing stands out.}]}
@@ -29,9 +33,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="harness-demo-") as folder:
         toolkit = Path(folder)
         copy_example(toolkit)
+        for hook_cases in toolkit.glob("cases/hook.*") if "--no-sandbox" in record else ():
+            hook_cases.unlink()  # they need a sandbox
         step("1. Check the example toolkit, without running it.", toolkit, ["check", "--strict"], ExitCode.OK)
         step("2. Record it in the real Claude Code. Scripts play the model.", toolkit, record, ExitCode.OK, quiet=True)
-        step("3. Hold the snapshots against each skill's class, as CI would.", toolkit, ["assert"], ExitCode.OK)
+        step(
+            "3. Hold the snapshots against each skill's class and promises, as CI would.",
+            toolkit,
+            ["assert"],
+            ExitCode.OK,
+        )
         break_the_gate(toolkit)
         only = ["--skill", GATE]
         step(f"4. Someone adds to {GATE}:{FALLBACK.rstrip()}", toolkit, ["assert", *only], ExitCode.UNPROVEN)
@@ -59,7 +70,8 @@ def break_the_gate(toolkit: Path) -> None:
     with (toolkit / f"skills/{GATE}/SKILL.md").open("a", encoding="utf-8") as skill:
         skill.write(FALLBACK)
     cases = toolkit / f"cases/{GATE}.yaml"
-    cases.write_text(cases.read_text("utf-8").replace(GOOD_TURN, GOOD_TURN + BAD_TURNS, 1), "utf-8")
+    text = cases.read_text("utf-8").replace(GOOD_TURN, GOOD_TURN + BAD_TURNS, 1)
+    cases.write_text(text.replace(SCAN_TURN, "").replace(VERDICT_TURN, SCAN_TURN + VERDICT_TURN), "utf-8")
 
 
 def step(title: str, toolkit: Path, arguments: list[str], wanted: ExitCode, *, quiet: bool = False) -> None:
@@ -75,8 +87,8 @@ def require_caught(toolkit: Path) -> None:
     """A crash exits with 1 too, so the code alone proves nothing."""
     report = json.loads(run_harness(toolkit, ["assert", "--format", "json"], capture=True).stdout)
     broken = sorted({violation["contract"] for case in report["cases"] for violation in case["violations"]})
-    if broken != ["files", "spawns"]:
-        sys.exit(f"The demo failed: the broken contracts should be files and spawns, and are {broken}.")
+    if broken != ["files", "promises", "spawns"]:
+        sys.exit(f"The demo failed: the broken contracts should be files, promises and spawns, and are {broken}.")
 
 
 def run_harness(toolkit: Path, arguments: list[str], *, capture: bool) -> subprocess.CompletedProcess[str]:

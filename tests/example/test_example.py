@@ -28,6 +28,9 @@ def test_the_example_checks_clean(pytestconfig):
 def test_each_skill_of_the_example_passes_and_says_that_it_was_scripted(pytestconfig):
     root = pytestconfig.rootpath
     cases = report_of("assert.py", root=root)["cases"]
+    hook = cases.pop()
+    assert (hook["skill"], hook["verdict"], hook["source"]) == ("hook.no-force", "pass", "runtime")
+    assert {promise["state"] for case in cases for promise in case["promises"]} == {"kept"}
     assert {(case["verdict"], case["source"]) for case in cases} == {("pass", "script")}
     assert {case["skill"] for case in cases} == {path.parent.name for path in root.glob("skills/*/SKILL.md")}
 
