@@ -34,6 +34,7 @@ from harness.toolkit.references.context import (
     is_sample_file,
     sentence_parts,
 )
+from harness.toolkit.tree import normalise, parent
 
 SEVERITY = Severity.ERROR
 
@@ -49,8 +50,9 @@ _MADE_LATER = regex(
     re.I,
 )
 _IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
+_OF_A_SKILL = regex(r"/SKILL\.md$|(?:^|/)(?:references?|shared|_shared)/")
 _THE_USERS = regex(
-    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone"
+    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone|(?:each|every) (?:project|repo)"
     r"|(?:in|from|of) (?:the|your|this|a) (?:\w+ )?(?:project|repo|repository|codebase|workspace))\b",
     re.I,
 )
@@ -119,8 +121,12 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
     document, folder = reference.document, reference.target.removeprefix("./").partition("/")[0]
     block = covering(document.structure.code_blocks, reference.offset)
     if folder == "..":
-        return not block and reference.target.endswith(".md")
+        path = normalise(parent(document.path), reference.target) or "."
+        is_in_toolkit = subject.toolkit.tree.is_folder(parent(path)) or _OF_A_SKILL.search(path)
+        return not block and reference.target.endswith(".md") and bool(is_in_toolkit)
     if not owner.folder or _THE_USERS.search(before + after) or _names_another_skill(subject, owner, before + after):
+        return False
+    if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before + after):
         return False
     if document.count("skill.md") - document.count("/skill.md") > 2:
         return False  # a guide to writing skills
@@ -136,6 +142,14 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return True
     is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
     return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
+
+
+def _is_a_copy(subject: Subject, reference: Reference, sentence: str) -> bool:
+    """Whether the toolkit has this path under a folder that the sentence names, as another skill's or a template."""
+    ending = "/" + reference.target.removeprefix("./")
+    namesakes = subject.toolkit.tree.by_name(".").get(ending.rpartition("/")[2], ())
+    holders = {path.removesuffix(ending).rpartition("/")[2] for path in namesakes if path.endswith(ending)}
+    return not holders.isdisjoint(_NAMES.findall(sentence.replace(reference.target, "")))
 
 
 def _is_a_helper(reference: Reference, before: str) -> bool:

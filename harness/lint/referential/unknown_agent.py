@@ -59,6 +59,9 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     name = reference.target
     if reference.verbatim:
         return False
+    before, after = sentence_parts(reference)
+    if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
+        return True  # as often a step or a phase
     prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
     is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
     is_loose = reference.certainty < Certainty.CERTAIN

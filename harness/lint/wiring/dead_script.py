@@ -32,9 +32,12 @@ _BUILT = frozenset({"node_modules", "dist", "build", "out", "target", "vendor", 
 def check(subject: Subject) -> Iterator[Problem]:
     tree = subject.toolkit.tree
     for launch in launches(subject):
-        if launch.is_optional or (launch.path and tree.is_file(launch.path)):
+        if launch.is_optional:
             continue
-        if problem := _unset_variable(tree, launch) or _wrong_folder(tree, launch) or _missing(tree, launch):
+        problem = _unset_variable(tree, launch)
+        if not problem and not (launch.path and tree.is_file(launch.path)):
+            problem = _wrong_folder(tree, launch) or _missing(tree, launch)
+        if problem:
             yield problem
 
 
@@ -52,7 +55,7 @@ def _unset_variable(tree: Tree, launch: Launch) -> Problem | None:
 
 
 def _wrong_folder(tree: Tree, launch: Launch) -> Problem | None:
-    if launch.variable == SKILL_DIR or not (launch.base or launch.variable != PLUGIN_ROOT):
+    if launch.variable == SKILL_DIR or (launch.variable == PLUGIN_ROOT and not launch.base):
         return None
     if not (found := _found_elsewhere(tree, launch)) or (launch.kind == LINE and launch.variable == PLUGIN_ROOT):
         return None

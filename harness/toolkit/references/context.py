@@ -22,14 +22,14 @@ _IF_THERE = regex(
 _PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])|[-_]N[-_.]"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
-    r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|file)(?:[./]|$)"
+    r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|(?:file|doc|page|module)\d|file)(?:[./]|$)"
 )
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
 _SAMPLE_FILE = regex(
     r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?|scaffold|boilerplate|upstream|vendor(?:ed)?)"
-    r"(?:[/._-]|$)",
+    r"(?:[/._-]|$)|(?:^|/)(?:codex|opencode|gemini|cursor|copilot|windsurf|kiro|antigravity)(?:[/._-]|$)",
     re.I,
 )
 # A heading's link to itself, a link to a page from the site's root, and a site generator's markup.
@@ -67,7 +67,7 @@ def is_in_example(reference: Reference) -> bool:
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:
-    """Whether it is a model for output, or a copy of a web page. Its references hold there, and not here."""
+    """Whether it is a model for output, a copy of a web page, or for another program. Its references hold there."""
     if document is owner.document:
         return False
     return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
