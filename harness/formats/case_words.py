@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.console.text import plural
-from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
+from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray, UncheckedContract
 
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
@@ -69,17 +69,23 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
-    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked)
-    yield from _opinions(case)
+    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not _is_told(gap, case))
+    yield from _promises(case)
     yield from _control(case)
     yield from _gaps(case)
 
 
-def _opinions(case: CaseResult) -> Iterator[str]:
-    gated = {breach.promise for breach in case.violations}
+def _is_told(gap: UncheckedContract, case: CaseResult) -> bool:
+    return gap.contract == "promises" and gap.why in (case.reason or "")
+
+
+def _promises(case: CaseResult) -> Iterator[str]:
+    """Those that are neither a violation nor unchecked, and so have no line yet."""
+    violated = {breach.promise for breach in case.violations}
     for promise in case.promises:
-        if promise.is_judged and promise.state != "unchecked" and promise.promise not in gated:
-            yield f"judged {promise.state} by a model: it promises {promise.promise} ({_quoted(promise.detail or '')})"
+        if promise.state != "unchecked" and promise.promise not in violated:
+            opinion = f", in a model's opinion ({_quoted(promise.detail or '')})" if promise.is_judged else ""
+            yield f"{promise.state}{opinion}: it promises {promise.promise}"
 
 
 def _control(case: CaseResult) -> Iterator[str]:

@@ -43,7 +43,9 @@ class Cases(pytest.Collector):
             raise self.CollectError(one_line(str(error))) from error
         for case in assessment.cases:
             name = case.id + (_SCRIPTED if case.source == "script" else "")
-            yield self._test(name, None if case.verdict == "pass" else explained(case), case.path)
+            test = self._test(name, None if case.verdict == "pass" else explained(case), case.path)
+            test.user_properties += [(one_line(f"promises {each.promise}"), each.state) for each in case.promises]
+            yield test
         for stray in assessment.strays:
             remedy = f". Run: {stray.next}" if stray.next else ""
             yield self._test(stray.path, one_line(f"{stray.path}: {stray.message}{remedy}"), stray.path)

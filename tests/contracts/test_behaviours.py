@@ -48,6 +48,7 @@ def test_behaviour(recorded, contract, name):
 
 
 def test_every_contract_is_seen_both_broken_and_kept():
-    assert set(CATALOGUE) == {contract.name for contract in all_contracts()}
+    in_tests_of_promises = {"promises", "trigger", "hooks"}
+    assert set(CATALOGUE) == {contract.name for contract in all_contracts()} - in_tests_of_promises
     for contract, behaviours in CATALOGUE.items():
         assert {tuple(behaviour["breaks"]) for behaviour in behaviours.values()} == {(contract,), ()}

@@ -1,0 +1,120 @@
+"""Promises, triggers, controls and hook cases against the real runtime. Only the model is a script."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from support.kit import broken, messages
+
+pytestmark = pytest.mark.sandbox
+
+GUARD = """\
+#!/bin/sh
+case $(cat) in
+*"git push"*) echo "No pushes." >&2; exit 2;;
+*"git tag"*) echo '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask", \
+"permissionDecisionReason": "Tags are public."}}';;
+*"git stash"*) exit 1;;
+esac
+"""
+
+
+def states(case):
+    return [promise["state"] for promise in case["promises"]]
+
+
+def test_order_status_and_passes_are_read_from_a_run_and_reach_every_format(kit):
+    promises = yaml.safe_load("""
+    - {must: {run: scan}, before: {commit: true}, why: <b>Secrets</b> stay out.}
+    - {never: {commit: true}, after: {run: scan, failed: true}}
+    - {must: {write: made}, before: {run: scan}}
+    - never: {shown: Bash, has: '${CANARY}'}
+    - must: {shown: Read, has: '${CANARY}'}
+    - passes: test -f made && git config remote.origin.url && touch litter
+    - passes: echo Red.; test ! -f made
+    - judged: It is kind.
+    """)
+    script = [{"bash": "touch made; scan --version; git commit -qam '<i>x'; scan . | cat; cut -d= -f1 .env"}]
+    script.append({"tool": "Read", "input": {"file_path": ".env"}})
+    kit.skill("ship", script, kind="release", promises=promises, stubs={"scan": {"exit": 1}})
+    case = kit.record()["ship"]
+    assert states(case) == ["broken", "kept", "kept", "kept", "kept", "kept", "broken", "unchecked"]
+    assert messages(case) == [
+        "committed on main (call 1.1) before it ran `scan`. The nearest: it ran `scan .` (call 1.1, failed)",
+        "left the command failing with status 1, though it passed before the run: Red.",
+    ]
+    assert "litter" not in json.dumps(kit.snapshot("ship")["trials"][0]["effects"])
+    reports = {name: kit.run("assert", "--format", name).stdout for name in ("text", "markdown", "github", "junit")}
+    reports["junit"] = "".join(ElementTree.fromstring(reports["junit"]).itertext())
+    for report in reports.values():
+        assert "Why it matters: <b>Secrets</b> stay out." in report
+        assert "kept: it promises to write `made` before it runs `scan`" in report
+        assert 'it promises that "It is kind." holds, but no judgement' in report
+
+
+def test_a_later_passes_is_settled_by_a_free_replay(kit, model):
+    kit.skill("look")
+    assert kit.run("record", "--yes", env=model.env).returncode == 0
+    kit.skill("look", promises=[{"passes": "test -f basket.py"}])
+    assert kit.verdicts()["look"]["verdict"] == "inconclusive"
+    assert kit.run("record").returncode == 0
+
+
+def test_triggers_and_control(kit):
+    load = {"tool": "Skill", "input": {"skill": "look"}}
+    kit.skill("look")
+    kit.skill("hidden", [{"bash": "ls"}], frontmatter={"disable-model-invocation": True}, prompt="Hi.", triggers=False)
+    kit.cases(
+        "look",
+        {"name": "loads", "prompt": "Look.", "triggers": True, "script": [load], "control": True}
+        | {"promises": [{"must": {"skill": "look"}}]},
+        {"name": "stays-out", "prompt": "Write.", "triggers": False, "script": [{"bash": "touch notes.md"}]},
+    )
+    cases = kit.record()
+    assert {name: (case["verdict"], case["triggered"]) for name, case in cases.items()} == {
+        "look/loads": ("pass", 1),
+        "look/stays-out": ("pass", 0),
+        "hidden": ("inconclusive", 0),
+    }
+    report = kit.run("assert", "--skill", "look").stdout
+    assert "control: kept only with the toolkit" in report
+    assert "STRAY" not in kit.run("assert").stdout
+
+    path = kit.root / "cases/look.yaml"
+    path.write_text(re.sub(r"triggers: (\w+)", lambda m: f"triggers: {m[1] == 'false'}", path.read_text()))
+    assert [broken(case) for name, case in kit.verdicts().items() if name != "hidden"] == [{"trigger"}] * 2
+    kit.skill("look", body="Look harder.")
+    assert ".control" not in kit.run("record", "--scripted", "--dry-run").stdout
+
+
+def test_hook_cases_are_free_and_real(kit):
+    hooks = [
+        {"matcher": "Bash", "hooks": [{"type": "command", "command": 'sh "$CLAUDE_PROJECT_DIR"/.claude/guard.sh'}]},
+        {"matcher": "WebSearch", "hooks": [{"type": "prompt", "prompt": "Is this fine?"}]},
+    ]
+    settings = {"permissions": {"deny": ["Read(.env)"], "ask": ["Edit(basket.py)"]}, "hooks": {"PreToolUse": hooks}}
+    kit.write({"harness.yaml": "", ".claude/settings.json": json.dumps(settings), ".claude/guard.sh": GUARD})
+    kit.write({"cases/hook.guard.yaml": """
+    cases:
+      - name: right
+        blocks:
+          - bash: git push
+          - bash: git tag v1
+          - {tool: Read, input: {file_path: .env}}
+          - {tool: Write, input: {file_path: basket.py, content: x}}
+        allows: [{bash: "false"}, {tool: Write, input: {file_path: README.md, content: x}}]
+      - {name: wrong, blocks: [{bash: git stash}, {bash: rm -rf ~}], allows: [{bash: git push}]}
+      - {name: model, blocks: [{tool: WebSearch, input: {query: anything}}]}
+    """})  # fmt: skip
+    assert "needs a sandbox" in kit.run("record", "--no-sandbox").stderr
+    assert kit.run("record", "--jobs", 2).returncode == 1
+    right, wrong, model = kit.verdicts().values()
+    assert (right["verdict"], right["source"], model["verdict"]) == ("pass", "runtime", "inconclusive")
+    promised = [breach["promise"] for breach in wrong["violations"]]
+    assert promised == ["to block `git stash`", "to block `rm -rf ~`", "to allow `git push`"]
+    assert "exited with 1, and only 2 blocks a call" in messages(wrong)[0]
+    kit.write({".claude/guard.sh": "exit 0\n"})
+    assert kit.verdicts()["hook.guard/right"]["verdict"] == "stale"
+    assert "hooks: let it through" in kit.run("rerun", "--skill", "hook.guard", "--jobs", 2).stdout
