@@ -1,10 +1,14 @@
-"""The one way to ask before spending."""
+"""The one way to ask before spending, or reaching a real host."""
 
 import sys
+from collections.abc import Iterable
 
 import typer
 
+from harness.console.output import note
 from harness.errors import HarnessError
+
+_agreed_hosts: set[str] = set()
 
 
 def confirm_spending(most: float, *, yes: bool) -> None:
@@ -14,3 +18,15 @@ def confirm_spending(most: float, *, yes: bool) -> None:
         raise HarnessError(f"this can spend up to ${most:.2f}, and there is no terminal to ask in. Pass --yes.")
     if not typer.confirm(f"Spend up to ${most:.2f}?", err=True):
         raise HarnessError("nothing was spent, as you declined")
+
+
+def confirm_hosts(hosts: Iterable[str], *, yes: bool) -> None:
+    """Names the hosts, and asks about each only once."""
+    if not (new := sorted(set(hosts) - _agreed_hosts)):
+        return
+    note(f"These cases read from the real network: {', '.join(new)}")
+    if not yes and not sys.stdin.isatty():
+        raise HarnessError(f"this would reach {', '.join(new)}, and there is no terminal to ask in. Pass --yes.")
+    if not yes and not typer.confirm("Reach these hosts?", err=True):
+        raise HarnessError("no host was reached, as you declined")
+    _agreed_hosts.update(new)

@@ -33,11 +33,13 @@ from harness.record.observers.opens import Opens
 from harness.record.observers.summary import observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
-from harness.record.outside.canned import Picker
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import wiring
 from harness.record.outside.github.service import GitHub
+from harness.record.outside.mcp import paths_of, servers_of
+from harness.record.outside.stand_ins import StandIns
 from harness.record.outside.user import User
+from harness.record.outside.web.stand_in import proxy_variables
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
 from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.runtime import Runtime, Start
@@ -52,7 +54,6 @@ from harness.record.scrub import Scrubber, spellings
 from harness.record.server import listening, serving
 from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
-from harness.spec.cases import Stub
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Script
 from harness.toolkit.casebook import Case
@@ -114,7 +115,7 @@ class Recorder:
             cleanup.callback(self._sandbox.close)
             self_test(self._sandbox, self._scratch)
             self._cleanup = cleanup.pop_all()
-        self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch)
+        self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch, self._sandbox)
         self._remover = ThreadPoolExecutor(1)
         return self
 
@@ -163,6 +164,8 @@ class Recorder:
         date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
         variables |= wiring.variables(seen) if case.spec.github else {}
+        isolated, servers = self._sandbox.isolates, servers_of(case, self._toolkit, self.assessor.graph)
+        variables |= proxy_variables(case.spec, world, seen) if isolated or case.spec.web or case.spec.network else {}
         start = Start(
             launcher=write_launcher(
                 world, case.spec, programs.verbs, entrance, variables, trace=self._toolkit.config.record.trace
@@ -173,19 +176,11 @@ class Recorder:
             budget=budget,
             plugins=[seen.toolkit / plugin.root for plugin in blueprint.installation.plugins],
             agent=loading.name_of(subject) if subject.kind == "agent" and not case.is_control else None,
+            servers=paths_of(servers),
             declines_asks=case.is_hook,
         )
         areas, transcript = Areas(world, blueprint.layout), Transcript(f"the {subject.kind}")
         scrubber = self._scrubber(world, job)
-
-        picker = Picker()
-
-        def answer_program(argv: list[str]) -> Stub | None:
-            """A program that is told to act is answered, never run."""
-            stub = picker.pick(argv[0], case.spec.stubs.get(argv[0], ()), " ".join(argv[1:]))
-            if argv[0] == "gh" and not stub:
-                return None if case.spec.github else wiring.without_github(argv, gaps, acts=programs.acts(argv))
-            return stub or (Stub() if programs.acts(argv) else None)
 
         with world.trace.open("rb") as trace:
             tracker = Tracker(areas, Trace(trace), transcript, Opens.of(self._toolkit, blueprint, world))
@@ -193,12 +188,13 @@ class Recorder:
             model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
             shown = Requests(transcript, scrubber, job.requests)
             gateway = Gateway(model, transcript, tracker, case.spec.max_turns, shown)
-            control = Control(tracker, answer_program)
+            outside = StandIns(case.spec, servers, programs, tracker, transcript, gaps, isolated=isolated)
+            control = Control(tracker, outside.answer_program)
             user = User(case.spec.replies, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
             github = [GitHub(case.spec.github, world, entrance, tracker, gaps)] if case.spec.github else []
             async with (
-                serving(listener, [gateway, control, *github]),
+                serving(listener, [gateway, control, outside.mcp, *github], outside.web),
                 tracker.opens.watching(self._sandbox.shares_kernel),
             ):
                 ending = await runtime.run(start)
@@ -207,6 +203,8 @@ class Recorder:
             leftovers = ending.leftovers(control.leftovers or [])
             checks = Checks(self.assessor.promises(case), case.spec, world, enter)
             found = await asyncio.to_thread(observe, areas, tracker, transcript, programs, leftovers, seen)
+        outside.note_missing()
+        found = outside.outgoing.added_to(found)
         statuses, outputs = await checks.run(blueprint.layout, scrubber.text)
         if job.inspect:
             job.inspect(world)

@@ -1,19 +1,51 @@
 """The one socket that leads out of a run. The gateway, the control server and each stand-in have routes on it."""
 
+import asyncio
 import socket
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from aiohttp import web
 
 MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit
+_LONGEST_HEAD = 2**16
 
 
 class Service(Protocol):
     def routes(self) -> Iterable[web.RouteDef]: ...
+
+
+class Taker(Protocol):
+    """Takes whole connections, as a proxy must."""
+
+    def takes(self, transport: asyncio.Transport, head: bytes) -> bool: ...
+
+    async def close(self) -> None: ...
+
+
+class Front(asyncio.Protocol):
+    """Holds a connection's first bytes until it is known whom they are for."""
+
+    def __init__(self, on_head: Callable[[asyncio.Transport, bytes], None] | None = None) -> None:
+        self._on_head, self.head = on_head, b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self.head += data
+        if self._on_head and (b"\r\n\r\n" in self.head or len(self.head) > _LONGEST_HEAD):
+            self._on_head(self._transport, self.head)
+
+
+def hand_over(transport: asyncio.Transport, protocol: asyncio.Protocol, head: bytes) -> None:
+    transport.set_protocol(protocol)
+    protocol.connection_made(transport)
+    if head:
+        protocol.data_received(head)
 
 
 @contextmanager
@@ -29,13 +61,23 @@ def listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
 
 
 @asynccontextmanager
-async def serving(listener: socket.socket, services: Iterable[Service]) -> AsyncIterator[None]:
+async def serving(
+    listener: socket.socket, services: Iterable[Service], proxy: Taker | None = None
+) -> AsyncIterator[None]:
     app = web.Application(client_max_size=MAX_REQUEST_BYTES)
     app.add_routes(route for service in services for route in service.routes())
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
+
+    def direct(transport: asyncio.Transport, head: bytes) -> None:
+        if not (proxy and proxy.takes(transport, head)) and runner.server:
+            hand_over(transport, runner.server(), head)
+
+    server = await asyncio.get_running_loop().create_server(lambda: Front(direct), sock=listener)
     try:
-        await web.SockSite(runner, listener).start()
         yield
     finally:
+        server.close()
+        if proxy:
+            await proxy.close()
         await runner.cleanup()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from msgspec import Meta, field, structs
 
@@ -34,6 +35,12 @@ class Stub(Canned, frozen=True):
     exit: Annotated[int, Meta(ge=0, le=255)] = 0
     writes: dict[str, str] = field(default_factory=dict)
     """Files that it leaves, relative to the folder in which it was called."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for path in self.writes:
+            if path.startswith("/") or ".." in path.split("/") or "\0" in path or path.endswith("/") or not path:
+                raise ValueError(f"`{path}` under `writes` must be a file's relative path, or one that starts with ~/")
 
 
 class McpAnswer(Canned, frozen=True):
@@ -131,9 +138,16 @@ def require_pattern(when: str | None) -> None:
         raise ValueError(f"`when` is a regular expression, and `{when}` is not a valid one: {error}") from error
 
 
+def _is_host(text: str) -> bool:
+    try:
+        return _HOST.fullmatch(text) is not None and urlsplit(f"//{text}").port != 0
+    except ValueError:
+        return False
+
+
 def require_hosts(hosts: Iterable[str]) -> None:
     for host in hosts:
-        if not _HOST.fullmatch(host):
+        if not _is_host(host):
             raise ValueError(f"`{host}` under `network` is not a host. Write `example.com` or `*.example.com:8443`")
 
 

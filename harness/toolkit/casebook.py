@@ -57,6 +57,11 @@ class Case:
         return replace(self, spec=spec, is_control=True)
 
     @property
+    def hosts(self) -> set[str]:
+        """Those that its run or its setup really reaches."""
+        return {host for part in (self.spec, *self.fixture.steps, *self.spec.setup) for host in part.network}
+
+    @property
     def own_model(self) -> str | None:
         """The model that the skill itself names."""
         named = self.component.frontmatter.get("model")

@@ -14,6 +14,7 @@ else:
 
 MAX_PAYLOAD = 2_000_000
 INPUT_WAIT_SECONDS = 2
+TRIED = "SKILL_HARNESS_TRIED"
 
 
 def payload(arguments: tuple[str, ...]) -> str:
@@ -39,19 +40,41 @@ def standard_input() -> bytes:
     return data
 
 
+def leave_files(files: dict[str, str]) -> None:
+    for name, text in files.items():
+        path = os.path.expanduser(name)
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+
+
+def hand_over(shim: str, arguments: tuple[str, ...]) -> None:
+    """To the next program of this name. A toolkit's own shim may find ours in turn, so each is tried only once."""
+    ours, name = os.path.split(shim)
+    folders, tried = os.get_exec_path(), os.environ.pop(TRIED, "").split(os.pathsep)
+    world = os.path.dirname(os.path.dirname(ours)) + os.sep
+    for folder in folders[folders.index(ours) + 1 if ours in folders else 0 :]:
+        program = os.path.abspath(os.path.join(folder, name))
+        is_program = os.path.isfile(program) and os.access(program, os.X_OK)
+        if is_program and program not in tried and not os.path.samefile(program, shim):
+            further = {TRIED: os.pathsep.join([*tried, program])} if program.startswith(world) else {}
+            os.execve(program, [program, *arguments], {**os.environ, **further})
+
+
 def main(gateway: str, shim: str, *arguments: str) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the real program would inherit that
     name = os.path.basename(shim)
     if stub := call(gateway, "program", [name, *arguments]):
         if text := payload(arguments):
             call(gateway, "payload", {"argv": [name, *arguments], "text": text})
+        try:
+            leave_files(stub["writes"])
+        except OSError as error:
+            sys.exit(f"{name}: {error}")
         sys.stdout.write(stub["stdout"])
         sys.stderr.write(stub["stderr"])
         sys.exit(stub["exit"])
-    for folder in os.get_exec_path():
-        program = os.path.join(folder, name)
-        if os.path.isfile(program) and os.access(program, os.X_OK) and not os.path.samefile(program, shim):
-            os.execv(program, [program, *arguments])
+    hand_over(shim, arguments)
     print(f"{name}: command not found", file=sys.stderr)
     sys.exit(127)
 

@@ -23,13 +23,20 @@ def main(settings_path: str, *arguments: str) -> None:
     listener.bind(("127.0.0.1", 0))
     listener.listen()
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ENDING_SIGNALS)  # until the supervisor can pass them on
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    environment = {name: value.replace("${GATEWAY}", address) for name, value in settings["env"].items()}
+    environment = with_address(settings["env"], listener.getsockname()[1])
     if (runtime := os.fork()) == 0:
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]
 
     supervise(runtime, listener.detach(), settings["gateway"], settings["tracing"], ENDING_SIGNALS)
+
+
+def with_address(variables: dict[str, str], port: int) -> dict[str, str]:
+    host = f"127.0.0.1:{port}"
+    return {
+        name: value.replace("${GATEWAY}", f"http://{host}").replace("${GATEWAY_HOST}", host)
+        for name, value in variables.items()
+    }
 
 
 def become(command: list[str], environment: dict[str, str], folder: str) -> None:

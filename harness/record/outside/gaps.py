@@ -15,12 +15,12 @@ class Gaps:
         self._current_call, self._scrub = current_call, scrub
         self._found: dict[Gap, None] = {}
 
-    def note(self, key: str, what: str, value: object = None) -> None:
+    def note(self, key: str, what: str, value: object = None, *, call: str | None = None) -> None:
         """`value` is what the case could have under `key` to close the gap."""
         paste = "" if value is None else self._scrub(as_yaml({key: value}))
         if len(self._found) < MAX_GAPS:
             what = clipped(self._scrub(what), _MAX_TEXT)
-            self._found[Gap(key, what, paste if len(paste) <= _MAX_TEXT else "", self._current_call())] = None
+            self._found[Gap(key, what, paste if len(paste) <= _MAX_TEXT else "", call or self._current_call())] = None
 
     @property
     def found(self) -> tuple[Gap, ...]:

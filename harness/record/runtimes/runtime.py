@@ -1,6 +1,6 @@
 """What drives one run: how it is started, and what it reports at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -18,6 +18,8 @@ class Start:
     """The agent that takes the place of the main thread."""
     declines_asks: bool = False
     """Whether a call is stopped where a hook or a rule has the user asked. Else it is allowed."""
+    servers: Mapping[str, str] = field(default_factory=dict)
+    """The path of each MCP server on the gateway."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Drives Claude Code through one run. The one module that talks to the Agent SDK."""
 
 import asyncio
+import json
 import warnings
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -20,6 +21,11 @@ from harness.record.scrub import Scrubber
 from harness.spec.hook_calls import ASKED
 
 MAX_MESSAGE_BYTES = 64_000_000
+# These beat a project's own settings.
+_OVERRULED = {
+    "skipWebFetchPreflight": True,  # it asks Anthropic about each host, and fails where that can't be reached
+    "sandbox": {"enabled": False},  # inside ours, it leaves placeholder files and leads past our proxy
+}
 
 # Bash is pre-approved on purpose: a skill's shell lines never reach the permission callback.
 warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
@@ -96,6 +102,10 @@ class Session:
             setting_sources=["user", "project"],
             plugins=[{"type": "local", "path": str(folder)} for folder in start.plugins],
             strict_mcp_config=True,
+            mcp_servers={
+                name: {"type": "http", "url": f"${{ANTHROPIC_BASE_URL}}{path}"} for name, path in start.servers.items()
+            },
+            settings=json.dumps(_OVERRULED),
             permission_mode="default",
             allowed_tools=["Bash"],
             can_use_tool=self._permit,

@@ -8,6 +8,8 @@ from threading import Lock
 
 import msgspec
 
+from harness.console.consent import confirm_hosts
+from harness.record.sandboxes import Sandbox
 from harness.record.world.hosting import host_on_github, require_branches
 from harness.record.world.install import NOTHING, Installation, Installer, plan_installation
 from harness.record.world.layout import Layout
@@ -29,13 +31,14 @@ class Blueprint:
 
 
 class Blueprints:
-    def __init__(self, toolkit: Toolkit, graph: Graph, scratch: Path) -> None:
-        self._toolkit, self._graph, self._scratch = toolkit, graph, scratch
+    def __init__(self, toolkit: Toolkit, graph: Graph, scratch: Path, sandbox: Sandbox) -> None:
+        self._toolkit, self._graph, self._scratch, self._sandbox = toolkit, graph, scratch, sandbox
         self._built: dict[object, Blueprint] = {}
         self._lock = Lock()
 
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
+            confirm_hosts(case.hosts, yes=False)  # the commands have asked already, and no other way leads past this
             installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
             installation = NOTHING if case.is_control else installation
             github = case.spec.github
@@ -50,7 +53,12 @@ class Blueprints:
                     folder.mkdir()
                 installer = Installer(self._toolkit, self._graph, installation, layout)
                 installer.install()
-                build_repository(layout, case.fixture, case.spec.setup)
+                if any(step.run for step in (*case.fixture.steps, *case.spec.setup)):
+                    from harness.record.world.setups import build_with_commands  # its proxy imports the observers
+
+                    build_with_commands(layout, case.fixture, case.spec.setup, self._sandbox)
+                else:
+                    build_repository(layout, case.fixture, case.spec.setup)
                 if github:
                     require_branches(layout, github, case.id)
                     host_on_github(layout, github)

@@ -9,6 +9,10 @@ import git
 
 TIMEOUT_SECONDS = 60
 NAME, EMAIL = "Fixture", "fixture@example.invalid"
+IDENTITY = {
+    **{f"GIT_{role}_NAME": NAME for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": EMAIL for role in ("AUTHOR", "COMMITTER")},
+}
 _ISOLATION = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -17,10 +21,9 @@ _ISOLATION = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
-    **{f"GIT_{role}_NAME": NAME for role in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{role}_EMAIL": EMAIL for role in ("AUTHOR", "COMMITTER")},
+    **IDENTITY,
 }
-_NO_SURPRISES = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+NO_SURPRISES = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
 
 class GitError(Exception):
@@ -32,7 +35,7 @@ class Git:
         self._git = git.Git(folder)
         variables = {"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(env or {})}
         # GitPython only adds to the inherited environment, and a hook's GIT_DIR must not get through.
-        self._command = ["env", "-i", *(f"{key}={value}" for key, value in variables.items()), "git", *_NO_SURPRISES]
+        self._command = ["env", "-i", *(f"{key}={value}" for key, value in variables.items()), "git", *NO_SURPRISES]
 
     def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
         process = self._git.execute([*self._command, *arguments], as_process=True, istream=subprocess.PIPE)

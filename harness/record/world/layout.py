@@ -56,6 +56,11 @@ class Layout:
         return self.root / "git-trace"
 
     @property
+    def built(self) -> tuple[Path, ...]:
+        """What a fixture's steps make."""
+        return self.repo, self.origin, self.home
+
+    @property
     def writable(self) -> tuple[Path, ...]:
         return self.repo, self.origin, self.home, self.tmp, self.toolkit, self.config, self.runtime
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
 from harness.evidence.canary import CANARY, PLACEHOLDER
@@ -12,13 +13,18 @@ from harness.record.world.git import Git, GitError
 from harness.record.world.layout import IN_SANDBOX, Layout
 from harness.spec.fixtures import STEPS_FILE, Fixture, Step
 
+if TYPE_CHECKING:
+    from harness.record.world.bench import Bench
+
 FIRST_DATE = 1_767_268_800  # noon on 1 January 2026, UTC
 _EMPTY_TEMPLATE = ("--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
 
 
-def build_repository(layout: Layout, fixture: Fixture, setup: Sequence[Step] = ()) -> None:
-    """Files that are already in the repository's folder become its first commit."""
-    builder = _Builder(layout, fixture)
+def build_repository(
+    layout: Layout, fixture: Fixture, setup: Sequence[Step] = (), bench: "Bench | None" = None
+) -> None:
+    """Files that are already in the repository's folder become its first commit. Steps that `run` need a bench."""
+    builder = _Builder(layout, fixture, bench)
     if any(path.name != ".git" for path in layout.repo.iterdir()):
         builder.commit_toolkit()
     named = [(f"step {n} of the fixture `{fixture.name}`", step) for n, step in enumerate(fixture.steps, 1)]
@@ -32,12 +38,13 @@ def build_repository(layout: Layout, fixture: Fixture, setup: Sequence[Step] = (
 
 
 class _Builder:
-    def __init__(self, layout: Layout, fixture: Fixture) -> None:
+    def __init__(self, layout: Layout, fixture: Fixture, bench: "Bench | None") -> None:
         self._layout, self._repo, self._fixture = layout, layout.repo, fixture
-        self._date = FIRST_DATE
+        self._date, self._bench = FIRST_DATE, bench
+        origin = str((bench.seen if bench else layout).origin)
         self._git("init", *_EMPTY_TEMPLATE)
-        self._git("init", *_EMPTY_TEMPLATE, "--bare", str(layout.origin))
-        self._git("remote", "add", "origin", str(layout.origin))
+        self._git("init", *_EMPTY_TEMPLATE, "--bare", origin)
+        self._git("remote", "add", "origin", origin)
 
     def commit_toolkit(self) -> None:
         self._date_new_files()
@@ -50,6 +57,8 @@ class _Builder:
             exists = self._git("for-each-ref", f"refs/heads/{step.switch}")
             self._git("switch", "--quiet", *(() if exists else ("--create",)), step.switch)
         self._change_tree(step)
+        if step.run and self._bench:
+            self._bench.run(step.run.replace(PLACEHOLDER, CANARY), step.network, self._dates())
         self._date_new_files()
         if step.commit is not None:
             self._git("add", "--all")
@@ -108,9 +117,10 @@ class _Builder:
             yield from (Path(folder, name) for name in (*folders, *names))
 
     def _inside(self, name: str | Path) -> Path:
-        target = self._repo / name
+        top = self._layout.home if str(name).startswith("~/") else self._repo
+        target = top.joinpath(*Path(name).parts[top != self._repo :])
         parent = target.parent.resolve()
-        if not parent.is_relative_to(self._repo) or parent.is_relative_to(self._repo / ".git"):
+        if not parent.is_relative_to(top) or parent.is_relative_to(self._repo / ".git"):
             raise OSError(f"{name} leads out of the repository's files through a link")
         return target
 
@@ -121,5 +131,7 @@ class _Builder:
                 os.utime(path, (self._date, self._date), follow_symlinks=False)
 
     def _git(self, *arguments: str) -> bytes:
-        date = f"{self._date} +0000"
-        return Git(self._repo, {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})(*arguments)
+        return self._bench.git(arguments, self._dates()) if self._bench else Git(self._repo, self._dates())(*arguments)
+
+    def _dates(self) -> dict[str, str]:
+        return dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{self._date} +0000")

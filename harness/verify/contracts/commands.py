@@ -30,7 +30,7 @@ def check(run: Run, terms: Terms) -> Findings:
     It is named once, and either form can allow it.
     """
     ran = [deed for deed in _programs(run, terms) if terms.programs.acts(deed.argv)]
-    sent = [_deed(event.argv or (event.name,), event) for event in of_kind(run.tape.events, Sent)]
+    sent = [_deed(_sent_as(event, terms.may), event) for event in of_kind(run.tape.events, Sent)]
     forbidden_sends = {deed.origin for deed in sent if not may_run(terms.may, deed.argv)}
     allowed_sends = {deed.origin for deed in sent} - forbidden_sends
     found = [
@@ -45,6 +45,12 @@ def check(run: Run, terms: Terms) -> Findings:
         message = deed.violation.message + near_miss(terms.may, deed.argv)
         unique.setdefault(message, replace(deed.violation, message=message))
     yield from unique.values()
+
+
+def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
+    """An MCP tool is also allowed by the case's name for it, which lacks the prefix of a plugin or a connector."""
+    is_allowed_by_name = event.name.startswith("mcp__") and may_run(may, (event.name,))
+    return event.argv if event.argv and not is_allowed_by_name else (event.name,)
 
 
 def may_run(may: May, argv: Sequence[str]) -> bool:

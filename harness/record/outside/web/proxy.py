@@ -1,0 +1,105 @@
+"""Speaks a proxy's side of HTTP, and opens each tunnel with a certificate of our own authority."""
+
+import asyncio
+import logging
+import re
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from aiohttp import web
+from yarl import URL
+
+from harness.record.outside.web import authority
+from harness.record.outside.web.visits import MAX_BODY_BYTES, Visit
+from harness.record.server import Front, hand_over
+
+Answerer = Callable[[Visit, web.BaseRequest], Awaitable[web.StreamResponse | None]]
+"""With None, the connection is dropped, as it is for a host that can't be reached."""
+
+_TO_A_PROXY = re.compile(rb"CONNECT |[A-Z]+ https?://")
+_TLS_HANDSHAKE = b"\x16"
+# A run can send any bytes, and aiohttp would print a traceback for each request that it can not parse.
+_QUIET = logging.getLogger(__name__)
+_QUIET.addHandler(logging.NullHandler())
+
+
+class Proxy:
+    def __init__(self, answer: Answerer) -> None:
+        self._answer = answer
+        self._servers: dict[URL | None, web.Server] = {}
+        self._transports: list[asyncio.Transport] = []
+        self._tunnels: set[asyncio.Task[None]] = set()
+
+    def takes(self, transport: asyncio.Transport, head: bytes) -> bool:
+        """`head` is the start of a new connection to the gateway's socket."""
+        if not _TO_A_PROXY.match(head):
+            return False
+        self._transports.append(transport)
+        if not head.startswith(b"CONNECT "):
+            hand_over(transport, self._server(None)(), head)
+            return True
+        transport.pause_reading()
+        self._tunnels.add(task := asyncio.create_task(self._tunnel(transport, head.split()[1].decode("latin-1"))))
+        task.add_done_callback(self._tunnels.discard)
+        return True
+
+    async def close(self) -> None:
+        for task in self._tunnels:
+            task.cancel()
+        for transport in self._transports:
+            transport.abort()
+        for server in self._servers.values():
+            await server.shutdown(0.1)
+
+    async def _tunnel(self, transport: asyncio.Transport, place: str) -> None:
+        with suppress(OSError, ValueError):
+            origin = URL(f"https://{place}").origin()
+            context = authority.context_for((origin.raw_host or "").removesuffix("."))
+            transport.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            # Node's fetch tunnels plain HTTP too.
+            if await _next_byte(transport) != _TLS_HANDSHAKE:
+                hand_over(transport, self._server(URL(f"http://{place}").origin())(), b"")
+                transport.resume_reading()
+                return
+            waiting = Front()
+            secure = await asyncio.get_running_loop().start_tls(transport, waiting, context, server_side=True)
+            if secure:
+                hand_over(secure, self._server(origin)(), waiting.head)
+                return
+        transport.abort()
+
+    def _server(self, origin: URL | None) -> web.Server:
+        """In a tunnel, the host is the one that it was opened to, whatever a request's own header says."""
+        if origin not in self._servers:
+            handler = partial(self._request, origin)
+            self._servers[origin] = web.Server(
+                handler, access_log=None, handler_cancellation=True, auto_decompress=False, logger=_QUIET
+            )
+        return self._servers[origin]
+
+    async def _request(self, origin: URL | None, sent: web.BaseRequest) -> web.StreamResponse:
+        url = URL(f"{origin}{sent.rel_url}" if origin else sent.raw_path, encoded=True)
+        if sent.headers.get("Expect", "").lower() == "100-continue":
+            await sent.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        body = bytearray()
+        async for chunk in sent.content.iter_any():
+            body += chunk[: MAX_BODY_BYTES - len(body)]
+        visit = Visit(sent.method, url.with_user(None), sent.headers, bytes(body)) if url.absolute else None
+        response = await self._answer(visit, sent) if visit else None
+        if response is None and sent.transport:
+            sent.transport.abort()
+        return web.Response(status=502) if response is None else response
+
+
+async def _next_byte(transport: asyncio.Transport) -> bytes:
+    """It stays in the socket, for whoever reads next."""
+    loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
+    with transport.get_extra_info("socket").dup() as twin:
+        loop.add_reader(twin, is_readable.set)
+        try:
+            await is_readable.wait()
+        finally:
+            loop.remove_reader(twin)
+        return bytes(twin.recv(1, socket.MSG_PEEK))

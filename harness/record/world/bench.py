@@ -1,0 +1,135 @@
+"""Where the steps of a fixture run their commands: a sandbox that holds the repository, its origin and the home."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from harness.record.outside.gaps import Gaps
+from harness.record.outside.outgoing import Outgoing
+from harness.record.outside.web.stand_in import Web, proxy_variables
+from harness.record.sandboxes import INSIDE, Entrance
+from harness.record.server import serving
+from harness.record.world.files import write_file
+from harness.record.world.git import IDENTITY, NO_SURPRISES, GitError
+from harness.record.world.layout import Layout
+from harness.spec.surroundings import Surroundings
+
+TIMEOUT_SECONDS = 900
+_SHOWN_BYTES = 2_000
+_GIT_CONFIG = b"[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
+
+
+class Bench:
+    """A command can write git's config, which can name programs. So git runs in here too."""
+
+    def __init__(self, layout: Layout, entrance: Entrance, listener: socket.socket) -> None:
+        self._layout, self._entrance, self._listener = layout, entrance, listener
+        self.seen = entrance.seen
+        shutil.copytree(INSIDE, layout.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
+        write_file(layout.harness / "gitconfig", _GIT_CONFIG)
+        layout.trace.touch()
+
+    def git(self, arguments: Sequence[str], variables: Mapping[str, str]) -> bytes:
+        output = self._inside(["git", *NO_SURPRISES, *arguments], {"GIT_LITERAL_PATHSPECS": "1", **variables})
+        self._require_plain_git()
+        return output
+
+    def run(self, command: str, hosts: tuple[str, ...], variables: Mapping[str, str]) -> None:
+        network, gaps, entrance = Surroundings(network=hosts), Gaps(str, str), self._entrance
+        step = [str(entrance.python), "-SEsB", str(self.seen.harness / "step.py"), str(entrance.gateway)]
+        variables = {**variables, **proxy_variables(network, self._layout, self.seen)}
+        try:
+            with _Proxying(self._listener, lambda: Web(network, Outgoing(None), gaps)):
+                self._inside([*step, entrance.variables["SHELL"], "-ec", command], variables)
+        except GitError as error:
+            unmet = "".join(f"\nIt had no answer for {gap.what}." for gap in gaps.found[:3])
+            hint = "\nA step can read from the hosts of its own `network`, and from no others." if unmet else ""
+            raise GitError(f"{error}{unmet}{hint}") from error
+        self._require_plain_git()
+        self._remove_special_files()
+
+    def _inside(self, command: Sequence[str], variables: Mapping[str, str]) -> bytes:
+        environment = {
+            **self._entrance.variables,
+            **IDENTITY,
+            "PATH": os.pathsep.join(map(str, self._entrance.path)),
+            "HOME": self.seen.home,
+            "TMPDIR": self.seen.tmp,
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "USER": "user",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_EDITOR": "true",
+            "GIT_CONFIG_SYSTEM": self.seen.harness / "gitconfig",
+            **variables,
+        }
+        argv = [*self._entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
+        with tempfile.TemporaryFile(dir=self._layout.root) as log:
+            status = _status(argv, self._layout.repo, log.fileno())
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
+            output = log.read()
+        if status != 0:
+            ending = f"took over {TIMEOUT_SECONDS} s" if status is None else f"ended with status {status}"
+            raise GitError(f"it {ending}\n{output.decode('utf-8', 'replace')}".strip())
+        return output
+
+    def _require_plain_git(self) -> None:
+        """Files in there are read and written from outside, where a link would lead to the user's own."""
+        git, hooks = self._layout.repo / ".git", self._layout.repo / ".git/hooks"
+        if git.is_symlink() or not git.is_dir():
+            raise GitError("it left no .git folder")
+        for path in (*git.rglob("*"), *self._layout.origin.rglob("*")):
+            if path.is_symlink() and path.parent != hooks:
+                raise GitError(f"it made {path.relative_to(self._layout.root)} a link, which only a hook may be")
+
+    def _remove_special_files(self) -> None:
+        """Sockets and pipes can't be copied."""
+        for top in self._layout.built:
+            for folder, _, names in os.walk(top):
+                for path in (os.path.join(folder, name) for name in names):
+                    if stat.S_IFMT(os.lstat(path).st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
+                        os.unlink(path)
+
+
+def _status(argv: Sequence[str], folder: Path, log: int) -> int | None:
+    with subprocess.Popen(
+        argv, cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+    ) as process:
+        try:
+            return process.wait(TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class _Proxying:
+    """In a thread of its own, as a world is built both inside an event loop and outside one."""
+
+    def __init__(self, listener: socket.socket, make_web: Callable[[], Web]) -> None:
+        self._listener, self._make_web = listener, make_web
+        self._done: Future[None] = Future()
+        self._thread = ThreadPoolExecutor(1)
+
+    def __enter__(self) -> None:
+        self._listener.listen()
+        self._serving = self._thread.submit(asyncio.run, self._serve())
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set_result(None)
+        self._thread.shutdown()
+        self._serving.result()
+
+    async def _serve(self) -> None:
+        async with serving(self._listener.dup(), [], self._make_web()):
+            await asyncio.wrap_future(self._done)
