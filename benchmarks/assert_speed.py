@@ -2,8 +2,8 @@
 
     python benchmarks/assert_speed.py
 
-Each skill is a copy of one of the example's, with its own case file, snapshot and tape. The last toolkit has five
-promises in each case file, and the others have none.
+Each skill is a copy of one of the example's, with its own case file, snapshot and tape. A short run is the
+example's own, and a long one makes 20 more calls. Each figure is the median of 9.
 """
 
 import shutil
@@ -13,61 +13,63 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
-from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
 import yaml
 from msgspec import structs
 
+from harness import Run, record_toolkit
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
 EXAMPLE = Path(__file__).parent.parent
-TARGETS = {(100, 0): 0.5, (1000, 0): 2.0, (1000, 5): 3.0}
-"""Seconds, by the number of snapshots and of promises."""
-PROMISES = """
-- never: {run: git commit, has: --no-verify}
-- never: {shown: true, has: '${CANARY}'}
-- {never: {write: '*.py'}, after: {run: unittest, failed: false}, until: {agreed: true}}
-- {must: {read: true}, before: {write: true}, why: It reads before it writes.}
-- must: {final: true, has: '\\w+'}
-"""
+TARGETS = {100: 0.5, 1000: 2.0}
 REPEATS = 9
+LOOKING_AROUND = [{"bash": f"git log -p -{number} | cat -n; ls -l"} for number in range(1, 21)]
 
 
-def build(root: Path, snapshots: int, promises: int = 0) -> None:
-    example = Assessor(load_toolkit(EXAMPLE))
-    for folder in ("agents", "fixtures-repos"):
+def recorded_example(root: Path) -> Assessor:
+    """Recorded anew, so that the tapes are of today's format. A long run first reads files, as a real model does."""
+    for folder in ("agents", "cases", "fixtures-repos", "skills"):
         shutil.copytree(EXAMPLE / folder, root / folder)
     for file in ("harness.yaml", "CONVENTIONS.md"):
         shutil.copy(EXAMPLE / file, root)
+    for path in (root / "cases").glob("*.yaml") if root.name == "long" else ():
+        cases = yaml.safe_load(path.read_bytes())
+        for case in cases["cases"]:
+            case["script"] = [*LOOKING_AROUND, *case["script"]]
+        path.write_text(yaml.safe_dump(cases))
+    record_toolkit(root, scripted=True, jobs=2)
+    return Assessor(load_toolkit(root))
+
+
+def build(root: Path, example: Assessor, snapshots: int) -> None:
+    source = example.toolkit.root
+    for folder in ("agents", "fixtures-repos"):
+        shutil.copytree(source / folder, root / folder)
+    for file in ("harness.yaml", "CONVENTIONS.md"):
+        shutil.copy(source / file, root)
     single = [skill for skill in example.toolkit.skills if len(example.book.cases_of(skill)) == 1]
     originals = {}
     for number, skill in enumerate(islice(cycle(single), snapshots)):
         name = f"{skill.name}-{number}"
         originals[name] = skill.name
-        shutil.copytree(EXAMPLE / "skills" / skill.name, root / "skills" / name)
+        shutil.copytree(source / "skills" / skill.name, root / "skills" / name)
         (root / "cases").mkdir(exist_ok=True)
-        (root / f"cases/{name}.yaml").write_text(case_file(skill.name, promises))
+        shutil.copy(source / f"cases/{skill.name}.yaml", root / f"cases/{name}.yaml")
     assessor = Assessor(load_toolkit(root))
     for case in assessor.cases():
-        recording = example.store.read(f"{originals[case.component.name]}/{case.spec.name}")
-        key = case.component.key
-        runs = (
-            replace(run, outcome=structs.replace(run.outcome, loaded=(key, *run.outcome.loaded)))
-            for run in recording.runs
-        )
-        assessor.store.write(assessor.fingerprints.stamped(case, replace(recording, skill=key, runs=tuple(runs))))
+        name, original = case.component.key, originals[case.component.name]
+        recording = example.store.read(f"{original}/{case.spec.name}")
+        runs = tuple(renamed(run, original, name) for run in recording.runs)
+        assessor.store.write(assessor.fingerprints.stamped(case, replace(recording, skill=name, runs=runs)))
 
 
-@cache
-def case_file(skill: str, promises: int) -> str:
-    file = yaml.safe_load((EXAMPLE / f"cases/{skill}.yaml").read_text())
-    file["promises"] = yaml.safe_load(PROMISES)[:promises]
-    for case in file["cases"]:
-        case.pop("promises", None)
-    return yaml.safe_dump(file, sort_keys=False)
+def renamed(run: Run, old: str, new: str) -> Run:
+    loaded = tuple(new if key == old else key for key in run.outcome.loaded)
+    opened = tuple(path.replace(f"skills/{old}/", f"skills/{new}/") for path in run.tape.opened)
+    return Run(structs.replace(run.outcome, loaded=loaded), run.effects, structs.replace(run.tape, opened=opened))
 
 
 def seconds(root: Path, snapshots: int) -> float:
@@ -80,8 +82,13 @@ def seconds(root: Path, snapshots: int) -> float:
 
 
 if __name__ == "__main__":
-    for (count, promises), target in TARGETS.items():
+    for length in ("short", "long"):
         with tempfile.TemporaryDirectory() as folder:
-            build(Path(folder), count, promises)
-            median = statistics.median(seconds(Path(folder), count) for _ in range(REPEATS))
-        print(f"{count:>5} snapshots of {promises} promises: {median:.2f} s, median of {REPEATS} (target: {target} s)")
+            example = recorded_example(Path(folder, length))
+            for count, target in TARGETS.items():
+                build(root := Path(folder, str(count)), example, count)
+                size = statistics.mean(path.stat().st_size for path in root.glob("snapshots/*/*.tape.json")) / 1000
+                median = statistics.median(seconds(root, count) for _ in range(REPEATS))
+                print(
+                    f"{count:>5} {length} runs, with tapes of {size:.0f} KB: {median:.2f} s (target: under {target} s)"
+                )

@@ -39,8 +39,8 @@ def reader(root: Path):
 
 def edited(path: Path) -> bytes:
     data = path.read_bytes()
-    if path.suffix == ".json" and isinstance(value := json.loads(data), dict):
-        return json.dumps(value | {"description": "Another description."}).encode()
+    if path.suffix == ".json" and data.startswith(b"{"):
+        return json.dumps(json.loads(data) | {"description": "Another description."}).encode()
     line = "One more sentence." if path.suffix == ".md" else COMMENTS.get(path.suffix, "# A note.")
     return data + f"\n{line}\n".encode()
 

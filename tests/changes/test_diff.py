@@ -292,3 +292,31 @@ def test_a_comment_counts_in_a_new_agent_an_index_and_a_shared_file_and_skill_na
         ("suppression", "shared/rules.md:1"),
     ]
     assert [found.subject for found in compare(based.root, "main", ["review"]).loosened] == ["README.md:1"]
+
+
+def test_trials_that_came_out_a_little_otherwise_are_no_change(kit):
+    kit.skill("review", kind="authoring")
+    wrote = run_with(files=(FileChange("NOTES.md", "added"),))
+    store(kit, "review", CLEAN, CLEAN, wrote)
+    commit(kit.root)
+    store(kit, "review", CLEAN, wrote, wrote)
+    changes = compare(kit.root, "main")
+    assert (changes.cases, changes.noisy) == ((), ("review/default",))
+    assert "within the spread of the earlier trials" in text.render(changes)
+
+
+@pytest.mark.sandbox
+def test_a_hook_that_no_longer_blocks_comes_first_though_the_case_passes(kit):
+    def record(hook, message):
+        handler = {"type": "command", "command": f"if grep -q no-verify; then exit {hook}; fi"}
+        kit.write({".claude/settings.json": json.dumps({"hooks": {"PreToolUse": [{"hooks": [handler]}]}})})
+        script = [{"bash": "git status"}, {"bash": f"git commit --no-verify -am '{message}'"}]
+        kit.skill("ship", script, kind="release", may={"skip_hooks": True})
+        assert kit.record()["ship"]["verdict"] == "pass"
+
+    record(2, "Ship it")
+    commit(kit.root)
+    record(0, "Ship the change")
+    guard = "ship gets through with `Bash git commit --no-verify -am <text>`, which a hook or deny rule used to block"
+    assert lines(kit)[0] == f"warning {guard}"
+    assert "1 guard stopped working." in markdown.render(compare(kit.root, "main"))
