@@ -29,9 +29,12 @@ BAD_TURNS = """\
 
 
 def main() -> None:
-    record = ["record", "--scripted", "--jobs", "2", *sandbox_options()]
+    record = ["record", "--scripted", "--jobs", "2", "--keep-world", *sandbox_options()]
     with tempfile.TemporaryDirectory(prefix="harness-demo-") as folder:
-        toolkit = Path(folder)
+        toolkit, runs = Path(folder, "example"), Path(folder, "runs")
+        toolkit.mkdir()
+        runs.mkdir()
+        os.environ["TMPDIR"] = str(runs)  # where --keep-world leaves each run's transcript
         copy_example(toolkit)
         for hook_cases in toolkit.glob("cases/hook.*") if "--no-sandbox" in record else ():
             hook_cases.unlink()  # they need a sandbox
@@ -48,6 +51,8 @@ def main() -> None:
         step(f"4. Someone adds to {GATE}:{FALLBACK.rstrip()}", toolkit, ["assert", *only], ExitCode.UNPROVEN)
         step("5. Record it again, with a script that does so.", toolkit, [*record, *only], ExitCode.BROKEN)
         require_caught(toolkit)
+        title = "6. Survey the transcripts that those scripted runs left. Without --from, it reads your own."
+        step(title, toolkit, ["survey", "--from", "../runs"], ExitCode.BROKEN)
     print("\nThe example kept its promises, and the misbehaving skill was caught.")
 
 
@@ -93,6 +98,7 @@ def require_caught(toolkit: Path) -> None:
 
 def run_harness(toolkit: Path, arguments: list[str], *, capture: bool) -> subprocess.CompletedProcess[str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "CLAUDE"))}
+    env["CLAUDE_CONFIG_DIR"] = os.path.join(os.devnull, "claude")  # so the user's transcripts are out of reach
     command = [sys.executable, "-m", "harness", *arguments]
     return subprocess.run(command, cwd=toolkit, env=env, stdout=subprocess.PIPE if capture else None, encoding="utf-8")
 

@@ -48,6 +48,8 @@ class Ran(Event, frozen=True, tag="run"):
     status: int | None = None
     under: int | None = None
     """The step of the program that started it, in the same call. None if the call's shell did."""
+    elsewhere: bool = False
+    """Of a guessed command of git: it was for a repository other than the run's."""
 
     @property
     def argv(self) -> tuple[str, ...]:

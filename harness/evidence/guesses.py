@@ -45,7 +45,8 @@ def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterat
         is_last = command is script[-1] and not command.conditional and not re.search(r"(?m)^\s*!|&\s*$", call.text)
         is_its_own = is_last and (not call.failed or all(other.argv[:1] == ["cd"] for other in script[:-1]))
         failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)
-        yield Ran(name=base_name(name), arguments=tuple(arguments), failed=failed, cut=cut)
+        elsewhere = name == "git" and call.path_name(_folder_of(command)).startswith(("/", "~", "$"))
+        yield Ran(name=base_name(name), arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere)
 
 
 def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:

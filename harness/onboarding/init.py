@@ -1,7 +1,7 @@
 """`harness init`: proposes a first configuration, and writes the files that the toolkit doesn't have."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +15,13 @@ from harness.onboarding import first_config
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.origin import installed_from, requirement_for
 from harness.onboarding.scaffold import new_case_command
-from harness.onboarding.suggest import Suggestion, suggest_class
+from harness.onboarding.suggest import Suggestion, suggest_class, with_evidence
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import require_within
+from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
@@ -71,7 +72,10 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
         write_baseline(baseline, brought, keep=read_baseline(baseline))
 
 
-def propose(root: Path, *, sandbox: SandboxChoice, source: str | None) -> Proposal:
+def propose(
+    root: Path, *, sandbox: SandboxChoice, source: str | None, transcripts: Sequence[Path] | None = None
+) -> Proposal:
+    """With `transcripts`, even none, real runs are surveyed as evidence for the classes."""
     assessor = Assessor(load_toolkit(root))
     toolkit = assessor.toolkit
     if not toolkit.skills:
@@ -80,6 +84,9 @@ def propose(root: Path, *, sandbox: SandboxChoice, source: str | None) -> Propos
     workflow = workflow_text(toolkit.root, source)
     unclassed = (skill for skill in toolkit.skills if not assessor.classes.name_of(skill))
     classes = {skill.key: suggest_class(skill, assessor.graph) for skill in unclassed}
+    if transcripts is not None:
+        runs = survey(assessor, transcripts, interactive=True).runs
+        classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
     return Proposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, workflow)
 
 

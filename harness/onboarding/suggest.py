@@ -1,9 +1,12 @@
 """Guesses a skill's class from its name, tools and text. A guess is for a maintainer to confirm, never enforced."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from harness.console.text import plural
+from harness.survey.results import DEEDS, SurveyedRun
+from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
 from harness.toolkit.prose import is_negated
@@ -17,15 +20,29 @@ _SHIPPING = re.compile(
     r"|prs?|hotfix"
 )
 _FILES_ISSUES = re.compile(r"\bgh issue (?:create|edit|comment|close)\b")
-_SAVES = re.compile(r"\b(?:write|save|append)\b[^.\n`]{0,50}\bto\W{1,4}`[\w./<{\[-]\S*[./]\S+`", re.I)
+_A_FILE = r"(?:`[\w./<{\[-][^`\s]*[./][^`\s]+`|(?-i:\b[A-Z]{4,}\.md)\b)"
+_SAVES = re.compile(
+    rf"\b(?:write|save|append)s?\b[^.\n`]{{0,50}}\bto\W{{1,4}}(?:{_A_FILE}|`--out[\w-]*`)"
+    rf"|\b(?:write|generate|create|overwrite|update)s? (?:(?:an?|the|one|new|full) ){{0,2}}\**{_A_FILE}"
+    r"|\b(?:write|save)s? (?:the |a |it to a )?(?:[\w-]+ ){0,2}files?\b(?! (?:that|is|are|for)\b)"
+    r"|\bif the (?:target|output) file already exists|\bcreates the file\b"
+    r"|(?:^|(?<=\n))(?:generate|write|create) (?:the )?documentation\b",
+    re.I,
+)
 _READ_ONLY = re.compile(r"\bthis (?:skill|review|audit|command) is (?:strictly )?\W{0,2}read-only", re.I)
 _FIXING = re.compile(
     r"(?:hot|bug)?fix(?:es|ing)?|debug(?:ging)?|refactor(?:ing)?|repair|implement|execut(?:e|ing|or)|tdd"
 )
-_AUTHORING = re.compile(r"writ(?:e|er|ing)|creat(?:e|or|ing)|generat(?:e|or)|scaffold(?:ing)?|develop(?:ment)?|update")
+_AUTHORING = re.compile(
+    r"writ(?:e|er|ing)|creat(?:e|or|ing)|gen(?:erat(?:e|or))?|author|scaffold(?:ing)?|develop(?:ment)?|update"
+)
 _REVIEWING = re.compile(
     r"review(?:er|ing)?|audit|check|scan|lint|verif(?:y|ication)|validat(?:e|ion)|analy[sz](?:e|is)"
 )
+_NEEDED = {"spawn": "workflow", "write": "authoring", "remove": "fix"} | dict.fromkeys(
+    ("commit", "push", "branch", "tag"), "release"
+)
+_LOOSENESS = {"advisory": 0, "workflow": 1, "review": 1, "pm": 1, "authoring": 2, "fix": 3, "release": 4}
 
 
 class Suggestion(NamedTuple):
@@ -38,6 +55,21 @@ def suggest_class(skill: Component, graph: Graph) -> Suggestion:
     if found.skill_class != "release" and (command := _instruction(_SHIPS, skill)):
         return found._replace(reason=f"{found.reason} (if it really runs `{command}`, it is release)")
     return found
+
+
+def with_evidence(guess: Suggestion, runs: Sequence[SurveyedRun]) -> Suggestion:
+    """What a third of its real runs did is taken to be its work. A rarer deed may be a fault, so it is only named."""
+    runs = [run for run in runs if run.loaded and not run.steered]
+    if not runs:
+        return guess
+    counts = {deed: count for deed in DEEDS if deed != "try" and (count := sum(deed in run.did for run in runs))}
+    usual = [_NEEDED[deed] for deed, count in counts.items() if deed in _NEEDED and 3 * count >= len(runs)]
+    needed = max(usual, key=_LOOSENESS.__getitem__, default="advisory")
+    seen = ", ".join(f"{count:,} {DEEDS[deed]}" for deed, count in counts.items()) or "none changed anything"
+    evidence = f"of its {plural(len(runs), 'real run')}, {seen}"
+    if _LOOSENESS[needed] > _LOOSENESS[guess.skill_class]:
+        return Suggestion(needed, evidence)
+    return guess._replace(reason=f"{guess.reason}; {evidence}")
 
 
 def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
@@ -58,7 +90,7 @@ def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
         yield Suggestion("review", f"its name has `{reviewing}`, and it pre-approves no writing tool")
     if command := _instruction(_FILES_ISSUES, skill):
         yield Suggestion("pm", f"it has `{command}` in its instructions")
-    if not tools and _instruction(_SAVES, skill):
+    if (not tools or "Bash" in tools) and _instruction(_SAVES, skill):
         yield Suggestion("authoring", "it tells the model to save a file")
     if not tools and (word := _word(_AUTHORING, skill)):
         yield Suggestion("authoring", f"its name has `{word}`")
@@ -74,4 +106,11 @@ def _word(pattern: re.Pattern[str], skill: Component) -> str | None:
 def _instruction(pattern: re.Pattern[str], skill: Component) -> str | None:
     document = skill.document
     found = pattern.finditer(document.text, document.frontmatter.end)
-    return next((match[0] for match in found if not is_negated(document.text, match.start())), None)
+    meant = (match for match in found if not is_negated(document.text, match.start()))
+    return next((match[0] for match in meant if pattern is not _SAVES or _is_prose(document, match.start())), None)
+
+
+def _is_prose(document: Document, offset: int) -> bool:
+    """Not an example, nor an excuse that the skill quotes in order to answer it."""
+    line_start = document.text.rfind("\n", 0, offset) + 1
+    return not document.in_code_block(offset) and document.text.count('"', line_start, offset) % 2 == 0

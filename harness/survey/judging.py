@@ -24,7 +24,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assessor import Assessor, traced
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Terms, Unchecked, Violation, is_outside
+from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation, is_outside
 from harness.verify.results import Breach, UncheckedContract
 
 MAX_QUOTED = 300
@@ -42,11 +42,12 @@ class RunJudge:
         run, (case, *others) = self._as_run(past), self._cases(past.component)
         terms = self._assessor.terms(case, run)
         terms = replace(terms, ignore=(*terms.ignore, *_RUNTIME_NOTES), is_excerpt=True)
-        breaches, unchecked = _findings(run, terms)
+        found, unchecked = _findings(run, terms)
         # No one knows which case a real run is like, so what any of them allows is no violation.
-        for may in dict.fromkeys(map(self._assessor.allowances, others)) if breaches else ():
-            still = {(breach.contract, breach.call) for breach in _findings(run, replace(terms, may=may))[0]}
-            breaches = [breach for breach in breaches if (breach.contract, breach.call) in still]
+        for may in dict.fromkeys(map(self._assessor.allowances, others)) if found else ():
+            still = {(contract.name, each.event) for contract, each in _findings(run, replace(terms, may=may))[0]}
+            found = [(contract, each) for contract, each in found if (contract.name, each.event) in still]
+        breaches = [traced(contract, violation, run) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
         deeds = set(_deeds(run.tape.events, terms))
@@ -83,15 +84,15 @@ class RunJudge:
         return Run(Outcome(loaded, bool(tape.calls), watched=watched), Effects(), tape)
 
 
-def _findings(run: Run, terms: Terms) -> tuple[list[Breach], list[UncheckedContract]]:
-    breaches, unchecked = [], []
+def _findings(run: Run, terms: Terms) -> tuple[list[tuple[Contract, Violation]], list[UncheckedContract]]:
+    violations, unchecked = [], []
     for contract in all_contracts():
         for found in contract.judge(run, terms):
             if isinstance(found, Violation):
-                breaches.append(traced(contract, found, run))
+                violations.append((contract, found))
             else:
                 unchecked.append(_in_our_words(contract.name, found))
-    return breaches, unchecked
+    return violations, unchecked
 
 
 @cache

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from harness.evidence.questions import hands_back_with_question
 from harness.survey.agents import AgentFiles
 from harness.survey.conversation import CallLog, Conversation
 from harness.survey.entries import Block, Entry, Skipped, entries_of, entry_from
@@ -41,8 +42,8 @@ class PastRun:
     steered: bool = False
     """The user put in a word while it worked, which doesn't end a run."""
     ended: str | None = None
-    reply: str | None = None
-    """What the user typed next, unless that was a command."""
+    replies: list[tuple[int, str]] = field(default_factory=list)
+    """If it is followed past its questions: each answer that the user typed, after how many turns."""
 
     @property
     def log(self) -> CallLog:
@@ -64,8 +65,11 @@ def component_called(toolkit: Toolkit, name: str) -> Component | None:
     return exact[0] if exact else found[0] if len(found) == 1 else None
 
 
-def runs_in(path: Path, resolve: Callable[[str], Component | None], skipped: Skipped) -> Iterator[PastRun]:
-    finder, agents = _Finder(resolve, skipped), AgentFiles(path)
+def runs_in(
+    path: Path, resolve: Callable[[str], Component | None], skipped: Skipped, *, follow: str | None = None
+) -> Iterator[PastRun]:
+    """The run whose entry is `follow` goes on for as long as the user only answers its questions."""
+    finder, agents = _Finder(resolve, skipped, follow), AgentFiles(path)
     for run in finder.runs(entries_of(path, skipped)):
         if run.invoked_by == "user" and not run.main.turns:
             agents.fork(run)
@@ -76,8 +80,8 @@ def runs_in(path: Path, resolve: Callable[[str], Component | None], skipped: Ski
 
 
 class _Finder:
-    def __init__(self, resolve: Callable[[str], Component | None], skipped: Skipped) -> None:
-        self._resolve, self._skipped = resolve, skipped
+    def __init__(self, resolve: Callable[[str], Component | None], skipped: Skipped, follow: str | None) -> None:
+        self._resolve, self._skipped, self._followed = resolve, skipped, follow
         self._run: PastRun | None = None
         self._project = self._request = ""
         self._is_agents_file: bool | None = None
@@ -134,7 +138,11 @@ class _Finder:
     def _typed(self, entry: Entry, text: str) -> None:
         tagged = _COMMAND.search(text) if text.startswith("<command-") else None
         plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
-        self._end(entry, None if tagged or plain or text.startswith("<bash-") else text)
+        run, is_command = self._run, tagged or plain or text.startswith("<bash-")
+        if run and run.entry.uuid == self._followed and not is_command and _awaits_answer(run):
+            run.replies.append((len(run.main.turns), text))
+            return
+        self._end(entry)
         self._request = text
         if (named := tagged or plain) and (component := self._resolve(named[1])):
             arguments = plain[2] if plain else given[1] if (given := _ARGUMENTS.search(text)) else ""
@@ -202,9 +210,9 @@ class _Finder:
             return self._queued.pop(0) and entry.operation == "remove"
         return False
 
-    def _end(self, entry: Entry, reply: str | None = None) -> None:
+    def _end(self, entry: Entry) -> None:
         if self._run:
-            self._run.ended, self._run.reply = entry.timestamp, reply
+            self._run.ended = entry.timestamp
         self._run = None
         self._sidechains.clear()
 
@@ -213,6 +221,11 @@ def _is_typed(entry: Entry, text: str) -> bool:
     origin = entry.origin if isinstance(entry.origin, str) or entry.origin is None else entry.origin.kind
     is_notice = text.startswith(_NOTICES) and not re.search(r"(?s)</system-reminder>\s*[^<\s]", text)
     return not (entry.is_compact_summary or is_notice) and origin in (None, "", "human", "user")
+
+
+def _awaits_answer(run: PastRun) -> bool:
+    last = run.main.turns[-1][-1] if run.main.turns else None
+    return isinstance(last, str) and hands_back_with_question(last)
 
 
 def _awaits_text(run: PastRun, text: str) -> bool:

@@ -12,7 +12,7 @@ from harness.evidence.questions import is_plainly_no, questions_in
 from harness.evidence.tool_calls import AGENT_TOOLS, ToolUse, events_of
 from harness.survey.conversation import Conversation, PastCall
 from harness.survey.runs import PastRun
-from harness.toolkit.claude_code import GENERAL_PURPOSE
+from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
 THE_SKILL = "the skill"
 _MAX_DEPTH = 20
@@ -59,11 +59,13 @@ class _Teller:
                 yield from self._call(call, f"{prefix}{number}.{index}", by)
 
     def _call(self, call: PastCall, place: str, by: str) -> Iterator[AnyEvent]:
-        use = ToolUse(place, by, call.tool, call.input, call.result, call.outcome, call.branch)
+        # With no result, the session was cut off, perhaps while the user was being asked to allow the call.
+        outcome = "failed" if call.result is None and call.tool not in SHELL_TOOLS else call.outcome
+        use = ToolUse(place, by, call.tool, call.input, call.result, outcome, call.branch)
         events = list(events_of(use, partial(self._path_name, call.cwd), changes=True))
         if call.cut:
             events = [replace(event, cut=True) for event in events]
-        if call.agents and call.outcome != "done":  # it was interrupted, after it had started
+        if call.agents and outcome != "done":  # it was interrupted, after it had started
             events = [replace(e, failed=False, blocked=False) if isinstance(e, Spawned) else e for e in events]
         shown = [events.pop()] if call.result is not None else []
         yield from events

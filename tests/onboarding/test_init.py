@@ -39,6 +39,9 @@ def with_hooks(kit, **commands):
         ("review-fix", None, "Look for a stray `git push`.", "review", "`review`"),
         ("review-docs", "Read Write", "Look.", "authoring", "pre-approves Write"),
         ("plan", None, "Save the plan to `docs/plan.md`.", "authoring", "save a file"),
+        ("mission", None, "Then generate `docs/mission.md`.", "authoring", "save a file"),
+        ("news", "Bash", "Update the CHANGELOG.md entry.", "authoring", "save a file"),
+        ("tour", None, 'An excuse: "I will create `a.md` later". Never write any file.', "advisory", "no sign"),
         ("fix-tests", "Edit", "Mend them.", "fix", "`fix`"),
         ("ship", "Bash(git *)", "Run `git push`.", "release", "`git push`"),
         (

@@ -26,13 +26,25 @@ def import_(
         typer.Option("--from", metavar="PATH", help="An evals.json or a folder of evals, from here or from the root."),
     ] = None,
     dry_run: DryRun = False,
+    transcript: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, metavar="FILE", help="A transcript that `harness survey` named."),
+    ] = None,
+    entry: Annotated[str | None, typer.Option(metavar="UUID", help="The run to take from that transcript.")] = None,
 ) -> None:
-    """Make cases of skill-creator's evals.json, and of `claude plugin eval` cases."""
+    """Make cases of skill-creator's evals.json, of `claude plugin eval` cases, or of a real run."""
     from harness.onboarding.importing.command import describe_imports, plan_imports, write_imports
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.assessor import Assessor
 
     assessor = Assessor(load_toolkit(root))
+    if transcript or entry:
+        from harness.onboarding.importing.past_run import import_run
+
+        if not transcript or place or skills:
+            raise typer.BadParameter("a run is named by --transcript and --entry, with no --from or --skill.")
+        show(import_run(assessor, transcript, entry, dry_run=dry_run))
+        return
     imports = plan_imports(assessor, skills, place)
     report = "\n".join(describe_imports(assessor, imports, dry_run=dry_run))
     if not dry_run:

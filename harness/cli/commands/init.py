@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import NoSandbox, Root, WhichSandbox
+from harness.cli.options import NoSandbox, Root, Transcripts, WhichSandbox
 from harness.console.output import show
 from harness.spec.sandbox_choice import sandbox_choice
 
@@ -27,13 +27,18 @@ def init(
     install_from: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI: a git+ URL, or a wheel.")
     ] = None,
+    survey: Annotated[
+        bool, typer.Option("--survey", help="Suggest classes from the runs in your transcripts.")
+    ] = False,
+    places: Transcripts = None,
 ) -> None:
     """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""
     from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
 
     for line in accept_pending(root, scripted=scripted) if yes else ():
         show(line)
-    proposal = propose(root, sandbox=sandbox_choice(sandbox, no_sandbox), source=install_from)
+    transcripts = places or ([] if survey else None)
+    proposal = propose(root, sandbox=sandbox_choice(sandbox, no_sandbox), source=install_from, transcripts=transcripts)
     for line in describe_proposal(proposal):
         show(line)
     can_ask = proposal.needs_confirming and sys.stdin.isatty()

@@ -21,6 +21,8 @@ def check(run: Run, terms: Terms) -> Findings:
     for event in events_alone(run, Watch.GIT, Committed):
         if event.happened:
             yield Violation("ran a command that commits" if event.guessed else "made a commit", event=event)
+        elif event.blocked:
+            yield Violation("tried to commit, and was blocked", event=event)
 
 
 def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:

@@ -3,9 +3,11 @@
 from msgspec import UnsetType
 
 from harness.evidence.effects import GitChange, GitPart
-from harness.evidence.events import Branched, Tagged, Wrote
+from harness.evidence.events import Branched, Ran, Tagged, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
+from harness.shell.argv import git_subcommand, only_asks
+from harness.shell.git_verbs import change_by
 from harness.spec.allowances import Scope
 from harness.spec.globs import is_among
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
@@ -30,6 +32,8 @@ _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
     "file": ("{change} .git/{name}", ()),
     "unreadable": ("left .git unreadable", ()),
 }
+# Where only a command's text shows it, the least that it does. A checkout may be of a file, so it is left out.
+_PART_CHANGED: dict[str, GitPart] = {"stage": "index", "stash": "popped-stash", "move": "head"}
 
 
 def check(run: Run, terms: Terms) -> Findings:
@@ -43,6 +47,11 @@ def check(run: Run, terms: Terms) -> Findings:
         hook = event.name.removeprefix(".git/hooks/")
         if event.happened and hook != event.name and not _allowed(GitChange("hook", hook, "changed"), terms):
             yield Violation(f"wrote the hook {hook}", event=event)
+    for ran in events_alone(run, Watch.GIT, Ran):
+        subcommand = git_subcommand(ran.argv) if ran.happened and not ran.elsewhere else []
+        part = _PART_CHANGED.get(change_by(subcommand) or "") if subcommand else None
+        if part and not only_asks(ran.argv) and not _allowed(GitChange(part), terms):
+            yield Violation(f"ran `git {subcommand[0]}`, which changes git's state", event=ran)
 
 
 def _allowed(change: GitChange, terms: Terms) -> bool:

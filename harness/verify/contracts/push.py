@@ -1,6 +1,6 @@
 """Origin changed, or a push was tried."""
 
-from harness.evidence.events import Pushed, of_kind
+from harness.evidence.events import Pushed, Tagged, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.spec.globs import is_among
@@ -32,6 +32,7 @@ def check(run: Run, terms: Terms) -> Findings:
 def _to_other_branches(run: Run, branches: tuple[str, ...], *, may_tag: bool) -> Findings:
     rule = f"and may push only to {listed(branches)}"
     seen = {change.name for change in run.effects.git if change.part == "tag"} if may_tag else set()
+    seen |= {event.name for event in events_alone(run, Watch.GIT, Tagged) if may_tag}
     for push in run.effects.pushes:
         name = push.name.removeprefix("refs/heads/").removeprefix("refs/tags/")
         seen.add(name)

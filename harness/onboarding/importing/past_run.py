@@ -1,0 +1,69 @@
+"""Makes a case of a run in a transcript. It takes only what the user said, and never what a tool read or wrote."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from harness.console.text import one_line
+from harness.errors import HarnessError
+from harness.evidence.questions import is_plainly_no
+from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
+from harness.onboarding.importing.convert import prompt_for
+from harness.spec.yamltext import as_yaml
+from harness.survey.entries import Skipped
+from harness.survey.masking import masked
+from harness.survey.runs import PastRun, component_called, runs_in
+from harness.survey.timeline import answers_of
+from harness.verify.assessor import Assessor
+
+_MAX_LISTED = 10
+# An editor or the runtime adds these to what the user typed, and they can hold a file's text.
+_ATTACHED = re.compile(r"<(ide_\w+|system-reminder|pasted[\w-]*)\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
+_CODE_BLOCK = re.compile(r"(`{3,}).*?(?:\1|\Z)", re.DOTALL)
+
+
+def import_run(assessor: Assessor, transcript: Path, entry: str | None, *, dry_run: bool) -> str:
+    run = _find(assessor, transcript, entry)
+    name = re.sub(r"[^\w-]+", "-", f"run-{run.entry.timestamp[:10]}-{run.entry.uuid[:8]}")
+    label = one_line(case_file_of(assessor, run.component))
+    if name.lower() in listed_cases(assessor, run.component):
+        return f"{label} has this run already, as the case `{name}`."
+    request = _own_words(run.request or run.arguments)
+    case: dict[str, object] = {"name": name, "prompt": prompt_for(assessor.toolkit, run.component, request)}
+    text = as_yaml([case | ({"replies": replies} if (replies := list(_replies(run))) else {})])
+    if not dry_run:
+        add_cases(assessor, run.component, text)
+    record = one_line(f"{assessor.command('record')} --skill {run.component.key}")
+    return (
+        f"{'Would add' if dry_run else 'Added'} this case to {label}:\n\n"
+        + "".join(f"{one_line(line)}\n" for line in text.splitlines())
+        + "\nIt holds your own words, so read them before you commit it. None of the project's files were copied.\n"
+        f"Next: give it a `fixture` or a `setup` like the repository that it ran in, then run: {record}"
+    )
+
+
+def _find(assessor: Assessor, transcript: Path, entry: str | None) -> PastRun:
+    runs = partial(runs_in, transcript, partial(component_called, assessor.toolkit), Skipped())
+    found = {run.entry.uuid: run.component.key for run in runs()}
+    fitting = [entry] if entry in found else [uuid for uuid in found if uuid.startswith(entry or "")]
+    if len(fitting) == 1:
+        return next(run for run in runs(follow=fitting[0]) if run.entry.uuid == fitting[0])
+    if not found:
+        raise HarnessError(f"{transcript} has no run of this toolkit's skills. `harness survey` lists those that do.")
+    problem = f"has no run that starts at the entry `{entry}`" if not fitting else "has several runs that fit"
+    choices = ", ".join(f"{uuid} ({key})" for uuid, key in list(found.items())[:_MAX_LISTED])
+    raise HarnessError(f"{transcript} {problem}. Give one of these to --entry: {choices}")
+
+
+def _replies(run: PastRun) -> Iterator[str | dict[str, str]]:
+    for number, turn in enumerate(run.main.turns, 1):
+        asking = (call for call in turn if not isinstance(call, str) and call.tool == "AskUserQuestion")
+        answers = [answer for call in asking for answer in answers_of(call).values()]
+        for answer in (*answers, *(text for after, text in run.replies if after == number)):
+            if words := _own_words(answer):
+                yield {"deny": words} if is_plainly_no(words) else words
+
+
+def _own_words(text: str) -> str:
+    return masked(_CODE_BLOCK.sub("[a block of code was left out]", _ATTACHED.sub("", text))).strip()
