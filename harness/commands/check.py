@@ -29,7 +29,7 @@ def fix(root: Path, skills: Sequence[str] | None, output: str, *, dry_run: bool,
     from harness.lint.fixing import plan_repairs, write_repairs
 
     repairs = plan_repairs(root, lambda toolkit: check_toolkit(toolkit, skills, **options))
-    extent = f"{plural(repairs.count, 'edit')} in {plural(len(repairs.files), 'file')}"
+    extent = f"{plural(repairs.edits, 'edit')} in {plural(len(repairs.files), 'file')}"
     if not dry_run:
         write_repairs(repairs)
         note(f"Made {extent}." if repairs.files else "Nothing can be repaired automatically.")

@@ -17,7 +17,7 @@ MAX_PASSES = 8
 class Repairs(NamedTuple):
     files: dict[str, bytes]
     """The new content of each file that changes."""
-    count: int
+    edits: int
     remaining: CheckResult
 
 

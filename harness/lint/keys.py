@@ -38,7 +38,7 @@ def _meant(kind: Kind, key: str) -> str | None:
     if letters in spellings:
         return spellings[letters]
     # `agents` and `models` are more often an author's own lists than slips.
-    if letters.removesuffix("s") in ("agent", "model", "context", "name", "classe") or len(letters) > 40:
+    if letters.removesuffix("s") in ("agent", "model", "context", "name", "classe", "mode") or len(letters) > 40:
         return None
     close = nearest(letters, [known for known in spellings if abs(len(known) - len(letters)) <= 2], cutoff=0.86)
     swapped = next((known for known in spellings if known[0] == letters[:1] and sorted(known) == sorted(letters)), None)

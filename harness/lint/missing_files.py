@@ -11,7 +11,7 @@ from harness.toolkit.markdown import Span
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
 from harness.toolkit.spelling import Names
-from harness.toolkit.tree import Tree, is_within, join, parent
+from harness.toolkit.tree import Tree, is_within, join, lineage, parent
 
 
 class MissingFiles:
@@ -28,6 +28,10 @@ class MissingFiles:
         """Whether it is behind a link that isn't followed, or in a submodule that may not be checked out."""
         submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", self._tree.document(".gitmodules").text)
         return self._tree.is_out_of_sight(path) or any(is_within(path, folder) for folder in submodules)
+
+    def first_missing(self, path: str) -> str:
+        """A folder that is gone is one cause for all the paths into it."""
+        return next((place for place in reversed([*lineage(path)]) if not self._tree.is_folder(place)), path)
 
     def only_slip(self, path: str) -> str | None:
         """The path that exists, and is certainly the one that was meant."""
@@ -47,7 +51,9 @@ class MissingFiles:
             if better != reference.target and not re.search(r"[\s()]", better):
                 edits = (Span(start, start + len(reference.target), better),)
         remedy = f"Did you mean `{edits[0].text}`?" if edits else self.remedy(reference, owner)
-        return Problem(document.path, reference.line, message, remedy, severity, span, edits, cause=paths[0])
+        return Problem(
+            document.path, reference.line, message, remedy, severity, span, edits, cause=self.first_missing(paths[0])
+        )
 
     def respelt(self, reference: Reference, owner: Component) -> str | None:
         """The path that exists, and has nearly the same name at each step."""

@@ -9,6 +9,7 @@ from harness.spec.config import load_config
 from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.layout import Layout, Place
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.plugins import Plugins
 from harness.toolkit.tree import Tree, parent
 
 MAX_KEY_BYTES = 120
@@ -26,7 +27,7 @@ def load_toolkit(root: Path, drafts: Mapping[str, bytes] | None = None) -> Toolk
     plugins = [plugin for plugin in layout.plugins.all if plugin in used]
     names = [_name(place, tree, root.name) for place in layout.places]
     keys = _keys(layout.places, names, by_plugin=len(plugins) > 1)
-    components = [_component(*row, tree) for row in zip(layout.places, names, keys, strict=True)]
+    components = [_component(*row, tree, layout.plugins) for row in zip(layout.places, names, keys, strict=True)]
     declared = [plugin for plugin in layout.plugins.all if plugin in used or layout.ships(plugin)]
     manifests = {plugin.manifest for plugin in declared}
     broken = [note for note in layout.plugins.broken if note.path in manifests or layout.is_ours(note.path)]
@@ -35,9 +36,10 @@ def load_toolkit(root: Path, drafts: Mapping[str, bytes] | None = None) -> Toolk
     return Toolkit(root, config, tree, components, plugins, *found)
 
 
-def _component(place: Place, name: str, key: str, tree: Tree) -> Component:
+def _component(place: Place, name: str, key: str, tree: Tree, plugins: Plugins) -> Component:
     document = tree.document(place.path)
     matter = document.frontmatter
+    loaders = plugins.all_that_load(place.kind, place.path) if place.plugin else []
     groups = _subfolders(place) if place.kind == "agent" else []
     return Component(
         kind=place.kind,
@@ -54,6 +56,7 @@ def _component(place: Place, name: str, key: str, tree: Tree) -> Component:
         user_invocable=place.kind != "agent" and as_boolean(matter.values.get("user-invocable")) is not False,
         document=document,
         is_grouped=place.is_grouped,
+        shared_with=tuple(other for other in loaders if other is not place.plugin),
     )
 
 

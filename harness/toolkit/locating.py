@@ -48,7 +48,7 @@ def _readings(tree: Tree, reference: Reference, owner: Component) -> list[tuple[
     if variable := _VARIABLE.match(target):
         name = variable[0].strip("${}/")
         bases = {
-            "CLAUDE_PLUGIN_ROOT": [plugin_root],
+            "CLAUDE_PLUGIN_ROOT": [plugin_root, *(plugin.root for plugin in owner.shared_with)],
             "CLAUDE_SKILL_DIR": near[2:],
             "CLAUDE_PROJECT_DIR": [owner.project] if owner.project else [],
             "HOME": [],

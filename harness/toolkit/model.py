@@ -51,6 +51,12 @@ class Component(Struct, frozen=True, eq=False):
     document: Document
     is_grouped: bool = False
     """Whether a skill lies deeper below its `skills/` than the runtime looks."""
+    shared_with: tuple[Plugin, ...] = ()
+    """The other plugins that load it too."""
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        return (self.plugin, *self.shared_with) if self.plugin else ()
 
     @property
     def model_invocable(self) -> bool:
@@ -127,7 +133,7 @@ class Toolkit:
         own = self.called(kind, f"{near.plugin.name}:{name}") if near.plugin and ":" not in name else []
         candidates = [c for c in own if c.plugin is near.plugin] or self.called(kind, name)
         if kind == "agent":
-            candidates = [c for c in candidates if c.plugin in (None, near.plugin) or c.qualified_name == name]
+            candidates = [c for c in candidates if not c.plugin or ":" in name or {*c.plugins} & {*near.plugins}]
         return min(
             candidates,
             key=lambda c: (c.plugin is not near.plugin, c.plugin is not None, c.home != near.home, c.name != name),
@@ -161,6 +167,7 @@ class Toolkit:
         index: dict[tuple[str, str], list[Component]] = {}
         for component in self.components:
             names = {component.name, component.qualified_name}
+            names.update(f"{plugin.name}:{component.name}" for plugin in component.shared_with)
             if component.kind == "skill" and (alias := component.document.frontmatter.meant("name")):
                 names |= {alias, f"{component.plugin.name}:{alias}" if component.plugin else alias}
             for name in names:

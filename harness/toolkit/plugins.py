@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.toolkit.declared import NotJsonError, read_object
 from harness.toolkit.model import Kind, Note, Plugin
-from harness.toolkit.tree import Tree, join, normalise, parent
+from harness.toolkit.tree import Tree, join, lineage, normalise, parent
 
 MANIFEST = ".claude-plugin/plugin.json"
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -20,6 +20,7 @@ class Plugins:
         self.listed: set[Plugin] = set()
         """Those that the toolkit's root declares."""
         self._loaded: dict[tuple[Kind, str], Plugin] = {}
+        self._sharers: dict[tuple[Kind, str], list[Plugin]] = {}
         holders = [parent(folder) for folder in folders if folder.rpartition("/")[2] == ".claude-plugin"]
         self.marketplaces = [path for holder in holders if tree.is_file(path := join(holder, MARKETPLACE))]
         entries: dict[str, list[tuple[str, dict[str, Any]]]] = {}
@@ -38,6 +39,10 @@ class Plugins:
                 return None
             place = parent(place)
         return self._loaded[kind, place], place
+
+    def all_that_load(self, kind: Kind, path: str) -> list[Plugin]:
+        """A plugin may bundle the parts of others."""
+        return list(dict.fromkeys(plugin for place in lineage(path) for plugin in self._sharers.get((kind, place), ())))
 
     def paths(self, kind: Kind) -> list[str]:
         return [path for loaded_kind, path in self._loaded if loaded_kind == kind]
@@ -81,6 +86,7 @@ class Plugins:
                 paths.append("SKILL.md")
             for path in filter(None, (normalise(plugin.root, path) for path in paths)):
                 self._loaded.setdefault((kind, path), plugin)
+                self._sharers.setdefault((kind, path), []).append(plugin)
 
     def _read(self, path: str) -> dict[str, Any]:
         if not self._tree.is_file(path):

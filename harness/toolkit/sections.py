@@ -22,6 +22,7 @@ _LABEL = regex(
     r"|(?P<id>§?[A-Z]{1,3}-?[0-9][\w.]*|§[\w.]+|[0-9]+\.[0-9][0-9.]*)(?<![.:])[.:)]? (?![a-z]))",
     re.M,
 )
+_HEADING_LINE = regex(r"^#{2,6} (.*)", re.M)
 _ITEM = regex(r"^([0-9]+)[.)] ", re.M)
 _EXPLICIT_ANCHOR = regex(r"\b(?:id|name) ?= ?[\"']?([^\s\"'<>]+)|\{ ?#([\w-]+) ?\}")
 _ASIDE = regex(r" [(—–]| - |:")
@@ -39,6 +40,15 @@ class Sections:
 
     def has(self, section: str) -> bool | None:
         """Whether it holds an id, a quoted title, or a title that runs on into its sentence. None if unsure."""
+        found = self._has(section)
+        return None if found is False and not is_id(section) and self._has_fenced_title(section) else found
+
+    def _has_fenced_title(self, section: str) -> bool:
+        """A fence inside a fence turns the headings after it into code, but a reader still finds them."""
+        lines = _HEADING_LINE.findall(self._document.text)
+        return _words(cited_title(section)) in {_words(line) for line in lines}
+
+    def _has(self, section: str) -> bool | None:
         if is_id(section):
             return self._has_id(section.upper())
         if not section[0].isalnum():

@@ -28,7 +28,9 @@ class Scope(NamedTuple):
 
     @staticmethod
     def of(component: Component) -> "Scope":
-        return Scope(component.plugin, None if component.plugin else component.project, component)
+        """Of several plugins that load it, the innermost is the one that it was written for."""
+        plugin = max(component.plugins, key=lambda plugin: len(plugin.root), default=None)
+        return Scope(plugin, None if plugin else component.project, component)
 
 
 class Declaration(NamedTuple):

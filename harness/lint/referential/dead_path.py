@@ -126,6 +126,8 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return not block and reference.target.endswith(".md") and bool(is_in_toolkit)
     if not owner.folder or _THE_USERS.search(before + after) or _names_another_skill(subject, owner, before + after):
         return False
+    if "→" in before[-30:] + after[: len(reference.target) + 4]:
+        return False  # it shows how a name is changed
     if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before + after):
         return False
     if document.count("skill.md") - document.count("/skill.md") > 2:

@@ -32,6 +32,7 @@ from harness.toolkit.tree import join
 SEVERITY = Severity.ERROR
 
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
+_SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -47,7 +48,11 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             # A supporting file is often a guide, whose code blocks show how anyone might write a call.
             is_supporting = reference.document is not component.document
-            if is_supporting and reference.document.in_code_block(reference.offset) and not reference.verbatim:
+            if (
+                is_supporting
+                and reference.document.in_code_block(reference.offset)
+                and (not reference.verbatim or _is_a_guide(reference))
+            ):
                 continue
             certainty = Certainty.LIKELY if is_supporting and reference.verbatim else certainty
             problem = _problem(subject.toolkit, component, reference, certainty)
@@ -62,6 +67,8 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     before, after = sentence_parts(reference)
     if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
         return True  # as often a step or a phase
+    if _SOMETHING_ELSE.match(after, len(name)):
+        return True
     prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
     is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
     is_loose = reference.certainty < Certainty.CERTAIN
@@ -88,6 +95,11 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
         remedy = f"`{name}` is a skill. Call it with the Skill tool, or add an agent of that name."
         return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
     return Problem(path, line, message, _remedy(toolkit, component, bare), severity)
+
+
+def _is_a_guide(reference: Reference) -> bool:
+    """One to writing plugins and agents."""
+    return any(reference.document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))
 
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:

@@ -34,7 +34,7 @@ from harness.toolkit.references.context import (
 SEVERITY = Severity.WARNING
 
 _ROUTE = regex(
-    r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|bot|slack|comment))\b"
+    r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|workflows?|bot|slack|comment))\b"
 )
 _GONE = regex(r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|planned|future)\b", re.I)
 _NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)

@@ -27,9 +27,8 @@ def check(subject: Subject) -> Iterator[Problem]:
     for agent in subject.agents:
         for key, effect in _EFFECTS.items():
             found = list(grants(agent, key)) if "(" in str(agent.frontmatter.get(key)) else []
-            whole = {grant.tool for grant in found if not grant.scope.strip("*")}
-            for tool in ("Bash", "Read", "Write", "Edit"):
-                if tool not in whole and (grant := next((grant for grant in found if grant.tool == tool), None)):
-                    message = f"The pattern in `{grant.written}` is dropped, so this agent {effect} {tool}."
-                    remedy = f"Write `{tool}` if that is meant. To limit it, use a deny rule or a PreToolUse hook."
-                    yield problem_at(agent.document, grant.span, message, remedy, cause=f"{key} {tool}")
+            shells = [grant for grant in found if grant.tool == "Bash"]
+            if shells and all(grant.scope.strip("*") for grant in shells):
+                message = f"The pattern in `{shells[0].written}` is dropped, so this agent {effect} Bash."
+                remedy = "Write `Bash` if that is meant. To limit it, use a deny rule or a PreToolUse hook."
+                yield problem_at(agent.document, shells[0].span, message, remedy, cause=key)
