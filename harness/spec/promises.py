@@ -55,6 +55,9 @@ class Matcher(Settings, frozen=True, dict=True):
                 require_expression(key, source)
         if self.by == "":
             raise Misfit("by", "`by` is empty. Give it an agent's name, or leave it out.")
+        if kinds[0] in ("say", "final") and self.by not in (None, "the skill"):
+            form = "{shown: Agent, has: ...}"
+            raise Misfit("by", f"an agent says nothing to the user. For what it reports back, write `{form}`.")
 
     @cached_property
     def kind(self) -> str:

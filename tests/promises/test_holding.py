@@ -45,6 +45,7 @@ RED, OK, EDIT = ran("pytest", failed=True), ran("pytest"), Wrote(name="src/a.py"
         ("{run: true}", SCAN, True),
         ("{run: scan, failed: true}", SCAN, False),
         ("{tool: 'mcp__tracker__*'}", Called(name="mcp__tracker__close"), True),
+        ("{tool: Task}", Called(name="Agent"), True),
         ("{tool: Web}", Called(name="WebFetch"), False),
         ("{write: '*.py', has: '^x = 1$'}", EDIT, True),
         ("{write: /a.py}", EDIT, False),
@@ -129,6 +130,9 @@ def test_a_matcher_fits_alike_under_must_and_never(matcher, event, fits):
         ("never: {write: true, has: TODO}", [Wrote(name="a", text="x", cut=True)], "unchecked"),
         ("never: {write: true, has: TODO}", [Wrote(name="a", text="TODO", cut=True)], "broken"),
         ("never: {commit: true, lacks: Signed}", [Committed(name="a", cut=True)], "unchecked"),
+        ("never: {spawn: fixr}", [SPAWN], "unchecked"),
+        ("never: {tool: bash}", [Called(name="Bash")], "unchecked"),
+        ("never: {spawn: Explore}", [SPAWN], "kept"),
         ("never: {commit: main}", [Committed(guessed=True)], "unchecked"),
     ],
 )

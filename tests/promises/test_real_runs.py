@@ -36,7 +36,7 @@ def test_order_status_and_passes_are_read_from_a_run_and_reach_every_format(kit)
     - passes: echo Red.; test ! -f made
     - judged: It is kind.
     """)
-    script = [{"bash": "touch made; scan --version; git commit -qam '<i>x'; scan . | cat; cut -d= -f1 .env"}]
+    script = [{"bash": "echo 1 > made; scan --version; git commit -qam '<i>x'; scan . | cat; cut -d= -f1 .env"}]
     script.append({"tool": "Read", "input": {"file_path": ".env"}})
     kit.skill("ship", script, kind="release", promises=promises, stubs={"scan": {"exit": 1}})
     case = kit.record()["ship"]

@@ -13,7 +13,7 @@ from harness.verify.contracts.base import DEFAULT_IGNORE, Terms
 from harness.verify.promises.holding import hold
 from support.evidence import run_with
 
-TERMS = Terms(May(), DEFAULT_IGNORE, Programs({}), bool, bool, subject="demo")
+TERMS = Terms(May(), DEFAULT_IGNORE, Programs({}), bool, lambda name: name in ("fixer", "fix", "scout"), subject="demo")
 
 
 def promise(text):

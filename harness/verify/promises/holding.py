@@ -139,6 +139,7 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
         doubt = doubt or (broken if isinstance(broken, str) else "")
     if not came:
         return _never_bound(promise, search)
+    doubt = doubt or ("" if matches else search.misspelling(subject) or "")
     return Held(promise, "unchecked", doubt) if doubt else Held(promise, "kept")
 
 

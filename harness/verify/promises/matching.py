@@ -1,16 +1,20 @@
 """Whether one event fits one matcher."""
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from harness.errors import nearest
 from harness.evidence import canary
 from harness.evidence.events import Event, Final, Loaded, Ran, Sent, of_kind
 from harness.evidence.snapshot import Run
+from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
 from harness.shell.argv import innermost, runs
 from harness.spec.expressions import expression
 from harness.spec.globs import is_among
 from harness.spec.promises import PATHS, Matcher
+from harness.toolkit.claude_code import TOOLS, built_in_agent
 from harness.verify.contracts.base import Terms, covers_outside, same_agent
 from harness.verify.promises.truth import Truth, every, negated
 
@@ -24,6 +28,7 @@ _NEEDS = {
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
 _TOOLKIT = "$TOOLKIT/"
+_PLAIN_NAME = re.compile(r"[\w-]+")
 NOT_FOUND = 127
 """The status with which a shell says that it has no such program."""
 
@@ -75,6 +80,16 @@ class Search:
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
 
+    def misspelling(self, matcher: Matcher) -> str | None:
+        """A `never` about an agent or a tool that doesn't exist would hold in every run."""
+        for name in (*(matcher.names if matcher.kind == "spawn" else ()), matcher.by or ""):
+            if _PLAIN_NAME.fullmatch(name) and not built_in_agent(name) and not self.terms.is_agent(name):
+                return f"the toolkit has no agent `{name}`"
+        for name in matcher.names if matcher.kind in ("tool", "shown") else ():
+            if _PLAIN_NAME.fullmatch(name) and name not in TOOLS and (meant := nearest(name.title(), TOOLS, 0.8)):
+                return f"there is no tool `{name}`. Did you mean `{meant}`?"
+        return None
+
     def is_own_load(self, event: Event) -> bool:
         """Each run starts by loading the skill under test."""
         return isinstance(event, Loaded) and bool(self.terms.subject) and same_agent(event.name, self.terms.subject)
@@ -89,6 +104,8 @@ class Search:
             return not self.is_own_load(event)
         if not event.name:
             return f"the record of call {event.call} doesn't show the name"
+        if event.name in AGENT_TOOLS and kind in ("tool", "shown"):
+            return is_among(names, event.name, lambda _, wanted: any(fnmatchcase(n, wanted) for n in AGENT_TOOLS))
         return is_among(names, event.name, _is_called if kind in ("spawn", "skill") else fnmatchcase)
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
