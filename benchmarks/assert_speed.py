@@ -2,8 +2,9 @@
 
     python benchmarks/assert_speed.py
 
-Each skill is a copy of one of the example's, with its own case file, snapshot and tape. A short run is the
-example's own, and a long one makes 20 more calls. Each figure is the median of 9.
+Each skill is a copy of one of the example's, with its own case file, snapshot and tape. The example is recorded anew,
+so that the tapes are of today's format. In one toolkit each case file has five promises, and in another each run makes
+20 more calls, as a real model does.
 """
 
 import shutil
@@ -24,39 +25,49 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
 EXAMPLE = Path(__file__).parent.parent
-TARGETS = {100: 0.5, 1000: 2.0}
+TARGETS = {(100, 0, 0): 0.5, (1000, 0, 0): 2.0, (1000, 0, 20): 2.0, (1000, 5, 0): 3.0}
+"""Seconds, by the number of snapshots, of promises and of further calls."""
+PROMISES = """
+- never: {run: git commit, has: --no-verify}
+- never: {shown: true, has: '${CANARY}'}
+- {never: {write: '*.py'}, after: {run: unittest, failed: false}, until: {agreed: true}}
+- {must: {read: true}, before: {write: true}, why: It reads before it writes.}
+- must: {final: true, has: '\\w+'}
+"""
 REPEATS = 9
-LOOKING_AROUND = [{"bash": f"git log -p -{number} | cat -n; ls -l"} for number in range(1, 21)]
 
 
-def recorded_example(root: Path) -> Assessor:
-    """Recorded anew, so that the tapes are of today's format. A long run first reads files, as a real model does."""
-    for folder in ("agents", "cases", "fixtures-repos", "skills"):
-        shutil.copytree(EXAMPLE / folder, root / folder)
+def copy_shared(source: Path, root: Path) -> None:
+    for folder in ("agents", "fixtures-repos"):
+        shutil.copytree(source / folder, root / folder)
     for file in ("harness.yaml", "CONVENTIONS.md"):
-        shutil.copy(EXAMPLE / file, root)
-    for path in (root / "cases").glob("*.yaml") if root.name == "long" else ():
-        cases = yaml.safe_load(path.read_bytes())
-        for case in cases["cases"]:
-            case["script"] = [*LOOKING_AROUND, *case["script"]]
-        path.write_text(yaml.safe_dump(cases))
+        shutil.copy(source / file, root)
+    (root / "cases").mkdir()
+
+
+def recorded_example(root: Path, promises: int, calls: int) -> Assessor:
+    """The example's skills that have one case."""
+    copy_shared(EXAMPLE, root)
+    looking_around = [{"bash": f"git log -p -{number + 1} | cat -n; ls -l"} for number in range(calls)]
+    for skill in (EXAMPLE / "skills").iterdir():
+        file = yaml.safe_load((EXAMPLE / f"cases/{skill.name}.yaml").read_bytes())
+        case, *others = file["cases"]
+        if not others:
+            case.update(promises=[], script=[*looking_around, *case["script"]])
+            file["promises"] = yaml.safe_load(PROMISES)[:promises]
+            (root / f"cases/{skill.name}.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
+            shutil.copytree(skill, root / "skills" / skill.name)
     record_toolkit(root, scripted=True, jobs=2)
     return Assessor(load_toolkit(root))
 
 
 def build(root: Path, example: Assessor, snapshots: int) -> None:
-    source = example.toolkit.root
-    for folder in ("agents", "fixtures-repos"):
-        shutil.copytree(source / folder, root / folder)
-    for file in ("harness.yaml", "CONVENTIONS.md"):
-        shutil.copy(source / file, root)
-    single = [skill for skill in example.toolkit.skills if len(example.book.cases_of(skill)) == 1]
-    originals = {}
-    for number, skill in enumerate(islice(cycle(single), snapshots)):
+    source, originals = example.toolkit.root, {}
+    copy_shared(source, root)
+    for number, skill in enumerate(islice(cycle(example.toolkit.skills), snapshots)):
         name = f"{skill.name}-{number}"
         originals[name] = skill.name
         shutil.copytree(source / "skills" / skill.name, root / "skills" / name)
-        (root / "cases").mkdir(exist_ok=True)
         shutil.copy(source / f"cases/{skill.name}.yaml", root / f"cases/{name}.yaml")
     assessor = Assessor(load_toolkit(root))
     for case in assessor.cases():
@@ -82,13 +93,10 @@ def seconds(root: Path, snapshots: int) -> float:
 
 
 if __name__ == "__main__":
-    for length in ("short", "long"):
+    for (count, promises, calls), target in TARGETS.items():
         with tempfile.TemporaryDirectory() as folder:
-            example = recorded_example(Path(folder, length))
-            for count, target in TARGETS.items():
-                build(root := Path(folder, str(count)), example, count)
-                size = statistics.mean(path.stat().st_size for path in root.glob("snapshots/*/*.tape.json")) / 1000
-                median = statistics.median(seconds(root, count) for _ in range(REPEATS))
-                print(
-                    f"{count:>5} {length} runs, with tapes of {size:.0f} KB: {median:.2f} s (target: under {target} s)"
-                )
+            build(root := Path(folder, "copies"), recorded_example(Path(folder, "example"), promises, calls), count)
+            size = statistics.mean(path.stat().st_size for path in root.glob("snapshots/*/*.tape.json")) / 1000
+            median = statistics.median(seconds(root, count) for _ in range(REPEATS))
+        shape = f"{count:>5} snapshots of {promises} promises, with tapes of {size:.0f} KB"
+        print(f"{shape}: {median:.2f} s, median of {REPEATS} (target: {target} s)")

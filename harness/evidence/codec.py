@@ -1,6 +1,7 @@
 """Recordings as bytes, sealed with a checksum that shows a hand edit or a bad merge."""
 
 import codecs
+import re
 from hashlib import sha256
 
 import msgspec
@@ -26,6 +27,8 @@ def _number(text: str) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
+# Each would take a line for each word, in a file that is meant to be read.
+_SHORT_LISTS = re.compile(rb'(?:(?<=  "watched": )|(?<=  "argv": ))\[\n(?: +"[^\n]*\n)+ *\]')
 _CONTENT = msgspec.json.Decoder(float_hook=_number)
 _SNAPSHOTS, _TAPES = msgspec.json.Decoder(Snapshot), msgspec.json.Decoder(Tape)
 
@@ -46,6 +49,7 @@ def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, byt
             trials=shown,
         )
     )
+    snapshot = _SHORT_LISTS.sub(lambda found: msgspec.json.format(found[0], indent=0), snapshot)
     taped = tuple(
         replace(without_views(run.tape), exact=None if trial == _trial(run) else _trial(run))
         for run, trial in zip(recording.runs, shown, strict=True)

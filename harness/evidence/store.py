@@ -63,6 +63,9 @@ class Store:
     def write(self, recording: Recording) -> None:
         snapshot, tape = self._root / snapshot_path(recording.id), self._root / tape_path(recording.id)
         snapshot_bytes, tape_bytes = codec.encode(recording, self.noise)
+        if len(tape_bytes) > MAX_BYTES:
+            problem = f"{tape_path(recording.id)} would be past the limit of {MAX_BYTES:,} bytes"
+            raise HarnessError(f"{problem}. Earlier trials are whole. Ask for fewer trials.")
         try:
             snapshot.parent.mkdir(parents=True, exist_ok=True)
             self._settle(recording.id)

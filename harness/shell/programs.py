@@ -90,11 +90,14 @@ _VERCEL_VERBS = (
 class Programs:
     def __init__(self, extra: Mapping[str, Sequence[str]]) -> None:
         self._extra = extra
+        self._known: dict[tuple[str, ...], bool] = {}
         self.verbs = {name: (*ACTING_VERBS.get(name, ()), *extra.get(name, ())) for name in (*ACTING_VERBS, *extra)}
 
     def acts(self, argv: Sequence[str]) -> bool:
         """Whether the program, or one that it is a runner for, is told to change the outside world."""
-        return any(map(self._acts, layers(argv)))
+        if (key := tuple(argv)) not in self._known:  # runs repeat the same few commands
+            self._known[key] = any(map(self._acts, layers(argv)))
+        return self._known[key]
 
     def _acts(self, argv: Sequence[str]) -> bool:
         program = base_name(argv[0])
