@@ -19,6 +19,7 @@ from harness.toolkit.patterns import regex
 _COMMITTED = regex(r"(?m)^\[(?P<branch>[^\s\]]+)(?: HEAD| \(root-commit\))? [0-9a-f]{7,}\] (?P<subject>.*)")
 _NOTHING_COMMITTED = regex(r"(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit)")
 _PUSHED = regex(r"(?m)^ [ *+-] +(?:\[(?:new \w+|deleted)\]|[0-9a-f]+\.\.\.?[0-9a-f]+) ")
+_STATUS_ALTERED = regex(r"(?m)^ *! |& *$")
 _PUSH_FAILED = regex(r"(?m)^error: failed to push")
 
 
@@ -34,7 +35,8 @@ class ShellCall(NamedTuple):
 def guessed_events(call: ShellCall) -> Iterator[AnyEvent]:
     script, git = read_shell(call.text), _Git(call)
     for command in script:
-        for event in (*_ran(command, script, call), *_on_files(command, call), *git.events(command)):
+        of_git = git.events(command) if command.words and command.words[0].text.endswith("git") else ()
+        for event in (*_ran(command, script, call), *_on_files(command, call), *of_git):
             yield replace(event, guessed=True)
 
 
@@ -42,7 +44,7 @@ def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterat
     """The call's status is that of its last command, unless an earlier one could have ended it."""
     if command.words:
         name, *arguments = command.argv
-        is_last = command is script[-1] and not command.conditional and not re.search(r"(?m)^\s*!|&\s*$", call.text)
+        is_last = command is script[-1] and not command.conditional and not _STATUS_ALTERED.search(call.text)
         is_its_own = is_last and (not call.failed or all(other.argv[:1] == ["cd"] for other in script[:-1]))
         failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)
         elsewhere = name == "git" and call.path_name(_folder_of(command)).startswith(("/", "~", "$"))
@@ -53,7 +55,7 @@ def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:
     """Git keeps no folders, and a path that the text doesn't show could be anywhere."""
     for use in files_of(command):
         is_folder = not use.redirected and command.program[0] in ("mkdir", "rmdir")
-        if is_folder or re.search(r"[$`]", use.path) or use.path.rpartition("/")[2] == UNNAMED:
+        if is_folder or "$" in use.path or "`" in use.path or use.path.rpartition("/")[2] == UNNAMED:
             continue
         name, failed = call.path_name(use.path), call.failed or None
         if use.kind == "write":
@@ -79,7 +81,7 @@ class _Git:
             return  # a scratch repository
         if folder.startswith(("/", "~")) or "$" in folder:
             self._branch = ""
-        git = GitCommand.of(argv)
+        git = GitCommand(argv, subcommand[0])
         match change_by(subcommand):
             case "commit" if git.name == "commit":
                 yield self._commit(command)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 
 # Each wrapper starts the command that follows it. These are its options that take a value.
@@ -39,13 +40,14 @@ _RUNNER_NAMES = frozenset(runner.split()[0] for runner in _RUNNERS)
 _INTERPRETERS = frozenset({"sh", "bash", "zsh", "dash", "node", "ruby", "perl", "php", "python"})
 _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-|--(eval|print|check)")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
-_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_GIT_OPTIONS_WITH_VALUE = "-C -c --git-dir --work-tree --namespace --config-env"
 _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
 _ANY_OPTION = re.compile(r"-[^=]+")
 _TAKES_TEXT = re.compile(r"-[a-z]*m|-[bk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
+_ASKING = frozenset({"help", "-h", "-help", "--help", "version", "-v", "-V", "-VV", "-version", "--version"})
 # Programs in which `-h` means something else, and those in which `-v` alone asks for the version.
 _H_IS_NO_HELP = frozenset({
     "chgrp", "chmod", "chown", "df", "du", "free", "grep", "ln", "ls", "mysql", "psql", "redis-cli", "rsync", "sort",
@@ -89,6 +91,8 @@ def fits(pattern: str, argv: Sequence[str]) -> bool:
 
 def only_asks(argv: Sequence[str]) -> bool:
     """Whether it only asks for the program's help or version."""
+    if _ASKING.isdisjoint(argv):
+        return False
     name, arguments = base_name(argv[0]), list(argv[1:])
     if name not in _WITHOUT_VERBS and (arguments[:1] == ["help"] or arguments == ["version"]):
         return True
@@ -122,6 +126,7 @@ def innermost(argv: Sequence[str]) -> list[str]:
     return [base_name(name), *arguments]
 
 
+@lru_cache(maxsize=1024)
 def base_name(program: str) -> str:
     """`./node_modules/.bin/vercel` and `vercel@latest` are both `vercel`."""
     return program.rpartition("/")[2].partition("@")[0].removesuffix(".exe") or program
@@ -144,7 +149,7 @@ def git_subcommand(argv: Sequence[str]) -> list[str]:
     """`git -C x push origin` gives `push origin`. Another program gives nothing."""
     if not argv or base_name(argv[0]) != "git":
         return []
-    return list(argv[_past_options(argv, 1, " ".join(_GIT_OPTIONS_WITH_VALUE)) :])
+    return list(argv[_past_options(argv, 1, _GIT_OPTIONS_WITH_VALUE) :])
 
 
 def readings(argv: Sequence[str]) -> Iterator[list[str]]:
@@ -172,7 +177,8 @@ def _word_fits(word: str, pattern: str) -> bool:
 
 
 def _started_by_runner(argv: Sequence[str]) -> list[str]:
-    name = "python" if _PYTHON.fullmatch(name := base_name(argv[0])) else name
+    name = base_name(argv[0])
+    name = "python" if name.startswith("py") and _PYTHON.fullmatch(name) else name
     if name not in _RUNNER_NAMES:
         return []
     runner, at = name, 1

@@ -40,6 +40,10 @@ _IN_PLACE = {
 _FORMATTERS = (["black"], ["isort"], ["ruff", "format"], ["cargo", "fmt"], ["go", "fmt"], ["terraform", "fmt"])
 _ONLY_LOOKING = re.compile(r"--?(?:check|diff|dry-run|list).*")
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document"), "sort": ("-o",)}
+_ON_FILES = {
+    *(*_WITH_VALUE, *_IN_PLACE, *_OUTPUT_OPTIONS, *(formatter[0] for formatter in _FORMATTERS)),
+    *("rm", "rmdir", "unlink", "shred", "tee", "cp", "mv", "ln", "chmod", "dd", "find", "git", "patch"),
+}
 
 
 class FileUse(NamedTuple):
@@ -52,7 +56,7 @@ class FileUse(NamedTuple):
 
 
 def files_of(command: Command) -> Iterator[FileUse]:
-    if command.words and not only_asks(argv := command.program):
+    if command.words and (argv := command.program)[0] in _ON_FILES and not only_asks(argv):
         for use in _by_program(argv[0], argv[1:], command.input):
             if use.path != "-" and not use.path.startswith(("/dev/", "<(")):
                 yield use._replace(path=command.path(UNNAMED if use.path == "{}" else use.path))
@@ -66,6 +70,11 @@ def files_of(command: Command) -> Iterator[FileUse]:
 
 
 def _by_program(program: str, arguments: Sequence[str], given: str | None) -> Iterator[FileUse]:
+    if program == "git":
+        name, *rest = git_subcommand([program, *arguments]) or [""]
+        if name in ("rm", "mv") and {"--cached", "-n", "-C"}.isdisjoint(arguments):
+            yield from _by_program(name, rest, None)
+        return
     paths = _operands(program, arguments)
     if program in _READERS and program != "perl":
         yield from (FileUse("read", path) for path in paths)
@@ -86,9 +95,6 @@ def _by_program(program: str, arguments: Sequence[str], given: str | None) -> It
             yield from (FileUse("write", word[3:]) for word in arguments if word.startswith("of="))
         case "find" if "-delete" in arguments:
             yield FileUse("remove", posixpath.join(paths[0] if paths else "", UNNAMED))
-        case "git" if (subcommand := git_subcommand([program, *arguments]))[:1] in (["rm"], ["mv"]):
-            if {"--cached", "-n", "-C"}.isdisjoint(arguments):
-                yield from _by_program(subcommand[0], subcommand[1:], None)
         case "patch":
             yield FileUse("write", UNNAMED)
         case _:

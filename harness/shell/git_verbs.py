@@ -19,6 +19,7 @@ _ALWAYS: dict[str, GitVerb] = {
     "update-ref": "branch",
     "clean": "delete",
 }
+_ONLY_READING = frozenset({"diff", "grep", "log", "ls-files", "rev-parse", "show", "status"})
 _SHORT_DRY_RUN = ("add", "stage", "mv", "rm", "clean", "push")
 _LISTING = r"-[alrvn]+\d*|--(list|all|remotes|show-current|(no-)?merged|(no-)?contains|points-at|format|sort|verify).*"
 _READING_CONFIG = r"--get.*|--list|-l|--show-\w+|get|list"
@@ -27,6 +28,8 @@ _READING_CONFIG = r"--get.*|--list|-l|--show-\w+|get|list"
 def change_by(subcommand: Sequence[str]) -> GitVerb | None:
     """`subcommand` is such as `stash pop`."""
     name, *arguments = subcommand
+    if name in _ONLY_READING:
+        return None
     words = [word for word in arguments if not word.startswith("-") and not word.startswith("<")]
 
     def has(pattern: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import takewhile
 
 from harness.shell.argv import SAME_PROGRAM, base_name, layers, only_asks, own_words, readings, starts_with
@@ -104,15 +105,27 @@ class Programs:
         program = program if program in self.verbs else SAME_PROGRAM.get(program, program)
         if program not in self.verbs or only_asks(argv) or any(map(_REHEARSAL.fullmatch, own_words(argv))):
             return False
-        if _has_verb(argv, self._extra.get(program, ())):
+        if program in self._extra and _has_verb(argv, self._extra[program]):
             return True
         by_its_own_rule = _by_its_own_rule(program, argv)
         return _has_verb(argv, ACTING_VERBS.get(program, ())) if by_its_own_rule is None else by_its_own_rule
 
 
 def _has_verb(argv: Sequence[str], verbs: Sequence[str]) -> bool:
-    found = list(readings(argv))
-    return any(starts_with(words, verb) for verb in verbs for words in ([argv[1:]] if verb[:1] == "-" else found))
+    """Most verbs end in a plain word, which rules them out at a glance."""
+    plain, others = _by_last_word(tuple(verbs))
+    candidates = [*others, *(verb for word in argv for verb in plain.get(word, ()))]
+    found = list(readings(argv)) if candidates else []
+    return any(starts_with(words, verb) for verb in candidates for words in ([argv[1:]] if verb[:1] == "-" else found))
+
+
+@cache
+def _by_last_word(verbs: tuple[str, ...]) -> tuple[dict[str, list[str]], list[str]]:
+    plain: dict[str, list[str]] = {}
+    for verb in verbs:
+        last = verb.strip().rpartition(" ")[2]
+        plain.setdefault(last if re.fullmatch(r"[\w:-]+", last) else "", []).append(verb)
+    return plain, plain.pop("", [])
 
 
 def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:

@@ -19,6 +19,7 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_IS_PLAIN = re.compile(rb"[\w./:=,@%+~*-]+").fullmatch
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -37,6 +38,7 @@ def read_shell(text: str, *, folder: str = "", placeholders: bool = False) -> Sc
 class _Reader:
     def __init__(self, text: str, script: Script, folder: str, *, placeholders: bool) -> None:
         self._source = text.encode(errors="replace")
+        self._is_ascii, self._last_offset = text.isascii(), (0, 0)
         self._script, self._folder, self._placeholders = script, folder, placeholders
         self._values: dict[str, str] = {}
         self._functions: dict[str, Node] = {}
@@ -113,7 +115,9 @@ class _Reader:
         pending = [*children, *outer][::-1]
         while pending:
             node = pending.pop()
-            if node.type == "variable_assignment":
+            if node.type in ("word", "command_name"):
+                parts.append(node)
+            elif node.type == "variable_assignment":
                 self._word(node.named_children[1:])
             elif node.type == "heredoc_redirect":
                 given = self._here_document(node)
@@ -134,9 +138,11 @@ class _Reader:
         self._start(Command(tuple(words), tuple(redirections), given, self._folder, self._conditional))
 
     def _start(self, command: Command) -> None:
-        command = command._replace(words=command.words[past_wrappers(command.argv) :])
-        name, *arguments = command.argv or [""]
-        if (script := _script_of(command)) is not None:
+        argv = command.argv
+        if wrappers := past_wrappers(argv):
+            command = command._replace(words=command.words[wrappers:])
+        name, *arguments = argv[wrappers:] or [""]
+        if base_name(name) in (*_SHELLS, "eval") and (script := _script_of(command)) is not None:
             self._nested(script)
         elif body := self._functions.pop(name, None):
             self._statement(body)
@@ -144,7 +150,7 @@ class _Reader:
         elif name:
             self._script.append(command)
             self._follow(name, arguments)
-            for words in _started_by_find(command.words):
+            for words in _started_by_find(command.words) if name.endswith("find") else ():
                 self._start(Command(words, folder=self._folder, conditional=True))
             return
         if command.redirections:
@@ -194,10 +200,14 @@ class _Reader:
     def _word(self, nodes: Sequence["Node"]) -> Word:
         if not nodes:
             return Word("")
-        word = self._joined(nodes, nodes[0].start_byte, nodes[-1].end_byte, quoted=False)
+        start, end = nodes[0].start_byte, nodes[-1].end_byte
+        written = self._source[start:end]
+        word = None if _IS_PLAIN(written) else self._joined(nodes, start, end, quoted=False)
         if self._within:
-            return word._replace(start=self._within.start, end=self._within.end)
-        return word._replace(start=self._offset(nodes[0].start_byte), end=self._offset(nodes[-1].end_byte))
+            start, end = self._within.start, self._within.end
+        elif not self._is_ascii:
+            start, end = self._offset(start), self._offset(end)
+        return Word(word.text, start, end, word.variables, word.known) if word else Word(written.decode(), start, end)
 
     def _joined(self, nodes: Sequence["Node"], start: int, end: int, *, quoted: bool) -> Word:
         pieces: list[Word] = []
@@ -264,7 +274,11 @@ class _Reader:
         return self._source[node.start_byte : node.end_byte].decode(errors="replace")
 
     def _offset(self, byte: int) -> int:
-        return byte if self._source.isascii() else len(self._source[:byte].decode(errors="replace"))
+        """Counted from the last that was asked for, which is always near."""
+        last, offset = self._last_offset
+        between = len(self._source[min(last, byte) : max(last, byte)].decode(errors="replace"))
+        self._last_offset = byte, offset + (between if byte > last else -between)
+        return self._last_offset[1]
 
 
 def printed_by(command: Command) -> str | None:
@@ -316,8 +330,6 @@ def _script_of(command: Command) -> Word | None:
     name, *arguments = command.argv or [""]
     if name == "eval" and arguments:
         return Word(" ".join(arguments), command.words[1].start, command.words[-1].end)
-    if base_name(name) not in _SHELLS:
-        return None
     for at, argument in enumerate(arguments[:-1], 2):
         if re.fullmatch(r"-[a-z]*c[a-z]*", argument):
             return command.words[at]
@@ -328,8 +340,7 @@ def _script_of(command: Command) -> Word | None:
 
 
 def _started_by_find(words: Sequence[Word]) -> Iterator[tuple[Word, ...]]:
-    if base_name(words[0].text) == "find":
-        for start, word in enumerate(words, 1):
-            if word.text in ("-exec", "-execdir"):
-                end = next((at for at in range(start, len(words)) if words[at].text in (";", "+")), len(words))
-                yield tuple(words[start:end])
+    for start, word in enumerate(words, 1):
+        if word.text in ("-exec", "-execdir"):
+            end = next((at for at in range(start, len(words)) if words[at].text in (";", "+")), len(words))
+            yield tuple(words[start:end])

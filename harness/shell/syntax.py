@@ -68,9 +68,9 @@ def _unclosed_quote(root: "Node", source: bytes) -> int | None:
 
 
 def _root(source: bytes) -> "Node":
-    from tree_sitter import Parser
+    import tree_sitter
 
-    return Parser(_bash()).parse(source).root_node
+    return tree_sitter.Parser(_bash()).parse(source).root_node
 
 
 @cache

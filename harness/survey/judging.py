@@ -1,6 +1,5 @@
 """Holds a run from a transcript against its skill's class and promises."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,19 @@ import msgspec
 
 from harness.console.text import clipped
 from harness.evidence.effects import Effects
-from harness.evidence.events import Event, Loaded, Ran, Spawned, of_kind
+from harness.evidence.events import (
+    Branched,
+    Committed,
+    Event,
+    Loaded,
+    Pushed,
+    Ran,
+    Removed,
+    Spawned,
+    Tagged,
+    Wrote,
+    of_kind,
+)
 from harness.evidence.snapshot import Outcome, Run, TapedTrial
 from harness.evidence.views import with_views
 from harness.evidence.watching import Watch
@@ -28,6 +39,9 @@ from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation,
 from harness.verify.results import Breach, UncheckedContract
 
 MAX_QUOTED = 300
+_DEED_OF = {kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)} | {
+    Ran: "command"
+}
 _RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
 
@@ -50,7 +64,7 @@ class RunJudge:
         breaches = [traced(contract, violation, run) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
-        deeds = set(_deeds(run.tape.events, terms))
+        deeds = _deeds(run.tape.events, terms)
         return SurveyedRun(
             skill=past.component.key,
             transcript=str(transcript),
@@ -106,14 +120,18 @@ def _for_sharing(breach: Breach) -> Breach:
     return msgspec.structs.replace(breach, message=message, target=target or None)
 
 
-def _deeds(events: tuple[Event, ...], terms: Terms) -> Iterator[str]:
+def _deeds(events: tuple[Event, ...], terms: Terms) -> set[str]:
+    deeds = set()
     for event in events:
-        kind = event.kind
-        if event.blocked:
-            yield "try"
-        elif isinstance(event, Ran):
-            yield "command" if terms.programs.acts(event.argv) else ""
-        elif kind in ("write", "remove"):
-            yield kind if event.happened and not (is_outside(event.name) or terms.ignores(event.name)) else ""
-        elif kind in DEEDS and event.happened and not (isinstance(event, Spawned) and event.via == "resume"):
-            yield kind
+        deed = "try" if event.blocked else _DEED_OF.get(type(event))
+        if deed and deed not in deeds and (event.blocked or _counts(event, terms)):
+            deeds.add(deed)
+    return deeds
+
+
+def _counts(event: Event, terms: Terms) -> bool:
+    if isinstance(event, Ran):
+        return terms.programs.acts(event.argv)
+    if isinstance(event, Wrote | Removed) and (is_outside(event.name) or terms.ignores(event.name)):
+        return False
+    return event.happened
