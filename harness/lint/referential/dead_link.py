@@ -28,7 +28,9 @@ from harness.toolkit.references.context import is_hypothetical, is_placeholder, 
 SEVERITY = Severity.ERROR
 
 _PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
-_NO_FILE = regex(r"[^.]*[^./]$|~|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$")
+_NO_FILE = regex(
+    r"[^.]*[^./]$|~|/(?:mnt|home|Users|tmp|opt)/|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$"
+)
 _IS_OUTPUT = regex(
     r"\b(?:write|print|output|add|append|insert|reply|post|say|link (?:it|them))\b"
     r"(?:[^\n.]{0,60}:\**\s*\n>[^\n]*|[^\n.]{0,30}\b(?:line|entry|row|link|footer)\b[^\n.]{0,30}:\W*| as )\Z",
@@ -42,8 +44,9 @@ def check(subject: Subject) -> Iterator[Problem]:
         for link, path in subject.graph.links_in(document, owner):
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
-                if document.text[link.offset] == "!" and document is not owner.document:
-                    severity = Severity.NOTICE  # an illustration, which is for people
+                is_for_people = document.text[link.offset] == "!" or link.target.endswith("/")
+                if is_for_people and document is not owner.document:
+                    severity = Severity.NOTICE  # an illustration, or a folder to browse
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = next(span for span in document.structure.links if span.start == link.offset)
                 yield missing.problem(link, owner, span, message, severity)

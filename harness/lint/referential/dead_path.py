@@ -138,7 +138,8 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return is_command and has_folder and document is owner.document
     if (
         (has_folder and folder in CUSTOMARY_FOLDERS)
-        or folder.startswith("reference")
+        or folder == "references"
+        or (folder == "reference" and MissingFiles(subject.toolkit.tree).respelt(reference, owner))
         or _BROUGHT.search(before + after)
     ):
         return True

@@ -87,7 +87,9 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
         message = f"There is no agent `{name}` here, but {other.path} has that name."
         remedy = f"Write `{other.qualified_name}`"
         remedy += "." if other.plugin is component.plugin else " and depend on its plugin, or add a copy to this one."
-        return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
+        # From prose, the model finds the other plugin's agent in its list, if the user has that plugin.
+        in_prose = Severity.WARNING if certainty is Certainty.CERTAIN else Severity.NOTICE
+        return Problem(path, line, message, remedy, severity if reference.verbatim else in_prose)
     message = f"There is no agent `{name}`."
     if reference.relation is Relation.FORK and component.frontmatter.get("context") == "fork":
         message += f" The fork runs as {GENERAL_PURPOSE} instead, with every tool."

@@ -38,6 +38,7 @@ _ROUTE = regex(
 )
 _GONE = regex(r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|planned|future)\b", re.I)
 _NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)
+_FROM_ANTHROPIC = ("skill-creator", "frontend-design", "mcp-builder", "webapp-testing", "pdf", "docx", "pptx", "xlsx")
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
@@ -58,7 +59,12 @@ def check(subject: Subject) -> Iterator[Problem]:
 
 
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:
-    if name in BUILT_IN_COMMANDS or toolkit.foreign_plugin(name) or toolkit.called("agent", name):
+    if (
+        name in BUILT_IN_COMMANDS
+        or name in _FROM_ANTHROPIC
+        or toolkit.foreign_plugin(name)
+        or toolkit.called("agent", name)
+    ):
         return True
     script = f"{name.rpartition(':')[2]}.js"
     return script in toolkit.tree.names and any(

@@ -16,6 +16,7 @@ from unicodedata import normalize
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
 
@@ -24,7 +25,10 @@ def check(subject: Subject) -> Iterator[Problem]:
     for skill in subject.skills:
         matter = skill.document.frontmatter
         name = matter.meant("name")
-        is_whole_plugin = skill.plugin is not None and skill.folder == skill.plugin.root
+        is_whole_plugin = skill.plugin is not None and skill.folder in (
+            skill.plugin.root,
+            join(skill.plugin.root, "skills"),
+        )
         # Some file systems decompose the accents in a folder's name.
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."

@@ -26,6 +26,8 @@ def check(subject: Subject) -> Iterator[Problem]:
     together: dict[object, list[Component]] = {}
     for component in subject.toolkit.components if subject.is_whole else ():
         is_listed = component.kind != "agent" and component.model_invocable and not component.is_grouped
+        # Skills that lie loose in a repository are installed one by one.
+        is_listed &= bool(component.plugin) or component.kind == "command" or "skills" in component.path.split("/")
         if is_listed and "paths" not in component.frontmatter and (component.plugin or component.project not in raised):
             together.setdefault(component.plugin or component.home, []).append(component)
     for components in together.values():

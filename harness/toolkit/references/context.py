@@ -24,6 +24,7 @@ _PLACEHOLDER = regex(
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
     r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|(?:file|doc|page|module)\d|file)(?:[./]|$)"
 )
+_SET_ASIDE = regex(r"(?:^|/)[._]?(?:archived?|deprecated|backups?)/(?!SKILL\.md|references/)")
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
@@ -67,7 +68,9 @@ def is_in_example(reference: Reference) -> bool:
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:
-    """Whether it is a model for output, a copy of a web page, or for another program. Its references hold there."""
+    """Whether it is a model for output, a copy of a web page, for another program, or archived."""
+    if _SET_ASIDE.search(owner.path):
+        return True
     if document is owner.document:
         return False
     return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
