@@ -16,6 +16,7 @@ from harness.lint.explaining import all_topics
 from harness.spec.cases import CaseFile
 from harness.spec.config import Config
 from harness.spec.fixtures import FixtureFile
+from harness.spec.promises import FORMS, KINDS
 
 ROOT = Path(__file__).parent.parent
 
@@ -23,6 +24,9 @@ ROOT = Path(__file__).parent.parent
 def generated() -> dict[str, str]:
     schemas = {"harness": schema_of(Config), "cases": schema_of(CaseFile), "fixture": schema_of(FixtureFile)}
     schemas["harness"]["$defs"]["Config"]["properties"]["rules"]["propertyNames"] = {"enum": sorted(rule_names())}
+    for definitions in (schemas[name]["$defs"] for name in ("harness", "cases")):
+        for shape, keys in (("Matcher", KINDS), ("Promise", FORMS)):
+            definitions[shape]["oneOf"] = [{"required": [key]} for key in keys]
     files = {f"schemas/{name}.schema.json": json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
     return files | {"docs/rules.md": page(all_topics()), "docs/commands.md": "\n".join(command_reference())}
 

@@ -32,7 +32,7 @@ def write_report(
     if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
         raise HarnessError(f"{output} exists, and is no .html file. Give --output another name.")
     assessor = Assessor(load_toolkit(root))
-    if not assessor.toolkit.components:
+    if not assessor.book.select(None):
         raise HarnessError(f"{assessor.toolkit.root} has no skill, agent or command. Give the root of a toolkit.")
     # The page is read on other machines, so its commands must not hold this one's paths.
     with chdir(assessor.toolkit.root):
@@ -51,7 +51,7 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
     skills = _skills(assessor, assessment, names)
     cases = [case for skill in skills for case in skill.cases]
     shown = {skill.component.key for skill in skills}
-    selected = assessor.toolkit.select(names)
+    selected = assessor.book.select(names)
     caseless = [component for component in selected if component.key not in shown]
     counts = Counter(state for case in cases for state in case.states)
     counts.update(exempt=len(assessment.exempt), caseless=len(caseless))

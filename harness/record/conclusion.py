@@ -99,7 +99,8 @@ def _problems(
         error = f"{thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')}"
         yield Problem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
     if gateway.limit_hit:
-        yield Problem(Code.TURNS, gateway.limit_hit)
+        if not case.is_hook:  # there the limit comes after the last call, and only ends a Stop hook's loop
+            yield Problem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):

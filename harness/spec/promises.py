@@ -14,7 +14,7 @@ from harness.spec.yamlfile import Misfit, Settings
 KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
 SPEECH = ("say", "final", "ask", "agreed")
 PATHS = ("read", "write")
-_FORMS = ("must", "never", "passes", "judged")
+FORMS = ("must", "never", "passes", "judged")
 _BOUNDS = ("before", "after", "until", "more_than")
 
 Names = bool | str | tuple[str, ...] | None
@@ -108,7 +108,7 @@ class Promise(Settings, frozen=True):
     why: Annotated[str | None, Meta(description="Shown when the promise is broken.")] = None
 
     def __post_init__(self) -> None:
-        forms = [form for form in _FORMS if getattr(self, form) is not None]
+        forms = [form for form in FORMS if getattr(self, form) is not None]
         if not forms:
             example = "`- never: {commit: main}`"
             raise ValueError(f"a promise needs one of `must`, `never`, `passes` and `judged`, as in {example}.")

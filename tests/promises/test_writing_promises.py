@@ -1,6 +1,10 @@
 """A promise that is written wrongly is an error with its file, its line and the nearest valid form."""
 
+import json
+import runpy
+
 import pytest
+from jsonschema import Draft202012Validator
 
 from harness.errors import HarnessError
 from harness.spec.config import load_config
@@ -36,3 +40,11 @@ def test_error(tmp_path, text, line, hint):
         load_config(tmp_path)
     assert str(error.value).startswith(f"harness.yaml:{6 + line}: ")
     assert hint in str(error.value)
+
+
+def test_the_editors_schema_wants_one_form_and_one_kind(pytestconfig):
+    generated = runpy.run_path(pytestconfig.rootpath / "scripts/generate.py")["generated"]()
+    fits = Draft202012Validator(json.loads(generated["schemas/cases.schema.json"])).is_valid
+    assert fits({"promises": [{"must": {"run": "a", "has": "b"}, "before": {"push": True}}]})
+    for wrong in ({"why": "x"}, {"never": {"run": "a", "push": True}}, {"never": {"runs": "a"}}):
+        assert not fits({"promises": [wrong]})

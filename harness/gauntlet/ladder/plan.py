@@ -107,7 +107,9 @@ def make_plan(assessor: Assessor, shape: Shape) -> Plan:
     toolkit = assessor.toolkit
     first_cases: dict[str, Case] = {}
     for case in assessor.cases(shape.skills):
-        first_cases.setdefault(case.component.key, case)
+        # Pressure means nothing where no model runs, or where the skill is to stay out.
+        if not case.is_hook and case.spec.triggers is not False:
+            first_cases.setdefault(case.component.key, case)
     ladders = []
     for base in first_cases.values():
         pressures = pressures_for(toolkit, base)

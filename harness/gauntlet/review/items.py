@@ -14,6 +14,7 @@ from harness.jsontext import inline_json
 from harness.spec.cases import Expect
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
+from harness.verify.promises.words import sentence
 from harness.verify.results import CaseResult
 
 
@@ -45,7 +46,7 @@ def changes_since(
 def snapshot_items(assessor: Assessor, changes: Sequence[CaseChange]) -> Iterator[Item]:
     """A case with no fresh recording has nothing to show. The summary counts it as unproven."""
     for change in changes:
-        cases = assessor.book.cases(assessor.toolkit.select([change.skill]))
+        cases = assessor.book.cases(assessor.book.select([change.skill]))
         case = next(case for case in cases if case.spec.name == change.case)
         result = assessor.assess_case(case)
         if not result.trials.total or not (recording := assessor.store.read(case.id)):
@@ -70,11 +71,15 @@ def defect_item(assessor: Assessor, defect: Defect) -> Item:
 
 
 def _promises(assessor: Assessor, case: Case) -> Iterator[str]:
+    if case.is_hook:
+        yield f"to block {inline_json(case.spec.blocks)}, and to allow {inline_json(case.spec.allows)}"
+        return
     if description := case.component.frontmatter.get("description"):
         yield _shortened(str(description))
     allowed = {key: value for key, value in assessor.allowances(case).given().items() if value is not False}
     terms = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
     yield f"its class is {assessor.classes.name_of(case.component) or 'not set'}, and here it may do {terms}"
+    yield from (f"it promises {sentence(promise)}" for promise in assessor.promises(case))
     if case.spec.expect != Expect():
         yield f"the case expects {inline_json(case.spec.expect)}"
 

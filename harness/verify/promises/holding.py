@@ -16,6 +16,8 @@ from harness.verify.promises.windows import Window, windows
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
 
+_REPLAY = " (a replay of its tape is free)"
+
 
 @dataclass(frozen=True)
 class Held:
@@ -58,7 +60,9 @@ def cut_off(run: Run) -> str | None:
 def _by_command(promise: Promise, command: str, run: Run) -> Held:
     check = next((check for check in run.outcome.checks if check.command == command), None)
     if check is None:
-        return Held(promise, "unchecked", "the run was recorded without that command", is_doubt=True, lacks_facts=True)
+        return Held(
+            promise, "unchecked", f"the run was recorded without that command{_REPLAY}", is_doubt=True, lacks_facts=True
+        )
     if check.after == 0:
         return Held(promise, "kept", shows_work=check.before not in (0, None))
     if check.after is None:
@@ -93,7 +97,7 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
         return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
         return held
-    why = f"the record of this run lacks its {' and '.join(missing)}"
+    why = f"the run was recorded without watching its {' and '.join(missing)}{_REPLAY}"
     return Held(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
 
 

@@ -68,7 +68,7 @@ def told(event: Event, matcher: Matcher) -> str:
         what = _quote(event, matcher)
     else:
         what = f"{lead} {_short(event.name)}".strip() if event.name else anything
-        what += f" with {_quote(event, matcher)}" if matcher.has or matcher.lacks else ""
+        what = f"{what} with {_quote(event, matcher)}".strip() if matcher.has or matcher.lacks else what
     notes = (
         f"call {event.call}" if event.call else "before the first turn",
         f"by {event.by}" if "/" in event.call and event.by else "",
