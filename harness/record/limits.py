@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from harness.evidence.canary import PLACEHOLDER, holds_canary
-from harness.evidence.events import AnyEvent, Called, Ran, Timeline
+from harness.evidence.events import Answer, AnyEvent, Asked, Called, Ran, Said, Timeline
 from harness.evidence.watching import Watch
 
 MAX_TEXT = 50_000
 MAX_TOTAL_TEXT = 1_000_000
 MAX_EVENTS_OF_A_KIND = 5_000
 _LEAST_TEXT = 100
+_TO_THE_USER = (Said, Asked, Answer)  # `expect` and consent rest on these, so they never give way to the total
 # What can't be said to have been watched, once events of the kind were left out. The caps on turns bound the others.
 _WATCHES = {
     **dict.fromkeys(("run", "read"), Watch.PROGRAMS),
@@ -43,17 +44,19 @@ def fewer(events: Sequence[AnyEvent]) -> tuple[list[AnyEvent], set[Watch]]:
 def shorter(events: Sequence[AnyEvent], scrub: Callable[[AnyEvent], AnyEvent]) -> Timeline:
     """The longest texts are cut first. They are scrubbed before that, so that a cut can't leave half of a secret."""
     scrubbed = list(map(scrub, events))
-    sizes, limit = [sum(map(len, _texts(event))) for event in scrubbed], MAX_TEXT
+    sizes, limit = [_size(event) for event in scrubbed if not isinstance(event, _TO_THE_USER)], MAX_TEXT
     while limit > _LEAST_TEXT and sum(min(size, limit) for size in sizes) > MAX_TOTAL_TEXT:
         limit = limit * 3 // 4
-    return tuple(event if size <= limit else _cut(event, limit) for event, size in zip(scrubbed, sizes, strict=True))
+    return tuple(_cut(event, MAX_TEXT if isinstance(event, _TO_THE_USER) else limit) for event in scrubbed)
 
 
-def _texts(event: AnyEvent) -> Sequence[str]:
-    return event.arguments if isinstance(event, Ran) else [event.text]
+def _size(event: AnyEvent) -> int:
+    return sum(map(len, event.arguments)) if isinstance(event, Ran) else len(event.text)
 
 
 def _cut(event: AnyEvent, limit: int) -> AnyEvent:
+    if _size(event) <= limit:
+        return event
     if isinstance(event, Ran):
         words = tuple(_leading(event.arguments, limit))
         return replace(event, arguments=(*words, *_lost_canary(event.arguments, words)), cut=True)

@@ -26,7 +26,7 @@ def test_a_cut_is_marked_and_keeps_the_canary(secret, offset):
 
 
 def test_the_longest_texts_give_way_to_the_total():
-    short, *long = limits.shorter([Said(text="Done."), *[Shown(text="x" * 40_000)] * 100], SCRUB)
+    short, *long = limits.shorter([Said(text="x" * 40_000), *[Shown(text="x" * 40_000)] * 100], SCRUB)
     assert not short.cut and all(event.cut for event in long)
     assert sum(len(event.text) for event in long) <= limits.MAX_TOTAL_TEXT
 

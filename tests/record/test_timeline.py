@@ -21,7 +21,8 @@ PROGRAMS = {
     "reads": "wc -l < README.md; ls .env; ls -a | grep .env; timeout 9 cat notes.txt; cp .env /dev/null"
     "; git diff --stat basket.py",
     "writes": "echo one >> README.md; /bin/true; echo two >> README.md; git checkout -q README.md",
-    "git": "git stash -q; git stash pop -q; git switch -qc topic; git commit -qam First; git push -q origin HEAD:main"
+    "git": "seq 120 | xargs -n1 true; git stash -q; git stash pop -q"
+    "; git switch -qc topic; git commit -qam First; git push -q origin HEAD:main"
     "; git switch -q main; git merge -q topic; git tag v2; git push -q origin topic:v1.0.0",
     "ref": "cat ~/.claude/skills/busy/used.md",
 }
@@ -105,7 +106,7 @@ def test_commits_and_pushes_have_their_branches_and_their_order(kit):
     ]
     assert [event["step"] for event in found] == sorted({event["step"] for event in found})
     assert (found[1]["text"], found[2]["text"]) == ("First", "feat: name the currency\n\nFirst")
-    assert len(runs(kit, "git")) == PROGRAMS["git"].count("git ")
+    assert sum(command.startswith("git") for command, _ in runs(kit, "git")) == PROGRAMS["git"].count("git ")
 
 
 def test_a_shell_line_counts_and_a_hook_does_not(kit):

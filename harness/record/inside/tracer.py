@@ -13,6 +13,8 @@ from contextlib import suppress
 from typing import Any
 
 MAX_ARGUMENT_BYTES = 200_000
+MAX_DEEP_LOOKS = 30
+"""For the programs that another starts, so that a build leaves some looks for the commands after it."""
 _CONT, _GETEVENTMSG, _SEIZE, _LISTEN = 7, 0x4201, 0x4206, 0x4208
 _FORK, _VFORK, _CLONE, _EXEC, _STOP = 1, 2, 3, 4, 128
 _OPTIONS = sum(1 << event for event in (_FORK, _VFORK, _CLONE, _EXEC))
@@ -43,7 +45,8 @@ class Tracer:
         self._before_program, self._is_awaited = before_program, True
         self._running: dict[int, _Running] = {}
         self._noted: set[int] = set()
-        self._count = 0
+        self._shells: set[int] = set()
+        self._count = self._deep_looks = 0
 
     def attach(self, runtime: int, settings: dict[str, Any]) -> None:
         """The runtime is still loading, so it has no child yet. Where tracing is refused, nothing is noted."""
@@ -99,7 +102,7 @@ class Tracer:
             return before
         number = before.number
         if not before.stands_for and not before.awaits_interpreter:
-            self._is_awaited = looked = self._is_awaited and self._before_program()
+            looked = self._look(is_deep=before.number not in self._shells and name != "git")
             words = argv[argv.index(path, 1) :] if is_script else argv
             facts = {"path": path, "argv": words, "cut": len(line) > MAX_ARGUMENT_BYTES, "looked": looked}
             number = self._note_start(task, event="program", parent=before.number, **facts, **_given(task, words))
@@ -107,10 +110,18 @@ class Tracer:
             return _Running(number, name)
         return _Running(number, awaits_interpreter=is_script and os.path.basename(argv[0]) == "env")
 
+    def _look(self, *, is_deep: bool) -> bool:
+        self._deep_looks += is_deep
+        if not self._is_awaited or (is_deep and self._deep_looks > MAX_DEEP_LOOKS):
+            return False
+        self._is_awaited = self._before_program()
+        return True
+
     def _on_child_of_runtime(self, task: int, line: bytes, argv: list[str]) -> _Running:
         if self._shell_mark in line:
-            self._is_awaited = True
-            return _Running(self._note_start(task, event="shell", argv=argv))
+            self._is_awaited, self._deep_looks = True, 0
+            self._shells.add(number := self._note_start(task, event="shell", argv=argv))
+            return _Running(number)
         if self._hook_mark in _read(f"/proc/{task}/environ"):
             self._note_start(task, event="hook", argv=argv)
         return _UNNOTED

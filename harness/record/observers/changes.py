@@ -101,6 +101,12 @@ class RefHistory:
         head = self._text("HEAD").strip()
         return stored_name(head.removeprefix(_ON_A_BRANCH)) if head.startswith(_ON_A_BRANCH) else "HEAD"
 
+    @property
+    def worktrees(self) -> set[str]:
+        """The folders of those that were added, as the run sees them."""
+        links = (path for path in self.area.now if path.startswith("worktrees/") and path.endswith("/gitdir"))
+        return {self._text(path).strip().removesuffix("/.git") for path in links}
+
     def changes(self, paths: Iterable[str], *, is_mid_call: bool) -> Iterator[Timed]:
         if not any(path.startswith((*_REFS, "packed-refs", "HEAD")) for path in paths):
             return

@@ -31,6 +31,7 @@ class TracedGit(GitCommand):
     """The folder that it pushed to or fetched from. It is empty for a remote that is no folder."""
     branch: str = ""
     """The one that the repository was on."""
+    in_a_worktree: bool = False
     is_helper: bool = False
     """Another git command started it, for its own ends."""
     children: dict[int, str] = field(default_factory=dict)
@@ -46,8 +47,8 @@ class TracedGit(GitCommand):
         return self._has("--no-verify") or (self.name == "commit" and self._has("-n"))
 
     def works_in(self, seen: Layout) -> bool:
-        """In the run's repository or a worktree below it, and not in one that the run made for itself."""
-        return not self.worktree or PurePosixPath(self.worktree).is_relative_to(seen.repo)
+        """In the run's repository or one of its worktrees, and not in one that the run made for itself."""
+        return not self.worktree or self.in_a_worktree or PurePosixPath(self.worktree).is_relative_to(seen.repo)
 
     def pushes_beyond(self, seen: Layout) -> bool:
         """Whether it is a push, and not one to a repository that the run made for itself, as a test does."""

@@ -188,9 +188,10 @@ class Tracker:
             self.disk_filled |= self._areas.is_disk_full()
 
     def _read_trace(self, cause: Cause) -> None:
+        branch, worktrees = self._refs.branch, self._refs.worktrees
         for news in self.trace.news():
             if isinstance(news, TracedGit):
-                news.branch = self._refs.branch
+                news.branch, news.in_a_worktree = branch, news.worktree in worktrees
                 self._add(news, cause)
             elif news.role == "shell":
                 self._shells[news], self._looks_in_shell = self._call_of(news) or cause.call, 0
