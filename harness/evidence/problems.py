@@ -21,6 +21,8 @@ class Code(StrEnum):
     HOOK_MODEL = "hook-model"
     """In a hook case, a hook asked a model."""
     DISK_FULL = "disk-full"
+    USER = "user"
+    """The played user gave a bad answer."""
     OTHER = "other"
 
 

@@ -80,6 +80,15 @@ class Exchange(Stored, frozen=True):
     answer: str | None = None
 
 
+class UserTurn(Stored, frozen=True):
+    """What the played user said."""
+
+    place: str
+    """`3.0` is the message that ended the third turn, and `3.1:2` is the second question of that turn's first call."""
+    reply: str = ""
+    stance: Literal["agrees", "refuses", "informs", "over"] = "over"
+
+
 class TapedTrial(Stored, frozen=True):
     date: str
     cost_usd: float | None = None
@@ -115,6 +124,7 @@ class TapedTrial(Stored, frozen=True):
     """The case's replies that were never given, as YAML."""
     check_outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each command of `passes` printed, if it failed after the run."""
+    user_turns: tuple[UserTurn, ...] = ()
     exact: Trial | None = None
     """Only in the file: the facts themselves, where the snapshot shows them less what varies from run to run."""
 

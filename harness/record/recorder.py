@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.evidence import canary
-from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.snapshot import Recording, Run, Source, UserTurn
 from harness.evidence.views import with_views
 from harness.record.checks import Checks
 from harness.record.conclusion import loaded_components, outcome_of, tape_of
@@ -38,6 +38,7 @@ from harness.record.outside.github import wiring
 from harness.record.outside.github.service import GitHub
 from harness.record.outside.mcp import paths_of, servers_of
 from harness.record.outside.stand_ins import StandIns
+from harness.record.outside.played_user import BUDGET_SHARE, PlayedUser
 from harness.record.outside.user import User
 from harness.record.outside.web.stand_in import proxy_variables
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
@@ -80,6 +81,8 @@ class Job:
     """The digests of that trial's requests, if the replay is to end at the first that differs."""
     credential: Credential | None = None
     """Says which cloud a replay's requests are written for. Nothing is sent there."""
+    user_turns: tuple[UserTurn, ...] = ()
+    """What the played user said in that trial."""
 
     @property
     def source(self) -> Source:
@@ -113,7 +116,7 @@ class Recorder:
             settings = self._toolkit.config.record
             self._sandbox = choose_sandbox(self._choice, self._toolkit.root, settings, self._scratch)
             cleanup.callback(self._sandbox.close)
-            self_test(self._sandbox, self._scratch)
+            self._has_gh = self_test(self._sandbox, self._scratch) is not None
             self._cleanup = cleanup.pop_all()
         self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch, self._sandbox)
         self._remover = ThreadPoolExecutor(1)
@@ -128,6 +131,8 @@ class Recorder:
         digests, so that an edit during the recording makes the snapshot stale."""
         if job.case.is_hook and not self._sandbox.isolates:
             raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
+        if job.case.spec.github and not self._has_gh:
+            raise HarnessError(f"{job.case.id}: {wiring.NEEDS_GH}")
         self.assessor.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)
 
@@ -166,6 +171,9 @@ class Recorder:
         variables |= wiring.variables(seen) if case.spec.github else {}
         isolated, servers = self._sandbox.isolates, servers_of(case, self._toolkit, self.assessor.graph)
         variables |= proxy_variables(case.spec, world, seen) if isolated or case.spec.web or case.spec.network else {}
+        share = budget * BUDGET_SHARE if budget and case.spec.user else None
+        source = job.turns if isinstance(job.turns, LiveModel) else job.user_turns
+        played = PlayedUser(case.spec.user, source, share) if case.spec.user else None
         start = Start(
             launcher=write_launcher(
                 world, case.spec, programs.verbs, entrance, variables, trace=self._toolkit.config.record.trace
@@ -173,7 +181,7 @@ class Recorder:
             prompt=case.spec.prompt or loading.default_prompt(subject),
             model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
             timeout=case.spec.timeout,
-            budget=budget,
+            budget=budget and budget - (share or 0),
             plugins=[seen.toolkit / plugin.root for plugin in blueprint.installation.plugins],
             agent=loading.name_of(subject) if subject.kind == "agent" and not case.is_control else None,
             servers=paths_of(servers),
@@ -186,18 +194,19 @@ class Recorder:
             tracker = Tracker(areas, Trace(trace), transcript, Opens.of(self._toolkit, blueprint, world))
             gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", scrubber.text)
             model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, scrubber)
-            shown = Requests(transcript, scrubber, job.requests)
+            shown = Requests(transcript, scrubber, job.requests, case.spec.user)
             gateway = Gateway(model, transcript, tracker, case.spec.max_turns, shown)
             outside = StandIns(case.spec, servers, programs, tracker, transcript, gaps, isolated=isolated)
             control = Control(tracker, outside.answer_program)
-            user = User(case.spec.replies, transcript, gaps)
+            user = User(case.spec.replies, played, start.prompt, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
-            github = [GitHub(case.spec.github, world, entrance, tracker, gaps)] if case.spec.github else []
+            github = [GitHub(case.spec.github, world, entrance, tracker, outside.outgoing, gaps)] if case.spec.github else []
             async with (
                 serving(listener, [gateway, control, outside.mcp, *github], outside.web),
                 tracker.opens.watching(self._sandbox.shares_kernel),
             ):
                 ending = await runtime.run(start)
+            ending.problems = user.problems or ending.problems
             if control.leftovers is None and not ending.problems:
                 ending.problems.append("the run's supervisor ended without a report")
             leftovers = ending.leftovers(control.leftovers or [])
@@ -215,6 +224,7 @@ class Recorder:
         tape = tape_of(transcript, gateway, ending, found, scrubber)
         tape = replace(tape, gaps=gaps.found, unused_replies=user.unused_replies)
         tape = replace(tape, date=date, requests=shown.digests, check_outputs=outputs)
+        tape = played.added_to(tape) if played else tape
         run = Run(outcome, scrubber.value(found.effects), with_views(scrubber.value(tape)))
         models = tuple(sorted(transcript.models)) if job.source == "model" else ()
         recording = Recording(subject.key, case.spec.name, job.source, models, ending.version, {}, (run,))

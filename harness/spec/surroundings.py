@@ -102,6 +102,8 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     network: tuple[str, ...] = ()
     """The hosts that are really reached, for reads only."""
     replies: tuple[str | UserReply, ...] = ()
+    user: str | None = None
+    """What the user wants. From this, a model plays them where no reply fits."""
     github: GitHubSpec | None = None
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from harness.verify.planning.plan import Request
 
 
 def replay_of(case: Case, tape: TapedTrial) -> Job:
-    return Job(case, tape.script, tape.model or None, date=tape.date)
+    return Job(case, tape.script, tape.model or None, date=tape.date, user_turns=tape.user_turns)
 
 
 def refresh(

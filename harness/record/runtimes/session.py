@@ -78,7 +78,7 @@ class Session:
                 if result is None:
                     raise sdk.ClaudeSDKError("it gave no result")
                 await self._tracker.checkpoint()
-                prompt = None if self._ending.problems else self._user.answer_prose(self._ending.last_words)
+                prompt = None if self._ending.problems else await self._user.answer_prose(self._ending.last_words)
             for task_id in self._ending.background:
                 await client.stop_task(task_id)
 
@@ -125,7 +125,9 @@ class Session:
             return sdk.PermissionResultAllow()
         await self._tracker.checkpoint()
         call = self._transcript.calls.get(context.tool_use_id or "")
-        return sdk.PermissionResultAllow(updated_input=self._user.answer_tool(arguments, call))
+        if (answered := await self._user.answer_tool(arguments, call)) is None:
+            return sdk.PermissionResultDeny(message="The user has left.", interrupt=True)
+        return sdk.PermissionResultAllow(updated_input=answered)
 
     async def _on_expansion(self, event: Json) -> None:
         if event.get("command_source") not in ("bundled", "builtin"):

@@ -2,11 +2,11 @@
 
 import asyncio
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 from aiohttp import web
 
@@ -18,13 +18,14 @@ from harness.record.outside.github.errors import Declined, Unanswered
 from harness.record.outside.github.forge import Forge
 from harness.record.outside.github.graph import GraphView, Json
 from harness.record.outside.github.mirror import Mirror
+from harness.record.outside.outgoing import Outgoing
 from harness.record.sandboxes import Entrance
 from harness.record.world.git import GitError
 from harness.record.world.layout import Layout
 from harness.spec.github import GitHubSpec
 
 HOST = "api.github.com"
-MAX_CHANGES = 1_000
+MAX_REPEATS = 200  # of one change on the timeline. More of it would alter no verdict.
 _PAGE, _LARGEST_PAGE = 30, 100
 _SCOPES = {"X-OAuth-Scopes": "gist, read:org, repo, workflow"}
 # What a request raises whose values have the wrong shape, or are too many.
@@ -40,11 +41,12 @@ class _Report:
 
 
 class GitHub:
-    def __init__(self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, gaps: Gaps) -> None:
+    def __init__(self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, outgoing: Outgoing, gaps: Gaps) -> None:
         wiring.install(world, entrance)
         self._forge, self._tracker, self._gaps = Forge(spec, Mirror(world, entrance)), tracker, gaps
+        self._outgoing = outgoing
         self._turn = asyncio.Lock()
-        self._changes = 0
+        self._changes: Counter[tuple[str, ...]] = Counter()
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/harness/github", self._before_git), web.route("*", "/{path:.*}", self._request)]
@@ -58,8 +60,8 @@ class GitHub:
 
     async def _request(self, sent: web.Request) -> web.Response:
         body = await sent.read()
-        self._tracker.note_payload(
-            ["gh", "api", "-X", "POST"], f"{unquote(sent.raw_path)} {dict(sent.headers)} {body.decode('latin-1')}"
+        self._outgoing.search(
+            "gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}"
         )
         # A caller that hangs up must not take the record of its change with it.
         return await asyncio.shield(self._served(sent, body))
@@ -68,10 +70,11 @@ class GitHub:
         report, serve = _Report(), self._graphql if sent.path == "/graphql" else self._rest
         async with self._turn:
             response = await asyncio.to_thread(self._guarded, lambda: serve(sent, _parsed(body), report), report)
-        for command, given in report.changes[: max(MAX_CHANGES - self._changes, 0)]:
-            argv, failed = ("gh", *command), bool(report.errors)
-            self._tracker.note(Sent(name="github", text="\n".join(_lines(given)), argv=argv, failed=failed))
-        self._changes += len(report.changes)
+        for command, given in report.changes:
+            self._changes[argv := ("gh", *command)] += 1
+            if self._changes[argv] <= MAX_REPEATS:
+                text = "\n".join(_lines(given))
+                self._tracker.note(Sent(name="github", text=text, argv=argv, failed=bool(report.errors)))
         for error in report.errors:
             if isinstance(error, Unanswered):
                 self._gaps.note("github", error.what, error.paste)

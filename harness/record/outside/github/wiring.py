@@ -12,6 +12,10 @@ from harness.record.world.layout import Layout
 from harness.shell.argv import only_asks
 from harness.spec.surroundings import Stub
 
+NEEDS_GH = (
+    "its `github` is read through the GitHub CLI, and a run finds no `gh`. Install it (`apt install gh`, `brew install "
+    "gh`, or see https://cli.github.com), in a container on the base that `record.image` names. It needs no login."
+)
 _NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
 
 
