@@ -37,8 +37,8 @@ from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import wiring
 from harness.record.outside.github.service import GitHub
 from harness.record.outside.mcp import paths_of, servers_of
-from harness.record.outside.stand_ins import StandIns
 from harness.record.outside.played_user import BUDGET_SHARE, PlayedUser
+from harness.record.outside.stand_ins import StandIns
 from harness.record.outside.user import User
 from harness.record.outside.web.stand_in import proxy_variables
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable, write_launcher
@@ -200,7 +200,9 @@ class Recorder:
             control = Control(tracker, outside.answer_program)
             user = User(case.spec.replies, played, start.prompt, transcript, gaps)
             runtime: Runtime = Session(transcript, tracker, control, user, scrubber)
-            github = [GitHub(case.spec.github, world, entrance, tracker, outside.outgoing, gaps)] if case.spec.github else []
+            github = (
+                [GitHub(case.spec.github, world, entrance, tracker, outside.outgoing, gaps)] if case.spec.github else []
+            )
             async with (
                 serving(listener, [gateway, control, outside.mcp, *github], outside.web),
                 tracker.opens.watching(self._sandbox.shares_kernel),

@@ -41,7 +41,9 @@ class _Report:
 
 
 class GitHub:
-    def __init__(self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, outgoing: Outgoing, gaps: Gaps) -> None:
+    def __init__(
+        self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, outgoing: Outgoing, gaps: Gaps
+    ) -> None:
         wiring.install(world, entrance)
         self._forge, self._tracker, self._gaps = Forge(spec, Mirror(world, entrance)), tracker, gaps
         self._outgoing = outgoing
@@ -60,9 +62,7 @@ class GitHub:
 
     async def _request(self, sent: web.Request) -> web.Response:
         body = await sent.read()
-        self._outgoing.search(
-            "gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}"
-        )
+        self._outgoing.search("gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}")
         # A caller that hangs up must not take the record of its change with it.
         return await asyncio.shield(self._served(sent, body))
 
