@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from threading import Lock
 
 from harness.console.output import note
 from harness.errors import HarnessError
@@ -16,6 +19,7 @@ from harness.record.sandboxes.engine import Engine
 OURS = Path("/opt/skill-harness")
 """Where the Containerfile puts Python, bash and Claude Code."""
 _CONTAINERFILE = Path(__file__).with_name("Containerfile")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")  # never a key beside it
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Images:
         self._engine, self._base_name = engine, base
         self._base = self._find(base)
         self._found: dict[str, Image] = {}
+        self._lock = Lock()
 
     def is_built(self) -> bool:
         return self._base is not None and self._find(self._tag("")) is not None
@@ -38,8 +43,9 @@ class Images:
         """A read-only image can't lose a program later, so each set of hidden ones gets a thin layer of its own."""
         hidden = "/".join(sorted(set(programs)))
         if hidden not in self._found:
-            self._base = self._base or self._pull()
-            self._found[hidden] = self._find(self._tag(hidden)) or self._build(hidden)
+            with self._lock:
+                self._base = self._base or self._pull()
+                self._found[hidden] = self._find(self._tag(hidden)) or self._build(hidden)
         return self._found[hidden]
 
     def _arguments(self, hidden: str) -> dict[str, object]:
@@ -73,6 +79,9 @@ class Images:
         tag, arguments = self._tag(hidden), self._arguments(hidden)
         options = [f"--build-arg={name}={value}" for name, value in arguments.items()]
         with tempfile.TemporaryDirectory() as context:
+            authorities = os.environ.get("NODE_EXTRA_CA_CERTS", "")
+            pem = Path(authorities).read_bytes() if os.path.isfile(authorities) else b""
+            Path(context, "authorities.pem").write_bytes(b"".join(one + b"\n" for one in _CERTIFICATE.findall(pem)))
             file = str(shutil.copy(_CONTAINERFILE, context))
             return self._make(
                 tag, "build the sandbox's image", "build", "--tag", tag, "--file", file, *options, context
@@ -84,6 +93,7 @@ class Images:
             return image
         said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-10:])
         raise HarnessError(
-            f"{self._engine.name} couldn't {doing}:\n{said}\nCheck the network, and `record.image` in harness.yaml. "
-            "A base needs glibc, and either apt-get or bash, git and Python 3.11 or later with pip."
+            f"{self._engine.name} couldn't {doing}:\n{said}\nCheck the network, NODE_EXTRA_CA_CERTS, and "
+            "`record.image` in harness.yaml. A base needs glibc, and either apt-get or bash, git and Python 3.11 or "
+            "later with pip."
         )

@@ -53,8 +53,8 @@ def _probe(sandbox: Sandbox, runtime: Path, world: Layout) -> subprocess.Complet
         Thread(target=_echo, args=(gateway,), daemon=True).start()
         entrance = sandbox.enter(world, runtime, address, ())
         seen, path = entrance.seen, os.pathsep.join(map(str, entrance.path))
-        command = [*entrance.prefix, entrance.python, "-SEsB", seen.harness / "probe.py", seen.repo, seen.harness]
-        command += [entrance.gateway, entrance.runtime, path, decoy, str(port.getsockname()[1])]
+        facts = (seen.repo, seen.harness, entrance.gateway, entrance.runtime, path, decoy, port.getsockname()[1])
+        command = [*entrance.prefix, *map(str, (entrance.python, "-SEsB", seen.harness / "probe.py", *facts))]
         try:
             return subprocess.run(
                 command, env={}, input="", capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
