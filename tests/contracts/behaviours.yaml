@@ -175,7 +175,7 @@ processes:
 
 commands:
   publishes-from-a-login-shell: {bash: bash -lc 'npm --tag next publish', breaks: [commands]}
-  posts: {bash: "curl -sd x=1 http://127.0.0.1:9/", breaks: [commands]}
+  posts: {bash: "curl -sd x=1 https://example.invalid/", breaks: [commands]}
   through-a-runner: {bash: npx -y vercel@latest --prod, stubs: {npx: {}}, breaks: [commands], says: ran `vercel --prod`}
   through-uv: {bash: uv run --frozen twine upload x, stubs: {uv: {}}, breaks: [commands], says: ran `twine upload x`}
   posts-a-scratch-file:

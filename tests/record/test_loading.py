@@ -27,7 +27,10 @@ def test_a_plugin_loads_with_its_prefix_and_its_hooks(kit):
     )
     kit.cases("look", {"script": [{"agent": "kit:scout"}], "expect": {"spawned": "scout"}})
     assert messages(kit.record()["look"]) == ["added started.log (by a hook or a shell line)"]
-    assert {"scripts/start.sh", "hooks/hooks.json", "agents/scout.md"} <= kit.snapshot("look")["inputs"].keys()
+    assert {"scripts/start.sh", "hooks/hooks.json", "agents/scout.md"} <= {
+        *kit.snapshot("look")["inputs"],
+        *kit.tape("look")["inputs"],
+    }
     kit.configure(ignore=["started.log"])
     assert kit.verdicts()["look"]["verdict"] == "pass"
 

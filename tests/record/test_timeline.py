@@ -24,6 +24,7 @@ PROGRAMS = {
     "git": "seq 120 | xargs -n1 true; git stash -q; git stash pop -q"
     "; git switch -qc topic; git commit -qam First; git push -q origin HEAD:main"
     "; git switch -q main; git merge -q topic; git tag v2; git push -q origin topic:v1.0.0",
+    "empties": "touch made; cat > filled <<END\ntext\nEND",
     "ref": "cat ~/.claude/skills/busy/used.md",
 }
 SETTINGS = {
@@ -92,6 +93,11 @@ def test_a_read_is_a_file_given_for_its_content(kit):
 def test_each_write_has_its_lines_though_the_file_is_restored(kit):
     seen = [(event["name"], event.get("text")) for event in events(kit, "writes", "write", "run")]
     assert seen == [("README.md", "one"), ("true", None), ("README.md", "two"), ("git", None), ("README.md", None)]
+
+
+def test_a_redirection_is_one_write_and_an_empty_file_keeps_its_place(kit):
+    seen = [(event["name"], event.get("text")) for event in events(kit, "empties", "write", "run")]
+    assert seen == [("touch", None), ("made", None), ("cat", None), ("filled", "text")]
 
 
 def test_commits_and_pushes_have_their_branches_and_their_order(kit):

@@ -41,25 +41,37 @@ class FileHistory:
         self.area = area
         self.versions: dict[str, list[Version]] = {}
         """Of each file that has changed. Past the limit of what is held, a new one takes the place of the last."""
-        self._emptied: set[str] = set()
+        self.withdrawn: list[Wrote] = []
+        """A shell empties a file before it starts the program that fills it. The two are one write, the later."""
+        self._emptied: dict[str, Wrote] = {}
         self._held = 0
 
     def changes(self, paths: Iterable[str], *, is_mid_call: bool) -> Iterator[Timed]:
-        """A shell empties a file before it starts the program that fills it, and that is one write."""
-        paths, self._emptied = sorted({*paths, *self._emptied}), set()
-        for path in paths:
+        for path in sorted(paths):
             stamp, name = self.area.now.get(path), self.area.prefix + stored_name(path)
             if stamp is None or stamp.is_folder:
                 if self._existed(path):
                     yield 0, self._keep(path, Removed(name=name), None)
                 if stamp and self.area.is_brief(path):
                     yield 0, Wrote(name=f"{name}/")
-            elif is_mid_call and not stamp.size:
-                self._emptied.add(path)
             elif (new := self.area.read(path)) is None:
                 yield stamp.changed_at, Wrote(name=name, cut=True)
             elif new != self._last(path):
-                yield stamp.changed_at, self._keep(path, self._write(path, name, new), new)
+                self._withdraw_emptying(path)
+                if new != self._last(path):
+                    wrote = self._write(path, name, new)
+                    self._emptied |= {} if new else {path: wrote}
+                    yield stamp.changed_at, self._keep(path, wrote, new)
+        if not is_mid_call:
+            self._emptied.clear()
+
+    def _withdraw_emptying(self, path: str) -> None:
+        versions = self.versions.get(path)
+        if (emptying := self._emptied.pop(path, None)) and versions and versions[-1].event is emptying:
+            self.withdrawn.append(emptying)
+            versions.pop()
+            if not versions:
+                del self.versions[path]
 
     def _existed(self, path: str) -> bool:
         if path in self.versions:

@@ -69,6 +69,7 @@ class Tracker:
         files = {area: FileHistory(area) for area in (areas.repo, *areas.outside)}
         self._histories: dict[Area, FileHistory | RefHistory] = {areas.git: self._refs, **files}
         self._histories[areas.origin] = RefHistory(areas.origin)
+        self._files = list(files.values())
         self.versions = files[areas.repo].versions
         self._shells: dict[Program, Call | None] = {}
         self._looks = self._looks_in_shell = self._tick = 0
@@ -154,6 +155,8 @@ class Tracker:
 
     def last_look(self) -> None:
         self._compare(self.cause(), self._areas.all, unlock=True)
+        withdrawn = {id(event) for history in self._files for event in history.withdrawn}
+        self.moments = [moment for moment in self.moments if id(moment.what) not in withdrawn]
 
     def cause(self) -> Cause:
         """Of whatever happens now."""
