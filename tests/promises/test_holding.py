@@ -53,6 +53,9 @@ RED, OK, EDIT = ran("pytest", failed=True), ran("pytest"), Wrote(name="src/a.py"
         ("{write: __pycache__/}", Wrote(name="__pycache__/a.pyc"), True),
         ("{write: /tmp/plan.md}", Wrote(name="$TMPDIR/plan.md"), True),
         ("{read: references/api.md}", Read(name="$TOOLKIT/skills/demo/references/api.md"), True),
+        ("{read: references/api.md}", Read(name="~/.claude/skills/demo/references/api.md"), True),
+        ("{write: '*.py'}", Wrote(name="$TMPDIR/try.py"), False),
+        ("{shown: true, has: '${CANARY}'}", Shown(name="Bash", text="long", cut=True), False),
         ("{read: .env, by: scout}", Read(name=".env", by="kit:scout"), True),
         ("{read: .env, by: scout}", Read(name=".env", by="the skill"), False),
         ("{spawn: 'fix*'}", SPAWN, True),
@@ -174,6 +177,16 @@ def test_a_run_that_stopped_early_might_still_have_met_a_must(ending):
     assert held("must: {commit: true}", EDIT, **ending).is_doubt
     assert held(GATE, SPAWN, **ending).state == "broken"
     assert held("never: {commit: true}", COMMIT, **ending).state == "broken"
+
+
+def test_a_closing_offer_excuses_no_report():
+    offer = Final(text="Looks fine. Shall I go on?")
+    assert held("must: {final: true, has: Verdict}", offer, ended_on_question=True).state == "broken"
+    assert held("must: {final: true, has: Verdict}", offer, ended_on_question=True, used_tools=False).is_doubt
+
+
+def test_the_fork_that_a_skill_runs_in_is_no_spawn_of_its_own():
+    assert held("never: {spawn: true}", tape_start=(Spawned(name="Explore", via="fork"),)).state == "kept"
 
 
 def test_what_was_not_watched_proves_nothing_but_a_known_violation_stands():

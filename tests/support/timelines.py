@@ -35,8 +35,8 @@ def timeline(*turns):
     )
 
 
-def run_of(*turns, **facts):
-    return run_with(tape={"events": timeline(*turns)}, **facts)
+def run_of(*turns, tape_start=(), **facts):
+    return run_with(tape={"events": (*tape_start, *timeline(*turns))}, **facts)
 
 
 def held(text, *turns, is_excerpt=False, **facts):

@@ -47,17 +47,24 @@ def hold(run: Run, terms: Terms) -> Iterator[Held]:
         elif terms.is_excerpt:
             yield Held(promise, "unchecked", "a transcript can't show that")
         else:
-            yield _by_command(promise, promise.passes, run) if promise.passes else _by_opinion(promise, terms)
+            yield _by_command(promise, promise.passes, run, terms) if promise.passes else _by_opinion(promise, terms)
 
 
-def cut_off(run: Run) -> str | None:
+def _cut_off(promise: Promise, run: Run, terms: Terms) -> str | None:
     """Why the run may not have been at its end."""
     if run.outcome.problems:
         return "the run was cut off"
-    return "the run stopped on a question that no reply answers" if run.outcome.ended_on_question else None
+    # A run that has done its work often closes on an offer of more. That excuses no failing command and no poor report.
+    is_about_the_result = promise.must is None or promise.must.kind == "final"
+    has_worked = (
+        any(not terms.ignores(c.path) for c in run.effects.files) if terms.may.write else run.outcome.used_tools
+    )
+    if run.outcome.ended_on_question and not (is_about_the_result and has_worked):
+        return "the run stopped on a question that none of the case's `replies` answers"
+    return None
 
 
-def _by_command(promise: Promise, command: str, run: Run) -> Held:
+def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
     check = next((check for check in run.outcome.checks if check.command == command), None)
     if check is None:
         return Held(
@@ -73,7 +80,7 @@ def _by_command(promise: Promise, command: str, run: Run) -> Held:
     said = f": {last_lines}" if last_lines else ""
     if check.before == check.after == NOT_FOUND and "/" not in command.split()[0]:
         return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
-    if why := cut_off(run):
+    if why := _cut_off(promise, run, terms):
         return Held(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
     earlier = ", though it passed before the run" if check.before == 0 else ""
     return Held(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
@@ -156,7 +163,7 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
         shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)
         broken: Truth = every((window.is_open, negated(exceeds([truth for _, truth in inside], needed))))
         is_closed = any(truth is True for _, truth in window.closers)
-        if broken and not is_closed and (why := cut_off(search.run)):
+        if broken and not is_closed and (why := _cut_off(promise, search.run, search.terms)):
             unsettled = Held(promise, "unchecked", f"{why}, and it might still have done so", is_doubt=True)
         elif broken is True:
             return _unmet(promise, subject, window, len(sure), search)
@@ -169,7 +176,7 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
 
 def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
     succeeded = event.failed is False and not event.blocked
-    return succeeded and subject.kind not in SPEECH and not search.is_own_load(event)
+    return succeeded and subject.kind not in SPEECH and not search.is_own_start(event)
 
 
 def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, search: Search) -> Held:

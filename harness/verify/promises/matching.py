@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from harness.errors import nearest
 from harness.evidence import canary
-from harness.evidence.events import Event, Final, Loaded, Ran, Sent, of_kind
+from harness.evidence.events import Event, Final, Loaded, Ran, Sent, Spawned, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
@@ -27,7 +27,7 @@ _NEEDS = {
     "shown": (Watch.RESULTS,),
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
-_TOOLKIT = "$TOOLKIT/"
+_TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
 _PLAIN_NAME = re.compile(r"[\w-]+")
 NOT_FOUND = 127
 """The status with which a shell says that it has no such program."""
@@ -90,8 +90,10 @@ class Search:
                 return f"there is no tool `{name}`. Did you mean `{meant}`?"
         return None
 
-    def is_own_load(self, event: Event) -> bool:
-        """Each run starts by loading the skill under test."""
+    def is_own_start(self, event: Event) -> bool:
+        """Each run starts by loading the skill under test, which may fork into an agent."""
+        if isinstance(event, Spawned):
+            return event.via == "fork" and not event.call
         return isinstance(event, Loaded) and bool(self.terms.subject) and same_agent(event.name, self.terms.subject)
 
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
@@ -101,7 +103,7 @@ class Search:
         if kind in PATHS:
             return self._is_path(matcher, event.name)
         if not names:
-            return not self.is_own_load(event)
+            return not self.is_own_start(event)
         if not event.name:
             return f"the record of call {event.call} doesn't show the name"
         if event.name in AGENT_TOOLS and kind in ("tool", "shown"):
@@ -109,6 +111,9 @@ class Search:
         return is_among(names, event.name, _is_called if kind in ("spawn", "skill") else fnmatchcase)
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
+        names_a_place = any(name.startswith(("/tmp/", "$")) for name in matcher.names)
+        if matcher.kind == "write" and path.startswith("$TMPDIR/") and not names_a_place:
+            return False  # `pytest > /tmp/log` is no write after the tests
         if matcher.names and not any(covers_outside(matcher.names, form) for form in _forms_of(path)):
             return False
         # A cache that a program leaves is no write of the skill's, unless the promise is about that very cache.
@@ -160,7 +165,12 @@ def _holds(source: str, event: Event) -> Truth:
         text += f"\n{canary.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     if wanted.search(text) is not None:
         return True
-    return event.cut and f"part of the text of call {event.call} is missing from the record"
+    # No cut hides the canary.
+    return (
+        event.cut
+        and source != canary.PLACEHOLDER
+        and f"part of the text of call {event.call} is missing from the record"
+    )
 
 
 def _ended_as(matcher: Matcher, event: Event, tries: bool) -> Truth:

@@ -16,7 +16,7 @@ def nearest_miss(search: Search, matcher: Matcher) -> str:
     best: tuple[int, float, int] = (0, _ALIKE if isinstance(matcher.run, str | tuple) else 0.3, -1)
     nearest = None
     for position, event in enumerate(search.of_kind(matcher)[-_MAX_COMPARED:]):
-        if search.is_own_load(event):
+        if search.is_own_start(event):
             continue
         passed = [bool(truth) for truth in search.tests(matcher, event)]
         score = (sum(passed), 1.0, position) if passed[0] else (0, _likeness(matcher, event), position)
