@@ -31,4 +31,6 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
 def is_meant(citation: Reference) -> bool:
     """A bare README.md or CLAUDE.md may be the user's, and code is often a sample of output."""
     is_in_code = citation.document.in_code_block(citation.offset)
+    if citation.target == "SKILL.md" and citation.document.path.endswith("/SKILL.md"):
+        return False  # it wouldn't call itself that, so another skill's is meant
     return not (is_in_every_project(citation.target) or is_in_code or is_hypothetical(citation))

@@ -14,8 +14,18 @@ _BY_NAME = {
     **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
     **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),
 }
+_ARCHIVE = regex(r"(?:.*/)?[._]?(?:archived?|deprecated)/")
 _LANGUAGE = regex(r"[a-z]{2}")
 _LOCALE = regex(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
+
+
+def is_archived(tree: Tree, path: str) -> bool:
+    """Whether it lies in a folder of retired things, and not in a skill, command or plugin that has such a name."""
+    if not (match := _ARCHIVE.match(path)):
+        return False
+    inside = tree.listing(match[0].rstrip("/"))
+    is_loaded = not {"agents", "commands", "plugins"}.isdisjoint(match[0].split("/")[-3:])
+    return not (is_loaded or "SKILL.md" in inside.files or ".claude-plugin" in inside.folders)
 
 
 def lookalike(tree: Tree, home: str) -> str | None:

@@ -41,6 +41,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = meant.rpartition("/")[2] != citation.target.rpartition("/")[2] and "/" not in citation.target
+            is_misspelt &= citation.target.isascii() == meant.rpartition("/")[2].isascii()
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"
                 yield Problem(citation.document.path, citation.line, message, remedy, Severity.WARNING)

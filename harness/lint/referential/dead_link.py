@@ -23,11 +23,12 @@ from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference
-from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
+from harness.toolkit.references.context import is_an_output, is_hypothetical, is_placeholder, is_sample_file
 
 SEVERITY = Severity.ERROR
 
 _PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
+_DATA = regex(r"(?:\./)?[^/]+\.(?:json|csv|html|log|xlsx|pdf)")
 _NO_FILE = regex(
     r"[^.]*[^./]$|~|/(?:mnt|home|Users|tmp|opt)/|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$"
 )
@@ -44,6 +45,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         for link, path in subject.graph.links_in(document, owner):
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
+                if _DATA.fullmatch(link.target):
+                    severity = Severity.WARNING
                 is_for_people = document.text[link.offset] == "!" or link.target.endswith("/")
                 if is_for_people and document is not owner.document:
                     severity = Severity.NOTICE  # an illustration, or a folder to browse
@@ -60,4 +63,4 @@ def _is_meant(link: Reference, owner: Component) -> bool:
     is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()
     if is_call or _IS_OUTPUT.search(text, max(link.offset - 200, 0), link.offset):
         return False
-    return not is_sample_file(link.document, owner) and not is_hypothetical(link)
+    return not is_sample_file(link.document, owner) and not is_hypothetical(link) and not is_an_output(link)

@@ -17,7 +17,6 @@ After:
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
@@ -29,6 +28,7 @@ from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
 from harness.toolkit.references.context import (
     heading_above,
+    is_an_output,
     is_hypothetical,
     is_placeholder,
     is_sample_file,
@@ -38,17 +38,6 @@ from harness.toolkit.tree import normalise, parent
 
 SEVERITY = Severity.ERROR
 
-_WRITTEN = regex(
-    r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
-    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o)\W*\Z",
-    re.I,
-)
-_MADE_LATER = regex(
-    r"\b(?:(?:create|write|generate) (?:it|this file|one)|(?:is|are|be|gets?) (?:created|written|generated)"
-    r"|(?:created|generated|written) (?:on|at|by|when|during|if)|auto-?generated|gitignored"
-    r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
-    re.I,
-)
 _IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
 _OF_A_SKILL = regex(r"/SKILL\.md$|(?:^|/)(?:references?|shared|_shared)/")
 _THE_USERS = regex(
@@ -86,24 +75,14 @@ def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
         return False
     before, after = sentence_parts(reference)
     if reference.target.startswith(("$", "{")):
-        is_own = _is_rooted_here(reference, owner)
+        is_own = _is_rooted_here(reference, owner) and _is_shipped(subject, reference, owner)
     else:
         is_own = _is_bundled(subject, reference, owner, before, after)
-    if not is_own or _WRITTEN.search(before[-80:]) or covering(document.structure.links, reference.offset):
+    if not is_own or covering(document.structure.links, reference.offset):
         return False
     if _IF_THERE.search(heading_above(reference)):
         return False
-    return not reference.negated and not is_hypothetical(reference) and not _is_an_output(reference, after)
-
-
-def _is_an_output(reference: Reference, after: str) -> bool:
-    """Whether the words after it, or beside another mention of it, say that it is made later."""
-    text, end = reference.document.text, reference.offset + len(reference.target)
-    rest = text[end : end + 200].partition("\n")[0]
-    if _MADE_LATER.search(rest) or _MADE_LATER.search(after[:200]):
-        return True
-    mentions = islice(re.finditer(re.escape(reference.target), text), 20)
-    return any(_WRITTEN.search(text[max(found.start() - 80, 0) : found.start()]) for found in mentions)
+    return not reference.negated and not is_hypothetical(reference) and not is_an_output(reference)
 
 
 def _is_rooted_here(reference: Reference, owner: Component) -> bool:
@@ -115,6 +94,17 @@ def _is_rooted_here(reference: Reference, owner: Component) -> bool:
     if "PLUGIN_ROOT" in reference.target:
         return owner.plugin is not None and not (document.count("plugin.json") or document.count("hooks.json"))
     return owner.kind == "skill"
+
+
+def _is_shipped(subject: Subject, reference: Reference, owner: Component) -> bool:
+    """A folder or a hidden file is often made on use, and some skills have a `{baseDir}` of their own meaning."""
+    tree, (variable, first, *_) = subject.toolkit.tree, reference.target.split("/")
+    if "/." in reference.target.replace("/..", ""):
+        return False
+    if reference.certainty is not Certainty.CERTAIN:
+        return bool(first) and (first in CUSTOMARY_FOLDERS or bool(MissingFiles(tree).respelt(reference, owner)))
+    is_folder = first in CUSTOMARY_FOLDERS or first in tree.listing(owner.folder or ".").folders
+    return variable.startswith("$") or is_folder or first.endswith((".md", ".sh", ".py"))
 
 
 def _is_bundled(subject: Subject, reference: Reference, owner: Component, before: str, after: str) -> bool:

@@ -63,7 +63,7 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     """In prose, the name may be that of a skill, or of a prompt that the skill brings for a generic agent."""
     name = reference.target
     if reference.verbatim:
-        return False
+        return reference.document.line_text(reference.line).lstrip().startswith("//")
     before, after = sentence_parts(reference)
     if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
         return True  # as often a step or a phase

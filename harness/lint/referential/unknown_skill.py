@@ -36,7 +36,11 @@ SEVERITY = Severity.WARNING
 _ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|workflows?|bot|slack|comment))\b"
 )
-_GONE = regex(r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|planned|future)\b", re.I)
+_GONE = regex(
+    r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|"
+    r"planned|future|rejected|deferred)\b",
+    re.I,
+)
 _NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)
 _FROM_ANTHROPIC = ("skill-creator", "frontend-design", "mcp-builder", "webapp-testing", "pdf", "docx", "pptx", "xlsx")
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)

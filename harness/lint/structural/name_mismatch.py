@@ -29,8 +29,10 @@ def check(subject: Subject) -> Iterator[Problem]:
             skill.plugin.root,
             join(skill.plugin.root, "skills"),
         )
+        if name and skill.plugin:
+            name = name.removeprefix(f"{skill.plugin.name}:")
         # Some file systems decompose the accents in a folder's name.
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
             remedy = f"Write `name: {skill.name}`, or rename the folder."
-            yield Problem(skill.path, matter.line_of("name"), message, remedy, cause=skill.home)
+            yield Problem(skill.path, matter.line_of("name"), message, remedy, cause="names")

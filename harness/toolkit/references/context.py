@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import lru_cache
+from itertools import islice
 
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
@@ -20,11 +21,23 @@ _IF_THERE = regex(
     re.I,
 )
 _PLACEHOLDER = regex(
-    r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])|[-_]N[-_.]"
+    r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])"
+    r"|[-_]N[-_./]|^path$"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
     r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|(?:file|doc|page|module)\d|file)(?:[./]|$)"
 )
-_SET_ASIDE = regex(r"(?:^|/)[._]?(?:archived?|deprecated|backups?)/(?!SKILL\.md|references/)")
+_WRITTEN = regex(
+    r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
+    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o|--out(?:put)?|\bfilename:)"
+    r"\W*(?:[\w.-]*/)*\Z",
+    re.I,
+)
+_MADE_LATER = regex(
+    r"\b(?:(?:create|write|generate) (?:it|this file|one)|(?:is|are|be|gets?) (?:created|written|generated)"
+    r"|(?:created|generated|written) (?:on|at|by|when|during|if)|auto-?generated|gitignored"
+    r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
+    re.I,
+)
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
@@ -57,6 +70,16 @@ def is_hypothetical(reference: Reference) -> bool:
     return reference.document.in_comment(reference.offset) or is_in_example(reference)
 
 
+def is_an_output(reference: Reference) -> bool:
+    """Whether the words beside any mention of the file say that it is made later."""
+    text, name = reference.document.text, reference.target.rstrip("/").rpartition("/")[2]
+    after = text[reference.offset : reference.offset + len(reference.target) + 200].partition("\n")[0]
+    if _MADE_LATER.search(after):
+        return True
+    mentions = (found.start() for found in islice(re.finditer(rf"(?<![\w-]){re.escape(name)}", text), 20))
+    return any(_WRITTEN.search(text[max(at - 100, 0) : at]) for at in (reference.offset, *mentions))
+
+
 def is_in_example(reference: Reference) -> bool:
     """Whether it is within `<example>` tags, or in a line of a made-up dialogue."""
     text, offset = reference.document.folded, reference.offset
@@ -68,9 +91,7 @@ def is_in_example(reference: Reference) -> bool:
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:
-    """Whether it is a model for output, a copy of a web page, for another program, or archived."""
-    if _SET_ASIDE.search(owner.path):
-        return True
+    """Whether it is a model for output, a copy of a web page, or for another program. Its references hold there."""
     if document is owner.document:
         return False
     return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
