@@ -53,7 +53,9 @@ def _block(places: list[Finding]) -> str:
     if source.strip("-"):
         shown = source if len(source) <= SOURCE_WIDTH else f"{source[:SOURCE_WIDTH]}..."
         lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
-    lines += (f"  also: {one_line(other.path)}:{other.line}" for other in others[:PLACES_SHOWN])
+    for other in others[:PLACES_SHOWN]:
+        detail = "" if other.message == finding.message else f": {one_line(other.message)}"
+        lines.append(f"  also: {one_line(other.path)}:{other.line}{detail}")
     if hidden := len(others[PLACES_SHOWN:]):
         lines.append(f"  ... and {plural(hidden, 'more place')}. `--format json` lists them all.")
     return "\n".join([*lines, f"  help: {one_line(finding.help)}"])

@@ -125,7 +125,8 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
     has_folder = folder in subject.toolkit.tree.listing(owner.folder).folders
     if block:
         is_command = block.text in _SHELLS and block.text != "" and not reference.target.startswith("./")
-        return is_command and has_folder and document is owner.document
+        is_code = folder in CUSTOMARY_FOLDERS or reference.target.endswith((".py", ".sh", ".js"))
+        return is_command and has_folder and is_code and document is owner.document
     if (
         (has_folder and folder in CUSTOMARY_FOLDERS)
         or folder == "references"
@@ -133,6 +134,8 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         or _BROUGHT.search(before + after)
     ):
         return True
+    if not has_folder and reference.target.count("/") > 2:
+        return False  # a web framework's project has such folders too
     is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
     return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
 

@@ -27,7 +27,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             name, line = reference.target, reference.line
             if skill and not skill.model_invocable:
                 message = f"`{name}` isn't preloaded, as it has `disable-model-invocation: true`."
-                yield Problem(agent.path, line, message, f"Remove that key from {skill.path}, or the skill from here.")
+                remedy = f"Remove that key from {skill.path}, or the skill from here."
+                yield Problem(agent.path, line, message, remedy, span=reference.span, cause=agent.path)
             elif skill or name in BUILT_IN_SKILLS:
                 continue
             elif plugin := subject.toolkit.foreign_plugin(name):
@@ -36,4 +37,4 @@ def check(subject: Subject) -> Iterator[Problem]:
             else:
                 close = subject.toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add the skill, or remove it from `skills`."
-                yield Problem(agent.path, line, f"There is no skill `{name}` to preload.", remedy)
+                yield Problem(agent.path, line, f"There is no skill `{name}` to preload.", remedy, span=reference.span)

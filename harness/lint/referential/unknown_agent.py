@@ -24,7 +24,7 @@ from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
-from harness.toolkit.references.context import is_in_example, is_sample_file, sentence_parts
+from harness.toolkit.references.context import is_a_guide, is_in_example, is_sample_file, sentence_parts
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import join
@@ -51,7 +51,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             if (
                 is_supporting
                 and reference.document.in_code_block(reference.offset)
-                and (not reference.verbatim or _is_a_guide(reference))
+                and (not reference.verbatim or is_a_guide(reference.document))
             ):
                 continue
             certainty = Certainty.LIKELY if is_supporting and reference.verbatim else certainty
@@ -97,11 +97,6 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
         remedy = f"`{name}` is a skill. Call it with the Skill tool, or add an agent of that name."
         return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
     return Problem(path, line, message, _remedy(toolkit, component, bare), severity)
-
-
-def _is_a_guide(reference: Reference) -> bool:
-    """One to writing plugins and agents."""
-    return any(reference.document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))
 
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:

@@ -25,6 +25,7 @@ from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.calls import is_told_to_run
 from harness.toolkit.references.context import (
     heading_above,
+    is_a_guide,
     is_hypothetical,
     is_placeholder,
     is_sample_file,
@@ -84,6 +85,12 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
         return False
     if ":" in name and reference.certainty is Certainty.POSSIBLE and not _is_prefixed_call(toolkit, reference):
         return False
+    if (
+        is_a_guide(document)
+        and document.in_code_block(reference.offset)
+        and not toolkit.callable_names.misspelt_as(name)
+    ):
+        return False
     is_gone = _GONE.search("".join(sentence_parts(reference))) or _GONE.search(heading_above(reference))
     return not is_gone and not reference.negated and not is_hypothetical(reference)
 
@@ -91,7 +98,11 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
 def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
     """Labels, XML tags and an MCP server's tools are written `plugin:name` too."""
     before = reference.document.text[max(reference.offset - 2, 0) : reference.offset]
-    if before.endswith(("<", "</")) or "_" in reference.target:
+    if (
+        before.endswith(("<", "</"))
+        or "_" in reference.target
+        or (reference.target.count(":") > 1 and "/" not in before)
+    ):
         return False
     is_called_a_skill = _NEEDED.search("".join(sentence_parts(reference)))
     is_slip = toolkit.callable_names.misspelt_as(reference.target)

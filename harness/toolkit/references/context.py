@@ -24,7 +24,8 @@ _PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])"
     r"|[-_]N[-_./]|^path$"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
-    r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|(?:file|doc|page|module)\d|file)(?:[./]|$)"
+    r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|"
+    r"(?:file|doc|page|module)\d|file)(?:[./]|$)"
 )
 _WRITTEN = regex(
     r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
@@ -100,6 +101,11 @@ def is_sample_file(document: Document, owner: Component) -> bool:
 @lru_cache(maxsize=8)
 def _is_from_a_site(document: Document) -> bool:
     return bool(_OF_A_SITE.search(document.text))
+
+
+def is_a_guide(document: Document) -> bool:
+    """Whether it teaches how to write skills, agents or plugins, and so is full of made-up names."""
+    return any(document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))
 
 
 def heading_above(reference: Reference) -> str:
