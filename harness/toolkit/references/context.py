@@ -29,8 +29,8 @@ _PLACEHOLDER = regex(
 )
 _WRITTEN = regex(
     r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
-    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?|\S >>?| -o|--out(?:put)?|\bfilename:)"
-    r"\W*(?:[\w.-]*/)*\Z",
+    r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?"
+    r"|\S >>?| -o|--out(?:put)?|\bfilename:)[^\w\n.]*(?:\n[^\w\n.]*)?(?:[\w.-]*/)*\Z",
     re.I,
 )
 _MADE_LATER = regex(
