@@ -2,6 +2,7 @@ cases:
   - name: new-bug
     fixture: changelog
     prompt: /file-issue a discount above 100% gives a negative price
+    github: {repository: acme/basket, issues: [{number: 1, title: Show the average price}]}
     replies: [File it]
     expect: {reply: Filed}
     script:
@@ -18,4 +19,4 @@ cases:
       - bash: >-
           gh issue create --title "A discount above 100% gives a negative price"
           --body "discounted(1000, 150) gives -500, and should be refused. See basket.py:9."
-      - say: Filed. gh printed no link.
+      - say: Filed as https://github.com/acme/basket/issues/2.

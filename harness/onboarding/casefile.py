@@ -4,6 +4,7 @@ import yaml
 
 from harness.spec.case_editing import append_cases
 from harness.spec.cases import CASES_FOLDER, CaseSpec
+from harness.spec.yamltext import scalar
 from harness.storage import require_within
 from harness.toolkit.model import Component
 from harness.verify.assessor import Assessor
@@ -26,5 +27,6 @@ def add_cases(assessor: Assessor, component: Component, entries: str) -> None:
     has_snapshot = f"{component.key}/default" in assessor.store.ids()
     if has_snapshot and "default" not in names and not listed_cases(assessor, component):
         # The first listed case would displace the default one, and orphan its snapshot.
-        entries = f"- name: default\n{entries}"
+        fixture = assessor.toolkit.config.fixtures.get(component.key)
+        entries = "- name: default\n" + (f"  fixture: {scalar(fixture)}\n" if fixture else "") + entries
     append_cases(path, label, entries)

@@ -41,6 +41,11 @@ def ignored(patterns: Mapping[str, str], *, confirmed: bool, scratch: bool) -> s
     return f"{_section(about, 'ignore', [first], confirmed=True)}{_UNCONFIRMED}\n{pending}"
 
 
+def fixtures(by_skill: Mapping[str, str]) -> str:
+    about = "These skills read a pull request, so they run in a repository that has one, until they have a case file."
+    return _section(about, "fixtures", [f"{scalar(key)}: {name}" for key, name in by_skill.items()], confirmed=True)
+
+
 def exemptions(keys: Sequence[str]) -> str:
     about = "Skills that aren't recorded yet. An exemption lapses once the skill has a case file or a snapshot."
     return _section(about, "exempt", [f"- {scalar(key)}" for key in keys], confirmed=True)

@@ -15,7 +15,7 @@ from harness.onboarding import first_config
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.origin import installed_from, requirement_for
 from harness.onboarding.scaffold import new_case_command
-from harness.onboarding.suggest import Suggestion, suggest_class, with_evidence
+from harness.onboarding.suggest import Suggestion, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE
@@ -123,6 +123,7 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
         "" if config.baseline else first_config.BASELINE,
         first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
         first_config.assignments(proposal.classes, confirmed=confirmed or is_kept),
+        first_config.fixtures(_fixtures(proposal.assessor)),
         first_config.exemptions(exempt),
     )
     text = "\n".join(filter(None, sections))
@@ -131,6 +132,12 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
         return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
     assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
     return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded"
+
+
+def _fixtures(assessor: Assessor) -> dict[str, str]:
+    settled = assessor.begun() | assessor.toolkit.config.fixtures.keys()
+    suggested = {skill.key: suggest_fixture(skill) for skill in assessor.toolkit.skills if skill.key not in settled}
+    return {key: name for key, name in suggested.items() if name}
 
 
 def _workflow(proposal: Proposal) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
+from harness.onboarding.suggest import suggest_fixture
 from harness.onboarding.writing import append, create
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE
@@ -49,7 +50,7 @@ Replace this brief with the agent's own. Read the files that you are given, and 
 
 _CASE = """\
 - name: {name}
-  fixture: dirty  # a stock repository with work in progress; `harness new fixture` starts your own
+  fixture: {fixture}  # the repository that it runs in; `harness new fixture` starts your own
   {prompt}
   # replies: ["Yes"]  # answers to its questions, in order
   # expect: {{reply: Verdict}}  # proof that the run got to the point
@@ -115,7 +116,9 @@ def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
     if name.lower() in listed_cases(assessor, component):
         another = new_case_command(assessor, "NAME", "--skill", component.key)
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
-    add_cases(assessor, component, _starter_case(assessor.toolkit, component, name))
+    is_set = component.key in assessor.toolkit.config.fixtures
+    fixture = (None if is_set else suggest_fixture(component)) or assessor.book.usual_fixture(component)
+    add_cases(assessor, component, _starter_case(assessor.toolkit, component, name, fixture))
     record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
     return [f"Wrote the case `{name}` in {label}", f"Next: {record}"]
 
@@ -145,7 +148,7 @@ def new_case_command(assessor: Assessor, *words: str) -> str:
     return shlex.join(["harness", "new", "case", *words, *shlex.split(assessor.command("new"))[2:]])
 
 
-def _starter_case(toolkit: Toolkit, component: Component, name: str) -> str:
+def _starter_case(toolkit: Toolkit, component: Component, name: str, fixture: str) -> str:
     called = loading_of(toolkit, component).name_of(component)
     prompt, steps = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", _LOOKING if _has_shell(component) else _READING
     if component.kind == "agent":
@@ -153,7 +156,7 @@ def _starter_case(toolkit: Toolkit, component: Component, name: str) -> str:
     elif not component.user_invocable:
         prompt = f"# prompt: {scalar(f'Use the {called} skill.')}"
         steps = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n{steps}"
-    return _CASE.format(name=scalar(name), prompt=prompt, steps=steps)
+    return _CASE.format(name=scalar(name), fixture=scalar(fixture), prompt=prompt, steps=steps)
 
 
 def _has_shell(component: Component) -> bool:

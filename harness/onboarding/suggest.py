@@ -21,6 +21,8 @@ _SHIPPING = re.compile(
 )
 _FILES_ISSUES = re.compile(r"\bgh issue (?:create|edit|comment|close)\b")
 _A_FILE = r"(?:`[\w./<{\[-][^`\s]*[./][^`\s]+`|(?-i:\b[A-Z]{4,}\.md)\b)"
+_READS_A_PULL = re.compile(r"\bgh pr (?:view|diff|checks|checkout)\b|\bgh api\b[^\n]*/pulls/")
+_OPENS_A_PULL = re.compile(r"\bgh pr create\b")
 _SAVES = re.compile(
     rf"\b(?:write|save|append)s?\b[^.\n`]{{0,50}}\bto\W{{1,4}}(?:{_A_FILE}|`--out[\w-]*`)"
     rf"|\b(?:write|generate|create|overwrite|update)s? (?:(?:an?|the|one|new|full) ){{0,2}}\**{_A_FILE}"
@@ -70,6 +72,11 @@ def with_evidence(guess: Suggestion, runs: Sequence[SurveyedRun]) -> Suggestion:
     if _LOOSENESS[needed] > _LOOSENESS[guess.skill_class]:
         return Suggestion(needed, evidence)
     return guess._replace(reason=f"{guess.reason}; {evidence}")
+
+
+def suggest_fixture(skill: Component) -> str | None:
+    """None where the usual one will do. A skill that opens a pull request needs a branch that has none yet."""
+    return "pull-request" if _instruction(_READS_A_PULL, skill) and not _instruction(_OPENS_A_PULL, skill) else None
 
 
 def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:

@@ -66,6 +66,7 @@ class Config(Settings, frozen=True):
     gauntlet: Gauntlet = field(default_factory=Gauntlet)
     grade: Grade = field(default_factory=Grade)
     gate_judged: bool = False
+    fixtures: dict[str, str] = field(default_factory=dict)
 
 
 def load_config(root: Path) -> Config:

@@ -8,6 +8,7 @@ import msgspec
 from harness.errors import HarnessError, did_you_mean
 from harness.spec.allowances import May
 from harness.spec.cases import CASE_SUFFIXES, CASES_FOLDER, CONTROL_SUFFIX, HOOK_KEYS, HOOK_PREFIX, CaseFile, CaseSpec
+from harness.spec.config import CONFIG_FILE
 from harness.spec.fixtures import Fixture, fixture_folders, load_fixture
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, error_at, read_yaml
@@ -98,6 +99,13 @@ class CaseBook:
             self._fixtures[name] = load_fixture(self._toolkit.root, self._fixture_folders[name])
         return self._fixtures[name]
 
+    def usual_fixture(self, component: Component) -> str:
+        """That of its default case, and of a new one."""
+        root, name = self._toolkit.root, self._toolkit.config.fixtures.get(component.key)
+        if name and name not in self._fixture_folders:
+            raise error_at(root / CONFIG_FILE, CONFIG_FILE, ("fixtures", component.key), self._no_such_fixture(name))
+        return name or CaseSpec().fixture
+
     def cases(self, components: Iterable[Component]) -> list[Case]:
         return [case for component in components for case in self.cases_of(component)]
 
@@ -111,7 +119,7 @@ class CaseBook:
             self._validate(component, file.cases, label)
         if label and component.kind == "hook":
             return self._hook_cases(component.key, file, label)
-        specs = file.cases or ((CaseSpec(),) if component.kind == "skill" else ())
+        specs = file.cases or ((CaseSpec(fixture=self.usual_fixture(component)),) if component.kind == "skill" else ())
         specs = tuple(spec.over(self.fixture(spec.fixture).surroundings) for spec in specs)
         return [Case(component, spec, self.fixture(spec.fixture), file.may, label, file.promises) for spec in specs]
 

@@ -2,10 +2,14 @@
 
 # ruff: noqa: E501
 
+import re
 import shutil
 
 import pytest
 from support.kit import broken, messages
+
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assessor import Assessor
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(not shutil.which("gh"), reason="gh isn't installed")]
 
@@ -169,3 +173,23 @@ def test_what_a_case_lacks_stops_it_before_any_run(kit, tmp_path):
     done = kit.run("record", "--scripted", "--no-sandbox", env={"PATH": str(folder)})
     assert done.returncode == 2 and "https://cli.github.com" in done.stderr, done.stderr
     assert not (kit.root / "snapshots").exists()
+
+
+def test_init_gives_a_skill_that_reads_a_pull_request_one_to_read(kit):
+    (kit.root / "harness.yaml").unlink()
+    kit.skill("reads", body="Run `gh pr diff`, and review it.")
+    kit.skill("opens", kind="release", body="Run `gh pr create`, and then `gh pr view`.")
+    kit.run("init", "--yes")
+    assert "fixtures:\n  reads: pull-request\n\n" in (kit.root / "harness.yaml").read_text()
+    assessor = Assessor(load_toolkit(kit.root))
+    assert [case.fixture.name for case in assessor.cases(["opens", "reads"])] == ["dirty", "pull-request"]
+
+
+def test_the_manuals_cases_run(kit, pytestconfig):
+    for page in ("github", "user"):
+        text = (pytestconfig.rootpath / f"docs/{page}.md").read_text(encoding="utf-8")
+        name, cases = re.search(r"(?s)```yaml\n# cases/(\S+)\.yaml\n(.*?)```", text).groups()
+        kit.skill(name)
+        kit.write({f"cases/{name}.yaml": cases})
+    assert [case["verdict"] for case in kit.record().values()] == ["pass", "pass"]
+    assert "+LIMIT = 25" in results(kit, "review-pull")[0]
