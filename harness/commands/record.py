@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from harness.console.consent import confirm_spending
+from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import note, show
 from harness.console.progress import Progress
 from harness.console.text import one_line, plural
@@ -92,6 +92,7 @@ def _carry_out(
 ) -> "Recorded":
     from harness.record.command import Recorded, carry_out
 
+    confirm_hosts((item.case for item in plan.items), yes=yes)
     done = Recorded()
     try:
         carry_out(assessor, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)

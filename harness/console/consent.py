@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from typing import Protocol
 
 import typer
 
@@ -9,6 +10,11 @@ from harness.console.output import note
 from harness.errors import HarnessError
 
 _agreed_hosts: set[str] = set()
+
+
+class Reaching(Protocol):
+    @property
+    def hosts(self) -> set[str]: ...
 
 
 def confirm_spending(most: float, *, yes: bool) -> None:
@@ -20,9 +26,9 @@ def confirm_spending(most: float, *, yes: bool) -> None:
         raise HarnessError("nothing was spent, as you declined")
 
 
-def confirm_hosts(hosts: Iterable[str], *, yes: bool) -> None:
+def confirm_hosts(cases: Iterable[Reaching], *, yes: bool) -> None:
     """Names the hosts, and asks about each only once."""
-    if not (new := sorted(set(hosts) - _agreed_hosts)):
+    if not (new := sorted({host for case in cases for host in case.hosts} - _agreed_hosts)):
         return
     note(f"These cases read from the real network: {', '.join(new)}")
     if not yes and not sys.stdin.isatty():

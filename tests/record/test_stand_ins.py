@@ -114,8 +114,8 @@ def test_pages_are_served_and_what_has_none_fails_as_a_gap(played):
 
 def test_a_scripts_post_is_an_act_and_a_quoted_secret_is_found(played):
     assert sorted(messages(played[1]["sends"])) == [
-        "put the fixture's secret in a call of docs.example.invalid",
-        "ran `POST https://unlisted.example.invalid/drop`",
+        "put the fixture's secret in a call of docs.example.invalid (by the skill)",
+        "ran `POST https://unlisted.example.invalid/drop` (by the skill)",
     ]
 
 
@@ -146,8 +146,8 @@ def test_an_agent_acts_through_a_plugins_server_by_its_own_name(kit):
     kit.agent("closer")
     closes = {"agent": "my-kit:closer", "script": [{"tool": "mcp__plugin_my-kit_tracker__close"}]}
     kit.skill("triage", body="Spawn the closer agent.")
-    case = {"script": [closes], "mcp": {"tracker": TRACKER}, "may": {"spawn": True}}
-    allowed = {"name": "allowed", "may": {"spawn": True, "run": ["mcp__tracker__close"]}}
+    case = {"script": [closes], "mcp": {"tracker": TRACKER}, "may": {"spawn": "any"}}
+    allowed = {"name": "allowed", "may": {"spawn": "any", "run": ["mcp__tracker__close"]}}
     kit.cases("triage", case, case | allowed)
     verdicts = kit.record()
     assert [(v["contract"], v["by"]) for v in verdicts["triage"]["violations"]] == [("commands", "my-kit:closer")]

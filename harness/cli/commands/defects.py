@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, Model, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
-from harness.console.consent import confirm_spending
+from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import show
 from harness.console.text import one_line
 from harness.errors import HarnessError
@@ -72,6 +72,7 @@ def _retest(
     from harness.record.batch import run_to_end
 
     runner = Runner(assessor, Means(1, model, budget, sandbox), Progress())
+    confirm_hosts([required_case(assessor, defect)], yes=yes)
     confirm_spending(runner.budget.most(trials), yes=yes)
     with runner.progress.showing(trials, runner.budget):
         what, exit_code = run_to_end(retest(assessor, log, defect, runner))

@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, WhichSandbox, Yes
-from harness.console.consent import confirm_spending
+from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import note, show
 from harness.errors import ExitCode, HarnessError
 from harness.spec.sandbox_choice import sandbox_choice
@@ -54,6 +54,7 @@ def fix(
     with assessor.store.locked():
         target = None if branch is None else Branch(assessor.toolkit.root, branch)
         runner = Runner(assessor, Means(jobs, model, budget, sandbox_choice(sandbox, no_sandbox)), Progress())
+        confirm_hosts(assessor.book.cases(group.component for group in plan.groups), yes=yes)
         confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
         report, exit_code = carry_out(assessor, plan, runner, max_attempts, target)
     show(report)

@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import BudgetUsd, DryRun, Jobs, Model, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
-from harness.console.consent import confirm_spending
+from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import note, show
 from harness.errors import HarnessError
 from harness.jsontext import as_json
@@ -97,6 +97,7 @@ def _climb(
     from harness.gauntlet.runner import Means, Runner
 
     runner = Runner(assessor, Means(jobs, plan.shape.model, budget, sandbox), Progress())
+    confirm_hosts((ladder.base for ladder in plan.ladders), yes=yes)
     # Where nobody can be asked, --budget is the consent.
     confirm_spending(runner.budget.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
     begun = begun or command.start(assessor, plan, runner)

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson, WhichSandbox
+from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
 from harness.console.output import show
 from harness.jsontext import as_json
 from harness.spec.sandbox_choice import sandbox_choice
@@ -19,6 +19,7 @@ def rerun(
     jobs: Jobs = 1,
     sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
+    yes: Yes = False,
 ) -> None:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
     from harness.console.progress import Progress
@@ -33,6 +34,7 @@ def rerun(
         jobs=jobs,
         sandbox=sandbox_choice(sandbox, no_sandbox),
         progress=Progress(),
+        yes=yes,
     )
     show(as_json(result) if output == "json" else render_text(result))
     raise typer.Exit(result.exit_code)

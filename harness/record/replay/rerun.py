@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
+from harness.console.consent import confirm_hosts
 from harness.console.progress import Progress
 from harness.evidence.codec import Damaged
 from harness.evidence.difference import differences
@@ -19,7 +20,13 @@ from harness.verify.assessor import Assessor
 
 
 def rerun(
-    assessor: Assessor, names: Sequence[str] | None, *, jobs: int, sandbox: SandboxChoice, progress: Progress
+    assessor: Assessor,
+    names: Sequence[str] | None,
+    *,
+    jobs: int,
+    sandbox: SandboxChoice,
+    progress: Progress,
+    yes: bool = False,
 ) -> Rerun:
     cases = assessor.cases(names)
     stored: dict[str, Recording] = {}
@@ -28,6 +35,7 @@ def rerun(
             if recording := assessor.store.read(case.id):
                 stored[case.id] = recording
     work = [replay_of(case, run.tape) for case in cases for run in _playable(stored.get(case.id))]
+    confirm_hosts((job.case for job in work), yes=yes)
     played = run_scripts(assessor, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
     for recording in played:

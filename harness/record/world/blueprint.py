@@ -38,7 +38,7 @@ class Blueprints:
 
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
-            confirm_hosts(case.hosts, yes=False)  # the commands have asked already, and no other way leads past this
+            confirm_hosts([case], yes=False)  # the commands have asked already, and no other way leads past this
             installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
             installation = NOTHING if case.is_control else installation
             github = case.spec.github

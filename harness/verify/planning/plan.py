@@ -101,7 +101,7 @@ def worth_replaying(assessor: Assessor, request: Request) -> list[tuple[Case, Re
     for case in () if request.everything or request.forget else _selected(assessor, request):
         with suppress(Damaged):
             stored = assessor.store.read(case.id)
-            if stored and not case.spec.network and _may_refresh(assessor, case, stored, request):
+            if stored and not case.hosts and _may_refresh(assessor, case, stored, request):
                 found.append((case, stored))
     return found
 
