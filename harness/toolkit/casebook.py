@@ -60,7 +60,7 @@ class Case:
     @property
     def hosts(self) -> set[str]:
         """Those that its run or its setup really reaches."""
-        return {host for part in (self.spec, *self.fixture.steps, *self.spec.setup) for host in part.network}
+        return set(self.spec.network).union(*(step.network for step in (*self.fixture.steps, *self.spec.setup)))
 
     @property
     def own_model(self) -> str | None:

@@ -50,7 +50,7 @@ def _expected_names(servers: list[str], declared: Iterable[str], texts: Iterable
     known = {match[1]: match[1] for text in texts for match in _TOOL_NAME.finditer(text)}
     known |= {_in_tool_names(name): name for name in declared}
     taken = set(map(_in_tool_names, servers))
-    names = {}
+    names: dict[str, str] = {}
     for server in servers:
         own = _in_tool_names(server)
         fitting = re.compile(rf"(plugin_.+_|claude_ai_)?{own}", re.IGNORECASE)
