@@ -164,7 +164,7 @@ class Recorder:
     ) -> Recording:
         case, programs, loading = job.case, self.assessor.programs, blueprint.installation.loading
         enter = partial(self._sandbox.enter, runtime=bundled_runtime(), gateway=address, hidden=case.spec.hide)
-        entrance = enter(world)
+        entrance = await asyncio.to_thread(enter, world)
         subject, seen = case.component, entrance.seen
         date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         variables = job.variables | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
@@ -186,6 +186,7 @@ class Recorder:
             agent=loading.name_of(subject) if subject.kind == "agent" and not case.is_control else None,
             servers=paths_of(servers),
             declines_asks=case.is_hook,
+            provider=job.variables,
         )
         areas, transcript = Areas(world, blueprint.layout), Transcript(f"the {subject.kind}")
         scrubber = self._scrubber(world, job)

@@ -24,6 +24,7 @@ def main(settings_path: str, *arguments: str) -> None:
     listener.listen()
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ENDING_SIGNALS)  # until the supervisor can pass them on
     environment = with_address(settings["env"], listener.getsockname()[1])
+    arguments = tuple(word.replace("${GATEWAY}", environment["ANTHROPIC_BASE_URL"]) for word in arguments)
     if (runtime := os.fork()) == 0:
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]

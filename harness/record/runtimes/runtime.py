@@ -20,6 +20,8 @@ class Start:
     """Whether a call is stopped where a hook or a rule has the user asked. Else it is allowed."""
     servers: Mapping[str, str] = field(default_factory=dict)
     """The path of each MCP server on the gateway."""
+    provider: Mapping[str, str] = field(default_factory=dict)
+    """The variables that choose a cloud, if any."""
 
 
 @dataclass

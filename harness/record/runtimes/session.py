@@ -26,6 +26,9 @@ _OVERRULED = {
     "skipWebFetchPreflight": True,  # it asks Anthropic about each host, and fails where that can't be reached
     "sandbox": {"enabled": False},  # inside ours, it leaves placeholder files and leads past our proxy
 }
+_PROVIDERS = ("BEDROCK", "MANTLE", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
+# A company's projects often choose its provider in their `env`, which would lead past the gateway.
+_TO_THE_GATEWAY = {"ANTHROPIC_BASE_URL": "${GATEWAY}"} | {f"CLAUDE_CODE_USE_{name}": "" for name in _PROVIDERS}
 
 # Bash is pre-approved on purpose: a skill's shell lines never reach the permission callback.
 warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
@@ -105,7 +108,7 @@ class Session:
             mcp_servers={
                 name: {"type": "http", "url": f"${{ANTHROPIC_BASE_URL}}{path}"} for name, path in start.servers.items()
             },
-            settings=json.dumps(_OVERRULED),
+            settings=json.dumps(_OVERRULED | {"env": {**_TO_THE_GATEWAY, **start.provider}}),
             permission_mode="default",
             allowed_tools=["Bash"],
             can_use_tool=self._permit,

@@ -76,6 +76,16 @@ def test_a_recording_through_each_cloud(kit, tmp_path, kind):
     assert "CLAUDE_CODE_SKIP_" in shown and not any(secret in shown for secret in SECRETS)
 
 
+@pytest.mark.sandbox
+def test_a_projects_own_choice_of_provider_doesnt_lead_past_the_gateway(kit, model):
+    own = {"ANTHROPIC_BASE_URL": model.url, "OWN": "kept", "CLAUDE_CODE_USE_FOUNDRY": "1"}
+    own |= {"ANTHROPIC_FOUNDRY_BASE_URL": model.url, "ANTHROPIC_FOUNDRY_API_KEY": KEY}
+    kit.write({".claude/settings.json": json.dumps({"env": own})})
+    kit.skill("look", [{"bash": "touch $OWN"}])
+    kit.record()
+    assert [file["path"] for file in kit.snapshot("look")["trials"][0]["effects"]["files"]] == ["kept"]
+
+
 @pytest.mark.parametrize("kind", CLOUDS)
 def test_an_alias_becomes_the_clouds_name_or_the_pinned_one(use, tmp_path, kind):
     with kind() as cloud:
