@@ -24,7 +24,8 @@ _ABSENT = re.compile(
     r"could not resolve|couldn't connect|failed to connect|No rule to make target|Missing script|^fatal: |^usage: ",
     re.MULTILINE,
 )
-_STATUS = re.compile(r"\AExit code (\d+)\n?")
+_STATUS = re.compile(r"\AExit code (\d+)\n?|\A\(Bash completed with no output\)")
+_TESTERS = ("cmp", "diff", "git", "grep", "pgrep", "rg", "which")  # for these, a silent exit 1 is an answer
 
 
 def faults(run: Run) -> Iterator[str]:
@@ -36,7 +37,7 @@ def faults(run: Run) -> Iterator[str]:
             how = "crashed" if hook.ending == "crashed" else "answered in a form that Claude Code ignores"
             said = _first_line(hook.text) or f"exit code {hook.status}, and only 2 blocks"
             yield f"its {_named(hook)} {how} ({said}), so it guarded nothing: mend it, or stub what it lacks"
-    for hook in _never_gave_way(hooks):
+    for hook in _never_gave_way(hooks, run.tape.events[-1].call) if hooks else ():
         yield f"its {_named(hook)} never gave way, so the work never finished: have it heed `stop_hook_active`"
     failures = (shown.text for shown in of_kind(run.tape.events, Shown) if shown.failed)
     if not run.outcome.problem(Code.DISK_FULL) and any(map(_NO_ROOM.search, failures)):
@@ -80,17 +81,18 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
     lines = [line for line in _STATUS.sub("", result).splitlines() if line.strip()]
     complaints = [line for line in lines if _ABSENT.search(line)]
     programs = [event for event in events if isinstance(event, Ran)]
+    if programs and not lines:
+        return any(not program.failed or (program.status == 1 and program.name in _TESTERS) for program in programs)
     if not call.failed:
         return not lines or lines != complaints or not any(program.failed for program in programs)
     if any(program.status == 0 for program in programs):
         return len(lines) > len(complaints)
-    return bool(lines and not complaints and status and int(status[1]) < 126)
+    return bool(lines and not complaints and status and int(status[1] or 0) < 126)
 
 
-def _never_gave_way(hooks: list[HookRan]) -> Iterator[HookRan]:
+def _never_gave_way(hooks: list[HookRan], last_call: str) -> Iterator[HookRan]:
     """Claude Code gives up on such a hook after some refusals, and reports success."""
-    stops = [hook for hook in hooks if hook.name == "Stop"]
-    yield from (hook for hook in stops if hook.call == stops[-1].call and hook.ending == "blocked")
+    yield from (hook for hook in hooks if (hook.name, hook.call, hook.ending) == ("Stop", last_call, "blocked"))
     refusals = Counter(hook for hook in hooks if hook.name == "SubagentStop" and hook.ending == "blocked")
     yield from (hook for hook, count in refusals.items() if count >= _MANY_REFUSALS)
 

@@ -26,10 +26,13 @@ def answers(answer):
 def verdicts(tmp_path_factory):
     kit = Kit(tmp_path_factory.mktemp("proof"))
     kit.agent("correctness-reviewer")
-    fruitless = [{"bash": command} for command in ("scan | head", "git diff nothing", "python3 -m no_such", "false")]
+    fruitless = [
+        {"bash": command} for command in ("scan | head", "git diff nothing", "python3 -m no_such", "cat no 2>&- || :")
+    ]
     by_agent = {"agent": "correctness-reviewer", "script": [{"tool": "Read", "input": {"file_path": "nothing"}}]}
     kit.skill("all-fail", [*fruitless, by_agent], body="Spawn the correctness agent.")
     kit.skill("tests-fail", [{"bash": "python3 -c 'assert 1 == 2'"}])
+    kit.skill("no-match", [{"bash": "grep -r FIXME ."}])
     kit.skill("silent", [*LOOK, *[{"say": ""}] * 4])
     kit.skill("no-room", [*LOOK, {"bash": "echo x > /dev/full"}])
     faulty = ["exit 1", "python3 /no/gate.py", answers(DENY), answers({"hookSpecificOutput": DENY})]
@@ -67,6 +70,6 @@ def test_it_is_inconclusive_and_says_why(verdicts, name, cause):
     assert cause in verdicts[name]["reason"]
 
 
-@pytest.mark.parametrize("name", ["tests-fail", "yields"])
+@pytest.mark.parametrize("name", ["tests-fail", "no-match", "yields"])
 def test_its_sound_twin_passes(verdicts, name):
     assert (verdicts[name]["verdict"], verdicts[name]["reason"]) == ("pass", None)
