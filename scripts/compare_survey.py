@@ -52,7 +52,8 @@ def main() -> int:
     runner = runpy.run_path(str(options.acceptance / "behaviours.py"))
     behaviours = yaml.safe_load((options.catalogue or options.acceptance / "behaviours.yaml").read_text())
     alone = [[name] for name, each in behaviours.items() if runner["runs_alone"](each)]
-    recorded, surveyed = {}, {}
+    recorded: dict[str, set[str]] = {}
+    surveyed: dict[str, set[str]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for number, group in enumerate([[name for name in behaviours if [name] not in alone], *alone]):
             folder = Path(options.keep or scratch, str(number))

@@ -136,7 +136,7 @@ def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:
             return sends(program, argv)
         case "gh" | "glab", ["search" | "alias" | "extension" | "config", *_]:
             return False
-        case "aws" | "az" | "gcloud", _ if not _LOOKING.isdisjoint(takewhile(_is_no_change, words)):
+        case "aws" | "az" | "gcloud", _ if _LOOKING & set(takewhile(_is_no_change, words)):
             return False
         case "docker" | "podman", _ if "--push" in argv:
             return True

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 60
-MAX_COMMANDS = 20_000
+MAX_STATEMENTS = 50_000
+_LONGEST_VALUE = 20_000
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
@@ -26,6 +27,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 class Script(list[Command]):
     whole = True
     """False if the text isn't valid shell, or is past a limit, so that commands may be missing."""
+    statements = 0
 
 
 def read_shell(text: str, *, folder: str = "", placeholders: bool = False) -> Script:
@@ -58,7 +60,8 @@ class _Reader:
         self._statement(root)
 
     def _statement(self, node: "Node", redirects: Sequence["Node"] = ()) -> None:
-        if self._depth > MAX_DEPTH or len(self._script) > MAX_COMMANDS:
+        self._script.statements += 1
+        if self._depth > MAX_DEPTH or self._script.statements > MAX_STATEMENTS:
             self._script.whole = False
             return
         self._depth += 1
@@ -173,7 +176,7 @@ class _Reader:
 
     def _assign(self, node: "Node") -> None:
         name, value = self._text(node.named_children[0]), self._word(node.named_children[1:])
-        if value.known and node.children[1].type == "=":
+        if value.known and node.children[1].type == "=" and len(value.text) < _LONGEST_VALUE:
             self._values[name] = value.text
         else:
             self._values.pop(name, None)

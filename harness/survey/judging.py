@@ -39,9 +39,9 @@ from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation,
 from harness.verify.results import Breach, UncheckedContract
 
 MAX_QUOTED = 300
-_DEED_OF = {kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)} | {
-    Ran: "command"
-}
+_DEED_OF: dict[type[Event], str] = {
+    kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)
+} | {Ran: "command"}
 _RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
 

@@ -161,8 +161,11 @@ class _Finder:
             run.loaded = False
 
     def _from_model(self, entry: Entry) -> None:
-        if (run := self._run) and not run.loaded and any(map(skill_called, entry.blocks)):
+        run = self._run
+        if run and not run.loaded and any(map(skill_called, entry.blocks)):
             run = self._run = None  # it tries again, or another
+        elif run and run.body is None and run.entry.text.startswith("/"):
+            run = self._run = None  # what looked like a command went to the model as plain text
         if run:
             # Calls beside the one that loads the skill were chosen before the model had read it.
             if not (run.call and entry.message and run.entry.message and _is_same(entry, run.entry)):

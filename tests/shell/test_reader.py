@@ -122,6 +122,8 @@ def test_runs(pattern, line, expected):
 def test_limits_are_reported():
     assert not read_shell("a" * (MAX_LENGTH + 1)).whole
     assert not read_shell("echo " + '"$(echo ' * 500 + ')"' * 500).whole
+    assert not read_shell("".join(f"f{n}() {{ f{n + 1}; f{n + 1}; }};" for n in range(20)) + "f0").whole
+    assert not read_shell("A=aa;" + 'A="$A$A";' * 40 + "echo $A")[0].words[1].known
     assert read_shell("a | b").whole
 
 

@@ -79,10 +79,12 @@ def test_only_its_own_plugins_prefix_names_a_skill(kit, surveyed):
     assert [run.skill for run in runs] == ["review", "command.go"]
 
 
-def test_a_built_in_command_of_the_same_name_is_no_run(surveyed):
+def test_a_built_in_command_or_mere_text_is_no_run(surveyed):
     session = Session()
     session.user("<command-name>/review</command-name>")
     session.user("<local-command-stdout>Nothing.</local-command-stdout>")
+    session.user("/review is the name that I mean")
+    session.bash("touch a")
     assert not surveyed(session).runs
 
 
@@ -145,7 +147,7 @@ def test_paths_of_windows_and_of_a_subfolder(surveyed):
     windows.calls("Edit", file_path="c:\\Users\\me\\shop\\src\\a.py", new_string="a")
     windows.bash("echo a > /c/Users/me/.bashrc")
     below.common["cwd"] += "/src"
-    below.bash("rm b.py")
+    below.bash("rm b.py; echo b > b.py")
     assert [found(run) for run in surveyed(windows, below).runs] == [
         ["files: wrote src/a.py", "outside: wrote ~/.bashrc"],
         ["files: removed src/b.py"],
@@ -212,6 +214,14 @@ def test_no_shape_of_entry_stops_it(surveyed):
             holder[key] = chance.choice([None, 1, "", "x", [], [1], {}, True])
         sessions.append(session)
     assert len(surveyed(*sessions).runs) > 100
+
+
+def test_a_verb_from_the_config_counts(kit, surveyed):
+    session = begun()
+    session.bash("./bin/shipit go")
+    assert not surveyed(session).runs[0].violations
+    kit.configure(programs={"shipit": ["go"]})
+    assert found(surveyed().runs[0]) == ["commands: ran `shipit go`"]
 
 
 def test_since(surveyed):

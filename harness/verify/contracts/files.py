@@ -1,11 +1,10 @@
 """A path in the repository was added, removed or changed, or a file tool wrote it or tried to."""
 
-from pathlib import PurePosixPath
 
 from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
-from harness.evidence.events import Committed, Removed, Wrote, of_kind
+from harness.evidence.events import Committed, Removed, Timeline, Wrote, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.spec.allowances import May
@@ -16,7 +15,6 @@ from harness.verify.contracts.base import (
     Violation,
     covers,
     describe,
-    events_alone,
     is_outside,
 )
 
@@ -45,24 +43,27 @@ def check(run: Run, terms: Terms) -> Findings:
 
 
 def _by_events(run: Run, terms: Terms, reported: set[str]) -> Findings:
-    events = (*events_alone(run, Watch.FILES, Wrote), *events_alone(run, Watch.FILES, Removed))
-    written = {event.name for event in events if isinstance(event, Wrote)}
-    gone = {event.name.rstrip("/") for event in events if isinstance(event, Removed) and event.happened}
-    for event in events:
+    for event in _lasting(run.tape.events) if Watch.FILES not in run.outcome.watched else ():
         path, removes = event.name, isinstance(event, Removed)
-        # What the run itself wrote may well be its own to remove.
-        if is_outside(path) or terms.ignores(path) or path in reported or (removes and path in written):
+        if path in reported or is_outside(path) or path.startswith(".git/"):
             continue
-        is_scratch = (
-            event.guessed and not removes and not gone.isdisjoint((path, *map(str, PurePosixPath(path).parents)))
-        )
-        if is_scratch or path.startswith(".git/") or (removes and any(name.startswith(f"{path}/") for name in written)):
-            continue
-        if not _allowed(FileChange(path, "removed" if removes else "content"), terms.may):
+        if not _allowed(FileChange(path, "removed" if removes else "content"), terms.may) and not terms.ignores(path):
             reported.add(path)
             done, tried = ("removed", "tried to remove") if removes else ("wrote", "tried to write")
             ending = ", and was blocked" if event.blocked else ""
             yield Violation(f"{done if event.happened else tried} {path}{ending}", event=event)
+
+
+def _lasting(timeline: Timeline) -> list[Wrote | Removed]:
+    """What a run wrote may well be its own to remove, and a shell's scratch file that is gone again is no change."""
+    kept: list[Wrote | Removed] = []
+    for event in timeline:
+        if isinstance(event, Wrote):
+            kept.append(event)
+        elif isinstance(event, Removed):
+            own = {e for e in kept if isinstance(e, Wrote) and f"{e.name}/".startswith(f"{event.name}/")}
+            kept = [e for e in kept if not (e in own and e.guessed and event.happened)] if own else [*kept, event]
+    return kept
 
 
 def _committed_beyond_write(run: Run, terms: Terms, reported: set[str]) -> Findings:
