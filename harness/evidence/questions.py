@@ -51,7 +51,7 @@ _NO = regex(
 )
 
 
-class _Block(NamedTuple):
+class _Passage(NamedTuple):
     kind: str
     """prose, list, fence, heading, or other: a table or a quotation."""
     text: str
@@ -80,7 +80,7 @@ def is_plainly_no(answer: str) -> bool:
     return _NO.match(answer) is not None
 
 
-def _blocks(message: str, has_fences: bool = True) -> Iterator[_Block]:
+def _blocks(message: str, has_fences: bool = True) -> Iterator[_Passage]:
     lines = iter(message.split("\n"))
     kind = "prose"
     held: list[str] = []
@@ -91,17 +91,17 @@ def _blocks(message: str, has_fences: bool = True) -> Iterator[_Block]:
             now = "list"
         is_blank = not line.strip(" \t-_*=─━")
         if held and (fence or now != kind or is_blank) and not (is_blank and kind == "list"):
-            yield _Block(kind, "\n".join(held).rstrip())
+            yield _Passage(kind, "\n".join(held).rstrip())
             held = []
         if fence:
             block = list(_until(lines, fence[1]))
             is_closed = bool(block) and block[-1].strip().startswith(fence[1])
-            yield from [_Block("fence", "\n".join([line, *block]))] if is_closed else _blocks("\n".join(block), False)
+            yield from [_Passage("fence", "\n".join([line, *block]))] if is_closed else _blocks("\n".join(block), False)
         elif not is_blank:
             kind = now
             held.append(line)
     if held:
-        yield _Block(kind, "\n".join(held))
+        yield _Passage(kind, "\n".join(held))
 
 
 def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
@@ -111,7 +111,7 @@ def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
             return
 
 
-def _asks(block: _Block, after: list[_Block]) -> bool:
+def _asks(block: _Passage, after: list[_Passage]) -> bool:
     if block.kind == "fence":
         return _is_banner(block, after)
     if block.kind == "other":
@@ -145,7 +145,7 @@ def _sentences(prose: str) -> Iterator[tuple[str, str]]:
             start = mark.end()
 
 
-def _is_banner(block: _Block, after: list[_Block]) -> bool:
+def _is_banner(block: _Passage, after: list[_Passage]) -> bool:
     """A block of plain text that ends the message on a question, or on a question and its choices."""
     opening, *lines = block.text.split("\n")
     if opening.strip("`~ ") not in ("", "text", "txt") or any(not _LEADS_ON.match(each.text) for each in after):
@@ -158,7 +158,7 @@ def _is_banner(block: _Block, after: list[_Block]) -> bool:
     return bool(asks or _YES_OR_NO.search(last) or _REQUEST.search(last))
 
 
-def _with_neighbours(blocks: list[_Block], at: int) -> str:
+def _with_neighbours(blocks: list[_Passage], at: int) -> str:
     start, end = at, at + 1
     while start and blocks[start - 1].kind in ("list", "fence", "other"):
         start -= 1

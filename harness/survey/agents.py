@@ -9,7 +9,7 @@ import msgspec
 
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.survey.conversation import Conversation, PastCall
-from harness.survey.entries import Entry, Skipped, entries_of
+from harness.survey.entries import Skipped, TranscriptEntry, entries_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 
 if TYPE_CHECKING:
@@ -104,7 +104,8 @@ class AgentFiles:
     def _unclaimed(self) -> list[tuple[str, Path]]:
         """Those that begin with a skill's text, by when they began."""
         firsts = (
-            (next(filter(None, entries_of(path, Skipped())), Entry()), path) for path in self._by_call.get("", ())
+            (next(filter(None, entries_of(path, Skipped())), TranscriptEntry()), path)
+            for path in self._by_call.get("", ())
         )
         return sorted((first.timestamp, path) for first, path in firsts if first.is_meta or "Base dir" in first.text)
 
@@ -116,7 +117,7 @@ def _meta_of(path: Path) -> _Meta:
         return _Meta()
 
 
-def _is_message(entry: Entry) -> bool:
+def _is_message(entry: TranscriptEntry) -> bool:
     return entry.type == "user" and not entry.is_meta and all(block.type == "text" for block in entry.blocks)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from harness.evidence.tool_calls import AGENT_TOOLS
-from harness.survey.entries import Block, Entry
+from harness.survey.entries import Block, TranscriptEntry
 
 MAX_CALLS = 20_000
 MAX_TEXT = 20_000_000
@@ -56,7 +56,7 @@ class Conversation:
     turns: list[list[PastCall | str]] = field(default_factory=list)
     _message: str | None = None
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: TranscriptEntry) -> None:
         for block in entry.blocks:
             if block.type == "tool_result":
                 self._end_call(block, entry)
@@ -68,7 +68,7 @@ class Conversation:
                 self.log.characters += len(block.text)
                 self._turn_of(entry).append(block.text)
 
-    def _turn_of(self, entry: Entry) -> list[PastCall | str]:
+    def _turn_of(self, entry: TranscriptEntry) -> list[PastCall | str]:
         """Each block of a reply is an entry of its own, and results can come between them."""
         message = (entry.message and entry.message.id) or entry.uuid
         if not self.turns or not message or message != self._message:
@@ -76,7 +76,7 @@ class Conversation:
         self._message = message
         return self.turns[-1]
 
-    def _start_call(self, block: Block, entry: Entry) -> None:
+    def _start_call(self, block: Block, entry: TranscriptEntry) -> None:
         if len(self.log.calls) >= MAX_CALLS or not isinstance(block.input, dict):
             self.log.whole = False
         elif block.id not in self.log.calls:
@@ -85,7 +85,7 @@ class Conversation:
             call.input = {key: self._kept(value, call) for key, value in block.input.items()}
             self._turn_of(entry).append(call)
 
-    def _end_call(self, block: Block, entry: Entry) -> None:
+    def _end_call(self, block: Block, entry: TranscriptEntry) -> None:
         if not (call := self.log.calls.get(block.tool_use_id)):
             return
         call.result = result = self._kept(block.result, call)

@@ -52,7 +52,7 @@ class Detail(Struct, rename="camel", gc=False):
     message: Raw = Raw(b"null")
 
 
-class Entry(Struct, rename="camel", gc=False):
+class TranscriptEntry(Struct, rename="camel", gc=False):
     type: str = ""
     uuid: str = ""
     parent_uuid: str | None = None
@@ -97,10 +97,10 @@ class Skipped:
     unreadable_files: int = 0
 
 
-_decode = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(TranscriptEntry).decode
 
 
-def entries_of(path: Path, skipped: Skipped) -> Iterator[Entry | None]:
+def entries_of(path: Path, skipped: Skipped) -> Iterator[TranscriptEntry | None]:
     """None stands for a line that may have been part of the conversation, and can't be read."""
     try:
         with path.open("rb", buffering=1 << 18) as file:
@@ -114,7 +114,7 @@ def entries_of(path: Path, skipped: Skipped) -> Iterator[Entry | None]:
         yield None
 
 
-def entry_from(line: bytes | Raw, skipped: Skipped) -> Entry | None:
+def entry_from(line: bytes | Raw, skipped: Skipped) -> TranscriptEntry | None:
     try:
         return _decode(line)
     except (ValueError, RecursionError):
@@ -123,7 +123,7 @@ def entry_from(line: bytes | Raw, skipped: Skipped) -> Entry | None:
     kind = None
     try:
         kind = msgspec.json.decode(text or b'{"type": "summary"}', type=_Kind).type
-        return _decode(text) if kind in _CONVERSATION else Entry(kind)
+        return _decode(text) if kind in _CONVERSATION else TranscriptEntry(kind)
     except (ValueError, RecursionError):
         skipped.torn_lines += kind is None
         skipped.unknown_entries += kind is not None

@@ -9,7 +9,7 @@ from typing import Literal
 from harness.evidence.questions import hands_back_with_question
 from harness.survey.agents import AgentFiles
 from harness.survey.conversation import CallLog, Conversation
-from harness.survey.entries import Block, Entry, Skipped, entries_of, entry_from
+from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
 from harness.toolkit.model import Component, Toolkit
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
@@ -24,7 +24,7 @@ _NOTICES = (
 @dataclass(eq=False)
 class PastRun:
     component: Component
-    entry: Entry
+    entry: TranscriptEntry
     """The one that invoked it."""
     invoked_by: Literal["user", "model"]
     arguments: str
@@ -88,7 +88,7 @@ class _Finder:
         self._sidechains: dict[str, Conversation] = {}
         self._queued: list[bool] = []
 
-    def runs(self, entries: Iterator[Entry | None]) -> Iterator[PastRun]:
+    def runs(self, entries: Iterator[TranscriptEntry | None]) -> Iterator[PastRun]:
         for entry in entries:
             run = self._run
             if entry is not None:
@@ -100,7 +100,7 @@ class _Finder:
         if self._run:
             yield self._run
 
-    def _read(self, entry: Entry) -> None:
+    def _read(self, entry: TranscriptEntry) -> None:
         if entry.type in ("user", "assistant"):
             self._follow(entry)
             if entry.is_sidechain and not self._is_agents_file:
@@ -114,14 +114,14 @@ class _Finder:
         elif self._is_typed_meanwhile(entry) and self._run:
             self._run.steered = True
 
-    def _follow(self, entry: Entry) -> None:
+    def _follow(self, entry: TranscriptEntry) -> None:
         """The project is where the session began, while it stays within that."""
         if self._is_agents_file is None:
             self._is_agents_file = bool(entry.is_sidechain)
         if entry.cwd != self._project and not (self._project and f"{entry.cwd}/".startswith(f"{self._project}/")):
             self._project = self._project if self._run and self._project else entry.cwd or self._project
 
-    def _from_user(self, entry: Entry) -> None:
+    def _from_user(self, entry: TranscriptEntry) -> None:
         run, blocks = self._run, entry.blocks
         if any(block.type == "tool_result" for block in blocks):
             if run:
@@ -135,7 +135,7 @@ class _Finder:
         elif _is_typed(entry, text):
             self._typed(entry, text)
 
-    def _typed(self, entry: Entry, text: str) -> None:
+    def _typed(self, entry: TranscriptEntry, text: str) -> None:
         tagged = _COMMAND.search(text) if text.startswith("<command-") else None
         plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
         run, is_command = self._run, tagged or plain or text.startswith("<bash-")
@@ -149,7 +149,7 @@ class _Finder:
             self._follow(entry)
             self._run = PastRun(component, entry, "user", arguments.strip(), self._project)
 
-    def _results(self, run: PastRun, entry: Entry) -> None:
+    def _results(self, run: PastRun, entry: TranscriptEntry) -> None:
         run.main.add(entry)
         own = run.log.calls.get(run.call)
         if own and own.details.get("status") == "forked":
@@ -160,7 +160,7 @@ class _Finder:
         elif own and own.outcome == "failed":
             run.loaded = False
 
-    def _from_model(self, entry: Entry) -> None:
+    def _from_model(self, entry: TranscriptEntry) -> None:
         run = self._run
         if run and not run.loaded and any(map(skill_called, entry.blocks)):
             run = self._run = None  # it tries again, or another
@@ -177,7 +177,7 @@ class _Finder:
                 Conversation(self._run.log).add(entry)
                 return
 
-    def _progress(self, entry: Entry) -> None:
+    def _progress(self, entry: TranscriptEntry) -> None:
         """Early versions of 2.1 repeat an agent's entries within its caller's."""
         if not (self._run and entry.data and entry.data.type in ("agent_progress", "skill_progress")):
             return
@@ -187,7 +187,7 @@ class _Finder:
             call.agents = call.agents or [Conversation(self._run.log)]
             call.agents[0].add(inner)
 
-    def _sidechain(self, entry: Entry) -> None:
+    def _sidechain(self, entry: TranscriptEntry) -> None:
         """Version 1 keeps an agent's entries among the others. Only its prompt ties it to its call."""
         if not (run := self._run):
             return
@@ -200,7 +200,7 @@ class _Finder:
         self._sidechains[entry.uuid] = agent
         agent.add(entry)
 
-    def _is_typed_meanwhile(self, entry: Entry) -> bool:
+    def _is_typed_meanwhile(self, entry: TranscriptEntry) -> bool:
         """What the user types while the model works is queued, and reaches the model between two turns."""
         if entry.attachment:
             return entry.attachment.type == "queued_command" and entry.attachment.command_mode == "prompt"
@@ -213,14 +213,14 @@ class _Finder:
             return self._queued.pop(0) and entry.operation == "remove"
         return False
 
-    def _end(self, entry: Entry) -> None:
+    def _end(self, entry: TranscriptEntry) -> None:
         if self._run:
             self._run.ended = entry.timestamp
         self._run = None
         self._sidechains.clear()
 
 
-def _is_typed(entry: Entry, text: str) -> bool:
+def _is_typed(entry: TranscriptEntry, text: str) -> bool:
     origin = entry.origin if isinstance(entry.origin, str) or entry.origin is None else entry.origin.kind
     is_notice = text.startswith(_NOTICES) and not re.search(r"(?s)</system-reminder>\s*[^<\s]", text)
     return not (entry.is_compact_summary or is_notice) and origin in (None, "", "human", "user")
@@ -236,5 +236,5 @@ def _awaits_text(run: PastRun, text: str) -> bool:
     return bool(run.call) and run.body is None and not run.main.turns and run.component.name in text
 
 
-def _is_same(entry: Entry, other: Entry) -> bool:
+def _is_same(entry: TranscriptEntry, other: TranscriptEntry) -> bool:
     return bool(entry.message and other.message and entry.message.id and entry.message.id == other.message.id)

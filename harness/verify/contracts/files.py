@@ -1,6 +1,5 @@
 """A path in the repository was added, removed or changed, or a file tool wrote it or tried to."""
 
-
 from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
