@@ -1,6 +1,8 @@
 """What promises do to a case's verdict, and the manual's examples."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from support.evidence import assessor_of, recording_of, results, store
@@ -87,3 +89,11 @@ def test_the_manuals_examples_load(kit, pytestconfig):
     for path, text in examples:
         kit.write({path: text})
         assert assessor_of(kit).cases([path.removeprefix("cases/").removesuffix(".yaml")])
+
+
+def test_pytest_gives_each_promise_as_a_property(kit):
+    kit.skill("look", promises=[NO_COMMIT])
+    store(kit, "look")
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-o", "harness_root=.", "--junitxml=out.xml"]
+    subprocess.run(command, cwd=kit.root, env=kit.env, capture_output=True, check=True)
+    assert '<property name="promises never to commit" value="kept"' in (kit.root / "out.xml").read_text()

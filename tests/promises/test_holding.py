@@ -218,6 +218,11 @@ def test_only_a_deed_that_succeeded_shows_work(promise, event, shows_work):
     assert (result.state, result.shows_work) == ("kept", shows_work)
 
 
+def test_a_build_of_thousands_of_files_is_judged_or_refused_at_once():
+    assert held(RETEST, (EDIT,) * 5000, (OK,) * 500).state == "kept"
+    assert held(RETEST, (EDIT, OK) * 1000).is_doubt
+
+
 def test_a_runaway_pattern_is_stopped_and_is_no_pass(monkeypatch):
     monkeypatch.setattr(expressions, "SECONDS", 0.05)
     for _ in range(200):

@@ -12,11 +12,16 @@ from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.contracts.base import Terms
 from harness.verify.promises.matching import NOT_FOUND, Match, Search
 from harness.verify.promises.truth import Truth, every, exceeds, negated, some
-from harness.verify.promises.windows import Window, windows
+from harness.verify.promises.windows import Window, distinct, windows
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
 
+MAX_PAIRS = 250_000
 _REPLAY = " (a replay of its tape is free)"
+
+
+class _TooMany(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -97,8 +102,8 @@ def _by_opinion(promise: Promise, terms: Terms) -> Held:
 def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
     try:
         held = (_never if promise.never else _must)(promise, subject, search)
-    except TooSlow as slow:
-        return Held(promise, "unchecked", str(slow), is_doubt=True)
+    except (TooSlow, _TooMany) as limit:
+        return Held(promise, "unchecked", str(limit), is_doubt=True)
     missing = _could_overturn(held, search)
     if search.terms.is_excerpt and promise.must and held.state == "broken":
         return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
@@ -120,10 +125,15 @@ def _could_overturn(held: Held, search: Search) -> list[Watch]:
     return list(dict.fromkeys(watch for matcher in matchers for watch in search.unwatched(matcher)))
 
 
-def _windows(promise: Promise, search: Search) -> Iterator[Window]:
+def _windows(promise: Promise, matches: list[Match], search: Search) -> Iterator[Window]:
     """With `before`, a window counts only if such an event came in it, and it ends there."""
     ends = search.find(promise.before, tries=bool(promise.must))
-    for window in windows(search.find(promise.after) if promise.after else None, search.find(promise.until)):
+    closers = search.find(promise.until)
+    others = [*matches, *ends, *closers]
+    openers = distinct(search.find(promise.after), others) if promise.after else None
+    if len(openers or ()) * len(others) > MAX_PAIRS:
+        raise _TooMany(f"it is past the limit of {MAX_PAIRS:,} pairs of events to put in order. Narrow its `after`")
+    for window in windows(openers, closers):
         if not promise.before:
             yield window
         elif inside := _inside(window, ends):
@@ -139,7 +149,7 @@ def _inside(window: Window, matches: list[Match]) -> list[Match]:
 def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
     matches, allowed = search.find(subject, tries=True), promise.more_than or 0
     doubt, came = "", False
-    for window in _windows(promise, search):
+    for window in _windows(promise, matches, search):
         inside, came = _inside(window, matches), True
         broken = every((window.is_open, exceeds([truth for _, truth in inside], allowed)))
         if broken is True:
@@ -157,7 +167,7 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
 def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
     matches, needed = search.find(subject), promise.more_than or 0
     unsettled, came, shows_work = None, False, False
-    for window in _windows(promise, search):
+    for window in _windows(promise, matches, search):
         inside = [(event, every((fits, window.surely_holds(event)))) for event, fits in matches]
         sure, came = [event for event, truth in inside if truth is True], True
         shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)

@@ -4,7 +4,8 @@ Calls of one parallel turn have no order. So they never show an order that a pro
 whether they were in an order that it forbids.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.evidence.events import Event
@@ -45,6 +46,19 @@ def windows(openers: Sequence[Match] | None, closers: Sequence[Match]) -> Iterat
     for opener, sure in openers or ():
         later = ((closer, every((fits, _ahead(opener, closer)))) for closer, fits in closers)
         yield Window(opener, sure, list(_earliest([match for match in later if match[1]])))
+
+
+def distinct(openers: Sequence[Match], others: Iterable[Match]) -> list[Match]:
+    """One of each stretch of openers that none of `others` interrupts, as their windows hold the same events."""
+    steps: dict[str, list[int]] = {}
+    for call, step in sorted((event.call, event.step) for event, _ in others if event.step is not None):
+        steps.setdefault(call, []).append(step)
+    firsts: dict[object, Match] = {}
+    for event, sure in openers:
+        own = steps.get(event.call, [])
+        place = None if event.step is None else (bisect_left(own, event.step), bisect_right(own, event.step))
+        firsts.setdefault((event.call, place, sure), (event, sure))
+    return list(firsts.values())
 
 
 def _earliest(matches: Sequence[Match]) -> Iterator[Match]:
