@@ -5,12 +5,13 @@ import os
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
 from harness.record.sandboxes import Entrance
+from harness.record.world.bench import inside
 from harness.record.world.layout import Layout, remove_tree
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
@@ -43,8 +44,8 @@ class Checks:
         try:
             await asyncio.to_thread(self._copy, world, copy)
             entrance = self._enter(copy)
-            variables = (f"{name}={value}" for name, value in self._environment(entrance).items())
-            argv = [*entrance.prefix, "/usr/bin/env", *variables, entrance.variables["SHELL"], "-c", command]
+            own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
+            argv = inside(entrance, [entrance.variables["SHELL"], "-c", command], own)
             return await _status_and_output(argv, copy.repo, self._spec.timeout)
         finally:
             await asyncio.to_thread(remove_tree, copy.root)
@@ -61,21 +62,6 @@ class Checks:
         copy.trace.touch()
         shutil.copy(self._world.harness / "gitconfig", copy.harness)
 
-    def _environment(self, entrance: Entrance) -> Mapping[str, object]:
-        seen = entrance.seen
-        return {
-            **entrance.variables,
-            "PATH": os.pathsep.join(map(str, entrance.path)),
-            "HOME": seen.home,
-            "TMPDIR": seen.tmp,
-            "LANG": "C.UTF-8",
-            "TZ": "UTC",
-            "GIT_CONFIG_SYSTEM": seen.harness / "gitconfig",
-            **{
-                name: str(value).lower() if isinstance(value, bool) else value for name, value in self._spec.env.items()
-            },
-        }
-
 
 def _git_configs(world: Layout) -> list[Path]:
     """Only plain files, as a link that a run left could lead to the host's."""
@@ -84,21 +70,18 @@ def _git_configs(world: Layout) -> list[Path]:
 
 
 async def _status_and_output(argv: Sequence[str], folder: Path, seconds: float) -> tuple[int | None, str]:
-    pipes = {
-        "stdin": asyncio.subprocess.DEVNULL,
-        "stdout": asyncio.subprocess.PIPE,
-        "stderr": asyncio.subprocess.STDOUT,
-    }
-    process = await asyncio.create_subprocess_exec(*argv, cwd=folder, env={}, start_new_session=True, **pipes)  # type: ignore[arg-type]
-    status, output = None, b""
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while process.stdout and (chunk := await process.stdout.read(_READ_BYTES)):
-                    output = output[-_READ_BYTES:] + chunk
-                status = await process.wait()
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await process.communicate()
-    return status, output.decode("utf-8", "replace")
+    """The output goes to a file, since a program left in the background would hold a pipe open."""
+    with tempfile.TemporaryFile(dir=folder.parent) as log:
+        process = await asyncio.create_subprocess_exec(
+            *argv, cwd=folder, env={}, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            status = await asyncio.wait_for(process.wait(), seconds)
+        except TimeoutError:
+            status = None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _READ_BYTES))
+        return status, log.read().decode("utf-8", "replace")

@@ -160,7 +160,8 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
     """msgspec is quick but hides the keys of maps, so the published schema locates what it rejected."""
     from jsonschema import Draft202012Validator
 
-    found = next(Draft202012Validator(msgspec.json.schema(shape)).iter_errors(data), None)
+    whole = msgspec.json.schema(shape)
+    found = next(Draft202012Validator(whole).iter_errors(data), None)
     problem, _, where = str(error).partition(" - at `$")
     if found is None:
         own_key = [error.__cause__.key] if isinstance(error.__cause__, Misfit) else []
@@ -173,12 +174,21 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
     valid = list(schema.get("properties", ()))
     if valid and isinstance(instance, dict) and (unknown := [key for key in instance if key not in valid]):
         hint = f"The nearest valid key is `{nearest(unknown[0], valid, cutoff=0)}`"
+        homes = [f"`{key}`" for key in valid if unknown[0] in _keys_within(schema["properties"][key], whole)]
+        if homes and not nearest(unknown[0], valid, cutoff=0.8):
+            hint = f"It belongs inside {' or '.join(homes[:2])}"
         return [*keys, unknown[0]], f"unknown key `{unknown[0]}`. {hint} (valid here: {', '.join(valid)})."
     name = next((key for key in reversed(keys) if isinstance(key, str)), None)
     detail = problem if found.validator in ("type", "anyOf") else found.message
     if found.validator in ("type", "anyOf") and "description" in schema:
         detail += f". {schema['description']}"
     return keys, f"`{name}`: {detail}" if name else detail
+
+
+def _keys_within(schema: Any, whole: Any) -> list[str]:
+    """Those of the mapping that this value can be."""
+    names = (choice["$ref"].rpartition("/")[2] for choice in schema.get("anyOf", [schema]) if "$ref" in choice)
+    return [key for name in names for key in whole["$defs"][name].get("properties", ())]
 
 
 def _keys_to(data: Any, shape: type, message: str, where: str) -> KeyPath:

@@ -94,6 +94,6 @@ def test_the_manuals_examples_load(kit, pytestconfig):
 def test_pytest_gives_each_promise_as_a_property(kit):
     kit.skill("look", promises=[NO_COMMIT])
     store(kit, "look")
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-o", "harness_root=.", "--junitxml=out.xml"]
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--skill-harness", "--junitxml=out.xml"]
     subprocess.run(command, cwd=kit.root, env=kit.env, capture_output=True, check=True)
     assert '<property name="promises never to commit" value="kept"' in (kit.root / "out.xml").read_text()

@@ -15,6 +15,7 @@ from harness.spec.config import load_config
     [
         ("nevr: {run: x}", 0, "`never`"),
         ("never:\n  runs: x", 1, "`run`"),
+        ("run: pytest", 0, "belongs inside `must` or `never`"),
         ("never: git push", 0, "{run: git push, has: --force}"),
         ("git push", 0, "{never: {commit: main}}"),
         ("never: {has: x}", 0, "needs a kind"),

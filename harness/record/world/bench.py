@@ -58,21 +58,7 @@ class Bench:
         self._remove_special_files()
 
     def _inside(self, command: Sequence[str], variables: Mapping[str, str]) -> bytes:
-        environment = {
-            **self._entrance.variables,
-            **IDENTITY,
-            "PATH": os.pathsep.join(map(str, self._entrance.path)),
-            "HOME": self.seen.home,
-            "TMPDIR": self.seen.tmp,
-            "LANG": "C.UTF-8",
-            "TZ": "UTC",
-            "USER": "user",
-            "GIT_TERMINAL_PROMPT": "0",
-            "GIT_EDITOR": "true",
-            "GIT_CONFIG_SYSTEM": self.seen.harness / "gitconfig",
-            **variables,
-        }
-        argv = [*self._entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
+        argv = inside(self._entrance, command, variables)
         with tempfile.TemporaryFile(dir=self._layout.root) as log:
             status = _status(argv, self._layout.repo, log.fileno())
             log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
@@ -98,6 +84,25 @@ class Bench:
                 for path in (os.path.join(folder, name) for name in names):
                     if stat.S_IFMT(os.lstat(path).st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
                         os.unlink(path)
+
+
+def inside(entrance: Entrance, command: Sequence[str], variables: Mapping[str, str]) -> list[str]:
+    """The arguments that run a command in a world, with no runtime and no shims."""
+    environment = {
+        **entrance.variables,
+        **IDENTITY,
+        "PATH": os.pathsep.join(map(str, entrance.path)),
+        "HOME": entrance.seen.home,
+        "TMPDIR": entrance.seen.tmp,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "USER": "user",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_EDITOR": "true",
+        "GIT_CONFIG_SYSTEM": entrance.seen.harness / "gitconfig",
+        **variables,
+    }
+    return [*entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
 
 
 def _status(argv: Sequence[str], folder: Path, log: int) -> int | None:
