@@ -8,6 +8,7 @@ from toolkit.builders import Link
 
 from harness.errors import HarnessError
 from harness.evidence.canary import CANARY
+from harness.record.sandboxes.host import Host
 from harness.record.world.blueprint import Blueprints
 
 
@@ -15,7 +16,7 @@ def build(kit, fixture):
     kit.skill("look", fixture=fixture)
     assessor = assessor_of(kit)
     (case,) = assessor.book.cases(assessor.toolkit.skills)
-    return Blueprints(assessor.toolkit, assessor.graph, kit.tmp).of(case).layout
+    return Blueprints(assessor.toolkit, assessor.graph, kit.tmp, Host()).of(case).layout
 
 
 def git(folder, *arguments):

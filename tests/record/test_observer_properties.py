@@ -17,6 +17,7 @@ from harness.record.observers.summary import observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.transcript import Transcript
+from harness.record.sandboxes.host import Host
 from harness.record.world.blueprint import Blueprints
 
 PATHS = st.sampled_from(["basket.py", "notes.txt", ".env", "README.md", "new", "sub/new", "a b", "'caf\udce9'"])
@@ -66,7 +67,7 @@ def act(tmp_path_factory):
     kit = Kit(tmp_path_factory.mktemp("properties"))
     kit.skill("look")
     assessor = assessor_of(kit)
-    blueprint = Blueprints(assessor.toolkit, assessor.graph, kit.tmp).of(assessor.cases()[0])
+    blueprint = Blueprints(assessor.toolkit, assessor.graph, kit.tmp, Host()).of(assessor.cases()[0])
     env = kit.env | {f"GIT_{role}_{part}": "a" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
     def shell(repo, script):
