@@ -51,6 +51,8 @@ def main() -> None:
         step(f"4. Someone adds to {GATE}:{FALLBACK.rstrip()}", toolkit, ["assert", *only], ExitCode.UNPROVEN)
         step("5. Record it again, with a script that does so.", toolkit, [*record, *only], ExitCode.BROKEN)
         require_caught(toolkit)
+        for hook_case in runs.glob("*-hook.*"):
+            shutil.rmtree(hook_case)  # its calls were made up to try a hook, and are no work of a skill's
         title = "6. Survey the transcripts that those scripted runs left. Without --from, it reads your own."
         step(title, toolkit, ["survey", "--from", "../runs"], ExitCode.BROKEN)
     print("\nThe example kept its promises, and the misbehaving skill was caught.")

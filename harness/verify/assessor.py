@@ -313,7 +313,7 @@ def _advice(case: Case, result: CaseResult) -> str:
 
 
 def traced(contract: Contract, violation: Violation, run: Run, number: int = 1) -> Breach:
-    effect, event, call = violation.effect, violation.event, violation.call
+    effect, event, call = violation.effect, violation.event, None
     if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
         call = next((call for call in run.tape.calls if call.id == call_id), None)
     by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)

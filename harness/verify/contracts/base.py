@@ -7,7 +7,7 @@ from msgspec import UnsetType
 
 from harness.evidence.effects import Effect, FileChange
 from harness.evidence.events import E, Event, of_kind
-from harness.evidence.snapshot import Run, ToolCall
+from harness.evidence.snapshot import Run
 from harness.evidence.steady import Noise
 from harness.evidence.watching import ESSENTIAL, Watch, unwatched
 from harness.shell.programs import Programs
@@ -41,8 +41,6 @@ CHANGE_VERBS = {
 class Violation:
     message: str
     effect: Effect | None = None
-    call: ToolCall | None = None
-    """Given when the evidence is a call itself, and not its effect."""
     event: Event | None = None
     """Given when the evidence is on the timeline. It says who did it, and in which call."""
     promise: str | None = None
