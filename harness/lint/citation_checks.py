@@ -24,13 +24,15 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
             exists = sections.has(citation.fragment) if sections else None
             if exists or document.in_comment(citation.offset):
                 continue
-            is_dead = path and exists is False and not is_sample_file(document, owner)
+            # Every skill has a SKILL.md, so a bare one is certain only within its folder.
+            is_anyones = citation.target in ("SKILL", "SKILL.md") and not owner.folder
+            is_dead = not is_anyones and path and exists is False and not is_sample_file(document, owner)
             yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
 
 
 def is_meant(citation: Reference) -> bool:
     """A bare README.md or CLAUDE.md may be the user's, and code is often a sample of output."""
     is_in_code = citation.document.in_code_block(citation.offset)
-    if citation.target == "SKILL.md" and citation.document.path.endswith("/SKILL.md"):
-        return False  # it wouldn't call itself that, so another skill's is meant
+    if citation.target == citation.document.path.rpartition("/")[2]:
+        return False  # it wouldn't call itself by name, so a namesake is meant
     return not (is_in_every_project(citation.target) or is_in_code or is_hypothetical(citation))

@@ -80,7 +80,10 @@ class Plugins:
         for kind in kinds:
             key = f"{kind}s"
             paths = _as_paths(manifest.get(key)) + _as_paths(entry.get(key))
-            if not paths or (kind == "skill" and not (replaces_skills and entry.get(key))):
+            # A path that leaves the plugin is one fault, and shouldn't make each part look like a stranger's too.
+            if all(path.startswith("../") for path in paths) or (
+                kind == "skill" and not (replaces_skills and entry.get(key))
+            ):
                 paths.append(key)
             if kind == "skill" and not self._tree.is_folder(join(plugin.root, key)):
                 paths.append("SKILL.md")

@@ -2,7 +2,8 @@
 
 The model is told to read something that it can't, and goes on without it. A link may count from its file, from the
 skill's folder or from the root, and its case must match. Links in code, comments, templates and examples are passed
-over, as are placeholders and links that leave the toolkit. One that may mean the user's project is a warning.
+over, as are placeholders and links that leave the toolkit. One that may mean the user's project is a warning,
+and an illustration in a supporting file is a notice.
 
 Before:
 
@@ -24,6 +25,7 @@ from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference
 from harness.toolkit.references.context import is_an_output, is_hypothetical, is_placeholder, is_sample_file
+from harness.toolkit.tree import is_within
 
 SEVERITY = Severity.ERROR
 
@@ -47,17 +49,25 @@ def check(subject: Subject) -> Iterator[Problem]:
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
                 if _DATA.fullmatch(link.target):
                     severity = Severity.WARNING
-                is_for_people = document.text[link.offset] == "!" or link.target.endswith("/")
-                if is_for_people and document is not owner.document:
-                    severity = Severity.NOTICE  # an illustration, or a folder to browse
+                if _is_doubtful(subject, link, owner) and not missing.respelt(link, owner):
+                    severity = Severity.NOTICE
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = next(span for span in document.structure.links if span.start == link.offset)
                 yield missing.problem(link, owner, span, message, severity)
 
 
+def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
+    document, target = link.document, link.target.removeprefix("./")
+    if document is not owner.document and (document.text[link.offset] == "!" or target.endswith("/")):
+        return True  # an illustration, or a folder to browse
+    # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
+    has_folder = owner.folder is not None and is_within(document.path, owner.folder)
+    return not has_folder and "/" not in target and target not in subject.toolkit.tree.names
+
+
 def _is_meant(link: Reference, owner: Component) -> bool:
     target = link.target
-    if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target):
+    if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target.lstrip("./")):
         return False
     text = link.document.text
     is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()

@@ -21,7 +21,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.references import Certainty, Relation
-from harness.toolkit.references.context import is_in_example, is_sample_file
+from harness.toolkit.references.context import is_in_code_comment, is_in_example, is_sample_file
 from harness.toolkit.references.spawns import in_context
 
 SEVERITY = Severity.ERROR
@@ -35,7 +35,11 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             if is_fork and component.frontmatter.get("context") != "fork":
                 continue
-            if is_in_example(reference) or is_sample_file(reference.document, component):
+            if (
+                is_in_example(reference)
+                or is_in_code_comment(reference)
+                or is_sample_file(reference.document, component)
+            ):
                 continue
             if (certainty := in_context(reference)) > Certainty.POSSIBLE and not _is_in_project(subject, name):
                 effect = f"The fork runs as {GENERAL_PURPOSE}, with every tool." if is_fork else "The call fails."

@@ -24,7 +24,13 @@ from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
-from harness.toolkit.references.context import is_a_guide, is_in_example, is_sample_file, sentence_parts
+from harness.toolkit.references.context import (
+    is_a_guide,
+    is_in_code_comment,
+    is_in_example,
+    is_sample_file,
+    sentence_parts,
+)
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import join
@@ -63,7 +69,7 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     """In prose, the name may be that of a skill, or of a prompt that the skill brings for a generic agent."""
     name = reference.target
     if reference.verbatim:
-        return reference.document.line_text(reference.line).lstrip().startswith("//")
+        return is_in_code_comment(reference)
     before, after = sentence_parts(reference)
     if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
         return True  # as often a step or a phase

@@ -43,7 +43,19 @@ _GONE = regex(
     re.I,
 )
 _NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)
-_FROM_ANTHROPIC = ("skill-creator", "frontend-design", "mcp-builder", "webapp-testing", "pdf", "docx", "pptx", "xlsx")
+_FROM_ANTHROPIC = (
+    "skill-creator",
+    "frontend-design",
+    "mcp-builder",
+    "webapp-testing",
+    "pdf",
+    "docx",
+    "pptx",
+    "xlsx",
+    "code-simplifier",
+    "claude-md-improver",
+    "feature-dev",
+)
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
@@ -58,9 +70,12 @@ def check(subject: Subject) -> Iterator[Problem]:
             elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
                 close = toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
-                yield Problem(
-                    path, reference.line, f"There is no skill or command `{name}`.", remedy, span=reference.span
+                # Supporting files are often guides, or copies from a toolkit that has other skills.
+                is_doubtful = reference.document is not component.document and not toolkit.callable_names.misspelt_as(
+                    name
                 )
+                message, severity = f"There is no skill or command `{name}`.", Severity.NOTICE if is_doubtful else None
+                yield Problem(path, reference.line, message, remedy, severity, reference.span)
 
 
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:

@@ -23,6 +23,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.quoting import quoting
 from harness.lint.subject import Subject
 from harness.toolkit.model import Component
+from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
 
@@ -42,9 +43,10 @@ def check(subject: Subject) -> Iterator[Problem]:
             remedy = f"Add `{'` and `'.join(missing)}` between two lines of `---` at the top of the file."
             loads = component.kind == "skill" or (component.plugin and matter.present)
             message = f"This {component.kind} has {lack}. {_effect(component)}"
-            yield Problem(
-                component.path, matter.line_of(missing[0]), message, remedy, Severity.WARNING if loads else None
-            )
+            # Claude Code's docs take a nameless file there for documentation.
+            is_aside = not component.plugin and "name" in missing and not parent(component.path).endswith("agents")
+            severity = Severity.NOTICE if is_aside else Severity.WARNING if loads else None
+            yield Problem(component.path, matter.line_of(missing[0]), message, remedy, severity)
 
 
 def _needed(component: Component) -> tuple[str, ...]:

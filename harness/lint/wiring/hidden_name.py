@@ -26,7 +26,7 @@ SEVERITY = Severity.WARNING
 
 def check(subject: Subject) -> Iterator[Problem]:
     toolkit = subject.toolkit
-    for skill in (skill for skill in toolkit.skills if not skill.is_grouped):
+    for skill in (skill for skill in toolkit.skills if not skill.is_grouped and ".claude-plugin/" not in skill.path):
         for command in (other for other in toolkit.called("command", skill.name) if _clash(skill, other)):
             if command.model_invocable or not skill.plugin:
                 hidden, winner = (skill, command) if skill.plugin else (command, skill)

@@ -113,7 +113,7 @@ def _undotted(tree: Tree, root: str, path: Declared, effect: str) -> Problem:
     better = f"./{plain}" if target and (tree.is_file(target) or tree.is_folder(target)) else None
     remedy = f"Write `{better}`." if better else f"Write it as {(_SOURCE if path.name == 'source' else _PATH).words}."
     message = f"`{path.text}` doesn't start with `./`. {effect}"
-    return about(path, message, remedy, write=better, cause=f"{path.document.path} {path.name}")
+    return about(path, message, remedy, write=better, cause=path.document.path)
 
 
 def _entry(tree: Tree, marketplace: Declared, entry: Declared) -> Iterator[Problem]:

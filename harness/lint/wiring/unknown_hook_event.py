@@ -15,6 +15,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
+from harness.lint.wiring._shapes import about
 from harness.toolkit.claude_code import HOOK_EVENTS
 from harness.toolkit.spelling import Names
 
@@ -25,6 +26,10 @@ _EVENTS = Names(HOOK_EVENTS)
 
 def check(subject: Subject) -> Iterator[Problem]:
     for table, _ in subject.wiring.hook_tables:
+        if (stray := table["event"]).text in HOOK_EVENTS:
+            message = "An event is a key of `hooks`, and no value, so this hook never runs."
+            yield about(stray, message, f'Write {{"{stray.text}": [{{"hooks": […]}}]}}.')
+            continue
         for event in table.members():
             is_remark = not event.name[:1].isalpha() or "comment" in event.name or event.name == "description"
             if event.name not in HOOK_EVENTS and event.value and not is_remark and event.name != "hooks":

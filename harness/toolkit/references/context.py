@@ -103,6 +103,13 @@ def _is_from_a_site(document: Document) -> bool:
     return bool(_OF_A_SITE.search(document.text))
 
 
+def is_in_code_comment(reference: Reference) -> bool:
+    document = reference.document
+    return document.line_text(reference.line).lstrip().startswith(("//", "# ")) and document.in_code_block(
+        reference.offset
+    )
+
+
 def is_a_guide(document: Document) -> bool:
     """Whether it teaches how to write skills, agents or plugins, and so is full of made-up names."""
     return any(document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))
