@@ -54,7 +54,9 @@ class Credential:
         return self.cloud.endpoint_variable if self.cloud else "ANTHROPIC_BASE_URL"
 
     def refusal(self) -> str:
-        return f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."
+        access = " The account also needs access to the model, which ANTHROPIC_DEFAULT_SONNET_MODEL can name."
+        problem = f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."
+        return problem + access if self.cloud else problem
 
     def redacted(self, text: str) -> str:
         """Some endpoints quote the proof that they refused."""

@@ -28,7 +28,7 @@ def self_test(sandbox: Sandbox, scratch: Path) -> str | None:
     shutil.copy(INSIDE / "probe.py", world.harness)
     done = _probe(sandbox, bundled_runtime(), world)
     said = done.stderr.strip()[-1000:]
-    if done.returncode:
+    if done.returncode or not done.stdout:
         raise HarnessError(f"the sandbox ({sandbox.name}) can't start: {said}\n{sandbox.remedy}")
     report = json.loads(done.stdout.splitlines()[-1])
     worked, written = set(report["worked"]), world.repo / "written"

@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 import trustme
 from support.clouds import AWS_SESSION, CLOUDS, SECRETS, Bedrock, Foundry, Vertex
+from support.judge import judging, with_specs
 from support.kit import broken
 from support.standin import KEY, StandIn, call, runs, say
 
@@ -186,10 +187,14 @@ def tunnel_all(listener, port, targets):
 
 
 @pytest.mark.parametrize("kind", [StandIn, Foundry])
-def test_a_companys_proxy_and_authority(use, tmp_path, kind):
+def test_a_companys_proxy_authority_and_client_certificate(use, tmp_path, kind):
     authority, context, server, targets = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), kind(), []
     authority.issue_cert("model.test").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "company.pem")
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.issue_cert("me.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me.pem")
+    use(CLAUDE_CODE_CLIENT_CERT=tmp_path / "me.pem")
     server.http.socket = context.wrap_socket(server.http.socket, server_side=True)
     with server, socket.create_server(("127.0.0.1", 0)) as proxy:
         threading.Thread(target=tunnel_all, args=(proxy, server.http.server_port, targets), daemon=True).start()
@@ -200,3 +205,11 @@ def test_a_companys_proxy_and_authority(use, tmp_path, kind):
         use(NODE_EXTRA_CA_CERTS=tmp_path / "company.pem")
         assert (sent().status, asked().role) == (200, "assistant")
     assert targets == ["model.test:443"] * 3
+
+
+def test_judge_asks_a_cloud(kit, tmp_path):
+    with_specs(kit, "tidy")
+    with Bedrock() as cloud:
+        cloud.answer = judging()
+        done = kit.run("judge", "--yes", env=cloud.settings(tmp_path) | {"ANTHROPIC_DEFAULT_SONNET_MODEL": "our.model"})
+    assert (done.returncode, cloud.requests[0].path) == (0, "/model/our.model/invoke"), done.stderr
