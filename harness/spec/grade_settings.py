@@ -36,6 +36,6 @@ class Grade(Settings, frozen=True):
 
     specs: str | None = None
     triggers: tuple[str, ...] = ()
-    model: str = "claude-sonnet-5-6"
+    model: str = "sonnet"
     ceiling: Ceiling = field(default_factory=Ceiling)
     style: Style = field(default_factory=Style)

@@ -59,7 +59,7 @@ def test_the_request_agrees_with_the_sdk(judge, model):
     judge("--all", "--model", "opus")
     default, aliased = (request.body for request in model.requests)
     known = get_args(get_args(anthropic.types.Model)[0])
-    assert default["model"] == Grade().model
+    assert Grade().model in default["model"]
     assert {default["model"], aliased["model"]} <= set(known) and "opus" in aliased["model"]
     schema = default["output_config"]["format"]["schema"]
     assert anthropic.transform_schema(schema) == schema
