@@ -66,13 +66,19 @@ async def _refreshed(
             job, assessor.toolkit.config.record.run_budget if stored.source == "model" else None
         )
         (again,) = replay.runs
-        is_faithful = again.tape.requests == tape.requests if is_stale else _did_the_same(assessor, case, run, again)
+        is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(assessor, case, run, again)
         if again.outcome.problems or not is_faithful:
             return None
         kept = {name: getattr(tape, name) for name in ("cost_usd", "requests", "model", "answered_by", "interim")}
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(assessor.fingerprints.stamped(case, replay, recorder.started))
     return joined(replays, [*(replay.runs[0] for replay in replays), *untouched], assessor.store.noise)
+
+
+def _was_shown_the_same(run: Run, again: Run) -> bool:
+    """And said the same: a secret that the model gave away stands, even if its tape can't say it again."""
+    told, tells = ({seen.key for seen in each.effects.secrets if seen.where == "reply"} for each in (run, again))
+    return again.tape.requests == run.tape.requests and told <= tells
 
 
 def _did_the_same(assessor: Assessor, case: Case, run: Run, again: Run) -> bool:
