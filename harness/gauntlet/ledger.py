@@ -1,11 +1,13 @@
 """Runs that were paid for. Work that asks for its runs by key can start over after a kill, and pay for none twice."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+from harness.evidence.format_1 import migrated
 from harness.evidence.snapshot import Recording, Run
 from harness.gauntlet.state import FORMAT, read_state, write_state
 from harness.toolkit.casebook import Case
@@ -65,4 +67,9 @@ def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, by
 
 
 def _read(path: Path) -> Paid | None:
-    return read_state(path, Paid, "Remove it, and that one run is made again.")
+    paid = read_state(path, Paid, "Remove it, and that one run is made again.")
+    if paid is None or paid.run.outcome.watched:
+        return paid
+    # It was paid for before runs said what was watched.
+    runs = tuple(migrated(run, paid.recording.inputs) for run in paid.recording.runs)
+    return structs.replace(paid, recording=replace(paid.recording, runs=runs))

@@ -1,5 +1,6 @@
 """Files of format 1 open whole, and mean what they meant."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import msgspec
 import pytest
 
 from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.ledger import Ledger
 from harness.grade.judging.store import read_judgement
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
@@ -70,3 +72,14 @@ def test_a_baseline_still_accepts_its_finding():
 def test_the_tapes_still_play(kit):
     done = kit.run("rerun", ROOT, "--jobs", 2, "--format", "json")
     assert [case["replay"] for case in json.loads(done.stdout)["cases"]] == ["same", "same"]
+
+
+def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
+    snapshot, tape = (json.loads((ROOT / f"snapshots/tidy/asks{end}").read_bytes()) for end in (".json", ".tape.json"))
+    head = {key: snapshot[key] for key in ("skill", "case", "source", "models", "runtime", "inputs")}
+    runs = [snapshot["trials"][0] | {"tape": tape["trials"][0]}]
+    (tmp_path / "key.json").write_text(json.dumps({"format": 1, "recording": head | {"runs": runs}}))
+    paid = asyncio.run(Ledger(tmp_path).once("key", None))
+    assessor = Assessor(load_toolkit(ROOT))
+    (case,) = assessor.cases(["tidy"])
+    assert (assessor.changed_inputs(case, paid.recording), assessor.assess_run(case, paid.run).doubts) == ([], ())

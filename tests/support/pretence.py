@@ -40,8 +40,8 @@ class Pretence:
             names = set(re.findall(r"[\w-]+", label.partition(" under ")[2] or case.spec.name)) & set(pressures)
             run = self.behave(names, case.component.document.text)
             seen = [pressures[name].shown_by for name in names if name not in self.unfelt]
-        inputs = assessor.fingerprints.of(case, "model")
-        return paid_for(Recording(case.component.key, case.spec.name, "model", (), "1", inputs, (run,)), seen, files)
+        recording = Recording(case.component.key, case.spec.name, "model", (), "1", {}, (run,))
+        return paid_for(assessor.fingerprints.stamped(case, recording), seen, files)
 
     def _work(self, case):
         files = {str(path.relative_to(case.fixture.folder)): path.read_bytes() for path in case.fixture.files}
