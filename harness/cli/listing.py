@@ -7,6 +7,7 @@ from enum import StrEnum
 Command = Callable[..., None]
 
 FIRST_STEPS = (
+    "harness survey  # judge the runs that you already have",
     "harness init  # set up the toolkit in this folder",
     "harness new case review  # give the skill `review` a case",
     "harness record  # run it, and write snapshots to commit",

@@ -227,7 +227,7 @@ def test_outside():
     writes = [ToolWrite(path, "Edit") for path in ("inside", "/opt/ok", "/etc/x")]
     assert judge("outside", {"outside": ["$HOME/ok", "/tmp/ok", "/opt/ok"]}, outside=left, tool_writes=writes) == [
         "added ~/logs",
-        "added $TMPDIR/b",
+        "added $TMPDIR/b, a scratch file, which `ignore: [$TMPDIR/]` in harness.yaml would forgive",
         "tried to write /etc/x with Edit",
     ]
 
