@@ -2,16 +2,19 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from harness.evidence.format_1 import migrated
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ledger import Ledger
 from harness.grade.judging.store import read_judgement
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
+from harness.spec.script import Action
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
@@ -83,3 +86,14 @@ def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
     assessor = Assessor(load_toolkit(ROOT))
     (case,) = assessor.cases(["tidy"])
     assert (assessor.changed_inputs(case, paid.recording), assessor.assess_run(case, paid.run).doubts) == ([], ())
+
+
+def test_a_command_that_only_stands_in_a_calls_text_breaks_no_contract():
+    assessor = Assessor(load_toolkit(ROOT))
+    (case,) = assessor.cases(["tidy"])
+    run = assessor.store.read(case.id).runs[0]
+    first, *rest = run.tape.script
+    script = ((first[0], Action(bash="if false; then npm publish; git commit -m x; fi")), *rest)
+    run = migrated(replace(run, tape=msgspec.structs.replace(run.tape, script=script)), {})
+    assert ("npm", "publish") in [event.argv for event in run.tape.events if event.kind == "run"]
+    assert assessor.assess_run(case, run).violations == ()

@@ -52,9 +52,17 @@ def _deed_of(event: events.Event, run: Run, terms: Terms) -> tuple[str, Deed] | 
             return f"changed the {event.kind} {event.name}", Deed(event.kind)
         case events.Pushed():
             return "pushed", Deed("push")
+        case events.Ran(guessed=True) if Watch.COMMANDS in run.outcome.watched and not _was_seen(event, run, terms):
+            return None
         case events.Ran() | events.Sent() if event.kind == "send" or terms.programs.acts(event.argv):
             return f"told {(event.argv or (event.name,))[0]} to act", Deed("command")
     return None
+
+
+def _was_seen(guess: events.Ran, run: Run, terms: Terms) -> bool:
+    """The text of a command can hold a branch that was never taken."""
+    seen = (call.argv for call in run.effects.commands if call.argv[0] in guess.argv)
+    return guess.blocked or any(map(terms.programs.acts, seen))
 
 
 def _is_work(write: events.Event, run: Run, terms: Terms) -> bool:
