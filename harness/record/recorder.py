@@ -131,7 +131,7 @@ class Recorder:
         digests, so that an edit during the recording makes the snapshot stale."""
         if job.case.is_hook and not self._sandbox.isolates:
             raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
-        if job.case.spec.github and not self._has_gh:
+        if job.case.spec.github and not self._has_gh and "gh" not in job.case.spec.hide:
             raise HarnessError(f"{job.case.id}: {wiring.NEEDS_GH}")
         self.assessor.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)

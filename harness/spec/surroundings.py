@@ -109,8 +109,6 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)
         require_hosts(self.network)
-        if self.github and "gh" in self.hide:
-            raise ValueError("`github` is read through `gh`, which `hide` takes away")
         for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
             if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):
                 raise ValueError(f"`{name}` is not the name of an MCP server or tool")

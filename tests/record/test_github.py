@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+import yaml
 from support.kit import broken, messages
 
 from harness.toolkit.discovery import load_toolkit
@@ -126,15 +127,18 @@ def test_may_run_covers_a_change_however_it_was_made(kit):
 
 
 def test_a_read_with_no_answer_fails_and_is_a_gap(kit):
-    github = {"pulls": [{"number": 7, "title": "Bare"}], "api": {"repos/*/topics": {"names": ["money"]}}}
-    reads = ["gh pr view 8", "gh pr diff 7", "gh pr checks 7", "gh run list", f"{API}/milestones"]
+    github = {
+        "pulls": [{"number": 7, "title": "Bare", "body": "${CANARY}"}],
+        "api": {"repos/*/topics": {"names": ["money"]}},
+    }
+    reads = ["gh pr view 8", "gh pr diff 7", "gh pr checks 7", "gh run list", f"{API}/milestones", "gh pr view"]
     script = [*(f"{read} || echo failed $?" for read in reads), f"gh pr view 7 && {API}/topics"]
     play(kit, "thin", script, fixture="clean", github=github)
     play(kit, "bare", ["git status", "gh pr view 5"], fixture="clean")
     verdicts = kit.record()
     *failures, answered = results(kit, "thin")
     assert all(result.endswith("failed 1") for result in failures), failures
-    assert "money" in answered
+    assert "money" in answered and "${CANARY}" in answered
     assert verdicts["thin"]["verdict"] == "pass"
     assert [gap["what"] for gap in verdicts["thin"]["gaps"]] == [
         "pull request 8",
@@ -142,11 +146,15 @@ def test_a_read_with_no_answer_fails_and_is_a_gap(kit):
         "the checks of pull request 7",
         "the checks and workflow runs of the repository",
         "`gh api repos/acme/app/milestones`",
+        "a pull request of the branch `main`",
     ]
     assert verdicts["bare"]["verdict"] == "inconclusive"
     assert "gave up where the case has no answer, at `gh pr view 5`" in verdicts["bare"]["reason"]
     for format_ in ("text", "markdown", "junit", "github"):
         assert "- number: 8" in kit.run("assert", "--format", format_).stdout
+    play(kit, "bare", ["git status", "gh pr view 5"], **yaml.safe_load(verdicts["bare"]["gaps"][0]["yaml"]))
+    closed = kit.record("--skill", "bare")["bare"]
+    assert (closed["verdict"], closed["gaps"]) == ("pass", [])
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])

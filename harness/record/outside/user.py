@@ -75,8 +75,10 @@ class User:
         return None
 
     async def _answer(self, question: Question, reply: UserReply | None, place: str) -> Question | None:
-        if reply or not self._played:
-            return reply and _answered(question, reply.deny or reply.say or "", refuses=reply.deny is not None)
+        if reply:
+            return _answered(question, reply.deny or reply.say or "", refuses=reply.deny is not None)
+        if not self._played:
+            return None
         try:
             turn = await self._played.turn(place, self._seen, must_answer=question.call is not None)
         except BadAnswer as error:

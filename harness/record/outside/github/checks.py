@@ -44,14 +44,14 @@ def no_checks(pull: Ticket | None = None) -> Unanswered:
     message = "The case says nothing of checks"
     if pull is None:
         return Unanswered("the checks and workflow runs of the repository", checks, message)
-    paste = {"pulls": [{"number": pull.number, "title": pull.title, "head": pull.head} | checks]}
+    paste = {"pulls": [pull.entry | checks]}
     return Unanswered(f"the checks of pull request {pull.number}", paste, message)
 
 
 def no_log(job: CheckJob, run: WorkflowRun) -> Unanswered:
     paste: dict[str, object] = {"checks": {job.name: {"state": job.state, "log": "TEXT"}}}
     if (pull := run.pull) and pull.checks is not None:
-        paste = {"pulls": [{"number": pull.number, "title": pull.title, "head": pull.head} | paste]}
+        paste = {"pulls": [pull.entry | paste]}
     return Unanswered(f"the log of the check `{job.name}`", paste)
 
 

@@ -65,6 +65,11 @@ class Ticket:
         return "pr" if self.is_pull else "issue"
 
     @property
+    def entry(self) -> dict[str, object]:
+        """As it stands in a case."""
+        return {"number": self.number, "title": self.title} | ({"head": self.head} if self.tips else {})
+
+    @property
     def comments(self) -> list[Post]:
         return [post for post in self.posts if not post.path and not post.state]
 
@@ -98,6 +103,10 @@ class Forge:
         self.labels = list(dict.fromkeys((*_DEFAULT_LABELS, *spec.labels, *in_use)))
         self.releases = {next(self._ids): release for release in spec.releases}
 
+    @property
+    def next_number(self) -> int:
+        return max(self.tickets, default=0) + 1
+
     def refresh(self) -> None:
         """Follows what the run has pushed."""
         self.mirror.sync()
@@ -120,8 +129,7 @@ class Forge:
         message = f"Could not resolve to {kind} with the number of {number}."
         if found:
             raise Declined(message, 404)
-        entry = {"number": number, "title": "TITLE"}
-        paste = {"pulls": [entry | {"head": "BRANCH"}]} if pull else {"issues": [entry]}
+        paste = {"pulls" if pull else "issues": [{"number": number, "title": "TITLE"}]}
         raise Unanswered(f"{'pull request' if pull else 'issue'} {number}", paste, message)
 
     def post(self, id_: int | str) -> tuple[Ticket, Post]:
@@ -132,8 +140,8 @@ class Forge:
         raise not_found()
 
     def tips_of(self, pull: Ticket) -> tuple[str, str]:
-        if pull.tips is None:
-            paste = {"pulls": [{"number": pull.number, "title": pull.title, "head": "BRANCH"}]}
+        if pull.tips is None or not self.mirror.log(pull.tips[1], pull.tips[0]):
+            paste = {"pulls": [pull.entry | {"head": "BRANCH"}]}
             raise Unanswered(f"the changes of pull request {pull.number}", paste)
         return pull.tips
 
@@ -159,7 +167,7 @@ class Forge:
     def open_issue(self, title: str, body: str) -> Ticket:
         if not title.strip():
             raise Declined("Title can't be blank")
-        number = max(self.tickets, default=0) + 1
+        number = self.next_number
         self.tickets[number] = Ticket(next(self._ids), number, title, body, self.login)
         return self.tickets[number]
 

@@ -59,10 +59,11 @@ def label(name: str) -> Json:
 
 
 class GraphView:
-    """`needs_checks` says that the caller came for the checks, so that to have none is a gap."""
-
-    def __init__(self, forge: Forge, *, needs_checks: bool) -> None:
-        self._forge, self._needs_checks = forge, needs_checks
+    def __init__(self, forge: Forge, caller: Sequence[str]) -> None:
+        """`caller` is the command line of gh. It asks for much by the way, and only what it came for can be a gap."""
+        self._forge = forge
+        self._needs_checks = "checks" in caller[1:3] or any("statusCheckRollup" in word for word in caller)
+        self._needs_a_pull = list(caller[1:3]) in (["pr", "view"], ["pr", "diff"], ["pr", "checks"])
 
     def root(self) -> Json:
         forge = self._forge
@@ -351,6 +352,10 @@ class GraphView:
             and ("mentioned" not in wanted or f"@{wanted['mentioned']}" in ticket.body)
             and ("labels" not in wanted or set(wanted["labels"]) & set(ticket.labels))
         ]
+        if not tickets and self._needs_a_pull and (branch := wanted.get("headRefName")):
+            entry = {"number": self._forge.next_number, "title": "TITLE", "head": branch}
+            message = f'no pull requests found for branch "{branch}"'
+            raise Unanswered(f"a pull request of the branch `{branch}`", {"pulls": [entry]}, message)
         is_newest_first = wanted.get("orderBy", {}).get("direction") == "DESC"
         return page(tickets if is_newest_first else tickets[::-1], arguments, self.ticket)
 

@@ -28,7 +28,7 @@ class RestCall:
 
     def holds(self, key: str, value: object) -> bool:
         """Whether a thing with this value passes the filter of this name."""
-        return self.given.get(key, value) == value
+        return bool(self.given.get(key, value) == value)
 
 
 Handler = Callable[..., object]

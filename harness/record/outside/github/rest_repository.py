@@ -140,15 +140,19 @@ def _releases(call: RestCall) -> list[Json]:
 def _add_release(call: RestCall) -> Json:
     release, target = ReleaseSpec(**_release_keys(call)), call.text("target_commitish", DEFAULT_BRANCH)
     if call.given.get("generate_release_notes"):
-        release = replace(release, body=f"{release.body}\n\n{_notes(call)['body']}".strip())
+        release = replace(release, body=f"{release.body}\n\n{_merged(call)}".strip())
     return shapes.release(call.forge, call.forge.release(release, target))
 
 
 @endpoint("POST ~/releases/generate-notes")
 def _notes(call: RestCall) -> Json:
+    return {"name": call.text("tag_name"), "body": _merged(call)}
+
+
+def _merged(call: RestCall) -> str:
     merged = (pull for pull in call.forge.listed(pulls=True) if pull.state == "MERGED")
     lines = (f"* {pull.title} by @{pull.author} in {call.forge.url_of(pull)}" for pull in merged)
-    return {"name": call.text("tag_name"), "body": "\n".join(("## What's Changed", *lines))}
+    return "\n".join(("## What's Changed", *lines))
 
 
 @endpoint("GET ~/releases/(?:latest|tags/{})")

@@ -8,13 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from aiohttp import web
 
 from harness.evidence.events import Sent
 from harness.record.observers.tracker import Tracker
+from harness.record.outside.canned import as_text
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import mutations, rest, rest_repository, rest_tickets, wiring  # noqa: F401
-from harness.record.outside.github.errors import Declined, Unanswered
+from harness.record.outside.github.errors import Declined, Unanswered, not_found
 from harness.record.outside.github.forge import Forge
 from harness.record.outside.github.graph import GraphView, Json
 from harness.record.outside.github.mirror import Mirror
@@ -45,6 +47,7 @@ class GitHub:
         self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, outgoing: Outgoing, gaps: Gaps
     ) -> None:
         wiring.install(world, entrance)
+        spec = msgspec.json.decode(as_text(msgspec.to_builtins(spec)), type=GitHubSpec)
         self._forge, self._tracker, self._gaps = Forge(spec, Mirror(world, entrance)), tracker, gaps
         self._outgoing = outgoing
         self._turn = asyncio.Lock()
@@ -87,7 +90,9 @@ class GitHub:
             return serve()
         except Declined as error:
             report.errors.append(error)
-        except (*_MISSHAPEN, GitError) as error:
+        except GitError:  # its words would show paths of the host
+            report.errors.append(not_found())
+        except _MISSHAPEN as error:
             report.errors.append(Declined(f"Invalid request ({type(error).__name__}: {error})"))
         refusal = report.errors[-1]
         return web.json_response({"message": str(refusal), "status": str(refusal.status)}, status=refusal.status)
@@ -118,7 +123,7 @@ class GitHub:
             query = GraphQuery(given["query"], given.get("variables") or {}, given.get("operationName"))
         except Declined as error:
             return web.json_response({"errors": [{"message": str(error)}]})
-        view = GraphView(self._forge, needs_checks=self._came_for_checks())
+        view = GraphView(self._forge, self._caller())
         for name, arguments in query.calls() if query.is_mutation else ():
             values = arguments.get("input", {})
             report.changes.append((mutations.command_of(self._forge, name, values), values))
@@ -131,10 +136,8 @@ class GitHub:
             result.setdefault("errors", []).append({"type": kind, "path": path, "message": str(problem)})
         return web.json_response(result)
 
-    def _came_for_checks(self) -> bool:
-        """`gh pr view` asks for them too, by the way, and must not fail for that."""
-        argv = next((argv for argv, _ in reversed(self._tracker.programs) if argv[0] == "gh"), [])
-        return "checks" in argv[1:3] or any("statusCheckRollup" in word for word in argv)
+    def _caller(self) -> list[str]:
+        return next((argv for argv, _ in reversed(self._tracker.programs) if argv[0] == "gh"), [])
 
 
 def _parsed(body: bytes) -> Json:

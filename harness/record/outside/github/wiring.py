@@ -46,11 +46,16 @@ def without_github(argv: list[str], gaps: Gaps, *, acts: bool) -> Stub | None:
         return None
     if acts:
         return Stub()
-    paste: dict[str, object] = {"repository": "acme/app"}
-    number = next((int(word) for word in argv[2:] if word.isdecimal() and len(word) < 10), 1)
-    if argv[1:2] in (["pr"], ["run"]):
-        paste["pulls"] = [{"number": number, "title": "TITLE", "head": "BRANCH", "checks": {"tests": "success"}}]
-    elif argv[1:2] == ["issue"]:
-        paste["issues"] = [{"number": number, "title": "TITLE"}]
-    gaps.note("github", f"`{shlex.join(argv)}`", paste)
+    gaps.note("github", f"`{shlex.join(argv)}`", {"repository": "acme/app"} | _needed_by(argv))
     return Stub(stderr=_NO_GITHUB, exit=1)
+
+
+def _needed_by(argv: list[str]) -> dict[str, object]:
+    noun, verb = [*argv, "", ""][1:3]
+    number = next((int(word) for word in argv[2:] if word.isdecimal() and 0 < len(word.lstrip("0")) < 10), None)
+    entry = {"number": number or 1, "title": "TITLE"}
+    checks: dict[str, object] = {"checks": {"tests": "success"}}
+    if noun == "pr":
+        branch = {"head": "BRANCH"} if verb in ("diff", "checkout") or not (number or verb == "list") else {}
+        return {"pulls": [entry | branch | (checks if verb == "checks" else {})]}
+    return {"issues": [entry]} if noun == "issue" else checks if noun == "run" else {}
