@@ -29,6 +29,9 @@ class MissingFiles:
         submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", self._tree.document(".gitmodules").text)
         return self._tree.is_out_of_sight(path) or any(is_within(path, folder) for folder in submodules)
 
+    def is_a_slip(self, reference: Reference, owner: Component) -> bool:
+        return any(map(self.only_slip, readings(self._tree, reference, owner)))
+
     def first_missing(self, path: str) -> str:
         """A folder that is gone is one cause for all the paths into it."""
         return next((place for place in reversed([*lineage(path)]) if not self._tree.is_folder(place)), path)

@@ -41,10 +41,10 @@ class Sections:
     def has(self, section: str) -> bool | None:
         """Whether it holds an id, a quoted title, or a title that runs on into its sentence. None if unsure."""
         found = self._has(section)
-        return None if found is False and not is_id(section) and self._has_fenced_title(section) else found
+        return None if found is False and not is_id(section) and self._has_fenced_heading(section) else found
 
-    def _has_fenced_title(self, section: str) -> bool:
-        """A fence inside a fence turns the headings after it into code, but a reader still finds them."""
+    def _has_fenced_heading(self, section: str) -> bool:
+        """A reader finds a heading in a template too, and after a fence that was closed too early."""
         lines = _HEADING_LINE.findall(self._document.text)
         return _words(cited_title(section)) in {_words(line) for line in lines}
 
@@ -78,6 +78,8 @@ class Sections:
     def _has_id(self, section: str) -> bool | None:
         if _key(section) in self._ids:
             return True
+        if section[0].isalpha() and "." in section and all(_key(part) in self._ids for part in section.split(".")):
+            return None  # heading 3 may stand under heading B
         # Where no heading has a number, readers count the headings, or the items of a list.
         is_countable = section.isdigit() and not any(key[0].isdigit() for key in self._ids)
         return None if is_countable and 0 < int(section) <= self._countable else False

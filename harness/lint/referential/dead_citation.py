@@ -26,6 +26,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
 from harness.toolkit.sections import cited_title
+from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
 
@@ -41,7 +42,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = meant.rpartition("/")[2] != citation.target.rpartition("/")[2] and "/" not in citation.target
-            is_misspelt &= citation.target.isascii() == meant.rpartition("/")[2].isascii()
+            is_misspelt &= citation.target.isascii() and not parent(meant).endswith(("agents", "commands"))
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"
                 yield Problem(citation.document.path, citation.line, message, remedy, Severity.WARNING)

@@ -60,6 +60,8 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
     document, target = link.document, link.target.removeprefix("./")
     if document is not owner.document and (document.text[link.offset] == "!" or target.endswith("/")):
         return True  # an illustration, or a folder to browse
+    if document is not owner.document and target.startswith(("../", "skills/")) and not target.endswith(".md"):
+        return True  # as in a README that was copied from elsewhere
     # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
     has_folder = owner.folder is not None and is_within(document.path, owner.folder)
     return not has_folder and "/" not in target and target not in subject.toolkit.tree.names

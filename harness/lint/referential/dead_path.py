@@ -4,7 +4,7 @@ The model looks for it, and then makes do without. After `${CLAUDE_SKILL_DIR}`, 
 it is an error. It is a warning for a path under `references/`, and under `scripts/`, `assets/` and the like if the
 skill has that folder or the words say that the file comes with it. So is a script that is to be run, unless any
 project may have it, as with `scripts/test.sh`. Other paths are taken to be the user's, as are files that are to be
-written.
+written. In a supporting file, a path without such a variable is a notice, unless a real one is a slip away.
 
 Before:
 
@@ -28,6 +28,7 @@ from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
 from harness.toolkit.references.context import (
     heading_above,
+    is_a_guide,
     is_an_output,
     is_hypothetical,
     is_placeholder,
@@ -40,8 +41,10 @@ SEVERITY = Severity.ERROR
 
 _IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
 _OF_A_SKILL = regex(r"/SKILL\.md$|(?:^|/)(?:references?|shared|_shared)/")
+_FILLED_ON_USE = ("data", "images", "output", "outputs", "logs", "cache", "state", "reports", "memory")
 _THE_USERS = regex(
-    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|clone|(?:each|every) (?:project|repo)"
+    r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|its(?= `)|clone"
+    r"|(?:each|every) (?:project|repo)"
     r"|(?:in|from|of) (?:the|your|this|a) (?:\w+ )?(?:project|repo|repository|codebase|workspace))\b",
     re.I,
 )
@@ -65,8 +68,20 @@ def check(subject: Subject) -> Iterator[Problem]:
         for reference, path in subject.graph.bundled_paths(owner):
             if not path and _is_meant(subject, reference, owner) and missing.is_certain(reference, owner):
                 severity = None if reference.certainty is Certainty.CERTAIN else Severity.WARNING
+                if _is_doubtful(reference, owner) and not missing.is_a_slip(reference, owner):
+                    severity = Severity.NOTICE
                 message = f"There is no file `{reference.target}`."
                 yield missing.problem(reference, owner, reference.span, message, severity)
+
+
+def _is_doubtful(reference: Reference, owner: Component) -> bool:
+    """Supporting files are often guides or copies, and a skill's `data/` fills up as it is used."""
+    is_supporting, folder = reference.document is not owner.document, reference.target.removeprefix("./").split("/")[0]
+    if reference.certainty is Certainty.CERTAIN:
+        return is_supporting and is_a_guide(reference.document)
+    if folder == "..":
+        return not (_OF_A_SKILL.search(reference.target) or reference.target.startswith("../../"))
+    return is_supporting or folder in _FILLED_ON_USE
 
 
 def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:

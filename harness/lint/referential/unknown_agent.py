@@ -62,6 +62,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             certainty = Certainty.LIKELY if is_supporting and reference.verbatim else certainty
             problem = _problem(subject.toolkit, component, reference, certainty)
+            if is_supporting and reference.certainty < Certainty.CERTAIN and is_a_guide(reference.document):
+                continue
             yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
 
 

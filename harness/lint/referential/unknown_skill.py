@@ -42,7 +42,7 @@ _GONE = regex(
     r"planned|future|rejected|deferred)\b",
     re.I,
 )
-_NEEDED = regex(r"\b(?:skills?|needs?|requires?d?)\b", re.I)
+_NEEDED = regex(r"\b(?:needs?|requires?d?|(?:sub-?)?skills?\W*:)\b", re.I)
 _FROM_ANTHROPIC = (
     "skill-creator",
     "frontend-design",
@@ -94,6 +94,8 @@ def _is_something_else(toolkit: Toolkit, name: str) -> bool:
 
 def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bool:
     name, document = reference.target, reference.document
+    if document.text.startswith(":*", reference.offset + len(name)):
+        return False  # a permission rule
     if name.endswith(("-", "_")) or is_placeholder(name) or is_sample_file(document, component):
         return False
     if not reference.verbatim and ":" not in name and not _reads_as_a_call(toolkit, reference):

@@ -61,7 +61,7 @@ _PROGRAMS = frozenset(
     {"bash", "sh", "zsh", "node", "python", "python3", "git", "npm", "npx", "docker", "ffmpeg", "codex"}
 )
 _PLACEHOLDER = regex(
-    r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*-)?(?:name|type|id)|(?:sub-?)?agent"
+    r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*[-_])?(?:name|type|id)|(?:sub-?)?agent"
     r"|default|(?:selected|chosen|target)-agent|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
     re.I,
 )
