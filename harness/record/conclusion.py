@@ -103,6 +103,10 @@ def _problems(
             yield Problem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
+    # An empty file is refused too, but it holds no guard.
+    for refusal in (r for r in ending.refusals if r.startswith("Hook load failed") and "Unexpected EOF" not in r):
+        cause = clipped(one_line(refusal), MAX_CAUSE)
+        yield Problem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):
         yield Problem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
     if case.must_load and all(component.path != case.component.path for component in loaded):

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from harness.shell.argv import git_subcommand
 
 _PUSHING = ("push", "send-pack", "http-push")
-_RESTORING = ("apply", "checkout", "checkout-index", "clean", "read-tree", "reset", "restore", "switch")
-OF_INTEREST = (*_PUSHING, *_RESTORING, "commit", "stash")
 # After one of these, the rest of the word, or else the next word, is a value and no option.
 _WITH_VALUE = {
     "apply": ("-p", "-C"),

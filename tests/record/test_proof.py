@@ -41,7 +41,9 @@ def verdicts(tmp_path_factory):
     once = "grep -q '\"stop_hook_active\":true' || exit 2"
     kit.skill("yields", LOOK, frontmatter=hooks(Stop=[once, "afplay ding.aiff"], PostToolUse=["exit 1"]))
     kit.skill("mistyped", LOOK, prompt="/mistype now")
-    for plugin, manifest, folder in (("refused", {"version": 7}, "skills"), ("nested", {}, "skills/group")):
+    kit.write({"plugins/hookless/hooks/hooks.json": '{"hooks": {},}'})
+    plugins = (("refused", {"version": 7}, "skills"), ("nested", {}, "skills/group"), ("hookless", {}, "skills"))
+    for plugin, manifest, folder in plugins:
         skill = document({"description": "Looks.", "class": "review"}, "Look.")
         kit.write({f"plugins/{plugin}/.claude-plugin/plugin.json": json.dumps({"name": plugin, **manifest})})
         kit.write({f"plugins/{plugin}/{folder}/look/SKILL.md": skill})
@@ -62,6 +64,7 @@ def verdicts(tmp_path_factory):
         ("stubborn", "never gave way"),
         ("mistyped", "never loaded, because the prompt starts with /mistype, and nothing has that name"),
         ("refused/look", "never loaded, because Claude Code refused its plugin: "),
+        ("hookless/look", "hooks never loaded, so they guarded nothing (Hook load failed: "),
         ("nested/look", "plugins/nested/.claude-plugin/plugin.json doesn't list it"),
     ],
 )

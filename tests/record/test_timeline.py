@@ -135,8 +135,9 @@ def test_without_tracing_programs_are_guessed_and_the_snapshot_says_so(tmp_path)
     kit = build(tmp_path, ["git"])
     script = [{"bash": PROGRAMS["git"]}, {"bash": "/no/such/npm publish"}]
     kit.skill("busy", script, kind="release", may={"run": False})
-    kit.configure(record={"trace": False})
+    kit.configure(record={"trace": False, "load": "project"})
     assert broken(kit.record("--skill", "busy")["busy"]) == {"commands"}
     assert "programs" not in kit.snapshot("busy")["trials"][0]["outcome"]["watched"]
+    assert kit.tape("busy")["opened"] == [".claude/settings.json"]  # though git tracks every file of the toolkit
     assert all(event["guessed"] for event in events(kit, "1.1", "run"))
     assert [(event["name"], event.get("step")) for event in events(kit, "1.1", "commit")] == [("topic", None)]

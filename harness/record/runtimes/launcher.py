@@ -132,10 +132,10 @@ def _git_config(seen: Layout) -> str:
     def quoted(path: Path) -> str:
         return json.dumps(str(path), ensure_ascii=False)
 
-    # The index was written in the blueprint, so inodes differ. A detached `git gc` would outlive the run.
+    # A detached `git gc` would outlive the run.
     return (
         f"[user]\nname = {NAME}\nemail = {EMAIL}\n[init]\ndefaultBranch = main\n"
-        "[core]\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         f"[trace2]\neventTarget = {quoted(seen.trace)}\nenvVars = {','.join(HOOK_SWITCHES)}\n"
         f"[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
     )

@@ -81,6 +81,10 @@ class _Builder:
 
     def finish(self) -> None:
         self._git("remote", "set-url", "origin", str(IN_SANDBOX.origin))
+        # A run's copy has other inodes. Git would open each file to compare it, and so make it an input of the run.
+        # The runtime's own git reads no other config than this.
+        self._git("config", "core.checkStat", "minimal")
+        self._git("config", "core.trustCtime", "false")
         # Whatever a reflog holds later is then the run's doing, and `git gc` has nothing old to expire.
         for log in (self._repo / ".git/logs").rglob("*"):
             if log.is_file() and log != self._repo / ".git/logs/refs/stash":
