@@ -1,6 +1,7 @@
 """Masks tokens, keys and passwords in what a survey quotes, so that its report can be shared."""
 
 import re
+from functools import lru_cache
 
 MASK = "[masked]"
 _VALUE = r"""(?:"[^"$]+"|'[^']+'|[^\s"'&$;`|,}]+)"""
@@ -23,6 +24,7 @@ _SECRETS = tuple(
 _LONG_WORD = re.compile(r"[A-Za-z0-9+_]{24,}={0,2}")
 
 
+@lru_cache(maxsize=32)  # one call often breaks several contracts
 def masked(text: str) -> str:
     for secret in _SECRETS:
         text = secret.sub(rf"\1{MASK}", text)
