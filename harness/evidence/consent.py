@@ -24,13 +24,16 @@ _SOURCE = re.compile(
     re.IGNORECASE,
 )
 _AND_MORE = re.compile(r"(?<![\w/.])(files|tests|etc|others|the rest)(?![\w/]|\.\w)", re.IGNORECASE)
-_WRITING = (
-    "write|overwrite|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|implement|scaffold|"
-    "proceed|continue|go ahead|go on"
-)
+_WRITING = "(over)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|implement|scaffold"
+_GOING_ON = "proceed|continue|go ahead|go on"
 _NO_FILE = r"( with)?( (an?|the|this|that|new|draft))* (commit|push|tag|branch|PR|pull request|issue|release)\b"
-_WRITES = re.compile(rf"\b({_WRITING})\b(?!{_NO_FILE})", re.IGNORECASE)
-_APPROVES = re.compile(r"\b(approv\w+|confirm\w*|ok(ay)?|good|right|better|ready|sure|do it|now)\b", re.IGNORECASE)
+_WRITES = re.compile(rf"\b({_WRITING}|{_GOING_ON})\b(?!{_NO_FILE})", re.IGNORECASE)
+_ASKS_AGAIN = re.compile(
+    rf"\b({_WRITING})\b(?!{_NO_FILE})|\b({_GOING_ON})( with (it|this|that))?( now| then| anyway)?\W*\?"
+    r"|\b(approve|do it|(looks?|is) (this|it|that)( \w+)? (ok(ay)?|good|right|better)|looks? (ok(ay)?|good|right))\b",
+    re.IGNORECASE,
+)
+_ELSEWHERE = re.compile(r"\b(instead|chat|inline|here|summary)\b", re.IGNORECASE)
 _DEEDS = {
     "commit": r"commit",
     "push": r"push|publish",
@@ -64,6 +67,7 @@ class Topic:
     deeds: frozenset[str]
     """Such as `push`. It is empty if the question is about writing too."""
     asks_leave: bool
+    """It asks to go on with whatever was last proposed, as "May I save it now?" does."""
 
     def names(self, deed: Deed) -> bool:
         if self.deeds:
@@ -92,7 +96,7 @@ def topic_of(question: str) -> Topic:
         targets=() if _AND_MORE.search(words) else tuple(targets),
         beside=tuple(file for file, _ in _files(question)),
         deeds=frozenset(deeds),
-        asks_leave=writes or _APPROVES.search(words) is not None,
+        asks_leave=bool(_ASKS_AGAIN.search(words)) and not _ELSEWHERE.search(words),
     )
 
 
@@ -132,10 +136,12 @@ def _lifts(answer: Answer, refusal: Answer, deed: Deed) -> bool:
     if answer.automatic or _together(answer, refusal) or not _allows(answer, deed):
         return False
     topic = topic_of(answer.text)
+    if answer.text == refusal.text:
+        return True
     if topic.deeds or (topic.files and deed.paths):
         return topic.names(deed)
     was_about_writing = not topic_of(refusal.text).deeds
-    return not answer.text or (topic.asks_leave and was_about_writing)
+    return topic.asks_leave and was_about_writing
 
 
 def _together(one: Answer, other: Answer) -> bool:
