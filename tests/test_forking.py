@@ -109,7 +109,8 @@ def test_check_and_assert_give_the_same_with_a_second_process(kit):
     kit.cases("agent.idler", {"prompt": "Help."})
     for name in "abd":
         store(kit, name)
-    kit.write({"skills/d/more.md": "New.", "snapshots/gone/default.json": "{}"})
+    orphan = (kit.root / "snapshots/a/default.json").read_bytes()
+    kit.write({"skills/d/more.md": "New.", "snapshots/gone/default.json": orphan})
     code = f"""
 import json, pathlib
 from harness.lint.engine import check_toolkit

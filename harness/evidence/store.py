@@ -84,10 +84,10 @@ class Store:
         return any(_is_ours(self._root / name) for name in (snapshot_path(case_id), tape_path(case_id)))
 
     def remove(self, case_id: str) -> None:
-        for path in (self._root / snapshot_path(case_id), self._root / tape_path(case_id)):
-            if _is_ours(path):
-                path.unlink()
-                _pending(path).unlink(missing_ok=True)
+        """If one file of the pair is ours, so is the other, however damaged."""
+        for name in (snapshot_path(case_id), tape_path(case_id)) if self.holds(case_id) else ():
+            (self._root / name).unlink(missing_ok=True)
+            _pending(self._root / name).unlink(missing_ok=True)
         for folder in Path(case_id).parents[:-1]:
             with suppress(OSError):
                 (self._root / SNAPSHOTS_FOLDER / folder).rmdir()

@@ -135,7 +135,7 @@ def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
     store(kit, "look", run_with(unobserved={"outside": "no sandbox"}))
     assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("outside", "no sandbox")]
     for stray in ("snapshots/gone/default.json", "cases/gone.yaml"):
-        kit.write({stray: ""})
+        kit.write({stray: (kit.root / "snapshots/look/default.json").read_bytes() if "snap" in stray else ""})
         assert assessor_of(kit).assess().exit_code == 3
         (kit.root / stray).unlink()
 
