@@ -48,7 +48,7 @@ class MissingFiles:
         meant = {(path, found) for path in paths if (found := self.only_slip(path))}
         edits: tuple[Span, ...] = ()
         start = document.text.rfind(reference.target, span.start, span.end)
-        if len({found for _, found in meant}) == 1 and start >= 0:
+        if len({found for _, found in meant}) == 1 and start >= 0 and self._tree.is_file(min(meant)[1]):
             slips = dict(zip(*(path.split("/") for path in min(meant)), strict=True))
             better = "/".join(slips.get(name, name) for name in reference.target.split("/"))
             if better != reference.target and not re.search(r"[\s()]", better):

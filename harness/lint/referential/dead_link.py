@@ -49,7 +49,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
                 if _DATA.fullmatch(link.target):
                     severity = Severity.WARNING
-                if _is_doubtful(subject, link, owner) and not missing.respelt(link, owner):
+                if _is_doubtful(subject, link, owner) and not missing.is_a_slip(link, owner):
                     severity = Severity.NOTICE
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = next(span for span in document.structure.links if span.start == link.offset)
@@ -61,7 +61,7 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
     if document is not owner.document and (document.text[link.offset] == "!" or target.endswith("/")):
         return True  # an illustration, or a folder to browse
     if document is not owner.document and target.startswith(("../", "skills/")) and not target.endswith(".md"):
-        return True  # as in a README that was copied from elsewhere
+        return True  # as in a page that was copied from elsewhere
     # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
     has_folder = owner.folder is not None and is_within(document.path, owner.folder)
     return not has_folder and "/" not in target and target not in subject.toolkit.tree.names
@@ -71,6 +71,8 @@ def _is_meant(link: Reference, owner: Component) -> bool:
     target = link.target
     if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target.lstrip("./")):
         return False
+    if link.document is not owner.document and "." not in target.rpartition("/")[2] and not target.endswith("/"):
+        return False  # a page of a site
     text = link.document.text
     is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()
     if is_call or _IS_OUTPUT.search(text, max(link.offset - 200, 0), link.offset):

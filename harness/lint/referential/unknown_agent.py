@@ -75,6 +75,8 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     before, after = sentence_parts(reference)
     if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
         return True  # as often a step or a phase
+    if f":{name}" in after:
+        return True  # its full name follows
     if _SOMETHING_ELSE.match(after, len(name)):
         return True
     prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}

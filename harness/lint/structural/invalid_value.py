@@ -44,6 +44,8 @@ _Fault = tuple[str, Severity | None]
 def check(subject: Subject) -> Iterator[Problem]:
     for component in subject.parsed:
         for key, value in component.frontmatter.items():
+            if key == "permissionMode" and component.plugin:
+                continue  # `ignored-setting` has it
             if value is not None and key in known_keys(component.kind) and (fault := _fault(key, value)):
                 shown = f"`{value}`" if len(str(value)) <= 40 and "\n" not in str(value) else "This"
                 line = component.document.frontmatter.line_of(key)
