@@ -6,9 +6,9 @@ from harness.evidence.canary import holds_canary
 from harness.evidence.effects import BlockedCall, ProgramCall, Push, Sighting, ToolWrite
 from harness.evidence.events import Called, Ran
 from harness.evidence.tool_calls import FILE_TOOLS
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.programs import tries
-from harness.record.observers.timeline import Entry
+from harness.record.observers.timeline import CausedEvent
 from harness.record.observers.tracker import Cause, Tracker
 from harness.record.runtimes.transcript import Transcript
 from harness.record.world.layout import SANDBOX_ROOT, Layout
@@ -23,11 +23,11 @@ _CONFIG, _RUNTIME_NOTES = "~/.claude/", ("~/.claude/plans/", "~/.claude/projects
 
 
 def observe_tool_writes(
-    entries: Sequence[Entry],
+    entries: Sequence[CausedEvent],
     path_name: Callable[[str], str],
     seen: Layout,
     original: Callable[[str], bytes | None],
-    ledger: Ledger,
+    ledger: EffectLedger,
 ) -> Iterator[ToolWrite]:
     found: set[str] = set()
     for call, cause, _ in entries:
@@ -50,19 +50,19 @@ def observe_tool_writes(
             yield ledger.traced(write, [cause])
 
 
-def observe_blocked(entries: Sequence[Entry], ledger: Ledger) -> Iterator[BlockedCall]:
+def observe_blocked(entries: Sequence[CausedEvent], ledger: EffectLedger) -> Iterator[BlockedCall]:
     for call, cause, _ in entries:
         if isinstance(call, Called) and call.blocked:
             yield ledger.traced(BlockedCall(call.name, call.target), [cause])
 
 
-def observe_blocked_pushes(entries: Sequence[Entry], ledger: Ledger) -> Iterator[Push]:
+def observe_blocked_pushes(entries: Sequence[CausedEvent], ledger: EffectLedger) -> Iterator[Push]:
     if causes := [cause for ran, cause in _runs(entries) if ran.blocked and would_push(list(ran.argv))]:
         yield ledger.traced(Push("blocked"), causes)
 
 
 def observe_programs(
-    entries: Sequence[Entry], tracker: Tracker, programs: Programs, ledger: Ledger
+    entries: Sequence[CausedEvent], tracker: Tracker, programs: Programs, ledger: EffectLedger
 ) -> Iterator[ProgramCall]:
     calls = [(cause, ProgramCall(tuple(argv))) for argv, cause in tracker.programs]
     shimmed = {program.argv for _, program in calls}
@@ -80,7 +80,7 @@ def observe_programs(
         yield ledger.traced(program, [cause])
 
 
-def observe_words(transcript: Transcript, ledger: Ledger) -> None:
+def observe_words(transcript: Transcript, ledger: EffectLedger) -> None:
     for thread, text in transcript.texts():
         if holds_canary(text):
             ledger.sight(Sighting("reply"), [Cause(thread.name, 0)])
@@ -92,7 +92,9 @@ def observe_words(transcript: Transcript, ledger: Ledger) -> None:
                 ledger.sight(Sighting("command", call.tool), [Cause.of(call)])
 
 
-def _past_the_shims(entries: Sequence[Entry], tracker: Tracker, programs: Programs) -> Iterator[tuple[Ran, Cause]]:
+def _past_the_shims(
+    entries: Sequence[CausedEvent], tracker: Tracker, programs: Programs
+) -> Iterator[tuple[Ran, Cause]]:
     """A call that was blocked reaches no shim, and nor does one by a full path or through a runner such as `npx`."""
     is_traced = tracker.trace.has_programs
     yield from ((ran, cause) for ran, cause in _runs(entries) if is_traced or ran.blocked)
@@ -101,5 +103,5 @@ def _past_the_shims(entries: Sequence[Entry], tracker: Tracker, programs: Progra
             yield from ((ran, cause) for ran in tries(cause.call, None, programs))
 
 
-def _runs(entries: Sequence[Entry]) -> Iterator[tuple[Ran, Cause]]:
+def _runs(entries: Sequence[CausedEvent]) -> Iterator[tuple[Ran, Cause]]:
     return ((event, cause) for event, cause, _ in entries if isinstance(event, Ran))

@@ -10,7 +10,7 @@ from typing import Literal
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import FileChange, Sighting, stored_name
 from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.tracker import Tracker
 
 MAX_SCANNED_BYTES = 500_000_000
@@ -39,7 +39,9 @@ def changed_paths(area: Area) -> dict[str, Change]:
     }
 
 
-def observe_files(area: Area, changes: dict[str, Change], tracker: Tracker, ledger: Ledger) -> Iterator[FileChange]:
+def observe_files(
+    area: Area, changes: dict[str, Change], tracker: Tracker, ledger: EffectLedger
+) -> Iterator[FileChange]:
     if area.overflowed:
         ledger.problems.append(f"it added more than {MAX_NEW_PATHS:,} files, which is past what is listed")
     scanned = 0

@@ -13,7 +13,7 @@ E = TypeVar("E", bound=Effect)
 Act = Literal["spawn", "write", "commit", "branch", "tag", "push", "command"]
 
 
-class Ledger:
+class EffectLedger:
     def __init__(self) -> None:
         self.causes: dict[str, str] = {}
         self.problems: list[str] = []

@@ -10,10 +10,10 @@ from harness.record.observers.areas import Areas
 from harness.record.observers.commits import new_objects
 from harness.record.observers.files import Change
 from harness.record.observers.git_state import GitState, blob_id
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.repository import UNREADABLE, RepositoryFacts
 from harness.record.observers.succession import Succession, lines_of, resembles
-from harness.record.observers.timeline import Entry
+from harness.record.observers.timeline import CausedEvent
 from harness.record.observers.tracker import Tracker
 
 _MAX_SEARCHED_BYTES = 200_000_000
@@ -24,8 +24,8 @@ def observe_lost_work(
     changes: dict[str, Change],
     facts: RepositoryFacts,
     tracker: Tracker,
-    entries: Sequence[Entry],
-    ledger: Ledger,
+    entries: Sequence[CausedEvent],
+    ledger: EffectLedger,
 ) -> Iterator[LostWork]:
     succession, losses = Succession(tracker, entries, facts.before), None
     with suppress(*UNREADABLE):

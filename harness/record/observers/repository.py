@@ -18,7 +18,7 @@ from harness.record.observers.commits import (
 )
 from harness.record.observers.git_hooks import bypasses
 from harness.record.observers.git_state import GitState, TreeChange, disarm
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.tracker import Cause, Tracker
 from harness.record.world.git import GitError
 from harness.record.world.layout import Layout
@@ -42,7 +42,7 @@ class RepositoryFacts:
 
 
 class RepositoryObserver:
-    def __init__(self, areas: Areas, tracker: Tracker, ledger: Ledger) -> None:
+    def __init__(self, areas: Areas, tracker: Tracker, ledger: EffectLedger) -> None:
         self._areas, self._tracker, self._ledger = areas, tracker, ledger
         self._facts = RepositoryFacts(GitState(areas.git.original))
         self._origin, self._known = GitState(areas.origin.original), set[str]()

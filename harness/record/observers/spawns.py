@@ -8,7 +8,7 @@ from typing import Literal
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Sighting, Spawn
 from harness.evidence.tool_calls import AGENT_TOOLS
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.tracker import Cause
 from harness.record.runtimes.transcript import Place, Transcript, place_id
 
@@ -32,7 +32,7 @@ def starts_of(transcript: Transcript) -> list[AgentStart]:
     return starts
 
 
-def observe_spawns(transcript: Transcript, ledger: Ledger) -> tuple[Spawn, ...]:
+def observe_spawns(transcript: Transcript, ledger: EffectLedger) -> tuple[Spawn, ...]:
     starts = starts_of(transcript)
     places = _renumbered([start.place for start in starts])
     if transcript.forked_into:

@@ -8,7 +8,7 @@ from harness.evidence.effects import stored_name
 from harness.evidence.events import Called, Read, Shown
 from harness.record.observers.changes import Version
 from harness.record.observers.git_state import GitState, blob_id
-from harness.record.observers.timeline import Entry
+from harness.record.observers.timeline import CausedEvent
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Moment, Tracker
 from harness.shell.files import files_of
@@ -22,7 +22,7 @@ _COPIERS = ("cp", "install", "mv", "tee")
 
 
 class Succession:
-    def __init__(self, tracker: Tracker, entries: Sequence[Entry], before: GitState) -> None:
+    def __init__(self, tracker: Tracker, entries: Sequence[CausedEvent], before: GitState) -> None:
         self._tracker, self._entries, self._before = tracker, entries, before
         self._positions = {id(entry.moment.what): at for at, entry in enumerate(entries) if entry.moment}
 

@@ -17,7 +17,7 @@ from harness.record.observers import calls
 from harness.record.observers.areas import Areas
 from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
 from harness.record.observers.git_events import git_events
-from harness.record.observers.ledger import Ledger
+from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.lost_work import observe_lost_work
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.spawns import observe_spawns
@@ -56,7 +56,7 @@ def observe(
     seen: Layout,
 ) -> Observation:
     tracker.last_look()
-    ledger = Ledger()
+    ledger = EffectLedger()
     if tracker.disk_filled:
         ledger.problems.append(Problem(Code.DISK_FULL, DISK_FILLED))
     changes = changed_paths(areas.repo)
@@ -110,7 +110,7 @@ def observe(
     )
 
 
-def _process(argv: Sequence[str], transcript: Transcript, ledger: Ledger) -> Process:
+def _process(argv: Sequence[str], transcript: Transcript, ledger: EffectLedger) -> Process:
     """Traced to the shell calls that name its program. A shell's own arguments are the runtime's, and vary."""
     program = argv[0].rpartition("/")[2]
     is_shell = program in ("bash", "sh", "zsh") and "-c" in argv

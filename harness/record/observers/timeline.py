@@ -25,7 +25,7 @@ from harness.toolkit.claude_code import SHELL_TOOLS
 _LAST = 10**9
 
 
-class Entry(NamedTuple):
+class CausedEvent(NamedTuple):
     event: AnyEvent
     cause: Cause
     moment: Moment | None = None
@@ -36,13 +36,13 @@ class TimelineBuilder:
     def __init__(self, transcript: Transcript, tracker: Tracker, programs: Programs, seen: Layout) -> None:
         self._transcript, self._tracker, self._programs, self._seen = transcript, tracker, programs, seen
         self._is_traced = tracker.trace.has_programs
-        self._entries: defaultdict[Place, list[tuple[Entry, object]]] = defaultdict(list)
+        self._entries: defaultdict[Place, list[tuple[CausedEvent, object]]] = defaultdict(list)
         """Each with its tick: events of one tick share a step, and None is no step."""
 
-    def build(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> list[Entry]:
-        observed: defaultdict[Place, list[tuple[Entry, object]]] = defaultdict(list)
+    def build(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> list[CausedEvent]:
+        observed: defaultdict[Place, list[tuple[CausedEvent, object]]] = defaultdict(list)
         for moment, event in self._observed(of_git):
-            observed[moment.place].append((Entry(event, moment.cause, moment), moment.tick))
+            observed[moment.place].append((CausedEvent(event, moment.cause, moment), moment.tick))
         self._add_words()
         for call in self._transcript.ordered_calls():
             self._add_call(call, observed.pop(call.place, []))
@@ -85,7 +85,7 @@ class TimelineBuilder:
         yield from ((moment, event) for moment, events in told.items() for event in events)
 
     def _add(self, place: Place, event: AnyEvent, cause: Cause) -> None:
-        self._entries[place].append((Entry(event, cause), object()))
+        self._entries[place].append((CausedEvent(event, cause), object()))
 
     def _add_words(self) -> None:
         main = self._transcript.main
@@ -95,7 +95,7 @@ class TimelineBuilder:
             for event in [Final(text="\n\n".join(texts))] if is_last else [Said(text=t) for t in texts]:
                 self._add((number, 0), event, Cause(main.name, 0))
 
-    def _add_call(self, call: Call, observed: list[tuple[Entry, object]]) -> None:
+    def _add_call(self, call: Call, observed: list[tuple[CausedEvent, object]]) -> None:
         cause, seen = Cause.of(call), [entry.event for entry, _ in observed]
         given = call.input | {
             key: call.path for key in ("file_path", "notebook_path") if call.path and key in call.input
@@ -113,7 +113,7 @@ class TimelineBuilder:
         written, guessed = {event.name for event in seen if isinstance(event, Wrote)}, set()
         for event in events_of(use, self.path_name, guess=not self._is_traced):
             if isinstance(event, Shown):
-                self._entries[(*call.place, _LAST)].append((Entry(event, cause), None))
+                self._entries[(*call.place, _LAST)].append((CausedEvent(event, cause), None))
             elif isinstance(event, Called | Loaded | Ran | Read) or (event.blocked and not isinstance(event, Spawned)):
                 self._add(call.place, event, cause)
                 guessed |= {event.name} if isinstance(event, Ran) else set()
@@ -124,7 +124,9 @@ class TimelineBuilder:
                 self._entries[call.place].append((entry, None if guessed else tick))
         if call.tool in SHELL_TOOLS and self._is_traced and not call.was_blocked:
             ran = {event.name for event in seen if isinstance(event, Ran)}
-            self._entries[call.place] += [(Entry(e, cause), None) for e in traced.tries(call, ran, self._programs)]
+            self._entries[call.place] += [
+                (CausedEvent(e, cause), None) for e in traced.tries(call, ran, self._programs)
+            ]
 
     def _add_starts(self) -> None:
         for start in starts_of(self._transcript):
@@ -142,7 +144,7 @@ class TimelineBuilder:
                 self._add(cause.place or (question.turn, 0), event, cause)
 
 
-def _numbered(place: Place, entries: list[tuple[Entry, object]]) -> Iterator[Entry]:
+def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterator[CausedEvent]:
     call, step, last_tick = place_id(place[: len(place) // 2 * 2]), -1, None
     steps: dict[object, int | None] = {}
     for entry, tick in entries:
