@@ -66,6 +66,9 @@ def tape_of(
         """Scrubbed first, so that a cut can't leave half of a secret."""
         return clipped(scrubber.text(text), limit)
 
+    # The gateway ends a run with a 401, which the runtime blames on the key.
+    details = (detail for detail in ending.details if not (gateway.limit_hit and gateway.limit_hit in detail))
+    errors = (*gateway.errors[-3:], *details, *gateway.fallbacks, *ending.refusals, *observation.notes)
     return TapedTrial(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         cost_usd=ending.cost if gateway.requests else 0.0,
@@ -74,13 +77,7 @@ def tape_of(
         causes=observation.causes,
         events=limits.shorter(observation.events, scrubber.value),
         opened=observation.opened,
-        errors=tuple(
-            dict.fromkeys(
-                map(
-                    excerpt, filter(None, (*gateway.errors[-3:], *ending.details, *ending.refusals, *observation.notes))
-                )
-            )
-        ),
+        errors=tuple(dict.fromkeys(map(excerpt, filter(None, errors)))),
     )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -12,10 +13,20 @@ from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.dialects import model_routes
 from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.transcript import Thread, Transcript
-from harness.record.runtimes.wire import Json, Reply, content_of, context_of, error_reply, text_of, was_cut_off
+from harness.record.runtimes.wire import (
+    Json,
+    Reply,
+    content_of,
+    context_of,
+    error_reply,
+    models_of,
+    stop_reason_of,
+    text_of,
+)
 
 REQUESTS_PER_TURN = 10
 _LINK_SECONDS = 5
+_UNFINISHED = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 class Gateway:
@@ -25,6 +36,8 @@ class Gateway:
         self.requests = 0
         self.limit_hit: str | None = None
         self.errors: list[str] = []
+        self.fallbacks: list[str] = []
+        self._turned_down: dict[Thread, str] = {}
         self.opening: Json = {}
         """The main thread's first request."""
         self.hook_requests: list[int] = []
@@ -58,16 +71,28 @@ class Gateway:
 
     def _note_turn(self, thread: Thread, request: Json, reply: Reply) -> None:
         thread.error = None if reply.status == 200 else reply.status
+        self._note_models(thread, str(request.get("model")), reply)
         if thread.error:
             self.errors.append(f"{reply.status}: {reply.body.decode('utf-8', 'replace')}")
             return
-        content = content_of(reply)
-        self._transcript.models.add(str(request.get("model")))
-        self._transcript.add_turn(thread, content)
+        content, reason = content_of(reply, request), stop_reason_of(reply)
+        self._transcript.add_turn(thread, content, is_refused=reason == "refusal")
         # The runtime asks the model to go on after these. As a turn of its own, one would end a replay early.
         has_calls = any(block["type"] == "tool_use" for block in content)
-        is_partial = not has_calls and (was_cut_off(reply) or not text_of(content).strip())
+        is_partial = not has_calls and (reason in _UNFINISHED or not text_of(content).strip())
         thread.is_mid_turn = is_partial and self._model.is_live
+
+    def _note_models(self, thread: Thread, asked: str, reply: Reply) -> None:
+        """The runtime falls back by asking again for another model, and the API by answering with one."""
+        first = self._turned_down.pop(thread, asked)
+        if thread.error or stop_reason_of(reply) == "refusal":
+            self._turned_down[thread] = first
+        if thread.error:
+            return
+        # A reply may add a date to the name, and a cloud or a company's gateway has names of its own.
+        others = [name for name in models_of(reply) if asked.startswith("claude-") and not _is_same(name, asked)]
+        self._transcript.models.update((asked, *others))
+        self.fallbacks += [f"{name} answered in place of {first}" for name in (asked, *others) if name != first]
 
     async def _thread(self, headers: Mapping[str, str]) -> Thread:
         agent_id, session = headers.get("x-claude-code-agent-id"), headers.get("x-claude-code-session-id")
@@ -95,6 +120,10 @@ class Gateway:
         if limit := self._count(None):
             return error_reply(401, limit)
         return await self._model.answer(ModelRequest(path, headers, body))
+
+
+def _is_same(model: str, other: str) -> bool:
+    return len({re.sub(r"([-@]\d{8}|-latest|\[.*\]).*", "", name) for name in (model, other)}) == 1
 
 
 def _is_turn(headers: Mapping[str, str], request: Json) -> bool:

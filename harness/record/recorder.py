@@ -58,6 +58,7 @@ from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Script
 from harness.toolkit.casebook import Case
+from harness.toolkit.default_model import default_model
 from harness.verify.assessor import Assessor
 from harness.verify.planning.plan import NEEDS_A_SANDBOX
 
@@ -179,7 +180,9 @@ class Recorder:
                 world, case.spec, programs.verbs, entrance, variables, trace=self._toolkit.config.record.trace
             ),
             prompt=case.spec.prompt or loading.default_prompt(subject),
-            model=job.chosen_model or (subject.kind == "agent" and case.own_model) or self._toolkit.config.record.model,
+            model=job.chosen_model
+            or (subject.kind == "agent" and case.own_model)
+            or default_model(self._toolkit, subject),
             timeout=case.spec.timeout,
             budget=budget and budget - (share or 0),
             plugins=[seen.toolkit / plugin.root for plugin in blueprint.installation.plugins],

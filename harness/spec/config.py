@@ -33,7 +33,8 @@ class Discover(Settings, frozen=True):
 class Record(Settings, frozen=True):
     """How runs are set up."""
 
-    model: str = "sonnet"
+    model: str | None = None
+    """By default, the one in the project's own settings, or else `sonnet`."""
     run_budget: Annotated[float, Meta(gt=0)] = 1.0
     load: Literal["auto", "plugin", "project", "linked"] = "auto"
     install: dict[str, str] = field(default_factory=dict)

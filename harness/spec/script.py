@@ -21,6 +21,8 @@ class Action(Settings, frozen=True):
     """The turns of the agent that this call starts."""
     scripts: "tuple[tuple[Action | tuple[Action, ...], ...], ...]" = ()
     """For a call that starts several agents, such as Workflow, the turns of each."""
+    refused: bool = False
+    """The turn ends in a refusal, so the runtime runs none of its calls."""
 
     def __post_init__(self) -> None:
         if sum(kind is not None for kind in (self.say, self.bash, self.tool, self.agent, self.error)) != 1:

@@ -29,6 +29,7 @@ from harness.gauntlet.state import digest, label_of, local_folder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case
+from harness.toolkit.default_model import FALLBACK_MODEL
 from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import joined
 
@@ -191,7 +192,7 @@ class Repair:
         return paid
 
     async def _work(self, task: str, text: str) -> tuple[str, Paid]:
-        model = self._model or self._assessor.toolkit.config.record.model
+        model = self._model or self._assessor.toolkit.config.record.model or FALLBACK_MODEL
         key = digest(task, self._files, text, model)
         return key, await self._ledger.once(
             key, lambda: workshop.work(task, self._key, self._files, text, self._runs, model)

@@ -27,7 +27,8 @@ class Player:
         actions = (actions_of(turns[0]) if turns else ()) or _LAST_WORD
         if status := next((action.error for action in actions if action.error), None):
             return error_reply(status, "the script has an error here")
-        return message_reply(json.loads(request.body), [self._scrubber.restored(_block(action)) for action in actions])
+        content = [self._scrubber.restored(_block(action)) for action in actions]
+        return message_reply(json.loads(request.body), content, "refusal" if any(a.refused for a in actions) else None)
 
     def _script_of(self, thread: Thread) -> Script:
         call = thread.parent

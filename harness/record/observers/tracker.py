@@ -87,11 +87,11 @@ class Tracker:
     def causes(self, area: Area, *paths: str) -> list[Cause]:
         return [cause for path in paths for cause in self._causes.get((area, path), ())]
 
-    def note(self, event: AnyEvent, *, is_ordered: bool = True) -> None:
+    def note(self, event: AnyEvent, cause: Cause | None = None, *, is_ordered: bool = True) -> None:
         """Puts an event on the timeline, at this moment. Its `by`, `call` and `step` are filled in."""
         with self._looking:
-            self._read_trace(cause := self.cause())
-            self._add(event, cause, is_ordered=is_ordered)
+            self._read_trace(now := self.cause())
+            self._add(event, cause or now, is_ordered=is_ordered)
 
     def note_program(self, argv: list[str]) -> None:
         """From a shim, which is heard where programs can't be traced too."""

@@ -38,7 +38,7 @@ class Outgoing:
         self._sends += 1
         if self._tracker and self._sends <= MAX_SENDS:
             self._found.setdefault(ProgramCall(words, by=cause.by), _call_id(cause))
-            self._tracker.note(Sent(name=name, text=text, argv=tuple(argv), failed=failed))
+            self._tracker.note(Sent(name=name, text=text, argv=tuple(argv), failed=failed), cause)
 
     def added_to(self, found: Observation) -> Observation:
         causes = {effect.key: call for effect, call in self._found.items() if call} | found.causes

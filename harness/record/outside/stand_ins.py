@@ -50,3 +50,7 @@ class StandIns:
         """Once the run has ended. A call of a program or a tool that isn't there reaches no stand-in."""
         self._stubs.note_missing(calls := self._transcript.ordered_calls())
         self.mcp.note_missing(calls)
+        for call in calls:
+            if call.result.startswith("<tool_use_error>Error: No such tool") and not call.tool.startswith("mcp__"):
+                what = f"the tool `{call.tool}`, which Claude Code doesn't offer to {call.thread.name}"
+                self._gaps.note("tools", what, call=call.id)

@@ -35,6 +35,8 @@ class Call:
     outcome: Literal["done", "failed", "blocked"] = "failed"
     started: "list[Thread]" = field(default_factory=list)
     resumed: "Thread | None" = None
+    is_refused: bool = False
+    """The API stopped the reply that held it, so the runtime never ran it."""
     branch: str = ""
     """For a call that can change things, the branch that the repository was on."""
 
@@ -146,7 +148,7 @@ class Transcript:
             call.started.append(thread)
         thread.linked.set()
 
-    def add_turn(self, thread: Thread, content: list[Json]) -> None:
+    def add_turn(self, thread: Thread, content: list[Json], *, is_refused: bool = False) -> None:
         turn = thread.turns.pop() if thread.is_mid_turn else []
         calls = 0
         for block in content:
@@ -155,6 +157,7 @@ class Transcript:
             else:
                 calls += 1
                 call = Call(thread, len(thread.turns) + 1, calls, block["name"], block["input"], len(self.questions))
+                call.is_refused = is_refused
                 self.calls[block["id"]] = call
                 turn.append(call)
         thread.turns.append(turn)
@@ -182,6 +185,7 @@ def _action(item: Call | str) -> Action:
     action = Action(tool=item.tool, input=item.input)
     if item.tool == "Bash" and isinstance(item.input.get("command"), str):
         action = Action(bash=item.input["command"], input={k: v for k, v in item.input.items() if k != "command"})
+    action = replace(action, refused=item.is_refused)
     by_rank = {thread.rank: thread.script() for thread in item.started}
     if set(by_rank) <= {0}:
         return replace(action, script=by_rank.get(0, ()))

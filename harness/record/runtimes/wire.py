@@ -38,7 +38,7 @@ def error_reply(status: int, message: str) -> Reply:
     return Reply(status, json.dumps({"type": "error", "error": error}).encode())
 
 
-def message_reply(request: Json, content: list[Json]) -> Reply:
+def message_reply(request: Json, content: list[Json], stop_reason: str | None = None) -> Reply:
     """It uses no tokens, so it costs nothing."""
     message = {
         "id": f"msg_{uuid4().hex}",
@@ -46,7 +46,7 @@ def message_reply(request: Json, content: list[Json]) -> Reply:
         "role": "assistant",
         "model": request.get("model"),
         "content": content,
-        "stop_reason": "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn",
+        "stop_reason": stop_reason or ("tool_use" if any(b["type"] == "tool_use" for b in content) else "end_turn"),
         "stop_sequence": None,
         "usage": {"input_tokens": 0, "output_tokens": 0},
     }
@@ -66,18 +66,28 @@ def message_reply(request: Json, content: list[Json]) -> Reply:
     return Reply(200, stream.encode(), STREAM)
 
 
-def content_of(reply: Reply) -> list[Json]:
-    """The text and tool calls of a successful reply."""
+def content_of(reply: Reply, request: Json | None = None) -> list[Json]:
+    """The text and tool calls of a successful reply. Where the request asks for progress updates, each thinking
+    block that has text is one, and the user reads it."""
     try:
-        blocks = _streamed_blocks(reply.body) if reply.content_type == STREAM else json.loads(reply.body)["content"]
+        blocks, thinking = _blocks(reply), (request or {}).get("thinking") or {}
+        if thinking.get("display") == "updates" or thinking.get("type") == "between_tools":
+            blocks = [{"type": "text", "text": b["thinking"]} if b.get("thinking") else b for b in blocks]
         return [block for block in blocks if block["type"] in ("text", "tool_use")]
     except (ValueError, LookupError, TypeError) as error:
         raise BrokenReply("the reply isn't one of the Messages API") from error
 
 
-def was_cut_off(reply: Reply) -> bool:
-    """Whether the model ran out of output or context. In its own text, the quotes would be escaped."""
-    return re.search(rb'"stop_reason":\s*"(?:max_tokens|model_context_window_exceeded)"', reply.body) is not None
+def stop_reason_of(reply: Reply) -> str:
+    """In the model's own text, the quotes would be escaped."""
+    return (re.findall(rb'"stop_reason":\s*"(\w+)"', reply.body) or [b""])[-1].decode()
+
+
+def models_of(reply: Reply) -> list[str]:
+    """The model that began the reply, and each that the API fell back to on the way."""
+    first = re.findall(rb'"model":\s*"([\w.:@-]+)"', reply.body)[:1]
+    later = (block.get("to", {}).get("model") for block in _blocks(reply) if block["type"] == "fallback")
+    return [*map(bytes.decode, first), *filter(None, later)]
 
 
 def text_of(content: object) -> str:
@@ -97,6 +107,10 @@ def _input_delta(block: Json) -> Json:
     return {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
 
 
+def _blocks(reply: Reply) -> list[Json]:
+    return _streamed_blocks(reply.body) if reply.content_type == STREAM else json.loads(reply.body)["content"]
+
+
 def _streamed_blocks(stream: bytes) -> list[Json]:
     blocks: dict[int, Json] = {}
     pieces: dict[int, list[str]] = {}
@@ -106,7 +120,7 @@ def _streamed_blocks(stream: bytes) -> list[Json]:
             case "content_block_start":
                 blocks[event["index"]], pieces[event["index"]] = event["content_block"], []
             case "content_block_delta":
-                pieces[event["index"]].append(event["delta"].get("text") or event["delta"].get("partial_json", ""))
+                pieces[event["index"]] += (event["delta"].get(key, "") for key in ("text", "thinking", "partial_json"))
             case "error":
                 raise BrokenReply(f"the stream ended in {event['error']['type']}")
             case "message_stop":
@@ -115,8 +129,8 @@ def _streamed_blocks(stream: bytes) -> list[Json]:
 
 
 def _completed(block: Json, streamed: str) -> Json:
-    if block["type"] == "text":
-        return block | {"text": block["text"] + streamed}
+    if (kind := block["type"]) in ("text", "thinking"):
+        return block | {kind: block.get(kind, "") + streamed}
     try:
         return block | {"input": json.loads(streamed)} if streamed else block
     except ValueError:

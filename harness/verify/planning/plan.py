@@ -9,6 +9,7 @@ from harness.evidence.snapshot import Recording, Run, Source
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
+from harness.toolkit.default_model import default_model
 from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import Standing, sorted_out, trials_of
 
@@ -152,7 +153,7 @@ def _item(
     if stored and not request.forget:
         standing = _standing(assessor, case, stored, request)
         chosen = chosen or next((run.tape.model for run in standing.good), None) or None
-    model = chosen or case.spec.model or case.own_model or assessor.toolkit.config.record.model
+    model = chosen or case.spec.model or case.own_model or default_model(assessor.toolkit, case.component)
     # An inconclusive trial is tried again, even where the others are enough.
     due = max(wanted - standing.counting, 1 if request.everything else len(standing.doubtful), 1)
     return Item(case, why or "missing", due, model, source, standing, chosen)
