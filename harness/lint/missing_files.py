@@ -13,6 +13,12 @@ from harness.toolkit.references import Reference
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree, is_within, join, lineage, parent
 
+_BUILT = frozenset({"node_modules", "dist", "build", "out", "target", "vendor", ".venv", "venv"})
+
+
+def is_built(path: str) -> bool:
+    return not _BUILT.isdisjoint(path.split("/")[:-1])
+
 
 class MissingFiles:
     def __init__(self, tree: Tree) -> None:

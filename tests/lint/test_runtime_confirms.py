@@ -187,7 +187,7 @@ def test_permission_rules(tmp_path):
     idle = "warning idle-permission"
     touches = ["Bash(touch NAME)", "Bash(touch NAME:*)", "Bash(t* NAME)"]
     misses = ["Bash(touch:* NAME)", "Bash(command:touch NAME)", "bash(touch NAME)", "Bash(touch NAME"]
-    misses += ["Bash(touch (NAME|x))", "Bash(t* NAME:*)", "Bash(^touch NAME)"]
+    misses += ["Bash(touch (NAME|x))", "Bash(t* NAME:*)", "Bash(^touch NAME)", "Bash(*:*)"]
     paths = ["Write(NAME)", "MultiEdit(NAME)", "Edit({NAME,x})", "Edit($CLAUDE_PROJECT_DIR/NAME)"]
     rows = named([*((None, it) for it in (*touches, "Edit(NAME)")), *((idle, it) for it in (*misses, *paths))])
     calls = [

@@ -19,7 +19,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.missing_files import MissingFiles
+from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
 from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
@@ -114,7 +114,7 @@ def _is_rooted_here(reference: Reference, owner: Component) -> bool:
 def _is_shipped(subject: Subject, reference: Reference, owner: Component) -> bool:
     """A folder or a hidden file is often made on use, and some skills have a `{baseDir}` of their own meaning."""
     tree, (variable, first, *_) = subject.toolkit.tree, reference.target.split("/")
-    if "/." in reference.target.replace("/..", ""):
+    if "/." in reference.target.replace("/..", "") or is_built(reference.target):
         return False
     if reference.certainty is not Certainty.CERTAIN:
         return bool(first) and (first in CUSTOMARY_FOLDERS or bool(MissingFiles(tree).respelt(reference, owner)))

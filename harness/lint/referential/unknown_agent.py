@@ -71,7 +71,8 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     """In prose, the name may be that of a skill, or of a prompt that the skill brings for a generic agent."""
     name = reference.target
     if reference.verbatim:
-        return is_in_code_comment(reference)
+        is_a_log = '"tool_use"' in reference.document.text[max(reference.offset - 300, 0) : reference.offset]
+        return is_a_log or is_in_code_comment(reference)
     before, after = sentence_parts(reference)
     if "-" not in name and before.endswith("spawning `") and "agent" not in after[: len(name) + 12]:
         return True  # as often a step or a phase

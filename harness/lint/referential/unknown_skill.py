@@ -96,7 +96,12 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
     name, document = reference.target, reference.document
     if document.text.startswith(":*", reference.offset + len(name)):
         return False  # a permission rule
-    if name.endswith(("-", "_")) or is_placeholder(name) or is_sample_file(document, component):
+    if (
+        name.endswith(("-", "_"))
+        or name.startswith(("my-", "your-"))
+        or is_placeholder(name)
+        or is_sample_file(document, component)
+    ):
         return False
     if not reference.verbatim and ":" not in name and not _reads_as_a_call(toolkit, reference):
         return False
@@ -120,6 +125,8 @@ def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
         or "_" in reference.target
         or (reference.target.count(":") > 1 and "/" not in before)
     ):
+        return False
+    if not before.endswith("/") and reference.document.in_code_block(reference.offset):
         return False
     is_called_a_skill = _NEEDED.search("".join(sentence_parts(reference)))
     is_slip = toolkit.callable_names.misspelt_as(reference.target)

@@ -34,11 +34,15 @@ def check(subject: Subject) -> Iterator[Problem]:
             is_loaded_in_place = skill.plugin or skill.project is not None
             message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
             is_fault = is_loaded_in_place and not _is_left_out(subject, skill)
-            yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=group)
+            yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=skill.home)
 
 
 def _is_left_out(subject: Subject, skill: Component) -> bool:
-    """A manifest that picks skills or groups from below `skills/` has chosen which to ship."""
+    """A manifest that picks skills or groups from below `skills/` has chosen which to ship.
+
+    Beside another program's manifest, the group may be for that program."""
+    if skill.plugin and ".codex-plugin" in subject.toolkit.tree.listing(skill.plugin.root).folders:
+        return True
     manifests = (manifest for manifest, scope in subject.wiring.manifests if scope.plugin is skill.plugin)
     paths = (path.text.removeprefix("./").strip("/") for it in manifests for path in it["skills"].one_or_many())
     return any(path.startswith("skills/") for path in paths)

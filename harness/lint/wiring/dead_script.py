@@ -18,7 +18,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.missing_files import MissingFiles
+from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
 from harness.lint.wiring._launches import HOOK, LINE, PLUGIN_ROOT, PROJECT_DIR, SERVER, SKILL_DIR, Launch, launches
 from harness.spec.globs import matches
@@ -28,7 +28,6 @@ SEVERITY = Severity.ERROR
 LAYER = 2
 
 _EFFECTS = {HOOK: "This hook never does its work.", SERVER: "This server doesn't start.", LINE: "This `!` line fails."}
-_BUILT = frozenset({"node_modules", "dist", "build", "out", "target", "vendor", ".venv", "venv"})
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -70,7 +69,7 @@ def _wrong_folder(tree: Tree, launch: Launch) -> Problem | None:
 
 def _missing(tree: Tree, launch: Launch) -> Problem | None:
     path, missing = launch.path, MissingFiles(tree)
-    if not path or tree.is_folder(path) or missing.may_be_unseen(path) or _BUILT.intersection(path.split("/")):
+    if not path or tree.is_folder(path) or missing.may_be_unseen(path) or is_built(path):
         return None
     if _is_ignored_by_git(tree, launch.base or ".", launch.relative) or _is_ignored_by_git(tree, ".", path):
         return None

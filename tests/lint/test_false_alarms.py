@@ -1,0 +1,130 @@
+"""Sound toolkits, in the shapes that public ones have. Each stands beside a faulty twin."""
+
+import json
+
+import pytest
+from lint.real_runtime import faults, plugin, write
+from toolkit.builders import agent, skill
+
+from harness import check_toolkit
+
+SKILL, NOTES = "skills/s/SKILL.md", "skills/s/references/notes.md"
+MANIFEST, SETTINGS = ".claude-plugin/plugin.json", ".claude/settings.json"
+DEAD = "See [the rest](gone.md)."
+SERVER = {".mcp.json": {"mcpServers": {"my.notes": {"command": "notes"}}}}
+
+
+def says(body, notes=None, keys=""):
+    return {SKILL: skill("s", body, keys)} | ({NOTES: notes} if notes else {})
+
+
+def hooked(command, event="PreToolUse", **files):
+    return {"hooks/hooks.json": {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}} | files
+
+
+def bundle(agent_text):
+    entries = [{"name": "all", "source": "./"}, {"name": "core", "source": "./core"}]
+    return {
+        ".claude-plugin/marketplace.json": {"name": "shop", "owner": {"name": "Team"}, "plugins": entries},
+        MANIFEST: {"name": "all", "skills": ["./core/skills/tdd"]},
+        "core/skills/tdd/SKILL.md": skill("tdd"),
+        "core/agents/a.md": agent("a", keys=agent_text),
+    }
+
+
+TWINS = {
+    "unread file": ("error dead-link", says("See references/notes.md.", DEAD), says("Go.", DEAD)),
+    "whole folder": (
+        "error dead-link",
+        says("See `references/`.", DEAD),
+        says("See references/a.md, if present.", DEAD),
+    ),
+    "changelog": (
+        "error dead-link",
+        says("[Log](log.md)") | {"skills/s/log.md": DEAD},
+        says("[Log](CHANGELOG.md)") | {"skills/s/CHANGELOG.md": DEAD},
+    ),
+    "copied page": (
+        "error dead-link",
+        says("See notes.md.", DEAD),
+        says("See notes.md.", f"## Top [¶](#top)\n\n{DEAD}"),
+    ),
+    "output": ("error dead-link", says("Check [it](plan.md)."), says("Save it to `plan.md`.\n\nCheck [it](plan.md).")),
+    "placeholder": ("warning dead-path", says("Read `references/one.md`."), says("Read `references/0N-xxx.md`.")),
+    "dialogue": ("error unknown-agent", says("Spawn `tracer`."), says("<example>\nSpawn `tracer`.\n</example>")),
+    "other plugin": ("error unknown-agent", says("Spawn `tracer` now."), says("Spawn `tracer` from the perf plugin.")),
+    "tag": ("warning unknown-skill", says("Run `/kit:recall`."), says("Emit `<kit:recall/>`, and `kit:get_build`.")),
+    "drafts": (
+        "error grouped-skill",
+        {"skills/drafts/d/SKILL.md": skill("d")},
+        {"skills/drafts/d/SKILL.md": skill("d"), MANIFEST: {"name": "kit", "skills": ["./skills/s"]}},
+    ),
+    "archive": ("error name-mismatch", {"skills/archive/SKILL.md": skill("x")}, {"archive/old/SKILL.md": skill("x")}),
+    "own prefix": ("error name-mismatch", {SKILL: skill("other:s")}, {SKILL: skill("kit:s")}),
+    "bundle": ("error dead-preload", bundle("skills: core:bdd"), bundle("skills: core:tdd, all:tdd")),
+    "built script": (
+        "error dead-script",
+        hooked('"${CLAUDE_PLUGIN_ROOT}/bin/x"'),
+        hooked('"${CLAUDE_PLUGIN_ROOT}/bin/x"; node "${CLAUDE_PLUGIN_ROOT}/dist/x.js"') | {".gitignore": "/bin/"},
+    ),
+    "tested script": (
+        "error dead-script",
+        hooked('sh "${CLAUDE_PLUGIN_ROOT}/x.sh"'),
+        hooked('[ -f "${CLAUDE_PLUGIN_ROOT}/x.sh" ] && sh "${CLAUDE_PLUGIN_ROOT}/x.sh"'),
+    ),
+    "fallback input": (
+        "warning unset-hook-input",
+        hooked('echo "$CLAUDE_TOOL_INPUT"'),
+        hooked('echo "${CLAUDE_TOOL_INPUT:-$(cat)}"'),
+    ),
+    "twin rule": (
+        "warning idle-permission",
+        {SETTINGS: {"permissions": {"deny": ["Write(.env)"]}}},
+        {SETTINGS: {"permissions": {"deny": ["Write(.env)", "Edit(.env)", "Bash(cat .*)", "Bash(curl * | sh)"]}}},
+    ),
+    "server's tool": (
+        "warning mcp-tool-name",
+        SERVER | says("Go.", keys="allowed-tools: mcp__my_notes__find"),
+        SERVER | says("Go.", keys="allowed-tools: mcp__my_notes__find mcp__plugin_kit_my_notes__find mcp__wiki__find"),
+    ),
+    "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
+}
+
+
+@pytest.mark.parametrize(("fault", "faulty", "sound"), TWINS.values(), ids=TWINS)
+def test_twins(tmp_path, fault, faulty, sound):
+    assert faults(write(tmp_path / "faulty", plugin("kit", faulty))) == {fault}
+    assert faults(write(tmp_path / "sound", plugin("kit", sound))) == set()
+
+
+def test_a_plugin_of_hooks_alone_is_checked(tmp_path):
+    result = check_toolkit(write(tmp_path / "kit", {MANIFEST: {"name": "kit"}} | hooked("true")))
+    assert (result.exit_code, result.also_checked) == (0, {"hooks": 1})
+
+
+def test_one_skill_is_checked_with_its_own_plugin_only(tmp_path):
+    files = {f"{n}/{path}": it for n in "ab" for path, it in plugin(n, hooked("true", "Stopp")).items()}
+    findings = check_toolkit(write(tmp_path / "kit", files), skills=["a:s"]).findings
+    assert [found.path for found in findings if found.severity != "notice"] == ["a/hooks/hooks.json"]
+
+
+@pytest.mark.parametrize("odd", [None, 1, "", "x", [], [None], [[1]], {}, {"a": None}, [{"hooks": [None, {}]}]])
+def test_no_shape_crashes_a_rule(tmp_path, odd):
+    def everywhere(*keys):
+        return dict.fromkeys(keys, odd)
+
+    handler = everywhere("args", "if", "shell", "async", "timeout") | {"type": "command", "command": "sh ./a.sh"}
+    hooks = {"Stop": odd, "PreToolUse": [odd, {"matcher": odd, "hooks": [odd, handler, everywhere("type", "command")]}]}
+    parts = everywhere("skills", "agents", "commands", "hooks", "mcpServers", "userConfig", "version", "strict")
+    entries = [odd, everywhere("name", "source"), parts | {"name": "kit", "source": "./"}]
+    files = {
+        MANIFEST: {"name": "kit"} | parts,
+        ".claude-plugin/marketplace.json": everywhere("name", "owner", "metadata") | {"plugins": entries},
+        "hooks/hooks.json": {"hooks": hooks},
+        ".mcp.json": {"mcpServers": {"a": odd, "b": everywhere("command", "args", "type", "url")}},
+        SETTINGS: {"hooks": odd, "permissions": everywhere("allow", "deny", "defaultMode")},
+        SKILL: skill("s", keys=f"hooks: {json.dumps(hooks)}"),
+    }
+    findings = check_toolkit(write(tmp_path / "kit", files)).findings
+    assert [found.message for found in findings if "crashed" in found.message] == []
+    assert any(found.severity == "error" for found in findings)
