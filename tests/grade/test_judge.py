@@ -168,6 +168,7 @@ FAULTS = {
     "no answers": (message('{"answers": []}'), 2, "wasn't answered"),
     "prose": (message("All good!"), 2, "malformed"),
     "schema failed": (message("{}", "schema_enforcement_failed"), 2, "malformed"),
+    "paused": (message("{", "pause_turn"), 2, "malformed"),
     "refusal": (message("", "refusal"), 1, "refused"),
     "cut off": (message('{"answers": [', "max_tokens"), 1, "cut off"),
     "rate limit": (429, 3, "rate limit"),

@@ -123,8 +123,8 @@ class Client:
         self.input_tokens += read
         self.output_tokens += usage.output_tokens
         cost = usd(read, usage.output_tokens, self._ceiling)
-        if message.stop_reason == "schema_enforcement_failed":
-            return Reply("", message.model, None, cost)  # discarded, as the SDK says, so it is asked again
+        if message.stop_reason in ("schema_enforcement_failed", "pause_turn"):
+            return Reply("", message.model, None, cost)  # neither is an answer or an error, so it is asked again
         if message.stop_reason != "end_turn":
             fault = _STOPS.get(message.stop_reason or "", f"the answer ended with `{message.stop_reason}`")
             return Reply("", message.model, fault, cost)
