@@ -28,5 +28,6 @@ def trusting(path: str) -> dict[str, str]:
 @lru_cache(256)
 def context_for(host: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    _authority().issue_cert(host).configure_cert(context)
+    # In a tunnel to a bare address, npm checks the certificate against `localhost`.
+    _authority().issue_cert(host, "localhost").configure_cert(context)
     return context
