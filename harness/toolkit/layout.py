@@ -170,7 +170,7 @@ class Layout:
         folder = parent(path)
         stem = path.rpartition("/")[2].partition(".")[0]
         is_loaded = folder == "skills" or is_within(folder, ".claude") or self.plugins.owner("skill", path)
-        is_documentation = stem.lower() in _DOCUMENTATION or stem.startswith("_")
+        is_documentation = stem.lower() in _DOCUMENTATION or stem.startswith("_") or stem.endswith("TEMPLATE")
         return bool(is_loaded) and not is_documentation and self._has_skill_frontmatter(path)
 
     def _has_skill_frontmatter(self, path: str) -> bool:

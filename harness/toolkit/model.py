@@ -168,8 +168,9 @@ class Toolkit:
         for component in self.components:
             names = {component.name, component.qualified_name}
             names.update(f"{plugin.name}:{component.name}" for plugin in component.shared_with)
-            if component.kind == "skill" and (alias := component.document.frontmatter.meant("name")):
-                names |= {alias, f"{component.plugin.name}:{alias}" if component.plugin else alias}
+            if component.kind != "agent" and (alias := component.document.frontmatter.meant("name")):
+                names.update(f"{plugin.name}:{alias}" for plugin in component.plugins)
+                names.update([alias] if component.kind == "skill" else ())
             for name in names:
                 index.setdefault((component.kind, name), []).append(component)
         return index

@@ -54,6 +54,16 @@ TWINS = {
     "dialogue": ("error unknown-agent", says("Spawn `tracer`."), says("<example>\nSpawn `tracer`.\n</example>")),
     "other plugin": ("error unknown-agent", says("Spawn `tracer` now."), says("Spawn `tracer` from the perf plugin.")),
     "tag": ("warning unknown-skill", says("Run `/kit:recall`."), says("Emit `<kit:recall/>`, and `kit:get_build`.")),
+    "alias": (
+        "warning unknown-skill",
+        says("Run `/kit:bp:go`."),
+        says("Run `/kit:bp:go`.") | {"commands/go.md": skill("bp:go")},
+    ),
+    "guide": (
+        "error unknown-agent",
+        says("```\nsubagent_type: tracer\n```"),
+        {"skills/make-subagent/SKILL.md": skill("make-subagent", "```\nsubagent_type: tracer\n```")},
+    ),
     "drafts": (
         "error grouped-skill",
         {"skills/drafts/d/SKILL.md": skill("d")},

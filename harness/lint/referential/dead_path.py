@@ -34,6 +34,7 @@ from harness.toolkit.references.context import (
     is_placeholder,
     is_sample_file,
     sentence_parts,
+    teaches_authoring,
 )
 from harness.toolkit.tree import normalise, parent
 
@@ -77,6 +78,8 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_doubtful(reference: Reference, owner: Component) -> bool:
     """Supporting files are often guides or copies, and a skill's `data/` fills up as it is used."""
     is_supporting, folder = reference.document is not owner.document, reference.target.removeprefix("./").split("/")[0]
+    if teaches_authoring(owner):
+        return True
     if reference.certainty is Certainty.CERTAIN:
         return is_supporting and is_a_guide(reference.document)
     if folder == "..":

@@ -30,6 +30,7 @@ from harness.toolkit.references.context import (
     is_in_example,
     is_sample_file,
     sentence_parts,
+    teaches_authoring,
 )
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
@@ -50,21 +51,25 @@ def check(subject: Subject) -> Iterator[Problem]:
             certainty = in_context(reference)
             if certainty is Certainty.POSSIBLE or _means_something_else(subject, component, reference):
                 continue
-            if is_in_example(reference) or is_sample_file(reference.document, component):
+            if _is_made_up(reference, component):
                 continue
-            # A supporting file is often a guide, whose code blocks show how anyone might write a call.
-            is_supporting = reference.document is not component.document
-            if (
-                is_supporting
-                and reference.document.in_code_block(reference.offset)
-                and (not reference.verbatim or is_a_guide(reference.document))
-            ):
-                continue
-            certainty = Certainty.LIKELY if is_supporting and reference.verbatim else certainty
+            if reference.document is not component.document and reference.verbatim:
+                certainty = Certainty.LIKELY
             problem = _problem(subject.toolkit, component, reference, certainty)
-            if is_supporting and reference.certainty < Certainty.CERTAIN and is_a_guide(reference.document):
-                continue
             yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
+
+
+def _is_made_up(reference: Reference, owner: Component) -> bool:
+    """Guides and examples show how anyone might write a call."""
+    document = reference.document
+    if is_in_example(reference) or is_sample_file(document, owner):
+        return True
+    if document is owner.document:
+        is_quoted = document.in_code_block(reference.offset) or document.line_text(reference.line).startswith(">")
+        return reference.relation is not Relation.FORK and teaches_authoring(owner) and is_quoted
+    if document.in_code_block(reference.offset):
+        return not reference.verbatim or is_a_guide(document)
+    return reference.certainty < Certainty.CERTAIN and is_a_guide(document)
 
 
 def _means_something_else(subject: Subject, component: Component, reference: Reference) -> bool:
@@ -82,7 +87,7 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
         return True
     prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
     is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
-    is_loose = reference.certainty < Certainty.CERTAIN
+    is_loose = reference.certainty < Certainty.CERTAIN or " as a" in after[: len(name) + 8]
     return bool(is_skill and is_loose) or not prompts.isdisjoint(subject.graph.file_names(component))
 
 

@@ -44,7 +44,9 @@ _Faults = Iterator[tuple[str, str]]
 def check(subject: Subject) -> Iterator[Problem]:
     for hook in subject.wiring.hooks:
         if hook.matcher.text not in ("", "*", ".*"):
-            yield from (about(hook.matcher, message, remedy) for message, remedy in _matcher(subject, hook))
+            yield from (
+                about(hook.matcher, message, remedy, cause=remedy) for message, remedy in _matcher(subject, hook)
+            )
         condition = hook.handler["if"]
         if condition.text and hook.event in HOOK_EVENTS - TOOL_EVENTS - {"PreSkillShellCommand"}:
             yield about(condition, f"A hook with an `if` never runs on {hook.event}.", "Remove the `if`.")

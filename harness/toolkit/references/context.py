@@ -39,6 +39,8 @@ _MADE_LATER = regex(
     r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
     re.I,
 )
+_AUTHORING = regex(r"(?:creat|mak|writ|author|develop|build|review|craft)(?:e|er|or|ing|ion|ment)?|dev|meta|new")
+_AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
@@ -95,6 +97,8 @@ def is_sample_file(document: Document, owner: Component) -> bool:
     """Whether it is a model for output, a copy of a web page, or for another program. Its references hold there."""
     if document is owner.document:
         return False
+    if teaches_authoring(owner):
+        return True
     return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
 
 
@@ -108,6 +112,12 @@ def is_in_code_comment(reference: Reference) -> bool:
     return document.line_text(reference.line).lstrip().startswith(("//", "# ")) and document.in_code_block(
         reference.offset
     )
+
+
+def teaches_authoring(owner: Component) -> bool:
+    """Whether its name says that it is about writing skills and their kin, so that what it names is mostly made up."""
+    words = set(re.split("[-_:]", owner.name.lower()))
+    return any(_AUTHORING.fullmatch(word) for word in words) and any(_AUTHORED.fullmatch(word) for word in words)
 
 
 def is_a_guide(document: Document) -> bool:
