@@ -80,7 +80,7 @@ def content_of(reply: Reply, request: Json | None = None) -> list[Json]:
 
 def stop_reason_of(reply: Reply) -> str:
     """In the model's own text, the quotes would be escaped."""
-    return (re.findall(rb'"stop_reason":\s*"(\w+)"', reply.body) or [b""])[-1].decode()
+    return b"".join(re.findall(rb'"stop_reason":\s*"(\w+)"', reply.body)[-1:]).decode()
 
 
 def models_of(reply: Reply) -> list[str]:
