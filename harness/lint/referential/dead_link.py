@@ -62,6 +62,8 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
         return True  # an illustration, or a folder to browse
     if document is not owner.document and target.startswith(("../", "skills/")) and not target.endswith(".md"):
         return True  # as in a page that was copied from elsewhere
+    if "/" not in target and f"── {target}" in document.text:
+        return True  # a drawing of the folder that it is to write
     # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
     has_folder = owner.folder is not None and is_within(document.path, owner.folder)
     return not has_folder and "/" not in target and target not in subject.toolkit.tree.names

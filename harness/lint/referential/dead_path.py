@@ -43,6 +43,8 @@ SEVERITY = Severity.ERROR
 _IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
 _OF_A_SKILL = regex(r"/SKILL\.md$|(?:^|/)(?:references?|shared|_shared)/")
 _FILLED_ON_USE = ("data", "images", "output", "outputs", "logs", "cache", "state", "reports", "memory")
+_GOES_ON = regex(r"(?: [\w-]+){1,5}\.\w{1,5}`")
+"""The rest of a file's name that has spaces in it."""
 _THE_USERS = regex(
     r"\b(?:(?:project|repo|repository|codebase|user)(?:['’]s| root| has)|their|its(?= `)|clone"
     r"|(?:each|every) (?:project|repo)"
@@ -89,7 +91,12 @@ def _is_doubtful(reference: Reference, owner: Component) -> bool:
 
 def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
     document = reference.document
-    if is_placeholder(reference.target) or is_sample_file(document, owner):
+    if (
+        _GOES_ON.match(document.text, reference.offset + len(reference.target))
+        and reference.certainty < Certainty.CERTAIN
+    ):
+        return False
+    if is_built(reference.target) or is_placeholder(reference.target) or is_sample_file(document, owner):
         return False
     before, after = sentence_parts(reference)
     if reference.target.startswith(("$", "{")):
@@ -117,7 +124,7 @@ def _is_rooted_here(reference: Reference, owner: Component) -> bool:
 def _is_shipped(subject: Subject, reference: Reference, owner: Component) -> bool:
     """A folder or a hidden file is often made on use, and some skills have a `{baseDir}` of their own meaning."""
     tree, (variable, first, *_) = subject.toolkit.tree, reference.target.split("/")
-    if "/." in reference.target.replace("/..", "") or is_built(reference.target):
+    if "/." in reference.target.replace("/..", ""):
         return False
     if reference.certainty is not Certainty.CERTAIN:
         return bool(first) and (first in CUSTOMARY_FOLDERS or bool(MissingFiles(tree).respelt(reference, owner)))

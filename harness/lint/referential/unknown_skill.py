@@ -130,7 +130,11 @@ def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
         return False
     is_called_a_skill = _NEEDED.search("".join(sentence_parts(reference)))
     is_slip = toolkit.callable_names.misspelt_as(reference.target)
-    return bool(before.endswith("/") or is_told_to_run(reference) or is_called_a_skill or is_slip)
+    # "Use" alone is said of events and labels too.
+    is_told = is_told_to_run(reference) and (
+        toolkit.callable_names.nearest(reference.target) or "skill" in "".join(sentence_parts(reference))
+    )
+    return bool(before.endswith("/") or is_told or is_called_a_skill or is_slip)
 
 
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:

@@ -58,7 +58,7 @@ def _is_mere_sample(component: Component, offset: int) -> bool:
     block = covering(component.document.structure.code_blocks, offset)
     takes_arguments = "argument-hint" in component.frontmatter or "$ARGUMENTS" in component.document.text
     is_shown = block is not None and language_of(block) not in ("", *SHELL_LANGUAGES)
-    return component.kind == "skill" and is_shown and not takes_arguments
+    return is_shown and not takes_arguments
 
 
 def _is_literal(document: Document, match: re.Match[str]) -> bool:

@@ -41,6 +41,7 @@ _MADE_LATER = regex(
 )
 _AUTHORING = regex(r"(?:creat|mak|writ|author|develop|build|review|craft)(?:e|er|or|ing|ion|ment)?|dev|meta|new")
 _AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
+_MADE_UP = regex(r"\b(?:illustrative|fictional|hypothetical)\b", re.I)
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
@@ -68,7 +69,7 @@ def is_hypothetical(reference: Reference) -> bool:
     """Whether it is in a comment, is given as an example, or is to be used only if it exists."""
     before, after = sentence_parts(reference)
     is_optional = _IF_THERE.search(before[-100:] + after[:150])
-    if is_optional or _SAMPLE.search(before[-120:]):
+    if is_optional or _SAMPLE.search(before[-120:]) or _MADE_UP.search(before[-120:] + after[:200]):
         return True
     return reference.document.in_comment(reference.offset) or is_in_example(reference)
 
