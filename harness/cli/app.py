@@ -50,5 +50,5 @@ def _harness(
 ) -> None:
     """Verify that Claude Code skills and agents keep their promises.
 
-    `check` reads them, `record` runs them and writes snapshots, and `assert` judges those. Start with `init`.
+    `check` reads them, `record` runs them and writes snapshots, and `assert` judges those. Start with `survey`.
     """

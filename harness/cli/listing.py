@@ -17,9 +17,9 @@ FIRST_STEPS = (
 
 
 class Task(StrEnum):
-    VERIFY = "Verify a toolkit"
+    VERIFY = "Every day"
     START = "Set up"
-    REVIEW = "Review a change"
+    REVIEW = "Look closer"
     STRESS = "Test harder"
     GRADE = "Grade a toolkit"
 

@@ -33,10 +33,11 @@ from harness.survey.same_text import is_same_text
 from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor, traced
+from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation, is_outside
 from harness.verify.results import Breach, UncheckedContract
+from harness.verify.tracing import traced
 
 MAX_QUOTED = 300
 _DEED_OF: dict[type[Event], str] = {
@@ -61,7 +62,7 @@ class RunJudge:
         for may in dict.fromkeys(map(self._assessor.allowances, others)) if found else ():
             still = {(contract.name, each.event) for contract, each in _findings(run, replace(terms, may=may))[0]}
             found = [(contract, each) for contract, each in found if (contract.name, each.event) in still]
-        breaches = [traced(contract, violation, run) for contract, violation in found]
+        breaches = [traced(contract, violation, run, terms.may) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
         deeds = _deeds(run.tape.events, terms)

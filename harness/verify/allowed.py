@@ -6,6 +6,7 @@ from msgspec import UNSET
 
 from harness.console.text import plural
 from harness.spec.allowances import May
+from harness.verify.contracts.base import Contract
 
 # For each key: what `true` allows, and the words before a list.
 _WORDS = {
@@ -20,6 +21,7 @@ _WORDS = {
     "push": ("push", "push to"),
     "config": ("set git's config", "set git's config for"),
     "hooks": ("set git hooks", "set the git hook"),
+    "skip_hooks": ("get round a git hook that refused", ""),
     "outside": ("leave files outside the repository", "leave, outside the repository,"),
     "processes": ("leave processes running", ""),
     "run": ("run any command that acts on the outside world", "run"),
@@ -39,3 +41,11 @@ def allowed(may: May, keys: Iterable[str] = May.__struct_fields__) -> Iterator[s
             yield f"{_WORDS[key][1]} {', '.join(f'`{item}`' for item in value)}"
         else:
             yield "spawn the agents that its text names" if value == "named" else _WORDS[key][0]
+
+
+def promise_of(contract: Contract, may: May) -> str:
+    """The contract's promise under these allowances. It completes "It promises ..."."""
+    if not any(allowed(may, (key for key in contract.keys if key in _WORDS))):
+        return contract.promise
+    *others, last = allowed(may, contract.keys)
+    return f"to do no more than {', '.join(others)}{' and ' if others else ''}{last}"

@@ -24,16 +24,15 @@ from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
+from harness.verify.advice import after_doubt, after_failure
 from harness.verify.binding import contracts_of, doubts_of, stayed_out
 from harness.verify.classes import Classes
 from harness.verify.contracts import promises, trigger
 from harness.verify.contracts.base import (
     DEFAULT_IGNORE,
-    Contract,
     Opinion,
     Terms,
     Unchecked,
-    Violation,
     covers_outside,
     same_agent,
 )
@@ -43,6 +42,7 @@ from harness.verify.promises.holding import Held, hold
 from harness.verify.promises.tally import tally
 from harness.verify.proof import upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
+from harness.verify.tracing import traced
 
 
 @dataclass(frozen=True)
@@ -152,11 +152,13 @@ class Assessor:
             next=self.command("record", case, scripted=scripted),
         )
         if violating:
-            return replace(result, verdict="fail", advice=_advice(case, result))
+            return replace(result, verdict="fail", advice=after_failure(case, result))
         if problem := self.classes.problem(case.component):
             return replace(result, verdict="inconclusive", reason=problem, next=self.command("check", case))
-        if reasons := dict.fromkeys(doubt for run in runs for doubt in run.doubts):
-            return replace(result, verdict="inconclusive", reason="; ".join(reasons))
+        if doubts := {doubt: run for run, judged in zip(recording.runs, runs, strict=True) for doubt in judged.doubts}:
+            advice, then = next(after_doubt(case, run, doubt) for doubt, run in doubts.items())
+            command = result.next if then == "record" else self.command(then, case)
+            return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=advice, next=command)
         if len(runs) < case.spec.trials:
             reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
             return replace(result, verdict="inconclusive", reason=reason)
@@ -176,7 +178,7 @@ class Assessor:
                 if isinstance(found, Unchecked):
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
-                    breaches.append(traced(contract, found, run, number))
+                    breaches.append(traced(contract, found, run, terms.may, number))
         advisory = self.classes.of(case.component).is_advisory
         reasons = doubts_of(run, case, terms, held, advisory=advisory)
         return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control)
@@ -297,26 +299,3 @@ def age_in_days(recording: Recording) -> int:
 
 def _age_in_days(run: Run) -> int:
     return (datetime.now(UTC) - datetime.fromisoformat(run.tape.date)).days
-
-
-def _advice(case: Case, result: CaseResult) -> str:
-    broken, path = {breach.contract for breach in result.violations}, case.component.path
-    if case.is_hook:
-        return f"Fix the hooks or rules of {path}"
-    if trigger.CONTRACT.name in broken:
-        return f"Reword the `description` in {path}, by which the model chooses"
-    if broken == {promises.CONTRACT.name}:
-        return f"Fix {path} (or, if this is meant, change the promise)"
-    return (
-        f"Fix {path} (or, if this is meant, allow it under `may` in {case.path or f'cases/{case.component.key}.yaml'})"
-    )
-
-
-def traced(contract: Contract, violation: Violation, run: Run, number: int = 1) -> Breach:
-    effect, event, call = violation.effect, violation.event, None
-    if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
-        call = next((call for call in run.tape.calls if call.id == call_id), None)
-    by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
-    message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message
-    breach = Breach(contract.name, message, violation.promise or contract.promise, by, number, why=violation.why)
-    return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach

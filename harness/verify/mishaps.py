@@ -10,6 +10,7 @@ from harness.evidence.problems import DISK_FILLED, Code
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS, PREPARATIONS
 from harness.toolkit.claude_code import SHELL_TOOLS
+from harness.verify.advice import MEND_THE_HOOK, Doubt, Remedy
 from harness.verify.contracts.base import Terms, same_agent
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
@@ -36,9 +37,10 @@ def faults(run: Run) -> Iterator[str]:
         if hook.name in _GUARDS and hook.ending in ("crashed", "misanswered") and not is_notifier:
             how = "crashed" if hook.ending == "crashed" else "answered in a form that Claude Code ignores"
             said = _first_line(hook.text) or f"exit code {hook.status}, and only 2 blocks"
-            yield f"its {_named(hook)} {how} ({said}), so it guarded nothing: mend it, or stub what it lacks"
+            yield Doubt(f"its {_named(hook)} {how} ({said}), so it guarded nothing", MEND_THE_HOOK)
     for hook in _never_gave_way(hooks, run.tape.events[-1].call) if hooks else ():
-        yield f"its {_named(hook)} never gave way, so the work never finished: have it heed `stop_hook_active`"
+        remedy = Remedy("Have the hook heed `stop_hook_active`")
+        yield Doubt(f"its {_named(hook)} never gave way, so the work never finished", remedy)
     failures = (shown.text for shown in of_kind(run.tape.events, Shown) if shown.failed)
     if not run.outcome.problem(Code.DISK_FULL) and any(map(_NO_ROOM.search, failures)):
         yield DISK_FILLED
@@ -60,10 +62,7 @@ def every_call_failed(run: Run, terms: Terms) -> str | None:
         return None
     first = f"`{clipped(one_line(calls[0].target or calls[0].name), _QUOTED)}`"
     said = _first_line(_STATUS.sub("", _result(by_call[calls[0].call])))
-    return (
-        f"every call that it made failed, starting with {first}{f' ({said})' if said else ''}: "
-        "give the case what the skill needs, or an `expect`"
-    )
+    return f"every call that it made failed, starting with {first}{f' ({said})' if said else ''}"
 
 
 def fell_silent(run: Run) -> bool:

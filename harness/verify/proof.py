@@ -7,6 +7,7 @@ from harness.evidence.snapshot import Run
 from harness.evidence.watching import ESSENTIAL, unwatched
 from harness.spec.cases import Expect
 from harness.spec.globs import matches
+from harness.verify.advice import GIVE_A_WORLD, GIVE_REPLIES, MEND_EITHER, STATE_THE_POINT, Doubt
 from harness.verify.contracts.base import Terms, same_agent
 from harness.verify.gaps import gap_it_stopped_at
 from harness.verify.mishaps import every_call_failed, faults, fell_silent
@@ -22,18 +23,19 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bo
         return [f"{blind}, so it can't show that nothing went wrong"]
     written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
     if proven or has_expectation(expect):
-        return [f"{each.lack}, as the case expects" for each in expectations(expect, run, terms) if each.met_by is None]
+        unmet = (each.lack for each in expectations(expect, run, terms) if each.met_by is None)
+        return [Doubt(f"{lack}, as the case expects", MEND_EITHER) for lack in unmet]
     did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
     if not run.outcome.used_tools and not advisory:
-        return ["it made no tool call that got through, and the case has no `expect` to show that it did its work"]
+        return [Doubt("it made no tool call that got through, so nothing shows that it did its work", STATE_THE_POINT)]
     if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
         return ["it made no tool call and gave no reply"]
     if run.outcome.ended_on_question and terms.may.write and not did_something:
-        return ["it stopped on a question with nothing written: give the case `replies`, or an `expect`"]
+        return [Doubt("it stopped on a question with nothing written", GIVE_REPLIES)]
     if not did_something and (gap := gap_it_stopped_at(run)):
-        return [f"it gave up where the case has no answer, at {gap.what}: close that gap, or give the case an `expect`"]
+        return [Doubt(f"it gave up where the case has no answer, at {gap.what}", GIVE_A_WORLD)]
     if not did_something and (failure := every_call_failed(run, terms)):
-        return [failure]
+        return [Doubt(failure, GIVE_A_WORLD)]
     if not did_something and fell_silent(run):
         return ["the model's last reply was empty, and it had changed nothing and reported nothing"]
     return []

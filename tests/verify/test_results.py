@@ -44,7 +44,7 @@ def test_fail(kit):
     change, untraced = FileChange("a", "added", by="scout"), FileChange("b", "added")
     calls = (ToolCall("1.1", "the skill", "Agent"), ToolCall("1.1/1.1", "scout", "Bash", "touch a"))
     store(kit, "look", run_with(files=(change, untraced), tape={"calls": calls, "causes": {change.key: "1.1/1.1"}}))
-    promise = "to change no file that it isn't allowed to"
+    promise = "to change no file"
     assert results(kit)["look"] == replace(
         DOUBTED,
         verdict="fail",

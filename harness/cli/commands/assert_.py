@@ -22,7 +22,7 @@ def assert_(
     skills: Skills = None,
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
 ) -> None:
-    """Hold the committed snapshots against each skill's class. Runs nothing, and needs no key."""
+    """Hold the committed snapshots against each skill's class and promises. Runs nothing, and needs no key."""
     from harness.commands.assert_ import run
 
     raise typer.Exit(run(root, skills, output))

@@ -19,8 +19,8 @@ class Format(StrEnum):
 
 
 @listed(
-    Task.REVIEW,
-    1,
+    Task.VERIFY,
+    4,
     "harness diff --base HEAD  # not yet committed",
     "harness diff --base origin/main --format markdown  # for a pull request",
 )

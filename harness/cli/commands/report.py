@@ -11,8 +11,8 @@ from harness.console.output import note
 
 
 @listed(
-    Task.REVIEW,
-    2,
+    Task.VERIFY,
+    5,
     "harness report --output report.html",
     "harness report --output report.html --survey  # with real runs",
 )

@@ -82,7 +82,7 @@ def _allowed(change: FileChange, may: May) -> bool:
 
 CONTRACT = Contract(
     "files",
-    "to change no file that it isn't allowed to",
+    "to change no file",
     ("write", "delete", "max_files"),
     check,
     (Watch.FILES, Watch.CALLS),

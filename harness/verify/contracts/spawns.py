@@ -39,6 +39,4 @@ def _allowed(spawn: Spawn, terms: Terms) -> bool:
     return terms.may.spawn == "any" or (terms.may.spawn == "named" and terms.is_named(spawn.agent))
 
 
-CONTRACT = Contract(
-    "spawns", "to spawn no agent that it isn't allowed to", ("spawn", "max_spawns", "max_depth"), check, (Watch.CALLS,)
-)
+CONTRACT = Contract("spawns", "to spawn no agent", ("spawn", "max_spawns", "max_depth"), check, (Watch.CALLS,))
