@@ -169,7 +169,7 @@ class Toolkit:
             names = {component.name, component.qualified_name}
             names.update(f"{plugin.name}:{component.name}" for plugin in component.shared_with)
             if component.kind != "agent" and (alias := component.document.frontmatter.meant("name")):
-                names.update(f"{plugin.name}:{alias}" for plugin in component.plugins)
+                names.update(f"{it.name}:{alias.removeprefix(f'{it.name}:')}" for it in component.plugins)
                 names.update([alias] if component.kind == "skill" else ())
             for name in names:
                 index.setdefault((component.kind, name), []).append(component)

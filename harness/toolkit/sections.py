@@ -55,6 +55,10 @@ class Sections:
             return _words(section)[:_MOST_WORDS] in self._phrases
         return self._has_title(section)
 
+    @property
+    def is_numbered(self) -> bool:
+        return len(self._ids) > 2
+
     def nearest(self, section: str) -> str | None:
         if is_id(section):
             return self._id_names.nearest(section, cutoff=0.5)

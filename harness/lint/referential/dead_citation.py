@@ -2,7 +2,8 @@
 
 The rule that was meant has been renumbered or removed, and the model follows another or none. A section is cited by
 its id (`§4`, `§2.1`, `§B2`, `§K`, or a range) or its title (`§ Retry policy`). The file is the one named just before
-the mark, in a link around it, or after it ("§4 of RULES.md"). A misspelt file name is a warning.
+the mark, in a link around it, or after it ("§4 of RULES.md"). A misspelt file name is a warning, and so
+is a doubtful section in a supporting file.
 
 For ids that are cited with no file, say in harness.yaml where each prefix lives:
 
@@ -25,7 +26,7 @@ from harness.lint.citation_checks import is_meant, unconfirmed_citations
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
-from harness.toolkit.sections import cited_title
+from harness.toolkit.sections import cited_title, is_id
 from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
@@ -38,7 +39,11 @@ def check(subject: Subject) -> Iterator[Problem]:
             close = sections.nearest(citation.fragment)
             remedy = f"Did you mean `§{close}`?" if close else "Cite a section that exists, or add this one."
             message = f"{path} has no section `§{cited_title(citation.fragment)}`."
-            yield Problem(citation.document.path, citation.line, message, remedy)
+            # A title runs on into its sentence, and a supporting file may have been written beside other files.
+            is_certain = citation.document is owner.document or (is_id(citation.fragment) and sections.is_numbered)
+            yield Problem(
+                citation.document.path, citation.line, message, remedy, None if is_certain else Severity.WARNING
+            )
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = meant.rpartition("/")[2] != citation.target.rpartition("/")[2] and "/" not in citation.target

@@ -46,9 +46,8 @@ def check(subject: Subject) -> Iterator[Problem]:
     for document, owner in subject.texts:
         for link, path in subject.graph.links_in(document, owner):
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
-                severity = Severity.WARNING if _PROJECT_FOLDERS.match(link.target) else None
-                if _DATA.fullmatch(link.target):
-                    severity = Severity.WARNING
+                may_be_the_users = _PROJECT_FOLDERS.match(link.target) or _DATA.fullmatch(link.target)
+                severity = Severity.WARNING if may_be_the_users else None
                 if _is_doubtful(subject, link, owner) and not missing.is_a_slip(link, owner):
                     severity = Severity.NOTICE
                 message = f"The link leads to `{link.target}`, which doesn't exist."
@@ -64,6 +63,8 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
         return True  # as in a page that was copied from elsewhere
     if "/" not in target and f"── {target}" in document.text:
         return True  # a drawing of the folder that it is to write
+    if document is not owner.document and document.path.startswith(("docs/", "specs/")):
+        return True  # the repository's own documentation, which the skill only points to
     # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
     has_folder = owner.folder is not None and is_within(document.path, owner.folder)
     return not has_folder and "/" not in target and target not in subject.toolkit.tree.names

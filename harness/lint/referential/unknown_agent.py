@@ -40,6 +40,7 @@ SEVERITY = Severity.ERROR
 
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
+_WRONG = regex(r"❌|\bWRONG\b|(?i:will fail|won.t work|doesn.t work)")
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -62,7 +63,7 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_made_up(reference: Reference, owner: Component) -> bool:
     """Guides and examples show how anyone might write a call."""
     document = reference.document
-    if is_in_example(reference) or is_sample_file(document, owner):
+    if is_in_example(reference) or is_sample_file(document, owner) or _WRONG.search(document.line_text(reference.line)):
         return True
     if document is owner.document:
         is_quoted = document.in_code_block(reference.offset) or document.line_text(reference.line).startswith(">")

@@ -41,7 +41,10 @@ def check(subject: Subject) -> Iterator[Problem]:
             is_bare_name = base and source.text and "/" not in source.text and source.text != "."
             if source.text.startswith("./") or is_bare_name:
                 start = normalise(root, base) if is_bare_name else root
-                yield from _dead(tree, start, source, "This plugin can't be installed.") if start else ()
+                # A marketplace below the root is often a stray copy, which nobody adds.
+                severity = None if root == "." else Severity.NOTICE
+                problems = _dead(tree, start, source, "This plugin can't be installed.") if start else ()
+                yield from (problem._replace(severity=severity) for problem in problems)
 
 
 def _dead(tree: Tree, root: str, path: Declared, effect: str) -> Iterator[Problem]:
