@@ -34,8 +34,9 @@ def findings(code: Path, toolkit: Path) -> set[Finding]:
     if not done.stdout.startswith("{"):
         sys.exit(f"{toolkit}: {done.stderr}")
     return {
-        Finding(found["rule"], found["severity"], f"{toolkit.name}/{found['path']}", found["line"], found["message"])
+        Finding(found["rule"], found["severity"], f"{toolkit.name}/{place['path']}", place["line"], place["message"])
         for found in json.loads(done.stdout)["findings"]
+        for place in found.get("places", [found])
     }
 
 

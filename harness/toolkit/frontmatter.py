@@ -197,7 +197,7 @@ def _repairs(source: str, first_line: int) -> list[Flaw]:
         if line.startswith("\t"):
             flaws.append(Flaw(number, "a tab is used to indent"))
         elif (entry := _ENTRY.match(line)) and _quote(entry) != line and not _is_valid(line):
-            cause = "holds `: `" if ": " in entry[2] else f"starts with {entry[2][0]}"
+            cause = "holds `: `" if ": " in f"{entry[2]} " else f"starts with {entry[2][0]}"
             flaws.append(Flaw(number, f"the value of `{entry[1]}` {cause} and has no quotes", entry[1]))
     return flaws
 

@@ -64,6 +64,7 @@ TWINS = {
         says("```\nsubagent_type: tracer\n```"),
         {"skills/make-subagent/SKILL.md": skill("make-subagent", "```\nsubagent_type: tracer\n```")},
     ),
+    "output tree": ("error dead-link", says("[Plan](plan.md)"), says("```\n└── plan.md\n```\n[Plan](plan.md)")),
     "drafts": (
         "error grouped-skill",
         {"skills/drafts/d/SKILL.md": skill("d")},

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_SKILLS
+from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
 
@@ -29,7 +30,11 @@ def check(subject: Subject) -> Iterator[Problem]:
                 message = f"`{name}` isn't preloaded, as it has `disable-model-invocation: true`."
                 remedy = f"Remove that key from {skill.path}, or the skill from here."
                 yield Problem(agent.path, line, message, remedy, span=reference.span, cause=agent.path)
-            elif skill or name in BUILT_IN_SKILLS:
+            elif (
+                skill
+                or name in BUILT_IN_SKILLS
+                or subject.toolkit.tree.is_out_of_sight(join(agent.home, f"skills/{name}"))
+            ):
                 continue
             elif plugin := subject.toolkit.foreign_plugin(name):
                 message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."

@@ -38,7 +38,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             path, proper = join(plugin.root, stray), join(plugin.root, right)
             if (plugin, key) in declared or tree.is_file(proper) or tree.is_folder(proper):
                 continue
-            if (tree.is_file(path) or tree.is_folder(path)) and not (is_shared and stray == "hooks.json"):
+            has_content = tree.is_folder(path) or '"' in tree.document(path).text
+            if has_content and not (is_shared and stray == "hooks.json"):
                 yield Problem(path, 1, "Claude Code doesn't look here, so this doesn't load.", f"Move it to {proper}.")
     with_hooks = {scope.project for settings, scope in wiring.settings if settings["hooks"].exists}
     read = {file.document.path for file, _ in wiring.hook_files}
