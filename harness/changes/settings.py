@@ -13,7 +13,7 @@ from harness.toolkit.model import Toolkit
 from harness.verify.loosening import widened
 
 _COMPARED = (
-    *("classes", "assign", "exempt"),
+    *("classes", "assign", "exempt", "exempt_file"),
     *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules", "gate_judged"),
 )
 _STRICTEST_FIRST = ("error", "warning", "notice", "off")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.console.output import show_in
 from harness.errors import ExitCode, HarnessError, did_you_mean
 from harness.evidence.snapshot import Run
@@ -17,8 +19,12 @@ def assessor_of(root: Path) -> Assessor:
     return Assessor(load_toolkit(root))
 
 
-def run(root: Path, skills: Sequence[str] | None = None, output: str = "text") -> ExitCode:
+def run(
+    root: Path, skills: Sequence[str] | None = None, output: str = "text", *, allow_empty: bool = False
+) -> ExitCode:
     result = assessor_of(root).assess(skills, fork=True)
+    # A root without any skill is a mistake, and no toolkit that is yet to be recorded.
+    result = replace(result, may_be_empty=allow_empty and bool(result.exempt))
     show_in(assessment, output, result)
     return result.exit_code
 

@@ -9,6 +9,10 @@ from harness.onboarding.suggest import Suggestion
 from harness.spec.yamltext import scalar
 from harness.verify.contracts.base import SCRATCH
 
+EXEMPT_FILE = "harness-exempt.yaml"
+FEW = 10
+"""More exemptions than this go into a file of their own, where they hide nothing that is to be read."""
+_EXEMPT = "Skills that aren't recorded yet. An exemption lapses once the skill has a case file or a snapshot."
 _UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
 _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
 
@@ -47,8 +51,18 @@ def fixtures(by_skill: Mapping[str, str]) -> str:
 
 
 def exemptions(keys: Sequence[str]) -> str:
-    about = "Skills that aren't recorded yet. An exemption lapses once the skill has a case file or a snapshot."
-    return _section(about, "exempt", [f"- {scalar(key)}" for key in keys], confirmed=True)
+    if len(keys) > FEW:
+        return f"# {_EXEMPT}\nexempt_file: {EXEMPT_FILE}\n"
+    return _section(_EXEMPT, "exempt", [f"- {scalar(key)}" for key in keys], confirmed=True)
+
+
+def exempt_file(keys: Sequence[str]) -> str:
+    return f"# {_EXEMPT}\n# You need never edit this list.\n" + "".join(f"- {scalar(key)}\n" for key in keys)
+
+
+def first_steps(reasons: Mapping[str, str]) -> str:
+    lines = "".join(f"#   {one_line(f'{key}: {why}')}\n" for key, why in reasons.items())
+    return lines and f"# Record these first, starting with `harness new case SKILL`.\n{lines}"
 
 
 def with_confirmation(config: bytes) -> bytes:

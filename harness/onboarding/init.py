@@ -1,10 +1,13 @@
 """`harness init`: proposes a first configuration, and writes the files that the toolkit doesn't have."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.checkout import ask_git
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.errors import HarnessError
@@ -12,19 +15,23 @@ from harness.lint.baseline import BASELINE_FILE, can_be_accepted, read_baseline,
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
 from harness.onboarding import first_config
+from harness.onboarding.first_skills import first_to_record
 from harness.onboarding.idle_run import HookReport, watch_hooks
-from harness.onboarding.origin import installed_from, requirement_for
+from harness.onboarding.origin import installed_from, own_wheel, pack_wheel, requirement_for
 from harness.onboarding.scaffold import new_case_command
 from harness.onboarding.suggest import Suggestion, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.storage import require_within
+from harness.spec.yamltext import scalar
+from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 
+_MAX_ROWS = 20
+_NO_SOURCE = re.compile(rb"(?m)^(  HARNESS_SOURCE: )''")
 _TAPES = "snapshots/**/*.tape.json"
 _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to review.\n{} linguist-generated=true\n"
 
@@ -34,8 +41,11 @@ class Proposal:
     assessor: Assessor
     classes: dict[str, Suggestion]
     hooks: HookReport
-    source: str | None
+    source: str
+    source_was_given: bool
     workflow: str
+    first: dict[str, str]
+    """The skills to record first, with the reasons."""
 
     @property
     def root(self) -> Path:
@@ -80,18 +90,26 @@ def propose(
     toolkit = assessor.toolkit
     if not toolkit.skills:
         raise HarnessError(f"no skill was found in {toolkit.root}. Give a toolkit's root, or run `harness new skill`.")
-    source = source or requirement_for(installed_from(), repository_of(toolkit.root))
+    was_given = bool(source)
+    source = source or requirement_for(installed_from(), repository_of(toolkit.root)) or "wheel"
+    source = own_wheel() if source == "wheel" else source
     workflow = workflow_text(toolkit.root, source)
     unclassed = (skill for skill in toolkit.skills if not assessor.classes.name_of(skill))
     classes = {skill.key: suggest_class(skill, assessor.graph) for skill in unclassed}
-    if transcripts is not None:
-        runs = survey(assessor, transcripts, interactive=True).runs
-        classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
-    return Proposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, workflow)
+    runs = () if transcripts is None else survey(assessor, transcripts, interactive=True).runs
+    classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
+    begun = assessor.begun()
+    waiting = {s.key: assessor.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
+    first = first_to_record(assessor, waiting, Counter(run.skill for run in runs))
+    return Proposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, was_given, workflow, first)
 
 
-def describe_proposal(proposal: Proposal) -> Iterator[str]:
-    if proposal.classes:
+def describe_proposal(proposal: Proposal, *, in_full: bool) -> Iterator[str]:
+    if len(proposal.classes) > _MAX_ROWS and not in_full:
+        counts = Counter(found.skill_class for found in proposal.classes.values()).most_common()
+        listed = ", ".join(f"{count:,} {name}" for name, count in counts)
+        yield f"Suggested classes: {listed}. Each is listed with its reason under `assign`.\n"
+    elif proposal.classes:
         yield table(("Skill", "Class", "Why"), ((key, *found) for key, found in proposal.classes.items())) + "\n"
     if proposal.hooks.ignore:
         yield table(("Ignore", "Why"), proposal.hooks.ignore.items()) + "\n"
@@ -104,14 +122,24 @@ def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[s
     yield _config(proposal, confirmed=confirmed, scripted=scripted)
     yield _baseline(root, proposal.assessor.toolkit.config.baseline or BASELINE_FILE)
     yield _attributes(require_within(root, ".gitattributes"))
-    yield _workflow(proposal)
+    yield from _workflow(proposal)
     if unconfirmed:
         yield (
             f"\nTo do: the suggestions are comments in {CONFIG_FILE}, and hold no skill to anything yet. Correct them, "
             f"then run: {one_line(proposal.assessor.command('init'))} --yes"
         )
-    new, record = new_case_command(proposal.assessor, "SKILL"), proposal.assessor.command("record", scripted=scripted)
-    yield "\n" + one_line(f"Next: `{new}`, then `{record}`. CI passes once one skill is recorded.")
+    yield from _next_steps(proposal, scripted=scripted)
+
+
+def _next_steps(proposal: Proposal, *, scripted: bool) -> Iterator[str]:
+    if not proposal.first:
+        return
+    assessor = proposal.assessor
+    waiting, total = len(_unrecorded(assessor)), len(assessor.toolkit.skills)
+    yield f"\nNot guarded yet: the behaviour of {waiting:,} of {plural(total, 'skill')}. CI only checks their text."
+    yield table(("Record first", "Why"), proposal.first.items())
+    new, record = new_case_command(assessor, next(iter(proposal.first))), assessor.command("record", scripted=scripted)
+    yield "\n" + one_line(f"Next: `{new}`, then `{record}`.")
 
 
 def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
@@ -119,6 +147,7 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
     exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.assessor)
     sections = (
+        "" if is_kept else first_config.first_steps(proposal.first),
         first_config.SCRIPTED if scripted and not config.accept_scripted else "",
         "" if config.baseline else first_config.BASELINE,
         first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
@@ -127,11 +156,14 @@ def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
         first_config.exemptions(exempt),
     )
     text = "\n".join(filter(None, sections))
+    if len(exempt) > first_config.FEW:
+        create(proposal.root / first_config.EXEMPT_FILE, first_config.exempt_file(exempt))
     if not create(proposal.root / CONFIG_FILE, text):
         then = "\nThen run `harness baseline`, to accept what those classes find.\n" if proposal.classes else ""
         return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
     assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
-    return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded"
+    where = f" (listed in {first_config.EXEMPT_FILE})" if len(exempt) > first_config.FEW else ""
+    return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}"
 
 
 def _fixtures(assessor: Assessor) -> dict[str, str]:
@@ -140,22 +172,33 @@ def _fixtures(assessor: Assessor) -> dict[str, str]:
     return {key: name for key, name in suggested.items() if name}
 
 
-def _workflow(proposal: Proposal) -> str:
+def _workflow(proposal: Proposal) -> Iterator[str]:
     path, source = workflow_path(proposal.root), proposal.source
-    label = one_line(os.path.relpath(path, proposal.root))
-    is_blank = path.is_file() and path.read_bytes() == workflow_text(proposal.root, None).encode()
-    if is_blank:  # as an earlier `init` left it, for want of a source
-        path.write_bytes(proposal.workflow.encode())
+    label, old = one_line(os.path.relpath(path, proposal.root)), path.read_bytes() if path.is_file() else b""
+    if _NO_SOURCE.search(old):  # as version 0.1.0 left it, for want of a source
+        path.write_bytes(_NO_SOURCE.sub(lambda line: line[1] + scalar(source).encode(), old))
     elif not create(path, proposal.workflow):
-        differs = source and path.is_file() and source.encode() not in path.read_bytes()
-        return f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if differs else "")
-    if source:
-        return f"Wrote {label}, which installs {one_line(source)}"
-    return (
-        f"{'Kept' if is_blank else 'Wrote'} {label}\n\nTo do: set HARNESS_SOURCE in {label} to where pip can get "
-        "skill-harness, or run this again with --install-from. This installation came from no place that CI is known "
-        "to reach, so the workflow fails until you do."
-    )
+        is_new = proposal.source_was_given and source.encode() not in old
+        yield f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if is_new else "")
+        if proposal.source_was_given and source == own_wheel():
+            yield from _wheel(proposal.root)
+        return
+    yield f"Wrote {label}, which installs {one_line(source)}"
+    if source == own_wheel():
+        yield from _wheel(proposal.root)
+    elif "://" in source and not proposal.source_was_given:
+        yield "If that address needs a login, CI can't reach it. Then run this again with `--install-from wheel`."
+
+
+def _wheel(root: Path) -> Iterator[str]:
+    top = repository_of(root)
+    path = require_within(top, own_wheel())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, pack_wheel())
+    label = one_line(os.path.relpath(path, root))
+    yield f"Wrote {label}, a copy of this installation for CI. Commit it with the rest."
+    if ask_git(top, "check-ignore", "--", str(path)):
+        yield f"To do: git ignores that file, so add it with `git add --force {label}`."
 
 
 def _unrecorded(assessor: Assessor) -> list[str]:

@@ -27,19 +27,15 @@ jobs:
           python-version: "3.12"
       - name: Install skill-harness
         id: install
-        run: |
-          if [ -z "$HARNESS_SOURCE" ]; then
-            echo "::error::Set HARNESS_SOURCE in this workflow to where pip can get skill-harness."
-            exit 2
-          fi
-          python -I -m pip install --quiet -- "$HARNESS_SOURCE"
+        run: python -I -m pip install --quiet -- "$HARNESS_SOURCE"
       - name: Check
         run: harness check "$TOOLKIT" --format github
       - name: Assert
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
+        # Until a first skill is recorded, this only warns that none is guarded. Then remove --allow-empty.
         run: |
           harness assert "$TOOLKIT" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
-          harness assert "$TOOLKIT" --format github
+          harness assert "$TOOLKIT" --format github --allow-empty
       - name: Describe the change in behaviour
         if: ${{ !cancelled() && steps.install.outcome == 'success' && github.event_name == 'pull_request' }}
         # What is checked out is a merge into the base. The event's own base.sha can be an older commit.

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from harness.spec.allowances import May
 from harness.spec.check_settings import Preset, Profile
@@ -11,7 +12,8 @@ from harness.spec.grade_settings import Grade
 from harness.spec.house_rules import HouseRule
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
-from harness.spec.yamlfile import Settings, read_yaml
+from harness.spec.yamlfile import Settings, error_at, read_yaml
+from harness.storage import require_within
 
 CONFIG_FILE = "harness.yaml"
 
@@ -68,8 +70,15 @@ class Config(Settings, frozen=True):
     grade: Grade = field(default_factory=Grade)
     gate_judged: bool = False
     fixtures: dict[str, str] = field(default_factory=dict)
+    exempt_file: str | None = None
+    """A YAML list of further names for `exempt`."""
 
 
 def load_config(root: Path) -> Config:
     path = root / CONFIG_FILE
-    return read_yaml(path, Config, CONFIG_FILE) if path.exists() else Config()
+    config = read_yaml(path, Config, CONFIG_FILE) if path.exists() else Config()
+    if not (name := config.exempt_file):
+        return config
+    if not (listing := require_within(root, name)).is_file():
+        raise error_at(path, CONFIG_FILE, ["exempt_file"], f"there is no file {name}. Restore it, or remove this line.")
+    return replace(config, exempt=(*config.exempt, *read_yaml(listing, list[str], name)))

@@ -119,6 +119,8 @@ class Assessment(Struct, frozen=True):
     exempt: tuple[str, ...] = ()
     root: str = "."
     """The toolkit's root, to which the paths are relative."""
+    may_be_empty: bool = False
+    """It is no failure that no case was judged, as the caller knows that every skill is exempt."""
 
     @property
     def counts(self) -> Counter[Verdict]:
@@ -132,5 +134,5 @@ class Assessment(Struct, frozen=True):
     def exit_code(self) -> ExitCode:
         if self.counts["fail"]:
             return ExitCode.BROKEN
-        proven = self.cases and not self.strays and self.counts["pass"] == len(self.cases)
+        proven = (self.cases or self.may_be_empty) and not self.strays and self.counts["pass"] == len(self.cases)
         return ExitCode.OK if proven else ExitCode.UNPROVEN

@@ -137,12 +137,6 @@ def test_the_action_can_play_the_tapes_again(kit):
     assert run_step(kit, PREPARE_RERUN, rerun="yes").returncode == 2
 
 
-def test_a_workflow_with_no_source_fails_and_says_what_to_set(kit):
-    done = run_step(kit, WORKFLOW[-4])
-    assert done.returncode == 2
-    assert "::error::Set HARNESS_SOURCE" in done.stdout
-
-
 def test_the_pre_commit_hooks_are_valid_and_give_the_verdicts(kit, cli):
     kit.skill("tidy")
     hooks = load_manifest(str(ROOT / ".pre-commit-hooks.yaml"))

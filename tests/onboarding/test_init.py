@@ -129,7 +129,8 @@ def test_it_overwrites_nothing_and_shows_what_to_merge(grown, cli):
 
 def test_a_second_init_honours_the_options_that_the_first_lacked(grown, cli, monkeypatch):
     monkeypatch.setattr("harness.onboarding.init.installed_from", dict)
-    assert "set HARNESS_SOURCE" in cli("init").out
+    grown.write({WORKFLOW: "# From an earlier version.\nenv:\n  HARNESS_SOURCE: ''\n"})
+    assert "Wrote .github" in cli("init", "--install-from", "./ci/a.whl").out
     assert "Merge these" not in cli("init", "--yes", "--scripted", "--install-from", "./ci/a.whl").out
     assert load_config(grown.root).accept_scripted
     assert "To install ./b.whl, set its HARNESS_SOURCE" in cli("init", "--install-from", "./b.whl").out
@@ -232,9 +233,14 @@ GIT = {"vcs": "git", "commit_id": "abc123"}
         ({"url": "file:///nowhere/a.whl", "archive_info": {}}, None),
         ({"url": "https://example.invalid/a.whl", "archive_info": {}}, "https://example.invalid/a.whl"),
         ({"url": "https://example.invalid/a.whl?token=secret", "archive_info": {}}, None),
-        ({"url": "https://me:secret@example.invalid/h", "vcs_info": GIT}, "git+https://example.invalid/h@abc123"),
+        ({"url": "https://me:secret@example.invalid/h", "vcs_info": GIT}, None),
+        ({"url": "ssh://git@example.invalid/h", "vcs_info": GIT}, None),
+        ({"url": "file:///src/h", "vcs_info": GIT}, None),
+        ({"url": "https://localhost/h", "vcs_info": GIT}, None),
+        ({"url": "https://git.internal/h", "vcs_info": GIT}, None),
+        ({"url": "https://10.0.0.1/a.whl", "archive_info": {}}, None),
         (
-            {"url": "ssh://git@example.invalid/h", "vcs_info": GIT, "subdirectory": "x"},
+            {"url": "https://example.invalid/h", "vcs_info": GIT, "subdirectory": "x"},
             "git+https://example.invalid/h@abc123#subdirectory=x",
         ),
     ],
@@ -243,26 +249,50 @@ def test_ci_installs_from_where_this_installation_came_from(tmp_path, direct_url
     assert requirement_for(direct_url, tmp_path) == expected
 
 
-def test_a_clone_counts_once_its_commit_is_pushed_or_it_is_in_the_repository(grown, tmp_path):
-    def git(line):
-        identity = "-c user.name=a -c user.email=a@example.invalid"
-        return subprocess.check_output(f"git {identity} {line}", shell=True, cwd=grown.root, env=grown.env, text=True)
-
-    git("init -q && git add -A && git remote add origin git@example.invalid:team/h.git")
-    git("commit -qm Start")
-    clone, elsewhere = {"url": grown.root.as_uri(), "dir_info": {}}, tmp_path / "other"
-    assert requirement_for(clone, elsewhere) is None
-    git("update-ref refs/remotes/origin/main HEAD")
-    assert requirement_for(clone, elsewhere) == f"git+https://example.invalid/team/h.git@{git('rev-parse HEAD')[:-1]}"
-    assert requirement_for({"url": (grown.root / "skills").as_uri()}, grown.root) == "./skills"
+def test_a_local_source_counts_once_the_repository_tracks_it(grown):
+    folder = {"url": (grown.root / "skills").as_uri()}
+    subprocess.run(["git", "init", "-q"], cwd=grown.root, check=True)
+    assert requirement_for(folder, grown.root) is None
+    subprocess.run(["git", "add", "-A"], cwd=grown.root, check=True)
+    assert requirement_for(folder, grown.root) == "./skills"
 
 
-def test_the_workflow_is_at_the_top_of_the_repository_and_says_what_to_fill_in(grown, cli, monkeypatch):
+def test_the_workflow_is_at_the_top_of_the_repository_and_its_wheel_installs(grown, cli, monkeypatch, tmp_path):
     monkeypatch.setattr("harness.onboarding.init.installed_from", dict)
-    (grown.root.parent / ".git").mkdir()
-    assert "To do: set HARNESS_SOURCE in ../.github/workflows/skill-harness-my-kit.yml" in cli("init", "--yes").out
-    workflow = yaml.safe_load((grown.root.parent / ".github/workflows/skill-harness-my-kit.yml").read_bytes())
-    assert workflow["env"] == {"HARNESS_SOURCE": "", "TOOLKIT": "./my kit"}
+    top, site = grown.root.parent, tmp_path / "site"
+    subprocess.run(["git", "init", "-q"], cwd=top, check=True)
+    (top / ".gitignore").write_text("*.whl")
+    assert "git add --force ../.github/skill-harness/" in cli("init", "--yes").out
+    env = yaml.safe_load((top / ".github/workflows/skill-harness-my-kit.yml").read_bytes())["env"]
+    assert env["TOOLKIT"] == "./my kit"
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", "--target", site]
+    subprocess.run([*pip, env["HARNESS_SOURCE"]], cwd=top, check=True)
+    assert "Requires-Dist: tree-sitter" in next(site.glob("*.dist-info/METADATA")).read_text()
+    check = [sys.executable, site / "bin/harness", "check", env["TOOLKIT"]]
+    assert subprocess.run(check, cwd=top, env=grown.env | {"PYTHONPATH": str(site)}).returncode == 0
+
+
+def test_a_large_toolkit_is_green_and_told_what_is_unguarded_and_where_to_start(grown, cli):
+    for number in range(30):
+        grown.skill(f"write-{number}", kind=None, body="Then use ship-it.")
+    for name in ("ship-it", "ship-all"):
+        grown.skill(name, kind=None, body="Run `git push`.")
+    out = cli("init", "--yes", "--install-from", "./a.whl").out
+    first = [line.split()[0] for line in out.partition("Record first")[2].splitlines()[1:] if " it " in line]
+    assert first == ["ship-it", "review-code", "write-0"]
+    assert "named by 30 other skills" in out and "34 of 34 skills" in out and len(out.splitlines()) < 20
+    assert "- write-7" not in (grown.root / "harness.yaml").read_text()
+    done = cli("assert", "--allow-empty", "--format", "github")
+    assert (done.code, cli("assert").code) == (0, 3)
+    assert done.out.startswith("::warning::No case was judged, so nothing is proven. 34 exempt")
+    grown.skill("newcomer")
+    assert cli("assert", "--allow-empty").code == 3
+    (grown.root / "harness-exempt.yaml").unlink()
+    assert "no file harness-exempt.yaml" in cli("assert").err
+
+
+def test_a_root_without_skills_is_never_allowed_to_be_empty(kit, cli):
+    assert cli("assert", "--allow-empty").code != 0
 
 
 def test_an_expression_never_reaches_the_workflow(grown, cli):

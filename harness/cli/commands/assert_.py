@@ -21,8 +21,11 @@ def assert_(
     root: Root = Path(),
     skills: Skills = None,
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Only warn if every skill is still exempt, so that nothing is judged.")
+    ] = False,
 ) -> None:
     """Hold the committed snapshots against each skill's class and promises. Runs nothing, and needs no key."""
     from harness.commands.assert_ import run
 
-    raise typer.Exit(run(root, skills, output))
+    raise typer.Exit(run(root, skills, output, allow_empty=allow_empty))

@@ -7,8 +7,6 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import DryRun, Root, Skills
-from harness.console.output import show
-from harness.errors import ExitCode
 
 
 @listed(
@@ -33,21 +31,10 @@ def import_(
     entry: Annotated[str | None, typer.Option(metavar="UUID", help="The run to take from that transcript.")] = None,
 ) -> None:
     """Make cases of skill-creator's evals.json, of `claude plugin eval` cases, or of a real run."""
-    from harness.onboarding.importing.command import describe_imports, plan_imports, write_imports
-    from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    from harness.commands import import_ as command
 
-    assessor = Assessor(load_toolkit(root))
-    if transcript or entry:
-        from harness.onboarding.importing.past_run import import_run
-
-        if not transcript or place or skills:
-            raise typer.BadParameter("a run is named by --transcript and --entry, with no --from or --skill.")
-        show(import_run(assessor, transcript, entry, dry_run=dry_run))
-        return
-    imports = plan_imports(assessor, skills, place)
-    report = "\n".join(describe_imports(assessor, imports, dry_run=dry_run))
-    if not dry_run:
-        write_imports(assessor, imports)
-    show(report)
-    raise typer.Exit(ExitCode.OK if imports.drafts or imports.present else ExitCode.USAGE)
+    if not transcript and not entry:
+        raise typer.Exit(command.run(root, skills, place, dry_run=dry_run))
+    if not transcript or place or skills:
+        raise typer.BadParameter("a run is named by --transcript and --entry, with no --from or --skill.")
+    command.run_on_transcript(root, transcript, entry, dry_run=dry_run)

@@ -1,6 +1,5 @@
 """`harness init`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,6 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import NoSandbox, Root, Transcripts, WhichSandbox
-from harness.console.output import show
 from harness.spec.sandbox_choice import sandbox_choice
 
 
@@ -25,7 +23,7 @@ def init(
     sandbox: WhichSandbox = "auto",
     no_sandbox: NoSandbox = False,
     install_from: Annotated[
-        str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI: a git+ URL, or a wheel.")
+        str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI. `wheel` packs a copy.")
     ] = None,
     survey: Annotated[
         bool, typer.Option("--survey", help="Suggest classes from the runs in your transcripts.")
@@ -33,15 +31,7 @@ def init(
     places: Transcripts = None,
 ) -> None:
     """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""
-    from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
+    from harness.commands.init import run
 
-    for line in accept_pending(root, scripted=scripted) if yes else ():
-        show(line)
-    transcripts = places or ([] if survey else None)
-    proposal = propose(root, sandbox=sandbox_choice(sandbox, no_sandbox), source=install_from, transcripts=transcripts)
-    for line in describe_proposal(proposal):
-        show(line)
-    can_ask = proposal.needs_confirming and sys.stdin.isatty()
-    confirmed = yes or (can_ask and typer.confirm("Accept these? Either way, you can edit them afterwards", err=True))
-    for line in set_up(proposal, confirmed=confirmed, scripted=scripted):
-        show(line)
+    choice, places = sandbox_choice(sandbox, no_sandbox), places or ([] if survey else None)
+    run(root, yes=yes, scripted=scripted, sandbox=choice, source=install_from, places=places)

@@ -8,12 +8,9 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root
-from harness.console.output import show
-from harness.console.text import one_line
-from harness.errors import HarnessError
 
 
-class Kind(StrEnum):
+class Starter(StrEnum):
     SKILL = "skill"
     AGENT = "agent"
     CASE = "case"
@@ -30,7 +27,7 @@ class Kind(StrEnum):
     "harness new fixture monorepo",
 )
 def new(
-    kind: Annotated[Kind, typer.Argument(help="What to make.")],
+    kind: Annotated[Starter, typer.Argument(help="What to make.")],
     name: Annotated[str, typer.Argument(help="Its name. For a case without --skill, the skill's name.")],
     root: Root = Path(),
     skill: Annotated[
@@ -41,20 +38,6 @@ def new(
     ] = None,
 ) -> None:
     """Start a skill, an agent, a case or a fixture."""
-    from harness.onboarding import scaffold
-    from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    from harness.commands.new import run
 
-    if (skill and kind not in (Kind.CASE, Kind.AGENT)) or (skill_class and kind != Kind.SKILL):
-        raise HarnessError("--skill goes only with `new case` and `new agent`, and --class only with `new skill`.")
-    assessor = Assessor(load_toolkit(root))
-    match kind:
-        case Kind.SKILL:
-            said = scaffold.new_skill(assessor, name, skill_class)
-        case Kind.AGENT:
-            said = scaffold.new_agent(assessor, name, skill)
-        case Kind.CASE:
-            said = scaffold.new_case(assessor, skill or name, name if skill else "default")
-        case Kind.FIXTURE:
-            said = scaffold.new_fixture(assessor, name)
-    show("\n".join(map(one_line, said)))
+    run(root, kind, name, skill, skill_class)

@@ -16,4 +16,5 @@ def render(assessment: Assessment) -> str:
     for stray in assessment.strays:
         message = f"{stray.path}: " + "\n".join(stray_details(stray))
         lines.append(annotation("error", message, file=in_workspace(assessment.root, stray.path), title="Stray file"))
-    return "\n".join([*lines, annotation("notice" if assessment.cases else "error", summary(assessment))])
+    level = "notice" if assessment.cases else "warning" if assessment.may_be_empty else "error"
+    return "\n".join([*lines, annotation(level, summary(assessment))])

@@ -28,7 +28,7 @@ def render(assessment: Assessment) -> str:
         _problem(test, "stray", stray.message, stray_details(stray))
     for skill in assessment.exempt:
         SubElement(_test(suite, skill, "exempt"), "skipped", message="exempt in harness.yaml")
-    if not assessment.cases:
+    if not assessment.cases and not assessment.may_be_empty:
         _problem(_test(suite, "toolkit", "any case"), "missing", summary(assessment), [summary(assessment)])
     for attribute, path in _COUNTED.items():
         suite.set(attribute, str(len(suite.findall(path))))

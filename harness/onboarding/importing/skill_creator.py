@@ -14,7 +14,7 @@ FILE = "evals.json"
 _CARRIED = ("id", "name", "prompt", "files")
 
 
-class _File(msgspec.Struct):
+class _EvalsFile(msgspec.Struct):
     evals: list[dict[str, Any]]
     skill_name: str | None = None
 
@@ -31,14 +31,14 @@ def read(toolkit: Toolkit, path: str) -> list[Eval]:
     try:
         if document.problem:
             raise HarnessError(f"{path}: {document.problem}")
-        file = parse_json(document.text, _File | list[dict[str, Any]])
+        file = parse_json(document.text, _EvalsFile | list[dict[str, Any]])
     except (ValueError, RecursionError) as error:
         remedy = 'Write it as {"evals": [{"prompt": "…"}]}'
         raise HarnessError(f"{path}: not skill-creator's evals ({error}). {remedy}") from error
     if isinstance(file, list):
         if any("should_trigger" in entry for entry in file):
             raise HarnessError(f"{path}: a trigger set tests when a skill starts, not what it does")
-        file = _File(file)
+        file = _EvalsFile(file)
     owner = next((skill for skill in toolkit.skills if skill.folder in (parent(path), parent(parent(path)))), None)
     evals = [_eval(path, number, entry) for number, entry in enumerate(file.evals, 1)]
     for found in evals:

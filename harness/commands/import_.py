@@ -1,4 +1,4 @@
-"""Imports the evals that aren't cases yet, and says what was left out."""
+"""`harness import`: imports the evals that aren't cases yet, and says what was left out."""
 
 import shlex
 from collections import defaultdict
@@ -8,9 +8,11 @@ from functools import cache, partial
 from itertools import chain, count, groupby
 from pathlib import Path
 
+from harness.commands.assert_ import assessor_of
+from harness.console.output import show
 from harness.console.table import table
 from harness.console.text import one_line, plural
-from harness.errors import HarnessError
+from harness.errors import ExitCode, HarnessError
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.model import Eval
@@ -29,6 +31,22 @@ class Imports:
     skipped: list[str] = field(default_factory=list)
     present: int = 0
     """Evals whose case exists already."""
+
+
+def run(root: Path, names: Sequence[str] | None, place: Path | None, *, dry_run: bool) -> ExitCode:
+    assessor = assessor_of(root)
+    imports = plan_imports(assessor, names, place)
+    report = "\n".join(describe_imports(assessor, imports, dry_run=dry_run))
+    if not dry_run:
+        write_imports(assessor, imports)
+    show(report)
+    return ExitCode.OK if imports.drafts or imports.present else ExitCode.USAGE
+
+
+def run_on_transcript(root: Path, transcript: Path, entry: str | None, *, dry_run: bool) -> None:
+    from harness.onboarding.importing.past_run import import_run
+
+    show(import_run(assessor_of(root), transcript, entry, dry_run=dry_run))
 
 
 def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | None) -> Imports:
