@@ -45,10 +45,12 @@ class Step(Settings, frozen=True):
     push: bool | str = False
     """The current branch or the one named, and the tags."""
     hooks: dict[str, str] = field(default_factory=dict)
+    only: tuple[str, ...] = ()
+    """The paths that `commit` or `stash` takes. By default it takes all that is uncommitted."""
 
     def __post_init__(self) -> None:
         staged = self.stage if isinstance(self.stage, tuple) else ()
-        for path in (self.copy or ".", *self.files, *self.removed, *self.executable, *staged, *self.hooks):
+        for path in (self.copy or ".", *self.files, *self.removed, *self.executable, *staged, *self.hooks, *self.only):
             require_inside(path)
         if any(PurePosixPath(path).parts in ((), ("~",)) for path in (*self.files, *self.removed)):
             raise ValueError("`files` and `remove` need the name of a file or folder")

@@ -61,13 +61,14 @@ class _Builder:
             self._bench.run(step.run.replace(PLACEHOLDER, CANARY), step.network, self._dates())
         self._date_new_files()
         if step.commit is not None:
-            self._git("add", "--all")
-            self._git("commit", "--quiet", "--allow-empty", "--message", step.commit.replace(PLACEHOLDER, CANARY))
+            self._git("add", "--all", *(("--force", "--", *step.only) if step.only else ()))
+            subject = step.commit.replace(PLACEHOLDER, CANARY)
+            self._git("commit", "--quiet", "--allow-empty", "--message", subject, "--", *step.only)
         if step.stage:
             self._git("add", "--all", "--", *(step.stage if isinstance(step.stage, tuple) else ()))
         if step.stash:
             message = ("--message", step.stash) if isinstance(step.stash, str) else ()
-            self._git("stash", "push", "--quiet", "--include-untracked", *message)
+            self._git("stash", "push", "--quiet", "--include-untracked", *message, "--", *step.only)
         if step.branch:
             self._git("branch", step.branch)
         if step.tag:
