@@ -39,6 +39,7 @@ from harness.verify.contracts.base import (
 from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
 from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.opinions import stored_opinions
 from harness.verify.promises.tally import tally
 from harness.verify.proof import upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
@@ -166,7 +167,7 @@ class Assessor:
             reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
             return replace(result, verdict="inconclusive", reason=reason, next=self.command("record", case))
         if self.toolkit.config.gate_judged and any(p.is_judged and p.state == "unchecked" for p in result.promises):
-            reason = "harness.yaml sets `gate_judged: true`, and a `judged` promise has no stored judgement"
+            reason = "harness.yaml sets `gate_judged: true`, and a `judged` promise has no judgement that settles it"
             return replace(result, verdict="inconclusive", reason=reason, next=self.command("judge", case))
         return replace(result, verdict="pass", next=None)
 
@@ -240,7 +241,9 @@ class Assessor:
 
     def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
         """The stored judgements of the run's `judged` promises, by their statements."""
-        return {}
+        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
+        statements = [promise.judged for promise in stated if promise.judged]
+        return stored_opinions(self.toolkit.root, case, run, statements) if statements else {}
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""

@@ -9,9 +9,9 @@ import msgspec
 import pytest
 
 from harness.evidence.format_1 import migrated
+from harness.evidence.judgements import read_judgement
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ledger import Ledger
-from harness.grade.judging.store import read_judgement
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
 from harness.spec.script import Action
@@ -63,7 +63,7 @@ def test_the_logs_open_whole(file, read):
 
 def test_a_judgement_opens_whole():
     stored = json.loads((ROOT / "judgements/tidy/spec.json").read_bytes())
-    assert holds(msgspec.to_builtins(read_judgement(load_toolkit(ROOT), "tidy", "spec")), stored)
+    assert holds(msgspec.to_builtins(read_judgement(ROOT, "judgements/tidy/spec.json", "tidy", "spec")), stored)
 
 
 def test_a_baseline_still_accepts_its_finding():

@@ -9,7 +9,7 @@ from harness.evidence import effects as e
 from harness.evidence.events import Agreed, Asked, Called, Ran, Said, Shown, Wrote
 from harness.evidence.snapshot import Recording
 from harness.formats.html.steps import MAX_CALLS
-from harness.grade.scoring.history import HISTORY_FILE, Entry, PastScore
+from harness.grade.scoring.history import HISTORY_FILE, HistoryEntry, PastScore
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -43,7 +43,7 @@ def scored(date, structure, total):
         "passes": PastScore(total, {"S1": 3, "S2": structure, "S3": 4, "S4": 5, "S5": 5, "S6": 5}, "trials"),
         "agent.idle": PastScore(None, {"A1": "·", "A2": "?", "A3": 5, "A4": 5, "A5": 5, "A6": "·"}),
     }
-    return msgspec.json.encode(Entry(1, date, "full", total, 0, items)) + b"\n"
+    return msgspec.json.encode(HistoryEntry(1, date, "full", total, 0, items)) + b"\n"
 
 
 @pytest.fixture

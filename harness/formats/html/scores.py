@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
-from harness.grade.scoring.history import Entry, PastScore, read_history
+from harness.grade.scoring.history import HistoryEntry, PastScore, read_history
 from harness.grade.scoring.model import ACTIVATION, AXES, MECHANICAL, TOP, AxisInfo, standing
 
 MAX_ENTRIES = 30
@@ -56,7 +56,7 @@ class ScoreTable(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    latest: Entry | None = None
+    latest: HistoryEntry | None = None
     trends: dict[str, Trend] = field(default_factory=dict)
     tables: list[ScoreTable] = field(default_factory=list)
     problem: str | None = None
@@ -79,7 +79,7 @@ def stored_scores(root: Path, only: Collection[str] | None) -> Scores:
     return Scores(history[-1], trends, [table for table in tables if table.rows])
 
 
-def _row(key: str, history: Sequence[Entry]) -> ScoreRow:
+def _row(key: str, history: Sequence[HistoryEntry]) -> ScoreRow:
     alone = [replace(entry, items={key: entry.items[key]} if key in entry.items else {}) for entry in history]
     return ScoreRow(key, history[-1].items[key], _trend(history, [entry.mechanical_mean for entry in alone], TOP))
 
@@ -94,7 +94,7 @@ def _table(kind: str, first_axis: str, rows: Sequence[ScoreRow]) -> ScoreTable:
     return ScoreTable(kind, axes, [row for row in rows if first_axis in row.score.axes])
 
 
-def _trend(history: Sequence[Entry], values: Sequence[float | None], top: int) -> Trend:
+def _trend(history: Sequence[HistoryEntry], values: Sequence[float | None], top: int) -> Trend:
     """The scale starts at zero, and a run that has no value leaves no point."""
     points = [
         Point(

@@ -29,7 +29,7 @@ _STOP_WORDS = frozenset(
 )
 
 
-class Note(Struct, frozen=True):
+class AgentNote(Struct, frozen=True):
     kind: str
     lines: list[int]
     text: str
@@ -39,7 +39,7 @@ class AgentNotes(Struct, frozen=True):
     item: str
     path: str
     settings: dict[str, str | None]
-    notes: list[Note]
+    notes: list[AgentNote]
 
 
 class Overlap(Struct, frozen=True):
@@ -54,7 +54,9 @@ def notes_on(graph: Graph, agent: Component) -> AgentNotes:
     settings["tools"] = ", ".join(matter.names("tools")) or None
     notes = [*_frontmatter(agent), *_settings(graph, agent)]
     if lines := _asking_lines(agent.document):
-        notes.append(Note("asks-user", lines, "an agent can't ask the user, so its questions belong in its report"))
+        notes.append(
+            AgentNote("asks-user", lines, "an agent can't ask the user, so its questions belong in its report")
+        )
     return AgentNotes(agent.key, agent.path, settings, notes)
 
 
@@ -71,34 +73,34 @@ def overlaps(agents: list[Component]) -> list[Overlap]:
     return sorted(pairs, key=lambda pair: -pair.likeness)
 
 
-def _frontmatter(agent: Component) -> Iterator[Note]:
+def _frontmatter(agent: Component) -> Iterator[AgentNote]:
     matter = agent.document.frontmatter
     if matter.lost:
-        yield Note("frontmatter", [matter.lost.line], f"it doesn't load: {matter.lost.text}")
+        yield AgentNote("frontmatter", [matter.lost.line], f"it doesn't load: {matter.lost.text}")
         return
-    yield from (Note("frontmatter", [flaw.line], f"`{flaw.key}` is given twice") for flaw in matter.repeated)
+    yield from (AgentNote("frontmatter", [flaw.line], f"`{flaw.key}` is given twice") for flaw in matter.repeated)
     if matter.meant("name") != agent.path.rpartition("/")[2].removesuffix(".md"):
-        yield Note("frontmatter", [key_line(agent, "name")], "`name` is absent, or isn't the file's name")
+        yield AgentNote("frontmatter", [key_line(agent, "name")], "`name` is absent, or isn't the file's name")
     if not matter.meant("description"):
-        yield Note("frontmatter", [1], "it has no description")
+        yield AgentNote("frontmatter", [1], "it has no description")
 
 
-def _settings(graph: Graph, agent: Component) -> Iterator[Note]:
+def _settings(graph: Graph, agent: Component) -> Iterator[AgentNote]:
     matter = agent.document.frontmatter
     tools = matter.names("tools")
     if any(tool.startswith(("Agent(", "Task(")) for tool in tools):
-        yield Note("agent-type-list", [key_line(agent, "tools")], "a subagent's list of agent types is ignored")
+        yield AgentNote("agent-type-list", [key_line(agent, "tools")], "a subagent's list of agent types is ignored")
     for reference, skill in graph.preloads(agent):
         if skill is None or not is_offered(skill):
             cause = "sets `disable-model-invocation`" if skill else "doesn't exist"
-            yield Note("preload-off", [reference.line], f"`{reference.target}` {cause}, so it isn't preloaded")
+            yield AgentNote("preload-off", [reference.line], f"`{reference.target}` {cause}, so it isn't preloaded")
     for entry in matter.names("disallowedTools"):
         if "(" in entry:
             text = f"`{entry}` removes the whole tool"
-            yield Note("disallowed-specifier", [key_line(agent, "disallowedTools")], text)
+            yield AgentNote("disallowed-specifier", [key_line(agent, "disallowedTools")], text)
     granted = [tool for tool in ("Read", "Write", "Edit") if tool not in tools]
     if matter.meant("memory") and tools and "*" not in tools and granted:
-        yield Note("memory-grants", [key_line(agent, "memory")], f"`memory` also grants {', '.join(granted)}")
+        yield AgentNote("memory-grants", [key_line(agent, "memory")], f"`memory` also grants {', '.join(granted)}")
 
 
 def _asking_lines(document: Document) -> list[int]:

@@ -7,14 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged
+from harness.evidence.judgements import Mode, judgement_path
 from harness.forking import side_by_side
 from harness.grade.audit.reach import Unreached, unreached
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import MODES, Mode
-from harness.grade.judging.results import State, look_up
-from harness.grade.judging.store import judgement_path, stray_judgements
-from harness.grade.sources.catalog import Catalog, Entry
+from harness.grade.judging.model import READINGS
+from harness.grade.judging.results import State, reading_of
+from harness.grade.judging.strays import stray_judgements
+from harness.grade.sources.catalog import Catalog, CatalogEntry
 from harness.grade.sources.triggers import Floor, floor_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
@@ -54,7 +55,7 @@ class Row(Struct, frozen=True, rename={"skill_class": "class"}):
     cases: list[CaseCoverage]
     spec: SpecCoverage | None
     triggers: Floor | None
-    catalog: Entry | None
+    catalog: CatalogEntry | None
     """As the catalog has it. Its `last_` results are its own claims."""
     static: str | None
     """The verdict of `check --preset studio`, in a toolkit that has a folder of specs."""
@@ -79,17 +80,17 @@ class Coverage(Struct, frozen=True):
 
 def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
     """`fork` allows a second process."""
-    toolkit, assignments = assessor.toolkit, Assignments(assessor.graph)
+    toolkit, assignments = assessor.toolkit, Assignments(assessor)
     catalog, components = assignments.catalog, graded(toolkit, names)
-    has_specs = toolkit.tree.is_folder(catalog.folder)
+    has_specs = catalog.exists
     rows, static = side_by_side(
         lambda: _rows(assessor, assignments, components),
         lambda: assignments.static_verdicts if has_specs else {},
         fork=fork,
     )
     rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
-    gone_item = f"its skill or agent is gone. Run `{assessor.command('judge')} --prune`."
-    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(toolkit)]
+    gone_item = f"what it judged is gone. Run `{assessor.command('judge')} --prune`."
+    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(assessor)]
     compared = None
     if catalog.path:
         gone = [] if names else catalog.gone(components)
@@ -145,6 +146,6 @@ def _triggers(assignments: Assignments, component: Component) -> Floor | None:
 
 
 def _judgements(assignments: Assignments, component: Component) -> dict[Mode, LastJudgement]:
-    stored = (mode for mode in MODES if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
-    results = (look_up(assignments, component, mode)[0] for mode in stored)
+    stored = (mode for mode in READINGS if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
+    results = (reading_of(assignments, component, mode) for mode in stored)
     return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}

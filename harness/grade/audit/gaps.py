@@ -20,19 +20,19 @@ _VERDICT_GAPS = {
 }
 
 
-class Gap(Struct, frozen=True):
+class CoverageGap(Struct, frozen=True):
     item: str
     priority: str
     gaps: list[str]
     next: str
 
 
-def gaps_of(coverage: Coverage, command_line: Callable[[str], str]) -> list[Gap]:
+def gaps_of(coverage: Coverage, command_line: Callable[[str], str]) -> list[CoverageGap]:
     """The most urgent first."""
     found, command_line = [], cache(command_line)
     for row in coverage.rows:
         if lacks := dict(_lacks(coverage, row, command_line)):
-            found.append(Gap(row.key, _priority(row), list(lacks), next(iter(lacks.values()))))
+            found.append(CoverageGap(row.key, _priority(row), list(lacks), next(iter(lacks.values()))))
     failing = _VERDICT_GAPS["fail"]
     return sorted(found, key=lambda gap: (PRIORITIES.index(gap.priority), failing not in gap.gaps, -len(gap.gaps)))
 

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from harness.console.table import table
 from harness.console.text import one_line, plural
+from harness.evidence.judgements import Mode
 from harness.grade.audit.coverage import Coverage, Row
-from harness.grade.audit.gaps import Gap
-from harness.grade.judging.model import MODES, Mode
+from harness.grade.audit.gaps import CoverageGap
+from harness.grade.judging.model import READINGS
 from harness.jsontext import as_json
 
 MAX_UNREACHED = 20
 
 
-def render_json(coverage: Coverage, gaps: list[Gap], observations: object = None) -> str:
+def render_json(coverage: Coverage, gaps: list[CoverageGap], observations: object = None) -> str:
     kinds = {f"{kind}s": [row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent")}
     report = {
         **kinds,
@@ -27,7 +28,7 @@ def render_json(coverage: Coverage, gaps: list[Gap], observations: object = None
     return as_json(report)
 
 
-def render_text(coverage: Coverage, gaps: list[Gap], top: int) -> str:
+def render_text(coverage: Coverage, gaps: list[CoverageGap], top: int) -> str:
     if not coverage.rows:
         return "No skill or agent was found."
     kinds = ([row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent"))
@@ -76,7 +77,7 @@ def _cells(row: Row) -> dict[str, str]:
         "Spec": ("unusable" if row.spec.problem else plural(row.spec.cases, "case")) if row.spec else "",
         "Triggers": ("enough" if triggers.sufficient else "below the floor") if triggers else "",
         "Static": row.static or "",
-        **{f"Judged: {mode}": _last_verdict(row, mode) for mode in MODES},
+        **{f"Judged: {mode}": _last_verdict(row, mode) for mode in READINGS},
     }
 
 
@@ -114,7 +115,7 @@ def _unreached(coverage: Coverage) -> Iterator[str]:
         yield f"Opened files weren't watched in {plural(len(found.unwatched), 'case')}, so more may be unreached."
 
 
-def _gaps(gaps: list[Gap], top: int) -> Iterator[str]:
+def _gaps(gaps: list[CoverageGap], top: int) -> Iterator[str]:
     yield f"Top gaps ({min(top, len(gaps))} of {len(gaps)}):" if gaps else "No gaps."
     for number, gap in enumerate(gaps[:top], 1):
         yield f"{number}. {gap.item} ({gap.priority}): {'; '.join(gap.gaps)}"

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from harness.grade.judging.assignments import prompt_id
-from harness.grade.judging.model import NOT_ASSESSED, Answer, Citation
+from harness.evidence.judgements import NOT_ASSESSED, Citation, Ruling, question_id
 from harness.grade.sources.triggers import Floor, Trigger, floor_of
 
 
@@ -25,7 +24,7 @@ class Activation(Struct, frozen=True):
 
 class Ballot(NamedTuple):
     trigger: Trigger
-    votes: list[Answer]
+    votes: list[Ruling]
     name: str
 
     @property
@@ -65,11 +64,11 @@ class Ballot(NamedTuple):
         return next(vote.citation for vote in self.votes if vote.verdict == self.tally[0][0])
 
 
-def ballots_of(name: str, triggers: list[Trigger], answers: tuple[Answer, ...]) -> list[Ballot]:
-    votes: dict[str, list[Answer]] = {}
+def ballots_of(name: str, triggers: tuple[Trigger, ...], answers: tuple[Ruling, ...]) -> list[Ballot]:
+    votes: dict[str, list[Ruling]] = {}
     for answer in answers:
         votes.setdefault(answer.id, []).append(answer)
-    return [Ballot(trigger, votes[prompt_id(trigger.prompt)], name) for trigger in triggers]
+    return [Ballot(trigger, votes[question_id(trigger.prompt)], name) for trigger in triggers]
 
 
 def activation_of(ballots: list[Ballot]) -> Activation:

@@ -5,15 +5,17 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from harness.evidence.effects import stored_name
+from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
 from harness.grade.collisions import jaccard
 from harness.grade.items import Unassessable, description_of, field_of
 from harness.grade.judging.bands import BANDS
 from harness.grade.judging.exhibits import Contexts, description_exhibit
-from harness.grade.judging.model import NOBODY, NOT_ASSESSED, Assignment, Mode, Question, digest
+from harness.grade.judging.model import NOBODY, Assignment, Criterion
+from harness.grade.judging.own_spec import own_spec
 from harness.grade.sources.catalog import Catalog
 from harness.grade.sources.triggers import Triggers
-from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
+from harness.verify.assessor import Assessor
 
 if TYPE_CHECKING:
     from harness.lint.findings import SkillVerdict
@@ -22,7 +24,7 @@ VOTES = 3
 NEAREST_SIBLINGS = 5
 MAX_QUESTIONS = 1000
 
-# Asked of every skill, unless a protocol line of its spec matches the pattern.
+# Asked of every skill that has a written spec, unless a protocol line of its spec matches the pattern.
 _PROTOCOL_FLOOR = {
     r"may i write|ask.* before .*writ": "Asks for approval before it writes any file",
     r"(?:present|show).* before": "Presents its findings before it asks for approval",
@@ -32,9 +34,8 @@ _PROTOCOL_FLOOR = {
 
 
 class Assignments:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self.toolkit = graph.toolkit
+    def __init__(self, assessor: Assessor) -> None:
+        self.assessor, self.toolkit = assessor, assessor.toolkit
         self._words = cache(_words)
 
     @cached_property
@@ -63,9 +64,9 @@ class Assignments:
         return assignment
 
     def _spec(self, component: Component) -> Assignment:
-        spec = self.catalog.spec(component)
+        spec = self.catalog.spec(component) if self.catalog.exists else own_spec(self.assessor, component)
         protocol = list(spec.protocol)
-        if component.kind == "skill":
+        if component.kind == "skill" and self.catalog.exists:
             listed = "\n".join(protocol)
             protocol += (line for pattern, line in _PROTOCOL_FLOOR.items() if not re.search(pattern, listed, re.I))
         questions = _numbered("static", "Static assertions", spec.static)
@@ -93,32 +94,29 @@ class Assignments:
 
     def _triggers(self, component: Component) -> Assignment:
         """The ids and their order come from the prompts alone, so they give away nothing of what is expected."""
-        questions = sorted(Question(prompt_id(t.prompt), "Prompts", t.prompt) for t in self.triggers.of(component))
+        triggers = tuple(self.triggers.of(component))
+        questions = sorted(Criterion(question_id(t.prompt), "Prompts", t.prompt) for t in triggers)
         if not description_of(component):
             raise Unassessable("it has no description that loads")
         exhibits = [description_exhibit(rival) for rival in field_of(self.toolkit, component) if description_of(rival)]
         verdicts = (*dict.fromkeys(exhibit.name for exhibit in exhibits), NOBODY)
-        return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES)
+        return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES, triggers)
 
     def _axes(self, component: Component) -> Assignment:
         own = self._words(component)
         others = [other for other in field_of(self.toolkit, component) if other is not component]
         nearest = sorted(others, key=lambda other: (-jaccard(own, self._words(other)), other.key))[:NEAREST_SIBLINGS]
         exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
-        questions = [Question(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
+        questions = [Criterion(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})
 
     @cached_property
     def _contexts(self) -> Contexts:
-        return Contexts(self._graph, self.catalog.folder)
+        return Contexts(self.assessor.graph, self.catalog.folder)
 
 
-def prompt_id(prompt: str) -> str:
-    return digest(prompt)[:10]
-
-
-def _numbered(prefix: str, group: str, lines: list[str]) -> list[Question]:
-    return [Question(f"{prefix}.{number}", group, line) for number, line in enumerate(lines, 1)]
+def _numbered(prefix: str, group: str, lines: list[str]) -> list[Criterion]:
+    return [Criterion(f"{prefix}.{number}", group, line) for number, line in enumerate(lines, 1)]
 
 
 def _words(component: Component) -> set[str]:

@@ -47,7 +47,7 @@ class _Message(msgspec.Struct):
     usage: _Usage
 
 
-class Reply(NamedTuple):
+class JudgeReply(NamedTuple):
     text: str = ""
     model: str | None = None
     fault: str | None = None
@@ -56,7 +56,7 @@ class Reply(NamedTuple):
 
 class Client:
     def __init__(self, credential: Credential, model: str, ceiling: Ceiling, budget: Budget) -> None:
-        self._credential, self._model, self._ceiling, self._budget = credential, model, ceiling, budget
+        self._credential, self._model, self._ceiling, self.budget = credential, model, ceiling, budget
         self.input_tokens = self.output_tokens = 0
         self.refusal: str | None = None
         """Why no request can succeed, once that is known."""
@@ -66,39 +66,39 @@ class Client:
     async def close(self) -> None:
         await self._sdk.close()
 
-    async def ask(self, prompt: Prompt) -> Reply:
+    async def ask(self, prompt: Prompt) -> JudgeReply:
         most = prompt.most_usd(self._ceiling)
-        cap = await self._budget.reserve()
-        reply = Reply(cost_usd=most)  # if it is interrupted
+        cap = await self.budget.reserve()
+        reply = JudgeReply(cost_usd=most)  # if it is interrupted
         try:
             if self.refusal:
-                reply = Reply(fault=self.refusal)
+                reply = JudgeReply(fault=self.refusal)
             elif cap is None or cap < most:
                 self.out_of_budget = True
-                reply = Reply(fault=f"the budget has less left than the ${most:.2f} that its request can cost")
+                reply = JudgeReply(fault=f"the budget has less left than the ${most:.2f} that its request can cost")
             else:
                 reply = await self._send(prompt, most)
             return reply
         finally:
             if cap is not None:
-                self._budget.settle(cap, reply.cost_usd)
+                self.budget.settle(cap, reply.cost_usd)
 
-    async def _send(self, prompt: Prompt, most: float) -> Reply:
+    async def _send(self, prompt: Prompt, most: float) -> JudgeReply:
         """A request that may have been served, and whose tokens are unknown, counts in full."""
         try:
             return self._read(msgspec.convert(await self._create(prompt), _Message, from_attributes=True))
         except anthropic.APIStatusError as error:
-            return Reply(fault=self._declined(error))
+            return JudgeReply(fault=self._declined(error))
         except NotSignedIn as error:
             self.refusal = f"{self._credential.redacted(str(error))}. Check {self._credential.variable}."
-            return Reply(fault=self.refusal)
+            return JudgeReply(fault=self.refusal)
         except (TimeoutError, anthropic.APIConnectionError) as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 suspects = f"the network, NODE_EXTRA_CA_CERTS and {self._credential.endpoint_variable}"
-                return Reply(fault=f"the endpoint can't be reached. Check {suspects}")
-            return Reply(fault="the connection broke or timed out before the answer came", cost_usd=most)
+                return JudgeReply(fault=f"the endpoint can't be reached. Check {suspects}")
+            return JudgeReply(fault="the connection broke or timed out before the answer came", cost_usd=most)
         except (anthropic.AnthropicError, ValueError, RecursionError):
-            return Reply(fault="the reply isn't one of the Messages API", cost_usd=most)
+            return JudgeReply(fault="the reply isn't one of the Messages API", cost_usd=most)
 
     async def _create(self, prompt: Prompt, retries: int = RETRIES) -> object:
         try:
@@ -117,19 +117,19 @@ class Client:
         await asyncio.sleep(wait)
         return await self._create(prompt, retries - 1)
 
-    def _read(self, message: _Message) -> Reply:
+    def _read(self, message: _Message) -> JudgeReply:
         usage = message.usage
         read = usage.input_tokens + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
         self.input_tokens += read
         self.output_tokens += usage.output_tokens
         cost = usd(read, usage.output_tokens, self._ceiling)
         if message.stop_reason in ("schema_enforcement_failed", "pause_turn"):
-            return Reply("", message.model, None, cost)  # neither is an answer or an error, so it is asked again
+            return JudgeReply("", message.model, None, cost)  # neither is an answer or an error, so it is asked again
         if message.stop_reason != "end_turn":
             fault = _STOPS.get(message.stop_reason or "", f"the answer ended with `{message.stop_reason}`")
-            return Reply("", message.model, fault, cost)
+            return JudgeReply("", message.model, fault, cost)
         text = "".join(block.text or "" for block in message.content if block.type == "text")
-        return Reply(text, message.model, None, cost)
+        return JudgeReply(text, message.model, None, cost)
 
     def _declined(self, error: anthropic.APIStatusError) -> str:
         status = error.status_code

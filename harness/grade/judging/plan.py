@@ -1,16 +1,21 @@
 """What `judge` has to ask, and the most that it can cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
+from harness.errors import HarnessError
+from harness.evidence.judgements import Judgement, Mode
 from harness.grade.items import graded
-from harness.grade.judging.answers import Flaw
+from harness.grade.judging.answers import Rejection
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import Assignment, Judgement, Mode, Question
+from harness.grade.judging.model import Assignment, Criterion
 from harness.grade.judging.prompt import QUESTIONS_A_REQUEST, prompt_for
-from harness.grade.judging.results import Result, look_up
+from harness.grade.judging.results import JudgeResult, look_up, subject_of
+from harness.grade.judging.trials import judged_cases, trials_of
 from harness.spec.grade_settings import Ceiling
+from harness.toolkit.model import Toolkit
 
 ATTEMPTS = 2
 """An answer that fails our checks is asked for once more."""
@@ -18,12 +23,13 @@ ATTEMPTS = 2
 
 class Ask(NamedTuple):
     vote: int
-    questions: list[Question]
+    questions: list[Criterion]
 
 
 @dataclass(frozen=True)
-class Item:
+class PlannedHearing:
     assignment: Assignment
+    label: str
     why: str
     earlier: Judgement | None
     """What is stored for the same inputs."""
@@ -33,13 +39,13 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Plan:
-    mode: Mode
+class JudgePlan:
+    root: Path
     model: str
     ceiling: Ceiling
     budget: float | None
-    items: list[Item]
-    results: list[Result]
+    items: list[PlannedHearing]
+    results: list[JudgeResult]
     """Of all that was selected, as it stands before anything is asked."""
 
     @property
@@ -47,10 +53,10 @@ class Plan:
         return sum(len(item.asks) for item in self.items)
 
     @property
-    def settled(self) -> list[Result]:
+    def settled(self) -> list[JudgeResult]:
         """The results that the plan leaves as they are."""
-        planned = {item.assignment.component.key for item in self.items}
-        return [result for result in self.results if result.item not in planned]
+        planned = {item.assignment.path for item in self.items}
+        return [result for result in self.results if result.path not in planned]
 
     @property
     def dearest_usd(self) -> float:
@@ -67,26 +73,47 @@ class Plan:
         return most if self.budget is None else min(most, self.budget)
 
 
+def subjects_of(
+    assignments: Assignments, names: Sequence[str] | None, mode: Mode | None
+) -> Iterator[Assignment | JudgeResult]:
+    """With no mode, what the user has written down: `judged` promises and specs. With neither, each item's own text."""
+    assessor = assignments.assessor
+    cases = judged_cases(assessor, names) if mode in (None, "promises") else []
+    if mode == "promises" and not cases:
+        raise HarnessError(
+            "no selected case has a `judged` promise. Add one, as in `promises: [judged: It is brief.]`."
+        )
+    for case in cases:
+        yield from trials_of(assessor, case)
+    if not cases:
+        components = graded(assessor.toolkit, names)
+    else:
+        wanted = set(assessor.book.select(names)) if mode is None and assignments.catalog.exists else set()
+        components = [component for component in graded(assessor.toolkit) if component in wanted]
+    yield from (subject_of(assignments, component, mode or "spec") for component in components)
+
+
 def make_plan(
-    assignments: Assignments,
-    names: Sequence[str] | None,
-    mode: Mode,
+    toolkit: Toolkit,
+    subjects: Iterable[Assignment | JudgeResult],
     *,
     everything: bool = False,
     model: str | None = None,
     budget: float | None = None,
-) -> Plan:
-    settings = assignments.toolkit.config.grade
-    items, results = [], []
-    for component in graded(assignments.toolkit, names):
-        result, earlier = look_up(assignments, component, mode)
+) -> JudgePlan:
+    settings = toolkit.config.grade
+    items, results = {}, []
+    for subject in subjects:
+        result, earlier = look_up(toolkit.root, subject)
         results.append(result)
-        if result.state != "unassessable" and (everything or result.state != "fresh"):
-            assignment = assignments.of(component, mode)
-            asks = list(_asks(assignment, None if everything else earlier))
+        is_due = result.state != "unassessable" and (everything or result.state != "fresh")
+        # Trials with the same tape share one judgement.
+        if isinstance(subject, Assignment) and is_due and subject.path not in items:
+            asks = list(_asks(subject, None if everything else earlier))
             why = "--all" if result.state == "fresh" else result.state
-            items.append(Item(assignment, why, earlier, asks, _dearest_request(assignment, asks, settings.ceiling)))
-    return Plan(mode, model or settings.model, settings.ceiling, budget, items, results)
+            most = _dearest_request(subject, asks, settings.ceiling)
+            items[subject.path] = PlannedHearing(subject, result.label, why, earlier, asks, most)
+    return JudgePlan(toolkit.root, model or settings.model, settings.ceiling, budget, list(items.values()), results)
 
 
 def _asks(assignment: Assignment, earlier: Judgement | None) -> Iterator[Ask]:
@@ -98,5 +125,5 @@ def _asks(assignment: Assignment, earlier: Judgement | None) -> Iterator[Ask]:
 
 
 def _dearest_request(assignment: Assignment, asks: list[Ask], ceiling: Ceiling) -> float:
-    rejected = {question.id: max(map(str, Flaw), key=len) for question in assignment.questions}
+    rejected = {question.id: max(map(str, Rejection), key=len) for question in assignment.questions}
     return max(prompt_for(assignment, questions, vote, rejected).most_usd(ceiling) for vote, questions in asks)

@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.grade.judging.activation import Activation
-from harness.grade.judging.plan import Plan
-from harness.grade.judging.results import Line, Result
+from harness.grade.judging.plan import JudgePlan
+from harness.grade.judging.results import JudgedLine, JudgeResult
 from harness.jsontext import as_json
 
-LABEL = "These are a model's judgements, from reading alone. Nothing was run, and they decide neither check nor assert."
+_OF_TEXT = (
+    "These are a model's judgements, from reading alone. Nothing was run, and they decide neither check nor assert."
+)
+_OF_TAPES = (
+    "These are a model's judgements. `assert` shows those of trials, and fails on one only under `gate_judged: true`."
+)
 
 
-def render_plan(plan: Plan) -> str:
+def render_plan(plan: JudgePlan) -> str:
     skipped = sum(result.state == "unassessable" for result in plan.results)
     lines = [f"{skipped} of {len(plan.results)} can't be judged. The report gives each cause."] if skipped else []
     if not plan.items:
         return "\n".join([*lines, "Nothing to judge. --all asks again about what is up to date."])
-    rows = (
-        (item.assignment.component.key, item.why, plan.model, len(item.assignment.questions), len(item.asks))
-        for item in plan.items
-    )
+    rows = ((item.label, item.why, plan.model, len(item.assignment.questions), len(item.asks)) for item in plan.items)
     rates = f"${plan.ceiling.input:g} and ${plan.ceiling.output:g} for a million tokens in and out"
     least = math.ceil(plan.dearest_usd * 100) / 100
     return "\n".join(
@@ -37,24 +39,25 @@ def render_plan(plan: Plan) -> str:
     )
 
 
-def render_json(results: list[Result]) -> str:
+def render_json(results: list[JudgeResult]) -> str:
     summary = Counter(result.verdict for result in results)
     return as_json({"judgements": results, "summary": summary})
 
 
-def render_text(results: list[Result]) -> str:
+def render_text(results: list[JudgeResult]) -> str:
     """For one item, every line. For several, those that didn't pass."""
     if not results:
         return "No skill or agent was found, so nothing was judged."
     lines = [line for result in results for line in _result(result, every_line=len(results) == 1)]
     counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).most_common())
     answered = sum(result.source is not None for result in results)
-    return "\n".join([*map(one_line, lines), "", f"{answered} of {len(results)} judged: {counts}.", LABEL])
+    label = _OF_TAPES if any(result.case for result in results) else _OF_TEXT
+    return "\n".join([*map(one_line, lines), "", f"{answered} of {len(results)} judged: {counts}.", label])
 
 
-def _result(result: Result, *, every_line: bool) -> Iterator[str]:
+def _result(result: JudgeResult, *, every_line: bool) -> Iterator[str]:
     by = f" (by {', '.join(result.models)}, {result.date})" if result.models else ""
-    yield f"{result.item}: {result.verdict}{by}" + (f": {result.reason}" if result.reason else "")
+    yield f"{result.label}: {result.verdict}{by}" + (f": {result.reason}" if result.reason else "")
     if result.activation:
         yield f"  {_activation(result.activation)}"
     group = None
@@ -65,7 +68,7 @@ def _result(result: Result, *, every_line: bool) -> Iterator[str]:
             yield from _line(line)
 
 
-def _line(line: Line) -> Iterator[str]:
+def _line(line: JudgedLine) -> Iterator[str]:
     is_axis = line.group == "Axes"
     yield f"    [{line.verdict}] " + (f"{line.id} {line.text.partition('.')[0]}" if is_axis else line.text)
     if line.verdict != "PASS":

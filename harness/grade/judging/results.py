@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -11,11 +12,11 @@ from msgspec.structs import replace
 from harness.errors import ExitCode
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.fingerprint import changed_inputs
+from harness.evidence.judgements import NOT_ASSESSED, Citation, Judgement, Mode, read_judgement
 from harness.grade.items import Unassessable
 from harness.grade.judging.activation import Activation, activation_of, ballots_of
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import NOT_ASSESSED, Assignment, Citation, Judgement, Mode
-from harness.grade.judging.store import read_judgement
+from harness.grade.judging.model import Assignment
 from harness.toolkit.model import Component
 
 RANK = ("FAIL", "PARTIAL", "WARN", NOT_ASSESSED, "PASS")
@@ -23,7 +24,7 @@ RANK = ("FAIL", "PARTIAL", "WARN", NOT_ASSESSED, "PASS")
 State = Literal["unassessable", "missing", "damaged", "stale", "incomplete", "fresh"]
 
 
-class Line(Struct, frozen=True):
+class JudgedLine(Struct, frozen=True):
     id: str
     group: str
     text: str
@@ -33,7 +34,7 @@ class Line(Struct, frozen=True):
     fix: str = ""
 
 
-class Result(Struct, frozen=True):
+class JudgeResult(Struct, frozen=True):
     item: str
     mode: Mode
     state: State
@@ -44,8 +45,16 @@ class Result(Struct, frozen=True):
     date: str | None = None
     groups: dict[str, str] = {}
     """The worst verdict of each case or list."""
-    lines: tuple[Line, ...] = ()
+    lines: tuple[JudgedLine, ...] = ()
     activation: Activation | None = None
+    case: str | None = None
+    trial: int | None = None
+    path: str | None = None
+    """Where its judgement is stored, or would be."""
+
+    @property
+    def label(self) -> str:
+        return self.item + (f"/{self.case}" if self.case else "") + (f", trial {self.trial}" if self.trial else "")
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -53,51 +62,70 @@ def worst(verdicts: Iterable[str]) -> str:
     return min((verdict for verdict in verdicts if verdict in RANK), key=RANK.index, default="SCORED")
 
 
-def exit_code(results: list[Result]) -> ExitCode:
+def exit_code(results: list[JudgeResult]) -> ExitCode:
     if any(result.verdict == "FAIL" for result in results):
         return ExitCode.BROKEN
     verdicts = {result.verdict for result in results} | {line.verdict for result in results for line in result.lines}
     return ExitCode.OK if results and NOT_ASSESSED not in verdicts else ExitCode.UNPROVEN
 
 
-def look_up(assignments: Assignments, component: Component, mode: Mode) -> tuple[Result, Judgement | None]:
-    """The stored judgement comes too, if it holds for today's files."""
+def subject_of(assignments: Assignments, component: Component, mode: Mode) -> Assignment | JudgeResult:
+    """A result stands for what can't be judged."""
     try:
-        assignment = assignments.of(component, mode)
-        judgement = read_judgement(assignments.toolkit, component.key, mode)
-    except (Unassessable, NewerFormat) as cause:
-        return Result(component.key, mode, "unassessable", reason=str(cause)), None
+        return assignments.of(component, mode)
+    except Unassessable as cause:
+        return JudgeResult(component.key, mode, "unassessable", reason=str(cause))
+
+
+def reading_of(assignments: Assignments, component: Component, mode: Mode) -> JudgeResult:
+    return look_up(assignments.toolkit.root, subject_of(assignments, component, mode))[0]
+
+
+def look_up(root: Path, subject: Assignment | JudgeResult) -> tuple[JudgeResult, Judgement | None]:
+    """The stored judgement comes too, if its answers hold for today's files."""
+    if isinstance(subject, JudgeResult):
+        return subject, None
+    try:
+        judgement = read_judgement(root, subject.path, subject.component.key, subject.mode)
     except Damaged as damage:
-        return Result(component.key, mode, "damaged", reason=str(damage)), None
+        return _blank(subject, "unassessable" if isinstance(damage, NewerFormat) else "damaged", str(damage)), None
     if judgement is None:
-        return Result(component.key, mode, "missing", reason="it was never judged"), None
-    if changes := changed_inputs(judgement.inputs, assignment.inputs):
+        return _blank(subject, "missing", "it was never judged"), None
+    if changes := changed_inputs(judgement.inputs, subject.inputs):
         reason = "stale: " + "; ".join(changes[:3]) + (f"; and {len(changes) - 3} more" if changes[3:] else "")
-        return Result(component.key, mode, "stale", reason=reason, date=judgement.date), None
-    return result_of(assignments, assignment, judgement), judgement
+        return replace(_blank(subject, "stale", reason), date=judgement.date), None
+    if any(question.id not in judgement.questions for question in subject.questions):
+        return replace(_blank(subject, "stale", "stale: a statement is new or changed"), date=judgement.date), judgement
+    return result_of(subject, judgement), judgement
 
 
-def result_of(assignments: Assignments, assignment: Assignment, judgement: Judgement) -> Result:
-    fault = next((answer.reason for answer in judgement.answers if answer.fault), None)
-    state: State = "incomplete" if fault else "fresh"
-    if all(answer.fault for answer in judgement.answers):
-        return Result(judgement.item, judgement.mode, state, reason=fault)
-    result = Result(
-        judgement.item, judgement.mode, state, NOT_ASSESSED, fault, "model", judgement.models, judgement.date
-    )
-    if assignment.mode == "triggers":
-        return _with_votes(result, assignments, assignment.component, judgement)
+def _blank(assignment: Assignment, state: State, reason: str | None) -> JudgeResult:
+    result = JudgeResult(assignment.component.key, assignment.mode, state, reason=reason, path=assignment.path)
+    return replace(result, case=trial.case, trial=trial.number) if (trial := assignment.trial) else result
+
+
+def result_of(assignment: Assignment, judgement: Judgement) -> JudgeResult:
     questions = {question.id: question for question in assignment.questions}
-    lines = tuple(Line(*questions[a.id], a.verdict, a.reason, a.citation, a.fix) for a in judgement.answers)
+    answers = [answer for answer in judgement.answers if answer.id in questions]
+    fault = next((answer.reason for answer in answers if answer.fault), None)
+    result = _blank(assignment, "incomplete" if fault else "fresh", fault)
+    if all(answer.fault for answer in answers):
+        return result
+    result = replace(result, source="model", models=judgement.models, date=judgement.date)
+    if assignment.mode == "triggers":
+        return _with_votes(result, assignment, judgement)
+    lines = tuple(JudgedLine(*questions[a.id], a.verdict, a.reason, a.citation, a.fix) for a in answers)
     groups = {group: worst(line.verdict for line in found) for group, found in groupby(lines, attrgetter("group"))}
     verdict = worst(groups.values())
     return replace(result, verdict="WARNINGS" if verdict == "WARN" else verdict, groups=groups, lines=lines)
 
 
-def _with_votes(result: Result, assignments: Assignments, component: Component, judgement: Judgement) -> Result:
+def _with_votes(result: JudgeResult, assignment: Assignment, judgement: Judgement) -> JudgeResult:
     """The file holds only votes, so a case that is relabelled costs nothing."""
-    ballots = ballots_of(component.name, assignments.triggers.of(component), judgement.answers)
-    lines = tuple(Line(b.votes[0].id, "Prompts", b.trigger.prompt, b.verdict, b.reason, b.citation) for b in ballots)
+    ballots = ballots_of(assignment.component.name, assignment.triggers, judgement.answers)
+    lines = tuple(
+        JudgedLine(b.votes[0].id, "Prompts", b.trigger.prompt, b.verdict, b.reason, b.citation) for b in ballots
+    )
     activation = activation_of(ballots)
     verdicts = [line.verdict for line in lines]
     if not activation.floor.sufficient:

@@ -3,7 +3,7 @@
 import re
 
 from harness.grade.items import body_of, description_of, key_line
-from harness.grade.scoring.model import TOP, Axis, Evidence, mechanical
+from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
 from harness.toolkit.claude_code import loosely
 from harness.toolkit.model import Component, Toolkit
 
@@ -20,10 +20,10 @@ def tool_grant(_: Toolkit, agent: Component) -> Axis:
     has_all = "*" in granted or matter.values.get("tools") is None
     if has_all and not denied:
         problem = "it is granted every tool" if granted else "it has no `tools`, so it inherits every tool"
-        return mechanical(1, [Evidence(agent.path, line, problem, "List the tools that its job needs in `tools`.")])
+        return mechanical(1, [Weakness(agent.path, line, problem, "List the tools that its job needs in `tools`.")])
     held = ", ".join(tool for tool in _MUTATING if (has_all or tool in granted) and tool not in denied)
     if held and _only_reads(agent):
-        return mechanical(3, [Evidence(agent.path, line, f"its role only reads, and it holds {held}", f"Drop {held}.")])
+        return mechanical(3, [Weakness(agent.path, line, f"its role only reads, and it holds {held}", f"Drop {held}.")])
     return mechanical(TOP)
 
 
@@ -35,7 +35,7 @@ def output_contract(toolkit: Toolkit, agent: Component) -> Axis:
     problem = "its report has no `Status:` line" if hint else "it never says what to hand back"
     fix = "Have it end with `Status:`, one of a fixed set of states, and the next action."
     line = agent.document.line_at(len(agent.document.text.rstrip()))
-    return mechanical(2 if hint else 1, [Evidence(agent.path, line, problem, fix)])
+    return mechanical(2 if hint else 1, [Weakness(agent.path, line, problem, fix)])
 
 
 def model_tier(toolkit: Toolkit, agent: Component) -> Axis:
@@ -51,7 +51,7 @@ def model_tier(toolkit: Toolkit, agent: Component) -> Axis:
         score, problem = 3 if _TIERS.index(tier) > _TIERS.index(due) else 2, f"it runs on {tier}"
     fix = f"Set `model: {due}`, or change the roles under `grade.style` in harness.yaml."
     return mechanical(
-        score, [Evidence(agent.path, key_line(agent, "model"), f"{problem}; its name suggests {due}", fix)]
+        score, [Weakness(agent.path, key_line(agent, "model"), f"{problem}; its name suggests {due}", fix)]
     )
 
 

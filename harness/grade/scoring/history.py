@@ -22,7 +22,7 @@ class PastScore(msgspec.Struct, frozen=True):
     """Whether S3 came from `trials`, or from a `model` that read the skill."""
 
 
-class Entry(msgspec.Struct, frozen=True):
+class HistoryEntry(msgspec.Struct, frozen=True):
     format: int
     date: str
     mode: Mode
@@ -46,10 +46,10 @@ class Regression(msgspec.Struct, frozen=True):
     now: int | None = None
 
 
-def read_history(root: Path) -> list[Entry]:
+def read_history(root: Path) -> list[HistoryEntry]:
     """Oldest first."""
     remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
-    return read_json_lines(root / HISTORY_FILE, Entry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
+    return read_json_lines(root / HISTORY_FILE, HistoryEntry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
 
 
 def append_history(root: Path, scorecard: Scorecard) -> None:
@@ -63,7 +63,7 @@ def append_history(root: Path, scorecard: Scorecard) -> None:
         raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
 
 
-def entry_of(scorecard: Scorecard) -> Entry:
+def entry_of(scorecard: Scorecard) -> HistoryEntry:
     items = {
         stored_name(item.item): PastScore(
             item.total,
@@ -74,10 +74,12 @@ def entry_of(scorecard: Scorecard) -> Entry:
     }
     totals = [item.total for item in scorecard.items if item.total is not None]
     below = sum(total < THRESHOLD for total in totals)
-    return Entry(FORMAT, datetime.now(UTC).isoformat(timespec="seconds"), scorecard.mode, mean_of(totals), below, items)
+    return HistoryEntry(
+        FORMAT, datetime.now(UTC).isoformat(timespec="seconds"), scorecard.mode, mean_of(totals), below, items
+    )
 
 
-def regressions(before: Entry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
+def regressions(before: HistoryEntry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
     """Only mechanical axes count. `whole` says that the scorecard has every item, so that one can be missed."""
     current = entry_of(scorecard).items
     found = [Regression(key, None) for key in before.items if whole and key not in current]

@@ -2,13 +2,13 @@
 
 import shlex
 
+from harness.evidence.judgements import NOT_ASSESSED
 from harness.grade.collisions import Collisions
 from harness.grade.items import Unassessable, is_offered, key_line
 from harness.grade.judging.activation import Activation
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import NOT_ASSESSED
-from harness.grade.judging.results import Line, Result, look_up
-from harness.grade.scoring.model import TOP, Axis, Evidence, Source, State
+from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
+from harness.grade.scoring.model import TOP, Axis, Source, State, Weakness
 from harness.grade.sources.triggers import floor_of
 from harness.toolkit.model import Component
 
@@ -29,7 +29,7 @@ class JudgedAxes:
             return Axis("unmeasurable", source=source, evidence=(*collisions, debt))
         if not measure:
             return Axis("skipped", source=source, evidence=collisions)
-        result, _ = look_up(self._assignments, component, "triggers")
+        result = reading_of(self._assignments, component, "triggers")
         if not (found := result.activation) or found.precision is None:
             return self._unjudged(component, result, collisions)
         score = min(_band(found), COLLISION_CAP if collisions else TOP)
@@ -38,27 +38,27 @@ class JudgedAxes:
         return Axis("scored", score, "model", note, (*collisions, *misses))
 
     def readings(self, component: Component, names: tuple[str, ...]) -> dict[str, Axis]:
-        result, _ = look_up(self._assignments, component, "axes")
+        result = reading_of(self._assignments, component, "axes")
         axes = dict.fromkeys(names, self._unjudged(component, result))
         for line in result.lines:
             if line.citation and line.verdict != NOT_ASSESSED:
-                evidence = Evidence(
+                evidence = Weakness(
                     line.citation.path, line.citation.line, line.reason, line.fix or "Mend the cited line."
                 )
                 axes[line.id] = Axis("scored", int(line.verdict), "model", "read-only", (evidence,))
             elif result.state == "fresh":
-                evidence = Evidence(component.path, 1, line.reason, line.fix or "Supply what the judge lacked.")
+                evidence = Weakness(component.path, 1, line.reason, line.fix or "Supply what the judge lacked.")
                 axes[line.id] = Axis("unmeasurable", source="model", evidence=(evidence,))
         return axes
 
-    def _unjudged(self, component: Component, result: Result, known: tuple[Evidence, ...] = ()) -> Axis:
+    def _unjudged(self, component: Component, result: JudgeResult, known: tuple[Weakness, ...] = ()) -> Axis:
         state: State = "unmeasurable" if result.state == "unassessable" else "skipped"
         fix = f"Run `{self._command} --mode {result.mode} --skill {shlex.quote(component.key)}`."
         fix = fix if state == "skipped" else f"Mend that. {fix}"
-        evidence = (*known, Evidence(component.path, 1, result.reason or "", fix))
+        evidence = (*known, Weakness(component.path, 1, result.reason or "", fix))
         return Axis(state, source="mechanical" if known else None, evidence=evidence)
 
-    def _debt(self, component: Component) -> Evidence | None:
+    def _debt(self, component: Component) -> Weakness | None:
         try:
             floor = floor_of(self._assignments.triggers.of(component))
             problem = None if floor.sufficient else floor.shortfall
@@ -67,11 +67,11 @@ class JudgedAxes:
         fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
         if not is_offered(component):
             fix = "None is needed if that is meant, but the skill can have no total."
-        return Evidence(component.path, key_line(component), problem, fix) if problem else None
+        return Weakness(component.path, key_line(component), problem, fix) if problem else None
 
-    def _open_collisions(self, component: Component) -> tuple[Evidence, ...]:
+    def _open_collisions(self, component: Component) -> tuple[Weakness, ...]:
         return tuple(
-            Evidence(
+            Weakness(
                 component.path,
                 key_line(component),
                 f"the description collides with {other.name}'s (likeness {likeness:.3f})",
@@ -87,6 +87,6 @@ def _band(found: Activation) -> int:
     return min(band, TOP - 1) if (found.false_positives or 0) > 1 else band
 
 
-def _miss(component: Component, line: Line) -> Evidence:
+def _miss(component: Component, line: JudgedLine) -> Weakness:
     fix = "Add this request's words to the description: as a trigger if it should win, else as an exclusion."
-    return Evidence(component.path, key_line(component), f'"{line.text}": {line.reason}', fix)
+    return Weakness(component.path, key_line(component), f'"{line.text}": {line.reason}', fix)

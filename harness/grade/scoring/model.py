@@ -37,7 +37,7 @@ MECHANICAL = ("S2", "S4", "S5", "A3", "A4", "A5")
 ACTIVATION = {"skill": "S1", "agent": "A2"}
 
 
-class Evidence(Struct, frozen=True):
+class Weakness(Struct, frozen=True):
     path: str
     line: int
     problem: str
@@ -51,14 +51,14 @@ class Axis(Struct, frozen=True):
     score: int | None = None
     source: Source | None = None
     note: str = ""
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Weakness, ...] = ()
 
     @property
     def mark(self) -> str:
         return MARKS.get(self.state) or str(self.score)
 
 
-def mechanical(score: int, evidence: Iterable[Evidence] = ()) -> Axis:
+def mechanical(score: int, evidence: Iterable[Weakness] = ()) -> Axis:
     return Axis("scored", max(score, 0), "mechanical", evidence=tuple(evidence))
 
 
@@ -72,19 +72,19 @@ class ItemScore(Struct, frozen=True):
     weakest: str | None
 
 
-class Task(Struct, frozen=True):
+class BacklogLine(Struct, frozen=True):
     item: str
     total: int | None
     axis: str
     source: Source | None
-    evidence: Evidence
+    evidence: Weakness
 
 
 class Scorecard(Struct, frozen=True):
     mode: Mode
     items: tuple[ItemScore, ...]
-    backlog: tuple[Task, ...]
-    warnings: tuple[Evidence, ...]
+    backlog: tuple[BacklogLine, ...]
+    warnings: tuple[Weakness, ...]
     """The prose lint, which never moves a score."""
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.grade.scoring.model import Evidence
+from harness.grade.scoring.model import Weakness
 from harness.toolkit.document import Document
 
 _EMPTY = ("tells the model nothing to do", "Say what to do or check, or cut it.")
@@ -17,7 +17,7 @@ _LIST_NUMBER = re.compile(r"^\s*\d+[.)] ")
 _CONCRETE = re.compile(r"[`/\d]|\b(?:Bash|Grep|Glob|AskUserQuestion|(?:Read|Write|Edit|Agent|Task) tool)\b")
 
 
-def lint(document: Document) -> Iterator[Evidence]:
+def lint(document: Document) -> Iterator[Weakness]:
     found: dict[int, str] = {}
     for phrase in _PHRASES:
         for offset in document.find(phrase):
@@ -25,7 +25,7 @@ def lint(document: Document) -> Iterator[Evidence]:
                 found.setdefault(document.line_at(offset), phrase)
     for line, phrase in sorted(found.items()):
         problem, fix = _PHRASES[phrase]
-        yield Evidence(document.path, line, f'"{phrase}" {problem}', fix)
+        yield Weakness(document.path, line, f'"{phrase}" {problem}', fix)
 
 
 def _is_vague(document: Document, offset: int) -> bool:

@@ -8,7 +8,7 @@ from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.grade.scoring.command import Scored
 from harness.grade.scoring.history import HISTORY_FILE, Regression
-from harness.grade.scoring.model import AXES, Axis, Evidence, ItemScore, Scorecard, mean_of, standing
+from harness.grade.scoring.model import AXES, Axis, ItemScore, Scorecard, Weakness, mean_of, standing
 from harness.jsontext import as_json
 
 _LEGEND = (
@@ -84,7 +84,7 @@ def _shown(top: int, count: int) -> str:
     return f" ({top} of {count}; --top shows more):" if count > top else ":"
 
 
-def _found(evidence: Evidence) -> tuple[str, str]:
+def _found(evidence: Weakness) -> tuple[str, str]:
     return f"   {evidence.path}:{evidence.line}: {evidence.problem}", f"   Fix: {evidence.fix}"
 
 

@@ -11,11 +11,11 @@ from harness.grade.scoring.model import (
     ACTIVATION,
     TOP,
     Axis,
-    Evidence,
+    BacklogLine,
     ItemScore,
     Mode,
     Scorecard,
-    Task,
+    Weakness,
     points_lost,
     total_of,
 )
@@ -35,7 +35,7 @@ _READ = {"skill": ("S3", "S6"), "agent": ("A1", "A6")}
 def score_toolkit(toolkit: Toolkit, names: Sequence[str] | None = None, mode: Mode = "full") -> Scorecard:
     """Calls no model and writes nothing: the full mode reads the stored snapshots and judgements."""
     assessor = Assessor(toolkit)
-    judged = JudgedAxes(Assignments(assessor.graph), assessor.command("judge"))
+    judged = JudgedAxes(Assignments(assessor), assessor.command("judge"))
     components = graded(toolkit, names)
     items = tuple(_item(component, _axes(assessor, judged, component, mode)) for component in components)
     tasks = filter(None, map(_task, sorted(items, key=_urgency)))
@@ -48,7 +48,7 @@ def _axes(assessor: Assessor, judged: JudgedAxes, component: Component, mode: Mo
     rules, read = _MECHANICAL[component.kind], _READ[component.kind]
     document = component.document
     if cause := document.problem or (document.frontmatter.lost and document.frontmatter.lost.text):
-        evidence = Evidence(component.path, 1, f"it doesn't load: {cause}", f"See `{assessor.command('check')}`.")
+        evidence = Weakness(component.path, 1, f"it doesn't load: {cause}", f"See `{assessor.command('check')}`.")
         unloaded = Axis("unmeasurable", source="mechanical", evidence=(evidence,))
         return dict.fromkeys((*rules, *read, ACTIVATION[component.kind]), unloaded)
     axes = {name: rule(assessor.toolkit, component) for name, rule in rules.items()}
@@ -75,10 +75,10 @@ def _urgency(item: ItemScore) -> tuple[float, int]:
     return -lost, TOP if activation is None else activation
 
 
-def _task(item: ItemScore) -> Task | None:
+def _task(item: ItemScore) -> BacklogLine | None:
     unscored = [name for name, axis in item.axes.items() if axis.score is None and axis.evidence]
     name = item.weakest or min(unscored, key=lambda name: item.axes[name].state == "skipped", default=None)
     if name is None:
         return None
     axis = item.axes[name]
-    return Task(item.item, item.total, name, axis.source, axis.evidence[0])
+    return BacklogLine(item.item, item.total, name, axis.source, axis.evidence[0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from harness.grade.items import body_of, description_of, key_line
-from harness.grade.scoring.model import TOP, Axis, Evidence, mechanical
+from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
 from harness.grade.sources.sections import sections, table_rows
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
@@ -23,7 +23,7 @@ _SCRIPTS = {
 _EXCLUSION = re.compile(r"(?:Do not|Do NOT|Don['’]t) use (?:for|during|when|in)\b")
 _AT_NAME = re.compile(r"@(?<![\w.]@)([\w-]*\w)(?![\w-])")
 
-Outcome = Evidence | None
+Outcome = Weakness | None
 
 
 def structure(toolkit: Toolkit, skill: Component) -> Axis:
@@ -34,9 +34,9 @@ def structure(toolkit: Toolkit, skill: Component) -> Axis:
     return mechanical(min(share, TOP - 1) if broken else TOP, broken)
 
 
-def too_long(skill: Component) -> Evidence:
+def too_long(skill: Component) -> Weakness:
     problem = f"the body has {body_lines(skill)} lines, over {MAX_BODY_LINES}"
-    return Evidence(skill.path, _body_start(skill) + MAX_BODY_LINES, problem, "Move static material to references/.")
+    return Weakness(skill.path, _body_start(skill) + MAX_BODY_LINES, problem, "Move static material to references/.")
 
 
 def body_lines(skill: Component) -> int:
@@ -53,7 +53,7 @@ def missing_readmes(toolkit: Toolkit, skill: Component) -> Outcome:
         return bool(toolkit.tree.document(join(skill.folder or ".", name)).text.strip())
 
     missing = ", ".join(name for name in toolkit.config.grade.style.readmes if not is_written(name))
-    return Evidence(skill.path, 1, f"missing or empty: {missing}", f"Write {missing}.") if missing else None
+    return Weakness(skill.path, 1, f"missing or empty: {missing}", f"Write {missing}.") if missing else None
 
 
 def _general_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
@@ -66,7 +66,7 @@ def _general_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
     body = body_of(skill)
     unused = [path for path in reference_files(toolkit, skill) if path.rpartition("/")[2] not in body]
     fix = "Point to it from SKILL.md, or remove it."
-    yield Evidence(unused[0], 1, "the body never names this reference", fix) if unused else None
+    yield Weakness(unused[0], 1, "the body never names this reference", fix) if unused else None
 
 
 def _house_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
@@ -80,7 +80,7 @@ def _house_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
     if style.opening:
         problem = f"`{style.opening}` isn't in the body's first {OPENING_REACH} characters"
         fits = style.opening in body_of(skill)[:OPENING_REACH]
-        yield None if fits else Evidence(skill.path, _body_start(skill), problem, "Put it right below the title.")
+        yield None if fits else Weakness(skill.path, _body_start(skill), problem, "Put it right below the title.")
     for title, least in style.tables.items():
         yield _table(skill, title, least)
     if style.readmes:
@@ -91,9 +91,9 @@ def _name(skill: Component, prefix: str) -> Outcome:
     name, line = str(skill.frontmatter.get("name", skill.name)), key_line(skill, "name")
     folder = (skill.folder or ".").rpartition("/")[2]
     if folder not in (name, "."):
-        return Evidence(skill.path, line, f"the name `{name}` isn't its folder's", f"Set `name: {folder}`.")
+        return Weakness(skill.path, line, f"the name `{name}` isn't its folder's", f"Set `name: {folder}`.")
     if not name.startswith(prefix):
-        return Evidence(skill.path, line, "the name lacks the house prefix", f"Rename it to `{prefix}{name}`.")
+        return Weakness(skill.path, line, "the name lacks the house prefix", f"Rename it to `{prefix}{name}`.")
     return None
 
 
@@ -102,7 +102,7 @@ def _forced_load(toolkit: Toolkit, skill: Component) -> Outcome:
     for match in _AT_NAME.finditer(document.text, document.frontmatter.end):
         if toolkit.called("skill", match[1]) or (prefix and match[1].startswith(prefix)):
             problem = f"`{match[0]}` refers to a skill as a file to load"
-            return Evidence(skill.path, document.line_at(match.start()), problem, "Name the skill without the @.")
+            return Weakness(skill.path, document.line_at(match.start()), problem, "Name the skill without the @.")
     return None
 
 
@@ -113,11 +113,11 @@ def _table(skill: Component, title: str, least: int) -> Outcome:
         return None
     problem = f"`{title}` has {rows} of {least} table rows" if section else f"there is no section `{title}`"
     fix = f"Give `## {title}` a table of at least {least} rows."
-    return Evidence(skill.path, section.line if section else _body_start(skill), problem, fix)
+    return Weakness(skill.path, section.line if section else _body_start(skill), problem, fix)
 
 
-def _in_description(skill: Component, problem: str, fix: str) -> Evidence:
-    return Evidence(skill.path, key_line(skill), f"the description {problem}", fix)
+def _in_description(skill: Component, problem: str, fix: str) -> Weakness:
+    return Weakness(skill.path, key_line(skill), f"the description {problem}", fix)
 
 
 def _body_start(skill: Component) -> int:

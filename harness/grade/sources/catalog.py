@@ -15,7 +15,7 @@ from harness.toolkit.tree import join, normalise
 USUAL_FOLDERS = ("studio-tests", "CCGS Skill Testing Framework")
 
 
-class Entry(Struct, frozen=True):
+class CatalogEntry(Struct, frozen=True):
     name: str
     spec: str = ""
     priority: str = ""
@@ -28,9 +28,9 @@ class Entry(Struct, frozen=True):
     last_category_result: str = ""
 
 
-class _File(Struct, frozen=True):
-    skills: tuple[Entry, ...] = ()
-    agents: tuple[Entry, ...] = ()
+class _CatalogFile(Struct, frozen=True):
+    skills: tuple[CatalogEntry, ...] = ()
+    agents: tuple[CatalogEntry, ...] = ()
 
 
 class Catalog:
@@ -38,16 +38,17 @@ class Catalog:
         self._tree = toolkit.tree
         self._spec, self._category = cache(parse_spec), cache(parse_category)
         self.folder = _folder(toolkit)
+        self.exists = self._tree.is_folder(self.folder)
         path = join(self.folder, "catalog.yaml")
         self.path = path if self._tree.is_file(path) else None
-        file = read_yaml(toolkit.root / path, _File, path) if self.path else _File()
+        file = read_yaml(toolkit.root / path, _CatalogFile, path) if self.path else _CatalogFile()
         self.entries = {
             (kind, entry.name): entry
             for kind, entries in (("skill", file.skills), ("agent", file.agents))
             for entry in entries
         }
 
-    def entry(self, component: Component) -> Entry | None:
+    def entry(self, component: Component) -> CatalogEntry | None:
         names = (component.qualified_name, component.name)
         return next(filter(None, (self.entries.get((component.kind, name)) for name in names)), None)
 
@@ -71,6 +72,10 @@ class Catalog:
         return self._spec(self._tree.document(path))
 
     def category(self, component: Component) -> Category:
+        if not self.exists:
+            raise Unassessable(
+                f"there is no rubric in {self.folder}/. `--mode spec` judges it by its own text and cases"
+            )
         entry = self.entry(component)
         if not entry or not entry.category:
             raise Unassessable(f"it has no {'`category`' if entry else 'entry'} in {self.folder}/catalog.yaml")

@@ -14,7 +14,7 @@ _LABEL = re.compile(r"\n\*\*([^*\n]+?)(?::\*\*|\*\*(?: \([^)\n]*\))?:)")
 _BARE_LABEL = re.compile(r"^(\*\*(?:assertions|expected)[^*:\n]*\*\*)[ \t]*$", re.I | re.M)
 
 
-class Check(NamedTuple):
+class Assertion(NamedTuple):
     text: str
     variant: str = ""
     """The label above it, where a case has several lists."""
@@ -23,7 +23,7 @@ class Check(NamedTuple):
 class SpecCase(NamedTuple):
     title: str
     text: str
-    checks: list[Check]
+    checks: list[Assertion]
 
 
 class Spec(NamedTuple):
@@ -87,10 +87,10 @@ def _case(path: str, section: Section) -> SpecCase:
     return SpecCase(section.title, section.text.strip().removesuffix("---").strip(), checks)
 
 
-def _checks(labelled: list[tuple[str, str]], word: str) -> list[Check]:
+def _checks(labelled: list[tuple[str, str]], word: str) -> list[Assertion]:
     lists = [(label, text) for label, text in labelled if word in label.lower()]
     return [
-        Check(item, label if len(lists) > 1 else "")
+        Assertion(item, label if len(lists) > 1 else "")
         for label, text in lists
         for item in list_items(text) or [" ".join(text.strip().removesuffix("---").split())]
         if item

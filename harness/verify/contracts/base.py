@@ -60,7 +60,8 @@ Findings = Iterator[Violation | Unchecked]
 class Opinion:
     """A model's judgement of whether a `judged` promise holds for one run."""
 
-    holds: bool
+    holds: bool | None
+    """None if the judgement settles nothing."""
     reason: str
     """With its quotations from the tape."""
 

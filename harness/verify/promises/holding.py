@@ -93,7 +93,9 @@ def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
 
 def _by_opinion(promise: Promise, terms: Terms) -> Held:
     if (opinion := terms.opinions.get(promise.judged or "")) is None:
-        return Held(promise, "unchecked", "no judgement of this run is stored. `harness judge` asks a model for one")
+        return Held(promise, "unchecked", "this run wasn't judged on those words yet. `harness judge` asks a model")
+    if opinion.holds is None:
+        return Held(promise, "unchecked", opinion.reason)
     if opinion.holds:
         return Held(promise, "kept", opinion.reason)
     return Held(promise, "broken", opinion.reason, is_binding=terms.gates_opinions)

@@ -1,50 +1,57 @@
 """Carries out a plan, and stores each judgement as soon as it is done."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from harness.console.progress import Progress
-from harness.grade.judging.answers import Flaw, verify
-from harness.grade.judging.assignments import Assignments
+from harness.evidence.judgements import FORMAT, NOT_ASSESSED, Judgement, Ruling, write_judgement
+from harness.evidence.snapshot import Run
+from harness.grade.judging.answers import Rejection, verify
 from harness.grade.judging.client import Client
-from harness.grade.judging.model import NOT_ASSESSED, Answer, Judgement, Question
-from harness.grade.judging.plan import ATTEMPTS, Item, Plan
+from harness.grade.judging.model import Criterion
+from harness.grade.judging.plan import ATTEMPTS, JudgePlan, PlannedHearing, make_plan
 from harness.grade.judging.prompt import prompt_for
-from harness.grade.judging.results import Result, result_of
-from harness.grade.judging.store import FORMAT, judgement_path, write_judgement
-from harness.record.batch import gather, run_to_end
+from harness.grade.judging.results import JudgeResult, result_of
+from harness.grade.judging.trials import trial_of
+from harness.record.batch import gather
 from harness.record.models.credentials import find_credential
 from harness.record.models.library import model_id
 from harness.spending import Budget
 from harness.storage import require_writable
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
 
 
 @dataclass
 class Judged:
-    results: dict[str, Result] = field(default_factory=dict)
-    stored: int = 0
+    results: dict[str, JudgeResult] = field(default_factory=dict)
+    """By the path of their judgement."""
+    stored_paths: list[str] = field(default_factory=list)
     fell_short: list[str] = field(default_factory=list)
     """The items with a question that got no usable answer this time."""
     cost_usd: float = 0.0
-    input_tokens: int = 0
-    output_tokens: int = 0
     refusal: str | None = None
     out_of_budget: bool = False
+
+    def result_for(self, planned: JudgeResult) -> JudgeResult:
+        return replace(self.results.get(planned.path or "", planned), trial=planned.trial)
 
 
 class _Hearing:
     """One item's answers, as they come in."""
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: PlannedHearing) -> None:
         self._item = item
-        self.answers: dict[tuple[str, int], Answer] = {}
+        self.answers: dict[tuple[str, int], Ruling] = {}
         self.models: set[str] = set()
         self.cost_usd = 0.0
         self.faults: dict[tuple[str, int], str] = {}
 
-    async def vote(self, client: Client, vote: int, questions: list[Question]) -> None:
+    async def vote(self, client: Client, vote: int, questions: list[Criterion]) -> None:
         assignment, rejected = self._item.assignment, dict[str, str]()
         for _ in range(ATTEMPTS):
             reply = await client.ask(prompt_for(assignment, questions, vote, rejected))
@@ -54,8 +61,8 @@ class _Hearing:
                 self.faults |= {(question.id, vote): reply.fault for question in questions}
                 return
             checked = verify(reply.text, assignment, questions, vote)
-            self.answers |= {(id_, vote): found for id_, found in checked.items() if isinstance(found, Answer)}
-            rejected = {id_: flaw for id_, flaw in checked.items() if isinstance(flaw, Flaw)}
+            self.answers |= {(id_, vote): found for id_, found in checked.items() if isinstance(found, Ruling)}
+            rejected = {id_: flaw for id_, flaw in checked.items() if isinstance(flaw, Rejection)}
             if not (questions := [question for question in questions if question.id in rejected]):
                 return
         self.faults |= {(id_, vote): f"{flaw}, even when asked again" for id_, flaw in rejected.items()}
@@ -78,53 +85,54 @@ class _Hearing:
             answers=tuple(known.get(place) or self._fault(*place) for place in places),
         )
 
-    def _fault(self, id_: str, vote: int) -> Answer:
+    def _fault(self, id_: str, vote: int) -> Ruling:
         cause = self.faults.get((id_, vote), "the command was interrupted")
-        return Answer(id_, NOT_ASSESSED, cause, vote=vote, fault=True)
+        return Ruling(id_, NOT_ASSESSED, cause, vote=vote, fault=True)
 
 
-def carry_out(
-    assignments: Assignments, plan: Plan, jobs: int, progress: Progress, confirm: Callable[[], None]
-) -> Judged:
-    """`confirm` is called once all is known to be in order, and before anything is spent."""
+def client_of(plan: JudgePlan) -> Client:
+    """Raises unless all is in order, so that the user is asked for money only then."""
     credential = find_credential("harness judge --dry-run")
     model = model_id(credential, plan.model)
     for item in plan.items:
-        require_writable(assignments.toolkit.root, judgement_path(item.assignment.component.key, plan.mode))
-    confirm()
-    budget = Budget(plan.dearest_usd, plan.budget)
-    client = Client(credential, model, plan.ceiling, budget)
+        require_writable(plan.root, item.assignment.path)
+    return Client(credential, model, plan.ceiling, Budget(plan.dearest_usd, plan.budget))
+
+
+async def carry_out(plan: JudgePlan, client: Client, jobs: int, progress: Progress) -> Judged:
     judged, slots = Judged(), asyncio.Semaphore(jobs)
 
-    async def in_turn(item: Item) -> None:
+    async def in_turn(item: PlannedHearing) -> None:
         async with slots:
-            await _judge(assignments, item, client, progress, judged)
+            await _judge(plan.root, item, client, progress, judged)
 
-    async def all_items() -> None:
-        try:
+    try:
+        with progress.showing(len(plan.items), client.budget):
             await gather(map(in_turn, plan.items))
-        finally:
-            await client.close()
-
-    with progress.showing(len(plan.items), budget):
-        run_to_end(all_items())
-    judged.cost_usd, judged.input_tokens, judged.output_tokens = budget.spent, client.input_tokens, client.output_tokens
-    judged.refusal, judged.out_of_budget = client.refusal, client.out_of_budget
+    finally:
+        await client.close()
+    judged.cost_usd, judged.refusal, judged.out_of_budget = client.budget.spent, client.refusal, client.out_of_budget
     return judged
 
 
-async def _judge(assignments: Assignments, item: Item, client: Client, progress: Progress, judged: Judged) -> None:
-    key, hearing = item.assignment.component.key, _Hearing(item)
-    progress.started(key)
+async def judge_run(assessor: Assessor, case: Case, run: Run, budget_usd: float | None = None) -> Judged:
+    """Asks what is missing for the `judged` promises of one run, which need not be stored."""
+    plan = make_plan(assessor.toolkit, filter(None, [trial_of(assessor, case, run)]), budget=budget_usd)
+    return await carry_out(plan, client_of(plan), 1, Progress(quiet=True)) if plan.items else Judged()
+
+
+async def _judge(root: Path, item: PlannedHearing, client: Client, progress: Progress, judged: Judged) -> None:
+    path, hearing = item.assignment.path, _Hearing(item)
+    progress.started(item.label)
     try:
         for vote, questions in item.asks:
             await hearing.vote(client, vote, questions)
     finally:
         # Answers that were paid for are kept, even when the others were interrupted.
         if hearing.answers:
-            write_judgement(assignments.toolkit, hearing.judgement())
-            judged.stored += 1
-    result = judged.results[key] = result_of(assignments, item.assignment, hearing.judgement())
+            write_judgement(root, path, hearing.judgement())
+            judged.stored_paths.append(path)
+    result = judged.results[path] = result_of(item.assignment, hearing.judgement())
     if hearing.faults:
-        judged.fell_short.append(key)
-    progress.finished(key, result.verdict, hearing.cost_usd, list(dict.fromkeys(hearing.faults.values())))
+        judged.fell_short.append(item.label)
+    progress.finished(item.label, result.verdict, hearing.cost_usd, list(dict.fromkeys(hearing.faults.values())))

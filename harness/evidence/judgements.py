@@ -1,0 +1,95 @@
+"""A model's stored answers, in the judgements/ folder."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.errors import HarnessError
+from harness.evidence.codec import Damaged, NewerFormat
+from harness.evidence.effects import Stored
+from harness.storage import MAX_BYTES, format_of, require_within, stored_json, write_atomically
+
+FOLDER = "judgements"
+FORMAT = 1
+NOT_ASSESSED = "NOT ASSESSED"
+
+Mode = Literal["spec", "category", "triggers", "axes", "promises"]
+
+
+class Citation(Stored, frozen=True):
+    path: str
+    line: int
+    quote: str
+
+
+class Ruling(Stored, frozen=True):
+    """The answer to one question."""
+
+    id: str
+    verdict: str
+    reason: str
+    citation: Citation | None = None
+    fix: str = ""
+    vote: int = 1
+    fault: bool = False
+    """No usable answer came, so the next `judge` asks again."""
+
+
+class Judgement(Stored, frozen=True):
+    """The stored file."""
+
+    format: int
+    item: str
+    mode: Mode
+    date: str
+    models: tuple[str, ...]
+    inputs: dict[str, str]
+    questions: dict[str, str]
+    answers: tuple[Ruling, ...]
+    checksum: str = ""
+
+
+def digest(value: object) -> str:
+    return sha256(msgspec.json.encode(value)).hexdigest()[:16]
+
+
+def question_id(text: str) -> str:
+    """It comes from the words alone, so it survives a change to the other questions, and gives nothing away."""
+    return digest(text)[:10]
+
+
+def judgement_path(key: str, name: str) -> str:
+    return f"{FOLDER}/{key}/{name}.json"
+
+
+def read_judgement(root: Path, path: str, key: str, mode: Mode) -> Judgement | None:
+    """Raises Damaged if there is a file, but it is no evidence."""
+    file = root / path
+    try:
+        if not file.is_file():
+            return None
+        if file.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+        text = file.read_text("utf-8-sig")
+        if (version := format_of(text)) > FORMAT:
+            raise NewerFormat(f"{path} has format {version}, and this release reads up to {FORMAT}")
+        judgement = msgspec.json.decode(text, type=Judgement)
+    except (OSError, ValueError, RecursionError) as error:
+        raise Damaged(f"{path} can't be read ({error})") from error
+    if judgement != _sealed(judgement) or (judgement.item, judgement.mode) != (key, mode):
+        raise Damaged(f"{path} was edited, moved or badly merged")
+    return judgement
+
+
+def write_judgement(root: Path, path: str, judgement: Judgement) -> None:
+    try:
+        write_atomically(require_within(root, path), stored_json(_sealed(judgement)))
+    except OSError as error:
+        raise HarnessError(f"couldn't write {path}: {error.strerror}. Earlier judgements are whole.") from error
+
+
+def _sealed(judgement: Judgement) -> Judgement:
+    return replace(judgement, checksum=digest(replace(judgement, checksum="")))
