@@ -54,8 +54,6 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             if _is_made_up(reference, component):
                 continue
-            if reference.document is not component.document and reference.verbatim:
-                certainty = Certainty.LIKELY
             problem = _problem(subject.toolkit, component, reference, certainty)
             yield problem._replace(span=reference.span, cause=f"{component.home} {reference.target}")
 

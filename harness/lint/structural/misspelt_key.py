@@ -1,7 +1,6 @@
 """A frontmatter key is nearly one that Claude Code knows, and is ignored.
 
-Skills and commands join words with hyphens, but for `when_to_use`. Agents use camelCase. It is a notice if
-the value is the default anyway.
+Skills and commands join words with hyphens, but for `when_to_use`. Agents use camelCase.
 
 Before:
 
@@ -20,15 +19,11 @@ from harness.lint.subject import Subject
 
 SEVERITY = Severity.WARNING
 
-_DEFAULTS = (("user-invocable", True), ("disable-model-invocation", False))
-
 
 def check(subject: Subject) -> Iterator[Problem]:
     for component, key, meant in ignored_keys(subject):
         if meant and not is_tool_list_of_skills(component, key):
             line = component.document.frontmatter.line_of(key)
-            message = f"`{key}` is ignored on this {component.kind}."
-            is_default = (meant, component.frontmatter[key]) in _DEFAULTS
             yield Problem(
-                component.path, line, message, f"Did you mean `{meant}`?", Severity.NOTICE if is_default else None
+                component.path, line, f"`{key}` is ignored on this {component.kind}.", f"Did you mean `{meant}`?"
             )

@@ -2,8 +2,7 @@ r"""A `$1` that belongs to a program or a price is replaced by an argument.
 
 Claude Code puts the arguments of a call in place of `$0`, `$1` and so on, all through a skill or command. Code fences
 don't protect them. This is reported for awk and its kin, shell functions and scripts, SQL, replacement strings and
-small prices, once for each file. A skill's other files are never rewritten. In sample code of a skill that
-expects no arguments, it is a notice.
+small prices, once for each file. A skill's other files are never rewritten.
 
 Before:
 
@@ -19,10 +18,8 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
-from harness.lint.wording import SHELL_LANGUAGES, language_of
 from harness.toolkit.document import Document
 from harness.toolkit.markdown import Span, covering
-from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
@@ -49,16 +46,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         if first := next((match for match in found if _is_literal(document, match)), None):
             message = f"`{first[0]}` is replaced by argument {int(first[1]) + 1} of the call, if there is one."
             remedy = f"Write `\\{first[0]}`, here and wherever else it is meant as it stands."
-            severity = Severity.NOTICE if _is_mere_sample(component, first.start()) else None
-            yield problem_at(document, Span(*first.span()), message, remedy, severity)
-
-
-def _is_mere_sample(component: Component, offset: int) -> bool:
-    """Code that is shown and not run, in a skill that expects no arguments."""
-    block = covering(component.document.structure.code_blocks, offset)
-    takes_arguments = "argument-hint" in component.frontmatter or "$ARGUMENTS" in component.document.text
-    is_shown = block is not None and language_of(block) not in ("", *SHELL_LANGUAGES)
-    return is_shown and not takes_arguments
+            yield problem_at(document, Span(*first.span()), message, remedy)
 
 
 def _is_literal(document: Document, match: re.Match[str]) -> bool:

@@ -10,7 +10,7 @@ from harness.toolkit.markdown import Span
 from harness.toolkit.wiring import Hook
 
 
-class Code(NamedTuple):
+class HookCode(NamedTuple):
     text: str
     document: Document
     command: Declared | None = None
@@ -25,8 +25,11 @@ class Code(NamedTuple):
         return self.command.span if self.command else Span(start, end)
 
 
-def code_of(subject: Subject, hook: Hook) -> list[Code]:
+def code_of(subject: Subject, hook: Hook) -> list[HookCode]:
     tree, handler = subject.toolkit.tree, hook.handler
     paths = (launch.path for launch in hook_launches(handler, hook.scope))
     scripts = [tree.document(path) for path in paths if path and tree.is_file(path)]
-    return [Code(shell_text(handler), handler.document, handler["command"]), *(Code(it.text, it) for it in scripts)]
+    return [
+        HookCode(shell_text(handler), handler.document, handler["command"]),
+        *(HookCode(it.text, it) for it in scripts),
+    ]

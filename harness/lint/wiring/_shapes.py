@@ -8,19 +8,21 @@ from harness.lint.findings import Problem, Severity, problem_at
 from harness.toolkit.declared import Declared
 
 
-class Shape(NamedTuple):
+class ValueShape(NamedTuple):
     words: str
     fits: Callable[[Any], bool]
 
 
-TEXT = Shape("text in quotes", lambda value: isinstance(value, str))
-TEXTS = Shape("a list of texts", lambda value: isinstance(value, list) and all(map(TEXT.fits, value)))
-TEXT_MAP = Shape("an object of texts", lambda value: isinstance(value, dict) and all(map(TEXT.fits, value.values())))
-LIST = Shape("a list", lambda value: isinstance(value, list))
-OBJECT = Shape("an object", lambda value: isinstance(value, dict))
-SWITCH = Shape("true or false, without quotes", lambda value: isinstance(value, bool))
-POSITIVE = Shape("a number above 0, without quotes", lambda value: type(value) in (int, float) and value > 0)
-PERSON = Shape(
+TEXT = ValueShape("text in quotes", lambda value: isinstance(value, str))
+TEXTS = ValueShape("a list of texts", lambda value: isinstance(value, list) and all(map(TEXT.fits, value)))
+TEXT_MAP = ValueShape(
+    "an object of texts", lambda value: isinstance(value, dict) and all(map(TEXT.fits, value.values()))
+)
+LIST = ValueShape("a list", lambda value: isinstance(value, list))
+OBJECT = ValueShape("an object", lambda value: isinstance(value, dict))
+SWITCH = ValueShape("true or false, without quotes", lambda value: isinstance(value, bool))
+POSITIVE = ValueShape("a number above 0, without quotes", lambda value: type(value) in (int, float) and value > 0)
+PERSON = ValueShape(
     'an object such as {"name": "…"}', lambda value: isinstance(value, dict) and TEXT.fits(value.get("name"))
 )
 
@@ -42,7 +44,7 @@ def about(
     return problem_at(value.document, span, message, remedy, severity, cause=cause)
 
 
-def misshapen(value: Declared, shape: Shape, effect: str) -> Problem:
+def misshapen(value: Declared, shape: ValueShape, effect: str) -> Problem:
     if not value.exists:
         return about(value, f"`{value.name}` is missing. {effect}", f"Add `{value.name}`, as {shape.words}.")
     what = f"An item of `{value.name}`" if isinstance(value.key, int) else f"`{value.name}`"
@@ -50,7 +52,7 @@ def misshapen(value: Declared, shape: Shape, effect: str) -> Problem:
 
 
 def misfits(
-    holder: Declared, shapes: Mapping[str, Shape], effect: str, required: Collection[str] = ()
+    holder: Declared, shapes: Mapping[str, ValueShape], effect: str, required: Collection[str] = ()
 ) -> Iterator[Problem]:
     for key, shape in shapes.items():
         if (holder[key].exists or key in required) and not shape.fits(holder[key].value):

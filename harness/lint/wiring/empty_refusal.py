@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
-from harness.lint.wiring._hook_code import Code, code_of
+from harness.lint.wiring._hook_code import HookCode, code_of
 from harness.lint.wiring._shapes import about
 from harness.toolkit.patterns import regex
 from harness.toolkit.wiring import Hook
@@ -67,7 +67,7 @@ def _unheard(hook: Hook, command: str, whole: str) -> Iterator[Problem]:
         yield about(hook.handler["command"], message, "Let the script's exit code stand.")
 
 
-def _misspoken(code: Code, whole: str) -> Iterator[Problem]:
+def _misspoken(code: HookCode, whole: str) -> Iterator[Problem]:
     denies = _DENIES.search(code.text)
     # Outside a shell script, an imported function may add the wrapper.
     if denies and "hookEventName" not in whole and (code.is_shell or "hookSpecificOutput" in code.text):

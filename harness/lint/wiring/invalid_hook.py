@@ -25,7 +25,7 @@ from harness.lint.wiring._shapes import (
     SWITCH,
     TEXT,
     TEXTS,
-    Shape,
+    ValueShape,
     about,
     misfits,
     misshapen,
@@ -46,9 +46,9 @@ _NEEDS = {
 }
 _OPTIONAL = {"timeout": POSITIVE, "if": TEXT}
 _OF_COMMANDS = {"args": TEXTS, "async": SWITCH}
-_EVENTS = Shape('an object of events, such as {"Stop": […]}', OBJECT.fits)
-_HANDLERS = Shape('a list such as [{"type": "command", "command": "…"}]', LIST.fits)
-_GROUP = Shape('an object such as {"matcher": "…", "hooks": […]}', OBJECT.fits)
+_EVENTS = ValueShape('an object of events, such as {"Stop": […]}', OBJECT.fits)
+_HANDLERS = ValueShape('a list such as [{"type": "command", "command": "…"}]', LIST.fits)
+_GROUP = ValueShape('an object such as {"matcher": "…", "hooks": […]}', OBJECT.fits)
 _WITHOUT_A_MODEL = ("SessionStart", "Setup", "SessionEnd", "Notification", "PreCompact", "PostCompact", "SubagentStart")
 
 
@@ -80,7 +80,7 @@ def _event(event: Declared, scope: Scope) -> Iterator[Problem]:
                 yield from _handler(handler, event.name, effect)
                 yield from _command(handler, scope, effect) if handler["type"].text == "command" else ()
             else:
-                yield misshapen(handler, Shape('{"type": "command", "command": "…"}', OBJECT.fits), effect)
+                yield misshapen(handler, ValueShape('{"type": "command", "command": "…"}', OBJECT.fits), effect)
 
 
 def _effect(event: str, scope: Scope) -> str:

@@ -25,7 +25,7 @@ from harness.lint.wiring._shapes import (
     SWITCH,
     TEXT,
     TEXTS,
-    Shape,
+    ValueShape,
     about,
     misfits,
     misshapen,
@@ -52,8 +52,10 @@ _SOURCES = {
     "archive": ("url",),
     "command": ("command",),
 }
-_PATH = Shape('a path such as "./folder/name"', TEXT.fits)
-_SOURCE = Shape('a path that starts with `./`, or an object such as {"source": "github", "repo": "a/b"}', TEXT.fits)
+_PATH = ValueShape('a path such as "./folder/name"', TEXT.fits)
+_SOURCE = ValueShape(
+    'a path that starts with `./`, or an object such as {"source": "github", "repo": "a/b"}', TEXT.fits
+)
 
 
 def check(subject: Subject) -> Iterator[Problem]:

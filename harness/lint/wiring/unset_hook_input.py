@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
-from harness.lint.wiring._hook_code import Code, code_of
+from harness.lint.wiring._hook_code import HookCode, code_of
 from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
@@ -47,7 +47,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             yield problem_at(code.document, code.span(start, end), message, remedy)
 
 
-def _unset_reads(code: Code, whole: str) -> Iterator[tuple[str, int, int]]:
+def _unset_reads(code: HookCode, whole: str) -> Iterator[tuple[str, int, int]]:
     if not any(word in code.text for word in ("TOOL_", "PROMPT", "FILE", "COMMAND", "CLAUDE_HOOK", "CLAUDE_NOTIF")):
         return
     found = [(match[1], *match.span(1)) for match in _FROM_THE_ENVIRONMENT.finditer(code.text)]
