@@ -3,18 +3,16 @@
 import json
 import re
 import shutil
-from pathlib import Path
+
 
 import pytest
 from support.evidence import run_with, store
+from support.manual import PAGES, ROOT
 
 from harness.evidence.effects import FileChange
 from harness.spec.cases import CaseSpec
 from harness.spec.config import Config, Record
 from harness.spec.fixtures import Step
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def prose(page):

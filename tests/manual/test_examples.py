@@ -1,0 +1,102 @@
+"""Every fenced block of every page is run, loaded or compared."""
+
+import re
+import shutil
+
+import pytest
+from support.evidence import assessor_of
+from support.manual import PAGES, ROOT, Reader, blocks, require_shown
+from support.stages import STAGES, example
+
+from harness import check_toolkit
+from harness.errors import HarnessError
+from harness.spec.cases import CaseFile, CaseSpec
+from harness.spec.config import Config
+from harness.spec.fixtures import FixtureFile
+from harness.spec.yamlfile import read_yaml
+
+TYPED = ("sh", "python")
+OWN = [(page, block) for page in PAGES for block in blocks(page) if not block.runner]
+SETTINGS = [
+    pytest.param(block, id=f"{page.name}:{block.line}")
+    for page, block in OWN
+    if block.language == "yaml" and not block.note.startswith("saved as ")
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_block_is_left_out(page):
+    assert unrun(page) == [], "See `Examples in the docs` in CONTRIBUTING.md."
+
+
+def unrun(page):
+    steps, left = blocks(page), []
+    for index, block in enumerate(steps):
+        if block.runner:
+            is_run = page.name in (ROOT / block.runner).read_text(encoding="utf-8")
+        elif block.language == "text":
+            is_run = index > 0 and steps[index - 1].language in (*TYPED, "text") and not steps[index - 1].runner
+        elif block.note.startswith("saved as "):
+            is_run = any(later.language in TYPED and not later.runner for later in steps[index:])
+        else:
+            is_run = block.language in (*TYPED, "yaml", "mermaid")
+        if not is_run:
+            left.append(f"{page.name}:{block.line}")
+    return left
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("page", sorted({page for page, b in OWN if b.language in TYPED}), ids=lambda page: page.name)
+def test_its_commands_do_what_the_page_says(page, tmp_path, model):
+    reader = Reader(tmp_path, model)
+    STAGES.get(page.name, example)(reader)
+    reader.follow(blocks(page), saves_yaml=page.name == "guide.md")
+
+
+@pytest.mark.parametrize("block", SETTINGS)
+def test_its_yaml_is_loaded_by_the_harness(block, kit):
+    path = block.path or ""
+    if path == "harness.yaml":
+        kit.skill("look")
+        kit.write({path: block.text})
+        assert check_toolkit(kit.root, baseline=None).checked
+    elif path.startswith("cases/"):
+        key = path.removeprefix("cases/").removesuffix(".yaml")
+        kit.agent(key.removeprefix("agent.")) if key.startswith("agent.") else kit.skill(key.removeprefix("hook."))
+        shutil.copytree(ROOT / "fixtures-repos", kit.root / "fixtures-repos")
+        kit.write({path: block.text})
+        assert assessor_of(kit).cases([key])
+    else:
+        kit.write({"part.yaml": block.text})
+        shapes = (Config, CaseFile, CaseSpec, FixtureFile)
+        assert not all(errors := [error_in(kit.root / "part.yaml", shape) for shape in shapes]), errors
+
+
+def error_in(path, shape):
+    try:
+        read_yaml(path, shape, shape.__name__)
+    except HarnessError as error:
+        return str(error)
+    return None
+
+
+def test_a_page_that_is_wrong_is_caught(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```text\nno command\n```\n\n- A list:\n\n  ```toml\n  a = 1\n  ```\n\n```sh\ntrue\n```\n")
+    assert unrun(page) == ["page.md:1", "page.md:7"]
+    reader = Reader(tmp_path)
+    for commands in ("false\ntrue", "true  # exits with 1", "exit_3() { return 3; }\nexit_3  # exits with 1"):
+        with pytest.raises(AssertionError, match="another exit code"):
+            reader.type(commands)
+    require_shown("one…\n…\nthree", "one more\ntwo\nthree")
+    for shown in ("three\ntwo", "tw", "four"):
+        with pytest.raises(AssertionError, match="The page shows"):
+            require_shown(shown, "two\nthree")
+
+
+def test_the_reader_has_no_key_and_no_transcripts_of_ours(tmp_path, model):
+    reader = Reader(tmp_path, model)
+    reader.type("printenv ANTHROPIC_BASE_URL  # --budget")
+    assert reader.output == f"{model.url}\n"
+    reader.type("env")
+    assert not re.search("(?m)^(ANTHROPIC_|CLAUDE)", reader.output) and f"HOME={tmp_path}/home\n" in reader.output

@@ -1,0 +1,56 @@
+"""What a reader has in front of them when they start a page of the manual."""
+
+import shutil
+
+from support.manual import ROOT, blocks
+from support.standin import call, say
+from support.transcripts import Session
+
+EXAMPLE = ("skills", "agents", "cases", "fixtures-repos", "snapshots", "harness.yaml", "CONVENTIONS.md")
+COMMIT = "git init -q && git add -A && git commit -qm Start && git update-ref refs/remotes/origin/main HEAD"
+
+
+def example(reader):
+    for source in (ROOT / name for name in EXAMPLE):
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, reader.root / source.name)
+    reader.type(COMMIT)
+
+
+def past_runs(reader):
+    """Three runs of the guide's review skill, of which the last wrote a file."""
+    text = "Read the diff, and tell the user what could go wrong. Change nothing."
+    for day in ("02", "03", "04"):
+        session = Session(day=f"2026-03-{day}")
+        session.types("review-code", text=text)
+        session.bash("git diff")
+        if day == "04":
+            session.bash("echo 'Looks fine.' > REVIEW.md")
+        session.says("It looks fine.")
+        session.save(reader.home / f".claude/projects/shop/{day}.jsonl")
+
+
+def practice(reader):
+    """The guide's toolkit, with its dead link mended."""
+    past_runs(reader)
+    reader.follow([block for block in blocks("docs/guide.md") if block.heading == "Pick a toolkit"])
+    reader.save("skills/commit-work/style.md", "Be brief.\n")
+
+
+def surveyed(reader):
+    example(reader)
+    for command in ("git diff", "git push origin HEAD"):
+        session = Session(day="2026-03-04")
+        session.types("review-changes", text=(ROOT / "skills/review-changes/SKILL.md").read_text().split("---\n", 2)[2])
+        session.bash(command)
+        session.says("Done.")
+        session.save(reader.home / f".claude/projects/shop/{len(command)}.jsonl")
+
+
+def guide(reader):
+    past_runs(reader)
+    reader.model.answer = lambda request: [
+        say("basket.py is fine.") if request.turn else call("Bash", command="git diff")
+    ]
+
+
+STAGES = {"README.md": practice, "guide.md": guide, "survey.md": surveyed}
