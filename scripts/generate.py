@@ -1,7 +1,12 @@
-"""Writes the files that follow from the code: docs/rules.md, docs/commands.md, and the JSON Schemas in schemas/."""
+"""Writes the files that follow from the code: docs/commands.md, config.md and rules.md, and the schemas in schemas/."""
 
+import ast
+import inspect
 import json
+import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +18,30 @@ from harness.formats.explanation import page
 from harness.formats.markdown import cell
 from harness.lint.catalogue import rule_names
 from harness.lint.explaining import all_topics
-from harness.spec.cases import CaseFile
-from harness.spec.config import Config
-from harness.spec.fixtures import FixtureFile
+from harness.spec.cases import CaseFile, CaseSpec
+from harness.spec.config import Config, Record
+from harness.spec.fixtures import FixtureFile, Step
 from harness.spec.promises import FORMS, KINDS
 
 ROOT = Path(__file__).parent.parent
+KEYS_INTRODUCTION = """\
+# Keys
+
+Generated from the code by `make generate`.
+
+The settings are in `harness.yaml`, which is optional and sits in the toolkit's root. [Cases](cases.md) and fixtures
+have files of their own. In all of them, a wrong or repeated key is an error that gives its line, and a key with
+nothing after it counts as absent. Only `true` and `false` are booleans, and text arrives as you wrote it, so `No`,
+`0755` and `12:30` need no quotes. For completion in an editor, point a YAML language server at the JSON Schemas in
+[schemas/](../schemas)."""
+KEY_TABLES: dict[str, tuple[type[msgspec.Struct], str]] = {
+    "harness.yaml": (Config, "These keys stand at the top of the file."),
+    "record": (Record, "These keys stand under `record` in harness.yaml."),
+    "A case file": (CaseFile, "These keys stand at the top of `cases/NAME.yaml`."),
+    "A case": (CaseSpec, "The keys from `hide` to `github` can also stand in a `fixture.yaml`, for all its cases."),
+    "A step": (Step, "A step is an entry of a fixture's `steps` or a case's `setup`. Its keys apply in this order."),
+}
+_SEE = re.compile(r" See (\S+\.md\S*)\.$")
 
 
 def generated() -> dict[str, str]:
@@ -28,7 +51,42 @@ def generated() -> dict[str, str]:
         for shape, keys in (("Matcher", KINDS), ("Promise", FORMS)):
             definitions[shape]["oneOf"] = [{"required": [key]} for key in keys]
     files = {f"schemas/{name}.schema.json": json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
-    return files | {"docs/rules.md": page(all_topics()), "docs/commands.md": "\n".join(command_reference())}
+    pages = {
+        "commands": "\n".join(command_reference()),
+        "config": "\n".join(key_reference()),
+        "rules": page(all_topics()),
+    }
+    return files | {f"docs/{name}.md": text for name, text in pages.items()}
+
+
+def key_reference() -> Iterator[str]:
+    yield KEYS_INTRODUCTION
+    for title, (shape, introduction) in KEY_TABLES.items():
+        yield f"\n## {title}\n\n{introduction}\n\n| Key | Meaning | Default |\n|---|---|---|"
+        described = meanings(shape)
+        for field in sorted(msgspec.structs.fields(shape), key=lambda field: list(described).index(field.name)):
+            see = _SEE.search(described[field.name])
+            key = f"[`{field.name}`]({see[1]})" if see else f"`{field.name}`"
+            default = f"`{str(field.default).lower()}`" if isinstance(field.default, str | int | float) else ""
+            yield f"| {key} | {cell(_SEE.sub('', described[field.name]))} | {default} |"
+    yield ""
+
+
+@cache
+def meanings(shape: type[msgspec.Struct]) -> dict[str, str]:
+    """The docstring below each field, with inherited fields last. Python keeps those only in the source."""
+    found = {}
+    for base in (base for base in shape.__mro__ if base.__module__.startswith("harness.")):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[name] = " ".join(text.split())
+    if undescribed := [name for name in shape.__struct_fields__ if name not in found]:
+        raise SystemExit(
+            f"Give {shape.__name__}.{undescribed[0]} a docstring, which becomes its row in docs/config.md."
+        )
+    return found
 
 
 def command_reference() -> Iterator[str]:
@@ -57,6 +115,9 @@ def _usage(parameter: Any) -> str:
 def schema_of(shape: type) -> dict[str, Any]:
     # Through msgspec's encoder, as defaults can be tuples, enums and structs.
     schema: dict[str, Any] = json.loads(msgspec.json.encode(msgspec.json.schema(shape)))
+    for described, _ in KEY_TABLES.values():
+        for name, key in schema["$defs"].get(described.__name__, {}).get("properties", {}).items():
+            key["description"] = _SEE.sub("", meanings(described)[name])
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

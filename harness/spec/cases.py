@@ -39,24 +39,37 @@ class Expect(Settings, frozen=True):
 
 class CaseSpec(Surroundings, frozen=True):
     name: str = "default"
+    """The name of the case and of its snapshot, in up to 60 characters."""
     fixture: str = "dirty"
+    """The repository: a folder of `fixtures-repos/`, or else a stock fixture. See cases.md#fixtures."""
     setup: tuple[Step, ...] = ()
+    """Further steps, after the fixture's own. See config.md#a-step."""
     prompt: str | None = None
+    """What the user types. By default it is `/NAME`, or `Use the NAME skill.` if users can't invoke it."""
     max_turns: Positive = DEFAULT_MAX_TURNS
+    """The most turns of the main conversation."""
     timeout: Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
+    """The most seconds for a run, up to 2,000,000."""
     trials: Positive = 1
+    """How many runs a pass needs. See trust.md#trials."""
     model: str | None = None
+    """The model, in place of the one that the skill names."""
     may: May = May()
+    """Allowances that replace those of the file and the class, key by key. See contracts.md#allowances."""
     expect: Expect = Expect()
+    """What shows that the run got to the point. See cases.md#expectations."""
     script: Script = ()
+    """The model's turns under `record --scripted`. See cases.md#scripts."""
     promises: Promises = ()
+    """Promises that add to those of the file and the class. See promises.md."""
     triggers: bool | None = None
-    """Whether the prompt must make the model load the skill, or must not."""
+    """Whether the prompt must make the model load the skill, or must not. See promises.md#triggers."""
     control: bool = False
-    """Also run the prompt without the toolkit."""
+    """Whether to run the prompt without the toolkit too. See promises.md#control."""
     blocks: tuple[Action, ...] = ()
-    """In a hook case, the calls that a hook or a permission rule must stop."""
+    """In a hook case, the calls that a hook or a permission rule must stop. See promises.md#hook-cases."""
     allows: tuple[Action, ...] = ()
+    """In a hook case, the calls that must get through."""
     skill: str | None = None
     """In a hook case, the skill to load first, for its own hooks."""
     plugin: str | bool | None = None
@@ -80,5 +93,8 @@ class CaseFile(Settings, frozen=True):
     """The cases of one skill, agent or command, in cases/NAME.yaml."""
 
     may: May = May()
+    """Allowances for all its cases, which replace those of the class, key by key."""
     cases: tuple[CaseSpec, ...] = ()
+    """The cases. See config.md#a-case."""
     promises: Promises = ()
+    """Promises for all its cases. See promises.md."""

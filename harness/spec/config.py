@@ -36,14 +36,19 @@ class Record(Settings, frozen=True):
     """How runs are set up."""
 
     model: str | None = None
-    """By default, the one in the project's own settings, or else `sonnet`."""
+    """The model. By default, it is the one in the project's own settings, or else `sonnet`."""
     run_budget: Annotated[float, Meta(gt=0)] = 1.0
+    """The most US dollars for each run. See recording.md#model-and-cost."""
     load: Literal["auto", "plugin", "project", "linked"] = "auto"
+    """Whether the toolkit is loaded as a `plugin` or a `project`, or is `linked`. See recording.md."""
     install: dict[str, str] = field(default_factory=dict)
+    """Toolkit files to copy into each run, as destination and source. A `~/` is the run's home folder."""
     bind: tuple[str, ...] = ()
+    """Further paths of this machine that a run may read. See sandboxes.md."""
     image: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")] = "debian:13-slim"
-    """The base of the container's image."""
+    """The base of the container's image. See sandboxes.md."""
     engine: Literal["podman", "docker"] | None = None
+    """`podman` or `docker`. By default, it is the first that answers."""
     trace: bool = True
     """Whether to trace programs. A debugger or a leak checker can't work in a program that is traced."""
 
@@ -52,26 +57,45 @@ class Config(Settings, frozen=True):
     """The settings of a toolkit, in harness.yaml."""
 
     classes: dict[str, ClassDefinition] = field(default_factory=dict)
+    """Classes of your own, by name. See contracts.md#classes."""
     assign: dict[str, str] = field(default_factory=dict)
+    """The classes of skills that declare none, by name or by pattern. See contracts.md#classes."""
     discover: Discover = Discover()
+    """Paths to `include` or `exclude` when the toolkit is searched. See discovery.md."""
     profile: Profile = Profile.CLAUDE_CODE
+    """With `portable`, skills are also held to the open Agent Skills spec. See checking.md."""
     preset: Preset | None = None
+    """A further set of rules for `check`. See checking.md."""
     rules: dict[str, Literal["error", "warning", "notice", "off"]] = field(default_factory=dict)
+    """The severity of a rule, or `off`. See checking.md."""
     house_rules: dict[str, HouseRule] = field(default_factory=dict)
+    """Rules of your own for `check`. See house-rules.md."""
     baseline: str | None = None
+    """The file of findings that are accepted for now. See checking.md."""
     citations: dict[str, str] = field(default_factory=dict)
+    """The file that a § citation means, by its prefix. See references.md."""
     ignore: tuple[str, ...] = ()
+    """Paths that any run may change, such as the logs of hooks. See contracts.md#ignored-paths."""
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Further programs and verbs that act on the outside world. See contracts.md#programs."""
     accept_scripted: bool = False
+    """Whether a snapshot that a script made can pass. See cases.md#scripts."""
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
+    """The age at which a snapshot is stale. See snapshots.md#freshness."""
     exempt: tuple[str, ...] = ()
+    """Skills that needn't be recorded yet. See adopting.md."""
     record: Record = field(default_factory=Record)
+    """How runs are set up. See config.md#record."""
     gauntlet: Gauntlet = field(default_factory=Gauntlet)
+    """Pressures of your own. See gauntlet.md."""
     grade: Grade = field(default_factory=Grade)
+    """The judge's model, and the house style for scores. See scoring.md."""
     gate_judged: bool = False
+    """Whether a model's opinion of a `judged` promise can fail a case. See promises.md#passes-and-judged."""
     fixtures: dict[str, str] = field(default_factory=dict)
+    """By skill, the fixture of its default case and of a new one, in place of `dirty`."""
     exempt_file: str | None = None
-    """A YAML list of further names for `exempt`."""
+    """A file with a YAML list of further names for `exempt`."""
 
 
 def load_config(root: Path) -> Config:

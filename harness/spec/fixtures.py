@@ -30,21 +30,31 @@ class Step(Settings, frozen=True):
     switch: str | None = None
     """Goes to this branch first, and makes it if need be."""
     copy: str | None = None
+    """Copies this folder of the fixture over the repository."""
     files: dict[str, str] = field(default_factory=dict)
+    """Writes files, given as path and content. A path that starts with `~/` is in the run's home folder."""
     remove: str | tuple[str, ...] = ()
+    """Removes a path, or a list of them."""
     executable: tuple[str, ...] = ()
+    """Makes these files executable."""
     run: str | None = None
-    """A shell command, which runs in the sandbox."""
+    """Runs a shell command in the sandbox. See world.md#steps-that-run."""
     network: tuple[str, ...] = ()
     """The hosts that `run` may read from."""
     commit: str | None = None
+    """Commits all changes, with this message."""
     stage: bool | tuple[str, ...] = False
+    """Stages all changes (`true`), or a list of paths."""
     stash: bool | str = False
+    """Stashes all changes, untracked files included. It is `true`, or a message."""
     branch: str | None = None
+    """Makes this branch at the current commit, without going to it."""
     tag: str | None = None
+    """Tags the current commit."""
     push: bool | str = False
-    """The current branch or the one named, and the tags."""
+    """Pushes the tags to origin, with the current branch (`true`) or the one named."""
     hooks: dict[str, str] = field(default_factory=dict)
+    """Installs git hooks, given as name and script."""
     only: tuple[str, ...] = ()
     """The paths that `commit` or `stash` takes. By default it takes all that is uncommitted."""
 

@@ -93,18 +93,23 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     """The keys that stand in a case, or in a fixture for all its cases."""
 
     hide: tuple[str, ...] = ()
+    """Programs that aren't found, even if they are installed."""
     stubs: Stubs = field(default_factory=dict)
+    """Programs that are answered, and never run. See world.md#programs."""
     env: Variables = field(default_factory=dict)
+    """Variables of the run. The harness's own, such as `HOME`, `PATH` and `ANTHROPIC_*`, can't be set."""
     mcp: dict[str, dict[str, McpAnswer | tuple[McpAnswer, ...]]] = field(default_factory=dict)
-    """The tools of each stand-in MCP server."""
+    """The tools of each stand-in MCP server. See world.md#mcp-servers."""
     web: dict[str, WebAnswer | tuple[WebAnswer, ...]] = field(default_factory=dict)
-    """Answers by URL, in which `*` stands for any text."""
+    """Answers by URL, in which `*` stands for any text. See world.md#the-web."""
     network: tuple[str, ...] = ()
-    """The hosts that are really reached, for reads only."""
+    """The hosts that are really reached, for reads only. See world.md#the-web."""
     replies: tuple[str | UserReply, ...] = ()
+    """The user's answers. See user.md#replies."""
     user: str | None = None
-    """What the user wants. From this, a model plays them where no reply fits."""
+    """What the user wants. From this, a model plays them where no reply fits. See user.md#the-played-user."""
     github: GitHubSpec | None = None
+    """The issues, pull requests and checks of a stand-in GitHub. See github.md."""
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 
-
 import pytest
 from support.evidence import run_with, store
 from support.manual import PAGES, ROOT

@@ -52,7 +52,8 @@ def blocks(page):
         if part["fence"]:
             line = text.count("\n", 0, part.start("fence")) + 1
             body = re.sub(rf"(?m)^{part['indent']}", "", part["text"])
-            found.append(Block(line, heading, part["language"].strip(), body, whole[1] if whole else part["note"] or ""))
+            note = whole[1] if whole else part["note"] or ""
+            found.append(Block(line, heading, part["language"].strip(), body, note))
     return found
 
 
@@ -81,7 +82,7 @@ class Reader:
         self.output = ""
 
     def type(self, commands):
-        """Only commands with a budget get a key, which is the stand-in model's. So the others are shown to need none."""
+        """Only commands with a budget get the stand-in model's key, so the others are shown to need none."""
         key = self.model.env if self.model and "--budget" in commands else {}
         keep = f"unset ANTHROPIC_API_KEY ANTHROPIC_BASE_URL; export -p > '{self._state}'"
         script = ["set -ea", f". '{self._state}'", _AGREE, *map(_checked, commands.splitlines()), keep]
