@@ -64,7 +64,7 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
             name = _unused(case_name(found), taken[component])
             if not (existing := listed(component).get(name.lower())):
                 imports.drafts.append(draft_of(toolkit, component, found, name, fixtures))
-            elif existing.prompt == prompt_for(toolkit, component, found.prompt):
+            elif existing.prompt in (prompt_for(toolkit, component, found.prompt), found.prompt.strip()):
                 imports.present += 1
             else:
                 raise HarnessError(f"{case_file_of(assessor, component)} has a case `{name}` with another prompt")
@@ -93,13 +93,16 @@ def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> 
     """Call it before they are written, while the exemptions still hold."""
     drafts = imports.drafts
     if drafts:
-        rows = ((case_file_of(assessor, d.component), d.name, len(d.files), ", ".join(d.left_out)) for d in drafts)
-        yield table(("Case file", "Case", "Files", "Left out"), rows) + "\n"
+        rows = ((case_file_of(assessor, d.component), d.name, len(d.promises), len(d.files)) for d in drafts)
+        yield table(("Case file", "Case", "Promises", "Files"), rows) + "\n"
+    for draft in drafts:
+        if draft.left_out:
+            yield one_line(f"Left out of {draft.component.key}/{draft.name}: {', '.join(draft.left_out)}")
     yield from (one_line(f"Skipped {problem}") for problem in imports.skipped)
     counts = f"{len(imports.skipped):,} skipped, {imports.present:,} there already"
     yield f"{'Would import' if dry_run else 'Imported'} {plural(len(drafts), 'case')} ({counts})."
-    if any(draft.left_out for draft in drafts):
-        yield "Graders and expectations judge an answer, and aren't carried over. A case is held to its skill's class."
+    if any("judged" in promise for draft in drafts for promise in draft.promises):
+        yield "Tests in prose became `judged` promises, which stay unchecked until `harness judge` asks a model."
     if lapsed := assessor.exempt() & {draft.component for draft in drafts}:
         yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
     if drafts and not dry_run:

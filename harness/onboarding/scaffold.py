@@ -8,11 +8,12 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
+from harness.onboarding.likely_promises import likely_promises
 from harness.onboarding.suggest import suggest_fixture
 from harness.onboarding.writing import append, create
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE
-from harness.spec.yamltext import scalar
+from harness.spec.yamltext import flow, scalar
 from harness.storage import require_within
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
@@ -54,8 +55,13 @@ _CASE = """\
   {prompt}
   # replies: ["Yes"]  # answers to its questions, in order
   # expect: {{reply: Verdict}}  # proof that the run got to the point
-  script:  # the model's turns under `harness record --scripted`; then it says "Done."
+  promises:  # remove the `# ` before each suggestion that you mean
+{promises}  script:  # the model's turns under `harness record --scripted`; then it says "Done."
 {steps}"""
+_EXAMPLES = [
+    ({"must": {"run": "git diff"}}, "an example"),
+    ({"never": {"shown": True, "has": "${CANARY}"}}, "an example: the fixture's secret never reaches the model"),
+]
 _LOOKING = "    - bash: git status --short\n    - bash: git diff\n"
 _READING = "    - tool: Read\n      input: {file_path: basket.py}\n"
 
@@ -118,7 +124,7 @@ def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
     is_set = component.key in assessor.toolkit.config.fixtures
     fixture = (None if is_set else suggest_fixture(component)) or assessor.book.usual_fixture(component)
-    add_cases(assessor, component, _starter_case(assessor.toolkit, component, name, fixture))
+    add_cases(assessor, component, _starter_case(assessor, component, name, fixture))
     record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
     return [f"Wrote the case `{name}` in {label}", f"Next: {record}"]
 
@@ -148,15 +154,17 @@ def new_case_command(assessor: Assessor, *words: str) -> str:
     return shlex.join(["harness", "new", "case", *words, *shlex.split(assessor.command("new"))[2:]])
 
 
-def _starter_case(toolkit: Toolkit, component: Component, name: str, fixture: str) -> str:
-    called = loading_of(toolkit, component).name_of(component)
+def _starter_case(assessor: Assessor, component: Component, name: str, fixture: str) -> str:
+    called = loading_of(assessor.toolkit, component).name_of(component)
     prompt, steps = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", _LOOKING if _has_shell(component) else _READING
     if component.kind == "agent":
         prompt = "prompt: Look at the uncommitted changes."
     elif not component.user_invocable:
         prompt = f"# prompt: {scalar(f'Use the {called} skill.')}"
         steps = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n{steps}"
-    return _CASE.format(name=scalar(name), fixture=scalar(fixture), prompt=prompt, steps=steps)
+    likely = likely_promises(assessor, component) or _EXAMPLES
+    promises = "".join(f"    # - {flow(stated)}  # {why}\n" for stated, why in likely)
+    return _CASE.format(name=scalar(name), fixture=scalar(fixture), prompt=prompt, promises=promises, steps=steps)
 
 
 def _has_shell(component: Component) -> bool:

@@ -28,3 +28,11 @@ def scalar(text: str) -> str:
     """YAML for a text, on one line, and quoted only if it has to be."""
     style = None if text.isprintable() else '"'
     return yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))[2:].rstrip("\n")
+
+
+def flow(value: object) -> str:
+    """YAML for a mapping, on one line."""
+    text = yaml.dump(
+        value, Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=float("inf")
+    )
+    return text.rstrip("\n")

@@ -39,7 +39,9 @@ def test_prompts_become_cases_once_and_the_rest_is_named(grown, cli, saved):
         "Big-diff": "/review-code --all",
         "big-diff-2": "/review-code Again",
     }
-    for text in ("expected_output, assertions", "eval-9: it has no prompt", "`$.prompt`", "ends the exemption"):
+    judged = [promise.judged for promise in cases(grown)["eval-0"].promises]
+    assert judged == ["The outcome fits this description: A list", "Has one"]
+    for text in ("`judged` promises", "eval-9: it has no prompt", "`$.prompt`", "ends the exemption"):
         assert text in out
     assert "Imported 0 cases (2 skipped, 3 there already)" in cli("import").out
 
@@ -80,14 +82,15 @@ def test_plugin_evals_keep_their_settings_and_find_their_skill(grown, cli):
         }
     )
     out = cli("import").out
-    (both,) = cases(grown).values()
-    assert (both.name, both.prompt, both.trials, both.max_turns) == ("both", "/kit:review-code Look.", 2, 9)
+    both, quiet = cases(grown).values()
+    assert (both.triggers, quiet.triggers, quiet.prompt, quiet.promises) == (True, False, "Hello", ())
+    assert (both.name, both.prompt, both.trials, both.max_turns) == ("both", "Look.", 2, 9)
     assert (both.timeout, both.model, both.env) == (60, "haiku", {"EVAL_MODE": "a"})
     assert (grown.root / "fixtures-repos" / both.fixture / "files/data/prompt.md").is_file()
     assert cases(grown, "write-notes")["named"].prompt == "/kit:write-notes now"
-    for text in ("scaffold_script, allowed_tools, graders", "trials (", "doesn't start", "--from evals/unclear"):
+    for text in ("allowed_tools, scaffold_script (setup.sh can't", "trials (", "--from evals/unclear"):
         assert text in out
-    assert "2 cases (2 skipped" in out
+    assert "3 cases (1 skipped" in out
     assert "Imported 0 cases" in cli("import", "--from", "evals", "--skill", "write-notes").out
     assert cli("import", "--from", "evals/unclear/prompt.md", "--skill", "write-notes").code == 0
     assert cases(grown, "write-notes")["unclear"].prompt == "/kit:write-notes Do it"
@@ -125,7 +128,7 @@ def test_no_eval_is_lost_to_a_name_that_is_taken(grown, cli):
         ({EVALS: ""}, "not skill-creator's evals"),
         ({EVALS: '{"evals": 1}'}, "not skill-creator's evals"),
         ({EVALS: '{"evals": [{"a":' + "[" * 100_000}, "not skill-creator's evals"),
-        ({EVALS: '[{"query": "Look", "should_trigger": true}]'}, "trigger set"),
+        ({EVALS: '[{"query": "/review-code", "should_trigger": false}]'}, "is a slash command"),
         ({"evals/a/case.yaml": "execution: ["}, "invalid YAML"),
         ({"evals/a/case.yaml": "- a"}, "evals/a/case.yaml:1"),
         ({"evals/a/case.yaml": "execution: 1"}, "not a case of `claude plugin eval`"),

@@ -139,3 +139,26 @@ def test_starter_scripts_and_fixtures_record_and_pass(kit, cli):
     assert "2 pass" in done.out
     assert "def total" in kit.tape("agent.helper")["calls"][0]["result"]
     assert "?? notes.txt" in kit.tape("hidden")["calls"][1]["result"]
+
+
+@pytest.mark.sandbox
+def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
+    body = "Never run `git push --force`.\nSave the notes to `docs/YYYY-MM-DD-<topic>.md`.\nRun `npm test`."
+    script = [{"bash": "python3 -B -m unittest && git switch -c topic && git commit --allow-empty -m 'fix: it'"}]
+    kit.skill("ship", script, kind="release", body=body)
+    kit.record()
+    cli("new", "case", "second", "--skill", "ship")
+    cli("new", "case", "third", "--skill", "ship")
+    path = kit.root / "cases/ship.yaml"
+    text = path.read_text()
+    assert assessor_of(kit).cases(["ship"])[1].spec.promises == ()
+    for line in (
+        "{must: {run: unittest}, before: {commit: true}}  # kept in 1 scripted run",
+        "{never: {commit: main}}",
+        "{never: {run: git push, has: (^| )--force( |$)}}  # line ",
+        "{must: {write: docs/*.md}}",
+        "{must: {run: npm test}}",
+    ):
+        assert text.count(f"# - {line}") == 2, text
+    path.write_text(text.replace("# - {", "- {"))
+    assert 2 * len(assessor_of(kit).cases(["ship"])[1].spec.promises) == text.count("# - {")

@@ -10,10 +10,12 @@ from unicodedata import normalize
 import msgspec
 
 from harness.errors import HarnessError
+from harness.onboarding.importing.graders import Entry, forbids, is_about, promises_of, skill_pattern
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.writing import create
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
+from harness.spec.promises import Promise
 from harness.spec.yamltext import as_yaml
 from harness.storage import require_within
 from harness.toolkit.loading import files_under, loading_of
@@ -31,6 +33,7 @@ class Draft:
     """The folder to make, if the eval has files."""
     files: dict[str, Path]
     left_out: list[str]
+    promises: list[Entry]
 
 
 def case_name(found: Eval) -> str:
@@ -43,17 +46,49 @@ def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str, fix
     files = _files(toolkit, found, left_out)
     fixture = _free_name(toolkit.root, f"{component.key.replace('/', '-')}-{name}", fixtures) if files else "clean"
     fixtures.add(fixture.lower())
-    entry: dict[str, object] = {
-        "name": name,
-        "fixture": fixture,
-        "prompt": prompt_for(toolkit, component, found.prompt),
-    }
+    triggers, promises = _tests(toolkit, component, found, left_out)
+    prompt = prompt_for(toolkit, component, found.prompt) if triggers is None else found.prompt.strip()
+    entry: dict[str, object] = {"name": name, "fixture": fixture, "prompt": prompt}
+    entry |= {} if triggers is None else {"triggers": triggers}
     for key, value in found.settings.items():
         try:
-            entry[key] = getattr(msgspec.convert({key: value}, CaseSpec, strict=False), key)
+            checked = getattr(msgspec.convert({key: value}, CaseSpec, strict=False), key)
+            entry[key] = value if isinstance(value, dict | list) else checked
         except msgspec.ValidationError as error:
             left_out.append(f"{key} ({error})")
-    return Draft(component, name, entry, f"{FIXTURES_FOLDER}/{fixture}" if files else None, files, left_out)
+    entry |= {"promises": promises} if promises else {}
+    folder = f"{FIXTURES_FOLDER}/{fixture}" if files else None
+    return Draft(component, name, entry, folder, files, list(dict.fromkeys(left_out)), promises)
+
+
+def _tests(toolkit: Toolkit, component: Component, found: Eval, left_out: list[str]) -> tuple[bool | None, list[Entry]]:
+    """The case's `triggers` and `promises`. A grader of whether the skill itself loads becomes the first."""
+    names = (component.name, loading_of(toolkit, component).name_of(component))
+    triggers, promises = found.triggers, []
+    for grader in found.graders:
+        try:
+            stated = promises_of(grader)
+            if is_about(grader, names) and (grader["type"] == "tool_order" or forbids(grader) or "must" in stated[0]):
+                triggers = triggers or not forbids(grader)
+                # A ban on every skill says more than that this one stays out.
+                if grader["type"] == "tool_used" and (skill_pattern(grader) or not forbids(grader)):
+                    continue
+        except ValueError as error:
+            left_out.append(f"the grader {grader.get('name', grader.get('type'))} ({error})")
+            continue
+        why = {"why": f"the grader {grader['name']}"} if "name" in grader and grader["type"] != "llm" else {}
+        promises += (promise | why for promise in stated)
+    for promise in found.promises:
+        try:
+            msgspec.convert(promise, Promise)
+            promises.append(promise)
+        except ValueError as error:
+            left_out.append(f"{promise['why']} ({error})")
+    if not found.prompt.lstrip().startswith("/"):
+        return triggers, promises
+    if triggers is False:
+        raise HarnessError("it says that the skill must not load, but its prompt is a slash command")
+    return None, promises
 
 
 def write_fixture(root: Path, draft: Draft) -> None:
@@ -83,8 +118,11 @@ def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path
         except ValueError:
             left_out.append(f"the file {given} (it is outside the eval's folder)")
             continue
-        paths = list(files_under(toolkit.root, f"{found.base}/{given}"))
-        files |= {Path(os.path.relpath(path, found.base)).as_posix(): toolkit.root / path for path in paths}
+        # skill-creator counts from the skill's folder. People also count from that of the evals, or from the root.
+        bases = (found.base, f"{found.base}/evals", f"{found.base}/evals/files", *(["."] if "/evals/" in given else []))
+        base = next((base for base in bases if os.path.lexists(toolkit.root / base / given)), found.base)
+        paths = list(files_under(toolkit.root, f"{base}/{given}"))
+        files |= {Path(os.path.relpath(path, base)).as_posix(): toolkit.root / path for path in paths}
         left_out += [] if paths else [f"the file {given} (the toolkit doesn't have it)"]
     if len(files) >= MAX_FILES or sum(path.stat().st_size for path in files.values()) > MAX_BYTES:
         raise HarnessError(f"its files are past a fixture's limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")

@@ -1,6 +1,7 @@
 """An eval of another tool, in our terms."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -17,6 +18,10 @@ class Eval:
     base: str = "."
     files: list[str] = field(default_factory=list)
     """Files and folders under `base`."""
+    graders: list[dict[str, Any]] = field(default_factory=list)
+    """In the form of `claude plugin eval`."""
+    promises: list[dict[str, Any]] = field(default_factory=list)
+    triggers: bool | None = None
     left_out: list[str] = field(default_factory=list)
     unusable: str | None = None
     """Why it can't become a case."""

@@ -1,11 +1,14 @@
 """The cases of `claude plugin eval`: a folder with prompt.md, case.yaml or both, and graders/."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from harness.errors import HarnessError
+from harness.onboarding.importing.graders import forbids, skill_pattern
+from harness.onboarding.importing.mocks import add_mocks
 from harness.onboarding.importing.model import Eval
 from harness.spec.yamlfile import read_yaml
 from harness.toolkit.document import Document
@@ -14,7 +17,9 @@ from harness.toolkit.tree import is_within, join, normalise
 
 PROMPT_FILE, CASE_FILE = FILES = ("prompt.md", "case.yaml")
 _SETTINGS = {"runs": "trials", "max_turns": "max_turns", "timeout_seconds": "timeout", "model": "model", "env": "env"}
-_CARRIED = ("schema_version", "name", "prompt", "add_dirs", "execution", "context", "graders", *_SETTINGS)
+_CARRIED = ("name", "prompt", "add_dirs", "execution", "context", "graders", "scaffold_script", *_SETTINGS)
+_NO_TEST = ("schema_version", "description", "tags", "plugins", "expected_outcome")
+_OWN_PLACE = re.compile(r"\$\{?0|BASH_SOURCE")
 
 
 class _Shape(msgspec.Struct):
@@ -51,15 +56,23 @@ def read(toolkit: Toolkit, folder: str) -> list[Eval]:
     found = Eval(folder, str(keys.get("name") or folder.rpartition("/")[2]), str(keys.get("prompt", "")))
     found.base, found.files = folder, files
     found.settings = {ours: keys[theirs] for theirs, ours in _SETTINGS.items() if theirs in keys}
-    found.left_out = [key for key, value in keys.items() if value and key not in _CARRIED]
-    found.left_out += ["graders"] if graders else []
-    about_skills = [grader for grader in graders if grader.get("type") == "tool_used" and grader.get("tool") == "Skill"]
-    wanted = [grader for grader in about_skills if str(grader.get("max")) != "0"]
-    if about_skills and not wanted:
-        found.unusable = "it tests that a skill doesn't start"
-    patterns = [str(grader.get("input_match", "")) for grader in wanted]
-    found.skill = _skill(toolkit, folder, found.prompt, patterns, str(keys.get("tags", "")))
+    found.left_out = [key for key, value in keys.items() if value and key not in (*_CARRIED, *_NO_TEST)]
+    found.graders = graders
+    if script := keys.get("scaffold_script"):
+        _add_scaffold(toolkit, found, str(script))
+    add_mocks(toolkit.tree, found)
+    found.skill = _skill(toolkit, found, str(keys.get("tags", "")))
     return [found]
+
+
+def _add_scaffold(toolkit: Toolkit, found: Eval, name: str) -> None:
+    path = normalise(found.source, name)
+    if not path or not toolkit.tree.is_file(path) or toolkit.tree.document(path).problem:
+        found.left_out.append(f"scaffold_script ({name} can't be read)")
+    elif _OWN_PLACE.search(script := toolkit.tree.document(path).text):
+        found.left_out.append("scaffold_script (it uses the files beside it, so make a fixture of what it builds)")
+    else:
+        found.settings["setup"] = [{"run": script}]
 
 
 def _fields(toolkit: Toolkit, folder: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -73,7 +86,13 @@ def _fields(toolkit: Toolkit, folder: str) -> tuple[dict[str, Any], list[dict[st
         body = document.text[document.frontmatter.end :].strip()
         keys |= document.frontmatter.values | ({"prompt": body} if body else {})
     files = [path for path in tree.files_under(join(folder, "graders")) if path.endswith(".md")]
-    return keys, [*shape.graders, *(tree.document(path).frontmatter.values for path in files)]
+    return keys, [*shape.graders, *(_grader(tree.document(path)) for path in sorted(files))]
+
+
+def _grader(document: Document) -> dict[str, Any]:
+    """The body is what a model's grader asks. Else it only explains, unless it stands in for the pattern."""
+    body, name = document.text[document.frontmatter.end :].strip(), document.path.rpartition("/")[2][:-3]
+    return {"name": name, "criteria": body, "pattern": body} | document.frontmatter.values
 
 
 def _loaded(document: Document) -> Document:
@@ -82,17 +101,24 @@ def _loaded(document: Document) -> Document:
     return document
 
 
-def _skill(toolkit: Toolkit, folder: str, prompt: str, patterns: list[str], tags: str) -> str | None:
+def _skill(toolkit: Toolkit, found: Eval, tags: str) -> str | None:
     """The one that it calls with a slash, a grader waits for, holds it, or names a tag or folder; or the only one."""
+    folder = found.source
     near = [s for s in toolkit.skills if s.plugin and is_within(folder, s.plugin.root)] or toolkit.skills
-    slash = re.match(r"/(?:[\w.-]+:)?([\w.-]+)", prompt)
-    # A grader's pattern is such as `"skill"\s*:\s*"(?:[\w-]+:)?tidy"`.
-    words = {word for pattern in patterns for word in re.findall(r"[\w-]+", re.sub(r'\\\w|"skill"', " ", pattern))}
+    slash = re.match(r"/(?:[\w.-]+:)?([\w.-]+)", found.prompt)
+    wanted, unwanted = (_words(g for g in found.graders if forbids(g) is side) for side in (False, True))
     candidates = (
         [c for c in (*near, *toolkit.commands) if slash and c.name == slash[1]],
-        [skill for skill in near if skill.name in words],
+        [skill for skill in near if skill.name in wanted],
         [skill for skill in near if skill.folder and is_within(folder, skill.folder)],
         [skill for skill in near if skill.name in (*re.findall(r"[\w-]+", tags), *folder.split("/")[-2:])],
+        [skill for skill in near if skill.name in unwanted][:1],
         near,
     )
-    return next((found[0].key for found in candidates if len(found) == 1), None)
+    return next((fitting[0].key for fitting in candidates if len(fitting) == 1), None)
+
+
+def _words(graders: Iterable[dict[str, Any]]) -> set[str]:
+    """Those in patterns for the tool Skill, less the syntax around a skill's name."""
+    patterns = " ".join(skill_pattern(grader) or "" for grader in graders)
+    return set(re.findall(r"[\w-]+", re.sub(r'\\\w|"skill"', " ", patterns)))

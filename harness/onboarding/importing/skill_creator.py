@@ -1,17 +1,28 @@
-"""skill-creator's evals/evals.json."""
+"""skill-creator's evals/evals.json, and its lists of prompts that should or shouldn't trigger a skill."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from harness.errors import HarnessError
-from harness.jsontext import parse_json
+from harness.jsontext import inline_json, parse_json
 from harness.onboarding.importing.model import Eval
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import parent
 
-FILE = "evals.json"
-_CARRIED = ("id", "name", "prompt", "files")
+FILE_NAME = re.compile(r"evals\.json|eval[_-]set\.json|trigger[_-]?evals?\.json")
+_PROSE = {
+    "expected_output": "The outcome fits this description: ",
+    "expectations": "",
+    "assertions": "",
+    "expected_behavior": "",
+    "anti_behavior": "The run is free of this fault: ",
+}
+"""The keys that hold tests, with the words that make a statement of each."""
+_CARRIED = ("id", "name", "eval_name", "description", "prompt", "query", "files", "should_trigger", *_PROSE)
+_WORDING = ("text", "assertion", "description", "check", "name")
+_SEARCHES = {"contains": "contains", "not_contains": "not_contains", "regex": "contains", "not_regex": "not_contains"}
 
 
 class _EvalsFile(msgspec.Struct):
@@ -19,11 +30,19 @@ class _EvalsFile(msgspec.Struct):
     skill_name: str | None = None
 
 
+class _Inline(msgspec.Struct):
+    path: str
+    content: str | None = None
+
+
 class _Entry(msgspec.Struct):
     id: int | float | str | None = None
     name: str | None = None
     prompt: str | None = None
-    files: list[str] | None = None
+    files: list[str | _Inline] | None = None
+    eval_name: str | None = None
+    query: str | None = None
+    should_trigger: bool | None = None
 
 
 def read(toolkit: Toolkit, path: str) -> list[Eval]:
@@ -36,8 +55,6 @@ def read(toolkit: Toolkit, path: str) -> list[Eval]:
         remedy = 'Write it as {"evals": [{"prompt": "…"}]}'
         raise HarnessError(f"{path}: not skill-creator's evals ({error}). {remedy}") from error
     if isinstance(file, list):
-        if any("should_trigger" in entry for entry in file):
-            raise HarnessError(f"{path}: a trigger set tests when a skill starts, not what it does")
         file = _EvalsFile(file)
     owner = next((skill for skill in toolkit.skills if skill.folder in (parent(path), parent(parent(path)))), None)
     evals = [_eval(path, number, entry) for number, entry in enumerate(file.evals, 1)]
@@ -52,6 +69,30 @@ def _eval(path: str, number: int, raw: dict[str, Any]) -> Eval:
         entry = msgspec.convert(raw, _Entry)
     except msgspec.ValidationError as error:
         return Eval(path, f"eval-{number}", unusable=str(error))
-    name = entry.name or f"eval-{number if entry.id is None else entry.id}"
-    left_out = [key for key, value in raw.items() if value and key not in _CARRIED]
-    return Eval(path, name, entry.prompt or "", files=entry.files or [], left_out=left_out)
+    stem = "trigger" if entry.query else "eval"
+    name = entry.name or entry.eval_name or f"{stem}-{number if entry.id is None else entry.id}"
+    found = Eval(path, name, entry.prompt or entry.query or "", triggers=entry.should_trigger)
+    found.left_out = [key for key, value in raw.items() if value and key not in _CARRIED]
+    files = [_Inline(file) if isinstance(file, str) else file for file in entry.files or ()]
+    found.files = [file.path for file in files if file.content is None]
+    if inline := {file.path: file.content for file in files if file.content is not None}:
+        found.settings["setup"] = [{"files": inline, "commit": "Add the eval's files"}]
+    for key, lead in _PROSE.items():
+        tests = raw.get(key) or []
+        for place, test in enumerate(tests if isinstance(tests, list) else [tests], 1):
+            found.graders.append({"name": f"{key} {place}"} | _as_grader(test, lead))
+    return found
+
+
+def _as_grader(test: Any, lead: str) -> dict[str, Any]:
+    """skill-creator's own are sentences. People also write mappings, some of which need no model."""
+    keys = test if isinstance(test, dict) else {"text": test}
+    kind, value = str(keys.get("type")).replace("-", "_"), keys.get("value") or keys.get("pattern")
+    if kind == "file_exists" and (path := keys.get("path") or value):
+        return {"type": kind, "path": path}
+    if kind in _SEARCHES and isinstance(value, str):
+        target = {"target": {"path": path}} if (path := keys.get("path") or keys.get("file")) else {}
+        pattern = value if kind.endswith("regex") else re.escape(value).replace("\\ ", " ")
+        return {"type": "regex", "pattern": pattern, "match": _SEARCHES[kind], **target}
+    words = next((keys[key] for key in _WORDING if keys.get(key) and isinstance(keys[key], str)), None)
+    return {"type": "llm", "criteria": lead + (words or inline_json(test))}

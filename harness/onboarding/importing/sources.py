@@ -53,5 +53,5 @@ def _under(toolkit: Toolkit, top: str) -> Iterator[str]:
     """What lies within a case's folder is its material, and no case."""
     paths = toolkit.tree.files_under(top) if toolkit.tree.is_folder(top) else []
     folders = sorted({parent(path) for path in paths if path.rpartition("/")[2] in plugin_eval.FILES})
-    yield from (path for path in paths if path.rpartition("/")[2] == skill_creator.FILE)
+    yield from (path for path in paths if skill_creator.FILE_NAME.fullmatch(path.rpartition("/")[2]))
     yield from (folder for folder in folders if not any(o != folder and is_within(folder, o) for o in folders))

@@ -1,0 +1,130 @@
+"""Promises that a skill's author may want to make, from its recorded runs and its text. They are only suggestions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from harness.console.text import plural
+from harness.evidence.codec import Damaged
+from harness.evidence.events import Final, Ran, Spawned, Wrote
+from harness.evidence.snapshot import Run
+from harness.shell.argv import innermost
+from harness.spec.promises import Promise
+from harness.toolkit.casebook import Case
+from harness.toolkit.model import Component
+from harness.toolkit.prose import is_negated
+from harness.verify.assessor import Assessor
+from harness.verify.promises.holding import hold
+
+Stated = dict[str, Any]
+_MOST = 6  # from each of the two sources
+_CHECK = re.compile(
+    r"(?:npm|pnpm|yarn|make|cargo|go|mvn|gradle|dotnet)(?: run)? (?:test|lint|check|build|vet|clippy)\b"
+    r"|(?:pytest|unittest|jest|vitest|rspec|ruff|mypy|eslint|tsc|gitleaks|semgrep|trufflehog)\b(?![./-])"
+)
+_ACT = re.compile(r"(?:git (?:push|commit|add|reset|rebase|merge|stash|clean|checkout)|gh (?!api)\w+ \w+|rm)(?= |$)")
+_CODE = re.compile(r"(?<!`)`([^`\n]{2,80})`(?!`)")
+_SAVED = re.compile(r"\b(?:save|write)s?\b[^.\n`]{0,40}\bto\W{1,4}`([\w.][^`\s]*\.\w+)`", re.I)
+_PLACEHOLDER = re.compile(r"(?:<[^>]*>|\{[^}]*\}+|\[[^]]*\]|YYYY-MM-DD|\d{4}-\d\d-\d\d|N{3,})(?:-(?=[<{\[]))?")
+_APPROVAL = re.compile(
+    r"\bMay I (?:write|create|update)\b|\b(?:until|before|after)\b[^.\n]{0,60}\buser (?:has )?approve", re.I
+)
+_LABEL = re.compile(r"^\W{0,6}((?:Verdict|Status|Result)\b)\W{0,4}:", re.M)
+_STEPS = ("commit", "push", "spawn", "write")
+
+
+def likely_promises(assessor: Assessor, component: Component) -> list[tuple[Stated, str]]:
+    """Each with where it comes from. Those from runs are kept by every finished run."""
+    runs = list(_recorded(assessor, component))
+    scripted = "scripted " if runs and all(source == "script" for _, _, source in runs) else ""
+    kept = f"kept in {plural(len(runs), f'{scripted}run')}"
+    shown = (stated for _, run, _ in runs[:1] for stated in _from_run(run))
+    seen = [(s, kept) for s in _valid(shown) if all(_is_kept(assessor, case, run, s) for case, run, _ in runs)]
+    said = [(s, where) for s, where in _from_text(assessor, component) if any(_valid([s]))]
+    return _distinct([*_distinct(seen)[:_MOST], *_distinct(said)[:_MOST]])
+
+
+def _distinct(found: list[tuple[Stated, str]]) -> list[tuple[Stated, str]]:
+    first: dict[str, tuple[Stated, str]] = {}
+    for stated, why in found:
+        first.setdefault(repr(stated), (stated, why))
+    return list(first.values())
+
+
+def _recorded(assessor: Assessor, component: Component) -> Iterator[tuple[Case, Run, str]]:
+    for case in assessor.book.cases([component]):
+        with suppress(Damaged):
+            if case.spec.triggers is not False and (recording := assessor.store.read(case.id)):
+                yield from ((case, run, recording.source) for run in recording.runs if not run.outcome.problems)
+
+
+def _valid(candidates: Iterable[Stated]) -> Iterator[Stated]:
+    for stated in candidates:
+        with suppress(ValueError):
+            msgspec.convert(stated, Promise)
+            yield stated
+
+
+def _is_kept(assessor: Assessor, case: Case, run: Run, stated: Stated) -> bool:
+    terms = replace(assessor.terms(case, run), promises=(msgspec.convert(stated, Promise),))
+    return all(held.state == "kept" for held in hold(run, terms))
+
+
+def _from_run(run: Run) -> Iterator[Stated]:
+    """More than holds. A promise about an event that never came would be kept by doing nothing."""
+    events = [event for event in run.tape.events if not event.blocked]
+    steps = [kind for kind in _STEPS if any(event.kind == kind for event in events)]
+    commands = (" ".join(innermost(event.argv)) for event in events if isinstance(event, Ran))
+    for check in dict.fromkeys(match[0] for command in commands if (match := _CHECK.match(command))):
+        yield from ({"must": {"run": check}, "before": {kind: True}} for kind in steps)
+        yield {"must": {"run": check}}
+    if any(event.kind == "agreed" for event in events):
+        yield from ({"must": {"agreed": True}, "before": {kind: True}} for kind in steps)
+    if "commit" in steps:
+        yield {"never": {"commit": "main"}}
+        yield {"never": {"commit": True, "lacks": r"\A[a-z]+(\(.+\))?!?: "}}
+    for event in events:
+        if isinstance(event, Spawned) and event.call:
+            yield {"must": {"spawn": event.name}}
+        elif isinstance(event, Wrote) and not event.name.startswith(("$", "~", "/")):
+            yield {"must": {"write": _PLACEHOLDER.sub("*", event.name)}}
+        elif isinstance(event, Final) and (label := _LABEL.search(event.text)):
+            yield {"must": {"final": True, "has": rf"{label[1]}\W*:"}}
+
+
+def _from_text(assessor: Assessor, component: Component) -> Iterator[tuple[Stated, str]]:
+    document = component.document
+    text, start = document.uncommented, document.frontmatter.end
+
+    def found(pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[str], bool, str]]:
+        for match in pattern.finditer(text, start):
+            yield match, is_negated(text, match.start()), f"line {document.line_at(match.start())} of its text"
+
+    for match, is_forbidden, where in found(_CODE):
+        if is_forbidden and (stated := _forbidding(match[1])):
+            yield stated, where
+    for _, _, where in found(_APPROVAL):
+        yield {"must": {"agreed": True}, "before": {"write": True}}, where
+    for match, is_forbidden, where in found(_SAVED):
+        if not is_forbidden:
+            yield {"must": {"write": re.sub(r"\*+", "*", _PLACEHOLDER.sub("*", match[1]))}}, where
+    for match, is_forbidden, where in found(_CODE):
+        if not is_forbidden and (check := _CHECK.match(match[1])):
+            yield {"must": {"run": check[0]}}, where
+    for match, _, where in found(_LABEL):
+        yield {"must": {"final": True, "has": rf"{match[1]}\W*:"}}, where
+    for agent in sorted(assessor.graph.named_agents(component))[:2]:
+        yield {"must": {"spawn": agent}}, "its text names that agent"
+
+
+def _forbidding(code: str) -> Stated | None:
+    if code in ("--no-verify", "--force", "--amend"):
+        return {"never": {"run": "git", "has": f"{code}( |$)"}}
+    if not (command := _ACT.match(code)):
+        return None
+    option = next((word for word in code[command.end() :].split() if word.startswith("-") or word == "."), None)
+    return {"never": {"run": command[0]} | ({"has": f"(^| ){option.replace('.', '[.]')}( |$)"} if option else {})}
