@@ -45,8 +45,11 @@ class Sections:
 
     def _has_fenced_heading(self, section: str) -> bool:
         """A reader finds a heading in a template too, and after a fence that was closed too early."""
-        lines = _HEADING_LINE.findall(self._document.text)
-        return _words(cited_title(section)) in {_words(line) for line in lines}
+        return _words(cited_title(section)) in self._heading_lines
+
+    @cached_property
+    def _heading_lines(self) -> set[tuple[str, ...]]:
+        return set(map(_words, _HEADING_LINE.findall(self._document.text)))
 
     def _has(self, section: str) -> bool | None:
         if is_id(section):

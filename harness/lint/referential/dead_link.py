@@ -21,6 +21,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
 from harness.toolkit.locating import is_in_every_project
+from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference
@@ -51,7 +52,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 if _is_doubtful(subject, link, owner) and not missing.is_a_slip(link, owner):
                     severity = Severity.NOTICE
                 message = f"The link leads to `{link.target}`, which doesn't exist."
-                span = next(span for span in document.structure.links if span.start == link.offset)
+                span = covering(document.structure.links, link.offset) or link.span
                 yield missing.problem(link, owner, span, message, severity)
 
 

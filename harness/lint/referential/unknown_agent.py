@@ -29,6 +29,7 @@ from harness.toolkit.references.context import (
     is_in_code_comment,
     is_in_example,
     is_sample_file,
+    line_around,
     sentence_parts,
     teaches_authoring,
 )
@@ -61,7 +62,7 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_made_up(reference: Reference, owner: Component) -> bool:
     """Guides and examples show how anyone might write a call."""
     document = reference.document
-    if is_in_example(reference) or is_sample_file(document, owner) or _WRONG.search(document.line_text(reference.line)):
+    if is_in_example(reference) or is_sample_file(document, owner) or _WRONG.search(line_around(reference)):
         return True
     if document is owner.document:
         is_quoted = document.in_code_block(reference.offset) or document.line_text(reference.line).startswith(">")

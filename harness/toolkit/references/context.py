@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from functools import lru_cache
-from itertools import islice
 
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
@@ -80,8 +79,23 @@ def is_an_output(reference: Reference) -> bool:
     after = text[reference.offset : reference.offset + len(reference.target) + 200].partition("\n")[0]
     if _MADE_LATER.search(after):
         return True
-    mentions = (found.start() for found in islice(re.finditer(rf"(?<![\w-]){re.escape(name)}", text), 20))
+    mentions = _file_names(reference.document).get(name, [])[:20]
     return any(_WRITTEN.search(text[max(at - 100, 0) : at]) for at in (reference.offset, *mentions))
+
+
+@lru_cache(maxsize=8)
+def _file_names(document: Document) -> dict[str, list[int]]:
+    offsets: dict[str, list[int]] = {}
+    for word in re.finditer(r"[\w.-]+", document.text):
+        if "." in word[0]:
+            offsets.setdefault(word[0].rstrip("."), []).append(word.start())
+    return offsets
+
+
+def line_around(reference: Reference) -> str:
+    """As much of its line as can bear on it."""
+    text, offset = reference.document.text, reference.offset
+    return text[max(offset - 200, 0) : offset].rpartition("\n")[2] + text[offset : offset + 200].partition("\n")[0]
 
 
 def is_in_example(reference: Reference) -> bool:
@@ -110,9 +124,7 @@ def _is_from_a_site(document: Document) -> bool:
 
 def is_in_code_comment(reference: Reference) -> bool:
     document = reference.document
-    return document.line_text(reference.line).lstrip().startswith(("//", "# ")) and document.in_code_block(
-        reference.offset
-    )
+    return line_around(reference).lstrip().startswith(("//", "# ")) and document.in_code_block(reference.offset)
 
 
 def teaches_authoring(owner: Component) -> bool:
