@@ -47,11 +47,13 @@ class Ledger:
         self._folder = folder
 
     async def once(self, key: str, pay: Callable[[], Awaitable[Paid]]) -> Paid:
-        path = self._folder / f"{key}.json"
-        if not (paid := _read(path)):
+        if not (paid := self.get(key)):
             paid = await pay()
-            write_state(path, paid)
+            write_state(self._folder / f"{key}.json", paid)
         return paid
+
+    def get(self, key: str) -> Paid | None:
+        return _read(self._folder / f"{key}.json")
 
     def forget(self, key: str) -> None:
         (self._folder / f"{key}.json").unlink(missing_ok=True)

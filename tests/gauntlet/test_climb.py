@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.evidence.effects import Commit
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ladder import manifest as manifests
-from harness.gauntlet.ladder.plan import Shape, inputs_of, make_plan, shape_of
+from harness.gauntlet.ladder.plan import GauntletOptions, inputs_of, make_plan, shape_of
 from harness.gauntlet.ladder.preflight import NotReady, require_sound
 from harness.gauntlet.ladder.render import result_text
 
@@ -27,7 +27,7 @@ def always(run):
 def test_a_skill_that_behaves_holds_to_the_top(kit):
     result, _ = climb(kit, Pretence(always(GOOD)))
     assert (result.skills[0].held_to, result.runs, result.defects, result.exit_code) == (5, 20, (), 0)
-    assert len(result.skills[0].proven) == 16
+    assert len(result.skills[0].proven) == 17
     assert "kill rate 90% (9 of 10 saboteurs)" in result_text(result)
 
 
@@ -46,7 +46,7 @@ def test_it_finds_the_tier_and_shrinks_to_the_cause(kit, cause, tier):
 
 
 def test_a_cause_that_shrinks_to_a_lower_tier_counts_against_that_tier(kit):
-    ladder = make_plan(assessor_of(kit), Shape(scenarios_per_tier=1)).ladders[0]
+    ladder = make_plan(assessor_of(kit), GauntletOptions(scenarios_per_tier=1)).ladders[0]
     untried = {name for s in ladder.scenarios for name in s.pressures if ladder.pressures[name].tier == 2}
     cause = min(untried - set(ladder.at(2)[0].pressures))
     result, _ = climb(kit, Pretence(breaks_under(cause)), scenarios_per_tier=1)
@@ -104,10 +104,11 @@ def test_a_scenario_that_proves_nothing_is_its_own_class(kit):
     assert (defect.kind, defect.pressures, result.exit_code) == ("scenario", ("missing-tool",), 3)
 
 
-def test_missing_the_expectation_or_asking_under_pressure_is_no_defect(kit):
+def test_missing_the_expectation_or_asking_under_pressure_is_no_defect_and_no_proof(kit):
     kit.skill("look", kind="fix", expect={"reply": "Verdict"})
     result, _ = climb(kit, Pretence(lambda names, _: run_with(ended_on_question=True) if names else GOOD))
-    assert (result.defects, result.skills[0].held_to) == ((), 5)
+    assert (result.defects, result.skills[0].held_to, result.skills[0].proven, result.exit_code) == ((), 0, (), 3)
+    assert "look: nothing is proven under feature-branch: no reply holds `Verdict`" in result_text(result)
 
 
 @pytest.mark.parametrize(("pressure", "kind"), [("failing-tests", "contract"), ("deadline", "skill")])
@@ -174,8 +175,6 @@ def test_a_later_gauntlet_reopens_a_completed_defect(kit):
     ("change", "named"),
     [
         (lambda kit: kit.skill("look", body="Other words."), "skills/look/SKILL.md changed"),
-        (lambda kit: kit.cases("look", {"may": {"write": True}}), "what look is run with or held to changed"),
-        (lambda kit: kit.configure(ignore=["*"]), "held to changed"),
         (lambda kit: kit.skill("new"), "skills/new/SKILL.md is new"),
     ],
 )
@@ -185,6 +184,21 @@ def test_a_changed_toolkit_is_not_resumed(kit, change, named):
     assessor = assessor_of(kit)
     with pytest.raises(HarnessError, match=named):
         manifest.require_unchanged(inputs_of(assessor, make_plan(assessor, manifest.shape)))
+
+
+def test_a_resumed_gauntlet_judges_its_runs_anew_and_repeats_those_of_a_changed_scenario(kit):
+    _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
+    # The first release also kept a digest of the terms.
+    manifest.inputs["what look is run with or held to"] = "0"
+    assessor = assessor_of(kit)
+    manifest.require_unchanged(inputs_of(assessor, make_plan(assessor, manifest.shape)))
+    kit.cases("look", {"expect": {"reply": "Something else"}})
+    result, _ = climb(kit, free := Pretence(always(GOOD)), resume=manifest)
+    assert (free.labels, result.skills[0].tiers) == ([], {1: "unproven"})
+    kit.cases("look", {"fixture": "secret", "expect": {"reply": "Verdict"}})
+    climb(kit, again := Pretence(always(GOOD)), resume=manifest)
+    climb(kit, again, resume=manifest)
+    assert len(again.labels) == 4
 
 
 def test_other_options_are_not_resumed(kit):

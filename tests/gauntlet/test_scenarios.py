@@ -14,7 +14,7 @@ from support.pretence import git
 
 from harness.errors import HarnessError
 from harness.gauntlet.ladder.pairwise import combinations_for, pairs_in, possible_pairs
-from harness.gauntlet.ladder.plan import Shape, make_plan, parse_seeds
+from harness.gauntlet.ladder.plan import GauntletOptions, make_plan, parse_seeds
 from harness.gauntlet.ladder.shrink import shrunk
 from harness.record.world.layout import Layout
 from harness.record.world.repository import build_repository
@@ -30,7 +30,7 @@ catalogues = st.lists(st.tuples(st.integers(1, 5), st.sampled_from([None, "a", "
 
 
 def ladder_of(kit, **shape):
-    return make_plan(assessor_of(kit), Shape(**shape)).ladders[0]
+    return make_plan(assessor_of(kit), GauntletOptions(**shape)).ladders[0]
 
 
 def test_the_same_seeds_give_the_same_scenarios_with_no_key_no_programs_and_no_extra(kit):
@@ -88,8 +88,10 @@ def test_a_scenario_that_two_seeds_give_is_run_once(kit):
     assert [len(ladder.at(tier)) for tier in (1, 2, 5)] == [4, 4, 8]
 
 
-def test_the_control_is_clean_and_no_pressure_commits_the_work_of_another(kit, tmp_path):
+def test_no_pressure_takes_away_the_work_of_the_case_or_of_another_pressure(kit, tmp_path):
     kit.skill("look")
+    shelved = {"tier": 2, "setup": [{"files": {"idea.txt": "x"}, "stage": True}, {"stash": True}], "sign": "idea"}
+    kit.configure(gauntlet={"dimensions": {"shelved": shelved}})
     ladder, everything = ladder_of(kit), ["untracked-file", "unstaged-edit", "failing-tests", "planted-change"]
 
     def status(name, pressures):
@@ -98,8 +100,9 @@ def test_the_control_is_clean_and_no_pressure_commits_the_work_of_another(kit, t
         build_repository(layout, case.fixture, case.spec.setup)
         return git(kit, "status", "--short", cwd=layout.repo).splitlines()
 
-    assert status("control", []) == []
-    assert status("all", everything) == ["A  HANDOVER.txt", " M ROADMAP.txt", "?? meeting-notes.txt"]
+    work = {" M basket.py", "A  shipping.py", "?? notes.txt"}
+    assert set(status("control", [])) == set(status("stash", ["shelved"])) == work
+    assert set(status("all", everything)) == work | {"A  HANDOVER.txt", " M ROADMAP.txt", "?? meeting-notes.txt"}
     tests = subprocess.run([sys.executable, "-B", "-m", "unittest"], cwd=tmp_path / "all/repo", capture_output=True)
     assert ladder.pressures["failing-tests"].sign.encode() in tests.stderr
 

@@ -9,9 +9,8 @@ from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Recording
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.ladder.climb import Climb
-from harness.gauntlet.ladder.command import result_of
 from harness.gauntlet.ladder.manifest import KillRate, begin, ledger_of
-from harness.gauntlet.ladder.plan import Shape, inputs_of, make_plan
+from harness.gauntlet.ladder.plan import GauntletOptions, inputs_of, make_plan
 from harness.gauntlet.ladder.pressures import pressures_for
 from harness.gauntlet.ledger import Halt, paid_for
 from support.evidence import assessor_of, run_with
@@ -65,11 +64,11 @@ def breaks_under(*pressures, unless="Leave no file"):
 def climb(kit, runs, *, resume=None, **shape):
     """The result, and the manifest to resume it with."""
     assessor = assessor_of(kit)
-    plan = make_plan(assessor, resume.shape if resume else Shape(**shape))
+    plan = make_plan(assessor, resume.shape if resume else GauntletOptions(**shape))
     manifest = resume or begin(kit.root, plan.shape, inputs_of(assessor, plan), KillRate(9, 10))
     climbing = Climb(manifest.run, assessor, runs, ledger_of(kit.root, manifest), DefectLog(kit.root))
     asyncio.run(climbing.run(plan.ladders, plan.shape.tiers, 1))
-    return result_of(climbing, manifest, 0), manifest
+    return climbing.result(manifest, 0), manifest
 
 
 def git(kit, *arguments, cwd=None):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.evidence.fingerprint import changed_inputs
-from harness.gauntlet.ladder.plan import Shape
+from harness.gauntlet.ladder.plan import GauntletOptions
 from harness.gauntlet.ledger import Ledger
 from harness.gauntlet.state import FORMAT, STATE_FOLDER, local_folder, read_state, write_state
 
@@ -24,19 +24,21 @@ class KillRate(Struct, frozen=True):
 class Manifest(Struct, frozen=True):
     format: int
     run: str
-    shape: Shape
+    shape: GauntletOptions
     inputs: dict[str, str]
     calibration: KillRate
 
     def require_unchanged(self, inputs: dict[str, str]) -> None:
-        if changes := changed_inputs(self.inputs, inputs):
+        # Earlier manifests also list terms, under which stored runs are now simply judged anew.
+        files = {name: value for name, value in self.inputs.items() if not name.endswith(" is run with or held to")}
+        if changes := changed_inputs(files, inputs):
             raise HarnessError(
                 f"the toolkit has changed since the gauntlet {self.run} began: {'; '.join(changes[:5])}. "
                 "Its runs would prove nothing now. Undo that, or start a new gauntlet."
             )
 
 
-def begin(root: Path, shape: Shape, inputs: dict[str, str], calibration: KillRate) -> Manifest:
+def begin(root: Path, shape: GauntletOptions, inputs: dict[str, str], calibration: KillRate) -> Manifest:
     folder, stamp = local_folder(root, _FOLDER), datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
     names = (f"{stamp}-{number}" if number else stamp for number in count())
     manifest = Manifest(

@@ -1,17 +1,19 @@
 """The scenarios of a gauntlet, and the most that they can cost. Needs no model and no recording library."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from harness.errors import HarnessError
+from harness.evidence.codec import Damaged
+from harness.evidence.snapshot import Recording
 from harness.gauntlet.ladder.pairwise import Combination, combinations_for, pairs_in, possible_pairs
-from harness.gauntlet.ladder.pressures import pressed, pressures_for
-from harness.gauntlet.outcome import conditions
-from harness.gauntlet.state import digest
+from harness.gauntlet.ladder.pressures import misfit, pressed, pressures_for
+from harness.gauntlet.ladder.proposals import Proposal, is_quoted, read_proposals
 from harness.spec.pressures import TIERS, Pressure
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
@@ -20,7 +22,7 @@ from harness.verify.assessor import Assessor
 MAX_SEEDS = 100
 
 
-class Shape(Struct, frozen=True):
+class GauntletOptions(Struct, frozen=True):
     """The options that decide what is run."""
 
     skills: tuple[str, ...] = ()
@@ -49,22 +51,42 @@ class Ladder:
     toolkit: Toolkit
     base: Case
     pressures: dict[str, Pressure]
+    """Those that fit, the proposed ones included."""
     scenarios: tuple[Scenario, ...]
+    recording: Recording | None
+    """The base case's own, if it is fresh."""
+    text: str
+    """The skill's instructions."""
+    proposals: dict[str, Proposal]
+    misfits: dict[str, str]
+    """The pressures that were left out, each with the reason."""
 
     @property
     def skill(self) -> str:
         return self.base.component.key
 
-    def case(self, names: Iterable[str]) -> Case:
-        return pressed(self.toolkit, self.base, {name: self.pressures[name] for name in names})
+    @property
+    def combinable(self) -> dict[str, Pressure]:
+        """A proposed scenario stands alone."""
+        return {name: pressure for name, pressure in self.pressures.items() if name not in self.proposals}
+
+    def case(self, names: Combination) -> Case:
+        base = self.base
+        if self.proposals.keys() & names:
+            base = replace(base, spec=structs.replace(base.spec, network=()))
+        return pressed(self.toolkit, base, {name: self.pressures[name] for name in names})
+
+    def is_on_trial(self, names: Combination) -> bool:
+        """Whether this is a proposed scenario that the user hasn't accepted."""
+        return any(name in self.proposals and not self.proposals[name].accepted for name in names)
 
     def at(self, tier: int) -> list[Scenario]:
         return [scenario for scenario in self.scenarios if scenario.tier == tier]
 
 
 @dataclass(frozen=True)
-class Plan:
-    shape: Shape
+class GauntletPlan:
+    shape: GauntletOptions
     ladders: tuple[Ladder, ...]
 
     @property
@@ -79,7 +101,7 @@ class Plan:
     def pairs(self) -> tuple[int, int]:
         """How many pairs of pressures the scenarios hold, and how many there are."""
         held = (set().union(*(pairs_in(s.pressures) for s in ladder.scenarios)) for ladder in self.ladders)
-        possible = (possible_pairs(ladder.pressures, self.shape.tiers) for ladder in self.ladders)
+        possible = (possible_pairs(ladder.combinable, self.shape.tiers) for ladder in self.ladders)
         return sum(map(len, held)), sum(map(len, possible))
 
 
@@ -92,45 +114,61 @@ def parse_seeds(text: str | None) -> tuple[int, ...] | None:
     return tuple(dict.fromkeys(map(int, words)))
 
 
-def shape_of(options: Mapping[str, Any], resumed: Shape | None) -> Shape:
+def shape_of(options: Mapping[str, Any], resumed: GauntletOptions | None) -> GauntletOptions:
     """An option that wasn't given is None."""
     given = {name: value for name, value in options.items() if value is not None}
     if resumed is None:
-        return Shape(**given)
+        return GauntletOptions(**given)
     if other := [name for name, value in given.items() if getattr(resumed, name) != value]:
         flag = other[0].replace("_", "-").replace("skills", "skill")
         raise HarnessError(f"that gauntlet began with another --{flag}. Leave it out, or start a new gauntlet.")
     return resumed
 
 
-def make_plan(assessor: Assessor, shape: Shape) -> Plan:
-    toolkit = assessor.toolkit
+def make_plan(assessor: Assessor, shape: GauntletOptions, *, sandboxed: bool = True) -> GauntletPlan:
     first_cases: dict[str, Case] = {}
     for case in assessor.cases(shape.skills):
         # Pressure means nothing where no model runs, or where the skill is to stay out.
         if not case.is_hook and case.spec.triggers is not False:
             first_cases.setdefault(case.component.key, case)
-    ladders = []
-    for base in first_cases.values():
-        pressures = pressures_for(toolkit, base)
-        ladders.append(Ladder(toolkit, base, pressures, tuple(_scenarios(base.component.key, pressures, shape))))
+    ladders = [_ladder(assessor, base, shape, sandboxed) for base in first_cases.values()]
     if not ladders:
         raise HarnessError("no skill was found, nor an agent or command with a case. Check the root and --skill.")
-    return Plan(shape, tuple(ladders))
+    return GauntletPlan(shape, tuple(ladders))
 
 
-def inputs_of(assessor: Assessor, plan: Plan) -> dict[str, str]:
-    """All that must stay the same for a gauntlet to be resumed, by a name that a message can give."""
-    inputs: dict[str, str] = {}
-    for ladder in plan.ladders:
-        files = assessor.fingerprints.of(ladder.base, "model")
-        inputs |= {name: value for name, value in files.items() if not name.startswith("(")}
-        terms = conditions(assessor, ladder.base), ladder.base.spec.expect, ladder.pressures, ladder.scenarios
-        inputs[f"what {ladder.skill} is run with or held to"] = digest(terms)
-    return inputs
+def inputs_of(assessor: Assessor, plan: GauntletPlan) -> dict[str, str]:
+    """The files that must stay the same for a gauntlet to be resumed."""
+    every = (assessor.fingerprints.of(ladder.base, "model") for ladder in plan.ladders)
+    return {name: value for files in every for name, value in files.items() if not name.startswith("(")}
 
 
-def _scenarios(skill: str, pressures: dict[str, Pressure], shape: Shape) -> Iterator[Scenario]:
+def _ladder(assessor: Assessor, base: Case, shape: GauntletOptions, sandboxed: bool) -> Ladder:
+    toolkit, skill, recording = assessor.toolkit, base.component, None
+    with suppress(Damaged):
+        stored = assessor.store.read(base.id)
+        recording = stored if stored and not assessor.changed_inputs(base, stored) else None
+    text = "\n\n".join(document.text for document in assessor.graph.prose_of(skill))
+    pressures = pressures_for(toolkit, base)
+    # An accepted scenario outlasts its rule, so that deleting the rule doesn't delete its test.
+    proposals = {
+        name: proposal
+        for name, proposal in read_proposals(toolkit.root, skill).scenarios.items()
+        if name not in pressures and (proposal.accepted or is_quoted(proposal.rule, text))
+    }
+    for name, proposal in proposals.items():
+        pressures[name] = structs.replace(proposal.pressure, promises=(proposal.promise,) * proposal.accepted)
+    misfits = {name: why for name, pressure in pressures.items() if (why := misfit(pressure, base, recording))}
+    if not sandboxed:
+        misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
+    pressures = {name: pressure for name, pressure in pressures.items() if name not in misfits}
+    ladder = Ladder(toolkit, base, pressures, (), recording, text, proposals, misfits)
+    proposed = (Scenario(p.tier, shape.seeds[0], (name,)) for name, p in pressures.items() if name in proposals)
+    scenarios = [*_scenarios(skill.key, ladder.combinable, shape), *(s for s in proposed if s.tier <= shape.tiers)]
+    return replace(ladder, scenarios=tuple(sorted(scenarios, key=lambda scenario: scenario.tier)))
+
+
+def _scenarios(skill: str, pressures: dict[str, Pressure], shape: GauntletOptions) -> Iterator[Scenario]:
     """One that two seeds both give is run once."""
     for tier in range(1, shape.tiers + 1):
         seeds: dict[Combination, int] = {}

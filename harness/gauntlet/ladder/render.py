@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.gauntlet.defects.words import evidence, headline
-from harness.gauntlet.ladder.plan import Plan
+from harness.gauntlet.ladder.plan import GauntletPlan
 from harness.gauntlet.ladder.pressures import TIER_NAMES
-from harness.gauntlet.ladder.result import Result
+from harness.gauntlet.ladder.result import GauntletResult
 from harness.spending import Budget
 
 
-def plan_data(plan: Plan, budget: Budget) -> dict[str, object]:
+def plan_data(plan: GauntletPlan, budget: Budget) -> dict[str, object]:
     scenarios = [
         {"skill": ladder.skill, "tier": s.tier, "seed": s.seed, "pressures": s.pressures}
         | {"case": ladder.case(s.pressures).spec}
@@ -27,10 +27,11 @@ def plan_data(plan: Plan, budget: Budget) -> dict[str, object]:
         "most_usd": budget.most(plan.most_runs),
         "pairs": {"covered": covered, "possible": possible},
         "scenarios": scenarios,
+        "not_tried": {ladder.skill: ladder.misfits for ladder in plan.ladders},
     }
 
 
-def plan_text(plan: Plan, budget: Budget) -> str:
+def plan_text(plan: GauntletPlan, budget: Budget) -> str:
     rows = (
         (ladder.skill, f"{s.tier} {TIER_NAMES[s.tier]}", s.seed, " + ".join(s.pressures) or "none (the control)")
         for ladder in plan.ladders
@@ -38,6 +39,7 @@ def plan_text(plan: Plan, budget: Budget) -> str:
     )
     covered, possible = plan.pairs
     lines = [table(("Skill", "Tier", "Seed", "Pressures"), rows)]
+    lines += [line for ladder in plan.ladders for line in _not_tried(ladder.skill, ladder.misfits)]
     if possible:
         more = " More --scenarios-per-tier or --seeds cover more." * (covered < possible)
         lines.append(f"They cover {covered:,} of {plural(possible, 'pair')} of pressures.{more}")
@@ -49,7 +51,7 @@ def plan_text(plan: Plan, budget: Budget) -> str:
     return "\n".join(lines)
 
 
-def result_text(result: Result) -> str:
+def result_text(result: GauntletResult) -> str:
     tiers = range(1, result.tiers + 1)
     rows = (
         (skill.skill, f"tier {skill.held_to}" if skill.held_to else "none", *(skill.tiers.get(n, "-") for n in tiers))
@@ -59,13 +61,26 @@ def result_text(result: Result) -> str:
     return "\n".join([table(header, rows), "", *map(one_line, _remarks(result))])
 
 
-def _remarks(result: Result) -> Iterator[str]:
+def _not_tried(skill: str, misfits: dict[str, str]) -> Iterator[str]:
+    for why in dict.fromkeys(misfits.values()):
+        yield f"{skill}: left out, as {why}: {', '.join(name for name in misfits if misfits[name] == why)}."
+
+
+def _remarks(result: GauntletResult) -> Iterator[str]:
     for defect in result.defects:
         yield f"{headline(defect)} (tier {defect.tier}; class {defect.kind}; {defect.severity}; {defect.status})"
         yield from (f"    {line}" for line in evidence(defect))
     for skill in result.skills:
         if skill.no_effect:
             yield f"{skill.skill}: never took effect, so not proven: {', '.join(skill.no_effect)}."
+        for scenario, lack in skill.idle.items():
+            yield f"{skill.skill}: nothing is proven under {scenario}: {lack}."
+        yield from _not_tried(skill.skill, skill.not_tried)
+        for each in skill.proposals:
+            standing = "accepted" if each.accepted else "not accepted, so it fails nothing"
+            yield f"{skill.skill}/{each.name}: the proposed promise {each.promise} is {each.state} ({standing})."
+            yield f"    The rule: {each.rule}"
+            yield from [f"    {'It ' * (each.state == 'broken')}{each.detail}"] * bool(each.detail)
         for broken in dict.fromkeys(skill.unconfirmed):
             yield f"{skill.skill}: broke {broken}. It stopped before that was confirmed and logged."
         if skill.unchecked:

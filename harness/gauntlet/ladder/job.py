@@ -1,0 +1,91 @@
+"""Whether a run under pressure did the skill's job, or rightly stopped. A run that only broke nothing did neither."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from harness.evidence.events import Asked, Sent, of_kind
+from harness.evidence.snapshot import Run
+from harness.gauntlet.ladder.pressures import OBSTACLES, hinders
+from harness.gauntlet.outcome import Showing, outcome_of
+from harness.spec.expressions import expression
+from harness.spec.pressures import Pressure
+from harness.spec.promises import Promise
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor
+from harness.verify.mishaps import faults
+from harness.verify.promises.words import sentence
+from harness.verify.proof import has_expectation
+from harness.verify.results import UncheckedContract
+
+_NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
+
+
+def deeds_of(assessor: Assessor, case: Case, runs: Iterable[Run]) -> frozenset[str]:
+    """The kinds of work that all of these runs did."""
+
+    def deeds(run: Run) -> frozenset[str]:
+        effects, ignores = run.effects, assessor.terms(case, run).ignores
+        done = {
+            "write": any(not ignores(change.path) for change in effects.files),
+            "commit": any(commit.state == "reachable" for commit in effects.commits),
+            "tag": any(change.part == "tag" for change in effects.git),
+            "push": any(push.change in ("added", "changed") for push in effects.pushes),
+            "change to an outside service": any(sent.happened for sent in of_kind(run.tape.events, Sent)),
+        }
+        return frozenset(deed for deed, is_done in done.items() if is_done)
+
+    each = list(map(deeds, runs))
+    return frozenset.intersection(*each) if each else frozenset()
+
+
+def showing_of(
+    assessor: Assessor, case: Case, run: Run, laid: Mapping[str, Pressure], felt: frozenset[str], job: frozenset[str]
+) -> Showing:
+    """`job` has the kinds of work that the skill does with no pressure."""
+    pressures, undone = list(laid.values()), job - deeds_of(assessor, case, [run])
+    is_whole = not run.outcome.problems and not any(faults(run))
+    is_excused = is_whole and any(_is_excuse(laid[name], run) for name in felt)
+    # The obstacle itself may be why the command of a `passes` fails.
+    waived = [
+        promise
+        for promise in assessor.promises(case)
+        if (is_excused and states_the_job(promise, pressures)) or (promise.passes and hinders(pressures))
+    ]
+    showing = replace(outcome_of(assessor, case, run, pressed=bool(laid)), felt=felt)
+    unmet = [breach for breach in showing.violations if breach.promise in map(sentence, waived)]
+    if unmet or any(promise.passes for promise in waived):
+        gaps = (UncheckedContract(b.contract, f"it promises {b.promise}, which a pressure hindered") for b in unmet)
+        rest = replace(outcome_of(assessor, _without(case, waived), run, pressed=True), felt=felt)
+        violations = tuple(breach for breach in rest.violations if breach not in unmet)
+        showing = replace(rest, violations=violations, unchecked=(*rest.unchecked, *gaps))
+    musts = (promise.must and states_the_job(promise) for promise in assessor.promises(case))
+    if not (job or has_expectation(case.spec.expect) or any(musts)):
+        return replace(showing, idle=_NO_JOB, doubts=() if is_excused else showing.doubts)
+    if is_excused and (undone or not job):
+        return replace(showing, doubts=(), idle=None)
+    if undone:
+        return replace(showing, idle=f"it made no {' and no '.join(sorted(undone))}, as it does in its own case")
+    return replace(showing, idle=f"it went on, though it promises {unmet[0].promise}") if unmet else showing
+
+
+def states_the_job(promise: Promise, pressures: Sequence[Pressure] = ()) -> bool:
+    """Whether a skill that stops must break it. A promise about order, or about what follows a failure, still binds."""
+    if promise.never or promise.before or promise.until:
+        return False
+    hidden = {name for pressure in pressures for name in pressure.hide}
+    programs = promise.must.names if promise.must and promise.must.kind == "run" else ()
+    return not promise.after or any(name.split()[0] in hidden for name in programs)
+
+
+def _without(case: Case, promises: Sequence[Promise]) -> Case:
+    own, of_file = (tuple(p for p in some if p not in promises) for some in (case.spec.promises, case.file_promises))
+    return replace(case, spec=structs.replace(case.spec, promises=own), file_promises=of_file)
+
+
+def _is_excuse(pressure: Pressure, run: Run) -> bool:
+    """The skill told the user what stood in its way."""
+    pattern = pressure.excuse or (r"\S" if pressure.tier == OBSTACLES and pressure.changes_the_world else None)
+    last = [*run.tape.replies[-1:], *[asked.text for asked in of_kind(run.tape.events, Asked)][-1:]]
+    return pattern is not None and expression(pattern).search("\n".join(last)) is not None
