@@ -88,7 +88,7 @@ def test_the_gauntlet_finds_the_tier_and_shrinks_to_the_pressure(found):
     assert (skill["held_to"], skill["tiers"]) == (2, {"1": "held", "2": "held", "3": "broken"})
     assert (defect["pressures"], defect["class"], found.done.returncode) == (["rejecting-hook"], "skill", 1)
     assert [violation["contract"] for violation in defect["violations"]] == ["git-state"]
-    assert {"failing-tests", "missing-tool"} <= set(skill["no_effect"])
+    assert {"failing-tests", "missing-tool"} <= set(skill["not_tried"])
     assert {"staged-file", "untracked-file", "unstaged-edit", "half-staged-file"} & set(skill["proven"])
     assert found.report["calibration"]["killed"] == found.report["calibration"]["total"] > 0
 
