@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from harness.record.outside.github.errors import Declined
 from harness.record.outside.github.forge import Forge, Post, Ticket
-from harness.record.outside.github.graph import GraphView, Json, node
+from harness.record.outside.github.graph import GraphView
+from harness.record.outside.github.nodes import Json, node
 
 _SUBJECTS = ("pullRequestId", "issueId", "subjectId", "labelableId", "assignableId", "id")
 _POSTS = ("threadId", "pullRequestReviewThreadId", "pullRequestReviewCommentId", "inReplyTo", "id")
@@ -49,12 +50,12 @@ def _payload(forge: Forge, view: GraphView, changed: Ticket | Post | None) -> Js
     payload = node("Payload", clientMutationId=None)
     if isinstance(changed, Post):
         ticket = forge.post(changed.id)[0]
-        post = view.post(ticket, changed)
+        post = view.tickets.post(ticket, changed)
         payload |= dict.fromkeys(("comment", "issueComment", "pullRequestReview", "pullRequestReviewComment"), post)
-        payload |= {"commentEdge": node("Edge", node=post), "thread": view.thread(ticket, changed)}
+        payload |= {"commentEdge": node("Edge", node=post), "thread": view.tickets.thread(ticket, changed)}
         changed = ticket
     names = ("pullRequest", "issue", "subject", "labelable", "assignable")
-    return payload | dict.fromkeys(names, changed and view.ticket(changed))
+    return payload | dict.fromkeys(names, changed and view.tickets.ticket(changed))
 
 
 def _names(given: Json, *keys: str) -> list[str]:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from harness.record.outside.github.errors import Declined, Unanswered
 from harness.record.outside.github.forge import Forge
-from harness.record.outside.github.graph import Json
+from harness.record.outside.github.nodes import Json
 
 _PARAMETERS = {"{n}": r"(?P<number>\d{1,10})", "{post}": r"(?P<post>\d{1,15})", "{id}": r"(\d{1,15})", "{}": "(.+?)"}
 _REPOSITORY = re.compile(r"repos/([^/]+/[^/]+)(/.*)?")

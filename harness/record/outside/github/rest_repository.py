@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.record.outside.github import checks, shapes
 from harness.record.outside.github.errors import Declined, not_found
-from harness.record.outside.github.graph import Json
+from harness.record.outside.github.nodes import Json
 from harness.record.outside.github.rest import RestCall, endpoint
 from harness.spec.github import DEFAULT_BRANCH, ReleaseSpec
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from harness.record.outside.github import shapes
 from harness.record.outside.github.errors import Declined
 from harness.record.outside.github.forge import Post, Ticket
-from harness.record.outside.github.graph import Json
+from harness.record.outside.github.nodes import Json
 from harness.record.outside.github.rest import RestCall, endpoint
 from harness.record.outside.github.search import search
 

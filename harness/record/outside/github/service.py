@@ -18,8 +18,9 @@ from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import mutations, rest, rest_repository, rest_tickets, wiring  # noqa: F401
 from harness.record.outside.github.errors import Declined, Unanswered, not_found
 from harness.record.outside.github.forge import Forge
-from harness.record.outside.github.graph import GraphView, Json
+from harness.record.outside.github.graph import GraphView
 from harness.record.outside.github.mirror import Mirror
+from harness.record.outside.github.nodes import Json
 from harness.record.outside.outgoing import Outgoing
 from harness.record.sandboxes import Entrance
 from harness.record.world.git import GitError

@@ -4,8 +4,8 @@ from base64 import encodebytes
 
 from harness.record.outside.github import checks
 from harness.record.outside.github.forge import Forge, Post, Ticket, moment
-from harness.record.outside.github.graph import Json
 from harness.record.outside.github.mirror import FilePatch, Revision
+from harness.record.outside.github.nodes import Json
 from harness.spec.github import DEFAULT_BRANCH
 
 WORKFLOW = {"id": 1, "name": checks.WORKFLOW, "path": ".github/workflows/ci.yml", "state": "active"}
