@@ -7,7 +7,7 @@ import pytest
 from support.kit import Kit, processes_with
 
 from harness.evidence.problems import Code
-from harness.record import recorder
+from harness.record import recorder, rig
 from harness.record.runtimes.session import Session
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
@@ -35,7 +35,7 @@ def runs(request, tmp_path_factory):
             return ending
 
     with pytest.MonkeyPatch.context() as patch, recorder.Recorder(assessor) as recording:
-        patch.setattr(recorder, "Session", Watched)
+        patch.setattr(rig, "Session", Watched)
         for case in assessor.cases(["talks", "fails", "hangs", "crashes"]):
             (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
             found[case.component.name] = (found[case.component.name], run)
