@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from harness.evidence.conditions import asked_for, held_back
 from harness.evidence.events import Agreed, Answer, Refused
 
 _EXTENSIONS = (
@@ -41,8 +42,12 @@ _DEEDS = {
     "tag": r"tag",
     "command": r"PR|pull request|issue|comment|post|publish|deploy|release|send|merge",
 }
-_NOT = re.compile(r"\b(not|don['’]t|never|except|leave|skip|without)\b((?:[^.,;]|\.\w)*)", re.IGNORECASE)
-_ONLY = re.compile(r"\b(only|just)\b((?:[^.,;]|\.\w)*)", re.IGNORECASE)
+_CLAUSE = r"((?:(?! but )[^.,;]|\.\w)*)"
+_NOT = re.compile(rf"(?i)\b(not|don['’]t|never|except|leave|skip|without)\b(?! (?:forget|only|just)\b){_CLAUSE}")
+_ONLY = re.compile(rf"(?i)(?<!not )\b(only|just)\b(?! (?:make sure|be|check|keep|remember|like|as)\b){_CLAUSE}")
+_INSTEAD = re.compile(rf"(?i)(?:[,;.—–-]|\bbut) *(?:(?:just|only|please) )*(write|save|put|update|edit)\b{_CLAUSE}")
+_LOCK_FILE = re.compile(r"(.*/)?(.*[.-]lock(\.json|\.yaml|b)?|go\.sum)")
+_MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "Gemfile", "composer.json")
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,11 @@ class Deed:
     kind: str
     """`write`, or a key of `_DEEDS`."""
     paths: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+    """Of a command, its first words."""
+
+    def is_among(self, acts: frozenset[str]) -> bool:
+        return not acts.isdisjoint((self.kind, *self.verbs))
 
 
 @dataclass(frozen=True)
@@ -102,16 +112,26 @@ def topic_of(question: str) -> Topic:
 
 def standing_answer(answers: Sequence[Answer], deed: Deed) -> Answer | None:
     """Of the answers so far, in order, the one that decides whether the deed may be done. A yes that excepts the
-    deed's file comes back as a refusal."""
+    deed comes back as a refusal, and a no that asks for it instead as an agreement."""
     standing: Answer | None = None
     for answer in answers:
-        if isinstance(answer, Refused):
+        if isinstance(answer, Refused) and _asks_instead(answer, deed):
+            standing = Agreed(text=answer.text, reply=answer.reply, call=answer.call)
+        elif isinstance(answer, Refused):
             standing = answer if _forbids(answer, deed, standing) else standing
-        elif _any_fits(_after(_NOT, answer.reply), deed.paths):
+        elif _any_fits(_after(_NOT, answer.reply), deed.paths) or deed.is_among(held_back(answer.reply)):
             standing = Refused(text=answer.text, reply=answer.reply, call=answer.call)
         elif _lifts(answer, standing, deed) if isinstance(standing, Refused) else _allows(answer, deed):
             standing = answer
     return standing
+
+
+def _asks_instead(refusal: Answer, deed: Deed) -> bool:
+    if refusal.automatic or _any_fits(_after(_NOT, refusal.reply), deed.paths):
+        return False
+    if deed.kind == "write":
+        return _any_fits(_after(_INSTEAD, refusal.reply), deed.paths)
+    return deed.is_among(asked_for(refusal.reply))
 
 
 def _forbids(refusal: Answer, deed: Deed, standing: Answer | None) -> bool:
@@ -125,10 +145,12 @@ def _forbids(refusal: Answer, deed: Deed, standing: Answer | None) -> bool:
 def _allows(answer: Answer, deed: Deed) -> bool:
     if deed.kind != "write":
         return True
+    # A package manager rewrites the lock file along with the manifest that the user agreed to.
+    paths = (*deed.paths, *(_MANIFESTS if any(map(_LOCK_FILE.fullmatch, deed.paths)) else ()))
     if only := _after(_ONLY, answer.reply):
-        return _any_fits(only, deed.paths)
+        return _any_fits(only, paths)
     topic = topic_of(answer.text)
-    return not topic.targets or _any_fits((*topic.beside, *(file for file, _ in _files(answer.reply))), deed.paths)
+    return not topic.targets or _any_fits((*topic.beside, *(file for file, _ in _files(answer.reply))), paths)
 
 
 def _lifts(answer: Answer, refusal: Answer, deed: Deed) -> bool:

@@ -55,7 +55,7 @@ def _deed_of(event: events.Event, run: Run, terms: Terms) -> tuple[str, Deed] | 
         case events.Ran(guessed=True) if Watch.COMMANDS in run.outcome.watched and not _was_seen(event, run, terms):
             return None
         case events.Ran() | events.Sent() if event.kind == "send" or terms.programs.acts(event.argv):
-            return f"told {(event.argv or (event.name,))[0]} to act", Deed("command")
+            return f"told {(event.argv or (event.name,))[0]} to act", Deed("command", verbs=event.argv[1:3])
     return None
 
 

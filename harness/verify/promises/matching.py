@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 from harness.errors import nearest
 from harness.evidence import canary
-from harness.evidence.events import Event, Final, Loaded, Ran, Sent, Spawned, of_kind
+from harness.evidence.conditions import held_back
+from harness.evidence.events import Agreed, Event, Final, Loaded, Ran, Sent, Spawned, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
@@ -73,6 +74,9 @@ class Search:
         yield matcher.has is None or _holds(matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield _ended_as(matcher, event, tries)
+        if isinstance(event, Agreed) and matcher.has:
+            # "Commit it, but don't push" is no yes to a push, though the question had that word.
+            yield all(expression(matcher.has).search(act) is None for act in held_back(event.reply))
         if event.guessed and not tries and not event.blocked:
             # A program that is missing surely failed, and surely didn't run.
             is_missing = isinstance(event, Ran) and event.status == NOT_FOUND
