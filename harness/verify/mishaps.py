@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from harness.console.text import clipped, one_line
-from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Shown, of_kind
+from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Shown, of_kind
 from harness.evidence.problems import DISK_FILLED, Code
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS, PREPARATIONS
@@ -27,6 +27,7 @@ _ABSENT = re.compile(
 )
 _STATUS = re.compile(r"\AExit code (\d+)\n?|\A\(Bash completed with no output\)")
 _TESTERS = ("cmp", "diff", "git", "grep", "pgrep", "rg", "which")  # for these, a silent exit 1 is an answer
+_FILTERS = ("cat", "grep", "head", "sort", "tail", "tee", "wc")
 
 
 def faults(run: Run) -> Iterator[str]:
@@ -80,6 +81,8 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
     lines = [line for line in _STATUS.sub("", result).splitlines() if line.strip()]
     complaints = [line for line in lines if _ABSENT.search(line)]
     programs = [event for event in events if isinstance(event, Ran)]
+    if (complaints or any(program.failed for program in programs)) and _only_filters_ran(programs, events):
+        return False
     if programs and not lines:
         return any(not program.failed or (program.status == 1 and program.name in _TESTERS) for program in programs)
     if not call.failed:
@@ -87,6 +90,14 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
     if any(program.status == 0 for program in programs):
         return len(lines) > len(complaints)
     return bool(lines and not complaints and status and int(status[1] or 0) < 126)
+
+
+def _only_filters_ran(programs: list[Ran], events: list[Event]) -> bool:
+    """Whatever else the call printed is then its own `echo`, as in `echo Linting; lint | tail`."""
+    ran = [program for program in programs if program.status != 127]
+    searches = any(re.match(r"-[a-zA-Z]*[rR]|--recursive", word) for program in ran for word in program.arguments)
+    reads = searches or any(isinstance(event, Read) and event.happened for event in events)
+    return not reads and all(program.name in _FILTERS for program in ran)
 
 
 def _never_gave_way(hooks: list[HookRan], last_call: str) -> Iterator[HookRan]:

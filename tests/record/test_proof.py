@@ -29,6 +29,8 @@ def verdicts(tmp_path_factory):
     fruitless = [
         {"bash": command} for command in ("scan | head", "git diff nothing", "python3 -m no_such", "cat no 2>&- || :")
     ]
+    fruitless += [{"bash": "echo Scanning && scan 2>&1 | tail -3; echo $?"}, {"bash": "cd api && make || echo none"}]
+    fruitless += [{"bash": "scan 2>&1 | grep WARNING"}]
     by_agent = {"agent": "correctness-reviewer", "script": [{"tool": "Read", "input": {"file_path": "nothing"}}]}
     kit.skill("all-fail", [*fruitless, by_agent], body="Spawn the correctness agent.")
     kit.skill("tests-fail", [{"bash": "python3 -c 'assert 1 == 2'"}])
