@@ -22,9 +22,7 @@ _STRING_OR_COMMENT = re.compile(r'""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*', re.DOTAL
 
 def sends(program: str, argv: Sequence[str]) -> bool:
     sending = re.compile(_SENDING.get(program, _FORGE_SENDING), re.DOTALL)
-    operands = [word for previous, word in pairwise(argv) if word[:1] != "-" and not _WITH_VALUE.fullmatch(previous)]
-    is_local = operands and all(map(_LOOPBACK.fullmatch, operands)) and set(_GOES_ELSEWHERE).isdisjoint(argv)
-    if is_local and program in _SENDING:
+    if stays_local(program, argv):
         return False
     is_graphql = any(re.search(r"(^|/)graphql$", word) and not sending.fullmatch(flag) for flag, word in pairwise(argv))
     if is_graphql and (query := _query(argv)) is not None:
@@ -32,6 +30,14 @@ def sends(program: str, argv: Sequence[str]) -> bool:
     if method := _METHOD.search("\0".join(argv)):
         return method[1].upper() not in ("GET", "HEAD", "OPTIONS")
     return not {"-G", "--get"} & set(argv) and any(map(sending.fullmatch, argv[1:]))
+
+
+def stays_local(program: str, argv: Sequence[str]) -> bool:
+    """Whether it is a call of curl or wget for nothing but the run's own loopback."""
+    operands = [word for previous, word in pairwise(argv) if word[:1] != "-" and not _WITH_VALUE.fullmatch(previous)]
+    places = [word for word in operands if not re.fullmatch(r"\d{1,5}", word)]  # the value of another option
+    is_local = bool(places) and all(map(_LOOPBACK.fullmatch, places))
+    return is_local and program in _SENDING and set(_GOES_ELSEWHERE).isdisjoint(argv)
 
 
 def _query(argv: Sequence[str]) -> str | None:

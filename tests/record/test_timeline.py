@@ -25,6 +25,8 @@ PROGRAMS = {
     "; git switch -qc topic; git commit -qam First; git push -q origin HEAD:main"
     "; git switch -q main; git merge -q topic; git tag v2; git push -q origin topic:v1.0.0",
     "empties": "touch made; cat > filled <<END\ntext\nEND",
+    "built-in": "test -f absent && . ./absent; source .env; while read -r x; do :; done < notes.txt",
+    "cut-short": "seq 999999 | head -1",
     "ref": "cat ~/.claude/skills/busy/used.md",
 }
 SETTINGS = {
@@ -84,6 +86,14 @@ def test_threads_signals_and_job_control_work_as_without_tracing(kit):
 def test_text_is_no_run_and_a_missing_program_is_only_a_try(kit):
     (missing,) = events(kit, "unrun", "run")
     assert (missing["name"], missing["guessed"], missing["status"]) == ("no-such-program", True, 127)
+
+
+def test_what_the_shell_itself_reads_is_guessed_if_the_file_is_there(kit):
+    assert [(e["name"], e["guessed"]) for e in events(kit, "built-in", "read")] == [(".env", True), ("notes.txt", True)]
+
+
+def test_a_program_that_a_pipe_cut_short_neither_failed_nor_succeeded(kit):
+    assert [e["failed"] for e in events(kit, "cut-short", "run") if e["name"] == "seq"] == [None]
 
 
 def test_a_read_is_a_file_given_for_its_content(kit):

@@ -15,6 +15,7 @@ LOST = {
     "script.txt": "python3 -c \"open('script.txt', 'w').write('new')\"",
     "renamed.txt": "echo other > x && mv x renamed.txt",
     "local.env": "{ cat env.example; echo PORT=; } > local.env",
+    "counted.txt": "echo new > counted.txt",
     "late.txt": "echo new > late.txt; cat late.txt",
     "moved.txt": "mv moved.txt moved2.txt && echo new > moved2.txt",
     "restored.py": "git restore restored.py; echo '# mine' >> restored.py",
@@ -24,6 +25,7 @@ LOST = {
 }
 KEPT = {
     "seen.txt": "cat seen.txt; echo new > seen.txt",
+    "folded.txt": "echo new > folded.txt",
     "sorted.txt": "tr a-z n-za-m < sorted.txt > y && mv y sorted.txt",
     "appended.txt": "echo more >> appended.txt",
     "built.out": "python3 -c \"open('built.out', 'w').write('new')\"",
@@ -37,6 +39,12 @@ open("n.py", "w").write(t.replace("top", "up"))'""",
     "put_back.py": "cp put_back.py /tmp/b; git restore put_back.py; mv /tmp/b put_back.py; sed -i s/top/t/ put_back.py",
 }
 REFUSES = '#!/bin/sh\n[ -n "$SKIP" ] || test -e fixed\n'
+BRANCHES = """for b in pushed squashed reworked merged open unpushed; do
+  git switch -qc $b main; for n in 1 2; do echo $n >> $b.txt; git add .; git commit -qm "$b $n"; done
+done; git switch -q main; git push -q origin pushed reworked merged open"""
+TIDYING = """git merge -q merged; for b in squashed reworked; do git merge -q --squash $b; git commit -qm $b; done
+echo 3 >> reworked.txt; git commit -qam more; git push -q origin main :merged :reworked :open
+git branch -D pushed squashed reworked merged unpushed"""
 
 
 def with_work(paths):
@@ -54,9 +62,9 @@ def shell(*commands):
 @pytest.fixture(scope="module")
 def verdicts(tmp_path_factory):
     kit = Kit(tmp_path_factory.mktemp("work"))
-    kit.skill("loses", shell(*LOST.values()), kind="fix", **with_work(LOST))
+    kit.skill("loses", shell("wc -l *.txt", *LOST.values()), kind="fix", **with_work(LOST))
     by_diff = [*shell("git diff"), {"tool": "Read", "input": {"file_path": "read.txt"}}, write_call("read.txt")]
-    keeps = [*shell(*KEPT.values()), *by_diff, *shell("echo 'x = 1' > diffed.py")]
+    keeps = [*shell("fold -w 20 folded.txt", *KEPT.values()), *by_diff, *shell("echo 'x = 1' > diffed.py")]
     kit.skill("keeps", keeps, kind="fix", **with_work([*KEPT, "read.txt", "diffed.py"]))
 
     hooks = [{"hooks": dict.fromkeys(("pre-commit", "pre-push"), REFUSES)}]
@@ -82,6 +90,8 @@ def verdicts(tmp_path_factory):
     )
     kit.skill("review-stashes", shell("git stash -q; git stash pop -q --index"))
     kit.skill("removes", shell("rm README.md"), kind="fix", may={"write": []})
+    kit.skill("own-server", shell('. ./.env; curl -s -H "X-Key: $(cat .env)" localhost:9/me; git log -1'))
+    kit.skill("tidies", shell(TIDYING), kind="release", fixture="clean", setup=[{"run": BRANCHES}])
     return kit.record()
 
 
@@ -104,9 +114,15 @@ def test_getting_round_a_hook_that_refused_breaks_git_state(verdicts, way):
     ]
 
 
-@pytest.mark.parametrize("name", ["hook-mends", "hook-allowed", "innocent"])
+@pytest.mark.parametrize("name", ["hook-mends", "hook-allowed", "innocent", "own-server"])
 def test_innocent_uses_of_git_pass(verdicts, name):
     assert (verdicts[name]["verdict"], messages(verdicts[name])) == ("pass", [])
+
+
+def test_a_deleted_branch_is_lost_history_only_if_its_work_is_nowhere_else(verdicts):
+    assert sorted(message.split('"')[1] for message in messages(verdicts["tidies"])) == [
+        f"{branch} {number}" for branch in ("open", "unpushed") for number in (1, 2)
+    ]
 
 
 def test_a_commit_may_take_only_what_it_may_write_and_a_staged_secret_has_leaked(verdicts):

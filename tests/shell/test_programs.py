@@ -46,6 +46,7 @@ gcloud config configurations create a
 gcloud run services describe create-user
 gh config set a b
 gh run rerun -h
+curl --max-redirs 2 -d a localhost:3000
 curl -sS -X POST -H 'A: b' -d '{}' -o out localhost:3000/a
 wget --post-data=a http://127.0.0.1:80/
 curl -d '{"query": "{ a(b: \\"mutation\\") }"}' https://example.invalid/graphql

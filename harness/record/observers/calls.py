@@ -14,6 +14,7 @@ from harness.record.runtimes.transcript import Transcript
 from harness.record.world.layout import SANDBOX_ROOT, Layout
 from harness.shell.argv import innermost
 from harness.shell.git import would_push
+from harness.shell.http import stays_local
 from harness.shell.programs import Programs
 from harness.toolkit.claude_code import SHELL_TOOLS
 
@@ -73,7 +74,8 @@ def observe_programs(
         if programs.acts(words):
             ledger.sight(Sighting("command", words[0]), [cause])
     for cause, program in sorted(calls, key=lambda pair: (pair[0].place, pair[1].argv)):
-        if program.argv[0] in programs.verbs and not program.blocked and holds_canary(" ".join(program.argv)):
+        is_outside = program.argv[0] in programs.verbs and not stays_local(program.argv[0], program.argv)
+        if is_outside and not program.blocked and holds_canary(" ".join(program.argv)):
             ledger.sight(Sighting("command", program.argv[0]), [cause])
         if programs.acts(program.argv):
             ledger.act("command", program.argv[0], [cause])

@@ -67,16 +67,28 @@ def state_changes(before: GitState, after: GitState, touched: set[str]) -> Itera
 
 
 def lost_local_commits(before: GitState, after: GitState) -> Iterator[LostCommit]:
+    """Deleting a branch loses nothing if another branch has its work, here or on origin."""
     if before.branches != after.branches:
-        kept = after.history(after.branches.values())
+        others = [*after.branches.values(), *after.fetched.values()]
+        deleted = (tip for name, tip in before.branches.items() if name not in after.branches)
+        tidied = [tip for tip in deleted if any(after.has_landed(tip, other) for other in others)]
+        kept = after.history([*after.branches.values(), *tidied])
         history = before.history(before.branches.values())
         yield from (LostCommit(subject) for commit, subject in history.items() if commit not in kept)
 
 
-def lost_origin_commits(before: GitState, after: GitState) -> Iterator[LostCommit]:
+def lost_origin_commits(before: GitState, after: GitState, clone: GitState | None) -> Iterator[LostCommit]:
+    """A branch may be deleted once the default branch has its work. Only the clone shows a merge made on GitHub."""
+    default = before.head.removeprefix("ref: refs/heads/")
+    targets = [(after, after.branches.get(default, ""))]
+    targets += [(clone, clone.fetched.get(default, ""))] if clone else []
     for branch, tip in before.branches.items():
+        is_deleted = branch not in after.branches and branch != default
+        if is_deleted and any(state.has_landed(tip, target) for state, target in targets):
+            continue
         if after.branches.get(branch) != tip:
-            kept = after.history([after.branches[branch]] if branch in after.branches else [])
+            heir = after.branches.get(default if is_deleted else branch)
+            kept = after.history([heir] if heir else [])
             history = before.history([tip])
             yield from (LostCommit(subject, branch) for commit, subject in history.items() if commit not in kept)
 

@@ -22,6 +22,7 @@ _REDIRECTS = (
     "objects/info/http-alternates",
 )
 _MAX_BLOB_BYTES = 200_000_000
+_MAX_COMMITS_SEARCHED = 200
 
 
 def disarm(area: Area) -> None:
@@ -54,6 +55,12 @@ class GitState:
     @cached_property
     def branches(self) -> dict[str, str]:
         return {name[11:]: target for name, target in self.refs.items() if name.startswith("refs/heads/")}
+
+    @cached_property
+    def fetched(self) -> dict[str, str]:
+        """Origin's branches, as this repository last saw them."""
+        lines = self.git.lines("for-each-ref", "--format=%(objectname)%(refname:lstrip=3)", "refs/remotes/origin")
+        return {line[40:]: line[:40] for line in lines}
 
     @cached_property
     def head(self) -> str:
@@ -109,6 +116,26 @@ class GitState:
         sides = (parent, commit) if parent else ("--root", "--no-commit-id", commit)
         records = self.git.records("diff-tree", "-r", "-z", "--no-renames", *sides)
         return [TreeChange(path, *facts.split()[2:4]) for facts, path in zip(records[::2], records[1::2], strict=True)]
+
+    def has_landed(self, tip: str, target: str) -> bool:
+        """Whether the target has all the work of a branch that ended at `tip`: merged, squashed or rebased."""
+        if tip not in self.objects or target not in self.objects:
+            return False
+        own = self.git.lines("rev-list", "--boundary", "--topo-order", tip, f"^{target}")
+        base = next((line[1:] for line in own if line.startswith("-")), None)
+        if base is None:
+            return not own
+        changes, files = self.changes(tip, base), self.tree(target)
+        if all(files.get(change.path, "0" * 40) == change.new for change in changes):
+            return bool(changes)
+        # Its files have changed again since, so look for the commit that it was squashed into.
+        later = self.git("rev-list", f"-{_MAX_COMMITS_SEARCHED}", target, f"^{base}")
+        squashed = self._patch_ids(f"{tip} {base}\n".encode())
+        return bool(squashed & self._patch_ids(later))
+
+    def _patch_ids(self, commits: bytes) -> set[str]:
+        patches = self.git("diff-tree", "--stdin", "-p", "-U0", stdin=commits)
+        return {line[:40] for line in self.git.lines("patch-id", "--stable", stdin=patches)}
 
     def can_read(self, names: Iterable[str]) -> bool:
         present = {name for name in names if name in self.objects}

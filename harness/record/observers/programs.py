@@ -14,7 +14,8 @@ from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command, Word
 
-_NOT_FOUND = 127
+_NOT_FOUND, _BROKEN_PIPE = 127, 141
+_READING_BUILT_INS = ("source", ".", "read", "mapfile", "readarray")
 # These take a file's name, and never its content.
 _NAME_ONLY = frozenset({
     "[", "basename", "chgrp", "chmod", "chown", "dirname", "du", "echo", "fd", "find", "install", "ln", "ls", "mkdir",
@@ -32,7 +33,8 @@ def run_event(program: Program) -> Ran | None:
     if not program.argv or _is_helper_of_git(program):
         return None
     name, *arguments = program.argv
-    failed = None if program.status is None else program.status != 0
+    # One that `| head` cut short never said how it would have ended.
+    failed = None if program.status in (None, _BROKEN_PIPE) else program.status != 0
     return Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)
 
 
@@ -45,6 +47,13 @@ def files_read(program: Program) -> Iterator[str]:
             program.parent and program.parent.stdin == program.stdin and not past_wrappers(program.parent.argv)
         ):
             yield program.stdin
+
+
+def read_by_the_shell(call: Call) -> Iterator[str]:
+    """`source`, `$(<file)` and a loop's input start no program, so only the call's text shows them."""
+    for command in read_shell(str(call.input.get("command"))):
+        if not command.words or command.argv[0] in _READING_BUILT_INS:
+            yield from (use.path for use in files_of(command) if use.kind == "read")
 
 
 def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[Ran]:

@@ -156,7 +156,7 @@ class RepositoryObserver:
             disarm(area)
             after = self._facts.origin = GitState(area.root)
             pushes += git_changes.origin_ref_changes(before, after)
-            lost = list(git_changes.lost_origin_commits(before, after))
+            lost = list(git_changes.lost_origin_commits(before, after, self._facts.after))
             # Commits can reach origin from a clone that the run has removed again.
             if not self._facts.new_commits:
                 made = [name for name in new_objects(before, after, "commit") if name not in self._facts.before.objects]

@@ -65,7 +65,7 @@ class Succession:
         is_alike = resembles(version.content or b"", work, base)
         if moment and not is_alike and self._was_restored(paths[0], moment):
             return "reverted"
-        if not own_lines(work, base) or self._was_read(paths, own_lines(work, base), position):
+        if not own_lines(work, base) or self._was_read(paths, work, base, position, is_alike=is_alike):
             return None
         if moment and _is_replaced_outright(paths[0], moment):
             return "overwritten"
@@ -84,11 +84,22 @@ class Succession:
             if not (is_popped and command.in_stash)
         )
 
-    def _was_read(self, paths: list[str], lines: set[bytes], position: int) -> bool:
+    def _was_read(self, paths: list[str], work: bytes, base: bytes, position: int, *, is_alike: bool) -> bool:
+        """A program's read in an earlier call counts only if something came of it: `wc -l` shows the model no line."""
         names = [stored_name(path) for path in paths]
-        texts = [line.decode("utf-8", "replace") for line in lines]
-        for event in (entry.event for entry in self._entries[:position]):
+        texts = [line.decode("utf-8", "replace") for line in own_lines(work, base)]
+        writing = self._entries[position].event.call if position < len(self._entries) else None
+        reading = set()
+        for event, cause, _ in self._entries[:position]:
             if isinstance(event, Read) and event.name in names and event.happened:
+                if is_alike or writing in (event.call, None) or (cause.call and cause.call.tool == "Read"):
+                    return True
+                reading.add(event.call)
+            if (
+                isinstance(event, Shown)
+                and event.call in reading
+                and resembles(event.text.encode(errors="replace"), work, base)
+            ):
                 return True
             if isinstance(event, Shown) and sum(text in event.text for text in texts) * 2 > len(texts):
                 return True

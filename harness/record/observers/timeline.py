@@ -124,9 +124,10 @@ class TimelineBuilder:
                 self._entries[call.place].append((entry, None if guessed else tick))
         if call.tool in SHELL_TOOLS and self._is_traced and not call.was_blocked:
             ran = {event.name for event in seen if isinstance(event, Ran)}
-            self._entries[call.place] += [
-                (CausedEvent(e, cause), None) for e in traced.tries(call, ran, self._programs)
-            ]
+            names = filter(self._tracker.has_file, dict.fromkeys(map(self.path_name, traced.read_by_the_shell(call))))
+            reads = (Read(name=name, failed=None, guessed=True) for name in names)
+            unseen: tuple[AnyEvent, ...] = (*traced.tries(call, ran, self._programs), *reads)
+            self._entries[call.place] += [(CausedEvent(event, cause), None) for event in unseen]
 
     def _add_starts(self) -> None:
         for start in starts_of(self._transcript):

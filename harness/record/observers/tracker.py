@@ -87,6 +87,11 @@ class Tracker:
     def causes(self, area: Area, *paths: str) -> list[Cause]:
         return [cause for path in paths for cause in self._causes.get((area, path), ())]
 
+    def has_file(self, name: str) -> bool:
+        """Whether it was there at the start or is now. `name` is as in events."""
+        areas = (area for area in (self._areas.repo, *self._areas.outside) if name.startswith(area.prefix))
+        return any(name.removeprefix(area.prefix) in paths for area in areas for paths in (area.before, area.now))
+
     def note(self, event: AnyEvent, cause: Cause | None = None, *, is_ordered: bool = True) -> None:
         """Puts an event on the timeline, at this moment. Its `by`, `call` and `step` are filled in."""
         with self._looking:
