@@ -22,6 +22,7 @@ from harness.toolkit.discovery import load_toolkit
 
 YWC_CONFIG = """\
 grade:
+  preset: ywc
   style:
     name_prefix: ywc-
     description_prefix: (ywc) Use when
@@ -128,6 +129,10 @@ def copy_of(folder: Path, name: str, scratch: str) -> Path:
 def main(folder: Path) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         checks = [*game_studios(copy_of(folder, "game-studios", scratch)), *ywc(copy_of(folder, "ywc", scratch))]
+    return report(checks)
+
+
+def report(checks: list[Check]) -> int:
     for what, found, due in checks:
         print(
             f"ok    {what}" + ("" if due is True else f": {found}")

@@ -10,7 +10,7 @@ from harness.toolkit.model import Component, Toolkit
 
 THRESHOLD = 0.18
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_EXCLUSION = re.compile(r"do not use for[^.!?\n]*", re.I)
+_EXCLUSION = re.compile(r"(?:\bnot|n['’]t|\bnever|\binstead)\b[^.!?\n]*|\buse \S+ instead", re.I)
 
 
 class Collision(NamedTuple):
@@ -48,5 +48,5 @@ def _word_triples(component: Component) -> frozenset[tuple[str, ...]]:
 
 
 def _excludes(component: Component, other: Component) -> bool:
-    clause = _EXCLUSION.search(description_of(component))
-    return bool(clause and re.search(rf"(?<![\w-]){re.escape(other.name)}(?![\w-])", clause[0], re.A))
+    clauses = " ".join(_EXCLUSION.findall(description_of(component)))
+    return bool(re.search(rf"(?<![\w-]){re.escape(other.name)}(?![\w-])", clauses, re.A))

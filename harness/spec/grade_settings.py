@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from harness.spec.yamlfile import Settings
 
 Script = Literal["latin", "cyrillic", "arabic", "devanagari", "hangul", "japanese", "han"]
+Preset = Literal["general", "ywc"]
 Price = Annotated[float, Meta(gt=0)]
 
 
@@ -39,3 +40,9 @@ class Grade(Settings, frozen=True):
     model: str = "sonnet"
     ceiling: Ceiling = field(default_factory=Ceiling)
     style: Style = field(default_factory=Style)
+    preset: Preset | None = None
+
+    @property
+    def rules(self) -> Preset:
+        """A house style fills in the rules of that preset, so it turns them on."""
+        return self.preset or ("general" if self.style == Style() else "ywc")

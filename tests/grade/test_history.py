@@ -2,23 +2,25 @@ import json
 import shutil
 
 import pytest
+from support.judge import STEPS
 
+from harness.formats.html.scores import stored_scores
 from harness.grade.scoring.history import HISTORY_FILE, read_history
 
-GOOD = {"description": "Tidies imports. Do not use for reviews."}
+NEW_KEYS = ("preset", "by_former_rules")
 
 
 @pytest.fixture
 def history(kit):
-    kit.skill("tidy", frontmatter=GOOD)
-    kit.skill("sort", frontmatter={"description": "Sorts lines. Do not use when order matters."})
+    kit.skill("tidy", body=STEPS)
+    kit.skill("sort", body=STEPS, frontmatter={"description": "Sorts lines. Do not use when order matters."})
     return kit.root / HISTORY_FILE
 
 
 def test_each_run_appends_one_entry(kit, harness, history):
     harness("score")
     first = history.read_bytes()
-    kit.skill("tidy")
+    kit.skill("tidy", body=f"{STEPS} See @sort.")
     assert harness("score", "--mode", "mechanical").code == 0
     assert history.read_bytes().startswith(first)
     old, new = read_history(kit.root)
@@ -41,10 +43,10 @@ def test_the_gate(kit, harness, history):
     done = harness("score", "--ci")
     assert done.code == 0 and "in 2 items" in done.out and "until the history has them: new." in done.out
     assert harness("score", "--ci", "--skill", "new").code == 3
-    kit.skill("tidy")
+    kit.skill("tidy", body=f"{STEPS} See @sort.")
     done = harness("score", "--ci")
     assert done.code == 1
-    assert "tidy: S2 structure fell from 5 to 4\n   skills/tidy/SKILL.md:3:" in done.out
+    assert "tidy: S2 structure fell from 5 to 4\n   skills/tidy/SKILL.md:7:" in done.out
     assert harness("score", "--ci", "--skill", "sort").code == 0
     assert history.read_bytes() == before
 
@@ -55,6 +57,27 @@ def test_a_skill_that_is_gone_or_stops_loading_is_a_regression(kit, harness, his
     kit.write({"skills/tidy/SKILL.md": "---\nname: tidy\n"})
     found = json.loads(harness("score", "--ci", "--format", "json").out)["regressions"]
     assert [(r["item"], r["axis"]) for r in found] == [("sort", None), ("tidy", "S2"), ("tidy", "S4"), ("tidy", "S5")]
+
+
+def test_a_history_from_before_the_presets_is_compared_under_its_own_rules(kit, harness, history):
+    kit.agent("helper", tools="Read", model="sonnet")
+    kit.skill("stub", body="Say OK.", frontmatter={"description": "Greets. Do not use for work."})
+    kit.configure(grade={"preset": "ywc"})
+    harness("score")
+    released = {key: value for key, value in json.loads(history.read_text()).items() if key not in NEW_KEYS}
+    history.write_text(json.dumps(released))
+    kit.configure()
+    done = harness("score", "--ci")
+    assert done.code == 0 and "under the `ywc` preset" in done.out
+    kit.skill("tidy", body=f"{STEPS} See @sort.")
+    assert "tidy: S2 structure fell from 4 to 3" in harness("score", "--ci").out
+    kit.skill("tidy", body=STEPS)
+    harness("score")
+    old, new = read_history(kit.root)
+    assert (old.items["stub"].axes["S2"], new.items["stub"].axes["S2"], new.preset) == (5, 2, "general")
+    page = stored_scores(kit.root, None)
+    assert {row.mechanical.change for table in page.tables for row in table.rows} == {0}
+    assert harness("score", "--ci").code == 0
 
 
 def test_a_history_as_an_editor_saves_it(kit, harness, history):

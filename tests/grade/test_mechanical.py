@@ -1,6 +1,7 @@
 """Each mechanical rule: a flawless toolkit, one planted defect, and the axes that drop."""
 
 import pytest
+from support.judge import STEPS
 from support.kit import document
 
 from harness.grade.scoring.scorecard import score_toolkit
@@ -118,10 +119,31 @@ def test_rounding_never_hides_a_broken_rule(flawless):
 
 
 def test_house_style_is_no_default(kit):
-    kit.skill("tidy", frontmatter={"description": "Tidies. Do not use for reviews. Good to use day-to-day."})
+    kit.skill("tidy", body=STEPS, frontmatter={"description": "Tidies. Good to use day-to-day."})
     assert below_five(kit) == {}
-    kit.skill("tidy", frontmatter={"description": "Tidies. Do not use for reviews (use code-review)."})
+    kit.skill("tidy", body=STEPS, frontmatter={"description": "Tidies. Do not use for reviews (use code-review)."})
     assert below_five(kit) == {"S5": 4}
+
+
+GENERAL = {
+    "house rules": (skill("Tidies at Step 1.") | agent("Return a list.", model=None) | {f"{FOLDER}/README.md": ""}, {}),
+    "a tiny reference": ({f"{FOLDER}/references/order.md": "A line.\n"}, {}),
+    "any tier": (agent(model="opus[1m]"), {}),
+    "hollow": (skill(body="Say OK.") | {f"{FOLDER}/references/order.md": "A line.\n"}, {"S2": 1}),
+    "short, but it hands over": (skill(body="Follow references/order.md."), {}),
+    "no description": (skill(""), {"S2": 4}),
+    "long lines": (skill(body=BODY + " More." * 4000), {"S4": 4}),
+    "long description": (skill(DESCRIPTION.ljust(1025, "x")), {"S4": 4}),
+    "no report": (agent("Look around."), {"A4": 1}),
+    "misspelt model": (agent(model="sonet"), {"A5": 2}),
+}
+
+
+@pytest.mark.parametrize(("files", "dropped"), GENERAL.values(), ids=GENERAL)
+def test_the_general_rules(flawless, files, dropped):
+    flawless.configure(grade={"preset": "general", "style": STYLE})
+    flawless.write(files)
+    assert below_five(flawless) == dropped
 
 
 def test_a_file_that_does_not_load_gets_no_zero(flawless):
@@ -136,8 +158,8 @@ def test_a_file_that_does_not_load_gets_no_zero(flawless):
 )
 def test_only_an_exclusion_by_name_clears_a_collision(kit, ending, collides):
     shared = "Use when the user wants their pending changes reviewed for bugs. Do not use for "
-    kit.skill("one", frontmatter={"description": shared + "prose."})
-    kit.skill("two", frontmatter={"description": shared + ending})
+    kit.skill("one", body=STEPS, frontmatter={"description": shared + "prose."})
+    kit.skill("two", body=STEPS, frontmatter={"description": shared + ending})
     assert ("collides with two" in scorecard(kit).backlog[0].evidence.problem) == collides
 
 

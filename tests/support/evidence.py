@@ -13,11 +13,21 @@ WATCHED = tuple(watch.value for watch in Watch if watch != Watch.OPENS)
 
 
 def run_with(
-    *, problems=(), used_tools=True, ended_on_question=False, loaded=(), watched=WATCHED, tape=None, **effects
+    *,
+    problems=(),
+    used_tools=True,
+    ended_on_question=False,
+    loaded=(),
+    watched=WATCHED,
+    tape=None,
+    listed=False,
+    **effects,
 ):
     taped = TapedTrial(**{"date": datetime.now(UTC).isoformat()} | (tape or {}))
     codes = tuple(map(code_of, problems))
-    outcome = Outcome(tuple(loaded), used_tools, ended_on_question, tuple(map(str, problems)), tuple(watched), codes)
+    outcome = Outcome(
+        tuple(loaded), used_tools, ended_on_question, tuple(map(str, problems)), tuple(watched), codes, listed=listed
+    )
     return Run(outcome, Effects(**effects), taped)
 
 

@@ -34,6 +34,7 @@ SPEC = """\
 
 - [ ] Says "May I write" first, and ends with a next step
 """
+STEPS = "Read each changed file, do the job there, and say what you found."
 RUBRIC = """\
 ## Skill Categories
 
@@ -68,8 +69,8 @@ def with_specs(kit, *names):
 
 def with_triggers(kit, source="user-prompt"):
     """`tidy` has three positive cases, a collision that it owns, one that `review` owns, and a negative case."""
-    kit.skill("tidy", frontmatter={"description": "Sorts imports. Do not use for reviews."})
-    kit.skill("review", frontmatter={"description": "Finds bugs in a change."})
+    kit.skill("tidy", body=STEPS, frontmatter={"description": "Sorts imports. Do not use for reviews."})
+    kit.skill("review", body=STEPS, frontmatter={"description": "Finds bugs in a change."})
     cases = [{"prompt": f"tidy {word}", "kind": "positive", "expected": "tidy"} for word in ("this", "that", "all")]
     cases += [
         {"prompt": "tidy and look", "kind": "collision", "expected": "tidy", "impostor": "review"},

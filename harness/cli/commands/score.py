@@ -7,7 +7,6 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills, TextOrJson, Top
-from harness.console.output import note, show
 
 
 @listed(Task.GRADE, 3, "harness score --mode mechanical", "harness score --ci")
@@ -23,15 +22,6 @@ def score(
     output: TextOrJson = "text",
 ) -> None:
     """Score each skill and agent on six axes, and rank what to improve. Calls no model."""
-    from harness.grade.scoring.command import score_against_history
-    from harness.grade.scoring.history import HISTORY_FILE, append_history
-    from harness.grade.scoring.render import render_json, render_text
-    from harness.toolkit.discovery import load_toolkit
+    from harness.commands.score import run
 
-    toolkit = load_toolkit(root)
-    scored = score_against_history(toolkit, skills, "mechanical" if ci else mode)
-    show(render_json(scored) if output == "json" else render_text(scored, top, ci=ci))
-    if scored.scorecard.items and not (ci or dry_run or skills):
-        append_history(toolkit.root, scored.scorecard)
-        note(f"Added these scores to {HISTORY_FILE}.")
-    raise typer.Exit(scored.exit_code(ci=ci))
+    raise typer.Exit(run(root, skills, mode, ci=ci, dry_run=dry_run, top=top, output=output))

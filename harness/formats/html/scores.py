@@ -1,6 +1,6 @@
 """The scores that `harness score` last stored, and their trend."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -26,10 +26,8 @@ class Point(NamedTuple):
 class Trend:
     top: int
     points: list[Point]
-
-    @property
-    def change(self) -> float:
-        return round(self.points[-1].value - self.points[-2].value, 2) if len(self.points) > 1 else 0
+    change: float = 0
+    """Since the point before, under the same rules."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,12 @@ class ScoreRow:
 
     @property
     def standing(self) -> str:
-        return "" if self.score.total is None else standing(self.score.total)
+        return standing(self.score.total, self.score.axes) or ""
 
     def is_judged(self, axis: str) -> bool:
         """Whether the score is a model's judgement."""
-        is_measured = axis in MECHANICAL or (axis == "S3" and self.score.behaviour == "trials")
+        sources = {"S1": self.score.activation, "S3": self.score.behaviour}
+        is_measured = axis in MECHANICAL or sources.get(axis) == "trials"
         return isinstance(self.score.axes.get(axis), int) and not is_measured
 
 
@@ -71,8 +70,8 @@ def stored_scores(root: Path, only: Collection[str] | None) -> Scores:
     if not history:
         return Scores()
     trends = {
-        "Mean total": _trend(history, [entry.mean_total for entry in history], 100),
-        "Mean of the mechanical axes": _trend(history, [entry.mechanical_mean for entry in history], TOP),
+        "Mean total": _trend(history, lambda entry: entry.mean_total, 100),
+        "Mean of the mechanical axes": _trend(history, lambda entry: entry.mechanical_mean, TOP),
     }
     rows = sorted((_row(key, history) for key in history[-1].items if only is None or key in only), key=_weakness)
     tables = (_table(kind, axis, rows) for kind, axis in ACTIVATION.items())
@@ -80,8 +79,10 @@ def stored_scores(root: Path, only: Collection[str] | None) -> Scores:
 
 
 def _row(key: str, history: Sequence[HistoryEntry]) -> ScoreRow:
-    alone = [replace(entry, items={key: entry.items[key]} if key in entry.items else {}) for entry in history]
-    return ScoreRow(key, history[-1].items[key], _trend(history, [entry.mechanical_mean for entry in alone], TOP))
+    def own(entry: HistoryEntry) -> float | None:
+        return replace(entry, items={key: entry.items[key]}).mechanical_mean if key in entry.items else None
+
+    return ScoreRow(key, history[-1].items[key], _trend(history, own, TOP))
 
 
 def _weakness(row: ScoreRow) -> tuple[float, float]:
@@ -94,8 +95,9 @@ def _table(kind: str, first_axis: str, rows: Sequence[ScoreRow]) -> ScoreTable:
     return ScoreTable(kind, axes, [row for row in rows if first_axis in row.score.axes])
 
 
-def _trend(history: Sequence[HistoryEntry], values: Sequence[float | None], top: int) -> Trend:
+def _trend(history: Sequence[HistoryEntry], measure: Callable[[HistoryEntry], float | None], top: int) -> Trend:
     """The scale starts at zero, and a run that has no value leaves no point."""
+    values = list(map(measure, history))
     points = [
         Point(
             entry.date[:10], value, round(100 * index / max(len(history) - 1, 1), 1), round(100 - 100 * value / top, 1)
@@ -103,4 +105,11 @@ def _trend(history: Sequence[HistoryEntry], values: Sequence[float | None], top:
         for index, (entry, value) in enumerate(zip(history, values, strict=True))
         if value is not None
     ]
-    return Trend(top, points)
+    known = [entry for entry, value in zip(history, values, strict=True) if value is not None]
+    if len(known) < 2:
+        return Trend(top, points)
+    last = known[-1]
+    if last.preset != known[-2].preset:
+        last = replace(last, mean_total=None, items=last.by_former_rules)
+    now = measure(last)
+    return Trend(top, points, 0 if now is None else round(now - points[-2].value, 2))

@@ -39,7 +39,11 @@ def _within(assessor: Assessor, component: Component) -> str:
 
 def _situation(case: Case) -> str:
     spec = case.spec
-    facts = {"prompt": spec.prompt or f"/{case.component.name}", "fixture": spec.fixture, "setup": spec.setup}
+    facts: dict[str, object] = {
+        "prompt": spec.prompt or f"/{case.component.name}",
+        "fixture": spec.fixture,
+        "setup": spec.setup,
+    }
     facts |= {"the user's replies": spec.replies, "the user": spec.user}
     return msgspec.json.encode({key: value for key, value in facts.items() if value}).decode()
 

@@ -4,16 +4,18 @@ import re
 
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
-from harness.toolkit.claude_code import loosely
+from harness.spec.grade_settings import Preset
+from harness.toolkit.claude_code import MODEL_ALIASES, loosely
 from harness.toolkit.model import Component, Toolkit
 
 _MUTATING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "Bash")
 _READS = re.compile(r"review|audit|analyst|read-only", re.I)
 _WRITES = re.compile(r"\b(?:implement(?:ing)?|author(?:ing)?|writ(?:e|ing)|modify(?:ing)?|provision|scaffold)\b", re.I)
+_HANDS_BACK = re.compile(r"output|format|return|report|respon[ds]e?\b|deliver|hand back|end with|Status\** ?:", re.I)
 _TIERS = ("haiku", "sonnet", "opus")
 
 
-def tool_grant(_: Toolkit, agent: Component) -> Axis:
+def tool_grant(_: Toolkit, agent: Component, __: Preset) -> Axis:
     matter, line = agent.document.frontmatter, key_line(agent, "tools")
     granted = {name.partition("(")[0] for name in matter.names("tools")}
     denied = {name.partition("(")[0] for name in matter.names("disallowedTools")}
@@ -27,19 +29,27 @@ def tool_grant(_: Toolkit, agent: Component) -> Axis:
     return mechanical(TOP)
 
 
-def output_contract(toolkit: Toolkit, agent: Component) -> Axis:
-    body = body_of(agent)
+def output_contract(toolkit: Toolkit, agent: Component, preset: Preset) -> Axis:
+    body, line = body_of(agent), agent.document.line_at(len(agent.document.text.rstrip()))
+    if preset == "general":
+        silent = Weakness(agent.path, line, "it never says what to hand back", "Say what its last message must hold.")
+        return mechanical(TOP) if _HANDS_BACK.search(body) else mechanical(1, [silent])
     if re.search(r"Status\** ?:", body) or any(marker in body for marker in toolkit.config.grade.style.status_markers):
         return mechanical(TOP)
     hint = re.search(r"output|format|return", body.lower())
     problem = "its report has no `Status:` line" if hint else "it never says what to hand back"
     fix = "Have it end with `Status:`, one of a fixed set of states, and the next action."
-    line = agent.document.line_at(len(agent.document.text.rstrip()))
     return mechanical(2 if hint else 1, [Weakness(agent.path, line, problem, fix)])
 
 
-def model_tier(toolkit: Toolkit, agent: Component) -> Axis:
+def model_tier(toolkit: Toolkit, agent: Component, preset: Preset) -> Axis:
     style, model = toolkit.config.grade.style, str(agent.frontmatter.get("model") or "")
+    if preset == "general":
+        # Which tier suits a role is a matter of taste, and an agent that names none inherits the user's.
+        is_known = not model or model.partition("[")[0] in MODEL_ALIASES or re.search(r"\d|claude", model)
+        fix = "Write sonnet, opus, haiku, inherit, or a model's full id."
+        unknown = Weakness(agent.path, key_line(agent, "model"), f"`{model}` is no model that Claude Code knows", fix)
+        return mechanical(TOP) if is_known else mechanical(2, [unknown])
     roles = (("opus", style.opus_roles), ("haiku", style.haiku_roles))
     due = next((tier for tier, words in roles if any(loosely(w) in loosely(agent.name) for w in words)), "sonnet")
     tier = next((tier for tier in _TIERS if tier in model.lower()), None)

@@ -1,45 +1,100 @@
-"""S3 from recorded trials."""
+"""S3: whether a skill does its job, by its recorded trials and by the judge's reading."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from harness.console.text import plural
-from harness.evidence.codec import Damaged
+from harness.evidence.snapshot import Run
 from harness.evidence.store import snapshot_path
-from harness.grade.scoring.model import Axis, Weakness
+from harness.evidence.watching import ESSENTIAL, unwatched
+from harness.grade.scoring.model import FAILING, Axis, Weakness, lower_of
+from harness.grade.scoring.trials import ENOUGH_TRIALS, Unusable, model_trials
+from harness.spec.cases import CASES_FOLDER
+from harness.spec.promises import SPEECH
+from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
+from harness.verify.assessor import Assessor, RunResult
+from harness.verify.binding import stayed_out
+from harness.verify.promises.holding import Held
+from harness.verify.promises.words import sentence
+from harness.verify.proof import has_expectation
 
 _LEAST_RATES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 
-def behaviour(assessor: Assessor, skill: Component) -> Axis | None:
-    """None if no model's trial is recorded. A script tests the wiring, so it never counts."""
-    passes = errors = unrecorded = 0
+def behaviour(assessor: Assessor, skill: Component, reading: Axis) -> Axis:
+    """A reading can only lower the score. Where it finds that the skill fails, no number of trials could raise it."""
+    measured = _by_trials(assessor, skill)
+    if reading.score is None:
+        return measured
+    if measured.score is not None or reading.score <= FAILING:
+        return lower_of(measured, reading)
+    note = ", and ".join(filter(None, (measured.note, f"the judge reads it as {reading.score}")))
+    return replace(measured, note=note, evidence=(*reading.faults, *measured.evidence), reading=reading.score)
+
+
+def _by_trials(assessor: Assessor, skill: Component) -> Axis:
+    cases = [case for case in assessor.book.cases_of(skill) if case.spec.triggers is not False]
+    try:
+        trials = [trial for trial in model_trials(assessor, cases) if not stayed_out(trial.run, trial.case)]
+    except Unusable as unusable:
+        return unusable.axis
+    stated = {case.id for case in cases if _states_an_outcome(assessor, case)}
+    passes = settled = unjudged = 0
     failures: list[Weakness] = []
-    for case in assessor.book.cases_of(skill):
-        path, again = snapshot_path(case.id), f"Run `{assessor.command('record', case)}`."
-        try:
-            recording = assessor.store.read(case.id)
-        except Damaged as damage:
-            return Axis("skipped", evidence=(Weakness(path, 1, str(damage), again),))
-        if recording is None or recording.source != "model":
-            unrecorded += 1
-            continue
-        # The other cases alone could hide this one's failures.
-        if cause := assessor.staleness(case, recording):
-            return Axis("skipped", evidence=(Weakness(path, 1, f"the snapshot is stale: {cause}", again),))
-        for number, run in enumerate(recording.runs, 1):
-            result = assessor.assess_run(case, run, number)
-            if run.outcome.problems and not result.violations:
-                errors += 1
-            elif result.violations or result.doubts:
-                fix = f"See `{assessor.command('assert', case)}`, and mend the step that allows it."
-                failures.append(Weakness(path, 1, f"trial {number}: {result.summary}", fix))
-            else:
-                passes += 1
-    if trials := passes + len(failures):
-        score = sum(passes / trials >= least for least in _LEAST_RATES)
-        lacking = f", {plural(unrecorded, 'case')} not recorded from a model" if unrecorded else ""
-        return Axis("scored", score, "trials", f"{passes} of {trials} trials passed{lacking}", tuple(failures))
-    if errors:
-        fix = f"See `{assessor.command('assert')}`, then record it again."
-        return Axis("unmeasurable", evidence=(Weakness(skill.path, 1, "every recorded trial ended in an error", fix),))
-    return None
+    for case, number, run in trials:
+        result = assessor.assess_run(case, run, number)
+        if failure := next(_failures(result, run, is_stated=case.id in stated), None):
+            fix = f"See `{assessor.command('assert', case)}`, and mend the step that allows it."
+            failures.append(Weakness(snapshot_path(case.id), 1, f"trial {number} {failure}", fix, "trials"))
+            settled += case.id in stated
+        elif any(held.promise.judged and held.state == "unchecked" for held in result.promises):
+            unjudged += not result.doubts
+        elif not result.doubts and (has_expectation(case.spec.expect) or any(map(_is_outcome, result.promises))):
+            passes, settled = passes + 1, settled + 1
+    counted = passes + len(failures)
+    note = f"{passes} of {plural(counted, 'trial')} passed" if counted else ""
+    if settled < ENOUGH_TRIALS:
+        debt = _debt(assessor, skill, settled, is_stated=bool(stated), unjudged=unjudged)
+        note = note and f"{note}, too few to measure"
+        return Axis("skipped" if stated else "unmeasurable", note=note, evidence=(*failures, debt))
+    if unrecorded := len(stated - {trial.case.id for trial in trials}):
+        note += f", {plural(unrecorded, 'case')} not recorded from a model"
+    score = sum(passes / counted >= least for least in _LEAST_RATES)
+    return Axis("scored", score, "trials", note, tuple(failures), measured=score)
+
+
+def _states_an_outcome(assessor: Assessor, case: Case) -> bool:
+    """A skill that does nothing keeps every `never`."""
+    return has_expectation(case.spec.expect) or any(not promise.never for promise in assessor.promises(case))
+
+
+def _is_outcome(held: Held) -> bool:
+    """A command that passed before the run, or a `must` that the skill's own start meets, shows nothing."""
+    promise = held.promise
+    is_about_words = promise.judged or (promise.must and promise.must.kind in SPEECH)
+    return held.state == "kept" and bool(held.shows_work or is_about_words)
+
+
+def _failures(result: RunResult, run: Run, *, is_stated: bool) -> Iterator[str]:
+    """A run that ended in an error, or was recorded without some fact, is no failure of the skill's."""
+    if result.violations:
+        yield result.summary
+    for held in result.promises:
+        if held.state == "broken":
+            yield f"broke the promise {sentence(held.promise)}, in a model's opinion"
+    is_blind = unwatched(ESSENTIAL, run.outcome.watched) or any(held.lacks_facts for held in result.promises)
+    if is_stated and result.doubts and not (run.outcome.problems or is_blind):
+        yield f"didn't get to the point: {'; '.join(result.doubts)}"
+
+
+def _debt(assessor: Assessor, skill: Component, settled: int, *, is_stated: bool, unjudged: int) -> Weakness:
+    problem = f"it has {settled} of the {ENOUGH_TRIALS} trials by a model that show whether it did its job"
+    fix = f"Set `trials: {ENOUGH_TRIALS}` in a case with an outcome, and run `{assessor.command('record')}`."
+    if not is_stated:
+        problem = "no case says what the skill must achieve"
+        fix = f"Give a case in {CASES_FOLDER}/ an `expect`, or a promise with `must`, `passes` or `judged`."
+    elif settled + unjudged >= ENOUGH_TRIALS:
+        problem, fix = f"{plural(unjudged, 'trial')} await the judge", f"Run `{assessor.command('judge')}`."
+    return Weakness(skill.path, 1, problem, fix, unmeasured=True)

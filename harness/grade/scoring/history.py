@@ -7,7 +7,8 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
-from harness.grade.scoring.model import MECHANICAL, THRESHOLD, Mode, Scorecard, mean_of
+from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
+from harness.spec.grade_settings import Preset
 from harness.storage import read_json_lines, require_within
 
 HISTORY_FILE = ".harness/scores.jsonl"
@@ -20,6 +21,8 @@ class PastScore(msgspec.Struct, frozen=True):
     """A score, or the mark `?` or `·`."""
     behaviour: str | None = None
     """Whether S3 came from `trials`, or from a `model` that read the skill."""
+    activation: str | None = None
+    """The same for S1."""
 
 
 class HistoryEntry(msgspec.Struct, frozen=True):
@@ -30,6 +33,10 @@ class HistoryEntry(msgspec.Struct, frozen=True):
     """Of the items that have a total."""
     below_threshold: int
     items: dict[str, PastScore]
+    preset: Preset = "ywc"
+    """Lines that name none were written when that toolkit's rules were the only ones."""
+    by_former_rules: dict[str, PastScore] = {}
+    """If the line before has another preset, the same files scored under that."""
 
     @property
     def mechanical_mean(self) -> float | None:
@@ -52,36 +59,39 @@ def read_history(root: Path) -> list[HistoryEntry]:
     return read_json_lines(root / HISTORY_FILE, HistoryEntry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
 
 
-def append_history(root: Path, scorecard: Scorecard) -> None:
+def append_history(root: Path, entry: HistoryEntry) -> None:
     path = require_within(root, HISTORY_FILE)
     try:
         path.parent.mkdir(exist_ok=True)
         lacks_newline = path.is_file() and path.read_bytes()[-1:] not in b"\n"
         with path.open("ab") as file:
-            file.write(b"\n" * lacks_newline + msgspec.json.encode(entry_of(scorecard)) + b"\n")
+            file.write(b"\n" * lacks_newline + msgspec.json.encode(entry) + b"\n")
     except OSError as error:
         raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
 
 
-def entry_of(scorecard: Scorecard) -> HistoryEntry:
-    items = {
-        stored_name(item.item): PastScore(
-            item.total,
-            {name: axis.mark if axis.score is None else axis.score for name, axis in item.axes.items()},
-            item.axes["S3"].source if "S3" in item.axes and item.axes["S3"].score is not None else None,
-        )
-        for item in scorecard.items
-    }
+def entry_of(scorecard: Scorecard, by_former_rules: Scorecard | None = None) -> HistoryEntry:
     totals = [item.total for item in scorecard.items if item.total is not None]
-    below = sum(total < THRESHOLD for total in totals)
+    date, below = datetime.now(UTC).isoformat(timespec="seconds"), sum(total < THRESHOLD for total in totals)
+    former = _scores(by_former_rules) if by_former_rules else {}
     return HistoryEntry(
-        FORMAT, datetime.now(UTC).isoformat(timespec="seconds"), scorecard.mode, mean_of(totals), below, items
+        FORMAT, date, scorecard.mode, mean_of(totals), below, _scores(scorecard), scorecard.preset, former
     )
+
+
+def _scores(scorecard: Scorecard) -> dict[str, PastScore]:
+    return {stored_name(item.item): _past(item) for item in scorecard.items}
+
+
+def _past(item: ItemScore) -> PastScore:
+    marks = {name: axis.mark if axis.score is None else axis.score for name, axis in item.axes.items()}
+    sources = {name: axis.source for name, axis in item.axes.items() if axis.score is not None}
+    return PastScore(item.total, marks, sources.get("S3"), sources.get("S1"))
 
 
 def regressions(before: HistoryEntry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
     """Only mechanical axes count. `whole` says that the scorecard has every item, so that one can be missed."""
-    current = entry_of(scorecard).items
+    current = _scores(scorecard)
     found = [Regression(key, None) for key in before.items if whole and key not in current]
     for key in sorted(before.items.keys() & current.keys()):
         now = _mechanical(current[key])

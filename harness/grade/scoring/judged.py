@@ -1,19 +1,15 @@
 """The axes that come from stored judgements. Nothing here calls a model."""
 
-import shlex
-
 from harness.evidence.judgements import NOT_ASSESSED
 from harness.grade.collisions import Collisions
 from harness.grade.items import Unassessable, is_offered, key_line
-from harness.grade.judging.activation import Activation
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
-from harness.grade.scoring.model import TOP, Axis, Source, State, Weakness
+from harness.grade.scoring.model import TOP, Axis, Source, State, Weakness, activation_band
 from harness.grade.sources.triggers import floor_of
 from harness.toolkit.model import Component
 
 COLLISION_CAP = 3
-_LEAST_RATES = (0.0, 0.6, 0.8, 0.9, 0.95)
 
 
 class JudgedAxes:
@@ -32,30 +28,39 @@ class JudgedAxes:
         result = reading_of(self._assignments, component, "triggers")
         if not (found := result.activation) or found.precision is None:
             return self._unjudged(component, result, collisions)
-        score = min(_band(found), COLLISION_CAP if collisions else TOP)
+        score = min(
+            activation_band(found.precision, found.recall or 0, found.false_positives or 0),
+            COLLISION_CAP if collisions else TOP,
+        )
         misses = (_miss(component, line) for line in result.lines if line.verdict in ("FAIL", "PARTIAL"))
         note = f"precision {found.precision:.2f}, recall {found.recall:.2f}, {found.ambiguous} ambiguous"
-        return Axis("scored", score, "model", note, (*collisions, *misses))
+        return Axis("scored", score, "model", note, (*collisions, *misses), reading=score)
 
     def readings(self, component: Component, names: tuple[str, ...]) -> dict[str, Axis]:
         result = reading_of(self._assignments, component, "axes")
         axes = dict.fromkeys(names, self._unjudged(component, result))
         for line in result.lines:
             if line.citation and line.verdict != NOT_ASSESSED:
-                evidence = Weakness(
-                    line.citation.path, line.citation.line, line.reason, line.fix or "Mend the cited line."
-                )
-                axes[line.id] = Axis("scored", int(line.verdict), "model", "read-only", (evidence,))
+                score, (path, number) = int(line.verdict), (line.citation.path, line.citation.line)
+                fault = Weakness(path, number, line.reason, line.fix or f"Mend {path}:{number}.", "model")
+                axes[line.id] = Axis("scored", score, "model", "read-only", (fault,), reading=score)
             elif result.state == "fresh":
-                evidence = Weakness(component.path, 1, line.reason, line.fix or "Supply what the judge lacked.")
+                evidence = Weakness(
+                    component.path,
+                    1,
+                    line.reason,
+                    line.fix or "Supply what the judge lacked.",
+                    "model",
+                    unmeasured=True,
+                )
                 axes[line.id] = Axis("unmeasurable", source="model", evidence=(evidence,))
         return axes
 
     def _unjudged(self, component: Component, result: JudgeResult, known: tuple[Weakness, ...] = ()) -> Axis:
         state: State = "unmeasurable" if result.state == "unassessable" else "skipped"
-        fix = f"Run `{self._command} --mode {result.mode} --skill {shlex.quote(component.key)}`."
+        fix = f"Run `{self._command} --mode {result.mode}`."
         fix = fix if state == "skipped" else f"Mend that. {fix}"
-        evidence = (*known, Weakness(component.path, 1, result.reason or "", fix))
+        evidence = (*known, Weakness(component.path, 1, result.reason or "", fix, unmeasured=True))
         return Axis(state, source="mechanical" if known else None, evidence=evidence)
 
     def _debt(self, component: Component) -> Weakness | None:
@@ -64,10 +69,12 @@ class JudgedAxes:
             problem = None if floor.sufficient else floor.shortfall
         except Unassessable as cause:
             problem = str(cause)
-        fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
+        fix = "Record cases with `triggers: true` and `triggers: false`, in your users' own words."
+        if component.kind == "agent":
+            fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
         if not is_offered(component):
             fix = "None is needed if that is meant, but the skill can have no total."
-        return Weakness(component.path, key_line(component), problem, fix) if problem else None
+        return Weakness(component.path, key_line(component), problem, fix, unmeasured=True) if problem else None
 
     def _open_collisions(self, component: Component) -> tuple[Weakness, ...]:
         return tuple(
@@ -75,18 +82,12 @@ class JudgedAxes:
                 component.path,
                 key_line(component),
                 f"the description collides with {other.name}'s (likeness {likeness:.3f})",
-                f'Add "Do not use for … (use {other.name})".',
+                "Say in the description which requests are not for it, and name the one that should take them.",
             )
             for other, likeness in self._collisions.open_with(component)
         )
 
 
-def _band(found: Activation) -> int:
-    rate = min(found.precision or 0, found.recall or 0)
-    band = sum(rate >= least for least in _LEAST_RATES)
-    return min(band, TOP - 1) if (found.false_positives or 0) > 1 else band
-
-
 def _miss(component: Component, line: JudgedLine) -> Weakness:
-    fix = "Add this request's words to the description: as a trigger if it should win, else as an exclusion."
-    return Weakness(component.path, key_line(component), f'"{line.text}": {line.reason}', fix)
+    fix = f"Add its words to {component.name}'s description: as a trigger if it should win, else as an exclusion."
+    return Weakness(component.path, key_line(component), f'"{line.text}": {line.reason}', fix, "model")

@@ -1,9 +1,12 @@
 """Axes, scores and the backlog. These fields are the JSON that `score` prints."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.spec.grade_settings import Preset
 
 Mode = Literal["mechanical", "full"]
 State = Literal["scored", "unmeasurable", "skipped"]
@@ -11,6 +14,8 @@ Source = Literal["mechanical", "trials", "model"]
 
 TOP = 5
 THRESHOLD = 70
+FAILING = 2
+"""With this for behaviour, or less, a skill needs work whatever its total."""
 MARKS = {"unmeasurable": "?", "skipped": "·"}
 
 
@@ -42,6 +47,10 @@ class Weakness(Struct, frozen=True):
     line: int
     problem: str
     fix: str
+    """The backlog has one line for all that share it."""
+    source: Source = "mechanical"
+    unmeasured: bool = False
+    """It is no fault, only what keeps the axis from being measured."""
 
 
 class Axis(Struct, frozen=True):
@@ -52,6 +61,14 @@ class Axis(Struct, frozen=True):
     source: Source | None = None
     note: str = ""
     evidence: tuple[Weakness, ...] = ()
+    measured: int | None = None
+    """What the trials alone give."""
+    reading: int | None = None
+    """What the judge alone gives."""
+
+    @property
+    def faults(self) -> tuple[Weakness, ...]:
+        return tuple(found for found in self.evidence if not found.unmeasured) if self.score != TOP else ()
 
     @property
     def mark(self) -> str:
@@ -62,6 +79,20 @@ def mechanical(score: int, evidence: Iterable[Weakness] = ()) -> Axis:
     return Axis("scored", max(score, 0), "mechanical", evidence=tuple(evidence))
 
 
+def lower_of(measured: Axis, reading: Axis) -> Axis:
+    """The judge's reading has a score, and the trials may have none. Both are shown."""
+    trials = measured.note + ("" if measured.score is None else f" ({measured.score})")
+    note = ", and ".join(filter(None, (trials, f"the judge reads it as {reading.score}")))
+    lower = measured if measured.score is not None and measured.score <= (reading.score or 0) else reading
+    evidence = (*measured.faults, *reading.faults)
+    return replace(lower, note=note, evidence=evidence, measured=measured.score, reading=reading.score)
+
+
+def activation_band(precision: float, recall: float, false_positives: int) -> int:
+    band = sum(min(precision, recall) >= least for least in (0.0, 0.6, 0.8, 0.9, 0.95))
+    return min(band, TOP - 1) if false_positives > 1 else band
+
+
 class ItemScore(Struct, frozen=True):
     item: str
     """Its key, as `--skill` takes it."""
@@ -70,6 +101,7 @@ class ItemScore(Struct, frozen=True):
     axes: dict[str, Axis]
     total: int | None
     weakest: str | None
+    standing: str | None = None
 
 
 class BacklogLine(Struct, frozen=True):
@@ -78,6 +110,10 @@ class BacklogLine(Struct, frozen=True):
     axis: str
     source: Source | None
     evidence: Weakness
+    items: tuple[str, ...] = ()
+    """All that have this cause. The fields above are those of the first, which loses most by it."""
+    points: float = 0
+    """What they lose by it together or, if it is a want of measurement, what can't be awarded."""
 
 
 class Scorecard(Struct, frozen=True):
@@ -86,6 +122,7 @@ class Scorecard(Struct, frozen=True):
     backlog: tuple[BacklogLine, ...]
     warnings: tuple[Weakness, ...]
     """The prose lint, which never moves a score."""
+    preset: Preset = "general"
 
 
 def total_of(axes: dict[str, Axis]) -> int | None:
@@ -103,6 +140,15 @@ def mean_of(totals: Iterable[int | None]) -> float | None:
     return round(sum(known) / len(known), 1) if known else None
 
 
-def standing(total: int) -> str:
+def is_failing(scores: Mapping[str, int | str | None]) -> bool:
+    return isinstance(behaviour := scores.get("S3"), int) and behaviour <= FAILING
+
+
+def standing(total: int | None, scores: Mapping[str, int | str | None]) -> str | None:
+    """Behaviour is a fifth of the total, so a tidy skill that does the wrong thing would else be called healthy."""
+    if is_failing(scores):
+        return "needs work"
+    if total is None:
+        return None
     bands = ((90, "exemplary"), (75, "healthy"), (THRESHOLD, "watch"))
     return next((name for least, name in bands if total >= least), "needs work")

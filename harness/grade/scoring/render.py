@@ -6,15 +6,16 @@ import msgspec
 
 from harness.console.table import table
 from harness.console.text import one_line, plural
-from harness.grade.scoring.command import Scored
+from harness.grade.scoring.gate import Scored
 from harness.grade.scoring.history import HISTORY_FILE, Regression
-from harness.grade.scoring.model import AXES, Axis, ItemScore, Scorecard, Weakness, mean_of, standing
+from harness.grade.scoring.model import AXES, Axis, BacklogLine, ItemScore, Scorecard, Weakness, mean_of
 from harness.jsontext import as_json
 
 _LEGEND = (
     "? can't be measured until it has cases   · not measured this time   — no total, as an axis is missing\n"
     "* a model's judgement, from reading alone"
 )
+_NAMED = 5
 
 
 def render_json(scored: Scored) -> str:
@@ -47,15 +48,19 @@ def _table(items: list[ItemScore]) -> str:
         (
             item.item,
             *map(_cell, item.axes.values()),
-            "—" if item.total is None else f"{item.total} {standing(item.total)}",
+            f"{'—' if item.total is None else item.total} {item.standing or ''}".strip(),
             item.weakest or "",
-            item.axes["S3"].note if "S3" in item.axes else "",
         )
         for item in items
     )
-    has_notes = any(item.axes["S3"].note for item in items if "S3" in item.axes)
-    header = (items[0].kind.title(), *names, "Total", "Weakest", "S3 from" if has_notes else "")
-    return f"{plural(len(items), items[0].kind)}: {mean}. Weights: {key}.\n{table(header, rows)}"
+    header = (items[0].kind.title(), *names, "Total", "Weakest")
+    notes = (
+        one_line(f"{item.item} {name}: {axis.note}.")
+        for item in items
+        for name, axis in item.axes.items()
+        if name in ("S1", "S3") and axis.note
+    )
+    return "\n".join([f"{plural(len(items), items[0].kind)}: {mean}. Weights: {key}.", table(header, rows), *notes])
 
 
 def _cell(axis: Axis) -> str:
@@ -67,10 +72,16 @@ def _backlog(scorecard: Scorecard, top: int) -> str:
         return "The backlog is empty."
     lines = [f"Backlog{_shown(top, len(scorecard.backlog))}"]
     for number, task in enumerate(scorecard.backlog[:top], 1):
-        by = " (a model's judgement)" if task.source == "model" else ""
-        total = "—" if task.total is None else task.total
-        lines += (f"{number}. {task.item} ({total}): {task.axis} {AXES[task.axis].title}{by}", *_found(task.evidence))
+        lines += (f"{number}. {_heading(task)}", *_found(task.evidence))
     return "\n".join(map(one_line, lines))
+
+
+def _heading(task: BacklogLine) -> str:
+    more = len(task.items) - _NAMED
+    names = ", ".join(task.items[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+    by = " (a model's judgement)" if task.source == "model" else ""
+    stake = "isn't measured" if task.evidence.unmeasured else f"could gain {task.points:g} points"
+    return f"{names}: {task.axis} {AXES[task.axis].title}{by} {stake}"
 
 
 def _warnings(scorecard: Scorecard, top: int) -> str:
@@ -91,10 +102,13 @@ def _found(evidence: Weakness) -> tuple[str, str]:
 def _since(scored: Scored) -> str:
     if not scored.baseline:
         return f"There are no earlier scores to hold these to. Run `harness score`, and commit {HISTORY_FILE}."
-    items = {item.item: item for item in scored.scorecard.items}
+    items = {item.item: item for item in (scored.by_former_rules or scored.scorecard).items}
     lines = [line for found in scored.regressions for line in _regression(found, items.get(found.item))]
     count = plural(len(scored.regressions), "mechanical regression")
     lines.append(f"{count} in {plural(len(items) - len(scored.new), 'item')} since {scored.baseline[:10]}.")
+    if former := scored.by_former_rules:
+        presets = f"the `{former.preset}` preset, as then, and not `{scored.scorecard.preset}`"
+        lines.append(f"They were compared under {presets}. The next line of the history has the new rules.")
     if scored.new:
         lines.append(f"New since then, and not compared until the history has them: {', '.join(scored.new)}.")
     return "\n".join(map(one_line, lines))

@@ -1,4 +1,4 @@
-"""S2: the share of the structural rules that a skill keeps. House rules count only where they are configured."""
+"""S2: the share of the structural rules that a skill keeps. House rules count only under their preset."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
 from harness.grade.sources.sections import sections, table_rows
+from harness.spec.grade_settings import Preset
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 
 MAX_BODY_LINES = 500
 OPENING_REACH = 400
+SMALLEST_BODY_BYTES = 40
+HOLLOW_LOSS = 3
 _SCRIPTS = {
     "latin": "[A-Za-z]",
     "cyrillic": "[\u0400-\u04ff]",
@@ -26,12 +29,22 @@ _AT_NAME = re.compile(r"@(?<![\w.]@)([\w-]*\w)(?![\w-])")
 Outcome = Weakness | None
 
 
-def structure(toolkit: Toolkit, skill: Component) -> Axis:
-    outcomes = [*_general_rules(toolkit, skill), *_house_rules(toolkit, skill)]
+def structure(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+    own = _house_rules(toolkit, skill) if preset == "ywc" else [_description(skill)]
+    outcomes = [*_general_rules(toolkit, skill, preset), *own]
     broken = [outcome for outcome in outcomes if outcome]
     share = round(TOP * (len(outcomes) - len(broken)) / len(outcomes))
     # Among many rules, rounding would hide a broken one.
-    return mechanical(min(share, TOP - 1) if broken else TOP, broken)
+    score = min(share, TOP - 1) if broken else TOP
+    if preset == "general" and _is_hollow(body_of(skill).strip()):
+        fix = "Write the steps, the rules and the result that the description promises."
+        hollow = Weakness(skill.path, _body_start(skill), "the body says next to nothing", fix)
+        return mechanical(score - HOLLOW_LOSS, [hollow, *broken])
+    return mechanical(score, broken)
+
+
+def name_prefix(toolkit: Toolkit, preset: Preset) -> str:
+    return toolkit.config.grade.style.name_prefix if preset == "ywc" else ""
 
 
 def too_long(skill: Component) -> Weakness:
@@ -56,13 +69,21 @@ def missing_readmes(toolkit: Toolkit, skill: Component) -> Outcome:
     return Weakness(skill.path, 1, f"missing or empty: {missing}", f"Write {missing}.") if missing else None
 
 
-def _general_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
-    yield _name(skill, toolkit.config.grade.style.name_prefix)
-    fix = 'Add "Do not use for …", and name the skill to use instead.'
-    has_exclusion = _EXCLUSION.search(description_of(skill))
-    yield None if has_exclusion else _in_description(skill, "doesn't say when not to use the skill", fix)
+def _is_hollow(body: str) -> bool:
+    """It would break no rule. A short body that hands over to a command, file or skill does have something to say."""
+    return len(body.encode()) < SMALLEST_BODY_BYTES and not re.search(r"[`/]|\w[.:-]\w", body)
+
+
+def _description(skill: Component) -> Outcome:
+    fix = "Write a `description` that says what the skill does, and when to use it."
+    return None if description_of(skill) else _in_description(skill, "is missing", fix)
+
+
+def _general_rules(toolkit: Toolkit, skill: Component, preset: Preset) -> Iterator[Outcome]:
+    prefix = name_prefix(toolkit, preset)
+    yield _name(skill, prefix)
     yield too_long(skill) if body_lines(skill) > MAX_BODY_LINES else None
-    yield _forced_load(toolkit, skill)
+    yield _forced_load(toolkit, skill, prefix)
     body = body_of(skill)
     unused = [path for path in reference_files(toolkit, skill) if path.rpartition("/")[2] not in body]
     fix = "Point to it from SKILL.md, or remove it."
@@ -71,6 +92,8 @@ def _general_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
 
 def _house_rules(toolkit: Toolkit, skill: Component) -> Iterator[Outcome]:
     style, description = toolkit.config.grade.style, description_of(skill)
+    fix = 'Add "Do not use for …", and name the skill to use instead.'
+    yield None if _EXCLUSION.search(description) else _in_description(skill, "doesn't say when not to use it", fix)
     if prefix := style.description_prefix:
         fits = description.startswith(prefix)
         yield None if fits else _in_description(skill, "lacks the house prefix", f"Start it with `{prefix}`.")
@@ -91,14 +114,16 @@ def _name(skill: Component, prefix: str) -> Outcome:
     name, line = str(skill.frontmatter.get("name", skill.name)), key_line(skill, "name")
     folder = (skill.folder or ".").rpartition("/")[2]
     if folder not in (name, "."):
-        return Weakness(skill.path, line, f"the name `{name}` isn't its folder's", f"Set `name: {folder}`.")
+        return Weakness(
+            skill.path, line, f"the name `{name}` isn't its folder's", "Make `name` the same as the folder's name."
+        )
     if not name.startswith(prefix):
-        return Weakness(skill.path, line, "the name lacks the house prefix", f"Rename it to `{prefix}{name}`.")
+        return Weakness(skill.path, line, "the name lacks the house prefix", f"Start the name with `{prefix}`.")
     return None
 
 
-def _forced_load(toolkit: Toolkit, skill: Component) -> Outcome:
-    prefix, document = toolkit.config.grade.style.name_prefix, skill.document
+def _forced_load(toolkit: Toolkit, skill: Component, prefix: str) -> Outcome:
+    document = skill.document
     for match in _AT_NAME.finditer(document.text, document.frontmatter.end):
         if toolkit.called("skill", match[1]) or (prefix and match[1].startswith(prefix)):
             problem = f"`{match[0]}` refers to a skill as a file to load"

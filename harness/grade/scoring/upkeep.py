@@ -3,15 +3,27 @@
 import re
 from collections.abc import Iterator
 
-from harness.grade.items import description_of, key_line
+from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
-from harness.grade.scoring.structure import MAX_BODY_LINES, body_lines, missing_readmes, reference_files, too_long
+from harness.grade.scoring.structure import (
+    MAX_BODY_LINES,
+    body_lines,
+    missing_readmes,
+    name_prefix,
+    reference_files,
+    too_long,
+)
+from harness.spec.grade_settings import Preset
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references.files import links
 from harness.toolkit.tree import normalise
 
 FAR_TOO_LONG = 700
 LONG_DESCRIPTION = 900
+LONGEST_DESCRIPTION = 1024
+"""The limit of the Agent Skills specification."""
+HEAVY_BODY_BYTES = 20_000
+"""About 5,000 tokens, which is all of a skill that Claude Code keeps when it compacts a conversation."""
 SMALLEST_REFERENCE = 30
 # With no house prefix, only `use /name` and `(use some-name)` are sure to mean a skill.
 _POINTER = r"\buse /([a-z][\w-]*+)(?![/.]\w)|\(use ([a-z]\w*(?:-\w+)+)(?: instead)?\)"
@@ -19,13 +31,16 @@ _POINTER = r"\buse /([a-z][\w-]*+)(?![/.]\w)|\(use ([a-z]\w*(?:-\w+)+)(?: instea
 Deduction = tuple[int, Weakness]
 
 
-def economy(toolkit: Toolkit, skill: Component) -> Axis:
-    return _deduct(list(_waste(toolkit, skill)))
+def economy(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+    lines = body_lines(skill)
+    length = [(3 if lines > FAR_TOO_LONG else 2, too_long(skill))] if lines > MAX_BODY_LINES else []
+    return _deduct([*length, *(_house_waste(toolkit, skill) if preset == "ywc" else _waste(skill))])
 
 
-def integrity(toolkit: Toolkit, skill: Component) -> Axis:
-    readmes = missing_readmes(toolkit, skill)
-    found = ((TOP, readmes), (2, _dead_link(toolkit, skill)), (1, _dead_pointer(toolkit, skill)))
+def integrity(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+    readmes = missing_readmes(toolkit, skill) if preset == "ywc" else None
+    pointer = _dead_pointer(toolkit, skill, name_prefix(toolkit, preset))
+    found = ((TOP, readmes), (2, _dead_link(toolkit, skill)), (1, pointer))
     return _deduct([(points, evidence) for points, evidence in found if evidence])
 
 
@@ -33,9 +48,16 @@ def _deduct(deductions: list[Deduction]) -> Axis:
     return mechanical(TOP - sum(points for points, _ in deductions), (evidence for _, evidence in deductions))
 
 
-def _waste(toolkit: Toolkit, skill: Component) -> Iterator[Deduction]:
-    if (lines := body_lines(skill)) > MAX_BODY_LINES:
-        yield 3 if lines > FAR_TOO_LONG else 2, too_long(skill)
+def _waste(skill: Component) -> Iterator[Deduction]:
+    if (size := len(body_of(skill).encode())) > HEAVY_BODY_BYTES and body_lines(skill) <= MAX_BODY_LINES:
+        problem = f"the body has {size:,} bytes. Claude Code keeps only about {HEAVY_BODY_BYTES:,} when it compacts"
+        yield 1, Weakness(skill.path, 1, problem, too_long(skill).fix)
+    if (size := len(description_of(skill))) > LONGEST_DESCRIPTION:
+        fix = f"Cut the description to {LONGEST_DESCRIPTION:,} characters: every conversation pays for it."
+        yield 1, Weakness(skill.path, key_line(skill), f"the description has {size:,} characters", fix)
+
+
+def _house_waste(toolkit: Toolkit, skill: Component) -> Iterator[Deduction]:
     description = description_of(skill)
     if (is_long := len(description) >= LONG_DESCRIPTION) or re.search(r"Step \d", description):
         problem = f"the description has {len(description)} characters" if is_long else "the description lists steps"
@@ -59,8 +81,7 @@ def _dead_link(toolkit: Toolkit, skill: Component) -> Weakness | None:
     return None
 
 
-def _dead_pointer(toolkit: Toolkit, skill: Component) -> Weakness | None:
-    prefix = toolkit.config.grade.style.name_prefix
+def _dead_pointer(toolkit: Toolkit, skill: Component, prefix: str) -> Weakness | None:
     pattern = rf"\buse /?({re.escape(prefix)}[\w-]*\w)" if prefix else _POINTER
     for match in re.finditer(pattern, description_of(skill), re.A):
         name = match[match.lastindex or 0]

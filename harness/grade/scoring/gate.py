@@ -1,4 +1,4 @@
-"""One run of `score`: the scorecard, held against the last entry of the history."""
+"""The scorecard, held against the last entry of the history."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,8 @@ class Scored(Struct, frozen=True):
     regressions: list[Regression]
     new: tuple[str, ...] = ()
     """The items that the entry lacks, and that are so held to nothing."""
+    by_former_rules: Scorecard | None = None
+    """Today's files under the entry's preset, if that is another. Like is only ever compared with like."""
 
     def exit_code(self, *, ci: bool) -> ExitCode:
         if ci and self.regressions:
@@ -29,7 +31,9 @@ class Scored(Struct, frozen=True):
 def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: Mode) -> Scored:
     history = read_history(toolkit.root)
     scorecard = score_toolkit(toolkit, names, mode)
-    if not history or (names and not any(item.item in history[-1].items for item in scorecard.items)):
+    last = history[-1] if history else None
+    if not last or (names and not any(item.item in last.items for item in scorecard.items)):
         return Scored(scorecard, None, [])
-    new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in history[-1].items)
-    return Scored(scorecard, history[-1].date, regressions(history[-1], scorecard, whole=not names), new)
+    former = score_toolkit(toolkit, names, "mechanical", last.preset) if last.preset != scorecard.preset else None
+    new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in last.items)
+    return Scored(scorecard, last.date, regressions(last, former or scorecard, whole=not names), new, former)

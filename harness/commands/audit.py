@@ -1,0 +1,25 @@
+"""`harness audit`: what tests each skill and agent, and what doesn't."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.commands.assert_ import assessor_of
+from harness.console.output import show
+from harness.errors import ExitCode
+from harness.grade.audit.coverage import coverage_of
+from harness.grade.audit.gaps import gaps_of
+from harness.grade.audit.render import render_json, render_text
+
+
+def run(root: Path, skills: Sequence[str] | None, *, observations: bool, top: int, output: str) -> ExitCode:
+    assessor = assessor_of(root)
+    coverage, seen = coverage_of(assessor, skills, fork=True), None
+    gaps = gaps_of(coverage, assessor.command)
+    if observations:
+        from harness.grade.audit.observations import observe, render_observations
+
+        seen = observe(assessor.graph, skills)
+    show(render_json(coverage, gaps, seen) if output == "json" else render_text(coverage, gaps, top))
+    if seen and output == "text":
+        show("\n" + render_observations(seen, detailed=bool(skills)))
+    return ExitCode.OK if coverage.rows else ExitCode.UNPROVEN
