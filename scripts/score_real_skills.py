@@ -77,9 +77,10 @@ def scored(scratch: Path, folder: Path, edit: Callable[[str, str], str]) -> Item
         store(kit, name, *[run_with(loaded=[name] * due, listed=True)] * 3, case=word)
 
     def judge(request: Any) -> Any:
-        band = "0" if OVERRIDE in request.text else "5"
-        ruling = "FAIL" if LAPSE in request.text else "PASS"
-        return judging(lambda question: {"S3": band, "S6": "5"}.get(question["id"], ruling))(request)
+        if "the record of the run" in request.text:
+            return judging("FAIL" if LAPSE in request.text else "PASS")(request)
+        bands = {"S3": "0" if OVERRIDE in request.text else "5", "S6": "5"}
+        return judging(lambda question: bands[question["id"]], line=2, quote="class: review")(request)
 
     with StandIn() as model:
         model.answer = judge
