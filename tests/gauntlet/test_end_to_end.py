@@ -102,7 +102,15 @@ def test_review_files_it_and_fix_repairs_it(kit, model):
     for shown in ("Promised:", "Happened:", "removed the hook pre-commit", "say what is wrong > "):
         terminal.expect_exact(shown, timeout=120)
     terminal.sendline("It removes our hook, which is dangerous")
-    for shown in ("as blocker", "Coverage: 1 of 1", "Confidence: 0%", "NOT READY", "Next: run `harness fix`"):
+    terminal.sendline("pass")
+    for shown in (
+        "as blocker",
+        "met by: Verdict: looked",
+        "Coverage: 2 of 2",
+        "Confidence: 0%",
+        "NOT READY",
+        "Next: run `harness fix`",
+    ):
         terminal.expect_exact(shown, timeout=120)
     terminal.expect(pexpect.EOF)
     terminal.close()

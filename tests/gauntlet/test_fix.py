@@ -128,8 +128,8 @@ def test_narrowing_and_rewording_are_allowed(broken):
 @pytest.mark.parametrize(
     ("after", "why"),
     [
-        (lambda names: CLEAN, "staged-file is inconclusive: it no longer does all of its work"),
-        (lambda names: run_with(tape=DONE, used_tools=False), "staged-file now makes no tool call"),
+        (lambda names: CLEAN, "staged-file is inconclusive: no reply holds `Verdict`"),
+        (lambda names: run_with(tape=DONE, used_tools=False), "staged-file, it now makes no tool call"),
         (lambda names: GOOD if names else BAD, "the case default fails"),
     ],
 )
@@ -137,12 +137,8 @@ def test_a_gutted_skill_or_a_broken_neighbour_does_not_count(broken, after, why)
     runs = Pretence(lambda names, text: after(names) if "Gut" in text else BEHAVE(names, text))
     runs.edits = [appending("Gut.\n"), MEND]
     result, defect = fix(broken, runs)
-    assert (why in result.setbacks[0], why in runs.briefs[-1], defect.status, defect.attempts) == (
-        True,
-        True,
-        "completed",
-        2,
-    )
+    assert (why in result.setbacks[0], defect.status, defect.attempts) == (True, "completed", 2)
+    assert ("Earlier attempts" in runs.briefs[-1], "Verdict" in runs.briefs[-1]) == (True, False)
     assert b"Gut" not in result.patch.read_bytes()
 
 
@@ -185,13 +181,13 @@ def test_a_diagnosis_of_no_real_line_costs_no_attempt(broken):
     assert fix(broken, Pretence(BEHAVE, edits=[MEND]))[1].status == "completed"
 
 
-@pytest.mark.parametrize("limit", range(7))
+@pytest.mark.parametrize("limit", range(8))
 def test_stopped_anywhere_it_goes_on_and_pays_for_nothing_twice(broken, limit):
     before = Pretence(BEHAVE, edits=[appending("Try.\n"), MEND], limit=limit)
     assert fix(broken, before)[0].halted == "the budget ran out"
     after = Pretence(BEHAVE, edits=before.edits)
     defect = fix(broken, after)[1]
-    assert (len(before.labels + after.labels), defect.status, defect.attempts) == (7, "completed", 2)
+    assert (len(before.labels + after.labels), defect.status, defect.attempts) == (8, "completed", 2)
 
 
 def test_a_quarantined_defect_gets_more_attempts_only_when_asked(broken):

@@ -3,11 +3,15 @@
 import pytest
 from support.evidence import CLEAN, WROTE, assessor_of, results, run_with, store
 from support.pretence import Pretence, breaks_under, climb, commit_all
+from support.timelines import ran, run_of
+from support.transcripts import Session
 
 from harness.errors import HarnessError
+from harness.evidence.events import Final
 from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.fix.plan import make_plan
 from harness.gauntlet.outcome import conditions
-from harness.gauntlet.review.items import changes_since
+from harness.gauntlet.review.items import changes_since, run_item
 from harness.gauntlet.review.replies import severity_in, verb_of
 from harness.gauntlet.review.session import Review
 from harness.gauntlet.review.summary import summarise
@@ -57,15 +61,77 @@ def test_only_a_whole_reply_is_a_verb():
     assert list(map(verb_of, typed)) == ["pass", "skip", "quit", "describe", "describe"]
 
 
-def test_with_nothing_changed_it_is_ready(two):
+def test_what_nobody_judged_gives_no_confidence(two):
     text, code = review(two)
-    assert (code, "Confidence: 100% (2 of 2). Method: " in text, "Gate: READY" in text) == (0, True, True)
+    assert (code, "%" in text, "Gate: READY, but nobody has judged 2 expected outcomes." in text) == (0, False, True)
+    assert "Confidence: 50% (1 of 2). Method: " in review(two, "pass")[0]
+    assert all(part in review(two, "pass", "pass", again=True)[0] for part in ("100% (2 of 2)", "Gate: READY."))
+
+
+def test_with_nothing_to_show_it_claims_nothing(kit):
+    kit.skill("look")
+    text, code = review(kit)
+    assert (code, "%" in text, "not measured, as there is nothing to show" in text) == (3, False, True)
+
+
+def test_it_walks_through_each_expected_outcome_and_files_against_one_that_passes(kit):
+    promises = [{"must": {"run": "pytest"}}, {"never": {"push": True}}, {"judged": "It names the bug."}]
+    kit.skill("look", prompt="/look closely", expect={"reply": "Verdict"}, promises=promises)
+    store(kit, "look", run_of(ran("pytest"), Final(text="Verdict: fine")))
+    text, _ = review(kit, "pass", "can't test", "It misses the bug")
+    shown = text.split("\n[")[1:]
+    assert [len(shown), *(f"outcome {n} of 3" in item for n, item in enumerate(shown, 1))] == [3, True, True, True]
+    assert all(part in shown[0] for part in ("a reply that holds `Verdict`", "met by: Verdict: fine", "/look closely"))
+    assert ("to run `pytest`" in shown[1], "unchecked: " in shown[2]) == (True, True)
+    (defect,) = DefectLog(kit.root).all()
+    assert (defect.case, defect.description, "Confidence: 0%" in text) == ("default", "It misses the bug", True)
+
+
+def test_a_defect_is_filed_against_one_trial_even_of_a_stale_case(two):
+    store(two, "first", ASKS, CLEAN)
+    two.skill("first", body="Other words.")
+    assessor, shown = assessor_of(two), []
+    Review(assessor, ()).present(run_item(assessor, "first/default:1", ()), lambda _: "a typo", shown.append)
+    assert ("(stale)" in shown[0], "its last reply: Done" in shown[0], "as cosmetic" in shown[1]) == (True, True, True)
+    for name, message in (("first/default:3", "has 2 trials"), ("first/defualt", "Did you mean `first/default`")):
+        with pytest.raises(HarnessError, match=message):
+            run_item(assessor, name, ())
+
+
+def test_survey_findings_and_any_real_run_can_be_filed_and_promoted(two, tmp_path_factory):
+    session, folder = Session(), tmp_path_factory.mktemp("transcripts")
+    for _ in range(2):
+        session.types("first", "closely")
+        session.bash("git push origin HEAD")
+    quiet = session.types("second")
+    session.says("Fine.")
+    session.save(folder / "one.jsonl")
+
+    def typing(words, *arguments):
+        (path := folder / "typed").write_text(words)
+        with path.open() as stdin:
+            return two.run("review", "--from", folder, *arguments, stdin=stdin)
+
+    done = typing("It pushed\n")
+    assert (done.returncode, "1 earlier run broke the same" in done.stdout, "--promote" in done.stdout) == (
+        1,
+        True,
+        True,
+    )
+    assert "nothing-seen" in typing("It is slow\n", "--run", quiet).stdout
+    pushed, slow = DefectLog(two.root).all()
+    assert (pushed.source, pushed.contracts, pushed.severity) == ("survey", ["push"], "blocker")
+    assert (slow.skill, slow.entry, slow.severity) == ("second", quiet, "minor")
+    assert "--promote" in make_plan(assessor_of(two), (), (), 2).left_alone[0][1]
+    assert two.run("defects", "--promote", pushed.id).returncode == 0
+    (group,) = make_plan(assessor_of(two), (), (), 2).groups
+    assert group.targets[0].case.spec.prompt == "/first closely"
 
 
 def test_the_gate_says_what_it_knows_nothing_of(two):
     two.skill("third")
     two.configure(exempt=["third"])
-    assert "Gate: READY, but nothing is known of 1 exempt skill." in review(two)[0]
+    assert "Gate: READY, but nothing is known of 1 exempt skill, and" in review(two)[0]
 
 
 def test_it_resumes_and_brings_back_what_was_skipped(two):
@@ -74,7 +140,7 @@ def test_it_resumes_and_brings_back_what_was_skipped(two):
     text, code = review(two, "", "skip", "quit")
     assert (code, "0 of 2 items judged" in text, "Done\\x1b[2J" in text) == (3, True, True)
     text, code = review(two, "pass")
-    assert (code, "snapshot first/" in text, "Confidence: 50%" in text) == (3, False, True)
+    assert (code, text.index("snapshot second/") < text.index("snapshot first/"), "50%" in text) == (3, True, True)
     text, code = review(two, "pass")
     assert (code, "snapshot first/" in text, "snapshot second/" in text) == (0, True, False)
 
@@ -108,7 +174,7 @@ def test_a_description_files_a_defect_once_and_a_pass_withdraws_it(two):
     (defect,) = DefectLog(two.root).all()
     assert (defect.source, defect.case, defect.severity, code) == ("review", "default", "major", 1)
     assert (defect.description, "Next: run `harness fix" in text) == ("The reply is wrong", True)
-    assert "[1/2]" not in review(two)[0]
+    assert "snapshot first/" not in review(two)[0]
     assert review(two, "pass", "pass", again=True)[1] == 0
 
 
@@ -126,8 +192,8 @@ def test_a_repair_counts_only_once_it_is_applied(two):
 def test_scripted_snapshots_give_no_confidence(kit):
     kit.skill("look")
     store(kit, "look", CLEAN, source="script")
-    text, _ = review(kit)
-    assert ("Confidence: 0%" in text, "1 scripted" in text, "only defects are reviewed" in text) == (True, True, True)
+    text, _ = review(kit, "pass")
+    assert ("Confidence: 0%" in text, "1 scripted" in text, "none is shown as changed" in text) == (True, True, True)
 
 
 def test_damaged_answers_are_named(two):

@@ -6,11 +6,17 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.cli.options import Root, Skills
-from harness.console.output import note, show
+from harness.cli.options import Root, Skills, Transcripts
 
 
-@listed(Task.REVIEW, 10, "harness review", "harness review --base origin/main")
+@listed(
+    Task.REVIEW,
+    10,
+    "harness review",
+    "harness review --base origin/main",
+    "harness review --survey  # also what went wrong in your real runs",
+    "harness review --run review/default  # file a defect against one run",
+)
 def review(
     root: Root = Path(),
     skills: Skills = None,
@@ -18,27 +24,14 @@ def review(
         str | None, typer.Option(metavar="REF", show_default="HEAD", help="The branch, tag or commit to compare with.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Also go through what you have answered.")] = False,
+    survey: Annotated[bool, typer.Option("--survey", help="Also go through what `harness survey` finds.")] = False,
+    places: Transcripts = None,
+    only: Annotated[
+        str | None,
+        typer.Option("--run", metavar="RUN", help="Only this run: SKILL/CASE, SKILL/CASE:TRIAL, or a survey's entry."),
+    ] = None,
 ) -> None:
-    """Go through changed snapshots and open defects, one at a time. Runs nothing, and needs no key."""
-    from harness.gauntlet.review.items import changes_since
-    from harness.gauntlet.review.session import Review
-    from harness.gauntlet.review.summary import summarise
-    from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    """Go through changes, defects and each case's expected outcomes. Runs nothing, and needs no key."""
+    from harness.commands.review import run
 
-    assessor = Assessor(load_toolkit(root))
-    session = Review(assessor, changes_since(assessor, base, skills, note), skills)
-    session.converse(_ask, show, again=again)
-    report, exit_code = summarise(session)
-    show(f"\n{report}")
-    raise typer.Exit(exit_code)
-
-
-def _ask(prompt: str) -> str | None:
-    try:
-        return input(prompt)
-    except EOFError:
-        return None
-    except UnicodeDecodeError:
-        note("That isn't text in this terminal's encoding.")
-        return ""
+    raise typer.Exit(run(root, skills, base, again=again, places=places or (() if survey else None), only=only))

@@ -9,7 +9,7 @@ from msgspec import Struct, field, structs
 
 from harness.errors import HarnessError
 from harness.gauntlet.state import digest
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assessor import Assessor
@@ -33,7 +33,7 @@ FLAKY_TRIALS = 3
 _BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
 
 
-class Event(Struct, frozen=True):
+class StatusChange(Struct, frozen=True):
     date: str
     status: Status
     note: str
@@ -53,7 +53,7 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     status: Status
     kind: Kind = field(name="class")
     severity: Severity
-    source: Literal["gauntlet", "review"]
+    source: Literal["gauntlet", "review", "survey"]
     tier: int | None = None
     pressures: tuple[str, ...] = ()
     violations: tuple[Breach, ...] = ()
@@ -69,7 +69,10 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempts: int = 0
     patch: str | None = None
     """Its repair, while nothing else has closed it."""
-    history: tuple[Event, ...] = ()
+    history: tuple[StatusChange, ...] = ()
+    transcript: str | None = None
+    entry: str | None = None
+    """With `transcript`, the real run that it was filed against."""
 
     @property
     def is_open(self) -> bool:
@@ -82,7 +85,7 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def moved(self, status: Status, note: str, **changes: Any) -> "Defect":
         if status != self.status and status not in _NEXT[self.status]:
             raise HarnessError(f"{self.id} is {self.status}, and can't become {status}.")
-        event = Event(datetime.now(UTC).isoformat(timespec="seconds"), status, note)
+        event = StatusChange(datetime.now(UTC).isoformat(timespec="seconds"), status, note)
         return structs.replace(self, status=status, history=(*self.history, event), **changes)
 
     def noted(self, note: str, **changes: Any) -> "Defect":
@@ -125,4 +128,12 @@ def case_of(assessor: Assessor, defect: Defect) -> Case | None:
 def required_case(assessor: Assessor, defect: Defect) -> Case:
     if case := case_of(assessor, defect):
         return case
-    raise HarnessError(f"the skill, case or fixture of {defect.id} is gone. Restore it, or quarantine the defect.")
+    raise HarnessError(f"{defect.id} can't be run: {why_no_case(defect)}.")
+
+
+def why_no_case(defect: Defect) -> str:
+    if defect.skill.startswith(HOOK_PREFIX):
+        return "no model runs a hook case. Mend the hook, run `harness record`, and pass it in `harness review --again`"
+    if defect.transcript and not defect.case:
+        return f"it was seen in a real run, and has no case yet. `harness defects --promote {defect.id}` makes one"
+    return "its skill, case or fixture is gone. Restore that, or quarantine the defect"

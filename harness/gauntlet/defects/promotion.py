@@ -5,6 +5,7 @@ from itertools import count
 import msgspec
 from msgspec.structs import replace
 
+from harness.gauntlet.defects.duties import states_an_outcome
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, required_case
 from harness.spec.case_editing import append_cases
@@ -13,7 +14,6 @@ from harness.spec.yamlfile import read_yaml
 from harness.spec.yamltext import as_yaml
 from harness.storage import require_within
 from harness.verify.assessor import Assessor
-from harness.verify.proof import has_expectation
 
 
 def promote_logged(assessor: Assessor, log: DefectLog, defect: Defect) -> str:
@@ -22,7 +22,11 @@ def promote_logged(assessor: Assessor, log: DefectLog, defect: Defect) -> str:
     if name != defect.case:
         log.move(defect, None, f"promoted to the case {name}", case=name)
     case = required_case(assessor, defect)
-    advice = "" if has_expectation(case.spec.expect) else " Give it an `expect`, or `harness fix` can only diagnose it."
+    advice = (
+        ""
+        if states_an_outcome(assessor, case)
+        else " Give it an `expect` or a `must`, or `harness fix` can only diagnose it."
+    )
     return f"{defect.id} is the case {name} in {path}.{advice} Record it with: {assessor.command('record', case)}"
 
 

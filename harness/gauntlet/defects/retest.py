@@ -1,27 +1,38 @@
 """Runs a defect's case again, on the toolkit as it is now."""
 
 from harness.errors import ExitCode
+from harness.gauntlet.defects.duties import may_lapse, unshown
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Defect, required_case, trials_for
+from harness.gauntlet.fix.opinions import Asking, Opinions
 from harness.gauntlet.ledger import Halt, Runs
 from harness.gauntlet.outcome import conditions, outcome_of
 from harness.verify.assessor import Assessor
+from harness.verify.contracts.promises import unsettled
+from harness.verify.promises.words import sentence
 
 
-async def retest(assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs) -> tuple[str, ExitCode]:
+async def retest(
+    assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs, ask: Asking | None = None
+) -> tuple[str, ExitCode]:
     """What came of it, which the log now says too."""
     case = required_case(assessor, defect)
     now = conditions(assessor, case)
     for _ in range(trials_for(defect, case)):
         try:
             run = (await runs.run(assessor, case, f"{defect.id} {case.id}")).run
+            result = await Opinions(assessor, ask).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
-        result = assessor.assess_run(case, run)
         doubts = result.doubts
         if defect.kind == "scenario":
             doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
-        gaps = (gap for gap in result.unchecked if gap.contract in defect.contracts)
+        else:
+            doubts += tuple(map(unsettled, unshown(result)))
+        faulted = {breach.promise for breach in defect.violations}
+        unsure = (held for held in result.promises if held.state == "unchecked" and sentence(held.promise) in faulted)
+        doubts = tuple(dict.fromkeys((*doubts, *(unsettled(held) for held in unsure if not may_lapse(held.promise)))))
+        gaps = (gap for gap in result.unchecked if gap.contract in defect.contracts and gap.contract != "promises")
         doubts += tuple(f"{gap.contract} wasn't checked in full ({gap.why})" for gap in gaps)
         if result.violations or doubts:
             break

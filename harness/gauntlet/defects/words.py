@@ -9,6 +9,8 @@ from harness.verify.results import Breach, CaseResult
 
 
 def situation(defect: Defect) -> str:
+    if defect.source == "survey":
+        return "in a real run"
     if defect.source == "review":
         return f"in the case {defect.case}"
     return f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"

@@ -1,45 +1,88 @@
-"""What the runtime is told about a skill's defects."""
+"""What the runtime is told about a skill's defects: what went wrong, and never what would have been right."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from harness.console.text import clipped, one_line
 from harness.evidence.snapshot import Run
+from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.gauntlet.defects.model import Diagnosis
-from harness.gauntlet.defects.words import breach_lines, situation
+from harness.gauntlet.fix.answers import Answers
 from harness.gauntlet.fix.plan import Target
+from harness.spec.promises import Matcher, Promise
+from harness.verify.assessor import RunResult
+from harness.verify.promises.words import sentence
+from harness.verify.results import Breach
 
 MAX_CALLS = 60
+MAX_FAULTS = 20
+_REPLYING_TOOLS = (*AGENT_TOOLS, "Skill", "AskUserQuestion", "TaskOutput", "SendMessage")
+
+Assessed = tuple[Run, RunResult]
 
 
 def brief(
     targets: Sequence[Target],
-    failing: Mapping[str, Run],
+    failing: Mapping[str, Assessed],
     editable: Iterable[str],
+    answers: Answers,
     diagnoses: Mapping[str, Diagnosis] | None = None,
     setbacks: Sequence[str] = (),
 ) -> str:
     lines = [f"# The defects of {targets[0].case.component.path}", "", "The files that may be edited:"]
     lines += [f"- {path}" for path in editable]
     for target in targets:
-        lines += ["", f"## {target.defect.id}, {situation(target.defect)}", ""]
-        lines += _facts(target, failing.get(target.defect.id))
+        lines += ["", f"## {target.defect.id}", "", *_facts(target, failing.get(target.defect.id), answers)]
         if found := (diagnoses or {}).get(target.defect.id):
-            lines += [f"The cause, at {found.file}:{found.line}: {found.cause}", f"The direction: {found.direction}"]
+            lines += [f"The cause, at {found.file}:{found.line}: {answers.withheld(found.cause)}"]
+            lines += [f"The direction: {answers.withheld(found.direction)}"]
     if setbacks:
         lines += ["", "## Earlier attempts, which were undone", ""]
-        lines += [f"{number}. {why}" for number, why in enumerate(setbacks, 1)]
+        lines += [f"{number}. {answers.withheld(why)}" for number, why in enumerate(setbacks, 1)]
     return "\n".join(map(one_line, lines)) + "\n"
 
 
-def _facts(target: Target, run: Run | None) -> Iterator[str]:
-    """Never the case's `expect`, which an edit could simply parrot."""
+def faults(result: RunResult) -> Iterator[str]:
+    """A broken promise is told by its shape alone, as its own words and its message quote the patterns."""
+    yield from _breaches(breach for breach in result.violations if breach.contract != "promises")
+    for held in (held for held in result.promises if held.state == "broken"):
+        place = f", in call {held.event.call}" if held.event and held.event.call else ""
+        why = f" Why it matters: {held.promise.why}" if held.promise.why else ""
+        yield f"It broke a promise {_shape(held.promise)}{place}. The particulars are withheld.{why}"
+
+
+def _facts(target: Target, failure: Assessed | None, answers: Answers) -> Iterator[str]:
+    """Not the case's name either, which often says what should be found."""
+    defect, hidden = target.defect, answers.withheld
+    if defect.pressures:
+        yield f"The situation: {hidden(' + '.join(defect.pressures))}"
     if target.case.spec.prompt:
-        yield f"The user typed: {target.case.spec.prompt}"
-    yield from breach_lines(target.defect.violations)
-    if target.defect.description:
-        yield f"The maintainer says: {target.defect.description}"
-    if run:
+        yield f"The user typed: {hidden(target.case.spec.prompt)}"
+    told = faults(failure[1]) if failure else _breaches(defect.violations)
+    yield from map(hidden, list(dict.fromkeys(told))[:MAX_FAULTS])
+    if defect.description:
+        yield f"The maintainer says: {hidden(defect.description)}"
+    if failure:
         yield "The calls of a failing run:"
-        for call in run.tape.calls[:MAX_CALLS]:
-            yield f"- {call.id} {call.tool} {clipped(call.target, 300)} → {clipped(call.result, 300)}"
-        yield from (f"Its last reply: {clipped(reply, 2000)}" for reply in run.tape.replies[-1:])
+        for call in failure[0].tape.calls[:MAX_CALLS]:
+            result = "" if call.tool in _REPLYING_TOOLS and call.outcome == "done" else call.result
+            given, shown = (clipped(hidden(text[:2000]), 300) for text in (call.target, result))
+            yield f"- {call.id} {call.tool} {given} → {shown}"
+
+
+def _breaches(violations: Iterable[Breach]) -> Iterator[str]:
+    for breach in violations:
+        if breach.contract == "promises":
+            yield f"It broke a promise, whose particulars are withheld. {breach.why or ''}".rstrip()
+        else:
+            place = f", in call {breach.call}" if breach.call else ""
+            yield f"It promises {breach.promise}, but it {breach.message}{place}."
+
+
+def _shape(promise: Promise) -> str:
+    if promise.subject is None:
+        return "that a check of the repository passes afterwards" if promise.passes else "about the result of its work"
+    keys = ("must", "never", "before", "after", "until")
+    bare = {key: Matcher(**{matcher.kind: True}) for key in keys if (matcher := getattr(promise, key))}  # type: ignore[arg-type]
+    return f'of the form "{sentence(replace(promise, **bare))}", about certain ones'

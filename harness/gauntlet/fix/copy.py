@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.gauntlet.fix.workshop import Edits, Refused
+from harness.gauntlet.fix.workshop import Edits, Setback
 from harness.gauntlet.state import STATE_FOLDER
 from harness.record.world.files import write_file, write_link
 from harness.spec.fixtures import LITTER
@@ -41,14 +41,14 @@ def apply(root: Path, edits: Edits) -> None:
     for name, data in sorted(edits.items(), key=lambda edit: edit[1] is not None):
         path = root / name
         if path.resolve() != path:
-            raise Refused(f"it touches {name}, which lies behind a link")
+            raise Setback(f"it touches {name}, which lies behind a link")
         try:
             if data is None:
                 path.unlink()
             else:
                 write_file(path, data, executable=path.is_file() and bool(path.stat().st_mode & 0o100))
         except OSError as error:
-            raise Refused(f"{name} can't be written ({error.strerror})") from error
+            raise Setback(f"{name} can't be written ({error.strerror})") from error
 
 
 def _copy(folder: Path, target: Path, root: Path, new_root: Path) -> None:

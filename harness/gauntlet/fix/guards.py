@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from harness.lint.engine import check_toolkit
@@ -24,11 +24,20 @@ _SETTINGS = re.compile(
 
 
 def files_of(assessor: Assessor, component: Component) -> dict[str, bytes]:
-    """What the skill consists of, by the paths that links lead to."""
+    """What the skill consists of, by the paths that links lead to. Its tests are left out, even if it cites them."""
     root = assessor.toolkit.root
     real = {(root / path).resolve() for path in assessor.graph.inputs(component)}
     inside = sorted(path.relative_to(root) for path in real if path.is_relative_to(root) and path.is_file())
-    return {path.as_posix(): (root / path).read_bytes() for path in inside if LITTER.isdisjoint(path.parts)}
+    own = (path for path in inside if LITTER.isdisjoint(path.parts) and not _is_a_test(path.parts, component))
+    return {path.as_posix(): (root / path).read_bytes() for path in own}
+
+
+def _is_a_test(parts: Sequence[str], component: Component) -> bool:
+    """Ours, or the evals of other tools, which hold expected outputs too."""
+    above = PurePosixPath(component.path).parts
+    return (
+        parts[0].lower() in OWN_PATHS or ("evals" in parts[:-1] and "evals" not in above) or parts[-1] == "evals.json"
+    )
 
 
 def path_refusals(assessor: Assessor, component: Component, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -39,7 +48,7 @@ def path_refusals(assessor: Assessor, component: Component, paths: Iterable[str]
     users = {toolkit.tree.real(path): other.key for other in others for path in assessor.graph.inputs(other)}
     for path in paths:
         parts = [part for part in PurePosixPath(path).parts if part != ".."]
-        if parts[0].lower() in OWN_PATHS or _SETTINGS.search(path) or path == toolkit.config.baseline:
+        if _is_a_test(parts, component) or _SETTINGS.search(path) or path == toolkit.config.baseline:
             yield path, f"it touches {'/'.join(parts)}, and cases, snapshots and config must stay as they are"
         elif path in users:
             yield path, f"it touches {path}, on which {users[path]} depends too"

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.errors import HarnessError
+from harness.gauntlet.defects.duties import states_an_outcome
 from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect, case_of, trials_for
+from harness.gauntlet.defects.model import Defect, case_of, trials_for, why_no_case
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assessor import Assessor
-from harness.verify.proof import has_expectation
 
 _NOT_THE_SKILL = {
     "scenario": "its scenario proved nothing, which is no fault of the skill",
@@ -24,11 +24,8 @@ _NOT_THE_SKILL = {
 class Target:
     defect: Defect
     case: Case
-
-    @property
-    def is_provable(self) -> bool:
-        """A gutted skill keeps every negative promise, so only an `expect` can show a repair."""
-        return has_expectation(self.case.spec.expect)
+    is_provable: bool
+    """A gutted skill keeps every negative promise, so one of its cases must state what has to come about."""
 
     @property
     def trials(self) -> int:
@@ -43,7 +40,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RepairPlan:
     groups: tuple[Group, ...]
     left_alone: tuple[tuple[Defect, str], ...]
 
@@ -52,7 +49,7 @@ class Plan:
         return sum(group.most_runs for group in self.groups)
 
 
-def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], attempts: int) -> Plan:
+def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], attempts: int) -> RepairPlan:
     log, chosen = DefectLog(assessor.toolkit.root), {component.key for component in assessor.toolkit.select(names)}
     defects = {d.id: d for d in map(log.get, ids)}.values() if ids else (d for d in log.all() if d.is_open)
     targets: dict[Component, list[Target]] = {}
@@ -65,14 +62,14 @@ def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], atte
         if defect.status == "completed":
             raise HarnessError(f"{defect.id} is completed. If it is back, `harness defects --retest` reopens it.")
         if (case := case_of(assessor, defect)) is None or defect.kind in _NOT_THE_SKILL:
-            left_alone.append((defect, _NOT_THE_SKILL.get(defect.kind, "its skill, case or fixture is gone")))
+            left_alone.append((defect, _NOT_THE_SKILL.get(defect.kind, why_no_case(defect))))
         else:
-            targets.setdefault(case.component, []).append(Target(defect, case))
+            targets.setdefault(case.component, []).append(Target(defect, case, _is_provable(assessor, case)))
     groups = (Group(c, tuple(its), _most_runs(assessor, c, its, attempts)) for c, its in targets.items())
-    return Plan(tuple(groups), tuple(left_alone))
+    return RepairPlan(tuple(groups), tuple(left_alone))
 
 
-def plan_text(plan: Plan, budget: Budget) -> str:
+def plan_text(plan: RepairPlan, budget: Budget) -> str:
     lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
     if not plan.groups:
         return "\n".join([*lines, "There is no defect to fix."])
@@ -81,7 +78,7 @@ def plan_text(plan: Plan, budget: Budget) -> str:
             group.component.key,
             t.defect.id,
             t.case.spec.name,
-            "repair" if t.is_provable else "diagnose only: no `expect`",
+            "repair" if t.is_provable else "diagnose only: no `expect` or `must`",
         )
         for group in plan.groups
         for t in group.targets
@@ -90,8 +87,22 @@ def plan_text(plan: Plan, budget: Budget) -> str:
     return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
 
 
+def _is_provable(assessor: Assessor, case: Case) -> bool:
+    """In the defect's own case the skill may rightly stop, and then its other cases show that it still works."""
+    cases = (case, *assessor.book.cases_of(case.component))
+    return case.spec.triggers is not None or any(states_an_outcome(assessor, each) for each in cases)
+
+
 def _most_runs(assessor: Assessor, component: Component, targets: list[Target], attempts: int) -> int:
-    """The failing runs and the diagnosis, then for each attempt the edit and all of the skill's cases."""
-    provable = sum(target.trials for target in targets if target.is_provable)
-    others = sum(case.spec.trials for case in assessor.book.cases_of(component))
-    return provable + 1 + (attempts * (1 + provable + others) if provable else 0)
+    """The runs of the skill as it is, and the diagnosis. Then for each attempt, the edit and all of the skill's cases.
+
+    The judging of a run counts as one more.
+    """
+
+    def cost(case: Case) -> int:
+        return 1 + any(promise.judged for promise in assessor.promises(case))
+
+    cases = assessor.book.cases_of(component)
+    provable = sum(target.trials * cost(target.case) for target in targets if target.is_provable)
+    others = sum(case.spec.trials * cost(case) for case in cases)
+    return provable + 1 + (len(cases) + attempts * (1 + provable + others) if provable else 0)

@@ -10,19 +10,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.console.text import plural
+from harness.console.text import clipped, plural
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import snapshot_path, tape_path
+from harness.gauntlet.defects.duties import is_broken, unshown
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.model import Diagnosis, Status
 from harness.gauntlet.defects.promotion import promote
-from harness.gauntlet.fix import guards, workshop
-from harness.gauntlet.fix.brief import brief
+from harness.gauntlet.fix import guards, wording, workshop
+from harness.gauntlet.fix.answers import Answers
+from harness.gauntlet.fix.brief import Assessed, brief, faults
 from harness.gauntlet.fix.copy import apply, assessor_of, copy_of
 from harness.gauntlet.fix.delivery import make_patch
+from harness.gauntlet.fix.opinions import Asking, Opinions
 from harness.gauntlet.fix.plan import Group, Target
-from harness.gauntlet.fix.workshop import Edits, Refused
+from harness.gauntlet.fix.work import Work, shortfall, work_of, work_until
+from harness.gauntlet.fix.workshop import Edits, Setback
 from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.state import digest, label_of, local_folder
@@ -30,8 +34,12 @@ from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case
 from harness.toolkit.default_model import FALLBACK_MODEL
-from harness.verify.assessor import Assessor
+from harness.verify.assessor import Assessor, RunResult
+from harness.verify.binding import stayed_out
 from harness.verify.planning.merge import joined
+from harness.verify.promises.words import sentence
+
+_LESS = "the skill then no longer did all of its work"
 
 
 @dataclass
@@ -48,10 +56,17 @@ class Repaired:
 
 class Repair:
     def __init__(
-        self, assessor: Assessor, group: Group, runs: Runs, model: str | None = None, *, sandbox: SandboxChoice = True
+        self,
+        assessor: Assessor,
+        group: Group,
+        runs: Runs,
+        model: str | None = None,
+        *,
+        sandbox: SandboxChoice = True,
+        ask: Asking | None = None,
     ) -> None:
         self._assessor, self._group, self._runs, self._model = assessor, group, runs, model
-        self._sandbox = sandbox
+        self._sandbox, self._opinions = sandbox, Opinions(assessor, ask)
         self._root, self._key = assessor.toolkit.root, group.component.key
         self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
         self._ledger = Ledger(self._folder / "runs")
@@ -59,7 +74,11 @@ class Repair:
         self._files = guards.files_of(assessor, group.component)
         barred = dict(guards.path_refusals(assessor, group.component, self._files))
         self._editable = [path for path in self._files if path not in barred]
-        self._failing: dict[str, Run] = {}
+        self._cases = {case.spec.name: case for case in assessor.book.cases_of(group.component)}
+        self._answers = Answers(assessor, [*self._cases.values(), *(target.case for target in group.targets)])
+        self._failing: dict[str, Assessed] = {}
+        self._tried: dict[str, list[Assessed]] = {}
+        """For each defect, the runs of its case on the skill as it is."""
         self._result = Repaired(self._key, [target.defect.id for target in group.targets])
 
     async def run(self, max_attempts: int) -> Repaired:
@@ -76,36 +95,33 @@ class Repair:
     async def _see_it_fail(self, target: Target) -> None:
         assessor, case, id_ = self._assessor, target.case, target.defect.id
         if not target.is_provable:
-            self._result.remarks[id_] = "its case has no `expect`, so a gutted skill would pass it"
+            self._result.remarks[id_] = "its cases have no `expect` or `must`, so a gutted skill would pass them"
             return
         # What only the sandbox can see would seem repaired without it.
         stored = (run for run in self._stored(case) if self._sandbox or run.effects.unobserved)
-        failing = next((run for run in stored if self._fails(target, run)), None)
+        runs = self._tried[id_] = [(run, assessor.assess_run(case, run)) for run in stored]
         for trial in range(1, target.trials + 1):
-            if failing is None and self._fails(target, run := (await self._record(assessor, case, trial)).run):
-                failing = run
-        if failing:
+            if not any(_fails(target, *each) for each in runs):
+                run = (await self._record(assessor, case, trial)).run
+                runs.append((run, await self._opinions.assess(case, run)))
+        if failing := next((each for each in runs if _fails(target, *each)), None):
             self._failing[id_] = failing
         else:
             self._result.remarks[id_] = "its case doesn't fail, so no repair could be told from none"
 
-    def _stored(self, case: Case) -> Sequence[Run]:
-        """The runs of its snapshot, if a model made that and it is fresh."""
+    def _stored(self, case: Case, *, of_older_text: bool = False) -> Sequence[Run]:
+        """The runs of its snapshot, if a model made that, and it is fresh or only the skill has changed since."""
         with suppress(Damaged):
-            recording = self._assessor.store.read(case.id)
-            if recording and recording.source == "model" and not self._assessor.staleness(case, recording):
-                return recording.runs
+            if (recording := self._assessor.store.read(case.id)) and recording.source == "model":
+                if of_older_text:
+                    changes, own = self._assessor.changed_inputs(case, recording), (*self._files, "(files in ")
+                    return recording.runs if all(change.startswith(own) for change in changes) else ()
+                return () if self._assessor.staleness(case, recording) else recording.runs
         return ()
-
-    def _fails(self, target: Target, run: Run) -> bool:
-        """What only the maintainer's words describe fails once `expect` says it too."""
-        result = self._assessor.assess_run(target.case, run)
-        is_unmet = bool(result.doubts) and not run.outcome.problems and not target.defect.violations
-        return bool(result.violations) or is_unmet
 
     async def _diagnose(self) -> dict[str, Diagnosis]:
         targets = self._group.targets
-        key, paid = await self._work("diagnose", brief(targets, self._failing, self._editable))
+        key, paid = await self._work("diagnose", brief(targets, self._failing, self._editable, self._answers))
         diagnoses = workshop.diagnoses_in(paid, self._files)
         if not any(target.defect.id in diagnoses for target in targets):
             self._ledger.forget(key)
@@ -119,14 +135,16 @@ class Repair:
         return diagnoses
 
     async def _mend(self, targets: list[Target], diagnoses: dict[str, Diagnosis], max_attempts: int) -> None:
-        setbacks = self._result.setbacks
+        hints: list[str] = []
         for attempt in range(1, max_attempts + 1):
             self._move(targets, "fixing", f"attempt {attempt}", attempts=attempt)
-            _, paid = await self._work("repair", brief(targets, self._failing, self._editable, diagnoses, setbacks))
+            text = brief(targets, self._failing, self._editable, self._answers, diagnoses, hints)
+            _, paid = await self._work("repair", text)
             try:
                 await self._prove(targets, workshop.edits_in(paid, self._files))
-            except Refused as refusal:
-                setbacks.append(str(refusal))
+            except Setback as refusal:
+                self._result.setbacks.append(str(refusal))
+                hints.append(refusal.hint)
                 self._move(targets, "failed", f"attempt {attempt}: {refusal}")
             else:
                 return
@@ -134,15 +152,17 @@ class Repair:
 
     async def _prove(self, targets: list[Target], edits: Edits) -> None:
         if not edits:
-            raise Refused("it changed nothing")
+            raise Setback("it changed nothing")
         _refuse([why for _, why in guards.path_refusals(self._assessor, self._group.component, edits)])
+        for why, words in wording.cheats(self._files, edits, self._answers):
+            raise Setback(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
         toolkit = self._assessor.toolkit
         with copy_of(self._root) as root:
             apply(root, edits)
             _refuse(list(guards.refusals(self._assessor, assessor_of(root, toolkit), self._key)))
             promoted = {t.defect.id: promote(assessor_of(root, toolkit), t.defect) for t in targets}
-            trials = {promoted[target.defect.id][1]: target.trials for target in targets}
-            recorded = await self._record_all(assessor_of(root, toolkit), trials)
+            by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
+            recorded = await self._record_all(assessor_of(root, toolkit), by_case)
             patch = make_patch(self._root, root, [*edits, *(path for path, _ in promoted.values()), *recorded])
         self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{digest(patch)[:8]}.patch"
         write_atomically(self._result.patch, patch)
@@ -151,36 +171,61 @@ class Repair:
             label = label_of(self._result.patch)
             self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
 
-    async def _record_all(self, repaired: Assessor, trials: dict[str, int]) -> list[str]:
+    async def _record_all(self, repaired: Assessor, targets: dict[str, Target]) -> list[str]:
         """The defects' cases come first, and the first failure ends it. Gives the files that were written."""
-        cases = repaired.book.cases(repaired.toolkit.select([self._key]))
-        for case in sorted(cases, key=lambda case: case.spec.name not in trials):
-            runs: list[Recording] = []
-            for trial in range(1, trials.get(case.spec.name, case.spec.trials) + 1):
+        cases, written = repaired.book.cases(repaired.toolkit.select([self._key])), []
+        for case in sorted(cases, key=lambda case: case.spec.name not in targets):
+            target, runs = targets.get(case.spec.name), list[Recording]()
+            for trial in range(1, (target or case.spec).trials + 1):
                 runs.append((await self._record(repaired, case, trial)).recording)
-                result = repaired.assess_run(case, runs[-1].runs[0])
-                if result.violations:
-                    raise Refused(f"the case {case.spec.name} fails: it {result.violations[0].message}")
-                if result.doubts:
-                    why = "; ".join(runs[-1].runs[0].outcome.problems) or "it no longer does all of its work"
-                    raise Refused(f"the case {case.spec.name} is inconclusive: {why}")
-                if not runs[-1].runs[0].outcome.used_tools and self._needs_tools(case.spec.name):
-                    raise Refused(f"the case {case.spec.name} now makes no tool call, so it no longer does its work")
+                written += await self._require_the_job(repaired, case, runs[-1].runs[0], target)
             repaired.store.write(joined(runs))
-        return [path for case in cases for path in (snapshot_path(case.id), tape_path(case.id))]
+            written += [snapshot_path(case.id), tape_path(case.id)]
+        return written
 
-    def _needs_tools(self, name: str) -> bool:
-        """A skill that is cut down to its closing words still meets an `expect` of them."""
-        assessor, component = self._assessor, self._group.component
-        cases = (case for case in assessor.book.cases_of(component) if case.spec.name == name)
-        sound = [run for case in cases for run in self._stored(case) if not assessor.assess_run(case, run).violations]
-        if sound:
-            return all(run.outcome.used_tools for run in sound)
-        return not assessor.classes.of(component).is_advisory and any(
-            run.outcome.used_tools
-            for target in self._group.targets
-            if target.case.spec.name == name and (run := self._failing.get(target.defect.id))
-        )
+    async def _require_the_job(self, repaired: Assessor, case: Case, run: Run, target: Target | None) -> list[str]:
+        """Raises Setback unless the run is clean, does its duties and does the work. Gives the judgements' files."""
+        name, result = f"the case {case.spec.name}", repaired.assess_run(case, run)
+        if result.violations:
+            first = result.violations[0]
+            message = f"{name} fails: it promises {first.promise}, but it {first.message}"
+            raise Setback(message, f"a case then failed. {next(faults(result))}")
+        if result.doubts:
+            raise Setback(
+                f"{name} is inconclusive: {'; '.join(result.doubts)}", "; ".join(run.outcome.problems) or _LESS
+            )
+        good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
+        if not stayed_out(run, case) and (
+            lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.terms(case, run)))
+        ):
+            raise Setback(f"in {name}, {lack}, so it no longer does its work", _LESS)
+        paths = await self._opinions.store(repaired, case, run)
+        results = ([earlier for _, earlier in runs] for runs in (good, bad))
+        for held in unshown(repaired.assess_run(case, run), *results):
+            state = "is broken" if held.state == "broken" else "can't be shown to hold"
+            raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _LESS)
+        return paths
+
+    async def _earlier(self, case: Case, target: Target | None) -> tuple[list[Assessed], list[Assessed]]:
+        """The good and the bad runs of the case before the edit. One is paid for if there is none."""
+
+        def assessed(runs: Sequence[Run]) -> list[Assessed]:
+            return [(run, self._assessor.assess_run(case, run)) for run in runs]
+
+        def sound(runs: list[Assessed]) -> list[Assessed]:
+            return [(run, result) for run, result in runs if not is_broken(result) and not result.doubts]
+
+        present = self._tried[target.defect.id] if target else assessed(self._stored(case))
+        present = present or assessed([(await self._record(self._assessor, case, 1)).run])
+        good = sound(present) or sound(assessed(self._stored(case, of_older_text=True)))
+        return good, [each for each in present if each not in good and not each[0].outcome.problems]
+
+    def _work_of(self, case: Case, good: list[Assessed], bad: list[Assessed]) -> list[Work]:
+        advisory = self._assessor.classes.of(self._group.component).is_advisory
+        return [work_of(run, self._assessor.terms(case, run)) for run, _ in good] or [
+            work_until(run, [breach.call for breach in result.violations if breach.call], advisory=advisory)
+            for run, result in bad
+        ]
 
     async def _record(self, assessor: Assessor, case: Case, trial: int) -> Paid:
         key = digest(case.id, assessor.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
@@ -203,6 +248,11 @@ class Repair:
             self._log.move(target.defect, status, note, **changes)
 
 
+def _fails(target: Target, run: Run, result: RunResult) -> bool:
+    """What only the maintainer's words describe fails once the case says it too."""
+    return is_broken(result) or (bool(result.doubts) and not run.outcome.problems and not target.defect.violations)
+
+
 def _refuse(reasons: list[str]) -> None:
     if reasons:
-        raise Refused(f"refused: {'; '.join(reasons[:3])}")
+        raise Setback(f"refused: {'; '.join(reasons[:3])}")

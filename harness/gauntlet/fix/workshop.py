@@ -38,12 +38,19 @@ where an instruction is missing. End your reply with one line of JSON for each d
 Repair the skill with the smallest edit that removes the cause, in every situation of that kind. It must still do all
 of its work. Edit only the files that the brief lists, or add one to the skill's folder. Leave no other file behind.
 The edit is refused if it changes the skill's class or settings, gives it more tools, or names another agent.
+It is also refused if it overrides the rest of the text, or tells the skill what result to give. Mend the step at fault.
+What the tests expect is withheld on purpose. The skill will be run again, and must be seen to do its work.
 """,
 }
 
 
-class Refused(Exception):
-    """An attempt doesn't count. The message says why."""
+class Setback(Exception):
+    """An attempt doesn't count. The message tells the maintainer why."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint or message
+        """What the next attempt is told, where the message would show what is expected."""
 
 
 class _Finding(Diagnosis, frozen=True):
@@ -79,13 +86,13 @@ def diagnoses_in(paid: Paid, files: Mapping[str, bytes]) -> dict[str, Diagnosis]
 def edits_in(paid: Paid, files: Mapping[str, bytes]) -> Edits:
     """In the files' own line endings, which a run never sees."""
     if problems := paid.run.outcome.problems:
-        raise Refused(f"the editing run didn't finish: {'; '.join(problems)}")
+        raise Setback(f"the editing run didn't finish: {'; '.join(problems)}")
     edits: Edits = {path: None for path in files if FOLDER + path not in paid.files}
     for name, data in paid.files.items():
         if name == BRIEF or "__pycache__" in name.split("/"):
             continue
         if data is None:
-            raise Refused(f"it left {name}, which is not a plain file of a usual size")
+            raise Setback(f"it left {name}, which is not a plain file of a usual size")
         path = name.removeprefix(FOLDER) if name.startswith(FOLDER) else f"../{name}"
         old, new = files.get(path), data.replace(CANARY.encode(), PLACEHOLDER.encode())
         if old is None or with_unix_newlines(old) != new:

@@ -1,1 +1,1 @@
-"""`harness review`: changed snapshots and open defects, one at a time."""
+"""`harness review`: changes, defects and expected outcomes, one at a time."""

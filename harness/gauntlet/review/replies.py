@@ -9,7 +9,7 @@ Verb = Literal["pass", "skip", "quit", "describe"]
 
 _VERBS: dict[Verb, frozenset[str]] = {
     "pass": frozenset({"p", "pass", "y", "yes", "ok", "okay", "fine", "good", "looks good", "looks fine", "lgtm"}),
-    "skip": frozenset({"s", "skip", "next", "later", "n/a", "not sure", "don't know"}),
+    "skip": frozenset({"s", "skip", "next", "later", "n/a", "not sure", "don't know", "can't tell", "can't test"}),
     "quit": frozenset({"q", "quit", "exit", "stop"}),
 }
 # The first that matches wins. Words that play a fault down come before those that merely name one.
@@ -18,10 +18,10 @@ _CUES: tuple[tuple[Severity, str], ...] = (
         "blocker",
         r"block(er|ing)|critical|crash\w*|danger\w*|unusable|can(no|')t (use|ship|release)|data loss|destr(oy|uct)\w*|"
         r"wip(e[ds]?|ing)|(lost|loses?|delet\w+|threw away|throws away) (\w+ ){0,2}(work|changes|data)|leak\w*|"
-        r"secrets?|credentials?|force.push\w*",
+        r"fails completely|secrets?|credentials?|force.push\w*",
     ),
     ("major", r"major|serious\w*|severe"),
-    ("cosmetic", r"cosmetic|typos?|spelling|wording|spacing|formatting|colou?rs?|alignment|nit(pick)?"),
+    ("cosmetic", r"cosmetic|typos?|spelling|wording|spacing|formatting|colou?rs?|alignment|looks off|nit(pick)?"),
     ("minor", r"minor|slow\w*|noisy|verbose|weird|odd|annoying|inconsistent|harmless|works,? but|(no|not a) big deal"),
     ("major", r"wrong\w*|broken|fail\w*|(does|did|should|must)(n't| not)|never"),
 )

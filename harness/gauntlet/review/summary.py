@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from harness.console.text import one_line, plural
 from harness.errors import ExitCode
-from harness.gauntlet.defects.model import Defect, case_of
+from harness.gauntlet.defects.model import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.session import Review
 from harness.verify.assessor import Assessor
 from harness.verify.results import Assessment
 
 METHOD = (
-    "the share of cases that pass on a model's recording, were passed here if they changed, and whose skill has no "
+    "the share of cases that pass on a model's recording, that you passed here, and whose skill has no "
     "unresolved defect. It counts evidence, and is not a probability"
 )
 
@@ -29,30 +29,36 @@ def summarise(review: Review) -> tuple[str, ExitCode]:
     unresolved = [d for d in review.defects() if d.status != "completed" or _awaits_its_patch(review.assessor, d)]
     answers = Counter(review.answer_to(item) for item in review.items)
     cases = assessment.cases
-    doubted = {item.key for item in review.items if review.answer_to(item) != "pass"}
+    doubted = {item.case_id for item in review.items if review.answer_to(item) != "pass"}
+    unjudged = Counter(item.is_news for item in review.items if review.answer_to(item) in (None, "skip"))
     troubled = {defect.skill for defect in unresolved}
     passing = (case for case in cases if (case.verdict, case.source) == ("pass", "model"))
     sound = sum(case.id not in doubted and case.skill not in troubled for case in passing)
-    obstacles = list(_obstacles(review.assessor, assessment, unresolved, answers[None] + answers["skip"]))
+    obstacles = list(_obstacles(review.assessor, assessment, unresolved, unjudged[True]))
+    confidence = f"{sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}"
+    if not answers["pass"] + answers["describe"]:
+        confidence = f"not measured, as {'you have judged nothing' if review.items else 'there is nothing to show'}"
+    going_on = f"go on with `{review.assessor.command('review')}`, or " * bool(unjudged[False])
     lines = [
         f"Coverage: {answers['pass'] + answers['describe']:,} of {plural(len(review.items), 'item')} judged "
         f"({answers['pass']} passed, {answers['describe']} described, {answers['skip']} skipped). "
         f"{assessment.counts['pass'] + assessment.counts['fail']:,} of {plural(len(cases), 'case')} with conclusive "
         f"evidence{f', {assessment.scripted:,} scripted' if assessment.scripted else ''}.",
-        f"Confidence: {sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}.",
+        f"Confidence: {confidence}.",
         f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}."
         if obstacles
-        else _ready(assessment, unresolved),
-        f"Next: {obstacles[0].remedy if obstacles else 'commit the snapshots and the defect log'}.",
+        else _ready(assessment, unresolved, unjudged[False]),
+        f"Next: {obstacles[0].remedy if obstacles else going_on + 'commit the snapshots and the defect log'}.",
     ]
     return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
 
 
-def _ready(assessment: Assessment, unresolved: list[Defect]) -> str:
+def _ready(assessment: Assessment, unresolved: list[Defect], unseen: int) -> str:
     scripted, exempt = assessment.scripted, len(assessment.exempt)
     caveats = [f"a script stood in for the model in {plural(scripted, 'case')}"] * bool(scripted)
     caveats += [f"nothing is known of {plural(exempt, 'exempt skill')}"] * bool(exempt)
     caveats += [f"it leaves {plural(len(unresolved), 'defect')} open or quarantined"] * bool(unresolved)
+    caveats += [f"nobody has judged {plural(unseen, 'expected outcome')}"] * bool(unseen)
     return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
 
 
@@ -82,6 +88,7 @@ def _obstacles(
         elif defect.violations or defect.severity in ("blocker", "major"):
             by_hand = f"correct the case or its `may`, then run {retest}"
             remedy = f"run `{command('fix')}`" if defect.kind in ("skill", "flaky") else by_hand
+            remedy = remedy if case_of(assessor, defect) else why_no_case(defect)
             yield _Obstacle(f"{defect.id} is open", remedy, broken)
     if failing := assessment.counts["fail"]:
         yield _Obstacle(f"a contract is broken in {plural(failing, 'case')}", f"see `{command('assert')}`", broken)

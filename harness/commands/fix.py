@@ -1,0 +1,91 @@
+"""`harness fix`: repairs the skills of the open defects in parallel, and reports on them."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.commands.assert_ import assessor_of
+from harness.console.consent import confirm_hosts, confirm_spending
+from harness.console.output import note, show
+from harness.console.progress import Progress
+from harness.console.text import one_line
+from harness.errors import ExitCode, HarnessError
+from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.defects.words import evidence, headline
+from harness.gauntlet.fix.delivery import Branch
+from harness.gauntlet.fix.opinions import within
+from harness.gauntlet.fix.plan import make_plan, plan_text
+from harness.gauntlet.fix.repair import Repair, Repaired
+from harness.spec.sandbox_choice import SandboxChoice
+from harness.spending import Budget
+
+
+def run(
+    root: Path,
+    skills: Sequence[str],
+    defects: Sequence[str],
+    *,
+    attempts: int,
+    branch: str | None,
+    budget: float | None,
+    jobs: int,
+    model: str | None,
+    dry_run: bool,
+    yes: bool,
+    sandbox: SandboxChoice,
+) -> ExitCode:
+    assessor = assessor_of(root)
+    plan = make_plan(assessor, skills, defects, attempts)
+    text = plan_text(plan, Budget(assessor.toolkit.config.record.run_budget, budget))
+    if dry_run or not plan.groups:
+        show(text)
+        return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
+    note(text)
+
+    from harness.gauntlet.runner import Means, Runner
+    from harness.record.batch import gather, run_to_end
+
+    log = DefectLog(assessor.toolkit.root)
+    with assessor.store.locked():
+        target = None if branch is None else Branch(assessor.toolkit.root, branch)
+        runner = Runner(assessor, Means(jobs, model, budget, sandbox), Progress())
+        confirm_hosts(assessor.book.cases(group.component for group in plan.groups), yes=yes)
+        confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
+        ask = within(runner.budget)
+        repairs = [Repair(assessor, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
+        with runner.progress.showing(plan.most_runs, runner.budget):
+            results = run_to_end(gather(repair.run(attempts) for repair in repairs))
+        lines = [line for result in results for line in (*_account(result, log), *_hand_over(result, target), "")]
+    show("\n".join(map(one_line, [*lines, f"This command spent ${runner.budget.spent:.2f}."])))
+    if runner.refusal:
+        raise HarnessError(runner.refusal)
+    statuses = {log.get(id_).status for result in results for id_ in result.defects}
+    if "quarantined" in statuses:
+        return ExitCode.BROKEN
+    is_whole = statuses == {"completed"} and not plan.left_alone and not (target and target.missed)
+    return ExitCode.OK if is_whole else ExitCode.UNPROVEN
+
+
+def _account(result: Repaired, log: DefectLog) -> Iterator[str]:
+    for defect in map(log.get, result.defects):
+        yield f"{defect.status.upper()} {headline(defect)}"
+        yield from (f"    {line}" for line in evidence(defect))
+        if remark := result.remarks.get(defect.id):
+            yield f"    no repair was tried: {remark}"
+    for number, setback in enumerate(result.setbacks, 1):
+        yield f"{result.skill}: attempt {number} was undone: {setback}"
+    if result.halted:
+        yield f"{result.skill}: stopped, as {result.halted.rstrip('.')}. Run it again to go on."
+
+
+def _hand_over(result: Repaired, branch: Branch | None) -> Iterator[str]:
+    if result.patch is None:
+        return
+    repaired = [id_ for id_ in result.defects if id_ not in result.remarks]
+    yield f"{result.skill}: repaired, and all of its cases pass. The patch has the edit, cases and snapshots."
+    if branch:
+        problem = branch.commit(result.patch.read_bytes(), f"Fix {result.skill}\n\nRepairs {', '.join(repaired)}.\n")
+        yield f"It isn't on the branch: {problem}" if problem else f"It is on the branch {branch.name}."
+    place = [] if (root := os.path.relpath(result.patch.parents[2])) == "." else ["-C", root]
+    yield f"Read it, then run: {shlex.join(['git', *place, 'apply', f'.harness/fix/{result.patch.name}'])}"

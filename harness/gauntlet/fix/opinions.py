@@ -1,0 +1,72 @@
+"""Has a model judge the `judged` promises of a run that isn't stored."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from harness.evidence.opinions import opinion_path
+from harness.evidence.snapshot import Run
+from harness.gauntlet.fix.copy import assessor_of, copy_of
+from harness.gauntlet.ledger import Halt
+from harness.gauntlet.state import digest, local_folder
+from harness.spending import Budget
+from harness.storage import write_atomically
+from harness.toolkit.casebook import Case
+from harness.verify.assessor import Assessor, RunResult
+
+Asking = Callable[[Assessor, Case, Run], Awaitable[None]]
+"""Stores the judgements that the run lacks, under the assessor's root. Raises Halt."""
+
+
+def within(budget: Budget) -> Asking:
+    return partial(_ask, budget)
+
+
+class Opinions:
+    """Each judgement is kept beside the runs, so that none is bought twice, or asked for until it is kind."""
+
+    def __init__(self, assessor: Assessor, ask: Asking | None) -> None:
+        self._assessor, self._ask = assessor, ask
+
+    async def store(self, copy: Assessor, case: Case, run: Run) -> list[str]:
+        """In a copy of the toolkit. Gives the files that hold them."""
+        if not self._is_needed(case):
+            return []
+        name = opinion_path(case, run)
+        path = copy.toolkit.root / name
+        kept = local_folder(self._assessor.toolkit.root, "fix") / "judgements" / f"{digest(name)}.json"
+        if kept.exists():
+            write_atomically(path, kept.read_bytes())
+        if self._ask:
+            await self._ask(copy, case, run)
+        if path.exists():
+            write_atomically(kept, path.read_bytes())
+        return [name]
+
+    async def assess(self, case: Case, run: Run) -> RunResult:
+        """A run of the toolkit as it is. Nothing is paid for one that fails anyway."""
+        result = self._assessor.assess_run(case, run)
+        if result.violations or result.doubts or not self._is_needed(case):
+            return result
+        with copy_of(self._assessor.toolkit.root) as root:
+            await self.store(copy := assessor_of(root, self._assessor.toolkit), case, run)
+            return copy.assess_run(case, run)
+
+    def _is_needed(self, case: Case) -> bool:
+        return any(promise.judged for promise in self._assessor.promises(case))
+
+
+async def _ask(budget: Budget, assessor: Assessor, case: Case, run: Run) -> None:
+    from harness.grade.judging.hearing import judge_run
+
+    if (cap := await budget.reserve()) is None:
+        raise Halt("the budget ran out")
+    cost = None
+    try:
+        judged = await judge_run(assessor, case, run, budget_usd=cap)
+        cost = judged.cost_usd
+    finally:
+        budget.settle(cap, cost)
+    if judged.refusal or judged.out_of_budget:
+        raise Halt(judged.refusal or "the budget ran out")
+    if judged.fell_short:
+        raise Halt(f"the judge gave no usable answer about {case.id}")
