@@ -58,7 +58,7 @@ def test_its_yaml_is_loaded_by_the_harness(block, kit):
     path = block.path or ""
     if path == "harness.yaml":
         kit.skill("look")
-        kit.write({path: block.text})
+        kit.write(dict.fromkeys(re.findall(r"[\w-]+\.md", block.text), "") | {path: block.text})
         assert check_toolkit(kit.root, baseline=None).checked
     elif path.startswith("cases/"):
         key = path.removeprefix("cases/").removesuffix(".yaml")

@@ -1,17 +1,21 @@
 """The manual against the code and the tree."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+from functools import cache
 
 import pytest
+import typer
 from support.evidence import run_with, store
-from support.manual import PAGES, ROOT
+from support.manual import PAGES, ROOT, blocks
 
+from harness.cli import build_app
 from harness.evidence.effects import FileChange
-from harness.spec.cases import CaseSpec
-from harness.spec.config import Config, Record
-from harness.spec.fixtures import Step
+from harness.spec.allowances import May
+from harness.verify.contracts import all_contracts
 
 
 def prose(page):
@@ -37,17 +41,37 @@ def test_links_and_paths_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(PAGES[0]))) == {page.name for page in PAGES[1:]}
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(PAGES[0]))) == {page.name for page in PAGES[1:-1]}
 
 
-def test_the_table_of_settings_is_complete():
-    assert re.findall(r"(?m)^\| `(\w+)` \|", prose(ROOT / "docs/config.md")) == list(Config.__struct_fields__)
+def test_every_allowance_and_contract_is_described():
+    rows = set(re.findall(r"(?m)^\| `([\w-]+)` \|", prose(ROOT / "docs/contracts.md")))
+    assert {*May.__struct_fields__, *(contract.name for contract in all_contracts())} - rows == set()
 
 
-@pytest.mark.parametrize(("shape", "page"), [(CaseSpec, "cases"), (Step, "cases"), (Record, "recording")])
-def test_every_key_is_described(shape, page):
-    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
-    assert [key for key in shape.__struct_fields__ if not re.search(rf"`{key}`|\b{key}: ", text)] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_and_flags_in_its_prose_exist(page):
+    for name, words in re.findall(r"`harness ([a-z]+)([^`]*)`", prose(page)):
+        flags = {flag for parameter in commands()[name].params for flag in (*parameter.opts, *parameter.secondary_opts)}
+        assert set(re.findall(r"--[a-z-]+", words)) <= flags, f"harness {name}{words}"
+
+
+@cache
+def commands():
+    return typer.main.get_command(build_app()).commands
+
+
+def test_the_readmes_failure_is_the_one_that_the_guide_produces():
+    assert blocks("README.md")[0].text in [block.text for block in blocks("docs/guide.md") if not block.runner]
+
+
+@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md"])
+def test_make_knows_each_target(page):
+    """Only a dry run, as the tests can't run themselves."""
+    (block,) = (block for block in blocks(page) if block.text.startswith("make "))
+    subprocess.run(
+        ["bash", "-ec", block.text], cwd=ROOT, env={"PATH": os.environ["PATH"], "MAKEFLAGS": "n"}, check=True
+    )
 
 
 def test_the_architecture_names_every_package():

@@ -143,9 +143,3 @@ def test_the_pre_commit_hooks_are_valid_and_give_the_verdicts(kit, cli):
     assert not any(hook["pass_filenames"] for hook in hooks)
     codes = {hook["id"]: cli(*shlex.split(hook["entry"])[1:]).code for hook in hooks}
     assert codes == {"harness-check": 0, "harness-assert": 3}
-
-
-@pytest.mark.sandbox
-def test_the_tutorial_holds():
-    done = subprocess.run([sys.executable, ROOT / "scripts/follow_tutorial.py"], capture_output=True, text=True)
-    assert done.stdout == "The tutorial holds on the practice toolkit.\n", done.stderr

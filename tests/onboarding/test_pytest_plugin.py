@@ -96,18 +96,6 @@ def test_fixtures_give_effects_and_no_snapshot_update_blesses_a_violation(kit):
     assert re.search(r"- +path='REVIEW.md'", done.stdout)
 
 
-def test_the_examples_in_the_docs_hold_on_the_example_toolkit(kit, pytestconfig):
-    root = pytestconfig.rootpath
-    tests, api = re.findall(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S)
-    kit.write({"test_docs.py": tests})
-    extension = "--snapshot-default-extension=harness.pytest_plugin.snapshots.EffectsExtension"
-    done = run_pytest(kit, "-o", f"harness_root={root}", "--snapshot-update", extension)
-    assert list(outcomes(done).values()) == ["PASSED"] * 3, done.stdout
-    assert "fix-tests/wrong-discount pass []" in subprocess.check_output(
-        [sys.executable, "-c", api], cwd=root, text=True
-    )
-
-
 def test_a_fixture_reports_bad_config_with_no_traceback(kit):
     kit.write({"harness.yaml": "exmpt: []", "test_mine.py": "def test_mine(harness_runs): ..."})
     done = run_pytest(kit)

@@ -1,6 +1,5 @@
 """What promises do to a case's verdict, and the manual's examples."""
 
-import re
 import subprocess
 import sys
 
@@ -80,15 +79,6 @@ def test_a_hook_case_tries_the_plugin_that_has_hooks(kit):
     kit.write({".claude-plugin/plugin.json": '{"name": "guard"}', "hooks/hooks.json": hooks})
     kit.cases("hook.a", {"blocks": [{"bash": "ls"}]}, {"name": "own", "plugin": False, "blocks": [{"bash": "ls"}]})
     assert [case.component.path for case in assessor_of(kit).cases()] == ["hooks/hooks.json", ".claude/settings.json"]
-
-
-def test_the_manuals_examples_load(kit, pytestconfig):
-    examples = re.findall(r"(?s)```yaml\n# (\S+)\n(.*?)```", (pytestconfig.rootpath / "docs/promises.md").read_text())
-    kit.skill("ship")
-    assert len(examples) == 4
-    for path, text in examples:
-        kit.write({path: text})
-        assert assessor_of(kit).cases([path.removeprefix("cases/").removesuffix(".yaml")])
 
 
 def test_pytest_gives_each_promise_as_a_property(kit):

@@ -110,14 +110,14 @@ class Reader:
         for block in steps:
             if block.runner:
                 continue
-            if block.language == "sh":
+            if block.note.startswith("saved as ") or (saves_yaml and block.language == "yaml"):
+                self.save(block.path, block.text)
+            elif block.language == "sh":
                 self.type(block.text)
             elif block.language == "text":
                 require_shown(block.text, self.output)
             elif block.language == "python":
                 self.type(f"python - <<'END OF BLOCK'\n{block.text}END OF BLOCK")
-            elif block.note.startswith("saved as ") or (saves_yaml and block.path):
-                self.save(block.path, block.text)
 
 
 def _checked(line):

@@ -1,6 +1,7 @@
 """What a reader has in front of them when they start a page of the manual."""
 
 import shutil
+import sys
 
 from support.manual import ROOT, blocks
 from support.standin import call, say
@@ -53,4 +54,25 @@ def guide(reader):
     ]
 
 
-STAGES = {"README.md": practice, "guide.md": guide, "survey.md": surveyed}
+def merging(reader):
+    example(reader)
+    reader.type("git rev-parse HEAD > .git/MERGE_HEAD")
+    for file in reader.root.glob("snapshots/fix-tests/wrong-discount.*"):
+        file.write_text("<<<<<<< HEAD\n")
+
+
+def toolkits(reader):
+    reader.save(".venv/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    (reader.root / ".venv/bin/python").chmod(0o755)
+    (reader.root / "scripts").symlink_to(ROOT / "scripts")
+    reader.save("../home/toolkits/a/skills/a/SKILL.md", "---\ndescription: Looks.\n---\nRead [this](gone.md).\n")
+    reader.save("defects.tsv", "toolkit\tpath\tline\tkind\na\tskills/a/SKILL.md\t4\tdead-link\n")
+
+
+STAGES = {
+    "README.md": practice,
+    "guide.md": guide,
+    "precision.md": toolkits,
+    "snapshots.md": merging,
+    "survey.md": surveyed,
+}

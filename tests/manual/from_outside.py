@@ -1,0 +1,50 @@
+"""Parts of the manual that need more than the checkout, so pytest runs them only by name. `.ci/run` does."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.manual import ROOT, Reader, blocks
+
+REVIEW_SKILLS = {
+    "game-studios": ".claude/skills/code-review/SKILL.md",
+    "superpowers": "skills/requesting-code-review/SKILL.md",
+    "ywc": "claude-code/skills/ywc-impl-review/SKILL.md",
+}
+# The practice toolkit's second skill, and the survey of its sample transcripts, have no counterpart.
+ONLY_FOR_PRACTICE = ("commit-work", "harness survey", "dead-link", "harness check  #", "practice")
+
+
+def test_the_readme_installs_it(tmp_path):
+    """pip needs a package index, and so keeps its settings."""
+    (install,) = (block for block in blocks("README.md") if block.heading == "Install")
+    commands = install.text.replace("~/", f"{tmp_path}/") + f"cd {tmp_path}\n$VIRTUAL_ENV/bin/harness assert {ROOT}"
+    subprocess.run(["bash", "-ec", commands], cwd=ROOT, check=True)
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("name", REVIEW_SKILLS)
+def test_the_guide_holds_on_a_real_toolkit(name, tmp_path):
+    """TOOLKIT_ARCHIVES is a folder with NAME.tar.xz of each."""
+    reader, file = Reader(tmp_path), REVIEW_SKILLS[name]
+    reader.type(f"tar -xf '{Path(os.environ['TOOLKIT_ARCHIVES']).resolve()}/{name}.tar.xz'")
+    reader.type(f"cd {name}\ngit init -q\ngit add -A\ngit commit -qm Start")
+    steps = [step._replace(text=adapted(step, file)) for step in steps_for_your_own_toolkit()]
+    assert sum(step.language == "text" for step in steps) >= 6
+    reader.follow(steps, saves_yaml=True)
+
+
+def steps_for_your_own_toolkit():
+    is_kept = False
+    for block in blocks("docs/guide.md"):
+        if block.language != "text":
+            is_kept = block.heading not in ("4. Promises", "5. The world", "Record with a model")
+            is_kept &= block.heading == "6. CI" or not any(word in block.text for word in ONLY_FOR_PRACTICE)
+        if is_kept and "commit-work  release" not in block.text:
+            yield block
+
+
+def adapted(block, file):
+    text = block.text.replace("skills/review-code/SKILL.md", file).replace("review-code", Path(file).parent.name)
+    return text.replace(" 1 exempt", " … exempt").replace('git commit -qm "Hold', 'git commit --allow-empty -qm "Hold')
