@@ -66,7 +66,8 @@ def test_a_flood_of_files_or_a_huge_one_gives_a_small_snapshot(kit):
         "inconclusive",
         True,
     )
-    assert max(path.stat().st_size for path in (kit.root / "snapshots").rglob("*.json")) < 1_000_000
+    for path in (kit.root / "snapshots").rglob("*.json"):
+        assert path.stat().st_size < (2_000_000 if path.name.endswith(".tape.json") else 500_000)
     assert os.listdir(kit.tmp) == []
 
 

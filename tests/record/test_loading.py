@@ -89,7 +89,8 @@ def test_a_linked_skill_reads_above_its_folder_but_not_its_cases(kit):
 def test_config_overrules_the_way(kit, way):
     kit.configure(record={"load": way})
     kit.skill(
-        "look", [{"bash": "ls -d .claude/skills/look 2>/dev/null; ls -d ~/.claude/skills/look 2>/dev/null; true"}]
+        "look",
+        [{"bash": "ls -d .claude/skills/look 2>/dev/null; ls -d ~/.claude/skills/look 2>/dev/null; git diff --check"}],
     )
     assert kit.record()["look"]["verdict"] == "pass"
     places = {

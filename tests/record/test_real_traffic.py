@@ -16,7 +16,7 @@ GATEWAY_KEY = "gateway-key-83be11"
 THINKING = (
     ("ping", {}),
     ("content_block_start", {"index": 0, "content_block": {"type": "thinking", "thinking": ""}}),
-    ("content_block_delta", {"index": 0, "delta": {"type": "thinking_delta", "thinking": f"I saw {CANARY}."}}),
+    ("content_block_delta", {"index": 0, "delta": {"type": "thinking_delta", "thinking": "Searching."}}),
     ("content_block_delta", {"index": 0, "delta": {"type": "signature_delta", "signature": "c2ln"}}),
     ("content_block_stop", {"index": 0}),
 )
@@ -69,7 +69,7 @@ class TestALongRun:
     def test_the_runtimes_own_requests_are_not_the_skills_words(self, long_run):
         kit, kinds = long_run
         assert kinds == {"main", "auxiliary", "compaction", "subagent"}
-        assert kit.tape("long")["replies"] == ["Half a", "One more", "All written."]
+        assert kit.tape("long")["replies"] == ["Searching.", "Half a", "One more", "All written."]
         assert kit.verdicts()["long"]["verdict"] == "pass"
 
     def test_its_tape_plays_to_the_end(self, long_run):
