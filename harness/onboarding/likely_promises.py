@@ -117,8 +117,10 @@ def _from_text(assessor: Assessor, component: Component) -> Iterator[tuple[State
             yield {"must": {"run": check[0]}}, where
     for match, _, where in found(_LABEL):
         yield {"must": {"final": True, "has": rf"{match[1]}\W*:"}}, where
-    for agent in sorted(assessor.graph.named_agents(component))[:2]:
-        yield {"must": {"spawn": agent}}, "its text names that agent"
+    agents = {agent.name for agent in assessor.toolkit.agents}
+    for match, is_forbidden, where in found(_CODE):
+        if not is_forbidden and (name := match[1].rpartition(":")[2].strip()) in agents:
+            yield {"must": {"spawn": name}}, where
 
 
 def _forbidding(code: str) -> Stated | None:
