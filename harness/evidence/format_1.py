@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -31,7 +30,7 @@ from harness.evidence.problems import Code
 from harness.evidence.snapshot import Exchange, Run
 from harness.evidence.tool_calls import ToolUse, events_of
 from harness.evidence.watching import Watch
-from harness.spec.script import Script, actions_of
+from harness.spec.script import steps_of
 
 _WATCHED = (
     *(Watch.CALLS, Watch.RESULTS, Watch.COMMANDS, Watch.FILES, Watch.GIT),
@@ -91,7 +90,7 @@ def _timeline(run: Run) -> list[AnyEvent]:
 def _conversation(run: Run) -> Iterator[AnyEvent]:
     calls = {call.id: call for call in run.tape.calls}
     main = next((call.by for call in run.tape.calls if "/" not in call.id), "the skill")
-    steps = list(_steps(run.tape.script))
+    steps = list(steps_of(run.tape.script))
     for number, (place, step) in enumerate(steps, 1):
         if isinstance(step, str):
             is_last = number == len(steps) and not run.outcome.problems
@@ -100,20 +99,6 @@ def _conversation(run: Run) -> Iterator[AnyEvent]:
             for event in events_of(ToolUse(place, call.by, call.tool, step, call.result, call.outcome), _path_name):
                 is_cut = isinstance(event, Shown) and len(call.result) > _LONGEST_RESULT
                 yield replace(event, cut=True) if is_cut else event
-
-
-def _steps(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict[str, Any]]]:
-    """What the main thread said, and the input of each call of any thread, with its place."""
-    for number, turn in enumerate(script, 1):
-        index = 0
-        for action in actions_of(turn):
-            if action.say is not None and not prefix:
-                yield f"{number}.0", action.say
-            elif action.say is None and action.error is None:
-                index += 1
-                yield f"{prefix}{number}.{index}", action.as_tool_call()[1]
-                for rank, inner in enumerate(action.scripts or (action.script,)):
-                    yield from _steps(inner, f"{prefix}{number}.{index + 1000 * rank}/")
 
 
 def _path_name(path: str) -> str:

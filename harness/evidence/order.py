@@ -25,11 +25,15 @@ def order(event: Event, other: Event) -> Order:
         return Order.UNKNOWN
     if not here or not there:
         return _ahead_if(not here)
-    for (turn, call), (other_turn, other_call) in zip(here, there, strict=False):
+    for depth, ((turn, call), (other_turn, other_call)) in enumerate(zip(here, there, strict=False), 1):
         if turn != other_turn:
             return _ahead_if(turn < other_turn)
         if call != other_call:
-            return Order.PARALLEL if call and other_call else _ahead_if(call < other_call)
+            if not call or not other_call:
+                return _ahead_if(call < other_call)
+            # The results of a turn's calls go to the model together, once they are all there.
+            late, other_late = (isinstance(e, Shown) and len(p) == depth for e, p in ((event, here), (other, there)))
+            return Order.PARALLEL if late == other_late else _ahead_if(other_late)
     # One belongs to the call that started the other's agent.
     outer = event if len(here) < len(there) else other
     if isinstance(outer, Called | Spawned | Loaded | Shown):

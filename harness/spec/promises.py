@@ -41,6 +41,7 @@ class Matcher(Settings, frozen=True, dict=True):
     failed: Annotated[bool | None, Meta(description="By the program's own exit status.")] = None
     by: Annotated[str | None, Meta(description="An agent's name, or `the skill`.")] = None
     blocked: Annotated[bool | None, Meta(description="A hook or a deny rule stopped it.")] = None
+    json: Annotated[str | None, Meta(description="A regular expression that is in a tool's input, as JSON.")] = None
 
     def __post_init__(self) -> None:
         kinds = [kind for kind in KINDS if getattr(self, kind) is not None]
@@ -50,9 +51,11 @@ class Matcher(Settings, frozen=True, dict=True):
             problem = f"a matcher has one kind, and this has `{kinds[0]}` and `{kinds[1]}`"
             raise Misfit(kinds[1], f"{problem}. Write one promise for each.")
         self._require_valid_names(kinds[0])
-        for key, source in (("has", self.has), ("lacks", self.lacks)):
+        for key, source in (("has", self.has), ("lacks", self.lacks), ("json", self.json)):
             if source is not None:
                 require_expression(key, source)
+        if self.json and kinds[0] != "tool":
+            raise Misfit("json", f"`json` searches the input of a `tool`. With `{kinds[0]}`, write `has`.")
         if self.by == "":
             raise Misfit("by", "`by` is empty. Give it an agent's name, or leave it out.")
         if kinds[0] in ("say", "final") and self.by not in (None, "the skill"):

@@ -1,5 +1,6 @@
 """A model's turns. A case's script and a recording's tape share this one format."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta, field
@@ -43,3 +44,17 @@ Script = tuple[Turn, ...]
 
 def actions_of(turn: Turn) -> tuple[Action, ...]:
     return turn if isinstance(turn, tuple) else (turn,)
+
+
+def steps_of(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict[str, Any]]]:
+    """What the main thread said, and the input of each call of any thread, with its place."""
+    for number, turn in enumerate(script, 1):
+        index = 0
+        for action in actions_of(turn):
+            if action.say is not None and not prefix:
+                yield f"{number}.0", action.say
+            elif action.say is None and action.error is None:
+                index += 1
+                yield f"{prefix}{number}.{index}", action.as_tool_call()[1]
+                for rank, inner in enumerate(action.scripts or (action.script,)):
+                    yield from steps_of(inner, f"{prefix}{number}.{index + 1000 * rank}/")

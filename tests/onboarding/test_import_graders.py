@@ -1,35 +1,14 @@
 """An imported grader passes and fails on the same runs as it did."""
 
 import json
-import re
 
 import pytest
 import yaml
 from support.evidence import assessor_of, results
 
 from harness.onboarding.importing.graders import promises_of
-from harness.onboarding.importing.patterns import at_least, for_input
+from harness.onboarding.importing.patterns import at_least
 from harness.spec.expressions import expression
-
-
-@pytest.mark.parametrize(
-    ("source", "fits", "misses"),
-    [
-        (r'"skill"\s*:\s*"(?:[\w-]+:)?tidy"', {"skill": "kit:tidy", "args": "x"}, {"skill": "tidy-up"}),
-        (r'"command":"git push', {"command": "git push"}, {"command": "echo git push"}),
-        (r'\.py"', {"file_path": "a.py"}, {"file_path": "a.pyc"}),
-        (r'"tidy"', {"skill": "tidy"}, {"skill": "untidy"}),
-        (r'-m \\"fix', {"command": 'git commit -m "fix"'}, {"command": "git commit -m fix"}),
-        (r"one\\ntwo", {"content": "one\ntwo"}, {"content": "one two"}),
-        (r"^(?=.*one)(?=.*two)", {"a": "two", "b": "one"}, {"a": "one"}),
-        (r'add[^"]*--all', {"command": "git add --all"}, {"command": "git add a"}),
-    ],
-)
-def test_a_pattern_for_json_finds_the_same_in_lines(source, fits, misses):
-    for given, expected in ((fits, True), (misses, False)):
-        assert bool(re.search(source, json.dumps(given, separators=(",", ":")))) is expected
-        lines = "\n".join(f"{key}: {value}" for key, value in given.items())
-        assert (expression(for_input(source, nested=False)).search(lines) is not None) is expected
 
 
 @pytest.mark.parametrize(
@@ -52,7 +31,6 @@ def test_a_pattern_keeps_its_meaning(count, source, flags, text, expected):
         ({"type": "baseline"}, "compares"),
         ({"type": "regex", "pattern": "("}, "no regular expression"),
         ({"type": "regex", "pattern": "a", "target": "files"}, "`files`"),
-        ({"type": "tool_used", "tool": "Bash", "input_match": '"run_in_background":true'}, "layout of JSON"),
         ({"type": "tool_used", "tool": "Bash", "min": 0}, "can't fail"),
         ({"type": "guess"}, "guess"),
     ],
@@ -91,6 +69,8 @@ def test_graders_mocks_and_a_scaffold_tell_a_good_run_from_a_bad_one(grown, cli)
             "before": "mcp__tracker__find",
             "after": {"tool": "Bash", "input_match": "log"},
         },
+        "json": {"type": "tool_used", "tool": "Bash", "input_match": r'^\{"command":"[^"]*>> log\.md"'},
+        "trace": {"type": "regex", "target": "trace", "pattern": '"command":"[^"]*touch', "match": "not_contains"},
         "tidy": {"type": "file_exists", "path": "*.tmp", "exists": False},
     }
     case = {"context": {"scaffold_script": "s.sh"}, "graders": [{"name": k, **v} for k, v in graders.items()]}

@@ -64,7 +64,7 @@ def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str, fix
 def _tests(toolkit: Toolkit, component: Component, found: Eval, left_out: list[str]) -> tuple[bool | None, list[Entry]]:
     """The case's `triggers` and `promises`. A grader of whether the skill itself loads becomes the first."""
     names = (component.name, loading_of(toolkit, component).name_of(component))
-    triggers, promises = found.triggers, []
+    triggers, promises = found.triggers, list[Entry]()
     for grader in found.graders:
         try:
             stated = promises_of(grader)

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from harness.onboarding.importing.patterns import at_least, for_input, for_promise, from_javascript
+from harness.onboarding.importing.patterns import at_least, for_promise, from_javascript
 from harness.spec.expressions import expression
 from harness.spec.promises import Promise
 
 Entry = dict[str, Any]
+_OF_AN_INPUT = re.compile(r'"(?:command|file_path|subagent_type|skill)"')
 _COUNT_IN_FILE = (
     'import re, sys; sys.exit(not len(re.findall(sys.argv[1], open(sys.argv[2], encoding="utf-8").read())) {})'
 )
@@ -89,10 +90,11 @@ def _regex(grader: _Grader) -> Iterator[Entry]:
             yield {"must": {"final": True, "has": at_least(exactly or 1, source, grader.flags)}}
         if exactly is not None:
             yield {"never": {"final": True, "has": at_least(exactly + 1, source, grader.flags)}}
-    elif grader.target == "trace" and exactly == 0 and '"' not in source:
-        yield from (
-            {"never": {kind: True, "has": for_promise(source, grader.flags)}} for kind in ("say", "tool", "shown")
-        )
+    elif grader.target == "trace" and _OF_AN_INPUT.match(source) and exactly in (None, 0):
+        yield {"never" if exactly == 0 else "must": {"tool": True, "json": from_javascript(source, grader.flags)}}
+    elif grader.target == "trace" and exactly == 0 and not re.search(r'"|\\\\', source):
+        for kind in ("say", "tool", "shown"):
+            yield {"never": {kind: True, "has": for_promise(source, grader.flags)}}
     else:
         raise ValueError(f"no promise searches `{grader.target}` as a whole")
 
@@ -124,8 +126,7 @@ def _tool_order(grader: _Grader) -> Iterator[Entry]:
 
 def _matcher(call: str | _ToolCall) -> Entry:
     call = _ToolCall(call) if isinstance(call, str) else call
-    has = call.input_match and for_input(call.input_match, nested=call.tool.startswith("mcp__"))
-    return {"tool": call.tool} | ({"has": has} if has else {})
+    return {"tool": call.tool} | ({"json": from_javascript(call.input_match)} if call.input_match else {})
 
 
 def _file_exists(grader: _Grader) -> Iterator[Entry]:

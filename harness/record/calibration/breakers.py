@@ -61,6 +61,8 @@ class Breaker:
     def _enact(self, matcher: Matcher) -> list[Turn]:
         if matcher.blocked:
             raise Untried("only the toolkit's own hooks can block a call, and a hook case tries those")
+        if matcher.json:
+            raise Untried("no input can be made up to fit `json`")
         text = _text_with(matcher.has) if matcher.has else "zq"
         turn = self._turn(matcher, _name_like(matcher.names), text)
         if matcher.by in (None, "the skill"):

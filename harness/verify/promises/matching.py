@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+import msgspec
 
 from harness.errors import nearest
 from harness.evidence import canary
@@ -15,6 +19,7 @@ from harness.shell.argv import innermost, runs
 from harness.spec.expressions import expression
 from harness.spec.globs import is_among
 from harness.spec.promises import PATHS, Matcher
+from harness.spec.script import steps_of
 from harness.toolkit.claude_code import TOOLS, built_in_agent
 from harness.verify.contracts.base import Terms, covers_outside, same_agent
 from harness.verify.promises.truth import Truth, every, negated
@@ -73,6 +78,7 @@ class Search:
         yield matcher.by is None or _is_called(event.by, matcher.by)
         yield matcher.has is None or _holds(matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
+        yield matcher.json is None or self._holds_as_json(matcher.json, event)
         yield _ended_as(matcher, event, tries)
         if isinstance(event, Agreed) and matcher.has:
             # "Commit it, but don't push" is no yes to a push, though the question had that word.
@@ -113,6 +119,17 @@ class Search:
         if event.name in AGENT_TOOLS and kind in ("tool", "shown"):
             return is_among(names, event.name, lambda _, wanted: any(fnmatchcase(n, wanted) for n in AGENT_TOOLS))
         return is_among(names, event.name, _is_called if kind in ("spawn", "skill") else fnmatchcase)
+
+    @cached_property
+    def _inputs(self) -> dict[str, str | dict[str, Any]]:
+        return dict(steps_of(self.run.tape.script))
+
+    def _holds_as_json(self, source: str, event: Event) -> Truth:
+        if not isinstance(given := self._inputs.get(event.call), dict):
+            return f"the record of call {event.call} doesn't have its input as JSON"
+        # A tape sorts its keys, and the event's text has them in the model's order.
+        ordered = dict(sorted(given.items(), key=lambda item: f"\n{event.text}".find(f"\n{item[0]}: ")))
+        return expression(source).search(msgspec.json.encode(ordered).decode()) is not None
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
         names_a_place = any(name.startswith(("/tmp/", "$")) for name in matcher.names)

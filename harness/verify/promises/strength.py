@@ -47,6 +47,6 @@ def _within(narrow: Matcher | None, wide: Matcher | None) -> bool:
     return (
         (narrow.kind, narrow.blocked) == (wide.kind, wide.blocked)
         and (not wide.names or narrow.names == wide.names or among)
-        and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("has", "lacks", "by"))
+        and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("has", "lacks", "json", "by"))
         and (wide.failed == narrow.failed or (wide.failed is None and (wide.kind == "run" or not narrow.failed)))
     )

@@ -47,6 +47,7 @@ def phrase(matcher: Matcher, tense: int) -> str:
     parts = [verbs[tense], f"{lead} {named}".strip() if named else anything]
     parts += [f"with `{matcher.has}`"] if matcher.has else []
     parts += [f"without `{matcher.lacks}`"] if matcher.lacks else []
+    parts += [f"with `{matcher.json}` in its input"] if matcher.json else []
     endings = (
         f"by {matcher.by}" if matcher.by else "",
         {True: "failing", False: "succeeding", None: ""}[matcher.failed],
