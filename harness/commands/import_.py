@@ -120,7 +120,10 @@ def _subject(toolkit: Toolkit, found: Eval, given: Component | None) -> Componen
         raise HarnessError(found.unusable or "it has no prompt")
     if given:
         return given
+    advice = f"Import it with --from {shlex.quote(found.source)} --skill NAME"
     if found.skill is None:
-        options = f"--from {shlex.quote(found.source)} --skill NAME"
-        raise HarnessError(f"it doesn't show which skill it tests. Import it with {options}")
-    return select_one(toolkit, found.skill)
+        raise HarnessError(f"it doesn't show which skill it tests. {advice}")
+    try:
+        return select_one(toolkit, found.skill)
+    except HarnessError:
+        raise HarnessError(f"its skill, `{found.skill}`, is not the name of exactly one here. {advice}") from None

@@ -101,3 +101,12 @@ def test_graders_mocks_and_a_scaffold_tell_a_good_run_from_a_bad_one(grown, cli)
     assert "A1: open" in grown.tape("write-notes", "a")["calls"][0]["result"]
     broken = {promise.why.split()[-1] for promise in found["write-notes/b"].promises if promise.state == "broken"}
     assert broken == {*graders, "evals/a/mocks/tracker/find.md"}
+
+
+def test_evals_beside_a_skill_bring_their_repository_and_others_are_named(grown, cli):
+    entries = [{"prompt": "Look", "fixture_path": path} for path in ("small", "../../../home")]
+    grown.write({"skills/review-code/evals.json": json.dumps(entries), "skills/review-code/small/src/a.py": ""})
+    grown.write({"workspace/evals/evals.json": "[]"})
+    out = cli("import").out
+    assert "Skipped workspace/evals/evals.json" in out and "`fixture_path` is outside the toolkit" in out
+    assert (grown.root / "fixtures-repos/review-code-eval-1/files/src/a.py").is_file()

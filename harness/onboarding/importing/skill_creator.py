@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.jsontext import inline_json, parse_json
 from harness.onboarding.importing.model import Eval
 from harness.toolkit.model import Toolkit
-from harness.toolkit.tree import parent
+from harness.toolkit.tree import normalise, parent
 
 FILE_NAME = re.compile(r"evals\.json|eval[_-]set\.json|trigger[_-]?evals?\.json")
 _PROSE = {
@@ -20,7 +20,19 @@ _PROSE = {
     "anti_behavior": "The run is free of this fault: ",
 }
 """The keys that hold tests, with the words that make a statement of each."""
-_CARRIED = ("id", "name", "eval_name", "description", "prompt", "query", "files", "should_trigger", *_PROSE)
+_CARRIED = (
+    "id",
+    "name",
+    "eval_name",
+    "description",
+    "prompt",
+    "query",
+    "files",
+    "should_trigger",
+    "skill",
+    "fixture_path",
+    *_PROSE,
+)
 _WORDING = ("text", "assertion", "description", "check", "name")
 _SEARCHES = {"contains": "contains", "not_contains": "not_contains", "regex": "contains", "not_regex": "not_contains"}
 
@@ -41,6 +53,8 @@ class _Entry(msgspec.Struct):
     prompt: str | None = None
     files: list[str | _Inline] | None = None
     eval_name: str | None = None
+    skill: str | None = None
+    fixture_path: str | None = None
     query: str | None = None
     should_trigger: bool | None = None
 
@@ -59,8 +73,12 @@ def read(toolkit: Toolkit, path: str) -> list[Eval]:
     owner = next((skill for skill in toolkit.skills if skill.folder in (parent(path), parent(parent(path)))), None)
     evals = [_eval(path, number, entry) for number, entry in enumerate(file.evals, 1)]
     for found in evals:
-        found.skill = owner.key if owner else file.skill_name
-        found.base = (owner and owner.folder) or parent(parent(path))
+        found.skill = owner.key if owner else found.skill or file.skill_name
+        # A `fixture_path` holds the whole repository.
+        whole = found.base != "." and normalise(parent(path), found.base)
+        if not whole and found.base != ".":
+            found.unusable = "its `fixture_path` is outside the toolkit"
+        found.base = whole or (owner and owner.folder) or parent(parent(path))
     return evals
 
 
@@ -71,10 +89,12 @@ def _eval(path: str, number: int, raw: dict[str, Any]) -> Eval:
         return Eval(path, f"eval-{number}", unusable=str(error))
     stem = "trigger" if entry.query else "eval"
     name = entry.name or entry.eval_name or f"{stem}-{number if entry.id is None else entry.id}"
-    found = Eval(path, name, entry.prompt or entry.query or "", triggers=entry.should_trigger)
+    found = Eval(path, name, entry.prompt or entry.query or "", entry.skill, triggers=entry.should_trigger)
     found.left_out = [key for key, value in raw.items() if value and key not in _CARRIED]
     files = [_Inline(file) if isinstance(file, str) else file for file in entry.files or ()]
     found.files = [file.path for file in files if file.content is None]
+    if entry.fixture_path:
+        found.base, found.files = entry.fixture_path, ["."]
     if inline := {file.path: file.content for file in files if file.content is not None}:
         found.settings["setup"] = [{"files": inline, "commit": "Add the eval's files"}]
     for key, lead in _PROSE.items():
@@ -87,8 +107,8 @@ def _eval(path: str, number: int, raw: dict[str, Any]) -> Eval:
 def _as_grader(test: Any, lead: str) -> dict[str, Any]:
     """skill-creator's own are sentences. People also write mappings, some of which need no model."""
     keys = test if isinstance(test, dict) else {"text": test}
-    kind, value = str(keys.get("type")).replace("-", "_"), keys.get("value") or keys.get("pattern")
-    if kind == "file_exists" and (path := keys.get("path") or value):
+    kind, value = str(keys.get("type")).replace("-", "_"), keys.get("value") or keys.get("pattern") or keys.get("text")
+    if kind == "file_exists" and (path := keys.get("path") or keys.get("value")):
         return {"type": kind, "path": path}
     if kind in _SEARCHES and isinstance(value, str):
         target = {"target": {"path": path}} if (path := keys.get("path") or keys.get("file")) else {}

@@ -13,12 +13,19 @@ from harness.toolkit.tree import is_within, join, parent
 def find_evals(toolkit: Toolkit, place: Path | None) -> tuple[list[Eval], list[str]]:
     """The evals at `place`, or else in the usual folders, and why others couldn't be read."""
     evals, problems = [], []
-    for source in dict.fromkeys(_sources(toolkit, place)):
+    sources = dict.fromkeys(_sources(toolkit, place))
+    for source in sources:
         reader = skill_creator if toolkit.tree.is_file(source) else plugin_eval
         try:
             evals += reader.read(toolkit, source)
         except HarnessError as error:
             problems.append(str(error))
+    elsewhere = (
+        [] if place else [p for p in toolkit.tree.files_under(".") if p.endswith("/evals.json") and p not in sources]
+    )
+    if elsewhere:
+        more = f" and {len(elsewhere) - 1:,} more" if elsewhere[1:] else ""
+        problems.append(f"{elsewhere[0]}{more}: not in a skill or a plugin's evals/ folder. Import it with --from PATH")
     return evals, problems
 
 
@@ -27,6 +34,7 @@ def _sources(toolkit: Toolkit, place: Path | None) -> Iterator[str]:
         homes = [".", *(plugin.root for plugin in toolkit.plugins), *(skill.folder for skill in toolkit.skills)]
         for home in filter(None, homes):
             yield from _under(toolkit, join(home, "evals"))
+            yield from filter(toolkit.tree.is_file, [join(home, "evals.json")])
         for plugin in toolkit.plugins:
             for folder in plugin_eval.declared_folders(toolkit, plugin):
                 yield from _under(toolkit, folder)
