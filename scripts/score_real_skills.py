@@ -115,7 +115,7 @@ def mechanical_loss(item: ItemScore) -> float:
 
 
 def checks(archives: Path, scratch: Path) -> Iterator[Check]:
-    losses, hollow = [], []
+    losses, hollow = list[float](), list[float]()
     for toolkit, names in SKILLS.items():
         root = copy_of(archives, toolkit, str(scratch))
         kit = load_toolkit(root)

@@ -175,4 +175,4 @@ def test_the_backlog_has_a_line_for_each_cause_and_a_failing_skill_first(kit, ha
         ("long-0", 10, 70),
     ]
     assert all(line["evidence"]["unmeasured"] for line in backlog[2:]) and len(backlog) == 6
-    assert "long-4 and 5 more: S4 token economy could gain 70 points" in harness("score").out
+    assert "long-2 and 7 more: S2 structure, S4 token economy: 70 points to gain" in harness("score").out

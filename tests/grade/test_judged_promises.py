@@ -139,3 +139,17 @@ def test_with_no_specs_a_skills_text_and_cases_are_its_spec(kit, judge, model):
     assert "Severity" in str(asked["questions"]) and "approval" not in str(asked["questions"])
     kit.skill("review", promises=[{"never": {"push": True}}], **case)
     assert [each["state"] for each in judge("--dry-run")[1].values()] == ["stale", "missing"]
+
+
+@pytest.mark.sandbox
+def test_from_a_run_of_the_real_runtime_to_a_failed_gate(kit, judge, model):
+    script = [{"bash": "echo dividing"}, {"say": "All is well here."}]
+    kit.skill("review", script, promises=[{"judged": NAMES}])
+    kit.configure(gate_judged=True)
+    assert kit.record()["review"]["next"] == "harness judge --skill review"
+    model.answer = judging("FAIL")
+    judge()
+    tape = data_of(model.requests[0])["exhibits"][0]["text"]
+    assert "echo dividing" in tape and "shown Bash" in tape
+    (violation,) = kit.verdicts()["review"]["violations"]
+    assert violation["contract"] == "promises" and '"All is well here."' in violation["message"]

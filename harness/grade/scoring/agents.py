@@ -11,7 +11,11 @@ from harness.toolkit.model import Component, Toolkit
 _MUTATING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "Bash")
 _READS = re.compile(r"review|audit|analyst|read-only", re.I)
 _WRITES = re.compile(r"\b(?:implement(?:ing)?|author(?:ing)?|writ(?:e|ing)|modify(?:ing)?|provision|scaffold)\b", re.I)
-_HANDS_BACK = re.compile(r"output|format|return|report|respon[ds]e?\b|deliver|hand back|end with|Status\** ?:", re.I)
+_HANDS_BACK = re.compile(
+    r"output|format|return|report|repl[iy]|answer|respon[ds]e?\b|deliver|summar|verdict|Status\** ?:"
+    r"|\b(?:hand back|end with|give|list|tell|provide|produce)\b",
+    re.I,
+)
 _TIERS = ("haiku", "sonnet", "opus")
 
 

@@ -50,4 +50,7 @@ def _line(stakes: list[_Stake]) -> BacklogLine:
     item, name, weakness, _ = stakes[0]
     source = None if weakness.unmeasured else weakness.source
     items = tuple(dict.fromkeys(stake.item.item for stake in stakes))
-    return BacklogLine(item.item, item.total, name, source, weakness, items, round(sum(s.points for s in stakes), 1))
+    axes = tuple(sorted({stake.axis for stake in stakes}))
+    return BacklogLine(
+        item.item, item.total, name, source, weakness, items, round(sum(s.points for s in stakes), 1), axes
+    )

@@ -114,6 +114,7 @@ class BacklogLine(Struct, frozen=True):
     """All that have this cause. The fields above are those of the first, which loses most by it."""
     points: float = 0
     """What they lose by it together or, if it is a want of measurement, what can't be awarded."""
+    axes: tuple[str, ...] = ()
 
 
 class Scorecard(Struct, frozen=True):

@@ -15,7 +15,7 @@ _LEGEND = (
     "? can't be measured until it has cases   · not measured this time   — no total, as an axis is missing\n"
     "* a model's judgement, from reading alone"
 )
-_NAMED = 5
+_NAMED = 3
 
 
 def render_json(scored: Scored) -> str:
@@ -80,8 +80,9 @@ def _heading(task: BacklogLine) -> str:
     more = len(task.items) - _NAMED
     names = ", ".join(task.items[:_NAMED]) + (f" and {more} more" if more > 0 else "")
     by = " (a model's judgement)" if task.source == "model" else ""
-    stake = "isn't measured" if task.evidence.unmeasured else f"could gain {task.points:g} points"
-    return f"{names}: {task.axis} {AXES[task.axis].title}{by} {stake}"
+    stake = "not measured" if task.evidence.unmeasured else f"{task.points:g} points to gain"
+    axes = ", ".join(f"{name} {AXES[name].title}" for name in task.axes)
+    return f"{names}: {axes}{by}: {stake}"
 
 
 def _warnings(scorecard: Scorecard, top: int) -> str:

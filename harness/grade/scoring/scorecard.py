@@ -15,22 +15,21 @@ from harness.grade.scoring.model import (
     Mode,
     Scorecard,
     Weakness,
+    mechanical,
     points_lost,
     standing,
     total_of,
 )
 from harness.grade.scoring.prose_lint import lint
-from harness.grade.scoring.structure import structure
+from harness.grade.scoring.structure import hollowness, structure
 from harness.grade.scoring.triggering import triggering
-from harness.grade.scoring.upkeep import economy, integrity
+from harness.grade.scoring.upkeep import Integrity, economy
 from harness.spec.grade_settings import Preset
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.assessor import Assessor
 
-_MECHANICAL: dict[str, dict[str, Callable[[Toolkit, Component, Preset], Axis]]] = {
-    "skill": {"S2": structure, "S4": economy, "S5": integrity},
-    "agent": {"A3": tool_grant, "A4": output_contract, "A5": model_tier},
-}
+_Rules = dict[str, Callable[[Toolkit, Component, Preset], Axis]]
+_HOLLOW_LOSS = 3
 _READ = {"skill": ("S3", "S6"), "agent": ("A1", "A6")}
 
 
@@ -41,19 +40,26 @@ def score_toolkit(
     assessor = Assessor(toolkit)
     judged = JudgedAxes(Assignments(assessor), assessor.command("judge"))
     components, preset = graded(toolkit, names), preset or toolkit.config.grade.rules
-    items = tuple(_item(component, _axes(assessor, judged, component, mode, preset)) for component in components)
+    rules: dict[str, _Rules] = {
+        "skill": {"S2": structure, "S4": economy, "S5": Integrity(toolkit, names)},
+        "agent": {"A3": tool_grant, "A4": output_contract, "A5": model_tier},
+    }
+    items = tuple(_item(c, _axes(assessor, judged, c, rules[c.kind], mode, preset)) for c in components)
     warnings = tuple(found for component in components for found in lint(component.document))
     return Scorecard(mode, items, backlog_of(items), warnings, preset)
 
 
-def _axes(assessor: Assessor, judged: JudgedAxes, component: Component, mode: Mode, preset: Preset) -> dict[str, Axis]:
-    rules, read = _MECHANICAL[component.kind], _READ[component.kind]
-    document = component.document
+def _axes(
+    assessor: Assessor, judged: JudgedAxes, component: Component, rules: _Rules, mode: Mode, preset: Preset
+) -> dict[str, Axis]:
+    read, document = _READ[component.kind], component.document
     if cause := document.problem or (document.frontmatter.lost and document.frontmatter.lost.text):
         evidence = Weakness(component.path, 1, f"it doesn't load: {cause}", f"See `{assessor.command('check')}`.")
         unloaded = Axis("unmeasurable", source="mechanical", evidence=(evidence,))
         return dict.fromkeys((*rules, *read, ACTIVATION[component.kind]), unloaded)
     axes = {name: rule(assessor.toolkit, component, preset) for name, rule in rules.items()}
+    if preset == "general" and component.kind == "skill" and (hollow := hollowness(component)):
+        axes = {name: mechanical((a.score or 0) - _HOLLOW_LOSS, [hollow, *a.evidence]) for name, a in axes.items()}
     axes[ACTIVATION[component.kind]] = judged.activation(component, measure=mode == "full")
     if mode == "mechanical":
         return axes | dict.fromkeys(read, Axis("skipped"))

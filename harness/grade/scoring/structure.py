@@ -13,7 +13,6 @@ from harness.toolkit.tree import join
 MAX_BODY_LINES = 500
 OPENING_REACH = 400
 SMALLEST_BODY_BYTES = 40
-HOLLOW_LOSS = 3
 _SCRIPTS = {
     "latin": "[A-Za-z]",
     "cyrillic": "[\u0400-\u04ff]",
@@ -35,12 +34,16 @@ def structure(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
     broken = [outcome for outcome in outcomes if outcome]
     share = round(TOP * (len(outcomes) - len(broken)) / len(outcomes))
     # Among many rules, rounding would hide a broken one.
-    score = min(share, TOP - 1) if broken else TOP
-    if preset == "general" and _is_hollow(body_of(skill).strip()):
-        fix = "Write the steps, the rules and the result that the description promises."
-        hollow = Weakness(skill.path, _body_start(skill), "the body says next to nothing", fix)
-        return mechanical(score - HOLLOW_LOSS, [hollow, *broken])
-    return mechanical(score, broken)
+    return mechanical(min(share, TOP - 1) if broken else TOP, broken)
+
+
+def hollowness(skill: Component) -> Weakness | None:
+    """Such a body would break no rule. A short one that hands over to a command, file or skill does say something."""
+    body = body_of(skill).strip()
+    if len(body.encode()) >= SMALLEST_BODY_BYTES or re.search(r"[`/]|\w[.:-]\w", body):
+        return None
+    fix = "Write the steps, the rules and the result that the description promises."
+    return Weakness(skill.path, _body_start(skill), "the body says next to nothing", fix)
 
 
 def name_prefix(toolkit: Toolkit, preset: Preset) -> str:
@@ -67,11 +70,6 @@ def missing_readmes(toolkit: Toolkit, skill: Component) -> Outcome:
 
     missing = ", ".join(name for name in toolkit.config.grade.style.readmes if not is_written(name))
     return Weakness(skill.path, 1, f"missing or empty: {missing}", f"Write {missing}.") if missing else None
-
-
-def _is_hollow(body: str) -> bool:
-    """It would break no rule. A short body that hands over to a command, file or skill does have something to say."""
-    return len(body.encode()) < SMALLEST_BODY_BYTES and not re.search(r"[`/]|\w[.:-]\w", body)
 
 
 def _description(skill: Component) -> Outcome:

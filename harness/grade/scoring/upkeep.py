@@ -1,7 +1,8 @@
 """S4 and S5: what a skill costs in tokens, and whether its pointers lead anywhere."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
@@ -13,10 +14,13 @@ from harness.grade.scoring.structure import (
     reference_files,
     too_long,
 )
+from harness.lint.catalogue import FAMILIES
+from harness.lint.engine import check_toolkit
+from harness.lint.findings import Finding, Severity
 from harness.spec.grade_settings import Preset
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references.files import links
-from harness.toolkit.tree import normalise
+from harness.toolkit.tree import is_within, normalise
 
 FAR_TOO_LONG = 700
 LONG_DESCRIPTION = 900
@@ -27,6 +31,7 @@ HEAVY_BODY_BYTES = 20_000
 SMALLEST_REFERENCE = 30
 # With no house prefix, only `use /name` and `(use some-name)` are sure to mean a skill.
 _POINTER = r"\buse /([a-z][\w-]*+)(?![/.]\w)|\(use ([a-z]\w*(?:-\w+)+)(?: instead)?\)"
+_LOSSES = {Severity.ERROR: 2, Severity.WARNING: 1}
 
 Deduction = tuple[int, Weakness]
 
@@ -37,11 +42,32 @@ def economy(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
     return _deduct([*length, *(_house_waste(toolkit, skill) if preset == "ywc" else _waste(skill))])
 
 
-def integrity(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
-    readmes = missing_readmes(toolkit, skill) if preset == "ywc" else None
-    pointer = _dead_pointer(toolkit, skill, name_prefix(toolkit, preset))
-    found = ((TOP, readmes), (2, _dead_link(toolkit, skill)), (1, pointer))
-    return _deduct([(points, evidence) for points, evidence in found if evidence])
+class Integrity:
+    """S5. It rests on the references that `check` finds dead, which are searched for once."""
+
+    def __init__(self, toolkit: Toolkit, names: Sequence[str] | None) -> None:
+        self._toolkit, self._names = toolkit, names
+
+    def __call__(self, toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+        pointer = (1, _dead_pointer(toolkit, skill, name_prefix(toolkit, preset)))
+        if preset == "ywc":
+            found = [(TOP, missing_readmes(toolkit, skill)), (2, _dead_link(toolkit, skill)), pointer]
+        else:
+            found = [*self._dead_references(skill), pointer]
+        return _deduct([(points, evidence) for points, evidence in found if evidence])
+
+    def _dead_references(self, skill: Component) -> Iterator[Deduction]:
+        """A rule counts once, by its gravest finding."""
+        own = (found for found in self._findings if is_within(found.path, skill.folder or skill.path))
+        for found in {found.rule: found for found in own}.values():
+            fix = f"Mend each `{found.rule}` that `harness check` lists."
+            yield _LOSSES[found.severity], Weakness(found.path, found.line, found.message, fix)
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        rules = [rule for family in FAMILIES if family.folder == "referential" for rule in family.rules()]
+        findings = check_toolkit(self._toolkit, self._names, baseline=False, rules=rules).findings
+        return sorted((f for f in reversed(findings) if f.severity in _LOSSES), key=lambda f: _LOSSES[f.severity])
 
 
 def _deduct(deductions: list[Deduction]) -> Axis:
