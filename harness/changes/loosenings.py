@@ -49,7 +49,8 @@ class _Rules:
         for key, component in self._new.components.items():
             if earlier := self._old.components.get(key):
                 was, now = self._before.classes.of(earlier), self._after.classes.of(component)
-                if was.name != now.name and (gains := _gains(was, now)):
+                is_adopted = not self._before.classes.in_use and key in self._new.exempt  # nothing held it before
+                if was.name != now.name and not is_adopted and (gains := _gains(was, now)):
                     move = f"went from the class {was.name or '(none)'} to {now.name or '(none)'}"
                     yield Loosening("class", key, f"{move}, and {'; '.join(gains)}")
 

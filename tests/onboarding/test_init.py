@@ -277,7 +277,11 @@ def test_a_large_toolkit_is_green_and_told_what_is_unguarded_and_where_to_start(
         grown.skill(f"write-{number}", kind=None, body="Then use ship-it.")
     for name in ("ship-it", "ship-all"):
         grown.skill(name, kind=None, body="Run `git push`.")
+    commit = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm Start"
+    subprocess.run(commit, shell=True, cwd=grown.root, env=grown.env, check=True)
     out = cli("init", "--yes", "--install-from", "./a.whl").out
+    summary = cli("diff", "--base", "HEAD", "--format", "markdown").out
+    assert "34 new exemptions" in summary and len(summary.splitlines()) < 20
     first = [line.split()[0] for line in out.partition("Record first")[2].splitlines()[1:] if " it " in line]
     assert first == ["ship-it", "review-code", "write-0"]
     assert "named by 30 other skills" in out and "34 of 34 skills" in out and len(out.splitlines()) < 20
