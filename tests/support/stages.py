@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+from support.judge import judging
 from support.manual import ROOT, blocks
 from support.standin import call, say
 from support.transcripts import Session
@@ -69,9 +70,15 @@ def toolkits(reader):
     reader.save("defects.tsv", "toolkit\tpath\tline\tkind\na\tskills/a/SKILL.md\t4\tdead-link\n")
 
 
+def judged(reader):
+    example(reader)
+    reader.model.answer = judging()
+
+
 STAGES = {
     "README.md": practice,
     "guide.md": guide,
+    "judging.md": judged,
     "precision.md": toolkits,
     "snapshots.md": merging,
     "survey.md": surveyed,

@@ -39,7 +39,7 @@ def steps_for_your_own_toolkit():
     is_kept = False
     for block in blocks("docs/guide.md"):
         if block.language != "text":
-            is_kept = block.heading not in ("4. Promises", "5. The world", "Record with a model")
+            is_kept = block.heading not in ("Order", "5. The world", "Record with a model")
             is_kept &= block.heading == "6. CI" or not any(word in block.text for word in ONLY_FOR_PRACTICE)
         if is_kept and "commit-work  release" not in block.text:
             yield block
@@ -47,4 +47,4 @@ def steps_for_your_own_toolkit():
 
 def adapted(block, file):
     text = block.text.replace("skills/review-code/SKILL.md", file).replace("review-code", Path(file).parent.name)
-    return text.replace(" 1 exempt", " … exempt").replace('git commit -qm "Hold', 'git commit --allow-empty -qm "Hold')
+    return text.replace(" 1 exempt", " … exempt")
