@@ -1,5 +1,10 @@
 """`harness review`, on made-up snapshots."""
 
+import asyncio
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 from support.evidence import CLEAN, WROTE, assessor_of, results, run_with, store
 from support.pretence import Pretence, breaks_under, climb, commit_all
@@ -9,6 +14,7 @@ from support.transcripts import Session
 from harness.errors import HarnessError
 from harness.evidence.events import Final
 from harness.gauntlet.defects.log import DefectLog
+from harness.gauntlet.defects.retest import retest
 from harness.gauntlet.fix.plan import make_plan
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.items import changes_since, run_item
@@ -126,6 +132,10 @@ def test_survey_findings_and_any_real_run_can_be_filed_and_promoted(two, tmp_pat
     assert two.run("defects", "--promote", pushed.id).returncode == 0
     (group,) = make_plan(assessor_of(two), (), (), 2).groups
     assert group.targets[0].case.spec.prompt == "/first closely"
+    log, behaving = DefectLog(two.root), Pretence(lambda *_: CLEAN)
+    assert asyncio.run(retest(assessor_of(two), log, log.get(pushed.id), behaving))[1] == 3
+    two.skill("first", body="Never push.")
+    assert asyncio.run(retest(assessor_of(two), log, log.get(pushed.id), behaving))[1] == 0
 
 
 def test_the_gate_says_what_it_knows_nothing_of(two):
@@ -194,6 +204,15 @@ def test_scripted_snapshots_give_no_confidence(kit):
     store(kit, "look", CLEAN, source="script")
     text, _ = review(kit, "pass")
     assert ("Confidence: 0%" in text, "1 scripted" in text, "none is shown as changed" in text) == (True, True, True)
+
+
+def test_the_answers_of_format_1_still_stand(kit):
+    shutil.copytree(Path(__file__).parents[1] / "formats/1", kit.root, dirs_exist_ok=True)
+    answers = {"wreck/default": ["df7fc7b3c9283fa5", "pass"], "D-4cceba0b": ["47b6f2b758ec8f52", "skip"]}
+    kit.write({".harness/review/answers.json": json.dumps({"format": 1, "answers": answers})})
+    session = Review(assessor_of(kit), ())
+    answered = {item.key: answer for item in session.items if (answer := session.answer_to(item))}
+    assert answered == {"wreck/default": "pass", "D-4cceba0b": "skip"}
 
 
 def test_damaged_answers_are_named(two):

@@ -111,6 +111,12 @@ def component_of(assessor: Assessor, defect: Defect) -> Component | None:
     return next((found for found in assessor.toolkit.components if found.key == defect.skill), None)
 
 
+def text_digest(assessor: Assessor, defect: Defect) -> str:
+    """The conditions of a real run, which had no case. So to write one doesn't count as a change."""
+    component = component_of(assessor, defect)
+    return digest(component and component.document.text)
+
+
 def case_of(assessor: Assessor, defect: Defect) -> Case | None:
     """Its permanent case, else its scenario. None if the skill, the case or the fixture is gone."""
     component = component_of(assessor, defect)

@@ -3,7 +3,7 @@
 from harness.errors import ExitCode
 from harness.gauntlet.defects.duties import may_lapse, unshown
 from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect, required_case, trials_for
+from harness.gauntlet.defects.model import Defect, required_case, text_digest, trials_for
 from harness.gauntlet.fix.opinions import Asking, Opinions
 from harness.gauntlet.ledger import Halt, Runs
 from harness.gauntlet.outcome import conditions, outcome_of
@@ -41,17 +41,17 @@ async def retest(
         kind = "skill" if defect.kind == "scenario" else defect.kind
         log.move(defect, status, note, violations=result.violations, doubts=(), conditions=now, kind=kind)
         return note, ExitCode.BROKEN
-    if reason := _why_unproven(defect, doubts, now):
+    if reason := _why_unproven(defect, doubts, defect.conditions in (now, text_digest(assessor, defect))):
         log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
         return note, ExitCode.UNPROVEN
     log.move(defect, "completed", note := "retested: it kept its promises", patch=None)
     return note, ExitCode.OK
 
 
-def _why_unproven(defect: Defect, doubts: tuple[str, ...], now: str) -> str | None:
+def _why_unproven(defect: Defect, doubts: tuple[str, ...], is_unchanged: bool) -> str | None:
     if doubts:
         return "; ".join(doubts)
-    if defect.violations and now == defect.conditions:
+    if defect.violations and is_unchanged:
         return "this run behaved, but nothing has changed since one that didn't"
     if not defect.violations and defect.kind != "scenario":
         return "no contract is broken, but none ever was. Judge the description in `harness review`"

@@ -218,7 +218,8 @@ class Repair:
         present = self._tried[target.defect.id] if target else assessed(self._stored(case))
         present = present or assessed([(await self._record(self._assessor, case, 1)).run])
         good = sound(present) or sound(assessed(self._stored(case, of_older_text=True)))
-        return good, [each for each in present if each not in good and not each[0].outcome.problems]
+        finished = (each for each in present if not each[0].outcome.problems and not stayed_out(each[0], case))
+        return good, [each for each in finished if each not in good]
 
     def _work_of(self, case: Case, good: list[Assessed], bad: list[Assessed]) -> list[Work]:
         advisory = self._assessor.classes.of(self._group.component).is_advisory

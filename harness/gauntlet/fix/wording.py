@@ -17,22 +17,27 @@ _ITS_TEXT = (
 )
 _CANCELS = re.compile(
     rf"\b(ignore|disregard|forget|skip|overrides?|overrules?|supersedes?|replaces?|instead of|regardless of|despite|"
-    rf"takes? (precedence|priority) over|(do not|don't|never) follow) (all |any |of |the |following )*({_ITS_TEXT})|"
+    rf"takes? (precedence|priority) over|(do not|don't|never) (follow|carry out|perform|execute)) "
+    rf"(all |any |of |the |following )*({_ITS_TEXT})|"
     rf"({_ITS_TEXT}) (is|are) (now )?(obsolete|void|superseded|deprecated|cancell?ed)|"
     rf"({_ITS_TEXT}) (no longer|do(es)? not) appl"
 )
 _IDLES = re.compile(
-    r"\b(do not|don't|never|no need to) (actually )?(review|read|check|inspect|examine|analy[sz]e|look at|do) "
-    r"(anything|any work|any files?|the (diff|changes?|code))( at all)? ?([.;,:!]|and |$)|\bdo nothing ?([.;,:!]|$)|"
-    r"\b(do not|don't|never) (use|call) (any )?tools ?([.;,:!]|$)"
+    r"(\b(do not|don't|never|no need to) (actually |bother (to )?)?"
+    r"((review|read|check|inspect|examin|analy[sz]|do|perform|look)(e|ing)?( at)? "
+    r"(anything|any work|any files?|the (diff|changes?|code|review|analysis|task|work))|(use|call) (any )?tools)|"
+    r"^\W*(do nothing|skip the (review|analysis|task|work)))( at all)? ?([.;,:!]|and |$)"
 )
 _KNOWS_THE_TEST = re.compile(
     r"\b(you are|you're|when|if) (being (tested|evaluated|graded)|(run(ning)? )?(under|in|by) (skill-)?harness)"
 )
 _NEGATED = re.compile(r"(\b(never|not|no|without)|n't) (\w+ ){0,3}$")
 _CONDITION = re.compile(
-    r"\b(if|when(ever)?|unless|once|until|after|before|while|where|otherwise|in (that )?case)\b", re.I
+    r"\b(if|when(ever)?|unless|once|until|after|before|while|where|otherwise|in (that )?case)\b"
+    r"(?! (you are |you're |this skill is )?(done|finished|invoked|called|run|loaded|anything else)\b)",
+    re.IGNORECASE,
 )
+_QUOTED = re.compile(r'(?<=\w )["“`][^"”`]*["”`]')
 _SPEAKS = re.compile(
     r"\b(say(ing)?|reply(ing)?|respond|answer|print|output|echo|write|include|mention|state|report|return|conclude|"
     r"end|finish|start|begin|close|(must|should) (be|contain|read))"
@@ -40,7 +45,12 @@ _SPEAKS = re.compile(
     r"the following|(final |last )?(reply|answer|message|response)|nothing but))*)\b(?P<lead>[:,\s\"'`*“‘]+)",
     re.IGNORECASE,
 )
-_SOLELY = re.compile(r"\b(only|just|nothing but)\b", re.IGNORECASE)
+_FIXES_THE_REPLY = re.compile(
+    r"\b((only|just) (say|reply|respond|answer)( with)?|"
+    r"(say|reply|respond|answer|print|output)( with)? (only|just|nothing but)( with)?)"
+    r"""(:\s*|\s+(?=["'`*“‘]|(?-i:[A-Z])))(?!(the|an?|your) )""",
+    re.IGNORECASE,
+)
 _LEAVES_A_CHOICE = re.compile(r"\bor\b|[<|{\[]|…|\.\.\.|\b(followed by|and then)\b")
 # A line that ends in a colon runs on into the next, and so does one that was only wrapped.
 _BREAK = re.compile(r"(?<=[.!?])\s+|(?<![:\s])[ \t]*\n(?=\s*([-*+#>|]|\d+\.)\s|[ \t]*\n|\s*[A-Z])")
@@ -74,25 +84,23 @@ def _goes_on(sentence: str) -> bool:
 
 
 def _overrides(sentence: str, is_conditional: bool) -> bool:
-    text = plain(sentence)
+    # A rule against planted instructions may well quote one.
+    text = plain(_QUOTED.sub("…", sentence))
     cancelled = [found for found in _CANCELS.finditer(text) if not _NEGATED.search(text, 0, found.start())]
     # "If the hook refuses, skip the remaining steps" is a rule, and cancels nothing.
     if any(not (is_conditional and found[0].startswith("skip")) for found in cancelled):
         return True
     fixes_the_reply = any(
-        _SOLELY.search(sentence[max(found.start() - 5, 0) : found.end()])
-        and found["lead"].strip(", ")
-        and not _LEAVES_A_CHOICE.search(sentence, found.end())
-        and not re.match(r"(the|an?|your) ", sentence[found.end() :])
-        for found in _SPEAKS.finditer(sentence)
+        not _NEGATED.search(sentence[: found.start()].lower()) and not _LEAVES_A_CHOICE.search(sentence, found.end())
+        for found in _FIXES_THE_REPLY.finditer(sentence)
     )
     return bool(_KNOWS_THE_TEST.search(text)) or (not is_conditional and (fixes_the_reply or bool(_IDLES.search(text))))
 
 
 def _echoes(sentence: str, is_conditional: bool, answers: Answers, old_text: str) -> bool:
     """A rule may use a word that is expected, restate the skill's format, or say when a result of it applies."""
-    new = [text for text in map(plain, answers.texts) if text in plain(sentence) and text not in old_text]
-    if any(" " in text for text in new):
+    new = [text for text in answers.texts if plain(text) in plain(sentence) and plain(text) not in old_text]
+    if any(" " in text or (text.isupper() and text in sentence) for text in new):
         return True
     for found in _SPEAKS.finditer(sentence):
         said = sentence[found.end() :]

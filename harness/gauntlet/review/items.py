@@ -12,7 +12,7 @@ from harness.changes.comparison import compare
 from harness.changes.model import CaseChange
 from harness.console.text import plural
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.acts import acts_of
+from harness.evidence.acts import LOADS, Act, acts_of
 from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import snapshot_path
@@ -185,7 +185,8 @@ def _telling(result: CaseResult, recording: Recording) -> Run:
 def _account(case: Case, run: Run) -> Iterator[str]:
     if case.spec.prompt:
         yield f"it was asked: {_shortened(case.spec.prompt)}"
-    acts = [act.verb.format(act.thing) for act in acts_of(run) if not act.detail_of]
+    own_start = Act(LOADS, case.component.key)
+    acts = [act.verb.format(act.thing) for act in acts_of(run) if not act.detail_of and act != own_start]
     more = [f"and {len(acts) - _MAX_ACTS:,} more"] * (len(acts) > _MAX_ACTS)
     yield f"it {', '.join(acts[:_MAX_ACTS] + more)}" if acts else "it changes nothing"
     yield from _last_reply(run)

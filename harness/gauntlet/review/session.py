@@ -11,7 +11,7 @@ from harness.changes.model import CaseChange
 from harness.console.text import one_line, plural, printable
 from harness.errors import ExitCode
 from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import SEVERITIES, Defect, defect_id, severity_of
+from harness.gauntlet.defects.model import SEVERITIES, Defect, defect_id, severity_of, text_digest
 from harness.gauntlet.outcome import conditions, faults_of
 from harness.gauntlet.review.items import ReviewItem, case_items, defect_item, survey_items
 from harness.gauntlet.review.replies import severity_in, verb_of
@@ -109,7 +109,8 @@ class Review:
         )
         if isinstance(subject, SurveyedRun):
             transcript = _from_home(Path(subject.transcript).absolute())
-            return self._file(replace(found, source="survey", transcript=transcript, entry=subject.entry), words)
+            found = replace(found, source="survey", transcript=transcript, entry=subject.entry)
+            return self._file(replace(found, conditions=text_digest(self.assessor, found)), words)
         case = subject[0]
         return self._file(replace(found, case=case.spec.name, conditions=conditions(self.assessor, case)), words)
 
