@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.commands.assert_ import assessor_of
 from harness.console.consent import confirm_hosts, confirm_spending
@@ -13,12 +14,14 @@ from harness.console.text import one_line
 from harness.errors import ExitCode, HarnessError
 from harness.gauntlet.defects.log import DefectLog
 from harness.gauntlet.defects.words import evidence, headline
-from harness.gauntlet.fix.delivery import Branch
 from harness.gauntlet.fix.opinions import within
 from harness.gauntlet.fix.plan import make_plan, plan_text
-from harness.gauntlet.fix.repair import Repair, Repaired
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
+
+if TYPE_CHECKING:
+    from harness.gauntlet.fix.delivery import Branch
+    from harness.gauntlet.fix.repair import Repaired
 
 
 def run(
@@ -43,6 +46,9 @@ def run(
         return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
     note(text)
 
+    # A dry run works without the `record` extra.
+    from harness.gauntlet.fix.delivery import Branch
+    from harness.gauntlet.fix.repair import Repair
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import gather, run_to_end
 
@@ -67,7 +73,7 @@ def run(
     return ExitCode.OK if is_whole else ExitCode.UNPROVEN
 
 
-def _account(result: Repaired, log: DefectLog) -> Iterator[str]:
+def _account(result: "Repaired", log: DefectLog) -> Iterator[str]:
     for defect in map(log.get, result.defects):
         yield f"{defect.status.upper()} {headline(defect)}"
         yield from (f"    {line}" for line in evidence(defect))
@@ -79,7 +85,7 @@ def _account(result: Repaired, log: DefectLog) -> Iterator[str]:
         yield f"{result.skill}: stopped, as {result.halted.rstrip('.')}. Run it again to go on."
 
 
-def _hand_over(result: Repaired, branch: Branch | None) -> Iterator[str]:
+def _hand_over(result: "Repaired", branch: "Branch | None") -> Iterator[str]:
     if result.patch is None:
         return
     repaired = [id_ for id_ in result.defects if id_ not in result.remarks]
