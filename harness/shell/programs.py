@@ -26,7 +26,7 @@ _CONTAINERS = (
     *(f"{group} {verb}" for group in ("image", "volume", "network", "service") for verb in ("create", "rm", "remove")),
     *("rmi", "* prune", "image push", "manifest push", "stack deploy", "stack rm", "service update", "login"),
 )
-_TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push")
+_TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push", "force-unlock")
 _FLY = ("deploy", "launch", "destroy", "secrets set")
 _TO_A_HOST = ("* *:*", "* * *:*", "* * * *:*")
 _CHANGES = ("create*", "delete*", "update*", "deploy")
@@ -53,10 +53,11 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "glab": _FORGE,
     "gradle": ("publish", "*:publish", "publish*Repository", "publishToSonatype", "publishPlugins"),
     "hatch": ("publish",),
-    "helm": ("install", "upgrade", "uninstall", "rollback", "push"),
+    "helm": ("install", "upgrade", "uninstall", "delete", "rollback", "push"),
     "kubectl": (
         *("apply", "create", "delete", "edit", "patch", "replace", "scale", "set", "run", "exec", "expose"),
         *("drain", "cordon", "label", "annotate", "taint", "rollout restart", "rollout undo"),
+        *("uncordon", "autoscale", "rollout pause", "rollout resume", "cp * *:*"),
     ),
     "mail": ("*",),
     "mvn": ("deploy", "deploy:*", "site-deploy", "release:prepare", "release:perform"),

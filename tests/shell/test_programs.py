@@ -6,6 +6,8 @@ from harness.shell.programs import Programs
 
 ACTS = """
 kubectl exec db -- du -h
+kubectl cp fix.sql db:/tmp
+helm delete db
 docker exec db free -h
 ssh box git --version
 ssh box ./deploy --dry-run
