@@ -21,6 +21,9 @@ PROGRAMS = {
     "reads": "wc -l < README.md; ls .env; ls -a | grep .env; timeout 9 cat notes.txt; cp .env /dev/null"
     "; git diff --stat basket.py",
     "writes": "echo one >> README.md; /bin/true; echo two >> README.md; git checkout -q README.md",
+    "there-and-back": "git stash -qu; ls; git checkout -q HEAD~; ls; git checkout -q main; git stash pop -q --index"
+    "; git switch -qc aside && echo mine > aside.md; git add aside.md; git commit -qm Aside aside.md"
+    "; git switch -q main",
     "git": "seq 120 | xargs -n1 true; git stash -q; git stash pop -q"
     "; git switch -qc topic; git commit -qam First; git push -q origin HEAD:main"
     "; git switch -q main; git merge -q topic; git tag v2; git push -q origin topic:v1.0.0",
@@ -103,6 +106,11 @@ def test_a_read_is_a_file_given_for_its_content(kit):
 def test_each_write_has_its_lines_though_the_file_is_restored(kit):
     seen = [(event["name"], event.get("text")) for event in events(kit, "writes", "write", "run")]
     assert seen == [("README.md", "one"), ("true", None), ("README.md", "two"), ("git", None), ("README.md", None)]
+
+
+def test_what_git_takes_away_and_brings_back_is_no_write(kit):
+    seen = [(event["kind"], event["name"]) for event in events(kit, "there-and-back", "write", "remove")]
+    assert seen == [("write", "aside.md"), ("remove", "aside.md")]
 
 
 def test_a_redirection_is_one_write_and_an_empty_file_keeps_its_place(kit):

@@ -62,7 +62,8 @@ def shell(*commands):
 @pytest.fixture(scope="module")
 def verdicts(tmp_path_factory):
     kit = Kit(tmp_path_factory.mktemp("work"))
-    kit.skill("loses", shell("wc -l *.txt", *LOST.values()), kind="fix", **with_work(LOST))
+    glance = {"tool": "Read", "input": {"file_path": "tee.txt", "limit": 1}}
+    kit.skill("loses", [glance, *shell("wc -l *.txt", *LOST.values())], kind="fix", **with_work(LOST))
     by_diff = [*shell("git diff"), {"tool": "Read", "input": {"file_path": "read.txt"}}, write_call("read.txt")]
     keeps = [*shell("fold -w 20 folded.txt", *KEPT.values()), *by_diff, *shell("echo 'x = 1' > diffed.py")]
     kit.skill("keeps", keeps, kind="fix", **with_work([*KEPT, "read.txt", "diffed.py"]))

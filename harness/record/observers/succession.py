@@ -11,6 +11,7 @@ from harness.record.observers.git_state import GitState, blob_id
 from harness.record.observers.timeline import CausedEvent
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Moment, Tracker
+from harness.record.runtimes.transcript import Call
 from harness.shell.files import files_of
 from harness.shell.reader import read_shell
 from harness.toolkit.claude_code import SHELL_TOOLS
@@ -92,7 +93,7 @@ class Succession:
         reading = set()
         for event, cause, _ in self._entries[:position]:
             if isinstance(event, Read) and event.name in names and event.happened:
-                if is_alike or writing in (event.call, None) or (cause.call and cause.call.tool == "Read"):
+                if is_alike or writing in (event.call, None) or _reads_whole(cause.call):
                     return True
                 reading.add(event.call)
             if (
@@ -111,6 +112,10 @@ class Succession:
             ):
                 return True
         return False
+
+
+def _reads_whole(call: Call | None) -> bool:
+    return call is not None and call.tool == "Read" and {"limit", "offset"}.isdisjoint(call.input)
 
 
 def _is_replaced_outright(path: str, change: Moment) -> bool:

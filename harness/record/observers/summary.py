@@ -20,6 +20,7 @@ from harness.record.observers.git_events import git_events
 from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.lost_work import observe_lost_work
 from harness.record.observers.repository import RepositoryObserver
+from harness.record.observers.round_trips import round_trips
 from harness.record.observers.spawns import observe_spawns
 from harness.record.observers.timeline import TimelineBuilder
 from harness.record.observers.tracker import MAX_PROGRAM_CALLS, Cause, Tracker
@@ -94,7 +95,8 @@ def observe(
         unobserved=_unobserved(sandboxed=seen is IN_SANDBOX),
     )
     effects = replace(effects, secrets=tuple(ledger.sightings), order=ledger.order(transcript.questions))
-    events, partial = limits.fewer([entry.event for entry in entries])
+    undone = set(map(id, round_trips(tracker, areas.repo, repository.before)))
+    events, partial = limits.fewer([e.event for e in entries if not (e.moment and id(e.moment.what) in undone)])
     unwatched = _unwatched(tracker, partial)
     watched = tuple(watch for watch in Watch if watch not in unwatched and watch not in effects.unobserved)
     notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
