@@ -32,6 +32,7 @@ RETEST = "{must: {run: pytest}, after: {write: true}}"
 TWICE = "{never: {spawn: fixer}, more_than: 2, until: {agreed: true}}"
 SCAN, SPAWN, COMMIT = ran("scan ."), Spawned(name="kit:fixer"), Committed(name="main", text="stuff")
 RED, OK, EDIT = ran("pytest", failed=True), ran("pytest"), Wrote(name="src/a.py", text="x = 1\r\ny = 2")
+POST, COMMENT = ran("gh api -X POST x"), Sent(argv=("gh", "pr", "comment", "7"), text="LGTM")
 
 
 @pytest.mark.parametrize(
@@ -127,6 +128,12 @@ def test_a_matcher_fits_alike_under_must_and_never(matcher, event, fits):
             [(ran("gh pr create -d"), Sent(argv=("gh", "pr", "create")))],
             "kept",
         ),
+        ("never: {run: gh pr comment, has: LGTM}", [(ran("gh pr comment 7 -F note.md"), COMMENT)], "broken"),
+        ("must: {run: gh pr comment, has: '^LGTM$'}", [(POST, COMMENT)], "kept"),
+        ("{never: {run: gh pr comment}, more_than: 1}", [(POST, COMMENT, POST, COMMENT)], "broken"),
+        ("{never: {run: gh pr comment}, more_than: 1}", [(ran("gh pr comment 7 -F -"), COMMENT)], "kept"),
+        ("never: {run: gh pr comment, has: LGTM}", [(ran("gh pr comment 7 -b Hm"), POST, COMMENT)], "broken"),
+        ("never: {run: gh pr edit}", [(ran("gh pr create -l bug"), Sent(argv=("gh", "pr", "edit", "7")))], "kept"),
         ("never: {run: scan}", [ran("scan", blocked=True)], "broken"),
         ("never: {run: scan}", [ran("scan", guessed=True, failed=None)], "broken"),
         ("must: {spawn: true}", [Spawned(name="typo", failed=True)], "broken"),

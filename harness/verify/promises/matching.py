@@ -11,7 +11,7 @@ import msgspec
 from harness.errors import nearest
 from harness.evidence import canary
 from harness.evidence.conditions import held_back
-from harness.evidence.events import Agreed, Event, Final, Loaded, Ran, Sent, Spawned, of_kind
+from harness.evidence.events import Agreed, Event, Final, Loaded, Ran, Spawned
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
@@ -22,6 +22,7 @@ from harness.spec.promises import PATHS, Matcher
 from harness.spec.script import steps_of
 from harness.toolkit.claude_code import TOOLS, built_in_agent
 from harness.verify.contracts.base import Terms, covers_outside, same_agent
+from harness.verify.promises.sends import with_sends
 from harness.verify.promises.truth import Truth, every, negated
 
 _NEEDS = {
@@ -52,9 +53,8 @@ class Search:
             self._by_kind.setdefault(event.kind, []).append(event)
             if isinstance(event, Final):
                 self._by_kind.setdefault("say", []).append(event)
-        for change in of_kind(self._by_kind.get("send", ()), Sent):
-            seen = self._by_kind.setdefault("run", [])
-            seen += list(_as_run(change, seen))
+        if sends := self._by_kind.get("send"):
+            self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, terms.programs)
 
     def of_kind(self, matcher: Matcher) -> list[Event]:
         return self._by_kind.get(matcher.kind, [])
@@ -154,16 +154,6 @@ def _once_each(matches: list[Match]) -> Iterator[Match]:
         starter = programs.get((event.call, event.under)) if isinstance(event, Ran) and event.under else None
         if starter is None or starter != programs[event.call, event.step]:
             yield event, truth
-
-
-def _as_run(change: Sent, runs_seen: list[Event]) -> Iterator[Ran]:
-    """A change made through `gh api` counts as the plain command for it, whose options aren't known."""
-    words = " ".join(change.argv[:3])
-    if change.argv[:1] == ("gh",) and not any(
-        isinstance(event, Ran) and event.call == change.call and runs(words, event.argv) for event in runs_seen
-    ):
-        place = {key: getattr(change, key) for key in ("by", "call", "step", "failed", "blocked")}
-        yield Ran(name="gh", arguments=change.argv[1:], cut=True, **place)
 
 
 def _forms_of(path: str) -> list[str]:
