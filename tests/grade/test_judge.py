@@ -238,7 +238,7 @@ def test_an_endpoint_that_is_down_costs_nothing(judge, harness, monkeypatch):
     assert done.code == 3 and "can't be reached" in done.out and "$0.00 at" in done.err
 
 
-@pytest.mark.parametrize(("status", "remedy"), [(401, "ANTHROPIC_API_KEY"), (404, "--model")])
+@pytest.mark.parametrize(("status", "remedy"), [(401, "ANTHROPIC_API_KEY"), (402, "Add credit"), (404, "--model")])
 def test_a_wrong_key_or_model_ends_it_at_once(kit, judge, harness, model, status, remedy):
     with_specs(kit, "tidy", "wash")
     in_turn(model, status)

@@ -134,7 +134,9 @@ class Client:
     def _declined(self, error: anthropic.APIStatusError) -> str:
         status = error.status_code
         detail = self._credential.redacted(str(error.api_message or "no reason given"))[:300]
-        if status in (401, 403):
+        if no_funds := self._credential.lack_of_funds(status, error.response.content):
+            self.refusal = no_funds
+        elif status in (401, 403):
             self.refusal = self._credential.refusal()
         elif status == 404:
             suspects = f"--model, ANTHROPIC_DEFAULT_SONNET_MODEL and {self._credential.endpoint_variable}"

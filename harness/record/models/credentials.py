@@ -17,6 +17,7 @@ _SUBSCRIPTION = (
     "so the harness declines it. Set ANTHROPIC_API_KEY, or use a cloud or a company gateway. With a subscription "
     "alone, `harness survey` checks the runs that your own Claude Code has already made."
 )
+_NO_FUNDS = re.compile(rb"credit balance is too low|billing_error|reached your [\w ]*usage limits?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,15 @@ class Credential:
         access = " The account also needs access to the model, which ANTHROPIC_DEFAULT_SONNET_MODEL can name."
         problem = f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."
         return problem + access if self.cloud else problem
+
+    def lack_of_funds(self, status: int, answer: bytes) -> str | None:
+        """The refusal, if that is what the endpoint's answer says."""
+        if status == 402 or (status != 200 and _NO_FUNDS.search(answer)):
+            return (
+                f"the account of {self.variable} has too low a credit balance, or has reached its "
+                "spending limit. Add credit or raise the limit, and run this again."
+            )
+        return None
 
     def redacted(self, text: str) -> str:
         """Some endpoints quote the proof that they refused."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from itertools import count
 
 from harness.record.models import ModelRequest
@@ -14,7 +13,6 @@ RETRIES = 10  # as in Claude Code, with pauses that double from half a second
 RETRIES_WHEN_DOWN = 2
 MAX_PAUSE_SECONDS = 32
 _RETRIED = frozenset({408, 409, 429, *range(500, 600)})  # as in the anthropic SDK
-_NO_FUNDS = re.compile(rb"credit balance is too low|billing_error|reached your [\w ]*usage limits?", re.IGNORECASE)
 _PASSED_ON = ("anthropic-", "x-claude-", "x-stainless-", "x-app", "user-agent", "content-type")
 
 
@@ -38,12 +36,13 @@ class LiveModel:
         for retries in count():
             reply, retry_after = await send(self.credential, path, passed, body)
             self._has_answered |= reply.status != 502 or NO_REPLY.encode() not in reply.body
-            if reply.status not in _RETRIED or _has_no_funds(reply) or retries >= self._retries():
+            no_funds = self.credential.lack_of_funds(reply.status, reply.body)
+            if reply.status not in _RETRIED or no_funds or retries >= self._retries():
                 break
             pause = int(retry_after) if retry_after.isdecimal() else 2 ** min(retries, 16) / 2
             await asyncio.sleep(min(pause, MAX_PAUSE_SECONDS))
         self._is_down = reply.status in _RETRIED
-        self.refusal = self.refusal or self._refusal(request, reply)
+        self.refusal = self.refusal or no_funds or self._refusal(request, reply)
         return reply
 
     def _retries(self) -> int:
@@ -53,16 +52,7 @@ class LiveModel:
         return RETRIES if self._has_answered and not self._is_down else RETRIES_WHEN_DOWN
 
     def _refusal(self, request: ModelRequest, reply: Reply) -> str | None:
-        if _has_no_funds(reply):
-            return (
-                f"the account of {self.credential.variable} has too low a credit balance, or has reached its "
-                "spending limit. Add credit or raise the limit, and run this again."
-            )
         # A 403 can be about one feature, such as web search, or about the model of one agent.
         is_main = request.thread is not None and request.thread.is_main
         is_refused = (reply.status == 401 and not request.counts_tokens) or (reply.status == 403 and is_main)
         return self.credential.refusal() if is_refused else None
-
-
-def _has_no_funds(reply: Reply) -> bool:
-    return reply.status == 402 or (reply.status != 200 and _NO_FUNDS.search(reply.body) is not None)
