@@ -28,6 +28,7 @@ CASE_INPUT = "(case settings)"
 SCRIPT_INPUT = "(case script)"
 CONFIG_INPUT = "(recording settings)"
 VERBS_INPUT = "(which of its commands act)"
+SERVERS_INPUT = "(names of its MCP servers)"
 LISTING_INPUT = "(listed descriptions)"
 ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
@@ -125,7 +126,17 @@ class Fingerprints:
             inputs[CONFIG_INPUT] = value_digest([config.record.load, config.record.install, sorted(config.programs)])
         if case.spec.triggers is not None:
             inputs[LISTING_INPUT] = value_digest(sorted(map(_listing, siblings(self._toolkit, case.component))))
+        if case.spec.mcp and (servers := self._servers(case.component)):
+            inputs[SERVERS_INPUT] = value_digest(servers)
         return inputs
+
+    def _servers(self, component: Component) -> list[str]:
+        """The runtime never opens the files that declare them, but the stand-ins take their names from there."""
+        from harness.toolkit.wiring import Wiring
+
+        return sorted(
+            server.name for server, scope in Wiring(self._toolkit).servers if scope.plugin == component.plugin
+        )
 
     def _acting(self, run: Run) -> dict[str, str]:
         """A command that acts is answered and never run, so a verb that comes or goes changes what happens next."""

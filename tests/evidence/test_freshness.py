@@ -84,6 +84,16 @@ def test_only_a_trigger_case_depends_on_the_other_descriptions(recorded):
     assert (found["look"].reason, found["look/fires"].reason) == (None, "(listed descriptions) changed")
 
 
+def test_a_case_with_mcp_depends_on_the_names_of_the_declared_servers(kit):
+    kit.skill("look", mcp={"tracker": {"search": {"result": "none"}}})
+    kit.write({".claude-plugin/plugin.json": '{"name": "kit"}', ".mcp.json": '{"tracker": {"command": "a"}}'})
+    store(kit, "look", run_with(watched=[*WATCHED, "opens"], loaded=["look"]))
+    kit.write({".mcp.json": '{"tracker": {"command": "b"}}'})
+    assert results(kit)["look"].reason is None
+    kit.write({".mcp.json": '{"tickets": {"command": "b"}}'})
+    assert results(kit)["look"].reason == "(names of its MCP servers) changed"
+
+
 def test_a_file_that_is_edited_during_the_recording_makes_it_stale(recorded):
     assessor, case, recording = recording_of(recorded, "look", WATCHING)
     started = time.time()
