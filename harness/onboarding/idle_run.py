@@ -9,6 +9,7 @@ from harness.evidence.effects import FileChange
 from harness.evidence.problems import Code
 from harness.evidence.snapshot import Run
 from harness.spec.cases import CaseSpec
+from harness.spec.fixtures import STOCK, load_fixture
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Action
 from harness.spending import Budget
@@ -70,7 +71,9 @@ def _idle_runs(assessor: Assessor, subjects: list[Component], *, sandbox: Sandbo
     from harness.record.batch import Batch, gather, run_to_end
     from harness.record.recorder import Job, Recorder
 
-    jobs = [Job(Case(subject, _IDLE, assessor.book.fixture(_IDLE.fixture)), _IDLE.script) for subject in subjects]
+    # The toolkit's own fixture of this name could need the network, which nobody has agreed to.
+    fixture = load_fixture(assessor.toolkit.root, STOCK / _IDLE.fixture)
+    jobs = [Job(Case(subject, _IDLE, fixture), _IDLE.script) for subject in subjects]
     with Recorder(assessor, sandbox=sandbox) as recorder:
         batch = Batch(recorder, Budget(0), jobs=2)
         return [recording.runs[0] for recording in run_to_end(gather(map(batch.run, jobs))) if recording]
