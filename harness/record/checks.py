@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -10,11 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
+from harness.record.outside.stubs import missing_programs
 from harness.record.sandboxes import Entrance
 from harness.record.world.bench import inside
 from harness.record.world.layout import Layout, remove_tree
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
+from harness.verify.promises.matching import NOT_FOUND
 
 MAX_OUTPUT = 2_000
 _READ_BYTES = 65_536
@@ -46,7 +49,8 @@ class Checks:
             entrance = self._enter(copy)
             own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
             argv = inside(entrance, [entrance.variables["SHELL"], "-c", command], own)
-            return await _status_and_output(argv, copy.repo, self._spec.timeout)
+            status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)
+            return NOT_FOUND if status == 0 and _lacked_a_program(command, output) else status, output
         finally:
             await asyncio.to_thread(remove_tree, copy.root)
 
@@ -61,6 +65,11 @@ class Checks:
         copy.harness.mkdir()
         copy.trace.touch()
         shutil.copy(self._world.harness / "gitconfig", copy.harness)
+
+
+def _lacked_a_program(command: str, output: str) -> bool:
+    """`! scanner detect` and `test -z "$(scanner detect)"` succeed without the scanner. With `||`, that is foreseen."""
+    return "||" not in command and not set(re.findall(r"[\w.+-]+", command)).isdisjoint(missing_programs(output))
 
 
 def _git_configs(world: Layout) -> list[Path]:

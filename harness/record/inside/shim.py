@@ -14,6 +14,7 @@ else:
 
 MAX_PAYLOAD = 2_000_000
 INPUT_WAIT_SECONDS = 2
+SEND_THEIR_INPUT = ("mail", "sendmail", "ssh")
 TRIED = "SKILL_HARNESS_TRIED"
 
 
@@ -65,7 +66,7 @@ def main(gateway: str, shim: str, *arguments: str) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the real program would inherit that
     name = os.path.basename(shim)
     if stub := call(gateway, "program", [name, *arguments]):
-        if text := payload(arguments):
+        if text := payload((*arguments, "-") if name in SEND_THEIR_INPUT else arguments):
             call(gateway, "payload", {"argv": [name, *arguments], "text": text})
         try:
             leave_files(stub["writes"])

@@ -20,6 +20,10 @@ _NOT_FOUND = re.compile(
 )
 
 
+def missing_programs(output: str) -> list[str]:
+    return list(map("".join, _NOT_FOUND.findall(output)))
+
+
 class StubbedPrograms:
     def __init__(self, surroundings: Surroundings, gaps: Gaps) -> None:
         self._stubs, self._hidden, self._gaps = surroundings.stubs, surroundings.hide, gaps
@@ -40,7 +44,7 @@ class StubbedPrograms:
     def note_missing(self, calls: Iterable[Call]) -> None:
         """A program that the case hides is missing on purpose."""
         for call in calls:
-            names = map("".join, _NOT_FOUND.findall(call.result)) if call.tool in SHELL_TOOLS else ()
+            names = missing_programs(call.result) if call.tool in SHELL_TOOLS else ()
             for name in dict.fromkeys(name for name in names if name not in self._hidden):
                 what = f"the program `{name}`, which isn't installed"
                 self._gaps.note("stubs", what, {name: {"stdout": "..."}}, call=call.id)
