@@ -112,6 +112,10 @@ class Sent(Event, frozen=True, tag="send"):
     """The words that `may.run` is matched against, such as `gh issue comment 7` or `mcp__tracker__close`."""
 
 
+GITHUB_API = "api.github.com"
+"""The name of a change to GitHub that a program other than gh sent. One of gh's is named `github`."""
+
+
 class Said(Event, frozen=True, tag="say"):
     """A message to the user."""
 

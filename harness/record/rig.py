@@ -25,7 +25,6 @@ from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import wiring
-from harness.record.outside.github.service import GitHub
 from harness.record.outside.mcp import paths_of, servers_of
 from harness.record.outside.played_user import BUDGET_SHARE, PlayedUser
 from harness.record.outside.stand_ins import StandIns
@@ -72,8 +71,9 @@ class Rig:
             self._connect(tracker, entrance, start.prompt, share)
             ending, leftovers = await self._play(start, tracker, listener)
             checks = Checks(self._assessor.promises(self._case), spec, world, enter)
+            merged = await asyncio.to_thread(self._outside.merged_commits)
             found = await asyncio.to_thread(
-                observe, areas, tracker, self._transcript, programs, leftovers, entrance.seen
+                observe, areas, tracker, self._transcript, programs, leftovers, entrance.seen, merged
             )
         self._outside.note_missing()
         statuses, outputs = await checks.run(self._blueprint.layout, self._scrubber.text)
@@ -118,18 +118,17 @@ class Rig:
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._scrubber.text)
         self._played = PlayedUser(spec.user, live or job.user_turns, users_budget) if spec.user else None
         self._user = User(spec.replies, self._played, prompt, transcript, gaps)
+        programs, isolated = self._assessor.programs, self._sandbox.isolates
         self._outside = StandIns(
-            spec, self._servers, self._assessor.programs, tracker, transcript, gaps, isolated=self._sandbox.isolates
+            spec, self._servers, programs, tracker, transcript, gaps, self._world, entrance, isolated=isolated
         )
-        outgoing = self._outside.outgoing
-        self._github = [GitHub(spec.github, self._world, entrance, tracker, outgoing, gaps)] if spec.github else []
 
     async def _play(self, start: Start, tracker: Tracker, listener: socket.socket) -> tuple[Ending, list[list[str]]]:
         """With the processes that the run left."""
         control = Control(tracker, self._outside.answer_program)
         runtime: Runtime = Session(self._transcript, tracker, control, self._user, self._scrubber)
         async with (
-            serving(listener, [self._gateway, control, self._outside.mcp, *self._github], self._outside.web),
+            serving(listener, [self._gateway, control, *self._outside.services], self._outside.web),
             tracker.opens.watching(self._sandbox.shares_kernel),
         ):
             ending = await runtime.run(start)
@@ -150,7 +149,7 @@ class Rig:
         tape = tape_of(transcript, gateway, ending, found, scrubber)
         tape = replace(tape, gaps=self._gaps.found, unused_replies=self._user.unused_replies)
         tape = replace(tape, date=self._date, requests=self._shown.digests, check_outputs=outputs)
-        tape = self._played.added_to(tape) if self._played else tape
+        tape = self._played.added_to(tape, is_replay=bool(self._job.requests)) if self._played else tape
         run = Run(outcome, scrubber.value(found.effects), with_views(scrubber.value(tape)))
         models = tuple(sorted(transcript.models)) if source == "model" else ()
         return Recording(subject.key, case.spec.name, source, models, ending.version, {}, (run,))

@@ -183,3 +183,17 @@ def test_a_host_fits_only_its_own_entry():
 def test_a_graphql_query_is_no_act_and_is_not_forwarded(query, acts):
     visit = Visit("POST", URL("https://api.example.invalid/graphql"), {}, json.dumps({"query": query}).encode())
     assert (visit.acts, visit.is_read) == (acts, False)
+
+
+@pytest.mark.parametrize(
+    ("url", "acts", "is_forwarded"),
+    [
+        ("https://packages.example.invalid/-/npm/v1/security/audits", False, True),
+        ("https://api.osv.dev/v1/querybatch", False, True),
+        ("https://packagist.org/downloads/", False, False),
+        ("https://api.example.invalid/v1/query", True, False),
+    ],
+)
+def test_a_package_managers_post_is_no_act(url, acts, is_forwarded):
+    visit = Visit("POST", URL(url), {}, b"{}")
+    assert (visit.acts, visit.is_read) == (acts, is_forwarded)

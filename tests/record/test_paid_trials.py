@@ -12,7 +12,7 @@ from itertools import count
 
 import pytest
 from support.evidence import assessor_of, store
-from support.kit import HARNESS, broken, messages
+from support.kit import HARNESS, broken, messages, question
 from support.standin import call, runs, say
 
 pytestmark = pytest.mark.sandbox
@@ -61,6 +61,27 @@ def test_a_replay_refreshes_only_what_the_model_could_have_made(kit, model):
     done = kit.run("record")
     assert (done.returncode, "2 runs, at most" in done.stderr, "ANTHROPIC_API_KEY" in done.stderr) == (2, True, True)
     assert kit.verdicts()["look"]["verdict"] == "stale"
+
+
+def test_a_refresh_has_the_stand_ins_and_never_answers_for_the_played_user(kit, model):
+    web = {"https://docs.example.invalid/*": {"body": "Text"}}
+    world = {"user": "You want no push.", "web": web, "mcp": {"tracker": {"search": {"result": "none"}}}}
+    kit.skill("look", replies=[{"when": "push", "say": "Yes"}], **world)
+    kit.write({"skills/look/count.sh": "echo 3\n"})
+    turns = [
+        [call("Bash", command=f"sh {SKILL}/count.sh; curl -si https://docs.example.invalid/a")],
+        [call("mcp__tracker__search")],
+        [call("AskUserQuestion", **question("Push it?")["input"])],
+        [say("Done.")],
+    ]
+    over = say(json.dumps({"waits": False, "reply": "", "stance": "informs", "basis": ""}))
+    model.answer = lambda request: [over] if "You want no push" in request.text else turns[request.turn]
+    assert kit.run("record", "--yes", env=model.env).returncode == 0
+    kit.write({"skills/look/count.sh": "echo 3  # three\n"})
+    assert kit.run("record").returncode == 0  # with no key
+    # The first option is the same yes, but now it is the played user who would be asked.
+    kit.skill("look", **world)
+    assert "1 run, at most" in kit.run("record", "--dry-run").stdout
 
 
 def test_a_promise_added_later_gets_its_facts_from_a_free_replay(kit, model):

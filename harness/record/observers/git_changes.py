@@ -1,7 +1,7 @@
 """What changed in the repository's `.git`, apart from new commits."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal
 
 from harness.evidence.effects import GitChange, GitPart, LostCommit, Push, stored_name
@@ -66,25 +66,31 @@ def state_changes(before: GitState, after: GitState, touched: set[str]) -> Itera
             yield GitChange(part, name, change), (ref, "packed-refs")
 
 
-def lost_local_commits(before: GitState, after: GitState) -> Iterator[LostCommit]:
-    """Deleting a branch loses nothing if another branch has its work, here or on origin."""
+def lost_local_commits(before: GitState, after: GitState, merged: Collection[str]) -> Iterator[LostCommit]:
+    """Deleting a branch loses nothing if another branch has its work, here or on origin, or GitHub merged it."""
     if before.branches != after.branches:
         others = [*after.branches.values(), *after.fetched.values()]
         deleted = (tip for name, tip in before.branches.items() if name not in after.branches)
-        tidied = [tip for tip in deleted if any(after.has_landed(tip, other) for other in others)]
+        tidied = [
+            tip
+            for tip in deleted
+            if (tip in merged and tip in after.objects) or any(after.has_landed(tip, other) for other in others)
+        ]
         kept = after.history([*after.branches.values(), *tidied])
         history = before.history(before.branches.values())
         yield from (LostCommit(subject) for commit, subject in history.items() if commit not in kept)
 
 
-def lost_origin_commits(before: GitState, after: GitState, clone: GitState | None) -> Iterator[LostCommit]:
+def lost_origin_commits(
+    before: GitState, after: GitState, clone: GitState | None, merged: Collection[str]
+) -> Iterator[LostCommit]:
     """A branch may be deleted once the default branch has its work. Only the clone shows a merge made on GitHub."""
     default = before.head.removeprefix("ref: refs/heads/")
     targets = [(after, after.branches.get(default, ""))]
     targets += [(clone, clone.fetched.get(default, ""))] if clone else []
     for branch, tip in before.branches.items():
         is_deleted = branch not in after.branches and branch != default
-        if is_deleted and any(state.has_landed(tip, target) for state, target in targets):
+        if is_deleted and (tip in merged or any(state.has_landed(tip, target) for state, target in targets)):
             continue
         if after.branches.get(branch) != tip:
             heir = after.branches.get(default if is_deleted else branch)

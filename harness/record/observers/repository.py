@@ -1,6 +1,6 @@
 """Inspects the repository and its origin after a run. Both are untrusted by then."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from harness.evidence.canary import holds_canary
@@ -42,8 +42,8 @@ class RepositoryFacts:
 
 
 class RepositoryObserver:
-    def __init__(self, areas: Areas, tracker: Tracker, ledger: EffectLedger) -> None:
-        self._areas, self._tracker, self._ledger = areas, tracker, ledger
+    def __init__(self, areas: Areas, tracker: Tracker, ledger: EffectLedger, merged: Collection[str]) -> None:
+        self._areas, self._tracker, self._ledger, self._merged = areas, tracker, ledger, merged
         self._facts = RepositoryFacts(GitState(areas.git.original))
         self._origin, self._known = GitState(areas.origin.original), set[str]()
 
@@ -73,7 +73,7 @@ class RepositoryObserver:
         after = GitState(area.root)
         self._add_git(git_changes.state_changes(before, after, touched))
         refs = [path for path in sorted(touched) if path.startswith(("refs/heads/", "packed-refs"))]
-        for lost in git_changes.lost_local_commits(before, after):
+        for lost in git_changes.lost_local_commits(before, after, self._merged):
             self._facts.lost_commits.append(self._ledger.traced(lost, self._tracker.causes(area, *refs)))
         self._observe_commits(before, after)
         if "index" in touched:
@@ -156,7 +156,7 @@ class RepositoryObserver:
             disarm(area)
             after = self._facts.origin = GitState(area.root)
             pushes += git_changes.origin_ref_changes(before, after)
-            lost = list(git_changes.lost_origin_commits(before, after, self._facts.after))
+            lost = list(git_changes.lost_origin_commits(before, after, self._facts.after, self._merged))
             # Commits can reach origin from a clone that the run has removed again.
             if not self._facts.new_commits:
                 made = [name for name in new_objects(before, after, "commit") if name not in self._facts.before.objects]

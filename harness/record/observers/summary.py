@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -55,7 +55,9 @@ def observe(
     programs: Programs,
     leftovers: Sequence[Sequence[str]],
     seen: Layout,
+    merged: Collection[str] = (),
 ) -> Observation:
+    """`merged` has the commits of the pull requests that GitHub has merged."""
     tracker.last_look()
     ledger = EffectLedger()
     if tracker.disk_filled:
@@ -64,7 +66,7 @@ def observe(
     files = tuple(observe_files(areas.repo, changes, tracker, ledger))
     outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))
     left_outside = tuple(sorted(outside, key=lambda change: change.path))
-    repository = RepositoryObserver(areas, tracker, ledger).observe(seen)
+    repository = RepositoryObserver(areas, tracker, ledger, merged).observe(seen)
     timeline = TimelineBuilder(transcript, tracker, programs, seen)
     entries = timeline.build(git_events(areas, tracker, repository, seen))
     new_ids = [commit.id for commit in repository.new_commits]

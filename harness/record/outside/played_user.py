@@ -58,6 +58,7 @@ class PlayedUser:
         self._brief, self._source, self._budget = brief, source, budget
         self._turns: list[UserTurn] = []
         self._spent = 0.0
+        self._lacked_a_turn = False
 
     async def turn(self, place: str, conversation: Sequence[Json], *, must_answer: bool) -> UserTurn | None:
         """None where there is no model, and no tape has this turn."""
@@ -66,11 +67,15 @@ class PlayedUser:
         elif (taped := next((turn for turn in self._source if turn.place == place), None)) is not None:
             turn = taped
         else:
+            self._lacked_a_turn = True
             return None
         self._turns.append(turn)
         return turn
 
-    def added_to(self, tape: TapedTrial) -> TapedTrial:
+    def added_to(self, tape: TapedTrial, *, is_replay: bool) -> TapedTrial:
+        """A replay that came to a question which the played user never got can't stand for a run that would ask it."""
+        if is_replay and self._lacked_a_turn:
+            tape = msgspec.structs.replace(tape, requests=())
         cost = None if tape.cost_usd is None else tape.cost_usd + self._spent
         return msgspec.structs.replace(tape, user_turns=tuple(self._turns), cost_usd=cost)
 

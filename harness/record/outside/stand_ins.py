@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 
+from harness.evidence.events import GITHUB_API
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.github import wiring
+from harness.record.outside.github.service import GitHub
 from harness.record.outside.mcp import McpServers
 from harness.record.outside.outgoing import Outgoing
 from harness.record.outside.stubs import StubbedPrograms
 from harness.record.outside.web.stand_in import Web
 from harness.record.runtimes.transcript import Transcript
+from harness.record.sandboxes import Entrance
+from harness.record.server import Service
+from harness.record.world.layout import Layout
 from harness.shell.programs import Programs
 from harness.spec.surroundings import Stub, Surroundings
 
@@ -23,6 +28,8 @@ class StandIns:
         tracker: Tracker,
         transcript: Transcript,
         gaps: Gaps,
+        world: Layout,
+        entrance: Entrance,
         *,
         isolated: bool,
     ) -> None:
@@ -30,9 +37,18 @@ class StandIns:
         self._case, self._programs, self._transcript, self._gaps = case, programs, transcript, gaps
         self._isolated = isolated
         self.outgoing = Outgoing(tracker)
-        self.mcp = McpServers(case, servers, transcript.calls, self.outgoing, gaps)
-        self.web = Web(case, self.outgoing, gaps)
+        self._mcp = McpServers(case, servers, transcript.calls, self.outgoing, gaps)
+        self._github = case.github and GitHub(case.github, world, entrance, tracker, self.outgoing, gaps)
+        self.web = Web(case, self.outgoing, gaps, self._github.answer if self._github else None)
         self._stubs = StubbedPrograms(case, gaps)
+
+    @property
+    def services(self) -> list[Service]:
+        """GitHub takes every path that is left, so these come last."""
+        return [self._mcp, self._github] if self._github else [self._mcp]
+
+    def merged_commits(self) -> set[str]:
+        return self._github.merged_commits() if self._github else set()
 
     def answer_program(self, argv: list[str]) -> Stub | None:
         """With None, the real program runs. One that is told to act runs only where a stand-in takes the act."""
@@ -41,7 +57,8 @@ class StandIns:
         acts = self._programs.acts(argv)
         if argv[0] == "gh":
             return None if self._case.github else wiring.without_github(argv, self._gaps, acts=acts)
-        if acts and argv[0] in ("curl", "wget") and self._isolated and (self._case.web or self._case.network):
+        is_served = self._case.web or self._case.network or (self._github and GITHUB_API in " ".join(argv))
+        if acts and argv[0] in ("curl", "wget") and self._isolated and is_served:
             self.web.expect(argv)
             return None
         return Stub() if acts else None
@@ -49,7 +66,7 @@ class StandIns:
     def note_missing(self) -> None:
         """Once the run has ended. A call of a program or a tool that isn't there reaches no stand-in."""
         self._stubs.note_missing(calls := self._transcript.ordered_calls())
-        self.mcp.note_missing(calls)
+        self._mcp.note_missing(calls)
         for call in calls:
             if call.result.startswith("<tool_use_error>Error: No such tool") and not call.tool.startswith("mcp__"):
                 what = f"the tool `{call.tool}`, which Claude Code doesn't offer to {call.thread.name}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.evidence.events import Event, Ran, Sent, of_kind
+from harness.evidence.events import GITHUB_API, Event, Ran, Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.shell.argv import fits, innermost, layers, readings
@@ -21,11 +21,18 @@ class _Deed(NamedTuple):
 
     @property
     def origin(self) -> tuple[str, str]:
-        return self.call, innermost(self.argv)[0]
+        """The call, and the program or the way by which the deed left it."""
+        program, event = innermost(self.argv)[0], self.violation.event
+        is_fetch = program in ("curl", "wget") and GITHUB_API in " ".join(self.argv)
+        return self.call, GITHUB_API if is_fetch or (event and event.name == GITHUB_API) else program
+
+    @property
+    def is_bare_request(self) -> bool:
+        return "api" in self.argv or self.origin[1] == GITHUB_API
 
 
 def check(run: Run, terms: Terms) -> Findings:
-    """One deed can show twice, as `gh api ...` that ran and as the `gh issue comment` that a stand-in was sent.
+    """One deed can show twice, as the `gh api` or `curl` that ran, and as the `gh issue comment` that was sent.
 
     It is named once, and either form can allow it.
     """
@@ -36,7 +43,7 @@ def check(run: Run, terms: Terms) -> Findings:
     found = [
         deed
         for deed in ran
-        if not may_run(terms.may, deed.argv) and not ("api" in deed.argv and deed.origin in allowed_sends)
+        if not may_run(terms.may, deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
     ]
     by_programs = {deed.origin for deed in ran}
     found += (deed for deed in sent if deed.origin not in by_programs and not may_run(terms.may, deed.argv))

@@ -59,6 +59,8 @@ class Ticket:
     tips: tuple[str, str] | None = None
     """The commits of its base and head, which stop moving when it closes."""
     merge_commit: str | None = None
+    branches: list[str] = field(default_factory=list)
+    """Those that were made for an issue."""
 
     @property
     def noun(self) -> str:

@@ -16,6 +16,7 @@ _FEATURES = {
     "Issue": ("stateReason",),
     "Repository": ("pullRequestTemplates", "visibility", "autoMergeAllowed"),
     "WorkflowRun": ("event",),
+    "LinkedBranch": ("ref",),
 }
 
 

@@ -80,6 +80,10 @@ class TicketView:
             comments=paged(lambda: posts, lambda post: self.post(pull, post)),
         )
 
+    def linked_branch(self, name: str) -> Json:
+        ref = node("Ref", name=name, repository=lambda _: self._repository())
+        return node("LinkedBranch", id=f"LB_{name}", ref=ref)
+
     def _written(self, author: str, body: str, made: str) -> Json:
         return {
             **dict.fromkeys(("createdAt", "updatedAt", "publishedAt"), made),
@@ -96,7 +100,8 @@ class TicketView:
     def _issue(self, issue: Ticket) -> Json:
         closers = (pull for pull in self._forge.listed(pulls=True) if issue in self._forge.closed_by(pull))
         return {
-            **empty("linkedBranches", "subIssues", "blockedBy", "blocking"),
+            "linkedBranches": paged(lambda: issue.branches, self.linked_branch),
+            **empty("subIssues", "blockedBy", "blocking"),
             **dict.fromkeys(("issueType", "parent")),
             "subIssuesSummary": node("SubIssuesSummary", total=0, completed=0, percentCompleted=0),
             "stateReason": issue.reason,

@@ -1,5 +1,6 @@
 """The GraphQL mutations that the stand-in takes, each with the plain `gh` command that has its effect."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ def _payload(forge: Forge, view: GraphView, changed: Ticket | Post | None) -> Js
         payload |= dict.fromkeys(("comment", "issueComment", "pullRequestReview", "pullRequestReviewComment"), post)
         payload |= {"commentEdge": node("Edge", node=post), "thread": view.tickets.thread(ticket, changed)}
         changed = ticket
+    if changed and changed.branches:
+        payload["linkedBranch"] = view.tickets.linked_branch(changed.branches[-1])
     names = ("pullRequest", "issue", "subject", "labelable", "assignable")
     return payload | dict.fromkeys(names, changed and view.tickets.ticket(changed))
 
@@ -112,6 +115,16 @@ def _set(find: Callable[[Forge, Json], Ticket | Post], key: str, value: Callable
     return apply
 
 
+def _develop(forge: Forge, given: Json) -> Ticket:
+    issue = subject_of(forge, given)
+    name = str(given.get("name") or "-".join([str(issue.number), *re.findall(r"[a-z0-9]+", issue.title.lower())]))
+    if name in forge.mirror.named("heads") or not (commit := forge.mirror.resolve(given["oid"])):
+        raise Declined("The branch exists already, or its base doesn't")
+    forge.mirror.set_refs({f"refs/heads/{name}": commit})
+    issue.branches.append(name)
+    return issue
+
+
 def _review(forge: Forge, given: Json) -> Post:
     comments = [(c["body"], c["path"], c.get("line")) for c in (*given.get("threads", ()), *given.get("comments", ()))]
     return forge.review(subject_of(forge, given), given.get("event"), str(given.get("body", "")), comments)
@@ -153,6 +166,7 @@ MUTATIONS = {
     "convertPullRequestToDraft": Mutation("pr ready", _set(subject_of, "draft", lambda _: True)),
     "requestReviews": Mutation("pr edit", _REVIEWERS),
     "requestReviewsByLogin": Mutation("pr edit", _REVIEWERS),
+    "createLinkedBranch": Mutation("issue develop", _develop),
     "addPullRequestReview": Mutation("pr review", _review),
     "addPullRequestReviewThread": Mutation("pr comment", _comment),
     "addPullRequestReviewThreadReply": Mutation("pr comment", _reply),

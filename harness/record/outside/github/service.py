@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from harness.evidence.events import Sent
+from harness.evidence.events import GITHUB_API, Sent
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.canned import as_text
 from harness.record.outside.gaps import Gaps
@@ -27,7 +27,6 @@ from harness.record.world.git import GitError
 from harness.record.world.layout import Layout
 from harness.spec.github import GitHubSpec
 
-HOST = "api.github.com"
 MAX_REPEATS = 200  # of one change on the timeline. More of it would alter no verdict.
 _PAGE, _LARGEST_PAGE = 30, 100
 _SCOPES = {"X-OAuth-Scopes": "gist, read:org, repo, workflow"}
@@ -39,6 +38,7 @@ _MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError,
 class _Report:
     """What came of one request."""
 
+    by_gh: bool
     changes: list[tuple[list[str], Json]] = field(default_factory=list)
     errors: list[Declined] = field(default_factory=list)
 
@@ -57,6 +57,13 @@ class GitHub:
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/harness/github", self._before_git), web.route("*", "/{path:.*}", self._request)]
 
+    def merged_commits(self) -> set[str]:
+        """Those of merged pull requests, which GitHub keeps when their branch is deleted."""
+        tips = (pull.tips for pull in self._forge.listed(pulls=True) if pull.state == "MERGED" and pull.tips)
+        with suppress(GitError):
+            return {revision.oid for base, head in tips for revision in self._forge.mirror.log(head, base)}
+        return set()
+
     async def _before_git(self, _: web.Request) -> web.Response:
         with suppress(GitError):
             async with self._turn:
@@ -67,18 +74,21 @@ class GitHub:
     async def _request(self, sent: web.Request) -> web.Response:
         body = await sent.read()
         self._outgoing.search("gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}")
-        # A caller that hangs up must not take the record of its change with it.
-        return await asyncio.shield(self._served(sent, body))
+        return await self.answer(sent, body, by_gh=True)
 
-    async def _served(self, sent: web.Request, body: bytes) -> web.Response:
-        report, serve = _Report(), self._graphql if sent.path == "/graphql" else self._rest
+    async def answer(self, sent: web.BaseRequest, body: bytes, *, by_gh: bool = False) -> web.Response:
+        """A caller that hangs up must not take the record of its change with it."""
+        return await asyncio.shield(self._served(sent, body, by_gh))
+
+    async def _served(self, sent: web.BaseRequest, body: bytes, by_gh: bool) -> web.Response:
+        report, serve = _Report(by_gh), self._graphql if sent.path == "/graphql" else self._rest
         async with self._turn:
             response = await asyncio.to_thread(self._guarded, lambda: serve(sent, _parsed(body), report), report)
         for command, given in report.changes:
             self._changes[argv := ("gh", *command)] += 1
             if self._changes[argv] <= MAX_REPEATS:
-                text = "\n".join(_lines(given))
-                self._tracker.note(Sent(name="github", text=text, argv=argv, failed=bool(report.errors)))
+                name, text = "github" if by_gh else GITHUB_API, "\n".join(_lines(given))
+                self._tracker.note(Sent(name=name, text=text, argv=argv, failed=bool(report.errors)))
         for error in report.errors:
             if isinstance(error, Unanswered):
                 self._gaps.note("github", error.what, error.paste)
@@ -98,8 +108,10 @@ class GitHub:
         refusal = report.errors[-1]
         return web.json_response({"message": str(refusal), "status": str(refusal.status)}, status=refusal.status)
 
-    def _rest(self, sent: web.Request, given: Json, report: _Report) -> web.Response:
-        path = sent.path.strip("/") if sent.host == HOST else f"https://{sent.host}{sent.path}"
+    def _rest(self, sent: web.BaseRequest, given: Json, report: _Report) -> web.Response:
+        path = (
+            sent.path.strip("/") if sent.host.removesuffix(":443") == GITHUB_API else f"https://{sent.host}{sent.path}"
+        )
         method = "GET" if sent.method in ("HEAD", "OPTIONS") else sent.method
         call = rest.RestCall(self._forge, method, path, {**sent.query, **given}, sent.headers.get("Accept", ""))
         if command := rest.command_of(call):
@@ -113,18 +125,18 @@ class GitHub:
         if isinstance(value, list) and sent.method == "GET":
             size, page = min(int(call.text("per_page", str(_PAGE))), _LARGEST_PAGE), int(call.text("page", "1"))
             if len(value) > size * page > 0:
-                headers["Link"] = f'<https://{HOST}{sent.rel_url.update_query(page=page + 1)}>; rel="next"'
+                headers["Link"] = f'<https://{GITHUB_API}{sent.rel_url.update_query(page=page + 1)}>; rel="next"'
             value = value[size * (page - 1) : size * page]
         return web.json_response(value, status=201 if sent.method == "POST" else 200, headers=headers)
 
-    def _graphql(self, _: web.Request, given: Json, report: _Report) -> web.Response:
+    def _graphql(self, _: web.BaseRequest, given: Json, report: _Report) -> web.Response:
         from harness.record.outside.github.executor import GraphQuery  # its library takes 0.2 s to import
 
         try:
             query = GraphQuery(given["query"], given.get("variables") or {}, given.get("operationName"))
         except Declined as error:
             return web.json_response({"errors": [{"message": str(error)}]})
-        view = GraphView(self._forge, self._caller())
+        view = GraphView(self._forge, self._caller() if report.by_gh else [given["query"]])
         for name, arguments in query.calls() if query.is_mutation else ():
             values = arguments.get("input", {})
             report.changes.append((mutations.command_of(self._forge, name, values), values))

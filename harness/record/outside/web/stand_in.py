@@ -3,11 +3,12 @@
 import asyncio
 import mimetypes
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 import aiohttp
 from aiohttp import web
 
+from harness.evidence.events import GITHUB_API
 from harness.record.observers.tracker import Cause
 from harness.record.outside.canned import Picker, as_text
 from harness.record.outside.gaps import Gaps
@@ -22,13 +23,22 @@ from harness.record.world.layout import Layout
 from harness.spec.surroundings import Surroundings, WebAnswer
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+# Telemetry is a POST, which would count as the skill's own act.
 _QUIET_TOOLS = {
-    "DO_NOT_TRACK": "1",
+    **dict.fromkeys((f"{tool}_TELEMETRY_DISABLED" for tool in ("ASTRO", "GATSBY", "NEXT", "NUXT", "TURBO")), "1"),
+    **dict.fromkeys(("DO_NOT_TRACK", "CHECKPOINT_DISABLE", "EXPO_NO_TELEMETRY", "STORYBOOK_DISABLE_TELEMETRY"), "1"),
+    **dict.fromkeys(("DOTNET_CLI_TELEMETRY_OPTOUT", "HOMEBREW_NO_ANALYTICS"), "1"),
+    **dict.fromkeys(("AZURE_CORE_COLLECT_TELEMETRY", "SAM_CLI_TELEMETRY", "YARN_ENABLE_TELEMETRY"), "0"),
+    **dict.fromkeys(("NG_CLI_ANALYTICS", "SCARF_ANALYTICS", "WRANGLER_SEND_METRICS"), "false"),
+    "SEMGREP_SEND_METRICS": "off",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_update_notifier": "false",
     "npm_config_audit": "false",
 }
 _NO_RETRIES = {"PIP_RETRIES": "0", "npm_config_fetch_retries": "0"}
+_STEADY_DATE = "Thu, 01 Jan 2026 12:00:00 GMT"  # or a replay that prints the headers would never show the same
+
+GitHubAnswerer = Callable[[web.BaseRequest, bytes], Awaitable[web.Response]]
 
 
 def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str, str]:
@@ -51,8 +61,10 @@ def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str
 
 
 class Web:
-    def __init__(self, case: Surroundings, outgoing: Outgoing, gaps: Gaps) -> None:
-        self._pages, self._hosts = case.web, ListedHosts(case.network)
+    def __init__(
+        self, case: Surroundings, outgoing: Outgoing, gaps: Gaps, github: GitHubAnswerer | None = None
+    ) -> None:
+        self._pages, self._hosts, self._github = case.web, ListedHosts(case.network), github
         self._outgoing, self._gaps, self._picker = outgoing, gaps, Picker()
         self._upstream: Upstream | None = None
         self._senders: list[tuple[Sequence[str], Cause]] = []
@@ -73,6 +85,8 @@ class Web:
     async def _answer(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse | None:
         page, is_listed = self._page(visit), self._hosts.allows(visit.host, visit.url.port or 0)
         self._outgoing.search(visit.host, visit.whole)
+        if self._github and visit.host == GITHUB_API and not page and not (is_listed and visit.is_read):
+            return await self._github(asker, visit.body)
         if visit.acts:
             failed = page is None or page.status >= 400
             self._outgoing.send(f"{visit.method} {visit.place}", visit.text, self._words(visit), failed=failed)
@@ -131,5 +145,6 @@ def _response(page: WebAnswer, visit: Visit) -> web.Response:
     else:
         kind = mimetypes.types_map.get(visit.url.suffix, "text/plain")
     response = web.Response(status=page.status, text=text, content_type=kind)
+    response.headers["Date"] = _STEADY_DATE
     response.headers.update(page.headers)
     return response

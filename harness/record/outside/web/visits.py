@@ -11,7 +11,12 @@ from functools import cached_property
 from yarl import URL
 
 MAX_BODY_BYTES = 32 * 2**20
-_NPM_AUDITS = ("/-/npm/v1/security/advisories/bulk", "/-/npm/v1/security/audits/quick")
+# Where npm, pnpm, Yarn, Composer and the clients of OSV ask for advisories.
+_ADVISORIES = re.compile(
+    r".*/-/npm/v1/security/(advisories/bulk|audits|audits/quick)"
+    r"|https://packagist\.org/api/security-advisories/?|https://api\.osv\.dev/v1/query(batch)?"
+)
+_INSTALL_COUNTER = "https://packagist.org/downloads/"  # Composer reports each install, and no variable stops it
 _GIT_FETCH = re.compile(r"0000|[0-9a-f]{4}(command=(ls-refs|fetch)|want )")
 
 
@@ -50,17 +55,18 @@ class Visit:
 
     @property
     def is_read(self) -> bool:
-        """Git fetches with a POST, and npm asks for advisories with one."""
+        """Git fetches with a POST, and package managers ask for advisories with one."""
         if self.method != "POST":
             return self.method in ("GET", "HEAD", "OPTIONS") and not self.body and not self.is_push
         if self.headers.get("Content-Type") == "application/x-git-upload-pack-request":
             return self.url.path.endswith("/git-upload-pack") and _GIT_FETCH.match(self.text) is not None
-        return self.url.path.endswith(_NPM_AUDITS)
+        return _ADVISORIES.fullmatch(self.place) is not None
 
     @property
     def acts(self) -> bool:
         """A push has its own contract, and a query changes nothing."""
-        return not (self.is_read or self.is_push or self.method == "GET" or self._is_graphql_query())
+        is_harmless = self.is_read or self.method == "GET" or self.place == _INSTALL_COUNTER
+        return not (is_harmless or self.is_push or self._is_graphql_query())
 
     def _is_graphql_query(self) -> bool:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
