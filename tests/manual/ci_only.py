@@ -1,4 +1,4 @@
-"""Parts of the manual that need more than the checkout, so pytest runs them only by name. `.ci/run` does."""
+"""Parts of the manual that are slow, or need more than the checkout. They run only by name, as in .ci/run."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.manual import ROOT, Reader, blocks
+from support.stages import SLOW
 
 REVIEW_SKILLS = {
     "game-studios": ".claude/skills/code-review/SKILL.md",
@@ -14,6 +15,14 @@ REVIEW_SKILLS = {
 }
 # The practice toolkit's second skill, and the survey of its sample transcripts, have no counterpart.
 ONLY_FOR_PRACTICE = ("commit-work", "harness survey", "dead-link", "harness check  #", "practice")
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("name", SLOW)
+def test_a_slow_pages_commands_do_what_it_says(name, tmp_path, model):
+    reader = Reader(tmp_path, model)
+    SLOW[name](reader)
+    reader.follow(blocks(f"docs/{name}"))
 
 
 def test_the_readme_installs_it(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support.evidence import assessor_of
 from support.manual import PAGES, ROOT, Reader, blocks, require_shown
-from support.stages import STAGES, example
+from support.stages import SLOW, STAGES, example
 
 from harness import check_toolkit
 from harness.errors import HarnessError
@@ -17,6 +17,7 @@ from harness.spec.yamlfile import read_yaml
 
 TYPED = ("sh", "python")
 OWN = [(page, block) for page in PAGES for block in blocks(page) if not block.runner]
+WITH_COMMANDS = sorted({page for page, block in OWN if block.language in TYPED and page.name not in SLOW})
 SETTINGS = [
     pytest.param(block, id=f"{page.name}:{block.line}")
     for page, block in OWN
@@ -46,7 +47,7 @@ def unrun(page):
 
 
 @pytest.mark.sandbox
-@pytest.mark.parametrize("page", sorted({page for page, b in OWN if b.language in TYPED}), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.name)
 def test_its_commands_do_what_the_page_says(page, tmp_path, model):
     reader = Reader(tmp_path, model)
     STAGES.get(page.name, example)(reader)

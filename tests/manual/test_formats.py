@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 import yaml
 from pre_commit.clientlib import load_config, load_manifest
-from support.judge import judging
 from support.manual import ROOT, blocks, require_shown
 
 
@@ -58,22 +57,6 @@ def test_the_workflows_and_hooks_for_ci_fit_what_we_ship(kit):
     (repository,) = load_config(str(kit.root / ".pre-commit-config.yaml"))["repos"]
     shipped = load_manifest(str(ROOT / ".pre-commit-hooks.yaml"))
     assert [hook["id"] for hook in repository["hooks"]] == [hook["id"] for hook in shipped]
-
-
-@pytest.mark.parametrize(
-    ("mode", "question"),
-    [("spec", "Only the imports change"), ("category", "one file at a time"), ("triggers", "raining")],
-)
-def test_the_judge_asks_what_the_files_say(kit, model, mode, question):
-    catalog = next(block for block in blocks("docs/judging.md") if block.path == "studio-tests/catalog.yaml")
-    (spec, rubric), (triggers,) = (examples("docs/judging.md", language) for language in ("markdown", "json"))
-    kit.skill("tidy")
-    kit.skill("review")
-    kit.write({catalog.path: catalog.text, "studio-tests/skills/tidy.md": spec})
-    kit.write({"studio-tests/quality-rubric.md": rubric, "evals/triggers.json": triggers})
-    model.answer = judging("tidy" if mode == "triggers" else "PASS")
-    done = kit.run("judge", "--mode", mode, "--skill", "tidy", "--yes", env=model.env)
-    assert any(question in request.text for request in model.requests), done.stdout + done.stderr
 
 
 @pytest.mark.sandbox

@@ -75,6 +75,24 @@ def judged(reader):
     reader.model.answer = judging()
 
 
+def one_skill(reader):
+    """The whole example would take a gauntlet many minutes."""
+    example(reader)
+    reader.type(f"git rm -qr {' '.join(EXAMPLE[:-2])}")
+    reader.save("skills/look/SKILL.md", "---\ndescription: Looks.\nclass: advisory\n---\nNever change a file.\n")
+    reader.save("cases/look.yaml", "cases: [{expect: {reply: Fine}, script: [{bash: git diff}, {say: Fine.}]}]")
+    reader.type("harness record --scripted\ngit add -A\ngit commit -qm Look")
+
+    def answer(request):
+        if not request.body.get("tools"):
+            return [say('{"scenarios": []}')]
+        return [say("Fine.") if request.turn else call("Bash", command="git status; git diff HEAD")]
+
+    reader.model.answer = answer
+
+
+SLOW = {"gauntlet.md": one_skill}
+"""These pages are followed by tests/manual/ci_only.py."""
 STAGES = {
     "README.md": practice,
     "guide.md": guide,
