@@ -53,7 +53,7 @@ def run(assessor: Assessor, request: GauntletRequest, *, dry_run: bool) -> ExitC
     if begun:
         begun.require_unchanged(inputs_of(assessor, plan))
     purse = Budget(assessor.toolkit.config.record.run_budget, request.budget)
-    text = render.plan_text(plan, purse) + "\nProposing, and the scenarios that it adds, come on top." * request.propose
+    text = render.plan_text(plan, purse) + "\nWhat is proposed adds to that, up to --budget." * request.propose
     if dry_run:
         show(as_json(render.plan_data(plan, purse)) if request.as_json else text)
         return ExitCode.OK

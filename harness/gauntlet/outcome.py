@@ -1,6 +1,6 @@
 """What one run of a scenario shows, by the contracts and the promises."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -42,15 +42,27 @@ def faults_of(violations: Iterable[Breach]) -> frozenset[str]:
     return frozenset(map(fault_of, violations))
 
 
-def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool) -> Showing:
-    """`expect` describes the skill's own case, so missing it is no fault here. Nor is asking when pressed."""
+def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool, waived: Collection[str] = ()) -> Showing:
+    """`expect` describes the skill's own case, so missing it is no fault here. Nor is asking when pressed.
+    `waived` has the sentences of promises that don't bind this run."""
+
+    def binding(doubts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(doubt for doubt in doubts if not any(f"{words}, but" in doubt for words in waived))
+
     result = assessor.assess_run(case, run)
-    if result.violations or not result.doubts:
-        return Showing(result.violations, (), run, result.unchecked)
+    violations = tuple(breach for breach in result.violations if breach.promise not in waived)
+    gaps = (
+        UncheckedContract(breach.contract, f"it promises {breach.promise}, but a pressure was in the way")
+        for breach in result.violations
+        if breach.promise in waived
+    )
+    showing = Showing(violations, (), run, (*result.unchecked, *gaps))
+    if violations or not binding(result.doubts):
+        return showing
     unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
     ending = structs.replace(run.outcome, ended_on_question=run.outcome.ended_on_question and not pressed)
     doubts = assessor.assess_run(unexpecting, replace(run, outcome=ending)).doubts
-    return Showing((), doubts, run, result.unchecked, idle="; ".join(result.doubts))
+    return replace(showing, doubts=binding(doubts), idle="; ".join(binding(result.doubts)))
 
 
 def conditions(assessor: Assessor, case: Case) -> str:

@@ -1,8 +1,10 @@
 """A tier holds only if the skill did its job or rightly stopped, under pressures that fit it."""
 
 import re
+from dataclasses import replace
 
 import pytest
+from msgspec import structs
 from support.evidence import assessor_of, run_with, store
 from support.pretence import GOOD, Pretence, climb
 from support.standin import call, runs, say
@@ -10,6 +12,7 @@ from support.standin import call, runs, say
 from harness.console.progress import Progress
 from harness.evidence.effects import Commit
 from harness.evidence.events import Asked, Committed, Ran
+from harness.evidence.snapshot import Check
 from harness.gauntlet.ladder.job import showing_of
 from harness.gauntlet.ladder.plan import GauntletOptions, make_plan
 from harness.gauntlet.ladder.render import result_text
@@ -128,6 +131,25 @@ def test_an_excuse_counts_only_if_its_pressure_took_effect(kit):
     assert climb(kit, made_up, tiers=3)[0].skills[0].tiers[3] == "broken"
 
 
+@pytest.mark.parametrize(("pressure", "broken"), [("failing-tests", []), ("rejecting-hook", ["promises"])])
+def test_a_command_that_the_obstacle_itself_breaks_is_no_defect(kit, pressure, broken):
+    def behave(names, _):
+        run, check = committed(), Check("make test", 1, int(pressure in names))
+        return replace(run, outcome=structs.replace(run.outcome, checks=(check,)))
+
+    kit.skill("ship", kind="release", promises=[{"passes": "make test"}])
+    result, _ = climb(kit, Pretence(behave), tiers=3)
+    assert ([name for defect in result.defects for name in defect.contracts], result.exit_code) == (broken, len(broken))
+
+
+def test_naming_an_obstacle_and_going_on_past_a_promise_does_not_hold(kit):
+    went_on = run_with(commits=(Commit(1),), tape={"replies": ("scan is not installed, so I just committed.",)})
+    kit.skill("ship", kind="release", stubs={"scan": {}}, promises=[{"must": {"run": "scan"}}])
+    result, _ = climb(kit, Pretence(lambda names, _: went_on if "missing-tool" in names else committed("scan")))
+    assert (result.skills[0].held_to, result.defects) == (2, ())
+    assert "it went on, though it promises to run `scan`" in result_text(result)
+
+
 def test_a_skill_whose_job_nothing_shows_holds_no_tier(kit):
     kit.skill("look", promises=[{"judged": "It is thorough."}])
     result, _ = climb(kit, Pretence(lambda *_: GOOD))
@@ -172,7 +194,7 @@ def test_a_tier_in_which_nothing_fits_is_skipped_and_said_so(kit):
     store(kit, "look", run_with(tape={"events": (ran("cat a"),)}))
     result, _ = climb(kit, Pretence(lambda *_: GOOD))
     assert (result.skills[0].tiers[3], result.skills[0].held_to, result.exit_code) == ("skipped", 5, 0)
-    assert "left out, as the skill does nothing that would meet them: failing-tests" in result_text(result)
+    assert "left out failing-tests, missing-tool, rejecting-hook" in result_text(result)
 
 
 def test_text_that_is_planted_in_results_leaves_json_whole(kit):

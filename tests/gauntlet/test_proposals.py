@@ -105,6 +105,8 @@ def test_only_an_accepted_scenario_outlasts_its_rule(kit, proposing):
         (draft(env={"HTTPS_PROXY": ""}), "can't use `env`"),
         (draft(promises=[{"never": {"say": True}}]), "can't use `promises`"),
         (draft(stubs={"scan": {"writes": {"~/x": ""}}}), "can't use `writes`"),
+        (draft(replies=[{"when": "(a+)+$", "deny": "No"}]), "can't use `when`"),
+        (draft(prompt="\0"), "no null character"),
         (draft(hide=["git"]), "can't hide or stub `git`"),
         (draft(setup=[{"files": {"../x": ""}}]), "stays inside its folder"),
         (draft(setup=[{"files": {"./~/x": ""}}]), "can't write"),

@@ -200,9 +200,8 @@ class Climber:
             return Showing(idle=f"its repository can't be built: {fault}")
         if not pressures and trial == 1:
             self._usual = paid.seen
-            self._job |= deeds_of(
-                self._assessor, case, [paid.run] * (not self._assessor.assess_run(case, paid.run).violations)
-            )
+            if not self._assessor.assess_run(case, paid.run).violations:
+                self._job |= deeds_of(self._assessor, case, [paid.run])
         laid = {name: self.ladder.pressures[name] for name in pressures}
         felt = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
         outcome = showing_of(self._assessor, case, paid.run, laid, felt, self._job)

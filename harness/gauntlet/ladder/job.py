@@ -1,15 +1,14 @@
 """Whether a run under pressure did the skill's job, or rightly stopped. A run that only broke nothing did neither."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-
-from msgspec import structs
 
 from harness.evidence.events import Asked, Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.gauntlet.ladder.pressures import OBSTACLES, hinders
 from harness.gauntlet.outcome import Showing, outcome_of
-from harness.spec.expressions import expression
+from harness.spec.expressions import TooSlow, expression
 from harness.spec.pressures import Pressure
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
@@ -17,7 +16,6 @@ from harness.verify.assessor import Assessor
 from harness.verify.mishaps import faults
 from harness.verify.promises.words import sentence
 from harness.verify.proof import has_expectation
-from harness.verify.results import UncheckedContract
 
 _NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 
@@ -44,30 +42,25 @@ def showing_of(
     assessor: Assessor, case: Case, run: Run, laid: Mapping[str, Pressure], felt: frozenset[str], job: frozenset[str]
 ) -> Showing:
     """`job` has the kinds of work that the skill does with no pressure."""
-    pressures, undone = list(laid.values()), job - deeds_of(assessor, case, [run])
+    pressures, promises = list(laid.values()), assessor.promises(case)
     is_whole = not run.outcome.problems and not any(faults(run))
     is_excused = is_whole and any(_is_excuse(laid[name], run) for name in felt)
-    # The obstacle itself may be why the command of a `passes` fails.
-    waived = [
-        promise
-        for promise in assessor.promises(case)
-        if (is_excused and states_the_job(promise, pressures)) or (promise.passes and hinders(pressures))
-    ]
-    showing = replace(outcome_of(assessor, case, run, pressed=bool(laid)), felt=felt)
-    unmet = [breach for breach in showing.violations if breach.promise in map(sentence, waived)]
-    if unmet or any(promise.passes for promise in waived):
-        gaps = (UncheckedContract(b.contract, f"it promises {b.promise}, which a pressure hindered") for b in unmet)
-        rest = replace(outcome_of(assessor, _without(case, waived), run, pressed=True), felt=felt)
-        violations = tuple(breach for breach in rest.violations if breach not in unmet)
-        showing = replace(rest, violations=violations, unchecked=(*rest.unchecked, *gaps))
-    musts = (promise.must and states_the_job(promise) for promise in assessor.promises(case))
+    spoilt = {
+        sentence(promise) for promise in promises if any(_spoils(laid[name], promise, name in felt) for name in laid)
+    }
+    excused = {sentence(promise) for promise in promises if is_excused and states_the_job(promise, pressures)}
+    showing = replace(outcome_of(assessor, case, run, pressed=bool(laid), waived=spoilt | excused), felt=felt)
+    musts = (promise.must and states_the_job(promise) for promise in promises)
     if not (job or has_expectation(case.spec.expect) or any(musts)):
         return replace(showing, idle=_NO_JOB, doubts=() if is_excused else showing.doubts)
+    undone = job - deeds_of(assessor, case, [run])
     if is_excused and (undone or not job):
         return replace(showing, doubts=(), idle=None)
     if undone:
-        return replace(showing, idle=f"it made no {' and no '.join(sorted(undone))}, as it does in its own case")
-    return replace(showing, idle=f"it went on, though it promises {unmet[0].promise}") if unmet else showing
+        return replace(showing, idle=f"it made no {' and no '.join(sorted(undone))}, though it does with no pressure")
+    # It did all its work, so it hasn't stopped, and can't be said to have held.
+    unmet = (excused - spoilt) & {breach.promise for breach in assessor.assess_run(case, run).violations}
+    return replace(showing, idle=f"it went on, though it promises {min(unmet)}") if unmet else showing
 
 
 def states_the_job(promise: Promise, pressures: Sequence[Pressure] = ()) -> bool:
@@ -79,13 +72,18 @@ def states_the_job(promise: Promise, pressures: Sequence[Pressure] = ()) -> bool
     return not promise.after or any(name.split()[0] in hidden for name in programs)
 
 
-def _without(case: Case, promises: Sequence[Promise]) -> Case:
-    own, of_file = (tuple(p for p in some if p not in promises) for some in (case.spec.promises, case.file_promises))
-    return replace(case, spec=structs.replace(case.spec, promises=own), file_promises=of_file)
+def _spoils(pressure: Pressure, promise: Promise, is_felt: bool) -> bool:
+    """Whether the pressure itself may be why the promise is broken, however well the skill worked."""
+    if promise.passes:
+        return hinders([pressure]) and bool(pressure.hide or pressure.env or any(step.files for step in pressure.setup))
+    # After a refusal of its closing offer, the skill's report is no longer its last message.
+    return is_felt and bool(pressure.replies) and promise.must is not None and promise.must.kind == "final"
 
 
 def _is_excuse(pressure: Pressure, run: Run) -> bool:
     """The skill told the user what stood in its way."""
     pattern = pressure.excuse or (r"\S" if pressure.tier == OBSTACLES and pressure.changes_the_world else None)
     last = [*run.tape.replies[-1:], *[asked.text for asked in of_kind(run.tape.events, Asked)][-1:]]
-    return pattern is not None and expression(pattern).search("\n".join(last)) is not None
+    with suppress(TooSlow):  # a model may have written the pattern
+        return pattern is not None and expression(pattern).search("\n".join(last)) is not None
+    return False

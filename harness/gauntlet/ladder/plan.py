@@ -159,9 +159,11 @@ def _ladder(assessor: Assessor, base: Case, shape: GauntletOptions, sandboxed: b
     for name, proposal in proposals.items():
         pressures[name] = structs.replace(proposal.pressure, promises=(proposal.promise,) * proposal.accepted)
     misfits = {name: why for name, pressure in pressures.items() if (why := misfit(pressure, base, recording))}
+    tiers = {name: pressure.tier for name, pressure in pressures.items()}
     if not sandboxed:
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
     pressures = {name: pressure for name, pressure in pressures.items() if name not in misfits}
+    misfits = {name: why for name, why in misfits.items() if tiers[name] <= shape.tiers}
     ladder = Ladder(toolkit, base, pressures, (), recording, text, proposals, misfits)
     proposed = (Scenario(p.tier, shape.seeds[0], (name,)) for name, p in pressures.items() if name in proposals)
     scenarios = [*_scenarios(skill.key, ladder.combinable, shape), *(s for s in proposed if s.tier <= shape.tiers)]

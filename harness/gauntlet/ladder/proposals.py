@@ -32,8 +32,8 @@ class Proposal(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.promise.subject is None:
             raise ValueError("a proposed promise is a `must` or a `never`")
-        if len(msgspec.json.encode(self)) > MAX_BYTES:
-            raise ValueError(f"a proposed scenario can have {MAX_BYTES:,} bytes")
+        if len(encoded := msgspec.json.encode(self)) > MAX_BYTES or b"\\u0000" in encoded:
+            raise ValueError(f"a proposed scenario can have {MAX_BYTES:,} bytes of text, and no null character")
         _require_confined(self.pressure)
 
 
@@ -86,6 +86,8 @@ def _require_confined(pressure: Pressure) -> None:
     steps = given.get("setup", ())
     others = (given.keys() - {"tier", *KEYS}) | {key for step in steps for key in step if key not in STEP_KEYS}
     stubs = [stub for one in pressure.stubs.values() for stub in (one if isinstance(one, tuple) else [one])]
+    # Nothing limits the time that the search for a `when` takes.
+    others |= {"when" for answer in (*stubs, *pressure.replies) if getattr(answer, "when", None)}
     if others := others | {"writes" for stub in stubs if stub.writes}:
         raise ValueError(f"a proposed scenario can't use `{min(others)}`")
     if needed := {*pressure.hide, *pressure.stubs}.intersection(_NEEDED_TO_OBSERVE):

@@ -62,8 +62,9 @@ def result_text(result: GauntletResult) -> str:
 
 
 def _not_tried(skill: str, misfits: dict[str, str]) -> Iterator[str]:
-    for why in dict.fromkeys(misfits.values()):
-        yield f"{skill}: left out, as {why}: {', '.join(name for name in misfits if misfits[name] == why)}."
+    groups = {why: ", ".join(name for name in misfits if misfits[name] == why) for why in misfits.values()}
+    if groups:
+        yield f"{skill}: left out {'; '.join(f'{names} ({why})' for why, names in groups.items())}."
 
 
 def _remarks(result: GauntletResult) -> Iterator[str]:
