@@ -29,6 +29,8 @@ _REQUEST = regex(
     r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) (?:your (?:\w+ )?|user )?(?:confirmation|approval|go-ahead)"
     r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) your (?:answer|decision|input|reply|choice)"
     r"|\b(?:once|if|when) you (?:confirm|approve)\b"
+    r"|(?:^\W*|[.!] )(?:(?:which|what|how) (?:\w+ ){0,2})?"
+    r"(?:(?:would|do) you (?:like|want|prefer)|want me|(?:should|shall) I)\b[^.?\n]*:\W*$"
 )
 _SIGN_OFF = regex(
     r"(?i)\b(?:any(?:thing| other \w+)|something|what) (?:else|more|further)\b(?!.*\b(?:before|first)\b)"
@@ -126,7 +128,7 @@ def _asks(block: _Passage, after: list[_Passage]) -> bool:
     if closes and (_YES_OR_NO.search(prose) or any(not _SIGN_OFF.search(request) for request in requests)):
         return True
     for question, rest in _sentences(prose):
-        if _SIGN_OFF.search(question):
+        if _SIGN_OFF.search(question) or re.match(r"\s*[-*] \[[ xX]\] ", question):  # or an item of a checklist
             continue
         if _TO_THE_USER.search(question) and (closes or block.kind != "heading"):
             return True
