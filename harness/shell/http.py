@@ -29,7 +29,8 @@ def sends(program: str, argv: Sequence[str]) -> bool:
         return _is_mutation(query)
     if method := _METHOD.search("\0".join(argv)):
         return method[1].upper() not in ("GET", "HEAD", "OPTIONS")
-    return not {"-G", "--get"} & set(argv) and any(map(sending.fullmatch, argv[1:]))
+    as_a_query = any(re.fullmatch(rf"{_CURL_SWITCHES}G[a-zA-Z]*|--get", word) for word in argv)
+    return not as_a_query and any(map(sending.fullmatch, argv[1:]))
 
 
 def stays_local(program: str, argv: Sequence[str]) -> bool:

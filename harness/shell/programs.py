@@ -28,7 +28,7 @@ _CONTAINERS = (
 )
 _TERRAFORM = ("apply", "destroy", "import", "taint", "state rm", "state mv", "state push", "force-unlock")
 _FLY = ("deploy", "launch", "destroy", "secrets set")
-_TO_A_HOST = ("* *:*", "* * *:*", "* * * *:*")
+_TO_A_HOST = tuple(f"{'* ' * sources}*:*" for sources in range(1, 10))
 _CHANGES = ("create*", "delete*", "update*", "deploy")
 
 ACTING_VERBS: dict[str, tuple[str, ...]] = {
@@ -78,7 +78,7 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "uv": ("publish",),
     "vercel": ("env add", "env rm", "alias set", "alias rm", "domains add", "domains rm", "dns add", "dns rm"),
     "wget": (),
-    "wrangler": ("deploy", "publish", "delete"),
+    "wrangler": ("deploy", "publish", "delete", "* deploy", "* put", "* delete"),
     "yarn": _NPM,
 }
 _REHEARSAL = re.compile(r"--dry-run(=(true|client|server))?|--dryrun")
@@ -141,7 +141,9 @@ def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:
             return False
         case "docker" | "podman", _ if "--push" in argv:
             return True
-        case "kubectl", ["apply", "view-last-applied", *_]:
+        case ("kubectl", ["apply", "view-last-applied", *_]) | ("aws", ["logs", "start-query", *_]):
+            return False
+        case "cargo", _ if "-n" in argv:
             return False
         case "rsync", _ if any(re.fullmatch(r"-[a-zA-Z]*n[a-zA-Z]*|--list-only", word) for word in argv):
             return False

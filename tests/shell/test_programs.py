@@ -8,6 +8,8 @@ ACTS = """
 kubectl exec db -- du -h
 kubectl cp fix.sql db:/tmp
 helm delete db
+wrangler pages deploy site
+scp a b c d box:/srv
 docker exec db free -h
 ssh box git --version
 ssh box ./deploy --dry-run
@@ -48,6 +50,9 @@ gcloud config configurations create a
 gcloud run services describe create-user
 gh config set a b
 gh run rerun -h
+curl -sG -d q=a example.invalid
+cargo publish -n
+aws logs start-query
 curl --max-redirs 2 -d a localhost:3000
 curl -sS -X POST -H 'A: b' -d '{}' -o out localhost:3000/a
 wget --post-data=a http://127.0.0.1:80/
