@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup generate pins
+.PHONY: demo test quick lint setup generate pins
 
 demo: setup
 	$(BIN)/python scripts/demo.py
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_FLAGS)
+
+# The rules, contracts and promises on given facts. Nothing here starts Claude Code or a browser.
+quick: setup
+	$(BIN)/ruff check .
+	$(BIN)/pytest -q -n auto -m "not sandbox" $(addprefix tests/,contracts evidence lint promises shell toolkit verify)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -47,9 +47,23 @@ EOF
   chmod 755 "$state/bin/podman"
 }
 
+# Root's checkout may lie in a folder that nobody else can enter, so the user works on a copy.
+move_to_a_copy() {
+  local copy=$state/copy
+  rm -rf "$copy"
+  mkdir -p "$copy"/{checkout,shared}
+  tar --exclude=./.venv --exclude=./.git --exclude='./.*_cache' -cf - . | tar -C "$copy/checkout" --no-same-owner -xf -
+  [ ! -d ../shared/acceptance ] || cp -r ../shared/acceptance "$copy/shared"
+  cp -r "$site" "$copy/site"
+  chmod -R a+rX "$copy"
+  site=$copy/site
+  cd "$copy/checkout"
+  trap 'rm -rf "$state/copy"' EXIT
+}
+
 set_up_python() {
   as_user "$python" -m venv --without-pip "$state/venv"
-  echo "import site; site.addsitedir('$site')" >"$(echo "$state"/venv/lib/*/site-packages)/checkout.pth"
+  printf '%s\n' "$PWD" "import site; site.addsitedir('$site')" >"$(echo "$state"/venv/lib/*/site-packages)/checkout.pth"
   printf '#!/bin/sh\nexec %s -m harness "$@"\n' "$state/venv/bin/python" >"$state/bin/harness"
   cat >"$state/bin/harness-in-container" <<'EOF'
 #!/bin/sh
@@ -75,10 +89,12 @@ import_base() {
   rm -rf "$root"
 }
 
+default_base=$(.venv/bin/python -c 'from harness.spec.config import Record; print(Record().image)')
 install_packages
 set_up_podman
+[ "$(id -u)" != 0 ] || move_to_a_copy
 set_up_python
 as_user podman image exists $base || import_base
 # It also stands in for the default base, so that a toolkit with no settings fetches nothing.
-as_user podman tag $base "localhost/$(.venv/bin/python -c 'from harness.spec.config import Record; print(Record().image)')"
+as_user podman tag $base "localhost/$default_base"
 as_user "$@"

@@ -9,7 +9,7 @@ from harness.shell.files import UNNAMED, files_of
 from harness.shell.git_verbs import GitVerb, change_by
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
-from harness.shell.words import Command, Word
+from harness.shell.words import Command
 
 _BY_GIT: dict[GitVerb, Act] = {
     "branch": BRANCH,
@@ -36,10 +36,6 @@ def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, Act]]:
         for redirection in command.redirections:
             if redirection.writes and not (target := redirection.target.text).isdigit():
                 yield from ((f"> {target}", act) for act in _on(WRITE, command.path(target)))
-
-
-def acts_of_command(argv: Sequence[str], programs: Programs) -> list[Act]:
-    return _acts(Command(tuple(map(Word, argv))), programs)
 
 
 def _acts(command: Command, programs: Programs) -> list[Act]:
