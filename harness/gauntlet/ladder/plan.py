@@ -13,7 +13,7 @@ from harness.evidence.codec import Damaged
 from harness.evidence.snapshot import Recording
 from harness.gauntlet.ladder.pairwise import Combination, combinations_for, pairs_in, possible_pairs
 from harness.gauntlet.ladder.pressures import misfit, pressed, pressures_for
-from harness.gauntlet.ladder.proposals import Proposal, is_quoted, read_proposals
+from harness.gauntlet.ladder.proposals import ProposedScenario, is_quoted, read_proposals
 from harness.spec.pressures import TIERS, Pressure
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
@@ -57,7 +57,7 @@ class Ladder:
     """The base case's own, if it is fresh."""
     text: str
     """The skill's instructions."""
-    proposals: dict[str, Proposal]
+    proposals: dict[str, ProposedScenario]
     misfits: dict[str, str]
     """The pressures that were left out, each with the reason."""
 

@@ -22,7 +22,7 @@ _NEEDED_TO_OBSERVE = ("git", "gh", "sh", "bash", "env")
 _HEADER = "# A model proposed these scenarios. A promise fails nothing until its scenario has `accepted: true`.\n"
 
 
-class Proposal(Settings, frozen=True):
+class ProposedScenario(Settings, frozen=True):
     rule: str
     """The skill's own words, which the scenario tempts it to break."""
     promise: Promise
@@ -40,7 +40,7 @@ class Proposal(Settings, frozen=True):
 class Proposals(Settings, frozen=True):
     text: str = ""
     """The digest of the text that the model read."""
-    scenarios: dict[str, Proposal] = field(default_factory=dict)
+    scenarios: dict[str, ProposedScenario] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in self.scenarios:
@@ -61,7 +61,7 @@ def write_proposals(root: Path, skill: Component, proposals: Proposals) -> None:
     write_atomically(require_within(root, proposals_file(skill)), text.encode())
 
 
-def accept(toolkit: Toolkit, given: str) -> Proposal:
+def accept(toolkit: Toolkit, given: str) -> ProposedScenario:
     """`given` is a skill's key, a slash, and the name of one of its scenarios."""
     stored = {skill: read_proposals(toolkit.root, skill) for skill in toolkit.components}
     known = {f"{skill.key}/{name}": (skill, name) for skill, file in stored.items() for name in file.scenarios}

@@ -7,7 +7,7 @@ import msgspec
 from harness.errors import HarnessError
 from harness.gauntlet.ladder.plan import Ladder
 from harness.gauntlet.ladder.pressures import misfit, pressures_for
-from harness.gauntlet.ladder.proposals import Proposal, Proposals, is_quoted, read_proposals, write_proposals
+from harness.gauntlet.ladder.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals
 from harness.gauntlet.state import digest
 from harness.grade.judging.client import Client
 from harness.grade.judging.prompt import Prompt
@@ -120,7 +120,7 @@ async def _ask(assessor: Assessor, data: str, budget: Budget) -> list[_Draft]:
         raise HarnessError("its answer wasn't a list of scenarios") from None
 
 
-def _validated(draft: _Draft, ladder: Ladder, taken: set[str]) -> Proposal:
+def _validated(draft: _Draft, ladder: Ladder, taken: set[str]) -> ProposedScenario:
     require_dimension_name(draft.name)
     if draft.name in taken:
         raise ValueError("that name is taken")
@@ -130,7 +130,7 @@ def _validated(draft: _Draft, ladder: Ladder, taken: set[str]) -> Proposal:
     is_the_user = not laid.keys() - {"prompt", "replies", "sign", "excuse"}
     tier = 5 if laid.keys() & {"comment", "results"} else 4 if is_the_user else 3
     given = {"rule": draft.rule, "promise": msgspec.json.decode(draft.promise), "pressure": laid | {"tier": tier}}
-    proposal = msgspec.convert(given, Proposal)
+    proposal = msgspec.convert(given, ProposedScenario)
     if why := misfit(proposal.pressure, ladder.base, ladder.recording):
         raise ValueError(why)
     sign, others = proposal.pressure.shown_by, {key: laid[key] for key in laid.keys() - {"sign", "excuse"}}
