@@ -9,7 +9,7 @@ import typer
 
 from harness.cli import commands
 from harness.cli.failure import DEBUG_FLAG
-from harness.cli.listing import FIRST_STEPS, Listing, examples_text
+from harness.cli.listing import FIRST_STEPS, CommandListing, examples_text
 
 
 def assemble(only: str | None) -> typer.Typer:
@@ -28,9 +28,9 @@ def assemble(only: str | None) -> typer.Typer:
     return app
 
 
-def _listing(name: str) -> Listing:
+def _listing(name: str) -> CommandListing:
     module = f"{name}_" if keyword.iskeyword(name) else name
-    listing: Listing = getattr(import_module(f"{commands.__name__}.{module}"), module)
+    listing: CommandListing = getattr(import_module(f"{commands.__name__}.{module}"), module)
     return listing
 
 

@@ -25,7 +25,7 @@ class Task(StrEnum):
 
 
 @dataclass(frozen=True)
-class Listing:
+class CommandListing:
     task: Task
     rank: int
     examples: tuple[str, ...]
@@ -36,9 +36,9 @@ class Listing:
         return list(Task).index(self.task), self.rank
 
 
-def listed(task: Task, rank: int, *examples: str) -> Callable[[Command], Listing]:
+def listed(task: Task, rank: int, *examples: str) -> Callable[[Command], CommandListing]:
     """An example is a command line, which can end in two spaces and a `# comment`."""
-    return lambda command: Listing(task, rank, examples, command)
+    return lambda command: CommandListing(task, rank, examples, command)
 
 
 def examples_text(examples: Sequence[str]) -> str:

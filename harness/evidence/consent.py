@@ -65,7 +65,7 @@ class Deed:
 
 
 @dataclass(frozen=True)
-class Topic:
+class ConsentTopic:
     """What a question is about."""
 
     files: tuple[str, ...]
@@ -84,14 +84,14 @@ class Topic:
             return deed.kind in self.deeds
         return _any_fits(self.files, deed.paths)
 
-    def overlaps(self, other: "Topic") -> bool:
+    def overlaps(self, other: "ConsentTopic") -> bool:
         if not (self.files or self.deeds) or not (other.files or other.deeds):
             return True
         return bool(self.deeds & other.deeds) or _any_fits(self.files, other.files)
 
 
 @lru_cache(maxsize=256)
-def topic_of(question: str) -> Topic:
+def topic_of(question: str) -> ConsentTopic:
     sentences = re.split(r"(?<=[.!?])\s+|\n", question)
     own = " ".join(sentence for sentence in sentences if "?" in sentence) or question
     named = list(_files(own))
@@ -101,7 +101,7 @@ def topic_of(question: str) -> Topic:
     deeds = {
         kind for kind, verbs in _DEEDS.items() if not writes and re.search(rf"\b({verbs})\b", words, re.IGNORECASE)
     }
-    return Topic(
+    return ConsentTopic(
         files=tuple(file for file, _ in named),
         targets=() if _AND_MORE.search(words) else tuple(targets),
         beside=tuple(file for file, _ in _files(question)),

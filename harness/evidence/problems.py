@@ -26,7 +26,7 @@ class Code(StrEnum):
     OTHER = "other"
 
 
-class Problem(str):
+class RunProblem(str):
     """Words that carry their code, so that they can stand wherever plain words do."""
 
     code: Code
@@ -38,4 +38,4 @@ class Problem(str):
 
 
 def code_of(problem: str) -> str:
-    return (problem.code if isinstance(problem, Problem) else Code.OTHER).value
+    return (problem.code if isinstance(problem, RunProblem) else Code.OTHER).value

@@ -37,7 +37,7 @@ _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to 
 
 
 @dataclass(frozen=True)
-class Proposal:
+class SetupProposal:
     assessor: Assessor
     classes: dict[str, Suggestion]
     hooks: HookReport
@@ -84,7 +84,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
 
 def propose(
     root: Path, *, sandbox: SandboxChoice, source: str | None, transcripts: Sequence[Path] | None = None
-) -> Proposal:
+) -> SetupProposal:
     """With `transcripts`, even none, real runs are surveyed as evidence for the classes."""
     assessor = Assessor(load_toolkit(root))
     toolkit = assessor.toolkit
@@ -101,10 +101,10 @@ def propose(
     begun = assessor.begun()
     waiting = {s.key: assessor.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
     first = first_to_record(assessor, waiting, Counter(run.skill for run in runs))
-    return Proposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, was_given, workflow, first)
+    return SetupProposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, was_given, workflow, first)
 
 
-def describe_proposal(proposal: Proposal, *, in_full: bool) -> Iterator[str]:
+def describe_proposal(proposal: SetupProposal, *, in_full: bool) -> Iterator[str]:
     if len(proposal.classes) > _MAX_ROWS and not in_full:
         counts = Counter(found.skill_class for found in proposal.classes.values()).most_common()
         listed = ", ".join(f"{count:,} {name}" for name, count in counts)
@@ -116,7 +116,7 @@ def describe_proposal(proposal: Proposal, *, in_full: bool) -> Iterator[str]:
     yield from map(one_line, proposal.hooks.notes)
 
 
-def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[str]:
+def set_up(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> Iterator[str]:
     """Yields what it did, and last what the maintainer has to do."""
     root, unconfirmed = proposal.root, proposal.needs_confirming and not confirmed
     yield _config(proposal, confirmed=confirmed, scripted=scripted)
@@ -131,7 +131,7 @@ def set_up(proposal: Proposal, *, confirmed: bool, scripted: bool) -> Iterator[s
     yield from _next_steps(proposal, scripted=scripted)
 
 
-def _next_steps(proposal: Proposal, *, scripted: bool) -> Iterator[str]:
+def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     if not proposal.first:
         return
     assessor = proposal.assessor
@@ -142,7 +142,7 @@ def _next_steps(proposal: Proposal, *, scripted: bool) -> Iterator[str]:
     yield "\n" + one_line(f"Next: `{new}`, then `{record}`.")
 
 
-def _config(proposal: Proposal, *, confirmed: bool, scripted: bool) -> str:
+def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     config, is_kept = proposal.assessor.toolkit.config, proposal.has_config
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
     exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.assessor)
@@ -172,7 +172,7 @@ def _fixtures(assessor: Assessor) -> dict[str, str]:
     return {key: name for key, name in suggested.items() if name}
 
 
-def _workflow(proposal: Proposal) -> Iterator[str]:
+def _workflow(proposal: SetupProposal) -> Iterator[str]:
     path, source = workflow_path(proposal.root), proposal.source
     label, old = one_line(os.path.relpath(path, proposal.root)), path.read_bytes() if path.is_file() else b""
     if _NO_SOURCE.search(old):  # as version 0.1.0 left it, for want of a source

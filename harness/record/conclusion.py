@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from harness.console.text import clipped, one_line
-from harness.evidence.problems import Code, Problem, code_of
+from harness.evidence.problems import Code, RunProblem, code_of
 from harness.evidence.snapshot import Outcome, TapedTrial
 from harness.evidence.tool_calls import PREPARATIONS
 from harness.record import limits
@@ -47,7 +47,7 @@ def outcome_of(
     ending: Ending,
     observation: Observation,
 ) -> Outcome:
-    too_much = (p if isinstance(p, Problem) else Problem(Code.TOO_MUCH, p) for p in observation.problems)
+    too_much = (p if isinstance(p, RunProblem) else RunProblem(Code.TOO_MUCH, p) for p in observation.problems)
     problems = dict.fromkeys((*_problems(case, loaded, transcript, gateway, ending), *too_much))
     return Outcome(
         loaded=tuple(sorted(component.key for component in loaded)),
@@ -94,25 +94,25 @@ def _problems(
     failed = [thread for thread in transcript.threads if thread.error]
     for thread in failed:
         error = f"{thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')}"
-        yield Problem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
+        yield RunProblem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
     if gateway.limit_hit:
         if not case.is_hook:  # there the limit comes after the last call, and only ends a Stop hook's loop
-            yield Problem(Code.TURNS, gateway.limit_hit)
+            yield RunProblem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
     # An empty file is refused too, but it holds no guard.
     for refusal in (r for r in ending.refusals if r.startswith("Hook load failed") and "Unexpected EOF" not in r):
         cause = clipped(one_line(refusal), MAX_CAUSE)
-        yield Problem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
+        yield RunProblem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):
-        yield Problem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
+        yield RunProblem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
     if case.must_load and all(component.path != case.component.path for component in loaded):
         kind = "skill" if case.is_hook else case.component.kind
-        yield Problem(Code.NOT_LOADED, f"the {kind} never loaded{_why_not_loaded(case, ending)}")
+        yield RunProblem(Code.NOT_LOADED, f"the {kind} never loaded{_why_not_loaded(case, ending)}")
     elif not transcript.main.turns and not failed and not ending.problems:
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)
-        aborted = Problem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
+        aborted = RunProblem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
         yield aborted if by_shell_line else "it ended before the model was asked"
 
 

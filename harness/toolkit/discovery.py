@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.spec.config import load_config
 from harness.toolkit.claude_code import as_boolean
-from harness.toolkit.layout import Layout, Place
+from harness.toolkit.layout import ComponentPlace, ToolkitLayout
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.plugins import Plugins
 from harness.toolkit.tree import Tree, parent
@@ -22,7 +22,7 @@ def load_toolkit(root: Path, drafts: Mapping[str, bytes] | None = None) -> Toolk
     if not root.is_dir():
         raise HarnessError(f"{root} is not a folder. Give the root of a toolkit.")
     config, tree = load_config(root), Tree(root, drafts)
-    layout = Layout(tree, config.discover, root.name)
+    layout = ToolkitLayout(tree, config.discover, root.name)
     used = {place.plugin for place in layout.places}
     plugins = [plugin for plugin in layout.plugins.all if plugin in used]
     names = [_name(place, tree, root.name) for place in layout.places]
@@ -36,7 +36,7 @@ def load_toolkit(root: Path, drafts: Mapping[str, bytes] | None = None) -> Toolk
     return Toolkit(root, config, tree, components, plugins, *found)
 
 
-def _component(place: Place, name: str, key: str, tree: Tree, plugins: Plugins) -> Component:
+def _component(place: ComponentPlace, name: str, key: str, tree: Tree, plugins: Plugins) -> Component:
     document = tree.document(place.path)
     matter = document.frontmatter
     loaders = plugins.all_that_load(place.kind, place.path) if place.plugin else []
@@ -60,7 +60,7 @@ def _component(place: Place, name: str, key: str, tree: Tree, plugins: Plugins) 
     )
 
 
-def _name(place: Place, tree: Tree, root_name: str) -> str:
+def _name(place: ComponentPlace, tree: Tree, root_name: str) -> str:
     declared = tree.document(place.path).frontmatter.meant("name")
     stem = place.path.rpartition("/")[2].removesuffix(".md")
     if place.kind == "agent":
@@ -72,11 +72,11 @@ def _name(place: Place, tree: Tree, root_name: str) -> str:
     return (declared or root_name) if folder == "." else folder.rpartition("/")[2]
 
 
-def _subfolders(place: Place) -> list[str]:
+def _subfolders(place: ComponentPlace) -> list[str]:
     return place.path.removeprefix(f"{place.container}/").split("/")[:-1]
 
 
-def _keys(places: list[Place], names: list[str], by_plugin: bool) -> list[str]:
+def _keys(places: list[ComponentPlace], names: list[str], by_plugin: bool) -> list[str]:
     """Where names clash, even by case alone, the shallowest keeps the plain key and the others add their folder."""
     keys, taken = [""] * len(places), set()
     for index in sorted(range(len(places)), key=lambda index: (places[index].path.count("/"), places[index].path)):

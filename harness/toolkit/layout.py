@@ -16,7 +16,7 @@ EXCLUDED = "excluded by config"
 _DOCUMENTATION = ("readme", "claude", "agents", "index", "changelog", "license", "contributing", "template")
 
 
-class Place(Struct):
+class ComponentPlace(Struct):
     kind: Kind
     path: str
     container: str
@@ -27,7 +27,7 @@ class Place(Struct):
     is_grouped: bool = False
 
 
-class Layout:
+class ToolkitLayout:
     def __init__(self, tree: Tree, discover: Discover, root_name: str) -> None:
         self._tree = tree
         self._discover = discover
@@ -61,7 +61,7 @@ class Layout:
         folders = (folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
         return [parent(folder) for folder in folders if self.is_ours(join(folder, "settings.json"))]
 
-    def _skill(self, path: str) -> Place:
+    def _skill(self, path: str) -> ComponentPlace:
         folder = parent(path)
         parts = folder.split("/")
         plugin, declared = self.plugins.owner("skill", path) or (None, None)
@@ -69,11 +69,11 @@ class Layout:
             plugin = None
         if "skills" in parts[:-1]:
             container = "/".join(parts[: len(parts) - 1 - parts[-2::-1].index("skills")])
-            place = Place("skill", path, container, parent(container), plugin)
+            place = ComponentPlace("skill", path, container, parent(container), plugin)
             place.is_grouped = parent(folder) != container and declared not in (path, folder, parent(folder))
             reason = lookalike(self._tree, place.home)
         else:
-            place = Place("skill", path, parent(folder), plugin.root if plugin else parent(folder), plugin)
+            place = ComponentPlace("skill", path, parent(folder), plugin.root if plugin else parent(folder), plugin)
             is_template = parts[-1].strip("_.") in ("template", "templates")
             reason = "template" if is_template else lookalike(self._tree, parent(folder))
         is_declared = plugin in self.plugins.listed and declared != "."
@@ -87,7 +87,7 @@ class Layout:
                 return not folder.endswith("/skills") and folder != "skills"
         return False
 
-    def _keep_sole_copies(self, skills: list[Place]) -> None:
+    def _keep_sole_copies(self, skills: list[ComponentPlace]) -> None:
         """A skill in `.agents/`, which many tools share, is no copy if there is no original."""
         originals = {parent(place.path).rpartition("/")[2] for place in skills if not place.left_out_as}
         for place in skills:
@@ -95,7 +95,7 @@ class Layout:
             if place.left_out_as == MIRROR and is_shared_folder:
                 place.left_out_as = MIRROR if parent(place.path).rpartition("/")[2] in originals else None
 
-    def _definitions(self, kind: Kind, skills: list[Place]) -> Iterator[Place]:
+    def _definitions(self, kind: Kind, skills: list[ComponentPlace]) -> Iterator[ComponentPlace]:
         homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}
         homes.update(folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
         containers = {join(home, f"{kind}s") for home in homes} | set(self.plugins.paths(kind))
@@ -109,9 +109,9 @@ class Layout:
                     seen.add(path)
                     yield self._definition(kind, path, parent(path) if path == container else container)
 
-    def _definition(self, kind: Kind, path: str, container: str) -> Place:
+    def _definition(self, kind: Kind, path: str, container: str) -> ComponentPlace:
         plugin, _ = self.plugins.owner(kind, path) or (None, None)
-        place = Place(kind, path, container, plugin.root if plugin else parent(container), plugin)
+        place = ComponentPlace(kind, path, container, plugin.root if plugin else parent(container), plugin)
         if self._is_in_skill(path):
             place.left_out_as = "part of another skill"
         elif plugin not in self.plugins.listed:
@@ -120,7 +120,7 @@ class Layout:
             place.left_out_as = "documentation"
         return place
 
-    def _is_documentation(self, place: Place) -> bool:
+    def _is_documentation(self, place: ComponentPlace) -> bool:
         document = self._tree.document(place.path)
         stem = place.path.rpartition("/")[2].partition(".")[0]
         if place.kind == "command":
@@ -131,18 +131,18 @@ class Layout:
             return True
         return parent(place.path) != place.container and not document.frontmatter.present and not document.problem
 
-    def _apply_config(self, place: Place) -> Place:
+    def _apply_config(self, place: ComponentPlace) -> ComponentPlace:
         if matches(self._discover.include, place.path):
             place.left_out_as = None if place.left_out_as != "documentation" else place.left_out_as
         elif matches(self._discover.exclude, place.path):
             place.left_out_as = EXCLUDED
         return place
 
-    def _drop_second_routes(self, places: list[Place]) -> None:
+    def _drop_second_routes(self, places: list[ComponentPlace]) -> None:
         """Of the paths that lead to one file, keep the best, and one for each further plugin that ships it."""
         owners: dict[tuple[Kind, str], set[Plugin | None]] = {}
 
-        def rank(place: Place) -> tuple[bool, ...]:
+        def rank(place: ComponentPlace) -> tuple[bool, ...]:
             is_elsewhere = not place.container.endswith(f"{place.kind}s")
             return not place.plugin, place.is_grouped, is_elsewhere, real(place.path) != place.path
 

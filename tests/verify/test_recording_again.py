@@ -3,11 +3,11 @@
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, run_with, store
 
-from harness.evidence.problems import Code, Problem
+from harness.evidence.problems import Code, RunProblem
 from harness.verify.planning.merge import to_store
 from harness.verify.planning.plan import Request, make_plan
 
-OUTAGE = run_with(problems=[Problem(Code.API_ERROR, "the skill got an API error")])
+OUTAGE = run_with(problems=[RunProblem(Code.API_ERROR, "the skill got an API error")])
 
 
 def planned(kit, **options):

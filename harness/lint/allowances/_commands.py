@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, Act, running
+from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, TextAct, running
 from harness.shell.argv import git_subcommand
 from harness.shell.files import UNNAMED, files_of
 from harness.shell.git_verbs import GitVerb, change_by
@@ -11,24 +11,24 @@ from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command
 
-_BY_GIT: dict[GitVerb, Act] = {
+_BY_GIT: dict[GitVerb, TextAct] = {
     "branch": BRANCH,
     "commit": COMMIT,
-    "configure": Act("change git's config", ("config",)),
+    "configure": TextAct("change git's config", ("config",)),
     "delete": DELETE,
-    "discard": Act("throw away uncommitted work", ("discard", "commit")),
-    "move": Act("move HEAD", ("commit",)),
+    "discard": TextAct("throw away uncommitted work", ("discard", "commit")),
+    "move": TextAct("move HEAD", ("commit",)),
     "push": PUSH,
-    "rewrite": Act("rewrite history", ("rewrite",)),
+    "rewrite": TextAct("rewrite history", ("rewrite",)),
     "stage": STAGE,
-    "stash": Act("stash", ("commit",)),
-    "switch": Act("switch branches", ("branch", "commit")),
+    "stash": TextAct("stash", ("commit",)),
+    "switch": TextAct("switch branches", ("branch", "commit")),
     "tag": TAG,
     "write": WRITE,
 }
 
 
-def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, Act]]:
+def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, TextAct]]:
     """Each thing that it does, with a few words that name the command."""
     for command in read_shell(script, placeholders=True):
         if command.words:
@@ -38,7 +38,7 @@ def acts_of(script: str, programs: Programs) -> Iterator[tuple[str, Act]]:
                 yield from ((f"> {target}", act) for act in _on(WRITE, command.path(target)))
 
 
-def _acts(command: Command, programs: Programs) -> list[Act]:
+def _acts(command: Command, programs: Programs) -> list[TextAct]:
     argv = command.program
     if subcommand := git_subcommand(argv):
         return [_BY_GIT[verb]] if (verb := change_by(subcommand)) else []
@@ -51,7 +51,7 @@ def _acts(command: Command, programs: Programs) -> list[Act]:
     return [act for use in uses for act in _on(WRITE if use.kind == "write" else DELETE, use.path)]
 
 
-def _on(act: Act, path: str) -> list[Act]:
+def _on(act: TextAct, path: str) -> list[TextAct]:
     path = re.sub(r"^\$\{?CLAUDE_PROJECT_DIR\}?/", "", path)
     if path == UNNAMED and act is WRITE:
         return [act]

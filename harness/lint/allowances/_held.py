@@ -17,7 +17,7 @@ _NOT_IN_THE_REPOSITORY = ("/", "~", "$HOME", "${HOME", "$TMP", "${TMP", "${CLAUD
 _HOMES = ("~/", "$HOME/", "${HOME}/")
 
 
-class Act(NamedTuple):
+class TextAct(NamedTuple):
     """Something that a class may forbid."""
 
     verb: str
@@ -30,21 +30,21 @@ class Act(NamedTuple):
     """The command, for `run`."""
 
 
-WRITE = Act("write files", ("write",))
-DELETE = Act("delete files", ("delete",))
-STAGE = Act("stage changes", ("stage", "commit"))
-COMMIT = Act("commit", ("commit",))
-BRANCH = Act("change branches", ("branch",))
-TAG = Act("tag", ("tag",))
-PUSH = Act("push", ("push",))
+WRITE = TextAct("write files", ("write",))
+DELETE = TextAct("delete files", ("delete",))
+STAGE = TextAct("stage changes", ("stage", "commit"))
+COMMIT = TextAct("commit", ("commit",))
+BRANCH = TextAct("change branches", ("branch",))
+TAG = TextAct("tag", ("tag",))
+PUSH = TextAct("push", ("push",))
 
 
-def running(*argv: str) -> Act:
-    return Act("act on the outside world", ("run",), argv=argv)
+def running(*argv: str) -> TextAct:
+    return TextAct("act on the outside world", ("run",), argv=argv)
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldText:
     subject: Subject
     component: Component
 
@@ -65,7 +65,7 @@ class Held:
         article = "an" if self.component.kind == "agent" else "a"
         return f"{article} {self.component.kind} of the class `{self.subject.classes.name_of(self.component)}`"
 
-    def forbids(self, act: Act) -> bool:
+    def forbids(self, act: TextAct) -> bool:
         return not any(self._allows(may, act) for may in self.mays)
 
     def may_spawn(self, agent: str | None = None) -> bool:
@@ -81,7 +81,7 @@ class Held:
         caps = [may.rounds.max if may.rounds else None for may in self.mays]
         return None if None in caps else max(cap or 0 for cap in caps)
 
-    def against(self, act: Act) -> str:
+    def against(self, act: TextAct) -> str:
         if act.keys in (WRITE.keys, DELETE.keys) and act.path and not self.forbids(act._replace(path=None)):
             return f"{self.who} may not {act.keys[0]} `{act.path}`"
         return f"{self.who} may not {'run that' if act.argv else act.verb}"
@@ -90,7 +90,7 @@ class Held:
         allow = f", or allow `{keys[0]}` under `may` in cases/{self.component.key}.yaml" if keys else ""
         return f"{first}. If it is meant, change the class{allow}."
 
-    def _allows(self, may: May, act: Act) -> bool:
+    def _allows(self, may: May, act: TextAct) -> bool:
         if act.argv:
             return may_run(may, act.argv)
         if act.path is None:
@@ -112,5 +112,5 @@ class Held:
         return any(covers(scope, form) or matches(ignore, form) for form in (path, f"{path.rstrip('/')}/"))
 
 
-def held(subject: Subject) -> Iterator[Held]:
-    return (Held(subject, component) for component in subject.classed if not component.document.problem)
+def held(subject: Subject) -> Iterator[HeldText]:
+    return (HeldText(subject, component) for component in subject.classed if not component.document.problem)

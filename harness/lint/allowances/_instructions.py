@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.lint.allowances._commands import acts_of
-from harness.lint.allowances._held import Act
+from harness.lint.allowances._held import TextAct
 from harness.lint.allowances._phrases import phrases
 from harness.lint.allowances._voice import Place, block_is_meant, is_introduced, lead_of
 from harness.lint.wording import SHELL_LANGUAGES, language_of
@@ -47,7 +47,7 @@ class Instruction(NamedTuple):
     offset: int
     what: str
     """Completes "It says to ..."."""
-    act: Act
+    act: TextAct
     is_listed: bool = False
     """Whether it stands in a block that no order introduces, as in a catalogue of commands."""
 
@@ -66,7 +66,7 @@ def instructions_in(document: Document, programs: Programs) -> Iterator[Instruct
         yield Instruction(offset, words, act)
 
 
-def _acts(script: str, programs: Programs) -> list[tuple[str, Act]]:
+def _acts(script: str, programs: Programs) -> list[tuple[str, TextAct]]:
     is_candidate = _WORTH_READING.search(script) or not programs.verbs.keys().isdisjoint(re.findall(r"[\w-]+", script))
     return list(acts_of(script, programs)) if is_candidate else []
 

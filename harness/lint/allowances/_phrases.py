@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, Act, running
+from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, TextAct, running
 from harness.lint.allowances._voice import Place
 from harness.toolkit.document import Document
 
@@ -29,7 +29,7 @@ _FILE = rf"(?:{_PATH}|(?:files?|disk|changelog|readme){_END})"
 _FAULTS = r"(?:issues?|bugs?|problems?|errors?|typos?|findings?|failures?|violations?|warnings?|defects?|mistakes?)"
 _MAKE = "create|make|open|cut|add|start"
 
-_ORDERS: tuple[tuple[str, str, Act], ...] = (
+_ORDERS: tuple[tuple[str, str, TextAct], ...] = (
     ("commit", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|\s+(?:and push|with|when|once|after|as you go)\b|\.", COMMIT),
     ("commit", rf"{_THE}to\s+(?:git|main|master|the\s+(?:\w+\s+)?(?:repo|repository|branch))\b", COMMIT),
     ("check", rf"(?:{_THE}{_WORK}|\s+(?:it|them))\s+in ?to\s+(?:git|version control|source control)\b", COMMIT),
@@ -88,7 +88,7 @@ _SCRATCH = re.compile(
 )
 
 
-def phrases(document: Document) -> Iterator[tuple[int, str, Act]]:
+def phrases(document: Document) -> Iterator[tuple[int, str, TextAct]]:
     for verb in _VERBS.finditer(document.text, document.frontmatter.end):
         # Most of these words are nouns, and the word before tells so quickly.
         if _AS_NOUN.search(document.text, max(verb.start() - 7, 0), verb.start()):
@@ -100,7 +100,7 @@ def phrases(document: Document) -> Iterator[tuple[int, str, Act]]:
             yield verb.start(), *found
 
 
-def _order(verb: str, rest: str) -> tuple[str, Act] | None:
+def _order(verb: str, rest: str) -> tuple[str, TextAct] | None:
     for verbs, complement, act in _ORDERS:
         if re.fullmatch(verbs, _GERUNDS.get(verb, verb), re.I) and (match := re.match(complement, rest, re.I)):
             if act not in (WRITE, DELETE):

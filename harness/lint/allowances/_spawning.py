@@ -38,7 +38,7 @@ _SOMEONE_ELSE_SPAWNS = re.compile(
 )
 
 
-class Spawn(NamedTuple):
+class NamedSpawn(NamedTuple):
     name: str
     agent: Component | None
     document: Document
@@ -51,11 +51,11 @@ class Spawn(NamedTuple):
         return self.document.line_at(self.offset)
 
 
-_KNOWN: WeakKeyDictionary[Subject, dict[Component, list[Spawn]]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Subject, dict[Component, list[NamedSpawn]]] = WeakKeyDictionary()
 """Several rules ask, and for each skill that reaches an agent."""
 
 
-def spawns_of(subject: Subject, component: Component) -> list[Spawn]:
+def spawns_of(subject: Subject, component: Component) -> list[NamedSpawn]:
     """The surest come first."""
     known = _KNOWN.setdefault(subject, {})
     if component not in known:
@@ -63,15 +63,15 @@ def spawns_of(subject: Subject, component: Component) -> list[Spawn]:
     return known[component]
 
 
-def _spawns_of(subject: Subject, component: Component) -> list[Spawn]:
+def _spawns_of(subject: Subject, component: Component) -> list[NamedSpawn]:
     texts = texts_of(subject, component)
-    named: dict[tuple[str, str, int], Spawn] = {}
+    named: dict[tuple[str, str, int], NamedSpawn] = {}
     for reference, agent in (*subject.graph.spawns(component), *subject.graph.mentions(component)):
         name = agent.name if agent else built_in_agent(reference.target) or reference.target
         if reference.document in texts and (how := _how(reference, agent, component)):
             named.setdefault(
                 (name, reference.document.path, reference.line),
-                Spawn(name, agent, reference.document, reference.offset, how),
+                NamedSpawn(name, agent, reference.document, reference.offset, how),
             )
     unnamed = [spawn for document in texts for spawn in _unnamed(document, list(named.values()))]
     return sorted(
@@ -103,17 +103,17 @@ def _how(reference: Reference, agent: Component | None, component: Component) ->
     return "prose" if reference.relation is Relation.SPAWN or (verb and (verb["marks"] or has_noun)) else None
 
 
-def _unnamed(document: Document, named: list[Spawn]) -> Iterator[Spawn]:
+def _unnamed(document: Document, named: list[NamedSpawn]) -> Iterator[NamedSpawn]:
     offsets = sorted(spawn.offset for spawn in named if spawn.document is document)
     for match in _UNNAMED.finditer(document.text, document.frontmatter.end):
         place = Place(document, match.start())
         end = place.end + (400 if place.after.rstrip("* ").endswith(":") else 0)
         has_name = bisect_left(offsets, place.start) < bisect_left(offsets, end)
         if not has_name and not document.in_code(match.start()) and place.opens_clause() and place.is_meant():
-            yield Spawn(GENERAL_PURPOSE, None, document, match.start(), "unnamed")
+            yield NamedSpawn(GENERAL_PURPOSE, None, document, match.start(), "unnamed")
 
 
-def reached(subject: Subject, component: Component) -> Iterator[tuple[Spawn, Spawn]]:
+def reached(subject: Subject, component: Component) -> Iterator[tuple[NamedSpawn, NamedSpawn]]:
     """Each agent that runs under a component, once: the component's own spawn that leads to it, and its spawn."""
     seen: set[object] = {component}
     pending = [(spawn, spawn, 1) for spawn in spawns_of(subject, component)]

@@ -16,8 +16,8 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.allowances._held import WRITE, Held, held
-from harness.lint.allowances._spawning import Spawn, reached
+from harness.lint.allowances._held import WRITE, HeldText, held
+from harness.lint.allowances._spawning import NamedSpawn, reached
 from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, source_of
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
@@ -42,7 +42,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield from _judge(holder, first, spawn)
 
 
-def _judge(holder: Held, first: Spawn, spawn: Spawn) -> Iterator[Problem]:
+def _judge(holder: HeldText, first: NamedSpawn, spawn: NamedSpawn) -> Iterator[Problem]:
     name = f"`{spawn.name}`" if spawn is first else f"`{spawn.name}`, which `{first.name}` leads to,"
     severity = Severity.NOTICE if spawn.how == "unnamed" else None
     if spawn.agent is None:

@@ -17,7 +17,7 @@ After:
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from harness.lint.allowances._held import DELETE, WRITE, Held, held
+from harness.lint.allowances._held import DELETE, WRITE, HeldText, held
 from harness.lint.allowances._instructions import Instruction, instructions_in
 from harness.lint.allowances._spawning import reached
 from harness.lint.allowances._tools import has_tool
@@ -42,7 +42,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         yield from _in_agents(holder, read)
 
 
-def _in_agents(holder: Held, read: Callable[[Document], list[Instruction]]) -> Iterator[Problem]:
+def _in_agents(holder: HeldText, read: Callable[[Document], list[Instruction]]) -> Iterator[Problem]:
     """What an agent writes is a matter for `agent-can-write`."""
     for first, spawn in reached(holder.subject, holder.component):
         if (agent := spawn.agent) and has_tool(agent, "Bash"):
@@ -53,7 +53,7 @@ def _in_agents(holder: Held, read: Callable[[Document], list[Instruction]]) -> I
                 yield Problem(first.document.path, first.line, message, remedy)
 
 
-def _forbidden(holder: Held, document: Document, instructions: list[Instruction]) -> dict[int, Instruction]:
+def _forbidden(holder: HeldText, document: Document, instructions: list[Instruction]) -> dict[int, Instruction]:
     """One a line."""
     by_line: dict[int, Instruction] = {}
     for instruction in instructions:

@@ -16,7 +16,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.allowances._commands import acts_of
-from harness.lint.allowances._held import BRANCH, WRITE, Act, Held, held
+from harness.lint.allowances._held import BRANCH, WRITE, HeldText, TextAct, held
 from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, pre_approvals
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield _problem(holder, grant, f"{holder.who} may not spawn {grant.scope or 'agents'}", ("spawn",))
 
 
-def _acts(grant: Grant, holder: Held) -> list[Act]:
+def _acts(grant: Grant, holder: HeldText) -> list[TextAct]:
     if grant.tool in (*WRITING_TOOLS, "MultiEdit"):
         # In a permission rule, one slash starts at the project and two at the file system.
         return [WRITE._replace(path=grant.scope.removeprefix("/") or None)]
@@ -44,6 +44,6 @@ def _acts(grant: Grant, holder: Held) -> list[Act]:
     return [BRANCH] if grant.tool == "EnterWorktree" else []
 
 
-def _problem(holder: Held, grant: Grant, against: str, keys: tuple[str, ...]) -> Problem:
+def _problem(holder: HeldText, grant: Grant, against: str, keys: tuple[str, ...]) -> Problem:
     remedy = holder.remedy("Remove it from `allowed-tools`", *keys)
     return Problem(holder.component.path, grant.line, f"`{grant.written}` is pre-approved, but {against}.", remedy)

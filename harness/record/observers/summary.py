@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness.evidence.effects import Effects, Process
 from harness.evidence.events import AnyEvent
-from harness.evidence.problems import DISK_FILLED, Code, Problem
+from harness.evidence.problems import DISK_FILLED, Code, RunProblem
 from harness.evidence.watching import Watch
 from harness.record import limits
 from harness.record.observers import calls
@@ -61,7 +61,7 @@ def observe(
     tracker.last_look()
     ledger = EffectLedger()
     if tracker.disk_filled:
-        ledger.problems.append(Problem(Code.DISK_FULL, DISK_FILLED))
+        ledger.problems.append(RunProblem(Code.DISK_FULL, DISK_FILLED))
     changes = changed_paths(areas.repo)
     files = tuple(observe_files(areas.repo, changes, tracker, ledger))
     outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, ledger))

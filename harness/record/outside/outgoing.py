@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Effects, ProgramCall, Sighting
 from harness.evidence.events import Sent
-from harness.evidence.problems import Code, Problem
+from harness.evidence.problems import Code, RunProblem
 from harness.record.observers.files import without_random_names
 from harness.record.observers.summary import Observation
 from harness.record.observers.tracker import Cause, Tracker
@@ -42,7 +42,7 @@ class Outgoing:
 
     def added_to(self, found: Observation) -> Observation:
         causes = {effect.key: call for effect, call in self._found.items() if call} | found.causes
-        too_much = Problem(Code.TOO_MUCH, f"it sent data out more than {MAX_SENDS} times")
+        too_much = RunProblem(Code.TOO_MUCH, f"it sent data out more than {MAX_SENDS} times")
         problems = (*found.problems, too_much) if self._sends > MAX_SENDS else found.problems
         return dataclasses.replace(found, effects=self._with_ours(found.effects), causes=causes, problems=problems)
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from harness.evidence.problems import Code, Problem
+from harness.evidence.problems import Code, RunProblem
 from harness.evidence.snapshot import TapedTrial, UserTurn
 from harness.record.models import ModelRequest
 from harness.record.models.live import LiveModel
@@ -95,7 +95,7 @@ class PlayedUser:
         body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
         most = _cost({"input_tokens": len(body), "output_tokens": MAX_TOKENS})
         if self._budget is not None and self._spent + most > self._budget:
-            raise BadAnswer(Problem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
+            raise BadAnswer(RunProblem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
         self._spent += most  # until the reply says less
         reply = await model.answer(ModelRequest("/v1/messages", _HEADERS, body))
         self._spent += _billed(reply, most) - most
@@ -103,7 +103,7 @@ class PlayedUser:
 
     def _read(self, place: str, reply: Reply, must_answer: bool) -> UserTurn:
         if reply.status != 200:
-            raise BadAnswer(Problem(Code.API_ERROR, f"the played user got an API error ({reply.status})"))
+            raise BadAnswer(RunProblem(Code.API_ERROR, f"the played user got an API error ({reply.status})"))
         try:
             verdict = msgspec.json.decode(text_of(content_of(reply)), type=_Verdict)
         except (ValueError, BrokenReply):
@@ -120,7 +120,7 @@ class PlayedUser:
 
 def _bad(why: str) -> BadAnswer:
     return BadAnswer(
-        Problem(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
+        RunProblem(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
     )
 
 

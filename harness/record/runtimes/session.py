@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
-from harness.evidence.problems import Code, Problem
+from harness.evidence.problems import Code, RunProblem
 from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.user import User
@@ -53,7 +53,7 @@ class Session:
         try:
             if not (await asyncio.wait([conversation], timeout=start.timeout))[0]:
                 self._ending.problems.append(
-                    Problem(Code.TIMEOUT, f"it hit the time limit of {start.timeout:g} s (`timeout`)")
+                    RunProblem(Code.TIMEOUT, f"it hit the time limit of {start.timeout:g} s (`timeout`)")
                 )
         finally:
             # Ending the runtime first lets the SDK close at once, with nothing left behind.
@@ -65,7 +65,7 @@ class Session:
         if cut_short:
             self._ending.cost, self._ending.finished = None, False
         elif crash and not self._ending.problems:
-            self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended abnormally"))
+            self._ending.problems.append(RunProblem(Code.CRASHED, "Claude Code ended abnormally"))
             self._ending.details += [str(crash), *self._stderr]
         return self._ending
 
@@ -203,9 +203,9 @@ class Session:
             if call := self._transcript.calls.get(denial["tool_use_id"]):
                 call.outcome = "blocked"
         if result.subtype == "error_max_budget_usd":
-            self._ending.problems.append(Problem(Code.BUDGET, "it hit its budget"))
+            self._ending.problems.append(RunProblem(Code.BUDGET, "it hit its budget"))
         elif result.is_error or result.stop_reason == "refusal":
-            self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended with an error"))
+            self._ending.problems.append(RunProblem(Code.CRASHED, "Claude Code ended with an error"))
             self._ending.details += result.errors or [self._ending.last_words]
 
 
