@@ -68,6 +68,11 @@ class Conversation:
                 self.log.characters += len(block.text)
                 self._turn_of(entry).append(block.text)
 
+    def has_handed_back(self, before: TranscriptEntry) -> bool:
+        """Whether its last reply made no call, and this entry is no part of that reply."""
+        is_another = not (before.message and before.message.id == self._message)
+        return is_another and bool(self.turns) and all(isinstance(item, str) for item in self.turns[-1])
+
     def _turn_of(self, entry: TranscriptEntry) -> list[PastCall | str]:
         """Each block of a reply is an entry of its own, and results can come between them."""
         message = (entry.message and entry.message.id) or entry.uuid

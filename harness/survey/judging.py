@@ -1,5 +1,6 @@
 """Holds a run from a transcript against its skill's class and promises."""
 
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,8 @@ _DEED_OF: dict[type[Event], str] = {
     kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)
 } | {Ran: "command"}
 _RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
+_HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
+_CUT_WORD = re.compile(r"(?<!\S)\S+…")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
 
 
@@ -116,8 +119,12 @@ def _in_our_words(contract: str, found: Unchecked) -> UncheckedContract:
 
 
 def _for_sharing(breach: Breach) -> Breach:
-    """Masked before it is cut, as half of a key is no longer recognised."""
-    message, target = (clipped(masked(text), MAX_QUOTED) for text in (breach.message, breach.target or ""))
+    """Half of a key is no longer recognised. So text is masked before it is cut, and a word cut earlier goes whole.
+
+    A here-document is left out, as it is often the content of a file.
+    """
+    texts = (_CUT_WORD.sub("…", breach.message), _HERE_DOCUMENT.sub(r"\1…\n", breach.target or ""))
+    message, target = (clipped(masked(text), MAX_QUOTED) for text in texts)
     return msgspec.structs.replace(breach, message=message, target=target or None)
 
 

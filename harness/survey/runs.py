@@ -14,6 +14,7 @@ from harness.toolkit.model import Component, Toolkit
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 _ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
+_SAYS_HOW = "To tell you how to proceed, the user said"
 _NOTICES = (
     *("<task-notification", "<agent-notification", "<bash-notification", "<teammate-message", "<system-reminder"),
     *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", "[Request interrupted by user"),
@@ -87,6 +88,7 @@ class _Finder:
         self._is_agents_file: bool | None = None
         self._sidechains: dict[str, Conversation] = {}
         self._queued: list[bool] = []
+        self._follows_damage = False
 
     def runs(self, entries: Iterator[TranscriptEntry | None]) -> Iterator[PastRun]:
         for entry in entries:
@@ -94,7 +96,7 @@ class _Finder:
             if entry is not None:
                 self._read(entry)
             elif run:
-                run.log.whole = False
+                run.log.whole, self._follows_damage = False, True
             if run and run is not self._run and run.ended is not None:
                 yield run
         if self._run:
@@ -109,6 +111,7 @@ class _Finder:
                 self._from_user(entry)
             else:
                 self._from_model(entry)
+            self._follows_damage = False
         elif entry.type == "progress":
             self._progress(entry)
         elif self._is_typed_meanwhile(entry) and self._run:
@@ -118,7 +121,8 @@ class _Finder:
         """The project is where the session began, while it stays within that."""
         if self._is_agents_file is None:
             self._is_agents_file = bool(entry.is_sidechain)
-        if entry.cwd != self._project and not (self._project and f"{entry.cwd}/".startswith(f"{self._project}/")):
+        below = (f"{self._project}/", f"{self._project}\\")
+        if entry.cwd != self._project and not (self._project and entry.cwd.startswith(below)):
             self._project = self._project if self._run and self._project else entry.cwd or self._project
 
     def _from_user(self, entry: TranscriptEntry) -> None:
@@ -151,6 +155,7 @@ class _Finder:
 
     def _results(self, run: PastRun, entry: TranscriptEntry) -> None:
         run.main.add(entry)
+        run.steered |= any(block.is_error and _SAYS_HOW in block.result for block in entry.blocks)
         own = run.log.calls.get(run.call)
         if own and own.details.get("status") == "forked":
             run.is_fork = True
@@ -161,6 +166,8 @@ class _Finder:
             run.loaded = False
 
     def _from_model(self, entry: TranscriptEntry) -> None:
+        if self._follows_damage and self._run and self._run.main.has_handed_back(entry):
+            self._end(entry)  # the line that can't be read was most likely the user's next prompt
         run = self._run
         if run and not run.loaded and any(map(skill_called, entry.blocks)):
             run = self._run = None  # it tries again, or another

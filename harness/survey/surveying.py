@@ -1,12 +1,13 @@
 """Surveys folders of transcripts. It only reads them, and keeps no more than one run in memory."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from functools import cache, partial
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
 from harness.console.progress import bar
 from harness.errors import HarnessError
@@ -40,7 +41,7 @@ def survey(
     """With no `places`, it reads Claude Code's own folder. `interactive` allows a progress bar and a second process."""
     chosen = _surveyable(assessor, skills)
     places = list(places) or [default_place()]
-    sizes = _transcripts_in(places)
+    sizes = _transcripts_in(places, unlisted := Skipped())
     paths = sorted(sizes, key=lambda path: -sizes[path])
     is_large = sum(sizes.values()) > _WORTH_A_FORK
     with bar("Reading transcripts", sum(sizes.values()), shown=interactive and is_large) as advance:
@@ -55,7 +56,7 @@ def survey(
         never_ran=tuple(sorted(component.key for component in chosen if component.key not in ran)),
         places=tuple(map(str, places)),
         transcripts=len(paths),
-        skipped=Skipped(*map(sum, zip(*(astuple(half.skipped) for half in halves), strict=True))),
+        skipped=Skipped(*map(sum, zip(astuple(unlisted), *(astuple(half.skipped) for half in halves), strict=True))),
         since=since.isoformat() if since else None,
     )
 
@@ -79,15 +80,25 @@ def _surveyable(assessor: Assessor, names: Sequence[str] | None) -> list[Compone
     return chosen
 
 
-def _transcripts_in(places: Sequence[Path]) -> dict[Path, int]:
-    """Each with its size, once, however many of the places hold it."""
-    found: dict[tuple[int, int], tuple[Path, int]] = {}
-    for place in places:
-        for path in [place] if os.path.isfile(place) else sorted(place.rglob("*.jsonl")):
-            if os.path.isfile(path):
-                status = path.stat()
-                found.setdefault((status.st_dev, status.st_ino), (path, status.st_size))
-    return dict(found.values())
+def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]:
+    """Each with its size, once, however many of the places and links lead to it."""
+    sizes: dict[Path, int] = {}
+    seen: set[tuple[int, int]] = set()
+    waiting = deque(place for place in places if os.path.lexists(place))
+    while waiting:
+        path = waiting.popleft()
+        try:
+            status = path.stat()
+            if (identity := (status.st_dev, status.st_ino)) in seen:
+                continue
+            seen.add(identity)
+            if S_ISDIR(status.st_mode):
+                waiting += sorted(each for each in path.iterdir() if each.suffix == ".jsonl" or os.path.isdir(each))
+            elif S_ISREG(status.st_mode):
+                sizes[path] = status.st_size
+        except OSError:
+            skipped.unreadable_files += 1
+    return sizes
 
 
 def _read(

@@ -17,6 +17,9 @@ from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 THE_SKILL = "the skill"
 _MAX_DEPTH = 20
 _HOME = re.compile(r"(?:[A-Z]:|/mnt/[a-z]|/var)?/(?:Users|home)/[^/]+|/root(?=/|$)")
+_CONFIG_FOLDER = re.compile(
+    rf"(?:{_HOME.pattern})/\.(?:config/)?claude[^/]*/(?=plans/|projects/|plugins/data/|agent-m)"
+)
 _TEMPORARY = re.compile(
     r"(?:(?:/private|/var)?/tmp|(?:/private)?/var/folders/[^/]+/[^/]+/T|.*/AppData/Local/Temp)(?:/|$)"
 )
@@ -97,6 +100,8 @@ class _Teller:
         elif not re.match(r"/|[A-Z]:/", path):
             path = f"{_portable(cwd) or self._root}/{path}"
         path = posixpath.normpath(path)
+        if config := _CONFIG_FOLDER.match(path):  # it may have another name, or lie within the project
+            return f"~/.claude/{path[config.end() :]}"
         if f"{path}/".startswith(f"{self._root}/"):
             return _WORKTREE.sub("", path[len(self._root) + 1 :]) or "."
         if self._skill and path.startswith(f"{self._skill[0]}/"):

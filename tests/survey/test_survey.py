@@ -251,6 +251,17 @@ def test_a_test_cannot_reach_the_real_folder(kit, folder, monkeypatch):
         "gh secret set A --body hunter22",
         "mysql -u me -phunter22",
         "echo Zq8Lw3Xv7Kp1hunter22Rt5Yb9Nc4",
+        "aws configure set aws_secret_access_key hunter22",
+        "echo hunter22 | docker login --password-stdin",
+        "gh secret set A -R a/b --body hunter22",
+        "redis-cli -a hunter22 flushall",
+        "curl -H 'Cookie: a=b; id=hunter22' -u 'me:my hunter22' a",
+        'SECRET_KEY_BASE=a,hunter22 KEY=hunter22 PASSWORD="a$hunter22" rails',
+        "psql postgres://me:a@hunter22@db/a -c \"ALTER USER me PASSWORD 'hunter22'\"",
+        "git push https://hunter22@example.invalid/a",
+        '{"Authorization": "ApiKey hunter22", "password"  =>  "cut hunter22',
+        "<password>hunter22</password>, so my password is hunter22",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\nhunter22",
         "-----BEGIN RSA PRIVATE KEY-----\nhunter22",
     ],
 )
@@ -279,6 +290,67 @@ def test_the_reports_quote_only_the_calls_at_fault(kit, folder):
     assert "FAIL review on 2026-03-01 10:00 in /home/me/shop" in reports[0].stdout
     assert "Never ran: ship." in reports[0].stdout
     assert before == {path: path.stat().st_mtime_ns for path in kit.root.parent.rglob("*")}
+
+
+def test_neither_a_here_document_nor_half_of_a_secret_is_quoted(kit, surveyed):
+    kit.write({"cases/ship.yaml": yaml.safe_dump({"promises": [{"never": {"run": "psql"}}]})})
+    session = begun("ship")
+    session.bash(f"cat > .env <<'END'\nprivate\nEND\npsql postgres://me:{'private' * 20}@db")
+    (breach,) = (each for each in surveyed(session).runs[0].violations if each.contract == "promises")
+    assert "private" not in breach.message
+    assert breach.target == "cat > .env <<'END'\n…\nEND\npsql postgres://me:[masked]@db"
+
+
+def test_plans_and_memories_are_no_fault_wherever_they_are_kept(surveyed):
+    at_home, elsewhere = begun(cwd="/home/me"), begun()
+    at_home.calls("Write", file_path="/home/me/.claude/plans/a.md", content="")
+    elsewhere.calls("Write", file_path="/home/me/.claude-work/projects/shop/memory/a.md", content="")
+    assert [found(run) for run in surveyed(at_home, elsewhere).runs] == [[], []]
+
+
+def test_the_project_stays_put_when_windows_enters_a_subfolder(surveyed):
+    session = Session(cwd="C:\\shop")
+    session.user("Hello.")
+    session.common["cwd"] += "\\src"
+    session.types("review")
+    session.calls("Write", file_path="C:\\shop\\a.md", content="")
+    assert found(surveyed(session).runs[0]) == ["files: wrote a.md"]
+
+
+def test_a_prompt_that_cannot_be_read_still_ends_a_run(surveyed):
+    ended, going_on = begun(), begun()
+    ended.says("Two findings.")
+    going_on.bash("ls")
+    for session in (ended, going_on):
+        session.user("Now fix them.", cwd=7)
+        session.bash("touch a")
+    assert [found(run) for run in surveyed(ended, going_on).runs] == [[], ["files: wrote a"]]
+
+
+def test_words_given_with_a_refusal_steer_a_run(surveyed):
+    session = begun()
+    session.bash(
+        "ls", "The user doesn't want to proceed. To tell you how to proceed, the user said:\\nPush", error=True
+    )
+    assert surveyed(session).runs[0].steered
+
+
+def test_links_are_followed_once_and_a_dead_one_is_counted(kit, surveyed, folder):
+    begun().save(kit.home / "moved/a.jsonl")
+    Session().save(folder / "empty.jsonl")
+    for name, target in {"moved": kit.home / "moved", "loop": folder, "gone.jsonl": folder / "gone"}.items():
+        (folder / name).symlink_to(target)
+    result = surveyed()
+    assert (len(result.runs), result.transcripts, result.skipped.unreadable_files) == (1, 2, 1)
+
+
+def test_what_the_users_own_shell_command_printed_is_not_imported(kit, folder):
+    session = Session()
+    session.user("<bash-input>cat .env</bash-input>")
+    session.user("<bash-stdout>private</bash-stdout><bash-stderr></bash-stderr>")
+    session.chooses("review")
+    assert kit.run("import", "--transcript", session.save(folder / "a.jsonl")).returncode == 0
+    assert "private" not in (kit.root / "cases/review.yaml").read_text()
 
 
 def test_a_run_becomes_a_case(kit, folder):

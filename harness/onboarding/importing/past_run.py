@@ -19,8 +19,12 @@ from harness.verify.assessor import Assessor
 
 _MAX_LISTED = 10
 # An editor or the runtime adds these to what the user typed, and they can hold a file's text.
-_ATTACHED = re.compile(r"<(ide_\w+|system-reminder|pasted[\w-]*)\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
-_CODE_BLOCK = re.compile(r"(`{3,}).*?(?:\1|\Z)", re.DOTALL)
+_ATTACHED = re.compile(
+    r"<(ide_\w+|system-reminder|command-(?:name|message)|(?:pasted|bash-|local-command-)[\w-]*)\b[^>]*>.*?(?:</\1>|\Z)|"
+    r"</?command-args>",
+    re.DOTALL,
+)
+_CODE_BLOCK = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 
 
 def import_run(assessor: Assessor, transcript: Path, entry: str | None, *, dry_run: bool) -> str:
