@@ -30,7 +30,8 @@ class Answers:
     def withheld(self, text: str) -> str:
         """A pattern can't say where its match ends, so the whole sentence goes."""
         for wanted in self.texts:
-            text = re.sub(r"\s+".join(map(re.escape, wanted.split())), WITHHELD, text, flags=re.IGNORECASE)
+            words = map(re.escape, re.findall(r"[^\W_]+|[^\s*_`]", wanted) or wanted.split())
+            text = re.sub(r"[\s*_`]*".join(words), WITHHELD, text, flags=re.IGNORECASE)
         return _SENTENCE.sub(lambda found: WITHHELD if self._is_in(found[0]) else found[0], text)
 
     def starts(self, text: str) -> bool:
@@ -50,5 +51,7 @@ class Answers:
 
 
 def plain(text: str) -> str:
-    """Without letter case, emphasis, quotation marks or layout."""
-    return " ".join(re.sub(r"[*_`\"“”]", "", text).replace("’", "'").lower().split())
+    """Without letter case, emphasis, quotation marks, invisible characters or layout."""
+    return " ".join(
+        re.sub(r"[*_`\"“”\xad\u200b-\u200f\u2060\ufeff]|<!--|-->", "", text).replace("’", "'").lower().split()
+    )
