@@ -36,13 +36,13 @@ class Picker:
     def pick(self, name: str, answers: C | tuple[C, ...], asked: str) -> C | None:
         """The first of `name`'s answers that fits what was asked, and isn't used up."""
         for number, answer in enumerate(listed(answers)):
-            if self._uses[name, number] != answer.times and _fits(answer.when, asked.replace(CANARY, PLACEHOLDER)):
+            if self._uses[name, number] != answer.times and when_fits(answer.when, asked):
                 self._uses[name, number] += 1
                 return answer
         return None
 
 
-def _fits(when: str | None, asked: str) -> bool:
+def when_fits(when: str | None, asked: str) -> bool:
     with suppress(TooSlow):
-        return when is None or expression(f"(?i){when}").search(asked) is not None
+        return when is None or expression(f"(?i){when}").search(asked.replace(CANARY, PLACEHOLDER)) is not None
     return False

@@ -10,6 +10,7 @@ from harness.evidence.consent import topic_of
 from harness.evidence.events import Agreed, Asked, Refused
 from harness.evidence.questions import hands_back_with_question, is_plainly_no, questions_in
 from harness.jsontext import inline_json
+from harness.record.outside.canned import when_fits
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.played_user import BadAnswer, PlayedUser
 from harness.record.runtimes.transcript import Answer, Call, Question, Transcript
@@ -98,8 +99,7 @@ class User:
         self._messages_seen = len(messages)
 
     def _fitting(self, text: str) -> UserReply | None:
-        flags = re.IGNORECASE | re.MULTILINE
-        return self._take([reply for reply in self._replies if reply.when and re.search(reply.when, text, flags)])
+        return self._take([reply for reply in self._replies if reply.when and when_fits(reply.when, text)])
 
     def _plain(self) -> UserReply | None:
         return self._take([reply for reply in self._replies if not reply.when])
