@@ -10,6 +10,7 @@ CONFLICT = [
     {"switch": "main", "files": {"a.txt": "2\n"}, "commit": "Two"},
     {"run": "git push -q origin :other && od -An -N8 -tx8 /dev/urandom > ~/stamp && mkfifo pipe"},
     {"run": "git merge other || true"},
+    {"run": "touch installed; echo installed >> .git/info/exclude"},
 ]
 
 
@@ -26,6 +27,7 @@ def test_commands_build_a_conflict_and_a_gone_branch_once(kit):
     assert kit.record()["looks"]["verdict"] == "pass"
     first = shown(kit, "looks")
     assert all(text in first for text in ("UU a.txt", "origin/other: gone", "Use tabs."))
+    assert "installed" not in first
     kit.record("--all")
     assert shown(kit, "looks") == first
     kit.skill("looks", script, setup=[*CONFLICT, {"run": "true"}])
@@ -60,4 +62,4 @@ def test_a_step_that_fails_says_why(kit, command, message):
     kit.skill("looks", [{"bash": "ls"}], setup=[{"run": command}])
     done = kit.run("record", "--scripted")
     assert done.returncode == 2
-    assert message in done.stderr
+    assert message in done.stderr and "error: looks/default: step 1" in done.stderr

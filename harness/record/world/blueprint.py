@@ -9,6 +9,7 @@ from threading import Lock
 import msgspec
 
 from harness.console.consent import confirm_hosts
+from harness.errors import HarnessError
 from harness.record.sandboxes import Sandbox
 from harness.record.world.hosting import host_on_github, require_branches
 from harness.record.world.install import NOTHING, Installation, Installer, plan_installation
@@ -53,14 +54,20 @@ class Blueprints:
                     folder.mkdir()
                 installer = Installer(self._toolkit, self._graph, installation, layout)
                 installer.install()
-                if any(step.run for step in (*case.fixture.steps, *case.spec.setup)):
-                    from harness.record.world.setups import build_with_commands  # its proxy imports the observers
-
-                    build_with_commands(layout, case.fixture, case.spec.setup, self._sandbox)
-                else:
-                    build_repository(layout, case.fixture, case.spec.setup)
+                self._build_repository(layout, case)
                 if github:
                     require_branches(layout, github, case.id)
                     host_on_github(layout, github)
                 self._built[key] = Blueprint(layout, installation, installer.copies)
             return self._built[key]
+
+    def _build_repository(self, layout: Layout, case: Case) -> None:
+        try:
+            if any(step.run for step in (*case.fixture.steps, *case.spec.setup)):
+                from harness.record.world.setups import build_with_commands  # its proxy imports the observers
+
+                build_with_commands(layout, case.fixture, case.spec.setup, self._sandbox)
+            else:
+                build_repository(layout, case.fixture, case.spec.setup)
+        except HarnessError as error:
+            raise HarnessError(f"{case.id}: {error}") from error

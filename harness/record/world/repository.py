@@ -45,6 +45,9 @@ class _Builder:
         self._git("init", *_EMPTY_TEMPLATE)
         self._git("init", *_EMPTY_TEMPLATE, "--bare", origin)
         self._git("remote", "add", "origin", origin)
+        (self._repo / ".git/hooks").mkdir()
+        # Without this line, the runtime adds patterns of its own when a run schedules something.
+        write_file(self._repo / ".git/info/exclude", b"# claude-code-runtime\n")
 
     def commit_toolkit(self) -> None:
         self._date_new_files()
@@ -90,10 +93,7 @@ class _Builder:
         for log in (self._repo / ".git/logs").rglob("*"):
             if log.is_file() and log != self._repo / ".git/logs/refs/stash":
                 log.write_bytes(b"")
-        (self._repo / ".git/hooks").mkdir(exist_ok=True)
         self._even_out_modes()
-        # Without this line, the runtime adds patterns of its own when a run schedules something.
-        write_file(self._repo / ".git/info/exclude", b"# claude-code-runtime\n")
 
     def _change_tree(self, step: Step) -> None:
         if step.copy:

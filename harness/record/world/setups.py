@@ -20,7 +20,7 @@ from harness.record.world.repository import build_repository
 from harness.spec.fixtures import Fixture, Step
 
 KEPT_DAYS = 14
-_VERSION = 1
+_VERSION = 2
 """Raise it when the same steps would build something else."""
 
 
