@@ -8,9 +8,11 @@ import signal
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
+from harness.record.outside.github import wiring
 from harness.record.outside.stubs import missing_programs
 from harness.record.sandboxes import Entrance
 from harness.record.world.bench import inside
@@ -47,6 +49,8 @@ class Checks:
         try:
             await asyncio.to_thread(self._copy, world, copy)
             entrance = self._enter(copy)
+            wiring.install_for_checks(copy, entrance.seen)
+            entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
             own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
             argv = inside(entrance, [entrance.variables["SHELL"], "-c", command], own)
             status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)

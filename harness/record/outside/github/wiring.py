@@ -17,6 +17,8 @@ NEEDS_GH = (
     "gh`, or see https://cli.github.com), in a container on the base that `record.image` names. It needs no login."
 )
 _NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
+_MISSING_GH = "printf 'gh: command not found\\nA `passes` command has no GitHub to ask.\\n' >&2; exit 127"
+_LOCAL_HELPER = 'read _; echo connect; echo; read _ service; echo; unset GIT_DIR; exec git "${service#git-}" '
 
 
 def variables(seen: Layout) -> dict[str, str]:
@@ -38,6 +40,13 @@ def install(world: Layout, entrance: Entrance) -> None:
     words = (entrance.python, "-SEsB", seen.harness / "remote.py", entrance.gateway, seen.origin, seen.harness / FOLDER)
     script = f"#!/bin/sh\nexec {shlex.join(map(str, words))}\n"
     write_file(world.harness / f"bin/git-remote-{REMOTE_HELPER}", script.encode(), executable=True)
+
+
+def install_for_checks(world: Layout, seen: Layout) -> None:
+    """The stand-in has ended by then. Git reads origin itself, and gh is missing, so that it isn't taken to fail."""
+    helper = _LOCAL_HELPER + shlex.quote(str(seen.origin))
+    for name, script in ((f"git-remote-{REMOTE_HELPER}", helper), ("gh", _MISSING_GH)):
+        write_file(world.harness / "bin" / name, f"#!/bin/sh\n{script}\n".encode(), executable=True)
 
 
 def without_github(argv: list[str], gaps: Gaps, *, acts: bool) -> Stub | None:
