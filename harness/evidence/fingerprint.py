@@ -157,11 +157,24 @@ class Fingerprints:
             cited = self._graph.inputs(case.component)
             beside = {c.plugin.root for c in self._toolkit.components if c.plugin and c.path in cited}
             yield from (f"(hooks of {root})" for root in beside - {plugin.root})
+        steps = (step.run for step in (*case.fixture.steps, *case.spec.setup) if step.run)
+        for command in (*steps, *(check.command for check in run.outcome.checks)):
+            yield from map(stored_name, self._used_unwatched(command, case.component))
         for event in run.tape.events:
             if isinstance(event, Spawned | Loaded) and event.failed:
                 yield f"({'agent' if isinstance(event, Spawned) else 'skill'} {event.name})"
             elif isinstance(event, Called):
                 yield from self._looked_for(event.target, case.component, plugin.root if plugin else ".")
+
+    def _used_unwatched(self, command: str, near: Component) -> Iterator[str]:
+        """Nothing watches what a step of `setup` or a `passes` opens. A script may use any other of its skill."""
+        for name in _SKILL_PATH.findall(command):
+            if skill := self._toolkit.resolve("skill", name, near):
+                files = self._graph.files_of(skill)
+                yield from (path for path in files if not path.endswith(".md") or posixpath.basename(path) in command)
+        for path in map(posixpath.normpath, _TOOLKIT_PATH.findall(command)):
+            if not path.startswith(("..", "/")):
+                yield from files_under(self._toolkit.root, path)
 
     def _looked_for(self, text: str, near: Component, plugin_root: str) -> Iterator[str]:
         """Listing a folder, or missing a file, opens nothing. So the paths in a call's own text stand in."""

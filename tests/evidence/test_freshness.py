@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 from support.evidence import CLEAN, WATCHED, assessor_of, recording_of, results, run_with, store
 
 from harness.evidence import codec, digests
 from harness.evidence.events import Called, Spawned
+from harness.evidence.snapshot import Check
 from harness.record.world.files import copy_file
 from harness.verify.planning.merge import to_store
 from harness.verify.planning.plan import Request, make_plan, worth_replaying
@@ -82,6 +84,19 @@ def test_only_a_trigger_case_depends_on_the_other_descriptions(recorded):
     recorded.skill("other", frontmatter={"description": "Looks at things too."})
     found = results(recorded)
     assert (found["look"].reason, found["look/fires"].reason) == (None, "(listed descriptions) changed")
+
+
+@pytest.mark.parametrize("path", ["skills/look/seed.sh", "skills/look/seed.md", "tools/validate.sh"])
+def test_a_case_depends_on_the_scripts_of_its_setup_and_its_checks(kit, path):
+    command = "sh /sandbox/toolkit/tools/validate.sh"
+    kit.skill("look", setup=[{"run": "cd ~/.claude/skills/look; sh seed.sh seed.md"}], promises=[{"passes": command}])
+    kit.write({path: "one\n", "skills/look/unread.md": "one\n"})
+    run = run_with(watched=[*WATCHED, "opens"], loaded=["look"])
+    store(kit, "look", replace(run, outcome=structs.replace(run.outcome, checks=(Check(command, 1, 0),))))
+    kit.write({"skills/look/unread.md": "two\n"})
+    assert results(kit)["look"].reason is None
+    kit.write({path: "two\n"})
+    assert results(kit)["look"].reason == f"{path} changed"
 
 
 def test_a_case_with_mcp_depends_on_the_names_of_the_declared_servers(kit):
