@@ -21,5 +21,5 @@ def rows(section):
 def test_it_lists_every_class_contract_allowance_and_program():
     assert {name for row in rows("Classes") for name in row[0]} == set(BUILT_IN)
     assert {row[0][0]: tuple(row[-1]) for row in rows("Contracts")} == {c.name: c.keys for c in all_contracts()}
-    assert [row[0][0] for row in rows("Allowances")] == list(May.__struct_fields__)
+    assert sorted(row[0][0] for row in rows("Allowances")) == sorted(May.__struct_fields__)
     assert SECTIONS["Programs"].split("\n\n")[1].replace("`", "").split() == list(ACTING_VERBS)

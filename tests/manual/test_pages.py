@@ -14,8 +14,6 @@ from support.manual import PAGES, ROOT, blocks
 
 from harness.cli import build_app
 from harness.evidence.effects import FileChange
-from harness.spec.allowances import May
-from harness.verify.contracts import all_contracts
 
 
 def prose(page):
@@ -42,11 +40,6 @@ def test_links_and_paths_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert set(re.findall(r"\(docs/([\w-]+\.md)", prose(PAGES[0]))) == {page.name for page in PAGES[1:-1]}
-
-
-def test_every_allowance_and_contract_is_described():
-    rows = set(re.findall(r"(?m)^\| `([\w-]+)` \|", prose(ROOT / "docs/contracts.md")))
-    assert {*May.__struct_fields__, *(contract.name for contract in all_contracts())} - rows == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -110,7 +110,7 @@ class Reader:
         for block in steps:
             if block.runner:
                 continue
-            if block.note.startswith("saved as ") or (saves_yaml and block.language == "yaml"):
+            if block.note.startswith("saved as ") or (saves_yaml and block.path):
                 self.save(block.path, block.text)
             elif block.language == "sh":
                 self.type(block.text)
