@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from support.evidence import holds
 
 from harness.evidence.format_1 import migrated
 from harness.evidence.judgements import read_judgement
@@ -22,15 +23,6 @@ ROOT = Path(__file__).with_name("1")
 ALL_THIRTEEN = (
     "approval commands commits files git-state history lost-work outside processes push rounds secrets spawns"
 )
-
-
-def holds(value, stored):
-    """Whether nothing that was stored got lost in reading. A later release may add fields."""
-    if isinstance(stored, dict):
-        return all(key in value and holds(value[key], item) for key, item in stored.items())
-    if isinstance(stored, list):
-        return len(value) == len(stored) and all(map(holds, value, stored))
-    return value == stored
 
 
 def test_config_cases_and_snapshots_give_the_same_verdicts():

@@ -55,3 +55,12 @@ def store(kit, key, *runs, **options):
 
 def results(kit):
     return {case.id.removesuffix("/default"): case for case in assessor_of(kit).assess().cases}
+
+
+def holds(value, stored):
+    """Whether nothing that was stored got lost in reading. A later release may add fields."""
+    if isinstance(stored, dict):
+        return all(key in value and holds(value[key], item) for key, item in stored.items())
+    if isinstance(stored, list):
+        return len(value) == len(stored) and all(map(holds, value, stored))
+    return value == stored
