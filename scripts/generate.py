@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -33,7 +34,8 @@ The settings are in `harness.yaml`, which is optional and sits in the toolkit's 
 have files of their own. In all of them, a wrong or repeated key is an error that gives its line, and a key with
 nothing after it counts as absent. Only `true` and `false` are booleans, and text arrives as you wrote it, so `No`,
 `0755` and `12:30` need no quotes. For completion in an editor, point a YAML language server at the JSON Schemas in
-[schemas/](../schemas)."""
+[schemas/](../schemas). You can copy one into your toolkit, and name it on a file's first line, as in
+`# yaml-language-server: $schema=schemas/harness.schema.json`."""
 KEY_TABLES: dict[str, tuple[type[msgspec.Struct], str]] = {
     "harness.yaml": (Config, "These keys stand at the top of the file."),
     "record": (Record, "These keys stand under `record` in harness.yaml."),
@@ -95,13 +97,30 @@ def command_reference() -> Iterator[str]:
     yield "| Command | What it does |\n|---|---|"
     summaries = {name: " ".join(command.help.split("\n\n")[0].split()) for name, command in group.commands.items()}
     yield from (f"| [`{name}`](#{name}) | {summary} |" for name, summary in summaries.items())
-    for name, command in group.commands.items():
-        yield f"\n## {name}\n\n| Argument or option | Meaning | Default |\n|---|---|---|"
-        for parameter in command.params:
-            default = "" if parameter.default in (None, False) else f"`{parameter.default}`"
-            cells = (f"`{_usage(parameter)}`", parameter.help or "", default)
-            yield f"| {' | '.join(map(cell, cells))} |"
+    rows = {name: [_row(parameter) for parameter in command.params] for name, command in group.commands.items()}
+    counts = Counter(row for own in rows.values() for row in own)
+    # Where one flag has several meanings, only the commonest can be referred to by its name.
+    shared = {row[0]: row for row in sorted(counts, key=counts.__getitem__) if counts[row] > 2}
+    yield "\n## Shared options\n"
+    yield from _table(sorted(shared.values()))
+    for name, own in rows.items():
+        yield f"\n## {name}"
+        if names := [row[0].split()[0].strip("`,") for row in own if row in shared.values()]:
+            yield f"\nOf the [shared options](#shared-options), it takes {', '.join(f'`{name}`' for name in names)}."
+        if particular := [row for row in own if row not in shared.values()]:
+            yield ""
+            yield from _table(particular)
     yield ""
+
+
+def _row(parameter: Any) -> tuple[str, ...]:
+    default = "" if parameter.default in (None, False) else f"`{parameter.default}`"
+    return f"`{_usage(parameter)}`", parameter.help or "", default
+
+
+def _table(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    yield "| Argument or option | Meaning | Default |\n|---|---|---|"
+    yield from (f"| {' | '.join(map(cell, row))} |" for row in rows)
 
 
 def _usage(parameter: Any) -> str:
