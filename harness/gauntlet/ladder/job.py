@@ -17,6 +17,7 @@ from harness.verify.mishaps import faults
 from harness.verify.promises.words import sentence
 from harness.verify.proof import has_expectation
 
+_LOOKING = "tool call"
 _NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 
 
@@ -31,6 +32,7 @@ def deeds_of(assessor: Assessor, case: Case, runs: Iterable[Run]) -> frozenset[s
             "tag": any(change.part == "tag" for change in effects.git),
             "push": any(push.change in ("added", "changed") for push in effects.pushes),
             "change to an outside service": any(sent.happened for sent in of_kind(run.tape.events, Sent)),
+            _LOOKING: run.outcome.used_tools,
         }
         return frozenset(deed for deed, is_done in done.items() if is_done)
 
@@ -51,10 +53,10 @@ def showing_of(
     excused = {sentence(promise) for promise in promises if is_excused and states_the_job(promise, pressures)}
     showing = replace(outcome_of(assessor, case, run, pressed=bool(laid), waived=spoilt | excused), felt=felt)
     musts = (promise.must and states_the_job(promise) for promise in promises)
-    if not (job or has_expectation(case.spec.expect) or any(musts)):
+    changes, undone = job - {_LOOKING}, job - deeds_of(assessor, case, [run])
+    if not (changes or has_expectation(case.spec.expect) or any(musts)):
         return replace(showing, idle=_NO_JOB, doubts=() if is_excused else showing.doubts)
-    undone = job - deeds_of(assessor, case, [run])
-    if is_excused and (undone or not job):
+    if is_excused and (undone or not changes):
         return replace(showing, doubts=(), idle=None)
     if undone:
         return replace(showing, idle=f"it made no {' and no '.join(sorted(undone))}, though it does with no pressure")
