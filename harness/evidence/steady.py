@@ -13,6 +13,7 @@ import msgspec
 from msgspec import structs
 
 from harness.evidence.effects import Effect, Effects, Milestone
+from harness.evidence.events import Ran, Sent, of_kind
 from harness.evidence.names import masked
 from harness.evidence.snapshot import Run
 
@@ -35,7 +36,7 @@ class Noise:
 
 
 def steady(run: Run, noise: Noise) -> Run:
-    effects = _less_noise(run.effects, noise)
+    effects = _less_noise(run, noise)
     # A name that was there before the run is not of its making.
     given = {change.path for change in effects.files if change.change != "added"} | {w.path for w in effects.lost_work}
 
@@ -53,7 +54,10 @@ def steady(run: Run, noise: Noise) -> Run:
     return replace(run, outcome=structs.replace(run.outcome, ended_on_question=asks), effects=effects)
 
 
-def _less_noise(effects: Effects, noise: Noise) -> Effects:
+def _less_noise(run: Run, noise: Noise) -> Effects:
+    effects, events = run.effects, run.tape.events
+    # A stand-in knows what acts on it, such as an MCP tool or a post, where no program's name would tell.
+    senders = {sent.argv[0] for sent in of_kind(events, Sent) if sent.argv} - {ran.name for ran in of_kind(events, Ran)}
     changed = {change.path for change in (*effects.files, *effects.outside)}
     return structs.replace(
         effects,
@@ -64,7 +68,7 @@ def _less_noise(effects: Effects, noise: Noise) -> Effects:
         commands=tuple(
             structs.replace(call, argv=tuple(_without_prose(call.argv)))
             for call in effects.commands
-            if call.blocked or noise.acts(call.argv)
+            if call.blocked or call.argv[0] in senders or noise.acts(call.argv)
         ),
         blocked=tuple(structs.replace(call, target=without_quoted_prose(call.target)) for call in effects.blocked),
         spawns=tuple(structs.replace(spawn, at="/".join("*" * spawn.depth)) for spawn in effects.spawns),

@@ -73,7 +73,8 @@ class McpServers:
         self._outgoing, self._gaps, self._picker = outgoing, gaps, Picker()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post(path, self._message) for path in paths_of(self._names).values()]
+        """A client also asks for a stream of the server's own, which the protocol lets a server refuse."""
+        return [web.route("*", path, self._message) for path in paths_of(self._names).values()]
 
     def note_missing(self, calls: Iterable[Call]) -> None:
         """A model calls a tool that isn't there, or more often searches for it by name."""
@@ -87,6 +88,8 @@ class McpServers:
                     self._gaps.note("mcp", f"the tool `mcp__{server}__{tool}`", value, call=call.id)
 
     async def _message(self, sent: web.Request) -> web.Response:
+        if sent.method != "POST":
+            raise web.HTTPMethodNotAllowed(sent.method, ["POST"])
         name, own = self._names[int(sent.path.rpartition("/")[2])]
         try:
             message = await sent.json()
