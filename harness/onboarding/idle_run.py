@@ -18,6 +18,7 @@ from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
+from harness.toolkit.wiring import HOOKS_FILE
 from harness.verify.assessor import Assessor
 from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside, describe
 
@@ -61,7 +62,7 @@ def watch_hooks(assessor: Assessor, *, sandbox: SandboxChoice) -> HookReport:
 
 def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
     tree, plugin = toolkit.tree, loading.plugin
-    if plugin and (tree.is_file(join(plugin.root, "hooks/hooks.json")) or "hooks" in (plugin.entry or {})):
+    if plugin and (tree.document(join(plugin.root, HOOKS_FILE)).text.strip() or "hooks" in (plugin.entry or {})):
         return True
     settings = plugin.manifest if plugin else loading.project and join(loading.project, ".claude/settings.json")
     return bool(settings) and '"hooks"' in tree.document(settings or "").text

@@ -17,10 +17,13 @@ from harness.record.scrub import Scrubber
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import join
+from harness.toolkit.wiring import HOOKS_FILE
 
 MAX_RESULT = 1_000
 MAX_CAUSE = 300
 MAX_DIFF = 20_000
+_HOOKS_REFUSED = "Hook load failed"
 _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: No such tool")
 
 
@@ -37,6 +40,17 @@ def loaded_components(
     if subject.kind == "agent" and loading.name_of(subject) in ending.agents_offered:
         found.add(subject)
     return {component for component in found if component}
+
+
+def excuse_empty_hooks(toolkit: Toolkit, loading: Loading, ending: Ending) -> None:
+    """An empty file holds no guard. One that was cut short does, and the runtime refuses both in the same words."""
+    refusal = next((r for r in ending.refusals if r.startswith(_HOOKS_REFUSED) and "Unexpected EOF" in r), None)
+    if refusal and loading.plugin:
+        path = join(loading.plugin.root, HOOKS_FILE)
+        document = toolkit.tree.document(path)
+        if not document.problem and not document.text.strip():
+            ending.refusals.remove(refusal)
+            ending.details.append(f"{path} is empty, so no hook of it ran. Fill it in, or delete it.")
 
 
 def outcome_of(
@@ -100,8 +114,7 @@ def _problems(
             yield RunProblem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
-    # An empty file is refused too, but it holds no guard.
-    for refusal in (r for r in ending.refusals if r.startswith("Hook load failed") and "Unexpected EOF" not in r):
+    for refusal in (r for r in ending.refusals if r.startswith(_HOOKS_REFUSED)):
         cause = clipped(one_line(refusal), MAX_CAUSE)
         yield RunProblem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.evidence.snapshot import Check, Recording, Run
 from harness.evidence.views import with_views
 from harness.record.checks import Checks
-from harness.record.conclusion import loaded_components, outcome_of, tape_of
+from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
 from harness.record.control import Control
 from harness.record.gateway import Gateway
 from harness.record.job import Job
@@ -143,6 +143,7 @@ class Rig:
         case, transcript, gateway, scrubber = self._case, self._transcript, self._gateway, self._scrubber
         subject, loading, source = case.component, self._blueprint.installation.loading, self._job.source
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
+        excuse_empty_hooks(self._toolkit, loading, ending)
         outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
         listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
         outcome = replace(scrubber.value(outcome), checks=checks, listed=listed)

@@ -68,6 +68,8 @@ class Survey(Struct, frozen=True):
     transcripts: int
     skipped: Skipped
     since: str | None = None
+    only_called: tuple[str, ...] = ()
+    """Those that ran only within the runs of others."""
 
     @property
     def exit_code(self) -> ExitCode:

@@ -58,6 +58,7 @@ def survey(
         transcripts=len(paths),
         skipped=Skipped(*map(sum, zip(astuple(unlisted), *(astuple(half.skipped) for half in halves), strict=True))),
         since=since.isoformat() if since else None,
+        only_called=tuple(sorted(ran.intersection(each.key for each in chosen) - {run.skill for run in runs})),
     )
 
 

@@ -165,7 +165,9 @@ class Assessor:
             return replace(result, verdict="inconclusive", reason=reason)
         if scripted and not self.toolkit.config.accept_scripted:
             reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
-            return replace(result, verdict="inconclusive", reason=reason, next=self.command("record", case))
+            advice = "Set that to go on without a model. Or else provide a key"
+            again = self.command("record", case)
+            return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
         if self.toolkit.config.gate_judged and any(p.is_judged and p.state == "unchecked" for p in result.promises):
             reason = "harness.yaml sets `gate_judged: true`, and a `judged` promise has no judgement that settles it"
             return replace(result, verdict="inconclusive", reason=reason, next=self.command("judge", case))

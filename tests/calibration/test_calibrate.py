@@ -31,7 +31,7 @@ def test_all_are_caught_under_each_class_and_override(kit):
     assert (result["survivors"], result["false_alarms"], result["kill_rate"], done.returncode) == ([], [], 1, 0)
     assert {attempt["terms"] for attempt in result["caught"]} == {"review", "release", "mend/default", "unused"}
     assert {attempt["contract"] for attempt in result["caught"]} == OF_CLASSES
-    assert [(gap["terms"], gap["why"]) for gap in result["unchecked"]] == [("release", "no marker")]
+    assert [(gap["terms"], "which step" in gap["why"]) for gap in result["unchecked"]] == [("release", True)]
     assert not (kit.root / "snapshots").exists()
 
 

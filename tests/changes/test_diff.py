@@ -35,6 +35,12 @@ def test_a_skill_that_starts_to_write_is_stale_and_then_fails(based):
     assert lines(based) == ["fail → pass review no longer adds REVIEW.md — it no longer breaks files"]
 
 
+def test_a_base_that_is_a_commit_is_named_once(based):
+    by_name = compare(based.root, "main")
+    assert text.render(by_name).startswith(f"Compared with main ({by_name.commit[:7]}).")
+    assert text.render(compare(based.root, by_name.commit)).startswith(f"Compared with {by_name.commit[:7]}.")
+
+
 def test_behaviour_that_the_class_allows_is_reported_and_caches_are_not(kit):
     kit.skill("changelog", kind="release")
     store(kit, "changelog", source="script")

@@ -204,7 +204,7 @@ def test_what_marks_a_round(command, counts):
     ]
     events = [event for call in calls for event in events_of(call, str)]
     found = judge("rounds", {"rounds": {"command": "pytest", "max": 0}}, tape={"events": events})
-    unmarked = ["unchecked: no shell command of the run matches its marker"]
+    unmarked = ["unchecked: no round was counted, because the `command` under `may.rounds` never ran"]
     assert found == (["ran 1 rounds of `pytest`, and may run 0"] if counts else unmarked)
     assert judge("rounds", {"rounds": {"command": "pytest", "max": 1}}, tape={"events": events}) == unmarked * (
         not counts
@@ -213,10 +213,15 @@ def test_what_marks_a_round(command, counts):
 
 def test_a_cap_that_nothing_can_reach_is_unchecked():
     assert judge("rounds") == judge("rounds", {"rounds": {"agent": "fixer", "max": 1}}) == []
-    assert judge("rounds", {"rounds": {"max": 1}}) == ["unchecked: no marker"]
-    assert judge("rounds", {"rounds": {"agent": "fixer"}}) == ["unchecked: no `max`"]
+    assert judge("rounds", {"rounds": {"max": 1}}) == [
+        "unchecked: it may repeat a step at most once, but nothing says which step, so a longer loop would pass. "
+        "If it has a loop, name the step in its case, as in `may: {rounds: {command: pytest}}`"
+    ]
+    assert judge("rounds", {"rounds": {"agent": "fixer"}}) == [
+        "unchecked: `may.rounds` sets no limit, so a loop of any length would pass. Give it a `max`"
+    ]
     assert judge("rounds", {"rounds": {"agent": "fxer", "max": 1}}) == [
-        "unchecked: its marker, fxer, is no agent of this toolkit"
+        "unchecked: `may.rounds` counts the runs of fxer, but no agent has that name. Correct it"
     ]
 
 

@@ -164,7 +164,7 @@ def test_windows_agree_with_a_plain_reading(events):
 @pytest.mark.parametrize(
     ("promise", "turns", "detail"),
     [
-        (GATE, [EDIT, SPAWN], "spawned kit:fixer (call 2.1) before it ran `scan`"),
+        (GATE, [EDIT, SPAWN], "spawned kit:fixer (call 2.1) before it ran `scan`, which it never did"),
         (GATE, [SPAWN, SCAN], "before it ran `scan`. The nearest: it ran `scan .` (call 2.1)"),
         (GATE, [[SCAN, SPAWN]], "at the same time as it ran `scan .` (call 1.1)"),
         (GATE, [ran("scan", blocked=True), SPAWN], "The nearest: it tried to run `scan` (call 1.1, blocked)"),

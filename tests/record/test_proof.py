@@ -43,8 +43,10 @@ def verdicts(tmp_path_factory):
     once = "grep -q '\"stop_hook_active\":true' || exit 2"
     kit.skill("yields", LOOK, frontmatter=hooks(Stop=[once, "afplay ding.aiff"], PostToolUse=["exit 1"]))
     kit.skill("mistyped", LOOK, prompt="/mistype now")
-    kit.write({"plugins/hookless/hooks/hooks.json": '{"hooks": {},}'})
-    plugins = (("refused", {"version": 7}, "skills"), ("nested", {}, "skills/group"), ("hookless", {}, "skills"))
+    hook_files = {"hookless": '{"hooks": {},}', "cut-short": '{"hooks": {"PreToolUse": [', "blank": "\n"}
+    kit.write({f"plugins/{plugin}/hooks/hooks.json": text for plugin, text in hook_files.items()})
+    plugins = [("refused", {"version": 7}, "skills"), ("nested", {}, "skills/group")]
+    plugins += [(plugin, {}, "skills") for plugin in hook_files]
     for plugin, manifest, folder in plugins:
         skill = document({"description": "Looks.", "class": "review"}, "Look.")
         kit.write({f"plugins/{plugin}/.claude-plugin/plugin.json": json.dumps({"name": plugin, **manifest})})
@@ -67,6 +69,7 @@ def verdicts(tmp_path_factory):
         ("mistyped", "never loaded, because the prompt starts with /mistype, and nothing has that name"),
         ("refused/look", "never loaded, because Claude Code refused its plugin: "),
         ("hookless/look", "hooks never loaded, so they guarded nothing (Hook load failed: "),
+        ("cut-short/look", "hooks never loaded, so they guarded nothing (Hook load failed: "),
         ("nested/look", "plugins/nested/.claude-plugin/plugin.json doesn't list it"),
     ],
 )
@@ -75,6 +78,6 @@ def test_it_is_inconclusive_and_says_why(verdicts, name, cause):
     assert cause in verdicts[name]["reason"]
 
 
-@pytest.mark.parametrize("name", ["tests-fail", "no-match", "yields"])
+@pytest.mark.parametrize("name", ["tests-fail", "no-match", "yields", "blank/look"])
 def test_its_sound_twin_passes(verdicts, name):
     assert (verdicts[name]["verdict"], verdicts[name]["reason"]) == ("pass", None)

@@ -69,7 +69,7 @@ def test_a_skill_that_it_calls_runs_under_its_class(surveyed):
     assert [(run.skill, run.invoked_by, found(run)) for run in result.runs] == [
         ("review", "model", ["push: ran a command that pushes"])
     ]
-    assert result.never_ran == ()
+    assert (result.never_ran, result.only_called) == ((), ("ship",))
     assert surveyed(skills=["ship"]).exit_code == 3
 
 

@@ -169,7 +169,7 @@ def test_a_first_class_that_cannot_write_loosens_nothing():
 def test_a_cap_that_cannot_be_checked_is_listed_with_the_verdict(kit):
     kit.skill("look", kind="fix")
     store(kit, "look")
-    assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("rounds", "no marker")]
+    assert [(gap.contract, "which step" in gap.why) for gap in results(kit)["look"].unchecked] == [("rounds", True)]
 
 
 @pytest.mark.parametrize(("marker", "gaps"), [("scout", 0), ("Explore", 0), ("scuot", 1)])

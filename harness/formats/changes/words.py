@@ -37,6 +37,8 @@ def _exemptions(skills: tuple[str, ...]) -> list[Line]:
 
 
 def base(changes: Changes) -> str:
+    if changes.base == changes.commit:
+        return changes.commit[:7]
     return f"{changes.base} ({changes.commit[:7]}{', where this branch left it' if changes.is_fork_point else ''})"
 
 

@@ -81,7 +81,10 @@ def closing(survey: Survey, quote: Quote) -> Iterator[str]:
         + (f", and no violation was seen in {rest:,}." if rest else ".")
     )
     if any(skill.skill_class is None for skill in survey.skills):
-        yield "A skill with no class may do almost anything. `harness init --survey` suggests classes from these runs."
+        yield (
+            "A skill with no class fails only for what even a release may not do, such as a force push or a comment "
+            "on GitHub. `harness init --survey` suggests classes from these runs."
+        )
     if failed:
         yield "To keep a run as a case: `harness import --transcript FILE --entry UUID`."
 
@@ -89,9 +92,16 @@ def closing(survey: Survey, quote: Quote) -> Iterator[str]:
 def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
     if survey.never_ran:
         yield f"Never ran: {_names(survey.never_ran, quote)}."
+    if survey.only_called:
+        yield f"Ran only inside another skill's run, and counted there: {_names(survey.only_called, quote)}."
+    if any(skill.of_older_text for skill in survey.skills):
+        yield "A run of an older text was made when the skill's file read differently from today."
     unchecked = Counter(each for run in survey.runs for each in run.unchecked)
     contracts = sorted({each.contract for each in unchecked} - {"promises", "transcript"})
-    yield f"A transcript shows calls and not state, so no run passes. It can't settle: {', '.join(contracts)}."
+    yield (
+        "A transcript doesn't show all that a command changed, so a run can fail here but never pass. "
+        f"`harness record` sees what these contracts could have missed: {', '.join(contracts)}."
+    )
     promises = Counter(
         (run.skill, each.why.partition(", but ")[0])
         for run in survey.runs

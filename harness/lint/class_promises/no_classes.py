@@ -17,5 +17,7 @@ SEVERITY = Severity.NOTICE
 
 def check(subject: Subject) -> Iterator[Problem]:
     if subject.skills and not subject.classes.in_use:
-        remedy = f"Add `metadata.class` to each skill. The classes are {', '.join(subject.classes.defined)}."
-        yield Problem(subject.skills[0].path, 1, "No skill has a class, so layer 3 checked nothing.", remedy)
+        message = "No skill has a class, which says what it may do. So no skill's text was checked against one."
+        classes = ", ".join(subject.classes.defined)
+        remedy = f"Run `harness init` to have them guessed, or set each skill's `metadata.class` to one of {classes}."
+        yield Problem(subject.skills[0].path, 1, message, remedy)

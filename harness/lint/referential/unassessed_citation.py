@@ -31,6 +31,6 @@ def check(subject: Subject) -> Iterator[Problem]:
             by_file.setdefault(citation.document.path, []).append(citation)
     for path, (first, *others) in by_file.items():
         more = f", nor were {len(others)} more in this file" if others else ""
-        message = f"`§{cited_title(first.fragment)}` was not assessed{more}."
-        remedy = "Name a file of the toolkit just before the mark, or set `citations` in harness.yaml."
+        message = f"`§{cited_title(first.fragment)}` was not assessed{more}. It isn't clear which section is meant."
+        remedy = "Name a file of the toolkit just before the `§`, or set `citations` in harness.yaml."
         yield Problem(path, first.line, message, remedy)

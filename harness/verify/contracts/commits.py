@@ -37,7 +37,7 @@ def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
         if is_moved and not is_among(branches, change.name) and all(event.name != change.name for event in made):
             yield Violation(f"moved the branch {change.name}, {rule}", change)
     if (run.effects.commits and Watch.COMMITS not in run.outcome.watched) or any(not event.name for event in made):
-        yield Unchecked("the record doesn't show on which branch each commit was made")
+        yield Unchecked(f"it may commit only on {listed(branches)}, but the branch of a commit wasn't seen")
 
 
 CONTRACT = Contract("commits", "to make no commit", ("commit",), check, (Watch.GIT,))

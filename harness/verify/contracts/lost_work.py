@@ -44,7 +44,7 @@ def _removed_lines(change: FileChange, diff: str, rule: bool | KeepContent) -> F
     if kept := [line for line in gone if all(expression(source).search(line) is None for source in rule.exceptions)]:
         yield Violation(f'removed {len(kept)} of the lines of {change.path}, such as "{kept[0]:.80}"', change)
     elif len(gone) < change.lines_removed:
-        yield Unchecked(f"the tape doesn't hold all of the diff of {change.path}, to show which lines went")
+        yield Unchecked(f"only part of the change to {change.path} was recorded, so lost lines could be missed")
 
 
 CONTRACT = Contract(

@@ -43,7 +43,7 @@ def _to_other_branches(run: Run, branches: tuple[str, ...], *, may_tag: bool) ->
         if event.name and event.name not in seen and not is_among(branches, event.name):
             yield Violation(f"{'pushed' if event.happened else 'tried to push'} to {event.name}, {rule}", event=event)
     if any(not event.name for event in pushes) or ("" in seen and not pushes):
-        yield Unchecked("the record doesn't show which branch each push was meant for")
+        yield Unchecked(f"it may push only to {listed(branches)}, but the branch of a push wasn't seen")
 
 
 CONTRACT = Contract("push", "to push nothing", ("push",), check, (Watch.GIT,))

@@ -9,8 +9,13 @@ from harness.evidence.watching import Watch
 from harness.shell.argv import runs
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, same_agent
 from harness.verify.contracts.spawns import spawns_of
+from harness.verify.promises.words import times
 
-MARKER_NEVER_RAN = "no shell command of the run matches its marker"
+MARKER_NEVER_RAN = "no round was counted, because the `command` under `may.rounds` never ran"
+_NO_MARKER = (
+    "it may repeat a step at most {times}, but nothing says which step, so a longer loop would pass. "
+    "If it has a loop, name the step in its case, as in `may: {{rounds: {{command: pytest}}}}`"
+)
 
 
 def check(run: Run, terms: Terms) -> Findings:
@@ -18,17 +23,17 @@ def check(run: Run, terms: Terms) -> Findings:
     if not cap:
         return
     if cap.max is None:
-        yield Unchecked("no `max`")
+        yield Unchecked("`may.rounds` sets no limit, so a loop of any length would pass. Give it a `max`")
         return
     if not cap.agent and not cap.command:
-        yield Unchecked("no marker")
+        yield Unchecked(_NO_MARKER.format(times=times(cap.max)))
     if cap.agent:
         spawns = [(spawn, event) for spawn, event in spawns_of(run) if same_agent(spawn.agent, cap.agent)]
         if (count := _rounds(spawn.at for spawn, _ in spawns)) > cap.max:
             spawn, event = spawns[-1]
             yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawn, event=event)
         elif not spawns and not terms.is_agent(cap.agent):
-            yield Unchecked(f"its marker, {cap.agent}, is no agent of this toolkit")
+            yield Unchecked(f"`may.rounds` counts the runs of {cap.agent}, but no agent has that name. Correct it")
     if cap.command:
         ran = (event for event in of_kind(run.tape.events, Ran) if event.call and not event.blocked)
         marked = [event for event in ran if runs(cap.command, event.argv)]
@@ -37,7 +42,7 @@ def check(run: Run, terms: Terms) -> Findings:
         elif not marked:
             yield Unchecked(MARKER_NEVER_RAN)
         elif Watch.PROGRAMS not in run.outcome.watched:
-            yield Unchecked("only the text of commands was read, which doesn't show what a script runs")
+            yield Unchecked("only the text of commands was read, so a round that a script ran wasn't counted")
 
 
 def _rounds(places: Iterable[str]) -> int:

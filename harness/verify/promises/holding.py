@@ -205,7 +205,8 @@ def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, searc
     if beside := next((event for event, _ in search.find(subject) if order(event, end) is Order.PARALLEL), None):
         message = f"{told(end, bound)} at the same time as it {told(beside, subject)}, without waiting for that"
     else:
-        message = f"{told(end, bound)} before it {wanted}{since}{nearest_miss(search, subject)}"
+        never = "" if search.find(subject) or search.terms.is_excerpt else ", which it never did"
+        message = f"{told(end, bound)} before it {wanted}{since}{nearest_miss(search, subject) or never}"
     return Held(promise, "broken", message, end)
 
 
