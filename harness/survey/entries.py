@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+MAX_LINE = 50_000_000
 _CONVERSATION = frozenset({"user", "assistant", "progress", "attachment", "queue-operation"})
 _BOOKKEEPING = frozenset({
     "agent-color", "agent-name", "agent-setting", "ai-title", "api-request", "api-request-blob", "api-request-route",
@@ -104,8 +105,13 @@ def entries_of(path: Path, skipped: Skipped) -> Iterator[TranscriptEntry | None]
     """None stands for a line that may have been part of the conversation, and can't be read."""
     try:
         with path.open("rb", buffering=1 << 18) as file:
-            for line in file:
-                if (entry := entry_from(line, skipped)) is None or entry.type in _CONVERSATION:
+            while line := file.readline(MAX_LINE):
+                if len(line) == MAX_LINE and not line.endswith(b"\n"):
+                    while (line := file.readline(1 << 18)) and not line.endswith(b"\n"):
+                        pass
+                    skipped.torn_lines += 1
+                    yield None
+                elif (entry := entry_from(line, skipped)) is None or entry.type in _CONVERSATION:
                     yield entry
                 elif entry.type not in _BOOKKEEPING:
                     skipped.unknown_entries += 1

@@ -195,6 +195,15 @@ def test_damage_is_counted_and_skipped(surveyed, folder):
     assert (result.skipped.torn_lines, result.skipped.unknown_entries) == (2, 1)
 
 
+def test_a_line_past_the_limit_is_skipped_whole(surveyed, monkeypatch):
+    monkeypatch.setattr("harness.survey.entries.MAX_LINE", 1000)
+    session = begun()
+    session.bash("cat big", "a" * 600_000)
+    session.bash("touch a")
+    result = surveyed(session)
+    assert (found(result.runs[0]), result.skipped.torn_lines) == (["files: wrote a"], 1)
+
+
 def test_no_shape_of_entry_stops_it(surveyed):
     chance, sessions = random.Random(1), []
     for _ in range(150):
