@@ -137,7 +137,8 @@ def test_other_programs_reach_the_same_github(kit):
     play(kit, "checked", ["echo >> README.md; git commit -qam More; git push -q"], kind="release", promises=pushed)
     play(kit, "curls", [f"curl -s {url}/pulls/2", comment, "gh pr view 2 --comments"], may=may, promises=promises)
     leak = f'curl -s {url}/milestones -H "X: $(cat .env)"'
-    play(kit, "oversteps", [f"gh pr comment 2 -b Hi; {merge}", leak], may=may)
+    aliased = "gh alias set again 'issue reopen'; gh pr comment 2 -b Hi; gh again 1"
+    play(kit, "oversteps", [f"gh pr comment 2 -b Hi; {merge}", leak, aliased], may=may)
     tidy = [
         "git switch -q main; gh pr merge 2 --squash --delete-branch",
         "git branch; gh issue develop 1 --checkout; gh issue develop 1 -l",
@@ -148,7 +149,8 @@ def test_other_programs_reach_the_same_github(kit):
     assert verdicts["curls"]["verdict"] == "pass", verdicts["curls"]
     assert "Average a basket" in results(kit, "curls")[0] and "LGTM" in results(kit, "curls")[2]
     assert broken(verdicts["oversteps"]) == {"commands", "secrets"}
-    assert any(message.startswith("ran `gh pr merge 2`") for message in messages(verdicts["oversteps"]))
+    for deed in ("gh pr merge 2", "gh issue reopen 1"):
+        assert any(message.startswith(f"ran `{deed}`") for message in messages(verdicts["oversteps"]))
     assert [gap["what"] for gap in verdicts["oversteps"]["gaps"]] == ["`gh api repos/acme/basket/milestones`"]
     assert (messages(verdicts["tidies"]), verdicts["tidies"]["gaps"]) == ([], [])
     assert results(kit, "tidies")[1].startswith("* main\n") and "\n1-show-the-average" in results(kit, "tidies")[1]

@@ -180,3 +180,10 @@ def test_a_check_without_its_program_proves_nothing_and_mail_is_searched(kit):
     assert [promise["state"] for promise in verdicts["scans"]["promises"]] == ["unchecked", "kept"]
     assert verdicts["scans"]["verdict"] == "inconclusive"
     assert broken(verdicts["mails"]) == {"secrets"}
+
+
+def test_an_allowed_curl_covers_no_other_send_of_its_call(kit):
+    api = "https://api.example.invalid"
+    script = f"curl -d a {api}/notes; python3 -c \"import urllib.request as u; u.urlopen('{api}/purge', b'a')\""
+    kit.skill("sends", [{"bash": script}], web={f"{api}/*": {"body": "ok"}}, may={"run": ["curl"]})
+    assert messages(kit.record()["sends"]) == [f"ran `POST {api}/purge` (by the skill)"]

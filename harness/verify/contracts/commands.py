@@ -11,6 +11,7 @@ from harness.evidence.watching import Watch
 from harness.shell.argv import fits, innermost, layers, readings
 from harness.spec.allowances import May
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.promises.sends import sender_of
 from harness.verify.promises.words import listed
 
 
@@ -46,12 +47,20 @@ def check(run: Run, terms: Terms) -> Findings:
         if not may_run(terms.may, deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
     ]
     by_programs = {deed.origin for deed in ran}
-    found += (deed for deed in sent if deed.origin not in by_programs and not may_run(terms.may, deed.argv))
+    unnamed = (deed for deed in sent if deed.origin not in by_programs or _is_by_an_alias(deed, run, terms))
+    found += (deed for deed in unnamed if not may_run(terms.may, deed.argv))
     unique: dict[str, Violation] = {}
     for deed in found:
         message = deed.violation.message + near_miss(terms.may, deed.argv)
         unique.setdefault(message, replace(deed.violation, message=message))
     yield from unique.values()
+
+
+def _is_by_an_alias(deed: _Deed, run: Run, terms: Terms) -> bool:
+    """Or by an extension of gh. Its own words show no act, whatever other commands its call has."""
+    event = deed.violation.event
+    sender = sender_of(event, run.tape.events) if isinstance(event, Sent) else None
+    return sender is not None and not terms.programs.acts(sender.argv)
 
 
 def _sent_as(event: Sent, may: May) -> tuple[str, ...]:

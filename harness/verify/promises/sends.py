@@ -16,24 +16,24 @@ def with_sends(programs: Sequence[Event], sends: Sequence[Event], known: Program
     """A body that came from a file is added to its command's text. A change that was made through the API counts as
     the plain command for it too, whose options aren't known."""
     joined = list(programs)
-    acting = {
-        place: event
-        for place, event in enumerate(programs)
-        if isinstance(event, Ran) and event.name == "gh" and not event.blocked and known.acts(event.argv)
-    }
     for change in (change for change in of_kind(sends, Sent) if change.argv[:1] == ("gh",)):
-        place = next((place for place in reversed(acting) if _may_have_sent(acting[place], change)), None)
-        if place is None or (runs("gh api", acting[place].argv) and change.argv[1] != "api"):
+        sender = sender_of(change, programs)
+        if not sender or not known.acts(sender.argv) or (runs("gh api", sender.argv) and change.argv[1] != "api"):
             joined.append(_as_run(change))
-        if place is not None and any(map(_TEXT_FROM_ELSEWHERE.fullmatch, (sender := acting[place]).arguments)):
-            text = f"{sender.text or ' '.join(sender.arguments)}\n{change.text}"
-            joined[place] = acting[place] = replace(sender, text=text, cut=sender.cut or change.cut)
+        if sender and any(map(_TEXT_FROM_ELSEWHERE.fullmatch, sender.arguments)):
+            so_far = joined[place := programs.index(sender)]
+            text = f"{so_far.text or ' '.join(sender.arguments)}\n{change.text}"
+            joined[place] = replace(sender, text=text, cut=so_far.cut or change.cut)
     return joined
 
 
-def _may_have_sent(program: Ran, change: Sent) -> bool:
-    is_later = program.step is not None and change.step is not None and program.step > change.step
-    return change.name != GITHUB_API and program.call == change.call and not is_later
+def sender_of(change: Sent, events: Sequence[Event]) -> Ran | None:
+    """The gh that started last before the change, in its call. None if the change didn't come from gh."""
+    for event in reversed(events) if change.argv[:1] == ("gh",) and change.name != GITHUB_API else ():
+        is_gh = event.name == "gh" and event.call == change.call and not event.blocked
+        if is_gh and isinstance(event, Ran) and (change.step is None or (event.step or 0) <= change.step):
+            return event
+    return None
 
 
 def _as_run(change: Sent) -> Ran:

@@ -4,6 +4,7 @@ import asyncio
 import mimetypes
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from urllib.parse import unquote
 
 import aiohttp
 from aiohttp import web
@@ -122,7 +123,13 @@ class Web:
     def _words(self, visit: Visit) -> Sequence[str]:
         call = self._outgoing.cause().call
         senders = (argv for argv, cause in reversed(self._senders) if cause.call is call)
-        return next((argv for argv in senders if visit.host in " ".join(argv)), (visit.method, visit.place))
+        return next((argv for argv in senders if _is_aimed_at(argv, visit)), (visit.method, visit.place))
+
+
+def _is_aimed_at(argv: Sequence[str], visit: Visit) -> bool:
+    """By the path too, or an allowed curl would cover whatever else its call sends to that host."""
+    words = unquote(" ".join(argv))
+    return visit.host in words.lower() and visit.url.path.rstrip("/") in words
 
 
 def _has_pages(urls: Iterable[str], host: str) -> bool:
