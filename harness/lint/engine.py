@@ -22,6 +22,12 @@ from harness.toolkit.model import Toolkit
 
 # These share one search for spawns, and take about as long as all the others.
 _ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
+# Each of these has one kind of fault, so many findings of it are one habit of the author's.
+_HABITUAL = (
+    *("dead-anchor", "dead-citation", "dead-link", "dead-path", "dead-preload"),
+    *("missing-prefix", "rewritten-argument", "unknown-agent", "unknown-skill"),
+)
+_MOST_CAUSES = 3
 
 
 def check_toolkit(
@@ -59,7 +65,7 @@ def check_toolkit(
         result = replace(result, verdicts=verdicts_of(subject, result))
     if baseline is True and toolkit.config.baseline:
         baseline = toolkit.root / toolkit.config.baseline
-    return _less_baseline(result, baseline, subject) if isinstance(baseline, Path) else result
+    return _with_habits(_less_baseline(result, baseline, subject) if isinstance(baseline, Path) else result)
 
 
 def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
@@ -81,6 +87,15 @@ def _once_a_line(findings: Sequence[Finding]) -> list[Finding]:
         if first is not finding and finding.edits:
             merged[key] = replace(first, edits=tuple(sorted({*first.edits, *finding.edits})))
     return list(merged.values())
+
+
+def _with_habits(result: CheckResult) -> CheckResult:
+    causes = Counter((first.rule, first.severity) for first, *_ in result.by_cause if first.rule in _HABITUAL)
+    findings = [
+        replace(found, cause="habit") if causes[found.rule, found.severity] > _MOST_CAUSES else found
+        for found in result.findings
+    ]
+    return replace(result, findings=findings)
 
 
 def _require_known_rules(toolkit: Toolkit) -> None:

@@ -125,7 +125,7 @@ def test_a_misspelt_file(found):
 
 
 def test_a_section_of_the_same_file(found):
-    assert found(says("See §3 below.\n\n## 2. Limits")) == ["error dead-citation 6"]
+    assert found(says("See §3 below.\n\n## 2. Limits")) == ["warning dead-citation 6"]
 
 
 BY_PREFIX = {

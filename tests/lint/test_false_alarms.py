@@ -33,19 +33,19 @@ def bundle(agent_text):
 
 
 TWINS = {
-    "unread file": ("error dead-link", says("See references/notes.md.", DEAD), says("Go.", DEAD)),
+    "unread file": ("warning dead-link", says("See references/notes.md.", DEAD), says("Go.", DEAD)),
     "whole folder": (
-        "error dead-link",
+        "warning dead-link",
         says("See `references/`.", DEAD),
         says("See references/a.md, if present.", DEAD),
     ),
     "changelog": (
-        "error dead-link",
+        "warning dead-link",
         says("[Log](log.md)") | {"skills/s/log.md": DEAD},
         says("[Log](CHANGELOG.md)") | {"skills/s/CHANGELOG.md": DEAD},
     ),
     "copied page": (
-        "error dead-link",
+        "warning dead-link",
         says("See notes.md.", DEAD),
         says("See notes.md.", f"## Top [¶](#top)\n\n{DEAD}"),
     ),

@@ -27,7 +27,7 @@ def says(body, files=FILES):
         ("Ask [it](../leed/SKILL.md).", "error", "../lead/SKILL.md"),
         ("Read [it][g].\n\n[g]: references/lost.md", "error", None),
         ("Read [it](<references/three words here.md>).", "error", None),
-        ("![chart](img/chart.png)", "error", None),
+        ("![chart](img/chart.png)", "notice", None),
         ("| a | [b](steps/b.md) |\n|---|---|", "error", None),
         ("Open [them](recipes/).", "error", None),
         ("Read [it]({baseDir}/references/guid.md).", "error", "{baseDir}/references/guide.md"),

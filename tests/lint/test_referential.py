@@ -24,7 +24,6 @@ def says(body, keys="license: MIT"):
         '{"subagent_type": "night_owl"}',
         "subagent_type: owl",
         "- **subagent_type**: `night-owl`",
-        "| subagent_type | `night-owl` |",
         "Use the Task tool with subagent_type='night-owl'.",
     ],
 )
@@ -35,6 +34,7 @@ def test_a_certain_spawn_of_nothing_is_an_error(found, body):
 @pytest.mark.parametrize(
     "body",
     [
+        "| subagent_type | `night-owl` |",
         "Launch the `night-owl` agent.",
         "Kick off the `night-owl` subagent.",
         "Spin up a `night-owl` agent for each file.",
@@ -150,7 +150,7 @@ def test_agents_that_only_name_each_other_are_orphans(found):
 )
 def test_names_under_a_subagent_type_header_are_spawns(findings, table):
     assert [(f.severity, f.line, f.message) for f in findings(says(table))] == [
-        ("error", 10, "There is no agent `night-owl`.")
+        ("warning", 10, "There is no agent `night-owl`.")
     ]
 
 

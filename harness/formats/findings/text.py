@@ -55,6 +55,8 @@ def _block(places: list[Finding]) -> str:
         lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
     for other in others[:PLACES_SHOWN]:
         detail = "" if other.message == finding.message else f": {one_line(other.message)}"
+        if other.help != finding.help and other.help.startswith("Did you mean"):
+            detail += f"{'' if detail else ':'} {one_line(other.help)}"
         lines.append(f"  also: {one_line(other.path)}:{other.line}{detail}")
     if hidden := len(others[PLACES_SHOWN:]):
         lines.append(f"  ... and {plural(hidden, 'more place')}. `--format json` lists them all.")

@@ -2,7 +2,7 @@
 
 It is usually left from a heading that was reworded. Anchors are made as GitHub makes them: in lower case, with hyphens
 for spaces and without punctuation. An `id` or `name` in HTML counts too. Outside a link, as in
-`RULES.md#limits`, it is a warning. So is a link within one of a skill's supporting files.
+`RULES.md#limits`, it is a warning. So is a link in one of a skill's supporting files.
 
 Before, with the heading "Limits (hard)":
 
@@ -45,11 +45,10 @@ def check(subject: Subject) -> Iterator[Problem]:
                 close = sections.nearest_anchor(anchor)
                 message = f"{'This file' if path == document.path else path} has no heading for `#{link.fragment}`."
                 remedy = f"Did you mean `#{close}`?" if close else "Link to a heading that exists, or add this one."
-                # The model has a supporting file whole before it, so a link within one loses it little.
                 is_within_reach = path == document.path and document is not owner.document
                 if is_within_reach and _PERMALINK.fullmatch(document.line_text(link.line)):
                     continue
-                severity = None if link.relation is Relation.LINK and not is_within_reach else Severity.WARNING
+                severity = None if link.relation is Relation.LINK and document is owner.document else Severity.WARNING
                 yield Problem(
                     document.path, link.line, message, remedy, severity, cause=owner.path if is_within_reach else path
                 )

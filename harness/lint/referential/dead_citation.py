@@ -2,8 +2,10 @@
 
 The rule that was meant has been renumbered or removed, and the model follows another or none. A section is cited by
 its id (`§4`, `§2.1`, `§B2`, `§K`, or a range) or its title (`§ Retry policy`). The file is the one named just before
-the mark, in a link around it, or after it ("§4 of RULES.md"). A misspelt file name is a warning, and so
-is a doubtful section in a supporting file.
+the mark, in a link around it, or after it ("§4 of RULES.md").
+
+It is an error where the skill, agent or command itself cites another file. It is a warning in a supporting file, within
+one file, and for a misspelt file name. A title whose words are in the file, though not as a heading, is a notice.
 
 For ids that are cited with no file, say in harness.yaml where each prefix lives:
 
@@ -26,7 +28,10 @@ from harness.lint.citation_checks import is_meant, unconfirmed_citations
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
-from harness.toolkit.sections import cited_title, is_id
+from harness.toolkit.document import Document
+from harness.toolkit.model import Component
+from harness.toolkit.references import Reference
+from harness.toolkit.sections import Sections, cited_title, is_id
 from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
@@ -39,11 +44,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             close = sections.nearest(citation.fragment)
             remedy = f"Did you mean `§{close}`?" if close else "Cite a section that exists, or add this one."
             message = f"{path} has no section `§{cited_title(citation.fragment)}`."
-            # A title runs on into its sentence, and a supporting file may have been written beside other files.
-            is_certain = citation.document is owner.document or (is_id(citation.fragment) and sections.is_numbered)
-            yield Problem(
-                citation.document.path, citation.line, message, remedy, None if is_certain else Severity.WARNING
-            )
+            severity = _severity(citation, owner, subject.toolkit.tree.document(path), sections)
+            yield Problem(citation.document.path, citation.line, message, remedy, severity)
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = meant.rpartition("/")[2] != citation.target.rpartition("/")[2] and "/" not in citation.target
@@ -51,3 +53,15 @@ def check(subject: Subject) -> Iterator[Problem]:
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"
                 yield Problem(citation.document.path, citation.line, message, remedy, Severity.WARNING)
+
+
+def _severity(citation: Reference, owner: Component, cited: Document, sections: Sections) -> Severity:
+    """Authors also cite a bold label or a table's row, and a supporting file may have been written beside others."""
+    is_own, is_elsewhere = citation.document is owner.document, cited is not citation.document
+    if is_id(citation.fragment):
+        is_doubtful = not (is_own or sections.is_numbered)
+    else:
+        is_doubtful = is_elsewhere and cited_title(citation.fragment).lower() in cited.text.lower()
+    if is_doubtful:
+        return Severity.NOTICE
+    return Severity.ERROR if is_own and is_elsewhere else Severity.WARNING

@@ -2,8 +2,10 @@
 
 The model is told to read something that it can't, and goes on without it. A link may count from its file, from the
 skill's folder or from the root, and its case must match. Links in code, comments, templates and examples are passed
-over, as are placeholders and links that leave the toolkit. One that may mean the user's project is a warning,
-and an illustration in a supporting file is a notice.
+over, as are placeholders and links that leave the toolkit.
+
+It is an error if a real file is a slip away, or if the skill, agent or command itself links to a page or script of the
+toolkit. It is a warning in a supporting file, and where the user's project may be meant. A picture is a notice.
 
 Before:
 
@@ -47,18 +49,26 @@ def check(subject: Subject) -> Iterator[Problem]:
     for document, owner in subject.texts:
         for link, path in subject.graph.links_in(document, owner):
             if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
-                may_be_the_users = _PROJECT_FOLDERS.match(link.target) or _DATA.fullmatch(link.target)
-                severity = Severity.WARNING if may_be_the_users else None
-                if _is_doubtful(subject, link, owner) and not missing.is_a_slip(link, owner):
-                    severity = Severity.NOTICE
+                severity = _severity(subject, link, owner, is_a_slip=missing.is_a_slip(link, owner))
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = covering(document.structure.links, link.offset) or link.span
                 yield missing.problem(link, owner, span, message, severity)
 
 
+def _severity(subject: Subject, link: Reference, owner: Component, *, is_a_slip: bool) -> Severity:
+    target = link.target
+    if not is_a_slip and _is_doubtful(subject, link, owner):
+        return Severity.NOTICE
+    if _PROJECT_FOLDERS.match(target) or _DATA.fullmatch(target):
+        return Severity.WARNING
+    # Above its own folder, only a name that the toolkit has shows that the toolkit is meant.
+    is_own = not target.startswith("../") or target.rpartition("/")[2] in subject.toolkit.tree.names
+    return Severity.ERROR if is_a_slip or (is_own and link.document is owner.document) else Severity.WARNING
+
+
 def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
     document, target = link.document, link.target.removeprefix("./")
-    if document is not owner.document and (document.text[link.offset] == "!" or target.endswith("/")):
+    if document.text[link.offset] == "!" or (document is not owner.document and target.endswith("/")):
         return True  # an illustration, or a folder to browse
     if document is not owner.document and target.startswith(("../", "skills/")) and not target.endswith(".md"):
         return True  # as in a page that was copied from elsewhere

@@ -4,7 +4,7 @@ The model looks for it, and then makes do without. After `${CLAUDE_SKILL_DIR}`, 
 it is an error. It is a warning for a path under `references/`, and under `scripts/`, `assets/` and the like if the
 skill has that folder or the words say that the file comes with it. So is a script that is to be run, unless any
 project may have it, as with `scripts/test.sh`. Other paths are taken to be the user's, as are files that are to be
-written. In a supporting file, a path without such a variable is a notice, unless a real one is a slip away.
+written. In a supporting file, each is a step milder, unless a real path is a slip away.
 
 Before:
 
@@ -70,11 +70,16 @@ def check(subject: Subject) -> Iterator[Problem]:
     for owner in subject.components:
         for reference, path in subject.graph.bundled_paths(owner):
             if not path and _is_meant(subject, reference, owner) and missing.is_certain(reference, owner):
-                severity = None if reference.certainty is Certainty.CERTAIN else Severity.WARNING
-                if _is_doubtful(reference, owner) and not missing.is_a_slip(reference, owner):
-                    severity = Severity.NOTICE
+                severity = _severity(reference, owner, is_a_slip=missing.is_a_slip(reference, owner))
                 message = f"There is no file `{reference.target}`."
                 yield missing.problem(reference, owner, reference.span, message, severity)
+
+
+def _severity(reference: Reference, owner: Component, *, is_a_slip: bool) -> Severity:
+    if not is_a_slip and _is_doubtful(reference, owner):
+        return Severity.NOTICE
+    is_certain = reference.certainty is Certainty.CERTAIN and (is_a_slip or reference.document is owner.document)
+    return Severity.ERROR if is_certain else Severity.WARNING
 
 
 def _is_doubtful(reference: Reference, owner: Component) -> bool:
@@ -84,6 +89,8 @@ def _is_doubtful(reference: Reference, owner: Component) -> bool:
         return True
     if reference.certainty is Certainty.CERTAIN:
         return is_supporting and is_a_guide(reference.document)
+    if folder.startswith(("$", "{")):
+        return True  # a folder or a name without a type, which is often made on use
     if folder == "..":
         return not (_OF_A_SKILL.search(reference.target) or reference.target.startswith("../../"))
     return is_supporting or folder in _FILLED_ON_USE

@@ -2,7 +2,8 @@
 
 The runtime knows it only as `plugin:agent`, even in the plugin's own skills. A bare `subagent_type` fails with "not
 found". A bare `agent:` on a fork runs general-purpose instead, with every tool, and the run looks like a success.
-Prose is left alone, as the model finds the full name in its list of agents.
+Prose is left alone, as the model finds the full name in its list of agents. An agent that shows how to call itself
+is a warning.
 
 Before:
 
@@ -48,7 +49,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                     reference.line,
                     f"`{name}` lacks its plugin's prefix. {effect}",
                     f"Did you mean `{agent.qualified_name}`?",
-                    None if certainty is Certainty.CERTAIN else Severity.WARNING,
+                    None if certainty is Certainty.CERTAIN and agent is not component else Severity.WARNING,
                     span := reference.span,
                     (span._replace(text=agent.qualified_name),) if span.end > span.start else (),
                     cause=agent.plugin.name,

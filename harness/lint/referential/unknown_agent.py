@@ -3,9 +3,10 @@
 The call fails, and the model does the work in some other way, without that agent's instructions and limits. A fork
 falls back to general-purpose, which can write.
 
-It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. Looser wordings are a
-warning. Negated sentences, examples, placeholders and programs are passed over. An agent of a plugin that isn't in
-this toolkit is a notice.
+It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. It is a warning in looser
+words, in a table, and in an agent's text, which often says how others call it. Loose words are a notice in a supporting
+file or with a one-word name, unless the name has a plugin's prefix or is near a real one. So is an agent of a plugin
+that isn't in this toolkit. Negated sentences, examples, placeholders and programs are passed over.
 
 Before:
 
@@ -97,22 +98,32 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
     if prefix := toolkit.foreign_plugin(name) or _said_to_bring_it(toolkit, reference):
         message = f"`{name}` wasn't checked: the plugin `{prefix}` isn't in this toolkit."
         return Problem(path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
-    severity = Severity.ERROR if certainty is Certainty.CERTAIN else Severity.WARNING
+    severity = _severity(toolkit, component, reference, certainty)
     if elsewhere := toolkit.called("agent", bare):
         other = toolkit.resolve("agent", bare, component) or elsewhere[0]
         message = f"There is no agent `{name}` here, but {other.path} has that name."
         remedy = f"Write `{other.qualified_name}`"
         remedy += "." if other.plugin is component.plugin else " and depend on its plugin, or add a copy to this one."
         # From prose, the model finds the other plugin's agent in its list, if the user has that plugin.
-        in_prose = Severity.WARNING if certainty is Certainty.CERTAIN else Severity.NOTICE
+        in_prose = Severity.WARNING if severity is Severity.ERROR else Severity.NOTICE
         return Problem(path, line, message, remedy, severity if reference.verbatim else in_prose)
     message = f"There is no agent `{name}`."
     if reference.relation is Relation.FORK and component.frontmatter.get("context") == "fork":
         message += f" The fork runs as {GENERAL_PURPOSE} instead, with every tool."
     if toolkit.called("skill", name):
         remedy = f"`{name}` is a skill. Call it with the Skill tool, or add an agent of that name."
-        return Problem(path, line, message, remedy, severity if reference.verbatim else Severity.WARNING)
+        is_loose = severity is Severity.ERROR and not reference.verbatim
+        return Problem(path, line, message, remedy, Severity.WARNING if is_loose else severity)
     return Problem(path, line, message, _remedy(toolkit, component, bare), severity)
+
+
+def _severity(toolkit: Toolkit, component: Component, reference: Reference, certainty: Certainty) -> Severity:
+    name, document = reference.target, reference.document
+    is_near = ":" in name or toolkit.agent_names.misspelt_as(name) or _BUILT_IN.nearest(name, cutoff=0.9)
+    if certainty is Certainty.CERTAIN:
+        only_describes = component.kind == "agent" or " | " in document.line_text(reference.line)
+        return Severity.WARNING if only_describes and not is_near else Severity.ERROR
+    return Severity.WARNING if is_near or ("-" in name and document is component.document) else Severity.NOTICE
 
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:

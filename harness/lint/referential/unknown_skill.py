@@ -1,8 +1,9 @@
 """A skill or command is called that the toolkit doesn't have.
 
-It is never an error, as the user may have it from elsewhere. It is reported for a call of the Skill tool, for a name
-with the prefix of one of the toolkit's plugins, after words such as "run" or "use", and for a `/name` that is a slip
-away from a real one. Built-in commands, routes, examples and other plugins' skills are passed over.
+It is never an error, as the user may have it from elsewhere. It is a warning for a call of the Skill tool, for a name
+with the prefix of one of the toolkit's plugins, for "run `/name`", and for a name that is near a real one. Looser words
+are a notice, as is all but a slip in a supporting file. Built-in commands, routes, examples and other plugins' skills
+are passed over.
 
 Before:
 
@@ -70,12 +71,22 @@ def check(subject: Subject) -> Iterator[Problem]:
             elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
                 close = toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
-                # Supporting files are often guides, or copies from a toolkit that has other skills.
-                is_doubtful = reference.document is not component.document and not toolkit.callable_names.misspelt_as(
-                    name
-                )
-                message, severity = f"There is no skill or command `{name}`.", Severity.NOTICE if is_doubtful else None
+                severity = None if _is_likely_own(toolkit, component, reference) else Severity.NOTICE
+                message = f"There is no skill or command `{name}`."
                 yield Problem(path, reference.line, message, remedy, severity, reference.span)
+
+
+def _is_likely_own(toolkit: Toolkit, component: Component, reference: Reference) -> bool:
+    """Whether this toolkit was meant to have it. Supporting files are often guides, or copies from another."""
+    name, names = reference.target, toolkit.callable_names
+    if reference.document is not component.document:
+        return bool(names.misspelt_as(name))
+    is_near = names.misspelt_as(name) or names.nearest(name, cutoff=0.8)
+    return bool(reference.verbatim or ":" in name or is_near or _follows_run(reference))
+
+
+def _follows_run(reference: Reference) -> bool:
+    return bool(_RUN.search(reference.document.text, max(reference.offset - 12, 0), reference.offset))
 
 
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:
@@ -144,7 +155,6 @@ def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:
         return False  # the text may say where it comes from
     if reference.certainty is Certainty.LIKELY:
         return bool(is_told or is_slip) and not document.in_code_block(reference.offset)
-    is_run = _RUN.search(document.text, max(reference.offset - 12, 0), reference.offset)
-    if not (is_run or (is_told and is_slip) or ("-" in name and (is_told or is_slip))):
+    if not (_follows_run(reference) or (is_told and is_slip) or ("-" in name and (is_told or is_slip))):
         return False
     return not _ROUTE.search("".join(sentence_parts(reference))) and not document.in_code_block(reference.offset)

@@ -1,7 +1,7 @@
 """A skill or agent lacks its `description`, or an agent its `name`.
 
 Outside a plugin, an agent without either doesn't load. Elsewhere Claude Code makes do with the start of the body or
-a generic line, and that is all the model has when it decides what to use. Commands need neither.
+a generic line, and that is all the model has when it decides what to use. That is a warning. Commands need neither.
 
 Before:
 
@@ -41,7 +41,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         elif missing := [key for key in _needed(component) if not matter.meant(key)]:
             lack = f"no `{'` and no `'.join(missing)}`" if matter.present else "no frontmatter"
             remedy = f"Add `{'` and `'.join(missing)}` between two lines of `---` at the top of the file."
-            loads = component.kind == "skill" or (component.plugin and matter.present)
+            loads = component.kind == "skill" or component.plugin
             message = f"This {component.kind} has {lack}. {_effect(component)}"
             # Claude Code's docs take a nameless file there for documentation.
             is_aside = not component.plugin and "name" in missing and not parent(component.path).endswith("agents")
