@@ -9,7 +9,7 @@ _OTHER_TOOLS = frozenset({"codex", "openclaw", "opencode", "cursor", "gemini", "
 _BY_NAME = {
     **dict.fromkeys(("test", "tests", "__tests__", "testdata", "test-data", "e2e", "evals"), "test fixture"),
     **dict.fromkeys(("fixture", "fixtures", "__fixtures__", "test-fixtures"), "test fixture"),
-    **dict.fromkeys(("template", "templates", "_template", "_templates"), "template"),
+    **dict.fromkeys(("template", "templates", "_template", "_templates", "boilerplate"), "template"),
     **dict.fromkeys(("example", "examples", "samples"), "example"),
     **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
     **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),

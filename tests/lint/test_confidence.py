@@ -24,7 +24,7 @@ def says(body, notes=""):
     [
         ("Read [it](steps/gone.md).", "dead-link", "error", "warning"),
         ("Read [it](references/checklst.md).", "dead-link", "error", "error"),
-        ("Read [it](../course-outline.md).", "dead-link", "warning", "warning"),
+        ("Read [it](../course-outline.md).", "dead-link", "warning", "notice"),
         ("Keep to [it](/RULES.md#limits).", "dead-anchor", "error", "warning"),
         (GONE_SCRIPT, "dead-path", "error", "warning"),
         ("Keep to RULES.md §7.", "dead-citation", "error", "warning"),

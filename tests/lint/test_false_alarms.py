@@ -98,6 +98,18 @@ TWINS = {
         SERVER | says("Go.", keys="allowed-tools: mcp__my_notes__find"),
         SERVER | says("Go.", keys="allowed-tools: mcp__my_notes__find mcp__plugin_kit_my_notes__find mcp__wiki__find"),
     ),
+    "boilerplate": ("error broken-settings", {SETTINGS: "{,}"}, {f"boilerplate/kit/{SETTINGS}": "{,}"}),
+    "built in place": (
+        "error dead-script",
+        hooked('"${CLAUDE_PLUGIN_ROOT}/bin/guard"'),
+        hooked('"${CLAUDE_PLUGIN_ROOT}/bin/guard"') | {"bin/.gitignore": "*\n!.gitignore\n"},
+    ),
+    "numbered later": ("error dead-link", says("See [it](specs/TASK-12.md)."), says("See [it](specs/TASK-ID.md).")),
+    "before and after": (
+        "error missing-prefix",
+        says("```md\nsubagent_type: owl\n```") | {"agents/owl.md": agent("owl")},
+        says("```md\nsubagent_type: kit:owl\nsubagent_type: owl\n```") | {"agents/owl.md": agent("owl")},
+    ),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 

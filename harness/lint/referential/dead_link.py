@@ -5,7 +5,8 @@ skill's folder or from the root, and its case must match. Links in code, comment
 over, as are placeholders and links that leave the toolkit.
 
 It is an error if a real file is a slip away, or if the skill, agent or command itself links to a page or script of the
-toolkit. It is a warning in a supporting file, and where the user's project may be meant. A picture is a notice.
+toolkit. It is a warning in a supporting file, and where the user's project may be meant. With both doubts, or for
+a picture, it is a notice.
 
 Before:
 
@@ -62,8 +63,9 @@ def _severity(subject: Subject, link: Reference, owner: Component, *, is_a_slip:
     if _PROJECT_FOLDERS.match(target) or _DATA.fullmatch(target):
         return Severity.WARNING
     # Above its own folder, only a name that the toolkit has shows that the toolkit is meant.
-    is_own = not target.startswith("../") or target.rpartition("/")[2] in subject.toolkit.tree.names
-    return Severity.ERROR if is_a_slip or (is_own and link.document is owner.document) else Severity.WARNING
+    leaves = target.startswith("../") and target.rpartition("/")[2] not in subject.toolkit.tree.names
+    doubts = 0 if is_a_slip else leaves + (link.document is not owner.document)
+    return (Severity.ERROR, Severity.WARNING, Severity.NOTICE)[doubts]
 
 
 def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:

@@ -21,7 +21,8 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
-from harness.toolkit.references import Certainty, Relation
+from harness.toolkit.markdown import covering
+from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.context import is_in_code_comment, is_in_example, is_sample_file
 from harness.toolkit.references.spawns import in_context
 
@@ -40,6 +41,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 is_in_example(reference)
                 or is_in_code_comment(reference)
                 or is_sample_file(reference.document, component)
+                or _is_shown(reference)
             ):
                 continue
             if (certainty := in_context(reference)) > Certainty.POSSIBLE and not _is_in_project(subject, name):
@@ -54,6 +56,14 @@ def check(subject: Subject) -> Iterator[Problem]:
                     (span._replace(text=agent.qualified_name),) if span.end > span.start else (),
                     cause=agent.plugin.name,
                 )
+
+
+def _is_shown(reference: Reference) -> bool:
+    """A block of Markdown that has the call both with and without its prefix compares the two."""
+    block = covering(reference.document.structure.code_blocks, reference.offset)
+    if not block or block.text not in ("markdown", "md", "diff"):
+        return False
+    return f":{reference.target}" in reference.document.text[block.start : block.end]
 
 
 def _is_in_project(subject: Subject, name: str) -> bool:

@@ -22,7 +22,7 @@ from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
 from harness.lint.wiring._launches import HOOK, LINE, PLUGIN_ROOT, PROJECT_DIR, SERVER, SKILL_DIR, Launch, launches
 from harness.spec.globs import matches
-from harness.toolkit.tree import Tree, is_within, join, normalise, parent
+from harness.toolkit.tree import Tree, is_within, join, lineage, normalise, parent
 
 SEVERITY = Severity.ERROR
 LAYER = 2
@@ -71,7 +71,9 @@ def _missing(tree: Tree, launch: Launch) -> Problem | None:
     path, missing = launch.path, MissingFiles(tree)
     if not path or tree.is_folder(path) or missing.may_be_unseen(path) or is_built(path):
         return None
-    if _is_ignored_by_git(tree, launch.base or ".", launch.relative) or _is_ignored_by_git(tree, ".", path):
+    if any(
+        _is_ignored_by_git(tree, folder, posixpath.relpath(path, folder)) for folder in {".", *lineage(parent(path))}
+    ):
         return None
     if launch.kind == LINE and launch.variable in (PLUGIN_ROOT, SKILL_DIR):
         return None  # `dead-path` has it
@@ -91,7 +93,7 @@ def _is_ignored_by_git(tree: Tree, folder: str, relative: str) -> bool:
     """Then a build or an installer makes it."""
     patterns = [line.strip() for line in tree.document(join(folder, ".gitignore")).text.splitlines()]
     plain = [pattern for pattern in patterns if re.fullmatch(r"[\w./-]+\*?", pattern)]
-    return matches(plain, relative.removeprefix("./"))
+    return "*" in patterns or matches(plain, relative)
 
 
 def _found_elsewhere(tree: Tree, launch: Launch) -> str | None:

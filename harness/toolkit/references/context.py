@@ -21,7 +21,7 @@ _IF_THERE = regex(
 )
 _PLACEHOLDER = regex(
     r"[<>{}\[\]*…|]|\.\.\.|path/to/|YYYY|NNN|XX|xxx|(?<![A-Za-z])(?:0N|NN)(?![A-Za-z])"
-    r"|[-_]N[-_./]|^path$"
+    r"|[-_]N[-_./]|[-_](?:ID|NAME)[./]|^path$"
     r"|(?:^|[/:])(?:(?:my|your|some|other)[-_](?:skill|command|file|script|doc|plugin)|foo|bar|baz|xxx|[xyz]"
     r"|(?:(?:skill|command|plugin|file)[-_]?|\w+-)?name|"
     r"(?:file|doc|page|module)\d|file)(?:[./]|$)"
@@ -38,7 +38,7 @@ _MADE_LATER = regex(
     r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
     re.I,
 )
-_AUTHORING = regex(r"(?:creat|mak|writ|author|develop|build|review|craft)(?:e|er|or|ing|ion|ment)?|dev|meta|new")
+_AUTHORING = regex(r"(?:creat|mak|writ|author|develop|build|review|craft)(?:e|er|or|ing|ion|ment)?|dev|meta|new|guide")
 _AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
 _MADE_UP = regex(r"\b(?:illustrative|fictional|hypothetical)\b", re.I)
 _LONGEST_EXAMPLE = 4000
