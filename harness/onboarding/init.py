@@ -60,6 +60,9 @@ class SetupProposal:
         return bool(self.classes or self.hooks.ignore) and not self.has_config
 
 
+_OF_A_WRONG_CLASS = ("agent-can-write", "forbidden-instruction")
+
+
 def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
     """Accepts what an earlier `init` left unconfirmed. The findings that those classes bring join the baseline."""
     path = root / CONFIG_FILE
@@ -212,6 +215,8 @@ def _baseline(root: Path, name: str) -> str:
     findings = _findings(root)
     count = write_baseline(require_within(root, name), findings)
     shown = "; `harness check --no-baseline` shows them" if count else ""
+    if classed := sum(found.rule in _OF_A_WRONG_CLASS and found.severity is not Severity.NOTICE for found in findings):
+        shown += f"\nIn {classed:,} of them a skill's text goes beyond its class, so the class may be a wrong guess."
     if left := sum(found.severity is Severity.ERROR and not can_be_accepted(found) for found in findings):
         shown += f"\nTo do: `harness check` still fails, on {plural(left, 'error')} that no baseline can accept."
     return f"Wrote {one_line(name)}: {plural(count, 'finding')} accepted{shown}"

@@ -333,6 +333,13 @@ def test_run_patterns(pattern, allows):
     assert len(judge("commands", {"run": [pattern]}, commands=calls)) == (not allows)
 
 
+def test_of_many_commands_that_it_may_run_only_the_nearest_is_named():
+    allowed = ["gh issue create", "gh pr create", "gh pr edit", "gh release create"]
+    assert judge("commands", {"run": allowed}, commands=[ProgramCall(("gh", "pr", "merge"))]) == [
+        "ran `gh pr merge`. The nearest that it may run is `gh pr create`, but this has `merge` in place of `create`"
+    ]
+
+
 def test_a_pattern_matches_from_the_first_word_on():
     calls = [ProgramCall(("gh", "repo", "delete", "x")), ProgramCall(("/usr/bin/npm", "--tag", "next", "publish"))]
     assert judge("commands", {"run": ["gh delete", "npm --tag next"]}, commands=calls) == [

@@ -161,6 +161,11 @@ def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatc
     assert cli("check").code == 1
 
 
+def test_it_says_when_the_baseline_hides_a_doubtful_class(kit, cli):
+    kit.write({"skills/review-code/SKILL.md": "---\ndescription: Reviews.\n---\nThen run `git push`.\n"})
+    assert "In 1 of them a skill's text goes beyond its class" in cli("init", "--yes").out
+
+
 def test_with_no_skill_it_writes_nothing(kit, cli):
     before = files_of(kit)
     assert "no skill was found" in cli("init", "--yes").err

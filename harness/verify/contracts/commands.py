@@ -14,6 +14,8 @@ from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 from harness.verify.promises.sends import sender_of
 from harness.verify.promises.words import listed
 
+_MAX_NEAR = 3
+
 
 class _Deed(NamedTuple):
     argv: tuple[str, ...]
@@ -114,6 +116,8 @@ def near_miss(may: May, argv: Sequence[str]) -> str:
     count = min(fitting(nearest), len(nearest) - 1)
     wanted, found = nearest[count], next(readings(program), [])[count - 1 : count]
     why = f"has `{found[0]}` in place of `{wanted}`" if found and wanted[0] != "-" else f"lacks `{wanted}`"
+    if len(near) > _MAX_NEAR:
+        return f". The nearest that it may run is `{' '.join(nearest)}`, but this {why}"
     return f". It may run {listed([' '.join(words) for words in near])}, but this {why}"
 
 
