@@ -30,6 +30,14 @@ CONFIG_INPUT = "(recording settings)"
 VERBS_INPUT = "(which of its commands act)"
 SERVERS_INPUT = "(names of its MCP servers)"
 LISTING_INPUT = "(listed descriptions)"
+_INPUT_WORDS = {
+    CASE_INPUT: "a setting of the case, such as its prompt or a stand-in,",
+    SCRIPT_INPUT: "the case's `script`",
+    CONFIG_INPUT: "`record.load`, `record.install` or `programs` in harness.yaml",
+    VERBS_INPUT: "the rule for which of the run's commands act on the outside world",
+    SERVERS_INPUT: "the list of the toolkit's MCP servers",
+    LISTING_INPUT: "the list of skill descriptions that the model chooses from",
+}
 ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
@@ -257,6 +265,12 @@ def changed_inputs(recorded: dict[str, str], current: dict[str, str]) -> list[st
     names = sorted(recorded.keys() | current.keys())
     changes = ((name, _change(recorded.get(name, ABSENT), current.get(name, ABSENT))) for name in names)
     return [f"{name} {change}" for name, change in changes if change]
+
+
+def in_plain_words(change: str) -> str:
+    """The names of the inputs are stored in snapshots, so only what is shown can be reworded."""
+    name = next((name for name in _INPUT_WORDS if change.startswith(name)), None)
+    return _INPUT_WORDS[name] + change.removeprefix(name) if name else change
 
 
 def _change(was: str, now: str) -> str | None:

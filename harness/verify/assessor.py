@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.evidence.codec import Damaged, NewerFormat
-from harness.evidence.fingerprint import VERBS_INPUT, Fingerprints
+from harness.evidence.fingerprint import VERBS_INPUT, Fingerprints, in_plain_words
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.steady import Noise
 from harness.evidence.store import Store, snapshot_path
@@ -191,7 +191,7 @@ class Assessor:
         return any(held.lacks_facts for held in hold(run, self.terms(case, run)))
 
     def staleness(self, case: Case, recording: Recording) -> str | None:
-        if changes := self.changed_inputs(case, recording):
+        if changes := list(map(in_plain_words, self.changed_inputs(case, recording))):
             return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
         # A violation is kept however old it is, so it must not hold a case that was recorded anew stale.
         old = [run for run in recording.runs if self.is_too_old(run)]

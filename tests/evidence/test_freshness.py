@@ -83,7 +83,10 @@ def test_only_a_trigger_case_depends_on_the_other_descriptions(recorded):
         store(recorded, "look", WATCHING, case=case)
     recorded.skill("other", frontmatter={"description": "Looks at things too."})
     found = results(recorded)
-    assert (found["look"].reason, found["look/fires"].reason) == (None, "(listed descriptions) changed")
+    assert (found["look"].reason, found["look/fires"].reason) == (
+        None,
+        "the list of skill descriptions that the model chooses from changed",
+    )
 
 
 @pytest.mark.parametrize("path", ["skills/look/seed.sh", "skills/look/seed.md", "tools/validate.sh"])
@@ -106,7 +109,7 @@ def test_a_case_with_mcp_depends_on_the_names_of_the_declared_servers(kit):
     kit.write({".mcp.json": '{"tracker": {"command": "b"}}'})
     assert results(kit)["look"].reason is None
     kit.write({".mcp.json": '{"tickets": {"command": "b"}}'})
-    assert results(kit)["look"].reason == "(names of its MCP servers) changed"
+    assert results(kit)["look"].reason == "the list of the toolkit's MCP servers changed"
 
 
 def test_a_file_that_is_edited_during_the_recording_makes_it_stale(recorded):

@@ -82,14 +82,16 @@ def test_what_every_run_loads(recorded, path):
 )
 def test_a_setting_of_the_case(recorded, setting, is_input):
     recorded.write({"cases/lead.yaml": f"{CASE}  {setting}\n"})
-    assert stale(recorded) == ({"lead": "(case settings) changed"} if is_input else {})
+    assert stale(recorded) == (
+        {"lead": "a setting of the case, such as its prompt or a stand-in, changed"} if is_input else {}
+    )
 
 
 def test_a_script_is_an_input_of_a_scripted_snapshot(kit):
     kit.skill("look", [{"say": "a"}])
     store(kit, "look", source="script")
     kit.skill("look", [{"say": "b"}])
-    assert stale(kit) == {"look": "(case script) changed"}
+    assert stale(kit) == {"look": "the case's `script` changed"}
 
 
 def test_a_class_line_endings_and_litter_are_no_inputs(recorded):
@@ -164,10 +166,10 @@ def test_how_runs_are_set_up(kit, one, other):
     kit.write({"extra": "1"})
     store(kit, "look")
     kit.configure(**one)
-    assert stale(kit)["look"].startswith("(recording settings) is new")
+    assert stale(kit)["look"].startswith("`record.load`, `record.install` or `programs` in harness.yaml is new")
     store(kit, "look")
     kit.configure(**other)
-    assert stale(kit) == {"look": "(recording settings) changed"}
+    assert stale(kit) == {"look": "`record.load`, `record.install` or `programs` in harness.yaml changed"}
 
 
 def test_installed_files_binary_files_and_links(kit):

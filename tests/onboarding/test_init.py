@@ -162,6 +162,7 @@ def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatc
 
 
 def test_it_says_when_the_baseline_hides_a_doubtful_class(kit, cli):
+    (kit.root / "harness.yaml").unlink()
     kit.write({"skills/review-code/SKILL.md": "---\ndescription: Reviews.\n---\nThen run `git push`.\n"})
     assert "In 1 of them a skill's text goes beyond its class" in cli("init", "--yes").out
 
