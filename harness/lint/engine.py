@@ -24,8 +24,8 @@ from harness.toolkit.model import Toolkit
 _ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
 # Each of these has one kind of fault, so many findings of it are one habit of the author's.
 _HABITUAL = (
-    *("dead-anchor", "dead-citation", "dead-link", "dead-path", "dead-preload"),
-    *("missing-prefix", "rewritten-argument", "unknown-agent", "unknown-skill"),
+    *("dead-anchor", "dead-citation", "dead-link", "dead-path", "dead-preload", "dead-script"),
+    *("missing-prefix", "rewritten-argument", "unexecutable-script", "unknown-agent", "unknown-skill"),
 )
 _MOST_CAUSES = 3
 

@@ -110,6 +110,11 @@ TWINS = {
         says("```md\nsubagent_type: owl\n```") | {"agents/owl.md": agent("owl")},
         says("```md\nsubagent_type: kit:owl\nsubagent_type: owl\n```") | {"agents/owl.md": agent("owl")},
     ),
+    "installed copy": (
+        "warning dead-path",
+        says("See `scripts/task.sh`.") | {"skills/s/scripts/install.sh": ""},
+        says("See `scripts/task.sh`.") | {"skills/s/scripts/install.sh": "", "skills/s/templates/scripts/task.sh": ""},
+    ),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 

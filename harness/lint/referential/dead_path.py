@@ -36,7 +36,7 @@ from harness.toolkit.references.context import (
     sentence_parts,
     teaches_authoring,
 )
-from harness.toolkit.tree import normalise, parent
+from harness.toolkit.tree import is_within, join, normalise, parent
 
 SEVERITY = Severity.ERROR
 
@@ -173,10 +173,13 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
 
 
 def _is_a_copy(subject: Subject, reference: Reference, sentence: str) -> bool:
-    """Whether the toolkit has this path under a folder that the sentence names, as another skill's or a template."""
+    """Whether the toolkit has this path among its templates, or under a folder that the sentence names."""
     ending = "/" + reference.target.removeprefix("./")
     namesakes = subject.toolkit.tree.by_name(".").get(ending.rpartition("/")[2], ())
-    holders = {path.removesuffix(ending).rpartition("/")[2] for path in namesakes if path.endswith(ending)}
+    folders = [path.removesuffix(ending) for path in namesakes if path.endswith(ending)]
+    if any(is_within(folder, join(parent(reference.document.path), "templates")) for folder in folders):
+        return True
+    holders = {folder.rpartition("/")[2] for folder in folders}
     return not holders.isdisjoint(_NAMES.findall(sentence.replace(reference.target, "")))
 
 
