@@ -51,7 +51,7 @@ def test_order_status_and_passes_are_read_from_a_run_and_reach_every_format(kit)
     for report in reports.values():
         assert "Why it matters: <b>Secrets</b> stay out." in report
         assert "kept: it promises to write `made` before it runs `scan`" in report
-        assert 'it promises that "It is kind." holds, but no judgement' in report
+        assert 'it promises that "It is kind." holds, but this run' in report
 
 
 def test_a_later_passes_is_settled_by_a_free_replay(kit, model):
