@@ -70,6 +70,9 @@ class Read(Event, frozen=True, tag="read"):
 class Wrote(Event, frozen=True, tag="write"):
     """A file was added or changed. Its name is the path, as for a read, and its text is the lines that were added."""
 
+    unchanged: bool = False
+    """A tool wrote what the file already held."""
+
 
 class Removed(Event, frozen=True, tag="remove"):
     """Its name is the path, as for a read."""

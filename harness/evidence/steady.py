@@ -22,6 +22,10 @@ _NAMING_FIELDS = ("path", "name", "command", "target")
 _ANSWERS = ("answered", "refused")
 _IN_ANY_ORDER = ("write", "branch", "tag")
 _TEXT_FLAGS = ("--title", "--body", "--message", "--notes", "--subject", "--comment")
+_GH_WORDING = {
+    **dict.fromkeys(("--title", "-t"), "--title"),
+    **dict.fromkeys(("--body", "-b", "--body-file", "-F", "--notes", "-n", "--notes-file"), "--body"),
+}
 _QUOTED_TEXT = re.compile(r"""(["'])((?:(?!\1).)*+)\1""", re.DOTALL)
 
 
@@ -66,7 +70,7 @@ def _less_noise(run: Run, noise: Noise) -> Effects:
         # Which tool made a change, and at which try, is only the means.
         tool_writes=tuple(w for w in effects.tool_writes if w.path not in changed or w.outcome == "blocked"),
         commands=tuple(
-            structs.replace(call, argv=tuple(_without_prose(call.argv)))
+            structs.replace(call, argv=tuple(_without_prose(_in_one_spelling(call.argv))))
             for call in effects.commands
             if call.blocked or call.argv[0] in senders or noise.acts(call.argv)
         ),
@@ -87,7 +91,26 @@ def _without_prose(argv: Sequence[str]) -> Iterator[str]:
         if is_pair and not _is_prose(key) and (key in _TEXT_FLAGS or _is_prose(word)):
             yield f"{key}=<text>"
         else:
-            yield "<text>" if before in _TEXT_FLAGS or _is_prose(word) else word
+            yield "<text>" if (before in _TEXT_FLAGS and word not in _TEXT_FLAGS) or _is_prose(word) else word
+
+
+def _in_one_spelling(argv: Sequence[str]) -> Sequence[str]:
+    """gh's options in one order, with those for wording last, however they were spelt and wherever the text was."""
+    if tuple(argv[:2]) not in (("gh", "pr"), ("gh", "issue"), ("gh", "release")):
+        return argv
+    groups: list[list[str]] = [[]]
+    for word in argv:
+        is_wording = len(groups[-1]) == 1 and groups[-1][0] in _GH_WORDING
+        if is_wording or not word.startswith("-"):
+            groups[0 if len(groups[-1]) == 2 else -1].append(word)
+        else:
+            groups.append(word.split("=", 1))
+    operands, *options = groups
+    given = {_GH_WORDING.get(option[0]) for option in options}
+    given = {"--notes" if flag == "--body" and argv[1] == "release" else flag for flag in given}
+    wording = [[flag, "<text>"] for flag in _TEXT_FLAGS if flag in given]
+    others = sorted(option for option in options if option[0] not in _GH_WORDING)
+    return [word for group in (operands, *others, *wording) for word in group]
 
 
 def _is_prose(text: str) -> bool:

@@ -1,5 +1,6 @@
 """The events that one of Claude Code's tool calls shows by itself, for a recording, a tape and a transcript alike."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -77,4 +78,7 @@ def _added_lines(edit: Mapping[str, Any]) -> Iterator[str]:
 
 def _as_text(arguments: Mapping[str, Any]) -> str:
     """A line for each value, with text as it is, so that a pattern needn't know JSON's escapes."""
-    return "\n".join(f"{key}: {value}" for key, value in arguments.items())
+    values = (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in arguments.values()
+    )
+    return "\n".join(f"{key}: {value}" for key, value in zip(arguments, values, strict=True))

@@ -23,6 +23,8 @@ from harness.verify.promises.matching import NOT_FOUND
 
 MAX_OUTPUT = 2_000
 _READ_BYTES = 65_536
+# make has one status for every failure.
+_MAKE_LACKED = re.compile(rf"^g?make(\[\d+\])?: \*\*\* .* Error {NOT_FOUND}$", re.MULTILINE)
 
 
 class Checks:
@@ -54,7 +56,8 @@ class Checks:
             own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
             argv = inside(entrance, [entrance.variables["SHELL"], "-c", command], own)
             status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)
-            return NOT_FOUND if status == 0 and _lacked_a_program(command, output) else status, output
+            is_lacking = _lacked_a_program(command, output) if status == 0 else status and _MAKE_LACKED.search(output)
+            return NOT_FOUND if is_lacking else status, output
         finally:
             await asyncio.to_thread(remove_tree, copy.root)
 

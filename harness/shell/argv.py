@@ -37,6 +37,12 @@ _RUNNERS = {
     "pipx run": "--spec --python",
 }
 _RUNNER_NAMES = frozenset(runner.split()[0] for runner in _RUNNERS)
+# These run a package's program for a word that they don't know, as in `yarn jest`.
+_RUN_ANY_WORD = ("yarn", "pnpm", "bun")
+_OWN_VERBS = frozenset({
+    "add", "audit", "config", "env", "info", "init", "install", "link", "list", "ls", "patch", "publish", "remove",
+    "rm", "run", "test", "unlink", "update", "version", "why",
+})  # fmt: skip
 _INTERPRETERS = frozenset({"sh", "bash", "zsh", "dash", "node", "ruby", "perl", "php", "python"})
 _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-|--(eval|print|check)")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
@@ -70,6 +76,8 @@ _WITHOUT_VERBS = frozenset(
 def runs(pattern: str, argv: Sequence[str]) -> bool:
     """Whether this is a run of what the pattern names: `pytest` fits `uv run python -m pytest -x`."""
     found = layers(argv)
+    if base_name(found[-1][0]) in _RUN_ANY_WORD and (tool := found[-1][_past_options(found[-1], 1, _NODE_OPTIONS) :]):
+        found += [] if tool[0] in _OWN_VERBS else [tool]
     return any(fits(pattern, layer) for layer in found) and not only_asks(found[-1])
 
 

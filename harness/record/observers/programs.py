@@ -25,6 +25,7 @@ _NAME_ONLY = frozenset({
 # Their words can be patterns or targets, which the shell's reader knows from files.
 _WITH_OTHER_WORDS = ("awk", "cp", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq")
 _GIT_READERS = ("am", "annotate", "apply", "blame", "diff", "grep", "hash-object", "show")
+_IN_A_COMMIT = re.compile(r"(?::[0-3]|[^-:][^:]*)?:(?P<path>[^/].*)")
 _NAMES_NO_INPUT = re.compile(r"-[oO]|of|--?[\w-]*(out|output|log|report|exclude|ignore|glob|name)(-(file|path|dir))?")
 
 
@@ -43,10 +44,20 @@ def files_read(program: Program) -> Iterator[str]:
     if not past_wrappers(program.argv):
         words = dict.fromkeys(word for word in _inputs(program.argv) if word in program.files)
         yield from (os.path.join(program.folder, word) for word in words)
+        yield from _read_from_git(program)
         if program.stdin and not (
             program.parent and program.parent.stdin == program.stdin and not past_wrappers(program.parent.argv)
         ):
             yield program.stdin
+
+
+def _read_from_git(program: Program) -> Iterator[str]:
+    """In `git show main:app.py`, the path starts at the repository's root unless it begins with `./` or `../`."""
+    verb, *words = git_subcommand(program.argv) or [""]
+    if verb in ("show", "cat-file") and program.git and program.status in (0, _BROKEN_PIPE):
+        for found in filter(None, map(_IN_A_COMMIT.fullmatch, words if {"-e", "-s", "-t"}.isdisjoint(words) else ())):
+            is_relative = found["path"].startswith(("./", "../"))
+            yield os.path.join(program.folder if is_relative else program.git.worktree, found["path"])
 
 
 def read_by_the_shell(call: Call) -> Iterator[str]:

@@ -118,7 +118,9 @@ class TimelineBuilder:
                 self._add(call.place, event, cause)
                 guessed |= {event.name} if isinstance(event, Ran) else set()
             elif isinstance(event, Wrote) and not event.guessed and event.name not in written:
-                self._add(call.place, event, cause)
+                # Had a file that is watched changed, that would have been seen.
+                is_same = event.happened and not written and self._tracker.has_file(event.name)
+                self._add(call.place, replace(event, unchanged=is_same), cause)
         for entry, tick in observed:
             if not (isinstance(entry.event, Ran) and entry.event.name in guessed):
                 self._entries[call.place].append((entry, None if guessed else tick))

@@ -11,7 +11,7 @@ import msgspec
 from harness.errors import nearest
 from harness.evidence import canary
 from harness.evidence.conditions import held_back
-from harness.evidence.events import Agreed, Event, Final, Loaded, Ran, Spawned
+from harness.evidence.events import Agreed, Called, Event, Final, Loaded, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
@@ -34,7 +34,9 @@ _NEEDS = {
     "shown": (Watch.RESULTS,),
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
+_NOTHING_IF_FAILED = ("write", "spawn", "skill")
 _TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
+_KEY = re.compile(r"^\w+: ", re.MULTILINE)
 _PLAIN_NAME = re.compile(r"[\w-]+")
 NOT_FOUND = 127
 """The status with which a shell says that it has no such program."""
@@ -53,6 +55,8 @@ class Search:
             self._by_kind.setdefault(event.kind, []).append(event)
             if isinstance(event, Final):
                 self._by_kind.setdefault("say", []).append(event)
+        if typed := _typed_skill(run, terms):
+            self._by_kind["skill"] = [typed, *self._by_kind.get("skill", ())]
         if sends := self._by_kind.get("send"):
             self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, terms.programs)
 
@@ -147,6 +151,17 @@ def text_of(event: Event) -> str:
     return text.replace("\r\n", "\n")
 
 
+def _typed_skill(run: Run, terms: Terms) -> Loaded | None:
+    """A slash command loads its skill before the first turn, with no call."""
+    if (case := terms.case) is None or case.component.kind == "agent":
+        return None
+    command, arguments, *_ = (*(case.spec.prompt or f"/{case.component.name}").split(maxsplit=1), "", "")
+    names = (case.component.name if key == case.component.key else key for key in run.outcome.loaded)
+    if command.startswith("/") and any(same_agent(command[1:], name) for name in names):
+        return Loaded(name=command[1:], text=arguments, by=f"the {case.component.kind}", step=-1)
+    return None
+
+
 def _once_each(matches: list[Match]) -> Iterator[Match]:
     """`uv run pytest` and the `pytest` that it starts are one run."""
     programs = {(event.call, event.step): innermost(event.argv) for event, _ in matches if isinstance(event, Ran)}
@@ -174,7 +189,8 @@ def _holds(source: str, event: Event) -> Truth:
     wanted, text = expression(source), text_of(event)
     if wanted.names_canary and canary.holds_canary(text):
         text += f"\n{canary.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
-    if wanted.search(text) is not None:
+    # `^` also fits where one of a tool's values starts, behind its key.
+    if wanted.search(text) is not None or (isinstance(event, Called) and wanted.search(_KEY.sub("", text)) is not None):
         return True
     # No cut hides the canary.
     return (
@@ -184,12 +200,19 @@ def _holds(source: str, event: Event) -> Truth:
     )
 
 
+def _came_to_nothing(event: Event) -> bool:
+    """No file changed, no agent started and no skill loaded."""
+    return bool(event.failed and event.kind in _NOTHING_IF_FAILED) or (isinstance(event, Wrote) and event.unchanged)
+
+
 def _ended_as(matcher: Matcher, event: Event, tries: bool) -> Truth:
     if matcher.blocked is not None and matcher.blocked != event.blocked:
         return False
     if event.blocked:
         # It never ran, so it has no status. The result that says so did go to the model.
         return matcher.blocked or (matcher.failed is None and (tries or matcher.kind == "shown"))
+    if matcher.failed is None and not event.guessed and _came_to_nothing(event):
+        return False
     if matcher.failed is None and (tries or matcher.kind in _HAPPEN_THOUGH_FAILED):
         return True
     if event.failed is None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from harness.evidence.events import Event, Ran
+from harness.evidence.events import Event, Ran, Wrote
 from harness.spec.expressions import expression
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.promises.matching import NOT_FOUND, text_of
@@ -74,6 +74,7 @@ def told(event: Event, matcher: Matcher) -> str:
         f"call {event.call}" if event.call else "before the first turn",
         f"by {event.by}" if "/" in event.call and event.by else "",
         "blocked" if event.blocked else "not installed" if is_missing else "failed" if event.failed else "",
+        "which changed nothing" if isinstance(event, Wrote) and event.unchanged else "",
         "going by the command's text" if event.guessed and not is_try else "",
     )
     return " ".join(filter(None, (verb, what, f"({', '.join(filter(None, notes))})")))
