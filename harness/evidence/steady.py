@@ -72,7 +72,7 @@ def _less_noise(run: Run, noise: Noise) -> Effects:
         commands=tuple(
             structs.replace(call, argv=tuple(_without_prose(_in_one_spelling(call.argv))))
             for call in effects.commands
-            if call.blocked or call.argv[0] in senders or noise.acts(call.argv)
+            if call.blocked or not senders.isdisjoint(call.argv[:1]) or noise.acts(call.argv)
         ),
         blocked=tuple(structs.replace(call, target=without_quoted_prose(call.target)) for call in effects.blocked),
         spawns=tuple(structs.replace(spawn, at="/".join("*" * spawn.depth)) for spawn in effects.spawns),
