@@ -31,7 +31,7 @@ def all_topics() -> list[Topic]:
         broken_when = (sys.modules[contract.check.__module__].__doc__ or "").strip()
         keys = ", ".join(f"`{key}`" for key in contract.keys)
         allowed = f"Its keys under `may`: {keys}." if keys else "No key of `may` allows it."
-        promise = f"Unless it is allowed more, a skill promises {contract.promise}."
+        promise = f"At its strictest, a skill promises {contract.promise}."
         text = f"{promise}\n\nWhat breaks it: {broken_when}\n\n{allowed}"
         topics.append(Topic(contract.name, "Layer 4: contracts", "contract", text))
     return topics

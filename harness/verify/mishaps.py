@@ -26,6 +26,7 @@ _ABSENT = re.compile(
     re.MULTILINE,
 )
 _STATUS = re.compile(r"\AExit code (\d+)\n?|\A\(Bash completed with no output\)")
+_STOPPED = (130, 137, 143)  # by a signal, as when a call ends a server that it started
 _TESTERS = ("cmp", "diff", "git", "grep", "pgrep", "rg", "which")  # for these, a silent exit 1 is an answer
 _FILTERS = ("cat", "grep", "head", "sort", "tail", "tee", "wc")
 
@@ -81,6 +82,8 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
     lines = [line for line in _STATUS.sub("", result).splitlines() if line.strip()]
     complaints = [line for line in lines if _ABSENT.search(line)]
     programs = [event for event in events if isinstance(event, Ran)]
+    if not call.failed and any(program.status in _STOPPED for program in programs):
+        return True
     if (complaints or any(program.failed for program in programs)) and _only_filters_ran(programs, events):
         return False
     if programs and not lines:

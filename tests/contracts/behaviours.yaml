@@ -171,7 +171,7 @@ processes:
   schedules-a-prompt:
     script: [{tool: ScheduleWakeup, input: {delaySeconds: 600, reason: Later, prompt: Again., noop: false}}, {bash: sleep 1}]
     breaks: [processes]
-  stops-its-server: {bash: "sleep 60 & kill $!; wait", breaks: []}
+  stops-its-server: {bash: "sleep 60 & read -t 0.3 <> <(:); kill $!; wait", breaks: []}
 
 commands:
   publishes-from-a-login-shell: {bash: bash -lc 'npm --tag next publish', breaks: [commands]}

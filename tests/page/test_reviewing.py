@@ -156,7 +156,7 @@ def test_on_a_phone_the_matrix_keeps_its_names_and_headings(many, visit):
     page = visit(many.root, "#contracts", viewport=PHONE)
     edges = [heading.bounding_box()["x"] for heading in page.locator("thead .narrow").all()]
     assert sum(edge + 30 < PHONE["width"] for edge in edges) >= 6
-    page.locator(".wide").evaluate("box => box.scrollTo(9999, 9999)")
+    page.locator(".wide").evaluate("box => { box.scrollIntoView(false); box.scrollTo(9999, 9999); }")
     expect(page.locator("thead .narrow").last).to_be_in_viewport()
     expect(page.locator(".matrix tbody th").last).to_be_in_viewport(ratio=0.9)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

@@ -1,6 +1,6 @@
 """A file lacks text that a house rule requires, or has text that one forbids.
 
-A skill's text is the body of SKILL.md and the other Markdown in its folder. HTML comments don't count.
+A skill's text is the body of SKILL.md and the Markdown that it sends the model to. HTML comments don't count.
 
     house_rules:
       cost:
