@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from harness.evidence.problems import Code
 from harness.evidence.snapshot import Run
 from harness.toolkit.casebook import Case
-from harness.verify.contracts import promises, trigger
+from harness.verify.contracts import all_contracts, promises, trigger
 from harness.verify.results import CaseResult
 
 
@@ -56,6 +56,8 @@ def after_failure(case: Case, result: CaseResult) -> str:
         return f"Reword the `description` in {path}, by which the model chooses"
     if broken == {promises.CONTRACT.name}:
         return f"Fix {path} (or, if this is meant, change the promise)"
+    if not any(contract.keys for contract in all_contracts() if contract.name in broken):
+        return f"Fix {path}"
     return f"Fix {path} (or, if this is meant, allow it under `may` in {_case_file(case)})"
 
 

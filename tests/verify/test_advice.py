@@ -3,6 +3,7 @@
 import pytest
 from support.evidence import WROTE, results, run_with, store
 
+from harness.evidence.effects import Sighting
 from harness.evidence.problems import Code, RunProblem
 
 
@@ -39,3 +40,9 @@ def test_only_a_run_that_went_wrong_is_simply_recorded_again(kit, run, advice, c
     result = results(kit)["look"]
     assert str(result.advice).startswith(advice)
     assert (result.verdict, result.next.split()[1]) == ("inconclusive", command)
+
+
+def test_no_allowance_is_offered_where_none_exists(kit):
+    kit.skill("look")
+    store(kit, "look", run_with(secrets=(Sighting("reply"),)))
+    assert results(kit)["look"].advice == "Fix skills/look/SKILL.md"
