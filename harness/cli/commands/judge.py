@@ -15,7 +15,7 @@ def judge(
     root: Root = Path(),
     skills: Skills = None,
     mode: Annotated[
-        Literal["promises", "spec", "category", "triggers", "axes"] | None,
+        Literal["spec", "category", "triggers", "axes", "promises"] | None,
         typer.Option(
             help="By `judged` promises, its spec, its category's rubric, its trigger cases, or the scorecard's axes."
             " The default is `promises` and `spec`, as far as the toolkit has them."
