@@ -40,7 +40,7 @@ def photograph(report: Path, chromium: str) -> None:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-lcd-text"])
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(report.as_uri())
-        bottom = page.locator(".case[open]").evaluate("fold => fold.getBoundingClientRect().bottom")
+        bottom = page.locator(".case[open]").first.evaluate("fold => fold.getBoundingClientRect().bottom")
         png = page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": bottom + 5})
     Image.open(BytesIO(png)).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(PICTURE, optimize=True)
 
