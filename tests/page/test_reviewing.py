@@ -40,6 +40,7 @@ def plugin(kit):
     kit.skill(
         "talks",
         kind="authoring",
+        may={"max_spawns": 1},
         body="Spawn the `kit:checker` agent.",
         expect={"reply": "PASS", "wrote": "*.md"},
         promises=[{"never": {"push": True}}, {"must": {"run": "lint"}, "before": {"commit": True}}],
@@ -79,7 +80,8 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
     assert page.url.endswith("#skill/talks")
     skill = page.locator(":focus")
     assert (
-        words(skill.locator(".leave")) == "It may write any file. It may spawn the agents that its text names: checker."
+        words(skill.locator("> .leave"))
+        == "It may write any file. It may spawn the agents that its text names: checker."
     )
     skill.locator(".case > summary").click()
     skill = page.locator('[id="skill/talks"]')
@@ -87,6 +89,7 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
         "a reply that holds PASS: met by Verdict: PASS",
         "a write of *.md: met by NOTES.md",
     ]
+    assert words(skill.locator(".case .leave")).endswith("names: checker (at most 1 in a run).")
     steps = skill.locator(".timeline > li")
     assert f"{ASKED} Not yet refused" in words(steps.nth(1))
     steps.nth(2).locator("summary").click()

@@ -46,10 +46,12 @@ class SkillView:
 
     def leave(self, may: May) -> str:
         """What it may do, and whom it may spawn."""
-        acts = list(allowed(may, (key for key in May.__struct_fields__ if key != "spawn"))) or ["only read"]
+        acts = list(allowed(may, (key for key in May.__struct_fields__ if "spawn" not in key))) or ["only read"]
         spawns = next(allowed(may, ["spawn"]), "spawn no agent")
         if may.spawn == "named":
             spawns += f": {', '.join(f'`{name}`' for name in self.named_agents) or 'none'}"
+        if may.max_spawns and may.spawn and may.spawn != "none":
+            spawns += f" (at most {may.max_spawns} in a run)"
         return f"It may {'; '.join(acts)}. It may {spawns}."
 
 
