@@ -7,7 +7,8 @@ from harness.lint.subject import Subject
 from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
-from harness.toolkit.references.context import is_hypothetical, is_sample_file
+from harness.toolkit.references.context import is_hypothetical, is_sample_file, is_sample_path
+from harness.toolkit.tree import is_within, parent
 
 
 class Unconfirmed(NamedTuple):
@@ -26,8 +27,16 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
                 continue
             # Every skill has a SKILL.md, so a bare one is certain only within its folder.
             is_anyones = citation.target in ("SKILL", "SKILL.md") and not owner.folder
-            is_dead = not is_anyones and path and exists is False and not is_sample_file(document, owner)
+            is_dead = path and exists is False and not (is_anyones or _may_be_a_namesake(citation, owner, path))
+            is_dead = is_dead and not is_sample_file(document, owner)
             yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
+
+
+def _may_be_a_namesake(citation: Reference, owner: Component, path: str) -> bool:
+    """A bare name may be that of an output, which the toolkit has only as a template or among its own records."""
+    if "/" in citation.target or not citation.target or parent(path) in (parent(citation.document.path), "."):
+        return False
+    return not is_within(path, owner.project or owner.home) or is_sample_path(path.removeprefix(f"{owner.folder}/"))
 
 
 def is_meant(citation: Reference) -> bool:

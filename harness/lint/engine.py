@@ -16,7 +16,7 @@ from harness.spec.check_settings import Preset, Profile
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
 from harness.toolkit.document import Document
-from harness.toolkit.lookalikes import is_archived
+from harness.toolkit.lookalikes import is_set_aside
 from harness.toolkit.markdown import Span
 from harness.toolkit.model import Toolkit
 
@@ -147,7 +147,7 @@ def _findings(rule: Rule, subject: Subject) -> list[Finding]:
 
 def _finding(rule: Rule, problem: Problem, toolkit: Toolkit) -> Finding:
     path, line, message, remedy, own_severity, span, edits, cause = problem
-    severity = Severity.NOTICE if is_archived(toolkit.tree, path) else own_severity or rule.severity
+    severity = Severity.NOTICE if is_set_aside(toolkit.tree, path) else own_severity or rule.severity
     # Where a graver rule gives a notice, it says what it couldn't assess, and that is no fault.
     is_aside = severity is Severity.NOTICE and rule.severity is not Severity.NOTICE
     if (chosen := toolkit.config.rules.get(rule.name)) and not is_aside:

@@ -125,7 +125,7 @@ class ToolkitLayout:
         stem = place.path.rpartition("/")[2].partition(".")[0]
         if place.kind == "command":
             return stem in ("README", "CLAUDE", "AGENTS") and not document.frontmatter.present
-        if document.frontmatter.meant("name"):
+        if (name := document.frontmatter.meant("name")) and not name.startswith(("[", "<", "{")):
             return False
         if stem.lower() in _DOCUMENTATION or stem.startswith("_") or stem.isupper():
             return True

@@ -19,7 +19,23 @@ _LANGUAGE = regex(r"[a-z]{2}")
 _LOCALE = regex(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
 
 
-def is_archived(tree: Tree, path: str) -> bool:
+def is_about_another_tool(name: str) -> bool:
+    return not _OTHER_TOOLS.isdisjoint(name.lower().split("-"))
+
+
+def is_set_aside(tree: Tree, path: str) -> bool:
+    """Whether Claude Code isn't meant to load it as it lies."""
+    return _is_archived(tree, path) or _is_another_programs(tree, path)
+
+
+def _is_another_programs(tree: Tree, path: str) -> bool:
+    """A Python package that has code among its `skills/` loads them by its own rules."""
+    package, found, _ = path.partition("/skills/")
+    files = tree.listing(f"{package}/skills").files if found else ()
+    return "__init__.py" in files and sum(name.endswith(".py") for name in files) > 1
+
+
+def _is_archived(tree: Tree, path: str) -> bool:
     """Whether it lies in a folder of retired things, and not in a skill, command or plugin that has such a name."""
     if not (match := _ARCHIVE.match(path)):
         return False

@@ -85,6 +85,8 @@ class Sections:
     def _has_id(self, section: str) -> bool | None:
         if _key(section) in self._ids:
             return True
+        if "." in section and re.search(rf"(?mi)^[ \t#]*{re.escape(section)}[.):]? ", self._document.text):
+            return None  # a step in a block of pseudocode
         if section[0].isalpha() and "." in section and all(_key(part) in self._ids for part in section.split(".")):
             return None  # heading 3 may stand under heading B
         # Where no heading has a number, readers count the headings, or the items of a list.

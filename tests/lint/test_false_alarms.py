@@ -11,6 +11,7 @@ from harness import check_toolkit
 SKILL, NOTES = "skills/s/SKILL.md", "skills/s/references/notes.md"
 MANIFEST, SETTINGS = ".claude-plugin/plugin.json", ".claude/settings.json"
 DEAD = "See [the rest](gone.md)."
+NOBODYS = "user-invocable: false\ndisable-model-invocation: true"
 SERVER = {".mcp.json": {"mcpServers": {"my.notes": {"command": "notes"}}}}
 
 
@@ -65,6 +66,62 @@ TWINS = {
         {"skills/make-subagent/SKILL.md": skill("make-subagent", "```\nsubagent_type: tracer\n```")},
     ),
     "output tree": ("error dead-link", says("[Plan](plan.md)"), says("```\n└── plan.md\n```\n[Plan](plan.md)")),
+    "library": (
+        "warning uninvocable-skill",
+        {"skills/git-help/SKILL.md": skill("git-help", keys=NOBODYS)},
+        {"skills/git-help/SKILL.md": skill("git-help", keys=NOBODYS)} | says("Read the git-help skill's file."),
+    ),
+    "another program's skill": (
+        "error name-mismatch",
+        {"app/skills/a/SKILL.md": skill("app:a"), "app/skills/__init__.py": ""},
+        {"app/skills/a/SKILL.md": skill("app:a"), "app/skills/__init__.py": "", "app/skills/loader.py": ""},
+    ),
+    "chosen later": ("error unknown-agent", says('subagent_type: "tracer"'), says('subagent_type: "from_context"')),
+    "the user's agent": (
+        "error unknown-agent",
+        says("Spawn `tracer`.") | {"README.md": "It needs `~/.claude/agents/tracer-two.md`."},
+        says("Spawn `tracer`.") | {"README.md": "It needs `~/.claude/agents/tracer.md`."},
+    ),
+    "another tool's agent": (
+        "warning unknown-agent",
+        {"skills/hand-off/SKILL.md": skill("hand-off", "Use the `image-looker` agent.")},
+        {"skills/ask-codex/SKILL.md": skill("ask-codex", "Use the `image-looker` agent.")},
+    ),
+    "a skill's agent again": (
+        "warning unknown-agent",
+        says("Spawn `code-check`.") | {"skills/code-check/SKILL.md": skill("code-check")},
+        says("Re-spawn `code-check`.") | {"skills/code-check/SKILL.md": skill("code-check")},
+    ),
+    "form of an agent": (
+        "error missing-metadata",
+        {".claude/agents/_a.md": "---\nname: a\ndescription: [what it does]\n---\nGo."},
+        {".claude/agents/_a.md": "---\nname: [its-name]\ndescription: [what it does]\n---\nGo."},
+    ),
+    "step in pseudocode": (
+        "error dead-citation",
+        says("Keep to notes.md §1.2.", "## 1. Go\n```\n1.1. Look\n```"),
+        says("Keep to notes.md §1.2.", "## 1. Go\n```\n1.2. Look\n```"),
+    ),
+    "namesake": (
+        "error dead-citation",
+        says("Keep to plan.md §7.") | {"docs/plan.md": "## 1. Go"},
+        says("Keep to plan.md §7.") | {"templates/plan.md": "## 1. Go"},
+    ),
+    "list of another folder": (
+        "warning dead-path",
+        says("These are the files:\n\n- `references/a.md`"),
+        says("See `~/work/site/`, with these files:\n\n- `references/a.md`"),
+    ),
+    "another skill's file": (
+        "warning dead-path",
+        says("Read this skill's `references/a.md`.") | {"skills/one-auto/references/a.md": ""},
+        says("Read the auto skill's `references/a.md`.") | {"skills/one-auto/references/a.md": ""},
+    ),
+    "beside skills": (
+        "error grouped-skill",
+        {".claude/d/SKILL.md": skill("d")},
+        {".claude/skills/d/SKILL.md": skill("d")},
+    ),
     "drafts": (
         "error grouped-skill",
         {"skills/drafts/d/SKILL.md": skill("d")},

@@ -183,6 +183,14 @@ def test_settings(tmp_path, rule, keys):
     assert (faults(runtime.project), runtime.left("ran")) == ({rule}, False)
 
 
+def test_places_of_a_projects_skill(tmp_path):
+    places = {"found": "skills/found", "high": "high", "deep": "skills/group/deep"}
+    files = {name: {f".claude/{place}/SKILL.md": skill(name)} for name, place in places.items()}
+    skills = Runtime(tmp_path, {path: it for one in files.values() for path, it in one.items()}).run().init["skills"]
+    rows = {name: (None if name == "found" else "error grouped-skill", it) for name, it in files.items()}
+    assert_agreement(rows, lambda name: faults(write(tmp_path / name, files[name])), skills.__contains__)
+
+
 def test_permission_rules(tmp_path):
     idle = "warning idle-permission"
     touches = ["Bash(touch NAME)", "Bash(touch NAME:*)", "Bash(t* NAME)"]

@@ -33,6 +33,7 @@ from harness.toolkit.references.context import (
     is_hypothetical,
     is_placeholder,
     is_sample_file,
+    list_lead,
     sentence_parts,
     teaches_authoring,
 )
@@ -61,6 +62,10 @@ _PROJECT_SCRIPT = regex(
     r"(?:\b|_)(?:tests?|lint|build|deploy|release|publish|setup|install|bootstrap|ci|format|fmt|dev|start|serve|migrate"
     r"|seed|clean|check|verify)(?:\b|_)"
 )
+_ELSEWHERE = regex(r"`(?:[~/]|<)[^`]*[/\\]`")
+"""A folder outside the toolkit, from which the paths of a list may count."""
+_OF_SOME_SKILL = regex(r"(?:\bskill['’]s|スキルの|스킬의|(?:技能|skill) ?[的中])\W*\Z", re.I)
+_OF_THIS_SKILL = regex(r"(?:\b(?:this|the) skill|このスキル|이 스킬|本 ?(?:技能|skill))\S*\W*\Z", re.I)
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "!", "")
 _NAMES = regex(r"[\w-]+")
 
@@ -148,9 +153,11 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return not block and reference.target.endswith(".md") and bool(is_in_toolkit)
     if not owner.folder or _THE_USERS.search(before + after) or _names_another_skill(subject, owner, before + after):
         return False
+    if _ELSEWHERE.search(list_lead(reference)):
+        return False
     if "→" in before[-30:] + after[: len(reference.target) + 4]:
         return False  # it shows how a name is changed
-    if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before + after):
+    if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before, after):
         return False
     if document.count("skill.md") - document.count("/skill.md") > 2:
         return False  # a guide to writing skills
@@ -172,15 +179,17 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
     return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
 
 
-def _is_a_copy(subject: Subject, reference: Reference, sentence: str) -> bool:
-    """Whether the toolkit has this path among its templates, or under a folder that the sentence names."""
+def _is_a_copy(subject: Subject, reference: Reference, before: str, after: str) -> bool:
+    """Whether the toolkit has this path among its templates, or under a folder or skill that the sentence names."""
     ending = "/" + reference.target.removeprefix("./")
     namesakes = subject.toolkit.tree.by_name(".").get(ending.rpartition("/")[2], ())
     folders = [path.removesuffix(ending) for path in namesakes if path.endswith(ending)]
     if any(is_within(folder, join(parent(reference.document.path), "templates")) for folder in folders):
         return True
+    if folders and _OF_SOME_SKILL.search(before) and not _OF_THIS_SKILL.search(before):
+        return True
     holders = {folder.rpartition("/")[2] for folder in folders}
-    return not holders.isdisjoint(_NAMES.findall(sentence.replace(reference.target, "")))
+    return not holders.isdisjoint(_NAMES.findall((before + after).replace(reference.target, "")))
 
 
 def _is_a_helper(reference: Reference, before: str) -> bool:

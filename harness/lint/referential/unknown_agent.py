@@ -6,7 +6,8 @@ falls back to general-purpose, which can write.
 It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. It is a warning in looser
 words, in a table, and in an agent's text, which often says how others call it. Loose words are a notice in a supporting
 file or with a one-word name, unless the name has a plugin's prefix or is near a real one. So is an agent of a plugin
-that isn't in this toolkit. Negated sentences, examples, placeholders and programs are passed over.
+that isn't in this toolkit, and one that the README places in `~/.claude/agents`. Negated sentences, examples,
+placeholders and programs are passed over.
 
 Before:
 
@@ -17,11 +18,13 @@ After:
     Spawn `secrets-reviewer` on the diff.
 """
 
+import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.lookalikes import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference, Relation
@@ -89,6 +92,7 @@ def _means_something_else(subject: Subject, component: Component, reference: Ref
     prompts = {f"{name}.md", f"{name}-prompt.md", f"{name}-agent.md"}
     is_skill = subject.toolkit.called("skill", name) or subject.toolkit.called("command", name)
     is_loose = reference.certainty < Certainty.CERTAIN or " as a" in after[: len(name) + 8]
+    is_loose |= before.lower().endswith(("re-spawn `", "re-spawn\n`", "respawn `"))  # the agent that ran it before
     return bool(is_skill and is_loose) or not prompts.isdisjoint(subject.graph.file_names(component))
 
 
@@ -98,6 +102,9 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
     if prefix := toolkit.foreign_plugin(name) or _said_to_bring_it(toolkit, reference):
         message = f"`{name}` wasn't checked: the plugin `{prefix}` isn't in this toolkit."
         return Problem(path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+    if _is_said_to_be_the_users(toolkit, component, name):
+        message = f"`{name}` wasn't checked: the README says that it is among the user's own agents."
+        return Problem(path, line, message, "Add the agent, if other people are to use this toolkit.", Severity.NOTICE)
     severity = _severity(toolkit, component, reference, certainty)
     if elsewhere := toolkit.called("agent", bare):
         other = toolkit.resolve("agent", bare, component) or elsewhere[0]
@@ -123,7 +130,9 @@ def _severity(toolkit: Toolkit, component: Component, reference: Reference, cert
     if certainty is Certainty.CERTAIN:
         only_describes = component.kind == "agent" or " | " in document.line_text(reference.line)
         return Severity.WARNING if only_describes and not is_near else Severity.ERROR
-    return Severity.WARNING if is_near or ("-" in name and document is component.document) else Severity.NOTICE
+    # One that drives another tool names that tool's agents.
+    is_own = "-" in name and document is component.document and not is_about_another_tool(component.name)
+    return Severity.WARNING if is_near or is_own else Severity.NOTICE
 
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
@@ -131,6 +140,12 @@ def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
     named = (match[1] or match[2] for match in _FROM_A_PLUGIN.finditer("".join(sentence_parts(reference))))
     own = {"this", "the", "same", "our", "current", *(plugin.name for plugin in toolkit.plugins)}
     return None if reference.relation is Relation.FORK else next((name for name in named if name not in own), None)
+
+
+def _is_said_to_be_the_users(toolkit: Toolkit, component: Component, name: str) -> bool:
+    readmes = {"README.md", join(component.home, "README.md")}
+    lines = (line for path in readmes for line in toolkit.tree.document(path).text.splitlines())
+    return any("~/.claude/agents" in line and name in re.findall(r"[\w-]+", line) for line in lines)
 
 
 def _remedy(toolkit: Toolkit, component: Component, name: str) -> str:

@@ -1,6 +1,6 @@
-"""A skill is in a folder of a folder, where Claude Code doesn't look.
+"""A skill lies deeper or higher than Claude Code looks.
 
-It reads `skills/<name>/SKILL.md`, and no deeper. A plugin's manifest can list a group, and a link can bring a skill up.
+It reads only `skills/<name>/SKILL.md`. A plugin's manifest can list a group, and a link can bring a skill up.
 In a toolkit that is neither a plugin nor a project this is a notice, as an installer may place each skill. So it is
 where the manifest lists other skills, and leaves this one out.
 
@@ -35,6 +35,9 @@ def check(subject: Subject) -> Iterator[Problem]:
             message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
             is_fault = is_loaded_in_place and not _is_left_out(subject, skill)
             yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=skill.home)
+        elif skill.project is not None and parent(skill.folder or ".") == skill.home and not skill.plugin:
+            message = f"Claude Code doesn't find this skill: it looks only inside {skill.home}/skills."
+            yield Problem(skill.path, 1, message, f"Move it to {skill.home}/skills/{skill.name}.", cause=skill.home)
 
 
 def _is_left_out(subject: Subject, skill: Component) -> bool:

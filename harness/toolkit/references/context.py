@@ -27,7 +27,7 @@ _PLACEHOLDER = regex(
     r"(?:file|doc|page|module)\d|file)(?:[./]|$)"
 )
 _WRITTEN = regex(
-    r"(?:\b(?:(?:create|write|save|store|cache|generate|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
+    r"(?:\b(?:(?:create|write|save|store|cache|generate|produce|append|record)[sd]?|written|output|add|touch|mkdir|tee)\b"
     r"(?:(?: [\w-]+){0,4} (?:to|as|at|under|into|file|called|named)| (?:an?|the|new))?"
     r"|\S >>?| -o|--out(?:put)?|\bfilename:)[^\w\n.]*(?:\n[^\w\n.]*)?(?:[\w.-]*/)*\Z",
     re.I,
@@ -43,6 +43,7 @@ _AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
 _MADE_UP = regex(r"\b(?:illustrative|fictional|hypothetical)\b", re.I)
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
+_IN_A_LIST = regex(r"[-*+] |\d+[.)] |[ \t]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
 _SAMPLE_FILE = regex(
     r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?|scaffold|boilerplate|upstream|vendor(?:ed)?)"
@@ -98,6 +99,15 @@ def line_around(reference: Reference) -> str:
     return text[max(offset - 200, 0) : offset].rpartition("\n")[2] + text[offset : offset + 200].partition("\n")[0]
 
 
+def list_lead(reference: Reference) -> str:
+    """The line that introduces the list that it stands in, if there is one."""
+    text = reference.document.text[max(reference.offset - 2000, 0) : reference.offset]
+    *above, own = text.split("\n")
+    lines = (line for line in reversed(above) if line.strip() and not _IN_A_LIST.match(line))
+    lead = next(lines, "").rstrip("*_ ") if _IN_A_LIST.match(own) else ""
+    return lead if lead.endswith((":", "：")) else ""
+
+
 def is_in_example(reference: Reference) -> bool:
     """Whether it is within `<example>` tags, or in a line of a made-up dialogue."""
     text, offset = reference.document.folded, reference.offset
@@ -114,7 +124,11 @@ def is_sample_file(document: Document, owner: Component) -> bool:
         return False
     if teaches_authoring(owner):
         return True
-    return bool(_SAMPLE_FILE.search(document.path.removeprefix(f"{owner.folder}/"))) or _is_from_a_site(document)
+    return is_sample_path(document.path.removeprefix(f"{owner.folder}/")) or _is_from_a_site(document)
+
+
+def is_sample_path(path: str) -> bool:
+    return bool(_SAMPLE_FILE.search(path))
 
 
 @lru_cache(maxsize=8)

@@ -62,7 +62,7 @@ _PROGRAMS = frozenset(
 )
 _PLACEHOLDER = regex(
     r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*[-_])?(?:name|type|id)|(?:sub-?)?agent"
-    r"|default|(?:selected|chosen|target|appropriate)-agent|(?:haiku|sonnet|opus)(?:-\w+)?"
+    r"|default|auto|inherit|dynamic|from[-_]\w+|(?:selected|chosen|target|appropriate)-agent|(?:haiku|sonnet|opus)(?:-\w+)?"
     r"|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
     re.I,
 )
