@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -92,7 +91,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     try:
         write_durably(pending, data)
         with suppress(FileNotFoundError):
-            shutil.copymode(path, pending)
+            pending.chmod(path.stat().st_mode)
         pending.replace(path)
     finally:
         pending.unlink(missing_ok=True)

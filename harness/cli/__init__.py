@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,21 @@ from harness.errors import ExitCode
 
 if TYPE_CHECKING:
     import typer
+
+_ONLY_READ = frozenset({"check", "assert", "audit"})
+
+
+def program() -> None:
+    """The `harness` command. What only reads ends without freeing its objects, which takes a tenth of a check."""
+    try:
+        main()
+    except SystemExit as end:
+        if isinstance(end.code, int) and not _ONLY_READ.isdisjoint(sys.argv[1:2]):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                with suppress(OSError):  # its reader has gone
+                    stream.flush()
+            os._exit(end.code)
+        raise
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

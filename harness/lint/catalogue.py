@@ -31,26 +31,25 @@ class Family(NamedTuple):
     applies: Callable[[Subject], bool] = lambda subject: True
     reads_everything: bool = False
 
-    def files(self) -> dict[str, str]:
-        """Each rule's module, by the rule's name."""
+    def names(self) -> list[str]:
         files = sorted(os.listdir(os.path.join(os.path.dirname(__file__), self.folder)))
-        stems = (file.removesuffix(".py") for file in files if file.endswith(".py") and file[0].isalpha())
-        return {stem.replace("_", "-"): f"{__package__}.{self.folder}.{stem}" for stem in stems}
+        return [file[:-3].replace("_", "-") for file in files if file.endswith(".py") and file[0].isalpha()]
+
+    def rule(self, name: str) -> Rule:
+        module = import_module(f"{__package__}.{self.folder}.{name.replace('-', '_')}")
+        layer = getattr(module, "LAYER", self.layer)
+        return Rule(name, layer, module.SEVERITY, module.__doc__ or "", module.check, self.reads_everything)
 
     def rules(self) -> list[Rule]:
-        modules = {name: import_module(module) for name, module in self.files().items()}
-        return [
-            Rule(name, getattr(it, "LAYER", self.layer), it.SEVERITY, it.__doc__ or "", it.check, self.reads_everything)
-            for name, it in modules.items()
-        ]
+        return [self.rule(name) for name in self.names()]
 
 
 STUDIO = Family("studio", 1, "The studio preset", lambda subject: subject.preset is Preset.STUDIO)
-WIRING = Family("wiring", 1, "Layers 1 and 2: manifests, hooks, servers and permissions", reads_everything=True)
+REFERENTIAL = Family("referential", 2, "Layer 2: references")
 FAMILIES = (
     Family("structural", 1, "Layer 1: structure"),
-    Family("referential", 2, "Layer 2: references"),
-    WIRING,
+    REFERENTIAL,
+    Family("wiring", 1, "Layers 1 and 2: manifests, hooks, servers and permissions", reads_everything=True),
     Family("class_promises", 3, "Layer 3: classes"),
     Family("allowances", 3, "Layer 3: what a class allows", lambda subject: bool(subject.classed)),
     Family("house", 3, "House rules", lambda subject: bool(subject.toolkit.config.house_rules)),
@@ -62,9 +61,5 @@ def all_rules() -> list[Rule]:
     return [rule for family in FAMILIES for rule in family.rules()]
 
 
-def rules_for(subject: Subject) -> list[Rule]:
-    return [rule for family in FAMILIES if family.applies(subject) for rule in family.rules()]
-
-
 def rule_names() -> list[str]:
-    return [name for family in FAMILIES for name in family.files()]
+    return [name for family in FAMILIES for name in family.names()]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.forking import side_by_side
-from harness.lint.catalogue import STUDIO, Rule, rule_names, rules_for
+from harness.lint.catalogue import FAMILIES, STUDIO, Family, Rule, rule_names
 from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Problem, Severity, SkillVerdict
 from harness.lint.subject import Subject
 from harness.lint.suppression import Suppressions
@@ -20,7 +20,7 @@ from harness.toolkit.lookalikes import is_set_aside
 from harness.toolkit.markdown import Span
 from harness.toolkit.model import Toolkit
 
-# These share one search for spawns, and take about as long as all the others.
+# These share one search for spawns, and take a little less than all the others, so the copy has ended by then.
 _ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
 # Each of these has one kind of fault, so many findings of it are one habit of the author's.
 _HABITUAL = (
@@ -38,14 +38,14 @@ def check_toolkit(
     profile: Profile | None = None,
     preset: Preset | None = None,
     baseline: Path | bool = True,
-    rules: Sequence[Rule] | None = None,
+    families: Sequence[Family] = FAMILIES,
     fork: bool = False,
 ) -> CheckResult:
     """`baseline` is a file, or whether to use the one that harness.yaml names. `fork` allows a second process."""
     subject = Subject(toolkit, names, profile, preset)
     _require_known_rules(toolkit)
-    rules = rules or rules_for(subject)
-    running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
+    rules = {name: family for family in families if family.applies(subject) for name in family.names()}
+    running = {name: family for name, family in rules.items() if toolkit.config.rules.get(name) != "off"}
     found = _once_a_line(_run_in_halves(running, subject, fork))
     suppressions = Suppressions(toolkit.tree)
     findings = [finding for finding in found if not suppressions.silence(finding)]
@@ -57,7 +57,7 @@ def check_toolkit(
         root=toolkit.root,
         suppressed=len(found) - len(findings),
         also_checked=_wiring_counts(subject),
-        turned_off=[rule.name for rule in rules if rule not in running],
+        turned_off=[name for name in rules if name not in running],
     )
     if subject.preset is Preset.STUDIO:
         from harness.lint.studio._verdicts import verdicts_of
@@ -70,7 +70,7 @@ def check_toolkit(
 
 def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
     """The verdicts of `check --preset studio`, without the cost of the other rules."""
-    return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, rules=STUDIO.rules()).verdicts or []
+    return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, families=[STUDIO]).verdicts or []
 
 
 def _wiring_counts(subject: Subject) -> dict[str, int]:
@@ -118,15 +118,16 @@ def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckRe
     return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
 
 
-def _run_in_halves(rules: Sequence[Rule], subject: Subject, fork: bool) -> list[Finding]:
-    apart = [rule for rule in rules if rule.name in _ABOUT_AGENTS or rule.reads_everything]
-    others = [rule for rule in rules if rule not in apart]
+def _run_in_halves(rules: dict[str, Family], subject: Subject, fork: bool) -> list[Finding]:
+    """Each half imports its own rules."""
+    apart = {name: family for name, family in rules.items() if name in _ABOUT_AGENTS}
+    others = {name: family for name, family in rules.items() if name not in apart}
     here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject), fork=fork)
     return here + there
 
 
-def _run(rules: Sequence[Rule], subject: Subject) -> list[Finding]:
-    return [finding for rule in rules for finding in _findings(rule, subject)]
+def _run(rules: dict[str, Family], subject: Subject) -> list[Finding]:
+    return [finding for name, family in rules.items() for finding in _findings(family.rule(name), subject)]
 
 
 def _findings(rule: Rule, subject: Subject) -> list[Finding]:

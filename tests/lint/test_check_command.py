@@ -5,9 +5,8 @@ import sys
 import pytest
 from toolkit.builders import agent, skill
 
-from harness.lint.catalogue import Rule, all_rules, rules_for
+from harness.lint.catalogue import FAMILIES, all_rules
 from harness.lint.engine import check_toolkit
-from harness.lint.findings import Severity
 from harness.lint.subject import Subject
 from harness.toolkit.discovery import load_toolkit
 
@@ -77,15 +76,14 @@ def test_imports_no_slow_library(sound):
 
 def test_a_toolkit_without_classes_loads_none_of_their_rules(sound):
     toolkit = load_toolkit(sound({"skills/lead/SKILL.md": skill("lead")}))
-    folders = {rule.check.__module__.split(".")[2] for rule in rules_for(Subject(toolkit))}
+    folders = {family.folder for family in FAMILIES if family.applies(Subject(toolkit))}
     assert folders == {"structural", "wiring", "referential", "class_promises"}
 
 
-def test_a_rule_that_crashes_fails_the_run_and_the_others_still_run(sound):
-    crashing = Rule("shaky", 1, Severity.NOTICE, "", lambda subject: [1 / 0])
-    toolkit = load_toolkit(sound(DANGLING))
-    result = check_toolkit(toolkit, rules=[crashing, *rules_for(Subject(toolkit))])
-    assert [(f.rule, f.severity) for f in result.findings] == [("shaky", "error"), ("unknown-agent", "error")]
+def test_a_rule_that_crashes_fails_the_run_and_the_others_still_run(sound, monkeypatch):
+    monkeypatch.setattr("harness.lint.referential.orphan_agent.check", lambda subject: [1 / 0])
+    result = check_toolkit(load_toolkit(sound(DANGLING)))
+    assert [(f.rule, f.severity) for f in result.findings] == [("orphan-agent", "error"), ("unknown-agent", "error")]
 
 
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)

@@ -3,9 +3,7 @@ from toolkit.builders import skill
 
 from harness.errors import HarnessError
 from harness.formats.findings.text import summary
-from harness.lint.catalogue import Rule
 from harness.lint.engine import check_toolkit
-from harness.lint.findings import Severity
 from harness.toolkit.discovery import load_toolkit
 
 PUSH = "Run `git push`."
@@ -59,9 +57,10 @@ def test_the_summary_says_what_was_silenced(sound):
     assert "Turned off in harness.yaml: dead-link.\nComments silence 1 more finding." in summary(result)
 
 
-def test_a_crash_stays_an_error(sound):
+def test_a_crash_stays_an_error(sound, monkeypatch):
+    monkeypatch.setattr("harness.lint.referential.dead_link.check", lambda subject: [1 / 0])
     toolkit = load_toolkit(sound({"harness.yaml": "rules: {dead-link: notice}"}))
-    assert check_toolkit(toolkit, rules=[Rule("dead-link", 2, Severity.ERROR, "", lambda _: [1 / 0])]).exit_code == 1
+    assert check_toolkit(toolkit).exit_code == 1
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from harness.grade.scoring.structure import (
     reference_files,
     too_long,
 )
-from harness.lint.catalogue import FAMILIES
+from harness.lint.catalogue import REFERENTIAL
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
 from harness.spec.grade_settings import Preset
@@ -65,8 +65,7 @@ class Integrity:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        rules = [rule for family in FAMILIES if family.folder == "referential" for rule in family.rules()]
-        findings = check_toolkit(self._toolkit, self._names, baseline=False, rules=rules).findings
+        findings = check_toolkit(self._toolkit, self._names, baseline=False, families=[REFERENTIAL]).findings
         return sorted((f for f in reversed(findings) if f.severity in _LOSSES), key=lambda f: _LOSSES[f.severity])
 
 

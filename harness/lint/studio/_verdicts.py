@@ -8,7 +8,7 @@ from harness.lint.subject import Subject
 
 def verdicts_of(subject: Subject, result: CheckResult) -> list[SkillVerdict]:
     """`result` still has what a baseline accepts: accepting a finding doesn't make a skill compliant."""
-    rules = STUDIO.files()
+    rules = STUDIO.names()
     findings = [found for found in result.findings if found.rule in rules and found.severity is not Severity.NOTICE]
     for_all = [f"the rule {finding.rule} crashed" for finding in findings if finding.path == WHOLE_RUN]
     if set(rules) <= set(result.turned_off):
