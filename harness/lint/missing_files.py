@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache
 
 from harness.lint.findings import Problem, Severity
+from harness.spec.globs import matches
+from harness.toolkit.graph import PROSE, SCRIPTS
 from harness.toolkit.locating import is_in_every_project, readings
 from harness.toolkit.markdown import Span
 from harness.toolkit.model import Component
@@ -26,9 +28,20 @@ class MissingFiles:
         self._names_in = cache(lambda folder: Names(tree.listing(folder).files | tree.listing(folder).folders))
 
     def is_certain(self, reference: Reference, owner: Component) -> bool:
-        """Whether the path stays in sight: not out of the root, nor through a link that isn't followed."""
+        """Whether the path stays in sight: not out of the root, through an unfollowed link, or to local data."""
         paths = readings(self._tree, reference, owner)
-        return bool(paths) and not any(map(self.may_be_unseen, paths))
+        # A page or a script that git ignores is more often one that its author forgot to ship.
+        is_local = not reference.target.endswith(PROSE + SCRIPTS) and any(map(self.is_ignored_by_git, paths))
+        return bool(paths) and not is_local and not any(map(self.may_be_unseen, paths))
+
+    def is_ignored_by_git(self, path: str) -> bool:
+        """Then a build, an installer or each user makes it."""
+        for folder in {".", *lineage(parent(path))}:
+            lines = self._tree.document(join(folder, ".gitignore")).text.splitlines()
+            plain = [line.strip() for line in lines if re.fullmatch(r"[\w./*-]+", line.strip())]
+            if matches(plain, posixpath.relpath(path, folder)):
+                return True
+        return False
 
     def may_be_unseen(self, path: str) -> bool:
         """Whether it is behind a link that isn't followed, or in a submodule that may not be checked out."""

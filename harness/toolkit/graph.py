@@ -20,8 +20,8 @@ from harness.toolkit.tree import OWN_PATHS, join, lineage, normalise, parent
 
 T = TypeVar("T")
 
-_PROSE = (".md", ".markdown", ".txt")
-_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1")
+PROSE = (".md", ".markdown", ".txt")
+SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1")
 
 
 class Edge(NamedTuple, Generic[T]):
@@ -52,7 +52,7 @@ class Graph:
 
     def prose_of(self, component: Component) -> list[Document]:
         """Its own file, and all the prose in a skill's folder."""
-        return [self._tree.document(path) for path in self.files_of(component) if path.lower().endswith(_PROSE)]
+        return [self._tree.document(path) for path in self.files_of(component) if path.lower().endswith(PROSE)]
 
     def _documents(self, component: Component) -> list[Document]:
         prose = self.prose_of(component)
@@ -84,7 +84,7 @@ class Graph:
         owned = {document.path for component in self.toolkit.components for document in self.documents(component)}
         for document, owner in list(owners.items()):
             for _, path in (*self.links_in(document, owner), *self.citations_in(document, owner)):
-                is_prose = path and path.lower().endswith(_PROSE) and not is_for_people(path)
+                is_prose = path and path.lower().endswith(PROSE) and not is_for_people(path)
                 if path and is_prose and path not in owned and self._tree.is_file(path):
                     owners.setdefault(self._tree.document(path), owner)
         return list(owners.items())
@@ -170,7 +170,7 @@ class Graph:
         paths = self._cited_prose(component)
         if (component.home, "") not in seen:
             paths |= self.project_files(component.project or component.home)
-        paths = {path for path in paths if path.endswith(_PROSE) and (component.home, path) not in seen}
+        paths = {path for path in paths if path.endswith(PROSE) and (component.home, path) not in seen}
         seen.update((component.home, path) for path in ("", *paths))
         documents = [self._tree.document(path) for path in sorted(paths)]
         return [*self.spawns(component), *self.mentions(component), *self._mentions_in(documents, component)]
@@ -179,7 +179,7 @@ class Graph:
         """The shared part of its inputs that can name an agent. Far quicker to find than all of them."""
         edges: list[Edge[str]] = []
         for document in self.documents(component):
-            edges += (Edge(path, locate(self._tree, path, component)) for path in files.paths_to(document, _PROSE))
+            edges += (Edge(path, locate(self._tree, path, component)) for path in files.paths_to(document, PROSE))
         return self._cited(component, edges).difference(self.files_of(component))
 
     def _mentions_in(self, documents: list[Document], component: Component) -> list[Edge[Component]]:
@@ -199,13 +199,13 @@ class Graph:
         return [Edge(citation, self._cited_files.of(citation, owner)) for citation in citations(document)]
 
     def _sections(self, path: str) -> Sections | None:
-        document = self._tree.document(path) if path.lower().endswith(_PROSE) else None
+        document = self._tree.document(path) if path.lower().endswith(PROSE) else None
         return Sections(document) if document and not document.problem else None
 
     def _paths(self, component: Component) -> list[Edge[str]]:
         references = [found for document in self.documents(component) for found in files.paths(document)]
         for path in self.files_of(component):
-            if path.endswith(_SCRIPTS):
+            if path.endswith(SCRIPTS):
                 found = files.paths(self._tree.document(path))
                 references += [r for r in found if "../" in r.target or r.target.startswith("$")]
         return [Edge(reference, locate(self._tree, reference, component)) for reference in references]

@@ -172,6 +172,30 @@ TWINS = {
         says("See `scripts/task.sh`.") | {"skills/s/scripts/install.sh": ""},
         says("See `scripts/task.sh`.") | {"skills/s/scripts/install.sh": "", "skills/s/templates/scripts/task.sh": ""},
     ),
+    "fences in a template": (
+        "error dead-link",
+        says("```md\nText\n```\n[Guide](guide.md)\n```sh\nls\n```"),
+        says("```md\n```sh\nls\n```\n[Guide](guide.md)\n```"),
+    ),
+    "lettered agent": ("error unknown-agent", says("Spawn `agent-owl`."), says("Spawn `agent-X`.")),
+    "marked wrong": ("warning unknown-skill", says('Skill(skill: "flow")'), says('Skill(skill: "flow") ❌')),
+    "downloaded": ("error dead-link", says("See [them](voices/)."), says("See [them](voices/) after downloading.")),
+    "local data": (
+        "warning dead-path",
+        says("Read `references/notes.md`.") | {".gitignore": "*-key.json\nnotes.md"},
+        says("Read `references/cloud-key.json`.") | {".gitignore": "*-key.json"},
+    ),
+    "short for a longer path": (
+        "warning dead-path",
+        says("Read `reference/habits.md`."),
+        says("Keep `journal/reference/`.\n\nRead `reference/habits.md`."),
+    ),
+    "title": ("error name-mismatch", {SKILL: skill("other")}, {SKILL: skill("Other Words")}),
+    "prompt file": (
+        "warning missing-metadata",
+        says("Spawn `owl`.") | {"agents/owl.md": "Watch."},
+        says("Give `agents/owl.md` to an agent.") | {"agents/owl.md": "Watch."},
+    ),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 

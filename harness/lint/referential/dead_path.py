@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
+from harness.toolkit.document import Document
 from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
@@ -157,6 +158,8 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return False
     if "→" in before[-30:] + after[: len(reference.target) + 4]:
         return False  # it shows how a name is changed
+    if folder not in subject.toolkit.tree.listing(owner.folder).folders and _is_under_another(document, owner, folder):
+        return False
     if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before, after):
         return False
     if document.count("skill.md") - document.count("/skill.md") > 2:
@@ -177,6 +180,12 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return False  # a web framework's project has such folders too
     is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
     return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
+
+
+def _is_under_another(document: Document, owner: Component, folder: str) -> bool:
+    """Whether the text also has the folder within some other one, for which the short path may stand."""
+    above = re.findall(rf"`([\w-]+)/{re.escape(folder)}/", document.text)
+    return any(name not in (owner.name, "skills") and not name.isupper() for name in above)
 
 
 def _is_a_copy(subject: Subject, reference: Reference, before: str, after: str) -> bool:

@@ -33,7 +33,6 @@ from harness.toolkit.references.context import (
     is_in_code_comment,
     is_in_example,
     is_sample_file,
-    line_around,
     sentence_parts,
     teaches_authoring,
 )
@@ -45,7 +44,6 @@ SEVERITY = Severity.ERROR
 
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
-_WRONG = regex(r"❌|\bWRONG\b|(?i:will fail|won.t work|doesn.t work)")
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -66,7 +64,7 @@ def check(subject: Subject) -> Iterator[Problem]:
 def _is_made_up(reference: Reference, owner: Component) -> bool:
     """Guides and examples show how anyone might write a call."""
     document = reference.document
-    if is_in_example(reference) or is_sample_file(document, owner) or _WRONG.search(line_around(reference)):
+    if is_in_example(reference) or is_sample_file(document, owner):
         return True
     if document is owner.document:
         is_quoted = document.in_code_block(reference.offset) or document.line_text(reference.line).startswith(">")

@@ -46,6 +46,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         for key, value in component.frontmatter.items():
             if key == "permissionMode" and component.plugin:
                 continue  # `ignored-setting` has it
+            if key == "metadata" and component.document.frontmatter.repaired:
+                continue  # `invalid-yaml` has the cause: the repair makes text of a map in braces
             if value is not None and key in known_keys(component.kind) and (fault := _fault(key, value)):
                 shown = f"`{value}`" if len(str(value)) <= 40 and "\n" not in str(value) else "This"
                 line = component.document.frontmatter.line_of(key)

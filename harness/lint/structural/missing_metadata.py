@@ -2,6 +2,7 @@
 
 Outside a plugin, an agent without either doesn't load. Elsewhere Claude Code makes do with the start of the body or
 a generic line, and that is all the model has when it decides what to use. That is a warning. Commands need neither.
+It is a notice for a file without frontmatter that a skill or command names by its path, to read as a prompt.
 
 Before:
 
@@ -45,8 +46,14 @@ def check(subject: Subject) -> Iterator[Problem]:
             message = f"This {component.kind} has {lack}. {_effect(component)}"
             # Claude Code's docs take a nameless file there for documentation.
             is_aside = not component.plugin and "name" in missing and not parent(component.path).endswith("agents")
+            is_aside |= component.kind == "agent" and not matter.present and _is_read_as_a_prompt(subject, component)
             severity = Severity.NOTICE if is_aside else Severity.WARNING if loads else None
             yield Problem(component.path, matter.line_of(missing[0]), message, remedy, severity)
+
+
+def _is_read_as_a_prompt(subject: Subject, agent: Component) -> bool:
+    path = "/".join(agent.path.split("/")[-2:])
+    return any(path in other.document.text for other in subject.toolkit.components if other.kind != "agent")
 
 
 def _needed(component: Component) -> tuple[str, ...]:

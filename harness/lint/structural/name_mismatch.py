@@ -1,6 +1,7 @@
 """A skill's `name` differs from its folder.
 
 Claude Code lists the skill under its folder's name, and tools that follow the Agent Skills spec reject it.
+A title, with capitals or spaces, is only a notice outside the `portable` profile, as Claude Code shows it as one.
 
 Before, in skills/review/SKILL.md:
 
@@ -16,6 +17,7 @@ from unicodedata import normalize
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.spec.check_settings import Profile
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
@@ -35,4 +37,6 @@ def check(subject: Subject) -> Iterator[Problem]:
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
             remedy = f"Write `name: {skill.name}`, or rename the folder."
-            yield Problem(skill.path, matter.line_of("name"), message, remedy, cause="names")
+            is_title = subject.profile is Profile.CLAUDE_CODE and (" " in name or name != name.lower())
+            severity = Severity.NOTICE if is_title else None
+            yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names")

@@ -14,15 +14,13 @@ After:
 """
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
 from harness.lint.wiring._launches import HOOK, LINE, PLUGIN_ROOT, PROJECT_DIR, SERVER, SKILL_DIR, Launch, launches
-from harness.spec.globs import matches
-from harness.toolkit.tree import Tree, is_within, join, lineage, normalise, parent
+from harness.toolkit.tree import Tree, is_within, normalise, parent
 
 SEVERITY = Severity.ERROR
 LAYER = 2
@@ -71,9 +69,7 @@ def _missing(tree: Tree, launch: Launch) -> Problem | None:
     path, missing = launch.path, MissingFiles(tree)
     if not path or tree.is_folder(path) or missing.may_be_unseen(path) or is_built(path):
         return None
-    if any(
-        _is_ignored_by_git(tree, folder, posixpath.relpath(path, folder)) for folder in {".", *lineage(parent(path))}
-    ):
+    if missing.is_ignored_by_git(path):
         return None
     if launch.kind == LINE and launch.variable in (PLUGIN_ROOT, SKILL_DIR):
         return None  # `dead-path` has it
@@ -87,13 +83,6 @@ def _missing(tree: Tree, launch: Launch) -> Problem | None:
     remedy = f"Did you mean `{better}`?" if better else "Add the script, or remove what starts it."
     message = f"There is no script {path}. {_EFFECTS[launch.kind]}"
     return problem_at(launch.document, launch.span, message, remedy, None if is_own else Severity.WARNING, write=better)
-
-
-def _is_ignored_by_git(tree: Tree, folder: str, relative: str) -> bool:
-    """Then a build or an installer makes it."""
-    patterns = [line.strip() for line in tree.document(join(folder, ".gitignore")).text.splitlines()]
-    plain = [pattern for pattern in patterns if re.fullmatch(r"[\w./-]+\*?", pattern)]
-    return "*" in patterns or matches(plain, relative)
 
 
 def _found_elsewhere(tree: Tree, launch: Launch) -> str | None:

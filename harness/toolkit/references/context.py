@@ -5,6 +5,7 @@ from bisect import bisect_right
 from functools import lru_cache
 
 from harness.toolkit.document import Document
+from harness.toolkit.markdown import Span, covering
 from harness.toolkit.model import Component
 from harness.toolkit.patterns import regex
 from harness.toolkit.prose import sentence_around
@@ -35,6 +36,7 @@ _WRITTEN = regex(
 _MADE_LATER = regex(
     r"\b(?:(?:create|write|generate) (?:it|this file|one)|(?:is|are|be|gets?) (?:created|written|generated)"
     r"|(?:created|generated|written) (?:on|at|by|when|during|if)|auto-?generated|gitignored"
+    r"|(?:after|once) (?:download|generat|install|build|built|sync)\w*"
     r"|if (?:it is |it's )?(?:missing|absent)|if it does(?:n't| not) exist)\b",
     re.I,
 )
@@ -43,6 +45,8 @@ _AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
 _MADE_UP = regex(r"\b(?:illustrative|fictional|hypothetical)\b", re.I)
 _LONGEST_EXAMPLE = 4000
 _SPEAKER = regex(r"[\s>*-]{0,12}(?:user|assistant|human)\**:\**\s*[\"?]")
+_FENCE = regex(r"^[ \t]*```(?P<language>[^`\s]*)[^`\n]*$", re.M)
+_WRONG = regex(r"❌|\bWRONG\b|(?i:will fail|won.t work|doesn.t work)")
 _IN_A_LIST = regex(r"[-*+] |\d+[.)] |[ \t]")
 _VARIABLE = regex(r"^\$?\{\w+\}/")
 _SAMPLE_FILE = regex(
@@ -109,13 +113,30 @@ def list_lead(reference: Reference) -> str:
 
 
 def is_in_example(reference: Reference) -> bool:
-    """Whether it is within `<example>` tags, or in a line of a made-up dialogue."""
+    """Whether it is within `<example>` tags or a template, in a made-up dialogue, or in a line marked as wrong."""
     text, offset = reference.document.folded, reference.offset
+    if covering(_templates(reference.document), offset) or _WRONG.search(line_around(reference)):
+        return True
     start = max(offset - _LONGEST_EXAMPLE, 0)
     is_open = text.rfind("<example", start, offset) > text.rfind("</example", start, offset)
     if is_open and text.find("</example", offset, offset + _LONGEST_EXAMPLE) >= 0:
         return True
     return bool(_SPEAKER.match(text, text.rfind("\n", start, offset) + 1))
+
+
+@lru_cache(maxsize=8)
+def _templates(document: Document) -> list[Span]:
+    """The rest of each template that has fences inside. Markdown ends it early, but a model reads on."""
+    leaks, depth, start = [], 0, None
+    for fence in _FENCE.finditer(document.text):
+        if fence["language"] or not depth:
+            depth += 1
+        elif (depth := depth - 1) and start is None:
+            start = fence.start()
+        elif not depth and start is not None:
+            leaks.append(Span(start, fence.end()))
+            start = None
+    return leaks
 
 
 def is_sample_file(document: Document, owner: Component) -> bool:

@@ -63,7 +63,7 @@ _PROGRAMS = frozenset(
 _PLACEHOLDER = regex(
     r"(?:.*:)?(?:(?:my|your|some|the|example|sample|custom|other)-.*|(?:.*[-_])?(?:name|type|id)|(?:sub-?)?agent"
     r"|default|auto|inherit|dynamic|from[-_]\w+|(?:selected|chosen|target|appropriate)-agent|(?:haiku|sonnet|opus)(?:-\w+)?"
-    r"|foo|bar|baz|xxx|str|string|none|null|task|role|.)",
+    r"|foo|bar|baz|xxx|str|string|none|null|task|role|(?:(?:sub)?agent-)?.)",
     re.I,
 )
 _IN_THE_PAST = regex(r"\b(?:(?:we|it|this|skill|versions?) used to|formerly)\b", re.I)
