@@ -6,9 +6,12 @@ from typing import NamedTuple
 from harness.lint.subject import Subject
 from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
+from harness.toolkit.patterns import regex
 from harness.toolkit.references import Reference
-from harness.toolkit.references.context import is_hypothetical, is_sample_file, is_sample_path
+from harness.toolkit.references.context import is_hypothetical, is_sample_file, is_sample_path, sentence_parts
 from harness.toolkit.tree import is_within, parent
+
+_WAS_REMOVED = regex(r"\b(?:was|were|been) (?:retired|removed|renamed|deleted)\b")
 
 
 class Unconfirmed(NamedTuple):
@@ -26,7 +29,7 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
             if exists or document.in_comment(citation.offset):
                 continue
             # Every skill has a SKILL.md, so a bare one is certain only within its folder.
-            is_anyones = citation.target in ("SKILL", "SKILL.md") and not owner.folder
+            is_anyones = citation.target in ("SKILL", "SKILL.md") and not is_within(document.path, owner.folder or "/")
             is_dead = path and exists is False and not (is_anyones or _may_be_a_namesake(citation, owner, path))
             is_dead = is_dead and not is_sample_file(document, owner)
             yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
@@ -44,4 +47,6 @@ def is_meant(citation: Reference) -> bool:
     is_in_code = citation.document.in_code_block(citation.offset)
     if citation.target == citation.document.path.rpartition("/")[2]:
         return False  # it wouldn't call itself by name, so a namesake is meant
+    if _WAS_REMOVED.search(sentence_parts(citation)[1][:150]):
+        return False
     return not (is_in_every_project(citation.target) or is_in_code or is_hypothetical(citation))

@@ -79,7 +79,7 @@ BUILT_IN_COMMANDS = BUILT_IN_SKILLS | _words("""
     reload-plugins reload-skills remote-control remote-env rename reset resume review rewind routines sandbox schedule
     scroll-speed settings setup-bedrock setup-vertex share skills stats status statusline stickers stop subtask tasks
     team-onboarding teleport terminal-setup theme tui ultrareview undo upgrade usage usage-credits voice web-setup
-    workflows pr-comments ultraplan vim
+    workflows plugins pr-comments ultraplan vim
 """)
 
 TOOL_EVENTS = _words("PreToolUse PostToolUse PostToolUseFailure PermissionRequest PermissionDenied")

@@ -7,6 +7,7 @@ from functools import cached_property
 from harness.toolkit.document import Document
 from harness.toolkit.markdown import covering
 from harness.toolkit.patterns import regex
+from harness.toolkit.references.context import torn_templates
 from harness.toolkit.spelling import Names
 
 SECTION_ID = r"(?:(?:[A-Z]{1,3}[-.]?|[a-z])?[0-9]{1,4}[a-z]?(?:\.(?:[0-9]{1,3}[a-z]?|[A-Z]\b)){0,5}|[IVX]{2,5}|[A-Z])"
@@ -85,8 +86,10 @@ class Sections:
     def _has_id(self, section: str) -> bool | None:
         if _key(section) in self._ids:
             return True
-        if "." in section and re.search(rf"(?mi)^[ \t#]*{re.escape(section)}[.):]? ", self._document.text):
-            return None  # a step in a block of pseudocode
+        opening, text = r"[ \t#]*" if "." in section else "#{2,6} ", self._document.text
+        may_be_in_code = "." in section or torn_templates(self._document)
+        if may_be_in_code and re.search(rf"(?mi)^{opening}(?:step |phase )?{re.escape(section)}[.):]? ", text):
+            return None  # a step in a block of pseudocode, or a heading after a fence that was closed too early
         if section[0].isalpha() and "." in section and all(_key(part) in self._ids for part in section.split(".")):
             return None  # heading 3 may stand under heading B
         # Where no heading has a number, readers count the headings, or the items of a list.

@@ -12,6 +12,10 @@ SKILL, NOTES = "skills/s/SKILL.md", "skills/s/references/notes.md"
 MANIFEST, SETTINGS = ".claude-plugin/plugin.json", ".claude/settings.json"
 DEAD = "See [the rest](gone.md)."
 NOBODYS = "user-invocable: false\ndisable-model-invocation: true"
+RULES = {
+    "skills/s/a.md": "## 1. Scope\n## Step 2.5: V-CI gate\n```md\n```sh\n```\n```\n## 9. End",
+    "skills/s/b.md": "## Limits",
+}
 SERVER = {".mcp.json": {"mcpServers": {"my.notes": {"command": "notes"}}}}
 
 
@@ -196,6 +200,23 @@ TWINS = {
         says("Spawn `owl`.") | {"agents/owl.md": "Watch."},
         says("Give `agents/owl.md` to an agent.") | {"agents/owl.md": "Watch."},
     ),
+    "second file": (
+        "error dead-citation",
+        says("See `a.md` § Scope, § Limits.") | RULES,
+        says("See `a.md` § Scope, `b.md` § Limits.") | RULES,
+    ),
+    "step": ("error dead-citation", says("See `a.md` § Step 2.6.") | RULES, says("See `a.md` § Step 2.5.") | RULES),
+    "title that opens as an id": (
+        "error dead-citation",
+        says("See `a.md` § V.") | RULES,
+        says("See `a.md` § V-CI gate.") | RULES,
+    ),
+    "heading after a torn fence": (
+        "error dead-citation",
+        says("See `a.md` §8.") | RULES,
+        says("See `a.md` §9.") | RULES,
+    ),
+    "retired": ("error dead-citation", says("See `a.md` §8.") | RULES, says("`a.md` §8 was retired.") | RULES),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 

@@ -5,7 +5,8 @@ its id (`§4`, `§2.1`, `§B2`, `§K`, or a range) or its title (`§ Retry polic
 the mark, in a link around it, or after it ("§4 of RULES.md").
 
 It is an error where the skill, agent or command itself cites another file. It is a warning in a supporting file, within
-one file, and for a misspelt file name. A title whose words are in the file, though not as a heading, is a notice.
+one file, for a misspelt file name, and for a title in a distant file that is named without its folder. A title whose
+words are in the file, though not as a heading, is a notice.
 
 For ids that are cited with no file, say in harness.yaml where each prefix lives:
 
@@ -64,4 +65,6 @@ def _severity(citation: Reference, owner: Component, cited: Document, sections: 
         is_doubtful = is_elsewhere and cited_title(citation.fragment).lower() in cited.text.lower()
     if is_doubtful:
         return Severity.NOTICE
-    return Severity.ERROR if is_own and is_elsewhere else Severity.WARNING
+    # A title often tells which of several files of one name is meant, and the one that was found may be another.
+    is_placed = is_id(citation.fragment) or "/" in citation.target or parent(cited.path) in (".", owner.folder)
+    return Severity.ERROR if is_own and is_elsewhere and is_placed else Severity.WARNING

@@ -12,7 +12,8 @@ from harness.toolkit.sections import SECTION_ID
 THIS_FILE = "."
 
 _MARK = regex(
-    rf"(?P<mark>§§?)[ \xa0]?\**(?:(?P<id>{SECTION_ID})(?![A-Za-z0-9]|-[a-z])"
+    rf"(?P<mark>§§?)[ \xa0]?\**(?:(?:(?:Step|Phase|Section|Rule) (?=\d))?"
+    rf"(?P<id>{SECTION_ID})(?![A-Za-z0-9]|-[a-z]|-(?![IVX]+\b)[A-Z]{{2,}}\b)"
     r"|(?P<quoted>[\"“'‘`「][^\n\"”`」§]{1,100}?[\"”'’`」](?![a-z]))|(?P<words>[^\W_][^\n§]{0,80}))"
 )
 _RANGE = regex(rf"[–—-](?P<id>{SECTION_ID})(?![\w-]| (?:lines|times|words|items)\b)")
@@ -72,7 +73,9 @@ def _groups(text: str, marks: list[re.Match[str]]) -> list[list[re.Match[str]]]:
     for mark in marks:
         last = groups[-1][-1] if groups else None
         joint = text[last.end() : mark.start()] if last and mark.start() - last.end() < 80 else "\n\n"
-        if "\n\n" not in joint and "\n-" not in joint and _JOINT.fullmatch(joint):
+        is_joined = "\n\n" not in joint and "\n-" not in joint and _JOINT.fullmatch(joint)
+        # A title runs on to the next mark, over the name of that one's file.
+        if is_joined and not _before(text[max(mark.start() - 250, 0) : mark.start()]):
             groups[-1].append(mark)
         else:
             groups.append([mark])

@@ -115,7 +115,7 @@ def list_lead(reference: Reference) -> str:
 def is_in_example(reference: Reference) -> bool:
     """Whether it is within `<example>` tags or a template, in a made-up dialogue, or in a line marked as wrong."""
     text, offset = reference.document.folded, reference.offset
-    if covering(_templates(reference.document), offset) or _WRONG.search(line_around(reference)):
+    if covering(torn_templates(reference.document), offset) or _WRONG.search(line_around(reference)):
         return True
     start = max(offset - _LONGEST_EXAMPLE, 0)
     is_open = text.rfind("<example", start, offset) > text.rfind("</example", start, offset)
@@ -125,7 +125,7 @@ def is_in_example(reference: Reference) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _templates(document: Document) -> list[Span]:
+def torn_templates(document: Document) -> list[Span]:
     """The rest of each template that has fences inside. Markdown ends it early, but a model reads on."""
     leaks, depth, start = [], 0, None
     for fence in _FENCE.finditer(document.text):
