@@ -25,7 +25,8 @@ _ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
 # Each of these has one kind of fault, so many findings of it are one habit of the author's.
 _HABITUAL = (
     *("dead-anchor", "dead-citation", "dead-link", "dead-path", "dead-preload", "dead-script"),
-    *("missing-prefix", "rewritten-argument", "unexecutable-script", "unknown-agent", "unknown-skill"),
+    *("duplicate-name", "missing-prefix", "rewritten-argument", "unexecutable-script"),
+    *("unknown-agent", "unknown-skill"),
 )
 _MOST_CAUSES = 3
 

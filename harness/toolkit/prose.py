@@ -23,7 +23,7 @@ _NEGATOR = regex(
     re.I,
 )
 _RELEASE = regex(
-    r"[;|(—–→]|(?<!_type):\s|\s--?\s|[-=]>|\b(?:but|then|instead|so|because|until|unless|before|without|only"
+    r"[;|—–→]|(?<!Task)(?<!Agent)\(|(?<!_type):\s|\s--?\s|[-=]>|\b(?:but|then|instead|so|because|until|unless|before|without|only"
     r"|otherwise|always|forget|skip|omit|bypass|ignore|hesitate|fail to)\b",
     re.I,
 )
@@ -38,7 +38,7 @@ _DENIED_AFTERWARDS = regex(
 _ITEM = regex(_BULLET)
 _FORBIDDING_LEAD = regex(
     r"(?:never|\bnot|n['’]ts?|forbidden|prohibited)(?:\W+(?:do|spawn|launch|use|run|call|any|of|these|the|following"
-    r"|agents|actions))*\W*$",
+    r"|to|invoke|agents|actions))*\W*$",
     re.I,
 )
 

@@ -217,6 +217,17 @@ TWINS = {
         says("See `a.md` §9.") | RULES,
     ),
     "retired": ("error dead-citation", says("See `a.md` §8.") | RULES, says("`a.md` §8 was retired.") | RULES),
+    "forbidden list": (
+        "error unknown-agent",
+        says('Call:\n- `Task(subagent_type="owl")`'),
+        says('**Forbidden to call:**\n- `Task(subagent_type="owl")`'),
+    ),
+    "open prefix": ("error unknown-agent", says('subagent_type="owls"'), says('subagent_type="owls:..."')),
+    "preload from another plugin": (
+        "error dead-preload",
+        says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [tdd]")},
+        says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [tdd]"), "README.md": "`base:tdd`"},
+    ),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 
@@ -225,6 +236,18 @@ TWINS = {
 def test_twins(tmp_path, fault, faulty, sound):
     assert faults(write(tmp_path / "faulty", plugin("kit", faulty))) == {fault}
     assert faults(write(tmp_path / "sound", plugin("kit", sound))) == set()
+
+
+@pytest.mark.parametrize(
+    ("files", "fault"),
+    [
+        (says("Spawn `night-owl`.") | {"droids/night-owl.md": "Watch."}, "warning unknown-agent"),
+        (says("Spawn `night-owl`.") | {"docs/night-owl.md": "Watch."}, "error unknown-agent"),
+        (says("See [the end](#end)."), "warning dead-anchor"),
+    ],
+)
+def test_a_doubt_makes_a_warning_of_an_error(tmp_path, files, fault):
+    assert faults(write(tmp_path / "kit", plugin("kit", files))) == {fault}
 
 
 def test_a_plugin_of_hooks_alone_is_checked(tmp_path):

@@ -55,7 +55,7 @@ def test_dead_links(findings, body, severity, meant):
 )
 def test_dead_anchors(findings, body, meant):
     (finding,) = findings(says(body))
-    assert (finding.rule, finding.severity) == ("dead-anchor", "error")
+    assert (finding.rule, finding.severity) == ("dead-anchor", "error" if "guide.md" in body else "warning")
     assert f"`#{meant}`" in finding.help if meant else "Did you mean" not in finding.help
 
 

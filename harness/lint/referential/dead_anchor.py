@@ -2,7 +2,7 @@
 
 It is usually left from a heading that was reworded. Anchors are made as GitHub makes them: in lower case, with hyphens
 for spaces and without punctuation. An `id` or `name` in HTML counts too. Outside a link, as in
-`RULES.md#limits`, it is a warning. So is a link in one of a skill's supporting files.
+`RULES.md#limits`, it is a warning. So is a link within one file, or in one of a skill's supporting files.
 
 Before, with the heading "Limits (hard)":
 
@@ -48,7 +48,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 is_within_reach = path == document.path and document is not owner.document
                 if is_within_reach and _PERMALINK.fullmatch(document.line_text(link.line)):
                     continue
-                severity = None if link.relation is Relation.LINK and document is owner.document else Severity.WARNING
+                is_grave = link.relation is Relation.LINK and document is owner.document and path != document.path
+                severity = None if is_grave else Severity.WARNING
                 yield Problem(
                     document.path, link.line, message, remedy, severity, cause=owner.path if is_within_reach else path
                 )

@@ -12,11 +12,13 @@ After:
     skills: [house-style]
 """
 
+import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_SKILLS
+from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
@@ -36,10 +38,16 @@ def check(subject: Subject) -> Iterator[Problem]:
                 or subject.toolkit.tree.is_out_of_sight(join(agent.home, f"skills/{name}"))
             ):
                 continue
-            elif plugin := subject.toolkit.foreign_plugin(name):
+            elif plugin := subject.toolkit.foreign_plugin(name) or _plugin_in_readme(subject.toolkit, agent, name):
                 message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."
                 yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
             else:
                 close = subject.toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add the skill, or remove it from `skills`."
                 yield Problem(agent.path, line, f"There is no skill `{name}` to preload.", remedy, span=reference.span)
+
+
+def _plugin_in_readme(toolkit: Toolkit, agent: Component, name: str) -> str | None:
+    """The other plugin whose prefix the README gives to this skill."""
+    readme = toolkit.tree.document(join(agent.home, "README.md")).text
+    return next(filter(None, map(toolkit.foreign_plugin, re.findall(rf"`([\w-]+:{re.escape(name)})`", readme))), None)

@@ -4,10 +4,10 @@ The call fails, and the model does the work in some other way, without that agen
 falls back to general-purpose, which can write.
 
 It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. It is a warning in looser
-words, in a table, and in an agent's text, which often says how others call it. Loose words are a notice in a supporting
-file or with a one-word name, unless the name has a plugin's prefix or is near a real one. So is an agent of a plugin
-that isn't in this toolkit, and one that the README places in `~/.claude/agents`. Negated sentences, examples,
-placeholders and programs are passed over.
+words, in a table, in an agent's text, which often says how others call it, and if its file lies where Claude Code
+doesn't look. Loose words are a notice in a supporting file or with a one-word name, unless the name has a plugin's
+prefix or is near a real one. So is an agent of a plugin that isn't in this toolkit, and one that the README places in
+`~/.claude/agents`. Negated sentences, examples, placeholders and programs are passed over.
 
 Before:
 
@@ -44,6 +44,7 @@ SEVERITY = Severity.ERROR
 
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
+_AGENTS_ELSEWHERE = regex(r"\A(?!docs/|(?:.*/)?(?:skills|archive)/).*(?:agent|droid|persona)s?/")
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -112,6 +113,10 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
         # From prose, the model finds the other plugin's agent in its list, if the user has that plugin.
         in_prose = Severity.WARNING if severity is Severity.ERROR else Severity.NOTICE
         return Problem(path, line, message, remedy, severity if reference.verbatim else in_prose)
+    if stray := _file_named_after(toolkit, bare):
+        message = f"There is no agent `{name}`: Claude Code doesn't load {stray} as one."
+        remedy = f"Put it in {join(component.home, 'agents')}, unless this text is meant for another tool."
+        return Problem(path, line, message, remedy, Severity.WARNING if severity is Severity.ERROR else severity)
     message = f"There is no agent `{name}`."
     if reference.relation is Relation.FORK and component.frontmatter.get("context") == "fork":
         message += f" The fork runs as {GENERAL_PURPOSE} instead, with every tool."
@@ -138,6 +143,14 @@ def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
     named = (match[1] or match[2] for match in _FROM_A_PLUGIN.finditer("".join(sentence_parts(reference))))
     own = {"this", "the", "same", "our", "current", *(plugin.name for plugin in toolkit.plugins)}
     return None if reference.relation is Relation.FORK else next((name for name in named if name not in own), None)
+
+
+def _file_named_after(toolkit: Toolkit, name: str) -> str | None:
+    """An agent's file in a place where an installer or another tool may find it."""
+    loaded = {component.path for component in toolkit.components}
+    names = (f"{stem}.{ending}" for stem in (name, name.replace("_", "-")) for ending in ("md", "toml"))
+    paths = (path for file in names if file in toolkit.tree.names for path in toolkit.tree.by_name(".").get(file, ()))
+    return next((path for path in paths if _AGENTS_ELSEWHERE.search(path) and path not in loaded), None)
 
 
 def _is_said_to_be_the_users(toolkit: Toolkit, component: Component, name: str) -> bool:

@@ -31,4 +31,4 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield Problem(component.path, line, message, remedy, edits=quoting(component.document, line, key))
         for line, earlier, key in matter.repeated:
             message = f"`{key}` is given twice, so the value in {earlier} is dropped."
-            yield Problem(component.path, line, message, "Keep one of them.")
+            yield Problem(component.path, line, message, "Keep one of them.", cause=f"repeated {key}")

@@ -135,7 +135,7 @@ def _is_parameter(match: re.Match[str]) -> bool:
 def _parameters(document: Document) -> _Found:
     for match in document.matches(_PARAMETER, "subagent_type", "subagent-type", "agenttype"):
         after = match["after"]
-        if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`]", after) and not after.startswith(("**", "</")):
+        if re.match(r"[-:]?[\[{<$*(]|[./]\w|[-:][\"'`.…]", after) and not after.startswith(("**", "</")):
             continue  # the start of an expression or a pattern
         stands_alone = not re.match(r" \S", after) or after == " #"
         is_literal = match["quote"] or "-" in match["name"] or (":" in match["sign"] and stands_alone)
