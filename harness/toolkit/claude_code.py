@@ -81,6 +81,14 @@ BUILT_IN_COMMANDS = BUILT_IN_SKILLS | _words("""
     team-onboarding teleport terminal-setup theme tui ultrareview undo upgrade usage usage-credits voice web-setup
     workflows plugins pr-comments ultraplan vim
 """)
+# Those of Anthropic's own plugins, and of superpowers.
+WIDELY_INSTALLED_SKILLS = _words("""
+    claude-md-improver code-simplifier docx feature-dev frontend-design mcp-builder pdf pptx skill-creator
+    webapp-testing xlsx brainstorming dispatching-parallel-agents executing-plans finishing-a-development-branch
+    receiving-code-review requesting-code-review subagent-driven-development systematic-debugging
+    test-driven-development using-git-worktrees using-superpowers verification-before-completion writing-plans
+    writing-skills
+""")
 
 TOOL_EVENTS = _words("PreToolUse PostToolUse PostToolUseFailure PermissionRequest PermissionDenied")
 HOOK_EVENTS = TOOL_EVENTS | _words("""

@@ -14,7 +14,7 @@ _BY_NAME = {
     **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
     **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),
 }
-_ARCHIVE = regex(r"(?:.*/)?[._]?(?:archived?|deprecated)/")
+_ARCHIVE = regex(r"(?:.*/)?[._]?(?:archived?|deprecated|attic|backups?)/")
 _LANGUAGE = regex(r"[a-z]{2}")
 _LOCALE = regex(r"[a-z]{2}[-_](?:[A-Z]{2}|Han[st]|cn|tw|br|jp|kr)")
 

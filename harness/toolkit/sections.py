@@ -31,6 +31,8 @@ _PHRASE_END = regex(
     r"[.,;:!?()\[\]|`*\"—–。、]| - |\s(?:a|an|and|as|at|above|after|before|below|but|by|for|from|if|in|is|of|on|or"
     r"|so|the|then|throughout|to|when|which|while|with)\b"
 )
+_ROUTE = regex(r"→| > | #\d")
+"""As in "Setup → Keys", which names a place within a section."""
 _MOST_WORDS = 12
 
 
@@ -55,6 +57,8 @@ class Sections:
     def _has(self, section: str) -> bool | None:
         if is_id(section):
             return self._has_id(section.upper())
+        if _ROUTE.search(cited_title(section)):
+            return None
         if not section[0].isalnum():
             return _words(section)[:_MOST_WORDS] in self._phrases
         return self._has_title(section)

@@ -228,6 +228,32 @@ TWINS = {
         says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [tdd]")},
         says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [tdd]"), "README.md": "`base:tdd`"},
     ),
+    "common preload": (
+        "error dead-preload",
+        says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [writing-odes]")},
+        says("Spawn `kit:owl`.") | {"agents/owl.md": agent("owl", keys="skills: [writing-plans]")},
+    ),
+    "skill read as a file": (
+        "error grouped-skill",
+        says("Go.") | {"skills/council/vote/SKILL.md": skill("vote")},
+        says("Read `skills/council/vote/SKILL.md`.") | {"skills/council/vote/SKILL.md": skill("vote")},
+    ),
+    "flat skill read as a file": (
+        "error misnamed-skill-file",
+        says("Go.") | {"skills/vote.md": skill("vote")},
+        says("Read `skills/vote.md`.") | {"skills/vote.md": skill("vote")},
+    ),
+    "quotes in a title": (
+        "error dead-citation",
+        says('See `b.md` § "The `top` limits".') | {"skills/s/b.md": "## The end"},
+        says('See `b.md` § "The `top` limits".') | {"skills/s/b.md": "## The `top` limits"},
+    ),
+    "place in a section": (
+        "error dead-citation",
+        says('See `b.md` § "Limits of size".') | RULES,
+        says('See `b.md` § "Limits → Size".') | RULES,
+    ),
+    "variable of a site": ("error dead-link", says("See [it]({baseDir}/a.md)."), says("See [it]({REPO_URL}/a.md).")),
     "fixture": ("error broken-settings", {SETTINGS: "{,}"}, {f"tests/project/{SETTINGS}": "{,}"}),
 }
 

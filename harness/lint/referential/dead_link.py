@@ -38,6 +38,7 @@ _DATA = regex(r"(?:\./)?[^/]+\.(?:json|csv|html|log|xlsx|pdf)")
 _NO_FILE = regex(
     r"[^.]*[^./]$|~|/(?:mnt|home|Users|tmp|opt)/|/(?!.*\.md$)|www\.|[\w-]+\.(?:com|org|io|net|dev)(?:/|$)|[^/\s]*\s[^.]*$|.+\$"
 )
+_A_SITES_VARIABLE = regex(r"\$?\{(?!baseDir|\w*(?:SKILL|PLUGIN|CLAUDE))\w+\}", re.I)
 _IS_OUTPUT = regex(
     r"\b(?:write|print|output|add|append|insert|reply|post|say|link (?:it|them))\b"
     r"(?:[^\n.]{0,60}:\**\s*\n>[^\n]*|[^\n.]{0,30}\b(?:line|entry|row|link|footer)\b[^\n.]{0,30}:\W*| as )\Z",
@@ -86,6 +87,8 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
 def _is_meant(link: Reference, owner: Component) -> bool:
     target = link.target
     if _NO_FILE.match(target) or is_placeholder(target) or is_in_every_project(target.lstrip("./")):
+        return False
+    if _A_SITES_VARIABLE.match(target):
         return False
     if link.document is not owner.document and "." not in target.rpartition("/")[2] and not target.endswith("/"):
         return False  # a page of a site

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.toolkit.claude_code import BUILT_IN_SKILLS
+from harness.toolkit.claude_code import BUILT_IN_SKILLS, WIDELY_INSTALLED_SKILLS
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 
@@ -40,6 +40,9 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             elif plugin := subject.toolkit.foreign_plugin(name) or _plugin_in_readme(subject.toolkit, agent, name):
                 message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."
+                yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+            elif name in WIDELY_INSTALLED_SKILLS:
+                message = f"`{name}` wasn't checked: it is a common skill of another plugin."
                 yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
             else:
                 close = subject.toolkit.callable_names.nearest(name)

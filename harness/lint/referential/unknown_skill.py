@@ -19,7 +19,7 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.toolkit.claude_code import BUILT_IN_COMMANDS
+from harness.toolkit.claude_code import BUILT_IN_COMMANDS, WIDELY_INSTALLED_SKILLS
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
@@ -44,19 +44,6 @@ _GONE = regex(
     re.I,
 )
 _NEEDED = regex(r"\b(?:needs?|requires?d?|(?:sub-?)?skills?\W*:)\b", re.I)
-_FROM_ANTHROPIC = (
-    "skill-creator",
-    "frontend-design",
-    "mcp-builder",
-    "webapp-testing",
-    "pdf",
-    "docx",
-    "pptx",
-    "xlsx",
-    "code-simplifier",
-    "claude-md-improver",
-    "feature-dev",
-)
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
@@ -92,7 +79,7 @@ def _follows_run(reference: Reference) -> bool:
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:
     if (
         name in BUILT_IN_COMMANDS
-        or name in _FROM_ANTHROPIC
+        or name in WIDELY_INSTALLED_SKILLS
         or toolkit.foreign_plugin(name)
         or toolkit.called("agent", name)
     ):

@@ -2,7 +2,7 @@
 
 It reads only `skills/<name>/SKILL.md`. A plugin's manifest can list a group, and a link can bring a skill up.
 In a toolkit that is neither a plugin nor a project this is a notice, as an installer may place each skill. So it is
-where the manifest lists other skills, and leaves this one out.
+where the manifest lists other skills, and leaves this one out, and where another skill reads it by its path.
 
 Before:
 
@@ -33,7 +33,9 @@ def check(subject: Subject) -> Iterator[Problem]:
                 remedy = f'Add "./{listed}" to `skills` in the manifest, or move the skill up.'
             is_loaded_in_place = skill.plugin or skill.project is not None
             message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
-            is_fault = is_loaded_in_place and not _is_left_out(subject, skill)
+            is_fault = (
+                is_loaded_in_place and not _is_left_out(subject, skill) and not subject.is_read_by_path(skill.path)
+            )
             yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=skill.home)
         elif skill.project is not None and parent(skill.folder or ".") == skill.home and not skill.plugin:
             message = f"Claude Code doesn't find this skill: it looks only inside {skill.home}/skills."

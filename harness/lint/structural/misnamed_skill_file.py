@@ -1,6 +1,7 @@
 """A skill is in a file that Claude Code doesn't look for.
 
 It loads only `skills/<name>/SKILL.md`, with those capitals. `skill.md` may work on a Mac, and is missing on Linux.
+A file directly in `skills/` is only a notice if a skill or command reads it by its path.
 
 Before:
 
@@ -27,4 +28,5 @@ def check(subject: Subject) -> Iterator[Problem]:
         is_flat = parent(path).rpartition("/")[2] == "skills"
         folder = path.removesuffix(".md") if is_flat else parent(path)
         message = f"This skill doesn't load: Claude Code looks only for `<name>/{SKILL_FILE}`."
-        yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.", cause=parent(folder))
+        severity = Severity.NOTICE if is_flat and subject.is_read_by_path(path) else None
+        yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.", severity, cause=parent(folder))

@@ -46,14 +46,9 @@ def check(subject: Subject) -> Iterator[Problem]:
             message = f"This {component.kind} has {lack}. {_effect(component)}"
             # Claude Code's docs take a nameless file there for documentation.
             is_aside = not component.plugin and "name" in missing and not parent(component.path).endswith("agents")
-            is_aside |= component.kind == "agent" and not matter.present and _is_read_as_a_prompt(subject, component)
+            is_aside |= component.kind == "agent" and not matter.present and subject.is_read_by_path(component.path)
             severity = Severity.NOTICE if is_aside else Severity.WARNING if loads else None
             yield Problem(component.path, matter.line_of(missing[0]), message, remedy, severity)
-
-
-def _is_read_as_a_prompt(subject: Subject, agent: Component) -> bool:
-    path = "/".join(agent.path.split("/")[-2:])
-    return any(path in other.document.text for other in subject.toolkit.components if other.kind != "agent")
 
 
 def _needed(component: Component) -> tuple[str, ...]:

@@ -21,6 +21,8 @@ from harness.toolkit.spelling import Names
 
 SEVERITY = Severity.WARNING
 
+# Where these stand as events, the indentation has slipped, and `invalid-hook` says so.
+_OF_A_HOOK = ("hooks", "command", "statusMessage", "timeout")
 _EVENTS = Names(HOOK_EVENTS)
 
 
@@ -32,7 +34,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             continue
         for event in table.members():
             is_remark = not event.name[:1].isalpha() or "comment" in event.name or event.name == "description"
-            if event.name not in HOOK_EVENTS and event.value and not is_remark and event.name != "hooks":
+            if event.name not in HOOK_EVENTS and event.value and not is_remark and event.name not in _OF_A_HOOK:
                 close = _EVENTS.nearest(event.name.replace("_", "").replace("-", ""))
                 remedy = (
                     f"Did you mean `{close}`?" if close else "Use an event such as PreToolUse, PostToolUse or Stop."

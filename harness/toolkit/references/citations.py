@@ -14,7 +14,8 @@ THIS_FILE = "."
 _MARK = regex(
     rf"(?P<mark>§§?)[ \xa0]?\**(?:(?:(?:Step|Phase|Section|Rule) (?=\d))?"
     rf"(?P<id>{SECTION_ID})(?![A-Za-z0-9]|-[a-z]|-(?![IVX]+\b)[A-Z]{{2,}}\b)"
-    r"|(?P<quoted>[\"“'‘`「][^\n\"”`」§]{1,100}?[\"”'’`」](?![a-z]))|(?P<words>[^\W_][^\n§]{0,80}))"
+    r"|(?P<quoted>[\"“][^\n\"”§]{1,100}[\"”]|['‘`「][^\n\"”`」§]{1,100}?['’`」](?![a-z]))"
+    r"|(?P<words>[^\W_][^\n§]{0,80}))"
 )
 _RANGE = regex(rf"[–—-](?P<id>{SECTION_ID})(?![\w-]| (?:lines|times|words|items)\b)")
 _LIST = regex(rf"(?: ?[–—-] ?|, (?:and )?| (?:and|to|&) )(?P<id>{SECTION_ID})(?![\w-])")
