@@ -276,6 +276,12 @@ def test_a_doubt_makes_a_warning_of_an_error(tmp_path, files, fault):
     assert faults(write(tmp_path / "kit", plugin("kit", files))) == {fault}
 
 
+@pytest.mark.parametrize(("home", "severity"), [("", "warning"), (".claude/", "error")])
+def test_flat_skills_may_be_another_programs(tmp_path, home, severity):
+    files = {f"{home}skills/vote.md": skill("vote"), f"{home}commands/go.md": "Go."}
+    assert faults(write(tmp_path / "kit", files)) == {f"{severity} misnamed-skill-file"}
+
+
 def test_a_plugin_of_hooks_alone_is_checked(tmp_path):
     result = check_toolkit(write(tmp_path / "kit", {MANIFEST: {"name": "kit"}} | hooked("true")))
     assert (result.exit_code, result.also_checked) == (0, {"hooks": 1})

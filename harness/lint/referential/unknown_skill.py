@@ -39,7 +39,7 @@ _ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|workflows?|bot|slack|comment))\b"
 )
 _GONE = regex(
-    r"\b(?:deprecated|renamed|replace[ds]|removed|formerly|legacy|old|migration from|"
+    r"\b(?:deprecated|renamed|replace[ds]|removed|former(?:ly)?|legacy|old|migration from|"
     r"planned|future|rejected|deferred)\b",
     re.I,
 )

@@ -42,7 +42,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
         if component.kind != "agent" and listed > LISTED_CHARACTERS:
             message = f"The description has {listed:,} characters, and the model sees {LISTED_CHARACTERS:,}."
-            yield Problem(component.path, matter.line_of("description"), message, "Move the details to the body.")
+            line = matter.line_of("description")
+            yield Problem(component.path, line, message, "Move the details to the body.", cause="length")
         if matter.ended_early and not matter.keys_lost():
             message = "The frontmatter ends at the `---` in this line, and the rest of it is dropped."
             yield Problem(component.path, matter.ended_early.line, message, "Keep `---` alone on the closing line.")

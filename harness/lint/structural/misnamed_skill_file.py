@@ -1,7 +1,8 @@
 """A skill is in a file that Claude Code doesn't look for.
 
 It loads only `skills/<name>/SKILL.md`, with those capitals. `skill.md` may work on a Mac, and is missing on Linux.
-A file directly in `skills/` is only a notice if a skill or command reads it by its path.
+A file directly in `skills/` is only a notice if a skill or command reads it by its path. It is a warning where
+nothing shows that the folder is for Claude Code, as other programs keep their skills so.
 
 Before:
 
@@ -28,5 +29,14 @@ def check(subject: Subject) -> Iterator[Problem]:
         is_flat = parent(path).rpartition("/")[2] == "skills"
         folder = path.removesuffix(".md") if is_flat else parent(path)
         message = f"This skill doesn't load: Claude Code looks only for `<name>/{SKILL_FILE}`."
-        severity = Severity.NOTICE if is_flat and subject.is_read_by_path(path) else None
+        severity = _of_a_flat_file(subject, path) if is_flat else None
         yield Problem(path, 1, message, f"Move it to {folder}/{SKILL_FILE}.", severity, cause=parent(folder))
+
+
+def _of_a_flat_file(subject: Subject, path: str) -> Severity:
+    home, tree = parent(parent(path)), subject.toolkit.tree
+    if subject.is_read_by_path(path):
+        return Severity.NOTICE
+    is_loaded = home.endswith(".claude") or ".claude-plugin" in tree.listing(home).folders
+    is_ours = is_loaded or any(skill.home == home for skill in subject.toolkit.skills)
+    return Severity.ERROR if is_ours else Severity.WARNING
