@@ -16,6 +16,7 @@ RULES = {
     "skills/s/a.md": "## 1. Scope\n## Step 2.5: V-CI gate\n```md\n```sh\n```\n```\n## 9. End",
     "skills/s/b.md": "## Limits",
 }
+BY_HAND = {"skills/t/SKILL.md": skill("t", keys="disable-model-invocation: true")}
 SERVER = {".mcp.json": {"mcpServers": {"my.notes": {"command": "notes"}}}}
 
 
@@ -242,6 +243,16 @@ TWINS = {
         "error misnamed-skill-file",
         says("Go.") | {"skills/vote.md": skill("vote")},
         says("Read `skills/vote.md`.") | {"skills/vote.md": skill("vote")},
+    ),
+    "plugin named elsewhere": (
+        "error unknown-agent",
+        says("We need `night-owl`.\n\nSpawn `night-owl`."),
+        says("`night-owl` ships with the `birds` plugin.\n\nSpawn `night-owl`."),
+    ),
+    "call that is known to fail": (
+        "warning unknown-skill",
+        says('Call Skill(skill: "t").') | BY_HAND,
+        says('Skill(skill: "t") is rejected.') | BY_HAND,
     ),
     "quotes in a title": (
         "error dead-citation",

@@ -20,6 +20,7 @@ After:
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
@@ -27,6 +28,7 @@ from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_
 from harness.toolkit.lookalikes import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
+from harness.toolkit.prose import sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.context import (
     is_a_guide,
@@ -45,6 +47,7 @@ SEVERITY = Severity.ERROR
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
 _AGENTS_ELSEWHERE = regex(r"\A(?!docs/|(?:.*/)?(?:skills|archive)/).*(?:agent|droid|persona)s?/")
+_MOST_MENTIONS = 10
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -139,8 +142,11 @@ def _severity(toolkit: Toolkit, component: Component, reference: Reference, cert
 
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
-    """The other plugin that the sentence names as the agent's."""
-    named = (match[1] or match[2] for match in _FROM_A_PLUGIN.finditer("".join(sentence_parts(reference))))
+    """The other plugin that some sentence of the file names as the agent's."""
+    text = reference.document.text
+    mentions = islice(re.finditer(rf"(?<![\w-]){re.escape(reference.target)}(?![\w-])", text), _MOST_MENTIONS)
+    sentences = (sentence_around(text, offset) for offset in (reference.offset, *(at.start() for at in mentions)))
+    named = (match[1] or match[2] for start, end in sentences for match in _FROM_A_PLUGIN.finditer(text, start, end))
     own = {"this", "the", "same", "our", "current", *(plugin.name for plugin in toolkit.plugins)}
     return None if reference.relation is Relation.FORK else next((name for name in named if name not in own), None)
 
