@@ -12,7 +12,7 @@ _BY_NAME = {
     **dict.fromkeys(("template", "templates", "_template", "_templates", "boilerplate"), "template"),
     **dict.fromkeys(("example", "examples", "samples"), "example"),
     **dict.fromkeys(("i18n", "l10n", "locales", "translations"), "translation"),
-    **dict.fromkeys(("dist", "vendor", "third_party", "site-packages"), "built or vendored copy"),
+    **dict.fromkeys(("dist", "vendor", "third_party", "references", "site-packages"), "built or vendored copy"),
 }
 _ARCHIVE = regex(r"(?:.*/)?[._]?(?:archived?|deprecated|attic|backups?)/")
 _LANGUAGE = regex(r"[a-z]{2}")

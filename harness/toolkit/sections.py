@@ -31,6 +31,7 @@ _PHRASE_END = regex(
     r"[.,;:!?()\[\]|`*\"—–。、]| - |\s(?:a|an|and|as|at|above|after|before|below|but|by|for|from|if|in|is|of|on|or"
     r"|so|the|then|throughout|to|when|which|while|with)\b"
 )
+_HUMP = regex(r"(?<=[a-z])(?=[A-Z])")
 _ROUTE = regex(r"→| > | #\d")
 """As in "Setup → Keys", which names a place within a section."""
 _MOST_WORDS = 12
@@ -44,6 +45,8 @@ class Sections:
     def has(self, section: str) -> bool | None:
         """Whether it holds an id, a quoted title, or a title that runs on into its sentence. None if unsure."""
         found = self._has(section)
+        if found is False and (spaced := _HUMP.sub(" ", section)) != section:
+            found = self._has(spaced)
         return None if found is False and not is_id(section) and self._has_fenced_heading(section) else found
 
     def _has_fenced_heading(self, section: str) -> bool:

@@ -254,6 +254,21 @@ TWINS = {
         says('Call Skill(skill: "t").') | BY_HAND,
         says('Skill(skill: "t") is rejected.') | BY_HAND,
     ),
+    "agent as a label": (
+        "error unknown-agent",
+        says("Go.", keys="context: fork\nagent: planning"),
+        says("Go.", keys="agent: planning"),
+    ),
+    "title in one word": (
+        "error dead-citation",
+        says("See `b.md` §HardLimits.") | {"skills/s/b.md": "## Soft edges"},
+        says("See `b.md` §HardLimits.") | {"skills/s/b.md": "## Hard Limits"},
+    ),
+    "copy for reference": (
+        "error name-mismatch",
+        {"more/vote/SKILL.md": skill("other")},
+        {"references/vote/SKILL.md": skill("other")},
+    ),
     "quotes in a title": (
         "error dead-citation",
         says('See `b.md` § "The `top` limits".') | {"skills/s/b.md": "## The end"},

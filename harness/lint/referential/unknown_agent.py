@@ -3,9 +3,9 @@
 The call fails, and the model does the work in some other way, without that agent's instructions and limits. A fork
 falls back to general-purpose, which can write.
 
-It is an error in `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. It is a warning in looser
-words, in a table, in an agent's text, which often says how others call it, and if its file lies where Claude Code
-doesn't look. Loose words are a notice in a supporting file or with a one-word name, unless the name has a plugin's
+It is an error in a fork's `agent:`, in `subagent_type`, and after "spawn" with the name in backticks. It is a warning
+in looser words, in a table, in an agent's text, which often says how others call it, and if its file lies where Claude
+Code doesn't look. Loose words are a notice in a supporting file or with a one-word name, unless the name has a plugin's
 prefix or is near a real one. So is an agent of a plugin that isn't in this toolkit, and one that the README places in
 `~/.claude/agents`. Negated sentences, examples, placeholders and programs are passed over.
 
@@ -133,6 +133,8 @@ def _problem(toolkit: Toolkit, component: Component, reference: Reference, certa
 def _severity(toolkit: Toolkit, component: Component, reference: Reference, certainty: Certainty) -> Severity:
     name, document = reference.target, reference.document
     is_near = ":" in name or toolkit.agent_names.misspelt_as(name) or _BUILT_IN.nearest(name, cutoff=0.9)
+    if reference.relation is Relation.FORK and component.frontmatter.get("context") != "fork":
+        return Severity.WARNING if is_near else Severity.NOTICE  # it starts nothing, and many use it as a label
     if certainty is Certainty.CERTAIN:
         only_describes = component.kind == "agent" or " | " in document.line_text(reference.line)
         return Severity.WARNING if only_describes and not is_near else Severity.ERROR
