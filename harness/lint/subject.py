@@ -54,10 +54,9 @@ class Subject:
         return is_own or (path.endswith(".json") and any(home and is_within(path, home) for home in homes))
 
     def is_read_by_path(self, path: str) -> bool:
-        """Whether a skill or command names the file, so that it serves even if Claude Code doesn't load it."""
+        """Whether another component names the file, so that it serves even if Claude Code doesn't load it."""
         ending = "/".join(path.split("/")[-3 if path.endswith("/SKILL.md") else -2 :])
-        readers = (other for other in self.toolkit.components if other.kind != "agent" and other.path != path)
-        return any(ending in reader.document.text for reader in readers)
+        return any(ending in other.document.text for other in self.toolkit.components if other.path != path)
 
     @cached_property
     def case_book(self) -> "CaseBook":

@@ -1,7 +1,7 @@
 """A skill is in a file that Claude Code doesn't look for.
 
 It loads only `skills/<name>/SKILL.md`, with those capitals. `skill.md` may work on a Mac, and is missing on Linux.
-A file directly in `skills/` is only a notice if a skill or command reads it by its path. It is a warning where
+A file directly in `skills/` is only a notice if another component reads it by its path. It is a warning where
 nothing shows that the folder is for Claude Code, as other programs keep their skills so.
 
 Before:

@@ -2,7 +2,7 @@
 
 Outside a plugin, an agent without either doesn't load. Elsewhere Claude Code makes do with the start of the body or
 a generic line, and that is all the model has when it decides what to use. That is a warning. Commands need neither.
-It is a notice for a file without frontmatter that a skill or command names by its path, to read as a prompt.
+It is a notice for a file without frontmatter that another component names by its path, to read as a prompt.
 
 Before:
 

@@ -1,7 +1,8 @@
 """A skill's `name` differs from its folder.
 
 Claude Code lists the skill under its folder's name, and tools that follow the Agent Skills spec reject it.
-A title, with capitals or spaces, is only a notice outside the `portable` profile, as Claude Code shows it as one.
+A title, with capitals or spaces, is only a notice outside the `portable` profile, as Claude Code shows it as one. So is
+the folder's name after a prefix.
 
 Before, in skills/review/SKILL.md:
 
@@ -37,6 +38,6 @@ def check(subject: Subject) -> Iterator[Problem]:
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
             remedy = f"Write `name: {skill.name}`, or rename the folder."
-            is_title = subject.profile is Profile.CLAUDE_CODE and (" " in name or name != name.lower())
-            severity = Severity.NOTICE if is_title else None
+            is_title = " " in name or name != name.lower() or name.endswith(f":{skill.name}")
+            severity = Severity.NOTICE if is_title and subject.profile is Profile.CLAUDE_CODE else None
             yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names")
