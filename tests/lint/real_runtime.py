@@ -41,7 +41,7 @@ class Runtime:
             command, cwd=self.project, env=environment, input="", capture_output=True, text=True, timeout=300
         )
 
-    def run(self, turns=(), plugins=None, allow="Bash,Skill,Write,Agent", agents=None):
+    def run(self, turns=(), plugins=None, allow="Bash,Skill,Write,Agent", agents=None, prompt="Go", resume=False):
         """`turns` are the main thread's. `agents` maps a word of an agent's prompt to its one turn."""
 
         def answer(request):
@@ -50,9 +50,10 @@ class Runtime:
 
         roots = [write(self.folder / name, plugin(name, contents)) for name, contents in (plugins or {}).items()]
         flags = ["--output-format", "stream-json", "--verbose", "--permission-mode", "default", "--allowedTools", allow]
+        flags += ["--continue"] * resume
         with StandIn() as model:
             model.answer = answer
-            done = self.command("-p", "Go", *flags, *(f"--plugin-dir={root}" for root in roots), env=model.env)
+            done = self.command("-p", prompt, *flags, *(f"--plugin-dir={root}" for root in roots), env=model.env)
         self.requests = model.requests
         self.init = next(event for event in map(json.loads, done.stdout.splitlines()) if event.get("subtype") == "init")
         return self

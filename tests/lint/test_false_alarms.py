@@ -133,7 +133,7 @@ TWINS = {
         {"skills/drafts/d/SKILL.md": skill("d"), MANIFEST: {"name": "kit", "skills": ["./skills/s"]}},
     ),
     "archive": ("error name-mismatch", {"skills/archive/SKILL.md": skill("x")}, {"archive/old/SKILL.md": skill("x")}),
-    "name with a prefix": ("error name-mismatch", {SKILL: skill("other:s")}, {SKILL: skill("kit:s")}),
+    "name with a prefix": ("error name-mismatch", {SKILL: skill("other:t")}, {SKILL: skill("kit:s")}),
     "bundle": ("error dead-preload", bundle("skills: core:bdd"), bundle("skills: core:tdd, all:tdd")),
     "built script": (
         "error dead-script",
@@ -269,7 +269,7 @@ TWINS = {
         {"more/vote/SKILL.md": skill("other")},
         {"references/vote/SKILL.md": skill("other")},
     ),
-    "name with a prefix": ("error name-mismatch", {SKILL: skill("my:other")}, {SKILL: skill("my:s")}),
+    "name after any prefix": ("error name-mismatch", {SKILL: skill("my:other")}, {SKILL: skill("my:s")}),
     "quotes in a title": (
         "error dead-citation",
         says('See `b.md` § "The `top` limits".') | {"skills/s/b.md": "## The end"},

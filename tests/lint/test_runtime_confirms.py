@@ -5,6 +5,7 @@ If one of these fails after an upgrade of the runtime, a rule has lapsed.
 
 import json
 import re
+import sys
 
 import pytest
 from lint.real_runtime import Runtime, faults, plugin, write
@@ -14,6 +15,17 @@ from toolkit.builders import agent, skill
 MANIFEST, MARKETPLACE, HOOKS = ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json", "hooks/hooks.json"
 SETTINGS = ".claude/settings.json"
 SCRIPT = "#!/bin/sh\ntouch NAME\n"
+SERVER = """
+import json, sys
+about = {"name": "notes", "version": "1"}
+answers = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
+    "tools/list": {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]},
+}
+for asked in map(json.loads, sys.stdin):
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": answers.get(asked["method"], {})}), flush=True)
+"""
 BAD_MANIFEST, BAD_HOOK, BAD_SERVER = "error invalid-manifest", "error invalid-hook", "error invalid-mcp-server"
 DEAD_PATH, DEAD_SCRIPT, IDLE = "error dead-manifest-path", "error dead-script", "warning idle-matcher"
 
@@ -291,3 +303,44 @@ def test_names_tool_lists_and_the_listing(tmp_path):
         {"error unreadable-file"},
         {"warning agent-tool-rule"},
     ]
+
+
+def test_a_command_in_a_subfolder_needs_the_folders_name(tmp_path):
+    rows = named([(None, "design:NAME"), ("warning unknown-skill", "NAME")])
+    commands = {f".claude/commands/design/{name}.md": f"---\ndescription: Draws.\n---\nBODY-OF-{name}" for name in rows}
+    runtime = Runtime(tmp_path, commands)
+
+    def found(name):
+        return faults(write(tmp_path / name, commands | {".claude/commands/go.md": f"Run `/{rows[name][1]}`."}))
+
+    def works(name):
+        return any(f"BODY-OF-{name}" in request.text for request in runtime.run(prompt=f"/{rows[name][1]}").requests)
+
+    assert_agreement(rows, found, works)
+
+
+def test_events_at_which_a_hook_can_ask_a_model(tmp_path):
+    def asking(event):
+        return {HOOKS: {"hooks": {event: [{"hooks": [{"type": "prompt", "prompt": "ASKED-BY-NAME-"}]}]}}}
+
+    table = [(None, asking(event)) for event in ("UserPromptSubmit", "Stop")]
+    table += [("warning invalid-hook", asking(event)) for event in ("SessionStart", "SessionEnd", "PreCompact")]
+    rows, runtime = in_plugins(tmp_path, table)
+    requests = (
+        runtime.requests
+        + runtime.run(plugins={name: it for name, (_, it) in rows.items()}, prompt="/compact", resume=True).requests
+    )
+    sent = "".join(request.text for request in requests)
+    assert "<summary>" in sent  # so there was a compaction
+    assert_agreement(rows, lambda name: faults(tmp_path / name), lambda name: f"ASKED-BY-{name}-" in sent)
+
+
+def test_names_of_a_plugins_own_tools(tmp_path):
+    def kit(tool):
+        server = {"command": sys.executable, "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}
+        return {".mcp.json": {"notes": server}, "server.py": SERVER} | hooked(matcher=tool)
+
+    rows = named([(None, kit("mcp__plugin_NAME_notes__find")), ("warning mcp-tool-name", kit("mcp__notes__find"))])
+    calls = [call(f"mcp__plugin_{name}_notes__find") for name in rows]
+    runtime = Runtime(tmp_path).run([calls], {name: it for name, (_, it) in rows.items()})
+    assert_agreement(rows, lambda name: faults(tmp_path / name), runtime.left)
