@@ -8,6 +8,7 @@ from harness.spec.check_settings import Preset, Profile
 from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.patterns import regex
 from harness.toolkit.tree import is_within
 from harness.toolkit.wiring import Wiring
 from harness.verify.classes import Classes
@@ -15,6 +16,8 @@ from harness.verify.classes import Classes
 if TYPE_CHECKING:
     from harness.spec.cases import CaseFile
     from harness.toolkit.casebook import CaseBook
+
+_PAGE = regex(r"(?<![\w./-])[\w./-]{1,200}\.md\b")
 
 
 class Subject:
@@ -55,8 +58,18 @@ class Subject:
 
     def is_read_by_path(self, path: str) -> bool:
         """Whether another component names the file, so that it serves even if Claude Code doesn't load it."""
-        ending = "/".join(path.split("/")[-3 if path.endswith("/SKILL.md") else -2 :])
-        return any(ending in other.document.text for other in self.toolkit.components if other.path != path)
+        ending = tuple(path.split("/")[-3 if path.endswith("/SKILL.md") else -2 :])
+        return bool(self._readers.get(ending, set()) - {path})
+
+    @cached_property
+    def _readers(self) -> dict[tuple[str, ...], set[str]]:
+        """By the last two and three parts of a path, the components that name it."""
+        readers: dict[tuple[str, ...], set[str]] = {}
+        for component in self.toolkit.components:
+            for named in _PAGE.findall(component.document.text):
+                for length in (2, 3):
+                    readers.setdefault(tuple(named.split("/")[-length:]), set()).add(component.path)
+        return readers
 
     @cached_property
     def case_book(self) -> "CaseBook":

@@ -270,6 +270,11 @@ TWINS = {
         {"references/vote/SKILL.md": skill("other")},
     ),
     "name after any prefix": ("error name-mismatch", {SKILL: skill("my:other")}, {SKILL: skill("my:s")}),
+    "user's docs": (
+        "warning dead-link",
+        says("See [the API](docs/api.md).") | {"docs/guide.md": ""},
+        says("See [the API](docs/api.md)."),
+    ),
     "quotes in a title": (
         "error dead-citation",
         says('See `b.md` § "The `top` limits".') | {"skills/s/b.md": "## The end"},
@@ -307,6 +312,12 @@ def test_a_doubt_makes_a_warning_of_an_error(tmp_path, files, fault):
 def test_flat_skills_may_be_another_programs(tmp_path, home, severity):
     files = {f"{home}skills/vote.md": skill("vote"), f"{home}commands/go.md": "Go."}
     assert faults(write(tmp_path / "kit", files)) == {f"{severity} misnamed-skill-file"}
+
+
+def test_a_command_in_a_subfolder_is_offered_by_its_full_name(tmp_path):
+    files = {".claude/commands/design-system/map.md": "Draw.", ".claude/commands/go.md": "Run `/map`."}
+    findings = check_toolkit(write(tmp_path / "kit", files)).findings
+    assert [found.help for found in findings if found.rule == "unknown-skill"] == ["Did you mean `design-system:map`?"]
 
 
 def test_a_plugin_of_hooks_alone_is_checked(tmp_path):

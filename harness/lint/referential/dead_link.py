@@ -75,6 +75,8 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
         return True  # an illustration, or a folder to browse
     if document is not owner.document and target.startswith(("../", "skills/")) and not target.endswith(".md"):
         return True  # as in a page that was copied from elsewhere
+    if owner.plugin and _PROJECT_FOLDERS.match(target) and target.partition("/")[0] not in _folders_of(subject, owner):
+        return True  # a plugin runs in someone else's project
     if "/" not in target and f"── {target}" in document.text:
         return True  # a drawing of the folder that it is to write
     if document is not owner.document and document.path.startswith(("docs/", "specs/")):
@@ -82,6 +84,12 @@ def _is_doubtful(subject: Subject, link: Reference, owner: Component) -> bool:
     # Without a folder of its own, a bare name usually means a page beside the one that the model is to write.
     has_folder = owner.folder is not None and is_within(document.path, owner.folder)
     return not has_folder and "/" not in target and target not in subject.toolkit.tree.names
+
+
+def _folders_of(subject: Subject, owner: Component) -> set[str]:
+    """With the empty name, at which a link from the repository's root starts."""
+    listing = subject.toolkit.tree.listing
+    return {"", *listing(owner.home).folders, *listing(owner.folder or ".").folders}
 
 
 def _is_meant(link: Reference, owner: Component) -> bool:

@@ -17,6 +17,7 @@ After:
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
@@ -184,8 +185,12 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
 
 def _is_under_another(document: Document, owner: Component, folder: str) -> bool:
     """Whether the text also has the folder within some other one, for which the short path may stand."""
-    above = re.findall(rf"`([\w-]+)/{re.escape(folder)}/", document.text)
-    return any(name not in (owner.name, "skills") and not name.isupper() for name in above)
+    return any(name not in (owner.name, "skills") and not name.isupper() for name in _folders_above(document, folder))
+
+
+@lru_cache(maxsize=64)
+def _folders_above(document: Document, folder: str) -> set[str]:
+    return set(re.findall(rf"`([\w-]+)/{re.escape(folder)}/", document.text))
 
 
 def _is_a_copy(subject: Subject, reference: Reference, before: str, after: str) -> bool:

@@ -20,11 +20,13 @@ After:
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
+from harness.toolkit.document import Document
 from harness.toolkit.lookalikes import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.patterns import regex
@@ -47,7 +49,7 @@ SEVERITY = Severity.ERROR
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")
 _AGENTS_ELSEWHERE = regex(r"\A(?!docs/|(?:.*/)?(?:skills|archive)/).*(?:agent|droid|persona)s?/")
-_MOST_MENTIONS = 10
+_MOST_MENTIONS = 200
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
@@ -145,25 +147,34 @@ def _severity(toolkit: Toolkit, component: Component, reference: Reference, cert
 
 def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
     """The other plugin that some sentence of the file names as the agent's."""
-    text = reference.document.text
-    mentions = islice(re.finditer(rf"(?<![\w-]){re.escape(reference.target)}(?![\w-])", text), _MOST_MENTIONS)
-    sentences = (sentence_around(text, offset) for offset in (reference.offset, *(at.start() for at in mentions)))
-    named = (match[1] or match[2] for start, end in sentences for match in _FROM_A_PLUGIN.finditer(text, start, end))
+    named = _plugins_beside(reference.document).get(reference.target, ())
     own = {"this", "the", "same", "our", "current", *(plugin.name for plugin in toolkit.plugins)}
     return None if reference.relation is Relation.FORK else next((name for name in named if name not in own), None)
 
 
+@lru_cache(maxsize=8)
+def _plugins_beside(document: Document) -> dict[str, list[str]]:
+    """For each word, the plugins that a sentence with that word names."""
+    plugins: dict[str, list[str]] = {}
+    for match in islice(_FROM_A_PLUGIN.finditer(document.text), _MOST_MENTIONS) if document.count("plugin") else ():
+        start, end = sentence_around(document.text, match.start())
+        for word in re.findall(r"[\w-]+(?::[\w-]+)*", document.text[start:end]):
+            plugins.setdefault(word, []).append(match[1] or match[2])
+    return plugins
+
+
 def _file_named_after(toolkit: Toolkit, name: str) -> str | None:
     """An agent's file in a place where an installer or another tool may find it."""
-    loaded = {component.path for component in toolkit.components}
     names = (f"{stem}.{ending}" for stem in (name, name.replace("_", "-")) for ending in ("md", "toml"))
     paths = (path for file in names if file in toolkit.tree.names for path in toolkit.tree.by_name(".").get(file, ()))
-    return next((path for path in paths if _AGENTS_ELSEWHERE.search(path) and path not in loaded), None)
+    strays = (path for path in paths if _AGENTS_ELSEWHERE.search(path))
+    return next((path for path in strays if all(other.path != path for other in toolkit.components)), None)
 
 
 def _is_said_to_be_the_users(toolkit: Toolkit, component: Component, name: str) -> bool:
     readmes = {"README.md", join(component.home, "README.md")}
-    lines = (line for path in readmes for line in toolkit.tree.document(path).text.splitlines())
+    documents = (document for document in map(toolkit.tree.document, readmes) if document.count("~/.claude/agents"))
+    lines = (line for document in documents for line in document.text.splitlines())
     return any("~/.claude/agents" in line and name in re.findall(r"[\w-]+", line) for line in lines)
 
 

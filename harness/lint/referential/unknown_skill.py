@@ -57,7 +57,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 message = f"The Skill tool can't start `{name}`, which has `disable-model-invocation: true`."
                 yield Problem(path, reference.line, message, "Ask the user to run it, or remove that key.")
             elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
-                close = toolkit.callable_names.nearest(name)
+                grouped = (other.name for other in toolkit.components if other.name.endswith(f":{name}"))
+                close = next(grouped, None) or toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
                 severity = None if _is_likely_own(toolkit, component, reference) else Severity.NOTICE
                 message = f"There is no skill or command `{name}`."
