@@ -12,7 +12,7 @@ from harness import check_toolkit
 
 def write(root, contents):
     """Objects are written as JSON, and a file that ends in `.run` is executable."""
-    write_files(root, {name: it if isinstance(it, str | bytes) else json.dumps(it) for name, it in contents.items()})
+    write_files(root, {name: json.dumps(it) if isinstance(it, dict) else it for name, it in contents.items()})
     for path in root.rglob("*.run"):
         path.chmod(0o755)
     return root

@@ -1,11 +1,13 @@
 """Parts of the manual that are slow, or need more than the checkout. They run only by name, as in .ci/run."""
 
 import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from support.manual import ROOT, Reader, blocks
+from support.manual import PAGES, ROOT, Reader, blocks, prose
 from support.stages import SLOW
 
 REVIEW_SKILLS = {
@@ -15,6 +17,21 @@ REVIEW_SKILLS = {
 }
 # The practice toolkit's second skill, and the survey of its sample transcripts, have no counterpart.
 ONLY_FOR_PRACTICE = ("commit-work", "harness survey", "dead-link", "harness check  #", "practice")
+# Each with some of what it prints. They get small input where they take any, and no time is judged.
+TOOLS = {
+    "pip wheel --no-deps .": "Successfully built skill-harness",
+    "python scripts/screenshot.py": "docs/report.png",
+    "scripts/mutate.sh 'harness.verify.contracts.spawns.*'": " killed",
+    "python benchmarks/assert_speed.py": "target",
+    "python benchmarks/check_growth.py citations": "citations",
+    "python benchmarks/check_speed.py skills --repeats 1": "times the time of agnix",
+    "python benchmarks/github_start.py": "GitHub adds",
+    "python benchmarks/grading_speed.py skills": "audit",
+    "python benchmarks/paid_runs.py skills/review-changes": "SKILL",
+    "python benchmarks/record_overhead.py": "bare runtime",
+    "python benchmarks/survey_speed.py 5": "MB",
+    "scripts/with_podman.sh python benchmarks/container_overhead.py": "container",
+}
 
 
 @pytest.mark.sandbox
@@ -30,6 +47,47 @@ def test_the_readme_installs_it(tmp_path):
     (install,) = (block for block in blocks("README.md") if block.heading == "Install")
     commands = install.text.replace("~/", f"{tmp_path}/") + f"cd {tmp_path}\n$VIRTUAL_ENV/bin/harness assert {ROOT}"
     subprocess.run(["bash", "-ec", commands], cwd=ROOT, check=True)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A contributor's own copy, which these commands may change."""
+    copy = tmp_path_factory.mktemp("checkout")
+    for name in subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines():
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
+    in_shell("make setup\n.venv/bin/python -m pip install --quiet uv", copy)
+    return copy
+
+
+def in_shell(commands, folder, **env):
+    env = os.environ | {"PATH": f"{folder}/.venv/bin:{os.environ['PATH']}"} | env
+    done = subprocess.run(["bash", "-ec", commands], cwd=folder, env=env, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.sandbox
+def test_each_target_of_make(checkout):
+    """The whole of `make test` is what .ci/run starts with, so here it gets one file."""
+    typed = (block.text for page in ("README.md", "CONTRIBUTING.md") for block in blocks(page))
+    targets = dict.fromkeys(re.findall(r"(?m)^make \w+", "".join(typed)))
+    output = in_shell("\n".join(targets), checkout, PYTEST_FLAGS="tests/test_forking.py")
+    assert len(targets) == 5 and "FAIL scan-secrets/no-scanner" in output and output.count(" passed") >= 2
+    assert (checkout / "docs/rules.md").read_bytes() == (ROOT / "docs/rules.md").read_bytes()
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("command", TOOLS, ids=lambda command: re.search(r"[\w/]+\.\w+|$", command)[0] or "wheel")
+def test_a_contributors_tool_runs(command, checkout):
+    assert TOOLS[command] in in_shell(command, checkout)
+
+
+def test_each_tool_that_a_page_names_is_run():
+    named = {name for page in PAGES for name in re.findall(r"(\w+\.(?:py|sh))\b", prose(page))}
+    tools = {path.name for folder in ("benchmarks", "scripts") for path in (ROOT / folder).iterdir()}
+    typed = [*TOOLS, (ROOT / ".ci/run").read_text(), *(block.text for page in PAGES for block in blocks(page))]
+    assert {name for name in named & tools if not any(name in text for text in typed)} == set()
 
 
 @pytest.mark.sandbox

@@ -1,23 +1,17 @@
 """The manual against the code and the tree."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
 from functools import cache
 
 import pytest
 import typer
 from support.evidence import run_with, store
-from support.manual import PAGES, ROOT, blocks
+from support.manual import PAGES, ROOT, blocks, prose
 
 from harness.cli import build_app
 from harness.evidence.effects import FileChange
-
-
-def prose(page):
-    return re.sub(r"(?ms)^ *(`{3,}).*?^ *\1$", "", page.read_text(encoding="utf-8"))
 
 
 def anchors(page):
@@ -56,15 +50,6 @@ def commands():
 
 def test_the_readmes_failure_is_the_one_that_the_guide_produces():
     assert blocks("README.md")[0].text in [block.text for block in blocks("docs/guide.md") if not block.runner]
-
-
-@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md"])
-def test_make_knows_each_target(page):
-    """Only a dry run, as the tests can't run themselves."""
-    (block,) = (block for block in blocks(page) if block.text.startswith("make "))
-    subprocess.run(
-        ["bash", "-ec", block.text], cwd=ROOT, env={"PATH": os.environ["PATH"], "MAKEFLAGS": "n"}, check=True
-    )
 
 
 def test_the_architecture_names_every_package():

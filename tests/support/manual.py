@@ -57,6 +57,10 @@ def blocks(page):
     return found
 
 
+def prose(page):
+    return re.sub(r"(?ms)^ *(`{3,}).*?^ *\1$", "", page.read_text(encoding="utf-8"))
+
+
 def require_shown(shown, output):
     """Each line that the page shows is a line of the output, in that order. `…` stands for any text."""
     lines = (line.strip() for line in output.splitlines())

@@ -1,8 +1,9 @@
 """A file or folder can't be read, so it wasn't checked.
 
 A file must be UTF-8 text of at most 2,000,000 bytes. Links that are broken, loop or leave the toolkit are not
-followed. It is an error for a skill, agent or command, and a notice for what lies around them. A byte that
-isn't UTF-8 reaches the model garbled: that is an error in frontmatter, and a warning elsewhere.
+followed. It is an error for a skill, agent or command, a warning for such a link in place of a SKILL.md, and a notice
+for what lies around them. A byte that isn't UTF-8 reaches the model garbled: that is an error in frontmatter, and a
+warning elsewhere.
 
 Before:
 
