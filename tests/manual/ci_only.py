@@ -27,7 +27,7 @@ TOOLS = {
     "python benchmarks/check_speed.py skills --repeats 1": "times the time of agnix",
     "python benchmarks/github_start.py": "GitHub adds",
     "python benchmarks/grading_speed.py skills": "audit",
-    "python benchmarks/paid_runs.py skills/review-changes": "SKILL",
+    "mkdir -p one/skills && cp -r skills/review-changes one/skills && python benchmarks/paid_runs.py one": "Mean paid",
     "python benchmarks/record_overhead.py": "bare runtime",
     "python benchmarks/survey_speed.py 5": "MB",
     "scripts/with_podman.sh python benchmarks/container_overhead.py": "container",
