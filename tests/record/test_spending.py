@@ -138,6 +138,14 @@ def test_the_budget_caps_the_whole_command(three, model):
 
 
 @needs_sandbox
+def test_a_run_that_hits_its_budget_is_not_blamed_for_the_shell_that_the_runtime_was_still_starting(kit, model):
+    kit.skill("look", setup=[{"files": {"~/.bashrc": "sleep 8\n"}}])
+    model.output_tokens = 100_000
+    done = kit.run("record", "--yes", "--budget", 0.5, env=model.env)
+    assert (done.returncode, kit.verdicts()["look"]["reason"]) == (3, "it hit its budget")
+
+
+@needs_sandbox
 @pytest.mark.parametrize(("command", "verdict"), [("git status", "inconclusive"), ("touch stray", "fail")])
 def test_a_refused_key_ends_that_run_and_starts_no_other(three, model, command, verdict):
     model.answer = lambda request: 401 if request.turn else [call("Bash", command=command)]

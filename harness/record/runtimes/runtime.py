@@ -42,13 +42,13 @@ class Ending:
     has_schedule: bool = False
     """Whether a prompt was still scheduled for later."""
     last_words: str = ""
-    finished: bool = True
-    """False if we ended it, so that what was still running is not its fault."""
 
     def leftovers(self, processes: list[list[str]]) -> list[list[str]]:
         """The command lines of all that outlived the run."""
+        if self.problems:  # the skill had no chance to stop its own, and the runtime abandons its helpers
+            return []
         tasks = [task.split() or ["task"] for task in self.background.values()]
-        return [*processes, *tasks, *([["scheduled", "prompt"]] if self.has_schedule else [])] if self.finished else []
+        return [*processes, *tasks, *([["scheduled", "prompt"]] if self.has_schedule else [])]
 
 
 class Runtime(Protocol):

@@ -63,7 +63,7 @@ class Session:
             conversation.cancel()
             (crash,) = await asyncio.gather(conversation, return_exceptions=True)
         if cut_short:
-            self._ending.cost, self._ending.finished = None, False
+            self._ending.cost = None
         elif crash and not self._ending.problems:
             self._ending.problems.append(RunProblem(Code.CRASHED, "Claude Code ended abnormally"))
             self._ending.details += [str(crash), *self._stderr]

@@ -14,6 +14,7 @@ from harness.verify.assessor import Assessor
 
 RUNTIMES = [Session]
 MARKER = f"602.{os.getpid()}"
+SERVES = {"bash": f"sleep {MARKER} >/dev/null 2>&1 &"}
 pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("runtime-conformance")]
 
 
@@ -24,9 +25,10 @@ def runs(request, tmp_path_factory):
     kit.agent("helper")
     spawn = {"agent": "helper", "script": [{"bash": "touch by-agent"}]}
     kit.skill("talks", [{"say": "May I go on?"}, spawn, {"say": "All done."}], replies=["Yes"])
-    kit.skill("fails", [{"error": 400}])
+    kit.skill("fails", [SERVES, {"error": 400}])
+    kit.skill("rambles", [SERVES, {"bash": "ls"}, {"bash": "ls"}], max_turns=2)
     kit.skill("hangs", [{"bash": f"sleep {MARKER}"}], timeout=2)
-    kit.skill("crashes", [{"bash": "kill -9 $PPID"}])
+    kit.skill("crashes", [SERVES, {"bash": "kill -9 $PPID"}])
     assessor = Assessor(load_toolkit(kit.root))
 
     class Watched(request.param):
@@ -36,7 +38,7 @@ def runs(request, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch, recorder.Recorder(assessor) as recording:
         patch.setattr(rig, "Session", Watched)
-        for case in assessor.cases(["talks", "fails", "hangs", "crashes"]):
+        for case in assessor.cases(["talks", "fails", "rambles", "hangs", "crashes"]):
             (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
             found[case.component.name] = (found[case.component.name], run)
     return found
@@ -44,7 +46,7 @@ def runs(request, tmp_path_factory):
 
 def test_it_holds_the_whole_conversation_and_says_what_it_loaded(runs):
     ending, run = runs["talks"]
-    assert (ending.problems, ending.finished, ending.last_words, ending.cost) == ([], True, "All done.", 0)
+    assert (ending.problems, ending.last_words, ending.cost) == ([], "All done.", 0)
     assert ending.version[0].isdigit() and ending.invoked == ["talks"] and "helper" in ending.agents_offered
     assert [change.path for change in run.effects.files] == ["by-agent"]
 
@@ -56,5 +58,14 @@ def test_an_error_or_a_crash_is_a_problem_of_the_ending(runs):
 
 def test_at_its_time_limit_it_ends_with_nothing_left_and_an_unknown_cost(runs):
     ending, run = runs["hangs"]
-    assert (Code.TIMEOUT in run.outcome.codes, ending.finished, ending.cost) == (True, False, None)
+    assert (Code.TIMEOUT in run.outcome.codes, ending.cost) == (True, None)
+    assert not processes_with(MARKER) and not run.effects.processes
+
+
+@pytest.mark.parametrize(
+    ("skill", "code"), [("fails", Code.API_ERROR), ("rambles", Code.TURNS), ("crashes", Code.CRASHED)]
+)
+def test_a_run_that_was_cut_off_is_not_blamed_for_a_server_that_it_had_no_chance_to_stop(runs, skill, code):
+    _, run = runs[skill]
+    assert code in run.outcome.codes
     assert not processes_with(MARKER) and not run.effects.processes
