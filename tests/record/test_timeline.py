@@ -32,6 +32,8 @@ PROGRAMS = {
     "cut-short": "seq 999999 | head -1",
     "ref": "cat ~/.claude/skills/busy/used.md",
 }
+# The first outlasts the others, and the text of the last is the start of another's.
+SIDE_BY_SIDE = ("sleep 1; git log -1", "git status -s", "git status")
 SETTINGS = {
     "hooks": {
         "SessionStart": [{"hooks": [{"type": "command", "command": "cat ~/.claude/skills/quoted/SKILL.md"}]}],
@@ -46,7 +48,7 @@ def build(folder, names):
     kit.skill("quoted")
     kit.skill("other")
     script = [{"bash": PROGRAMS[name]} for name in names]
-    script += [[{"bash": "git log -1"}, {"bash": "git status"}], write_call("blocked.txt")]
+    script += [[{"bash": command} for command in SIDE_BY_SIDE], write_call("blocked.txt")]
     setup = [{"files": FILES, "executable": ["probe"]}]
     body = "It is !`cat .env`"
     kit.skill("busy", script, kind="release", body=body, setup=setup, stubs={"scanner": {"exit": 4}})
@@ -141,8 +143,8 @@ def test_a_shell_line_counts_and_a_hook_does_not(kit):
 
 
 def test_calls_that_run_side_by_side_keep_their_own_programs(kit):
-    turn = len(PROGRAMS) + 1
-    assert [runs(kit, f"{turn}.{number}") for number in (1, 2)] == [[("git log -1", 0)], [("git status", 0)]]
+    seen = [runs(kit, f"{len(PROGRAMS) + 1}.{number}") for number in (1, 2, 3)]
+    assert seen == [[("sleep 1", 0), ("git log -1", 0)], [("git status -s", 0)], [("git status", 0)]]
 
 
 def test_opened_files_leave_out_the_reading_of_descriptions(kit):

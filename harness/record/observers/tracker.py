@@ -61,7 +61,8 @@ class Tracker:
 
     def __init__(self, areas: Areas, trace: Trace, transcript: Transcript, opens: Opens | None = None) -> None:
         self._areas, self.trace, self._transcript, self.opens = areas, trace, transcript, opens or Opens({}, {})
-        self._active: dict[Thread, Call] = {}
+        self._active: dict[Thread, list[Call]] = {}
+        """A thread's calls that only read run side by side, and end in any order."""
         self._begun: list[Call] = []
         self._changed, self._looking = asyncio.Condition(), Lock()
         self._causes: dict[tuple[Area, str], list[Cause]] = defaultdict(list)
@@ -126,19 +127,21 @@ class Tracker:
                 async with asyncio.timeout(TURN_WAIT_SECONDS):
                     await self._changed.wait_for(lambda: self._active.keys() <= {call.thread})
             await self._look()
-            self._active[call.thread] = call
+            self._active.setdefault(call.thread, []).append(call)
             call.branch = self._refs.branch
 
     async def end(self, call: Call) -> None:
-        if self._active.get(call.thread) is call:
-            await self.end_calls_of(call.thread)
+        if call in self._active.get(call.thread, ()):
+            await self.end_calls_of(call.thread, only=call)
 
-    async def end_calls_of(self, thread: Thread) -> None:
-        """A blocked call has no end of its own, so the thread's next request ends it."""
+    async def end_calls_of(self, thread: Thread, *, only: Call | None = None) -> None:
+        """A blocked call has no end of its own. It is over once it has a result, or at the thread's next request."""
         if thread in self._active:
             async with self._changed:
                 await self._look()
-                self._active.pop(thread, None)
+                calls = self._active.pop(thread, [])
+                if running := [call for call in calls if only and call is not only and not call.result]:
+                    self._active[thread] = running
                 self._changed.notify_all()
 
     async def checkpoint(self) -> None:
@@ -165,7 +168,7 @@ class Tracker:
 
     def cause(self) -> Cause:
         """Of whatever happens now."""
-        calls, epoch = list(self._active.values()), len(self._transcript.questions)
+        calls, epoch = [calls[-1] for calls in self._active.values()], len(self._transcript.questions)
         if len(calls) == 1:
             return Cause(calls[0].thread.name, epoch, calls[0])
         if calls:
@@ -227,13 +230,14 @@ class Tracker:
         return filter(_is_current, reversed(self._begun))
 
     def _call_of(self, shell: Program) -> Call | None:
-        """Calls that only read run side by side, so the shell's text decides. A skill's shell line has no call."""
+        """Among calls that run side by side, the shell's text decides. A skill's shell line has no call."""
         taken, text = set(self._shells.values()), _bare(shell.argv[-1])
         calls: Sequence[Call] = [call for call in self._current_calls() if call not in taken or call.tool == "Skill"]
         commands = {call: _bare(str(call.input.get("command"))) for call in calls if call.tool in SHELL_TOOLS}
         fitting = [call for call, command in commands.items() if f"eval{command}" in text]
         loading = next((call for call in calls if call.tool == "Skill"), None)
-        return max(fitting, key=lambda call: (call in self._active.values(), len(commands[call])), default=loading)
+        running = {call for calls in self._active.values() for call in calls}
+        return max(fitting, key=lambda call: (call in running, len(commands[call])), default=loading)
 
 
 def _is_current(call: Call) -> bool:
