@@ -6,11 +6,10 @@ import shlex
 import signal
 import subprocess
 import threading
-import time
 
 import pytest
 from support.evidence import store
-from support.kit import HARNESS, broken, processes_with
+from support.kit import HARNESS, broken, processes_with, wait_until
 from support.standin import call, runs, say
 
 from harness.record.runtimes.wire import STREAM, Reply, message_reply
@@ -89,9 +88,7 @@ def test_a_second_command_is_refused_and_a_killed_one_leaves_no_process_or_lock(
     assert (second.returncode, "another command is recording" in second.stderr) == (2, True)
     first.send_signal(signal.SIGKILL)
     first.communicate()
-    for _ in range(100):
-        time.sleep(0.1 * bool(processes_with(marker)))
-    assert processes_with(marker) == []
+    wait_until(lambda: not processes_with(marker))
     assert kit.record()["look"]["verdict"] == "pass"
 
 

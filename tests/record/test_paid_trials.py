@@ -7,12 +7,11 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from itertools import count
 
 import pytest
 from support.evidence import assessor_of, store
-from support.kit import HARNESS, broken, messages, question
+from support.kit import HARNESS, broken, messages, question, wait_until
 from support.standin import call, runs, say
 
 pytestmark = pytest.mark.sandbox
@@ -137,9 +136,7 @@ def test_kills_and_faults_lose_no_finished_trial_and_buy_none_twice(kit, model, 
     assert kit.run("record", "--yes", "--jobs", 2, env=model.env).returncode == 0
     assert (len(sessions) - started, len(kept()), len(trials(kit))) == (wanted - len(ever), wanted, wanted)
     assert kept() >= ever
-    for _ in range(100):
-        time.sleep(0.1 * bool(os.listdir(kit.tmp)))
-    assert os.listdir(kit.tmp) == []
+    wait_until(lambda: not os.listdir(kit.tmp))
 
 
 @pytest.mark.parametrize("full", ["snapshots", "temporary folder"])

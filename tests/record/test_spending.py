@@ -7,7 +7,7 @@ import signal
 import threading
 
 import pytest
-from support.kit import broken, processes_with
+from support.kit import broken, processes_with, wait_until
 from support.standin import KEY, call, runs, say
 
 needs_sandbox = pytest.mark.sandbox
@@ -172,7 +172,7 @@ def test_ctrl_c_keeps_finished_snapshots_and_leaves_nothing_behind(three, model,
     model.answer = answer
     process = three.start("record", "--yes", *sandbox, env=model.env)
     assert waiting.wait(120)
-    assert processes_with(marker)
+    wait_until(lambda: processes_with(marker))
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
     assert (process.returncode, "Traceback" in errors) == (130, False)

@@ -16,7 +16,7 @@ PROGRAMS = {
     "make": "word=two; make -s WHAT=$word 2>&1 | tail -1",
     "shims": "scanner --all || /usr/bin/env rm -f nothing; grep -c Basket README.md",
     "signals": "python3 threads.py; sh -c 'kill -TERM $$'; sh -c 'trap \"exit 7\" USR1; kill -USR1 $$'",
-    "stops": "sh -c 'sleep 0.1; uname -r' & kill -STOP $!; sleep 0.4; uname -m; kill -CONT $!; wait",
+    "stops": "sh -c 'kill -STOP $$; uname -r' & sleep 0.4; uname -m; while kill -CONT $!; do sleep 0.1; done; wait",
     "unrun": "false && uname; echo uname  # uname\nno-such-program x",
     "reads": "wc -l < README.md; ls .env; ls -a | grep .env; timeout 9 cat notes.txt; cp .env /dev/null"
     "; git diff --stat basket.py",

@@ -13,6 +13,7 @@ import trustme
 from support.clouds import AWS_SESSION, CLOUDS, SECRETS, Bedrock, Foundry, Vertex
 from support.judge import judging, with_specs
 from support.kit import broken
+from support.sockets import accepting
 from support.standin import KEY, StandIn, call, runs, say
 
 from harness.errors import HarnessError
@@ -172,18 +173,17 @@ def pump(source, sink):
         sink.shutdown(socket.SHUT_WR)
 
 
-def tunnel_all(listener, port, targets):
+def tunnel_to(port, targets):
     """A proxy that leads every CONNECT to one port of loopback."""
-    while True:
-        try:
-            near = listener.accept()[0]
-        except OSError:
-            return
+
+    def tunnel(near):
         targets.append(near.recv(4096).split()[1].decode())
         far = socket.create_connection(("127.0.0.1", port))
         near.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
         for ends in ((near, far), (far, near)):
             threading.Thread(target=pump, args=ends, daemon=True).start()
+
+    return tunnel
 
 
 @pytest.mark.parametrize("kind", [StandIn, Foundry])
@@ -196,8 +196,8 @@ def test_a_companys_proxy_authority_and_client_certificate(use, tmp_path, kind):
     authority.issue_cert("me.test").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me.pem")
     use(CLAUDE_CODE_CLIENT_CERT=tmp_path / "me.pem")
     server.http.socket = context.wrap_socket(server.http.socket, server_side=True)
-    with server, socket.create_server(("127.0.0.1", 0)) as proxy:
-        threading.Thread(target=tunnel_all, args=(proxy, server.http.server_port, targets), daemon=True).start()
+    tunnel = tunnel_to(server.http.server_port, targets)
+    with server, socket.create_server(("127.0.0.1", 0)) as proxy, accepting(proxy, tunnel):
         server.url = "https://model.test"
         use(server.settings(tmp_path) if kind is Foundry else server.env | {"ANTHROPIC_BASE_URL": server.url})
         use(HTTPS_PROXY=f"http://127.0.0.1:{proxy.getsockname()[1]}", NO_PROXY="a.test b.test")

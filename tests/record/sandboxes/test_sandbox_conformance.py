@@ -4,12 +4,12 @@ import os
 import random
 import socket
 import subprocess
-import threading
 from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 from support.kit import CONTAINER_BASE, processes_with, wait_until
+from support.sockets import accepting
 
 from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.sandboxes.choice import choose_sandbox
@@ -47,17 +47,9 @@ os.kill(child, 9)
 """
 
 
-def reverse_all(listener):
-    def reverse(connection):
-        with connection, suppress(BrokenPipeError):
-            connection.sendall(connection.makefile("rb").read()[::-1])
-
-    listener.listen()
-    try:
-        while True:
-            threading.Thread(target=reverse, args=(listener.accept()[0],), daemon=True).start()
-    except OSError:
-        pass
+def reverse(connection):
+    with connection, suppress(BrokenPipeError):
+        connection.sendall(connection.makefile("rb").read()[::-1])
 
 
 @pytest.fixture
@@ -70,8 +62,7 @@ def inside(request, tmp_path, monkeypatch):
     (checkout / "diary").write_text("private-words")
     settings = Record(bind=("shared",), image=CONTAINER_BASE, engine="podman")
     sandbox = choose_sandbox(sandbox_choice(request.param), checkout, settings, scratch)
-    with listening(world.root) as (listener, address):
-        threading.Thread(target=reverse_all, args=(listener,), daemon=True).start()
+    with listening(world.root) as (listener, address), accepting(listener, reverse):
         entrance = sandbox.enter(world, bundled_runtime(), address, ["make"])
         path = f"PATH={os.pathsep.join(map(str, entrance.path))}"
         shell = [*entrance.prefix, "/usr/bin/env", path, entrance.variables["SHELL"], "-c"]
