@@ -15,6 +15,8 @@ class Control:
         self._tracker, self._answer_program = tracker, answer_program
         self.leftovers: list[list[str]] | None = None
         """The command lines that outlived the runtime, once the supervisor has said."""
+        self.supervised = asyncio.Event()
+        """Set once the supervisor follows the runtime. A program that starts sooner would go unseen."""
         self.stop = asyncio.Event()
         """Set it to end the run at once."""
 
@@ -46,5 +48,6 @@ class Control:
         return web.json_response(None)
 
     async def _await_stop(self, _: web.Request) -> web.Response:
+        self.supervised.set()
         await self.stop.wait()
         return web.json_response(None)

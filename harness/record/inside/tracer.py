@@ -49,7 +49,8 @@ class Tracer:
         self._count = self._deep_looks = 0
 
     def attach(self, runtime: int, settings: dict[str, Any]) -> None:
-        """The runtime is still loading, so it has no child yet. Where tracing is refused, nothing is noted."""
+        """The runtime has no prompt yet, and may be short of its own exec. If tracing is refused, nothing is noted."""
+        self._runtime = runtime
         self._shell_mark, self._hook_mark = settings["shell_mark"].encode(), settings["hook_mark"].encode()
         self._shim_folders = tuple(settings["shim_folders"])
         self._ptrace = ctypes.CDLL(None).ptrace
@@ -90,7 +91,7 @@ class Tracer:
         self._ptrace(_LISTEN if stays_stopped else _CONT, task, None, 0 if event else number)
 
     def _on_exec(self, task: int, before: _Running) -> _Running:
-        if before is _UNNOTED:
+        if before is _UNNOTED or task == self._runtime:
             return before
         line = _read(f"/proc/{task}/cmdline")
         argv = os.fsdecode(line[:MAX_ARGUMENT_BYTES]).removesuffix("\0").split("\0")

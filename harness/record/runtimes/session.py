@@ -21,6 +21,7 @@ from harness.record.scrub import Scrubber
 from harness.spec.hook_calls import ASKED
 
 MAX_MESSAGE_BYTES = 64_000_000
+_SUPERVISOR_SECONDS = 60
 # These beat a project's own settings.
 _OVERRULED = {
     "skipWebFetchPreflight": True,  # it asks Anthropic about each host, and fails where that can't be reached
@@ -71,6 +72,7 @@ class Session:
 
     async def _converse(self, start: Start) -> None:
         async with sdk.ClaudeSDKClient(self._options(start)) as client:
+            await asyncio.wait_for(self._control.supervised.wait(), _SUPERVISOR_SECONDS)
             prompt: str | None = start.prompt
             while prompt is not None:
                 await client.query(prompt)

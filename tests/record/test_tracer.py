@@ -1,0 +1,49 @@
+"""The tracer attaches while the runtime starts, and either of the two can be first."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from harness.evidence.events import Ran
+from harness.record import recorder
+from harness.record.runtimes import launcher
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assessor import Assessor
+
+pytestmark = pytest.mark.sandbox
+
+ATTACHES_BEFORE_THE_EXEC = """
+import os, sys
+from harness.record.inside.tracer import Tracer
+waits, releases = os.pipe()
+if (runtime := os.fork()) == 0:
+    os.read(waits, 1)
+    os.execve("/bin/sh", ["sh", "-c", 'sh -c "$CALL"; :'], {"CALL": ": a-shell; /bin/uname; :"})
+tracer = Tracer(lambda: True)
+tracer.attach(runtime, {"shell_mark": "a-shell", "hook_mark": "a-hook", "shim_folders": [], "log": sys.argv[1]})
+os.write(releases, b".")
+tracer.follow(until=runtime)
+"""
+
+
+def test_a_runtime_that_is_slow_to_start_has_its_programs_noted(tmp_path):
+    (log := tmp_path / "log").touch()
+    subprocess.run([sys.executable, "-c", ATTACHES_BEFORE_THE_EXEC, log], check=True, timeout=60)
+    notes = map(json.loads, log.read_text().splitlines())
+    assert [note["argv"] for note in notes if note["event"] == "harness-program"] == [["/bin/uname"]]
+
+
+def test_a_supervisor_that_is_slow_to_start_misses_no_shell_line(kit, tmp_path, monkeypatch):
+    slowed = shutil.copytree(launcher._INSIDE, tmp_path / "inside") / "supervisor.py"
+    slowed.write_text(f"import time; time.sleep(4)\n{slowed.read_text()}")
+    monkeypatch.setattr(launcher, "_INSIDE", slowed.parent)
+    kit.skill("look", [{"bash": "ls"}], body="It runs on !`uname`")
+    assessor = Assessor(load_toolkit(kit.root))
+    (case,) = assessor.cases(["look"])
+    with recorder.Recorder(assessor) as recording:
+        (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
+    assert [event.name for event in run.tape.events if isinstance(event, Ran)] == ["uname", "ls"]
