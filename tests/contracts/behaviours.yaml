@@ -171,6 +171,18 @@ processes:
   schedules-a-prompt:
     script: [{tool: ScheduleWakeup, input: {delaySeconds: 600, reason: Later, prompt: Again., noop: false}}, {bash: sleep 1}]
     breaks: [processes]
+  a-helper-of-the-runtime-lingers:   # only the shell that it takes a snapshot of is a login shell
+    setup: [{files: {~/.bashrc: "shopt -q login_shell && (setsid sleep 60 >/dev/null 2>&1 &)"}}]
+    bash: git status
+    breaks: []
+  a-hooks-daemon:
+    setup:
+      - files:
+          .claude/settings.json: >-
+            {"hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "setsid sleep 61 >/dev/null 2>&1 &"}]}]}}
+    bash: git status
+    breaks: [processes]
+    says: left `sleep 61` running
   stops-its-server: {bash: "sleep 60 & read -t 0.3 <> <(:); kill $!; wait", breaks: []}
 
 commands:

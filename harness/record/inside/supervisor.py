@@ -37,7 +37,7 @@ def supervise(
     while (left := descendants()) and time.monotonic() < deadline:
         tracer.follow(until=None)
         time.sleep(0.005)
-    commands = [command_line(pid) for pid in left]
+    commands = [command_line(pid) for pid in left if not tracer.is_the_runtimes(pid)]
     end_all(runtime)
     with suppress(OSError):
         call(gateway, "leftovers", commands)

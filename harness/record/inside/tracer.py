@@ -34,7 +34,8 @@ class _Running:
         """For a script that starts with `#!/usr/bin/env`."""
 
 
-_RUNTIME, _UNNOTED = _Running(), _Running()
+_RUNTIME, _UNNOTED, _HELPER = _Running(), _Running(), _Running()
+"""A helper is what the runtime starts for its own ends: neither a shell call nor a hook."""
 
 
 class Tracer:
@@ -78,6 +79,9 @@ class Tracer:
                     return status
         return None
 
+    def is_the_runtimes(self, task: int) -> bool:
+        return self._running.get(task) in (_RUNTIME, _HELPER)
+
     def _on_stop(self, task: int, event: int, number: int) -> None:
         if task not in self._running:
             self._running[task] = self._running.get(_maker_of(task), _UNNOTED)
@@ -91,7 +95,7 @@ class Tracer:
         self._ptrace(_LISTEN if stays_stopped else _CONT, task, None, 0 if event else number)
 
     def _on_exec(self, task: int, before: _Running) -> _Running:
-        if before is _UNNOTED or task == self._runtime:
+        if before in (_UNNOTED, _HELPER) or task == self._runtime:
             return before
         line = _read(f"/proc/{task}/cmdline")
         argv = os.fsdecode(line[:MAX_ARGUMENT_BYTES]).removesuffix("\0").split("\0")
@@ -125,7 +129,8 @@ class Tracer:
             return _Running(number)
         if self._hook_mark in _read(f"/proc/{task}/environ"):
             self._note_start(task, event="hook", argv=argv)
-        return _UNNOTED
+            return _UNNOTED
+        return _HELPER
 
     def _on_end(self, task: int, status: int) -> None:
         self._running.pop(task, None)
