@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
@@ -61,7 +61,7 @@ class Tracker:
 
     def __init__(self, areas: Areas, trace: Trace, transcript: Transcript, opens: Opens | None = None) -> None:
         self._areas, self.trace, self._transcript, self.opens = areas, trace, transcript, opens or Opens({}, {})
-        self._active: dict[Thread, list[Call]] = {}
+        self._active: list[Call] = []
         """A thread's calls that only read run side by side, and end in any order."""
         self._begun: list[Call] = []
         self._changed, self._looking = asyncio.Condition(), Lock()
@@ -125,24 +125,20 @@ class Tracker:
         async with self._changed:
             with suppress(TimeoutError):
                 async with asyncio.timeout(TURN_WAIT_SECONDS):
-                    await self._changed.wait_for(lambda: self._active.keys() <= {call.thread})
+                    await self._changed.wait_for(lambda: all(other.thread is call.thread for other in self._active))
             await self._look()
-            self._active.setdefault(call.thread, []).append(call)
+            self._active.append(call)
             call.branch = self._refs.branch
 
     async def end(self, call: Call) -> None:
-        if call in self._active.get(call.thread, ()):
-            await self.end_calls_of(call.thread, only=call)
+        """A blocked call has no end of its own, but its result shows that it is over too."""
+        if call in self._active:
+            await self._end(lambda other: other is call or (other.thread is call.thread and bool(other.result)))
 
-    async def end_calls_of(self, thread: Thread, *, only: Call | None = None) -> None:
-        """A blocked call has no end of its own. It is over once it has a result, or at the thread's next request."""
-        if thread in self._active:
-            async with self._changed:
-                await self._look()
-                calls = self._active.pop(thread, [])
-                if running := [call for call in calls if only and call is not only and not call.result]:
-                    self._active[thread] = running
-                self._changed.notify_all()
+    async def end_calls_of(self, thread: Thread) -> None:
+        """At the thread's next request, for a blocked call that no later one ended."""
+        if any(call.thread is thread for call in self._active):
+            await self._end(lambda call: call.thread is thread)
 
     async def checkpoint(self) -> None:
         async with self._changed:
@@ -168,13 +164,20 @@ class Tracker:
 
     def cause(self) -> Cause:
         """Of whatever happens now."""
-        calls, epoch = [calls[-1] for calls in self._active.values()], len(self._transcript.questions)
+        latest_of_thread = {call.thread: call for call in self._active}
+        calls, epoch = list(latest_of_thread.values()), len(self._transcript.questions)
         if len(calls) == 1:
             return Cause(calls[0].thread.name, epoch, calls[0])
         if calls:
             return Cause(" or ".join(sorted({call.thread.name for call in calls})), epoch)
         started = self._transcript.main.turns
         return Cause(f"a hook or a {'background process' if started else 'shell line'}", epoch)
+
+    async def _end(self, is_over: Callable[[Call], bool]) -> None:
+        async with self._changed:
+            await self._look()
+            self._active = [call for call in self._active if not is_over(call)]
+            self._changed.notify_all()
 
     async def _look(self) -> None:
         await asyncio.to_thread(self._compare, self.cause(), self._areas.all)
@@ -236,8 +239,7 @@ class Tracker:
         commands = {call: _bare(str(call.input.get("command"))) for call in calls if call.tool in SHELL_TOOLS}
         fitting = [call for call, command in commands.items() if f"eval{command}" in text]
         loading = next((call for call in calls if call.tool == "Skill"), None)
-        running = {call for calls in self._active.values() for call in calls}
-        return max(fitting, key=lambda call: (call in running, len(commands[call])), default=loading)
+        return max(fitting, key=lambda call: (call in self._active, len(commands[call])), default=loading)
 
 
 def _is_current(call: Call) -> bool:
