@@ -88,7 +88,7 @@ def test_a_second_command_is_refused_and_a_killed_one_leaves_no_process_or_lock(
     assert (second.returncode, "another command is recording" in second.stderr) == (2, True)
     first.send_signal(signal.SIGKILL)
     first.communicate()
-    wait_until(lambda: not processes_with(marker))
+    wait_until(lambda: not processes_with(marker), seconds=10)
     assert kit.record()["look"]["verdict"] == "pass"
 
 

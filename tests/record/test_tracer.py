@@ -7,12 +7,11 @@ import subprocess
 import sys
 
 import pytest
+from support.evidence import assessor_of
 
 from harness.evidence.events import Ran
 from harness.record import recorder
 from harness.record.runtimes import launcher
-from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
 
 pytestmark = pytest.mark.sandbox
 
@@ -42,7 +41,7 @@ def test_a_supervisor_that_is_slow_to_start_misses_no_shell_line(kit, tmp_path, 
     slowed.write_text(f"import time; time.sleep(4)\n{slowed.read_text()}")
     monkeypatch.setattr(launcher, "_INSIDE", slowed.parent)
     kit.skill("look", [{"bash": "ls"}], body="It runs on !`uname`")
-    assessor = Assessor(load_toolkit(kit.root))
+    assessor = assessor_of(kit)
     (case,) = assessor.cases(["look"])
     with recorder.Recorder(assessor) as recording:
         (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs

@@ -4,13 +4,12 @@ import asyncio
 import os
 
 import pytest
+from support.evidence import assessor_of
 from support.kit import Kit, processes_with
 
 from harness.evidence.problems import Code
 from harness.record import recorder, rig
 from harness.record.runtimes.session import Session
-from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
 
 RUNTIMES = [Session]
 MARKER = f"602.{os.getpid()}"
@@ -29,7 +28,7 @@ def runs(request, tmp_path_factory):
     kit.skill("rambles", [SERVES, {"bash": "ls"}, {"bash": "ls"}], max_turns=2)
     kit.skill("hangs", [{"bash": f"sleep {MARKER}"}], timeout=2)
     kit.skill("crashes", [SERVES, {"bash": "kill -9 $PPID"}])
-    assessor = Assessor(load_toolkit(kit.root))
+    assessor = assessor_of(kit)
 
     class Watched(request.param):
         async def run(self, start):
