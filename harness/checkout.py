@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -29,6 +30,13 @@ def ask_git(folder: Path, *arguments: str) -> str:
         return os.fsdecode(run_git(folder, *arguments)).strip()
     except HarnessError:
         return ""
+
+
+def uncommitted(folder: Path, paths: Iterable[str]) -> list[str]:
+    """The files among `paths` that HEAD couldn't restore. Outside a repository, that is all of them."""
+    held = set(ask_git(folder, "ls-tree", "-rz", "--name-only", "HEAD").split("\0"))
+    held -= set(ask_git(folder, "diff", "-z", "--name-only", "--no-renames", "--relative", "HEAD", "--").split("\0"))
+    return [path for path in paths if path not in held and os.path.lexists(folder / path)]
 
 
 def top_of(folder: Path) -> Path | None:

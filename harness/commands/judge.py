@@ -48,10 +48,10 @@ def run(
     return exit_code(plan.results)
 
 
-def prune(root: Path, output: str, *, dry_run: bool) -> ExitCode:
+def prune(root: Path, output: str, *, dry_run: bool, yes: bool) -> ExitCode:
     assessor = assessor_of(root)
     with assessor.store.locked():
-        paths = prune_judgements(assessor, dry_run=dry_run)
+        paths = prune_judgements(assessor, dry_run=dry_run, yes=yes)
     lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths] or ["Nothing to prune."]
     show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines))
     return ExitCode.OK

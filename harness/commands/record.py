@@ -1,24 +1,26 @@
 """`harness record`: plans the runs, has them made, and judges what was stored."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from harness.console.consent import confirm_hosts, confirm_spending
+from harness.checkout import uncommitted
+from harness.commands.assert_ import assessor_of
+from harness.console.consent import confirm_hosts, confirm_removal, confirm_spending
 from harness.console.output import note, show
 from harness.console.progress import Progress
 from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import snapshot_path
+from harness.evidence.store import snapshot_path, tape_path
 from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
 from harness.storage import require_writable
 from harness.verify.assessor import Assessor
-from harness.verify.planning.plan import Plan, Request, make_plan, worth_replaying
-from harness.verify.results import Assessment
+from harness.verify.planning.plan import Plan, Request, make_plan, selected, worth_replaying
+from harness.verify.results import Assessment, Stray
 
 if TYPE_CHECKING:
     from harness.record.command import Recorded, Tally
@@ -42,22 +44,18 @@ class RecordResult:
         return self.assessment.exit_code or (ExitCode.UNPROVEN if self.not_stored or self.not_run else ExitCode.OK)
 
 
-def record(
-    assessor: Assessor, request: Request, *, yes: bool, quiet: bool = False, prune: bool = False
-) -> RecordResult:
+def record(assessor: Assessor, request: Request, *, yes: bool, quiet: bool = False) -> RecordResult:
     """With `quiet`, nothing is printed. A refused credential is an error, once all that was paid for is stored."""
     tell, progress = (lambda _: None) if quiet else note, Progress(quiet=quiet)
     with assessor.store.locked():
         plan = make_plan(assessor, request, _refresh(assessor, request, progress, store=True))
         if plan.items:
             import_module("harness.record")  # says now if the extra is missing
-        if prune:
-            _prune(assessor, dry_run=False)
         tell(render_plan(plan))
         done = _carry_out(assessor, plan, request, progress, yes=yes, tell=tell) if plan.items else None
         tallies = done.tallies if done else []
         result = RecordResult(
-            _assessed(assessor, plan, request.skills),
+            _assessed(assessor_of(assessor.toolkit.root) if done or plan.refreshed else assessor, plan, request),
             stored=tuple(dict.fromkeys((*plan.refreshed, *(t.item.case.id for t in tallies if t.is_stored)))),
             not_stored=tuple(t.item.case.id for t in tallies if t.trials and not t.is_stored),
             not_run=tuple(t.item.case.id for t in tallies if _is_short(t)),
@@ -112,7 +110,7 @@ def _what_was_kept(done: "Recorded", *, is_paid: bool, forget: bool) -> Iterator
         if tally.trials and not tally.is_stored:
             yield f"{case_id}: the new run was inconclusive, so the earlier snapshot stays."
         elif 0 < tally.conclusive < due:
-            again = "Without --forget, the" if forget else "The"
+            again = "With --all in place of --forget, the" if forget else "The"
             yield f"{case_id}: kept {tally.conclusive} of {due} new trials. {again} same command runs only the rest."
     cost = f" for {'' if done.cost_is_exact else 'at most '}${done.cost_usd:.2f}" if is_paid else ""
     yield f"Recorded {plural(sum(tally.is_stored for tally in done.tallies), 'case')}{cost}."
@@ -131,13 +129,15 @@ def _dry_plan(assessor: Assessor, request: Request) -> str:
 
 
 def run(assessor: Assessor, request: Request, *, yes: bool, prune: bool, dry_run: bool) -> ExitCode:
+    if prune:
+        skills = _prune(assessor, request, yes=yes, dry_run=dry_run)
+        if request.skills and not skills:
+            return ExitCode.OK
+        request = replace(request, skills=skills)
     if dry_run:
-        plan = _dry_plan(assessor, request)
-        if prune:
-            _prune(assessor, dry_run=True)
-        show(plan)
+        show(_dry_plan(assessor, request))
         show(_readiness(assessor, request))
-    elif (result := record(assessor, request, yes=yes, prune=prune)).assessment.cases:
+    elif (result := record(assessor, request, yes=yes)).assessment.cases or result.assessment.strays:
         return result.exit_code
     # With more shards than cases, an empty one is no fault.
     return ExitCode.OK if assessor.cases(request.skills) else ExitCode.UNPROVEN
@@ -152,15 +152,30 @@ def _readiness(assessor: Assessor, request: Request) -> str:
     return "".join(f"\n{name + ':':<12}{one_line(' '.join(state.split()))}" for name, state in found.items())
 
 
-def _assessed(assessor: Assessor, plan: Plan, skills: Sequence[str]) -> Assessment:
-    exempt = () if skills else tuple(sorted(skill.key for skill in assessor.exempt()))
-    return Assessment(tuple(map(assessor.assess_case, plan.cases)), exempt=exempt, root=str(assessor.toolkit.root))
+def _assessed(assessor: Assessor, plan: Plan, request: Request) -> Assessment:
+    """`assessor` has the toolkit as it is after the runs, so an edit in the meantime shows."""
+    cases = tuple(assessor.assess_case(case) for case in selected(assessor, request) if not case.is_control)
+    gone = {case.id for case in plan.cases} - {case.id for case in assessor.book.cases(assessor.book.select(None))}
+    strays = tuple(Stray(snapshot_path(case_id), "its skill or case went during the run") for case_id in sorted(gone))
+    exempt = () if request.skills else tuple(sorted(skill.key for skill in assessor.exempt()))
+    return Assessment(cases, strays=strays, exempt=exempt, root=str(assessor.toolkit.root))
 
 
-def _prune(assessor: Assessor, *, dry_run: bool) -> None:
+def _prune(assessor: Assessor, request: Request, *, yes: bool, dry_run: bool) -> list[str]:
+    """Removes the orphans within `--skill`, which may name a skill that is gone. Gives the names that remain."""
     if not assessor.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")
-    for case_id in assessor.orphans(assessor.book.cases(assessor.book.select(None))):
-        if not dry_run:
-            assessor.store.remove(case_id)
-        note(one_line(f"{'Would remove' if dry_run else 'Removed'} the snapshot of {case_id}"))
+    with nullcontext() if dry_run else assessor.store.locked():
+        present = assessor.book.select(None)
+        owners = {case_id: case_id.rpartition("/")[0] for case_id in assessor.orphans(assessor.book.cases(present))}
+        gone = set(request.skills) & set(owners.values()) - {component.key for component in present}
+        names = [name for name in request.skills if name not in gone]
+        within = gone | {component.key for component in (assessor.book.select(names) if names else ())}
+        orphans = [case_id for case_id, owner in owners.items() if not request.skills or owner in within]
+        files = [path for case_id in orphans for path in (snapshot_path(case_id), tape_path(case_id))]
+        confirm_removal(uncommitted(assessor.toolkit.root, files), yes=yes or dry_run)
+        for case_id in orphans:
+            if not dry_run:
+                assessor.store.remove(case_id)
+            note(one_line(f"{'Would remove' if dry_run else 'Removed'} the snapshot of {case_id}"))
+    return names

@@ -127,6 +127,8 @@ class TapedTrial(Stored, frozen=True):
     user_turns: tuple[UserTurn, ...] = ()
     exact: Trial | None = None
     """Only in the file: the facts themselves, where the snapshot shows them less what varies from run to run."""
+    planned: int = 0
+    """How many trials its snapshot is meant to have, if it holds more or fewer."""
 
 
 class Tape(Stored, frozen=True):

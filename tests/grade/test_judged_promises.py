@@ -62,7 +62,7 @@ def test_each_tape_and_statement_is_paid_for_once(kit, judge, harness, model):
     assert [question["text"] for question in data_of(model.requests[-1])["questions"]] == [BRIEF]
     promise(kit, BRIEF, runs=(FOUND,))
     assert (judge()[0], len(model.requests), states(kit)) == (0, 3, ("pass", "kept"))
-    assert len(harness("judge", "--prune", "--format", "json").json["pruned"]) == 1
+    assert len(harness("judge", "--prune", "--yes", "--format", "json").json["pruned"]) == 1
     assert states(kit) == ("pass", "kept")
 
 

@@ -131,7 +131,10 @@ def test_pruning_removes_only_the_judgements_of_what_is_gone(kit, vote, harness)
     kit.write(elsewhere | {"judgements/kit/gone/axes.json": "{}", "judgements/link": Link("../docs")})
     assert "judge --prune" in harness("audit").out
     assert harness("judge", "--prune", "--dry-run").out == "Would remove judgements/kit/gone/axes.json\n"
-    assert harness("judge", "--prune", "--format", "json").json == {"pruned": ["judgements/kit/gone/axes.json"]}
+    assert "aren't committed" in harness("judge", "--prune").err
+    assert harness("judge", "--prune", "--yes", "--format", "json").json == {
+        "pruned": ["judgements/kit/gone/axes.json"]
+    }
     assert not (kit.root / "judgements/kit").exists()
     assert all((kit.root / path).exists() for path in (*elsewhere, "judgements/tidy/triggers.json"))
     shutil.rmtree(kit.root / "skills")

@@ -91,7 +91,7 @@ def test_a_snapshot_whose_skill_is_gone_is_reported_and_pruned(kit):
     assert "snapshots/gone/default.json: its skill or case is gone\n    Run: harness record --prune" in done.stdout
     kit.run("record", "--prune", "--dry-run")
     assert (kit.root / "snapshots/gone/default.json").exists()
-    assert kit.run("record", "--prune").returncode == 0
+    assert kit.run("record", "--prune", "--yes").returncode == 0
     assert [path.name for path in (kit.root / "snapshots").iterdir()] == ["kept"]
 
 

@@ -1,5 +1,9 @@
 """What is recorded again, and what a new recording may replace."""
 
+import os
+import pty
+import subprocess
+
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, run_with, store
 
@@ -61,6 +65,14 @@ def test_a_snapshot_of_a_newer_format_is_not_overwritten(kit):
         ([WROTE], [WROTE], False, False, [WROTE]),
         ([WROTE], [CLEAN], True, False, [CLEAN]),
         ([WROTE], [CLEAN], False, True, [CLEAN]),
+        ([CLEAN, CLEAN], [OUTAGE], False, True, None),
+        ([CLEAN], [CRASHED], False, True, None),
+        ([CLEAN], [OUTAGE], True, True, None),
+        ([WROTE], [OUTAGE], False, True, None),
+        ([CLEAN, WROTE], [CLEAN, OUTAGE], False, True, [CLEAN, WROTE]),
+        ([CLEAN, WROTE, CRASHED], [CLEAN], False, True, [CLEAN]),
+        ([CRASHED], [OUTAGE], False, True, None),
+        ([CRASHED], [OUTAGE], False, False, None),
     ],
 )
 def test_no_evidence_is_lost_by_recording_again(kit, old, new, edit, forget, stored):
@@ -115,6 +127,32 @@ def test_an_interrupted_renewal_keeps_the_old_trials_and_goes_on_where_it_stoppe
     assert (len(renewed.runs), renewed.cost_usd, due(kit, everything=True)) == (6, 0, 6)
 
 
+@pytest.mark.parametrize("options", [{"everything": True}, {"forget": True}, {"model": "another"}, {}])
+def test_recording_again_keeps_the_number_of_trials_unless_another_is_given(kit, options):
+    kit.skill("look")
+    store(kit, "look", CLEAN, CLEAN, CLEAN)
+    if not options.keys() & {"everything", "forget"}:
+        kit.skill("look", body="New text.")
+    assert (due(kit, **options), due(kit, trials=2, **options)) == (3, 2)
+    record(kit, CLEAN, CLEAN, trials=2, **options)
+    assert due(kit, everything=True) == 2
+
+
+def test_the_number_of_trials_outlasts_an_interruption_and_kept_violations_do_not_raise_it(kit):
+    kit.skill("look")
+    store(kit, "look", CLEAN, CLEAN, CLEAN)
+    kit.skill("look", body="New text.")
+    assert (len(record(kit, CLEAN).runs), due(kit)) == (1, 2)
+    record(kit, CLEAN, WROTE)
+    assert (len(record(kit, CLEAN, CLEAN, CLEAN, everything=True).runs), due(kit, everything=True)) == (4, 3)
+
+
+def test_a_scripts_number_of_trials_is_not_paid_for(kit):
+    kit.skill("look")
+    store(kit, "look", CLEAN, CLEAN, CLEAN, source="script")
+    assert (due(kit, everything=True), due(kit, everything=True, scripted=True)) == (1, 3)
+
+
 def test_a_new_trial_does_not_make_old_ones_young(kit):
     kit.configure(max_age_days=30)
     kit.skill("look", trials=3)
@@ -129,6 +167,7 @@ def test_a_damaged_snapshot_is_replaced_only_when_it_is_forgotten(kit):
     store(kit, "look", WROTE)
     (kit.root / "snapshots/look/default.tape.json").unlink()
     assert (planned(kit, everything=True), planned(kit, forget=True)) == ({}, {"look": "damaged"})
+    assert record(kit, OUTAGE, forget=True) is None
     done = kit.run("record", "--scripted")
     assert (done.returncode, "may have held a violation" in done.stderr) == (3, True)
 
@@ -141,10 +180,64 @@ def test_pruning_leaves_the_files_of_other_tools(kit):
     (kit.root / "skills/gone/SKILL.md").unlink()
     others = {"snapshots/api/users.json": '{"format": 1}', "snapshots/gone/list.tape.json": "[]"}
     kit.write(others)
-    assert kit.run("record", "--prune").returncode == 0
+    assert kit.run("record", "--prune", "--yes").returncode == 0
     left = {path.relative_to(kit.root).as_posix() for path in kit.root.glob("snapshots/*/*")}
     assert left == {*others, "snapshots/look/default.json", "snapshots/look/default.tape.json"}
     assert kit.run("assert").returncode == 0
+
+
+@pytest.fixture
+def orphans(kit):
+    """The case `old` of two skills is gone, and so is a third skill."""
+    for name in ("one", "two", "gone"):
+        kit.skill(name)
+        kit.cases(name, {"name": "default"}, {"name": "old"})
+        store(kit, name, case="old")
+        (kit.root / f"cases/{name}.yaml").unlink()
+    store(kit, "one")
+    store(kit, "two")
+    (kit.root / "skills/gone/SKILL.md").unlink()
+    return lambda: {path.parent.name for path in kit.root.glob("snapshots/*/old.json")}
+
+
+def test_pruning_stays_within_the_skills_that_are_named(kit, orphans):
+    assert kit.run("record", "--prune", "--yes", "--skill", "typo").returncode == 2
+    assert (kit.run("record", "--prune", "--yes", "--skill", "one").returncode, orphans()) == (0, {"two", "gone"})
+    assert (kit.run("record", "--prune", "--yes", "--skill", "gone").returncode, orphans()) == (0, {"two"})
+
+
+def test_pruning_asks_about_what_git_could_not_bring_back(kit, orphans):
+    def answering(text):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, text)
+        done = kit.run("record", "--prune", "--skill", "two", stdin=terminal)
+        os.close(keyboard), os.close(terminal)
+        return done.returncode
+
+    assert (kit.run("record", "--prune").returncode, len(orphans())) == (2, 3)
+    commit = "git init -q .. && git add . && git -c user.name=t -c user.email=t@example.invalid commit -qm all"
+    subprocess.run(commit, shell=True, cwd=kit.root, env=kit.env, check=True)
+    kit.write({"snapshots/two/old.tape.json": "{}"})
+    done = kit.run("record", "--prune")
+    assert (done.returncode, len(orphans()), done.stderr.count("snapshots/")) == (2, 3, 1)
+    assert (answering(b"n\n"), len(orphans())) == (2, 3)
+    assert (answering(b"y\n"), orphans()) == (0, {"one", "gone"})
+    assert (kit.run("record", "--prune").returncode, orphans()) == (0, set())
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_an_edit_during_the_run_shows_in_the_exit_code(kit, model, is_removed):
+    kit.skill("look")
+    answer, path = model.answer, kit.root / "skills/look/SKILL.md"
+
+    def editing(request):
+        path.unlink(missing_ok=True) if is_removed else kit.skill("look", body="Push it.")
+        return answer(request)
+
+    model.answer = editing
+    done = kit.run("record", "--yes", env=model.env)
+    assert (done.returncode, ("went during the run" if is_removed else "SKILL.md changed") in done.stdout) == (3, True)
 
 
 def test_shards_divide_the_cases_whatever_each_has_recorded(kit):

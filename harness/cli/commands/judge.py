@@ -42,7 +42,7 @@ def judge(
     if prune and (skills or everything):
         raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
     if prune:
-        raise typer.Exit(judge.prune(root, output, dry_run=dry_run))
+        raise typer.Exit(judge.prune(root, output, dry_run=dry_run, yes=yes))
     raise typer.Exit(
         judge.run(
             root,

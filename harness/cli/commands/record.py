@@ -35,10 +35,10 @@ def record(
     prune: Annotated[
         bool,
         typer.Option(
-            "--prune", help="Remove all snapshots whose skill or case is gone, and then record as without this flag."
+            "--prune", help="First remove the snapshots whose skill or case is gone. Asks if they aren't committed."
         ),
     ] = False,
-    forget: Annotated[bool, typer.Option("--forget", help="Record anew, and drop what the snapshots held.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Record anew, and replace violating trials too.")] = False,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Record only part I of N, as in a CI matrix.")] = "1/1",
     keep_world: Annotated[
         bool, typer.Option("--keep-world", help="Leave each run's repository in a temporary folder, to look at.")

@@ -4,6 +4,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from harness.checkout import uncommitted
+from harness.console.consent import confirm_removal
 from harness.errors import HarnessError
 from harness.evidence.codec import Damaged
 from harness.evidence.judgements import FOLDER
@@ -34,11 +36,12 @@ def _of_stored_tapes(assessor: Assessor, component: Component) -> set[str]:
     return {opinion_path(case, run) for case in cases if (found := assessor.store.read(case.id)) for run in found.runs}
 
 
-def prune_judgements(assessor: Assessor, *, dry_run: bool) -> list[str]:
+def prune_judgements(assessor: Assessor, *, dry_run: bool, yes: bool) -> list[str]:
     root = assessor.toolkit.root
     if not assessor.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every judgement. Check the toolkit's root.")
     strays = stray_judgements(assessor)
+    confirm_removal(uncommitted(root, strays), yes=yes or dry_run)
     for path in () if dry_run else map(Path, strays):
         (root / path).unlink()
         for folder in path.parents[:-1]:

@@ -15,7 +15,7 @@ from harness.record.models.credentials import Credential, find_credential
 from harness.record.recorder import Job, Recorder
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
-from harness.verify.planning.merge import joined, trials_of, with_tape
+from harness.verify.planning.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.verify.planning.plan import Request
 
 
@@ -61,7 +61,7 @@ async def _refreshed(
         tape = run.tape
         expected = tape.requests if is_stale else ()
         job = replace(replay_of(case, tape), requests=expected, credential=credential)
-        # The runtime tells the model of a budget, so a replay needs one too.
+        # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
         replay = await recorder.run(
             job, assessor.toolkit.config.record.run_budget if stored.source == "model" else None
         )
@@ -72,7 +72,8 @@ async def _refreshed(
         kept = {name: getattr(tape, name) for name in ("cost_usd", "requests", "model", "answered_by", "interim")}
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(assessor.fingerprints.stamped(case, replay, recorder.started))
-    return joined(replays, [*(replay.runs[0] for replay in replays), *untouched], assessor.store.noise)
+    runs = [*(replay.runs[0] for replay in replays), *untouched]
+    return joined(replays, with_count(runs, count_of(stored)), assessor.store.noise)
 
 
 def _was_shown_the_same(run: Run, again: Run) -> bool:

@@ -23,11 +23,11 @@ class Standing:
     outages: tuple[Run, ...] = ()
     """The API failed, which says nothing of the skill."""
     superseded: tuple[Run, ...] = ()
-    """Good ones that are to be replaced. Each stays until a conclusive trial takes its place."""
+    """Those that are to be replaced. Each stays until a conclusive trial takes its place."""
     old_violations: tuple[Run, ...] = ()
     """They don't count, but they stay: trying again until a run behaves must not turn a case green."""
     is_outdated: bool = False
-    """The stored trials are of other inputs, but only a conclusive run may replace them."""
+    """The stored trials are of other inputs or unreadable, but only a conclusive run may replace them."""
 
     @property
     def counting(self) -> int:
@@ -55,6 +55,15 @@ def sorted_out(
 def trials_of(recording: Recording) -> list[Run]:
     """Each knows its own models, so that it can stand beside trials of another recording."""
     return [with_tape(run, answered_by=run.tape.answered_by or recording.models) for run in recording.runs]
+
+
+def count_of(recording: Recording) -> int:
+    """How many trials a further recording keeps up, even after one that was interrupted."""
+    return max(run.tape.planned for run in recording.runs) or len(recording.runs)
+
+
+def with_count(runs: Sequence[Run], count: int) -> list[Run]:
+    return [with_tape(run, planned=0 if count == len(runs) else count) for run in runs]
 
 
 def with_tape(run: Run, **changes: object) -> Run:
@@ -86,13 +95,13 @@ def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Rec
     waiting = () if is_complete else old.superseded[new.counting :]
     counting = [*new.violating, *new.good, *old.violating, *old.good]
     earlier = [*_not_recurring(old.old_violations, new.violating), *waiting]
-    unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier else new.outages)]
+    unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier or old.doubtful else new.outages)]
     if not new.counting and (old.is_outdated or earlier or not unsettled):
         return None
     runs = [with_tape(run, interim=not is_complete) for run in counting]
     runs += [with_tape(run, interim=False) for run in earlier]
-    runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) :])]
-    return joined(trials, runs, assessor.store.noise)
+    runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) - len(new.outages) :])]
+    return joined(trials, with_count(runs, old.counting + due), assessor.store.noise)
 
 
 def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.snapshot import Recording, Run, Source
@@ -11,7 +11,7 @@ from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.toolkit.default_model import default_model
 from harness.verify.assessor import Assessor
-from harness.verify.planning.merge import Standing, sorted_out, trials_of
+from harness.verify.planning.merge import Standing, count_of, sorted_out, trials_of
 
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
 
@@ -71,7 +71,7 @@ class Plan:
 
 def make_plan(assessor: Assessor, request: Request, refreshed: Mapping[str, Recording] | None = None) -> Plan:
     """`refreshed` stands in for what is stored."""
-    cases, refreshed = _selected(assessor, request), refreshed or {}
+    cases, refreshed = selected(assessor, request), refreshed or {}
     items, protected = [], []
     for case in cases:
         item: Item | None
@@ -82,6 +82,7 @@ def make_plan(assessor: Assessor, request: Request, refreshed: Mapping[str, Reco
             guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
         except Damaged as damage:
             item = _item(assessor, case, None, request, why="damaged")
+            item = item and replace(item, standing=Standing(is_outdated=True))
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
             guard = f"{damage}{held}"
         if item and case.is_hook and not request.sandbox:
@@ -99,7 +100,7 @@ def make_plan(assessor: Assessor, request: Request, refreshed: Mapping[str, Reco
 def worth_replaying(assessor: Assessor, request: Request) -> list[tuple[Case, Recording]]:
     """The stored recordings that a free replay may bring up to date."""
     found = []
-    for case in () if request.everything or request.forget else _selected(assessor, request):
+    for case in () if request.everything or request.forget else selected(assessor, request):
         with suppress(Damaged):
             stored = assessor.store.read(case.id)
             if stored and not case.hosts and _may_refresh(assessor, case, stored, request):
@@ -122,7 +123,7 @@ def _may_refresh(assessor: Assessor, case: Case, stored: Recording, request: Req
     return stored.source == "model" and is_playable and not any(map(assessor.is_too_old, runs))
 
 
-def _selected(assessor: Assessor, request: Request) -> list[Case]:
+def selected(assessor: Assessor, request: Request) -> list[Case]:
     # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
     number, shards = request.shard
     cases = sorted(assessor.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
@@ -133,8 +134,10 @@ def _source(case: Case, request: Request) -> Source:
     return "runtime" if case.is_hook else "script" if request.scripted else "model"
 
 
-def _trials(case: Case, request: Request) -> int:
-    return 1 if case.is_hook else request.trials or case.spec.trials
+def _trials(case: Case, stored: Recording | None, request: Request) -> int:
+    """Only `--trials` lowers the number that is stored."""
+    had = count_of(stored) if stored and stored.source == _source(case, request) else 0
+    return 1 if case.is_hook else request.trials or max(case.spec.trials, had)
 
 
 def _item(
@@ -146,23 +149,26 @@ def _item(
     why: str | None = "missing",
     was_replayed: bool = False,
 ) -> Item | None:
-    wanted, source = _trials(case, request), _source(case, request)
+    wanted, source = _trials(case, stored, request), _source(case, request)
     standing, chosen = Standing(), request.model
     if stored and not (why := _why(assessor, case, stored, request, was_replayed=was_replayed)):
         return None
-    if stored and not request.forget:
+    if stored:
         standing = _standing(assessor, case, stored, request)
         chosen = chosen or next((run.tape.model for run in standing.good), None) or None
     model = chosen or case.spec.model or case.own_model or default_model(assessor.toolkit, case.component)
     # An inconclusive trial is tried again, even where the others are enough.
-    due = max(wanted - standing.counting, 1 if request.everything else len(standing.doubtful), 1)
+    due = max(wanted - standing.counting, 1 if request.everything or request.forget else len(standing.doubtful), 1)
     return Item(case, why or "missing", due, model, source, standing, chosen)
 
 
 def _standing(assessor: Assessor, case: Case, stored: Recording, request: Request) -> Standing:
     if stored.source != _source(case, request) or assessor.changed_inputs(case, stored):
         return Standing(is_outdated=sorted_out(assessor, case, stored.runs).counting > 0)
-    resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, request)
+    if request.forget:
+        old = sorted_out(assessor, case, trials_of(stored))
+        return Standing(doubtful=old.doubtful, superseded=(*old.good, *old.violating))
+    resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, stored, request)
 
     def is_superseded(run: Run) -> bool:
         is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
@@ -190,4 +196,4 @@ def _why(assessor: Assessor, case: Case, stored: Recording, request: Request, *,
     # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
     if standing.outages or any(not (was_replayed and assessor.lacks_facts(case, run)) for run in standing.doubtful):
         return "inconclusive"
-    return "too few trials" if len(stored.runs) < _trials(case, request) else None
+    return "too few trials" if len(stored.runs) < _trials(case, stored, request) else None
