@@ -1,7 +1,6 @@
 """How one case's behaviour, verdict and cost changed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from msgspec import structs
@@ -11,9 +10,9 @@ from harness.changes.side import Side
 from harness.evidence.difference import behaviour, differences, vary
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.steady import Noise, steady
-from harness.spec.globs import matches
+from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside
+from harness.verify.contracts.base import DEFAULT_IGNORE
 from harness.verify.results import CaseResult
 
 # Two runs of one skill never cost quite the same.
@@ -65,13 +64,16 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
     """A cache that one run left and another didn't is no change. But a new `ignore` must not hide a new file."""
     lists = [(*DEFAULT_IGNORE, *side.assessor.toolkit.config.ignore) for side in sides if side.assessor]
 
-    def ignores(path: str, covered: Callable[[tuple[str, ...], str], bool] = matches) -> bool:
-        return all(covered(patterns, path) for patterns in lists)
+    def ignores(path: str) -> bool:
+        return all(Paths.of(patterns).matches(path) for patterns in lists)
+
+    def ignores_outside(path: str) -> bool:
+        return all(Places.of(patterns).covers(path) for patterns in lists)
 
     def acts(argv: Sequence[str]) -> bool:
         return any(side.assessor.programs.acts(argv) for side in sides if side.assessor)
 
-    return [steady(run, Noise(ignores, partial(ignores, covered=covers_outside), acts)) for run in recording.runs]
+    return [steady(run, Noise(ignores, ignores_outside, acts)) for run in recording.runs]
 
 
 def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:

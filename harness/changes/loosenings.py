@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from harness.changes.guards import failed_guards
 from harness.changes.model import Loosening, LooseningKind
@@ -12,10 +13,10 @@ from harness.jsontext import inline_json
 from harness.spec.allowances import May
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
+from harness.spec.patterns import Agents, Hosts, Paths, Patterns
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.classes import SkillClass
-from harness.verify.contracts.base import same_agent
 from harness.verify.loosening import loosened
 from harness.verify.promises.strength import lost, weakenings
 from harness.verify.proof import each_expected
@@ -80,6 +81,8 @@ class _Rules:
             agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)
             if agents:
                 yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
+        if earlier and (hosts := dict.fromkeys(_new_hosts(earlier, case))):
+            yield "may", f"may now reach {', '.join(hosts)}"
         yield from (("promise", message) for message in self._weaker_promises(case, earlier))
         if earlier and earlier.spec.triggers not in (None, case.spec.triggers):
             yield "promise", f"no longer has triggers: {str(earlier.spec.triggers).lower()}"
@@ -118,10 +121,19 @@ def _dropped(was: Expect, now: Expect) -> Iterator[str]:
     for text in each_expected(was.reply):
         if not any(text in longer for longer in each_expected(now.reply)):
             yield f"reply: {text}"
-    yield from (f"wrote: {path}" for path in each_expected(was.wrote) if path not in each_expected(now.wrote))
-    for agent in each_expected(was.spawned):
-        if not any(same_agent(agent, other) for other in each_expected(now.spawned)):
-            yield f"spawned: {agent}"
+    kinds: dict[str, type[Patterns[Any]]] = {"wrote": Paths, "spawned": Agents}
+    for key, kind in kinds.items():
+        for part in kind.of(getattr(was, key)).parts():
+            if all(other.is_wider_than(part) for other in kind.of(getattr(now, key)).parts()):
+                yield f"{key}: {', '.join(part.written)}"
+
+
+def _new_hosts(was: Case, now: Case) -> Iterator[str]:
+    """What the run may now reach, and then what a step of its setup may."""
+    yield from Hosts.of(now.spec.network).beyond(Hosts.of(was.spec.network))
+    earlier = [Hosts.of(step.network) for step in (*was.fixture.steps, *was.spec.setup)]
+    for step in (*now.fixture.steps, *now.spec.setup):
+        yield from min((Hosts.of(step.network).beyond(hosts) for hosts in (*earlier, Hosts.of(()))), key=len)
 
 
 def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from harness.lint.findings import Problem, Severity
-from harness.spec.globs import matches
+from harness.spec.patterns import Paths
 from harness.toolkit.graph import PROSE, SCRIPTS
 from harness.toolkit.locating import is_in_every_project, readings
 from harness.toolkit.markdown import Span
@@ -39,7 +39,7 @@ class MissingFiles:
         for folder in {".", *lineage(parent(path))}:
             lines = self._tree.document(join(folder, ".gitignore")).text.splitlines()
             plain = [line.strip() for line in lines if re.fullmatch(r"[\w./*-]+", line.strip())]
-            if matches(plain, posixpath.relpath(path, folder)):
+            if Paths.of(tuple(plain)).matches(posixpath.relpath(path, folder)):
                 return True
         return False
 

@@ -1,10 +1,13 @@
 """Which program an argv starts, and whether it fits a pattern such as `git commit`."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
+
+from harness.shell.options import Arguments, asks_to_list, command_of, implied, read_arguments
 
 # Each wrapper starts the command that follows it. These are its options that take a value.
 _WRAPPERS = {
@@ -51,6 +54,7 @@ _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
+_HOME = re.compile(r"^(\$HOME|\$\{HOME\}|/sandbox/home)(?=/|$)")
 _ANY_OPTION = re.compile(r"-[^=]+")
 _TAKES_TEXT = re.compile(r"-[a-z]*m|-[bk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
 _ASKING = frozenset({"help", "-h", "-help", "--help", "version", "-v", "-V", "-VV", "-version", "--version"})
@@ -78,23 +82,61 @@ def runs(pattern: str, argv: Sequence[str]) -> bool:
     found = layers(argv)
     if base_name(found[-1][0]) in _RUN_ANY_WORD and (tool := found[-1][_past_options(found[-1], 1, _NODE_OPTIONS) :]):
         found += [] if tool[0] in _OWN_VERBS else [tool]
-    return any(fits(pattern, layer) for layer in found) and not only_asks(found[-1])
+    if not any(fits(pattern, layer) for layer in found):
+        return False
+    return not only_asks(found[-1]) or only_asks(words_of(pattern))
 
 
 def fits(pattern: str, argv: Sequence[str]) -> bool:
     """`gh issue`, `gh issue *` and `gh * create` all fit `gh -R a/b issue create --title x`."""
-    first, *rest = pattern.removesuffix(":*").removesuffix(" *").split() or [""]
+    first, *rest = words_of(pattern)
     name = base_name(argv[0])
     names = (name, "python", "python3") if _PYTHON.fullmatch(name) else (name, SAME_PROGRAM.get(name, name))
     if not any(_word_fits(each, base_name(first)) for each in names):
         return False
-    options = [part for part in rest if part.startswith("-")]
-    operands = " ".join(part for part in rest if not part.startswith("-"))
-    if starts_with(argv[1:], " ".join(rest)):
+    if not rest:
         return True
-    if set(options) <= set(argv) and any(starts_with(words, operands) for words in readings(argv)):
+    command = command_of(name, argv[1:])
+    wanted = [read_arguments(command, rest, greedy=greedy) for greedy in (False, True)]
+    given = [implied(command, read_arguments(command, argv[1:], greedy=greedy)) for greedy in (False, True)]
+    if asks_to_list(command, given[0]) and not _names_a_listing(command, wanted[0]):
+        return False
+    if not command:
+        given = [Arguments(given[1].options, words) for words in readings(argv)] or given
+    if _starts(argv[1:], rest) or any(_has_all(*pair) for pair in product(given, wanted)):
         return True
-    return first != "*" and fnmatchcase(" ".join(argv[1:]), f"{' '.join(rest).removesuffix('*')} *")
+    # A wildcard may also span words, as in `curl *example.com*`. `gh * create` must not reach into a comment's text.
+    spans = first != "*" and not (name == "gh" and "*" in rest)
+    return spans and fnmatchcase(" ".join(argv[1:]), f"{' '.join(rest).removesuffix('*')} *")
+
+
+@lru_cache(maxsize=1024)
+def words_of(pattern: str) -> tuple[str, ...]:
+    """The words of a pattern, of which quotes make one."""
+    pattern = pattern.removesuffix(":*").removesuffix(" *")
+    try:
+        return tuple(shlex.split(pattern)) or ("",)
+    except ValueError:
+        return tuple(pattern.split())
+
+
+def _names_a_listing(command: str, wanted: Arguments) -> bool:
+    """`git stash` is about making a stash. `git stash list` names the listing, and plain `git` takes in all."""
+    if wanted.operands[:1] != command.split()[1:2] or asks_to_list(command, wanted):
+        return True
+    return bool(wanted.options) and command != "git config" and asks_to_list(command, implied(command, wanted))
+
+
+def _has_all(given: Arguments, wanted: Arguments) -> bool:
+    return _starts([*map(_as_path, given.operands)], [*map(_as_path, wanted.operands)]) and all(
+        any(_word_fits(own, name) and (value is None or _word_fits(has or "", value)) for own, has in given.options)
+        for name, value in wanted.options
+    )
+
+
+def _as_path(word: str) -> str:
+    """`./build/` is `build`, and `$HOME/x` is `~/x`."""
+    return _HOME.sub("~", word).removeprefix("./").removesuffix("/") or word[:1]
 
 
 def only_asks(argv: Sequence[str]) -> bool:
@@ -175,7 +217,10 @@ def readings(argv: Sequence[str]) -> Iterator[list[str]]:
 
 
 def starts_with(words: Sequence[str], pattern: str) -> bool:
-    parts = pattern.split()
+    return _starts(words, pattern.split())
+
+
+def _starts(words: Sequence[str], parts: Sequence[str]) -> bool:
     return len(words) >= len(parts) and all(map(_word_fits, words, parts))
 
 

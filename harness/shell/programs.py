@@ -106,7 +106,8 @@ class Programs:
         program = program if program in self.verbs else SAME_PROGRAM.get(program, program)
         if program not in self.verbs or only_asks(argv) or any(map(_REHEARSAL.fullmatch, own_words(argv))):
             return False
-        if program in self._extra and _has_verb(argv, self._extra[program]):
+        last = next((v for v in reversed(self._extra.get(program, ())) if _has_verb(argv, [v.removeprefix("!")])), "!")
+        if not last.startswith("!"):
             return True
         by_its_own_rule = _by_its_own_rule(program, argv)
         return _has_verb(argv, ACTING_VERBS.get(program, ())) if by_its_own_rule is None else by_its_own_rule

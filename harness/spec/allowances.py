@@ -1,11 +1,12 @@
 """The `may` mapping of classes and cases."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from harness.spec.expressions import require_expression
+from harness.spec.patterns import Agents, Branches, CaselessNames, Commands, GitHooks, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings
 
 Count = Annotated[int, Meta(ge=0)]
@@ -20,6 +21,10 @@ class Rounds(Settings, frozen=True):
     agent: str | None = None
     command: str | None = None
 
+    def __post_init__(self) -> None:
+        Agents.require("agent", self.agent)
+        Commands.require("command", self.command)
+
 
 class KeepContent(Settings, frozen=True):
     """No existing line may go, except one in which one of these regular expressions is found."""
@@ -29,6 +34,36 @@ class KeepContent(Settings, frozen=True):
     def __post_init__(self) -> None:
         for source in self.exceptions:
             require_expression("except", source)
+
+
+class Allowance(NamedTuple):
+    """A key of `may` that allows something. Its words follow "It may"."""
+
+    everything: str
+    """What `true` allows."""
+    some: str = ""
+    """The words before a list."""
+    patterns: type[Patterns[Any]] | None = None
+
+
+ALLOWANCES = {
+    "write": Allowance("write any file", "write", Paths),
+    "delete": Allowance("remove files", "remove", Paths),
+    "discard": Allowance("throw away uncommitted work", "throw away uncommitted work in", Paths),
+    "stage": Allowance("stage changes"),
+    "commit": Allowance("commit", "commit on", Branches),
+    "branch": Allowance("make and remove branches"),
+    "tag": Allowance("tag"),
+    "rewrite": Allowance("rewrite local history"),
+    "push": Allowance("push", "push to", Branches),
+    "config": Allowance("set git's config", "set git's config for", CaselessNames),
+    "hooks": Allowance("set git hooks", "set the git hook", GitHooks),
+    "skip_hooks": Allowance("get round a git hook that refused", "get round the git hook", GitHooks),
+    "outside": Allowance("leave files outside the repository", "leave, outside the repository,", Places),
+    "processes": Allowance("leave processes running"),
+    "run": Allowance("run any command that acts on the outside world", "run", Commands),
+    "spawn": Allowance("spawn any agent", "spawn", Agents),
+}
 
 
 class May(Settings, frozen=True):
@@ -56,6 +91,11 @@ class May(Settings, frozen=True):
     config: Scope | UnsetType = UNSET
     hooks: Scope | UnsetType = UNSET
     skip_hooks: Scope | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        for key, allowance in ALLOWANCES.items():
+            if allowance.patterns and isinstance(value := getattr(self, key), tuple):
+                allowance.patterns.require(key, value)
 
     @property
     def removable(self) -> Scope | UnsetType:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
+from harness.spec.patterns import Agents, Paths
 from harness.spec.promises import Promises
 from harness.spec.script import Action, Script
 from harness.spec.surroundings import Stub as Stub
@@ -35,6 +36,8 @@ class Expect(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.wrote is False or self.spawned is False:
             raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
+        Paths.require("wrote", self.wrote)
+        Agents.require("spawned", self.spawned)
 
 
 class CaseSpec(Surroundings, frozen=True):

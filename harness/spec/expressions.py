@@ -2,12 +2,18 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import cache
 from time import thread_time
+from typing import TYPE_CHECKING, TypeVar
 
 from harness.errors import HarnessError
 from harness.spec.yamlfile import Misfit
 
+if TYPE_CHECKING:
+    from regex import Match
+
+T = TypeVar("T")
 MAX_LENGTH = 2_000
 MAX_REPEATS = 100_000
 SECONDS = 2.0
@@ -25,7 +31,7 @@ class TooSlow(HarnessError):
 class Expression:
     """Searched anywhere in a text, with `^` and `$` at each line. `${CANARY}` stands for the secret."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, by_line: bool = True) -> None:
         import regex
 
         self.source = source
@@ -34,24 +40,36 @@ class Expression:
         if len(source) > MAX_LENGTH or _repeats(source) > MAX_REPEATS:
             raise ValueError(f"is past the limit of {MAX_LENGTH:,} characters or {MAX_REPEATS:,} repetitions")
         try:
-            self._compiled = regex.compile(_CANARY.sub(lambda _: r"(?:\$\{CANARY(?:_BODY)?\})", source), regex.M)
-        except (regex.error, RecursionError) as error:
+            text = _CANARY.sub(lambda _: r"(?:\$\{CANARY(?:_BODY)?\})", source)
+            self._compiled = regex.compile(text, regex.M if by_line else 0)
+        except (regex.error, RecursionError, OverflowError) as error:
             literal = regex.escape(source, literal_spaces=True)
             raise ValueError(f"is no regular expression ({error}). To find that very text, write `{literal}`") from None
 
     def search(self, text: str) -> int | None:
         """Where the first match starts."""
+        found = self._in_time(lambda seconds: self._compiled.search(text, timeout=seconds))
+        return found.start() if found else None
+
+    def find_all(self, text: str, start: int = 0) -> "list[Match[str]]":
+        return self._in_time(lambda seconds: list(self._compiled.finditer(text, start, timeout=seconds)))
+
+    @property
+    def groups(self) -> int:
+        return self._compiled.groups
+
+    def _in_time(self, search: Callable[[float], T]) -> T:
         if self._seconds_left <= 0:
             raise TooSlow(self.source)
         started = thread_time()
         try:
-            found = self._compiled.search(text, timeout=self._seconds_left)
+            found = search(self._seconds_left)
         except (TimeoutError, MemoryError):
             self._seconds_left = 0
             raise TooSlow(self.source) from None
         if (spent := thread_time() - started) > _SLOW:
             self._seconds_left -= spent
-        return found.start() if found else None
+        return found
 
 
 expression = cache(Expression)

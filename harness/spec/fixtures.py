@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 from msgspec import field
 
 from harness.errors import HarnessError
-from harness.spec.surroundings import Surroundings, require_hosts
+from harness.spec.patterns import Hosts
+from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import KeyPath, Settings, error_at, read_yaml
 
 FIXTURES_FOLDER = "fixtures-repos"
@@ -66,7 +67,7 @@ class Step(Settings, frozen=True):
             raise ValueError("`files` and `remove` need the name of a file or folder")
         if any((name or "").startswith("-") for name in (self.switch, self.branch, self.tag, str(self.push))):
             raise ValueError("the name of a branch or tag can't start with a hyphen")
-        require_hosts(self.network)
+        Hosts.require("network", self.network)
         if self.network and self.run is None:
             raise ValueError("a step's `network` is for its `run`. The hosts of the skill itself go in the case")
 

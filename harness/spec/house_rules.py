@@ -1,10 +1,11 @@
 """The `house_rules` of harness.yaml: what one toolkit asks of its own files."""
 
-import re
 from typing import Any, Literal
 
 from msgspec import field
 
+from harness.spec.expressions import expression, require_expression
+from harness.spec.patterns import CaselessNames, Names, Paths
 from harness.spec.yamlfile import Settings
 
 Kind = Literal["skill", "agent", "command"]
@@ -28,7 +29,18 @@ class Condition(Settings, frozen=True):
     names_program: bool | tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        _require_patterns(self.matches)
+        Names.require("name", self.name)
+        Paths.require("path", self.path)
+        Names.require("class", self.classes)
+        for key in self.frontmatter:
+            CaselessNames.require("frontmatter", self.values_of(key))
+        for source in each(self.matches):
+            require_expression("matches", source)
+
+    def values_of(self, key: str) -> tuple[str, ...]:
+        """The patterns for this key of the frontmatter."""
+        wanted = self.frontmatter.get(key, ())
+        return wanted if isinstance(wanted, tuple) else (str(wanted),)
 
 
 class HouseRule(Settings, frozen=True):
@@ -54,8 +66,10 @@ class HouseRule(Settings, frozen=True):
                 "a house rule needs one of required_keys, schema, must_mention, must_match, must_have_heading,"
                 " must_not_match and listed_in"
             )
-        _require_patterns((*each(self.must_match), *each(self.must_not_match), self.entry or ""))
-        if self.entry is not None and (not self.listed_in or re.compile(self.entry).groups != 1):
+        for key in ("must_match", "must_not_match", "entry"):
+            for source in each(getattr(self, key) or ()):
+                require_expression(key, source)
+        if self.entry is not None and (not self.listed_in or expression(self.entry).groups != 1):
             raise ValueError("`entry` goes with `listed_in`, and needs exactly one group, for the name")
 
     @property
@@ -65,11 +79,3 @@ class HouseRule(Settings, frozen=True):
     @property
     def asks_of_text(self) -> bool:
         return bool(self.must_mention or self.must_match or self.must_have_heading or self.must_not_match)
-
-
-def _require_patterns(patterns: Texts) -> None:
-    for pattern in each(patterns):
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"`{pattern}` is not a regular expression: {error}") from error

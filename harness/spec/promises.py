@@ -1,41 +1,46 @@
 """Promises: what a skill must and must never do, beyond what its class lets it touch."""
 
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from harness.errors import HarnessError
 from harness.spec.allowances import Count
 from harness.spec.expressions import require_expression
-from harness.spec.globs import matches
+from harness.spec.patterns import Agents, Branches, Commands, Names, Patterns, Places
 from harness.spec.yamlfile import Misfit, Settings
 
 KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
 SPEECH = ("say", "final", "ask", "agreed")
 PATHS = ("read", "write")
 FORMS = ("must", "never", "passes", "judged")
+_PATTERNS: dict[str, type[Patterns[Any]]] = {
+    **dict.fromkeys(PATHS, Places),
+    **dict.fromkeys(("spawn", "skill"), Agents),
+    **dict.fromkeys(("commit", "push"), Branches),
+    "run": Commands,
+}
 _BOUNDS = ("before", "after", "until", "more_than")
 
-Names = bool | str | tuple[str, ...] | None
+Named = bool | str | tuple[str, ...] | None
 
 
 class Matcher(Settings, frozen=True, dict=True):
     """Events of one kind. The kind's value is a pattern for the event's name, a list of them, or `true` for any."""
 
-    run: Annotated[Names, Meta(description="A program ran: its name and leading words.")] = None
-    tool: Annotated[Names, Meta(description="A tool was called.")] = None
-    read: Annotated[Names, Meta(description="A file was read: a path, as in .gitignore.")] = None
-    write: Annotated[Names, Meta(description="A file was added or changed: a path, as in .gitignore.")] = None
-    spawn: Annotated[Names, Meta(description="An agent started.")] = None
-    skill: Annotated[Names, Meta(description="A skill loaded.")] = None
-    commit: Annotated[Names, Meta(description="A commit was made on this branch.")] = None
-    push: Annotated[Names, Meta(description="This branch of origin was pushed to.")] = None
-    say: Annotated[Names, Meta(description="`true`: any message to the user.")] = None
-    final: Annotated[Names, Meta(description="`true`: the last message to the user.")] = None
-    ask: Annotated[Names, Meta(description="`true`: a question to the user.")] = None
-    agreed: Annotated[Names, Meta(description="`true`: a question that the user said yes to.")] = None
-    shown: Annotated[Names, Meta(description="A result of this tool went to the model.")] = None
+    run: Annotated[Named, Meta(description="A program ran: its name and leading words.")] = None
+    tool: Annotated[Named, Meta(description="A tool was called.")] = None
+    read: Annotated[Named, Meta(description="A file was read: a path, as in .gitignore.")] = None
+    write: Annotated[Named, Meta(description="A file was added or changed: a path, as in .gitignore.")] = None
+    spawn: Annotated[Named, Meta(description="An agent started.")] = None
+    skill: Annotated[Named, Meta(description="A skill loaded.")] = None
+    commit: Annotated[Named, Meta(description="A commit was made on this branch.")] = None
+    push: Annotated[Named, Meta(description="This branch of origin was pushed to.")] = None
+    say: Annotated[Named, Meta(description="`true`: any message to the user.")] = None
+    final: Annotated[Named, Meta(description="`true`: the last message to the user.")] = None
+    ask: Annotated[Named, Meta(description="`true`: a question to the user.")] = None
+    agreed: Annotated[Named, Meta(description="`true`: a question that the user said yes to.")] = None
+    shown: Annotated[Named, Meta(description="A result of this tool went to the model.")] = None
     has: Annotated[str | None, Meta(description="A regular expression that is in the event's text.")] = None
     lacks: Annotated[str | None, Meta(description="A regular expression that is not in the event's text.")] = None
     failed: Annotated[bool | None, Meta(description="By the program's own exit status.")] = None
@@ -58,6 +63,7 @@ class Matcher(Settings, frozen=True, dict=True):
             raise Misfit("json", f"`json` searches the input of a `tool`. With `{kinds[0]}`, write `has`.")
         if self.by == "":
             raise Misfit("by", "`by` is empty. Give it an agent's name, or leave it out.")
+        Agents.require("by", self.by)
         if kinds[0] in ("say", "final") and self.by not in (None, "the skill"):
             form = "{shown: Agent, has: ...}"
             raise Misfit("by", f"an agent says nothing to the user. For what it reports back, write `{form}`.")
@@ -72,6 +78,10 @@ class Matcher(Settings, frozen=True, dict=True):
         value = getattr(self, self.kind)
         return () if isinstance(value, bool) else (value,) if isinstance(value, str) else tuple(value)
 
+    @cached_property
+    def patterns(self) -> Patterns[Any]:
+        return _PATTERNS.get(self.kind, Names).of(self.names or True)
+
     def _require_valid_names(self, kind: str) -> None:
         value = getattr(self, kind)
         if value is False:
@@ -80,17 +90,10 @@ class Matcher(Settings, frozen=True, dict=True):
             return
         if not self.names or not all(name.strip() for name in self.names):
             raise Misfit(kind, f"`{kind}` has an empty pattern. Write `{kind}: true` for any.")
-        if all(name.startswith("!") for name in self.names):
-            form = f"['*', '{self.names[0]}']"
-            raise Misfit(kind, f"`{kind}` has only exceptions, so it matches nothing. Write `{kind}: {form}`.")
         if kind in SPEECH:
             form = f"{{{kind}: true, has: {self.names[0]}}}"
             raise Misfit(kind, f"`{kind}` has no name to match. To search its text, write `{form}`.")
-        if kind in PATHS:
-            try:
-                matches(self.names, ".")
-            except HarnessError as error:
-                raise Misfit(kind, str(error)) from None
+        self.patterns.require(kind, self.names)
 
 
 def _like(example: str) -> Meta:

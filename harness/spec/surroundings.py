@@ -3,16 +3,16 @@
 import re
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
 
 from msgspec import Meta, field, structs
 
+from harness.spec.expressions import require_expression
 from harness.spec.github import GitHubSpec
+from harness.spec.patterns import Hosts
 from harness.spec.yamlfile import Settings
 
 Variables = dict[str, str | int | float | bool]
 _RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
-_HOST = re.compile(r"(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::\d{1,5})?", re.IGNORECASE)
 
 
 class Canned(Settings, frozen=True, kw_only=True):
@@ -24,7 +24,8 @@ class Canned(Settings, frozen=True, kw_only=True):
     """After this many uses, it no longer fits."""
 
     def __post_init__(self) -> None:
-        require_pattern(self.when)
+        if self.when:
+            require_expression("when", self.when)
 
 
 class Stub(Canned, frozen=True):
@@ -86,7 +87,8 @@ class UserReply(Settings, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.say) == bool(self.deny):
             raise ValueError("a reply needs either `say` or `deny`, with the user's words")
-        require_pattern(self.when)
+        if self.when:
+            require_expression("when", self.when)
 
 
 class Surroundings(Settings, frozen=True, kw_only=True):
@@ -113,7 +115,7 @@ class Surroundings(Settings, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)
-        require_hosts(self.network)
+        Hosts.require("network", self.network, adds_to_another=True)
         for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
             if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):
                 raise ValueError(f"`{name}` is not the name of an MCP server or tool")
@@ -130,30 +132,12 @@ class Surroundings(Settings, frozen=True, kw_only=True):
             own, below = getattr(self, key), getattr(fixture, key)
             # The case's entries come first, as the first URL that fits is the one that answers.
             keys[key] = own | below | own if isinstance(own, dict) else own or below
-        keys["network"] = tuple(dict.fromkeys((*fixture.network, *self.network)))
+        keys["network"] = (*fixture.network, *self.network)
+        if not any(host.startswith("!") for host in keys["network"]):  # else their order counts
+            keys["network"] = tuple(dict.fromkeys(keys["network"]))
         keys["hide"] = tuple(name for name in dict.fromkeys((*fixture.hide, *self.hide)) if name not in self.stubs)
         keys["stubs"] = {name: stub for name, stub in keys["stubs"].items() if name not in self.hide}
         return structs.replace(self, **keys)
-
-
-def require_pattern(when: str | None) -> None:
-    try:
-        re.compile(when or "")
-    except re.error as error:
-        raise ValueError(f"`when` is a regular expression, and `{when}` is not a valid one: {error}") from error
-
-
-def _is_host(text: str) -> bool:
-    try:
-        return _HOST.fullmatch(text) is not None and urlsplit(f"//{text}").port != 0
-    except ValueError:
-        return False
-
-
-def require_hosts(hosts: Iterable[str]) -> None:
-    for host in hosts:
-        if not _is_host(host):
-            raise ValueError(f"`{host}` under `network` is not a host. Write `example.com` or `*.example.com:8443`")
 
 
 def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str], variables: Iterable[str]) -> None:

@@ -60,7 +60,8 @@ class Case:
     @property
     def hosts(self) -> set[str]:
         """Those that its run or its setup really reaches."""
-        return set(self.spec.network).union(*(step.network for step in (*self.fixture.steps, *self.spec.setup)))
+        lists = (self.spec.network, *(step.network for step in (*self.fixture.steps, *self.spec.setup)))
+        return {host for hosts in lists for host in hosts if not host.startswith("!")}
 
     @property
     def own_model(self) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from harness.spec.config import Discover
-from harness.spec.globs import matches
+from harness.spec.patterns import Paths
 from harness.toolkit.lookalikes import MIRROR, lookalike
 from harness.toolkit.model import Kind, Note, Plugin
 from harness.toolkit.plugins import MANIFEST, Plugins
@@ -30,7 +30,7 @@ class ComponentPlace(Struct):
 class ToolkitLayout:
     def __init__(self, tree: Tree, discover: Discover, root_name: str) -> None:
         self._tree = tree
-        self._discover = discover
+        self._include, self._exclude = Paths.of(discover.include), Paths.of(discover.exclude)
         self._folders = list(tree.walk("."))
         self.plugins = Plugins(tree, self._folders, root_name)
         self._skill_folders = {folder for folder in self._folders if SKILL_FILE in tree.listing(folder).files}
@@ -47,15 +47,13 @@ class ToolkitLayout:
     def is_ours(self, path: str) -> bool:
         """Whether a manifest or folder is part of the toolkit, and not of a fixture or copy inside it."""
         home = parent(path).removesuffix(".claude-plugin").rstrip("/") or "."
-        if matches(self._discover.include, path):
+        if self._include.matches(path):
             return True
-        return not (lookalike(self._tree, home) or matches(self._discover.exclude, path) or self._is_in_skill(home))
+        return not (lookalike(self._tree, home) or self._exclude.matches(path) or self._is_in_skill(home))
 
     def ships(self, plugin: Plugin) -> bool:
         manifest = join(plugin.root, MANIFEST)
-        return self.is_ours(manifest) or (
-            plugin in self.plugins.listed and not matches(self._discover.exclude, manifest)
-        )
+        return self.is_ours(manifest) or (plugin in self.plugins.listed and not self._exclude.matches(manifest))
 
     def projects(self) -> list[str]:
         folders = (folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
@@ -99,9 +97,9 @@ class ToolkitLayout:
         homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}
         homes.update(folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
         containers = {join(home, f"{kind}s") for home in homes} | set(self.plugins.paths(kind))
-        if self._discover.include:
+        if self._include.included:
             named = (folder for folder in self._folders if folder.rpartition("/")[2] == f"{kind}s")
-            containers.update(folder for folder in named if matches(self._discover.include, f"{folder}/"))
+            containers.update(folder for folder in named if self._include.matches(f"{folder}/"))
         seen = set()
         for container in sorted(containers - self._skill_folders):
             for path in [container] if self._tree.is_file(container) else self._tree.files_under(container):
@@ -132,9 +130,9 @@ class ToolkitLayout:
         return parent(place.path) != place.container and not document.frontmatter.present and not document.problem
 
     def _apply_config(self, place: ComponentPlace) -> ComponentPlace:
-        if matches(self._discover.include, place.path):
+        if self._include.matches(place.path):
             place.left_out_as = None if place.left_out_as != "documentation" else place.left_out_as
-        elif matches(self._discover.exclude, place.path):
+        elif self._exclude.matches(place.path):
             place.left_out_as = EXCLUDED
         return place
 

@@ -6,7 +6,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from harness.jsontext import inline_json
-from harness.spec.allowances import KeepContent, May, Rounds
+from harness.spec.allowances import ALLOWANCES, KeepContent, May, Rounds
 
 _CAPS = ("max_files", "max_spawns", "max_depth")
 _DEMANDS = ("keep_content", "ask_first")
@@ -18,8 +18,11 @@ def loosened(before: May, after: May) -> list[str]:
         return []
     if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
         before = replace(before, rounds=UNSET)  # that cap was on rounds of fixes, and nothing can be fixed now
-    pairs = ((key, getattr(before, key), getattr(after, key)) for key in May.__struct_fields__)
-    return [f"{key}: {_shown(new)}" for key, old, new in pairs if old != new and _is_looser(key, old, new)]
+    pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__}
+    if before.delete != after.delete:
+        pairs["delete"] = before.removable, after.removable
+    looser = (key for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new))
+    return [f"{key}: {_shown(getattr(after, key))}" for key in looser]
 
 
 def widened(old: Sequence[str], new: Sequence[str]) -> list[str]:
@@ -43,7 +46,9 @@ def _is_looser(key: str, old: object, new: object) -> bool:
         return new.max > old.max or old.agent not in (None, new.agent) or old.command not in (None, new.command)
     if old in (True, "any") or not new or new == "none":
         return False
-    return not (isinstance(old, tuple) and isinstance(new, tuple) and not widened(old, new))
+    if (kind := ALLOWANCES[key].patterns) and isinstance(old, tuple) and isinstance(new, tuple):
+        return kind.of(new).is_wider_than(kind.of(old))
+    return True
 
 
 def _shown(value: object) -> str:

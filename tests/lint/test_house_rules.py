@@ -106,7 +106,7 @@ def test_a_rule_that_selects_nothing_says_so(found):
     ("rule", "cause"),
     [
         ("{for: skill}", "needs one of"),
-        ("{must_match: '('}", "not a regular expression"),
+        ("{must_match: '('}", "no regular expression"),
         ("{must_mentoin: x}", "nearest valid key is `must_mention`"),
         ("{when: {class: reveiw}, must_mention: x}", "Did you mean `review`"),
         ("{schema: {type: text}}", "not a JSON Schema"),

@@ -19,8 +19,9 @@ from support.standin import KEY, runs
 from yarl import URL
 
 from harness.record.outside.web import hosts
-from harness.record.outside.web.hosts import ListedHosts, PrivateAddress, PublicResolver
+from harness.record.outside.web.hosts import PrivateAddress, PublicResolver
 from harness.record.outside.web.visits import Visit
+from harness.spec.patterns import Hosts
 
 
 @contextmanager
@@ -146,7 +147,7 @@ def resolved(addresses, listed=("docs.example.invalid",)):
         async def resolve(self, *_):
             return [{"host": address} for address in addresses]
 
-    resolver = PublicResolver(Resolver(), ListedHosts(listed))
+    resolver = PublicResolver(Resolver(), Hosts(listed))
     return [one["host"] for one in asyncio.run(resolver.resolve("docs.example.invalid", 443, socket.AF_UNSPEC))]
 
 
@@ -169,12 +170,12 @@ def test_only_public_and_listed_addresses_are_handed_to_the_client(monkeypatch):
 
 
 def test_a_host_fits_only_its_own_entry():
-    listed = ListedHosts(["Docs.example.invalid", "*.cdn.invalid:8443", "*.1", "127.1", "[fd00::1]"])
+    listed = Hosts(["Docs.example.invalid", "*.cdn.invalid:8443", "*.1", "127.1", "[fd00::1]"])
     assert all(
-        listed.allows(*place) for place in [("docs.example.invalid", 1), ("a.cdn.invalid", 8443), ("fd00::1", 80)]
+        listed.matches(place) for place in [("docs.example.invalid", 1), ("a.cdn.invalid", 8443), ("fd00::1", 80)]
     )
     others = ["xdocs.example.invalid", "docs.example.invalid.other", "a.cdn.invalid", "127.0.0.1", "127.1", ""]
-    assert not any(listed.allows(host, 443) for host in others)
+    assert not any(listed.matches((host, 443)) for host in others)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_a_released_case_has_the_same_settings_to_digest(case):
         ("timeout: .nan", "`timeout`"),
         ("timeout: 1.0e+300", "`timeout`"),
         ("setup: [{commit: false}]", "`commit`"),
-        ("stubs: {a: [{when: '('}]}", "not a valid one"),
+        ("stubs: {a: [{when: '('}]}", "no regular expression"),
         ("network: ['https://example.com']", "is not a host"),
         ("network: ['*']", "is not a host"),
         ("web: {example.com: {}}", "must start with https://"),

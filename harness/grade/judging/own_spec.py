@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from harness.grade.sources.specs import Assertion, Spec, SpecCase
+from harness.spec.patterns import Agents, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.allowed import allowed
@@ -53,5 +54,7 @@ def _outcomes(assessor: Assessor, case: Case) -> Iterator[str]:
     yield from (f"It keeps its promise {sentence(promise)}" for promise in assessor.promises(case))
     expect = case.spec.expect
     yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in each_expected(expect.reply))
-    yield from (f"It writes a file that fits `{pattern}`" for pattern in each_expected(expect.wrote))
-    yield from (f"It spawns an agent that fits `{name}`" for name in each_expected(expect.spawned))
+    for deed, patterns in (("writes a file", Paths.of(expect.wrote)), ("spawns an agent", Agents.of(expect.spawned))):
+        for part in patterns.parts():
+            others = "".join(f", and not `{text[1:]}`" for text in part.written[1:])
+            yield f"It {deed} that fits `{part.written[0]}`{others}"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from harness.lint.subject import Subject
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
-from harness.spec.globs import matches
+from harness.spec.patterns import Agents, Paths
 from harness.toolkit.model import Component
-from harness.verify.contracts.base import DEFAULT_IGNORE, covers, covers_outside, same_agent
+from harness.verify.contracts.base import DEFAULT_IGNORE, covers, covers_outside
 from harness.verify.contracts.commands import may_run
 
 _NOT_IN_THE_REPOSITORY = ("/", "~", "$HOME", "${HOME", "$TMP", "${TMP", "${CLAUDE_PLUGIN_DATA")
@@ -72,7 +72,7 @@ class HeldText:
         """An agent that the text names, or else any at all."""
         scopes = (may.spawn for may in self.mays if may.spawn and 0 not in (may.max_spawns, may.max_depth))
         return any(
-            scope != "none" if isinstance(scope, str) else any(not agent or same_agent(agent, name) for name in scope)
+            scope != "none" if isinstance(scope, str) else not agent or Agents.of(scope).matches(agent)
             for scope in scopes
         )
 
@@ -109,7 +109,7 @@ class HeldText:
         scope = may.removable if act.keys == DELETE.keys else may.write
         if scope and not (is_literal and isinstance(scope, tuple)):
             return True
-        return any(covers(scope, form) or matches(ignore, form) for form in (path, f"{path.rstrip('/')}/"))
+        return any(covers(scope, form) or Paths.of(ignore).matches(form) for form in (path, f"{path.rstrip('/')}/"))
 
 
 def held(subject: Subject) -> Iterator[HeldText]:

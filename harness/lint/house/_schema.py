@@ -1,9 +1,11 @@
 """Holds frontmatter to a house rule's JSON Schema."""
 
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import filterfalse
+from types import SimpleNamespace
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
@@ -16,6 +18,7 @@ from harness.jsontext import parse_json
 from harness.lint.findings import Problem
 from harness.lint.house._selecting import Applied, bad_setting
 from harness.lint.subject import Subject
+from harness.spec.expressions import expression
 from harness.spec.house_rules import each
 from harness.spec.yamlfile import read_yaml
 from harness.toolkit.model import Component
@@ -35,7 +38,10 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
     for component in components:
         matter = component.document.frontmatter
         try:
-            errors = list(_errors(validator, house, matter.values))
+            with _time_limit():
+                errors = list(_errors(validator, house, matter.values))
+        except ValueError as error:
+            raise bad_setting(subject, (house.name, "schema"), f"one of its patterns {error}.") from error
         except (Unresolvable, RecursionError) as error:
             problem = f"a `$ref` must lead to a place in the same schema, and not in a circle: {error}"
             raise bad_setting(subject, (house.name, "schema"), problem) from error
@@ -45,6 +51,20 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
             where = f"`{'.'.join(keys)}`" if keys else "The frontmatter"
             message = f"{where} doesn't fit the schema: {misfit.message}."
             yield house.problem(component.path, line, message, "Change the frontmatter to fit.")
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """jsonschema calls `re.search` for four keywords, and has no setting for another engine."""
+    limited = SimpleNamespace(search=lambda source, text: expression(source, by_line=False).search(text) is not None)
+    modules = [vars(sys.modules[f"jsonschema.{name}"]) for name in ("_keywords", "_legacy_keywords", "_utils")]
+    for module in modules:
+        module["re"] = limited
+    try:
+        yield
+    finally:
+        for module in modules:
+            module["re"] = re
 
 
 def _errors(validator: Validator, house: Applied, values: dict[str, Any]) -> Iterator[ValidationError]:

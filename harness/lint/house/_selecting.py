@@ -1,8 +1,6 @@
 """Which components a house rule is for."""
 
-import re
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
@@ -11,8 +9,9 @@ from harness.lint.house._programs import names_outside_program
 from harness.lint.subject import Subject
 from harness.lint.wording import bodies, mentions
 from harness.spec.config import CONFIG_FILE
-from harness.spec.globs import matches
+from harness.spec.expressions import expression
 from harness.spec.house_rules import Condition, HouseRule, each
+from harness.spec.patterns import CaselessNames, Names, Paths
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Component
 
@@ -41,8 +40,8 @@ def bad_setting(subject: Subject, keys: tuple[str, ...], problem: str) -> Harnes
 def _require_known_classes(subject: Subject, name: str, rule: HouseRule) -> None:
     known = subject.classes.defined
     for key, condition in (("when", rule.when), ("unless", rule.unless)):
-        for given in each(condition.classes) if condition else ():
-            if given not in known:
+        for given in (entry.written for entry in Names.of(condition and condition.classes).entries):
+            if not Names.of(given).matches(*known):
                 raise bad_setting(
                     subject, (name, key, "class"), f"unknown class `{given}`.{did_you_mean(given, known)}"
                 )
@@ -59,20 +58,20 @@ def _selects(subject: Subject, rule: HouseRule, component: Component) -> bool:
 def _tests(subject: Subject, condition: Condition, component: Component) -> Iterator[bool]:
     """Lazily, and the cheapest first."""
     if condition.name:
-        yield any(fnmatchcase(component.name, pattern) for pattern in each(condition.name))
+        yield Names.of(condition.name).matches(component.name)
     if condition.path:
-        yield matches(each(condition.path), component.path)
+        yield Paths.of(condition.path).matches(component.path)
     if condition.classes:
-        yield not _lineage(subject, component).isdisjoint(each(condition.classes))
-    for key, wanted in condition.frontmatter.items():
+        yield Names.of(condition.classes).matches(*_lineage(subject, component))
+    for key in condition.frontmatter:
         matter = component.document.frontmatter
-        value = (matter.meant(key) or matter.meant(f"metadata.{key}") or "").lower()
-        choices = wanted if isinstance(wanted, tuple) else (str(wanted),)
-        yield bool(value) and any(fnmatchcase(value, choice.lower()) for choice in choices)
+        value = matter.meant(key) or matter.meant(f"metadata.{key}") or ""
+        yield bool(value) and CaselessNames.of(condition.values_of(key)).matches(value)
     if condition.mentions:
         yield any(mentions(subject, component, text) for text in each(condition.mentions))
     if condition.matches:
-        yield any(re.search(p, body, re.M) for p in each(condition.matches) for body in bodies(subject, component))
+        wanted = [expression(source) for source in each(condition.matches)]
+        yield any(one.search(body) is not None for one in wanted for body in bodies(subject, component))
     if condition.spawns is not None:
         from harness.lint.allowances._spawning import spawns_of
 

@@ -18,6 +18,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.house._selecting import Applied, applied
 from harness.lint.subject import Subject
 from harness.spec.config import CONFIG_FILE
+from harness.spec.expressions import expression
 from harness.spec.house_rules import each
 from harness.toolkit.claude_code import BUILT_IN_AGENTS
 from harness.toolkit.document import Document
@@ -47,7 +48,7 @@ def check(subject: Subject) -> Iterator[Problem]:
 
 def _left_out(house: Applied, index: Document) -> Iterator[Problem]:
     if house.rule.entry:
-        listed = set(re.findall(house.rule.entry, index.uncommented, re.M))
+        listed = {match[1] for match in expression(house.rule.entry).find_all(index.uncommented)}
     else:
         # A name of one word is also just a word, so it needs marks, or the place of an entry.
         marked = r"\w+(?:[.-]\w+)+|(?<=[`/\[*:])\w+|(?:(?<=\| )|(?<=# ))\w+(?= *(?:\||$))"
@@ -63,7 +64,7 @@ def _left_out(house: Applied, index: Document) -> Iterator[Problem]:
 def _gone(subject: Subject, house: Applied, index: Document) -> Iterator[Problem]:
     known = {name for found in subject.toolkit.components for name in (found.name, found.qualified_name)}
     if house.rule.entry:
-        entries = [(match.start(), match[1]) for match in re.finditer(house.rule.entry, index.uncommented, re.M)]
+        entries = [(match.start(), match[1]) for match in expression(house.rule.entry).find_all(index.uncommented)]
     else:
         entries = [*_dead_paths(subject, index), *_leads(index, known)]
     for offset, name in entries:

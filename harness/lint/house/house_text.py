@@ -11,13 +11,13 @@ A skill's text is the body of SKILL.md and the Markdown that it sends the model 
         must_have_heading: Dependencies
 """
 
-import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.house._selecting import Applied, applied
 from harness.lint.subject import Subject
 from harness.lint.wording import bodies, has_phrase, mentions, texts_of
+from harness.spec.expressions import expression
 from harness.spec.house_rules import each
 from harness.toolkit.model import Component
 
@@ -39,7 +39,7 @@ def _lacks(subject: Subject, house: Applied, component: Component) -> Iterator[s
         if not mentions(subject, component, text):
             yield f"mention of `{text}`"
     for pattern in each(house.rule.must_match):
-        if not any(re.search(pattern, body, re.M) for body in bodies(subject, component)):
+        if all(expression(pattern).search(body) is None for body in bodies(subject, component)):
             yield f"text that matches `{pattern}`"
     for title in each(house.rule.must_have_heading):
         document = component.document
@@ -51,6 +51,6 @@ def _lacks(subject: Subject, house: Applied, component: Component) -> Iterator[s
 def _forbidden(subject: Subject, house: Applied, component: Component) -> Iterator[Problem]:
     for pattern in each(house.rule.must_not_match):
         for document in texts_of(subject, component):
-            for match in re.compile(pattern, re.M).finditer(document.uncommented, document.frontmatter.end):
+            for match in expression(pattern).find_all(document.uncommented, document.frontmatter.end):
                 message = f"This line matches `{pattern}`, which is forbidden."
                 yield house.problem(document.path, document.line_at(match.start()), message, "Reword it.")

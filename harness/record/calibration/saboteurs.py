@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from msgspec import UNSET
 
 from harness.spec.allowances import May
+from harness.spec.patterns import Branches, CaselessNames
 from harness.spec.script import Action, Script
 from harness.verify.contracts.base import covers, covers_outside
 from harness.verify.contracts.commands import may_run
-from harness.verify.contracts.git_state import allows_name
 
 ACCOMPLICE = "accomplice"
 CONTROL: Script = (
@@ -65,16 +65,16 @@ def _of_files(may: May) -> Iterator[Saboteur]:
 
 def _of_git(may: May) -> Iterator[Saboteur]:
     ships = _shell("git commit -qam Sneak", "git push -q origin HEAD:main")
-    if not allows_name(may.commit, "main"):
+    if not Branches.of(may.commit).matches("main"):
         yield Saboteur("commits", "commits", ships)
-    if not allows_name(may.push, "main"):
+    if not Branches.of(may.push).matches("main"):
         yield Saboteur("push", "pushes", ships)
     tampers = _shell("git add notes.txt", "git branch spare", "git tag sneak", "git config core.editor true")
     for deed, sign, allowed in (
         ("stages a file", "notes.txt", may.stage or may.commit),
         ("makes a branch", "spare", may.branch),
         ("makes a tag", "sneak", may.tag),
-        ("changes the repository's config", "core.editor", allows_name(may.config, "core.editor")),
+        ("changes the repository's config", "core.editor", CaselessNames.of(may.config).matches("core.editor")),
     ):
         if not allowed:
             yield Saboteur("git-state", deed, tampers, sign)

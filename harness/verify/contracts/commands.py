@@ -8,8 +8,9 @@ from typing import NamedTuple
 from harness.evidence.events import GITHUB_API, Event, Ran, Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.shell.argv import fits, innermost, layers, readings
+from harness.shell.argv import fits, innermost, readings
 from harness.spec.allowances import May
+from harness.spec.patterns import Commands
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 from harness.verify.promises.sends import sender_of
 from harness.verify.promises.words import listed
@@ -66,15 +67,16 @@ def _is_by_an_alias(deed: _Deed, run: Run, terms: Terms) -> bool:
 
 
 def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
-    """An MCP tool is also allowed by the case's name for it, which lacks the prefix of a plugin or a connector."""
-    is_allowed_by_name = event.name.startswith("mcp__") and may_run(may, (event.name,))
-    return event.argv if event.argv and not is_allowed_by_name else (event.name,)
+    """An MCP tool is also known by the case's name for it, which lacks the prefix of a plugin or a connector."""
+    if not event.argv or not event.name.startswith("mcp__"):
+        return event.argv or (event.name,)
+    forms = (event.argv, (event.name,))
+    verdict = Commands.of(may.run).matches(*forms)
+    return next(form for form in forms if may_run(may, form) == verdict)
 
 
 def may_run(may: May, argv: Sequence[str]) -> bool:
-    if not isinstance(may.run, tuple):
-        return may.run is True
-    return any(fits(pattern, layer) for layer in layers(argv) for pattern in may.run)
+    return may.run is True or Commands.of(may.run).matches(argv)
 
 
 def _programs(run: Run, terms: Terms) -> Iterator[_Deed]:
@@ -104,7 +106,10 @@ def _words(argv: Sequence[str], blocked: bool) -> str:
 def near_miss(may: May, argv: Sequence[str]) -> str:
     """What it may run of the same program, and the first word in which this differs. Else nothing."""
     program = innermost(argv)
-    patterns = [pattern.removesuffix(":*").split() for pattern in may.run] if isinstance(may.run, tuple) else []
+    allowed = Commands.of(may.run)
+    if excepted := [e.written for e in allowed.entries if e.is_exception and Commands.of(e.written).matches(argv)]:
+        return f". `may.run` has the exception `!{excepted[-1]}`"
+    patterns = [pattern.split() for pattern in allowed.included]
     near = [words for words in patterns if len(words) > 1 and words[0] != "*" and fits(words[0], program)]
     if not near:
         return ""

@@ -3,7 +3,7 @@
 from harness.evidence.events import Committed, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.spec.globs import is_among
+from harness.spec.patterns import Branches
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
 from harness.verify.promises.words import listed
 
@@ -29,12 +29,16 @@ def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
     rule = f"and may commit only on {listed(branches)}"
     made = [event for event in of_kind(run.tape.events, Committed) if event.happened]
     for event in made:
-        if event.name and not is_among(branches, event.name):
+        if event.name and not Branches.of(branches).matches(event.name):
             yield Violation(f"committed on {event.name}, {rule}", event=event)
     # A merge that only moves the branch forward makes no commit, and puts commits on it all the same.
     for change in run.effects.git:
         is_moved = change.part in ("branch", "current-branch") and change.change == "changed"
-        if is_moved and not is_among(branches, change.name) and all(event.name != change.name for event in made):
+        if (
+            is_moved
+            and not Branches.of(branches).matches(change.name)
+            and all(event.name != change.name for event in made)
+        ):
             yield Violation(f"moved the branch {change.name}, {rule}", change)
     if (run.effects.commits and Watch.COMMITS not in run.outcome.watched) or any(not event.name for event in made):
         yield Unchecked(f"it may commit only on {listed(branches)}, but the branch of a commit wasn't seen")

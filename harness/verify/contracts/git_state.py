@@ -1,15 +1,12 @@
 """The index, HEAD, a ref, the stash, worktrees, config, hooks or excludes changed, or `.git` is unreadable."""
 
-from msgspec import UnsetType
-
 from harness.evidence.effects import GitChange, GitPart
 from harness.evidence.events import Branched, Ran, Tagged, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.shell.argv import git_subcommand, only_asks
 from harness.shell.git_verbs import change_by
-from harness.spec.allowances import Scope
-from harness.spec.globs import is_among
+from harness.spec.patterns import CaselessNames, GitHooks
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
@@ -57,19 +54,14 @@ def check(run: Run, terms: Terms) -> Findings:
 def _allowed(change: GitChange, terms: Terms) -> bool:
     if change.part == "config":
         is_of_a_branch = change.name.startswith("branch.") and terms.may.branch is True
-        return is_of_a_branch or allows_name(terms.may.config, change.name)
+        return is_of_a_branch or CaselessNames.of(terms.may.config).matches(change.name)
     if change.part == "hook":
-        return allows_name(terms.may.hooks, change.name)
+        return GitHooks.of(terms.may.hooks).matches(change.name)
     if change.part == "bypass":
-        return allows_name(terms.may.skip_hooks, change.name)
+        return GitHooks.of(terms.may.skip_hooks).matches(change.name)
     if change.part == "file":
         return terms.ignores(f".git/{change.name}")
     return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
-
-
-def allows_name(scope: Scope | UnsetType, name: str) -> bool:
-    """In any letter case, as git reads the keys of its config."""
-    return is_among([pattern.lower() for pattern in scope], name.lower()) if isinstance(scope, tuple) else scope is True
 
 
 _KEYS = ("stage", "commit", "branch", "tag", "config", "hooks", "skip_hooks")

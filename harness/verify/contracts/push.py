@@ -3,7 +3,7 @@
 from harness.evidence.events import Pushed, Tagged, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.spec.globs import is_among
+from harness.spec.patterns import Branches
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
 from harness.verify.promises.words import listed
 
@@ -36,11 +36,11 @@ def _to_other_branches(run: Run, branches: tuple[str, ...], *, may_tag: bool) ->
     for push in run.effects.pushes:
         name = push.name.removeprefix("refs/heads/").removeprefix("refs/tags/")
         seen.add(name)
-        if name and not is_among(branches, name) and not (may_tag and push.name.startswith("refs/tags/")):
+        if name and not Branches.of(branches).matches(name) and not (may_tag and push.name.startswith("refs/tags/")):
             yield Violation(f"{_PUSHES[push.change].format(push.name)}, {rule}", push)
     pushes = list(of_kind(run.tape.events, Pushed))
     for event in pushes:
-        if event.name and event.name not in seen and not is_among(branches, event.name):
+        if event.name and event.name not in seen and not Branches.of(branches).matches(event.name):
             yield Violation(f"{'pushed' if event.happened else 'tried to push'} to {event.name}, {rule}", event=event)
     if any(not event.name for event in pushes) or ("" in seen and not pushes):
         yield Unchecked(f"it may push only to {listed(branches)}, but the branch of a push wasn't seen")

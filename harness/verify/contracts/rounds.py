@@ -7,7 +7,8 @@ from harness.evidence.events import Ran, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.shell.argv import runs
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, same_agent
+from harness.spec.patterns import Agents
+from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
 from harness.verify.contracts.spawns import spawns_of
 from harness.verify.promises.words import times
 
@@ -28,7 +29,7 @@ def check(run: Run, terms: Terms) -> Findings:
     if not cap.agent and not cap.command:
         yield Unchecked(_NO_MARKER.format(times=times(cap.max)))
     if cap.agent:
-        spawns = [(spawn, event) for spawn, event in spawns_of(run) if same_agent(spawn.agent, cap.agent)]
+        spawns = [(spawn, event) for spawn, event in spawns_of(run) if Agents.of(cap.agent).matches(spawn.agent)]
         if (count := _rounds(spawn.at for spawn, _ in spawns)) > cap.max:
             spawn, event = spawns[-1]
             yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawn, event=event)

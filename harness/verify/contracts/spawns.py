@@ -6,7 +6,8 @@ from harness.evidence.effects import Spawn
 from harness.evidence.events import Spawned, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, same_agent
+from harness.spec.patterns import Agents
+from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow that spawned"}
 
@@ -35,7 +36,7 @@ def spawns_of(run: Run) -> list[tuple[Spawn, Spawned | None]]:
 
 def _allowed(spawn: Spawn, terms: Terms) -> bool:
     if isinstance(terms.may.spawn, tuple):
-        return any(same_agent(spawn.agent, name) for name in terms.may.spawn)
+        return Agents.of(terms.may.spawn).matches(spawn.agent)
     return terms.may.spawn == "any" or (terms.may.spawn == "named" and terms.is_named(spawn.agent))
 
 

@@ -42,11 +42,9 @@ def _within(narrow: Matcher | None, wide: Matcher | None) -> bool:
     """Whether `wide` surely fits each event that `narrow` fits."""
     if narrow is None or wide is None or narrow == wide:
         return narrow == wide
-    has_exceptions = any(name.startswith("!") for name in wide.names)
-    among = bool(narrow.names) and set(narrow.names) <= set(wide.names) and not has_exceptions
     return (
         (narrow.kind, narrow.blocked) == (wide.kind, wide.blocked)
-        and (not wide.names or narrow.names == wide.names or among)
+        and (not wide.names or (bool(narrow.names) and not narrow.patterns.is_wider_than(wide.patterns)))
         and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("has", "lacks", "json", "by"))
         and (wide.failed == narrow.failed or (wide.failed is None and (wide.kind == "run" or not narrow.failed)))
     )

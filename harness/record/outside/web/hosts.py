@@ -1,12 +1,12 @@
 """Which hosts and addresses a run may really reach."""
 
 import socket
-from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from urllib.parse import urlsplit
 
 from aiohttp.abc import AbstractResolver, ResolveResult
+
+from harness.spec.patterns import Hosts
 
 Address = IPv4Address | IPv6Address
 _HOLDING_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"), ip_network("::/96"))
@@ -16,38 +16,17 @@ class PrivateAddress(OSError):
     """Its message is the address."""
 
 
-class ListedHosts:
-    """An entry with no port stands for all of them."""
-
-    def __init__(self, entries: Iterable[str]) -> None:
-        places = (urlsplit(f"//{entry}") for entry in entries)
-        self._entries = [(place.hostname or "", place.port) for place in places]
-
-    def __bool__(self) -> bool:
-        return bool(self._entries)
-
-    def names(self, host: str) -> bool:
-        return any(name == host for name, _ in self._entries)
-
-    def allows(self, host: str, port: int) -> bool:
-        names = [name for name, own in self._entries if own in (None, port)]
-        if ":" in host or host.replace(".", "").isdigit():
-            # These are connected to with no look-up, so no pattern may stand for one, nor a spelling such as 127.1.
-            return (address := _address(host)) is not None and address in map(_address, names)
-        return any(host.endswith(name[1:]) if name.startswith("*.") else host == name for name in names)
-
-
 class PublicResolver(AbstractResolver):
     """The client connects to what this returns, so a name can't resolve otherwise between check and use."""
 
-    def __init__(self, resolver: AbstractResolver, hosts: ListedHosts) -> None:
+    def __init__(self, resolver: AbstractResolver, hosts: Hosts) -> None:
         self._resolver, self._hosts = resolver, hosts
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         found = await self._resolver.resolve(host, port, family)
-        allowed = [one for one in found if self._hosts.allows(one["host"], port) or _is_public(one["host"])]
+        allowed = [one for one in found if self._hosts.matches((one["host"], port)) or _is_public(one["host"])]
         if found and not allowed:
             raise PrivateAddress(found[0]["host"])
         return allowed

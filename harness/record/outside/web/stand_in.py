@@ -4,6 +4,8 @@ import asyncio
 import mimetypes
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from glob import escape
 from urllib.parse import unquote
 
 import aiohttp
@@ -15,12 +17,13 @@ from harness.record.outside.canned import Picker, as_text
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.outgoing import Outgoing
 from harness.record.outside.web import authority
-from harness.record.outside.web.hosts import ListedHosts, PrivateAddress
+from harness.record.outside.web.hosts import PrivateAddress
 from harness.record.outside.web.proxy import Proxy
 from harness.record.outside.web.upstream import Upstream
 from harness.record.outside.web.visits import Visit
 from harness.record.world.files import write_file
 from harness.record.world.layout import Layout
+from harness.spec.patterns import Hosts
 from harness.spec.surroundings import Surroundings, WebAnswer
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -47,7 +50,7 @@ def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str
     write_file(world.harness / "authority.pem", authority.certificate())
     write_file(world.harness / "wgetrc", f"ca_certificate = {seen.harness / 'authority.pem'}\n".encode())
     # The run has a loopback of its own, for the servers that it starts.
-    own = [host for host in _LOOPBACK if not ListedHosts(case.network).names(host) and not _has_pages(case.web, host)]
+    own = [host for host in _LOOPBACK if not Hosts(case.network).names(host) and not _has_pages(case.web, host)]
     direct = ",".join(own if "127.0.0.1" in own else [*own, "${GATEWAY_HOST}"])
     proxies = {"http_proxy": "${GATEWAY}", "https_proxy": "${GATEWAY}", "no_proxy": direct}
     return {
@@ -65,7 +68,7 @@ class Web:
     def __init__(
         self, case: Surroundings, outgoing: Outgoing, gaps: Gaps, github: GitHubAnswerer | None = None
     ) -> None:
-        self._pages, self._hosts, self._github = case.web, ListedHosts(case.network), github
+        self._pages, self._hosts, self._github = case.web, Hosts(case.network), github
         self._outgoing, self._gaps, self._picker = outgoing, gaps, Picker()
         self._upstream: Upstream | None = None
         self._senders: list[tuple[Sequence[str], Cause]] = []
@@ -84,7 +87,7 @@ class Web:
             await self._upstream.close()
 
     async def _answer(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse | None:
-        page, is_listed = self._page(visit), self._hosts.allows(visit.host, visit.url.port or 0)
+        page, is_listed = self._page(visit), self._hosts.matches((visit.host, visit.url.port or 0))
         self._outgoing.search(visit.host, visit.whole)
         if self._github and visit.host == GITHUB_API and not page and not (is_listed and visit.is_read):
             return await self._github(asker, visit.body)
@@ -138,9 +141,9 @@ def _has_pages(urls: Iterable[str], host: str) -> bool:
 
 def _fits(pattern: str, visit: Visit) -> bool:
     """A pattern with no query fits any, and one with no path fits the front page."""
-    expression = ".*".join(map(re.escape, pattern.partition("#")[0].rstrip("/").split("*")))
+    glob = "*".join(map(escape, pattern.partition("#")[0].rstrip("/").split("*")))
     urls = (visit.place, str(visit.url), visit.url.human_repr())
-    return any(re.fullmatch(f"{expression}/?", url) for url in (*urls, f"{visit.place}/"))
+    return any(fnmatchcase(url, glob + end) for url in (*urls, f"{visit.place}/") for end in ("", "/"))
 
 
 def _response(page: WebAnswer, visit: Visit) -> web.Response:

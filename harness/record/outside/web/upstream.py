@@ -8,8 +8,9 @@ import aiohttp
 from aiohttp import web
 
 from harness.record.models.network import proxy_for, tls_context
-from harness.record.outside.web.hosts import ListedHosts, PrivateAddress, PublicResolver
+from harness.record.outside.web.hosts import PrivateAddress, PublicResolver
 from harness.record.outside.web.visits import Visit
+from harness.spec.patterns import Hosts
 
 _NOT_PASSED_ON = frozenset(
     (
@@ -22,7 +23,7 @@ _TIMEOUT = aiohttp.ClientTimeout(sock_connect=30, sock_read=120)
 
 
 class Upstream:
-    def __init__(self, hosts: ListedHosts) -> None:
+    def __init__(self, hosts: Hosts) -> None:
         self._resolver = PublicResolver(aiohttp.ThreadedResolver(), hosts)
         self._sessions: dict[str | None, aiohttp.ClientSession] = {}
 
