@@ -41,6 +41,7 @@ _INPUT_WORDS = {
 ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
+_CRLF = "+crlf"
 _NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "script", "promises", "triggers", "control")
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
@@ -59,8 +60,9 @@ class Fingerprints:
     `of`: all that it could have reached.
     """
 
-    def __init__(self, toolkit: Toolkit, graph: Graph) -> None:
-        self._toolkit = toolkit
+    def __init__(self, toolkit: Toolkit, graph: Graph, *, with_ignored: bool = False) -> None:
+        self._toolkit, self._with_ignored = toolkit, with_ignored
+        self._unfiltered = self if with_ignored else Fingerprints(toolkit, graph, with_ignored=True)
         self._graph = graph
         self._programs = Programs(toolkit.config.programs)
         self._by_key = {component.key: component for component in toolkit.components}
@@ -86,7 +88,17 @@ class Fingerprints:
         return replace(recording, inputs=always, runs=tuple(map(stamp, recording.runs)))
 
     def changes(self, case: Case, recording: Recording) -> list[str]:
-        """In words. Empty if the recording is fresh."""
+        """In words. Empty if the recording is fresh.
+
+        Older recordings had the files that git ignores, and are fresh while those stay as they were. To try that first
+        also spares most calls of git.
+        """
+        return self._unfiltered._changes(case, recording) and self._changes(case, recording)
+
+    def _shipped(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if self._with_ignored or not self._toolkit.shipping.ignores(path)]
+
+    def _changes(self, case: Case, recording: Recording) -> list[str]:
         found = []
         if not all(run.tape.from_format_1 for run in recording.runs):
             found += changed_inputs(recording.inputs, self.always(case, recording.source))
@@ -121,7 +133,7 @@ class Fingerprints:
             paths |= self._graph.project_files(loading.project or ".")
         for component in {case.component, *self._components(loaded)}:
             paths |= self._graph.inputs(component)
-        inputs = {stored_name(path): self._exact(path) for path in paths}
+        inputs = {stored_name(path): self._exact(path) for path in self._shipped(paths)}
         return inputs | self._fixture(case.fixture, exact=True) | self._settings(case, source)
 
     def _settings(self, case: Case, source: Source) -> dict[str, str]:
@@ -208,7 +220,7 @@ class Fingerprints:
     def _names_in(self, folder: str, near: Component) -> str:
         owner = near if near.folder == folder else next((c for c in self._by_key.values() if c.folder == folder), None)
         paths = self._graph.files_of(owner) if owner else files_under(self._toolkit.root, folder)
-        return value_digest(sorted(map(stored_name, paths)))
+        return value_digest(sorted(map(stored_name, self._shipped(paths))))
 
     def _components(self, keys: Iterable[str]) -> list[Component]:
         return [self._by_key[key] for key in keys if key in self._by_key]
@@ -233,16 +245,17 @@ class Fingerprints:
                         paths.update(files_under(root, name))
         for source in self._toolkit.config.record.install.values():
             paths.update(files_under(root, source))
-        return frozenset(paths | self._graph.project_files(project) if project else paths)
+        return frozenset(self._shipped(paths | self._graph.project_files(project) if project else paths))
 
     def _fixture(self, fixture: Fixture, *, exact: bool) -> dict[str, str]:
         if (key := (fixture.name, exact)) not in self._fixtures:
-            self._fixtures[key] = dict(_fixture_digests(fixture, exact=exact))
+            shipped = fixture if self._with_ignored else self._toolkit.shipping.fixture(fixture)
+            self._fixtures[key] = dict(_fixture_digests(shipped, exact=exact))
         return self._fixtures[key]
 
     def _file_digest(self, path: str) -> str:
         file = os.path.join(self._toolkit.root, path)
-        if not os.path.isfile(file):
+        if not os.path.isfile(file) or not self._shipped([path]):
             return ABSENT
         return self._exact_digest(path, final_newline=not path.endswith(_PROSE_AND_CODE)) + _run_bit(file)
 
@@ -254,7 +267,7 @@ class Fingerprints:
                     data = Path(file).read_bytes().removeprefix(codecs.BOM_UTF8)
                     manifest = msgspec.json.decode(data, type=dict[str, object])
                     return value_digest({key: value for key, value in manifest.items() if key != "version"})
-            return file_digest(file, final_newline=final_newline)
+            return file_digest(file, final_newline=final_newline) + _CRLF * self._toolkit.shipping.has_crlf(path, file)
         except OSError:
             return "unreadable"
 
@@ -279,6 +292,8 @@ def _change(was: str, now: str) -> str | None:
     if was.removesuffix(_RUN_BIT) == now.removesuffix(_RUN_BIT):
         # A checkout on Windows has no run bits to compare.
         return None if os.name == "nt" else f"{'lost' if was.endswith(_RUN_BIT) else 'gained'} its run bit"
+    if was.replace(_CRLF, "") == now.replace(_CRLF, ""):
+        return f"now reaches its users with {'CRLF' if _CRLF in now else 'LF'} line ends"
     return "is new" if was == ABSENT else "is gone" if now == ABSENT else "changed"
 
 

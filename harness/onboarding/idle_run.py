@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from harness.console.output import note
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.problems import Code
@@ -48,6 +49,8 @@ def watch_hooks(assessor: Assessor, *, sandbox: SandboxChoice) -> HookReport:
     subjects = [skill for loading, skill in by_loading.items() if _has_hooks(toolkit, loading)]
     if not subjects:
         return HookReport(notes=["The toolkit's settings and plugins have no hooks, so there was none to watch."])
+    where = "in the sandbox" if sandbox else "on this machine, with no sandbox"
+    note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
     try:
         runs = _idle_runs(assessor, subjects, sandbox=sandbox)
     except HarnessError as error:

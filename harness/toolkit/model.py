@@ -12,6 +12,7 @@ from harness.errors import HarnessError, did_you_mean
 from harness.spec.config import Config
 from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.document import Document
+from harness.toolkit.shipping import Shipping
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree
 
@@ -87,6 +88,10 @@ class Toolkit:
     projects: list[str] = field(default_factory=list)
     """The folders that hold a `.claude/`."""
     _resolved: dict[tuple[Kind, str, Plugin | None, str], Component | None] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def shipping(self) -> Shipping:
+        return Shipping(self.root, self.config.record.install.values())
 
     @cached_property
     def skills(self) -> list[Component]:

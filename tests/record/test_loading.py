@@ -20,7 +20,7 @@ def test_a_plugin_loads_with_its_prefix_and_its_hooks(kit):
         {
             ".claude-plugin/plugin.json": '{"name": "kit"}',
             "hooks/hooks.json": json.dumps(hook("SessionStart", 'sh "${CLAUDE_PLUGIN_ROOT}/scripts/start.sh"')),
-            "scripts/start.sh": "touch started.log\r\n",
+            "scripts/start.sh": "touch started.log\n",
             "skills/look/SKILL.md": LOOK,
             "agents/scout.md": SCOUT,
         }

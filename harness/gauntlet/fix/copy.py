@@ -34,6 +34,7 @@ def assessor_of(copy: Path, original: Toolkit) -> Assessor:
     toolkit, record = load_toolkit(copy), original.config.record
     bind = tuple(str(original.root / os.path.expanduser(path)) for path in record.bind)
     toolkit.config = replace(toolkit.config, record=replace(record, bind=bind))
+    toolkit.shipping = original.shipping  # the copy has no repository to ask
     return Assessor(toolkit)
 
 

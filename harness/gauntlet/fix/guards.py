@@ -26,7 +26,8 @@ _SETTINGS = re.compile(
 def files_of(assessor: Assessor, component: Component) -> dict[str, bytes]:
     """What the skill consists of, by the paths that links lead to. Its tests are left out, even if it cites them."""
     root = assessor.toolkit.root
-    real = {(root / path).resolve() for path in assessor.graph.inputs(component)}
+    shipped = (path for path in assessor.graph.inputs(component) if not assessor.toolkit.shipping.ignores(path))
+    real = {(root / path).resolve() for path in shipped}
     inside = sorted(path.relative_to(root) for path in real if path.is_relative_to(root) and path.is_file())
     own = (path for path in inside if LITTER.isdisjoint(path.parts) and not _is_a_test(path.parts, component))
     return {path.as_posix(): (root / path).read_bytes() for path in own}

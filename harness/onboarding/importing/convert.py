@@ -122,7 +122,9 @@ def _files(toolkit: Toolkit, found: Eval, left_out: list[str]) -> dict[str, Path
         bases = (found.base, f"{found.base}/evals", f"{found.base}/evals/files", *(["."] if "/evals/" in given else []))
         base = next((base for base in bases if os.path.lexists(toolkit.root / base / given)), found.base)
         paths = list(files_under(toolkit.root, f"{base}/{given}"))
-        files |= {Path(os.path.relpath(path, base)).as_posix(): toolkit.root / path for path in paths}
+        shipped = [path for path in paths if not toolkit.shipping.ignores(path)]
+        files |= {Path(os.path.relpath(path, base)).as_posix(): toolkit.root / path for path in shipped}
+        left_out += [f"the file {path} (git ignores it)" for path in sorted({*paths} - {*shipped})]
         left_out += [] if paths else [f"the file {given} (the toolkit doesn't have it)"]
     if len(files) >= MAX_FILES or sum(path.stat().st_size for path in files.values()) > MAX_BYTES:
         raise HarnessError(f"its files are past a fixture's limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")

@@ -1,23 +1,40 @@
 """Finds the evals of a toolkit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.onboarding.importing import plugin_eval, skill_creator
 from harness.onboarding.importing.model import Eval
 from harness.toolkit.model import Toolkit
-from harness.toolkit.tree import is_within, join, parent
+from harness.toolkit.tree import Listing, Tree, is_within, join, parent
+
+
+class _ShippedTree(Tree):
+    """Lacks the files that git ignores, so that no mock or grader brings one into a case."""
+
+    def __init__(self, toolkit: Toolkit) -> None:
+        super().__init__(toolkit.root)
+        self._ignores = toolkit.shipping.ignores
+
+    def _list(self, folder: str) -> Listing:
+        listing = super()._list(folder)
+        return listing._replace(files=frozenset(n for n in listing.files if not self._ignores(join(folder, n))))
 
 
 def find_evals(toolkit: Toolkit, place: Path | None) -> tuple[list[Eval], list[str]]:
     """The evals at `place`, or else in the usual folders, and why others couldn't be read."""
     evals, problems = [], []
     sources = dict.fromkeys(_sources(toolkit, place))
+    shipped = replace(toolkit, tree=_ShippedTree(toolkit))
     for source in sources:
+        if (is_ignored := toolkit.shipping.ignores(source)) and place is None:
+            problems.append(f"{source}: git ignores it. Import it with --from PATH")
+            continue
         reader = skill_creator if toolkit.tree.is_file(source) else plugin_eval
         try:
-            evals += reader.read(toolkit, source)
+            evals += reader.read(toolkit if is_ignored else shipped, source)
         except HarnessError as error:
             problems.append(str(error))
     elsewhere = (

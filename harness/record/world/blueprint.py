@@ -3,12 +3,15 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
 import msgspec
 
 from harness.console.consent import confirm_hosts
+from harness.console.output import note
+from harness.console.text import one_line
 from harness.errors import HarnessError
 from harness.record.sandboxes import Sandbox
 from harness.record.world.hosting import host_on_github, require_branches
@@ -18,6 +21,8 @@ from harness.record.world.repository import build_repository
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
+
+_MAX_LISTED = 5
 
 
 class Blueprint:
@@ -35,6 +40,7 @@ class Blueprints:
     def __init__(self, toolkit: Toolkit, graph: Graph, scratch: Path, sandbox: Sandbox) -> None:
         self._toolkit, self._graph, self._scratch, self._sandbox = toolkit, graph, scratch, sandbox
         self._built: dict[object, Blueprint] = {}
+        self._left_out: set[str] = set()
         self._lock = Lock()
 
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
@@ -54,12 +60,24 @@ class Blueprints:
                     folder.mkdir()
                 installer = Installer(self._toolkit, self._graph, installation, layout)
                 installer.install()
-                self._build_repository(layout, case)
+                fixture = self._toolkit.shipping.fixture(case.fixture)
+                dropped = (
+                    file.relative_to(fixture.folder.parents[1]) for file in {*case.fixture.files} - {*fixture.files}
+                )
+                self._warn_of({*installer.left_out, *map(str, dropped)})
+                self._build_repository(layout, replace(case, fixture=fixture))
                 if github:
                     require_branches(layout, github, case.id)
                     host_on_github(layout, github)
                 self._built[key] = Blueprint(layout, installation, installer.copies)
             return self._built[key]
+
+    def _warn_of(self, left_out: set[str]) -> None:
+        if new := sorted(left_out - self._left_out):
+            listed = ", ".join(new[:_MAX_LISTED]) + (f" and {len(new) - _MAX_LISTED:,} more" * bool(new[_MAX_LISTED:]))
+            remedy = "If a run needs one, add it to git, or name it under `record.install`."
+            note(one_line(f"Left out of the runs, as git ignores them: {listed}. {remedy}"))
+        self._left_out |= left_out
 
     def _build_repository(self, layout: Layout, case: Case) -> None:
         try:

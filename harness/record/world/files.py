@@ -20,7 +20,7 @@ def write_link(target: Path, destination: Path | str) -> None:
 
 
 def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None = None) -> None:
-    """Line endings are no input of a snapshot, so they must not reach the run either."""
+    """Copies with Unix line ends, since those of a checkout differ between machines."""
     if source.is_symlink():
         write_link(target, source.readlink())
         return

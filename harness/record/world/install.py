@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from harness.errors import HarnessError
 from harness.record.world.files import copy_file, write_file, write_link
 from harness.record.world.layout import Layout
@@ -18,7 +16,7 @@ from harness.spec.yamlfile import error_at
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings
 from harness.toolkit.model import Component, Plugin, Toolkit
-from harness.toolkit.tree import OWN_PATHS
+from harness.toolkit.tree import OWN_PATHS, join
 
 MAX_FILES = 50_000
 MAX_BYTES = 500_000_000
@@ -35,7 +33,7 @@ class Installation:
     plugins: tuple[Plugin, ...]
     loose: tuple[Component, ...]
     cited: frozenset[str]
-    """Files to copy even if git ignores them, or they are beyond the plugin."""
+    """Files to copy even if they are beyond the plugin."""
     unpinned: str | None
     """A file whose `model:` is dropped, because it would beat the model that the user asked for."""
 
@@ -45,12 +43,15 @@ NOTHING = Installation(Loading(), (), (), frozenset(), None)
 
 
 def plan_installation(toolkit: Toolkit, graph: Graph, component: Component, *, own_model: bool) -> Installation:
+    if component.kind != "hook" and toolkit.shipping.ignores(component.path):
+        remedy = f"Add it with `git add --force`, or name it under `record.install` in {CONFIG_FILE}."
+        raise HarnessError(f"git ignores {component.path}, so it stays out of a run. {remedy}")
     loading, inputs = loading_of(toolkit, component), graph.inputs(component)
     plugins = [loading.plugin] if loading.plugin else []
     if loading.plugin:
         needed = (c.plugin for c in toolkit.components if c.path in inputs and c.plugin)
         plugins += {plugin.root: plugin for plugin in needed if plugin.root != loading.plugin.root}.values()
-    family = siblings(toolkit, component)
+    family = [c for c in siblings(toolkit, component) if not toolkit.shipping.ignores(c.path)]
     own = tuple(f"{c.folder}/" if c.folder else c.path for c in family)
     return Installation(
         loading=loading,
@@ -67,6 +68,8 @@ class Installer:
         self._files = self._bytes = 0
         self.copies: dict[Path, str] = {}
         """For each file that was copied, from the world's root, its path in the toolkit."""
+        self.left_out: set[str] = set()
+        """The ignored files that a run could have been expected to have."""
 
     def install(self) -> None:
         plan = self._plan
@@ -94,7 +97,7 @@ class Installer:
 
     def _copy_toolkit(self, roots: list[str]) -> None:
         for root in roots:
-            for name in self._shipped(os.path.normpath(root), ()):
+            for name in self._shipped(os.path.normpath(root)):
                 source, target = self._root / name, self._layout.toolkit / name
                 if not source.is_symlink():
                     self._copy(name, target)
@@ -109,23 +112,24 @@ class Installer:
         ]
         for name in (*wanted, *self._plan.cited):
             for file in files_under(self._root, name):
+                if self._toolkit.shipping.ignores(file):
+                    self.left_out.add(file)
+                    continue
                 real = Path(os.path.realpath(self._root / file)).relative_to(self._root)
                 for path in (real.as_posix(), file):
                     if not (self._layout.toolkit / path).exists():
                         self._copy(path, self._layout.toolkit / path)
 
-    def _shipped(self, folder: str, ignores: tuple[tuple[str, GitIgnoreSpec], ...]) -> Iterator[str]:
-        """What a clone would hold. The maintainer's ignored files are no part of the toolkit."""
-        prefix = "" if folder == "." else f"{folder}/"
-        if (rules := self._root / folder / ".gitignore").is_file():
-            ignores += ((prefix, GitIgnoreSpec.from_lines(rules.read_text("utf-8-sig", "replace").splitlines())),)
+    def _shipped(self, folder: str) -> Iterator[str]:
+        """What a clone would hold."""
         for entry in list(os.scandir(self._root / folder)):
-            name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-            ignored = any(spec.match_file(name[len(base) :] + "/" * is_folder) for base, spec in ignores)
-            if ignored or entry.name in _NEVER_COPIED or name in OWN_PATHS or name == ".claude/worktrees":
+            name = join(folder, entry.name)
+            if entry.name in _NEVER_COPIED or name in OWN_PATHS or name == ".claude/worktrees":
                 continue
-            if is_folder:
-                yield from self._shipped(name, ignores)
+            if self._toolkit.shipping.ignores(name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from self._shipped(name)
             elif entry.is_file() or entry.is_symlink():
                 yield name
 
@@ -163,7 +167,10 @@ class Installer:
         """Copies what links lead to. Tells whether there was anything to copy."""
         before = self._files
         for name in files_under(self._root, source):
-            self._copy(name, target / os.path.relpath(name, source))
+            if self._toolkit.shipping.ignores(name):
+                self.left_out.add(name)
+            else:
+                self._copy(name, target / os.path.relpath(name, source))
         return self._files > before
 
     def _copy(self, name: str, target: Path) -> None:
@@ -177,6 +184,9 @@ class Installer:
                 f"the toolkit is past the limit of {limit}, at {name}. Let git ignore what isn't part of it."
             )
         copy_file(source, target)
+        if self._toolkit.shipping.has_crlf(name, source):
+            data = source.read_bytes()
+            target.write_bytes(data if b"\r\n" in data else data.replace(b"\n", b"\r\n"))
         self.copies[Path(os.path.relpath(target, self._layout.root))] = name
         if self._plan.unpinned and source == (self._root / self._plan.unpinned).resolve():
             target.write_bytes(_MODEL_LINE.sub(rb"\1", target.read_bytes()))
