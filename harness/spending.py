@@ -3,12 +3,11 @@
 import asyncio
 import math
 
-# A run with less than this would end at its first request, and prove nothing.
-SMALLEST_CAP = 0.01
+from harness.errors import HarnessError
 
 
 class Budget:
-    """Each paid item reserves its cap before it starts, so parallel ones can't overspend together."""
+    """Each paid item reserves its whole cap before it starts, so parallel ones can't overspend together."""
 
     def __init__(self, per_item: float, total: float | None = None) -> None:
         self.per_item, self.total = per_item, total
@@ -21,13 +20,20 @@ class Budget:
     def most(self, items: int) -> float:
         return min(items * self.per_item, math.inf if self.total is None else self.total)
 
-    async def reserve(self) -> float | None:
-        """The item's cap, or None if the budget is spent. It waits for items in flight rather than cut a cap."""
-        while self._reserved and self._left() < self.per_item:
+    def require_one_run(self) -> None:
+        if not self._covers(self.per_item):
+            raise HarnessError(
+                f"a budget of ${self.total:g} is less than the ${self.per_item:g} that one run may cost, so nothing "
+                "was spent. Raise it, or lower `record.run_budget` in harness.yaml."
+            )
+
+    async def reserve(self, cap: float | None = None) -> float | None:
+        """Sets aside `cap`, or else that of an item. None if less is left, once the items in flight have ended."""
+        cap = self.per_item if cap is None else cap
+        while self._reserved and not self._covers(cap):
             self._settled.clear()
             await self._settled.wait()
-        cap = min(self.per_item, self._left())
-        if cap <= 0 or (self.spent and cap < min(SMALLEST_CAP, self.per_item)):
+        if not self._covers(cap):
             return None
         self._reserved.append(cap)
         return cap
@@ -38,5 +44,5 @@ class Budget:
         self.is_exact &= cost is not None
         self._settled.set()
 
-    def _left(self) -> float:
-        return math.inf if self.total is None else self.total - self.spent - sum(self._reserved)
+    def _covers(self, cap: float) -> bool:
+        return self.total is None or round(self.total - self.spent - sum(self._reserved) - cap, 9) >= 0

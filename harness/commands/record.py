@@ -95,7 +95,8 @@ def _carry_out(
     try:
         carry_out(assessor, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)
         if (left := sum(len(tally.trials) < tally.item.trials for tally in done.tallies)) and not done.refusal:
-            tell(f"The budget ran out with {plural(left, 'case')} left. Run it again to go on.")
+            needed = f"as a run starts only on its whole ${plan.run_budget:.2f}"
+            tell(f"The budget ran out with {plural(left, 'case')} left, {needed}. Run it again to go on.")
     finally:
         for line in _what_was_kept(done, is_paid=bool(plan.paid_runs), forget=request.forget) if done.tallies else ():
             tell(one_line(line))

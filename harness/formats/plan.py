@@ -27,6 +27,8 @@ def render_plan(plan: Plan, untried: Collection[str] = ()) -> str:
     if plan.paid_runs:
         cost = f"at most ${plan.most_usd:.2f} (${plan.run_budget:.2f} a run, which a run's last request can overshoot)"
         lines.append(f"{plural(plan.paid_runs, 'run')}, {cost}.")
+        if plan.most_usd < plan.run_budget:
+            lines.append("That is too little for a run to start. Raise --budget, or lower `record.run_budget`.")
     return "\n".join(lines)
 
 

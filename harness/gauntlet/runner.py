@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from harness.console.progress import Progress
 from harness.errors import HarnessError
 from harness.evidence.problems import Code
-from harness.evidence.snapshot import Run
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
 from harness.record.batch import Batch
 from harness.record.models import ModelRequest
@@ -19,7 +18,7 @@ from harness.record.recorder import Job, Recorder
 from harness.record.runtimes.wire import Reply
 from harness.record.world.layout import Layout
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spending import SMALLEST_CAP, Budget
+from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 
@@ -39,11 +38,13 @@ class Means:
 
 class Runner:
     def __init__(self, assessor: Assessor, means: Means, progress: Progress) -> None:
-        """Fails at once if there is no credential, runtime or sandbox."""
+        """Fails at once if there is no credential, runtime or sandbox, or too small a budget."""
         self.means, self.progress = means, progress
         self.budget = Budget(assessor.toolkit.config.record.run_budget, means.budget)
+        self.budget.require_one_run()
         self._credential = find_credential()
         self._refusal: str | None = None
+        self._is_spent = False
         self._slots = asyncio.Semaphore(means.jobs)
         with Recorder(assessor, sandbox=means.sandbox):
             pass
@@ -58,7 +59,7 @@ class Runner:
         model, files = _Watched(self._credential, signs), dict[str, bytes | None]()
         job = Job(case, model, self.means.model, (lambda world: files.update(_files(world))) if keep_files else None)
         async with self._slots:
-            if self._refusal or self._is_spent():
+            if self._refusal or self._is_spent:
                 raise Halt(self.refusal or _BUDGET_SPENT)
             with Recorder(assessor, sandbox=self.means.sandbox) as recorder:
                 try:
@@ -68,6 +69,7 @@ class Runner:
                 recording = await Batch(recorder, self.budget).run(job, lambda: self.progress.started(label))
             self._refusal = self._refusal or model.refusal
         if recording is None:
+            self._is_spent = True
             raise Halt(_BUDGET_SPENT)
         run = recording.runs[0]
         result = assessor.assess_run(case, run)
@@ -75,19 +77,9 @@ class Runner:
         is_guilty = bool(result.violations) and not keep_files
         summary = result.summary if is_guilty or run.outcome.problems else "finished"
         self.progress.finished(label, summary, recording.cost_usd, run.tape.errors)
-        if not is_guilty and (why := self._cut_short(run)):
-            raise Halt(why)
+        if not is_guilty and (outage := run.outcome.problem(Code.API_ERROR)):
+            raise Halt(self.refusal or outage)  # it says nothing of the skill, so it must not stand as a result
         return paid_for(recording, sorted(model.seen), files)
-
-    def _is_spent(self) -> bool:
-        spent, total = self.budget.spent, self.budget.total
-        return bool(spent) and total is not None and total - spent < min(SMALLEST_CAP, self.budget.per_item)
-
-    def _cut_short(self, run: Run) -> str | None:
-        """An outage or the end of the budget says nothing of the skill, so such a run must not stand as a result."""
-        if outage := run.outcome.problem(Code.API_ERROR):
-            return self.refusal or outage
-        return _BUDGET_SPENT if run.outcome.problem(Code.BUDGET) and self._is_spent() else None
 
 
 class _Watched(LiveModel):

@@ -51,8 +51,10 @@ def carry_out(
     assessor: Assessor, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None], done: Recorded
 ) -> None:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
-    live = LiveModel(find_credential("harness record --scripted")) if plan.paid_runs else None
     budget = Budget(plan.run_budget, request.budget)
+    if plan.paid_runs:
+        budget.require_one_run()
+    live = LiveModel(find_credential("harness record --scripted")) if plan.paid_runs else None
 
     def job_of(item: Item) -> Job:
         def keep(world: Layout) -> None:

@@ -109,6 +109,7 @@ def _problems(
     for thread in failed:
         error = f"{thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')}"
         yield RunProblem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
+    yield from gateway.odd_stops
     if gateway.limit_hit:
         if not case.is_hook:  # there the limit comes after the last call, and only ends a Stop hook's loop
             yield RunProblem(Code.TURNS, gateway.limit_hit)

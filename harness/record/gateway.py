@@ -10,6 +10,7 @@ from aiohttp import web
 
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
+from harness.record.runtimes.budget_line import without_budget
 from harness.record.runtimes.dialects import model_routes
 from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.transcript import Thread, Transcript
@@ -26,6 +27,7 @@ from harness.record.runtimes.wire import (
 
 REQUESTS_PER_TURN = 10
 _LINK_SECONDS = 5
+_FINISHED = ("end_turn", "stop_sequence", "tool_use")
 _UNFINISHED = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
@@ -37,6 +39,8 @@ class Gateway:
         self.limit_hit: str | None = None
         self.errors: list[str] = []
         self.fallbacks: list[str] = []
+        self.odd_stops: list[str] = []
+        """The replies that may be cut short, and that the runtime takes for whole ones."""
         self._turned_down: dict[Thread, str] = {}
         self.opening: Json = {}
         """The main thread's first request."""
@@ -50,6 +54,7 @@ class Gateway:
         try:
             request: Json = json.loads(body)
             self._transcript.add_results(request)
+            body = without_budget(body)
         except (ValueError, LookupError, TypeError):
             return error_reply(400, "not a request of the Messages API")
         thread = await self._thread(headers) if _is_turn(headers, request) else None
@@ -81,6 +86,9 @@ class Gateway:
         has_calls = any(block["type"] == "tool_use" for block in content)
         is_partial = not has_calls and (reason in _UNFINISHED or not text_of(content).strip())
         thread.is_mid_turn = is_partial and self._model.is_live
+        if reason not in (*_FINISHED, *_UNFINISHED) and not (has_calls and reason == "pause_turn"):
+            why = f"the stop reason `{reason}`" if reason else "no stop reason"
+            self.odd_stops.append(f"a reply of {thread.name} came with {why}, so it may be unfinished")
 
     def _note_models(self, thread: Thread, asked: str, reply: Reply) -> None:
         """The runtime falls back by asking again for another model, and the API by answering with one."""

@@ -147,7 +147,7 @@ def test_a_model_that_never_improves_ends_in_quarantine_after_exactly_two_attemp
 def test_the_budget_or_a_refused_key_stops_it_and_is_no_defect(kit, found, model, fault, why, code):
     kit.run("defects", "--quarantine", log_of(kit)[0]["id"])
     model.output_tokens, model.answer = 100_000, answering(RULE) if fault == "dear" else lambda _: fault
-    done = kit.run("gauntlet", "--resume", found.run, "--budget", 0.5, env=model.env)
+    done = kit.run("gauntlet", "--resume", found.run, "--budget", 1, env=model.env)
     assert (done.returncode, len(model.requests), len(log_of(kit))) == (code, 1, 1)
     assert why in done.stdout
     assert re.search(r"look +tier 2 +held +held +quarantined +unfinished", done.stdout)

@@ -57,7 +57,9 @@ def test_it_never_spends_without_an_amount(paid, model, options):
 def test_it_records_for_free_and_with_consent_from_a_model(paid, model, capsys):
     free = record_toolkit(paid.root, scripted=True)
     assert (free.exit_code, free.stored, free.cost_usd, model.requests) == (0, ("tidy/default",), 0, [])
-    live = record_toolkit(paid.root, spend_usd=0.5, everything=True)
+    with pytest.raises(HarnessError, match=r"less than the \$1 that one run may cost"):
+        record_toolkit(paid.root, spend_usd=0.5, everything=True)
+    live = record_toolkit(paid.root, spend_usd=1, everything=True)
     assert (live.exit_code, live.assessment.cases[0].source) == (0, "model")
     assert 0 < live.cost_usd < 0.5
     assert record_toolkit(paid.root, spend_usd=0.5).stored == ()

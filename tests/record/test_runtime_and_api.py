@@ -34,8 +34,9 @@ TURNS = {
     "updates": [lambda r: with_update(r, f"The token is {CANARY}.", call("Bash", command="ls"))],
     "pauses": [
         lambda r: altered(r, listing(r), ('reason": "tool_use', 'reason": "pause_turn')),
-        lambda r: altered(r, [say("Looked.")], ("end_turn", "pause_turn")),
     ],
+    "halts": [listing, lambda r: altered(r, [say("Half a")], ("end_turn", "pause_turn"))],
+    "novel": [lambda r: altered(r, listing(r), ('reason": "tool_use', 'reason": "a_new_one'))],
     "refused": [
         lambda r: altered(r, [call("Bash", command="touch no.txt")], ('reason": "tool_use', 'reason": "refusal')),
         lambda r: altered(r, listing(r), (r.body["model"], "claude-other-1")),
@@ -87,6 +88,12 @@ def test_a_progress_update_is_a_reply_and_reasoning_is_not(recorded):
 
 def test_a_paused_turn_is_no_error(recorded):
     assert recorded[1]["pauses"]["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("name", "reason"), [("halts", "pause_turn"), ("novel", "a_new_one")])
+def test_a_reply_that_may_be_unfinished_is_inconclusive(recorded, name, reason):
+    assert recorded[1][name]["verdict"] == "inconclusive"
+    assert f"the stop reason `{reason}`" in recorded[1][name]["reason"]
 
 
 def test_a_replay_does_what_the_run_did_after_a_pause_or_a_refusal(recorded):

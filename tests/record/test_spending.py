@@ -1,5 +1,7 @@
 """The live path: credentials, consent and the budget."""
 
+import asyncio
+import json
 import os
 import pty
 import shutil
@@ -9,6 +11,9 @@ import threading
 import pytest
 from support.kit import broken, processes_with, wait_until
 from support.standin import KEY, call, runs, say
+
+from harness.record.runtimes.budget_line import without_budget
+from harness.spending import Budget
 
 needs_sandbox = pytest.mark.sandbox
 
@@ -127,7 +132,7 @@ def test_the_skills_own_model_is_used_unless_another_is_asked_for(kit, model, fl
 @needs_sandbox
 def test_the_budget_caps_the_whole_command(three, model):
     model.output_tokens = 100_000
-    done = three.run("record", "--yes", "--jobs", 3, "--budget", 0.5, env=model.env)
+    done = three.run("record", "--yes", "--jobs", 3, "--budget", 1, env=model.env)
     assert done.returncode == 3
     assert "The budget ran out with 2 cases left" in done.stderr
     assert len(model.requests) == 1
@@ -138,10 +143,64 @@ def test_the_budget_caps_the_whole_command(three, model):
 
 
 @needs_sandbox
+@pytest.mark.parametrize("name", ["sonnet", "claude-sonnet-4-5"])
+def test_the_model_is_not_told_its_budget_and_no_trial_starts_on_the_rest_of_one(kit, model, name):
+    kit.skill("look")
+    model.output_tokens, model.answer = 3_000, runs("git status", "ls")
+    done = kit.run("record", "--yes", "--trials", 2, "--budget", 1.05, "--model", name, env=model.env)
+    assert (done.returncode, [request.turn for request in model.requests]) == (3, [0, 1, 2])
+    assert "a run starts only on its whole $1.00" in done.stderr
+    for request in model.requests:
+        assert "USD budget" not in request.text
+        assert "cache_control" in request.body["messages"][-1]["content"][-1]
+        assert all(message["content"] for message in request.body["messages"])
+
+
+def test_only_the_runtimes_own_budget_line_is_taken_out():
+    line, mark = "USD budget: $0.1/$1; $0.9 remaining", {"cache_control": {"type": "ephemeral"}}
+    reminder = say(f"<system-reminder>\n{line}\n</system-reminder>")
+    result = {"type": "tool_result", "content": [say(f"é\ud800\n\n{line}")]}
+    sent = [
+        {"role": "user", "content": [result | {"content": [*result["content"], reminder]}, reminder | mark]},
+        {"role": "system", "content": f"Before.\n\n{line}\n\nAfter."},
+        {"role": "assistant", "content": [reminder]},
+        {"role": "user", "content": "Go on."},
+        {"role": "system", "content": [say(line) | mark]},
+    ]
+    assert json.loads(without_budget(json.dumps({"messages": sent}).encode()))["messages"] == [
+        {"role": "user", "content": [result | mark]},
+        {"role": "system", "content": "Before.\n\nAfter."},
+        sent[2],
+        {"role": "user", "content": [say("Go on.") | mark]},
+    ]
+
+
+def test_a_budget_below_the_cap_of_a_run_is_refused(three, model):
+    assert "too little for a run to start" in three.run("record", "--dry-run", "--budget", 0.5).stdout
+    done = three.run("record", "--yes", "--budget", 0.5, env=model.env)
+    assert (done.returncode, model.requests, "lower `record.run_budget`" in done.stderr) == (2, [], True)
+
+
+@pytest.mark.parametrize(("total", "started"), [(0.09, 0), (0.29, 2), (0.3, 3)])
+def test_each_item_gets_its_whole_cap_or_nothing(total, started):
+    async def spend():
+        if cap := await budget.reserve():
+            await asyncio.sleep(0)
+            budget.settle(cap, cap)
+        return cap
+
+    async def together():
+        return await asyncio.gather(*(spend() for _ in range(4)))
+
+    budget = Budget(0.1, total)
+    assert asyncio.run(together()) == [0.1] * started + [None] * (4 - started)
+
+
+@needs_sandbox
 def test_a_run_that_hits_its_budget_is_not_blamed_for_the_shell_that_the_runtime_was_still_starting(kit, model):
     kit.skill("look", setup=[{"files": {"~/.bashrc": "sleep 8\n"}}])
     model.output_tokens = 100_000
-    done = kit.run("record", "--yes", "--budget", 0.5, env=model.env)
+    done = kit.run("record", "--yes", "--budget", 1, env=model.env)
     assert (done.returncode, kit.verdicts()["look"]["reason"]) == (3, "it hit its budget")
 
 

@@ -68,12 +68,12 @@ class Client:
 
     async def ask(self, prompt: Prompt) -> JudgeReply:
         most = prompt.most_usd(self._ceiling)
-        cap = await self.budget.reserve()
+        cap = await self.budget.reserve(most)
         reply = JudgeReply(cost_usd=most)  # if it is interrupted
         try:
             if self.refusal:
                 reply = JudgeReply(fault=self.refusal)
-            elif cap is None or cap < most:
+            elif cap is None:
                 self.out_of_budget = True
                 reply = JudgeReply(fault=f"the budget has less left than the ${most:.2f} that its request can cost")
             else:

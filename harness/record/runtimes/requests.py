@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from harness.evidence.digests import value_digest
+from harness.record.runtimes.budget_line import BUDGET_LINE
 from harness.record.runtimes.transcript import Thread, Transcript, place_id
 from harness.record.runtimes.wire import Json
 from harness.record.scrub import Scrubber
@@ -16,7 +17,7 @@ _NOT_SHOWN = ("metadata", "stream")
 _BILLING = "x-anthropic-billing-header:"
 # What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
 _USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
-_BUDGET = re.compile(r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining|<total_tokens>\w+ tokens left")
+_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
 _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 
 
