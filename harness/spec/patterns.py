@@ -93,7 +93,7 @@ class Patterns(Generic[S]):
     def beyond(self, other: Self) -> list[str]:
         """The patterns that widen it beyond `other`: its own new ones, and exceptions of `other` that it lost."""
         found: list[str] = []
-        for at, own in enumerate(self.entries):
+        for at, own in enumerate(self.entries if self.written != other.written else ()):
             taken_out = [entry.pattern for entry in self.entries[at:] if entry.is_exception]
             if own.is_exception or any(self._contains(exception, own.pattern) for exception in taken_out):
                 continue
@@ -186,7 +186,10 @@ class Agents(Patterns[str]):
 
     def _fits(self, pattern: str, subject: str) -> bool:
         name = self._respelt(subject)
-        return same_agent(name, pattern) or any(fnmatchcase(form, pattern) for form in (name, name.rpartition(":")[2]))
+        # Only a pattern with a colon is about the prefix, or `review*` would fit every agent of `review-kit`.
+        parts = name.split(":")
+        forms = [":".join(parts[start:]) for start in range(len(parts))] if ":" in pattern else parts[-1:]
+        return same_agent(name, pattern) or any(fnmatchcase(form, pattern) for form in forms)
 
     def _contains(self, wide: str, narrow: str) -> bool:
         if _WILD.search(narrow):

@@ -2,6 +2,7 @@ import pytest
 from toolkit.builders import agent, skill
 
 from harness.errors import HarnessError
+from harness.spec import expressions
 
 SEMVER = "{schema: {properties: {version: {format: semver}}}}"
 OWNED = (
@@ -140,3 +141,28 @@ def test_a_schema_in_json_keeps_its_nulls_and_escapes(house):
 def test_a_schema_file_that_can_check_nothing_is_refused(house, text, cause):
     with pytest.raises(HarnessError, match=f"harness.yaml:2: .*{cause}"):
         house("{schema: skill.json}", {"skill.json": text})
+
+
+SLOW = r"'^(a|aa|\w)+\.$'"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        f"{{must_match: {SLOW}}}",
+        f"{{must_not_match: {SLOW}}}",
+        f"{{when: {{matches: {SLOW}}}, must_mention: x}}",
+        f"{{listed_in: README.md, entry: {SLOW}}}",
+        f"{{schema: {{properties: {{note: {{pattern: {SLOW}}}}}}}}}",
+        f"{{schema: {{patternProperties: {{{SLOW}: true}}, additionalProperties: false}}}}",
+        f"{{schema: {{unevaluatedProperties: false, patternProperties: {{{SLOW}: true}}}}}}",
+    ],
+)
+def test_no_regular_expression_of_a_house_rule_can_hang_check(house, rule, monkeypatch):
+    monkeypatch.setattr(expressions, "SECONDS", 0.05)
+    expressions.expression.cache_clear()
+    text = "a" * 60 + "!."
+    page = f"---\nname: a\ndescription: Looks.\nnote: {text}\n{text}: 1\n---\n{text}\n"
+    with pytest.raises(HarnessError, match="ran past its limit"):
+        house(rule, {"skills/a/SKILL.md": page, "README.md": text})
+    expressions.expression.cache_clear()
