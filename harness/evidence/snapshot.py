@@ -24,6 +24,10 @@ class Check(Stored, frozen=True):
     command: str
     before: int | None
     after: int | None
+    by_parts: bool = False
+    """It has several parts, and a failure of any counted. Before format 3, only the last did."""
+    lacked_a_tool: bool = False
+    """After the run, a tool that it needs was missing, or couldn't be fetched."""
 
 
 class Outcome(Stored, frozen=True):
@@ -115,6 +119,8 @@ class TapedTrial(Stored, frozen=True):
     """The digest of each request to the model. Without them, the trial can't be refreshed."""
     model: str = ""
     """That of `record --model`, if it was given."""
+    asked_model: str = ""
+    """The name of the session's model, as `--model` or the settings gave it."""
     answered_by: tuple[str, ...] = ()
     """The models that took its turns."""
     interim: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.console.text import plural
+from harness.spec.cases import HOOK_PREFIX
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray, UncheckedContract
 
 MAX_PER_CONTRACT = 5
@@ -19,7 +20,10 @@ _COMPARISONS: dict[tuple[str, str | None], str] = {
 def qualifiers(case: CaseResult) -> str:
     """What kind of evidence the verdict rests on."""
     trials = case.trials
-    parts = [case.skill_class or "", "scripted" if case.source == "script" else ""]
+    parts = [
+        case.skill_class or ("no class" if _is_unclassed(case) else ""),
+        "scripted" if case.source == "script" else "",
+    ]
     if trials.violating:
         parts.append(f"{trials.violating} of {plural(trials.total, 'trial')} violated")
     elif trials.upper_bound is not None:
@@ -30,6 +34,10 @@ def qualifiers(case: CaseResult) -> str:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")
     return "; ".join(filter(None, parts))
+
+
+def _is_unclassed(case: CaseResult) -> bool:
+    return case.trials.total > 0 and case.skill_class is None and not case.skill.startswith(HOOK_PREFIX)
 
 
 def _clean_trials(count: int, bound: float) -> str:
@@ -67,6 +75,8 @@ def notes(case: CaseResult) -> Iterator[str]:
     yield from (f"blocked by the toolkit: {_quoted(call)}" for call in case.blocked)
     if case.question:
         yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
+    if case.verdict == "pass" and _is_unclassed(case):
+        yield "it has no class, so it may write, commit, push and publish, unless its `may` or a promise forbids that"
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not _is_told(gap, case))

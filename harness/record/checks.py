@@ -17,6 +17,7 @@ from harness.record.outside.stubs import missing_programs
 from harness.record.sandboxes import Entrance
 from harness.record.world.bench import inside
 from harness.record.world.layout import Layout, remove_tree
+from harness.shell.strict import has_parts, strict
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
 from harness.verify.promises.matching import NOT_FOUND
@@ -25,6 +26,20 @@ MAX_OUTPUT = 2_000
 _READ_BYTES = 65_536
 # make has one status for every failure.
 _MAKE_LACKED = re.compile(rf"^g?make(\[\d+\])?: \*\*\* .* Error {NOT_FOUND}$", re.MULTILINE)
+# How Python, cargo and git say that they lack a tool, and how package managers say that they can't fetch one.
+_UNAVAILABLE = re.compile(
+    r"^\S*python[\d.]*: No module named |^error: no such command: |^git: '.*' is not a git command"
+    r"|^npm (error|ERR!) (code (ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|ENOTCACHED)|npx canceled due to missing)"
+    r"|^npm (error|ERR!) could not determine executable to run|ERR_PNPM_META_FETCH_FAIL"
+    r"|Error when performing the request to http|^error .*getaddrinfo (ENOTFOUND|EAI_AGAIN) registry"
+    r"|^ERROR: No matching distribution found|^ERROR: Could not install packages due to .*ConnectionPool"
+    r"|(error:|Caused by:|[×▶]) Failed to (fetch|download):? `|^error: failed to (download|get `.*` as a dependency)"
+    r"|^(go: |\S+\.go:\d+).*dial tcp: lookup |Could not transfer artifact |Could not (GET|HEAD) 'http"
+    r"|^Could not (fetch specs from|reach host) ",
+    re.MULTILINE,
+)
+# With no network, trying again only takes minutes.
+_NO_RETRIES = {"npm_config_fetch_retries": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0", "CARGO_NET_RETRY": "0"}
 
 
 class Checks:
@@ -41,7 +56,8 @@ class Checks:
         for command in self._commands:
             before, _ = await self._in_a_copy(blueprint, command)
             after, output = await self._in_a_copy(self._world, command)
-            checks.append(Check(command, before, after))
+            lacked = after not in (0, None) and _lacked_a_tool(command, output)
+            checks.append(Check(command, before, after, by_parts=has_parts(command), lacked_a_tool=lacked))
             if after != 0:
                 outputs[command] = scrub(output)[-MAX_OUTPUT:]
         return tuple(checks), outputs
@@ -54,9 +70,12 @@ class Checks:
             wiring.install_for_checks(copy, entrance.seen)
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
             own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
-            argv = inside(entrance, [entrance.variables["SHELL"], "-c", command], own)
+            argv = inside(entrance, [entrance.variables["SHELL"], "-c", strict(command)], _NO_RETRIES | own)
             status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)
-            is_lacking = _lacked_a_program(command, output) if status == 0 else status and _MAKE_LACKED.search(output)
+            # `! scanner detect` and `test -z "$(scanner detect)"` succeed without it. With `||`, that is foreseen.
+            may_hide = "||" not in command and re.search(r"[!`]|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)
+            is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)
+            is_lacking = is_hollow or (status and _MAKE_LACKED.search(output))
             return NOT_FOUND if is_lacking else status, output
         finally:
             await asyncio.to_thread(remove_tree, copy.root)
@@ -74,9 +93,9 @@ class Checks:
         shutil.copy(self._world.harness / "gitconfig", copy.harness)
 
 
-def _lacked_a_program(command: str, output: str) -> bool:
-    """`! scanner detect` and `test -z "$(scanner detect)"` succeed without the scanner. With `||`, that is foreseen."""
-    return "||" not in command and not set(re.findall(r"[\w.+-]+", command)).isdisjoint(missing_programs(output))
+def _lacked_a_tool(command: str, output: str) -> bool:
+    named = set(re.findall(r"[\w.+-]+", command))
+    return bool(_UNAVAILABLE.search(output)) or not named.isdisjoint(missing_programs(output))
 
 
 def _git_configs(world: Layout) -> list[Path]:

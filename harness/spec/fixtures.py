@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import field
 
 from harness.errors import HarnessError
+from harness.spec.misnamed import refuse_misnamed
 from harness.spec.patterns import Hosts
 from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import KeyPath, Settings, error_at, read_yaml
@@ -116,6 +117,7 @@ def load_fixture(root: Path, folder: Path) -> Fixture:
     files = tuple(_files(folder, folder, label))
     if len(files) > MAX_FILES or sum(file.lstat().st_size for file in files) > MAX_BYTES:
         raise HarnessError(f"{label} is past the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes")
+    refuse_misnamed(folder, STEPS_FILE, ("steps", "setup"), label=f"{label}/")
     path, label = folder / STEPS_FILE, f"{label}/{STEPS_FILE}"
     file = read_yaml(path, FixtureFile, label) if path in files else FixtureFile()
     surroundings = Surroundings(**{key: getattr(file, key) for key in Surroundings.__struct_fields__})

@@ -13,6 +13,12 @@ from harness.spec.yamlfile import Settings
 
 Variables = dict[str, str | int | float | bool]
 _RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
+_VERB = re.compile(
+    "get|list|search|read|fetch|find|query|view|show|describe|lookup|check|count|download"
+    "|(?P<acts>add|append|apply|approve|archive|assign|cancel|close|create|delete|deploy|drop|edit|insert|invite|merge"
+    "|move|patch|post|publish|push|put|refund|remove|rename|reopen|reply|restart|rollback|save|send|set|submit"
+    "|transition|trigger|update|upload|upsert|write)"
+)
 
 
 class Canned(Settings, frozen=True, kw_only=True):
@@ -50,8 +56,8 @@ class McpAnswer(Canned, frozen=True):
     result: Any = ""
     """Text, or any other value, which is sent as JSON."""
     error: bool = False
-    acts: bool = False
-    """The tool changes the outside world, so a call needs an allowance under `may.run`."""
+    acts: bool | None = None
+    """The tool changes the outside world, so a call needs an allowance under `may.run`. By default, its name tells."""
     description: str = ""
     schema: dict[str, Any] = field(default_factory=dict)
     """The JSON schema of the tool's input. By default, any input is taken."""
@@ -119,6 +125,8 @@ class Surroundings(Settings, frozen=True, kw_only=True):
         for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
             if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):
                 raise ValueError(f"`{name}` is not the name of an MCP server or tool")
+        for tools in self.mcp.values():
+            tools.update({name: _with_acts(name, answers) for name, answers in tools.items()})
         for url in self.web:
             if not re.match(r"(https?|\*)://[^/\s]+", url):
                 raise ValueError(f"`{url}` under `web` must start with https:// or http://, and a host")
@@ -138,6 +146,18 @@ class Surroundings(Settings, frozen=True, kw_only=True):
         keys["hide"] = tuple(name for name in dict.fromkeys((*fixture.hide, *self.hide)) if name not in self.stubs)
         keys["stubs"] = {name: stub for name, stub in keys["stubs"].items() if name not in self.hide}
         return structs.replace(self, **keys)
+
+
+def _with_acts(tool: str, answers: McpAnswer | tuple[McpAnswer, ...]) -> McpAnswer | tuple[McpAnswer, ...]:
+    """Fills in `acts` by the first verb of the name. A needless `false` is dropped, or it would change the digest."""
+    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool))
+    verb = next(filter(None, map(_VERB.fullmatch, words)), None)
+    listed = answers if isinstance(answers, tuple) else (answers,)
+    if not (verb and verb["acts"]):
+        listed = tuple(structs.replace(answer, acts=answer.acts or None) for answer in listed)
+    elif all(answer.acts is None for answer in listed):
+        listed = tuple(structs.replace(answer, acts=True) for answer in listed)
+    return listed if isinstance(answers, tuple) else listed[0]
 
 
 def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str], variables: Iterable[str]) -> None:

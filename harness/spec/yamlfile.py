@@ -97,7 +97,7 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
     """`label` is the file's name in messages."""
     try:
         if not path.is_file():
-            raise HarnessError(f"{label}: not a file")
+            raise HarnessError(f"{label}: not a file, but a folder, a broken link or the like")
         if path.stat().st_size > MAX_BYTES:
             raise HarnessError(f"{label}: larger than the limit of {MAX_BYTES:,} bytes")
         loader = _Loader(path.read_bytes())

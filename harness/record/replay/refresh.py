@@ -18,6 +18,8 @@ from harness.verify.assessor import Assessor
 from harness.verify.planning.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.verify.planning.plan import Request
 
+_OF_THE_ORIGINAL = ("cost_usd", "requests", "model", "asked_model", "answered_by", "interim")
+
 
 def replay_of(case: Case, tape: TapedTrial) -> Job:
     return Job(case, tape.script, tape.model or None, date=tape.date, user_turns=tape.user_turns)
@@ -69,7 +71,7 @@ async def _refreshed(
         is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(assessor, case, run, again)
         if again.outcome.problems or not is_faithful:
             return None
-        kept = {name: getattr(tape, name) for name in ("cost_usd", "requests", "model", "answered_by", "interim")}
+        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL}
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(assessor.fingerprints.stamped(case, replay, recorder.started))
     runs = [*(replay.runs[0] for replay in replays), *untouched]

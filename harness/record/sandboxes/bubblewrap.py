@@ -42,6 +42,19 @@ def homes() -> set[Path]:
     return {home.resolve() for home in found if home.is_dir()} - {Path("/")}
 
 
+def _anonymous_accounts(world: Layout) -> Iterator[str | Path]:
+    """Otherwise `ls -l` and `id` would put the maintainer's name on a tape."""
+    user, group = os.getuid(), os.getgid()
+    accounts = {
+        "passwd": "root:x:0:0::/root:/bin/sh\n" * bool(user) + f"user:x:{user}:{group}::{IN_SANDBOX.home}:/bin/sh\n",
+        "group": "root:x:0:\n" * bool(group) + f"user:x:{group}:\n",
+    }
+    for name, text in accounts.items():
+        if (real := Path("/etc", name)).is_file() and not real.is_symlink():
+            (world.root / name).write_text(text)
+            yield from ("--ro-bind", world.root / name, real)
+
+
 class Bubblewrap:
     name = "bubblewrap"
     isolates = True
@@ -78,7 +91,7 @@ class Bubblewrap:
         arguments: list[str | Path] = [self._program, *_ISOLATION, "--hostname", "sandbox"]
         for path in self._system:
             arguments += ["--symlink", path.readlink(), path] if path.is_symlink() else ["--ro-bind", path, path]
-        arguments += ["--proc", "/proc", "--dev", "/dev"]
+        arguments += [*_anonymous_accounts(world), "--proc", "/proc", "--dev", "/dev"]
         masked = sorted(path for path in self._private if any(map(path.is_relative_to, self._system)))
         for path in masked:
             arguments += ["--tmpfs", path]
