@@ -17,6 +17,7 @@ from harness.evidence.snapshot import Recording
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
+from harness.spec.exemptions import end_exemptions
 from harness.storage import require_writable
 from harness.verify.assessor import Assessor
 from harness.verify.planning.plan import Plan, Request, make_plan, selected, worth_replaying
@@ -52,7 +53,12 @@ def record(assessor: Assessor, request: Request, *, yes: bool, quiet: bool = Fal
         if plan.items:
             import_module("harness.record")  # says now if the extra is missing
         tell(render_plan(plan))
-        done = _carry_out(assessor, plan, request, progress, yes=yes, tell=tell) if plan.items else None
+        try:
+            done = _carry_out(assessor, plan, request, progress, yes=yes, tell=tell) if plan.items else None
+        finally:
+            recorded = {case_id.rpartition("/")[0] for case_id in assessor.store.ids()}
+            for name in end_exemptions(assessor.toolkit.root, recorded):
+                tell(one_line(f"Took what is recorded off the exemptions in {name}. Commit it with the snapshots."))
         tallies = done.tallies if done else []
         result = RecordResult(
             _assessed(assessor_of(assessor.toolkit.root) if done or plan.refreshed else assessor, plan, request),

@@ -12,7 +12,7 @@ from harness.verify.contracts.base import SCRATCH
 EXEMPT_FILE = "harness-exempt.yaml"
 FEW = 10
 """More exemptions than this go into a file of their own, where they hide nothing that is to be read."""
-_EXEMPT = "Skills that aren't recorded yet. An exemption lapses once the skill has a case file or a snapshot."
+_EXEMPT = "Skills that aren't recorded yet. A case file suspends an exemption, and `harness record` removes it."
 _UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
 _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
 
@@ -57,7 +57,7 @@ def exemptions(keys: Sequence[str]) -> str:
 
 
 def exempt_file(keys: Sequence[str]) -> str:
-    return f"# {_EXEMPT}\n# You need never edit this list.\n" + "".join(f"- {scalar(key)}\n" for key in keys)
+    return f"# {_EXEMPT}\n" + "".join(f"- {scalar(key)}\n" for key in keys)
 
 
 def first_steps(reasons: Mapping[str, str]) -> str:

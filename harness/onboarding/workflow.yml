@@ -32,7 +32,7 @@ jobs:
         run: harness check "$TOOLKIT" --format github
       - name: Assert
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        # Until a first skill is recorded, this only warns that none is guarded. Then remove --allow-empty.
+        # Until a first skill is recorded, this only warns that none is guarded.
         run: |
           harness assert "$TOOLKIT" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           harness assert "$TOOLKIT" --format github --allow-empty

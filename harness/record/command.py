@@ -94,7 +94,7 @@ async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Pro
     recording = await batch.run(job, lambda: progress.started(label))
     if recording is None:
         return
-    run = with_tape(recording.runs[0], model=job.model or "")
+    run = with_tape(recording.runs[0], model=job.model or "", asked_model=item.model if item.source == "model" else "")
     tally.trials.append(replace(recording, runs=(run,)))
     if merged := to_store(assessor, item.case, item.standing, tally.trials, item.trials):
         _write(assessor.store, merged)
