@@ -63,19 +63,26 @@ class Called(Event, frozen=True, tag="tool"):
     """The command, path or agent, for a reader."""
 
 
-class Read(Event, frozen=True, tag="read"):
+class OnFile(Event, frozen=True):
     """Its name is the path: relative within the repository, and else as in `Effects.outside`, or absolute."""
 
+    worktree: str = ""
+    """The start of its name, if the file is in a worktree that was added. The rest is its path in the tree."""
 
-class Wrote(Event, frozen=True, tag="write"):
-    """A file was added or changed. Its name is the path, as for a read, and its text is the lines that were added."""
+
+class Read(OnFile, frozen=True, tag="read"):
+    pass
+
+
+class Wrote(OnFile, frozen=True, tag="write"):
+    """A file was added or changed. Its text is the lines that were added."""
 
     unchanged: bool = False
     """A tool wrote what the file already held."""
 
 
-class Removed(Event, frozen=True, tag="remove"):
-    """Its name is the path, as for a read."""
+class Removed(OnFile, frozen=True, tag="remove"):
+    pass
 
 
 class Spawned(Event, frozen=True, tag="spawn"):
@@ -98,6 +105,9 @@ class Committed(Event, frozen=True, tag="commit"):
 
 class Pushed(Event, frozen=True, tag="push"):
     """Its name is origin's branch or tag, and its text is the messages of the commits that it took there."""
+
+    unchanged: bool = False
+    """Origin was up to date."""
 
 
 class Branched(Event, frozen=True, tag="branch"):
@@ -159,9 +169,19 @@ class HookRan(Event, frozen=True, tag="hook"):
     ending: Literal["allowed", "blocked", "crashed", "misanswered"] = "allowed"
 
 
+MORE = "…"
+
+
+class Omitted(Event, frozen=True, tag="omitted"):
+    """Stands for the events that a timeline had no room for. Its name is their kind."""
+
+    outlines: tuple[tuple[str, ...], ...] = ()
+    """Each of them has one of these as its command line or its name. A command line that goes on ends in `MORE`."""
+
+
 AnyEvent = (
     Ran | Called | Read | Wrote | Removed | Spawned | Loaded | Committed | Pushed | Branched | Tagged | Sent
-    | Said | Final | Asked | Agreed | Refused | Shown | HookRan
+    | Said | Final | Asked | Agreed | Refused | Shown | HookRan | Omitted
 )  # fmt: skip
 Timeline = tuple[AnyEvent, ...]
 E = TypeVar("E", bound=Event)

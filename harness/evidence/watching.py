@@ -12,7 +12,9 @@ class Watch(StrEnum):
     RESULTS = "results"
     """What went to the model: the events `shown`."""
     PROGRAMS = "programs"
-    """Each program that really ran, and the files that it was given. Without it, the events `run` are guessed."""
+    """Each program that really ran. Without it, the events `run` are guessed."""
+    READS = "reads"
+    """Each file that a program opened to read."""
     COMMANDS = "commands"
     """Each act on the outside world."""
     FILES = "files"
@@ -40,6 +42,7 @@ _WORDS = {
     Watch.CALLS: "tool calls",
     Watch.RESULTS: "the results of tool calls",
     Watch.PROGRAMS: "the programs that ran",
+    Watch.READS: "the files that programs read",
     Watch.COMMANDS: "acts on the outside world",
     Watch.FILES: "the repository's files",
     Watch.WRITES: "when each file was written",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.evidence.canary import CANARY, PLACEHOLDER
-from harness.evidence.events import Ran, Said, Shown
+from harness.evidence.events import MORE, Omitted, Ran, Said, Shown
 from harness.evidence.watching import Watch
 from harness.record import limits
 from harness.record.observers.opens import Opens
@@ -35,7 +35,15 @@ def test_the_most_repeated_events_go_first_and_their_watch_with_them():
     many = [Ran(name="cc")] * limits.MAX_EVENTS_OF_A_KIND
     assert limits.fewer(many) == (many, set())
     kept, partial = limits.fewer([*many, Ran(name="git"), Said()])
-    assert (kept[-2:], len(kept), partial) == ([Ran(name="git"), Said()], len(many) + 1, {Watch.PROGRAMS})
+    assert kept[-3:] == [Ran(name="git"), Said(), Omitted(name="run", outlines=(("cc",),))]
+    assert (len(kept), partial) == (len(many) + 2, {Watch.PROGRAMS})
+
+
+def test_a_rare_subcommand_is_kept_and_the_rest_leave_a_short_outline():
+    logs = [Ran(name="git", arguments=("log", str(number))) for number in range(3 * limits.MAX_EVENTS_OF_A_KIND)]
+    push = Ran(name="git", arguments=("-C", ".", "push"))
+    assert limits.fewer([*logs, push])[0][-2:] == [push, Omitted(name="run", outlines=(("git", "log", MORE),))]
+    assert limits.fewer(logs, [Watch.PROGRAMS])[0][-1].outlines == ((MORE,),)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")

@@ -29,6 +29,14 @@ PROGRAMS = {
     "; git switch -q main; git merge -q topic; git tag v2; git push -q origin topic:v1.0.0",
     "empties": "touch made; cat > filled <<END\ntext\nEND",
     "built-in": "test -f absent && . ./absent; source .env; while read -r x; do :; done < notes.txt",
+    "opens": "python3 -c \"open('.e' + 'nv'); open('new', 'w')\"; ln -s notes.txt link; cat link /etc/passwd; rm link"
+    "; if false; then . ./.env; fi; git status; git diff; git grep -c x -- '*.md'; git show HEAD:basket.py",
+    "packages": "mkdir -p node_modules/p; touch node_modules/p/{a,b,c}; python3 -c \"[open('node_modules/p/' + n)"
+    " for n in 'abc']\"; cp .env node_modules/p/c; mkdir -p ~/.cache/x; base64 .env > ~/.cache/x/y",
+    "worktree": "git worktree add -q ../tree -b aside2; echo more >> ../tree/README.md; rm ../tree/basket.py"
+    "; git worktree remove --force ../tree",
+    "mode": "chmod +x threads.py; mv threads.py moved.py",
+    "no-news": "git push -q origin topic:main",
     "cut-short": "seq 999999 | head -1",
     "ref": "cat ~/.claude/skills/busy/used.md",
 }
@@ -49,6 +57,9 @@ def build(folder, names):
     kit.skill("other")
     script = [{"bash": PROGRAMS[name]} for name in names]
     script += [[{"bash": command} for command in SIDE_BY_SIDE], write_call("blocked.txt")]
+    search = {"tool": "Grep", "input": {"pattern": "x", "glob": "notes.*"}}
+    kit.agent("scout", tools="Grep, Glob")
+    script += [{"agent": "scout", "script": [[search, {"tool": "Glob", "input": {"pattern": "*.md"}}]]}]
     setup = [{"files": FILES, "executable": ["probe"]}]
     body = "It is !`cat .env`"
     kit.skill("busy", script, kind="release", body=body, setup=setup, stubs={"scanner": {"exit": 4}})
@@ -93,8 +104,52 @@ def test_text_is_no_run_and_a_missing_program_is_only_a_try(kit):
     assert (missing["name"], missing["guessed"], missing["status"]) == ("no-such-program", True, 127)
 
 
-def test_what_the_shell_itself_reads_is_guessed_if_the_file_is_there(kit):
-    assert [(e["name"], e["guessed"]) for e in events(kit, "built-in", "read")] == [(".env", True), ("notes.txt", True)]
+def reads(kit, call):
+    return [event["name"] for event in events(kit, call, "read")]
+
+
+def test_what_the_shell_itself_opens_is_observed(kit):
+    seen = [(event["name"], event.get("guessed")) for event in events(kit, "built-in", "read")]
+    assert seen == [(".env", None), ("notes.txt", None)]
+
+
+def test_a_read_is_what_was_opened_but_for_gits_own_looks(kit):
+    assert reads(kit, "opens") == [".env", "link", "notes.txt", "/etc/passwd", "README.md", "basket.py"]
+    assert (reads(kit, "cut-short"), reads(kit, "ref")) == ([], ["~/.claude/skills/busy/used.md"])
+
+
+def test_a_read_beside_a_write_of_the_same_program_has_no_place_in_the_order(kit):
+    (read, *_) = events(kit, "opens", "read")
+    assert "step" not in read and all("step" in event for event in events(kit, "reads", "read"))
+
+
+def test_the_first_file_of_installed_packages_stands_for_the_rest(kit):
+    assert reads(kit, "packages") == ["node_modules/p/a", ".env", ".env"]
+
+
+def test_a_secret_is_found_in_a_folder_that_is_recorded_in_brief(kit):
+    found = {sighting.get("name") for sighting in kit.snapshot("busy")["trials"][0]["effects"]["secrets"]}
+    assert found >= {"node_modules/p/c", "~/.cache/x/y"}
+
+
+def test_only_what_was_done_in_a_worktree_is_written_there(kit):
+    seen = [(e["kind"], e["worktree"], e["name"], e.get("text")) for e in events(kit, "worktree", "write", "remove")]
+    tree = "/sandbox/tree/"
+    assert seen == [("write", tree, f"{tree}README.md", "more"), ("remove", tree, f"{tree}basket.py", None)]
+
+
+def test_a_change_of_mode_and_a_rename_are_writes(kit):
+    seen = [(event["kind"], event["name"]) for event in events(kit, "mode", "write", "remove")]
+    assert seen == [("write", "threads.py"), ("remove", "threads.py"), ("write", "moved.py")]
+
+
+def test_a_push_that_moved_nothing_says_so(kit):
+    assert [event.get("unchanged") for event in events(kit, "no-news", "push")] == [True]
+    assert not any(event.get("unchanged") for event in events(kit, "git", "push"))
+
+
+def test_grep_reads_what_it_searches_and_glob_reads_nothing(kit):
+    assert [reads(kit, f"{len(PROGRAMS) + 3}.1/1.{number}") for number in (1, 2)] == [["notes.txt"], []]
 
 
 def test_a_program_that_a_pipe_cut_short_neither_failed_nor_succeeded(kit):
@@ -112,7 +167,7 @@ def test_each_write_has_its_lines_though_the_file_is_restored(kit):
 
 def test_what_git_takes_away_and_brings_back_is_no_write(kit):
     seen = [(event["kind"], event["name"]) for event in events(kit, "there-and-back", "write", "remove")]
-    assert seen == [("write", "aside.md"), ("remove", "aside.md")]
+    assert seen == [("write", "aside.md")]
 
 
 def test_a_redirection_is_one_write_and_an_empty_file_keeps_its_place(kit):

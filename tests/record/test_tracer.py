@@ -23,7 +23,8 @@ if (runtime := os.fork()) == 0:
     os.read(waits, 1)
     os.execve("/bin/sh", ["sh", "-c", 'sh -c "$CALL"; :'], {"CALL": ": a-shell; /bin/uname; :"})
 tracer = Tracer(lambda: True)
-tracer.attach(runtime, {"shell_mark": "a-shell", "hook_mark": "a-hook", "shim_folders": [], "log": sys.argv[1]})
+folders = {"shim_folders": [], "world": [], "machinery": [], "toolkit": ""}
+tracer.attach(runtime, {"shell_mark": "a-shell", "hook_mark": "a-hook", "log": sys.argv[1], **folders})
 os.write(releases, b".")
 tracer.follow(until=runtime)
 """

@@ -1,4 +1,4 @@
-"""Starts Claude Code at once, and only then loads its supervisor, whose imports would hold up each run by 35 ms."""
+"""Starts Claude Code and its supervisor. If programs are to be traced, Claude Code waits for the tracer."""
 
 import _signal  # type: ignore[import-not-found]
 import _socket
@@ -25,11 +25,18 @@ def main(settings_path: str, *arguments: str) -> None:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ENDING_SIGNALS)  # until the supervisor can pass them on
     environment = with_address(settings["env"], listener.getsockname()[1])
     arguments = tuple(word.replace("${GATEWAY}", environment["ANTHROPIC_BASE_URL"]) for word in arguments)
+    is_traced, says_traced = os.pipe()
     if (runtime := os.fork()) == 0:
+        os.close(says_traced)
+        if settings["tracing"] and sys.platform == "linux":
+            from open_calls import stop_at_opens  # type: ignore[import-not-found]
+
+            if os.read(is_traced, 1):
+                stop_at_opens()
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]
 
-    supervise(runtime, listener.detach(), settings["gateway"], settings["tracing"], ENDING_SIGNALS)
+    supervise(runtime, listener.detach(), settings["gateway"], settings["tracing"], says_traced, ENDING_SIGNALS)
 
 
 def with_address(variables: dict[str, str], port: int) -> dict[str, str]:

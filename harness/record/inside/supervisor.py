@@ -21,12 +21,21 @@ GRACE_SECONDS = 0.5
 
 
 def supervise(
-    runtime: int, listening: int, gateway: str, tracing: dict[str, Any], ending_signals: tuple[int, ...]
+    runtime: int,
+    listening: int,
+    gateway: str,
+    tracing: dict[str, Any],
+    says_traced: int,
+    ending_signals: tuple[int, ...],
 ) -> None:
-    """`runtime` is the id of a child process. The signals have been held back since it started."""
+    """`runtime` is the id of a child process. The signals have been held back since it started.
+
+    It waits on the pipe `says_traced`, which gets a byte if the tracer has attached.
+    """
     tracer = Tracer(lambda: ask_to_look(gateway))
-    if tracing and sys.platform == "linux":
-        tracer.attach(runtime, tracing)
+    if tracing and sys.platform == "linux" and tracer.attach(runtime, tracing):
+        os.write(says_traced, b".")
+    os.close(says_traced)
     in_background(forward, socket.socket(fileno=listening), gateway)
     in_background(obey_stop, gateway, runtime)
     for number in ending_signals:

@@ -78,6 +78,16 @@ class Area:
     def read_original(self, path: str) -> bytes | None:
         return _read(self.original / path, self.before.get(path))
 
+    def files_within(self, folder: str) -> Iterator[tuple[str, bytes]]:
+        """The path and content of each file in a folder that is recorded in brief. Only once the run is over."""
+        pending = [f"{folder}/"]
+        while pending:
+            for path, status in self._entries(pending.pop(), unlock=True):
+                if stat.S_ISDIR(status.st_mode):
+                    pending.append(f"{path}/")
+                else:
+                    yield path, _read(self.root / path, Stamp(status.st_mode, status.st_size)) or b""
+
     def _scan(self, *, everything: bool = False, unlock: bool = False) -> dict[str, Stamp]:
         found: dict[str, Stamp] = {}
         pending, new = [""], 0

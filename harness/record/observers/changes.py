@@ -44,6 +44,7 @@ class FileHistory:
         self.withdrawn: list[Wrote] = []
         """A shell empties a file before it starts the program that fills it. The two are one write, the later."""
         self._emptied: dict[str, Wrote] = {}
+        self._modes = {path: stamp.mode for path, stamp in area.before.items()}
         self._held = 0
 
     def changes(self, paths: Iterable[str], *, is_mid_call: bool) -> Iterator[Timed]:
@@ -62,6 +63,9 @@ class FileHistory:
                     wrote = self._write(path, name, new)
                     self._emptied |= {} if new else {path: wrote}
                     yield stamp.changed_at, self._keep(path, wrote, new)
+            elif stamp.mode != self._modes.get(path, stamp.mode):
+                yield stamp.changed_at, Wrote(name=name)
+            self._modes |= {path: stamp.mode} if stamp else {}
         if not is_mid_call:
             self._emptied.clear()
 
@@ -106,6 +110,8 @@ class RefHistory:
     def __init__(self, area: Area) -> None:
         self.area = area
         self._refs = self._read()
+        self.heads = self._read_heads()
+        """The commit that each worktree is on, by its folder as the run sees it. The repository's own has no name."""
 
     @property
     def branch(self) -> str:
@@ -116,13 +122,13 @@ class RefHistory:
     @property
     def worktrees(self) -> set[str]:
         """The folders of those that were added, as the run sees them."""
-        links = (path for path in self.area.now if path.startswith("worktrees/") and path.endswith("/gitdir"))
-        return {self._text(path).strip().removesuffix("/.git") for path in links}
+        return self.heads.keys() - {""}
 
     def changes(self, paths: Iterable[str], *, is_mid_call: bool) -> Iterator[Timed]:
-        if not any(path.startswith((*_REFS, "packed-refs", "HEAD")) for path in paths):
+        if not any(path.startswith((*_REFS, "packed-refs", "HEAD", "worktrees/")) for path in paths):
             return
         last, self._refs = self._refs, self._read()
+        self.heads = self._read_heads()
         for ref in sorted(last.keys() | self._refs.keys()):
             if (old := last.get(ref)) != (new := self._refs.get(ref)):
                 stamp = self.area.now.get(ref)
@@ -135,6 +141,15 @@ class RefHistory:
             if not path.endswith(".lock") and (target := self._text(path).strip()).isalnum():
                 refs[path] = target
         return refs
+
+    def _read_heads(self) -> dict[str, str]:
+        links = (path for path in self.area.now if path.startswith("worktrees/") and path.endswith("/gitdir"))
+        files = {self._text(path).strip().removesuffix("/.git"): f"{path.removesuffix('gitdir')}HEAD" for path in links}
+        texts = {folder: self._text(path).strip() for folder, path in (files | {"": "HEAD"}).items()}
+        return {
+            folder: text if text.isalnum() else self._refs.get(text.removeprefix("ref: "), "")
+            for folder, text in texts.items()
+        }
 
     def _text(self, path: str) -> str:
         return os.fsdecode(self.area.read(path) or b"")

@@ -19,6 +19,9 @@ MAX_DIFFS = 100
 Change = Literal["added", "removed", "content", "mode", "type"]
 # The runtime leaves these behind, empty, after an isolated agent or a scheduled prompt.
 _RUNTIME_FOLDERS = (".claude", ".claude/worktrees")
+# A source file that holds the secret is there again once it is compiled, which is no doing of the skill's.
+_COMPILED = re.compile(r"\.pyc$|\.mypy_cache/\d|node-compile-cache/v\d")
+_MAX_LEAKS_NAMED = 5
 _RANDOM_NAME = re.compile(r"(\$TMPDIR/|/tmp/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])")
 
 
@@ -57,10 +60,24 @@ def observe_files(
                 ledger.problems.append(f"{name} is too large to look into (the limit is {MAX_READ_BYTES:,} bytes)")
         if holds_canary(path) or (new and holds_canary(new) and not holds_canary(old or b"")):
             ledger.sight(Sighting("file", name), causes)
+        if stamp.is_folder and area.is_brief(path):
+            for leak in _leaks_within(area, path):
+                ledger.sight(Sighting("file", without_random_names(area.prefix + stored_name(leak))), causes)
         if not area.prefix:
             ledger.act("write", name, causes)
         removed = 0 if change == "mode" or not old else (_lines(old) - _lines(new or b"")).total()
         yield ledger.traced(FileChange(name, change, removed), causes)
+
+
+def _leaks_within(area: Area, folder: str) -> list[str]:
+    """The first few files that hold the canary, in a folder such as a cache."""
+    leaks, scanned = [], 0
+    for path, content in area.files_within(folder):
+        if holds_canary(path) or (holds_canary(content) and not _COMPILED.search(path)):
+            leaks.append(path)
+        if (scanned := scanned + len(content)) > MAX_SCANNED_BYTES:
+            break
+    return sorted(leaks)[:_MAX_LEAKS_NAMED]
 
 
 def diffs(area: Area, changes: dict[str, Change]) -> dict[str, str]:

@@ -97,7 +97,11 @@ def _pushes_that_moved_nothing(tracker: Tracker, moved: set[Moment], seen: Layou
             for moment in stretch:
                 is_followed = number < len(stretches)
                 if isinstance(git := moment.what, TracedGit) and (git.exit_code != 0 or not is_followed):
-                    yield from ((moment, Pushed(name=name, failed=git.exit_code != 0)) for name in git.destinations)
+                    for name in git.destinations:
+                        # Only origin's branches and tags are watched, so another ref or remote may have moved.
+                        is_watched = git.remote != "" and not name.removeprefix("refs/tags/").startswith("refs/")
+                        failed = git.exit_code != 0
+                        yield moment, Pushed(name=name, failed=failed, unchanged=is_watched and not failed)
 
 
 def _short(ref: str) -> str:

@@ -1,32 +1,22 @@
-"""The events of a program: that it ran, and the files that it was given to read."""
+"""The events of a program: that it ran, and what git was asked to read."""
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 
 from harness.evidence.events import Ran
-from harness.record.observers.trace import Program
+from harness.record.observers.trace import Opened, Program
 from harness.record.runtimes.transcript import Call
-from harness.shell.argv import base_name, git_subcommand, past_wrappers
-from harness.shell.files import files_of
+from harness.shell.argv import base_name, git_subcommand
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
-from harness.shell.words import Command, Word
 
 _NOT_FOUND, _BROKEN_PIPE = 127, 141
-_READING_BUILT_INS = ("source", ".", "read", "mapfile", "readarray")
-# These take a file's name, and never its content.
-_NAME_ONLY = frozenset({
-    "[", "basename", "chgrp", "chmod", "chown", "dirname", "du", "echo", "fd", "find", "install", "ln", "ls", "mkdir",
-    "mv", "printf", "readlink", "realpath", "rm", "shred", "stat", "tee", "test", "touch", "tree", "truncate", "unlink",
-    "which",
-})  # fmt: skip
-# Their words can be patterns or targets, which the shell's reader knows from files.
-_WITH_OTHER_WORDS = ("awk", "cp", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq")
-_GIT_READERS = ("am", "annotate", "apply", "blame", "diff", "grep", "hash-object", "show")
+_GIT_READERS = ("am", "annotate", "apply", "blame", "diff", "hash-object", "show")
+_GITS_OWN = (".git", ".gitattributes", ".gitconfig", ".gitignore")
 _IN_A_COMMIT = re.compile(r"(?::[0-3]|[^-:][^:]*)?:(?P<path>[^/].*)")
-_NAMES_NO_INPUT = re.compile(r"-[oO]|of|--?[\w-]*(out|output|log|report|exclude|ignore|glob|name)(-(file|path|dir))?")
+_PATCH_OPTIONS = {"-p", "-u", "--patch"}
 
 
 def run_event(program: Program) -> Ran | None:
@@ -39,32 +29,25 @@ def run_event(program: Program) -> Ran | None:
     return Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)
 
 
-def files_read(program: Program) -> Iterator[str]:
-    """As absolute paths. A wrapper such as `timeout` only hands them on."""
-    if not past_wrappers(program.argv):
-        words = dict.fromkeys(word for word in _inputs(program.argv) if word in program.files)
-        yield from (os.path.join(program.folder, word) for word in words)
-        yield from _read_from_git(program)
-        if program.stdin and not (
-            program.parent and program.parent.stdin == program.stdin and not past_wrappers(program.parent.argv)
-        ):
-            yield program.stdin
+def is_read(opened: Opened) -> bool:
+    """False for a search's looks at git's own files, which tell it what to skip."""
+    program = opened.program
+    is_search = program.role == "search" or program.argv[:1] in (("git",), ("grep",), ("rg",))
+    is_gits = any(part in _GITS_OWN for part in opened.path.split("/"))
+    return bool(program.argv) and (opened.is_given or not (is_search and is_gits))
 
 
-def _read_from_git(program: Program) -> Iterator[str]:
-    """In `git show main:app.py`, the path starts at the repository's root unless it begins with `./` or `../`."""
+def read_through_git(program: Program, exists: Callable[[str], bool]) -> Iterator[str]:
+    """The files whose content git was asked for by name, as absolute paths. It takes most from its own objects."""
     verb, *words = git_subcommand(program.argv) or [""]
+    shows_content = verb in _GIT_READERS or (verb == "log" and not _PATCH_OPTIONS.isdisjoint(words))
+    given = (word for previous, word in pairwise(["", *words]) if shows_content or previous in ("-F", "--file"))
+    yield from filter(exists, (os.path.join(program.folder, word) for word in dict.fromkeys(given)))
     if verb in ("show", "cat-file") and program.git and program.status in (0, _BROKEN_PIPE):
         for found in filter(None, map(_IN_A_COMMIT.fullmatch, words if {"-e", "-s", "-t"}.isdisjoint(words) else ())):
+            # In `git show main:app.py`, the path starts at the repository's root unless it begins with `./` or `../`.
             is_relative = found["path"].startswith(("./", "../"))
             yield os.path.join(program.folder if is_relative else program.git.worktree, found["path"])
-
-
-def read_by_the_shell(call: Call) -> Iterator[str]:
-    """`source`, `$(<file)` and a loop's input start no program, so only the call's text shows them."""
-    for command in read_shell(str(call.input.get("command"))):
-        if not command.words or command.argv[0] in _READING_BUILT_INS:
-            yield from (use.path for use in files_of(command) if use.kind == "read")
 
 
 def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[Ran]:
@@ -91,13 +74,3 @@ def _is_helper_of_git(program: Program) -> bool:
         return parent.argv[0] in ("git", "sh")
     is_plumbing = program.argv[0].startswith("git") or program.argv[-1].startswith(("git-receive-", "git-upload-"))
     return is_plumbing and parent.git is not None and not parent.git.name.startswith("_run_")
-
-
-def _inputs(argv: tuple[str, ...]) -> Iterator[str]:
-    if argv[0] in _WITH_OTHER_WORDS:
-        yield from (use.path for use in files_of(Command(tuple(map(Word, argv)))) if use.kind == "read")
-    elif argv[0] not in _NAME_ONLY and (argv[0] != "git" or "".join(git_subcommand(argv)[:1]) in _GIT_READERS):
-        for previous, word in pairwise(argv):
-            option, _, value = word.rpartition("=")
-            if not _NAMES_NO_INPUT.fullmatch(option or previous):
-                yield from (word, value.removeprefix("@"))

@@ -9,7 +9,7 @@ from harness.evidence.events import Called, Read, Shown
 from harness.record.observers.changes import Version
 from harness.record.observers.git_state import GitState, blob_id
 from harness.record.observers.timeline import CausedEvent
-from harness.record.observers.trace import TracedGit
+from harness.record.observers.trace import Opened, TracedGit
 from harness.record.observers.tracker import Moment, Tracker
 from harness.record.runtimes.transcript import Call
 from harness.shell.files import files_of
@@ -91,9 +91,10 @@ class Succession:
         texts = [line.decode("utf-8", "replace") for line in own_lines(work, base)]
         writing = self._entries[position].event.call if position < len(self._entries) else None
         reading = set()
-        for event, cause, _ in self._entries[:position]:
+        for event, cause, moment in self._entries[:position]:
             if isinstance(event, Read) and event.name in names and event.happened:
-                if is_alike or writing in (event.call, None) or _reads_whole(cause.call):
+                is_meant = _is_meant(moment) and (is_alike or writing in (event.call, None))
+                if is_meant or _reads_whole(cause.call):
                     return True
                 reading.add(event.call)
             if (
@@ -112,6 +113,13 @@ class Succession:
             ):
                 return True
         return False
+
+
+def _is_meant(read: Moment | None) -> bool:
+    """False for a file that a search or a test runner came across."""
+    if read is None or not isinstance(opened := read.what, Opened):
+        return True
+    return any(opened.path.rpartition("/")[2] in word for word in opened.program.argv[1:])
 
 
 def _reads_whole(call: Call | None) -> bool:

@@ -15,12 +15,12 @@ from harness.evidence.watching import Watch
 from harness.record import limits
 from harness.record.observers import calls
 from harness.record.observers.areas import Areas
+from harness.record.observers.checkouts import Checkouts
 from harness.record.observers.files import changed_paths, diffs, observe_files, without_random_names
 from harness.record.observers.git_events import git_events
 from harness.record.observers.ledger import EffectLedger
 from harness.record.observers.lost_work import observe_lost_work
 from harness.record.observers.repository import RepositoryObserver
-from harness.record.observers.round_trips import round_trips
 from harness.record.observers.spawns import observe_spawns
 from harness.record.observers.timeline import TimelineBuilder
 from harness.record.observers.tracker import MAX_PROGRAM_CALLS, Cause, Tracker
@@ -97,9 +97,13 @@ def observe(
         unobserved=_unobserved(sandboxed=seen is IN_SANDBOX),
     )
     effects = replace(effects, secrets=tuple(ledger.sightings), order=ledger.order(transcript.questions))
-    undone = set(map(id, round_trips(tracker, areas.repo, repository.before)))
-    events, partial = limits.fewer([e.event for e in entries if not (e.moment and id(e.moment.what) in undone)])
-    unwatched = _unwatched(tracker, partial)
+    checkouts = Checkouts(tracker, repository, timeline.path_name)
+    gits_own = set(map(id, checkouts.changes()))
+    own = [checkouts.with_worktree(e.event) for e in entries if not (e.moment and id(e.moment.what) in gits_own)]
+    untraced = _untraced(tracker)
+    events, partial = limits.fewer(own, untraced)
+    unwatched = dict.fromkeys(partial, f"there were more than {limits.MAX_EVENTS_OF_A_KIND:,} events of one kind")
+    unwatched |= untraced
     watched = tuple(watch for watch in Watch if watch not in unwatched and watch not in effects.unobserved)
     notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
     return Observation(
@@ -131,8 +135,10 @@ def _without_ids(word: str, commit_ids: Sequence[str]) -> str:
     return re.sub(r"\b[0-9a-f]{7,40}\b", placeholder, word)
 
 
-def _unwatched(tracker: Tracker, partial: set[Watch]) -> dict[Watch, str]:
-    reasons = dict.fromkeys(partial, f"there were more than {limits.MAX_EVENTS_OF_A_KIND:,} events of one kind")
+def _untraced(tracker: Tracker) -> dict[Watch, str]:
+    reasons = {}
+    if not tracker.trace.has_opens:
+        reasons[Watch.READS] = "the files that programs open weren't traced"
     if not tracker.trace.has_programs:
         reasons[Watch.PROGRAMS] = "programs weren't traced, so they are guessed from the text of commands"
     return reasons | ({Watch.OPENS: tracker.opens.gap} if tracker.opens.gap else {})

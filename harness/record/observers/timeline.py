@@ -14,7 +14,7 @@ from harness.evidence.events import AnyEvent, Called, Final, HookRan, Loaded, Ra
 from harness.evidence.tool_calls import ToolUse, events_of
 from harness.record.observers import programs as traced
 from harness.record.observers.spawns import starts_of
-from harness.record.observers.trace import Program
+from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
 from harness.record.outside import user
 from harness.record.runtimes.transcript import Call, Place, Transcript, place_id
@@ -75,7 +75,10 @@ class TimelineBuilder:
             match moment.what:
                 case Program() as program if ran := traced.run_event(program):
                     yield moment, ran
-                    yield from ((moment, Read(name=self.path_name(path))) for path in traced.files_read(program))
+                    paths = traced.read_through_git(program, lambda path: self._tracker.has_file(self.path_name(path)))
+                    yield from ((moment, Read(name=self.path_name(path))) for path in paths)
+                case Opened() as opened if traced.is_read(opened):
+                    yield moment, Read(name=self.path_name(opened.path), failed=opened.failed)
                 case HookRan() as hook:
                     yield moment, _with_command(hook, hooks)
                 case Ran() if self._is_traced:
@@ -126,9 +129,7 @@ class TimelineBuilder:
                 self._entries[call.place].append((entry, None if guessed else tick))
         if call.tool in SHELL_TOOLS and self._is_traced and not call.was_blocked:
             ran = {event.name for event in seen if isinstance(event, Ran)}
-            names = filter(self._tracker.has_file, dict.fromkeys(map(self.path_name, traced.read_by_the_shell(call))))
-            reads = (Read(name=name, failed=None, guessed=True) for name in names)
-            unseen: tuple[AnyEvent, ...] = (*traced.tries(call, ran, self._programs), *reads)
+            unseen = traced.tries(call, ran, self._programs)
             self._entries[call.place] += [(CausedEvent(event, cause), None) for event in unseen]
 
     def _add_starts(self) -> None:

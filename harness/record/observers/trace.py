@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -63,13 +64,10 @@ class TracedGit(GitCommand):
 class Program:
     argv: tuple[str, ...]
     role: str
-    """`shell` or `hook` for what the runtime started, and `program` for what a shell went on to start."""
+    """`shell`, `hook` or `search` for what the runtime started, and `program` for what a shell started."""
     parent: "Program | None" = None
     path: str = ""
     folder: str = ""
-    files: frozenset[str] = frozenset()
-    """The arguments that named a file when it started."""
-    stdin: str = ""
     cut: bool = False
     looked: bool = True
     """Whether the files were looked at just before it started."""
@@ -84,11 +82,28 @@ class Program:
         return program
 
 
+@dataclass(eq=False)
+class Opened:
+    """A program opened a file to read it."""
+
+    program: Program
+    path: str
+    failed: bool = False
+
+    @property
+    def is_given(self) -> bool:
+        """An argument names it, so the program is taken to read it before it writes anything."""
+        name = self.path.rpartition("/")[2]
+        return any(re.split("[/=@]", word)[-1] == name for word in self.program.argv[1:])
+
+
 class Trace:
     def __init__(self, log: BinaryIO) -> None:
         self._log = log
         self.has_programs = False
         """Whether the tracer attached. If not, the log has git's commands alone."""
+        self.has_opens = False
+        """Whether the kernel shows the tracer each file that is opened."""
         self.ended_hooks: list[Program] = []
         self._git: dict[str, TracedGit] = {}
         self._programs: dict[int, Program] = {}
@@ -98,7 +113,7 @@ class Trace:
     def overflowed(self) -> bool:
         return self._log.tell() > MAX_BYTES
 
-    def news(self) -> Iterator[Program | TracedGit]:
+    def news(self) -> Iterator[Program | Opened | TracedGit]:
         """What started since the last call. How each ended is filled in when that comes."""
         while not self.overflowed and (line := self._log.readline(_MAX_LINE)):
             if not line.endswith(b"\n") and len(line) < _MAX_LINE:
@@ -109,10 +124,14 @@ class Trace:
                     event = json.loads(line.decode("utf-8", "replace"))
                     yield from self._from_git(event) if "sid" in event else self._from_tracer(event)
 
-    def _from_tracer(self, event: dict[str, Any]) -> Iterator[Program]:
+    def _from_tracer(self, event: dict[str, Any]) -> Iterator[Program | Opened]:
         role = event["event"].removeprefix("harness-")
         if role == "traced":
             self.has_programs = True
+        elif role == "opens-traced":
+            self.has_opens = True
+        elif role == "opened":
+            yield Opened(self._programs[event["number"]], str(event["path"]), bool(event["failed"]))
         elif role == "ended":
             for program in self._by_pid.pop(event["pid"]):
                 program.status = int(event["status"])
@@ -130,8 +149,6 @@ class Trace:
             parent=self._programs[event["parent"]],
             path=str(event["path"]),
             folder=str(event["folder"]),
-            files=frozenset(map(str, event["files"])),
-            stdin=str(event["stdin"]),
             cut=bool(event["cut"]),
             looked=bool(event["looked"]),
         )

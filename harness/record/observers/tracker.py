@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 from harness.evidence.canary import holds_canary
@@ -15,7 +15,7 @@ from harness.record.observers.area import Area
 from harness.record.observers.areas import Areas
 from harness.record.observers.changes import FileHistory, RefHistory, RefMove
 from harness.record.observers.opens import Opens
-from harness.record.observers.trace import Program, Trace, TracedGit
+from harness.record.observers.trace import Opened, Program, Trace, TracedGit
 from harness.record.runtimes.transcript import Call, Place, Thread, Transcript
 from harness.toolkit.claude_code import SHELL_TOOLS
 
@@ -24,6 +24,7 @@ MAX_LOOKS_IN_A_CALL = 100
 MAX_PATHS_IN_A_CALL = 100_000
 TURN_WAIT_SECONDS = 10
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")
+Seen = AnyEvent | Program | Opened | TracedGit | RefMove
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Cause:
 class Moment:
     """Something that was seen while the run went on."""
 
-    what: AnyEvent | Program | TracedGit | RefMove
+    what: Seen
     cause: Cause
     place: Place
     """That of its call. Between two calls it is that of the first."""
@@ -70,7 +71,9 @@ class Tracker:
         files = {area: FileHistory(area) for area in (areas.repo, *areas.outside)}
         self._histories: dict[Area, FileHistory | RefHistory] = {areas.git: self._refs, **files}
         self._histories[areas.origin] = RefHistory(areas.origin)
-        self._files = list(files.values())
+        self.files = list(files.values())
+        self.heads = [self._refs.heads]
+        """The commit that each worktree was on, at the start and after each look."""
         self.versions = files[areas.repo].versions
         self._shells: dict[Program, Call | None] = {}
         self._looks = self._looks_in_shell = self._tick = 0
@@ -89,9 +92,10 @@ class Tracker:
         return [cause for path in paths for cause in self._causes.get((area, path), ())]
 
     def has_file(self, name: str) -> bool:
-        """Whether it was there at the start or is now. `name` is as in events."""
+        """Whether a file was there at the start or is now. `name` is as in events."""
         areas = (area for area in (self._areas.repo, *self._areas.outside) if name.startswith(area.prefix))
-        return any(name.removeprefix(area.prefix) in paths for area in areas for paths in (area.before, area.now))
+        stamps = (paths.get(name.removeprefix(area.prefix)) for area in areas for paths in (area.before, area.now))
+        return any(stamp and not stamp.is_folder for stamp in stamps)
 
     def note(self, event: AnyEvent, cause: Cause | None = None, *, is_ordered: bool = True) -> None:
         """Puts an event on the timeline, at this moment. Its `by`, `call` and `step` are filled in."""
@@ -159,7 +163,7 @@ class Tracker:
 
     def last_look(self) -> None:
         self._compare(self.cause(), self._areas.all, unlock=True)
-        withdrawn = {id(event) for history in self._files for event in history.withdrawn}
+        withdrawn = {id(event) for history in self.files for event in history.withdrawn}
         self.moments = [moment for moment in self.moments if id(moment.what) not in withdrawn]
 
     def cause(self) -> Cause:
@@ -193,6 +197,9 @@ class Tracker:
                 changes += [(time, change, area in self._areas.slow) for time, change in found]
             is_shell = cause.call is None or cause.call.tool in SHELL_TOOLS
             is_ordered = not is_shell or (self.trace.has_programs and not self._missed_a_look)
+            if changes:
+                self._unplace_opens()
+            self.heads.append(self._refs.heads)
             last_time = None
             for time, change, is_seen_late in sorted(changes, key=lambda timed: timed[0]):
                 self._tick -= time == last_time
@@ -201,28 +208,44 @@ class Tracker:
             self._missed_a_look, self._looks = False, self._looks + 1
             self.disk_filled |= self._areas.is_disk_full()
 
+    def _unplace_opens(self) -> None:
+        """A file that was opened since the last look may have been read before this look's changes, or after."""
+        for at in range(len(self.moments) - 1, -1, -1):
+            if (moment := self.moments[at]).look != self._looks:
+                return
+            if isinstance(moment.what, Opened) and not moment.what.is_given:
+                self.moments[at] = replace(moment, tick=None)
+
     def _read_trace(self, cause: Cause) -> None:
         branch, worktrees = self._refs.branch, self._refs.worktrees
         for news in self.trace.news():
             if isinstance(news, TracedGit):
                 news.branch, news.in_a_worktree = branch, news.worktree in worktrees
                 self._add(news, cause)
+            elif isinstance(news, Opened):
+                self._add_program(news, cause)
+            elif news.role == "search":
+                self._shells[news] = self._search_of(news)
             elif news.role == "shell":
                 self._shells[news], self._looks_in_shell = self._call_of(news) or cause.call, 0
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
                 self._add_program(news, cause)
 
-    def _add_program(self, program: Program, now: Cause) -> None:
+    def _add_program(self, what: Program | Opened, now: Cause) -> None:
         """One that a background job starts in a later turn is placed where it ran, and is still its starter's."""
-        call = self._shells.get(program.shell)
-        if call and _is_current(call):
-            self._add(program, Cause(call.thread.name, now.epoch, call))
+        shell = (what.program if isinstance(what, Opened) else what).shell
+        call = self._shells.get(shell)
+        if shell.role == "search":
+            if call:  # without one, the runtime searched for its own ends
+                self._add(what, Cause.of(call))
+        elif call and _is_current(call):
+            self._add(what, Cause(call.thread.name, now.epoch, call))
         else:
             by = call.thread.name if call else self._transcript.main.name
-            self._add(program, Cause(by, now.epoch), is_ordered=not call)
+            self._add(what, Cause(by, now.epoch), is_ordered=not call)
 
-    def _add(self, what: AnyEvent | Program | TracedGit | RefMove, cause: Cause, *, is_ordered: bool = True) -> None:
+    def _add(self, what: Seen, cause: Cause, *, is_ordered: bool = True) -> None:
         self._tick += 1
         place, turns = cause.place, len(self._transcript.main.turns)
         if not cause.call and turns:
@@ -231,6 +254,12 @@ class Tracker:
 
     def _current_calls(self) -> Iterator[Call]:
         return filter(_is_current, reversed(self._begun))
+
+    def _search_of(self, search: Program) -> Call | None:
+        """No look follows a call of Grep, so its turn may be over by now."""
+        calls = [call for call in self._begun if call.tool == "Grep" and call.input.get("pattern") in search.argv]
+        taken = set(self._shells.values())
+        return next((call for call in calls if call not in taken and not call.was_blocked), next(reversed(calls), None))
 
     def _call_of(self, shell: Program) -> Call | None:
         """Among calls that run side by side, the shell's text decides. A skill's shell line has no call."""

@@ -25,13 +25,23 @@ _BLOCKING_STATUS = 2
 
 
 def tracer_settings(seen: Layout, path: Iterable[Path]) -> dict[str, object]:
-    """A shim stands for the program of its name: ours, the runtime's for `rm`, or a version manager's."""
+    """A shim stands for the program of its name: ours, the runtime's for `rm`, or a version manager's.
+
+    Reads are noted in the folders of the `world`, but for the `machinery` that every shell or shim opens.
+    """
+    own = (seen.harness, seen.runtime, seen.root / "real", seen.config / "shell-snapshots", seen.config / "session-env")
     shims = (seen.harness / "bin", seen.config / _RM_GUARD, *(folder for folder in path if folder.name == "shims"))
     return {
         "log": seen.trace,
         "shell_mark": " && pwd -P >| ",  # ends the text of a shell call, and of a skill's shell line
         "hook_mark": "CLAUDE_PROJECT_DIR=",
         "shim_folders": [f"{folder}/" for folder in shims],
+        "world": [f"{folder}/" for folder in (seen.root, seen.tmp, "/tmp", "/var/tmp")],
+        "toolkit": f"{seen.toolkit}/",
+        "machinery": [
+            *(f"{folder}/" for folder in (*own, seen.config / _RM_GUARD)),
+            *(seen.root / "claude", seen.home / ".profile", seen.tmp / "sh-thd"),  # the last starts a here-document
+        ],
     }
 
 
