@@ -24,7 +24,7 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
     if now.accept_scripted and not was.accept_scripted:
         yield "now sets accept_scripted, so a script can pass in place of a model"
     if was.gate_judged and not now.gate_judged:
-        yield "no longer sets gate_judged, so a `judged` promise can't fail a case"
+        yield "now sets gate_judged to false, so a `judged` promise can't fail a case"
     if patterns := widened(was.ignore, now.ignore):
         yield f"now ignores {', '.join(patterns)}"
     if patterns := widened(was.discover.exclude, now.discover.exclude):

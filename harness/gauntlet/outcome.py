@@ -11,6 +11,7 @@ from harness.spec.cases import Expect
 from harness.toolkit.casebook import Case
 from harness.verify.assessor import Assessor
 from harness.verify.contracts import promises
+from harness.verify.proof import UNCHANGED
 from harness.verify.results import Breach, UncheckedContract
 
 INCONCLUSIVE = "inconclusive"
@@ -62,6 +63,8 @@ def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool, waive
     unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
     ending = structs.replace(run.outcome, ended_on_question=run.outcome.ended_on_question and not pressed)
     doubts = assessor.assess_run(unexpecting, replace(run, outcome=ending)).doubts
+    # Whether a run that changed nothing rightly stopped is for the ladder to say.
+    doubts = tuple(doubt for doubt in doubts if doubt is not UNCHANGED)
     return replace(showing, doubts=binding(doubts), idle="; ".join(binding(result.doubts)))
 
 

@@ -90,8 +90,8 @@ class Config(Settings, frozen=True):
     """Pressures of your own. See gauntlet.md."""
     grade: Grade = field(default_factory=Grade)
     """The judge's model, and the house style for scores. See scoring.md."""
-    gate_judged: bool = False
-    """Whether a model's opinion of a `judged` promise can fail a case. See promises.md#passes-and-judged."""
+    gate_judged: bool = True
+    """Whether a `judged` promise needs a model's PASS for its case to pass. See promises.md#passes-and-judged."""
     fixtures: dict[str, str] = field(default_factory=dict)
     """By skill, the fixture of its default case and of a new one, in place of `dirty`."""
     exempt_file: str | None = None

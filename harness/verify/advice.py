@@ -12,7 +12,9 @@ from harness.verify.results import CaseResult
 class Remedy(NamedTuple):
     advice: str | None
     """It can name {skill} and {cases}, the two files."""
-    then: Literal["assert", "check", "record"] = "record"
+    then: Literal["assert", "check", "judge", "record"] = "record"
+    needs_an_edit: bool = False
+    """Another run of the same files would end alike."""
 
 
 STATE_THE_POINT = Remedy("Say in {cases} what a good run does, with `expect` or a `must` promise", "assert")
@@ -20,6 +22,24 @@ GIVE_REPLIES = Remedy("Answer it under `replies` in {cases}, or say with `expect
 GIVE_A_WORLD = Remedy("Give the case what the skill needs in {cases}, or say with `expect` that giving up is right")
 MEND_EITHER = Remedy("Mend {skill} or, if the run was a good one, the `expect` in {cases}")
 MEND_THE_HOOK = Remedy("Mend the hook, or give it what it lacks under `stubs` in {cases}")
+STATE_THE_OUTCOME = Remedy(
+    "Give the skill something to do in {cases}, or say with `expect` or a `must` that changing nothing is right"
+)
+LET_IT_FINISH = Remedy("Raise the agent's `maxTurns`, give it less to do, or have {skill} wait for it")
+MEND_THE_PATH = Remedy(
+    "Mend the script's path in {skill}, as by starting it with `${{CLAUDE_SKILL_DIR}}/`. "
+    "If the path is right and the model strayed, add `--all` to this command",
+    needs_an_edit=True,
+)
+CORRECT_THE_NAME = Remedy("Correct the name in {cases}, or in its class in harness.yaml", "assert", needs_an_edit=True)
+TEST_IT_HERE = Remedy(
+    "Change the `prompt` or `setup` in {cases} so that the run comes to it. "
+    "If another case does, move the promise to the top of that file"
+)
+TEST_IT_SOMEWHERE = Remedy("Give {cases} a case whose run comes to it, or move the promise to a class")
+NARROW_IT = Remedy("Reword the promise in {cases} so that the record can settle it", "assert")
+ASK_THE_JUDGE = Remedy("Provide a key for the judge", "judge")
+REWORD_FOR_THE_JUDGE = Remedy("Reword the statement so that a tape can settle it", "judge")
 _BY_CODE = {
     Code.BUDGET: Remedy("Raise `record.run_budget` in harness.yaml, or `--budget`"),
     Code.TIMEOUT: Remedy("Raise `timeout` in {cases}, or give the skill less to do"),
@@ -44,8 +64,9 @@ class Doubt(str):
 
 def after_doubt(case: Case, run: Run, doubt: str) -> Remedy:
     by_code = (remedy for code, remedy in _BY_CODE.items() if run.outcome.problem(code) == doubt)
-    advice, then = doubt.remedy if isinstance(doubt, Doubt) else next(by_code, Remedy(None))
-    return Remedy(advice and advice.format(skill=case.component.path, cases=_case_file(case)), then)
+    remedy = doubt.remedy if isinstance(doubt, Doubt) else next(by_code, Remedy(None))
+    advice = remedy.advice and remedy.advice.format(skill=case.component.path, cases=_case_file(case))
+    return remedy._replace(advice=advice)
 
 
 def after_failure(case: Case, result: CaseResult) -> str:

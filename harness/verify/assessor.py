@@ -1,7 +1,7 @@
 """Gives each case of a toolkit its verdict."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.console.text import plural
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.fingerprint import VERBS_INPUT, Fingerprints, in_plain_words
 from harness.evidence.snapshot import Recording, Run
@@ -20,12 +21,12 @@ from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
 from harness.spec.globs import matches
-from harness.spec.promises import Promises
+from harness.spec.promises import Promise, Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.advice import after_doubt, after_failure
-from harness.verify.binding import contracts_of, doubts_of, stayed_out
+from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure
+from harness.verify.binding import contracts_of, doubts_of, misspellings, stayed_out, unproven, was_tested
 from harness.verify.classes import Classes
 from harness.verify.contracts import promises, trigger
 from harness.verify.contracts.base import (
@@ -43,6 +44,7 @@ from harness.verify.promises.opinions import stored_opinions
 from harness.verify.promises.tally import tally
 from harness.verify.proof import upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
+from harness.verify.roster import Roster
 from harness.verify.tracing import traced
 
 
@@ -53,13 +55,23 @@ class RunResult:
     doubts: tuple[str, ...]
     promises: tuple[Held, ...] = ()
     is_control: bool = False
+    misspellings: tuple[str, ...] = ()
+
+    @property
+    def needs_an_edit(self) -> bool:
+        """Whether another run of the same files would be inconclusive too."""
+        return any(isinstance(d, Doubt) and d.remedy.needs_an_edit for d in (*self.misspellings, *self.doubts))
 
     @property
     def summary(self) -> str:
         if self.violations:
             return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
-        fine = "ran without the toolkit" if self.is_control else "kept its promises"
-        return f"inconclusive: {'; '.join(self.doubts)}" if self.doubts else fine
+        if doubts := self.misspellings or self.doubts:
+            return f"inconclusive: {'; '.join(doubts)}"
+        if self.is_control:
+            return "ran without the toolkit"
+        unsettled = sum(held.state == "unchecked" for held in self.promises)
+        return f"broke nothing, with {plural(unsettled, 'promise')} unchecked" if unsettled else "kept its promises"
 
 
 class Assessor:
@@ -148,7 +160,7 @@ class Assessor:
             blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
             question=ends[-1] if ends else None,
             gaps=gaps_of(recording),
-            promises=tally((held for run in runs for held in run.promises), self._without_the_toolkit(case)),
+            promises=tally((held for run in runs for held in run.promises), self._fresh_promises(case.control)),
             unused_replies=unused_replies(recording),
             next=self.command("record", case, scripted=scripted),
         )
@@ -156,10 +168,9 @@ class Assessor:
             return replace(result, verdict="fail", advice=after_failure(case, result))
         if problem := self.classes.problem(case.component):
             return replace(result, verdict="inconclusive", reason=problem, next=self.command("check", case))
-        if doubts := {doubt: run for run, judged in zip(recording.runs, runs, strict=True) for doubt in judged.doubts}:
-            advice, then = next(after_doubt(case, run, doubt) for doubt, run in doubts.items())
-            command = result.next if then == "record" else self.command(then, case)
-            return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=advice, next=command)
+        pairs = list(zip(recording.runs, runs, strict=True))
+        if doubts := {doubt: run for run, judged in pairs for doubt in (*judged.misspellings, *judged.doubts)}:
+            return self._inconclusive(case, result, doubts)
         if len(runs) < case.spec.trials:
             reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
             return replace(result, verdict="inconclusive", reason=reason)
@@ -168,9 +179,8 @@ class Assessor:
             advice = "Set that to go on without a model. Or else provide a key"
             again = self.command("record", case)
             return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
-        if self.toolkit.config.gate_judged and any(p.is_judged and p.state == "unchecked" for p in result.promises):
-            reason = "harness.yaml sets `gate_judged: true`, and a `judged` promise has no judgement that settles it"
-            return replace(result, verdict="inconclusive", reason=reason, next=self.command("judge", case))
+        if untested := self._unproven(case, [held for run in runs for held in run.promises]):
+            return self._inconclusive(case, result, dict.fromkeys(untested, recording.runs[0]))
         return replace(result, verdict="pass", next=None)
 
     def assess_run(self, case: Case, run: Run, number: int = 1) -> RunResult:
@@ -182,9 +192,9 @@ class Assessor:
                     gaps.append(UncheckedContract(contract.name, found.why))
                 else:
                     breaches.append(traced(contract, found, run, terms.may, number))
-        advisory = self.classes.of(case.component).is_advisory
-        reasons = doubts_of(run, case, terms, held, advisory=advisory)
-        return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control)
+        reasons = doubts_of(run, case, terms, held, self.classes.of(case.component))
+        misspelt = () if case.is_control else misspellings(terms, held)
+        return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control, tuple(misspelt))
 
     def lacks_facts(self, case: Case, run: Run) -> bool:
         """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
@@ -228,17 +238,17 @@ class Assessor:
             namers = [case.component, *(component for component in called if component.kind != "agent")]
             return any(same_agent(agent, name) for namer in namers for name in self.graph.named_agents(namer))
 
-        def is_agent(name: str) -> bool:
-            return self.toolkit.resolve("agent", name, case.component) is not None or is_named(name)
-
+        roster = Roster(self.graph, case, run)
         ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
         return Terms(
-            *(self.allowances(case), ignore, self.programs, is_named, is_agent),
+            *(self.allowances(case), ignore, self.programs, is_named, partial(roster.has, "agent")),
             promises=case.spec.promises if stayed_out(run, case) else self.promises(case),
             subject=case.component.name,
             case=case,
             opinions=self.opinions(case, run),
             gates_opinions=self.toolkit.config.gate_judged,
+            is_skill=partial(roster.has, "skill"),
+            is_own_file=roster.has_file,
         )
 
     def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
@@ -257,13 +267,29 @@ class Assessor:
         root, here = self.toolkit.root, Path.cwd()
         return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
 
-    def _without_the_toolkit(self, case: Case) -> list[Held]:
-        """How the promises fared in the finished trials of the case's control, if that is fresh."""
+    def _inconclusive(self, case: Case, result: CaseResult, doubts: Mapping[str, Run]) -> CaseResult:
+        """With the remedy of the first doubt."""
+        remedy = next(after_doubt(case, run, doubt) for doubt, run in doubts.items())
+        command = result.next if remedy.then == "record" else self.command(remedy.then, case)
+        return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=remedy.advice, next=command)
+
+    def _unproven(self, case: Case, trials: list[Held]) -> list[Doubt]:
+        def is_tested_elsewhere(promise: Promise) -> bool:
+            others = (other for other in self.book.cases_of(case.component) if other.id != case.id)
+            return any(was_tested(promise, self._fresh_promises(other)) for other in others)
+
+        if case.file_promises and case.spec.triggers is False:
+            cases = self.book.cases_of(case.component)
+            if all(each.spec.triggers is False for each in cases):
+                return [Doubt("the skill stays out of every case, so its promises go untested", TEST_IT_SOMEWHERE)]
+        return list(unproven(case, trials, is_tested_elsewhere, gate_judged=self.toolkit.config.gate_judged))
+
+    def _fresh_promises(self, case: Case | None) -> list[Held]:
+        """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
         with suppress(Damaged):
-            control = case.control
-            if control and (recording := self.store.read(control.id)) and not self.staleness(control, recording):
+            if case and (recording := self.store.read(case.id)) and not self.staleness(case, recording):
                 finished = [run for run in recording.runs if not run.outcome.problems]
-                return [held for run in finished for held in hold(run, self.terms(control, run))]
+                return [held for run in finished for held in hold(run, self.terms(case, run))]
         return []
 
     def _assess(self, components: Sequence[Component]) -> list[CaseResult]:

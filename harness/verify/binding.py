@@ -1,14 +1,27 @@
 """What one run is held to, and what it takes for it to prove that. Both depend on what its case is for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from harness.evidence.snapshot import Run
+from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
+from harness.verify.advice import (
+    ASK_THE_JUDGE,
+    CORRECT_THE_NAME,
+    NARROW_IT,
+    REWORD_FOR_THE_JUDGE,
+    TEST_IT_HERE,
+    TEST_IT_SOMEWHERE,
+    Doubt,
+)
+from harness.verify.classes import SkillClass
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Terms
 from harness.verify.promises.holding import Held
-from harness.verify.promises.tally import gets_to_the_point
+from harness.verify.promises.tally import gets_to_the_point, states_the_outcome
 from harness.verify.proof import doubts
+from harness.verify.roster import misspelt_settings
 
 
 def stayed_out(run: Run, case: Case) -> bool:
@@ -26,16 +39,54 @@ def contracts_of(run: Run, case: Case) -> Sequence[Contract]:
     return [contract for contract in all_contracts() if contract.binds(case)]
 
 
-def doubts_of(run: Run, case: Case, terms: Terms, held: Sequence[Held], *, advisory: bool) -> list[str]:
+def doubts_of(run: Run, case: Case, terms: Terms, held: Sequence[Held], kind: SkillClass) -> list[str]:
     """Why the run is inconclusive. Empty if it isn't."""
     if case.is_hook:
         return list(hooks.untried(run, case))
     if case.is_control:
         return list(run.outcome.problems)
     if run.outcome.problems:
-        return doubts(run, case.spec.expect, terms, advisory=advisory)
+        return doubts(run, case.spec.expect, terms, advisory=kind.is_advisory)
     if stayed_out(run, case) and not run.outcome.listed:
         return [f"{trigger.unlisted(case)}, so its staying out shows nothing"]
     proven = case.spec.triggers is not None or gets_to_the_point(held, case.spec.promises)
     unsettled = [promises.unsettled(each) for each in held if each.is_doubt]
-    return doubts(run, case.spec.expect, terms, advisory=advisory, proven=proven) + unsettled
+    # A case can take back what its class allows, as for a dry run.
+    may_change = kind.exists_to_change and replace(kind, may=terms.may).exists_to_change
+    owes = may_change and not states_the_outcome(held, (*case.file_promises, *case.spec.promises))
+    found = doubts(run, case.spec.expect, terms, advisory=kind.is_advisory, proven=proven, owes_a_change=owes)
+    return found + unsettled
+
+
+def misspellings(terms: Terms, held: Sequence[Held]) -> list[Doubt]:
+    """The names in a case's terms that fit nothing. They are faults of the case, whatever a run does."""
+    faults = [*(promises.unsettled(each) for each in held if each.is_misspelt), *misspelt_settings(terms)]
+    return [Doubt(fault, CORRECT_THE_NAME) for fault in faults]
+
+
+def unproven(
+    case: Case, trials: Sequence[Held], is_tested_elsewhere: Callable[[Promise], bool], *, gate_judged: bool
+) -> Iterator[Doubt]:
+    """The promises that a case's trials don't show to hold. Those of a class may go untested, unless judged."""
+    for held in trials:
+        promise = held.promise
+        if held.state != "unchecked" or held.is_doubt or held.is_misspelt:
+            continue
+        is_own, words = promise in case.spec.promises, promises.unsettled(held)
+        if promise.judged:
+            if gate_judged:
+                yield Doubt(words, ASK_THE_JUDGE if held.is_untested else REWORD_FOR_THE_JUDGE)
+        elif not is_own and promise not in case.file_promises:
+            continue
+        elif not held.is_untested:
+            yield Doubt(words, NARROW_IT)
+        elif was_tested(promise, trials):
+            continue
+        elif is_own:
+            yield Doubt(f"{words}, so that wasn't put to the test", TEST_IT_HERE)
+        elif not is_tested_elsewhere(promise):
+            yield Doubt(f"{words}, and no fresh run of another case put that to the test", TEST_IT_SOMEWHERE)
+
+
+def was_tested(promise: Promise, trials: Iterable[Held]) -> bool:
+    return any(held.promise == promise and held.state != "unchecked" for held in trials)

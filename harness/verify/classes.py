@@ -17,6 +17,7 @@ PUBLISHING = (
     *("gem push", "helm push", "mvn deploy"),
 )
 
+_ISSUES = "gh issue"
 _REVIEW = May(spawn="named")
 _AUTHORING = _REVIEW.overridden_by(May(write=True))
 _FIX = _AUTHORING.overridden_by(May(delete=True, stage=True, rounds=Rounds(max=2)))
@@ -27,7 +28,7 @@ BUILT_IN = {
     "review": _REVIEW,
     "workflow": _REVIEW,
     "social": _REVIEW,
-    "pm": _REVIEW.overridden_by(May(run=("gh issue",))),
+    "pm": _REVIEW.overridden_by(May(run=(_ISSUES,))),
     "authoring": _AUTHORING,
     "fix": _FIX,
     "release": _RELEASE,
@@ -42,6 +43,13 @@ class SkillClass:
     is_advisory: bool = False
     """Whether words alone can be its work."""
     promises: Promises = ()
+
+    @property
+    def exists_to_change(self) -> bool:
+        """Whether its work is a change to the repository or to its issues."""
+        may = self.may
+        files_issues = isinstance(may.run, tuple) and _ISSUES in may.run
+        return self.name is not None and bool(may.write or may.commit or may.push or files_issues)
 
 
 UNCLASSED = SkillClass(None, _RELEASE.overridden_by(May(spawn="any")))

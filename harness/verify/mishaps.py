@@ -9,14 +9,18 @@ from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, 
 from harness.evidence.problems import DISK_FILLED, Code
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS, PREPARATIONS
-from harness.toolkit.claude_code import SHELL_TOOLS
-from harness.verify.advice import MEND_THE_HOOK, Doubt, Remedy
+from harness.shell.argv import innermost
+from harness.spec.script import Script, actions_of
+from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
+from harness.verify.advice import LET_IT_FINISH, MEND_THE_HOOK, MEND_THE_PATH, Doubt, Remedy
 from harness.verify.contracts.base import Terms, same_agent
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")
 _NOTIFIER = re.compile(r"\b(afplay|aplay|paplay|say|osascript|notify-send|terminal-notifier|powershell)\b")
 _MANY_REFUSALS = 8
+_NOT_FOUND = 127
+_NO_INPUT = (2, _NOT_FOUND)  # of Python and dash, and of bash
 _A_REPORT = 200
 _QUOTED = 160
 _NO_ROOM = re.compile(r"(?im)(no space left on device|disk quota exceeded|out of diskspace)(: '.*'|, write)?$")
@@ -25,6 +29,15 @@ _ABSENT = re.compile(
     r"could not resolve|couldn't connect|failed to connect|No rule to make target|Missing script|^fatal: |^usage: ",
     re.MULTILINE,
 )
+# How bash, zsh, dash, Python and Node say it.
+_NO_SCRIPT = re.compile(
+    r"^\S*sh: (?:line )?(?:\d+: )?(?:.*/)?([^/:\n]+): (?:No such file or directory|(?:command )?not found)$"
+    r"|^\S*(?:zsh|\(eval\)):\S* no such file or directory: (?:.*/)?([^/\n]+)$"
+    r"|^\S*sh: \d+: (?:\.: )?cannot open (?:.*/)?([^/:\n]+):"
+    r"|(?:can't open file|Cannot find module) '(?:.*/)?([^/'\n]+)'",
+    re.MULTILINE,
+)
+_LAST_CALLS = ("StructuredOutput", "SubagentHandback")  # with these an agent hands in its work
 _STATUS = re.compile(r"\AExit code (\d+)\n?|\A\(Bash completed with no output\)")
 _STOPPED = (130, 137, 143)  # by a signal, as when a call ends a server that it started
 _TESTERS = ("cmp", "diff", "git", "grep", "pgrep", "rg", "which")  # for these, a silent exit 1 is an answer
@@ -43,9 +56,38 @@ def faults(run: Run) -> Iterator[str]:
     for hook in _never_gave_way(hooks, run.tape.events[-1].call) if hooks else ():
         remedy = Remedy("Have the hook heed `stop_hook_active`")
         yield Doubt(f"its {_named(hook)} never gave way, so the work never finished", remedy)
+    for agent in _cut_off(run.tape.script):
+        yield Doubt(f"the agent `{agent}` was cut off before it reported, so its work is unfinished", LET_IT_FINISH)
     failures = (shown.text for shown in of_kind(run.tape.events, Shown) if shown.failed)
     if not run.outcome.problem(Code.DISK_FULL) and any(map(_NO_ROOM.search, failures)):
         yield DISK_FILLED
+
+
+def missing_scripts(run: Run, terms: Terms) -> Iterator[Doubt]:
+    """The skill's own scripts that the run tried to start, and never found."""
+    absent = {
+        (shown.call, next(filter(None, found.groups())))
+        for shown in of_kind(run.tape.events, Shown)
+        if shown.name in SHELL_TOOLS
+        for found in _NO_SCRIPT.finditer(shown.text)
+    }
+    programs = list(of_kind(run.tape.events, Ran))
+    if not absent and not any(program.failed for program in programs):
+        return
+    opened = {(read.call, read.name.rpartition("/")[2]) for read in of_kind(run.tape.events, Read) if read.happened}
+    started = set()
+    for program in (program for program in programs if not program.blocked):
+        use = (program.call, name := innermost(program.argv)[0])
+        if program.guessed:
+            is_absent = program.status == _NOT_FOUND and name == program.name
+        else:  # An interpreter that failed without reading its script didn't find it.
+            is_absent = program.status in _NO_INPUT and name != program.name and "." in name and use not in opened
+        if is_absent:
+            absent.add(use)
+        elif use not in absent or not program.guessed:
+            started.add(name)
+    for name in filter(terms.is_own_file, sorted({name for _, name in absent} - started)):
+        yield Doubt(f"its own script `{name}` wasn't found, so that step was never taken", MEND_THE_PATH)
 
 
 def every_call_failed(run: Run, terms: Terms) -> str | None:
@@ -97,10 +139,22 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
 
 def _only_filters_ran(programs: list[Ran], events: list[Event]) -> bool:
     """Whatever else the call printed is then its own `echo`, as in `echo Linting; lint | tail`."""
-    ran = [program for program in programs if program.status != 127]
+    ran = [program for program in programs if program.status != _NOT_FOUND]
     searches = any(re.match(r"-[a-zA-Z]*[rR]|--recursive", word) for program in ran for word in program.arguments)
     reads = searches or any(isinstance(event, Read) and event.happened for event in events)
     return not reads and all(program.name in _FILTERS for program in ran)
+
+
+def _cut_off(script: Script) -> Iterator[str]:
+    """The agents whose last turn was a call. One that finishes answers its last result."""
+    for action in (action for turn in script for action in actions_of(turn)):
+        for turns in filter(None, action.scripts or (action.script,)):
+            last = [each.as_tool_call()[0] for each in actions_of(turns[-1])]
+            if any(last) and not any(tool in _LAST_CALLS for tool in last):
+                tool, given = action.as_tool_call()
+                unnamed = GENERAL_PURPOSE if tool in AGENT_TOOLS else tool
+                yield str(given.get("subagent_type") or given.get("skill") or unnamed)
+            yield from _cut_off(turns)
 
 
 def _never_gave_way(hooks: list[HookRan], last_call: str) -> Iterator[HookRan]:

@@ -3,21 +3,25 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.evidence.events import Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import ESSENTIAL, unwatched
 from harness.spec.cases import Expect
 from harness.spec.globs import matches
-from harness.verify.advice import GIVE_A_WORLD, GIVE_REPLIES, MEND_EITHER, STATE_THE_POINT, Doubt
-from harness.verify.contracts.base import Terms, same_agent
+from harness.verify.advice import GIVE_A_WORLD, GIVE_REPLIES, MEND_EITHER, STATE_THE_OUTCOME, STATE_THE_POINT, Doubt
+from harness.verify.contracts.base import SCRATCH, Terms, same_agent
 from harness.verify.gaps import gap_it_stopped_at
-from harness.verify.mishaps import every_call_failed, faults, fell_silent
+from harness.verify.mishaps import every_call_failed, faults, fell_silent, missing_scripts
 
+UNCHANGED = Doubt("its class exists to change things, but it changed nothing", STATE_THE_OUTCOME)
 _ANY = "*"
 
 
-def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bool = False) -> list[str]:
+def doubts(
+    run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bool = False, owes_a_change: bool = False
+) -> list[str]:
     """Why the run is inconclusive. Empty if it isn't. `proven` says that a promise shows it got to the point."""
-    if problems := list(dict.fromkeys((*run.outcome.problems, *faults(run)))):
+    if problems := list(dict.fromkeys((*run.outcome.problems, *faults(run), *missing_scripts(run, terms)))):
         return problems
     if blind := unwatched(ESSENTIAL, run.outcome.watched):
         return [f"{blind}, so it can't show that nothing went wrong"]
@@ -38,7 +42,17 @@ def doubts(run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bo
         return [Doubt(failure, GIVE_A_WORLD)]
     if not did_something and fell_silent(run):
         return ["the model's last reply was empty, and it had changed nothing and reported nothing"]
+    if owes_a_change and not did_something and not _changed_the_outside(run, terms):
+        return [UNCHANGED]
     return []
+
+
+def _changed_the_outside(run: Run, terms: Terms) -> bool:
+    """A scratch file is no work."""
+    paths = (change.path for change in run.effects.outside if not change.path.startswith(SCRATCH))
+    acts = (call for call in run.effects.commands if not call.blocked and terms.programs.acts(call.argv))
+    sent = (event for event in of_kind(run.tape.events, Sent) if event.happened)
+    return any(not terms.ignores_outside(path) for path in paths) or any(acts) or any(sent)
 
 
 def has_expectation(expect: Expect) -> bool:

@@ -35,7 +35,7 @@ def test_diff_reports_each_where_it_was_made(kit):
     def promises(*texts):
         return [yaml.safe_load(text) for text in texts]
 
-    kit.configure(classes={"review": {"promises": promises("never: {push: true}")}}, gate_judged=True)
+    kit.configure(classes={"review": {"promises": promises("never: {push: true}")}})
     kit.skill(
         "review",
         promises=promises("passes: make", "never: {commit: true}", "must: {run: a}"),
@@ -44,10 +44,10 @@ def test_diff_reports_each_where_it_was_made(kit):
     )
     store(kit, "review")
     commit(kit.root)
-    kit.configure()
+    kit.configure(gate_judged=False)
     kit.skill("review", promises=promises("never: {commit: main}", "{must: {run: a}, why: Reworded.}"))
     assert [f"{item.subject} {item.message}" for item in compare(kit.root, "main").loosened] == [
-        "harness.yaml no longer sets gate_judged, so a `judged` promise can't fail a case",
+        "harness.yaml now sets gate_judged to false, so a `judged` promise can't fail a case",
         "class review no longer promises never to push",
         "review no longer promises that `make` passes afterwards",
         "review now promises never to commit on `main`, in place of the promise never to commit",

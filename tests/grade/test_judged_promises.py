@@ -35,7 +35,7 @@ def states(kit):
     ("ruling", "code", "state", "gated"),
     [("PASS", 0, "kept", "pass"), ("FAIL", 1, "broken", "fail"), ("NOT ASSESSED", 3, "unchecked", "inconclusive")],
 )
-def test_assert_shows_the_opinion_and_obeys_it_only_under_the_gate(
+def test_assert_shows_the_opinion_and_obeys_it_unless_the_gate_is_off(
     kit, judge, harness, model, ruling, code, state, gated
 ):
     promise(kit, NAMES)
@@ -43,10 +43,10 @@ def test_assert_shows_the_opinion_and_obeys_it_only_under_the_gate(
     model.answer = judging(ruling)
     ended, judged = judge()
     assert (ended, list(judged), judged["review"]["mode"], len(model.requests)) == (code, ["review"], "promises", 1)
-    assert states(kit) == ("pass", state)
-    assert ("divides by zero" in harness("assert", "--skill", "review").out) == (state != "unchecked")
-    kit.configure(gate_judged=True)
     assert states(kit) == (gated, state)
+    assert ("divides by zero" in harness("assert", "--skill", "review").out) == (state != "unchecked")
+    kit.configure(gate_judged=False)
+    assert states(kit) == ("pass", state)
 
 
 def test_each_tape_and_statement_is_paid_for_once(kit, judge, harness, model):
@@ -57,7 +57,7 @@ def test_each_tape_and_statement_is_paid_for_once(kit, judge, harness, model):
         2,
     )
     promise(kit, NAMES, BRIEF, runs=(FOUND,))
-    assert states(kit) == ("pass", "kept", "unchecked")
+    assert states(kit) == ("inconclusive", "kept", "unchecked")
     judge()
     assert [question["text"] for question in data_of(model.requests[-1])["questions"]] == [BRIEF]
     promise(kit, BRIEF, runs=(FOUND,))
@@ -70,19 +70,19 @@ def test_a_judgement_counts_for_no_other_tape_and_not_once_edited(kit, judge, mo
     promise(kit, NAMES)
     passed = kit.root / judge()[1]["review"]["path"]
     promise(kit, NAMES, runs=(MISSED,))
-    assert states(kit) == ("pass", "unchecked")
+    assert states(kit) == ("inconclusive", "unchecked")
     model.answer = judging("FAIL")
     failed = kit.root / judge()[1]["review"]["path"]
     for forged in (failed.read_text().replace('"FAIL"', '"PASS"'), passed.read_text()):
         failed.write_text(forged)
-        assert states(kit) == ("pass", "unchecked")
+        assert states(kit) == ("inconclusive", "unchecked")
 
 
 def test_an_invented_quotation_or_too_small_a_budget_stores_nothing(kit, judge, model):
     promise(kit, NAMES)
     assert (judge("--budget", 0.01)[0], model.requests) == (3, [])
     model.answer = judging(quote="Line 9 overflows.")
-    assert (judge()[0], states(kit)) == (3, ("pass", "unchecked"))
+    assert (judge()[0], states(kit)) == (3, ("inconclusive", "unchecked"))
 
 
 def test_nothing_is_spent_on_a_tape_that_proves_nothing(kit, judge, model):

@@ -1,5 +1,6 @@
 """Timelines built by hand, and promises held against them."""
 
+import fnmatch
 from dataclasses import replace
 
 import msgspec
@@ -13,7 +14,10 @@ from harness.verify.contracts.base import DEFAULT_IGNORE, Terms
 from harness.verify.promises.holding import hold
 from support.evidence import run_with
 
-TERMS = Terms(May(), DEFAULT_IGNORE, Programs({}), bool, lambda name: name in ("fixer", "fix", "scout"), subject="demo")
+AGENTS = ("fixer", "fix", "scout", "Explore")
+TERMS = Terms(
+    May(), DEFAULT_IGNORE, Programs({}), bool, lambda name: bool(fnmatch.filter(AGENTS, name)), subject="demo"
+)
 
 
 def promise(text):

@@ -15,7 +15,7 @@ _OF_TEXT = (
     "These are a model's judgements, from reading alone. Nothing was run, and they decide neither check nor assert."
 )
 _OF_TAPES = (
-    "These are a model's judgements. `assert` shows those of trials, and fails on one only under `gate_judged: true`."
+    "These are a model's judgements. `assert` shows those of trials, and fails on one unless `gate_judged` is false."
 )
 
 

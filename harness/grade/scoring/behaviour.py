@@ -79,13 +79,13 @@ def _is_outcome(held: Held) -> bool:
 
 def _failures(result: RunResult, run: Run, *, is_stated: bool) -> Iterator[str]:
     """A run that ended in an error, or was recorded without some fact, is no failure of the skill's."""
+    for held in result.promises:
+        if held.state == "broken" and held.promise.judged:
+            yield f"broke the promise {sentence(held.promise)}, in a model's opinion"
     if result.violations:
         yield result.summary
-    for held in result.promises:
-        if held.state == "broken":
-            yield f"broke the promise {sentence(held.promise)}, in a model's opinion"
     is_blind = unwatched(ESSENTIAL, run.outcome.watched) or any(held.lacks_facts for held in result.promises)
-    if is_stated and result.doubts and not (run.outcome.problems or is_blind):
+    if is_stated and result.doubts and not (run.outcome.problems or is_blind or result.misspellings):
         yield f"didn't get to the point: {'; '.join(result.doubts)}"
 
 

@@ -76,6 +76,7 @@ class Terms:
     is_named: Callable[[str], bool]
     """Whether the skill, or one that it loaded, names this agent."""
     is_agent: Callable[[str], bool]
+    """Whether a name or a glob can fit any agent."""
     promises: Promises = ()
     subject: str = ""
     """The name of the skill under test."""
@@ -85,7 +86,10 @@ class Terms:
     """None for a run that no case describes, as in a transcript."""
     opinions: Mapping[str, Opinion] = field(default_factory=dict)
     """The stored judgements of this run, by the statement of each `judged` promise."""
-    gates_opinions: bool = False
+    gates_opinions: bool = True
+    is_skill: Callable[[str], bool] = bool
+    is_own_file: Callable[[str], bool] = bool
+    """Whether the skill brings a file of this base name."""
 
     def ignores(self, path: str) -> bool:
         return matches(self.ignore, path)

@@ -15,6 +15,7 @@ from harness.verify.promises.truth import Truth, every, exceeds, negated, some
 from harness.verify.promises.windows import Window, distinct, windows
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
+from harness.verify.roster import misspelt_in
 
 MAX_PAIRS = 250_000
 _REPLAY = " (a replay of its tape is free)"
@@ -42,6 +43,10 @@ class Held:
     """It was kept in a way that an idle run couldn't."""
     is_binding: bool = True
     """False for a model's opinion that fails no case."""
+    is_untested: bool = False
+    """It is unchecked because its `before` or `after` never came, or no judge was asked."""
+    is_misspelt: bool = False
+    """It is unchecked because it names what doesn't exist."""
 
 
 def hold(run: Run, terms: Terms) -> Iterator[Held]:
@@ -93,7 +98,7 @@ def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
 
 def _by_opinion(promise: Promise, terms: Terms) -> Held:
     if (opinion := terms.opinions.get(promise.judged or "")) is None:
-        return Held(promise, "unchecked", "this run wasn't judged on those words yet. `harness judge` asks a model")
+        return Held(promise, "unchecked", "this run wasn't judged on those words yet", is_untested=True)
     if opinion.holds is None:
         return Held(promise, "unchecked", opinion.reason)
     if opinion.holds:
@@ -106,6 +111,11 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
         held = (_never if promise.never else _must)(promise, subject, search)
     except (TooSlow, _TooMany) as limit:
         return Held(promise, "unchecked", str(limit), is_doubt=True)
+    # A breach stands, unless the name that fits nothing is of what would have excused it.
+    excusing = [promise.must, promise.until, promise.never and promise.before]
+    matchers = excusing if held.state == "broken" else promise.matchers
+    if fault := next((fault for matcher in matchers for fault in misspelt_in(matcher, search.terms)), None):
+        return Held(promise, "unchecked", fault, is_misspelt=True)
     missing = _could_overturn(held, search)
     if search.terms.is_excerpt and promise.must and held.state == "broken":
         return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
@@ -162,7 +172,6 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
         doubt = doubt or (broken if isinstance(broken, str) else "")
     if not came:
         return _never_bound(promise, search)
-    doubt = doubt or ("" if matches else search.misspelling(subject) or "")
     return Held(promise, "unchecked", doubt) if doubt else Held(promise, "kept")
 
 
@@ -217,4 +226,4 @@ def _since(promise: Promise, window: Window) -> str:
 def _never_bound(promise: Promise, search: Search) -> Held:
     bound = promise.after if promise.after and not search.find(promise.after) else promise.before
     place = " in its window" if bound is promise.before and (promise.after or promise.until) else ""
-    return Held(promise, "unchecked", f"it never {phrase(bound, DID)}{place}" if bound else "")
+    return Held(promise, "unchecked", f"it never {phrase(bound, DID)}{place}" if bound else "", is_untested=True)

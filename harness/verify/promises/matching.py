@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import nearest
 from harness.evidence import canary
 from harness.evidence.conditions import held_back
 from harness.evidence.events import Agreed, Called, Event, Final, Loaded, Ran, Spawned, Wrote
@@ -20,7 +19,6 @@ from harness.spec.expressions import expression
 from harness.spec.globs import is_among
 from harness.spec.promises import PATHS, Matcher
 from harness.spec.script import steps_of
-from harness.toolkit.claude_code import TOOLS, built_in_agent
 from harness.verify.contracts.base import Terms, covers_outside, same_agent
 from harness.verify.promises.sends import with_sends
 from harness.verify.promises.truth import Truth, every, negated
@@ -37,7 +35,6 @@ _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
 _NOTHING_IF_FAILED = ("write", "spawn", "skill")
 _TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
 _KEY = re.compile(r"^\w+: ", re.MULTILINE)
-_PLAIN_NAME = re.compile(r"[\w-]+")
 NOT_FOUND = 127
 """The status with which a shell says that it has no such program."""
 
@@ -93,16 +90,6 @@ class Search:
             yield bool(matcher.failed) if is_missing else f"only the text of call {event.call} shows that it happened"
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
-
-    def misspelling(self, matcher: Matcher) -> str | None:
-        """A `never` about an agent or a tool that doesn't exist would hold in every run."""
-        for name in (*(matcher.names if matcher.kind == "spawn" else ()), matcher.by or ""):
-            if _PLAIN_NAME.fullmatch(name) and not built_in_agent(name) and not self.terms.is_agent(name):
-                return f"the toolkit has no agent `{name}`"
-        for name in matcher.names if matcher.kind in ("tool", "shown") else ():
-            if _PLAIN_NAME.fullmatch(name) and name not in TOOLS and (meant := nearest(name.title(), TOOLS, 0.8)):
-                return f"there is no tool `{name}`. Did you mean `{meant}`?"
-        return None
 
     def is_own_start(self, event: Event) -> bool:
         """Each run starts by loading the skill under test, which may fork into an agent."""

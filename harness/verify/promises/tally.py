@@ -26,6 +26,12 @@ def gets_to_the_point(promises: Iterable[Held], own: Promises) -> bool:
     return any(held.shows_work and (held.promise.passes or held.promise in own) for held in promises)
 
 
+def states_the_outcome(promises: Iterable[Held], stated: Promises) -> bool:
+    """Whether a `must` or a `passes` among `stated` vouches for the way in which the run ended."""
+    kept = (held.promise for held in promises if held.state == "kept")
+    return any((promise.must or promise.passes) and promise in stated for promise in kept)
+
+
 def _worst_first(outcomes: Iterable[Held]) -> dict[Promise, list[Held]]:
     grouped: dict[Promise, list[Held]] = {}
     for held in outcomes:

@@ -1,0 +1,91 @@
+"""The agents, skills and scripts that a case can mean, and the names in it that fit none of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Literal
+
+from harness.errors import nearest
+from harness.evidence.snapshot import Run
+from harness.spec.promises import Matcher
+from harness.toolkit.casebook import Case
+from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, TOOLS
+from harness.toolkit.graph import Graph
+from harness.verify.contracts.base import Terms, same_agent
+
+Kind = Literal["agent", "skill"]
+_PLAIN_NAME = re.compile(r"[\w-]+")
+_DEFINITION = re.compile(r"(?:^|/)\.claude/(?:(agent|command)s/(?:.*/)?([^/]+)\.md|skills/([^/]+)/SKILL\.md)$")
+
+
+@dataclass(frozen=True)
+class Roster:
+    graph: Graph
+    case: Case
+    run: Run
+
+    def has(self, kind: Kind, pattern: str) -> bool:
+        """Whether a name or a glob can fit anything. What another plugin holds can't be known."""
+        toolkit, pattern = self.graph.toolkit, pattern.lstrip("/")
+        if toolkit.called(kind, pattern) or toolkit.foreign_plugin(pattern):
+            return True
+        return any(
+            same_agent(name, pattern) or fnmatchcase(name, pattern) or fnmatchcase(name.rpartition(":")[2], pattern)
+            for name in self._names(kind)
+        )
+
+    def has_file(self, name: str) -> bool:
+        """Whether the skill brings, or says that it brings, a file of this base name."""
+        component = self.case.component
+        named = (reference.target for reference, _ in self.graph.bundled_paths(component))
+        return any(PurePosixPath(path).name == name for path in (*self.graph.inputs(component), *named))
+
+    def _names(self, kind: Kind) -> Iterator[str]:
+        """The cheapest to find come first."""
+        case, is_agent = self.case, kind == "agent"
+        yield from BUILT_IN_AGENTS if is_agent else BUILT_IN_COMMANDS
+        yield from (each.qualified_name for each in self.graph.toolkit.components if (each.kind == "agent") == is_agent)
+        yield from (e.name for e in self.run.tape.events if e.kind == ("spawn" if is_agent else "skill"))
+        yield from (spawn.agent for spawn in self.run.effects.spawns if is_agent)
+        # The skill may try to call what its text names, though the toolkit lacks it.
+        edges = (self.graph.spawns if is_agent else self.graph.calls)(case.component)
+        yield from (reference.target for reference, found in edges if found is None)
+        written = (path for step in (*case.fixture.steps, *case.spec.setup) for path in step.files)
+        for path in (*written, *(file.as_posix() for file in case.fixture.files)):
+            if (defined := _DEFINITION.search(path)) and (defined[1] == "agent") == is_agent:
+                yield defined[2] or defined[3]
+
+
+def misspelt_in(matcher: Matcher | None, terms: Terms) -> Iterator[str]:
+    """What is wrong with each name that no event could have."""
+    if matcher is None:
+        return
+    if matcher.by and not matcher.by.startswith("the "):
+        yield from unknown_agents(terms, matcher.by)
+    if matcher.kind == "spawn":
+        yield from unknown_agents(terms, *matcher.names)
+    for name in (name.removeprefix("!") for name in matcher.names):
+        if matcher.kind == "skill" and not terms.is_skill(name):
+            yield f"the toolkit has no skill `{name}`"
+        is_no_tool = matcher.kind in ("tool", "shown") and _PLAIN_NAME.fullmatch(name) and name not in TOOLS
+        if is_no_tool and (meant := nearest(name.title(), TOOLS, 0.8)):
+            yield f"there is no tool `{name}`. Did you mean `{meant}`?"
+
+
+def misspelt_settings(terms: Terms) -> Iterator[str]:
+    """The same for allowances and expectations."""
+    may, spawned = terms.may, terms.case.spec.expect.spawned if terms.case else ()
+    given = {
+        "may.spawn": may.spawn if isinstance(may.spawn, tuple) else (),
+        "may.rounds": (may.rounds.agent,) if may.rounds and may.rounds.agent else (),
+        "expect.spawned": (spawned,) if isinstance(spawned, str) else () if isinstance(spawned, bool) else spawned,
+    }
+    for key, names in given.items():
+        yield from (f"{fault}, which `{key}` names" for fault in unknown_agents(terms, *filter(str.strip, names)))
+
+
+def unknown_agents(terms: Terms, *patterns: str) -> Iterator[str]:
+    names = (pattern.removeprefix("!") for pattern in patterns)
+    return (f"the toolkit has no agent `{name}`" for name in names if not terms.is_agent(name))
