@@ -56,8 +56,12 @@ class MissingFiles:
         return next((place for place in reversed([*lineage(path)]) if not self._tree.is_folder(place)), path)
 
     def only_slip(self, path: str) -> str | None:
-        """The path that exists, and is certainly the one that was meant."""
+        """The path that exists, and is probably the one that was meant."""
         return self._walk(path, Names.only_slip)
+
+    def is_respelling(self, path: str) -> bool:
+        """Whether that path is certain. One letter can make another word, as `rest` and `test` show."""
+        return self._walk(path, Names.only_spelling) == self.only_slip(path)
 
     def problem(
         self, reference: Reference, owner: Component, span: Span, message: str, severity: Severity | None
@@ -73,6 +77,7 @@ class MissingFiles:
             if better != reference.target and not re.search(r"[\s()]", better):
                 edits = (Span(start, start + len(reference.target), better),)
         remedy = f"Did you mean `{edits[0].text}`?" if edits else self.remedy(reference, owner)
+        edits = edits if all(self.is_respelling(path) for path, _ in meant) else ()
         return Problem(
             document.path, reference.line, message, remedy, severity, span, edits, cause=self.first_missing(paths[0])
         )

@@ -1,5 +1,6 @@
 """Finds the name that was meant."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
@@ -37,6 +38,11 @@ class Names:
         is_same_type = is_certain and close[0].partition(".")[2] == word.lower().partition(".")[2]
         return self._spellings[close[0]] if is_same_type else None
 
+    def only_spelling(self, word: str) -> str | None:
+        """The one name that has the very letters of `word`, in another case or with other hyphens."""
+        same = self._by_letters.get(_letters(word), [])
+        return same[0] if len(same) == 1 else None
+
     def completion(self, start: str) -> str | None:
         """The first name that begins with `start`."""
         return next((self._spellings[name] for name in _around(self._orders[0], start) if name.startswith(start)), None)
@@ -50,6 +56,13 @@ class Names:
         return {name.lower()[:LONGEST]: name for name in sorted(self._given) if name}
 
     @cached_property
+    def _by_letters(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self._given:
+            names.setdefault(_letters(name), []).append(name)
+        return names
+
+    @cached_property
     def _orders(self) -> tuple[list[str], list[str]]:
         return sorted(self._spellings), sorted(name[::-1] for name in self._spellings)
 
@@ -61,6 +74,11 @@ def _around(ordered: list[str], word: str) -> list[str]:
 
 def _without_separators(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
+
+
+def _letters(name: str) -> str:
+    """`_index` isn't `index`, and `1-2` isn't `12`."""
+    return re.sub(r"(?<=[a-z])[-_](?=[a-z\d])|(?<=\d)[-_](?=[a-z])", "", name.lower())
 
 
 def _digits(name: str) -> list[str]:

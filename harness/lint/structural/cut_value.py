@@ -12,6 +12,7 @@ After:
     description: "Closes tickets such as #12 when their fix is merged"
 """
 
+import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
@@ -37,7 +38,9 @@ def check(subject: Subject) -> Iterator[Problem]:
             else:
                 continue
             message = f"`{key}` is cut at the `#`, which starts a comment: `{comment[:60]}` is dropped."
-            edits = () if is_spaced else quoting(component.document, line, key)
+            # `model: #opus` and `Sorts. #TODO` may well be comments. An issue's number and a colour aren't.
+            is_value = re.match(r"#\d", comment) if key in _SENTENCES else re.fullmatch(r"#[\da-fA-F]{6}", comment)
+            edits = quoting(component.document, line, key) if is_value else ()
             yield Problem(component.path, line, message, "Put the value in quotes.", severity, edits=edits)
         listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
         if component.kind != "agent" and listed > LISTED_CHARACTERS:

@@ -60,4 +60,5 @@ def _dead(tree: Tree, root: str, path: Declared, effect: str) -> Iterator[Proble
         meant = MissingFiles(tree).only_slip(target)
         better = f"./{posixpath.relpath(meant, root)}" if meant and is_within(meant, root) else None
         remedy = f"Did you mean `{better}`?" if better else "Add it, or remove this path."
-        yield about(path, f"There is no `{path.text}`. {effect}", remedy, write=better, cause=path.document.path)
+        write = better if MissingFiles(tree).is_respelling(target) else None
+        yield about(path, f"There is no `{path.text}`. {effect}", remedy, write=write, cause=path.document.path)

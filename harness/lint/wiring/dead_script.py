@@ -82,7 +82,8 @@ def _missing(tree: Tree, launch: Launch) -> Problem | None:
         better = f"./{better}"
     remedy = f"Did you mean `{better}`?" if better else "Add the script, or remove what starts it."
     message = f"There is no script {path}. {_EFFECTS[launch.kind]}"
-    return problem_at(launch.document, launch.span, message, remedy, None if is_own else Severity.WARNING, write=better)
+    write = better if missing.is_respelling(path) else None
+    return problem_at(launch.document, launch.span, message, remedy, None if is_own else Severity.WARNING, write=write)
 
 
 def _found_elsewhere(tree: Tree, launch: Launch) -> str | None:
