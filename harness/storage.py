@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -83,23 +83,68 @@ def locked_folder(folder: Path, *, if_taken: str | None = None) -> Iterator[None
         os.close(descriptor)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """A kill leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pending = path.with_name(f".{path.name}.pending")
-    pending.unlink(missing_ok=True)
-    try:
-        write_durably(pending, data)
-        with suppress(FileNotFoundError):
-            pending.chmod(path.stat().st_mode)
-        pending.replace(path)
-    finally:
-        pending.unlink(missing_ok=True)
+def write_atomically(path: Path, data: bytes, *, follow_link: bool = False) -> None:
+    with updating(path, follow_link=follow_link) as write:
+        write(data)
 
 
-def write_durably(path: Path, data: bytes) -> None:
-    """The path must be free, so nothing is written through a link."""
-    with path.open("xb") as file:
+@contextmanager
+def updating(path: Path, *, follow_link: bool = False) -> Iterator[Callable[[bytes], object]]:
+    """Gives the function that replaces the file, once. A kill or a full disk leaves the old file or the new one.
+
+    Other writers wait until the block ends, so what is read in it stays true.
+    """
+    if follow_link and path.exists() and not path.is_file():
+        yield path.write_bytes  # such as /dev/stdout
+        return
+    target = path.resolve() if follow_link else path
+    pending, is_written = target.with_name(f".{target.name[:50]}.pending"), False
+
+    def write(data: bytes) -> None:
+        nonlocal is_written
+        try:
+            write_durably(pending, data, mode="wb")
+            with suppress(FileNotFoundError):
+                pending.chmod(target.stat().st_mode)
+            pending.replace(target)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        is_written = True
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _held(pending):
+        try:
+            yield write
+        finally:
+            if not is_written:  # or the name may be the next writer's by now
+                pending.unlink(missing_ok=True)
+
+
+@contextmanager
+def _held(pending: Path) -> Iterator[None]:
+    """The pending file is its own lock, so none is left behind. Windows has no such lock."""
+    if pending.is_symlink():
+        pending.unlink()
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    while True:
+        with open(os.open(pending, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            try:
+                is_current = os.path.samestat(os.fstat(file.fileno()), pending.lstat())
+            except FileNotFoundError:  # the writer before has renamed it
+                continue
+            if is_current:
+                yield
+                return
+
+
+def write_durably(path: Path, data: bytes, mode: str = "xb") -> None:
+    """By default the path must be free, so nothing is written through a link."""
+    with path.open(mode) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

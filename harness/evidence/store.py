@@ -50,12 +50,17 @@ class Store:
         snapshot = self._bytes(snapshot_path(case_id))
         if snapshot is None:
             return None
+        name = tape_path(case_id)
+        tape = self._bytes(name)
         try:
-            recording = codec.decode(snapshot, self._bytes(tape_path(case_id)))
+            recording = codec.decode(snapshot, tape)
         except Damaged:
-            if not self._awaits_its_tape(case_id):
+            newer = self._bytes(name + _PENDING) if self._awaits_its_tape(case_id) else None
+            if (snapshot, tape) != (self._bytes(snapshot_path(case_id)), self._bytes(name)):
+                return self.read(case_id)  # a recording has replaced them in the meantime
+            if newer is None:
                 raise
-            recording = codec.decode(snapshot, self._bytes(tape_path(case_id) + _PENDING))
+            recording = codec.decode(snapshot, newer)
         if recording.id != case_id:
             raise Damaged(f"it was recorded for {recording.id}")
         return recording
@@ -110,13 +115,13 @@ class Store:
 
     def _bytes(self, name: str) -> bytes | None:
         path = os.path.join(self._root, name)
-        if not os.path.lexists(path):
-            return None
-        if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
-            raise Damaged(f"{name} is not a file of at most {MAX_BYTES:,} bytes")
         try:
+            if (not os.path.isfile(path) and os.path.lexists(path)) or os.path.getsize(path) > MAX_BYTES:
+                raise Damaged(f"{name} is not a file of at most {MAX_BYTES:,} bytes")
             with open(path, "rb") as file:
                 return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
         except OSError as error:
             raise Damaged(f"{name} can't be read ({error.strerror})") from error
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
-from harness.lint.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
+from harness.lint.baseline import BASELINE_FILE, Entry, can_be_accepted, write_baseline
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Severity
 from harness.spec.check_settings import Preset, Profile
@@ -38,7 +38,9 @@ def accept_findings(
             raise HarnessError(f"No baseline was written. {finding.message} {finding.help}")
     places = [f"{component.folder or component.path}/" for component in toolkit.select(names)]
     checked = {finding.path for finding in findings}
-    earlier = read_baseline(path) if names and path.exists() else []
-    keep = [entry for entry in earlier if entry.path not in checked and not f"{entry.path}/".startswith((*places,))]
+
+    def keeps(entry: Entry) -> bool:
+        return bool(names) and entry.path not in checked and not f"{entry.path}/".startswith((*places,))
+
     is_configured = bool(toolkit.config.baseline) and path.resolve() == usual.resolve()
-    return Accepted(path, write_baseline(path, findings, keep), is_configured)
+    return Accepted(path, write_baseline(path, findings, keeps), is_configured)

@@ -8,7 +8,7 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.lint.findings import WHOLE_RUN, Finding, Severity
-from harness.storage import stored_json
+from harness.storage import stored_json, updating
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
@@ -53,13 +53,13 @@ def entry_of(finding: Finding) -> Entry:
     return Entry(path, finding.rule, message, source)
 
 
-def write_baseline(path: Path, findings: Iterable[Finding], keep: Iterable[Entry] = ()) -> int:
-    """Accept the errors and warnings among `findings`, and return the number of entries."""
-    entries = sorted([*keep, *(entry_of(finding) for finding in findings if can_be_accepted(finding))])
-    if path.exists() and path.stat().st_size:
-        read_baseline(path)  # never overwrite a file that is something else
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(stored_json(_File(VERSION, entries)))
+def write_baseline(path: Path, findings: Iterable[Finding], keeps: Callable[[Entry], bool] = lambda _: False) -> int:
+    """Accept the errors and warnings among `findings`, beside the entries that stay, and return their number."""
+    with updating(path, follow_link=True) as write:
+        # It is read even if nothing stays, so that a file which is something else is never overwritten.
+        earlier = read_baseline(path) if path.exists() and path.stat().st_size else []
+        entries = sorted([*filter(keeps, earlier), *map(entry_of, filter(can_be_accepted, findings))])
+        write(stored_json(_File(VERSION, entries)))
     return len(entries)
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.errors import HarnessError
 from harness.lint.findings import CheckResult, Edit, Finding
-from harness.storage import require_writable, write_atomically
+from harness.storage import require_writable, updating
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 
@@ -19,25 +20,28 @@ class Repairs(NamedTuple):
     """The new content of each file that changes."""
     edits: int
     remaining: CheckResult
+    originals: dict[str, bytes]
 
 
 def plan_repairs(root: Path, check: Callable[[Toolkit], CheckResult]) -> Repairs:
     """Writes nothing. One repair can uncover another, as when frontmatter becomes readable, so it checks again."""
     files: dict[str, bytes] = {}
+    originals: dict[str, bytes] = {}
     count = 0
     for _ in range(MAX_PASSES):
         toolkit = load_toolkit(root, files)
         result = check(toolkit)
         applied = 0
         for path, edits in _by_file(toolkit, result.findings).items():
-            edited, done = _apply(files.get(path) or (toolkit.root / path).read_bytes(), edits)
+            original = originals.setdefault(path, (toolkit.root / path).read_bytes())
+            edited, done = _apply(files.get(path, original), edits)
             if done:
                 files[path] = edited
                 applied += done
         if not applied:
-            return Repairs(files, count, result)
+            return Repairs(files, count, result, originals)
         count += applied
-    return Repairs(files, count, check(load_toolkit(root, files)))
+    return Repairs(files, count, check(load_toolkit(root, files)), originals)
 
 
 def write_repairs(repairs: Repairs) -> None:
@@ -45,7 +49,10 @@ def write_repairs(repairs: Repairs) -> None:
     for path in repairs.files:
         require_writable(root, path)
     for path, content in repairs.files.items():
-        write_atomically(root / path, content)
+        with updating(root / path) as write:
+            if (root / path).read_bytes() not in (repairs.originals[path], content):
+                raise HarnessError(f"{path} changed while it was being repaired, so it was left alone. Run this again.")
+            write(content)
 
 
 def _by_file(toolkit: Toolkit, findings: Iterable[Finding]) -> dict[str, set[Edit]]:

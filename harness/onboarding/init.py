@@ -11,7 +11,7 @@ from harness.checkout import ask_git
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.errors import HarnessError
-from harness.lint.baseline import BASELINE_FILE, can_be_accepted, read_baseline, write_baseline
+from harness.lint.baseline import BASELINE_FILE, can_be_accepted, write_baseline
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
 from harness.onboarding import first_config
@@ -70,11 +70,11 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
     if (new := first_config.with_confirmation(old)) == old:
         return
     before = {(found.path, found.line, found.rule, found.severity) for found in _findings(root)}
-    path.write_bytes(new)
+    write_atomically(path, new, follow_link=True)
     try:
         after = _findings(root)
     except HarnessError:
-        path.write_bytes(old)
+        write_atomically(path, old, follow_link=True)
         raise
     yield f"Accepted the suggestions in {CONFIG_FILE}."
     if scripted and b"accept_scripted" not in new:
@@ -82,7 +82,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
         yield "Added accept_scripted to it."
     if (baseline := root / BASELINE_FILE).is_file():
         brought = (found for found in after if (found.path, found.line, found.rule, found.severity) not in before)
-        write_baseline(baseline, brought, keep=read_baseline(baseline))
+        write_baseline(baseline, brought, keeps=lambda _: True)
 
 
 def propose(
@@ -179,7 +179,7 @@ def _workflow(proposal: SetupProposal) -> Iterator[str]:
     path, source = workflow_path(proposal.root), proposal.source
     label, old = one_line(os.path.relpath(path, proposal.root)), path.read_bytes() if path.is_file() else b""
     if _NO_SOURCE.search(old):  # as version 0.1.0 left it, for want of a source
-        path.write_bytes(_NO_SOURCE.sub(lambda line: line[1] + scalar(source).encode(), old))
+        write_atomically(path, _NO_SOURCE.sub(lambda line: line[1] + scalar(source).encode(), old), follow_link=True)
     elif not create(path, proposal.workflow):
         is_new = proposal.source_was_given and source.encode() not in old
         yield f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if is_new else "")
@@ -196,7 +196,6 @@ def _workflow(proposal: SetupProposal) -> Iterator[str]:
 def _wheel(root: Path) -> Iterator[str]:
     top = repository_of(root)
     path = require_within(top, own_wheel())
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, pack_wheel())
     label = one_line(os.path.relpath(path, root))
     yield f"Wrote {label}, a copy of this installation for CI. Commit it with the rest."

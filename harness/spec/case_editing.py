@@ -12,11 +12,16 @@ from harness.errors import HarnessError
 from harness.jsontext import inline_json
 from harness.spec.cases import CaseFile
 from harness.spec.yamlfile import read_yaml
-from harness.storage import write_atomically
+from harness.storage import updating
 
 
 def append_cases(path: Path, label: str, entries: str) -> None:
     """`entries` is a block list of YAML. The file is left alone unless it then means just what it should."""
+    with updating(path) as write:
+        write(_with_cases(path, label, entries))
+
+
+def _with_cases(path: Path, label: str, entries: str) -> bytes:
     before = read_yaml(path, CaseFile, label) if path.exists() else CaseFile()
     data = path.read_bytes() if path.exists() else b""
     try:
@@ -33,7 +38,7 @@ def append_cases(path: Path, label: str, entries: str) -> None:
             f"{label} is unchanged: no case fits its layout, its encoding or the limit of size. "
             f"Put this under `cases` yourself:\n\n{entries}"
         )
-    write_atomically(path, new)
+    return new
 
 
 def _insertion(text: str, entries: str) -> tuple[int, int, str]:

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec.inspect as kinds
@@ -148,3 +149,15 @@ def test_a_snapshot_of_no_trials_is_no_evidence(kit):
     empty = dataclasses.replace(recording_of(kit, "look")[2], runs=())
     with pytest.raises(codec.Damaged, match="holds no trial"):
         codec.decode(*codec.encode(empty))
+
+
+def test_a_reader_beside_a_recording_always_gets_a_whole_pair(kit):
+    kit.skill("look")
+    store(kit, "look")
+    assessor, _, first = recording_of(kit, "look")
+    recordings = [dataclasses.replace(first, runtime=str(number)) for number in range(100)]
+    with ThreadPoolExecutor(1) as beside:
+        writing = beside.submit(lambda: list(map(assessor.store.write, recordings)))
+        while not writing.done():
+            assert assessor.store.read("look/default").runs == first.runs
+    assert len(writing.result()) == 100

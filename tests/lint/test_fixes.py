@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from toolkit.builders import Link, agent, skill, write_files
 
 from harness.cli import main
+from harness.errors import HarnessError
 from harness.lint.engine import check_toolkit
-from harness.lint.fixing import plan_repairs
+from harness.lint.fixing import plan_repairs, write_repairs
 from harness.toolkit.frontmatter import parse_frontmatter
 
 SKILL, HOOKS = "skills/a/SKILL.md", "hooks/hooks.json"
@@ -51,10 +52,10 @@ REPAIRS = [
     (SKILL, skill("a", "[List](./references/check-list.md#top)"), skill("a", "[List](./references/checklist.md#top)")),
     (
         SKILL,
-        skill("a", "Read `${CLAUDE_SKILL_DIR}/refrences/checklist.md`."),
+        skill("a", "Read `${CLAUDE_SKILL_DIR}/References/checklist.md`."),
         skill("a", "Read `${CLAUDE_SKILL_DIR}/references/checklist.md`."),
     ),
-    (HOOKS, hooks("sh ${CLAUDE_PLUGIN_ROOT}/hooks/gaurd.sh"), hooks('sh "${CLAUDE_PLUGIN_ROOT}/hooks/guard.sh"')),
+    (HOOKS, hooks("sh ${CLAUDE_PLUGIN_ROOT}/hooks/Guard.sh"), hooks('sh "${CLAUDE_PLUGIN_ROOT}/hooks/guard.sh"')),
     (
         HOOKS,
         hooks('X=$CLAUDE_PROJECT_DIR; ls "$CLAUDE_PROJECT_DIR" $CLAUDE_PROJECT_DIR/*.md'),
@@ -102,6 +103,15 @@ def test_a_repair_changes_no_other_byte_and_only_once(harness, tmp_path, path, b
     [
         {SKILL: skill("a", "[List](references/checklis.md)"), "skills/a/references/checklip.md": ""},
         {SKILL: skill("a", "[Step](references/step-2.md)"), "skills/a/references/step-1.md": ""},
+        {SKILL: skill("a", "[REST](references/rest.md)"), "skills/a/references/test.md": ""},
+        {SKILL: skill("a", "[Form](references/form.md)"), "skills/a/references/from.md": ""},
+        {SKILL: skill("a", "[REST](rest/index.md)"), "skills/a/test/index.md": ""},
+        {SKILL: skill("a", "[Steps](references/step1-2.md)"), "skills/a/references/step12.md": ""},
+        {SKILL: skill("a", "[Index](references/_index.md)"), "skills/a/references/index.md": ""},
+        {SKILL: skill("a", "[List](references/check-list.md)"), "skills/a/references/check_list.md": ""},
+        {HOOKS: hooks('sh "${CLAUDE_PLUGIN_ROOT}/hooks/lock.sh"'), "hooks/block.sh": ""},
+        {".claude-plugin/plugin.json": '{"name": "kit", "agents": ["./agents/scour.md"]}'},
+        {SKILL: described("Sorts. #TODO reword", "model: #opus\n")},
         {SKILL: described("When: asked", "  and more\n")},
         {SKILL: b"---\ndescription: caf\xe9: x\n---\n"},
         {SKILL: skill("a", "subagent_type: scout <!-- harness-ignore missing-prefix: the user's own -->")},
@@ -109,6 +119,21 @@ def test_a_repair_changes_no_other_byte_and_only_once(harness, tmp_path, path, b
 )
 def test_what_is_uncertain_or_silenced_is_left_alone(tmp_path, files):
     assert plan_repairs(write_files(tmp_path / "kit", PLUGIN | files), check_toolkit).files == {}
+
+
+def test_a_likely_path_is_still_suggested(harness, tmp_path):
+    root = write_files(tmp_path / "kit", PLUGIN | {SKILL: skill("a", "[List](refrences/checklist.md)")})
+    code, report = harness(root, "--fix")
+    assert (code, "Did you mean `references/checklist.md`?" in report) == (1, True)
+
+
+def test_an_edit_made_in_the_meantime_is_not_overwritten(tmp_path):
+    root = write_files(tmp_path / "kit", {SKILL: described("When: x")})
+    repairs = plan_repairs(root, check_toolkit)
+    write_files(root, {SKILL: described("When: y")})
+    with pytest.raises(HarnessError, match="changed while"):
+        write_repairs(repairs)
+    assert (root / SKILL).read_text() == described("When: y")
 
 
 def test_a_dry_run_shows_the_diff_and_a_link_stays_a_link(harness, tmp_path):

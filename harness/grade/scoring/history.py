@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
 from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
 from harness.spec.grade_settings import Preset
-from harness.storage import read_json_lines, require_within
+from harness.storage import read_json_lines, require_within, updating
 
 HISTORY_FILE = ".harness/scores.jsonl"
 FORMAT = 1
@@ -62,10 +62,9 @@ def read_history(root: Path) -> list[HistoryEntry]:
 def append_history(root: Path, entry: HistoryEntry) -> None:
     path = require_within(root, HISTORY_FILE)
     try:
-        path.parent.mkdir(exist_ok=True)
-        lacks_newline = path.is_file() and path.read_bytes()[-1:] not in b"\n"
-        with path.open("ab") as file:
-            file.write(b"\n" * lacks_newline + msgspec.json.encode(entry) + b"\n")
+        with updating(path, follow_link=True) as write:
+            old = path.read_bytes() if path.is_file() else b""
+            write(old + b"\n" * (old[-1:] not in b"\n") + msgspec.json.encode(entry) + b"\n")
     except OSError as error:
         raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
 
