@@ -13,6 +13,7 @@ from harness.console.output import show
 from harness.console.table import table
 from harness.console.text import one_line, plural
 from harness.errors import ExitCode, HarnessError
+from harness.masking.masker import Masker
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.model import Eval
@@ -64,7 +65,7 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
             name = _unused(case_name(found), taken[component])
             if not (existing := listed(component).get(name.lower())):
                 imports.drafts.append(draft_of(toolkit, component, found, name, fixtures))
-            elif existing.prompt in (prompt_for(toolkit, component, found.prompt), found.prompt.strip()):
+            elif _is_among(existing.prompt, prompt_for(toolkit, component, found.prompt), found.prompt.strip()):
                 imports.present += 1
             else:
                 raise HarnessError(f"{case_file_of(assessor, component)} has a case `{name}` with another prompt")
@@ -107,6 +108,12 @@ def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> 
         yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
     if drafts and not dry_run:
         yield one_line(f"Next: {assessor.command('record')} --dry-run")
+
+
+def _is_among(imported: str | None, *prompts: str) -> bool:
+    """A prompt is masked as it is imported."""
+    masked = Masker().text
+    return imported in prompts or masked(imported or "") in map(masked, prompts)
 
 
 def _unused(name: str, taken: set[str]) -> str:

@@ -13,6 +13,7 @@ from harness.formats.html.matrix import STATES, WAIVED, cells_of
 from harness.formats.html.scores import stored_scores
 from harness.formats.html.skills import WORST_FIRST, SkillView, names_of
 from harness.formats.html.spawns import spawn_tree
+from harness.masking.masker import Masker
 from harness.survey.results import Survey
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
@@ -57,7 +58,10 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
     counts.update(exempt=len(assessment.exempt), caseless=len(caseless))
     cells = [cells_of(skill) for skill in skills if skill.cases]
     fresh = (trial for case in cases if case.result.verdict != "stale" for trial in case.trials)
-    return fill(
+    masker = Masker()
+    # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
+    masker.learn([trial.run.tape for case in cases for trial in case.trials])
+    page = fill(
         name=assessor.toolkit.root.name,
         only=names or (),
         assessment=assessment,
@@ -74,6 +78,9 @@ def _page(assessor: Assessor, assessment: Assessment, names: Sequence[str] | Non
         trees=[tree for tree in map(spawn_tree, skills) if tree.agents],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
     )
+    page = masker.text(page)
+    masker.warn("the report")
+    return page
 
 
 def _skills(assessor: Assessor, assessment: Assessment, names: Sequence[str] | None) -> list[SkillView]:

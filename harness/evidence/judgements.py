@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from harness.errors import HarnessError
 from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.effects import Stored
+from harness.masking.masker import Masker
 from harness.storage import MAX_BYTES, format_of, require_within, stored_json, write_atomically
 
 FOLDER = "judgements"
@@ -85,6 +86,9 @@ def read_judgement(root: Path, path: str, key: str, mode: Mode) -> Judgement | N
 
 
 def write_judgement(root: Path, path: str, judgement: Judgement) -> None:
+    masker = Masker()
+    judgement = replace(judgement, answers=tuple(map(masker.value, judgement.answers)))
+    masker.warn(path)
     try:
         write_atomically(require_within(root, path), stored_json(_sealed(judgement)))
     except OSError as error:

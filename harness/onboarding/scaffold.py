@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
+from harness.masking.masker import Masker
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.likely_promises import likely_promises
 from harness.onboarding.suggest import suggest_fixture
@@ -124,7 +125,9 @@ def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
     is_set = component.key in assessor.toolkit.config.fixtures
     fixture = (None if is_set else suggest_fixture(component)) or assessor.book.usual_fixture(component)
-    add_cases(assessor, component, _starter_case(assessor, component, name, fixture))
+    masker = Masker()
+    add_cases(assessor, component, masker.text(_starter_case(assessor, component, name, fixture)))
+    masker.warn(f"the case {component.key}/{name}")
     record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
     return [f"Wrote the case `{name}` in {label}", f"Next: {record}"]
 

@@ -7,13 +7,13 @@ from harness.console.text import clipped, one_line
 from harness.evidence.problems import Code, RunProblem, code_of
 from harness.evidence.snapshot import Outcome, TapedTrial
 from harness.evidence.tool_calls import PREPARATIONS
+from harness.masking.masker import Masker
 from harness.record import limits
 from harness.record.gateway import Gateway
 from harness.record.observers.summary import Observation
 from harness.record.runtimes.runtime import Ending
 from harness.record.runtimes.transcript import Call, Transcript
 from harness.record.runtimes.wire import ERROR_TYPES
-from harness.record.scrub import Scrubber
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
@@ -74,11 +74,11 @@ def outcome_of(
 
 
 def tape_of(
-    transcript: Transcript, gateway: Gateway, ending: Ending, observation: Observation, scrubber: Scrubber
+    transcript: Transcript, gateway: Gateway, ending: Ending, observation: Observation, masker: Masker
 ) -> TapedTrial:
     def excerpt(text: str, limit: int = MAX_RESULT) -> str:
-        """Scrubbed first, so that a cut can't leave half of a secret."""
-        return clipped(scrubber.text(text), limit)
+        """Masked first, so that a cut can't leave half of a secret."""
+        return clipped(masker.text(text), limit)
 
     # The gateway ends a run with a 401, which the runtime blames on the key.
     details = (detail for detail in ending.details if not (gateway.limit_hit and gateway.limit_hit in detail))
@@ -89,7 +89,7 @@ def tape_of(
         script=transcript.main.script(),
         diffs={path: excerpt(diff, MAX_DIFF) for path, diff in observation.diffs.items()},
         causes=observation.causes,
-        events=limits.shorter(observation.events, scrubber.value),
+        events=limits.shorter(observation.events, masker.value),
         opened=observation.opened,
         errors=tuple(dict.fromkeys(map(excerpt, filter(None, errors)))),
     )

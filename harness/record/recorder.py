@@ -6,12 +6,16 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Self
+
+import msgspec
 
 from harness.errors import HarnessError
 from harness.evidence import canary
 from harness.evidence.snapshot import Recording
+from harness.masking.masker import Masker, spellings
 from harness.record.job import Job
 from harness.record.models.live import LiveModel
 from harness.record.outside.github import wiring
@@ -21,11 +25,12 @@ from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox
 from harness.record.sandboxes.self_test import self_test
 from harness.record.scratch import scratch_folder
-from harness.record.scrub import Scrubber, spellings
 from harness.record.server import listening
 from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
 from harness.spec.sandbox_choice import SandboxChoice
+from harness.toolkit.casebook import Case
+from harness.toolkit.invented import held_by
 from harness.verify.assessor import Assessor
 from harness.verify.planning.plan import NEEDS_A_SANDBOX
 
@@ -78,9 +83,11 @@ class Recorder:
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._scratch))
         try:
             world = await asyncio.to_thread(blueprint.copy_to, folder)
-            rig = Rig(self.assessor, job, self._sandbox, blueprint, world, self._scrubber(world, job))
+            masker = self._masker(world, job)
+            rig = Rig(self.assessor, job, self._sandbox, blueprint, world, masker)
             with listening(folder) as (listener, address):
                 recording = await rig.run(budget, listener, address)
+            masker.warn(f"the recording of {job.case.id}")
             return self.assessor.fingerprints.stamped(job.case, recording, self.started)
         finally:
             await self._discard(folder)
@@ -91,7 +98,7 @@ class Recorder:
         if shutil.disk_usage(self._scratch).free < _AMPLE_BYTES:
             await asyncio.wrap_future(removal)
 
-    def _scrubber(self, world: Layout, job: Job) -> Scrubber:
+    def _masker(self, world: Layout, job: Job) -> Masker:
         reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
         one_way = {str(self._scratch): "${SCRATCH}"}
         for number, home in enumerate(sorted(homes())):
@@ -101,4 +108,14 @@ class Recorder:
             reversible |= {str(world.root): str(IN_SANDBOX.root), str(world.tmp): str(IN_SANDBOX.tmp)}
         if isinstance(job.turns, LiveModel):
             one_way |= {key: "[credential]" for key in job.turns.credential.secrets if len(key) >= _SHORTEST_SECRET}
-        return Scrubber(reversible, one_way)
+        return Masker(reversible, one_way, partial(self._is_invented, job.case))
+
+    def _is_invented(self, case: Case, secret: str) -> bool:
+        """Whether the canary, the fixture or the case has it. A script stands for the model, so it doesn't count."""
+        given = [msgspec.structs.replace(case.spec, script=()), case.fixture.steps, self.assessor.promises(case)]
+        return (
+            canary.holds_canary(secret)
+            or secret in canary.CANARY
+            or msgspec.json.encode(secret)[1:-1] in msgspec.json.encode(given)
+            or held_by(self._toolkit.shipping.fixture(case.fixture).files)(secret)
+        )

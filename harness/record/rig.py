@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.evidence.snapshot import Check, Recording, Run
 from harness.evidence.views import with_views
+from harness.masking.masker import Masker
 from harness.record.checks import Checks
 from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
 from harness.record.control import Control
@@ -37,7 +38,6 @@ from harness.record.runtimes.session import Session
 from harness.record.runtimes.transcript import Transcript
 from harness.record.runtimes.wire import lists_skill
 from harness.record.sandboxes import Entrance, Sandbox
-from harness.record.scrub import Scrubber
 from harness.record.server import serving
 from harness.record.world.blueprint import Blueprint
 from harness.record.world.layout import Layout
@@ -49,14 +49,14 @@ class Rig:
     """It runs one job once, in a copy of its blueprint."""
 
     def __init__(
-        self, assessor: Assessor, job: Job, sandbox: Sandbox, blueprint: Blueprint, world: Layout, scrubber: Scrubber
+        self, assessor: Assessor, job: Job, sandbox: Sandbox, blueprint: Blueprint, world: Layout, masker: Masker
     ) -> None:
         self._assessor, self._toolkit, self._job, self._case = assessor, assessor.toolkit, job, job.case
-        self._sandbox, self._blueprint, self._world, self._scrubber = sandbox, blueprint, world, scrubber
+        self._sandbox, self._blueprint, self._world, self._masker = sandbox, blueprint, world, masker
         self._date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         self._servers = servers_of(job.case, assessor.toolkit, assessor.graph)
         self._transcript = Transcript(f"the {job.case.component.kind}")
-        self._shown = Requests(self._transcript, scrubber, job.requests, job.case.spec.user)
+        self._shown = Requests(self._transcript, masker, job.requests, job.case.spec.user)
 
     async def run(self, budget: float | None, listener: socket.socket, address: Path) -> Recording:
         spec, world, programs = self._case.spec, self._world, self._assessor.programs
@@ -76,7 +76,7 @@ class Rig:
                 observe, areas, tracker, self._transcript, programs, leftovers, entrance.seen, merged
             )
         self._outside.note_missing()
-        statuses, outputs = await checks.run(self._blueprint.layout, self._scrubber.text)
+        statuses, outputs = await checks.run(self._blueprint.layout, self._masker.text)
         if self._job.inspect:
             self._job.inspect(world)
         return self._recording(ending, self._outside.outgoing.added_to(found), statuses, outputs)
@@ -113,9 +113,9 @@ class Rig:
         """Makes all that answers the run: the model, the user and the outside world."""
         job, spec, transcript = self._job, self._case.spec, self._transcript
         live = job.turns if isinstance(job.turns, LiveModel) else None
-        model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._scrubber)
+        model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
         self._gateway = Gateway(model, transcript, tracker, spec.max_turns, self._shown)
-        self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._scrubber.text)
+        self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
         self._played = PlayedUser(spec.user, live or job.user_turns, users_budget) if spec.user else None
         self._user = User(spec.replies, self._played, prompt, transcript, gaps)
         programs, isolated = self._assessor.programs, self._sandbox.isolates
@@ -126,7 +126,7 @@ class Rig:
     async def _play(self, start: Start, tracker: Tracker, listener: socket.socket) -> tuple[Ending, list[list[str]]]:
         """With the processes that the run left."""
         control = Control(tracker, self._outside.answer_program)
-        runtime: Runtime = Session(self._transcript, tracker, control, self._user, self._scrubber)
+        runtime: Runtime = Session(self._transcript, tracker, control, self._user, self._masker)
         async with (
             serving(listener, [self._gateway, control, *self._outside.services], self._outside.web),
             tracker.opens.watching(self._sandbox.shares_kernel),
@@ -140,17 +140,19 @@ class Rig:
     def _recording(
         self, ending: Ending, found: Observation, checks: tuple[Check, ...], outputs: dict[str, str]
     ) -> Recording:
-        case, transcript, gateway, scrubber = self._case, self._transcript, self._gateway, self._scrubber
+        case, transcript, gateway, masker = self._case, self._transcript, self._gateway, self._masker
         subject, loading, source = case.component, self._blueprint.installation.loading, self._job.source
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
         excuse_empty_hooks(self._toolkit, loading, ending)
         outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
         listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
-        outcome = replace(scrubber.value(outcome), checks=checks, listed=listed)
-        tape = tape_of(transcript, gateway, ending, found, scrubber)
+        masker.learn([found.events, found.effects, found.diffs])  # one part can give away what another only shows
+        outcome = replace(masker.value(outcome), checks=checks, listed=listed)
+        tape = tape_of(transcript, gateway, ending, found, masker)
         tape = replace(tape, gaps=self._gaps.found, unused_replies=self._user.unused_replies)
         tape = replace(tape, date=self._date, requests=self._shown.digests, check_outputs=outputs)
         tape = self._played.added_to(tape, is_replay=bool(self._job.requests)) if self._played else tape
-        run = Run(outcome, scrubber.value(found.effects), with_views(scrubber.value(tape)))
+        tape = with_views(masker.value(tape))
+        run = Run(outcome, masker.value(found.effects), tape)
         models = tuple(sorted(transcript.models)) if source == "model" else ()
         return Recording(subject.key, case.spec.name, source, models, ending.version, {}, (run,))

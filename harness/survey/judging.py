@@ -25,9 +25,9 @@ from harness.evidence.events import (
 from harness.evidence.snapshot import Outcome, Run, TapedTrial
 from harness.evidence.views import with_views
 from harness.evidence.watching import Watch
+from harness.masking.masker import Masker
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
-from harness.survey.masking import masked
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.survey.runs import PastRun, component_called
 from harness.survey.same_text import is_same_text
@@ -76,7 +76,7 @@ class RunJudge:
             invoked_by=past.invoked_by,
             same_text=past.loaded and is_same_text(past.component, past.body),
             verdict="fail" if breaches else "nothing-seen",
-            violations=tuple(map(_for_sharing, breaches)),
+            violations=tuple(_for_sharing(breach, f"a quotation from {transcript.name}") for breach in breaches),
             unchecked=tuple(self._shared.setdefault(each, each) for each in unchecked if each.contract not in broken),
             date=past.entry.timestamp,
             project=past.project,
@@ -115,16 +115,20 @@ def _findings(run: Run, terms: Terms) -> tuple[list[tuple[Contract, Violation]],
 
 @cache
 def _in_our_words(contract: str, found: Unchecked) -> UncheckedContract:
-    return UncheckedContract(contract, masked(found.why.replace("nothing watched", "a transcript doesn't show")))
+    return UncheckedContract(
+        contract, Masker().quotation(found.why.replace("nothing watched", "a transcript doesn't show"))
+    )
 
 
-def _for_sharing(breach: Breach) -> Breach:
+def _for_sharing(breach: Breach, place: str) -> Breach:
     """Half of a key is no longer recognised. So text is masked before it is cut, and a word cut earlier goes whole.
 
     A here-document is left out, as it is often the content of a file.
     """
     texts = (_CUT_WORD.sub("…", breach.message), _HERE_DOCUMENT.sub(r"\1…\n", breach.target or ""))
-    message, target = (clipped(masked(text), MAX_QUOTED) for text in texts)
+    masker = Masker()
+    message, target = (clipped(masker.quotation(text), MAX_QUOTED) for text in texts)
+    masker.warn(place)
     return msgspec.structs.replace(breach, message=message, target=target or None)
 
 

@@ -9,7 +9,7 @@ from support.kit import question, write_call
 from support.transcripts import Session
 
 from harness.errors import HarnessError
-from harness.survey.masking import masked
+from harness.masking.masker import Masker
 from harness.survey.surveying import survey
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -275,13 +275,13 @@ def test_a_test_cannot_reach_the_real_folder(kit, folder, monkeypatch):
     ],
 )
 def test_secrets_are_masked(text):
-    assert "hunter22" not in masked(text)
-    assert "a1B2" not in masked(text)
+    assert "hunter22" not in Masker().quotation(text)
+    assert "a1B2" not in Masker().quotation(text)
 
 
 def test_ordinary_words_are_not():
     text = "git commit -m 'Fix the token parser' src/TestParseTokenFromHeader_V2.go && curl -H \"Authorization: $A\""
-    assert masked(text) == text
+    assert Masker().quotation(text) == text
 
 
 def test_the_reports_quote_only_the_calls_at_fault(kit, folder):

@@ -9,7 +9,9 @@ import msgspec
 from harness.errors import HarnessError, did_you_mean
 from harness.gauntlet.defects.model import Defect, Status
 from harness.gauntlet.state import FORMAT, STATE_FOLDER
+from harness.masking.masker import Masker
 from harness.storage import locked_folder, read_json_lines, require_within, write_atomically
+from harness.toolkit.invented import in_tests_of
 from harness.toolkit.model import Toolkit
 
 LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
@@ -69,7 +71,9 @@ class DefectLog:
         require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
         with locked_folder(self._path.parent):
             defects = {defect.id: defect for defect in self.all()}
-            defects[id_] = change(defects.get(id_))
+            masker = Masker(is_invented=in_tests_of(self._root))
+            defects[id_] = masker.value(change(defects.get(id_)))
+            masker.warn(f"{id_} of {LOG_FILE}")
             write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
         return defects[id_]
 

@@ -8,11 +8,13 @@ from msgspec import field, structs
 
 from harness.errors import HarnessError, did_you_mean
 from harness.gauntlet.state import STATE_FOLDER
+from harness.masking.masker import Masker
 from harness.spec.pressures import Pressure, require_dimension_name
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import Settings, read_yaml
 from harness.spec.yamltext import as_yaml
 from harness.storage import require_within, write_atomically
+from harness.toolkit.invented import in_tests_of
 from harness.toolkit.model import Component, Toolkit
 
 MAX_BYTES = 20_000
@@ -57,7 +59,9 @@ def read_proposals(root: Path, skill: Component) -> Proposals:
 
 
 def write_proposals(root: Path, skill: Component, proposals: Proposals) -> None:
-    text = _HEADER + as_yaml(json.loads(msgspec.json.encode(proposals)))
+    masker = Masker(is_invented=in_tests_of(root))
+    text = _HEADER + as_yaml(masker.value(json.loads(msgspec.json.encode(proposals))))
+    masker.warn(proposals_file(skill))
     write_atomically(require_within(root, proposals_file(skill)), text.encode())
 
 

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import msgspec
 
 from harness.errors import HarnessError
+from harness.masking.masker import Masker
 from harness.onboarding.importing.graders import Entry, forbids, is_about, promises_of, skill_pattern
 from harness.onboarding.importing.model import Eval
 from harness.onboarding.writing import create
@@ -18,6 +19,7 @@ from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_F
 from harness.spec.promises import Promise
 from harness.spec.yamltext import as_yaml
 from harness.storage import require_within
+from harness.toolkit.invented import held_by
 from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Component, Toolkit
 
@@ -57,6 +59,9 @@ def draft_of(toolkit: Toolkit, component: Component, found: Eval, name: str, fix
         except msgspec.ValidationError as error:
             left_out.append(f"{key} ({error})")
     entry |= {"promises": promises} if promises else {}
+    masker = Masker(is_invented=held_by(files.values()))
+    entry = masker.value(entry)
+    masker.warn(f"the case {component.key}/{name}")
     folder = f"{FIXTURES_FOLDER}/{fixture}" if files else None
     return Draft(component, name, entry, folder, files, list(dict.fromkeys(left_out)), promises)
 

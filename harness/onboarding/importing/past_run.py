@@ -8,11 +8,11 @@ from pathlib import Path
 from harness.console.text import one_line
 from harness.errors import HarnessError
 from harness.evidence.questions import is_plainly_no
+from harness.masking.masker import Masker
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import prompt_for
 from harness.spec.yamltext import as_yaml
 from harness.survey.entries import Skipped
-from harness.survey.masking import masked
 from harness.survey.runs import PastRun, component_called, runs_in
 from harness.survey.timeline import answers_of
 from harness.verify.assessor import Assessor
@@ -33,9 +33,11 @@ def import_run(assessor: Assessor, transcript: Path, entry: str | None, *, dry_r
     label = one_line(case_file_of(assessor, run.component))
     if name.lower() in listed_cases(assessor, run.component):
         return f"{label} has this run already, as the case `{name}`."
-    request = _own_words(run.request or run.arguments)
+    masker = Masker()
+    request = _own_words(run.request or run.arguments, masker)
     case: dict[str, object] = {"name": name, "prompt": prompt_for(assessor.toolkit, run.component, request)}
-    text = as_yaml([case | ({"replies": replies} if (replies := list(_replies(run))) else {})])
+    text = as_yaml([case | ({"replies": replies} if (replies := list(_replies(run, masker))) else {})])
+    masker.warn(f"the case `{name}` of {label}")
     if not dry_run:
         add_cases(assessor, run.component, text)
     record = one_line(f"{assessor.command('record')} --skill {run.component.key}")
@@ -60,14 +62,14 @@ def _find(assessor: Assessor, transcript: Path, entry: str | None) -> PastRun:
     raise HarnessError(f"{transcript} {problem}. Give one of these to --entry: {choices}")
 
 
-def _replies(run: PastRun) -> Iterator[str | dict[str, str]]:
+def _replies(run: PastRun, masker: Masker) -> Iterator[str | dict[str, str]]:
     for number, turn in enumerate(run.main.turns, 1):
         asking = (call for call in turn if not isinstance(call, str) and call.tool == "AskUserQuestion")
         answers = [answer for call in asking for answer in answers_of(call).values()]
         for answer in (*answers, *(text for after, text in run.replies if after == number)):
-            if words := _own_words(answer):
+            if words := _own_words(answer, masker):
                 yield {"deny": words} if is_plainly_no(words) else words
 
 
-def _own_words(text: str) -> str:
-    return masked(_CODE_BLOCK.sub("[a block of code was left out]", _ATTACHED.sub("", text))).strip()
+def _own_words(text: str, masker: Masker) -> str:
+    return masker.quotation(_CODE_BLOCK.sub("[a block of code was left out]", _ATTACHED.sub("", text))).strip()

@@ -3,10 +3,10 @@
 import json
 from uuid import uuid4
 
+from harness.masking.masker import Masker
 from harness.record.models import ModelRequest
 from harness.record.runtimes.transcript import Thread
 from harness.record.runtimes.wire import Json, Reply, error_reply, message_reply
-from harness.record.scrub import Scrubber
 from harness.spec.script import Action, Script, actions_of
 
 _LAST_WORD = (Action(say="Done."),)
@@ -15,8 +15,8 @@ _LAST_WORD = (Action(say="Done."),)
 class Player:
     is_live = False
 
-    def __init__(self, script: Script, scrubber: Scrubber) -> None:
-        self._script, self._scrubber = script, scrubber
+    def __init__(self, script: Script, masker: Masker) -> None:
+        self._script, self._masker = script, masker
 
     async def answer(self, request: ModelRequest) -> Reply:
         """An error doesn't use up its turn."""
@@ -27,7 +27,7 @@ class Player:
         actions = (actions_of(turns[0]) if turns else ()) or _LAST_WORD
         if status := next((action.error for action in actions if action.error), None):
             return error_reply(status, "the script has an error here")
-        content = [self._scrubber.restored(_block(action)) for action in actions]
+        content = [self._masker.restored(_block(action)) for action in actions]
         return message_reply(json.loads(request.body), content, "refusal" if any(a.refused for a in actions) else None)
 
     def _script_of(self, thread: Thread) -> Script:

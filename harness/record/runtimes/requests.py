@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from harness.evidence.digests import value_digest
+from harness.masking.masker import Masker
 from harness.record.runtimes.budget_line import BUDGET_LINE
 from harness.record.runtimes.transcript import Thread, Transcript, place_id
 from harness.record.runtimes.wire import Json
-from harness.record.scrub import Scrubber
 
 _NOT_SHOWN = ("metadata", "stream")
 _BILLING = "x-anthropic-billing-header:"
@@ -23,11 +23,11 @@ _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 
 class Requests:
     def __init__(
-        self, transcript: Transcript, scrubber: Scrubber, expected: Collection[str] = (), unseen: object = None
+        self, transcript: Transcript, masker: Masker, expected: Collection[str] = (), unseen: object = None
     ) -> None:
         """`expected` has the digests of the run that is being replayed. `unseen` is whatever else decided that run
         and is played back from its tape, such as the brief of a played user."""
-        self._transcript, self._scrubber, self._expected, self._unseen = transcript, scrubber, expected, unseen
+        self._transcript, self._masker, self._expected, self._unseen = transcript, masker, expected, unseen
         self._digests: list[str] = []
         self._is_whole = True
 
@@ -45,7 +45,12 @@ class Requests:
         shown["system"] = [b for b in _blocks(request.get("system")) if not b.get("text", "").startswith(_BILLING)]
         shown["messages"] = [self._message(message) for message in request["messages"]]
         text = self._steady(msgspec.json.encode(shown, order="sorted").decode())
-        self._digests.append(value_digest([place_id(thread.place), self._unseen, text]))
+        # A replay has blanks where the model had secrets, so both are compared masked. Older digests weren't masked.
+        (blanks := Masker()).learn(request["messages"])
+        plain, masked = (
+            value_digest([place_id(thread.place), self._unseen, form]) for form in (text, blanks.known(text))
+        )
+        self._digests.append(plain if plain in self._expected else masked)
         return not self._expected or self._digests[-1] in self._expected
 
     def _message(self, message: Json) -> object:
@@ -65,7 +70,7 @@ class Requests:
         for day in (now, now - timedelta(days=1)):
             text = text.replace(f"Today's date is {day:%Y-%m-%d}.", "${TODAY}")
         text = text.replace(f"OS Version: {platform.system()} {platform.release()}", "${OS}")
-        text = self._scrubber.text(text.replace(self._transcript.session_id, "${SESSION}"))
+        text = self._masker.with_placeholders(text.replace(self._transcript.session_id, "${SESSION}"))
         return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", _BUDGET.sub("${BUDGET}", text)))
 
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 import claude_agent_sdk as sdk
 
 from harness.evidence.problems import Code, RunProblem
+from harness.masking.masker import Masker
 from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
 from harness.record.outside.user import User
@@ -17,7 +18,6 @@ from harness.record.runtimes.habits import hook_event
 from harness.record.runtimes.runtime import Ending, Start
 from harness.record.runtimes.transcript import Transcript, place_id
 from harness.record.runtimes.wire import Json
-from harness.record.scrub import Scrubber
 from harness.spec.hook_calls import ASKED
 
 MAX_MESSAGE_BYTES = 64_000_000
@@ -38,11 +38,9 @@ warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for"
 class Session:
     name = "claude-code"
 
-    def __init__(
-        self, transcript: Transcript, tracker: Tracker, control: Control, user: User, scrubber: Scrubber
-    ) -> None:
+    def __init__(self, transcript: Transcript, tracker: Tracker, control: Control, user: User, masker: Masker) -> None:
         self._transcript, self._tracker, self._control = transcript, tracker, control
-        self._user, self._scrubber = user, scrubber
+        self._user, self._masker = user, masker
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
@@ -197,7 +195,7 @@ class Session:
 
     def _link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
         self._transcript.link(agent_id, tool_use_id, rank)
-        self._scrubber.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
+        self._masker.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
 
     def _hear_result(self, result: sdk.ResultMessage) -> None:
         self._ending.cost, self._ending.last_words = result.total_cost_usd, result.result or ""

@@ -8,13 +8,13 @@ import pytest
 from support.clouds import CLOUDS, SECRETS
 from support.standin import StandIn, call, say
 
+from harness.masking.masker import Masker
 from harness.record.models import ModelRequest
 from harness.record.models.credentials import find_credential
 from harness.record.models.live import LiveModel
 from harness.record.models.player import Player
 from harness.record.runtimes.transcript import Thread
 from harness.record.runtimes.wire import STREAM, content_of
-from harness.record.scrub import Scrubber
 from harness.spec.script import Action
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway
@@ -28,7 +28,7 @@ def model_that(request, monkeypatch, tmp_path):
     def make(error=None):
         if request.param is Player:
             turn = Action(error=error) if error else (Action(say=WORDS), Action(bash="ls"))
-            return Player((turn,), Scrubber({}, {}))
+            return Player((turn,), Masker({}, {}))
         server = servers.enter_context(request.param())
         server.answer = lambda _: error or [say(WORDS), call("Bash", command="ls")]
         for name, value in (server.env if request.param is StandIn else server.settings(tmp_path)).items():
