@@ -9,11 +9,11 @@ import pytest
 from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.events import MORE, Omitted, Ran, Said, Shown
 from harness.evidence.watching import Watch
+from harness.masking.masker import Masker
 from harness.record import limits
 from harness.record.observers.opens import Opens
-from harness.record.scrub import Scrubber
 
-SCRUB = Scrubber({CANARY: PLACEHOLDER}, {}).value
+SCRUB = Masker({CANARY: PLACEHOLDER}, {}).value
 
 
 @pytest.mark.parametrize("secret", [CANARY, CANARY[4:].encode().hex()])
