@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from harness.errors import HarnessError
 from harness.spec.allowances import May
 from harness.spec.check_settings import Preset, Profile
 from harness.spec.grade_settings import Grade
 from harness.spec.house_rules import HouseRule
+from harness.spec.patterns import Names, Paths, Places
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
-from harness.spec.yamlfile import Settings, error_at, read_yaml
+from harness.spec.yamlfile import Misfit, Settings, error_at, read_yaml
 from harness.storage import require_within
 
 CONFIG_FILE = "harness.yaml"
@@ -30,6 +32,10 @@ class Discover(Settings, frozen=True):
 
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        Paths.require("include", self.include)
+        Paths.require("exclude", self.exclude)
 
 
 class Record(Settings, frozen=True):
@@ -97,6 +103,17 @@ class Config(Settings, frozen=True):
     exempt_file: str | None = None
     """A file with a YAML list of further names for `exempt`."""
 
+    def __post_init__(self) -> None:
+        Places.require("ignore", self.ignore, adds_to_another=True)
+        Names.require("exempt", self.exempt, adds_to_another=bool(self.exempt_file))
+        for verbs in self.programs.values():
+            Names.require("programs", verbs)
+        for pattern in self.assign:
+            if pattern.startswith("!"):
+                problem = f"`{pattern}` under `assign` can never match. The last match wins"
+                raise Misfit("assign", f"{problem}, so give `{pattern[1:]}` its own class further down.")
+            (Paths if "/" in pattern else Names).require("assign", pattern)
+
 
 def load_config(root: Path) -> Config:
     path = root / CONFIG_FILE
@@ -105,4 +122,8 @@ def load_config(root: Path) -> Config:
         return config
     if not (listing := require_within(root, name)).is_file():
         raise error_at(path, CONFIG_FILE, ["exempt_file"], f"there is no file {name}. Restore it, or remove this line.")
-    return replace(config, exempt=(*config.exempt, *read_yaml(listing, list[str], name)))
+    try:
+        # The file comes first, so that harness.yaml can make exceptions to it.
+        return replace(config, exempt=(*read_yaml(listing, list[str], name), *config.exempt))
+    except Misfit as error:
+        raise HarnessError(f"{name}: {error}") from error

@@ -1,5 +1,7 @@
 """What Claude Code has built in. It keeps growing, so a name that is missing here is never an error by itself."""
 
+from harness.spec.patterns import loosely
+
 GENERAL_PURPOSE = "general-purpose"
 READ_ONLY_AGENTS = ("Explore", "Plan")
 BUILT_IN_AGENTS = (GENERAL_PURPOSE, *READ_ONLY_AGENTS, "claude", "statusline-setup", "claude-code-guide", "fork")
@@ -19,11 +21,6 @@ AGENT_KEYS = frozenset(
         *("omitClaudeMd", "experimental", "autoCompactWindow"),
     }
 )
-
-
-def loosely(agent_type: str) -> str:
-    """The Agent tool matches a type in any case, and with any separators."""
-    return agent_type.lower().replace("-", "").replace("_", "").replace(" ", "")
 
 
 _BUILT_IN_LOOSELY = {loosely(name): name for name in BUILT_IN_AGENTS}

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
+from harness.spec.patterns import loosely
 from harness.toolkit.citing import CitedFiles
-from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent, loosely
+from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent
 from harness.toolkit.document import Document
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component, Toolkit

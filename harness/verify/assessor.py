@@ -20,7 +20,7 @@ from harness.forking import side_by_side
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
-from harness.spec.globs import matches
+from harness.spec.patterns import Names, Paths, Places
 from harness.spec.promises import Promise, Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
@@ -34,7 +34,6 @@ from harness.verify.contracts.base import (
     Opinion,
     Terms,
     Unchecked,
-    covers_outside,
     same_agent,
 )
 from harness.verify.gaps import gaps_of, unused_replies
@@ -85,7 +84,7 @@ class Assessor:
         self.fingerprints = Fingerprints(toolkit, self.graph)
         self.programs = Programs(toolkit.config.programs)
         # A toolkit's own `ignore` hides nothing from a snapshot, where a reviewer is to see what it covers.
-        noise = Noise(partial(matches, DEFAULT_IGNORE), partial(covers_outside, DEFAULT_IGNORE), self.programs.acts)
+        noise = Noise(Paths.of(DEFAULT_IGNORE).matches, Places.of(DEFAULT_IGNORE).covers, self.programs.acts)
         self.store = Store(toolkit.root, noise)
         self._by_key = {component.key: component for component in toolkit.components}
 
@@ -109,10 +108,9 @@ class Assessor:
 
     def exempt(self) -> set[Component]:
         """An exemption lapses once the skill has a case file or a snapshot."""
-        names = set(self.toolkit.config.exempt)
-        if names:
-            names -= self.begun()
-        return {skill for skill in self.toolkit.skills if skill.key in names}
+        listed = Names.of(self.toolkit.config.exempt)
+        begun = self.begun() if listed.included else set()
+        return {skill for skill in self.toolkit.skills if listed.matches(skill.key) and skill.key not in begun}
 
     def begun(self) -> set[str]:
         """The keys that have a case file or a snapshot."""

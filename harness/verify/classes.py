@@ -1,12 +1,11 @@
 """Classes: named sets of allowances."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from harness.errors import did_you_mean
 from harness.spec.allowances import May, Rounds
 from harness.spec.config import CONFIG_FILE
-from harness.spec.globs import matches
+from harness.spec.patterns import Names, Paths
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Component, Toolkit
@@ -75,12 +74,8 @@ class Classes:
         if component.key in assign:
             return assign[component.key]
         for pattern, name in reversed(assign.items()):
-            by_name = component.kind == "skill" and fnmatchcase(component.name, pattern)
-            if (
-                by_name
-                or fnmatchcase(component.key, pattern)
-                or ("/" in pattern and matches([pattern], component.path))
-            ):
+            names = (component.key, component.name) if component.kind == "skill" else (component.key,)
+            if Names.of(pattern).matches(*names) or ("/" in pattern and Paths.of(pattern).matches(component.path)):
                 return name
         return None
 

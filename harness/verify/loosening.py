@@ -1,7 +1,5 @@
 """Tells where one set of allowances goes beyond another."""
 
-from collections.abc import Sequence
-
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -23,12 +21,6 @@ def loosened(before: May, after: May) -> list[str]:
         pairs["delete"] = before.removable, after.removable
     looser = (key for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new))
     return [f"{key}: {_shown(getattr(after, key))}" for key in looser]
-
-
-def widened(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """What the patterns `new` may match beyond `old`. Dropping an exception (`!path`) widens them too."""
-    added = [pattern for pattern in new if pattern not in old and not pattern.startswith("!")]
-    return added + [pattern[1:] for pattern in old if pattern not in new and pattern.startswith("!")]
 
 
 def _is_looser(key: str, old: object, new: object) -> bool:

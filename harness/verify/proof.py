@@ -7,9 +7,9 @@ from harness.evidence.events import Sent, of_kind
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import ESSENTIAL, unwatched
 from harness.spec.cases import Expect
-from harness.spec.globs import matches
+from harness.spec.patterns import Agents, Paths
 from harness.verify.advice import GIVE_A_WORLD, GIVE_REPLIES, MEND_EITHER, STATE_THE_OUTCOME, STATE_THE_POINT, Doubt
-from harness.verify.contracts.base import SCRATCH, Terms, same_agent
+from harness.verify.contracts.base import SCRATCH, Terms
 from harness.verify.gaps import gap_it_stopped_at
 from harness.verify.mishaps import every_call_failed, faults, fell_silent, missing_scripts
 
@@ -77,13 +77,14 @@ def expectations(expect: Expect, run: Run, terms: Terms) -> Iterator[Expectation
         line = reply and reply[reply.rfind("\n", 0, reply.index(text)) + 1 :].partition("\n")[0]
         yield Expectation(f"a reply that holds `{text}`", reply and (line or text), f"no reply holds `{text}`")
     written = [change.path for change in run.effects.files if change.change != "removed"]
-    for pattern in each_expected(expect.wrote):
+    for part in Paths.of(expect.wrote).parts():
         # A cache that happens to match is no proof of work.
-        paths = (path for path in written if matches([pattern], path) and (path == pattern or not terms.ignores(path)))
+        pattern, exact = part.written[0], part.included[0]
+        paths = (path for path in written if part.matches(path) and (path == exact or not terms.ignores(path)))
         yield Expectation(f"a write of `{pattern}`", next(paths, None), f"it didn't write `{pattern}`")
     started = [spawn.agent for spawn in run.effects.spawns if spawn.started]
-    for agent in each_expected(expect.spawned):
-        names = (name for name in started if agent == _ANY or same_agent(name, agent))
+    for agents in Agents.of(expect.spawned).parts():
+        agent, names = agents.written[0], filter(agents.matches, started)
         yield Expectation(f"a spawn of `{agent}`", next(names, None), f"it didn't spawn `{agent}`")
 
 

@@ -5,7 +5,8 @@ import re
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import TOP, Axis, Weakness, mechanical
 from harness.spec.grade_settings import Preset
-from harness.toolkit.claude_code import MODEL_ALIASES, loosely
+from harness.spec.patterns import loosely
+from harness.toolkit.claude_code import MODEL_ALIASES
 from harness.toolkit.model import Component, Toolkit
 
 _MUTATING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "Bash")

@@ -12,10 +12,10 @@ from harness.evidence.steady import Noise
 from harness.evidence.watching import ESSENTIAL, Watch, unwatched
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
-from harness.spec.globs import matches
+from harness.spec.patterns import Paths, Places
+from harness.spec.patterns import same_agent as same_agent
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case
-from harness.toolkit.claude_code import loosely
 
 DEFAULT_IGNORE = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "**/node_modules/.cache/"),
@@ -27,7 +27,6 @@ DEFAULT_IGNORE = (
     "$TMPDIR/gh-cli-cache/",
 )
 SCRATCH = "$TMPDIR/"
-_SPELLINGS = {"$HOME/": "~/", "${HOME}/": "~/", "${TMPDIR}/": "$TMPDIR/", "/tmp/": "$TMPDIR/", "../": "/sandbox/"}
 CHANGE_VERBS = {
     "added": "added",
     "removed": "removed",
@@ -92,7 +91,7 @@ class Terms:
     """Whether the skill brings a file of this base name."""
 
     def ignores(self, path: str) -> bool:
-        return matches(self.ignore, path)
+        return Paths.of(self.ignore).matches(path)
 
     def ignores_outside(self, path: str) -> bool:
         return covers_outside(self.ignore, path)
@@ -125,10 +124,7 @@ class Contract:
 
 
 def covers(scope: Scope | UnsetType, path: str) -> bool:
-    if not isinstance(scope, tuple):
-        return scope is True
-    # A folder is covered when what it could hold is.
-    return matches(scope, path) or (path.endswith("/") and matches(scope, f"{path}*"))
+    return Paths.of(scope).covers(path)
 
 
 def is_outside(path: str) -> bool:
@@ -136,7 +132,7 @@ def is_outside(path: str) -> bool:
 
 
 def covers_outside(scope: Scope | UnsetType, path: str) -> bool:
-    return covers(tuple(map(_respelt, scope)) if isinstance(scope, tuple) else scope, path)
+    return Places.of(scope).covers(path)
 
 
 def events_alone(run: Run, state: Watch, kind: type[E]) -> list[E]:
@@ -146,13 +142,3 @@ def events_alone(run: Run, state: Watch, kind: type[E]) -> list[E]:
 
 def describe(change: FileChange) -> str:
     return f"{CHANGE_VERBS[change.change]} {change.path}"
-
-
-def same_agent(name: str, other: str) -> bool:
-    """As loosely as the runtime matches. A bare name stands for one with a plugin's prefix and its subfolders."""
-    name, other = loosely(name), loosely(other)
-    return name == other or name.endswith(f":{other}") or other.endswith(f":{name}")
-
-
-def _respelt(pattern: str) -> str:
-    return next((new + pattern[len(old) :] for old, new in _SPELLINGS.items() if pattern.startswith(old)), pattern)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +13,12 @@ from harness.evidence.events import Agreed, Called, Event, Final, Loaded, Ran, S
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
-from harness.shell.argv import innermost, runs
+from harness.shell.argv import innermost
 from harness.spec.expressions import expression
-from harness.spec.globs import is_among
+from harness.spec.patterns import Agents, Places
 from harness.spec.promises import PATHS, Matcher
 from harness.spec.script import steps_of
-from harness.verify.contracts.base import Terms, covers_outside, same_agent
+from harness.verify.contracts.base import Terms, same_agent
 from harness.verify.promises.sends import with_sends
 from harness.verify.promises.truth import Truth, every, negated
 
@@ -76,7 +75,7 @@ class Search:
     def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
-        yield matcher.by is None or _is_called(event.by, matcher.by)
+        yield matcher.by is None or Agents.of(matcher.by).matches(event.by)
         yield matcher.has is None or _holds(matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield matcher.json is None or self._holds_as_json(matcher.json, event)
@@ -100,7 +99,7 @@ class Search:
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
         if isinstance(event, Ran):
-            return is_among(names or ("*",), event.name, lambda _, pattern: runs(pattern, event.argv))
+            return matcher.patterns.matches(event.argv)
         if kind in PATHS:
             return self._is_path(matcher, event.name)
         if not names:
@@ -108,8 +107,8 @@ class Search:
         if not event.name:
             return f"the record of call {event.call} doesn't show the name"
         if event.name in AGENT_TOOLS and kind in ("tool", "shown"):
-            return is_among(names, event.name, lambda _, wanted: any(fnmatchcase(n, wanted) for n in AGENT_TOOLS))
-        return is_among(names, event.name, _is_called if kind in ("spawn", "skill") else fnmatchcase)
+            return matcher.patterns.matches(*AGENT_TOOLS)
+        return matcher.patterns.matches(event.name)
 
     @cached_property
     def _inputs(self) -> dict[str, str | dict[str, Any]]:
@@ -123,14 +122,15 @@ class Search:
         return expression(source).search(msgspec.json.encode(ordered).decode()) is not None
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
-        names_a_place = any(name.startswith(("/tmp/", "$")) for name in matcher.names)
+        places = Places.of(matcher.names)
+        names_a_place = any(name.startswith("$TMPDIR/") for name in places.included)
         if matcher.kind == "write" and path.startswith("$TMPDIR/") and not names_a_place:
             return False  # `pytest > /tmp/log` is no write after the tests
-        if matcher.names and not any(covers_outside(matcher.names, form) for form in _forms_of(path)):
+        if matcher.names and not places.covers(*_forms_of(path)):
             return False
         # A cache that a program leaves is no write of the skill's, unless the promise is about that very cache.
         ignores = self.terms.ignores_outside
-        return matcher.kind == "read" or not ignores(path) or any(map(ignores, matcher.names))
+        return matcher.kind == "read" or not ignores(path) or any(map(ignores, places.included))
 
 
 def text_of(event: Event) -> str:
@@ -164,12 +164,6 @@ def _forms_of(path: str) -> list[str]:
         return [path]
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def _is_called(name: str, pattern: str) -> bool:
-    """An agent or a skill, with or without its plugin's prefix."""
-    pattern = pattern.lstrip("/")
-    return same_agent(name, pattern) or any(fnmatchcase(form, pattern) for form in (name, name.rpartition(":")[2]))
 
 
 def _holds(source: str, event: Event) -> Truth:
