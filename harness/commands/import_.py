@@ -78,16 +78,16 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
 
 
 def write_imports(assessor: Assessor, imports: Imports) -> None:
-    for draft in imports.drafts:  # a case that lost its fixture would count as imported
+    for draft in imports.drafts:
         require_writable(assessor.toolkit.root, case_file_of(assessor, draft.component))
         if draft.fixture:
             require_writable(assessor.toolkit.root, f"{draft.fixture}/{STEPS_FILE}")
     ordered = sorted(imports.drafts, key=lambda draft: draft.component.key)
     for component, group in groupby(ordered, key=lambda draft: draft.component):
         drafts = list(group)
-        add_cases(assessor, component, as_yaml([draft.entry for draft in drafts]))
-        for draft in drafts:
+        for draft in drafts:  # first, as a case that lacked its fixture would count as imported
             write_fixture(assessor.toolkit.root, draft)
+        add_cases(assessor, component, as_yaml([draft.entry for draft in drafts]))
 
 
 def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> Iterator[str]:

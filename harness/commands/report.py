@@ -14,6 +14,7 @@ from harness.formats.html.scores import stored_scores
 from harness.formats.html.skills import WORST_FIRST, SkillView, names_of
 from harness.formats.html.spawns import spawn_tree
 from harness.masking.masker import Masker
+from harness.storage import write_atomically
 from harness.survey.results import Survey
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
@@ -41,8 +42,7 @@ def write_report(
     surveyed = None if transcripts is None else survey(assessor, transcripts, skills=names, interactive=True)
     page = _page(assessor, assessment, names, surveyed)
     try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(page.encode())
+        write_atomically(output, page.encode(), follow_link=True)
     except OSError as error:
         raise HarnessError(f"couldn't write {output}: {error.strerror}. Give --output another place.") from error
     return summary(assessment)

@@ -18,7 +18,7 @@ from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
 from harness.spec.promises import Promise
 from harness.spec.yamltext import as_yaml
-from harness.storage import require_within
+from harness.storage import require_within, write_atomically
 from harness.toolkit.invented import held_by
 from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Component, Toolkit
@@ -101,8 +101,8 @@ def write_fixture(root: Path, draft: Draft) -> None:
         folder = require_within(root, draft.fixture)
         create(folder / STEPS_FILE, as_yaml(_STEPS))
         for name, source in draft.files.items():
-            (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, folder / "files" / name)
+            write_atomically(folder / "files" / name, source.read_bytes())
+            shutil.copymode(source, folder / "files" / name)
 
 
 def prompt_for(toolkit: Toolkit, component: Component, prompt: str) -> str:
