@@ -41,7 +41,7 @@ NARROW_IT = Remedy("Reword the promise in {cases} so that the record can settle 
 ASK_THE_JUDGE = Remedy("Provide a key for the judge", "judge")
 REWORD_FOR_THE_JUDGE = Remedy("Reword the statement so that a tape can settle it", "judge")
 _BY_CODE = {
-    Code.BUDGET: Remedy("Raise `record.run_budget` in harness.yaml, or `--budget`"),
+    Code.BUDGET: Remedy("Raise `record.run_budget` in harness.yaml"),
     Code.TIMEOUT: Remedy("Raise `timeout` in {cases}, or give the skill less to do"),
     Code.TURNS: Remedy("Raise `max_turns` in {cases}, or give the skill less to do"),
     Code.NOT_LOADED: Remedy("See that the `prompt` in {cases} starts the skill, and that the toolkit loads", "check"),
