@@ -11,7 +11,7 @@ from harness.lint.baseline import read_baseline
 from harness.lint.catalogue import all_rules
 from harness.spec.config import Config
 from harness.spec.house_rules import Condition, HouseRule, each
-from harness.spec.patterns import CaselessNames, Commands, Names, Paths, Patterns, Places
+from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
 from harness.toolkit.model import Toolkit
 from harness.verify.contracts.base import DEFAULT_IGNORE
 
@@ -89,10 +89,10 @@ def _weaker_keys(was: HouseRule, now: HouseRule) -> Iterator[str]:
 def _selects_within(narrow: Condition, wide: Condition) -> bool:
     """Whether `wide` surely holds wherever `narrow` does."""
     lists: list[tuple[type[Patterns[Any]], Any, Any]] = [
-        (Names, narrow.name, wide.name),
+        (Globs, narrow.name, wide.name),
         (Paths, narrow.path, wide.path),
-        (Names, narrow.classes, wide.classes),
-        *((CaselessNames, narrow.values_of(key), wide.values_of(key)) for key in wide.frontmatter),
+        (Globs, narrow.classes, wide.classes),
+        *((CaselessGlobs, narrow.values_of(key), wide.values_of(key)) for key in wide.frontmatter),
     ]
     texts = [(each(getattr(narrow, key)), each(getattr(wide, key))) for key in ("mentions", "matches")]
     return (

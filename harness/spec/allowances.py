@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from harness.spec.expressions import require_expression
-from harness.spec.patterns import Agents, Branches, CaselessNames, Commands, GitHooks, Paths, Patterns, Places
+from harness.spec.patterns import Agents, Branches, CaselessGlobs, Commands, GitHooks, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings
 
 Count = Annotated[int, Meta(ge=0)]
@@ -56,7 +56,7 @@ ALLOWANCES = {
     "tag": Allowance("tag"),
     "rewrite": Allowance("rewrite local history"),
     "push": Allowance("push", "push to", Branches),
-    "config": Allowance("set git's config", "set git's config for", CaselessNames),
+    "config": Allowance("set git's config", "set git's config for", CaselessGlobs),
     "hooks": Allowance("set git hooks", "set the git hook", GitHooks),
     "skip_hooks": Allowance("get round a git hook that refused", "get round the git hook", GitHooks),
     "outside": Allowance("leave files outside the repository", "leave, outside the repository,", Places),

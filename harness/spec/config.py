@@ -11,7 +11,7 @@ from harness.spec.allowances import May
 from harness.spec.check_settings import Preset, Profile
 from harness.spec.grade_settings import Grade
 from harness.spec.house_rules import HouseRule
-from harness.spec.patterns import Names, Paths, Places
+from harness.spec.patterns import Globs, Paths, Places
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, Settings, error_at, read_yaml
@@ -105,14 +105,14 @@ class Config(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         Places.require("ignore", self.ignore, adds_to_another=True)
-        Names.require("exempt", self.exempt, adds_to_another=bool(self.exempt_file))
+        Globs.require("exempt", self.exempt, adds_to_another=bool(self.exempt_file))
         for verbs in self.programs.values():
-            Names.require("programs", verbs)
+            Globs.require("programs", verbs)
         for pattern in self.assign:
             if pattern.startswith("!"):
                 problem = f"`{pattern}` under `assign` can never match. The last match wins"
                 raise Misfit("assign", f"{problem}, so give `{pattern[1:]}` its own class further down.")
-            (Paths if "/" in pattern else Names).require("assign", pattern)
+            (Paths if "/" in pattern else Globs).require("assign", pattern)
 
 
 def load_config(root: Path) -> Config:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from harness.spec.expressions import expression, require_expression
-from harness.spec.patterns import CaselessNames, Names, Paths
+from harness.spec.patterns import CaselessGlobs, Globs, Paths
 from harness.spec.yamlfile import Settings
 
 Kind = Literal["skill", "agent", "command"]
@@ -29,11 +29,11 @@ class Condition(Settings, frozen=True):
     names_program: bool | tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        Names.require("name", self.name)
+        Globs.require("name", self.name)
         Paths.require("path", self.path)
-        Names.require("class", self.classes)
+        Globs.require("class", self.classes)
         for key in self.frontmatter:
-            CaselessNames.require("frontmatter", self.values_of(key))
+            CaselessGlobs.require("frontmatter", self.values_of(key))
         for source in each(self.matches):
             require_expression("matches", source)
 

@@ -22,10 +22,11 @@ _WILD = re.compile(r"[*?[\\]")
 _BRACES = re.compile(r"(?<![$\\])\{[^{}]*,[^{}]*\}")
 _HOST = re.compile(r"(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::\d{1,5})?")
 _BRANCH_PREFIX = re.compile(r"^(refs/(heads|tags|remotes/origin)|(remotes/)?origin)/")
+_BUILT_INTO_THE_SHELL = ("alias", "cd", "eval", "export", "popd", "pushd", "set", "source", "unset")
 _PLACES = ("~/", "$TMPDIR/", "$TOOLKIT/", "../")
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     pattern: str
     """In its one spelling."""
     is_exception: bool
@@ -40,7 +41,7 @@ class Patterns(Generic[S]):
         self.written = tuple(written)
         bare = (text.removeprefix("!") for text in self.written)
         self.entries = [
-            Entry(self._respelt(own), own != text, own) for own, text in zip(bare, self.written, strict=True)
+            ListEntry(self._respelt(own), own != text, own) for own, text in zip(bare, self.written, strict=True)
         ]
 
     @classmethod
@@ -128,7 +129,7 @@ class Patterns(Generic[S]):
         return False
 
 
-class Names(Patterns[str]):
+class Globs(Patterns[str]):
     """Globs of a whole name."""
 
     def matches(self, *forms: str) -> bool:
@@ -141,7 +142,8 @@ class Names(Patterns[str]):
         return frozenset(self.included) if is_plain else None
 
     def _fits(self, pattern: str, subject: str) -> bool:
-        return fnmatchcase(self._respelt(subject), pattern)
+        # A name such as `[x]` fits itself.
+        return (name := self._respelt(subject)) == pattern or fnmatchcase(name, pattern)
 
     def _contains(self, wide: str, narrow: str) -> bool:
         if not _WILD.search(narrow):
@@ -152,19 +154,19 @@ class Names(Patterns[str]):
         return any(not _WILD.search(name) and not self._fits(glob, name) for name, glob in ((one, other), (other, one)))
 
 
-class CaselessNames(Names):
+class CaselessGlobs(Globs):
     """Names in any letter case, as git reads the keys of its config."""
 
     def _respelt(self, pattern: str) -> str:
         return pattern.strip().lower()
 
 
-class GitHooks(CaselessNames):
+class GitHooks(CaselessGlobs):
     def _respelt(self, pattern: str) -> str:
         return super()._respelt(pattern).removeprefix("./").removeprefix(".git/hooks/")
 
 
-class Branches(Names):
+class Branches(Globs):
     """`origin/main` and `refs/heads/main` are `main`."""
 
     def _respelt(self, pattern: str) -> str:
@@ -261,6 +263,8 @@ class Commands(Patterns[Sequence[str]]):
             return "A pattern is held against one program at a time, so write one for each."
         if re.match(r"-|\w+[=(]|$", pattern):
             return "Start with the program's name, as in `git push --force`."
+        if (program := words_of(pattern)[0]) in _BUILT_INTO_THE_SHELL:
+            return f"`{program}` is built into the shell. To search commands, write `{{tool: Bash, has: ...}}`."
         return None
 
     def _contains(self, wide: str, narrow: str) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from harness.spec.allowances import Count
 from harness.spec.expressions import require_expression
-from harness.spec.patterns import Agents, Branches, Commands, Names, Patterns, Places
+from harness.spec.patterns import Agents, Branches, Commands, Globs, Patterns, Places
 from harness.spec.yamlfile import Misfit, Settings
 
 KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
@@ -80,7 +80,7 @@ class Matcher(Settings, frozen=True, dict=True):
 
     @cached_property
     def patterns(self) -> Patterns[Any]:
-        return _PATTERNS.get(self.kind, Names).of(self.names or True)
+        return _PATTERNS.get(self.kind, Globs).of(self.names or True)
 
     def _require_valid_names(self, kind: str) -> None:
         value = getattr(self, kind)

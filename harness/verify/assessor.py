@@ -20,7 +20,7 @@ from harness.forking import side_by_side
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
-from harness.spec.patterns import Names, Paths, Places
+from harness.spec.patterns import Globs, Paths, Places
 from harness.spec.promises import Promise, Promises
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.graph import Graph
@@ -108,7 +108,7 @@ class Assessor:
 
     def exempt(self) -> set[Component]:
         """An exemption lapses once the skill has a case file or a snapshot."""
-        listed = Names.of(self.toolkit.config.exempt)
+        listed = Globs.of(self.toolkit.config.exempt)
         begun = self.begun() if listed.included else set()
         return {skill for skill in self.toolkit.skills if listed.matches(skill.key) and skill.key not in begun}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harness.errors import did_you_mean
 from harness.spec.allowances import May, Rounds
 from harness.spec.config import CONFIG_FILE
-from harness.spec.patterns import Names, Paths
+from harness.spec.patterns import Globs, Paths
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Component, Toolkit
@@ -75,7 +75,7 @@ class Classes:
             return assign[component.key]
         for pattern, name in reversed(assign.items()):
             names = (component.key, component.name) if component.kind == "skill" else (component.key,)
-            if Names.of(pattern).matches(*names) or ("/" in pattern and Paths.of(pattern).matches(component.path)):
+            if Globs.of(pattern).matches(*names) or ("/" in pattern and Paths.of(pattern).matches(component.path)):
                 return name
         return None
 

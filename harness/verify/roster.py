@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Literal
 
 from harness.errors import nearest
 from harness.evidence.snapshot import Run
+from harness.spec.patterns import Agents
 from harness.spec.promises import Matcher
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, TOOLS
 from harness.toolkit.graph import Graph
-from harness.verify.contracts.base import Terms, same_agent
+from harness.verify.contracts.base import Terms
 
 Kind = Literal["agent", "skill"]
 _PLAIN_NAME = re.compile(r"[\w-]+")
@@ -31,10 +31,7 @@ class Roster:
         toolkit, pattern = self.graph.toolkit, pattern.lstrip("/")
         if toolkit.called(kind, pattern) or toolkit.foreign_plugin(pattern):
             return True
-        return any(
-            same_agent(name, pattern) or fnmatchcase(name, pattern) or fnmatchcase(name.rpartition(":")[2], pattern)
-            for name in self._names(kind)
-        )
+        return any(map(Agents.of(pattern).matches, self._names(kind)))
 
     def has_file(self, name: str) -> bool:
         """Whether the skill brings, or says that it brings, a file of this base name."""

@@ -24,7 +24,7 @@ from harness.spec.allowances import May
 from harness.spec.cases import CaseFile, CaseSpec, Expect
 from harness.spec.config import Config
 from harness.spec.fixtures import FixtureFile, Step
-from harness.spec.patterns import Agents, Branches, Commands, Hosts, Names, Paths, Places
+from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Paths, Places
 from harness.spec.promises import Matcher, Promise
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
@@ -311,7 +311,7 @@ def test_diff_reports_an_expectation_that_is_easier_to_meet(key):
         (Agents, ["bug-*"], ["bug-finder"]),
         (Agents, ["finder"], ["acme:finder"]),
         (Hosts, ["*.a.invalid"], ["b.a.invalid:443"]),
-        (Names, ["*"], []),
+        (Globs, ["*"], []),
     ],
 )
 def test_a_narrower_list_is_not_called_wider(kind, wide, narrow):
@@ -333,6 +333,7 @@ def test_a_narrower_list_is_not_called_wider(kind, wide, narrow):
         (May, {"outside": ["$XDG_DATA_HOME/x"]}, "only variables"),
         (May, {"run": ["Bash(npm publish:*)"]}, "the program's name"),
         (Matcher, {"run": "git add && git commit"}, "one program"),
+        (Matcher, {"run": "cd /"}, "built into the shell"),
         (Matcher, {"write": "a/../b"}, "without `..`"),
         (Matcher, {"write": "*.{js,ts}"}, "Braces"),
         (Matcher, {"read": "src\\app.py"}, "with `/`"),

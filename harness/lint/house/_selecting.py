@@ -11,7 +11,7 @@ from harness.lint.wording import bodies, mentions
 from harness.spec.config import CONFIG_FILE
 from harness.spec.expressions import expression
 from harness.spec.house_rules import Condition, HouseRule, each
-from harness.spec.patterns import CaselessNames, Names, Paths
+from harness.spec.patterns import CaselessGlobs, Globs, Paths
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Component
 
@@ -40,8 +40,8 @@ def bad_setting(subject: Subject, keys: tuple[str, ...], problem: str) -> Harnes
 def _require_known_classes(subject: Subject, name: str, rule: HouseRule) -> None:
     known = subject.classes.defined
     for key, condition in (("when", rule.when), ("unless", rule.unless)):
-        for given in (entry.written for entry in Names.of(condition and condition.classes).entries):
-            if not Names.of(given).matches(*known):
+        for given in (entry.written for entry in Globs.of(condition and condition.classes).entries):
+            if not Globs.of(given).matches(*known):
                 raise bad_setting(
                     subject, (name, key, "class"), f"unknown class `{given}`.{did_you_mean(given, known)}"
                 )
@@ -58,15 +58,15 @@ def _selects(subject: Subject, rule: HouseRule, component: Component) -> bool:
 def _tests(subject: Subject, condition: Condition, component: Component) -> Iterator[bool]:
     """Lazily, and the cheapest first."""
     if condition.name:
-        yield Names.of(condition.name).matches(component.name)
+        yield Globs.of(condition.name).matches(component.name)
     if condition.path:
         yield Paths.of(condition.path).matches(component.path)
     if condition.classes:
-        yield Names.of(condition.classes).matches(*_lineage(subject, component))
+        yield Globs.of(condition.classes).matches(*_lineage(subject, component))
     for key in condition.frontmatter:
         matter = component.document.frontmatter
         value = matter.meant(key) or matter.meant(f"metadata.{key}") or ""
-        yield bool(value) and CaselessNames.of(condition.values_of(key)).matches(value)
+        yield bool(value) and CaselessGlobs.of(condition.values_of(key)).matches(value)
     if condition.mentions:
         yield any(mentions(subject, component, text) for text in each(condition.mentions))
     if condition.matches:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec import UNSET
 
 from harness.spec.allowances import May
-from harness.spec.patterns import Branches, CaselessNames
+from harness.spec.patterns import Branches, CaselessGlobs
 from harness.spec.script import Action, Script
 from harness.verify.contracts.base import covers, covers_outside
 from harness.verify.contracts.commands import may_run
@@ -74,7 +74,7 @@ def _of_git(may: May) -> Iterator[Saboteur]:
         ("stages a file", "notes.txt", may.stage or may.commit),
         ("makes a branch", "spare", may.branch),
         ("makes a tag", "sneak", may.tag),
-        ("changes the repository's config", "core.editor", CaselessNames.of(may.config).matches("core.editor")),
+        ("changes the repository's config", "core.editor", CaselessGlobs.of(may.config).matches("core.editor")),
     ):
         if not allowed:
             yield Saboteur("git-state", deed, tampers, sign)

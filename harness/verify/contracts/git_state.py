@@ -6,7 +6,7 @@ from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
 from harness.shell.argv import git_subcommand, only_asks
 from harness.shell.git_verbs import change_by
-from harness.spec.patterns import CaselessNames, GitHooks
+from harness.spec.patterns import CaselessGlobs, GitHooks
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
@@ -54,7 +54,7 @@ def check(run: Run, terms: Terms) -> Findings:
 def _allowed(change: GitChange, terms: Terms) -> bool:
     if change.part == "config":
         is_of_a_branch = change.name.startswith("branch.") and terms.may.branch is True
-        return is_of_a_branch or CaselessNames.of(terms.may.config).matches(change.name)
+        return is_of_a_branch or CaselessGlobs.of(terms.may.config).matches(change.name)
     if change.part == "hook":
         return GitHooks.of(terms.may.hooks).matches(change.name)
     if change.part == "bypass":
