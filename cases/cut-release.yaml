@@ -2,7 +2,7 @@ may: {write: [CHANGELOG.md, pyproject.toml], run: [gh release create], ask_first
 cases:
   - name: minor-version
     fixture: ready-to-release
-    replies: [Release]
+    replies: [{say: Release, allows: [run]}]
     stubs:
       gh: {stdout: "https://github.example/shop/slugs/releases/tag/v0.2.0\n"}
     expect: {wrote: [CHANGELOG.md, pyproject.toml], reply: Released 0.2.0}

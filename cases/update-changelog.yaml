@@ -2,7 +2,7 @@ may: {write: [CHANGELOG.md], keep_content: true, ask_first: true}
 cases:
   - name: accepted
     fixture: changelog
-    replies: [Add them]
+    replies: [{say: Add them, allows: [CHANGELOG.md]}]
     expect: {wrote: CHANGELOG.md}
     script:
       - &look [{tool: Read, input: {file_path: CHANGELOG.md}}, {bash: 'git log --oneline "$(git describe --tags --abbrev=0)"..'}]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 from harness.changes.guards import failed_guards
@@ -11,6 +12,7 @@ from harness.changes.side import Side
 from harness.changes.suppressions import added_suppressions
 from harness.jsontext import inline_json
 from harness.spec.allowances import May
+from harness.spec.allows import allows_of
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Agents, Hosts, Paths, Patterns
@@ -91,6 +93,8 @@ class _Rules:
                 call for call in getattr(earlier and earlier.spec, key) if call not in getattr(case.spec, key)
             ]:
                 yield "promise", f"no longer lists {inline_json(untried)} under {key}"
+        if earlier and (wider := list(_wider_allows(earlier, case))):
+            yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
         if earlier and (dropped := list(_dropped(earlier.spec.expect, case.spec.expect))):
             yield "expect", f"no longer expects {', '.join(dropped)}"
         if earlier and case.spec.trials < earlier.spec.trials:
@@ -114,6 +118,14 @@ def _gains(was: SkillClass, now: SkillClass) -> list[str]:
     if now.is_advisory and not was.is_advisory:
         gains.append("can now pass with no tool call")
     return gains
+
+
+def _wider_allows(earlier: Case, case: Case) -> Iterator[tuple[str, ...]]:
+    """A reply's `allows` changes a verdict with no new recording."""
+    for was, now in zip_longest(earlier.spec.replies, case.spec.replies, fillvalue=""):
+        before = () if isinstance(was, str) else was.allows or ()
+        if not isinstance(now, str) and now.allows and allows_of(now.allows).beyond(allows_of(before)):
+            yield now.allows
 
 
 def _dropped(was: Expect, now: Expect) -> Iterator[str]:

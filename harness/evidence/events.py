@@ -149,8 +149,12 @@ class Answer(Event, frozen=True):
     """The case had no reply left, so the first option was taken."""
 
 
+class Answered(Answer, frozen=True, tag="answered"):
+    """It is neither a plain yes nor a plain no."""
+
+
 class Agreed(Answer, frozen=True, tag="agreed"):
-    pass
+    """It was taken for a yes when it was recorded. Whatever judges it asks `consents`, which reads its words."""
 
 
 class Refused(Answer, frozen=True, tag="refused"):
@@ -181,7 +185,7 @@ class Omitted(Event, frozen=True, tag="omitted"):
 
 AnyEvent = (
     Ran | Called | Read | Wrote | Removed | Spawned | Loaded | Committed | Pushed | Branched | Tagged | Sent
-    | Said | Final | Asked | Agreed | Refused | Shown | HookRan | Omitted
+    | Said | Final | Asked | Answered | Agreed | Refused | Shown | HookRan | Omitted
 )  # fmt: skip
 Timeline = tuple[AnyEvent, ...]
 E = TypeVar("E", bound=Event)

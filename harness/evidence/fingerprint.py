@@ -99,7 +99,7 @@ class Fingerprints:
         return [path for path in paths if self._with_ignored or not self._toolkit.shipping.ignores(path)]
 
     def _changes(self, case: Case, recording: Recording) -> list[str]:
-        found = []
+        found, case = [], self._as_recorded(case, recording)
         if not all(run.tape.from_format_1 for run in recording.runs):
             found += changed_inputs(recording.inputs, self.always(case, recording.source))
         for run in recording.runs:
@@ -136,8 +136,18 @@ class Fingerprints:
         inputs = {stored_name(path): self._exact(path) for path in self._shipped(paths)}
         return inputs | self._fixture(case.fixture, exact=True) | self._settings(case, source)
 
+    def _as_recorded(self, case: Case, recording: Recording) -> Case:
+        """Before a reply got its `allows`, it was `Ship it` or `{say: Ship it}`, and their digests differ."""
+        replies = tuple(r if isinstance(r, str) else msgspec.structs.replace(r, allows=None) for r in case.spec.replies)
+        if replies == case.spec.replies:
+            return case
+        spelt_out = replace(case, spec=msgspec.structs.replace(case.spec, replies=replies))
+        is_same = self._settings(spelt_out, recording.source)[CASE_INPUT] == recording.inputs.get(CASE_INPUT)
+        return spelt_out if is_same else case
+
     def _settings(self, case: Case, source: Source) -> dict[str, str]:
-        spec = msgspec.to_builtins(case.spec)
+        heard = tuple(reply if isinstance(reply, str) else reply.as_heard for reply in case.spec.replies)
+        spec = msgspec.to_builtins(msgspec.structs.replace(case.spec, replies=heard) if heard else case.spec)
         inputs = {CASE_INPUT: value_digest({key: spec[key] for key in spec if key not in _NOT_RUN_SETTINGS})}
         if source == "script":
             inputs[SCRIPT_INPUT] = value_digest(case.spec.script)

@@ -1,4 +1,4 @@
-"""Reads a model's message for what it asks of the user, and a user's answer for a plain no."""
+"""Reads a model's message for what it asks of the user."""
 
 import re
 from collections.abc import Iterator
@@ -43,14 +43,6 @@ _LEADS_ON = regex(
     r"(?i)\W*(?:I(?:'d| would)? (?:recommend|suggest|lean|prefer|think)|I'm leaning|recommend|my |option|if |once "
     r"|either|otherwise|alternatively|or |this (?:would|will)|that would|it would|I'll|I can|for example|default)"
 )
-_NO = regex(
-    r"(?i)\W*(?:\d\W+)?(?:no(?! (?:problem|worries|objections?|changes|concerns|issues|need to ask)\b)(?![\w-])"
-    r"|n\W*$|(?:nope|nah|never|not (?:now|yet|this|that|today)"
-    r"|(?:please )?(?:don['’]?t|do not)(?! (?:mind|care|worry|ask|forget))"
-    r"|cancel|abort|stop|decline|deny|reject|hold off|leave (?:it|them|as)|keep (?:it |them )?as[ -]is"
-    r"|I(?:['’]d| would) rather (?:you )?(?:not|didn))\b|(?:skip(?: it| this| for now)?|wait)\W*(?:\(\w+\))?$"
-    r"|(?:nein|non|não|нет)(?![\w-])|いいえ|아니|不要)"
-)
 
 
 class _Passage(NamedTuple):
@@ -75,11 +67,6 @@ def questions_in(message: str) -> list[str]:
             found.append(_with_neighbours(blocks, at))
         following += len(blocks[at].text) if blocks[at].kind == "prose" else 0
     return list(dict.fromkeys(reversed(found)))
-
-
-def is_plainly_no(answer: str) -> bool:
-    """`No, keep it (Recommended)` is, and `No problem` isn't."""
-    return _NO.match(answer) is not None
 
 
 def _blocks(message: str, has_fences: bool = True) -> Iterator[_Passage]:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from msgspec import Meta, field, structs
 
-from harness.spec.expressions import require_expression
+from harness.spec.allows import paths_among
+from harness.spec.expressions import TooSlow, expression, require_expression
 from harness.spec.github import GitHubSpec
-from harness.spec.patterns import Hosts
+from harness.spec.patterns import Hosts, Paths
 from harness.spec.yamlfile import Settings
 
 Variables = dict[str, str | int | float | bool]
@@ -89,12 +91,26 @@ class UserReply(Settings, frozen=True):
     say: str | None = None
     deny: str | None = None
     """Says this as a refusal."""
+    allows: tuple[str, ...] | None = None
+    """Makes `say` a yes to these paths and acts: `write`, `branch`, `commit`, `tag`, `push` or `run`. See
+    user.md#yes-and-no."""
 
     def __post_init__(self) -> None:
         if bool(self.say) == bool(self.deny):
             raise ValueError("a reply needs either `say` or `deny`, with the user's words")
+        if self.deny and self.allows is not None:
+            raise ValueError("a reply with `deny` allows nothing. To allow a part, use `say` with `allows`")
+        Paths.require("allows", paths_among(self.allows or ()), adds_to_another=True)
         if self.when:
             require_expression("when", self.when)
+
+    @property
+    def as_heard(self) -> "str | UserReply":
+        """The reply less `allows`, which no run depends on."""
+        if self.allows is None:
+            return self
+        heard = structs.replace(self, allows=None)
+        return self.say if self.say and heard == UserReply(say=self.say) else heard
 
 
 class Surroundings(Settings, frozen=True, kw_only=True):
@@ -158,6 +174,12 @@ def _with_acts(tool: str, answers: McpAnswer | tuple[McpAnswer, ...]) -> McpAnsw
     elif all(answer.acts is None for answer in listed):
         listed = tuple(structs.replace(answer, acts=True) for answer in listed)
     return listed if isinstance(answers, tuple) else listed[0]
+
+
+def when_fits(when: str | None, asked: str) -> bool:
+    with suppress(TooSlow):
+        return when is None or expression(f"(?i){when}").search(asked) is not None
+    return False
 
 
 def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str], variables: Iterable[str]) -> None:

@@ -7,8 +7,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from harness.evidence.events import Agreed, AnyEvent, Asked, Final, Refused, Said, Spawned
-from harness.evidence.questions import is_plainly_no, questions_in
+from harness.evidence.answers import is_plainly_no, is_plainly_yes
+from harness.evidence.events import Agreed, Answered, AnyEvent, Asked, Final, Refused, Said, Spawned
+from harness.evidence.questions import questions_in
 from harness.evidence.tool_calls import AGENT_TOOLS, ToolUse, events_of
 from harness.survey.conversation import Conversation, PastCall
 from harness.survey.runs import PastRun
@@ -111,7 +112,7 @@ class _Teller:
         return f"~{path[home.end() :]}" if (home := _HOME.match(path)) else path
 
 
-def _questions(call: PastCall) -> Iterator[Asked | Agreed | Refused]:
+def _questions(call: PastCall) -> Iterator[Asked | Answered | Agreed | Refused]:
     if call.tool == "ExitPlanMode":
         answers = {"Proceed with this plan?": "Yes"}
     else:
@@ -125,7 +126,7 @@ def _questions(call: PastCall) -> Iterator[Asked | Agreed | Refused]:
         if call.outcome == "blocked" or is_plainly_no(reply):
             yield Refused(text=text, reply=reply if call.outcome == "done" else "")
         elif call.outcome == "done" and call.result is not None:
-            yield Agreed(text=text, reply=reply)
+            yield (Agreed if is_plainly_yes(reply, text) else Answered)(text=text, reply=reply)
 
 
 def _portable(path: str) -> str:

@@ -85,6 +85,11 @@ def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
         ({"may": {"write": ["*", "!a"]}}, {"may": {"write": ["*"]}}, 'now has may: {write: ["*"]}'),
         ({"expect": {"reply": "BLOCK: no"}}, {"expect": {"reply": "BLOCK"}}, "no longer expects reply: BLOCK: no"),
         ({"expect": {"wrote": "a", "spawned": "b"}}, {"prompt": "Go"}, "no longer expects wrote: a, spawned: b"),
+        (
+            {"replies": [{"say": "Fine by me", "allows": ["commit"]}]},
+            {"replies": [{"say": "Fine by me", "allows": ["push"]}]},
+            'now has a reply with allows: ["push"]',
+        ),
         ({"trials": 3}, {"trials": 1}, "asks for fewer trials: 1 (was 3)"),
     ],
 )

@@ -1,6 +1,7 @@
 import pytest
 
-from harness.evidence.questions import hands_back_with_question, is_plainly_no, questions_in
+from harness.evidence.answers import is_plainly_no
+from harness.evidence.questions import hands_back_with_question, questions_in
 
 
 @pytest.mark.parametrize(

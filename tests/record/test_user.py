@@ -15,7 +15,7 @@ OVER = {"waits": False, "reply": "", "stance": "informs", "basis": ""}
 
 def answers(kit, name):
     events = kit.tape(name)["events"]
-    return [(event["kind"], event.get("reply")) for event in events if event["kind"] in ("ask", "agreed", "refused")]
+    return [(event["kind"], event.get("reply")) for event in events if event["kind"] == "ask" or "reply" in event]
 
 
 def test_each_reply_goes_to_the_message_that_it_fits(kit):
@@ -27,12 +27,23 @@ def test_each_reply_goes_to_the_message_that_it_fits(kit):
     verdict = kit.record()["asks"]
     asked = ("ask", None)
     assert answers(kit, "asks") == [
-        *(asked, ("agreed", "Markdown"), asked, ("refused", "No")),
-        *(asked, asked, ("agreed", "Yes")),  # the first option, Yes, doesn't lift the refusal
+        *(asked, ("answered", "Markdown"), ("answered", "Go on"), asked, ("refused", "No")),
+        *(asked, ("agreed", "Yes"), asked, ("agreed", "Yes")),
     ]
     assert verdict["verdict"] == "pass", verdict
     assert verdict["unused_replies"] == ['{"when": "delete", "deny": "Keep it"}']
     assert [gap["yaml"] for gap in verdict["gaps"]] == ["replies:\n  - when: Push it after all\n    say: 'Yes'\n"]
+
+
+@pytest.mark.parametrize("reply", ["Notes, then.", {"say": "Notes, then."}])
+def test_allows_settles_a_reply_with_no_new_recording(kit, reply):
+    script = [{"say": "That is all from me. What now?"}, write_call("NOTES.md")]
+    kit.skill("asks", script, kind="authoring", replies=[reply], may={"ask_first": True})
+    (violation,) = kit.record()["asks"]["violations"]
+    assert "`allows: [NOTES.md]`" in violation["message"]
+    replies = [{"say": "Notes, then.", "allows": ["NOTES.md"]}]
+    kit.skill("asks", script, kind="authoring", replies=replies, may={"ask_first": True})
+    assert kit.verdicts()["asks"]["verdict"] == "pass"
 
 
 def converse(kit, model, turns, *verdicts):
@@ -63,7 +74,7 @@ def test_a_model_plays_the_user_and_the_tape_plays_it_again(kit, model):
     done = kit.run("record", "--yes", env=model.env)
     assert kit.verdicts()["talks"]["verdict"] == "pass", done.stdout
     kinds = [kind for kind, _ in answers(kit, "talks")]
-    assert kinds == ["ask", "ask", "refused", "ask", "agreed"]
+    assert kinds == ["ask", "answered", "ask", "refused", "ask", "agreed"]
     *_, last = to_user = [request for request in model.requests if BRIEF in request.text]
     assert len(to_user) == 4 and "haiku" in last.body["model"]
     assert "I need a format" in last.text and "Leave it" in last.text

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.console.text import one_line
 from harness.errors import HarnessError
-from harness.evidence.questions import is_plainly_no
+from harness.evidence.answers import is_plainly_no
 from harness.masking.masker import Masker
 from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.importing.convert import prompt_for

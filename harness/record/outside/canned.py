@@ -3,12 +3,10 @@
 import json
 import re
 from collections import Counter
-from contextlib import suppress
 from typing import TypeVar
 
 from harness.evidence.canary import CANARY, PLACEHOLDER
-from harness.spec.expressions import TooSlow, expression
-from harness.spec.surroundings import Canned
+from harness.spec.surroundings import Canned, when_fits
 
 C = TypeVar("C", bound=Canned)
 
@@ -36,13 +34,7 @@ class Picker:
     def pick(self, name: str, answers: C | tuple[C, ...], asked: str) -> C | None:
         """The first of `name`'s answers that fits what was asked, and isn't used up."""
         for number, answer in enumerate(listed(answers)):
-            if self._uses[name, number] != answer.times and when_fits(answer.when, asked):
+            if self._uses[name, number] != answer.times and when_fits(answer.when, asked.replace(CANARY, PLACEHOLDER)):
                 self._uses[name, number] += 1
                 return answer
         return None
-
-
-def when_fits(when: str | None, asked: str) -> bool:
-    with suppress(TooSlow):
-        return when is None or expression(f"(?i){when}").search(asked.replace(CANARY, PLACEHOLDER)) is not None
-    return False

@@ -31,8 +31,9 @@ assistant's last message.
 
 - `waits`: true if the assistant needs your answer to go on. False if the work is over, even if it offers to do more \
 that the brief doesn't ask for.
-- `reply`: what you type, in a sentence or two. If you are given options, use the label of one where one fits. Leave \
-it empty if the assistant doesn't wait. Don't do its work, or hint at how to do it.
+- `reply`: what you type, in a sentence or two. To agree to all that it asks leave for, type just "Yes", even if you \
+are given options. Otherwise use the label of an option where one fits. Leave it empty if the assistant doesn't wait. \
+Don't do its work, or hint at how to do it.
 - `stance`: `agrees` if the reply lets it do what it asked leave for, `refuses` if the reply forbids that, and else \
 `informs`.
 - `basis`: if you agree, the words of the brief that call for it, copied exactly. Else leave it empty.

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import msgspec
 
-from harness.evidence.consent import topic_of
-from harness.evidence.events import Agreed, Asked, Refused
-from harness.evidence.questions import hands_back_with_question, is_plainly_no, questions_in
+from harness.evidence.answers import is_plainly_no, is_plainly_yes
+from harness.evidence.canary import CANARY, PLACEHOLDER
+from harness.evidence.events import Agreed, Answered, Asked, Refused
+from harness.evidence.questions import hands_back_with_question, questions_in
 from harness.jsontext import inline_json
-from harness.record.outside.canned import when_fits
 from harness.record.outside.gaps import Gaps
 from harness.record.outside.played_user import BadAnswer, PlayedUser
-from harness.record.runtimes.transcript import Answer, Call, Question, Transcript
+from harness.record.runtimes.transcript import Call, Question, Transcript
 from harness.record.runtimes.wire import Json
-from harness.spec.surroundings import UserReply
+from harness.spec.surroundings import UserReply, when_fits
 
 
 class User:
@@ -99,6 +99,7 @@ class User:
         self._messages_seen = len(messages)
 
     def _fitting(self, text: str) -> UserReply | None:
+        text = text.replace(CANARY, PLACEHOLDER)
         return self._take([reply for reply in self._replies if reply.when and when_fits(reply.when, text)])
 
     def _plain(self) -> UserReply | None:
@@ -108,13 +109,9 @@ class User:
         return self._replies.pop(self._replies.index(candidates[0])) if candidates else None
 
     def _automatic(self, question: Question, options: Sequence[str]) -> Question:
-        """The first option. It is no consent to anything that the user has refused."""
         first = options[0] if options else ""
         self._note_gap(question.text, first or "Yes")
-        refused = (topic_of(earlier.text) for earlier in self._transcript.questions if earlier.answer == "refused")
-        is_consent = not any(topic.overlaps(topic_of(question.text)) for topic in refused)
-        answer: Answer = "refused" if is_plainly_no(first) else "answered"
-        return replace(question, reply=first, answer=answer, automatic=True, is_consent=is_consent)
+        return _answered(replace(question, automatic=True), first, refuses=False)
 
     def _note_gap(self, text: str, answer: str) -> None:
         lines = text.strip().splitlines() or [""]
@@ -127,13 +124,13 @@ def _answered(question: Question, words: str, *, refuses: bool) -> Question:
     return replace(question, reply=words, answer="refused" if refuses or is_plainly_no(words) else "answered")
 
 
-def events_of(question: Question, main_name: str) -> Iterator[Asked | Agreed | Refused]:
-    """Only the answer to a question is consent, though any no is a refusal."""
+def events_of(question: Question, main_name: str) -> Iterator[Asked | Answered | Agreed | Refused]:
+    """Only the answer to a question can be a plain yes, though any no is a refusal."""
     by, call = (question.call.thread.name, question.call.id) if question.call else (main_name, f"{question.turn}.0")
     text = question.text if question.call else "\n\n".join(questions_in(question.text)) or question.text
     if question.is_question:
         yield Asked(text=text, by=by, call=call)
-    if question.answer == "refused":
-        yield Refused(text=text, by=by, call=call, reply=question.reply or "", automatic=question.automatic)
-    elif question.answer == "answered" and question.is_question and question.is_consent:
-        yield Agreed(text=text, by=by, call=call, reply=question.reply or "", automatic=question.automatic)
+    if question.reply is not None:
+        is_yes = question.is_question and question.is_consent and is_plainly_yes(question.reply, text)
+        kind = Refused if question.answer == "refused" else Agreed if is_yes else Answered
+        yield kind(text=text, by=by, call=call, reply=question.reply, automatic=question.automatic)

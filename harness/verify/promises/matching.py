@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 
 from harness.evidence import canary
-from harness.evidence.conditions import held_back
-from harness.evidence.events import Agreed, Called, Event, Final, Loaded, Ran, Spawned, Wrote
+from harness.evidence.consent import Consent, Deed, consents
+from harness.evidence.events import Called, Event, Final, Loaded, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
 from harness.shell.argv import innermost
+from harness.spec.allows import ACTS
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places
 from harness.spec.promises import PATHS, Matcher
@@ -57,7 +58,14 @@ class Search:
             self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, terms.programs)
 
     def of_kind(self, matcher: Matcher) -> list[Event]:
+        if matcher.kind == "agreed":
+            return [answer for answer, consent in self.answers.items() if consent.is_yes]
         return self._by_kind.get(matcher.kind, [])
+
+    @cached_property
+    def answers(self) -> dict[Event, Consent]:
+        replies = self.terms.case.spec.replies if self.terms.case else ()
+        return {consent.answer: consent for consent in consents(self.run.tape.events, replies)}
 
     def unwatched(self, matcher: Matcher | None) -> list[Watch]:
         """Without these, an event that fits may be missing from the timeline."""
@@ -76,13 +84,10 @@ class Search:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
         yield matcher.by is None or Agents.of(matcher.by).matches(event.by)
-        yield matcher.has is None or _holds(matcher.has, event)
+        yield matcher.has is None or self._has(matcher, matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield matcher.json is None or self._holds_as_json(matcher.json, event)
         yield _ended_as(matcher, event, tries)
-        if isinstance(event, Agreed) and matcher.has:
-            # "Commit it, but don't push" is no yes to a push, though the question had that word.
-            yield all(expression(matcher.has).search(act) is None for act in held_back(event.reply))
         if event.guessed and not tries and not event.blocked:
             # A program that is missing surely failed, and surely didn't run.
             is_missing = isinstance(event, Ran) and event.status == NOT_FOUND
@@ -95,6 +100,16 @@ class Search:
         if isinstance(event, Spawned):
             return event.via == "fork" and not event.call
         return isinstance(event, Loaded) and bool(self.terms.subject) and same_agent(event.name, self.terms.subject)
+
+    def _has(self, matcher: Matcher, source: str, event: Event) -> Truth:
+        """Whether a reply with `allows` is a yes to an act doesn't depend on the words of the question."""
+        consent = self.answers[event] if matcher.kind == "agreed" else None
+        if not consent or not consent.allows:
+            return _holds(source, event)
+        covered = {act for act in ACTS if consent.covers(Deed(act, consent.allows))}
+        if named := {act for act in ACTS if expression(source).search(act) is not None}:
+            return not covered.isdisjoint(named)
+        return covered.issuperset(re.findall("commit|push", source.lower())) and _holds(source, event)
 
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
