@@ -7,6 +7,7 @@ from harness.evidence.events import Event
 from harness.evidence.order import Order, order
 from harness.evidence.snapshot import Run
 from harness.evidence.watching import Watch
+from harness.shell.strict import has_parts
 from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.contracts.base import Terms
@@ -80,6 +81,9 @@ def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
         return Held(
             promise, "unchecked", f"the run was recorded without that command{_REPLAY}", is_doubt=True, lacks_facts=True
         )
+    if check.after == 0 and not check.by_parts and has_parts(command):
+        lax = f"the run was recorded when only the command's last part counted{_REPLAY}"
+        return Held(promise, "unchecked", lax, is_doubt=True, lacks_facts=True)
     if check.after == 0:
         return Held(promise, "kept", shows_work=check.before not in (0, None))
     if check.after is None:
@@ -88,7 +92,8 @@ def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
         [line for line in run.tape.check_outputs.get(command, "").splitlines() if line.strip()][-4:]
     )[-300:]
     said = f": {last_lines}" if last_lines else ""
-    if check.before == check.after == NOT_FOUND and "/" not in command.split()[0]:
+    was_never_found = check.before == check.after == NOT_FOUND and "/" not in command.split()[0]
+    if was_never_found or (check.lacked_a_tool and check.before != 0):
         return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
     if why := _cut_off(promise, run, terms):
         return Held(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
