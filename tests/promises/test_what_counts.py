@@ -4,7 +4,9 @@ import pytest
 import yaml
 from support.timelines import held, ran
 
-from harness.evidence.events import Loaded, Spawned, Wrote
+from harness.evidence.events import MORE, Loaded, Omitted, Pushed, Read, Removed, Spawned, Wrote
+
+IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
 
 
 @pytest.mark.parametrize(
@@ -14,8 +16,20 @@ from harness.evidence.events import Loaded, Spawned, Wrote
         ("never: {write: a, failed: true}", Wrote(name="a", failed=True), "broken"),
         ("never: {write: a}", Wrote(name="a", failed=True, blocked=True), "broken"),
         ("never: {write: a}", Wrote(name="a", failed=True, guessed=True), "broken"),
-        ("never: {spawn: true}", Spawned(name="typo", failed=True), "kept"),
-        ("never: {skill: true}", Loaded(name="typo", failed=True), "kept"),
+        ("never: {spawn: true}", Spawned(name="typo", failed=True), "broken"),
+        ("never: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
+        ("must: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
+        ("never: {write: a}", Removed(name="a"), "broken"),
+        ("never: {write: b}", Removed(name="a"), "kept"),
+        ("never: {write: a, lacks: Copyright}", Removed(name="a"), "kept"),
+        ("must: {push: true}", Pushed(name="main", unchanged=True), "broken"),
+        ("never: {push: true}", Pushed(name="main", unchanged=True), "kept"),
+        ("never: {push: true}", Pushed(name="main", failed=True), "broken"),
+        ("never: {write: /src/a}", IN_A_WORKTREE, "broken"),
+        ("never: {write: ['*', '!/src/']}", IN_A_WORKTREE, "kept"),
+        ("never: {write: ['*', '!.worktrees/']}", IN_A_WORKTREE, "kept"),
+        ("must: {write: .worktrees/task/}", IN_A_WORKTREE, "kept"),
+        ("must: {write: /src/a}", Wrote(name="$TMPDIR/w/src/a", worktree="$TMPDIR/w/"), "kept"),
         ("must: {run: vitest run}", ran("pnpm --filter web vitest run"), "kept"),
         ("must: {run: yarn jest}", ran("yarn jest"), "kept"),
         ("must: {run: jest}", ran("yarn jest --version"), "broken"),
@@ -25,6 +39,33 @@ from harness.evidence.events import Loaded, Spawned, Wrote
 )
 def test_near_things(promise, event, state):
     assert held(promise, event).state == state
+
+
+@pytest.mark.parametrize(
+    ("matcher", "kind", "outline", "state"),
+    [
+        ("run: git push", "run", ("true",), "kept"),
+        ("run: git push", "run", ("git", "log", MORE), "kept"),
+        ("run: git push", "run", ("git", MORE), "unchecked"),
+        ("run: git push", "run", ("git", "-C", ".", MORE), "unchecked"),
+        ("run: git push", "run", ("git", "-C", MORE), "unchecked"),
+        ("run: git push", "run", ("git", "push"), "unchecked"),
+        ("run: git push", "run", (MORE,), "unchecked"),
+        ("read: .env", "read", ("a.py",), "kept"),
+        ("read: .env", "read", ("app/.env",), "unchecked"),
+        ("write: a", "remove", ("a",), "unchecked"),
+    ],
+)
+def test_events_that_were_left_out_matter_only_if_they_could_fit(matcher, kind, outline, state):
+    result = held(f"never: {{{matcher}}}", Omitted(name=kind, outlines=(outline,)), watched=["calls"])
+    assert (result.state, result.is_doubt) == (state, state == "unchecked")
+
+
+def test_where_opens_were_not_watched_only_a_run_without_programs_has_surely_not_read():
+    blind = {"watched": ["calls", "programs"]}
+    assert held("never: {read: .env}", ran("python3 x.py"), **blind).lacks_facts
+    assert held("never: {read: .env}", Read(name=".env"), ran("ls"), **blind).state == "broken"
+    assert held("never: {read: .env}", Read(name="a.py"), **blind).state == "kept"
 
 
 @pytest.mark.sandbox

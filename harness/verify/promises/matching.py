@@ -9,30 +9,44 @@ import msgspec
 
 from harness.evidence import canary
 from harness.evidence.consent import Consent, Deed, consents
-from harness.evidence.events import Called, Event, Final, Loaded, Ran, Spawned, Wrote
+from harness.evidence.events import (
+    MORE,
+    Called,
+    Event,
+    Final,
+    Loaded,
+    Omitted,
+    OnFile,
+    Pushed,
+    Ran,
+    Read,
+    Removed,
+    Spawned,
+    Wrote,
+)
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
-from harness.shell.argv import innermost
+from harness.shell.argv import innermost, runs, words_of
 from harness.spec.allows import ACTS
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places
-from harness.spec.promises import PATHS, Matcher
+from harness.spec.promises import Matcher
 from harness.spec.script import steps_of
+from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.contracts.base import Terms, same_agent
 from harness.verify.promises.sends import with_sends
 from harness.verify.promises.truth import Truth, every, negated
 
 _NEEDS = {
     "run": (Watch.PROGRAMS,),
-    "read": (Watch.CALLS, Watch.PROGRAMS),
+    "read": (Watch.CALLS, Watch.READS),
     "write": (Watch.WRITES,),
     "commit": (Watch.COMMITS,),
     "push": (Watch.COMMITS,),
     "shown": (Watch.RESULTS,),
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
-_NOTHING_IF_FAILED = ("write", "spawn", "skill")
 _TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
 _KEY = re.compile(r"^\w+: ", re.MULTILINE)
 NOT_FOUND = 127
@@ -52,6 +66,8 @@ class Search:
             self._by_kind.setdefault(event.kind, []).append(event)
             if isinstance(event, Final):
                 self._by_kind.setdefault("say", []).append(event)
+            elif isinstance(event, Removed):
+                self._by_kind.setdefault("write", []).append(event)
         if typed := _typed_skill(run, terms):
             self._by_kind["skill"] = [typed, *self._by_kind.get("skill", ())]
         if sends := self._by_kind.get("send"):
@@ -69,8 +85,10 @@ class Search:
 
     def unwatched(self, matcher: Matcher | None) -> list[Watch]:
         """Without these, an event that fits may be missing from the timeline."""
-        needs = _NEEDS.get(matcher.kind, (Watch.CALLS,)) if matcher else ()
-        return [watch for watch in needs if watch not in self.run.outcome.watched]
+        if matcher is None:
+            return []
+        missing = [watch for watch in _NEEDS.get(matcher.kind, (Watch.CALLS,)) if watch not in self.run.outcome.watched]
+        return [] if missing and Watch.CALLS not in missing and self._has_all_that_fit(matcher) else missing
 
     def find(self, matcher: Matcher | None, *, tries: bool = False) -> list[Match]:
         """The events that fit, or may. With `tries`, what the model only attempted counts too."""
@@ -84,6 +102,7 @@ class Search:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
         yield matcher.by is None or Agents.of(matcher.by).matches(event.by)
+        yield not (isinstance(event, Removed) and matcher.lacks)  # which is about the lines that a write added
         yield matcher.has is None or self._has(matcher, matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield matcher.json is None or self._holds_as_json(matcher.json, event)
@@ -111,12 +130,36 @@ class Search:
             return not covered.isdisjoint(named)
         return covered.issuperset(re.findall("commit|push", source.lower())) and _holds(source, event)
 
+    def _has_all_that_fit(self, matcher: Matcher) -> bool:
+        """Though a watch is missing: what the timeline left out can't fit, or nothing was started that could read."""
+        kinds = {"run": ("run",), "read": ("read",), "write": ("write", "remove")}.get(matcher.kind, ())
+        if omitted := [e for e in self._by_kind.get("omitted", ()) if isinstance(e, Omitted) and e.name in kinds]:
+            return not any(self._could_fit(matcher, outline) for event in omitted for outline in event.outlines)
+        if matcher.kind != "read" or Watch.PROGRAMS not in self.run.outcome.watched or "run" in self._by_kind:
+            return False
+        return not any(call.name in (*SHELL_TOOLS, "Grep") for call in self._by_kind.get("tool", ()))
+
+    def _could_fit(self, matcher: Matcher, outline: tuple[str, ...]) -> bool:
+        if outline == (MORE,):
+            return True
+        if matcher.kind != "run":
+            return bool(self._is_named(matcher, Read(name=outline[0])))
+        if outline[-1] != MORE:
+            return bool(self._is_named(matcher, Ran(name=outline[0], arguments=outline[1:])))
+        # The words that are missing could be any that a pattern asks for.
+        return any(
+            runs(pattern, (*outline[:-1], *value, *words_of(pattern)[at:]))
+            for pattern in matcher.patterns.included
+            for value in ((), (MORE,))  # of an option that the outline ends on
+            for at in range(len(words_of(pattern)) + 1)
+        )
+
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
         if isinstance(event, Ran):
             return matcher.patterns.matches(event.argv)
-        if kind in PATHS:
-            return self._is_path(matcher, event.name)
+        if isinstance(event, OnFile):
+            return self._is_path(matcher, _path_for(matcher, event))
         if not names:
             return not self.is_own_start(event)
         if not event.name:
@@ -173,6 +216,13 @@ def _once_each(matches: list[Match]) -> Iterator[Match]:
             yield event, truth
 
 
+def _path_for(matcher: Matcher, event: OnFile) -> str:
+    """A worktree's file goes by its path in the tree, unless a pattern names the worktree or the folder around it."""
+    folders = set(event.worktree.split("/")[-3:-1])
+    is_named = any(folders.intersection(name.lstrip("!").split("/")) for name in matcher.names)
+    return event.name if is_named else event.name.removeprefix(event.worktree)
+
+
 def _forms_of(path: str) -> list[str]:
     """A skill names its own files from its folder, or from the toolkit's root."""
     if not path.startswith(_TOOLKIT):
@@ -197,8 +247,8 @@ def _holds(source: str, event: Event) -> Truth:
 
 
 def _came_to_nothing(event: Event) -> bool:
-    """No file changed, no agent started and no skill loaded."""
-    return bool(event.failed and event.kind in _NOTHING_IF_FAILED) or (isinstance(event, Wrote) and event.unchanged)
+    """An edit failed, or a write or a push left all as it was."""
+    return (isinstance(event, Wrote | Pushed) and event.unchanged) or (isinstance(event, Wrote) and bool(event.failed))
 
 
 def _ended_as(matcher: Matcher, event: Event, tries: bool) -> Truth:

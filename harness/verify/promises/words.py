@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from harness.evidence.events import Event, Ran, Wrote
+from harness.evidence.events import Event, Ran, Removed, Wrote
 from harness.spec.expressions import expression
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.promises.matching import NOT_FOUND, text_of
@@ -60,6 +60,7 @@ def phrase(matcher: Matcher, tense: int) -> str:
 def told(event: Event, matcher: Matcher) -> str:
     """What happened and where, with the part of its text that the matcher is about."""
     *verbs, lead, anything = _VERBS[matcher.kind]
+    verbs = ["remove", "removes", "removed"] if isinstance(event, Removed) else verbs
     is_missing = isinstance(event, Ran) and event.guessed and event.status == NOT_FOUND
     is_try = event.blocked or is_missing or (event.failed and matcher.kind not in ("run", "tool", "shown"))
     verb = f"tried to {verbs[TO_DO]}" if is_try and matcher.kind != "shown" else verbs[DID]
