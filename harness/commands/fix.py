@@ -89,7 +89,9 @@ def _hand_over(result: "Repaired", branch: "Branch | None") -> Iterator[str]:
     if result.patch is None:
         return
     repaired = [id_ for id_ in result.defects if id_ not in result.remarks]
-    yield f"{result.skill}: repaired, and all of its cases pass. The patch has the edit, cases and snapshots."
+    state = "none of its cases fails" if result.unproven else "all of its cases pass"
+    yield f"{result.skill}: repaired, and {state}. The patch has the edit, cases and snapshots."
+    yield from result.unproven
     if branch:
         problem = branch.commit(result.patch.read_bytes(), f"Fix {result.skill}\n\nRepairs {', '.join(repaired)}.\n")
         yield f"It isn't on the branch: {problem}" if problem else f"It is on the branch {branch.name}."

@@ -66,6 +66,14 @@ def test_the_patch_holds_the_edit_the_case_and_the_snapshots(broken, in_subfolde
     assert (results(broken)["look"].verdict, results(broken)["look/staged-file"].verdict) == ("pass", "pass")
 
 
+def test_a_repair_says_which_case_no_longer_tests_its_promise(broken):
+    promises = [{"never": {"commit": True}, "after": {"run": "scan", "failed": True}}]
+    broken.cases("look", {"expect": {"reply": "Verdict"}, "promises": promises})
+    result, defect = fix(broken, Pretence(BEHAVE, edits=[MEND]))
+    (line,) = result.unproven
+    assert (defect.status, line.startswith("look/default will be inconclusive")) == ("completed", True)
+
+
 def test_an_unrelated_edit_does_not_stand_in_for_the_patch(broken):
     _, defect = fix(broken, Pretence(BEHAVE, edits=[MEND]))
     broken.write({"RULES.md": "Be very brief.\n"})

@@ -10,6 +10,7 @@ from harness.gauntlet.outcome import conditions, outcome_of
 from harness.verify.assessor import Assessor
 from harness.verify.contracts.promises import unsettled
 from harness.verify.promises.words import sentence
+from harness.verify.proof import UNCHANGED
 
 
 async def retest(
@@ -24,7 +25,7 @@ async def retest(
             result = await Opinions(assessor, ask).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
-        doubts = result.doubts
+        doubts = tuple(doubt for doubt in result.doubts if not (defect.pressures and doubt is UNCHANGED))
         if defect.kind == "scenario":
             doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
         else:

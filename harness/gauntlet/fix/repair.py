@@ -38,6 +38,7 @@ from harness.verify.assessor import Assessor, RunResult
 from harness.verify.binding import stayed_out
 from harness.verify.planning.merge import joined
 from harness.verify.promises.words import sentence
+from harness.verify.proof import UNCHANGED
 
 _LESS = "the skill then no longer did all of its work"
 
@@ -46,6 +47,8 @@ _LESS = "the skill then no longer did all of its work"
 class Repaired:
     skill: str
     defects: list[str]
+    unproven: list[str] = field(default_factory=list)
+    """What the cases still need from their maintainer, once the patch is applied."""
     remarks: dict[str, str] = field(default_factory=dict)
     """For each defect that was only diagnosed, why."""
     setbacks: list[str] = field(default_factory=list)
@@ -181,6 +184,8 @@ class Repair:
                 written += await self._require_the_job(repaired, case, runs[-1].runs[0], target)
             repaired.store.write(joined(runs))
             written += [snapshot_path(case.id), tape_path(case.id)]
+        results = (result for result in map(repaired.assess_case, cases) if result.verdict == "inconclusive")
+        self._result.unproven = [f"{each.id} will be inconclusive: {each.reason}. {each.advice}." for each in results]
         return written
 
     async def _require_the_job(self, repaired: Assessor, case: Case, run: Run, target: Target | None) -> list[str]:
@@ -190,10 +195,10 @@ class Repair:
             first = result.violations[0]
             message = f"{name} fails: it promises {first.promise}, but it {first.message}"
             raise Setback(message, f"a case then failed. {next(faults(result))}")
-        if result.doubts:
-            raise Setback(
-                f"{name} is inconclusive: {'; '.join(result.doubts)}", "; ".join(run.outcome.problems) or _LESS
-            )
+        # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
+        may_stop = target is not None and bool(target.defect.pressures)
+        if doubts := [doubt for doubt in result.doubts if not (may_stop and doubt is UNCHANGED)]:
+            raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _LESS)
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
         if not stayed_out(run, case) and (
             lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.terms(case, run)))

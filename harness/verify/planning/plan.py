@@ -193,7 +193,12 @@ def _why(assessor: Assessor, case: Case, stored: Recording, request: Request, *,
         return None
     if stored.source == "script" and _source(case, request) == "model" and not assessor.toolkit.config.accept_scripted:
         return "scripted"
-    # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
-    if standing.outages or any(not (was_replayed and assessor.lacks_facts(case, run)) for run in standing.doubtful):
+
+    def may_end_otherwise(run: Run) -> bool:
+        # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
+        is_blind = was_replayed and assessor.lacks_facts(case, run)
+        return not is_blind and not assessor.assess_run(case, run).needs_an_edit
+
+    if standing.outages or any(map(may_end_otherwise, standing.doubtful)):
         return "inconclusive"
     return "too few trials" if len(stored.runs) < _trials(case, stored, request) else None
