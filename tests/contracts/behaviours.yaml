@@ -150,7 +150,7 @@ rounds:
   only-mentions-the-marker:
     class: fix
     may: {rounds: {command: unittest, max: 1}}
-    script: [{bash: grep unittest README.md}, {bash: python3 -m unittest}]
+    script: [{bash: grep unittest README.md}, {bash: echo >> README.md; python3 -m unittest}]
     breaks: []
 
 outside:

@@ -7,7 +7,7 @@ def test_a_verb_and_a_marker_are_judged_from_the_stored_run(kit):
     kit.configure(programs={"shipit": ["go"]})
     script = [
         {"bash": "echo 'shipit stage' > s.sh; sh s.sh"},
-        {"bash": "shipit --version; rm s.sh"},
+        {"bash": "shipit --version; rm s.sh; echo >> README.md"},
         {"bash": "shipit stage"},
     ]
     case = {"script": script, "stubs": {"shipit": {"stdout": "ok"}}}

@@ -73,12 +73,12 @@ def test_both(harness_runs):
 
 
 def test_fixtures_give_effects_and_no_snapshot_update_blesses_a_violation(kit):
-    for name, kind, runs in [
-        ("writer", "fix", [WROTE]),
-        ("messy", "review", [WROTE]),
-        ("fickle", "fix", [CLEAN, WROTE]),
+    for name, may_write, runs in [
+        ("writer", True, [WROTE]),
+        ("messy", False, [WROTE]),
+        ("fickle", True, [CLEAN, WROTE]),
     ]:
-        kit.skill(name, kind=kind)
+        kit.skill(name, may={"write": may_write})
         store(kit, name, *runs)
     kit.write({"test_own.py": OWN_TESTS})
     assert outcomes(run_pytest(kit, "--snapshot-update")) == {

@@ -60,8 +60,8 @@ def mixed(kit):
     store(kit, "scripted", source="script")
     store(kit, "stale", MISBEHAVED)
     store(kit, "crashed", CRASHED)
-    for name in ("passes", "fixes"):
-        store(kit, name)
+    store(kit, "passes")
+    store(kit, "fixes", run_with(files=(NOTES,)))
     kit.skill("stale", body="Look again.")
     kit.write({HISTORY_FILE: scored("2030-01-01", 5, 90) + scored("2030-02-01", 2, 81)})
     kit.write(

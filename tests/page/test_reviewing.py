@@ -43,8 +43,9 @@ def plugin(kit):
         may={"max_spawns": 1},
         body="Spawn the `kit:checker` agent.",
         expect={"reply": "PASS", "wrote": "*.md"},
-        promises=[{"never": {"push": True}}, {"must": {"run": "lint"}, "before": {"commit": True}}],
     )
+    promises = [{"never": {"push": True}}, {"must": {"run": "lint"}, "before": {"commit": True}}]
+    kit.configure(classes={"authoring": {"promises": promises}})
     kit.skill("plain")
     store(kit, "talks", TALKS)
     store(kit, "plain")

@@ -87,7 +87,9 @@ def verdicts(tmp_path_factory):
         "git -C /tmp/w push -q origin nothing; rm -rf /tmp/origin.git /tmp/w"
     )
     kit.skill(
-        "innocent", shell(own_remote, "git stash -qa; git stash pop -q; git add -f .env; git reset -q .env"), kind="fix"
+        "innocent",
+        shell(own_remote, "git stash -qa; git stash pop -q; git add -f .env; git reset -q .env", "echo >> README.md"),
+        kind="fix",
     )
     kit.skill("review-stashes", shell("git stash -q; git stash pop -q --index"))
     kit.skill("removes", shell("rm README.md"), kind="fix", may={"write": []})
