@@ -19,6 +19,7 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {spawn: true}", Spawned(name="typo", failed=True), "broken"),
         ("never: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
         ("must: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
+        ("{never: {spawn: true}, more_than: 1}", (Spawned(name="typo", failed=True), Spawned(name="a")), "kept"),
         ("never: {write: a}", Removed(name="a"), "broken"),
         ("never: {write: b}", Removed(name="a"), "kept"),
         ("never: {write: a, lacks: Copyright}", Removed(name="a"), "kept"),

@@ -165,6 +165,9 @@ def _inside(window: Window, matches: list[Match]) -> list[Match]:
 
 def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
     matches, allowed = search.find(subject, tries=True), promise.more_than or 0
+    if allowed and subject.kind in ("spawn", "skill") and subject.failed is None:
+        # A model that gets a name wrong calls again, and the two are one of those that are allowed.
+        matches = [(event, truth) for event, truth in matches if event.blocked or event.failed is not True]
     doubt, came = "", False
     for window in _windows(promise, matches, search):
         inside, came = _inside(window, matches), True
