@@ -164,6 +164,7 @@ def _assessed(assessor: Assessor, plan: Plan, request: Request) -> Assessment:
     cases = tuple(assessor.assess_case(case) for case in selected(assessor, request) if not case.is_control)
     gone = {case.id for case in plan.cases} - {case.id for case in assessor.book.cases(assessor.book.select(None))}
     strays = tuple(Stray(snapshot_path(case_id), "its skill or case went during the run") for case_id in sorted(gone))
+    strays += assessor.stray_case_files(case.component for case in plan.cases)
     exempt = () if request.skills else tuple(sorted(skill.key for skill in assessor.exempt()))
     return Assessment(cases, strays=strays, exempt=exempt, root=str(assessor.toolkit.root))
 

@@ -1,5 +1,6 @@
 """harness.yaml."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +12,7 @@ from harness.spec.allowances import May
 from harness.spec.check_settings import Preset, Profile
 from harness.spec.grade_settings import Grade
 from harness.spec.house_rules import HouseRule
+from harness.spec.misnamed import refuse_misnamed
 from harness.spec.patterns import Globs, Paths, Places
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
@@ -18,6 +20,7 @@ from harness.spec.yamlfile import Misfit, Settings, error_at, read_yaml
 from harness.storage import require_within
 
 CONFIG_FILE = "harness.yaml"
+_LIKELY_FOLDERS = (".claude", ".claude-plugin", ".config", ".github", "config", "skills")
 
 
 class ClassDefinition(Settings, frozen=True):
@@ -116,8 +119,9 @@ class Config(Settings, frozen=True):
 
 
 def load_config(root: Path) -> Config:
+    refuse_misnamed(root, CONFIG_FILE, Config.__struct_fields__, also=_LIKELY_FOLDERS)
     path = root / CONFIG_FILE
-    config = read_yaml(path, Config, CONFIG_FILE) if path.exists() else Config()
+    config = read_yaml(path, Config, CONFIG_FILE) if os.path.lexists(path) else Config()
     if not (name := config.exempt_file):
         return config
     if not (listing := require_within(root, name)).is_file():

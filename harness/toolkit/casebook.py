@@ -7,11 +7,12 @@ import msgspec
 
 from harness.errors import HarnessError, did_you_mean
 from harness.spec.allowances import May
-from harness.spec.cases import CASE_SUFFIXES, CASES_FOLDER, CONTROL_SUFFIX, HOOK_KEYS, HOOK_PREFIX, CaseFile, CaseSpec
+from harness.spec.cases import CASES_FOLDER, CONTROL_SUFFIX, HOOK_KEYS, HOOK_PREFIX, CaseFile, CaseSpec
 from harness.spec.config import CONFIG_FILE
 from harness.spec.fixtures import Fixture, fixture_folders, load_fixture
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, error_at, read_yaml
+from harness.toolkit.case_files import case_files, meant_key
 from harness.toolkit.hook_cases import hook_case, stand_in
 from harness.toolkit.model import Component, Toolkit
 
@@ -77,15 +78,8 @@ class CaseBook:
         self._toolkit = toolkit
         self._fixture_folders = fixture_folders(toolkit.root)
         self._fixtures: dict[str, Fixture] = {}
-        self.files: dict[str, str] = {}
+        self.files = case_files(toolkit)
         """Each case file's path, by the key of its component."""
-        folder = toolkit.root / CASES_FOLDER
-        for path in sorted(path for path in folder.rglob("*.y*ml") if path.suffix in CASE_SUFFIXES):
-            name = path.relative_to(folder).as_posix()
-            key = name.removesuffix(path.suffix)
-            if key in self.files:
-                raise HarnessError(f"{self.files[key]} and {CASES_FOLDER}/{name} are for the same skill. Merge them.")
-            self.files[key] = f"{CASES_FOLDER}/{name}"
 
     def select(self, names: Sequence[str] | None) -> list[Component]:
         """What `--skill` chooses, among the toolkit's components and its files of hook cases."""
@@ -124,10 +118,10 @@ class CaseBook:
         specs = tuple(spec.over(self.fixture(spec.fixture).surroundings) for spec in specs)
         return [Case(component, spec, self.fixture(spec.fixture), file.may, label, file.promises) for spec in specs]
 
-    def strays(self) -> dict[str, str]:
-        """The case files that belong to nothing, each with a hint."""
+    def strays(self) -> dict[str, str | None]:
+        """The case files that belong to nothing, each with the key that it is likely for."""
         keys = {component.key for component in self.select(None)}
-        return {path: did_you_mean(key, keys) for key, path in self.files.items() if key not in keys}
+        return {path: meant_key(key, keys) for key, path in self.files.items() if key not in keys}
 
     def _is_for_hooks(self, key: str) -> bool:
         return key.startswith(HOOK_PREFIX) and all(component.key != key for component in self._toolkit.components)

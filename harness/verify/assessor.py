@@ -1,7 +1,7 @@
 """Gives each case of a toolkit its verdict."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,6 +23,7 @@ from harness.spec.cases import CONTROL_SUFFIX
 from harness.spec.patterns import Globs, Paths, Places
 from harness.spec.promises import Promise, Promises
 from harness.toolkit.casebook import Case, CaseBook
+from harness.toolkit.default_model import FALLBACK_MODEL
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure
@@ -38,6 +39,7 @@ from harness.verify.contracts.base import (
 )
 from harness.verify.gaps import gaps_of, unused_replies
 from harness.verify.loosening import loosened
+from harness.verify.models import Models
 from harness.verify.promises.holding import Held, hold
 from harness.verify.promises.opinions import stored_opinions
 from harness.verify.promises.tally import tally
@@ -82,6 +84,7 @@ class Assessor:
         self.book = CaseBook(toolkit)
         self.classes = Classes(toolkit)
         self.fingerprints = Fingerprints(toolkit, self.graph)
+        self.models = Models(toolkit)
         self.programs = Programs(toolkit.config.programs)
         # A toolkit's own `ignore` hides nothing from a snapshot, where a reviewer is to see what it covers.
         noise = Noise(Paths.of(DEFAULT_IGNORE).matches, Places.of(DEFAULT_IGNORE).covers, self.programs.acts)
@@ -96,7 +99,7 @@ class Assessor:
         results = self._assess_in_halves(judged, fork)
         return Assessment(
             cases=tuple(results),
-            strays=() if names else self._strays(results),
+            strays=self.stray_case_files(selected) if names else self._strays(results),
             exempt=tuple(component.key for component in selected if component in exempt),
             root=str(self.toolkit.root),
         )
@@ -115,6 +118,15 @@ class Assessor:
     def begun(self) -> set[str]:
         """The keys that have a case file or a snapshot."""
         return {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
+
+    def stray_case_files(self, among: Iterable[Component] | None = None) -> tuple[Stray, ...]:
+        """With `among`, only those that seem meant for one of these."""
+        keys = None if among is None else {component.key for component in among}
+        return tuple(
+            Stray(path, "no skill has this name." + (f" Did you mean `{key}`?" if key else ""))
+            for path, key in self.book.strays().items()
+            if keys is None or key in keys
+        )
 
     def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
         """The ids of the snapshots whose skill or case is gone."""
@@ -198,17 +210,24 @@ class Assessor:
         """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
         return any(held.lacks_facts for held in hold(run, self.terms(case, run)))
 
-    def staleness(self, case: Case, recording: Recording) -> str | None:
+    def staleness(self, case: Case, recording: Recording, model: str | None = None) -> str | None:
+        """`model` will do besides the one that the settings name."""
         if changes := list(map(in_plain_words, self.changed_inputs(case, recording))):
             return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
-        # A violation is kept however old it is, so it must not hold a case that was recorded anew stale.
-        old = [run for run in recording.runs if self.is_too_old(run)]
-        due = old if len(old) == len(recording.runs) else [r for r in old if not self.assess_run(case, r).violations]
-        if due:
+        if due := self._due(case, recording, lambda run: self.models.is_other(case, recording, run, model)):
+            own = sorted({name for run in due for name in run.tape.answered_by or recording.models})
+            named = self.models.named(case) or f"none, which means {FALLBACK_MODEL}"
+            return f"it is of the model {', '.join(own)}, and the settings name {named}"
+        if due := self._due(case, recording, self.is_too_old):
             return (
                 f"it is {min(map(_age_in_days, due))} days old, and max_age_days is {self.toolkit.config.max_age_days}"
             )
         return None
+
+    def _due(self, case: Case, recording: Recording, is_outdated: Callable[[Run], bool]) -> list[Run]:
+        """A violation is kept beside newer trials, so it must not hold a case that was recorded anew stale."""
+        old = list(filter(is_outdated, recording.runs))
+        return old if len(old) == len(recording.runs) else [r for r in old if not self.assess_run(case, r).violations]
 
     def is_too_old(self, run: Run) -> bool:
         limit = self.toolkit.config.max_age_days
@@ -317,8 +336,7 @@ class Assessor:
     def _strays(self, every_case: Sequence[CaseResult]) -> tuple[Stray, ...]:
         prune = f"{self.command('record')} --prune"
         snapshots = (Stray(snapshot_path(id_), "its skill or case is gone", prune) for id_ in self.orphans(every_case))
-        files = (Stray(path, f"no skill has this name.{hint}") for path, hint in self.book.strays().items())
-        return (*snapshots, *files)
+        return (*snapshots, *self.stray_case_files())
 
 
 def age_in_days(recording: Recording) -> int:

@@ -1,6 +1,7 @@
 """Classes: named sets of allowances."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from harness.errors import did_you_mean
 from harness.spec.allowances import May, Rounds
@@ -8,6 +9,7 @@ from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Globs, Paths
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import error_at
+from harness.toolkit.case_files import meant_key
 from harness.toolkit.model import Component, Toolkit
 
 PUBLISHING = (
@@ -84,10 +86,22 @@ class Classes:
 
     def problem(self, component: Component) -> str | None:
         """Why the component can't be held against a class, if it has to be."""
-        name = self.name_of(component)
+        name, assign = self.name_of(component), self._toolkit.config.assign
+        is_settled = component.kind == "hook" or component.declared_class is not None or component.key in assign
+        if not is_settled and (slip := self._slips.get(component.key)):
+            return f"`assign` in {CONFIG_FILE} names `{slip}`, which fits nothing. Correct or remove that line."
         if name is None:
             return "it has no class, and other skills have one." if self.in_use and component.kind == "skill" else None
         return None if name in self.defined else f"its class `{name}` is unknown.{did_you_mean(name, self.defined)}"
+
+    @cached_property
+    def _slips(self) -> dict[str | None, str]:
+        """The names under `assign` that nothing has, by the key that each is likely meant for."""
+        components = self._toolkit.components
+        keys = {component.key for component in components}
+        known = keys | {component.name for component in components if component.kind == "skill"}
+        plain = (name for name in self._toolkit.config.assign if set(name).isdisjoint("*?[!") and name not in known)
+        return {meant_key(name, keys): name for name in plain if not (self._toolkit.root / name.lstrip("/")).exists()}
 
     def _define(self, name: str, trail: tuple[str, ...] = ()) -> SkillClass:
         base = SkillClass(name, BUILT_IN.get(name, May()), is_advisory=name == "advisory")

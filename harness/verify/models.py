@@ -30,9 +30,9 @@ class Models:
             self._by_project[project] = configured_model(self._toolkit, case.component)
         return case.spec.model or case.own_model or self._by_project[project]
 
-    def is_other(self, case: Case, recording: Recording, run: Run) -> bool:
-        """Where the settings name no model, the choice of `--model` stands."""
-        if recording.source != "model":
+    def is_other(self, case: Case, recording: Recording, run: Run, also: str | None = None) -> bool:
+        """`also` is a further model that will do. Where the settings name none, the choice of `--model` stands."""
+        if recording.source != "model" or (also and is_by(also, case, recording, run)):
             return False
         named = self.named(case) or (FALLBACK_MODEL if run.tape.asked_model and not run.tape.model else None)
         return named is not None and not is_by(named, case, recording, run)

@@ -134,7 +134,8 @@ def test_the_whole_toolkit(kit):
     )
     assessor = assessor_of(kit)
     assert assessor.assess() == Assessment((PASSED,), strays, ("idle",), str(kit.root))
-    assert [assessor.assess(names).exit_code for names in (None, ["look"], ["idle"])] == [3, 0, 3]
+    assert [assessor.assess(names).exit_code for names in (None, ["look"], ["idle"])] == [3, 3, 3]
+    assert assessor.assess(["look"]).strays == strays[1:]
     assert [[case.id for case in assessor.cases(names)] for names in (None, ["idle"])] == [
         ["look/default"],
         ["idle/default"],

@@ -11,6 +11,7 @@ from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.toolkit.default_model import default_model
 from harness.verify.assessor import Assessor
+from harness.verify.models import is_by
 from harness.verify.planning.merge import Standing, count_of, sorted_out, trials_of
 
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
@@ -112,10 +113,10 @@ def _may_refresh(assessor: Assessor, case: Case, stored: Recording, request: Req
     runs = trials_of(stored)
     if stored.source == "script" and _source(case, request) == "script":
         return False  # its script is played anyway
-    if any(_is_of_another_model(run, request) for run in runs):
+    if any(_is_of_another_model(assessor, case, stored, run, request) for run in runs):
         return False
     whole = [run for run in runs if not run.outcome.problems]
-    if not assessor.staleness(case, stored):
+    if not assessor.staleness(case, stored, request.model):
         return any(assessor.lacks_facts(case, run) for run in whole)
     # A run that was cut short has no ending to play, and its violation must not just drop out.
     cut_short = sorted_out(assessor, case, [run for run in runs if run.outcome.problems])
@@ -163,7 +164,8 @@ def _item(
 
 
 def _standing(assessor: Assessor, case: Case, stored: Recording, request: Request) -> Standing:
-    if stored.source != _source(case, request) or assessor.changed_inputs(case, stored):
+    is_of_others = all(assessor.models.is_other(case, stored, run, request.model) for run in stored.runs)
+    if stored.source != _source(case, request) or assessor.changed_inputs(case, stored) or is_of_others:
         return Standing(is_outdated=sorted_out(assessor, case, stored.runs).counting > 0)
     if request.forget:
         old = sorted_out(assessor, case, trials_of(stored))
@@ -173,18 +175,17 @@ def _standing(assessor: Assessor, case: Case, stored: Recording, request: Reques
     def is_superseded(run: Run) -> bool:
         is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
         is_asked_for = request.everything and not is_renewed
-        return is_asked_for or assessor.is_too_old(run) or _is_of_another_model(run, request)
+        return is_asked_for or assessor.is_too_old(run) or _is_of_another_model(assessor, case, stored, run, request)
 
     return sorted_out(assessor, case, trials_of(stored), is_superseded)
 
 
-def _is_of_another_model(run: Run, request: Request) -> bool:
-    asked, own = request.model, run.tape.answered_by
-    return asked is not None and bool(own) and asked != run.tape.model and not all(asked in model for model in own)
+def _is_of_another_model(assessor: Assessor, case: Case, stored: Recording, run: Run, request: Request) -> bool:
+    return not is_by(request.model, case, stored, run) if request.model else assessor.models.is_other(case, stored, run)
 
 
 def _why(assessor: Assessor, case: Case, stored: Recording, request: Request, *, was_replayed: bool) -> str | None:
-    if assessor.staleness(case, stored):
+    if assessor.staleness(case, stored, request.model):
         return "stale"
     if request.everything or request.forget:
         return "asked for"
