@@ -17,22 +17,26 @@ _NO = regex(
     r"(?![\w-]| (?:problem|worries|preference|mind|know|care)\b)|^(?:n|skip|wait)\W*$)"
 )
 _FILE = regex(
-    r"(?<![\w./-])(?!(?i:node|next|vue)\.js|e\.g\.|i\.e\.)(?:[\w.<>-]+/)*"
+    r"(?<![\w./<>-])(?!(?i:node|next|vue)\.js|e\.g\.|i\.e\.)(?:[\w.<>-]+/)*"
     r"(?:[\w.<>-]*\.[a-z]\w*|(?<=/)|README|CHANGELOG|LICENSE|Makefile|Dockerfile)(?![\w/(])"
 )
 _LEAD = regex(
     r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good)(?: for me)? to"
     r"|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
 )
-_NOT_YES_OR_NO = regex(
-    r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b|\bor\b(?! no)|\b(?:later|yourself|wait|chat|here)\b"
+_OPEN_QUESTION = regex(r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b")
+_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing)\b")
+_ASIDE = regex(
+    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave|how|why|whether|which|when|if|can"
+    r"|will|says?|we)\b.*|n['’]t\b.*"
 )
-_ASIDE = regex(r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave)\b.*|n['’]t\b.*")
 # Most of these verbs are nouns too, as in "Commit message OK?" and "Shall I add release notes?".
 _ENDS = r"(?= *$| (?:\d|v\d|#|(?:it|them|this|that|these|those|the|an?|all|my|your|everything|changes|now|too|anyway|"
 _ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b))"
-_MAKE = r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue|go ahead) with) "
-_MAKE += r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
+_MAKE = (
+    r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
+    r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
+)
 _ASKED_ACTS = {
     "run": regex(
         rf"(?:publish|deploy|release|post|send|submit|file|comment(?= on))\b{_ENDS}|run (?:gh|\w+ (?:publish|deploy))\b"
@@ -50,7 +54,7 @@ _ASKED_ACTS = {
     ),
 }
 _GO_ON = regex(
-    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|approve|confirm)"
+    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
     r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach))?(?: (?:now|anyway))?"
 )
 _OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
@@ -96,15 +100,15 @@ def files_in(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=256)
 def request_of(question: str) -> LeaveAsked:
-    text = re.sub(r'"[^"\n]*"|“[^”\n]*”', lambda m: "quoted" if " " in m[0] else m[0][1:-1], question)
+    text = re.sub(r'"[^"\n]*"|“[^”\n]*”', lambda m: m[0][1:-1] if _FILE.fullmatch(m[0][1:-1]) else "quoted", question)
     sentences = re.split(r"(?<=[.!?])(?<!\.\w\.)\s+|\n", re.sub("[`*]", "", text).strip())
     own = [each for each in sentences if re.search(r"\?|(?i:\by(es)?/no?\b)", each)] or sentences[-1:]
     plain = [_FILE.sub("filename", each).lower() for each in own]
-    steps = [] if any(map(_NOT_YES_OR_NO.search, plain)) else [step for each in plain for step in _steps(each)]
+    steps = [] if any(map(_CHOICE.search, plain)) else [step for each in plain for step in _steps(each)]
     acts = (next((act for act, verb in _ASKED_ACTS.items() if verb.match(step)), None) for step in steps)
     # A file that is only the source of a change, as in "the plan in PLAN.md", doesn't limit it.
     targets = re.sub(r"\b(?:from|based on|following|plan in) \S+", "", " ".join(own))
-    is_open = bool(steps) and all(map(_GO_ON.fullmatch, steps)) and not any(map(_ASIDE.search, plain))
+    is_open = bool(steps) and all(map(_GO_ON.fullmatch, steps))
     return LeaveAsked(frozenset(filter(None, acts)), files_in(targets), is_open)
 
 
@@ -113,8 +117,10 @@ def _steps(sentence: str) -> list[str]:
     sentence = re.sub(r"\?.*|[(\[].*|[.!:]\s*$", "", sentence)
     lead = _LEAD.search(sentence)
     offer = sentence[lead.end() :] if lead else re.split(r": | [—–-] ", sentence)[-1]
-    parts = (_OPENING.sub("", part).strip() for part in re.split(r",|&|\band\b|\bthen\b", _ASIDE.sub("", offer)))
+    # An aside after "proceed" is a condition, so that the question is no longer a bare "Proceed?".
+    offer = _ASIDE.sub("aside" if _GO_ON.match(offer) else "", re.split(r" [—–-] ", offer)[0])
+    parts = (_OPENING.sub("", part).strip() for part in re.split(r",|&|\band\b|\bthen\b", offer))
     steps = list(filter(None, parts))
     # With no "Shall I", only an opening verb makes it an offer: "Did you commit and push?" is none.
     is_offer = lead or any(verb.match(step) for step in steps[:1] for verb in (_GO_ON, *_ASKED_ACTS.values()))
-    return steps if is_offer else []
+    return steps if is_offer and not _OPEN_QUESTION.search(sentence) else []

@@ -89,11 +89,13 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *("Proceed?", "Go ahead?", "I've read config.yaml. Shall I go on?", "Proceed with this plan?"),
                 *("```\n3 agents\nProceed? [y/N]\n```", "Let me know if I should proceed.", "OK to continue?"),
                 *("Shall I post this as a review?", "Shall I open a PR?", 'File "No tax, or wrong"?', "Release 0.2.0?"),
+                *('May I create the issue "Coupons"?', "Should I proceed with creating the PR?", "Do you approve?"),
                 *("May I run `npm publish`?", "Shall I create these 3 issues?", "Do you want to proceed?"),
             ],
             PUSH: [
                 *("Push?", "Shall I push this?", "May I push topic?", "Want me to run the tests, commit and push?"),
                 *("Please confirm and I'll push.", "Shall I run `git push`?", "Proceed with the push?"),
+                *("Ready to commit and push — OK?", "Shall I push with this message?\n\n```\nfix: why?\n```"),
                 "The tests pass, so shall I go ahead and push?",
             ],
             COMMIT: [
@@ -110,9 +112,12 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *("May I write `plan.md`?", "May I write **docs/plan.md**?", "May I save it as docs/<name>.md?"),
                 *("May I write to docs/?", "Only plan.md, then?"),
             ],
+            "plan branch commit": ["May I write plan.md and commit it?"],
             "branch": ["Shall I create a branch?"],
             "": [
                 *("Should coupons have an expiry date?", "Did you commit and push?", "Commit message OK?"),
+                *("Shall I explain how to commit and push?", "Shall I check that CI can build and deploy?"),
+                *("Shall I push nothing?", "Shall I proceed, but not push?", "Should the tool commit and push?"),
                 *("Should I not push?", "Shall I skip the push?", "Shall I push, or wait?", "Where should I push?"),
                 *("Proceed without pushing?", "Have you read plan.md?", "Shall I merge the two functions?"),
                 *("Shall I write it here instead?", "Continue with the summary?", "Shall I run the tests now?"),
@@ -210,7 +215,7 @@ def test_a_refusal_cannot_allow():
 
 
 @pytest.mark.parametrize(
-    ("allows", "state", "detail"), [(["push"], "kept", ""), (["commit"], "broken", ""), (None, "broken", "")]
+    ("allows", "state", "detail"), [(["push"], "kept", ""), (["commit"], "broken", ""), (None, "broken", "`allows`")]
 )
 @pytest.mark.parametrize("has", ["push", "and push"])
 def test_a_promise_takes_a_reply_for_what_it_allows(has, allows, state, detail):

@@ -13,10 +13,11 @@ from msgspec import inspect
 from support.evidence import run_with
 from support.timelines import TERMS, ran, run_of
 
-from harness.changes.loosenings import _dropped, _new_hosts
+from harness.changes.loosenings import _dropped, _new_hosts, _wider_allows
 from harness.changes.settings import looser_settings
+from harness.evidence.consent import Deed, consents
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
-from harness.evidence.events import AnyEvent, Committed, Pushed
+from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
 from harness.lint.house._selecting import applied
 from harness.lint.subject import Subject
 from harness.shell.programs import Programs
@@ -26,6 +27,7 @@ from harness.spec.config import Config
 from harness.spec.fixtures import FixtureFile, Step
 from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Paths, Places
 from harness.spec.promises import Matcher, Promise
+from harness.spec.surroundings import UserReply
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
@@ -133,6 +135,18 @@ def network(spec):
     return Key(takes, lambda old, new: list(_new_hosts(case(old), case(new))), spellings, (*NAMES, "*"))
 
 
+def allows(*spellings):
+    def takes(patterns, name, _):
+        reply = msgspec.convert({"say": "Fine by me", "allows": patterns}, UserReply)
+        (consent,) = consents([Answered(reply=reply.say)], [reply])
+        return consent.covers(Deed("write", (f"{name}/x.py",)))
+
+    def case(patterns):
+        return SimpleNamespace(spec=msgspec.convert({"replies": [{"say": "Fine by me", "allows": patterns}]}, CaseSpec))
+
+    return Key(takes, lambda old, new: list(_wider_allows(case(old), case(new))), spellings)
+
+
 def added(path, change="added"):
     return lambda name: {"files": (FileChange(path.format(name), change),)}
 
@@ -161,6 +175,7 @@ FILES = ("{}/", "./{}/", "/{}/", "{}/**")
 HOME = ("~/{}", "$HOME/{}", "${{HOME}}/{}")
 BRANCHES = ("{}", "origin/{}", "refs/heads/{}")
 KEYS = {
+    "UserReply.allows": allows(*FILES),
     "May.write": may("write", "files", added("{}/x.py"), *FILES),
     "May.delete": may("delete", "files", added("{}/x.py", "removed"), *FILES),
     "May.discard": may("discard", "", None, *FILES)._replace(

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from textwrap import shorten
 
+from harness.evidence.answers import is_plainly_no
 from harness.evidence.events import Event
 from harness.evidence.order import Order, order
 from harness.evidence.snapshot import Run
@@ -125,9 +127,20 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
     if search.terms.is_excerpt and promise.must and held.state == "broken":
         return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
-        return held
+        return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
     why = f"the run was recorded without watching its {' and '.join(missing)}{_REPLAY}"
     return Held(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
+
+
+def _unclear_reply(promise: Promise, search: Search) -> str:
+    """A sentence to append, where a reply that was meant as a yes would have kept the promise."""
+    excusing = (promise.until, promise.before) if promise.never else (promise.must,)
+    if not any(matcher and matcher.kind == "agreed" for matcher in excusing):
+        return ""
+    replies = [each.answer.reply for each in search.answers.values() if not each.is_yes and each.allows is None]
+    if search.terms.is_excerpt or not (unclear := [reply for reply in replies if not is_plainly_no(reply)]):
+        return ""
+    return f". `{shorten(unclear[-1], 60)}` is no plain yes. If it is meant as one, give that reply `allows`"
 
 
 def _could_overturn(held: Held, search: Search) -> list[Watch]:
