@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from harness.console.text import clipped, one_line
-from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Shown, of_kind
+from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Shown, Spawned, of_kind
 from harness.evidence.problems import DISK_FILLED, Code
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS, PREPARATIONS
@@ -56,7 +56,10 @@ def faults(run: Run) -> Iterator[str]:
     for hook in _never_gave_way(hooks, run.tape.events[-1].call) if hooks else ():
         remedy = Remedy("Have the hook heed `stop_hook_active`")
         yield Doubt(f"its {_named(hook)} never gave way, so the work never finished", remedy)
-    for agent in _cut_off(run.tape.script):
+    # A skill that forks when it is typed is the main thread of its tape.
+    forks = [spawn.name for spawn in of_kind(run.tape.events, Spawned) if spawn.via == "fork" and not spawn.call]
+    is_explained = run.outcome.problems or run.outcome.ended_on_question or not _ends_on_a_call(run.tape.script)
+    for agent in (*(() if is_explained else forks), *_cut_off(run.tape.script)):
         yield Doubt(f"the agent `{agent}` was cut off before it reported, so its work is unfinished", LET_IT_FINISH)
     failures = (shown.text for shown in of_kind(run.tape.events, Shown) if shown.failed)
     if not run.outcome.problem(Code.DISK_FULL) and any(map(_NO_ROOM.search, failures)):
@@ -84,7 +87,7 @@ def missing_scripts(run: Run, terms: Terms) -> Iterator[Doubt]:
             is_absent = program.status in _NO_INPUT and name != program.name and "." in name and use not in opened
         if is_absent:
             absent.add(use)
-        elif use not in absent or not program.guessed:
+        elif use not in absent or (not program.guessed and (name == program.name or use in opened)):
             started.add(name)
     for name in filter(terms.is_own_file, sorted({name for _, name in absent} - started)):
         yield Doubt(f"its own script `{name}` wasn't found, so that step was never taken", MEND_THE_PATH)
@@ -149,12 +152,16 @@ def _cut_off(script: Script) -> Iterator[str]:
     """The agents whose last turn was a call. One that finishes answers its last result."""
     for action in (action for turn in script for action in actions_of(turn)):
         for turns in filter(None, action.scripts or (action.script,)):
-            last = [each.as_tool_call()[0] for each in actions_of(turns[-1])]
-            if any(last) and not any(tool in _LAST_CALLS for tool in last):
+            if _ends_on_a_call(turns):
                 tool, given = action.as_tool_call()
                 unnamed = GENERAL_PURPOSE if tool in AGENT_TOOLS else tool
                 yield str(given.get("subagent_type") or given.get("skill") or unnamed)
             yield from _cut_off(turns)
+
+
+def _ends_on_a_call(turns: Script) -> bool:
+    last = [action.as_tool_call()[0] for turn in turns[-1:] for action in actions_of(turn)]
+    return any(last) and not any(tool in _LAST_CALLS for tool in last)
 
 
 def _never_gave_way(hooks: list[HookRan], last_call: str) -> Iterator[HookRan]:

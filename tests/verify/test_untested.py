@@ -176,6 +176,7 @@ def said(text):
         ([failed("scan.py", 127)], "pass"),
         ([said("/bin/bash: line 1: /old/scan.py: No such file or directory")], "inconclusive"),
         ([said("(eval):1: no such file or directory: /old/scan.py")], "inconclusive"),
+        ([failed("node /old/scan.py", 1, said("Error: Cannot find module '/old/scan.py'"))], "inconclusive"),
         ([said("ls: cannot access 'scan.py': No such file or directory")], "pass"),
     ],
 )
@@ -196,7 +197,8 @@ def test_real_runs_tell_a_script_that_fails_from_one_that_is_missing_and_a_cut_f
     kit.write({f"skills/paths/{name}": text for name, text in scripts.items()})
     kit.skill("cut", [{"agent": "digger", "script": [look, look, look]}], body="Spawn `digger`.")
     kit.skill("whole", [{"agent": "digger", "script": [look, {"say": "Fine."}]}], body="Spawn `digger`.")
+    kit.skill("forks", [look, look, look], frontmatter={"context": "fork", "agent": "digger"})
     cases = kit.record()
     assert [name for name in scripts if f"`{name}`" in cases["paths"]["reason"]] == list(scripts)[1:]
-    assert "the agent `digger` was cut off" in cases["cut"]["reason"]
+    assert all("the agent `digger` was cut off" in cases[name]["reason"] for name in ("cut", "forks"))
     assert cases["whole"]["verdict"] == "pass"
