@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
 from msgspec import structs
 from support.evidence import CLEAN, WROTE, assessor_of, recording_of, run_with, store
+from support.kit import HARNESS
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Check
@@ -143,8 +145,6 @@ def test_a_stray_case_file_counts_against_the_skill_that_it_is_meant_for(kit, na
 @pytest.mark.parametrize("name", ["harness.yaml", "cases/look.yaml", "cases"])
 @pytest.mark.parametrize("fault", ["dangling", "wrong kind", "forbidden"])
 def test_an_unreadable_file_is_an_error(kit, name, fault):
-    if fault == "forbidden" and os.geteuid() == 0:
-        pytest.skip("root reads everything")
     kit.skill("look")
     path = kit.root / name
     path.parent.mkdir(exist_ok=True)
@@ -154,8 +154,10 @@ def test_an_unreadable_file_is_an_error(kit, name, fault):
     else:
         make = path.mkdir if (name == "cases") == (fault == "forbidden") else path.touch
         make(0 if fault == "forbidden" else 0o700)
-    with pytest.raises(HarnessError, match=f"^{name}"):
-        verdict(kit)
+    # Root reads everything, unless it is in a user namespace of its own.
+    command = [*(["unshare", "--user"] if os.geteuid() == 0 else []), *HARNESS, "assert"]
+    done = subprocess.run(command, cwd=kit.root, env=kit.env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.startswith(f"error: {name}")) == (2, True), done.stderr
 
 
 def test_a_skill_with_no_class_says_so(kit):
