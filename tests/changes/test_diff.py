@@ -43,9 +43,10 @@ def test_a_base_that_is_a_commit_is_named_once(based):
 
 def test_behaviour_that_the_class_allows_is_reported_and_caches_are_not(kit):
     kit.skill("changelog", kind="release")
-    store(kit, "changelog", source="script")
+    work = FileChange("CHANGELOG.md", "content")
+    store(kit, "changelog", run_with(files=(work,)), source="script")
     commit(kit.root)
-    cache = (FileChange("__pycache__/", "added"),)
+    cache = (work, FileChange("__pycache__/", "added"))
     store(kit, "changelog", run_with(files=cache), source="script")
     assert lines(kit) == []
     store(kit, "changelog", run_with(files=cache, commits=(Commit(1),)), source="script")
