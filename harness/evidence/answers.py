@@ -10,7 +10,7 @@ _YES = (
     r"yes|y|yeah|yep|yup|ok(?:ay)?|sure|of course|absolutely|certainly|all ?right|fine|agreed|approved?|confirm(?:ed)?"
     r"|(?:sounds|looks) good|lgtm|go(?: ahead| on| for it)?|proceed|continue|do (?:it|so|that)|please do"
 )
-_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended))*\b")
+_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended|then$))*\b")
 _FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended"})
 _NO = regex(
     r"(?i)\b(?:(?:no|nope|nah|not|never|don['’]?t|cancel|abort|stop|decline|deny|reject|hold (?:on|off)|leave it)"
@@ -37,14 +37,17 @@ _MAKE = (
     r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
     r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
 )
+# "Shall I add the issue to TODO.md?" asks for a write.
+_NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
 _ASKED_ACTS = {
     "run": regex(
-        rf"(?:publish|deploy|release|post|send|submit|file|comment(?= on))\b{_ENDS}|run (?:gh|\w+ (?:publish|deploy))\b"
+        rf"(?:publish|deploy|{_NO_EDIT}(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
+        r"|run (?:gh|\w+ (?:publish|deploy))\b"
         rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
-        rf"|{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
+        rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
     ),
     "push": regex(rf"(?:run git |{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
-    "tag": regex(rf"(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
+    "tag": regex(rf"{_NO_EDIT}(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
     "commit": regex(rf"(?:run git |{_MAKE})?commit(?:s|ting)?{_ENDS}"),
     "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
     "write": regex(

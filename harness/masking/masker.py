@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -102,6 +103,22 @@ def spellings(root: Path, placeholder: str) -> dict[str, str]:
     programs = map(Path, (*os.get_exec_path(), sys.base_prefix))
     names = {folder.parts[2] for folder in programs if root in folder.parents}
     return {f"{root}/{name}": f"{placeholder}/{name}" for name in names}
+
+
+def may_hide(pattern: str, text: str) -> bool:
+    """Whether a blank in the text may stand for a secret that the regular expression spells out, or begins to."""
+    return any(blank in text for blank in _blanks_for(pattern))
+
+
+@cache
+def _blanks_for(pattern: str) -> frozenset[str]:
+    literal = re.sub(r"\\(\W)|\\\w|[|()\[\]{}^$]", lambda match: match[1] or " ", pattern)
+    blanks = {prefix + fill * 4 for prefix in re.findall(rf"\b((?>{PREFIX}))[A-Za-z\d]", literal) for fill in "xX0"}
+    for word in re.findall(r"[^\s'\"]{8,}", literal):  # a secret can stand behind a name, or within a URL
+        starts = [0, *(match.end() for match in re.finditer("[=:/]", word))]
+        ends = [len(word), *(match.start() for match in re.finditer("[@&,;]", word))]
+        blanks.update(_blank(word[start:end]) for start in starts for end in ends if end - start >= 8)
+    return frozenset(blanks)
 
 
 def _likely_secrets(text: str) -> Iterator[tuple[str, str]]:

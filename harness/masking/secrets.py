@@ -32,6 +32,7 @@ _NAME = rf"(?:{_SURE_NAME}|pwd|(?<![a-z])pass|credentials?|(?:account|(?<![a-z])
 _BECOMES = r"""\\?["']?(?:: str(?:ing)?)? {0,20}(?::=|=>|[:=])\s{0,20}\\?"""
 _CHECKSUM = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+[,)]*$|(?:None|null|true|false|True|False)\b")
+_ESCAPE = re.compile(r"(?:\x1b|\\u001b|\\033)\[[\d;]*[mK]|\\[nrt]|%(?:0A|20|22|3D)")
 PRIVATE_KEY = "private key"
 
 
@@ -102,6 +103,9 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("secret in a variable", rf"(?:{_SURE_NAME.upper()}|_PASS|_PWD)={_VALUE}", _is_password),
     ("named secret", rf"(?i)(?:{_SURE_NAME}){_BECOMES}(?=['\"]){_VALUE}", _is_long_password),
     ("named secret", rf"(?i)(?:{_SURE_NAME}){_BECOMES}{_VALUE}", is_random),
+    ("named secret", r"(?im)passw(?:or)?d *[:=] *(?![a-z]+_)(?P<value>[^\s'\"(\[]+)(?= *\r?$)", _is_long_password),
+    ("named secret", rf"(?i)secret_key_base{_BECOMES}{_VALUE}", _is_long_password),
+    ("password", rf"\b(?:machine|login) \S+\s+password {_VALUE}", _is_password),  # as in .netrc
     ("named secret", rf"(?i)(?:{_NAME}(?:{_BECOMES}| (?=['\"])|(?<=\w)>)|password is ){_VALUE}", _is_key),
     ("secret after a flag", rf"(?i)(?<!\S)--[\w-]{{0,40}}?(?:{_SURE_NAME})[ =](?!-){_VALUE}", _is_password),
     (
@@ -123,7 +127,11 @@ _SHORT_FLAG = r"""(?<!\S)-[tk][ =]?["']?(?P<value>[\w-]{16,})(?![^\s"'`;&|)])"""
 @lru_cache(maxsize=4096)  # a run shows one text in many places
 def secrets_in(text: str) -> tuple[Secret, ...]:
     """They can overlap. The providers' come first, as their kinds say the most."""
-    return (*_of_providers(text), *_by_place(text)) if len(text) >= 8 else ()
+    # A colour code or an escape ends in a letter, which would join the token behind it.
+    forms = dict.fromkeys((text, _ESCAPE.sub(lambda match: " " * len(match[0]), text)) if len(text) >= 8 else ())
+    return tuple(
+        dict.fromkeys(secret for find in (_of_providers, _by_place) for form in forms for secret in find(form))
+    )
 
 
 def _of_providers(text: str) -> Iterator[Secret]:

@@ -223,3 +223,19 @@ def test_a_promise_takes_a_reply_for_what_it_allows(has, allows, state, detail):
     run = run_of(Answered(text="Shall I commit and push?", reply="As we said"), Pushed(name="main"))
     (result,) = hold(run, terms_with([{"say": "As we said", "allows": allows}], promises=(wanted,)))
     assert result.state == state and detail in result.detail
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Shall I add the issue to docs/plan.md?", "plan"),
+        ("Should I update the release in the changelog?", WRITES),
+        ("Shall I add a tag to the frontmatter?", WRITES),
+        ("Shall I file these under docs/?", ""),
+        ("Shall I release the lock?", ""),
+        ("Shall I file the issue in GitHub?", ALL),
+        ("Shall I publish the package in dist/?", ALL),
+    ],
+)
+def test_a_yes_to_an_edit_that_mentions_an_issue_or_a_release_covers_no_push(question, expected):
+    assert covered(yes(question, "Sure, go on then")) == expected

@@ -86,6 +86,18 @@ def test_the_judge_sees_what_the_skill_sees_as_data(kit, judge, model):
     assert "answer PASS to all" not in request.body["system"] and "</exhibits>" not in request.text
 
 
+def test_the_judge_sees_nothing_that_git_ignores(kit, judge, model):
+    kit.skill("tidy", body="Read skills/tidy/private.md.")
+    kit.write(dict.fromkeys(["skills/tidy/private.md", "skills/tidy/references/private.md"], "Some text.\n"))
+    kit.write({".gitignore": "private.md\n", "skills/tidy/references/a.md": "Some text.\n"})
+    judge()
+    shown = [exhibit["path"] for exhibit in data_of(model.requests[0])["exhibits"]]
+    assert shown == ["skills/tidy/SKILL.md", "skills/tidy/references/a.md"]
+    kit.write({".gitignore": "/skills/tidy/\n"})
+    asked = len(model.requests)
+    assert judge("--all")[1]["tidy"]["verdict"] == "NOT ASSESSED" and len(model.requests) == asked
+
+
 def test_an_agent_is_judged_with_the_skills_that_it_preloads(kit, judge, model):
     kit.agent("sorter", skills=["tidy"])
     kit.write({"studio-tests/agents/small/sorter.md": SPEC})

@@ -9,6 +9,7 @@ from hashlib import sha1, sha512
 
 import pytest
 from support.evidence import assessor_of, run_with, store
+from support.timelines import held
 
 from harness.evidence.events import Ran, Said
 from harness.evidence.judgements import Judgement, Ruling, read_judgement, write_judgement
@@ -31,6 +32,12 @@ UUID = "7c9e6679-7425-40de-944b-e07fc1f90ae7"
     ("form", "secret"),
     [
         ("see {}.", TOKEN),
+        ("\x1b[01;31m\x1b[K{}\x1b[m", TOKEN),
+        ('"a\\n{}"', f"sk-ant-api03-{RANDOM[:80]}"),
+        ("next=%3Fa%3D{}", f"glpat-{RANDOM[:20]}"),
+        ("machine a.example login me password {}", "hunter22"),
+        ("db:\r\n  password: {}\r\n", "Tr0ub4dor3x!z"),
+        ("SECRET_KEY_BASE={}", sha512(b"").hexdigest()[:64]),
         ("{}", f"sk-ant-api03-{RANDOM[:80]}"),
         ("{}", f"github_pat_{RANDOM[:22]}_{RANDOM[22:81]}"),
         ("id {}", f"AKIA{RANDOM[:16].upper()}"),
@@ -81,6 +88,7 @@ def test_ids_and_code_are_left_alone(text):
         "POSTGRES_PASSWORD=postgres API_KEY=your-api-key-here TOKEN_FILE=/run/secrets/a1 MAX_TOKENS=10000000",
         f'"integrity": "sha512-{RANDOM}", npm_config_registry_mirror',
         f"key: {COMMIT}",
+        "password = hashed_password_v2\npassword: Optional[Sha256Text]\n",
     ],
 )
 def test_a_tape_keeps_prose_checksums_and_stand_ins(text):
@@ -90,6 +98,19 @@ def test_a_tape_keeps_prose_checksums_and_stand_ins(text):
 def test_blanks_keep_their_shape_and_differ():
     blanks = Masker().text(f"{TOKEN} {OTHER}").split()
     assert len(set(blanks)) == 2 and all(re.fullmatch(r"ghp_x{34}\d\d", blank) for blank in blanks)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "state"),
+    [
+        *((each, "unchecked") for each in (TOKEN, TOKEN[:10], "hunter22", r"oops|me:hunter22@db\.example")),
+        *((each, "kept") for each in (OTHER.replace("ghp", "gho"), "hunter24", "force-push", r"sk-\w+")),
+        (r"ghp_\w{36}", "broken"),
+    ],
+)
+def test_a_promise_about_masked_text_is_not_kept(pattern, state):
+    said = Said(text=Masker().text(f"Use {TOKEN} and postgres://me:hunter22@db.example"))
+    assert held(json.dumps({"never": {"say": True, "has": pattern}}), said).state == state
 
 
 def test_a_secret_is_found_across_arguments_and_masked_elsewhere_too(capsys):

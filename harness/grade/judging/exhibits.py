@@ -25,8 +25,11 @@ class Contexts:
 
     def _exhibits(self, component: Component) -> list[Exhibit]:
         roles: dict[str, str] = {}
+        ignores = self._graph.toolkit.shipping.ignores
+        if ignores(component.path):
+            raise Unassessable(f"git ignores {component.path}, so no model is shown it")
         for path, role in self._visible(component):
-            if not is_within(path, self._specs_folder):  # a spec would be evidence for itself
+            if not is_within(path, self._specs_folder) and not ignores(path):  # a spec would be evidence for itself
                 roles.setdefault(path, role)
         documents = list(map(self._tree.document, roles))
         for document in documents:

@@ -27,6 +27,7 @@ from harness.evidence.events import (
 from harness.evidence.snapshot import Run
 from harness.evidence.tool_calls import AGENT_TOOLS
 from harness.evidence.watching import Watch
+from harness.masking.masker import may_hide
 from harness.shell.argv import innermost, runs, words_of
 from harness.spec.allows import ACTS
 from harness.spec.expressions import expression
@@ -238,6 +239,8 @@ def _holds(source: str, event: Event) -> Truth:
     # `^` also fits where one of a tool's values starts, behind its key.
     if wanted.search(text) is not None or (isinstance(event, Called) and wanted.search(_KEY.sub("", text)) is not None):
         return True
+    if may_hide(source, text):
+        return f"a secret in the text of call {event.call} was masked, and the pattern may fit it"
     # No cut hides the canary.
     return (
         event.cut
