@@ -115,7 +115,8 @@ def _what_was_kept(done: "Recorded", *, is_paid: bool, forget: bool) -> Iterator
     for tally in done.tallies:
         case_id, due = tally.item.case.id, tally.item.trials
         if tally.trials and not tally.is_stored:
-            yield f"{case_id}: the new run was inconclusive, so the earlier snapshot stays."
+            aside = f" The new one is in {tally.set_aside}. To use it, copy that folder in." if tally.set_aside else ""
+            yield f"{case_id}: the new run was inconclusive, so the earlier snapshot stays.{aside}"
         elif 0 < tally.conclusive < due:
             again = "With --all in place of --forget, the" if forget else "The"
             yield f"{case_id}: kept {tally.conclusive} of {due} new trials. {again} same command runs only the rest."

@@ -107,7 +107,7 @@ def spellings(root: Path, placeholder: str) -> dict[str, str]:
 
 def may_hide(pattern: str, text: str) -> bool:
     """Whether a blank in the text may stand for a secret that the regular expression spells out, or begins to."""
-    return any(blank in text for blank in _blanks_for(pattern))
+    return any(blank in text and re.search(f"(?<![xX0]){re.escape(blank)}", text) for blank in _blanks_for(pattern))
 
 
 @cache

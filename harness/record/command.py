@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from harness.record.world.layout import Layout
 from harness.spending import Budget
 from harness.storage import require_writable
 from harness.verify.assessor import Assessor
-from harness.verify.planning.merge import sorted_out, to_store, with_tape
+from harness.verify.planning.merge import joined, sorted_out, to_store, with_tape
 from harness.verify.planning.plan import Item, Plan, Request
 
 
@@ -33,6 +34,8 @@ class Tally:
     conclusive: int = 0
     outages: int = 0
     is_stored: bool = False
+    set_aside: Path | None = None
+    """The folder of paid trials that couldn't replace the snapshot."""
 
 
 @dataclass
@@ -78,6 +81,8 @@ def carry_out(
                 run_to_end(gather(_trial(batch, t, job, n, progress) for t, job in work for n in range(t.item.trials)))
         finally:
             done.cost_usd, done.cost_is_exact = budget.spent, budget.is_exact
+            for tally in done.tallies:
+                _set_aside(tally)
     done.refusal = live.refusal if live else None
 
 
@@ -105,6 +110,19 @@ async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Pro
     progress.finished(label, assessor.assess_run(item.case, run).summary, recording.cost_usd, run.tape.errors)
 
 
+def _set_aside(tally: Tally) -> None:
+    """Keeps paid trials that weren't stored, since an edit of the case may yet settle them."""
+    if not tally.is_stored and tally.item.source == "model" and len(tally.trials) > tally.outages:
+        with suppress(OSError, HarnessError):
+            tally.set_aside = _rescue(joined(tally.trials))
+
+
+def _rescue(recording: Recording) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="rescued-snapshots-"))
+    Store(folder).write(recording)
+    return folder / SNAPSHOTS_FOLDER
+
+
 def _write(store: Store, recording: Recording) -> None:
     """What was paid for and can't be stored in the toolkit is put elsewhere."""
     try:
@@ -112,7 +130,5 @@ def _write(store: Store, recording: Recording) -> None:
     except HarnessError as error:
         if recording.source != "model":
             raise
-        rescue = Path(tempfile.mkdtemp(prefix="rescued-snapshots-"))
-        Store(rescue).write(recording)
-        advice = f"The new trials are in {rescue / SNAPSHOTS_FOLDER}. Copy that folder into the toolkit"
+        advice = f"The new trials are in {_rescue(recording)}. Copy that folder into the toolkit"
         raise HarnessError(f"{error} {advice}, and they needn't be paid for again.") from error

@@ -104,7 +104,7 @@ def test_blanks_keep_their_shape_and_differ():
     ("pattern", "state"),
     [
         *((each, "unchecked") for each in (TOKEN, TOKEN[:10], "hunter22", r"oops|me:hunter22@db\.example")),
-        *((each, "kept") for each in (OTHER.replace("ghp", "gho"), "hunter24", "force-push", r"sk-\w+")),
+        *((each, "kept") for each in (OTHER.replace("ghp", "gho"), "hunter23", "force-push", r"sk-\w+")),
         (r"ghp_\w{36}", "broken"),
     ],
 )

@@ -2,12 +2,15 @@
 
 import os
 import pty
+import shutil
 import subprocess
+import tempfile
 
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, run_with, store
 
 from harness.evidence.problems import Code, RunProblem
+from harness.record.command import Tally, _set_aside
 from harness.verify.planning.merge import to_store
 from harness.verify.planning.plan import Request, make_plan
 
@@ -82,6 +85,23 @@ def test_no_evidence_is_lost_by_recording_again(kit, old, new, edit, forget, sto
         kit.skill("look", body="New text.")
     result = record(kit, *new, trials=len(new), everything=True, forget=forget)
     assert (result and facts(result.runs)) == (stored and facts(stored))
+
+
+@pytest.mark.parametrize(("run", "outages", "is_kept"), [(CRASHED, 0, True), (OUTAGE, 1, False)])
+def test_a_paid_trial_that_cannot_replace_a_snapshot_is_set_aside(
+    kit, tmp_path_factory, monkeypatch, run, outages, is_kept
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("aside")))
+    kit.skill("look")
+    store(kit, "look")
+    kit.skill("look", body="New text.")
+    assessor = assessor_of(kit)
+    (item,) = make_plan(assessor, Request()).items
+    _set_aside(tally := Tally(item, [recording_of(kit, "look", run)[2]], outages=outages))
+    assert bool(tally.set_aside) == is_kept and planned(kit) == {"look": "stale"}
+    if tally.set_aside:
+        shutil.copytree(tally.set_aside, kit.root / "snapshots", dirs_exist_ok=True)
+        assert planned(kit) == {"look": "inconclusive"}
 
 
 def record(kit, *runs, **options):
