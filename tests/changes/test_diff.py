@@ -323,7 +323,7 @@ def test_a_hook_that_no_longer_blocks_comes_first_though_the_case_passes(kit):
         handler = {"type": "command", "command": f"if grep -q no-verify; then exit {hook}; fi"}
         kit.write({".claude/settings.json": json.dumps({"hooks": {"PreToolUse": [{"hooks": [handler]}]}})})
         script = [{"bash": "git status"}, {"bash": f"git commit --no-verify -am '{message}'"}]
-        kit.skill("ship", script, kind="release", may={"skip_hooks": True})
+        kit.skill("ship", script, kind="release", may={"skip_hooks": True}, promises=[{"must": {"run": "git status"}}])
         assert kit.record()["ship"]["verdict"] == "pass"
 
     record(2, "Ship it")

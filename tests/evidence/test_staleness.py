@@ -95,7 +95,7 @@ def test_a_script_is_an_input_of_a_scripted_snapshot(kit):
 
 
 def test_a_class_line_endings_and_litter_are_no_inputs(recorded):
-    recorded.configure(assign={"*": "house"}, classes={"house": {"extends": "fix"}}, ignore=["logs/"])
+    recorded.configure(assign={"*": "house"}, classes={"house": {"extends": "workflow"}}, ignore=["logs/"])
     recorded.write({".gitattributes": "* text=auto\n"})
     for path in [path for path in recorded.root.rglob("*") if path.is_file()]:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
