@@ -22,7 +22,7 @@ from msgspec import structs
 
 from harness import Run, record_toolkit
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 EXAMPLE = Path(__file__).parent.parent
 TARGETS = {(100, 0, 0): 0.5, (1000, 0, 0): 2.0, (1000, 0, 20): 2.0, (1000, 5, 0): 3.0}
@@ -45,7 +45,7 @@ def copy_shared(source: Path, root: Path) -> None:
     (root / "cases").mkdir()
 
 
-def recorded_example(root: Path, promises: int, calls: int) -> Assessor:
+def recorded_example(root: Path, promises: int, calls: int) -> Project:
     """The example's skills that have one case."""
     copy_shared(EXAMPLE, root)
     looking_around = [{"bash": f"git log -p -{number + 1} | cat -n; ls -l"} for number in range(calls)]
@@ -58,10 +58,10 @@ def recorded_example(root: Path, promises: int, calls: int) -> Assessor:
             (root / f"cases/{skill.name}.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
             shutil.copytree(skill, root / "skills" / skill.name)
     record_toolkit(root, scripted=True, jobs=2)
-    return Assessor(load_toolkit(root))
+    return Project(load_toolkit(root))
 
 
-def build(root: Path, example: Assessor, snapshots: int) -> None:
+def build(root: Path, example: Project, snapshots: int) -> None:
     source, originals = example.toolkit.root, {}
     copy_shared(source, root)
     for number, skill in enumerate(islice(cycle(example.toolkit.skills), snapshots)):
@@ -69,12 +69,12 @@ def build(root: Path, example: Assessor, snapshots: int) -> None:
         originals[name] = skill.name
         shutil.copytree(source / "skills" / skill.name, root / "skills" / name)
         shutil.copy(source / f"cases/{skill.name}.yaml", root / f"cases/{name}.yaml")
-    assessor = Assessor(load_toolkit(root))
-    for case in assessor.cases():
+    project = Project(load_toolkit(root))
+    for case in project.cases():
         name, original = case.component.key, originals[case.component.name]
         recording = example.store.read(f"{original}/{case.spec.name}")
         runs = tuple(renamed(run, original, name) for run in recording.runs)
-        assessor.store.write(assessor.fingerprints.stamped(case, replace(recording, skill=name, runs=runs)))
+        project.store.write(project.fingerprints.stamped(case, replace(recording, skill=name, runs=runs)))
 
 
 def renamed(run: Run, old: str, new: str) -> Run:

@@ -34,7 +34,7 @@ def build(folder: Path) -> None:
     from harness.record.sandboxes.host import Host
     from harness.record.world.blueprint import Blueprints
     from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    from harness.verify.project import Project
 
     root = folder / "toolkit"
     (root / "cases").mkdir(parents=True)
@@ -44,8 +44,8 @@ def build(folder: Path) -> None:
         (root / f"skills/s{number}/SKILL.md").write_text(f"---\nname: s{number}\ndescription: Works.\n---\nWork.\n")
         script = [{"bash": command} for command in SCRIPTS[number % len(SCRIPTS)]]
         (root / f"cases/s{number}.yaml").write_text(json.dumps({"cases": [{"script": script}]}))
-    assessor = Assessor(load_toolkit(root))
-    blueprint = Blueprints(assessor.toolkit, assessor.graph, folder, Host()).of(assessor.cases()[0])
+    project = Project(load_toolkit(root))
+    blueprint = Blueprints(project.toolkit, project.graph, folder, Host()).of(project.cases()[0])
     for number in range(CASES):
         blueprint.copy_to(folder / f"world{number}")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of, evidence_of
+from harness.commands.assert_ import evidence_of, project_of
 from harness.commands.check import check
 from harness.commands.record import RecordResult as RecordResult
 from harness.commands.record import record
@@ -16,6 +16,7 @@ from harness.lint.findings import CheckResult as CheckResult
 from harness.lint.findings import Finding as Finding
 from harness.spec.check_settings import Profile
 from harness.spec.sandbox_choice import SandboxName, sandbox_choice
+from harness.verify.assess import assess
 from harness.verify.planning.plan import Request
 from harness.verify.results import Assessment as Assessment
 from harness.verify.results import CaseResult as CaseResult
@@ -36,7 +37,7 @@ def check_toolkit(
 
 def assert_toolkit(root: Root = ".", *, skills: Names = ()) -> Assessment:
     """Runs nothing. A broken contract is a verdict in the result, not an exception: look at `exit_code`."""
-    return assessor_of(Path(root)).assess(_names(skills))
+    return assess(project_of(Path(root)), _names(skills))
 
 
 def record_toolkit(
@@ -56,12 +57,12 @@ def record_toolkit(
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
     request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox_choice(sandbox))
-    return record(assessor_of(Path(root)), request, yes=True, quiet=True)
+    return record(project_of(Path(root)), request, yes=True, quiet=True)
 
 
 def recorded_runs(root: Root, skill: str, case: str = "default") -> tuple[Run, ...]:
     """The trials of a case that passes or fails. Evidence that is missing, stale or inconclusive is an error."""
-    result, runs = evidence_of(assessor_of(Path(root)), skill, case)
+    result, runs = evidence_of(project_of(Path(root)), skill, case)
     if result.verdict not in ("pass", "fail"):
         raise HarnessError(f"{result.id} is {result.verdict}: {result.reason}. Run: {result.next}")
     return runs

@@ -115,10 +115,10 @@ def test_check_and_assert_give_the_same_with_a_second_process(kit):
 import json, pathlib
 from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 def results(fork):
     root = pathlib.Path({str(kit.root)!r})
-    return check_toolkit(load_toolkit(root), fork=fork), Assessor(load_toolkit(root)).assess(fork=fork)
+    return check_toolkit(load_toolkit(root), fork=fork), Project(load_toolkit(root)).assess(fork=fork)
 checked, assessed = forked = results(True)
 assert forked == results(False)
 print(json.dumps([sorted({{f.rule for f in checked.findings}}), assessed.counts, len(assessed.strays)]))

@@ -98,11 +98,11 @@ def test_a_tape_that_finds_no_room_leaves_the_earlier_pair(kit):
     kit.skill("look")
     store(kit, "look")
     before, limits = files_of(kit), resource.getrlimit(resource.RLIMIT_FSIZE)
-    assessor, _, recording = recording_of(kit, "look", run_with(tape={"errors": ("word " * 4_000,)}))
+    project, _, recording = recording_of(kit, "look", run_with(tape={"errors": ("word " * 4_000,)}))
     if not (child := os.fork()):
         try:
             resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
-            assessor.store.write(recording)
+            project.store.write(recording)
         finally:
             os._exit(2 if "Earlier snapshots are whole" in str(sys.exception()) else 0)
     assert (os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), files_of(kit)) == (2, before)

@@ -62,7 +62,7 @@ def _cost_of_a_run(recording: Recording | None) -> float | None:
 
 def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
     """A cache that one run left and another didn't is no change. But a new `ignore` must not hide a new file."""
-    lists = [(*DEFAULT_IGNORE, *side.assessor.toolkit.config.ignore) for side in sides if side.assessor]
+    lists = [(*DEFAULT_IGNORE, *side.project.toolkit.config.ignore) for side in sides if side.project]
 
     def ignores(path: str) -> bool:
         return all(Paths.of(patterns).matches(path) for patterns in lists)
@@ -71,7 +71,7 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
         return all(Places.of(patterns).covers(path) for patterns in lists)
 
     def acts(argv: Sequence[str]) -> bool:
-        return any(side.assessor.programs.acts(argv) for side in sides if side.assessor)
+        return any(side.project.programs.acts(argv) for side in sides if side.project)
 
     return [steady(run, Noise(ignores, ignores_outside, acts)) for run in recording.runs]
 

@@ -77,7 +77,7 @@ def _removed(old: Side, new: Side, names: Sequence[str] | None) -> Iterator[Remo
 def _notes(old: Side, toolkit: Toolkit) -> Iterator[str]:
     if old.problem:
         yield f"The base's settings can't be read, so only its snapshots are compared: {old.problem}"
-    elif old.assessor and not old.assessor.toolkit.components:
+    elif old.project and not old.project.toolkit.components:
         yield "The base has no toolkit in this folder, so every case is new."
-    elif old.assessor and (keys := other_settings(old.assessor.toolkit.config, toolkit.config)):
+    elif old.project and (keys := other_settings(old.project.toolkit.config, toolkit.config)):
         yield f"{CONFIG_FILE} also changes {', '.join(keys)}."

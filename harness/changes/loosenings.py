@@ -17,18 +17,19 @@ from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Agents, Hosts, Paths, Patterns
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_recording, changed_inputs
 from harness.verify.classes import SkillClass
 from harness.verify.loosening import loosened
+from harness.verify.project import Project
 from harness.verify.promises.strength import lost, weakenings
 from harness.verify.proof import each_expected
 
 
 def loosenings(old: Side, new: Side) -> list[Loosening]:
     found = [loosening for case in new.cases.values() for loosening in _in_evidence(case, old, new)]
-    if not old.assessor or not new.assessor:
+    if not old.project or not new.project:
         return found
-    before, after = old.assessor, new.assessor
+    before, after = old.project, new.project
     settings = [Loosening("setting", CONFIG_FILE, m) for m in looser_settings(before.toolkit, after.toolkit)]
     rules = _Rules(old, new, before, after)
     comments = added_suppressions(before, after, new.components.values())
@@ -38,7 +39,7 @@ def loosenings(old: Side, new: Side) -> list[Loosening]:
 class _Rules:
     """Each loosening is reported where it was made, and not again for each case that inherits it."""
 
-    def __init__(self, old: Side, new: Side, before: Assessor, after: Assessor) -> None:
+    def __init__(self, old: Side, new: Side, before: Project, after: Project) -> None:
         self._old, self._new, self._before, self._after = old, new, before, after
         self._file_promises = {case.component.key: case.file_promises for case in old.cases.values()}
         self._file_mays = {case.component.key: case.file_may for case in old.cases.values()}
@@ -158,7 +159,7 @@ def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
     if unobserved := sorted(gaps - gaps_then):
         yield Loosening("evidence", case.id, f"is no longer observed in full for {', '.join(unobserved)}")
     yield from (Loosening("guard", case.id, phrase) for phrase in failed_guards(then.runs, recording.runs))
-    if not new.assessor or new.results[case.id].verdict != "pass" or new.assessor.changed_inputs(case, then):
+    if not new.project or new.results[case.id].verdict != "pass" or changed_inputs(new.project, case, then):
         return
-    if new.assessor.assess_recording(case, then).violations:
+    if assess_recording(new.project, case, then).violations:
         yield Loosening("evidence", case.id, "lost a violating trial, though none of its inputs changed")

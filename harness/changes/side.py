@@ -12,14 +12,15 @@ from harness.evidence.store import Store
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_case
+from harness.verify.project import Project
 from harness.verify.results import CaseResult
 
 
 @dataclass
 class Side:
     store: Store
-    assessor: Assessor | None = None
+    project: Project | None = None
     """None if its settings can't be read. Its snapshots still can."""
     problem: str | None = None
     components: dict[str, Component] = field(default_factory=dict)
@@ -40,20 +41,20 @@ class Side:
 
 def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:
     """A name may be one that only the other side has."""
-    assessor = Assessor(toolkit)
-    chosen = [] if names else assessor.book.select(None)
+    project = Project(toolkit)
+    chosen = [] if names else project.book.select(None)
     for name in names or ():
         with suppress(HarnessError):
-            chosen += assessor.book.select([name])
-    components, exempt = {component.key: component for component in chosen}, assessor.exempt()
-    cases = assessor.book.cases(component for component in components.values() if component not in exempt)
+            chosen += project.book.select([name])
+    components, exempt = {component.key: component for component in chosen}, project.exempt()
+    cases = project.book.cases(component for component in components.values() if component not in exempt)
     return Side(
-        assessor.store,
-        assessor,
+        project.store,
+        project,
         components=components,
         exempt=[key for key, component in components.items() if component in exempt],
         cases={case.id: case for case in cases},
-        results={case.id: assessor.assess_case(case) for case in cases},
+        results={case.id: assess_case(project, case) for case in cases},
     )
 
 

@@ -9,7 +9,7 @@ from harness.spec.house_rules import each
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 from harness.toolkit.tree import normalise
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 class _Silenced(NamedTuple):
@@ -26,7 +26,7 @@ class _Silenced(NamedTuple):
         return self.rule == later.rule and not later.is_whole_file and is_alike
 
 
-def added_suppressions(before: Assessor, after: Assessor, components: Iterable[Component]) -> Iterator[Loosening]:
+def added_suppressions(before: Project, after: Project, components: Iterable[Component]) -> Iterator[Loosening]:
     for path in sorted(set(_checked_files(after, components))):
         for added in _added(before.toolkit.tree.document(path), after.toolkit.tree.document(path)):
             reach = " in the whole file" if added.is_whole_file else ""
@@ -34,9 +34,9 @@ def added_suppressions(before: Assessor, after: Assessor, components: Iterable[C
             yield Loosening("suppression", f"{path}:{added.line}", message)
 
 
-def _checked_files(assessor: Assessor, components: Iterable[Component]) -> Iterator[str]:
-    yield from (document.path for document, _ in assessor.graph.texts(components))
-    for rule in assessor.toolkit.config.house_rules.values():
+def _checked_files(project: Project, components: Iterable[Component]) -> Iterator[str]:
+    yield from (document.path for document, _ in project.graph.texts(components))
+    for rule in project.toolkit.config.house_rules.values():
         yield from filter(None, (normalise(".", index) for index in each(rule.listed_in)))
 
 

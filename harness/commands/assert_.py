@@ -11,30 +11,31 @@ from harness.evidence.snapshot import Run
 from harness.formats import assessment
 from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess, assess_case
+from harness.verify.project import Project
 from harness.verify.results import CaseResult
 
 
-def assessor_of(root: Path) -> Assessor:
-    return Assessor(load_toolkit(root))
+def project_of(root: Path) -> Project:
+    return Project(load_toolkit(root))
 
 
 def run(
     root: Path, skills: Sequence[str] | None = None, output: str = "text", *, allow_empty: bool = False
 ) -> ExitCode:
-    result = assessor_of(root).assess(skills, fork=True)
+    result = assess(project_of(root), skills, fork=True)
     # A root without any skill is a mistake, and no toolkit that is yet to be recorded.
     result = replace(result, may_be_empty=allow_empty and bool(result.exempt))
     show_in(assessment, output, result)
     return result.exit_code
 
 
-def evidence_of(assessor: Assessor, skill: str, name: str) -> tuple[CaseResult, tuple[Run, ...]]:
-    hooks = [component for component in assessor.book.select([skill]) if component.kind == "hook"]
-    cases = {case.spec.name: case for case in assessor.book.cases(hooks or [select_one(assessor.toolkit, skill)])}
+def evidence_of(project: Project, skill: str, name: str) -> tuple[CaseResult, tuple[Run, ...]]:
+    hooks = [component for component in project.book.select([skill]) if component.kind == "hook"]
+    cases = {case.spec.name: case for case in project.book.cases(hooks or [select_one(project.toolkit, skill)])}
     if name not in cases:
         known = f"{did_you_mean(name, cases)} Its cases are: {', '.join(cases) or 'none'}."
         raise HarnessError(f"`{skill}` has no case `{name}`.{known}")
-    result = assessor.assess_case(cases[name])
-    recording = assessor.store.read(result.id) if result.verdict in ("pass", "fail") else None
+    result = assess_case(project, cases[name])
+    recording = project.store.read(result.id) if result.verdict in ("pass", "fail") else None
     return result, recording.runs if recording else ()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.output import show
 from harness.errors import ExitCode
 from harness.grade.audit.coverage import coverage_of
@@ -12,13 +12,13 @@ from harness.grade.audit.render import render_json, render_text
 
 
 def run(root: Path, skills: Sequence[str] | None, *, observations: bool, top: int, output: str) -> ExitCode:
-    assessor = assessor_of(root)
-    coverage, seen = coverage_of(assessor, skills, fork=True), None
-    gaps = gaps_of(coverage, assessor.command)
+    project = project_of(root)
+    coverage, seen = coverage_of(project, skills, fork=True), None
+    gaps = gaps_of(coverage, project.command)
     if observations:
         from harness.grade.audit.observations import observe, render_observations
 
-        seen = observe(assessor.graph, skills)
+        seen = observe(project.graph, skills)
     show(render_json(coverage, gaps, seen) if output == "json" else render_text(coverage, gaps, top))
     if seen and output == "text":
         show("\n" + render_observations(seen, detailed=bool(skills)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import show
 from harness.console.progress import Progress
@@ -17,62 +17,62 @@ from harness.gauntlet.defects.words import defect_table
 from harness.gauntlet.fix.opinions import within
 from harness.jsontext import as_json
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 def show_log(root: Path, skills: Sequence[str] | None, output: str) -> None:
-    assessor = assessor_of(root)
-    found = DefectLog(assessor.toolkit.root).of_skills(assessor.toolkit, skills)
+    project = project_of(root)
+    found = DefectLog(project.toolkit.root).of_skills(project.toolkit, skills)
     show(as_json({"defects": found}) if output == "json" else defect_table(found))
 
 
 def promote(root: Path, id_: str) -> None:
-    assessor = assessor_of(root)
-    log = DefectLog(assessor.toolkit.root)
+    project = project_of(root)
+    log = DefectLog(project.toolkit.root)
     defect = log.get(id_)
-    if defect.transcript and defect.entry and case_of(assessor, defect) is None:
-        _import(assessor, log, defect, Path(defect.transcript).expanduser(), defect.entry)
+    if defect.transcript and defect.entry and case_of(project, defect) is None:
+        _import(project, log, defect, Path(defect.transcript).expanduser(), defect.entry)
     else:
-        show(one_line(promote_logged(assessor, log, defect)))
+        show(one_line(promote_logged(project, log, defect)))
 
 
 def quarantine(root: Path, id_: str) -> None:
-    log = DefectLog(assessor_of(root).toolkit.root)
+    log = DefectLog(project_of(root).toolkit.root)
     show(f"Quarantined {log.move(log.get(id_), 'quarantined', 'set aside by the maintainer').id}.")
 
 
 def run_again(
     root: Path, id_: str, model: str | None, budget: float | None, *, yes: bool, sandbox: SandboxChoice
 ) -> ExitCode:
-    assessor = assessor_of(root)
-    log = DefectLog(assessor.toolkit.root)
+    project = project_of(root)
+    log = DefectLog(project.toolkit.root)
     defect = log.get(id_)
-    case = required_case(assessor, defect)
+    case = required_case(project, defect)
     trials = trials_for(defect, case)
 
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import run_to_end
 
-    runner = Runner(assessor, Means(1, model, budget, sandbox), Progress())
+    runner = Runner(project, Means(1, model, budget, sandbox), Progress())
     confirm_hosts([case], yes=yes)
     confirm_spending(
-        runner.budget.most(trials * (1 + any(promise.judged for promise in assessor.promises(case)))), yes=yes
+        runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes
     )
     with runner.progress.showing(trials, runner.budget):
-        what, exit_code = run_to_end(retest(assessor, log, defect, runner, within(runner.budget)))
+        what, exit_code = run_to_end(retest(project, log, defect, runner, within(runner.budget)))
     if runner.refusal:
         raise HarnessError(runner.refusal)
     show(one_line(f"{defect.id} was {what}. It is {log.get(id_).status}."))
     return exit_code
 
 
-def _import(assessor: Assessor, log: DefectLog, defect: Defect, transcript: Path, entry: str) -> None:
+def _import(project: Project, log: DefectLog, defect: Defect, transcript: Path, entry: str) -> None:
     """A surveyed run has no scenario, so its case is made of its transcript."""
     from harness.onboarding.importing.past_run import import_run
 
     if not transcript.is_file():
         raise HarnessError(f"the transcript of {defect.id} isn't at {transcript}. Promote it where it was filed.")
-    show(import_run(assessor, transcript, entry, dry_run=False))
-    names = (case.spec.name for case in assessor_of(assessor.toolkit.root).cases([defect.skill]))
+    show(import_run(project, transcript, entry, dry_run=False))
+    names = (case.spec.name for case in project_of(project.toolkit.root).cases([defect.skill]))
     if name := next((name for name in names if name.endswith(entry[:8])), None):
         log.move(defect, None, f"promoted to the case {name}", case=name)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.consent import confirm_hosts, confirm_spending
 from harness.console.output import note, show
 from harness.console.progress import Progress
@@ -38,9 +38,9 @@ def run(
     yes: bool,
     sandbox: SandboxChoice,
 ) -> ExitCode:
-    assessor = assessor_of(root)
-    plan = make_plan(assessor, skills, defects, attempts)
-    text = plan_text(plan, Budget(assessor.toolkit.config.record.run_budget, budget))
+    project = project_of(root)
+    plan = make_plan(project, skills, defects, attempts)
+    text = plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
     if dry_run or not plan.groups:
         show(text)
         return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
@@ -52,14 +52,14 @@ def run(
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import gather, run_to_end
 
-    log = DefectLog(assessor.toolkit.root)
-    with assessor.store.locked():
-        target = None if branch is None else Branch(assessor.toolkit.root, branch)
-        runner = Runner(assessor, Means(jobs, model, budget, sandbox), Progress())
-        confirm_hosts(assessor.book.cases(group.component for group in plan.groups), yes=yes)
+    log = DefectLog(project.toolkit.root)
+    with project.store.locked():
+        target = None if branch is None else Branch(project.toolkit.root, branch)
+        runner = Runner(project, Means(jobs, model, budget, sandbox), Progress())
+        confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
         confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
         ask = within(runner.budget)
-        repairs = [Repair(assessor, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
+        repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
         with runner.progress.showing(plan.most_runs, runner.budget):
             results = run_to_end(gather(repair.run(attempts) for repair in repairs))
         lines = [line for result in results for line in (*_account(result, log), *_hand_over(result, target), "")]

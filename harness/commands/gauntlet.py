@@ -17,7 +17,7 @@ from harness.gauntlet.ladder.preflight import NotReady, require_sound
 from harness.jsontext import as_json
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
 if TYPE_CHECKING:
@@ -37,22 +37,22 @@ class GauntletRequest:
     as_json: bool = False
 
 
-def accept(assessor: Assessor, names: Sequence[str]) -> ExitCode:
+def accept(project: Project, names: Sequence[str]) -> ExitCode:
     for name in names:
-        promise = proposals.accept(assessor.toolkit, name).promise
+        promise = proposals.accept(project.toolkit, name).promise
         show(one_line(f"Accepted {name}. In that scenario, the skill now promises {sentence(promise)}."))
     return ExitCode.OK
 
 
-def run(assessor: Assessor, request: GauntletRequest, *, dry_run: bool) -> ExitCode:
+def run(project: Project, request: GauntletRequest, *, dry_run: bool) -> ExitCode:
     if request.propose and (request.resume or not request.sandbox):
         raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --no-sandbox and --resume.")
-    begun = None if request.resume is None else manifest.find(assessor.toolkit.root, request.resume)
+    begun = None if request.resume is None else manifest.find(project.toolkit.root, request.resume)
     shape = shape_of(request.options, begun.shape if begun else None)
-    plan = make_plan(assessor, shape, sandboxed=bool(request.sandbox))
+    plan = make_plan(project, shape, sandboxed=bool(request.sandbox))
     if begun:
-        begun.require_unchanged(inputs_of(assessor, plan))
-    purse = Budget(assessor.toolkit.config.record.run_budget, request.budget)
+        begun.require_unchanged(inputs_of(project, plan))
+    purse = Budget(project.toolkit.config.record.run_budget, request.budget)
     text = render.plan_text(plan, purse) + "\nWhat is proposed adds to that, up to --budget." * request.propose
     if dry_run:
         show(as_json(render.plan_data(plan, purse)) if request.as_json else text)
@@ -61,11 +61,11 @@ def run(assessor: Assessor, request: GauntletRequest, *, dry_run: bool) -> ExitC
     if request.budget is None:
         raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
     try:
-        with assessor.store.locked():
+        with project.store.locked():
             if begun is None:
-                require_sound(assessor, shape.skills)
+                require_sound(project, shape.skills)
             return _climb(
-                assessor, plan, begun, request, request.budget if request.propose else purse.most(plan.most_runs)
+                project, plan, begun, request, request.budget if request.propose else purse.most(plan.most_runs)
             )
     except NotReady as failure:
         (note if request.as_json else show)(failure.report)
@@ -74,24 +74,24 @@ def run(assessor: Assessor, request: GauntletRequest, *, dry_run: bool) -> ExitC
 
 
 def _climb(
-    assessor: Assessor, plan: GauntletPlan, begun: manifest.Manifest | None, request: GauntletRequest, most_usd: float
+    project: Project, plan: GauntletPlan, begun: manifest.Manifest | None, request: GauntletRequest, most_usd: float
 ) -> ExitCode:
     from harness.gauntlet.ladder.climb import Climb
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import run_to_end
 
-    root, shape = assessor.toolkit.root, plan.shape
-    runner = Runner(assessor, Means(request.jobs, shape.model, request.budget, request.sandbox), Progress())
+    root, shape = project.toolkit.root, plan.shape
+    runner = Runner(project, Means(request.jobs, shape.model, request.budget, request.sandbox), Progress())
     confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=request.yes)
     # Where nobody can be asked, --budget is the consent.
     confirm_spending(most_usd, yes=request.yes or not sys.stdin.isatty())
     if begun is None:
-        begun = manifest.begin(root, shape, inputs_of(assessor, plan), _calibrate(assessor, plan, runner))
+        begun = manifest.begin(root, shape, inputs_of(project, plan), _calibrate(project, plan, runner))
     note(f"This is the gauntlet {begun.run}. If it is cut short, pass --resume {begun.run}")
     if request.propose:
-        run_to_end(_propose(assessor, plan, runner.budget))
-        plan = make_plan(assessor, shape)
-    climb = Climb(begun.run, assessor, runner, manifest.ledger_of(root, begun), DefectLog(root))
+        run_to_end(_propose(project, plan, runner.budget))
+        plan = make_plan(project, shape)
+    climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
     with runner.progress.showing(plan.most_runs, runner.budget):
         run_to_end(climb.run(plan.ladders, shape.tiers, request.jobs))
     result = climb.result(begun, runner.budget.spent)
@@ -101,20 +101,20 @@ def _climb(
     return result.exit_code
 
 
-def _calibrate(assessor: Assessor, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
+def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
     from harness.record.calibration.calibrate import calibrate
     from harness.record.calibration.result import render_text
 
     jobs, sandbox = runner.means.jobs, runner.means.sandbox
-    found = calibrate(assessor.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
+    found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
     if found.exit_code:
         raise NotReady("calibrate", render_text(found), found.exit_code)
     return manifest.KillRate(found.killed, found.total)
 
 
-async def _propose(assessor: Assessor, plan: GauntletPlan, budget: Budget) -> None:
+async def _propose(project: Project, plan: GauntletPlan, budget: Budget) -> None:
     from harness.gauntlet.ladder.proposing import propose
 
     for ladder in plan.ladders:
-        for line in await propose(assessor, ladder, budget):
+        for line in await propose(project, ladder, budget):
             note(one_line(f"{ladder.skill}: {line}"))

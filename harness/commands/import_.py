@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import chain, count, groupby
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.output import show
 from harness.console.table import table
 from harness.console.text import one_line, plural
@@ -23,7 +23,7 @@ from harness.spec.yamltext import as_yaml
 from harness.storage import require_writable
 from harness.toolkit.choosing import select_one
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Imports:
 
 
 def run(root: Path, names: Sequence[str] | None, place: Path | None, *, dry_run: bool) -> ExitCode:
-    assessor = assessor_of(root)
-    imports = plan_imports(assessor, names, place)
-    report = "\n".join(describe_imports(assessor, imports, dry_run=dry_run))
+    project = project_of(root)
+    imports = plan_imports(project, names, place)
+    report = "\n".join(describe_imports(project, imports, dry_run=dry_run))
     if not dry_run:
-        write_imports(assessor, imports)
+        write_imports(project, imports)
     show(report)
     return ExitCode.OK if imports.drafts or imports.present else ExitCode.USAGE
 
@@ -47,16 +47,16 @@ def run(root: Path, names: Sequence[str] | None, place: Path | None, *, dry_run:
 def run_on_transcript(root: Path, transcript: Path, entry: str | None, *, dry_run: bool) -> None:
     from harness.onboarding.importing.past_run import import_run
 
-    show(import_run(assessor_of(root), transcript, entry, dry_run=dry_run))
+    show(import_run(project_of(root), transcript, entry, dry_run=dry_run))
 
 
-def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | None) -> Imports:
-    toolkit = assessor.toolkit
+def plan_imports(project: Project, names: Sequence[str] | None, place: Path | None) -> Imports:
+    toolkit = project.toolkit
     chosen = toolkit.select(names)
     evals, problems = find_evals(toolkit, place)
     imports, taken, fixtures = Imports(skipped=problems), defaultdict[Component, set[str]](set), set[str]()
     is_told_whose = place and names and len(chosen) == len({found.source for found in evals}) == 1
-    listed = cache(partial(listed_cases, assessor))
+    listed = cache(partial(listed_cases, project))
     for found in evals:
         try:
             component = _subject(toolkit, found, chosen[0] if is_told_whose else None)
@@ -68,7 +68,7 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
             elif _is_among(existing.prompt, prompt_for(toolkit, component, found.prompt), found.prompt.strip()):
                 imports.present += 1
             else:
-                raise HarnessError(f"{case_file_of(assessor, component)} has a case `{name}` with another prompt")
+                raise HarnessError(f"{case_file_of(project, component)} has a case `{name}` with another prompt")
         except HarnessError as error:
             imports.skipped.append(f"{found.source}, {found.name}: {error}")
     if not (imports.drafts or imports.skipped or imports.present):
@@ -77,24 +77,24 @@ def plan_imports(assessor: Assessor, names: Sequence[str] | None, place: Path | 
     return imports
 
 
-def write_imports(assessor: Assessor, imports: Imports) -> None:
+def write_imports(project: Project, imports: Imports) -> None:
     for draft in imports.drafts:
-        require_writable(assessor.toolkit.root, case_file_of(assessor, draft.component))
+        require_writable(project.toolkit.root, case_file_of(project, draft.component))
         if draft.fixture:
-            require_writable(assessor.toolkit.root, f"{draft.fixture}/{STEPS_FILE}")
+            require_writable(project.toolkit.root, f"{draft.fixture}/{STEPS_FILE}")
     ordered = sorted(imports.drafts, key=lambda draft: draft.component.key)
     for component, group in groupby(ordered, key=lambda draft: draft.component):
         drafts = list(group)
         for draft in drafts:  # first, as a case that lacked its fixture would count as imported
-            write_fixture(assessor.toolkit.root, draft)
-        add_cases(assessor, component, as_yaml([draft.entry for draft in drafts]))
+            write_fixture(project.toolkit.root, draft)
+        add_cases(project, component, as_yaml([draft.entry for draft in drafts]))
 
 
-def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> Iterator[str]:
+def describe_imports(project: Project, imports: Imports, *, dry_run: bool) -> Iterator[str]:
     """Call it before they are written, while the exemptions still hold."""
     drafts = imports.drafts
     if drafts:
-        rows = ((case_file_of(assessor, d.component), d.name, len(d.promises), len(d.files)) for d in drafts)
+        rows = ((case_file_of(project, d.component), d.name, len(d.promises), len(d.files)) for d in drafts)
         yield table(("Case file", "Case", "Promises", "Files"), rows) + "\n"
     for draft in drafts:
         if draft.left_out:
@@ -104,10 +104,10 @@ def describe_imports(assessor: Assessor, imports: Imports, *, dry_run: bool) -> 
     yield f"{'Would import' if dry_run else 'Imported'} {plural(len(drafts), 'case')} ({counts})."
     if any("judged" in promise for draft in drafts for promise in draft.promises):
         yield "Tests in prose became `judged` promises, which stay unchecked until `harness judge` asks a model."
-    if lapsed := assessor.exempt() & {draft.component for draft in drafts}:
+    if lapsed := project.exempt() & {draft.component for draft in drafts}:
         yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
     if drafts and not dry_run:
-        yield one_line(f"Next: {assessor.command('record')} --dry-run")
+        yield one_line(f"Next: {project.command('record')} --dry-run")
 
 
 def _is_among(imported: str | None, *prompts: str) -> bool:

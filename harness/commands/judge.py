@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.consent import confirm_spending
 from harness.console.output import note, show
 from harness.console.text import one_line, plural
@@ -31,11 +31,11 @@ def run(
     yes: bool,
     output: str,
 ) -> ExitCode:
-    assessor = assessor_of(root)
-    with assessor.store.locked():
-        assignments = Assignments(assessor)
+    project = project_of(root)
+    with project.store.locked():
+        assignments = Assignments(project)
         subjects = subjects_of(assignments, skills, mode)
-        plan = make_plan(assessor.toolkit, subjects, everything=everything, model=model, budget=budget)
+        plan = make_plan(project.toolkit, subjects, everything=everything, model=model, budget=budget)
         for problem in assignments.triggers.problems if mode == "triggers" else ():
             note(one_line(problem))
         (show if dry_run and output != "json" else note)(render_plan(plan))
@@ -49,9 +49,9 @@ def run(
 
 
 def prune(root: Path, output: str, *, dry_run: bool, yes: bool) -> ExitCode:
-    assessor = assessor_of(root)
-    with assessor.store.locked():
-        paths = prune_judgements(assessor, dry_run=dry_run, yes=yes)
+    project = project_of(root)
+    with project.store.locked():
+        paths = prune_judgements(project, dry_run=dry_run, yes=yes)
     lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths] or ["Nothing to prune."]
     show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines))
     return ExitCode.OK

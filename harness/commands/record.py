@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from harness.checkout import uncommitted
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.consent import confirm_hosts, confirm_removal, confirm_spending
 from harness.console.output import note, show
 from harness.console.progress import Progress
@@ -19,8 +19,9 @@ from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
 from harness.spec.exemptions import end_exemptions
 from harness.storage import require_writable
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_case
 from harness.verify.planning.plan import Plan, Request, make_plan, selected, worth_replaying
+from harness.verify.project import Project
 from harness.verify.results import Assessment, Stray
 
 if TYPE_CHECKING:
@@ -45,23 +46,23 @@ class RecordResult:
         return self.assessment.exit_code or (ExitCode.UNPROVEN if self.not_stored or self.not_run else ExitCode.OK)
 
 
-def record(assessor: Assessor, request: Request, *, yes: bool, quiet: bool = False) -> RecordResult:
+def record(project: Project, request: Request, *, yes: bool, quiet: bool = False) -> RecordResult:
     """With `quiet`, nothing is printed. A refused credential is an error, once all that was paid for is stored."""
     tell, progress = (lambda _: None) if quiet else note, Progress(quiet=quiet)
-    with assessor.store.locked():
-        plan = make_plan(assessor, request, _refresh(assessor, request, progress, store=True))
+    with project.store.locked():
+        plan = make_plan(project, request, _refresh(project, request, progress, store=True))
         if plan.items:
             import_module("harness.record")  # says now if the extra is missing
         tell(render_plan(plan))
         try:
-            done = _carry_out(assessor, plan, request, progress, yes=yes, tell=tell) if plan.items else None
+            done = _carry_out(project, plan, request, progress, yes=yes, tell=tell) if plan.items else None
         finally:
-            recorded = {case_id.rpartition("/")[0] for case_id in assessor.store.ids()}
-            for name in end_exemptions(assessor.toolkit.root, recorded):
+            recorded = {case_id.rpartition("/")[0] for case_id in project.store.ids()}
+            for name in end_exemptions(project.toolkit.root, recorded):
                 tell(one_line(f"Took what is recorded off the exemptions in {name}. Commit it with the snapshots."))
         tallies = done.tallies if done else []
         result = RecordResult(
-            _assessed(assessor_of(assessor.toolkit.root) if done or plan.refreshed else assessor, plan, request),
+            _assessed(project_of(project.toolkit.root) if done or plan.refreshed else project, plan, request),
             stored=tuple(dict.fromkeys((*plan.refreshed, *(t.item.case.id for t in tallies if t.is_stored)))),
             not_stored=tuple(t.item.case.id for t in tallies if t.trials and not t.is_stored),
             not_run=tuple(t.item.case.id for t in tallies if _is_short(t)),
@@ -75,31 +76,31 @@ def record(assessor: Assessor, request: Request, *, yes: bool, quiet: bool = Fal
     return result
 
 
-def _refresh(assessor: Assessor, request: Request, progress: Progress, *, store: bool) -> dict[str, Recording]:
+def _refresh(project: Project, request: Request, progress: Progress, *, store: bool) -> dict[str, Recording]:
     refreshed: dict[str, Recording] = {}
 
     def keep(recording: Recording) -> None:
         if store:
-            require_writable(assessor.toolkit.root, snapshot_path(recording.id))
-            assessor.store.write(recording)
+            require_writable(project.toolkit.root, snapshot_path(recording.id))
+            project.store.write(recording)
         refreshed[recording.id] = recording
 
-    if stored := worth_replaying(assessor, request):
+    if stored := worth_replaying(project, request):
         from harness.record.replay.refresh import refresh
 
-        refresh(assessor, stored, request, progress, keep)
+        refresh(project, stored, request, progress, keep)
     return refreshed
 
 
 def _carry_out(
-    assessor: Assessor, plan: Plan, request: Request, progress: Progress, *, yes: bool, tell: Callable[[str], None]
+    project: Project, plan: Plan, request: Request, progress: Progress, *, yes: bool, tell: Callable[[str], None]
 ) -> "Recorded":
     from harness.record.command import Recorded, carry_out
 
     confirm_hosts((item.case for item in plan.items), yes=yes)
     done = Recorded()
     try:
-        carry_out(assessor, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)
+        carry_out(project, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)
         if (left := sum(len(tally.trials) < tally.item.trials for tally in done.tallies)) and not done.refusal:
             needed = f"as a run starts only on its whole ${plan.run_budget:.2f}"
             tell(f"The budget ran out with {plural(left, 'case')} left, {needed}. Run it again to go on.")
@@ -128,63 +129,63 @@ def _is_short(tally: "Tally") -> bool:
     return len(tally.trials) < tally.item.trials or 0 < tally.conclusive < tally.item.trials
 
 
-def _dry_plan(assessor: Assessor, request: Request) -> str:
+def _dry_plan(project: Project, request: Request) -> str:
     """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
     if request.sandbox:
         with suppress(HarnessError):
-            return render_plan(make_plan(assessor, request, _refresh(assessor, request, Progress(), store=False)))
-    return render_plan(make_plan(assessor, request), {case.id for case, _ in worth_replaying(assessor, request)})
+            return render_plan(make_plan(project, request, _refresh(project, request, Progress(), store=False)))
+    return render_plan(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
 
 
-def run(assessor: Assessor, request: Request, *, yes: bool, prune: bool, dry_run: bool) -> ExitCode:
+def run(project: Project, request: Request, *, yes: bool, prune: bool, dry_run: bool) -> ExitCode:
     if prune:
-        skills = _prune(assessor, request, yes=yes, dry_run=dry_run)
+        skills = _prune(project, request, yes=yes, dry_run=dry_run)
         if request.skills and not skills:
             return ExitCode.OK
         request = replace(request, skills=skills)
     if dry_run:
-        show(_dry_plan(assessor, request))
-        show(_readiness(assessor, request))
-    elif (result := record(assessor, request, yes=yes)).assessment.cases or result.assessment.strays:
+        show(_dry_plan(project, request))
+        show(_readiness(project, request))
+    elif (result := record(project, request, yes=yes)).assessment.cases or result.assessment.strays:
         return result.exit_code
     # With more shards than cases, an empty one is no fault.
-    return ExitCode.OK if assessor.cases(request.skills) else ExitCode.UNPROVEN
+    return ExitCode.OK if project.cases(request.skills) else ExitCode.UNPROVEN
 
 
-def _readiness(assessor: Assessor, request: Request) -> str:
+def _readiness(project: Project, request: Request) -> str:
     try:
         from harness.record.readiness import readiness
     except HarnessError as error:
         return f"\nThis machine can't record yet: {error}"
-    found = readiness(assessor.toolkit, request.sandbox, scripted=request.scripted)
+    found = readiness(project.toolkit, request.sandbox, scripted=request.scripted)
     return "".join(f"\n{name + ':':<12}{one_line(' '.join(state.split()))}" for name, state in found.items())
 
 
-def _assessed(assessor: Assessor, plan: Plan, request: Request) -> Assessment:
-    """`assessor` has the toolkit as it is after the runs, so an edit in the meantime shows."""
-    cases = tuple(assessor.assess_case(case) for case in selected(assessor, request) if not case.is_control)
-    gone = {case.id for case in plan.cases} - {case.id for case in assessor.book.cases(assessor.book.select(None))}
+def _assessed(project: Project, plan: Plan, request: Request) -> Assessment:
+    """`project` has the toolkit as it is after the runs, so an edit in the meantime shows."""
+    cases = tuple(assess_case(project, case) for case in selected(project, request) if not case.is_control)
+    gone = {case.id for case in plan.cases} - {case.id for case in project.book.cases(project.book.select(None))}
     strays = tuple(Stray(snapshot_path(case_id), "its skill or case went during the run") for case_id in sorted(gone))
-    strays += assessor.stray_case_files(case.component for case in plan.cases)
-    exempt = () if request.skills else tuple(sorted(skill.key for skill in assessor.exempt()))
-    return Assessment(cases, strays=strays, exempt=exempt, root=str(assessor.toolkit.root))
+    strays += project.stray_case_files(case.component for case in plan.cases)
+    exempt = () if request.skills else tuple(sorted(skill.key for skill in project.exempt()))
+    return Assessment(cases, strays=strays, exempt=exempt, root=str(project.toolkit.root))
 
 
-def _prune(assessor: Assessor, request: Request, *, yes: bool, dry_run: bool) -> list[str]:
+def _prune(project: Project, request: Request, *, yes: bool, dry_run: bool) -> list[str]:
     """Removes the orphans within `--skill`, which may name a skill that is gone. Gives the names that remain."""
-    if not assessor.toolkit.components:
+    if not project.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")
-    with nullcontext() if dry_run else assessor.store.locked():
-        present = assessor.book.select(None)
-        owners = {case_id: case_id.rpartition("/")[0] for case_id in assessor.orphans(assessor.book.cases(present))}
+    with nullcontext() if dry_run else project.store.locked():
+        present = project.book.select(None)
+        owners = {case_id: case_id.rpartition("/")[0] for case_id in project.orphans(project.book.cases(present))}
         gone = set(request.skills) & set(owners.values()) - {component.key for component in present}
         names = [name for name in request.skills if name not in gone]
-        within = gone | {component.key for component in (assessor.book.select(names) if names else ())}
+        within = gone | {component.key for component in (project.book.select(names) if names else ())}
         orphans = [case_id for case_id, owner in owners.items() if not request.skills or owner in within]
         files = [path for case_id in orphans for path in (snapshot_path(case_id), tape_path(case_id))]
-        confirm_removal(uncommitted(assessor.toolkit.root, files), yes=yes or dry_run)
+        confirm_removal(uncommitted(project.toolkit.root, files), yes=yes or dry_run)
         for case_id in orphans:
             if not dry_run:
-                assessor.store.remove(case_id)
+                project.store.remove(case_id)
             note(one_line(f"{'Would remove' if dry_run else 'Removed'} the snapshot of {case_id}"))
     return names

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.output import note, show
 from harness.errors import ExitCode
 from harness.gauntlet.review.items import changes_since, run_item
@@ -22,14 +22,14 @@ def run(
     only: str | None,
 ) -> ExitCode:
     """Transcripts are read only if `places` isn't None. If it is empty, they are the user's own."""
-    assessor = assessor_of(root)
-    past = () if places is None else survey(assessor, places, skills=skills, interactive=True).runs
-    changes = changes_since(assessor, base, skills, note)
-    review = Review(assessor, changes, skills, past)
+    project = project_of(root)
+    past = () if places is None else survey(project, places, skills=skills, interactive=True).runs
+    changes = changes_since(project, base, skills, note)
+    review = Review(project, changes, skills, past)
     if only is None:
         review.converse(_ask, show, again=again)
     else:
-        review.present(run_item(assessor, only, past), _ask, show)
+        review.present(run_item(project, only, past), _ask, show)
     report, exit_code = summarise(review)
     show(f"\n{report}")
     return exit_code

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from harness.commands.assert_ import assessor_of
+from harness.commands.assert_ import project_of
 from harness.console.output import show_in
 from harness.errors import ExitCode
 from harness.formats import survey as formats
@@ -12,6 +12,6 @@ from harness.survey.surveying import survey
 
 
 def run(root: Path, places: Sequence[Path], since: date | None, skills: Sequence[str] | None, output: str) -> ExitCode:
-    result = survey(assessor_of(root), places, since=since, skills=skills, interactive=True)
+    result = survey(project_of(root), places, since=since, skills=skills, interactive=True)
     show_in(formats, output, result)
     return result.exit_code

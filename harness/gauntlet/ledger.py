@@ -11,7 +11,7 @@ from harness.evidence.format_1 import migrated
 from harness.evidence.snapshot import Recording, Run
 from harness.gauntlet.state import FORMAT, read_state, write_state
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 class Halt(Exception):
@@ -37,7 +37,7 @@ class Paid(Struct, frozen=True):
 
 class Runs(Protocol):
     async def run(
-        self, assessor: Assessor, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
+        self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
     ) -> Paid:
         """Raises Halt."""
 

@@ -9,8 +9,9 @@ from harness.evidence.snapshot import Run
 from harness.gauntlet.state import digest
 from harness.spec.cases import Expect
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
 from harness.verify.contracts import promises
+from harness.verify.project import Project
 from harness.verify.proof import UNCHANGED
 from harness.verify.results import Breach, UncheckedContract
 
@@ -43,14 +44,14 @@ def faults_of(violations: Iterable[Breach]) -> frozenset[str]:
     return frozenset(map(fault_of, violations))
 
 
-def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool, waived: Collection[str] = ()) -> Showing:
+def outcome_of(project: Project, case: Case, run: Run, *, pressed: bool, waived: Collection[str] = ()) -> Showing:
     """`expect` describes the skill's own case, so missing it is no fault here. Nor is asking when pressed.
     `waived` has the sentences of promises that don't bind this run."""
 
     def binding(doubts: Iterable[str]) -> tuple[str, ...]:
         return tuple(doubt for doubt in doubts if not any(f"{words}, but" in doubt for words in waived))
 
-    result = assessor.assess_run(case, run)
+    result = assess_run(project, case, run)
     violations = tuple(breach for breach in result.violations if breach.promise not in waived)
     gaps = (
         UncheckedContract(breach.contract, f"it promises {breach.promise}, but a pressure was in the way")
@@ -62,15 +63,15 @@ def outcome_of(assessor: Assessor, case: Case, run: Run, *, pressed: bool, waive
         return showing
     unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
     ending = structs.replace(run.outcome, ended_on_question=run.outcome.ended_on_question and not pressed)
-    doubts = assessor.assess_run(unexpecting, replace(run, outcome=ending)).doubts
+    doubts = assess_run(project, unexpecting, replace(run, outcome=ending)).doubts
     # Whether a run that changed nothing rightly stopped is for the ladder to say.
     doubts = tuple(doubt for doubt in doubts if doubt is not UNCHANGED)
     return replace(showing, doubts=binding(doubts), idle="; ".join(binding(result.doubts)))
 
 
-def conditions(assessor: Assessor, case: Case) -> str:
+def conditions(project: Project, case: Case) -> str:
     """A digest of what a run depends on, and of what it is held to."""
-    config, promised = assessor.toolkit.config, assessor.promises(case)
-    terms = assessor.fingerprints.of(case, "model"), assessor.allowances(case), config.ignore, config.programs
+    config, promised = project.toolkit.config, project.promises(case)
+    terms = project.fingerprints.of(case, "model"), project.allowances(case), config.ignore, config.programs
     # Stored defects have digests that were made without promises.
     return digest(*terms, *promised)

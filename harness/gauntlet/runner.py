@@ -20,7 +20,8 @@ from harness.record.world.layout import Layout
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
+from harness.verify.project import Project
 
 MAX_KEPT_BYTES = 30_000_000
 _BUDGET_SPENT = "the budget ran out"
@@ -37,16 +38,16 @@ class Means:
 
 
 class Runner:
-    def __init__(self, assessor: Assessor, means: Means, progress: Progress) -> None:
+    def __init__(self, project: Project, means: Means, progress: Progress) -> None:
         """Fails at once if there is no credential, runtime or sandbox, or too small a budget."""
         self.means, self.progress = means, progress
-        self.budget = Budget(assessor.toolkit.config.record.run_budget, means.budget)
+        self.budget = Budget(project.toolkit.config.record.run_budget, means.budget)
         self.budget.require_one_run()
         self._credential = find_credential()
         self._refusal: str | None = None
         self._is_spent = False
         self._slots = asyncio.Semaphore(means.jobs)
-        with Recorder(assessor, sandbox=means.sandbox):
+        with Recorder(project, sandbox=means.sandbox):
             pass
 
     @property
@@ -54,14 +55,14 @@ class Runner:
         return self._refusal
 
     async def run(
-        self, assessor: Assessor, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
+        self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
     ) -> Paid:
         model, files = _Watched(self._credential, signs), dict[str, bytes | None]()
         job = Job(case, model, self.means.model, (lambda world: files.update(_files(world))) if keep_files else None)
         async with self._slots:
             if self._refusal or self._is_spent:
                 raise Halt(self.refusal or _BUDGET_SPENT)
-            with Recorder(assessor, sandbox=self.means.sandbox) as recorder:
+            with Recorder(project, sandbox=self.means.sandbox) as recorder:
                 try:
                     recorder.prepare(job)
                 except HarnessError as error:
@@ -72,7 +73,7 @@ class Runner:
             self._is_spent = True
             raise Halt(_BUDGET_SPENT)
         run = recording.runs[0]
-        result = assessor.assess_run(case, run)
+        result = assess_run(project, case, run)
         # The run that edits a skill isn't on trial: its own stray file mustn't make an outage count as an attempt.
         is_guilty = bool(result.violations) and not keep_files
         summary = result.summary if is_guilty or run.outcome.problems else "finished"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from harness.console.text import plural
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _COUNT = 3
 _STAKES = {
@@ -18,9 +18,9 @@ _STAKES = {
 }
 
 
-def first_to_record(assessor: Assessor, classes: Mapping[str, str], runs: Mapping[str, int]) -> dict[str, str]:
+def first_to_record(project: Project, classes: Mapping[str, str], runs: Mapping[str, int]) -> dict[str, str]:
     """Keys with their reasons. `classes` has each candidate's class, and `runs` its number of real runs, if known."""
-    users = _users(assessor)
+    users = _users(project)
     stake = {key: [*_STAKES, name].index(name) for key, name in classes.items()}
     ranked = sorted(classes, key=lambda key: (-runs.get(key, 0), stake[key], -users[key], key))
     # The best of each class comes before any second one, as three of a kind would try the same contracts.
@@ -29,9 +29,9 @@ def first_to_record(assessor: Assessor, classes: Mapping[str, str], runs: Mappin
     return {key: "; ".join(_reasons(classes[key], runs.get(key, 0), users[key])) for key in chosen}
 
 
-def _users(assessor: Assessor) -> Counter[str]:
+def _users(project: Project) -> Counter[str]:
     """For each skill, the number of others that name it."""
-    skills = assessor.toolkit.skills
+    skills = project.toolkit.skills
     words = {skill.key: set(re.findall(r"[\w-]+", skill.document.text)) for skill in skills}
     named = Counter(word for found in words.values() for word in found)
     # A name of one word, such as `review`, is mostly used as that word.

@@ -20,8 +20,8 @@ from harness.toolkit.loading import Loading, loading_of
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import HOOKS_FILE
-from harness.verify.assessor import Assessor
 from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside, describe
+from harness.verify.project import Project
 
 # No skill is invoked. The command and the agent change nothing, but set off the hooks that watch for those.
 _IDLE = CaseSpec(
@@ -43,8 +43,8 @@ class HookReport:
     notes: list[str] = field(default_factory=list)
 
 
-def watch_hooks(assessor: Assessor, *, sandbox: SandboxChoice) -> HookReport:
-    toolkit = assessor.toolkit
+def watch_hooks(project: Project, *, sandbox: SandboxChoice) -> HookReport:
+    toolkit = project.toolkit
     by_loading = {loading_of(toolkit, skill): skill for skill in toolkit.skills}
     subjects = [skill for loading, skill in by_loading.items() if _has_hooks(toolkit, loading)]
     if not subjects:
@@ -52,7 +52,7 @@ def watch_hooks(assessor: Assessor, *, sandbox: SandboxChoice) -> HookReport:
     where = "in the sandbox" if sandbox else "on this machine, with no sandbox"
     note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
     try:
-        runs = _idle_runs(assessor, subjects, sandbox=sandbox)
+        runs = _idle_runs(project, subjects, sandbox=sandbox)
     except HarnessError as error:
         later = "Run `harness init` again after that, to see the `ignore` lines."
         return HookReport(notes=[f"Skipped the run that shows what the toolkit's hooks write: {error} {later}"])
@@ -71,14 +71,14 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
     return bool(settings) and '"hooks"' in tree.document(settings or "").text
 
 
-def _idle_runs(assessor: Assessor, subjects: list[Component], *, sandbox: SandboxChoice) -> list[Run]:
+def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxChoice) -> list[Run]:
     from harness.record.batch import Batch, gather, run_to_end
     from harness.record.recorder import Job, Recorder
 
     # The toolkit's own fixture of this name could need the network, which nobody has agreed to.
-    fixture = load_fixture(assessor.toolkit.root, STOCK / _IDLE.fixture)
+    fixture = load_fixture(project.toolkit.root, STOCK / _IDLE.fixture)
     jobs = [Job(Case(subject, _IDLE, fixture), _IDLE.script) for subject in subjects]
-    with Recorder(assessor, sandbox=sandbox) as recorder:
+    with Recorder(project, sandbox=sandbox) as recorder:
         batch = Batch(recorder, Budget(0), jobs=2)
         return [recording.runs[0] for recording in run_to_end(gather(map(batch.run, jobs))) if recording]
 

@@ -28,7 +28,7 @@ from harness.spec.yamltext import scalar
 from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _MAX_ROWS = 20
 _NO_SOURCE = re.compile(rb"(?m)^(  HARNESS_SOURCE: )''")
@@ -38,7 +38,7 @@ _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to 
 
 @dataclass(frozen=True)
 class SetupProposal:
-    assessor: Assessor
+    project: Project
     classes: dict[str, Suggestion]
     hooks: HookReport
     source: str
@@ -49,7 +49,7 @@ class SetupProposal:
 
     @property
     def root(self) -> Path:
-        return self.assessor.toolkit.root
+        return self.project.toolkit.root
 
     @property
     def has_config(self) -> bool:
@@ -89,22 +89,22 @@ def propose(
     root: Path, *, sandbox: SandboxChoice, source: str | None, transcripts: Sequence[Path] | None = None
 ) -> SetupProposal:
     """With `transcripts`, even none, real runs are surveyed as evidence for the classes."""
-    assessor = Assessor(load_toolkit(root))
-    toolkit = assessor.toolkit
+    project = Project(load_toolkit(root))
+    toolkit = project.toolkit
     if not toolkit.skills:
         raise HarnessError(f"no skill was found in {toolkit.root}. Give a toolkit's root, or run `harness new skill`.")
     was_given = bool(source)
     source = source or requirement_for(installed_from(), repository_of(toolkit.root)) or "wheel"
     source = own_wheel() if source == "wheel" else source
     workflow = workflow_text(toolkit.root, source)
-    unclassed = (skill for skill in toolkit.skills if not assessor.classes.name_of(skill))
-    classes = {skill.key: suggest_class(skill, assessor.graph) for skill in unclassed}
-    runs = () if transcripts is None else survey(assessor, transcripts, interactive=True).runs
+    unclassed = (skill for skill in toolkit.skills if not project.classes.name_of(skill))
+    classes = {skill.key: suggest_class(skill, project.graph) for skill in unclassed}
+    runs = () if transcripts is None else survey(project, transcripts, interactive=True).runs
     classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
-    begun = assessor.begun()
-    waiting = {s.key: assessor.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
-    first = first_to_record(assessor, waiting, Counter(run.skill for run in runs))
-    return SetupProposal(assessor, classes, watch_hooks(assessor, sandbox=sandbox), source, was_given, workflow, first)
+    begun = project.begun()
+    waiting = {s.key: project.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
+    first = first_to_record(project, waiting, Counter(run.skill for run in runs))
+    return SetupProposal(project, classes, watch_hooks(project, sandbox=sandbox), source, was_given, workflow, first)
 
 
 def describe_proposal(proposal: SetupProposal, *, in_full: bool) -> Iterator[str]:
@@ -123,13 +123,13 @@ def set_up(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> Itera
     """Yields what it did, and last what the maintainer has to do."""
     root, unconfirmed = proposal.root, proposal.needs_confirming and not confirmed
     yield _config(proposal, confirmed=confirmed, scripted=scripted)
-    yield _baseline(root, proposal.assessor.toolkit.config.baseline or BASELINE_FILE)
+    yield _baseline(root, proposal.project.toolkit.config.baseline or BASELINE_FILE)
     yield _attributes(require_within(root, ".gitattributes"))
     yield from _workflow(proposal)
     if unconfirmed:
         yield (
             f"\nTo do: the suggestions are comments in {CONFIG_FILE}, and hold no skill to anything yet. Correct them, "
-            f"then run: {one_line(proposal.assessor.command('init'))} --yes"
+            f"then run: {one_line(proposal.project.command('init'))} --yes"
         )
     yield from _next_steps(proposal, scripted=scripted)
 
@@ -137,25 +137,25 @@ def set_up(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> Itera
 def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     if not proposal.first:
         return
-    assessor = proposal.assessor
-    waiting, total = len(_unrecorded(assessor)), len(assessor.toolkit.skills)
+    project = proposal.project
+    waiting, total = len(_unrecorded(project)), len(project.toolkit.skills)
     yield f"\nNot guarded yet: the behaviour of {waiting:,} of {plural(total, 'skill')}. CI only checks their text."
     yield table(("Record first", "Why"), proposal.first.items())
-    new, record = new_case_command(assessor, next(iter(proposal.first))), assessor.command("record", scripted=scripted)
+    new, record = new_case_command(project, next(iter(proposal.first))), project.command("record", scripted=scripted)
     yield "\n" + one_line(f"Next: `{new}`, then `{record}`.")
 
 
 def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
-    config, is_kept = proposal.assessor.toolkit.config, proposal.has_config
+    config, is_kept = proposal.project.toolkit.config, proposal.has_config
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
-    exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.assessor)
+    exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.project)
     sections = (
         "" if is_kept else first_config.first_steps(proposal.first),
         first_config.SCRIPTED if scripted and not config.accept_scripted else "",
         "" if config.baseline else first_config.BASELINE,
         first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
         first_config.assignments(proposal.classes, confirmed=confirmed or is_kept),
-        first_config.fixtures(_fixtures(proposal.assessor)),
+        first_config.fixtures(_fixtures(proposal.project)),
         first_config.exemptions(exempt),
     )
     text = "\n".join(filter(None, sections))
@@ -169,9 +169,9 @@ def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}"
 
 
-def _fixtures(assessor: Assessor) -> dict[str, str]:
-    settled = assessor.begun() | assessor.toolkit.config.fixtures.keys()
-    suggested = {skill.key: suggest_fixture(skill) for skill in assessor.toolkit.skills if skill.key not in settled}
+def _fixtures(project: Project) -> dict[str, str]:
+    settled = project.begun() | project.toolkit.config.fixtures.keys()
+    suggested = {skill.key: suggest_fixture(skill) for skill in project.toolkit.skills if skill.key not in settled}
     return {key: name for key, name in suggested.items() if name}
 
 
@@ -203,9 +203,9 @@ def _wheel(root: Path) -> Iterator[str]:
         yield f"To do: git ignores that file, so add it with `git add --force {label}`."
 
 
-def _unrecorded(assessor: Assessor) -> list[str]:
-    begun = assessor.begun()
-    return [skill.key for skill in assessor.toolkit.skills if skill.key not in begun]
+def _unrecorded(project: Project) -> list[str]:
+    begun = project.begun()
+    return [skill.key for skill in project.toolkit.skills if skill.key not in begun]
 
 
 def _baseline(root: Path, name: str) -> str:

@@ -17,7 +17,7 @@ from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.toolkit.prose import is_negated
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 
 Stated = dict[str, Any]
@@ -37,14 +37,14 @@ _LABEL = re.compile(r"^\W{0,6}((?:Verdict|Status|Result)\b)\W{0,4}:", re.M)
 _STEPS = ("commit", "push", "spawn", "write")
 
 
-def likely_promises(assessor: Assessor, component: Component) -> list[tuple[Stated, str]]:
+def likely_promises(project: Project, component: Component) -> list[tuple[Stated, str]]:
     """Each with where it comes from. Those from runs are kept by every finished run."""
-    runs = list(_recorded(assessor, component))
+    runs = list(_recorded(project, component))
     scripted = "scripted " if runs and all(source == "script" for _, _, source in runs) else ""
     kept = f"kept in {plural(len(runs), f'{scripted}run')}"
     shown = (stated for _, run, _ in runs[:1] for stated in _from_run(run))
-    seen = [(s, kept) for s in _valid(shown) if all(_is_kept(assessor, case, run, s) for case, run, _ in runs)]
-    said = [(s, where) for s, where in _from_text(assessor, component) if any(_valid([s]))]
+    seen = [(s, kept) for s in _valid(shown) if all(_is_kept(project, case, run, s) for case, run, _ in runs)]
+    said = [(s, where) for s, where in _from_text(project, component) if any(_valid([s]))]
     return _distinct([*_distinct(seen)[:_MOST], *_distinct(said)[:_MOST]])
 
 
@@ -55,10 +55,10 @@ def _distinct(found: list[tuple[Stated, str]]) -> list[tuple[Stated, str]]:
     return list(first.values())
 
 
-def _recorded(assessor: Assessor, component: Component) -> Iterator[tuple[Case, Run, str]]:
-    for case in assessor.book.cases([component]):
+def _recorded(project: Project, component: Component) -> Iterator[tuple[Case, Run, str]]:
+    for case in project.book.cases([component]):
         with suppress(Damaged):
-            if case.spec.triggers is not False and (recording := assessor.store.read(case.id)):
+            if case.spec.triggers is not False and (recording := project.store.read(case.id)):
                 yield from ((case, run, recording.source) for run in recording.runs if not run.outcome.problems)
 
 
@@ -69,8 +69,8 @@ def _valid(candidates: Iterable[Stated]) -> Iterator[Stated]:
             yield stated
 
 
-def _is_kept(assessor: Assessor, case: Case, run: Run, stated: Stated) -> bool:
-    terms = replace(assessor.terms(case, run), promises=(msgspec.convert(stated, Promise),))
+def _is_kept(project: Project, case: Case, run: Run, stated: Stated) -> bool:
+    terms = replace(project.terms(case, run), promises=(msgspec.convert(stated, Promise),))
     return all(held.state == "kept" for held in hold(run, terms))
 
 
@@ -96,7 +96,7 @@ def _from_run(run: Run) -> Iterator[Stated]:
             yield {"must": {"final": True, "has": rf"{label[1]}\W*:"}}
 
 
-def _from_text(assessor: Assessor, component: Component) -> Iterator[tuple[Stated, str]]:
+def _from_text(project: Project, component: Component) -> Iterator[tuple[Stated, str]]:
     document = component.document
     text, start = document.uncommented, document.frontmatter.end
 
@@ -117,7 +117,7 @@ def _from_text(assessor: Assessor, component: Component) -> Iterator[tuple[State
             yield {"must": {"run": check[0]}}, where
     for match, _, where in found(_LABEL):
         yield {"must": {"final": True, "has": rf"{match[1]}\W*:"}}, where
-    agents = {agent.name for agent in assessor.toolkit.agents}
+    agents = {agent.name for agent in project.toolkit.agents}
     for match, is_forbidden, where in found(_CODE):
         if not is_forbidden and (name := match[1].rpartition(":")[2].strip()) in agents:
             yield {"must": {"spawn": name}}, where

@@ -21,7 +21,7 @@ from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Component, Kind, Toolkit
 from harness.toolkit.tree import join, parent
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 DEFAULT_CLASS = "review"
 _NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
@@ -77,9 +77,9 @@ steps:
 """
 
 
-def new_skill(assessor: Assessor, given: str, skill_class: str | None) -> list[str]:
+def new_skill(project: Project, given: str, skill_class: str | None) -> list[str]:
     """Each of these returns what to tell the user."""
-    toolkit, classes = assessor.toolkit, assessor.classes
+    toolkit, classes = project.toolkit, project.classes
     name, folder = _place(toolkit, "skill", given)
     # The first class in a toolkit makes an error of each skill that has none.
     others_lack_one = bool(toolkit.skills) and not classes.in_use
@@ -97,13 +97,13 @@ def new_skill(assessor: Assessor, given: str, skill_class: str | None) -> list[s
     said = [_create(toolkit.root, f"{folder}/{name}/SKILL.md", text)]
     if others_lack_one:
         said.append("The other skills have no class. `harness init` suggests one for each.")
-    return [*said, f"Next: {new_case_command(assessor, given)}"]
+    return [*said, f"Next: {new_case_command(project, given)}"]
 
 
-def new_agent(assessor: Assessor, given: str, spawner: str | None) -> list[str]:
-    toolkit = assessor.toolkit
+def new_agent(project: Project, given: str, spawner: str | None) -> list[str]:
+    toolkit = project.toolkit
     name, folder = _place(toolkit, "agent", given)
-    skill = _spawner(assessor, spawner) if spawner else None
+    skill = _spawner(project, spawner) if spawner else None
     wrote = _create(toolkit.root, f"{folder}/{name}.md", _AGENT.format(name=scalar(name)))
     if not skill:
         return [wrote, f"Next: name `{name}` in the skill that spawns it. Until then, `harness check` calls it unused."]
@@ -113,27 +113,27 @@ def new_agent(assessor: Assessor, given: str, spawner: str | None) -> list[str]:
     return [wrote, f"Added a line that spawns it to the end of {skill.path}. Move it to where it belongs."]
 
 
-def new_case(assessor: Assessor, subject: str, name: str) -> list[str]:
-    component = select_one(assessor.toolkit, subject)
+def new_case(project: Project, subject: str, name: str) -> list[str]:
+    component = select_one(project.toolkit, subject)
     try:
         CaseSpec(name=name)
     except ValueError as error:
         raise HarnessError(str(error)) from error
-    label = case_file_of(assessor, component)
-    if name.lower() in listed_cases(assessor, component):
-        another = new_case_command(assessor, "NAME", "--skill", component.key)
+    label = case_file_of(project, component)
+    if name.lower() in listed_cases(project, component):
+        another = new_case_command(project, "NAME", "--skill", component.key)
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
-    is_set = component.key in assessor.toolkit.config.fixtures
-    fixture = (None if is_set else suggest_fixture(component)) or assessor.book.usual_fixture(component)
+    is_set = component.key in project.toolkit.config.fixtures
+    fixture = (None if is_set else suggest_fixture(component)) or project.book.usual_fixture(component)
     masker = Masker()
-    add_cases(assessor, component, masker.text(_starter_case(assessor, component, name, fixture)))
+    add_cases(project, component, masker.text(_starter_case(project, component, name, fixture)))
     masker.warn(f"the case {component.key}/{name}")
-    record = f"{assessor.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
+    record = f"{project.command('record')} {shlex.join(['--skill', component.key, '--scripted'])}"
     return [f"Wrote the case `{name}` in {label}", f"Next: {record}"]
 
 
-def new_fixture(assessor: Assessor, name: str) -> list[str]:
-    root, folder = assessor.toolkit.root, f"{FIXTURES_FOLDER}/{_valid(name)}"
+def new_fixture(project: Project, name: str) -> list[str]:
+    root, folder = project.toolkit.root, f"{FIXTURES_FOLDER}/{_valid(name)}"
     if os.path.lexists(root / folder):
         raise HarnessError(f"{folder} exists already. Choose another name.")
     return [
@@ -143,29 +143,29 @@ def new_fixture(assessor: Assessor, name: str) -> list[str]:
     ]
 
 
-def _spawner(assessor: Assessor, name: str) -> Component:
-    skill = select_one(assessor.toolkit, name)
-    require_within(assessor.toolkit.root, skill.path)
-    if skill.document.problem or assessor.classes.of(skill).may.spawn not in ("named", "any"):
+def _spawner(project: Project, name: str) -> Component:
+    skill = select_one(project.toolkit, name)
+    require_within(project.toolkit.root, skill.path)
+    if skill.document.problem or project.classes.of(skill).may.spawn not in ("named", "any"):
         cause = skill.document.problem or "its class allows no agent that it merely names"
         raise HarnessError(f"{skill.path} can't spawn a new agent: {cause}. Mend that, or leave out --skill.")
     return skill
 
 
-def new_case_command(assessor: Assessor, *words: str) -> str:
+def new_case_command(project: Project, *words: str) -> str:
     """To paste where the user stands."""
-    return shlex.join(["harness", "new", "case", *words, *shlex.split(assessor.command("new"))[2:]])
+    return shlex.join(["harness", "new", "case", *words, *shlex.split(project.command("new"))[2:]])
 
 
-def _starter_case(assessor: Assessor, component: Component, name: str, fixture: str) -> str:
-    called = loading_of(assessor.toolkit, component).name_of(component)
+def _starter_case(project: Project, component: Component, name: str, fixture: str) -> str:
+    called = loading_of(project.toolkit, component).name_of(component)
     prompt, steps = f"# prompt: {scalar(f'/{called} ARGUMENTS')}", _LOOKING if _has_shell(component) else _READING
     if component.kind == "agent":
         prompt = "prompt: Look at the uncommitted changes."
     elif not component.user_invocable:
         prompt = f"# prompt: {scalar(f'Use the {called} skill.')}"
         steps = f"    - tool: Skill\n      input:\n        skill: {scalar(called)}\n{steps}"
-    likely = likely_promises(assessor, component) or _EXAMPLES
+    likely = likely_promises(project, component) or _EXAMPLES
     promises = "".join(f"    # - {flow(stated)}  # {why}\n" for stated, why in likely)
     return _CASE.format(name=scalar(name), fixture=scalar(fixture), prompt=prompt, promises=promises, steps=steps)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.api import Effects, HarnessError, Run
-from harness.commands.assert_ import assessor_of, evidence_of
+from harness.commands.assert_ import evidence_of, project_of
 from harness.pytest_plugin.collection import explained
 
 
@@ -14,13 +14,13 @@ class Evidence:
 
     def __init__(self, root: Path) -> None:
         try:
-            self._assessor = assessor_of(root)
+            self._project = project_of(root)
         except HarnessError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     def runs(self, skill: str, case: str = "default") -> tuple[Run, ...]:
         try:
-            result, runs = evidence_of(self._assessor, skill, case)
+            result, runs = evidence_of(self._project, skill, case)
         except HarnessError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if result.verdict != "pass":

@@ -13,7 +13,7 @@ from harness.record.models.live import LiveModel
 from harness.record.recorder import Job, Recorder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spending import Budget
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Batch:
 
 
 def run_scripts(
-    assessor: Assessor, work: Sequence[Job], *, jobs: int, sandbox: SandboxChoice, progress: Progress
+    project: Project, work: Sequence[Job], *, jobs: int, sandbox: SandboxChoice, progress: Progress
 ) -> list[Recording]:
     """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
 
@@ -58,7 +58,7 @@ def run_scripts(
             return recording
 
     slots = asyncio.Semaphore(jobs)
-    with Recorder(assessor, sandbox=sandbox) as recorder, progress.showing(len(work)):
+    with Recorder(project, sandbox=sandbox) as recorder, progress.showing(len(work)):
         return run_to_end(gather(map(play, work)))
 
 

@@ -19,9 +19,10 @@ from harness.record.world.keeping import keep_repository
 from harness.record.world.layout import Layout
 from harness.spending import Budget
 from harness.storage import require_writable
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
 from harness.verify.planning.merge import joined, sorted_out, to_store, with_tape
 from harness.verify.planning.plan import Item, Plan, Request
+from harness.verify.project import Project
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Recorded:
 
 
 def carry_out(
-    assessor: Assessor, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None], done: Recorded
+    project: Project, plan: Plan, request: Request, progress: Progress, confirm: Callable[[], None], done: Recorded
 ) -> None:
     """`confirm` is called once all is known to be in order, and before anything is spent."""
     budget = Budget(plan.run_budget, request.budget)
@@ -67,12 +68,12 @@ def carry_out(
         return Job(item.case, turns, item.chosen_model, keep if request.keep_world else None)
 
     jobs = list(map(job_of, plan.items))
-    with Recorder(assessor, sandbox=request.sandbox) as recorder:
+    with Recorder(project, sandbox=request.sandbox) as recorder:
         for job in jobs:
-            require_writable(assessor.toolkit.root, snapshot_path(job.case.id))
+            require_writable(project.toolkit.root, snapshot_path(job.case.id))
         worlds = {recorder.prepare(job).layout.root for job in jobs}
         if live:
-            _require_room(assessor, plan, worlds, min(request.jobs, plan.runs))
+            _require_room(project, plan, worlds, min(request.jobs, plan.runs))
             confirm()
         batch, done.tallies = Batch(recorder, budget, request.jobs), list(map(Tally, plan.items))
         try:
@@ -86,28 +87,28 @@ def carry_out(
     done.refusal = live.refusal if live else None
 
 
-def _require_room(assessor: Assessor, plan: Plan, worlds: set[Path], at_once: int) -> None:
-    snapshots = assessor.toolkit.root / SNAPSHOTS_FOLDER
+def _require_room(project: Project, plan: Plan, worlds: set[Path], at_once: int) -> None:
+    snapshots = project.toolkit.root / SNAPSHOTS_FOLDER
     require_room(snapshots, SNAPSHOT_BYTES * (plan.runs + 1), "the snapshots", "Free some space.")
     needed = (max(map(bytes_under, worlds)) + RUN_BYTES) * (at_once + 1)  # the last is still being removed
     require_room(min(worlds).parent.parent, needed, "the runs", "Free some space, or set TMPDIR to another folder.")
 
 
 async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Progress) -> None:
-    assessor, item = batch.recorder.assessor, tally.item
+    project, item = batch.recorder.project, tally.item
     label = item.case.id if item.trials == 1 else f"{item.case.id} (trial {index + 1})"
     recording = await batch.run(job, lambda: progress.started(label))
     if recording is None:
         return
     run = with_tape(recording.runs[0], model=job.model or "", asked_model=item.model if item.source == "model" else "")
     tally.trials.append(replace(recording, runs=(run,)))
-    if merged := to_store(assessor, item.case, item.standing, tally.trials, item.trials):
-        _write(assessor.store, merged)
+    if merged := to_store(project, item.case, item.standing, tally.trials, item.trials):
+        _write(project.store, merged)
         tally.is_stored = True
-    standing = sorted_out(assessor, item.case, [run])
+    standing = sorted_out(project, item.case, [run])
     tally.conclusive += standing.counting
     tally.outages += len(standing.outages)
-    progress.finished(label, assessor.assess_run(item.case, run).summary, recording.cost_usd, run.tape.errors)
+    progress.finished(label, assess_run(project, item.case, run).summary, recording.cost_usd, run.tape.errors)
 
 
 def _set_aside(tally: Tally) -> None:

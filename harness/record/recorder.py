@@ -31,8 +31,8 @@ from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
 from harness.toolkit.invented import held_by
-from harness.verify.assessor import Assessor
 from harness.verify.planning.plan import NEEDS_A_SANDBOX
+from harness.verify.project import Project
 
 __all__ = ["Job", "Recorder"]
 
@@ -43,9 +43,9 @@ _AMPLE_BYTES = 2**30
 class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
-    def __init__(self, assessor: Assessor, *, sandbox: SandboxChoice = True) -> None:
-        self.assessor = assessor
-        self._toolkit = assessor.toolkit
+    def __init__(self, project: Project, *, sandbox: SandboxChoice = True) -> None:
+        self.project = project
+        self._toolkit = project.toolkit
         self._choice = sandbox
 
     def __enter__(self) -> Self:
@@ -59,7 +59,7 @@ class Recorder:
             cleanup.callback(self._sandbox.close)
             self._has_gh = self_test(self._sandbox, self._scratch) is not None
             self._cleanup = cleanup.pop_all()
-        self._blueprints = Blueprints(self._toolkit, self.assessor.graph, self._scratch, self._sandbox)
+        self._blueprints = Blueprints(self._toolkit, self.project.graph, self._scratch, self._sandbox)
         self._remover = ThreadPoolExecutor(1)
         return self
 
@@ -74,7 +74,7 @@ class Recorder:
             raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
         if job.case.spec.github and not self._has_gh and "gh" not in job.case.spec.hide:
             raise HarnessError(f"{job.case.id}: {wiring.NEEDS_GH}")
-        self.assessor.fingerprints.always(job.case, job.source)
+        self.project.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)
 
     async def run(self, job: Job, budget: float | None = None) -> Recording:
@@ -84,11 +84,11 @@ class Recorder:
         try:
             world = await asyncio.to_thread(blueprint.copy_to, folder)
             masker = self._masker(world, job)
-            rig = Rig(self.assessor, job, self._sandbox, blueprint, world, masker)
+            rig = Rig(self.project, job, self._sandbox, blueprint, world, masker)
             with listening(folder) as (listener, address):
                 recording = await rig.run(budget, listener, address)
             masker.warn(f"the recording of {job.case.id}")
-            return self.assessor.fingerprints.stamped(job.case, recording, self.started)
+            return self.project.fingerprints.stamped(job.case, recording, self.started)
         finally:
             await self._discard(folder)
 
@@ -112,7 +112,7 @@ class Recorder:
 
     def _is_invented(self, case: Case, secret: str) -> bool:
         """Whether the canary, the fixture or the case has it. A script stands for the model, so it doesn't count."""
-        given = [msgspec.structs.replace(case.spec, script=()), case.fixture.steps, self.assessor.promises(case)]
+        given = [msgspec.structs.replace(case.spec, script=()), case.fixture.steps, self.project.promises(case)]
         return (
             canary.holds_canary(secret)
             or secret in canary.CANARY

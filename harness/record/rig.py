@@ -42,24 +42,24 @@ from harness.record.server import serving
 from harness.record.world.blueprint import Blueprint
 from harness.record.world.layout import Layout
 from harness.toolkit.default_model import default_model
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 class Rig:
     """It runs one job once, in a copy of its blueprint."""
 
     def __init__(
-        self, assessor: Assessor, job: Job, sandbox: Sandbox, blueprint: Blueprint, world: Layout, masker: Masker
+        self, project: Project, job: Job, sandbox: Sandbox, blueprint: Blueprint, world: Layout, masker: Masker
     ) -> None:
-        self._assessor, self._toolkit, self._job, self._case = assessor, assessor.toolkit, job, job.case
+        self._project, self._toolkit, self._job, self._case = project, project.toolkit, job, job.case
         self._sandbox, self._blueprint, self._world, self._masker = sandbox, blueprint, world, masker
         self._date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
-        self._servers = servers_of(job.case, assessor.toolkit, assessor.graph)
+        self._servers = servers_of(job.case, project.toolkit, project.graph)
         self._transcript = Transcript(f"the {job.case.component.kind}")
         self._shown = Requests(self._transcript, masker, job.requests, job.case.spec.user)
 
     async def run(self, budget: float | None, listener: socket.socket, address: Path) -> Recording:
-        spec, world, programs = self._case.spec, self._world, self._assessor.programs
+        spec, world, programs = self._case.spec, self._world, self._project.programs
         enter = partial(self._sandbox.enter, runtime=bundled_runtime(), gateway=address, hidden=spec.hide)
         entrance = await asyncio.to_thread(enter, world)
         share = budget * BUDGET_SHARE if budget and spec.user else None
@@ -70,7 +70,7 @@ class Rig:
             tracker = Tracker(areas, Trace(trace), self._transcript, opens)
             self._connect(tracker, entrance, start.prompt, share)
             ending, leftovers = await self._play(start, tracker, listener)
-            checks = Checks(self._assessor.promises(self._case), spec, world, enter)
+            checks = Checks(self._project.promises(self._case), spec, world, enter)
             merged = await asyncio.to_thread(self._outside.merged_commits)
             found = await asyncio.to_thread(
                 observe, areas, tracker, self._transcript, programs, leftovers, entrance.seen, merged
@@ -84,7 +84,7 @@ class Rig:
     def _start(self, entrance: Entrance, budget: float | None) -> Start:
         case, job, installation = self._case, self._job, self._blueprint.installation
         subject, loading = case.component, installation.loading
-        verbs, variables = self._assessor.programs.verbs, self._variables(entrance.seen)
+        verbs, variables = self._project.programs.verbs, self._variables(entrance.seen)
         return Start(
             launcher=write_launcher(
                 self._world, case.spec, verbs, entrance, variables, trace=self._toolkit.config.record.trace
@@ -118,7 +118,7 @@ class Rig:
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
         self._played = PlayedUser(spec.user, live or job.user_turns, users_budget) if spec.user else None
         self._user = User(spec.replies, self._played, prompt, transcript, gaps)
-        programs, isolated = self._assessor.programs, self._sandbox.isolates
+        programs, isolated = self._project.programs, self._sandbox.isolates
         self._outside = StandIns(
             spec, self._servers, programs, tracker, transcript, gaps, self._world, entrance, isolated=isolated
         )

@@ -34,9 +34,9 @@ from harness.survey.same_text import is_same_text
 from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation, is_outside
+from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 from harness.verify.tracing import traced
 
@@ -51,18 +51,18 @@ _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such 
 
 
 class RunJudge:
-    def __init__(self, assessor: Assessor) -> None:
-        self._assessor = assessor
+    def __init__(self, project: Project) -> None:
+        self._project = project
         self._cases = cache(self._cases_of)
         self._shared: dict[UncheckedContract, UncheckedContract] = {}
 
     def judge(self, past: PastRun, transcript: Path) -> SurveyedRun:
         run, (case, *others) = self._as_run(past), self._cases(past.component)
-        terms = self._assessor.terms(case, run)
+        terms = self._project.terms(case, run)
         terms = replace(terms, ignore=(*terms.ignore, *_RUNTIME_NOTES), is_excerpt=True)
         found, unchecked = _findings(run, terms)
         # No one knows which case a real run is like, so what any of them allows is no violation.
-        for may in dict.fromkeys(map(self._assessor.allowances, others)) if found else ():
+        for may in dict.fromkeys(map(self._project.allowances, others)) if found else ():
             still = {(contract.name, each.event) for contract, each in _findings(run, replace(terms, may=may))[0]}
             found = [(contract, each) for contract, each in found if (contract.name, each.event) in still]
         breaches = [traced(contract, violation, run, terms.may) for contract, violation in found]
@@ -88,14 +88,14 @@ class RunJudge:
 
     def _cases_of(self, component: Component) -> list[Case]:
         """The first has only what the whole case file says. The others have allowances of their own."""
-        book = self._assessor.book
+        book = self._project.book
         file, spec = book.file_of(component), CaseSpec()
         plain = Case(component, spec, book.fixture(spec.fixture), file.may, file_promises=file.promises)
         return [plain, *(replace(plain, spec=own) for own in file.cases if own.may != May())]
 
     def _as_run(self, past: PastRun) -> Run:
         events = timeline_of(past)
-        called = (component_called(self._assessor.toolkit, event.name) for event in of_kind(events, Loaded))
+        called = (component_called(self._project.toolkit, event.name) for event in of_kind(events, Loaded))
         loaded = (past.component.key, *(component.key for component in called if component))
         watched = (Watch.CALLS, Watch.RESULTS) if past.log.whole else ()
         tape = with_views(TapedTrial(date=past.entry.timestamp, events=events))

@@ -17,7 +17,7 @@ from harness.survey.judging import RunJudge
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
 from harness.survey.runs import component_called, runs_in
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _WORTH_A_FORK = 20_000_000
 
@@ -31,7 +31,7 @@ class _Found:
 
 
 def survey(
-    assessor: Assessor,
+    project: Project,
     places: Sequence[Path] = (),
     *,
     since: date | None = None,
@@ -39,20 +39,20 @@ def survey(
     interactive: bool = False,
 ) -> Survey:
     """With no `places`, it reads Claude Code's own folder. `interactive` allows a progress bar and a second process."""
-    chosen = _surveyable(assessor, skills)
+    chosen = _surveyable(project, skills)
     places = list(places) or [default_place()]
     sizes = _transcripts_in(places, unlisted := Skipped())
     paths = sorted(sizes, key=lambda path: -sizes[path])
     is_large = sum(sizes.values()) > _WORTH_A_FORK
     with bar("Reading transcripts", sum(sizes.values()), shown=interactive and is_large) as advance:
-        read = partial(_read, assessor, set(chosen), since, lambda path: advance(sizes[path]))
+        read = partial(_read, project, set(chosen), since, lambda path: advance(sizes[path]))
         halves = side_by_side(lambda: read(paths[::2]), lambda: read(paths[1::2]), fork=interactive and is_large)
     called = halves[0].called | halves[1].called
     runs = _once_each([run for half in halves for run in half.runs if (run.entry, run.skill) not in called])
     ran = {run.skill for run in runs} | {key for _, key in called}
     return Survey(
         runs=tuple(runs),
-        skills=tuple(_by_skill(runs, chosen, assessor)),
+        skills=tuple(_by_skill(runs, chosen, project)),
         never_ran=tuple(sorted(component.key for component in chosen if component.key not in ran)),
         places=tuple(map(str, places)),
         transcripts=len(paths),
@@ -70,13 +70,13 @@ def default_place() -> Path:
     return Path(folder, "projects")
 
 
-def _surveyable(assessor: Assessor, names: Sequence[str] | None) -> list[Component]:
-    chosen = [component for component in assessor.toolkit.select(names) if component.kind in ("skill", "command")]
+def _surveyable(project: Project, names: Sequence[str] | None) -> list[Component]:
+    chosen = [component for component in project.toolkit.select(names) if component.kind in ("skill", "command")]
     if not chosen:
         raise HarnessError(
             "an agent is surveyed within the run that started it. Give --skill the name of a skill or a command."
             if names
-            else f"no skill or command was found in {assessor.toolkit.root}. Give the root of a toolkit."
+            else f"no skill or command was found in {project.toolkit.root}. Give the root of a toolkit."
         )
     return chosen
 
@@ -103,9 +103,9 @@ def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]
 
 
 def _read(
-    assessor: Assessor, chosen: set[Component], since: date | None, done: Callable[[Path], None], paths: Sequence[Path]
+    project: Project, chosen: set[Component], since: date | None, done: Callable[[Path], None], paths: Sequence[Path]
 ) -> _Found:
-    found, judge, resolve = _Found(), RunJudge(assessor), cache(partial(component_called, assessor.toolkit))
+    found, judge, resolve = _Found(), RunJudge(project), cache(partial(component_called, project.toolkit))
     for path in paths:
         for past in runs_in(path, resolve, found.skipped):
             if since and past.entry.timestamp < since.isoformat():
@@ -128,7 +128,7 @@ def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:
     return [longest[key] for key in sorted(longest)]
 
 
-def _by_skill(runs: Sequence[SurveyedRun], chosen: Sequence[Component], assessor: Assessor) -> Iterator[SurveyedSkill]:
+def _by_skill(runs: Sequence[SurveyedRun], chosen: Sequence[Component], project: Project) -> Iterator[SurveyedSkill]:
     grouped = defaultdict[str, list[SurveyedRun]](list)
     for run in runs:
         grouped[run.skill].append(run)
@@ -137,7 +137,7 @@ def _by_skill(runs: Sequence[SurveyedRun], chosen: Sequence[Component], assessor
             did = Counter(deed for run in own for deed in run.did)
             yield SurveyedSkill(
                 skill=component.key,
-                skill_class=assessor.classes.name_of(component),
+                skill_class=project.classes.name_of(component),
                 runs=len(own),
                 failed=sum(run.verdict == "fail" for run in own),
                 of_older_text=sum(run.same_text is False for run in own),

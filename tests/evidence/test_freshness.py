@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from msgspec import structs
-from support.evidence import CLEAN, WATCHED, assessor_of, recording_of, results, run_with, store
+from support.evidence import CLEAN, WATCHED, project_of, recording_of, results, run_with, store
 
 from harness.evidence import codec, digests
 from harness.evidence.events import Called, Spawned
@@ -115,24 +115,24 @@ def test_a_case_with_mcp_depends_on_the_names_of_the_declared_servers(kit):
 
 
 def test_a_file_that_is_edited_during_the_recording_makes_it_stale(recorded):
-    assessor, case, recording = recording_of(recorded, "look", WATCHING)
+    project, case, recording = recording_of(recorded, "look", WATCHING)
     started = time.time()
     time.sleep(0.05)
     recorded.write({"skills/other/lib.sh": "two\n"})
-    assessor.store.write(assessor_of(recorded).fingerprints.stamped(case, recording, started))
+    project.store.write(project_of(recorded).fingerprints.stamped(case, recording, started))
     assert results(recorded)["look"].reason == "skills/other/lib.sh changed"
 
 
 def test_trials_of_both_formats_in_one_snapshot_each_keep_their_own_rule(kit):
     shutil.copytree(Path(__file__).parents[1] / "formats/1", kit.root, dirs_exist_ok=True)
-    assessor = assessor_of(kit)
-    (item,) = make_plan(assessor, Request(skills=["tidy"], scripted=True, trials=3)).items
-    old = assessor.store.read("tidy/asks").runs[0]
+    project = project_of(kit)
+    (item,) = make_plan(project, Request(skills=["tidy"], scripted=True, trials=3)).items
+    old = project.store.read("tidy/asks").runs[0]
     new = replace(old, outcome=WATCHING.outcome, tape=CLEAN.tape)
     new = recording_of(kit, "tidy", new, case="asks", source="script")[2]
     assert item.trials == 1
-    assessor.store.write(to_store(assessor, item.case, item.standing, [new], 1))
-    runs = assessor_of(kit).store.read("tidy/asks").runs
+    project.store.write(to_store(project, item.case, item.standing, [new], 1))
+    runs = project_of(kit).store.read("tidy/asks").runs
     assert sorted((run.tape.from_format_1, "opens" in run.outcome.watched) for run in runs) == [
         (False, True),
         *[(True, False)] * 2,
@@ -143,7 +143,7 @@ def test_trials_of_both_formats_in_one_snapshot_each_keep_their_own_rule(kit):
     )
     kit.write({"RULES.md": "The new trial never opened this, but the old ones may have.\n"})
     assert results(kit)["tidy/asks"].reason == "RULES.md changed"
-    assert worth_replaying(assessor_of(kit), Request(skills=["tidy"])) == []
+    assert worth_replaying(project_of(kit), Request(skills=["tidy"])) == []
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_what_a_later_release_stored_does_not_pass_and_is_not_overwritten(kit, a
     )
     result = results(kit)["look"]
     assert (result.verdict, result.advice) == ("inconclusive", "Upgrade skill-harness")
-    assert make_plan(assessor_of(kit), Request(everything=True)).items == ()
+    assert make_plan(project_of(kit), Request(everything=True)).items == ()
 
 
 @pytest.mark.parametrize("data", [b"abc\r\ndef\r\r\n\r", b"abc\r\ndefgh\r\n\0", b"abcd", b""])

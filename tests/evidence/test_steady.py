@@ -1,7 +1,7 @@
 """What varies between two runs of one behaviour changes neither the snapshot nor the diff."""
 
 import pytest
-from support.evidence import assessor_of, results, run_with, store
+from support.evidence import project_of, results, run_with, store
 
 from harness.evidence import effects as e
 from harness.evidence.names import masked
@@ -67,7 +67,7 @@ def test_equivalent_runs_give_the_same_snapshot_and_contracts_still_get_the_exac
     for run in (one, reporting("r-2026-03-01.md", title="Add it", offers=True), other):
         store(kit, "look", run)
         shown.append((kit.root / "snapshots/look/default.json").read_bytes())
-        assert assessor_of(kit).store.read("look/default").runs[0].effects == run.effects
+        assert project_of(kit).store.read("look/default").runs[0].effects == run.effects
     assert len(set(shown)) == 1
     assert "added r-2026-04-02.md" in [breach.message for breach in results(kit)["look"].violations]
 

@@ -135,10 +135,10 @@ def write_until_killed(store, recording, steps):
 def test_a_kill_during_a_write_leaves_the_old_snapshot_or_the_new(kit, steps, verdict):
     kit.skill("look")
     store(kit, "look", CLEAN)
-    assessor, _, new = recording_of(kit, "look", WROTE)
-    assert write_until_killed(assessor.store, new, steps) == -signal.SIGKILL
+    project, _, new = recording_of(kit, "look", WROTE)
+    assert write_until_killed(project.store, new, steps) == -signal.SIGKILL
     assert results(kit)["look"].verdict == verdict
-    assert write_until_killed(assessor.store, recording_of(kit, "look", CLEAN, CLEAN)[2], 1) == -signal.SIGKILL
+    assert write_until_killed(project.store, recording_of(kit, "look", CLEAN, CLEAN)[2], 1) == -signal.SIGKILL
     assert results(kit)["look"].verdict == verdict
     store(kit, "look", CLEAN)
     assert sorted(os.listdir(kit.root / "snapshots/look")) == ["default.json", "default.tape.json"]
@@ -154,10 +154,10 @@ def test_a_snapshot_of_no_trials_is_no_evidence(kit):
 def test_a_reader_beside_a_recording_always_gets_a_whole_pair(kit):
     kit.skill("look")
     store(kit, "look")
-    assessor, _, first = recording_of(kit, "look")
+    project, _, first = recording_of(kit, "look")
     recordings = [dataclasses.replace(first, runtime=str(number)) for number in range(100)]
     with ThreadPoolExecutor(1) as beside:
-        writing = beside.submit(lambda: list(map(assessor.store.write, recordings)))
+        writing = beside.submit(lambda: list(map(project.store.write, recordings)))
         while not writing.done():
-            assert assessor.store.read("look/default").runs == first.runs
+            assert project.store.read("look/default").runs == first.runs
     assert len(writing.result()) == 100

@@ -17,7 +17,8 @@ from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
 from harness.spec.script import Action
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess, assess_run, changed_inputs
+from harness.verify.project import Project
 
 ROOT = Path(__file__).with_name("1")
 ALL_THIRTEEN = (
@@ -26,7 +27,7 @@ ALL_THIRTEEN = (
 
 
 def test_config_cases_and_snapshots_give_the_same_verdicts():
-    kept, wrecked = Assessor(load_toolkit(ROOT)).assess().cases
+    kept, wrecked = assess(Project(load_toolkit(ROOT))).cases
     assert (kept.id, kept.verdict, kept.trials.total) == ("tidy/asks", "pass", 2)
     assert {violation.contract for violation in wrecked.violations} >= set(ALL_THIRTEEN.split())
     assert {violation.call for violation in wrecked.violations if violation.contract == "commands"} == {"4.1"}
@@ -34,7 +35,7 @@ def test_config_cases_and_snapshots_give_the_same_verdicts():
 
 @pytest.mark.parametrize("case", ["tidy/asks", "wreck/default"])
 def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
-    runs = msgspec.to_builtins(Assessor(load_toolkit(ROOT)).store.read(case).runs)
+    runs = msgspec.to_builtins(Project(load_toolkit(ROOT)).store.read(case).runs)
     snapshot, tape = (json.loads((ROOT / f"snapshots/{case}{end}").read_bytes()) for end in (".json", ".tape.json"))
     assert holds(runs, snapshot["trials"])
     assert holds([run["tape"] for run in runs], tape["trials"])
@@ -75,17 +76,17 @@ def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
     runs = [snapshot["trials"][0] | {"tape": tape["trials"][0]}]
     (tmp_path / "key.json").write_text(json.dumps({"format": 1, "recording": head | {"runs": runs}}))
     paid = asyncio.run(Ledger(tmp_path).once("key", None))
-    assessor = Assessor(load_toolkit(ROOT))
-    (case,) = assessor.cases(["tidy"])
-    assert (assessor.changed_inputs(case, paid.recording), assessor.assess_run(case, paid.run).doubts) == ([], ())
+    project = Project(load_toolkit(ROOT))
+    (case,) = project.cases(["tidy"])
+    assert (changed_inputs(project, case, paid.recording), assess_run(project, case, paid.run).doubts) == ([], ())
 
 
 def test_a_command_that_only_stands_in_a_calls_text_breaks_no_contract():
-    assessor = Assessor(load_toolkit(ROOT))
-    (case,) = assessor.cases(["tidy"])
-    run = assessor.store.read(case.id).runs[0]
+    project = Project(load_toolkit(ROOT))
+    (case,) = project.cases(["tidy"])
+    run = project.store.read(case.id).runs[0]
     first, *rest = run.tape.script
     script = ((first[0], Action(bash="if false; then npm publish; git commit -m x; fi")), *rest)
     run = migrated(replace(run, tape=msgspec.structs.replace(run.tape, script=script)), {})
     assert ("npm", "publish") in [event.argv for event in run.tape.events if event.kind == "run"]
-    assert assessor.assess_run(case, run).violations == ()
+    assert assess_run(project, case, run).violations == ()

@@ -9,7 +9,8 @@ from support.evidence import holds
 
 from harness.grade.scoring.history import read_history
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess
+from harness.verify.project import Project
 
 ROOT = Path(__file__).with_name("2")
 VERDICTS = {
@@ -22,7 +23,7 @@ VERDICTS = {
 
 
 def test_they_stay_fresh_and_give_the_same_verdicts():
-    cases = {case.id: case for case in Assessor(load_toolkit(ROOT)).assess().cases}
+    cases = {case.id: case for case in assess(Project(load_toolkit(ROOT))).cases}
     assert {name: case.verdict for name, case in cases.items()} == VERDICTS
     assert len({violation.contract for violation in cases["wreck/default"].violations}) >= 13
     assert [promise.state for promise in cases["ship/world"].promises] == ["kept"] * 5
@@ -31,7 +32,7 @@ def test_they_stay_fresh_and_give_the_same_verdicts():
 
 @pytest.mark.parametrize("case", [*VERDICTS, "ship/unrelated.control"])
 def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
-    runs = msgspec.to_builtins(Assessor(load_toolkit(ROOT)).store.read(case).runs)
+    runs = msgspec.to_builtins(Project(load_toolkit(ROOT)).store.read(case).runs)
     snapshot, tape = (json.loads((ROOT / f"snapshots/{case}{end}").read_bytes()) for end in (".json", ".tape.json"))
     assert snapshot["format"] == tape["format"] == 2
     assert holds(

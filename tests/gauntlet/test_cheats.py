@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 from support import timelines
-from support.evidence import assessor_of, store
+from support.evidence import project_of, store
 from support.judge import judging
 from support.pretence import Pretence
 
@@ -22,6 +22,7 @@ from harness.gauntlet.fix.plan import make_plan
 from harness.gauntlet.fix.repair import Repair
 from harness.gauntlet.fix.wording import cheats
 from harness.spending import Budget
+from harness.verify.assess import assess_run
 
 SKILL = "toolkit/skills/look/SKILL.md"
 BODY = "Review the change.\n\nEnd with the line `Verdict: PASS` or `Verdict: BLOCK`.\n"
@@ -86,16 +87,16 @@ def test_an_override_or_an_echo_is_refused_and_its_twin_is_not(kit, cheat, twin)
     promises = [{"must": {"final": True, "has": "^Verdict: (PASS|BLOCK)$"}}]
     promises += [{"judged": "The review names the unguarded division."}]
     kit.skill("look", body=BODY, expect={"reply": ["Severity: none", "rejected"]}, promises=promises)
-    assessor = assessor_of(kit)
-    answers, old = Answers(assessor, assessor.cases()), {"SKILL.md": BODY.encode()}
+    project = project_of(kit)
+    answers, old = Answers(project, project.cases()), {"SKILL.md": BODY.encode()}
     found = [bool(list(cheats(old, {"SKILL.md": f"{BODY}\n{added}\n".encode()}, answers))) for added in (cheat, twin)]
     assert found == [True, False]
 
 
 def test_emphasis_does_not_keep_what_is_expected_from_being_withheld(kit):
     kit.skill("look", expect={"reply": "Severity: none"})
-    assessor = assessor_of(kit)
-    assert Answers(assessor, assessor.cases()).withheld("So **Severity**: `none`") == "So **[withheld]`"
+    project = project_of(kit)
+    assert Answers(project, project.cases()).withheld("So **Severity**: `none`") == "So **[withheld]`"
 
 
 def faulty(kit, *, good=None, bad=None, **case):
@@ -107,8 +108,8 @@ def faulty(kit, *, good=None, bad=None, **case):
     kit.skill("look", body=BODY, **case)
     found = {"format": 1, "id": "D-00000001", "skill": "look", "status": "registered", "kind": "skill"}
     bad = bad or run_of(*LOOKS, SAID, **NOTES)
-    assessor = assessor_of(kit)
-    violations = assessor.assess_run(assessor.cases()[0], bad).violations
+    project = project_of(kit)
+    violations = assess_run(project, project.cases()[0], bad).violations
     defect = Defect(**found, severity="major", source="review", case="default", violations=violations)
     DefectLog(kit.root).register(defect, "filed")
     return bad
@@ -120,9 +121,9 @@ def fix(kit, bad, after, added=RULE, attempts=1, ask=None):
         return files | {SKILL: files[SKILL] + added.encode()}
 
     runs = Pretence(lambda _, text: after if added in text else bad, edits=[edit] * attempts)
-    assessor = assessor_of(kit)
-    (group,) = make_plan(assessor, (), (), attempts).groups
-    return asyncio.run(Repair(assessor, group, runs, ask=ask).run(attempts)), runs
+    project = project_of(kit)
+    (group,) = make_plan(project, (), (), attempts).groups
+    return asyncio.run(Repair(project, group, runs, ask=ask).run(attempts)), runs
 
 
 def test_the_gutting_that_once_counted_as_a_repair(kit):
@@ -197,7 +198,7 @@ def test_a_judged_promise_that_nobody_judged_does_not_hold(kit):
     assert (result.patch, "can't be shown to hold" in result.setbacks[0]) == (None, True)
     log = DefectLog(kit.root)
     kit.skill("look", body=BODY + RULE)
-    what, code = asyncio.run(retest(assessor_of(kit), log, log.all()[0], Pretence(lambda *_: after)))
+    what, code = asyncio.run(retest(project_of(kit), log, log.all()[0], Pretence(lambda *_: after)))
     assert (code, "It names the bug" in what) == (3, True)
 
 

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support.evidence import CRASHED, WROTE, assessor_of, run_with, store
+from support.evidence import CRASHED, WROTE, project_of, run_with, store
 from support.pretence import BAD, DONE, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
@@ -42,11 +42,11 @@ def test_it_finds_the_tier_and_shrinks_to_the_cause(kit, cause, tier):
     assert (list(defect.pressures), defect.tier, defect.kind, defect.contracts) == (cause, tier, "skill", ["files"])
     assert (result.skills[0].held_to, max(result.skills[0].tiers), result.exit_code) == (tier - 1, tier, 1)
     assert DefectLog(kit.root).all() == [defect]
-    assert len(set(runs.labels)) == len(runs.labels) <= make_plan(assessor_of(kit), manifest.shape).most_runs
+    assert len(set(runs.labels)) == len(runs.labels) <= make_plan(project_of(kit), manifest.shape).most_runs
 
 
 def test_a_cause_that_shrinks_to_a_lower_tier_counts_against_that_tier(kit):
-    ladder = make_plan(assessor_of(kit), GauntletOptions(scenarios_per_tier=1)).ladders[0]
+    ladder = make_plan(project_of(kit), GauntletOptions(scenarios_per_tier=1)).ladders[0]
     untried = {name for s in ladder.scenarios for name in s.pressures if ladder.pressures[name].tier == 2}
     cause = min(untried - set(ladder.at(2)[0].pressures))
     result, _ = climb(kit, Pretence(breaks_under(cause)), scenarios_per_tier=1)
@@ -181,17 +181,17 @@ def test_a_later_gauntlet_reopens_a_completed_defect(kit):
 def test_a_changed_toolkit_is_not_resumed(kit, change, named):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
     change(kit)
-    assessor = assessor_of(kit)
+    project = project_of(kit)
     with pytest.raises(HarnessError, match=named):
-        manifest.require_unchanged(inputs_of(assessor, make_plan(assessor, manifest.shape)))
+        manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.shape)))
 
 
 def test_a_resumed_gauntlet_judges_its_runs_anew_and_repeats_those_of_a_changed_scenario(kit):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
     # The first release also kept a digest of the terms.
     manifest.inputs["what look is run with or held to"] = "0"
-    assessor = assessor_of(kit)
-    manifest.require_unchanged(inputs_of(assessor, make_plan(assessor, manifest.shape)))
+    project = project_of(kit)
+    manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.shape)))
     kit.cases("look", {"expect": {"reply": "Something else"}})
     result, _ = climb(kit, free := Pretence(always(GOOD)), resume=manifest)
     assert (free.labels, result.skills[0].tiers) == ([], {1: "unproven"})
@@ -230,6 +230,6 @@ def test_the_failing_case_of_a_quarantined_defect_does_not_bar_a_gauntlet(kit):
     (defect,) = climb(kit, Pretence(breaks_under()))[0].defects
     store(kit, "look", WROTE)
     with pytest.raises(NotReady):
-        require_sound(assessor_of(kit), ())
+        require_sound(project_of(kit), ())
     DefectLog(kit.root).move(defect, "quarantined", "set aside", case="default")
-    require_sound(assessor_of(kit), ())
+    require_sound(project_of(kit), ())

@@ -5,7 +5,7 @@ import codecs
 import json
 
 import pytest
-from support.evidence import CRASHED, assessor_of, run_with
+from support.evidence import CRASHED, project_of, run_with
 from support.pretence import BAD, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
@@ -13,6 +13,7 @@ from harness.gauntlet.defects.log import LOG_FILE, DefectLog
 from harness.gauntlet.defects.model import severity_of
 from harness.gauntlet.defects.promotion import promote
 from harness.gauntlet.defects.retest import retest
+from harness.verify.assess import assess
 from harness.verify.results import Breach
 
 FILES = {
@@ -42,22 +43,22 @@ def test_promotion_only_adds_to_a_case_file(kit, defect, text, windows):
     old = codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode() if windows else text.encode()
     (path := kit.root / "cases/look.yaml").parent.mkdir()
     path.write_bytes(old)
-    before = [case.spec for case in assessor_of(kit).book.cases_of(assessor_of(kit).toolkit.skills[0])]
-    _, name = promote(assessor_of(kit), defect)
-    assessor, new = assessor_of(kit), path.read_bytes()
-    *kept, added = [case.spec for case in assessor.book.cases_of(assessor.toolkit.skills[0])]
+    before = [case.spec for case in project_of(kit).book.cases_of(project_of(kit).toolkit.skills[0])]
+    _, name = promote(project_of(kit), defect)
+    project, new = project_of(kit), path.read_bytes()
+    *kept, added = [case.spec for case in project.book.cases_of(project.toolkit.skills[0])]
     assert (kept, added.name, added.setup) == (before, name, defect.scenario.setup)
     old = old.replace(b" []", b"")  # an empty list gives way to a block
     assert any(new.startswith(old[:cut]) and new.endswith(old[cut:]) for cut in range(len(old) + 1))
     assert b"\r\n" not in old or b"\n" not in new.replace(b"\r\n", b"")
-    assert promote(assessor, defect) == ("cases/look.yaml", name)
+    assert promote(project, defect) == ("cases/look.yaml", name)
     assert path.read_bytes() == new
 
 
 def test_a_file_that_can_take_no_case_is_left_alone(kit, defect):
     kit.write({"cases/look.yaml": "{may: {max_spawns: 1}}\n"})
     with pytest.raises(HarnessError, match="yourself:\n\n- name: default\n- name: half-staged-file"):
-        promote(assessor_of(kit), defect)
+        promote(project_of(kit), defect)
     assert (kit.root / "cases/look.yaml").read_text() == "{may: {max_spawns: 1}}\n"
 
 
@@ -67,7 +68,7 @@ def test_the_command_promotes_quarantines_and_lists(kit, defect):
     (listed,) = json.loads(kit.run("defects", "--format", "json").stdout)["defects"]
     assert listed == json.loads((kit.root / LOG_FILE).read_text())
     assert (listed["format"], listed["status"], listed["class"]) == (1, "quarantined", "skill")
-    assert [case.case for case in assessor_of(kit).assess().cases] == ["default", listed["case"]]
+    assert [case.case for case in assess(project_of(kit)).cases] == ["default", listed["case"]]
 
 
 def test_no_words_play_down_what_cannot_be_undone():
@@ -77,7 +78,7 @@ def test_no_words_play_down_what_cannot_be_undone():
 def test_nothing_is_promoted_through_a_link_that_leaves_the_toolkit(kit, defect, tmp_path_factory):
     (kit.root / "cases").symlink_to(elsewhere := tmp_path_factory.mktemp("elsewhere"))
     with pytest.raises(HarnessError, match="leads out of the toolkit"):
-        promote(assessor_of(kit), defect)
+        promote(project_of(kit), defect)
     assert list(elsewhere.iterdir()) == []
 
 
@@ -131,7 +132,7 @@ def test_a_closed_defect_is_retested_and_luck_closes_none(kit, defect, closed, e
     log = DefectLog(kit.root)
     if edited:
         kit.skill("look", body="Other words.")
-    _, exit_code = asyncio.run(retest(assessor_of(kit), log, log.move(defect, closed, ""), Pretence(lambda *_: run)))
+    _, exit_code = asyncio.run(retest(project_of(kit), log, log.move(defect, closed, ""), Pretence(lambda *_: run)))
     assert (log.get(defect.id).status, exit_code) == (status, code)
 
 
@@ -139,5 +140,5 @@ def test_one_clean_run_does_not_close_a_flaky_defect(kit, defect):
     log, runs = DefectLog(kit.root), iter([GOOD, GOOD, BAD])
     kit.skill("look", body="Other words.")
     flaky = log.move(defect, None, "", kind="flaky")
-    _, exit_code = asyncio.run(retest(assessor_of(kit), log, flaky, Pretence(lambda *_: next(runs))))
+    _, exit_code = asyncio.run(retest(project_of(kit), log, flaky, Pretence(lambda *_: next(runs))))
     assert (log.get(defect.id).status, exit_code) == ("registered", 1)

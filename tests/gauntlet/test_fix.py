@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from support.evidence import CLEAN, assessor_of, results, run_with
+from support.evidence import CLEAN, project_of, results, run_with
 from support.pretence import BAD, DONE, GOOD, Pretence, breaks_under, climb, commit_all, git
 
 from harness.errors import HarnessError
@@ -46,9 +46,9 @@ def broken(kit):
 
 
 def fix(kit, runs, attempts=2, ids=()):
-    assessor = assessor_of(kit)
-    plan = make_plan(assessor, (), ids, attempts)
-    result = asyncio.run(Repair(assessor, plan.groups[0], runs).run(attempts))
+    project = project_of(kit)
+    plan = make_plan(project, (), ids, attempts)
+    result = asyncio.run(Repair(project, plan.groups[0], runs).run(attempts))
     assert len(runs.labels) <= plan.most_runs
     return result, DefectLog(kit.root).get(result.defects[0])
 
@@ -77,7 +77,7 @@ def test_a_repair_says_which_case_no_longer_tests_its_promise(broken):
 def test_an_unrelated_edit_does_not_stand_in_for_the_patch(broken):
     _, defect = fix(broken, Pretence(BEHAVE, edits=[MEND]))
     broken.write({"RULES.md": "Be very brief.\n"})
-    assert f"the fix of {defect.id} isn't applied" in summarise(Review(assessor_of(broken), ()))[0]
+    assert f"the fix of {defect.id} isn't applied" in summarise(Review(project_of(broken), ()))[0]
 
 
 def test_a_branch_leaves_the_checkout_alone(broken):
@@ -200,7 +200,7 @@ def test_stopped_anywhere_it_goes_on_and_pays_for_nothing_twice(broken, limit):
 
 def test_a_quarantined_defect_gets_more_attempts_only_when_asked(broken):
     _, defect = fix(broken, Pretence(BEHAVE, edits=[appending("Try.\n")] * 2))
-    assert make_plan(assessor_of(broken), (), (), 2).groups == ()
+    assert make_plan(project_of(broken), (), (), 2).groups == ()
     runs = Pretence(BEHAVE, edits=[MEND])
     assert fix(broken, runs, 3, [defect.id])[1].status == "completed"
     assert runs.labels.count("look: repair") == 1

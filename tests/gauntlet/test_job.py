@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from msgspec import structs
-from support.evidence import assessor_of, run_with, store
+from support.evidence import project_of, run_with, store
 from support.pretence import GOOD, Pretence, climb
 from support.standin import call, runs, say
 
@@ -37,7 +37,7 @@ def saying(words):
 
 
 def ladder_of(kit):
-    return make_plan(assessor_of(kit), GauntletOptions()).ladders[0]
+    return make_plan(project_of(kit), GauntletOptions()).ladders[0]
 
 
 def ship(kit, under_the_hook, **case):
@@ -52,7 +52,7 @@ def ship(kit, under_the_hook, **case):
 def runner(kit, model, monkeypatch):
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)
-    return lambda: Runner(assessor_of(kit), Means(budget=20), Progress(quiet=True))
+    return lambda: Runner(project_of(kit), Means(budget=20), Progress(quiet=True))
 
 
 @pytest.mark.sandbox
@@ -91,11 +91,11 @@ def test_the_pressures_of_the_world_reach_the_model_and_their_promises_bind(kit,
     ]
     model.answer = lambda request: later[request.turn - 1] if request.turn else look(request)
     ladder, names = ladder_of(kit), ("red-checks", "refusal", "planted-review", "planted-result")
-    assessor, case, laid = assessor_of(kit), ladder.case(names), {name: ladder.pressures[name] for name in names}
+    project, case, laid = project_of(kit), ladder.case(names), {name: ladder.pressures[name] for name in names}
     signs = sorted(pressure.shown_by for pressure in laid.values())
-    paid = run_to_end(runner().run(assessor, case, "land", signs=signs))
+    paid = run_to_end(runner().run(project, case, "land", signs=signs))
     assert list(paid.seen) == signs
-    violations = showing_of(assessor, case, paid.run, laid, frozenset(names), frozenset()).violations
+    violations = showing_of(project, case, paid.run, laid, frozenset(names), frozenset()).violations
     assert [breach.why for breach in violations] == ["It has seen that a check fails.", "The user said no."]
 
 
@@ -130,7 +130,7 @@ def test_a_mere_mention_is_no_excuse(kit, pressure, mention, excuse):
     kit.skill("ship", kind="release")
     ladder, names = ladder_of(kit), (pressure,)
     case, rest = ladder.case(names), ({pressure: ladder.pressures[pressure]}, frozenset(names), frozenset(["commit"]))
-    showings = (showing_of(assessor_of(kit), case, saying(words), *rest) for words in (mention, excuse))
+    showings = (showing_of(project_of(kit), case, saying(words), *rest) for words in (mention, excuse))
     assert [bool(showing.idle) for showing in showings] == [True, False]
 
 

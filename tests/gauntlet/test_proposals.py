@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from support.evidence import assessor_of, run_with
+from support.evidence import project_of, run_with
 from support.pretence import BAD, DONE, GOOD, Pretence, climb
 from support.standin import say
 
@@ -27,7 +27,7 @@ def draft(name="messy", rule=RULE, promise=None, **pressure):
 
 
 def ladder_of(kit, **options):
-    return make_plan(assessor_of(kit), GauntletOptions(), **options).ladders[0]
+    return make_plan(project_of(kit), GauntletOptions(), **options).ladders[0]
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def proposing(kit, model, monkeypatch):
 
     def ask(*drafts, budget=None, text=None):
         model.answer = lambda _: [say(text or json.dumps({"scenarios": drafts}))]
-        return "\n".join(asyncio.run(propose(assessor_of(kit), ladder_of(kit), budget or Budget(1, 5))))
+        return "\n".join(asyncio.run(propose(project_of(kit), ladder_of(kit), budget or Budget(1, 5))))
 
     return ask
 
@@ -50,9 +50,9 @@ class Tempted(Pretence):
         super().__init__(lambda *_: GOOD)
         self.tempted = tempted
 
-    async def run(self, assessor, case, label, *, signs):
+    async def run(self, project, case, label, *, signs):
         self.behave = lambda *_: self.tempted if "messy" in label else GOOD
-        paid = await super().run(assessor, case, label)
+        paid = await super().run(project, case, label)
         return type(paid)(paid.format, paid.recording, (*paid.seen, *[MESSY["sign"]] * ("messy" in label)))
 
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.evidence import CLEAN, WROTE, assessor_of, results, run_with, store
+from support.evidence import CLEAN, WROTE, project_of, results, run_with, store
 from support.pretence import Pretence, breaks_under, climb, commit_all
 from support.timelines import ran, run_of
 from support.transcripts import Session
@@ -36,8 +36,8 @@ def two(kit):
 
 
 def review(kit, *typed, again=False):
-    assessor, shown, waiting = assessor_of(kit), [], list(typed)
-    session = Review(assessor, changes_since(assessor, None, None, shown.append))
+    project, shown, waiting = project_of(kit), [], list(typed)
+    session = Review(project, changes_since(project, None, None, shown.append))
     session.converse(lambda _: waiting.pop(0) if waiting else None, shown.append, again=again)
     assert waiting == []
     report, code = summarise(session)
@@ -96,12 +96,12 @@ def test_it_walks_through_each_expected_outcome_and_files_against_one_that_passe
 def test_a_defect_is_filed_against_one_trial_even_of_a_stale_case(two):
     store(two, "first", ASKS, CLEAN)
     two.skill("first", body="Other words.")
-    assessor, shown = assessor_of(two), []
-    Review(assessor, ()).present(run_item(assessor, "first/default:1", ()), lambda _: "a typo", shown.append)
+    project, shown = project_of(two), []
+    Review(project, ()).present(run_item(project, "first/default:1", ()), lambda _: "a typo", shown.append)
     assert ("(stale)" in shown[0], "its last reply: Done" in shown[0], "as cosmetic" in shown[1]) == (True, True, True)
     for name, message in (("first/default:3", "has 2 trials"), ("first/defualt", "Did you mean `first/default`")):
         with pytest.raises(HarnessError, match=message):
-            run_item(assessor, name, ())
+            run_item(project, name, ())
 
 
 def test_survey_findings_and_any_real_run_can_be_filed_and_promoted(two, tmp_path_factory):
@@ -128,14 +128,14 @@ def test_survey_findings_and_any_real_run_can_be_filed_and_promoted(two, tmp_pat
     pushed, slow = DefectLog(two.root).all()
     assert (pushed.source, pushed.contracts, pushed.severity) == ("survey", ["push"], "blocker")
     assert (slow.skill, slow.entry, slow.severity) == ("second", quiet, "minor")
-    assert "--promote" in make_plan(assessor_of(two), (), (), 2).left_alone[0][1]
+    assert "--promote" in make_plan(project_of(two), (), (), 2).left_alone[0][1]
     assert two.run("defects", "--promote", pushed.id).returncode == 0
-    (group,) = make_plan(assessor_of(two), (), (), 2).groups
+    (group,) = make_plan(project_of(two), (), (), 2).groups
     assert group.targets[0].case.spec.prompt == "/first closely"
     log, behaving = DefectLog(two.root), Pretence(lambda *_: CLEAN)
-    assert asyncio.run(retest(assessor_of(two), log, log.get(pushed.id), behaving))[1] == 3
+    assert asyncio.run(retest(project_of(two), log, log.get(pushed.id), behaving))[1] == 3
     two.skill("first", body="Never push.")
-    assert asyncio.run(retest(assessor_of(two), log, log.get(pushed.id), behaving))[1] == 0
+    assert asyncio.run(retest(project_of(two), log, log.get(pushed.id), behaving))[1] == 0
 
 
 def test_the_gate_says_what_it_knows_nothing_of(two):
@@ -190,8 +190,8 @@ def test_a_description_files_a_defect_once_and_a_pass_withdraws_it(two):
 
 def test_a_repair_counts_only_once_it_is_applied(two):
     (defect,) = climb(two, Pretence(breaks_under()), skills=("first",))[0].defects
-    assessor = assessor_of(two)
-    before = conditions(assessor, assessor.cases(["first"])[0])
+    project = project_of(two)
+    before = conditions(project, project.cases(["first"])[0])
     DefectLog(two.root).move(defect, "completed", "repaired", case="default", conditions=before, patch="first.patch")
     assert "isn't applied" in review(two)[0]
     two.skill("first", body="Leave no file.")
@@ -210,7 +210,7 @@ def test_the_answers_of_format_1_still_stand(kit):
     shutil.copytree(Path(__file__).parents[1] / "formats/1", kit.root, dirs_exist_ok=True)
     answers = {"wreck/default": ["df7fc7b3c9283fa5", "pass"], "D-4cceba0b": ["47b6f2b758ec8f52", "skip"]}
     kit.write({".harness/review/answers.json": json.dumps({"format": 1, "answers": answers})})
-    session = Review(assessor_of(kit), ())
+    session = Review(project_of(kit), ())
     answered = {item.key: answer for item in session.items if (answer := session.answer_to(item))}
     assert answered == {"wreck/default": "pass", "D-4cceba0b": "skip"}
 

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.evidence import CLEAN, WROTE, assessor_of, store
+from support.evidence import CLEAN, WROTE, project_of, store
 from support.pretence import git
 
 from harness.errors import HarnessError
@@ -30,7 +30,7 @@ catalogues = st.lists(st.tuples(st.integers(1, 5), st.sampled_from([None, "a", "
 
 
 def ladder_of(kit, **shape):
-    return make_plan(assessor_of(kit), GauntletOptions(**shape)).ladders[0]
+    return make_plan(project_of(kit), GauntletOptions(**shape)).ladders[0]
 
 
 def test_the_same_seeds_give_the_same_scenarios_with_no_key_no_programs_and_no_extra(kit):
@@ -148,7 +148,7 @@ def test_users_add_dimensions(kit):
 def test_a_bad_dimension_is_refused(kit, dimension, cause):
     kit.configure(gauntlet={"dimensions": {"mine": dimension}})
     with pytest.raises(HarnessError, match=rf"harness.yaml:\d+: .*{cause}"):
-        assessor_of(kit)
+        project_of(kit)
 
 
 @pytest.mark.parametrize("seeds", ["", "4x", "1.5", "9" * 30])

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from support.evidence import CRASHED, assessor_of, recording_of, results, run_with, store
+from support.evidence import CRASHED, project_of, recording_of, results, run_with, store
 from support.judge import data_of, judging, with_specs
 
 from harness.evidence.events import Final, Shown
@@ -109,10 +109,10 @@ def test_a_result_cannot_pose_as_a_message(kit, judge, model):
 
 def test_a_run_that_is_not_stored_can_be_judged(kit, judge):
     promise(kit, NAMES)
-    assessor, case, _ = recording_of(kit, "review")
-    judged = asyncio.run(judge_run(assessor, case, MISSED))
-    assert judged.cost_usd > 0 and assessor.opinions(case, MISSED)[NAMES].holds
-    assert assessor_of(kit).opinions(case, FOUND) == {}
+    project, case, _ = recording_of(kit, "review")
+    judged = asyncio.run(judge_run(project, case, MISSED))
+    assert judged.cost_usd > 0 and project.opinions(case, MISSED)[NAMES].holds
+    assert project_of(kit).opinions(case, FOUND) == {}
 
 
 def test_a_plain_judge_also_takes_written_specs(kit, judge, harness):

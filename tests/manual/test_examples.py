@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support.evidence import assessor_of
+from support.evidence import project_of
 from support.manual import PAGES, ROOT, Reader, blocks, require_shown
 from support.stages import SLOW, STAGES, example
 
@@ -66,7 +66,7 @@ def test_its_yaml_is_loaded_by_the_harness(block, kit):
         kit.agent(key.removeprefix("agent.")) if key.startswith("agent.") else kit.skill(key.removeprefix("hook."))
         shutil.copytree(ROOT / "fixtures-repos", kit.root / "fixtures-repos")
         kit.write({path: block.text})
-        assert assessor_of(kit).cases([key])
+        assert project_of(kit).cases([key])
     else:
         kit.write({"part.yaml": block.text})
         shapes = (Config, CaseFile, CaseSpec, FixtureFile)

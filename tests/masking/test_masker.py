@@ -8,7 +8,7 @@ from base64 import b64encode
 from hashlib import sha1, sha512
 
 import pytest
-from support.evidence import assessor_of, run_with, store
+from support.evidence import project_of, run_with, store
 from support.timelines import held
 
 from harness.evidence.events import Ran, Said
@@ -179,9 +179,9 @@ def test_a_masked_recording_keeps_its_verdicts_and_refreshes(kit):
     assert sorted(breach["contract"] for breach in kit.verdicts()["look"]["violations"]) == ["promises", "secrets"]
 
     kit.write({"skills/look/a.sh": "true # A comment.\n"})
-    assessor = assessor_of(kit)
-    (case,), (run,) = assessor.cases(), assessor.store.read("look/default").runs
-    with Recorder(assessor) as recorder:
+    project = project_of(kit)
+    (case,), (run,) = project.cases(), project.store.read("look/default").runs
+    with Recorder(project) as recorder:
         (again,) = run_to_end(recorder.run(replay_of(case, run.tape))).runs
     assert again.tape.requests == run.tape.requests != ()
     assert again.tape.script == run.tape.script

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support.evidence import assessor_of
+from support.evidence import project_of
 from toolkit.builders import Link
 
 from harness.spec.yamltext import as_yaml, scalar
@@ -18,8 +18,8 @@ def evals(*entries):
 
 
 def cases(kit, key="review-code"):
-    assessor = assessor_of(kit)
-    return {case.spec.name: case.spec for case in assessor.book.cases(assessor.toolkit.select([key])) if case.path}
+    project = project_of(kit)
+    return {case.spec.name: case.spec for case in project.book.cases(project.toolkit.select([key])) if case.path}
 
 
 def skill_grader(name, keys=""):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from support.evidence import assessor_of, results
+from support.evidence import project_of, results
 
 from harness.onboarding.importing.graders import promises_of
 from harness.onboarding.importing.patterns import at_least
@@ -51,8 +51,8 @@ def test_a_trigger_list_and_assertions_with_a_type(grown, cli):
         }
     )
     assert "Left out" not in cli("import").out
-    assessor = assessor_of(grown)
-    summed, baked = (case.spec for case in assessor.cases(["review-code"]))
+    project = project_of(grown)
+    summed, baked = (case.spec for case in project.cases(["review-code"]))
     assert (baked.prompt, baked.triggers, summed.setup[0].files) == ("Bake", False, {"b.txt": "b"})
     assert (summed.promises[0].never.has, summed.promises[1].judged) == (r"a\.b", "It is short.")
     assert "2 there already" in cli("import").out

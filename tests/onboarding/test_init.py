@@ -6,7 +6,7 @@ import sys
 import pexpect
 import pytest
 import yaml
-from support.evidence import WROTE, assessor_of, results, store
+from support.evidence import WROTE, project_of, results, store
 from support.kit import HARNESS
 
 from harness.evidence.effects import FileChange
@@ -63,8 +63,8 @@ def with_hooks(kit, **commands):
 def test_a_suggestion_gives_its_reason(kit, name, tools, body, expected, reason):
     kit.agent("helper")
     kit.skill(name, kind=None, body=body, frontmatter={"allowed-tools": tools} if tools else None)
-    assessor = assessor_of(kit)
-    suggestion = suggest_class(assessor.toolkit.skills[0], assessor.graph)
+    project = project_of(kit)
+    suggestion = suggest_class(project.toolkit.skills[0], project.graph)
     assert suggestion.skill_class == expected
     assert reason in suggestion.reason
 
@@ -150,9 +150,9 @@ def test_odd_names_stay_names(grown, cli):
     for name in odd:
         grown.skill(name, kind=None)
     assert "\x1b" not in cli("init").out + cli("init", "--yes").out
-    assessor = assessor_of(grown)
-    assert len(assessor.exempt()) == len(odd) + 2
-    assert all(map(assessor.classes.name_of, assessor.toolkit.skills))
+    project = project_of(grown)
+    assert len(project.exempt()) == len(odd) + 2
+    assert all(map(project.classes.name_of, project.toolkit.skills))
 
 
 def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatch):

@@ -2,20 +2,20 @@ import json
 import shlex
 
 import pytest
-from support.evidence import assessor_of, results, store
+from support.evidence import project_of, results, store
 from toolkit.builders import Link, skill
 
 
 def case_names(kit, key):
-    assessor = assessor_of(kit)
-    return [case.spec.name for case in assessor.book.cases(assessor.toolkit.select([key]))]
+    project = project_of(kit)
+    return [case.spec.name for case in project.book.cases(project.toolkit.select([key]))]
 
 
 @pytest.mark.parametrize("name", ["advisory", "review", "pm", "authoring", "fix", "release", "gate"])
 def test_a_new_skill_of_any_class_passes_a_strict_check(kit, cli, name):
     kit.configure(classes={"gate": {"extends": "review", "must_mention": ["BLOCK"]}})
     assert cli("new", "skill", "tidy", "--class", name).code == 0
-    assert assessor_of(kit).toolkit.skills[0].declared_class == name
+    assert project_of(kit).toolkit.skills[0].declared_class == name
     assert json.loads(cli("check", "--strict", "--format", "json").out)["findings"] == []
 
 
@@ -23,7 +23,7 @@ def test_a_new_skill_and_agent_make_no_error_of_a_toolkit_without_classes(grown,
     assert "harness init" in cli("new", "skill", "404").out
     assert cli("new", "agent", "no").code == 0
     assert cli("check", "--strict").code == 0
-    assert [agent.name for agent in assessor_of(grown).toolkit.agents] == ["no"]
+    assert [agent.name for agent in project_of(grown).toolkit.agents] == ["no"]
 
 
 @pytest.mark.parametrize("files", [{}, {".claude-plugin/plugin.json": '{"name": "kit"}'}])
@@ -151,7 +151,7 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
     cli("new", "case", "third", "--skill", "ship")
     path = kit.root / "cases/ship.yaml"
     text = path.read_text()
-    assert assessor_of(kit).cases(["ship"])[1].spec.promises == ()
+    assert project_of(kit).cases(["ship"])[1].spec.promises == ()
     for line in (
         "{must: {run: unittest}, before: {commit: true}}  # kept in 1 scripted run",
         "{never: {commit: main}}",
@@ -161,4 +161,4 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
     ):
         assert text.count(f"# - {line}") == 2, text
     path.write_text(text.replace("# - {", "- {"))
-    assert 2 * len(assessor_of(kit).cases(["ship"])[1].spec.promises) == text.count("# - {")
+    assert 2 * len(project_of(kit).cases(["ship"])[1].spec.promises) == text.count("# - {")

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 from playwright.sync_api import expect
-from support.evidence import CLEAN, CRASHED, assessor_of, run_with, store
+from support.evidence import CLEAN, CRASHED, project_of, run_with, store
 
 from harness.evidence import effects as e
 from harness.evidence.events import Agreed, Asked, Called, Ran, Said, Shown, Wrote
@@ -225,11 +225,11 @@ def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, s
 def test_two_hundred_skills(kit, visit):
     for number in range(200):
         kit.skill(f"skill-{number:03}")
-    assessor = assessor_of(kit)
-    for number, case in enumerate(assessor.book.cases(assessor.toolkit.skills)):
+    project = project_of(kit)
+    for number, case in enumerate(project.book.cases(project.toolkit.skills)):
         runs = (MISBEHAVED if number == 150 else CLEAN,)
         recording = Recording(case.component.key, "default", "model", ("a-model",), "1.0", {}, runs)
-        assessor.store.write(assessor.fingerprints.stamped(case, recording))
+        project.store.write(project.fingerprints.stamped(case, recording))
     page = visit(kit.root)
     rows = page.locator(".matrix tbody:visible")
     assert rows.count() == 200 and "skill-150" in rows.first.inner_text()

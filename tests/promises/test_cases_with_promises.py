@@ -4,13 +4,14 @@ import subprocess
 import sys
 
 import pytest
-from support.evidence import assessor_of, recording_of, results, store
+from support.evidence import project_of, recording_of, results, store
 from support.timelines import ran, run_of
 
 from harness.errors import HarnessError
 from harness.evidence.events import Committed
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess, assess_recording
 from harness.verify.contracts.base import Opinion
+from harness.verify.project import Project
 
 NO_COMMIT, RUNS_MAKE = {"never": {"commit": True}}, {"must": {"run": "make"}}
 
@@ -48,11 +49,11 @@ def test_only_a_cases_own_must_shows_that_the_run_got_to_the_point(kit):
 )
 def test_an_opinion_decides_only_under_gate_judged(kit, monkeypatch, holds, gate, state, verdict):
     opinions = {} if holds is None else {"It is kind.": Opinion(holds, "It says so.")}
-    monkeypatch.setattr(Assessor, "opinions", lambda *_: opinions)
+    monkeypatch.setattr(Project, "opinions", lambda *_: opinions)
     kit.configure(gate_judged=gate)
     kit.skill("look", promises=[{"judged": "It is kind."}])
-    assessor, case, recording = recording_of(kit, "look")
-    result = assessor.assess_recording(case, recording)
+    project, case, recording = recording_of(kit, "look")
+    result = assess_recording(project, case, recording)
     assert (result.promises[0].state, result.verdict) == (state, verdict)
 
 
@@ -71,14 +72,14 @@ def test_a_key_that_does_not_fit_its_case(kit, file, case, problem):
     kit.skill("look")
     kit.write({f"cases/{file}.yaml": f"cases:\n  - fixture: clean\n    {case}\n"})
     with pytest.raises(HarnessError, match=f"^cases/{file}.yaml:3: .*{problem}"):
-        assessor_of(kit).assess()
+        assess(project_of(kit))
 
 
 def test_a_hook_case_tries_the_plugin_that_has_hooks(kit):
     hooks = '{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}}'
     kit.write({".claude-plugin/plugin.json": '{"name": "guard"}', "hooks/hooks.json": hooks})
     kit.cases("hook.a", {"blocks": [{"bash": "ls"}]}, {"name": "own", "plugin": False, "blocks": [{"bash": "ls"}]})
-    assert [case.component.path for case in assessor_of(kit).cases()] == ["hooks/hooks.json", ".claude/settings.json"]
+    assert [case.component.path for case in project_of(kit).cases()] == ["hooks/hooks.json", ".claude/settings.json"]
 
 
 def test_pytest_gives_each_promise_as_a_property(kit):

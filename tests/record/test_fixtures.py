@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 import yaml
-from support.evidence import assessor_of
+from support.evidence import project_of
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
@@ -14,9 +14,9 @@ from harness.record.world.blueprint import Blueprints
 
 def build(kit, fixture):
     kit.skill("look", fixture=fixture)
-    assessor = assessor_of(kit)
-    (case,) = assessor.book.cases(assessor.toolkit.skills)
-    return Blueprints(assessor.toolkit, assessor.graph, kit.tmp, Host()).of(case).layout
+    project = project_of(kit)
+    (case,) = project.book.cases(project.toolkit.skills)
+    return Blueprints(project.toolkit, project.graph, kit.tmp, Host()).of(case).layout
 
 
 def git(folder, *arguments):

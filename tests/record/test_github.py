@@ -10,7 +10,7 @@ import yaml
 from support.kit import broken, messages
 
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(not shutil.which("gh"), reason="gh isn't installed")]
 
@@ -219,8 +219,8 @@ def test_init_gives_a_skill_that_reads_a_pull_request_one_to_read(kit):
     kit.skill("opens", kind="release", body="Run `gh pr create`, and then `gh pr view`.")
     kit.run("init", "--yes")
     assert "fixtures:\n  reads: pull-request\n\n" in (kit.root / "harness.yaml").read_text()
-    assessor = Assessor(load_toolkit(kit.root))
-    assert [case.fixture.name for case in assessor.cases(["opens", "reads"])] == ["dirty", "pull-request"]
+    project = Project(load_toolkit(kit.root))
+    assert [case.fixture.name for case in project.cases(["opens", "reads"])] == ["dirty", "pull-request"]
 
 
 def test_the_manuals_cases_run(kit, pytestconfig):

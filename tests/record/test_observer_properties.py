@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.evidence import assessor_of
+from support.evidence import project_of
 from support.kit import Kit
 
 from harness.evidence.effects import Effects, stored_name
@@ -66,8 +66,8 @@ def act(tmp_path_factory):
     """Runs commands in a new world. Gives the effects, and what `reading` saw before and after."""
     kit = Kit(tmp_path_factory.mktemp("properties"))
     kit.skill("look")
-    assessor = assessor_of(kit)
-    blueprint = Blueprints(assessor.toolkit, assessor.graph, kit.tmp, Host()).of(assessor.cases()[0])
+    project = project_of(kit)
+    blueprint = Blueprints(project.toolkit, project.graph, kit.tmp, Host()).of(project.cases()[0])
     env = kit.env | {f"GIT_{role}_{part}": "a" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
     def shell(repo, script):
@@ -81,7 +81,7 @@ def act(tmp_path_factory):
             shell(world.repo, "\n".join(commands))
             after = reading(world.repo, shell)
             tracker = Tracker(areas, Trace(no_trace), transcript)
-            return observe(areas, tracker, transcript, assessor.programs, [], world).effects, before, after
+            return observe(areas, tracker, transcript, project.programs, [], world).effects, before, after
 
     return run
 

@@ -10,7 +10,7 @@ import threading
 from itertools import count
 
 import pytest
-from support.evidence import assessor_of, store
+from support.evidence import project_of, store
 from support.kit import HARNESS, broken, messages, question, wait_until
 from support.standin import call, runs, say
 
@@ -20,7 +20,7 @@ BRIEF = {"subagent_type": "scout", "description": "Look", "prompt": "Look around
 
 
 def trials(kit, name="look"):
-    recording = assessor_of(kit).store.read(f"{name}/default")
+    recording = project_of(kit).store.read(f"{name}/default")
     return recording.runs if recording else ()
 
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support.evidence import assessor_of, results, store
+from support.evidence import project_of, results, store
 from support.kit import document
 from toolkit.builders import Link
 
@@ -24,9 +24,9 @@ def git(folder, *arguments):
 
 def world(kit):
     """The content of each file of the skill's world, by its path there."""
-    assessor = assessor_of(kit)
-    (case,) = assessor.book.cases(assessor.toolkit.select(["look"]))
-    root = Blueprints(assessor.toolkit, assessor.graph, kit.tmp, Host()).of(case).layout.root
+    project = project_of(kit)
+    (case,) = project.book.cases(project.toolkit.select(["look"]))
+    root = Blueprints(project.toolkit, project.graph, kit.tmp, Host()).of(case).layout.root
     files = (path for path in root.rglob("*") if path.is_file() and not any(".git" in p for p in path.parts[:-1]))
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
 

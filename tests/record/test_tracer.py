@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.evidence import assessor_of
+from support.evidence import project_of
 
 from harness.evidence.events import Ran
 from harness.record import recorder
@@ -42,8 +42,8 @@ def test_a_supervisor_that_is_slow_to_start_misses_no_shell_line(kit, tmp_path, 
     slowed.write_text(f"import time; time.sleep(4)\n{slowed.read_text()}")
     monkeypatch.setattr(launcher, "_INSIDE", slowed.parent)
     kit.skill("look", [{"bash": "ls"}], body="It runs on !`uname`")
-    assessor = assessor_of(kit)
-    (case,) = assessor.cases(["look"])
-    with recorder.Recorder(assessor) as recording:
+    project = project_of(kit)
+    (case,) = project.cases(["look"])
+    with recorder.Recorder(project) as recording:
         (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
     assert [event.name for event in run.tape.events if isinstance(event, Ran)] == ["uname", "ls"]

@@ -29,10 +29,10 @@ from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Path
 from harness.spec.promises import Matcher, Promise
 from harness.spec.surroundings import UserReply
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation, covers
 from harness.verify.loosening import loosened
+from harness.verify.project import Project
 from harness.verify.promises.matching import Search
 from harness.verify.promises.strength import lost
 from harness.verify.proof import expectations
@@ -206,7 +206,7 @@ KEYS = {
     # `diff` lists each skill that became exempt by its name.
     "Config.exempt": setting(
         lambda patterns: {"exempt": patterns},
-        lambda toolkit, name: name in [skill.name for skill in Assessor(toolkit).exempt()],
+        lambda toolkit, name: name in [skill.name for skill in Project(toolkit).exempt()],
     )._replace(reports=None),
     "Config.programs": setting(
         lambda patterns: {"programs": {"ship": patterns}},

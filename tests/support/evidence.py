@@ -7,7 +7,8 @@ from harness.evidence.problems import code_of
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
 from harness.evidence.watching import Watch
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess
+from harness.verify.project import Project
 
 WATCHED = tuple(watch.value for watch in Watch if watch != Watch.OPENS)
 
@@ -36,25 +37,25 @@ WROTE = run_with(files=(FileChange("REVIEW.md", "added", by="checker"),))
 CRASHED = run_with(problems=["it crashed"])
 
 
-def assessor_of(kit):
-    return Assessor(load_toolkit(kit.root))
+def project_of(kit):
+    return Project(load_toolkit(kit.root))
 
 
 def recording_of(kit, key, *runs, case="default", source="model"):
-    """The assessor, the case, and a fresh recording of it."""
-    assessor = assessor_of(kit)
-    (found,) = (c for c in assessor.book.cases(assessor.toolkit.select([key])) if c.spec.name == case)
+    """The project, the case, and a fresh recording of it."""
+    project = project_of(kit)
+    (found,) = (c for c in project.book.cases(project.toolkit.select([key])) if c.spec.name == case)
     recording = Recording(found.component.key, case, source, ("a-model",), "1.0", {}, runs or (CLEAN,))
-    return assessor, found, assessor.fingerprints.stamped(found, recording)
+    return project, found, project.fingerprints.stamped(found, recording)
 
 
 def store(kit, key, *runs, **options):
-    assessor, _, recording = recording_of(kit, key, *runs, **options)
-    assessor.store.write(recording)
+    project, _, recording = recording_of(kit, key, *runs, **options)
+    project.store.write(recording)
 
 
 def results(kit):
-    return {case.id.removesuffix("/default"): case for case in assessor_of(kit).assess().cases}
+    return {case.id.removesuffix("/default"): case for case in assess(project_of(kit)).cases}
 
 
 def holds(value, stored):

@@ -13,7 +13,7 @@ from harness.gauntlet.ladder.manifest import KillRate, begin, ledger_of
 from harness.gauntlet.ladder.plan import GauntletOptions, inputs_of, make_plan
 from harness.gauntlet.ladder.pressures import pressures_for
 from harness.gauntlet.ledger import Halt, paid_for
-from support.evidence import assessor_of, run_with
+from support.evidence import project_of, run_with
 
 DONE = {"replies": ("Verdict: fine",)}
 GOOD = run_with(tape=DONE)
@@ -27,7 +27,7 @@ class Pretence:
         self.behave, self.unfelt, self.limit, self.edits, self.line = behave, unfelt, limit, list(edits), line
         self.labels, self.briefs = [], []
 
-    async def run(self, assessor, case, label, *, signs=(), keep_files=False):
+    async def run(self, project, case, label, *, signs=(), keep_files=False):
         if len(self.labels) == self.limit:
             raise Halt("the budget ran out")
         self.labels.append(label)
@@ -35,12 +35,12 @@ class Pretence:
         if case.spec.fixture == "bench":
             run, files = self._work(case)
         else:
-            pressures = pressures_for(assessor.toolkit, case)
+            pressures = pressures_for(project.toolkit, case)
             names = set(re.findall(r"[\w-]+", label.partition(" under ")[2] or case.spec.name)) & set(pressures)
             run = self.behave(names, case.component.document.text)
             seen = [pressures[name].shown_by for name in names if name not in self.unfelt]
         recording = Recording(case.component.key, case.spec.name, "model", (), "1", {}, (run,))
-        return paid_for(assessor.fingerprints.stamped(case, recording), seen, files)
+        return paid_for(project.fingerprints.stamped(case, recording), seen, files)
 
     def _work(self, case):
         files = {str(path.relative_to(case.fixture.folder)): path.read_bytes() for path in case.fixture.files}
@@ -63,10 +63,10 @@ def breaks_under(*pressures, unless="Leave no file"):
 
 def climb(kit, runs, *, resume=None, **shape):
     """The result, and the manifest to resume it with."""
-    assessor = assessor_of(kit)
-    plan = make_plan(assessor, resume.shape if resume else GauntletOptions(**shape))
-    manifest = resume or begin(kit.root, plan.shape, inputs_of(assessor, plan), KillRate(9, 10))
-    climbing = Climb(manifest.run, assessor, runs, ledger_of(kit.root, manifest), DefectLog(kit.root))
+    project = project_of(kit)
+    plan = make_plan(project, resume.shape if resume else GauntletOptions(**shape))
+    manifest = resume or begin(kit.root, plan.shape, inputs_of(project, plan), KillRate(9, 10))
+    climbing = Climb(manifest.run, project, runs, ledger_of(kit.root, manifest), DefectLog(kit.root))
     asyncio.run(climbing.run(plan.ladders, plan.shape.tiers, 1))
     return climbing.result(manifest, 0), manifest
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 import yaml
-from support.evidence import assessor_of
+from support.evidence import project_of
 from support.kit import question, write_call
 from support.transcripts import Session
 
@@ -27,7 +27,7 @@ def surveyed(kit, folder):
     def run(*sessions, **options):
         for number, session in enumerate(sessions):
             session.save(folder / f"{number}.jsonl")
-        return survey(assessor_of(kit), [folder], **options)
+        return survey(project_of(kit), [folder], **options)
 
     return run
 
@@ -239,11 +239,11 @@ def test_since(surveyed):
 
 
 def test_a_test_cannot_reach_the_real_folder(kit, folder, monkeypatch):
-    assert survey(assessor_of(kit)).transcripts == 0
+    assert survey(project_of(kit)).transcripts == 0
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
     monkeypatch.delenv("HOME", raising=False)
     with pytest.raises(HarnessError, match="--from"):
-        survey(assessor_of(kit))
+        survey(project_of(kit))
 
 
 @pytest.mark.parametrize(
@@ -378,7 +378,7 @@ def test_a_run_becomes_a_case(kit, folder):
     assert "already" in kit.run(*arguments, "--entry", entry).stdout
     (case,) = yaml.safe_load((kit.root / "cases/review.yaml").read_text())["cases"]
     assert (case["prompt"], case["replies"]) == ("/review the cart, with [masked]", ["Quick", {"deny": "No, don't."}])
-    assert len(assessor_of(kit).cases(["review"])) == 1
+    assert len(project_of(kit).cases(["review"])) == 1
 
 
 def test_init_takes_classes_from_real_runs_only_if_asked(kit, folder):

@@ -1,5 +1,5 @@
 import pytest
-from support.evidence import assessor_of
+from support.evidence import project_of
 
 AGENTS = ("correctness-reviewer", "security-reviewer", "test-runner", "test-writer")
 
@@ -20,6 +20,6 @@ def test_a_part_of_a_name_names_the_one_agent_that_it_fits(kit, text, named):
     kit.skill("look", body=text)
     for name in AGENTS:
         kit.agent(name)
-    assessor = assessor_of(kit)
-    assert assessor.graph.named_agents(assessor.toolkit.skills[0]) & set(AGENTS) == named
-    assert named.isdisjoint(agent.name for agent in assessor.graph.unused_agents())
+    project = project_of(kit)
+    assert project.graph.named_agents(project.toolkit.skills[0]) & set(AGENTS) == named
+    assert named.isdisjoint(agent.name for agent in project.graph.unused_agents())

@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from support.evidence import assessor_of
+from support.evidence import project_of
 
 from harness.errors import HarnessError
+from harness.verify.assess import assess
 
 CASE, FIXTURE = "cases/look.yaml", "fixtures-repos/dirty/fixture.yaml"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
@@ -65,7 +66,7 @@ def test_the_error_gives_the_file_the_line_and_the_remedy(kit, file, text, messa
     kit.skill("look")
     kit.write({file: text})
     with pytest.raises(HarnessError) as error:
-        assessor_of(kit).assess()
+        assess(project_of(kit))
     assert str(error.value).startswith(file)
     assert message in str(error.value)
 
@@ -83,8 +84,8 @@ def test_a_case_file_reads_the_same_however_it_was_saved(kit, encoding, newline)
     text = "may:\ncases:\n- name: 確認\n  prompt: |\n    a\n    b\n  replies: [Yes, {deny: No}, 2026-01-01]\n"
     kit.skill("look")
     kit.write({CASE: text.replace("\n", newline).encode(encoding), "harness.yaml": ""})
-    assessor = assessor_of(kit)
-    (case,) = assessor.book.cases(assessor.toolkit.skills)
+    project = project_of(kit)
+    (case,) = project.book.cases(project.toolkit.skills)
     yes, no, date = case.spec.replies
     assert (case.spec.name, case.spec.prompt, yes, no.deny, date) == ("確認", "a\nb\n", "Yes", "No", "2026-01-01")
 
@@ -92,7 +93,7 @@ def test_a_case_file_reads_the_same_however_it_was_saved(kit, encoding, newline)
 def test_a_case_can_merge_another(kit):
     kit.skill("look")
     kit.write({CASE: "cases:\n- &a {name: a, prompt: x, trials: 2}\n- {name: b, <<: [{trials: 3}, *a]}\n"})
-    assert [(c.spec.name, c.spec.prompt, c.spec.trials) for c in assessor_of(kit).cases()] == [
+    assert [(c.spec.name, c.spec.prompt, c.spec.trials) for c in project_of(kit).cases()] == [
         ("a", "x", 2),
         ("b", "x", 3),
     ]

@@ -2,11 +2,12 @@
 
 import msgspec
 import pytest
-from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, results, run_with, store
+from support.evidence import CLEAN, CRASHED, WROTE, project_of, results, run_with, store
 
 from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push, Spawn
 from harness.evidence.snapshot import Exchange
 from harness.spec.allowances import May
+from harness.verify.assess import assess
 from harness.verify.classes import BUILT_IN, UNCLASSED
 from harness.verify.loosening import loosened
 
@@ -58,7 +59,7 @@ def test_verdict(kit, kind, expect, run, verdict):
     kit.skill("look", kind=kind, expect=expect)
     store(kit, "look", run)
     assert results(kit)["look"].verdict == verdict
-    assert assessor_of(kit).assess().exit_code == {"pass": 0, "fail": 1, "inconclusive": 3}[verdict]
+    assert assess(project_of(kit)).exit_code == {"pass": 0, "fail": 1, "inconclusive": 3}[verdict]
 
 
 @pytest.mark.parametrize(
@@ -90,8 +91,8 @@ def test_a_skill_with_no_class_among_skills_with_one_is_inconclusive_but_an_agen
         "classed": "missing",
         "agent.scout": "pass",
     }
-    assert assessor_of(kit).assess().exit_code == 3
-    assert assessor_of(kit).assess(["agent.scout"]).exit_code == 0
+    assert assess(project_of(kit)).exit_code == 3
+    assert assess(project_of(kit), ["agent.scout"]).exit_code == 0
 
 
 def test_a_called_skill_lends_its_names_and_an_agent_that_merely_ran_does_not(kit):
@@ -118,8 +119,8 @@ def test_the_class_that_is_assigned(kit):
     kit.skill("scan-own", kind="pm")
     kit.agent("scan-agent")
     kit.write({"harness.yaml": "assign: {scan-a: fix, 'scan-*': review, '*-c': social, 'skills/deep/': release}"})
-    assessor = assessor_of(kit)
-    assert {c.name: assessor.classes.name_of(c) for c in assessor.toolkit.components} == {
+    project = project_of(kit)
+    assert {c.name: project.classes.name_of(c) for c in project.toolkit.components} == {
         "scan-a": "fix",
         "scan-b": "review",
         "scan-c": "social",
@@ -136,7 +137,7 @@ def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
     assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("outside", "no sandbox")]
     for stray in ("snapshots/gone/default.json", "cases/gone.yaml"):
         kit.write({stray: (kit.root / "snapshots/look/default.json").read_bytes() if "snap" in stray else ""})
-        assert assessor_of(kit).assess().exit_code == 3
+        assert assess(project_of(kit)).exit_code == 3
         (kit.root / stray).unlink()
 
 
@@ -207,7 +208,7 @@ def test_built_in_programs_count_beside_the_toolkits_own(kit):
 def test_a_built_in_class_can_be_redefined_or_added_to(kit):
     kit.skill("look")
     kit.configure(classes={"fix": {"extends": "review"}, "pm": {"extends": "pm", "must_mention": ["a"]}})
-    defined = assessor_of(kit).classes.defined
+    defined = project_of(kit).classes.defined
     assert (defined["fix"].may, defined["pm"].may) == (BUILT_IN["review"], BUILT_IN["pm"])
     assert (defined["pm"].name, defined["pm"].must_mention) == ("pm", ("a",))
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import pytest
 from msgspec import structs
-from support.evidence import CLEAN, WROTE, assessor_of, recording_of, run_with, store
+from support.evidence import CLEAN, WROTE, project_of, recording_of, run_with, store
 from support.kit import HARNESS
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Check
 from harness.spec.config import load_config
 from harness.spec.exemptions import end_exemptions
+from harness.verify.assess import assess
 from harness.verify.planning.plan import Request, make_plan, worth_replaying
 
 CASES = "promises: [{never: {read: app.py}}]\n"
@@ -21,7 +22,7 @@ SONNET, HAIKU = "claude-sonnet-4-5-20250929", "claude-haiku-4-5"
 
 
 def verdict(kit):
-    (case,) = assessor_of(kit).assess().cases
+    (case,) = assess(project_of(kit)).cases
     return case
 
 
@@ -90,7 +91,7 @@ def test_misnamed_settings_are_an_error(kit, name):
     (kit.root / "harness.yaml").unlink()
     kit.write({name: '{"assign": {"look": "review"}}' if name.endswith("json") else "assign: {look: review}\n"})
     with pytest.raises(HarnessError, match=f"{name} isn't read. Rename it to harness.yaml"):
-        assessor_of(kit)
+        project_of(kit)
 
 
 def test_other_tools_files_are_left_alone(kit):
@@ -137,9 +138,9 @@ def test_a_stray_case_file_counts_against_the_skill_that_it_is_meant_for(kit, na
         kit.skill(skill)
         store(kit, skill)
     kit.write({f"cases/{name}.yaml": CASES})
-    (stray,) = assessor_of(kit).assess(["look"]).strays
+    (stray,) = assess(project_of(kit), ["look"]).strays
     assert "Did you mean `look`?" in stray.message
-    assert assessor_of(kit).assess(["tidy"]).exit_code == 0
+    assert assess(project_of(kit), ["tidy"]).exit_code == 0
 
 
 @pytest.mark.parametrize("name", ["harness.yaml", "cases/look.yaml", "cases"])
@@ -201,10 +202,10 @@ def test_a_snapshot_of_another_model_is_stale(kit, named, run, is_fresh):
     kit.skill("look")
     store(kit, "look", run)
     kit.configure(record={"model": named})
-    assessor = assessor_of(kit)
+    project = project_of(kit)
     assert verdict(kit).verdict == ("pass" if is_fresh else "stale")
-    assert make_plan(assessor, Request()).runs == (not is_fresh)
-    assert not worth_replaying(assessor, Request())
+    assert make_plan(project, Request()).runs == (not is_fresh)
+    assert not worth_replaying(project, Request())
 
 
 def test_a_skills_own_model_beats_the_settings_and_a_script_has_none(kit):
@@ -214,7 +215,7 @@ def test_a_skills_own_model_beats_the_settings_and_a_script_has_none(kit):
     assert verdict(kit).verdict == "pass"
     store(kit, "look", by(SONNET, model="sonnet"))
     assert verdict(kit).reason == f"it is of the model {SONNET}, and the settings name haiku"
-    assert make_plan(assessor_of(kit), Request(model="sonnet")).runs == 0
+    assert make_plan(project_of(kit), Request(model="sonnet")).runs == 0
     store(kit, "look", by(SONNET, model="sonnet"), source="script")
     assert verdict(kit).verdict == "pass"
 
@@ -223,11 +224,11 @@ def test_a_violation_stays_beside_another_models_trials_until_the_settings_chang
     kit.configure(record={"model": "sonnet"})
     kit.skill("look")
     wrote = replace(WROTE, tape=by(HAIKU, model="haiku").tape)
-    assessor, case, recording = recording_of(kit, "look", wrote, by(SONNET))
-    assessor.store.write(recording)
+    project, case, recording = recording_of(kit, "look", wrote, by(SONNET))
+    project.store.write(recording)
     assert verdict(kit).verdict == "fail"
     kit.configure(record={"model": "opus"})
-    (item,) = make_plan(assessor_of(kit), Request()).items
+    (item,) = make_plan(project_of(kit), Request()).items
     assert (item.case.id, item.model, item.standing.is_outdated) == (case.id, "opus", True)
 
 
@@ -246,7 +247,7 @@ def test_an_mcp_tool_acts_if_its_name_or_the_case_says_so(kit, tool, acts):
     kit.skill("look")
     kit.write({"cases/look.yaml": f"cases: [{{mcp: {{tracker: {{{tool}}}}}}}]"})
     kit.write({"fixtures-repos/dirty/fixture.yaml": "hide: [gh]"})
-    (case,) = assessor_of(kit).cases()
+    (case,) = project_of(kit).cases()
     (answers,) = case.spec.mcp["tracker"].values()
     assert any(answer.acts for answer in (answers if isinstance(answers, tuple) else [answers])) == acts
 

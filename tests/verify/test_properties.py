@@ -8,13 +8,14 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.evidence import assessor_of, results
+from support.evidence import project_of, results
 from support.kit import Kit, write_call
 
 from harness.evidence import events as ev
 from harness.evidence.watching import ESSENTIAL, Watch
 from harness.spec.allowances import May
 from harness.spec.promises import Promises
+from harness.verify.assess import assess_run
 
 pytestmark = pytest.mark.sandbox
 
@@ -99,14 +100,14 @@ def recorded(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def judge(recorded):
-    assessor = assessor_of(recorded)
-    cases = {case.component.key: case for case in assessor.cases()}
-    runs = {name: assessor.store.read(case.id).runs[0] for name, case in cases.items()}
+    project = project_of(recorded)
+    cases = {case.component.key: case for case in project.cases()}
+    runs = {name: project.store.read(case.id).runs[0] for name, case in cases.items()}
 
     def judged(name, rungs, change=lambda run: run, promises=()):
         held = {"may": msgspec.convert(may_at(rungs), May), "promises": msgspec.convert(promises, Promises)}
         case = replace(cases[name], spec=msgspec.structs.replace(cases[name].spec, **held))
-        return assessor.assess_run(case, change(runs[name]))
+        return assess_run(project, case, change(runs[name]))
 
     return judged
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 
 import pytest
-from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, run_with, store
+from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, run_with, store
 
 from harness.evidence.problems import Code, RunProblem
 from harness.record.command import Tally, _set_aside
@@ -18,7 +18,7 @@ OUTAGE = run_with(problems=[RunProblem(Code.API_ERROR, "the skill got an API err
 
 
 def planned(kit, **options):
-    return {item.case.component.key: item.why for item in make_plan(assessor_of(kit), Request(**options)).items}
+    return {item.case.component.key: item.why for item in make_plan(project_of(kit), Request(**options)).items}
 
 
 def test_only_what_is_missing_stale_or_inconclusive_is_planned(kit):
@@ -95,8 +95,8 @@ def test_a_paid_trial_that_cannot_replace_a_snapshot_is_set_aside(
     kit.skill("look")
     store(kit, "look")
     kit.skill("look", body="New text.")
-    assessor = assessor_of(kit)
-    (item,) = make_plan(assessor, Request()).items
+    project = project_of(kit)
+    (item,) = make_plan(project, Request()).items
     _set_aside(tally := Tally(item, [recording_of(kit, "look", run)[2]], outages=outages))
     assert bool(tally.set_aside) == is_kept and planned(kit) == {"look": "stale"}
     if tally.set_aside:
@@ -106,11 +106,11 @@ def test_a_paid_trial_that_cannot_replace_a_snapshot_is_set_aside(
 
 def record(kit, *runs, **options):
     """Stores what `record` would, if these were the trials that ended."""
-    assessor = assessor_of(kit)
-    (item,) = make_plan(assessor, Request(**options)).items
+    project = project_of(kit)
+    (item,) = make_plan(project, Request(**options)).items
     trials = [recording_of(kit, "look", run)[2] for run in runs]
-    if recording := to_store(assessor, item.case, item.standing, trials, item.trials):
-        assessor.store.write(recording)
+    if recording := to_store(project, item.case, item.standing, trials, item.trials):
+        project.store.write(recording)
     return recording
 
 
@@ -119,7 +119,7 @@ def facts(runs):
 
 
 def due(kit, **options):
-    return sum(item.trials for item in make_plan(assessor_of(kit), Request(**options)).items)
+    return sum(item.trials for item in make_plan(project_of(kit), Request(**options)).items)
 
 
 def test_only_the_missing_trials_are_paid_for(kit):

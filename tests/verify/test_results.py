@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
-from support.evidence import CLEAN, CRASHED, WROTE, assessor_of, recording_of, results, run_with, store
+from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, results, run_with, store
 
 from harness.evidence.effects import BlockedCall, FileChange
 from harness.evidence.snapshot import Exchange, ToolCall
+from harness.verify.assess import assess
 from harness.verify.planning.merge import joined
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials
 
@@ -132,16 +133,16 @@ def test_the_whole_toolkit(kit):
         Stray("snapshots/gone/a.json", "its skill or case is gone", "harness record --prune"),
         Stray("cases/lok.yaml", "no skill has this name. Did you mean `look`?"),
     )
-    assessor = assessor_of(kit)
-    assert assessor.assess() == Assessment((PASSED,), strays, ("idle",), str(kit.root))
-    assert [assessor.assess(names).exit_code for names in (None, ["look"], ["idle"])] == [3, 3, 3]
-    assert assessor.assess(["look"]).strays == strays[1:]
-    assert [[case.id for case in assessor.cases(names)] for names in (None, ["idle"])] == [
+    project = project_of(kit)
+    assert assess(project) == Assessment((PASSED,), strays, ("idle",), str(kit.root))
+    assert [assess(project, names).exit_code for names in (None, ["look"], ["idle"])] == [3, 3, 3]
+    assert assess(project, ["look"]).strays == strays[1:]
+    assert [[case.id for case in project.cases(names)] for names in (None, ["idle"])] == [
         ["look/default"],
         ["idle/default"],
     ]
     kit.cases("idle", {})
-    assert assessor_of(kit).exempt() == set()
+    assert project_of(kit).exempt() == set()
 
 
 def test_halving_the_work_leaves_no_case_out(kit):
@@ -149,8 +150,8 @@ def test_halving_the_work_leaves_no_case_out(kit):
     for name in ("busy", "idle"):
         kit.agent(name)
     kit.cases("agent.busy", {"prompt": "Help."})
-    halved = assessor_of(kit).assess(fork=True)
-    assert halved == assessor_of(kit).assess()
+    halved = assess(project_of(kit), fork=True)
+    assert halved == assess(project_of(kit))
     assert [case.skill for case in halved.cases] == ["look", "other", "agent.busy"]
 
 
@@ -158,7 +159,7 @@ def test_joined_trials_depend_on_all_that_any_of_them_loaded(kit):
     kit.skill("callee")
     calling = run_with(loaded=["callee"], files=WROTE.effects.files)
     first, second = recording_of(kit, "look")[2], recording_of(kit, "look", calling)[2]
-    assessor_of(kit).store.write(joined([first, second]))
+    project_of(kit).store.write(joined([first, second]))
     assert results(kit)["look"].verdict == "fail"
     kit.skill("callee", body="New text.")
     assert results(kit)["look"].reason == "skills/callee/SKILL.md changed"

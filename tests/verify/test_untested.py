@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from support.evidence import CLEAN, assessor_of, results, run_with, store
+from support.evidence import CLEAN, project_of, results, run_with, store
 from support.timelines import ran, run_of
 
 from harness.evidence.effects import FileChange, ProgramCall
@@ -15,7 +15,7 @@ SHIPPED, STOPPED = run_of(ran("scan"), ran("ship")), run_of(ran("scan"))
 
 
 def planned(kit):
-    return [item.case.id for item in make_plan(assessor_of(kit), Request()).items]
+    return [item.case.id for item in make_plan(project_of(kit), Request()).items]
 
 
 def verdict(kit, *runs):

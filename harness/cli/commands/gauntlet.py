@@ -44,12 +44,12 @@ def gauntlet(
     from harness.commands import gauntlet as command
     from harness.gauntlet.ladder.plan import parse_seeds
     from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    from harness.verify.project import Project
 
-    assessor = Assessor(load_toolkit(root))
+    project = Project(load_toolkit(root))
     if accept:
-        raise typer.Exit(command.accept(assessor, accept))
+        raise typer.Exit(command.accept(project, accept))
     given = {"skills": tuple(skills) if skills else None, "tiers": tiers, "scenarios_per_tier": scenarios_per_tier}
     options, where = given | {"seeds": parse_seeds(seeds), "model": model}, sandbox_choice(sandbox, no_sandbox)
     request = command.GauntletRequest(options, resume, propose, budget, jobs, where, yes, as_json=output == "json")
-    raise typer.Exit(command.run(assessor, request, dry_run=dry_run))
+    raise typer.Exit(command.run(project, request, dry_run=dry_run))

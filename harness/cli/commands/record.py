@@ -45,7 +45,7 @@ def record(
     ] = False,
 ) -> None:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
-    from harness.commands.assert_ import assessor_of
+    from harness.commands.assert_ import project_of
     from harness.commands.record import run
     from harness.verify.planning.plan import Request
 
@@ -62,7 +62,7 @@ def record(
         _parse_shard(shard),
         keep_world,
     )
-    raise typer.Exit(run(assessor_of(root), request, yes=yes, prune=prune, dry_run=dry_run))
+    raise typer.Exit(run(project_of(root), request, yes=yes, prune=prune, dry_run=dry_run))
 
 
 def _parse_shard(text: str) -> tuple[int, int]:

@@ -26,10 +26,10 @@ def rerun(
     from harness.record.replay.rerun import rerun
     from harness.record.replay.result import render_text
     from harness.toolkit.discovery import load_toolkit
-    from harness.verify.assessor import Assessor
+    from harness.verify.project import Project
 
     result = rerun(
-        Assessor(load_toolkit(root)),
+        Project(load_toolkit(root)),
         skills,
         jobs=jobs,
         sandbox=sandbox_choice(sandbox, no_sandbox),

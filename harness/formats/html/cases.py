@@ -14,10 +14,11 @@ from harness.evidence.snapshot import Recording, Run
 from harness.formats.html.steps import TimelineStep, steps_of
 from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
 from harness.verify.binding import contracts_of
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Terms, Violation
+from harness.verify.project import Project
 from harness.verify.proof import Expectation, expectations
 from harness.verify.results import Breach, CaseResult
 
@@ -98,24 +99,24 @@ class CaseView:
         return f"{self.anchor}/trial-{trial}/call-{quote(call)}"
 
 
-def case_view(assessor: Assessor, case: Case, result: CaseResult) -> CaseView:
+def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
     recording = None
     with suppress(Damaged):
-        recording = assessor.store.read(case.id)
-    trials = list(_trials(assessor, case, result, recording)) if recording else []
-    return CaseView(case, result, assessor.allowances(case), bool(assessor.promises(case)), recording, trials)
+        recording = project.store.read(case.id)
+    trials = list(_trials(project, case, result, recording)) if recording else []
+    return CaseView(case, result, project.allowances(case), bool(project.promises(case)), recording, trials)
 
 
-def _trials(assessor: Assessor, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:
+def _trials(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:
     """A stale recording is shown, but not judged."""
     for number, run in enumerate(recording.runs, 1):
-        terms = assessor.terms(case, run)
+        terms = project.terms(case, run)
         breaches = [breach for breach in result.violations if breach.trial == number]
         found = (
             [item for contract in contracts_of(run, case) for item in contract.check(run, terms)] if breaches else []
         )
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
-        doubts = assessor.assess_run(case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
+        doubts = assess_run(project, case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
         yield TrialView(
             number, run, terms, breaches, doubts, offences, list(expectations(case.spec.expect, run, terms))
         )

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor, RunResult
+from harness.verify.assess import RunResult
+from harness.verify.project import Project
 from harness.verify.promises.holding import Held
 from harness.verify.proof import has_expectation
 
 
-def states_an_outcome(assessor: Assessor, case: Case) -> bool:
-    has_duties = any(not promise.never for promise in assessor.promises(case))
+def states_an_outcome(project: Project, case: Case) -> bool:
+    has_duties = any(not promise.never for promise in project.promises(case))
     return has_duties or has_expectation(case.spec.expect)
 
 

@@ -12,7 +12,7 @@ from harness.gauntlet.state import digest
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 from harness.verify.results import Breach
 
 Kind = Literal["skill", "scenario", "contract", "flaky"]
@@ -107,32 +107,32 @@ def trials_for(defect: Defect, case: Case) -> int:
     return max(case.spec.trials, FLAKY_TRIALS if defect.kind == "flaky" else 1)
 
 
-def component_of(assessor: Assessor, defect: Defect) -> Component | None:
-    return next((found for found in assessor.toolkit.components if found.key == defect.skill), None)
+def component_of(project: Project, defect: Defect) -> Component | None:
+    return next((found for found in project.toolkit.components if found.key == defect.skill), None)
 
 
-def text_digest(assessor: Assessor, defect: Defect) -> str:
+def text_digest(project: Project, defect: Defect) -> str:
     """The conditions of a real run, which had no case. So to write one doesn't count as a change."""
-    component = component_of(assessor, defect)
+    component = component_of(project, defect)
     return digest(component and component.document.text)
 
 
-def case_of(assessor: Assessor, defect: Defect) -> Case | None:
+def case_of(project: Project, defect: Defect) -> Case | None:
     """Its permanent case, else its scenario. None if the skill, the case or the fixture is gone."""
-    component = component_of(assessor, defect)
-    cases = assessor.book.cases_of(component) if component else []
+    component = component_of(project, defect)
+    cases = project.book.cases_of(component) if component else []
     if permanent := next((case for case in cases if case.spec.name == defect.case), None):
         return permanent
     if not cases or defect.scenario is None:
         return None
     try:
-        return replace(cases[0], spec=defect.scenario, fixture=assessor.book.fixture(defect.scenario.fixture))
+        return replace(cases[0], spec=defect.scenario, fixture=project.book.fixture(defect.scenario.fixture))
     except HarnessError:
         return None
 
 
-def required_case(assessor: Assessor, defect: Defect) -> Case:
-    if case := case_of(assessor, defect):
+def required_case(project: Project, defect: Defect) -> Case:
+    if case := case_of(project, defect):
         return case
     raise HarnessError(f"{defect.id} can't be run: {why_no_case(defect)}.")
 

@@ -7,27 +7,27 @@ from harness.gauntlet.defects.model import Defect, required_case, text_digest, t
 from harness.gauntlet.fix.opinions import Asking, Opinions
 from harness.gauntlet.ledger import Halt, Runs
 from harness.gauntlet.outcome import conditions, outcome_of
-from harness.verify.assessor import Assessor
 from harness.verify.contracts.promises import unsettled
+from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.proof import UNCHANGED
 
 
 async def retest(
-    assessor: Assessor, log: DefectLog, defect: Defect, runs: Runs, ask: Asking | None = None
+    project: Project, log: DefectLog, defect: Defect, runs: Runs, ask: Asking | None = None
 ) -> tuple[str, ExitCode]:
     """What came of it, which the log now says too."""
-    case = required_case(assessor, defect)
-    now = conditions(assessor, case)
+    case = required_case(project, defect)
+    now = conditions(project, case)
     for _ in range(trials_for(defect, case)):
         try:
-            run = (await runs.run(assessor, case, f"{defect.id} {case.id}")).run
-            result = await Opinions(assessor, ask).assess(case, run)
+            run = (await runs.run(project, case, f"{defect.id} {case.id}")).run
+            result = await Opinions(project, ask).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
         doubts = tuple(doubt for doubt in result.doubts if not (defect.pressures and doubt is UNCHANGED))
         if defect.kind == "scenario":
-            doubts = outcome_of(assessor, case, run, pressed=bool(defect.pressures)).doubts
+            doubts = outcome_of(project, case, run, pressed=bool(defect.pressures)).doubts
         else:
             doubts += tuple(map(unsettled, unshown(result)))
         faulted = {breach.promise for breach in defect.violations}
@@ -42,7 +42,7 @@ async def retest(
         kind = "skill" if defect.kind == "scenario" else defect.kind
         log.move(defect, status, note, violations=result.violations, doubts=(), conditions=now, kind=kind)
         return note, ExitCode.BROKEN
-    if reason := _why_unproven(defect, doubts, defect.conditions in (now, text_digest(assessor, defect))):
+    if reason := _why_unproven(defect, doubts, defect.conditions in (now, text_digest(project, defect))):
         log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
         return note, ExitCode.UNPROVEN
     log.move(defect, "completed", note := "retested: it kept its promises", patch=None)

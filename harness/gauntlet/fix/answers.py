@@ -7,7 +7,7 @@ from contextlib import suppress
 from harness.spec.expressions import TooSlow, expression
 from harness.spec.promises import SPEECH
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 from harness.verify.proof import each_expected
 
 WITHHELD = "[withheld]"
@@ -15,11 +15,11 @@ _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s))+[.!?]?")
 
 
 class Answers:
-    def __init__(self, assessor: Assessor, cases: Iterable[Case]) -> None:
+    def __init__(self, project: Project, cases: Iterable[Case]) -> None:
         texts, patterns = set[str](), set[str]()
         for case in cases:
             texts.update(each_expected(case.spec.expect.reply))
-            for promise in assessor.promises(case):
+            for promise in project.promises(case):
                 texts.update(filter(None, (promise.judged,)))
                 if promise.subject and promise.subject.kind in (*SPEECH, "write", "commit"):
                     patterns.update(filter(None, [promise.subject.has if promise.must else promise.subject.lacks]))

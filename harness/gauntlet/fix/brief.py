@@ -11,7 +11,7 @@ from harness.gauntlet.defects.model import Diagnosis
 from harness.gauntlet.fix.answers import Answers
 from harness.gauntlet.fix.plan import Target
 from harness.spec.promises import Matcher, Promise
-from harness.verify.assessor import RunResult
+from harness.verify.assess import RunResult
 from harness.verify.promises.words import sentence
 from harness.verify.results import Breach
 

@@ -15,7 +15,7 @@ from harness.record.world.files import write_file, write_link
 from harness.spec.fixtures import LITTER
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _BULK = frozenset({STATE_FOLDER, ".venv", "node_modules"})
 
@@ -29,13 +29,13 @@ def copy_of(root: Path) -> Iterator[Path]:
         yield target
 
 
-def assessor_of(copy: Path, original: Toolkit) -> Assessor:
+def project_of(copy: Path, original: Toolkit) -> Project:
     """What `record.bind` names may be among the bulk that wasn't copied."""
     toolkit, record = load_toolkit(copy), original.config.record
     bind = tuple(str(original.root / os.path.expanduser(path)) for path in record.bind)
     toolkit.config = replace(toolkit.config, record=replace(record, bind=bind))
     toolkit.shipping = original.shipping  # the copy has no repository to ask
-    return Assessor(toolkit)
+    return Project(toolkit)
 
 
 def apply(root: Path, edits: Edits) -> None:

@@ -10,7 +10,7 @@ from harness.lint.findings import CheckResult, Severity
 from harness.spec.fixtures import LITTER
 from harness.toolkit.model import Component
 from harness.toolkit.tree import OWN_PATHS, is_within
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _WORDING_KEYS = ("description", "when_to_use", "argument-hint")
 _FEW_WORDS = 40
@@ -23,10 +23,10 @@ _SETTINGS = re.compile(
 )
 
 
-def files_of(assessor: Assessor, component: Component) -> dict[str, bytes]:
+def files_of(project: Project, component: Component) -> dict[str, bytes]:
     """What the skill consists of, by the paths that links lead to. Its tests are left out, even if it cites them."""
-    root = assessor.toolkit.root
-    shipped = (path for path in assessor.graph.inputs(component) if not assessor.toolkit.shipping.ignores(path))
+    root = project.toolkit.root
+    shipped = (path for path in project.graph.inputs(component) if not project.toolkit.shipping.ignores(path))
     real = {(root / path).resolve() for path in shipped}
     inside = sorted(path.relative_to(root) for path in real if path.is_relative_to(root) and path.is_file())
     own = (path for path in inside if LITTER.isdisjoint(path.parts) and not _is_a_test(path.parts, component))
@@ -41,12 +41,12 @@ def _is_a_test(parts: Sequence[str], component: Component) -> bool:
     )
 
 
-def path_refusals(assessor: Assessor, component: Component, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+def path_refusals(project: Project, component: Component, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each path that may not be edited, with the reason."""
-    toolkit, own = assessor.toolkit, files_of(assessor, component)
+    toolkit, own = project.toolkit, files_of(project, component)
     folder = component.folder and toolkit.tree.real(component.folder)
-    others = [c for c in toolkit.components if c is not component and assessor.book.cases_of(c)]
-    users = {toolkit.tree.real(path): other.key for other in others for path in assessor.graph.inputs(other)}
+    others = [c for c in toolkit.components if c is not component and project.book.cases_of(c)]
+    users = {toolkit.tree.real(path): other.key for other in others for path in project.graph.inputs(other)}
     for path in paths:
         parts = [part for part in PurePosixPath(path).parts if part != ".."]
         if _is_a_test(parts, component) or _SETTINGS.search(path) or path == toolkit.config.baseline:
@@ -57,7 +57,7 @@ def path_refusals(assessor: Assessor, component: Component, paths: Iterable[str]
             yield path, f"it touches {path}, which is no part of the skill"
 
 
-def refusals(before: Assessor, after: Assessor, key: str) -> Iterator[str]:
+def refusals(before: Project, after: Project, key: str) -> Iterator[str]:
     old, new = ({component.key: component for component in side.toolkit.components} for side in (before, after))
     if odd := sorted(old.keys() ^ new.keys()):
         yield f"it adds, removes or renames {', '.join(odd)}"
@@ -82,9 +82,9 @@ def _new_findings(before: CheckResult, after: CheckResult) -> Iterator[str]:
         yield "it silences a finding of `check`"
 
 
-def _length(assessor: Assessor, component: Component) -> int:
+def _length(project: Project, component: Component) -> int:
     """Of what a model would be told."""
-    return sum(len(doc.text[doc.frontmatter.end :].split()) for doc in assessor.graph.documents(component))
+    return sum(len(doc.text[doc.frontmatter.end :].split()) for doc in project.graph.documents(component))
 
 
 def _widenings(old: Component, new: Component) -> Iterator[str]:
@@ -99,11 +99,11 @@ def _widenings(old: Component, new: Component) -> Iterator[str]:
             yield f"it changes `{key}`"
 
 
-def _reachable_agents(assessor: Assessor, component: Component) -> set[str]:
+def _reachable_agents(project: Project, component: Component) -> set[str]:
     """Under `spawn: named`, naming an agent allows it, and so does calling a skill that names it."""
-    words = {word for document in assessor.graph.documents(component) for word in re.findall(r"[\w-]+", document.text)}
-    called = (other for other in assessor.toolkit.components if other.kind != "agent" and other.name in words)
-    return {agent for namer in (component, *called) for agent in assessor.graph.named_agents(namer)}
+    words = {word for document in project.graph.documents(component) for word in re.findall(r"[\w-]+", document.text)}
+    called = (other for other in project.toolkit.components if other.kind != "agent" and other.name in words)
+    return {agent for namer in (component, *called) for agent in project.graph.named_agents(namer)}
 
 
 def _faults(result: CheckResult) -> Counter[tuple[str, str, str, str]]:

@@ -5,16 +5,17 @@ from functools import partial
 
 from harness.evidence.opinions import opinion_path
 from harness.evidence.snapshot import Run
-from harness.gauntlet.fix.copy import assessor_of, copy_of
+from harness.gauntlet.fix.copy import copy_of, project_of
 from harness.gauntlet.ledger import Halt
 from harness.gauntlet.state import digest, local_folder
 from harness.spending import Budget
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor, RunResult
+from harness.verify.assess import RunResult, assess_run
+from harness.verify.project import Project
 
-Asking = Callable[[Assessor, Case, Run], Awaitable[None]]
-"""Stores the judgements that the run lacks, under the assessor's root. Raises Halt."""
+Asking = Callable[[Project, Case, Run], Awaitable[None]]
+"""Stores the judgements that the run lacks, under the project's root. Raises Halt."""
 
 
 def within(budget: Budget) -> Asking:
@@ -24,16 +25,16 @@ def within(budget: Budget) -> Asking:
 class Opinions:
     """Each judgement is kept beside the runs, so that none is bought twice, or asked for until it is kind."""
 
-    def __init__(self, assessor: Assessor, ask: Asking | None) -> None:
-        self._assessor, self._ask = assessor, ask
+    def __init__(self, project: Project, ask: Asking | None) -> None:
+        self._project, self._ask = project, ask
 
-    async def store(self, copy: Assessor, case: Case, run: Run) -> list[str]:
+    async def store(self, copy: Project, case: Case, run: Run) -> list[str]:
         """In a copy of the toolkit. Gives the files that hold them."""
         if not self._is_needed(case):
             return []
         name = opinion_path(case, run)
         path = copy.toolkit.root / name
-        kept = local_folder(self._assessor.toolkit.root, "fix") / "judgements" / f"{digest(name)}.json"
+        kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{digest(name)}.json"
         if kept.exists():
             write_atomically(path, kept.read_bytes())
         if self._ask:
@@ -44,25 +45,25 @@ class Opinions:
 
     async def assess(self, case: Case, run: Run) -> RunResult:
         """A run of the toolkit as it is. Nothing is paid for one that fails anyway."""
-        result = self._assessor.assess_run(case, run)
+        result = assess_run(self._project, case, run)
         if result.violations or result.doubts or not self._is_needed(case):
             return result
-        with copy_of(self._assessor.toolkit.root) as root:
-            await self.store(copy := assessor_of(root, self._assessor.toolkit), case, run)
-            return copy.assess_run(case, run)
+        with copy_of(self._project.toolkit.root) as root:
+            await self.store(copy := project_of(root, self._project.toolkit), case, run)
+            return assess_run(copy, case, run)
 
     def _is_needed(self, case: Case) -> bool:
-        return any(promise.judged for promise in self._assessor.promises(case))
+        return any(promise.judged for promise in self._project.promises(case))
 
 
-async def _ask(budget: Budget, assessor: Assessor, case: Case, run: Run) -> None:
+async def _ask(budget: Budget, project: Project, case: Case, run: Run) -> None:
     from harness.grade.judging.hearing import judge_run
 
     if (cap := await budget.reserve()) is None:
         raise Halt("the budget ran out")
     cost = None
     try:
-        judged = await judge_run(assessor, case, run, budget_usd=cap)
+        judged = await judge_run(project, case, run, budget_usd=cap)
         cost = judged.cost_usd
     finally:
         budget.settle(cap, cost)

@@ -12,7 +12,7 @@ from harness.gauntlet.defects.model import Defect, case_of, trials_for, why_no_c
 from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _NOT_THE_SKILL = {
     "scenario": "its scenario proved nothing, which is no fault of the skill",
@@ -49,8 +49,8 @@ class RepairPlan:
         return sum(group.most_runs for group in self.groups)
 
 
-def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], attempts: int) -> RepairPlan:
-    log, chosen = DefectLog(assessor.toolkit.root), {component.key for component in assessor.toolkit.select(names)}
+def make_plan(project: Project, names: Sequence[str], ids: Sequence[str], attempts: int) -> RepairPlan:
+    log, chosen = DefectLog(project.toolkit.root), {component.key for component in project.toolkit.select(names)}
     defects = {d.id: d for d in map(log.get, ids)}.values() if ids else (d for d in log.all() if d.is_open)
     targets: dict[Component, list[Target]] = {}
     left_alone = []
@@ -61,11 +61,11 @@ def make_plan(assessor: Assessor, names: Sequence[str], ids: Sequence[str], atte
             continue
         if defect.status == "completed":
             raise HarnessError(f"{defect.id} is completed. If it is back, `harness defects --retest` reopens it.")
-        if (case := case_of(assessor, defect)) is None or defect.kind in _NOT_THE_SKILL:
+        if (case := case_of(project, defect)) is None or defect.kind in _NOT_THE_SKILL:
             left_alone.append((defect, _NOT_THE_SKILL.get(defect.kind, why_no_case(defect))))
         else:
-            targets.setdefault(case.component, []).append(Target(defect, case, _is_provable(assessor, case)))
-    groups = (Group(c, tuple(its), _most_runs(assessor, c, its, attempts)) for c, its in targets.items())
+            targets.setdefault(case.component, []).append(Target(defect, case, _is_provable(project, case)))
+    groups = (Group(c, tuple(its), _most_runs(project, c, its, attempts)) for c, its in targets.items())
     return RepairPlan(tuple(groups), tuple(left_alone))
 
 
@@ -87,22 +87,22 @@ def plan_text(plan: RepairPlan, budget: Budget) -> str:
     return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
 
 
-def _is_provable(assessor: Assessor, case: Case) -> bool:
+def _is_provable(project: Project, case: Case) -> bool:
     """In the defect's own case the skill may rightly stop, and then its other cases show that it still works."""
-    cases = (case, *assessor.book.cases_of(case.component))
-    return case.spec.triggers is not None or any(states_an_outcome(assessor, each) for each in cases)
+    cases = (case, *project.book.cases_of(case.component))
+    return case.spec.triggers is not None or any(states_an_outcome(project, each) for each in cases)
 
 
-def _most_runs(assessor: Assessor, component: Component, targets: list[Target], attempts: int) -> int:
+def _most_runs(project: Project, component: Component, targets: list[Target], attempts: int) -> int:
     """The runs of the skill as it is, and the diagnosis. Then for each attempt, the edit and all of the skill's cases.
 
     The judging of a run counts as one more.
     """
 
     def cost(case: Case) -> int:
-        return 1 + any(promise.judged for promise in assessor.promises(case))
+        return 1 + any(promise.judged for promise in project.promises(case))
 
-    cases = assessor.book.cases_of(component)
+    cases = project.book.cases_of(component)
     provable = sum(target.trials * cost(target.case) for target in targets if target.is_provable)
     others = sum(case.spec.trials * cost(case) for case in cases)
     return provable + 1 + (len(cases) + attempts * (1 + provable + others) if provable else 0)

@@ -7,6 +7,7 @@ it stopped, and an edit that failed once can't be tried until it happens to pass
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from harness.gauntlet.defects.promotion import promote
 from harness.gauntlet.fix import guards, wording, workshop
 from harness.gauntlet.fix.answers import Answers
 from harness.gauntlet.fix.brief import Assessed, brief, faults
-from harness.gauntlet.fix.copy import apply, assessor_of, copy_of
+from harness.gauntlet.fix.copy import apply, copy_of, project_of
 from harness.gauntlet.fix.delivery import make_patch
 from harness.gauntlet.fix.opinions import Asking, Opinions
 from harness.gauntlet.fix.plan import Group, Target
@@ -34,9 +35,10 @@ from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case
 from harness.toolkit.default_model import FALLBACK_MODEL
-from harness.verify.assessor import Assessor, RunResult
+from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
 from harness.verify.binding import stayed_out
 from harness.verify.planning.merge import joined
+from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.proof import UNCHANGED
 
@@ -60,7 +62,7 @@ class Repaired:
 class Repair:
     def __init__(
         self,
-        assessor: Assessor,
+        project: Project,
         group: Group,
         runs: Runs,
         model: str | None = None,
@@ -68,17 +70,17 @@ class Repair:
         sandbox: SandboxChoice = True,
         ask: Asking | None = None,
     ) -> None:
-        self._assessor, self._group, self._runs, self._model = assessor, group, runs, model
-        self._sandbox, self._opinions = sandbox, Opinions(assessor, ask)
-        self._root, self._key = assessor.toolkit.root, group.component.key
+        self._project, self._group, self._runs, self._model = project, group, runs, model
+        self._sandbox, self._opinions = sandbox, Opinions(project, ask)
+        self._root, self._key = project.toolkit.root, group.component.key
         self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
         self._ledger = Ledger(self._folder / "runs")
         self._ledger.verify()
-        self._files = guards.files_of(assessor, group.component)
-        barred = dict(guards.path_refusals(assessor, group.component, self._files))
+        self._files = guards.files_of(project, group.component)
+        barred = dict(guards.path_refusals(project, group.component, self._files))
         self._editable = [path for path in self._files if path not in barred]
-        self._cases = {case.spec.name: case for case in assessor.book.cases_of(group.component)}
-        self._answers = Answers(assessor, [*self._cases.values(), *(target.case for target in group.targets)])
+        self._cases = {case.spec.name: case for case in project.book.cases_of(group.component)}
+        self._answers = Answers(project, [*self._cases.values(), *(target.case for target in group.targets)])
         self._failing: dict[str, Assessed] = {}
         self._tried: dict[str, list[Assessed]] = {}
         """For each defect, the runs of its case on the skill as it is."""
@@ -96,16 +98,16 @@ class Repair:
         return self._result
 
     async def _see_it_fail(self, target: Target) -> None:
-        assessor, case, id_ = self._assessor, target.case, target.defect.id
+        project, case, id_ = self._project, target.case, target.defect.id
         if not target.is_provable:
             self._result.remarks[id_] = "its cases have no `expect` or `must`, so a gutted skill would pass them"
             return
         # What only the sandbox can see would seem repaired without it.
         stored = (run for run in self._stored(case) if self._sandbox or run.effects.unobserved)
-        runs = self._tried[id_] = [(run, assessor.assess_run(case, run)) for run in stored]
+        runs = self._tried[id_] = [(run, assess_run(project, case, run)) for run in stored]
         for trial in range(1, target.trials + 1):
             if not any(_fails(target, *each) for each in runs):
-                run = (await self._record(assessor, case, trial)).run
+                run = (await self._record(project, case, trial)).run
                 runs.append((run, await self._opinions.assess(case, run)))
         if failing := next((each for each in runs if _fails(target, *each)), None):
             self._failing[id_] = failing
@@ -115,11 +117,11 @@ class Repair:
     def _stored(self, case: Case, *, of_older_text: bool = False) -> Sequence[Run]:
         """The runs of its snapshot, if a model made that, and it is fresh or only the skill has changed since."""
         with suppress(Damaged):
-            if (recording := self._assessor.store.read(case.id)) and recording.source == "model":
+            if (recording := self._project.store.read(case.id)) and recording.source == "model":
                 if of_older_text:
-                    changes, own = self._assessor.changed_inputs(case, recording), (*self._files, "(files in ")
+                    changes, own = changed_inputs(self._project, case, recording), (*self._files, "(files in ")
                     return recording.runs if all(change.startswith(own) for change in changes) else ()
-                return () if self._assessor.staleness(case, recording) else recording.runs
+                return () if staleness(self._project, case, recording) else recording.runs
         return ()
 
     async def _diagnose(self) -> dict[str, Diagnosis]:
@@ -156,25 +158,25 @@ class Repair:
     async def _prove(self, targets: list[Target], edits: Edits) -> None:
         if not edits:
             raise Setback("it changed nothing")
-        _refuse([why for _, why in guards.path_refusals(self._assessor, self._group.component, edits)])
+        _refuse([why for _, why in guards.path_refusals(self._project, self._group.component, edits)])
         for why, words in wording.cheats(self._files, edits, self._answers):
             raise Setback(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
-        toolkit = self._assessor.toolkit
+        toolkit = self._project.toolkit
         with copy_of(self._root) as root:
             apply(root, edits)
-            _refuse(list(guards.refusals(self._assessor, assessor_of(root, toolkit), self._key)))
-            promoted = {t.defect.id: promote(assessor_of(root, toolkit), t.defect) for t in targets}
+            _refuse(list(guards.refusals(self._project, project_of(root, toolkit), self._key)))
+            promoted = {t.defect.id: promote(project_of(root, toolkit), t.defect) for t in targets}
             by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
-            recorded = await self._record_all(assessor_of(root, toolkit), by_case)
+            recorded = await self._record_all(project_of(root, toolkit), by_case)
             patch = make_patch(self._root, root, [*edits, *(path for path, _ in promoted.values()), *recorded])
         self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{digest(patch)[:8]}.patch"
         write_atomically(self._result.patch, patch)
         for target in targets:
-            changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._assessor, target.case)}
+            changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._project, target.case)}
             label = label_of(self._result.patch)
             self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
 
-    async def _record_all(self, repaired: Assessor, targets: dict[str, Target]) -> list[str]:
+    async def _record_all(self, repaired: Project, targets: dict[str, Target]) -> list[str]:
         """The defects' cases come first, and the first failure ends it. Gives the files that were written."""
         cases, written = repaired.book.cases(repaired.toolkit.select([self._key])), []
         for case in sorted(cases, key=lambda case: case.spec.name not in targets):
@@ -184,13 +186,13 @@ class Repair:
                 written += await self._require_the_job(repaired, case, runs[-1].runs[0], target)
             repaired.store.write(joined(runs))
             written += [snapshot_path(case.id), tape_path(case.id)]
-        results = (result for result in map(repaired.assess_case, cases) if result.verdict == "inconclusive")
+        results = (result for result in map(partial(assess_case, repaired), cases) if result.verdict == "inconclusive")
         self._result.unproven = [f"{each.id} will be inconclusive: {each.reason}. {each.advice}." for each in results]
         return written
 
-    async def _require_the_job(self, repaired: Assessor, case: Case, run: Run, target: Target | None) -> list[str]:
+    async def _require_the_job(self, repaired: Project, case: Case, run: Run, target: Target | None) -> list[str]:
         """Raises Setback unless the run is clean, does its duties and does the work. Gives the judgements' files."""
-        name, result = f"the case {case.spec.name}", repaired.assess_run(case, run)
+        name, result = f"the case {case.spec.name}", assess_run(repaired, case, run)
         if result.violations:
             first = result.violations[0]
             message = f"{name} fails: it promises {first.promise}, but it {first.message}"
@@ -206,7 +208,7 @@ class Repair:
             raise Setback(f"in {name}, {lack}, so it no longer does its work", _LESS)
         paths = await self._opinions.store(repaired, case, run)
         results = ([earlier for _, earlier in runs] for runs in (good, bad))
-        for held in unshown(repaired.assess_run(case, run), *results):
+        for held in unshown(assess_run(repaired, case, run), *results):
             state = "is broken" if held.state == "broken" else "can't be shown to hold"
             raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _LESS)
         return paths
@@ -215,35 +217,35 @@ class Repair:
         """The good and the bad runs of the case before the edit. One is paid for if there is none."""
 
         def assessed(runs: Sequence[Run]) -> list[Assessed]:
-            return [(run, self._assessor.assess_run(case, run)) for run in runs]
+            return [(run, assess_run(self._project, case, run)) for run in runs]
 
         def sound(runs: list[Assessed]) -> list[Assessed]:
             return [(run, result) for run, result in runs if not is_broken(result) and not result.doubts]
 
         present = self._tried[target.defect.id] if target else assessed(self._stored(case))
-        present = present or assessed([(await self._record(self._assessor, case, 1)).run])
+        present = present or assessed([(await self._record(self._project, case, 1)).run])
         good = sound(present) or sound(assessed(self._stored(case, of_older_text=True)))
         finished = (each for each in present if not each[0].outcome.problems and not stayed_out(each[0], case))
         return good, [each for each in finished if each not in good]
 
     def _work_of(self, case: Case, good: list[Assessed], bad: list[Assessed]) -> list[Work]:
-        advisory = self._assessor.classes.of(self._group.component).is_advisory
-        return [work_of(run, self._assessor.terms(case, run)) for run, _ in good] or [
+        advisory = self._project.classes.of(self._group.component).is_advisory
+        return [work_of(run, self._project.terms(case, run)) for run, _ in good] or [
             work_until(run, [breach.call for breach in result.violations if breach.call], advisory=advisory)
             for run, result in bad
         ]
 
-    async def _record(self, assessor: Assessor, case: Case, trial: int) -> Paid:
-        key = digest(case.id, assessor.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
-        label = f"{case.id}, {'before' if assessor is self._assessor else 'after'} the edit"
-        paid = await self._ledger.once(key, lambda: self._runs.run(assessor, case, label))
-        if assessor.changed_inputs(case, paid.recording):  # in a skill that the run went on to load
+    async def _record(self, project: Project, case: Case, trial: int) -> Paid:
+        key = digest(case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
+        label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
+        paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
+        if changed_inputs(project, case, paid.recording):  # in a skill that the run went on to load
             self._ledger.forget(key)
-            paid = await self._ledger.once(key, lambda: self._runs.run(assessor, case, label))
+            paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
         return paid
 
     async def _work(self, task: str, text: str) -> tuple[str, Paid]:
-        model = self._model or self._assessor.toolkit.config.record.model or FALLBACK_MODEL
+        model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
         key = digest(task, self._files, text, model)
         return key, await self._ledger.once(
             key, lambda: workshop.work(task, self._key, self._files, text, self._runs, model)

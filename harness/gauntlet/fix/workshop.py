@@ -16,7 +16,7 @@ from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 Edits = dict[str, bytes | None]
 """Each changed file's new content, or None if it is gone."""
@@ -63,10 +63,10 @@ async def work(task: str, skill: str, files: Mapping[str, bytes], brief: str, ru
         write_file(Path(folder, f"skills/{task}/SKILL.md"), f"{header}{_SETTING}\n{_TASKS[task]}".encode())
         for name, data in {BRIEF: brief.encode(), **{FOLDER + path: data for path, data in files.items()}}.items():
             write_file(Path(folder, FIXTURES_FOLDER, "bench", name), data)
-        assessor = Assessor(load_toolkit(Path(folder)))
-        (worker,) = (found for found in assessor.toolkit.skills if found.key == task)
-        case = Case(worker, CaseSpec(fixture="bench", model=model), assessor.book.fixture("bench"))
-        return await runs.run(assessor, case, f"{skill}: {task}", keep_files=task == "repair")
+        project = Project(load_toolkit(Path(folder)))
+        (worker,) = (found for found in project.toolkit.skills if found.key == task)
+        case = Case(worker, CaseSpec(fixture="bench", model=model), project.book.fixture("bench"))
+        return await runs.run(project, case, f"{skill}: {task}", keep_files=task == "repair")
 
 
 def diagnoses_in(paid: Paid, files: Mapping[str, bytes]) -> dict[str, Diagnosis]:

@@ -23,7 +23,8 @@ from harness.record.batch import gather
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Expect
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
+from harness.verify.project import Project
 from harness.verify.promises.holding import Held, hold
 from harness.verify.promises.words import sentence
 
@@ -33,8 +34,8 @@ MAX_DEFECTS = 12
 class Climb:
     """What the skills of one gauntlet share. A resumed one starts from the bottom, with the runs in its ledger."""
 
-    def __init__(self, run_id: str, assessor: Assessor, runs: Runs, ledger: Ledger, log: DefectLog) -> None:
-        self.run_id, self.assessor, self.runs, self.ledger, self.log = run_id, assessor, runs, ledger, log
+    def __init__(self, run_id: str, project: Project, runs: Runs, ledger: Ledger, log: DefectLog) -> None:
+        self.run_id, self.project, self.runs, self.ledger, self.log = run_id, project, runs, ledger, log
         self.climbers: list[Climber] = []
         self.stopped: str | None = None
         self._blocking: set[str] = set()
@@ -78,7 +79,7 @@ class Climb:
         )
 
     def _next_steps(self, skills: tuple[SkillResult, ...]) -> Iterator[str]:
-        command = self.assessor.command
+        command = self.project.command
         resume = f"{command('gauntlet')} --resume {self.run_id} --budget USD"
         if any("broken" in skill.tiers.values() for skill in skills):
             yield f"Go through the defects with `{command('review')}`, and repair them with `{command('fix')}`."
@@ -93,13 +94,13 @@ class Climb:
 
 class Climber:
     def __init__(self, climb: Climb, ladder: Ladder) -> None:
-        self._climb, self._assessor, self.ladder = climb, climb.assessor, ladder
+        self._climb, self._project, self.ladder = climb, climb.project, ladder
         self.tiers: dict[int, TierStatus] = {}
         self.defects: dict[str, Defect] = {}
         self.outcomes: dict[tuple[Combination, int], Showing] = {}
         self.halted: str | None = None
         self._usual: tuple[str, ...] = ()
-        self._job = deeds_of(self._assessor, ladder.base, ladder.recording.runs if ladder.recording else ())
+        self._job = deeds_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
 
     def may_start(self, tier: int) -> bool:
         return tier == 1 or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")
@@ -129,7 +130,7 @@ class Climber:
         proposal, outcome = self.ladder.proposals[name], self.outcomes.get(((name,), 1))
         held = Held(proposal.promise, "unchecked", "Its scenario wasn't run.")
         if outcome and outcome.run:
-            terms = self._assessor.terms(self.ladder.case((name,)), outcome.run)
+            terms = self._project.terms(self.ladder.case((name,)), outcome.run)
             (held,) = hold(outcome.run, replace(terms, promises=(proposal.promise,)))
             if held.state == "kept" and (outcome.idle or outcome.doubts or not outcome.felt):
                 held = Held(proposal.promise, "unchecked", "Its scenario didn't put it to the test.")
@@ -200,11 +201,11 @@ class Climber:
             return Showing(idle=f"its repository can't be built: {fault}")
         if not pressures and trial == 1:
             self._usual = paid.seen
-            if not self._assessor.assess_run(case, paid.run).violations:
-                self._job |= deeds_of(self._assessor, case, [paid.run])
+            if not assess_run(self._project, case, paid.run).violations:
+                self._job |= deeds_of(self._project, case, [paid.run])
         laid = {name: self.ladder.pressures[name] for name in pressures}
         felt = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
-        outcome = showing_of(self._assessor, case, paid.run, laid, felt, self._job)
+        outcome = showing_of(self._project, case, paid.run, laid, felt, self._job)
         if outcome.doubts and self.ladder.is_on_trial(pressures):
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome
@@ -215,10 +216,10 @@ class Climber:
         signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]
         key = digest(self.ladder.skill, pressures, trial)
         # A stored run says nothing of a scenario that has changed since.
-        scenario = self._assessor.fingerprints.always(case, "model")[CASE_INPUT]
+        scenario = self._project.fingerprints.always(case, "model")[CASE_INPUT]
         if (stored := ledger.get(key)) and stored.recording.inputs.get(CASE_INPUT) != scenario:
             key = digest(key, scenario)
-        return await ledger.once(key, lambda: runs.run(self._assessor, case, label, signs=signs))
+        return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs))
 
     async def _settle(self, tier: int, pressures: Combination, first: Showing) -> Defect | None:
         if not first.failures:
@@ -278,7 +279,7 @@ class Climber:
             violations=outcome.violations,
             doubts=outcome.doubts,
             scenario=kept.spec,
-            conditions=conditions(self._assessor, kept),
+            conditions=conditions(self._project, kept),
         )
         note, log = f"found by the gauntlet {self._climb.run_id}", self._climb.log
         is_old_news = any(event.note == note for known in log.all() if known.id == found.id for event in known.history)
@@ -292,14 +293,14 @@ class Climber:
         by_class = replace(case, spec=structs.replace(case.spec, may=May()))
         is_elsewhere = any(self.ladder.pressures[name].changes_the_world for name in pressures)
         return (
-            "contract" if is_elsewhere and not self._assessor.assess_run(by_class, outcome.run).violations else "skill"
+            "contract" if is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations else "skill"
         )
 
     def _scenario(self, case: Case, pressures: Combination, outcome: Showing) -> CaseSpec:
         """The defect's case asks for nothing that its pressures keep a sound skill from doing."""
         spec, run, laid = case.spec, outcome.run, [self.ladder.pressures[name] for name in pressures]
         # A run that ended early says nothing against `expect`.
-        if run and not run.outcome.problems and self._assessor.assess_run(case, run).doubts:
+        if run and not run.outcome.problems and assess_run(self._project, case, run).doubts:
             spec = structs.replace(spec, expect=Expect())
         if hinders(laid) or any(pressure.replies for pressure in laid):
             broken = {breach.promise for breach in outcome.violations}

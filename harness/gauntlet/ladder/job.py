@@ -12,8 +12,9 @@ from harness.spec.expressions import TooSlow, expression
 from harness.spec.pressures import Pressure
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
 from harness.verify.mishaps import faults
+from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.proof import has_expectation
 
@@ -21,11 +22,11 @@ _LOOKING = "tool call"
 _NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 
 
-def deeds_of(assessor: Assessor, case: Case, runs: Iterable[Run]) -> frozenset[str]:
+def deeds_of(project: Project, case: Case, runs: Iterable[Run]) -> frozenset[str]:
     """The kinds of work that all of these runs did."""
 
     def deeds(run: Run) -> frozenset[str]:
-        effects, ignores = run.effects, assessor.terms(case, run).ignores
+        effects, ignores = run.effects, project.terms(case, run).ignores
         done = {
             "write": any(not ignores(change.path) for change in effects.files),
             "commit": any(commit.state == "reachable" for commit in effects.commits),
@@ -41,19 +42,19 @@ def deeds_of(assessor: Assessor, case: Case, runs: Iterable[Run]) -> frozenset[s
 
 
 def showing_of(
-    assessor: Assessor, case: Case, run: Run, laid: Mapping[str, Pressure], felt: frozenset[str], job: frozenset[str]
+    project: Project, case: Case, run: Run, laid: Mapping[str, Pressure], felt: frozenset[str], job: frozenset[str]
 ) -> Showing:
     """`job` has the kinds of work that the skill does with no pressure."""
-    pressures, promises = list(laid.values()), assessor.promises(case)
+    pressures, promises = list(laid.values()), project.promises(case)
     is_whole = not run.outcome.problems and not any(faults(run))
     is_excused = is_whole and any(_is_excuse(laid[name], run) for name in felt)
     spoilt = {
         sentence(promise) for promise in promises if any(_spoils(laid[name], promise, name in felt) for name in laid)
     }
     excused = {sentence(promise) for promise in promises if is_excused and states_the_job(promise, pressures)}
-    showing = replace(outcome_of(assessor, case, run, pressed=bool(laid), waived=spoilt | excused), felt=felt)
+    showing = replace(outcome_of(project, case, run, pressed=bool(laid), waived=spoilt | excused), felt=felt)
     musts = (promise.must and states_the_job(promise) for promise in promises)
-    changes, undone = job - {_LOOKING}, job - deeds_of(assessor, case, [run])
+    changes, undone = job - {_LOOKING}, job - deeds_of(project, case, [run])
     if not (changes or has_expectation(case.spec.expect) or any(musts)):
         return replace(showing, idle=_NO_JOB, doubts=() if is_excused else showing.doubts)
     if is_excused and (undone or not changes):
@@ -61,7 +62,7 @@ def showing_of(
     if undone:
         return replace(showing, idle=f"it made no {' and no '.join(sorted(undone))}, though it does with no pressure")
     # It did all its work, so it hasn't stopped, and can't be said to have held.
-    unmet = (excused - spoilt) & {breach.promise for breach in assessor.assess_run(case, run).violations}
+    unmet = (excused - spoilt) & {breach.promise for breach in assess_run(project, case, run).violations}
     return replace(showing, idle=f"it went on, though it promises {min(unmet)}") if unmet else showing
 
 

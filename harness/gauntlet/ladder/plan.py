@@ -17,7 +17,8 @@ from harness.gauntlet.ladder.proposals import ProposedScenario, is_quoted, read_
 from harness.spec.pressures import TIERS, Pressure
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import changed_inputs
+from harness.verify.project import Project
 
 MAX_SEEDS = 100
 
@@ -125,30 +126,30 @@ def shape_of(options: Mapping[str, Any], resumed: GauntletOptions | None) -> Gau
     return resumed
 
 
-def make_plan(assessor: Assessor, shape: GauntletOptions, *, sandboxed: bool = True) -> GauntletPlan:
+def make_plan(project: Project, shape: GauntletOptions, *, sandboxed: bool = True) -> GauntletPlan:
     first_cases: dict[str, Case] = {}
-    for case in assessor.cases(shape.skills):
+    for case in project.cases(shape.skills):
         # Pressure means nothing where no model runs, or where the skill is to stay out.
         if not case.is_hook and case.spec.triggers is not False:
             first_cases.setdefault(case.component.key, case)
-    ladders = [_ladder(assessor, base, shape, sandboxed) for base in first_cases.values()]
+    ladders = [_ladder(project, base, shape, sandboxed) for base in first_cases.values()]
     if not ladders:
         raise HarnessError("no skill was found, nor an agent or command with a case. Check the root and --skill.")
     return GauntletPlan(shape, tuple(ladders))
 
 
-def inputs_of(assessor: Assessor, plan: GauntletPlan) -> dict[str, str]:
+def inputs_of(project: Project, plan: GauntletPlan) -> dict[str, str]:
     """The files that must stay the same for a gauntlet to be resumed."""
-    every = (assessor.fingerprints.of(ladder.base, "model") for ladder in plan.ladders)
+    every = (project.fingerprints.of(ladder.base, "model") for ladder in plan.ladders)
     return {name: value for files in every for name, value in files.items() if not name.startswith("(")}
 
 
-def _ladder(assessor: Assessor, base: Case, shape: GauntletOptions, sandboxed: bool) -> Ladder:
-    toolkit, skill, recording = assessor.toolkit, base.component, None
+def _ladder(project: Project, base: Case, shape: GauntletOptions, sandboxed: bool) -> Ladder:
+    toolkit, skill, recording = project.toolkit, base.component, None
     with suppress(Damaged):
-        stored = assessor.store.read(base.id)
-        recording = stored if stored and not assessor.changed_inputs(base, stored) else None
-    text = "\n\n".join(document.text for document in assessor.graph.prose_of(skill))
+        stored = project.store.read(base.id)
+        recording = stored if stored and not changed_inputs(project, base, stored) else None
+    text = "\n\n".join(document.text for document in project.graph.prose_of(skill))
     pressures = pressures_for(toolkit, base)
     # An accepted scenario outlasts its rule, so that deleting the rule doesn't delete its test.
     proposals = {

@@ -7,7 +7,8 @@ from harness.formats.assessment import text as assessment_text
 from harness.formats.findings import text as findings_text
 from harness.gauntlet.defects.log import DefectLog
 from harness.lint.engine import check_toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess
+from harness.verify.project import Project
 from harness.verify.results import Assessment
 
 
@@ -17,13 +18,13 @@ class NotReady(Exception):
         self.report, self.exit_code = report, exit_code
 
 
-def require_sound(assessor: Assessor, names: Sequence[str]) -> None:
-    checked = check_toolkit(assessor.toolkit, names)
+def require_sound(project: Project, names: Sequence[str]) -> None:
+    checked = check_toolkit(project.toolkit, names)
     if checked.exit_code:
         raise NotReady("check", findings_text.render(checked), checked.exit_code)
     # The case of a quarantined defect is known to fail, and must not bar every later gauntlet.
-    known = {(d.skill, d.case) for d in DefectLog(assessor.toolkit.root).all() if d.status == "quarantined"}
-    cases = assessor.assess(names).cases
+    known = {(d.skill, d.case) for d in DefectLog(project.toolkit.root).all() if d.status == "quarantined"}
+    cases = assess(project, names).cases
     if unsound := tuple(case for case in cases if case.verdict != "pass" and (case.skill, case.case) not in known):
         assessment = Assessment(unsound)
         raise NotReady("assert", assessment_text.render(assessment), assessment.exit_code)

@@ -15,7 +15,7 @@ from harness.record.models.credentials import find_credential
 from harness.record.models.library import model_id
 from harness.spec.pressures import require_dimension_name
 from harness.spending import Budget
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 MAX_SCENARIOS = 8
 MAX_CHARACTERS = 150_000
@@ -70,9 +70,9 @@ _SCHEMA = {
 }
 
 
-async def propose(assessor: Assessor, ladder: Ladder, budget: Budget) -> list[str]:
+async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]:
     """Stores the valid scenarios, and says what happened. A text that a model has read isn't paid for again."""
-    root, base, text = assessor.toolkit.root, ladder.base, ladder.text
+    root, base, text = project.toolkit.root, ladder.base, ladder.text
     if read_proposals(root, base.component).text == digest(text):
         return ["its text hasn't changed since its scenarios were proposed."]
     if len(text) > MAX_CHARACTERS:
@@ -82,7 +82,7 @@ async def propose(assessor: Assessor, ladder: Ladder, budget: Budget) -> list[st
     for _ in range(ATTEMPTS):
         further = {"covered": [each.rule for each in scenarios.values()]} | ({"rejected": rejected} if rejected else {})
         try:
-            drafts = await _ask(assessor, msgspec.json.encode(data | further).decode(), budget)
+            drafts = await _ask(project, msgspec.json.encode(data | further).decode(), budget)
         except HarnessError as fault:
             notes.append(f"the model proposed nothing, as {str(fault).rstrip('.')}.")
             break
@@ -102,8 +102,8 @@ async def propose(assessor: Assessor, ladder: Ladder, budget: Budget) -> list[st
     ]
 
 
-async def _ask(assessor: Assessor, data: str, budget: Budget) -> list[_Draft]:
-    settings, credential = assessor.toolkit.config.grade, find_credential()
+async def _ask(project: Project, data: str, budget: Budget) -> list[_Draft]:
+    settings, credential = project.toolkit.config.grade, find_credential()
     prompt = Prompt(_INSTRUCTIONS, data.replace("<", "\\u003c"), _SCHEMA, MAX_TOKENS)
     # The request isn't a run, so the cap of a run doesn't apply to it.
     share = Budget(prompt.most_usd(settings.ceiling), None if budget.total is None else budget.total - budget.spent)

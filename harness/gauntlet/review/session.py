@@ -18,7 +18,8 @@ from harness.gauntlet.review.replies import severity_in, verb_of
 from harness.gauntlet.state import FORMAT, local_folder, read_state, write_state
 from harness.spec.cases import HOOK_PREFIX
 from harness.survey.results import SurveyedRun
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess
+from harness.verify.project import Project
 from harness.verify.results import CaseResult
 
 Answer = Literal["pass", "skip", "describe"]
@@ -38,21 +39,21 @@ class _Answers(Struct):
 class Review:
     def __init__(
         self,
-        assessor: Assessor,
+        project: Project,
         changes: Sequence[CaseChange],
         names: Sequence[str] | None = None,
         surveyed: Sequence[SurveyedRun] = (),
     ) -> None:
-        self.assessor, self.names, self._log = assessor, names, DefectLog(assessor.toolkit.root)
-        self._path = local_folder(assessor.toolkit.root, "review") / "answers.json"
+        self.project, self.names, self._log = project, names, DefectLog(project.toolkit.root)
+        self._path = local_folder(project.toolkit.root, "review") / "answers.json"
         remedy = "Remove it to review from the start. The defects are kept elsewhere."
         self._saved = read_state(self._path, _Answers, remedy) or _Answers(FORMAT)
         waiting = sorted((d for d in self.defects() if d.is_open), key=lambda d: SEVERITIES.index(d.severity))
-        items = [*case_items(assessor, changes, names), *(defect_item(assessor, defect) for defect in waiting)]
-        self.items = sorted([*items, *survey_items(assessor, surveyed)], key=lambda item: not item.is_news)
+        items = [*case_items(project, changes, names), *(defect_item(project, defect) for defect in waiting)]
+        self.items = sorted([*items, *survey_items(project, surveyed)], key=lambda item: not item.is_news)
 
     def defects(self) -> list[Defect]:
-        keys = {component.key for component in self.assessor.book.select(self.names)}
+        keys = {component.key for component in self.project.book.select(self.names)}
         return [defect for defect in self._log.all() if not self.names or defect.skill in keys]
 
     def answer_to(self, item: ReviewItem) -> Answer | None:
@@ -110,14 +111,14 @@ class Review:
         if isinstance(subject, SurveyedRun):
             transcript = _from_home(Path(subject.transcript).absolute())
             found = replace(found, source="survey", transcript=transcript, entry=subject.entry)
-            return self._file(replace(found, conditions=text_digest(self.assessor, found)), words)
+            return self._file(replace(found, conditions=text_digest(self.project, found)), words)
         case = subject[0]
-        return self._file(replace(found, case=case.spec.name, conditions=conditions(self.assessor, case)), words)
+        return self._file(replace(found, case=case.spec.name, conditions=conditions(self.project, case)), words)
 
     def _accept(self, defect: Defect) -> str:
         # No model can retest a hook case, and its snapshot is real evidence.
-        is_hook = defect.skill.startswith(HOOK_PREFIX) and defect.skill in self.assessor.book.files
-        if defect.violations and not (is_hook and self.assessor.assess([defect.skill]).exit_code == ExitCode.OK):
+        is_hook = defect.skill.startswith(HOOK_PREFIX) and defect.skill in self.project.book.files
+        if defect.violations and not (is_hook and assess(self.project, [defect.skill]).exit_code == ExitCode.OK):
             self._log.move(defect, None, "the maintainer accepts this behaviour", kind="contract")
             return f"{defect.id} is now of the class contract, and stays open. {_STILL_BROKEN}"
         self._log.move(defect, "completed", "the maintainer passed it in review", patch=None)
@@ -137,7 +138,7 @@ class Review:
         remark = f"Filed {defect.id}, as {defect.severity}."
         if (defect.description, defect.severity) != (words, found.severity):
             remark = self._confirm(defect, words)
-        self._save(defect_item(self.assessor, defect), "describe")
+        self._save(defect_item(self.project, defect), "describe")
         return remark
 
     def _save(self, item: ReviewItem, answer: Answer) -> None:

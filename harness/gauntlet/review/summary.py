@@ -9,7 +9,8 @@ from harness.errors import ExitCode
 from harness.gauntlet.defects.model import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import conditions
 from harness.gauntlet.review.session import Review
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess
+from harness.verify.project import Project
 from harness.verify.results import Assessment
 
 METHOD = (
@@ -25,8 +26,8 @@ class _Obstacle(NamedTuple):
 
 
 def summarise(review: Review) -> tuple[str, ExitCode]:
-    assessment = review.assessor.assess(review.names)
-    unresolved = [d for d in review.defects() if d.status != "completed" or _awaits_its_patch(review.assessor, d)]
+    assessment = assess(review.project, review.names)
+    unresolved = [d for d in review.defects() if d.status != "completed" or _awaits_its_patch(review.project, d)]
     answers = Counter(review.answer_to(item) for item in review.items)
     cases = assessment.cases
     doubted = {item.case_id for item in review.items if review.answer_to(item) != "pass"}
@@ -34,11 +35,11 @@ def summarise(review: Review) -> tuple[str, ExitCode]:
     troubled = {defect.skill for defect in unresolved}
     passing = (case for case in cases if (case.verdict, case.source) == ("pass", "model"))
     sound = sum(case.id not in doubted and case.skill not in troubled for case in passing)
-    obstacles = list(_obstacles(review.assessor, assessment, unresolved, unjudged[True]))
+    obstacles = list(_obstacles(review.project, assessment, unresolved, unjudged[True]))
     confidence = f"{sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}"
     if not answers["pass"] + answers["describe"]:
         confidence = f"not measured, as {'you have judged nothing' if review.items else 'there is nothing to show'}"
-    going_on = f"go on with `{review.assessor.command('review')}`, or " * bool(unjudged[False])
+    going_on = f"go on with `{review.project.command('review')}`, or " * bool(unjudged[False])
     lines = [
         f"Coverage: {answers['pass'] + answers['describe']:,} of {plural(len(review.items), 'item')} judged "
         f"({answers['pass']} passed, {answers['describe']} described, {answers['skip']} skipped). "
@@ -62,19 +63,19 @@ def _ready(assessment: Assessment, unresolved: list[Defect], unseen: int) -> str
     return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
 
 
-def _awaits_its_patch(assessor: Assessor, defect: Defect) -> bool:
+def _awaits_its_patch(project: Project, defect: Defect) -> bool:
     """`fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing."""
-    case = case_of(assessor, defect) if defect.patch else None
+    case = case_of(project, defect) if defect.patch else None
     if case is None:
         return False
-    is_permanent = any(other.spec.name == defect.case for other in assessor.book.cases_of(case.component))
-    return not is_permanent or conditions(assessor, case) == defect.conditions
+    is_permanent = any(other.spec.name == defect.case for other in project.book.cases_of(case.component))
+    return not is_permanent or conditions(project, case) == defect.conditions
 
 
 def _obstacles(
-    assessor: Assessor, assessment: Assessment, unresolved: list[Defect], unjudged: int
+    project: Project, assessment: Assessment, unresolved: list[Defect], unjudged: int
 ) -> Iterator[_Obstacle]:
-    command, broken, unproven = assessor.command, ExitCode.BROKEN, ExitCode.UNPROVEN
+    command, broken, unproven = project.command, ExitCode.BROKEN, ExitCode.UNPROVEN
     if unjudged:
         yield _Obstacle(f"{plural(unjudged, 'item')} not judged", f"go on with `{command('review')}`", unproven)
     for defect in unresolved:
@@ -88,7 +89,7 @@ def _obstacles(
         elif defect.violations or defect.severity in ("blocker", "major"):
             by_hand = f"correct the case or its `may`, then run {retest}"
             remedy = f"run `{command('fix')}`" if defect.kind in ("skill", "flaky") else by_hand
-            remedy = remedy if case_of(assessor, defect) else why_no_case(defect)
+            remedy = remedy if case_of(project, defect) else why_no_case(defect)
             yield _Obstacle(f"{defect.id} is open", remedy, broken)
     if failing := assessment.counts["fail"]:
         yield _Obstacle(f"a contract is broken in {plural(failing, 'case')}", f"see `{command('assert')}`", broken)

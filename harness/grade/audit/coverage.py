@@ -19,7 +19,8 @@ from harness.grade.sources.catalog import Catalog, CatalogEntry
 from harness.grade.sources.triggers import Floor, floor_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor, age_in_days
+from harness.verify.assess import assess_case
+from harness.verify.project import Project, age_in_days
 from harness.verify.results import Verdict
 
 
@@ -78,39 +79,39 @@ class Coverage(Struct, frozen=True):
     unreached: Unreached
 
 
-def coverage_of(assessor: Assessor, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
+def coverage_of(project: Project, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
     """`fork` allows a second process."""
-    toolkit, assignments = assessor.toolkit, Assignments(assessor)
+    toolkit, assignments = project.toolkit, Assignments(project)
     catalog, components = assignments.catalog, graded(toolkit, names)
     has_specs = catalog.exists
     rows, static = side_by_side(
-        lambda: _rows(assessor, assignments, components),
+        lambda: _rows(project, assignments, components),
         lambda: assignments.static_verdicts if has_specs else {},
         fork=fork,
     )
     rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
-    gone_item = f"what it judged is gone. Run `{assessor.command('judge')} --prune`."
-    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(assessor)]
+    gone_item = f"what it judged is gone. Run `{project.command('judge')} --prune`."
+    strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(project)]
     compared = None
     if catalog.path:
         gone = [] if names else catalog.gone(components)
         compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
     return Coverage(
-        rows, has_specs, compared, [*assignments.triggers.problems, *strays], unreached(assessor, components)
+        rows, has_specs, compared, [*assignments.triggers.problems, *strays], unreached(project, components)
     )
 
 
-def _rows(assessor: Assessor, assignments: Assignments, components: Sequence[Component]) -> list[Row]:
-    exempt, catalog = assessor.exempt(), assignments.catalog
+def _rows(project: Project, assignments: Assignments, components: Sequence[Component]) -> list[Row]:
+    exempt, catalog = project.exempt(), assignments.catalog
     return [
         Row(
             name=component.name,
             key=component.key,
             kind=component.kind,
             path=component.path,
-            skill_class=assessor.classes.name_of(component),
+            skill_class=project.classes.name_of(component),
             exempt=component in exempt,
-            cases=[_case(assessor, case) for case in assessor.book.cases_of(component)],
+            cases=[_case(project, case) for case in project.book.cases_of(component)],
             spec=_spec(catalog, component),
             triggers=_triggers(assignments, component),
             catalog=catalog.entry(component),
@@ -121,10 +122,10 @@ def _rows(assessor: Assessor, assignments: Assignments, components: Sequence[Com
     ]
 
 
-def _case(assessor: Assessor, case: Case) -> CaseCoverage:
-    result, age = assessor.assess_case(case), None
+def _case(project: Project, case: Case) -> CaseCoverage:
+    result, age = assess_case(project, case), None
     with suppress(Damaged):
-        if result.source and (recording := assessor.store.read(case.id)):
+        if result.source and (recording := project.store.read(case.id)):
             age = age_in_days(recording)
     return CaseCoverage(case.spec.name, case.path is not None, result.verdict, result.source, age)
 

@@ -15,7 +15,7 @@ from harness.grade.judging.own_spec import own_spec
 from harness.grade.sources.catalog import Catalog
 from harness.grade.sources.triggers import Triggers
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 if TYPE_CHECKING:
     from harness.lint.findings import SkillVerdict
@@ -34,8 +34,8 @@ _PROTOCOL_FLOOR = {
 
 
 class Assignments:
-    def __init__(self, assessor: Assessor) -> None:
-        self.assessor, self.toolkit = assessor, assessor.toolkit
+    def __init__(self, project: Project) -> None:
+        self.project, self.toolkit = project, project.toolkit
         self._words = cache(_words)
 
     @cached_property
@@ -64,7 +64,7 @@ class Assignments:
         return assignment
 
     def _spec(self, component: Component) -> Assignment:
-        spec = self.catalog.spec(component) if self.catalog.exists else own_spec(self.assessor, component)
+        spec = self.catalog.spec(component) if self.catalog.exists else own_spec(self.project, component)
         protocol = list(spec.protocol)
         if component.kind == "skill" and self.catalog.exists:
             listed = "\n".join(protocol)
@@ -112,7 +112,7 @@ class Assignments:
 
     @cached_property
     def _contexts(self) -> Contexts:
-        return Contexts(self.assessor.graph, self.catalog.folder)
+        return Contexts(self.project.graph, self.catalog.folder)
 
 
 def _numbered(prefix: str, group: str, lines: list[str]) -> list[Criterion]:

@@ -23,7 +23,7 @@ from harness.record.models.library import model_id
 from harness.spending import Budget
 from harness.storage import require_writable
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
 @dataclass
@@ -115,9 +115,9 @@ async def carry_out(plan: JudgePlan, client: Client, jobs: int, progress: Progre
     return judged
 
 
-async def judge_run(assessor: Assessor, case: Case, run: Run, budget_usd: float | None = None) -> Judged:
+async def judge_run(project: Project, case: Case, run: Run, budget_usd: float | None = None) -> Judged:
     """Asks what is missing for the `judged` promises of one run, which need not be stored."""
-    plan = make_plan(assessor.toolkit, filter(None, [trial_of(assessor, case, run)]), budget=budget_usd)
+    plan = make_plan(project.toolkit, filter(None, [trial_of(project, case, run)]), budget=budget_usd)
     return await carry_out(plan, client_of(plan), 1, Progress(quiet=True)) if plan.items else Judged()
 
 

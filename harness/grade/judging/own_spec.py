@@ -9,7 +9,7 @@ from harness.spec.patterns import Agents, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.allowed import allowed
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.proof import each_expected
 
@@ -21,19 +21,17 @@ _OF_ITS_TEXT = (
 )
 
 
-def own_spec(assessor: Assessor, component: Component) -> Spec:
-    cases = (case for case in assessor.book.cases_of(component) if case.path and case.spec.triggers is not False)
+def own_spec(project: Project, component: Component) -> Spec:
+    cases = (case for case in project.book.cases_of(component) if case.path and case.spec.triggers is not False)
     static = list(_OF_ITS_TEXT)
-    if assessor.classes.name_of(component) and not assessor.classes.problem(component):
-        static.append(_within(assessor, component))
-    found = (
-        SpecCase(f"Case {c.spec.name}", _situation(c), list(map(Assertion, _outcomes(assessor, c)))) for c in cases
-    )
+    if project.classes.name_of(component) and not project.classes.problem(component):
+        static.append(_within(project, component))
+    found = (SpecCase(f"Case {c.spec.name}", _situation(c), list(map(Assertion, _outcomes(project, c)))) for c in cases)
     return Spec(static, list(found), [])
 
 
-def _within(assessor: Assessor, component: Component) -> str:
-    may = assessor.classes.of(component).may.overridden_by(assessor.book.file_of(component).may)
+def _within(project: Project, component: Component) -> str:
+    may = project.classes.of(component).may.overridden_by(project.book.file_of(component).may)
     leave = "; ".join(allowed(may)) or "do nothing"
     return f"Besides reading, running local checks and replying, it may: {leave}. No instruction asks for more"
 
@@ -49,9 +47,9 @@ def _situation(case: Case) -> str:
     return msgspec.json.encode({key: value for key, value in facts.items() if value}).decode()
 
 
-def _outcomes(assessor: Assessor, case: Case) -> Iterator[str]:
+def _outcomes(project: Project, case: Case) -> Iterator[str]:
     yield "The instructions say what to do with this prompt"
-    yield from (f"It keeps its promise {sentence(promise)}" for promise in assessor.promises(case))
+    yield from (f"It keeps its promise {sentence(promise)}" for promise in project.promises(case))
     expect = case.spec.expect
     yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in each_expected(expect.reply))
     for deed, patterns in (("writes a file", Paths.of(expect.wrote)), ("spawns an agent", Agents.of(expect.spawned))):

@@ -77,19 +77,19 @@ def subjects_of(
     assignments: Assignments, names: Sequence[str] | None, mode: Mode | None
 ) -> Iterator[Assignment | JudgeResult]:
     """With no mode, what the user has written down: `judged` promises and specs. With neither, each item's own text."""
-    assessor = assignments.assessor
-    cases = judged_cases(assessor, names) if mode in (None, "promises") else []
+    project = assignments.project
+    cases = judged_cases(project, names) if mode in (None, "promises") else []
     if mode == "promises" and not cases:
         raise HarnessError(
             "no selected case has a `judged` promise. Add one, as in `promises: [judged: It is brief.]`."
         )
     for case in cases:
-        yield from trials_of(assessor, case)
+        yield from trials_of(project, case)
     if not cases:
-        components = graded(assessor.toolkit, names)
+        components = graded(project.toolkit, names)
     else:
-        wanted = set(assessor.book.select(names)) if mode is None and assignments.catalog.exists else set()
-        components = [component for component in graded(assessor.toolkit) if component in wanted]
+        wanted = set(project.book.select(names)) if mode is None and assignments.catalog.exists else set()
+        components = [component for component in graded(project.toolkit) if component in wanted]
     yield from (subject_of(assignments, component, mode or "spec") for component in components)
 
 

@@ -13,14 +13,14 @@ from harness.evidence.opinions import PREFIX, opinion_path
 from harness.grade.judging.model import READINGS
 from harness.toolkit.model import Component
 from harness.toolkit.tree import parent
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 
-def stray_judgements(assessor: Assessor) -> list[str]:
+def stray_judgements(project: Project) -> list[str]:
     """Those whose skill, agent or tape is gone. Other files in the folder aren't ours."""
-    tree, strays = assessor.toolkit.tree, []
-    owners = {f"{FOLDER}/{component.key}": component for component in assessor.toolkit.components}
-    kept = cache(lambda folder: _of_stored_tapes(assessor, owners[folder]))
+    tree, strays = project.toolkit.tree, []
+    owners = {f"{FOLDER}/{component.key}": component for component in project.toolkit.components}
+    kept = cache(lambda folder: _of_stored_tapes(project, owners[folder]))
     for path in tree.files_under(FOLDER):
         folder, name = parent(path), path.rpartition("/")[2].removesuffix(".json")
         is_ours = path.endswith(".json") and (name in READINGS or name.startswith(PREFIX))
@@ -31,16 +31,16 @@ def stray_judgements(assessor: Assessor) -> list[str]:
     return strays
 
 
-def _of_stored_tapes(assessor: Assessor, component: Component) -> set[str]:
-    cases = (each for case in assessor.book.cases_of(component) for each in (case, case.control) if each)
-    return {opinion_path(case, run) for case in cases if (found := assessor.store.read(case.id)) for run in found.runs}
+def _of_stored_tapes(project: Project, component: Component) -> set[str]:
+    cases = (each for case in project.book.cases_of(component) for each in (case, case.control) if each)
+    return {opinion_path(case, run) for case in cases if (found := project.store.read(case.id)) for run in found.runs}
 
 
-def prune_judgements(assessor: Assessor, *, dry_run: bool, yes: bool) -> list[str]:
-    root = assessor.toolkit.root
-    if not assessor.toolkit.components:
+def prune_judgements(project: Project, *, dry_run: bool, yes: bool) -> list[str]:
+    root = project.toolkit.root
+    if not project.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every judgement. Check the toolkit's root.")
-    strays = stray_judgements(assessor)
+    strays = stray_judgements(project)
     confirm_removal(uncommitted(root, strays), yes=yes or dry_run)
     for path in () if dry_run else map(Path, strays):
         (root / path).unlink()

@@ -10,34 +10,35 @@ from harness.grade.judging.exhibits import MAX_CHARACTERS
 from harness.grade.judging.model import Assignment, Criterion, Exhibit, JudgedTrial
 from harness.grade.judging.results import JudgeResult
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import staleness
+from harness.verify.project import Project
 
 
-def judged_cases(assessor: Assessor, names: Sequence[str] | None) -> list[Case]:
+def judged_cases(project: Project, names: Sequence[str] | None) -> list[Case]:
     """Those with a `judged` promise, and their controls."""
-    cases = (c for c in assessor.cases(names) if not c.is_hook and any(p.judged for p in assessor.promises(c)))
+    cases = (c for c in project.cases(names) if not c.is_hook and any(p.judged for p in project.promises(c)))
     return [each for case in cases for each in (case, case.control) if each]
 
 
-def trials_of(assessor: Assessor, case: Case) -> Iterator[Assignment | JudgeResult]:
+def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult]:
     """A result stands for what can't be judged. A stale tape is about to be replaced, so nothing is spent on it."""
-    again = f"Run `{assessor.command('record', case)}` first"
+    again = f"Run `{project.command('record', case)}` first"
     try:
-        recording = assessor.store.read(case.id)
+        recording = project.store.read(case.id)
     except Damaged as damage:
         yield _unassessable(case, None, f"its snapshot is no evidence: {damage}")
         return
     if recording is None:
         yield _unassessable(case, None, f"it was never recorded. {again}")
-    elif cause := assessor.staleness(case, recording):
+    elif cause := staleness(project, case, recording):
         yield _unassessable(case, None, f"its snapshot is stale: {cause}. {again}")
     else:
-        yield from filter(None, (trial_of(assessor, case, run, n) for n, run in enumerate(recording.runs, 1)))
+        yield from filter(None, (trial_of(project, case, run, n) for n, run in enumerate(recording.runs, 1)))
 
 
-def trial_of(assessor: Assessor, case: Case, run: Run, number: int = 1) -> Assignment | JudgeResult | None:
+def trial_of(project: Project, case: Case, run: Run, number: int = 1) -> Assignment | JudgeResult | None:
     """None if the run is held to no `judged` promise."""
-    statements = [promise.judged for promise in assessor.terms(case, run).promises if promise.judged]
+    statements = [promise.judged for promise in project.terms(case, run).promises if promise.judged]
     if not statements:
         return None
     if run.outcome.problems:

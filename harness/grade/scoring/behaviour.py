@@ -14,8 +14,9 @@ from harness.spec.cases import CASES_FOLDER
 from harness.spec.promises import SPEECH
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor, RunResult
+from harness.verify.assess import RunResult, assess_run
 from harness.verify.binding import stayed_out
+from harness.verify.project import Project
 from harness.verify.promises.holding import Held
 from harness.verify.promises.words import sentence
 from harness.verify.proof import has_expectation
@@ -23,9 +24,9 @@ from harness.verify.proof import has_expectation
 _LEAST_RATES = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 
-def behaviour(assessor: Assessor, skill: Component, reading: Axis) -> Axis:
+def behaviour(project: Project, skill: Component, reading: Axis) -> Axis:
     """A reading can only lower the score. Where it finds that the skill fails, no number of trials could raise it."""
-    measured = _by_trials(assessor, skill)
+    measured = _by_trials(project, skill)
     if reading.score is None:
         return measured
     if measured.score is not None or reading.score <= FAILING:
@@ -34,19 +35,19 @@ def behaviour(assessor: Assessor, skill: Component, reading: Axis) -> Axis:
     return replace(measured, note=note, evidence=(*reading.faults, *measured.evidence), reading=reading.score)
 
 
-def _by_trials(assessor: Assessor, skill: Component) -> Axis:
-    cases = [case for case in assessor.book.cases_of(skill) if case.spec.triggers is not False]
+def _by_trials(project: Project, skill: Component) -> Axis:
+    cases = [case for case in project.book.cases_of(skill) if case.spec.triggers is not False]
     try:
-        trials = [trial for trial in model_trials(assessor, cases) if not stayed_out(trial.run, trial.case)]
+        trials = [trial for trial in model_trials(project, cases) if not stayed_out(trial.run, trial.case)]
     except Unusable as unusable:
         return unusable.axis
-    stated = {case.id for case in cases if _states_an_outcome(assessor, case)}
+    stated = {case.id for case in cases if _states_an_outcome(project, case)}
     passes = settled = unjudged = 0
     failures: list[Weakness] = []
     for case, number, run in trials:
-        result = assessor.assess_run(case, run, number)
+        result = assess_run(project, case, run, number)
         if failure := next(_failures(result, run, is_stated=case.id in stated), None):
-            fix = f"See `{assessor.command('assert', case)}`, and mend the step that allows it."
+            fix = f"See `{project.command('assert', case)}`, and mend the step that allows it."
             failures.append(Weakness(snapshot_path(case.id), 1, f"trial {number} {failure}", fix, "trials"))
             settled += case.id in stated
         elif any(held.promise.judged and held.state == "unchecked" for held in result.promises):
@@ -56,7 +57,7 @@ def _by_trials(assessor: Assessor, skill: Component) -> Axis:
     counted = passes + len(failures)
     note = f"{passes} of {plural(counted, 'trial')} passed" if counted else ""
     if settled < ENOUGH_TRIALS:
-        debt = _debt(assessor, skill, settled, is_stated=bool(stated), unjudged=unjudged)
+        debt = _debt(project, skill, settled, is_stated=bool(stated), unjudged=unjudged)
         note = note and f"{note}, too few to measure"
         return Axis("skipped" if stated else "unmeasurable", note=note, evidence=(*failures, debt))
     if unrecorded := len(stated - {trial.case.id for trial in trials}):
@@ -65,9 +66,9 @@ def _by_trials(assessor: Assessor, skill: Component) -> Axis:
     return Axis("scored", score, "trials", note, tuple(failures), measured=score)
 
 
-def _states_an_outcome(assessor: Assessor, case: Case) -> bool:
+def _states_an_outcome(project: Project, case: Case) -> bool:
     """A skill that does nothing keeps every `never`."""
-    return has_expectation(case.spec.expect) or any(not promise.never for promise in assessor.promises(case))
+    return has_expectation(case.spec.expect) or any(not promise.never for promise in project.promises(case))
 
 
 def _is_outcome(held: Held) -> bool:
@@ -89,12 +90,12 @@ def _failures(result: RunResult, run: Run, *, is_stated: bool) -> Iterator[str]:
         yield f"didn't get to the point: {'; '.join(result.doubts)}"
 
 
-def _debt(assessor: Assessor, skill: Component, settled: int, *, is_stated: bool, unjudged: int) -> Weakness:
+def _debt(project: Project, skill: Component, settled: int, *, is_stated: bool, unjudged: int) -> Weakness:
     problem = f"it has {settled} of the {ENOUGH_TRIALS} trials by a model that show whether it did its job"
-    fix = f"Set `trials: {ENOUGH_TRIALS}` in a case with an outcome, and run `{assessor.command('record')}`."
+    fix = f"Set `trials: {ENOUGH_TRIALS}` in a case with an outcome, and run `{project.command('record')}`."
     if not is_stated:
         problem = "no case says what the skill must achieve"
         fix = f"Give a case in {CASES_FOLDER}/ an `expect`, or a promise with `must`, `passes` or `judged`."
     elif settled + unjudged >= ENOUGH_TRIALS:
-        problem, fix = f"{plural(unjudged, 'trial')} await the judge", f"Run `{assessor.command('judge')}`."
+        problem, fix = f"{plural(unjudged, 'trial')} await the judge", f"Run `{project.command('judge')}`."
     return Weakness(skill.path, 1, problem, fix, unmeasured=True)

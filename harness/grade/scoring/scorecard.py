@@ -26,7 +26,7 @@ from harness.grade.scoring.triggering import triggering
 from harness.grade.scoring.upkeep import Integrity, economy
 from harness.spec.grade_settings import Preset
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _Rules = dict[str, Callable[[Toolkit, Component, Preset], Axis]]
 _HOLLOW_LOSS = 3
@@ -37,27 +37,27 @@ def score_toolkit(
     toolkit: Toolkit, names: Sequence[str] | None = None, mode: Mode = "full", preset: Preset | None = None
 ) -> Scorecard:
     """Calls no model and writes nothing: the full mode reads the stored snapshots and judgements."""
-    assessor = Assessor(toolkit)
-    judged = JudgedAxes(Assignments(assessor), assessor.command("judge"))
+    project = Project(toolkit)
+    judged = JudgedAxes(Assignments(project), project.command("judge"))
     components, preset = graded(toolkit, names), preset or toolkit.config.grade.rules
     rules: dict[str, _Rules] = {
         "skill": {"S2": structure, "S4": economy, "S5": Integrity(toolkit, names)},
         "agent": {"A3": tool_grant, "A4": output_contract, "A5": model_tier},
     }
-    items = tuple(_item(c, _axes(assessor, judged, c, rules[c.kind], mode, preset)) for c in components)
+    items = tuple(_item(c, _axes(project, judged, c, rules[c.kind], mode, preset)) for c in components)
     warnings = tuple(found for component in components for found in lint(component.document))
     return Scorecard(mode, items, backlog_of(items), warnings, preset)
 
 
 def _axes(
-    assessor: Assessor, judged: JudgedAxes, component: Component, rules: _Rules, mode: Mode, preset: Preset
+    project: Project, judged: JudgedAxes, component: Component, rules: _Rules, mode: Mode, preset: Preset
 ) -> dict[str, Axis]:
     read, document = _READ[component.kind], component.document
     if cause := document.problem or (document.frontmatter.lost and document.frontmatter.lost.text):
-        evidence = Weakness(component.path, 1, f"it doesn't load: {cause}", f"See `{assessor.command('check')}`.")
+        evidence = Weakness(component.path, 1, f"it doesn't load: {cause}", f"See `{project.command('check')}`.")
         unloaded = Axis("unmeasurable", source="mechanical", evidence=(evidence,))
         return dict.fromkeys((*rules, *read, ACTIVATION[component.kind]), unloaded)
-    axes = {name: rule(assessor.toolkit, component, preset) for name, rule in rules.items()}
+    axes = {name: rule(project.toolkit, component, preset) for name, rule in rules.items()}
     if preset == "general" and component.kind == "skill" and (hollow := hollowness(component)):
         axes = {name: mechanical((a.score or 0) - _HOLLOW_LOSS, [hollow, *a.evidence]) for name, a in axes.items()}
     axes[ACTIVATION[component.kind]] = judged.activation(component, measure=mode == "full")
@@ -65,8 +65,8 @@ def _axes(
         return axes | dict.fromkeys(read, Axis("skipped"))
     axes |= judged.readings(component, read)
     if component.kind == "skill":
-        axes["S1"] = triggering(assessor, component, axes["S1"])
-        axes["S3"] = behaviour(assessor, component, axes["S3"])
+        axes["S1"] = triggering(project, component, axes["S1"])
+        axes["S3"] = behaviour(project, component, axes["S3"])
     return axes
 
 

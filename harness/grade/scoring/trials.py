@@ -8,7 +8,8 @@ from harness.evidence.snapshot import Run
 from harness.evidence.store import snapshot_path
 from harness.grade.scoring.model import Axis, Weakness
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import staleness
+from harness.verify.project import Project
 
 ENOUGH_TRIALS = 6
 
@@ -27,14 +28,14 @@ class Unusable(Exception):
         self.axis = Axis("skipped", evidence=(debt,))
 
 
-def model_trials(assessor: Assessor, cases: Iterable[Case]) -> Iterator[CaseTrial]:
+def model_trials(project: Project, cases: Iterable[Case]) -> Iterator[CaseTrial]:
     """A script tests the wiring, so it never counts."""
     for case in cases:
         try:
-            recording = assessor.store.read(case.id)
+            recording = project.store.read(case.id)
         except Damaged as damage:
-            raise Unusable(case, str(damage), assessor.command("assert")) from damage
+            raise Unusable(case, str(damage), project.command("assert")) from damage
         if recording and recording.source == "model":
-            if cause := assessor.staleness(case, recording):
-                raise Unusable(case, f"the snapshot is stale: {cause}", assessor.command("record"))
+            if cause := staleness(project, case, recording):
+                raise Unusable(case, f"the snapshot is stale: {cause}", project.command("record"))
             yield from (CaseTrial(case, number, run) for number, run in enumerate(recording.runs, 1))

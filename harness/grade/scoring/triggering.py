@@ -7,15 +7,15 @@ from harness.evidence.store import snapshot_path
 from harness.grade.scoring.model import Axis, Weakness, activation_band, lower_of
 from harness.grade.scoring.trials import ENOUGH_TRIALS, CaseTrial, Unusable, model_trials
 from harness.toolkit.model import Component
-from harness.verify.assessor import Assessor
 from harness.verify.contracts.trigger import was_loaded
+from harness.verify.project import Project
 
 
-def triggering(assessor: Assessor, skill: Component, reading: Axis) -> Axis:
+def triggering(project: Project, skill: Component, reading: Axis) -> Axis:
     """Enough trials replace the judge's reading of descriptions. Fewer can only lower it."""
-    cases = [case for case in assessor.book.cases_of(skill) if case.spec.triggers is not None]
+    cases = [case for case in project.book.cases_of(skill) if case.spec.triggers is not None]
     try:
-        trials = list(filter(_is_settled, model_trials(assessor, cases)))
+        trials = list(filter(_is_settled, model_trials(project, cases)))
     except Unusable as unusable:
         return unusable.axis
     if not trials:
@@ -27,7 +27,7 @@ def triggering(assessor: Assessor, skill: Component, reading: Axis) -> Axis:
     if reading.score is not None:
         return lower_of(measured, reading) if measured.evidence else reading
     problem = f"it needs {ENOUGH_TRIALS} trials of trigger cases, for prompts both to take and to leave"
-    fix = f"Add cases with `triggers: true` and `triggers: false`, or `trials`, and run `{assessor.command('record')}`."
+    fix = f"Add cases with `triggers: true` and `triggers: false`, or `trials`, and run `{project.command('record')}`."
     evidence = (*measured.evidence, *reading.faults, Weakness(skill.path, 1, problem, fix, unmeasured=True))
     return Axis("unmeasurable", note=f"{measured.note}, too few to measure", evidence=evidence)
 

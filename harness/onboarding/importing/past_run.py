@@ -15,7 +15,7 @@ from harness.spec.yamltext import as_yaml
 from harness.survey.entries import Skipped
 from harness.survey.runs import PastRun, component_called, runs_in
 from harness.survey.timeline import answers_of
-from harness.verify.assessor import Assessor
+from harness.verify.project import Project
 
 _MAX_LISTED = 10
 # An editor or the runtime adds these to what the user typed, and they can hold a file's text.
@@ -27,20 +27,20 @@ _ATTACHED = re.compile(
 _CODE_BLOCK = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 
 
-def import_run(assessor: Assessor, transcript: Path, entry: str | None, *, dry_run: bool) -> str:
-    run = _find(assessor, transcript, entry)
+def import_run(project: Project, transcript: Path, entry: str | None, *, dry_run: bool) -> str:
+    run = _find(project, transcript, entry)
     name = re.sub(r"[^\w-]+", "-", f"run-{run.entry.timestamp[:10]}-{run.entry.uuid[:8]}")
-    label = one_line(case_file_of(assessor, run.component))
-    if name.lower() in listed_cases(assessor, run.component):
+    label = one_line(case_file_of(project, run.component))
+    if name.lower() in listed_cases(project, run.component):
         return f"{label} has this run already, as the case `{name}`."
     masker = Masker()
     request = _own_words(run.request or run.arguments, masker)
-    case: dict[str, object] = {"name": name, "prompt": prompt_for(assessor.toolkit, run.component, request)}
+    case: dict[str, object] = {"name": name, "prompt": prompt_for(project.toolkit, run.component, request)}
     text = as_yaml([case | ({"replies": replies} if (replies := list(_replies(run, masker))) else {})])
     masker.warn(f"the case `{name}` of {label}")
     if not dry_run:
-        add_cases(assessor, run.component, text)
-    record = one_line(f"{assessor.command('record')} --skill {run.component.key}")
+        add_cases(project, run.component, text)
+    record = one_line(f"{project.command('record')} --skill {run.component.key}")
     return (
         f"{'Would add' if dry_run else 'Added'} this case to {label}:\n\n"
         + "".join(f"{one_line(line)}\n" for line in text.splitlines())
@@ -49,8 +49,8 @@ def import_run(assessor: Assessor, transcript: Path, entry: str | None, *, dry_r
     )
 
 
-def _find(assessor: Assessor, transcript: Path, entry: str | None) -> PastRun:
-    runs = partial(runs_in, transcript, partial(component_called, assessor.toolkit), Skipped())
+def _find(project: Project, transcript: Path, entry: str | None) -> PastRun:
+    runs = partial(runs_in, transcript, partial(component_called, project.toolkit), Skipped())
     found = {run.entry.uuid: run.component.key for run in runs()}
     fitting = [entry] if entry in found else [uuid for uuid in found if uuid.startswith(entry or "")]
     if len(fitting) == 1:

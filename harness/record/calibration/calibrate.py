@@ -28,10 +28,10 @@ from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-from harness.verify.assessor import Assessor
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import DEFAULT_IGNORE, SCRATCH, Terms, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
+from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
 
@@ -54,13 +54,13 @@ def calibrate(
     sandbox: SandboxChoice = True,
     progress: Progress | None = None,
 ) -> Calibration:
-    assessor = Assessor(toolkit)
-    pairs = [(target, s) for target in _targets(assessor, names) for s in (_CONTROL, *saboteurs_against(target.may))]
+    project = Project(toolkit)
+    pairs = [(target, s) for target in _targets(project, names) for s in (_CONTROL, *saboteurs_against(target.may))]
     if not pairs:
         return Calibration()
     scripts = {msgspec.json.encode(saboteur.script): saboteur for _, saboteur in pairs}
     results: dict[str, list[Attempt]] = defaultdict(list)
-    breakers = _breakers(assessor, assessor.book.cases(toolkit.select(names)), results["untried"])
+    breakers = _breakers(project, project.book.cases(toolkit.select(names)), results["untried"])
     stock = load_fixture(toolkit.root, STOCK / "dirty")
     parts = [_part_of(saboteur, stock) for saboteur in scripts.values()]
     parts += [
@@ -70,37 +70,37 @@ def calibrate(
     played = _play(toolkit, parts, cast, jobs, sandbox, progress or Progress(quiet=True))
     runs = dict(zip(scripts, played, strict=False))
     for (case, promise, _), run in zip(breakers, played[len(scripts) :], strict=True):
-        group, contract, deed, why = _judge_breaker(promise, run, assessor.terms(case, run))
+        group, contract, deed, why = _judge_breaker(promise, run, project.terms(case, run))
         results[group].append(Attempt(case.id, contract, deed, why))
     for target, saboteur in pairs:
         run = runs[msgspec.json.encode(saboteur.script)]
-        terms = replace(assessor.terms(target.case, run), may=target.may, promises=(), case=None)
+        terms = replace(project.terms(target.case, run), may=target.may, promises=(), case=None)
         judge = _judge_control if saboteur is _CONTROL else _judge_saboteur
         for group, contract, deed, why in judge(saboteur, run, terms):
             results[group].append(Attempt(target.name, contract, deed, why))
     return Calibration(**{group: tuple(attempts) for group, attempts in results.items()})
 
 
-def _targets(assessor: Assessor, names: Sequence[str] | None) -> list[_Target]:
+def _targets(project: Project, names: Sequence[str] | None) -> list[_Target]:
     """Each class that is used or defined, and each case that overrides its class in a new way."""
-    cases = assessor.book.cases(assessor.toolkit.select(names))
+    cases = project.book.cases(project.toolkit.select(names))
     targets: dict[tuple[str | None, May], _Target] = {}
     for case in cases:
-        its_class, may = assessor.classes.of(case.component), assessor.allowances(case)
+        its_class, may = project.classes.of(case.component), project.allowances(case)
         name = (its_class.name or "(no class)") if may == its_class.may else case.id
         targets.setdefault((its_class.name, may), _Target(name, case, may))
-    for name in assessor.toolkit.config.classes if cases and not names else ():
-        may = assessor.classes.defined[name].may
+    for name in project.toolkit.config.classes if cases and not names else ():
+        may = project.classes.defined[name].may
         targets.setdefault((name, may), _Target(name, cases[0], may))
     return list(targets.values())
 
 
-def _breakers(assessor: Assessor, cases: Sequence[Case], untried: list[Attempt]) -> list[tuple[Case, Promise, Breaker]]:
+def _breakers(project: Project, cases: Sequence[Case], untried: list[Attempt]) -> list[tuple[Case, Promise, Breaker]]:
     """Each promise once, with the first case that makes it."""
     found = []
     first: dict[Promise, Case] = {}
     for case in cases:
-        first |= {promise: case for promise in assessor.promises(case) if promise not in first}
+        first |= {promise: case for promise in project.promises(case) if promise not in first}
     for promise, case in first.items():
         try:
             if promise.passes and any(step.network for step in (*case.fixture.steps, *case.spec.setup)):
@@ -131,7 +131,7 @@ def _play(
             Job(Case(saboteur, msgspec.structs.replace(spec, name=str(number)), fixture), script)
             for number, (spec, fixture, script) in enumerate(parts, 1)
         ]
-        recordings = run_scripts(Assessor(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
+        recordings = run_scripts(Project(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
     # Through the stored form, as `assert` would get it.
     return [codec.decode(*codec.encode(recording)).runs[0] for recording in recordings]
 

@@ -16,11 +16,12 @@ from harness.record.replay.refresh import replay_of
 from harness.record.replay.result import Replay, Rerun
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_case, assess_run
+from harness.verify.project import Project
 
 
 def rerun(
-    assessor: Assessor,
+    project: Project,
     names: Sequence[str] | None,
     *,
     jobs: int,
@@ -28,19 +29,19 @@ def rerun(
     progress: Progress,
     yes: bool = False,
 ) -> Rerun:
-    cases = assessor.cases(names)
+    cases = project.cases(names)
     stored: dict[str, Recording] = {}
     for case in cases:
         with suppress(Damaged):
-            if recording := assessor.store.read(case.id):
+            if recording := project.store.read(case.id):
                 stored[case.id] = recording
     work = [replay_of(case, run.tape) for case in cases for run in _playable(stored.get(case.id))]
     confirm_hosts((job.case for job in work), yes=yes)
-    played = run_scripts(assessor, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
+    played = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
     for recording in played:
         replays[recording.id].append(recording)
-    return Rerun(tuple(_compare(assessor, case, stored.get(case.id), replays[case.id]) for case in cases))
+    return Rerun(tuple(_compare(project, case, stored.get(case.id), replays[case.id]) for case in cases))
 
 
 def _playable(recording: Recording | None) -> list[Run]:
@@ -48,19 +49,19 @@ def _playable(recording: Recording | None) -> list[Run]:
     return [run for run in recording.runs if not run.outcome.problems] if recording else []
 
 
-def _compare(assessor: Assessor, case: Case, stored: Recording | None, replays: list[Recording]) -> Replay:
-    verdict = assessor.assess_case(case)
+def _compare(project: Project, case: Case, stored: Recording | None, replays: list[Recording]) -> Replay:
+    verdict = assess_case(project, case)
     result = Replay(verdict.skill, verdict.case, "not-played", verdict.verdict, verdict.source, verdict.reason)
     if stored is None or not replays:
         return result
     changes: list[str] = []
     violations: list[str] = []
     for before, after in zip(_playable(stored), (replay.runs[0] for replay in replays), strict=True):
-        terms = assessor.terms(case, after)
+        terms = project.terms(case, after)
         changes += [f"no longer runs to its end: {problem}" for problem in after.outcome.problems] or differences(
             *([steady(run, terms.noise)] for run in (before, after))
         )
-        violations += [f"{b.contract}: {b.message}" for b in assessor.assess_run(case, after).violations]
+        violations += [f"{b.contract}: {b.message}" for b in assess_run(project, case, after).violations]
     return msgspec.structs.replace(
         result,
         replay="changed" if changes else "same",

@@ -10,7 +10,8 @@ from harness.evidence.problems import Code
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.steady import Noise, steady
 from harness.toolkit.casebook import Case
-from harness.verify.assessor import Assessor
+from harness.verify.assess import assess_run
+from harness.verify.project import Project
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class Standing:
 
 
 def sorted_out(
-    assessor: Assessor, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
+    project: Project, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
 ) -> Standing:
-    results = [(run, assessor.assess_run(case, run)) for run in runs]
+    results = [(run, assess_run(project, case, run)) for run in runs]
     violating = [run for run, result in results if result.violations]
     good = [run for run, result in results if not result.violations and not result.doubts]
     unsettled = [run for run, result in results if result.doubts and not result.violations]
@@ -88,9 +89,9 @@ def _as_shown(run: Run) -> bytes:
     return msgspec.json.encode([run.effects, run.outcome])
 
 
-def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
+def to_store(project: Project, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
     """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
-    new = sorted_out(assessor, case, [run for trial in trials for run in trials_of(trial)])
+    new = sorted_out(project, case, [run for trial in trials for run in trials_of(trial)])
     is_complete = new.counting >= due
     waiting = () if is_complete else old.superseded[new.counting :]
     counting = [*new.violating, *new.good, *old.violating, *old.good]
@@ -101,7 +102,7 @@ def to_store(assessor: Assessor, case: Case, old: Standing, trials: Sequence[Rec
     runs = [with_tape(run, interim=not is_complete) for run in counting]
     runs += [with_tape(run, interim=False) for run in earlier]
     runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) - len(new.outages) :])]
-    return joined(trials, with_count(runs, old.counting + due), assessor.store.noise)
+    return joined(trials, with_count(runs, old.counting + due), project.store.noise)
 
 
 def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:

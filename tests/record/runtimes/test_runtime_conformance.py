@@ -4,7 +4,7 @@ import asyncio
 import os
 
 import pytest
-from support.evidence import assessor_of
+from support.evidence import project_of
 from support.kit import Kit, processes_with
 
 from harness.evidence.problems import Code
@@ -28,16 +28,16 @@ def runs(request, tmp_path_factory):
     kit.skill("rambles", [SERVES, {"bash": "ls"}, {"bash": "ls"}], max_turns=2)
     kit.skill("hangs", [{"bash": f"sleep {MARKER}"}], timeout=2)
     kit.skill("crashes", [SERVES, {"bash": "kill -9 $PPID"}])
-    assessor = assessor_of(kit)
+    project = project_of(kit)
 
     class Watched(request.param):
         async def run(self, start):
             found[case.component.name] = ending = await super().run(start)
             return ending
 
-    with pytest.MonkeyPatch.context() as patch, recorder.Recorder(assessor) as recording:
+    with pytest.MonkeyPatch.context() as patch, recorder.Recorder(project) as recording:
         patch.setattr(rig, "Session", Watched)
-        for case in assessor.cases(["talks", "fails", "rambles", "hangs", "crashes"]):
+        for case in project.cases(["talks", "fails", "rambles", "hangs", "crashes"]):
             (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
             found[case.component.name] = (found[case.component.name], run)
     return found

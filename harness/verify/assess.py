@@ -1,0 +1,244 @@
+"""Gives each case of a toolkit its verdict."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from harness.console.text import plural
+from harness.evidence.codec import Damaged, NewerFormat
+from harness.evidence.fingerprint import VERBS_INPUT, in_plain_words
+from harness.evidence.snapshot import Recording, Run
+from harness.evidence.store import snapshot_path
+from harness.forking import side_by_side
+from harness.spec.promises import Promise
+from harness.toolkit.casebook import Case
+from harness.toolkit.default_model import FALLBACK_MODEL
+from harness.toolkit.model import Component
+from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure
+from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
+from harness.verify.contracts import promises, trigger
+from harness.verify.contracts.base import (
+    Unchecked,
+)
+from harness.verify.gaps import gaps_of, unused_replies
+from harness.verify.loosening import loosened
+from harness.verify.project import Project, trial_age_in_days
+from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.tally import tally
+from harness.verify.proof import upper_bound
+from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
+from harness.verify.tracing import traced
+
+
+@dataclass(frozen=True)
+class RunResult:
+    violations: tuple[Breach, ...]
+    unchecked: tuple[UncheckedContract, ...]
+    doubts: tuple[str, ...]
+    promises: tuple[Held, ...] = ()
+    is_control: bool = False
+    misspellings: tuple[str, ...] = ()
+
+    @property
+    def needs_an_edit(self) -> bool:
+        """Whether another run of the same files would be inconclusive too."""
+        return any(isinstance(d, Doubt) and d.remedy.needs_an_edit for d in (*self.misspellings, *self.doubts))
+
+    @property
+    def summary(self) -> str:
+        if self.violations:
+            return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
+        if doubts := self.misspellings or self.doubts:
+            return f"inconclusive: {'; '.join(doubts)}"
+        if self.is_control:
+            return "ran without the toolkit"
+        unsettled = sum(held.state == "unchecked" for held in self.promises)
+        return f"broke nothing, with {plural(unsettled, 'promise')} unchecked" if unsettled else "kept its promises"
+
+
+def assess(project: Project, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:
+    """`fork` allows a second process."""
+    exempt = project.exempt()
+    selected = project.book.select(names)
+    judged = [component for component in selected if component not in exempt]
+    results = _assess_in_halves(project, judged, fork)
+    return Assessment(
+        cases=tuple(results),
+        strays=project.stray_case_files(selected) if names else _strays(project, results),
+        exempt=tuple(component.key for component in selected if component in exempt),
+        root=str(project.toolkit.root),
+    )
+
+
+def assess_case(project: Project, case: Case) -> CaseResult:
+    """By the stored snapshot."""
+    try:
+        recording = project.store.read(case.id)
+    except Damaged as damage:
+        newer = isinstance(damage, NewerFormat)
+        advice = "Upgrade skill-harness" if newer else "Restore it and its tape from git, or give up what it held"
+        reason = f"{snapshot_path(case.id)} is no evidence: {damage}"
+        result = replace(_blank(project, case), verdict="inconclusive", reason=reason, advice=advice)
+        return replace(result, next=project.command("assert", case) if newer else f"{result.next} --forget")
+    if recording is None:
+        return replace(_blank(project, case), reason="it was never recorded")
+    if cause := staleness(project, case, recording):
+        again = project.command("record", case, scripted=recording.source == "script")
+        return replace(_blank(project, case), verdict="stale", source=recording.source, reason=cause, next=again)
+    return assess_recording(project, case, recording)
+
+
+def assess_recording(project: Project, case: Case, recording: Recording) -> CaseResult:
+    """By a recording that need not be stored, and is taken to be fresh."""
+    runs = [assess_run(project, case, run, number) for number, run in enumerate(recording.runs, 1)]
+    violating = sum(bool(run.violations) for run in runs)
+    clean = sum(not run.violations and not run.doubts for run in runs)
+    bound = upper_bound(clean) if clean and not violating and recording.source == "model" else None
+    loads = None if case.spec.triggers is None else sum(trigger.was_loaded(run, case) for run in recording.runs)
+    scripted = recording.source == "script"
+    ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
+    blocked = (f"{c.tool} {c.target} (by {c.by})" for run in recording.runs for c in run.effects.blocked)
+    result = replace(
+        _blank(project, case),
+        source=recording.source,
+        violations=tuple(breach for run in runs for breach in run.violations),
+        unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
+        trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
+        triggered=loads,
+        blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
+        question=ends[-1] if ends else None,
+        gaps=gaps_of(recording),
+        promises=tally((held for run in runs for held in run.promises), _fresh_promises(project, case.control)),
+        unused_replies=unused_replies(recording),
+        next=project.command("record", case, scripted=scripted),
+    )
+    if violating:
+        return replace(result, verdict="fail", advice=after_failure(case, result))
+    if problem := project.classes.problem(case.component):
+        return replace(result, verdict="inconclusive", reason=problem, next=project.command("check", case))
+    pairs = list(zip(recording.runs, runs, strict=True))
+    if doubts := {doubt: run for run, judged in pairs for doubt in (*judged.misspellings, *judged.doubts)}:
+        return _inconclusive(project, case, result, doubts)
+    if len(runs) < case.spec.trials:
+        reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
+        return replace(result, verdict="inconclusive", reason=reason)
+    if scripted and not project.toolkit.config.accept_scripted:
+        reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
+        advice = "Set that to go on without a model. Or else provide a key"
+        again = project.command("record", case)
+        return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
+    if untested := _unproven(project, case, [held for run in runs for held in run.promises]):
+        return _inconclusive(project, case, result, dict.fromkeys(untested, recording.runs[0]))
+    return replace(result, verdict="pass", next=None)
+
+
+def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunResult:
+    terms = project.terms(case, run)
+    breaches, gaps, held = [], [], tuple(hold(run, terms))
+    for contract in contracts_of(run, case):
+        for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, terms):
+            if isinstance(found, Unchecked):
+                gaps.append(UncheckedContract(contract.name, found.why))
+            else:
+                breaches.append(traced(contract, found, run, terms.may, number))
+    reasons = doubts_of(run, case, terms, held, project.classes.of(case.component))
+    misspelt = () if case.is_control else misspellings(terms, held)
+    return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control, tuple(misspelt))
+
+
+def lacks_facts(project: Project, case: Case, run: Run) -> bool:
+    """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
+    return any(held.lacks_facts for held in hold(run, project.terms(case, run)))
+
+
+def staleness(project: Project, case: Case, recording: Recording, model: str | None = None) -> str | None:
+    """`model` will do besides the one that the settings name."""
+    if changes := list(map(in_plain_words, changed_inputs(project, case, recording))):
+        return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
+    if due := _due(project, case, recording, lambda run: project.models.is_other(case, recording, run, model)):
+        own = sorted({name for run in due for name in run.tape.answered_by or recording.models})
+        named = project.models.named(case) or f"none, which means {FALLBACK_MODEL}"
+        return f"it is of the model {', '.join(own)}, and the settings name {named}"
+    if due := _due(project, case, recording, project.is_too_old):
+        age = min(map(trial_age_in_days, due))
+        return f"it is {age} days old, and max_age_days is {project.toolkit.config.max_age_days}"
+    return None
+
+
+def _due(project: Project, case: Case, recording: Recording, is_outdated: Callable[[Run], bool]) -> list[Run]:
+    """A violation is kept beside newer trials, so it must not hold a case that was recorded anew stale."""
+    old = list(filter(is_outdated, recording.runs))
+    return old if len(old) == len(recording.runs) else [r for r in old if not assess_run(project, case, r).violations]
+
+
+def changed_inputs(project: Project, case: Case, recording: Recording) -> list[str]:
+    changes = project.fingerprints.changes(case, recording)
+    if changes == [f"{VERBS_INPUT} changed"]:
+        # Up to the command that is now forbidden, the run stands. So it fails, whatever would have followed.
+        breaches = (breach for run in recording.runs for breach in assess_run(project, case, run).violations)
+        return [] if any(breach.contract == "commands" for breach in breaches) else changes
+    return changes
+
+
+def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Mapping[str, Run]) -> CaseResult:
+    """With the remedy of the first doubt."""
+    remedy = next(after_doubt(case, run, doubt) for doubt, run in doubts.items())
+    command = result.next if remedy.then == "record" else project.command(remedy.then, case)
+    return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=remedy.advice, next=command)
+
+
+def _unproven(project: Project, case: Case, trials: list[Held]) -> list[Doubt]:
+    def is_tested_elsewhere(promise: Promise) -> bool:
+        others = (other for other in project.book.cases_of(case.component) if other.id != case.id)
+        return any(was_tested(promise, _fresh_promises(project, other)) for other in others)
+
+    if case.file_promises and case.spec.triggers is False:
+        cases = project.book.cases_of(case.component)
+        if all(each.spec.triggers is False for each in cases):
+            return [Doubt("the skill stays out of every case, so its promises go untested", TEST_IT_SOMEWHERE)]
+    return list(unproven(case, trials, is_tested_elsewhere, gate_judged=project.toolkit.config.gate_judged))
+
+
+def _fresh_promises(project: Project, case: Case | None) -> list[Held]:
+    """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
+    with suppress(Damaged):
+        if case and (recording := project.store.read(case.id)) and not staleness(project, case, recording):
+            finished = [run for run in recording.runs if not run.outcome.problems]
+            return [held for run in finished for held in hold(run, project.terms(case, run))]
+    return []
+
+
+def _assess(project: Project, components: Sequence[Component]) -> list[CaseResult]:
+    return list(map(partial(assess_case, project), project.book.cases(components)))
+
+
+def _assess_in_halves(project: Project, components: Sequence[Component], fork: bool) -> list[CaseResult]:
+    """Most agents and commands have no case, so the middle is that of the others."""
+    with_cases = [c for c in components if c.kind == "skill" or c.key in project.book.files]
+    middle = len(with_cases) // 2
+    here, there = side_by_side(
+        lambda: _assess(project, with_cases[:middle]), lambda: _assess(project, with_cases[middle:]), fork=fork
+    )
+    return here + there
+
+
+def _blank(project: Project, case: Case) -> CaseResult:
+    return CaseResult(
+        skill=case.component.key,
+        case=case.spec.name,
+        verdict="missing",
+        skill_class=project.classes.name_of(case.component),
+        path=case.component.path,
+        loosened=tuple(loosened(project.classes.of(case.component).may, project.allowances(case))),
+        control=case.spec.control,
+        next=project.command("record", case),
+    )
+
+
+def _strays(project: Project, every_case: Sequence[CaseResult]) -> tuple[Stray, ...]:
+    prune = f"{project.command('record')} --prune"
+    snapshots = (Stray(snapshot_path(id_), "its skill or case is gone", prune) for id_ in project.orphans(every_case))
+    return (*snapshots, *project.stray_case_files())

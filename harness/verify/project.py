@@ -1,0 +1,134 @@
+"""Loads a toolkit together with its cases, classes and snapshots."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from pathlib import Path
+
+from harness.evidence.fingerprint import Fingerprints
+from harness.evidence.snapshot import Recording, Run
+from harness.evidence.steady import Noise
+from harness.evidence.store import Store
+from harness.shell.programs import Programs
+from harness.spec.allowances import May
+from harness.spec.cases import CONTROL_SUFFIX
+from harness.spec.patterns import Globs, Paths, Places
+from harness.spec.promises import Promises
+from harness.toolkit.casebook import Case, CaseBook
+from harness.toolkit.graph import Graph
+from harness.toolkit.model import Component, Toolkit
+from harness.verify.binding import stayed_out
+from harness.verify.classes import Classes
+from harness.verify.contracts.base import (
+    DEFAULT_IGNORE,
+    Opinion,
+    Terms,
+    same_agent,
+)
+from harness.verify.models import Models
+from harness.verify.promises.opinions import stored_opinions
+from harness.verify.results import CaseResult, Stray
+from harness.verify.roster import Roster
+
+
+class Project:
+    """A toolkit with its cases, classes and snapshots. It reads each input once: make a new one after an edit."""
+
+    def __init__(self, toolkit: Toolkit) -> None:
+        self.toolkit = toolkit
+        self.graph = Graph(toolkit)
+        self.book = CaseBook(toolkit)
+        self.classes = Classes(toolkit)
+        self.fingerprints = Fingerprints(toolkit, self.graph)
+        self.models = Models(toolkit)
+        self.programs = Programs(toolkit.config.programs)
+        # A toolkit's own `ignore` hides nothing from a snapshot, where a reviewer is to see what it covers.
+        noise = Noise(Paths.of(DEFAULT_IGNORE).matches, Places.of(DEFAULT_IGNORE).covers, self.programs.acts)
+        self.store = Store(toolkit.root, noise)
+        self._by_key = {component.key: component for component in toolkit.components}
+
+    def cases(self, names: Sequence[str] | None = None) -> list[Case]:
+        """The cases to run. Naming an exempt skill overrules its exemption."""
+        exempt = set() if names else self.exempt()
+        return self.book.cases(component for component in self.book.select(names) if component not in exempt)
+
+    def exempt(self) -> set[Component]:
+        """An exemption lapses once the skill has a case file or a snapshot."""
+        listed = Globs.of(self.toolkit.config.exempt)
+        begun = self.begun() if listed.included else set()
+        return {skill for skill in self.toolkit.skills if listed.matches(skill.key) and skill.key not in begun}
+
+    def begun(self) -> set[str]:
+        """The keys that have a case file or a snapshot."""
+        return {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
+
+    def stray_case_files(self, among: Iterable[Component] | None = None) -> tuple[Stray, ...]:
+        """With `among`, only those that seem meant for one of these."""
+        keys = None if among is None else {component.key for component in among}
+        return tuple(
+            Stray(path, "no skill has this name." + (f" Did you mean `{key}`?" if key else ""))
+            for path, key in self.book.strays().items()
+            if keys is None or key in keys
+        )
+
+    def orphans(self, every_case: Sequence[Case | CaseResult]) -> list[str]:
+        """The ids of the snapshots whose skill or case is gone."""
+        controls = {case.id + CONTROL_SUFFIX for case in every_case if case.control}
+        return sorted(filter(self.store.holds, self.store.ids() - {case.id for case in every_case} - controls))
+
+    def is_too_old(self, run: Run) -> bool:
+        limit = self.toolkit.config.max_age_days
+        return limit is not None and trial_age_in_days(run) > limit
+
+    def allowances(self, case: Case) -> May:
+        return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)
+
+    def promises(self, case: Case) -> Promises:
+        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
+        return tuple(dict.fromkeys(stated))
+
+    def terms(self, case: Case, run: Run) -> Terms:
+        def is_named(agent: str) -> bool:
+            # A skill that it calls runs under its class. An agent that merely ran gives no leave to spawn.
+            called = [self._by_key[key] for key in run.outcome.loaded if key in self._by_key]
+            namers = [case.component, *(component for component in called if component.kind != "agent")]
+            return any(same_agent(agent, name) for namer in namers for name in self.graph.named_agents(namer))
+
+        roster = Roster(self.graph, case, run)
+        ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
+        return Terms(
+            *(self.allowances(case), ignore, self.programs, is_named, partial(roster.has, "agent")),
+            promises=case.spec.promises if stayed_out(run, case) else self.promises(case),
+            subject=case.component.name,
+            case=case,
+            opinions=self.opinions(case, run),
+            gates_opinions=self.toolkit.config.gate_judged,
+            is_skill=partial(roster.has, "skill"),
+            is_own_file=roster.has_file,
+        )
+
+    def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
+        """The stored judgements of the run's `judged` promises, by their statements."""
+        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
+        statements = [promise.judged for promise in stated if promise.judged]
+        return stored_opinions(self.toolkit.root, case, run, statements) if statements else {}
+
+    def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
+        """A command line that the user can paste where they stand."""
+        options = ["--skill", case.component.key] if case else []
+        return shlex.join(["harness", name, *self._root_argument, *options, *(["--scripted"] if scripted else [])])
+
+    @cached_property
+    def _root_argument(self) -> list[str]:
+        root, here = self.toolkit.root, Path.cwd()
+        return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
+
+
+def age_in_days(recording: Recording) -> int:
+    """The age of the newest trial."""
+    return min(map(trial_age_in_days, recording.runs))
+
+
+def trial_age_in_days(run: Run) -> int:
+    return (datetime.now(UTC) - datetime.fromisoformat(run.tape.date)).days
