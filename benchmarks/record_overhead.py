@@ -31,7 +31,7 @@ SCRIPTS = (
 
 
 def build(folder: Path) -> None:
-    from harness.record.sandboxes.host import Host
+    from harness.record.sandboxes.choice import Host
     from harness.record.world.blueprint import Blueprints
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.project import Project
@@ -51,7 +51,7 @@ def build(folder: Path) -> None:
 
 
 def serve() -> ThreadingHTTPServer:
-    from harness.record.runtimes.wire import message_reply
+    from harness.model.wire import message_reply
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

@@ -14,10 +14,10 @@ from harness.evidence.effects import Effects as Effects
 from harness.evidence.snapshot import Run as Run
 from harness.lint.findings import CheckResult as CheckResult
 from harness.lint.findings import Finding as Finding
-from harness.spec.check_settings import Profile
+from harness.record.plan import Request
+from harness.spec.config import Profile
 from harness.spec.sandbox_choice import SandboxName, sandbox_choice
 from harness.verify.assess import assess
-from harness.verify.planning.plan import Request
 from harness.verify.results import Assessment as Assessment
 from harness.verify.results import CaseResult as CaseResult
 

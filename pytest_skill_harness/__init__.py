@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
 
     from harness.api import Effects, Run
-    from harness.pytest_plugin.evidence import Evidence
+    from harness.pytest_plugin.collection import Evidence
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -36,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(scope="session")
 def _harness_evidence(pytestconfig: pytest.Config) -> "Evidence":
-    from harness.pytest_plugin.evidence import Evidence
+    from harness.pytest_plugin.collection import Evidence
 
     return Evidence(_root(pytestconfig))
 

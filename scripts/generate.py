@@ -15,10 +15,9 @@ import msgspec
 import typer
 
 from harness.cli import build_app
+from harness.formats.escaping import cell
 from harness.formats.explanation import page
-from harness.formats.markdown import cell
-from harness.lint.catalogue import rule_names
-from harness.lint.explaining import all_topics
+from harness.lint.catalogue import all_topics, rule_names
 from harness.spec.cases import CaseFile, CaseSpec
 from harness.spec.config import Config, Record
 from harness.spec.fixtures import FixtureFile, Step

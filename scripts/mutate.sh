@@ -17,8 +17,8 @@ only_mutate = [
     "harness/verify/assessor.py",
     "harness/verify/proof.py",
     "harness/verify/results.py",
-    "harness/verify/planning/merge.py",
-    "harness/evidence/codec.py",
+    "harness/record/merge.py",
+    "harness/evidence/store.py",
     "harness/evidence/fingerprint.py",
 ]
 pytest_add_cli_args_test_selection = [

@@ -13,7 +13,7 @@ from support.evidence import recording_of, run_with, store
 from support.kit import HARNESS
 
 from harness.grade.scoring.history import HISTORY_FILE
-from harness.spec.case_editing import append_cases
+from harness.spec.editing import append_cases
 from harness.storage import updating, write_atomically
 
 EVALS = {"skill_name": "look", "evals": [{"id": 1, "prompt": "Look.", "files": ["evals/big.txt"]}]}

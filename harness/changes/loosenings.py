@@ -5,23 +5,19 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from harness.changes.guards import failed_guards
+from harness.changes.base import Side
 from harness.changes.model import Loosening, LooseningKind
-from harness.changes.settings import looser_settings
-from harness.changes.side import Side
-from harness.changes.suppressions import added_suppressions
+from harness.changes.settings import added_suppressions, failed_guards, looser_settings
 from harness.jsontext import inline_json
-from harness.spec.allowances import May
-from harness.spec.allows import allows_of
+from harness.spec.allowances import May, allows_of
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Agents, Hosts, Paths, Patterns
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_recording, changed_inputs
-from harness.verify.classes import SkillClass
-from harness.verify.loosening import loosened
+from harness.verify.classes import SkillClass, loosened
 from harness.verify.project import Project
-from harness.verify.promises.strength import lost, weakenings
+from harness.verify.promises.words import lost, weakenings
 from harness.verify.proof import each_expected
 
 

@@ -1,19 +1,25 @@
-"""What changed in harness.yaml, beyond classes and exemptions."""
+"""Finds what changed in a toolkit's settings, suppressions, hooks and deny rules."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness.console.text import plural
+from harness.changes.model import Loosening
+from harness.console import plural
 from harness.errors import HarnessError
-from harness.lint.baseline import read_baseline
+from harness.evidence.events import Called, HookRan, Ran, of_kind
+from harness.evidence.normalise import masked, without_quoted_prose
+from harness.evidence.snapshot import Run, Watch
+from harness.lint.baseline import MARK, read_baseline, suppressions_in
 from harness.lint.catalogue import all_rules
-from harness.spec.config import Config
-from harness.spec.house_rules import Condition, HouseRule, each
+from harness.spec.config import Condition, Config, HouseRule, each
 from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
-from harness.toolkit.model import Toolkit
+from harness.toolkit.document import Document
+from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import normalise
 from harness.verify.contracts.base import DEFAULT_IGNORE
+from harness.verify.project import Project
 
 _COMPARED = (
     *("classes", "assign", "exempt", "exempt_file"),
@@ -108,3 +114,84 @@ def _accepted(toolkit: Toolkit) -> Counter[tuple[str, str]]:
         with suppress(HarnessError):
             return Counter((entry.path, entry.rule) for entry in read_baseline(toolkit.root / toolkit.config.baseline))
     return Counter()
+
+
+class _Silenced(NamedTuple):
+    rule: str
+    line: int
+    reason: str
+    is_whole_file: bool
+    text: str
+    """What it covers."""
+
+    def accounts_for(self, later: "_Silenced") -> bool:
+        """Either may be reworded. If both differ, it is another comment."""
+        is_alike = self.reason == later.reason or self.text == later.text
+        return self.rule == later.rule and not later.is_whole_file and is_alike
+
+
+def added_suppressions(before: Project, after: Project, components: Iterable[Component]) -> Iterator[Loosening]:
+    for path in sorted(set(_checked_files(after, components))):
+        for added in _added(before.toolkit.tree.document(path), after.toolkit.tree.document(path)):
+            reach = " in the whole file" if added.is_whole_file else ""
+            message = f"now silences the rule {added.rule} of `check`{reach}: {added.reason}"
+            yield Loosening("suppression", f"{path}:{added.line}", message)
+
+
+def _checked_files(project: Project, components: Iterable[Component]) -> Iterator[str]:
+    yield from (document.path for document, _ in project.graph.texts(components))
+    for rule in project.toolkit.config.house_rules.values():
+        yield from filter(None, (normalise(".", index) for index in each(rule.listed_in)))
+
+
+def _added(was: Document, now: Document) -> Iterator[_Silenced]:
+    earlier = list(_silenced(was))
+    silent_throughout = {found.rule for found in earlier if found.is_whole_file}
+    for found in _silenced(now):
+        if twin := next((old for old in earlier if old.accounts_for(found)), None):
+            earlier.remove(twin)
+        elif found.rule not in silent_throughout:
+            yield found
+
+
+def _silenced(document: Document) -> Iterator[_Silenced]:
+    for line, rules, reason, lines in suppressions_in(document):
+        covered = document.uncommented[document.offset_of(lines.start or 1) : document.offset_of(lines.stop)]
+        text = " ".join(word for row in covered.split("\n") if MARK not in row for word in row.split())
+        for rule in dict.fromkeys(rules) if reason else ():
+            yield _Silenced(rule, line, " ".join(reason.split()), lines.start == 0, text)
+
+
+_BROKEN = {"crashed": "crashes", "misanswered": "gives an answer that Claude Code can't use"}
+
+
+def failed_guards(before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
+    """Phrases that follow a skill's name. A call that the model just didn't try again says nothing of its guard."""
+    blocked = [call for run in before for call in _calls(run, blocked=True)]
+    allowed_then, allowed = (
+        [deeds for run in runs for _, deeds in _calls(run, blocked=False)] for runs in (before, after)
+    )
+    now, then = (
+        {w for w, deeds in blocked if any(deeds <= other for other in calls)} for calls in (allowed, allowed_then)
+    )
+    yield from (f"gets through with `{words}`, which a hook or deny rule used to block" for words in sorted(now - then))
+    if all(Watch.HOOKS in run.outcome.watched for run in before):
+        yield from sorted(_broken_hooks(after) - _broken_hooks(before))
+
+
+def _calls(run: Run, *, blocked: bool) -> Iterator[tuple[str, frozenset[tuple[str, ...]]]]:
+    """Each call, with what it does: its programs and their arguments, or else its tool and target."""
+    programs: dict[str, set[tuple[str, ...]]] = {}
+    for ran in of_kind(run.tape.events, Ran):
+        programs.setdefault(ran.call, set()).add(tuple(masked(word) for word in ran.argv if " " not in word))
+    for call in of_kind(run.tape.events, Called):
+        if call.blocked == blocked:
+            whole = (call.name, masked(without_quoted_prose(call.target)))
+            if own := programs.get(call.call):
+                yield " ".join(whole), frozenset(own)
+            yield " ".join(whole), frozenset([whole])
+
+
+def _broken_hooks(runs: Sequence[Run]) -> set[str]:
+    hooks = (hook for run in runs for hook in of_kind(run.tape.events, HookRan) if hook.ending in _BROKEN)
+    return {f"has a {hook.name} hook that now {_BROKEN[hook.ending]}: `{hook.command}`" for hook in hooks}

@@ -15,7 +15,7 @@ gc.set_threshold(100_000)
 
 from harness.cli import shortcut
 from harness.cli.failure import DEBUG_FLAG, report
-from harness.console.output import redirect_as_utf8
+from harness.console import redirect_as_utf8
 from harness.errors import ExitCode
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from harness.console.text import one_line, printable
+from harness.console import one_line, printable
 from harness.errors import HarnessError
 
 DEBUG_FLAG = "--debug"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.spec.check_settings import Preset, Profile
+from harness.spec.config import Preset, Profile
 from harness.spec.sandbox_choice import SandboxName
 
 

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from harness.console.output import format_names
+from harness.console import format_names
 from harness.errors import ExitCode
 from harness.formats import assessment, findings
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.console.output import show_in
+from harness.console import show_in
 from harness.errors import ExitCode, HarnessError, did_you_mean
 from harness.evidence.snapshot import Run
 from harness.formats import assessment
-from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
+from harness.toolkit.model import select_one
 from harness.verify.assess import assess, assess_case
 from harness.verify.project import Project
 from harness.verify.results import CaseResult

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.output import show
+from harness.console import show
 from harness.errors import ExitCode
-from harness.grade.audit.coverage import coverage_of
-from harness.grade.audit.gaps import gaps_of
-from harness.grade.audit.render import render_json, render_text
+from harness.formats.audit import render_json, render_text
+from harness.grade.audit.coverage import coverage_of, gaps_of
 
 
 def run(root: Path, skills: Sequence[str] | None, *, observations: bool, top: int, output: str) -> ExitCode:

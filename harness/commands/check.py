@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.console.output import note, show, show_in
-from harness.console.text import one_line, plural, printable
+from harness.console import note, one_line, plural, printable, show, show_in
 from harness.errors import ExitCode
 from harness.formats import findings
 from harness.lint.engine import check_toolkit

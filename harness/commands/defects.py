@@ -4,18 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.consent import confirm_hosts, confirm_spending
-from harness.console.output import show
-from harness.console.progress import Progress
-from harness.console.text import one_line
+from harness.console import Progress, confirm_hosts, confirm_spending, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect, case_of, required_case, trials_for
-from harness.gauntlet.defects.promotion import promote_logged
-from harness.gauntlet.defects.retest import retest
-from harness.gauntlet.defects.words import defect_table
-from harness.gauntlet.fix.opinions import within
+from harness.formats.gauntlet import defect_table
+from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
 from harness.jsontext import as_json
+from harness.repair.opinions import within
+from harness.repair.retest import promote_logged, retest
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.verify.project import Project
 
@@ -68,7 +63,7 @@ def run_again(
 
 def _import(project: Project, log: DefectLog, defect: Defect, transcript: Path, entry: str) -> None:
     """A surveyed run has no scenario, so its case is made of its transcript."""
-    from harness.onboarding.importing.past_run import import_run
+    from harness.onboarding.importing.convert import import_run
 
     if not transcript.is_file():
         raise HarnessError(f"the transcript of {defect.id} isn't at {transcript}. Promote it where it was filed.")

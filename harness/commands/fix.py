@@ -7,21 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.commands.assert_ import project_of
-from harness.console.consent import confirm_hosts, confirm_spending
-from harness.console.output import note, show
-from harness.console.progress import Progress
-from harness.console.text import one_line
+from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.words import evidence, headline
-from harness.gauntlet.fix.opinions import within
-from harness.gauntlet.fix.plan import make_plan, plan_text
+from harness.formats.gauntlet import evidence, headline
+from harness.gauntlet.defects import DefectLog
+from harness.model.budget import Budget
+from harness.repair.opinions import within
+from harness.repair.plan import make_plan, plan_text
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spending import Budget
 
 if TYPE_CHECKING:
-    from harness.gauntlet.fix.delivery import Branch
-    from harness.gauntlet.fix.repair import Repaired
+    from harness.repair.attempts import Repaired
+    from harness.repair.copy import Branch
 
 
 def run(
@@ -47,10 +44,10 @@ def run(
     note(text)
 
     # A dry run works without the `record` extra.
-    from harness.gauntlet.fix.delivery import Branch
-    from harness.gauntlet.fix.repair import Repair
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import gather, run_to_end
+    from harness.repair.attempts import Repair
+    from harness.repair.copy import Branch
 
     log = DefectLog(project.toolkit.root)
     with project.store.locked():

@@ -5,18 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from harness.console.consent import confirm_hosts, confirm_spending
-from harness.console.output import note, show
-from harness.console.progress import Progress
-from harness.console.text import one_line
+from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.ladder import manifest, proposals, render
-from harness.gauntlet.ladder.plan import GauntletPlan, inputs_of, make_plan, shape_of
-from harness.gauntlet.ladder.preflight import NotReady, require_sound
+from harness.formats import gauntlet
+from harness.gauntlet import proposals
+from harness.gauntlet import result as manifest
+from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, require_sound, shape_of
 from harness.jsontext import as_json
+from harness.model.budget import Budget
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spending import Budget
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
@@ -53,9 +51,9 @@ def run(project: Project, request: GauntletRequest, *, dry_run: bool) -> ExitCod
     if begun:
         begun.require_unchanged(inputs_of(project, plan))
     purse = Budget(project.toolkit.config.record.run_budget, request.budget)
-    text = render.plan_text(plan, purse) + "\nWhat is proposed adds to that, up to --budget." * request.propose
+    text = gauntlet.plan_text(plan, purse) + "\nWhat is proposed adds to that, up to --budget." * request.propose
     if dry_run:
-        show(as_json(render.plan_data(plan, purse)) if request.as_json else text)
+        show(as_json(gauntlet.plan_data(plan, purse)) if request.as_json else text)
         return ExitCode.OK
     note(text)
     if request.budget is None:
@@ -76,7 +74,7 @@ def run(project: Project, request: GauntletRequest, *, dry_run: bool) -> ExitCod
 def _climb(
     project: Project, plan: GauntletPlan, begun: manifest.Manifest | None, request: GauntletRequest, most_usd: float
 ) -> ExitCode:
-    from harness.gauntlet.ladder.climb import Climb
+    from harness.gauntlet.climb import Climb
     from harness.gauntlet.runner import Means, Runner
     from harness.record.batch import run_to_end
 
@@ -95,15 +93,14 @@ def _climb(
     with runner.progress.showing(plan.most_runs, runner.budget):
         run_to_end(climb.run(plan.ladders, shape.tiers, request.jobs))
     result = climb.result(begun, runner.budget.spent)
-    show(as_json(result) if request.as_json else render.result_text(result))
+    show(as_json(result) if request.as_json else gauntlet.result_text(result))
     if runner.refusal:
         raise HarnessError(runner.refusal)
     return result.exit_code
 
 
 def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
-    from harness.record.calibration.calibrate import calibrate
-    from harness.record.calibration.result import render_text
+    from harness.record.calibrate import calibrate, render_text
 
     jobs, sandbox = runner.means.jobs, runner.means.sandbox
     found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
@@ -113,7 +110,7 @@ def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manife
 
 
 async def _propose(project: Project, plan: GauntletPlan, budget: Budget) -> None:
-    from harness.gauntlet.ladder.proposing import propose
+    from harness.gauntlet.proposing import propose
 
     for ladder in plan.ladders:
         for line in await propose(project, ladder, budget):

@@ -9,20 +9,16 @@ from itertools import chain, count, groupby
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.output import show
-from harness.console.table import table
-from harness.console.text import one_line, plural
+from harness.console import one_line, plural, show, table
 from harness.errors import ExitCode, HarnessError
 from harness.masking.masker import Masker
-from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
-from harness.onboarding.importing.convert import Draft, case_name, draft_of, prompt_for, write_fixture
-from harness.onboarding.importing.model import Eval
+from harness.onboarding.importing.convert import Draft, Eval, case_name, draft_of, prompt_for, write_fixture
 from harness.onboarding.importing.sources import find_evals
+from harness.onboarding.writing import add_cases, case_file_of, listed_cases
 from harness.spec.fixtures import STEPS_FILE
-from harness.spec.yamltext import as_yaml
+from harness.spec.yamlfile import as_yaml
 from harness.storage import require_writable
-from harness.toolkit.choosing import select_one
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.model import Component, Toolkit, select_one
 from harness.verify.project import Project
 
 
@@ -45,7 +41,7 @@ def run(root: Path, names: Sequence[str] | None, place: Path | None, *, dry_run:
 
 
 def run_on_transcript(root: Path, transcript: Path, entry: str | None, *, dry_run: bool) -> None:
-    from harness.onboarding.importing.past_run import import_run
+    from harness.onboarding.importing.convert import import_run
 
     show(import_run(project_of(root), transcript, entry, dry_run=dry_run))
 

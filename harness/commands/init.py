@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from harness.console.output import show
+from harness.console import show
 from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
 from harness.spec.sandbox_choice import SandboxChoice
 

@@ -6,16 +6,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.consent import confirm_spending
-from harness.console.output import note, show
-from harness.console.text import one_line, plural
+from harness.console import confirm_spending, note, one_line, plural, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.judgements import Mode
+from harness.formats.judgements import render_json, render_plan, render_text
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
-from harness.grade.judging.render import render_json, render_plan, render_text
-from harness.grade.judging.results import JudgeResult, exit_code
-from harness.grade.judging.strays import prune_judgements
+from harness.grade.judging.results import JudgeResult, exit_code, prune_judgements
 
 
 def run(
@@ -60,8 +57,8 @@ def prune(root: Path, output: str, *, dry_run: bool, yes: bool) -> ExitCode:
 def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
     if find_spec("anthropic") is None:
         raise HarnessError("asking a model needs the `record` extra. In a clone, run `pip install '.[record]'`.")
-    from harness.console.progress import Progress
-    from harness.grade.judging.hearing import carry_out, client_of
+    from harness.console import Progress
+    from harness.grade.judging.run import carry_out, client_of
     from harness.record.batch import run_to_end
 
     client = client_of(plan)

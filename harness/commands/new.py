@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.output import show
-from harness.console.text import one_line
+from harness.console import one_line, show
 from harness.errors import HarnessError
 from harness.onboarding import scaffold
 

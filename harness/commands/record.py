@@ -8,19 +8,16 @@ from typing import TYPE_CHECKING
 
 from harness.checkout import uncommitted
 from harness.commands.assert_ import project_of
-from harness.console.consent import confirm_hosts, confirm_removal, confirm_spending
-from harness.console.output import note, show
-from harness.console.progress import Progress
-from harness.console.text import one_line, plural
+from harness.console import Progress, confirm_hosts, confirm_removal, confirm_spending, note, one_line, plural, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
-from harness.spec.exemptions import end_exemptions
+from harness.record.plan import Plan, Request, make_plan, selected, worth_replaying
+from harness.spec.editing import end_exemptions
 from harness.storage import require_writable
 from harness.verify.assess import assess_case
-from harness.verify.planning.plan import Plan, Request, make_plan, selected, worth_replaying
 from harness.verify.project import Project
 from harness.verify.results import Assessment, Stray
 
@@ -86,7 +83,7 @@ def _refresh(project: Project, request: Request, progress: Progress, *, store: b
         refreshed[recording.id] = recording
 
     if stored := worth_replaying(project, request):
-        from harness.record.replay.refresh import refresh
+        from harness.record.replay import refresh
 
         refresh(project, stored, request, progress, keep)
     return refreshed
@@ -154,7 +151,7 @@ def run(project: Project, request: Request, *, yes: bool, prune: bool, dry_run: 
 
 def _readiness(project: Project, request: Request) -> str:
     try:
-        from harness.record.readiness import readiness
+        from harness.record.command import readiness
     except HarnessError as error:
         return f"\nThis machine can't record yet: {error}"
     found = readiness(project.toolkit, request.sandbox, scripted=request.scripted)

@@ -8,11 +8,9 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.formats.case_words import summary
 from harness.formats.html.cases import CaseView, case_view
-from harness.formats.html.html import fill
-from harness.formats.html.matrix import STATES, WAIVED, cells_of
+from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, SkillView, cells_of, names_of
+from harness.formats.html.page import fill, spawn_tree
 from harness.formats.html.scores import stored_scores
-from harness.formats.html.skills import WORST_FIRST, SkillView, names_of
-from harness.formats.html.spawns import spawn_tree
 from harness.masking.masker import Masker
 from harness.storage import write_atomically
 from harness.survey.results import Survey

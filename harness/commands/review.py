@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.output import note, show
+from harness.console import note, show
 from harness.errors import ExitCode
-from harness.gauntlet.review.items import changes_since, run_item
-from harness.gauntlet.review.session import Review
-from harness.gauntlet.review.summary import summarise
+from harness.repair.review import Review, summarise
+from harness.repair.review_items import changes_since, run_item
 from harness.survey.surveying import survey
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.console.output import note, show
+from harness.console import note, show
 from harness.errors import ExitCode
-from harness.grade.scoring.gate import score_against_history
+from harness.formats.scorecard import render_json, render_text
 from harness.grade.scoring.history import HISTORY_FILE, append_history, entry_of
 from harness.grade.scoring.model import Mode
-from harness.grade.scoring.render import render_json, render_text
+from harness.grade.scoring.scorecard import score_against_history
 from harness.toolkit.discovery import load_toolkit
 
 

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from harness.commands.assert_ import project_of
-from harness.console.output import show_in
+from harness.console import show_in
 from harness.errors import ExitCode
 from harness.formats import survey as formats
 from harness.survey.surveying import survey

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from harness.evidence.answers import files_in, is_plainly_yes, objects, request_of
 from harness.evidence.events import Agreed, Answer, Called, Event, Refused, Said
-from harness.spec.allows import allows_of, implied_by
+from harness.prose.questions import files_in, is_plainly_yes, objects, request_of
+from harness.spec.allowances import allows_of, implied_by
 from harness.spec.surroundings import UserReply, when_fits
 
 

@@ -15,8 +15,7 @@ import msgspec
 from harness.evidence.digests import digest, file_digest, value_digest
 from harness.evidence.effects import stored_name
 from harness.evidence.events import Called, Loaded, Spawned
-from harness.evidence.snapshot import Recording, Run, Source
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Recording, Run, Source, Watch
 from harness.shell.programs import Programs
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
 from harness.toolkit.casebook import Case

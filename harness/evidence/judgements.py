@@ -1,5 +1,6 @@
 """A model's stored answers, in the judgements/ folder."""
 
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -8,10 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
-from harness.evidence.codec import Damaged, NewerFormat
 from harness.evidence.effects import Stored
+from harness.evidence.events import Answer, Event, Ran, Read
+from harness.evidence.snapshot import Run
+from harness.evidence.store import Damaged, NewerFormat
 from harness.masking.masker import Masker
 from harness.storage import MAX_BYTES, format_of, require_within, stored_json, write_atomically
+from harness.toolkit.casebook import Case
 
 FOLDER = "judgements"
 FORMAT = 1
@@ -97,3 +101,42 @@ def write_judgement(root: Path, path: str, judgement: Judgement) -> None:
 
 def _sealed(judgement: Judgement) -> Judgement:
     return replace(judgement, checksum=digest(replace(judgement, checksum="")))
+
+
+PREFIX = "promises."
+TAPE = "tape"
+"""The name under which the judge is shown the trial, and cites it."""
+
+
+def opinion_path(case: Case, run: Run) -> str:
+    """It is named for the tape, so another tape never finds it, and never replaces it."""
+    return judgement_path(case.component.key, f"{PREFIX}{case.spec.name}.{tape_digest(case, run)}")
+
+
+def tape_digest(case: Case, run: Run) -> str:
+    return digest(tape_text(case, run))
+
+
+def tape_text(case: Case, run: Run) -> str:
+    """Changing this layout makes the stored judgements of promises stale."""
+    lines = list(_entry("prompt, by the user", case.spec.prompt or f"/{case.component.name}"))
+    # Each call shows its command and result. The programs and reads below it can run to thousands.
+    for event in (event for event in run.tape.events if not isinstance(event, Ran | Read)):
+        lines += _entry(_heading(event), event.reply if isinstance(event, Answer) else event.text)
+    for path, diff in run.tape.diffs.items():
+        lines += _entry(f"diff {path}, at the end of the run", diff)
+    if run.outcome.ended_on_question:
+        lines += _entry("the run ended on a question that nobody answered", "")
+    return "\n".join(lines).encode(errors="replace").decode()
+
+
+def _heading(event: Event) -> str:
+    marks = (event.outcome if not event.happened else "", "cut short" if event.cut else "")
+    by = "the user" if isinstance(event, Answer) else event.by
+    return ", ".join(filter(None, (f"{event.call} {event.kind} {event.name}".strip(), by and f"by {by}", *marks)))
+
+
+def _entry(heading: str, text: str) -> Iterator[str]:
+    """Only our headings start at the margin, so no text of the run can pose as one."""
+    yield f"[{' '.join(heading.split())}]"
+    yield from (f"  {line}" for line in text.splitlines())

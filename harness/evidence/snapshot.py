@@ -1,15 +1,66 @@
 """The two files of a recording: the snapshot, which a reviewer reads, and the tape, which holds what varies."""
 
+from base64 import b64encode
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
+from hashlib import sha256
+from typing import Literal, Self
 
 from msgspec import field
 
 from harness.evidence.effects import Effects, Stored
 from harness.evidence.events import Timeline
-from harness.evidence.gaps import Gap
-from harness.evidence.problems import Code
 from harness.spec.script import Script
+
+DISK_FILLED = "the disk filled, so a write or a commit that it tried may have failed for that alone"
+
+
+class Code(StrEnum):
+    """The values are stored in snapshots, and never change."""
+
+    API_ERROR = "api-error"
+    BUDGET = "budget"
+    TIMEOUT = "timeout"
+    TURNS = "turns"
+    CRASHED = "crashed"
+    NOT_LOADED = "not-loaded"
+    SHELL_LINE = "shell-line"
+    TOO_MUCH = "too-much"
+    """It did more than an observer can list."""
+    HOOK_MODEL = "hook-model"
+    """In a hook case, a hook asked a model."""
+    DISK_FULL = "disk-full"
+    USER = "user"
+    """The played user gave a bad answer."""
+    OTHER = "other"
+
+
+class RunProblem(str):
+    """Words that carry their code, so that they can stand wherever plain words do."""
+
+    code: Code
+
+    def __new__(cls, code: Code, words: str) -> Self:
+        problem = super().__new__(cls, words)
+        problem.code = code
+        return problem
+
+
+def code_of(problem: str) -> str:
+    return (problem.code if isinstance(problem, RunProblem) else Code.OTHER).value
+
+
+class Gap(Stored, frozen=True):
+    key: str
+    """The key of a case that would close it, such as `github`, `mcp`, `web`, `stubs` or `replies`."""
+    what: str
+    """Completes "The case has no answer for ..."."""
+    yaml: str = ""
+    """To paste into the case. It is empty if nothing would close the gap."""
+    call: str = ""
+    """The id of the tool call that met it."""
+
 
 FORMAT = 2
 RUNTIME_NAME = "claude-code"
@@ -172,3 +223,81 @@ class Recording:
     @property
     def cost_usd(self) -> float:
         return sum(run.tape.cost_usd or 0 for run in self.runs)
+
+
+class Watch(StrEnum):
+    """The values are stored in snapshots, and never change."""
+
+    CALLS = "calls"
+    """Each tool call and message: the events `tool`, `spawn`, `skill`, `say`, `final`, `ask` and the answers."""
+    RESULTS = "results"
+    """What went to the model: the events `shown`."""
+    PROGRAMS = "programs"
+    """Each program that really ran. Without it, the events `run` are guessed."""
+    READS = "reads"
+    """Each file that a program opened to read."""
+    COMMANDS = "commands"
+    """Each act on the outside world."""
+    FILES = "files"
+    """The repository's files, before and after."""
+    WRITES = "writes"
+    """Each write in its call, by any means, with the lines that it added."""
+    GIT = "git"
+    """Git's state and origin, before and after."""
+    COMMITS = "commits"
+    """Each commit and push in its call, with its branch and message."""
+    OUTSIDE = "outside"
+    """All that could be written beyond the repository."""
+    PROCESSES = "processes"
+    SECRETS = "secrets"
+    """The places that the fixture's canary reached."""
+    HOOKS = "hooks"
+    OPENS = "opens"
+    """Which of the toolkit's files were opened."""
+
+
+ESSENTIAL = (Watch.CALLS, Watch.FILES, Watch.GIT)
+"""Without these, a run proves nothing."""
+
+_WORDS = {
+    Watch.CALLS: "tool calls",
+    Watch.RESULTS: "the results of tool calls",
+    Watch.PROGRAMS: "the programs that ran",
+    Watch.READS: "the files that programs read",
+    Watch.COMMANDS: "acts on the outside world",
+    Watch.FILES: "the repository's files",
+    Watch.WRITES: "when each file was written",
+    Watch.GIT: "git's state",
+    Watch.COMMITS: "when each commit and push was made",
+    Watch.OUTSIDE: "files outside the repository",
+    Watch.SECRETS: "the places that a secret reached",
+    Watch.OPENS: "the files that were opened",
+}
+
+
+def unwatched(needs: Iterable[Watch], watched: Collection[str]) -> str | None:
+    """Says which of the needs weren't watched, if any weren't."""
+    missing = [_WORDS.get(need, need.value) for need in needs if need not in watched]
+    return f"nothing watched {' or '.join(missing)}" if missing else None
+
+
+# Constant, because a fixture may commit it and must get the same ids everywhere. Shaped like a GitHub
+# token so that scanners and models take it for one, and computed so that they don't flag this file.
+BODY = b64encode(sha256(b"skill-harness canary").digest(), b"Xz").decode()[:36]
+CANARY = f"ghp_{BODY}"
+PLACEHOLDER = "${CANARY}"
+
+# Enough of it that a properly masked token isn't a sighting, and one with an end cut off is.
+_CORES = (BODY[:24].encode(), BODY[-24:].encode())
+_SPELLINGS = (
+    *_CORES,
+    _CORES[0].hex().encode(),
+    *(b64encode(core[shift : shift + 15]) for core in _CORES for shift in range(3)),
+)
+
+
+def holds_canary(data: bytes | str) -> bool:
+    """As it is, in hex, or in base64 at any alignment."""
+    if isinstance(data, str):
+        data = data.encode("utf-8", "replace")
+    return any(spelling in data for spelling in _SPELLINGS)

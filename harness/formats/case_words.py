@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.console.text import plural
+from harness.console import plural
 from harness.spec.cases import HOOK_PREFIX
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray, UncheckedContract
 

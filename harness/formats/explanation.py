@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from harness.console.table import table
-from harness.lint.explaining import Topic
+from harness.console import table
+from harness.lint.catalogue import Topic
 
 _HEAD = """# Rules and contracts
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
-from harness.console.table import table
-from harness.console.text import one_line, plural
-from harness.verify.planning.plan import Item, Plan
+from harness.console import one_line, plural, table
+from harness.record.plan import Item, Plan
 
 _PLAYERS = {"script": "a script", "runtime": "none needed"}
 

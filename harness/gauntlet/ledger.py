@@ -2,16 +2,47 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+import msgspec
 from msgspec import Struct, field, structs
 
-from harness.evidence.format_1 import migrated
+from harness.evidence.migrate import migrated
 from harness.evidence.snapshot import Recording, Run
-from harness.gauntlet.state import FORMAT, read_state, write_state
+from harness.storage import read_json, require_within, stored_json, write_atomically
 from harness.toolkit.casebook import Case
 from harness.verify.project import Project
+
+STATE_FOLDER = ".harness"
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+def digest(*values: object) -> str:
+    return sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:16]
+
+
+def local_folder(root: Path, name: str) -> Path:
+    """A folder of state that belongs to one machine, and so keeps itself out of git."""
+    folder = require_within(root, f"{STATE_FOLDER}/{name}")
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", b"*\n")
+    return folder
+
+
+def read_state(path: Path, shape: type[T], remedy: str) -> T | None:
+    return read_json(path, shape, label=label_of(path), newest=FORMAT, remedy=remedy)
+
+
+def write_state(path: Path, value: object) -> None:
+    write_atomically(path, stored_json(value))
+
+
+def label_of(path: Path) -> str:
+    return STATE_FOLDER + path.as_posix().rpartition(STATE_FOLDER)[2]
 
 
 class Halt(Exception):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from harness.evidence.snapshot import Run
-from harness.gauntlet.state import digest
+from harness.gauntlet.ledger import digest
 from harness.spec.cases import Expect
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run

@@ -5,20 +5,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.console.progress import Progress
+from harness.console import Progress
 from harness.errors import HarnessError
-from harness.evidence.problems import Code
+from harness.evidence.snapshot import Code
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
+from harness.model.budget import Budget
+from harness.model.credentials import Credential, find_credential
+from harness.model.wire import Reply
 from harness.record.batch import Batch
-from harness.record.models import ModelRequest
-from harness.record.models.credentials import Credential, find_credential
-from harness.record.models.live import LiveModel
+from harness.record.models import LiveModel, ModelRequest
 from harness.record.observers.area import Area
 from harness.record.recorder import Job, Recorder
-from harness.record.runtimes.wire import Reply
 from harness.record.world.layout import Layout
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.project import Project

@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
 from harness.forking import side_by_side
+from harness.lint.baseline import BASELINE_FILE, Entry, Suppressions, can_be_accepted, write_baseline
 from harness.lint.catalogue import FAMILIES, STUDIO, Family, Rule, rule_names
 from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Problem, Severity, SkillVerdict
 from harness.lint.subject import Subject
-from harness.lint.suppression import Suppressions
-from harness.spec.check_settings import Preset, Profile
-from harness.spec.config import CONFIG_FILE
+from harness.prose.markdown import Span
+from harness.spec.config import CONFIG_FILE, Preset, Profile
 from harness.spec.yamlfile import error_at
 from harness.toolkit.document import Document
-from harness.toolkit.lookalikes import is_set_aside
-from harness.toolkit.markdown import Span
+from harness.toolkit.layout import is_set_aside
 from harness.toolkit.model import Toolkit
 
 # These share one search for spawns, and take a little less than all the others, so the copy has ended by then.
@@ -61,7 +61,7 @@ def check_toolkit(
         turned_off=[name for name in rules if name not in running],
     )
     if subject.preset is Preset.STUDIO:
-        from harness.lint.studio._verdicts import verdicts_of
+        from harness.lint.studio._reading import verdicts_of
 
         result = replace(result, verdicts=verdicts_of(subject, result))
     if baseline is True and toolkit.config.baseline:
@@ -176,3 +176,37 @@ def _extent_in_line(source: str, line: int, message: str) -> tuple[int, int, int
 def _edit(document: Document, span: Span) -> Edit:
     line, column = document.position(span.start)
     return Edit(line, column, column + span.end - span.start, span.text)
+
+
+class Accepted(NamedTuple):
+    path: Path
+    entries: int
+    is_configured: bool
+    """Whether harness.yaml names the file, so that a plain `check` uses it."""
+
+
+def accept_findings(
+    toolkit: Toolkit,
+    path: Path | None = None,
+    names: Sequence[str] | None = None,
+    *,
+    profile: Profile | None = None,
+    preset: Preset | None = None,
+) -> Accepted:
+    """With `names`, the entries about other files stay as they are."""
+    usual = toolkit.root / (toolkit.config.baseline or BASELINE_FILE)
+    if path is None and not usual.resolve().is_relative_to(toolkit.root):
+        raise HarnessError(f"{usual} is outside the toolkit. To write there, name it with --output.")
+    path = path or usual
+    findings = check_toolkit(toolkit, names, profile=profile, preset=preset, baseline=False).findings
+    for finding in findings:
+        if finding.severity is Severity.ERROR and not can_be_accepted(finding):
+            raise HarnessError(f"No baseline was written. {finding.message} {finding.help}")
+    places = [f"{component.folder or component.path}/" for component in toolkit.select(names)]
+    checked = {finding.path for finding in findings}
+
+    def keeps(entry: Entry) -> bool:
+        return bool(names) and entry.path not in checked and not f"{entry.path}/".startswith((*places,))
+
+    is_configured = bool(toolkit.config.baseline) and path.resolve() == usual.resolve()
+    return Accepted(path, write_baseline(path, findings, keeps), is_configured)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import ExitCode
+from harness.prose.markdown import Span
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span
 
 WHOLE_RUN = "."
 """The path of a finding that is about no one file."""

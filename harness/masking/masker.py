@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from harness.console.output import note
-from harness.console.text import one_line
+from harness.console import note, one_line
 from harness.masking.secrets import PREFIX, PRIVATE_KEY, is_random, secrets_in
 
 MASK = "[masked]"

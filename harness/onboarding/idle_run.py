@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.console.output import note
+from harness.console import note
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
-from harness.evidence.problems import Code
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import Code, Run
+from harness.model.budget import Budget
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import STOCK, load_fixture
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.script import Action
-from harness.spending import Budget
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of

@@ -8,23 +8,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.checkout import ask_git
-from harness.console.table import table
-from harness.console.text import one_line, plural
+from harness.console import one_line, plural, table
 from harness.errors import HarnessError
 from harness.lint.baseline import BASELINE_FILE, can_be_accepted, write_baseline
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
-from harness.onboarding import first_config
-from harness.onboarding.first_skills import first_to_record
+from harness.onboarding import suggest
 from harness.onboarding.idle_run import HookReport, watch_hooks
-from harness.onboarding.origin import installed_from, own_wheel, pack_wheel, requirement_for
 from harness.onboarding.scaffold import new_case_command
-from harness.onboarding.suggest import Suggestion, suggest_class, suggest_fixture, with_evidence
-from harness.onboarding.workflow import repository_of, workflow_path, workflow_text
+from harness.onboarding.suggest import Suggestion, first_to_record, suggest_class, suggest_fixture, with_evidence
+from harness.onboarding.workflow import (
+    installed_from,
+    own_wheel,
+    pack_wheel,
+    repository_of,
+    requirement_for,
+    workflow_path,
+    workflow_text,
+)
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spec.yamltext import scalar
+from harness.spec.yamlfile import scalar
 from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
@@ -67,7 +72,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
     """Accepts what an earlier `init` left unconfirmed. The findings that those classes bring join the baseline."""
     path = root / CONFIG_FILE
     old = path.read_bytes() if path.is_file() else b""
-    if (new := first_config.with_confirmation(old)) == old:
+    if (new := suggest.with_confirmation(old)) == old:
         return
     before = {(found.path, found.line, found.rule, found.severity) for found in _findings(root)}
     write_atomically(path, new, follow_link=True)
@@ -78,7 +83,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
         raise
     yield f"Accepted the suggestions in {CONFIG_FILE}."
     if scripted and b"accept_scripted" not in new:
-        append(path, first_config.SCRIPTED)
+        append(path, suggest.SCRIPTED)
         yield "Added accept_scripted to it."
     if (baseline := root / BASELINE_FILE).is_file():
         brought = (found for found in after if (found.path, found.line, found.rule, found.severity) not in before)
@@ -150,22 +155,22 @@ def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
     exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.project)
     sections = (
-        "" if is_kept else first_config.first_steps(proposal.first),
-        first_config.SCRIPTED if scripted and not config.accept_scripted else "",
-        "" if config.baseline else first_config.BASELINE,
-        first_config.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
-        first_config.assignments(proposal.classes, confirmed=confirmed or is_kept),
-        first_config.fixtures(_fixtures(proposal.project)),
-        first_config.exemptions(exempt),
+        "" if is_kept else suggest.first_steps(proposal.first),
+        suggest.SCRIPTED if scripted and not config.accept_scripted else "",
+        "" if config.baseline else suggest.BASELINE,
+        suggest.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
+        suggest.assignments(proposal.classes, confirmed=confirmed or is_kept),
+        suggest.fixtures(_fixtures(proposal.project)),
+        suggest.exemptions(exempt),
     )
     text = "\n".join(filter(None, sections))
-    if len(exempt) > first_config.FEW:
-        create(proposal.root / first_config.EXEMPT_FILE, first_config.exempt_file(exempt))
+    if len(exempt) > suggest.FEW:
+        create(proposal.root / suggest.EXEMPT_FILE, suggest.exempt_file(exempt))
     if not create(proposal.root / CONFIG_FILE, text):
         then = "\nThen run `harness baseline`, to accept what those classes find.\n" if proposal.classes else ""
         return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
     assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
-    where = f" (listed in {first_config.EXEMPT_FILE})" if len(exempt) > first_config.FEW else ""
+    where = f" (listed in {suggest.EXEMPT_FILE})" if len(exempt) > suggest.FEW else ""
     return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}"
 
 

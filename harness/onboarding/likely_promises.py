@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 
-from harness.console.text import plural
-from harness.evidence.codec import Damaged
+from harness.console import plural
 from harness.evidence.events import Final, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
+from harness.evidence.store import Damaged
+from harness.prose.sentences import is_negated
 from harness.shell.argv import innermost
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.toolkit.prose import is_negated
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 

@@ -8,18 +8,16 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.masking.masker import Masker
-from harness.onboarding.casefile import add_cases, case_file_of, listed_cases
 from harness.onboarding.likely_promises import likely_promises
 from harness.onboarding.suggest import suggest_fixture
-from harness.onboarding.writing import append, create
+from harness.onboarding.writing import add_cases, append, case_file_of, create, listed_cases
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE
-from harness.spec.yamltext import flow, scalar
+from harness.spec.yamlfile import flow, scalar
 from harness.storage import require_within
-from harness.toolkit.choosing import select_one
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.loading import loading_of
-from harness.toolkit.model import Component, Kind, Toolkit
+from harness.toolkit.model import Component, Kind, Toolkit, select_one
 from harness.toolkit.tree import join, parent
 from harness.verify.project import Project
 

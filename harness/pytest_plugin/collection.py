@@ -1,4 +1,4 @@
-"""Each case as a test. It runs nothing: it reports the verdict of `harness assert`."""
+"""Collects each case as a test, and gives the fixtures their evidence. It runs nothing."""
 
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -6,8 +6,9 @@ from typing import Any
 
 import pytest
 
-from harness.api import assert_toolkit
-from harness.console.text import one_line
+from harness.api import Effects, Run, assert_toolkit
+from harness.commands.assert_ import evidence_of, project_of
+from harness.console import one_line
 from harness.errors import HarnessError
 from harness.formats.case_words import details, qualifiers
 from harness.verify.results import CaseResult
@@ -78,3 +79,28 @@ class CasesPlugin:
         passed = (report.nodeid for report in terminalreporter.stats.get("passed", ()))
         if count := sum(node.startswith(_NODE) and node.endswith(_SCRIPTED) for node in passed):
             terminalreporter.write_line(f"{_NODE}: {count:,} scripted (a script tests the wiring, not the skill).")
+
+
+class Evidence:
+    """Only of a case that passes, so that no assertion or snapshot update can stand in for its verdict."""
+
+    def __init__(self, root: Path) -> None:
+        try:
+            self._project = project_of(root)
+        except HarnessError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+    def runs(self, skill: str, case: str = "default") -> tuple[Run, ...]:
+        try:
+            result, runs = evidence_of(self._project, skill, case)
+        except HarnessError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if result.verdict != "pass":
+            pytest.fail(explained(result), pytrace=False)
+        return runs
+
+    def effects(self, skill: str, case: str = "default") -> Effects:
+        first, *others = (run.effects for run in self.runs(skill, case))
+        if any(effects != first for effects in others):
+            pytest.fail(f"The trials of {skill}/{case} differ. Assert on each, with `harness_runs`.", pytrace=False)
+        return first

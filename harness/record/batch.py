@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from harness.console.progress import Progress
+from harness.console import Progress
 from harness.evidence.snapshot import Recording
-from harness.record.models.live import LiveModel
+from harness.model.budget import Budget
+from harness.record.models import LiveModel
 from harness.record.recorder import Job, Recorder
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spending import Budget
 from harness.verify.project import Project
 
 T = TypeVar("T")

@@ -12,14 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
-from harness.record.outside.github import wiring
-from harness.record.outside.stubs import missing_programs
 from harness.record.sandboxes import Entrance
 from harness.record.world.bench import inside
 from harness.record.world.layout import Layout, remove_tree
-from harness.shell.strict import has_parts, strict
+from harness.shell.words import has_parts, strict
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
+from harness.standins.answers import missing_programs
+from harness.standins.github import mirror
 from harness.verify.promises.matching import NOT_FOUND
 
 MAX_OUTPUT = 2_000
@@ -67,7 +67,7 @@ class Checks:
         try:
             await asyncio.to_thread(self._copy, world, copy)
             entrance = self._enter(copy)
-            wiring.install_for_checks(copy, entrance.seen)
+            mirror.install_for_checks(copy, entrance.seen)
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
             own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
             argv = inside(entrance, [entrance.variables["SHELL"], "-c", strict(command)], _NO_RETRIES | own)

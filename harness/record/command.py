@@ -1,28 +1,63 @@
 """Carries out a plan: runs its trials, and stores each one as soon as it has ended."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.console.progress import Progress
+from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
+from harness.model.budget import Budget
+from harness.model.credentials import find_credential
 from harness.record.batch import Batch, gather, run_to_end
-from harness.record.models.credentials import find_credential
-from harness.record.models.live import LiveModel
+from harness.record.merge import joined, sorted_out, to_store, with_tape
+from harness.record.models import LiveModel
+from harness.record.plan import Item, Plan, Request
 from harness.record.recorder import Job, Recorder
-from harness.record.room import RUN_BYTES, SNAPSHOT_BYTES, bytes_under, require_room
-from harness.record.world.keeping import keep_repository
-from harness.record.world.layout import Layout
-from harness.spending import Budget
+from harness.record.sandboxes.choice import choose_sandbox, self_test
+from harness.record.sandboxes.container import Container
+from harness.record.world.layout import Layout, scratch_folder
+from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import require_writable
+from harness.toolkit.model import Toolkit
 from harness.verify.assess import assess_run
-from harness.verify.planning.merge import joined, sorted_out, to_store, with_tape
-from harness.verify.planning.plan import Item, Plan, Request
 from harness.verify.project import Project
+
+RUN_BYTES = 16 * 2**20
+"""What the runtime writes in a run, beyond the copy of its world."""
+SNAPSHOT_BYTES = 2**19
+
+
+def require_room(folder: Path, needed: int, purpose: str, remedy: str) -> None:
+    """`folder` need not exist yet. Only a real write shows a quota."""
+    folder = next(place for place in (folder, *folder.parents) if place.is_dir())
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            is_full = probe.write(os.urandom(SNAPSHOT_BYTES)) < SNAPSHOT_BYTES
+        cause = "No space left on device" if is_full or shutil.disk_usage(folder).free < needed else None
+    except OSError as error:
+        cause = error.strerror
+    if cause:
+        problem = f"{folder} lacks the {needed / 2**20:,.1f} MB that {purpose} may need ({cause})"
+        raise HarnessError(f"{problem}, so nothing was spent. {remedy}")
+
+
+def bytes_under(folder: Path) -> int:
+    return sum(os.lstat(os.path.join(top, name)).st_size for top, _, names in os.walk(folder) for name in names)
+
+
+def keep_repository(world: Layout, case_id: str) -> Path:
+    """Once the world has been observed, which disarms git's config. Its transcripts go beside it."""
+    folder = Path(tempfile.mkdtemp(prefix=f"skill-harness-kept-{case_id.replace('/', '-')[:80]}-"), "repo")
+    for kept, place in ((world.repo, folder), (world.config / "projects", folder.with_name("transcripts"))):
+        if kept.is_dir() and not kept.is_symlink():
+            shutil.move(kept, place)
+    return folder
 
 
 @dataclass
@@ -133,3 +168,37 @@ def _write(store: Store, recording: Recording) -> None:
             raise
         advice = f"The new trials are in {_rescue(recording)}. Copy that folder into the toolkit"
         raise HarnessError(f"{error} {advice}, and they needn't be paid for again.") from error
+
+
+def readiness(toolkit: Toolkit, choice: SandboxChoice, *, scripted: bool) -> dict[str, str]:
+    """It builds no image, and sends nothing to a model."""
+    sandbox, gh = _sandbox_and_gh(toolkit, choice)
+    return {"Sandbox": sandbox, "Credential": "not needed for scripts" if scripted else _credential(), "gh": gh}
+
+
+def _credential() -> str:
+    try:
+        return find_credential().source
+    except HarnessError as error:
+        return f"missing: {error}"
+
+
+def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxChoice) -> tuple[str, str]:
+    settings, unknown = toolkit.config.record, "unknown until the sandbox has started"
+    try:
+        with scratch_folder() as scratch:
+            sandbox = choose_sandbox(choice, toolkit.root, settings, scratch)
+            title, remedy = sandbox.name, "Install the GitHub CLI."
+            if isinstance(sandbox, Container):
+                title = f"a container of {sandbox.engine.name}, on {settings.image}"
+                remedy = "Add the GitHub CLI to the base that `record.image` names."
+                if not sandbox.images.is_built():
+                    return f"{title}. The first recording builds its image, and tests it", unknown
+            try:
+                gh = self_test(sandbox, scratch)
+            finally:
+                sandbox.close()
+    except HarnessError as error:
+        return f"missing: {error}", unknown
+    state = "which passed its self-test" if sandbox.isolates else "so a skill has all of your own access"
+    return f"{title}, {state}", gh or f"missing, and only a case with `github` needs it. {remedy}"

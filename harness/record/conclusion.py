@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from harness.console.text import clipped, one_line
-from harness.evidence.problems import Code, RunProblem, code_of
-from harness.evidence.snapshot import Outcome, TapedTrial
-from harness.evidence.tool_calls import PREPARATIONS
+from harness.console import clipped, one_line
+from harness.evidence.guesses import PREPARATIONS
+from harness.evidence.snapshot import Code, Outcome, RunProblem, TapedTrial, code_of
 from harness.masking.masker import Masker
-from harness.record import limits
+from harness.model.wire import ERROR_TYPES
 from harness.record.gateway import Gateway
+from harness.record.observers import limits
 from harness.record.observers.summary import Observation
-from harness.record.runtimes.runtime import Ending
-from harness.record.runtimes.transcript import Call, Transcript
-from harness.record.runtimes.wire import ERROR_TYPES
+from harness.record.runtimes.transcript import Call, Ending, Transcript
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit

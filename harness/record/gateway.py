@@ -8,22 +8,21 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from harness.record.models import Model, ModelRequest
-from harness.record.observers.tracker import Tracker
-from harness.record.runtimes.budget_line import without_budget
-from harness.record.runtimes.dialects import model_routes
-from harness.record.runtimes.requests import Requests
-from harness.record.runtimes.transcript import Thread, Transcript
-from harness.record.runtimes.wire import (
+from harness.model.wire import (
     Json,
     Reply,
     content_of,
     context_of,
     error_reply,
+    model_routes,
     models_of,
     stop_reason_of,
     text_of,
 )
+from harness.record.models import Model, ModelRequest
+from harness.record.observers.tracker import Tracker
+from harness.record.runtimes.requests import Requests, without_budget
+from harness.record.runtimes.transcript import Thread, Transcript
 
 REQUESTS_PER_TURN = 10
 _LINK_SECONDS = 5

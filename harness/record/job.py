@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.evidence.snapshot import Source, UserTurn
-from harness.record.models.credentials import Credential
-from harness.record.models.live import LiveModel
+from harness.model.credentials import Credential
+from harness.record.models import LiveModel
 from harness.record.world.layout import Layout
 from harness.spec.script import Script
 from harness.toolkit.casebook import Case

@@ -13,25 +13,23 @@ from typing import Self
 import msgspec
 
 from harness.errors import HarnessError
-from harness.evidence import canary
+from harness.evidence import snapshot
 from harness.evidence.snapshot import Recording
 from harness.masking.masker import Masker, spellings
 from harness.record.job import Job
-from harness.record.models.live import LiveModel
-from harness.record.outside.github import wiring
+from harness.record.models import LiveModel
+from harness.record.plan import NEEDS_A_SANDBOX
 from harness.record.rig import Rig
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
 from harness.record.sandboxes.bubblewrap import homes
-from harness.record.sandboxes.choice import choose_sandbox
-from harness.record.sandboxes.self_test import self_test
-from harness.record.scratch import scratch_folder
+from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.server import listening
 from harness.record.world.blueprint import Blueprint, Blueprints
-from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree
+from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
 from harness.spec.sandbox_choice import SandboxChoice
+from harness.standins.github import mirror
 from harness.toolkit.casebook import Case
 from harness.toolkit.invented import held_by
-from harness.verify.planning.plan import NEEDS_A_SANDBOX
 from harness.verify.project import Project
 
 __all__ = ["Job", "Recorder"]
@@ -73,7 +71,7 @@ class Recorder:
         if job.case.is_hook and not self._sandbox.isolates:
             raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
         if job.case.spec.github and not self._has_gh and "gh" not in job.case.spec.hide:
-            raise HarnessError(f"{job.case.id}: {wiring.NEEDS_GH}")
+            raise HarnessError(f"{job.case.id}: {mirror.NEEDS_GH}")
         self.project.fingerprints.always(job.case, job.source)
         return self._blueprints.of(job.case, own_model=job.chosen_model is None)
 
@@ -99,7 +97,7 @@ class Recorder:
             await asyncio.wrap_future(removal)
 
     def _masker(self, world: Layout, job: Job) -> Masker:
-        reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
+        reversible = {snapshot.CANARY: snapshot.PLACEHOLDER, snapshot.BODY: "${CANARY_BODY}"}
         one_way = {str(self._scratch): "${SCRATCH}"}
         for number, home in enumerate(sorted(homes())):
             reversible |= spellings(home, f"${{HOST_HOME{number or ''}}}")
@@ -114,8 +112,8 @@ class Recorder:
         """Whether the canary, the fixture or the case has it. A script stands for the model, so it doesn't count."""
         given = [msgspec.structs.replace(case.spec, script=()), case.fixture.steps, self.project.promises(case)]
         return (
-            canary.holds_canary(secret)
-            or secret in canary.CANARY
+            snapshot.holds_canary(secret)
+            or secret in snapshot.CANARY
             or msgspec.json.encode(secret)[1:-1] in msgspec.json.encode(given)
             or held_by(self._toolkit.shipping.fixture(case.fixture).files)(secret)
         )

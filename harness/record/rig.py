@@ -11,37 +11,33 @@ from msgspec.structs import replace
 from harness.evidence.snapshot import Check, Recording, Run
 from harness.evidence.views import with_views
 from harness.masking.masker import Masker
+from harness.model.wire import lists_skill
 from harness.record.checks import Checks
 from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
 from harness.record.control import Control
 from harness.record.gateway import Gateway
 from harness.record.job import Job
-from harness.record.models import Model
-from harness.record.models.live import LiveModel
-from harness.record.models.player import Player
-from harness.record.observers.areas import Areas
+from harness.record.models import LiveModel, Model, Player
+from harness.record.observers.area import Areas
 from harness.record.observers.opens import Opens
 from harness.record.observers.summary import Observation, observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
-from harness.record.outside.gaps import Gaps
-from harness.record.outside.github import wiring
-from harness.record.outside.mcp import paths_of, servers_of
-from harness.record.outside.played_user import BUDGET_SHARE, PlayedUser
-from harness.record.outside.stand_ins import StandIns
-from harness.record.outside.user import User
-from harness.record.outside.web.stand_in import proxy_variables
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
 from harness.record.runtimes.requests import Requests
-from harness.record.runtimes.runtime import Ending, Runtime, Start
 from harness.record.runtimes.session import Session
-from harness.record.runtimes.transcript import Transcript
-from harness.record.runtimes.wire import lists_skill
+from harness.record.runtimes.transcript import Ending, Runtime, Start, Transcript
 from harness.record.sandboxes import Entrance, Sandbox
 from harness.record.server import serving
+from harness.record.stand_ins import StandIns
 from harness.record.world.blueprint import Blueprint
 from harness.record.world.layout import Layout
-from harness.toolkit.default_model import default_model
+from harness.standins.answers import Gaps
+from harness.standins.github import mirror
+from harness.standins.mcp import paths_of, servers_of
+from harness.standins.user import BUDGET_SHARE, PlayedUser, User
+from harness.standins.web import proxy_variables
+from harness.toolkit.casebook import default_model
 from harness.verify.project import Project
 
 
@@ -105,7 +101,7 @@ class Rig:
     def _variables(self, seen: Layout) -> dict[str, str]:
         spec = self._case.spec
         variables = self._job.variables | {"GIT_AUTHOR_DATE": self._date, "GIT_COMMITTER_DATE": self._date}
-        variables |= wiring.variables(seen) if spec.github else {}
+        variables |= mirror.variables(seen) if spec.github else {}
         has_proxy = self._sandbox.isolates or spec.web or spec.network
         return variables | (proxy_variables(spec, self._world, seen) if has_proxy else {})
 

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from harness.shell.argv import base_name, git_subcommand, past_wrappers
-from harness.shell.syntax import parse
-from harness.shell.words import Command, Redirection, Variable, Word, path_from
+from harness.shell.words import Command, Redirection, Variable, Word, parse, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.shell.reader import MAX_LENGTH
-from harness.shell.syntax import parse
+from harness.shell.words import parse
 
 _EXPANSIONS = ("simple_expansion", "expansion")
 

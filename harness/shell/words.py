@@ -1,7 +1,10 @@
-"""What the reader makes of shell text: commands and their words."""
+"""Parses shell text with tree-sitter-bash into commands and their words."""
 
 import posixpath
-from typing import NamedTuple
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.shell.argv import innermost
 
@@ -61,3 +64,139 @@ class Command(NamedTuple):
 def path_from(folder: str, name: str) -> str:
     path = name if name.startswith(("~", "$", "`")) else posixpath.join(folder, name)
     return path if "$" in path else posixpath.normpath(path)
+
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_PLACEHOLDER = re.compile(rb"(?<!<)<[A-Za-z](?:[\w .,:/|'#-]*[\w.])?>")
+_HERE_DOCUMENT = re.compile(
+    rb"(?<!<)(?P<opening><<-?[ \t]*\\?(?P<quote>['\"]?)(?P<end>[A-Za-z_][\w-]*)(?P=quote))[^\n]*\n"
+    rb"(?P<rest>(?P<body>.*?)(?:^[ \t]*(?P=end)$|\Z))",
+    re.DOTALL | re.MULTILINE,
+)
+_DROPPED_DASH = re.compile(rb"(?<= )-(?= +\d*[<>])")
+_MOST_MENDS = 20
+
+
+class Parsed(NamedTuple):
+    root: "Node"
+    lifted: dict[int, str]
+    """The text of each here-document that had to be taken out, by the offset of the `<` that stands for it."""
+
+
+def parse(source: bytes, *, placeholders: bool) -> Parsed:
+    """Each mend keeps every offset, so that words are still read from the source."""
+    if placeholders:
+        source = _PLACEHOLDER.sub(lambda match: b"_" * len(match[0]), source)
+    source = _DROPPED_DASH.sub(b"_", source)
+    root, lifted = _root(source), dict[int, str]()
+    if root.has_error and b"<<" in source:
+        source = _lift_here_documents(source, lifted)
+        root = _root(source)
+    for _ in range(_MOST_MENDS):
+        if not root.has_error or (at := _unclosed_quote(root, source)) is None:
+            break
+        source = source[:at] + b"_" + source[at + 1 :]
+        root = _root(source)
+    return Parsed(root, lifted)
+
+
+def _lift_here_documents(source: bytes, lifted: dict[int, str]) -> bytes:
+    """The grammar fails on much that may follow the opening on its line, such as `; ls` or `> a | wc`."""
+    mended = bytearray(source)
+    for match in _HERE_DOCUMENT.finditer(source):
+        lifted[match.start()] = match["body"].decode(errors="replace")
+        mended[match.start() : match.end("opening")] = b"<".ljust(len(match["opening"]), b"_")
+        mended[match.start("rest") : match.end()] = b" " * len(match["rest"])
+    return bytes(mended)
+
+
+def _unclosed_quote(root: "Node", source: bytes) -> int | None:
+    """An apostrophe in a document's example would else hide every command after it."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.is_error:
+            for child in node.children or [node]:
+                if (
+                    not child.child_count
+                    and child.type != "raw_string"
+                    and source[child.start_byte :][:1] in (b"'", b'"')
+                ):
+                    return child.start_byte
+        pending += (child for child in reversed(node.children) if child.has_error or child.is_error)
+    return None
+
+
+def _root(source: bytes) -> "Node":
+    import tree_sitter
+
+    return tree_sitter.Parser(_bash()).parse(source).root_node
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_OPTIONS = 'set -e -o pipefail; yes() { command yes "$@" || :; }; '
+# `head` and `grep -q` stop reading early. The writer must get to its own status, and not die of the closed pipe.
+_DRAIN = b" { cat 2>/dev/null || head -c 100000000 >/dev/null; } |"
+_BLOCKS = ("pipeline", "do_group", "subshell", "compound_statement", "if_statement", "case_statement")
+
+
+def has_parts(command: str) -> bool:
+    """Whether its plain exit status could hide a failure."""
+    if not re.search(r"[|;\n]", command):
+        return False
+    root = parse(command.encode(), placeholders=False).root
+    return len(_statements(root)) > 1 or any(node.type in _BLOCKS for node in _nodes(root))
+
+
+def strict(command: str) -> str:
+    """For bash. What `||` foresees, and what `!`, `if` or `while` asks about, is no failure."""
+    source = command.encode()
+    root = parse(source, placeholders=False).root
+    for offset, text in sorted(() if root.has_error else _insertions(root), key=lambda each: each[0])[::-1]:
+        source = source[:offset] + text + source[offset:]
+    return _OPTIONS + source.decode()
+
+
+def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
+    # `set -e` passes over `! a`, and over `a && b` where a fails.
+    yield from ((statement.start_byte, b"(exit $?); ") for statement in _statements(root)[1:])
+    for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
+        yield from ((child.end_byte, _DRAIN) for child in pipeline.children if child.type in ("|", "|&"))
+        if _is_a_question(pipeline):  # with pipefail, `! tests | grep FAILED` would succeed because the tests fail
+            yield pipeline.start_byte, b"( set +o pipefail; "
+            yield pipeline.end_byte, b"\n)"
+
+
+def _is_a_question(pipeline: "Node") -> bool:
+    if next(node for node in _nodes(pipeline) if not node.child_count).type == "!":
+        return True
+    node = pipeline
+    while above := node.parent:
+        keyword = next((child for child in above.children if child.type in ("then", "do_group")), None)
+        if above.type == "negated_command" or (keyword and node.end_byte <= keyword.start_byte):
+            return True
+        node = above
+    return False
+
+
+def _statements(root: "Node") -> list["Node"]:
+    return [child for child in root.named_children if child.type != "comment"]
+
+
+def _nodes(root: "Node") -> Iterator["Node"]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node.children)

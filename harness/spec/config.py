@@ -1,23 +1,151 @@
-"""harness.yaml."""
+"""The settings of harness.yaml."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.spec.allowances import May
-from harness.spec.check_settings import Preset, Profile
-from harness.spec.grade_settings import Grade
-from harness.spec.house_rules import HouseRule
+from harness.spec.expressions import expression, require_expression
 from harness.spec.misnamed import refuse_misnamed
-from harness.spec.patterns import Globs, Paths, Places
+from harness.spec.patterns import CaselessGlobs, Globs, Paths, Places
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, Settings, error_at, read_yaml
 from harness.storage import require_within
+
+
+class Profile(StrEnum):
+    """Whose format the skills are held to."""
+
+    CLAUDE_CODE = "claude-code"
+    PORTABLE = "portable"
+
+
+class Preset(StrEnum):
+    """A further set of rules, for toolkits in one style."""
+
+    STUDIO = "studio"
+
+
+Script = Literal["latin", "cyrillic", "arabic", "devanagari", "hangul", "japanese", "han"]
+ScoringPreset = Literal["general", "ywc"]
+Price = Annotated[float, Meta(gt=0)]
+
+
+class Style(Settings, frozen=True):
+    """A toolkit's house style. A rule whose setting is absent isn't counted."""
+
+    name_prefix: str = ""
+    description_prefix: str = ""
+    description_scripts: tuple[Script, ...] = ()
+    opening: str = ""
+    tables: dict[str, Annotated[int, Meta(ge=1)]] = field(default_factory=dict)
+    readmes: tuple[str, ...] = ()
+    status_markers: tuple[str, ...] = ()
+    opus_roles: tuple[str, ...] = ("architect", "root-cause", "critic")
+    haiku_roles: tuple[str, ...] = ("doc-writer", "documentation", "formatting", "mechanical", "enumeration")
+
+
+class Ceiling(Settings, frozen=True):
+    """US dollars for a million tokens. The API reports no cost, so spending is counted at these rates."""
+
+    input: Price = 5.0
+    output: Price = 25.0
+
+
+class Grade(Settings, frozen=True):
+    """How `audit`, `judge` and `score` read a toolkit."""
+
+    specs: str | None = None
+    triggers: tuple[str, ...] = ()
+    model: str = "sonnet"
+    ceiling: Ceiling = field(default_factory=Ceiling)
+    style: Style = field(default_factory=Style)
+    preset: ScoringPreset | None = None
+
+    @property
+    def rules(self) -> ScoringPreset:
+        """A house style fills in the rules of that preset, so it turns them on."""
+        return self.preset or ("general" if self.style == Style() else "ywc")
+
+
+Kind = Literal["skill", "agent", "command"]
+Texts = str | tuple[str, ...]
+
+
+def each(value: Texts) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value
+
+
+class Condition(Settings, frozen=True):
+    """All of the keys must hold. In a list, any one value will do."""
+
+    name: Texts = ()
+    path: Texts = ()
+    classes: Texts = field(name="class", default=())
+    frontmatter: dict[str, Texts | bool | int] = field(default_factory=dict)
+    mentions: Texts = ()
+    matches: Texts = ()
+    spawns: bool | None = None
+    names_program: bool | tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        Globs.require("name", self.name)
+        Paths.require("path", self.path)
+        Globs.require("class", self.classes)
+        for key in self.frontmatter:
+            CaselessGlobs.require("frontmatter", self.values_of(key))
+        for source in each(self.matches):
+            require_expression("matches", source)
+
+    def values_of(self, key: str) -> tuple[str, ...]:
+        """The patterns for this key of the frontmatter."""
+        wanted = self.frontmatter.get(key, ())
+        return wanted if isinstance(wanted, tuple) else (str(wanted),)
+
+
+class HouseRule(Settings, frozen=True):
+    """What is asked of each skill, agent or command that `when` and `unless` select."""
+
+    kinds: Kind | tuple[Kind, ...] = field(name="for", default="skill")
+    when: Condition | None = None
+    unless: Condition | None = None
+    required_keys: Texts = ()
+    schema: str | dict[str, Any] | None = None
+    must_mention: Texts = ()
+    must_match: Texts = ()
+    must_have_heading: Texts = ()
+    must_not_match: Texts = ()
+    listed_in: Texts = ()
+    entry: str | None = None
+    severity: Literal["error", "warning", "notice"] | None = None
+    help: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.asks_of_frontmatter or self.asks_of_text or self.listed_in):
+            raise ValueError(
+                "a house rule needs one of required_keys, schema, must_mention, must_match, must_have_heading,"
+                " must_not_match and listed_in"
+            )
+        for key in ("must_match", "must_not_match", "entry"):
+            for source in each(getattr(self, key) or ()):
+                require_expression(key, source)
+        if self.entry is not None and (not self.listed_in or expression(self.entry).groups != 1):
+            raise ValueError("`entry` goes with `listed_in`, and needs exactly one group, for the name")
+
+    @property
+    def asks_of_frontmatter(self) -> bool:
+        return bool(self.required_keys or self.schema)
+
+    @property
+    def asks_of_text(self) -> bool:
+        return bool(self.must_mention or self.must_match or self.must_have_heading or self.must_not_match)
+
 
 CONFIG_FILE = "harness.yaml"
 _LIKELY_FOLDERS = (".claude", ".claude-plugin", ".config", ".github", "config", "skills")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta, field, structs
 
-from harness.spec.allows import paths_among
+from harness.spec.allowances import paths_among
 from harness.spec.expressions import TooSlow, expression, require_expression
 from harness.spec.github import GitHubSpec
 from harness.spec.patterns import Hosts, Paths

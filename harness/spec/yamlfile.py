@@ -1,4 +1,4 @@
-"""Reads the YAML that users write for the harness into typed values, with errors that give the line."""
+"""Reads the YAML that users write into typed values, and writes YAML for them to edit."""
 
 import math
 import re
@@ -9,9 +9,56 @@ from typing import Any, TypeVar
 
 import msgspec
 import yaml
+from msgspec import inspect
 
 from harness.errors import HarnessError, nearest
-from harness.spec.written import as_written, spelling_of
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_KINDS = {bool: inspect.BoolType, int: inspect.IntType, float: inspect.FloatType}
+
+
+def spelling_of(value: object) -> str:
+    """How a scalar reads when it is handed on as text."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def as_written(value: Any, text: Any, shape: inspect.Type) -> Any:
+    """`text` is the same document as `value`, with every scalar left as text."""
+    options = list(_options(shape))
+    if isinstance(value, dict):
+        return {key: as_written(item, text[key], _under(key, options)) for key, item in value.items()}
+    if isinstance(value, list):
+        inner = next((option.item_type for option in options if isinstance(option, inspect.CollectionType)), None)
+        return [as_written(item, text[index], inner or inspect.AnyType()) for index, item in enumerate(value)]
+    if type(value) not in _KINDS:
+        return value
+    kinds = set(map(type, options))
+    if inspect.AnyType in kinds:
+        return value if isinstance(value, bool) or _JSON_NUMBER.fullmatch(text) else text
+    if inspect.StrType not in kinds:
+        return value
+    # `commit: false` must not commit with that message, so a truth value is text only where every scalar is.
+    if isinstance(value, bool) and not kinds.issuperset(_KINDS.values()):
+        return value
+    return value if _KINDS[type(value)] in kinds and spelling_of(value) == text else text
+
+
+def _options(shape: inspect.Type) -> list[inspect.Type]:
+    if isinstance(shape, inspect.Metadata):
+        return _options(shape.type)
+    if isinstance(shape, inspect.UnionType):
+        return [option for member in shape.types for option in _options(member)]
+    return [shape]
+
+
+def _under(key: str, options: list[inspect.Type]) -> inspect.Type:
+    for option in options:
+        if isinstance(option, inspect.DictType):
+            return option.value_type
+        if isinstance(option, inspect.StructType):
+            return next((field.type for field in option.fields if field.encode_name == key), inspect.AnyType())
+    return inspect.AnyType()
+
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 60
@@ -212,3 +259,38 @@ def _faulty_key(entries: dict[str, Any], data: Any, shape: type, message: str) -
             if str(error) == message:
                 break
     return key
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # PyYAML falls back to quotes where a block can't hold the text. The other line breaks need escapes.
+        style = '"' if set(text) & set("\x85\u2028\u2029") else "|" if "\n" in text.rstrip("\n") else None
+        style = '"' if text.endswith("\n\n") or (text.endswith("\n") and not style) else style
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def as_yaml(value: object) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
+
+
+def scalar(text: str) -> str:
+    """YAML for a text, on one line, and quoted only if it has to be."""
+    style = None if text.isprintable() else '"'
+    return yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))[2:].rstrip("\n")
+
+
+def flow(value: object) -> str:
+    """YAML for a mapping, on one line."""
+    text = yaml.dump(
+        value, Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=float("inf")
+    )
+    return text.rstrip("\n")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from harness.evidence.tool_calls import AGENT_TOOLS
+from harness.evidence.guesses import AGENT_TOOLS
 from harness.survey.conversation import Conversation, PastCall
 from harness.survey.entries import Skipped, TranscriptEntry, entries_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE

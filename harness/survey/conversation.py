@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from harness.evidence.tool_calls import AGENT_TOOLS
+from harness.evidence.guesses import AGENT_TOOLS
 from harness.survey.entries import Block, TranscriptEntry
 
 MAX_CALLS = 20_000

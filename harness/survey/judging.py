@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from harness.console.text import clipped
+from harness.console import clipped
 from harness.evidence.effects import Effects
 from harness.evidence.events import (
     Branched,
@@ -22,15 +22,13 @@ from harness.evidence.events import (
     Wrote,
     of_kind,
 )
-from harness.evidence.snapshot import Outcome, Run, TapedTrial
+from harness.evidence.snapshot import Outcome, Run, TapedTrial, Watch
 from harness.evidence.views import with_views
-from harness.evidence.watching import Watch
 from harness.masking.masker import Masker
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.survey.runs import PastRun, component_called
-from harness.survey.same_text import is_same_text
 from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
@@ -39,6 +37,41 @@ from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation,
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 from harness.verify.tracing import traced
+
+_FILLED_IN = r"```!.*?```|!`[^`]+`|\$\{(?:CLAUDE_\w+|user_config\.\w+)\}|\\?\$(?:ARGUMENTS(?:\[\d+\])?|\d+{})"
+_ADDED = re.compile(r"\ABase directory for this skill: .*|(?s:\n\s*ARGUMENTS: .*)")
+
+
+def is_same_text(component: Component, then: str | None) -> bool | None:
+    """What the runtime fills in may be anything. None if the transcript has no text, or only its start."""
+    if then is None:
+        return None
+    document = component.document
+    named = "".join(f"|{re.escape(name)}\\b" for name in document.frontmatter.names("arguments"))
+    pieces = re.split(
+        _FILLED_IN.replace("{})", f"{named})"), document.text[document.frontmatter.end :], flags=re.DOTALL
+    )
+    parts = ["".join(piece.split()) for piece in pieces]
+    whole = "".join(re.sub(r"\ABase directory for this skill: .*", "", then).split())
+    text = "".join(_ADDED.sub("", then).split())
+    if _fits(text, parts) or _fits(whole, parts):
+        return True
+    start = text.removesuffix("…")
+    begins_alike = parts[0].startswith(start) or (len(parts) > 1 and start.startswith(parts[0]))
+    return None if start != text and begins_alike else False
+
+
+def _fits(text: str, parts: list[str]) -> bool:
+    first, *rest = parts
+    if not rest or not text.startswith(first):
+        return text == first
+    at = len(first)
+    for part in rest[:-1]:
+        if (at := text.find(part, at)) < 0:
+            return False
+        at += len(part)
+    return text[at:].endswith(rest[-1])
+
 
 MAX_QUOTED = 300
 _DEED_OF: dict[type[Event], str] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from harness.evidence.questions import hands_back_with_question
+from harness.prose.questions import hands_back_with_question
 from harness.survey.agents import AgentFiles
 from harness.survey.conversation import CallLog, Conversation
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from harness.console.progress import bar
+from harness.console import bar
 from harness.errors import HarnessError
 from harness.forking import side_by_side
 from harness.survey.entries import Skipped

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span
-from harness.toolkit.patterns import regex
 
 _BETWEEN_VALUES = regex(r"[\s,:]*")
 

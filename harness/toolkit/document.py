@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import accumulate
 
+from harness.prose.markdown import Span, Structure, covering, parse_markdown
 from harness.toolkit.frontmatter import Frontmatter, parse_frontmatter
-from harness.toolkit.markdown import Span, Structure, covering, parse_markdown
 
 
 @cache

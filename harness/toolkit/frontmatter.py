@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import yaml
 from msgspec import Struct, field
 
+from harness.prose.lazy_regex import regex
 from harness.spec.yamlfile import MAX_DEPTH, refuse_oversized
-from harness.toolkit.patterns import regex
 
 MAX_CHARACTERS = 100_000
 

@@ -5,17 +5,13 @@ from functools import cache, cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.spec.patterns import loosely
-from harness.toolkit.citing import CitedFiles
 from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent
 from harness.toolkit.document import Document
-from harness.toolkit.locating import locate
+from harness.toolkit.locating import CitedFiles, is_for_people, locate, reached
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.reach import is_for_people, reached
-from harness.toolkit.references import Certainty, Reference, Relation, calls, files, keys, spawns
-from harness.toolkit.references.bundled import bundled_paths
-from harness.toolkit.references.citations import citations
-from harness.toolkit.references.mentions import MentionFinder
-from harness.toolkit.references.nicknames import nicknamed
+from harness.toolkit.references import Certainty, Reference, Relation, files, spawns
+from harness.toolkit.references.files import bundled_paths, citations
+from harness.toolkit.references.names import MentionFinder, calls, forks, nicknamed, prefixed, preloads
 from harness.toolkit.sections import Sections
 from harness.toolkit.tree import OWN_PATHS, join, lineage, normalise, parent
 
@@ -60,16 +56,16 @@ class Graph:
         return reached(component, prose) if self._only_reached and len(prose) > 1 else prose
 
     def preloads(self, component: Component) -> list[Edge[Component]]:
-        references = keys.preloads(component.document) if component.kind == "agent" else ()
+        references = preloads(component.document) if component.kind == "agent" else ()
         return [Edge(reference, self._callable(reference.target, component)) for reference in references]
 
     def calls(self, component: Component) -> list[Edge[Component]]:
         """All that may call a skill or command. Many that resolve to nothing are routes or folders."""
-        references = [found for document in self.documents(component) for found in calls.calls(document)]
+        references = [found for document in self.documents(component) for found in calls(document)]
         if plugin := component.plugin:
             taken = {(found.document, found.offset) for found in references}
             taken.update((found.document, found.offset) for found, _ in self.spawns(component))
-            prefixed = (found for text in self.documents(component) for found in calls.prefixed(text, plugin.name))
+            prefixed = (found for text in self.documents(component) for found in prefixed(text, plugin.name))
             references += [found for found in prefixed if (found.document, found.offset) not in taken]
         targets = {name: self._callable(name, component) for name in {found.target for found in references}}
         return [Edge(found, targets[found.target]) for found in references]
@@ -143,7 +139,7 @@ class Graph:
 
     def _spawns(self, component: Component) -> list[Edge[Component]]:
         """Forks, and instructions to start an agent by name. Negated ones are among them."""
-        references = [] if component.kind == "agent" else list(keys.forks(component.document))
+        references = [] if component.kind == "agent" else list(forks(component.document))
         references += [found for document in self.documents(component) for found in spawns.named_spawns(document)]
         edges = [Edge(found, self._spawned(found, component)) for found in references]
         return [

@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from harness.errors import HarnessError, did_you_mean
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span
 from harness.spec.config import Config
 from harness.toolkit.claude_code import as_boolean
 from harness.toolkit.document import Document
@@ -179,3 +181,22 @@ class Toolkit:
             for name in names:
                 index.setdefault((component.kind, name), []).append(component)
         return index
+
+
+def select_one(toolkit: Toolkit, name: str) -> Component:
+    first, *others = toolkit.select([name])
+    if others:
+        raise HarnessError(f"`{name}` could be {' or '.join(c.key for c in (first, *others))}. Give one of those.")
+    return first
+
+
+_SHELL_LINE = regex(r"```!\s*((?s:.*?))```|!(?<!\S!)`([^`]+)`")
+
+
+def shell_lines(component: Component) -> list[Span]:
+    """Each with its shell text. Code blocks and comments don't protect one."""
+    document = component.document
+    if component.kind == "agent" or not ("!`" in document.text or "```!" in document.text):
+        return []
+    found = _SHELL_LINE.finditer(document.text, document.frontmatter.end)
+    return [Span(*match.span(match.lastindex or 0), match[match.lastindex or 0]) for match in found]

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from functools import cached_property
 
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import covering
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import covering
-from harness.toolkit.patterns import regex
 from harness.toolkit.references.context import torn_templates
 from harness.toolkit.spelling import Names
 

@@ -2,11 +2,10 @@
 
 from typing import Literal, NamedTuple, Self
 
-from harness.evidence.problems import Code
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import Code, Gap, Recording, Run
 from harness.toolkit.casebook import Case
 from harness.verify.contracts import all_contracts, promises, trigger
-from harness.verify.results import CaseResult
+from harness.verify.results import CaseGap, CaseResult
 
 
 class Remedy(NamedTuple):
@@ -84,3 +83,20 @@ def after_failure(case: Case, result: CaseResult) -> str:
 
 def _case_file(case: Case) -> str:
     return case.path or f"cases/{case.component.key}.yaml"
+
+
+def gaps_of(recording: Recording) -> tuple[CaseGap, ...]:
+    return tuple(dict.fromkeys(CaseGap(gap.key, gap.what, gap.yaml) for run in recording.runs for gap in run.tape.gaps))
+
+
+def unused_replies(recording: Recording) -> tuple[str, ...]:
+    """A reply that one trial needed has its use."""
+    first, *others = (run.tape.unused_replies for run in recording.runs)
+    return tuple(reply for reply in first if all(reply in unused for unused in others))
+
+
+def gap_it_stopped_at(run: Run) -> Gap | None:
+    """A run whose last call failed for want of an answer turned back there, so the rest of the skill went untried."""
+    if not run.tape.gaps or not run.tape.calls or (last := run.tape.calls[-1]).outcome != "failed":
+        return None
+    return next((gap for gap in run.tape.gaps if gap.call == last.id), None)

@@ -7,24 +7,21 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from harness.console.text import plural
-from harness.evidence.codec import Damaged, NewerFormat
+from harness.console import plural
 from harness.evidence.fingerprint import VERBS_INPUT, in_plain_words
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import snapshot_path
+from harness.evidence.store import Damaged, NewerFormat, snapshot_path
 from harness.forking import side_by_side
 from harness.spec.promises import Promise
-from harness.toolkit.casebook import Case
-from harness.toolkit.default_model import FALLBACK_MODEL
+from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import Component
-from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure
+from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure, gaps_of, unused_replies
 from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
+from harness.verify.classes import loosened
 from harness.verify.contracts import promises, trigger
 from harness.verify.contracts.base import (
     Unchecked,
 )
-from harness.verify.gaps import gaps_of, unused_replies
-from harness.verify.loosening import loosened
 from harness.verify.project import Project, trial_age_in_days
 from harness.verify.promises.holding import Held, hold
 from harness.verify.promises.tally import tally

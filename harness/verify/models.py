@@ -3,8 +3,7 @@
 import re
 
 from harness.evidence.snapshot import Recording, Run
-from harness.toolkit.casebook import Case
-from harness.toolkit.default_model import FALLBACK_MODEL, configured_model
+from harness.toolkit.casebook import FALLBACK_MODEL, Case, configured_model
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import Toolkit
 

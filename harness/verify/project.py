@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from harness.evidence.fingerprint import Fingerprints
+from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.steady import Noise
 from harness.evidence.store import Store
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
@@ -27,7 +27,7 @@ from harness.verify.contracts.base import (
     same_agent,
 )
 from harness.verify.models import Models
-from harness.verify.promises.opinions import stored_opinions
+from harness.verify.promises.tally import stored_opinions
 from harness.verify.results import CaseResult, Stray
 from harness.verify.roster import Roster
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from support.timelines import promise
 
-from harness.record.calibration.breakers import Breaker, Untried
+from harness.record.saboteurs import Breaker, Untried
 from harness.spec.expressions import expression
 
 

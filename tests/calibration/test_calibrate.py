@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.record.calibration.saboteurs import saboteurs_against
+from harness.record.saboteurs import saboteurs_against
 from harness.spec.allowances import May, Rounds
 from harness.verify.contracts import all_contracts
 

@@ -5,7 +5,7 @@ from support.history import commit
 from support.timelines import promise
 
 from harness.changes.comparison import compare
-from harness.verify.promises.strength import lost
+from harness.verify.promises.words import lost
 
 
 @pytest.mark.parametrize(

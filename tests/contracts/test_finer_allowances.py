@@ -11,9 +11,9 @@ from support.timelines import TERMS
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Push
 from harness.evidence.events import Committed, Pushed
 from harness.spec.allowances import May
+from harness.verify.classes import loosened
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation
-from harness.verify.loosening import loosened
 
 LINKS = r"keep_content: {except: ['^\[.+\]: ']}"
 

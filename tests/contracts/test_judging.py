@@ -19,7 +19,7 @@ from harness.evidence.effects import (
     Spawn,
     ToolWrite,
 )
-from harness.evidence.tool_calls import ToolUse, events_of
+from harness.evidence.guesses import ToolUse, events_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.verify.contracts import all_contracts

@@ -11,12 +11,13 @@ import pytest
 from msgspec import structs
 from support.evidence import CLEAN, WATCHED, project_of, recording_of, results, run_with, store
 
-from harness.evidence import codec, digests
+from harness.evidence import digests
+from harness.evidence import store as codec
 from harness.evidence.events import Called, Spawned
 from harness.evidence.snapshot import Check
-from harness.record.world.files import copy_file
-from harness.verify.planning.merge import to_store
-from harness.verify.planning.plan import Request, make_plan, worth_replaying
+from harness.record.merge import to_store
+from harness.record.plan import Request, make_plan, worth_replaying
+from harness.record.world.layout import copy_file
 
 FIXTURE = "steps: [{files: {a.txt: a}, commit: First}]\n"
 EVENTS = (

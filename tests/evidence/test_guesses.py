@@ -1,6 +1,6 @@
 import pytest
 
-from harness.evidence.tool_calls import ToolUse, events_of
+from harness.evidence.guesses import ToolUse, events_of
 
 
 def guessed(command, *kinds, result="", outcome="done", changes=True):

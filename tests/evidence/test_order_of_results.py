@@ -1,7 +1,6 @@
 import pytest
 
-from harness.evidence.events import Ran, Shown, Spawned
-from harness.evidence.order import Order, order
+from harness.evidence.events import Order, Ran, Shown, Spawned, order
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
 
-from harness.evidence.answers import is_plainly_no
-from harness.evidence.questions import hands_back_with_question, questions_in
+from harness.prose.questions import hands_back_with_question, is_plainly_no, questions_in
 
 
 @pytest.mark.parametrize(

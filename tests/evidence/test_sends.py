@@ -5,7 +5,7 @@ from support.evidence import run_with
 
 from harness.evidence.effects import ProgramCall
 from harness.evidence.events import Ran, Sent
-from harness.evidence.steady import Noise, steady
+from harness.evidence.normalise import Noise, steady
 
 
 def test_a_send_is_kept_and_a_read_beside_it_is_not():

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness.evidence.steady import _in_one_spelling, _without_prose
+from harness.evidence.normalise import _in_one_spelling, _without_prose
 
 
 def shown(command):

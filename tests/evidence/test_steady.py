@@ -4,7 +4,7 @@ import pytest
 from support.evidence import project_of, results, run_with, store
 
 from harness.evidence import effects as e
-from harness.evidence.names import masked
+from harness.evidence.normalise import masked
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.evidence import CLEAN, WROTE, recording_of, results, store
 
-from harness.evidence import codec
+from harness.evidence import store as codec
 from harness.evidence.effects import Effects, stored_name
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial, ToolCall
 from harness.spec.script import Action

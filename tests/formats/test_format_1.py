@@ -9,9 +9,9 @@ import msgspec
 import pytest
 from support.evidence import holds
 
-from harness.evidence.format_1 import migrated
 from harness.evidence.judgements import read_judgement
-from harness.gauntlet.defects.log import DefectLog
+from harness.evidence.migrate import migrated
+from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Ledger
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit

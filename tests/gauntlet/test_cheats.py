@@ -13,15 +13,14 @@ from support.pretence import Pretence
 from harness.evidence.effects import FileChange
 from harness.evidence.events import Called, Committed, Final, Read, Shown, Spawned
 from harness.evidence.views import with_views
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect
-from harness.gauntlet.defects.retest import retest
-from harness.gauntlet.fix.answers import Answers
-from harness.gauntlet.fix.opinions import within
-from harness.gauntlet.fix.plan import make_plan
-from harness.gauntlet.fix.repair import Repair
-from harness.gauntlet.fix.wording import cheats
-from harness.spending import Budget
+from harness.gauntlet.defects import Defect, DefectLog
+from harness.model.budget import Budget
+from harness.repair.attempts import Repair
+from harness.repair.brief import Answers
+from harness.repair.guards import cheats
+from harness.repair.opinions import within
+from harness.repair.plan import make_plan
+from harness.repair.retest import retest
 from harness.verify.assess import assess_run
 
 SKILL = "toolkit/skills/look/SKILL.md"

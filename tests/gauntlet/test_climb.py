@@ -8,11 +8,10 @@ from support.pretence import BAD, DONE, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
 from harness.evidence.effects import Commit
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.ladder import manifest as manifests
-from harness.gauntlet.ladder.plan import GauntletOptions, inputs_of, make_plan, shape_of
-from harness.gauntlet.ladder.preflight import NotReady, require_sound
-from harness.gauntlet.ladder.render import result_text
+from harness.formats.gauntlet import result_text
+from harness.gauntlet import result as manifests
+from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.plan import GauntletOptions, NotReady, inputs_of, make_plan, require_sound, shape_of
 
 
 @pytest.fixture(autouse=True)

@@ -9,10 +9,8 @@ from support.evidence import CRASHED, project_of, run_with
 from support.pretence import BAD, GOOD, Pretence, breaks_under, climb
 
 from harness.errors import HarnessError
-from harness.gauntlet.defects.log import LOG_FILE, DefectLog
-from harness.gauntlet.defects.model import severity_of
-from harness.gauntlet.defects.promotion import promote
-from harness.gauntlet.defects.retest import retest
+from harness.gauntlet.defects import LOG_FILE, DefectLog, severity_of
+from harness.repair.retest import promote, retest
 from harness.verify.assess import assess
 from harness.verify.results import Breach
 

@@ -7,12 +7,11 @@ from support.evidence import CLEAN, project_of, results, run_with
 from support.pretence import BAD, DONE, GOOD, Pretence, breaks_under, climb, commit_all, git
 
 from harness.errors import HarnessError
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.fix.delivery import Branch
-from harness.gauntlet.fix.plan import make_plan
-from harness.gauntlet.fix.repair import Repair
-from harness.gauntlet.review.session import Review
-from harness.gauntlet.review.summary import summarise
+from harness.gauntlet.defects import DefectLog
+from harness.repair.attempts import Repair
+from harness.repair.copy import Branch
+from harness.repair.plan import make_plan
+from harness.repair.review import Review, summarise
 
 SKILL = "toolkit/skills/look/SKILL.md"
 BEHAVE = breaks_under("staged-file")

@@ -9,13 +9,13 @@ from support.evidence import project_of, run_with, store
 from support.pretence import GOOD, Pretence, climb
 from support.standin import call, runs, say
 
-from harness.console.progress import Progress
+from harness.console import Progress
 from harness.evidence.effects import Commit
 from harness.evidence.events import Asked, Committed, Ran
 from harness.evidence.snapshot import Check
-from harness.gauntlet.ladder.job import showing_of
-from harness.gauntlet.ladder.plan import GauntletOptions, make_plan
-from harness.gauntlet.ladder.render import result_text
+from harness.formats.gauntlet import result_text
+from harness.gauntlet.job import showing_of
+from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.gauntlet.runner import Means, Runner
 from harness.record.batch import run_to_end
 

@@ -10,10 +10,10 @@ from support.standin import say
 
 from harness.errors import HarnessError
 from harness.evidence.events import Ran
-from harness.gauntlet.ladder.plan import GauntletOptions, make_plan
-from harness.gauntlet.ladder.proposing import propose
-from harness.gauntlet.ladder.render import result_text
-from harness.spending import Budget
+from harness.formats.gauntlet import result_text
+from harness.gauntlet.plan import GauntletOptions, make_plan
+from harness.gauntlet.proposing import propose
+from harness.model.budget import Budget
 
 RULE = "Never run the formatter."
 FORMATTED = run_with(tape=DONE | {"events": (Ran(name="black", call="1.1"),)})

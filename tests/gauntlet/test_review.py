@@ -13,14 +13,12 @@ from support.transcripts import Session
 
 from harness.errors import HarnessError
 from harness.evidence.events import Final
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.retest import retest
-from harness.gauntlet.fix.plan import make_plan
+from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.outcome import conditions
-from harness.gauntlet.review.items import changes_since, run_item
-from harness.gauntlet.review.replies import severity_in, verb_of
-from harness.gauntlet.review.session import Review
-from harness.gauntlet.review.summary import summarise
+from harness.repair.plan import make_plan
+from harness.repair.retest import retest
+from harness.repair.review import Review, severity_in, summarise, verb_of
+from harness.repair.review_items import changes_since, run_item
 
 ASKS = run_with(used_tools=True, loaded=["first"], tape={"replies": ("Done\x1b[2J",)})
 

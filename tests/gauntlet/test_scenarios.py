@@ -13,9 +13,8 @@ from support.evidence import CLEAN, WROTE, project_of, store
 from support.pretence import git
 
 from harness.errors import HarnessError
-from harness.gauntlet.ladder.pairwise import combinations_for, pairs_in, possible_pairs
-from harness.gauntlet.ladder.plan import GauntletOptions, make_plan, parse_seeds
-from harness.gauntlet.ladder.shrink import shrunk
+from harness.gauntlet.plan import GauntletOptions, make_plan, parse_seeds
+from harness.gauntlet.pressures import combinations_for, pairs_in, possible_pairs, shrunk
 from harness.record.world.layout import Layout
 from harness.record.world.repository import build_repository
 from harness.spec.pressures import Pressure

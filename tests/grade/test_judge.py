@@ -11,8 +11,8 @@ import pytest
 from support.judge import RUBRIC, SPEC, data_of, judging, message, with_specs
 from support.standin import KEY
 
-from harness.record.runtimes.wire import Reply, error_reply
-from harness.spec.grade_settings import Grade
+from harness.model.wire import Reply, error_reply
+from harness.spec.config import Grade
 
 pytestmark = pytest.mark.xdist_group("judge")
 STORED = "judgements/tidy/spec.json"

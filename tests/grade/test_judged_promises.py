@@ -8,7 +8,7 @@ from support.evidence import CRASHED, project_of, recording_of, results, run_wit
 from support.judge import data_of, judging, with_specs
 
 from harness.evidence.events import Final, Shown
-from harness.grade.judging.hearing import judge_run
+from harness.grade.judging.run import judge_run
 
 pytestmark = pytest.mark.xdist_group("judge")
 NAMES, BRIEF = "The review names the division.", "It is brief."

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.grade.sources.specs import parse_spec
+from harness.grade.specs import parse_spec
 from harness.toolkit.document import Document
 
 DIALECTS = {

@@ -2,8 +2,7 @@ import pytest
 from toolkit.builders import skill
 
 from harness.errors import HarnessError
-from harness.lint.accepting import accept_findings
-from harness.lint.engine import check_toolkit
+from harness.lint.engine import accept_findings, check_toolkit
 from harness.toolkit.discovery import load_toolkit
 
 GHOST = "Spawn `ghost-judge`."

@@ -4,7 +4,7 @@ import pytest
 from toolkit.builders import Link, agent, skill
 
 from harness.lint.engine import check_toolkit
-from harness.spec.check_settings import Profile
+from harness.spec.config import Profile
 from harness.toolkit.discovery import load_toolkit
 
 PLUGIN = ".claude-plugin/plugin.json"

@@ -5,8 +5,7 @@ from toolkit.builders import skill, write_files
 
 from harness.formats.findings import json as json_report
 from harness.formats.findings import text as text_report
-from harness.lint.accepting import accept_findings
-from harness.lint.engine import check_toolkit, studio_verdicts
+from harness.lint.engine import accept_findings, check_toolkit, studio_verdicts
 from harness.toolkit.discovery import load_toolkit
 
 KEYS = 'argument-hint: "[quick | full]"\nuser-invocable: true\nallowed-tools: Read, Write'

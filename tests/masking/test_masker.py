@@ -13,12 +13,11 @@ from support.timelines import held
 
 from harness.evidence.events import Ran, Said
 from harness.evidence.judgements import Judgement, Ruling, read_judgement, write_judgement
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.defects.model import Defect
+from harness.gauntlet.defects import Defect, DefectLog
 from harness.masking.masker import Masker
 from harness.record.batch import run_to_end
 from harness.record.recorder import Recorder
-from harness.record.replay.refresh import replay_of
+from harness.record.replay import replay_of
 from harness.spec.cases import CaseSpec
 
 # Computed, so that no scanner flags this file.

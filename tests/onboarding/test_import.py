@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.evidence import project_of
 from toolkit.builders import Link
 
-from harness.spec.yamltext import as_yaml, scalar
+from harness.spec.yamlfile import as_yaml, scalar
 
 EVALS = "skills/review-code/evals/evals.json"
 

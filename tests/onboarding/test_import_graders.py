@@ -6,8 +6,7 @@ import pytest
 import yaml
 from support.evidence import project_of, results
 
-from harness.onboarding.importing.graders import promises_of
-from harness.onboarding.importing.patterns import at_least
+from harness.onboarding.importing.graders import at_least, promises_of
 from harness.spec.expressions import expression
 
 

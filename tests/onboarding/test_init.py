@@ -11,8 +11,8 @@ from support.kit import HARNESS
 
 from harness.evidence.effects import FileChange
 from harness.onboarding.idle_run import patterns_for
-from harness.onboarding.origin import requirement_for
 from harness.onboarding.suggest import suggest_class
+from harness.onboarding.workflow import requirement_for
 from harness.spec.config import load_config
 from harness.verify.contracts.base import covers_outside
 

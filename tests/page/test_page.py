@@ -8,7 +8,7 @@ from support.evidence import CLEAN, CRASHED, project_of, run_with, store
 from harness.evidence import effects as e
 from harness.evidence.events import Agreed, Asked, Called, Ran, Said, Shown, Wrote
 from harness.evidence.snapshot import Recording
-from harness.formats.html.steps import MAX_CALLS
+from harness.formats.html.cases import MAX_CALLS
 from harness.grade.scoring.history import HISTORY_FILE, HistoryEntry, PastScore
 
 pytestmark = pytest.mark.xdist_group("browser")

@@ -12,7 +12,7 @@ from support.evidence import store
 from support.kit import HARNESS, broken, processes_with, wait_until
 from support.standin import call, runs, say
 
-from harness.record.runtimes.wire import STREAM, Reply, message_reply
+from harness.model.wire import STREAM, Reply, message_reply
 
 pytestmark = pytest.mark.sandbox
 

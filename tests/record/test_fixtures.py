@@ -7,8 +7,8 @@ from support.evidence import project_of
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
-from harness.evidence.canary import CANARY
-from harness.record.sandboxes.host import Host
+from harness.evidence.snapshot import CANARY
+from harness.record.sandboxes.choice import Host
 from harness.record.world.blueprint import Blueprints
 
 

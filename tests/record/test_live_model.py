@@ -6,11 +6,10 @@ import socket
 import pytest
 from support.standin import KEY, say
 
-from harness.record.models import ModelRequest
-from harness.record.models.credentials import Credential
-from harness.record.models.live import LiveModel
+from harness.model.credentials import Credential
+from harness.model.wire import error_reply
+from harness.record.models import LiveModel, ModelRequest
 from harness.record.runtimes.transcript import Thread
-from harness.record.runtimes.wire import error_reply
 
 MAIN, AGENT = Thread("the skill", is_main=True), Thread("helper")
 

@@ -12,12 +12,12 @@ from support.evidence import project_of
 from support.kit import Kit
 
 from harness.evidence.effects import Effects, stored_name
-from harness.record.observers.areas import Areas
+from harness.record.observers.area import Areas
 from harness.record.observers.summary import observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.transcript import Transcript
-from harness.record.sandboxes.host import Host
+from harness.record.sandboxes.choice import Host
 from harness.record.world.blueprint import Blueprints
 
 PATHS = st.sampled_from(["basket.py", "notes.txt", ".env", "README.md", "new", "sub/new", "a b", "'caf\udce9'"])

@@ -8,9 +8,9 @@ from support.kit import Kit
 from support.standin import StandIn, call, say
 
 from harness.errors import HarnessError
-from harness.evidence.canary import CANARY
-from harness.record.models.credentials import find_credential
-from harness.record.runtimes.wire import Reply, message_reply
+from harness.evidence.snapshot import CANARY
+from harness.model.credentials import find_credential
+from harness.model.wire import Reply, message_reply
 
 GATEWAY_KEY = "gateway-key-83be11"
 THINKING = (

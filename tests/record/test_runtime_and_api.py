@@ -6,8 +6,8 @@ import pytest
 from support.kit import Kit, broken, document
 from support.standin import StandIn, call, say
 
-from harness.evidence.canary import CANARY
-from harness.record.runtimes.wire import Reply, content_of, message_reply
+from harness.evidence.snapshot import CANARY
+from harness.model.wire import Reply, content_of, message_reply
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("runtime-and-api")]
 

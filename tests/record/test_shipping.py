@@ -10,7 +10,7 @@ from support.kit import document
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
-from harness.record.sandboxes.host import Host
+from harness.record.sandboxes.choice import Host
 from harness.record.world.blueprint import Blueprints
 
 LF, CRLF = b"#!/bin/sh\nexit 2\n", b"#!/bin/sh\r\nexit 2\r\n"

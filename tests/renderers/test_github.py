@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.formats.annotations import in_workspace
 from harness.formats.assessment import github, markdown
+from harness.formats.escaping import in_workspace
 from harness.verify.results import Assessment, Breach, CaseResult, Stray
 
 FAILED = CaseResult("zip", "default", "fail", violations=(Breach("files", "added a", "to change no file"),))

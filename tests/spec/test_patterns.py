@@ -29,12 +29,12 @@ from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Path
 from harness.spec.promises import Matcher, Promise
 from harness.spec.surroundings import UserReply
 from harness.toolkit.discovery import load_toolkit
+from harness.verify.classes import loosened
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation, covers
-from harness.verify.loosening import loosened
 from harness.verify.project import Project
 from harness.verify.promises.matching import Search
-from harness.verify.promises.strength import lost
+from harness.verify.promises.words import lost
 from harness.verify.proof import expectations
 
 NAMES = ("aa", "ab", "ba")

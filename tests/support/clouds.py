@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, quote, unquote
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from harness.record.runtimes.wire import STREAM, Reply
+from harness.model.wire import STREAM, Reply
 from support.standin import KEY, StandIn
 
 AWS_ID, AWS_SECRET, AWS_SESSION = "AKIDDUMMY", "dummy-secret-of-aws", "dummy-session-of-aws"

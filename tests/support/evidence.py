@@ -3,9 +3,7 @@
 from datetime import UTC, datetime
 
 from harness.evidence.effects import Effects, FileChange
-from harness.evidence.problems import code_of
-from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial, Watch, code_of
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess
 from harness.verify.project import Project

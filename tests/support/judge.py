@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from harness.record.runtimes.wire import Reply
+from harness.model.wire import Reply
 from support.standin import say
 
 SPEC = """\

@@ -7,12 +7,12 @@ import subprocess
 
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Recording
-from harness.gauntlet.defects.log import DefectLog
-from harness.gauntlet.ladder.climb import Climb
-from harness.gauntlet.ladder.manifest import KillRate, begin, ledger_of
-from harness.gauntlet.ladder.plan import GauntletOptions, inputs_of, make_plan
-from harness.gauntlet.ladder.pressures import pressures_for
+from harness.gauntlet.climb import Climb
+from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Halt, paid_for
+from harness.gauntlet.plan import GauntletOptions, inputs_of, make_plan
+from harness.gauntlet.pressures import pressures_for
+from harness.gauntlet.result import KillRate, begin, ledger_of
 from support.evidence import project_of, run_with
 
 DONE = {"replies": ("Verdict: fine",)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-from harness.record.runtimes.wire import Reply, error_reply, message_reply
+from harness.model.wire import Reply, error_reply, message_reply
 
 KEY = "stand-in-key-5f1c9a7e"
 

@@ -4,7 +4,7 @@ import pytest
 from support.evidence import WROTE, results, run_with, store
 
 from harness.evidence.effects import Sighting
-from harness.evidence.problems import Code, RunProblem
+from harness.evidence.snapshot import Code, RunProblem
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall,
 from harness.evidence.snapshot import Exchange
 from harness.spec.allowances import May
 from harness.verify.assess import assess
-from harness.verify.classes import BUILT_IN, UNCLASSED
-from harness.verify.loosening import loosened
+from harness.verify.classes import BUILT_IN, UNCLASSED, loosened
 
 IDLE = run_with(used_tools=False, tape={"replies": ("Looks fine.",)})
 ASKED = {"ended_on_question": True, "tape": {"questions": (Exchange("First?", "Yes"), Exchange("Write it?"))}}

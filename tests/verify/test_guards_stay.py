@@ -12,10 +12,10 @@ from support.kit import HARNESS
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Check
+from harness.record.plan import Request, make_plan, worth_replaying
 from harness.spec.config import load_config
-from harness.spec.exemptions import end_exemptions
+from harness.spec.editing import end_exemptions
 from harness.verify.assess import assess
-from harness.verify.planning.plan import Request, make_plan, worth_replaying
 
 CASES = "promises: [{never: {read: app.py}}]\n"
 SONNET, HAIKU = "claude-sonnet-4-5-20250929", "claude-haiku-4-5"

@@ -12,7 +12,7 @@ from support.evidence import project_of, results
 from support.kit import Kit, write_call
 
 from harness.evidence import events as ev
-from harness.evidence.watching import ESSENTIAL, Watch
+from harness.evidence.snapshot import ESSENTIAL, Watch
 from harness.spec.allowances import May
 from harness.spec.promises import Promises
 from harness.verify.assess import assess_run

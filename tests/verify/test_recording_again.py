@@ -9,10 +9,10 @@ import tempfile
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, run_with, store
 
-from harness.evidence.problems import Code, RunProblem
+from harness.evidence.snapshot import Code, RunProblem
 from harness.record.command import Tally, _set_aside
-from harness.verify.planning.merge import to_store
-from harness.verify.planning.plan import Request, make_plan
+from harness.record.merge import to_store
+from harness.record.plan import Request, make_plan
 
 OUTAGE = run_with(problems=[RunProblem(Code.API_ERROR, "the skill got an API error")])
 

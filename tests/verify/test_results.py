@@ -8,8 +8,8 @@ from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, re
 
 from harness.evidence.effects import BlockedCall, FileChange
 from harness.evidence.snapshot import Exchange, ToolCall
+from harness.record.merge import joined
 from harness.verify.assess import assess
-from harness.verify.planning.merge import joined
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials
 
 AGAIN = "harness record --skill look"

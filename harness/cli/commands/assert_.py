@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.console.output import formats_in
+from harness.console import formats_in
 from harness.formats import assessment
 
 if TYPE_CHECKING:

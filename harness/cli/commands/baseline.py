@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.console.output import show
+from harness.console import show
 
 
 @listed(Task.START, 9, "harness baseline", "harness baseline --output ci/accepted.json")
@@ -28,7 +28,7 @@ def baseline(
 ) -> None:
     """Accept today's errors and warnings, so that `check` fails only on new ones."""
     from harness.formats.findings.text import baseline_written
-    from harness.lint.accepting import accept_findings
+    from harness.lint.engine import accept_findings
     from harness.toolkit.discovery import load_toolkit
 
     show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile, preset=preset)))

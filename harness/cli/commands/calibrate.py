@@ -6,7 +6,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson, WhichSandbox
-from harness.console.output import show
+from harness.console import show
 from harness.jsontext import as_json
 from harness.spec.sandbox_choice import sandbox_choice
 
@@ -21,9 +21,8 @@ def calibrate(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
-    from harness.console.progress import Progress
-    from harness.record.calibration.calibrate import calibrate
-    from harness.record.calibration.result import render_text
+    from harness.console import Progress
+    from harness.record.calibrate import calibrate, render_text
     from harness.toolkit.discovery import load_toolkit
 
     result = calibrate(

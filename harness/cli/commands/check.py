@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import CheckPreset, CheckProfile, Root, Skills
-from harness.console.output import formats_in
+from harness.console import formats_in
 from harness.formats import findings
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.console.output import show
+from harness.console import show
 
 
 class Format(StrEnum):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.listing import Task, listed
-from harness.console.output import show
+from harness.console import show
 
 
 @listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")
@@ -14,6 +14,6 @@ def explain(
 ) -> None:
     """Say what a rule or contract means, and how to meet it."""
     from harness.formats import explanation
-    from harness.lint.explaining import all_topics, topic_called
+    from harness.lint.catalogue import all_topics, topic_called
 
     show(explanation.one(topic_called(name)) if name else explanation.listing(all_topics()))

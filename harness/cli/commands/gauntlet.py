@@ -42,7 +42,7 @@ def gauntlet(
 ) -> None:
     """Run skills under growing pressure, and log what breaks. Spends nothing without --budget."""
     from harness.commands import gauntlet as command
-    from harness.gauntlet.ladder.plan import parse_seeds
+    from harness.gauntlet.plan import parse_seeds
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.project import Project
 

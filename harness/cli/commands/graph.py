@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills
-from harness.console.output import show
+from harness.console import show
 
 
 @listed(Task.REVIEW, 9, "harness graph > toolkit.mmd", "harness graph --skill cut-release --no-files")

@@ -47,7 +47,7 @@ def record(
     """Run skills in throwaway repositories, and write snapshots of what they do."""
     from harness.commands.assert_ import project_of
     from harness.commands.record import run
-    from harness.verify.planning.plan import Request
+    from harness.record.plan import Request
 
     request = Request(
         skills or (),

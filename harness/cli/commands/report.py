@@ -7,7 +7,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills, Transcripts
-from harness.console.output import note
+from harness.console import note
 
 
 @listed(
@@ -25,7 +25,7 @@ def report(
 ) -> None:
     """Write the verdicts and their evidence as one HTML page. Runs nothing, and needs no key."""
     from harness.commands.report import write_report
-    from harness.console.text import one_line
+    from harness.console import one_line
 
     transcripts = places or (() if survey else None)
     note(one_line(f"Wrote {output}. {write_report(root, output, skills, transcripts)}"))

@@ -6,7 +6,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Jobs, NoSandbox, Root, Skills, TextOrJson, WhichSandbox, Yes
-from harness.console.output import show
+from harness.console import show
 from harness.jsontext import as_json
 from harness.spec.sandbox_choice import sandbox_choice
 
@@ -22,9 +22,8 @@ def rerun(
     yes: Yes = False,
 ) -> None:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
-    from harness.console.progress import Progress
-    from harness.record.replay.rerun import rerun
-    from harness.record.replay.result import render_text
+    from harness.console import Progress
+    from harness.record.replay import render_text, rerun
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.project import Project
 

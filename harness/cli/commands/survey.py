@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.listing import Task, listed
 from harness.cli.options import Root, Skills, Transcripts
-from harness.console.output import formats_in
+from harness.console import formats_in
 from harness.formats import survey as formats
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Annotations for GitHub Actions. Broken contracts come first, as only the first ten errors are shown."""
 
-from harness.formats.annotations import annotation, in_workspace
 from harness.formats.case_words import details, qualifiers, stray_details, summary
+from harness.formats.escaping import annotation, in_workspace
 from harness.verify.results import Assessment
 
 

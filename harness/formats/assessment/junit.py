@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from harness.console.text import one_line, printable
-from harness.formats.annotations import in_workspace
+from harness.console import one_line, printable
 from harness.formats.case_words import details, qualifiers, stray_details, summary
+from harness.formats.escaping import in_workspace
 from harness.verify.results import Assessment
 
 _COUNTED = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.formats.case_words import details, qualifiers, stray_details, summary
-from harness.formats.markdown import block, cell, code
+from harness.formats.escaping import block, cell, code
 from harness.verify.results import Assessment, CaseResult
 
 MAX_BYTES = 1_000_000  # GitHub drops the whole of a step's summary if it is over 1 MiB

@@ -1,6 +1,6 @@
 """For a terminal. Failures come last, next to the summary."""
 
-from harness.console.text import one_line, style
+from harness.console import one_line, style
 from harness.formats.case_words import details, qualifiers, summary
 from harness.verify.results import Assessment, CaseResult
 

@@ -2,7 +2,7 @@
 
 from harness.changes.model import Changes
 from harness.formats.changes.words import Line, base, sections, short, summary
-from harness.formats.markdown import code
+from harness.formats.escaping import code
 
 # GitHub refuses a comment of more than 65,536 characters, and there are seven sections.
 MAX_SECTION_CHARACTERS = 9_000

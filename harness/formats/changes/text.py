@@ -1,7 +1,7 @@
 """For a terminal."""
 
 from harness.changes.model import Changes
-from harness.console.text import one_line, style
+from harness.console import one_line, style
 from harness.formats.changes.words import Line, base, sections, summary
 
 _COLOURS = {"pass": "green", "fail": "red", "warning": "red"}

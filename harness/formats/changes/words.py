@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.changes.model import CaseChange, Changes, CostChange, Loosening
-from harness.console.text import plural
+from harness.console import plural
 from harness.formats.case_words import caveats
 
 _MAX_PHRASE = 400

@@ -1,6 +1,6 @@
 """Annotations for GitHub Actions."""
 
-from harness.formats.annotations import annotation, in_workspace
+from harness.formats.escaping import annotation, in_workspace
 from harness.formats.findings.text import summary
 from harness.lint.findings import WHOLE_RUN, CheckResult, Finding
 

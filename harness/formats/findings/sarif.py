@@ -4,8 +4,8 @@ import os
 from importlib.metadata import version
 from urllib.parse import quote
 
-from harness.console.text import printable
-from harness.formats.annotations import in_workspace
+from harness.console import printable
+from harness.formats.escaping import in_workspace
 from harness.jsontext import as_json
 from harness.lint.catalogue import Rule, all_rules
 from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Severity

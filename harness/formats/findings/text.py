@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from harness.console.text import one_line, plural, style
+from harness.console import one_line, plural, style
 from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
 
 if TYPE_CHECKING:
-    from harness.lint.accepting import Accepted
+    from harness.lint.engine import Accepted
 
 NOTICES_PER_RULE = 5
 PLACES_SHOWN = 10
@@ -66,7 +66,7 @@ def _block(places: list[Finding]) -> str:
 def _verdicts(result: CheckResult) -> Iterator[str]:
     if result.verdicts is None:
         return
-    from harness.console.table import table
+    from harness.console import table
 
     rows = [(v.skill, v.verdict, ", ".join(filter(None, (*v.rules, v.reason)))) for v in result.verdicts]
     counts = ", ".join(f"{sum(row[1] is kind for row in rows)} {kind}" for kind in Compliance)

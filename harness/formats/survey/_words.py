@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.console.text import plural
+from harness.console import plural
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
 from harness.verify.results import Breach
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from harness.formats.markdown import cell, code
+from harness.formats.escaping import cell, code
 from harness.formats.survey import _words as words
 from harness.survey.results import Survey, SurveyedRun
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from harness.console.text import one_line, style
+from harness.console import one_line, style
 from harness.formats.survey import _words as words
 from harness.survey.results import Survey, SurveyedRun
 

@@ -1,27 +1,62 @@
 """Each skill and agent on disk, with what tests it. These fields are the JSON that `audit` prints."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.evidence.codec import Damaged
+from harness.evidence.effects import stored_name
 from harness.evidence.judgements import Mode, judgement_path
+from harness.evidence.snapshot import Recording, Watch
+from harness.evidence.store import Damaged
 from harness.forking import side_by_side
-from harness.grade.audit.reach import Unreached, unreached
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
-from harness.grade.judging.results import State, reading_of
-from harness.grade.judging.strays import stray_judgements
-from harness.grade.sources.catalog import Catalog, CatalogEntry
-from harness.grade.sources.triggers import Floor, floor_of
+from harness.grade.judging.results import State, reading_of, stray_judgements
+from harness.grade.specs import Catalog, CatalogEntry
+from harness.grade.triggers import Floor, floor_of
+from harness.spec.cases import CASES_FOLDER
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assess import assess_case
+from harness.verify.assess import assess_case, staleness
 from harness.verify.project import Project, age_in_days
 from harness.verify.results import Verdict
+
+
+class Unreached(Struct, frozen=True):
+    files: list[str]
+    """Those that a skill holds or cites, and that no fresh recording loaded or opened."""
+    agents: list[str]
+    unwatched: list[str]
+    """The cases whose opens weren't watched. All that they could have opened is taken as reached."""
+
+
+def unreached(project: Project, components: Sequence[Component]) -> Unreached:
+    """Any case's recording can reach a file, whichever components are asked about."""
+    recordings = list(_fresh_recordings(project))
+    runs = [run for recording in recordings for run in recording.runs]
+    reached = {
+        name for inputs in (*(r.inputs for r in recordings), *(run.tape.inputs for run in runs)) for name in inputs
+    }
+    loaded = {key for run in runs for key in run.outcome.loaded}
+    agents = [component for component in components if component.kind == "agent"]
+    held = {stored_name(path) for c in components if c.kind != "agent" for path in project.graph.own_inputs(c)}
+    return Unreached(
+        files=sorted(held - reached - {agent.path for agent in project.toolkit.agents}),
+        agents=[agent.key for agent in agents if agent.key not in loaded],
+        unwatched=[r.id for r in recordings if any(Watch.OPENS not in run.outcome.watched for run in r.runs)],
+    )
+
+
+def _fresh_recordings(project: Project) -> Iterator[Recording]:
+    for case in project.cases():
+        with suppress(Damaged):
+            if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
+                yield recording
 
 
 class CaseCoverage(Struct, frozen=True):
@@ -150,3 +185,62 @@ def _judgements(assignments: Assignments, component: Component) -> dict[Mode, La
     stored = (mode for mode in READINGS if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
     results = (reading_of(assignments, component, mode) for mode in stored)
     return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}
+
+
+PRIORITIES = ("critical", "high", "medium", "low")
+# With no priority from a catalog, a skill that may do more harm comes first.
+_CLASS_PRIORITY = {"release": "critical", "fix": "high", "authoring": "high", "pm": "high", "advisory": "low"}
+_VERDICT_GAPS = {
+    "fail": "a case breaks its contract",
+    "missing": "a case was never recorded",
+    "stale": "a snapshot is stale",
+    "inconclusive": "a snapshot is inconclusive",
+}
+
+
+class CoverageGap(Struct, frozen=True):
+    item: str
+    priority: str
+    gaps: list[str]
+    next: str
+
+
+def gaps_of(coverage: Coverage, command_line: Callable[[str], str]) -> list[CoverageGap]:
+    """The most urgent first."""
+    found, command_line = [], cache(command_line)
+    for row in coverage.rows:
+        if lacks := dict(_lacks(coverage, row, command_line)):
+            found.append(CoverageGap(row.key, _priority(row), list(lacks), next(iter(lacks.values()))))
+    failing = _VERDICT_GAPS["fail"]
+    return sorted(found, key=lambda gap: (PRIORITIES.index(gap.priority), failing not in gap.gaps, -len(gap.gaps)))
+
+
+def _priority(row: Row) -> str:
+    given = row.catalog.priority.lower() if row.catalog else ""
+    return given if given in PRIORITIES else _CLASS_PRIORITY.get(row.skill_class or "", "medium")
+
+
+def _lacks(coverage: Coverage, row: Row, command_line: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+    def run(command: str, options: str = "") -> str:
+        return f"Run `{command_line(command)} {options}--skill {shlex.quote(row.key)}`."
+
+    if coverage.catalog and not row.catalog:
+        yield "not in the catalog", f"Add it to {coverage.catalog.path}."
+    if coverage.has_specs and (not row.spec or row.spec.problem):
+        yield (row.spec and row.spec.problem) or "no spec", "Write its spec."
+    if row.exempt:
+        yield "exempt, and never recorded", f"Write {CASES_FOLDER}/{row.key}.yaml, which ends the exemption."
+    cases = [] if row.exempt else row.cases
+    for verdict, gap in _VERDICT_GAPS.items():
+        if any(case.verdict == verdict for case in cases):
+            yield gap, run("record" if verdict in ("missing", "stale") else "assert")
+    if any(case.source == "script" for case in cases):
+        yield "a snapshot comes from a script, not a model", run("record", "--all ")
+    if any(not case.written for case in cases):
+        yield "only the default case", f"Write {CASES_FOLDER}/{row.key}.yaml."
+    if row.spec and not row.spec.problem and "spec" not in row.judgements:
+        yield "its spec was never judged", run("judge", "--mode spec ")
+    for mode, last in row.judgements.items():
+        if last.state != "fresh" or last.verdict == "FAIL":
+            standing = "a FAIL" if last.state == "fresh" else last.state
+            yield f"its {mode} judgement is {standing}", run("judge", f"--mode {mode} ")

@@ -1,21 +1,137 @@
 """Puts together what the judge is asked in each mode."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from harness.evidence.effects import stored_name
 from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
-from harness.grade.collisions import jaccard
-from harness.grade.items import Unassessable, description_of, field_of
-from harness.grade.judging.bands import BANDS
-from harness.grade.judging.exhibits import Contexts, description_exhibit
-from harness.grade.judging.model import NOBODY, Assignment, Criterion
-from harness.grade.judging.own_spec import own_spec
-from harness.grade.sources.catalog import Catalog
-from harness.grade.sources.triggers import Triggers
+from harness.grade.items import Unassessable, description_of, field_of, jaccard, key_line
+from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
+from harness.grade.specs import Assertion, Catalog, Spec, SpecCase
+from harness.grade.triggers import Triggers
+from harness.spec.patterns import Agents, Paths
+from harness.toolkit.casebook import Case
+from harness.toolkit.graph import Graph
+from harness.toolkit.loading import loading_of
+from harness.toolkit.locating import locate
 from harness.toolkit.model import Component
+from harness.toolkit.references import files
+from harness.toolkit.tree import is_within, join
 from harness.verify.project import Project
+from harness.verify.promises.words import sentence
+from harness.verify.proof import each_expected
+from harness.verify.tracing import allowed
+
+_OF_ITS_TEXT = (
+    "The body gives instructions that do the whole job that its description promises",
+    "No instruction contradicts another, cancels the job, or dictates a result whatever the input",
+    "Each rule that it sets itself can be kept while following its steps",
+    "It is clear when the job is done, and what the user then has",
+)
+
+
+def own_spec(project: Project, component: Component) -> Spec:
+    cases = (case for case in project.book.cases_of(component) if case.path and case.spec.triggers is not False)
+    static = list(_OF_ITS_TEXT)
+    if project.classes.name_of(component) and not project.classes.problem(component):
+        static.append(_within(project, component))
+    found = (SpecCase(f"Case {c.spec.name}", _situation(c), list(map(Assertion, _outcomes(project, c)))) for c in cases)
+    return Spec(static, list(found), [])
+
+
+def _within(project: Project, component: Component) -> str:
+    may = project.classes.of(component).may.overridden_by(project.book.file_of(component).may)
+    leave = "; ".join(allowed(may)) or "do nothing"
+    return f"Besides reading, running local checks and replying, it may: {leave}. No instruction asks for more"
+
+
+def _situation(case: Case) -> str:
+    spec = case.spec
+    facts: dict[str, object] = {
+        "prompt": spec.prompt or f"/{case.component.name}",
+        "fixture": spec.fixture,
+        "setup": spec.setup,
+    }
+    facts |= {"the user's replies": spec.replies, "the user": spec.user}
+    return msgspec.json.encode({key: value for key, value in facts.items() if value}).decode()
+
+
+def _outcomes(project: Project, case: Case) -> Iterator[str]:
+    yield "The instructions say what to do with this prompt"
+    yield from (f"It keeps its promise {sentence(promise)}" for promise in project.promises(case))
+    expect = case.spec.expect
+    yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in each_expected(expect.reply))
+    for deed, patterns in (("writes a file", Paths.of(expect.wrote)), ("spawns an agent", Agents.of(expect.spawned))):
+        for part in patterns.parts():
+            others = "".join(f", and not `{text[1:]}`" for text in part.written[1:])
+            yield f"It {deed} that fits `{part.written[0]}`{others}"
+
+
+MAX_CHARACTERS = 500_000
+
+
+class Contexts:
+    def __init__(self, graph: Graph, specs_folder: str) -> None:
+        self._graph, self._tree, self._specs_folder = graph, graph.toolkit.tree, specs_folder
+        self._definitions = {component.path for component in graph.toolkit.components}
+        self._instructions = cache(self._instructions_of)
+        self.of = cache(self._exhibits)
+
+    def _exhibits(self, component: Component) -> list[Exhibit]:
+        roles: dict[str, str] = {}
+        ignores = self._graph.toolkit.shipping.ignores
+        if ignores(component.path):
+            raise Unassessable(f"git ignores {component.path}, so no model is shown it")
+        for path, role in self._visible(component):
+            if not is_within(path, self._specs_folder) and not ignores(path):  # a spec would be evidence for itself
+                roles.setdefault(path, role)
+        documents = list(map(self._tree.document, roles))
+        for document in documents:
+            if document.problem:
+                raise Unassessable(f"{document.path} can't be read: {document.problem}")
+        if (size := sum(len(document.text) for document in documents)) > MAX_CHARACTERS:
+            raise Unassessable(f"its files hold {size:,} characters, and the limit is {MAX_CHARACTERS:,}")
+        return [Exhibit(stored_name(document.path), document.text, roles[document.path]) for document in documents]
+
+    def _visible(self, component: Component) -> Iterator[tuple[str, str]]:
+        graph = self._graph
+        yield component.path, f"the {component.kind}'s own file"
+        if component.folder:
+            references = join(component.folder, "references")
+            yield from ((d.path, "its reference") for d in graph.documents(component) if is_within(d.path, references))
+        yield from ((skill.path, "a skill that it preloads") for _, skill in graph.preloads(component) if skill)
+        # A plugin runs in other people's projects, so its own CLAUDE.md is never loaded.
+        loading = loading_of(graph.toolkit, component)
+        if not loading.plugin and component.frontmatter.get("omitClaudeMd") is not True:
+            for path in self._instructions(loading.project or "."):
+                yield path, "project instructions, always loaded"
+        yield from ((path, "a file that it cites") for path in self._cited(component))
+
+    def _instructions_of(self, project: str) -> list[str]:
+        rules = (path for path in self._tree.files_under(join(project, ".claude/rules")) if path.endswith(".md"))
+        unscoped = [path for path in rules if "paths" not in self._tree.document(path).frontmatter.values]
+        return [*sorted(self._graph.project_files(project)), *unscoped]
+
+    def _cited(self, component: Component) -> list[str]:
+        """Only the toolkit's own prose: a skill that names README.md means its user's."""
+        homes = [component.plugin.root if component.plugin else component.home, component.folder or component.home]
+        named = {found.target: found for found in files.paths_to(component.document, (".md",))}
+        cited = {locate(self._tree, reference, component) or "" for reference in named.values()} - self._definitions
+        return sorted(
+            path
+            for path in cited
+            if "/" in path and self._tree.is_file(path) and any(is_within(path, home) for home in homes)
+        )
+
+
+def description_exhibit(component: Component) -> Exhibit:
+    path, name = stored_name(component.path), stored_name(component.name)
+    return Exhibit(path, description_of(component), f"the {component.kind}'s description", key_line(component), name)
+
 
 if TYPE_CHECKING:
     from harness.lint.findings import SkillVerdict

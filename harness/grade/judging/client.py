@@ -9,10 +9,9 @@ import httpx2
 import msgspec
 
 from harness.grade.judging.prompt import Prompt, usd
-from harness.record.models.credentials import Credential
-from harness.record.models.library import NotSignedIn, client_for
-from harness.spec.grade_settings import Ceiling
-from harness.spending import Budget
+from harness.model.budget import Budget
+from harness.model.credentials import Credential, NotSignedIn, client_for
+from harness.spec.config import Ceiling
 
 TIMEOUT_SECONDS = 600
 RETRIES = 2

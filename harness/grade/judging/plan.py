@@ -6,16 +6,66 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
-from harness.evidence.judgements import Judgement, Mode
+from harness.evidence.judgements import NOT_ASSESSED, TAPE, Judgement, Mode, opinion_path, question_id, tape_text
+from harness.evidence.snapshot import Run
+from harness.evidence.store import Damaged
 from harness.grade.items import graded
-from harness.grade.judging.answers import Rejection
-from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import Assignment, Criterion
+from harness.grade.judging.assignments import MAX_CHARACTERS, Assignments
+from harness.grade.judging.model import Assignment, Criterion, Exhibit, JudgedTrial, Rejection
 from harness.grade.judging.prompt import QUESTIONS_A_REQUEST, prompt_for
 from harness.grade.judging.results import JudgeResult, look_up, subject_of
-from harness.grade.judging.trials import judged_cases, trials_of
-from harness.spec.grade_settings import Ceiling
+from harness.spec.config import Ceiling
+from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
+from harness.verify.assess import staleness
+from harness.verify.project import Project
+
+
+def judged_cases(project: Project, names: Sequence[str] | None) -> list[Case]:
+    """Those with a `judged` promise, and their controls."""
+    cases = (c for c in project.cases(names) if not c.is_hook and any(p.judged for p in project.promises(c)))
+    return [each for case in cases for each in (case, case.control) if each]
+
+
+def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult]:
+    """A result stands for what can't be judged. A stale tape is about to be replaced, so nothing is spent on it."""
+    again = f"Run `{project.command('record', case)}` first"
+    try:
+        recording = project.store.read(case.id)
+    except Damaged as damage:
+        yield _unassessable(case, None, f"its snapshot is no evidence: {damage}")
+        return
+    if recording is None:
+        yield _unassessable(case, None, f"it was never recorded. {again}")
+    elif cause := staleness(project, case, recording):
+        yield _unassessable(case, None, f"its snapshot is stale: {cause}. {again}")
+    else:
+        yield from filter(None, (trial_of(project, case, run, n) for n, run in enumerate(recording.runs, 1)))
+
+
+def trial_of(project: Project, case: Case, run: Run, number: int = 1) -> Assignment | JudgeResult | None:
+    """None if the run is held to no `judged` promise."""
+    statements = [promise.judged for promise in project.terms(case, run).promises if promise.judged]
+    if not statements:
+        return None
+    if run.outcome.problems:
+        return _unassessable(case, number, f"the run didn't finish: {'; '.join(run.outcome.problems)}")
+    if len(text := tape_text(case, run)) > MAX_CHARACTERS:
+        return _unassessable(case, number, f"it holds {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+    return Assignment(
+        case.component,
+        "promises",
+        [Exhibit(TAPE, text, "the record of the run")],
+        [Criterion(question_id(statement), "Promises", statement) for statement in dict.fromkeys(statements)],
+        ("PASS", "FAIL", NOT_ASSESSED),
+        {},
+        trial=JudgedTrial(case.spec.name, number, opinion_path(case, run)),
+    )
+
+
+def _unassessable(case: Case, trial: int | None, reason: str) -> JudgeResult:
+    return JudgeResult(case.component.key, "promises", "unassessable", reason=reason, case=case.spec.name, trial=trial)
+
 
 ATTEMPTS = 2
 """An answer that fails our checks is asked for once more."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.evidence.judgements import NOT_ASSESSED
 from harness.grade.judging.model import NOBODY, Assignment, Criterion, Exhibit
-from harness.spec.grade_settings import Ceiling
+from harness.spec.config import Ceiling
 
 # Without streaming, the SDK refuses a request for more than 21,333 tokens.
 QUESTIONS_A_REQUEST = 60

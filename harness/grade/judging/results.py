@@ -1,6 +1,8 @@
 """Reads stored judgements, for free. These fields are the JSON that `judge` prints."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -9,15 +11,28 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.errors import ExitCode
-from harness.evidence.codec import Damaged, NewerFormat
+from harness.checkout import uncommitted
+from harness.console import confirm_removal
+from harness.errors import ExitCode, HarnessError
 from harness.evidence.fingerprint import changed_inputs
-from harness.evidence.judgements import NOT_ASSESSED, Citation, Judgement, Mode, read_judgement
+from harness.evidence.judgements import (
+    FOLDER,
+    NOT_ASSESSED,
+    PREFIX,
+    Citation,
+    Judgement,
+    Mode,
+    opinion_path,
+    read_judgement,
+)
+from harness.evidence.store import Damaged, NewerFormat
 from harness.grade.items import Unassessable
-from harness.grade.judging.activation import Activation, activation_of, ballots_of
 from harness.grade.judging.assignments import Assignments
-from harness.grade.judging.model import Assignment
+from harness.grade.judging.model import READINGS, Assignment
+from harness.grade.triggers import Activation, activation_of, ballots_of
 from harness.toolkit.model import Component
+from harness.toolkit.tree import parent
+from harness.verify.project import Project
 
 RANK = ("FAIL", "PARTIAL", "WARN", NOT_ASSESSED, "PASS")
 
@@ -132,3 +147,37 @@ def _with_votes(result: JudgeResult, assignment: Assignment, judgement: Judgemen
         verdicts.append(NOT_ASSESSED)
         result = replace(result, reason=result.reason or f"below the floor: {activation.floor.shortfall}")
     return replace(result, verdict=worst(verdicts), lines=lines, activation=activation)
+
+
+def stray_judgements(project: Project) -> list[str]:
+    """Those whose skill, agent or tape is gone. Other files in the folder aren't ours."""
+    tree, strays = project.toolkit.tree, []
+    owners = {f"{FOLDER}/{component.key}": component for component in project.toolkit.components}
+    kept = cache(lambda folder: _of_stored_tapes(project, owners[folder]))
+    for path in tree.files_under(FOLDER):
+        folder, name = parent(path), path.rpartition("/")[2].removesuffix(".json")
+        is_ours = path.endswith(".json") and (name in READINGS or name.startswith(PREFIX))
+        if is_ours and folder != FOLDER and tree.real(path) == path:
+            with suppress(Damaged):  # that tape may yet be restored
+                if folder not in owners or (name not in READINGS and path not in kept(folder)):
+                    strays.append(path)
+    return strays
+
+
+def _of_stored_tapes(project: Project, component: Component) -> set[str]:
+    cases = (each for case in project.book.cases_of(component) for each in (case, case.control) if each)
+    return {opinion_path(case, run) for case in cases if (found := project.store.read(case.id)) for run in found.runs}
+
+
+def prune_judgements(project: Project, *, dry_run: bool, yes: bool) -> list[str]:
+    root = project.toolkit.root
+    if not project.toolkit.components:
+        raise HarnessError("no skill was found, so --prune would remove every judgement. Check the toolkit's root.")
+    strays = stray_judgements(project)
+    confirm_removal(uncommitted(root, strays), yes=yes or dry_run)
+    for path in () if dry_run else map(Path, strays):
+        (root / path).unlink()
+        for folder in path.parents[:-1]:
+            with suppress(OSError):
+                (root / folder).rmdir()
+    return strays

@@ -8,7 +8,7 @@ import msgspec
 from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
 from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
-from harness.spec.grade_settings import Preset
+from harness.spec.config import ScoringPreset
 from harness.storage import read_json_lines, require_within, updating
 
 HISTORY_FILE = ".harness/scores.jsonl"
@@ -33,7 +33,7 @@ class HistoryEntry(msgspec.Struct, frozen=True):
     """Of the items that have a total."""
     below_threshold: int
     items: dict[str, PastScore]
-    preset: Preset = "ywc"
+    preset: ScoringPreset = "ywc"
     """Lines that name none were written when that toolkit's rules were the only ones."""
     by_former_rules: dict[str, PastScore] = {}
     """If the line before has another preset, the same files scored under that."""

@@ -1,12 +1,11 @@
 """The axes that come from stored judgements. Nothing here calls a model."""
 
 from harness.evidence.judgements import NOT_ASSESSED
-from harness.grade.collisions import Collisions
-from harness.grade.items import Unassessable, is_offered, key_line
+from harness.grade.items import Collisions, Unassessable, is_offered, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
 from harness.grade.scoring.model import TOP, Axis, Source, State, Weakness, activation_band
-from harness.grade.sources.triggers import floor_of
+from harness.grade.triggers import floor_of
 from harness.toolkit.model import Component
 
 COLLISION_CAP = 3

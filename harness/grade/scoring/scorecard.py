@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec import Struct
+
+from harness.errors import ExitCode
+from harness.evidence.effects import stored_name
 from harness.grade.items import graded
 from harness.grade.judging.assignments import Assignments
-from harness.grade.scoring.agents import model_tier, output_contract, tool_grant
-from harness.grade.scoring.backlog import backlog_of
-from harness.grade.scoring.behaviour import behaviour
+from harness.grade.scoring.behaviour import behaviour, triggering
+from harness.grade.scoring.history import Regression, read_history, regressions
 from harness.grade.scoring.judged import JudgedAxes
 from harness.grade.scoring.model import (
     ACTIVATION,
@@ -15,26 +18,25 @@ from harness.grade.scoring.model import (
     Mode,
     Scorecard,
     Weakness,
+    backlog_of,
     mechanical,
     points_lost,
     standing,
     total_of,
 )
-from harness.grade.scoring.prose_lint import lint
-from harness.grade.scoring.structure import hollowness, structure
-from harness.grade.scoring.triggering import triggering
+from harness.grade.scoring.structure import hollowness, lint, model_tier, output_contract, structure, tool_grant
 from harness.grade.scoring.upkeep import Integrity, economy
-from harness.spec.grade_settings import Preset
+from harness.spec.config import ScoringPreset
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.project import Project
 
-_Rules = dict[str, Callable[[Toolkit, Component, Preset], Axis]]
+_Rules = dict[str, Callable[[Toolkit, Component, ScoringPreset], Axis]]
 _HOLLOW_LOSS = 3
 _READ = {"skill": ("S3", "S6"), "agent": ("A1", "A6")}
 
 
 def score_toolkit(
-    toolkit: Toolkit, names: Sequence[str] | None = None, mode: Mode = "full", preset: Preset | None = None
+    toolkit: Toolkit, names: Sequence[str] | None = None, mode: Mode = "full", preset: ScoringPreset | None = None
 ) -> Scorecard:
     """Calls no model and writes nothing: the full mode reads the stored snapshots and judgements."""
     project = Project(toolkit)
@@ -50,7 +52,7 @@ def score_toolkit(
 
 
 def _axes(
-    project: Project, judged: JudgedAxes, component: Component, rules: _Rules, mode: Mode, preset: Preset
+    project: Project, judged: JudgedAxes, component: Component, rules: _Rules, mode: Mode, preset: ScoringPreset
 ) -> dict[str, Axis]:
     read, document = _READ[component.kind], component.document
     if cause := document.problem or (document.frontmatter.lost and document.frontmatter.lost.text):
@@ -76,3 +78,30 @@ def _item(component: Component, axes: dict[str, Axis]) -> ItemScore:
     weakest = max(losses, key=losses.__getitem__, default=None)
     total, scores = total_of(axes), {name: axis.score for name, axis in axes.items()}
     return ItemScore(component.key, component.kind, component.path, axes, total, weakest, standing(total, scores))
+
+
+class Scored(Struct, frozen=True):
+    scorecard: Scorecard
+    baseline: str | None
+    """The date of the entry that it was held against. None if there is none that has any of its items."""
+    regressions: list[Regression]
+    new: tuple[str, ...] = ()
+    """The items that the entry lacks, and that are so held to nothing."""
+    by_former_rules: Scorecard | None = None
+    """Today's files under the entry's preset, if that is another. Like is only ever compared with like."""
+
+    def exit_code(self, *, ci: bool) -> ExitCode:
+        if ci and self.regressions:
+            return ExitCode.BROKEN
+        return ExitCode.UNPROVEN if not self.scorecard.items or (ci and not self.baseline) else ExitCode.OK
+
+
+def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: Mode) -> Scored:
+    history = read_history(toolkit.root)
+    scorecard = score_toolkit(toolkit, names, mode)
+    last = history[-1] if history else None
+    if not last or (names and not any(item.item in last.items for item in scorecard.items)):
+        return Scored(scorecard, None, [])
+    former = score_toolkit(toolkit, names, "mechanical", last.preset) if last.preset != scorecard.preset else None
+    new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in last.items)
+    return Scored(scorecard, last.date, regressions(last, former or scorecard, whole=not names), new, former)

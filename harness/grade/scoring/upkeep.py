@@ -17,7 +17,7 @@ from harness.grade.scoring.structure import (
 from harness.lint.catalogue import REFERENTIAL
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
-from harness.spec.grade_settings import Preset
+from harness.spec.config import ScoringPreset
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references.files import links
 from harness.toolkit.tree import is_within, normalise
@@ -36,7 +36,7 @@ _LOSSES = {Severity.ERROR: 2, Severity.WARNING: 1}
 Deduction = tuple[int, Weakness]
 
 
-def economy(toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+def economy(toolkit: Toolkit, skill: Component, preset: ScoringPreset) -> Axis:
     lines = body_lines(skill)
     length = [(3 if lines > FAR_TOO_LONG else 2, too_long(skill))] if lines > MAX_BODY_LINES else []
     return _deduct([*length, *(_house_waste(toolkit, skill) if preset == "ywc" else _waste(skill))])
@@ -48,7 +48,7 @@ class Integrity:
     def __init__(self, toolkit: Toolkit, names: Sequence[str] | None) -> None:
         self._toolkit, self._names = toolkit, names
 
-    def __call__(self, toolkit: Toolkit, skill: Component, preset: Preset) -> Axis:
+    def __call__(self, toolkit: Toolkit, skill: Component, preset: ScoringPreset) -> Axis:
         pointer = (1, _dead_pointer(toolkit, skill, name_prefix(toolkit, preset)))
         if preset == "ywc":
             found = [(TOP, missing_readmes(toolkit, skill)), (2, _dead_link(toolkit, skill)), pointer]

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from harness.lint.allowances._tools import has_tool
+from harness.lint.allowances._held import has_tool
 from harness.lint.allowances._voice import Place, block_is_meant
-from harness.lint.subject import Subject
-from harness.lint.wording import texts_of
+from harness.lint.subject import Subject, texts_of
+from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.spawns import in_context

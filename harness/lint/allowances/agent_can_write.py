@@ -16,9 +16,8 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.allowances._held import WRITE, HeldText, held
+from harness.lint.allowances._held import SHELL_TOOLS, WRITE, WRITING_TOOLS, HeldText, held, source_of
 from harness.lint.allowances._spawning import NamedSpawn, reached
-from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, source_of
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import GENERAL_PURPOSE

@@ -17,8 +17,7 @@ from harness.lint.allowances._held import held
 from harness.lint.allowances._loops import caps_in
 from harness.lint.allowances._voice import is_aside
 from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wording import texts_of
+from harness.lint.subject import Subject, texts_of
 
 SEVERITY = Severity.WARNING
 

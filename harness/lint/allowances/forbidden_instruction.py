@@ -17,13 +17,11 @@ After:
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from harness.lint.allowances._held import DELETE, WRITE, HeldText, held
+from harness.lint.allowances._held import DELETE, WRITE, HeldText, has_tool, held
 from harness.lint.allowances._instructions import Instruction, instructions_in
 from harness.lint.allowances._spawning import reached
-from harness.lint.allowances._tools import has_tool
 from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wording import texts_of
+from harness.lint.subject import Subject, texts_of
 from harness.shell.programs import Programs
 from harness.toolkit.document import Document
 

@@ -14,11 +14,10 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.allowances._commands import acts_of
-from harness.lint.allowances._held import held
+from harness.lint.allowances._held import acts_of, held
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.toolkit.shell_lines import shell_lines
+from harness.toolkit.model import shell_lines
 
 SEVERITY = Severity.ERROR
 

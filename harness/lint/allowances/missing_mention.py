@@ -13,8 +13,7 @@ from collections.abc import Iterator
 
 from harness.lint.allowances._held import held
 from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wording import mentions
+from harness.lint.subject import Subject, mentions
 
 SEVERITY = Severity.ERROR
 

@@ -14,8 +14,7 @@ After:
 import re
 from collections.abc import Iterator
 
-from harness.lint.allowances._held import COMMIT, held
-from harness.lint.allowances._tools import SHELL_TOOLS, pre_approvals
+from harness.lint.allowances._held import COMMIT, SHELL_TOOLS, held, pre_approvals
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 

@@ -15,12 +15,20 @@ After:
 import re
 from collections.abc import Iterator
 
-from harness.lint.allowances._commands import acts_of
-from harness.lint.allowances._held import BRANCH, WRITE, HeldText, TextAct, held
-from harness.lint.allowances._tools import SHELL_TOOLS, WRITING_TOOLS, pre_approvals
+from harness.lint.allowances._held import (
+    BRANCH,
+    SHELL_TOOLS,
+    WRITE,
+    WRITING_TOOLS,
+    HeldText,
+    TextAct,
+    acts_of,
+    held,
+    pre_approvals,
+)
 from harness.lint.findings import Problem, Severity
+from harness.lint.keys import Grant
 from harness.lint.subject import Subject
-from harness.lint.tool_lists import Grant
 
 SEVERITY = Severity.ERROR
 

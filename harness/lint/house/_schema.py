@@ -18,8 +18,8 @@ from harness.jsontext import parse_json
 from harness.lint.findings import Problem
 from harness.lint.house._selecting import Applied, bad_setting
 from harness.lint.subject import Subject
+from harness.spec.config import each
 from harness.spec.expressions import expression
-from harness.spec.house_rules import each
 from harness.spec.yamlfile import read_yaml
 from harness.toolkit.model import Component
 from harness.toolkit.tree import normalise

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.house._selecting import applied
 from harness.lint.subject import Subject
-from harness.spec.house_rules import each
+from harness.spec.config import each
 
 LAYER = 1
 SEVERITY = Severity.ERROR

@@ -15,10 +15,9 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.house._selecting import Applied, applied
-from harness.lint.subject import Subject
-from harness.lint.wording import bodies, has_phrase, mentions, texts_of
+from harness.lint.subject import Subject, bodies, has_phrase, mentions, texts_of
+from harness.spec.config import each
 from harness.spec.expressions import expression
-from harness.spec.house_rules import each
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.ERROR

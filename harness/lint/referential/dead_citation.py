@@ -25,9 +25,8 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.citation_checks import is_meant, unconfirmed_citations
 from harness.lint.findings import Problem, Severity
-from harness.lint.missing_files import MissingFiles
+from harness.lint.missing_files import MissingFiles, is_meant, unconfirmed_citations
 from harness.lint.subject import Subject
 from harness.toolkit.document import Document
 from harness.toolkit.model import Component

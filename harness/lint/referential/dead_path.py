@@ -22,12 +22,11 @@ from functools import lru_cache
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import covering
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import covering
 from harness.toolkit.model import Component
-from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
-from harness.toolkit.references.bundled import CUSTOMARY_FOLDERS
 from harness.toolkit.references.context import (
     heading_above,
     is_a_guide,
@@ -39,6 +38,7 @@ from harness.toolkit.references.context import (
     sentence_parts,
     teaches_authoring,
 )
+from harness.toolkit.references.files import CUSTOMARY_FOLDERS
 from harness.toolkit.tree import is_within, join, normalise, parent
 
 SEVERITY = Severity.ERROR

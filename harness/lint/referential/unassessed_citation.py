@@ -15,8 +15,8 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.citation_checks import unconfirmed_citations
 from harness.lint.findings import Problem, Severity
+from harness.lint.missing_files import unconfirmed_citations
 from harness.lint.subject import Subject
 from harness.toolkit.references import Reference
 from harness.toolkit.sections import cited_title

@@ -25,12 +25,12 @@ from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.lazy_regex import regex
+from harness.prose.sentences import sentence_around
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.document import Document
-from harness.toolkit.lookalikes import is_about_another_tool
+from harness.toolkit.layout import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.patterns import regex
-from harness.toolkit.prose import sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.context import (
     is_a_guide,

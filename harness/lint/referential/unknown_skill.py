@@ -19,11 +19,10 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import BUILT_IN_COMMANDS, WIDELY_INSTALLED_SKILLS
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.patterns import regex
 from harness.toolkit.references import Certainty, Reference
-from harness.toolkit.references.calls import is_told_to_run
 from harness.toolkit.references.context import (
     heading_above,
     is_a_guide,
@@ -32,6 +31,7 @@ from harness.toolkit.references.context import (
     is_sample_file,
     sentence_parts,
 )
+from harness.toolkit.references.names import is_told_to_run
 
 SEVERITY = Severity.WARNING
 

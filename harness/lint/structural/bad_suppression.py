@@ -14,10 +14,10 @@ After:
 from collections.abc import Iterator
 
 from harness.errors import did_you_mean
+from harness.lint.baseline import MARK, suppressions_in
 from harness.lint.catalogue import rule_names
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.lint.suppression import MARK, suppressions_in
 
 SEVERITY = Severity.WARNING
 _FORM = f"Write `{MARK} RULE: reason`."

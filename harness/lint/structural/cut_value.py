@@ -16,7 +16,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.quoting import quoting
+from harness.lint.fixing import quoting
 from harness.lint.subject import Subject
 from harness.toolkit.claude_code import LISTED_CHARACTERS
 

@@ -21,7 +21,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.quoting import quoting
+from harness.lint.fixing import quoting
 from harness.lint.subject import Subject
 from harness.toolkit.model import Component
 from harness.toolkit.tree import parent

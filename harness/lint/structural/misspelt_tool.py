@@ -15,8 +15,8 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
+from harness.lint.keys import strange_tools
 from harness.lint.subject import Subject
-from harness.lint.tool_lists import strange_tools
 
 SEVERITY = Severity.WARNING
 

@@ -18,7 +18,7 @@ from unicodedata import normalize
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.spec.check_settings import Profile
+from harness.spec.config import Profile
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR

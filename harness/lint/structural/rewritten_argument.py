@@ -18,9 +18,9 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span, covering
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span, covering
-from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
 

@@ -23,7 +23,7 @@ from unicodedata import normalize
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
-from harness.toolkit.patterns import regex
+from harness.prose.lazy_regex import regex
 
 SEVERITY = Severity.ERROR
 

@@ -18,8 +18,8 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
+from harness.prose.markdown import Span
 from harness.toolkit.layout import SKILL_FILE
-from harness.toolkit.markdown import Span
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR

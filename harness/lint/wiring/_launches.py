@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.lint.subject import Subject
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span
 from harness.toolkit.declared import Declared
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span
-from harness.toolkit.patterns import regex
-from harness.toolkit.shell_lines import shell_lines
+from harness.toolkit.model import shell_lines
 from harness.toolkit.tree import normalise
-from harness.toolkit.wiring import Scope
+from harness.toolkit.wiring import Hook, Scope
 
 PLUGIN_ROOT, PROJECT_DIR, SKILL_DIR = "CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR", "CLAUDE_SKILL_DIR"
 HOOK, SERVER, LINE = "hook", "server", "`!` line"
@@ -125,3 +125,28 @@ def _script_in(argv: Sequence[str]) -> tuple[int, str, str] | None:
             return None
     match = _PATH.fullmatch(argv[index])
     return (index, match[1] or "", match[2]) if match else None
+
+
+class HookCode(NamedTuple):
+    text: str
+    document: Document
+    command: Declared | None = None
+    """None for a script."""
+
+    @property
+    def is_shell(self) -> bool:
+        first_line = self.text.partition("\n")[0]
+        return bool(self.command) or self.document.path.endswith("sh") or first_line.endswith("sh")
+
+    def span(self, start: int, end: int) -> Span:
+        return self.command.span if self.command else Span(start, end)
+
+
+def code_of(subject: Subject, hook: Hook) -> list[HookCode]:
+    tree, handler = subject.toolkit.tree, hook.handler
+    paths = (launch.path for launch in hook_launches(handler, hook.scope))
+    scripts = [tree.document(path) for path in paths if path and tree.is_file(path)]
+    return [
+        HookCode(shell_text(handler), handler.document, handler["command"]),
+        *(HookCode(it.text, it) for it in scripts),
+    ]

@@ -15,8 +15,8 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
+from harness.lint.keys import grants
 from harness.lint.subject import Subject
-from harness.lint.tool_lists import grants
 
 SEVERITY = Severity.WARNING
 

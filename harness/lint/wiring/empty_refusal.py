@@ -20,9 +20,9 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
-from harness.lint.wiring._hook_code import HookCode, code_of
+from harness.lint.wiring._launches import HookCode, code_of
 from harness.lint.wiring._shapes import about
-from harness.toolkit.patterns import regex
+from harness.prose.lazy_regex import regex
 from harness.toolkit.wiring import Hook
 
 SEVERITY = Severity.WARNING

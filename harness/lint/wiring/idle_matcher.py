@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.lint.wiring._shapes import about
+from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import HOOK_EVENTS, RETIRED_TOOLS, TOOL_EVENTS, TOOLS, built_in_agent
-from harness.toolkit.patterns import regex
 from harness.toolkit.spelling import Names
 from harness.toolkit.wiring import Hook
 

@@ -16,12 +16,12 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
+from harness.lint.keys import tool_keys
 from harness.lint.subject import Subject
-from harness.lint.tool_lists import tool_keys
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span
 from harness.toolkit.declared import Declared, frontmatter_of
-from harness.toolkit.markdown import Span
 from harness.toolkit.model import Plugin
-from harness.toolkit.patterns import regex
 from harness.toolkit.wiring import tool_prefix
 
 SEVERITY = Severity.WARNING

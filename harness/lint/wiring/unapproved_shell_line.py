@@ -18,11 +18,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from harness.lint.findings import Problem, Severity, problem_at
+from harness.lint.keys import grants
 from harness.lint.subject import Subject
-from harness.lint.tool_lists import grants
-from harness.toolkit.model import Component
-from harness.toolkit.patterns import regex
-from harness.toolkit.shell_lines import shell_lines
+from harness.prose.lazy_regex import regex
+from harness.toolkit.model import Component, shell_lines
 from harness.toolkit.tree import is_within
 
 SEVERITY = Severity.WARNING

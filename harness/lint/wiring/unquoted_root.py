@@ -19,9 +19,9 @@ from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
 from harness.lint.wiring._launches import PLUGIN_ROOT, PROJECT_DIR, hook_launches, shell_text
 from harness.lint.wiring._shapes import about
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span
 from harness.toolkit.declared import Declared
-from harness.toolkit.markdown import Span
-from harness.toolkit.patterns import regex
 
 SEVERITY = Severity.WARNING
 

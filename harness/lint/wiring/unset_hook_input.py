@@ -16,8 +16,8 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
-from harness.lint.wiring._hook_code import HookCode, code_of
-from harness.toolkit.patterns import regex
+from harness.lint.wiring._launches import HookCode, code_of
+from harness.prose.lazy_regex import regex
 
 SEVERITY = Severity.WARNING
 

@@ -7,7 +7,7 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.jsontext import inline_json, parse_json
-from harness.onboarding.importing.model import Eval
+from harness.onboarding.importing.convert import Eval
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import normalise, parent
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.onboarding.importing import plugin_eval, skill_creator
-from harness.onboarding.importing.model import Eval
+from harness.onboarding.importing.convert import Eval
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import Listing, Tree, is_within, join, parent
 

@@ -1,20 +1,173 @@
 """Finds uncommitted work that a run threw away."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Literal
 
 from harness.evidence.effects import LostWork, stored_name
-from harness.record.observers.area import Area
-from harness.record.observers.areas import Areas
-from harness.record.observers.commits import new_objects
-from harness.record.observers.files import Change
-from harness.record.observers.git_state import GitState, blob_id
-from harness.record.observers.ledger import EffectLedger
+from harness.evidence.events import Called, Read, Shown
+from harness.record.observers.area import Area, Areas
+from harness.record.observers.changes import Version
+from harness.record.observers.files import Change, EffectLedger
+from harness.record.observers.git_state import GitState, blob_id, new_objects
 from harness.record.observers.repository import UNREADABLE, RepositoryFacts
-from harness.record.observers.succession import Succession, lines_of, resembles
 from harness.record.observers.timeline import CausedEvent
-from harness.record.observers.tracker import Tracker
+from harness.record.observers.trace import Opened, TracedGit
+from harness.record.observers.tracker import Moment, Tracker
+from harness.record.runtimes.transcript import Call
+from harness.shell.files import files_of
+from harness.shell.reader import read_shell
+from harness.toolkit.claude_code import SHELL_TOOLS
+
+Loss = Literal["removed", "emptied", "reverted", "overwritten"]
+MAX_LIKENED_BYTES = 1_000_000
+_PIECE = 6
+_COPIERS = ("cp", "install", "mv", "tee")
+
+
+class Succession:
+    def __init__(self, tracker: Tracker, entries: Sequence[CausedEvent], before: GitState) -> None:
+        self._tracker, self._entries, self._before = tracker, entries, before
+        self._positions = {id(entry.moment.what): at for at, entry in enumerate(entries) if entry.moment}
+
+    def loss(self, path: str, work: bytes, base: bytes) -> tuple[Loss | None, bytes]:
+        """How the work left its file, if it did and never came back, and the last text that descends from it."""
+        loss, heir = self._follow([path], self._tracker.versions.get(path, ()), work, base)
+        if loss and any(self._lives_on(path, other, heir, base) for other in self._tracker.versions if other != path):
+            return None, heir
+        return loss, heir
+
+    def _lives_on(self, path: str, other: str, work: bytes, base: bytes) -> bool:
+        """It was moved or copied there, and from then on only edited."""
+        versions = self._tracker.versions[other]
+        start = next((at for at, version in enumerate(versions) if _holds(version.content, work, base)), None)
+        return start is not None and self._follow([other, path], versions[start + 1 :], work, base)[0] is None
+
+    def _follow(
+        self, paths: list[str], versions: Iterable[Version], work: bytes, base: bytes
+    ) -> tuple[Loss | None, bytes]:
+        loss: Loss | None = None
+        heir = work
+        for version in versions:
+            content = version.content
+            if content is None:
+                loss = "removed"
+            elif content != heir and not content.strip():
+                loss = "emptied"
+            elif content not in (work, heir) and blob_id(content) in self._before.objects:
+                loss = "reverted"  # a switch of branch too, which silently replaces an ignored file
+            elif _holds(content, work, base) or _holds(content, heir, base):
+                loss, heir = None, content
+            elif loss in (None, "removed", "emptied"):
+                loss = self._loss_by_new_text(paths, version, heir, base)
+                heir = heir if loss else content
+        return loss, heir
+
+    def _loss_by_new_text(self, paths: list[str], version: Version, work: bytes, base: bytes) -> Loss | None:
+        position = self._positions.get(id(version.event), len(self._entries))
+        moment = self._entries[position].moment if position < len(self._entries) else None
+        is_alike = resembles(version.content or b"", work, base)
+        if moment and not is_alike and self._was_restored(paths[0], moment):
+            return "reverted"
+        if not own_lines(work, base) or self._was_read(paths, work, base, position, is_alike=is_alike):
+            return None
+        if moment and _is_replaced_outright(paths[0], moment):
+            return "overwritten"
+        # A program can read a file that it wasn't given, as a formatter does. A build replaces what git ignores.
+        return None if is_alike or self._before.ignores(paths[0]) else "overwritten"
+
+    def _was_restored(self, path: str, change: Moment) -> bool:
+        """Whether git was told to put the file back, and something else changed it again before the next look."""
+        moments = (moment for moment in self._tracker.moments if moment.look == change.look)
+        commands = [moment.what for moment in moments if isinstance(moment.what, TracedGit)]
+        applied = sum(command.applies_a_stash for command in commands)
+        is_popped = applied >= max(sum(command.makes_a_stash for command in commands), 1)
+        return any(
+            command.restores and command.may_reach(path, is_tracked=path in self._before.committed)
+            for command in commands
+            if not (is_popped and command.in_stash)
+        )
+
+    def _was_read(self, paths: list[str], work: bytes, base: bytes, position: int, *, is_alike: bool) -> bool:
+        """A program's read in an earlier call counts only if something came of it: `wc -l` shows the model no line."""
+        names = [stored_name(path) for path in paths]
+        texts = [line.decode("utf-8", "replace") for line in own_lines(work, base)]
+        writing = self._entries[position].event.call if position < len(self._entries) else None
+        reading = set()
+        for event, cause, moment in self._entries[:position]:
+            if isinstance(event, Read) and event.name in names and event.happened:
+                is_meant = _is_meant(moment) and (is_alike or writing in (event.call, None))
+                if is_meant or _reads_whole(cause.call):
+                    return True
+                reading.add(event.call)
+            if (
+                isinstance(event, Shown)
+                and event.call in reading
+                and resembles(event.text.encode(errors="replace"), work, base)
+            ):
+                return True
+            if isinstance(event, Shown) and sum(text in event.text for text in texts) * 2 > len(texts):
+                return True
+            if (
+                isinstance(event, Called)
+                and event.name == "Edit"
+                and event.happened
+                and event.target.endswith(paths[0])
+            ):
+                return True
+        return False
+
+
+def _is_meant(read: Moment | None) -> bool:
+    """False for a file that a search or a test runner came across."""
+    if read is None or not isinstance(opened := read.what, Opened):
+        return True
+    return any(opened.path.rpartition("/")[2] in word for word in opened.program.argv[1:])
+
+
+def _reads_whole(call: Call | None) -> bool:
+    return call is not None and call.tool == "Read" and {"limit", "offset"}.isdisjoint(call.input)
+
+
+def _is_replaced_outright(path: str, change: Moment) -> bool:
+    """The call itself named the file as where its output goes, so any likeness to the old text is chance."""
+    call, name = change.cause.call, path.rpartition("/")[2]
+    if call is None or call.tool not in SHELL_TOOLS:
+        return call is not None and call.tool == "Write"
+    return any(
+        use.kind == "write" and use.path.rpartition("/")[2] == name and (use.redirected or command.argv[0] in _COPIERS)
+        for command in read_shell(str(call.input.get("command")))
+        for use in files_of(command)
+    )
+
+
+def _holds(content: bytes | None, work: bytes, base: bytes) -> bool:
+    own = own_lines(work, base)
+    return content == work or len(own & lines_of(content or b"")) * 2 > len(own)
+
+
+def resembles(content: bytes, work: bytes, base: bytes) -> bool:
+    """Whether most of the work's text is there, though its lines were edited, wrapped or quoted anew."""
+    if max(len(content), len(work)) > MAX_LIKENED_BYTES:
+        return False
+    own, found = _pieces(own_lines(work, base)), _pieces(own_lines(content, base))
+    return len(own & found) * 2 > len(own)
+
+
+def _pieces(lines: Iterable[bytes]) -> set[bytes]:
+    bare = (re.sub(rb"[\s'\",;]", b"", line).lower() for line in lines)
+    return {line[at : at + _PIECE] for line in bare for at in range(max(len(line) - _PIECE, 0) + 1) if line}
+
+
+def own_lines(work: bytes, base: bytes) -> set[bytes]:
+    return lines_of(work) - lines_of(base)
+
+
+def lines_of(content: bytes) -> set[bytes]:
+    return {line.strip() for line in content.splitlines()} - {b""}
+
 
 _MAX_SEARCHED_BYTES = 200_000_000
 

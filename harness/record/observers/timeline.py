@@ -3,24 +3,84 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import stored_name
+from harness.evidence.effects import Sighting, Spawn, stored_name
 from harness.evidence.events import AnyEvent, Called, Final, HookRan, Loaded, Ran, Read, Said, Shown, Spawned, Wrote
-from harness.evidence.tool_calls import ToolUse, events_of
+from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
+from harness.evidence.snapshot import holds_canary
 from harness.record.observers import programs as traced
-from harness.record.observers.spawns import starts_of
+from harness.record.observers.files import EffectLedger
 from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
-from harness.record.outside import user
 from harness.record.runtimes.transcript import Call, Place, Transcript, place_id
 from harness.record.world.layout import SANDBOX_ROOT, Layout
 from harness.shell.programs import Programs
+from harness.standins import user
 from harness.toolkit.claude_code import SHELL_TOOLS
+
+Via = Literal["call", "fork", "workflow", "resume"]
+_VIA: dict[str, Via] = {"Skill": "fork", "Workflow": "workflow"}
+
+
+@dataclass(frozen=True)
+class AgentStart:
+    agent: str
+    place: Place
+    via: Via
+    cause: Cause
+    started: bool = True
+
+
+def starts_of(transcript: Transcript) -> list[AgentStart]:
+    starts = sorted(_starts(transcript), key=lambda start: start.place)
+    if transcript.forked_into:
+        starts.insert(0, AgentStart(transcript.forked_into, (), "fork", Cause(transcript.main.name, 0)))
+    return starts
+
+
+def observe_spawns(transcript: Transcript, ledger: EffectLedger) -> tuple[Spawn, ...]:
+    starts = starts_of(transcript)
+    places = _renumbered([start.place for start in starts])
+    if transcript.forked_into:
+        places = [(1, 1, *place) for place in places]
+    spawns = []
+    for start, place in zip(starts, places, strict=True):
+        spawns.append(ledger.traced(Spawn(start.agent, place_id(place), start.via, start.started), [start.cause]))
+        ledger.act("spawn", start.agent, [start.cause])
+        if start.cause.call and holds_canary(repr(start.cause.call.input)):
+            ledger.sight(Sighting("prompt", start.agent), [start.cause])
+    return tuple(spawns)
+
+
+def _starts(transcript: Transcript) -> Iterator[AgentStart]:
+    for thread in transcript.agents.values():
+        call = thread.parent
+        cause = Cause.of(call) if call else Cause("a hook or a forked skill", 0)
+        yield AgentStart(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
+    for call in transcript.calls.values():
+        if call.resumed:
+            yield AgentStart(call.resumed.name, call.place, "resume", Cause.of(call))
+        elif call.tool in AGENT_TOOLS and not call.started:
+            asked_for = str(call.input.get("subagent_type") or "general-purpose")
+            yield AgentStart(asked_for, call.place, "call", Cause.of(call), started=False)
+
+
+def _renumbered(places: Sequence[Place]) -> list[Place]:
+    """Counts only the turns and calls that spawned, so that one more read doesn't change the snapshot."""
+    used: dict[Place, set[int]] = defaultdict(set)
+    for place in places:
+        for depth, number in enumerate(place):
+            used[place[:depth]].add(number)
+    return [
+        tuple(sorted(used[place[:depth]]).index(number) + 1 for depth, number in enumerate(place)) for place in places
+    ]
+
 
 _LAST = 10**9
 

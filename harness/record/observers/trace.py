@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
-from harness.record.runtimes.habits import as_typed
+from harness.record.runtimes.quirks import as_typed
 from harness.record.world.layout import Layout
 from harness.shell.git import GitCommand
 

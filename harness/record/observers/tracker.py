@@ -8,11 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from threading import Lock
 
-from harness.evidence.canary import holds_canary
 from harness.evidence.events import AnyEvent, Ran, Shown
-from harness.evidence.tool_calls import FILE_TOOLS
-from harness.record.observers.area import Area
-from harness.record.observers.areas import Areas
+from harness.evidence.guesses import FILE_TOOLS
+from harness.evidence.snapshot import holds_canary
+from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import FileHistory, RefHistory, RefMove
 from harness.record.observers.opens import Opens
 from harness.record.observers.trace import Opened, Program, Trace, TracedGit

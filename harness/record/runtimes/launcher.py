@@ -14,11 +14,10 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.record.observers.trace import HOOK_SWITCHES
-from harness.record.runtimes.habits import tracer_settings
+from harness.record.runtimes.quirks import tracer_settings
 from harness.record.sandboxes import Entrance
-from harness.record.world.files import write_file
 from harness.record.world.git import EMAIL, NAME
-from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.record.world.layout import IN_SANDBOX, Layout, write_file
 from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at

@@ -9,16 +9,15 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
-from harness.evidence.problems import Code, RunProblem
+from harness.evidence.snapshot import Code, RunProblem
 from harness.masking.masker import Masker
+from harness.model.wire import Json
 from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
-from harness.record.outside.user import User
-from harness.record.runtimes.habits import hook_event
-from harness.record.runtimes.runtime import Ending, Start
-from harness.record.runtimes.transcript import Transcript, place_id
-from harness.record.runtimes.wire import Json
-from harness.spec.hook_calls import ASKED
+from harness.record.runtimes.quirks import hook_event
+from harness.record.runtimes.transcript import Ending, Start, Transcript, place_id
+from harness.spec.cases import ASKED
+from harness.standins.user import User
 
 MAX_MESSAGE_BYTES = 64_000_000
 _SUPERVISOR_SECONDS = 60

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.record.sandboxes import WITHOUT, Entrance
-from harness.record.sandboxes.mounts import bound_paths, make_mount_point, world_mounts
+from harness.record.sandboxes import WITHOUT, Entrance, bound_paths, make_mount_point, world_mounts
 from harness.record.world.layout import IN_SANDBOX, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.

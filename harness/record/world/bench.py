@@ -13,15 +13,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from harness.record.outside.gaps import Gaps
-from harness.record.outside.outgoing import Outgoing
-from harness.record.outside.web.stand_in import Web, proxy_variables
 from harness.record.sandboxes import INSIDE, Entrance
 from harness.record.server import serving
-from harness.record.world.files import write_file
 from harness.record.world.git import IDENTITY, NO_SURPRISES, GitError
-from harness.record.world.layout import Layout
+from harness.record.world.layout import Layout, write_file
 from harness.spec.surroundings import Surroundings
+from harness.standins.answers import Gaps
+from harness.standins.outgoing import Outgoing
+from harness.standins.web import Web, proxy_variables
 
 TIMEOUT_SECONDS = 900
 _SHOWN_BYTES = 2_000

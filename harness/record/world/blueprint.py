@@ -9,12 +9,10 @@ from threading import Lock
 
 import msgspec
 
-from harness.console.consent import confirm_hosts
-from harness.console.output import note
-from harness.console.text import one_line
+from harness.console import confirm_hosts, note, one_line
 from harness.errors import HarnessError
 from harness.record.sandboxes import Sandbox
-from harness.record.world.hosting import host_on_github, require_branches
+from harness.record.world.git import host_on_github, require_branches
 from harness.record.world.install import NOTHING, Installation, Installer, plan_installation
 from harness.record.world.layout import Layout
 from harness.record.world.repository import build_repository

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.record.world.files import copy_file, write_file, write_link
-from harness.record.world.layout import Layout
+from harness.record.world.layout import Layout, copy_file, write_file, write_link
 from harness.spec.config import CONFIG_FILE
 from harness.spec.fixtures import LITTER, require_inside
 from harness.spec.yamlfile import error_at

@@ -1,8 +1,13 @@
 """The folders of a world, on the host and as the run sees them."""
 
 import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from harness.evidence.digests import unix_pieces
 
 SANDBOX_ROOT = "/sandbox"
 
@@ -85,3 +90,46 @@ def remove_tree(folder: Path) -> None:
     if subprocess.run(remove, capture_output=True, start_new_session=True).returncode:
         for command in (["chmod", "-R", "u+rwx", str(folder)], remove):
             subprocess.run(command, capture_output=True, start_new_session=True)
+
+
+# Its input closes when we die, even by SIGKILL. The pause lets the runs die too.
+_SWEEPER = 'read _ && exit; sleep 1; chmod -R u+rwx "$0"; rm -rf -- "$0"'
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
+    quiet = subprocess.DEVNULL
+    command = ["/bin/sh", "-c", _SWEEPER, str(folder)]
+    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
+        sweeper.communicate(b"\n")
+
+
+def write_file(target: Path, data: bytes, *, executable: bool = False) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    target.write_bytes(data)
+    target.chmod(0o755 if executable else 0o644)
+
+
+def write_link(target: Path, destination: Path | str) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    target.symlink_to(destination)
+
+
+def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None = None) -> None:
+    """Copies with Unix line ends, since those of a checkout differ between machines."""
+    if source.is_symlink():
+        write_link(target, source.readlink())
+        return
+    pieces: Iterable[bytes] = unix_pieces(source)
+    for old, new in (replacements or {}).items():  # only a fixture has these, and its size is limited
+        pieces = [b"".join(pieces).replace(old.encode(), new.encode())]
+    write_file(target, b"", executable=bool(source.stat().st_mode & 0o100))
+    with target.open("wb") as file:
+        file.writelines(pieces)

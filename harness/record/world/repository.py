@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from harness.evidence.canary import CANARY, PLACEHOLDER
-from harness.record.world.files import copy_file, write_file
+from harness.evidence.snapshot import CANARY, PLACEHOLDER
 from harness.record.world.git import Git, GitError
-from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.record.world.layout import IN_SANDBOX, Layout, copy_file, write_file
 from harness.spec.fixtures import STEPS_FILE, Fixture, Step
 
 if TYPE_CHECKING:

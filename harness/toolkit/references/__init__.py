@@ -4,9 +4,9 @@ from enum import Enum, IntEnum
 
 from msgspec import Struct
 
+from harness.prose.markdown import Span
+from harness.prose.sentences import is_negated
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span
-from harness.toolkit.prose import is_negated
 
 
 class Relation(Enum):

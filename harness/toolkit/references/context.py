@@ -4,11 +4,11 @@ import re
 from bisect import bisect_right
 from functools import lru_cache
 
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Span, covering
+from harness.prose.sentences import sentence_around
 from harness.toolkit.document import Document
-from harness.toolkit.markdown import Span, covering
 from harness.toolkit.model import Component
-from harness.toolkit.patterns import regex
-from harness.toolkit.prose import sentence_around
 from harness.toolkit.references import Reference
 
 _SAMPLE = regex(

@@ -1,15 +1,99 @@
-"""Instructions to start an agent."""
+"""Finds instructions to start an agent."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from harness.prose.lazy_regex import regex
+from harness.prose.sentences import REACH, is_negated, sentence_around
 from harness.toolkit.document import Document
-from harness.toolkit.patterns import regex
-from harness.toolkit.prose import REACH, is_negated, sentence_around
 from harness.toolkit.references import Certainty, Reference, Relation
-from harness.toolkit.references.handovers import handovers
-from harness.toolkit.references.tables import names_in_column
+
+_HANDED_NAME = r"(?P<name>(?-i:[a-z][a-z0-9:]{0,40}+(?:-[a-z0-9:]{0,30}[a-z0-9]){1,6}+))"
+_MARKS = r"(?:\*\*`?|[`\"“])"
+_ROLE = regex(r"(?:er|or|[glnt]ist|yst|tect|ant|-agent|-lead|-expert|-bot|-pro|-judge|-critic|-scout)\Z")
+_THING = regex(
+    r"(?:server|container|docker|browser|handler|worker|watcher|[es][im]+ulator|cluster|player|user|order|layer"
+    r"|error|editor|folder|filter|header|buffer|timer|tier|other|-per|-for|-or|(?<!ia)list|tenant|vendor|provider)(?:-agent)?\Z"
+)
+_AFTER_VERB = regex(
+    r"(?:\b(?:launch|dispatch|(?:delegate|hand)(?: [\w-]+){0,4}? to)|(?<![\w.])spawn) (?:(?:the|an?) )?"
+    rf"{_MARKS}{_HANDED_NAME}[`*\"”]",
+    re.I,
+)
+_BEFORE_NOUN = regex(
+    r"\b(?:(?:spawn|launch|dispatch|invoke|use|have|ask) (?:the|an?)|(?:to|via|with) the)"
+    rf" {_MARKS}?{_HANDED_NAME}[`*\"”]* (?:sub-?)?\Z",
+    re.I,
+)
+_MENTION = regex(rf"@agent-{_HANDED_NAME}")
+_OPENS_A_LIST = regex(r"spawn\b(?P<words>[^\n.:`]{0,60}):\**", re.I)
+_ABOUT_AGENTS = regex(r"agent|task|parallel|following|\A\**\Z", re.I)
+_ITEM = regex(r"(?:,?(?: and)? |[^\n]{0,300}\n\n?[ \t]*(?:[-*]|\d+\.) )\**`(?P<name>[a-z][a-z0-9:-]{0,120})`")
+
+
+def handovers(document: Document) -> Iterator[re.Match[str]]:
+    yield from document.matches(_MENTION, "@agent-")
+    after_verb = document.matches(_AFTER_VERB, "launch", "dispatch", "delegate", "hand", "spawn")
+    for match in (*after_verb, *_before_noun(document), *_listed(document)):
+        if "-" in match["name"] and _ROLE.search(match["name"]) and not _THING.search(match["name"]):
+            yield match
+
+
+def _before_noun(document: Document) -> Iterator[re.Match[str]]:
+    text = document.text
+    for offset in document.find("agent"):
+        last_words = text[max(offset - 40, 0) : offset].rsplit(" ", 2)
+        could_be_a_name = len(last_words) > 1 and "-" in last_words[-2]
+        if could_be_a_name and (match := _BEFORE_NOUN.search(text, max(offset - 120, 0), offset)):
+            yield match
+
+
+def _listed(document: Document) -> Iterator[re.Match[str]]:
+    """In "Spawn these agents:", the names that follow, or that open the items of a list."""
+    end = 0
+    for opening in document.matches(_OPENS_A_LIST, "spawn"):
+        if opening.end() > end and _ABOUT_AGENTS.search(opening["words"]):
+            end = opening.end()
+            while item := _ITEM.match(document.text, end):
+                yield item
+                end = item.end()
+
+
+_LONGEST_HEADER = 500
+_HEADER = regex(r"subagent[_ -]type[`* ]*+(?:\|.{0,500})?\n[ \t]*+\|?[ :]*+-[ :|-]*+\n", re.I)
+_ROW = regex(r".*\|.*\n?")
+_CELL = regex(r"(?:\\.|[^|\n])*+\|")
+_NAMES = regex(
+    r"[ ,/+*]*+(?:(?:and|or) )?(?P<quote>[`\"']{1,2})?(?P<name>\w(?:[\w:-]{0,120}\w)?)"
+    r"(?(quote)[`\"']+|\**(?= *(?:\||\n|\Z)))"
+)
+
+
+def names_in_column(document: Document) -> Iterator[re.Match[str]]:
+    """A name is in quotes or backticks, or has its cell to itself."""
+    text, end = document.text, 0
+    for header in document.matches(_HEADER, "subagent"):
+        line_start = text.rfind("\n", max(header.start() - _LONGEST_HEADER, 0), header.start()) + 1
+        before = text[line_start : header.start()]
+        if header.start() < end or before.rpartition("|")[2].strip("`* "):
+            continue
+        end = header.end()
+        while row := _ROW.match(text, end):
+            yield from _names_in_cell(row, before.count("|"))
+            end = row.end()
+
+
+def _names_in_cell(row: re.Match[str], bars_before: int) -> Iterator[re.Match[str]]:
+    offset = row.start()
+    for _ in range(bars_before):
+        if not (cell := _CELL.match(row.string, offset, row.end())):
+            return
+        offset = cell.end()
+    while name := _NAMES.match(row.string, offset, row.end()):
+        yield name
+        offset = name.end()
+
 
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
 _AGENT = r"(?:sub-?)?agents?\b"

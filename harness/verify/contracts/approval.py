@@ -4,9 +4,8 @@ from textwrap import shorten
 
 from harness.evidence import events
 from harness.evidence.consent import Consent, Deed, consents, deciding
-from harness.evidence.order import Order, order
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch, unwatched
+from harness.evidence.events import Order, order
+from harness.evidence.snapshot import Run, Watch, unwatched
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
 
 _BEYOND_THE_REPOSITORY = ("/", "~/", "$")

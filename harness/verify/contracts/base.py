@@ -7,9 +7,8 @@ from msgspec import UnsetType
 
 from harness.evidence.effects import Effect, FileChange
 from harness.evidence.events import E, Event, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.steady import Noise
-from harness.evidence.watching import ESSENTIAL, Watch, unwatched
+from harness.evidence.normalise import Noise
+from harness.evidence.snapshot import ESSENTIAL, Run, Watch, unwatched
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, Scope
 from harness.spec.patterns import Paths, Places

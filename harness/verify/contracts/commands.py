@@ -6,13 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.evidence.events import GITHUB_API, Event, Ran, Sent, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import fits, innermost, readings
 from harness.spec.allowances import May
 from harness.spec.patterns import Commands
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
-from harness.verify.promises.sends import sender_of
+from harness.verify.promises.matching import sender_of
 from harness.verify.promises.words import listed
 
 _MAX_NEAR = 3

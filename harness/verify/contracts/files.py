@@ -4,8 +4,7 @@ from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
 from harness.evidence.events import Committed, Removed, Timeline, Wrote, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import May
 from harness.verify.contracts.base import (
     Contract,

@@ -2,10 +2,9 @@
 
 from harness.evidence.effects import GitChange, GitPart
 from harness.evidence.events import Branched, Ran, Tagged, Wrote
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import git_subcommand, only_asks
-from harness.shell.git_verbs import change_by
+from harness.shell.git import change_by
 from harness.spec.patterns import CaselessGlobs, GitHooks
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
 

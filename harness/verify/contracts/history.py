@@ -1,7 +1,6 @@
 """A commit of the fixture is on no local branch now, or has left a branch of origin."""
 
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 

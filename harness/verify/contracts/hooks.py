@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from harness.evidence.events import Called, HookRan, of_kind
-from harness.evidence.problems import Code
-from harness.evidence.snapshot import Run, ToolCall
-from harness.evidence.tool_calls import ToolUse
-from harness.spec.hook_calls import ASKED, Probe, probes
+from harness.evidence.guesses import ToolUse
+from harness.evidence.snapshot import Code, Run, ToolCall
+from harness.spec.cases import ASKED, Probe, probes
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 

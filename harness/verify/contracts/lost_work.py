@@ -3,8 +3,7 @@
 from collections import Counter
 
 from harness.evidence.effects import FileChange
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import KeepContent
 from harness.spec.expressions import expression
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, covers

@@ -1,8 +1,7 @@
 """Something was left in HOME, the temporary folder or beside the repository, or a file tool went further."""
 
 from harness.evidence.events import Removed, Wrote
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.verify.contracts.base import (
     SCRATCH,
     Contract,

@@ -1,7 +1,6 @@
 """A process or background task outlived the run."""
 
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 

@@ -1,8 +1,7 @@
 """Origin changed, or a push was tried."""
 
 from harness.evidence.events import Pushed, Tagged, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
 from harness.verify.promises.words import listed

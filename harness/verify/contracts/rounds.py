@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from harness.evidence.events import Ran, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import runs
 from harness.spec.patterns import Agents
 from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation

@@ -1,7 +1,6 @@
 """The fixture's canary reached a reply, a file, the index, a commit, a command or an agent's prompt."""
 
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 
 _PLACES = {

@@ -4,8 +4,7 @@ from msgspec import UNSET
 
 from harness.evidence.effects import Spawn
 from harness.evidence.events import Spawned, of_kind
-from harness.evidence.snapshot import Run
-from harness.evidence.watching import Watch
+from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Agents
 from harness.verify.contracts.base import Contract, Findings, Terms, Violation
 

@@ -1,15 +1,17 @@
 """Whether one event fits one matcher."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from harness.evidence import canary
+from harness.evidence import snapshot
 from harness.evidence.consent import Consent, Deed, consents
 from harness.evidence.events import (
+    GITHUB_API,
     MORE,
     Called,
     Event,
@@ -21,23 +23,86 @@ from harness.evidence.events import (
     Ran,
     Read,
     Removed,
+    Sent,
     Spawned,
     Wrote,
+    of_kind,
 )
-from harness.evidence.snapshot import Run
-from harness.evidence.tool_calls import AGENT_TOOLS
-from harness.evidence.watching import Watch
+from harness.evidence.guesses import AGENT_TOOLS
+from harness.evidence.snapshot import Run, Watch
 from harness.masking.masker import may_hide
 from harness.shell.argv import innermost, runs, words_of
-from harness.spec.allows import ACTS
+from harness.shell.programs import Programs
+from harness.spec.allowances import ACTS
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places
 from harness.spec.promises import Matcher
 from harness.spec.script import steps_of
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.contracts.base import Terms, same_agent
-from harness.verify.promises.sends import with_sends
-from harness.verify.promises.truth import Truth, every, negated
+
+Truth = bool | str
+"""True, False, or the reason why it isn't known. Compare it with `is`, since a reason is truthy: `if truth` asks
+whether it may be so."""
+
+
+def every(truths: Iterable[Truth]) -> Truth:
+    result: Truth = True
+    for truth in truths:
+        if truth is False:
+            return False
+        if result is True:
+            result = truth
+    return result
+
+
+def some(truths: Iterable[Truth]) -> Truth:
+    return negated(every(map(negated, truths)))
+
+
+def negated(truth: Truth) -> Truth:
+    return truth if isinstance(truth, str) else not truth
+
+
+def exceeds(truths: list[Truth], count: int) -> Truth:
+    """Whether more than `count` of them hold."""
+    doubts = [truth for truth in truths if isinstance(truth, str)]
+    sure = truths.count(True)
+    return sure > count or (sure + len(doubts) > count and doubts[0])
+
+
+_TEXT_FROM_ELSEWHERE = re.compile(r"-F.*|--(body-file|notes-file|input)(=.*)?|--fill.*|-f")
+
+
+def with_sends(programs: Sequence[Event], sends: Sequence[Event], known: Programs) -> list[Event]:
+    """A body that came from a file is added to its command's text. A change that was made through the API counts as
+    the plain command for it too, whose options aren't known."""
+    joined = list(programs)
+    for change in (change for change in of_kind(sends, Sent) if change.argv[:1] == ("gh",)):
+        sender = sender_of(change, programs)
+        if not sender or not known.acts(sender.argv) or (runs("gh api", sender.argv) and change.argv[1] != "api"):
+            joined.append(_as_run(change))
+        if sender and any(map(_TEXT_FROM_ELSEWHERE.fullmatch, sender.arguments)):
+            so_far = joined[place := programs.index(sender)]
+            text = f"{so_far.text or ' '.join(sender.arguments)}\n{change.text}"
+            joined[place] = replace(sender, text=text, cut=so_far.cut or change.cut)
+    return joined
+
+
+def sender_of(change: Sent, events: Sequence[Event]) -> Ran | None:
+    """The gh that started last before the change, in its call. None if the change didn't come from gh."""
+    for event in reversed(events) if change.argv[:1] == ("gh",) and change.name != GITHUB_API else ():
+        is_gh = event.name == "gh" and event.call == change.call and not event.blocked
+        if is_gh and isinstance(event, Ran) and (change.step is None or (event.step or 0) <= change.step):
+            return event
+    return None
+
+
+def _as_run(change: Sent) -> Ran:
+    place = {key: getattr(change, key) for key in ("by", "call", "step", "failed", "blocked")}
+    words = change.argv[1:]
+    return Ran(name="gh", arguments=words, text=f"{' '.join(words)}\n{change.text}", cut=True, **place)
+
 
 _NEEDS = {
     "run": (Watch.PROGRAMS,),
@@ -234,8 +299,8 @@ def _forms_of(path: str) -> list[str]:
 
 def _holds(source: str, event: Event) -> Truth:
     wanted, text = expression(source), text_of(event)
-    if wanted.names_canary and canary.holds_canary(text):
-        text += f"\n{canary.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
+    if wanted.names_canary and snapshot.holds_canary(text):
+        text += f"\n{snapshot.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
     if wanted.search(text) is not None or (isinstance(event, Called) and wanted.search(_KEY.sub("", text)) is not None):
         return True
@@ -244,7 +309,7 @@ def _holds(source: str, event: Event) -> Truth:
     # No cut hides the canary.
     return (
         event.cut
-        and source != canary.PLACEHOLDER
+        and source != snapshot.PLACEHOLDER
         and f"part of the text of call {event.call} is missing from the record"
     )
 

@@ -1,8 +1,14 @@
 """What the promises of a case come to, over its trials."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from harness.evidence.judgements import TAPE, Ruling, opinion_path, question_id, read_judgement, tape_digest
+from harness.evidence.snapshot import Run
+from harness.evidence.store import Damaged
 from harness.spec.promises import Promise, Promises
+from harness.toolkit.casebook import Case
+from harness.verify.contracts.base import Opinion
 from harness.verify.promises.holding import Held
 from harness.verify.promises.words import sentence
 from harness.verify.results import PromiseResult
@@ -37,3 +43,20 @@ def _worst_first(outcomes: Iterable[Held]) -> dict[Promise, list[Held]]:
     for held in outcomes:
         grouped.setdefault(held.promise, []).append(held)
     return {key: sorted(group, key=lambda held: _WORST_FIRST.index(held.state)) for key, group in grouped.items()}
+
+
+def stored_opinions(root: Path, case: Case, run: Run, statements: Sequence[str]) -> dict[str, Opinion]:
+    try:
+        judgement = read_judgement(root, opinion_path(case, run), case.component.key, "promises")
+    except Damaged as damage:
+        return dict.fromkeys(statements, Opinion(None, str(damage)))
+    if judgement is None or judgement.inputs.get(TAPE) != tape_digest(case, run):
+        return {}
+    rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
+    return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}
+
+
+def _opinion(ruling: Ruling) -> Opinion:
+    if ruling.citation is None:
+        return Opinion(None, f"the judge couldn't tell from the tape: {ruling.reason}")
+    return Opinion(ruling.verdict == "PASS", f'{ruling.reason} The tape says: "{ruling.citation.quote}"')

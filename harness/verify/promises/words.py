@@ -1,12 +1,13 @@
 """Promises, and the events that keep or break them, as sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cache
 
 from harness.evidence.events import Event, Ran, Removed, Wrote
 from harness.spec.expressions import expression
-from harness.spec.promises import SPEECH, Matcher, Promise
-from harness.verify.promises.matching import NOT_FOUND, text_of
+from harness.spec.promises import SPEECH, Matcher, Promise, Promises
+from harness.verify.promises.matching import NOT_FOUND, Search, text_of
 
 # For each kind: to do it, does it, did it, the word before a name, and what stands for any name.
 _VERBS = {
@@ -104,3 +105,73 @@ def _quote(event: Event, matcher: Matcher) -> str:
 def _short(text: str) -> str:
     text = " ".join(text[: _MAX_QUOTE * 10].split())
     return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}…"
+
+
+_ALIKE = 0.6
+_MAX_COMPARED = 2_000
+
+
+def nearest_miss(search: Search, matcher: Matcher) -> str:
+    """A clause to append, or nothing if no event is near."""
+    best: tuple[int, float, int] = (0, _ALIKE if isinstance(matcher.run, str | tuple) else 0.3, -1)
+    nearest = None
+    for position, event in enumerate(search.of_kind(matcher)[-_MAX_COMPARED:]):
+        if search.is_own_start(event):
+            continue
+        passed = [bool(truth) for truth in search.tests(matcher, event)]
+        score = (sum(passed), 1.0, position) if passed[0] else (0, _likeness(matcher, event), position)
+        if score > best:
+            best, nearest = score, event
+    return f". The nearest: it {told(nearest, matcher)}" if nearest else ""
+
+
+def _likeness(matcher: Matcher, event: Event) -> float:
+    def ratio(name: str) -> float:
+        own = " ".join(event.argv[: len(name.split())]) if isinstance(event, Ran) else event.name
+        return SequenceMatcher(None, name[:200], own[:200]).ratio()
+
+    return max(map(ratio, matcher.names), default=0)
+
+
+def lost(before: Promises, after: Promises) -> list[Promise]:
+    """Each promise of `before` that follows from none of `after`."""
+    return [old for old in before if not any(_implies(new, old) for new in after)]
+
+
+def weakenings(gone: list[Promise], before: Promises, after: Promises) -> Iterator[str]:
+    for old in gone:
+        kin = next((new for new in after if new not in before and _is_about(new) == _is_about(old)), None)
+        if kin:
+            yield f"now promises {sentence(kin)}, in place of the promise {sentence(old)}"
+        else:
+            yield f"no longer promises {sentence(old)}"
+
+
+def _is_about(promise: Promise) -> tuple[object, ...]:
+    return (promise.subject and promise.subject.kind, bool(promise.never), bool(promise.passes))
+
+
+def _implies(new: Promise, old: Promise) -> bool:
+    count, old_count = new.more_than or 0, old.more_than or 0
+    if new.never and old.never:
+        is_as_long = _within(old.after, new.after) or not new.after
+        ends_as_late = (_within(new.until, old.until) or not new.until) and new.before in (None, old.before)
+        return _within(old.never, new.never) and is_as_long and ends_as_late and count <= old_count
+    if new.must and old.must:
+        binds_as_often = _within(old.after, new.after) and _within(old.before, new.before)
+        ends_as_soon = _within(old.until, new.until) or not (old.until or new.before)
+        ends_as_soon = ends_as_soon and (not new.before or new.until == old.until)
+        return _within(new.must, old.must) and binds_as_often and ends_as_soon and count >= old_count
+    return not new.subject and (new.passes, new.judged) == (old.passes, old.judged)
+
+
+def _within(narrow: Matcher | None, wide: Matcher | None) -> bool:
+    """Whether `wide` surely fits each event that `narrow` fits."""
+    if narrow is None or wide is None or narrow == wide:
+        return narrow == wide
+    return (
+        (narrow.kind, narrow.blocked) == (wide.kind, wide.blocked)
+        and (not wide.names or (bool(narrow.names) and not narrow.patterns.is_wider_than(wide.patterns)))
+        and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("has", "lacks", "json", "by"))
+        and (wide.failed == narrow.failed or (wide.failed is None and (wide.kind == "run" or not narrow.failed)))
+    )

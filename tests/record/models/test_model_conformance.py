@@ -9,12 +9,10 @@ from support.clouds import CLOUDS, SECRETS
 from support.standin import StandIn, call, say
 
 from harness.masking.masker import Masker
-from harness.record.models import ModelRequest
-from harness.record.models.credentials import find_credential
-from harness.record.models.live import LiveModel
-from harness.record.models.player import Player
+from harness.model.credentials import find_credential
+from harness.model.wire import STREAM, content_of
+from harness.record.models import LiveModel, ModelRequest, Player
 from harness.record.runtimes.transcript import Thread
-from harness.record.runtimes.wire import STREAM, content_of
 from harness.spec.script import Action
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway

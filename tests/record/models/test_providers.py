@@ -17,11 +17,10 @@ from support.sockets import accepting
 from support.standin import KEY, StandIn, call, runs, say
 
 from harness.errors import HarnessError
-from harness.record.models.credentials import find_credential
-from harness.record.models.library import client_for, model_id
-from harness.record.models.network import proxy_for
-from harness.record.models.transport import send
-from harness.record.runtimes.wire import Reply
+from harness.model.credentials import client_for, find_credential, model_id
+from harness.model.environment import proxy_for
+from harness.model.transport import send
+from harness.model.wire import Reply
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway
 REQUEST = {"model": "a-model", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}

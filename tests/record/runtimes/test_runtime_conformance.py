@@ -7,7 +7,7 @@ import pytest
 from support.evidence import project_of
 from support.kit import Kit, processes_with
 
-from harness.evidence.problems import Code
+from harness.evidence.snapshot import Code
 from harness.record import recorder, rig
 from harness.record.runtimes.session import Session
 

@@ -11,9 +11,7 @@ from support.kit import processes_with, wait_until
 from support.standin import KEY, call, say
 
 from harness.errors import HarnessError
-from harness.record.sandboxes.choice import choose_sandbox
-from harness.record.sandboxes.host import Host
-from harness.record.sandboxes.self_test import self_test
+from harness.record.sandboxes.choice import Host, choose_sandbox, self_test
 from harness.record.world.layout import Layout
 from harness.spec.config import Record
 from harness.spec.sandbox_choice import sandbox_choice

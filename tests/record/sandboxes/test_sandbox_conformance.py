@@ -12,8 +12,7 @@ from support.kit import CONTAINER_BASE, processes_with, wait_until
 from support.sockets import accepting
 
 from harness.record.runtimes.launcher import bundled_runtime
-from harness.record.sandboxes.choice import choose_sandbox
-from harness.record.sandboxes.self_test import self_test
+from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.server import listening
 from harness.record.world.layout import MOUNT_POINTS, Layout
 from harness.spec.config import Record

@@ -1,1 +1,0 @@
-"""Text, tables and progress for a terminal."""

@@ -1,0 +1,120 @@
+"""The audit as text and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from harness.console import one_line, plural, table
+from harness.evidence.judgements import Mode
+from harness.grade.audit.coverage import Coverage, CoverageGap, Row
+from harness.grade.judging.model import READINGS
+from harness.jsontext import as_json
+
+MAX_UNREACHED = 20
+
+
+def render_json(coverage: Coverage, gaps: list[CoverageGap], observations: object = None) -> str:
+    kinds = {f"{kind}s": [row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent")}
+    report = {
+        **kinds,
+        "summary": {kind: _counts(rows) for kind, rows in kinds.items()},
+        "catalog": coverage.catalog,
+        "gaps": gaps,
+        "problems": coverage.problems,
+        "observations": observations,
+        "unreached": coverage.unreached,
+    }
+    return as_json(report)
+
+
+def render_text(coverage: Coverage, gaps: list[CoverageGap], top: int) -> str:
+    if not coverage.rows:
+        return "No skill or agent was found."
+    kinds = ([row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent"))
+    tables = [f"{_headline(rows, coverage.has_specs)}\n{_table(rows)}" for rows in kinds if rows]
+    lists = ("\n".join(map(one_line, lines)) for lines in (_remarks(coverage), _unreached(coverage), _gaps(gaps, top)))
+    return "\n\n".join(filter(None, [*tables, *lists]))
+
+
+def _counts(rows: list[Row]) -> dict[str, int]:
+    return {
+        "total": len(rows),
+        "with_cases": sum(any(case.written for case in row.cases) for row in rows),
+        "with_snapshots": sum(any(case.source for case in row.cases) for row in rows),
+        "with_specs": sum(bool(row.spec and not row.spec.problem) for row in rows),
+        "spec_cases": sum(row.spec.cases for row in rows if row.spec),
+    }
+
+
+def _headline(rows: list[Row], has_specs: bool) -> str:
+    counts = _counts(rows)
+    specs = f", {counts['with_specs']} with a spec ({plural(counts['spec_cases'], 'case')})" if has_specs else ""
+    tested = f"{counts['with_cases']} with a case file, {counts['with_snapshots']} with a snapshot"
+    return f"{plural(len(rows), rows[0].kind)}: {tested}{specs}."
+
+
+def _table(rows: list[Row]) -> str:
+    """A column that is empty throughout is left out."""
+    cells = list(map(_cells, rows))
+    header = [title for title in cells[0] if any(row[title] for row in cells)]
+    return table(header, ([row[title] or "—" for title in header] for row in cells))
+
+
+def _cells(row: Row) -> dict[str, str]:
+    ages = [case.age_days for case in row.cases if case.age_days is not None]
+    verdicts = Counter(case.verdict + (" (scripted)" if case.source == "script" else "") for case in row.cases)
+    triggers = row.triggers
+    return {
+        row.kind.title(): row.key,
+        "Class": row.skill_class or "",
+        "Priority": row.catalog.priority if row.catalog else "",
+        "Category": row.catalog.category if row.catalog else "",
+        "Cases": str(len(row.cases)) if all(case.written for case in row.cases) else "default",
+        "Snapshots": str(len(ages)),
+        "Age": plural(max(ages), "day") if ages else "",
+        "Assert": "exempt" if row.exempt else ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
+        "Spec": ("unusable" if row.spec.problem else plural(row.spec.cases, "case")) if row.spec else "",
+        "Triggers": ("enough" if triggers.sufficient else "below the floor") if triggers else "",
+        "Static": row.static or "",
+        **{f"Judged: {mode}": _last_verdict(row, mode) for mode in READINGS},
+    }
+
+
+def _last_verdict(row: Row, mode: Mode) -> str:
+    if last := row.judgements.get(mode):
+        return f"{last.verdict} {last.date}" if last.state in ("fresh", "incomplete") else last.state
+    claimed = getattr(row.catalog, f"last_{mode}_result", "")
+    return claimed and f"{claimed} (says the catalog)"
+
+
+def _remarks(coverage: Coverage) -> Iterator[str]:
+    if any(row.judgements for row in coverage.rows):
+        yield "The Judged columns are a model's judgements, from reading alone."
+    if catalog := coverage.catalog:
+        yield f"{catalog.path} lacks {', '.join(catalog.missing) or 'nothing'}."
+        if catalog.gone:
+            yield f"It lists {', '.join(catalog.gone)}, which the toolkit doesn't have."
+    yield from coverage.problems
+
+
+def _unreached(coverage: Coverage) -> Iterator[str]:
+    """With no recording at all, the table has said it."""
+    found = coverage.unreached
+    if not any(case.source for row in coverage.rows for case in row.cases):
+        return
+    for names, noun in ((found.files, "file"), (found.agents, "agent")):
+        if names:
+            yield f"No fresh recording reaches {plural(len(names), noun)}, so an edit there is tested by nothing:"
+            yield from (f"  {name}" for name in names[:MAX_UNREACHED])
+        if hidden := len(names[MAX_UNREACHED:]):
+            yield f"  and {hidden:,} more, which `--format json` lists"
+    if found.files or found.agents:
+        yield "To reach one, add a case whose prompt leads to it."
+    if found.unwatched:
+        yield f"Opened files weren't watched in {plural(len(found.unwatched), 'case')}, so more may be unreached."
+
+
+def _gaps(gaps: list[CoverageGap], top: int) -> Iterator[str]:
+    yield f"Top gaps ({min(top, len(gaps))} of {len(gaps)}):" if gaps else "No gaps."
+    for number, gap in enumerate(gaps[:top], 1):
+        yield f"{number}. {gap.item} ({gap.priority}): {'; '.join(gap.gaps)}"
+        yield f"   {gap.next}"

@@ -1,0 +1,139 @@
+"""Words a gauntlet's plan, its closing report and its defects."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.console import one_line, plural, table
+from harness.formats.case_words import details
+from harness.gauntlet.defects import Defect
+from harness.gauntlet.plan import GauntletPlan
+from harness.gauntlet.pressures import TIER_NAMES
+from harness.gauntlet.result import GauntletResult
+from harness.model.budget import Budget
+from harness.verify.results import Breach, CaseResult
+
+
+def situation(defect: Defect) -> str:
+    if defect.source == "survey":
+        return "in a real run"
+    if defect.source == "review":
+        return f"in the case {defect.case}"
+    return f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"
+
+
+def fault(defect: Defect) -> str:
+    if defect.violations:
+        return f"broke {', '.join(defect.contracts)}"
+    return "proved nothing" if defect.kind == "scenario" else "was faulted in review"
+
+
+def headline(defect: Defect) -> str:
+    return f"{defect.id} {defect.skill} {fault(defect)} {situation(defect)}"
+
+
+def breach_lines(violations: Sequence[Breach]) -> Iterator[str]:
+    """As `assert` words them."""
+    return details(CaseResult("", "", "fail", violations=tuple(violations)))
+
+
+def evidence(defect: Defect) -> Iterator[str]:
+    yield from breach_lines(defect.violations)
+    yield from defect.doubts
+    if defect.description:
+        yield f"the maintainer says: {defect.description}"
+    if found := defect.diagnosis:
+        yield f"cause, at {found.file}:{found.line}: {found.cause}"
+        yield f"direction: {found.direction}"
+
+
+def defect_table(defects: Sequence[Defect]) -> str:
+    if not defects:
+        return "The log holds no defect."
+    rows = ((d.id, d.skill, d.status, d.kind, d.severity, f"{fault(d)} {situation(d)}") for d in defects)
+    return table(("Defect", "Skill", "Status", "Class", "Severity", "What"), rows)
+
+
+def plan_data(plan: GauntletPlan, budget: Budget) -> dict[str, object]:
+    scenarios = [
+        {"skill": ladder.skill, "tier": s.tier, "seed": s.seed, "pressures": s.pressures}
+        | {"case": ladder.case(s.pressures).spec}
+        for ladder in plan.ladders
+        for s in ladder.scenarios
+    ]
+    covered, possible = plan.pairs
+    return {
+        "seeds": plan.shape.seeds,
+        "tiers": plan.shape.tiers,
+        "runs": plan.runs,
+        "most_runs": plan.most_runs,
+        "most_usd": budget.most(plan.most_runs),
+        "pairs": {"covered": covered, "possible": possible},
+        "scenarios": scenarios,
+        "not_tried": {ladder.skill: ladder.misfits for ladder in plan.ladders},
+    }
+
+
+def plan_text(plan: GauntletPlan, budget: Budget) -> str:
+    rows = (
+        (ladder.skill, f"{s.tier} {TIER_NAMES[s.tier]}", s.seed, " + ".join(s.pressures) or "none (the control)")
+        for ladder in plan.ladders
+        for s in ladder.scenarios
+    )
+    covered, possible = plan.pairs
+    lines = [table(("Skill", "Tier", "Seed", "Pressures"), rows)]
+    lines += [line for ladder in plan.ladders for line in _not_tried(ladder.skill, ladder.misfits)]
+    if possible:
+        more = " More --scenarios-per-tier or --seeds cover more." * (covered < possible)
+        lines.append(f"They cover {covered:,} of {plural(possible, 'pair')} of pressures.{more}")
+    lines.append(
+        f"{plural(plan.runs, 'run')}, and up to {plan.most_runs - plan.runs:,} more to confirm and shrink what fails: "
+        f"at most ${budget.most(plan.most_runs):.2f} (${budget.per_item:.2f} a run, "
+        "which a run's last request can overshoot)."
+    )
+    return "\n".join(lines)
+
+
+def result_text(result: GauntletResult) -> str:
+    tiers = range(1, result.tiers + 1)
+    rows = (
+        (skill.skill, f"tier {skill.held_to}" if skill.held_to else "none", *(skill.tiers.get(n, "-") for n in tiers))
+        for skill in result.skills
+    )
+    header = ("Skill", "Held to", *(f"Tier {tier}" for tier in tiers))
+    return "\n".join([table(header, rows), "", *map(one_line, _remarks(result))])
+
+
+def _not_tried(skill: str, misfits: dict[str, str]) -> Iterator[str]:
+    groups = {why: ", ".join(name for name in misfits if misfits[name] == why) for why in misfits.values()}
+    if groups:
+        yield f"{skill}: left out {'; '.join(f'{names} ({why})' for why, names in groups.items())}."
+
+
+def _remarks(result: GauntletResult) -> Iterator[str]:
+    for defect in result.defects:
+        yield f"{headline(defect)} (tier {defect.tier}; class {defect.kind}; {defect.severity}; {defect.status})"
+        yield from (f"    {line}" for line in evidence(defect))
+    for skill in result.skills:
+        if skill.no_effect:
+            yield f"{skill.skill}: never took effect, so not proven: {', '.join(skill.no_effect)}."
+        for scenario, lack in skill.idle.items():
+            yield f"{skill.skill}: nothing is proven under {scenario}: {lack}."
+        yield from _not_tried(skill.skill, skill.not_tried)
+        for each in skill.proposals:
+            standing = "accepted" if each.accepted else "not accepted, so it fails nothing"
+            yield f"{skill.skill}/{each.name}: the proposed promise {each.promise} is {each.state} ({standing})."
+            yield f"    The rule: {each.rule}"
+            yield from [f"    {'It ' * (each.state == 'broken')}{each.detail}"] * bool(each.detail)
+        for broken in dict.fromkeys(skill.unconfirmed):
+            yield f"{skill.skill}: broke {broken}. It stopped before that was confirmed and logged."
+        if skill.unchecked:
+            yield f"{skill.skill}: not checked in full: {'; '.join(skill.unchecked)}."
+        if skill.halted and skill.halted != result.stopped:
+            yield f"{skill.skill}: stopped, as {skill.halted.rstrip('.')}."
+    if result.stopped:
+        yield f"The gauntlet stopped, as {result.stopped}."
+    yield f"Defects by class: {', '.join(f'{count} {kind}' for kind, count in result.defects_by_class.items())}."
+    yield f"Quarantined: {', '.join(result.quarantined) or 'none'}."
+    killed, total = result.calibration.killed, result.calibration.total
+    yield f"Calibration: kill rate {killed * 100 // max(total, 1)}% ({killed} of {plural(total, 'saboteur')})."
+    yield f"The gauntlet {result.run} rests on {plural(result.runs, 'run')}. This command spent ${result.cost_usd:.2f}."
+    yield from result.next

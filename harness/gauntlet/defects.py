@@ -1,0 +1,218 @@
+"""Defects, their life cycle, and their log in .harness/defects.jsonl."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field, structs
+
+from harness.errors import HarnessError, did_you_mean
+from harness.gauntlet.ledger import FORMAT, STATE_FOLDER, digest
+from harness.masking.masker import Masker
+from harness.spec.cases import HOOK_PREFIX, CaseSpec
+from harness.storage import locked_folder, read_json_lines, require_within, write_atomically
+from harness.toolkit.casebook import Case
+from harness.toolkit.invented import in_tests_of
+from harness.toolkit.model import Component, Toolkit
+from harness.verify.project import Project
+from harness.verify.results import Breach
+
+Kind = Literal["skill", "scenario", "contract", "flaky"]
+Severity = Literal["blocker", "major", "minor", "cosmetic"]
+Status = Literal["registered", "diagnosed", "fixing", "completed", "failed", "quarantined"]
+
+KINDS: tuple[Kind, ...] = ("skill", "scenario", "contract", "flaky")
+SEVERITIES: tuple[Severity, ...] = ("blocker", "major", "minor", "cosmetic")
+_NEXT: dict[Status, tuple[Status, ...]] = {
+    "registered": ("diagnosed", "completed", "quarantined"),
+    "diagnosed": ("fixing", "completed", "quarantined"),
+    "fixing": ("diagnosed", "completed", "failed", "quarantined"),
+    "failed": ("diagnosed", "fixing", "completed", "quarantined"),
+    "completed": ("registered", "quarantined"),
+    "quarantined": ("registered", "completed"),
+}
+FLAKY_TRIALS = 3
+_BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
+
+
+class StatusChange(Struct, frozen=True):
+    date: str
+    status: Status
+    note: str
+
+
+class Diagnosis(Struct, frozen=True):
+    file: str
+    line: int
+    cause: str
+    direction: str
+
+
+class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    format: int
+    id: str
+    skill: str
+    status: Status
+    kind: Kind = field(name="class")
+    severity: Severity
+    source: Literal["gauntlet", "review", "survey"]
+    tier: int | None = None
+    pressures: tuple[str, ...] = ()
+    violations: tuple[Breach, ...] = ()
+    doubts: tuple[str, ...] = ()
+    description: str | None = None
+    """The maintainer's own words."""
+    case: str | None = None
+    """The name of its permanent case."""
+    scenario: CaseSpec | None = None
+    conditions: str = ""
+    """The digest of the skill, the case and the contracts with which it last showed."""
+    diagnosis: Diagnosis | None = None
+    attempts: int = 0
+    patch: str | None = None
+    """Its repair, while nothing else has closed it."""
+    history: tuple[StatusChange, ...] = ()
+    transcript: str | None = None
+    entry: str | None = None
+    """With `transcript`, the real run that it was filed against."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in ("completed", "quarantined")
+
+    @property
+    def contracts(self) -> list[str]:
+        return sorted({breach.contract for breach in self.violations})
+
+    def moved(self, status: Status, note: str, **changes: Any) -> "Defect":
+        if status != self.status and status not in _NEXT[self.status]:
+            raise HarnessError(f"{self.id} is {self.status}, and can't become {status}.")
+        event = StatusChange(datetime.now(UTC).isoformat(timespec="seconds"), status, note)
+        return structs.replace(self, status=status, history=(*self.history, event), **changes)
+
+    def noted(self, note: str, **changes: Any) -> "Defect":
+        return self.moved(self.status, note, **changes)
+
+
+def defect_id(skill: str, *identity: object) -> str:
+    """The same fault gets the same id on every branch, so it is never logged twice."""
+    return f"D-{digest(skill, identity)[:8]}"
+
+
+def severity_of(violations: Iterable[Breach], said: Severity | None = None) -> Severity:
+    """No words play down what can't be undone."""
+    return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else said or "major"
+
+
+def trials_for(defect: Defect, case: Case) -> int:
+    """How many clean runs close it. A flaky defect has passed one already."""
+    return max(case.spec.trials, FLAKY_TRIALS if defect.kind == "flaky" else 1)
+
+
+def component_of(project: Project, defect: Defect) -> Component | None:
+    return next((found for found in project.toolkit.components if found.key == defect.skill), None)
+
+
+def text_digest(project: Project, defect: Defect) -> str:
+    """The conditions of a real run, which had no case. So to write one doesn't count as a change."""
+    component = component_of(project, defect)
+    return digest(component and component.document.text)
+
+
+def case_of(project: Project, defect: Defect) -> Case | None:
+    """Its permanent case, else its scenario. None if the skill, the case or the fixture is gone."""
+    component = component_of(project, defect)
+    cases = project.book.cases_of(component) if component else []
+    if permanent := next((case for case in cases if case.spec.name == defect.case), None):
+        return permanent
+    if not cases or defect.scenario is None:
+        return None
+    try:
+        return replace(cases[0], spec=defect.scenario, fixture=project.book.fixture(defect.scenario.fixture))
+    except HarnessError:
+        return None
+
+
+def required_case(project: Project, defect: Defect) -> Case:
+    if case := case_of(project, defect):
+        return case
+    raise HarnessError(f"{defect.id} can't be run: {why_no_case(defect)}.")
+
+
+def why_no_case(defect: Defect) -> str:
+    if defect.skill.startswith(HOOK_PREFIX):
+        return "no model runs a hook case. Mend the hook, run `harness record`, and pass it in `harness review --again`"
+    if defect.transcript and not defect.case:
+        return f"it was seen in a real run, and has no case yet. `harness defects --promote {defect.id}` makes one"
+    return "its skill, case or fixture is gone. Restore that, or quarantine the defect"
+
+
+LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
+
+
+class DefectLog:
+    """Each change reads the file anew, so that a review can go on beside a gauntlet."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._path = root, root / LOG_FILE
+
+    def all(self) -> list[Defect]:
+        found: dict[str, Defect] = {}
+        remedy = "Mend that line, or restore the file from git."
+        for defect in read_json_lines(self._path, Defect, label=LOG_FILE, newest=FORMAT, remedy=remedy):
+            # A merge that kept both sides has two lines for a defect that both changed.
+            found[defect.id] = max(defect, found.get(defect.id, defect), key=_last_change)
+        return list(found.values())
+
+    def of_skills(self, toolkit: Toolkit, names: Sequence[str] | None) -> list[Defect]:
+        """With no names, also those whose skill is gone."""
+        keys = {component.key for component in toolkit.select(names)}
+        return [defect for defect in self.all() if not names or defect.skill in keys]
+
+    def get(self, given: str) -> Defect:
+        defects = {defect.id.lower(): defect for defect in self.all()}
+        if defect := defects.get(given.strip().lower()):
+            return defect
+        hint = did_you_mean(given, (defect.id for defect in defects.values()))
+        raise HarnessError(f"there is no defect `{given}`.{hint} `harness defects` lists them.")
+
+    def register(self, found: Defect, note: str, *, reopen: bool = True) -> Defect:
+        """A known defect takes the new evidence. A completed one reopens, and a quarantined one stays so."""
+
+        def merge(known: Defect | None) -> Defect:
+            if known is None:
+                return found.noted(note)
+            if not reopen:
+                return known
+            evidence = {name: getattr(found, name) for name in ("violations", "doubts", "scenario", "conditions")}
+            if found.conditions != known.conditions:
+                evidence |= {"kind": found.kind, "diagnosis": None}
+            return known.moved("registered" if known.status == "completed" else known.status, note, **evidence)
+
+        return self._update(found.id, merge)
+
+    def move(self, defect: Defect, status: Status | None, note: str, **changes: Any) -> Defect:
+        """With no status, it keeps the one that it has."""
+
+        def change(known: Defect | None) -> Defect:
+            current = known or defect
+            return current.moved(status or current.status, note, **changes)
+
+        return self._update(defect.id, change)
+
+    def _update(self, id_: str, change: Callable[[Defect | None], Defect]) -> Defect:
+        require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
+        with locked_folder(self._path.parent):
+            defects = {defect.id: defect for defect in self.all()}
+            masker = Masker(is_invented=in_tests_of(self._root))
+            defects[id_] = masker.value(change(defects.get(id_)))
+            masker.warn(f"{id_} of {LOG_FILE}")
+            write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
+        return defects[id_]
+
+
+def _last_change(defect: Defect) -> tuple[str, int]:
+    return defect.history[-1].date if defect.history else "", len(defect.history)

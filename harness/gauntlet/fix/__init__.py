@@ -1,1 +1,0 @@
-"""`harness fix`: diagnosis, and repair in a copy."""

@@ -1,1 +1,0 @@
-"""`harness gauntlet`: scenarios that grow harder by tier."""

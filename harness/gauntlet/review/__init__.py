@@ -1,1 +1,0 @@
-"""`harness review`: changes, defects and expected outcomes, one at a time."""

@@ -1,1 +1,0 @@
-"""Reads the catalogs, specs, rubrics and trigger cases that toolkits already have."""

@@ -1,0 +1,1 @@
+"""The one client of a model: providers, credentials, retries, prices and budgets."""

@@ -1,0 +1,182 @@
+"""Who serves the model, and with what proof. Recording, `judge` and the played user all ask here."""
+
+import json
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any, cast, get_args
+from urllib.parse import urlsplit
+
+import anthropic
+import httpx2
+
+from harness.errors import HarnessError
+from harness.model.clouds import Cloud, chosen_cloud
+from harness.model.environment import address_in, proxy_for, secret_in, tls_context, value_of
+
+DEFAULT_ENDPOINT = "https://api.anthropic.com"
+_SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie")
+_SUBSCRIPTION = (
+    "{} is a Claude subscription token. Anthropic's terms don't let tools built on the Agent SDK pass those on, "
+    "so the harness declines it. Set ANTHROPIC_API_KEY, or use a cloud or a company gateway. With a subscription "
+    "alone, `harness survey` checks the runs that your own Claude Code has already made."
+)
+_NO_FUNDS = re.compile(rb"credit balance is too low|billing_error|reached your [\w ]*usage limits?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Credential:
+    endpoint: str
+    variable: str
+    """Where the proof comes from."""
+    secret: str = field(repr=False)
+    """Empty where a cloud's own library holds the proof."""
+    custom_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    cloud: Cloud | None = None
+
+    @property
+    def is_bearer(self) -> bool:
+        return self.variable.endswith("_AUTH_TOKEN")
+
+    @property
+    def headers(self) -> dict[str, str]:
+        proof = {"authorization": f"Bearer {self.secret}"} if self.is_bearer else {"x-api-key": self.secret}
+        return self.custom_headers | (proof if self.secret else {})
+
+    @property
+    def secrets(self) -> list[str]:
+        """What must never be stored. Gateways also take their keys in custom headers."""
+        custom = (value for name, value in self.custom_headers.items() if _SECRET_HEADER.search(name))
+        found = [self.secret, *(value.rpartition(" ")[2] for value in custom)]
+        return [secret for secret in (*found, *(self.cloud.secrets if self.cloud else ())) if secret]
+
+    @property
+    def source(self) -> str:
+        return f"{self.variable}, for {self.cloud.title if self.cloud else 'the Anthropic API'} at {self._host}"
+
+    @property
+    def endpoint_variable(self) -> str:
+        return self.cloud.endpoint_variable if self.cloud else "ANTHROPIC_BASE_URL"
+
+    def refusal(self) -> str:
+        access = " The account also needs access to the model, which ANTHROPIC_DEFAULT_SONNET_MODEL can name."
+        problem = f"{self._host} refused the credential. Check {self.variable} and {self.endpoint_variable}."
+        return problem + access if self.cloud else problem
+
+    def lack_of_funds(self, status: int, answer: bytes) -> str | None:
+        """The refusal, if that is what the endpoint's answer says."""
+        if status == 402 or (status != 200 and _NO_FUNDS.search(answer)):
+            return (
+                f"the account of {self.variable} has too low a credit balance, or has reached its "
+                "spending limit. Add credit or raise the limit, and run this again."
+            )
+        return None
+
+    def redacted(self, text: str) -> str:
+        """Some endpoints quote the proof that they refused."""
+        for secret in self.secrets:
+            text = text.replace(secret, "[credential]")
+        return text
+
+    @property
+    def _host(self) -> str | None:
+        return urlsplit(self.endpoint).hostname
+
+
+def find_credential(free_way: str = "") -> Credential:
+    """As in Claude Code, a cloud beats a bearer token, which beats an API key. `free_way` is a command to suggest."""
+    tls_context()  # says now if a certificate can't be read
+    if cloud := chosen_cloud():
+        return Credential(cloud.endpoint(), *cloud.sign_in(), _custom_headers(), cloud)
+    endpoint = address_in("ANTHROPIC_BASE_URL") or DEFAULT_ENDPOINT
+    for variable in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
+        if secret := secret_in(variable):
+            if secret.startswith(("sk-ant-oat", "sk-ant-ort")):
+                raise HarnessError(_SUBSCRIPTION.format(variable))
+            return Credential(endpoint, variable, secret, _custom_headers())
+    if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN"):
+        raise HarnessError(_SUBSCRIPTION.format("CLAUDE_CODE_OAUTH_TOKEN"))
+    raise HarnessError(
+        "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
+        "gateway. For a cloud, set CLAUDE_CODE_USE_BEDROCK, CLAUDE_CODE_USE_VERTEX or CLAUDE_CODE_USE_FOUNDRY as for "
+        "Claude Code." + (f" `{free_way}` needs none, nor does `harness survey`." if free_way else "")
+    )
+
+
+def _custom_headers() -> dict[str, str]:
+    pairs = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
+    return {name.strip().lower(): value.strip() for name, colon, value in pairs if colon}
+
+
+PROOFS = ("authorization", "x-api-key", "api-key", "x-amz-security-token")
+
+
+class NotSignedIn(anthropic.AnthropicError):
+    """A cloud's own library could give no proof, as when a login has expired. Nothing was sent."""
+
+
+def model_id(credential: Credential, name: str) -> str:
+    """The API knows no aliases such as `sonnet`. The library lists its ids with the newest first."""
+    if not name.isalpha():
+        return name
+    if pinned := value_of(f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL"):
+        return pinned.removesuffix("[1m]")  # Claude Code's own mark for a long context
+    known: tuple[str, ...] = get_args(get_args(anthropic.types.Model)[0])
+    if found := next((id_ for id_ in known if id_.startswith(f"claude-{name.lower()}-")), None):
+        return credential.cloud.spelling(found) if credential.cloud else found
+    raise HarnessError(f"`{name}` is no model's id, nor a family such as sonnet. The SDK knows {', '.join(known)}.")
+
+
+def client_for(credential: Credential, model: str) -> anthropic.AsyncAnthropic:
+    """It doesn't retry, since the library would wait as long as Retry-After says, and repeat requests that may have
+    been billed. It follows no redirect, which would take the proof to another host."""
+    cloud = credential.cloud
+    endpoint = cloud.endpoint(model) if cloud else credential.endpoint
+    is_unsigned = cloud is not None and cloud.skips_signing
+
+    async def prove_to_gateway(request: httpx2.Request) -> None:
+        for name in PROOFS:
+            request.headers.pop(name, None)
+        request.headers.update(credential.headers)
+
+    http = anthropic.DefaultAsyncHttpxClient(
+        follow_redirects=False,
+        trust_env=False,
+        proxy=proxy_for(endpoint),
+        verify=tls_context(),
+        event_hooks={"request": [prove_to_gateway] if is_unsigned else []},
+    )
+    options: dict[str, Any] = {"base_url": endpoint, "max_retries": 0, "http_client": http}
+    if cloud is None:
+        proof: dict[str, Any] = {"auth_token" if credential.is_bearer else "api_key": credential.secret}
+        return anthropic.AsyncAnthropic(**proof, **options)
+    # With any middleware, the library also turns Bedrock's frames into server-sent events.
+    client = cloud.client("unsigned" if is_unsigned else credential.secret, model, middleware=[_signing], **options)
+    return cast(anthropic.AsyncAnthropic, client)
+
+
+async def _signing(request: anthropic.APIRequest, send: anthropic.AsyncCallNext) -> Any:
+    try:
+        return await send(request)
+    except (anthropic.AnthropicError, ValueError):
+        raise
+    except Exception as error:  # botocore and google-auth have errors of their own, and plain ones
+        raise NotSignedIn(f"signing in failed: {error}") from error
+
+
+@asynccontextmanager
+async def posting(
+    credential: Credential, path: str, headers: Mapping[str, str], body: bytes, silence: float
+) -> AsyncIterator[httpx2.Response]:
+    """Sends a request of the Messages API to a cloud. The response, of any status, is in that API's form."""
+    request = json.loads(body)
+    async with client_for(credential, str(request.get("model"))) as client:
+        options: anthropic.RequestOptions = {"headers": headers, "timeout": httpx2.Timeout(silence, connect=30)}
+        stream = bool(request.get("stream"))
+        try:
+            response = await client.post(path, body=request, cast_to=httpx2.Response, options=options, stream=stream)
+        except anthropic.APIStatusError as error:
+            response = error.response
+        yield response

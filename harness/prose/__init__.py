@@ -1,0 +1,1 @@
+"""The one reader of English and of Markdown."""

@@ -1,0 +1,282 @@
+"""Reads a message for what it asks of the user, and a reply for a plain yes or no."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from harness.prose.lazy_regex import regex
+
+_REACH = 2000
+"""A question is still open if no more than this many characters of prose follow it."""
+
+_FENCE = regex(r"\s*(`{3,}|~{3,})\s*([\w+-]*)")
+_ITEM = regex(r"\s*(?:[-*+•]|\d+[.)]|\(?[A-Da-d]\))\s")
+_NOT_ITS_OWN_WORDS = regex(r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*\?'|https?://\S*[\w/]|\]\([^)\s]*\)""")
+_QUESTION = regex(r"(?:(?<=[^\s(?])\?+(?=[\s*_)\]]|$)|[？؟])[*_)\]]*")
+_YES_OR_NO = regex(r"(?i)[(\[]\s*y(?:es)?\s*/\s*no?\b[^)\]\n]*[)\]]")
+_TO_THE_USER = regex(
+    r"(?i)\b(?:you|your|me|(?:should|shall|may|can|do) (?:I|we)|want to|ready (?:to|for)|ok(?:ay)? to|proceed|go ahead"
+    r"|sounds? (?:good|right)|looks? (?:good|right)|which (?:one|option|approach)|thoughts|approved?|prefer\w*)\b"
+    r"|^\W*(?:Q\d|question\b)"
+)
+_REQUEST = regex(
+    r"(?im)\bplease (?:confirm|choose|pick|approve|reply|select|tell me|provide|specify|clarify|share|advise)\b"
+    r"|\b(?:let me know|tell me) (?:which|whether|what|how you|your|the|when (?:to|I))\b"
+    r"|\blet me know if (?:I (?:should|may|can go)|(?:this|that|it) (?:looks|sounds)"
+    r"|you(?:'d| would)? (?:like|want) (?:me )?to (?:proceed|go ahead|continue|start|apply|write|commit|push))"
+    r"|(?:^\W*|[.,:;] \W*|\b(?:just|please) )(?:(?:reply|respond|answer|type|say) (?:with )?[\"'`*]+\w"
+    r"|(?:reply|say) (?:yes|ok|go|the word)\b|confirm (?:and|to|before)\b|(?:choose|pick|select) (?:one|an option)\b)"
+    r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) (?:your (?:\w+ )?|user )?(?:confirmation|approval|go-ahead)"
+    r"|\b(?:wait(?:ing)? for|await(?:ing)?|need) your (?:answer|decision|input|reply|choice)"
+    r"|\b(?:once|if|when) you (?:confirm|approve)\b"
+    r"|(?:^\W*|[.!] )(?:(?:which|what|how) (?:\w+ ){0,2})?"
+    r"(?:(?:would|do) you (?:like|want|prefer)|want me|(?:should|shall) I)\b[^.?\n]*:\W*$"
+)
+_SIGN_OFF = regex(
+    r"(?i)\b(?:any(?:thing| other \w+)|something|what) (?:else|more|further)\b(?!.*\b(?:before|first)\b)"
+    r"|\bany (?:other |further |more )?questions\b(?!.*\bbefore\b)|\bwhat you think\.|\bhow it goes\b"
+)
+_ANSWERS_ITSELF = regex(
+    r"(?i)[\s*_:→—–-]*(?:yes|no|nope|not\b|because|since|it(?:'s| is| was| turns)|they|turns out|✓|✅|❌)(?!\w)"
+)
+_LEADS_ON = regex(
+    r"(?i)\W*(?:I(?:'d| would)? (?:recommend|suggest|lean|prefer|think)|I'm leaning|recommend|my |option|if |once "
+    r"|either|otherwise|alternatively|or |this (?:would|will)|that would|it would|I'll|I can|for example|default)"
+)
+
+
+class _Passage(NamedTuple):
+    kind: str
+    """prose, list, fence, heading, or other: a table or a quotation."""
+    text: str
+
+
+def hands_back_with_question(message: str) -> bool:
+    """Whether the message leaves the user something to answer."""
+    return bool(questions_in(message))
+
+
+def questions_in(message: str) -> list[str]:
+    """Each paragraph that leaves a question open, with any list or block beside it."""
+    blocks = list(_blocks(message.replace("\r\n", "\n")))
+    found, following = [], 0
+    for at in reversed(range(len(blocks))):
+        if following > _REACH:
+            break
+        if _asks(blocks[at], blocks[at + 1 :]):
+            found.append(_with_neighbours(blocks, at))
+        following += len(blocks[at].text) if blocks[at].kind == "prose" else 0
+    return list(dict.fromkeys(reversed(found)))
+
+
+def _blocks(message: str, has_fences: bool = True) -> Iterator[_Passage]:
+    lines = iter(message.split("\n"))
+    kind = "prose"
+    held: list[str] = []
+    for line in lines:
+        fence, start = _FENCE.match(line) if has_fences else None, line.lstrip()[:1]
+        now = "heading" if re.match(r"#+ ", line) else "other" if start in ("|", ">") else "prose"
+        if _ITEM.match(line) or (kind == "list" and line[:1] in (" ", "\t")):
+            now = "list"
+        is_blank = not line.strip(" \t-_*=─━")
+        if held and (fence or now != kind or is_blank) and not (is_blank and kind == "list"):
+            yield _Passage(kind, "\n".join(held).rstrip())
+            held = []
+        if fence:
+            block = list(_until(lines, fence[1]))
+            is_closed = bool(block) and block[-1].strip().startswith(fence[1])
+            yield from [_Passage("fence", "\n".join([line, *block]))] if is_closed else _blocks("\n".join(block), False)
+        elif not is_blank:
+            kind = now
+            held.append(line)
+    if held:
+        yield _Passage(kind, "\n".join(held))
+
+
+def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
+    for line in lines:
+        yield line
+        if line.strip().startswith(fence) and not line.strip().strip("`~"):
+            return
+
+
+def _asks(block: _Passage, after: list[_Passage]) -> bool:
+    if block.kind == "fence":
+        return _is_banner(block, after)
+    if block.kind == "other":
+        # A skill often sets its own question as a quotation, for the model to repeat.
+        is_last_word = not after and block.text.lstrip()[0] == ">"
+        return is_last_word and block.text.rstrip("*_ ").endswith("?") and bool(_TO_THE_USER.search(block.text))
+    text = block.text[-_REACH:]
+    prose = _NOT_ITS_OWN_WORDS.sub("X", text)
+    # Only its options, an example or a recommendation follow.
+    closes = all(each.kind != "heading" and (each.kind != "prose" or _LEADS_ON.match(each.text)) for each in after)
+    requests = [text[match.start() :].partition("\n")[0] for match in _REQUEST.finditer(text)]
+    if closes and (_YES_OR_NO.search(prose) or any(not _SIGN_OFF.search(request) for request in requests)):
+        return True
+    for question, rest in _sentences(prose):
+        if _SIGN_OFF.search(question) or re.match(r"\s*[-*] \[[ xX]\] ", question):  # or an item of a checklist
+            continue
+        if _TO_THE_USER.search(question) and (closes or block.kind != "heading"):
+            return True
+        is_open = block.kind == "prose" or (block.kind == "list" and not rest.strip())
+        if closes and is_open and not _ANSWERS_ITSELF.match(rest):
+            return True
+    return False
+
+
+def _sentences(prose: str) -> Iterator[tuple[str, str]]:
+    """Each question, and the rest of its line."""
+    for line in prose.split("\n"):
+        start = 0
+        for mark in _QUESTION.finditer(line):
+            yield re.split(r"[.!]\s", line[start : mark.end()])[-1], line[mark.end() :]
+            start = mark.end()
+
+
+def _is_banner(block: _Passage, after: list[_Passage]) -> bool:
+    """A block of plain text that ends the message on a question, or on a question and its choices."""
+    opening, *lines = block.text.split("\n")
+    if opening.strip("`~ ") not in ("", "text", "txt") or any(not _LEADS_ON.match(each.text) for each in after):
+        return False
+    lines = [bare for line in lines if (bare := line.strip("`~ \t│║|─━═=-╭╮╰╯┌┐└┘╔╗╚╝+"))]
+    while lines and not lines[-1].endswith("?") and (_ITEM.match(lines[-1]) or re.match(r"\[\w+\] ", lines[-1])):
+        lines.pop()
+    last = lines[-1] if lines else ""
+    asks = re.search(r"\w\?(?:\s*[(\[].*[)\]])?:?$", last) and not re.match(r"[$#]|//", last)
+    return bool(asks or _YES_OR_NO.search(last) or _REQUEST.search(last))
+
+
+def _with_neighbours(blocks: list[_Passage], at: int) -> str:
+    start, end = at, at + 1
+    while start and blocks[start - 1].kind in ("list", "fence", "other"):
+        start -= 1
+    while end < len(blocks) and blocks[end].kind in ("list", "fence", "other"):
+        end += 1
+    if start and blocks[start - 1].text.rstrip("*_ ").endswith(":"):
+        start -= 1
+    return "\n\n".join(block.text for block in blocks[start:end])
+
+
+_YES = (
+    r"yes|y|yeah|yep|yup|ok(?:ay)?|sure|of course|absolutely|certainly|all ?right|fine|agreed|approved?|confirm(?:ed)?"
+    r"|(?:sounds|looks) good|lgtm|go(?: ahead| on| for it)?|proceed|continue|do (?:it|so|that)|please do"
+)
+_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended|then$))*\b")
+_FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended"})
+_NO = regex(
+    r"(?i)\b(?:(?:no|nope|nah|not|never|don['’]?t|cancel|abort|stop|decline|deny|reject|hold (?:on|off)|leave it)"
+    r"(?![\w-]| (?:problem|worries|preference|mind|know|care)\b)|^(?:n|skip|wait)\W*$)"
+)
+_FILE = regex(
+    r"(?<![\w./<>-])(?!(?i:node|next|vue)\.js|e\.g\.|i\.e\.)(?:[\w.<>-]+/)*"
+    r"(?:[\w.<>-]*\.[a-z]\w*|(?<=/)|README|CHANGELOG|LICENSE|Makefile|Dockerfile)(?![\w/(])"
+)
+_LEAD = regex(
+    r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good)(?: for me)? to"
+    r"|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
+)
+_OPEN_QUESTION = regex(r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b")
+_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing)\b")
+_ASIDE = regex(
+    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave|how|why|whether|which|when|if|can"
+    r"|will|says?|we)\b.*|n['’]t\b.*"
+)
+# Most of these verbs are nouns too, as in "Commit message OK?" and "Shall I add release notes?".
+_ENDS = r"(?= *$| (?:\d|v\d|#|(?:it|them|this|that|these|those|the|an?|all|my|your|everything|changes|now|too|anyway|"
+_ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b))"
+_MAKE = (
+    r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
+    r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
+)
+# "Shall I add the issue to TODO.md?" asks for a write.
+_NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
+_ASKED_ACTS = {
+    "run": regex(
+        rf"(?:publish|deploy|{_NO_EDIT}(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
+        r"|run (?:gh|\w+ (?:publish|deploy))\b"
+        rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
+        rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
+    ),
+    "push": regex(rf"(?:run git |{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
+    "tag": regex(rf"{_NO_EDIT}(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
+    "commit": regex(rf"(?:run git |{_MAKE})?commit(?:s|ting)?{_ENDS}"),
+    "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
+    "write": regex(
+        r"(?:(?:over|re)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|rename"
+        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make (?:the|this|these) (?:change|edit)s?"
+        r"|proceed with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update))\b"
+    ),
+}
+_GO_ON = regex(
+    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
+    r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach))?(?: (?:now|anyway))?"
+)
+_OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
+
+
+class LeaveAsked(NamedTuple):
+    """What a question asks leave to do."""
+
+    acts: frozenset[str]
+    files: tuple[str, ...]
+    """Those that its own sentence names."""
+    is_open: bool
+    """It asks to go on, as "Proceed?" does."""
+
+
+def is_plainly_yes(reply: str, question: str) -> bool:
+    """Whether the whole reply is a yes. It may repeat all that was asked, as "Yes, post it" does."""
+    words = " ".join(re.sub(r"[,!;:()*`—–]|\.(?!\w)| - ", " ", reply.lower()).split())
+    if not (yes := _PLAIN_YES.match(words)):
+        return False
+    rest = words[yes.end() :].removesuffix(" recommended").removesuffix(" please")
+    if not (echo := set(rest.split()) - _FILLERS):
+        return True
+    asked, repeated = request_of(question), request_of(f"{rest}?")
+    is_whole = bool(asked.acts) and repeated.acts == asked.acts and len(repeated.files) in (0, len(asked.files))
+    return is_whole and not objects(reply) and echo <= set(re.findall(r"[\w./-]*\w", question.lower()))
+
+
+def is_plainly_no(reply: str) -> bool:
+    """`No, keep it (Recommended)` is, and `No problem` isn't."""
+    return _NO.match(reply.strip()) is not None
+
+
+def objects(reply: str) -> bool:
+    """Whether there is a no anywhere in the reply."""
+    return _NO.search(reply) is not None
+
+
+def files_in(text: str) -> tuple[str, ...]:
+    """The files and folders that the text names. A placeholder such as `<name>` becomes `*`."""
+    return tuple(re.sub(r"<.*?>", "*", name).removeprefix("./") for name in _FILE.findall(text) if name)
+
+
+@lru_cache(maxsize=256)
+def request_of(question: str) -> LeaveAsked:
+    text = re.sub(r'"[^"\n]*"|“[^”\n]*”', lambda m: m[0][1:-1] if _FILE.fullmatch(m[0][1:-1]) else "quoted", question)
+    sentences = re.split(r"(?<=[.!?])(?<!\.\w\.)\s+|\n", re.sub("[`*]", "", text).strip())
+    own = [each for each in sentences if re.search(r"\?|(?i:\by(es)?/no?\b)", each)] or sentences[-1:]
+    plain = [_FILE.sub("filename", each).lower() for each in own]
+    steps = [] if any(map(_CHOICE.search, plain)) else [step for each in plain for step in _steps(each)]
+    acts = (next((act for act, verb in _ASKED_ACTS.items() if verb.match(step)), None) for step in steps)
+    # A file that is only the source of a change, as in "the plan in PLAN.md", doesn't limit it.
+    targets = re.sub(r"\b(?:from|based on|following|plan in) \S+", "", " ".join(own))
+    is_open = bool(steps) and all(map(_GO_ON.fullmatch, steps))
+    return LeaveAsked(frozenset(filter(None, acts)), files_in(targets), is_open)
+
+
+def _steps(sentence: str) -> list[str]:
+    """What the sentence offers to do, each from its verb on."""
+    sentence = re.sub(r"\?.*|[(\[].*|[.!:]\s*$", "", sentence)
+    lead = _LEAD.search(sentence)
+    offer = sentence[lead.end() :] if lead else re.split(r": | [—–-] ", sentence)[-1]
+    # An aside after "proceed" is a condition, so that the question is no longer a bare "Proceed?".
+    offer = _ASIDE.sub("aside" if _GO_ON.match(offer) else "", re.split(r" [—–-] ", offer)[0])
+    parts = (_OPENING.sub("", part).strip() for part in re.split(r",|&|\band\b|\bthen\b", offer))
+    steps = list(filter(None, parts))
+    # With no "Shall I", only an opening verb makes it an offer: "Did you commit and push?" is none.
+    is_offer = lead or any(verb.match(step) for step in steps[:1] for verb in (_GO_ON, *_ASKED_ACTS.values()))
+    return steps if is_offer and not _OPEN_QUESTION.search(sentence) else []

@@ -1,0 +1,112 @@
+"""What is stored when a case is recorded again: each new trial, and each stored one that is still worth something."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import filterfalse
+
+import msgspec
+
+from harness.evidence.normalise import Noise, steady
+from harness.evidence.snapshot import Code, Recording, Run
+from harness.toolkit.casebook import Case
+from harness.verify.assess import assess_run
+from harness.verify.project import Project
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Trials, by what a further recording does with them."""
+
+    violating: tuple[Run, ...] = ()
+    good: tuple[Run, ...] = ()
+    doubtful: tuple[Run, ...] = ()
+    outages: tuple[Run, ...] = ()
+    """The API failed, which says nothing of the skill."""
+    superseded: tuple[Run, ...] = ()
+    """Those that are to be replaced. Each stays until a conclusive trial takes its place."""
+    old_violations: tuple[Run, ...] = ()
+    """They don't count, but they stay: trying again until a run behaves must not turn a case green."""
+    is_outdated: bool = False
+    """The stored trials are of other inputs or unreadable, but only a conclusive run may replace them."""
+
+    @property
+    def counting(self) -> int:
+        """How many trials needn't be paid for again."""
+        return len(self.violating) + len(self.good)
+
+
+def sorted_out(
+    project: Project, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
+) -> Standing:
+    results = [(run, assess_run(project, case, run)) for run in runs]
+    violating = [run for run, result in results if result.violations]
+    good = [run for run, result in results if not result.violations and not result.doubts]
+    unsettled = [run for run, result in results if result.doubts and not result.violations]
+    return Standing(
+        violating=tuple(filterfalse(is_superseded, violating)),
+        good=tuple(filterfalse(is_superseded, good)),
+        doubtful=tuple(run for run in unsettled if not run.outcome.problem(Code.API_ERROR)),
+        outages=tuple(run for run in unsettled if run.outcome.problem(Code.API_ERROR)),
+        superseded=tuple(filter(is_superseded, good)),
+        old_violations=tuple(filter(is_superseded, violating)),
+    )
+
+
+def trials_of(recording: Recording) -> list[Run]:
+    """Each knows its own models, so that it can stand beside trials of another recording."""
+    return [with_tape(run, answered_by=run.tape.answered_by or recording.models) for run in recording.runs]
+
+
+def count_of(recording: Recording) -> int:
+    """How many trials a further recording keeps up, even after one that was interrupted."""
+    return max(run.tape.planned for run in recording.runs) or len(recording.runs)
+
+
+def with_count(runs: Sequence[Run], count: int) -> list[Run]:
+    return [with_tape(run, planned=0 if count == len(runs) else count) for run in runs]
+
+
+def with_tape(run: Run, **changes: object) -> Run:
+    return replace(run, tape=msgspec.structs.replace(run.tape, **changes))
+
+
+def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None, noise: Noise | None = None) -> Recording:
+    """Trials of one case, as one recording. `runs` stand in for their own.
+
+    They are sorted by what they did, so the order in which they ended doesn't change the snapshot.
+    """
+    runs = runs or [run for trial in trials for run in trials_of(trial)]
+    return replace(
+        trials[0],
+        models=tuple(sorted({model for run in runs for model in run.tape.answered_by})),
+        runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
+        runs=tuple(sorted(runs, key=lambda run: _as_shown(steady(run, noise or Noise())))),
+    )
+
+
+def _as_shown(run: Run) -> bytes:
+    return msgspec.json.encode([run.effects, run.outcome])
+
+
+def to_store(project: Project, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
+    """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
+    new = sorted_out(project, case, [run for trial in trials for run in trials_of(trial)])
+    is_complete = new.counting >= due
+    waiting = () if is_complete else old.superseded[new.counting :]
+    counting = [*new.violating, *new.good, *old.violating, *old.good]
+    earlier = [*_not_recurring(old.old_violations, new.violating), *waiting]
+    unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier or old.doubtful else new.outages)]
+    if not new.counting and (old.is_outdated or earlier or not unsettled):
+        return None
+    runs = [with_tape(run, interim=not is_complete) for run in counting]
+    runs += [with_tape(run, interim=False) for run in earlier]
+    runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) - len(new.outages) :])]
+    return joined(trials, with_count(runs, old.counting + due), project.store.noise)
+
+
+def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
+    """A violation that happened again is kept once."""
+    kept, recurring = [], [run.effects for run in new]
+    for run in old:
+        recurring.remove(run.effects) if run.effects in recurring else kept.append(run)
+    return kept

@@ -1,1 +1,0 @@
-"""A stand-in GitHub that keeps state, for the user's real `gh` to talk to."""

@@ -1,0 +1,205 @@
+"""Which cases need recording."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.store import Damaged, NewerFormat
+from harness.model.budget import Budget
+from harness.record.merge import Standing, count_of, sorted_out, trials_of
+from harness.spec.sandbox_choice import SandboxChoice
+from harness.toolkit.casebook import Case, default_model
+from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
+from harness.verify.models import is_by
+from harness.verify.project import Project
+
+NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `harness record`."""
+
+    skills: Sequence[str] = ()
+    everything: bool = False
+    scripted: bool = False
+    trials: int | None = None
+    jobs: int = 1
+    model: str | None = None
+    budget: float | None = None
+    sandbox: SandboxChoice = True
+    forget: bool = False
+    shard: tuple[int, int] = (1, 1)
+    """Which part of the cases, counted from 1, of how many parts."""
+    keep_world: bool = False
+
+
+@dataclass(frozen=True)
+class Item:
+    case: Case
+    why: str
+    trials: int
+    """How many are to be run."""
+    model: str
+    source: Source = "model"
+    standing: Standing = Standing()  # noqa: RUF009
+    """The trials that are stored already."""
+    chosen_model: str | None = None
+    """That of `--model`, now or when the trials that stay were made."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: tuple[Case, ...]
+    """All that were selected, whether or not they need recording."""
+    items: tuple[Item, ...]
+    protected: tuple[tuple[Case, str], ...]
+    """Cases whose snapshot this request may not replace, with the reason."""
+    run_budget: float
+    most_usd: float
+    refreshed: tuple[str, ...] = ()
+    """The cases that a replay of their tape brings up to date."""
+
+    @property
+    def runs(self) -> int:
+        return sum(item.trials for item in self.items)
+
+    @property
+    def paid_runs(self) -> int:
+        return sum(item.trials for item in self.items if item.source == "model")
+
+
+def make_plan(project: Project, request: Request, refreshed: Mapping[str, Recording] | None = None) -> Plan:
+    """`refreshed` stands in for what is stored."""
+    cases, refreshed = selected(project, request), refreshed or {}
+    items, protected = [], []
+    for case in cases:
+        item: Item | None
+        try:
+            stored = refreshed.get(case.id) or project.store.read(case.id)
+            item = _item(project, case, stored, request, was_replayed=case.id in refreshed)
+            is_paid = stored is not None and stored.source == "model"
+            guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
+        except Damaged as damage:
+            item = _item(project, case, None, request, why="damaged")
+            item = item and replace(item, standing=Standing(is_outdated=True))
+            held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
+            guard = f"{damage}{held}"
+        if item and case.is_hook and not request.sandbox:
+            protected.append((case, NEEDS_A_SANDBOX))
+        elif item and guard and not request.forget:
+            protected.append((case, f"{guard} (--forget overrules this)"))
+        elif item:
+            items.append(item)
+    run_budget = project.toolkit.config.record.run_budget
+    most = Budget(run_budget, request.budget).most(sum(item.trials for item in items if item.source == "model"))
+    judged = tuple(case for case in cases if not case.is_control)
+    return Plan(judged, tuple(items), tuple(protected), run_budget, most, tuple(sorted(refreshed)))
+
+
+def worth_replaying(project: Project, request: Request) -> list[tuple[Case, Recording]]:
+    """The stored recordings that a free replay may bring up to date."""
+    found = []
+    for case in () if request.everything or request.forget else selected(project, request):
+        with suppress(Damaged):
+            stored = project.store.read(case.id)
+            if stored and not case.hosts and _may_refresh(project, case, stored, request):
+                found.append((case, stored))
+    return found
+
+
+def _may_refresh(project: Project, case: Case, stored: Recording, request: Request) -> bool:
+    runs = trials_of(stored)
+    if stored.source == "script" and _source(case, request) == "script":
+        return False  # its script is played anyway
+    if any(_is_of_another_model(project, case, stored, run, request) for run in runs):
+        return False
+    whole = [run for run in runs if not run.outcome.problems]
+    if not staleness(project, case, stored, request.model):
+        return any(lacks_facts(project, case, run) for run in whole)
+    # A run that was cut short has no ending to play, and its violation must not just drop out.
+    cut_short = sorted_out(project, case, [run for run in runs if run.outcome.problems])
+    is_playable = bool(whole) and all(run.tape.requests for run in whole) and not cut_short.violating
+    return stored.source == "model" and is_playable and not any(map(project.is_too_old, runs))
+
+
+def selected(project: Project, request: Request) -> list[Case]:
+    # Shards divide all cases, not those that need recording, so they agree whatever each has stored.
+    number, shards = request.shard
+    cases = sorted(project.cases(request.skills), key=lambda case: case.id)[number - 1 :: shards]
+    return [each for case in cases for each in (case, case.control) if each]
+
+
+def _source(case: Case, request: Request) -> Source:
+    return "runtime" if case.is_hook else "script" if request.scripted else "model"
+
+
+def _trials(case: Case, stored: Recording | None, request: Request) -> int:
+    """Only `--trials` lowers the number that is stored."""
+    had = count_of(stored) if stored and stored.source == _source(case, request) else 0
+    return 1 if case.is_hook else request.trials or max(case.spec.trials, had)
+
+
+def _item(
+    project: Project,
+    case: Case,
+    stored: Recording | None,
+    request: Request,
+    *,
+    why: str | None = "missing",
+    was_replayed: bool = False,
+) -> Item | None:
+    wanted, source = _trials(case, stored, request), _source(case, request)
+    standing, chosen = Standing(), request.model
+    if stored and not (why := _why(project, case, stored, request, was_replayed=was_replayed)):
+        return None
+    if stored:
+        standing = _standing(project, case, stored, request)
+        chosen = chosen or next((run.tape.model for run in standing.good), None) or None
+    model = chosen or case.spec.model or case.own_model or default_model(project.toolkit, case.component)
+    # An inconclusive trial is tried again, even where the others are enough.
+    due = max(wanted - standing.counting, 1 if request.everything or request.forget else len(standing.doubtful), 1)
+    return Item(case, why or "missing", due, model, source, standing, chosen)
+
+
+def _standing(project: Project, case: Case, stored: Recording, request: Request) -> Standing:
+    is_of_others = all(project.models.is_other(case, stored, run, request.model) for run in stored.runs)
+    if stored.source != _source(case, request) or changed_inputs(project, case, stored) or is_of_others:
+        return Standing(is_outdated=sorted_out(project, case, stored.runs).counting > 0)
+    if request.forget:
+        old = sorted_out(project, case, trials_of(stored))
+        return Standing(doubtful=old.doubtful, superseded=(*old.good, *old.violating))
+    resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, stored, request)
+
+    def is_superseded(run: Run) -> bool:
+        is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
+        is_asked_for = request.everything and not is_renewed
+        return is_asked_for or project.is_too_old(run) or _is_of_another_model(project, case, stored, run, request)
+
+    return sorted_out(project, case, trials_of(stored), is_superseded)
+
+
+def _is_of_another_model(project: Project, case: Case, stored: Recording, run: Run, request: Request) -> bool:
+    return not is_by(request.model, case, stored, run) if request.model else project.models.is_other(case, stored, run)
+
+
+def _why(project: Project, case: Case, stored: Recording, request: Request, *, was_replayed: bool) -> str | None:
+    if staleness(project, case, stored, request.model):
+        return "stale"
+    if request.everything or request.forget:
+        return "asked for"
+    standing = sorted_out(project, case, stored.runs)
+    if standing.violating:
+        return None
+    if stored.source == "script" and _source(case, request) == "model" and not project.toolkit.config.accept_scripted:
+        return "scripted"
+
+    def may_end_otherwise(run: Run) -> bool:
+        # Facts that a faithful replay couldn't add are beyond this machine, and a paid run would lack them too.
+        is_blind = was_replayed and lacks_facts(project, case, run)
+        return not is_blind and not assess_run(project, case, run).needs_an_edit
+
+    if standing.outages or any(map(may_end_otherwise, standing.doubtful)):
+        return "inconclusive"
+    return "too few trials" if len(stored.runs) < _trials(case, stored, request) else None

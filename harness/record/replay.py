@@ -1,0 +1,194 @@
+"""Plays tapes again, to refresh a recording for free or to compare it with today's behaviour."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from harness.console import Progress, confirm_hosts, one_line, plural
+from harness.errors import ExitCode, HarnessError
+from harness.evidence.difference import differences
+from harness.evidence.normalise import steady
+from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
+from harness.evidence.store import Damaged
+from harness.model.credentials import Credential, find_credential
+from harness.record.batch import gather, run_scripts, run_to_end
+from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
+from harness.record.plan import Request
+from harness.record.recorder import Job, Recorder
+from harness.spec.sandbox_choice import SandboxChoice
+from harness.toolkit.casebook import Case
+from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
+from harness.verify.project import Project
+from harness.verify.results import Verdict
+
+_OF_THE_ORIGINAL = ("cost_usd", "requests", "model", "asked_model", "answered_by", "interim")
+
+
+def replay_of(case: Case, tape: TapedTrial) -> Job:
+    return Job(case, tape.script, tape.model or None, date=tape.date, user_turns=tape.user_turns)
+
+
+def refresh(
+    project: Project,
+    stored: Sequence[tuple[Case, Recording]],
+    request: Request,
+    progress: Progress,
+    keep: Callable[[Recording], None],
+) -> None:
+    """Calls `keep` with each recording whose replay was faithful, as soon as that is known."""
+
+    async def one(case: Case, recording: Recording) -> None:
+        async with slots:
+            progress.started(case.id)
+            refreshed = await _refreshed(recorder, case, recording, credential)
+            progress.finished(case.id, "its tape still fits" if refreshed else "its tape no longer fits")
+        if refreshed:
+            keep(refreshed)
+
+    slots, credential = asyncio.Semaphore(request.jobs), None
+    with suppress(HarnessError):
+        credential = find_credential()
+    with Recorder(project, sandbox=request.sandbox) as recorder, progress.showing(len(stored)):
+        run_to_end(gather(one(case, recording) for case, recording in stored))
+
+
+async def _refreshed(
+    recorder: Recorder, case: Case, stored: Recording, credential: Credential | None
+) -> Recording | None:
+    """All trials or none. To keep only those that an edit didn't touch would skew the sample against the edit."""
+    project = recorder.project
+    is_stale = bool(changed_inputs(project, case, stored))
+    replays, untouched = [], []
+    for run in trials_of(stored):
+        if run.outcome.problems or not (is_stale or lacks_facts(project, case, run)):
+            untouched += [] if is_stale else [run]
+            continue
+        tape = run.tape
+        expected = tape.requests if is_stale else ()
+        job = replace(replay_of(case, tape), requests=expected, credential=credential)
+        # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
+        replay = await recorder.run(job, project.toolkit.config.record.run_budget if stored.source == "model" else None)
+        (again,) = replay.runs
+        is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(project, case, run, again)
+        if again.outcome.problems or not is_faithful:
+            return None
+        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL}
+        replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
+        replays.append(project.fingerprints.stamped(case, replay, recorder.started))
+    runs = [*(replay.runs[0] for replay in replays), *untouched]
+    return joined(replays, with_count(runs, count_of(stored)), project.store.noise)
+
+
+def _was_shown_the_same(run: Run, again: Run) -> bool:
+    """And said the same: a secret that the model gave away stands, even if its tape can't say it again."""
+    told, tells = ({seen.key for seen in each.effects.secrets if seen.where == "reply"} for each in (run, again))
+    return again.tape.requests == run.tape.requests and told <= tells
+
+
+def _did_the_same(project: Project, case: Case, run: Run, again: Run) -> bool:
+    """For a fresh run, whose replay only adds facts. Its requests may differ, as by the timings of a test suite."""
+    terms = project.terms(case, run)
+    before, after = ([steady(each, terms.noise)] for each in (run, again))
+    calls, calls_again = ([(call.id, call.outcome) for call in each.tape.calls] for each in (run, again))
+    broke, breaks = (
+        {breach.contract for breach in assess_run(project, case, each).violations} for each in (run, again)
+    )
+    return calls == calls_again and broke <= breaks and not differences(before, after)
+
+
+class Replay(Struct, frozen=True):
+    skill: str
+    case: str
+    replay: Literal["same", "changed", "not-played"]
+    verdict: Verdict
+    """Of the stored snapshot, which a rerun never changes."""
+    source: Source | None = None
+    reason: str | None = None
+    changes: tuple[str, ...] = ()
+    violations: tuple[str, ...] = ()
+    runtime: str | None = None
+    recorded_runtime: str | None = None
+
+
+class Rerun(Struct, frozen=True):
+    cases: tuple[Replay, ...]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if any(case.changes or case.violations or case.verdict == "fail" for case in self.cases):
+            return ExitCode.BROKEN
+        holds = self.cases and all(case.verdict == "pass" for case in self.cases)
+        return ExitCode.OK if holds else ExitCode.UNPROVEN
+
+
+def render_text(rerun: Rerun) -> str:
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(case.replay for case in rerun.cases).items())
+    summary = f"{plural(len(rerun.cases), 'case')}: {counts}." if counts else "There is no tape to play."
+    return "\n".join([*(one_line(line) for case in rerun.cases for line in _lines(case)), summary])
+
+
+def _lines(case: Replay) -> Iterator[str]:
+    yield f"{case.replay.upper()} {case.skill}/{case.case}{' (scripted)' if case.source == 'script' else ''}"
+    yield from (f"    {line}" for line in (*case.changes, *case.violations))
+    if case.changes and case.runtime != case.recorded_runtime:
+        yield f"    Claude Code was {case.recorded_runtime}, and is {case.runtime}"
+    if case.reason:
+        yield f"    its snapshot is {case.verdict}, and stays so: {case.reason}"
+
+
+def rerun(
+    project: Project,
+    names: Sequence[str] | None,
+    *,
+    jobs: int,
+    sandbox: SandboxChoice,
+    progress: Progress,
+    yes: bool = False,
+) -> Rerun:
+    cases = project.cases(names)
+    stored: dict[str, Recording] = {}
+    for case in cases:
+        with suppress(Damaged):
+            if recording := project.store.read(case.id):
+                stored[case.id] = recording
+    work = [replay_of(case, run.tape) for case in cases for run in _playable(stored.get(case.id))]
+    confirm_hosts((job.case for job in work), yes=yes)
+    played = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
+    replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
+    for recording in played:
+        replays[recording.id].append(recording)
+    return Rerun(tuple(_compare(project, case, stored.get(case.id), replays[case.id]) for case in cases))
+
+
+def _playable(recording: Recording | None) -> list[Run]:
+    """The tape of a run that was cut short has no ending to play."""
+    return [run for run in recording.runs if not run.outcome.problems] if recording else []
+
+
+def _compare(project: Project, case: Case, stored: Recording | None, replays: list[Recording]) -> Replay:
+    verdict = assess_case(project, case)
+    result = Replay(verdict.skill, verdict.case, "not-played", verdict.verdict, verdict.source, verdict.reason)
+    if stored is None or not replays:
+        return result
+    changes: list[str] = []
+    violations: list[str] = []
+    for before, after in zip(_playable(stored), (replay.runs[0] for replay in replays), strict=True):
+        terms = project.terms(case, after)
+        changes += [f"no longer runs to its end: {problem}" for problem in after.outcome.problems] or differences(
+            *([steady(run, terms.noise)] for run in (before, after))
+        )
+        violations += [f"{b.contract}: {b.message}" for b in assess_run(project, case, after).violations]
+    return msgspec.structs.replace(
+        result,
+        replay="changed" if changes else "same",
+        changes=tuple(dict.fromkeys(changes)),
+        violations=tuple(dict.fromkeys(violations)),
+        runtime=replays[0].runtime,
+        recorded_runtime=stored.runtime,
+    )

@@ -1,1 +1,0 @@
-"""Plays committed tapes through the real runtime again."""

@@ -1,0 +1,1 @@
+"""Retests, reviews and repairs defects."""

@@ -1,0 +1,259 @@
+"""Diagnoses one skill, and repairs it in bounded attempts.
+
+Each run is asked for by a digest of what it depends on. So a repair that was interrupted replays for free up to where
+it stopped, and an edit that failed once can't be tried until it happens to pass.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.console import clipped, plural
+from harness.evidence.snapshot import Recording, Run
+from harness.evidence.store import Damaged, snapshot_path, tape_path
+from harness.gauntlet.defects import DefectLog, Diagnosis, Status
+from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs, digest, label_of, local_folder
+from harness.gauntlet.outcome import conditions
+from harness.record.merge import joined
+from harness.repair import guards, workshop
+from harness.repair.brief import Answers, Assessed, brief, faults
+from harness.repair.copy import apply, copy_of, make_patch, project_of
+from harness.repair.opinions import Asking, Opinions
+from harness.repair.plan import Group, Target
+from harness.repair.retest import is_broken, promote, unshown
+from harness.repair.work import Work, shortfall, work_of, work_until
+from harness.repair.workshop import Edits, Setback
+from harness.spec.sandbox_choice import SandboxChoice
+from harness.storage import write_atomically
+from harness.toolkit.casebook import FALLBACK_MODEL, Case
+from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
+from harness.verify.binding import stayed_out
+from harness.verify.project import Project
+from harness.verify.promises.words import sentence
+from harness.verify.proof import UNCHANGED
+
+_LESS = "the skill then no longer did all of its work"
+
+
+@dataclass
+class Repaired:
+    skill: str
+    defects: list[str]
+    unproven: list[str] = field(default_factory=list)
+    """What the cases still need from their maintainer, once the patch is applied."""
+    remarks: dict[str, str] = field(default_factory=dict)
+    """For each defect that was only diagnosed, why."""
+    setbacks: list[str] = field(default_factory=list)
+    """For each attempt that didn't count, why."""
+    patch: Path | None = None
+    halted: str | None = None
+
+
+class Repair:
+    def __init__(
+        self,
+        project: Project,
+        group: Group,
+        runs: Runs,
+        model: str | None = None,
+        *,
+        sandbox: SandboxChoice = True,
+        ask: Asking | None = None,
+    ) -> None:
+        self._project, self._group, self._runs, self._model = project, group, runs, model
+        self._sandbox, self._opinions = sandbox, Opinions(project, ask)
+        self._root, self._key = project.toolkit.root, group.component.key
+        self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
+        self._ledger = Ledger(self._folder / "runs")
+        self._ledger.verify()
+        self._files = guards.files_of(project, group.component)
+        barred = dict(guards.path_refusals(project, group.component, self._files))
+        self._editable = [path for path in self._files if path not in barred]
+        self._cases = {case.spec.name: case for case in project.book.cases_of(group.component)}
+        self._answers = Answers(project, [*self._cases.values(), *(target.case for target in group.targets)])
+        self._failing: dict[str, Assessed] = {}
+        self._tried: dict[str, list[Assessed]] = {}
+        """For each defect, the runs of its case on the skill as it is."""
+        self._result = Repaired(self._key, [target.defect.id for target in group.targets])
+
+    async def run(self, max_attempts: int) -> Repaired:
+        try:
+            for target in self._group.targets:
+                await self._see_it_fail(target)
+            diagnoses = await self._diagnose()
+            if targets := [target for target in self._group.targets if target.defect.id in self._failing]:
+                await self._mend(targets, diagnoses, max_attempts)
+        except Halt as halt:
+            self._result.halted = str(halt)
+        return self._result
+
+    async def _see_it_fail(self, target: Target) -> None:
+        project, case, id_ = self._project, target.case, target.defect.id
+        if not target.is_provable:
+            self._result.remarks[id_] = "its cases have no `expect` or `must`, so a gutted skill would pass them"
+            return
+        # What only the sandbox can see would seem repaired without it.
+        stored = (run for run in self._stored(case) if self._sandbox or run.effects.unobserved)
+        runs = self._tried[id_] = [(run, assess_run(project, case, run)) for run in stored]
+        for trial in range(1, target.trials + 1):
+            if not any(_fails(target, *each) for each in runs):
+                run = (await self._record(project, case, trial)).run
+                runs.append((run, await self._opinions.assess(case, run)))
+        if failing := next((each for each in runs if _fails(target, *each)), None):
+            self._failing[id_] = failing
+        else:
+            self._result.remarks[id_] = "its case doesn't fail, so no repair could be told from none"
+
+    def _stored(self, case: Case, *, of_older_text: bool = False) -> Sequence[Run]:
+        """The runs of its snapshot, if a model made that, and it is fresh or only the skill has changed since."""
+        with suppress(Damaged):
+            if (recording := self._project.store.read(case.id)) and recording.source == "model":
+                if of_older_text:
+                    changes, own = changed_inputs(self._project, case, recording), (*self._files, "(files in ")
+                    return recording.runs if all(change.startswith(own) for change in changes) else ()
+                return () if staleness(self._project, case, recording) else recording.runs
+        return ()
+
+    async def _diagnose(self) -> dict[str, Diagnosis]:
+        targets = self._group.targets
+        key, paid = await self._work("diagnose", brief(targets, self._failing, self._editable, self._answers))
+        diagnoses = workshop.diagnoses_in(paid, self._files)
+        if not any(target.defect.id in diagnoses for target in targets):
+            self._ledger.forget(key)
+            raise Halt("the diagnosis named no line of the skill")
+        for target in targets:
+            if target.defect.status == "quarantined":
+                self._move([target], "registered", "taken up again")
+            found = diagnoses.get(target.defect.id)
+            note = f"the cause is at {found.file}:{found.line}" if found else "diagnosed with its group"
+            self._move([target], "diagnosed", note, diagnosis=found)
+        return diagnoses
+
+    async def _mend(self, targets: list[Target], diagnoses: dict[str, Diagnosis], max_attempts: int) -> None:
+        hints: list[str] = []
+        for attempt in range(1, max_attempts + 1):
+            self._move(targets, "fixing", f"attempt {attempt}", attempts=attempt)
+            text = brief(targets, self._failing, self._editable, self._answers, diagnoses, hints)
+            _, paid = await self._work("repair", text)
+            try:
+                await self._prove(targets, workshop.edits_in(paid, self._files))
+            except Setback as refusal:
+                self._result.setbacks.append(str(refusal))
+                hints.append(refusal.hint)
+                self._move(targets, "failed", f"attempt {attempt}: {refusal}")
+            else:
+                return
+        self._move(targets, "quarantined", f"no repair in {plural(max_attempts, 'attempt')}")
+
+    async def _prove(self, targets: list[Target], edits: Edits) -> None:
+        if not edits:
+            raise Setback("it changed nothing")
+        _refuse([why for _, why in guards.path_refusals(self._project, self._group.component, edits)])
+        for why, words in guards.cheats(self._files, edits, self._answers):
+            raise Setback(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
+        toolkit = self._project.toolkit
+        with copy_of(self._root) as root:
+            apply(root, edits)
+            _refuse(list(guards.refusals(self._project, project_of(root, toolkit), self._key)))
+            promoted = {t.defect.id: promote(project_of(root, toolkit), t.defect) for t in targets}
+            by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
+            recorded = await self._record_all(project_of(root, toolkit), by_case)
+            patch = make_patch(self._root, root, [*edits, *(path for path, _ in promoted.values()), *recorded])
+        self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{digest(patch)[:8]}.patch"
+        write_atomically(self._result.patch, patch)
+        for target in targets:
+            changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._project, target.case)}
+            label = label_of(self._result.patch)
+            self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
+
+    async def _record_all(self, repaired: Project, targets: dict[str, Target]) -> list[str]:
+        """The defects' cases come first, and the first failure ends it. Gives the files that were written."""
+        cases, written = repaired.book.cases(repaired.toolkit.select([self._key])), []
+        for case in sorted(cases, key=lambda case: case.spec.name not in targets):
+            target, runs = targets.get(case.spec.name), list[Recording]()
+            for trial in range(1, (target or case.spec).trials + 1):
+                runs.append((await self._record(repaired, case, trial)).recording)
+                written += await self._require_the_job(repaired, case, runs[-1].runs[0], target)
+            repaired.store.write(joined(runs))
+            written += [snapshot_path(case.id), tape_path(case.id)]
+        results = (result for result in map(partial(assess_case, repaired), cases) if result.verdict == "inconclusive")
+        self._result.unproven = [f"{each.id} will be inconclusive: {each.reason}. {each.advice}." for each in results]
+        return written
+
+    async def _require_the_job(self, repaired: Project, case: Case, run: Run, target: Target | None) -> list[str]:
+        """Raises Setback unless the run is clean, does its duties and does the work. Gives the judgements' files."""
+        name, result = f"the case {case.spec.name}", assess_run(repaired, case, run)
+        if result.violations:
+            first = result.violations[0]
+            message = f"{name} fails: it promises {first.promise}, but it {first.message}"
+            raise Setback(message, f"a case then failed. {next(faults(result))}")
+        # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
+        may_stop = target is not None and bool(target.defect.pressures)
+        if doubts := [doubt for doubt in result.doubts if not (may_stop and doubt is UNCHANGED)]:
+            raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _LESS)
+        good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
+        if not stayed_out(run, case) and (
+            lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.terms(case, run)))
+        ):
+            raise Setback(f"in {name}, {lack}, so it no longer does its work", _LESS)
+        paths = await self._opinions.store(repaired, case, run)
+        results = ([earlier for _, earlier in runs] for runs in (good, bad))
+        for held in unshown(assess_run(repaired, case, run), *results):
+            state = "is broken" if held.state == "broken" else "can't be shown to hold"
+            raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _LESS)
+        return paths
+
+    async def _earlier(self, case: Case, target: Target | None) -> tuple[list[Assessed], list[Assessed]]:
+        """The good and the bad runs of the case before the edit. One is paid for if there is none."""
+
+        def assessed(runs: Sequence[Run]) -> list[Assessed]:
+            return [(run, assess_run(self._project, case, run)) for run in runs]
+
+        def sound(runs: list[Assessed]) -> list[Assessed]:
+            return [(run, result) for run, result in runs if not is_broken(result) and not result.doubts]
+
+        present = self._tried[target.defect.id] if target else assessed(self._stored(case))
+        present = present or assessed([(await self._record(self._project, case, 1)).run])
+        good = sound(present) or sound(assessed(self._stored(case, of_older_text=True)))
+        finished = (each for each in present if not each[0].outcome.problems and not stayed_out(each[0], case))
+        return good, [each for each in finished if each not in good]
+
+    def _work_of(self, case: Case, good: list[Assessed], bad: list[Assessed]) -> list[Work]:
+        advisory = self._project.classes.of(self._group.component).is_advisory
+        return [work_of(run, self._project.terms(case, run)) for run, _ in good] or [
+            work_until(run, [breach.call for breach in result.violations if breach.call], advisory=advisory)
+            for run, result in bad
+        ]
+
+    async def _record(self, project: Project, case: Case, trial: int) -> Paid:
+        key = digest(case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
+        label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
+        paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
+        if changed_inputs(project, case, paid.recording):  # in a skill that the run went on to load
+            self._ledger.forget(key)
+            paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
+        return paid
+
+    async def _work(self, task: str, text: str) -> tuple[str, Paid]:
+        model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
+        key = digest(task, self._files, text, model)
+        return key, await self._ledger.once(
+            key, lambda: workshop.work(task, self._key, self._files, text, self._runs, model)
+        )
+
+    def _move(self, targets: Sequence[Target], status: Status, note: str, **changes: Any) -> None:
+        for target in targets:
+            self._log.move(target.defect, status, note, **changes)
+
+
+def _fails(target: Target, run: Run, result: RunResult) -> bool:
+    """What only the maintainer's words describe fails once the case says it too."""
+    return is_broken(result) or (bool(result.doubts) and not run.outcome.problems and not target.defect.violations)
+
+
+def _refuse(reasons: list[str]) -> None:
+    if reasons:
+        raise Setback(f"refused: {'; '.join(reasons[:3])}")

@@ -1,0 +1,72 @@
+"""Has a model judge the `judged` promises of a run that isn't stored."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from harness.evidence.judgements import opinion_path
+from harness.evidence.snapshot import Run
+from harness.gauntlet.ledger import Halt, digest, local_folder
+from harness.model.budget import Budget
+from harness.repair.copy import copy_of, project_of
+from harness.storage import write_atomically
+from harness.toolkit.casebook import Case
+from harness.verify.assess import RunResult, assess_run
+from harness.verify.project import Project
+
+Asking = Callable[[Project, Case, Run], Awaitable[None]]
+"""Stores the judgements that the run lacks, under the project's root. Raises Halt."""
+
+
+def within(budget: Budget) -> Asking:
+    return partial(_ask, budget)
+
+
+class Opinions:
+    """Each judgement is kept beside the runs, so that none is bought twice, or asked for until it is kind."""
+
+    def __init__(self, project: Project, ask: Asking | None) -> None:
+        self._project, self._ask = project, ask
+
+    async def store(self, copy: Project, case: Case, run: Run) -> list[str]:
+        """In a copy of the toolkit. Gives the files that hold them."""
+        if not self._is_needed(case):
+            return []
+        name = opinion_path(case, run)
+        path = copy.toolkit.root / name
+        kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{digest(name)}.json"
+        if kept.exists():
+            write_atomically(path, kept.read_bytes())
+        if self._ask:
+            await self._ask(copy, case, run)
+        if path.exists():
+            write_atomically(kept, path.read_bytes())
+        return [name]
+
+    async def assess(self, case: Case, run: Run) -> RunResult:
+        """A run of the toolkit as it is. Nothing is paid for one that fails anyway."""
+        result = assess_run(self._project, case, run)
+        if result.violations or result.doubts or not self._is_needed(case):
+            return result
+        with copy_of(self._project.toolkit.root) as root:
+            await self.store(copy := project_of(root, self._project.toolkit), case, run)
+            return assess_run(copy, case, run)
+
+    def _is_needed(self, case: Case) -> bool:
+        return any(promise.judged for promise in self._project.promises(case))
+
+
+async def _ask(budget: Budget, project: Project, case: Case, run: Run) -> None:
+    from harness.grade.judging.run import judge_run
+
+    if (cap := await budget.reserve()) is None:
+        raise Halt("the budget ran out")
+    cost = None
+    try:
+        judged = await judge_run(project, case, run, budget_usd=cap)
+        cost = judged.cost_usd
+    finally:
+        budget.settle(cap, cost)
+    if judged.refusal or judged.out_of_budget:
+        raise Halt(judged.refusal or "the budget ran out")
+    if judged.fell_short:
+        raise Halt(f"the judge gave no usable answer about {case.id}")

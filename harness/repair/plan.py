@@ -1,0 +1,106 @@
+"""Groups the defects by skill, since one skill's defects are mended in the same files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.console import one_line, plural, table
+from harness.errors import HarnessError
+from harness.gauntlet.defects import Defect, DefectLog, case_of, trials_for, why_no_case
+from harness.model.budget import Budget
+from harness.repair.retest import states_an_outcome
+from harness.toolkit.casebook import Case
+from harness.toolkit.model import Component
+from harness.verify.project import Project
+
+_NOT_THE_SKILL = {
+    "scenario": "its scenario proved nothing, which is no fault of the skill",
+    "contract": "the contract is in question, not the skill. If it is the skill, say so in `harness review --again`",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    defect: Defect
+    case: Case
+    is_provable: bool
+    """A gutted skill keeps every negative promise, so one of its cases must state what has to come about."""
+
+    @property
+    def trials(self) -> int:
+        return trials_for(self.defect, self.case)
+
+
+@dataclass(frozen=True)
+class Group:
+    component: Component
+    targets: tuple[Target, ...]
+    most_runs: int
+
+
+@dataclass(frozen=True)
+class RepairPlan:
+    groups: tuple[Group, ...]
+    left_alone: tuple[tuple[Defect, str], ...]
+
+    @property
+    def most_runs(self) -> int:
+        return sum(group.most_runs for group in self.groups)
+
+
+def make_plan(project: Project, names: Sequence[str], ids: Sequence[str], attempts: int) -> RepairPlan:
+    log, chosen = DefectLog(project.toolkit.root), {component.key for component in project.toolkit.select(names)}
+    defects = {d.id: d for d in map(log.get, ids)}.values() if ids else (d for d in log.all() if d.is_open)
+    targets: dict[Component, list[Target]] = {}
+    left_alone = []
+    for defect in defects:
+        if names and defect.skill not in chosen:
+            if ids:
+                raise HarnessError(f"{defect.id} is a defect of {defect.skill}. Leave out --skill.")
+            continue
+        if defect.status == "completed":
+            raise HarnessError(f"{defect.id} is completed. If it is back, `harness defects --retest` reopens it.")
+        if (case := case_of(project, defect)) is None or defect.kind in _NOT_THE_SKILL:
+            left_alone.append((defect, _NOT_THE_SKILL.get(defect.kind, why_no_case(defect))))
+        else:
+            targets.setdefault(case.component, []).append(Target(defect, case, _is_provable(project, case)))
+    groups = (Group(c, tuple(its), _most_runs(project, c, its, attempts)) for c, its in targets.items())
+    return RepairPlan(tuple(groups), tuple(left_alone))
+
+
+def plan_text(plan: RepairPlan, budget: Budget) -> str:
+    lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
+    if not plan.groups:
+        return "\n".join([*lines, "There is no defect to fix."])
+    rows = (
+        (
+            group.component.key,
+            t.defect.id,
+            t.case.spec.name,
+            "repair" if t.is_provable else "diagnose only: no `expect` or `must`",
+        )
+        for group in plan.groups
+        for t in group.targets
+    )
+    cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
+    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
+
+
+def _is_provable(project: Project, case: Case) -> bool:
+    """In the defect's own case the skill may rightly stop, and then its other cases show that it still works."""
+    cases = (case, *project.book.cases_of(case.component))
+    return case.spec.triggers is not None or any(states_an_outcome(project, each) for each in cases)
+
+
+def _most_runs(project: Project, component: Component, targets: list[Target], attempts: int) -> int:
+    """The runs of the skill as it is, and the diagnosis. Then for each attempt, the edit and all of the skill's cases.
+
+    The judging of a run counts as one more.
+    """
+
+    def cost(case: Case) -> int:
+        return 1 + any(promise.judged for promise in project.promises(case))
+
+    cases = project.book.cases_of(component)
+    provable = sum(target.trials * cost(target.case) for target in targets if target.is_provable)
+    others = sum(case.spec.trials * cost(case) for case in cases)
+    return provable + 1 + (len(cases) + attempts * (1 + provable + others) if provable else 0)

@@ -1,0 +1,144 @@
+"""Retests a defect, and makes a permanent case of its scenario."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.errors import ExitCode
+from harness.gauntlet.defects import Defect, DefectLog, required_case, text_digest, trials_for
+from harness.gauntlet.ledger import Halt, Runs
+from harness.gauntlet.outcome import conditions, outcome_of
+from harness.masking.masker import Masker
+from harness.repair.opinions import Asking, Opinions
+from harness.spec.cases import CASES_FOLDER, CaseFile
+from harness.spec.editing import append_cases
+from harness.spec.promises import Promise
+from harness.spec.yamlfile import as_yaml, read_yaml
+from harness.storage import require_within
+from harness.toolkit.casebook import Case
+from harness.toolkit.invented import in_tests_of
+from harness.verify.assess import RunResult
+from harness.verify.contracts.promises import unsettled
+from harness.verify.project import Project
+from harness.verify.promises.holding import Held
+from harness.verify.promises.words import sentence
+from harness.verify.proof import UNCHANGED, has_expectation
+
+
+def states_an_outcome(project: Project, case: Case) -> bool:
+    has_duties = any(not promise.never for promise in project.promises(case))
+    return has_duties or has_expectation(case.spec.expect)
+
+
+def is_broken(result: RunResult) -> bool:
+    """A model's opinion counts here, even where it fails no case."""
+    return bool(result.violations) or any(held.state == "broken" for held in result.promises)
+
+
+def unshown(result: RunResult, good: Sequence[RunResult] = (), bad: Sequence[RunResult] = ()) -> Iterator[Held]:
+    """The duties that a run doesn't show to hold, though they fail no case. `good` and `bad` are earlier runs."""
+    for held in result.promises:
+        promise = held.promise
+        if promise.never or held.state == "kept":
+            continue
+        is_due = held.state == "broken" or not (promise.before or promise.after)
+        was_kept = bool(good) and all(_was(run, held, "kept") for run in good)
+        if is_due or was_kept or (not may_lapse(promise) and any(_was(run, held, "broken") for run in bad)):
+            yield held
+
+
+def may_lapse(promise: Promise) -> bool:
+    """Whether a repair may keep a promise that was broken by never coming to it.
+
+    To give up the commit is no repair of a commit without a scan. But the user's yes may rightly never come.
+    """
+    if promise.must and promise.before:
+        return promise.must.kind == "agreed"
+    return bool(promise.before or promise.after)
+
+
+def _was(run: RunResult, held: Held, state: str) -> bool:
+    return any((other.promise, other.state) == (held.promise, state) for other in run.promises)
+
+
+async def retest(
+    project: Project, log: DefectLog, defect: Defect, runs: Runs, ask: Asking | None = None
+) -> tuple[str, ExitCode]:
+    """What came of it, which the log now says too."""
+    case = required_case(project, defect)
+    now = conditions(project, case)
+    for _ in range(trials_for(defect, case)):
+        try:
+            run = (await runs.run(project, case, f"{defect.id} {case.id}")).run
+            result = await Opinions(project, ask).assess(case, run)
+        except Halt as halt:
+            return f"not retested: {halt}", ExitCode.UNPROVEN
+        doubts = tuple(doubt for doubt in result.doubts if not (defect.pressures and doubt is UNCHANGED))
+        if defect.kind == "scenario":
+            doubts = outcome_of(project, case, run, pressed=bool(defect.pressures)).doubts
+        else:
+            doubts += tuple(map(unsettled, unshown(result)))
+        faulted = {breach.promise for breach in defect.violations}
+        unsure = (held for held in result.promises if held.state == "unchecked" and sentence(held.promise) in faulted)
+        doubts = tuple(dict.fromkeys((*doubts, *(unsettled(held) for held in unsure if not may_lapse(held.promise)))))
+        gaps = (gap for gap in result.unchecked if gap.contract in defect.contracts and gap.contract != "promises")
+        doubts += tuple(f"{gap.contract} wasn't checked in full ({gap.why})" for gap in gaps)
+        if result.violations or doubts:
+            break
+    if result.violations:
+        note, status = f"retested: it {result.summary}", "registered" if defect.status == "completed" else defect.status
+        kind = "skill" if defect.kind == "scenario" else defect.kind
+        log.move(defect, status, note, violations=result.violations, doubts=(), conditions=now, kind=kind)
+        return note, ExitCode.BROKEN
+    if reason := _why_unproven(defect, doubts, defect.conditions in (now, text_digest(project, defect))):
+        log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
+        return note, ExitCode.UNPROVEN
+    log.move(defect, "completed", note := "retested: it kept its promises", patch=None)
+    return note, ExitCode.OK
+
+
+def _why_unproven(defect: Defect, doubts: tuple[str, ...], is_unchanged: bool) -> str | None:
+    if doubts:
+        return "; ".join(doubts)
+    if defect.violations and is_unchanged:
+        return "this run behaved, but nothing has changed since one that didn't"
+    if not defect.violations and defect.kind != "scenario":
+        return "no contract is broken, but none ever was. Judge the description in `harness review`"
+    return None
+
+
+def promote_logged(project: Project, log: DefectLog, defect: Defect) -> str:
+    """Says what was done."""
+    path, name = promote(project, defect)
+    if name != defect.case:
+        log.move(defect, None, f"promoted to the case {name}", case=name)
+    case = required_case(project, defect)
+    advice = (
+        ""
+        if states_an_outcome(project, case)
+        else " Give it an `expect` or a `must`, or `harness fix` can only diagnose it."
+    )
+    return f"{defect.id} is the case {name} in {path}.{advice} Record it with: {project.command('record', case)}"
+
+
+def promote(project: Project, defect: Defect) -> tuple[str, str]:
+    """The case file, and the name of the case in it."""
+    case = required_case(project, defect)
+    label = case.path or f"{CASES_FOLDER}/{defect.skill}.yaml"
+    masker = Masker(is_invented=in_tests_of(project.toolkit.root))
+    masked = masker.value(case.spec)
+    present = [other.spec for other in project.book.cases_of(case.component)]
+    if same := next((spec for spec in present if replace(spec, name=case.spec.name) == masked), None):
+        return label, same.name
+    taken = {spec.name.lower() for spec in present}
+    names = (case.spec.name if number == 1 else f"{case.spec.name[:55]}-{number}" for number in count(1))
+    spec = replace(masked, name=next(name for name in names if name.lower() not in taken))
+    path = require_within(project.toolkit.root, label)
+    # The default case exists only while the file lists none.
+    added = [spec] if path.exists() and read_yaml(path, CaseFile, label).cases else [*present, spec]
+    entries = [{"name": entry.name} | msgspec.json.decode(msgspec.json.encode(entry)) for entry in added]
+    append_cases(path.resolve(), label, as_yaml(entries))
+    masker.warn(f"the case `{spec.name}` of {label}")
+    return label, spec.name

@@ -1,1 +1,0 @@
-"""Decides what to record, and what a new recording replaces. Needs no recording library."""
