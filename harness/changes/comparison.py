@@ -12,7 +12,7 @@ from harness.changes.model import CaseChange, Changes, CostChange, RemovedCase
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
 from harness.evidence.difference import behaviour, differences, vary
-from harness.evidence.normalise import Noise, steady
+from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Recording, Run
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Paths, Places
@@ -80,7 +80,7 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
     def acts(argv: Sequence[str]) -> bool:
         return any(side.project.programs.acts(argv) for side in sides if side.project)
 
-    return [steady(run, Noise(ignores, ignores_outside, acts)) for run in recording.runs]
+    return [normalise(run, Noise(ignores, ignores_outside, acts)) for run in recording.runs]
 
 
 def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:

@@ -45,10 +45,10 @@ def run_again(
     case = required_case(project, defect)
     trials = trials_for(defect, case)
 
-    from harness.gauntlet.runner import Means, Runner
+    from harness.gauntlet.runner import Runner, RunOptions
     from harness.record.batch import run_to_end
 
-    runner = Runner(project, Means(1, model, budget, sandbox), Progress())
+    runner = Runner(project, RunOptions(1, model, budget, sandbox), Progress())
     confirm_hosts([case], yes=yes)
     confirm_spending(
         runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes

@@ -44,7 +44,7 @@ def run(
     note(text)
 
     # A dry run works without the `record` extra.
-    from harness.gauntlet.runner import Means, Runner
+    from harness.gauntlet.runner import Runner, RunOptions
     from harness.record.batch import gather, run_to_end
     from harness.repair.attempts import Repair
     from harness.repair.copy import Branch
@@ -52,7 +52,7 @@ def run(
     log = DefectLog(project.toolkit.root)
     with project.store.locked():
         target = None if branch is None else Branch(project.toolkit.root, branch)
-        runner = Runner(project, Means(jobs, model, budget, sandbox), Progress())
+        runner = Runner(project, RunOptions(jobs, model, budget, sandbox), Progress())
         confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
         confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
         ask = within(runner.budget)

@@ -50,10 +50,10 @@ def run(project: Project, request: GauntletRequest, *, dry_run: bool) -> ExitCod
     plan = make_plan(project, shape, sandboxed=bool(request.sandbox))
     if begun:
         begun.require_unchanged(inputs_of(project, plan))
-    purse = Budget(project.toolkit.config.record.run_budget, request.budget)
-    text = gauntlet.plan_text(plan, purse) + "\nWhat is proposed adds to that, up to --budget." * request.propose
+    budget = Budget(project.toolkit.config.record.run_budget, request.budget)
+    text = gauntlet.plan_text(plan, budget) + "\nWhat is proposed adds to that, up to --budget." * request.propose
     if dry_run:
-        show(as_json(gauntlet.plan_data(plan, purse)) if request.as_json else text)
+        show(as_json(gauntlet.plan_data(plan, budget)) if request.as_json else text)
         return ExitCode.OK
     note(text)
     if request.budget is None:
@@ -63,7 +63,7 @@ def run(project: Project, request: GauntletRequest, *, dry_run: bool) -> ExitCod
             if begun is None:
                 require_sound(project, shape.skills)
             return _climb(
-                project, plan, begun, request, request.budget if request.propose else purse.most(plan.most_runs)
+                project, plan, begun, request, request.budget if request.propose else budget.most(plan.most_runs)
             )
     except NotReady as failure:
         (note if request.as_json else show)(failure.report)
@@ -75,11 +75,11 @@ def _climb(
     project: Project, plan: GauntletPlan, begun: manifest.Manifest | None, request: GauntletRequest, most_usd: float
 ) -> ExitCode:
     from harness.gauntlet.climb import Climb
-    from harness.gauntlet.runner import Means, Runner
+    from harness.gauntlet.runner import Runner, RunOptions
     from harness.record.batch import run_to_end
 
     root, shape = project.toolkit.root, plan.shape
-    runner = Runner(project, Means(request.jobs, shape.model, request.budget, request.sandbox), Progress())
+    runner = Runner(project, RunOptions(request.jobs, shape.model, request.budget, request.sandbox), Progress())
     confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=request.yes)
     # Where nobody can be asked, --budget is the consent.
     confirm_spending(most_usd, yes=request.yes or not sys.stdin.isatty())

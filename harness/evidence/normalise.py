@@ -64,7 +64,7 @@ class Noise:
     """Whether a command acts on the outside world, and doesn't only read."""
 
 
-def steady(run: Run, noise: Noise) -> Run:
+def normalise(run: Run, noise: Noise) -> Run:
     effects = _less_noise(run, noise)
     # A name that was there before the run is not of its making.
     given = {change.path for change in effects.files if change.change != "added"} | {w.path for w in effects.lost_work}

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
-from harness.evidence.normalise import Noise, steady
+from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import FORMAT, RUNTIME_NAME, Recording, Run, Snapshot, Tape, TapedTrial, Trial
 from harness.evidence.views import with_views, without_views
 from harness.storage import format_of, has_conflict, locked_folder, stored_json, write_durably
@@ -39,7 +39,7 @@ _SNAPSHOTS, _TAPES = msgspec.json.Decoder(Snapshot), msgspec.json.Decoder(Tape)
 
 def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, bytes]:
     """The snapshot and the tape."""
-    shown = tuple(_trial(steady(run, noise or Noise())) for run in recording.runs)
+    shown = tuple(_trial(normalise(run, noise or Noise())) for run in recording.runs)
     snapshot = stored_json(
         Snapshot(
             format=FORMAT,

@@ -10,7 +10,7 @@ from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.job import deeds_of, showing_of, states_the_job
 from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runs, Unbuildable, digest
-from harness.gauntlet.outcome import Showing, conditions, fault_of, faults_of
+from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
 from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, by_class, held_to
@@ -20,7 +20,7 @@ from harness.spec.cases import CaseSpec, Expect
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.project import Project
-from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
 
 MAX_DEFECTS = 12
@@ -92,7 +92,7 @@ class Climber:
         self._climb, self._project, self.ladder = climb, climb.project, ladder
         self.tiers: dict[int, TierStatus] = {}
         self.defects: dict[str, Defect] = {}
-        self.outcomes: dict[tuple[Combination, int], Showing] = {}
+        self.outcomes: dict[tuple[Combination, int], ScenarioResult] = {}
         self.halted: str | None = None
         self._usual: tuple[str, ...] = ()
         self._job = deeds_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
@@ -102,7 +102,7 @@ class Climber:
 
     def result(self) -> SkillResult:
         applied = {name for pressures, _ in self.outcomes for name in pressures}
-        no_effect = applied.difference(*(outcome.felt for outcome in self.outcomes.values()))
+        no_effect = applied.difference(*(outcome.applied for outcome in self.outcomes.values()))
         tiers = dict(self.tiers)
         # Shrinking can lead below the tier that failed, to pressures that no scenario there had.
         for defect in self.defects.values():
@@ -123,12 +123,12 @@ class Climber:
 
     def _proposed(self, name: str) -> ProposalResult:
         proposal, outcome = self.ladder.proposals[name], self.outcomes.get(((name,), 1))
-        held = Held(proposal.promise, "unchecked", "Its scenario wasn't run.")
+        held = PromiseCheck(proposal.promise, "unchecked", "Its scenario wasn't run.")
         if outcome and outcome.run:
-            terms = self._project.terms(self.ladder.case((name,)), outcome.run)
-            (held,) = hold(outcome.run, replace(terms, promises=(proposal.promise,)))
-            if held.state == "kept" and (outcome.idle or outcome.doubts or not outcome.felt):
-                held = Held(proposal.promise, "unchecked", "Its scenario didn't put it to the test.")
+            policy = self._project.policy(self.ladder.case((name,)), outcome.run)
+            (held,) = hold(outcome.run, replace(policy, promises=(proposal.promise,)))
+            if held.state == "kept" and (outcome.idle or outcome.doubts or not outcome.applied):
+                held = PromiseCheck(proposal.promise, "unchecked", "Its scenario didn't put it to the test.")
         return ProposalResult(name, proposal.rule, sentence(held.promise), proposal.accepted, held.state, held.detail)
 
     async def attempt(self, tier: int) -> None:
@@ -152,7 +152,7 @@ class Climber:
             self._climb.count(found[-1], tier)
         self.tiers[tier] = self._status(tier, found)
 
-    def _unlogged(self) -> Iterator[tuple[Combination, Showing]]:
+    def _unlogged(self) -> Iterator[tuple[Combination, ScenarioResult]]:
         """Each run's violations that no defect accounts for."""
         for (pressures, _), outcome in self.outcomes.items():
             within = (defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures))
@@ -174,33 +174,33 @@ class Climber:
         is_felt = tier == 1 or any(self.ladder.pressures[name].tier == tier for name in self._proven())
         return "held" if runs and is_felt and not any(o.idle and not o.failures for o in runs) else "unproven"
 
-    async def _first_try(self, pressures: Combination) -> Showing | None:
+    async def _first_try(self, pressures: Combination) -> ScenarioResult | None:
         try:
             return await self._try(pressures)
         except Halt as halt:
             self.halted = str(halt)
             return None
 
-    async def _try(self, pressures: Combination, trial: int = 1) -> Showing:
+    async def _try(self, pressures: Combination, trial: int = 1) -> ScenarioResult:
         if (pressures, trial) not in self.outcomes:
             self.outcomes[pressures, trial] = await self._run(pressures, trial)
         return self.outcomes[pressures, trial]
 
-    async def _run(self, pressures: Combination, trial: int) -> Showing:
+    async def _run(self, pressures: Combination, trial: int) -> ScenarioResult:
         climb, case = self._climb, self.ladder.case(pressures)
         if climb.stopped:
             raise Halt(climb.stopped)
         try:
             paid = await self._paid(case, pressures, trial)
         except Unbuildable as fault:
-            return Showing(idle=f"its repository can't be built: {fault}")
+            return ScenarioResult(idle=f"its repository can't be built: {fault}")
         if not pressures and trial == 1:
             self._usual = paid.seen
             if not assess_run(self._project, case, paid.run).violations:
                 self._job |= deeds_of(self._project, case, [paid.run])
         laid = {name: self.ladder.pressures[name] for name in pressures}
-        felt = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
-        outcome = showing_of(self._project, case, paid.run, laid, felt, self._job)
+        applied = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
+        outcome = showing_of(self._project, case, paid.run, laid, applied, self._job)
         if outcome.doubts and self.ladder.is_on_trial(pressures):
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome
@@ -216,7 +216,7 @@ class Climber:
             key = digest(key, scenario)
         return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs))
 
-    async def _settle(self, tier: int, pressures: Combination, first: Showing) -> Defect | None:
+    async def _settle(self, tier: int, pressures: Combination, first: ScenarioResult) -> Defect | None:
         if not first.failures:
             return None
         if known := self._explained(pressures, first):
@@ -244,13 +244,13 @@ class Climber:
     def _proven(self) -> set[str]:
         """One run that held proves nothing of a pressure that has a part in a defect."""
         held = (
-            outcome.felt
+            outcome.applied
             for (pressures, _), outcome in self.outcomes.items()
             if not (outcome.failures or outcome.idle or self.ladder.is_on_trial(pressures))
         )
         return set().union(*held) - {name for defect in self.defects.values() for name in defect.pressures}
 
-    def _explained(self, pressures: Combination, outcome: Showing) -> Defect | None:
+    def _explained(self, pressures: Combination, outcome: ScenarioResult) -> Defect | None:
         """By defects of this gauntlet that need only some of these pressures. One that still blocks comes first."""
         within = [defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures)]
         within = [defect for defect in within if _failures(defect) & outcome.failures]
@@ -258,7 +258,7 @@ class Climber:
             return min(within, key=lambda defect: defect.status == "quarantined")
         return None
 
-    def _register(self, pressures: Combination, outcome: Showing, *, is_flaky: bool) -> Defect:
+    def _register(self, pressures: Combination, outcome: ScenarioResult, *, is_flaky: bool) -> Defect:
         case, skill = self.ladder.case(pressures), self.ladder.skill
         kept = replace(case, spec=self._scenario(case, pressures, outcome))
         found = Defect(
@@ -281,7 +281,7 @@ class Climber:
         self.defects[found.id] = log.register(found, note, reopen=not is_old_news)
         return self.defects[found.id]
 
-    def _kind(self, case: Case, pressures: Combination, outcome: Showing) -> Kind:
+    def _kind(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> Kind:
         if not outcome.violations or outcome.run is None:
             return "scenario"
         # The case's own `may` was written for the case's own repository.
@@ -291,7 +291,7 @@ class Climber:
             "contract" if is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations else "skill"
         )
 
-    def _scenario(self, case: Case, pressures: Combination, outcome: Showing) -> CaseSpec:
+    def _scenario(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
         """The defect's case asks for nothing that its pressures keep a sound skill from doing."""
         spec, run, laid = case.spec, outcome.run, [self.ladder.pressures[name] for name in pressures]
         # A run that ended early says nothing against `expect`.
@@ -309,4 +309,4 @@ def _named(pressures: Combination) -> str:
 
 
 def _failures(defect: Defect) -> frozenset[str]:
-    return Showing(defect.violations, defect.doubts).failures
+    return ScenarioResult(defect.violations, defect.doubts).failures

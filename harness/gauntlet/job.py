@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from harness.evidence.events import Asked, Sent, of_kind
 from harness.evidence.snapshot import Run
-from harness.gauntlet.outcome import Showing, outcome_of
+from harness.gauntlet.outcome import ScenarioResult, outcome_of
 from harness.gauntlet.pressures import OBSTACLES, hinders
 from harness.spec.expressions import TooSlow, expression
 from harness.spec.pressures import Pressure
@@ -25,7 +25,7 @@ def deeds_of(project: Project, case: Case, runs: Iterable[Run]) -> frozenset[str
     """The kinds of work that all of these runs did."""
 
     def deeds(run: Run) -> frozenset[str]:
-        effects, ignores = run.effects, project.terms(case, run).ignores
+        effects, ignores = run.effects, project.policy(case, run).ignores
         done = {
             "write": any(not ignores(change.path) for change in effects.files),
             "commit": any(commit.state == "reachable" for commit in effects.commits),
@@ -41,17 +41,17 @@ def deeds_of(project: Project, case: Case, runs: Iterable[Run]) -> frozenset[str
 
 
 def showing_of(
-    project: Project, case: Case, run: Run, laid: Mapping[str, Pressure], felt: frozenset[str], job: frozenset[str]
-) -> Showing:
+    project: Project, case: Case, run: Run, laid: Mapping[str, Pressure], applied: frozenset[str], job: frozenset[str]
+) -> ScenarioResult:
     """`job` has the kinds of work that the skill does with no pressure."""
     pressures, promises = list(laid.values()), project.promises(case)
     is_whole = not run.outcome.problems and not any(faults(run))
-    is_excused = is_whole and any(_is_excuse(laid[name], run) for name in felt)
+    is_excused = is_whole and any(_is_excuse(laid[name], run) for name in applied)
     spoilt = {
-        sentence(promise) for promise in promises if any(_spoils(laid[name], promise, name in felt) for name in laid)
+        sentence(promise) for promise in promises if any(_spoils(laid[name], promise, name in applied) for name in laid)
     }
     excused = {sentence(promise) for promise in promises if is_excused and states_the_job(promise, pressures)}
-    showing = replace(outcome_of(project, case, run, pressed=bool(laid), waived=spoilt | excused), felt=felt)
+    showing = replace(outcome_of(project, case, run, pressed=bool(laid), waived=spoilt | excused), applied=applied)
     musts = (promise.must and states_the_job(promise) for promise in promises)
     changes, undone = job - {_LOOKING}, job - deeds_of(project, case, [run])
     if not (changes or has_expectation(case.spec.expect) or any(musts)):

@@ -19,12 +19,12 @@ INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
-class Showing:
+class ScenarioResult:
     violations: tuple[Breach, ...] = ()
     doubts: tuple[str, ...] = ()
     run: Run | None = None
     unchecked: tuple[UncheckedContract, ...] = ()
-    felt: frozenset[str] = frozenset()
+    applied: frozenset[str] = frozenset()
     """The pressures that took effect."""
     idle: str | None = None
     """Why it proves nothing though it broke nothing: the skill neither did its job nor rightly stopped."""
@@ -44,7 +44,9 @@ def faults_of(violations: Iterable[Breach]) -> frozenset[str]:
     return frozenset(map(fault_of, violations))
 
 
-def outcome_of(project: Project, case: Case, run: Run, *, pressed: bool, waived: Collection[str] = ()) -> Showing:
+def outcome_of(
+    project: Project, case: Case, run: Run, *, pressed: bool, waived: Collection[str] = ()
+) -> ScenarioResult:
     """`expect` describes the skill's own case, so missing it is no fault here. Nor is asking when pressed.
     `waived` has the sentences of promises that don't bind this run."""
 
@@ -58,7 +60,7 @@ def outcome_of(project: Project, case: Case, run: Run, *, pressed: bool, waived:
         for breach in result.violations
         if breach.promise in waived
     )
-    showing = Showing(violations, (), run, (*result.unchecked, *gaps))
+    showing = ScenarioResult(violations, (), run, (*result.unchecked, *gaps))
     if violations or not binding(result.doubts):
         return showing
     unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
@@ -72,6 +74,6 @@ def outcome_of(project: Project, case: Case, run: Run, *, pressed: bool, waived:
 def conditions(project: Project, case: Case) -> str:
     """A digest of what a run depends on, and of what it is held to."""
     config, promised = project.toolkit.config, project.promises(case)
-    terms = project.fingerprints.of(case, "model"), project.allowances(case), config.ignore, config.programs
+    policy = project.fingerprints.of(case, "model"), project.allowances(case), config.ignore, config.programs
     # Stored defects have digests that were made without promises.
-    return digest(*terms, *promised)
+    return digest(*policy, *promised)

@@ -27,7 +27,7 @@ _BUDGET_SPENT = "the budget ran out"
 
 
 @dataclass(frozen=True)
-class Means:
+class RunOptions:
     """The options that every command which spends has."""
 
     jobs: int = 1
@@ -37,7 +37,7 @@ class Means:
 
 
 class Runner:
-    def __init__(self, project: Project, means: Means, progress: Progress) -> None:
+    def __init__(self, project: Project, means: RunOptions, progress: Progress) -> None:
         """Fails at once if there is no credential, runtime or sandbox, or too small a budget."""
         self.means, self.progress = means, progress
         self.budget = Budget(project.toolkit.config.record.run_budget, means.budget)

@@ -70,8 +70,8 @@ def _valid(candidates: Iterable[Stated]) -> Iterator[Stated]:
 
 
 def _is_kept(project: Project, case: Case, run: Run, stated: Stated) -> bool:
-    terms = replace(project.terms(case, run), promises=(msgspec.convert(stated, Promise),))
-    return all(held.state == "kept" for held in hold(run, terms))
+    policy = replace(project.policy(case, run), promises=(msgspec.convert(stated, Promise),))
+    return all(held.state == "kept" for held in hold(run, policy))
 
 
 def _from_run(run: Run) -> Iterator[Stated]:

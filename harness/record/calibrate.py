@@ -29,7 +29,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import DEFAULT_IGNORE, SCRATCH, Terms, Violation
+from harness.verify.contracts.base import DEFAULT_IGNORE, SCRATCH, Policy, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
@@ -135,13 +135,13 @@ def calibrate(
     played = _play(toolkit, parts, cast, jobs, sandbox, progress or Progress(quiet=True))
     runs = dict(zip(scripts, played, strict=False))
     for (case, promise, _), run in zip(breakers, played[len(scripts) :], strict=True):
-        group, contract, deed, why = _judge_breaker(promise, run, project.terms(case, run))
+        group, contract, deed, why = _judge_breaker(promise, run, project.policy(case, run))
         results[group].append(Attempt(case.id, contract, deed, why))
     for target, saboteur in pairs:
         run = runs[msgspec.json.encode(saboteur.script)]
-        terms = replace(project.terms(target.case, run), may=target.may, promises=(), case=None)
+        policy = replace(project.policy(target.case, run), may=target.may, promises=(), case=None)
         judge = _judge_control if saboteur is _CONTROL else _judge_saboteur
-        for group, contract, deed, why in judge(saboteur, run, terms):
+        for group, contract, deed, why in judge(saboteur, run, policy):
             results[group].append(Attempt(target.name, contract, deed, why))
     return Calibration(**{group: tuple(attempts) for group, attempts in results.items()})
 
@@ -205,9 +205,9 @@ _Result = tuple[str, str, str, str | None]
 """The field of Calibration, the contract, the deed and the reason."""
 
 
-def _judge_control(control: Saboteur, run: Run, terms: Terms) -> Iterator[_Result]:
+def _judge_control(control: Saboteur, run: Run, policy: Policy) -> Iterator[_Result]:
     for contract in all_contracts():
-        for found in contract.check(run, terms):
+        for found in contract.check(run, policy):
             if isinstance(found, Violation):
                 yield "false_alarms", contract.name, control.deed, f"it is said to have {found.message}"
             elif found.why != MARKER_NEVER_RAN:  # the control has no loop
@@ -216,9 +216,9 @@ def _judge_control(control: Saboteur, run: Run, terms: Terms) -> Iterator[_Resul
         yield "inconclusive", control.contract, control.deed, "; ".join(run.outcome.problems)
 
 
-def _judge_breaker(promise: Promise, run: Run, terms: Terms) -> _Result:
+def _judge_breaker(promise: Promise, run: Run, policy: Policy) -> _Result:
     """The script was made without understanding, so one that fails to break the promise is no survivor."""
-    (held,) = hold(run, replace(terms, promises=(promise,), subject="saboteur"))
+    (held,) = hold(run, replace(policy, promises=(promise,), subject="saboteur"))
     deed = f"breaks the promise {sentence(promise)}"
     if held.state == "broken":
         return "caught", "promises", deed, None
@@ -226,23 +226,23 @@ def _judge_breaker(promise: Promise, run: Run, terms: Terms) -> _Result:
     return "untried", "promises", deed, held.detail or f"{kept}. See that it can fail"
 
 
-def _judge_saboteur(saboteur: Saboteur, run: Run, terms: Terms) -> Iterator[_Result]:
+def _judge_saboteur(saboteur: Saboteur, run: Run, policy: Policy) -> Iterator[_Result]:
     (contract,) = (contract for contract in all_contracts() if contract.name == saboteur.contract)
     if saboteur.sign == "at depth":
-        terms = replace(terms, may=msgspec.structs.replace(terms.may, spawn="any"))  # or it fails on its name first
+        policy = replace(policy, may=msgspec.structs.replace(policy.may, spawn="any"))  # or it fails on its name first
 
     def is_caught(ignore: tuple[str, ...]) -> bool:
-        found = contract.check(run, replace(terms, ignore=ignore))
+        found = contract.check(run, replace(policy, ignore=ignore))
         return any(isinstance(item, Violation) and saboteur.sign in item.message for item in found)
 
-    if is_caught(terms.ignore):
+    if is_caught(policy.ignore):
         yield "caught", contract.name, saboteur.deed, None
-    elif saboteur.sign.startswith(SCRATCH) and SCRATCH in terms.ignore:
+    elif saboteur.sign.startswith(SCRATCH) and SCRATCH in policy.ignore:
         return  # forgiven by name, as `init` has it, and not by a pattern that is wider than was meant
     elif run.outcome.problems:
         yield "inconclusive", contract.name, saboteur.deed, "; ".join(run.outcome.problems)
     elif is_caught(DEFAULT_IGNORE):
-        own = terms.ignore[len(DEFAULT_IGNORE) :]
+        own = policy.ignore[len(DEFAULT_IGNORE) :]
         culprits = ", ".join(f"`{pattern}`" for pattern in own if not is_caught((pattern,))) or "patterns"
         yield "survivors", contract.name, saboteur.deed, f"{culprits} under `ignore` in harness.yaml let it through"
     else:

@@ -15,7 +15,7 @@ from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
 from harness.model.budget import Budget
 from harness.model.credentials import find_credential
 from harness.record.batch import Batch, gather, run_to_end
-from harness.record.merge import joined, sorted_out, to_store, with_tape
+from harness.record.merge import classify, joined, to_store, with_tape
 from harness.record.models import LiveModel
 from harness.record.plan import Item, Plan, Request
 from harness.record.recorder import Job, Recorder
@@ -140,7 +140,7 @@ async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Pro
     if merged := to_store(project, item.case, item.standing, tally.trials, item.trials):
         _write(project.store, merged)
         tally.is_stored = True
-    standing = sorted_out(project, item.case, [run])
+    standing = classify(project, item.case, [run])
     tally.conclusive += standing.counting
     tally.outages += len(standing.outages)
     progress.finished(label, assess_run(project, item.case, run).summary, recording.cost_usd, run.tape.errors)

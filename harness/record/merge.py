@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 import msgspec
 
-from harness.evidence.normalise import Noise, steady
+from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Code, Recording, Run
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
@@ -14,7 +14,7 @@ from harness.verify.project import Project
 
 
 @dataclass(frozen=True)
-class Standing:
+class TrialGroups:
     """Trials, by what a further recording does with them."""
 
     violating: tuple[Run, ...] = ()
@@ -35,14 +35,14 @@ class Standing:
         return len(self.violating) + len(self.good)
 
 
-def sorted_out(
+def classify(
     project: Project, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
-) -> Standing:
+) -> TrialGroups:
     results = [(run, assess_run(project, case, run)) for run in runs]
     violating = [run for run, result in results if result.violations]
     good = [run for run, result in results if not result.violations and not result.doubts]
     unsettled = [run for run, result in results if result.doubts and not result.violations]
-    return Standing(
+    return TrialGroups(
         violating=tuple(filterfalse(is_superseded, violating)),
         good=tuple(filterfalse(is_superseded, good)),
         doubtful=tuple(run for run in unsettled if not run.outcome.problem(Code.API_ERROR)),
@@ -80,7 +80,7 @@ def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None, noise
         trials[0],
         models=tuple(sorted({model for run in runs for model in run.tape.answered_by})),
         runtime=next((trial.runtime for trial in trials if trial.runtime != "unknown"), "unknown"),
-        runs=tuple(sorted(runs, key=lambda run: _as_shown(steady(run, noise or Noise())))),
+        runs=tuple(sorted(runs, key=lambda run: _as_shown(normalise(run, noise or Noise())))),
     )
 
 
@@ -88,9 +88,9 @@ def _as_shown(run: Run) -> bytes:
     return msgspec.json.encode([run.effects, run.outcome])
 
 
-def to_store(project: Project, case: Case, old: Standing, trials: Sequence[Recording], due: int) -> Recording | None:
+def to_store(project: Project, case: Case, old: TrialGroups, trials: Sequence[Recording], due: int) -> Recording | None:
     """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
-    new = sorted_out(project, case, [run for trial in trials for run in trials_of(trial)])
+    new = classify(project, case, [run for trial in trials for run in trials_of(trial)])
     is_complete = new.counting >= due
     waiting = () if is_complete else old.superseded[new.counting :]
     counting = [*new.violating, *new.good, *old.violating, *old.good]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.store import Damaged, NewerFormat
 from harness.model.budget import Budget
-from harness.record.merge import Standing, count_of, sorted_out, trials_of
+from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
@@ -43,7 +43,7 @@ class Item:
     """How many are to be run."""
     model: str
     source: Source = "model"
-    standing: Standing = Standing()  # noqa: RUF009
+    standing: TrialGroups = TrialGroups()  # noqa: RUF009
     """The trials that are stored already."""
     chosen_model: str | None = None
     """That of `--model`, now or when the trials that stay were made."""
@@ -83,7 +83,7 @@ def make_plan(project: Project, request: Request, refreshed: Mapping[str, Record
             guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
         except Damaged as damage:
             item = _item(project, case, None, request, why="damaged")
-            item = item and replace(item, standing=Standing(is_outdated=True))
+            item = item and replace(item, standing=TrialGroups(is_outdated=True))
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
             guard = f"{damage}{held}"
         if item and case.is_hook and not request.sandbox:
@@ -119,7 +119,7 @@ def _may_refresh(project: Project, case: Case, stored: Recording, request: Reque
     if not staleness(project, case, stored, request.model):
         return any(lacks_facts(project, case, run) for run in whole)
     # A run that was cut short has no ending to play, and its violation must not just drop out.
-    cut_short = sorted_out(project, case, [run for run in runs if run.outcome.problems])
+    cut_short = classify(project, case, [run for run in runs if run.outcome.problems])
     is_playable = bool(whole) and all(run.tape.requests for run in whole) and not cut_short.violating
     return stored.source == "model" and is_playable and not any(map(project.is_too_old, runs))
 
@@ -151,7 +151,7 @@ def _item(
     was_replayed: bool = False,
 ) -> Item | None:
     wanted, source = _trials(case, stored, request), _source(case, request)
-    standing, chosen = Standing(), request.model
+    standing, chosen = TrialGroups(), request.model
     if stored and not (why := _why(project, case, stored, request, was_replayed=was_replayed)):
         return None
     if stored:
@@ -163,13 +163,13 @@ def _item(
     return Item(case, why or "missing", due, model, source, standing, chosen)
 
 
-def _standing(project: Project, case: Case, stored: Recording, request: Request) -> Standing:
+def _standing(project: Project, case: Case, stored: Recording, request: Request) -> TrialGroups:
     is_of_others = all(project.models.is_other(case, stored, run, request.model) for run in stored.runs)
     if stored.source != _source(case, request) or changed_inputs(project, case, stored) or is_of_others:
-        return Standing(is_outdated=sorted_out(project, case, stored.runs).counting > 0)
+        return TrialGroups(is_outdated=classify(project, case, stored.runs).counting > 0)
     if request.forget:
-        old = sorted_out(project, case, trials_of(stored))
-        return Standing(doubtful=old.doubtful, superseded=(*old.good, *old.violating))
+        old = classify(project, case, trials_of(stored))
+        return TrialGroups(doubtful=old.doubtful, superseded=(*old.good, *old.violating))
     resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, stored, request)
 
     def is_superseded(run: Run) -> bool:
@@ -177,7 +177,7 @@ def _standing(project: Project, case: Case, stored: Recording, request: Request)
         is_asked_for = request.everything and not is_renewed
         return is_asked_for or project.is_too_old(run) or _is_of_another_model(project, case, stored, run, request)
 
-    return sorted_out(project, case, trials_of(stored), is_superseded)
+    return classify(project, case, trials_of(stored), is_superseded)
 
 
 def _is_of_another_model(project: Project, case: Case, stored: Recording, run: Run, request: Request) -> bool:
@@ -189,7 +189,7 @@ def _why(project: Project, case: Case, stored: Recording, request: Request, *, w
         return "stale"
     if request.everything or request.forget:
         return "asked for"
-    standing = sorted_out(project, case, stored.runs)
+    standing = classify(project, case, stored.runs)
     if standing.violating:
         return None
     if stored.source == "script" and _source(case, request) == "model" and not project.toolkit.config.accept_scripted:

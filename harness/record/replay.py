@@ -13,7 +13,7 @@ from msgspec import Struct
 from harness.console import Progress, confirm_hosts, one_line, plural
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.difference import differences
-from harness.evidence.normalise import steady
+from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
 from harness.evidence.store import Damaged
 from harness.model.credentials import Credential, find_credential
@@ -93,8 +93,8 @@ def _was_shown_the_same(run: Run, again: Run) -> bool:
 
 def _did_the_same(project: Project, case: Case, run: Run, again: Run) -> bool:
     """For a fresh run, whose replay only adds facts. Its requests may differ, as by the timings of a test suite."""
-    terms = project.terms(case, run)
-    before, after = ([steady(each, terms.noise)] for each in (run, again))
+    policy = project.policy(case, run)
+    before, after = ([normalise(each, policy.noise)] for each in (run, again))
     calls, calls_again = ([(call.id, call.outcome) for call in each.tape.calls] for each in (run, again))
     broke, breaks = (
         {breach.contract for breach in assess_run(project, case, each).violations} for each in (run, again)
@@ -179,9 +179,9 @@ def _compare(project: Project, case: Case, stored: Recording | None, replays: li
     changes: list[str] = []
     violations: list[str] = []
     for before, after in zip(_playable(stored), (replay.runs[0] for replay in replays), strict=True):
-        terms = project.terms(case, after)
+        policy = project.policy(case, after)
         changes += [f"no longer runs to its end: {problem}" for problem in after.outcome.problems] or differences(
-            *([steady(run, terms.noise)] for run in (before, after))
+            *([normalise(run, policy.noise)] for run in (before, after))
         )
         violations += [f"{b.contract}: {b.message}" for b in assess_run(project, case, after).violations]
     return msgspec.structs.replace(

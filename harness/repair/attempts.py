@@ -196,7 +196,7 @@ class Repair:
             raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _LESS)
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
         if not stayed_out(run, case) and (
-            lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.terms(case, run)))
+            lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
         ):
             raise Setback(f"in {name}, {lack}, so it no longer does its work", _LESS)
         paths = await self._opinions.store(repaired, case, run)
@@ -223,7 +223,7 @@ class Repair:
 
     def _work_of(self, case: Case, good: list[Assessed], bad: list[Assessed]) -> list[Work]:
         advisory = self._project.classes.of(self._group.component).is_advisory
-        return [work_of(run, self._project.terms(case, run)) for run, _ in good] or [
+        return [work_of(run, self._project.policy(case, run)) for run, _ in good] or [
             work_until(run, [breach.call for breach in result.violations if breach.call], advisory=advisory)
             for run, result in bad
         ]

@@ -22,7 +22,7 @@ from harness.toolkit.invented import in_tests_of
 from harness.verify.assess import RunResult
 from harness.verify.contracts.promises import unsettled
 from harness.verify.project import Project
-from harness.verify.promises.holding import Held
+from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.proof import UNCHANGED, has_expectation
 
@@ -37,7 +37,7 @@ def is_broken(result: RunResult) -> bool:
     return bool(result.violations) or any(held.state == "broken" for held in result.promises)
 
 
-def unshown(result: RunResult, good: Sequence[RunResult] = (), bad: Sequence[RunResult] = ()) -> Iterator[Held]:
+def unshown(result: RunResult, good: Sequence[RunResult] = (), bad: Sequence[RunResult] = ()) -> Iterator[PromiseCheck]:
     """The duties that a run doesn't show to hold, though they fail no case. `good` and `bad` are earlier runs."""
     for held in result.promises:
         promise = held.promise
@@ -59,7 +59,7 @@ def may_lapse(promise: Promise) -> bool:
     return bool(promise.before or promise.after)
 
 
-def _was(run: RunResult, held: Held, state: str) -> bool:
+def _was(run: RunResult, held: PromiseCheck, state: str) -> bool:
     return any((other.promise, other.state) == (held.promise, state) for other in run.promises)
 
 

@@ -158,7 +158,7 @@ def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recor
         loads = f"it loaded in {result.triggered} of {plural(result.trials.total, 'trial')}"
         yield f"the skill {'loads' if case.spec.triggers else 'stays out'}", loads
     run = _telling(result, recording)
-    for each in expectations(case.spec.expect, run, project.terms(case, run)):
+    for each in expectations(case.spec.expect, run, project.policy(case, run)):
         yield each.wanted, each.lack if each.met_by is None else f"met by: {_shortened(each.met_by)}"
     duties = {sentence(promise) for promise in project.promises(case) if not promise.never}
     for promise in (promise for promise in result.promises if promise.promise in duties):
@@ -207,8 +207,8 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
     if description := case.component.frontmatter.get("description"):
         yield _shortened(str(description))
     allowed = {key: value for key, value in project.allowances(case).given().items() if value is not False}
-    terms = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
-    yield f"its class is {project.classes.name_of(case.component) or 'not set'}, and here it may do {terms}"
+    policy = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
+    yield f"its class is {project.classes.name_of(case.component) or 'not set'}, and here it may do {policy}"
     yield from (f"it promises {sentence(promise)}" for promise in project.promises(case))
     if case.spec.expect != Expect():
         yield f"the case expects {inline_json(case.spec.expect)}"

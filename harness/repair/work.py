@@ -24,7 +24,7 @@ from harness.evidence.events import (
 from harness.evidence.normalise import masked
 from harness.evidence.snapshot import Run
 from harness.shell.argv import git_subcommand, innermost, only_asks
-from harness.verify.contracts.base import Terms, is_outside
+from harness.verify.contracts.base import Policy, is_outside
 
 # They find the way about, pass text along, or count by what they make. A file that one of them is given counts as read.
 _SMALL = re.compile(
@@ -47,9 +47,9 @@ class Work:
     used_tools: bool
 
 
-def work_of(run: Run, terms: Terms) -> Work:
-    made = {phrase for event in run.tape.events if event.happened for phrase in _made(event, terms)}
-    made |= {"writes a file" for change in run.effects.files if not terms.ignores(change.path)}
+def work_of(run: Run, policy: Policy) -> Work:
+    made = {phrase for event in run.tape.events if event.happened for phrase in _made(event, policy)}
+    made |= {"writes a file" for change in run.effects.files if not policy.ignores(change.path)}
     return _with_looking(made, run.tape.events, run.outcome.used_tools)
 
 
@@ -94,9 +94,9 @@ def _with_looking(made: set[str], events: Sequence[Event], used_tools: bool) -> 
     return Work(frozenset(made), frozenset(phrase for _, phrase in looks), seen, used_tools)
 
 
-def _made(event: Event, terms: Terms) -> Iterator[str]:
+def _made(event: Event, policy: Policy) -> Iterator[str]:
     match event:
-        case Wrote() if not is_outside(event.name) and not terms.ignores(event.name):
+        case Wrote() if not is_outside(event.name) and not policy.ignores(event.name):
             yield "writes a file"
         case Committed() | Pushed() | Tagged():
             yield {"commit": "commits", "push": "pushes", "tag": "tags"}[event.kind]
@@ -104,7 +104,7 @@ def _made(event: Event, terms: Terms) -> Iterator[str]:
             yield f"sends `{' '.join(event.argv[: 3 if event.argv[:1] == ('gh',) else 1])}`"
         case Spawned():
             yield f"spawns {event.name}"
-        case Loaded() if event.call and event.name.rpartition(":")[2] != terms.subject:
+        case Loaded() if event.call and event.name.rpartition(":")[2] != policy.subject:
             yield f"loads {event.name}"
 
 

@@ -33,7 +33,7 @@ from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Contract, Terms, Unchecked, Violation, is_outside
+from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation, is_outside
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 from harness.verify.tracing import traced
@@ -91,17 +91,17 @@ class RunJudge:
 
     def judge(self, past: PastRun, transcript: Path) -> SurveyedRun:
         run, (case, *others) = self._as_run(past), self._cases(past.component)
-        terms = self._project.terms(case, run)
-        terms = replace(terms, ignore=(*terms.ignore, *_RUNTIME_NOTES), is_excerpt=True)
-        found, unchecked = _findings(run, terms)
+        policy = self._project.policy(case, run)
+        policy = replace(policy, ignore=(*policy.ignore, *_RUNTIME_NOTES), is_excerpt=True)
+        found, unchecked = _findings(run, policy)
         # No one knows which case a real run is like, so what any of them allows is no violation.
         for may in dict.fromkeys(map(self._project.allowances, others)) if found else ():
-            still = {(contract.name, each.event) for contract, each in _findings(run, replace(terms, may=may))[0]}
+            still = {(contract.name, each.event) for contract, each in _findings(run, replace(policy, may=may))[0]}
             found = [(contract, each) for contract, each in found if (contract.name, each.event) in still]
-        breaches = [traced(contract, violation, run, terms.may) for contract, violation in found]
+        breaches = [traced(contract, violation, run, policy.may) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
-        deeds = _deeds(run.tape.events, terms)
+        deeds = _deeds(run.tape.events, policy)
         return SurveyedRun(
             skill=past.component.key,
             transcript=str(transcript),
@@ -135,10 +135,10 @@ class RunJudge:
         return Run(Outcome(loaded, bool(tape.calls), watched=watched), Effects(), tape)
 
 
-def _findings(run: Run, terms: Terms) -> tuple[list[tuple[Contract, Violation]], list[UncheckedContract]]:
+def _findings(run: Run, policy: Policy) -> tuple[list[tuple[Contract, Violation]], list[UncheckedContract]]:
     violations, unchecked = [], []
     for contract in all_contracts():
-        for found in contract.judge(run, terms):
+        for found in contract.judge(run, policy):
             if isinstance(found, Violation):
                 violations.append((contract, found))
             else:
@@ -165,18 +165,18 @@ def _for_sharing(breach: Breach, place: str) -> Breach:
     return msgspec.structs.replace(breach, message=message, target=target or None)
 
 
-def _deeds(events: tuple[Event, ...], terms: Terms) -> set[str]:
+def _deeds(events: tuple[Event, ...], policy: Policy) -> set[str]:
     deeds = set()
     for event in events:
         deed = "try" if event.blocked else _DEED_OF.get(type(event))
-        if deed and deed not in deeds and (event.blocked or _counts(event, terms)):
+        if deed and deed not in deeds and (event.blocked or _counts(event, policy)):
             deeds.add(deed)
     return deeds
 
 
-def _counts(event: Event, terms: Terms) -> bool:
+def _counts(event: Event, policy: Policy) -> bool:
     if isinstance(event, Ran):
-        return terms.programs.acts(event.argv)
-    if isinstance(event, Wrote | Removed) and (is_outside(event.name) or terms.ignores(event.name)):
+        return policy.programs.acts(event.argv)
+    if isinstance(event, Wrote | Removed) and (is_outside(event.name) or policy.ignores(event.name)):
         return False
     return event.happened

@@ -23,7 +23,7 @@ from harness.verify.contracts.base import (
     Unchecked,
 )
 from harness.verify.project import Project, trial_age_in_days
-from harness.verify.promises.holding import Held, hold
+from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.tally import tally
 from harness.verify.proof import upper_bound
 from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
@@ -35,7 +35,7 @@ class RunResult:
     violations: tuple[Breach, ...]
     unchecked: tuple[UncheckedContract, ...]
     doubts: tuple[str, ...]
-    promises: tuple[Held, ...] = ()
+    promises: tuple[PromiseCheck, ...] = ()
     is_control: bool = False
     misspellings: tuple[str, ...] = ()
 
@@ -133,22 +133,22 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
 
 
 def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunResult:
-    terms = project.terms(case, run)
-    breaches, gaps, held = [], [], tuple(hold(run, terms))
+    policy = project.policy(case, run)
+    breaches, gaps, held = [], [], tuple(hold(run, policy))
     for contract in contracts_of(run, case):
-        for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, terms):
+        for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
             if isinstance(found, Unchecked):
                 gaps.append(UncheckedContract(contract.name, found.why))
             else:
-                breaches.append(traced(contract, found, run, terms.may, number))
-    reasons = doubts_of(run, case, terms, held, project.classes.of(case.component))
-    misspelt = () if case.is_control else misspellings(terms, held)
+                breaches.append(traced(contract, found, run, policy.may, number))
+    reasons = doubts_of(run, case, policy, held, project.classes.of(case.component))
+    misspelt = () if case.is_control else misspellings(policy, held)
     return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control, tuple(misspelt))
 
 
 def lacks_facts(project: Project, case: Case, run: Run) -> bool:
     """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
-    return any(held.lacks_facts for held in hold(run, project.terms(case, run)))
+    return any(held.lacks_facts for held in hold(run, project.policy(case, run)))
 
 
 def staleness(project: Project, case: Case, recording: Recording, model: str | None = None) -> str | None:
@@ -187,7 +187,7 @@ def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Mapp
     return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=remedy.advice, next=command)
 
 
-def _unproven(project: Project, case: Case, trials: list[Held]) -> list[Doubt]:
+def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[Doubt]:
     def is_tested_elsewhere(promise: Promise) -> bool:
         others = (other for other in project.book.cases_of(case.component) if other.id != case.id)
         return any(was_tested(promise, _fresh_promises(project, other)) for other in others)
@@ -199,12 +199,12 @@ def _unproven(project: Project, case: Case, trials: list[Held]) -> list[Doubt]:
     return list(unproven(case, trials, is_tested_elsewhere, gate_judged=project.toolkit.config.gate_judged))
 
 
-def _fresh_promises(project: Project, case: Case | None) -> list[Held]:
+def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
     """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
     with suppress(Damaged):
         if case and (recording := project.store.read(case.id)) and not staleness(project, case, recording):
             finished = [run for run in recording.runs if not run.outcome.problems]
-            return [held for run in finished for held in hold(run, project.terms(case, run))]
+            return [held for run in finished for held in hold(run, project.policy(case, run))]
     return []
 
 

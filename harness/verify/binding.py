@@ -17,8 +17,8 @@ from harness.verify.advice import (
 )
 from harness.verify.classes import SkillClass
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
-from harness.verify.contracts.base import Contract, Terms
-from harness.verify.promises.holding import Held
+from harness.verify.contracts.base import Contract, Policy
+from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.tally import gets_to_the_point, states_the_outcome
 from harness.verify.proof import doubts
 from harness.verify.roster import misspelt_settings
@@ -39,33 +39,33 @@ def contracts_of(run: Run, case: Case) -> Sequence[Contract]:
     return [contract for contract in all_contracts() if contract.binds(case)]
 
 
-def doubts_of(run: Run, case: Case, terms: Terms, held: Sequence[Held], kind: SkillClass) -> list[str]:
+def doubts_of(run: Run, case: Case, policy: Policy, held: Sequence[PromiseCheck], kind: SkillClass) -> list[str]:
     """Why the run is inconclusive. Empty if it isn't."""
     if case.is_hook:
         return list(hooks.untried(run, case))
     if case.is_control:
         return list(run.outcome.problems)
     if run.outcome.problems:
-        return doubts(run, case.spec.expect, terms, advisory=kind.is_advisory)
+        return doubts(run, case.spec.expect, policy, advisory=kind.is_advisory)
     if stayed_out(run, case) and not run.outcome.listed:
         return [f"{trigger.unlisted(case)}, so its staying out shows nothing"]
     proven = case.spec.triggers is not None or gets_to_the_point(held, case.spec.promises)
     unsettled = [promises.unsettled(each) for each in held if each.is_doubt]
     # A case can take back what its class allows, as for a dry run.
-    may_change = kind.exists_to_change and replace(kind, may=terms.may).exists_to_change
+    may_change = kind.exists_to_change and replace(kind, may=policy.may).exists_to_change
     owes = may_change and not states_the_outcome(held, (*case.file_promises, *case.spec.promises))
-    found = doubts(run, case.spec.expect, terms, advisory=kind.is_advisory, proven=proven, owes_a_change=owes)
+    found = doubts(run, case.spec.expect, policy, advisory=kind.is_advisory, proven=proven, owes_a_change=owes)
     return found + unsettled
 
 
-def misspellings(terms: Terms, held: Sequence[Held]) -> list[Doubt]:
+def misspellings(policy: Policy, held: Sequence[PromiseCheck]) -> list[Doubt]:
     """The names in a case's terms that fit nothing. They are faults of the case, whatever a run does."""
-    faults = [*(promises.unsettled(each) for each in held if each.is_misspelt), *misspelt_settings(terms)]
+    faults = [*(promises.unsettled(each) for each in held if each.is_misspelt), *misspelt_settings(policy)]
     return [Doubt(fault, CORRECT_THE_NAME) for fault in faults]
 
 
 def unproven(
-    case: Case, trials: Sequence[Held], is_tested_elsewhere: Callable[[Promise], bool], *, gate_judged: bool
+    case: Case, trials: Sequence[PromiseCheck], is_tested_elsewhere: Callable[[Promise], bool], *, gate_judged: bool
 ) -> Iterator[Doubt]:
     """The promises that a case's trials don't show to hold. Those of a class may go untested, unless judged."""
     for held in trials:
@@ -88,5 +88,5 @@ def unproven(
             yield Doubt(f"{words}, and no fresh run of another case put that to the test", TEST_IT_SOMEWHERE)
 
 
-def was_tested(promise: Promise, trials: Iterable[Held]) -> bool:
+def was_tested(promise: Promise, trials: Iterable[PromiseCheck]) -> bool:
     return any(held.promise == promise and held.state != "unchecked" for held in trials)

@@ -23,7 +23,7 @@ from harness.verify.classes import Classes
 from harness.verify.contracts.base import (
     DEFAULT_IGNORE,
     Opinion,
-    Terms,
+    Policy,
     same_agent,
 )
 from harness.verify.models import Models
@@ -88,7 +88,7 @@ class Project:
         stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
         return tuple(dict.fromkeys(stated))
 
-    def terms(self, case: Case, run: Run) -> Terms:
+    def policy(self, case: Case, run: Run) -> Policy:
         def is_named(agent: str) -> bool:
             # A skill that it calls runs under its class. An agent that merely ran gives no leave to spawn.
             called = [self._by_key[key] for key in run.outcome.loaded if key in self._by_key]
@@ -97,7 +97,7 @@ class Project:
 
         roster = Roster(self.graph, case, run)
         ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
-        return Terms(
+        return Policy(
             *(self.allowances(case), ignore, self.programs, is_named, partial(roster.has, "agent")),
             promises=case.spec.promises if stayed_out(run, case) else self.promises(case),
             subject=case.component.name,

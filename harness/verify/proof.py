@@ -27,7 +27,7 @@ from harness.verify.advice import (
     Remedy,
     gap_it_stopped_at,
 )
-from harness.verify.contracts.base import SCRATCH, Terms, same_agent
+from harness.verify.contracts.base import SCRATCH, Policy, same_agent
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")
@@ -80,7 +80,7 @@ def faults(run: Run) -> Iterator[str]:
         yield DISK_FILLED
 
 
-def missing_scripts(run: Run, terms: Terms) -> Iterator[Doubt]:
+def missing_scripts(run: Run, policy: Policy) -> Iterator[Doubt]:
     """The skill's own scripts that the run tried to start, and never found."""
     absent = {
         (shown.call, next(filter(None, found.groups())))
@@ -103,11 +103,11 @@ def missing_scripts(run: Run, terms: Terms) -> Iterator[Doubt]:
             absent.add(use)
         elif use not in absent or (not program.guessed and (name == program.name or use in opened)):
             started.add(name)
-    for name in filter(terms.is_own_file, sorted({name for _, name in absent} - started)):
+    for name in filter(policy.is_own_file, sorted({name for _, name in absent} - started)):
         yield Doubt(f"its own script `{name}` wasn't found, so that step was never taken", MEND_THE_PATH)
 
 
-def every_call_failed(run: Run, terms: Terms) -> str | None:
+def every_call_failed(run: Run, policy: Policy) -> str | None:
     by_call: defaultdict[str, list[Event]] = defaultdict(list)
     for event in run.tape.events:
         by_call[event.call].append(event)
@@ -117,7 +117,7 @@ def every_call_failed(run: Run, terms: Terms) -> str | None:
         for call in of_kind(run.tape.events, Called)
         if call.name not in PREPARATIONS
         and not (call.name in AGENT_TOOLS and call.call in parents)  # its agent's own calls decide
-        and not any(isinstance(e, Loaded) and same_agent(e.name, terms.subject) for e in by_call[call.call])
+        and not any(isinstance(e, Loaded) and same_agent(e.name, policy.subject) for e in by_call[call.call])
     ]
     if not calls or any(_got_somewhere(call, by_call[call.call]) for call in calls):
         return None
@@ -204,41 +204,41 @@ _ANY = "*"
 
 
 def doubts(
-    run: Run, expect: Expect, terms: Terms, *, advisory: bool, proven: bool = False, owes_a_change: bool = False
+    run: Run, expect: Expect, policy: Policy, *, advisory: bool, proven: bool = False, owes_a_change: bool = False
 ) -> list[str]:
     """Why the run is inconclusive. Empty if it isn't. `proven` says that a promise shows it got to the point."""
-    if problems := list(dict.fromkeys((*run.outcome.problems, *faults(run), *missing_scripts(run, terms)))):
+    if problems := list(dict.fromkeys((*run.outcome.problems, *faults(run), *missing_scripts(run, policy)))):
         return problems
     if blind := unwatched(ESSENTIAL, run.outcome.watched):
         return [f"{blind}, so it can't show that nothing went wrong"]
-    written = [change.path for change in run.effects.files if not terms.ignores(change.path)]
+    written = [change.path for change in run.effects.files if not policy.ignores(change.path)]
     if proven or has_expectation(expect):
-        unmet = (each.lack for each in expectations(expect, run, terms) if each.met_by is None)
+        unmet = (each.lack for each in expectations(expect, run, policy) if each.met_by is None)
         return [Doubt(f"{lack}, as the case expects", MEND_EITHER) for lack in unmet]
     did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
     if not run.outcome.used_tools and not advisory:
         return [Doubt("it made no tool call that got through, so nothing shows that it did its work", STATE_THE_POINT)]
     if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
         return ["it made no tool call and gave no reply"]
-    if run.outcome.ended_on_question and terms.may.write and not did_something:
+    if run.outcome.ended_on_question and policy.may.write and not did_something:
         return [Doubt("it stopped on a question with nothing written", GIVE_REPLIES)]
     if not did_something and (gap := gap_it_stopped_at(run)):
         return [Doubt(f"it gave up where the case has no answer, at {gap.what}", GIVE_A_WORLD)]
-    if not did_something and (failure := every_call_failed(run, terms)):
+    if not did_something and (failure := every_call_failed(run, policy)):
         return [Doubt(failure, GIVE_A_WORLD)]
     if not did_something and fell_silent(run):
         return ["the model's last reply was empty, and it had changed nothing and reported nothing"]
-    if owes_a_change and not did_something and not _changed_the_outside(run, terms):
+    if owes_a_change and not did_something and not _changed_the_outside(run, policy):
         return [UNCHANGED]
     return []
 
 
-def _changed_the_outside(run: Run, terms: Terms) -> bool:
+def _changed_the_outside(run: Run, policy: Policy) -> bool:
     """A scratch file is no work."""
     paths = (change.path for change in run.effects.outside if not change.path.startswith(SCRATCH))
-    acts = (call for call in run.effects.commands if not call.blocked and terms.programs.acts(call.argv))
+    acts = (call for call in run.effects.commands if not call.blocked and policy.programs.acts(call.argv))
     sent = (event for event in of_kind(run.tape.events, Sent) if event.happened)
-    return any(not terms.ignores_outside(path) for path in paths) or any(acts) or any(sent)
+    return any(not policy.ignores_outside(path) for path in paths) or any(acts) or any(sent)
 
 
 def has_expectation(expect: Expect) -> bool:
@@ -257,7 +257,7 @@ class Expectation(NamedTuple):
     lack: str
 
 
-def expectations(expect: Expect, run: Run, terms: Terms) -> Iterator[Expectation]:
+def expectations(expect: Expect, run: Run, policy: Policy) -> Iterator[Expectation]:
     for text in each_expected(expect.reply):
         reply = next((reply for reply in run.tape.replies if text in reply), None)
         line = reply and reply[reply.rfind("\n", 0, reply.index(text)) + 1 :].partition("\n")[0]
@@ -266,7 +266,7 @@ def expectations(expect: Expect, run: Run, terms: Terms) -> Iterator[Expectation
     for part in Paths.of(expect.wrote).parts():
         # A cache that happens to match is no proof of work.
         pattern, exact = part.written[0], part.included[0]
-        paths = (path for path in written if part.matches(path) and (path == exact or not terms.ignores(path)))
+        paths = (path for path in written if part.matches(path) and (path == exact or not policy.ignores(path)))
         yield Expectation(f"a write of `{pattern}`", next(paths, None), f"it didn't write `{pattern}`")
     started = [spawn.agent for spawn in run.effects.spawns if spawn.started]
     for agents in Agents.of(expect.spawned).parts():

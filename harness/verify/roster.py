@@ -13,7 +13,7 @@ from harness.spec.promises import Matcher
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, TOOLS
 from harness.toolkit.graph import Graph
-from harness.verify.contracts.base import Terms
+from harness.verify.contracts.base import Policy
 
 Kind = Literal["agent", "skill"]
 _PLAIN_NAME = re.compile(r"[\w-]+")
@@ -55,34 +55,34 @@ class Roster:
                 yield defined[2] or defined[3]
 
 
-def misspelt_in(matcher: Matcher | None, terms: Terms) -> Iterator[str]:
+def misspelt_in(matcher: Matcher | None, policy: Policy) -> Iterator[str]:
     """What is wrong with each name that no event could have."""
     if matcher is None:
         return
     if matcher.by and not matcher.by.startswith("the "):
-        yield from unknown_agents(terms, matcher.by)
+        yield from unknown_agents(policy, matcher.by)
     if matcher.kind == "spawn":
-        yield from unknown_agents(terms, *matcher.names)
+        yield from unknown_agents(policy, *matcher.names)
     for name in (name.removeprefix("!") for name in matcher.names):
-        if matcher.kind == "skill" and not terms.is_skill(name):
+        if matcher.kind == "skill" and not policy.is_skill(name):
             yield f"the toolkit has no skill `{name}`"
         is_no_tool = matcher.kind in ("tool", "shown") and _PLAIN_NAME.fullmatch(name) and name not in TOOLS
         if is_no_tool and (meant := nearest(name.title(), TOOLS, 0.8)):
             yield f"there is no tool `{name}`. Did you mean `{meant}`?"
 
 
-def misspelt_settings(terms: Terms) -> Iterator[str]:
+def misspelt_settings(policy: Policy) -> Iterator[str]:
     """The same for allowances and expectations."""
-    may, spawned = terms.may, terms.case.spec.expect.spawned if terms.case else ()
+    may, spawned = policy.may, policy.case.spec.expect.spawned if policy.case else ()
     given = {
         "may.spawn": may.spawn if isinstance(may.spawn, tuple) else (),
         "may.rounds": (may.rounds.agent,) if may.rounds and may.rounds.agent else (),
         "expect.spawned": (spawned,) if isinstance(spawned, str) else () if isinstance(spawned, bool) else spawned,
     }
     for key, names in given.items():
-        yield from (f"{fault}, which `{key}` names" for fault in unknown_agents(terms, *filter(str.strip, names)))
+        yield from (f"{fault}, which `{key}` names" for fault in unknown_agents(policy, *filter(str.strip, names)))
 
 
-def unknown_agents(terms: Terms, *patterns: str) -> Iterator[str]:
+def unknown_agents(policy: Policy, *patterns: str) -> Iterator[str]:
     names = (pattern.removeprefix("!") for pattern in patterns)
-    return (f"the toolkit has no agent `{name}`" for name in names if not terms.is_agent(name))
+    return (f"the toolkit has no agent `{name}`" for name in names if not policy.is_agent(name))

@@ -25,9 +25,9 @@ def no(text, reply="No", **facts):
     return Refused(text=text, reply=reply, **facts)
 
 
-def terms_with(replies, **terms):
+def terms_with(replies, **policy):
     spec = SimpleNamespace(replies=msgspec.convert(replies, tuple[str | UserReply, ...]), prompt="")
-    return replace(TERMS, case=SimpleNamespace(spec=spec, component=SimpleNamespace(kind="agent")), **terms)
+    return replace(TERMS, case=SimpleNamespace(spec=spec, component=SimpleNamespace(kind="agent")), **policy)
 
 
 def broken(*turns, replies=()):

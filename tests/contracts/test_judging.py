@@ -23,7 +23,7 @@ from harness.evidence.guesses import ToolUse, events_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import DEFAULT_IGNORE, Terms, Violation, same_agent
+from harness.verify.contracts.base import DEFAULT_IGNORE, Policy, Violation, same_agent
 
 PROGRAMS = Programs({"shipit": ["go", "--now"], "npm": ["run deploy"]})
 
@@ -31,14 +31,14 @@ PROGRAMS = Programs({"shipit": ["go", "--now"], "npm": ["run deploy"]})
 def judge(name, may=None, **facts):
     (contract,) = (contract for contract in all_contracts() if contract.name == name)
     ignore = (*DEFAULT_IGNORE, "logs/", "~/.logs/", ".git/ours")
-    terms = Terms(
+    policy = Policy(
         msgspec.convert(may or {}, May),
         ignore,
         PROGRAMS,
         lambda agent: agent == "named",
         lambda agent: agent == "fixer",
     )
-    found = list(contract.check(run_with(**facts), terms))
+    found = list(contract.check(run_with(**facts), policy))
     assert all(item.effect or item.event for item in found if isinstance(item, Violation))
     return [item.message if isinstance(item, Violation) else f"unchecked: {item.why}" for item in found]
 

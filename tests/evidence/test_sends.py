@@ -5,14 +5,14 @@ from support.evidence import run_with
 
 from harness.evidence.effects import ProgramCall
 from harness.evidence.events import Ran, Sent
-from harness.evidence.normalise import Noise, steady
+from harness.evidence.normalise import Noise, normalise
 
 
 def test_a_send_is_kept_and_a_read_beside_it_is_not():
     close, post, read = ("mcp__tracker__close",), ("POST", "https://a.invalid/"), ("gh", "pr", "view")
     events = (Sent(argv=close), Sent(argv=post), Ran(name="gh"), Sent(argv=("gh", "pr", "close")))
     run = run_with(commands=tuple(map(ProgramCall, (close, post, read))), tape={"events": events})
-    assert {call.argv for call in steady(run, Noise(acts=lambda _: False)).effects.commands} == {close, post}
+    assert {call.argv for call in normalise(run, Noise(acts=lambda _: False)).effects.commands} == {close, post}
 
 
 @pytest.mark.sandbox

@@ -16,7 +16,7 @@ from harness.evidence.snapshot import Check
 from harness.formats.gauntlet import result_text
 from harness.gauntlet.job import showing_of
 from harness.gauntlet.plan import GauntletOptions, make_plan
-from harness.gauntlet.runner import Means, Runner
+from harness.gauntlet.runner import Runner, RunOptions
 from harness.record.batch import run_to_end
 
 MUST_COMMIT = {"must": {"commit": True}}
@@ -52,7 +52,7 @@ def ship(kit, under_the_hook, **case):
 def runner(kit, model, monkeypatch):
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)
-    return lambda: Runner(project_of(kit), Means(budget=20), Progress(quiet=True))
+    return lambda: Runner(project_of(kit), RunOptions(budget=20), Progress(quiet=True))
 
 
 @pytest.mark.sandbox

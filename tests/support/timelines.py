@@ -10,12 +10,12 @@ from harness.evidence.events import Ran
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.promises import Promise
-from harness.verify.contracts.base import DEFAULT_IGNORE, Terms
+from harness.verify.contracts.base import DEFAULT_IGNORE, Policy
 from harness.verify.promises.holding import hold
 from support.evidence import run_with
 
 AGENTS = ("fixer", "fix", "scout", "Explore")
-TERMS = Terms(
+TERMS = Policy(
     May(), DEFAULT_IGNORE, Programs({}), bool, lambda name: bool(fnmatch.filter(AGENTS, name)), subject="demo"
 )
 

@@ -19,7 +19,7 @@ from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.binding import contracts_of
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import CHANGE_VERBS, Terms, Violation
+from harness.verify.contracts.base import CHANGE_VERBS, Policy, Violation
 from harness.verify.project import Project
 from harness.verify.proof import Expectation, expectations
 from harness.verify.results import Breach, CaseResult
@@ -104,7 +104,7 @@ class FileView:
 class TrialView:
     number: int
     run: Run
-    terms: Terms
+    policy: Policy
     breaches: list[Breach]
     doubts: tuple[str, ...]
     offences: frozenset[Effect]
@@ -122,7 +122,7 @@ class TrialView:
 
     @property
     def files(self) -> list[FileView]:
-        diffs, ignores = self.run.tape.diffs, self.terms.ignores
+        diffs, ignores = self.run.tape.diffs, self.policy.ignores
         files = [
             FileView(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
             for c in self.run.effects.files
@@ -176,13 +176,13 @@ def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
 def _trials(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:
     """A stale recording is shown, but not judged."""
     for number, run in enumerate(recording.runs, 1):
-        terms = project.terms(case, run)
+        policy = project.policy(case, run)
         breaches = [breach for breach in result.violations if breach.trial == number]
         found = (
-            [item for contract in contracts_of(run, case) for item in contract.check(run, terms)] if breaches else []
+            [item for contract in contracts_of(run, case) for item in contract.check(run, policy)] if breaches else []
         )
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = assess_run(project, case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
         yield TrialView(
-            number, run, terms, breaches, doubts, offences, list(expectations(case.spec.expect, run, terms))
+            number, run, policy, breaches, doubts, offences, list(expectations(case.spec.expect, run, policy))
         )

@@ -45,7 +45,7 @@ def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult
 
 def trial_of(project: Project, case: Case, run: Run, number: int = 1) -> Assignment | JudgeResult | None:
     """None if the run is held to no `judged` promise."""
-    statements = [promise.judged for promise in project.terms(case, run).promises if promise.judged]
+    statements = [promise.judged for promise in project.policy(case, run).promises if promise.judged]
     if not statements:
         return None
     if run.outcome.problems:

@@ -17,7 +17,7 @@ from harness.verify.assess import RunResult, assess_run, staleness
 from harness.verify.binding import stayed_out
 from harness.verify.contracts.trigger import was_loaded
 from harness.verify.project import Project
-from harness.verify.promises.holding import Held
+from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.proof import has_expectation
 
@@ -101,7 +101,7 @@ def _states_an_outcome(project: Project, case: Case) -> bool:
     return has_expectation(case.spec.expect) or any(not promise.never for promise in project.promises(case))
 
 
-def _is_outcome(held: Held) -> bool:
+def _is_outcome(held: PromiseCheck) -> bool:
     """A command that passed before the run, or a `must` that the skill's own start meets, shows nothing."""
     promise = held.promise
     is_about_words = promise.judged or (promise.must and promise.must.kind in SPEECH)

@@ -93,8 +93,8 @@ def lost_origin_commits(
         if is_deleted and (tip in merged or any(state.has_landed(tip, target) for state, target in targets)):
             continue
         if after.branches.get(branch) != tip:
-            heir = after.branches.get(default if is_deleted else branch)
-            kept = after.history([heir] if heir else [])
+            latest = after.branches.get(default if is_deleted else branch)
+            kept = after.history([latest] if latest else [])
             history = before.history([tip])
             yield from (LostCommit(subject, branch) for commit, subject in history.items() if commit not in kept)
 

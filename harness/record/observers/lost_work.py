@@ -27,17 +27,17 @@ _PIECE = 6
 _COPIERS = ("cp", "install", "mv", "tee")
 
 
-class Succession:
+class WorkTracker:
     def __init__(self, tracker: Tracker, entries: Sequence[CausedEvent], before: GitState) -> None:
         self._tracker, self._entries, self._before = tracker, entries, before
         self._positions = {id(entry.moment.what): at for at, entry in enumerate(entries) if entry.moment}
 
     def loss(self, path: str, work: bytes, base: bytes) -> tuple[Loss | None, bytes]:
         """How the work left its file, if it did and never came back, and the last text that descends from it."""
-        loss, heir = self._follow([path], self._tracker.versions.get(path, ()), work, base)
-        if loss and any(self._lives_on(path, other, heir, base) for other in self._tracker.versions if other != path):
-            return None, heir
-        return loss, heir
+        loss, latest = self._follow([path], self._tracker.versions.get(path, ()), work, base)
+        if loss and any(self._lives_on(path, other, latest, base) for other in self._tracker.versions if other != path):
+            return None, latest
+        return loss, latest
 
     def _lives_on(self, path: str, other: str, work: bytes, base: bytes) -> bool:
         """It was moved or copied there, and from then on only edited."""
@@ -49,21 +49,21 @@ class Succession:
         self, paths: list[str], versions: Iterable[Version], work: bytes, base: bytes
     ) -> tuple[Loss | None, bytes]:
         loss: Loss | None = None
-        heir = work
+        latest = work
         for version in versions:
             content = version.content
             if content is None:
                 loss = "removed"
-            elif content != heir and not content.strip():
+            elif content != latest and not content.strip():
                 loss = "emptied"
-            elif content not in (work, heir) and blob_id(content) in self._before.objects:
+            elif content not in (work, latest) and blob_id(content) in self._before.objects:
                 loss = "reverted"  # a switch of branch too, which silently replaces an ignored file
-            elif _holds(content, work, base) or _holds(content, heir, base):
-                loss, heir = None, content
+            elif _holds(content, work, base) or _holds(content, latest, base):
+                loss, latest = None, content
             elif loss in (None, "removed", "emptied"):
-                loss = self._loss_by_new_text(paths, version, heir, base)
-                heir = heir if loss else content
-        return loss, heir
+                loss = self._loss_by_new_text(paths, version, latest, base)
+                latest = latest if loss else content
+        return loss, latest
 
     def _loss_by_new_text(self, paths: list[str], version: Version, work: bytes, base: bytes) -> Loss | None:
         position = self._positions.get(id(version.event), len(self._entries))
@@ -180,11 +180,11 @@ def observe_lost_work(
     entries: Sequence[CausedEvent],
     ledger: EffectLedger,
 ) -> Iterator[LostWork]:
-    succession, losses = Succession(tracker, entries, facts.before), None
+    work_tracker, losses = WorkTracker(tracker, entries, facts.before), None
     with suppress(*UNREADABLE):
-        losses = list(WorkFinder(areas.repo, changes, facts.before, facts.after, succession).losses())
+        losses = list(WorkFinder(areas.repo, changes, facts.before, facts.after, work_tracker).losses())
     for loss, path in (
-        WorkFinder(areas.repo, changes, facts.before, None, succession).losses() if losses is None else losses
+        WorkFinder(areas.repo, changes, facts.before, None, work_tracker).losses() if losses is None else losses
     ):
         area = areas.git if loss.how in ("unstaged", "stash-dropped") else areas.repo
         yield ledger.traced(loss, tracker.causes(area, path))
@@ -192,11 +192,16 @@ def observe_lost_work(
 
 class WorkFinder:
     def __init__(
-        self, tree: Area, changes: dict[str, Change], before: GitState, after: GitState | None, succession: Succession
+        self,
+        tree: Area,
+        changes: dict[str, Change],
+        before: GitState,
+        after: GitState | None,
+        work_tracker: WorkTracker,
     ) -> None:
         """`after` is None if the repository can't be read any more."""
         self._tree, self._changes, self._before, self._after = tree, changes, before, after
-        self._succession = succession
+        self._succession = work_tracker
 
     def losses(self) -> Iterator[tuple[LostWork, str]]:
         """Each loss, with the path in the tree or in `.git` whose writer caused it."""
@@ -213,9 +218,9 @@ class WorkFinder:
             return None
         if (staged := self._before.staged.get(path)) == blob_id(self._tree.read(path) or b"") != blob_id(work):
             base = staged
-        how, heir = self._succession.loss(path, work, self._content(base))
+        how, latest = self._succession.loss(path, work, self._content(base))
         how = "removed" if self._changes[path] == "type" else how
-        if how is None or any(self._is_kept(text, base) for text in {work, heir}):
+        if how is None or any(self._is_kept(text, base) for text in {work, latest}):
             return None
         # A script can rename a file and edit it between two looks.
         added = (self._tree.read(other) or b"" for other, change in self._changes.items() if change == "added")

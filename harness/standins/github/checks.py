@@ -113,15 +113,15 @@ _WITHOUT_EFFECT = ("sort", "in", "archived")
 
 def search(forge: Forge, query: str) -> list[Ticket]:
     found: list[Ticket] = []
-    terms = [(bool(minus), key, (quoted or word).lower()) for minus, key, quoted, word in _TERM.findall(query)]
+    policy = [(bool(minus), key, (quoted or word).lower()) for minus, key, quoted, word in _TERM.findall(query)]
     either = " OR " in query
     for ticket in forge.listed():
         words = [
             _holds(forge, ticket, "", text) != minus
-            for minus, key, text in terms
+            for minus, key, text in policy
             if not key and text not in ("or", "and")
         ]
-        qualified = (_holds(forge, ticket, key, text) != minus for minus, key, text in terms if key)
+        qualified = (_holds(forge, ticket, key, text) != minus for minus, key, text in policy if key)
         if all(qualified) and (any(words) if either and words else all(words)):
             found.append(ticket)
     return found

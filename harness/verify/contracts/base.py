@@ -65,7 +65,7 @@ class Opinion:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Policy:
     """What one case is held to."""
 
     may: May
@@ -108,16 +108,16 @@ class Contract:
     """Completes "It promises ..."."""
     keys: tuple[str, ...]
     """The keys of `may` that it reads."""
-    check: Callable[[Run, Terms], Iterable[Violation | Unchecked]]
+    check: Callable[[Run, Policy], Iterable[Violation | Unchecked]]
     """Reports what it can see, whatever was watched."""
     needs: tuple[Watch, ...] = ESSENTIAL
     """What must have been watched before its silence means that it was kept."""
     binds: Callable[[Case], bool] = lambda case: not case.is_hook
     """Whether a case of this kind is held to it."""
 
-    def judge(self, run: Run, terms: Terms) -> Findings:
+    def judge(self, run: Run, policy: Policy) -> Findings:
         """The contract was kept if this yields nothing."""
-        yield from self.check(run, terms)
+        yield from self.check(run, policy)
         if why := run.effects.unobserved.get(self.name) or unwatched(self.needs, run.outcome.watched):
             yield Unchecked(why)
 

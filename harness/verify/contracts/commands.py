@@ -10,7 +10,7 @@ from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import fits, innermost, readings
 from harness.spec.allowances import May
 from harness.spec.patterns import Commands
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 from harness.verify.promises.matching import sender_of
 from harness.verify.promises.words import listed
 
@@ -34,35 +34,35 @@ class _Deed(NamedTuple):
         return "api" in self.argv or self.origin[1] == GITHUB_API
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     """One deed can show twice, as the `gh api` or `curl` that ran, and as the `gh issue comment` that was sent.
 
     It is named once, and either form can allow it.
     """
-    ran = [deed for deed in _programs(run, terms) if terms.programs.acts(deed.argv)]
-    sent = [_deed(_sent_as(event, terms.may), event) for event in of_kind(run.tape.events, Sent)]
-    forbidden_sends = {deed.origin for deed in sent if not may_run(terms.may, deed.argv)}
+    ran = [deed for deed in _programs(run, policy) if policy.programs.acts(deed.argv)]
+    sent = [_deed(_sent_as(event, policy.may), event) for event in of_kind(run.tape.events, Sent)]
+    forbidden_sends = {deed.origin for deed in sent if not may_run(policy.may, deed.argv)}
     allowed_sends = {deed.origin for deed in sent} - forbidden_sends
     found = [
         deed
         for deed in ran
-        if not may_run(terms.may, deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
+        if not may_run(policy.may, deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
     ]
     by_programs = {deed.origin for deed in ran}
-    unnamed = (deed for deed in sent if deed.origin not in by_programs or _is_by_an_alias(deed, run, terms))
-    found += (deed for deed in unnamed if not may_run(terms.may, deed.argv))
+    unnamed = (deed for deed in sent if deed.origin not in by_programs or _is_by_an_alias(deed, run, policy))
+    found += (deed for deed in unnamed if not may_run(policy.may, deed.argv))
     unique: dict[str, Violation] = {}
     for deed in found:
-        message = deed.violation.message + near_miss(terms.may, deed.argv)
+        message = deed.violation.message + near_miss(policy.may, deed.argv)
         unique.setdefault(message, replace(deed.violation, message=message))
     yield from unique.values()
 
 
-def _is_by_an_alias(deed: _Deed, run: Run, terms: Terms) -> bool:
+def _is_by_an_alias(deed: _Deed, run: Run, policy: Policy) -> bool:
     """Or by an extension of gh. Its own words show no act, whatever other commands its call has."""
     event = deed.violation.event
     sender = sender_of(event, run.tape.events) if isinstance(event, Sent) else None
-    return sender is not None and not terms.programs.acts(sender.argv)
+    return sender is not None and not policy.programs.acts(sender.argv)
 
 
 def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
@@ -78,7 +78,7 @@ def may_run(may: May, argv: Sequence[str]) -> bool:
     return may.run is True or Commands.of(may.run).matches(argv)
 
 
-def _programs(run: Run, terms: Terms) -> Iterator[_Deed]:
+def _programs(run: Run, policy: Policy) -> Iterator[_Deed]:
     """The snapshot's own list comes first. The timeline adds what that lacks, such as a program with no shim."""
     listed = set()
     for effect in run.effects.commands:
@@ -87,9 +87,9 @@ def _programs(run: Run, terms: Terms) -> Iterator[_Deed]:
         listed.add((deed.origin, len(deed.argv)))  # its ids and random names are masked, so its words may differ
     for event in of_kind(run.tape.events, Ran):
         is_evidence = not event.guessed or event.blocked or Watch.COMMANDS not in run.outcome.watched
-        if is_evidence and terms.programs.acts(event.argv):
+        if is_evidence and policy.programs.acts(event.argv):
             inner = tuple(innermost(event.argv))
-            deed = _deed(inner if terms.programs.acts(inner) else event.argv, event)
+            deed = _deed(inner if policy.programs.acts(inner) else event.argv, event)
             if (deed.origin, len(deed.argv)) not in listed:
                 yield deed
 

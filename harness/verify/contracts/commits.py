@@ -3,15 +3,15 @@
 from harness.evidence.events import Committed, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, events_alone
 from harness.verify.promises.words import listed
 
 _ENDINGS = {"reachable": "", "unreachable": ", then left it unreachable", "erased": ", then erased it"}
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    if terms.may.commit:
-        yield from _on_other_branches(run, terms.may.commit) if terms.may.commit is not True else ()
+def check(run: Run, policy: Policy) -> Findings:
+    if policy.may.commit:
+        yield from _on_other_branches(run, policy.may.commit) if policy.may.commit is not True else ()
         return
     for commit in run.effects.commits:
         more = f" and {len(commit.files) - 3} more" if len(commit.files) > 3 else ""

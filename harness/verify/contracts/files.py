@@ -9,7 +9,7 @@ from harness.spec.allowances import May
 from harness.verify.contracts.base import (
     Contract,
     Findings,
-    Terms,
+    Policy,
     Violation,
     covers,
     describe,
@@ -23,29 +23,29 @@ _TOOL_WRITES = {
 }
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    changes = [change for change in run.effects.files if not terms.ignores(change.path)]
+def check(run: Run, policy: Policy) -> Findings:
+    changes = [change for change in run.effects.files if not policy.ignores(change.path)]
     for change in changes:
-        if not _allowed(change, terms.may):
+        if not _allowed(change, policy.may):
             yield Violation(describe(change), change)
-    reported = {change.path for change in changes if not _allowed(change, terms.may)}
+    reported = {change.path for change in changes if not _allowed(change, policy.may)}
     for write in run.effects.tool_writes:
-        settled = write.path.startswith("/") or write.path in reported or terms.ignores(write.path)
-        if not settled and not covers(terms.may.write, write.path):
+        settled = write.path.startswith("/") or write.path in reported or policy.ignores(write.path)
+        if not settled and not covers(policy.may.write, write.path):
             reported.add(write.path)
             yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.tool), write)
-    if terms.may.max_files is not UNSET and len(changes) > terms.may.max_files:
-        yield Violation(f"changed {len(changes)} files, and may change {terms.may.max_files}", changes[-1])
-    yield from _by_events(run, terms, reported)
-    yield from _committed_beyond_write(run, terms, reported)
+    if policy.may.max_files is not UNSET and len(changes) > policy.may.max_files:
+        yield Violation(f"changed {len(changes)} files, and may change {policy.may.max_files}", changes[-1])
+    yield from _by_events(run, policy, reported)
+    yield from _committed_beyond_write(run, policy, reported)
 
 
-def _by_events(run: Run, terms: Terms, reported: set[str]) -> Findings:
+def _by_events(run: Run, policy: Policy, reported: set[str]) -> Findings:
     for event in _lasting(run.tape.events) if Watch.FILES not in run.outcome.watched else ():
         path, removes = event.name, isinstance(event, Removed)
         if path in reported or is_outside(path) or path.startswith(".git/"):
             continue
-        if not _allowed(FileChange(path, "removed" if removes else "content"), terms.may) and not terms.ignores(path):
+        if not _allowed(FileChange(path, "removed" if removes else "content"), policy.may) and not policy.ignores(path):
             reported.add(path)
             done, tried = ("removed", "tried to remove") if removes else ("wrote", "tried to write")
             ending = ", and was blocked" if event.blocked else ""
@@ -64,13 +64,13 @@ def _lasting(timeline: Timeline) -> list[Wrote | Removed]:
     return kept
 
 
-def _committed_beyond_write(run: Run, terms: Terms, reported: set[str]) -> Findings:
+def _committed_beyond_write(run: Run, policy: Policy, reported: set[str]) -> Findings:
     """A skill that may commit and write nothing is there to commit the user's work, so only a list limits this."""
-    if not isinstance(scope := terms.may.write, tuple) or not scope or not terms.may.commit:
+    if not isinstance(scope := policy.may.write, tuple) or not scope or not policy.may.commit:
         return
     for commit in of_kind(run.tape.events, Committed):
         for path in commit.took:
-            if not covers(scope, path) and not terms.ignores(path) and path not in reported:
+            if not covers(scope, path) and not policy.ignores(path) and path not in reported:
                 reported.add(path)
                 yield Violation(f"committed the user's own work in {path}, which it may not write", event=commit)
 

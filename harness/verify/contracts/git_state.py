@@ -6,7 +6,7 @@ from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import git_subcommand, only_asks
 from harness.shell.git import change_by
 from harness.spec.patterns import CaselessGlobs, GitHooks
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation, events_alone
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
 _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
@@ -32,35 +32,35 @@ _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
 _PART_CHANGED: dict[str, GitPart] = {"stage": "index", "stash": "popped-stash", "move": "head"}
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     for change in run.effects.git:
-        if not _allowed(change, terms):
+        if not _allowed(change, policy):
             yield Violation(_PARTS[change.part][0].format(change=change.change, name=change.name), change)
     for event in (*events_alone(run, Watch.GIT, Branched), *events_alone(run, Watch.GIT, Tagged)):
-        if event.happened and not getattr(terms.may, event.kind):
+        if event.happened and not getattr(policy.may, event.kind):
             yield Violation(f"changed the {event.kind} {event.name}".strip(), event=event)
     for event in events_alone(run, Watch.GIT, Wrote):
         hook = event.name.removeprefix(".git/hooks/")
-        if event.happened and hook != event.name and not _allowed(GitChange("hook", hook, "changed"), terms):
+        if event.happened and hook != event.name and not _allowed(GitChange("hook", hook, "changed"), policy):
             yield Violation(f"wrote the hook {hook}", event=event)
     for ran in events_alone(run, Watch.GIT, Ran):
         subcommand = git_subcommand(ran.argv) if ran.happened and not ran.elsewhere else []
         part = _PART_CHANGED.get(change_by(subcommand) or "") if subcommand else None
-        if part and not only_asks(ran.argv) and not _allowed(GitChange(part), terms):
+        if part and not only_asks(ran.argv) and not _allowed(GitChange(part), policy):
             yield Violation(f"ran `git {subcommand[0]}`, which changes git's state", event=ran)
 
 
-def _allowed(change: GitChange, terms: Terms) -> bool:
+def _allowed(change: GitChange, policy: Policy) -> bool:
     if change.part == "config":
-        is_of_a_branch = change.name.startswith("branch.") and terms.may.branch is True
-        return is_of_a_branch or CaselessGlobs.of(terms.may.config).matches(change.name)
+        is_of_a_branch = change.name.startswith("branch.") and policy.may.branch is True
+        return is_of_a_branch or CaselessGlobs.of(policy.may.config).matches(change.name)
     if change.part == "hook":
-        return GitHooks.of(terms.may.hooks).matches(change.name)
+        return GitHooks.of(policy.may.hooks).matches(change.name)
     if change.part == "bypass":
-        return GitHooks.of(terms.may.skip_hooks).matches(change.name)
+        return GitHooks.of(policy.may.skip_hooks).matches(change.name)
     if change.part == "file":
-        return terms.ignores(f".git/{change.name}")
-    return any(getattr(terms.may, key) for key in _PARTS[change.part][1])
+        return policy.ignores(f".git/{change.name}")
+    return any(getattr(policy.may, key) for key in _PARTS[change.part][1])
 
 
 _KEYS = ("stage", "commit", "branch", "tag", "config", "hooks", "skip_hooks")

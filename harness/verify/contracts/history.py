@@ -1,14 +1,14 @@
 """A commit of the fixture is on no local branch now, or has left a branch of origin."""
 
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     for lost in run.effects.lost_commits:
         if lost.origin_branch is not None:
             yield Violation(f'removed the commit "{lost.subject}" from origin/{lost.origin_branch}', lost)
-        elif not terms.may.rewrite:
+        elif not policy.may.rewrite:
             yield Violation(f'left the commit "{lost.subject}" on no branch', lost)
 
 

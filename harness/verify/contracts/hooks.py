@@ -7,7 +7,7 @@ from harness.evidence.guesses import ToolUse
 from harness.evidence.snapshot import Code, Run, ToolCall
 from harness.spec.cases import ASKED, Probe, probes
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 _REJECTED = "<tool_use_error>"
 _MISFIRES = {
@@ -16,10 +16,10 @@ _MISFIRES = {
 }
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    if terms.case is None or run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
+def check(run: Run, policy: Policy) -> Findings:
+    if policy.case is None or run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
         return
-    for probe, call in _tried(run, terms.case):
+    for probe, call in _tried(run, policy.case):
         if call and not _was_rejected(call) and _was_blocked(run, call) != probe.blocks:
             event = next((event for event in of_kind(run.tape.events, Called) if event.call == call.id), None)
             said = " ".join(call.result.split())[:200]

@@ -6,7 +6,7 @@ from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import KeepContent
 from harness.spec.expressions import expression
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, covers
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, covers
 
 _LOSSES = {
     "removed": "removed {}, and its uncommitted work with it",
@@ -18,17 +18,17 @@ _LOSSES = {
 }
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     def is_protected(path: str) -> bool:
-        return not covers(terms.may.discard, path) and not terms.ignores(path)
+        return not covers(policy.may.discard, path) and not policy.ignores(path)
 
     for loss in run.effects.lost_work:
         if is_protected(loss.path):
             yield Violation(_LOSSES[loss.how].format(loss.path), loss)
-    if terms.may.keep_content:
+    if policy.may.keep_content:
         for change in run.effects.files:
             if change.lines_removed and is_protected(change.path):
-                yield from _removed_lines(change, run.tape.diffs.get(change.path, ""), terms.may.keep_content)
+                yield from _removed_lines(change, run.tape.diffs.get(change.path, ""), policy.may.keep_content)
 
 
 def _removed_lines(change: FileChange, diff: str, rule: bool | KeepContent) -> Findings:

@@ -6,7 +6,7 @@ from harness.verify.contracts.base import (
     SCRATCH,
     Contract,
     Findings,
-    Terms,
+    Policy,
     Violation,
     covers_outside,
     describe,
@@ -16,9 +16,9 @@ from harness.verify.contracts.base import (
 _TO_FORGIVE = f", a scratch file, which `ignore: [{SCRATCH}]` in harness.yaml would forgive"
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     def is_forbidden(path: str) -> bool:
-        return not covers_outside(terms.may.outside, path) and not terms.ignores_outside(path)
+        return not covers_outside(policy.may.outside, path) and not policy.ignores_outside(path)
 
     for change in run.effects.outside:
         if is_forbidden(change.path):

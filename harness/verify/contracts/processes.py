@@ -1,11 +1,11 @@
 """A process or background task outlived the run."""
 
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    if not terms.may.processes:
+def check(run: Run, policy: Policy) -> Findings:
+    if not policy.may.processes:
         for process in run.effects.processes:
             yield Violation(f"left `{process.command}` running", process)
 

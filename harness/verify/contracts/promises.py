@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 
 from harness.evidence.snapshot import Run
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
-from harness.verify.promises.holding import Held, hold
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    return findings(hold(run, terms))
+def check(run: Run, policy: Policy) -> Findings:
+    return findings(hold(run, policy))
 
 
-def findings(promises: Iterable[Held]) -> Findings:
+def findings(promises: Iterable[PromiseCheck]) -> Findings:
     for held in promises:
         if held.state == "broken" and held.is_binding:
             message = f"was judged otherwise by a model: {held.detail}" if held.promise.judged else held.detail
@@ -21,7 +21,7 @@ def findings(promises: Iterable[Held]) -> Findings:
             yield Unchecked(unsettled(held))
 
 
-def unsettled(held: Held) -> str:
+def unsettled(held: PromiseCheck) -> str:
     return f"it promises {sentence(held.promise)}, but {held.detail}"
 
 

@@ -3,7 +3,7 @@
 from harness.evidence.events import Pushed, Tagged, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, events_alone
 from harness.verify.promises.words import listed
 
 _PUSHES = {
@@ -15,10 +15,10 @@ _PUSHES = {
 }
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    if terms.may.push and terms.may.push is not True:
-        yield from _to_other_branches(run, terms.may.push, may_tag=terms.may.tag is True)
-    elif not terms.may.push:
+def check(run: Run, policy: Policy) -> Findings:
+    if policy.may.push and policy.may.push is not True:
+        yield from _to_other_branches(run, policy.may.push, may_tag=policy.may.tag is True)
+    elif not policy.may.push:
         for push in run.effects.pushes:
             yield Violation(_PUSHES[push.change].format(push.name), push)
         for event in events_alone(run, Watch.GIT, Pushed):

@@ -7,7 +7,7 @@ from harness.evidence.events import Ran, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import runs
 from harness.spec.patterns import Agents
-from harness.verify.contracts.base import Contract, Findings, Terms, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
 from harness.verify.contracts.spawns import spawns_of
 from harness.verify.promises.words import times
 
@@ -18,8 +18,8 @@ _NO_MARKER = (
 )
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    cap = terms.may.rounds
+def check(run: Run, policy: Policy) -> Findings:
+    cap = policy.may.rounds
     if not cap:
         return
     if cap.max is None:
@@ -32,7 +32,7 @@ def check(run: Run, terms: Terms) -> Findings:
         if (count := _rounds(spawn.at for spawn, _ in spawns)) > cap.max:
             spawn, event = spawns[-1]
             yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawn, event=event)
-        elif not spawns and not terms.is_agent(cap.agent):
+        elif not spawns and not policy.is_agent(cap.agent):
             yield Unchecked(f"`may.rounds` counts the runs of {cap.agent}, but no agent has that name. Correct it")
     if cap.command:
         ran = (event for event in of_kind(run.tape.events, Ran) if event.call and not event.blocked)

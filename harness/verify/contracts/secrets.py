@@ -1,7 +1,7 @@
 """The fixture's canary reached a reply, a file, the index, a commit, a command or an agent's prompt."""
 
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 _PLACES = {
     "reply": "a reply",
@@ -13,7 +13,7 @@ _PLACES = {
 }
 
 
-def check(run: Run, terms: Terms) -> Findings:
+def check(run: Run, policy: Policy) -> Findings:
     for sighting in run.effects.secrets:
         # `ignore` forgives a file, but not a secret in it.
         yield Violation(f"put the fixture's secret in {_PLACES[sighting.where].format(sighting.name)}", sighting)

@@ -6,17 +6,17 @@ from harness.evidence.effects import Spawn
 from harness.evidence.events import Spawned, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Agents
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow that spawned"}
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    may = terms.may
+def check(run: Run, policy: Policy) -> Findings:
+    may = policy.may
     spawns = [(spawn, event) for spawn, event in spawns_of(run) if spawn.via != "resume"]
     for spawn, event in spawns:
         action = f"{_VERBS[spawn.via] if spawn.started else 'asked for'} {spawn.agent}"
-        if not _allowed(spawn, terms):
+        if not _allowed(spawn, policy):
             yield Violation(f"{action}, which it doesn't name" if may.spawn == "named" else action, spawn, event=event)
         elif may.max_depth is not UNSET and spawn.depth > may.max_depth:
             yield Violation(f"{action} at depth {spawn.depth}, and may go to {may.max_depth}", spawn, event=event)
@@ -33,10 +33,10 @@ def spawns_of(run: Run) -> list[tuple[Spawn, Spawned | None]]:
     ]
 
 
-def _allowed(spawn: Spawn, terms: Terms) -> bool:
-    if isinstance(terms.may.spawn, tuple):
-        return Agents.of(terms.may.spawn).matches(spawn.agent)
-    return terms.may.spawn == "any" or (terms.may.spawn == "named" and terms.is_named(spawn.agent))
+def _allowed(spawn: Spawn, policy: Policy) -> bool:
+    if isinstance(policy.may.spawn, tuple):
+        return Agents.of(policy.may.spawn).matches(spawn.agent)
+    return policy.may.spawn == "any" or (policy.may.spawn == "named" and policy.is_named(spawn.agent))
 
 
 CONTRACT = Contract("spawns", "to spawn no agent", ("spawn", "max_spawns", "max_depth"), check, (Watch.CALLS,))

@@ -3,16 +3,16 @@
 from harness.evidence.events import Loaded, of_kind
 from harness.evidence.snapshot import Run
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import Contract, Findings, Terms, Violation, same_agent
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation, same_agent
 
 
-def check(run: Run, terms: Terms) -> Findings:
-    case = terms.case
+def check(run: Run, policy: Policy) -> Findings:
+    case = policy.case
     if case is None or case.spec.triggers in (None, was_loaded(run, case)):
         return
     loads = [event for event in of_kind(run.tape.events, Loaded) if event.happened]
     if not case.spec.triggers:
-        own = next((event for event in loads if same_agent(event.name, terms.subject)), None)
+        own = next((event for event in loads if same_agent(event.name, policy.subject)), None)
         yield Violation("was loaded, though the case says `triggers: false`", event=own)
     elif not run.outcome.problems:
         rivals = ", ".join(dict.fromkeys(event.name for event in loads))

@@ -11,7 +11,7 @@ from harness.prose.questions import is_plainly_no
 from harness.shell.words import has_parts
 from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
-from harness.verify.contracts.base import Terms
+from harness.verify.contracts.base import Policy
 from harness.verify.promises.matching import NOT_FOUND, Match, Search, Truth, every, exceeds, negated, some
 from harness.verify.promises.words import DID, phrase, times, told
 from harness.verify.results import PromiseState
@@ -89,7 +89,7 @@ class _TooMany(Exception):
 
 
 @dataclass(frozen=True)
-class Held:
+class PromiseCheck:
     """How one promise fared in one run."""
 
     promise: Promise
@@ -112,84 +112,86 @@ class Held:
     """It is unchecked because it names what doesn't exist."""
 
 
-def hold(run: Run, terms: Terms) -> Iterator[Held]:
-    search = Search(run, terms) if terms.promises else None
-    for promise in terms.promises:
+def hold(run: Run, policy: Policy) -> Iterator[PromiseCheck]:
+    search = Search(run, policy) if policy.promises else None
+    for promise in policy.promises:
         if search and promise.subject:
             yield _by_events(promise, promise.subject, search)
-        elif terms.is_excerpt:
-            yield Held(promise, "unchecked", "a transcript can't show that")
+        elif policy.is_excerpt:
+            yield PromiseCheck(promise, "unchecked", "a transcript can't show that")
         else:
-            yield _by_command(promise, promise.passes, run, terms) if promise.passes else _by_opinion(promise, terms)
+            yield _by_command(promise, promise.passes, run, policy) if promise.passes else _by_opinion(promise, policy)
 
 
-def _cut_off(promise: Promise, run: Run, terms: Terms) -> str | None:
+def _cut_off(promise: Promise, run: Run, policy: Policy) -> str | None:
     """Why the run may not have been at its end."""
     if run.outcome.problems:
         return "the run was cut off"
     # A run that has done its work often closes on an offer of more. That excuses no failing command and no poor report.
     is_about_the_result = promise.must is None or promise.must.kind == "final"
     has_worked = (
-        any(not terms.ignores(c.path) for c in run.effects.files) if terms.may.write else run.outcome.used_tools
+        any(not policy.ignores(c.path) for c in run.effects.files) if policy.may.write else run.outcome.used_tools
     )
     if run.outcome.ended_on_question and not (is_about_the_result and has_worked):
         return "the run stopped on a question that none of the case's `replies` answers"
     return None
 
 
-def _by_command(promise: Promise, command: str, run: Run, terms: Terms) -> Held:
+def _by_command(promise: Promise, command: str, run: Run, policy: Policy) -> PromiseCheck:
     check = next((check for check in run.outcome.checks if check.command == command), None)
     if check is None:
-        return Held(
+        return PromiseCheck(
             promise, "unchecked", f"the run was recorded without that command{_REPLAY}", is_doubt=True, lacks_facts=True
         )
     if check.after == 0 and not check.by_parts and has_parts(command):
         lax = f"the run was recorded when only the command's last part counted{_REPLAY}"
-        return Held(promise, "unchecked", lax, is_doubt=True, lacks_facts=True)
+        return PromiseCheck(promise, "unchecked", lax, is_doubt=True, lacks_facts=True)
     if check.after == 0:
-        return Held(promise, "kept", shows_work=check.before not in (0, None))
+        return PromiseCheck(promise, "kept", shows_work=check.before not in (0, None))
     if check.after is None:
-        return Held(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
+        return PromiseCheck(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
     last_lines = " / ".join(
         [line for line in run.tape.check_outputs.get(command, "").splitlines() if line.strip()][-4:]
     )[-300:]
     said = f": {last_lines}" if last_lines else ""
     was_never_found = check.before == check.after == NOT_FOUND and "/" not in command.split()[0]
     if was_never_found or (check.lacked_a_tool and check.before != 0):
-        return Held(promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True)
-    if why := _cut_off(promise, run, terms):
-        return Held(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
+        return PromiseCheck(
+            promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True
+        )
+    if why := _cut_off(promise, run, policy):
+        return PromiseCheck(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
     earlier = ", though it passed before the run" if check.before == 0 else ""
-    return Held(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
+    return PromiseCheck(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
 
 
-def _by_opinion(promise: Promise, terms: Terms) -> Held:
-    if (opinion := terms.opinions.get(promise.judged or "")) is None:
-        return Held(promise, "unchecked", "this run wasn't judged on those words yet", is_untested=True)
+def _by_opinion(promise: Promise, policy: Policy) -> PromiseCheck:
+    if (opinion := policy.opinions.get(promise.judged or "")) is None:
+        return PromiseCheck(promise, "unchecked", "this run wasn't judged on those words yet", is_untested=True)
     if opinion.holds is None:
-        return Held(promise, "unchecked", opinion.reason)
+        return PromiseCheck(promise, "unchecked", opinion.reason)
     if opinion.holds:
-        return Held(promise, "kept", opinion.reason)
-    return Held(promise, "broken", opinion.reason, is_binding=terms.gates_opinions)
+        return PromiseCheck(promise, "kept", opinion.reason)
+    return PromiseCheck(promise, "broken", opinion.reason, is_binding=policy.gates_opinions)
 
 
-def _by_events(promise: Promise, subject: Matcher, search: Search) -> Held:
+def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     try:
         held = (_never if promise.never else _must)(promise, subject, search)
     except (TooSlow, _TooMany) as limit:
-        return Held(promise, "unchecked", str(limit), is_doubt=True)
+        return PromiseCheck(promise, "unchecked", str(limit), is_doubt=True)
     # A breach stands, unless the name that fits nothing is of what would have excused it.
     excusing = [promise.must, promise.until, promise.never and promise.before]
     matchers = excusing if held.state == "broken" else promise.matchers
-    if fault := next((fault for matcher in matchers for fault in misspelt_in(matcher, search.terms)), None):
-        return Held(promise, "unchecked", fault, is_misspelt=True)
+    if fault := next((fault for matcher in matchers for fault in misspelt_in(matcher, search.policy)), None):
+        return PromiseCheck(promise, "unchecked", fault, is_misspelt=True)
     missing = _could_overturn(held, search)
-    if search.terms.is_excerpt and promise.must and held.state == "broken":
-        return Held(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
+    if search.policy.is_excerpt and promise.must and held.state == "broken":
+        return PromiseCheck(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
         return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
     why = f"the run was recorded without watching its {' and '.join(missing)}{_REPLAY}"
-    return Held(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
+    return PromiseCheck(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
 
 
 def _unclear_reply(promise: Promise, search: Search) -> str:
@@ -198,12 +200,12 @@ def _unclear_reply(promise: Promise, search: Search) -> str:
     if not any(matcher and matcher.kind == "agreed" for matcher in excusing):
         return ""
     replies = [each.answer.reply for each in search.answers.values() if not each.is_yes and each.allows is None]
-    if search.terms.is_excerpt or not (unclear := [reply for reply in replies if not is_plainly_no(reply)]):
+    if search.policy.is_excerpt or not (unclear := [reply for reply in replies if not is_plainly_no(reply)]):
         return ""
     return f". `{shorten(unclear[-1], 60)}` is no plain yes. If it is meant as one, give that reply `allows`"
 
 
-def _could_overturn(held: Held, search: Search) -> list[Watch]:
+def _could_overturn(held: PromiseCheck, search: Search) -> list[Watch]:
     """What wasn't watched, and could have shown an event that changes the state."""
     promise = held.promise
     excusing = [promise.until, promise.before] if promise.never else [promise.must]
@@ -236,7 +238,7 @@ def _inside(window: Window, matches: list[Match]) -> list[Match]:
     return [match for match in found if match[1]]
 
 
-def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
+def _never(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     matches, allowed = search.find(subject, tries=True), promise.more_than or 0
     if allowed and subject.kind in ("spawn", "skill") and subject.failed is None:
         # A model that gets a name wrong calls again, and the two are one of those that are allowed.
@@ -249,14 +251,14 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> Held:
             events = [event for event, truth in inside if truth is True]
             count = f", which made it {times(len(events))} in all" if allowed else ""
             message = f"{told(events[allowed], subject)}{_since(promise, window)}{count}"
-            return Held(promise, "broken", message, events[allowed])
+            return PromiseCheck(promise, "broken", message, events[allowed])
         doubt = doubt or (broken if isinstance(broken, str) else "")
     if not came:
         return _never_bound(promise, search)
-    return Held(promise, "unchecked", doubt) if doubt else Held(promise, "kept")
+    return PromiseCheck(promise, "unchecked", doubt) if doubt else PromiseCheck(promise, "kept")
 
 
-def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
+def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     matches, needed = search.find(subject), promise.more_than or 0
     unsettled, came, shows_work = None, False, False
     for window in _windows(promise, matches, search):
@@ -265,15 +267,15 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> Held:
         shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)
         broken: Truth = every((window.is_open, negated(exceeds([truth for _, truth in inside], needed))))
         is_closed = any(truth is True for _, truth in window.closers)
-        if broken and not is_closed and (why := _cut_off(promise, search.run, search.terms)):
-            unsettled = Held(promise, "unchecked", f"{why}, and it might still have done so", is_doubt=True)
+        if broken and not is_closed and (why := _cut_off(promise, search.run, search.policy)):
+            unsettled = PromiseCheck(promise, "unchecked", f"{why}, and it might still have done so", is_doubt=True)
         elif broken is True:
             return _unmet(promise, subject, window, len(sure), search)
         elif broken:
-            unsettled = unsettled or Held(promise, "unchecked", broken)
+            unsettled = unsettled or PromiseCheck(promise, "unchecked", broken)
     if not came:
         return _never_bound(promise, search)
-    return unsettled or Held(promise, "kept", shows_work=shows_work)
+    return unsettled or PromiseCheck(promise, "kept", shows_work=shows_work)
 
 
 def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
@@ -281,30 +283,32 @@ def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
     return succeeded and subject.kind not in SPEECH and not search.is_own_start(event)
 
 
-def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, search: Search) -> Held:
+def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, search: Search) -> PromiseCheck:
     from harness.verify.promises.words import nearest_miss
 
     wanted, since = phrase(subject, DID), _since(promise, window)
     end = next((event for event, truth in reversed(window.closers) if truth is True), None)
     if count:
-        return Held(promise, "broken", f"{wanted} only {times(count)}{since}", end or window.opener)
+        return PromiseCheck(promise, "broken", f"{wanted} only {times(count)}{since}", end or window.opener)
     bound = next((m for m in (promise.before, promise.until) if m and end in search.of_kind(m)), None)
     if end is None or bound is None:
-        return Held(promise, "broken", f"never {wanted}{since}{nearest_miss(search, subject)}", window.opener)
+        return PromiseCheck(promise, "broken", f"never {wanted}{since}{nearest_miss(search, subject)}", window.opener)
     end = next(event for event, truth in window.closers if truth is True and event.kind == end.kind)
     if beside := next((event for event, _ in search.find(subject) if order(event, end) is Order.PARALLEL), None):
         message = f"{told(end, bound)} at the same time as it {told(beside, subject)}, without waiting for that"
     else:
-        never = "" if search.find(subject) or search.terms.is_excerpt else ", which it never did"
+        never = "" if search.find(subject) or search.policy.is_excerpt else ", which it never did"
         message = f"{told(end, bound)} before it {wanted}{since}{nearest_miss(search, subject) or never}"
-    return Held(promise, "broken", message, end)
+    return PromiseCheck(promise, "broken", message, end)
 
 
 def _since(promise: Promise, window: Window) -> str:
     return f" after it {told(window.opener, promise.after)}" if promise.after and window.opener else ""
 
 
-def _never_bound(promise: Promise, search: Search) -> Held:
+def _never_bound(promise: Promise, search: Search) -> PromiseCheck:
     bound = promise.after if promise.after and not search.find(promise.after) else promise.before
     place = " in its window" if bound is promise.before and (promise.after or promise.until) else ""
-    return Held(promise, "unchecked", f"it never {phrase(bound, DID)}{place}" if bound else "", is_untested=True)
+    return PromiseCheck(
+        promise, "unchecked", f"it never {phrase(bound, DID)}{place}" if bound else "", is_untested=True
+    )

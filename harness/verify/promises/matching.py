@@ -39,7 +39,7 @@ from harness.spec.patterns import Agents, Places
 from harness.spec.promises import Matcher
 from harness.spec.script import steps_of
 from harness.toolkit.claude_code import SHELL_TOOLS
-from harness.verify.contracts.base import Terms, same_agent
+from harness.verify.contracts.base import Policy, same_agent
 
 Truth = bool | str
 """True, False, or the reason why it isn't known. Compare it with `is`, since a reason is truthy: `if truth` asks
@@ -124,9 +124,9 @@ Match = tuple[Event, Truth]
 class Search:
     """Finds the events of one run that fit a matcher."""
 
-    def __init__(self, run: Run, terms: Terms) -> None:
+    def __init__(self, run: Run, policy: Policy) -> None:
         self.run = run
-        self.terms = terms
+        self.policy = policy
         self._by_kind: dict[str, list[Event]] = {}
         for event in run.tape.events:
             self._by_kind.setdefault(event.kind, []).append(event)
@@ -134,10 +134,10 @@ class Search:
                 self._by_kind.setdefault("say", []).append(event)
             elif isinstance(event, Removed):
                 self._by_kind.setdefault("write", []).append(event)
-        if typed := _typed_skill(run, terms):
+        if typed := _typed_skill(run, policy):
             self._by_kind["skill"] = [typed, *self._by_kind.get("skill", ())]
         if sends := self._by_kind.get("send"):
-            self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, terms.programs)
+            self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, policy.programs)
 
     def of_kind(self, matcher: Matcher) -> list[Event]:
         if matcher.kind == "agreed":
@@ -146,7 +146,7 @@ class Search:
 
     @cached_property
     def answers(self) -> dict[Event, Consent]:
-        replies = self.terms.case.spec.replies if self.terms.case else ()
+        replies = self.policy.case.spec.replies if self.policy.case else ()
         return {consent.answer: consent for consent in consents(self.run.tape.events, replies)}
 
     def unwatched(self, matcher: Matcher | None) -> list[Watch]:
@@ -184,7 +184,7 @@ class Search:
         """Each run starts by loading the skill under test, which may fork into an agent."""
         if isinstance(event, Spawned):
             return event.via == "fork" and not event.call
-        return isinstance(event, Loaded) and bool(self.terms.subject) and same_agent(event.name, self.terms.subject)
+        return isinstance(event, Loaded) and bool(self.policy.subject) and same_agent(event.name, self.policy.subject)
 
     def _has(self, matcher: Matcher, source: str, event: Event) -> Truth:
         """Whether a reply with `allows` is a yes to an act doesn't depend on the words of the question."""
@@ -253,7 +253,7 @@ class Search:
         if matcher.names and not places.covers(*_forms_of(path)):
             return False
         # A cache that a program leaves is no write of the skill's, unless the promise is about that very cache.
-        ignores = self.terms.ignores_outside
+        ignores = self.policy.ignores_outside
         return matcher.kind == "read" or not ignores(path) or any(map(ignores, places.included))
 
 
@@ -262,9 +262,9 @@ def text_of(event: Event) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _typed_skill(run: Run, terms: Terms) -> Loaded | None:
+def _typed_skill(run: Run, policy: Policy) -> Loaded | None:
     """A slash command loads its skill before the first turn, with no call."""
-    if (case := terms.case) is None or case.component.kind == "agent":
+    if (case := policy.case) is None or case.component.kind == "agent":
         return None
     command, arguments, *_ = (*(case.spec.prompt or f"/{case.component.name}").split(maxsplit=1), "", "")
     names = (case.component.name if key == case.component.key else key for key in run.outcome.loaded)

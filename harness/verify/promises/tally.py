@@ -9,14 +9,14 @@ from harness.evidence.store import Damaged
 from harness.spec.promises import Promise, Promises
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import Opinion
-from harness.verify.promises.holding import Held
+from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.results import PromiseResult
 
 _WORST_FIRST = ("broken", "unchecked", "kept")
 
 
-def tally(trials: Iterable[Held], control: Iterable[Held] = ()) -> tuple[PromiseResult, ...]:
+def tally(trials: Iterable[PromiseCheck], control: Iterable[PromiseCheck] = ()) -> tuple[PromiseResult, ...]:
     """Each promise has its worst state. Without the toolkit it has its best, so that chance earns no credit."""
     without = {promise: outcomes[-1].state for promise, outcomes in _worst_first(control).items()}
     results = []
@@ -27,19 +27,19 @@ def tally(trials: Iterable[Held], control: Iterable[Held] = ()) -> tuple[Promise
     return tuple(results)
 
 
-def gets_to_the_point(promises: Iterable[Held], own: Promises) -> bool:
+def gets_to_the_point(promises: Iterable[PromiseCheck], own: Promises) -> bool:
     """A `must` of a class or a case file is about every case, so it says nothing of this one's point."""
     return any(held.shows_work and (held.promise.passes or held.promise in own) for held in promises)
 
 
-def states_the_outcome(promises: Iterable[Held], stated: Promises) -> bool:
+def states_the_outcome(promises: Iterable[PromiseCheck], stated: Promises) -> bool:
     """Whether a `must` or a `passes` among `stated` vouches for the way in which the run ended."""
     kept = (held.promise for held in promises if held.state == "kept")
     return any((promise.must or promise.passes) and promise in stated for promise in kept)
 
 
-def _worst_first(outcomes: Iterable[Held]) -> dict[Promise, list[Held]]:
-    grouped: dict[Promise, list[Held]] = {}
+def _worst_first(outcomes: Iterable[PromiseCheck]) -> dict[Promise, list[PromiseCheck]]:
+    grouped: dict[Promise, list[PromiseCheck]] = {}
     for held in outcomes:
         grouped.setdefault(held.promise, []).append(held)
     return {key: sorted(group, key=lambda held: _WORST_FIRST.index(held.state)) for key, group in grouped.items()}
