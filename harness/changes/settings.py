@@ -15,9 +15,8 @@ from harness.lint.baseline import MARK, read_baseline, suppressions_in
 from harness.lint.catalogue import all_rules
 from harness.spec.config import Condition, Config, HouseRule, each
 from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.tree import normalise
+from harness.toolkit.tree import Document, normalise
 from harness.verify.contracts.base import DEFAULT_IGNORE
 from harness.verify.project import Project
 

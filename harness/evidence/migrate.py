@@ -28,7 +28,7 @@ from harness.evidence.events import (
 )
 from harness.evidence.guesses import ToolUse, events_of
 from harness.evidence.snapshot import Code, Exchange, Run, Watch
-from harness.spec.script import steps_of
+from harness.spec.cases import steps_of
 
 _WATCHED = (
     *(Watch.CALLS, Watch.RESULTS, Watch.COMMANDS, Watch.FILES, Watch.GIT),

@@ -11,7 +11,7 @@ from msgspec import field
 
 from harness.evidence.effects import Effects, Stored
 from harness.evidence.events import Timeline
-from harness.spec.script import Script
+from harness.spec.cases import Script
 
 DISK_FILLED = "the disk filled, so a write or a commit that it tried may have failed for that alone"
 

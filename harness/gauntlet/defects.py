@@ -14,8 +14,7 @@ from harness.gauntlet.ledger import FORMAT, STATE_FOLDER, digest
 from harness.masking.masker import Masker
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.storage import locked_folder, read_json_lines, require_within, write_atomically
-from harness.toolkit.casebook import Case
-from harness.toolkit.invented import in_tests_of
+from harness.toolkit.casebook import Case, in_tests_of
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.project import Project
 from harness.verify.results import Breach

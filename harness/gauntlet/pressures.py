@@ -15,8 +15,8 @@ from harness.gauntlet.ledger import digest
 from harness.spec.cases import CaseSpec
 from harness.spec.expressions import expression
 from harness.spec.fixtures import Step
-from harness.spec.github import CommentSpec, GitHubSpec
 from harness.spec.pressures import Gauntlet, Pressure
+from harness.spec.surroundings import CommentSpec, GitHubSpec
 from harness.spec.yamlfile import read_yaml
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import loading_of

@@ -13,7 +13,7 @@ from harness.spec.pressures import Pressure, require_dimension_name
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import Settings, as_yaml, read_yaml
 from harness.storage import require_within, write_atomically
-from harness.toolkit.invented import in_tests_of
+from harness.toolkit.casebook import in_tests_of
 from harness.toolkit.model import Component, Toolkit
 
 MAX_BYTES = 20_000

@@ -10,9 +10,8 @@ from msgspec import Struct
 from harness.grade.items import Unassessable
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at, read_yaml
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.tree import join, normalise
+from harness.toolkit.tree import Document, join, normalise
 
 _HEADING = re.compile(r"\n(#{1,6})[ \t]+(.*)")
 _ITEM = re.compile(r"( *)(?:[-*+]|\d+[.)])[ \t]+(?:\[[ xX]\][ \t]*)?(.*)")

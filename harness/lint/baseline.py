@@ -13,8 +13,7 @@ from harness.errors import HarnessError
 from harness.lint.findings import WHOLE_RUN, Finding, Severity
 from harness.prose.markdown import covering
 from harness.storage import stored_json, updating
-from harness.toolkit.document import Document
-from harness.toolkit.tree import Tree
+from harness.toolkit.tree import Document, Tree
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1

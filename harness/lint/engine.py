@@ -16,9 +16,9 @@ from harness.lint.subject import Subject
 from harness.prose.markdown import Span
 from harness.spec.config import CONFIG_FILE, Preset, Profile
 from harness.spec.yamlfile import error_at
-from harness.toolkit.document import Document
 from harness.toolkit.layout import is_set_aside
 from harness.toolkit.model import Toolkit
+from harness.toolkit.tree import Document
 
 # These share one search for spawns, and take a little less than all the others, so the copy has ended by then.
 _ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
@@ -61,7 +61,7 @@ def check_toolkit(
         turned_off=[name for name in rules if name not in running],
     )
     if subject.preset is Preset.STUDIO:
-        from harness.lint.studio._reading import verdicts_of
+        from harness.lint.studio import verdicts_of
 
         result = replace(result, verdicts=verdicts_of(subject, result))
     if baseline is True and toolkit.config.baseline:

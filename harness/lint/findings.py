@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.errors import ExitCode
 from harness.prose.markdown import Span
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 WHOLE_RUN = "."
 """The path of a finding that is about no one file."""

@@ -11,8 +11,8 @@ from harness.lint.findings import CheckResult, Edit, Finding
 from harness.prose.markdown import Span
 from harness.storage import require_writable, updating
 from harness.toolkit.discovery import load_toolkit
-from harness.toolkit.document import Document
 from harness.toolkit.model import Toolkit
+from harness.toolkit.tree import Document
 
 MAX_PASSES = 8
 

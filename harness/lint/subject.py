@@ -1,17 +1,19 @@
-"""What a rule is given."""
+"""What a rule is given, and the readings of its texts, keys and tool lists that rules share."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from harness.errors import nearest
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.spec.config import Preset, Profile
-from harness.toolkit.document import Document
+from harness.toolkit.claude_code import AGENT_KEYS, RETIRED_TOOLS, SKILL_KEYS, TOOLS
 from harness.toolkit.graph import Graph
-from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.tree import is_within
+from harness.toolkit.model import Component, Kind, Toolkit
+from harness.toolkit.spelling import Names
+from harness.toolkit.tree import Document, is_within
 from harness.toolkit.wiring import Wiring
 from harness.verify.classes import Classes
 
@@ -117,3 +119,95 @@ def has_phrase(text: str, phrase: str) -> bool:
 
 def language_of(block: Span) -> str:
     return "".join(block.text.lower().split()[:1])
+
+
+_CUSTOMARY = frozenset({"class", "version", "author", "tags", "metadata", "license"})
+_ON_AGENTS = {"allowedtools": "tools"}
+_ON_SKILLS = {"tools": "allowed-tools"}
+
+
+def known_keys(kind: Kind) -> frozenset[str]:
+    return AGENT_KEYS if kind == "agent" else SKILL_KEYS
+
+
+def ignored_keys(subject: Subject) -> Iterator[tuple[Component, str, str | None]]:
+    """Each key that the runtime ignores, with the key that seems to be meant."""
+    for component in subject.parsed:
+        for key in component.frontmatter:
+            if key not in known_keys(component.kind) and key not in _CUSTOMARY:
+                meant = _meant(component.kind, key)
+                yield component, key, None if meant in component.frontmatter else meant
+
+
+def is_tool_list_of_skills(component: Component, key: str) -> bool:
+    return component.kind == "agent" and _letters(key) == "allowedtools"
+
+
+@cache
+def _meant(kind: Kind, key: str) -> str | None:
+    spellings = {_letters(known): known for known in (*known_keys(kind), "class")}
+    spellings |= _ON_AGENTS if kind == "agent" else _ON_SKILLS
+    letters = _letters(key)
+    if letters in spellings:
+        return spellings[letters]
+    # `agents` and `models` are more often an author's own lists than slips.
+    if letters.removesuffix("s") in ("agent", "model", "context", "name", "classe", "mode") or len(letters) > 40:
+        return None
+    close = nearest(letters, [known for known in spellings if abs(len(known) - len(letters)) <= 2], cutoff=0.86)
+    swapped = next((known for known in spellings if known[0] == letters[:1] and sorted(known) == sorted(letters)), None)
+    return spellings.get(close or swapped or "")
+
+
+def _letters(key: str) -> str:
+    return key.lower().replace("-", "").replace("_", "").replace(" ", "")
+
+
+_TOOLS = Names(TOOLS)
+_ALIASES = {"Task": "Agent"}
+
+
+class Grant(NamedTuple):
+    written: str
+    tool: str
+    scope: str
+    """What stands in its parentheses."""
+    line: int
+    span: Span
+
+
+def tool_keys(component: Component) -> tuple[str, str]:
+    return ("tools", "disallowedTools") if component.kind == "agent" else ("allowed-tools", "disallowed-tools")
+
+
+def grants(component: Component, key: str) -> Iterator[Grant]:
+    document = component.document
+    for written in document.frontmatter.names(key):
+        tool, _, scope = written.strip("[]\"'").partition("(")
+        first = document.offset_of(document.frontmatter.line_of(key))
+        offset = document.text.find(written, first, document.frontmatter.end)
+        span = Span(offset, offset + len(written)) if offset >= 0 else Span(first, first)
+        yield Grant(
+            written, _ALIASES.get(tool, tool), scope.removesuffix(")").strip(), document.line_at(span.start), span
+        )
+
+
+class StrangeTool(NamedTuple):
+    component: Component
+    key: str
+    name: str
+    meant: str | None
+    """The tool of which it is a misspelling."""
+
+    @property
+    def line(self) -> int:
+        return self.component.document.frontmatter.line_of(self.key)
+
+
+def strange_tools(subject: Subject) -> Iterator[StrangeTool]:
+    for component in subject.parsed:
+        for key in tool_keys(component):
+            for name in dict.fromkeys(rule.partition("(")[0] for rule in component.document.frontmatter.names(key)):
+                if name and name not in TOOLS and name != "*" and not name.startswith("mcp__"):
+                    letters = name.replace("_", "").replace("-", "")
+                    meant = None if name in RETIRED_TOOLS else _TOOLS.misspelt_as(letters)
+                    yield StrangeTool(component, key, name, meant)

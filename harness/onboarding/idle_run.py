@@ -9,10 +9,9 @@ from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
 from harness.model.budget import Budget
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import Action, CaseSpec
 from harness.spec.fixtures import STOCK, load_fixture
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spec.script import Action
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of

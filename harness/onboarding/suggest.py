@@ -10,9 +10,9 @@ from harness.lint.baseline import BASELINE_FILE
 from harness.prose.sentences import is_negated
 from harness.spec.yamlfile import scalar
 from harness.survey.results import DEEDS, SurveyedRun
-from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
+from harness.toolkit.tree import Document
 from harness.verify.contracts.base import SCRATCH
 from harness.verify.project import Project
 

@@ -19,11 +19,10 @@ from harness.record.recorder import Job
 from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Untried, saboteurs_against
 from harness.record.world.layout import write_file
 from harness.spec.allowances import May
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import CaseSpec, Script
 from harness.spec.fixtures import STOCK, Fixture, load_fixture
 from harness.spec.promises import Promise
 from harness.spec.sandbox_choice import SandboxChoice
-from harness.spec.script import Script
 from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit

@@ -7,7 +7,7 @@ from harness.evidence.snapshot import Source, UserTurn
 from harness.model.credentials import Credential
 from harness.record.models import LiveModel
 from harness.record.world.layout import Layout
-from harness.spec.script import Script
+from harness.spec.cases import Script
 from harness.toolkit.casebook import Case
 
 

@@ -14,7 +14,7 @@ from harness.model.credentials import Credential
 from harness.model.transport import NO_REPLY, send
 from harness.model.wire import Json, Reply, error_reply, message_reply
 from harness.record.runtimes.transcript import Thread
-from harness.spec.script import Action, Script, actions_of
+from harness.spec.cases import Action, Script, actions_of
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,7 @@ from harness.record.world.blueprint import Blueprint, Blueprints
 from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.standins.github import mirror
-from harness.toolkit.casebook import Case
-from harness.toolkit.invented import held_by
+from harness.toolkit.casebook import Case, held_by
 from harness.verify.project import Project
 
 __all__ = ["Job", "Recorder"]

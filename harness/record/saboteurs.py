@@ -9,12 +9,11 @@ from msgspec import UNSET
 
 from harness.evidence.snapshot import PLACEHOLDER
 from harness.spec.allowances import May
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import Action, CaseSpec, Script, Turn
 from harness.spec.expressions import expression
 from harness.spec.fixtures import Step, require_inside
 from harness.spec.patterns import Branches, CaselessGlobs
 from harness.spec.promises import Matcher, Promise
-from harness.spec.script import Action, Script, Turn
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import covers, covers_outside
 from harness.verify.contracts.commands import may_run

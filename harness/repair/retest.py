@@ -17,8 +17,7 @@ from harness.spec.editing import append_cases
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import as_yaml, read_yaml
 from harness.storage import require_within
-from harness.toolkit.casebook import Case
-from harness.toolkit.invented import in_tests_of
+from harness.toolkit.casebook import Case, in_tests_of
 from harness.verify.assess import RunResult
 from harness.verify.contracts.promises import unsettled
 from harness.verify.project import Project

@@ -7,9 +7,8 @@ from msgspec import Meta, field
 
 from harness.spec.expressions import require_expression
 from harness.spec.fixtures import Step
-from harness.spec.github import Checks
 from harness.spec.promises import Promises
-from harness.spec.surroundings import Stubs, UserReply, Variables, require_valid_surroundings
+from harness.spec.surroundings import Checks, Stubs, UserReply, Variables, require_valid_surroundings
 from harness.spec.yamlfile import Settings
 
 TIERS = 5

@@ -1,8 +1,8 @@
-"""Finds the cases and fixtures of a toolkit's components."""
+"""Finds the cases and fixtures of a toolkit's components, and the secrets that they invent."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +13,12 @@ from harness.errors import HarnessError, did_you_mean, nearest
 from harness.spec.allowances import May
 from harness.spec.cases import CASE_SUFFIXES, CASES_FOLDER, CONTROL_SUFFIX, HOOK_KEYS, HOOK_PREFIX, CaseFile, CaseSpec
 from harness.spec.config import CONFIG_FILE
-from harness.spec.fixtures import Fixture, fixture_folders, load_fixture
+from harness.spec.fixtures import FIXTURES_FOLDER, Fixture, fixture_folders, load_fixture
 from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, error_at, read_yaml
-from harness.toolkit.loading import hook_case, loading_of, stand_in
+from harness.toolkit.loading import files_under, hook_case, loading_of, stand_in
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.shipping import Shipping
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import LOCAL_SETTINGS, Wiring
 
@@ -268,3 +269,20 @@ def configured_model(toolkit: Toolkit, component: Component) -> str | None:
         if scope.project == project and not settings.document.path.endswith(LOCAL_SETTINGS):
             return settings["env"]["ANTHROPIC_MODEL"].text or settings["model"].text or None
     return None
+
+
+def held_by(files: Iterable[Path]) -> Callable[[str], bool]:
+    """Whether one of the files holds a secret. They are read only when one is found."""
+    listed = list(files)
+    return lambda secret: any(os.fsencode(secret) in file.read_bytes() for file in listed if file.is_file())
+
+
+def in_tests_of(root: Path) -> Callable[[str], bool]:
+    """Whether a case file or a fixture of the toolkit holds a secret."""
+
+    def is_invented(secret: str) -> bool:
+        shipping = Shipping(root)
+        paths = (path for folder in (CASES_FOLDER, FIXTURES_FOLDER) for path in files_under(root, folder))
+        return held_by(root / path for path in paths if not shipping.ignores(path))(secret)
+
+    return is_invented

@@ -6,14 +6,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from harness.spec.patterns import loosely
 from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent
-from harness.toolkit.document import Document
 from harness.toolkit.locating import CitedFiles, is_for_people, locate, reached
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Certainty, Reference, Relation, files, spawns
 from harness.toolkit.references.files import bundled_paths, citations
 from harness.toolkit.references.names import MentionFinder, calls, forks, nicknamed, prefixed, preloads
 from harness.toolkit.sections import Sections
-from harness.toolkit.tree import OWN_PATHS, join, lineage, normalise, parent
+from harness.toolkit.tree import OWN_PATHS, Document, join, lineage, normalise, parent
 
 T = TypeVar("T")
 

@@ -10,13 +10,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.errors import did_you_mean
-from harness.spec.cases import HOOK_PREFIX, CaseSpec, probes
+from harness.spec.cases import HOOK_PREFIX, Action, CaseSpec, Script, probes
 from harness.spec.fixtures import LITTER
-from harness.spec.script import Action, Script
 from harness.spec.yamlfile import Misfit
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component, Plugin, Toolkit
-from harness.toolkit.tree import join
+from harness.toolkit.tree import Document, join
 
 # Each developer's own, and never committed.
 PERSONAL = frozenset({"settings.local.json", "CLAUDE.local.md", "agent-memory-local", "worktrees"})

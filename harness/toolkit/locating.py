@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from harness.prose.lazy_regex import regex
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Reference, Relation
 from harness.toolkit.references.files import CUSTOMARY_FOLDERS, THIS_FILE
 from harness.toolkit.sections import is_id
-from harness.toolkit.tree import Tree, join, normalise, parent
+from harness.toolkit.tree import Document, Tree, join, normalise, parent
 
 _VARIABLE = regex(r"(?:\$\{?\w+\}?|\{\w+\})/|(?:~|\$HOME|\$\{HOME\})/\.claude/")
 _INSTALLED = regex(r"(?:~|\$HOME|\$\{HOME\})/\.claude/|(?:\./)?\.claude/")

@@ -13,10 +13,9 @@ from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.spec.config import Config
 from harness.toolkit.claude_code import as_boolean
-from harness.toolkit.document import Document
 from harness.toolkit.shipping import Shipping
 from harness.toolkit.spelling import Names
-from harness.toolkit.tree import Tree
+from harness.toolkit.tree import Document, Tree
 
 Kind = Literal["skill", "agent", "command", "hook"]
 """No toolkit lists a `hook`. It stands for the hooks and permission rules that a hook case tries."""

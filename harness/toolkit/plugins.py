@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.toolkit.declared import NotJsonError, read_object
 from harness.toolkit.model import Kind, Note, Plugin
 from harness.toolkit.tree import Tree, join, lineage, normalise, parent
+from harness.toolkit.wiring import NotJsonError, read_object
 
 MANIFEST = ".claude-plugin/plugin.json"
 MARKETPLACE = ".claude-plugin/marketplace.json"

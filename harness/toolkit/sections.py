@@ -6,9 +6,9 @@ from functools import cached_property
 
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
-from harness.toolkit.document import Document
 from harness.toolkit.references.context import torn_templates
 from harness.toolkit.spelling import Names
+from harness.toolkit.tree import Document
 
 SECTION_ID = r"(?:(?:[A-Z]{1,3}[-.]?|[a-z])?[0-9]{1,4}[a-z]?(?:\.(?:[0-9]{1,3}[a-z]?|[A-Z]\b)){0,5}|[IVX]{2,5}|[A-Z])"
 

@@ -10,9 +10,8 @@ from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, 
 from harness.evidence.guesses import AGENT_TOOLS, PREPARATIONS
 from harness.evidence.snapshot import DISK_FILLED, ESSENTIAL, Code, Run, unwatched
 from harness.shell.argv import innermost
-from harness.spec.cases import Expect
+from harness.spec.cases import Expect, Script, actions_of
 from harness.spec.patterns import Agents, Paths
-from harness.spec.script import Script, actions_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 from harness.verify.advice import (
     GIVE_A_WORLD,

@@ -14,7 +14,7 @@ from support.evidence import CLEAN, WROTE, recording_of, results, store
 from harness.evidence import store as codec
 from harness.evidence.effects import Effects, stored_name
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial, ToolCall
-from harness.spec.script import Action
+from harness.spec.cases import Action
 
 TEXT = st.text(max_size=6) | st.binary(max_size=6).map(stored_name)
 SCALARS = {

@@ -15,7 +15,7 @@ from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Ledger
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
-from harness.spec.script import Action
+from harness.spec.cases import Action
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess, assess_run, changed_inputs
 from harness.verify.project import Project

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.grade.specs import parse_spec
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 DIALECTS = {
     "assertions beat expectations": (

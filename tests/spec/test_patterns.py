@@ -18,7 +18,7 @@ from harness.changes.settings import looser_settings
 from harness.evidence.consent import Deed, consents
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
 from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
-from harness.lint.house._selecting import applied
+from harness.lint.house import applied
 from harness.lint.subject import Subject
 from harness.shell.programs import Programs
 from harness.spec.allowances import May

@@ -1,8 +1,8 @@
 import pytest
 from toolkit.builders import agent, skill
 
-from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
+from harness.toolkit.tree import Document
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.timelines import ran, run_of
 from harness.evidence.effects import FileChange, ProgramCall
 from harness.evidence.events import Committed, Final, Loaded, Read, Sent, Shown, Spawned
 from harness.record.plan import Request, make_plan
-from harness.spec.script import Action
+from harness.spec.cases import Action
 
 GATE = {"must": {"run": "scan"}, "before": {"run": "ship"}}
 SHIPPED, STOPPED = run_of(ran("scan"), ran("ship")), run_of(ran("scan"))

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
 from harness.toolkit.references.files import imports
-from harness.toolkit.tree import join
+from harness.toolkit.tree import Document, join
 
 FEATURES = (
     *("questions", "subagents", "skill-loading", "shell-lines", "arguments"),

@@ -12,9 +12,9 @@ from harness.grade.audit.dependence import FEATURES, Use, dependence_of
 from harness.grade.items import description_of, graded, is_offered, jaccard, key_line
 from harness.grade.specs import sections
 from harness.prose.sentences import is_negated
-from harness.toolkit.document import Document
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
+from harness.toolkit.tree import Document
 
 _CUE = re.compile(r"spawn|sub-?agent|agent tool|delegat|dispatch|\bbrief|\bhand\b.{0,60} to\b")
 _MARKERS = {

@@ -9,9 +9,8 @@ from harness.grade.specs import sections, table_rows
 from harness.spec.config import ScoringPreset
 from harness.spec.patterns import loosely
 from harness.toolkit.claude_code import MODEL_ALIASES
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.tree import join
+from harness.toolkit.tree import Document, join
 
 MAX_BODY_LINES = 500
 OPENING_REACH = 400

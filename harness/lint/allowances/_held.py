@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.lint.keys import Grant, grants
-from harness.lint.subject import Subject
+from harness.lint.subject import Grant, Subject, grants
 from harness.shell.argv import git_subcommand
 from harness.shell.files import UNNAMED, files_of
 from harness.shell.git import GitVerb, change_by

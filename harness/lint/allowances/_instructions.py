@@ -9,7 +9,7 @@ from harness.lint.allowances._voice import Place, block_is_meant, is_introduced,
 from harness.lint.subject import SHELL_LANGUAGES, language_of
 from harness.prose.markdown import Span
 from harness.shell.programs import Programs
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 _SOME = r"(?:(?:the|an?|all|any|each|every|your|these|those|this|that|both|of|its|their|one)\s+){0,3}"
 _WORD = r"(?!(?:to|in|for|of|on|with|from|as|and|or|that|if|about|by|at|into)\b)[\w'’/-]+\s+"

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.lint.allowances._voice import Place, section_of
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _ORDINALS = ["zeroth", "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]

@@ -11,10 +11,10 @@ from harness.lint.allowances._voice import Place, block_is_meant
 from harness.lint.subject import Subject, texts_of
 from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.references.spawns import in_context
+from harness.toolkit.tree import Document
 
 MAX_NESTING = 3
 """The levels of agents that Claude Code starts by default."""

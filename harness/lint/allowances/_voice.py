@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from harness.prose.markdown import Span, covering
 from harness.prose.sentences import REACH, is_negated, sentence_around
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 _ITEM = r"[ \t]*(?:[-*+]|\d+[a-z]?[.)])[ \t]+(?:\[[ xX]\][ \t]+)?"
 _IS_ITEM = re.compile(_ITEM)

@@ -23,7 +23,7 @@ from harness.lint.allowances._spawning import reached
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject, texts_of
 from harness.shell.programs import Programs
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 SEVERITY = Severity.WARNING
 

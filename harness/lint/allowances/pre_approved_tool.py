@@ -27,8 +27,7 @@ from harness.lint.allowances._held import (
     pre_approvals,
 )
 from harness.lint.findings import Problem, Severity
-from harness.lint.keys import Grant
-from harness.lint.subject import Subject
+from harness.lint.subject import Grant, Subject
 
 SEVERITY = Severity.ERROR
 

@@ -16,7 +16,7 @@ from referencing.exceptions import Unresolvable
 
 from harness.jsontext import parse_json
 from harness.lint.findings import Problem
-from harness.lint.house._selecting import Applied, bad_setting
+from harness.lint.house import Applied, bad_setting
 from harness.lint.subject import Subject
 from harness.spec.config import each
 from harness.spec.expressions import expression

@@ -12,7 +12,7 @@ file of the toolkit. `format: semver` asks for a semantic version.
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.house._selecting import applied
+from harness.lint.house import applied
 from harness.lint.subject import Subject
 from harness.spec.config import each
 

@@ -15,13 +15,12 @@ from collections.abc import Iterator
 
 from harness.errors import did_you_mean
 from harness.lint.findings import Problem, Severity
-from harness.lint.house._selecting import Applied, applied
+from harness.lint.house import Applied, applied
 from harness.lint.subject import Subject
 from harness.spec.config import CONFIG_FILE, each
 from harness.spec.expressions import expression
 from harness.toolkit.claude_code import BUILT_IN_AGENTS
-from harness.toolkit.document import Document
-from harness.toolkit.tree import normalise, parent
+from harness.toolkit.tree import Document, normalise, parent
 
 LAYER = 2
 SEVERITY = Severity.ERROR

@@ -14,7 +14,7 @@ A skill's text is the body of SKILL.md and the Markdown that it sends the model 
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.house._selecting import Applied, applied
+from harness.lint.house import Applied, applied
 from harness.lint.subject import Subject, bodies, has_phrase, mentions, texts_of
 from harness.spec.config import each
 from harness.spec.expressions import expression

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.house._selecting import applied
+from harness.lint.house import applied
 from harness.lint.subject import Subject
 from harness.spec.config import CONFIG_FILE
 

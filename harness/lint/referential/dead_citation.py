@@ -28,11 +28,10 @@ from collections.abc import Iterator
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_meant, unconfirmed_citations
 from harness.lint.subject import Subject
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
 from harness.toolkit.sections import Sections, cited_title, is_id
-from harness.toolkit.tree import parent
+from harness.toolkit.tree import Document, parent
 
 SEVERITY = Severity.ERROR
 

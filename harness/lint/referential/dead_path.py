@@ -24,7 +24,6 @@ from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 from harness.toolkit.references import Certainty, Reference
 from harness.toolkit.references.context import (
@@ -39,7 +38,7 @@ from harness.toolkit.references.context import (
     teaches_authoring,
 )
 from harness.toolkit.references.files import CUSTOMARY_FOLDERS
-from harness.toolkit.tree import is_within, join, normalise, parent
+from harness.toolkit.tree import Document, is_within, join, normalise, parent
 
 SEVERITY = Severity.ERROR
 

@@ -28,7 +28,6 @@ from harness.lint.subject import Subject
 from harness.prose.lazy_regex import regex
 from harness.prose.sentences import sentence_around
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
-from harness.toolkit.document import Document
 from harness.toolkit.layout import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.references import Certainty, Reference, Relation
@@ -42,7 +41,7 @@ from harness.toolkit.references.context import (
 )
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
-from harness.toolkit.tree import join
+from harness.toolkit.tree import Document, join
 
 SEVERITY = Severity.ERROR
 

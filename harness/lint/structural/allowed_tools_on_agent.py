@@ -14,8 +14,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.keys import ignored_keys, is_tool_list_of_skills
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, ignored_keys, is_tool_list_of_skills
 
 SEVERITY = Severity.ERROR
 

@@ -18,8 +18,7 @@ from collections.abc import Iterator
 
 from harness.errors import nearest
 from harness.lint.findings import Problem, Severity
-from harness.lint.keys import known_keys
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, known_keys
 from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import MODEL_ALIASES, PERMISSION_MODES, as_boolean
 

@@ -15,8 +15,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.keys import strange_tools
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, strange_tools
 
 SEVERITY = Severity.WARNING
 

@@ -20,7 +20,7 @@ from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.subject import Subject
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span, covering
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 SEVERITY = Severity.WARNING
 

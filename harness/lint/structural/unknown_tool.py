@@ -15,8 +15,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.keys import StrangeTool, strange_tools
-from harness.lint.subject import Subject
+from harness.lint.subject import StrangeTool, Subject, strange_tools
 from harness.toolkit.claude_code import RETIRED_TOOLS
 
 SEVERITY = Severity.NOTICE

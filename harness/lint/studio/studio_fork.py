@@ -6,7 +6,7 @@ The preset keeps forks for long skills. Phases are counted as for `studio-phases
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.studio._reading import whole_skills
+from harness.lint.studio import whole_skills
 from harness.lint.subject import Subject
 
 SEVERITY = Severity.WARNING

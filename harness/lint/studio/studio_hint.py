@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.studio._reading import body_of
+from harness.lint.studio import body_of
 from harness.lint.subject import Subject
 
 SEVERITY = Severity.WARNING

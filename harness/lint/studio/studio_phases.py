@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.studio._reading import WholeSkill, body_of, whole_skills
+from harness.lint.studio import WholeSkill, body_of, whole_skills
 from harness.lint.subject import Subject
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 SEVERITY = Severity.ERROR
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
-from harness.lint.studio._reading import body_of, whole_skills
+from harness.lint.studio import body_of, whole_skills
 from harness.lint.subject import Subject
 
 SEVERITY = Severity.ERROR

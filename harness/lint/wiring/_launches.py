@@ -8,11 +8,9 @@ from typing import NamedTuple
 from harness.lint.subject import Subject
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
-from harness.toolkit.declared import Declared
-from harness.toolkit.document import Document
 from harness.toolkit.model import shell_lines
-from harness.toolkit.tree import normalise
-from harness.toolkit.wiring import Hook, Scope
+from harness.toolkit.tree import Document, normalise
+from harness.toolkit.wiring import Declared, Hook, Scope
 
 PLUGIN_ROOT, PROJECT_DIR, SKILL_DIR = "CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR", "CLAUDE_SKILL_DIR"
 HOOK, SERVER, LINE = "hook", "server", "`!` line"

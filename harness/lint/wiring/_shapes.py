@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from harness.errors import nearest
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.toolkit.declared import Declared
+from harness.toolkit.wiring import Declared
 
 
 class ValueShape(NamedTuple):

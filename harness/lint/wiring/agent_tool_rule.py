@@ -15,8 +15,7 @@ After:
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.keys import grants
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, grants
 
 SEVERITY = Severity.WARNING
 

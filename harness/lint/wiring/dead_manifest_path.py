@@ -20,8 +20,8 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
 from harness.lint.wiring._shapes import about
-from harness.toolkit.declared import Declared
 from harness.toolkit.tree import Tree, is_within, normalise, parent
+from harness.toolkit.wiring import Declared
 
 SEVERITY = Severity.ERROR
 LAYER = 2

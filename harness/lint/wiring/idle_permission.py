@@ -18,8 +18,7 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.keys import grants
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, grants
 from harness.lint.wiring._shapes import about
 from harness.toolkit.claude_code import TOOLS
 from harness.toolkit.spelling import Names

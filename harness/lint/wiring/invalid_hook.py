@@ -32,8 +32,7 @@ from harness.lint.wiring._shapes import (
     unknown_choice,
 )
 from harness.toolkit.claude_code import HOOK_EVENTS
-from harness.toolkit.declared import Declared
-from harness.toolkit.wiring import Scope
+from harness.toolkit.wiring import Declared, Scope
 
 SEVERITY = Severity.ERROR
 

@@ -31,8 +31,8 @@ from harness.lint.wiring._shapes import (
     misshapen,
     unknown_choice,
 )
-from harness.toolkit.declared import Declared
 from harness.toolkit.tree import Tree, normalise, parent
+from harness.toolkit.wiring import Declared
 
 SEVERITY = Severity.ERROR
 

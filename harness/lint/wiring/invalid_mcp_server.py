@@ -19,7 +19,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 from harness.lint.wiring._launches import is_command_line
 from harness.lint.wiring._shapes import OBJECT, TEXT, TEXT_MAP, TEXTS, about, misfits, misshapen, unknown_choice
-from harness.toolkit.declared import Declared
+from harness.toolkit.wiring import Declared
 
 SEVERITY = Severity.ERROR
 

@@ -16,13 +16,11 @@ import re
 from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.keys import tool_keys
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, tool_keys
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
-from harness.toolkit.declared import Declared, frontmatter_of
 from harness.toolkit.model import Plugin
-from harness.toolkit.wiring import tool_prefix
+from harness.toolkit.wiring import Declared, frontmatter_of, tool_prefix
 
 SEVERITY = Severity.WARNING
 LAYER = 2

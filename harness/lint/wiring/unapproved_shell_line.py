@@ -18,8 +18,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.keys import grants
-from harness.lint.subject import Subject
+from harness.lint.subject import Subject, grants
 from harness.prose.lazy_regex import regex
 from harness.toolkit.model import Component, shell_lines
 from harness.toolkit.tree import is_within
@@ -55,8 +54,7 @@ def _allowed(subject: Subject, component: Component) -> list[str]:
 
 
 def _fault(text: str, allowed: list[str]) -> tuple[str, str] | None:
-    from harness.shell.reader import read_shell
-    from harness.shell.variables import variables_in
+    from harness.shell.reader import read_shell, variables_in
 
     commands = read_shell(text)
     if not commands.whole or text.strip() in allowed or (_WRAPPED.search(text) and _fits(text.strip(), allowed)):

@@ -21,7 +21,7 @@ from harness.lint.wiring._launches import PLUGIN_ROOT, PROJECT_DIR, hook_launche
 from harness.lint.wiring._shapes import about
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
-from harness.toolkit.declared import Declared
+from harness.toolkit.wiring import Declared
 
 SEVERITY = Severity.WARNING
 
@@ -35,7 +35,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         command, roots = handler["command"], list(_ROOT.finditer(shell_text(handler)))
         if not roots:
             continue
-        from harness.shell.variables import variables_in
+        from harness.shell.reader import variables_in
 
         expansions = {found.start: found for found in variables_in(command.text).expanded}
         for index, root in enumerate(roots):

@@ -26,7 +26,7 @@ from harness.storage import require_within, write_atomically
 from harness.survey.entries import Skipped
 from harness.survey.runs import PastRun, component_called, runs_in
 from harness.survey.timeline import answers_of
-from harness.toolkit.invented import held_by
+from harness.toolkit.casebook import held_by
 from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.project import Project

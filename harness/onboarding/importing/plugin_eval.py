@@ -12,9 +12,8 @@ from harness.jsontext import parse_json
 from harness.onboarding.importing.convert import Eval
 from harness.onboarding.importing.graders import forbids, skill_pattern
 from harness.spec.yamlfile import read_yaml
-from harness.toolkit.document import Document
 from harness.toolkit.model import Plugin, Toolkit
-from harness.toolkit.tree import Tree, is_within, join, normalise, parent
+from harness.toolkit.tree import Document, Tree, is_within, join, normalise, parent
 
 _FILE = re.compile(r"\{\{file:([^{}]*)(?:\{input\.(\w+)\}([^{}]*))?\}\}")
 _TYPES = ("string", "number", "boolean", "array", "object")

@@ -13,7 +13,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from harness.model.wire import Json, text_of
-from harness.spec.script import Action, Script, Turn
+from harness.spec.cases import Action, Script, Turn
 
 Place = tuple[int, ...]
 """A turn and a call in it, for each thread from the main one down."""

@@ -9,7 +9,7 @@ import git
 
 from harness.errors import HarnessError
 from harness.record.world.layout import Layout, write_file
-from harness.spec.github import DEFAULT_BRANCH, GitHubSpec
+from harness.spec.surroundings import DEFAULT_BRANCH, GitHubSpec
 
 TIMEOUT_SECONDS = 60
 NAME, EMAIL = "Fixture", "fixture@example.invalid"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from zlib import crc32
 
-from harness.spec.github import Checks, CheckSpec
+from harness.spec.surroundings import Checks, CheckSpec
 from harness.standins.github.forge import Forge, Ticket, Unanswered, moment, not_found
 
 WORKFLOW = "CI"

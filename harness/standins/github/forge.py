@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from harness.spec.github import DEFAULT_BRANCH, Checks, CommentSpec, GitHubSpec, IssueSpec, PullSpec, ReleaseSpec
+from harness.spec.surroundings import DEFAULT_BRANCH, Checks, CommentSpec, GitHubSpec, IssueSpec, PullSpec, ReleaseSpec
 from harness.standins.github.mirror import Mirror
 
 

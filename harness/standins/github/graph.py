@@ -6,7 +6,7 @@ from typing import Any
 import graphql
 from graphql.language import FieldNode, FragmentDefinitionNode, OperationDefinitionNode, SelectionSetNode
 
-from harness.spec.github import DEFAULT_BRANCH
+from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github.checks import search
 from harness.standins.github.forge import Declined, Forge, Unanswered, moment
 from harness.standins.github.graph_tickets import TicketView

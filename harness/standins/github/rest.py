@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from harness.spec.github import DEFAULT_BRANCH
+from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github import checks
 from harness.standins.github.forge import Declined, Forge, Post, Ticket, Unanswered, moment
 from harness.standins.github.mirror import FilePatch, Revision

@@ -5,7 +5,7 @@ import zipfile
 
 from msgspec.structs import replace
 
-from harness.spec.github import DEFAULT_BRANCH, ReleaseSpec
+from harness.spec.surroundings import DEFAULT_BRANCH, ReleaseSpec
 from harness.standins.github import checks, rest
 from harness.standins.github.forge import Declined, not_found
 from harness.standins.github.nodes import Json

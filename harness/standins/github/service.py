@@ -16,7 +16,7 @@ from harness.record.observers.tracker import Tracker
 from harness.record.sandboxes import Entrance
 from harness.record.world.git import GitError
 from harness.record.world.layout import Layout
-from harness.spec.github import GitHubSpec
+from harness.spec.surroundings import GitHubSpec
 from harness.standins.answers import Gaps, as_text
 from harness.standins.github import (
     mirror,

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from harness.prose.markdown import Span
 from harness.prose.sentences import is_negated
-from harness.toolkit.document import Document
+from harness.toolkit.tree import Document
 
 
 class Relation(Enum):

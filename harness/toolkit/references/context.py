@@ -7,9 +7,9 @@ from functools import lru_cache
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span, covering
 from harness.prose.sentences import sentence_around
-from harness.toolkit.document import Document
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
+from harness.toolkit.tree import Document
 
 _SAMPLE = regex(
     r"\b(?:(?:good|bad)\W{0,2}:|e\.g\.|for example[,:]|for instance|such as|(?<!for )example\W{0,2}:|like\b\W*$)"

@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
-from harness.toolkit.document import Document
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.sections import SECTION_ID
+from harness.toolkit.tree import Document
 
 _LONGEST_PATH = 200
 _URL = regex(r"[A-Za-z][A-Za-z0-9+.-]*:|//")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness.prose.lazy_regex import regex
 from harness.prose.sentences import is_negated
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE
-from harness.toolkit.document import Document
 from harness.toolkit.references import Certainty, Reference, Relation
+from harness.toolkit.tree import Document
 
 _NAME = r"(?P<name>[a-z0-9][a-z0-9_-]{0,80}+(?::[a-z0-9][a-z0-9_-]{0,80}+){0,3}+)"
 _END = r"(?![\w/{<\[]|\*(?!\*)|[.:][\w*{<\[])"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from harness.prose.lazy_regex import regex
 from harness.prose.sentences import REACH, is_negated, sentence_around
-from harness.toolkit.document import Document
 from harness.toolkit.references import Certainty, Reference, Relation
+from harness.toolkit.tree import Document
 
 _HANDED_NAME = r"(?P<name>(?-i:[a-z][a-z0-9:]{0,40}+(?:-[a-z0-9:]{0,30}[a-z0-9]){1,6}+))"
 _MARKS = r"(?:\*\*`?|[`\"“])"

@@ -34,10 +34,10 @@ from harness.masking.masker import may_hide
 from harness.shell.argv import innermost, runs, words_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import ACTS
+from harness.spec.cases import steps_of
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places
 from harness.spec.promises import Matcher
-from harness.spec.script import steps_of
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.contracts.base import Policy, same_agent
 

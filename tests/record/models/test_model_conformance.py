@@ -13,7 +13,7 @@ from harness.model.credentials import find_credential
 from harness.model.wire import STREAM, content_of
 from harness.record.models import LiveModel, ModelRequest, Player
 from harness.record.runtimes.transcript import Thread
-from harness.spec.script import Action
+from harness.spec.cases import Action
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway
 WORDS = 'Line one,\n"two" é 🙂\u2028'

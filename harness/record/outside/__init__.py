@@ -1,1 +1,0 @@
-"""Stand-ins for what lies beyond the repository: the user, programs, GitHub, MCP servers and the web."""
