@@ -92,7 +92,7 @@ class MissingFiles:
 
     def remedy(self, reference: Reference, owner: Component) -> str:
         paths = readings(self._tree, reference, owner)
-        name = reference.target.rpartition("/")[2]
+        name = posixpath.basename(reference.target)
         meant = self.respelt(reference, owner)
         if not meant and name != "SKILL.md" and not is_in_every_project(name) and name in self._tree.names:
             by_name = self._tree.by_name
@@ -153,7 +153,7 @@ def _may_be_a_namesake(citation: Reference, owner: Component, path: str) -> bool
 def is_meant(citation: Reference) -> bool:
     """A bare README.md or CLAUDE.md may be the user's, and code is often a sample of output."""
     is_in_code = citation.document.in_code_block(citation.offset)
-    if citation.target == citation.document.path.rpartition("/")[2]:
+    if citation.target == posixpath.basename(citation.document.path):
         return False  # it wouldn't call itself by name, so a namesake is meant
     if _WAS_REMOVED.search(sentence_parts(citation)[1][:150]):
         return False

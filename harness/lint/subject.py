@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from posixpath import basename
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.errors import nearest
@@ -97,7 +98,7 @@ def texts_of(subject: Subject, component: Component) -> list[Document]:
     """What a component brings for the model to read."""
     documents = subject.graph.documents(component)
     own = component.document
-    return [doc for doc in documents if doc is own or not doc.path.rpartition("/")[2].lower().startswith(_FOR_PEOPLE)]
+    return [doc for doc in documents if doc is own or not basename(doc.path).lower().startswith(_FOR_PEOPLE)]
 
 
 def bodies(subject: Subject, component: Component) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import pairwise, product
+from posixpath import basename
 
 from harness.shell.options import Arguments, asks_to_list, command_of, implied, read_arguments
 
@@ -179,7 +180,7 @@ def innermost(argv: Sequence[str]) -> list[str]:
 @lru_cache(maxsize=1024)
 def base_name(program: str) -> str:
     """`./node_modules/.bin/vercel` and `vercel@latest` are both `vercel`."""
-    return program.rpartition("/")[2].partition("@")[0].removesuffix(".exe") or program
+    return basename(program).partition("@")[0].removesuffix(".exe") or program
 
 
 def past_wrappers(argv: Sequence[str]) -> int:

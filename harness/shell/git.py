@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from posixpath import basename
 from typing import Literal
 
 from harness.shell.argv import git_subcommand
@@ -88,7 +89,7 @@ class GitCommand:
         """False only if it surely left the path alone. Its working folder is unknown, so last names are compared."""
         operands, parts = self._parsed()[1], path.lower().split("/")
         plain = [operand.rstrip("/") for operand in operands if _PLAIN_PATH.fullmatch(operand)]
-        is_named = any(name.rpartition("/")[2].lower() in parts for name in plain)
+        is_named = any(basename(name).lower() in parts for name in plain)
         has_pattern = len(plain) < len(operands)
         if self.name == "clean":
             return path in plain if is_tracked else is_named or has_pattern or not operands

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from posixpath import basename
 from typing import Any, TypeVar
 
 import msgspec
@@ -234,7 +235,7 @@ def _explain(data: object, shape: type, error: msgspec.ValidationError) -> tuple
 
 def _keys_within(schema: Any, whole: Any) -> list[str]:
     """Those of the mapping that this value can be."""
-    names = (choice["$ref"].rpartition("/")[2] for choice in schema.get("anyOf", [schema]) if "$ref" in choice)
+    names = (basename(choice["$ref"]) for choice in schema.get("anyOf", [schema]) if "$ref" in choice)
     return [key for name in names for key in whole["$defs"][name].get("properties", ())]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from posixpath import basename
 
 import msgspec
 
@@ -46,7 +47,7 @@ def case_files(toolkit: Toolkit) -> dict[str, str]:
 
 def meant_key(name: str, keys: Collection[str]) -> str | None:
     """The key that a stray file is likely for, whatever its letter case and its folder."""
-    known = {spelling.lower(): key for key in keys for spelling in (key.rpartition("/")[2], key)}
+    known = {spelling.lower(): key for key in keys for spelling in (basename(key), key)}
     guesses = [name.lower(), *reversed(name.lower().split("/"))]
     found = next((guess for guess in guesses if guess in known), None)
     found = found or next(filter(None, (nearest(guess, known) for guess in guesses)), None)
@@ -80,7 +81,7 @@ def _elsewhere(toolkit: Toolkit) -> Iterator[tuple[str, str]]:
         for folder in (join(home, name) for name in listing.folders if name.lower() in _LIKE_THE_FOLDER):
             paths += [f"{folder}/{name}" for name in tree.listing(folder).files if folder != CASES_FOLDER]
         for path in sorted(paths):
-            stem, suffix = os.path.splitext(path.rpartition("/")[2].lower())
+            stem, suffix = os.path.splitext(basename(path).lower())
             key = owners.get(home) or keys.get(stem) or (stem.startswith(HOOK_PREFIX) and stem)
             if key and suffix in CASE_SUFFIXES:
                 yield path, key

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from posixpath import basename
 
 from harness.errors import HarnessError
 from harness.spec.config import load_config
@@ -49,7 +50,7 @@ def _component(place: ComponentPlace, name: str, key: str, tree: Tree, plugins: 
         path=place.path,
         folder=parent(place.path) if place.kind == "skill" else None,
         plugin=place.plugin,
-        project=parent(place.home) if place.home.rpartition("/")[2] == ".claude" else None,
+        project=parent(place.home) if basename(place.home) == ".claude" else None,
         home=place.home,
         frontmatter=matter.values,
         declared_class=matter.meant("metadata.class") or matter.meant("class"),
@@ -62,14 +63,14 @@ def _component(place: ComponentPlace, name: str, key: str, tree: Tree, plugins: 
 
 def _name(place: ComponentPlace, tree: Tree, root_name: str) -> str:
     declared = tree.document(place.path).frontmatter.meant("name")
-    stem = place.path.rpartition("/")[2].removesuffix(".md")
+    stem = basename(place.path).removesuffix(".md")
     if place.kind == "agent":
         return declared or stem
     if place.kind == "command":
         return ":".join([*_subfolders(place), stem])
     folder = parent(place.path)
     # The root's own name depends on where the repository was cloned.
-    return (declared or root_name) if folder == "." else folder.rpartition("/")[2]
+    return (declared or root_name) if folder == "." else basename(folder)
 
 
 def _subfolders(place: ComponentPlace) -> list[str]:

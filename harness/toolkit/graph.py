@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from posixpath import basename
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.spec.patterns import loosely
@@ -134,7 +135,7 @@ class Graph:
         return paths
 
     def _file_names(self, component: Component) -> frozenset[str]:
-        return frozenset(path.rpartition("/")[2] for path in self.files_of(component))
+        return frozenset(basename(path) for path in self.files_of(component))
 
     def _spawns(self, component: Component) -> list[Edge[Component]]:
         """Forks, and instructions to start an agent by name. Negated ones are among them."""

@@ -1,6 +1,7 @@
 """Finds the files that define skills, agents and commands, in each layout that toolkits use."""
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from msgspec import Struct
 
@@ -58,11 +59,11 @@ def lookalike(tree: Tree, home: str) -> str | None:
     for name in home.split("/") if home != "." else ():
         above, folder = folder, join(folder, name)
         inside = tree.listing(folder).folders
-        if ".claude-plugin" in inside and above.rpartition("/")[2] == "plugins":
+        if ".claude-plugin" in inside and basename(above) == "plugins":
             continue  # a plugin may have any name
         if reason := _BY_NAME.get(name.lower()):
             return reason
-        if _LOCALE.fullmatch(name) or (_LANGUAGE.fullmatch(name) and above.rpartition("/")[2] in ("docs", "doc")):
+        if _LOCALE.fullmatch(name) or (_LANGUAGE.fullmatch(name) and basename(above) in ("docs", "doc")):
             return "translation"
         is_hidden = name.startswith(".") and name not in (".claude", ".claude-plugin")
         is_foreign_plugin = ".claude-plugin" not in inside and any(f".{tool}-plugin" in inside for tool in _OTHER_TOOLS)
@@ -116,7 +117,7 @@ class ToolkitLayout:
         return self.is_ours(manifest) or (plugin in self.plugins.listed and not self._exclude.matches(manifest))
 
     def projects(self) -> list[str]:
-        folders = (folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
+        folders = (folder for folder in self._folders if basename(folder) == ".claude")
         return [parent(folder) for folder in folders if self.is_ours(join(folder, "settings.json"))]
 
     def _skill(self, path: str) -> ComponentPlace:
@@ -147,18 +148,18 @@ class ToolkitLayout:
 
     def _keep_sole_copies(self, skills: list[ComponentPlace]) -> None:
         """A skill in `.agents/`, which many tools share, is no copy if there is no original."""
-        originals = {parent(place.path).rpartition("/")[2] for place in skills if not place.left_out_as}
+        originals = {basename(parent(place.path)) for place in skills if not place.left_out_as}
         for place in skills:
             is_shared_folder = place.home == ".agents" and self._tree.real(place.path) == place.path
             if place.left_out_as == MIRROR and is_shared_folder:
-                place.left_out_as = MIRROR if parent(place.path).rpartition("/")[2] in originals else None
+                place.left_out_as = MIRROR if basename(parent(place.path)) in originals else None
 
     def _definitions(self, kind: Kind, skills: list[ComponentPlace]) -> Iterator[ComponentPlace]:
         homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}
-        homes.update(folder for folder in self._folders if folder.rpartition("/")[2] == ".claude")
+        homes.update(folder for folder in self._folders if basename(folder) == ".claude")
         containers = {join(home, f"{kind}s") for home in homes} | set(self.plugins.paths(kind))
         if self._include.included:
-            named = (folder for folder in self._folders if folder.rpartition("/")[2] == f"{kind}s")
+            named = (folder for folder in self._folders if basename(folder) == f"{kind}s")
             containers.update(folder for folder in named if self._include.matches(f"{folder}/"))
         seen = set()
         for container in sorted(containers - self._skill_folders):
@@ -180,7 +181,7 @@ class ToolkitLayout:
 
     def _is_documentation(self, place: ComponentPlace) -> bool:
         document = self._tree.document(place.path)
-        stem = place.path.rpartition("/")[2].partition(".")[0]
+        stem = basename(place.path).partition(".")[0]
         if place.kind == "command":
             return stem in ("README", "CLAUDE", "AGENTS") and not document.frontmatter.present
         if (name := document.frontmatter.meant("name")) and not name.startswith(("[", "<", "{")):
@@ -215,7 +216,7 @@ class ToolkitLayout:
         for folder in self._folders:
             if folder in self._skill_folders or self._tree.real(folder) != folder:
                 continue
-            is_container = folder.rpartition("/")[2] == "skills"
+            is_container = basename(folder) == "skills"
             for name in sorted(self._tree.listing(folder).files):
                 path = join(folder, name)
                 if name.lower() in ("skill.md", "skills.md", "skill.md.txt") and "skills" in parent(folder).split("/"):
@@ -226,7 +227,7 @@ class ToolkitLayout:
 
     def _is_flat_skill(self, path: str) -> bool:
         folder = parent(path)
-        stem = path.rpartition("/")[2].partition(".")[0]
+        stem = basename(path).partition(".")[0]
         is_loaded = folder == "skills" or is_within(folder, ".claude") or self.plugins.owner("skill", path)
         is_documentation = stem.lower() in _DOCUMENTATION or stem.startswith("_") or stem.endswith("TEMPLATE")
         return bool(is_loaded) and not is_documentation and self._has_skill_frontmatter(path)

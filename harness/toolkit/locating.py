@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -28,7 +29,7 @@ def locate(tree: Tree, reference: Reference, owner: Component) -> str | None:
     """The file or folder that exists, trying each place that authors count from."""
     if not reference.target:
         return reference.document.path
-    if reference.relation is Relation.PATH and reference.target.rstrip("/").rpartition("/")[2] not in tree.names:
+    if reference.relation is Relation.PATH and basename(reference.target.rstrip("/")) not in tree.names:
         return None
     paths = (normalise(base, relative) for base, relative in _readings(tree, reference, owner))
     return next((path for path in paths if path and (tree.is_file(path) or tree.is_folder(path))), None)
@@ -143,7 +144,7 @@ def reached(skill: Component, documents: Sequence[Document]) -> list[Document]:
 
 
 def is_for_people(path: str) -> bool:
-    return bool(_FOR_PEOPLE.match(path.rpartition("/")[2]))
+    return bool(_FOR_PEOPLE.match(basename(path)))
 
 
 def _names(source: Document, document: Document, skill: Component, folders: dict[str, bool]) -> bool:

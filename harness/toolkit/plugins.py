@@ -1,6 +1,7 @@
 """Plugins, from their manifests and from marketplaces, and the paths that each one loads."""
 
 from collections.abc import Sequence
+from posixpath import basename
 from typing import Any
 
 from harness.toolkit.model import Kind, Note, Plugin
@@ -21,7 +22,7 @@ class Plugins:
         """Those that the toolkit's root declares."""
         self._loaded: dict[tuple[Kind, str], Plugin] = {}
         self._sharers: dict[tuple[Kind, str], list[Plugin]] = {}
-        holders = [parent(folder) for folder in folders if folder.rpartition("/")[2] == ".claude-plugin"]
+        holders = [parent(folder) for folder in folders if basename(folder) == ".claude-plugin"]
         self.marketplaces = [path for holder in holders if tree.is_file(path := join(holder, MARKETPLACE))]
         entries: dict[str, list[tuple[str, dict[str, Any]]]] = {}
         for holder in holders:
@@ -65,7 +66,7 @@ class Plugins:
         # Entries that share a folder are separate plugins only if each picks its own parts of it.
         separate = len(entries) > 1 and any(key in e for _, e in entries for key in ("skills", "agents", "commands"))
         for holder, entry in (entries if separate else entries[:1]) or [(root, {})]:
-            names = (None if separate else manifest.get("name"), entry.get("name"), root.rpartition("/")[2].strip("."))
+            names = (None if separate else manifest.get("name"), entry.get("name"), basename(root).strip("."))
             name = next((name for name in names if name and isinstance(name, str)), self._root_name)
             plugin = Plugin(name, root, path if self._tree.is_file(path) else None, entry or None)
             self.all.append(plugin)

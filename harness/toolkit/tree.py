@@ -155,7 +155,7 @@ def join(folder: str, name: str) -> str:
 
 
 def parent(path: str) -> str:
-    return path.rpartition("/")[0] or "."
+    return posixpath.dirname(path) or "."
 
 
 def lineage(path: str) -> Iterator[str]:
@@ -212,12 +212,12 @@ class Tree:
         return self._listings[folder]
 
     def is_file(self, path: str) -> bool:
-        return path.count("/") <= MAX_FOLDER_DEPTH and path.rpartition("/")[2] in self.listing(parent(path)).files
+        return path.count("/") <= MAX_FOLDER_DEPTH and posixpath.basename(path) in self.listing(parent(path)).files
 
     def is_folder(self, path: str) -> bool:
         if path == "." or path.count("/") >= MAX_FOLDER_DEPTH:
             return path == "."
-        return path.rpartition("/")[2] in self.listing(parent(path)).folders
+        return posixpath.basename(path) in self.listing(parent(path)).folders
 
     def is_out_of_sight(self, path: str) -> bool:
         """Whether the path goes through a link that isn't followed, or a folder that can't be listed."""
@@ -235,7 +235,7 @@ class Tree:
     def real(self, path: str) -> str:
         """The path with its links resolved."""
         if path not in self._real:
-            folder, name = parent(path), path.rpartition("/")[2]
+            folder, name = parent(path), posixpath.basename(path)
             is_link = name in self.listing(folder).links
             self._real[path] = (self._target(path) or path) if is_link else join(self.real(folder), name)
         return self._real[path]
@@ -258,7 +258,7 @@ class Tree:
             folder = pending.pop()
             yield folder
             for path in reversed(self.subfolders(folder)):
-                name = path.rpartition("/")[2]
+                name = posixpath.basename(path)
                 if name in self.listing(folder).links and self.real(folder) != folder:
                     link = join(self.real(folder), name)
                     if link in followed:
@@ -277,7 +277,7 @@ class Tree:
         if top not in self._indexes:
             index = self._indexes[top] = {}
             for path in self.files_under(top):
-                index.setdefault(path.rpartition("/")[2], []).append(path)
+                index.setdefault(posixpath.basename(path), []).append(path)
         return self._indexes[top]
 
     def unfollowed_links(self) -> list[tuple[str, str]]:

@@ -24,6 +24,7 @@ After:
 """
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_meant, unconfirmed_citations
@@ -47,7 +48,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             yield Problem(citation.document.path, citation.line, message, remedy, severity)
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
-            is_misspelt = meant.rpartition("/")[2] != citation.target.rpartition("/")[2] and "/" not in citation.target
+            is_misspelt = basename(meant) != basename(citation.target) and "/" not in citation.target
             is_misspelt &= citation.target.isascii() and not parent(meant).endswith(("agents", "commands"))
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"

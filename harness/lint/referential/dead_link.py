@@ -19,6 +19,7 @@ After:
 
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
@@ -64,7 +65,7 @@ def _severity(subject: Subject, link: Reference, owner: Component, *, is_a_slip:
     if _PROJECT_FOLDERS.match(target) or _DATA.fullmatch(target):
         return Severity.WARNING
     # Above its own folder, only a name that the toolkit has shows that the toolkit is meant.
-    leaves = target.startswith("../") and target.rpartition("/")[2] not in subject.toolkit.tree.names
+    leaves = target.startswith("../") and basename(target) not in subject.toolkit.tree.names
     doubts = 0 if is_a_slip else leaves + (link.document is not owner.document)
     return (Severity.ERROR, Severity.WARNING, Severity.NOTICE)[doubts]
 
@@ -98,7 +99,7 @@ def _is_meant(link: Reference, owner: Component) -> bool:
         return False
     if _A_SITES_VARIABLE.match(target):
         return False
-    if link.document is not owner.document and "." not in target.rpartition("/")[2] and not target.endswith("/"):
+    if link.document is not owner.document and "." not in basename(target) and not target.endswith("/"):
         return False  # a page of a site
     text = link.document.text
     is_call = text[link.offset - 1 : link.offset].isascii() and text[link.offset - 1 : link.offset].isalnum()

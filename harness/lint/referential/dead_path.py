@@ -18,6 +18,7 @@ After:
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from posixpath import basename
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
@@ -195,13 +196,13 @@ def _folders_above(document: Document, folder: str) -> set[str]:
 def _is_a_copy(subject: Subject, reference: Reference, before: str, after: str) -> bool:
     """Whether the toolkit has this path among its templates, or under a folder or skill that the sentence names."""
     ending = "/" + reference.target.removeprefix("./")
-    namesakes = subject.toolkit.tree.by_name(".").get(ending.rpartition("/")[2], ())
+    namesakes = subject.toolkit.tree.by_name(".").get(basename(ending), ())
     folders = [path.removesuffix(ending) for path in namesakes if path.endswith(ending)]
     if any(is_within(folder, join(parent(reference.document.path), "templates")) for folder in folders):
         return True
     if folders and _OF_SOME_SKILL.search(before) and not _OF_THIS_SKILL.search(before):
         return True
-    holders = {folder.rpartition("/")[2] for folder in folders}
+    holders = {basename(folder) for folder in folders}
     return not holders.isdisjoint(_NAMES.findall((before + after).replace(reference.target, "")))
 
 

@@ -15,6 +15,7 @@ After:
 """
 
 from collections.abc import Iterator
+from posixpath import basename
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
@@ -26,7 +27,7 @@ SEVERITY = Severity.ERROR
 
 def check(subject: Subject) -> Iterator[Problem]:
     for path in subject.toolkit.strays if subject.is_whole else ():
-        is_flat = parent(path).rpartition("/")[2] == "skills"
+        is_flat = basename(parent(path)) == "skills"
         folder = path.removesuffix(".md") if is_flat else parent(path)
         message = f"This skill doesn't load: Claude Code looks only for `<name>/{SKILL_FILE}`."
         severity = _of_a_flat_file(subject, path) if is_flat else None

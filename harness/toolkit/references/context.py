@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import lru_cache
+from posixpath import basename
 
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span, covering
@@ -80,7 +81,7 @@ def is_hypothetical(reference: Reference) -> bool:
 
 def is_an_output(reference: Reference) -> bool:
     """Whether the words beside any mention of the file say that it is made later."""
-    text, name = reference.document.text, reference.target.rstrip("/").rpartition("/")[2]
+    text, name = reference.document.text, basename(reference.target.rstrip("/"))
     after = text[reference.offset : reference.offset + len(reference.target) + 200].partition("\n")[0]
     if _MADE_LATER.search(after):
         return True
