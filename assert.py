@@ -2,7 +2,7 @@
 
 import sys
 
-from harness.cli import main
+from harness.cli import program
 
 if __name__ == "__main__":
-    main(["assert", *sys.argv[1:]])
+    program(["assert", *sys.argv[1:]])

@@ -5,19 +5,21 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from harness.commands.assert_ import evidence_of, project_of
-from harness.commands.check import check
-from harness.commands.record import RecordResult as RecordResult
-from harness.commands.record import record
+from harness.console import Progress
 from harness.errors import HarnessError as HarnessError
 from harness.evidence.effects import Effects as Effects
 from harness.evidence.snapshot import Run as Run
+from harness.lint import engine
 from harness.lint.findings import CheckResult as CheckResult
 from harness.lint.findings import Finding as Finding
 from harness.record.plan import Request
+from harness.record.session import RecordResult as RecordResult
+from harness.record.session import record
 from harness.spec.config import Profile
 from harness.spec.sandbox_choice import SandboxName, sandbox_choice
-from harness.verify.assess import assess
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assess import assess, evidence_of
+from harness.verify.project import Project
 from harness.verify.results import Assessment as Assessment
 from harness.verify.results import CaseResult as CaseResult
 
@@ -32,12 +34,14 @@ def check_toolkit(
     if profile and profile not in tuple(Profile):
         raise HarnessError(f"unknown profile `{profile}`. The profiles are {', '.join(Profile)}.")
     chosen = Profile(profile) if profile else None
-    return check(Path(root), _names(skills), strict=strict, profile=chosen, baseline=baseline)
+    return engine.check_toolkit(
+        load_toolkit(Path(root)), _names(skills), strict=strict, profile=chosen, baseline=baseline
+    )
 
 
 def assert_toolkit(root: Root = ".", *, skills: Names = ()) -> Assessment:
     """Runs nothing. A broken contract is a verdict in the result, not an exception: look at `exit_code`."""
-    return assess(project_of(Path(root)), _names(skills))
+    return assess(Project(load_toolkit(Path(root))), _names(skills))
 
 
 def record_toolkit(
@@ -57,12 +61,16 @@ def record_toolkit(
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
     request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox_choice(sandbox))
-    return record(project_of(Path(root)), request, yes=True, quiet=True)
+    project = Project(load_toolkit(Path(root)))
+    result = record(project, request, Progress(quiet=True), yes=True, tell=lambda _: None, show_plan=lambda _: None)
+    if result.refusal:
+        raise HarnessError(result.refusal)
+    return result
 
 
 def recorded_runs(root: Root, skill: str, case: str = "default") -> tuple[Run, ...]:
     """The trials of a case that passes or fails. Evidence that is missing, stale or inconclusive is an error."""
-    result, runs = evidence_of(project_of(Path(root)), skill, case)
+    result, runs = evidence_of(Project(load_toolkit(Path(root))), skill, case)
     if result.verdict not in ("pass", "fail"):
         raise HarnessError(f"{result.id} is {result.verdict}: {result.reason}. Run: {result.next}")
     return runs

@@ -23,7 +23,7 @@ from unittest.mock import patch
 import yaml
 from grade_real_toolkits import Check, copy_of, report
 
-from harness.commands.judge import run
+from harness.cli.judge import judge
 from harness.evidence.events import Final
 from harness.grade.items import body_of
 from harness.grade.scoring.model import ItemScore, points_lost
@@ -96,18 +96,7 @@ def hear(kit: Any, endpoint: dict[str, str]) -> None:
         redirect_stderr(StringIO()),
     ):
         for mode in ("promises", "axes"):
-            run(
-                kit.root,
-                None,
-                mode,
-                everything=False,
-                jobs=1,
-                model=None,
-                budget=None,
-                dry_run=False,
-                yes=True,
-                output="json",
-            )
+            judge.command(kit.root, mode=mode, yes=True)
 
 
 def mechanical_loss(item: ItemScore) -> float:

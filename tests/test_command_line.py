@@ -1,4 +1,4 @@
-"""The shortcut past typer, and what both ways print."""
+"""How the command line starts, prints and ends."""
 
 import os
 import subprocess
@@ -6,58 +6,25 @@ from contextlib import redirect_stdout
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from support.kit import HARNESS
-from typer.main import get_command
 
-from harness.cli import build_app, main, shortcut
-
-COMMANDS = get_command(build_app()).commands
-WORDS = [
-    *("--format", "--format", "json", "sarif", "junit", "text", "--strict", "--", ".", "..", "-", ""),
-    *("--format=json", "--str", "--help", "--skill", "nowhere", __file__),
-]
-
-
-def read_by_typer(name, words):
-    """Less what isn't given."""
-    with COMMANDS[name].make_context(name, list(words)) as context:
-        return {key: str(value) for key, value in context.params.items() if value}
-
-
-@settings(max_examples=400)
-@given(st.sampled_from(["check", "assert"]), st.lists(st.sampled_from(WORDS), max_size=5))
-@example("check", ["--format", "json", "--format", "sarif", "--strict", "--", ".."])
-def test_the_shortcut_reads_a_call_as_typer_does_or_leaves_it(name, words):
-    if call := shortcut.call_for([name, *words]):
-        read = {"output": "text", "root": call.args[0], **call.keywords}
-        assert {key: str(value) for key, value in read.items()} == read_by_typer(name, words)
-
-
-@pytest.mark.parametrize("line", ["check", "assert", "check . --format github", "check --format json --strict -- ."])
-def test_the_calls_of_hooks_and_ci_take_the_shortcut(line):
-    assert shortcut.call_for(line.split())
+from harness.cli import main
 
 
 @pytest.mark.parametrize("name", ["check", "assert"])
-def test_both_ways_print_the_same(kit, name):
+def test_a_report_in_a_pipe_has_no_colours(kit, name):
     kit.skill("look", body="Spawn `nobody-at-all`.")
-    short, long = kit.run(name, "--format", "text"), kit.run(name, "--format=text")
-    assert (short.returncode, short.stdout, short.stderr) == (long.returncode, long.stdout, long.stderr)
-    assert short.returncode in (1, 3)
-    assert "look" in short.stdout
-    assert "\x1b" not in short.stdout
+    done = kit.run(name)
+    assert done.returncode in (1, 3)
+    assert "look" in done.stdout
+    assert "\x1b" not in done.stdout
 
 
-@pytest.mark.parametrize("flags", [(), ("--format=text",)])
-def test_a_reader_that_has_gone_is_no_crash_and_no_pass(kit, flags):
+def test_a_reader_that_has_gone_is_no_crash_and_no_pass(kit):
     kit.skill("look")
     reading, writing = os.pipe()
     os.close(reading)
-    done = subprocess.run(
-        [*HARNESS, "check", *flags], cwd=kit.root, env=kit.env, stdout=writing, stderr=subprocess.PIPE
-    )
+    done = subprocess.run([*HARNESS, "check"], cwd=kit.root, env=kit.env, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
 
@@ -87,7 +54,7 @@ def test_a_crash_exits_2_with_one_line_and_a_log(kit, monkeypatch, capsys, line)
     kit.skill("look")
     monkeypatch.chdir(kit.root)
     monkeypatch.setattr("tempfile.tempdir", str(kit.tmp))
-    monkeypatch.setattr("harness.commands.check.load_toolkit", lambda root: 1 / 0)
+    monkeypatch.setattr("harness.cli.check.load_toolkit", lambda root: 1 / 0)
     with pytest.raises(SystemExit) as ending:
         main(line.split())
     *trace, message = capsys.readouterr().err.splitlines()

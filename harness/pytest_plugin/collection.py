@@ -7,10 +7,12 @@ from typing import Any
 import pytest
 
 from harness.api import Effects, Run, assert_toolkit
-from harness.commands.assert_ import evidence_of, project_of
 from harness.console import one_line
 from harness.errors import HarnessError
 from harness.formats.case_words import details, qualifiers
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.assess import evidence_of
+from harness.verify.project import Project
 from harness.verify.results import CaseResult
 
 _NODE = "skill-harness"
@@ -86,7 +88,7 @@ class Evidence:
 
     def __init__(self, root: Path) -> None:
         try:
-            self._project = project_of(root)
+            self._project = Project(load_toolkit(root))
         except HarnessError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 

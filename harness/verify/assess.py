@@ -8,13 +8,14 @@ from functools import partial
 from msgspec.structs import replace
 
 from harness.console import plural
+from harness.errors import HarnessError, did_you_mean
 from harness.evidence.fingerprint import VERBS_INPUT, in_plain_words
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, NewerFormat, snapshot_path
 from harness.forking import side_by_side
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
-from harness.toolkit.model import Component
+from harness.toolkit.model import Component, select_one
 from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure, gaps_of, unused_replies
 from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
 from harness.verify.classes import loosened
@@ -239,3 +240,15 @@ def _strays(project: Project, every_case: Sequence[CaseResult]) -> tuple[Stray, 
     prune = f"{project.command('record')} --prune"
     snapshots = (Stray(snapshot_path(id_), "its skill or case is gone", prune) for id_ in project.orphans(every_case))
     return (*snapshots, *project.stray_case_files())
+
+
+def evidence_of(project: Project, skill: str, name: str) -> tuple[CaseResult, tuple[Run, ...]]:
+    """Gives the verdict of the named case, and its trials if it passes or fails."""
+    hooks = [component for component in project.book.select([skill]) if component.kind == "hook"]
+    cases = {case.spec.name: case for case in project.book.cases(hooks or [select_one(project.toolkit, skill)])}
+    if name not in cases:
+        known = f"{did_you_mean(name, cases)} Its cases are: {', '.join(cases) or 'none'}."
+        raise HarnessError(f"`{skill}` has no case `{name}`.{known}")
+    result = assess_case(project, cases[name])
+    recording = project.store.read(result.id) if result.verdict in ("pass", "fail") else None
+    return result, recording.runs if recording else ()

@@ -121,7 +121,7 @@ def test_a_secret_is_found_across_arguments_and_masked_elsewhere_too(capsys):
 
 
 def test_the_library_loads_only_on_use():
-    code = "import sys, harness.commands.assert_, harness.commands.check; sys.exit('detect_secrets' in sys.modules)"
+    code = "import sys, harness.cli.assert_, harness.cli.check; sys.exit('detect_secrets' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -11,7 +11,7 @@ import typer
 from support.kit import HARNESS
 
 from harness.cli import build_app
-from harness.cli.listing import Task
+from harness.cli._options import Task
 
 COMMANDS = typer.main.get_command(build_app()).commands
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*(?:3[0-8]|4[0-8]|9[0-7])(?:;\d+)*m")

@@ -1,8 +1,8 @@
 import pytest
 from support.evidence import WROTE, store
 
-from harness.commands.report import write_report
 from harness.errors import HarnessError
+from harness.formats.html.report import write_report
 from harness.grade.scoring.history import HISTORY_FILE
 
 

@@ -1,0 +1,37 @@
+"""`harness audit`: what tests each skill and agent, and what doesn't."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli._options import Root, Skills, Task, TextOrJson, Top, listed
+from harness.console import show
+from harness.errors import ExitCode
+from harness.formats.audit import render_json, render_text
+from harness.grade.audit.coverage import coverage_of, gaps_of
+from harness.grade.audit.observations import observe, render_observations
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+
+@listed(Task.GRADE, 1, "harness audit", "harness audit --observations --skill review")
+def audit(
+    root: Root = Path(),
+    skills: Skills = None,
+    observations: Annotated[
+        bool, typer.Option("--observations", help="Add notes on agents, briefs, overlaps and reliance on Claude Code.")
+    ] = False,
+    top: Top = 5,
+    output: TextOrJson = "text",
+) -> ExitCode:
+    """Show what tests each skill and agent has, and which gaps to close first. Runs and writes nothing."""
+    project = Project(load_toolkit(root))
+    coverage, seen = coverage_of(project, skills, fork=True), None
+    gaps = gaps_of(coverage, project.command)
+    if observations:
+        seen = observe(project.graph, skills)
+    show(render_json(coverage, gaps, seen) if output == "json" else render_text(coverage, gaps, top))
+    if seen and output == "text":
+        show("\n" + render_observations(seen, detailed=bool(skills)))
+    return ExitCode.OK if coverage.rows else ExitCode.UNPROVEN

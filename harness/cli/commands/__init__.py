@@ -1,1 +1,0 @@
-"""Each module here is the command of its name. Nothing lists them."""

@@ -1,0 +1,101 @@
+"""`harness defects`: lists the log, and promotes, quarantines or retests one defect."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli._options import BudgetUsd, Model, NoSandbox, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
+from harness.console import Progress, confirm_hosts, confirm_spending, one_line, show
+from harness.errors import ExitCode, HarnessError
+from harness.formats.gauntlet import defect_table
+from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
+from harness.jsontext import as_json
+from harness.repair.opinions import within
+from harness.repair.retest import promote_logged, retest
+from harness.spec.sandbox_choice import SandboxChoice, sandbox_choice
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+
+@listed(Task.STRESS, 12, "harness defects", "harness defects --promote D-5e0c41d7")
+def defects(
+    root: Root = Path(),
+    skills: Skills = None,
+    promote: Annotated[str | None, typer.Option(metavar="ID", help="Make its scenario a permanent case.")] = None,
+    quarantine: Annotated[str | None, typer.Option(metavar="ID", help="Set it aside, so a gauntlet goes on.")] = None,
+    retest: Annotated[str | None, typer.Option(metavar="ID", help="Run its case again, on a model.")] = None,
+    output: TextOrJson = "text",
+    budget: BudgetUsd = None,
+    model: Model = None,
+    yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
+    no_sandbox: NoSandbox = False,
+) -> ExitCode:
+    """List the defect log, or promote, quarantine or retest a defect."""
+    if sum(given is not None for given in (promote, quarantine, retest)) > 1:
+        raise HarnessError("give only one of --promote, --quarantine and --retest.")
+    if output == "json" and (promote, quarantine, retest) != (None, None, None):
+        raise HarnessError("--format json is for the list. Run `harness defects --format json` afterwards.")
+    project = Project(load_toolkit(root))
+    log = DefectLog(project.toolkit.root)
+    if retest is not None:
+        return _retest(
+            project, log, log.get(retest), model, budget, yes=yes, sandbox=sandbox_choice(sandbox, no_sandbox)
+        )
+    if promote is not None:
+        _promote(project, log, log.get(promote))
+    elif quarantine is not None:
+        show(f"Quarantined {log.move(log.get(quarantine), 'quarantined', 'set aside by the maintainer').id}.")
+    else:
+        found = log.of_skills(project.toolkit, skills)
+        show(as_json({"defects": found}) if output == "json" else defect_table(found))
+    return ExitCode.OK
+
+
+def _promote(project: Project, log: DefectLog, defect: Defect) -> None:
+    if defect.transcript and defect.entry and case_of(project, defect) is None:
+        _import(project, log, defect, Path(defect.transcript).expanduser(), defect.entry)
+    else:
+        show(one_line(promote_logged(project, log, defect)))
+
+
+def _retest(
+    project: Project,
+    log: DefectLog,
+    defect: Defect,
+    model: str | None,
+    budget: float | None,
+    *,
+    yes: bool,
+    sandbox: SandboxChoice,
+) -> ExitCode:
+    case = required_case(project, defect)
+    trials = trials_for(defect, case)
+
+    from harness.gauntlet.runner import Runner, RunOptions
+    from harness.record.batch import run_to_end
+
+    runner = Runner(project, RunOptions(1, model, budget, sandbox), Progress())
+    confirm_hosts([case], yes=yes)
+    confirm_spending(
+        runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes
+    )
+    with runner.progress.showing(trials, runner.budget):
+        what, exit_code = run_to_end(retest(project, log, defect, runner, within(runner.budget)))
+    if runner.refusal:
+        raise HarnessError(runner.refusal)
+    show(one_line(f"{defect.id} was {what}. It is {log.get(defect.id).status}."))
+    return exit_code
+
+
+def _import(project: Project, log: DefectLog, defect: Defect, transcript: Path, entry: str) -> None:
+    """A surveyed run has no scenario, so its case is made of its transcript."""
+    from harness.onboarding.importing.convert import import_run
+
+    if not transcript.is_file():
+        raise HarnessError(f"the transcript of {defect.id} isn't at {transcript}. Promote it where it was filed.")
+    show(import_run(project, transcript, entry, dry_run=False))
+    names = (case.spec.name for case in Project(load_toolkit(project.toolkit.root)).cases([defect.skill]))
+    if name := next((name for name in names if name.endswith(entry[:8])), None):
+        log.move(defect, None, f"promoted to the case {name}", case=name)

@@ -1,0 +1,34 @@
+"""`harness diff`."""
+
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.changes.comparison import compare
+from harness.cli._options import Root, Skills, Task, listed
+from harness.console import show
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+@listed(
+    Task.VERIFY,
+    4,
+    "harness diff --base HEAD  # not yet committed",
+    "harness diff --base origin/main --format markdown  # for a pull request",
+)
+def diff(
+    base: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to compare with.")],
+    root: Root = Path(),
+    skills: Skills = None,
+    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
+) -> None:
+    """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
+    show(import_module(f"harness.formats.changes.{output}").render(compare(root, base, skills)))

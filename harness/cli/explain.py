@@ -1,0 +1,18 @@
+"""`harness explain`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli._options import Task, listed
+from harness.console import show
+from harness.formats import explanation
+from harness.lint.catalogue import all_topics, topic_called
+
+
+@listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")
+def explain(
+    name: Annotated[str | None, typer.Argument(help="A rule or a contract. Without one, all are listed.")] = None,
+) -> None:
+    """Say what a rule or contract means, and how to meet it."""
+    show(explanation.one(topic_called(name)) if name else explanation.listing(all_topics()))

@@ -1,0 +1,118 @@
+"""`harness fix`: repairs the skills of the open defects in parallel, and reports on them."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli._options import (
+    BudgetUsd,
+    DryRun,
+    Jobs,
+    Model,
+    NoSandbox,
+    Root,
+    Skills,
+    Task,
+    WhichSandbox,
+    Yes,
+    listed,
+)
+from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
+from harness.errors import ExitCode, HarnessError
+from harness.formats.gauntlet import evidence, headline
+from harness.gauntlet.defects import DefectLog
+from harness.model.budget import Budget
+from harness.repair.opinions import within
+from harness.repair.plan import make_plan, plan_text
+from harness.spec.sandbox_choice import sandbox_choice
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+if TYPE_CHECKING:
+    from harness.repair.attempts import Repaired
+    from harness.repair.copy import Branch
+
+Defects = Annotated[
+    list[str] | None, typer.Option("--defect", metavar="ID", help="Only this defect, even if quarantined. Repeatable.")
+]
+
+
+@listed(Task.STRESS, 11, "harness fix --dry-run", "harness fix --budget 10 --branch repairs")
+def fix(
+    root: Root = Path(),
+    skills: Skills = None,
+    defects: Defects = None,
+    max_attempts: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="For each skill.")] = 2,
+    branch: Annotated[str | None, typer.Option(metavar="NAME", help="Also commit the result to a new branch.")] = None,
+    budget: BudgetUsd = None,
+    jobs: Jobs = 1,
+    model: Model = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
+    no_sandbox: NoSandbox = False,
+) -> ExitCode:
+    """Diagnose the open defects, and repair their skills in a copy. The result is a patch."""
+    project, choice = Project(load_toolkit(root)), sandbox_choice(sandbox, no_sandbox)
+    plan = make_plan(project, skills or (), defects or (), max_attempts)
+    text = plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
+    if dry_run or not plan.groups:
+        show(text)
+        return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
+    note(text)
+
+    # A dry run works without the `record` extra.
+    from harness.gauntlet.runner import Runner, RunOptions
+    from harness.record.batch import gather, run_to_end
+    from harness.repair.attempts import Repair
+    from harness.repair.copy import Branch
+
+    log = DefectLog(project.toolkit.root)
+    with project.store.locked():
+        target = None if branch is None else Branch(project.toolkit.root, branch)
+        runner = Runner(project, RunOptions(jobs, model, budget, choice), Progress())
+        confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
+        confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
+        ask = within(runner.budget)
+        repairs = [Repair(project, group, runner, model, sandbox=choice, ask=ask) for group in plan.groups]
+        with runner.progress.showing(plan.most_runs, runner.budget):
+            results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
+        lines = [line for result in results for line in (*_account(result, log), *_hand_over(result, target), "")]
+    show("\n".join(map(one_line, [*lines, f"This command spent ${runner.budget.spent:.2f}."])))
+    if runner.refusal:
+        raise HarnessError(runner.refusal)
+    statuses = {log.get(id_).status for result in results for id_ in result.defects}
+    if "quarantined" in statuses:
+        return ExitCode.BROKEN
+    is_whole = statuses == {"completed"} and not plan.left_alone and not (target and target.missed)
+    return ExitCode.OK if is_whole else ExitCode.UNPROVEN
+
+
+def _account(result: "Repaired", log: DefectLog) -> Iterator[str]:
+    for defect in map(log.get, result.defects):
+        yield f"{defect.status.upper()} {headline(defect)}"
+        yield from (f"    {line}" for line in evidence(defect))
+        if remark := result.remarks.get(defect.id):
+            yield f"    no repair was tried: {remark}"
+    for number, setback in enumerate(result.setbacks, 1):
+        yield f"{result.skill}: attempt {number} was undone: {setback}"
+    if result.halted:
+        yield f"{result.skill}: stopped, as {result.halted.rstrip('.')}. Run it again to go on."
+
+
+def _hand_over(result: "Repaired", branch: "Branch | None") -> Iterator[str]:
+    if result.patch is None:
+        return
+    repaired = [id_ for id_ in result.defects if id_ not in result.remarks]
+    state = "none of its cases fails" if result.unproven else "all of its cases pass"
+    yield f"{result.skill}: repaired, and {state}. The patch has the edit, cases and snapshots."
+    yield from result.unproven
+    if branch:
+        problem = branch.commit(result.patch.read_bytes(), f"Fix {result.skill}\n\nRepairs {', '.join(repaired)}.\n")
+        yield f"It isn't on the branch: {problem}" if problem else f"It is on the branch {branch.name}."
+    place = [] if (root := os.path.relpath(result.patch.parents[2])) == "." else ["-C", root]
+    yield f"Read it, then run: {shlex.join(['git', *place, 'apply', f'.harness/fix/{result.patch.name}'])}"

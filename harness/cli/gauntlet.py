@@ -1,0 +1,162 @@
+"""`harness gauntlet`: plans the scenarios, has them run, and reports what held."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli._options import (
+    BudgetUsd,
+    DryRun,
+    Jobs,
+    Model,
+    NoSandbox,
+    Root,
+    Skills,
+    Task,
+    TextOrJson,
+    WhichSandbox,
+    Yes,
+    listed,
+)
+from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
+from harness.errors import ExitCode, HarnessError
+from harness.formats.gauntlet import plan_data, plan_text, result_text
+from harness.gauntlet import proposals
+from harness.gauntlet import result as manifest
+from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
+from harness.jsontext import as_json
+from harness.model.budget import Budget
+from harness.spec.sandbox_choice import sandbox_choice
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+from harness.verify.promises.words import sentence
+
+if TYPE_CHECKING:
+    from harness.gauntlet.runner import Runner
+
+Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
+
+PerTier = Annotated[
+    int | None, typer.Option(min=1, max=100, metavar="N", show_default="4", help="For each skill and seed.")
+]
+
+Seeds = Annotated[str | None, typer.Option(metavar="N,N", show_default="42", help="Each gives its own scenarios.")]
+
+Resume = Annotated[str | None, typer.Option(metavar="RUN", help="Go on with this gauntlet.")]
+
+Propose = Annotated[bool, typer.Option("--propose", help="First have a model write scenarios for each skill's rules.")]
+
+Accept = Annotated[
+    list[str] | None, typer.Option(metavar="SKILL/NAME", help="Let this proposed promise fail its skill. Runs nothing.")
+]
+
+
+@listed(Task.STRESS, 10, "harness gauntlet --dry-run", "harness gauntlet --skill review --budget 20")
+def gauntlet(
+    root: Root = Path(),
+    skills: Skills = None,
+    tiers: Tiers = None,
+    scenarios_per_tier: PerTier = None,
+    seeds: Seeds = None,
+    resume: Resume = None,
+    propose: Propose = False,
+    accept: Accept = None,
+    budget: BudgetUsd = None,
+    jobs: Jobs = 1,
+    model: Model = None,
+    output: TextOrJson = "text",
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
+    no_sandbox: NoSandbox = False,
+) -> ExitCode:
+    """Run skills under growing pressure, and log what breaks. Spends nothing without --budget."""
+    project, choice = Project(load_toolkit(root)), sandbox_choice(sandbox, no_sandbox)
+    if accept:
+        for name in accept:
+            promise = proposals.accept(project.toolkit, name).promise
+            show(one_line(f"Accepted {name}. In that scenario, the skill now promises {sentence(promise)}."))
+        return ExitCode.OK
+    given = {"skills": tuple(skills) if skills else None, "tiers": tiers, "scenarios_per_tier": scenarios_per_tier}
+    options = given | {"seeds": parse_seeds(seeds), "model": model}
+    if propose and (resume or not choice):
+        raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --no-sandbox and --resume.")
+    begun = None if resume is None else manifest.find(project.toolkit.root, resume)
+    shape = shape_of(options, begun.shape if begun else None)
+    plan = make_plan(project, shape, sandboxed=bool(choice))
+    if begun:
+        begun.require_unchanged(inputs_of(project, plan))
+    limits = Budget(project.toolkit.config.record.run_budget, budget)
+    text = plan_text(plan, limits) + "\nWhat is proposed adds to that, up to --budget." * propose
+    if dry_run:
+        show(as_json(plan_data(plan, limits)) if output == "json" else text)
+        return ExitCode.OK
+    note(text)
+    if budget is None:
+        raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
+
+    from harness.gauntlet.runner import Runner, RunOptions
+
+    try:
+        with project.store.locked():
+            if begun is None:
+                require_sound(project, shape.skills)
+            runner = Runner(project, RunOptions(jobs, shape.model, budget, choice), Progress())
+            confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
+            # Where nobody can be asked, --budget is the consent.
+            confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
+            return _climb(project, plan, begun, runner, output, propose=propose)
+    except NotReady as failure:
+        (note if output == "json" else show)(failure.report)
+        note(str(failure))
+        return failure.exit_code
+
+
+def _climb(
+    project: Project,
+    plan: GauntletPlan,
+    begun: manifest.Manifest | None,
+    runner: "Runner",
+    output: str,
+    *,
+    propose: bool,
+) -> ExitCode:
+    from harness.gauntlet.climb import Climb
+    from harness.record.batch import run_to_end
+
+    root, shape = project.toolkit.root, plan.shape
+    if begun is None:
+        begun = manifest.begin(root, shape, inputs_of(project, plan), _calibrate(project, plan, runner))
+    note(f"This is the gauntlet {begun.run}. If it is cut short, pass --resume {begun.run}")
+    if propose:
+        run_to_end(_propose(project, plan, runner.budget))
+        plan = make_plan(project, shape)
+    climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
+    with runner.progress.showing(plan.most_runs, runner.budget):
+        run_to_end(climb.run(plan.ladders, shape.tiers, runner.means.jobs))
+    result = climb.result(begun, runner.budget.spent)
+    show(as_json(result) if output == "json" else result_text(result))
+    if runner.refusal:
+        raise HarnessError(runner.refusal)
+    return result.exit_code
+
+
+def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
+    from harness.record.calibrate import calibrate, render_text
+
+    jobs, sandbox = runner.means.jobs, runner.means.sandbox
+    found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
+    if found.exit_code:
+        raise NotReady("calibrate", render_text(found), found.exit_code)
+    return manifest.KillRate(found.killed, found.total)
+
+
+async def _propose(project: Project, plan: GauntletPlan, budget: Budget) -> None:
+    from harness.gauntlet.proposing import propose
+
+    for ladder in plan.ladders:
+        for line in await propose(project, ladder, budget):
+            note(one_line(f"{ladder.skill}: {line}"))

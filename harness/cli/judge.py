@@ -1,0 +1,101 @@
+"""`harness judge`: a model's verdicts on recorded trials, and on the text of skills and agents."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, TextOrJson, Yes, listed
+from harness.console import Progress, confirm_spending, note, one_line, plural, show
+from harness.errors import ExitCode, HarnessError
+from harness.formats.judgements import render_json, render_plan, render_text
+from harness.grade.judging.assignments import Assignments
+from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
+from harness.grade.judging.results import JudgeResult, exit_code, prune_judgements
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+
+@listed(Task.GRADE, 2, "harness judge --dry-run", "harness judge --mode triggers --skill review --budget 1")
+def judge(
+    root: Root = Path(),
+    skills: Skills = None,
+    mode: Annotated[
+        Literal["spec", "category", "triggers", "axes", "promises"] | None,
+        typer.Option(
+            help="By `judged` promises, its spec, its category's rubric, its trigger cases, or the scorecard's axes."
+            " The default is `promises` and `spec`, as far as the toolkit has them."
+        ),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also judge what is up to date.")] = False,
+    jobs: Jobs = 1,
+    model: Model = None,
+    budget: BudgetUsd = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    prune: Annotated[
+        bool,
+        typer.Option("--prune", help="Remove the judgements whose skill, agent or tape is gone, and judge nothing."),
+    ] = False,
+    output: TextOrJson = "text",
+) -> ExitCode:
+    """Have a model read recorded runs, skills and agents, and keep its verdicts. Those up to date are shown for free.
+
+    Costs and --budget are counted at the price in `grade.ceiling`, not at the real one. A dearer model can exceed them.
+    """
+    if prune and (skills or everything):
+        raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
+    project = Project(load_toolkit(root))
+    if prune:
+        return _prune(project, output, dry_run=dry_run, yes=yes)
+    with project.store.locked():
+        assignments = Assignments(project)
+        subjects = subjects_of(assignments, skills, mode)
+        plan = make_plan(project.toolkit, subjects, everything=everything, model=model, budget=budget)
+        for problem in assignments.triggers.problems if mode == "triggers" else ():
+            note(one_line(problem))
+        (show if dry_run and output != "json" else note)(render_plan(plan))
+        if plan.items and not dry_run:
+            return _ask(plan, jobs, output, yes=yes)
+    if output == "json" or not dry_run or plan.settled:
+        _show(plan.settled if dry_run and output != "json" else plan.results, output)
+    if dry_run:
+        return ExitCode.OK if any(result.state != "unassessable" for result in plan.results) else ExitCode.UNPROVEN
+    return exit_code(plan.results)
+
+
+def _prune(project: Project, output: str, *, dry_run: bool, yes: bool) -> ExitCode:
+    with project.store.locked():
+        paths = prune_judgements(project, dry_run=dry_run, yes=yes)
+    lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths] or ["Nothing to prune."]
+    show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines))
+    return ExitCode.OK
+
+
+def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
+    if find_spec("anthropic") is None:
+        raise HarnessError("asking a model needs the `record` extra. In a clone, run `pip install '.[record]'`.")
+    from harness.grade.judging.run import carry_out, client_of
+    from harness.record.batch import run_to_end
+
+    client = client_of(plan)
+    confirm_spending(plan.most_usd, yes=yes)
+    judged = run_to_end(carry_out(plan, client, jobs, Progress()))
+    if judged.fell_short and not judged.refusal:
+        cause = "The budget ran out, and " if judged.out_of_budget else ""
+        again = "Raise --budget" if plan.is_over_budget else "Run it again"
+        note(f"{cause}{plural(len(judged.fell_short), 'item')} fell short. {again} to ask for what is missing.")
+    tokens = f"{client.input_tokens:,} tokens in and {client.output_tokens:,} out"
+    stored = plural(len(judged.stored_paths), "judgement")
+    note(f"Stored {stored}: {tokens}, or ${judged.cost_usd:.2f} at the ceiling price.")
+    results = [judged.result_for(result) for result in plan.results]
+    _show(results, output)
+    if judged.refusal:
+        raise HarnessError(judged.refusal)
+    return exit_code(results) or (ExitCode.UNPROVEN if judged.fell_short else ExitCode.OK)
+
+
+def _show(results: list[JudgeResult], output: str) -> None:
+    show(render_json(results) if output == "json" else render_text(results))

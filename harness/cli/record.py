@@ -1,0 +1,156 @@
+"""`harness record`: plans the runs, has them made, and judges what was stored."""
+
+import re
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.checkout import uncommitted
+from harness.cli._options import (
+    BudgetUsd,
+    DryRun,
+    Jobs,
+    Model,
+    NoSandbox,
+    Root,
+    Skills,
+    Task,
+    WhichSandbox,
+    Yes,
+    listed,
+)
+from harness.console import Progress, confirm_removal, note, one_line, show
+from harness.errors import ExitCode, HarnessError
+from harness.evidence.store import snapshot_path, tape_path
+from harness.formats.assessment.text import render
+from harness.formats.plan import render_plan
+from harness.spec.sandbox_choice import sandbox_choice
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+if TYPE_CHECKING:
+    from harness.record.plan import Request
+
+
+@listed(
+    Task.VERIFY,
+    2,
+    "harness record --dry-run  # the plan and its cost",
+    "harness record --skill review --trials 3  # three runs of each case",
+    "harness record --scripted  # free, with no key",
+)
+def record(
+    root: Root = Path(),
+    skills: Skills = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also record the cases that are up to date.")] = False,
+    scripted: Annotated[bool, typer.Option("--scripted", help="Play each case's script. Free, and no key.")] = False,
+    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs for each case.")] = None,
+    jobs: Jobs = 1,
+    model: Model = None,
+    budget: BudgetUsd = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    sandbox: WhichSandbox = "auto",
+    no_sandbox: NoSandbox = False,
+    prune: Annotated[
+        bool,
+        typer.Option(
+            "--prune", help="First remove the snapshots whose skill or case is gone. Asks if they aren't committed."
+        ),
+    ] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Record anew, and replace violating trials too.")] = False,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Record only part I of N, as in a CI matrix.")] = "1/1",
+    keep_world: Annotated[
+        bool, typer.Option("--keep-world", help="Leave each run's repository in a temporary folder, to look at.")
+    ] = False,
+) -> ExitCode:
+    """Run skills in throwaway repositories, and write snapshots of what they do."""
+    from harness.record.plan import Request
+    from harness.record.session import record as make_recordings
+
+    request = Request(
+        skills or (),
+        everything,
+        scripted,
+        trials,
+        jobs,
+        model,
+        budget,
+        sandbox_choice(sandbox, no_sandbox),
+        forget,
+        _parse_shard(shard),
+        keep_world,
+    )
+    project = Project(load_toolkit(root))
+    if prune:
+        skills = _prune(project, request, yes=yes, dry_run=dry_run)
+        if request.skills and not skills:
+            return ExitCode.OK
+        request = replace(request, skills=skills)
+    if dry_run:
+        show(_dry_plan(project, request))
+        show(_readiness(project, request))
+    else:
+        result = make_recordings(
+            project, request, Progress(), yes=yes, tell=note, show_plan=lambda plan: note(render_plan(plan))
+        )
+        if result.assessment.cases or result.assessment.strays:
+            show(render(result.assessment))
+            if not result.refusal:
+                return result.exit_code
+        if result.refusal:
+            raise HarnessError(result.refusal)
+    # With more shards than cases, an empty one is no fault.
+    return ExitCode.OK if project.cases(request.skills) else ExitCode.UNPROVEN
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise HarnessError(f"--shard takes I/N with I from 1 to N, such as 2/4, and not `{text}`")
+    return int(match[1]), int(match[2])
+
+
+def _dry_plan(project: Project, request: "Request") -> str:
+    """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
+    from harness.record.plan import make_plan, worth_replaying
+    from harness.record.session import refresh_by_replay
+
+    if request.sandbox:
+        with suppress(HarnessError):
+            return render_plan(
+                make_plan(project, request, refresh_by_replay(project, request, Progress(), store=False))
+            )
+    return render_plan(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
+
+
+def _readiness(project: Project, request: "Request") -> str:
+    try:
+        from harness.record.command import readiness
+    except HarnessError as error:
+        return f"\nThis machine can't record yet: {error}"
+    found = readiness(project.toolkit, request.sandbox, scripted=request.scripted)
+    return "".join(f"\n{name + ':':<12}{one_line(' '.join(state.split()))}" for name, state in found.items())
+
+
+def _prune(project: Project, request: "Request", *, yes: bool, dry_run: bool) -> list[str]:
+    """Removes the orphans within `--skill`, which may name a skill that is gone. Gives the names that remain."""
+    if not project.toolkit.components:
+        raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")
+    with nullcontext() if dry_run else project.store.locked():
+        present = project.book.select(None)
+        owners = {case_id: case_id.rpartition("/")[0] for case_id in project.orphans(project.book.cases(present))}
+        gone = set(request.skills) & set(owners.values()) - {component.key for component in present}
+        names = [name for name in request.skills if name not in gone]
+        within = gone | {component.key for component in (project.book.select(names) if names else ())}
+        orphans = [case_id for case_id, owner in owners.items() if not request.skills or owner in within]
+        files = [path for case_id in orphans for path in (snapshot_path(case_id), tape_path(case_id))]
+        confirm_removal(uncommitted(project.toolkit.root, files), yes=yes or dry_run)
+        for case_id in orphans:
+            if not dry_run:
+                project.store.remove(case_id)
+            note(one_line(f"{'Would remove' if dry_run else 'Removed'} the snapshot of {case_id}"))
+    return names

@@ -1,0 +1,36 @@
+"""`harness rerun`."""
+
+from pathlib import Path
+
+from harness.cli._options import Jobs, NoSandbox, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
+from harness.console import Progress, show
+from harness.errors import ExitCode
+from harness.jsontext import as_json
+from harness.spec.sandbox_choice import sandbox_choice
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+
+@listed(Task.STRESS, 1, "harness rerun --jobs 4", "harness rerun --skill review")
+def rerun(
+    root: Root = Path(),
+    skills: Skills = None,
+    output: TextOrJson = "text",
+    jobs: Jobs = 1,
+    sandbox: WhichSandbox = "auto",
+    no_sandbox: NoSandbox = False,
+    yes: Yes = False,
+) -> ExitCode:
+    """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
+    from harness.record.replay import render_text, rerun
+
+    result = rerun(
+        Project(load_toolkit(root)),
+        skills,
+        jobs=jobs,
+        sandbox=sandbox_choice(sandbox, no_sandbox),
+        progress=Progress(),
+        yes=yes,
+    )
+    show(as_json(result) if output == "json" else render_text(result))
+    return result.exit_code
