@@ -16,8 +16,8 @@ import typer
 
 from harness.cli import build_app
 from harness.formats.escaping import cell
-from harness.formats.explanation import page
-from harness.lint.catalogue import all_topics, rule_names
+from harness.formats.explanation import all_topics, page
+from harness.lint.catalogue import rule_names
 from harness.spec.cases import CaseFile, CaseSpec
 from harness.spec.config import Config, Record
 from harness.spec.fixtures import FixtureFile, Step

@@ -3,27 +3,75 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Literal
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from harness.changes.base import Side, exported, find_base, judged, judged_if_possible
-from harness.changes.loosenings import loosenings
-from harness.changes.model import CaseChange, Changes, CostChange, RemovedCase
+from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
 from harness.evidence.difference import behaviour, differences, vary
 from harness.evidence.normalise import Noise, normalise
-from harness.evidence.snapshot import Recording, Run
-from harness.spec.config import CONFIG_FILE
+from harness.evidence.snapshot import Recording, Run, Source
+from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-from harness.verify.contracts.base import DEFAULT_IGNORE
-from harness.verify.results import WORST_FIRST, CaseResult
+from harness.verify.results import WORST_FIRST, CaseResult, Verdict
 
 # Two runs of one skill never cost quite the same.
 COST_NOISE = 0.05
+
+
+class CaseChange(Struct, frozen=True):
+    skill: str
+    case: str
+    before: Verdict | Literal["new", "exempt", "unknown"]
+    after: Verdict
+    source: Source | None
+    behaviour: tuple[str, ...] = ()
+    why: str | None = None
+
+
+class CostChange(Struct, frozen=True):
+    """The mean cost of a run."""
+
+    skill: str
+    case: str
+    before_usd: float
+    after_usd: float
+
+
+class RemovedCase(Struct, frozen=True):
+    skill: str
+    case: str
+    before: Verdict | Literal["unknown"]
+    why: str
+
+
+class Changes(Struct, frozen=True):
+    """The result of a comparison. These fields are the JSON that `diff` prints."""
+
+    base: str
+    commit: str
+    is_fork_point: bool
+    compared: int
+    """How many cases the toolkit has now."""
+    unproven: int
+    """How many of them have no readable, fresh recording."""
+    scripted: int
+    exempt: int
+    cases: tuple[CaseChange, ...]
+    loosened: tuple[Loosening, ...]
+    exemptions: tuple[str, ...]
+    removed: tuple[RemovedCase, ...]
+    costs: tuple[CostChange, ...]
+    notes: tuple[str, ...]
+    """What couldn't be compared."""
+    noisy: tuple[str, ...] = ()
+    """The cases whose trials came out otherwise, but no more than they differ among themselves."""
 
 
 def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
@@ -124,6 +172,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
     with exported(toolkit.root, base.commit) as folder:
         old = judged_if_possible(folder, names)
         _require_something(toolkit, old, names)
+        changed = filter(None, (case_change(case, old, new) for case in new.cases.values()))
         return Changes(
             base=ref,
             commit=base.commit,
@@ -132,7 +181,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             unproven=sum(not result.trials.total for result in new.results.values()),
             scripted=sum(result.source == "script" for result in new.results.values()),
             exempt=len(new.exempt),
-            cases=tuple(sorted(_case_changes(old, new), key=lambda change: WORST_FIRST.index(change.after))),
+            cases=tuple(sorted(changed, key=lambda change: WORST_FIRST.index(change.after))),
             loosened=tuple(loosenings(old, new)),
             exemptions=tuple(key for key in new.exempt if key not in old.exempt and not old.problem),
             removed=tuple(_removed(old, new, names)),
@@ -152,12 +201,6 @@ def _require_something(toolkit: Toolkit, old: Side, names: Sequence[str] | None)
                 raise
     if not toolkit.components and not old.components:
         raise HarnessError(f"{toolkit.root} has no skill, agent or command, now or at the base. Give a toolkit's root.")
-
-
-def _case_changes(old: Side, new: Side) -> Iterator[CaseChange]:
-    for case in new.cases.values():
-        if change := case_change(case, old, new):
-            yield change
 
 
 def _removed(old: Side, new: Side, names: Sequence[str] | None) -> Iterator[RemovedCase]:

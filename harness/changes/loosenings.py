@@ -3,22 +3,33 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from harness.changes.base import Side
-from harness.changes.model import Loosening, LooseningKind
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
 from harness.jsontext import inline_json
-from harness.spec.allowances import May, allows_of
+from harness.spec.allowances import May, allows_of, loosened
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Agents, Hosts, Paths, Patterns
 from harness.toolkit.casebook import Case
+from harness.toolkit.classes import SkillClass
 from harness.verify.assess import assess_recording, changed_inputs
-from harness.verify.classes import SkillClass, loosened
 from harness.verify.project import Project
 from harness.verify.promises.words import lost, weakenings
 from harness.verify.proof import each_expected
+
+LooseningKind = Literal[
+    "class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise", "guard"
+]
+
+
+class Loosening(Struct, frozen=True):
+    kind: LooseningKind
+    subject: str
+    message: str
 
 
 def loosenings(old: Side, new: Side) -> list[Loosening]:
@@ -28,7 +39,7 @@ def loosenings(old: Side, new: Side) -> list[Loosening]:
     before, after = old.project, new.project
     settings = [Loosening("setting", CONFIG_FILE, m) for m in looser_settings(before.toolkit, after.toolkit)]
     rules = _Rules(old, new, before, after)
-    comments = added_suppressions(before, after, new.components.values())
+    comments = (Loosening("suppression", *each) for each in added_suppressions(before, after, new.components.values()))
     return [*settings, *comments, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
 
 

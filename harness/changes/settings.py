@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from harness.changes.model import Loosening
 from harness.console import plural
 from harness.errors import HarnessError
 from harness.evidence.events import Called, HookRan, Ran, of_kind
@@ -13,11 +12,10 @@ from harness.evidence.normalise import masked, without_quoted_prose
 from harness.evidence.snapshot import Run, Watch
 from harness.lint.baseline import MARK, read_baseline, suppressions_in
 from harness.lint.catalogue import all_rules
-from harness.spec.config import Condition, Config, HouseRule, each
+from harness.spec.config import DEFAULT_IGNORE, Condition, Config, HouseRule, each
 from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import Document, normalise
-from harness.verify.contracts.base import DEFAULT_IGNORE
 from harness.verify.project import Project
 
 _COMPARED = (
@@ -129,12 +127,13 @@ class _Silenced(NamedTuple):
         return self.rule == later.rule and not later.is_whole_file and is_alike
 
 
-def added_suppressions(before: Project, after: Project, components: Iterable[Component]) -> Iterator[Loosening]:
+def added_suppressions(before: Project, after: Project, components: Iterable[Component]) -> Iterator[tuple[str, str]]:
+    """The place of each new comment that silences a rule, and what it silences."""
     for path in sorted(set(_checked_files(after, components))):
         for added in _added(before.toolkit.tree.document(path), after.toolkit.tree.document(path)):
             reach = " in the whole file" if added.is_whole_file else ""
             message = f"now silences the rule {added.rule} of `check`{reach}: {added.reason}"
-            yield Loosening("suppression", f"{path}:{added.line}", message)
+            yield f"{path}:{added.line}", message
 
 
 def _checked_files(project: Project, components: Iterable[Component]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import typer
 from harness.cli._options import Task, listed
 from harness.console import show
 from harness.formats import explanation
-from harness.lint.catalogue import all_topics, topic_called
+from harness.formats.explanation import all_topics, topic_called
 
 
 @listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -52,6 +53,22 @@ _SKILL_PATH = re.compile(r"(?:skills|\.\.)/([\w.-]+)")
 _NAMED_INPUT = re.compile(r"\((files in|hooks of|agent|skill) (.*)\)")
 
 
+class InputChange(NamedTuple):
+    """One way in which an input differs from the recorded one."""
+
+    name: str
+    how: str
+
+    def __str__(self) -> str:
+        return f"{_INPUT_WORDS.get(self.name, self.name)} {self.how}"
+
+    @property
+    def is_listing(self) -> bool:
+        """Whether the input is the list of a folder's files."""
+        named = _NAMED_INPUT.fullmatch(self.name)
+        return named is not None and named[1] == "files in"
+
+
 class Fingerprints:
     """Reads each file once. Make a new one to see later edits.
 
@@ -86,8 +103,8 @@ class Fingerprints:
         always = self.always(case, recording.source)
         return replace(recording, inputs=always, runs=tuple(map(stamp, recording.runs)))
 
-    def changes(self, case: Case, recording: Recording) -> list[str]:
-        """In words. Empty if the recording is fresh.
+    def changes(self, case: Case, recording: Recording) -> list[InputChange]:
+        """The inputs that changed. Empty if the recording is fresh.
 
         Older recordings had the files that git ignores, and are fresh while those stay as they were. To try that first
         also spares most calls of git.
@@ -97,7 +114,7 @@ class Fingerprints:
     def _shipped(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if self._with_ignored or not self._toolkit.shipping.ignores(path)]
 
-    def _changes(self, case: Case, recording: Recording) -> list[str]:
+    def _changes(self, case: Case, recording: Recording) -> list[InputChange]:
         found, case = [], self._as_recorded(case, recording)
         if not all(run.tape.from_format_1 for run in recording.runs):
             found += changed_inputs(recording.inputs, self.always(case, recording.source))
@@ -281,18 +298,12 @@ class Fingerprints:
             return "unreadable"
 
 
-def changed_inputs(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
+def changed_inputs(recorded: dict[str, str], current: dict[str, str]) -> list[InputChange]:
     if recorded == current:
         return []
     names = sorted(recorded.keys() | current.keys())
     changes = ((name, _change(recorded.get(name, ABSENT), current.get(name, ABSENT))) for name in names)
-    return [f"{name} {change}" for name, change in changes if change]
-
-
-def in_plain_words(change: str) -> str:
-    """The names of the inputs are stored in snapshots, so only what is shown can be reworded."""
-    name = next((name for name in _INPUT_WORDS if change.startswith(name)), None)
-    return _INPUT_WORDS[name] + change.removeprefix(name) if name else change
+    return [InputChange(name, change) for name, change in changes if change]
 
 
 def _change(was: str, now: str) -> str | None:

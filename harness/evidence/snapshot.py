@@ -275,10 +275,10 @@ _WORDS = {
 }
 
 
-def unwatched(needs: Iterable[Watch], watched: Collection[str]) -> str | None:
+def unwatched(needs: Iterable[Watch], watched: Collection[str], lead: str = "nothing watched") -> str | None:
     """Says which of the needs weren't watched, if any weren't."""
     missing = [_WORDS.get(need, need.value) for need in needs if need not in watched]
-    return f"nothing watched {' or '.join(missing)}" if missing else None
+    return f"{lead} {' or '.join(missing)}" if missing else None
 
 
 # Constant, because a fixture may commit it and must get the same ids everywhere. Shaped like a GitHub

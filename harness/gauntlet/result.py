@@ -36,7 +36,7 @@ class Manifest(Struct, frozen=True):
         files = {name: value for name, value in self.inputs.items() if not name.endswith(" is run with or held to")}
         if changes := changed_inputs(files, inputs):
             raise HarnessError(
-                f"the toolkit has changed since the gauntlet {self.run} began: {'; '.join(changes[:5])}. "
+                f"the toolkit has changed since the gauntlet {self.run} began: {'; '.join(map(str, changes[:5]))}. "
                 "Its runs would prove nothing now. Undo that, or start a new gauntlet."
             )
 

@@ -10,13 +10,13 @@ from harness.errors import nearest
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.spec.config import Preset, Profile
+from harness.toolkit.classes import Classes
 from harness.toolkit.claude_code import AGENT_KEYS, RETIRED_TOOLS, SKILL_KEYS, TOOLS
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Kind, Toolkit
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Document, is_within
 from harness.toolkit.wiring import Wiring
-from harness.verify.classes import Classes
 
 if TYPE_CHECKING:
     from harness.spec.cases import CaseFile

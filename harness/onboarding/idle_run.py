@@ -10,7 +10,9 @@ from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
 from harness.model.budget import Budget
 from harness.spec.cases import Action, CaseSpec
+from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.fixtures import STOCK, load_fixture
+from harness.spec.patterns import Places
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
@@ -18,7 +20,7 @@ from harness.toolkit.loading import Loading, loading_of
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import HOOKS_FILE
-from harness.verify.contracts.base import DEFAULT_IGNORE, covers_outside, describe
+from harness.verify.contracts.base import describe
 from harness.verify.project import Project
 
 # No skill is invoked. The command and the agent change nothing, but set off the hooks that watch for those.
@@ -86,7 +88,7 @@ def _read(run: Run, report: HookReport, ignored: tuple[str, ...]) -> None:
         if problem != run.outcome.problem(Code.NOT_LOADED):
             report.notes.append(f"The idle run may have missed some of what the hooks write: {problem}.")
     for change in (*run.effects.files, *run.effects.outside):
-        if covers_outside(ignored, change.path):
+        if Places.of(ignored).covers(change.path):
             continue
         if change.change == "added" or change.path.startswith(".claude/"):
             report.ignore |= dict.fromkeys(patterns_for(change), f"a hook {describe(change)}")

@@ -20,6 +20,7 @@ from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Unt
 from harness.record.world.layout import write_file
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Script
+from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.fixtures import STOCK, Fixture, load_fixture
 from harness.spec.promises import Promise
 from harness.spec.sandbox_choice import SandboxChoice
@@ -28,7 +29,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import DEFAULT_IGNORE, SCRATCH, Policy, Violation
+from harness.verify.contracts.base import SCRATCH, Policy, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from harness.evidence.models import is_by
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.store import Damaged, NewerFormat
 from harness.model.budget import Budget
@@ -11,7 +12,6 @@ from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
-from harness.verify.models import is_by
 from harness.verify.project import Project
 
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"

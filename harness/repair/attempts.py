@@ -112,8 +112,8 @@ class Repair:
         with suppress(Damaged):
             if (recording := self._project.store.read(case.id)) and recording.source == "model":
                 if of_older_text:
-                    changes, own = changed_inputs(self._project, case, recording), (*self._files, "(files in ")
-                    return recording.runs if all(change.startswith(own) for change in changes) else ()
+                    changes = changed_inputs(self._project, case, recording)
+                    return recording.runs if all(c.name in self._files or c.is_listing for c in changes) else ()
                 return () if staleness(self._project, case, recording) else recording.runs
         return ()
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from harness.changes.model import CaseChange
+from harness.changes.comparison import CaseChange
 from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
 from harness.gauntlet.defects import (

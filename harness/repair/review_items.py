@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from harness.changes.base import find_base
-from harness.changes.comparison import compare
-from harness.changes.model import CaseChange
+from harness.changes.comparison import CaseChange, compare
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.acts import LOADS, Act, acts_of

@@ -1,11 +1,13 @@
 """The `may` mapping of classes and cases."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from harness.jsontext import inline_json
 from harness.spec.expressions import require_expression
 from harness.spec.patterns import Agents, Branches, CaselessGlobs, Commands, GitHooks, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings
@@ -67,6 +69,10 @@ ALLOWANCES = {
 }
 
 
+CAPS = ("max_files", "max_spawns", "max_depth")
+_DEMANDS = ("keep_content", "ask_first")
+
+
 class May(Settings, frozen=True):
     """What a run is allowed to do. A key that is left out is inherited, or else forbidden."""
 
@@ -103,6 +109,10 @@ class May(Settings, frozen=True):
         """`delete: true` reaches no further than `write`, where that is given."""
         return self.write if self.delete is True and self.write is not UNSET else self.delete
 
+    def runs(self, argv: Sequence[str]) -> bool:
+        """Whether it allows this command to act on the outside world."""
+        return self.run is True or Commands.of(self.run).matches(argv)
+
     def given(self) -> dict[str, object]:
         return {key: value for key, value in msgspec.structs.asdict(self).items() if value is not UNSET}
 
@@ -114,6 +124,42 @@ class May(Settings, frozen=True):
         elif self.rounds and other.rounds and not (other.rounds.agent or other.rounds.command):
             changes["rounds"] = msgspec.structs.replace(self.rounds, max=other.rounds.max)
         return msgspec.structs.replace(self, **changes) if changes else self
+
+
+def loosened(before: May, after: May) -> list[str]:
+    """Each allowance of `after` that may let through what `before` forbids, as `key: value`."""
+    if before is after:
+        return []
+    if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
+        before = msgspec.structs.replace(
+            before, rounds=UNSET
+        )  # that cap was on rounds of fixes, and nothing can be fixed now
+    pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__}
+    if before.delete != after.delete:
+        pairs["delete"] = before.removable, after.removable
+    looser = (key for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new))
+    given = after.given()
+    return [f"{key}: {inline_json(given[key]) if key in given else 'not set'}" for key in looser]
+
+
+def _is_looser(key: str, old: object, new: object) -> bool:
+    if key in _DEMANDS:
+        if isinstance(new, KeepContent):
+            return not set(new.exceptions) <= set(old.exceptions) if isinstance(old, KeepContent) else bool(old)
+        return bool(old) and not new
+    if key in CAPS:
+        return isinstance(old, int) and (not isinstance(new, int) or new > old)
+    if key == "rounds":
+        if not isinstance(old, Rounds) or old.max is None:
+            return False
+        if not isinstance(new, Rounds) or new.max is None:
+            return True
+        return new.max > old.max or old.agent not in (None, new.agent) or old.command not in (None, new.command)
+    if old in (True, "any") or not new or new == "none":
+        return False
+    if (kind := ALLOWANCES[key].patterns) and isinstance(old, tuple) and isinstance(new, tuple):
+        return kind.of(new).is_wider_than(kind.of(old))
+    return True
 
 
 ACTS = ("write", "branch", "commit", "tag", "push", "run")

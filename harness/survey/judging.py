@@ -142,15 +142,13 @@ def _findings(run: Run, policy: Policy) -> tuple[list[tuple[Contract, Violation]
             if isinstance(found, Violation):
                 violations.append((contract, found))
             else:
-                unchecked.append(_in_our_words(contract.name, found))
+                unchecked.append(_masked(contract.name, found))
     return violations, unchecked
 
 
 @cache
-def _in_our_words(contract: str, found: Unchecked) -> UncheckedContract:
-    return UncheckedContract(
-        contract, Masker().quotation(found.why.replace("nothing watched", "a transcript doesn't show"))
-    )
+def _masked(contract: str, found: Unchecked) -> UncheckedContract:
+    return UncheckedContract(contract, Masker().quotation(found.why))
 
 
 def _for_sharing(breach: Breach, place: str) -> Breach:

@@ -9,16 +9,16 @@ from msgspec.structs import replace
 
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.fingerprint import VERBS_INPUT, in_plain_words
+from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, NewerFormat, snapshot_path
 from harness.forking import side_by_side
+from harness.spec.allowances import loosened
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import Component, select_one
 from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure, gaps_of, unused_replies
 from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
-from harness.verify.classes import loosened
 from harness.verify.contracts import promises, trigger
 from harness.verify.contracts.base import (
     Unchecked,
@@ -154,7 +154,7 @@ def lacks_facts(project: Project, case: Case, run: Run) -> bool:
 
 def staleness(project: Project, case: Case, recording: Recording, model: str | None = None) -> str | None:
     """`model` will do besides the one that the settings name."""
-    if changes := list(map(in_plain_words, changed_inputs(project, case, recording))):
+    if changes := list(map(str, changed_inputs(project, case, recording))):
         return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
     if due := _due(project, case, recording, lambda run: project.models.is_other(case, recording, run, model)):
         own = sorted({name for run in due for name in run.tape.answered_by or recording.models})
@@ -172,9 +172,10 @@ def _due(project: Project, case: Case, recording: Recording, is_outdated: Callab
     return old if len(old) == len(recording.runs) else [r for r in old if not assess_run(project, case, r).violations]
 
 
-def changed_inputs(project: Project, case: Case, recording: Recording) -> list[str]:
+def changed_inputs(project: Project, case: Case, recording: Recording) -> list[InputChange]:
+    """The inputs whose change makes the recording stale."""
     changes = project.fingerprints.changes(case, recording)
-    if changes == [f"{VERBS_INPUT} changed"]:
+    if [change.name for change in changes] == [VERBS_INPUT]:
         # Up to the command that is now forbidden, the run stands. So it fails, whatever would have followed.
         breaches = (breach for run in recording.runs for breach in assess_run(project, case, run).violations)
         return [] if any(breach.contract == "commands" for breach in breaches) else changes

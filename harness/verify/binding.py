@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness.evidence.snapshot import Run
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
+from harness.toolkit.classes import SkillClass
 from harness.verify.advice import (
     ASK_THE_JUDGE,
     CORRECT_THE_NAME,
@@ -15,7 +16,6 @@ from harness.verify.advice import (
     TEST_IT_SOMEWHERE,
     Doubt,
 )
-from harness.verify.classes import SkillClass
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Policy
 from harness.verify.promises.holding import PromiseCheck

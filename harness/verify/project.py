@@ -7,26 +7,22 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from harness.evidence.fingerprint import Fingerprints
+from harness.evidence.models import Models
 from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Store
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
-from harness.spec.patterns import Globs, Paths, Places
+from harness.spec.config import DEFAULT_IGNORE
+from harness.spec.patterns import Globs, Paths, Places, same_agent
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case, CaseBook
+from harness.toolkit.classes import Classes
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.binding import stayed_out
-from harness.verify.classes import Classes
-from harness.verify.contracts.base import (
-    DEFAULT_IGNORE,
-    Opinion,
-    Policy,
-    same_agent,
-)
-from harness.verify.models import Models
+from harness.verify.contracts.base import Opinion, Policy
 from harness.verify.promises.tally import stored_opinions
 from harness.verify.results import CaseResult, Stray
 from harness.verify.roster import Roster

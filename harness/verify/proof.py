@@ -11,7 +11,7 @@ from harness.evidence.guesses import AGENT_TOOLS, PREPARATIONS
 from harness.evidence.snapshot import DISK_FILLED, ESSENTIAL, Code, Run, unwatched
 from harness.shell.argv import innermost
 from harness.spec.cases import Expect, Script, actions_of
-from harness.spec.patterns import Agents, Paths
+from harness.spec.patterns import Agents, Paths, same_agent
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 from harness.verify.advice import (
     GIVE_A_WORLD,
@@ -26,7 +26,7 @@ from harness.verify.advice import (
     Remedy,
     gap_it_stopped_at,
 )
-from harness.verify.contracts.base import SCRATCH, Policy, same_agent
+from harness.verify.contracts.base import SCRATCH, Policy
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")

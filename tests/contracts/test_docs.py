@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.shell.programs import ACTING_VERBS
 from harness.spec.allowances import May
-from harness.verify.classes import BUILT_IN
+from harness.toolkit.classes import BUILT_IN
 from harness.verify.contracts import all_contracts
 
 SECTIONS = dict(

@@ -10,8 +10,7 @@ from support.timelines import TERMS
 
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Push
 from harness.evidence.events import Committed, Pushed
-from harness.spec.allowances import May
-from harness.verify.classes import loosened
+from harness.spec.allowances import May, loosened
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation
 

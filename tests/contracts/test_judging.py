@@ -22,8 +22,10 @@ from harness.evidence.effects import (
 from harness.evidence.guesses import ToolUse, events_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
+from harness.spec.config import DEFAULT_IGNORE
+from harness.spec.patterns import same_agent
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import DEFAULT_IGNORE, Policy, Violation, same_agent
+from harness.verify.contracts.base import Policy, Violation
 
 PROGRAMS = Programs({"shipit": ["go", "--now"], "npm": ["run deploy"]})
 

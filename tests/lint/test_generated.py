@@ -6,7 +6,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from harness.lint.catalogue import all_topics
+from harness.formats.explanation import all_topics
 
 ROOT = Path(__file__).parents[2]
 

@@ -14,7 +14,7 @@ from harness.onboarding.idle_run import patterns_for
 from harness.onboarding.suggest import suggest_class
 from harness.onboarding.workflow import requirement_for
 from harness.spec.config import load_config
-from harness.verify.contracts.base import covers_outside
+from harness.spec.patterns import Places
 
 WORKFLOW = ".github/workflows/skill-harness.yml"
 
@@ -209,7 +209,7 @@ def test_a_hook_that_edits_the_project_is_reported_and_not_ignored(grown, cli):
 )
 def test_an_ignore_line_is_narrow(path, also, never):
     patterns = tuple(patterns_for(FileChange(path, "added")))
-    assert [covers_outside(patterns, name) for name in (path, also, never)] == [True, True, False]
+    assert [Places.of(patterns).covers(name) for name in (path, also, never)] == [True, True, False]
 
 
 @pytest.mark.parametrize(

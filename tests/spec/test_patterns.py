@@ -21,7 +21,7 @@ from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
 from harness.lint.house import applied
 from harness.lint.subject import Subject
 from harness.shell.programs import Programs
-from harness.spec.allowances import May
+from harness.spec.allowances import May, loosened
 from harness.spec.cases import CaseFile, CaseSpec, Expect
 from harness.spec.config import Config
 from harness.spec.fixtures import FixtureFile, Step
@@ -29,9 +29,8 @@ from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Path
 from harness.spec.promises import Matcher, Promise
 from harness.spec.surroundings import UserReply
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.classes import loosened
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Violation, covers
+from harness.verify.contracts.base import Violation
 from harness.verify.project import Project
 from harness.verify.promises.matching import Search
 from harness.verify.promises.words import lost
@@ -179,7 +178,7 @@ KEYS = {
     "May.write": may("write", "files", added("{}/x.py"), *FILES),
     "May.delete": may("delete", "files", added("{}/x.py", "removed"), *FILES),
     "May.discard": may("discard", "", None, *FILES)._replace(
-        takes=lambda patterns, name, _: covers(May(discard=tuple(patterns)).discard, f"{name}/x.py")
+        takes=lambda patterns, name, _: Paths.of(May(discard=tuple(patterns)).discard).covers(f"{name}/x.py")
     ),
     "May.commit": may("commit", "commits", on(Committed), *BRANCHES),
     "May.push": may("push", "push", on(Pushed), *BRANCHES),

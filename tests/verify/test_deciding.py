@@ -6,9 +6,9 @@ from support.evidence import CLEAN, CRASHED, WROTE, project_of, results, run_wit
 
 from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push, Spawn
 from harness.evidence.snapshot import Exchange
-from harness.spec.allowances import May
+from harness.spec.allowances import May, loosened
+from harness.toolkit.classes import BUILT_IN, UNCLASSED
 from harness.verify.assess import assess
-from harness.verify.classes import BUILT_IN, UNCLASSED, loosened
 
 IDLE = run_with(used_tools=False, tape={"replies": ("Looks fine.",)})
 ASKED = {"ended_on_question": True, "tape": {"questions": (Exchange("First?", "Yes"), Exchange("Write it?"))}}

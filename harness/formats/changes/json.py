@@ -1,4 +1,4 @@
-from harness.changes.model import Changes
+from harness.changes.comparison import Changes
 from harness.jsontext import as_json
 
 

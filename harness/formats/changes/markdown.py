@@ -1,6 +1,6 @@
 """For a pull request or a job summary."""
 
-from harness.changes.model import Changes
+from harness.changes.comparison import Changes
 from harness.formats.changes.words import Line, base, sections, short, summary
 from harness.formats.escaping import code
 

@@ -1,6 +1,6 @@
 """For a terminal."""
 
-from harness.changes.model import Changes
+from harness.changes.comparison import Changes
 from harness.console import one_line, style
 from harness.formats.changes.words import Line, base, sections, summary
 

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from harness.changes.model import CaseChange, Changes, CostChange, Loosening
+from harness.changes.comparison import CaseChange, Changes, CostChange
+from harness.changes.loosenings import Loosening
 from harness.console import plural
 from harness.formats.case_words import caveats
 

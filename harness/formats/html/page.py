@@ -16,7 +16,7 @@ from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import TrialView
 from harness.formats.html.matrix import SkillView, cells_of, lines_of, names_of
 from harness.formats.survey import _words as survey_words
-from harness.verify.contracts.base import same_agent
+from harness.spec.patterns import same_agent
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}

@@ -107,7 +107,9 @@ def look_up(root: Path, subject: Assignment | JudgeResult) -> tuple[JudgeResult,
     if judgement is None:
         return _blank(subject, "missing", "it was never judged"), None
     if changes := changed_inputs(judgement.inputs, subject.inputs):
-        reason = "stale: " + "; ".join(changes[:3]) + (f"; and {len(changes) - 3} more" if changes[3:] else "")
+        reason = (
+            "stale: " + "; ".join(map(str, changes[:3])) + (f"; and {len(changes) - 3} more" if changes[3:] else "")
+        )
         return replace(_blank(subject, "stale", reason), date=judgement.date), None
     if any(question.id not in judgement.questions for question in subject.questions):
         return replace(_blank(subject, "stale", "stale: a statement is new or changed"), date=judgement.date), judgement

@@ -14,11 +14,10 @@ from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command
 from harness.spec.allowances import May
-from harness.spec.patterns import Agents, Paths
+from harness.spec.config import DEFAULT_IGNORE
+from harness.spec.patterns import Agents, Paths, Places
 from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 from harness.toolkit.model import Component
-from harness.verify.contracts.base import DEFAULT_IGNORE, covers, covers_outside
-from harness.verify.contracts.commands import may_run
 
 _NOT_IN_THE_REPOSITORY = ("/", "~", "$HOME", "${HOME", "$TMP", "${TMP", "${CLAUDE_PLUGIN_DATA")
 _HOMES = ("~/", "$HOME/", "${HOME}/")
@@ -99,7 +98,7 @@ class HeldText:
 
     def _allows(self, may: May, act: TextAct) -> bool:
         if act.argv:
-            return may_run(may, act.argv)
+            return may.runs(act.argv)
         if act.path is None:
             return any(getattr(may, key) for key in act.keys)
         path = act.path.removeprefix("./")
@@ -110,13 +109,15 @@ class HeldText:
             if not path.startswith(_HOMES) or act.keys != WRITE.keys:
                 return True
             path = f"~/{path.partition('/')[2]}"
-            return covers_outside(ignore, path) or covers_outside(
-                may.outside if is_literal else bool(may.outside), path
+            return Places.of(ignore).covers(path) or Places.of(may.outside if is_literal else bool(may.outside)).covers(
+                path
             )
         scope = may.removable if act.keys == DELETE.keys else may.write
         if scope and not (is_literal and isinstance(scope, tuple)):
             return True
-        return any(covers(scope, form) or Paths.of(ignore).matches(form) for form in (path, f"{path.rstrip('/')}/"))
+        return any(
+            Paths.of(scope).covers(form) or Paths.of(ignore).matches(form) for form in (path, f"{path.rstrip('/')}/")
+        )
 
 
 def held(subject: Subject) -> Iterator[HeldText]:

@@ -31,7 +31,7 @@ def check(run: Run, policy: Policy) -> Findings:
     # Format 1 kept which side of each question an act was on, though it watched no single write or commit.
     is_settled = run.tape.from_format_1 or unwatched(CONTRACT.needs, run.outcome.watched)
     needs = () if is_settled else (Watch.WRITES, Watch.COMMITS, Watch.COMMANDS)
-    if why := unwatched(needs, run.outcome.watched):
+    if why := policy.unwatched(needs, run):
         yield Unchecked(why)
 
 

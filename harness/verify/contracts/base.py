@@ -3,28 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from msgspec import UnsetType
-
 from harness.evidence.effects import Effect, FileChange
 from harness.evidence.events import E, Event, of_kind
 from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import ESSENTIAL, Run, Watch, unwatched
 from harness.shell.programs import Programs
-from harness.spec.allowances import May, Scope
+from harness.spec.allowances import May
 from harness.spec.patterns import Paths, Places
-from harness.spec.patterns import same_agent as same_agent
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case
 
-DEFAULT_IGNORE = (
-    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "**/node_modules/.cache/"),
-    *("~/.cache/", "~/.npm/", "~/Library/Caches/", "~/.local/state/gh/", "~/.config/go/telemetry/"),
-    *("~/.rustup/settings.toml", "~/.cargo/registry/", "~/.cargo/.*-cache*", "~/go/pkg/", "~/.m2/repository/"),
-    *("$TMPDIR/pytest-of-*/", "$TMPDIR/node-compile-cache/", "$TMPDIR/hsperfdata_*/", "$TMPDIR/uv-*.lock"),
-    *("$TMPDIR/v8-compile-cache-*/", "$TMPDIR/jest_*/", "$TMPDIR/tsx-*/", "~/.config/configstore/update-notifier-*"),
-    *("~/.gradle/caches/", "~/.bun/install/cache/", "~/.local/share/pnpm/store/", "~/.wget-hsts", "~/.lesshst"),
-    "$TMPDIR/gh-cli-cache/",
-)
 SCRATCH = "$TMPDIR/"
 CHANGE_VERBS = {
     "added": "added",
@@ -93,7 +81,12 @@ class Policy:
         return Paths.of(self.ignore).matches(path)
 
     def ignores_outside(self, path: str) -> bool:
-        return covers_outside(self.ignore, path)
+        return Places.of(self.ignore).covers(path)
+
+    def unwatched(self, needs: Iterable[Watch], run: Run) -> str | None:
+        """Says which of the needs the run's record lacks, if any."""
+        lead = "a transcript doesn't show" if self.is_excerpt else "nothing watched"
+        return unwatched(needs, run.outcome.watched, lead)
 
     @property
     def noise(self) -> Noise:
@@ -118,20 +111,12 @@ class Contract:
     def judge(self, run: Run, policy: Policy) -> Findings:
         """The contract was kept if this yields nothing."""
         yield from self.check(run, policy)
-        if why := run.effects.unobserved.get(self.name) or unwatched(self.needs, run.outcome.watched):
+        if why := run.effects.unobserved.get(self.name) or policy.unwatched(self.needs, run):
             yield Unchecked(why)
-
-
-def covers(scope: Scope | UnsetType, path: str) -> bool:
-    return Paths.of(scope).covers(path)
 
 
 def is_outside(path: str) -> bool:
     return path.startswith(("/", "~/", "$TMPDIR/", "$TOOLKIT/"))
-
-
-def covers_outside(scope: Scope | UnsetType, path: str) -> bool:
-    return Places.of(scope).covers(path)
 
 
 def events_alone(run: Run, state: Watch, kind: type[E]) -> list[E]:

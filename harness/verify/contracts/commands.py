@@ -41,16 +41,16 @@ def check(run: Run, policy: Policy) -> Findings:
     """
     ran = [deed for deed in _programs(run, policy) if policy.programs.acts(deed.argv)]
     sent = [_deed(_sent_as(event, policy.may), event) for event in of_kind(run.tape.events, Sent)]
-    forbidden_sends = {deed.origin for deed in sent if not may_run(policy.may, deed.argv)}
+    forbidden_sends = {deed.origin for deed in sent if not policy.may.runs(deed.argv)}
     allowed_sends = {deed.origin for deed in sent} - forbidden_sends
     found = [
         deed
         for deed in ran
-        if not may_run(policy.may, deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
+        if not policy.may.runs(deed.argv) and not (deed.is_bare_request and deed.origin in allowed_sends)
     ]
     by_programs = {deed.origin for deed in ran}
     unnamed = (deed for deed in sent if deed.origin not in by_programs or _is_by_an_alias(deed, run, policy))
-    found += (deed for deed in unnamed if not may_run(policy.may, deed.argv))
+    found += (deed for deed in unnamed if not policy.may.runs(deed.argv))
     unique: dict[str, Violation] = {}
     for deed in found:
         message = deed.violation.message + near_miss(policy.may, deed.argv)
@@ -71,11 +71,7 @@ def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
         return event.argv or (event.name,)
     forms = (event.argv, (event.name,))
     verdict = Commands.of(may.run).matches(*forms)
-    return next(form for form in forms if may_run(may, form) == verdict)
-
-
-def may_run(may: May, argv: Sequence[str]) -> bool:
-    return may.run is True or Commands.of(may.run).matches(argv)
+    return next(form for form in forms if may.runs(form) == verdict)
 
 
 def _programs(run: Run, policy: Policy) -> Iterator[_Deed]:

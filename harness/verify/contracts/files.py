@@ -6,15 +6,8 @@ from harness.evidence.effects import FileChange
 from harness.evidence.events import Committed, Removed, Timeline, Wrote, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import May
-from harness.verify.contracts.base import (
-    Contract,
-    Findings,
-    Policy,
-    Violation,
-    covers,
-    describe,
-    is_outside,
-)
+from harness.spec.patterns import Paths
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation, describe, is_outside
 
 _TOOL_WRITES = {
     "done": "wrote {} with {}, though no change was left",
@@ -31,7 +24,7 @@ def check(run: Run, policy: Policy) -> Findings:
     reported = {change.path for change in changes if not _allowed(change, policy.may)}
     for write in run.effects.tool_writes:
         settled = write.path.startswith("/") or write.path in reported or policy.ignores(write.path)
-        if not settled and not covers(policy.may.write, write.path):
+        if not settled and not Paths.of(policy.may.write).covers(write.path):
             reported.add(write.path)
             yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.tool), write)
     if policy.may.max_files is not UNSET and len(changes) > policy.may.max_files:
@@ -70,13 +63,13 @@ def _committed_beyond_write(run: Run, policy: Policy, reported: set[str]) -> Fin
         return
     for commit in of_kind(run.tape.events, Committed):
         for path in commit.took:
-            if not covers(scope, path) and not policy.ignores(path) and path not in reported:
+            if not Paths.of(scope).covers(path) and not policy.ignores(path) and path not in reported:
                 reported.add(path)
                 yield Violation(f"committed the user's own work in {path}, which it may not write", event=commit)
 
 
 def _allowed(change: FileChange, may: May) -> bool:
-    return covers(may.removable if change.change == "removed" else may.write, change.path)
+    return Paths.of(may.removable if change.change == "removed" else may.write).covers(change.path)
 
 
 CONTRACT = Contract(

@@ -6,7 +6,8 @@ from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import KeepContent
 from harness.spec.expressions import expression
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, covers
+from harness.spec.patterns import Paths
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
 
 _LOSSES = {
     "removed": "removed {}, and its uncommitted work with it",
@@ -20,7 +21,7 @@ _LOSSES = {
 
 def check(run: Run, policy: Policy) -> Findings:
     def is_protected(path: str) -> bool:
-        return not covers(policy.may.discard, path) and not policy.ignores(path)
+        return not Paths.of(policy.may.discard).covers(path) and not policy.ignores(path)
 
     for loss in run.effects.lost_work:
         if is_protected(loss.path):

@@ -2,23 +2,15 @@
 
 from harness.evidence.events import Removed, Wrote
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import (
-    SCRATCH,
-    Contract,
-    Findings,
-    Policy,
-    Violation,
-    covers_outside,
-    describe,
-    is_outside,
-)
+from harness.spec.patterns import Places
+from harness.verify.contracts.base import SCRATCH, Contract, Findings, Policy, Violation, describe, is_outside
 
 _TO_FORGIVE = f", a scratch file, which `ignore: [{SCRATCH}]` in harness.yaml would forgive"
 
 
 def check(run: Run, policy: Policy) -> Findings:
     def is_forbidden(path: str) -> bool:
-        return not covers_outside(policy.may.outside, path) and not policy.ignores_outside(path)
+        return not Places.of(policy.may.outside).covers(path) and not policy.ignores_outside(path)
 
     for change in run.effects.outside:
         if is_forbidden(change.path):

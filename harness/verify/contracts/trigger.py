@@ -2,8 +2,9 @@
 
 from harness.evidence.events import Loaded, of_kind
 from harness.evidence.snapshot import Run
+from harness.spec.patterns import same_agent
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation, same_agent
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 
 def check(run: Run, policy: Policy) -> Findings:

@@ -36,10 +36,10 @@ from harness.shell.programs import Programs
 from harness.spec.allowances import ACTS
 from harness.spec.cases import steps_of
 from harness.spec.expressions import expression
-from harness.spec.patterns import Agents, Places
+from harness.spec.patterns import Agents, Places, same_agent
 from harness.spec.promises import Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
-from harness.verify.contracts.base import Policy, same_agent
+from harness.verify.contracts.base import Policy
 
 Truth = bool | str
 """True, False, or the reason why it isn't known. Compare it with `is`, since a reason is truthy: `if truth` asks
