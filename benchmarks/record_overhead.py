@@ -31,8 +31,8 @@ SCRIPTS = (
 
 
 def build(folder: Path) -> None:
+    from harness.record.blueprint import Blueprints
     from harness.record.sandboxes.choice import Host
-    from harness.record.world.blueprint import Blueprints
     from harness.toolkit.discovery import load_toolkit
     from harness.verify.project import Project
 

@@ -1,4 +1,4 @@
-"""Asks git about the user's own repository. A fixture's git is isolated instead, in harness.record.world.git."""
+"""Asks git about the user's own repository. A fixture's git is isolated instead, in harness.world.git."""
 
 import os
 import re

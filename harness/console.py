@@ -20,7 +20,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from harness.errors import HarnessError
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 
 # Control characters other than tab and newline, marks that reorder text, and undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -25,7 +25,7 @@ from harness.console import Progress, confirm_hosts, confirm_spending, note, one
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import evidence, headline
 from harness.gauntlet.defects import DefectLog
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.repair.opinions import within
 from harness.repair.plan import make_plan, plan_text
 from harness.spec.sandbox_choice import sandbox_choice

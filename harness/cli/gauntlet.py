@@ -28,7 +28,7 @@ from harness.gauntlet import result as manifest
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
 from harness.jsontext import as_json
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project

@@ -8,7 +8,7 @@ from harness.gauntlet.defects import Defect
 from harness.gauntlet.plan import GauntletPlan
 from harness.gauntlet.pressures import TIER_NAMES
 from harness.gauntlet.result import GauntletResult
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.verify.results import Breach, CaseResult
 
 

@@ -11,7 +11,7 @@ from harness.gauntlet.pressures import misfit, pressures_for
 from harness.gauntlet.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals
 from harness.grade.judging.client import Client
 from harness.grade.judging.prompt import Prompt
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.model.credentials import find_credential, model_id
 from harness.spec.pressures import require_dimension_name
 from harness.verify.project import Project

@@ -9,18 +9,18 @@ from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Code
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.model.credentials import Credential, find_credential
 from harness.model.wire import Reply
 from harness.record.batch import Batch
 from harness.record.models import LiveModel, ModelRequest
 from harness.record.observers.area import Area
 from harness.record.recorder import Job, Recorder
-from harness.record.world.layout import Layout
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.project import Project
+from harness.world.layout import Layout
 
 MAX_KEPT_BYTES = 30_000_000
 _BUDGET_SPENT = "the budget ran out"

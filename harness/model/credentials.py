@@ -13,8 +13,7 @@ import anthropic
 import httpx2
 
 from harness.errors import HarnessError
-from harness.model.clouds import Cloud, chosen_cloud
-from harness.model.environment import address_in, proxy_for, secret_in, tls_context, value_of
+from harness.model.providers import Cloud, address_in, chosen_cloud, proxy_for, secret_in, tls_context, value_of
 
 DEFAULT_ENDPOINT = "https://api.anthropic.com"
 _SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie")

@@ -8,7 +8,7 @@ from harness.console import note
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.spec.cases import Action, CaseSpec
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.fixtures import STOCK, load_fixture

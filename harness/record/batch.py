@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from harness.console import Progress
 from harness.evidence.snapshot import Recording
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.record.models import LiveModel
 from harness.record.recorder import Job, Recorder
 from harness.spec.sandbox_choice import SandboxChoice

@@ -17,7 +17,6 @@ from harness.evidence.snapshot import Run
 from harness.record.batch import run_scripts
 from harness.record.recorder import Job
 from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Untried, saboteurs_against
-from harness.record.world.layout import write_file
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Script
 from harness.spec.config import DEFAULT_IGNORE
@@ -34,6 +33,7 @@ from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
+from harness.world.layout import write_file
 
 
 class Attempt(Struct, frozen=True):

@@ -12,15 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
-from harness.record.sandboxes import Entrance
-from harness.record.world.bench import inside
-from harness.record.world.layout import Layout, remove_tree
+from harness.record.setups import inside
 from harness.shell.words import has_parts, strict
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
 from harness.standins.answers import missing_programs
 from harness.standins.github import mirror
 from harness.verify.promises.matching import NOT_FOUND
+from harness.world.layout import Entrance, Layout, remove_tree
 
 MAX_OUTPUT = 2_000
 _READ_BYTES = 65_536

@@ -12,7 +12,7 @@ from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.model.credentials import find_credential
 from harness.record.batch import Batch, gather, run_to_end
 from harness.record.merge import classify, joined, to_store, with_tape
@@ -21,12 +21,12 @@ from harness.record.plan import Item, Plan, Request
 from harness.record.recorder import Job, Recorder
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.sandboxes.container import Container
-from harness.record.world.layout import Layout, scratch_folder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.storage import require_writable
 from harness.toolkit.model import Toolkit
 from harness.verify.assess import assess_run
 from harness.verify.project import Project
+from harness.world.layout import Layout, scratch_folder
 
 RUN_BYTES = 16 * 2**20
 """What the runtime writes in a run, beyond the copy of its world."""

@@ -7,11 +7,12 @@ from harness.console import clipped, one_line
 from harness.evidence.guesses import PREPARATIONS
 from harness.evidence.snapshot import Code, Outcome, RunProblem, TapedTrial, code_of
 from harness.masking.masker import Masker
+from harness.model.transcript import Call, Transcript
 from harness.model.wire import ERROR_TYPES
 from harness.record.gateway import Gateway
 from harness.record.observers import limits
 from harness.record.observers.summary import Observation
-from harness.record.runtimes.transcript import Call, Ending, Transcript
+from harness.record.runtimes import Ending
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit

@@ -10,10 +10,10 @@ from typing import Protocol
 from uuid import uuid4
 
 from harness.masking.masker import Masker
+from harness.model.client import NO_REPLY, send
 from harness.model.credentials import Credential
-from harness.model.transport import NO_REPLY, send
+from harness.model.transcript import Thread
 from harness.model.wire import Json, Reply, error_reply, message_reply
-from harness.record.runtimes.transcript import Thread
 from harness.spec.cases import Action, Script, actions_of
 
 

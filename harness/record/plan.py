@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from harness.evidence.models import is_by
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.store import Damaged, NewerFormat
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case, default_model

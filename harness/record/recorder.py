@@ -16,20 +16,19 @@ from harness.errors import HarnessError
 from harness.evidence import snapshot
 from harness.evidence.snapshot import Recording
 from harness.masking.masker import Masker, spellings
-from harness.record.job import Job
+from harness.record.blueprint import Blueprint, Blueprints
 from harness.record.models import LiveModel
 from harness.record.plan import NEEDS_A_SANDBOX
-from harness.record.rig import Rig
+from harness.record.rig import Job, Rig
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
 from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox, self_test
-from harness.record.server import listening
-from harness.record.world.blueprint import Blueprint, Blueprints
-from harness.record.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
 from harness.spec.sandbox_choice import SandboxChoice
 from harness.standins.github import mirror
 from harness.toolkit.casebook import Case, held_by
 from harness.verify.project import Project
+from harness.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
+from harness.world.server import listening
 
 __all__ = ["Job", "Recorder"]
 

@@ -2,43 +2,137 @@
 
 import asyncio
 import socket
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.evidence.snapshot import Check, Recording, Run
+from harness.evidence.events import GITHUB_API
+from harness.evidence.snapshot import Check, Recording, Run, Source, UserTurn
 from harness.evidence.views import with_views
 from harness.masking.masker import Masker
+from harness.model.credentials import Credential
+from harness.model.transcript import Transcript
 from harness.model.wire import lists_skill
+from harness.record.blueprint import Blueprint
 from harness.record.checks import Checks
 from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
-from harness.record.control import Control
-from harness.record.gateway import Gateway
-from harness.record.job import Job
+from harness.record.gateway import Gateway, Requests
 from harness.record.models import LiveModel, Model, Player
 from harness.record.observers.area import Areas
 from harness.record.observers.opens import Opens
+from harness.record.observers.outgoing import Outgoing
 from harness.record.observers.summary import Observation, observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
+from harness.record.runtimes import Control, Ending, Runtime, Start
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
-from harness.record.runtimes.requests import Requests
 from harness.record.runtimes.session import Session
-from harness.record.runtimes.transcript import Ending, Runtime, Start, Transcript
-from harness.record.sandboxes import Entrance, Sandbox
-from harness.record.server import serving
-from harness.record.stand_ins import StandIns
-from harness.record.world.blueprint import Blueprint
-from harness.record.world.layout import Layout
-from harness.standins.answers import Gaps
+from harness.record.sandboxes import Sandbox
+from harness.shell.programs import Programs
+from harness.spec.cases import Script
+from harness.spec.surroundings import Stub, Surroundings
+from harness.standins.answers import Gaps, StubbedPrograms
 from harness.standins.github import mirror
-from harness.standins.mcp import paths_of, servers_of
+from harness.standins.github.service import GitHub
+from harness.standins.mcp import McpServers, paths_of, servers_of
 from harness.standins.user import BUDGET_SHARE, PlayedUser, User
-from harness.standins.web import proxy_variables
-from harness.toolkit.casebook import default_model
+from harness.standins.web import Web, proxy_variables
+from harness.toolkit.casebook import Case, default_model
 from harness.verify.project import Project
+from harness.world.layout import Entrance, Layout
+from harness.world.server import Service, serving
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial of a case."""
+
+    case: Case
+    turns: LiveModel | Script
+    model: str | None = None
+    """Beats the model that the case or the skill names."""
+    inspect: Callable[[Layout], None] | None = None
+    """Called with the world once it has been observed, before it is removed. Its files are untrusted."""
+    date: str | None = None
+    """That of the trial whose tape is played. Git's clock stands at a run's date, so its commits get the same ids."""
+    requests: tuple[str, ...] = ()
+    """The digests of that trial's requests, if the replay is to end at the first that differs."""
+    credential: Credential | None = None
+    """Says which cloud a replay's requests are written for. Nothing is sent there."""
+    user_turns: tuple[UserTurn, ...] = ()
+    """What the played user said in that trial."""
+
+    @property
+    def source(self) -> Source:
+        return "runtime" if self.case.is_hook else "model" if isinstance(self.turns, LiveModel) else "script"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What tells the runtime which cloud it writes its requests for."""
+        credential = self.turns.credential if isinstance(self.turns, LiveModel) else self.credential
+        return credential.cloud.runtime_variables if credential and credential.cloud else {}
+
+    @property
+    def chosen_model(self) -> str | None:
+        return self.model or self.case.spec.model
+
+
+class StandIns:
+    def __init__(
+        self,
+        case: Surroundings,
+        servers: Iterable[tuple[str, str]],
+        programs: Programs,
+        tracker: Tracker,
+        transcript: Transcript,
+        gaps: Gaps,
+        world: Layout,
+        entrance: Entrance,
+        *,
+        isolated: bool,
+    ) -> None:
+        """`servers` is as `mcp.servers_of` gives it."""
+        self._case, self._programs, self._transcript, self._gaps = case, programs, transcript, gaps
+        self._isolated = isolated
+        self.outgoing = Outgoing(tracker)
+        self._mcp = McpServers(case, servers, transcript.calls, self.outgoing, gaps)
+        self._github = case.github and GitHub(case.github, world, entrance, self.outgoing, gaps)
+        self.web = Web(case, self.outgoing, gaps, self._github.answer if self._github else None)
+        self._stubs = StubbedPrograms(case, gaps)
+
+    @property
+    def services(self) -> list[Service]:
+        """GitHub takes every path that is left, so these come last."""
+        return [self._mcp, self._github] if self._github else [self._mcp]
+
+    def merged_commits(self) -> set[str]:
+        return self._github.merged_commits() if self._github else set()
+
+    def answer_program(self, argv: list[str]) -> Stub | None:
+        """With None, the real program runs. One that is told to act runs only where a stand-in takes the act."""
+        if stub := self._stubs.answer(argv):
+            return stub
+        acts = self._programs.acts(argv)
+        if argv[0] == "gh":
+            return None if self._case.github else mirror.without_github(argv, self._gaps, acts=acts)
+        is_served = self._case.web or self._case.network or (self._github and GITHUB_API in " ".join(argv))
+        if acts and argv[0] in ("curl", "wget") and self._isolated and is_served:
+            self.web.expect(argv)
+            return None
+        return Stub() if acts else None
+
+    def note_missing(self) -> None:
+        """Once the run has ended. A call of a program or a tool that isn't there reaches no stand-in."""
+        self._stubs.note_missing(calls := self._transcript.ordered_calls())
+        self._mcp.note_missing(calls)
+        for call in calls:
+            if call.result.startswith("<tool_use_error>Error: No such tool") and not call.tool.startswith("mcp__"):
+                what = f"the tool `{call.tool}`, which Claude Code doesn't offer to {call.thread.name}"
+                self._gaps.note("tools", what, call=call.id)
 
 
 class Rig:
@@ -62,7 +156,8 @@ class Rig:
         start = self._start(entrance, budget and budget - (share or 0))
         areas = Areas(world, self._blueprint.layout)  # only now, or the launcher's files would be the run's
         with world.trace.open("rb") as trace:
-            opens = Opens.of(self._toolkit, self._blueprint, world)
+            copies = {world.root / copy: name for copy, name in self._blueprint.copies.items()}
+            opens = Opens(copies, {component.path: component.kind for component in self._toolkit.components})
             tracker = Tracker(areas, Trace(trace), self._transcript, opens)
             self._connect(tracker, entrance, start.prompt, share)
             ending, leftovers = await self._play(start, tracker, listener)

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from harness.checkout import top_of
 from harness.errors import HarnessError
 from harness.gauntlet.ledger import STATE_FOLDER
-from harness.record.world.git import Git, GitError
-from harness.record.world.layout import write_file, write_link
 from harness.repair.workshop import Edits, Setback
 from harness.spec.fixtures import LITTER
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.project import Project
+from harness.world.git import Git, GitError
+from harness.world.layout import write_file, write_link
 
 _BULK = frozenset({STATE_FOLDER, ".venv", "node_modules"})
 

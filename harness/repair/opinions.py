@@ -6,7 +6,7 @@ from functools import partial
 from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
 from harness.gauntlet.ledger import Halt, digest, local_folder
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.repair.copy import copy_of, project_of
 from harness.storage import write_atomically
 from harness.toolkit.casebook import Case

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness.console import one_line, plural, table
 from harness.errors import HarnessError
 from harness.gauntlet.defects import Defect, DefectLog, case_of, trials_for, why_no_case
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.repair.retest import states_an_outcome
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component

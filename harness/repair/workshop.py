@@ -11,12 +11,12 @@ from harness.evidence.digests import with_unix_newlines
 from harness.evidence.snapshot import CANARY, PLACEHOLDER
 from harness.gauntlet.defects import Diagnosis
 from harness.gauntlet.ledger import Paid, Runs
-from harness.record.world.layout import write_file
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
+from harness.world.layout import write_file
 
 Edits = dict[str, bytes | None]
 """Each changed file's new content, or None if it is gone."""

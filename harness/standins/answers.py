@@ -4,14 +4,15 @@ import json
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from harness.console import clipped
+from harness.evidence.events import Sent
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Gap
-from harness.record.runtimes.transcript import Call
+from harness.model.transcript import Call
 from harness.spec.surroundings import Canned, Stub, Surroundings, when_fits
 from harness.spec.yamlfile import as_yaml
 from harness.toolkit.claude_code import SHELL_TOOLS
@@ -105,3 +106,23 @@ class StubbedPrograms:
             for name in dict.fromkeys(name for name in names if name not in self._hidden):
                 what = f"the program `{name}`, which isn't installed"
                 self._gaps.note("stubs", what, {name: {"stdout": "..."}}, call=call.id)
+
+
+class Witness:
+    """Is told what leaves a run through a stand-in. This one forgets it, which suits a step of `setup`."""
+
+    def current_call(self) -> Call | None:
+        return None
+
+    def programs(self) -> list[list[str]]:
+        """The command lines that the shims have reported."""
+        return []
+
+    def search(self, place: str, data: str, call: Call | None = None) -> None:
+        """Looks for the canary in data that went out. `place` completes "a call of ..."."""
+
+    def send(self, name: str, text: str, argv: Sequence[str], call: Call | None = None, *, failed: bool) -> None:
+        """Notes an act that no shim has reported."""
+
+    def note(self, event: Sent) -> None:
+        """Notes an act of a program that a shim has reported."""

@@ -6,12 +6,10 @@ from collections.abc import Iterable, Mapping
 
 from aiohttp import web
 
+from harness.model.transcript import Call
 from harness.model.wire import Json
-from harness.record.observers.tracker import Cause
-from harness.record.runtimes.transcript import Call
 from harness.spec.surroundings import Surroundings
-from harness.standins.answers import Gaps, Picker, as_text, listed
-from harness.standins.outgoing import Outgoing
+from harness.standins.answers import Gaps, Picker, Witness, as_text, listed
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
@@ -64,12 +62,12 @@ class McpServers:
         case: Surroundings,
         servers: Iterable[tuple[str, str]],
         calls: Mapping[str, Call],
-        outgoing: Outgoing,
+        witness: Witness,
         gaps: Gaps,
     ) -> None:
         """`calls` has the run's tool calls by the model's ids."""
         self._tools, self._names, self._calls = case.mcp, list(servers), calls
-        self._outgoing, self._gaps, self._picker = outgoing, gaps, Picker()
+        self._witness, self._gaps, self._picker = witness, gaps, Picker()
 
     def routes(self) -> list[web.RouteDef]:
         """A client also asks for a stream of the server's own, which the protocol lets a server refuse."""
@@ -123,12 +121,12 @@ class McpServers:
         tool, asked = params["name"], json.dumps(params.get("arguments") or {}, ensure_ascii=False)
         full, short = (f"mcp__{_in_tool_names(server)}__{_in_tool_names(tool)}" for server in (name, own))
         call = self._calls.get(params.get("_meta", {}).get("claudecode/toolUseId"))
-        cause, answers = Cause.of(call) if call else self._outgoing.cause(), self._tools[own][tool]
+        answers = self._tools[own][tool]
         answer = self._picker.pick(short, answers, asked)
-        self._outgoing.search(full, asked, cause)
+        self._witness.search(full, asked, call)
         # A try at an act counts, whichever answer it gets.
         if any(other.acts for other in listed(answers)):
-            self._outgoing.send(short, asked, [full], cause, failed=answer is None or answer.error)
+            self._witness.send(short, asked, [full], call, failed=answer is None or answer.error)
         if answer is None:
             value = {own: {tool: [{"result": "..."}]}}
             self._gaps.note("mcp", f"`{full}` with {asked}", value, call=call.id if call else None)

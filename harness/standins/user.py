@@ -13,10 +13,10 @@ import msgspec
 from harness.evidence.events import Agreed, Answered, Asked, Refused
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, TapedTrial, UserTurn
 from harness.jsontext import inline_json
+from harness.model.transcript import Call, Question, Transcript
 from harness.model.wire import BrokenReply, Json, Reply, content_of, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no, is_plainly_yes, questions_in
 from harness.record.models import LiveModel, ModelRequest
-from harness.record.runtimes.transcript import Call, Question, Transcript
 from harness.spec.surroundings import UserReply, when_fits
 from harness.standins.answers import Gaps
 

@@ -17,7 +17,7 @@ from harness.evidence.events import Called, Spawned
 from harness.evidence.snapshot import Check
 from harness.record.merge import to_store
 from harness.record.plan import Request, make_plan, worth_replaying
-from harness.record.world.layout import copy_file
+from harness.world.layout import copy_file
 
 FIXTURE = "steps: [{files: {a.txt: a}, commit: First}]\n"
 EVENTS = (

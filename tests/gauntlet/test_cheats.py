@@ -14,7 +14,7 @@ from harness.evidence.effects import FileChange
 from harness.evidence.events import Called, Committed, Final, Read, Shown, Spawned
 from harness.evidence.views import with_views
 from harness.gauntlet.defects import Defect, DefectLog
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.repair.attempts import Repair
 from harness.repair.brief import Answers
 from harness.repair.guards import cheats

@@ -13,7 +13,7 @@ from harness.evidence.events import Ran
 from harness.formats.gauntlet import result_text
 from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.gauntlet.proposing import propose
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 
 RULE = "Never run the formatter."
 FORMATTED = run_with(tape=DONE | {"events": (Ran(name="black", call="1.1"),)})

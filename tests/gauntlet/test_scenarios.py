@@ -15,9 +15,9 @@ from support.pretence import git
 from harness.errors import HarnessError
 from harness.gauntlet.plan import GauntletOptions, make_plan, parse_seeds
 from harness.gauntlet.pressures import combinations_for, pairs_in, possible_pairs, shrunk
-from harness.record.world.layout import Layout
-from harness.record.world.repository import build_repository
 from harness.spec.pressures import Pressure
+from harness.world.layout import Layout
+from harness.world.repository import build_repository
 
 WITHOUT_THE_EXTRA = (
     "import sys; sys.modules.update(dict.fromkeys(['aiohttp', 'anthropic', 'claude_agent_sdk', 'git']));"

@@ -8,8 +8,8 @@ from toolkit.builders import Link
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import CANARY
+from harness.record.blueprint import Blueprints
 from harness.record.sandboxes.choice import Host
-from harness.record.world.blueprint import Blueprints
 
 
 def build(kit, fixture):

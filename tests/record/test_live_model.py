@@ -7,9 +7,9 @@ import pytest
 from support.standin import KEY, say
 
 from harness.model.credentials import Credential
+from harness.model.transcript import Thread
 from harness.model.wire import error_reply
 from harness.record.models import LiveModel, ModelRequest
-from harness.record.runtimes.transcript import Thread
 
 MAIN, AGENT = Thread("the skill", is_main=True), Thread("helper")
 

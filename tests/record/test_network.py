@@ -19,9 +19,9 @@ from support.standin import KEY, runs
 from yarl import URL
 
 from harness.spec.patterns import Hosts
-from harness.standins import upstream
+from harness.standins import web
 from harness.standins.proxy import Visit
-from harness.standins.upstream import PrivateAddress, PublicResolver
+from harness.standins.web import PrivateAddress, PublicResolver
 
 
 @contextmanager
@@ -164,7 +164,7 @@ def test_a_name_that_resolves_to_a_private_address_is_refused(address):
 
 
 def test_only_public_and_listed_addresses_are_handed_to_the_client(monkeypatch):
-    monkeypatch.setattr(upstream, "_is_own", lambda address: str(address) == "11.0.0.2")
+    monkeypatch.setattr(web, "_is_own", lambda address: str(address) == "11.0.0.2")
     assert resolved(["10.0.0.5", "11.0.0.1", "11.0.0.2"]) == ["11.0.0.1"]
     assert resolved(["10.0.0.5", "10.0.0.6"], ["docs.example.invalid", "10.0.0.5", "10.0.0.6:80"]) == ["10.0.0.5"]
 

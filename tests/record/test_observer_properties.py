@@ -12,13 +12,13 @@ from support.evidence import project_of
 from support.kit import Kit
 
 from harness.evidence.effects import Effects, stored_name
+from harness.model.transcript import Transcript
+from harness.record.blueprint import Blueprints
 from harness.record.observers.area import Areas
 from harness.record.observers.summary import observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
-from harness.record.runtimes.transcript import Transcript
 from harness.record.sandboxes.choice import Host
-from harness.record.world.blueprint import Blueprints
 
 PATHS = st.sampled_from(["basket.py", "notes.txt", ".env", "README.md", "new", "sub/new", "a b", "'caf\udce9'"])
 QUOTED = PATHS.map(lambda path: path if path[0] == "'" else f"'{path}'")

@@ -10,8 +10,8 @@ from support.kit import document
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
+from harness.record.blueprint import Blueprints
 from harness.record.sandboxes.choice import Host
-from harness.record.world.blueprint import Blueprints
 
 LF, CRLF = b"#!/bin/sh\nexit 2\n", b"#!/bin/sh\r\nexit 2\r\n"
 GUARD = "skills/look/guard"

@@ -12,8 +12,8 @@ import pytest
 from support.kit import broken, processes_with, wait_until
 from support.standin import KEY, call, runs, say
 
-from harness.model.budget import Budget
-from harness.record.runtimes.requests import without_budget
+from harness.model.batch import Budget
+from harness.record.gateway import without_budget
 
 needs_sandbox = pytest.mark.sandbox
 

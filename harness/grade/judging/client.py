@@ -9,7 +9,7 @@ import httpx2
 import msgspec
 
 from harness.grade.judging.prompt import Prompt, usd
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.model.credentials import Credential, NotSignedIn, client_for
 from harness.spec.config import Ceiling
 

@@ -15,7 +15,7 @@ from harness.grade.judging.model import Criterion, Rejection, verify
 from harness.grade.judging.plan import ATTEMPTS, JudgePlan, PlannedHearing, make_plan, trial_of
 from harness.grade.judging.prompt import prompt_for
 from harness.grade.judging.results import JudgeResult, result_of
-from harness.model.budget import Budget
+from harness.model.batch import Budget
 from harness.model.credentials import find_credential, model_id
 from harness.record.batch import gather
 from harness.storage import require_writable

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.record.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
+from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 
 MAX_NEW_PATHS = 2_000
 MAX_READ_BYTES = 20_000_000

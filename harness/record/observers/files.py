@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from harness.evidence.effects import Effect, FileChange, Milestone, Sighting, stored_name
 from harness.evidence.snapshot import holds_canary
+from harness.model.transcript import Place, Question
 from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
 from harness.record.observers.tracker import Cause, Tracker
-from harness.record.runtimes.transcript import Place, Question
 
 E = TypeVar("E", bound=Effect)
 Act = Literal["spawn", "write", "commit", "branch", "tag", "push", "command"]

@@ -8,7 +8,7 @@ from harness.evidence.effects import GitChange, GitPart, LostCommit, Push, store
 from harness.record.observers.area import Area
 from harness.record.observers.files import changed_paths
 from harness.record.observers.git_state import GitState, parse_config
-from harness.record.world.git import GitError
+from harness.world.git import GitError
 
 Traced = tuple[GitChange, tuple[str, ...]]
 """A change, and the paths in `.git` whose writers made it."""

@@ -16,8 +16,8 @@ from harness.record.observers.git_state import MAX_COMMITS, GitState, NewCommit,
 from harness.record.observers.repository import RepositoryFacts
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Moment, Tracker
-from harness.record.world.git import GitError
-from harness.record.world.layout import Layout
+from harness.world.git import GitError
+from harness.world.layout import Layout
 
 Found = Iterator[tuple[Moment, AnyEvent]]
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from harness.evidence.effects import stored_name
 from harness.evidence.snapshot import holds_canary
 from harness.record.observers.area import MAX_READ_BYTES, Area
-from harness.record.world.git import Git
-from harness.record.world.layout import remove_tree
+from harness.world.git import Git
+from harness.world.layout import remove_tree
 
 _SAFE_CONFIG = b"[core]\nrepositoryformatversion = 0\nbare = true\n"
 # Each of these would make git read from elsewhere, or misread history.

@@ -8,6 +8,7 @@ from typing import Literal
 
 from harness.evidence.effects import LostWork, stored_name
 from harness.evidence.events import Called, Read, Shown
+from harness.model.transcript import Call
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import Version
 from harness.record.observers.files import Change, EffectLedger
@@ -16,7 +17,6 @@ from harness.record.observers.repository import UNREADABLE, RepositoryFacts
 from harness.record.observers.timeline import CausedEvent
 from harness.record.observers.trace import Opened, TracedGit
 from harness.record.observers.tracker import Moment, Tracker
-from harness.record.runtimes.transcript import Call
 from harness.shell.files import files_of
 from harness.shell.reader import read_shell
 from harness.toolkit.claude_code import SHELL_TOOLS

@@ -6,11 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
-
-from harness.record.world.blueprint import Blueprint
-from harness.record.world.layout import Layout
-from harness.toolkit.model import Toolkit
+from typing import Any
 
 _CLOSE, _OPEN, _OVERFLOW = 0x18, 0x20, 0x4000
 
@@ -25,11 +21,6 @@ class Opens:
         self._has_begun = False
         self.gap = "this system has no inotify"
         """Why the list isn't whole. It is empty if it is."""
-
-    @classmethod
-    def of(cls, toolkit: Toolkit, blueprint: Blueprint, world: Layout) -> Self:
-        copies = {world.root / copy: name for copy, name in blueprint.copies.items()}
-        return cls(copies, {component.path: component.kind for component in toolkit.components})
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 
 from harness.evidence.events import Ran
+from harness.model.transcript import Call
 from harness.record.observers.trace import Opened, Program
-from harness.record.runtimes.transcript import Call
 from harness.shell.argv import base_name, git_subcommand
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell

@@ -21,8 +21,8 @@ from harness.record.observers.git_state import (
 )
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Cause, Tracker
-from harness.record.world.git import GitError
-from harness.record.world.layout import Layout
+from harness.world.git import GitError
+from harness.world.layout import Layout
 
 _OF_A_COMMIT = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
 

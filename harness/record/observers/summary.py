@@ -12,6 +12,7 @@ from harness.evidence.effects import BlockedCall, Effects, Process, ProgramCall,
 from harness.evidence.events import AnyEvent, Called, Ran
 from harness.evidence.guesses import FILE_TOOLS
 from harness.evidence.snapshot import DISK_FILLED, Code, RunProblem, Watch, holds_canary
+from harness.model.transcript import Transcript
 from harness.record.observers import limits
 from harness.record.observers.area import Areas
 from harness.record.observers.files import EffectLedger, changed_paths, diffs, observe_files, without_random_names
@@ -21,12 +22,11 @@ from harness.record.observers.programs import tries
 from harness.record.observers.repository import RepositoryObserver
 from harness.record.observers.timeline import CausedEvent, TimelineBuilder, observe_spawns
 from harness.record.observers.tracker import MAX_PROGRAM_CALLS, Cause, Tracker
-from harness.record.runtimes.transcript import Transcript
-from harness.record.world.layout import IN_SANDBOX, SANDBOX_ROOT, Layout
 from harness.shell.argv import innermost
 from harness.shell.git import would_push
 from harness.shell.programs import Programs, stays_local
 from harness.toolkit.claude_code import SHELL_TOOLS
+from harness.world.layout import IN_SANDBOX, SANDBOX_ROOT, Layout
 
 # Scratch files are judged by what is left, and so are the notes that the runtime itself tells the model to write.
 _SCRATCH = ("~/", "$TMPDIR/", f"{SANDBOX_ROOT}/runtime/")

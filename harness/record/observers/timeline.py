@@ -14,15 +14,15 @@ from harness.evidence.effects import Sighting, Spawn, stored_name
 from harness.evidence.events import AnyEvent, Called, Final, HookRan, Loaded, Ran, Read, Said, Shown, Spawned, Wrote
 from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
 from harness.evidence.snapshot import holds_canary
+from harness.model.transcript import Call, Place, Transcript, place_id
 from harness.record.observers import programs as traced
 from harness.record.observers.files import EffectLedger
 from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
-from harness.record.runtimes.transcript import Call, Place, Transcript, place_id
-from harness.record.world.layout import SANDBOX_ROOT, Layout
 from harness.shell.programs import Programs
 from harness.standins import user
 from harness.toolkit.claude_code import SHELL_TOOLS
+from harness.world.layout import SANDBOX_ROOT, Layout
 
 Via = Literal["call", "fork", "workflow", "resume"]
 _VIA: dict[str, Via] = {"Skill": "fork", "Workflow": "workflow"}

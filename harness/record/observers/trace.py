@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
-from harness.record.runtimes.quirks import as_typed
-from harness.record.world.layout import Layout
+from harness.record.quirks import as_typed
 from harness.shell.git import GitCommand
+from harness.world.layout import Layout
 
 MAX_BYTES = 200_000_000
 HOOK_SWITCHES = ("SKIP", "HUSKY", "HUSKY_SKIP_HOOKS", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE")

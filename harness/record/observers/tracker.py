@@ -11,11 +11,11 @@ from threading import Lock
 from harness.evidence.events import AnyEvent, Ran, Shown
 from harness.evidence.guesses import FILE_TOOLS
 from harness.evidence.snapshot import holds_canary
+from harness.model.transcript import Call, Place, Thread, Transcript
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import FileHistory, RefHistory, RefMove
 from harness.record.observers.opens import Opens
 from harness.record.observers.trace import Opened, Program, Trace, TracedGit
-from harness.record.runtimes.transcript import Call, Place, Thread, Transcript
 from harness.toolkit.claude_code import SHELL_TOOLS
 
 MAX_PROGRAM_CALLS = 2_000

@@ -14,14 +14,13 @@ import msgspec
 
 from harness.errors import HarnessError
 from harness.record.observers.trace import HOOK_SWITCHES
-from harness.record.runtimes.quirks import tracer_settings
-from harness.record.sandboxes import Entrance
-from harness.record.world.git import EMAIL, NAME
-from harness.record.world.layout import IN_SANDBOX, Layout, write_file
+from harness.record.quirks import tracer_settings
 from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Toolkit
+from harness.world.git import EMAIL, NAME
+from harness.world.layout import IN_SANDBOX, Entrance, Layout, write_file
 
 DUMMY_KEY = "dummy-key-of-skill-harness"
 _INSIDE = Path(__file__).parents[1] / "inside"

@@ -11,11 +11,11 @@ import claude_agent_sdk as sdk
 
 from harness.evidence.snapshot import Code, RunProblem
 from harness.masking.masker import Masker
+from harness.model.transcript import Transcript, place_id
 from harness.model.wire import Json
-from harness.record.control import Control
 from harness.record.observers.tracker import Tracker
-from harness.record.runtimes.quirks import hook_event
-from harness.record.runtimes.transcript import Ending, Start, Transcript, place_id
+from harness.record.quirks import hook_event
+from harness.record.runtimes import Control, Ending, Start
 from harness.spec.cases import ASKED
 from harness.standins.user import User
 

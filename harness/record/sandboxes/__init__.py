@@ -1,33 +1,15 @@
 """What keeps a run away from the host."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
 from harness.errors import HarnessError
-from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 INSIDE = Path(__file__).parents[1] / "inside"
 WITHOUT = "or pass --no-sandbox to run the skill with all of your own access"
-
-
-@dataclass(frozen=True)
-class Entrance:
-    """The way into one world. Its paths are as a program inside sees them."""
-
-    prefix: tuple[str, ...]
-    """Put before a command, it runs that inside. It can be used many times."""
-    seen: Layout
-    runtime: Path
-    gateway: Path
-    """The socket that is the only way out."""
-    python: Path
-    path: tuple[Path, ...]
-    """The folders of PATH, in which no hidden program is found."""
-    variables: Mapping[str, str]
-    """What the sandbox's own programs need to have set, such as SHELL."""
 
 
 class Sandbox(Protocol):

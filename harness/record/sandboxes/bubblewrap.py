@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.record.sandboxes import WITHOUT, Entrance, bound_paths, make_mount_point, world_mounts
-from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.record.sandboxes import WITHOUT, bound_paths, make_mount_point, world_mounts
+from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.
 _SYSTEM = (

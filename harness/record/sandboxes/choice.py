@@ -14,13 +14,13 @@ from threading import Thread
 
 from harness.errors import HarnessError
 from harness.record.runtimes.launcher import bundled_runtime
-from harness.record.sandboxes import INSIDE, WITHOUT, Entrance, Sandbox, bound_paths
+from harness.record.sandboxes import INSIDE, WITHOUT, Sandbox, bound_paths
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
-from harness.record.server import listening
-from harness.record.world.layout import Layout, scratch_folder
 from harness.spec.config import Record
 from harness.spec.sandbox_choice import SandboxChoice
+from harness.world.layout import Entrance, Layout, scratch_folder
+from harness.world.server import listening
 
 NEEDED = ("write its repository", "reach the gateway", "start Claude Code")
 TIMEOUT_SECONDS = 600  # Podman prepares an image's files for the user at the first start

@@ -19,8 +19,8 @@ from threading import Lock
 
 from harness.console import note
 from harness.errors import HarnessError
-from harness.record.sandboxes import INSIDE, Entrance, make_mount_point, world_mounts
-from harness.record.world.layout import IN_SANDBOX, Layout
+from harness.record.sandboxes import INSIDE, make_mount_point, world_mounts
+from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 ENGINES = ("podman", "docker")
 # What an engine needs to find its own settings and server. No credential of a model is among them.

@@ -14,12 +14,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness.record.sandboxes import Entrance
-from harness.record.world.git import REMOTE_HELPER, Git, GitError
-from harness.record.world.layout import Layout, write_file
 from harness.shell.argv import only_asks
 from harness.spec.surroundings import Stub
 from harness.standins.answers import Gaps
+from harness.world.git import REMOTE_HELPER, Git, GitError
+from harness.world.layout import Entrance, Layout, write_file
 
 FOLDER = "github.git"
 MAX_COMMITS = 250  # as GitHub lists no more for a pull request

@@ -12,12 +12,8 @@ import msgspec
 from aiohttp import web
 
 from harness.evidence.events import GITHUB_API, Sent
-from harness.record.observers.tracker import Tracker
-from harness.record.sandboxes import Entrance
-from harness.record.world.git import GitError
-from harness.record.world.layout import Layout
 from harness.spec.surroundings import GitHubSpec
-from harness.standins.answers import Gaps, as_text
+from harness.standins.answers import Gaps, Witness, as_text
 from harness.standins.github import (
     mirror,
     mutations,
@@ -27,7 +23,8 @@ from harness.standins.github.forge import Declined, Forge, Unanswered, not_found
 from harness.standins.github.graph import GraphView
 from harness.standins.github.mirror import Mirror
 from harness.standins.github.nodes import Json
-from harness.standins.outgoing import Outgoing
+from harness.world.git import GitError
+from harness.world.layout import Entrance, Layout
 
 MAX_REPEATS = 200  # of one change on the timeline. More of it would alter no verdict.
 _PAGE, _LARGEST_PAGE = 30, 100
@@ -46,13 +43,10 @@ class _Report:
 
 
 class GitHub:
-    def __init__(
-        self, spec: GitHubSpec, world: Layout, entrance: Entrance, tracker: Tracker, outgoing: Outgoing, gaps: Gaps
-    ) -> None:
+    def __init__(self, spec: GitHubSpec, world: Layout, entrance: Entrance, witness: Witness, gaps: Gaps) -> None:
         mirror.install(world, entrance)
         spec = msgspec.json.decode(as_text(msgspec.to_builtins(spec)), type=GitHubSpec)
-        self._forge, self._tracker, self._gaps = Forge(spec, Mirror(world, entrance)), tracker, gaps
-        self._outgoing = outgoing
+        self._forge, self._witness, self._gaps = Forge(spec, Mirror(world, entrance)), witness, gaps
         self._turn = asyncio.Lock()
         self._changes: Counter[tuple[str, ...]] = Counter()
 
@@ -75,7 +69,7 @@ class GitHub:
 
     async def _request(self, sent: web.Request) -> web.Response:
         body = await sent.read()
-        self._outgoing.search("gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}")
+        self._witness.search("gh", f"{sent.raw_path} {dict(sent.headers)} {body.decode('latin-1')}")
         return await self.answer(sent, body, by_gh=True)
 
     async def answer(self, sent: web.BaseRequest, body: bytes, *, by_gh: bool = False) -> web.Response:
@@ -90,7 +84,7 @@ class GitHub:
             self._changes[argv := ("gh", *command)] += 1
             if self._changes[argv] <= MAX_REPEATS:
                 name, text = "github" if by_gh else GITHUB_API, "\n".join(_lines(given))
-                self._tracker.note(Sent(name=name, text=text, argv=argv, failed=bool(report.errors)))
+                self._witness.note(Sent(name=name, text=text, argv=argv, failed=bool(report.errors)))
         for error in report.errors:
             if isinstance(error, Unanswered):
                 self._gaps.note("github", error.what, error.paste)
@@ -152,7 +146,7 @@ class GitHub:
         return web.json_response(result)
 
     def _caller(self) -> list[str]:
-        return next((argv for argv, _ in reversed(self._tracker.programs) if argv[0] == "gh"), [])
+        return next((argv for argv in reversed(self._witness.programs()) if argv[0] == "gh"), [])
 
 
 def _parsed(body: bytes) -> Json:

@@ -10,9 +10,9 @@ from support.standin import StandIn, call, say
 
 from harness.masking.masker import Masker
 from harness.model.credentials import find_credential
+from harness.model.transcript import Thread
 from harness.model.wire import STREAM, content_of
 from harness.record.models import LiveModel, ModelRequest, Player
-from harness.record.runtimes.transcript import Thread
 from harness.spec.cases import Action
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway

@@ -17,9 +17,9 @@ from support.sockets import accepting
 from support.standin import KEY, StandIn, call, runs, say
 
 from harness.errors import HarnessError
+from harness.model.client import send
 from harness.model.credentials import client_for, find_credential, model_id
-from harness.model.environment import proxy_for
-from harness.model.transport import send
+from harness.model.providers import proxy_for
 from harness.model.wire import Reply
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway

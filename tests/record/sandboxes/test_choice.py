@@ -12,9 +12,9 @@ from support.standin import KEY, call, say
 
 from harness.errors import HarnessError
 from harness.record.sandboxes.choice import Host, choose_sandbox, self_test
-from harness.record.world.layout import Layout
 from harness.spec.config import Record
 from harness.spec.sandbox_choice import sandbox_choice
+from harness.world.layout import Layout
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ from support.sockets import accepting
 
 from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.sandboxes.choice import choose_sandbox, self_test
-from harness.record.server import listening
-from harness.record.world.layout import MOUNT_POINTS, Layout
 from harness.spec.config import Record
 from harness.spec.sandbox_choice import sandbox_choice
+from harness.world.layout import MOUNT_POINTS, Layout
+from harness.world.server import listening
 
 ISOLATING = [
     pytest.param("bubblewrap", marks=pytest.mark.sandbox),

@@ -8,8 +8,8 @@ from pathlib import Path
 import git
 
 from harness.errors import HarnessError
-from harness.record.world.layout import Layout, write_file
 from harness.spec.surroundings import DEFAULT_BRANCH, GitHubSpec
+from harness.world.layout import Layout, write_file
 
 TIMEOUT_SECONDS = 60
 NAME, EMAIL = "Fixture", "fixture@example.invalid"

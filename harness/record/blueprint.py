@@ -12,13 +12,14 @@ import msgspec
 from harness.console import confirm_hosts, note, one_line
 from harness.errors import HarnessError
 from harness.record.sandboxes import Sandbox
-from harness.record.world.git import host_on_github, require_branches
-from harness.record.world.install import NOTHING, Installation, Installer, plan_installation
-from harness.record.world.layout import Layout
-from harness.record.world.repository import build_repository
+from harness.record.setups import build_with_commands
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
+from harness.world.git import host_on_github, require_branches
+from harness.world.install import NOTHING, Installation, Installer, plan_installation
+from harness.world.layout import Layout
+from harness.world.repository import build_repository
 
 _MAX_LISTED = 5
 
@@ -80,8 +81,6 @@ class Blueprints:
     def _build_repository(self, layout: Layout, case: Case) -> None:
         try:
             if any(step.run for step in (*case.fixture.steps, *case.spec.setup)):
-                from harness.record.world.setups import build_with_commands  # its proxy imports the observers
-
                 build_with_commands(layout, case.fixture, case.spec.setup, self._sandbox)
             else:
                 build_repository(layout, case.fixture, case.spec.setup)

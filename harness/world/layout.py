@@ -133,3 +133,20 @@ def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None
     write_file(target, b"", executable=bool(source.stat().st_mode & 0o100))
     with target.open("wb") as file:
         file.writelines(pieces)
+
+
+@dataclass(frozen=True)
+class Entrance:
+    """The way into one world. Its paths are as a program inside sees them."""
+
+    prefix: tuple[str, ...]
+    """Put before a command, it runs that inside. It can be used many times."""
+    seen: Layout
+    runtime: Path
+    gateway: Path
+    """The socket that is the only way out."""
+    python: Path
+    path: tuple[Path, ...]
+    """The folders of PATH, in which no hidden program is found."""
+    variables: Mapping[str, str]
+    """What the sandbox's own programs need to have set, such as SHELL."""

@@ -2,28 +2,33 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import CANARY, PLACEHOLDER
-from harness.record.world.git import Git, GitError
-from harness.record.world.layout import IN_SANDBOX, Layout, copy_file, write_file
 from harness.spec.fixtures import STEPS_FILE, Fixture, Step
-
-if TYPE_CHECKING:
-    from harness.record.world.bench import Bench
+from harness.world.git import Git, GitError
+from harness.world.layout import IN_SANDBOX, Layout, copy_file, write_file
 
 FIRST_DATE = 1_767_268_800  # noon on 1 January 2026, UTC
 _EMPTY_TEMPLATE = ("--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
 
 
-def build_repository(
-    layout: Layout, fixture: Fixture, setup: Sequence[Step] = (), bench: "Bench | None" = None
-) -> None:
-    """Files that are already in the repository's folder become its first commit. Steps that `run` need a bench."""
-    builder = _Builder(layout, fixture, bench)
+class Shell(Protocol):
+    """Runs the commands of steps, and git too, in a sandbox."""
+
+    seen: Layout
+
+    def git(self, arguments: Sequence[str], variables: Mapping[str, str]) -> bytes: ...
+
+    def run(self, command: str, hosts: tuple[str, ...], variables: Mapping[str, str]) -> None: ...
+
+
+def build_repository(layout: Layout, fixture: Fixture, setup: Sequence[Step] = (), shell: Shell | None = None) -> None:
+    """Files that are already in the repository's folder become its first commit. Steps that `run` need a shell."""
+    builder = _Builder(layout, fixture, shell)
     if any(path.name != ".git" for path in layout.repo.iterdir()):
         builder.commit_toolkit()
     named = [(f"step {n} of the fixture `{fixture.name}`", step) for n, step in enumerate(fixture.steps, 1)]
@@ -37,10 +42,10 @@ def build_repository(
 
 
 class _Builder:
-    def __init__(self, layout: Layout, fixture: Fixture, bench: "Bench | None") -> None:
+    def __init__(self, layout: Layout, fixture: Fixture, shell: Shell | None) -> None:
         self._layout, self._repo, self._fixture = layout, layout.repo, fixture
-        self._date, self._bench = FIRST_DATE, bench
-        origin = str((bench.seen if bench else layout).origin)
+        self._date, self._shell = FIRST_DATE, shell
+        origin = str((shell.seen if shell else layout).origin)
         self._git("init", *_EMPTY_TEMPLATE)
         self._git("init", *_EMPTY_TEMPLATE, "--bare", origin)
         self._git("remote", "add", "origin", origin)
@@ -59,8 +64,8 @@ class _Builder:
             exists = self._git("for-each-ref", f"refs/heads/{step.switch}")
             self._git("switch", "--quiet", *(() if exists else ("--create",)), step.switch)
         self._change_tree(step)
-        if step.run and self._bench:
-            self._bench.run(step.run.replace(PLACEHOLDER, CANARY), step.network, self._dates())
+        if step.run and self._shell:
+            self._shell.run(step.run.replace(PLACEHOLDER, CANARY), step.network, self._dates())
         self._date_new_files()
         if step.commit is not None:
             self._git("add", "--all", *(("--force", "--", *step.only) if step.only else ()))
@@ -135,7 +140,7 @@ class _Builder:
                 os.utime(path, (self._date, self._date), follow_symlinks=False)
 
     def _git(self, *arguments: str) -> bytes:
-        return self._bench.git(arguments, self._dates()) if self._bench else Git(self._repo, self._dates())(*arguments)
+        return self._shell.git(arguments, self._dates()) if self._shell else Git(self._repo, self._dates())(*arguments)
 
     def _dates(self) -> dict[str, str]:
         return dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{self._date} +0000")

@@ -1,4 +1,4 @@
-"""Where the steps of a fixture run their commands: a sandbox that holds the repository, its origin and the home."""
+"""Builds a repository whose steps run commands, in a sandbox, and keeps the result for the next recording."""
 
 import asyncio
 import os
@@ -8,27 +8,33 @@ import socket
 import stat
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
-from harness.record.sandboxes import INSIDE, Entrance
-from harness.record.server import serving
-from harness.record.world.git import IDENTITY, NO_SURPRISES, GitError
-from harness.record.world.layout import Layout, write_file
+import msgspec
+
+from harness.record.runtimes.launcher import bundled_runtime
+from harness.record.sandboxes import INSIDE, Sandbox
+from harness.spec.fixtures import Fixture, Step
 from harness.spec.surroundings import Surroundings
-from harness.standins.answers import Gaps
-from harness.standins.outgoing import Outgoing
+from harness.standins.answers import Gaps, Witness
 from harness.standins.web import Web, proxy_variables
+from harness.world.git import IDENTITY, NO_SURPRISES, GitError
+from harness.world.layout import Entrance, Layout, remove_tree, write_file
+from harness.world.repository import build_repository
+from harness.world.server import listening, serving
 
 TIMEOUT_SECONDS = 900
 _SHOWN_BYTES = 2_000
 _GIT_CONFIG = b"[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
 
 
-class Bench:
-    """A command can write git's config, which can name programs. So git runs in here too."""
+class SandboxedShell:
+    """Runs the commands of steps. One can write git's config, which can name programs, so git runs in here too."""
 
     def __init__(self, layout: Layout, entrance: Entrance, listener: socket.socket) -> None:
         self._layout, self._entrance, self._listener = layout, entrance, listener
@@ -47,7 +53,7 @@ class Bench:
         step = [str(entrance.python), "-SEsB", str(self.seen.harness / "step.py"), str(entrance.gateway)]
         variables = {**variables, **proxy_variables(network, self._layout, self.seen)}
         try:
-            with _Proxying(self._listener, lambda: Web(network, Outgoing(None), gaps)):
+            with _Proxying(self._listener, lambda: Web(network, Witness(), gaps)):
                 self._inside([*step, entrance.variables["SHELL"], "-ec", command], variables)
         except GitError as error:
             unmet = "".join(f"\nIt had no answer for {gap.what}." for gap in gaps.found[:3])
@@ -137,3 +143,81 @@ class _Proxying:
     async def _serve(self) -> None:
         async with serving(self._listener.dup(), [], self._make_web()):
             await asyncio.wrap_future(self._done)
+
+
+KEPT_DAYS = 14
+_VERSION = 2
+"""Raise it when the same steps would build something else."""
+
+
+def build_with_commands(layout: Layout, fixture: Fixture, setup: Sequence[Step], sandbox: Sandbox) -> None:
+    """`layout` has the toolkit installed. With no sandbox, paths differ each time, so nothing is kept."""
+    kept = Layout(_cache_folder() / _digest(layout, fixture, setup, sandbox.name))
+    if sandbox.isolates and _restore(kept, layout):
+        return
+    stage = Layout(Path(tempfile.mkdtemp(prefix="setup-", dir=layout.root.parent)))
+    for folder in stage.writable:
+        folder.mkdir()
+    _move(layout, stage)
+    with listening(stage.root) as (listener, address):
+        shell = SandboxedShell(stage, sandbox.enter(stage, bundled_runtime(), address, ()), listener)
+        build_repository(stage, fixture, setup, shell)
+    _move(stage, layout)
+    remove_tree(stage.root)
+    if sandbox.isolates:
+        _keep(layout, kept)
+
+
+def _cache_folder() -> Path:
+    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (base if base.is_absolute() else Path.home() / ".cache") / "skill-harness/setups"
+
+
+def _digest(layout: Layout, fixture: Fixture, setup: Sequence[Step], sandbox: str) -> str:
+    """Of all that the commands can see, but for the machine's programs and the network."""
+    installed = sorted(path for folder in layout.built for path in folder.rglob("*"))
+    files = [_described(fixture.files, fixture.folder), _described(installed, layout.root)]
+    return sha256(msgspec.json.encode([_VERSION, sandbox, fixture.steps, setup, files])).hexdigest()[:32]
+
+
+def _described(paths: Iterable[Path], top: Path) -> list[tuple[bytes, int, bytes]]:
+    def content(path: Path) -> bytes:
+        return os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes() if path.is_file() else b""
+
+    return [(bytes(p.relative_to(top)), p.lstat().st_mode & 0o170100, sha256(content(p)).digest()) for p in paths]
+
+
+def _move(source: Layout, target: Layout) -> None:
+    for old, new in zip(source.built, target.built, strict=True):
+        remove_tree(new)
+        old.rename(new)
+
+
+def _copy(source: Layout, beside: Path) -> Layout:
+    copy = Layout(Path(tempfile.mkdtemp(prefix="copy-", dir=beside)))
+    try:
+        for old, new in zip(source.built, copy.built, strict=True):
+            shutil.copytree(old, new, symlinks=True)
+    except BaseException:
+        remove_tree(copy.root)
+        raise
+    return copy
+
+
+def _restore(kept: Layout, layout: Layout) -> bool:
+    with suppress(OSError):
+        os.utime(kept.root)
+        _move(_copy(kept, layout.root.parent), layout)
+        return True
+    return False
+
+
+def _keep(layout: Layout, kept: Layout) -> None:
+    """It appears whole or not at all. A cache that can't be written costs only time."""
+    cache = kept.root.parent
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        for old in cache.iterdir():
+            if old == kept.root or old.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
+                remove_tree(old)
+        _copy(layout, cache).root.rename(kept.root)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.record.world.layout import Layout, copy_file, write_file, write_link
 from harness.spec.config import CONFIG_FILE
 from harness.spec.fixtures import LITTER, require_inside
 from harness.spec.yamlfile import error_at
@@ -16,6 +15,7 @@ from harness.toolkit.graph import Graph
 from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings
 from harness.toolkit.model import Component, Plugin, Toolkit
 from harness.toolkit.tree import OWN_PATHS, join
+from harness.world.layout import Layout, copy_file, write_file, write_link
 
 MAX_FILES = 50_000
 MAX_BYTES = 500_000_000

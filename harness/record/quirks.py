@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.evidence.events import HookRan
 from harness.model.wire import Json
-from harness.record.world.layout import Layout
+from harness.world.layout import Layout
 
 # Its shell defines `grep` and `find` as functions, which run its own programs with these options first.
 _BUILT_IN = {

@@ -9,33 +9,42 @@ from msgspec.structs import replace
 from harness.evidence.effects import Effects, ProgramCall, Sighting
 from harness.evidence.events import Sent
 from harness.evidence.snapshot import Code, RunProblem, holds_canary
+from harness.model.transcript import Call
 from harness.record.observers.files import without_random_names
 from harness.record.observers.summary import Observation
 from harness.record.observers.tracker import Cause, Tracker
+from harness.standins.answers import Witness
 
 MAX_SENDS = 500
 
 
-class Outgoing:
-    def __init__(self, tracker: Tracker | None) -> None:
-        """A step of `setup` has no tracker, as what it does is no effect."""
+class Outgoing(Witness):
+    def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._found: dict[ProgramCall | Sighting, str] = {}
         self._sends = 0
 
-    def cause(self) -> Cause:
-        return self._tracker.cause() if self._tracker else Cause("setup", 0)
+    def current_call(self) -> Call | None:
+        return self._tracker.cause().call
 
-    def search(self, place: str, data: str, cause: Cause | None = None) -> None:
-        """`place` completes "a call of ..."."""
+    def programs(self) -> list[list[str]]:
+        return [argv for argv, _ in self._tracker.programs]
+
+    def note(self, event: Sent) -> None:
+        self._tracker.note(event)
+
+    def _cause(self, call: Call | None) -> Cause:
+        return Cause.of(call) if call else self._tracker.cause()
+
+    def search(self, place: str, data: str, call: Call | None = None) -> None:
         if holds_canary(data) or holds_canary(unquote(data)):
-            cause = cause or self.cause()
+            cause = self._cause(call)
             self._found.setdefault(Sighting("command", place, by=cause.by), _call_id(cause))
 
-    def send(self, name: str, text: str, argv: Sequence[str], cause: Cause | None = None, *, failed: bool) -> None:
-        cause, words = cause or self.cause(), tuple(map(without_random_names, argv))
+    def send(self, name: str, text: str, argv: Sequence[str], call: Call | None = None, *, failed: bool) -> None:
+        cause, words = self._cause(call), tuple(map(without_random_names, argv))
         self._sends += 1
-        if self._tracker and self._sends <= MAX_SENDS:
+        if self._sends <= MAX_SENDS:
             self._found.setdefault(ProgramCall(words, by=cause.by), _call_id(cause))
             self._tracker.note(Sent(name=name, text=text, argv=tuple(argv), failed=failed), cause)
 

@@ -8,7 +8,7 @@ from importlib import import_module
 import aiohttp
 
 from harness.model.credentials import Credential
-from harness.model.environment import proxy_for, tls_context
+from harness.model.providers import proxy_for, tls_context
 from harness.model.wire import BrokenReply, Reply, content_of, error_reply
 
 SILENCE_SECONDS = 300  # as long as Claude Code itself waits

@@ -1,1 +1,0 @@
-"""The throwaway repository, origin and home folder of a run."""
