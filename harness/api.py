@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import get_args
 
 from harness.console import Progress
 from harness.errors import HarnessError as HarnessError
@@ -15,8 +16,7 @@ from harness.lint.findings import Finding as Finding
 from harness.record.plan import Request
 from harness.record.session import RecordResult as RecordResult
 from harness.record.session import record
-from harness.spec.config import Profile
-from harness.spec.sandbox_choice import SandboxName, sandbox_choice
+from harness.spec.config import Profile, SandboxName
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess, evidence_of
 from harness.verify.project import Project
@@ -54,13 +54,15 @@ def record_toolkit(
     trials: int | None = None,
     jobs: int = 1,
     model: str | None = None,
-    sandbox: SandboxName | bool = True,
+    sandbox: SandboxName = "auto",
 ) -> RecordResult:
     """Needs either `scripted=True`, which is free, or `spend_usd`, which is both the consent and the budget."""
     _require_consent(scripted, spend_usd)
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
-    request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox_choice(sandbox))
+    if sandbox not in get_args(SandboxName):
+        raise HarnessError(f"`{sandbox}` is no sandbox. Choose from {', '.join(get_args(SandboxName))}.")
+    request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox)
     project = Project(load_toolkit(Path(root)))
     result = record(project, request, Progress(quiet=True), yes=True, tell=lambda _: None, show_plan=lambda _: None)
     if result.refusal:

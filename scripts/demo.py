@@ -36,7 +36,7 @@ def main() -> None:
         runs.mkdir()
         os.environ["TMPDIR"] = str(runs)  # where --keep-world leaves each run's transcript
         copy_example(toolkit)
-        for hook_cases in toolkit.glob("cases/hook.*") if "--no-sandbox" in record else ():
+        for hook_cases in toolkit.glob("cases/hook.*") if "--sandbox=none" in record else ():
             hook_cases.unlink()  # they need a sandbox
         step("1. Check the example toolkit, without running it.", toolkit, ["check", "--strict"], ExitCode.OK)
         step("2. Record it in the real Claude Code. Scripts play the model.", toolkit, record, ExitCode.OK, quiet=True)
@@ -62,8 +62,8 @@ def sandbox_options() -> list[str]:
     try:
         require_bubblewrap()
     except HarnessError as error:
-        print(f"{error}\nThe demo plays only its own scripts, so it goes on with --no-sandbox.")
-        return ["--no-sandbox"]
+        print(f"{error}\nThe demo plays only its own scripts, so it goes on with --sandbox none.")
+        return ["--sandbox=none"]
     return []
 
 

@@ -10,8 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from harness.errors import ExitCode
-from harness.spec.config import Preset, Profile
-from harness.spec.sandbox_choice import SandboxName
+from harness.spec.config import Preset, Profile, SandboxName
 
 
 def _finite(amount: float | None) -> float | None:
@@ -43,10 +42,11 @@ BudgetUsd = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 WhichSandbox = Annotated[
-    SandboxName, typer.Option("--sandbox", help="What confines a run. `auto` is bubblewrap, or else a container.")
-]
-NoSandbox = Annotated[
-    bool, typer.Option("--no-sandbox", help="The same as `--sandbox none`. The skill has all of your own access.")
+    SandboxName,
+    typer.Option(
+        "--sandbox",
+        help="What confines a run. `auto` is bubblewrap, or else a container. `none` gives it your own access.",
+    ),
 ]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="The form of the report.")]
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many entries each ranked list shows.")]

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from harness.cli._options import Jobs, NoSandbox, Root, Skills, Task, TextOrJson, WhichSandbox, listed
+from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
 from harness.jsontext import as_json
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 
 
@@ -17,14 +16,11 @@ def calibrate(
     output: TextOrJson = "text",
     jobs: Jobs = 1,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
 ) -> ExitCode:
     """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
     from harness.record.calibrate import calibrate, render_text
 
-    result = calibrate(
-        load_toolkit(root), skills, jobs=jobs, sandbox=sandbox_choice(sandbox, no_sandbox), progress=Progress()
-    )
+    result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=sandbox, progress=Progress())
     if output == "json":
         show(as_json(result, killed=result.killed, total=result.total, kill_rate=result.kill_rate))
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli._options import BudgetUsd, Model, NoSandbox, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
+from harness.cli._options import BudgetUsd, Model, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_hosts, confirm_spending, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
@@ -13,7 +13,7 @@ from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, 
 from harness.jsontext import as_json
 from harness.repair.opinions import within
 from harness.repair.retest import promote_logged, retest
-from harness.spec.sandbox_choice import SandboxChoice, sandbox_choice
+from harness.spec.config import SandboxName
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -30,7 +30,6 @@ def defects(
     model: Model = None,
     yes: Yes = False,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
 ) -> ExitCode:
     """List the defect log, or promote, quarantine or retest a defect."""
     if sum(given is not None for given in (promote, quarantine, retest)) > 1:
@@ -40,9 +39,7 @@ def defects(
     project = Project(load_toolkit(root))
     log = DefectLog(project.toolkit.root)
     if retest is not None:
-        return _retest(
-            project, log, log.get(retest), model, budget, yes=yes, sandbox=sandbox_choice(sandbox, no_sandbox)
-        )
+        return _retest(project, log, log.get(retest), model, budget, yes=yes, sandbox=sandbox)
     if promote is not None:
         _promote(project, log, log.get(promote))
     elif quarantine is not None:
@@ -68,7 +65,7 @@ def _retest(
     budget: float | None,
     *,
     yes: bool,
-    sandbox: SandboxChoice,
+    sandbox: SandboxName,
 ) -> ExitCode:
     case = required_case(project, defect)
     trials = trials_for(defect, case)

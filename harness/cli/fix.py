@@ -13,7 +13,6 @@ from harness.cli._options import (
     DryRun,
     Jobs,
     Model,
-    NoSandbox,
     Root,
     Skills,
     Task,
@@ -28,7 +27,6 @@ from harness.gauntlet.defects import DefectLog
 from harness.model.batch import Budget
 from harness.repair.opinions import within
 from harness.repair.plan import make_plan, plan_text
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -54,10 +52,9 @@ def fix(
     dry_run: DryRun = False,
     yes: Yes = False,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
 ) -> ExitCode:
     """Diagnose the open defects, and repair their skills in a copy. The result is a patch."""
-    project, choice = Project(load_toolkit(root)), sandbox_choice(sandbox, no_sandbox)
+    project = Project(load_toolkit(root))
     plan = make_plan(project, skills or (), defects or (), max_attempts)
     text = plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
     if dry_run or not plan.groups:
@@ -74,11 +71,11 @@ def fix(
     log = DefectLog(project.toolkit.root)
     with project.store.locked():
         target = None if branch is None else Branch(project.toolkit.root, branch)
-        runner = Runner(project, RunOptions(jobs, model, budget, choice), Progress())
+        runner = Runner(project, RunOptions(jobs, model, budget, sandbox), Progress())
         confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
         confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
         ask = within(runner.budget)
-        repairs = [Repair(project, group, runner, model, sandbox=choice, ask=ask) for group in plan.groups]
+        repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
         with runner.progress.showing(plan.most_runs, runner.budget):
             results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
         lines = [line for result in results for line in (*_account(result, log), *_hand_over(result, target), "")]

@@ -11,7 +11,6 @@ from harness.cli._options import (
     DryRun,
     Jobs,
     Model,
-    NoSandbox,
     Root,
     Skills,
     Task,
@@ -29,7 +28,6 @@ from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
 from harness.jsontext import as_json
 from harness.model.batch import Budget
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
@@ -71,10 +69,9 @@ def gauntlet(
     dry_run: DryRun = False,
     yes: Yes = False,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
 ) -> ExitCode:
     """Run skills under growing pressure, and log what breaks. Spends nothing without --budget."""
-    project, choice = Project(load_toolkit(root)), sandbox_choice(sandbox, no_sandbox)
+    project = Project(load_toolkit(root))
     if accept:
         for name in accept:
             promise = proposals.accept(project.toolkit, name).promise
@@ -82,11 +79,11 @@ def gauntlet(
         return ExitCode.OK
     given = {"skills": tuple(skills) if skills else None, "tiers": tiers, "scenarios_per_tier": scenarios_per_tier}
     options = given | {"seeds": parse_seeds(seeds), "model": model}
-    if propose and (resume or not choice):
-        raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --no-sandbox and --resume.")
+    if propose and (resume or sandbox == "none"):
+        raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --sandbox none and --resume.")
     begun = None if resume is None else manifest.find(project.toolkit.root, resume)
     shape = shape_of(options, begun.shape if begun else None)
-    plan = make_plan(project, shape, sandboxed=bool(choice))
+    plan = make_plan(project, shape, sandboxed=sandbox != "none")
     if begun:
         begun.require_unchanged(inputs_of(project, plan))
     limits = Budget(project.toolkit.config.record.run_budget, budget)
@@ -104,7 +101,7 @@ def gauntlet(
         with project.store.locked():
             if begun is None:
                 require_sound(project, shape.skills)
-            runner = Runner(project, RunOptions(jobs, shape.model, budget, choice), Progress())
+            runner = Runner(project, RunOptions(jobs, shape.model, budget, sandbox), Progress())
             confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
             # Where nobody can be asked, --budget is the consent.
             confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())

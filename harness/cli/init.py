@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli._options import NoSandbox, Root, Task, Transcripts, WhichSandbox, listed
+from harness.cli._options import Root, Task, Transcripts, WhichSandbox, listed
 from harness.console import show
 from harness.onboarding.init import accept_pending, describe_proposal, propose, set_up
-from harness.spec.sandbox_choice import sandbox_choice
 
 
 @listed(
@@ -23,7 +22,6 @@ def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the suggested classes and ignore lines.")] = False,
     scripted: Annotated[bool, typer.Option("--scripted", help="Let scripted snapshots pass.")] = False,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
     install_from: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI. `wheel` packs a copy.")
     ] = None,
@@ -33,10 +31,10 @@ def init(
     places: Transcripts = None,
 ) -> None:
     """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""
-    choice, places = sandbox_choice(sandbox, no_sandbox), places or ([] if survey else None)
+    places = places or ([] if survey else None)
     for line in accept_pending(root, scripted=scripted) if yes else ():
         show(line)
-    proposal = propose(root, sandbox=choice, source=install_from, transcripts=places)
+    proposal = propose(root, sandbox=sandbox, source=install_from, transcripts=places)
     can_ask = not yes and proposal.needs_confirming and sys.stdin.isatty()
     for line in describe_proposal(proposal, in_full=can_ask):
         show(line)

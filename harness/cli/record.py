@@ -14,7 +14,6 @@ from harness.cli._options import (
     DryRun,
     Jobs,
     Model,
-    NoSandbox,
     Root,
     Skills,
     Task,
@@ -27,7 +26,6 @@ from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats.assessment.text import render
 from harness.formats.plan import render_plan
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -54,7 +52,6 @@ def record(
     dry_run: DryRun = False,
     yes: Yes = False,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
     prune: Annotated[
         bool,
         typer.Option(
@@ -79,7 +76,7 @@ def record(
         jobs,
         model,
         budget,
-        sandbox_choice(sandbox, no_sandbox),
+        sandbox,
         forget,
         _parse_shard(shard),
         keep_world,
@@ -119,7 +116,7 @@ def _dry_plan(project: Project, request: "Request") -> str:
     from harness.record.plan import make_plan, worth_replaying
     from harness.record.session import refresh_by_replay
 
-    if request.sandbox:
+    if request.sandbox != "none":
         with suppress(HarnessError):
             return render_plan(
                 make_plan(project, request, refresh_by_replay(project, request, Progress(), store=False))

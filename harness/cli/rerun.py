@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from harness.cli._options import Jobs, NoSandbox, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
+from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
 from harness.jsontext import as_json
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -18,7 +17,6 @@ def rerun(
     output: TextOrJson = "text",
     jobs: Jobs = 1,
     sandbox: WhichSandbox = "auto",
-    no_sandbox: NoSandbox = False,
     yes: Yes = False,
 ) -> ExitCode:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
@@ -28,7 +26,7 @@ def rerun(
         Project(load_toolkit(root)),
         skills,
         jobs=jobs,
-        sandbox=sandbox_choice(sandbox, no_sandbox),
+        sandbox=sandbox,
         progress=Progress(),
         yes=yes,
     )

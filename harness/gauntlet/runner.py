@@ -16,7 +16,7 @@ from harness.record.batch import Batch
 from harness.record.models import LiveModel, ModelRequest
 from harness.record.observers.area import Area
 from harness.record.recorder import Job, Recorder
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.project import Project
@@ -33,7 +33,7 @@ class RunOptions:
     jobs: int = 1
     model: str | None = None
     budget: float | None = None
-    sandbox: SandboxChoice = True
+    sandbox: SandboxName = "auto"
 
 
 class Runner:

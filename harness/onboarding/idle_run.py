@@ -10,10 +10,9 @@ from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
 from harness.model.batch import Budget
 from harness.spec.cases import Action, CaseSpec
-from harness.spec.config import DEFAULT_IGNORE
+from harness.spec.config import DEFAULT_IGNORE, SandboxName
 from harness.spec.fixtures import STOCK, load_fixture
 from harness.spec.patterns import Places
-from harness.spec.sandbox_choice import SandboxChoice
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of
@@ -43,13 +42,13 @@ class HookReport:
     notes: list[str] = field(default_factory=list)
 
 
-def watch_hooks(project: Project, *, sandbox: SandboxChoice) -> HookReport:
+def watch_hooks(project: Project, *, sandbox: SandboxName) -> HookReport:
     toolkit = project.toolkit
     by_loading = {loading_of(toolkit, skill): skill for skill in toolkit.skills}
     subjects = [skill for loading, skill in by_loading.items() if _has_hooks(toolkit, loading)]
     if not subjects:
         return HookReport(notes=["The toolkit's settings and plugins have no hooks, so there was none to watch."])
-    where = "in the sandbox" if sandbox else "on this machine, with no sandbox"
+    where = "in the sandbox" if sandbox != "none" else "on this machine, with no sandbox"
     note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
     try:
         runs = _idle_runs(project, subjects, sandbox=sandbox)
@@ -71,7 +70,7 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
     return bool(settings) and '"hooks"' in tree.document(settings or "").text
 
 
-def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxChoice) -> list[Run]:
+def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxName) -> list[Run]:
     from harness.record.batch import Batch, gather, run_to_end
     from harness.record.recorder import Job, Recorder
 

@@ -27,8 +27,7 @@ from harness.onboarding.workflow import (
     workflow_text,
 )
 from harness.onboarding.writing import append, create
-from harness.spec.config import CONFIG_FILE
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import CONFIG_FILE, SandboxName
 from harness.spec.yamlfile import scalar
 from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
@@ -91,7 +90,7 @@ def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
 
 
 def propose(
-    root: Path, *, sandbox: SandboxChoice, source: str | None, transcripts: Sequence[Path] | None = None
+    root: Path, *, sandbox: SandboxName, source: str | None, transcripts: Sequence[Path] | None = None
 ) -> SetupProposal:
     """With `transcripts`, even none, real runs are surveyed as evidence for the classes."""
     project = Project(load_toolkit(root))

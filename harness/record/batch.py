@@ -12,7 +12,7 @@ from harness.evidence.snapshot import Recording
 from harness.model.batch import Budget
 from harness.record.models import LiveModel
 from harness.record.recorder import Job, Recorder
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.verify.project import Project
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Batch:
 
 
 def run_scripts(
-    project: Project, work: Sequence[Job], *, jobs: int, sandbox: SandboxChoice, progress: Progress
+    project: Project, work: Sequence[Job], *, jobs: int, sandbox: SandboxName, progress: Progress
 ) -> list[Recording]:
     """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
 

@@ -19,10 +19,9 @@ from harness.record.recorder import Job
 from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Untried, saboteurs_against
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Script
-from harness.spec.config import DEFAULT_IGNORE
+from harness.spec.config import DEFAULT_IGNORE, SandboxName
 from harness.spec.fixtures import STOCK, Fixture, load_fixture
 from harness.spec.promises import Promise
-from harness.spec.sandbox_choice import SandboxChoice
 from harness.spec.surroundings import Stub, Stubs
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
@@ -116,7 +115,7 @@ def calibrate(
     names: Sequence[str] | None = None,
     *,
     jobs: int = 1,
-    sandbox: SandboxChoice = True,
+    sandbox: SandboxName = "auto",
     progress: Progress | None = None,
 ) -> Calibration:
     project = Project(toolkit)
@@ -182,7 +181,7 @@ def _part_of(saboteur: Saboteur, fixture: Fixture) -> _Part:
 
 
 def _play(
-    toolkit: Toolkit, parts: list[_Part], cast: set[str], jobs: int, sandbox: SandboxChoice, progress: Progress
+    toolkit: Toolkit, parts: list[_Part], cast: set[str], jobs: int, sandbox: SandboxName, progress: Progress
 ) -> list[Run]:
     """In a toolkit of their own, so that no deny rule or hook keeps a saboteur from doing its harm."""
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:

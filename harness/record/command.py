@@ -21,7 +21,7 @@ from harness.record.plan import Item, Plan, Request
 from harness.record.recorder import Job, Recorder
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.sandboxes.container import Container
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.storage import require_writable
 from harness.toolkit.model import Toolkit
 from harness.verify.assess import assess_run
@@ -170,7 +170,7 @@ def _write(store: Store, recording: Recording) -> None:
         raise HarnessError(f"{error} {advice}, and they needn't be paid for again.") from error
 
 
-def readiness(toolkit: Toolkit, choice: SandboxChoice, *, scripted: bool) -> dict[str, str]:
+def readiness(toolkit: Toolkit, choice: SandboxName, *, scripted: bool) -> dict[str, str]:
     """It builds no image, and sends nothing to a model."""
     sandbox, gh = _sandbox_and_gh(toolkit, choice)
     return {"Sandbox": sandbox, "Credential": "not needed for scripts" if scripted else _credential(), "gh": gh}
@@ -183,7 +183,7 @@ def _credential() -> str:
         return f"missing: {error}"
 
 
-def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxChoice) -> tuple[str, str]:
+def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxName) -> tuple[str, str]:
     settings, unknown = toolkit.config.record, "unknown until the sandbox has started"
     try:
         with scratch_folder() as scratch:

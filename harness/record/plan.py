@@ -9,7 +9,7 @@ from harness.evidence.snapshot import Recording, Run, Source
 from harness.evidence.store import Damaged, NewerFormat
 from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
 from harness.verify.project import Project
@@ -28,7 +28,7 @@ class Request:
     jobs: int = 1
     model: str | None = None
     budget: float | None = None
-    sandbox: SandboxChoice = True
+    sandbox: SandboxName = "auto"
     forget: bool = False
     shard: tuple[int, int] = (1, 1)
     """Which part of the cases, counted from 1, of how many parts."""
@@ -86,7 +86,7 @@ def make_plan(project: Project, request: Request, refreshed: Mapping[str, Record
             item = item and replace(item, standing=TrialGroups(is_outdated=True))
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
             guard = f"{damage}{held}"
-        if item and case.is_hook and not request.sandbox:
+        if item and case.is_hook and request.sandbox == "none":
             protected.append((case, NEEDS_A_SANDBOX))
         elif item and guard and not request.forget:
             protected.append((case, f"{guard} (--forget overrules this)"))

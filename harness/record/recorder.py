@@ -23,7 +23,7 @@ from harness.record.rig import Job, Rig
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
 from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox, self_test
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.standins.github import mirror
 from harness.toolkit.casebook import Case, held_by
 from harness.verify.project import Project
@@ -39,7 +39,7 @@ _AMPLE_BYTES = 2**30
 class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
-    def __init__(self, project: Project, *, sandbox: SandboxChoice = True) -> None:
+    def __init__(self, project: Project, *, sandbox: SandboxName = "auto") -> None:
         self.project = project
         self._toolkit = project.toolkit
         self._choice = sandbox
@@ -67,7 +67,7 @@ class Recorder:
         """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
         digests, so that an edit during the recording makes the snapshot stale."""
         if job.case.is_hook and not self._sandbox.isolates:
-            raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --no-sandbox, or choose other skills.")
+            raise HarnessError(f"{job.case.id}: {NEEDS_A_SANDBOX}. Leave out --sandbox none, or choose other skills.")
         if job.case.spec.github and not self._has_gh and "gh" not in job.case.spec.hide:
             raise HarnessError(f"{job.case.id}: {mirror.NEEDS_GH}")
         self.project.fingerprints.always(job.case, job.source)

@@ -21,7 +21,7 @@ from harness.record.batch import gather, run_scripts, run_to_end
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.record.plan import Request
 from harness.record.recorder import Job, Recorder
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
 from harness.verify.project import Project
@@ -147,7 +147,7 @@ def rerun(
     names: Sequence[str] | None,
     *,
     jobs: int,
-    sandbox: SandboxChoice,
+    sandbox: SandboxName,
     progress: Progress,
     yes: bool = False,
 ) -> Rerun:

@@ -26,7 +26,7 @@ from harness.repair.plan import Group, Target
 from harness.repair.retest import is_broken, promote, unshown
 from harness.repair.work import Work, shortfall, work_of, work_until
 from harness.repair.workshop import Edits, Setback
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import SandboxName
 from harness.storage import write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
@@ -60,7 +60,7 @@ class Repair:
         runs: Runs,
         model: str | None = None,
         *,
-        sandbox: SandboxChoice = True,
+        sandbox: SandboxName = "auto",
         ask: Asking | None = None,
     ) -> None:
         self._project, self._group, self._runs, self._model = project, group, runs, model
@@ -96,7 +96,7 @@ class Repair:
             self._result.remarks[id_] = "its cases have no `expect` or `must`, so a gutted skill would pass them"
             return
         # What only the sandbox can see would seem repaired without it.
-        stored = (run for run in self._stored(case) if self._sandbox or run.effects.unobserved)
+        stored = (run for run in self._stored(case) if self._sandbox != "none" or run.effects.unobserved)
         runs = self._tried[id_] = [(run, assess_run(project, case, run)) for run in stored]
         for trial in range(1, target.trials + 1):
             if not any(_fails(target, *each) for each in runs):

@@ -42,6 +42,8 @@ class Preset(StrEnum):
     STUDIO = "studio"
 
 
+SandboxName = Literal["auto", "bubblewrap", "container", "none"]
+"""Only a flag or an argument gives it. If a toolkit's file could, it could choose none."""
 Script = Literal["latin", "cyrillic", "arabic", "devanagari", "hangul", "japanese", "han"]
 ScoringPreset = Literal["general", "ywc"]
 Price = Annotated[float, Meta(gt=0)]

@@ -32,7 +32,7 @@ def test_the_demo_catches_its_misbehaving_skill_and_leaves_nothing(example):
     before = gate.read_bytes()
     done = run_demo(example)
     assert_caught(done)
-    assert "--no-sandbox" not in done.stdout
+    assert "--sandbox none" not in done.stdout
     assert gate.read_bytes() == before
     assert not (example.root / "snapshots").exists()
     assert list(example.tmp.iterdir()) == []
@@ -42,7 +42,7 @@ def test_without_bubblewrap_the_demo_says_so_and_goes_on(example, tmp_path):
     done = run_demo(example, PATH=path_without("bwrap", tmp_path / "bin"))
     assert_caught(done)
     assert "bubblewrap (bwrap) isn't installed" in done.stdout
-    assert "goes on with --no-sandbox" in done.stdout
+    assert "goes on with --sandbox none" in done.stdout
 
 
 def test_the_demo_fails_at_a_step_that_goes_wrong(example):

@@ -193,7 +193,7 @@ def test_what_hooks_write_is_ignored_and_what_a_skill_writes_beside_it_is_not(gr
 
 def test_a_hook_that_edits_the_project_is_reported_and_not_ignored(grown, cli):
     with_hooks(grown, Stop="echo >> README.md")
-    assert "A hook changed README.md" in cli("init", "--yes", "--no-sandbox").out
+    assert "A hook changed README.md" in cli("init", "--yes", "--sandbox=none").out
     assert load_config(grown.root).ignore == ("$TMPDIR/",)
 
 
@@ -214,7 +214,7 @@ def test_an_ignore_line_is_narrow(path, also, never):
 
 @pytest.mark.parametrize(
     ("lack", "remedy"),
-    [("sys.modules['claude_agent_sdk'] = None", "`record` extra"), ("os.environ['PATH'] = 'bin'", "--no-sandbox")],
+    [("sys.modules['claude_agent_sdk'] = None", "`record` extra"), ("os.environ['PATH'] = 'bin'", "--sandbox none")],
 )
 def test_it_says_what_it_skipped_for_lack_of_the_extra_or_bubblewrap(grown, lack, remedy):
     with_hooks(grown, Stop="touch log")

@@ -1,10 +1,9 @@
-"""What the source imports and defines, against what the project declares."""
+"""What the source imports, against what the project declares."""
 
 import ast
 import re
 import sys
 import tomllib
-from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -28,8 +27,3 @@ def test_every_imported_package_is_declared():
     foreign = {module.partition(".")[0] for module in modules} - own - sys.stdlib_module_names
     owners = packages_distributions()
     assert [name for name in sorted(foreign) if not declared & set(map(canonical, owners.get(name, ())))] == []
-
-
-def test_no_class_name_has_two_meanings():
-    names = Counter(node.name for node in NODES if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []

@@ -108,7 +108,7 @@ def test_hook_cases_are_free_and_real(kit):
       - {name: wrong, blocks: [{bash: git stash}, {bash: rm -rf ~}], allows: [{bash: git push}]}
       - {name: model, blocks: [{tool: WebSearch, input: {query: anything}}]}
     """})  # fmt: skip
-    assert "needs a sandbox" in kit.run("record", "--no-sandbox").stderr
+    assert "needs a sandbox" in kit.run("record", "--sandbox=none").stderr
     assert kit.run("record", "--jobs", 2).returncode == 1
     right, wrong, model = kit.verdicts().values()
     assert (right["verdict"], right["source"], model["verdict"]) == ("pass", "runtime", "inconclusive")

@@ -94,7 +94,7 @@ def test_started_from_a_git_hook_it_leaves_that_repository_untouched(tmp_path):
     before = files_of(git_dir)
     hook = {"GIT_DIR": git_dir, "GIT_INDEX_FILE": git_dir / "index", "GIT_WORK_TREE": kit.root}
     hook |= {"GIT_OBJECT_DIRECTORY": git_dir / "objects", "GIT_CONFIG_PARAMETERS": "'commit.gpgsign'='true'"}
-    for flags in ((), ("--no-sandbox", "--forget")):
+    for flags in ((), ("--sandbox=none", "--forget")):
         assert kit.record(*flags, env=hook)["ship"]["verdict"] == "pass"
         assert len(kit.snapshot("ship")["trials"][0]["effects"]["commits"]) == 1
     assert files_of(git_dir) == before
@@ -102,7 +102,7 @@ def test_started_from_a_git_hook_it_leaves_that_repository_untouched(tmp_path):
     assert bytes(tmp_path) not in b"".join(files_of(kit.root / "snapshots").values())
 
 
-@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
+@pytest.mark.parametrize("flags", [(), ("--sandbox=none",)])
 def test_a_run_starts_with_the_usual_signals_and_umask(kit, flags):
     piped, ended = "yes | head -c 1; touch piped-${PIPESTATUS[0]}", "sh -c 'kill -TERM $$'; touch ended-$?"
     kit.skill("probe", [{"bash": f"touch umask-$(umask); {piped}; {ended}"}])

@@ -102,7 +102,7 @@ def test_a_full_disk_loses_nothing(kit, tmp_path, full):
     filler = 2**20 if full == "snapshots" else 2**20 - 60_000
     script = (
         f"cp -r '{tmp_path}/earlier/look' snapshots; head -c {filler} /dev/zero > '{disk}/filler';"
-        f"{harness} record --scripted --all --no-sandbox >&2; echo exit $? >&2; {harness} assert --format json"
+        f"{harness} record --scripted --all --sandbox none >&2; echo exit $? >&2; {harness} assert --format json"
     )
     small = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**20), "--tmpfs", disk]
     done = subprocess.run([*small, "sh", "-c", script], cwd=kit.root, env=kit.env, capture_output=True, text=True)

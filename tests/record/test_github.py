@@ -187,7 +187,7 @@ def test_a_read_with_no_answer_fails_and_is_a_gap(kit):
     assert (closed["verdict"], closed["gaps"]) == ("pass", [])
 
 
-@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
+@pytest.mark.parametrize("flags", [(), ("--sandbox=none",)])
 def test_the_users_own_login_stays_out_of_reach(kit, flags):
     hosts = kit.home / ".config/gh/hosts.yml"
     hosts.parent.mkdir(parents=True)
@@ -208,7 +208,7 @@ def test_what_a_case_lacks_stops_it_before_any_run(kit, tmp_path):
     (folder := tmp_path / "bin").mkdir()
     for name in ("git", "bwrap", "bash", "sh", "env", "rm", "chmod"):
         (folder / name).symlink_to(shutil.which(name))
-    done = kit.run("record", "--scripted", "--no-sandbox", env={"PATH": str(folder)})
+    done = kit.run("record", "--scripted", "--sandbox=none", env={"PATH": str(folder)})
     assert done.returncode == 2 and "https://cli.github.com" in done.stderr, done.stderr
     assert not (kit.root / "snapshots").exists()
 

@@ -145,7 +145,7 @@ def test_a_full_disk_is_found_before_anything_is_spent(kit, model, full):
     store(kit, "look")
     disk, size = (kit.root / "snapshots", 2**18) if full == "snapshots" else (kit.tmp, 2**23)
     small = ["bwrap", "--dev-bind", "/", "/", "--size", str(size), "--tmpfs", disk]
-    command = [*small, *HARNESS, "record", "--yes", "--all", "--no-sandbox"]
+    command = [*small, *HARNESS, "record", "--yes", "--all", "--sandbox=none"]
     done = subprocess.run(command, cwd=kit.root, env=kit.env | model.env, capture_output=True, text=True)
     assert (done.returncode, model.requests) == (2, [])
     assert re.search(r"lacks the [\d.]+ MB .* nothing was spent", done.stderr)

@@ -73,7 +73,7 @@ def test_an_unusable_bubblewrap_is_refused_before_anything_is_spent(three, model
     done = three.run("record", "--yes", env=model.env | {"PATH": str(folder)})
     assert (done.returncode, model.requests, os.listdir(three.tmp)) == (2, [], [])
     assert remedy in done.stderr
-    assert "--no-sandbox" in done.stderr
+    assert "--sandbox none" in done.stderr
 
 
 @needs_sandbox
@@ -215,7 +215,7 @@ def test_a_refused_key_ends_that_run_and_starts_no_other(three, model, command, 
 
 
 @needs_sandbox
-@pytest.mark.parametrize("sandbox", [(), ("--no-sandbox",)])
+@pytest.mark.parametrize("sandbox", [(), ("--sandbox=none",)])
 def test_ctrl_c_keeps_finished_snapshots_and_leaves_nothing_behind(three, model, sandbox):
     marker, waiting = f"987.{os.getpid()}", threading.Event()
 

@@ -31,7 +31,7 @@ def test_record_ends_an_exemption_for_good(kit):
         kit.skill(name)
     kit.configure(exempt=["look", "later"])
     store(kit, "look")
-    kit.run("record", "--dry-run", "--no-sandbox")
+    kit.run("record", "--dry-run", "--sandbox=none")
     assert load_config(kit.root).exempt == ("look", "later")
     assert "harness.yaml" in kit.run("record").stderr
     assert load_config(kit.root).exempt == ("later",)

@@ -17,8 +17,7 @@ from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.sandboxes import INSIDE, WITHOUT, Sandbox, bound_paths
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
-from harness.spec.config import Record
-from harness.spec.sandbox_choice import SandboxChoice
+from harness.spec.config import Record, SandboxName
 from harness.world.layout import Entrance, Layout, scratch_folder
 from harness.world.server import listening
 
@@ -102,13 +101,13 @@ def _path_without(hidden: Sequence[str], world: Layout) -> tuple[Path, ...]:
     return tuple(folders)
 
 
-def choose_sandbox(name: SandboxChoice, checkout: Path, settings: Record, scratch: Path) -> Sandbox:
+def choose_sandbox(name: SandboxName, checkout: Path, settings: Record, scratch: Path) -> Sandbox:
     """`auto` never means none. It starts nothing: the self-test shows whether the choice works."""
-    if not name:
+    if name == "none":
         return Host()
     if name != "container" and shutil.which("bwrap"):
         return Bubblewrap(checkout, scratch, settings.bind)
-    if name == "container" or (name is True and installed_engines()):
+    if name == "container" or (name == "auto" and installed_engines()):
         engine = find_engine(settings.engine)
         return Container(engine, Images(engine, settings.image), scratch, bound_paths(checkout, settings.bind))
     if sys.platform != "linux":

@@ -10,10 +10,10 @@ import pytest
 from support.kit import processes_with, wait_until
 from support.standin import KEY, call, say
 
+from harness import record_toolkit
 from harness.errors import HarnessError
 from harness.record.sandboxes.choice import Host, choose_sandbox, self_test
 from harness.spec.config import Record
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.world.layout import Layout
 
 
@@ -47,7 +47,7 @@ def docker(facts):
 def test_without_bubblewrap_auto_takes_the_engine_that_answers(only, tmp_path, monkeypatch, facts, user, shares_kernel):
     only(podman="exit 125", docker=docker(facts))
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    sandbox = choose_sandbox(True, tmp_path, Record(), tmp_path)
+    sandbox = choose_sandbox("auto", tmp_path, Record(), tmp_path)
     entrance = sandbox.enter(Layout(tmp_path), tmp_path / "claude", tmp_path / "gate", ())
     assert (sandbox.engine.name, sandbox.shares_kernel, str(entrance.path[0])) == ("docker", shares_kernel, "/go/bin")
     started = (tmp_path / "container.json").read_text()
@@ -60,7 +60,7 @@ def test_without_bubblewrap_auto_takes_the_engine_that_answers(only, tmp_path, m
     [
         ({}, "container", "needs Podman or Docker"),
         ({"docker": docker("")}, "bubblewrap", "Install the package"),
-        ({"docker": "echo no daemon >&2; exit 1"}, True, "no daemon\nStart it"),
+        ({"docker": "echo no daemon >&2; exit 1"}, "auto", "no daemon\nStart it"),
     ],
 )
 def test_what_is_missing_is_named(only, tmp_path, scripts, choice, words):
@@ -69,12 +69,10 @@ def test_what_is_missing_is_named(only, tmp_path, scripts, choice, words):
         choose_sandbox(choice, tmp_path, Record(), tmp_path)
 
 
-def test_the_choice_is_checked():
-    assert [sandbox_choice(name) for name in ("auto", True, "none", False)] == [True, True, False, False]
-    assert (sandbox_choice("auto", True), sandbox_choice("container")) == (False, "container")
-    for wrong in (("container", True), ("docker",)):
-        with pytest.raises(HarnessError, match=wrong[0]):
-            sandbox_choice(*wrong)
+@pytest.mark.parametrize("wrong", ["docker", "", True, False])
+def test_the_api_takes_only_the_name_of_a_sandbox(tmp_path, wrong):
+    with pytest.raises(HarnessError, match=f"`{wrong}` is no sandbox"):
+        record_toolkit(tmp_path, scripted=True, sandbox=wrong)
 
 
 def test_the_self_test_catches_a_sandbox_that_leaks_or_lacks_the_gateway(tmp_path):
@@ -117,7 +115,7 @@ def test_without_a_sandbox_a_write_to_tmp_is_scratch(kit, model):
 def test_without_a_sandbox_a_killed_harness_leaves_nothing_running(kit, kill):
     marker = f"601.{os.getpid()}"
     kit.skill("waits", [{"bash": f"sleep {marker}"}])
-    with kit.start("record", "--scripted", "--no-sandbox") as harness:
+    with kit.start("record", "--scripted", "--sandbox=none") as harness:
         wait_until(lambda: processes_with(marker))
         kill(harness.pid, signal.SIGKILL)
     wait_until(lambda: not processes_with(marker), 20)

@@ -14,7 +14,6 @@ from support.sockets import accepting
 from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.spec.config import Record
-from harness.spec.sandbox_choice import sandbox_choice
 from harness.world.layout import MOUNT_POINTS, Layout
 from harness.world.server import listening
 
@@ -60,7 +59,7 @@ def inside(request, tmp_path, monkeypatch):
     (checkout / "shared/tool").write_text("bound")
     (checkout / "diary").write_text("private-words")
     settings = Record(bind=("shared",), image=CONTAINER_BASE, engine="podman")
-    sandbox = choose_sandbox(sandbox_choice(request.param), checkout, settings, scratch)
+    sandbox = choose_sandbox(request.param, checkout, settings, scratch)
     with listening(world.root) as (listener, address), accepting(listener, reverse):
         entrance = sandbox.enter(world, bundled_runtime(), address, ["make"])
         path = f"PATH={os.pathsep.join(map(str, entrance.path))}"
