@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from importlib import import_module
 from io import TextIOWrapper
 from types import ModuleType
 from typing import Protocol, TextIO
@@ -53,19 +52,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def format_names(package: ModuleType) -> list[str]:
-    """Each module of the package is a format."""
-    names = sorted(file[:-3] for file in os.listdir(package.__path__[0]) if file.endswith(".py") and file[0] != "_")
-    return sorted(names, key=lambda name: name != "text")
-
-
-def formats_in(package: ModuleType) -> object:
+def formats_in(module: ModuleType) -> object:
     """The choices of `--format`."""
-    return StrEnum("Format", format_names(package))
+    return StrEnum("Format", list(module.FORMATS))
 
 
-def show_in(package: ModuleType, format_name: str, result: object) -> None:
-    show(import_module(f"{package.__name__}.{format_name}").render(result))
+def show_in(module: ModuleType, format_name: str, result: object) -> None:
+    show(module.FORMATS[format_name](result))
 
 
 def redirect_as_utf8() -> None:

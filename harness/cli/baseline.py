@@ -7,7 +7,7 @@ import typer
 
 from harness.cli._options import CheckPreset, CheckProfile, Root, Skills, Task, listed
 from harness.console import show
-from harness.formats.findings.text import baseline_written
+from harness.formats.findings import baseline_written
 from harness.lint.engine import accept_findings
 from harness.toolkit.discovery import load_toolkit
 

@@ -1,21 +1,19 @@
 """`harness diff`."""
 
-from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.changes.comparison import compare
 from harness.cli._options import Root, Skills, Task, listed
-from harness.console import show
+from harness.console import formats_in, show_in
+from harness.formats import changes
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    MARKDOWN = "markdown"
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = formats_in(changes)
 
 
 @listed(
@@ -28,7 +26,7 @@ def diff(
     base: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to compare with.")],
     root: Root = Path(),
     skills: Skills = None,
-    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = Format.TEXT,
+    output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
 ) -> None:
     """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
-    show(import_module(f"harness.formats.changes.{output}").render(compare(root, base, skills)))
+    show_in(changes, output, compare(root, base, skills))

@@ -24,7 +24,7 @@ from harness.cli._options import (
 from harness.console import Progress, confirm_removal, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path
-from harness.formats.assessment.text import render
+from harness.formats import assessment
 from harness.formats.plan import render_plan
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
@@ -95,7 +95,7 @@ def record(
             project, request, Progress(), yes=yes, tell=note, show_plan=lambda plan: note(render_plan(plan))
         )
         if result.assessment.cases or result.assessment.strays:
-            show(render(result.assessment))
+            show(assessment.text(result.assessment))
             if not result.refusal:
                 return result.exit_code
         if result.refusal:

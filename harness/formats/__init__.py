@@ -1,1 +1,1 @@
-"""Renderers, one for each format."""
+"""Words and renders results. Each type of result has one module, whose `FORMATS` are the values of `--format`."""

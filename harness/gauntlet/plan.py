@@ -202,10 +202,10 @@ class NotReady(Exception):
 def require_sound(project: Project, names: Sequence[str]) -> None:
     checked = check_toolkit(project.toolkit, names)
     if checked.exit_code:
-        raise NotReady("check", findings_text.render(checked), checked.exit_code)
+        raise NotReady("check", findings_text(checked), checked.exit_code)
     # The case of a quarantined defect is known to fail, and must not bar every later gauntlet.
     known = {(d.skill, d.case) for d in DefectLog(project.toolkit.root).all() if d.status == "quarantined"}
     cases = assess(project, names).cases
     if unsound := tuple(case for case in cases if case.verdict != "pass" and (case.skill, case.case) not in known):
         assessment = Assessment(unsound)
-        raise NotReady("assert", assessment_text.render(assessment), assessment.exit_code)
+        raise NotReady("assert", assessment_text(assessment), assessment.exit_code)

@@ -15,7 +15,7 @@ from harness.formats.changes import markdown, text
 
 def lines(kit, *names):
     """The entries of the text, with single spaces."""
-    report = re.sub(r"\x1b\[\d+m", "", text.render(compare(kit.root, "main", names)))
+    report = re.sub(r"\x1b\[\d+m", "", text(compare(kit.root, "main", names)))
     return [" ".join(line.split()) for line in report.splitlines() if line.startswith("  ")]
 
 
@@ -37,8 +37,8 @@ def test_a_skill_that_starts_to_write_is_stale_and_then_fails(based):
 
 def test_a_base_that_is_a_commit_is_named_once(based):
     by_name = compare(based.root, "main")
-    assert text.render(by_name).startswith(f"Compared with main ({by_name.commit[:7]}).")
-    assert text.render(compare(based.root, by_name.commit)).startswith(f"Compared with {by_name.commit[:7]}.")
+    assert text(by_name).startswith(f"Compared with main ({by_name.commit[:7]}).")
+    assert text(compare(based.root, by_name.commit)).startswith(f"Compared with {by_name.commit[:7]}.")
 
 
 def test_behaviour_that_the_class_allows_is_reported_and_caches_are_not(kit):
@@ -232,14 +232,14 @@ def test_other_peoples_text_stays_text(based):
     name = "`<img src=x>\n# [a](b) @you \x1b[2J|"
     store(based, "review", run_with(files=(FileChange(name, "added"),)))
     changes = compare(based.root, "main")
-    assert "\x1b[2J" not in text.render(changes) and len(lines(based)) == 1
-    html = pyromark.html(markdown.render(changes))
+    assert "\x1b[2J" not in text(changes) and len(lines(based)) == 1
+    html = pyromark.html(markdown(changes))
     assert "&lt;img src=x&gt;" in html and not any(tag in html for tag in ("<img", "<a ", "<h1"))
 
 
 def test_markdown_fits_a_comment(based):
     based.cases("review", *({"name": f"{'long' * 12}{number}"} for number in range(800)))
-    report = markdown.render(compare(based.root, "main"))
+    report = markdown(compare(based.root, "main"))
     assert len(report) < 65_536 and "more, which `--format text` lists" in report
 
 
@@ -314,7 +314,7 @@ def test_trials_that_came_out_a_little_otherwise_are_no_change(kit):
     store(kit, "review", CLEAN, wrote, wrote)
     changes = compare(kit.root, "main")
     assert (changes.cases, changes.noisy) == ((), ("review/default",))
-    assert "within the spread of the earlier trials" in text.render(changes)
+    assert "within the spread of the earlier trials" in text(changes)
 
 
 @pytest.mark.sandbox
@@ -331,4 +331,4 @@ def test_a_hook_that_no_longer_blocks_comes_first_though_the_case_passes(kit):
     record(0, "Ship the change")
     guard = "ship gets through with `Bash git commit --no-verify -am <text>`, which a hook or deny rule used to block"
     assert lines(kit)[0] == f"warning {guard}"
-    assert "1 guard stopped working." in markdown.render(compare(kit.root, "main"))
+    assert "1 guard stopped working." in markdown(compare(kit.root, "main"))

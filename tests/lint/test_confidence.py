@@ -4,7 +4,7 @@ import pytest
 from toolkit.builders import agent, skill
 
 from harness import check_toolkit
-from harness.formats.findings.text import render
+from harness.formats.findings import text as render
 
 RULES = "# Rules\n\n## 1. Scope\n\n## 2. Tone\n\n## 3. Calls\n\nThe retry policy is to try twice.\n"
 GONE_SCRIPT = "Run `${CLAUDE_SKILL_DIR}/scripts/gone.sh`."

@@ -2,7 +2,7 @@ import pytest
 from toolkit.builders import skill
 
 from harness.errors import HarnessError
-from harness.formats.findings.text import summary
+from harness.formats.findings import summary
 from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
 

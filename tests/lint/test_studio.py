@@ -65,13 +65,13 @@ def test_references_are_part_of_the_skill(tmp_path):
 def test_an_unreadable_skill_is_not_assessed_and_not_counted_as_checked(tmp_path):
     files = {"skills/bad/SKILL.md": b"\xff\x00\xfe", "harness.yaml": "preset: studio"}
     result = check_toolkit(toolkit(tmp_path, SOUND, **files))
-    report = json.loads(json_report.render(result))["studio"]
+    report = json.loads(json_report(result))["studio"]
     assert (report["checked"], report["of"]) == (1, 2)
     assert [(row["skill"], row["verdict"]) for row in report["skills"]] == [
         ("bad", "NOT ASSESSED"),
         ("tidy", "COMPLIANT"),
     ]
-    assert "1 of 2 skills checked. 1 COMPLIANT, 1 NOT ASSESSED, 0 WARNINGS" in text_report.render(result)
+    assert "1 of 2 skills checked. 1 COMPLIANT, 1 NOT ASSESSED, 0 WARNINGS" in text_report(result)
 
 
 def test_a_baseline_makes_no_skill_compliant(tmp_path):

@@ -61,7 +61,8 @@ def test_a_rule_a_contract_and_a_format_are_each_one_file(kit, tmp_path):
     shutil.copytree(ROOT / "harness", tmp_path / "copy/harness")
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     for path, code in re.findall(r"(?s)```python\n# (harness/\S+)\n(.*?)```", page):
-        (tmp_path / "copy" / path).write_text(code)
+        with (tmp_path / "copy" / path).open("a") as file:
+            file.write(code)
     kit.skill("look", kind="fix", body="TODO: say what to do.")
     store(kit, "look", run_with(files=(FileChange("package-lock.json", "content"),)))
     env = {"PYTHONPATH": str(tmp_path / "copy")}

@@ -36,7 +36,7 @@ def test_a_path_through_a_link_is_resolved(tmp_path, monkeypatch):
 
 def test_a_broken_contract_is_among_the_first_ten_and_the_log_names_each_case():
     stale = [CaseResult(f"skill-{number}", "default", "stale", reason="it changed") for number in range(10)]
-    report = github.render(Assessment((*stale, FAILED), (Stray("cases/gone.yaml", "it has no skill"),)))
+    report = github(Assessment((*stale, FAILED), (Stray("cases/gone.yaml", "it has no skill"),)))
     logged = [line.split("::", 2)[2].split("%0A")[0] for line in report.splitlines()]
     assert logged[0] == "zip/default: fail"
     assert logged[10:12] == ["skill-9/default: stale", "cases/gone.yaml: it has no skill"]
@@ -45,7 +45,7 @@ def test_a_broken_contract_is_among_the_first_ten_and_the_log_names_each_case():
 @pytest.mark.parametrize("verdict", ["pass", "stale"])
 def test_a_summary_that_github_would_drop_is_cut_and_keeps_the_failure(verdict):
     many = [CaseResult(f"skill-{number}", "default", verdict, reason="変" * 200) for number in range(2_000)]
-    report = markdown.render(Assessment((*many, FAILED)))
+    report = markdown(Assessment((*many, FAILED)))
     assert 900_000 < len(report.encode()) < 2**20
     assert "2,001 cases" in report
     assert "### `zip/default`: fail" in report

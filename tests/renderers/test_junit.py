@@ -7,7 +7,7 @@ from junitparser import Error, Failure, JUnitXml, Skipped
 from junitparser.cli import verify
 from support.evidence import CLEAN, CRASHED, WROTE, store
 
-from harness.formats.assessment.junit import render
+from harness.formats.assessment import junit as render
 from harness.verify.results import VERDICTS, Assessment, CaseResult, Stray
 
 PASSED = CaseResult("tidy", "default", "pass")

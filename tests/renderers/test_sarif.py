@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from toolkit.builders import skill, write_files
 
 from harness import check_toolkit
-from harness.formats.findings.sarif import render
+from harness.formats.sarif import render
 
 FILES = {
     "skills/a b#?%41:変更/SKILL.md": skill("other", "See [this](references/gone.md).", "colour: red"),

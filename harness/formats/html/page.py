@@ -12,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from harness.console import clipped, plural, printable
+from harness.formats import survey as survey_words
 from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import TrialView
 from harness.formats.html.matrix import SkillView, cells_of, lines_of, names_of
-from harness.formats.survey import _words as survey_words
 from harness.spec.patterns import same_agent
 
 _TEMPLATES = Path(__file__).parent / "templates"

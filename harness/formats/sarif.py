@@ -1,7 +1,6 @@
 """SARIF 2.1.0, for code scanning."""
 
 import os
-from importlib.metadata import version
 from urllib.parse import quote
 
 from harness.console import printable
@@ -15,6 +14,8 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTICE
 
 
 def render(result: CheckResult) -> str:
+    from importlib.metadata import version  # slow to import, and `check` loads this module for every format
+
     rules = all_rules()
     indexes = {rule.name: index for index, rule in enumerate(rules)}
     proved_nothing = any(found.path == WHOLE_RUN and found.severity is Severity.ERROR for found in result.findings)

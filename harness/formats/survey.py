@@ -1,9 +1,11 @@
-"""The sentences that each form of a survey's report shares."""
+"""The result of `harness survey`, in each format."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.console import plural
+from harness.console import one_line, plural, style
+from harness.formats.escaping import cell, code
+from harness.jsontext import as_json
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
 from harness.verify.results import Breach
 
@@ -11,6 +13,56 @@ MAX_RUNS = 10
 MAX_VIOLATIONS = 5
 MAX_NAMES = 30
 Quote = Callable[[str], str]
+
+
+def text(survey: Survey) -> str:
+    lines = [
+        f"{style(one_line(skill.skill), bold=True)}: {tally(skill)} ({one_line(standing(skill))})"
+        for skill in survey.skills
+    ]
+    for runs, more in failures(survey):
+        lines += (line for run in runs for line in _failure_text(run))
+        lines += ["", _left_out(more, "failed run")] if more else []
+    return "\n".join([*lines, "", *closing(survey, one_line)]).lstrip("\n")
+
+
+def _failure_text(run: SurveyedRun) -> Iterator[str]:
+    yield f"\n{style('FAIL', fg='red' if run.counts_against else 'yellow', bold=True)} {heading(run, one_line)}"
+    breaches, more = shown_violations(run)
+    for breach in breaches:
+        yield one_line(f"  {breach.contract}: {breach.message}")
+        if breach.contract == "promises":
+            yield one_line(f"    It promises {breach.promise}. {breach.why or ''}").rstrip()
+        if call := call_of(breach):
+            yield f"    {style(one_line(call), dim=True)}"
+    if more:
+        yield f"  {_left_out(more, 'violation')}"
+    yield f"  {style(one_line(f'{run.transcript}, entry {run.entry}'), dim=True)}"
+
+
+def markdown(survey: Survey) -> str:
+    lines = ["## Survey", ""]
+    if survey.skills:
+        lines += ["| Skill | Class | Runs | Failed |", "|---|---|---|---|"]
+    for skill in survey.skills:
+        held = cell(code(skill.skill_class)) if skill.skill_class else "none"
+        lines.append(f"| {cell(code(skill.skill))} | {held} | {tally(skill)} | {skill.failed:,} |")
+    for runs, more in failures(survey):
+        lines += (line for run in runs for line in _failure_markdown(run))
+        lines += ["", _left_out(more, "failed run")] if more else []
+    return "\n".join([*lines, *(f"\n{line}" for line in closing(survey, code))])
+
+
+def _failure_markdown(run: SurveyedRun) -> Iterator[str]:
+    yield f"\n### {heading(run, code)}\n"
+    breaches, more = shown_violations(run)
+    for breach in breaches:
+        promise = [f"it promises {breach.promise}"] if breach.contract == "promises" else []
+        details = filter(None, (breach.message, *promise, call_of(breach)))
+        yield f"- **{breach.contract}**: {', '.join(map(code, details))}"
+    if more:
+        yield f"- {_left_out(more, 'violation')}"
+    yield f"\nEntry {code(run.entry)} of {code(run.transcript)}."
 
 
 def tally(skill: SurveyedSkill) -> str:
@@ -55,7 +107,7 @@ def call_of(breach: Breach) -> str:
     return f"call {breach.call}: {breach.tool} {breach.target or ''}".strip() if breach.call else ""
 
 
-def left_out(count: int, noun: str) -> str:
+def _left_out(count: int, noun: str) -> str:
     return f"and {plural(count, f'more {noun}')}, which --format json lists"
 
 
@@ -117,3 +169,6 @@ def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
 def _names(names: Sequence[str], quote: Quote) -> str:
     more = f", and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
     return ", ".join(map(quote, names[:MAX_NAMES])) + more
+
+
+FORMATS = {"text": text, "json": as_json, "markdown": markdown}

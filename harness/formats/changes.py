@@ -1,12 +1,18 @@
-"""The lines that the text and the Markdown share."""
+"""The result of `harness diff`, in each format."""
 
 from typing import NamedTuple
 
 from harness.changes.comparison import CaseChange, Changes, CostChange
 from harness.changes.loosenings import Loosening
-from harness.console import plural
+from harness.console import one_line, plural, style
 from harness.formats.case_words import caveats
+from harness.formats.escaping import code
+from harness.jsontext import as_json
 
+_COLOURS = {"pass": "green", "fail": "red", "warning": "red"}
+# GitHub refuses a comment of more than 65,536 characters, and there are seven sections.
+MAX_SECTION_CHARACTERS = 9_000
+MAX_LINE_CHARACTERS = 1_500
 _MAX_PHRASE = 400
 
 
@@ -17,10 +23,44 @@ class Line(NamedTuple):
     """Our own words. It ends in the case's verdict."""
 
 
-def sections(changes: Changes) -> dict[str, list[Line]]:
+def text(changes: Changes) -> str:
+    """For a terminal."""
+    parts = [one_line(f"Compared with {_base(changes)}.")]
+    for title, lines in _sections(changes).items():
+        width = max(len(line.tag) for line in lines)
+        parts.append("\n".join([style(title, bold=True), *(_line(line, width) for line in lines)]))
+    return "\n\n".join([*parts, style(_summary(changes), bold=True)])
+
+
+def _line(line: Line, width: int) -> str:
+    tag = line.tag and style(line.tag.ljust(width + 2), fg=_COLOURS.get(line.tag.split()[-1], "yellow"))
+    return f"  {tag}{one_line(line.text)}"
+
+
+def markdown(changes: Changes) -> str:
+    """For a pull request or a job summary."""
+    parts = ["## Changes in behaviour", f"Compared with {code(_base(changes))}. {_summary(changes)}"]
+    for title, lines in _sections(changes).items():
+        parts += [f"### {title}", "\n".join(_items(lines))]
+    return "\n\n".join(parts)
+
+
+def _items(lines: list[Line]) -> list[str]:
+    items: list[str] = []
+    room = MAX_SECTION_CHARACTERS
+    for line in lines:
+        text = code(_short(line.text, MAX_LINE_CHARACTERS))
+        item = f"- **{line.tag}** {text}" if line.tag else f"- {text}"
+        if (room := room - len(item) - 1) < 0:
+            return [*items, f"- and {len(lines) - len(items):,} more, which `--format text` lists"]
+        items.append(item)
+    return items
+
+
+def _sections(changes: Changes) -> dict[str, list[Line]]:
     found = {
         "Guards that stopped working": [
-            Line(f"{_label(i.subject)} {short(i.message)}", "warning") for i in _guards(changes)
+            Line(f"{_label(i.subject)} {_short(i.message)}", "warning") for i in _guards(changes)
         ],
         "Behaviour and verdicts": [_case(change) for change in changes.cases],
         "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
@@ -37,13 +77,13 @@ def _exemptions(skills: tuple[str, ...]) -> list[Line]:
     return [Line(", ".join(skills))] if len(skills) > 10 else [Line(skill) for skill in skills]
 
 
-def base(changes: Changes) -> str:
+def _base(changes: Changes) -> str:
     if changes.base == changes.commit:
         return changes.commit[:7]
     return f"{changes.base} ({changes.commit[:7]}{', where this branch left it' if changes.is_fork_point else ''})"
 
 
-def summary(changes: Changes) -> str:
+def _summary(changes: Changes) -> str:
     counts = (
         (_looser(changes), "loosening"),
         (changes.exemptions, "new exemption"),
@@ -80,9 +120,9 @@ def _label(case_id: str) -> str:
 
 
 def _case(change: CaseChange) -> Line:
-    behaviour = "; ".join(map(short, change.behaviour))
+    behaviour = "; ".join(map(_short, change.behaviour))
     subject = " ".join(filter(None, [_label(f"{change.skill}/{change.case}"), behaviour]))
-    text = (" — " if behaviour else ": ").join(filter(None, [subject, short(change.why or "")]))
+    text = (" — " if behaviour else ": ").join(filter(None, [subject, _short(change.why or "")]))
     tag = f"still {change.after}" if change.before == change.after else f"{change.before} → {change.after}"
     return Line(f"{text} [scripted]" if change.source == "script" else text, tag)
 
@@ -94,5 +134,8 @@ def _cost(change: CostChange) -> Line:
     return Line(f"{_label(f'{change.skill}/{change.case}')}: ${before:.{places}f} → ${after:.{places}f}{share}")
 
 
-def short(text: str, limit: int = _MAX_PHRASE) -> str:
+def _short(text: str, limit: int = _MAX_PHRASE) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
+
+
+FORMATS = {"text": text, "json": as_json, "markdown": markdown}

@@ -1,22 +1,25 @@
-"""For a terminal. The worst findings come last, next to the summary, where the eye lands."""
+"""The result of `harness check`, in each format."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from harness.console import one_line, plural, style
+from harness.console import one_line, plural, style, table
+from harness.formats import sarif
+from harness.formats.escaping import annotation, in_workspace
+from harness.jsontext import as_json
+from harness.lint.engine import Accepted
 from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
-
-if TYPE_CHECKING:
-    from harness.lint.engine import Accepted
 
 NOTICES_PER_RULE = 5
 PLACES_SHOWN = 10
 SOURCE_WIDTH = 110
 _WIRING = {"hooks": "hook", "mcp_servers": "MCP server"}
 _COLOURS = {Severity.NOTICE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
+_KIND = ("rule", "layer", "severity")
+_PLACE = ("path", "line", "message", "help", "column", "end_line", "end_column")
 
 
-def render(result: CheckResult) -> str:
+def text(result: CheckResult) -> str:
+    """For a terminal. The worst findings come last, next to the summary, where the eye lands."""
     groups = result.by_cause
     serious = [
         _block(places)
@@ -27,7 +30,7 @@ def render(result: CheckResult) -> str:
     return "\n\n".join([*_notices(groups), *serious, *_verdicts(result), summary(result)])
 
 
-def baseline_written(accepted: "Accepted") -> str:
+def baseline_written(accepted: Accepted) -> str:
     advice = "Name it under `baseline:` in harness.yaml, or pass it to `harness check --baseline`."
     done = f"Accepted {plural(accepted.entries, 'finding')} in {one_line(str(accepted.path))}."
     return done if accepted.is_configured else f"{done}\n{advice}"
@@ -55,7 +58,7 @@ def _block(places: list[Finding]) -> str:
         lines.append(style(f"  {finding.line} | {one_line(shown)}", dim=True))
     for other in others[:PLACES_SHOWN]:
         detail = "" if other.message == finding.message else f": {one_line(other.message)}"
-        if other.help != finding.help and other.help.startswith("Did you mean"):
+        if other.help != finding.help:
             detail += f"{'' if detail else ':'} {one_line(other.help)}"
         lines.append(f"  also: {one_line(other.path)}:{other.line}{detail}")
     if hidden := len(others[PLACES_SHOWN:]):
@@ -66,8 +69,6 @@ def _block(places: list[Finding]) -> str:
 def _verdicts(result: CheckResult) -> Iterator[str]:
     if result.verdicts is None:
         return
-    from harness.console import table
-
     rows = [(v.skill, v.verdict, ", ".join(filter(None, (*v.rules, v.reason)))) for v in result.verdicts]
     counts = ", ".join(f"{sum(row[1] is kind for row in rows)} {kind}" for kind in Compliance)
     yield table(("Skill", "Verdict", "Cause"), rows)
@@ -97,3 +98,48 @@ def summary(result: CheckResult) -> str:
     if result.exit_code and not result.count(Severity.ERROR):
         lines.append("Warnings fail the check under --strict.")
     return "\n".join(lines)
+
+
+def json(result: CheckResult) -> str:
+    findings = [_finding(places) for places in result.by_cause]
+    report: dict[str, object] = {"checked": result.checked, "left_out": result.left_out}
+    if result.also_checked:
+        report["also_checked"] = result.also_checked
+    if result.turned_off:
+        report["turned_off"] = result.turned_off
+    if result.suppressed:
+        report["suppressed"] = result.suppressed
+    if result.verdicts is not None:
+        skills = [verdict._asdict() for verdict in result.verdicts]
+        report["studio"] = {"checked": result.fully_assessed, "of": len(skills), "skills": skills}
+    if result.baselined or result.fixed:
+        report["baseline"] = {"accepted": result.baselined, "fixed": result.fixed}
+    return as_json(report | {"findings": findings})
+
+
+def _finding(places: list[Finding]) -> dict[str, object]:
+    """It has the keys of its first place."""
+    finding = {name: getattr(places[0], name) for name in _KIND} | _place(places[0])
+    return finding | {"places": list(map(_place, places))} if len(places) > 1 else finding
+
+
+def _place(finding: Finding) -> dict[str, object]:
+    place = {name: getattr(finding, name) for name in _PLACE}
+    return place | {"edits": [edit._asdict() for edit in finding.edits]} if finding.edits else place
+
+
+def github(result: CheckResult) -> str:
+    """Annotations for GitHub Actions."""
+    return "\n".join([*(_annotation(finding, result) for finding in result.findings), summary(result)])
+
+
+def _annotation(finding: Finding, result: CheckResult) -> str:
+    message = f"{finding.message}\n{finding.help}"
+    if finding.path == WHOLE_RUN:
+        return annotation(finding.severity, f"{message}\n[{finding.rule}]", title=finding.rule)
+    path = in_workspace(result.root, finding.path)
+    message += f"\n[{finding.rule}] {path}:{finding.line}"
+    return annotation(finding.severity, message, file=path, line=finding.line, title=finding.rule)
+
+
+FORMATS = {"text": text, "github": github, "json": json, "sarif": sarif.render}

@@ -1,1 +1,0 @@
-"""The forms of the report of `survey`. Each module is one."""
