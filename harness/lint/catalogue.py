@@ -18,6 +18,10 @@ class Rule(NamedTuple):
     check: Callable[[Subject], Iterable[Problem]]
     reads_everything: bool = False
     """It looks beyond the chosen components, so the engine drops what it finds about others."""
+    is_grouped: bool = False
+    """It finds one kind of fault, so many findings of it are one habit of the author's."""
+    fixed_because: str = ""
+    """Why harness.yaml may not change its severity, if it may not."""
 
     @property
     def summary(self) -> str:
@@ -37,8 +41,16 @@ class Family(NamedTuple):
 
     def rule(self, name: str) -> Rule:
         module = import_module(f"{__package__}.{self.folder}.{name.replace('-', '_')}")
-        layer = getattr(module, "LAYER", self.layer)
-        return Rule(name, layer, module.SEVERITY, module.__doc__ or "", module.check, self.reads_everything)
+        return Rule(
+            name,
+            getattr(module, "LAYER", self.layer),
+            module.SEVERITY,
+            module.__doc__ or "",
+            module.check,
+            self.reads_everything,
+            getattr(module, "GROUPED", False),
+            getattr(module, "FIXED_BECAUSE", ""),
+        )
 
     def rules(self) -> list[Rule]:
         return [self.rule(name) for name in self.names()]

@@ -1,6 +1,5 @@
 """Runs the rules, and applies what the toolkit says about their findings."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
-from harness.forking import side_by_side
-from harness.lint.baseline import BASELINE_FILE, Entry, Suppressions, can_be_accepted, write_baseline
-from harness.lint.catalogue import FAMILIES, STUDIO, Family, Rule, rule_names
+from harness.lint.baseline import (
+    BASELINE_FILE,
+    Entry,
+    Suppressions,
+    can_be_accepted,
+    read_baseline,
+    subtract,
+    write_baseline,
+)
+from harness.lint.catalogue import FAMILIES, STUDIO, Family, Rule
 from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Problem, Severity, SkillVerdict
 from harness.lint.subject import Subject
 from harness.prose.markdown import Span
@@ -20,15 +26,8 @@ from harness.toolkit.layout import is_set_aside
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import Document
 
-# These share one search for spawns, and take a little less than all the others, so the copy has ended by then.
-_ABOUT_AGENTS = ("missing-prefix", "orphan-agent", "unknown-agent")
-# Each of these has one kind of fault, so many findings of it are one habit of the author's.
-_HABITUAL = (
-    *("dead-anchor", "dead-citation", "dead-link", "dead-path", "dead-preload", "dead-script"),
-    *("duplicate-name", "missing-prefix", "rewritten-argument", "unexecutable-script"),
-    *("unknown-agent", "unknown-skill"),
-)
 _MOST_CAUSES = 3
+"""Beyond this many causes, the findings of a rule that is `GROUPED` are reported as one."""
 
 
 def check_toolkit(
@@ -40,14 +39,13 @@ def check_toolkit(
     preset: Preset | None = None,
     baseline: Path | bool = True,
     families: Sequence[Family] = FAMILIES,
-    fork: bool = False,
 ) -> CheckResult:
-    """`baseline` is a file, or whether to use the one that harness.yaml names. `fork` allows a second process."""
+    """`baseline` is a file, or whether to use the one that harness.yaml names."""
     subject = Subject(toolkit, names, profile, preset)
     _require_known_rules(toolkit)
-    rules = {name: family for family in families if family.applies(subject) for name in family.names()}
-    running = {name: family for name, family in rules.items() if toolkit.config.rules.get(name) != "off"}
-    found = _once_a_line(_run_in_halves(running, subject, fork))
+    rules = [rule for family in families if family.applies(subject) for rule in family.rules()]
+    running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
+    found = _once_a_line([finding for rule in running for finding in _findings(rule, subject)])
     suppressions = Suppressions(toolkit.tree)
     findings = [finding for finding in found if not suppressions.silence(finding)]
     result = CheckResult(
@@ -58,7 +56,7 @@ def check_toolkit(
         root=toolkit.root,
         suppressed=len(found) - len(findings),
         also_checked=_wiring_counts(subject),
-        turned_off=[name for name in rules if name not in running],
+        turned_off=[rule.name for rule in rules if rule not in running],
     )
     if subject.preset is Preset.STUDIO:
         from harness.lint.studio import verdicts_of
@@ -66,7 +64,9 @@ def check_toolkit(
         result = replace(result, verdicts=verdicts_of(subject, result))
     if baseline is True and toolkit.config.baseline:
         baseline = toolkit.root / toolkit.config.baseline
-    return _with_habits(_less_baseline(result, baseline, subject) if isinstance(baseline, Path) else result)
+    if isinstance(baseline, Path):
+        result = _less_baseline(result, baseline, subject)
+    return _grouped(result, {rule.name for rule in running if rule.is_grouped})
 
 
 def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
@@ -90,45 +90,31 @@ def _once_a_line(findings: Sequence[Finding]) -> list[Finding]:
     return list(merged.values())
 
 
-def _with_habits(result: CheckResult) -> CheckResult:
-    causes = Counter((first.rule, first.severity) for first, *_ in result.by_cause if first.rule in _HABITUAL)
+def _grouped(result: CheckResult, rules: set[str]) -> CheckResult:
+    causes = Counter((first.rule, first.severity) for first, *_ in result.by_cause if first.rule in rules)
     findings = [
-        replace(found, cause="habit") if causes[found.rule, found.severity] > _MOST_CAUSES else found
+        replace(found, cause=found.rule) if causes[found.rule, found.severity] > _MOST_CAUSES else found
         for found in result.findings
     ]
     return replace(result, findings=findings)
 
 
 def _require_known_rules(toolkit: Toolkit) -> None:
-    known = rule_names() if toolkit.config.rules else []
+    known = {name: family for family in FAMILIES for name in family.names()} if toolkit.config.rules else {}
     for name in toolkit.config.rules:
         if name not in known:
             problem = f"there is no rule `{name}`.{did_you_mean(name, known)} `harness explain` lists them."
-        elif name == "nothing-found":
-            problem = "`nothing-found` stays an error, as a check of nothing proves nothing."
+        elif reason := known[name].rule(name).fixed_because:
+            problem = f"`{name}` stays an error, as {reason}."
         else:
             continue
         raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("rules", name), problem)
 
 
 def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckResult:
-    from harness.lint.baseline import read_baseline, subtract
-
     new, unused = subtract(result.findings, read_baseline(path))
     baselined = len(result.findings) - len(new)
     return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
-
-
-def _run_in_halves(rules: dict[str, Family], subject: Subject, fork: bool) -> list[Finding]:
-    """Each half imports its own rules."""
-    apart = {name: family for name, family in rules.items() if name in _ABOUT_AGENTS}
-    others = {name: family for name, family in rules.items() if name not in apart}
-    here, there = side_by_side(lambda: _run(others, subject), lambda: _run(apart, subject), fork=fork)
-    return here + there
-
-
-def _run(rules: dict[str, Family], subject: Subject) -> list[Finding]:
-    return [finding for name, family in rules.items() for finding in _findings(family.rule(name), subject)]
 
 
 def _findings(rule: Rule, subject: Subject) -> list[Finding]:
@@ -148,29 +134,39 @@ def _findings(rule: Rule, subject: Subject) -> list[Finding]:
 
 
 def _finding(rule: Rule, problem: Problem, toolkit: Toolkit) -> Finding:
-    path, line, message, remedy, own_severity, span, edits, cause = problem
-    severity = Severity.NOTICE if is_set_aside(toolkit.tree, path) else own_severity or rule.severity
-    # Where a graver rule gives a notice, it says what it couldn't assess, and that is no fault.
-    is_aside = severity is Severity.NOTICE and rule.severity is not Severity.NOTICE
-    if (chosen := toolkit.config.rules.get(rule.name)) and not is_aside:
-        severity = Severity(chosen)
-    document = toolkit.tree.document(path)
-    source = document.line_text(line)
-    extent = _extent(document, span) if span and span.end > span.start else _extent_in_line(source, line, message)
-    repair = tuple(_edit(document, edit) for edit in edits)
-    return Finding(rule.name, rule.layer, severity, path, line, message, remedy, source, *extent, repair, cause)
+    document = toolkit.tree.document(problem.path)
+    return Finding(
+        rule.name,
+        rule.layer,
+        _severity(rule, problem, toolkit),
+        problem.path,
+        problem.line,
+        problem.message,
+        problem.help,
+        document.line_text(problem.line),
+        *_extent(document, problem),
+        tuple(_edit(document, edit) for edit in problem.edits),
+        problem.cause,
+    )
 
 
-def _extent(document: Document, span: Span) -> tuple[int, int, int]:
-    end = span.start + len(document.text[span.start : span.end].rstrip())
-    return document.position(span.start)[1], *document.position(end)
+def _severity(rule: Rule, problem: Problem, toolkit: Toolkit) -> Severity:
+    """Decides a finding's severity: that of harness.yaml, or else the problem's, or else the rule's."""
+    severity = Severity.NOTICE if is_set_aside(toolkit.tree, problem.path) else problem.severity or rule.severity
+    if severity is Severity.NOTICE and rule.severity is not Severity.NOTICE:
+        return severity  # it says what a graver rule couldn't assess, and that is no fault
+    return Severity(toolkit.config.rules.get(rule.name) or severity)
 
 
-def _extent_in_line(source: str, line: int, message: str) -> tuple[int, int, int]:
-    quoted = (words for words in re.findall("`([^`]+)`", message) if words in source)
-    words = next(quoted, source.strip())
-    column = source.find(words) + 1
-    return column, line, column + len(words)
+def _extent(document: Document, problem: Problem) -> tuple[int, int, int]:
+    """The column where the problem starts, and the line and column where it ends."""
+    if (span := problem.span) and span.end > span.start:
+        end = span.start + len(document.text[span.start : span.end].rstrip())
+        return document.position(span.start)[1], *document.position(end)
+    source = document.line_text(problem.line)
+    marked = next((word for word in problem.words if word and word in source), source.strip())
+    column = source.find(marked) + 1
+    return column, problem.line, column + len(marked)
 
 
 def _edit(document: Document, span: Span) -> Edit:

@@ -1,5 +1,6 @@
 """What rules report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -29,11 +30,12 @@ class Problem(NamedTuple):
     severity: Severity | None = None
     """Where this one differs from the rule's."""
     span: Span | None = None
-    """By default, what the message first quotes of the line, or else the whole line."""
     edits: tuple[Span, ...] = ()
     """The repair, if it is certain: parts of lines, each with its new text."""
     cause: str = ""
     """Problems of one rule and cause are reported as one. By default, those that read the same have one cause."""
+    words: Sequence[str] = ()
+    """Without a span, the first of these that is in the line is marked, or else the whole line."""
 
 
 def problem_at(

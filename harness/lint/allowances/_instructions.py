@@ -156,6 +156,8 @@ class Instruction(NamedTuple):
     what: str
     """Completes "It says to ..."."""
     act: TextAct
+    command: str = ""
+    """The words that name the command, if it is one."""
     is_listed: bool = False
     """Whether it stands in a block that no order introduces, as in a catalogue of commands."""
 
@@ -186,7 +188,7 @@ def _in_plain_words(place: Place, words: str, programs: Programs) -> Iterator[In
         yield from _in_sentence(place.document, place.offset, command, programs)
     elif place.before and _AS_A_VERB.match(place.after) and place.opens_clause():
         acts = _acts(command, programs) if place.is_meant() else ()
-        yield from (Instruction(place.offset, f"run `{label}`", act) for label, act in acts)
+        yield from (Instruction(place.offset, f"run `{label}`", act, label) for label, act in acts)
 
 
 def _in_sentence(document: Document, offset: int, command: str, programs: Programs) -> Iterator[Instruction]:
@@ -194,7 +196,7 @@ def _in_sentence(document: Document, offset: int, command: str, programs: Progra
     if re.match(r"(?!(?:echo|cat|printf|git|tee)\b)\S+ >", command):
         acts = [(label, act) for label, act in acts if not label.startswith(">")]  # `count > limit`
     if acts and _orders_it(place := Place(document, offset)) and place.is_meant():
-        yield from (Instruction(offset, f"run `{label}`", act) for label, act in acts)
+        yield from (Instruction(offset, f"run `{label}`", act, label) for label, act in acts)
 
 
 def _orders_it(place: Place) -> bool:
@@ -248,7 +250,7 @@ def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[I
     if acts and (language or _is_shell(script, lead_of(document, block))) and block_is_meant(document, block):
         lines = {label: _line_with(label, script) for label in {label for label, _ in acts}}
         for label, act in dict.fromkeys(acts):
-            yield Instruction(start + lines[label], f"run `{label}`", act, not is_introduced(document, block))
+            yield Instruction(start + lines[label], f"run `{label}`", act, label, not is_introduced(document, block))
 
 
 def _line_with(label: str, script: str) -> int:

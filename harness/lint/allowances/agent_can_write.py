@@ -35,7 +35,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         if own.kind == "agent" and (why := _why(own, WRITING_TOOLS)):
             message = f"This agent can write: {why}. But {holder.against(WRITE)}."
             remedy = holder.remedy("Give it only tools that read", "write")
-            yield Problem(own.path, own.document.frontmatter.line_of("tools"), message, remedy)
+            yield Problem(own.path, own.document.frontmatter.line_of("tools"), message, remedy, words=["tools"])
         for first, spawn in reached(subject, own):
             if holder.may_spawn(first.name):  # otherwise the spawn itself is the finding
                 yield from _judge(holder, first, spawn)
@@ -53,7 +53,8 @@ def _judge(holder: HeldText, first: NamedSpawn, spawn: NamedSpawn) -> Iterator[P
             why, severity = "it has a shell", Severity.NOTICE
     if why:
         message = f"{name} can write: {why}. But {holder.against(WRITE)}."
-        yield Problem(first.document.path, first.line, message, holder.remedy(fix, "write"), severity)
+        remedy = holder.remedy(fix, "write")
+        yield Problem(first.document.path, first.line, message, remedy, severity, words=[spawn.name, first.name])
 
 
 def _why(agent: Component, tools: tuple[str, ...]) -> str | None:

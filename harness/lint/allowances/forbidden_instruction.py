@@ -33,10 +33,11 @@ def check(subject: Subject) -> Iterator[Problem]:
     read = cache(lambda document: list(instructions_in(document, programs)))
     for holder in held(subject):
         for document in texts_of(subject, holder.component):
-            for line, (_, what, act, is_listed) in _forbidden(holder, document, read(document)).items():
+            for line, (_, what, act, command, is_listed) in _forbidden(holder, document, read(document)).items():
                 remedy = holder.remedy("Remove it, or leave it to the user", *act.keys)
                 severity = Severity.NOTICE if is_listed and document is not holder.component.document else None
-                yield Problem(document.path, line, f"This says to {what}, but {holder.against(act)}.", remedy, severity)
+                message = f"This says to {what}, but {holder.against(act)}."
+                yield Problem(document.path, line, message, remedy, severity, words=[command, act.path or ""])
         yield from _in_agents(holder, read)
 
 
@@ -45,10 +46,10 @@ def _in_agents(holder: HeldText, read: Callable[[Document], list[Instruction]]) 
     for first, spawn in reached(holder.subject, holder.component):
         if (agent := spawn.agent) and has_tool(agent, "Bash"):
             beyond_files = [found for found in read(agent.document) if found.act.keys not in (WRITE.keys, DELETE.keys)]
-            for line, (_, what, act, _) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
+            for line, (_, what, act, *_) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
                 message = f"{agent.path} tells `{agent.name}` to {what}, but {holder.against(act)}."
                 remedy = holder.remedy(f"Remove that from line {line} there, or spawn another agent", *act.keys)
-                yield Problem(first.document.path, first.line, message, remedy)
+                yield Problem(first.document.path, first.line, message, remedy, words=[agent.name])
 
 
 def _forbidden(holder: HeldText, document: Document, instructions: list[Instruction]) -> dict[int, Instruction]:

@@ -30,6 +30,5 @@ def check(subject: Subject) -> Iterator[Problem]:
                 if holder.forbids(act):
                     line = document.line_at(start + max(text.find(label), 0))
                     message = f"`{label}` runs whenever this loads, but {holder.against(act)}."
-                    yield Problem(
-                        document.path, line, message, holder.remedy("Use a command that only reads", *act.keys)
-                    )
+                    remedy = holder.remedy("Use a command that only reads", *act.keys)
+                    yield Problem(document.path, line, message, remedy, words=[label])

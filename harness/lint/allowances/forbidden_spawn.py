@@ -33,8 +33,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                 deed = {"fork": f"forks into `{spawn.name}`", "unnamed": "starts agents"}.get(spawn.how)
                 message = f"This {deed or f'spawns `{spawn.name}`'}, but {against}."
                 severity = None if spawn.how in ("fork", "explicit") else Severity.WARNING
-                yield Problem(spawn.document.path, spawn.line, message, remedy, severity)
+                yield Problem(spawn.document.path, spawn.line, message, remedy, severity, words=[spawn.name])
         for first, spawn in reached(subject, holder.component):
             if spawn is not first and holder.may_spawn(first.name) and not holder.may_spawn(spawn.name):
                 message = f"`{first.name}` goes on to spawn `{spawn.name}`, but {against}."
-                yield Problem(first.document.path, first.line, message, remedy, Severity.WARNING)
+                yield Problem(first.document.path, first.line, message, remedy, Severity.WARNING, words=[first.name])

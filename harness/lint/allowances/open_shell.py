@@ -27,4 +27,5 @@ def check(subject: Subject) -> Iterator[Problem]:
         for grant in pre_approvals(holder.component):
             if grant.tool in SHELL_TOOLS and _WIDE.fullmatch(grant.scope) and holder.forbids(COMMIT):
                 message = f"`{grant.written}` pre-approves more than {holder.who} may do."
-                yield Problem(holder.component.path, grant.line, message, "List the commands that it needs.")
+                remedy = "List the commands that it needs."
+                yield Problem(holder.component.path, grant.line, message, remedy, words=[grant.written])

@@ -53,4 +53,5 @@ def _acts(grant: Grant, holder: HeldText) -> list[TextAct]:
 
 def _problem(holder: HeldText, grant: Grant, against: str, keys: tuple[str, ...]) -> Problem:
     remedy = holder.remedy("Remove it from `allowed-tools`", *keys)
-    return Problem(holder.component.path, grant.line, f"`{grant.written}` is pre-approved, but {against}.", remedy)
+    message = f"`{grant.written}` is pre-approved, but {against}."
+    return Problem(holder.component.path, grant.line, message, remedy, words=[grant.written])

@@ -26,4 +26,5 @@ def check(subject: Subject) -> Iterator[Problem]:
     for skill in subject.skills if classes.in_use else ():
         if classes.name_of(skill) is None and not skill.document.problem:
             remedy = f"Add `metadata.class` to its frontmatter. The classes are {', '.join(classes.defined)}."
-            yield Problem(skill.path, 1, f"The skill `{skill.name}` has no class, and other skills have one.", remedy)
+            message = f"The skill `{skill.name}` has no class, and other skills have one."
+            yield Problem(skill.path, 1, message, remedy, words=[skill.name])

@@ -29,4 +29,4 @@ def check(subject: Subject) -> Iterator[Problem]:
             line = matter.line_of("metadata.class" if matter.meant("metadata.class") else "class")
             hint = did_you_mean(name.lower(), defined)
             remedy = f"{hint} The classes are {', '.join(defined)}; harness.yaml can add more."
-            yield Problem(component.path, line, f"There is no class `{name}`.", remedy.strip())
+            yield Problem(component.path, line, f"There is no class `{name}`.", remedy.strip(), words=[name])

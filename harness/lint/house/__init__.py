@@ -1,7 +1,7 @@
 """The rules that a toolkit sets for itself under `house_rules` in harness.yaml, and the components that each is for."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
@@ -54,9 +54,10 @@ class Applied(NamedTuple):
     rule: HouseRule
     components: list[Component]
 
-    def problem(self, path: str, line: int, message: str, remedy: str) -> Problem:
+    def problem(self, path: str, line: int, message: str, remedy: str, words: Sequence[str] = ()) -> Problem:
         severity = Severity(self.rule.severity) if self.rule.severity else None
-        return Problem(path, line, f"{message} (house rule `{self.name}`)", self.rule.help or remedy, severity)
+        message = f"{message} (house rule `{self.name}`)"
+        return Problem(path, line, message, self.rule.help or remedy, severity, words=words)
 
 
 def applied(subject: Subject, wanted: Callable[[HouseRule], object]) -> Iterator[Applied]:

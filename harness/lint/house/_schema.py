@@ -50,7 +50,7 @@ def misfits(subject: Subject, house: Applied, components: list[Component]) -> It
             line = matter.lines.get(".".join(keys[:2])) or matter.line_of("".join(keys[:1]))
             where = f"`{'.'.join(keys)}`" if keys else "The frontmatter"
             message = f"{where} doesn't fit the schema: {misfit.message}."
-            yield house.problem(component.path, line, message, "Change the frontmatter to fit.")
+            yield house.problem(component.path, line, message, "Change the frontmatter to fit.", words=keys[-1:])
 
 
 @contextmanager

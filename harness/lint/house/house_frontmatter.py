@@ -29,7 +29,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             for key in each(house.rule.required_keys):
                 if not matter.meant(key) and not matter.meant(f"metadata.{key}"):
                     message = f"The frontmatter has no `{key}`."
-                    yield house.problem(component.path, matter.line_of(key), message, f"Give `{key}` a value.")
+                    remedy = f"Give `{key}` a value."
+                    yield house.problem(component.path, matter.line_of(key), message, remedy, words=[key])
         if house.rule.schema:
             from harness.lint.house._schema import misfits  # jsonschema is slow to import
 

@@ -69,7 +69,7 @@ def _gone(subject: Subject, house: Applied, index: Document) -> Iterator[Problem
         if name and name not in known and name not in BUILT_IN_AGENTS:
             message = f"This index lists `{name}`, which the toolkit doesn't have."
             remedy = f"Remove the entry.{did_you_mean(name, known)}"
-            yield house.problem(index.path, index.line_at(offset), message, remedy)
+            yield house.problem(index.path, index.line_at(offset), message, remedy, words=[name])
 
 
 def _dead_paths(subject: Subject, index: Document) -> Iterator[tuple[int, str]]:

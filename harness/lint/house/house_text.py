@@ -52,4 +52,5 @@ def _forbidden(subject: Subject, house: Applied, component: Component) -> Iterat
         for document in texts_of(subject, component):
             for match in expression(pattern).find_all(document.uncommented, document.frontmatter.end):
                 message = f"This line matches `{pattern}`, which is forbidden."
-                yield house.problem(document.path, document.line_at(match.start()), message, "Reword it.")
+                remedy = "Reword it."
+                yield house.problem(document.path, document.line_at(match.start()), message, remedy, words=[match[0]])

@@ -21,4 +21,5 @@ def check(subject: Subject) -> Iterator[Problem]:
         if not house.components:
             key = re.search(rf"(?m)^[ \t]+{re.escape(house.name)}:", config.text)
             message = f"The house rule `{house.name}` selects nothing."
-            yield Problem(CONFIG_FILE, config.line_at(key.start() if key else 0), message, "Look at its conditions.")
+            remedy = "Look at its conditions."
+            yield Problem(CONFIG_FILE, config.line_at(key.start() if key else 0), message, remedy, words=[house.name])

@@ -27,6 +27,7 @@ from harness.toolkit.references.files import anchored_paths
 from harness.toolkit.tree import Document
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 # What is left of a heading in a page that was copied from the web.
 _PERMALINK = regex(r"#* ?\[.*\]\(#[^)]*\)")
@@ -51,7 +52,13 @@ def check(subject: Subject) -> Iterator[Problem]:
                 is_grave = link.relation is Relation.LINK and document is owner.document and path != document.path
                 severity = None if is_grave else Severity.WARNING
                 yield Problem(
-                    document.path, link.line, message, remedy, severity, cause=owner.path if is_within_reach else path
+                    document.path,
+                    link.line,
+                    message,
+                    remedy,
+                    severity,
+                    cause=owner.path if is_within_reach else path,
+                    words=[f"#{link.fragment}"],
                 )
 
 

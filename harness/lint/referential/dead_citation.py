@@ -35,6 +35,7 @@ from harness.toolkit.sections import Sections, cited_title, is_id
 from harness.toolkit.tree import Document, parent
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -45,14 +46,23 @@ def check(subject: Subject) -> Iterator[Problem]:
             remedy = f"Did you mean `§{close}`?" if close else "Cite a section that exists, or add this one."
             message = f"{path} has no section `§{cited_title(citation.fragment)}`."
             severity = _severity(citation, owner, subject.toolkit.tree.document(path), sections)
-            yield Problem(citation.document.path, citation.line, message, remedy, severity)
+            yield Problem(
+                citation.document.path,
+                citation.line,
+                message,
+                remedy,
+                severity,
+                words=[f"§{cited_title(citation.fragment)}"],
+            )
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = basename(meant) != basename(citation.target) and "/" not in citation.target
             is_misspelt &= citation.target.isascii() and not parent(meant).endswith(("agents", "commands"))
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"
-                yield Problem(citation.document.path, citation.line, message, remedy, Severity.WARNING)
+                yield Problem(
+                    citation.document.path, citation.line, message, remedy, Severity.WARNING, words=[citation.target]
+                )
 
 
 def _severity(citation: Reference, owner: Component, cited: Document, sections: Sections) -> Severity:

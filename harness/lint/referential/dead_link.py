@@ -33,6 +33,7 @@ from harness.toolkit.references.context import is_an_output, is_hypothetical, is
 from harness.toolkit.tree import is_within
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 _PROJECT_FOLDERS = regex(r"/|(?:\./)?(?:docs?|src|lib|app|tests?|packages|\.github)/")
 _DATA = regex(r"(?:\./)?[^/]+\.(?:json|csv|html|log|xlsx|pdf)")

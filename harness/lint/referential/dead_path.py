@@ -42,6 +42,7 @@ from harness.toolkit.references.files import CUSTOMARY_FOLDERS
 from harness.toolkit.tree import Document, is_within, join, normalise, parent
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 _IF_THERE = regex(r"\b(?:if (?:available|present|any)|planned|future|todo|coming soon)\b", re.I)
 _OF_A_SKILL = regex(r"/SKILL\.md$|(?:^|/)(?:references?|shared|_shared)/")

@@ -22,6 +22,7 @@ from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -40,10 +41,12 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             elif plugin := subject.toolkit.foreign_plugin(name) or _plugin_in_readme(subject.toolkit, agent, name):
                 message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."
-                yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+                remedy = "Tell your users that they need that plugin."
+                yield Problem(agent.path, line, message, remedy, Severity.NOTICE, words=[name])
             elif name in WIDELY_INSTALLED_SKILLS:
                 message = f"`{name}` wasn't checked: it is a common skill of another plugin."
-                yield Problem(agent.path, line, message, "Tell your users that they need that plugin.", Severity.NOTICE)
+                remedy = "Tell your users that they need that plugin."
+                yield Problem(agent.path, line, message, remedy, Severity.NOTICE, words=[name])
             else:
                 close = subject.toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add the skill, or remove it from `skills`."

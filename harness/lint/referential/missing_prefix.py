@@ -27,6 +27,7 @@ from harness.toolkit.references.context import is_in_code_comment, is_in_example
 from harness.toolkit.references.spawns import in_context
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 
 def check(subject: Subject) -> Iterator[Problem]:

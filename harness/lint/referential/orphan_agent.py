@@ -38,6 +38,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             f"No skill or command uses the agent `{agent.name}`.",
             remedy or "Name it in the skill that should spawn it, or delete it.",
             None if subject.classes.in_use else Severity.NOTICE,
+            words=[agent.name],
         )
 
 

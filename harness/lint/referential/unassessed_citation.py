@@ -33,4 +33,4 @@ def check(subject: Subject) -> Iterator[Problem]:
         more = f", nor were {len(others)} more in this file" if others else ""
         message = f"`§{cited_title(first.fragment)}` was not assessed{more}. It isn't clear which section is meant."
         remedy = "Name a file of the toolkit just before the `§`, or set `citations` in harness.yaml."
-        yield Problem(path, first.line, message, remedy)
+        yield Problem(path, first.line, message, remedy, words=[f"§{cited_title(first.fragment)}"])

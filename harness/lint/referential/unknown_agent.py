@@ -44,6 +44,7 @@ from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Document, join
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 _FROM_A_PLUGIN = regex(r"\b(?:from|of|in|by|with) (?:the )?[`*]*([\w-]+)[`*]* plugin\b|([\w-]+)[`*]* plugin['’]s")
 _SOMETHING_ELSE = regex(r"[`*]* (?:(?:skill|command|workflow|teammate|tool)\b|\(\[)")

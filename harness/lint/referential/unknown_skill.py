@@ -34,6 +34,7 @@ from harness.toolkit.references.context import (
 from harness.toolkit.references.names import is_told_to_run
 
 SEVERITY = Severity.WARNING
+GROUPED = True
 
 _ROUTE = regex(
     r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?|urls?|paths?|pages?|folders?|directory|workflows?|bot|slack|comment))\b"
@@ -55,7 +56,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             path, name = reference.document.path, reference.target
             if skill and reference.verbatim and not skill.model_invocable and not _is_known_to_fail(reference):
                 message = f"The Skill tool can't start `{name}`, which has `disable-model-invocation: true`."
-                yield Problem(path, reference.line, message, "Ask the user to run it, or remove that key.")
+                remedy = "Ask the user to run it, or remove that key."
+                yield Problem(path, reference.line, message, remedy, words=[name])
             elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
                 grouped = (other.name for other in toolkit.components if other.name.endswith(f":{name}"))
                 close = next(grouped, None) or toolkit.callable_names.nearest(name)

@@ -26,4 +26,4 @@ def check(subject: Subject) -> Iterator[Problem]:
             effect = "Only `tools` limits this agent." if has_tools else "This agent loads with every tool."
             remedy = "Remove the key." if has_tools else "Rename the key to `tools`."
             line = agent.document.frontmatter.line_of(key)
-            yield Problem(agent.path, line, f"`{key}` is ignored on an agent. {effect}", remedy)
+            yield Problem(agent.path, line, f"`{key}` is ignored on an agent. {effect}", remedy, words=[key])

@@ -33,4 +33,5 @@ def check(subject: Subject) -> Iterator[Problem]:
                     yield Problem(document.path, line, f"This comment {lack}, so it silences nothing.", _FORM)
                 elif unknown := next((name for name in rules if name not in known), None):
                     remedy = did_you_mean(unknown, known).strip() or _FORM
-                    yield Problem(document.path, line, f"There is no rule `{unknown}` to silence.", remedy)
+                    message = f"There is no rule `{unknown}` to silence."
+                    yield Problem(document.path, line, message, remedy, words=[unknown])

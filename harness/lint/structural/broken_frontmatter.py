@@ -40,14 +40,13 @@ def check(subject: Subject) -> Iterator[Problem]:
             else:
                 remedy = "Write a long value as a block: `key: |`, then the text in indented lines."
             edits = quoting(component.document, matter.lost.line, matter.lost.key)
-            yield Problem(component.path, matter.lost.line, message, remedy, edits=edits)
+            yield Problem(component.path, matter.lost.line, message, remedy, edits=edits, words=[matter.lost.key])
         elif matter.ended_early and (keys := matter.keys_lost()):
             message = f"The frontmatter ends at the `---` in this line, so it loses `{'`, `'.join(keys)}`."
             if component.kind == "agent" and "tools" in keys:
                 message += " This agent loads with every tool."
-            yield Problem(
-                component.path, matter.ended_early.line, message, "Remove the `---`. Quotes don't protect it."
-            )
+            remedy = "Remove the `---`. Quotes don't protect it."
+            yield Problem(component.path, matter.ended_early.line, message, remedy, words=["---"])
 
 
 def _consequence(component: Component) -> str:

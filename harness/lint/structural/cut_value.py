@@ -41,7 +41,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             # `model: #opus` and `Sorts. #TODO` may well be comments. An issue's number and a colour aren't.
             is_value = re.match(r"#\d", comment) if key in _SENTENCES else re.fullmatch(r"#[\da-fA-F]{6}", comment)
             edits = quoting(component.document, line, key) if is_value else ()
-            yield Problem(component.path, line, message, "Put the value in quotes.", severity, edits=edits)
+            remedy = "Put the value in quotes."
+            yield Problem(component.path, line, message, remedy, severity, edits=edits, words=[key, "#"])
         listed = sum(len(matter.meant(key) or "") for key in ("description", "when_to_use"))
         if component.kind != "agent" and listed > LISTED_CHARACTERS:
             message = f"The description has {listed:,} characters, and the model sees {LISTED_CHARACTERS:,}."
@@ -49,4 +50,5 @@ def check(subject: Subject) -> Iterator[Problem]:
             yield Problem(component.path, line, message, "Move the details to the body.", cause="length")
         if matter.ended_early and not matter.keys_lost():
             message = "The frontmatter ends at the `---` in this line, and the rest of it is dropped."
-            yield Problem(component.path, matter.ended_early.line, message, "Keep `---` alone on the closing line.")
+            remedy = "Keep `---` alone on the closing line."
+            yield Problem(component.path, matter.ended_early.line, message, remedy, words=["---"])

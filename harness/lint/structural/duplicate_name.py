@@ -19,6 +19,7 @@ from harness.lint.subject import Subject
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 
 
 def check(subject: Subject) -> Iterator[Problem]:
@@ -27,7 +28,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         owner = min(rivals, key=lambda other: (not other.path.endswith(f"/{other.name}.md"), other.path))
         if owner is not agent:
             message = f"{owner.path} is named `{agent.name}` too, and only one of the two loads."
-            yield Problem(agent.path, agent.document.frontmatter.line_of("name"), message, "Give each its own `name`.")
+            remedy = "Give each its own `name`."
+            yield Problem(agent.path, agent.document.frontmatter.line_of("name"), message, remedy, words=[agent.name])
 
 
 def _clash(one: Component, other: Component) -> bool:

@@ -27,9 +27,10 @@ def check(subject: Subject) -> Iterator[Problem]:
         if component.kind == "agent" and component.plugin:
             for key in filter(values.get, ("permissionMode", "hooks", "mcpServers")):
                 remedy = "Remove it, or ship this agent in `.claude/agents/`."
-                yield Problem(component.path, line_of(key), f"`{key}` is ignored on a plugin's agent.", remedy)
+                message = f"`{key}` is ignored on a plugin's agent."
+                yield Problem(component.path, line_of(key), message, remedy, words=[key])
         elif component.kind != "agent" and values.get("context") != "fork":
             for key in filter(values.get, ("agent", "background")):
                 message = f"`{key}` has no effect: this {component.kind} runs in the main conversation."
                 remedy = "Add `context: fork`, or remove it."
-                yield Problem(component.path, line_of(key), message, remedy, Severity.NOTICE)
+                yield Problem(component.path, line_of(key), message, remedy, Severity.NOTICE, words=[key])

@@ -23,4 +23,5 @@ def check(subject: Subject) -> Iterator[Problem]:
     for agent in subject.agents:
         if not agent.plugin and (":" in agent.name or agent.name.startswith("-")):
             line, better = agent.document.frontmatter.line_of("name"), agent.name.replace(":", "-").strip("-")
-            yield Problem(agent.path, line, f"An agent named `{agent.name}` doesn't load.", f"Write `name: {better}`.")
+            message = f"An agent named `{agent.name}` doesn't load."
+            yield Problem(agent.path, line, message, f"Write `name: {better}`.", words=[agent.name])

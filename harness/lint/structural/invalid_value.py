@@ -50,7 +50,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             if value is not None and key in known_keys(component.kind) and (fault := _fault(key, value)):
                 shown = f"`{value}`" if len(str(value)) <= 40 and "\n" not in str(value) else "This"
                 line = component.document.frontmatter.line_of(key)
-                yield Problem(component.path, line, f"{shown} is not a known value of `{key}`.", *fault)
+                message = f"{shown} is not a known value of `{key}`."
+                yield Problem(component.path, line, message, *fault, words=[str(value), key])
 
 
 def _fault(key: str, value: object) -> _Fault | None:

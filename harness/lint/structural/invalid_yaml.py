@@ -28,7 +28,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             if key != "argument-hint":
                 message = f"This is invalid YAML: {cause}. Claude Code repairs it, but other tools reject the file."
                 remedy = "Put the value in quotes." if key else "Indent with spaces."
-                yield Problem(component.path, line, message, remedy, edits=quoting(component.document, line, key))
+                edits = quoting(component.document, line, key)
+                yield Problem(component.path, line, message, remedy, edits=edits, words=[key])
         for line, earlier, key in matter.repeated:
             message = f"`{key}` is given twice, so the value in {earlier} is dropped."
-            yield Problem(component.path, line, message, "Keep one of them.", cause=f"repeated {key}")
+            yield Problem(component.path, line, message, "Keep one of them.", cause=f"repeated {key}", words=[key])

@@ -38,7 +38,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             remedy = "Put the description in quotes."
             line = matter.line_of("description")
             edits = quoting(component.document, line, "description")
-            yield Problem(component.path, line, f"{message} {_effect(component)}", remedy, edits=edits)
+            message = f"{message} {_effect(component)}"
+            yield Problem(component.path, line, message, remedy, edits=edits, words=["description"])
         elif missing := [key for key in _needed(component) if not matter.meant(key)]:
             lack = f"no `{'` and no `'.join(missing)}`" if matter.present else "no frontmatter"
             remedy = f"Add `{'` and `'.join(missing)}` between two lines of `---` at the top of the file."
@@ -48,7 +49,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             is_aside = not component.plugin and "name" in missing and not parent(component.path).endswith("agents")
             is_aside |= component.kind == "agent" and not matter.present and subject.is_read_by_path(component.path)
             severity = Severity.NOTICE if is_aside else Severity.WARNING if loads else None
-            yield Problem(component.path, matter.line_of(missing[0]), message, remedy, severity)
+            yield Problem(component.path, matter.line_of(missing[0]), message, remedy, severity, words=missing)
 
 
 def _needed(component: Component) -> tuple[str, ...]:

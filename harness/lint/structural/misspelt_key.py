@@ -23,6 +23,5 @@ def check(subject: Subject) -> Iterator[Problem]:
     for component, key, meant in ignored_keys(subject):
         if meant and not is_tool_list_of_skills(component, key):
             line = component.document.frontmatter.line_of(key)
-            yield Problem(
-                component.path, line, f"`{key}` is ignored on this {component.kind}.", f"Did you mean `{meant}`?"
-            )
+            message = f"`{key}` is ignored on this {component.kind}."
+            yield Problem(component.path, line, message, f"Did you mean `{meant}`?", words=[key])

@@ -27,4 +27,4 @@ def check(subject: Subject) -> Iterator[Problem]:
         if tool.meant:
             effect = _EFFECTS.get(tool.key, "`{}` isn't taken away.").format(tool.meant)
             message = f"There is no tool `{tool.name}`. {effect}"
-            yield Problem(tool.component.path, tool.line, message, f"Did you mean `{tool.meant}`?")
+            yield Problem(tool.component.path, tool.line, message, f"Did you mean `{tool.meant}`?", words=[tool.name])

@@ -40,4 +40,4 @@ def check(subject: Subject) -> Iterator[Problem]:
             remedy = f"Write `name: {skill.name}`, or rename the folder."
             is_title = " " in name or name != name.lower() or name.endswith(f":{skill.name}")
             severity = Severity.NOTICE if is_title and subject.profile is Profile.CLAUDE_CODE else None
-            yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names")
+            yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names", words=[name])

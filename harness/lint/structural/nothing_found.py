@@ -15,6 +15,7 @@ from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
 
 SEVERITY = Severity.ERROR
+FIXED_BECAUSE = "a check of nothing proves nothing"
 
 
 def check(subject: Subject) -> Iterator[Problem]:

@@ -23,6 +23,7 @@ from harness.prose.markdown import Span, covering
 from harness.toolkit.tree import Document
 
 SEVERITY = Severity.WARNING
+GROUPED = True
 
 _REACH = 400
 _POSITIONAL = regex(r"\$(?<!\\\$)(\d)(?!\w|[.,]\d)", re.A)

@@ -29,6 +29,5 @@ def check(subject: Subject) -> Iterator[Problem]:
     for (kind, key), (first, *others) in users.items():
         also = f" It is in {len(others) + 1} files." if others else ""
         line = first.document.frontmatter.line_of(key)
-        yield Problem(
-            first.path, line, f"`{key}` is not a known key of {kind}s.{also}", "Your own keys can go under `metadata`."
-        )
+        message = f"`{key}` is not a known key of {kind}s.{also}"
+        yield Problem(first.path, line, message, "Your own keys can go under `metadata`.", words=[key])

@@ -32,4 +32,4 @@ def check(subject: Subject) -> Iterator[Problem]:
         else:
             message, remedy = f"`{name}` is not a known tool.", "An MCP server's tool is `mcp__<server>__<tool>`."
         also = f" It is listed {len(others) + 1} times." if others else ""
-        yield Problem(first.component.path, first.line, message + also, remedy)
+        yield Problem(first.component.path, first.line, message + also, remedy, words=[name])

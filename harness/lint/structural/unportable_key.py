@@ -30,4 +30,4 @@ def check(subject: Subject) -> Iterator[Problem]:
             if key not in _IN_THE_SPEC:
                 remedy = "Only Claude Code reads it. Do without it." if key in SKILL_KEYS else "Move it to `metadata`."
                 line = skill.document.frontmatter.line_of(key)
-                yield Problem(skill.path, line, f"`{key}` is not in the Agent Skills spec.", remedy)
+                yield Problem(skill.path, line, f"`{key}` is not in the Agent Skills spec.", remedy, words=[key])

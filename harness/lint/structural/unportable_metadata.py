@@ -39,7 +39,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             for faults, severity in ((_rejected, None), (_doubtful, Severity.WARNING)):
                 for key, fault, remedy in faults(skill.frontmatter):
                     line = skill.document.frontmatter.line_of(key)
-                    yield Problem(skill.path, line, f"`{key}` {fault}.", remedy, severity)
+                    yield Problem(skill.path, line, f"`{key}` {fault}.", remedy, severity, words=[key])
 
 
 def _rejected(values: dict[str, Any]) -> _Faults:

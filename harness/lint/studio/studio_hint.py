@@ -22,7 +22,8 @@ def check(subject: Subject) -> Iterator[Problem]:
             continue  # check 1 says so
         hint, line = matter.meant("argument-hint") or "", matter.line_of("argument-hint")
         if hint in ("", "[]"):
-            yield Problem(skill.path, line, "`argument-hint` is empty.", 'Name the arguments, or say "[no arguments]".')
+            remedy = 'Name the arguments, or say "[no arguments]".'
+            yield Problem(skill.path, line, "`argument-hint` is empty.", remedy, words=["argument-hint"])
             continue
         modes = _modes(body_of(skill.document), skill.name)
         offered = set(re.findall(r"\w[\w-]*", hint.lower()))
@@ -30,7 +31,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         stands_for_all = "e.g." in hint or (missing == [f"`{mode}`" for mode in modes] and offered & _ANY_MODE)
         if len(modes) > 1 and missing and not stands_for_all:
             message = f"`argument-hint` leaves out {', '.join(missing)}, which the skill documents as a mode."
-            yield Problem(skill.path, line, message, "Add each mode to the hint.")
+            yield Problem(skill.path, line, message, "Add each mode to the hint.", words=["argument-hint"])
 
 
 def _modes(body: str, name: str) -> list[str]:

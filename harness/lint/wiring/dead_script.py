@@ -23,6 +23,7 @@ from harness.lint.wiring._launches import HOOK, LINE, PLUGIN_ROOT, PROJECT_DIR, 
 from harness.toolkit.tree import Tree, is_within, normalise, parent
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 LAYER = 2
 
 _EFFECTS = {HOOK: "This hook never does its work.", SERVER: "This server doesn't start.", LINE: "This `!` line fails."}

@@ -19,6 +19,7 @@ from harness.lint.subject import Subject
 from harness.lint.wiring._launches import launches
 
 SEVERITY = Severity.ERROR
+GROUPED = True
 LAYER = 2
 
 
