@@ -118,7 +118,7 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 def results(fork):
     root = pathlib.Path({str(kit.root)!r})
-    return check_toolkit(load_toolkit(root), fork=fork), Project(load_toolkit(root)).assess(fork=fork)
+    return check_toolkit(load_toolkit(root)), Project(load_toolkit(root)).assess(fork=fork)
 checked, assessed = forked = results(True)
 assert forked == results(False)
 print(json.dumps([sorted({{f.rule for f in checked.findings}}), assessed.counts, len(assessed.strays)]))

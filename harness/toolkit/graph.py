@@ -65,8 +65,8 @@ class Graph:
         if plugin := component.plugin:
             taken = {(found.document, found.offset) for found in references}
             taken.update((found.document, found.offset) for found, _ in self.spawns(component))
-            prefixed = (found for text in self.documents(component) for found in prefixed(text, plugin.name))
-            references += [found for found in prefixed if (found.document, found.offset) not in taken]
+            named = (found for text in self.documents(component) for found in prefixed(text, plugin.name))
+            references += [found for found in named if (found.document, found.offset) not in taken]
         targets = {name: self._callable(name, component) for name in {found.target for found in references}}
         return [Edge(found, targets[found.target]) for found in references]
 
