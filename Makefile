@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint setup generate pins
+# Without cached bytecode, each worker and each command that a test starts compiles everything again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test coverage quick lint setup generate pins
 
 demo: setup
 	$(BIN)/python scripts/demo.py
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_FLAGS)
+
+# Lists the lines and branches that no test reaches. Code that runs inside a sandbox isn't measured.
+coverage: setup
+	$(BIN)/pytest -q -n auto --dist loadgroup --cov $(PYTEST_FLAGS)
 
 # The rules, contracts and promises on given facts. Nothing here starts Claude Code or a browser.
 quick: setup

@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 
@@ -17,6 +18,9 @@ os.environ |= NO_CLOUD_LOOKUPS
 # No folder can be there, so nothing that a test starts finds the transcripts of whoever runs it.
 os.environ["CLAUDE_CONFIG_DIR"] = os.path.join(os.devnull, "claude")
 
+# Collection makes many objects that last, and searching them for cycles is wasted.
+gc.set_threshold(100_000)
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -32,7 +36,16 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "container: needs Podman, so it runs only under scripts/with_podman.sh")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as some tests wait for a timeout."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_modifyitems(items):
+    # The slow files go first, so that no worker is left with one at the end.
+    slow = {item.path for item in items if item.get_closest_marker("sandbox")}
+    items.sort(key=lambda item: item.path not in slow)
     if "SKILL_HARNESS_TEST_BASE" not in os.environ:
         items[:] = [item for item in items if not item.get_closest_marker("container")]
     try:

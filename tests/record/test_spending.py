@@ -100,6 +100,7 @@ def test_in_a_terminal_it_asks(kit, model, typed, code):
 @needs_sandbox
 def test_a_bearer_token_reaches_the_endpoint_and_nothing_else(kit, model):
     kit.skill("look")
+    kit.preloads = False
     model.answer = runs("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline")
     done = kit.run("record", "--yes", env={"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": KEY})
     assert done.returncode == 0

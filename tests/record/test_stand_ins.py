@@ -136,6 +136,7 @@ def test_a_second_recording_has_the_same_bytes(played):
     kit, _ = played
     snapshots = [kit.root / f"snapshots/{name}/default.json" for name in ("reads", "tools")]
     before = [path.read_bytes() for path in snapshots]
+    kit.preloads = False
     kit.record("--all", "--forget", "--skill", "reads", "--skill", "tools")
     assert [path.read_bytes() for path in snapshots] == before
 

@@ -12,6 +12,7 @@ from toolkit.builders import write_files
 
 from harness.evidence.snapshot import TapedTrial
 from harness.evidence.views import with_views
+from support import preloaded
 
 HARNESS = [sys.executable, "-m", "harness"]
 CONTAINER_BASE = os.environ.get("SKILL_HARNESS_TEST_BASE", "localhost/skill-harness-base")
@@ -42,12 +43,16 @@ def question(text="May I go on?"):
 class Kit:
     """It has a HOME and a temporary folder of its own, and accepts scripted snapshots until configured anew."""
 
+    preloads = True
+    """A test turns this off if it needs a new interpreter, with its own hash seed and its own /proc/PID/environ."""
+
     def __init__(self, folder):
         self.root, self.home, self.tmp = folder / "my kit", folder / "home", folder / "tmp"
         self.home.mkdir(parents=True)
         self.tmp.mkdir()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.tmp), "LANG": "C.UTF-8"}
         self.env |= NO_CLOUD_LOOKUPS
+        self.env |= {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
         self.configure()
 
     def write(self, files):
@@ -70,15 +75,12 @@ class Kit:
         self.write({f"cases/{key}.yaml": yaml.safe_dump({"cases": list(cases)})})
 
     def run(self, *arguments, env=None, stdin=subprocess.DEVNULL):
-        done = subprocess.run(
-            [*HARNESS, *map(str, arguments)],
-            cwd=self.root,
-            env=self.env | (env or {}),
-            stdin=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-        )
+        words, env = list(map(str, arguments)), self.env | (env or {})
+        options = {"cwd": self.root, "env": env, "timeout": 300}
+        if self.preloads and stdin == subprocess.DEVNULL and preloaded.suits(words, env):
+            done = preloaded.run(words, **options)
+        else:
+            done = subprocess.run([*HARNESS, *words], stdin=stdin, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
