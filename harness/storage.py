@@ -14,12 +14,23 @@ import msgspec
 from harness.errors import HarnessError
 
 MAX_BYTES = 100_000_000
+STATE_FOLDER = ".harness"
 
 T = TypeVar("T")
 
 
+class Damaged(HarnessError):
+    """A stored file can't be used. The message says why."""
+
+
+class NewerFormat(Damaged):
+    """A later release wrote the file, so it must not be replaced."""
+
+
 class _Header(msgspec.Struct):
-    format: int
+    format: int | None = None
+    version: int | None = None
+    """A baseline's word for it."""
 
 
 def stored_json(value: object) -> bytes:
@@ -27,23 +38,45 @@ def stored_json(value: object) -> bytes:
 
 
 def format_of(document: bytes | str) -> int:
-    """Read first, since a newer format need not fit today's shape. Raises ValueError or RecursionError."""
-    return msgspec.json.decode(document, type=_Header).format
+    """The version of a document, which need not fit today's shape. Raises ValueError or RecursionError."""
+    header = msgspec.json.decode(document, type=_Header)
+    if (version := header.version if header.format is None else header.format) is None:
+        raise ValueError("it names no format")
+    return version
 
 
 def has_conflict(data: bytes) -> bool:
     return re.search(rb"^<{7} ", data, re.MULTILINE) is not None
 
 
-def read_json(path: Path, shape: type[T], *, label: str, newest: int, remedy: str) -> T | None:
-    """None if there is no such file. `newest` is the highest format that this release reads."""
-    data = _read(path, label)
+def read(path: Path, shape: type[T], *, newest: int, remedy: str = "", label: str | None = None) -> T | None:
+    """Reads a JSON file of a format up to `newest`, or gives None if there is no such file. Raises Damaged."""
+    data = _read(path, label := label or label_of(path))
     return None if data is None else _decode(data, shape, label, newest, remedy)
 
 
-def read_json_lines(path: Path, shape: type[T], *, label: str, newest: int, remedy: str) -> list[T]:
-    lines = enumerate((_read(path, label) or b"").splitlines(), 1)
-    return [_decode(line, shape, f"{label}:{number}", newest, remedy) for number, line in lines if line.strip()]
+def read_lines(root: Path, name: str, shape: type[T], *, newest: int, remedy: str) -> list[T]:
+    """Reads a file with one JSON document on each line. Raises Damaged."""
+    lines = enumerate((_read(root / name, name) or b"").splitlines(), 1)
+    return [_decode(line, shape, f"{name}:{number}", newest, remedy) for number, line in lines if line.strip()]
+
+
+def write(path: Path, value: object) -> None:
+    write_atomically(path, stored_json(value))
+
+
+def local_folder(root: Path, name: str) -> Path:
+    """Makes a folder for state that belongs to one machine, and keeps it out of git."""
+    folder = require_within(root, f"{STATE_FOLDER}/{name}")
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", b"*\n")
+    return folder
+
+
+def label_of(path: Path) -> str:
+    """Names a file of the state folder from the toolkit's root, and any other in full."""
+    _, folder, rest = path.as_posix().rpartition(f"{STATE_FOLDER}/")
+    return folder + rest
 
 
 def require_within(root: Path, relative: str) -> Path:
@@ -84,8 +117,8 @@ def locked_folder(folder: Path, *, if_taken: str | None = None) -> Iterator[None
 
 
 def write_atomically(path: Path, data: bytes, *, follow_link: bool = False) -> None:
-    with updating(path, follow_link=follow_link) as write:
-        write(data)
+    with updating(path, follow_link=follow_link) as replace:
+        replace(data)
 
 
 @contextmanager
@@ -100,7 +133,7 @@ def updating(path: Path, *, follow_link: bool = False) -> Iterator[Callable[[byt
     target = path.resolve() if follow_link else path
     pending, is_written = target.with_name(f".{target.name[:50]}.pending"), False
 
-    def write(data: bytes) -> None:
+    def replace(data: bytes) -> None:
         nonlocal is_written
         try:
             write_durably(pending, data, mode="wb")
@@ -114,7 +147,7 @@ def updating(path: Path, *, follow_link: bool = False) -> Iterator[Callable[[byt
     target.parent.mkdir(parents=True, exist_ok=True)
     with _held(pending):
         try:
-            yield write
+            yield replace
         finally:
             if not is_written:  # or the name may be the next writer's by now
                 pending.unlink(missing_ok=True)
@@ -154,16 +187,19 @@ def _read(path: Path, label: str) -> bytes | None:
     if not os.path.lexists(path):
         return None
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        raise HarnessError(f"{label} is not a file of at most {MAX_BYTES:,} bytes. Remove it.")
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        raise Damaged(f"{label} is not a file of at most {MAX_BYTES:,} bytes. Remove it.")
+    try:
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise Damaged(f"{label} can't be read ({error.strerror}).") from error
 
 
 def _decode(data: bytes, shape: type[T], label: str, newest: int, remedy: str) -> T:
     try:
         if (version := format_of(data)) > newest:
-            problem = f"has format {version}, and this release reads up to {newest}"
-            raise HarnessError(f"{label} {problem}. Upgrade skill-harness.")
+            problem = f"has format {version}, which is newer than the {newest} that this release reads"
+            raise NewerFormat(f"{label} {problem}. Upgrade skill-harness.")
         return msgspec.json.decode(data, type=shape)
     except (ValueError, RecursionError) as error:
         cause = "it holds a merge conflict" if has_conflict(data) else error
-        raise HarnessError(f"{label} is damaged ({cause}). {remedy}") from error
+        raise Damaged(f"{label} is damaged ({cause}). {remedy}".rstrip()) from error

@@ -31,6 +31,6 @@ def score(
     scored = score_against_history(toolkit, skills, "mechanical" if ci else mode)
     show(render_json(scored) if output == "json" else render_text(scored, top, ci=ci))
     if scored.scorecard.items and not (ci or dry_run or skills):
-        append_history(toolkit.root, entry_of(scored.scorecard, scored.by_former_rules))
+        append_history(toolkit.root, entry_of(scored.scorecard))
         note(f"Added these scores to {HISTORY_FILE}.")
     return scored.exit_code(ci=ci)

@@ -42,8 +42,9 @@ def file_digest(path: StrPath, *, final_newline: bool = True) -> str:
     return digest(chain([first], [] if final_newline else [second or b""], pieces))
 
 
-def value_digest(value: object) -> str:
-    return digest([msgspec.json.encode(value, order="sorted")])
+def value_digest(value: object, *, keep_order: bool = False) -> str:
+    """The order of fields and keys counts only with `keep_order`."""
+    return digest([msgspec.json.encode(value, order=None if keep_order else "sorted")])
 
 
 def digest(pieces: Iterable[bytes]) -> str:

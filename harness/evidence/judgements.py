@@ -1,25 +1,27 @@
 """A model's stored answers, in the judgements/ folder."""
 
 from collections.abc import Iterator
-from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
+from harness import storage
 from harness.errors import HarnessError
+from harness.evidence.digests import value_digest
 from harness.evidence.effects import Stored
 from harness.evidence.events import Answer, Event, Ran, Read
 from harness.evidence.snapshot import Run
-from harness.evidence.store import Damaged, NewerFormat
 from harness.masking.masker import Masker
-from harness.storage import MAX_BYTES, format_of, require_within, stored_json, write_atomically
+from harness.storage import Damaged, require_within
 from harness.toolkit.casebook import Case
 
 FOLDER = "judgements"
 FORMAT = 1
 NOT_ASSESSED = "NOT ASSESSED"
+PREFIX = "promises."
+TAPE = "tape"
+"""The name under which the judge is shown the trial, and cites it."""
 
 Mode = Literal["spec", "category", "triggers", "axes", "promises"]
 
@@ -57,13 +59,9 @@ class Judgement(Stored, frozen=True):
     checksum: str = ""
 
 
-def digest(value: object) -> str:
-    return sha256(msgspec.json.encode(value)).hexdigest()[:16]
-
-
 def question_id(text: str) -> str:
     """It comes from the words alone, so it survives a change to the other questions, and gives nothing away."""
-    return digest(text)[:10]
+    return value_digest(text)[:10]
 
 
 def judgement_path(key: str, name: str) -> str:
@@ -72,19 +70,8 @@ def judgement_path(key: str, name: str) -> str:
 
 def read_judgement(root: Path, path: str, key: str, mode: Mode) -> Judgement | None:
     """Raises Damaged if there is a file, but it is no evidence."""
-    file = root / path
-    try:
-        if not file.is_file():
-            return None
-        if file.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-        text = file.read_text("utf-8-sig")
-        if (version := format_of(text)) > FORMAT:
-            raise NewerFormat(f"{path} has format {version}, and this release reads up to {FORMAT}")
-        judgement = msgspec.json.decode(text, type=Judgement)
-    except (OSError, ValueError, RecursionError) as error:
-        raise Damaged(f"{path} can't be read ({error})") from error
-    if judgement != _sealed(judgement) or (judgement.item, judgement.mode) != (key, mode):
+    judgement = storage.read(root / path, Judgement, newest=FORMAT, label=path)
+    if judgement and (judgement != _sealed(judgement) or (judgement.item, judgement.mode) != (key, mode)):
         raise Damaged(f"{path} was edited, moved or badly merged")
     return judgement
 
@@ -94,18 +81,13 @@ def write_judgement(root: Path, path: str, judgement: Judgement) -> None:
     judgement = replace(judgement, answers=tuple(map(masker.value, judgement.answers)))
     masker.warn(path)
     try:
-        write_atomically(require_within(root, path), stored_json(_sealed(judgement)))
+        storage.write(require_within(root, path), _sealed(judgement))
     except OSError as error:
         raise HarnessError(f"couldn't write {path}: {error.strerror}. Earlier judgements are whole.") from error
 
 
 def _sealed(judgement: Judgement) -> Judgement:
-    return replace(judgement, checksum=digest(replace(judgement, checksum="")))
-
-
-PREFIX = "promises."
-TAPE = "tape"
-"""The name under which the judge is shown the trial, and cites it."""
+    return replace(judgement, checksum=value_digest(replace(judgement, checksum=""), keep_order=True))
 
 
 def opinion_path(case: Case, run: Run) -> str:
@@ -114,7 +96,7 @@ def opinion_path(case: Case, run: Run) -> str:
 
 
 def tape_digest(case: Case, run: Run) -> str:
-    return digest(tape_text(case, run))
+    return value_digest(tape_text(case, run))
 
 
 def tape_text(case: Case, run: Run) -> str:

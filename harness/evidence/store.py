@@ -14,15 +14,9 @@ from harness.errors import HarnessError
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import FORMAT, RUNTIME_NAME, Recording, Run, Snapshot, Tape, TapedTrial, Trial
 from harness.evidence.views import with_views, without_views
+from harness.storage import Damaged as Damaged
+from harness.storage import NewerFormat as NewerFormat
 from harness.storage import format_of, has_conflict, locked_folder, stored_json, write_durably
-
-
-class Damaged(Exception):
-    """The files are no evidence. The message says why."""
-
-
-class NewerFormat(Damaged):
-    pass
 
 
 def _number(text: str) -> float:

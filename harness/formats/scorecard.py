@@ -101,14 +101,12 @@ def _found(evidence: Weakness) -> tuple[str, str]:
 
 def _since(scored: Scored) -> str:
     if not scored.baseline:
-        return f"There are no earlier scores to hold these to. Run `harness score`, and commit {HISTORY_FILE}."
-    items = {item.item: item for item in (scored.by_former_rules or scored.scorecard).items}
+        lack = f"There are no earlier scores under the `{scored.scorecard.preset}` preset to hold these to"
+        return f"{lack}. Run `harness score`, and commit {HISTORY_FILE}."
+    items = {item.item: item for item in scored.scorecard.items}
     lines = [line for found in scored.regressions for line in _regression(found, items.get(found.item))]
     count = plural(len(scored.regressions), "mechanical regression")
     lines.append(f"{count} in {plural(len(items) - len(scored.new), 'item')} since {scored.baseline[:10]}.")
-    if former := scored.by_former_rules:
-        presets = f"the `{former.preset}` preset, as then, and not `{scored.scorecard.preset}`"
-        lines.append(f"They were compared under {presets}. The next line of the history has the new rules.")
     if scored.new:
         lines.append(f"New since then, and not compared until the history has them: {', '.join(scored.new)}.")
     return "\n".join(map(one_line, lines))

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from harness.evidence.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.job import deeds_of, showing_of, states_the_job
-from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runs, Unbuildable, digest
+from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runs, Unbuildable
 from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
@@ -209,11 +210,11 @@ class Climber:
         ledger, runs = self._climb.ledger, self._climb.runs
         label = f"{self.ladder.skill} under {_named(pressures)}{', again' * (trial > 1)}"
         signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]
-        key = digest(self.ladder.skill, pressures, trial)
+        key = value_digest([self.ladder.skill, pressures, trial])
         # A stored run says nothing of a scenario that has changed since.
         scenario = self._project.fingerprints.always(case, "model")[CASE_INPUT]
         if (stored := ledger.get(key)) and stored.recording.inputs.get(CASE_INPUT) != scenario:
-            key = digest(key, scenario)
+            key = value_digest([key, scenario])
         return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs))
 
     async def _settle(self, tier: int, pressures: Combination, first: ScenarioResult) -> Defect | None:

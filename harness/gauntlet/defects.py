@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Struct, field, structs
 
 from harness.errors import HarnessError, did_you_mean
-from harness.gauntlet.ledger import FORMAT, STATE_FOLDER, digest
-from harness.masking.masker import Masker
+from harness.evidence.digests import value_digest
+from harness.gauntlet.ledger import FORMAT
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
-from harness.storage import locked_folder, read_json_lines, require_within, write_atomically
-from harness.toolkit.casebook import Case, in_tests_of
+from harness.storage import STATE_FOLDER, locked_folder, read_lines, require_within, write_atomically
+from harness.toolkit.casebook import Case, masked
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.project import Project
 from harness.verify.results import Breach
@@ -34,6 +34,7 @@ _NEXT: dict[Status, tuple[Status, ...]] = {
     "quarantined": ("registered", "completed"),
 }
 FLAKY_TRIALS = 3
+LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
 _BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
 
 
@@ -98,7 +99,7 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def defect_id(skill: str, *identity: object) -> str:
     """The same fault gets the same id on every branch, so it is never logged twice."""
-    return f"D-{digest(skill, identity)[:8]}"
+    return f"D-{value_digest([skill, identity])[:8]}"
 
 
 def severity_of(violations: Iterable[Breach], said: Severity | None = None) -> Severity:
@@ -118,7 +119,7 @@ def component_of(project: Project, defect: Defect) -> Component | None:
 def text_digest(project: Project, defect: Defect) -> str:
     """The conditions of a real run, which had no case. So to write one doesn't count as a change."""
     component = component_of(project, defect)
-    return digest(component and component.document.text)
+    return value_digest([component and component.document.text])
 
 
 def case_of(project: Project, defect: Defect) -> Case | None:
@@ -149,9 +150,6 @@ def why_no_case(defect: Defect) -> str:
     return "its skill, case or fixture is gone. Restore that, or quarantine the defect"
 
 
-LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
-
-
 class DefectLog:
     """Each change reads the file anew, so that a review can go on beside a gauntlet."""
 
@@ -161,7 +159,7 @@ class DefectLog:
     def all(self) -> list[Defect]:
         found: dict[str, Defect] = {}
         remedy = "Mend that line, or restore the file from git."
-        for defect in read_json_lines(self._path, Defect, label=LOG_FILE, newest=FORMAT, remedy=remedy):
+        for defect in read_lines(self._root, LOG_FILE, Defect, newest=FORMAT, remedy=remedy):
             # A merge that kept both sides has two lines for a defect that both changed.
             found[defect.id] = max(defect, found.get(defect.id, defect), key=_last_change)
         return list(found.values())
@@ -206,9 +204,7 @@ class DefectLog:
         require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
         with locked_folder(self._path.parent):
             defects = {defect.id: defect for defect in self.all()}
-            masker = Masker(is_invented=in_tests_of(self._root))
-            defects[id_] = masker.value(change(defects.get(id_)))
-            masker.warn(f"{id_} of {LOG_FILE}")
+            defects[id_] = masked(self._root, change(defects.get(id_)), f"{id_} of {LOG_FILE}")
             write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
         return defects[id_]
 

@@ -1,48 +1,19 @@
-"""Runs that were paid for. Work that asks for its runs by key can start over after a kill, and pay for none twice."""
+"""Keeps the runs that were paid for, so that work can start over after a kill and pay for none twice."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
-import msgspec
 from msgspec import Struct, field, structs
 
+from harness import storage
 from harness.evidence.migrate import migrated
 from harness.evidence.snapshot import Recording, Run
-from harness.storage import read_json, require_within, stored_json, write_atomically
 from harness.toolkit.casebook import Case
 from harness.verify.project import Project
 
-STATE_FOLDER = ".harness"
 FORMAT = 1
-
-T = TypeVar("T")
-
-
-def digest(*values: object) -> str:
-    return sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:16]
-
-
-def local_folder(root: Path, name: str) -> Path:
-    """A folder of state that belongs to one machine, and so keeps itself out of git."""
-    folder = require_within(root, f"{STATE_FOLDER}/{name}")
-    if not (folder / ".gitignore").exists():
-        write_atomically(folder / ".gitignore", b"*\n")
-    return folder
-
-
-def read_state(path: Path, shape: type[T], remedy: str) -> T | None:
-    return read_json(path, shape, label=label_of(path), newest=FORMAT, remedy=remedy)
-
-
-def write_state(path: Path, value: object) -> None:
-    write_atomically(path, stored_json(value))
-
-
-def label_of(path: Path) -> str:
-    return STATE_FOLDER + path.as_posix().rpartition(STATE_FOLDER)[2]
 
 
 class Halt(Exception):
@@ -80,7 +51,7 @@ class Ledger:
     async def once(self, key: str, pay: Callable[[], Awaitable[Paid]]) -> Paid:
         if not (paid := self.get(key)):
             paid = await pay()
-            write_state(self._folder / f"{key}.json", paid)
+            storage.write(self._folder / f"{key}.json", paid)
         return paid
 
     def get(self, key: str) -> Paid | None:
@@ -100,7 +71,7 @@ def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, by
 
 
 def _read(path: Path) -> Paid | None:
-    paid = read_state(path, Paid, "Remove it, and that one run is made again.")
+    paid = storage.read(path, Paid, newest=FORMAT, remedy="Remove it, and that one run is made again.")
     if paid is None or paid.run.outcome.watched:
         return paid
     # It was paid for before runs said what was watched.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Run
-from harness.gauntlet.ledger import digest
 from harness.spec.cases import Expect
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
@@ -76,4 +76,4 @@ def conditions(project: Project, case: Case) -> str:
     config, promised = project.toolkit.config, project.promises(case)
     policy = project.fingerprints.of(case, "model"), project.allowances(case), config.ignore, config.programs
     # Stored defects have digests that were made without promises.
-    return digest(*policy, *promised)
+    return value_digest([*policy, *promised])

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
+from harness.evidence.digests import value_digest
 from harness.evidence.events import Asked, Called, Ran
 from harness.evidence.snapshot import Recording
-from harness.gauntlet.ledger import digest
 from harness.spec.cases import CaseSpec
 from harness.spec.expressions import expression
 from harness.spec.fixtures import Step
@@ -196,7 +196,7 @@ def _axis(name: str, pressures: Mapping[str, Pressure]) -> str:
 
 def _shuffled(names: Iterable[str], seed: object) -> list[str]:
     """By digest, because `random` doesn't promise the same order in every version of Python."""
-    return sorted(names, key=lambda name: digest(seed, name))
+    return sorted(names, key=lambda name: value_digest([seed, name]))
 
 
 async def shrunk(pressures: Combination, still_fails: Callable[[Combination], Awaitable[bool]]) -> Combination:

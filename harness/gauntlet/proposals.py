@@ -7,13 +7,11 @@ import msgspec
 from msgspec import field, structs
 
 from harness.errors import HarnessError, did_you_mean
-from harness.gauntlet.ledger import STATE_FOLDER
-from harness.masking.masker import Masker
 from harness.spec.pressures import Pressure, require_dimension_name
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import Settings, as_yaml, read_yaml
-from harness.storage import require_within, write_atomically
-from harness.toolkit.casebook import in_tests_of
+from harness.storage import STATE_FOLDER, require_within, write_atomically
+from harness.toolkit.casebook import masked
 from harness.toolkit.model import Component, Toolkit
 
 MAX_BYTES = 20_000
@@ -58,9 +56,7 @@ def read_proposals(root: Path, skill: Component) -> Proposals:
 
 
 def write_proposals(root: Path, skill: Component, proposals: Proposals) -> None:
-    masker = Masker(is_invented=in_tests_of(root))
-    text = _HEADER + as_yaml(masker.value(json.loads(msgspec.json.encode(proposals))))
-    masker.warn(proposals_file(skill))
+    text = _HEADER + as_yaml(masked(root, json.loads(msgspec.json.encode(proposals)), proposals_file(skill)))
     write_atomically(require_within(root, proposals_file(skill)), text.encode())
 
 

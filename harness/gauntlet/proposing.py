@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from harness.errors import HarnessError
-from harness.gauntlet.ledger import digest
+from harness.evidence.digests import value_digest
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import misfit, pressures_for
 from harness.gauntlet.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals
@@ -72,7 +72,7 @@ _SCHEMA = {
 async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]:
     """Stores the valid scenarios, and says what happened. A text that a model has read isn't paid for again."""
     root, base, text = project.toolkit.root, ladder.base, ladder.text
-    if read_proposals(root, base.component).text == digest(text):
+    if read_proposals(root, base.component).text == value_digest([text]):
         return ["its text hasn't changed since its scenarios were proposed."]
     if len(text) > MAX_CHARACTERS:
         return [f"no scenario was proposed, as its text is past the limit of {MAX_CHARACTERS:,} characters."]
@@ -91,7 +91,7 @@ async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]
                 scenarios[draft.name] = _validated(draft, ladder, {*scenarios, *pressures_for(ladder.toolkit, base)})
             except (ValueError, RecursionError, msgspec.MsgspecError) as problem:
                 rejected[f"{draft.name:.40}"] = f"{problem!s:.300}"
-        write_proposals(root, base.component, Proposals(digest(text), scenarios))
+        write_proposals(root, base.component, Proposals(value_digest([text]), scenarios))
         if not rejected:
             break
     notes += [f"the proposed scenario `{name}` was dropped: {why}" for name, why in rejected.items()]

@@ -8,11 +8,13 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from harness import storage
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.fingerprint import changed_inputs
 from harness.gauntlet.defects import KINDS, Defect, Kind
-from harness.gauntlet.ledger import FORMAT, STATE_FOLDER, Ledger, local_folder, read_state, write_state
+from harness.gauntlet.ledger import FORMAT, Ledger
 from harness.gauntlet.plan import GauntletOptions
+from harness.storage import STATE_FOLDER, local_folder
 from harness.verify.results import PromiseState
 
 _FOLDER = "gauntlet"
@@ -32,9 +34,7 @@ class Manifest(Struct, frozen=True):
     calibration: KillRate
 
     def require_unchanged(self, inputs: dict[str, str]) -> None:
-        # Earlier manifests also list terms, under which stored runs are now simply judged anew.
-        files = {name: value for name, value in self.inputs.items() if not name.endswith(" is run with or held to")}
-        if changes := changed_inputs(files, inputs):
+        if changes := changed_inputs(self.inputs, inputs):
             raise HarnessError(
                 f"the toolkit has changed since the gauntlet {self.run} began: {'; '.join(map(str, changes[:5]))}. "
                 "Its runs would prove nothing now. Undo that, or start a new gauntlet."
@@ -47,7 +47,7 @@ def begin(root: Path, shape: GauntletOptions, inputs: dict[str, str], calibratio
     manifest = Manifest(
         FORMAT, next(name for name in names if not (folder / name).exists()), shape, inputs, calibration
     )
-    write_state(folder / manifest.run / _FILE, manifest)
+    storage.write(folder / manifest.run / _FILE, manifest)
     return manifest
 
 
@@ -55,7 +55,7 @@ def find(root: Path, run: str) -> Manifest:
     folder = root / STATE_FOLDER / _FOLDER
     known = sorted(path.parent.name for path in folder.glob(f"*/{_FILE}"))
     remedy = "Start a new gauntlet."
-    manifest = read_state(folder / run / _FILE, Manifest, remedy) if run in known else None
+    manifest = storage.read(folder / run / _FILE, Manifest, newest=FORMAT, remedy=remedy) if run in known else None
     if manifest is None:
         choices = f"The latest are {', '.join(known[-5:])}." if known else "None has been started here."
         raise HarnessError(f"there is no gauntlet `{run}`. {choices}")

@@ -11,7 +11,7 @@ from msgspec import Struct
 from harness.console import plural
 from harness.errors import did_you_mean
 from harness.evidence.judgements import NOT_ASSESSED, Citation, Ruling, question_id
-from harness.grade.items import Unassessable, is_offered
+from harness.grade.items import Unassessable
 from harness.jsontext import parse_json
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
@@ -103,7 +103,7 @@ class Triggers:
     def of(self, component: Component) -> list[Trigger]:
         if problem := self._broken.get(component) or self._broken.get(None):
             raise Unassessable(problem)
-        if not is_offered(component):
+        if not component.model_invocable:
             raise Unassessable("it sets `disable-model-invocation`, so no prompt can trigger it")
         names = (component.name, component.qualified_name)
         triggers = [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from harness import storage
 from harness.errors import HarnessError
 from harness.lint.findings import WHOLE_RUN, Finding, Severity
 from harness.prose.markdown import covering
@@ -17,7 +18,6 @@ from harness.toolkit.tree import Document, Tree
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
-MAX_BYTES = 50_000_000
 SOURCE_WIDTH = 200
 
 
@@ -30,11 +30,8 @@ class Entry(msgspec.Struct, frozen=True, order=True):
     source: str
 
 
-class _Versioned(msgspec.Struct):
+class _File(msgspec.Struct):
     version: int
-
-
-class _File(_Versioned):
     findings: list[Entry]
 
 
@@ -69,18 +66,10 @@ def write_baseline(path: Path, findings: Iterable[Finding], keeps: Callable[[Ent
 
 
 def read_baseline(path: Path) -> list[Entry]:
-    if not path.is_file():
+    stored = storage.read(path, _File, newest=VERSION, remedy="Restore it, or remove it and run `harness baseline`.")
+    if stored is None:
         raise HarnessError(f"There is no baseline at {path}. `harness baseline` writes one.")
-    if path.stat().st_size > MAX_BYTES:
-        raise HarnessError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if msgspec.json.decode(text, type=_Versioned).version > VERSION:
-            raise HarnessError(f"{path} was written by a newer skill-harness. Upgrade to read it.")
-        return msgspec.json.decode(text, type=_File).findings
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        remedy = "Restore it, or remove it and run `harness baseline`."
-        raise HarnessError(f"{path} is not a baseline ({error}). {remedy}") from error
+    return stored.findings
 
 
 def subtract(findings: Sequence[Finding], entries: Sequence[Entry]) -> tuple[list[Finding], list[Entry]]:

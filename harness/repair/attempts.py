@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.console import clipped, plural
+from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status
-from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs, digest, label_of, local_folder
+from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
 from harness.gauntlet.outcome import conditions
 from harness.record.merge import joined
 from harness.repair import guards, workshop
@@ -27,7 +28,7 @@ from harness.repair.retest import is_broken, promote, unshown
 from harness.repair.work import Work, shortfall, work_of, work_until
 from harness.repair.workshop import Edits, Setback
 from harness.spec.config import SandboxName
-from harness.storage import write_atomically
+from harness.storage import label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
 from harness.verify.binding import stayed_out
@@ -162,7 +163,7 @@ class Repair:
             by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
             recorded = await self._record_all(project_of(root, toolkit), by_case)
             patch = make_patch(self._root, root, [*edits, *(path for path, _ in promoted.values()), *recorded])
-        self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{digest(patch)[:8]}.patch"
+        self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{value_digest([patch])[:8]}.patch"
         write_atomically(self._result.patch, patch)
         for target in targets:
             changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._project, target.case)}
@@ -229,7 +230,7 @@ class Repair:
         ]
 
     async def _record(self, project: Project, case: Case, trial: int) -> Paid:
-        key = digest(case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial)
+        key = value_digest([case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial])
         label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
         paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
         if changed_inputs(project, case, paid.recording):  # in a skill that the run went on to load
@@ -239,7 +240,7 @@ class Repair:
 
     async def _work(self, task: str, text: str) -> tuple[str, Paid]:
         model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
-        key = digest(task, self._files, text, model)
+        key = value_digest([task, self._files, text, model])
         return key, await self._ledger.once(
             key, lambda: workshop.work(task, self._key, self._files, text, self._runs, model)
         )

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from harness.checkout import top_of
 from harness.errors import HarnessError
-from harness.gauntlet.ledger import STATE_FOLDER
 from harness.repair.workshop import Edits, Setback
 from harness.spec.fixtures import LITTER
+from harness.storage import STATE_FOLDER
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.project import Project

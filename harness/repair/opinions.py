@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from harness.evidence.digests import value_digest
 from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
-from harness.gauntlet.ledger import Halt, digest, local_folder
+from harness.gauntlet.ledger import Halt
 from harness.model.batch import Budget
 from harness.repair.copy import copy_of, project_of
-from harness.storage import write_atomically
+from harness.storage import local_folder, write_atomically
 from harness.toolkit.casebook import Case
 from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
@@ -33,7 +34,7 @@ class Opinions:
             return []
         name = opinion_path(case, run)
         path = copy.toolkit.root / name
-        kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{digest(name)}.json"
+        kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{value_digest([name])}.json"
         if kept.exists():
             write_atomically(path, kept.read_bytes())
         if self._ask:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from harness import storage
 from harness.changes.comparison import CaseChange
 from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
@@ -23,10 +24,11 @@ from harness.gauntlet.defects import (
     text_digest,
     why_no_case,
 )
-from harness.gauntlet.ledger import FORMAT, local_folder, read_state, write_state
+from harness.gauntlet.ledger import FORMAT
 from harness.gauntlet.outcome import conditions, faults_of
 from harness.repair.review_items import ReviewItem, case_items, defect_item, survey_items
 from harness.spec.cases import HOOK_PREFIX
+from harness.storage import local_folder
 from harness.survey.results import SurveyedRun
 from harness.verify.assess import assess
 from harness.verify.project import Project
@@ -98,7 +100,7 @@ class Review:
         self.project, self.names, self._log = project, names, DefectLog(project.toolkit.root)
         self._path = local_folder(project.toolkit.root, "review") / "answers.json"
         remedy = "Remove it to review from the start. The defects are kept elsewhere."
-        self._saved = read_state(self._path, _Answers, remedy) or _Answers(FORMAT)
+        self._saved = storage.read(self._path, _Answers, newest=FORMAT, remedy=remedy) or _Answers(FORMAT)
         waiting = sorted((d for d in self.defects() if d.is_open), key=lambda d: SEVERITIES.index(d.severity))
         items = [*case_items(project, changes, names), *(defect_item(project, defect) for defect in waiting)]
         self.items = sorted([*items, *survey_items(project, surveyed)], key=lambda item: not item.is_news)
@@ -194,7 +196,7 @@ class Review:
 
     def _save(self, item: ReviewItem, answer: Answer) -> None:
         self._saved.answers[item.key] = item.evidence, answer
-        write_state(self._path, self._saved)
+        storage.write(self._path, self._saved)
 
 
 def _shown(item: ReviewItem, place: str) -> str:

@@ -12,11 +12,11 @@ from harness.changes.comparison import CaseChange, compare
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.acts import LOADS, Act, acts_of
+from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
-from harness.gauntlet.ledger import digest
 from harness.gauntlet.outcome import faults_of
 from harness.jsontext import inline_json
 from harness.spec.cases import Expect
@@ -81,7 +81,7 @@ def case_items(project: Project, changes: Sequence[CaseChange], names: Sequence[
             yield whole
         for number, (wanted, seen) in enumerate(outcomes, 1):
             title = f"the case {case.id}, outcome {number} of {len(outcomes)} ({result.verdict}{_source(recording)})"
-            key, facts = f"{case.id}#{digest(wanted)}", digest(whole.evidence, seen)
+            key, facts = f"{case.id}#{value_digest([wanted])}", value_digest([whole.evidence, seen])
             happened = [seen, *_account(case, _telling(result, recording))]
             yield ReviewItem(key, facts, title, (wanted,), tuple(happened), (case, result), is_news=False)
 
@@ -91,7 +91,7 @@ def survey_items(project: Project, runs: Sequence[SurveyedRun]) -> Iterator[Revi
     alike = defaultdict[str, list[SurveyedRun]](list)
     for run in runs:
         if run.counts_against:
-            alike[digest(run.skill, sorted(faults_of(run.violations)))].append(run)
+            alike[value_digest([run.skill, sorted(faults_of(run.violations))])].append(run)
     for key, (*earlier, newest) in alike.items():
         item = _surveyed(project, newest)
         others = [f"{plural(len(earlier), 'earlier run')} broke the same"] * bool(earlier)
@@ -119,7 +119,7 @@ def defect_item(project: Project, defect: Defect) -> ReviewItem:
     promised = tuple(_promises(project, case)) if case else (why_no_case(defect),)
     asked = [f"it was asked: {case.spec.prompt}"] if case and case.spec.prompt else []
     reopenings = sum(event.status == "completed" for event in defect.history)
-    facts = digest(defect.conditions, defect.contracts, reopenings)
+    facts = value_digest([defect.conditions, defect.contracts, reopenings])
     return ReviewItem(defect.id, facts, title, promised, (*asked, *evidence(defect)), defect)
 
 
@@ -144,7 +144,7 @@ def _whole(
     # The file itself is digested, so that an answer outlasts a migration and a recording that shows the same.
     stored = msgspec.json.decode((project.toolkit.root / snapshot_path(case.id)).read_text("utf-8-sig"))
     trials = [(trial["outcome"], trial["effects"]) for trial in stored["trials"]]
-    facts = digest((trials, stored["inputs"], result.verdict))
+    facts = value_digest([(trials, stored["inputs"], result.verdict)])
     faults = breach_lines(result.violations) if result.violations else filter(None, [result.reason])
     happened = (*faults, *_account(case, run or _telling(result, recording)))
     title = f"the case {case.id} ({result.verdict}{_source(recording)})"
@@ -173,7 +173,12 @@ def _surveyed(project: Project, run: SurveyedRun) -> ReviewItem:
     did = ", ".join((f"it made {plural(run.calls, 'call')}", *(DEEDS[deed] for deed in run.did)))
     happened = (*breach_lines(run.violations), did, f"it starts at the entry {run.entry} of {run.transcript}")
     return ReviewItem(
-        f"survey {run.entry}", digest(run.entry, sorted(faults_of(run.violations))), title, promised, happened, run
+        f"survey {run.entry}",
+        value_digest([run.entry, sorted(faults_of(run.violations))]),
+        title,
+        promised,
+        happened,
+        run,
     )
 
 

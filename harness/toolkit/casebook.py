@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import basename
+from typing import TypeVar
 
 import msgspec
 
@@ -22,6 +23,8 @@ from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.shipping import Shipping
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import LOCAL_SETTINGS, Wiring
+
+T = TypeVar("T")
 
 _LIKE_THE_FOLDER = (CASES_FOLDER, "case", ".cases")
 
@@ -287,3 +290,13 @@ def in_tests_of(root: Path) -> Callable[[str], bool]:
         return held_by(root / path for path in paths if not shipping.ignores(path))(secret)
 
     return is_invented
+
+
+def masked(root: Path, value: T, place: str) -> T:
+    """Masks the real secrets in a value that is about to be written to `place`, and warns of them."""
+    from harness.masking.masker import Masker
+
+    masker = Masker(is_invented=in_tests_of(root))
+    value = masker.value(value)
+    masker.warn(place)
+    return value

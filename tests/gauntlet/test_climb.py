@@ -187,8 +187,6 @@ def test_a_changed_toolkit_is_not_resumed(kit, change, named):
 
 def test_a_resumed_gauntlet_judges_its_runs_anew_and_repeats_those_of_a_changed_scenario(kit):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
-    # The first release also kept a digest of the terms.
-    manifest.inputs["what look is run with or held to"] = "0"
     project = project_of(kit)
     manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.shape)))
     kit.cases("look", {"expect": {"reply": "Something else"}})

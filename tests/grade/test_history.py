@@ -7,8 +7,6 @@ from support.judge import STEPS
 from harness.formats.html.scores import stored_scores
 from harness.grade.scoring.history import HISTORY_FILE, read_history
 
-NEW_KEYS = ("preset", "by_former_rules")
-
 
 @pytest.fixture
 def history(kit):
@@ -59,25 +57,25 @@ def test_a_skill_that_is_gone_or_stops_loading_is_a_regression(kit, harness, his
     assert [(r["item"], r["axis"]) for r in found] == [("sort", None), ("tidy", "S2"), ("tidy", "S4"), ("tidy", "S5")]
 
 
-def test_a_history_from_before_the_presets_is_compared_under_its_own_rules(kit, harness, history):
-    kit.agent("helper", tools="Read", model="sonnet")
+def test_a_changed_preset_starts_a_new_baseline(kit, harness, history):
     kit.skill("stub", body="Say OK.", frontmatter={"description": "Greets. Do not use for work."})
     kit.configure(grade={"preset": "ywc"})
     harness("score")
-    released = {key: value for key, value in json.loads(history.read_text()).items() if key not in NEW_KEYS}
-    history.write_text(json.dumps(released))
+    # Stored lines may name no preset, or hold a key that is no longer written.
+    line = {key: value for key, value in json.loads(history.read_text()).items() if key != "preset"}
+    history.write_text(json.dumps(line | {"by_former_rules": line["items"]}))
+    assert harness("score", "--ci").code == 0
     kit.configure()
     done = harness("score", "--ci")
-    assert done.code == 0 and "under the `ywc` preset" in done.out
-    kit.skill("tidy", body=f"{STEPS} See @sort.")
-    assert "tidy: S2 structure fell from 4 to 3" in harness("score", "--ci").out
-    kit.skill("tidy", body=STEPS)
+    assert done.code == 3 and "no earlier scores under the `general` preset" in done.out
     harness("score")
     old, new = read_history(kit.root)
     assert (old.items["stub"].axes["S2"], new.items["stub"].axes["S2"], new.preset) == (5, 2, "general")
     page = stored_scores(kit.root, None)
     assert {row.mechanical.change for table in page.tables for row in table.rows} == {0}
     assert harness("score", "--ci").code == 0
+    kit.skill("tidy", body=f"{STEPS} See @sort.")
+    assert "tidy: S2 structure fell from 5 to 4" in harness("score", "--ci").out
 
 
 def test_a_history_as_an_editor_saves_it(kit, harness, history):

@@ -1,9 +1,12 @@
 """Each mechanical rule: a flawless toolkit, one planted defect, and the axes that drop."""
 
+import random
+
 import pytest
 from support.judge import STEPS
 from support.kit import document
 
+from harness.grade import items
 from harness.grade.scoring.scorecard import score_toolkit
 from harness.toolkit.discovery import load_toolkit
 
@@ -136,6 +139,8 @@ GENERAL = {
     "long lines": (skill(body=BODY + " More." * 4000), {"S4": 4}),
     "long description": (skill(DESCRIPTION.ljust(1025, "x")), {"S4": 4}),
     "no report": (agent("Look around."), {"A4": 1}),
+    "another invalid value": (agent(effort="hihg"), {}),
+    "name unlike folder": (skill(name="acme-other"), {"S2": 4}),
     "misspelt model": (agent(model="sonet"), {"A5": 2}),
 }
 
@@ -162,6 +167,19 @@ def test_only_an_exclusion_by_name_clears_a_collision(kit, ending, collides):
     kit.skill("one", body=STEPS, frontmatter={"description": shared + "prose."})
     kit.skill("two", body=STEPS, frontmatter={"description": shared + ending})
     assert ("collides with two" in scorecard(kit).backlog[0].evidence.problem) == collides
+
+
+def test_the_index_finds_a_collision_wherever_comparing_every_pair_does(kit):
+    dice = random.Random(1)
+    phrases = [f"when {word} users ask" for word in ("red", "old", "new", "big", "shy", "few", "odd", "sad")]
+    for number in range(40):
+        words = [dice.choice([*phrases, "".join(dice.choices("abc", k=9))]) for _ in range(dice.randint(1, 14))]
+        kit.skill(f"s{number}", frontmatter={"description": " ".join(words)})
+    toolkit = load_toolkit(kit.root)
+    collisions, triples = items.Collisions(toolkit), {s: items._word_triples(s) for s in toolkit.skills}
+    alike = [sum(items.jaccard(triples[s], triples[o]) >= 0.18 for o in triples if o is not s) for s in triples]
+    assert [len(collisions.open_with(s)) for s in triples] == [min(count, 3) for count in alike]
+    assert min(alike) < 3 < max(alike)
 
 
 def test_the_prose_lint_warns_and_spares_what_is_concrete_or_quoted(flawless):

@@ -49,7 +49,7 @@ def test_a_check_of_nothing_cannot_be_accepted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('{"version": 2}', "newer"), ("<<<<<<< HEAD", "not a baseline"), ("[]", "not a baseline")]
+    ("text", "cause"), [('{"version": 2}', "newer"), ("<<<<<<< HEAD", "merge conflict"), ("[]", "is damaged")]
 )
 def test_another_file_is_neither_read_nor_overwritten(sound, text, cause):
     toolkit = kit(sound, GHOST)

@@ -106,10 +106,6 @@ def _trend(history: Sequence[HistoryEntry], measure: Callable[[HistoryEntry], fl
         if value is not None
     ]
     known = [entry for entry, value in zip(history, values, strict=True) if value is not None]
-    if len(known) < 2:
+    if len(known) < 2 or known[-1].preset != known[-2].preset:
         return Trend(top, points)
-    last = known[-1]
-    if last.preset != known[-2].preset:
-        last = replace(last, mean_total=None, items=last.by_former_rules)
-    now = measure(last)
-    return Trend(top, points, 0 if now is None else round(now - points[-2].value, 2))
+    return Trend(top, points, round(points[-1].value - points[-2].value, 2))

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harness.console import one_line, plural, table
 from harness.grade.audit.dependence import FEATURES, Use, dependence_of
-from harness.grade.items import description_of, graded, is_offered, jaccard, key_line
+from harness.grade.items import description_of, graded, jaccard, key_line
 from harness.grade.specs import sections
 from harness.prose.sentences import is_negated
 from harness.toolkit.graph import Graph
@@ -130,7 +130,7 @@ def _settings(graph: Graph, agent: Component) -> Iterator[AgentNote]:
     if any(tool.startswith(("Agent(", "Task(")) for tool in tools):
         yield AgentNote("agent-type-list", [key_line(agent, "tools")], "a subagent's list of agent types is ignored")
     for reference, skill in graph.preloads(agent):
-        if skill is None or not is_offered(skill):
+        if skill is None or not skill.model_invocable:
             cause = "sets `disable-model-invocation`" if skill else "doesn't exist"
             yield AgentNote("preload-off", [reference.line], f"`{reference.target}` {cause}, so it isn't preloaded")
     for entry in matter.names("disallowedTools"):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from harness.evidence.judgements import NOT_ASSESSED, Citation, Mode, Ruling, digest, judgement_path
+from harness.evidence.digests import value_digest
+from harness.evidence.judgements import NOT_ASSESSED, Citation, Mode, Ruling, judgement_path
 from harness.grade.triggers import Trigger
 from harness.toolkit.model import Component
 
@@ -66,11 +67,12 @@ class Assignment:
         shown = {f"(description of {e.name})" if e.name else e.path: _text_digest(e.text) for e in self.exhibits}
         if self.trial:
             return shown  # each statement is judged by itself, so a new one leaves the others fresh
-        return dict(sorted(shown.items())) | {"(questions)": digest([self.questions, self.background])}
+        asked = value_digest([self.questions, self.background], keep_order=True)
+        return dict(sorted(shown.items())) | {"(questions)": asked}
 
 
 # Every item is shown the project's instructions, and each of its modes the same files.
-_text_digest = lru_cache(maxsize=256)(digest)
+_text_digest = lru_cache(maxsize=256)(value_digest)
 
 
 BANDS = {

@@ -9,9 +9,9 @@ from harness.errors import HarnessError
 from harness.evidence.effects import stored_name
 from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
 from harness.spec.config import ScoringPreset
-from harness.storage import read_json_lines, require_within, updating
+from harness.storage import STATE_FOLDER, read_lines, require_within, updating
 
-HISTORY_FILE = ".harness/scores.jsonl"
+HISTORY_FILE = f"{STATE_FOLDER}/scores.jsonl"
 FORMAT = 1
 
 
@@ -35,8 +35,6 @@ class HistoryEntry(msgspec.Struct, frozen=True):
     items: dict[str, PastScore]
     preset: ScoringPreset = "ywc"
     """Lines that name none were written when that toolkit's rules were the only ones."""
-    by_former_rules: dict[str, PastScore] = {}
-    """If the line before has another preset, the same files scored under that."""
 
     @property
     def mechanical_mean(self) -> float | None:
@@ -56,7 +54,7 @@ class Regression(msgspec.Struct, frozen=True):
 def read_history(root: Path) -> list[HistoryEntry]:
     """Oldest first."""
     remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
-    return read_json_lines(root / HISTORY_FILE, HistoryEntry, label=HISTORY_FILE, newest=FORMAT, remedy=remedy)
+    return read_lines(root, HISTORY_FILE, HistoryEntry, newest=FORMAT, remedy=remedy)
 
 
 def append_history(root: Path, entry: HistoryEntry) -> None:
@@ -69,13 +67,10 @@ def append_history(root: Path, entry: HistoryEntry) -> None:
         raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
 
 
-def entry_of(scorecard: Scorecard, by_former_rules: Scorecard | None = None) -> HistoryEntry:
+def entry_of(scorecard: Scorecard) -> HistoryEntry:
     totals = [item.total for item in scorecard.items if item.total is not None]
     date, below = datetime.now(UTC).isoformat(timespec="seconds"), sum(total < THRESHOLD for total in totals)
-    former = _scores(by_former_rules) if by_former_rules else {}
-    return HistoryEntry(
-        FORMAT, date, scorecard.mode, mean_of(totals), below, _scores(scorecard), scorecard.preset, former
-    )
+    return HistoryEntry(FORMAT, date, scorecard.mode, mean_of(totals), below, _scores(scorecard), scorecard.preset)
 
 
 def _scores(scorecard: Scorecard) -> dict[str, PastScore]:

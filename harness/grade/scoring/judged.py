@@ -1,7 +1,7 @@
 """The axes that come from stored judgements. Nothing here calls a model."""
 
 from harness.evidence.judgements import NOT_ASSESSED
-from harness.grade.items import Collisions, Unassessable, is_offered, key_line
+from harness.grade.items import Collisions, Unassessable, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
 from harness.grade.scoring.model import TOP, Axis, Source, State, Weakness, activation_band
@@ -71,7 +71,7 @@ class JudgedAxes:
         fix = "Record cases with `triggers: true` and `triggers: false`, in your users' own words."
         if component.kind == "agent":
             fix = "Give it trigger cases from real use in evals/trigger-cases.json, with `source: user-prompt`."
-        if not is_offered(component):
+        if not component.model_invocable:
             fix = "None is needed if that is meant, but the skill can have no total."
         return Weakness(component.path, key_line(component), problem, fix, unmeasured=True) if problem else None
 

@@ -76,10 +76,6 @@ class Axis(Struct, frozen=True):
         return MARKS.get(self.state) or str(self.score)
 
 
-def mechanical(score: int, evidence: Iterable[Weakness] = ()) -> Axis:
-    return Axis("scored", max(score, 0), "mechanical", evidence=tuple(evidence))
-
-
 def lower_of(measured: Axis, reading: Axis) -> Axis:
     """The judge's reading has a score, and the trials may have none. Both are shown."""
     trials = measured.note + ("" if measured.score is None else f" ({measured.score})")
