@@ -15,7 +15,7 @@ from harness.lint.findings import CheckResult as CheckResult
 from harness.lint.findings import Finding as Finding
 from harness.record.plan import Request
 from harness.record.session import RecordResult as RecordResult
-from harness.record.session import record
+from harness.record.session import record_due
 from harness.spec.config import Profile, SandboxName
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess, evidence_of
@@ -64,7 +64,7 @@ def record_toolkit(
         raise HarnessError(f"`{sandbox}` is no sandbox. Choose from {', '.join(get_args(SandboxName))}.")
     request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox)
     project = Project(load_toolkit(Path(root)))
-    result = record(project, request, Progress(quiet=True), yes=True, tell=lambda _: None, show_plan=lambda _: None)
+    result = record_due(project, request, Progress(quiet=True), yes=True, tell=lambda _: None, show_plan=lambda _: None)
     if result.refusal:
         raise HarnessError(result.refusal)
     return result

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from contextlib import redirect_stdout
 from types import SimpleNamespace
 
@@ -74,3 +75,33 @@ def test_keep_world_leaves_the_repository_and_nothing_else(kit):
     assert f"look/default left its repository in {kept / 'repo'}" in done.stderr
     status = subprocess.run(["git", "status", "--short"], cwd=kept / "repo", capture_output=True, text=True)
     assert "?? NOTES.md" in status.stdout
+
+
+def without_the_extra(kit, code):
+    lacking = "('aiohttp', 'anthropic', 'claude_agent_sdk', 'git')"
+    command = [sys.executable, "-c", f"import sys; sys.modules.update(dict.fromkeys({lacking})); {code}"]
+    return subprocess.run(command, cwd=kit.root, env=kit.env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "exit_code"),
+    [("--help", 0), ("record --dry-run", 0), ("record --scripted", 2), ("rerun", 2), ("calibrate", 2)],
+)
+def test_without_the_extra_only_running_a_skill_is_refused(kit, line, exit_code):
+    kit.skill("look", [{"bash": "ls"}])
+    done = without_the_extra(kit, f"from harness.cli import main; main({line.split()})")
+    assert (done.returncode, "needs the `record` extra" in done.stderr) == (exit_code, bool(exit_code))
+
+
+def test_the_api_checks_without_the_extra(kit):
+    kit.skill("look")
+    assert without_the_extra(kit, "import harness; print(harness.check_toolkit().checked['skills'])").stdout == "1\n"
+
+
+@pytest.mark.parametrize("name", ["check", "assert"])
+def test_the_quick_commands_import_no_other_and_nothing_slow(kit, name):
+    kit.skill("look")
+    lines = kit.run(name, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported
+    assert imported.isdisjoint({"asyncio", "rich.console", "pydantic", "harness.record", "harness.survey"})

@@ -30,7 +30,7 @@ def assert_(
     ] = False,
 ) -> ExitCode:
     """Hold the committed snapshots against each skill's class and promises. Runs nothing, and needs no key."""
-    result = assess(Project(load_toolkit(root)), skills, fork=True)
+    result = assess(Project(load_toolkit(root)), skills)
     # A root without any skill is a mistake, and no toolkit that is yet to be recorded.
     result = replace(result, may_be_empty=allow_empty and bool(result.exempt))
     show_in(assessment, output, result)

@@ -27,7 +27,7 @@ def audit(
 ) -> ExitCode:
     """Show what tests each skill and agent has, and which gaps to close first. Runs and writes nothing."""
     project = Project(load_toolkit(root))
-    coverage, seen = coverage_of(project, skills, fork=True), None
+    coverage, seen = coverage_of(project, skills), None
     gaps = gaps_of(coverage, project.command)
     if observations:
         seen = observe(project.graph, skills)

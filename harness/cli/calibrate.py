@@ -6,6 +6,7 @@ from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSand
 from harness.console import Progress, show
 from harness.errors import ExitCode
 from harness.jsontext import as_json
+from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 
 
@@ -18,6 +19,7 @@ def calibrate(
     sandbox: WhichSandbox = "auto",
 ) -> ExitCode:
     """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
+    require_recording()
     from harness.record.calibrate import calibrate, render_text
 
     result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=sandbox, progress=Progress())

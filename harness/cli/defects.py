@@ -11,6 +11,7 @@ from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
 from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
 from harness.jsontext import as_json
+from harness.record import require_recording
 from harness.repair.opinions import within
 from harness.repair.retest import promote_logged, retest
 from harness.spec.config import SandboxName
@@ -70,6 +71,7 @@ def _retest(
     case = required_case(project, defect)
     trials = trials_for(defect, case)
 
+    require_recording()
     from harness.gauntlet.runner import Runner, RunOptions
     from harness.record.batch import run_to_end
 

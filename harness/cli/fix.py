@@ -25,6 +25,7 @@ from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import evidence, headline
 from harness.gauntlet.defects import DefectLog
 from harness.model.batch import Budget
+from harness.record import require_recording
 from harness.repair.opinions import within
 from harness.repair.plan import make_plan, plan_text
 from harness.toolkit.discovery import load_toolkit
@@ -63,6 +64,7 @@ def fix(
     note(text)
 
     # A dry run works without the `record` extra.
+    require_recording()
     from harness.gauntlet.runner import Runner, RunOptions
     from harness.record.batch import gather, run_to_end
     from harness.repair.attempts import Repair

@@ -28,11 +28,13 @@ from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
 from harness.jsontext import as_json
 from harness.model.batch import Budget
+from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
 if TYPE_CHECKING:
+    require_recording()
     from harness.gauntlet.runner import Runner
 
 Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]

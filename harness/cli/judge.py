@@ -1,7 +1,6 @@
 """`harness judge`: a model's verdicts on recorded trials, and on the text of skills and agents."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,6 +13,7 @@ from harness.formats.judgements import render_json, render_plan, render_text
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
 from harness.grade.judging.results import JudgeResult, exit_code, prune_judgements
+from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -75,8 +75,7 @@ def _prune(project: Project, output: str, *, dry_run: bool, yes: bool) -> ExitCo
 
 
 def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
-    if find_spec("anthropic") is None:
-        raise HarnessError("asking a model needs the `record` extra. In a clone, run `pip install '.[record]'`.")
+    require_recording()
     from harness.grade.judging.run import carry_out, client_of
     from harness.record.batch import run_to_end
 

@@ -4,7 +4,7 @@ import re
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -26,11 +26,11 @@ from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats import assessment
 from harness.formats.plan import render_plan
+from harness.record import require_recording
+from harness.record.plan import Request, make_plan, worth_replaying
+from harness.record.session import record_due, refresh_by_replay
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
-
-if TYPE_CHECKING:
-    from harness.record.plan import Request
 
 
 @listed(
@@ -65,9 +65,6 @@ def record(
     ] = False,
 ) -> ExitCode:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
-    from harness.record.plan import Request
-    from harness.record.session import record as make_recordings
-
     request = Request(
         skills or (),
         everything,
@@ -91,7 +88,7 @@ def record(
         show(_dry_plan(project, request))
         show(_readiness(project, request))
     else:
-        result = make_recordings(
+        result = record_due(
             project, request, Progress(), yes=yes, tell=note, show_plan=lambda plan: note(render_plan(plan))
         )
         if result.assessment.cases or result.assessment.strays:
@@ -111,11 +108,8 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _dry_plan(project: Project, request: "Request") -> str:
+def _dry_plan(project: Project, request: Request) -> str:
     """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
-    from harness.record.plan import make_plan, worth_replaying
-    from harness.record.session import refresh_by_replay
-
     if request.sandbox != "none":
         with suppress(HarnessError):
             return render_plan(
@@ -124,8 +118,9 @@ def _dry_plan(project: Project, request: "Request") -> str:
     return render_plan(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
 
 
-def _readiness(project: Project, request: "Request") -> str:
+def _readiness(project: Project, request: Request) -> str:
     try:
+        require_recording()
         from harness.record.command import readiness
     except HarnessError as error:
         return f"\nThis machine can't record yet: {error}"
@@ -133,7 +128,7 @@ def _readiness(project: Project, request: "Request") -> str:
     return "".join(f"\n{name + ':':<12}{one_line(' '.join(state.split()))}" for name, state in found.items())
 
 
-def _prune(project: Project, request: "Request", *, yes: bool, dry_run: bool) -> list[str]:
+def _prune(project: Project, request: Request, *, yes: bool, dry_run: bool) -> list[str]:
     """Removes the orphans within `--skill`, which may name a skill that is gone. Gives the names that remain."""
     if not project.toolkit.components:
         raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")

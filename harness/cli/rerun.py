@@ -6,6 +6,7 @@ from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSand
 from harness.console import Progress, show
 from harness.errors import ExitCode
 from harness.jsontext import as_json
+from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -20,6 +21,7 @@ def rerun(
     yes: Yes = False,
 ) -> ExitCode:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
+    require_recording()
     from harness.record.replay import render_text, rerun
 
     result = rerun(

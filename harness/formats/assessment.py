@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from harness.console import one_line, printable, style
+from typer import style
+
+from harness.console import one_line, printable
 from harness.formats.case_words import details, qualifiers, stray_details, summary
 from harness.formats.escaping import annotation, block, cell, code, in_workspace
 from harness.jsontext import as_json

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from typer import style
+
 from harness.changes.comparison import CaseChange, Changes, CostChange
 from harness.changes.loosenings import Loosening
-from harness.console import one_line, plural, style
+from harness.console import one_line, plural
 from harness.formats.case_words import caveats
 from harness.formats.escaping import code
 from harness.jsontext import as_json

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from harness.console import one_line, plural, style, table
+from typer import style
+
+from harness.console import one_line, plural, table
 from harness.formats import sarif
 from harness.formats.escaping import annotation, in_workspace
 from harness.jsontext import as_json

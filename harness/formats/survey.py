@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.console import one_line, plural, style
+from typer import style
+
+from harness.console import one_line, plural
 from harness.formats.escaping import cell, code
 from harness.jsontext import as_json
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill

@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
 from harness.model.batch import Budget
+from harness.record import require_recording
 from harness.spec.cases import Action, CaseSpec
 from harness.spec.config import DEFAULT_IGNORE, SandboxName
 from harness.spec.fixtures import STOCK, load_fixture
@@ -71,6 +72,7 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
 
 
 def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxName) -> list[Run]:
+    require_recording()
     from harness.record.batch import Batch, gather, run_to_end
     from harness.record.recorder import Job, Recorder
 

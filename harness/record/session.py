@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from harness.console import Progress, confirm_hosts, confirm_spending, one_line, plural
 from harness.errors import ExitCode
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import snapshot_path
+from harness.record import require_recording
 from harness.record.plan import Plan, Request, make_plan, selected, worth_replaying
 from harness.spec.editing import end_exemptions
 from harness.storage import require_writable
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from harness.record.command import Recorded, Tally
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RecordResult:
     assessment: Assessment
     """The verdicts of the selected cases, afterwards."""
@@ -41,7 +41,7 @@ class RecordResult:
         return self.assessment.exit_code or (ExitCode.UNPROVEN if self.not_stored or self.not_run else ExitCode.OK)
 
 
-def record(
+def record_due(
     project: Project,
     request: Request,
     progress: Progress,
@@ -54,7 +54,7 @@ def record(
     with project.store.locked():
         plan = make_plan(project, request, refresh_by_replay(project, request, progress, store=True))
         if plan.items:
-            import_module("harness.record")  # says now if the extra is missing
+            require_recording()
         show_plan(plan)
         try:
             done = _carry_out(project, plan, request, progress, yes=yes, tell=tell) if plan.items else None
@@ -64,7 +64,7 @@ def record(
                 tell(one_line(f"Took what is recorded off the exemptions in {name}. Commit it with the snapshots."))
         tallies = done.tallies if done else []
         return RecordResult(
-            _assessed(
+            assessment=_assessed(
                 Project(load_toolkit(project.toolkit.root)) if done or plan.refreshed else project, plan, request
             ),
             stored=tuple(dict.fromkeys((*plan.refreshed, *(t.item.case.id for t in tallies if t.is_stored)))),
@@ -86,6 +86,7 @@ def refresh_by_replay(project: Project, request: Request, progress: Progress, *,
         refreshed[recording.id] = recording
 
     if stored := worth_replaying(project, request):
+        require_recording()
         from harness.record.replay import refresh
 
         refresh(project, stored, request, progress, keep)

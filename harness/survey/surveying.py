@@ -1,25 +1,32 @@
 """Surveys folders of transcripts. It only reads them, and keeps no more than one run in memory."""
 
 import os
+import signal
+import sys
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from harness.console import bar
+from rich.console import Console
+from rich.progress import track
+
 from harness.errors import HarnessError
-from harness.forking import side_by_side
 from harness.survey.entries import Skipped
 from harness.survey.judging import RunJudge
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
 from harness.survey.runs import component_called, runs_in
+from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.project import Project
 
-_WORTH_A_FORK = 20_000_000
+_BYTES_WORTH_WORKERS = 50_000_000
+_MAX_WORKERS = 4
 
 
 @dataclass
@@ -38,17 +45,17 @@ def survey(
     skills: Sequence[str] | None = None,
     interactive: bool = False,
 ) -> Survey:
-    """With no `places`, it reads Claude Code's own folder. `interactive` allows a progress bar and a second process."""
+    """Judges the runs in `places`, or else in Claude Code's own folder. `interactive` allows a bar and workers."""
     chosen = _surveyable(project, skills)
     places = list(places) or [default_place()]
     sizes = _transcripts_in(places, unlisted := Skipped())
     paths = sorted(sizes, key=lambda path: -sizes[path])
-    is_large = sum(sizes.values()) > _WORTH_A_FORK
-    with bar("Reading transcripts", sum(sizes.values()), shown=interactive and is_large) as advance:
-        read = partial(_read, project, set(chosen), since, lambda path: advance(sizes[path]))
-        halves = side_by_side(lambda: read(paths[::2]), lambda: read(paths[1::2]), fork=interactive and is_large)
-    called = halves[0].called | halves[1].called
-    runs = _once_each([run for half in halves for run in half.runs if (run.entry, run.skill) not in called])
+    if interactive and sum(sizes.values()) > _BYTES_WORTH_WORKERS:
+        found = _read_in_parallel(project.toolkit.root, skills, since, paths)
+    else:
+        found = list(map(_Reader(project, chosen, since).read, paths))
+    called = {call for each in found for call in each.called}
+    runs = _once_each([run for each in found for run in each.runs if (run.entry, run.skill) not in called])
     ran = {run.skill for run in runs} | {key for _, key in called}
     return Survey(
         runs=tuple(runs),
@@ -56,7 +63,7 @@ def survey(
         never_ran=tuple(sorted(component.key for component in chosen if component.key not in ran)),
         places=tuple(map(str, places)),
         transcripts=len(paths),
-        skipped=Skipped(*map(sum, zip(astuple(unlisted), *(astuple(half.skipped) for half in halves), strict=True))),
+        skipped=Skipped(*map(sum, zip(astuple(unlisted), *(astuple(each.skipped) for each in found), strict=True))),
         since=since.isoformat() if since else None,
         only_called=tuple(sorted(ran.intersection(each.key for each in chosen) - {run.skill for run in runs})),
     )
@@ -102,22 +109,46 @@ def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]
     return sizes
 
 
-def _read(
-    project: Project, chosen: set[Component], since: date | None, done: Callable[[Path], None], paths: Sequence[Path]
-) -> _Found:
-    found, judge, resolve = _Found(), RunJudge(project), cache(partial(component_called, project.toolkit))
-    for path in paths:
-        for past in runs_in(path, resolve, found.skipped):
-            if since and past.entry.timestamp < since.isoformat():
+class _Reader:
+    def __init__(self, project: Project, chosen: Sequence[Component], since: date | None) -> None:
+        self._chosen, self._since = set(chosen), since
+        self._judge, self._resolve = RunJudge(project), cache(partial(component_called, project.toolkit))
+
+    def read(self, path: Path) -> _Found:
+        found = _Found()
+        for past in runs_in(path, self._resolve, found.skipped):
+            if self._since and past.entry.timestamp < self._since.isoformat():
                 continue
             for call in past.log.calls.values():
                 if call.tool == "Skill" and call.id != past.call and call.outcome == "done":
-                    inner = resolve(str(call.input.get("skill")).lstrip("/"))
+                    inner = self._resolve(str(call.input.get("skill")).lstrip("/"))
                     found.called |= {(call.entry, inner.key)} if inner and call.entry != past.entry.uuid else set()
-            if past.component in chosen:
-                found.runs.append(judge.judge(past, path))
-        done(path)
-    return found
+            if past.component in self._chosen:
+                found.runs.append(self._judge.judge(past, path))
+        return found
+
+
+def _read_in_parallel(root: Path, skills: Sequence[str] | None, since: date | None, paths: list[Path]) -> list[_Found]:
+    # A forked worker could deadlock beside the bar's thread. Ctrl-C is left to this process.
+    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
+    try:
+        found = pool.map(partial(_read_in_worker, root, tuple(skills or ()), since), paths)
+        console, is_hidden = Console(stderr=True), not sys.stderr.isatty()
+        return list(track(found, "Reading transcripts", len(paths), console=console, transient=True, disable=is_hidden))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _read_in_worker(root: Path, skills: tuple[str, ...], since: date | None, path: Path) -> _Found:
+    return _reader_of(root, skills, since).read(path)
+
+
+@cache
+def _reader_of(root: Path, skills: tuple[str, ...], since: date | None) -> _Reader:
+    """Loads the toolkit once in each worker."""
+    project = Project(load_toolkit(root))
+    return _Reader(project, _surveyable(project, skills), since)
 
 
 def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,11 +11,10 @@ from harness.errors import HarnessError, did_you_mean
 from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, NewerFormat, snapshot_path
-from harness.forking import side_by_side
 from harness.spec.allowances import loosened
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
-from harness.toolkit.model import Component, select_one
+from harness.toolkit.model import select_one
 from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure, gaps_of, unused_replies
 from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
 from harness.verify.contracts import promises, trigger
@@ -57,12 +55,12 @@ class RunResult:
         return f"broke nothing, with {plural(unsettled, 'promise')} unchecked" if unsettled else "kept its promises"
 
 
-def assess(project: Project, names: Sequence[str] | None = None, *, fork: bool = False) -> Assessment:
-    """`fork` allows a second process."""
+def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
+    """Judges the stored snapshots of the named skills, or of all."""
     exempt = project.exempt()
     selected = project.book.select(names)
     judged = [component for component in selected if component not in exempt]
-    results = _assess_in_halves(project, judged, fork)
+    results = [assess_case(project, case) for case in project.book.cases(judged)]
     return Assessment(
         cases=tuple(results),
         strays=project.stray_case_files(selected) if names else _strays(project, results),
@@ -208,20 +206,6 @@ def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
             finished = [run for run in recording.runs if not run.outcome.problems]
             return [held for run in finished for held in hold(run, project.policy(case, run))]
     return []
-
-
-def _assess(project: Project, components: Sequence[Component]) -> list[CaseResult]:
-    return list(map(partial(assess_case, project), project.book.cases(components)))
-
-
-def _assess_in_halves(project: Project, components: Sequence[Component], fork: bool) -> list[CaseResult]:
-    """Most agents and commands have no case, so the middle is that of the others."""
-    with_cases = [c for c in components if c.kind == "skill" or c.key in project.book.files]
-    middle = len(with_cases) // 2
-    here, there = side_by_side(
-        lambda: _assess(project, with_cases[:middle]), lambda: _assess(project, with_cases[middle:]), fork=fork
-    )
-    return here + there
 
 
 def _blank(project: Project, case: Case) -> CaseResult:

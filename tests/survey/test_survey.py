@@ -409,3 +409,16 @@ def test_the_transcripts_of_the_bundled_claude_code(kit):
     }
     assert all(run["same_text"] and recorded[run["skill"]]["verdict"] == "fail" for run in report["runs"])
     assert not any(report["skipped"].values())
+
+
+def test_workers_find_what_one_process_does(surveyed, folder, monkeypatch):
+    sessions = [begun("review"), begun("ship"), begun("review")]
+    for number, session in enumerate(sessions):
+        session.bash(f"touch {number}")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "damaged.jsonl").write_text("no JSON\n")
+    alone = surveyed(*sessions, skills=["review"])
+    monkeypatch.setattr("harness.survey.surveying._BYTES_WORTH_WORKERS", 0)
+    monkeypatch.setattr("harness.survey.surveying.runs_in", None)  # so that this process can't do the work
+    assert surveyed(skills=["review"], interactive=True) == alone
+    assert sorted(map(found, alone.runs)) == [["files: wrote 0"], ["files: wrote 2"]]

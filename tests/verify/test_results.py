@@ -145,14 +145,12 @@ def test_the_whole_toolkit(kit):
     assert project_of(kit).exempt() == set()
 
 
-def test_halving_the_work_leaves_no_case_out(kit):
+def test_every_skill_is_judged_and_an_agent_only_if_it_has_a_case(kit):
     kit.skill("other")
     for name in ("busy", "idle"):
         kit.agent(name)
     kit.cases("agent.busy", {"prompt": "Help."})
-    halved = assess(project_of(kit), fork=True)
-    assert halved == assess(project_of(kit))
-    assert [case.skill for case in halved.cases] == ["look", "other", "agent.busy"]
+    assert [case.skill for case in assess(project_of(kit)).cases] == ["look", "other", "agent.busy"]
 
 
 def test_joined_trials_depend_on_all_that_any_of_them_loaded(kit):

@@ -12,7 +12,6 @@ from harness.evidence.effects import stored_name
 from harness.evidence.judgements import Mode, judgement_path
 from harness.evidence.snapshot import Recording, Watch
 from harness.evidence.store import Damaged
-from harness.forking import side_by_side
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
@@ -114,16 +113,11 @@ class Coverage(Struct, frozen=True):
     unreached: Unreached
 
 
-def coverage_of(project: Project, names: Sequence[str] | None = None, *, fork: bool = False) -> Coverage:
-    """`fork` allows a second process."""
+def coverage_of(project: Project, names: Sequence[str] | None = None) -> Coverage:
     toolkit, assignments = project.toolkit, Assignments(project)
     catalog, components = assignments.catalog, graded(toolkit, names)
     has_specs = catalog.exists
-    rows, static = side_by_side(
-        lambda: _rows(project, assignments, components),
-        lambda: assignments.static_verdicts if has_specs else {},
-        fork=fork,
-    )
+    rows, static = _rows(project, assignments, components), assignments.static_verdicts if has_specs else {}
     rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
     gone_item = f"what it judged is gone. Run `{project.command('judge')} --prune`."
     strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(project)]
