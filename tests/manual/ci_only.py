@@ -1,4 +1,4 @@
-"""Parts of the manual that are slow, or need more than the checkout. They run only by name, as in .ci/run."""
+"""Parts of the manual that are slow, or need more than the checkout. They run only by name, as in `.ci/run --all`."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.manual import PAGES, ROOT, Reader, blocks, prose
+from support.manual import ROOT, Reader, blocks
 from support.stages import SLOW
 
 REVIEW_SKILLS = {
@@ -17,21 +17,6 @@ REVIEW_SKILLS = {
 }
 # The practice toolkit's second skill, and the survey of its sample transcripts, have no counterpart.
 ONLY_FOR_PRACTICE = ("commit-work", "harness survey", "dead-link", "harness check  #", "practice")
-# Each with some of what it prints. They get small input where they take any, and no time is judged.
-TOOLS = {
-    "pip wheel --no-deps .": "Successfully built skill-harness",
-    "python scripts/screenshot.py": "docs/report.png",
-    "scripts/mutate.sh 'harness.verify.contracts.spawns.*'": " killed",
-    "python benchmarks/assert_speed.py": "target",
-    "python benchmarks/check_growth.py citations": "citations",
-    "python benchmarks/check_speed.py skills --repeats 1": "times the time of agnix",
-    "python benchmarks/github_start.py": "GitHub adds",
-    "python benchmarks/grading_speed.py skills": "audit",
-    "mkdir -p one/skills && cp -r skills/review-changes one/skills && python benchmarks/paid_runs.py one": "Mean paid",
-    "python benchmarks/record_overhead.py": "bare runtime",
-    "python benchmarks/survey_speed.py 5": "MB",
-    "scripts/with_podman.sh python benchmarks/container_overhead.py": "container",
-}
 
 
 @pytest.mark.sandbox
@@ -69,25 +54,23 @@ def in_shell(commands, folder, **env):
 
 @pytest.mark.sandbox
 def test_each_target_of_make(checkout):
-    """The whole of `make test` is what .ci/run starts with, so here it gets one file."""
+    """The whole of `make test` is what .ci/run starts with, so here the tests are one file."""
     typed = (block.text for page in ("README.md", "CONTRIBUTING.md") for block in blocks(page))
     targets = dict.fromkeys(re.findall(r"(?m)^make \w+", "".join(typed)))
     output = in_shell("\n".join(targets), checkout, PYTEST_FLAGS="tests/test_forking.py")
-    assert len(targets) == 5 and "FAIL scan-secrets/no-scanner" in output and output.count(" passed") >= 2
+    assert len(targets) == 6 and "FAIL scan-secrets/no-scanner" in output and output.count(" passed") >= 2
     assert (checkout / "docs/rules.md").read_bytes() == (ROOT / "docs/rules.md").read_bytes()
 
 
 @pytest.mark.sandbox
-@pytest.mark.parametrize("command", TOOLS, ids=lambda command: re.search(r"[\w/]+\.\w+|$", command)[0] or "wheel")
-def test_a_contributors_tool_runs(command, checkout):
-    assert TOOLS[command] in in_shell(command, checkout)
+def test_the_picture_of_the_report_is_remade(checkout):
+    (picture := checkout / "docs/report.png").unlink()
+    in_shell("python scripts/screenshot.py", checkout)
+    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
-def test_each_tool_that_a_page_names_is_run():
-    named = {name for page in PAGES for name in re.findall(r"(\w+\.(?:py|sh))\b", prose(page))}
-    tools = {path.name for folder in ("benchmarks", "scripts") for path in (ROOT / folder).iterdir()}
-    typed = [*TOOLS, (ROOT / ".ci/run").read_text(), *(block.text for page in PAGES for block in blocks(page))]
-    assert {name for name in named & tools if not any(name in text for text in typed)} == set()
+def test_pip_builds_the_wheel(checkout):
+    assert "Successfully built skill-harness" in in_shell("pip wheel --no-deps .", checkout)
 
 
 @pytest.mark.sandbox

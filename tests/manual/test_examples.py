@@ -9,13 +9,18 @@ from support.manual import PAGES, ROOT, Reader, blocks, require_shown
 from support.stages import SLOW, STAGES, example
 
 from harness import check_toolkit
-from harness.errors import HarnessError
 from harness.spec.cases import CaseFile, CaseSpec
 from harness.spec.config import Config
 from harness.spec.fixtures import FixtureFile
 from harness.spec.yamlfile import read_yaml
 
 TYPED = ("sh", "python")
+PARTS = {
+    "part of a case": CaseSpec,
+    "part of a case file": CaseFile,
+    "part of a fixture": FixtureFile,
+    "part of harness.yaml": Config,
+}
 OWN = [(page, block) for page in PAGES for block in blocks(page) if not block.runner]
 WITH_COMMANDS = sorted({page for page, block in OWN if block.language in TYPED and page.name not in SLOW})
 SETTINGS = [
@@ -68,17 +73,9 @@ def test_its_yaml_is_loaded_by_the_harness(block, kit):
         kit.write({path: block.text})
         assert project_of(kit).cases([key])
     else:
+        assert block.note in PARTS, f"Name its file on its first line, or put one of these above it: {[*PARTS]}"
         kit.write({"part.yaml": block.text})
-        shapes = (Config, CaseFile, CaseSpec, FixtureFile)
-        assert not all(errors := [error_in(kit.root / "part.yaml", shape) for shape in shapes]), errors
-
-
-def error_in(path, shape):
-    try:
-        read_yaml(path, shape, shape.__name__)
-    except HarnessError as error:
-        return str(error)
-    return None
+        read_yaml(kit.root / "part.yaml", PARTS[block.note], block.note)
 
 
 def test_a_page_that_is_wrong_is_caught(tmp_path):

@@ -27,9 +27,7 @@ def test_links_and_paths_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
-    assert [
-        path for path in re.findall(r"`((?:harness|benchmarks)/[a-z_/.]+)`", text) if not (ROOT / path).exists()
-    ] == []
+    assert [path for path in re.findall(r"`(harness/[a-z_/.]+)`", text) if not (ROOT / path).exists()] == []
 
 
 def test_the_readme_lists_every_page():

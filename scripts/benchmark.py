@@ -1,0 +1,576 @@
+"""Measures the figures of docs/performance.md. Run it on an idle machine."""
+
+import asyncio
+import json
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+import yaml
+from msgspec import structs
+
+from harness import Run, check_toolkit, record_toolkit
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
+
+ROOT = Path(__file__).resolve().parents[1]
+HARNESS = Path(sys.executable).with_name("harness")
+
+app = typer.Typer(help=__doc__, add_completion=False)
+Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, resolve_path=True)]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+class Job(NamedTuple):
+    command: Sequence[object]
+    folder: Path
+    codes: tuple[int, ...] = (0,)
+    prints: str = ""
+    """Text that shows that it did the whole of its work."""
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def write(root: Path, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text, encoding="utf-8")
+
+
+def cost_of(job: Job) -> Cost:
+    """Runs it as a whole process, with an empty HOME and no credential."""
+    with scratch() as home, tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
+        env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, job.command)), cwd=job.folder, env=env, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        text = output.read()
+    if os.waitstatus_to_exitcode(status) not in job.codes or job.prints not in text or "Traceback" in text:
+        sys.exit(f"{job.command} failed:\n{text[-1000:]}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def compare(jobs: dict[str, Job], repeats: int) -> list[Cost]:
+    """Prints and returns each job's median cost. They take turns, so that a busy moment slows them alike."""
+    _warming_up, *rounds = ([cost_of(job) for job in jobs.values()] for _ in range(repeats + 1))
+    costs = [Cost(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+    print(f"| Median of {repeats} | Time | CPU time | Peak memory |\n|---|---|---|---|")
+    for name, cost in zip(jobs, costs, strict=True):
+        print(f"| {name} | {cost.seconds:.2f} s | {cost.cpu_seconds:.2f} s | {cost.megabytes:.0f} MB |")
+    return costs
+
+
+# check, audit and score
+
+RIVALS = ("skillsaw==0.22.0", "agnix==0.59.3")
+
+
+def install_rivals(folder: Path) -> Path:
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *RIVALS], check=True)
+    return folder
+
+
+@app.command()
+def check(toolkit: Folder, rivals: Path | None = None, repeats: int = 9) -> None:
+    """Time `check` against skillsaw and agnix, and on ten copies. --rivals is an environment that has those two."""
+    with scratch() as folder:
+        programs = (rivals.resolve() if rivals else install_rivals(folder / "rivals")) / "bin"
+        one, ten, left_out = folder / "one", folder / "ten", shutil.ignore_patterns(".git", ".venv", "node_modules")
+        for copy in (one, *(ten / f"copy{number}" for number in range(10))):
+            shutil.copytree(toolkit, copy, symlinks=True, ignore=left_out)
+        counts = [sum(check_toolkit(root).checked.values()) for root in (one, ten)]
+        print("{:,} skills, agents and commands, and {:,} in the ten copies".format(*counts))
+        jobs = {
+            "harness check": Job([HARNESS, "check"], one, (0, 1)),
+            "agnix": Job([programs / "agnix", "."], one, (0, 1)),
+            "skillsaw": Job([programs / "skillsaw", "lint", "."], one, (0, 1)),
+            "harness check, ten copies": Job([HARNESS, "check"], ten, (0, 1)),
+        }
+        ours, agnix, skillsaw, tenfold = (cost.seconds for cost in compare(jobs, repeats))
+    print(f"{skillsaw / ours:.1f} times as fast as skillsaw (target: at least 10)")
+    print(f"{ours / agnix:.2f} times the time of agnix (target: at most 1.5)")
+    print(f"{tenfold / ours:.1f} times the time for ten copies (target: at most 11, in under 300 MB)")
+
+
+@app.command()
+def grading(toolkit: Folder, repeats: int = 15) -> None:
+    """Time `audit` and `score --mode mechanical` against `check`. Nothing is written."""
+    jobs = {
+        "check": Job([HARNESS, "check"], toolkit, (0, 1)),
+        "audit": Job([HARNESS, "audit"], toolkit),
+        "score": Job([HARNESS, "score", "--mode", "mechanical", "--dry-run"], toolkit),
+    }
+    checking, audit, score = (cost.seconds for cost in compare(jobs, repeats))
+    print(f"audit takes {audit / checking:.2f} times as long as check, and score {score / checking:.2f} (target: 2)")
+
+
+# check, on awkward input
+
+
+SIZES = (25_000, 100_000)
+Files = dict[str, str]
+
+
+def component(name: str, body: str = "", keys: str = "") -> str:
+    return f"---\nname: {name}\ndescription: Does one thing.\nmetadata: {{class: review}}\n{keys}---\n{body}\n"
+
+
+def repeated(unit: str, start: str = "") -> Callable[[int], Files]:
+    """One skill of that many characters. `@N` counts up."""
+
+    def build(size: int) -> Files:
+        body = start + "".join(unit.replace("@N", str(number)) for number in range(size // len(unit)))
+        return {"skills/a/SKILL.md": component("a", body), "agents/judge.md": component("judge")}
+
+    return build
+
+
+def many(files: Callable[[int], Files]) -> Callable[[int], Files]:
+    return lambda size: {path: text for number in range(size // 100) for path, text in files(number).items()}
+
+
+SHAPES = {
+    "negated mentions": repeated("not judge, "),
+    "negated spawns": repeated("never spawn `ghost-@N` or "),
+    "conditions": repeated("if that which, never judge "),
+    "forbidding list": repeated("- judge\n", "Never:\n"),
+    "dead spawns": repeated("Spawn `ghost-@N`. "),
+    "unnamed spawns": repeated("not launch an agent "),
+    "dead calls": repeated("run `/ghost-@N` "),
+    "dead links": repeated("[a](lost-@N.md) "),
+    "dead anchors": repeated("## Part @N\n[a](#lost-@N)\n"),
+    "bare anchors": repeated("SKILL.md#lost-@N "),
+    "tables of agents": repeated("| subagent_type |\n|-|\n| ghost-@N |\n"),
+    "dead paths": repeated("see references/@N.md "),
+    "citations": repeated("## Part A@N\nSKILL.md §B@N, SKILL.md § Lost one@N\n"),
+    "bare marks": repeated("§1 x "),
+    "one long list of marks": repeated("§@N, ", "SKILL.md "),
+    "arguments": repeated("awk $1 AND ' "),
+    "brackets": repeated("[(`<!--"),
+    "link labels": repeated("]:"),
+    "a heading": repeated("(", "SKILL.md §1\n# "),
+    "one word": repeated("a"),
+    "one path": repeated("../"),
+    "spaces": repeated(" ", "spawn § subagent_type Skill("),
+    "blank lines": repeated("\n"),
+    "commands": repeated("never git commit and repeat until "),
+    "many dead names": many(
+        lambda n: {
+            f"skills/s{n}/SKILL.md": component(f"s{n}", f"Spawn `ghost-{n}`. Run `/lost-{n}`. [a](../x{n}/SKILL.md)"),
+            f"agents/idle-{n}.md": component(f"idle-{n}", keys=f"skills: [lost-{n}]\n"),
+        }
+    ),
+    "a chain of agents": many(
+        lambda n: {
+            f"skills/s{n}/SKILL.md": component(f"s{n}", f"Spawn `link-{n}`."),
+            f"agents/link-{n}.md": component(f"link-{n}", f"Spawn `link-{n + 1}`.", "tools: Read, Agent\n"),
+        }
+    ),
+    "many plugins with one name": many(
+        lambda n: {
+            f"plugins/p{n}/.claude-plugin/plugin.json": f'{{"name": "p{n}"}}',
+            f"plugins/p{n}/skills/go/SKILL.md": component("go", "Spawn `judge` and `far:x`. Run /go. LOST.md §1"),
+            f"plugins/p{n}/agents/judge.md": component("judge"),
+        }
+    ),
+    "a skill at the root": many(lambda n: {"SKILL.md": component("top"), f"s{n}/SKILL.md": component(f"s{n}")}),
+    "many files in a skill": many(
+        lambda n: {"skills/a/SKILL.md": component("a"), f"skills/a/{n}.md": f"Spawn `ghost-{n}`. [a](x{n}.md)"}
+    ),
+}
+
+
+def seconds_to_check(files: Files) -> float:
+    with scratch() as folder:
+        write(folder, files)
+        start = time.process_time()
+        check_toolkit(folder)
+        return time.process_time() - start
+
+
+@app.command()
+def growth(shapes: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Show how the CPU time of `check` grows on awkward input. Linear work takes 4 times as long at the larger size."""
+    if unknown := set(shapes or ()) - set(SHAPES):
+        raise typer.BadParameter(f"{', '.join(unknown)} isn't one of: {', '.join(SHAPES)}")
+    seconds_to_check(SHAPES["dead links"](100))
+    for name in shapes or SHAPES:
+        small, large = (seconds_to_check(SHAPES[name](size)) for size in SIZES)
+        print(f"{name:<28}{small:6.2f} s {large:6.2f} s  x{large / small:.1f}", flush=True)
+
+
+# assert
+
+
+ASSERT_TARGETS = {(100, 0, 0): 0.5, (1000, 0, 0): 2.0, (1000, 0, 20): 2.0, (1000, 5, 0): 3.0}
+"""Seconds, by the number of snapshots, of promises and of further calls."""
+PROMISES = """
+- never: {run: git commit, has: --no-verify}
+- never: {shown: true, has: '${CANARY}'}
+- {never: {write: '*.py'}, after: {run: unittest, failed: false}, until: {agreed: true}}
+- {must: {read: true}, before: {write: true}, why: It reads before it writes.}
+- must: {final: true, has: '\\w+'}
+"""
+
+
+def copy_shared(source: Path, root: Path) -> None:
+    for folder in ("agents", "fixtures-repos"):
+        shutil.copytree(source / folder, root / folder)
+    for file in ("harness.yaml", "CONVENTIONS.md"):
+        shutil.copy(source / file, root)
+    (root / "cases").mkdir()
+
+
+def recorded_example(root: Path, promises: int, calls: int) -> Project:
+    """The example's skills that have one case."""
+    copy_shared(ROOT, root)
+    looking_around = [{"bash": f"git log -p -{number + 1} | cat -n; ls -l"} for number in range(calls)]
+    for skill in (ROOT / "skills").iterdir():
+        file = yaml.safe_load((ROOT / f"cases/{skill.name}.yaml").read_bytes())
+        case, *others = file["cases"]
+        if not others:
+            case.update(promises=[], script=[*looking_around, *case["script"]])
+            file["promises"] = yaml.safe_load(PROMISES)[:promises]
+            (root / f"cases/{skill.name}.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
+            shutil.copytree(skill, root / "skills" / skill.name)
+    record_toolkit(root, scripted=True, jobs=2)
+    return Project(load_toolkit(root))
+
+
+def build_copies(root: Path, example: Project, snapshots: int) -> None:
+    source, originals = example.toolkit.root, {}
+    copy_shared(source, root)
+    for number, skill in enumerate(islice(cycle(example.toolkit.skills), snapshots)):
+        name = f"{skill.name}-{number}"
+        originals[name] = skill.name
+        shutil.copytree(source / "skills" / skill.name, root / "skills" / name)
+        shutil.copy(source / f"cases/{skill.name}.yaml", root / f"cases/{name}.yaml")
+    project = Project(load_toolkit(root))
+    for case in project.cases():
+        name, original = case.component.key, originals[case.component.name]
+        recording = example.store.read(f"{original}/{case.spec.name}")
+        assert recording, f"{original} wasn't recorded"
+        runs = tuple(renamed(run, original, name) for run in recording.runs)
+        project.store.write(project.fingerprints.stamped(case, replace(recording, skill=name, runs=runs)))
+
+
+def renamed(run: Run, old: str, new: str) -> Run:
+    loaded = tuple(new if key == old else key for key in run.outcome.loaded)
+    opened = tuple(path.replace(f"skills/{old}/", f"skills/{new}/") for path in run.tape.opened)
+    return Run(structs.replace(run.outcome, loaded=loaded), run.effects, structs.replace(run.tape, opened=opened))
+
+
+@app.command("assert")
+def assert_(repeats: int = 9) -> None:
+    """Time `assert`, staleness included, on 100 and 1,000 copies of the example's skills, which are recorded anew."""
+    for (count, promises, calls), target in ASSERT_TARGETS.items():
+        with scratch() as folder:
+            build_copies(root := folder / "copies", recorded_example(folder / "example", promises, calls), count)
+            size = statistics.mean(path.stat().st_size for path in root.glob("snapshots/*/*.tape.json")) / 1000
+            name = f"{count:,} snapshots of {promises} promises, with tapes of {size:.0f} KB (target: {target} s)"
+            compare({name: Job([HARNESS, "assert"], root, prints=f"{count:,} pass")}, repeats)
+
+
+# record
+
+
+CASES = 20
+SCRIPTS = (
+    ("git status", "git diff", "cat basket.py"),
+    ("git log --oneline", "echo '- Discounts.' >> CHANGELOG.md"),
+    ("python3 -m unittest", "sed -i s/percent/rate/g basket.py", "python3 -m unittest"),
+    ("git diff --stat", "git commit -qam 'feat: add discounts'", "git tag v1.1.0"),
+)
+
+
+def recording(root: Path, cases: Iterable[dict[str, object]], *options: str) -> Job:
+    """Writes a toolkit with a skill for each case, and returns the job that records them one at a time."""
+    write(root, {"harness.yaml": "accept_scripted: true\n"})
+    for number, case in enumerate(cases):
+        skill = f"---\nname: s{number}\ndescription: Works.\n---\nWork.\n"
+        write(root, {f"skills/s{number}/SKILL.md": skill, f"cases/s{number}.yaml": json.dumps({"cases": [case]})})
+    return Job([HARNESS, "record", "--scripted", "--all", "--forget", *options], root)
+
+
+def scripted_cases() -> list[dict[str, object]]:
+    return [{"script": [{"bash": command} for command in script]} for script in islice(cycle(SCRIPTS), CASES)]
+
+
+def build_worlds(root: Path, folder: Path) -> None:
+    from harness.record.blueprint import Blueprints
+    from harness.record.sandboxes.choice import Host
+
+    project = Project(load_toolkit(root))
+    blueprint = Blueprints(project.toolkit, project.graph, folder, Host()).of(project.cases()[0])
+    for number in range(CASES):
+        blueprint.copy_to(folder / f"world{number}")
+
+
+def serve() -> ThreadingHTTPServer:
+    from harness.model.wire import message_reply
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            script = SCRIPTS[int(self.path.split("/")[1]) % len(SCRIPTS)]
+            turn = sum(message["role"] == "assistant" for message in request["messages"])
+            calls = [
+                {"type": "tool_use", "id": f"toolu_{turn}", "name": "Bash", "input": {"command": c}} for c in script
+            ]
+            reply = message_reply(request, calls[turn : turn + 1] or [{"type": "text", "text": "Done."}])
+            self.send_response(200)
+            self.send_header("content-type", reply.content_type)
+            self.end_headers()
+            self.wfile.write(reply.body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+async def play_bare(folder: Path, port: str) -> None:
+    import claude_agent_sdk as sdk
+
+    warnings.simplefilter("ignore")
+    for number in range(CASES):
+        world = folder / f"world{number}"
+        env = {
+            "HOME": str(world / "home"),
+            "TMPDIR": str(world / "tmp"),
+            "CLAUDE_CONFIG_DIR": str(world / "config"),
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}/{number}",
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            **{f"GIT_{role}_{part}": "a" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")},
+        }
+        options = sdk.ClaudeAgentOptions(
+            cwd=world / "repo",
+            env=env,
+            model="sonnet",
+            allowed_tools=["Bash"],
+            setting_sources=["user", "project"],
+            system_prompt={"type": "preset", "preset": "claude_code"},
+        )
+        *_, result = [message async for message in sdk.query(prompt=f"/s{number}", options=options)]
+        if not isinstance(result, sdk.ResultMessage) or result.num_turns != len(SCRIPTS[number % len(SCRIPTS)]) + 1:
+            sys.exit(f"the bare runtime didn't play script {number}: {result}")
+
+
+@app.command(hidden=True)
+def bare(folder: Path, port: str) -> None:
+    asyncio.run(play_bare(folder, port))
+
+
+@app.command()
+def record(repeats: int = 3) -> None:
+    """Time `record --scripted` on 20 cases against the same scripts in the bare runtime.
+
+    The bare side is the least that gets a script through Claude Code with the Agent SDK: no sandbox, hooks, observers
+    or snapshots, in repositories that are ready beforehand.
+    """
+    server, pairs = serve(), []
+    for _ in range(repeats):
+        with scratch() as folder:  # the bare side uses up its repositories
+            ours = recording(folder / "toolkit", scripted_cases())
+            build_worlds(ours.folder, folder)
+            theirs = Job([sys.executable, Path(__file__).resolve(), "bare", folder, server.server_port], folder)
+            pairs.append((cost_of(theirs).seconds, cost_of(ours).seconds))
+    alone, recorded = map(statistics.median, zip(*pairs, strict=True))
+    print(f"bare runtime {alone:.1f} s, record {recorded:.1f} s, medians of {repeats}")
+    print(f"{recorded / alone:.2f} times as long (target: at most 1.5)")
+
+
+@app.command()
+def container(repeats: int = 3) -> None:
+    """Time `record --scripted` on 20 cases in a container against bubblewrap. Run it under scripts/with_podman.sh."""
+    with scratch() as folder:
+        names = ("bubblewrap", "container")
+        jobs = {name: recording(folder / name, scripted_cases(), "--sandbox", name) for name in names}
+        bubblewrap, contained = (cost.seconds for cost in compare(jobs, repeats))
+    print(f"{contained / bubblewrap:.2f} times as long (target: at most 1.5)")
+
+
+@app.command()
+def github(repeats: int = 7) -> None:
+    """Time a scripted run without a stand-in GitHub, with one, and with a first call of gh."""
+    setup = [{"switch": "topic", "files": {"a.txt": "a\n"}, "commit": "Add a", "push": True}]
+    plain: dict[str, object] = {"fixture": "clean", "setup": setup, "script": [{"bash": "git status"}]}
+    hosted = plain | {"github": {"pulls": [{"number": 1, "title": "Add a", "head": "topic"}]}}
+    cases = {"without": plain, "with": hosted, "calling": hosted | {"script": [{"bash": "gh pr diff 1"}]}}
+    with scratch() as folder:
+        without, with_one, _ = compare({n: recording(folder / n, [case]) for n, case in cases.items()}, repeats)
+    print(f"GitHub adds {with_one.seconds - without.seconds:.2f} s to the start (target: at most 0.5 s)")
+
+
+# What an edit costs
+
+
+COMMENTS = {".js": "// A note.", ".cjs": "// A note.", ".ts": "// A note.", ".html": "<!-- A note. -->"}
+
+
+def reader(root: Path) -> Callable[[Any], list[Any]]:
+    from support.standin import call, say
+
+    def answer(request: Any) -> list[Any]:
+        if request.turn:
+            return [say("Done.")]
+        folder = re.findall(r"Base directory for this skill: ([\w/.-]+)", request.text)[-1]
+        own = next(root.glob(f"**/skills/{Path(folder).name}"))
+        text = (own / "SKILL.md").read_text()
+        named = [p for p in sorted(own.rglob("*")) if p.is_file() and p.name != "SKILL.md" and p.name in text]
+        reads = [call("Read", file_path=f"{folder}/{path.relative_to(own)}") for path in named]
+        return [call("Bash", command="git status"), *reads]
+
+    return answer
+
+
+def edited(path: Path) -> bytes:
+    data = path.read_bytes()
+    if path.suffix == ".json" and data.startswith(b"{"):
+        return json.dumps(json.loads(data) | {"description": "Another description."}).encode()
+    line = "One more sentence." if path.suffix == ".md" else COMMENTS.get(path.suffix, "# A note.")
+    return data + f"\n{line}\n".encode()
+
+
+def count_paid_runs(toolkit: Path, harness: str, folder: Path) -> None:
+    from support.standin import StandIn
+
+    root = shutil.copytree(toolkit, folder / "toolkit", symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    files = [path for path in sorted(root.rglob("*")) if path.is_file() and not path.is_symlink()]
+    (root / "harness.yaml").write_text("assign: {'*': review}\n")
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
+
+    def record(*flags: str, **more: str) -> str:
+        done = subprocess.run(
+            [harness, "record", root, "--jobs", "2", *flags], env=env | more, capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
+
+    with StandIn() as model:
+        model.answer = reader(root)
+        output = record("--yes", **model.env)
+    if "Nothing to record" not in record("--dry-run"):
+        sys.exit(f"the toolkit wasn't recorded whole:\n{output}")
+    paid = {}
+    for path in files:
+        original = path.read_bytes()
+        path.write_bytes(edited(path))
+        runs = re.search(r"^(\d+) runs?, at most", record("--dry-run"), re.MULTILINE)
+        paid[path.relative_to(root)] = int(runs[1]) if runs else 0
+        path.write_bytes(original)
+    print(*(f"{count:>3} {path}" for path, count in paid.items() if count), sep="\n")
+    loaded = [count for path, count in paid.items() if {"skills", "agents", "hooks"} & {path.parts[0]}]
+    print(f"Mean paid runs for an edit of one of all {len(paid)} files: {statistics.mean(paid.values()):.2f}")
+    print(f"Of one of the {len(loaded)} under skills/, agents/ and hooks/: {statistics.mean(loaded):.2f}")
+
+
+@app.command()
+def edits(toolkit: Folder, harness: str = str(HARNESS)) -> None:
+    """Edit each file of a toolkit in turn, and count the runs that `record` then plans to pay for.
+
+    Each skill is first recorded against a stand-in model on loopback, which reads every file of the skill's folder that
+    SKILL.md names. --harness is the command to measure, such as that of an earlier release.
+    """
+    sys.path.append(str(ROOT / "tests"))
+    with scratch() as folder:
+        count_paid_runs(toolkit, harness, folder)
+
+
+# survey
+
+
+SKILLS = {"review": "review", "mend": "fix", "ship": "release"}
+COMMANDS = (
+    "git diff main...HEAD -- src/part{n}.py | head -200",
+    "cd src && python -m pytest -q -k case{n} 2>&1 | tail -20",
+    "grep -rn 'name{n}' src --include='*.py'",
+    "gh pr view {n} --json title,body --jq '.title'",
+    "git add src/part{n}.py && git commit -m \"$(cat <<'EOF'\nfix: part {n}\n\nIt was wrong.\nEOF\n)\"",
+)
+LINE = '    total = sum(item["price"] * item["count"] for item in basket)  # before tax\n'
+
+
+def session(chance: random.Random) -> Iterator[dict[str, object]]:
+    def entry(kind: str, content: object, **more: object) -> dict[str, object]:
+        name = str(uuid.UUID(int=chance.getrandbits(128)))
+        place = {"cwd": "/home/me/shop", "gitBranch": "topic", "sessionId": name, "parentUuid": name}
+        message = {"id": name, "role": kind, "content": content, "usage": {"input_tokens": 1, "output_tokens": 1}}
+        return {"type": kind, "uuid": name, "timestamp": "2026-03-01T10:00:00Z", "message": message} | place | more
+
+    for _ in range(8):
+        yield entry("user", f"<command-name>/{chance.choice(list(SKILLS))}</command-name>")
+        yield entry("user", "Do the work.", isMeta=True)
+        for _ in range(chance.randint(5, 55)):
+            n = chance.getrandbits(40)
+            path = f"/home/me/shop/src/part{n}.py"
+            shell = ("Bash", {"command": chance.choice(COMMANDS).format(n=n)})
+            edit = ("Edit", {"file_path": path, "old_string": LINE, "new_string": LINE * 4})
+            tool, arguments = chance.choices([shell, edit, ("Read", {"file_path": path})], (4, 2, 4))[0]
+            result = LINE * chance.randint(1, 75)
+            yield entry("assistant", [{"type": "tool_use", "id": f"call{n}", "name": tool, "input": arguments}])
+            shown = [{"type": "tool_result", "tool_use_id": f"call{n}", "content": result}]
+            yield entry("user", shown, toolUseResult={"stdout": result})
+        yield entry("assistant", [{"type": "text", "text": "That is done. Shall I go on?"}])
+
+
+def build_transcripts(root: Path, size: int) -> int:
+    """Returns the number of runs."""
+    for name, kind in SKILLS.items():
+        (root / "skills" / name).mkdir(parents=True)
+        (root / "skills" / name / "SKILL.md").write_text(
+            f"---\ndescription: Works.\nclass: {kind}\n---\nDo the work.\n"
+        )
+    (folder := root.parent / "transcripts").mkdir()
+    chance, sessions = random.Random(1), 0
+    while size > 0:
+        sessions += 1
+        size -= (folder / f"{sessions}.jsonl").write_text("".join(f"{json.dumps(e)}\n" for e in session(chance)))
+    return 8 * sessions
+
+
+@app.command()
+def survey(megabytes: Annotated[int, typer.Argument()] = 1000) -> None:
+    """Time `survey` on generated transcripts. No two shell commands are alike, which makes the most work."""
+    with scratch() as folder:
+        runs = build_transcripts(folder / "toolkit", megabytes * 1_000_000)
+        command = [HARNESS, "survey", "toolkit", "--from", "transcripts"]
+        cost = cost_of(Job(command, folder, (0, 1), f"\n{runs:,} runs, among"))
+    print(f"{megabytes:,} MB, {runs:,} runs: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of CPU (target: 20 s a GB)")
+    print(f"{cost.megabytes:.0f} MB in the larger of its two processes (target: 200 MB in all)")
+
+
+if __name__ == "__main__":
+    app()
