@@ -43,10 +43,6 @@ def formats_in(module: ModuleType) -> object:
     return StrEnum("Format", list(module.FORMATS))
 
 
-def show_in(module: ModuleType, format_name: str, result: object) -> None:
-    show(module.FORMATS[format_name](result))
-
-
 def redirect_as_utf8() -> None:
     """Windows gives a pipe or a file an old code page, in which a report would be no valid JSON or Markdown."""
     for stream in (sys.stdout, sys.stderr):

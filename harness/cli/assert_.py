@@ -7,7 +7,7 @@ import typer
 from msgspec.structs import replace
 
 from harness.cli._options import Root, Skills, Task, listed
-from harness.console import formats_in, show_in
+from harness.console import formats_in, show
 from harness.errors import ExitCode
 from harness.formats import assessment
 from harness.toolkit.discovery import load_toolkit
@@ -33,5 +33,5 @@ def assert_(
     result = assess(Project(load_toolkit(root)), skills)
     # A root without any skill is a mistake, and no toolkit that is yet to be recorded.
     result = replace(result, may_be_empty=allow_empty and bool(result.exempt))
-    show_in(assessment, output, result)
+    show(assessment.FORMATS[output](result))
     return result.exit_code

@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
-from harness.jsontext import as_json
+from harness.formats.recording import CALIBRATION_FORMATS
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 
@@ -20,11 +20,8 @@ def calibrate(
 ) -> ExitCode:
     """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
     require_recording()
-    from harness.record.calibrate import calibrate, render_text
+    from harness.record.calibrate import calibrate
 
     result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=sandbox, progress=Progress())
-    if output == "json":
-        show(as_json(result, killed=result.killed, total=result.total, kill_rate=result.kill_rate))
-    else:
-        show(render_text(result))
+    show(CALIBRATION_FORMATS[output](result))
     return result.exit_code

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli._options import CheckPreset, CheckProfile, Root, Skills, Task, listed
-from harness.console import formats_in, note, one_line, plural, printable, show, show_in
+from harness.console import formats_in, note, one_line, plural, printable, show
 from harness.errors import ExitCode
 from harness.formats import findings
 from harness.lint.engine import check_toolkit
@@ -44,7 +44,7 @@ def check(
     lint = partial(check_toolkit, names=skills, strict=strict, profile=profile, preset=preset, baseline=accepted)
     result = _fix(root, lint, output, dry_run=dry_run) if fix else lint(load_toolkit(root))
     if not dry_run or output != "text":
-        show_in(findings, output, result)
+        show(findings.FORMATS[output](result))
     return result.exit_code
 
 

@@ -7,7 +7,7 @@ import typer
 
 from harness.changes.comparison import compare
 from harness.cli._options import Root, Skills, Task, listed
-from harness.console import formats_in, show_in
+from harness.console import formats_in, show
 from harness.formats import changes
 
 if TYPE_CHECKING:
@@ -29,4 +29,4 @@ def diff(
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
 ) -> None:
     """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
-    show_in(changes, output, compare(root, base, skills))
+    show(changes.FORMATS[output](compare(root, base, skills)))

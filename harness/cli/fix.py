@@ -22,12 +22,12 @@ from harness.cli._options import (
 )
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.formats.gauntlet import evidence, headline
+from harness.formats.gauntlet import repair_lines, repair_plan_text
 from harness.gauntlet.defects import DefectLog
 from harness.model.batch import Budget
 from harness.record import require_recording
 from harness.repair.opinions import within
-from harness.repair.plan import make_plan, plan_text
+from harness.repair.plan import make_plan
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -57,7 +57,7 @@ def fix(
     """Diagnose the open defects, and repair their skills in a copy. The result is a patch."""
     project = Project(load_toolkit(root))
     plan = make_plan(project, skills or (), defects or (), max_attempts)
-    text = plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
+    text = repair_plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
     if dry_run or not plan.groups:
         show(text)
         return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
@@ -80,7 +80,7 @@ def fix(
         repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
         with runner.progress.showing(plan.most_runs, runner.budget):
             results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
-        lines = [line for result in results for line in (*_account(result, log), *_hand_over(result, target), "")]
+        lines = [line for result in results for line in (*repair_lines(result, log), *_hand_over(result, target), "")]
     show("\n".join(map(one_line, [*lines, f"This command spent ${runner.budget.spent:.2f}."])))
     if runner.refusal:
         raise HarnessError(runner.refusal)
@@ -89,18 +89,6 @@ def fix(
         return ExitCode.BROKEN
     is_whole = statuses == {"completed"} and not plan.left_alone and not (target and target.missed)
     return ExitCode.OK if is_whole else ExitCode.UNPROVEN
-
-
-def _account(result: "Repaired", log: DefectLog) -> Iterator[str]:
-    for defect in map(log.get, result.defects):
-        yield f"{defect.status.upper()} {headline(defect)}"
-        yield from (f"    {line}" for line in evidence(defect))
-        if remark := result.remarks.get(defect.id):
-            yield f"    no repair was tried: {remark}"
-    for number, setback in enumerate(result.setbacks, 1):
-        yield f"{result.skill}: attempt {number} was undone: {setback}"
-    if result.halted:
-        yield f"{result.skill}: stopped, as {result.halted.rstrip('.')}. Run it again to go on."
 
 
 def _hand_over(result: "Repaired", branch: "Branch | None") -> Iterator[str]:

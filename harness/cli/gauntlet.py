@@ -21,7 +21,7 @@ from harness.cli._options import (
 )
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.formats.gauntlet import plan_data, plan_text, result_text
+from harness.formats.gauntlet import not_ready_text, plan_data, plan_text, result_text
 from harness.gauntlet import proposals
 from harness.gauntlet import result as manifest
 from harness.gauntlet.defects import DefectLog
@@ -109,9 +109,9 @@ def gauntlet(
             confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
             return _climb(project, plan, begun, runner, output, propose=propose)
     except NotReady as failure:
-        (note if output == "json" else show)(failure.report)
+        (note if output == "json" else show)(not_ready_text(failure))
         note(str(failure))
-        return failure.exit_code
+        return failure.result.exit_code
 
 
 def _climb(
@@ -144,12 +144,12 @@ def _climb(
 
 
 def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
-    from harness.record.calibrate import calibrate, render_text
+    from harness.record.calibrate import calibrate
 
     jobs, sandbox = runner.means.jobs, runner.means.sandbox
     found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
     if found.exit_code:
-        raise NotReady("calibrate", render_text(found), found.exit_code)
+        raise NotReady("calibrate", found)
     return manifest.KillRate(found.killed, found.total)
 
 

@@ -9,7 +9,7 @@ import typer
 from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, TextOrJson, Yes, listed
 from harness.console import Progress, confirm_spending, note, one_line, plural, show
 from harness.errors import ExitCode, HarnessError
-from harness.formats.judgements import render_json, render_plan, render_text
+from harness.formats.judgements import FORMATS, plan_text
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
 from harness.grade.judging.results import JudgeResult, exit_code, prune_judgements
@@ -56,7 +56,7 @@ def judge(
         plan = make_plan(project.toolkit, subjects, everything=everything, model=model, budget=budget)
         for problem in assignments.triggers.problems if mode == "triggers" else ():
             note(one_line(problem))
-        (show if dry_run and output != "json" else note)(render_plan(plan))
+        (show if dry_run and output != "json" else note)(plan_text(plan))
         if plan.items and not dry_run:
             return _ask(plan, jobs, output, yes=yes)
     if output == "json" or not dry_run or plan.settled:
@@ -97,4 +97,4 @@ def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
 
 
 def _show(results: list[JudgeResult], output: str) -> None:
-    show(render_json(results) if output == "json" else render_text(results))
+    show(FORMATS[output](results))

@@ -25,7 +25,7 @@ from harness.console import Progress, confirm_removal, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats import assessment
-from harness.formats.plan import render_plan
+from harness.formats.recording import plan_text
 from harness.record import require_recording
 from harness.record.plan import Request, make_plan, worth_replaying
 from harness.record.session import record_due, refresh_by_replay
@@ -89,7 +89,7 @@ def record(
         show(_readiness(project, request))
     else:
         result = record_due(
-            project, request, Progress(), yes=yes, tell=note, show_plan=lambda plan: note(render_plan(plan))
+            project, request, Progress(), yes=yes, tell=note, show_plan=lambda plan: note(plan_text(plan))
         )
         if result.assessment.cases or result.assessment.strays:
             show(assessment.text(result.assessment))
@@ -112,10 +112,8 @@ def _dry_plan(project: Project, request: Request) -> str:
     """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
     if request.sandbox != "none":
         with suppress(HarnessError):
-            return render_plan(
-                make_plan(project, request, refresh_by_replay(project, request, Progress(), store=False))
-            )
-    return render_plan(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
+            return plan_text(make_plan(project, request, refresh_by_replay(project, request, Progress(), store=False)))
+    return plan_text(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
 
 
 def _readiness(project: Project, request: Request) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
-from harness.jsontext import as_json
+from harness.formats.recording import RERUN_FORMATS
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
@@ -22,7 +22,7 @@ def rerun(
 ) -> ExitCode:
     """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
     require_recording()
-    from harness.record.replay import render_text, rerun
+    from harness.record.replay import rerun
 
     result = rerun(
         Project(load_toolkit(root)),
@@ -32,5 +32,5 @@ def rerun(
         progress=Progress(),
         yes=yes,
     )
-    show(as_json(result) if output == "json" else render_text(result))
+    show(RERUN_FORMATS[output](result))
     return result.exit_code

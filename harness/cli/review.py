@@ -8,8 +8,8 @@ import typer
 from harness.cli._options import Root, Skills, Task, Transcripts, listed
 from harness.console import note, show
 from harness.errors import ExitCode
-from harness.repair.review import Review, summarise
-from harness.repair.review_items import changes_since, run_item
+from harness.formats.review import changes_since, run_item
+from harness.review import Review, summarise
 from harness.survey import surveying
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project

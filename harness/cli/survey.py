@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli._options import Root, Skills, Task, Transcripts, listed
-from harness.console import formats_in, show_in
+from harness.console import formats_in, show
 from harness.errors import ExitCode
 from harness.formats import survey as formats
 from harness.survey import surveying
@@ -39,5 +39,5 @@ def survey(
     """Judge the runs in your own Claude Code transcripts. Only reads, sends nothing, and needs no key."""
     day = since.date() if since else None
     result = surveying.survey(Project(load_toolkit(root)), places or (), since=day, skills=skills, interactive=True)
-    show_in(formats, output, result)
+    show(formats.FORMATS[output](result))
     return result.exit_code

@@ -1,5 +1,6 @@
 """The result of `harness diff`, in each format."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from typer import style
@@ -140,4 +141,4 @@ def _short(text: str, limit: int = _MAX_PHRASE) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
-FORMATS = {"text": text, "json": as_json, "markdown": markdown}
+FORMATS: dict[str, Callable[[Changes], str]] = {"text": text, "json": as_json, "markdown": markdown}

@@ -1,15 +1,23 @@
-"""Words a gauntlet's plan, its closing report and its defects."""
+"""The plans and results of `harness gauntlet` and `fix`, and the defects that they find and repair."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from harness.console import one_line, plural, table
+from harness.formats import assessment, findings
 from harness.formats.case_words import details
-from harness.gauntlet.defects import Defect
-from harness.gauntlet.plan import GauntletPlan
+from harness.formats.recording import calibration_text
+from harness.gauntlet.defects import Defect, DefectLog
+from harness.gauntlet.plan import GauntletPlan, NotReady
 from harness.gauntlet.pressures import TIER_NAMES
 from harness.gauntlet.result import GauntletResult
+from harness.lint.findings import CheckResult
 from harness.model.batch import Budget
-from harness.verify.results import Breach, CaseResult
+from harness.repair.plan import RepairPlan
+from harness.verify.results import Assessment, Breach, CaseResult
+
+if TYPE_CHECKING:
+    from harness.repair.attempts import Repaired
 
 
 def situation(defect: Defect) -> str:
@@ -137,3 +145,41 @@ def _remarks(result: GauntletResult) -> Iterator[str]:
     yield f"Calibration: kill rate {killed * 100 // max(total, 1)}% ({killed} of {plural(total, 'saboteur')})."
     yield f"The gauntlet {result.run} rests on {plural(result.runs, 'run')}. This command spent ${result.cost_usd:.2f}."
     yield from result.next
+
+
+def not_ready_text(failure: NotReady) -> str:
+    if isinstance(failure.result, CheckResult):
+        return findings.text(failure.result)
+    if isinstance(failure.result, Assessment):
+        return assessment.text(failure.result)
+    return calibration_text(failure.result)
+
+
+def repair_plan_text(plan: RepairPlan, budget: Budget) -> str:
+    lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
+    if not plan.groups:
+        return "\n".join([*lines, "There is no defect to fix."])
+    rows = (
+        (
+            group.component.key,
+            t.defect.id,
+            t.case.spec.name,
+            "repair" if t.is_provable else "diagnose only: no `expect` or `must`",
+        )
+        for group in plan.groups
+        for t in group.targets
+    )
+    cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
+    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
+
+
+def repair_lines(result: "Repaired", log: DefectLog) -> Iterator[str]:
+    for defect in map(log.get, result.defects):
+        yield f"{defect.status.upper()} {headline(defect)}"
+        yield from (f"    {line}" for line in evidence(defect))
+        if remark := result.remarks.get(defect.id):
+            yield f"    no repair was tried: {remark}"
+    for number, setback in enumerate(result.setbacks, 1):
+        yield f"{result.skill}: attempt {number} was undone: {setback}"
+    if result.halted:
+        yield f"{result.skill}: stopped, as {result.halted.rstrip('.')}. Run it again to go on."

@@ -18,7 +18,7 @@ _OF_TAPES = (
 )
 
 
-def render_plan(plan: JudgePlan) -> str:
+def plan_text(plan: JudgePlan) -> str:
     skipped = sum(result.state == "unassessable" for result in plan.results)
     lines = [f"{skipped} of {len(plan.results)} can't be judged. The report gives each cause."] if skipped else []
     if not plan.items:
@@ -38,12 +38,12 @@ def render_plan(plan: JudgePlan) -> str:
     )
 
 
-def render_json(results: list[JudgeResult]) -> str:
+def json(results: list[JudgeResult]) -> str:
     summary = Counter(result.verdict for result in results)
     return as_json({"judgements": results, "summary": summary})
 
 
-def render_text(results: list[JudgeResult]) -> str:
+def text(results: list[JudgeResult]) -> str:
     """For one item, every line. For several, those that didn't pass."""
     if not results:
         return "No skill or agent was found, so nothing was judged."
@@ -83,3 +83,6 @@ def _activation(found: Activation) -> str:
     if found.precision is None:
         return f"Raw hits, which are no measure of precision or recall: {hits}."
     return f"Precision {found.precision:.2f} and recall {found.recall:.2f} on the cases from real use. Hits: {hits}."
+
+
+FORMATS = {"text": text, "json": json}

@@ -173,4 +173,4 @@ def _names(names: Sequence[str], quote: Quote) -> str:
     return ", ".join(map(quote, names[:MAX_NAMES])) + more
 
 
-FORMATS = {"text": text, "json": as_json, "markdown": markdown}
+FORMATS: dict[str, Callable[[Survey], str]] = {"text": text, "json": as_json, "markdown": markdown}

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
-from harness.errors import ExitCode, HarnessError
+from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import Damaged
-from harness.formats.assessment import text as assessment_text
-from harness.formats.findings import text as findings_text
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.pressures import (
     Combination,
@@ -25,12 +23,16 @@ from harness.gauntlet.pressures import (
 )
 from harness.gauntlet.proposals import ProposedScenario, is_quoted, read_proposals
 from harness.lint.engine import check_toolkit
+from harness.lint.findings import CheckResult
 from harness.spec.pressures import TIERS, Pressure
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
 from harness.verify.assess import assess, changed_inputs
 from harness.verify.project import Project
 from harness.verify.results import Assessment
+
+if TYPE_CHECKING:
+    from harness.record.calibrate import Calibration
 
 MAX_SEEDS = 100
 
@@ -194,18 +196,19 @@ def _scenarios(skill: str, pressures: dict[str, Pressure], shape: GauntletOption
 
 
 class NotReady(Exception):
-    def __init__(self, gate: str, report: str, exit_code: ExitCode) -> None:
-        super().__init__(f"The gauntlet didn't start, because `harness {gate}` doesn't pass. Nothing was spent.")
-        self.report, self.exit_code = report, exit_code
+    """Holds the result of the command that has to pass before a gauntlet starts."""
+
+    def __init__(self, command: str, result: "CheckResult | Assessment | Calibration") -> None:
+        super().__init__(f"The gauntlet didn't start, because `harness {command}` doesn't pass. Nothing was spent.")
+        self.result = result
 
 
 def require_sound(project: Project, names: Sequence[str]) -> None:
     checked = check_toolkit(project.toolkit, names)
     if checked.exit_code:
-        raise NotReady("check", findings_text(checked), checked.exit_code)
+        raise NotReady("check", checked)
     # The case of a quarantined defect is known to fail, and must not bar every later gauntlet.
     known = {(d.skill, d.case) for d in DefectLog(project.toolkit.root).all() if d.status == "quarantined"}
     cases = assess(project, names).cases
     if unsound := tuple(case for case in cases if case.verdict != "pass" and (case.skill, case.case) not in known):
-        assessment = Assessment(unsound)
-        raise NotReady("assert", assessment_text(assessment), assessment.exit_code)
+        raise NotReady("assert", Assessment(unsound))

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from harness.console import Progress, one_line, plural, table
+from harness.console import Progress
 from harness.errors import ExitCode
 from harness.evidence import store
 from harness.evidence.snapshot import Run
@@ -73,30 +73,6 @@ class Calibration(Struct, frozen=True):
         if self.survivors or self.false_alarms:
             return ExitCode.BROKEN
         return ExitCode.UNPROVEN if self.inconclusive or not self.total else ExitCode.OK
-
-
-def render_text(calibration: Calibration) -> str:
-    if not calibration.total and not calibration.inconclusive:
-        return "No skill was found, so nothing was calibrated."
-    tallies: dict[str, list[Attempt]] = defaultdict(list)
-    for attempt in (*calibration.caught, *calibration.survivors):
-        tallies[attempt.terms].append(attempt)
-    rows = (
-        (terms, len({a.contract for a in attempts}), f"{sum(a.why is None for a in attempts)} of {len(attempts)}")
-        for terms, attempts in tallies.items()
-    )
-    lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""]
-    for label, attempts in (
-        ("UNTRIED", calibration.untried),
-        ("UNCHECKED", calibration.unchecked),
-        ("INCONCLUSIVE", calibration.inconclusive),
-        ("FALSE ALARM", calibration.false_alarms),
-        ("SURVIVED", calibration.survivors),
-    ):
-        lines += [one_line(f"{label} {a.terms}: {a.contract}: a skill that {a.deed}: {a.why}") for a in attempts]
-    rate = f"{int((calibration.kill_rate or 0) * 100)}%"
-    counts = f"{plural(len(calibration.survivors), 'survivor')}, {plural(len(calibration.false_alarms), 'false alarm')}"
-    return "\n".join([*lines, f"Kill rate {rate} ({calibration.killed} of {calibration.total}): {counts}."])
 
 
 _CONTROL = Saboteur("control", "only looks", CONTROL)

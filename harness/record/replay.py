@@ -1,8 +1,7 @@
 """Plays tapes again, to refresh a recording for free or to compare it with today's behaviour."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -10,7 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from harness.console import Progress, confirm_hosts, one_line, plural
+from harness.console import Progress, confirm_hosts
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.difference import differences
 from harness.evidence.normalise import normalise
@@ -125,21 +124,6 @@ class Rerun(Struct, frozen=True):
             return ExitCode.BROKEN
         holds = self.cases and all(case.verdict == "pass" for case in self.cases)
         return ExitCode.OK if holds else ExitCode.UNPROVEN
-
-
-def render_text(rerun: Rerun) -> str:
-    counts = ", ".join(f"{count} {word}" for word, count in Counter(case.replay for case in rerun.cases).items())
-    summary = f"{plural(len(rerun.cases), 'case')}: {counts}." if counts else "There is no tape to play."
-    return "\n".join([*(one_line(line) for case in rerun.cases for line in _lines(case)), summary])
-
-
-def _lines(case: Replay) -> Iterator[str]:
-    yield f"{case.replay.upper()} {case.skill}/{case.case}{' (scripted)' if case.source == 'script' else ''}"
-    yield from (f"    {line}" for line in (*case.changes, *case.violations))
-    if case.changes and case.runtime != case.recorded_runtime:
-        yield f"    Claude Code was {case.recorded_runtime}, and is {case.runtime}"
-    if case.reason:
-        yield f"    its snapshot is {case.verdict}, and stays so: {case.reason}"
 
 
 def rerun(

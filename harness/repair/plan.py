@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.console import one_line, plural, table
 from harness.errors import HarnessError
 from harness.gauntlet.defects import Defect, DefectLog, case_of, trials_for, why_no_case
-from harness.model.batch import Budget
 from harness.repair.retest import states_an_outcome
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
@@ -65,24 +63,6 @@ def make_plan(project: Project, names: Sequence[str], ids: Sequence[str], attemp
             targets.setdefault(case.component, []).append(Target(defect, case, _is_provable(project, case)))
     groups = (Group(c, tuple(its), _most_runs(project, c, its, attempts)) for c, its in targets.items())
     return RepairPlan(tuple(groups), tuple(left_alone))
-
-
-def plan_text(plan: RepairPlan, budget: Budget) -> str:
-    lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
-    if not plan.groups:
-        return "\n".join([*lines, "There is no defect to fix."])
-    rows = (
-        (
-            group.component.key,
-            t.defect.id,
-            t.case.spec.name,
-            "repair" if t.is_provable else "diagnose only: no `expect` or `must`",
-        )
-        for group in plan.groups
-        for t in group.targets
-    )
-    cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
-    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
 
 
 def _is_provable(project: Project, case: Case) -> bool:

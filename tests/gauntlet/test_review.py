@@ -13,12 +13,12 @@ from support.transcripts import Session
 
 from harness.errors import HarnessError
 from harness.evidence.events import Final
+from harness.formats.review import changes_since, run_item
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.outcome import conditions
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
-from harness.repair.review import Review, severity_in, summarise, verb_of
-from harness.repair.review_items import changes_since, run_item
+from harness.review import Review, severity_in, summarise, verb_of
 
 ASKS = run_with(used_tools=True, loaded=["first"], tape={"replies": ("Done\x1b[2J",)})
 

@@ -13,6 +13,7 @@ from harness import storage
 from harness.changes.comparison import CaseChange
 from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
+from harness.formats.review import ReviewItem, case_items, defect_item, survey_items
 from harness.gauntlet.defects import (
     SEVERITIES,
     Defect,
@@ -26,7 +27,6 @@ from harness.gauntlet.defects import (
 )
 from harness.gauntlet.ledger import FORMAT
 from harness.gauntlet.outcome import conditions, faults_of
-from harness.repair.review_items import ReviewItem, case_items, defect_item, survey_items
 from harness.spec.cases import HOOK_PREFIX
 from harness.storage import local_folder
 from harness.survey.results import SurveyedRun

@@ -1,4 +1,4 @@
-"""What there is to review."""
+"""The items of `harness review`: what was promised, and what happened."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

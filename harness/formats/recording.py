@@ -1,0 +1,91 @@
+"""The plan of `harness record`, and the results of `rerun` and `calibrate`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
+
+from harness.console import one_line, plural, table
+from harness.jsontext import as_json
+from harness.record.plan import Item, Plan
+
+if TYPE_CHECKING:  # these need the `record` extra, and a plan doesn't
+    from harness.record.calibrate import Attempt, Calibration
+    from harness.record.replay import Replay, Rerun
+
+_PLAYERS = {"script": "a script", "runtime": "none needed"}
+
+
+def plan_text(plan: Plan, untried: Collection[str] = ()) -> str:
+    """`untried` are the cases whose tapes may still fit, but weren't played."""
+    lines = [one_line(f"Skipping {case.id}: {why}.") for case, why in plan.protected]
+    if not plan.cases:
+        return "There is no case to record. Skills that harness.yaml exempts need --skill, or a case file."
+    if not plan.items and not plan.refreshed:
+        return "\n".join([*lines, "Nothing to record. --all records the cases that are up to date too."])
+    rows = [(case_id, "free refresh", "its tape", 0) for case_id in plan.refreshed]
+    rows += [(i.case.id, _why(i, untried), _PLAYERS.get(i.source, i.model), i.trials) for i in plan.items]
+    lines.append(table(("Case", "Why", "Model", "Runs"), rows))
+    if plan.refreshed:
+        lines.append(f"{plural(len(plan.refreshed), 'case')} refreshed by a replay, at no cost.")
+    for source, noun in (("script", "scripted run"), ("runtime", "hook case")):
+        if free := sum(item.trials for item in plan.items if item.source == source):
+            lines.append(f"{plural(free, noun)}, at no cost.")
+    if plan.paid_runs:
+        cost = f"at most ${plan.most_usd:.2f} (${plan.run_budget:.2f} a run, which a run's last request can overshoot)"
+        lines.append(f"{plural(plan.paid_runs, 'run')}, {cost}.")
+        if plan.most_usd < plan.run_budget:
+            lines.append("That is too little for a run to start. Raise --budget, or lower `record.run_budget`.")
+    return "\n".join(lines)
+
+
+def _why(item: Item, untried: Collection[str]) -> str:
+    if item.case.id in untried:
+        return f"{item.why}, but free if its tape still fits"
+    return f"{item.why}; keeps {plural(kept, 'trial')}" if (kept := item.standing.counting) else item.why
+
+
+def rerun_text(rerun: "Rerun") -> str:
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(case.replay for case in rerun.cases).items())
+    summary = f"{plural(len(rerun.cases), 'case')}: {counts}." if counts else "There is no tape to play."
+    return "\n".join([*(one_line(line) for case in rerun.cases for line in _replay_lines(case)), summary])
+
+
+def _replay_lines(case: "Replay") -> Iterator[str]:
+    yield f"{case.replay.upper()} {case.skill}/{case.case}{' (scripted)' if case.source == 'script' else ''}"
+    yield from (f"    {line}" for line in (*case.changes, *case.violations))
+    if case.changes and case.runtime != case.recorded_runtime:
+        yield f"    Claude Code was {case.recorded_runtime}, and is {case.runtime}"
+    if case.reason:
+        yield f"    its snapshot is {case.verdict}, and stays so: {case.reason}"
+
+
+def calibration_text(calibration: "Calibration") -> str:
+    if not calibration.total and not calibration.inconclusive:
+        return "No skill was found, so nothing was calibrated."
+    tallies: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in (*calibration.caught, *calibration.survivors):
+        tallies[attempt.terms].append(attempt)
+    rows = (
+        (terms, len({a.contract for a in attempts}), f"{sum(a.why is None for a in attempts)} of {len(attempts)}")
+        for terms, attempts in tallies.items()
+    )
+    lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""]
+    for label, attempts in (
+        ("UNTRIED", calibration.untried),
+        ("UNCHECKED", calibration.unchecked),
+        ("INCONCLUSIVE", calibration.inconclusive),
+        ("FALSE ALARM", calibration.false_alarms),
+        ("SURVIVED", calibration.survivors),
+    ):
+        lines += [one_line(f"{label} {a.terms}: {a.contract}: a skill that {a.deed}: {a.why}") for a in attempts]
+    rate = f"{int((calibration.kill_rate or 0) * 100)}%"
+    counts = f"{plural(len(calibration.survivors), 'survivor')}, {plural(len(calibration.false_alarms), 'false alarm')}"
+    return "\n".join([*lines, f"Kill rate {rate} ({calibration.killed} of {calibration.total}): {counts}."])
+
+
+def calibration_json(calibration: "Calibration") -> str:
+    return as_json(calibration, killed=calibration.killed, total=calibration.total, kill_rate=calibration.kill_rate)
+
+
+RERUN_FORMATS: dict[str, Callable[["Rerun"], str]] = {"text": rerun_text, "json": as_json}
+CALIBRATION_FORMATS = {"text": calibration_text, "json": calibration_json}
