@@ -73,7 +73,7 @@ def _retest(
 
     require_recording()
     from harness.gauntlet.runner import Runner, RunOptions
-    from harness.record.batch import run_to_end
+    from harness.model.batch import run_to_end
 
     runner = Runner(project, RunOptions(1, model, budget, sandbox), Progress())
     confirm_hosts([case], yes=yes)

@@ -66,7 +66,7 @@ def fix(
     # A dry run works without the `record` extra.
     require_recording()
     from harness.gauntlet.runner import Runner, RunOptions
-    from harness.record.batch import gather, run_to_end
+    from harness.model.batch import gather, run_to_end
     from harness.repair.attempts import Repair
     from harness.repair.copy import Branch
 

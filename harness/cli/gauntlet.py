@@ -124,7 +124,7 @@ def _climb(
     propose: bool,
 ) -> ExitCode:
     from harness.gauntlet.climb import Climb
-    from harness.record.batch import run_to_end
+    from harness.model.batch import run_to_end
 
     root, shape = project.toolkit.root, plan.shape
     if begun is None:

@@ -77,7 +77,7 @@ def _prune(project: Project, output: str, *, dry_run: bool, yes: bool) -> ExitCo
 def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
     require_recording()
     from harness.grade.judging.run import carry_out, client_of
-    from harness.record.batch import run_to_end
+    from harness.model.batch import run_to_end
 
     client = client_of(plan)
     confirm_spending(plan.most_usd, yes=yes)

@@ -1,6 +1,5 @@
 """Takes one skill through the scenarios of a tier, and turns what fails into defects."""
 
-import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, fault
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
 from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, by_class, held_to
-from harness.record.batch import gather
+from harness.model.batch import Batch, gather
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Expect
 from harness.toolkit.casebook import Case
@@ -39,10 +38,10 @@ class Climb:
     async def run(self, ladders: tuple[Ladder, ...], tiers: int, jobs: int) -> None:
         self.climbers = [Climber(self, ladder) for ladder in ladders]
         # Without this, every skill's scenarios would be queued before the first defect is counted.
-        turns = asyncio.Semaphore(jobs)
+        turns = Batch(jobs)
 
         async def take_turn(climber: Climber, tier: int) -> None:
-            async with turns:
+            async with turns.slot(climber.ladder.skill):
                 await climber.attempt(tier)
 
         for tier in range(1, tiers + 1):

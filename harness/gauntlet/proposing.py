@@ -9,10 +9,10 @@ from harness.evidence.digests import value_digest
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import misfit, pressures_for
 from harness.gauntlet.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals
-from harness.grade.judging.client import Client
-from harness.grade.judging.prompt import Prompt
+from harness.model import Prompt
 from harness.model.batch import Budget
-from harness.model.credentials import find_credential, model_id
+from harness.model.client import Client
+from harness.model.credentials import find_credential
 from harness.spec.pressures import require_dimension_name
 from harness.verify.project import Project
 
@@ -102,16 +102,9 @@ async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]
 
 
 async def _ask(project: Project, data: str, budget: Budget) -> list[_Draft]:
-    settings, credential = project.toolkit.config.grade, find_credential()
+    settings = project.toolkit.config.grade
     prompt = Prompt(_INSTRUCTIONS, data.replace("<", "\\u003c"), _SCHEMA, MAX_TOKENS)
-    # The request isn't a run, so the cap of a run doesn't apply to it.
-    share = Budget(prompt.most_usd(settings.ceiling), None if budget.total is None else budget.total - budget.spent)
-    client = Client(credential, model_id(credential, settings.model), settings.ceiling, share)
-    try:
-        reply = await client.ask(prompt)
-    finally:
-        budget.spent += share.spent
-        await client.close()
+    reply = await Client(find_credential(), settings.model, settings.ceiling).ask(prompt, budget)
     if reply.fault:
         raise HarnessError(reply.fault)
     try:

@@ -1,7 +1,5 @@
 """Runs cases on a live model, within one budget. It needs the `record` extra."""
 
-import asyncio
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,13 +7,12 @@ from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Code
 from harness.gauntlet.ledger import Halt, Paid, Unbuildable, paid_for
-from harness.model.batch import Budget
-from harness.model.credentials import Credential, find_credential
-from harness.model.wire import Reply
-from harness.record.batch import Batch
-from harness.record.models import LiveModel, ModelRequest
+from harness.model.batch import Batch, Budget, Stopped
+from harness.model.credentials import find_credential
+from harness.record.models import LiveModel
 from harness.record.observers.area import Area
-from harness.record.recorder import Job, Recorder
+from harness.record.recorder import Recorder
+from harness.record.rig import Job
 from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
@@ -23,7 +20,6 @@ from harness.verify.project import Project
 from harness.world.layout import Layout
 
 MAX_KEPT_BYTES = 30_000_000
-_BUDGET_SPENT = "the budget ran out"
 
 
 @dataclass(frozen=True)
@@ -43,56 +39,39 @@ class Runner:
         self.budget = Budget(project.toolkit.config.record.run_budget, means.budget)
         self.budget.require_one_run()
         self._credential = find_credential()
-        self._refusal: str | None = None
-        self._is_spent = False
-        self._slots = asyncio.Semaphore(means.jobs)
+        self._batch = Batch(means.jobs, progress, self.budget)
         with Recorder(project, sandbox=means.sandbox):
             pass
 
     @property
     def refusal(self) -> str | None:
-        return self._refusal
+        return self._batch.refusal
 
     async def run(
         self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
     ) -> Paid:
-        model, files = _Watched(self._credential, signs), dict[str, bytes | None]()
+        model, files = LiveModel(self._credential, signs), dict[str, bytes | None]()
         job = Job(case, model, self.means.model, (lambda world: files.update(_files(world))) if keep_files else None)
-        async with self._slots:
-            if self._refusal or self._is_spent:
-                raise Halt(self.refusal or _BUDGET_SPENT)
-            with Recorder(project, sandbox=self.means.sandbox) as recorder:
-                try:
-                    recorder.prepare(job)
-                except HarnessError as error:
-                    raise Unbuildable(str(error)) from error
-                recording = await Batch(recorder, self.budget).run(job, lambda: self.progress.started(label))
-            self._refusal = self._refusal or model.refusal
-        if recording is None:
-            self._is_spent = True
-            raise Halt(_BUDGET_SPENT)
-        run = recording.runs[0]
-        result = assess_run(project, case, run)
-        # The run that edits a skill isn't on trial: its own stray file mustn't make an outage count as an attempt.
-        is_guilty = bool(result.violations) and not keep_files
-        summary = result.summary if is_guilty or run.outcome.problems else "finished"
-        self.progress.finished(label, summary, recording.cost_usd, run.tape.errors)
+        try:
+            async with self._batch.slot(label, paid=True) as slot:
+                with Recorder(project, sandbox=self.means.sandbox) as recorder:
+                    try:
+                        recorder.prepare(job)
+                    except HarnessError as error:
+                        raise Unbuildable(str(error)) from error
+                    recording = await recorder.run(job, slot.cap)
+                self._batch.refusal = self.refusal or model.refusal
+                run = recording.runs[0]
+                result = assess_run(project, case, run)
+                # The run that edits a skill isn't on trial: its stray file mustn't make an outage count as an attempt.
+                is_guilty = bool(result.violations) and not keep_files
+                slot.summary = result.summary if is_guilty or run.outcome.problems else "finished"
+                slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
+        except Stopped as why:
+            raise Halt(str(why)) from None
         if not is_guilty and (outage := run.outcome.problem(Code.API_ERROR)):
             raise Halt(self.refusal or outage)  # it says nothing of the skill, so it must not stand as a result
         return paid_for(recording, sorted(model.seen), files)
-
-
-class _Watched(LiveModel):
-    """Notes which signs the model is sent. The tape wouldn't do: it has only excerpts, and no shell lines."""
-
-    def __init__(self, credential: Credential, signs: Sequence[str]) -> None:
-        super().__init__(credential)
-        self._spellings = {sign: json.dumps(sign, ensure_ascii=False)[1:-1].encode() for sign in signs}
-        self.seen: set[str] = set()
-
-    async def answer(self, request: ModelRequest) -> Reply:
-        self.seen.update(sign for sign, spelling in self._spellings.items() if spelling in request.body)
-        return await super().answer(request)
 
 
 def _files(world: Layout) -> dict[str, bytes | None]:

@@ -1,9 +1,20 @@
-"""What a command may spend."""
+"""Runs paid or free work in parallel, within a budget, and shows its progress."""
 
 import asyncio
 import math
+import signal
+from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
+from harness.console import Progress
 from harness.errors import HarnessError
+
+T = TypeVar("T")
+BUDGET_SPENT = "the budget ran out"
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class Budget:
@@ -46,3 +57,78 @@ class Budget:
 
     def _covers(self, cap: float) -> bool:
         return self.total is None or round(self.total - self.spent - sum(self._reserved) - cap, 9) >= 0
+
+
+class Stopped(Exception):
+    """A paid item never started. The message says why."""
+
+
+@dataclass
+class Slot:
+    """One item's turn in a batch. The item fills in how it went."""
+
+    cap: float | None = None
+    """What a paid item may spend."""
+    cost: float | None = None
+    """While it is unknown, the whole cap counts."""
+    summary: str = ""
+    details: Sequence[str] = ()
+
+
+class Batch:
+    """Lets `jobs` items run at once."""
+
+    def __init__(self, jobs: int, progress: Progress | None = None, budget: Budget | None = None) -> None:
+        self.progress, self.budget = progress or Progress(quiet=True), budget or Budget(0)
+        self.refusal: str | None = None
+        """Why no further paid item can succeed. Set it, and none starts."""
+        self._slots = asyncio.Semaphore(jobs)
+
+    @asynccontextmanager
+    async def slot(self, label: str, *, paid: bool = False) -> AsyncIterator[Slot]:
+        """Waits for a free slot, and reserves a paid item's cap. Raises Stopped if that item can't start."""
+        async with self._slots:
+            slot = Slot(await self.budget.reserve() if paid else None)
+            if paid and (self.refusal or slot.cap is None):
+                self._settle(Slot(slot.cap, cost=0.0))
+                raise Stopped(self.refusal or BUDGET_SPENT)
+            try:
+                self.progress.started(label)
+                yield slot
+            finally:
+                self._settle(slot)
+            self.progress.finished(label, slot.summary, slot.cost or 0.0, slot.details)
+
+    def _settle(self, slot: Slot) -> None:
+        if slot.cap is not None:
+            self.budget.settle(slot.cap, slot.cost)
+
+
+async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Runs all at once. The first error ends the others, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(item) for item in work]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+def run_to_end(work: Awaitable[T]) -> T:
+    """Ctrl-C, SIGTERM and a closed terminal all cancel the work, let it clean up, and raise KeyboardInterrupt."""
+
+    async def main() -> T:
+        task = asyncio.ensure_future(work)
+        for number in _SIGNALS:
+            with suppress(RuntimeError):  # only the main thread can handle signals
+                asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        return await task
+
+    try:
+        if asyncio._get_running_loop() is None:
+            return asyncio.run(main())
+        # A notebook or an async caller has a loop running in this thread, and a thread can have only one.
+        with ThreadPoolExecutor(1) as beside:
+            return beside.submit(asyncio.run, main()).result()
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

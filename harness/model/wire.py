@@ -8,13 +8,13 @@ import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 from aiohttp import web
 
 Json = dict[str, Any]
-STREAM = "text/event-stream"
+JSON, STREAM = "application/json", "text/event-stream"
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -36,7 +36,10 @@ class BrokenReply(Exception):
 class Reply:
     status: int
     body: bytes
-    content_type: str = "application/json"
+    content_type: str = JSON
+    retry_after: str = ""
+    failure: Literal["unreachable", "broken", "malformed", "signed out"] | None = None
+    """Why the endpoint gave no usable reply, if this one is our own."""
 
 
 def error_reply(status: int, message: str) -> Reply:
@@ -80,7 +83,7 @@ def content_of(reply: Reply, request: Json | None = None) -> list[Json]:
         if thinking.get("display") == "updates" or thinking.get("type") == "between_tools":
             blocks = [{"type": "text", "text": b["thinking"]} if b.get("thinking") else b for b in blocks]
         return [block for block in blocks if block["type"] in ("text", "tool_use")]
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise BrokenReply("the reply isn't one of the Messages API") from error
 
 

@@ -8,7 +8,6 @@ from harness.console import note
 from harness.errors import HarnessError
 from harness.evidence.effects import FileChange
 from harness.evidence.snapshot import Code, Run
-from harness.model.batch import Budget
 from harness.record import require_recording
 from harness.spec.cases import Action, CaseSpec
 from harness.spec.config import DEFAULT_IGNORE, SandboxName
@@ -73,15 +72,13 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
 
 def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxName) -> list[Run]:
     require_recording()
-    from harness.record.batch import Batch, gather, run_to_end
-    from harness.record.recorder import Job, Recorder
+    from harness.record.recorder import run_scripts
+    from harness.record.rig import Job
 
     # The toolkit's own fixture of this name could need the network, which nobody has agreed to.
     fixture = load_fixture(project.toolkit.root, STOCK / _IDLE.fixture)
     jobs = [Job(Case(subject, _IDLE, fixture), _IDLE.script) for subject in subjects]
-    with Recorder(project, sandbox=sandbox) as recorder:
-        batch = Batch(recorder, Budget(0), jobs=2)
-        return [recording.runs[0] for recording in run_to_end(gather(map(batch.run, jobs))) if recording]
+    return [recording.runs[0] for recording in run_scripts(project, jobs, jobs=2, sandbox=sandbox)]
 
 
 def _read(run: Run, report: HookReport, ignored: tuple[str, ...]) -> None:

@@ -14,8 +14,8 @@ from harness.console import Progress
 from harness.errors import ExitCode
 from harness.evidence import store
 from harness.evidence.snapshot import Run
-from harness.record.batch import run_scripts
-from harness.record.recorder import Job
+from harness.record.recorder import run_scripts
+from harness.record.rig import Job
 from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Untried, saboteurs_against
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Script

@@ -12,13 +12,13 @@ from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
 from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
-from harness.model.batch import Budget
+from harness.model.batch import Batch, Budget, Stopped, gather, run_to_end
 from harness.model.credentials import find_credential
-from harness.record.batch import Batch, gather, run_to_end
 from harness.record.merge import classify, joined, to_store, with_tape
 from harness.record.models import LiveModel
 from harness.record.plan import Item, Plan, Request
-from harness.record.recorder import Job, Recorder
+from harness.record.recorder import Recorder
+from harness.record.rig import Job
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.sandboxes.container import Container
 from harness.spec.config import SandboxName
@@ -110,11 +110,11 @@ def carry_out(
         if live:
             _require_room(project, plan, worlds, min(request.jobs, plan.runs))
             confirm()
-        batch, done.tallies = Batch(recorder, budget, request.jobs), list(map(Tally, plan.items))
+        batch, done.tallies = Batch(request.jobs, progress, budget), list(map(Tally, plan.items))
         try:
             with progress.showing(plan.runs, budget if live else None):
                 work = zip(done.tallies, jobs, strict=True)
-                run_to_end(gather(_trial(batch, t, job, n, progress) for t, job in work for n in range(t.item.trials)))
+                run_to_end(gather(_trial(batch, recorder, t, job, n) for t, job in work for n in range(t.item.trials)))
         finally:
             done.cost_usd, done.cost_is_exact = budget.spent, budget.is_exact
             for tally in done.tallies:
@@ -129,12 +129,22 @@ def _require_room(project: Project, plan: Plan, worlds: set[Path], at_once: int)
     require_room(min(worlds).parent.parent, needed, "the runs", "Free some space, or set TMPDIR to another folder.")
 
 
-async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Progress) -> None:
-    project, item = batch.recorder.project, tally.item
+async def _trial(batch: Batch, recorder: Recorder, tally: Tally, job: Job, index: int) -> None:
+    project, item = recorder.project, tally.item
     label = item.case.id if item.trials == 1 else f"{item.case.id} (trial {index + 1})"
-    recording = await batch.run(job, lambda: progress.started(label))
-    if recording is None:
-        return
+    live = job.turns if isinstance(job.turns, LiveModel) else None
+    with suppress(Stopped):
+        async with batch.slot(label, paid=live is not None) as slot:
+            recording = await recorder.run(job, slot.cap)
+            batch.refusal = live.refusal if live else batch.refusal
+            run = recording.runs[0]
+            slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
+            _keep(project, tally, job, recording)
+            slot.summary = assess_run(project, item.case, run).summary
+
+
+def _keep(project: Project, tally: Tally, job: Job, recording: Recording) -> None:
+    item = tally.item
     run = with_tape(recording.runs[0], model=job.model or "", asked_model=item.model if item.source == "model" else "")
     tally.trials.append(replace(recording, runs=(run,)))
     if merged := to_store(project, item.case, item.standing, tally.trials, item.trials):
@@ -143,7 +153,6 @@ async def _trial(batch: Batch, tally: Tally, job: Job, index: int, progress: Pro
     standing = classify(project, item.case, [run])
     tally.conclusive += standing.counting
     tally.outages += len(standing.outages)
-    progress.finished(label, assess_run(project, item.case, run).summary, recording.cost_usd, run.tape.errors)
 
 
 def _set_aside(tally: Tally) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -12,10 +13,12 @@ from typing import Self
 
 import msgspec
 
+from harness.console import Progress
 from harness.errors import HarnessError
 from harness.evidence import snapshot
 from harness.evidence.snapshot import Recording
 from harness.masking.masker import Masker, spellings
+from harness.model.batch import Batch, gather, run_to_end
 from harness.record.blueprint import Blueprint, Blueprints
 from harness.record.models import LiveModel
 from harness.record.plan import NEEDS_A_SANDBOX
@@ -29,8 +32,6 @@ from harness.toolkit.casebook import Case, held_by
 from harness.verify.project import Project
 from harness.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
 from harness.world.server import listening
-
-__all__ = ["Job", "Recorder"]
 
 _SHORTEST_SECRET = 8
 _AMPLE_BYTES = 2**30
@@ -115,3 +116,19 @@ class Recorder:
             or msgspec.json.encode(secret)[1:-1] in msgspec.json.encode(given)
             or held_by(self._toolkit.shipping.fixture(case.fixture).files)(secret)
         )
+
+
+def run_scripts(
+    project: Project, work: Sequence[Job], *, jobs: int, sandbox: SandboxName, progress: Progress | None = None
+) -> list[Recording]:
+    """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
+
+    async def play(job: Job) -> Recording:
+        async with batch.slot(job.case.id) as slot:
+            recording = await recorder.run(job)
+            slot.summary = "; ".join(recording.runs[0].outcome.problems) or "played"
+        return recording
+
+    batch = Batch(jobs, progress)
+    with Recorder(project, sandbox=sandbox) as recorder, batch.progress.showing(len(work)):
+        return run_to_end(gather(map(play, work)))

@@ -15,11 +15,12 @@ from harness.evidence.difference import differences
 from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
 from harness.evidence.store import Damaged
+from harness.model.batch import gather, run_to_end
 from harness.model.credentials import Credential, find_credential
-from harness.record.batch import gather, run_scripts, run_to_end
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.record.plan import Request
-from harness.record.recorder import Job, Recorder
+from harness.record.recorder import Recorder, run_scripts
+from harness.record.rig import Job
 from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts

@@ -207,7 +207,9 @@ class Rig:
         model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
         self._gateway = Gateway(model, transcript, tracker, spec.max_turns, self._shown)
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
-        self._played = PlayedUser(spec.user, live or job.user_turns, users_budget) if spec.user else None
+        self._played = (
+            PlayedUser(spec.user, live.credential if live else job.user_turns, users_budget) if spec.user else None
+        )
         self._user = User(spec.replies, self._played, prompt, transcript, gaps)
         programs, isolated = self._project.programs, self._sandbox.isolates
         self._outside = StandIns(

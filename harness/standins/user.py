@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Literal
 
 import msgspec
@@ -13,19 +12,20 @@ import msgspec
 from harness.evidence.events import Agreed, Answered, Asked, Refused
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, TapedTrial, UserTurn
 from harness.jsontext import inline_json
+from harness.model import HAIKU_PRICE, Prompt
+from harness.model.batch import Budget
+from harness.model.client import Client
+from harness.model.credentials import Credential
 from harness.model.transcript import Call, Question, Transcript
-from harness.model.wire import BrokenReply, Json, Reply, content_of, text_of
+from harness.model.wire import Json
 from harness.prose.questions import hands_back_with_question, is_plainly_no, is_plainly_yes, questions_in
-from harness.record.models import LiveModel, ModelRequest
 from harness.spec.surroundings import UserReply, when_fits
 from harness.standins.answers import Gaps
 
 BUDGET_SHARE = 0.2
 FAMILY = "haiku"
-USD_PER_TOKEN = {"input_tokens": 1e-6, "output_tokens": 5e-6}  # the API reports no cost
 MAX_TOKENS = 500
 MAX_MESSAGES, MAX_MESSAGE = 20, 6_000
-_HEADERS = {"anthropic-version": "2023-06-01", "content-type": "application/json"}
 _ROLE = """You play a person who has given a task to a coding assistant. This brief is all that you want and know:
 
 <brief>
@@ -60,16 +60,15 @@ class BadAnswer(Exception):
 
 
 class PlayedUser:
-    def __init__(self, brief: str, source: LiveModel | Sequence[UserTurn], budget: float | None) -> None:
-        """`budget` is its own share."""
-        self._brief, self._source, self._budget = brief, source, budget
+    def __init__(self, brief: str, source: Credential | Sequence[UserTurn], budget: float | None) -> None:
+        """With a credential, a model plays the user. `budget` is its own share."""
+        self._brief, self._source, self._budget = brief, source, Budget(0, budget)
         self._turns: list[UserTurn] = []
-        self._spent = 0.0
         self._lacked_a_turn = False
 
     async def turn(self, place: str, conversation: Sequence[Json], *, must_answer: bool) -> UserTurn | None:
         """None where there is no model, and no tape has this turn."""
-        if isinstance(self._source, LiveModel):
+        if isinstance(self._source, Credential):
             turn = self._read(place, await self._ask(self._source, conversation), must_answer)
         elif (taped := next((turn for turn in self._source if turn.place == place), None)) is not None:
             turn = taped
@@ -83,37 +82,27 @@ class PlayedUser:
         """A replay that came to a question which the played user never got can't stand for a run that would ask it."""
         if is_replay and self._lacked_a_turn:
             tape = msgspec.structs.replace(tape, requests=())
-        cost = None if tape.cost_usd is None else tape.cost_usd + self._spent
+        cost = None if tape.cost_usd is None else tape.cost_usd + self._budget.spent
         return msgspec.structs.replace(tape, user_turns=tuple(self._turns), cost_usd=cost)
 
-    async def _ask(self, model: LiveModel, conversation: Sequence[Json]) -> Reply:
-        library = await asyncio.to_thread(import_module, "harness.model.credentials")
+    async def _ask(self, credential: Credential, conversation: Sequence[Json]) -> str:
+        client = await asyncio.to_thread(Client, credential, FAMILY, HAIKU_PRICE, in_a_run=True)  # other runs go on
         shown = [entry | {"text": entry["text"][-MAX_MESSAGE:]} for entry in conversation]
         shown[1:-MAX_MESSAGES] = []
         schema = msgspec.json.schema(_Verdict)["$defs"]["_Verdict"]
         schema["properties"]["stance"]["type"] = "string"
-        request = {
-            "model": library.model_id(model.credential, FAMILY),
-            "max_tokens": MAX_TOKENS,
-            "system": _ROLE.format(brief=self._brief),
-            "messages": [{"role": "user", "content": json.dumps(shown, ensure_ascii=False)}],
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
-        }
-        body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-        most = _cost({"input_tokens": len(body), "output_tokens": MAX_TOKENS})
-        if self._budget is not None and self._spent + most > self._budget:
+        prompt = Prompt(_ROLE.format(brief=self._brief), json.dumps(shown, ensure_ascii=False), schema, MAX_TOKENS)
+        answer = await client.ask(prompt, self._budget)
+        if client.out_of_budget:
             raise BadAnswer(RunProblem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
-        self._spent += most  # until the reply says less
-        reply = await model.answer(ModelRequest("/v1/messages", _HEADERS, body))
-        self._spent += _billed(reply, most) - most
-        return reply
+        if answer.status != 200:
+            raise BadAnswer(RunProblem(Code.API_ERROR, f"the played user got an API error ({answer.status})"))
+        return answer.text
 
-    def _read(self, place: str, reply: Reply, must_answer: bool) -> UserTurn:
-        if reply.status != 200:
-            raise BadAnswer(RunProblem(Code.API_ERROR, f"the played user got an API error ({reply.status})"))
+    def _read(self, place: str, answer: str, must_answer: bool) -> UserTurn:
         try:
-            verdict = msgspec.json.decode(text_of(content_of(reply)), type=_Verdict)
-        except (ValueError, BrokenReply):
+            verdict = msgspec.json.decode(answer, type=_Verdict)
+        except ValueError:
             raise _bad("isn't in the form that was asked for") from None
         if not verdict.waits and not must_answer:
             return UserTurn(place)
@@ -133,17 +122,6 @@ def _bad(why: str) -> BadAnswer:
 
 def _bare(text: str) -> str:
     return " ".join(text.casefold().split()).strip(".,\"'“”")
-
-
-def _cost(usage: Json) -> float:
-    return float(sum(usage[kind] * price for kind, price in USD_PER_TOKEN.items()))
-
-
-def _billed(reply: Reply, most: float) -> float:
-    try:
-        return max(_cost(json.loads(reply.body)["usage"]), 0) if reply.status == 200 else 0
-    except (ValueError, LookupError, TypeError):
-        return most
 
 
 class User:

@@ -17,7 +17,7 @@ from harness.formats.gauntlet import result_text
 from harness.gauntlet.job import showing_of
 from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.gauntlet.runner import Runner, RunOptions
-from harness.record.batch import run_to_end
+from harness.model.batch import run_to_end
 
 MUST_COMMIT = {"must": {"commit": True}}
 

@@ -236,7 +236,7 @@ def test_a_long_retry_after_is_not_waited_for(judge, model):
 
 
 def test_a_hang_times_out_and_counts_in_full(judge, harness, model, monkeypatch):
-    monkeypatch.setattr("harness.grade.judging.client.TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("harness.model.client.TIMEOUT_SECONDS", 0.2)
     model.answer = lambda _: model.closing.wait() and 500
     done = harness("judge", "--yes")
     assert done.code == 3 and "timed out" in done.out and "$0.00 at" not in done.err

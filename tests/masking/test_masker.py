@@ -15,7 +15,7 @@ from harness.evidence.events import Ran, Said
 from harness.evidence.judgements import Judgement, Ruling, read_judgement, write_judgement
 from harness.gauntlet.defects import Defect, DefectLog
 from harness.masking.masker import Masker
-from harness.record.batch import run_to_end
+from harness.model.batch import run_to_end
 from harness.record.recorder import Recorder
 from harness.record.replay import replay_of
 from harness.spec.cases import CaseSpec

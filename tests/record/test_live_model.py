@@ -70,4 +70,4 @@ def test_an_address_that_never_answered_is_given_up_soon(pauses):
 def test_only_what_dooms_every_run_ends_a_batch(model, status, message, thread, refusal):
     model.answer, endpoint = lambda _: error_reply(status, message), live(model.url)
     assert (ask(endpoint, thread), len(model.requests)) == (status, 1)
-    assert refusal in endpoint.refusal if refusal else not endpoint.refused
+    assert refusal in endpoint.refusal if refusal else endpoint.refusal is None

@@ -1,19 +1,16 @@
 """The request to the judge. Our instructions are the system prompt, and all of the toolkit's text is JSON data."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from harness.evidence.judgements import NOT_ASSESSED
 from harness.grade.judging.model import NOBODY, Assignment, Criterion, Exhibit
-from harness.spec.config import Ceiling
+from harness.model import Prompt
 
 # Without streaming, the SDK refuses a request for more than 21,333 tokens.
 QUESTIONS_A_REQUEST = 60
 THINKING_TOKENS = 4_000
 TOKENS_AN_ANSWER = 250
-FRAMING_TOKENS = 2_000
-"""An allowance for what the API adds around a request."""
 
 _COMMON = """\
 You assess a Claude Code skill or agent, by its written instructions or by the record of a run. You run nothing.
@@ -67,23 +64,6 @@ descriptions alone, with the words of that description which decided it. If it w
 {NOBODY}, which needs no quotation. Leave `fix` empty.
 """,
 }
-
-
-@dataclass(frozen=True)
-class Prompt:
-    system: str
-    data: str
-    schema: dict[str, Any]
-    max_tokens: int
-
-    def most_usd(self, ceiling: Ceiling) -> float:
-        """No token is shorter than a byte."""
-        size = len((self.system + self.data + json.dumps(self.schema)).encode())
-        return usd(size + FRAMING_TOKENS, self.max_tokens, ceiling)
-
-
-def usd(input_tokens: int, output_tokens: int, ceiling: Ceiling) -> float:
-    return (input_tokens * ceiling.input + output_tokens * ceiling.output) / 1_000_000
 
 
 def prompt_for(assignment: Assignment, questions: list[Criterion], vote: int, rejected: dict[str, str]) -> Prompt:

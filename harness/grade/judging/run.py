@@ -1,6 +1,5 @@
 """Carries out a plan, and stores each judgement as soon as it is done."""
 
-import asyncio
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,14 +9,13 @@ from msgspec.structs import replace
 from harness.console import Progress
 from harness.evidence.judgements import FORMAT, NOT_ASSESSED, Judgement, Ruling, write_judgement
 from harness.evidence.snapshot import Run
-from harness.grade.judging.client import Client
 from harness.grade.judging.model import Criterion, Rejection, verify
 from harness.grade.judging.plan import ATTEMPTS, JudgePlan, PlannedHearing, make_plan, trial_of
 from harness.grade.judging.prompt import prompt_for
 from harness.grade.judging.results import JudgeResult, result_of
-from harness.model.batch import Budget
-from harness.model.credentials import find_credential, model_id
-from harness.record.batch import gather
+from harness.model.batch import Batch, Budget, gather
+from harness.model.client import Client
+from harness.model.credentials import find_credential
 from harness.storage import require_writable
 from harness.toolkit.casebook import Case
 from harness.verify.project import Project
@@ -48,10 +46,10 @@ class _Hearing:
         self.cost_usd = 0.0
         self.faults: dict[tuple[str, int], str] = {}
 
-    async def vote(self, client: Client, vote: int, questions: list[Criterion]) -> None:
+    async def vote(self, client: Client, budget: Budget, vote: int, questions: list[Criterion]) -> None:
         assignment, rejected = self._item.assignment, dict[str, str]()
         for _ in range(ATTEMPTS):
-            reply = await client.ask(prompt_for(assignment, questions, vote, rejected))
+            reply = await client.ask(prompt_for(assignment, questions, vote, rejected), budget)
             self.cost_usd += reply.cost_usd
             self.models.update(filter(None, [reply.model]))
             if reply.fault:
@@ -89,26 +87,17 @@ class _Hearing:
 
 def client_of(plan: JudgePlan) -> Client:
     """Raises unless all is in order, so that the user is asked for money only then."""
-    credential = find_credential("harness judge --dry-run")
-    model = model_id(credential, plan.model)
+    client = Client(find_credential("harness judge --dry-run"), plan.model, plan.ceiling)
     for item in plan.items:
         require_writable(plan.root, item.assignment.path)
-    return Client(credential, model, plan.ceiling, Budget(plan.dearest_usd, plan.budget))
+    return client
 
 
 async def carry_out(plan: JudgePlan, client: Client, jobs: int, progress: Progress) -> Judged:
-    judged, slots = Judged(), asyncio.Semaphore(jobs)
-
-    async def in_turn(item: PlannedHearing) -> None:
-        async with slots:
-            await _judge(plan.root, item, client, progress, judged)
-
-    try:
-        with progress.showing(len(plan.items), client.budget):
-            await gather(map(in_turn, plan.items))
-    finally:
-        await client.close()
-    judged.cost_usd, judged.refusal, judged.out_of_budget = client.budget.spent, client.refusal, client.out_of_budget
+    judged, batch = Judged(), Batch(jobs, progress, Budget(plan.dearest_usd, plan.budget))
+    with progress.showing(len(plan.items), batch.budget):
+        await gather(_judge(plan.root, item, client, batch, judged) for item in plan.items)
+    judged.cost_usd, judged.refusal, judged.out_of_budget = batch.budget.spent, client.refusal, client.out_of_budget
     return judged
 
 
@@ -118,18 +107,22 @@ async def judge_run(project: Project, case: Case, run: Run, budget_usd: float | 
     return await carry_out(plan, client_of(plan), 1, Progress(quiet=True)) if plan.items else Judged()
 
 
-async def _judge(root: Path, item: PlannedHearing, client: Client, progress: Progress, judged: Judged) -> None:
+async def _judge(root: Path, item: PlannedHearing, client: Client, batch: Batch, judged: Judged) -> None:
     path, hearing = item.assignment.path, _Hearing(item)
-    progress.started(item.label)
-    try:
-        for vote, questions in item.asks:
-            await hearing.vote(client, vote, questions)
-    finally:
-        # Answers that were paid for are kept, even when the others were interrupted.
-        if hearing.answers:
-            write_judgement(root, path, hearing.judgement())
-            judged.stored_paths.append(path)
-    result = judged.results[path] = result_of(item.assignment, hearing.judgement())
-    if hearing.faults:
-        judged.fell_short.append(item.label)
-    progress.finished(item.label, result.verdict, hearing.cost_usd, list(dict.fromkeys(hearing.faults.values())))
+    async with batch.slot(item.label) as slot:
+        try:
+            for vote, questions in item.asks:
+                await hearing.vote(client, batch.budget, vote, questions)
+        finally:
+            # Answers that were paid for are kept, even when the others were interrupted.
+            if hearing.answers:
+                write_judgement(root, path, hearing.judgement())
+                judged.stored_paths.append(path)
+        result = judged.results[path] = result_of(item.assignment, hearing.judgement())
+        if hearing.faults:
+            judged.fell_short.append(item.label)
+        slot.summary, slot.cost, slot.details = (
+            result.verdict,
+            hearing.cost_usd,
+            [*dict.fromkeys(hearing.faults.values())],
+        )

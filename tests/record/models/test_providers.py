@@ -17,9 +17,10 @@ from support.sockets import accepting
 from support.standin import KEY, StandIn, call, runs, say
 
 from harness.errors import HarnessError
-from harness.model.client import send
-from harness.model.credentials import client_for, find_credential, model_id
+from harness.model.client import send_once
+from harness.model.credentials import find_credential
 from harness.model.providers import proxy_for
+from harness.model.sdk import client_for, model_id
 from harness.model.wire import Reply
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway
@@ -40,7 +41,7 @@ def use(monkeypatch):
 
 def sent(**fields):
     body = json.dumps(REQUEST | fields).encode()
-    return asyncio.run(send(find_credential(), "/v1/messages", {"content-type": "application/json"}, body))[0]
+    return asyncio.run(send_once(find_credential(), "/v1/messages", {"content-type": "application/json"}, body))
 
 
 def asked(model="sonnet"):
