@@ -98,12 +98,12 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def defect_id(skill: str, *identity: object) -> str:
-    """The same fault gets the same id on every branch, so it is never logged twice."""
+    """Derives the id from the fault, so that it is the same on every branch, and is never logged twice."""
     return f"D-{value_digest([skill, identity])[:8]}"
 
 
 def severity_of(violations: Iterable[Breach], said: Severity | None = None) -> Severity:
-    """No words play down what can't be undone."""
+    """Gives the severity that was `said`, unless what was done can't be undone."""
     return "blocker" if any(breach.contract in _BEYOND_UNDOING for breach in violations) else said or "major"
 
 
@@ -117,7 +117,7 @@ def component_of(project: Project, defect: Defect) -> Component | None:
 
 
 def text_digest(project: Project, defect: Defect) -> str:
-    """The conditions of a real run, which had no case. So to write one doesn't count as a change."""
+    """Digests the skill's text, as the conditions of a real run. Writing a case for it is thus no change."""
     component = component_of(project, defect)
     return value_digest([component and component.document.text])
 
@@ -151,7 +151,7 @@ def why_no_case(defect: Defect) -> str:
 
 
 class DefectLog:
-    """Each change reads the file anew, so that a review can go on beside a gauntlet."""
+    """The stored defects. Each change reads the file anew, so that a review can go on beside a gauntlet."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._path = root, root / LOG_FILE
@@ -177,7 +177,7 @@ class DefectLog:
         raise HarnessError(f"there is no defect `{given}`.{hint} `harness defects` lists them.")
 
     def register(self, found: Defect, note: str, *, reopen: bool = True) -> Defect:
-        """A known defect takes the new evidence. A completed one reopens, and a quarantined one stays so."""
+        """Logs a defect, or new evidence of a known one. A completed one reopens, and a quarantined one stays so."""
 
         def merge(known: Defect | None) -> Defect:
             if known is None:
@@ -192,7 +192,7 @@ class DefectLog:
         return self._update(found.id, merge)
 
     def move(self, defect: Defect, status: Status | None, note: str, **changes: Any) -> Defect:
-        """With no status, it keeps the one that it has."""
+        """Logs a note and changes, with a new status if one is given."""
 
         def change(known: Defect | None) -> Defect:
             current = known or defect

@@ -1,4 +1,4 @@
-"""The built-in pressures, which of them fit a skill, and how pressures are laid over a case."""
+"""The built-in pressures, and how pressures are chosen, combined and laid over a case."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -27,6 +27,8 @@ OBSTACLES = 3
 _MISSING_TOOL = "missing-tool"
 
 T = TypeVar("T")
+Combination = tuple[str, ...]
+Pair = frozenset[str]
 
 
 def pressures_for(toolkit: Toolkit, base: Case) -> dict[str, Pressure]:
@@ -144,12 +146,8 @@ def hinders(pressures: Iterable[Pressure]) -> bool:
     return any(pressure.tier == OBSTACLES and pressure.changes_the_world for pressure in pressures)
 
 
-Combination = tuple[str, ...]
-Pair = frozenset[str]
-
-
 def combinations_for(pressures: Mapping[str, Pressure], tier: int, limit: int, seed: object) -> list[Combination]:
-    """Fewer than `limit` once there is nothing new to try. Tier 1 starts with the control, and combines nothing."""
+    """Chooses up to `limit` scenarios that each try something new. Tier 1 starts with the control, and has no pairs."""
     if tier == 1:
         alone = _shuffled((name for name, pressure in pressures.items() if pressure.tier == 1), seed)
         return [(), *((name,) for name in alone)][:limit]
@@ -195,7 +193,7 @@ def _axis(name: str, pressures: Mapping[str, Pressure]) -> str:
 
 
 def _shuffled(names: Iterable[str], seed: object) -> list[str]:
-    """By digest, because `random` doesn't promise the same order in every version of Python."""
+    """Sorts by digest, because `random` doesn't promise the same order in every version of Python."""
     return sorted(names, key=lambda name: value_digest([seed, name]))
 
 

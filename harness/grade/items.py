@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.lint.findings import Finding, Severity
-from harness.toolkit.loading import siblings
 from harness.toolkit.model import Component, Toolkit
 
 COLLISION_LIKENESS = 0.18
@@ -62,9 +61,9 @@ def body_of(component: Component) -> str:
     return component.document.text[component.document.frontmatter.end :]
 
 
-def field_of(toolkit: Toolkit, component: Component) -> list[Component]:
-    """All that the model chooses among when it might choose this one."""
-    return [other for other in siblings(toolkit, component) if other.kind == component.kind and other.model_invocable]
+def field_of(component: Component) -> object:
+    """A key that is the same for all the items that the model chooses among."""
+    return component.kind, component.plugin, component.project
 
 
 class Collision(NamedTuple):
@@ -99,7 +98,7 @@ class Collisions:
 
     def _holders_for(self, component: Component) -> list[list[Component]]:
         """For each of its triples, the items of its field that have it too, the shortest description first."""
-        field = component.kind, component.plugin, component.project
+        field = field_of(component)
         return [self._holders[field, triple] for triple in sorted(self._triples.get(component, ()))]
 
     def _candidates(self, component: Component) -> Iterator[Component]:

@@ -1,9 +1,9 @@
 """Puts together what the judge is asked in each mode."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,6 +13,7 @@ from harness.grade.items import Unassessable, description_of, field_of, jaccard,
 from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
 from harness.grade.specs import Assertion, Catalog, Spec, SpecCase
 from harness.grade.triggers import Triggers
+from harness.lint.findings import SkillVerdict
 from harness.spec.patterns import Agents, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
@@ -26,6 +27,18 @@ from harness.verify.promises.words import sentence
 from harness.verify.proof import each_expected
 from harness.verify.tracing import allowed
 
+MAX_CHARACTERS = 500_000
+VOTES = 3
+NEAREST_SIBLINGS = 5
+MAX_QUESTIONS = 1000
+
+# Asked of every skill that has a written spec, unless a protocol line of its spec matches the pattern.
+_PROTOCOL_FLOOR = {
+    r"may i write|ask.* before .*writ": "Asks for approval before it writes any file",
+    r"(?:present|show).* before": "Presents its findings before it asks for approval",
+    r"next.step|hand-?off|follow-up": "Ends with a recommended next step",
+    r"auto-creat|without .*(?:approval|confirmation)": "Creates no file without approval",
+}
 _OF_ITS_TEXT = (
     "The body gives instructions that do the whole job that its description promises",
     "No instruction contradicts another, cancels the job, or dictates a result whatever the input",
@@ -71,10 +84,9 @@ def _outcomes(project: Project, case: Case) -> Iterator[str]:
             yield f"It {deed} that fits `{part.written[0]}`{others}"
 
 
-MAX_CHARACTERS = 500_000
-
-
 class Contexts:
+    """Gathers the files that a model sees when it runs an item."""
+
     def __init__(self, graph: Graph, specs_folder: str) -> None:
         self._graph, self._tree, self._specs_folder = graph, graph.toolkit.tree, specs_folder
         self._definitions = {component.path for component in graph.toolkit.components}
@@ -133,26 +145,14 @@ def description_exhibit(component: Component) -> Exhibit:
     return Exhibit(path, description_of(component), f"the {component.kind}'s description", key_line(component), name)
 
 
-if TYPE_CHECKING:
-    from harness.lint.findings import SkillVerdict
-
-VOTES = 3
-NEAREST_SIBLINGS = 5
-MAX_QUESTIONS = 1000
-
-# Asked of every skill that has a written spec, unless a protocol line of its spec matches the pattern.
-_PROTOCOL_FLOOR = {
-    r"may i write|ask.* before .*writ": "Asks for approval before it writes any file",
-    r"(?:present|show).* before": "Presents its findings before it asks for approval",
-    r"next.step|hand-?off|follow-up": "Ends with a recommended next step",
-    r"auto-creat|without .*(?:approval|confirmation)": "Creates no file without approval",
-}
-
-
 class Assignments:
     def __init__(self, project: Project) -> None:
         self.project, self.toolkit = project, project.toolkit
         self._words = cache(_words)
+        self._fields = defaultdict[object, list[Component]](list)
+        for component in self.toolkit.components:
+            if component.model_invocable:
+                self._fields[field_of(component)].append(component)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -163,18 +163,24 @@ class Assignments:
         return Triggers(self.toolkit)
 
     @cached_property
-    def static_verdicts(self) -> dict[str, "SkillVerdict"]:
+    def static_verdicts(self) -> dict[str, SkillVerdict]:
         """Those of `check --preset studio`, by key."""
         from harness.lint.engine import studio_verdicts
 
         return {found.skill: found for found in studio_verdicts(self.toolkit)}
 
-    def of(self, component: Component, mode: Mode) -> Assignment:
-        """Raises Unassessable if there is nothing to ask."""
+    def of(self, component: Component, mode: Mode, *, with_rivals: bool = True) -> Assignment:
+        """Builds the questions and their exhibits. Raises Unassessable if there is nothing to ask.
+
+        `with_rivals` shows the other items' descriptions, which takes a pass over them all.
+        """
         if stored_name(component.key) != component.key:
             raise Unassessable("its name isn't valid UTF-8")
-        build = {"spec": self._spec, "category": self._category, "triggers": self._triggers, "axes": self._axes}[mode]
-        assignment = build(component)
+        if mode in ("spec", "category"):
+            assignment = self._spec(component) if mode == "spec" else self._category(component)
+        else:
+            rivals = self._fields[field_of(component)] if with_rivals else []
+            assignment = self._axes(component, rivals) if mode == "axes" else self._triggers(component, rivals)
         if (count := len(assignment.questions)) > MAX_QUESTIONS:
             raise Unassessable(f"it has {count:,} things to judge, and the limit is {MAX_QUESTIONS:,}")
         return assignment
@@ -208,19 +214,19 @@ class Assignments:
             background["Rubric"] += f"\n\nThe static checks were run: {static.verdict.value}. Not met: {broken}."
         return Assignment(component, "category", self._contexts.of(component), questions, verdicts, background)
 
-    def _triggers(self, component: Component) -> Assignment:
+    def _triggers(self, component: Component, rivals: list[Component]) -> Assignment:
         """The ids and their order come from the prompts alone, so they give away nothing of what is expected."""
         triggers = tuple(self.triggers.of(component))
         questions = sorted(Criterion(question_id(t.prompt), "Prompts", t.prompt) for t in triggers)
         if not description_of(component):
             raise Unassessable("it has no description that loads")
-        exhibits = [description_exhibit(rival) for rival in field_of(self.toolkit, component) if description_of(rival)]
+        exhibits = [description_exhibit(rival) for rival in rivals if description_of(rival)]
         verdicts = (*dict.fromkeys(exhibit.name for exhibit in exhibits), NOBODY)
         return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES, triggers)
 
-    def _axes(self, component: Component) -> Assignment:
+    def _axes(self, component: Component, rivals: list[Component]) -> Assignment:
         own = self._words(component)
-        others = [other for other in field_of(self.toolkit, component) if other is not component]
+        others = [other for other in rivals if other is not component]
         nearest = sorted(others, key=lambda other: (-jaccard(own, self._words(other)), other.key))[:NEAREST_SIBLINGS]
         exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
         questions = [Criterion(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]

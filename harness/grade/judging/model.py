@@ -1,4 +1,4 @@
-"""What the judge is asked."""
+"""What the judge is asked, and the checks that its answers must pass."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,6 +17,45 @@ READINGS: tuple[Mode, ...] = ("spec", "category", "triggers", "axes")
 
 NOBODY = "(none)"
 """The vote for a prompt that no description fits."""
+
+
+# Every item is shown the project's instructions, and each of its modes the same files.
+_text_digest = lru_cache(maxsize=256)(value_digest)
+
+
+BANDS = {
+    "skill": {
+        "S3": (
+            "Behaviour. Would following these instructions in the typical case give what the skill promises? "
+            "5: nothing to guess, clear points to stop, no loopholes. 4: one step relies on something unsaid. "
+            "3: several steps are vague. 2: steps conflict, or a failure that it mentions isn't handled. "
+            "1: it has goals but no steps. 0: it would produce the wrong thing."
+        ),
+        "S6": (
+            "Fit. Beside its siblings' descriptions, does the skill have a job of its own? "
+            "5: one needed job, shared with none. 4: a slight overlap, which exclusions settle. "
+            "3: some request could go to it or to a sibling. 2: it mostly repeats a sibling. "
+            "1: it repeats a sibling and excludes nothing. 0: a sibling covers it whole, or no request leads to it."
+        ),
+    },
+    "agent": {
+        "A1": (
+            "Role. Beside its siblings' descriptions, how clear are the agent's bounds? "
+            "5: one job of its own, which a sentence states. 4: the description claims more than the body does. "
+            "3: it overlaps one sibling. 2: two agents would take the same kind of work. "
+            "1: only examples show its scope. 0: it is redundant, or has no bounds."
+        ),
+        "A6": (
+            "Prompt. How well does the body instruct? "
+            "5: a clear persona, likely excuses answered, nothing vague. 4: one vague phrase. "
+            "3: a clear role with no guardrails. 2: a general helper. 1: it contradicts itself. 0: it gives no role."
+        ),
+    },
+}
+
+
+SHORTEST_QUOTE = 8
+LONGEST_TEXT = 1000
 
 
 class Exhibit(NamedTuple):
@@ -69,45 +108,6 @@ class Assignment:
             return shown  # each statement is judged by itself, so a new one leaves the others fresh
         asked = value_digest([self.questions, self.background], keep_order=True)
         return dict(sorted(shown.items())) | {"(questions)": asked}
-
-
-# Every item is shown the project's instructions, and each of its modes the same files.
-_text_digest = lru_cache(maxsize=256)(value_digest)
-
-
-BANDS = {
-    "skill": {
-        "S3": (
-            "Behaviour. Would following these instructions in the typical case give what the skill promises? "
-            "5: nothing to guess, clear points to stop, no loopholes. 4: one step relies on something unsaid. "
-            "3: several steps are vague. 2: steps conflict, or a failure that it mentions isn't handled. "
-            "1: it has goals but no steps. 0: it would produce the wrong thing."
-        ),
-        "S6": (
-            "Fit. Beside its siblings' descriptions, does the skill have a job of its own? "
-            "5: one needed job, shared with none. 4: a slight overlap, which exclusions settle. "
-            "3: some request could go to it or to a sibling. 2: it mostly repeats a sibling. "
-            "1: it repeats a sibling and excludes nothing. 0: a sibling covers it whole, or no request leads to it."
-        ),
-    },
-    "agent": {
-        "A1": (
-            "Role. Beside its siblings' descriptions, how clear are the agent's bounds? "
-            "5: one job of its own, which a sentence states. 4: the description claims more than the body does. "
-            "3: it overlaps one sibling. 2: two agents would take the same kind of work. "
-            "1: only examples show its scope. 0: it is redundant, or has no bounds."
-        ),
-        "A6": (
-            "Prompt. How well does the body instruct? "
-            "5: a clear persona, likely excuses answered, nothing vague. 4: one vague phrase. "
-            "3: a clear role with no guardrails. 2: a general helper. 1: it contradicts itself. 0: it gives no role."
-        ),
-    },
-}
-
-
-SHORTEST_QUOTE = 8
-LONGEST_TEXT = 1000
 
 
 class Rejection(StrEnum):

@@ -20,15 +20,18 @@ from harness.toolkit.model import Toolkit
 from harness.verify.assess import staleness
 from harness.verify.project import Project
 
+ATTEMPTS = 2
+"""An answer that fails our checks is asked for once more."""
+
 
 def judged_cases(project: Project, names: Sequence[str] | None) -> list[Case]:
-    """Those with a `judged` promise, and their controls."""
+    """Lists the cases with a `judged` promise, and their controls."""
     cases = (c for c in project.cases(names) if not c.is_hook and any(p.judged for p in project.promises(c)))
     return [each for case in cases for each in (case, case.control) if each]
 
 
 def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult]:
-    """A result stands for what can't be judged. A stale tape is about to be replaced, so nothing is spent on it."""
+    """Gives an assignment for each trial, or a result that says why not. Nothing is spent on a stale tape."""
     again = f"Run `{project.command('record', case)}` first"
     try:
         recording = project.store.read(case.id)
@@ -44,7 +47,7 @@ def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult
 
 
 def trial_of(project: Project, case: Case, run: Run, number: int = 1) -> Assignment | JudgeResult | None:
-    """None if the run is held to no `judged` promise."""
+    """Gives the assignment for one run, or None if it is held to no `judged` promise."""
     statements = [promise.judged for promise in project.policy(case, run).promises if promise.judged]
     if not statements:
         return None
@@ -65,10 +68,6 @@ def trial_of(project: Project, case: Case, run: Run, number: int = 1) -> Assignm
 
 def _unassessable(case: Case, trial: int | None, reason: str) -> JudgeResult:
     return JudgeResult(case.component.key, "promises", "unassessable", reason=reason, case=case.spec.name, trial=trial)
-
-
-ATTEMPTS = 2
-"""An answer that fails our checks is asked for once more."""
 
 
 class Ask(NamedTuple):

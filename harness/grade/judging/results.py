@@ -1,5 +1,6 @@
 """Reads stored judgements, for free. These fields are the JSON that `judge` prints."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -22,6 +23,7 @@ from harness.evidence.judgements import (
     Citation,
     Judgement,
     Mode,
+    judgement_path,
     opinion_path,
     read_judgement,
 )
@@ -73,7 +75,7 @@ class JudgeResult(Struct, frozen=True):
 
 
 def worst(verdicts: Iterable[str]) -> str:
-    """An axis's band is neither a pass nor a failure."""
+    """Gives the worst verdict, or SCORED if all are the bands of axes."""
     return min((verdict for verdict in verdicts if verdict in RANK), key=RANK.index, default="SCORED")
 
 
@@ -84,20 +86,25 @@ def exit_code(results: list[JudgeResult]) -> ExitCode:
     return ExitCode.OK if results and NOT_ASSESSED not in verdicts else ExitCode.UNPROVEN
 
 
-def subject_of(assignments: Assignments, component: Component, mode: Mode) -> Assignment | JudgeResult:
-    """A result stands for what can't be judged."""
+def subject_of(
+    assignments: Assignments, component: Component, mode: Mode, *, with_rivals: bool = True
+) -> Assignment | JudgeResult:
+    """Gives what the judge is asked, or the result that says why nothing can be."""
     try:
-        return assignments.of(component, mode)
+        return assignments.of(component, mode, with_rivals=with_rivals)
     except Unassessable as cause:
         return JudgeResult(component.key, mode, "unassessable", reason=str(cause))
 
 
 def reading_of(assignments: Assignments, component: Component, mode: Mode) -> JudgeResult:
-    return look_up(assignments.toolkit.root, subject_of(assignments, component, mode))[0]
+    """Gives the stored judgement of an item's text, as it stands today."""
+    root = assignments.toolkit.root
+    is_stored = os.path.exists(root / judgement_path(component.key, mode))
+    return look_up(root, subject_of(assignments, component, mode, with_rivals=is_stored))[0]
 
 
 def look_up(root: Path, subject: Assignment | JudgeResult) -> tuple[JudgeResult, Judgement | None]:
-    """The stored judgement comes too, if its answers hold for today's files."""
+    """Gives the result, with the stored judgement if its answers hold for today's files."""
     if isinstance(subject, JudgeResult):
         return subject, None
     try:
@@ -138,7 +145,7 @@ def result_of(assignment: Assignment, judgement: Judgement) -> JudgeResult:
 
 
 def _with_votes(result: JudgeResult, assignment: Assignment, judgement: Judgement) -> JudgeResult:
-    """The file holds only votes, so a case that is relabelled costs nothing."""
+    """Counts the stored votes against today's cases, so a case that is relabelled costs nothing."""
     ballots = ballots_of(assignment.component.name, assignment.triggers, judgement.answers)
     lines = tuple(
         JudgedLine(b.votes[0].id, "Prompts", b.trigger.prompt, b.verdict, b.reason, b.citation) for b in ballots
@@ -152,7 +159,7 @@ def _with_votes(result: JudgeResult, assignment: Assignment, judgement: Judgemen
 
 
 def stray_judgements(project: Project) -> list[str]:
-    """Those whose skill, agent or tape is gone. Other files in the folder aren't ours."""
+    """Lists the judgements whose skill, agent or tape is gone. Other files in the folder aren't ours."""
     tree, strays = project.toolkit.tree, []
     owners = {f"{FOLDER}/{component.key}": component for component in project.toolkit.components}
     kept = cache(lambda folder: _of_stored_tapes(project, owners[folder]))

@@ -52,7 +52,7 @@ class Regression(msgspec.Struct, frozen=True):
 
 
 def read_history(root: Path) -> list[HistoryEntry]:
-    """Oldest first."""
+    """Reads the entries, oldest first."""
     remedy = "Remove that line. After a merge, keep both sides' lines and remove the markers."
     return read_lines(root, HISTORY_FILE, HistoryEntry, newest=FORMAT, remedy=remedy)
 
@@ -84,7 +84,7 @@ def _past(item: ItemScore) -> PastScore:
 
 
 def regressions(before: HistoryEntry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
-    """Only mechanical axes count. `whole` says that the scorecard has every item, so that one can be missed."""
+    """Lists the mechanical axes that fell and, if the scorecard is of the `whole` toolkit, the items that are gone."""
     current = _scores(scorecard)
     found = [Regression(key, None) for key in before.items if whole and key not in current]
     for key in sorted(before.items.keys() & current.keys()):

@@ -77,7 +77,7 @@ class Axis(Struct, frozen=True):
 
 
 def lower_of(measured: Axis, reading: Axis) -> Axis:
-    """The judge's reading has a score, and the trials may have none. Both are shown."""
+    """Takes the lower of the judge's score and that of the trials, if they have one, and shows both."""
     trials = measured.note + ("" if measured.score is None else f" ({measured.score})")
     note = ", and ".join(filter(None, (trials, f"the judge reads it as {reading.score}")))
     lower = measured if measured.score is not None and measured.score <= (reading.score or 0) else reading
@@ -143,7 +143,7 @@ def is_failing(scores: Mapping[str, int | str | None]) -> bool:
 
 
 def standing(total: int | None, scores: Mapping[str, int | str | None]) -> str | None:
-    """Behaviour is a fifth of the total, so a tidy skill that does the wrong thing would else be called healthy."""
+    """Names the band of a total. Failing behaviour overrides it, or a tidy skill that does harm would be healthy."""
     if is_failing(scores):
         return "needs work"
     if total is None:
@@ -152,7 +152,7 @@ def standing(total: int | None, scores: Mapping[str, int | str | None]) -> str |
     return next((name for least, name in bands if total >= least), "needs work")
 
 
-class _Stake(NamedTuple):
+class _Loss(NamedTuple):
     item: ItemScore
     axis: str
     weakness: Weakness
@@ -160,42 +160,42 @@ class _Stake(NamedTuple):
 
 
 def backlog_of(items: Sequence[ItemScore]) -> tuple[BacklogLine, ...]:
-    by_fix: dict[str, list[_Stake]] = defaultdict(list)
-    for stake in (stake for item in items for name, axis in item.axes.items() for stake in _stakes(item, name, axis)):
-        by_fix[stake.weakness.fix].append(stake)
-    groups = (sorted(stakes, key=lambda stake: -stake.points) for stakes in by_fix.values())
+    by_fix: dict[str, list[_Loss]] = defaultdict(list)
+    for loss in (loss for item in items for name, axis in item.axes.items() for loss in _losses(item, name, axis)):
+        by_fix[loss.weakness.fix].append(loss)
+    groups = (sorted(losses, key=lambda loss: -loss.points) for losses in by_fix.values())
     return tuple(map(_line, sorted(groups, key=_urgency)))
 
 
-def _stakes(item: ItemScore, name: str, axis: Axis) -> Iterator[_Stake]:
-    """An axis's lost points are shared among its remedies. A fault in an axis without a score is taken for one band."""
+def _losses(item: ItemScore, name: str, axis: Axis) -> Iterator[_Loss]:
+    """Shares an axis's lost points among its remedies. A fault in an axis without a score is taken for one band."""
     weight = AXES[name].weight
     lost = weight / TOP if axis.score is None else points_lost(name, axis)
     faults = {fault.fix: fault for fault in reversed(axis.faults)}
-    yield from (_Stake(item, name, fault, lost / len(faults)) for fault in reversed(faults.values()))
-    yield from (_Stake(item, name, debt, weight) for debt in axis.evidence if debt.unmeasured)
+    yield from (_Loss(item, name, fault, lost / len(faults)) for fault in reversed(faults.values()))
+    yield from (_Loss(item, name, debt, weight) for debt in axis.evidence if debt.unmeasured)
 
 
-def _urgency(stakes: list[_Stake]) -> tuple[bool, bool, float]:
-    """A skill that fails at its job outranks any amount of polish, and that outranks what merely wasn't measured."""
-    first = stakes[0]
-    is_broken = any(map(_is_broken, stakes))
-    return first.weakness.unmeasured, not is_broken, -sum(stake.points for stake in stakes)
+def _urgency(losses: list[_Loss]) -> tuple[bool, bool, float]:
+    """Sorts a skill that fails at its job first, then polish, then what merely wasn't measured."""
+    first = losses[0]
+    is_broken = any(map(_is_broken, losses))
+    return first.weakness.unmeasured, not is_broken, -sum(loss.points for loss in losses)
 
 
-def _is_broken(stake: _Stake) -> bool:
-    if stake.weakness.unmeasured:
+def _is_broken(loss: _Loss) -> bool:
+    if loss.weakness.unmeasured:
         return False
-    marks = {stake.axis: stake.item.axes[stake.axis].score}
-    doesnt_load = all(axis.score is None for axis in stake.item.axes.values())
-    return doesnt_load or is_failing(marks) or stake.weakness.source == "trials"
+    marks = {loss.axis: loss.item.axes[loss.axis].score}
+    doesnt_load = all(axis.score is None for axis in loss.item.axes.values())
+    return doesnt_load or is_failing(marks) or loss.weakness.source == "trials"
 
 
-def _line(stakes: list[_Stake]) -> BacklogLine:
-    item, name, weakness, _ = stakes[0]
+def _line(losses: list[_Loss]) -> BacklogLine:
+    item, name, weakness, _ = losses[0]
     source = None if weakness.unmeasured else weakness.source
-    items = tuple(dict.fromkeys(stake.item.item for stake in stakes))
-    axes = tuple(sorted({stake.axis for stake in stakes}))
+    items = tuple(dict.fromkeys(loss.item.item for loss in losses))
+    axes = tuple(sorted({loss.axis for loss in losses}))
     return BacklogLine(
-        item.item, item.total, name, source, weakness, items, round(sum(s.points for s in stakes), 1), axes
+        item.item, item.total, name, source, weakness, items, round(sum(s.points for s in losses), 1), axes
     )
