@@ -62,7 +62,16 @@ def record_toolkit(
         raise HarnessError("`jobs` and `trials` must be at least 1.")
     if sandbox not in get_args(SandboxName):
         raise HarnessError(f"`{sandbox}` is no sandbox. Choose from {', '.join(get_args(SandboxName))}.")
-    request = Request(_names(skills), everything, scripted, trials, jobs, model, spend_usd, sandbox)
+    request = Request(
+        skills=_names(skills),
+        everything=everything,
+        scripted=scripted,
+        trials=trials,
+        jobs=jobs,
+        model=model,
+        budget=spend_usd,
+        sandbox=sandbox,
+    )
     project = Project(load_toolkit(Path(root)))
     result = record_due(project, request, Progress(quiet=True), yes=True, tell=lambda _: None, show_plan=lambda _: None)
     if result.refusal:

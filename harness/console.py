@@ -3,16 +3,16 @@
 rich is imported where it is used, as `check` and `assert` mostly do without it.
 """
 
+import json
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from enum import StrEnum
 from io import TextIOWrapper
-from types import ModuleType
 from typing import Protocol, TextIO
 
+import msgspec
 import typer
 
 from harness.errors import HarnessError
@@ -38,9 +38,15 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def formats_in(module: ModuleType) -> object:
-    """The choices of `--format`."""
-    return StrEnum("Format", list(module.FORMATS))
+def as_json(report: object, **more: object) -> str:
+    """Gives JSON in ASCII, which any terminal takes, and which a file name that isn't text can't break."""
+    data = msgspec.to_builtins(report)
+    return json.dumps(data | msgspec.to_builtins(more) if more else data, indent=2)
+
+
+def inline_json(value: object) -> str:
+    """Gives JSON on one line, for a message or a flow list of YAML."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
 
 def redirect_as_utf8() -> None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -203,3 +203,19 @@ def _decode(data: bytes, shape: type[T], label: str, newest: int, remedy: str) -
     except (ValueError, RecursionError) as error:
         cause = "it holds a merge conflict" if has_conflict(data) else error
         raise Damaged(f"{label} is damaged ({cause}). {remedy}".rstrip()) from error
+
+
+def parse_json(text: str, shape: Any) -> Any:
+    """Parses JSON that a person wrote, or raises ValueError or RecursionError.
+
+    The error gives the line, as msgspec locates a slip by its byte, which no editor shows.
+    """
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        problem, place = re.split(r" \(byte |$", str(error))[:2]
+        before = text.encode()[: int(place.rstrip(")"))] if place else text.rstrip().encode()
+        line = before.count(b"\n") + 1
+        raise ValueError(f"line {line}: {problem}" if text.strip() else "it is empty") from error

@@ -82,7 +82,7 @@ def findings(code: Path, toolkit: Path) -> set[Place]:
     return {
         Place(found["rule"], found["severity"], f"{toolkit.name}/{place['path']}", place["line"], place["message"])
         for found in json.loads(done.stdout)["findings"]
-        for place in found.get("places", [found])
+        for place in (found, *found.get("related", ()))
     }
 
 

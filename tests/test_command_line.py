@@ -85,7 +85,16 @@ def without_the_extra(kit, code):
 
 @pytest.mark.parametrize(
     ("line", "exit_code"),
-    [("--help", 0), ("record --dry-run", 0), ("record --scripted", 2), ("rerun", 2), ("calibrate", 2)],
+    [
+        ("--help", 0),
+        ("record --dry-run", 0),
+        ("record --scripted", 2),
+        ("rerun", 2),
+        ("calibrate", 2),
+        ("gauntlet --budget 5", 2),
+        ("defects", 0),
+        ("fix --dry-run", 0),
+    ],
 )
 def test_without_the_extra_only_running_a_skill_is_refused(kit, line, exit_code):
     kit.skill("look", [{"bash": "ls"}])

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harness.changes.base import Side
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
-from harness.jsontext import inline_json
+from harness.console import inline_json
 from harness.spec.allowances import May, allows_of, loosened
 from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE

@@ -1,23 +1,20 @@
 """`harness assert`: the verdicts on the stored snapshots."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 from msgspec.structs import replace
 
 from harness.cli._options import Root, Skills, Task, listed
-from harness.console import formats_in, show
+from harness.console import show
 from harness.errors import ExitCode
 from harness.formats import assessment
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess
 from harness.verify.project import Project
 
-if TYPE_CHECKING:
-    Format = str
-else:
-    Format = formats_in(assessment)
+Format = Literal[*assessment.FORMATS]  # type: ignore[valid-type]
 
 
 @listed(Task.VERIFY, 3, "harness assert  # every case", "harness assert --format junit > report.xml  # for a CI server")

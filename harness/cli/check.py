@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from harness.cli._options import CheckPreset, CheckProfile, Root, Skills, Task, listed
-from harness.console import formats_in, note, one_line, plural, printable, show
+from harness.console import note, one_line, plural, printable, show
 from harness.errors import ExitCode
 from harness.formats import findings
 from harness.lint.engine import check_toolkit
@@ -16,10 +16,7 @@ from harness.lint.findings import CheckResult
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 
-if TYPE_CHECKING:
-    Format = str
-else:
-    Format = formats_in(findings)
+Format = Literal[*findings.FORMATS]  # type: ignore[valid-type]
 
 
 @listed(Task.VERIFY, 1, "harness check", "harness check --strict --format json")

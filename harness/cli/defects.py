@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from harness.cli._options import BudgetUsd, Model, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
-from harness.console import Progress, confirm_hosts, confirm_spending, one_line, show
+from harness.console import Progress, as_json, confirm_hosts, confirm_spending, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
 from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
-from harness.jsontext import as_json
 from harness.record import require_recording
 from harness.repair.opinions import within
 from harness.repair.retest import promote_logged, retest

@@ -1,19 +1,16 @@
 """`harness diff`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from harness.changes.comparison import compare
 from harness.cli._options import Root, Skills, Task, listed
-from harness.console import formats_in, show
+from harness.console import show
 from harness.formats import changes
 
-if TYPE_CHECKING:
-    Format = str
-else:
-    Format = formats_in(changes)
+Format = Literal[*changes.FORMATS]  # type: ignore[valid-type]
 
 
 @listed(

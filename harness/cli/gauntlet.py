@@ -19,14 +19,13 @@ from harness.cli._options import (
     Yes,
     listed,
 )
-from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
+from harness.console import Progress, as_json, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import not_ready_text, plan_data, plan_text, result_text
 from harness.gauntlet import proposals
 from harness.gauntlet import result as manifest
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
-from harness.jsontext import as_json
 from harness.model.batch import Budget
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
@@ -34,7 +33,6 @@ from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
 if TYPE_CHECKING:
-    require_recording()
     from harness.gauntlet.runner import Runner
 
 Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
@@ -97,6 +95,7 @@ def gauntlet(
     if budget is None:
         raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
 
+    require_recording()
     from harness.gauntlet.runner import Runner, RunOptions
 
     try:

@@ -66,17 +66,17 @@ def record(
 ) -> ExitCode:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
     request = Request(
-        skills or (),
-        everything,
-        scripted,
-        trials,
-        jobs,
-        model,
-        budget,
-        sandbox,
-        forget,
-        _parse_shard(shard),
-        keep_world,
+        skills=skills or (),
+        everything=everything,
+        scripted=scripted,
+        trials=trials,
+        jobs=jobs,
+        model=model,
+        budget=budget,
+        sandbox=sandbox,
+        forget=forget,
+        shard=_parse_shard(shard),
+        keep_world=keep_world,
     )
     project = Project(load_toolkit(root))
     if prune:

@@ -2,22 +2,19 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from harness.cli._options import Root, Skills, Task, Transcripts, listed
-from harness.console import formats_in, show
+from harness.console import show
 from harness.errors import ExitCode
 from harness.formats import survey as formats
 from harness.survey import surveying
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
-if TYPE_CHECKING:
-    Format = str
-else:
-    Format = formats_in(formats)
+Format = Literal[*formats.FORMATS]  # type: ignore[valid-type]
 
 
 @listed(

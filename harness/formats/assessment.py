@@ -5,10 +5,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from typer import style
 
-from harness.console import one_line, printable
+from harness.console import as_json, one_line, printable
 from harness.formats.case_words import details, qualifiers, stray_details, summary
 from harness.formats.escaping import annotation, block, cell, code, in_workspace
-from harness.jsontext import as_json
 from harness.verify.results import VERDICTS, Assessment, CaseResult
 
 _COLOURS = {"pass": "green", "missing": "yellow", "stale": "yellow", "inconclusive": "yellow", "fail": "red"}

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.console import one_line, plural, table
+from harness.console import as_json, one_line, plural, table
 from harness.evidence.judgements import Mode
 from harness.grade.audit.coverage import Coverage, CoverageGap, Row
 from harness.grade.audit.dependence import FEATURES
 from harness.grade.audit.observations import Observations
 from harness.grade.judging.model import READINGS
-from harness.jsontext import as_json
 
 MAX_UNREACHED = 20
 

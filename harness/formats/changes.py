@@ -7,10 +7,9 @@ from typer import style
 
 from harness.changes.comparison import CaseChange, Changes, CostChange
 from harness.changes.loosenings import Loosening
-from harness.console import one_line, plural
+from harness.console import as_json, one_line, plural
 from harness.formats.case_words import caveats
 from harness.formats.escaping import code
-from harness.jsontext import as_json
 
 _COLOURS = {"pass": "green", "fail": "red", "warning": "red"}
 # GitHub refuses a comment of more than 65,536 characters, and there are seven sections.

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from typer import style
 
-from harness.console import one_line, plural, table
+from harness.console import as_json, one_line, plural, table
 from harness.formats import sarif
 from harness.formats.escaping import annotation, in_workspace
-from harness.jsontext import as_json
 from harness.lint.engine import Accepted
 from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, Finding, Severity
 
@@ -120,9 +119,9 @@ def json(result: CheckResult) -> str:
 
 
 def _finding(places: list[Finding]) -> dict[str, object]:
-    """It has the keys of its first place."""
+    """Gives the first place in the finding's own keys, and the further ones under `related`."""
     finding = {name: getattr(places[0], name) for name in _KIND} | _place(places[0])
-    return finding | {"places": list(map(_place, places))} if len(places) > 1 else finding
+    return finding | {"related": list(map(_place, places[1:]))} if len(places) > 1 else finding
 
 
 def _place(finding: Finding) -> dict[str, object]:

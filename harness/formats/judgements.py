@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.console import one_line, plural, table
+from harness.console import as_json, one_line, plural, table
 from harness.grade.judging.plan import JudgePlan
 from harness.grade.judging.results import JudgedLine, JudgeResult
 from harness.grade.triggers import Activation
-from harness.jsontext import as_json
 
 _OF_TEXT = (
     "These are a model's judgements, from reading alone. Nothing was run, and they decide neither check nor assert."

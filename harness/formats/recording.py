@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
-from harness.console import one_line, plural, table
-from harness.jsontext import as_json
+from harness.console import as_json, one_line, plural, table
 from harness.record.plan import Item, Plan
 
 if TYPE_CHECKING:  # these need the `record` extra, and a plan doesn't

@@ -9,7 +9,7 @@ import msgspec
 
 from harness.changes.base import find_base
 from harness.changes.comparison import CaseChange, compare
-from harness.console import plural
+from harness.console import inline_json, plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.acts import LOADS, Act, acts_of
 from harness.evidence.digests import value_digest
@@ -18,7 +18,6 @@ from harness.evidence.store import Damaged, snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
-from harness.jsontext import inline_json
 from harness.spec.cases import Expect
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case

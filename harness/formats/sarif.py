@@ -3,9 +3,8 @@
 import os
 from urllib.parse import quote
 
-from harness.console import printable
+from harness.console import as_json, printable
 from harness.formats.escaping import in_workspace
-from harness.jsontext import as_json
 from harness.lint.catalogue import Rule, all_rules
 from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Severity
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from harness.console import one_line, plural, table
+from harness.console import as_json, one_line, plural, table
 from harness.grade.scoring.history import HISTORY_FILE, Regression
 from harness.grade.scoring.model import AXES, Axis, BacklogLine, ItemScore, Scorecard, Weakness, mean_of
 from harness.grade.scoring.scorecard import Scored
-from harness.jsontext import as_json
 
 _LEGEND = (
     "? can't be measured until it has cases   · not measured this time   — no total, as an axis is missing\n"

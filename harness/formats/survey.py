@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from typer import style
 
-from harness.console import one_line, plural
+from harness.console import as_json, one_line, plural
 from harness.formats.escaping import cell, code
-from harness.jsontext import as_json
 from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
 from harness.verify.results import Breach
 

@@ -12,9 +12,9 @@ from harness.console import plural
 from harness.errors import did_you_mean
 from harness.evidence.judgements import NOT_ASSESSED, Citation, Ruling, question_id
 from harness.grade.items import Unassessable
-from harness.jsontext import parse_json
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
+from harness.storage import parse_json
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import is_within, join, normalise
 

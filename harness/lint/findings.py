@@ -105,7 +105,7 @@ class SkillVerdict(NamedTuple):
     """Why some of the checks couldn't run."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CheckResult:
     checked: dict[str, int]
     """The number of skills, of agents and of commands."""

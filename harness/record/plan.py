@@ -17,7 +17,7 @@ from harness.verify.project import Project
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """The options of `harness record`."""
 

@@ -8,7 +8,6 @@ from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
 from harness.gauntlet.ledger import Halt
 from harness.model.batch import Budget
-from harness.repair.copy import copy_of, project_of
 from harness.storage import local_folder, write_atomically
 from harness.toolkit.casebook import Case
 from harness.verify.assess import RunResult, assess_run
@@ -48,6 +47,8 @@ class Opinions:
         result = assess_run(self._project, case, run)
         if result.violations or result.doubts or not self._is_needed(case):
             return result
+        from harness.repair.copy import copy_of, project_of  # needs the `record` extra, unlike the list of defects
+
         with copy_of(self._project.toolkit.root) as root:
             await self.store(copy := project_of(root, self._project.toolkit), case, run)
             return assess_run(copy, case, run)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from harness.jsontext import inline_json
+from harness.console import inline_json
 from harness.spec.expressions import require_expression
 from harness.spec.patterns import Agents, Branches, CaselessGlobs, Commands, GitHooks, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings

@@ -202,7 +202,7 @@ class Record(Settings, frozen=True):
     """Whether to trace programs. A debugger or a leak checker can't work in a program that is traced."""
 
 
-class Config(Settings, frozen=True):
+class Config(Settings, frozen=True, kw_only=True):
     """The settings of a toolkit, in harness.yaml."""
 
     classes: dict[str, ClassDefinition] = field(default_factory=dict)
@@ -229,22 +229,22 @@ class Config(Settings, frozen=True):
     """Further programs and verbs that act on the outside world. See contracts.md#programs."""
     accept_scripted: bool = False
     """Whether a snapshot that a script made can pass. See cases.md#scripts."""
+    gate_judged: bool = True
+    """Whether a `judged` promise needs a model's PASS for its case to pass. See promises.md#passes-and-judged."""
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
     """The age at which a snapshot is stale. See snapshots.md#freshness."""
     exempt: tuple[str, ...] = ()
     """Skills that needn't be recorded yet. See adopting.md."""
+    exempt_file: str | None = None
+    """A file with a YAML list of further names for `exempt`."""
+    fixtures: dict[str, str] = field(default_factory=dict)
+    """By skill, the fixture of its default case and of a new one, in place of `dirty`."""
     record: Record = field(default_factory=Record)
     """How runs are set up. See config.md#record."""
     gauntlet: Gauntlet = field(default_factory=Gauntlet)
     """Pressures of your own. See gauntlet.md."""
     grade: Grade = field(default_factory=Grade)
     """The judge's model, and the house style for scores. See scoring.md."""
-    gate_judged: bool = True
-    """Whether a `judged` promise needs a model's PASS for its case to pass. See promises.md#passes-and-judged."""
-    fixtures: dict[str, str] = field(default_factory=dict)
-    """By skill, the fixture of its default case and of a new one, in place of `dirty`."""
-    exempt_file: str | None = None
-    """A file with a YAML list of further names for `exempt`."""
 
     def __post_init__(self) -> None:
         Places.require("ignore", self.ignore, adds_to_another=True)

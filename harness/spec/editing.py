@@ -10,8 +10,8 @@ from textwrap import indent
 import yaml
 from msgspec.structs import replace
 
+from harness.console import inline_json
 from harness.errors import HarnessError
-from harness.jsontext import inline_json
 from harness.spec.cases import CaseFile
 from harness.spec.config import CONFIG_FILE, load_config
 from harness.spec.yamlfile import read_yaml

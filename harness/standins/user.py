@@ -9,9 +9,9 @@ from typing import Literal
 
 import msgspec
 
+from harness.console import inline_json
 from harness.evidence.events import Agreed, Answered, Asked, Refused
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, TapedTrial, UserTurn
-from harness.jsontext import inline_json
 from harness.model import HAIKU_PRICE, Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client

@@ -164,7 +164,7 @@ HABIT = PLUGIN | {
 def test_one_cause_is_one_finding_and_sarif_has_its_places_and_fix(harness, tmp_path):
     root = write_files(tmp_path / "kit", HABIT)
     [finding] = [found for found in json.loads(harness(root, "--format", "json")[1])["findings"] if found["layer"] == 2]
-    assert [(place["path"], place["line"]) for place in finding["places"]] == [
+    assert [(place["path"], place["line"]) for place in (finding, *finding["related"])] == [
         ("commands/b.md", 1),
         (SKILL, 5),
         (SKILL, 7),
@@ -189,7 +189,7 @@ def test_a_stored_baseline_accepts_each_place_and_no_new_one(harness, tmp_path):
     root = write_files(tmp_path / "kit", HABIT | {"old.json": json.dumps({"version": 1, "findings": entries})})
     report = json.loads(harness(root, "--baseline", root / "old.json", "--format", "json")[1])
     [finding] = [found for found in report["findings"] if found["rule"] == "missing-prefix"]
-    assert (finding["path"], "places" in finding, report["baseline"]) == (
+    assert (finding["path"], "related" in finding, report["baseline"]) == (
         "commands/b.md",
         False,
         {"accepted": 2, "fixed": 0},

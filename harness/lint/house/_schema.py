@@ -14,13 +14,13 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from harness.jsontext import parse_json
 from harness.lint.findings import Problem
 from harness.lint.house import Applied, bad_setting
 from harness.lint.subject import Subject
 from harness.spec.config import each
 from harness.spec.expressions import expression
 from harness.spec.yamlfile import read_yaml
+from harness.storage import parse_json
 from harness.toolkit.model import Component
 from harness.toolkit.tree import normalise
 

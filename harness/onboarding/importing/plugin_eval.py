@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from harness.errors import HarnessError
-from harness.jsontext import parse_json
 from harness.onboarding.importing.convert import Eval
 from harness.onboarding.importing.graders import forbids, skill_pattern
 from harness.spec.yamlfile import read_yaml
+from harness.storage import parse_json
 from harness.toolkit.model import Plugin, Toolkit
 from harness.toolkit.tree import Document, Tree, is_within, join, normalise, parent
 

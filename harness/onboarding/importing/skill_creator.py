@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
+from harness.console import inline_json
 from harness.errors import HarnessError
-from harness.jsontext import inline_json, parse_json
 from harness.onboarding.importing.convert import Eval
+from harness.storage import parse_json
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import normalise, parent
 
