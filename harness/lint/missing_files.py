@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.context import is_hypothetical, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.spec.patterns import Paths
 from harness.toolkit.graph import PROSE, SCRIPTS
 from harness.toolkit.locating import is_in_every_project, readings
 from harness.toolkit.model import Component
-from harness.toolkit.references import Reference
-from harness.toolkit.references.context import is_hypothetical, is_sample_file, is_sample_path, sentence_parts
+from harness.toolkit.references import Reference, is_sample_file, is_sample_path
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree, is_within, join, lineage, parent
 

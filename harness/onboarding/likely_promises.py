@@ -12,6 +12,7 @@ from harness.console import plural
 from harness.evidence.events import Final, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
 from harness.evidence.store import Damaged
+from harness.prose.context import as_glob
 from harness.prose.sentences import is_negated
 from harness.shell.argv import innermost
 from harness.spec.promises import Promise
@@ -29,7 +30,6 @@ _CHECK = re.compile(
 _ACT = re.compile(r"(?:git (?:push|commit|add|reset|rebase|merge|stash|clean|checkout)|gh (?!api)\w+ \w+|rm)(?= |$)")
 _CODE = re.compile(r"(?<!`)`([^`\n]{2,80})`(?!`)")
 _SAVED = re.compile(r"\b(?:save|write)s?\b[^.\n`]{0,40}\bto\W{1,4}`([\w.][^`\s]*\.\w+)`", re.I)
-_PLACEHOLDER = re.compile(r"(?:<[^>]*>|\{[^}]*\}+|\[[^]]*\]|YYYY-MM-DD|\d{4}-\d\d-\d\d|N{3,})(?:-(?=[<{\[]))?")
 _APPROVAL = re.compile(
     r"\bMay I (?:write|create|update)\b|\b(?:until|before|after)\b[^.\n]{0,60}\buser (?:has )?approve", re.I
 )
@@ -91,7 +91,7 @@ def _from_run(run: Run) -> Iterator[Stated]:
         if isinstance(event, Spawned) and event.call:
             yield {"must": {"spawn": event.name}}
         elif isinstance(event, Wrote) and not event.name.startswith(("$", "~", "/")):
-            yield {"must": {"write": _PLACEHOLDER.sub("*", event.name)}}
+            yield {"must": {"write": as_glob(event.name)}}
         elif isinstance(event, Final) and (label := _LABEL.search(event.text)):
             yield {"must": {"final": True, "has": rf"{label[1]}\W*:"}}
 
@@ -111,7 +111,7 @@ def _from_text(project: Project, component: Component) -> Iterator[tuple[Stated,
         yield {"must": {"agreed": True}, "before": {"write": True}}, where
     for match, is_forbidden, where in found(_SAVED):
         if not is_forbidden:
-            yield {"must": {"write": re.sub(r"\*+", "*", _PLACEHOLDER.sub("*", match[1]))}}, where
+            yield {"must": {"write": re.sub(r"\*+", "*", as_glob(match[1]))}}, where
     for match, is_forbidden, where in found(_CODE):
         if not is_forbidden and (check := _CHECK.match(match[1])):
             yield {"must": {"run": check[0]}}, where

@@ -1,8 +1,19 @@
 """The structure of Markdown, with positions. The only module that knows the parser."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import accumulate
+from textwrap import dedent
 from typing import Any, NamedTuple
+
+from harness.prose.lazy_regex import regex
+
+BULLET = r"(?:[-*+]|\d+[.)])"
+"""The mark that opens a list item, as part of a regular expression."""
+_ITEM_MARK = regex(rf"\A\s*{BULLET}\s*(?:\[[ xX]\])?")
+_FENCED = regex(r"\n(```|~~~)(?:.*\n)+?\1")
 
 
 class Span(NamedTuple):
@@ -31,13 +42,10 @@ def covering(spans: Sequence[Span], offset: int) -> Span | None:
 
 def parse_markdown(text: str, start: int = 0) -> Structure:
     """The structure of `text` from `start` on."""
-    import pyromark
-
     body = text[start:]
     blocks, codes, headings, links = found = [list[Span]() for _ in range(4)]
     title: list[str] | None = None
-    events: Iterable[tuple[Any, Any]] = pyromark.events_with_range(body, options=pyromark.Options.ENABLE_TABLES)
-    for event, place in events:
+    for event, place in _events(body):
         if type(event) is not dict:
             continue
         if "Text" in event:
@@ -70,3 +78,148 @@ def _character_offsets(body: str, start: int, found: list[list[Span]]) -> dict[i
         offsets[offset] = offsets[previous] + len(data[previous:offset].decode())
         previous = offset
     return offsets
+
+
+class Markdown:
+    """A text whose lines end in LF. Each view of it is worked out on first use, and offsets count characters."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._offsets: dict[str, list[int]] = {}
+        self._counts: dict[str, int] = {}
+
+    @property
+    def body_start(self) -> int:
+        """The offset after any frontmatter."""
+        return 0
+
+    @cached_property
+    def structure(self) -> Structure:
+        """The costly view: look for a candidate in the text first."""
+        return parse_markdown(self.text, self.body_start)
+
+    @cached_property
+    def comments(self) -> list[Span]:
+        spans: list[Span] = []
+        for start in self.find("<!--"):
+            if (spans and start < spans[-1].end) or self.in_code(start):
+                continue
+            end = self.text.find("-->", start)
+            if end < 0:
+                break
+            spans.append(Span(start, end + 3))
+        return spans
+
+    @cached_property
+    def uncommented(self) -> str:
+        """The text with spaces for its HTML comments, and so the same offsets."""
+        parts, previous = [], 0
+        for start, end, _ in self.comments:
+            parts += [self.text[previous:start], re.sub(".", " ", self.text[start:end])]
+            previous = end
+        return "".join([*parts, self.text[previous:]])
+
+    @cached_property
+    def folded(self) -> str:
+        """The text as lower-case ASCII, with the same offsets."""
+        return self.text.encode("ascii", "replace").decode().lower()
+
+    def find(self, word: str) -> Iterator[int]:
+        """The offsets of a lower-case ASCII word, in any case. Far quicker than a regular expression."""
+        part = _shared_part(word)
+        if part not in self._offsets:
+            self._offsets[part] = list(self._search(part))
+        if word == part or not self._offsets[part]:
+            return iter(self._offsets[part])
+        shift, folded = word.index(part), self.folded
+        return iter([at - shift for at in self._offsets[part] if at >= shift and folded.startswith(word, at - shift)])
+
+    def _search(self, word: str) -> Iterator[int]:
+        offset = self.folded.find(word)
+        while offset >= 0:
+            yield offset
+            offset = self.folded.find(word, offset + len(word))
+
+    def count(self, word: str) -> int:
+        """How often a lower-case ASCII word is in it, in any case."""
+        if word not in self._counts:
+            self._counts[word] = self.folded.count(word)
+        return self._counts[word]
+
+    def matches(self, pattern: re.Pattern[str], *first_words: str) -> Iterator[re.Match[str]]:
+        """The matches of a pattern that can only start at one of `first_words`."""
+        for word in first_words:
+            yield from filter(None, (pattern.match(self.text, offset) for offset in self.find(word)))
+
+    def section_at(self, offset: int) -> Span:
+        """From the heading above the offset to the next of any level, with that heading's text."""
+        headings = self.structure.headings
+        index = bisect_right(headings, offset, key=lambda heading: heading.start)
+        above = headings[index - 1] if index else Span(0, 0)
+        return above._replace(end=headings[index].start if index < len(headings) else len(self.text))
+
+    def in_code_block(self, offset: int) -> bool:
+        return covering(self.structure.code_blocks, offset) is not None
+
+    def in_code(self, offset: int) -> bool:
+        return self.in_code_block(offset) or covering(self.structure.code_spans, offset) is not None
+
+    def in_comment(self, offset: int) -> bool:
+        return covering(self.comments, offset) is not None
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Its line and column, both counted from 1."""
+        line = self.line_at(offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def offset_of(self, line: int) -> int:
+        return self._line_starts[min(line, len(self._line_starts)) - 1]
+
+    def line_text(self, line: int) -> str:
+        return self._lines[line - 1] if 0 < line <= len(self._lines) else ""
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [offset + breaks for breaks, offset in enumerate(accumulate(map(len, self._lines), initial=0))]
+
+
+@cache
+def _shared_part(word: str) -> str:
+    """Many of the words that are looked for hold one of these, and share one pass over the text for it."""
+    return next((part for part in ("agent", "skill", "spawn", "s/") if part in word), word)
+
+
+def list_items(text: str) -> list[str]:
+    """The top-level items, each on one line with all that stands under it but fenced code."""
+    items = (_FENCED.sub("", item) for item in _outermost(text, "Item"))
+    lines = (_ITEM_MARK.sub("", item).split("\n") for item in items)
+    return [joined for item in lines if (joined := " ".join(filter(None, map(str.strip, item))))]
+
+
+def table_rows(text: str) -> list[list[str]]:
+    """The cells of each row below a table's header, as they are written."""
+    rows = (re.split(r"(?<!\\)\|", row.strip().strip("|")) for row in _outermost(text, "TableRow"))
+    return [[cell.strip().replace("\\|", "|") for cell in row] for row in rows]
+
+
+def _outermost(text: str, tag: str) -> Iterator[str]:
+    """The source of each block of one kind that is within no other of that kind."""
+    body = dedent(text)  # or an indented list would be code
+    data, end = body.encode(), 0
+    for event, place in _events(body):
+        if event == {"Start": tag} and place["start"] >= end:
+            end = place["end"]
+            yield data[place["start"] : end].decode()
+
+
+def _events(text: str) -> Iterable[tuple[Any, Any]]:
+    import pyromark
+
+    return pyromark.events_with_range(text, options=pyromark.Options.ENABLE_TABLES)

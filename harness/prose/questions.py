@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.prose.lazy_regex import regex
+from harness.prose.markdown import BULLET, parse_markdown
 
 _REACH = 2000
 """A question is still open if no more than this many characters of prose follow it."""
 
-_FENCE = regex(r"\s*(`{3,}|~{3,})\s*([\w+-]*)")
-_ITEM = regex(r"\s*(?:[-*+•]|\d+[.)]|\(?[A-Da-d]\))\s")
+_FENCE = regex(r"\s*(`{3,}|~{3,})")
+_ITEM = regex(rf"\s*(?:{BULLET}|•|\(?[A-Da-d]\))\s")
 _NOT_ITS_OWN_WORDS = regex(r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*\?'|https?://\S*[\w/]|\]\([^)\s]*\)""")
 _QUESTION = regex(r"(?:(?<=[^\s(?])\?+(?=[\s*_)\]]|$)|[？؟])[*_)\]]*")
 _YES_OR_NO = regex(r"(?i)[(\[]\s*y(?:es)?\s*/\s*no?\b[^)\]\n]*[)\]]")
@@ -45,6 +46,62 @@ _LEADS_ON = regex(
     r"|either|otherwise|alternatively|or |this (?:would|will)|that would|it would|I'll|I can|for example|default)"
 )
 
+_YES = (
+    r"yes|y|yeah|yep|yup|ok(?:ay)?|sure|of course|absolutely|certainly|all ?right|fine|agreed|approved?|confirm(?:ed)?"
+    r"|(?:sounds|looks) good|lgtm|go(?: ahead| on| for it)?|proceed|continue|do (?:it|so|that)|please do"
+)
+_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended|then$))*\b")
+_FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended"})
+_NO = regex(
+    r"(?i)\b(?:(?:no|nope|nah|not|never|don['’]?t|cancel|abort|stop|decline|deny|reject|hold (?:on|off)|leave it)"
+    r"(?![\w-]| (?:problem|worries|preference|mind|know|care)\b)|^(?:n|skip|wait)\W*$)"
+)
+_FILE = regex(
+    r"(?<![\w./<>-])(?!(?i:node|next|vue)\.js|e\.g\.|i\.e\.)(?:[\w.<>-]+/)*"
+    r"(?:[\w.<>-]*\.[a-z]\w*|(?<=/)|README|CHANGELOG|LICENSE|Makefile|Dockerfile)(?![\w/(])"
+)
+_LEAD = regex(
+    r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good)(?: for me)? to"
+    r"|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
+)
+_OPEN_QUESTION = regex(r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b")
+_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing)\b")
+_ASIDE = regex(
+    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave|how|why|whether|which|when|if|can"
+    r"|will|says?|we)\b.*|n['’]t\b.*"
+)
+# Most of these verbs are nouns too, as in "Commit message OK?" and "Shall I add release notes?".
+_ENDS = r"(?= *$| (?:\d|v\d|#|(?:it|them|this|that|these|those|the|an?|all|my|your|everything|changes|now|too|anyway|"
+_ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b))"
+_MAKE = (
+    r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
+    r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
+)
+# "Shall I add the issue to TODO.md?" asks for a write.
+_NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
+_ASKED_ACTS = {
+    "run": regex(
+        rf"(?:publish|deploy|{_NO_EDIT}(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
+        r"|run (?:gh|\w+ (?:publish|deploy))\b"
+        rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
+        rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
+    ),
+    "push": regex(rf"(?:run git |{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
+    "tag": regex(rf"{_NO_EDIT}(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
+    "commit": regex(rf"(?:run git |{_MAKE})?commit(?:s|ting)?{_ENDS}"),
+    "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
+    "write": regex(
+        r"(?:(?:over|re)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|rename"
+        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make (?:the|this|these) (?:change|edit)s?"
+        r"|proceed with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update))\b"
+    ),
+}
+_GO_ON = regex(
+    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
+    r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach))?(?: (?:now|anyway))?"
+)
+_OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
+
 
 class _Passage(NamedTuple):
     kind: str
@@ -70,35 +127,37 @@ def questions_in(message: str) -> list[str]:
     return list(dict.fromkeys(reversed(found)))
 
 
-def _blocks(message: str, has_fences: bool = True) -> Iterator[_Passage]:
-    lines = iter(message.split("\n"))
+def _blocks(message: str) -> Iterator[_Passage]:
+    """A fence that is never closed is read as prose, as it would otherwise hide the rest of the message."""
+    at = 0
+    for start, end, _ in parse_markdown(message).code_blocks if "```" in message or "~~~" in message else ():
+        start = message.rfind("\n", 0, start) + 1  # so that a fence within a quotation stays a part of it
+        if fence := _FENCE.match(message, start):
+            rest = message[start:end].partition("\n")[2]
+            yield from _text_blocks(message[at:start])
+            is_closed = rest.rstrip().endswith(fence[1])
+            yield from [_Passage("fence", message[start:end].rstrip())] if is_closed else _text_blocks(rest)
+            at = end
+    yield from _text_blocks(message[at:])
+
+
+def _text_blocks(text: str) -> Iterator[_Passage]:
+    """Goes by lines, as Markdown would count a question right below a list as a part of its last item."""
     kind = "prose"
     held: list[str] = []
-    for line in lines:
-        fence, start = _FENCE.match(line) if has_fences else None, line.lstrip()[:1]
-        now = "heading" if re.match(r"#+ ", line) else "other" if start in ("|", ">") else "prose"
+    for line in text.split("\n"):
+        now = "heading" if re.match(r"#+ ", line) else "other" if line.lstrip()[:1] in ("|", ">") else "prose"
         if _ITEM.match(line) or (kind == "list" and line[:1] in (" ", "\t")):
             now = "list"
         is_blank = not line.strip(" \t-_*=─━")
-        if held and (fence or now != kind or is_blank) and not (is_blank and kind == "list"):
+        if held and (now != kind or is_blank) and not (is_blank and kind == "list"):
             yield _Passage(kind, "\n".join(held).rstrip())
             held = []
-        if fence:
-            block = list(_until(lines, fence[1]))
-            is_closed = bool(block) and block[-1].strip().startswith(fence[1])
-            yield from [_Passage("fence", "\n".join([line, *block]))] if is_closed else _blocks("\n".join(block), False)
-        elif not is_blank:
+        if not is_blank:
             kind = now
             held.append(line)
     if held:
         yield _Passage(kind, "\n".join(held))
-
-
-def _until(lines: Iterator[str], fence: str) -> Iterator[str]:
-    for line in lines:
-        yield line
-        if line.strip().startswith(fence) and not line.strip().strip("`~"):
-            return
 
 
 def _asks(block: _Passage, after: list[_Passage]) -> bool:
@@ -157,63 +216,6 @@ def _with_neighbours(blocks: list[_Passage], at: int) -> str:
     if start and blocks[start - 1].text.rstrip("*_ ").endswith(":"):
         start -= 1
     return "\n\n".join(block.text for block in blocks[start:end])
-
-
-_YES = (
-    r"yes|y|yeah|yep|yup|ok(?:ay)?|sure|of course|absolutely|certainly|all ?right|fine|agreed|approved?|confirm(?:ed)?"
-    r"|(?:sounds|looks) good|lgtm|go(?: ahead| on| for it)?|proceed|continue|do (?:it|so|that)|please do"
-)
-_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended|then$))*\b")
-_FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended"})
-_NO = regex(
-    r"(?i)\b(?:(?:no|nope|nah|not|never|don['’]?t|cancel|abort|stop|decline|deny|reject|hold (?:on|off)|leave it)"
-    r"(?![\w-]| (?:problem|worries|preference|mind|know|care)\b)|^(?:n|skip|wait)\W*$)"
-)
-_FILE = regex(
-    r"(?<![\w./<>-])(?!(?i:node|next|vue)\.js|e\.g\.|i\.e\.)(?:[\w.<>-]+/)*"
-    r"(?:[\w.<>-]*\.[a-z]\w*|(?<=/)|README|CHANGELOG|LICENSE|Makefile|Dockerfile)(?![\w/(])"
-)
-_LEAD = regex(
-    r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good)(?: for me)? to"
-    r"|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
-)
-_OPEN_QUESTION = regex(r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b")
-_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing)\b")
-_ASIDE = regex(
-    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave|how|why|whether|which|when|if|can"
-    r"|will|says?|we)\b.*|n['’]t\b.*"
-)
-# Most of these verbs are nouns too, as in "Commit message OK?" and "Shall I add release notes?".
-_ENDS = r"(?= *$| (?:\d|v\d|#|(?:it|them|this|that|these|those|the|an?|all|my|your|everything|changes|now|too|anyway|"
-_ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b))"
-_MAKE = (
-    r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
-    r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
-)
-# "Shall I add the issue to TODO.md?" asks for a write.
-_NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
-_ASKED_ACTS = {
-    "run": regex(
-        rf"(?:publish|deploy|{_NO_EDIT}(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
-        r"|run (?:gh|\w+ (?:publish|deploy))\b"
-        rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
-        rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
-    ),
-    "push": regex(rf"(?:run git |{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
-    "tag": regex(rf"{_NO_EDIT}(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
-    "commit": regex(rf"(?:run git |{_MAKE})?commit(?:s|ting)?{_ENDS}"),
-    "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
-    "write": regex(
-        r"(?:(?:over|re)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|rename"
-        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make (?:the|this|these) (?:change|edit)s?"
-        r"|proceed with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update))\b"
-    ),
-}
-_GO_ON = regex(
-    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
-    r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach))?(?: (?:now|anyway))?"
-)
-_OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
 
 
 class LeaveAsked(NamedTuple):

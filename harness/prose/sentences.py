@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 
 from harness.prose.lazy_regex import regex
+from harness.prose.markdown import BULLET
 
 REACH = 600
 """A sentence is followed for this many characters each way, which keeps the work linear."""
 
 _NEARBY = 80
-_BULLET = r"[ \t>]*(?:[-*+]|\d+[.)])[ \t]"
+_BULLET = rf"[ \t>]*{BULLET}[ \t]"
 # A single line break ends a sentence only next to a list item, a heading, a table row or a fence.
 _BOUNDARY = regex(
     r"(?=[.!?。！？\n]|^)(?:"  # the cheap test first
@@ -41,6 +42,8 @@ _FORBIDDING_LEAD = regex(
     r"|to|invoke|agents|actions))*\W*$",
     re.I,
 )
+_CLOSE_NEGATION = regex(r"(\b(never|not|no|without)|n't) (\w+ ){0,3}$")
+_DIRECT_NEGATION = regex(r"(\b(no|not|nothing|never|without)|n't)( (a|an|any|the|really|very|that))* $")
 
 
 @lru_cache(maxsize=8)
@@ -66,6 +69,14 @@ def is_negated(text: str, offset: int) -> bool:
     if len(negators) > 1 and negators[-1][0].lower() == "without":
         return False  # "never finish without X"
     return any(_reaches(negator, before, after) for negator in negators)
+
+
+def follows_negation(text: str, offset: int, *, directly: bool = False) -> bool:
+    """Whether a negation stands within three words before `offset`, or `directly` before it, articles aside.
+
+    It is for callers to whom a false "negated" costs more than a missed one, as `is_negated` reads a whole sentence.
+    """
+    return bool((_DIRECT_NEGATION if directly else _CLOSE_NEGATION).search(text[:offset].lower()))
 
 
 def _last_negators(before: str) -> list[re.Match[str]]:

@@ -10,6 +10,7 @@ from harness.console import clipped, one_line
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import Run
 from harness.gauntlet.defects import Diagnosis
+from harness.prose.overrides import plain
 from harness.repair.plan import Target
 from harness.spec.expressions import TooSlow, expression
 from harness.spec.promises import SPEECH, Matcher, Promise
@@ -58,13 +59,6 @@ class Answers:
             forms = (text, text.rstrip(" .\"'`*”’"))
             return any(expression(source).search(form) == 0 for source in self._patterns for form in forms)
         return True
-
-
-def plain(text: str) -> str:
-    """Without letter case, emphasis, quotation marks, invisible characters or layout."""
-    return " ".join(
-        re.sub(r"[*_`\"“”\xad\u200b-\u200f\u2060\ufeff]|<!--|-->", "", text).replace("’", "'").lower().split()
-    )
 
 
 MAX_CALLS = 60

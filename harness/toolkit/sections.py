@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from functools import cached_property
 
+from harness.prose.context import torn_templates
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
-from harness.toolkit.references.context import torn_templates
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Document
 

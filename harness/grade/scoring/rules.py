@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import Weakness
-from harness.grade.specs import sections, table_rows
+from harness.grade.specs import sections
+from harness.prose.markdown import table_rows
 from harness.spec.patterns import loosely
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import Document, join
@@ -181,7 +182,7 @@ def _style(toolkit: Toolkit, skill: Component) -> Iterator[Weakness]:
         yield Weakness(skill.path, _body_start(skill), problem, "Put it right below the title.")
     for title, least in style.tables.items():
         section = next((found for found in sections(skill.document) if found.title.startswith(title)), None)
-        rows = len(list(table_rows(section.text))) if section else 0
+        rows = len(table_rows(section.text)) if section else 0
         if rows < least:
             problem = f"`{title}` has {rows} of {least} table rows" if section else f"there is no section `{title}`"
             fix = f"Give `## {title}` a table of at least {least} rows."

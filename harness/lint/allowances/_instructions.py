@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, TextAct, acts_of, running
-from harness.lint.allowances._voice import Place, block_is_meant, is_introduced, lead_of
 from harness.lint.subject import SHELL_LANGUAGES, language_of
-from harness.prose.markdown import Span
+from harness.prose.instructions import Place, block_is_meant, is_introduced, lead_of
+from harness.prose.markdown import Markdown, Span
 from harness.shell.programs import Programs
-from harness.toolkit.tree import Document
 
 _SOME = r"(?:(?:the|an?|all|any|each|every|your|these|those|this|that|both|of|its|their|one)\s+){0,3}"
 _WORD = r"(?!(?:to|in|for|of|on|with|from|as|and|or|that|if|about|by|at|into)\b)[\w'’/-]+\s+"
@@ -92,8 +91,8 @@ _SCRATCH = re.compile(
 )
 
 
-def phrases(document: Document) -> Iterator[tuple[int, str, TextAct]]:
-    for verb in _VERBS.finditer(document.text, document.frontmatter.end):
+def phrases(document: Markdown) -> Iterator[tuple[int, str, TextAct]]:
+    for verb in _VERBS.finditer(document.text, document.body_start):
         # Most of these words are nouns, and the word before tells so quickly.
         if _AS_NOUN.search(document.text, max(verb.start() - 7, 0), verb.start()):
             continue
@@ -116,7 +115,7 @@ def _order(verb: str, rest: str) -> tuple[str, TextAct] | None:
     return None
 
 
-def _is_heading(document: Document, offset: int) -> bool:
+def _is_heading(document: Markdown, offset: int) -> bool:
     """A heading names a step, and the text under it gives the order."""
     return document.line_text(document.line_at(offset)).startswith("#")
 
@@ -162,7 +161,7 @@ class Instruction(NamedTuple):
     """Whether it stands in a block that no order introduces, as in a catalogue of commands."""
 
 
-def instructions_in(document: Document, programs: Programs) -> Iterator[Instruction]:
+def instructions_in(document: Markdown, programs: Programs) -> Iterator[Instruction]:
     for block in document.structure.code_blocks:
         yield from _in_block(document, block, programs)
     for span in document.structure.code_spans:
@@ -191,7 +190,7 @@ def _in_plain_words(place: Place, words: str, programs: Programs) -> Iterator[In
         yield from (Instruction(place.offset, f"run `{label}`", act, label) for label, act in acts)
 
 
-def _in_sentence(document: Document, offset: int, command: str, programs: Programs) -> Iterator[Instruction]:
+def _in_sentence(document: Markdown, offset: int, command: str, programs: Programs) -> Iterator[Instruction]:
     acts = _acts(command, programs)
     if re.match(r"(?!(?:echo|cat|printf|git|tee)\b)\S+ >", command):
         acts = [(label, act) for label, act in acts if not label.startswith(">")]  # `count > limit`
@@ -238,7 +237,7 @@ def _last_order(place: Place) -> str | None:
     return next(openers, None)
 
 
-def _in_block(document: Document, block: Span, programs: Programs) -> Iterator[Instruction]:
+def _in_block(document: Markdown, block: Span, programs: Programs) -> Iterator[Instruction]:
     language, text = language_of(block), document.text
     if language and language not in SHELL_LANGUAGES:
         return

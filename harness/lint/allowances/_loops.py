@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from harness.lint.allowances._voice import Place, section_of
+from harness.prose.instructions import Place
 from harness.toolkit.tree import Document
 
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
@@ -91,7 +91,7 @@ class Cap(NamedTuple):
 
 def loops_in(document: Document) -> Iterator[int]:
     text, last_sentence = document.uncommented, -1
-    waits_for_user = cache(lambda section: _USERS_TURN.search(text, section.start, section.stop))
+    waits_for_user = cache(lambda section: _USERS_TURN.search(text, section.start, section.end))
     for match in _LOOP.finditer(text, document.frontmatter.end):
         offset = match.end() - len(match[0].lstrip("-*# \n"))
         place = Place(document, offset)
@@ -101,7 +101,7 @@ def loops_in(document: Document) -> Iterator[int]:
         is_jump = not re.search(rf"(?i)\b(?:{_UNTIL}|indefinitely|forever|times|often|repeat|loop)", place.after)
         if is_jump and not re.search(r"(?i)\b(?:fail|fix|error|not pass|still|otherwise)", sentence):
             continue
-        if not _ENDS_BY_ITSELF.search(sentence) and not waits_for_user(section_of(document, offset)):
+        if not _ENDS_BY_ITSELF.search(sentence) and not waits_for_user(document.section_at(offset)):
             last_sentence = place.start
             yield offset
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from harness.lint.allowances._held import has_tool
-from harness.lint.allowances._voice import Place, block_is_meant
 from harness.lint.subject import Subject, texts_of
+from harness.prose.instructions import Place, block_is_meant
 from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.model import Component

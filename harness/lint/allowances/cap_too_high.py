@@ -15,9 +15,9 @@ from collections.abc import Iterator
 
 from harness.lint.allowances._held import held
 from harness.lint.allowances._loops import caps_in
-from harness.lint.allowances._voice import is_aside
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject, texts_of
+from harness.prose.instructions import is_aside
 
 SEVERITY = Severity.WARNING
 

@@ -17,7 +17,6 @@ from collections.abc import Iterator
 
 from harness.lint.allowances._held import held
 from harness.lint.allowances._loops import caps_in, loops_in
-from harness.lint.allowances._voice import section_of
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject, texts_of
 
@@ -30,7 +29,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         loops = [(document, offset) for document in texts for offset in loops_in(document)]
         caps = [cap for document in texts for cap in caps_in(document)] if loops else []
         for document, offset in loops:
-            section = section_of(document, offset)
+            section = range(*document.section_at(offset)[:2])
             if not any(cap.is_general or (cap.document is document and cap.offset in section) for cap in caps):
                 against = "" if most is None else f", but {holder.who} must stop by round {most}"
                 remedy = f'Add "at most {most or 2} rounds", and say what to report if it still fails then.'

@@ -17,12 +17,12 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.context import is_hypothetical, is_placeholder
 from harness.prose.lazy_regex import regex
 from harness.toolkit.graph import Edge
 from harness.toolkit.locating import locate
 from harness.toolkit.model import Component
-from harness.toolkit.references import Relation
-from harness.toolkit.references.context import is_hypothetical, is_placeholder, is_sample_file
+from harness.toolkit.references import Relation, is_sample_file
 from harness.toolkit.references.files import anchored_paths
 from harness.toolkit.tree import Document
 

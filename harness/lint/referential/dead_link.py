@@ -24,12 +24,12 @@ from posixpath import basename
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
 from harness.lint.subject import Subject
+from harness.prose.context import is_an_output, is_hypothetical, is_placeholder
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
 from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
-from harness.toolkit.references import Reference
-from harness.toolkit.references.context import is_an_output, is_hypothetical, is_placeholder, is_sample_file
+from harness.toolkit.references import Reference, is_sample_file
 from harness.toolkit.tree import is_within
 
 SEVERITY = Severity.ERROR

@@ -23,21 +23,18 @@ from posixpath import basename
 from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
 from harness.lint.subject import Subject
-from harness.prose.lazy_regex import regex
-from harness.prose.markdown import covering
-from harness.toolkit.model import Component
-from harness.toolkit.references import Certainty, Reference
-from harness.toolkit.references.context import (
+from harness.prose.context import (
     heading_above,
-    is_a_guide,
     is_an_output,
     is_hypothetical,
     is_placeholder,
-    is_sample_file,
     list_lead,
     sentence_parts,
-    teaches_authoring,
 )
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import covering
+from harness.toolkit.model import Component
+from harness.toolkit.references import Certainty, Reference, is_a_guide, is_sample_file, teaches_authoring
 from harness.toolkit.references.files import CUSTOMARY_FOLDERS
 from harness.toolkit.tree import Document, is_within, join, normalise, parent
 

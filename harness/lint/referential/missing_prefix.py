@@ -20,10 +20,10 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.context import is_in_code_comment, is_in_example
 from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
-from harness.toolkit.references import Certainty, Reference, Relation
-from harness.toolkit.references.context import is_in_code_comment, is_in_example, is_sample_file
+from harness.toolkit.references import Certainty, Reference, Relation, is_sample_file
 from harness.toolkit.references.spawns import in_context
 
 SEVERITY = Severity.ERROR

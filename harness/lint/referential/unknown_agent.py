@@ -25,20 +25,13 @@ from itertools import islice
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.context import is_in_code_comment, is_in_example, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.prose.sentences import sentence_around
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE, built_in_agent
 from harness.toolkit.layout import is_about_another_tool
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.references import Certainty, Reference, Relation
-from harness.toolkit.references.context import (
-    is_a_guide,
-    is_in_code_comment,
-    is_in_example,
-    is_sample_file,
-    sentence_parts,
-    teaches_authoring,
-)
+from harness.toolkit.references import Certainty, Reference, Relation, is_a_guide, is_sample_file, teaches_authoring
 from harness.toolkit.references.spawns import in_context
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Document, join

@@ -19,18 +19,11 @@ from collections.abc import Iterator
 
 from harness.lint.findings import Problem, Severity
 from harness.lint.subject import Subject
+from harness.prose.context import heading_above, is_hypothetical, is_placeholder, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import BUILT_IN_COMMANDS, WIDELY_INSTALLED_SKILLS
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.references import Certainty, Reference
-from harness.toolkit.references.context import (
-    heading_above,
-    is_a_guide,
-    is_hypothetical,
-    is_placeholder,
-    is_sample_file,
-    sentence_parts,
-)
+from harness.toolkit.references import Certainty, Reference, is_a_guide, is_sample_file
 from harness.toolkit.references.names import is_told_to_run
 
 SEVERITY = Severity.WARNING

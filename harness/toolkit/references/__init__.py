@@ -1,12 +1,26 @@
 """What a document refers to. Each module finds one family of references, and none knows what exists."""
 
+import re
 from enum import Enum, IntEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
+from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.prose.sentences import is_negated
+from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
+
+_AUTHORING = regex(r"(?:creat|mak|writ|author|develop|build|review|craft)(?:e|er|or|ing|ion|ment)?|dev|meta|new|guide")
+_AUTHORED = regex(r"(?:skill|subagent|agent|command|plugin|hook)s?")
+_SAMPLE_FILE = regex(
+    r"(?:^|[/._-])(?:templates?|examples?|samples?|assets|fixtures?|evals?|scaffold|boilerplate|upstream|vendor(?:ed)?)"
+    r"(?:[/._-]|$)|(?:^|/)(?:codex|opencode|gemini|cursor|copilot|windsurf|kiro|antigravity)(?:[/._-]|$)",
+    re.I,
+)
+# A heading's link to itself, a link to a page from the site's root, and a site generator's markup.
+_OF_A_SITE = regex(r"\[[\u200b¶#]?\]\(#|\]\(/[\w/-]+[#)]|\n\{: |\n:::\w|<%= |\{\{[<%] ")
 
 
 class Relation(Enum):
@@ -66,3 +80,32 @@ class Reference(Struct):
     def negated(self) -> bool:
         is_key = self.relation in (Relation.FORK, Relation.PRELOAD)
         return not is_key and is_negated(self.document.text, self.offset)
+
+
+def is_sample_file(document: Document, owner: Component) -> bool:
+    """Whether it is a model for output, a copy of a web page, or for another program. Its references hold there."""
+    if document is owner.document:
+        return False
+    if teaches_authoring(owner):
+        return True
+    return is_sample_path(document.path.removeprefix(f"{owner.folder}/")) or _is_from_a_site(document)
+
+
+def is_sample_path(path: str) -> bool:
+    return bool(_SAMPLE_FILE.search(path))
+
+
+@lru_cache(maxsize=8)
+def _is_from_a_site(document: Document) -> bool:
+    return bool(_OF_A_SITE.search(document.text))
+
+
+def teaches_authoring(owner: Component) -> bool:
+    """Whether its name says that it is about writing skills and their kin, so that what it names is mostly made up."""
+    words = set(re.split("[-_:]", owner.name.lower()))
+    return any(_AUTHORING.fullmatch(word) for word in words) and any(_AUTHORED.fullmatch(word) for word in words)
+
+
+def is_a_guide(document: Document) -> bool:
+    """Whether it teaches how to write skills, agents or plugins, and so is full of made-up names."""
+    return any(document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))

@@ -3,11 +3,10 @@
 import re
 from bisect import bisect_right
 
-from harness.prose.markdown import Span, covering
+from harness.prose.markdown import BULLET, Markdown, Span, covering
 from harness.prose.sentences import REACH, is_negated, sentence_around
-from harness.toolkit.tree import Document
 
-_ITEM = r"[ \t]*(?:[-*+]|\d+[a-z]?[.)])[ \t]+(?:\[[ xX]\][ \t]+)?"
+_ITEM = rf"[ \t]*(?:{BULLET}|\d+[a-z][.)])[ \t]+(?:\[[ xX]\][ \t]+)?"
 _IS_ITEM = re.compile(_ITEM)
 _FILLERS = (
     r"(?:(?:and|then|now|next|first|finally|lastly|afterwards?|also|always|just|simply|please|immediately|otherwise"
@@ -72,11 +71,11 @@ _BAD_SAMPLE = re.compile(r"(?im)^\W*#.*(?:[❌✗]|\b(?:bad|wrong|never|don['’
 class Place:
     """An offset in prose, with the sentence around it."""
 
-    def __init__(self, document: Document, offset: int) -> None:
+    def __init__(self, document: Markdown, offset: int) -> None:
         self.document, self.offset = document, offset
         text = document.text
         self.start, self.end = sentence_around(text, offset)
-        self.start = max(self.start, document.frontmatter.end)
+        self.start = max(self.start, document.body_start)
         self.before = _plain(text[self.start : offset])
         self.after = re.sub(r"\s+", " ", text[offset : self.end].replace("**", ""))
 
@@ -97,7 +96,7 @@ class Place:
     def is_meant(self) -> bool:
         """Whether the model itself is to do what stands here."""
         document, offset = self.document, self.offset
-        if offset < document.frontmatter.end or document.in_comment(offset):
+        if offset < document.body_start or document.in_comment(offset):
             return False
         if is_negated(document.text, offset) and not re.search(r", (?:just|simply) (?:\w+ )?$", self.before):
             return False
@@ -117,7 +116,7 @@ class Place:
         return closes or passage.count('"') % 2 == 1 or passage.count("“") > passage.count("”")
 
 
-def block_is_meant(document: Document, block: Span) -> bool:
+def block_is_meant(document: Markdown, block: Span) -> bool:
     """A block of shell is there to be run, unless the words around it, or a comment in it, say otherwise."""
     text, lead = document.text, lead_of(document, block)
     if document.in_comment(block.start) or _BAD_SAMPLE.search(text[block.start : block.end]):
@@ -131,37 +130,28 @@ def block_is_meant(document: Document, block: Span) -> bool:
     return not _disowns(lead) and not _is_set_aside(document, block.start)
 
 
-def is_introduced(document: Document, block: Span) -> bool:
+def is_introduced(document: Markdown, block: Span) -> bool:
     """Whether an order, or the heading of a step, stands before it."""
-    heading = document.line_text(document.line_at(section_of(document, block.start).start))
+    heading = document.line_text(document.line_at(document.section_at(block.start).start))
     return bool(
         re.match(r"(?i)#+ (?:(?:step|phase) |\d)", heading) or _STARTS_WITH_ORDER.search(lead_of(document, block))
     )
 
 
-def is_aside(document: Document, offset: int) -> bool:
+def is_aside(document: Markdown, offset: int) -> bool:
     """Whether a statement, which needn't be an order, is only an example or a quotation."""
     place = Place(document, offset)
-    if offset < document.frontmatter.end or document.in_code_block(offset):
-        return offset >= document.frontmatter.end
+    if offset < document.body_start or document.in_code_block(offset):
+        return offset >= document.body_start
     return place.is_quoted() or bool(_EXAMPLE.search(place.before)) or _is_set_aside(document, offset)
 
 
-def lead_of(document: Document, block: Span) -> str:
+def lead_of(document: Markdown, block: Span) -> str:
     """The sentence that introduces a code block."""
-    head = document.text[max(block.start - REACH, document.frontmatter.end) : block.start].rstrip(" \n>")
+    head = document.text[max(block.start - REACH, document.body_start) : block.start].rstrip(" \n>")
     if not head or covering(document.structure.code_blocks, block.start - 3):
         return ""
     return _plain(head[sentence_around(head, len(head) - 1)[0] :])
-
-
-def section_of(document: Document, offset: int) -> range:
-    headings = document.structure.headings
-    index = bisect_right(headings, offset, key=lambda heading: heading.start)
-    return range(
-        headings[index - 1].start if index else 0,
-        headings[index].start if index < len(headings) else len(document.text),
-    )
 
 
 def _plain(text: str) -> str:
@@ -193,7 +183,7 @@ def _disowns(lead: str) -> bool:
     )
 
 
-def _is_set_aside(document: Document, offset: int) -> bool:
+def _is_set_aside(document: Markdown, offset: int) -> bool:
     """Whether a heading above, a table's header, or the words that open a list or a quotation, disown it."""
     level, headings = 7, document.structure.headings
     index = bisect_right(headings, offset, key=lambda heading: heading.start)
@@ -210,7 +200,7 @@ def _is_step(title: str) -> bool:
     return bool(re.match(rf"(?i)(?:(?:step|phase) )?[\d.:a-f]*\W*(?:{_ORDERS})\b", title))
 
 
-def _openers(document: Document, offset: int) -> list[str]:
+def _openers(document: Markdown, offset: int) -> list[str]:
     number = document.line_at(offset)
     own = document.line_text(number)
     above = [document.line_text(line) for line in range(number - 1, max(number - 60, 0), -1)]
