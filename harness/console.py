@@ -111,12 +111,16 @@ class Progress:
         with Live(self._spinner, console=self._console, transient=True, redirect_stdout=False):
             yield
 
-    def started(self, label: str) -> None:
+    @contextmanager
+    def running(self, label: str) -> Iterator[None]:
         self._running.append(label)
         self._update()
+        try:
+            yield
+        finally:
+            self._running.remove(label)
 
     def finished(self, label: str, summary: str, cost: float = 0.0, details: Sequence[str] = ()) -> None:
-        self._running.remove(label)
         self._done += 1
         money = f" (${cost:.2f}; ${self._budget.spent:.2f} in all)" if self._budget else ""
         for line in (f"[{self._done}/{self._total}] {label}: {summary}{money}", *(f"    {d}" for d in details)):

@@ -10,7 +10,8 @@ from harness.console import Progress, as_json, confirm_hosts, confirm_spending, 
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
 from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
-from harness.record import require_recording
+from harness.gauntlet.ledger import Runner
+from harness.model.batch import run_to_end
 from harness.repair.opinions import within
 from harness.repair.retest import promote_logged, retest
 from harness.spec.config import SandboxName
@@ -70,17 +71,13 @@ def _retest(
     case = required_case(project, defect)
     trials = trials_for(defect, case)
 
-    require_recording()
-    from harness.gauntlet.runner import Runner, RunOptions
-    from harness.model.batch import run_to_end
-
-    runner = Runner(project, RunOptions(1, model, budget, sandbox), Progress())
-    confirm_hosts([case], yes=yes)
-    confirm_spending(
-        runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes
-    )
-    with runner.progress.showing(trials, runner.budget):
-        what, exit_code = run_to_end(retest(project, log, defect, runner, within(runner.budget)))
+    with Runner(project, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:
+        confirm_hosts([case], yes=yes)
+        confirm_spending(
+            runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes
+        )
+        with runner.progress.showing(trials, runner.budget):
+            what, exit_code = run_to_end(retest(project, log, defect, runner, within(runner.budget)))
     if runner.refusal:
         raise HarnessError(runner.refusal)
     show(one_line(f"{defect.id} was {what}. It is {log.get(defect.id).status}."))

@@ -24,7 +24,8 @@ from harness.console import Progress, confirm_hosts, confirm_spending, note, one
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import repair_lines, repair_plan_text
 from harness.gauntlet.defects import DefectLog
-from harness.model.batch import Budget
+from harness.gauntlet.ledger import Runner
+from harness.model.batch import Budget, gather, run_to_end
 from harness.record import require_recording
 from harness.repair.opinions import within
 from harness.repair.plan import make_plan
@@ -65,21 +66,19 @@ def fix(
 
     # A dry run works without the `record` extra.
     require_recording()
-    from harness.gauntlet.runner import Runner, RunOptions
-    from harness.model.batch import gather, run_to_end
     from harness.repair.attempts import Repair
     from harness.repair.copy import Branch
 
     log = DefectLog(project.toolkit.root)
     with project.store.locked():
         target = None if branch is None else Branch(project.toolkit.root, branch)
-        runner = Runner(project, RunOptions(jobs, model, budget, sandbox), Progress())
-        confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
-        confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
-        ask = within(runner.budget)
-        repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
-        with runner.progress.showing(plan.most_runs, runner.budget):
-            results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
+        with Runner(project, jobs=jobs, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:
+            confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
+            confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
+            ask = within(runner.budget)
+            repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
+            with runner.progress.showing(plan.most_runs, runner.budget):
+                results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
         lines = [line for result in results for line in (*repair_lines(result, log), *_hand_over(result, target), "")]
     show("\n".join(map(one_line, [*lines, f"This command spent ${runner.budget.spent:.2f}."])))
     if runner.refusal:

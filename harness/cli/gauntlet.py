@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -25,15 +25,13 @@ from harness.formats.gauntlet import not_ready_text, plan_data, plan_text, resul
 from harness.gauntlet import proposals
 from harness.gauntlet import result as manifest
 from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.ledger import Runner
 from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
-from harness.model.batch import Budget
+from harness.model.batch import Budget, run_to_end
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
-
-if TYPE_CHECKING:
-    from harness.gauntlet.runner import Runner
 
 Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
 
@@ -94,19 +92,17 @@ def gauntlet(
     note(text)
     if budget is None:
         raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
-
     require_recording()
-    from harness.gauntlet.runner import Runner, RunOptions
-
     try:
         with project.store.locked():
             if begun is None:
                 require_sound(project, shape.skills)
-            runner = Runner(project, RunOptions(jobs, shape.model, budget, sandbox), Progress())
-            confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
-            # Where nobody can be asked, --budget is the consent.
-            confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
-            return _climb(project, plan, begun, runner, output, propose=propose)
+            runner = Runner(project, jobs=jobs, model=shape.model, budget=budget, sandbox=sandbox, progress=Progress())
+            with runner:
+                confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
+                # Where nobody can be asked, --budget is the consent.
+                confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
+                return _climb(project, plan, begun, runner, output, propose=propose)
     except NotReady as failure:
         (note if output == "json" else show)(not_ready_text(failure))
         note(str(failure))
@@ -117,13 +113,12 @@ def _climb(
     project: Project,
     plan: GauntletPlan,
     begun: manifest.Manifest | None,
-    runner: "Runner",
+    runner: Runner,
     output: str,
     *,
     propose: bool,
 ) -> ExitCode:
     from harness.gauntlet.climb import Climb
-    from harness.model.batch import run_to_end
 
     root, shape = project.toolkit.root, plan.shape
     if begun is None:
@@ -134,7 +129,7 @@ def _climb(
         plan = make_plan(project, shape)
     climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
     with runner.progress.showing(plan.most_runs, runner.budget):
-        run_to_end(climb.run(plan.ladders, shape.tiers, runner.means.jobs))
+        run_to_end(climb.run(plan.ladders, shape.tiers, runner.jobs))
     result = climb.result(begun, runner.budget.spent)
     show(as_json(result) if output == "json" else result_text(result))
     if runner.refusal:
@@ -142,10 +137,10 @@ def _climb(
     return result.exit_code
 
 
-def _calibrate(project: Project, plan: GauntletPlan, runner: "Runner") -> manifest.KillRate:
+def _calibrate(project: Project, plan: GauntletPlan, runner: Runner) -> manifest.KillRate:
     from harness.record.calibrate import calibrate
 
-    jobs, sandbox = runner.means.jobs, runner.means.sandbox
+    jobs, sandbox = runner.jobs, runner.sandbox
     found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
     if found.exit_code:
         raise NotReady("calibrate", found)

@@ -9,7 +9,7 @@ from harness.evidence.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.job import deeds_of, showing_of, states_the_job
-from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runs, Unbuildable
+from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runner, Unbuildable
 from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
@@ -29,7 +29,7 @@ MAX_DEFECTS = 12
 class Climb:
     """What the skills of one gauntlet share. A resumed one starts from the bottom, with the runs in its ledger."""
 
-    def __init__(self, run_id: str, project: Project, runs: Runs, ledger: Ledger, log: DefectLog) -> None:
+    def __init__(self, run_id: str, project: Project, runs: Runner, ledger: Ledger, log: DefectLog) -> None:
         self.run_id, self.project, self.runs, self.ledger, self.log = run_id, project, runs, ledger, log
         self.climbers: list[Climber] = []
         self.stopped: str | None = None

@@ -1,16 +1,22 @@
-"""Keeps the runs that were paid for, so that work can start over after a kill and pay for none twice."""
+"""Pays for runs and keeps them, so that work can start over after a kill and pay for none twice."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import Self
 
 from msgspec import Struct, field, structs
 
 from harness import storage
+from harness.console import Progress
+from harness.errors import HarnessError
 from harness.evidence.migrate import migrated
-from harness.evidence.snapshot import Recording, Run
+from harness.evidence.snapshot import Code, Recording, Run
+from harness.model.batch import Batch, Budget, Stopped
+from harness.record import require_recording
+from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
+from harness.verify.assess import assess_run
 from harness.verify.project import Project
 
 FORMAT = 1
@@ -37,11 +43,66 @@ class Paid(Struct, frozen=True):
         return self.recording.runs[0]
 
 
-class Runs(Protocol):
+class Runner(Batch):
+    """Runs cases on a live model, within one budget. It is a context manager, and needs the `record` extra."""
+
+    def __init__(
+        self,
+        project: Project,
+        *,
+        jobs: int = 1,
+        model: str | None = None,
+        budget: float | None = None,
+        sandbox: SandboxName = "auto",
+        progress: Progress | None = None,
+    ) -> None:
+        require_recording()
+        from harness.model.credentials import find_credential
+        from harness.record.recorder import Recorder
+
+        super().__init__(jobs, progress, Budget(project.toolkit.config.record.run_budget, budget))
+        self.budget.require_one_run()
+        self.jobs, self.sandbox, self._model = jobs, sandbox, model
+        self._credential, self._recorder = find_credential(), Recorder(project, sandbox=sandbox)
+
+    def __enter__(self) -> Self:
+        self._recorder.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._recorder.__exit__()
+
     async def run(
         self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
     ) -> Paid:
         """Raises Halt."""
+        from harness.record.models import LiveModel
+        from harness.record.recorder import files_of
+        from harness.record.rig import Job
+
+        model, files = LiveModel(self._credential, signs), dict[str, bytes | None]()
+        job = Job(case, model, self._model, (lambda world: files.update(files_of(world))) if keep_files else None)
+        try:
+            async with self.slot(label, paid=True) as slot:
+                slot.cost = 0.0  # until the run begins
+                with self._recorder.apart(project) as recorder:
+                    try:
+                        recorder.prepare(job)
+                    except HarnessError as error:
+                        raise Unbuildable(str(error)) from error
+                    slot.cost = None
+                    recording = await recorder.run(job, slot.cap)
+                self.refusal, run = self.refusal or model.refusal, recording.runs[0]
+                slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
+                result = assess_run(project, case, run)
+                # The run that edits a skill isn't on trial: its stray file mustn't make an outage count as an attempt.
+                is_guilty = bool(result.violations) and not keep_files
+                slot.summary = result.summary if is_guilty or run.outcome.problems else "finished"
+        except Stopped as why:
+            raise Halt(str(why)) from None
+        if not is_guilty and (outage := run.outcome.problem(Code.API_ERROR)):
+            raise Halt(self.refusal or outage)  # it says nothing of the skill, so it must not stand as a result
+        return paid_for(recording, sorted(model.seen), files)
 
 
 class Ledger:

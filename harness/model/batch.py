@@ -93,8 +93,8 @@ class Batch:
                 self._settle(Slot(slot.cap, cost=0.0))
                 raise Stopped(self.refusal or BUDGET_SPENT)
             try:
-                self.progress.started(label)
-                yield slot
+                with self.progress.running(label):
+                    yield slot
             finally:
                 self._settle(slot)
             self.progress.finished(label, slot.summary, slot.cost or 0.0, slot.details)

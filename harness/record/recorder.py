@@ -4,9 +4,10 @@ import asyncio
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -21,9 +22,12 @@ from harness.masking.masker import Masker, spellings
 from harness.model.batch import Batch, gather, run_to_end
 from harness.record.blueprint import Blueprint, Blueprints
 from harness.record.models import LiveModel
+from harness.record.observers.area import Area
 from harness.record.plan import NEEDS_A_SANDBOX
 from harness.record.rig import Job, Rig
+from harness.record.runtimes import RuntimeFactory
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
+from harness.record.runtimes.session import Session
 from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.spec.config import SandboxName
@@ -35,15 +39,16 @@ from harness.world.server import listening
 
 _SHORTEST_SECRET = 8
 _AMPLE_BYTES = 2**30
+MAX_KEPT_BYTES = 30_000_000
 
 
 class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
-    def __init__(self, project: Project, *, sandbox: SandboxName = "auto") -> None:
+    def __init__(self, project: Project, *, sandbox: SandboxName = "auto", runtime: RuntimeFactory = Session) -> None:
         self.project = project
         self._toolkit = project.toolkit
-        self._choice = sandbox
+        self._choice, self._runtime = sandbox, runtime
 
     def __enter__(self) -> Self:
         bundled_runtime()
@@ -64,6 +69,21 @@ class Recorder:
         self._remover.shutdown()
         self._cleanup.close()
 
+    @contextmanager
+    def apart(self, project: Project) -> Iterator["Recorder"]:
+        """A recorder for a world that is needed once, and removed afterwards. It shares this one's sandbox, unless it
+        is for another toolkit, whose settings may ask for another."""
+        if project is not self.project:
+            with Recorder(project, sandbox=self._choice, runtime=self._runtime) as other:
+                yield other
+            return
+        other, folder = copy(self), Path(tempfile.mkdtemp(prefix="apart-", dir=self._scratch))
+        other._blueprints = Blueprints(self._toolkit, project.graph, folder, self._sandbox)
+        try:
+            yield other
+        finally:
+            self._remover.submit(remove_tree, folder)
+
     def prepare(self, job: Job) -> Blueprint:
         """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
         digests, so that an edit during the recording makes the snapshot stale."""
@@ -83,7 +103,7 @@ class Recorder:
             masker = self._masker(world, job)
             rig = Rig(self.project, job, self._sandbox, blueprint, world, masker)
             with listening(folder) as (listener, address):
-                recording = await rig.run(budget, listener, address)
+                recording = await rig.run(self._runtime, budget, listener, address)
             masker.warn(f"the recording of {job.case.id}")
             return self.project.fingerprints.stamped(job.case, recording, self.started)
         finally:
@@ -132,3 +152,16 @@ def run_scripts(
     batch = Batch(jobs, progress)
     with Recorder(project, sandbox=sandbox) as recorder, batch.progress.showing(len(work)):
         return run_to_end(gather(map(play, work)))
+
+
+def files_of(world: Layout) -> dict[str, bytes | None]:
+    """The repository as a run left it. None is for what isn't a plain file, or is past the limit."""
+    area = Area(world.repo, world.repo, without={".git"})
+    files: dict[str, bytes | None] = {}
+    room = MAX_KEPT_BYTES
+    for path, stamp in sorted(area.now.items(), key=lambda item: item[1].size):
+        if not stamp.is_folder:
+            room -= stamp.size
+            name = path.encode("utf-8", "replace").decode()
+            files[name] = area.read(path) if stamp.is_file and room >= 0 and name == path else None
+    return files

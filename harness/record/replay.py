@@ -1,6 +1,5 @@
 """Plays tapes again, to refresh a recording for free or to compare it with today's behaviour."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ from harness.evidence.difference import differences
 from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
 from harness.evidence.store import Damaged
-from harness.model.batch import gather, run_to_end
+from harness.model.batch import Batch, gather, run_to_end
 from harness.model.credentials import Credential, find_credential
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.record.plan import Request
@@ -44,14 +43,13 @@ def refresh(
     """Calls `keep` with each recording whose replay was faithful, as soon as that is known."""
 
     async def one(case: Case, recording: Recording) -> None:
-        async with slots:
-            progress.started(case.id)
+        async with batch.slot(case.id) as slot:
             refreshed = await _refreshed(recorder, case, recording, credential)
-            progress.finished(case.id, "its tape still fits" if refreshed else "its tape no longer fits")
+            slot.summary = "its tape still fits" if refreshed else "its tape no longer fits"
         if refreshed:
             keep(refreshed)
 
-    slots, credential = asyncio.Semaphore(request.jobs), None
+    batch, credential = Batch(request.jobs, progress), None
     with suppress(HarnessError):
         credential = find_credential()
     with Recorder(project, sandbox=request.sandbox) as recorder, progress.showing(len(stored)):

@@ -28,9 +28,8 @@ from harness.record.observers.outgoing import Outgoing
 from harness.record.observers.summary import Observation, observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
-from harness.record.runtimes import Control, Ending, Runtime, Start
+from harness.record.runtimes import Control, Ending, RuntimeFactory, Start
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
-from harness.record.runtimes.session import Session
 from harness.record.sandboxes import Sandbox
 from harness.shell.programs import Programs
 from harness.spec.cases import Script
@@ -82,6 +81,8 @@ class Job:
 
 
 class StandIns:
+    """All the stand-ins of one run."""
+
     def __init__(
         self,
         case: Surroundings,
@@ -136,7 +137,7 @@ class StandIns:
 
 
 class Rig:
-    """It runs one job once, in a copy of its blueprint."""
+    """Runs one job once, in a copy of its blueprint."""
 
     def __init__(
         self, project: Project, job: Job, sandbox: Sandbox, blueprint: Blueprint, world: Layout, masker: Masker
@@ -148,7 +149,9 @@ class Rig:
         self._transcript = Transcript(f"the {job.case.component.kind}")
         self._shown = Requests(self._transcript, masker, job.requests, job.case.spec.user)
 
-    async def run(self, budget: float | None, listener: socket.socket, address: Path) -> Recording:
+    async def run(
+        self, runtime: RuntimeFactory, budget: float | None, listener: socket.socket, address: Path
+    ) -> Recording:
         spec, world, programs = self._case.spec, self._world, self._project.programs
         enter = partial(self._sandbox.enter, runtime=bundled_runtime(), gateway=address, hidden=spec.hide)
         entrance = await asyncio.to_thread(enter, world)
@@ -160,7 +163,7 @@ class Rig:
             opens = Opens(copies, {component.path: component.kind for component in self._toolkit.components})
             tracker = Tracker(areas, Trace(trace), self._transcript, opens)
             self._connect(tracker, entrance, start.prompt, share)
-            ending, leftovers = await self._play(start, tracker, listener)
+            ending, leftovers = await self._play(runtime, start, tracker, listener)
             checks = Checks(self._project.promises(self._case), spec, world, enter)
             merged = await asyncio.to_thread(self._outside.merged_commits)
             found = await asyncio.to_thread(
@@ -203,28 +206,27 @@ class Rig:
     def _connect(self, tracker: Tracker, entrance: Entrance, prompt: str, users_budget: float | None) -> None:
         """Makes all that answers the run: the model, the user and the outside world."""
         job, spec, transcript = self._job, self._case.spec, self._transcript
-        live = job.turns if isinstance(job.turns, LiveModel) else None
+        user_turns = job.turns.credential if isinstance(job.turns, LiveModel) else job.user_turns
         model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
         self._gateway = Gateway(model, transcript, tracker, spec.max_turns, self._shown)
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
-        self._played = (
-            PlayedUser(spec.user, live.credential if live else job.user_turns, users_budget) if spec.user else None
-        )
+        self._played = PlayedUser(spec.user, user_turns, users_budget)
         self._user = User(spec.replies, self._played, prompt, transcript, gaps)
         programs, isolated = self._project.programs, self._sandbox.isolates
         self._outside = StandIns(
             spec, self._servers, programs, tracker, transcript, gaps, self._world, entrance, isolated=isolated
         )
 
-    async def _play(self, start: Start, tracker: Tracker, listener: socket.socket) -> tuple[Ending, list[list[str]]]:
-        """With the processes that the run left."""
+    async def _play(
+        self, runtime: RuntimeFactory, start: Start, tracker: Tracker, listener: socket.socket
+    ) -> tuple[Ending, list[list[str]]]:
+        """Holds the conversation. Gives its ending, and the processes that it left."""
         control = Control(tracker, self._outside.answer_program)
-        runtime: Runtime = Session(self._transcript, tracker, control, self._user, self._masker)
         async with (
             serving(listener, [self._gateway, control, *self._outside.services], self._outside.web),
             tracker.opens.watching(self._sandbox.shares_kernel),
         ):
-            ending = await runtime.run(start)
+            ending = await runtime(self._transcript, tracker, control, self._user, self._masker).run(start)
         ending.problems = self._user.problems or ending.problems
         if control.leftovers is None and not ending.problems:
             ending.problems.append("the run's supervisor ended without a report")
@@ -242,9 +244,18 @@ class Rig:
         masker.learn([found.events, found.effects, found.diffs])  # one part can give away what another only shows
         outcome = replace(masker.value(outcome), checks=checks, listed=listed)
         tape = tape_of(transcript, gateway, ending, found, masker)
-        tape = replace(tape, gaps=self._gaps.found, unused_replies=self._user.unused_replies)
-        tape = replace(tape, date=self._date, requests=self._shown.digests, check_outputs=outputs)
-        tape = self._played.added_to(tape, is_replay=bool(self._job.requests)) if self._played else tape
+        # A replay that came to a question which the played user never got can't stand for a run that would ask it.
+        is_off_tape = self._job.requests and self._played.lacked_a_turn
+        tape = replace(
+            tape,
+            date=self._date,
+            cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent,
+            requests=() if is_off_tape else self._shown.digests,
+            user_turns=tuple(self._played.turns),
+            unused_replies=self._user.unused_replies,
+            gaps=self._gaps.found,
+            check_outputs=outputs,
+        )
         tape = with_views(masker.value(tape))
         run = Run(outcome, masker.value(found.effects), tape)
         models = tuple(sorted(transcript.models)) if source == "model" else ()

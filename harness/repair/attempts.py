@@ -16,7 +16,7 @@ from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status
-from harness.gauntlet.ledger import Halt, Ledger, Paid, Runs
+from harness.gauntlet.ledger import Halt, Ledger, Paid, Runner
 from harness.gauntlet.outcome import conditions
 from harness.record.merge import joined
 from harness.repair import guards, workshop
@@ -58,7 +58,7 @@ class Repair:
         self,
         project: Project,
         group: Group,
-        runs: Runs,
+        runs: Runner,
         model: str | None = None,
         *,
         sandbox: SandboxName = "auto",

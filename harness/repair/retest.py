@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.errors import ExitCode
 from harness.gauntlet.defects import Defect, DefectLog, required_case, text_digest, trials_for
-from harness.gauntlet.ledger import Halt, Runs
+from harness.gauntlet.ledger import Halt, Runner
 from harness.gauntlet.outcome import conditions, outcome_of
 from harness.masking.masker import Masker
 from harness.repair.opinions import Asking, Opinions
@@ -63,7 +63,7 @@ def _was(run: RunResult, held: PromiseCheck, state: str) -> bool:
 
 
 async def retest(
-    project: Project, log: DefectLog, defect: Defect, runs: Runs, ask: Asking | None = None
+    project: Project, log: DefectLog, defect: Defect, runs: Runner, ask: Asking | None = None
 ) -> tuple[str, ExitCode]:
     """What came of it, which the log now says too."""
     case = required_case(project, defect)

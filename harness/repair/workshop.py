@@ -10,7 +10,7 @@ import msgspec
 from harness.evidence.digests import with_unix_newlines
 from harness.evidence.snapshot import CANARY, PLACEHOLDER
 from harness.gauntlet.defects import Diagnosis
-from harness.gauntlet.ledger import Paid, Runs
+from harness.gauntlet.ledger import Paid, Runner
 from harness.spec.cases import CaseSpec
 from harness.spec.fixtures import FIXTURES_FOLDER
 from harness.toolkit.casebook import Case
@@ -57,7 +57,7 @@ class _Finding(Diagnosis, frozen=True):
     defect: str
 
 
-async def work(task: str, skill: str, files: Mapping[str, bytes], brief: str, runs: Runs, model: str) -> Paid:
+async def work(task: str, skill: str, files: Mapping[str, bytes], brief: str, runs: Runner, model: str) -> Paid:
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
         header = f"---\nname: {task}\ndescription: Works on a skill.\n---\n\n"
         write_file(Path(folder, f"skills/{task}/SKILL.md"), f"{header}{_SETTING}\n{_TASKS[task]}".encode())

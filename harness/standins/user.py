@@ -11,7 +11,7 @@ import msgspec
 
 from harness.console import inline_json
 from harness.evidence.events import Agreed, Answered, Asked, Refused
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, TapedTrial, UserTurn
+from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, UserTurn
 from harness.model import HAIKU_PRICE, Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client
@@ -60,30 +60,25 @@ class BadAnswer(Exception):
 
 
 class PlayedUser:
-    def __init__(self, brief: str, source: Credential | Sequence[UserTurn], budget: float | None) -> None:
+    def __init__(self, brief: str | None, source: Credential | Sequence[UserTurn], budget: float | None) -> None:
         """With a credential, a model plays the user. `budget` is its own share."""
-        self._brief, self._source, self._budget = brief, source, Budget(0, budget)
-        self._turns: list[UserTurn] = []
-        self._lacked_a_turn = False
+        self._brief, self._source, self.budget = brief or "", source, Budget(0, budget)
+        self.turns: list[UserTurn] = []
+        self.lacked_a_turn = False
 
     async def turn(self, place: str, conversation: Sequence[Json], *, must_answer: bool) -> UserTurn | None:
-        """None where there is no model, and no tape has this turn."""
+        """None if the case has no played user, or there is no model and no tape has this turn."""
+        if not self._brief:
+            return None
         if isinstance(self._source, Credential):
             turn = self._read(place, await self._ask(self._source, conversation), must_answer)
         elif (taped := next((turn for turn in self._source if turn.place == place), None)) is not None:
             turn = taped
         else:
-            self._lacked_a_turn = True
+            self.lacked_a_turn = True
             return None
-        self._turns.append(turn)
+        self.turns.append(turn)
         return turn
-
-    def added_to(self, tape: TapedTrial, *, is_replay: bool) -> TapedTrial:
-        """A replay that came to a question which the played user never got can't stand for a run that would ask it."""
-        if is_replay and self._lacked_a_turn:
-            tape = msgspec.structs.replace(tape, requests=())
-        cost = None if tape.cost_usd is None else tape.cost_usd + self._budget.spent
-        return msgspec.structs.replace(tape, user_turns=tuple(self._turns), cost_usd=cost)
 
     async def _ask(self, credential: Credential, conversation: Sequence[Json]) -> str:
         client = await asyncio.to_thread(Client, credential, FAMILY, HAIKU_PRICE, in_a_run=True)  # other runs go on
@@ -92,7 +87,7 @@ class PlayedUser:
         schema = msgspec.json.schema(_Verdict)["$defs"]["_Verdict"]
         schema["properties"]["stance"]["type"] = "string"
         prompt = Prompt(_ROLE.format(brief=self._brief), json.dumps(shown, ensure_ascii=False), schema, MAX_TOKENS)
-        answer = await client.ask(prompt, self._budget)
+        answer = await client.ask(prompt, self.budget)
         if client.out_of_budget:
             raise BadAnswer(RunProblem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
         if answer.status != 200:
@@ -128,7 +123,7 @@ class User:
     def __init__(
         self,
         replies: Sequence[str | UserReply],
-        played: PlayedUser | None,
+        played: PlayedUser,
         prompt: str,
         transcript: Transcript,
         gaps: Gaps,
@@ -184,8 +179,6 @@ class User:
     async def _answer(self, question: Question, reply: UserReply | None, place: str) -> Question | None:
         if reply:
             return _answered(question, reply.deny or reply.say or "", refuses=reply.deny is not None)
-        if not self._played:
-            return None
         try:
             turn = await self._played.turn(place, self._seen, must_answer=question.call is not None)
         except BadAnswer as error:

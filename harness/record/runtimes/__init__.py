@@ -9,8 +9,11 @@ from typing import Protocol
 import msgspec
 from aiohttp import web
 
+from harness.masking.masker import Masker
+from harness.model.transcript import Transcript
 from harness.record.observers.tracker import Tracker
 from harness.spec.surroundings import Stub
+from harness.standins.user import User
 
 
 class Control:
@@ -108,3 +111,6 @@ class Runtime(Protocol):
 
     async def run(self, start: Start) -> Ending:
         """Holds the whole conversation. A crash or a timeout is a problem of the ending, and never an exception."""
+
+
+RuntimeFactory = Callable[[Transcript, Tracker, Control, User, Masker], Runtime]

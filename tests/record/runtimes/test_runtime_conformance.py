@@ -8,7 +8,7 @@ from support.evidence import project_of
 from support.kit import Kit, processes_with
 
 from harness.evidence.snapshot import Code
-from harness.record import recorder, rig
+from harness.record import recorder
 from harness.record.runtimes.session import Session
 
 RUNTIMES = [Session]
@@ -35,8 +35,7 @@ def runs(request, tmp_path_factory):
             found[case.component.name] = ending = await super().run(start)
             return ending
 
-    with pytest.MonkeyPatch.context() as patch, recorder.Recorder(project) as recording:
-        patch.setattr(rig, "Session", Watched)
+    with recorder.Recorder(project, runtime=Watched) as recording:
         for case in project.cases(["talks", "fails", "rambles", "hangs", "crashes"]):
             (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
             found[case.component.name] = (found[case.component.name], run)
