@@ -91,8 +91,24 @@ def test_notes_on_agents(kit, harness):
     kit.agent("busy", "Ask the user which file.", **keys)
     kit.agent("calm", "Never ask the user.\n\n| Ask the user | no |\n\nGive the task user ids.", tools="Read")
     busy, calm = audit(harness, "--observations")["observations"]["agents"]
-    kinds = ["agent-type-list", "preload-off", "disallowed-specifier", "memory-grants", "asks-user"]
+    kinds = ["preload-off", "agent-type-list", "disallowed-specifier", "memory-grants", "asks-user"]
     assert ([note["kind"] for note in busy["notes"]], calm["notes"]) == (kinds, [])
+
+
+@pytest.mark.parametrize(
+    ("matter", "notes"),
+    [
+        ("name: a\ndescription: Helps.\n---", 0),
+        ("name: b\ndescription: Helps.\n---", 1),
+        ("name: a\n---", 1),
+        ("name: a\nname: a\ndescription: Helps.\n---", 1),
+        ("name: a\ndescription: Helps.", 1),
+    ],
+)
+def test_a_fault_in_an_agents_frontmatter_is_one_note(kit, harness, matter, notes):
+    kit.write({".claude/agents/a.md": f"---\n{matter}\nHelp.\n"})
+    (agent,) = audit(harness, "--observations")["observations"]["agents"]
+    assert [note["kind"] for note in agent["notes"]] == ["frontmatter"] * notes
 
 
 def test_overlaps_briefs_and_dependence(kit, harness):

@@ -25,6 +25,16 @@ from harness.verify.assess import assess_case, staleness
 from harness.verify.project import Project, age_in_days
 from harness.verify.results import Verdict
 
+PRIORITIES = ("critical", "high", "medium", "low")
+# With no priority from a catalog, a skill that may do more harm comes first.
+_CLASS_PRIORITY = {"release": "critical", "fix": "high", "authoring": "high", "pm": "high", "advisory": "low"}
+_VERDICT_GAPS = {
+    "fail": "a case breaks its contract",
+    "missing": "a case was never recorded",
+    "stale": "a snapshot is stale",
+    "inconclusive": "a snapshot is inconclusive",
+}
+
 
 class Unreached(Struct, frozen=True):
     files: list[str]
@@ -179,17 +189,6 @@ def _judgements(assignments: Assignments, component: Component) -> dict[Mode, La
     stored = (mode for mode in READINGS if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
     results = (reading_of(assignments, component, mode) for mode in stored)
     return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}
-
-
-PRIORITIES = ("critical", "high", "medium", "low")
-# With no priority from a catalog, a skill that may do more harm comes first.
-_CLASS_PRIORITY = {"release": "critical", "fix": "high", "authoring": "high", "pm": "high", "advisory": "low"}
-_VERDICT_GAPS = {
-    "fail": "a case breaks its contract",
-    "missing": "a case was never recorded",
-    "stale": "a snapshot is stale",
-    "inconclusive": "a snapshot is inconclusive",
-}
 
 
 class CoverageGap(Struct, frozen=True):

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 
 from harness.grade.audit.dependence import Use, dependence_of
-from harness.grade.items import description_of, graded, jaccard, key_line
+from harness.grade.items import description_of, findings_by_item, graded, jaccard, key_line
 from harness.grade.specs import sections
+from harness.lint.findings import Finding
 from harness.prose.sentences import is_negated
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
@@ -23,6 +25,24 @@ _MARKERS = {
     "boundaries": re.compile(r"\b(?:do not|don't|never|only|must not|scope|limit|at most)\b"),
     "recheck": re.compile(r"\b(?:double.check|re-?check|verify|validate|second opinion)\b"),
 }
+OVERLAP = 0.12
+_ASKS = re.compile(
+    r"\b(?:askuserquestion|may i (?:write|create|edit|save|update|proceed|delete)|ask (?:the )?user|ask clarifying"
+    r"|confirm with (?:the )?user|(?:wait for|get|ask for) (?:\w+ ){0,2}(?:approval|confirmation))",
+    re.I,
+)
+_STOP_WORDS = frozenset(
+    {
+        *("about", "after", "agent", "also", "before", "from", "have", "into", "more", "only", "other", "should"),
+        *("such", "than", "that", "their", "them", "then", "these", "they", "this", "used", "uses", "using", "what"),
+        *("when", "where", "which", "will", "with", "within", "your"),
+    }
+)
+_KINDS = {
+    **dict.fromkeys(("broken-frontmatter", "invalid-yaml", "missing-metadata"), "frontmatter"),
+    "dead-preload": "preload-off",
+}
+"""The rules of `check` whose findings are notes on an agent, each with the kind of note."""
 
 
 class Brief(Struct, frozen=True):
@@ -52,21 +72,6 @@ def briefs_of(graph: Graph, skill: Component) -> Iterator[Brief]:
                 yield Brief(skill.key, document.path, section.line, section.title, agents, markers)
 
 
-OVERLAP = 0.12
-_ASKS = re.compile(
-    r"\b(?:askuserquestion|may i (?:write|create|edit|save|update|proceed|delete)|ask (?:the )?user|ask clarifying"
-    r"|confirm with (?:the )?user|(?:wait for|get|ask for) (?:\w+ ){0,2}(?:approval|confirmation))",
-    re.I,
-)
-_STOP_WORDS = frozenset(
-    {
-        *("about", "after", "agent", "also", "before", "from", "have", "into", "more", "only", "other", "should"),
-        *("such", "than", "that", "their", "them", "then", "these", "they", "this", "used", "uses", "using", "what"),
-        *("when", "where", "which", "will", "with", "within", "your"),
-    }
-)
-
-
 class AgentNote(Struct, frozen=True):
     kind: str
     lines: list[int]
@@ -86,15 +91,11 @@ class Overlap(Struct, frozen=True):
     words: list[str]
 
 
-def notes_on(graph: Graph, agent: Component) -> AgentNotes:
+def notes_on(agent: Component, findings: list[Finding]) -> AgentNotes:
     matter = agent.document.frontmatter
     settings = {key: matter.meant(key) for key in ("model", "effort", "maxTurns")}
     settings["tools"] = ", ".join(matter.names("tools")) or None
-    notes = [*_frontmatter(agent), *_settings(graph, agent)]
-    if lines := _asking_lines(agent.document):
-        notes.append(
-            AgentNote("asks-user", lines, "an agent can't ask the user, so its questions belong in its report")
-        )
+    notes = [*(AgentNote(_KINDS[found.rule], [found.line], found.message) for found in findings), *_own_notes(agent)]
     return AgentNotes(agent.key, agent.path, settings, notes)
 
 
@@ -111,27 +112,14 @@ def overlaps(agents: list[Component]) -> list[Overlap]:
     return sorted(pairs, key=lambda pair: -pair.likeness)
 
 
-def _frontmatter(agent: Component) -> Iterator[AgentNote]:
+def _own_notes(agent: Component) -> Iterator[AgentNote]:
+    """Notes what is worth knowing and is no fault, so that `check` has no rule for it."""
     matter = agent.document.frontmatter
-    if matter.lost:
-        yield AgentNote("frontmatter", [matter.lost.line], f"it doesn't load: {matter.lost.text}")
-        return
-    yield from (AgentNote("frontmatter", [flaw.line], f"`{flaw.key}` is given twice") for flaw in matter.repeated)
-    if matter.meant("name") != agent.path.rpartition("/")[2].removesuffix(".md"):
-        yield AgentNote("frontmatter", [key_line(agent, "name")], "`name` is absent, or isn't the file's name")
-    if not matter.meant("description"):
-        yield AgentNote("frontmatter", [1], "it has no description")
-
-
-def _settings(graph: Graph, agent: Component) -> Iterator[AgentNote]:
-    matter = agent.document.frontmatter
+    if matter.meant("name") not in (None, PurePosixPath(agent.path).stem):
+        yield AgentNote("frontmatter", [key_line(agent, "name")], "`name` isn't the file's name")
     tools = matter.names("tools")
     if any(tool.startswith(("Agent(", "Task(")) for tool in tools):
         yield AgentNote("agent-type-list", [key_line(agent, "tools")], "a subagent's list of agent types is ignored")
-    for reference, skill in graph.preloads(agent):
-        if skill is None or not skill.model_invocable:
-            cause = "sets `disable-model-invocation`" if skill else "doesn't exist"
-            yield AgentNote("preload-off", [reference.line], f"`{reference.target}` {cause}, so it isn't preloaded")
     for entry in matter.names("disallowedTools"):
         if "(" in entry:
             text = f"`{entry}` removes the whole tool"
@@ -139,6 +127,8 @@ def _settings(graph: Graph, agent: Component) -> Iterator[AgentNote]:
     granted = [tool for tool in ("Read", "Write", "Edit") if tool not in tools]
     if matter.meant("memory") and tools and "*" not in tools and granted:
         yield AgentNote("memory-grants", [key_line(agent, "memory")], f"`memory` also grants {', '.join(granted)}")
+    if lines := _asking_lines(agent.document):
+        yield AgentNote("asks-user", lines, "an agent can't ask the user, so its questions belong in its report")
 
 
 def _asking_lines(document: Document) -> list[int]:
@@ -158,9 +148,10 @@ class Observations(Struct, frozen=True):
 
 def observe(graph: Graph, names: Sequence[str] | None = None) -> Observations:
     components = graded(graph.toolkit, names)
+    findings = findings_by_item(graph.toolkit, names, _KINDS.keys())
     keys = {component.key for component in components}
     return Observations(
-        [notes_on(graph, component) for component in components if component.kind == "agent"],
+        [notes_on(component, findings[component]) for component in components if component.kind == "agent"],
         [pair for pair in overlaps(graph.toolkit.agents) if keys.intersection(pair.items)],
         [brief for component in components if component.kind == "skill" for brief in briefs_of(graph, component)],
         *dependence_of(graph, components, whole=not names),
