@@ -9,8 +9,8 @@ from harness.cli._options import Root, Skills, Task, TextOrJson, Top, listed
 from harness.console import show
 from harness.errors import ExitCode
 from harness.formats.audit import render_json, render_observations, render_text
-from harness.grade.audit.coverage import coverage_of, gaps_of
-from harness.grade.audit.observations import observe
+from harness.grade.coverage import coverage_of, gaps_of
+from harness.grade.observations import observe
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from harness.console import as_json, one_line, plural, table
 from harness.evidence.judgements import Mode
-from harness.grade.audit.coverage import Coverage, CoverageGap, Row
-from harness.grade.audit.dependence import FEATURES
-from harness.grade.audit.observations import Observations
+from harness.grade.coverage import Coverage, CoverageGap, Row
 from harness.grade.judging.model import READINGS
+from harness.grade.observations import FEATURES, Observations
 
 MAX_UNREACHED = 20
 

@@ -9,9 +9,8 @@ from harness.evidence.effects import stored_name
 from harness.grade.items import findings_by_item, graded, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.scoring import rules
-from harness.grade.scoring.behaviour import behaviour, triggering
 from harness.grade.scoring.history import Regression, read_history, regressions
-from harness.grade.scoring.judged import JudgedAxes
+from harness.grade.scoring.measured import JudgedAxes, behaviour, triggering
 from harness.grade.scoring.model import (
     ACTIVATION,
     TOP,

@@ -1,1 +1,0 @@
-"""What is tested and what isn't, and unscored observations."""
