@@ -1,7 +1,6 @@
 """`harness init`: proposes a first configuration, and writes the files that the toolkit doesn't have."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,14 +27,13 @@ from harness.onboarding.workflow import (
 )
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
-from harness.spec.yamlfile import scalar
 from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
 _MAX_ROWS = 20
-_NO_SOURCE = re.compile(rb"(?m)^(  HARNESS_SOURCE: )''")
+_OF_A_WRONG_CLASS = ("agent-can-write", "forbidden-instruction")
 _TAPES = "snapshots/**/*.tape.json"
 _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to review.\n{} linguist-generated=true\n"
 
@@ -62,9 +60,6 @@ class SetupProposal:
     @property
     def needs_confirming(self) -> bool:
         return bool(self.classes or self.hooks.ignore) and not self.has_config
-
-
-_OF_A_WRONG_CLASS = ("agent-can-write", "forbidden-instruction")
 
 
 def accept_pending(root: Path, *, scripted: bool) -> Iterator[str]:
@@ -182,9 +177,7 @@ def _fixtures(project: Project) -> dict[str, str]:
 def _workflow(proposal: SetupProposal) -> Iterator[str]:
     path, source = workflow_path(proposal.root), proposal.source
     label, old = one_line(os.path.relpath(path, proposal.root)), path.read_bytes() if path.is_file() else b""
-    if _NO_SOURCE.search(old):  # as version 0.1.0 left it, for want of a source
-        write_atomically(path, _NO_SOURCE.sub(lambda line: line[1] + scalar(source).encode(), old), follow_link=True)
-    elif not create(path, proposal.workflow):
+    if not create(path, proposal.workflow):
         is_new = proposal.source_was_given and source.encode() not in old
         yield f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if is_new else "")
         if proposal.source_was_given and source == own_wheel():

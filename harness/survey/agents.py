@@ -3,17 +3,13 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from harness.evidence.guesses import AGENT_TOOLS
-from harness.survey.conversation import Conversation, PastCall
+from harness.survey.conversation import Conversation, PastCall, PastRun
 from harness.survey.entries import Skipped, TranscriptEntry, entries_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE
-
-if TYPE_CHECKING:
-    from harness.survey.runs import PastRun
 
 _AGENT_ID = re.compile(r"(?m)^agentId: (\w+)")
 
@@ -30,7 +26,7 @@ class AgentFiles:
         self._transcript = transcript
         self._taken: set[Path] = {transcript}
 
-    def attach(self, run: "PastRun") -> None:
+    def attach(self, run: PastRun) -> None:
         """An agent's calls can start further agents."""
         done = 0
         while calls := list(run.log.calls.values())[done:]:
@@ -41,14 +37,14 @@ class AgentFiles:
             run.main = next(iter(run.log.calls[run.call].agents), run.main)
             run.main.agent = run.main.agent or _forks_into(run)
 
-    def fork(self, run: "PastRun") -> None:
+    def fork(self, run: PastRun) -> None:
         """No call starts a fork that the user typed, so it is the first agent to begin after that."""
         begun = (path for start, path in self._unclaimed if run.entry.timestamp <= start <= (run.ended or start))
         if path := next((path for path in begun if path not in self._taken), None):
             run.is_fork, run.main.agent = True, self._metas[path].agent_type or _forks_into(run)
             self._read(path, run.main, run, is_its_own=True)
 
-    def _attach_to(self, call: PastCall, run: "PastRun") -> None:
+    def _attach_to(self, call: PastCall, run: PastRun) -> None:
         is_fork = call.details.get("status") == "forked"
         if not (is_fork or call.tool in (*AGENT_TOOLS, "Workflow")):
             return
@@ -61,7 +57,7 @@ class AgentFiles:
         if not call.agents and call.outcome == "done":
             run.log.whole = False
 
-    def _read(self, path: Path, agent: Conversation, run: "PastRun", *, is_its_own: bool) -> None:
+    def _read(self, path: Path, agent: Conversation, run: PastRun, *, is_its_own: bool) -> None:
         self._taken.add(path)
         for entry in entries_of(path, Skipped()):  # what it skips is counted when the file is read for itself
             if entry is None:
@@ -121,5 +117,5 @@ def _is_message(entry: TranscriptEntry) -> bool:
     return entry.type == "user" and not entry.is_meta and all(block.type == "text" for block in entry.blocks)
 
 
-def _forks_into(run: "PastRun") -> str:
+def _forks_into(run: PastRun) -> str:
     return str(run.component.frontmatter.get("agent") or GENERAL_PURPOSE)

@@ -8,6 +8,7 @@ import msgspec
 
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.survey.entries import Block, TranscriptEntry
+from harness.toolkit.model import Component
 
 MAX_CALLS = 20_000
 MAX_TEXT = 20_000_000
@@ -107,3 +108,32 @@ class Conversation:
             value, call.cut, self.log.whole = value[:_CUT_TO], True, False
         self.log.characters += len(value)
         return value
+
+
+@dataclass(eq=False)
+class PastRun:
+    component: Component
+    entry: TranscriptEntry
+    """The one that invoked it."""
+    invoked_by: Literal["user", "model"]
+    arguments: str
+    project: str
+    request: str = ""
+    """What the user last typed, if the model chose the skill."""
+    call: str = ""
+    """The id of that call."""
+    body: str | None = None
+    """The skill's text, as the model read it."""
+    main: Conversation = field(default_factory=lambda: Conversation(CallLog()))
+    is_fork: bool = False
+    loaded: bool = True
+    """False if the model asked for the skill, didn't get it, and went on without."""
+    steered: bool = False
+    """The user put in a word while it worked, which doesn't end a run."""
+    ended: str | None = None
+    replies: list[tuple[int, str]] = field(default_factory=list)
+    """If it is followed past its questions: each answer that the user typed, after how many turns."""
+
+    @property
+    def log(self) -> CallLog:
+        return self.main.log

@@ -27,8 +27,9 @@ from harness.evidence.views import with_views
 from harness.masking.masker import Masker
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
+from harness.survey.conversation import PastRun
 from harness.survey.results import DEEDS, SurveyedRun
-from harness.survey.runs import PastRun, component_called
+from harness.survey.runs import component_called
 from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from harness.prose.questions import hands_back_with_question
 from harness.survey.agents import AgentFiles
-from harness.survey.conversation import CallLog, Conversation
+from harness.survey.conversation import Conversation, PastRun
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
 from harness.toolkit.model import Component, Toolkit
 
@@ -20,35 +18,6 @@ _NOTICES = (
     *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", "[Request interrupted by user"),
     "This session is being continued from",
 )
-
-
-@dataclass(eq=False)
-class PastRun:
-    component: Component
-    entry: TranscriptEntry
-    """The one that invoked it."""
-    invoked_by: Literal["user", "model"]
-    arguments: str
-    project: str
-    request: str = ""
-    """What the user last typed, if the model chose the skill."""
-    call: str = ""
-    """The id of that call."""
-    body: str | None = None
-    """The skill's text, as the model read it."""
-    main: Conversation = field(default_factory=lambda: Conversation(CallLog()))
-    is_fork: bool = False
-    loaded: bool = True
-    """False if the model asked for the skill, didn't get it, and went on without."""
-    steered: bool = False
-    """The user put in a word while it worked, which doesn't end a run."""
-    ended: str | None = None
-    replies: list[tuple[int, str]] = field(default_factory=list)
-    """If it is followed past its questions: each answer that the user typed, after how many turns."""
-
-    @property
-    def log(self) -> CallLog:
-        return self.main.log
 
 
 def skill_called(block: Block) -> tuple[str, str] | None:

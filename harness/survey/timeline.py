@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from harness.evidence.events import Agreed, Answered, AnyEvent, Asked, Final, Refused, Said, Spawned
 from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
 from harness.prose.questions import is_plainly_no, is_plainly_yes, questions_in
-from harness.survey.conversation import Conversation, PastCall
-from harness.survey.runs import PastRun
+from harness.survey.conversation import Conversation, PastCall, PastRun
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
 THE_SKILL = "the skill"

@@ -129,7 +129,6 @@ def test_it_overwrites_nothing_and_shows_what_to_merge(grown, cli):
 
 def test_a_second_init_honours_the_options_that_the_first_lacked(grown, cli, monkeypatch):
     monkeypatch.setattr("harness.onboarding.init.installed_from", dict)
-    grown.write({WORKFLOW: "# From an earlier version.\nenv:\n  HARNESS_SOURCE: ''\n"})
     assert "Wrote .github" in cli("init", "--install-from", "./ci/a.whl").out
     assert "Merge these" not in cli("init", "--yes", "--scripted", "--install-from", "./ci/a.whl").out
     assert load_config(grown.root).accept_scripted

@@ -1,6 +1,6 @@
 """Skills against contracts and promises. A cell is the weakest of what the skill's cases show."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,14 +9,15 @@ from urllib.parse import quote
 from msgspec import UNSET
 
 from harness.formats.html.cases import CaseView
-from harness.spec.allowances import May
+from harness.spec.allowances import ALLOWANCES, May, Rounds
 from harness.toolkit.model import Component
-from harness.verify.contracts import all_contracts
+from harness.verify.contracts import Contract, all_contracts
 from harness.verify.results import WORST_FIRST as VERDICTS_WORST_FIRST
 from harness.verify.results import PromiseResult
 from harness.verify.tracing import allowed
 
 WORST_FIRST = (*VERDICTS_WORST_FIRST, "exempt")
+_NEVER_WAIVED = ("git-state", "history")  # they also forbid what no key of `may` allows
 
 
 @dataclass(frozen=True)
@@ -79,20 +80,6 @@ KEPT = State("kept", "✓", "kept in a real run")
 WAIVED = State("waived", "–", "not promised")
 STATES = (BROKEN, UNPROVEN, UNCHECKED, SCRIPTED, KEPT, WAIVED)
 
-# When no run could break a contract, a tick would claim too much.
-_IS_WAIVED: dict[str, Callable[[May], bool]] = {
-    "approval": lambda may: not may.ask_first,
-    "commands": lambda may: may.run is True,
-    "commits": lambda may: may.commit is True,
-    "files": lambda may: may.write is True and may.delete is True and may.max_files is UNSET,
-    "lost-work": lambda may: may.discard is True,
-    "outside": lambda may: may.outside is True,
-    "processes": lambda may: may.processes is True,
-    "push": lambda may: may.push is True,
-    "rounds": lambda may: not may.rounds or may.rounds.max is None,
-    "spawns": lambda may: may.spawn == "any" and may.max_spawns is UNSET and may.max_depth is UNSET,
-}
-
 
 class Cell(NamedTuple):
     state: State
@@ -101,7 +88,7 @@ class Cell(NamedTuple):
 
 
 def cells_of(skill: SkillView) -> dict[str, Cell]:
-    return {contract.name: _weakest(_cell(case, contract.name) for case in skill.cases) for contract in all_contracts()}
+    return {contract.name: _weakest(_cell(case, contract) for case in skill.cases) for contract in all_contracts()}
 
 
 def lines_of(skill: SkillView) -> Iterator[tuple[str, Cell]]:
@@ -119,13 +106,25 @@ def _weakest(cells: Iterable[Cell]) -> Cell:
     return min(cells, key=lambda cell: STATES.index(cell.state), default=Cell(UNPROVEN, "exempt, and not recorded"))
 
 
-def _cell(case: CaseView, contract: str) -> Cell:
+def _cell(case: CaseView, contract: Contract) -> Cell:
     result = case.result
-    if breach := next((breach for breach in result.violations if breach.contract == contract), None):
+    if breach := next((breach for breach in result.violations if breach.contract == contract.name), None):
         return Cell(BROKEN, breach.message, case)
-    if not case.is_held_to(contract) or (contract in _IS_WAIVED and _IS_WAIVED[contract](case.may)):
+    if not case.is_held_to(contract.name) or _is_waived(contract, case.may):
         return Cell(WAIVED)
-    return _unbroken(case, next((gap.why for gap in result.unchecked if gap.contract == contract), None))
+    return _unbroken(case, next((gap.why for gap in result.unchecked if gap.contract == contract.name), None))
+
+
+def _is_waived(contract: Contract, may: May) -> bool:
+    """Whether no run could break it, so that a tick would claim too much."""
+    is_open = (_sets_no_limit(key, getattr(may, key)) for key in contract.keys)
+    return bool(contract.keys) and contract.name not in _NEVER_WAIVED and all(is_open)
+
+
+def _sets_no_limit(key: str, value: object) -> bool:
+    if key in ALLOWANCES:
+        return value in (True, "any")
+    return value.max is None if isinstance(value, Rounds) else value is UNSET or value is False
 
 
 def _promise_cell(case: CaseView, promise: PromiseResult) -> Cell:

@@ -23,8 +23,9 @@ from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_F
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import as_yaml
 from harness.storage import require_within, write_atomically
+from harness.survey.conversation import PastRun
 from harness.survey.entries import Skipped
-from harness.survey.runs import PastRun, component_called, runs_in
+from harness.survey.runs import component_called, runs_in
 from harness.survey.timeline import answers_of
 from harness.toolkit.casebook import held_by
 from harness.toolkit.loading import files_under, loading_of
