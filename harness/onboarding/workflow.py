@@ -1,21 +1,27 @@
 """The GitHub workflow that `init` writes."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 import tomllib
-from base64 import urlsafe_b64encode
-from hashlib import sha256
 from importlib.metadata import distribution
-from io import BytesIO
 from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote, urlsplit
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from harness.checkout import ask_git, top_of
 from harness.errors import HarnessError
 from harness.spec.yamlfile import scalar
+
+_NAME = "skill-harness"
+_PACKAGES = ("harness", "pytest_skill_harness")
+_HOME = Path(__file__).parents[2]
+_PUBLIC_HOST = re.compile(r"(?:[\w-]+\.)+(?!(?:localhost|local|internal|lan|home|corp)$)[a-z]+", re.I)
 
 
 def repository_of(root: Path) -> Path:
@@ -29,9 +35,9 @@ def workflow_path(root: Path) -> Path:
     return top / ".github/workflows" / f"{name}.yml"
 
 
-def workflow_text(root: Path, source: str | None) -> str:
+def workflow_text(root: Path, source: str) -> str:
     folder = root.relative_to(repository_of(root)).as_posix()
-    values = {"source": source or "", "toolkit": folder if folder == "." else f"./{folder}"}
+    values = {"source": source, "toolkit": folder if folder == "." else f"./{folder}"}
     for value in values.values():
         if "${{" in value:
             raise HarnessError(f"`{value}` can't go into a workflow, where GitHub would evaluate its `${{{{`.")
@@ -39,15 +45,8 @@ def workflow_text(root: Path, source: str | None) -> str:
     return template.safe_substitute({name: scalar(value) for name, value in values.items()})
 
 
-_NAME = "skill-harness"
-_PACKAGES = ("harness", "pytest_skill_harness")
-_HOME = Path(__file__).parents[2]
-_PUBLIC_HOST = re.compile(r"(?:[\w-]+\.)+(?!(?:localhost|local|internal|lan|home|corp)$)[a-z]+", re.I)
-_WHEEL = f"Wheel-Version: 1.0\nGenerator: {_NAME}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-
-
 def installed_from() -> dict[str, Any]:
-    """Installers write direct_url.json for all but a package from an index, and nothing says which index that was."""
+    """Reads direct_url.json, which installers write for all but a package from an index."""
     record: dict[str, Any] = json.loads(distribution(_NAME).read_text("direct_url.json") or "{}")
     return record
 
@@ -66,32 +65,27 @@ def requirement_for(direct_url: dict[str, Any], repository: Path) -> str | None:
 
 
 def own_wheel() -> str:
-    """From the top of the repository."""
-    return f"./.github/{_NAME}/{_stem()}-py3-none-any.whl"
+    """Where the packed wheel goes, from the top of the repository."""
+    return f"./.github/{_NAME}/skill_harness-{distribution(_NAME).version}-py3-none-any.whl"
 
 
 def pack_wheel() -> bytes:
-    """Of the running code, as what it was installed from may be gone, and a build would need the network."""
-    found = (path for package in _PACKAGES for path in sorted((_HOME / package).rglob("*")))
-    kept = (path for path in found if path.is_file() and "__pycache__" not in path.parts)
-    files = {path.relative_to(_HOME).as_posix(): path.read_bytes() for path in kept}
-    info, entry_points = f"{_stem()}.dist-info", distribution(_NAME).read_text("entry_points.txt") or ""
-    texts = {"METADATA": _metadata(), "WHEEL": _WHEEL, "entry_points.txt": entry_points}
-    files |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
-    record = "".join(f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items())
-    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    with ZipFile(packed := BytesIO(), "w") as archive:
-        for name, data in files.items():
-            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
-    return packed.getvalue()
-
-
-def _stem() -> str:
-    return f"skill_harness-{distribution(_NAME).version}"
+    """Packs the running code, as what it was installed from may be gone, and a build would need the network."""
+    installed = distribution(_NAME)
+    with TemporaryDirectory() as folder:
+        for package in _PACKAGES:
+            shutil.copytree(_HOME / package, Path(folder, package), ignore=shutil.ignore_patterns("__pycache__"))
+        (info := Path(folder, f"skill_harness-{installed.version}.dist-info")).mkdir()
+        (info / "METADATA").write_bytes(_metadata().encode())
+        for name in ("WHEEL", "entry_points.txt"):
+            (info / name).write_bytes((installed.read_text(name) or "").encode())
+        env = os.environ | {"SOURCE_DATE_EPOCH": "0"}  # so that the same code gives the same bytes
+        subprocess.check_output([sys.executable, "-m", "wheel", "pack", "."], cwd=folder, env=env)
+        return next(Path(folder).glob("*.whl")).read_bytes()
 
 
 def _metadata() -> str:
-    """An editable installation's own lacks the dependencies that its checkout has gained since."""
+    """The wheel's METADATA. That of an editable installation lacks the dependencies that its checkout has gained."""
     installed, path = distribution(_NAME), _HOME / "pyproject.toml"
     project = tomllib.loads(path.read_text("utf-8")).get("project", {}) if path.is_file() else {}
     if project.get("name") != _NAME:
@@ -105,7 +99,3 @@ def _metadata() -> str:
         lines.append(f"Provides-Extra: {extra}")
         lines += (f"Requires-Dist: {need}{' and' if ';' in need else ';'} extra == '{extra}'" for need in needs)
     return "\n".join([*lines, ""])
-
-
-def _digest(data: bytes) -> str:
-    return urlsafe_b64encode(sha256(data).digest()).rstrip(b"=").decode()

@@ -12,7 +12,7 @@ from support.kit import HARNESS
 from harness.evidence.effects import FileChange
 from harness.onboarding.idle_run import patterns_for
 from harness.onboarding.suggest import suggest_class
-from harness.onboarding.workflow import requirement_for
+from harness.onboarding.workflow import pack_wheel, requirement_for
 from harness.spec.config import load_config
 from harness.spec.patterns import Places
 
@@ -273,6 +273,7 @@ def test_the_workflow_is_at_the_top_of_the_repository_and_its_wheel_installs(gro
     assert env["TOOLKIT"] == "./my kit"
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", "--target", site]
     subprocess.run([*pip, env["HARNESS_SOURCE"]], cwd=top, check=True)
+    assert (top / env["HARNESS_SOURCE"]).read_bytes() == pack_wheel()
     assert "Requires-Dist: tree-sitter" in next(site.glob("*.dist-info/METADATA")).read_text()
     check = [sys.executable, site / "bin/harness", "check", env["TOOLKIT"]]
     assert subprocess.run(check, cwd=top, env=grown.env | {"PYTHONPATH": str(site)}).returncode == 0
