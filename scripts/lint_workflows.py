@@ -24,7 +24,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "action-steps.yml").write_text(action_as_workflow(), "utf-8")
-        (folder / "from-init.yml").write_text(workflow_text(folder, None), "utf-8")
+        (folder / "from-init.yml").write_text(workflow_text(folder, ""), "utf-8")
         files = [*ROOT.glob(".github/workflows/*.yml"), *folder.iterdir()]
         return subprocess.run(["actionlint", *files], cwd=ROOT).returncode
 

@@ -7,7 +7,7 @@ import typer
 
 from harness.cli._options import Root, Skills, Task, Transcripts, listed
 from harness.console import note, one_line
-from harness.formats.html.report import write_report
+from harness.formats.html.page import write_report
 
 
 @listed(

@@ -50,6 +50,29 @@ _NEEDED = {"spawn": "workflow", "write": "authoring", "remove": "fix"} | dict.fr
     ("commit", "push", "branch", "tag"), "release"
 )
 _LOOSENESS = {"advisory": 0, "workflow": 1, "review": 1, "pm": 1, "authoring": 2, "fix": 3, "release": 4}
+EXEMPT_FILE = "harness-exempt.yaml"
+FEW = 10
+"""More exemptions than this go into a file of their own, where they hide nothing that is to be read."""
+_EXEMPT = "Skills that aren't recorded yet. A case file suspends an exemption, and `harness record` removes it."
+_UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
+_UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
+SCRIPTED = """\
+# A script tests the wiring, not the skill. Remove this line once you record from a model.
+accept_scripted: true
+"""
+BASELINE = f"""\
+# The findings that were there at the start. `harness check` fails only on others.
+baseline: {BASELINE_FILE}
+"""
+_COUNT = 3
+_STAKES = {
+    "release": "it commits or pushes, which is the hardest to undo",
+    "fix": "it edits your code",
+    "review": "it must leave your work as it is",
+    "pm": "it changes issues that others see",
+    "authoring": "it writes files",
+    "workflow": "it spawns agents",
+}
 
 
 class Suggestion(NamedTuple):
@@ -128,23 +151,6 @@ def _is_prose(document: Document, offset: int) -> bool:
     return not document.in_code_block(offset) and document.text.count('"', line_start, offset) % 2 == 0
 
 
-EXEMPT_FILE = "harness-exempt.yaml"
-FEW = 10
-"""More exemptions than this go into a file of their own, where they hide nothing that is to be read."""
-_EXEMPT = "Skills that aren't recorded yet. A case file suspends an exemption, and `harness record` removes it."
-_UNCONFIRMED = "# Not confirmed yet. Correct these lines, then run `harness init --yes` to accept them."
-_UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#.*(?:\n|$))*)")
-
-SCRIPTED = """\
-# A script tests the wiring, not the skill. Remove this line once you record from a model.
-accept_scripted: true
-"""
-BASELINE = f"""\
-# The findings that were there at the start. `harness check` fails only on others.
-baseline: {BASELINE_FILE}
-"""
-
-
 def assignments(suggestions: Mapping[str, Suggestion], *, confirmed: bool) -> str:
     lines = [f"{scalar(key)}: {found.skill_class}  # {one_line(found.reason)}" for key, found in suggestions.items()]
     about = "Each skill's class, guessed from its text. A class in a skill's own frontmatter beats these."
@@ -194,17 +200,6 @@ def _section(about: str, key: str, entries: Sequence[str], *, confirmed: bool) -
         return ""
     lines = [f"{key}:", *(f"  {entry}" for entry in entries)]
     return "\n".join([f"# {about}", *(lines if confirmed else [_UNCONFIRMED, *(f"# {line}" for line in lines)]), ""])
-
-
-_COUNT = 3
-_STAKES = {
-    "release": "it commits or pushes, which is the hardest to undo",
-    "fix": "it edits your code",
-    "review": "it must leave your work as it is",
-    "pm": "it changes issues that others see",
-    "authoring": "it writes files",
-    "workflow": "it spawns agents",
-}
 
 
 def first_to_record(project: Project, classes: Mapping[str, str], runs: Mapping[str, int]) -> dict[str, str]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.prose.questions import hands_back_with_question
-from harness.survey.agents import AgentFiles
-from harness.survey.conversation import Conversation, PastRun
+from harness.survey.conversation import AgentFiles, Conversation, PastRun
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
 from harness.toolkit.model import Component, Toolkit
 

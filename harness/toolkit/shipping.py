@@ -1,12 +1,14 @@
 """What git gives a toolkit's users: no ignored file, and scripts with the line ends that it stores."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from harness.checkout import ask_git, run_git
 from harness.errors import HarnessError
 from harness.spec.fixtures import FIXTURES_FOLDER, Fixture
 from harness.toolkit.tree import is_within, join, lineage, parent
@@ -83,8 +85,6 @@ class Shipping:
 
     def _list_line_ends(self, top: str) -> dict[str, tuple[str, list[str]]]:
         """For each file, the line ends that git has stored, and the attributes by which it converts them."""
-        from harness.checkout import ask_git
-
         folder, found = self._root / top, {}
         autocrlf = _is_versioned(folder) and ask_git(folder, "config", "--type=bool-or-str", "core.autocrlf")
         for record in _list_files(folder, "--cached", "--others", "--eol"):
@@ -96,8 +96,6 @@ class Shipping:
 
 def _is_versioned(folder: Path) -> bool:
     """False also if a repository above it ignores it whole."""
-    from harness.checkout import ask_git
-
     prefix = ask_git(folder, "rev-parse", "--is-inside-work-tree", "--show-prefix").splitlines()
     if prefix[:1] != ["true"]:
         return False
@@ -106,10 +104,6 @@ def _is_versioned(folder: Path) -> bool:
 
 def _list_files(folder: Path, *options: str) -> Iterator[str]:
     """Outside a repository, an empty one stands in, so that .gitignore and .gitattributes count all the same."""
-    import tempfile
-
-    from harness.checkout import run_git
-
     listing = ("-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *options)
     if _is_versioned(folder):
         output = run_git(folder, *listing)

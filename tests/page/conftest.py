@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness.formats.html.report import write_report
+from harness.formats.html.page import write_report
 
 
 @pytest.fixture(scope="module")

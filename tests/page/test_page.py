@@ -210,7 +210,7 @@ def test_a_long_run_keeps_its_violating_call(kit, visit):
 
 @pytest.mark.parametrize("scripts", [True, False])
 def test_a_large_page_builds_a_case_when_it_is_opened(kit, visit, monkeypatch, scripts):
-    monkeypatch.setattr("harness.formats.html.report.MAX_CALLS_AT_LOAD", 0)
+    monkeypatch.setattr("harness.formats.html.page.MAX_CALLS_AT_LOAD", 0)
     text = "</noscript><img src=x> &amp;"
     kit.skill("quiet")
     store(kit, "quiet", run_with(tape={"events": (called("1.1", "Bash", text),)}))

@@ -2,7 +2,7 @@ import pytest
 from support.evidence import WROTE, store
 
 from harness.errors import HarnessError
-from harness.formats.html.report import write_report
+from harness.formats.html.page import write_report
 from harness.grade.scoring.history import HISTORY_FILE
 
 

@@ -11,7 +11,8 @@ from msgspec import UNSET
 from harness.formats.html.cases import CaseView
 from harness.spec.allowances import ALLOWANCES, May, Rounds
 from harness.toolkit.model import Component
-from harness.verify.contracts import Contract, all_contracts
+from harness.verify.contracts import all_contracts
+from harness.verify.contracts.base import Contract
 from harness.verify.results import WORST_FIRST as VERDICTS_WORST_FIRST
 from harness.verify.results import PromiseResult
 from harness.verify.tracing import allowed

@@ -1,9 +1,10 @@
-"""Fills the templates. All that they are given is escaped, and the page may load nothing."""
+"""Writes the HTML report. All that its templates are given is escaped, and the page may load nothing."""
 
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -12,14 +13,29 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from harness.console import clipped, plural, printable
+from harness.errors import HarnessError
 from harness.formats import survey as survey_words
 from harness.formats.case_words import notes, qualifiers, summary
-from harness.formats.html.cases import TrialView
-from harness.formats.html.matrix import SkillView, cells_of, lines_of, names_of
+from harness.formats.html.cases import CaseView, TrialView, case_view
+from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, SkillView, cells_of, lines_of, names_of
+from harness.formats.html.scores import stored_scores
+from harness.masking.masker import Masker
 from harness.spec.patterns import same_agent
+from harness.storage import write_atomically
+from harness.survey.results import Survey
+from harness.survey.surveying import survey
+from harness.toolkit.discovery import load_toolkit
+from harness.toolkit.model import Component
+from harness.verify.assess import assess
+from harness.verify.contracts import all_contracts
+from harness.verify.project import Project
+from harness.verify.results import Assessment
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
+MAX_DEPTH = 8
+MAX_CALLS_AT_LOAD = 1_000
+MAX_OPEN_AT_LOAD = 3
 
 
 def fill(**context: object) -> str:
@@ -57,9 +73,6 @@ def _hash(source: str) -> str:
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:
     return [(_DIFF_LINES.get(line[:1], "same"), line) for line in diff.split("\n")]
-
-
-MAX_DEPTH = 8
 
 
 @dataclass
@@ -111,3 +124,79 @@ def _add(root: Node, trial: TrialView) -> None:
         node.most = max(node.most, counts[id(node)])
         node.started |= spawn.started
         node.is_violation |= spawn in trial.offences
+
+
+def write_report(
+    root: Path, output: Path, names: Sequence[str] | None = None, transcripts: Sequence[Path] | None = None
+) -> str:
+    """Gives the summary of the verdicts. `transcripts` adds a survey: of those, or if empty of the user's own."""
+    if output.is_file() and output.stat().st_size and output.suffix.lower() not in (".html", ".htm"):
+        raise HarnessError(f"{output} exists, and is no .html file. Give --output another name.")
+    project = Project(load_toolkit(root))
+    if not project.book.select(None):
+        raise HarnessError(f"{project.toolkit.root} has no skill, agent or command. Give the root of a toolkit.")
+    # The page is read on other machines, so its commands must not hold this one's paths.
+    with chdir(project.toolkit.root):
+        assessment = assess(project, names)
+    surveyed = None if transcripts is None else survey(project, transcripts, skills=names, interactive=True)
+    page = _page(project, assessment, names, surveyed)
+    try:
+        write_atomically(output, page.encode(), follow_link=True)
+    except OSError as error:
+        raise HarnessError(f"couldn't write {output}: {error.strerror}. Give --output another place.") from error
+    return summary(assessment)
+
+
+def _page(project: Project, assessment: Assessment, names: Sequence[str] | None, surveyed: Survey | None) -> str:
+    skills = _skills(project, assessment, names)
+    cases = [case for skill in skills for case in skill.cases]
+    shown = {skill.component.key for skill in skills}
+    selected = project.book.select(names)
+    caseless = [component for component in selected if component.key not in shown]
+    counts = Counter(state for case in cases for state in case.states)
+    counts.update(exempt=len(assessment.exempt), caseless=len(caseless))
+    cells = [cells_of(skill) for skill in skills if skill.cases]
+    fresh = (trial for case in cases if case.result.verdict != "stale" for trial in case.trials)
+    masker = Masker()
+    # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
+    masker.learn([trial.run.tape for case in cases for trial in case.trials])
+    page = fill(
+        name=project.toolkit.root.name,
+        only=names or (),
+        assessment=assessment,
+        counts={state: counts[state] for state in (*WORST_FIRST, "unchecked", "caseless") if counts[state]},
+        contracts=[c for c in all_contracts() if not cells or any(row[c.name].state != WAIVED for row in cells)],
+        is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
+        states=STATES,
+        scores=stored_scores(project.toolkit.root, {component.key for component in selected} if names else None),
+        skills=skills,
+        survey=surveyed,
+        names={c.key: names_of(c) for c in selected} | {skill.component.key: skill.names for skill in skills},
+        caseless=caseless,
+        reached={key for trial in fresh for key in trial.run.outcome.loaded},
+        trees=[tree for tree in map(spawn_tree, skills) if tree.agents],
+        opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
+    )
+    page = masker.text(page)
+    masker.warn("the report")
+    return page
+
+
+def _skills(project: Project, assessment: Assessment, names: Sequence[str] | None) -> list[SkillView]:
+    """What needs attention comes first."""
+    results = {result.id: result for result in assessment.cases}
+    views: dict[Component, list[CaseView]] = {c: [] for c in project.toolkit.skills if c.key in assessment.exempt}
+    for case in project.cases(names):
+        if case.id in results:
+            views.setdefault(case.component, []).append(case_view(project, case, results[case.id]))
+    skills = (
+        SkillView(
+            component,
+            project.classes.name_of(component),
+            project.classes.of(component).may,
+            sorted(project.graph.named_agents(component)),
+            sorted(cases, key=lambda case: WORST_FIRST.index(case.result.verdict)),
+        )
+        for component, cases in views.items()
+    )
+    return sorted(skills, key=lambda skill: (WORST_FIRST.index(skill.verdicts[0]), skill.component.key))

@@ -32,6 +32,16 @@ from harness.toolkit.loading import files_under, loading_of
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.project import Project
 
+_STEPS = {"steps": [{"copy": "files", "commit": "Add the eval's files", "push": True}]}
+_MAX_LISTED = 10
+# An editor or the runtime adds these to what the user typed, and they can hold a file's text.
+_ATTACHED = re.compile(
+    r"<(ide_\w+|system-reminder|command-(?:name|message)|(?:pasted|bash-|local-command-)[\w-]*)\b[^>]*>.*?(?:</\1>|\Z)|"
+    r"</?command-args>",
+    re.DOTALL,
+)
+_CODE_BLOCK = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
+
 
 @dataclass
 class Eval:
@@ -54,9 +64,6 @@ class Eval:
     left_out: list[str] = field(default_factory=list)
     unusable: str | None = None
     """Why it can't become a case."""
-
-
-_STEPS = {"steps": [{"copy": "files", "commit": "Add the eval's files", "push": True}]}
 
 
 @dataclass(frozen=True)
@@ -173,16 +180,6 @@ def _free_name(root: Path, name: str, taken: set[str]) -> str:
     while name.lower() in taken or os.path.lexists(root / FIXTURES_FOLDER / name):
         name += "+"
     return name
-
-
-_MAX_LISTED = 10
-# An editor or the runtime adds these to what the user typed, and they can hold a file's text.
-_ATTACHED = re.compile(
-    r"<(ide_\w+|system-reminder|command-(?:name|message)|(?:pasted|bash-|local-command-)[\w-]*)\b[^>]*>.*?(?:</\1>|\Z)|"
-    r"</?command-args>",
-    re.DOTALL,
-)
-_CODE_BLOCK = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 
 
 def import_run(project: Project, transcript: Path, entry: str | None, *, dry_run: bool) -> str:
