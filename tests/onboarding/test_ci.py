@@ -16,7 +16,7 @@ from harness.onboarding.workflow import workflow_text
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 *ACTION, PREPARE_RERUN, RERUN = yaml.safe_load((ROOT / "action.yml").read_bytes())["runs"]["steps"]
-WORKFLOW = yaml.safe_load(workflow_text(Path("/"), None))["jobs"]["skills"]["steps"]
+WORKFLOW = yaml.safe_load(workflow_text(Path("/"), ""))["jobs"]["skills"]["steps"]
 ODD = "-my $(touch ran) kit"
 
 
