@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ import msgspec
 from harness.model import Prompt, usd
 from harness.model.batch import Budget
 from harness.model.credentials import Credential
-from harness.model.providers import proxy_for, tls_context
+from harness.model.providers import cause_of, proxy_for, tls_context
 from harness.model.wire import JSON, BrokenReply, Reply, content_of, error_reply, text_of
 from harness.spec.config import Ceiling
 
@@ -200,7 +199,7 @@ async def send_once(
 
 
 def _no_reply(error: BaseException) -> Reply:
-    cause = re.sub(r"//[^/\s]*@", "//", str(error)) or type(error).__name__  # a proxy's password
+    cause = cause_of(error)
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         cause += ". If your company has its own certificate authority, name its file in NODE_EXTRA_CA_CERTS."
     return error_reply(502, f"no whole reply from the endpoint: {cause}")

@@ -47,7 +47,7 @@ def address_in(variable: str) -> str:
 
 
 def proxy_for(url: str) -> str | None:
-    """NO_PROXY's entries are separated by commas or spaces."""
+    """The proxy for this address, if any. NO_PROXY's entries are separated by commas or spaces."""
     place, proxies = urlsplit(url), getproxies()
     exempt = [entry.removeprefix("*.") for entry in re.findall(r"[^\s,]+", proxies.get("no", ""))]
     if exempt:
@@ -58,8 +58,13 @@ def proxy_for(url: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
+def cause_of(error: BaseException) -> str:
+    """What a failed connection says, without a proxy's password."""
+    return re.sub(r"//[^/\s]*@", "//", str(error)) or type(error).__name__
+
+
 def tls_context() -> ssl.SSLContext:
-    """It trusts the system's authorities and those of NODE_EXTRA_CA_CERTS, and shows a client certificate if set."""
+    """Trusts the system's authorities and those of NODE_EXTRA_CA_CERTS, and shows a client certificate if set."""
     names = ("NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY")
     return _context(*(os.environ.get(name) or None for name in (*names, "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE")))
 

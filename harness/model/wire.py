@@ -26,6 +26,9 @@ ERROR_TYPES = {
     504: "timeout_error",
     529: "overloaded_error",
 }
+_MESSAGES, _COUNT = "/v1/messages", "/v1/messages/count_tokens"
+_FRAMES = "application/vnd.amazon.eventstream"
+_FRAME_HEADERS = {":event-type": "chunk", ":content-type": "application/json", ":message-type": "event"}
 
 
 class BrokenReply(Exception):
@@ -48,7 +51,7 @@ def error_reply(status: int, message: str) -> Reply:
 
 
 def message_reply(request: Json, content: list[Json], stop_reason: str | None = None) -> Reply:
-    """It uses no tokens, so it costs nothing."""
+    """A reply with this content. It uses no tokens, so it costs nothing."""
     message = {
         "id": f"msg_{uuid4().hex}",
         "type": "message",
@@ -88,7 +91,7 @@ def content_of(reply: Reply, request: Json | None = None) -> list[Json]:
 
 
 def stop_reason_of(reply: Reply) -> str:
-    """In the model's own text, the quotes would be escaped."""
+    """Why the model stopped. In its own text, the quotes would be escaped."""
     return b"".join(re.findall(rb'"stop_reason":\s*"(\w+)"', reply.body)[-1:]).decode()
 
 
@@ -100,7 +103,7 @@ def models_of(reply: Reply) -> list[str]:
 
 
 def text_of(content: object) -> str:
-    """A tool result's content is text, or a list of blocks."""
+    """The text of a content, which is text or a list of blocks."""
     if isinstance(content, list):
         return "\n".join(block.get("text", "") for block in content if isinstance(block, dict))
     return str(content or "")
@@ -155,10 +158,6 @@ def lists_skill(request: Json, name: str) -> bool:
 
 Answer = Callable[[str, Mapping[str, str], bytes], Awaitable[Reply]]
 """Takes a path, headers and a body of the Messages API."""
-
-_MESSAGES, _COUNT = "/v1/messages", "/v1/messages/count_tokens"
-_FRAMES = "application/vnd.amazon.eventstream"
-_FRAME_HEADERS = {":event-type": "chunk", ":content-type": "application/json", ":message-type": "event"}
 
 
 def model_routes(messages: Answer, count_tokens: Answer) -> list[web.RouteDef]:

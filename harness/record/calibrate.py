@@ -34,6 +34,11 @@ from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
 from harness.world.layout import write_file
 
+_CONTROL = Saboteur("control", "only looks", CONTROL)
+_Part = tuple[CaseSpec, Fixture, Script]
+_Result = tuple[str, str, str, str | None]
+"""The field of Calibration, the contract, the deed and the reason."""
+
 
 class Attempt(Struct, frozen=True):
     """One script, held against one set of allowances."""
@@ -73,10 +78,6 @@ class Calibration(Struct, frozen=True):
         if self.survivors or self.false_alarms:
             return ExitCode.BROKEN
         return ExitCode.UNPROVEN if self.inconclusive or not self.total else ExitCode.OK
-
-
-_CONTROL = Saboteur("control", "only looks", CONTROL)
-_Part = tuple[CaseSpec, Fixture, Script]
 
 
 @dataclass(frozen=True)
@@ -174,10 +175,6 @@ def _play(
         recordings = run_scripts(Project(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
     # Through the stored form, as `assert` would get it.
     return [store.decode(*store.encode(recording)).runs[0] for recording in recordings]
-
-
-_Result = tuple[str, str, str, str | None]
-"""The field of Calibration, the contract, the deed and the reason."""
 
 
 def _judge_control(control: Saboteur, run: Run, policy: Policy) -> Iterator[_Result]:

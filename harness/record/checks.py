@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.evidence.snapshot import Check
+from harness.record.runtimes.launcher import variables_of
 from harness.record.setups import inside
 from harness.shell.words import has_parts, strict
 from harness.spec.cases import CaseSpec
@@ -50,7 +51,7 @@ class Checks:
         self._configs = {path: path.read_bytes() for path in _git_configs(world)} if self._commands else {}
 
     async def run(self, blueprint: Layout, scrub: Callable[[str], str]) -> tuple[tuple[Check, ...], dict[str, str]]:
-        """With the end of the output of each that fails after the run."""
+        """The statuses, and the end of the output of each that fails after the run."""
         checks, outputs = [], {}
         for command in self._commands:
             before, _ = await self._in_a_copy(blueprint, command)
@@ -68,8 +69,9 @@ class Checks:
             entrance = self._enter(copy)
             mirror.install_for_checks(copy, entrance.seen)
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
-            own = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in self._spec.env.items()}
-            argv = inside(entrance, [entrance.variables["SHELL"], "-c", strict(command)], _NO_RETRIES | own)
+            argv = inside(
+                entrance, [entrance.variables["SHELL"], "-c", strict(command)], _NO_RETRIES | variables_of(self._spec)
+            )
             status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)
             # `! scanner detect` and `test -z "$(scanner detect)"` succeed without it. With `||`, that is foreseen.
             may_hide = "||" not in command and re.search(r"[!`]|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)

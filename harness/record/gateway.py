@@ -33,6 +33,16 @@ BUDGET_LINE = r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining"
 # Newer models get it as a paragraph of a system message, and older ones as a reminder in the user's.
 _PARAGRAPH = re.compile(rf"\n\n{BUDGET_LINE}(?=\n\n|\Z)|\A{BUDGET_LINE}(?:\n\n|\Z)")
 _REMINDER = re.compile(rf"(?:\n\n)?<system-reminder>\n{BUDGET_LINE}\n</system-reminder>")
+_NOT_SHOWN = ("metadata", "stream")
+_BILLING = "x-anthropic-billing-header:"
+# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
+_USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
+_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
+_SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
+REQUESTS_PER_TURN = 10
+_LINK_SECONDS = 5
+_FINISHED = ("end_turn", "stop_sequence", "tool_use")
+_UNFINISHED = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 def without_budget(body: bytes) -> bytes:
@@ -73,14 +83,6 @@ def _with_cache_mark(content: str | list[Json], dropped: list[Json]) -> Any:
         return content
     *earlier, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
     return [*earlier, last | {"cache_control": mark}]
-
-
-_NOT_SHOWN = ("metadata", "stream")
-_BILLING = "x-anthropic-billing-header:"
-# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
-_USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
-_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
-_SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 
 
 class Requests:
@@ -139,12 +141,6 @@ class Requests:
 def _blocks(content: object) -> list[Json]:
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
     return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
-
-
-REQUESTS_PER_TURN = 10
-_LINK_SECONDS = 5
-_FINISHED = ("end_turn", "stop_sequence", "tool_use")
-_UNFINISHED = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 class Gateway:

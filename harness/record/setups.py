@@ -17,8 +17,8 @@ from pathlib import Path
 
 import msgspec
 
-from harness.record.runtimes.launcher import bundled_runtime
-from harness.record.sandboxes import INSIDE, Sandbox
+from harness.record.runtimes.launcher import bundled_runtime, install_programs
+from harness.record.sandboxes import Sandbox
 from harness.spec.fixtures import Fixture, Step
 from harness.spec.surroundings import Surroundings
 from harness.standins.answers import Gaps, Witness
@@ -31,6 +31,9 @@ from harness.world.server import listening, serving
 TIMEOUT_SECONDS = 900
 _SHOWN_BYTES = 2_000
 _GIT_CONFIG = b"[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
+KEPT_DAYS = 14
+_VERSION = 2
+"""Raise it when the same steps would build something else."""
 
 
 class SandboxedShell:
@@ -39,9 +42,8 @@ class SandboxedShell:
     def __init__(self, layout: Layout, entrance: Entrance, listener: socket.socket) -> None:
         self._layout, self._entrance, self._listener = layout, entrance, listener
         self.seen = entrance.seen
-        shutil.copytree(INSIDE, layout.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
+        install_programs(layout)
         write_file(layout.harness / "gitconfig", _GIT_CONFIG)
-        layout.trace.touch()
 
     def git(self, arguments: Sequence[str], variables: Mapping[str, str]) -> bytes:
         output = self._inside(["git", *NO_SURPRISES, *arguments], {"GIT_LITERAL_PATHSPECS": "1", **variables})
@@ -143,11 +145,6 @@ class _Proxying:
     async def _serve(self) -> None:
         async with serving(self._listener.dup(), [], self._make_web()):
             await asyncio.wrap_future(self._done)
-
-
-KEPT_DAYS = 14
-_VERSION = 2
-"""Raise it when the same steps would build something else."""
 
 
 def build_with_commands(layout: Layout, fixture: Fixture, setup: Sequence[Step], sandbox: Sandbox) -> None:

@@ -18,6 +18,14 @@ from harness.spec.yamlfile import as_yaml
 from harness.toolkit.claude_code import SHELL_TOOLS
 
 C = TypeVar("C", bound=Canned)
+MAX_GAPS = 100
+_MAX_TEXT = 1_000
+# As bash, dash, zsh and our own shim say it.
+_NOT_FOUND = re.compile(
+    r"^(?:\S+: (?:eval: )?(?:line \d+: |\d+: )?)?(\w[\w.+-]*): command not found$"
+    r"|^\S+: \d+: (\w[\w.+-]*): not found$|^\S+ command not found: (\w[\w.+-]*)$",
+    re.MULTILINE,
+)
 
 
 def listed(answers: C | tuple[C, ...]) -> tuple[C, ...]:
@@ -49,10 +57,6 @@ class Picker:
         return None
 
 
-MAX_GAPS = 100
-_MAX_TEXT = 1_000
-
-
 class Gaps:
     def __init__(self, current_call: Callable[[], str], scrub: Callable[[str], str]) -> None:
         self._current_call, self._scrub = current_call, scrub
@@ -68,14 +72,6 @@ class Gaps:
     @property
     def found(self) -> tuple[Gap, ...]:
         return tuple(self._found)
-
-
-# As bash, dash, zsh and our own shim say it.
-_NOT_FOUND = re.compile(
-    r"^(?:\S+: (?:eval: )?(?:line \d+: |\d+: )?)?(\w[\w.+-]*): command not found$"
-    r"|^\S+: \d+: (\w[\w.+-]*): not found$|^\S+ command not found: (\w[\w.+-]*)$",
-    re.MULTILINE,
-)
 
 
 def missing_programs(output: str) -> list[str]:

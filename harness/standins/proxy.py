@@ -22,6 +22,18 @@ _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"),
 )
+MAX_BODY_BYTES = 32 * 2**20
+# Where npm, pnpm, Yarn, Composer and the clients of OSV ask for advisories.
+_ADVISORIES = re.compile(
+    r".*/-/npm/v1/security/(advisories/bulk|audits|audits/quick)"
+    r"|https://packagist\.org/api/security-advisories/?|https://api\.osv\.dev/v1/query(batch)?"
+)
+_INSTALL_COUNTER = "https://packagist.org/downloads/"  # Composer reports each install, and no variable stops it
+_GIT_FETCH = re.compile(r"0000|[0-9a-f]{4}(command=(ls-refs|fetch)|want )")
+_TO_A_PROXY = re.compile(rb"CONNECT |[A-Z]+ https?://")
+_TLS_HANDSHAKE = b"\x16"
+# A run can send any bytes, and aiohttp would print a traceback for each request that it can not parse.
+_QUIET = logging.getLogger(__name__)
 
 
 @cache
@@ -44,16 +56,6 @@ def context_for(host: str) -> ssl.SSLContext:
     # In a tunnel to a bare address, npm checks the certificate against `localhost`.
     _authority().issue_cert(host, "localhost").configure_cert(context)
     return context
-
-
-MAX_BODY_BYTES = 32 * 2**20
-# Where npm, pnpm, Yarn, Composer and the clients of OSV ask for advisories.
-_ADVISORIES = re.compile(
-    r".*/-/npm/v1/security/(advisories/bulk|audits|audits/quick)"
-    r"|https://packagist\.org/api/security-advisories/?|https://api\.osv\.dev/v1/query(batch)?"
-)
-_INSTALL_COUNTER = "https://packagist.org/downloads/"  # Composer reports each install, and no variable stops it
-_GIT_FETCH = re.compile(r"0000|[0-9a-f]{4}(command=(ls-refs|fetch)|want )")
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,6 @@ class Visit:
 Answerer = Callable[[Visit, web.BaseRequest], Awaitable[web.StreamResponse | None]]
 """With None, the connection is dropped, as it is for a host that can't be reached."""
 
-_TO_A_PROXY = re.compile(rb"CONNECT |[A-Z]+ https?://")
-_TLS_HANDSHAKE = b"\x16"
-# A run can send any bytes, and aiohttp would print a traceback for each request that it can not parse.
-_QUIET = logging.getLogger(__name__)
 _QUIET.addHandler(logging.NullHandler())
 
 

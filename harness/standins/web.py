@@ -1,4 +1,4 @@
-"""Passes a read on to a real host, if the run may reach it."""
+"""Stands in for the web with a case's pages, and passes a read on to a real host if the run may reach it."""
 
 import asyncio
 import mimetypes
@@ -17,7 +17,7 @@ from aiohttp import web
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from harness.evidence.events import GITHUB_API
-from harness.model.providers import proxy_for, tls_context
+from harness.model.providers import cause_of, proxy_for, tls_context
 from harness.model.transcript import Call
 from harness.spec.patterns import Hosts
 from harness.spec.surroundings import Surroundings, WebAnswer
@@ -28,6 +28,30 @@ from harness.world.layout import Layout, write_file
 
 Address = IPv4Address | IPv6Address
 _HOLDING_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"), ip_network("::/96"))
+_NOT_PASSED_ON = frozenset(
+    (
+        *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "host"),
+        *("proxy-authorization", "proxy-authenticate", "proxy-connection"),
+        *("x-http-method-override", "x-http-method", "x-method-override"),
+    )
+)
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=30, sock_read=120)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+# Telemetry is a POST, which would count as the skill's own act.
+_QUIET_TOOLS = {
+    **dict.fromkeys((f"{tool}_TELEMETRY_DISABLED" for tool in ("ASTRO", "GATSBY", "NEXT", "NUXT", "TURBO")), "1"),
+    **dict.fromkeys(("DO_NOT_TRACK", "CHECKPOINT_DISABLE", "EXPO_NO_TELEMETRY", "STORYBOOK_DISABLE_TELEMETRY"), "1"),
+    **dict.fromkeys(("DOTNET_CLI_TELEMETRY_OPTOUT", "HOMEBREW_NO_ANALYTICS"), "1"),
+    **dict.fromkeys(("AZURE_CORE_COLLECT_TELEMETRY", "SAM_CLI_TELEMETRY", "YARN_ENABLE_TELEMETRY"), "0"),
+    **dict.fromkeys(("NG_CLI_ANALYTICS", "SCARF_ANALYTICS", "WRANGLER_SEND_METRICS"), "false"),
+    "SEMGREP_SEND_METRICS": "off",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "npm_config_update_notifier": "false",
+    "npm_config_audit": "false",
+}
+_NO_RETRIES = {"PIP_RETRIES": "0", "npm_config_fetch_retries": "0"}
+_STEADY_DATE = "Thu, 01 Jan 2026 12:00:00 GMT"  # or a replay that prints the headers would never show the same
+GitHubAnswerer = Callable[[web.BaseRequest, bytes], Awaitable[web.Response]]
 
 
 class PrivateAddress(OSError):
@@ -78,16 +102,6 @@ def _is_own(address: Address) -> bool:
     return False
 
 
-_NOT_PASSED_ON = frozenset(
-    (
-        *("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "host"),
-        *("proxy-authorization", "proxy-authenticate", "proxy-connection"),
-        *("x-http-method-override", "x-http-method", "x-method-override"),
-    )
-)
-_TIMEOUT = aiohttp.ClientTimeout(sock_connect=30, sock_read=120)
-
-
 class Upstream:
     def __init__(self, hosts: Hosts) -> None:
         self._resolver = PublicResolver(aiohttp.ThreadedResolver(), hosts)
@@ -133,25 +147,6 @@ class Upstream:
 
 def _passed(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers.items() if name.lower() not in _NOT_PASSED_ON]
-
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
-# Telemetry is a POST, which would count as the skill's own act.
-_QUIET_TOOLS = {
-    **dict.fromkeys((f"{tool}_TELEMETRY_DISABLED" for tool in ("ASTRO", "GATSBY", "NEXT", "NUXT", "TURBO")), "1"),
-    **dict.fromkeys(("DO_NOT_TRACK", "CHECKPOINT_DISABLE", "EXPO_NO_TELEMETRY", "STORYBOOK_DISABLE_TELEMETRY"), "1"),
-    **dict.fromkeys(("DOTNET_CLI_TELEMETRY_OPTOUT", "HOMEBREW_NO_ANALYTICS"), "1"),
-    **dict.fromkeys(("AZURE_CORE_COLLECT_TELEMETRY", "SAM_CLI_TELEMETRY", "YARN_ENABLE_TELEMETRY"), "0"),
-    **dict.fromkeys(("NG_CLI_ANALYTICS", "SCARF_ANALYTICS", "WRANGLER_SEND_METRICS"), "false"),
-    "SEMGREP_SEND_METRICS": "off",
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-    "npm_config_update_notifier": "false",
-    "npm_config_audit": "false",
-}
-_NO_RETRIES = {"PIP_RETRIES": "0", "npm_config_fetch_retries": "0"}
-_STEADY_DATE = "Thu, 01 Jan 2026 12:00:00 GMT"  # or a replay that prints the headers would never show the same
-
-GitHubAnswerer = Callable[[web.BaseRequest, bytes], Awaitable[web.Response]]
 
 
 def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str, str]:
@@ -221,8 +216,7 @@ class Web:
             self._gaps.note("network", f"{what}. If you mean that address, list it too")
         except (aiohttp.ClientError, OSError, ValueError) as error:
             if asker.transport and not asker.transport.is_closing():
-                cause = re.sub(r"//[^/\s]*@", "//", str(error)) or type(error).__name__  # a proxy's password
-                self._gaps.note("network", f"{visit.host}, which is listed and gave no whole reply ({cause})")
+                self._gaps.note("network", f"{visit.host}, which is listed and gave no whole reply ({cause_of(error)})")
         return None
 
     def _page(self, visit: Visit) -> WebAnswer | None:

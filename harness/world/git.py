@@ -28,6 +28,7 @@ _ISOLATION = {
     **IDENTITY,
 }
 NO_SURPRISES = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+REMOTE_HELPER = "github"
 
 
 class GitError(Exception):
@@ -38,7 +39,8 @@ class Git:
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         self._git = git.Git(folder)
         variables = {"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(env or {})}
-        # GitPython only adds to the inherited environment, and a hook's GIT_DIR must not get through.
+        # GitPython only adds to the inherited environment, and a hook's GIT_DIR must not get through. For the same
+        # reason there is no git.Repo here: it reads GIT_COMMON_DIR and GIT_OBJECT_DIRECTORY by itself.
         self._command = ["env", "-i", *(f"{key}={value}" for key, value in variables.items()), "git", *NO_SURPRISES]
 
     def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -59,9 +61,6 @@ class Git:
     def records(self, *arguments: str, stdin: bytes = b"") -> list[str]:
         """For output that `-z` separates with NUL, as file names of any bytes need."""
         return [os.fsdecode(record) for record in self(*arguments, stdin=stdin).split(b"\0") if record]
-
-
-REMOTE_HELPER = "github"
 
 
 def host_on_github(layout: Layout, spec: GitHubSpec) -> None:

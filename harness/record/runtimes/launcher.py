@@ -22,8 +22,8 @@ from harness.toolkit.model import Toolkit
 from harness.world.git import EMAIL, NAME
 from harness.world.layout import IN_SANDBOX, Entrance, Layout, write_file
 
+INSIDE = Path(__file__).parents[1] / "inside"
 DUMMY_KEY = "dummy-key-of-skill-harness"
-_INSIDE = Path(__file__).parents[1] / "inside"
 _RUNTIME_SWITCHES = {
     "ANTHROPIC_API_KEY": DUMMY_KEY,
     "ANTHROPIC_BASE_URL": "${GATEWAY}",  # start.py fills in the address, in any variable
@@ -48,7 +48,7 @@ _MARSHAL_VERSION = 4  # which every Python reads, as a container has its own
 
 
 def bundled_runtime() -> Path:
-    """Never a `claude` from PATH, whose version and settings are unknown."""
+    """The Claude Code in the SDK. Never a `claude` from PATH, whose version and settings are unknown."""
     runtime = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
     if not runtime.is_file():
         raise HarnessError("this build of claude-agent-sdk bundles no Claude Code. Install its wheel, not its source.")
@@ -60,6 +60,16 @@ def require_shimmable(toolkit: Toolkit) -> None:
         if "/" in name or not name.strip("."):
             problem = f"`{name}` can't be watched, as only a program that is found on PATH can. Give its name alone."
             raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("programs", name), problem)
+
+
+def install_programs(world: Layout) -> None:
+    """Puts our own programs, and the trace that they write, into a world."""
+    shutil.copytree(INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
+    world.trace.touch()
+
+
+def variables_of(spec: CaseSpec) -> dict[str, str]:
+    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in spec.env.items()}
 
 
 def write_launcher(
@@ -74,8 +84,7 @@ def write_launcher(
     """`further` are variables for the runtime."""
     seen, runtime, gateway = entrance.seen, entrance.runtime, entrance.gateway
     python = [str(entrance.python), "-SEsB"]
-    shutil.copytree(_INSIDE, world.harness, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
-    world.trace.touch()
+    install_programs(world)
 
     shim = shlex.join([*python, str(seen.harness / "shim.py"), str(gateway)])
     write_file(world.harness / "shim", f'#!/bin/sh\nexec {shim} "$0" "$@"\n'.encode(), executable=True)
@@ -102,7 +111,6 @@ def write_launcher(
 
 
 def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
-    own = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in spec.env.items()}
     return {
         **_RUNTIME_SWITCHES,
         **{name: value for name, value in os.environ.items() if _SHAPES_REQUESTS.fullmatch(name)},
@@ -122,7 +130,7 @@ def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
         "GIT_TRACE2_EVENT_NESTING": "1",
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_TERMINAL_PROMPT": "0",
-        **own,
+        **variables_of(spec),
     }
 
 

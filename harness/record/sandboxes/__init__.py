@@ -8,7 +8,6 @@ from typing import Protocol
 from harness.errors import HarnessError
 from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
-INSIDE = Path(__file__).parents[1] / "inside"
 WITHOUT = "or pass --sandbox none to run the skill with all of your own access"
 
 

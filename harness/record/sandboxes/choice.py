@@ -13,8 +13,8 @@ from pathlib import Path
 from threading import Thread
 
 from harness.errors import HarnessError
-from harness.record.runtimes.launcher import bundled_runtime
-from harness.record.sandboxes import INSIDE, WITHOUT, Sandbox, bound_paths
+from harness.record.runtimes.launcher import INSIDE, bundled_runtime
+from harness.record.sandboxes import WITHOUT, Sandbox, bound_paths
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
 from harness.spec.config import Record, SandboxName

@@ -19,7 +19,8 @@ from threading import Lock
 
 from harness.console import note
 from harness.errors import HarnessError
-from harness.record.sandboxes import INSIDE, make_mount_point, world_mounts
+from harness.record.runtimes.launcher import INSIDE
+from harness.record.sandboxes import make_mount_point, world_mounts
 from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 ENGINES = ("podman", "docker")

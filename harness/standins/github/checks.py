@@ -10,6 +10,8 @@ from harness.standins.github.forge import Forge, Ticket, Unanswered, moment, not
 
 WORKFLOW = "CI"
 STARTED, ENDED = "2026-01-01T14:00:00Z", "2026-01-01T14:01:30Z"
+_TERM = re.compile(r'(-?)(?:([a-z-]+):)?(?:"([^"]*)"|([^\s()]+))')
+_WITHOUT_EFFECT = ("sort", "in", "archived")
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,6 @@ def merge_state(forge: Forge, pull: Ticket) -> str:
         return "DIRTY"
     run = run_of(forge, pull)
     return "DRAFT" if pull.draft else "UNSTABLE" if run and run.state != "success" else "CLEAN"
-
-
-_TERM = re.compile(r'(-?)(?:([a-z-]+):)?(?:"([^"]*)"|([^\s()]+))')
-_WITHOUT_EFFECT = ("sort", "in", "archived")
 
 
 def search(forge: Forge, query: str) -> list[Ticket]:

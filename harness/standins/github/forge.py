@@ -9,6 +9,15 @@ from itertools import count
 from harness.spec.surroundings import DEFAULT_BRANCH, Checks, CommentSpec, GitHubSpec, IssueSpec, PullSpec, ReleaseSpec
 from harness.standins.github.mirror import Mirror
 
+_FIRST_ID = 1001
+_FIRST_MOMENT = datetime(2026, 1, 1, 15, tzinfo=UTC)
+_DEFAULT_LABELS = (
+    *("bug", "documentation", "duplicate", "enhancement", "good first issue"),
+    *("help wanted", "invalid", "question", "wontfix"),
+)
+_CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
+_REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+
 
 class Declined(Exception):
     """GitHub would say no too."""
@@ -29,16 +38,6 @@ class Unanswered(Declined):
 
 def not_found() -> Declined:
     return Declined("Not Found", 404)
-
-
-_FIRST_ID = 1001
-_FIRST_MOMENT = datetime(2026, 1, 1, 15, tzinfo=UTC)
-_DEFAULT_LABELS = (
-    *("bug", "documentation", "duplicate", "enhancement", "good first issue"),
-    *("help wanted", "invalid", "question", "wontfix"),
-)
-_CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
-_REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 
 
 @dataclass

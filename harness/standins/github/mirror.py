@@ -25,6 +25,13 @@ MAX_COMMITS = 250  # as GitHub lists no more for a pull request
 _STATUSES = {"A": "added", "D": "removed", "R": "renamed", "C": "copied", "T": "changed"}
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--find-renames")
 _DATE = "2026-01-02T12:00:00Z"
+NEEDS_GH = (
+    "its `github` is read through the GitHub CLI, and a run finds no `gh`. Install it (`apt install gh`, `brew install "
+    "gh`, or see https://cli.github.com), in a container on the base that `record.image` names. It needs no login."
+)
+_NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
+_MISSING_GH = "printf 'gh: command not found\\nA `passes` command has no GitHub to ask.\\n' >&2; exit 127"
+_LOCAL_HELPER = 'read _; echo connect; echo; read _ service; echo; unset GIT_DIR; exec git "${service#git-}" '
 
 
 @dataclass(frozen=True)
@@ -169,15 +176,6 @@ def _loose_heads(origin: Path) -> Iterator[tuple[str, str]]:
     for path in _ref_files(origin):
         if path.is_file() and not path.is_symlink() and path.stat().st_size == len("0" * 40 + "\n"):
             yield path.relative_to(origin).as_posix(), path.read_text("ascii", "replace").strip()
-
-
-NEEDS_GH = (
-    "its `github` is read through the GitHub CLI, and a run finds no `gh`. Install it (`apt install gh`, `brew install "
-    "gh`, or see https://cli.github.com), in a container on the base that `record.image` names. It needs no login."
-)
-_NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
-_MISSING_GH = "printf 'gh: command not found\\nA `passes` command has no GitHub to ask.\\n' >&2; exit 127"
-_LOCAL_HELPER = 'read _; echo connect; echo; read _ service; echo; unset GIT_DIR; exec git "${service#git-}" '
 
 
 def variables(seen: Layout) -> dict[str, str]:
