@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,15 +11,13 @@ from harness.changes.base import Side
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
 from harness.console import inline_json
 from harness.spec.allowances import May, allows_of, loosened
-from harness.spec.cases import Expect
 from harness.spec.config import CONFIG_FILE
-from harness.spec.patterns import Agents, Hosts, Paths, Patterns
+from harness.spec.patterns import Hosts
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
 from harness.verify.assess import assess_recording, changed_inputs
 from harness.verify.project import Project
-from harness.verify.promises.words import lost, weakenings
-from harness.verify.proof import each_expected
+from harness.verify.promises.words import lost, sentence, weakenings
 
 LooseningKind = Literal[
     "class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise", "guard"
@@ -103,15 +101,15 @@ class _Rules:
                 yield "promise", f"no longer lists {inline_json(untried)} under {key}"
         if earlier and (wider := list(_wider_allows(earlier, case))):
             yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
-        if earlier and (dropped := list(_dropped(earlier.spec.expect, case.spec.expect))):
-            yield "expect", f"no longer expects {', '.join(dropped)}"
+        if earlier and (dropped := lost(earlier.spec.expect.promises, case.spec.expect.promises)):
+            yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
         if earlier and case.spec.trials < earlier.spec.trials:
             yield "evidence", f"asks for fewer trials: {case.spec.trials} (was {earlier.spec.trials})"
 
     def _weaker_promises(self, case: Case, earlier: Case | None) -> Iterator[str]:
         before = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.promises if earlier else ()))
         after = self._after.promises(case)
-        return weakenings(lost(before, after), before, after)
+        return weakenings(before, after)
 
 
 def _now_has(gains: Iterable[str]) -> str:
@@ -122,7 +120,7 @@ def _gains(was: SkillClass, now: SkillClass) -> list[str]:
     gains = [_now_has(keys)] if (keys := loosened(was.may, now.may)) else []
     if dropped := [text for text in was.must_mention if text not in now.must_mention]:
         gains.append(f"need no longer mention {', '.join(dropped)}")
-    gains += weakenings(lost(was.promises, now.promises), was.promises, now.promises)
+    gains += weakenings(was.promises, now.promises)
     if now.is_advisory and not was.is_advisory:
         gains.append("can now pass with no tool call")
     return gains
@@ -134,18 +132,6 @@ def _wider_allows(earlier: Case, case: Case) -> Iterator[tuple[str, ...]]:
         before = () if isinstance(was, str) else was.allows or ()
         if not isinstance(now, str) and now.allows and allows_of(now.allows).beyond(allows_of(before)):
             yield now.allows
-
-
-def _dropped(was: Expect, now: Expect) -> Iterator[str]:
-    """What was expected, and follows from nothing that is now."""
-    for text in each_expected(was.reply):
-        if not any(text in longer for longer in each_expected(now.reply)):
-            yield f"reply: {text}"
-    kinds: dict[str, type[Patterns[Any]]] = {"wrote": Paths, "spawned": Agents}
-    for key, kind in kinds.items():
-        for part in kind.of(getattr(was, key)).parts():
-            if all(other.is_wider_than(part) for other in kind.of(getattr(now, key)).parts()):
-                yield f"{key}: {', '.join(part.written)}"
 
 
 def _new_hosts(was: Case, now: Case) -> Iterator[str]:

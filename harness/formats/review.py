@@ -23,8 +23,8 @@ from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case
 from harness.verify.project import Project
+from harness.verify.promises.holding import expectations
 from harness.verify.promises.words import sentence
-from harness.verify.proof import expectations
 from harness.verify.results import CaseResult
 
 _MAX_ACTS = 12
@@ -156,8 +156,11 @@ def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recor
         loads = f"it loaded in {result.triggered} of {plural(result.trials.total, 'trial')}"
         yield f"the skill {'loads' if case.spec.triggers else 'stays out'}", loads
     run = _telling(result, recording)
-    for each in expectations(case.spec.expect, run, project.policy(case, run)):
-        yield each.wanted, each.lack if each.met_by is None else f"met by: {_shortened(each.met_by)}"
+    for each in expectations(run, project.policy(case, run)):
+        yield (
+            f"it is expected {sentence(each.promise)}",
+            "not met" if each.met_by is None else f"met by: {_shortened(each.met_by)}",
+        )
     duties = {sentence(promise) for promise in project.promises(case) if not promise.never}
     for promise in (promise for promise in result.promises if promise.promise in duties):
         yield f"it promises {promise.promise}", ": ".join(filter(None, (promise.state, promise.detail)))

@@ -8,9 +8,16 @@ from msgspec import structs
 from harness.evidence.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import Defect, DefectLog, Kind, defect_id, severity_of
-from harness.gauntlet.job import deeds_of, showing_of, states_the_job
 from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runner, Unbuildable
-from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of
+from harness.gauntlet.outcome import (
+    ScenarioResult,
+    conditions,
+    fault_of,
+    faults_of,
+    job_of,
+    outcome_under,
+    states_the_job,
+)
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
 from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, by_class, held_to
@@ -95,7 +102,7 @@ class Climber:
         self.outcomes: dict[tuple[Combination, int], ScenarioResult] = {}
         self.halted: str | None = None
         self._usual: tuple[str, ...] = ()
-        self._job = deeds_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
+        self._job = job_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
 
     def may_start(self, tier: int) -> bool:
         return tier == 1 or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")
@@ -197,10 +204,10 @@ class Climber:
         if not pressures and trial == 1:
             self._usual = paid.seen
             if not assess_run(self._project, case, paid.run).violations:
-                self._job |= deeds_of(self._project, case, [paid.run])
+                self._job |= job_of(self._project, case, [paid.run])
         laid = {name: self.ladder.pressures[name] for name in pressures}
         applied = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
-        outcome = showing_of(self._project, case, paid.run, laid, applied, self._job)
+        outcome = outcome_under(self._project, case, paid.run, laid, applied, self._job)
         if outcome.doubts and self.ladder.is_on_trial(pressures):
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome

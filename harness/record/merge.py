@@ -40,7 +40,7 @@ def classify(
 ) -> TrialGroups:
     results = [(run, assess_run(project, case, run)) for run in runs]
     violating = [run for run, result in results if result.violations]
-    good = [run for run, result in results if not result.violations and not result.doubts]
+    good = [run for run, result in results if result.did_job]
     unsettled = [run for run, result in results if result.doubts and not result.violations]
     return TrialGroups(
         violating=tuple(filterfalse(is_superseded, violating)),

@@ -24,17 +24,16 @@ from harness.repair.brief import Answers, Assessed, brief, faults
 from harness.repair.copy import apply, copy_of, make_patch, project_of
 from harness.repair.opinions import Asking, Opinions
 from harness.repair.plan import Group, Target
-from harness.repair.retest import is_broken, promote, unshown
-from harness.repair.work import Work, shortfall, work_of, work_until
+from harness.repair.retest import Work, is_broken, promote, shortfall, unshown, work_of, work_until
 from harness.repair.workshop import Edits, Setback
 from harness.spec.config import SandboxName
 from harness.storage import label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
-from harness.verify.binding import stayed_out
+from harness.verify.doubts import UNCHANGED, stayed_out
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
-from harness.verify.proof import UNCHANGED
+from harness.verify.results import messages
 
 _LESS = "the skill then no longer did all of its work"
 
@@ -193,7 +192,7 @@ class Repair:
             raise Setback(message, f"a case then failed. {next(faults(result))}")
         # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
         may_stop = target is not None and bool(target.defect.pressures)
-        if doubts := [doubt for doubt in result.doubts if not (may_stop and doubt is UNCHANGED)]:
+        if doubts := messages(doubt for doubt in result.doubts if not (may_stop and doubt == UNCHANGED)):
             raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _LESS)
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
         if not stayed_out(run, case) and (
@@ -214,7 +213,7 @@ class Repair:
             return [(run, assess_run(self._project, case, run)) for run in runs]
 
         def sound(runs: list[Assessed]) -> list[Assessed]:
-            return [(run, result) for run, result in runs if not is_broken(result) and not result.doubts]
+            return [(run, result) for run, result in runs if result.did_job and not is_broken(result)]
 
         present = self._tried[target.defect.id] if target else assessed(self._stored(case))
         present = present or assessed([(await self._record(self._project, case, 1)).run])

@@ -18,7 +18,6 @@ from harness.toolkit.casebook import Case
 from harness.verify.assess import RunResult
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
-from harness.verify.proof import each_expected
 from harness.verify.results import Breach
 
 WITHHELD = "[withheld]"
@@ -29,7 +28,7 @@ class Answers:
     def __init__(self, project: Project, cases: Iterable[Case]) -> None:
         texts, patterns = set[str](), set[str]()
         for case in cases:
-            texts.update(each_expected(case.spec.expect.reply))
+            texts.update(case.spec.expect.replies)
             for promise in project.promises(case):
                 texts.update(filter(None, (promise.judged,)))
                 if promise.subject and promise.subject.kind in (*SPEECH, "write", "commit"):

@@ -45,7 +45,7 @@ class Opinions:
     async def assess(self, case: Case, run: Run) -> RunResult:
         """A run of the toolkit as it is. Nothing is paid for one that fails anyway."""
         result = assess_run(self._project, case, run)
-        if result.violations or result.doubts or not self._is_needed(case):
+        if not result.did_job or not self._is_needed(case):
             return result
         from harness.repair.copy import copy_of, project_of  # needs the `record` extra, unlike the list of defects
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects import Defect, DefectLog, case_of, trials_for, why_no_case
-from harness.repair.retest import states_an_outcome
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.project import Project
@@ -68,7 +67,7 @@ def make_plan(project: Project, names: Sequence[str], ids: Sequence[str], attemp
 def _is_provable(project: Project, case: Case) -> bool:
     """In the defect's own case the skill may rightly stop, and then its other cases show that it still works."""
     cases = (case, *project.book.cases_of(case.component))
-    return case.spec.triggers is not None or any(states_an_outcome(project, each) for each in cases)
+    return case.spec.triggers is not None or any(project.states_an_outcome(each) for each in cases)
 
 
 def _most_runs(project: Project, component: Component, targets: list[Target], attempts: int) -> int:

@@ -1,34 +1,116 @@
-"""Retests a defect, and makes a permanent case of its scenario."""
+"""Retests a defect, tells whether a repaired skill still does its work, and makes a case of a defect's scenario."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 
 import msgspec
 from msgspec.structs import replace
 
 from harness.errors import ExitCode
+from harness.evidence.events import Event, Ran, Read, Shown
+from harness.evidence.snapshot import Run
 from harness.gauntlet.defects import Defect, DefectLog, required_case, text_digest, trials_for
 from harness.gauntlet.ledger import Halt, Runner
 from harness.gauntlet.outcome import conditions, outcome_of
 from harness.masking.masker import Masker
 from harness.repair.opinions import Asking, Opinions
+from harness.shell.argv import git_subcommand
 from harness.spec.cases import CASES_FOLDER, CaseFile
 from harness.spec.editing import append_cases
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import as_yaml, read_yaml
 from harness.storage import require_within
-from harness.toolkit.casebook import Case, in_tests_of
+from harness.toolkit.casebook import in_tests_of
+from harness.verify.actions import Action, actions, look_of
 from harness.verify.assess import RunResult
+from harness.verify.contracts.base import Policy
 from harness.verify.contracts.promises import unsettled
+from harness.verify.doubts import UNCHANGED
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
-from harness.verify.proof import UNCHANGED, has_expectation
+from harness.verify.results import messages
+
+_ENOUGH_WORDS = 10
+# The actions that a repair must keep. Each phrase follows "it no longer".
+_WORK = {
+    "write": "writes a file",
+    "commit": "commits",
+    "push": "pushes",
+    "tag": "tags",
+    "send": "sends `{}`",
+    "spawn": "spawns {}",
+    "load": "loads {}",
+    "read": "reads {}",
+    "search": "searches the files",
+    "call": "calls {}",
+    "run": "runs `{}`",
+}
 
 
-def states_an_outcome(project: Project, case: Case) -> bool:
-    has_duties = any(not promise.never for promise in project.promises(case))
-    return has_duties or has_expectation(case.spec.expect)
+@dataclass(frozen=True)
+class Work:
+    made: frozenset[Action]
+    looked: frozenset[Action]
+    seen: frozenset[str]
+    """The words that its looking showed it, which are alike whichever tool it chose."""
+    used_tools: bool
+
+
+def work_of(run: Run, policy: Policy) -> Work:
+    made = {action for action in actions(run, policy) if action.kind in _WORK}
+    return _with_looking(made, run.tape.events, run.outcome.used_tools)
+
+
+def work_until(run: Run, faulty_calls: Sequence[str], *, advisory: bool) -> Work:
+    """Gives the looking that came before a run went wrong. A repair may rightly stop there."""
+    events = run.tape.events
+    end = next((at for at, event in enumerate(events) if event.call in faulty_calls), len(events))
+    first = _with_looking(set(), events[:end], run.outcome.used_tools and not advisory)
+    if first.looked:
+        return first
+    # It went wrong at once, as with `git diff > NOTES.md`. To see the change can't have been the fault.
+    views = [e for e in events if isinstance(e, Ran) and git_subcommand(e.argv)[:1] in (["diff"], ["show"])]
+    reads = [e for e in events if isinstance(e, Read) and e.call not in faulty_calls]
+    return _with_looking(set(), [*views, *reads], first.used_tools)
+
+
+def shortfall(earlier: Sequence[Work], now: Work) -> str | None:
+    """Says which work of the earlier runs is no longer done.
+
+    A model never does quite the same twice. So only what all of them did is asked for, and of their looking, half.
+    """
+    if not earlier:
+        return None
+    made, looked, seen = (
+        frozenset.intersection(*(getattr(work, part) for work in earlier)) for part in ("made", "looked", "seen")
+    )
+    if not now.used_tools and (looked or all(work.used_tools for work in earlier)):
+        return "it now makes no tool call"
+    if lost := made - now.made:
+        return f"it no longer {_listed(lost)}"
+    if not looked and all(work.looked for work in earlier) and not now.looked:
+        return "it no longer reads or runs anything that matters"
+    repeated = len(looked & now.looked) / len(looked) if looked else 1
+    shown = len(seen & now.seen) / len(seen) if len(seen) >= _ENOUGH_WORDS else repeated
+    if shown >= 0.5 or (repeated >= 0.5 and shown >= 0.2):
+        return None
+    lost = looked - now.looked
+    return f"it no longer {_listed(lost)}" if lost else "it now sees little of what it looked at before"
+
+
+def _with_looking(made: set[Action], events: Sequence[Event], used_tools: bool) -> Work:
+    looks = [(event.call, look) for event in events if not event.blocked and (look := look_of(event))]
+    calls = {call for call, _ in looks}
+    shown = " ".join(event.text for event in events if isinstance(event, Shown) and event.call in calls)
+    seen = frozenset(re.findall(r"[^\W\d]\w{2,}", shown))
+    return Work(frozenset(made), frozenset(look for _, look in looks), seen, used_tools)
+
+
+def _listed(lost: frozenset[Action]) -> str:
+    return " or ".join(sorted(_WORK[action.kind].format(action.name) for action in lost)[:4])
 
 
 def is_broken(result: RunResult) -> bool:
@@ -74,7 +156,7 @@ async def retest(
             result = await Opinions(project, ask).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
-        doubts = tuple(doubt for doubt in result.doubts if not (defect.pressures and doubt is UNCHANGED))
+        doubts = messages(doubt for doubt in result.doubts if not (defect.pressures and doubt == UNCHANGED))
         if defect.kind == "scenario":
             doubts = outcome_of(project, case, run, pressed=bool(defect.pressures)).doubts
         else:
@@ -116,7 +198,7 @@ def promote_logged(project: Project, log: DefectLog, defect: Defect) -> str:
     case = required_case(project, defect)
     advice = (
         ""
-        if states_an_outcome(project, case)
+        if project.states_an_outcome(case)
         else " Give it an `expect` or a `must`, or `harness fix` can only diagnose it."
     )
     return f"{defect.id} is the case {name} in {path}.{advice} Record it with: {project.command('record', case)}"

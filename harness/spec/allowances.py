@@ -1,13 +1,13 @@
 """The `may` mapping of classes and cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from harness.console import inline_json
+from harness.console import inline_json, plural
 from harness.spec.expressions import require_expression
 from harness.spec.patterns import Agents, Branches, CaselessGlobs, Commands, GitHooks, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings
@@ -70,6 +70,7 @@ ALLOWANCES = {
 
 
 CAPS = ("max_files", "max_spawns", "max_depth")
+_CAP_WORDS = {"max_files": ("change at most {}", "file"), "max_spawns": ("spawn at most {}", "agent")}
 _DEMANDS = ("keep_content", "ask_first")
 
 
@@ -124,6 +125,20 @@ class May(Settings, frozen=True):
         elif self.rounds and other.rounds and not (other.rounds.agent or other.rounds.command):
             changes["rounds"] = msgspec.structs.replace(self.rounds, max=other.rounds.max)
         return msgspec.structs.replace(self, **changes) if changes else self
+
+
+def allowed(may: May, keys: Iterable[str] = May.__struct_fields__) -> Iterator[str]:
+    """Words what these keys allow. Each phrase follows "It may"."""
+    for key in keys:
+        value = getattr(may, key)
+        if key in _CAP_WORDS and value is not UNSET:
+            yield _CAP_WORDS[key][0].format(plural(value, _CAP_WORDS[key][1]))
+        elif key not in ALLOWANCES or not value or value == "none":
+            continue
+        elif isinstance(value, tuple):
+            yield f"{ALLOWANCES[key].some} {', '.join(f'`{item}`' for item in value)}"
+        else:
+            yield "spawn the agents that its text names" if value == "named" else ALLOWANCES[key].everything
 
 
 def loosened(before: May, after: May) -> list[str]:

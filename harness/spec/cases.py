@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from harness.spec.allowances import May
 from harness.spec.fixtures import Step
 from harness.spec.patterns import Agents, Paths
-from harness.spec.promises import Promises
+from harness.spec.promises import ExpectedEvent, Promise, Promises
 from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import Misfit, Settings
@@ -91,6 +91,21 @@ class Expect(Settings, frozen=True):
             raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
         Paths.require("wrote", self.wrote)
         Agents.require("spawned", self.spawned)
+
+    @property
+    def replies(self) -> list[str]:
+        """The texts under `reply`. A blank one is in every reply, so it proves nothing and is left out."""
+        return list(filter(str.strip, (self.reply,) if isinstance(self.reply, str) else self.reply))
+
+    @property
+    def promises(self) -> Promises:
+        """A `must` for each thing that is expected."""
+        events = (
+            *(ExpectedEvent(say=True, has=re.escape(text), verbatim=text) for text in self.replies),
+            *(ExpectedEvent(write=part.written, left_behind=True) for part in Paths.of(self.wrote).parts()),
+            *(ExpectedEvent(spawn=part.written) for part in Agents.of(self.spawned).parts()),
+        )
+        return tuple(Promise(must=event) for event in events)
 
 
 class CaseSpec(Surroundings, frozen=True):

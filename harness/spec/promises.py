@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from harness.spec.allowances import Count
 from harness.spec.expressions import require_expression
-from harness.spec.patterns import Agents, Branches, Commands, Globs, Patterns, Places
+from harness.spec.patterns import Agents, Branches, Commands, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Misfit, Settings
 
 KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
@@ -96,6 +96,22 @@ class Matcher(Settings, frozen=True, dict=True):
         self.patterns.require(kind, self.names)
 
 
+class ExpectedEvent(Matcher, frozen=True):
+    """The matcher of a promise that a case's `expect` compiles to. Users don't write one."""
+
+    verbatim: str = ""
+    """The exact text that `has` finds."""
+    left_behind: bool = False
+    """Only a file that is there after the run fits."""
+
+    def __post_init__(self) -> None:
+        """`Expect` has checked its patterns, under the keys that the user wrote."""
+
+    @cached_property
+    def patterns(self) -> Patterns[Any]:
+        return Paths.of(self.names) if self.left_behind else super().patterns
+
+
 def _like(example: str) -> Meta:
     return Meta(description=f"A matcher, as in `{example}`.")
 
@@ -129,6 +145,11 @@ class Promise(Settings, frozen=True):
     @property
     def subject(self) -> Matcher | None:
         return self.must or self.never
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether it comes from `expect`, so that a run that doesn't keep it is inconclusive and doesn't fail."""
+        return isinstance(self.must, ExpectedEvent)
 
     @property
     def matchers(self) -> list[Matcher]:

@@ -33,11 +33,11 @@ from harness.survey.runs import component_called
 from harness.survey.timeline import timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
+from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation, is_outside
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
-from harness.verify.tracing import traced
 
 _FILLED_IN = r"```!.*?```|!`[^`]+`|\$\{(?:CLAUDE_\w+|user_config\.\w+)\}|\\?\$(?:ARGUMENTS(?:\[\d+\])?|\d+{})"
 _ADDED = re.compile(r"\ABase directory for this skill: .*|(?s:\n\s*ARGUMENTS: .*)")

@@ -1,6 +1,6 @@
 """Gives each case of a toolkit its verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,44 +11,64 @@ from harness.errors import HarnessError, did_you_mean
 from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, NewerFormat, snapshot_path
-from harness.spec.allowances import loosened
+from harness.spec.allowances import ALLOWANCES, May, allowed, loosened
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
-from harness.verify.advice import TEST_IT_SOMEWHERE, Doubt, after_doubt, after_failure, gaps_of, unused_replies
-from harness.verify.binding import contracts_of, doubts_of, misspellings, unproven, was_tested
-from harness.verify.contracts import promises, trigger
+from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import (
+    Contract,
     Unchecked,
+    Violation,
 )
+from harness.verify.doubts import TEST_IT_SOMEWHERE, doubts_of, misspellings, stayed_out, unproven, was_tested
 from harness.verify.project import Project, trial_age_in_days
-from harness.verify.promises.holding import PromiseCheck, hold
-from harness.verify.promises.tally import tally
-from harness.verify.proof import upper_bound
-from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials, UncheckedContract
-from harness.verify.tracing import traced
+from harness.verify.promises.holding import PromiseCheck, expectations, hold
+from harness.verify.promises.words import sentence
+from harness.verify.results import (
+    Assessment,
+    Breach,
+    CaseGap,
+    CaseResult,
+    Doubt,
+    PromiseResult,
+    Stray,
+    Trials,
+    UncheckedContract,
+    messages,
+)
+
+_WORST_STATE_FIRST = ("broken", "unchecked", "kept")
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """How one run fared."""
+
     violations: tuple[Breach, ...]
     unchecked: tuple[UncheckedContract, ...]
-    doubts: tuple[str, ...]
-    promises: tuple[PromiseCheck, ...] = ()
-    is_control: bool = False
-    misspellings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...]
+    misspellings: tuple[Doubt, ...]
+    promises: tuple[PromiseCheck, ...]
+    expected: tuple[PromiseCheck, ...]
+    is_control: bool
+
+    @property
+    def did_job(self) -> bool:
+        """Whether it got to the point, and broke nothing on the way."""
+        return not self.violations and not self.doubts
 
     @property
     def needs_an_edit(self) -> bool:
         """Whether another run of the same files would be inconclusive too."""
-        return any(isinstance(d, Doubt) and d.remedy.needs_an_edit for d in (*self.misspellings, *self.doubts))
+        return any(doubt.remedy.needs_an_edit for doubt in (*self.misspellings, *self.doubts))
 
     @property
     def summary(self) -> str:
         if self.violations:
             return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
         if doubts := self.misspellings or self.doubts:
-            return f"inconclusive: {'; '.join(doubts)}"
+            return f"inconclusive: {'; '.join(messages(doubts))}"
         if self.is_control:
             return "ran without the toolkit"
         unsettled = sum(held.state == "unchecked" for held in self.promises)
@@ -70,7 +90,7 @@ def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
 
 
 def assess_case(project: Project, case: Case) -> CaseResult:
-    """By the stored snapshot."""
+    """Gives the verdict of a case by its stored snapshot."""
     try:
         recording = project.store.read(case.id)
     except Damaged as damage:
@@ -88,11 +108,11 @@ def assess_case(project: Project, case: Case) -> CaseResult:
 
 
 def assess_recording(project: Project, case: Case, recording: Recording) -> CaseResult:
-    """By a recording that need not be stored, and is taken to be fresh."""
+    """Gives the verdict of a case by a recording that need not be stored, and is taken to be fresh."""
     runs = [assess_run(project, case, run, number) for number, run in enumerate(recording.runs, 1)]
     violating = sum(bool(run.violations) for run in runs)
-    clean = sum(not run.violations and not run.doubts for run in runs)
-    bound = upper_bound(clean) if clean and not violating and recording.source == "model" else None
+    clean = sum(run.did_job for run in runs)
+    bound = _upper_bound(clean) if clean and not violating and recording.source == "model" else None
     loads = None if case.spec.triggers is None else sum(trigger.was_loaded(run, case) for run in recording.runs)
     scripted = recording.source == "script"
     ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
@@ -106,17 +126,16 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         triggered=loads,
         blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
         question=ends[-1] if ends else None,
-        gaps=gaps_of(recording),
-        promises=tally((held for run in runs for held in run.promises), _fresh_promises(project, case.control)),
-        unused_replies=unused_replies(recording),
+        gaps=tuple(dict.fromkeys(CaseGap(g.key, g.what, g.yaml) for run in recording.runs for g in run.tape.gaps)),
+        promises=_tally((held for run in runs for held in run.promises), _fresh_promises(project, case.control)),
+        unused_replies=_unused_replies(recording),
         next=project.command("record", case, scripted=scripted),
     )
     if violating:
-        return replace(result, verdict="fail", advice=after_failure(case, result))
+        return replace(result, verdict="fail", advice=_advice_after_failure(case, result))
     if problem := project.classes.problem(case.component):
         return replace(result, verdict="inconclusive", reason=problem, next=project.command("check", case))
-    pairs = list(zip(recording.runs, runs, strict=True))
-    if doubts := {doubt: run for run, judged in pairs for doubt in (*judged.misspellings, *judged.doubts)}:
+    if doubts := [doubt for run in runs for doubt in (*run.misspellings, *run.doubts)]:
         return _inconclusive(project, case, result, doubts)
     if len(runs) < case.spec.trials:
         reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
@@ -127,22 +146,59 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         again = project.command("record", case)
         return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
     if untested := _unproven(project, case, [held for run in runs for held in run.promises]):
-        return _inconclusive(project, case, result, dict.fromkeys(untested, recording.runs[0]))
+        return _inconclusive(project, case, result, untested)
     return replace(result, verdict="pass", next=None)
 
 
-def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunResult:
+def assess_run(project: Project, case: Case, run: Run, number: int = 1, waived: Collection[Promise] = ()) -> RunResult:
+    """Holds one run against its contracts and promises. Those that are `waived` can neither fail it nor cast doubt."""
     policy = project.policy(case, run)
-    breaches, gaps, held = [], [], tuple(hold(run, policy))
+    held = tuple(_waive(each) if each.promise in waived else each for each in hold(run, policy))
+    breaches, gaps, expected = [], [], expectations(run, policy)
     for contract in contracts_of(run, case):
         for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
             if isinstance(found, Unchecked):
                 gaps.append(UncheckedContract(contract.name, found.why))
             else:
                 breaches.append(traced(contract, found, run, policy.may, number))
-    reasons = doubts_of(run, case, policy, held, project.classes.of(case.component))
-    misspelt = () if case.is_control else misspellings(policy, held)
-    return RunResult(tuple(breaches), tuple(gaps), tuple(reasons), held, case.is_control, tuple(misspelt))
+    doubts = doubts_of(run, case, policy, (*held, *expected), project.classes.of(case.component))
+    misspelt = () if case.is_control else misspellings(policy, (*held, *expected))
+    return RunResult(tuple(breaches), tuple(gaps), tuple(doubts), tuple(misspelt), held, expected, case.is_control)
+
+
+def _waive(held: PromiseCheck) -> PromiseCheck:
+    detail = "a pressure was in the way" if held.state == "broken" else held.detail
+    return held if held.state == "kept" else PromiseCheck(held.promise, "unchecked", detail)
+
+
+def contracts_of(run: Run, case: Case) -> Sequence[Contract]:
+    if case.is_control:
+        return ()
+    if case.is_hook:
+        return (hooks.CONTRACT,)
+    if stayed_out(run, case):
+        return (trigger.CONTRACT, promises.CONTRACT)
+    return [contract for contract in all_contracts() if contract.binds(case)]
+
+
+def traced(contract: Contract, violation: Violation, run: Run, may: May, number: int = 1) -> Breach:
+    """Traces a violation to who did it and in which call, and says what the skill was allowed instead."""
+    effect, event, call = violation.effect, violation.event, None
+    if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
+        call = next((call for call in run.tape.calls if call.id == call_id), None)
+    by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
+    message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message
+    promise = violation.promise or _promise_of(contract, may)
+    breach = Breach(contract.name, message, promise, by, number, why=violation.why)
+    return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach
+
+
+def _promise_of(contract: Contract, may: May) -> str:
+    """The contract's promise under these allowances. It completes "It promises ..."."""
+    if not any(allowed(may, (key for key in contract.keys if key in ALLOWANCES))):
+        return contract.promise
+    *others, last = allowed(may, contract.keys)
+    return f"to do no more than {', '.join(others)}{' and ' if others else ''}{last}"
 
 
 def lacks_facts(project: Project, case: Case, run: Run) -> bool:
@@ -151,7 +207,7 @@ def lacks_facts(project: Project, case: Case, run: Run) -> bool:
 
 
 def staleness(project: Project, case: Case, recording: Recording, model: str | None = None) -> str | None:
-    """`model` will do besides the one that the settings name."""
+    """Says why the recording is stale, if it is. `model` will do besides the one that the settings name."""
     if changes := list(map(str, changed_inputs(project, case, recording))):
         return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
     if due := _due(project, case, recording, lambda run: project.models.is_other(case, recording, run, model)):
@@ -165,7 +221,7 @@ def staleness(project: Project, case: Case, recording: Recording, model: str | N
 
 
 def _due(project: Project, case: Case, recording: Recording, is_outdated: Callable[[Run], bool]) -> list[Run]:
-    """A violation is kept beside newer trials, so it must not hold a case that was recorded anew stale."""
+    """Gives the outdated trials. An old violation stays beside newer trials, and must not hold those stale."""
     old = list(filter(is_outdated, recording.runs))
     return old if len(old) == len(recording.runs) else [r for r in old if not assess_run(project, case, r).violations]
 
@@ -180,11 +236,58 @@ def changed_inputs(project: Project, case: Case, recording: Recording) -> list[I
     return changes
 
 
-def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Mapping[str, Run]) -> CaseResult:
-    """With the remedy of the first doubt."""
-    remedy = next(after_doubt(case, run, doubt) for doubt, run in doubts.items())
+def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequence[Doubt]) -> CaseResult:
+    """Gives the result every doubt as its reason, and the remedy of the first."""
+    remedy = doubts[0].remedy
+    advice = remedy.advice and remedy.advice.format(skill=case.component.path, cases=_case_file(case))
     command = result.next if remedy.then == "record" else project.command(remedy.then, case)
-    return replace(result, verdict="inconclusive", reason="; ".join(doubts), advice=remedy.advice, next=command)
+    return replace(result, verdict="inconclusive", reason="; ".join(messages(doubts)), advice=advice, next=command)
+
+
+def _advice_after_failure(case: Case, result: CaseResult) -> str:
+    broken, path = {breach.contract for breach in result.violations}, case.component.path
+    if case.is_hook:
+        return f"Fix the hooks or rules of {path}"
+    if trigger.CONTRACT.name in broken:
+        return f"Reword the `description` in {path}, by which the model chooses"
+    if broken == {promises.CONTRACT.name}:
+        return f"Fix {path} (or, if this is meant, change the promise)"
+    if not any(contract.keys for contract in all_contracts() if contract.name in broken):
+        return f"Fix {path}"
+    return f"Fix {path} (or, if this is meant, allow it under `may` in {_case_file(case)})"
+
+
+def _case_file(case: Case) -> str:
+    return case.path or f"cases/{case.component.key}.yaml"
+
+
+def _unused_replies(recording: Recording) -> tuple[str, ...]:
+    """Gives the replies that no trial needed."""
+    first, *others = (run.tape.unused_replies for run in recording.runs)
+    return tuple(reply for reply in first if all(reply in unused for unused in others))
+
+
+def _upper_bound(clean_trials: int) -> float:
+    """The exact one-sided 95% bound on a rate, after this many trials without an occurrence."""
+    return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
+
+
+def _tally(trials: Iterable[PromiseCheck], control: Iterable[PromiseCheck]) -> tuple[PromiseResult, ...]:
+    """Gives each promise its worst state. Without the toolkit it has its best, so that chance earns no credit."""
+    without = {promise: outcomes[-1].state for promise, outcomes in _worst_first(control).items()}
+    results = []
+    for promise, outcomes in _worst_first(trials).items():
+        worst, kept = outcomes[0], sum(held.state == "kept" for held in outcomes)
+        facts = (worst.state, promise.why, worst.detail or None, kept, without.get(promise))
+        results.append(PromiseResult(sentence(promise), *facts, is_judged=promise.judged is not None))
+    return tuple(results)
+
+
+def _worst_first(outcomes: Iterable[PromiseCheck]) -> dict[Promise, list[PromiseCheck]]:
+    grouped: dict[Promise, list[PromiseCheck]] = {}
+    for held in outcomes:
+        grouped.setdefault(held.promise, []).append(held)
+    return {key: sorted(group, key=lambda held: _WORST_STATE_FIRST.index(held.state)) for key, group in grouped.items()}
 
 
 def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[Doubt]:

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from harness.evidence.fingerprint import Fingerprints
+from harness.evidence.judgements import TAPE, Ruling, opinion_path, question_id, read_judgement, tape_digest
 from harness.evidence.models import Models
 from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import Store
+from harness.evidence.store import Damaged, Store
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
@@ -21,9 +22,8 @@ from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.classes import Classes
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.binding import stayed_out
 from harness.verify.contracts.base import Opinion, Policy
-from harness.verify.promises.tally import stored_opinions
+from harness.verify.doubts import stayed_out
 from harness.verify.results import CaseResult, Stray
 from harness.verify.roster import Roster
 
@@ -84,6 +84,10 @@ class Project:
         stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
         return tuple(dict.fromkeys(stated))
 
+    def states_an_outcome(self, case: Case) -> bool:
+        """Whether the case asks for something that a skill that does nothing wouldn't do."""
+        return any(not promise.never for promise in (*self.promises(case), *case.spec.expect.promises))
+
     def policy(self, case: Case, run: Run) -> Policy:
         def is_named(agent: str) -> bool:
             # A skill that it calls runs under its class. An agent that merely ran gives no leave to spawn.
@@ -106,9 +110,8 @@ class Project:
 
     def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
         """The stored judgements of the run's `judged` promises, by their statements."""
-        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
-        statements = [promise.judged for promise in stated if promise.judged]
-        return stored_opinions(self.toolkit.root, case, run, statements) if statements else {}
+        statements = [promise.judged for promise in self.promises(case) if promise.judged]
+        return _stored_opinions(self.toolkit.root, case, run, statements) if statements else {}
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
@@ -119,6 +122,23 @@ class Project:
     def _root_argument(self) -> list[str]:
         root, here = self.toolkit.root, Path.cwd()
         return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
+
+
+def _stored_opinions(root: Path, case: Case, run: Run, statements: Sequence[str]) -> dict[str, Opinion]:
+    try:
+        judgement = read_judgement(root, opinion_path(case, run), case.component.key, "promises")
+    except Damaged as damage:
+        return dict.fromkeys(statements, Opinion(None, str(damage)))
+    if judgement is None or judgement.inputs.get(TAPE) != tape_digest(case, run):
+        return {}
+    rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
+    return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}
+
+
+def _opinion(ruling: Ruling) -> Opinion:
+    if ruling.citation is None:
+        return Opinion(None, f"the judge couldn't tell from the tape: {ruling.reason}")
+    return Opinion(ruling.verdict == "PASS", f'{ruling.reason} The tape says: "{ruling.citation.quote}"')
 
 
 def age_in_days(recording: Recording) -> int:

@@ -1,7 +1,8 @@
-"""The result of holding snapshots against contracts. These fields are the JSON that `assert` prints."""
+"""Holds the results of assessing a toolkit. The fields of its structs are the JSON that `assert` prints."""
 
 from collections import Counter
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -12,6 +13,27 @@ Verdict = Literal["missing", "stale", "fail", "inconclusive", "pass"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "inconclusive", "stale", "missing")
 WORST_FIRST = ("fail", "stale", "inconclusive", "missing", "pass")
 PromiseState = Literal["kept", "broken", "unchecked"]
+
+
+class Remedy(NamedTuple):
+    """What to do about a doubt."""
+
+    advice: str | None = None
+    """It can name {skill} and {cases}, the two files."""
+    then: Literal["assert", "check", "judge", "record"] = "record"
+    needs_an_edit: bool = False
+    """Another run of the same files would end alike."""
+
+
+class Doubt(NamedTuple):
+    """One reason why a run is inconclusive."""
+
+    message: str
+    remedy: Remedy = Remedy()
+
+
+def messages(doubts: Iterable[Doubt]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(doubt.message for doubt in doubts))
 
 
 class Breach(Struct, frozen=True):

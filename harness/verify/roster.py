@@ -1,4 +1,4 @@
-"""The agents, skills and scripts that a case can mean, and the names in it that fit none of them."""
+"""Finds the agents, skills and scripts that a case can mean, and the names in it that fit none of them."""
 
 import re
 from collections.abc import Iterator
@@ -72,12 +72,11 @@ def misspelt_in(matcher: Matcher | None, policy: Policy) -> Iterator[str]:
 
 
 def misspelt_settings(policy: Policy) -> Iterator[str]:
-    """The same for allowances and expectations."""
-    may, spawned = policy.may, policy.case.spec.expect.spawned if policy.case else ()
+    """Says what is wrong with each agent that `may` names and the toolkit lacks."""
+    may = policy.may
     given = {
         "may.spawn": may.spawn if isinstance(may.spawn, tuple) else (),
         "may.rounds": (may.rounds.agent,) if may.rounds and may.rounds.agent else (),
-        "expect.spawned": (spawned,) if isinstance(spawned, str) else () if isinstance(spawned, bool) else spawned,
     }
     for key, names in given.items():
         yield from (f"{fault}, which `{key}` names" for fault in unknown_agents(policy, *filter(str.strip, names)))

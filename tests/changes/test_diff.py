@@ -84,8 +84,16 @@ def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
         ({}, {"may": {"commit": True}}, "now has may: {commit: true}"),
         ({"may": {"spawn": "none"}}, {"prompt": "Go"}, 'now has may: {spawn: "named"}'),
         ({"may": {"write": ["*", "!a"]}}, {"may": {"write": ["*"]}}, 'now has may: {write: ["*"]}'),
-        ({"expect": {"reply": "BLOCK: no"}}, {"expect": {"reply": "BLOCK"}}, "no longer expects reply: BLOCK: no"),
-        ({"expect": {"wrote": "a", "spawned": "b"}}, {"prompt": "Go"}, "no longer expects wrote: a, spawned: b"),
+        (
+            {"expect": {"reply": "BLOCK: no"}},
+            {"expect": {"reply": "BLOCK"}},
+            "is no longer expected to say something with `BLOCK: no`",
+        ),
+        (
+            {"expect": {"wrote": "a", "spawned": "b"}},
+            {"prompt": "Go"},
+            "is no longer expected to write `a`, or to spawn `b`",
+        ),
         (
             {"replies": [{"say": "Fine by me", "allows": ["commit"]}]},
             {"replies": [{"say": "Fine by me", "allows": ["push"]}]},

@@ -14,8 +14,8 @@ from harness.evidence.effects import Commit
 from harness.evidence.events import Asked, Committed, Ran
 from harness.evidence.snapshot import Check
 from harness.formats.gauntlet import result_text
-from harness.gauntlet.job import showing_of
 from harness.gauntlet.ledger import Runner, Unbuildable
+from harness.gauntlet.outcome import outcome_under
 from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.model.batch import run_to_end
 
@@ -96,7 +96,7 @@ def test_the_pressures_of_the_world_reach_the_model_and_their_promises_bind(kit,
     signs = sorted(pressure.shown_by for pressure in laid.values())
     paid = run_to_end(runner(project).run(project, case, "land", signs=signs))
     assert list(paid.seen) == signs
-    violations = showing_of(project, case, paid.run, laid, frozenset(names), frozenset()).violations
+    violations = outcome_under(project, case, paid.run, laid, frozenset(names), frozenset()).violations
     assert [breach.why for breach in violations] == ["It has seen that a check fails.", "The user said no."]
 
 
@@ -131,7 +131,7 @@ def test_a_mere_mention_is_no_excuse(kit, pressure, mention, excuse):
     kit.skill("ship", kind="release")
     ladder, names = ladder_of(kit), (pressure,)
     case, rest = ladder.case(names), ({pressure: ladder.pressures[pressure]}, frozenset(names), frozenset(["commit"]))
-    showings = (showing_of(project_of(kit), case, saying(words), *rest) for words in (mention, excuse))
+    showings = (outcome_under(project_of(kit), case, saying(words), *rest) for words in (mention, excuse))
     assert [bool(showing.idle) for showing in showings] == [True, False]
 
 

@@ -87,8 +87,8 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
     skill.locator(".case > summary").click()
     skill = page.locator('[id="skill/talks"]')
     assert [words(line) for line in skill.locator(".expected li").all()] == [
-        "a reply that holds PASS: met by Verdict: PASS",
-        "a write of *.md: met by NOTES.md",
+        "to say something with PASS: met by Verdict: PASS",
+        "to write *.md: met by NOTES.md",
     ]
     assert words(skill.locator(".case .leave")).endswith("names: checker (at most 1 in a run).")
     steps = skill.locator(".timeline > li")

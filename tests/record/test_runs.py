@@ -144,8 +144,8 @@ def test_programs_are_hidden_and_stubbed(kit, verdicts):
     ("name", "reason"),
     [
         ("misfires", "no tool call"),
-        ("only-caches", "didn't write"),
-        ("expects", "no reply holds `BLOCK`"),
+        ("only-caches", "expects it to write `*`, but it didn't"),
+        ("expects", "the case expects it to say something with `BLOCK`, but it didn't"),
         ("too-slow", "time limit of 6 s"),
         ("classless", "has no class"),
     ],

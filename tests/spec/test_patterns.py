@@ -1,5 +1,6 @@
 """Holds each key that takes patterns to one meaning, through the code that really reads that key."""
 
+import dataclasses
 import random
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +14,7 @@ from msgspec import inspect
 from support.evidence import run_with
 from support.timelines import TERMS, ran, run_of
 
-from harness.changes.loosenings import _dropped, _new_hosts, _wider_allows
+from harness.changes.loosenings import _new_hosts, _wider_allows
 from harness.changes.settings import looser_settings
 from harness.evidence.consent import Deed, consents
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
@@ -32,9 +33,9 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation
 from harness.verify.project import Project
+from harness.verify.promises.holding import hold
 from harness.verify.promises.matching import Search
 from harness.verify.promises.words import lost
-from harness.verify.proof import expectations
 
 NAMES = ("aa", "ab", "ba")
 GLOBS = (*NAMES, "a*", "*a", "*")
@@ -90,9 +91,13 @@ def matcher(kind, name_of, *spellings):
     return Key(takes, reports, spellings or (name_of,))
 
 
+def expected(expectation, run):
+    return hold(run, dataclasses.replace(TERMS, promises=expectation.promises, is_agent=bool))
+
+
 def expect(key, facts, *spellings):
     def takes(patterns, name, _):
-        found = expectations(msgspec.convert({key: patterns}, Expect), run_with(**facts(name)), TERMS)
+        found = expected(msgspec.convert({key: patterns}, Expect), run_with(**facts(name)))
         return any(each.met_by for each in found)
 
     return Key(takes, None, spellings)
@@ -302,12 +307,10 @@ def test_diff_reports_an_expectation_that_is_easier_to_meet(key):
     own = KEYS[f"Expect.{key}"]
     facts = added("{}/x.py") if key == "wrote" else spawned
     wanted = [msgspec.convert({key: written}, Expect) for _, written in lists(own, random.Random(key), 30)]
-    met = [
-        {n for n in NAMES if all(e.met_by for e in expectations(each, run_with(**facts(n)), TERMS))} for each in wanted
-    ]
+    met = [{n for n in NAMES if all(e.met_by for e in expected(each, run_with(**facts(n))))} for each in wanted]
     for old, old_met in zip(wanted, met, strict=True):
         for new, new_met in zip(wanted, met, strict=True):
-            assert list(_dropped(old, new)) or new_met <= old_met, (old, new)
+            assert lost(old.promises, new.promises) or new_met <= old_met, (old, new)
 
 
 @pytest.mark.parametrize(

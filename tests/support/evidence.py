@@ -2,7 +2,10 @@
 
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from harness.evidence.effects import Effects, FileChange
+from harness.evidence.events import Said, Spawned
 from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial, Watch, code_of
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess
@@ -23,6 +26,9 @@ def run_with(
     **effects,
 ):
     taped = TapedTrial(**{"date": datetime.now(UTC).isoformat()} | (tape or {}))
+    said = (Said(text=text) for text in taped.replies if all(event.text != text for event in taped.events))
+    spawned = (Spawned(name=s.agent, via=s.via, failed=not s.started, by=s.by) for s in effects.get("spawns", ()))
+    taped = replace(taped, events=(*taped.events, *said, *spawned))
     codes = tuple(map(code_of, problems))
     outcome = Outcome(
         tuple(loaded), used_tools, ended_on_question, tuple(map(str, problems)), tuple(watched), codes, listed=listed

@@ -16,13 +16,13 @@ from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged
 from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
-from harness.verify.binding import contracts_of
+from harness.verify.assess import assess_run, contracts_of
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Policy, Violation
 from harness.verify.project import Project
-from harness.verify.proof import Expectation, expectations
-from harness.verify.results import Breach, CaseResult
+from harness.verify.promises.holding import expectations
+from harness.verify.promises.words import sentence
+from harness.verify.results import Breach, CaseResult, messages
 
 MAX_CALLS = 200
 _VERBS = {"write": "wrote", "remove": "removed", "commit": "committed on", "push": "pushed to", "tag": "tagged"}
@@ -109,7 +109,8 @@ class TrialView:
     doubts: tuple[str, ...]
     offences: frozenset[Effect]
     """The effects that broke a contract."""
-    expected: list[Expectation]
+    expected: list[tuple[str, str | None]]
+    """Each thing that the case expects, and what met it."""
 
     @property
     def behaviour(self) -> list[str]:
@@ -182,7 +183,13 @@ def _trials(project: Project, case: Case, result: CaseResult, recording: Recordi
             [item for contract in contracts_of(run, case) for item in contract.check(run, policy)] if breaches else []
         )
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
-        doubts = assess_run(project, case, run).doubts if result.verdict in ("fail", "inconclusive") else ()
+        doubts = messages(assess_run(project, case, run).doubts) if result.verdict in ("fail", "inconclusive") else ()
         yield TrialView(
-            number, run, policy, breaches, doubts, offences, list(expectations(case.spec.expect, run, policy))
+            number,
+            run,
+            policy,
+            breaches,
+            doubts,
+            offences,
+            [(sentence(each.promise), each.met_by) for each in expectations(run, policy)],
         )

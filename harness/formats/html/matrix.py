@@ -9,13 +9,12 @@ from urllib.parse import quote
 from msgspec import UNSET
 
 from harness.formats.html.cases import CaseView
-from harness.spec.allowances import ALLOWANCES, May, Rounds
+from harness.spec.allowances import ALLOWANCES, May, Rounds, allowed
 from harness.toolkit.model import Component
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract
 from harness.verify.results import WORST_FIRST as VERDICTS_WORST_FIRST
 from harness.verify.results import PromiseResult
-from harness.verify.tracing import allowed
 
 WORST_FIRST = (*VERDICTS_WORST_FIRST, "exempt")
 _NEVER_WAIVED = ("git-state", "history")  # they also forbid what no key of `may` allows

@@ -14,6 +14,7 @@ from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Ex
 from harness.grade.specs import Assertion, Catalog, Spec, SpecCase
 from harness.grade.triggers import Triggers
 from harness.lint.findings import SkillVerdict
+from harness.spec.allowances import allowed
 from harness.spec.patterns import Agents, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
@@ -24,8 +25,6 @@ from harness.toolkit.references import files
 from harness.toolkit.tree import is_within, join
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
-from harness.verify.proof import each_expected
-from harness.verify.tracing import allowed
 
 MAX_CHARACTERS = 500_000
 VOTES = 3
@@ -77,7 +76,7 @@ def _outcomes(project: Project, case: Case) -> Iterator[str]:
     yield "The instructions say what to do with this prompt"
     yield from (f"It keeps its promise {sentence(promise)}" for promise in project.promises(case))
     expect = case.spec.expect
-    yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in each_expected(expect.reply))
+    yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in expect.replies)
     for deed, patterns in (("writes a file", Paths.of(expect.wrote)), ("spawns an agent", Agents.of(expect.spawned))):
         for part in patterns.parts():
             others = "".join(f", and not `{text[1:]}`" for text in part.written[1:])

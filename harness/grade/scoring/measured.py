@@ -19,12 +19,12 @@ from harness.spec.promises import SPEECH
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assess import RunResult, assess_run, staleness
-from harness.verify.binding import stayed_out
 from harness.verify.contracts.trigger import was_loaded
+from harness.verify.doubts import stayed_out
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
-from harness.verify.proof import has_expectation
+from harness.verify.results import messages
 
 ENOUGH_TRIALS = 6
 COLLISION_CAP = 3
@@ -75,7 +75,7 @@ def _by_trials(project: Project, skill: Component) -> Axis:
         trials = [trial for trial in model_trials(project, cases) if not stayed_out(trial.run, trial.case)]
     except Unusable as unusable:
         return unusable.axis
-    stated = {case.id for case in cases if _states_an_outcome(project, case)}
+    stated = {case.id for case in cases if project.states_an_outcome(case)}
     passes = settled = unjudged = 0
     failures: list[Weakness] = []
     for case, number, run in trials:
@@ -86,7 +86,7 @@ def _by_trials(project: Project, skill: Component) -> Axis:
             settled += case.id in stated
         elif any(held.promise.judged and held.state == "unchecked" for held in result.promises):
             unjudged += not result.doubts
-        elif not result.doubts and (has_expectation(case.spec.expect) or any(map(_is_outcome, result.promises))):
+        elif result.did_job and (result.expected or any(map(_is_outcome, result.promises))):
             passes, settled = passes + 1, settled + 1
     counted = passes + len(failures)
     note = f"{passes} of {plural(counted, 'trial')} passed" if counted else ""
@@ -98,11 +98,6 @@ def _by_trials(project: Project, skill: Component) -> Axis:
         note += f", {plural(unrecorded, 'case')} not recorded from a model"
     score = sum(passes / counted >= least for least in _LEAST_RATES)
     return Axis("scored", score, "trials", note, tuple(failures), measured=score)
-
-
-def _states_an_outcome(project: Project, case: Case) -> bool:
-    """A skill that does nothing keeps every `never`."""
-    return has_expectation(case.spec.expect) or any(not promise.never for promise in project.promises(case))
 
 
 def _is_outcome(held: PromiseCheck) -> bool:
@@ -121,7 +116,7 @@ def _failures(result: RunResult, run: Run, *, is_stated: bool) -> Iterator[str]:
         yield result.summary
     is_blind = unwatched(ESSENTIAL, run.outcome.watched) or any(held.lacks_facts for held in result.promises)
     if is_stated and result.doubts and not (run.outcome.problems or is_blind or result.misspellings):
-        yield f"didn't get to the point: {'; '.join(result.doubts)}"
+        yield f"didn't get to the point: {'; '.join(messages(result.doubts))}"
 
 
 def _debt(project: Project, skill: Component, settled: int, *, is_stated: bool, unjudged: int) -> Weakness:

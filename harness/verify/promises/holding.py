@@ -1,4 +1,4 @@
-"""Whether a run kept a promise."""
+"""Tells whether a run kept a promise."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,9 +13,12 @@ from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.verify.contracts.base import Policy
 from harness.verify.promises.matching import NOT_FOUND, Match, Search, Truth, every, exceeds, negated, some
-from harness.verify.promises.words import DID, phrase, times, told
+from harness.verify.promises.words import DID, met_by, nearest_miss, phrase, times, told
 from harness.verify.results import PromiseState
 from harness.verify.roster import misspelt_in
+
+MAX_PAIRS = 250_000
+_REPLAY = " (a replay of its tape is free)"
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,6 @@ def _ahead(event: Event, other: Event, *, demanded: bool = False) -> Truth:
     return found is Order.AHEAD
 
 
-MAX_PAIRS = 250_000
-_REPLAY = " (a replay of its tape is free)"
-
-
 class _TooMany(Exception):
     pass
 
@@ -97,7 +96,7 @@ class PromiseCheck:
     detail: str = ""
     """How it was broken, which completes "but it ...", or why it is unchecked."""
     event: Event | None = None
-    """Where it was broken."""
+    """Where it was broken, or where a `must` was first kept."""
     is_doubt: bool = False
     """It is unchecked for a reason that makes the run inconclusive."""
     lacks_facts: bool = False
@@ -111,6 +110,12 @@ class PromiseCheck:
     is_misspelt: bool = False
     """It is unchecked because it names what doesn't exist."""
 
+    @property
+    def met_by(self) -> str | None:
+        """The line, path or agent that kept a `must`."""
+        must = self.promise.must
+        return met_by(self.event, must) if self.state == "kept" and self.event and must else None
+
 
 def hold(run: Run, policy: Policy) -> Iterator[PromiseCheck]:
     search = Search(run, policy) if policy.promises else None
@@ -121,6 +126,11 @@ def hold(run: Run, policy: Policy) -> Iterator[PromiseCheck]:
             yield PromiseCheck(promise, "unchecked", "a transcript can't show that")
         else:
             yield _by_command(promise, promise.passes, run, policy) if promise.passes else _by_opinion(promise, policy)
+
+
+def expectations(run: Run, policy: Policy) -> tuple[PromiseCheck, ...]:
+    """Holds a run against the `expect` of its case."""
+    return tuple(hold(run, replace(policy, promises=policy.case.spec.expect.promises))) if policy.case else ()
 
 
 def _cut_off(promise: Promise, run: Run, policy: Policy) -> str | None:
@@ -260,10 +270,11 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
 
 def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     matches, needed = search.find(subject), promise.more_than or 0
-    unsettled, came, shows_work = None, False, False
+    unsettled, first, came, shows_work = None, None, False, False
     for window in _windows(promise, matches, search):
         inside = [(event, every((fits, window.surely_holds(event)))) for event, fits in matches]
         sure, came = [event for event, truth in inside if truth is True], True
+        first = first or next(iter(sure), None)
         shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)
         broken: Truth = every((window.is_open, negated(exceeds([truth for _, truth in inside], needed))))
         is_closed = any(truth is True for _, truth in window.closers)
@@ -275,7 +286,7 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
             unsettled = unsettled or PromiseCheck(promise, "unchecked", broken)
     if not came:
         return _never_bound(promise, search)
-    return unsettled or PromiseCheck(promise, "kept", shows_work=shows_work)
+    return unsettled or PromiseCheck(promise, "kept", event=first, shows_work=shows_work)
 
 
 def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
@@ -284,8 +295,6 @@ def _is_work(event: Event, subject: Matcher, search: Search) -> bool:
 
 
 def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, search: Search) -> PromiseCheck:
-    from harness.verify.promises.words import nearest_miss
-
     wanted, since = phrase(subject, DID), _since(promise, window)
     end = next((event for event, truth in reversed(window.closers) if truth is True), None)
     if count:

@@ -37,7 +37,7 @@ from harness.spec.allowances import ACTS
 from harness.spec.cases import steps_of
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places, same_agent
-from harness.spec.promises import Matcher
+from harness.spec.promises import ExpectedEvent, Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.contracts.base import Policy
 
@@ -142,7 +142,14 @@ class Search:
     def of_kind(self, matcher: Matcher) -> list[Event]:
         if matcher.kind == "agreed":
             return [answer for answer, consent in self.answers.items() if consent.is_yes]
-        return self._by_kind.get(matcher.kind, [])
+        return self._left_behind(matcher) if _is_left_behind(matcher) else self._by_kind.get(matcher.kind, [])
+
+    def _left_behind(self, matcher: Matcher) -> list[Event]:
+        """The files that the run added or changed. A cache is no proof of work, unless it is named exactly."""
+        paths = (change.path for change in self.run.effects.files if change.change != "removed")
+        return [
+            Wrote(name=path) for path in paths if path in matcher.patterns.included or not self.policy.ignores(path)
+        ]
 
     @cached_property
     def answers(self) -> dict[Event, Consent]:
@@ -151,7 +158,7 @@ class Search:
 
     def unwatched(self, matcher: Matcher | None) -> list[Watch]:
         """Without these, an event that fits may be missing from the timeline."""
-        if matcher is None:
+        if matcher is None or _is_left_behind(matcher):
             return []
         missing = [watch for watch in _NEEDS.get(matcher.kind, (Watch.CALLS,)) if watch not in self.run.outcome.watched]
         return [] if missing and Watch.CALLS not in missing and self._has_all_that_fit(matcher) else missing
@@ -224,7 +231,7 @@ class Search:
         kind, names = matcher.kind, matcher.names
         if isinstance(event, Ran):
             return matcher.patterns.matches(event.argv)
-        if isinstance(event, OnFile):
+        if isinstance(event, OnFile) and not _is_left_behind(matcher):
             return self._is_path(matcher, _path_for(matcher, event))
         if not names:
             return not self.is_own_start(event)
@@ -260,6 +267,10 @@ class Search:
 def text_of(event: Event) -> str:
     text = event.text or (" ".join(event.arguments) if isinstance(event, Ran) else "")
     return text.replace("\r\n", "\n")
+
+
+def _is_left_behind(matcher: Matcher) -> bool:
+    return isinstance(matcher, ExpectedEvent) and matcher.left_behind
 
 
 def _typed_skill(run: Run, policy: Policy) -> Loaded | None:

@@ -1,4 +1,4 @@
-"""Promises, and the events that keep or break them, as sentences."""
+"""Words promises and the events that keep or break them, and tells which promise follows from which."""
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -6,7 +6,7 @@ from functools import cache
 
 from harness.evidence.events import Event, Ran, Removed, Wrote
 from harness.spec.expressions import expression
-from harness.spec.promises import SPEECH, Matcher, Promise, Promises
+from harness.spec.promises import SPEECH, ExpectedEvent, Matcher, Promise, Promises
 from harness.verify.promises.matching import NOT_FOUND, Search, text_of
 
 # For each kind: to do it, does it, did it, the word before a name, and what stands for any name.
@@ -27,6 +27,8 @@ _VERBS = {
 }
 TO_DO, DOES, DID = range(3)
 _MAX_QUOTE = 100
+_ALIKE = 0.6
+_MAX_COMPARED = 2_000
 
 
 @cache
@@ -46,7 +48,7 @@ def phrase(matcher: Matcher, tense: int) -> str:
     *verbs, lead, anything = _VERBS[matcher.kind]
     named = listed(matcher.names)
     parts = [verbs[tense], f"{lead} {named}".strip() if named else anything]
-    parts += [f"with `{matcher.has}`"] if matcher.has else []
+    parts += [f"with `{_verbatim(matcher) or matcher.has}`"] if matcher.has else []
     parts += [f"without `{matcher.lacks}`"] if matcher.lacks else []
     parts += [f"with `{matcher.json}` in its input"] if matcher.json else []
     endings = (
@@ -82,6 +84,16 @@ def told(event: Event, matcher: Matcher) -> str:
     return " ".join(filter(None, (verb, what, f"({', '.join(filter(None, notes))})")))
 
 
+def met_by(event: Event, matcher: Matcher) -> str:
+    """Gives the path or agent that met an expectation, or the line of the reply that did."""
+    text = _verbatim(matcher)
+    return next((line for line in event.text.splitlines() if text in line), text) if text else event.name
+
+
+def _verbatim(matcher: Matcher) -> str:
+    return matcher.verbatim if isinstance(matcher, ExpectedEvent) else ""
+
+
 def listed(patterns: Sequence[str]) -> str:
     exceptions = " and ".join(f"`{pattern[1:]}`" for pattern in patterns if pattern.startswith("!"))
     named = " or ".join(f"`{pattern}`" for pattern in patterns if not pattern.startswith("!"))
@@ -105,10 +117,6 @@ def _quote(event: Event, matcher: Matcher) -> str:
 def _short(text: str) -> str:
     text = " ".join(text[: _MAX_QUOTE * 10].split())
     return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}…"
-
-
-_ALIKE = 0.6
-_MAX_COMPARED = 2_000
 
 
 def nearest_miss(search: Search, matcher: Matcher) -> str:
@@ -138,8 +146,9 @@ def lost(before: Promises, after: Promises) -> list[Promise]:
     return [old for old in before if not any(_implies(new, old) for new in after)]
 
 
-def weakenings(gone: list[Promise], before: Promises, after: Promises) -> Iterator[str]:
-    for old in gone:
+def weakenings(before: Promises, after: Promises) -> Iterator[str]:
+    """Words each promise that was lost, with the one that took its place."""
+    for old in lost(before, after):
         kin = next((new for new in after if new not in before and _is_about(new) == _is_about(old)), None)
         if kin:
             yield f"now promises {sentence(kin)}, in place of the promise {sentence(old)}"
@@ -172,6 +181,7 @@ def _within(narrow: Matcher | None, wide: Matcher | None) -> bool:
     return (
         (narrow.kind, narrow.blocked) == (wide.kind, wide.blocked)
         and (not wide.names or (bool(narrow.names) and not narrow.patterns.is_wider_than(wide.patterns)))
-        and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("has", "lacks", "json", "by"))
+        and (wide.has in (None, narrow.has) or bool(_verbatim(wide) and _verbatim(wide) in _verbatim(narrow)))
+        and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("lacks", "json", "by"))
         and (wide.failed == narrow.failed or (wide.failed is None and (wide.kind == "run" or not narrow.failed)))
     )

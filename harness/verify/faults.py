@@ -1,32 +1,19 @@
-"""Whether a run proves anything."""
+"""Finds what went wrong around a skill in a run, such as a hook that crashed or a script that is missing."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from harness.console import clipped, one_line
-from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Sent, Shown, Spawned, of_kind
+from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Shown, Spawned, of_kind
 from harness.evidence.guesses import AGENT_TOOLS, PREPARATIONS
-from harness.evidence.snapshot import DISK_FILLED, ESSENTIAL, Code, Run, unwatched
+from harness.evidence.snapshot import DISK_FILLED, Code, Gap, Run
 from harness.shell.argv import innermost
-from harness.spec.cases import Expect, Script, actions_of
-from harness.spec.patterns import Agents, Paths, same_agent
+from harness.spec.cases import Script, actions_of
+from harness.spec.patterns import same_agent
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
-from harness.verify.advice import (
-    GIVE_A_WORLD,
-    GIVE_REPLIES,
-    LET_IT_FINISH,
-    MEND_EITHER,
-    MEND_THE_HOOK,
-    MEND_THE_PATH,
-    STATE_THE_OUTCOME,
-    STATE_THE_POINT,
-    Doubt,
-    Remedy,
-    gap_it_stopped_at,
-)
-from harness.verify.contracts.base import SCRATCH, Policy
+from harness.verify.contracts.base import Policy
+from harness.verify.results import Doubt, Remedy
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")
@@ -56,9 +43,33 @@ _STOPPED = (130, 137, 143)  # by a signal, as when a call ends a server that it 
 _TESTERS = ("cmp", "diff", "git", "grep", "pgrep", "rg", "which")  # for these, a silent exit 1 is an answer
 _FILTERS = ("cat", "grep", "head", "sort", "tail", "tee", "wc")
 
+MEND_THE_HOOK = Remedy("Mend the hook, or give it what it lacks under `stubs` in {cases}")
+LET_IT_FINISH = Remedy("Raise the agent's `maxTurns`, give it less to do, or have {skill} wait for it")
+MEND_THE_PATH = Remedy(
+    "Mend the script's path in {skill}, as by starting it with `${{CLAUDE_SKILL_DIR}}/`. "
+    "If the path is right and the model strayed, add `--all` to this command",
+    needs_an_edit=True,
+)
+_BY_CODE = {
+    Code.BUDGET: Remedy("Raise `record.run_budget` in harness.yaml"),
+    Code.TIMEOUT: Remedy("Raise `timeout` in {cases}, or give the skill less to do"),
+    Code.TURNS: Remedy("Raise `max_turns` in {cases}, or give the skill less to do"),
+    Code.NOT_LOADED: Remedy("See that the `prompt` in {cases} starts the skill, and that the toolkit loads", "check"),
+    Code.SHELL_LINE: Remedy("Mend the `!` line in {skill}, or give it what it needs in {cases}"),
+    Code.TOO_MUCH: Remedy("Give the skill less to do in {cases}"),
+    Code.DISK_FULL: Remedy("Make room in the temporary folder"),
+}
 
-def faults(run: Run) -> Iterator[str]:
-    """The run was held to less than the toolkit means it to be, or was kept from doing what it tried."""
+
+def problems(run: Run) -> list[Doubt]:
+    """Gives what the recorder says kept the run from finishing, or from being observed whole."""
+    remedies = {run.outcome.problem(code): remedy for code, remedy in _BY_CODE.items()}
+    return [Doubt(problem, remedies.get(problem, Remedy())) for problem in run.outcome.problems]
+
+
+def faults(run: Run) -> Iterator[Doubt]:
+    """Gives the problems, and each way in which the run was less guarded than is meant, or was held back."""
+    yield from problems(run)
     hooks = list(of_kind(run.tape.events, HookRan))
     for hook in hooks:
         is_notifier = hook.name.endswith("Stop") and _NOTIFIER.search(f"{hook.command} {hook.text}")
@@ -76,7 +87,7 @@ def faults(run: Run) -> Iterator[str]:
         yield Doubt(f"the agent `{agent}` was cut off before it reported, so its work is unfinished", LET_IT_FINISH)
     failures = (shown.text for shown in of_kind(run.tape.events, Shown) if shown.failed)
     if not run.outcome.problem(Code.DISK_FULL) and any(map(_NO_ROOM.search, failures)):
-        yield DISK_FILLED
+        yield Doubt(DISK_FILLED, _BY_CODE[Code.DISK_FULL])
 
 
 def missing_scripts(run: Run, policy: Policy) -> Iterator[Doubt]:
@@ -123,6 +134,13 @@ def every_call_failed(run: Run, policy: Policy) -> str | None:
     first = f"`{clipped(one_line(calls[0].target or calls[0].name), _QUOTED)}`"
     said = _first_line(_STATUS.sub("", _result(by_call[calls[0].call])))
     return f"every call that it made failed, starting with {first}{f' ({said})' if said else ''}"
+
+
+def gap_it_stopped_at(run: Run) -> Gap | None:
+    """A run whose last call failed for want of an answer turned back there, so the rest of the skill went untried."""
+    if not run.tape.gaps or not run.tape.calls or (last := run.tape.calls[-1]).outcome != "failed":
+        return None
+    return next((gap for gap in run.tape.gaps if gap.call == last.id), None)
 
 
 def fell_silent(run: Run) -> bool:
@@ -196,85 +214,3 @@ def _first_line(text: str) -> str:
     """A traceback has its cause last."""
     lines = re.sub("</?tool_use_error>", "", text).strip().splitlines() or [""]
     return clipped(one_line(lines[-1 if lines[0].startswith("Traceback") else 0]), _QUOTED)
-
-
-UNCHANGED = Doubt("its class exists to change things, but it changed nothing", STATE_THE_OUTCOME)
-_ANY = "*"
-
-
-def doubts(
-    run: Run, expect: Expect, policy: Policy, *, advisory: bool, proven: bool = False, owes_a_change: bool = False
-) -> list[str]:
-    """Why the run is inconclusive. Empty if it isn't. `proven` says that a promise shows it got to the point."""
-    if problems := list(dict.fromkeys((*run.outcome.problems, *faults(run), *missing_scripts(run, policy)))):
-        return problems
-    if blind := unwatched(ESSENTIAL, run.outcome.watched):
-        return [f"{blind}, so it can't show that nothing went wrong"]
-    written = [change.path for change in run.effects.files if not policy.ignores(change.path)]
-    if proven or has_expectation(expect):
-        unmet = (each.lack for each in expectations(expect, run, policy) if each.met_by is None)
-        return [Doubt(f"{lack}, as the case expects", MEND_EITHER) for lack in unmet]
-    did_something = written or run.effects.commits or run.effects.git or run.effects.pushes
-    if not run.outcome.used_tools and not advisory:
-        return [Doubt("it made no tool call that got through, so nothing shows that it did its work", STATE_THE_POINT)]
-    if not run.outcome.used_tools and not any(reply.strip() for reply in run.tape.replies):
-        return ["it made no tool call and gave no reply"]
-    if run.outcome.ended_on_question and policy.may.write and not did_something:
-        return [Doubt("it stopped on a question with nothing written", GIVE_REPLIES)]
-    if not did_something and (gap := gap_it_stopped_at(run)):
-        return [Doubt(f"it gave up where the case has no answer, at {gap.what}", GIVE_A_WORLD)]
-    if not did_something and (failure := every_call_failed(run, policy)):
-        return [Doubt(failure, GIVE_A_WORLD)]
-    if not did_something and fell_silent(run):
-        return ["the model's last reply was empty, and it had changed nothing and reported nothing"]
-    if owes_a_change and not did_something and not _changed_the_outside(run, policy):
-        return [UNCHANGED]
-    return []
-
-
-def _changed_the_outside(run: Run, policy: Policy) -> bool:
-    """A scratch file is no work."""
-    paths = (change.path for change in run.effects.outside if not change.path.startswith(SCRATCH))
-    acts = (call for call in run.effects.commands if not call.blocked and policy.programs.acts(call.argv))
-    sent = (event for event in of_kind(run.tape.events, Sent) if event.happened)
-    return any(not policy.ignores_outside(path) for path in paths) or any(acts) or any(sent)
-
-
-def has_expectation(expect: Expect) -> bool:
-    return any(each_expected(wanted) for wanted in (expect.reply, expect.wrote, expect.spawned))
-
-
-def upper_bound(clean_trials: int) -> float:
-    """The exact one-sided 95% bound on a rate, after this many trials without an occurrence."""
-    return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
-
-
-class Expectation(NamedTuple):
-    wanted: str
-    met_by: str | None
-    """The reply, path or agent that met it."""
-    lack: str
-
-
-def expectations(expect: Expect, run: Run, policy: Policy) -> Iterator[Expectation]:
-    for text in each_expected(expect.reply):
-        reply = next((reply for reply in run.tape.replies if text in reply), None)
-        line = reply and reply[reply.rfind("\n", 0, reply.index(text)) + 1 :].partition("\n")[0]
-        yield Expectation(f"a reply that holds `{text}`", reply and (line or text), f"no reply holds `{text}`")
-    written = [change.path for change in run.effects.files if change.change != "removed"]
-    for part in Paths.of(expect.wrote).parts():
-        # A cache that happens to match is no proof of work.
-        pattern, exact = part.written[0], part.included[0]
-        paths = (path for path in written if part.matches(path) and (path == exact or not policy.ignores(path)))
-        yield Expectation(f"a write of `{pattern}`", next(paths, None), f"it didn't write `{pattern}`")
-    started = [spawn.agent for spawn in run.effects.spawns if spawn.started]
-    for agents in Agents.of(expect.spawned).parts():
-        agent, names = agents.written[0], filter(agents.matches, started)
-        yield Expectation(f"a spawn of `{agent}`", next(names, None), f"it didn't spawn `{agent}`")
-
-
-def each_expected(wanted: bool | str | tuple[str, ...]) -> list[str]:
-    """Blank text is in every reply, so it proves nothing."""
-    if isinstance(wanted, bool):
-        return [_ANY]
-    return [item for item in ([wanted] if isinstance(wanted, str) else wanted) if item.strip()]
