@@ -18,6 +18,8 @@ from harness.standins.github import (
     mirror,
     mutations,
     rest,
+    rest_repository,  # noqa: F401 (these two register their endpoints)
+    rest_tickets,  # noqa: F401
 )
 from harness.standins.github.forge import Declined, Forge, Unanswered, not_found
 from harness.standins.github.graph import GraphView
