@@ -569,7 +569,7 @@ def survey(megabytes: Annotated[int, typer.Argument()] = 1000) -> None:
         command = [HARNESS, "survey", "toolkit", "--from", "transcripts"]
         cost = cost_of(Job(command, folder, (0, 1), f"\n{runs:,} runs, among"))
     print(f"{megabytes:,} MB, {runs:,} runs: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of CPU (target: 20 s a GB)")
-    print(f"{cost.megabytes:.0f} MB in the larger of its two processes (target: 200 MB in all)")
+    print(f"{cost.megabytes:.0f} MB in the largest of its processes (target: 200 MB in all)")
 
 
 if __name__ == "__main__":
