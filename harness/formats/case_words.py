@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.console import plural
+from harness.console import plural, shortened
 from harness.spec.cases import HOOK_PREFIX
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray, UncheckedContract
 
@@ -150,4 +150,4 @@ def _call(breach: Breach, case: CaseResult) -> str:
 
 
 def _quoted(text: str) -> str:
-    return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}…"
+    return shortened(text, _MAX_QUOTE)

@@ -7,7 +7,7 @@ from typer import style
 
 from harness.changes.comparison import CaseChange, Changes, CostChange
 from harness.changes.loosenings import Loosening
-from harness.console import as_json, one_line, plural
+from harness.console import as_json, one_line, plural, shortened
 from harness.formats.case_words import caveats
 from harness.formats.escaping import code
 
@@ -51,7 +51,7 @@ def _items(lines: list[Line]) -> list[str]:
     items: list[str] = []
     room = MAX_SECTION_CHARACTERS
     for line in lines:
-        text = code(_short(line.text, MAX_LINE_CHARACTERS))
+        text = code(shortened(line.text, MAX_LINE_CHARACTERS))
         item = f"- **{line.tag}** {text}" if line.tag else f"- {text}"
         if (room := room - len(item) - 1) < 0:
             return [*items, f"- and {len(lines) - len(items):,} more, which `--format text` lists"]
@@ -62,7 +62,7 @@ def _items(lines: list[Line]) -> list[str]:
 def _sections(changes: Changes) -> dict[str, list[Line]]:
     found = {
         "Guards that stopped working": [
-            Line(f"{_label(i.subject)} {_short(i.message)}", "warning") for i in _guards(changes)
+            Line(f"{_label(i.subject)} {shortened(i.message, _MAX_PHRASE)}", "warning") for i in _guards(changes)
         ],
         "Behaviour and verdicts": [_case(change) for change in changes.cases],
         "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
@@ -122,9 +122,9 @@ def _label(case_id: str) -> str:
 
 
 def _case(change: CaseChange) -> Line:
-    behaviour = "; ".join(map(_short, change.behaviour))
+    behaviour = "; ".join(shortened(phrase, _MAX_PHRASE) for phrase in change.behaviour)
     subject = " ".join(filter(None, [_label(f"{change.skill}/{change.case}"), behaviour]))
-    text = (" — " if behaviour else ": ").join(filter(None, [subject, _short(change.why or "")]))
+    text = (" — " if behaviour else ": ").join(filter(None, [subject, shortened(change.why or "", _MAX_PHRASE)]))
     tag = f"still {change.after}" if change.before == change.after else f"{change.before} → {change.after}"
     return Line(f"{text} [scripted]" if change.source == "script" else text, tag)
 
@@ -134,10 +134,6 @@ def _cost(change: CostChange) -> Line:
     places = 2 if min(before, after) >= 0.2 else 4
     share = f" ({after / before - 1:+.0%})" if before else ""
     return Line(f"{_label(f'{change.skill}/{change.case}')}: ${before:.{places}f} → ${after:.{places}f}{share}")
-
-
-def _short(text: str, limit: int = _MAX_PHRASE) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 FORMATS: dict[str, Callable[[Changes], str]] = {"text": text, "json": as_json, "markdown": markdown}

@@ -9,7 +9,7 @@ import msgspec
 
 from harness.changes.base import find_base
 from harness.changes.comparison import CaseChange, compare
-from harness.console import inline_json, plural
+from harness.console import inline_json, plural, shortened
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.acts import LOADS, Act, acts_of
 from harness.evidence.digests import value_digest
@@ -159,7 +159,7 @@ def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recor
     for each in expectations(run, project.policy(case, run)):
         yield (
             f"it is expected {sentence(each.promise)}",
-            "not met" if each.met_by is None else f"met by: {_shortened(each.met_by)}",
+            "not met" if each.met_by is None else f"met by: {_excerpt(each.met_by)}",
         )
     duties = {sentence(promise) for promise in project.promises(case) if not promise.never}
     for promise in (promise for promise in result.promises if promise.promise in duties):
@@ -170,7 +170,7 @@ def _surveyed(project: Project, run: SurveyedRun) -> ReviewItem:
     older = ", of an older text" if run.same_text is False else ""
     title = f"a real run of {run.skill} on {run.date[:10]} in {run.project} ({run.verdict}{older})"
     (component,) = (found for found in project.toolkit.components if found.key == run.skill)
-    purpose = _shortened(str(component.frontmatter.get("description") or run.skill))
+    purpose = _excerpt(str(component.frontmatter.get("description") or run.skill))
     promised = purpose, f"its class is {project.classes.name_of(component) or 'not set'}"
     did = ", ".join((f"it made {plural(run.calls, 'call')}", *(DEEDS[deed] for deed in run.did)))
     happened = (*breach_lines(run.violations), did, f"it starts at the entry {run.entry} of {run.transcript}")
@@ -190,7 +190,7 @@ def _telling(result: CaseResult, recording: Recording) -> Run:
 
 def _account(case: Case, run: Run) -> Iterator[str]:
     if case.spec.prompt:
-        yield f"it was asked: {_shortened(case.spec.prompt)}"
+        yield f"it was asked: {_excerpt(case.spec.prompt)}"
     own_start = Act(LOADS, case.component.key)
     acts = [act.verb.format(act.thing) for act in acts_of(run) if not act.detail_of and act != own_start]
     more = [f"and {len(acts) - _MAX_ACTS:,} more"] * (len(acts) > _MAX_ACTS)
@@ -199,7 +199,7 @@ def _account(case: Case, run: Run) -> Iterator[str]:
 
 
 def _last_reply(run: Run) -> list[str]:
-    return [f"its last reply: {_shortened(reply)}" for reply in run.tape.replies[-1:]]
+    return [f"its last reply: {_excerpt(reply)}" for reply in run.tape.replies[-1:]]
 
 
 def _source(recording: Recording) -> str:
@@ -211,7 +211,7 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
         yield f"to block {inline_json(case.spec.blocks)}, and to allow {inline_json(case.spec.allows)}"
         return
     if description := case.component.frontmatter.get("description"):
-        yield _shortened(str(description))
+        yield _excerpt(str(description))
     allowed = {key: value for key, value in project.allowances(case).given().items() if value is not False}
     policy = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
     yield f"its class is {project.classes.name_of(case.component) or 'not set'}, and here it may do {policy}"
@@ -220,6 +220,5 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
         yield f"the case expects {inline_json(case.spec.expect)}"
 
 
-def _shortened(text: str, limit: int = 400) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= limit else f"{words[:limit]}…"
+def _excerpt(text: str) -> str:
+    return shortened(" ".join(text.split()), 400)
