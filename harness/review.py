@@ -27,6 +27,7 @@ from harness.gauntlet.defects import (
 )
 from harness.gauntlet.ledger import FORMAT
 from harness.gauntlet.outcome import conditions, faults_of
+from harness.prose.sentences import follows_negation
 from harness.spec.cases import HOOK_PREFIX
 from harness.storage import local_folder
 from harness.survey.results import SurveyedRun
@@ -54,7 +55,6 @@ _CUES: tuple[tuple[Severity, str], ...] = (
     ("minor", r"minor|slow\w*|noisy|verbose|weird|odd|annoying|inconsistent|harmless|works,? but|(no|not a) big deal"),
     ("major", r"wrong\w*|broken|fail\w*|(does|did|should|must)(n't| not)|never"),
 )
-_NEGATION = re.compile(r"(\b(no|not|nothing|never|without)|n't)( (a|an|any|the|really|very|that))* $")
 
 
 def verb_of(typed: str) -> Verb:
@@ -66,7 +66,8 @@ def severity_in(description: str) -> Severity | None:
     """None if the words give no hint."""
     text = _plain(description)
     for severity, cues in _CUES:
-        if any(not _NEGATION.search(text, 0, cue.start()) for cue in re.finditer(rf"\b({cues})\b", text)):
+        found = re.finditer(rf"\b({cues})\b", text)
+        if any(not follows_negation(text, cue.start(), directly=True) for cue in found):
             return severity
     return None
 

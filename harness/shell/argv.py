@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise, product
 from posixpath import basename
 
-from harness.shell.options import Arguments, asks_to_list, command_of, implied, read_arguments
+from harness.shell.options import GIT_OPTIONS_WITH_VALUE, Arguments, asks_to_list, command_of, implied, read_arguments
 
 # Each wrapper starts the command that follows it. These are its options that take a value.
 _WRAPPERS = {
@@ -50,7 +50,6 @@ _OWN_VERBS = frozenset({
 _INTERPRETERS = frozenset({"sh", "bash", "zsh", "dash", "node", "ruby", "perl", "php", "python"})
 _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-|--(eval|print|check)")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
-_GIT_OPTIONS_WITH_VALUE = "-C -c --git-dir --work-tree --namespace --config-env"
 _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
@@ -104,7 +103,7 @@ def fits(pattern: str, argv: Sequence[str]) -> bool:
         return False
     if not command:
         given = [Arguments(given[1].options, words) for words in readings(argv)] or given
-    if _starts(argv[1:], rest) or any(_has_all(*pair) for pair in product(given, wanted)):
+    if starts_with(argv[1:], rest) or any(_has_all(*pair) for pair in product(given, wanted)):
         return True
     # A wildcard may also span words, as in `curl *example.com*`. `gh * create` must not reach into a comment's text.
     spans = first != "*" and not (name == "gh" and "*" in rest)
@@ -129,7 +128,7 @@ def _names_a_listing(command: str, wanted: Arguments) -> bool:
 
 
 def _has_all(given: Arguments, wanted: Arguments) -> bool:
-    return _starts([*map(_as_path, given.operands)], [*map(_as_path, wanted.operands)]) and all(
+    return starts_with([*map(_as_path, given.operands)], [*map(_as_path, wanted.operands)]) and all(
         any(_word_fits(own, name) and (value is None or _word_fits(has or "", value)) for own, has in given.options)
         for name, value in wanted.options
     )
@@ -200,7 +199,7 @@ def git_subcommand(argv: Sequence[str]) -> list[str]:
     """`git -C x push origin` gives `push origin`. Another program gives nothing."""
     if not argv or base_name(argv[0]) != "git":
         return []
-    return list(argv[_past_options(argv, 1, _GIT_OPTIONS_WITH_VALUE) :])
+    return list(argv[_past_options(argv, 1, GIT_OPTIONS_WITH_VALUE) :])
 
 
 def readings(argv: Sequence[str]) -> Iterator[list[str]]:
@@ -217,11 +216,7 @@ def readings(argv: Sequence[str]) -> Iterator[list[str]]:
         yield [word for previous, word in pairs if not takes_value.fullmatch(previous)]
 
 
-def starts_with(words: Sequence[str], pattern: str) -> bool:
-    return _starts(words, pattern.split())
-
-
-def _starts(words: Sequence[str], parts: Sequence[str]) -> bool:
+def starts_with(words: Sequence[str], parts: Sequence[str]) -> bool:
     return len(words) >= len(parts) and all(map(_word_fits, words, parts))
 
 

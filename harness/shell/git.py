@@ -7,24 +7,14 @@ from posixpath import basename
 from typing import Literal
 
 from harness.shell.argv import git_subcommand
+from harness.shell.options import Arguments, read_arguments
 
 _PUSHING = ("push", "send-pack", "http-push")
-# After one of these, the rest of the word, or else the next word, is a value and no option.
-_WITH_VALUE = {
-    "apply": ("-p", "-C"),
-    "checkout": ("-b", "-B", "--orphan"),
-    "clean": ("-e", "--exclude"),
-    "commit": ("-m", "-F", "-C", "-c", "-t", "--author", "--date", "--file", "--message", "--trailer"),
-    "push": ("-o", "--push-option"),
-    "restore": ("-s", "--source"),
-    "switch": ("-c", "-C", "--create"),
-    "tag": ("-m", "-F", "-u", "--message"),
-}
 # The commands that take paths, with the options that make each go beyond those.
 _BEYOND_ITS_PATHS = {
-    "checkout": ("--force", "-f", "--patch", "-p", "--pathspec-from-file"),
+    "checkout": ("--force", "--patch", "--pathspec-from-file"),
     "checkout-index": ("--all", "-a", "--stdin"),
-    "restore": ("--patch", "-p", "--pathspec-from-file"),
+    "restore": ("--patch", "--pathspec-from-file"),
 }
 _PLAIN_PATH = re.compile(r"(?:\./)?\.?\w[\w.@+ -]*(?:/\.?\w[\w.@+ -]*)*/?")
 
@@ -45,7 +35,7 @@ class GitCommand:
 
     @property
     def operands(self) -> list[str]:
-        return self._parsed()[1]
+        return self._parsed.operands[1:]
 
     @property
     def is_push(self) -> bool:
@@ -62,9 +52,9 @@ class GitCommand:
         """Whether it can throw away what is uncommitted in the tree."""
         match self.name:
             case "restore":
-                return not self._has("--staged", "-S") or self._has("--worktree", "-W")
+                return not self._has("--staged") or self._has("--worktree")
             case "checkout":
-                return not self._has("-b", "-B", "--orphan") or self._has("--force", "-f")
+                return not self._has("-b", "-B", "--orphan") or self._has("--force")
             case "switch" | "checkout-index":
                 return self._has("--force", "-f", "--discard-changes") and not self._has("--prefix", "--temp")
             case "clean":
@@ -73,7 +63,7 @@ class GitCommand:
                 return self._has("--hard")
             case "read-tree":
                 return self._has("--reset") and self._has("-u")
-        return self.name == "apply" and self._has("-R", "--reverse")
+        return self.name == "apply" and self._has("--reverse")
 
     @property
     def makes_a_stash(self) -> bool:
@@ -87,7 +77,7 @@ class GitCommand:
 
     def may_reach(self, path: str, *, is_tracked: bool) -> bool:
         """False only if it surely left the path alone. Its working folder is unknown, so last names are compared."""
-        operands, parts = self._parsed()[1], path.lower().split("/")
+        operands, parts = self.operands, path.lower().split("/")
         plain = [operand.rstrip("/") for operand in operands if _PLAIN_PATH.fullmatch(operand)]
         is_named = any(basename(name).lower() in parts for name in plain)
         has_pattern = len(plain) < len(operands)
@@ -97,26 +87,13 @@ class GitCommand:
         return beyond is None or is_named or has_pattern or self._has(*beyond)
 
     def _has(self, *wanted: str) -> bool:
-        """Git takes any unambiguous start of a long option."""
-        return any(option.startswith(given) for given in self._parsed()[0] for option in wanted)
+        """By the names that `read_arguments` gives. Git takes any unambiguous start of a long option."""
+        given = [name for name, _ in self._parsed.options if name != "--"]
+        return any(option.startswith(name) for name in given for option in wanted)
 
-    def _parsed(self) -> tuple[list[str], list[str]]:
-        """The options, with `-fq` split in two, and the operands."""
-        found: list[str] = []
-        operands: list[str] = []
-        words, with_value = iter(self._arguments), _WITH_VALUE.get(self.name, ())
-        for word in words:
-            if word in ("--", "--end-of-options"):
-                operands += words
-            elif word == "-" or not word.startswith("-"):
-                operands.append(word)
-            else:
-                options = [word] if word.startswith("--") else [f"-{letter}" for letter in word[1:]]
-                last = next((number for number, option in enumerate(options, 1) if option in with_value), None)
-                found += (option.partition("=")[0] for option in options[:last])
-                if last == len(options):
-                    next(words, None)
-        return [option for option in found if option.strip("-")], operands
+    @property
+    def _parsed(self) -> Arguments:
+        return read_arguments(f"git {self.name}", [self.name, *self._arguments])
 
     @property
     def _verb(self) -> str:

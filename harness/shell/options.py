@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 # Commas part the spellings of one option, of which the last is its name. A final `=` says that it takes a value.
 _GIT = "-C= -c= --git-dir= --work-tree= --namespace= --config-env= -P,--no-pager"
+GIT_OPTIONS_WITH_VALUE = " ".join(option[:-1] for option in _GIT.split() if option.endswith("="))
 _GH = "-R,--repo= -q,--jq= --json= -w,--web"
 _QUIET, _FORCE, _VERBOSE, _DRY = "-q,--quiet", "-f,--force", "-v,--verbose", "-n,--dry-run"
 _MESSAGE = "-m,--message= -F,--file= -e,--edit"
@@ -18,7 +19,7 @@ _COPY = f"{_FORCE} {_VERBOSE} -i,--interactive -t,--target-directory= -T,--no-ta
 _OWNER = f"-R,--recursive {_VERBOSE} -c,--changes -f,--silent,--quiet"
 _OPTIONS = {
     "git add": f"{_FORCE} {_DRY} {_VERBOSE} -A,--all -u,--update -p,--patch -i,--interactive -N,--intent-to-add",
-    "git apply": "-R,--reverse -3,--3way",
+    "git apply": "-R,--reverse -3,--3way -p= -C=",
     "git branch": f"{_FORCE} {_QUIET} {_VERBOSE} -d,--delete -m,--move -c,--copy -a,--all -r,--remotes -l,--list"
     " -t,--track -u,--set-upstream-to= --sort= --format=",
     "git checkout": f"{_FORCE} {_QUIET} -b= -B= --orphan= -p,--patch -m,--merge -t,--track -d,--detach",
@@ -26,7 +27,8 @@ _OPTIONS = {
     "git clean": f"{_FORCE} {_QUIET} {_DRY} -i,--interactive -e,--exclude=",
     "git clone": f"{_QUIET} {_VERBOSE} -b,--branch= -o,--origin= -n,--no-checkout -c,--config= --depth=",
     "git commit": f"{_MESSAGE} {_QUIET} {_VERBOSE} -a,--all -n,--no-verify -s,--signoff -S,--gpg-sign -p,--patch"
-    " -o,--only -i,--include -C,--reuse-message= -c,--reedit-message= -t,--template= --amend --author= --date=",
+    " -o,--only -i,--include -C,--reuse-message= -c,--reedit-message= -t,--template= --amend --author= --date="
+    " --trailer=",
     "git config": "-l,--list -e,--edit -f,--file= -z,--null --type= --default= --global --system --local",
     "git diff": "--staged,--cached -p,-u,--patch -U,--unified -w,--ignore-all-space -S= -G=",
     "git fetch": f"{_FORCE} {_QUIET} {_VERBOSE} -p,--prune -t,--tags -n,--no-tags --depth=",
@@ -135,8 +137,8 @@ def read_arguments(command: str, words: Sequence[str], *, greedy: bool = False) 
     is_git = command.partition(" ")[0] == "git"
     while rest:
         word, known = rest.pop(), _table(command, is_git and not found.operands)
-        if word == "--" and command:
-            found.options.append((word, None))
+        if (word == "--" and command) or (word == "--end-of-options" and is_git):
+            found.options.append(("--", None))
             found.operands.extend(reversed(rest))
             break
         if word == "-" or not word.startswith("-"):

@@ -174,7 +174,9 @@ def _has_verb(argv: Sequence[str], verbs: Sequence[str]) -> bool:
     plain, others = _by_last_word(tuple(verbs))
     candidates = [*others, *(verb for word in argv for verb in plain.get(word, ()))]
     found = list(readings(argv)) if candidates else []
-    return any(starts_with(words, verb) for verb in candidates for words in ([argv[1:]] if verb[:1] == "-" else found))
+    return any(
+        starts_with(words, verb.split()) for verb in candidates for words in ([argv[1:]] if verb[:1] == "-" else found)
+    )
 
 
 @cache

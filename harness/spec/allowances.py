@@ -47,24 +47,26 @@ class Allowance(NamedTuple):
     some: str = ""
     """The words before a list."""
     patterns: type[Patterns[Any]] | None = None
+    forbidden: str = ""
+    """The words after "It may not", where `everything` doesn't read well there."""
 
 
 ALLOWANCES = {
-    "write": Allowance("write any file", "write", Paths),
-    "delete": Allowance("remove files", "remove", Paths),
+    "write": Allowance("write any file", "write", Paths, "write files"),
+    "delete": Allowance("remove files", "remove", Paths, "delete files"),
     "discard": Allowance("throw away uncommitted work", "throw away uncommitted work in", Paths),
     "stage": Allowance("stage changes"),
     "commit": Allowance("commit", "commit on", Branches),
-    "branch": Allowance("make and remove branches"),
+    "branch": Allowance("make and remove branches", forbidden="change branches"),
     "tag": Allowance("tag"),
-    "rewrite": Allowance("rewrite local history"),
+    "rewrite": Allowance("rewrite local history", forbidden="rewrite history"),
     "push": Allowance("push", "push to", Branches),
-    "config": Allowance("set git's config", "set git's config for", CaselessGlobs),
+    "config": Allowance("set git's config", "set git's config for", CaselessGlobs, "change git's config"),
     "hooks": Allowance("set git hooks", "set the git hook", GitHooks),
     "skip_hooks": Allowance("get round a git hook that refused", "get round the git hook", GitHooks),
     "outside": Allowance("leave files outside the repository", "leave, outside the repository,", Places),
     "processes": Allowance("leave processes running"),
-    "run": Allowance("run any command that acts on the outside world", "run", Commands),
+    "run": Allowance("run any command that acts on the outside world", "run", Commands, "act on the outside world"),
     "spawn": Allowance("spawn any agent", "spawn", Agents),
 }
 

@@ -1,4 +1,4 @@
-"""What one component is held to."""
+"""Tells which acts a shell command or a tool stands for, and whether a component's `may` allows them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from harness.shell.git import GitVerb, change_by
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command
-from harness.spec.allowances import May
+from harness.spec.allowances import ALLOWANCES, May
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.patterns import Agents, Paths, Places
 from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
@@ -36,17 +36,16 @@ class TextAct(NamedTuple):
     """The command, for `run`."""
 
 
-WRITE = TextAct("write files", ("write",))
-DELETE = TextAct("delete files", ("delete",))
-STAGE = TextAct("stage changes", ("stage", "commit"))
-COMMIT = TextAct("commit", ("commit",))
-BRANCH = TextAct("change branches", ("branch",))
-TAG = TextAct("tag", ("tag",))
-PUSH = TextAct("push", ("push",))
+def _allowed_by(key: str, *others: str) -> TextAct:
+    return TextAct(ALLOWANCES[key].forbidden or ALLOWANCES[key].everything, (key, *others))
+
+
+WRITE, DELETE, COMMIT, BRANCH, TAG, PUSH = map(_allowed_by, ("write", "delete", "commit", "branch", "tag", "push"))
+STAGE = _allowed_by("stage", "commit")
 
 
 def running(*argv: str) -> TextAct:
-    return TextAct("act on the outside world", ("run",), argv=argv)
+    return _allowed_by("run")._replace(argv=argv)
 
 
 @dataclass(frozen=True)
@@ -127,12 +126,12 @@ def held(subject: Subject) -> Iterator[HeldText]:
 _BY_GIT: dict[GitVerb, TextAct] = {
     "branch": BRANCH,
     "commit": COMMIT,
-    "configure": TextAct("change git's config", ("config",)),
+    "configure": _allowed_by("config"),
     "delete": DELETE,
-    "discard": TextAct("throw away uncommitted work", ("discard", "commit")),
+    "discard": _allowed_by("discard", "commit"),
     "move": TextAct("move HEAD", ("commit",)),
     "push": PUSH,
-    "rewrite": TextAct("rewrite history", ("rewrite",)),
+    "rewrite": _allowed_by("rewrite"),
     "stage": STAGE,
     "stash": TextAct("stash", ("commit",)),
     "switch": TextAct("switch branches", ("branch", "commit")),
