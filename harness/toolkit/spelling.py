@@ -1,39 +1,36 @@
 """Finds the name that was meant."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 
-from harness.errors import nearest
-
-NEIGHBOURS = 6
 LONGEST = 80
 
 
 class Names:
-    """A slip leaves one end of a name intact, so only the names that sort next to either end are compared."""
+    """The names that exist, in any letter case. rapidfuzz is imported on use, as it is slow to load."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._given = names
-        self._answers: dict[tuple[str, float], str | None] = {}
 
     def nearest(self, word: str, cutoff: float = 0.7) -> str | None:
-        if (word, cutoff) not in self._answers:
-            folded = word.lower()[:LONGEST]
-            self._answers[word, cutoff] = self._spellings.get(nearest(folded, self._near(folded), cutoff) or "")
-        return self._answers[word, cutoff]
+        from rapidfuzz import fuzz, process
+
+        found = process.extractOne(
+            word.lower()[:LONGEST], self._folded[::-1], scorer=fuzz.ratio, score_cutoff=cutoff * 100
+        )
+        return self._spellings[found[0]] if found else None
 
     def misspelt_as(self, word: str) -> str | None:
         """The name that differs from `word` by case, or by one letter added, dropped, changed or swapped."""
         folded = word.lower()[:LONGEST]
-        slips = (name for name in sorted(self._near(folded)) if len(folded) > 3 and _is_slip(folded, name))
-        return self._spellings.get(folded) or self._spellings.get(next(slips, ""))
+        if folded in self._spellings or len(folded) <= 3:
+            return self._spellings.get(folded)
+        return next((self._spellings[name] for name in _slips(folded, {name: name for name in self._folded})), None)
 
     def only_slip(self, word: str) -> str | None:
         """The one name that `word` misspells, if there is no second. Another number is no slip."""
-        plain = _without_separators(word)
-        close = [name for name in self._near(word.lower()[:LONGEST]) if _is_slip(plain, _without_separators(name))]
+        close = _slips(_without_separators(word), {name: _without_separators(name) for name in self._folded})
         is_certain = len(close) == 1 and _digits(close[0]) == _digits(word) and len(word.partition(".")[0]) > 3
         is_same_type = is_certain and close[0].partition(".")[2] == word.lower().partition(".")[2]
         return self._spellings[close[0]] if is_same_type else None
@@ -45,11 +42,7 @@ class Names:
 
     def completion(self, start: str) -> str | None:
         """The first name that begins with `start`."""
-        return next((self._spellings[name] for name in _around(self._orders[0], start) if name.startswith(start)), None)
-
-    def _near(self, folded: str) -> set[str]:
-        forwards, backwards = self._orders
-        return {*_around(forwards, folded), *(name[::-1] for name in _around(backwards, folded[::-1]))}
+        return next((self._spellings[name] for name in self._folded if name.startswith(start)), None)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -63,13 +56,8 @@ class Names:
         return names
 
     @cached_property
-    def _orders(self) -> tuple[list[str], list[str]]:
-        return sorted(self._spellings), sorted(name[::-1] for name in self._spellings)
-
-
-def _around(ordered: list[str], word: str) -> list[str]:
-    index = bisect_left(ordered, word)
-    return ordered[max(index - NEIGHBOURS, 0) : index + NEIGHBOURS]
+    def _folded(self) -> list[str]:
+        return sorted(self._spellings)
 
 
 def _without_separators(name: str) -> str:
@@ -85,10 +73,8 @@ def _digits(name: str) -> list[str]:
     return [character for character in name if character.isdigit()]
 
 
-def _is_slip(one: str, other: str) -> bool:
-    if abs(len(one) - len(other)) > 1:
-        return False
-    same = next((index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(other))
-    one, other = one[same:], other[same:]
-    is_swap = one[:2] == other[1::-1] and one[2:] == other[2:]
-    return is_swap or one[1:] in (other, other[1:]) or one == other[1:] or not one
+def _slips(word: str, names: dict[str, str]) -> list[str]:
+    """The keys of `names` whose values are within one letter of `word`: added, dropped, changed or swapped."""
+    from rapidfuzz import distance, process
+
+    return sorted(key for _, _, key in process.extract_iter(word, names, scorer=distance.OSA.distance, score_cutoff=1))
