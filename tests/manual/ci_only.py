@@ -57,7 +57,7 @@ def test_each_target_of_make(checkout):
     """The whole of `make test` is what .ci/run starts with, so here the tests are one file."""
     typed = (block.text for page in ("README.md", "CONTRIBUTING.md") for block in blocks(page))
     targets = dict.fromkeys(re.findall(r"(?m)^make \w+", "".join(typed)))
-    output = in_shell("\n".join(targets), checkout, PYTEST_FLAGS="tests/test_forking.py")
+    output = in_shell("\n".join(targets), checkout, PYTEST_FLAGS="tests/packaging/test_declared.py")
     assert len(targets) == 6 and "FAIL scan-secrets/no-scanner" in output and output.count(" passed") >= 2
     assert (checkout / "docs/rules.md").read_bytes() == (ROOT / "docs/rules.md").read_bytes()
 
