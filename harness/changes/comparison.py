@@ -8,10 +8,10 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from harness.changes.base import Side, exported, find_base, judged, judged_if_possible
+from harness.changes.difference import behaviour, differences, vary
 from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
-from harness.evidence.difference import behaviour, differences, vary
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from harness.changes.acts import LOADS, Act, acts_of
 from harness.changes.base import find_base
 from harness.changes.comparison import CaseChange, compare
 from harness.console import inline_json, plural, shortened
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.acts import LOADS, Act, acts_of
 from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, snapshot_path

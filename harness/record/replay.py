@@ -8,9 +8,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from harness.changes.difference import differences
 from harness.console import Progress, confirm_hosts
 from harness.errors import ExitCode, HarnessError
-from harness.evidence.difference import differences
 from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
 from harness.evidence.store import Damaged

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.evidence import CLEAN, CRASHED, WROTE, run_with
 
+from harness.changes.difference import behaviour, differences
 from harness.evidence import effects as e
-from harness.evidence.difference import behaviour, differences
 
 
 def spawning(*agents):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from msgspec import structs
 
-from harness.evidence.difference import behaviour
+from harness.changes.difference import behaviour
 from harness.evidence.effects import Effect
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
 from harness.evidence.snapshot import Recording, Run

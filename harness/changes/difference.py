@@ -6,7 +6,7 @@ from math import comb
 
 from msgspec import structs
 
-from harness.evidence.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
+from harness.changes.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
 from harness.evidence.effects import Effect, Effects, FileChange
 from harness.evidence.snapshot import Run
 
