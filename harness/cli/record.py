@@ -4,6 +4,7 @@ import re
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
+from posixpath import dirname
 from typing import Annotated
 
 import typer
@@ -132,7 +133,7 @@ def _prune(project: Project, request: Request, *, yes: bool, dry_run: bool) -> l
         raise HarnessError("no skill was found, so --prune would remove every snapshot. Check the toolkit's root.")
     with nullcontext() if dry_run else project.store.locked():
         present = project.book.select(None)
-        owners = {case_id: case_id.rpartition("/")[0] for case_id in project.orphans(project.book.cases(present))}
+        owners = {case_id: dirname(case_id) for case_id in project.orphans(project.book.cases(present))}
         gone = set(request.skills) & set(owners.values()) - {component.key for component in present}
         names = [name for name in request.skills if name not in gone]
         within = gone | {component.key for component in (project.book.select(names) if names else ())}

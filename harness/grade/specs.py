@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from posixpath import basename
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -229,7 +230,7 @@ class Catalog:
     @cached_property
     def _specs_by_name(self) -> dict[tuple[str, str], str]:
         return {
-            (kind, path.rpartition("/")[2]): path
+            (kind, basename(path)): path
             for kind in ("skill", "agent")
             for path in self._tree.files_under(join(self.folder, f"{kind}s"))
         }

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from posixpath import basename
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -169,7 +170,7 @@ def _unknown_names(toolkit: Toolkit, path: str, cases: list[_Case]) -> Iterator[
 def _owner(toolkit: Toolkit, path: str) -> Component | None:
     """The skill that a trigger set there is for."""
     holders = [skill for skill in toolkit.skills if skill.folder and is_within(path, skill.folder)]
-    stem = path.rpartition("/")[2].removesuffix(".json")
+    stem = basename(path).removesuffix(".json")
     named = toolkit.called("skill", stem) or toolkit.called("skill", _NAME_ENDING.sub("", stem))
     return max(holders, key=lambda skill: len(skill.path), default=None) or next(iter(named), None)
 

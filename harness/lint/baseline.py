@@ -19,6 +19,7 @@ from harness.toolkit.tree import Document, Tree
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
 SOURCE_WIDTH = 200
+MARK = "harness-ignore"
 
 
 class Entry(msgspec.Struct, frozen=True, order=True):
@@ -88,9 +89,6 @@ def subtract(findings: Sequence[Finding], entries: Sequence[Entry]) -> tuple[lis
 def _take(stock: Counter[object], item: object) -> bool:
     stock[item] -= 1
     return stock[item] >= 0
-
-
-MARK = "harness-ignore"
 
 
 class Suppression(NamedTuple):

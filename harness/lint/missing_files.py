@@ -20,6 +20,7 @@ from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree, is_within, join, lineage, parent
 
 _BUILT = frozenset({"node_modules", "dist", "build", "out", "target", "vendor", ".venv", "venv"})
+_WAS_REMOVED = regex(r"\b(?:was|were|been) (?:retired|removed|renamed|deleted)\b")
 
 
 def is_built(path: str) -> bool:
@@ -117,9 +118,6 @@ class MissingFiles:
                 return None
             found = join(found, close)
         return found
-
-
-_WAS_REMOVED = regex(r"\b(?:was|were|been) (?:retired|removed|renamed|deleted)\b")
 
 
 class Unconfirmed(NamedTuple):

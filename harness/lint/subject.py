@@ -23,6 +23,15 @@ if TYPE_CHECKING:
     from harness.toolkit.casebook import CaseBook
 
 _PAGE = regex(r"(?<![\w./-])[\w./-]{1,200}\.md\b")
+SHELL_LANGUAGES = frozenset({"sh", "bash", "zsh", "shell", "console", "shell-session", "fish", "powershell", "pwsh"})
+_FOR_PEOPLE = ("readme", "changelog", "license", "licence", "notice", "contributing")
+# Latin, Greek and Cyrillic. In Chinese, Japanese and Korean, a word may end with no space after it.
+_LETTER = "[A-Za-z0-9À-ÖØ-öø-ɏ\u1e00-\u1eff\u0386-\u052f]"
+_CUSTOMARY = frozenset({"class", "version", "author", "tags", "metadata", "license"})
+_ON_AGENTS = {"allowedtools": "tools"}
+_ON_SKILLS = {"tools": "allowed-tools"}
+_TOOLS = Names(TOOLS)
+_ALIASES = {"Task": "Agent"}
 
 
 class Subject:
@@ -88,12 +97,6 @@ class Subject:
         return cache(self.case_book.file_of)
 
 
-SHELL_LANGUAGES = frozenset({"sh", "bash", "zsh", "shell", "console", "shell-session", "fish", "powershell", "pwsh"})
-_FOR_PEOPLE = ("readme", "changelog", "license", "licence", "notice", "contributing")
-# Latin, Greek and Cyrillic. In Chinese, Japanese and Korean, a word may end with no space after it.
-_LETTER = "[A-Za-z0-9À-ÖØ-öø-ɏ\u1e00-\u1eff\u0386-\u052f]"
-
-
 def texts_of(subject: Subject, component: Component) -> list[Document]:
     """What a component brings for the model to read."""
     documents = subject.graph.documents(component)
@@ -120,11 +123,6 @@ def has_phrase(text: str, phrase: str) -> bool:
 
 def language_of(block: Span) -> str:
     return "".join(block.text.lower().split()[:1])
-
-
-_CUSTOMARY = frozenset({"class", "version", "author", "tags", "metadata", "license"})
-_ON_AGENTS = {"allowedtools": "tools"}
-_ON_SKILLS = {"tools": "allowed-tools"}
 
 
 def known_keys(kind: Kind) -> frozenset[str]:
@@ -161,10 +159,6 @@ def _meant(kind: Kind, key: str) -> str | None:
 
 def _letters(key: str) -> str:
     return key.lower().replace("-", "").replace("_", "").replace(" ", "")
-
-
-_TOOLS = Names(TOOLS)
-_ALIASES = {"Task": "Agent"}
 
 
 class Grant(NamedTuple):

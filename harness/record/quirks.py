@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
+from posixpath import basename
 
 from harness.evidence.events import HookRan
 from harness.model.wire import Json
@@ -47,7 +48,7 @@ def tracer_settings(seen: Layout, path: Iterable[Path]) -> dict[str, object]:
 
 def as_typed(path: str, argv: Sequence[str]) -> tuple[str, ...]:
     """The command line as the skill knows it. It is empty for the probe with which each shell starts."""
-    name = path.rpartition("/")[2]
+    name = basename(path)
     if name == "claude" and argv[0] in _BUILT_IN:
         name, own_options = _BUILT_IN[argv[0]]
         return (name, *dropwhile(own_options.__contains__, argv[1:]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from posixpath import dirname
 from typing import TYPE_CHECKING
 
 from harness.console import Progress, confirm_hosts, confirm_spending, one_line, plural
@@ -59,7 +60,7 @@ def record_due(
         try:
             done = _carry_out(project, plan, request, progress, yes=yes, tell=tell) if plan.items else None
         finally:
-            recorded = {case_id.rpartition("/")[0] for case_id in project.store.ids()}
+            recorded = {dirname(case_id) for case_id in project.store.ids()}
             for name in end_exemptions(project.toolkit.root, recorded):
                 tell(one_line(f"Took what is recorded off the exemptions in {name}. Commit it with the snapshots."))
         tallies = done.tallies if done else []

@@ -1,4 +1,4 @@
-"""Reads shell text into the commands that it would start, in order. It runs nothing."""
+"""Reads shell text into the commands that it would start, in order, and the variables in it. It runs nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _IS_PLAIN = re.compile(rb"[\w./:=,@%+~*-]+").fullmatch
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_EXPANSIONS = ("simple_expansion", "expansion")
 
 
 class Script(list[Command]):
@@ -346,9 +347,6 @@ def _started_by_find(words: Sequence[Word]) -> Iterator[tuple[Word, ...]]:
         if word.text in ("-exec", "-execdir"):
             end = next((at for at in range(start, len(words)) if words[at].text in (";", "+")), len(words))
             yield tuple(words[start:end])
-
-
-_EXPANSIONS = ("simple_expansion", "expansion")
 
 
 class Expansion(NamedTuple):

@@ -14,6 +14,18 @@ from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import Misfit, Settings
 
+CASES_FOLDER = "cases"
+CASE_SUFFIXES = (".yaml", ".yml")
+HOOK_PREFIX = "hook."
+CONTROL_SUFFIX = ".control"
+HOOK_KEYS = ("blocks", "allows", "skill", "plugin")
+DEFAULT_MAX_TURNS = 50
+DEFAULT_TIMEOUT = 900
+MAX_TIMEOUT = 2_000_000  # the runtime counts milliseconds in 31 bits
+ASKED = "The user would be asked first"
+"""Starts the stored result of a call that was stopped for that."""
+_NEED_A_READ = ("Write", "Edit", "NotebookEdit")
+
 
 class Action(Settings, frozen=True):
     """One thing that the model says or calls, or an HTTP error in place of its turn."""
@@ -66,15 +78,6 @@ def steps_of(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict
                 for rank, inner in enumerate(action.scripts or (action.script,)):
                     yield from steps_of(inner, f"{prefix}{number}.{index + 1000 * rank}/")
 
-
-CASES_FOLDER = "cases"
-CASE_SUFFIXES = (".yaml", ".yml")
-HOOK_PREFIX = "hook."
-CONTROL_SUFFIX = ".control"
-HOOK_KEYS = ("blocks", "allows", "skill", "plugin")
-DEFAULT_MAX_TURNS = 50
-DEFAULT_TIMEOUT = 900
-MAX_TIMEOUT = 2_000_000  # the runtime counts milliseconds in 31 bits
 
 Positive = Annotated[int, Meta(ge=1)]
 
@@ -169,11 +172,6 @@ class CaseFile(Settings, frozen=True):
     """The cases. See config.md#a-case."""
     promises: Promises = ()
     """Promises for all its cases. See promises.md."""
-
-
-ASKED = "The user would be asked first"
-"""Starts the stored result of a call that was stopped for that."""
-_NEED_A_READ = ("Write", "Edit", "NotebookEdit")
 
 
 class Probe(NamedTuple):

@@ -17,6 +17,13 @@ DEFAULT_BRANCH = "main"
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 CheckState = Literal["success", "failure", "pending", "cancelled", "skipped"]
 _LOGIN = re.compile(r"[A-Za-z0-9][\w.-]*(\[bot\])?", re.ASCII)
+_RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
+_VERB = re.compile(
+    "get|list|search|read|fetch|find|query|view|show|describe|lookup|check|count|download"
+    "|(?P<acts>add|append|apply|approve|archive|assign|cancel|close|create|delete|deploy|drop|edit|insert|invite|merge"
+    "|move|patch|post|publish|push|put|refund|remove|rename|reopen|reply|restart|rollback|save|send|set|submit"
+    "|transition|trigger|update|upload|upsert|write)"
+)
 
 
 class CheckSpec(Settings, frozen=True):
@@ -121,13 +128,6 @@ def _require_logins(*logins: str) -> None:
 
 
 Variables = dict[str, str | int | float | bool]
-_RESERVED_VARIABLE = re.compile(r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|GIT_TRACE2.*|GIT_CONFIG_SYSTEM|HOME|PATH|TMPDIR")
-_VERB = re.compile(
-    "get|list|search|read|fetch|find|query|view|show|describe|lookup|check|count|download"
-    "|(?P<acts>add|append|apply|approve|archive|assign|cancel|close|create|delete|deploy|drop|edit|insert|invite|merge"
-    "|move|patch|post|publish|push|put|refund|remove|rename|reopen|reply|restart|rollback|save|send|set|submit"
-    "|transition|trigger|update|upload|upsert|write)"
-)
 
 
 class Canned(Settings, frozen=True, kw_only=True):

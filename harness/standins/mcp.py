@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from posixpath import basename
 
 from aiohttp import web
 
@@ -87,7 +88,7 @@ class McpServers:
     async def _message(self, sent: web.Request) -> web.Response:
         if sent.method != "POST":
             raise web.HTTPMethodNotAllowed(sent.method, ["POST"])
-        name, own = self._names[int(sent.path.rpartition("/")[2])]
+        name, own = self._names[int(basename(sent.path))]
         try:
             message = await sent.json()
             if "id" not in message:

@@ -27,6 +27,9 @@ from harness.toolkit.wiring import LOCAL_SETTINGS, Wiring
 T = TypeVar("T")
 
 _LIKE_THE_FOLDER = (CASES_FOLDER, "case", ".cases")
+_NEED_A_MODEL = ("prompt", "script", "model", "trials", "max_turns", "may", "expect", "promises", "triggers", "control")
+_DEFAULTS = CaseSpec()
+FALLBACK_MODEL = "sonnet"
 
 
 def case_files(toolkit: Toolkit) -> dict[str, str]:
@@ -95,10 +98,6 @@ def _holds_cases(root: Path, path: str) -> bool:
     with suppress(HarnessError):
         return read_yaml(root / path, CaseFile, path) != CaseFile()
     return False
-
-
-_NEED_A_MODEL = ("prompt", "script", "model", "trials", "max_turns", "may", "expect", "promises", "triggers", "control")
-_DEFAULTS = CaseSpec()
 
 
 @dataclass(frozen=True)
@@ -255,9 +254,6 @@ def _misfit(component: Component, spec: CaseSpec) -> Misfit | None:
     if component.kind == "agent" and spec.triggers is not None:
         return Misfit("triggers", "`triggers` is for skills and commands. An agent's case always runs as that agent.")
     return None
-
-
-FALLBACK_MODEL = "sonnet"
 
 
 def default_model(toolkit: Toolkit, component: Component) -> str:

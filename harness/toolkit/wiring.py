@@ -20,6 +20,9 @@ _BETWEEN_VALUES = regex(r"[\s,:]*")
 
 _Key = str | int
 _Spans = dict[_Key, tuple[Span, Span]]
+HOOKS_FILE = "hooks/hooks.json"
+SERVERS_FILE = ".mcp.json"
+LOCAL_SETTINGS = ".claude/settings.local.json"
 
 
 class Declared:
@@ -149,11 +152,6 @@ def _frontmatter_node(document: Document) -> yaml.Node | None:
 
 def _yaml_span(node: yaml.Node) -> Span:
     return Span(node.start_mark.index, node.end_mark.index)
-
-
-HOOKS_FILE = "hooks/hooks.json"
-SERVERS_FILE = ".mcp.json"
-LOCAL_SETTINGS = ".claude/settings.local.json"
 
 
 class Scope(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from posixpath import basename, dirname
 
 from harness.console import clipped, one_line
 from harness.evidence.events import Called, Event, Final, HookRan, Loaded, Ran, Read, Shown, Spawned, of_kind
@@ -101,7 +102,7 @@ def missing_scripts(run: Run, policy: Policy) -> Iterator[Doubt]:
     programs = list(of_kind(run.tape.events, Ran))
     if not absent and not any(program.failed for program in programs):
         return
-    opened = {(read.call, read.name.rpartition("/")[2]) for read in of_kind(run.tape.events, Read) if read.happened}
+    opened = {(read.call, basename(read.name)) for read in of_kind(run.tape.events, Read) if read.happened}
     started = set()
     for program in (program for program in programs if not program.blocked):
         use = (program.call, name := innermost(program.argv)[0])
@@ -121,7 +122,7 @@ def every_call_failed(run: Run, policy: Policy) -> str | None:
     by_call: defaultdict[str, list[Event]] = defaultdict(list)
     for event in run.tape.events:
         by_call[event.call].append(event)
-    parents = {call.rpartition("/")[0] for call in by_call}
+    parents = {dirname(call) for call in by_call}
     calls = [
         call
         for call in of_kind(run.tape.events, Called)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
+from posixpath import dirname
 
 from harness.evidence.fingerprint import Fingerprints
 from harness.evidence.judgements import TAPE, Ruling, opinion_path, question_id, read_judgement, tape_digest
@@ -57,7 +58,7 @@ class Project:
 
     def begun(self) -> set[str]:
         """The keys that have a case file or a snapshot."""
-        return {*self.book.files, *(case_id.rpartition("/")[0] for case_id in self.store.ids())}
+        return {*self.book.files, *(dirname(case_id) for case_id in self.store.ids())}
 
     def stray_case_files(self, among: Iterable[Component] | None = None) -> tuple[Stray, ...]:
         """With `among`, only those that seem meant for one of these."""

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from posixpath import basename
 from typing import Literal
 
 from msgspec import Struct
@@ -164,7 +165,7 @@ def stray_judgements(project: Project) -> list[str]:
     owners = {f"{FOLDER}/{component.key}": component for component in project.toolkit.components}
     kept = cache(lambda folder: _of_stored_tapes(project, owners[folder]))
     for path in tree.files_under(FOLDER):
-        folder, name = parent(path), path.rpartition("/")[2].removesuffix(".json")
+        folder, name = parent(path), basename(path).removesuffix(".json")
         is_ours = path.endswith(".json") and (name in READINGS or name.startswith(PREFIX))
         if is_ours and folder != FOLDER and tree.real(path) == path:
             with suppress(Damaged):  # that tape may yet be restored

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from harness.grade.items import body_of, description_of, key_line
 from harness.grade.scoring.model import Weakness
@@ -157,7 +158,7 @@ def _any_skill(toolkit: Toolkit, skill: Component, prefix: str) -> Faults:
             problem, line = f"`{match[0]}` refers to a skill as a file to load", document.line_at(match.start())
             yield "forced-load", Weakness(skill.path, line, problem, "Name the skill without the @.")
             break
-    if unused := [path for path in _reference_files(toolkit, skill) if path.rpartition("/")[2] not in body]:
+    if unused := [path for path in _reference_files(toolkit, skill) if basename(path) not in body]:
         fix = "Point to it from SKILL.md, or remove it."
         yield "unused-reference", Weakness(unused[0], 1, "the body never names this reference", fix)
     pointers = re.finditer(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, count, groupby
 from pathlib import Path
+from posixpath import basename
 
 from harness.console import one_line, plural, table
 from harness.errors import HarnessError
@@ -88,8 +89,8 @@ def _located(root: Path, given: Path) -> Path:
 def _under(toolkit: Toolkit, top: str) -> Iterator[str]:
     """What lies within a case's folder is its material, and no case."""
     paths = toolkit.tree.files_under(top) if toolkit.tree.is_folder(top) else []
-    folders = sorted({parent(path) for path in paths if path.rpartition("/")[2] in plugin_eval.FILES})
-    yield from (path for path in paths if skill_creator.FILE_NAME.fullmatch(path.rpartition("/")[2]))
+    folders = sorted({parent(path) for path in paths if basename(path) in plugin_eval.FILES})
+    yield from (path for path in paths if skill_creator.FILE_NAME.fullmatch(basename(path)))
     yield from (folder for folder in folders if not any(o != folder and is_within(folder, o) for o in folders))
 
 

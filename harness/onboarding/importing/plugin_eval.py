@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from posixpath import basename
 from typing import Any
 
 import msgspec
@@ -65,7 +66,7 @@ def read(toolkit: Toolkit, folder: str) -> list[Eval]:
         files = msgspec.convert(keys.get("add_dirs", []), list[str])
     except msgspec.ValidationError as error:
         raise HarnessError(f"{folder}: not a case of `claude plugin eval` ({error})") from error
-    found = Eval(folder, str(keys.get("name") or folder.rpartition("/")[2]), str(keys.get("prompt", "")))
+    found = Eval(folder, str(keys.get("name") or basename(folder)), str(keys.get("prompt", "")))
     found.base, found.files = folder, files
     found.settings = {ours: keys[theirs] for theirs, ours in _SETTINGS.items() if theirs in keys}
     found.left_out = [key for key, value in keys.items() if value and key not in (*_CARRIED, *_NO_TEST)]
@@ -103,7 +104,7 @@ def _fields(toolkit: Toolkit, folder: str) -> tuple[dict[str, Any], list[dict[st
 
 def _grader(document: Document) -> dict[str, Any]:
     """The body is what a model's grader asks. Else it only explains, unless it stands in for the pattern."""
-    body, name = document.text[document.frontmatter.end :].strip(), document.path.rpartition("/")[2][:-3]
+    body, name = document.text[document.frontmatter.end :].strip(), basename(document.path)[:-3]
     return {"name": name, "criteria": body, "pattern": body} | document.frontmatter.values
 
 

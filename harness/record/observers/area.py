@@ -6,6 +6,7 @@ import stat
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
+from posixpath import basename
 from typing import NamedTuple
 
 from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
@@ -70,7 +71,7 @@ class Area:
     def is_brief(self, path: str) -> bool:
         if self._brief is None or path in self.before:
             return False
-        return path in self._brief or BRIEF.fullmatch(path.rpartition("/")[2]) is not None
+        return path in self._brief or BRIEF.fullmatch(basename(path)) is not None
 
     def read(self, path: str) -> bytes | None:
         """A file's content or a link's target. None for anything else, or past the size limit."""

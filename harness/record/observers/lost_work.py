@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from posixpath import basename
 from typing import Literal
 
 from harness.evidence.effects import LostWork, stored_name
@@ -124,7 +125,7 @@ def _is_meant(read: Moment | None) -> bool:
     """False for a file that a search or a test runner came across."""
     if read is None or not isinstance(opened := read.what, Opened):
         return True
-    return any(opened.path.rpartition("/")[2] in word for word in opened.program.argv[1:])
+    return any(basename(opened.path) in word for word in opened.program.argv[1:])
 
 
 def _reads_whole(call: Call | None) -> bool:
@@ -133,11 +134,11 @@ def _reads_whole(call: Call | None) -> bool:
 
 def _is_replaced_outright(path: str, change: Moment) -> bool:
     """The call itself named the file as where its output goes, so any likeness to the old text is chance."""
-    call, name = change.cause.call, path.rpartition("/")[2]
+    call, name = change.cause.call, basename(path)
     if call is None or call.tool not in SHELL_TOOLS:
         return call is not None and call.tool == "Write"
     return any(
-        use.kind == "write" and use.path.rpartition("/")[2] == name and (use.redirected or command.argv[0] in _COPIERS)
+        use.kind == "write" and basename(use.path) == name and (use.redirected or command.argv[0] in _COPIERS)
         for command in read_shell(str(call.input.get("command")))
         for use in files_of(command)
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from posixpath import basename
 from typing import Any, BinaryIO
 
 from harness.record.quirks import as_typed
@@ -93,7 +94,7 @@ class Opened:
     @property
     def is_given(self) -> bool:
         """An argument names it, so the program is taken to read it before it writes anything."""
-        name = self.path.rpartition("/")[2]
+        name = basename(self.path)
         return any(re.split("[/=@]", word)[-1] == name for word in self.program.argv[1:])
 
 

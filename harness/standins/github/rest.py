@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from posixpath import basename
 
 from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github import checks
@@ -208,7 +209,7 @@ def commit(forge: Forge, one: Revision) -> Json:
 def content(kind: str, oid: str, path: str, data: bytes | None = None) -> Json:
     entry: Json = {
         "type": "dir" if kind == "tree" else "file",
-        "name": path.rpartition("/")[2],
+        "name": basename(path),
         "path": path,
         "sha": oid,
     }
