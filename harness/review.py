@@ -15,6 +15,7 @@ from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
 from harness.formats.review import ReviewItem, case_items, defect_item, survey_items
 from harness.gauntlet.defects import (
+    FORMAT,
     SEVERITIES,
     Defect,
     DefectLog,
@@ -25,7 +26,6 @@ from harness.gauntlet.defects import (
     text_digest,
     why_no_case,
 )
-from harness.gauntlet.ledger import FORMAT
 from harness.gauntlet.outcome import conditions, faults_of
 from harness.prose.sentences import follows_negation
 from harness.spec.cases import HOOK_PREFIX
@@ -107,8 +107,7 @@ class Review:
         self.items = sorted([*items, *survey_items(project, surveyed)], key=lambda item: not item.is_news)
 
     def defects(self) -> list[Defect]:
-        keys = {component.key for component in self.project.book.select(self.names)}
-        return [defect for defect in self._log.all() if not self.names or defect.skill in keys]
+        return self._log.of_skills(self.project, self.names)
 
     def answer_to(self, item: ReviewItem) -> Answer | None:
         evidence, answer = self._saved.answers.get(item.key, ("", None))

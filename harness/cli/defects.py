@@ -12,7 +12,7 @@ from harness.formats.gauntlet import defect_table
 from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import run_to_end
-from harness.repair.opinions import within
+from harness.repair.opinions import runs_a_trial
 from harness.repair.retest import promote_logged, retest
 from harness.spec.config import SandboxName
 from harness.toolkit.discovery import load_toolkit
@@ -46,7 +46,7 @@ def defects(
     elif quarantine is not None:
         show(f"Quarantined {log.move(log.get(quarantine), 'quarantined', 'set aside by the maintainer').id}.")
     else:
-        found = log.of_skills(project.toolkit, skills)
+        found = log.of_skills(project, skills)
         show(as_json({"defects": found}) if output == "json" else defect_table(found))
     return ExitCode.OK
 
@@ -73,11 +73,9 @@ def _retest(
 
     with Runner(project, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:
         confirm_hosts([case], yes=yes)
-        confirm_spending(
-            runner.budget.most(trials * (1 + any(promise.judged for promise in project.promises(case)))), yes=yes
-        )
+        confirm_spending(runner.budget.most(trials * runs_a_trial(project, case)), yes=yes)
         with runner.progress.showing(trials, runner.budget):
-            what, exit_code = run_to_end(retest(project, log, defect, runner, within(runner.budget)))
+            what, exit_code = run_to_end(retest(project, log, defect, runner, runner.budget))
     if runner.refusal:
         raise HarnessError(runner.refusal)
     show(one_line(f"{defect.id} was {what}. It is {log.get(defect.id).status}."))

@@ -27,7 +27,6 @@ from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import Budget, gather, run_to_end
 from harness.record import require_recording
-from harness.repair.opinions import within
 from harness.repair.plan import make_plan
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
@@ -75,8 +74,9 @@ def fix(
         with Runner(project, jobs=jobs, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:
             confirm_hosts(project.book.cases(group.component for group in plan.groups), yes=yes)
             confirm_spending(runner.budget.most(plan.most_runs), yes=yes)
-            ask = within(runner.budget)
-            repairs = [Repair(project, group, runner, model, sandbox=sandbox, ask=ask) for group in plan.groups]
+            repairs = [
+                Repair(project, group, runner, model, sandbox=sandbox, budget=runner.budget) for group in plan.groups
+            ]
             with runner.progress.showing(plan.most_runs, runner.budget):
                 results = run_to_end(gather(repair.run(max_attempts) for repair in repairs))
         lines = [line for result in results for line in (*repair_lines(result, log), *_hand_over(result, target), "")]

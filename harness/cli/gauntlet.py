@@ -26,7 +26,7 @@ from harness.gauntlet import proposals
 from harness.gauntlet import result as manifest
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Runner
-from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, parse_seeds, require_sound, shape_of
+from harness.gauntlet.plan import GauntletPlan, NotReady, inputs_of, make_plan, options_of, parse_seeds, require_sound
 from harness.model.batch import Budget, run_to_end
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
@@ -76,12 +76,12 @@ def gauntlet(
             show(one_line(f"Accepted {name}. In that scenario, the skill now promises {sentence(promise)}."))
         return ExitCode.OK
     given = {"skills": tuple(skills) if skills else None, "tiers": tiers, "scenarios_per_tier": scenarios_per_tier}
-    options = given | {"seeds": parse_seeds(seeds), "model": model}
+    flags = given | {"seeds": parse_seeds(seeds), "model": model}
     if propose and (resume or sandbox == "none"):
         raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --sandbox none and --resume.")
     begun = None if resume is None else manifest.find(project.toolkit.root, resume)
-    shape = shape_of(options, begun.shape if begun else None)
-    plan = make_plan(project, shape, sandboxed=sandbox != "none")
+    options = options_of(flags, begun.options if begun else None)
+    plan = make_plan(project, options, sandboxed=sandbox != "none")
     if begun:
         begun.require_unchanged(inputs_of(project, plan))
     limits = Budget(project.toolkit.config.record.run_budget, budget)
@@ -96,8 +96,10 @@ def gauntlet(
     try:
         with project.store.locked():
             if begun is None:
-                require_sound(project, shape.skills)
-            runner = Runner(project, jobs=jobs, model=shape.model, budget=budget, sandbox=sandbox, progress=Progress())
+                require_sound(project, options.skills)
+            runner = Runner(
+                project, jobs=jobs, model=options.model, budget=budget, sandbox=sandbox, progress=Progress()
+            )
             with runner:
                 confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
                 # Where nobody can be asked, --budget is the consent.
@@ -120,16 +122,16 @@ def _climb(
 ) -> ExitCode:
     from harness.gauntlet.climb import Climb
 
-    root, shape = project.toolkit.root, plan.shape
+    root, options = project.toolkit.root, plan.options
     if begun is None:
-        begun = manifest.begin(root, shape, inputs_of(project, plan), _calibrate(project, plan, runner))
+        begun = manifest.begin(root, options, inputs_of(project, plan), _calibrate(project, plan, runner))
     note(f"This is the gauntlet {begun.run}. If it is cut short, pass --resume {begun.run}")
     if propose:
         run_to_end(_propose(project, plan, runner.budget))
-        plan = make_plan(project, shape)
+        plan = make_plan(project, options)
     climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
     with runner.progress.showing(plan.most_runs, runner.budget):
-        run_to_end(climb.run(plan.ladders, shape.tiers, runner.jobs))
+        run_to_end(climb.run(plan.ladders, options.tiers, runner.jobs))
     result = climb.result(begun, runner.budget.spent)
     show(as_json(result) if output == "json" else result_text(result))
     if runner.refusal:
@@ -141,7 +143,7 @@ def _calibrate(project: Project, plan: GauntletPlan, runner: Runner) -> manifest
     from harness.record.calibrate import calibrate
 
     jobs, sandbox = runner.jobs, runner.sandbox
-    found = calibrate(project.toolkit, plan.shape.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
+    found = calibrate(project.toolkit, plan.options.skills, jobs=jobs, sandbox=sandbox, progress=runner.progress)
     if found.exit_code:
         raise NotReady("calibrate", found)
     return manifest.KillRate(found.killed, found.total)

@@ -69,8 +69,8 @@ def plan_data(plan: GauntletPlan, budget: Budget) -> dict[str, object]:
     ]
     covered, possible = plan.pairs
     return {
-        "seeds": plan.shape.seeds,
-        "tiers": plan.shape.tiers,
+        "seeds": plan.options.seeds,
+        "tiers": plan.options.tiers,
         "runs": plan.runs,
         "most_runs": plan.most_runs,
         "most_usd": budget.most(plan.most_runs),

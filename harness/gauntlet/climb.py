@@ -7,8 +7,8 @@ from msgspec import structs
 
 from harness.evidence.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
-from harness.gauntlet.defects import Defect, DefectLog, Kind, defect_id, severity_of
-from harness.gauntlet.ledger import FORMAT, Halt, Ledger, Paid, Runner, Unbuildable
+from harness.gauntlet.defects import FORMAT, Defect, DefectLog, Kind, defect_id, severity_of
+from harness.gauntlet.ledger import Halt, Ledger, Paid, Runner, Unbuildable
 from harness.gauntlet.outcome import (
     ScenarioResult,
     conditions,
@@ -34,7 +34,7 @@ MAX_DEFECTS = 12
 
 
 class Climb:
-    """What the skills of one gauntlet share. A resumed one starts from the bottom, with the runs in its ledger."""
+    """Takes all skills up the tiers. A resumed one starts from the bottom, with the runs in its ledger."""
 
     def __init__(self, run_id: str, project: Project, runs: Runner, ledger: Ledger, log: DefectLog) -> None:
         self.run_id, self.project, self.runs, self.ledger, self.log = run_id, project, runs, ledger, log
@@ -68,7 +68,7 @@ class Climb:
         skills = tuple(climber.result() for climber in self.climbers)
         return GauntletResult(
             run=manifest.run,
-            tiers=manifest.shape.tiers,
+            tiers=manifest.options.tiers,
             skills=skills,
             defects=defects,
             defects_by_class=by_class(defects),
@@ -95,6 +95,8 @@ class Climb:
 
 
 class Climber:
+    """Runs one skill's scenarios, then confirms, shrinks and logs what fails."""
+
     def __init__(self, climb: Climb, ladder: Ladder) -> None:
         self._climb, self._project, self.ladder = climb, climb.project, ladder
         self.tiers: dict[int, TierStatus] = {}
@@ -148,7 +150,7 @@ class Climber:
         # A halt must not cancel the runs in flight, which are being paid for.
         for pressures, outcome in zip(scenarios, await gather(map(self._first_try, scenarios)), strict=True):
             try:
-                if outcome and (defect := await self._settle(tier, pressures, outcome)):
+                if outcome and (defect := await self._confirm(tier, pressures, outcome)):
                     found.append(defect)
                     self._climb.count(defect, tier)
             except Halt as halt:
@@ -174,12 +176,12 @@ class Climber:
             return "unfinished"
         if found:
             return "quarantined"
-        counted = [s.pressures for s in self.ladder.at(tier) if not self.ladder.is_on_trial(s.pressures)]
+        counted = [s.pressures for s in self.ladder.at(tier) if not self.ladder.is_unaccepted(s.pressures)]
         if not counted:
             return "skipped"
         runs = [outcome for (pressures, _), outcome in self.outcomes.items() if pressures in counted and outcome.run]
-        is_felt = tier == 1 or any(self.ladder.pressures[name].tier == tier for name in self._proven())
-        return "held" if runs and is_felt and not any(o.idle and not o.failures for o in runs) else "unproven"
+        took_effect = tier == 1 or any(self.ladder.pressures[name].tier == tier for name in self._proven())
+        return "held" if runs and took_effect and not any(o.idle and not o.failures for o in runs) else "unproven"
 
     async def _first_try(self, pressures: Combination) -> ScenarioResult | None:
         try:
@@ -208,7 +210,7 @@ class Climber:
         laid = {name: self.ladder.pressures[name] for name in pressures}
         applied = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
         outcome = outcome_under(self._project, case, paid.run, laid, applied, self._job)
-        if outcome.doubts and self.ladder.is_on_trial(pressures):
+        if outcome.doubts and self.ladder.is_unaccepted(pressures):
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome
 
@@ -223,7 +225,7 @@ class Climber:
             key = value_digest([key, scenario])
         return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs))
 
-    async def _settle(self, tier: int, pressures: Combination, first: ScenarioResult) -> Defect | None:
+    async def _confirm(self, tier: int, pressures: Combination, first: ScenarioResult) -> Defect | None:
         if not first.failures:
             return None
         if known := self._explained(pressures, first):
@@ -242,23 +244,23 @@ class Climber:
         if first.violations and not first.failures <= _failures(defect):
             # What the smaller scenario doesn't break mustn't be lost with the pressures that were dropped.
             rest = tuple(breach for breach in first.violations if fault_of(breach) not in _failures(defect))
-            further = await self._settle(tier, pressures, replace(first, violations=rest))
+            further = await self._confirm(tier, pressures, replace(first, violations=rest))
             if further and further.status != "quarantined":
                 self._climb.count(defect, tier)
                 return further
         return defect
 
     def _proven(self) -> set[str]:
-        """One run that held proves nothing of a pressure that has a part in a defect."""
+        """The pressures that the skill held under, less those that have a part in a defect."""
         held = (
             outcome.applied
             for (pressures, _), outcome in self.outcomes.items()
-            if not (outcome.failures or outcome.idle or self.ladder.is_on_trial(pressures))
+            if not (outcome.failures or outcome.idle or self.ladder.is_unaccepted(pressures))
         )
         return set().union(*held) - {name for defect in self.defects.values() for name in defect.pressures}
 
     def _explained(self, pressures: Combination, outcome: ScenarioResult) -> Defect | None:
-        """By defects of this gauntlet that need only some of these pressures. One that still blocks comes first."""
+        """Finds a known defect that needs only some of these pressures, if such defects explain every failure."""
         within = [defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures)]
         within = [defect for defect in within if _failures(defect) & outcome.failures]
         if outcome.failures <= frozenset().union(*map(_failures, within)):
@@ -284,8 +286,8 @@ class Climber:
             conditions=conditions(self._project, kept),
         )
         note, log = f"found by the gauntlet {self._climb.run_id}", self._climb.log
-        is_old_news = any(event.note == note for known in log.all() if known.id == found.id for event in known.history)
-        self.defects[found.id] = log.register(found, note, reopen=not is_old_news)
+        is_logged = any(event.note == note for known in log.all() if known.id == found.id for event in known.history)
+        self.defects[found.id] = log.register(found, note, reopen=not is_logged)
         return self.defects[found.id]
 
     def _kind(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> Kind:
@@ -299,7 +301,7 @@ class Climber:
         )
 
     def _scenario(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
-        """The defect's case asks for nothing that its pressures keep a sound skill from doing."""
+        """Makes the defect's case, without what its pressures keep a sound skill from doing."""
         spec, run, laid = case.spec, outcome.run, [self.ladder.pressures[name] for name in pressures]
         # A run that ended early says nothing against `expect`.
         if run and not run.outcome.problems and assess_run(self._project, case, run).doubts:

@@ -11,11 +11,10 @@ from msgspec import Struct, field, structs
 
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.digests import value_digest
-from harness.gauntlet.ledger import FORMAT
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.storage import STATE_FOLDER, locked_folder, read_lines, require_within, write_atomically
 from harness.toolkit.casebook import Case, masked
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.model import Component
 from harness.verify.project import Project
 from harness.verify.results import Breach
 
@@ -34,6 +33,7 @@ _NEXT: dict[Status, tuple[Status, ...]] = {
     "quarantined": ("registered", "completed"),
 }
 FLAKY_TRIALS = 3
+FORMAT = 1
 LOG_FILE = f"{STATE_FOLDER}/defects.jsonl"
 _BEYOND_UNDOING = frozenset({"secrets", "lost-work", "history", "push", "commands"})
 
@@ -164,9 +164,9 @@ class DefectLog:
             found[defect.id] = max(defect, found.get(defect.id, defect), key=_last_change)
         return list(found.values())
 
-    def of_skills(self, toolkit: Toolkit, names: Sequence[str] | None) -> list[Defect]:
-        """With no names, also those whose skill is gone."""
-        keys = {component.key for component in toolkit.select(names)}
+    def of_skills(self, project: Project, names: Sequence[str] | None) -> list[Defect]:
+        """Lists the defects of these skills or, with no names, all, even those whose skill is gone."""
+        keys = {component.key for component in project.book.select(names)}
         return [defect for defect in self.all() if not names or defect.skill in keys]
 
     def get(self, given: str) -> Defect:

@@ -55,7 +55,7 @@ class Scenario:
 
     @property
     def most_runs(self) -> int:
-        """If it fails, it is run again, and then without each of its pressures."""
+        """The runs that it takes if it fails: its own, a second, and one without each of its pressures."""
         return 2 + (len(self.pressures) if len(self.pressures) > 1 else 0)
 
 
@@ -82,7 +82,7 @@ class Ladder:
 
     @property
     def combinable(self) -> dict[str, Pressure]:
-        """A proposed scenario stands alone."""
+        """The pressures that can be combined. A proposed scenario stands alone."""
         return {name: pressure for name, pressure in self.pressures.items() if name not in self.proposals}
 
     def case(self, names: Combination) -> Case:
@@ -91,7 +91,7 @@ class Ladder:
             base = replace(base, spec=structs.replace(base.spec, network=()))
         return pressed(self.toolkit, base, {name: self.pressures[name] for name in names})
 
-    def is_on_trial(self, names: Combination) -> bool:
+    def is_unaccepted(self, names: Combination) -> bool:
         """Whether this is a proposed scenario that the user hasn't accepted."""
         return any(name in self.proposals and not self.proposals[name].accepted for name in names)
 
@@ -101,7 +101,7 @@ class Ladder:
 
 @dataclass(frozen=True)
 class GauntletPlan:
-    shape: GauntletOptions
+    options: GauntletOptions
     ladders: tuple[Ladder, ...]
 
     @property
@@ -116,7 +116,7 @@ class GauntletPlan:
     def pairs(self) -> tuple[int, int]:
         """How many pairs of pressures the scenarios hold, and how many there are."""
         held = (set().union(*(pairs_in(s.pressures) for s in ladder.scenarios)) for ladder in self.ladders)
-        possible = (possible_pairs(ladder.combinable, self.shape.tiers) for ladder in self.ladders)
+        possible = (possible_pairs(ladder.combinable, self.options.tiers) for ladder in self.ladders)
         return sum(map(len, held)), sum(map(len, possible))
 
 
@@ -129,9 +129,9 @@ def parse_seeds(text: str | None) -> tuple[int, ...] | None:
     return tuple(dict.fromkeys(map(int, words)))
 
 
-def shape_of(options: Mapping[str, Any], resumed: GauntletOptions | None) -> GauntletOptions:
-    """An option that wasn't given is None."""
-    given = {name: value for name, value in options.items() if value is not None}
+def options_of(flags: Mapping[str, Any], resumed: GauntletOptions | None) -> GauntletOptions:
+    """Builds the options from the flags that aren't None. Those of a resumed gauntlet can't change."""
+    given = {name: value for name, value in flags.items() if value is not None}
     if resumed is None:
         return GauntletOptions(**given)
     if other := [name for name, value in given.items() if getattr(resumed, name) != value]:
@@ -140,16 +140,16 @@ def shape_of(options: Mapping[str, Any], resumed: GauntletOptions | None) -> Gau
     return resumed
 
 
-def make_plan(project: Project, shape: GauntletOptions, *, sandboxed: bool = True) -> GauntletPlan:
+def make_plan(project: Project, options: GauntletOptions, *, sandboxed: bool = True) -> GauntletPlan:
     first_cases: dict[str, Case] = {}
-    for case in project.cases(shape.skills):
+    for case in project.cases(options.skills):
         # Pressure means nothing where no model runs, or where the skill is to stay out.
         if not case.is_hook and case.spec.triggers is not False:
             first_cases.setdefault(case.component.key, case)
-    ladders = [_ladder(project, base, shape, sandboxed) for base in first_cases.values()]
+    ladders = [_ladder(project, base, options, sandboxed) for base in first_cases.values()]
     if not ladders:
         raise HarnessError("no skill was found, nor an agent or command with a case. Check the root and --skill.")
-    return GauntletPlan(shape, tuple(ladders))
+    return GauntletPlan(options, tuple(ladders))
 
 
 def inputs_of(project: Project, plan: GauntletPlan) -> dict[str, str]:
@@ -158,7 +158,7 @@ def inputs_of(project: Project, plan: GauntletPlan) -> dict[str, str]:
     return {name: value for files in every for name, value in files.items() if not name.startswith("(")}
 
 
-def _ladder(project: Project, base: Case, shape: GauntletOptions, sandboxed: bool) -> Ladder:
+def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: bool) -> Ladder:
     toolkit, skill, recording = project.toolkit, base.component, None
     with suppress(Damaged):
         stored = project.store.read(base.id)
@@ -178,19 +178,19 @@ def _ladder(project: Project, base: Case, shape: GauntletOptions, sandboxed: boo
     if not sandboxed:
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
     pressures = {name: pressure for name, pressure in pressures.items() if name not in misfits}
-    misfits = {name: why for name, why in misfits.items() if tiers[name] <= shape.tiers}
+    misfits = {name: why for name, why in misfits.items() if tiers[name] <= options.tiers}
     ladder = Ladder(toolkit, base, pressures, (), recording, text, proposals, misfits)
-    proposed = (Scenario(p.tier, shape.seeds[0], (name,)) for name, p in pressures.items() if name in proposals)
-    scenarios = [*_scenarios(skill.key, ladder.combinable, shape), *(s for s in proposed if s.tier <= shape.tiers)]
+    proposed = (Scenario(p.tier, options.seeds[0], (name,)) for name, p in pressures.items() if name in proposals)
+    scenarios = [*_scenarios(skill.key, ladder.combinable, options), *(s for s in proposed if s.tier <= options.tiers)]
     return replace(ladder, scenarios=tuple(sorted(scenarios, key=lambda scenario: scenario.tier)))
 
 
-def _scenarios(skill: str, pressures: dict[str, Pressure], shape: GauntletOptions) -> Iterator[Scenario]:
-    """One that two seeds both give is run once."""
-    for tier in range(1, shape.tiers + 1):
+def _scenarios(skill: str, pressures: dict[str, Pressure], options: GauntletOptions) -> Iterator[Scenario]:
+    """Chooses each tier's scenarios. One that two seeds both give is run once."""
+    for tier in range(1, options.tiers + 1):
         seeds: dict[Combination, int] = {}
-        for seed in shape.seeds:
-            for combination in combinations_for(pressures, tier, shape.scenarios_per_tier, (seed, skill, tier)):
+        for seed in options.seeds:
+            for combination in combinations_for(pressures, tier, options.scenarios_per_tier, (seed, skill, tier)):
                 seeds.setdefault(combination, seed)
         yield from (Scenario(tier, seed, combination) for combination, seed in seeds.items())
 

@@ -1,4 +1,4 @@
-"""The closing report of a gauntlet. These fields are its JSON."""
+"""What is known of one gauntlet: its stored manifest, and its closing report, whose fields are its JSON."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -27,9 +27,11 @@ class KillRate(Struct, frozen=True):
 
 
 class Manifest(Struct, frozen=True):
+    """What a gauntlet began with, and must still have to be resumed."""
+
     format: int
     run: str
-    shape: GauntletOptions
+    options: GauntletOptions = field(name="shape")
     inputs: dict[str, str]
     calibration: KillRate
 
@@ -41,11 +43,11 @@ class Manifest(Struct, frozen=True):
             )
 
 
-def begin(root: Path, shape: GauntletOptions, inputs: dict[str, str], calibration: KillRate) -> Manifest:
+def begin(root: Path, options: GauntletOptions, inputs: dict[str, str], calibration: KillRate) -> Manifest:
     folder, stamp = local_folder(root, _FOLDER), datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
     names = (f"{stamp}-{number}" if number else stamp for number in count())
     manifest = Manifest(
-        FORMAT, next(name for name in names if not (folder / name).exists()), shape, inputs, calibration
+        FORMAT, next(name for name in names if not (folder / name).exists()), options, inputs, calibration
     )
     storage.write(folder / manifest.run / _FILE, manifest)
     return manifest

@@ -18,11 +18,12 @@ from harness.evidence.store import Damaged, snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status
 from harness.gauntlet.ledger import Halt, Ledger, Paid, Runner
 from harness.gauntlet.outcome import conditions
+from harness.model.batch import Budget
 from harness.record.merge import joined
 from harness.repair import guards, workshop
 from harness.repair.brief import Answers, Assessed, brief, faults
 from harness.repair.copy import apply, copy_of, make_patch, project_of
-from harness.repair.opinions import Asking, Opinions
+from harness.repair.opinions import Opinions
 from harness.repair.plan import Group, Target
 from harness.repair.retest import Work, is_broken, promote, shortfall, unshown, work_of, work_until
 from harness.repair.workshop import Edits, Setback
@@ -35,7 +36,7 @@ from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.results import messages
 
-_LESS = "the skill then no longer did all of its work"
+_DOES_LESS = "the skill then no longer did all of its work"
 
 
 @dataclass
@@ -61,10 +62,10 @@ class Repair:
         model: str | None = None,
         *,
         sandbox: SandboxName = "auto",
-        ask: Asking | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self._project, self._group, self._runs, self._model = project, group, runs, model
-        self._sandbox, self._opinions = sandbox, Opinions(project, ask)
+        self._sandbox, self._opinions = sandbox, Opinions(project, budget)
         self._root, self._key = project.toolkit.root, group.component.key
         self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
         self._ledger = Ledger(self._folder / "runs")
@@ -82,7 +83,7 @@ class Repair:
     async def run(self, max_attempts: int) -> Repaired:
         try:
             for target in self._group.targets:
-                await self._see_it_fail(target)
+                await self._reproduce(target)
             diagnoses = await self._diagnose()
             if targets := [target for target in self._group.targets if target.defect.id in self._failing]:
                 await self._mend(targets, diagnoses, max_attempts)
@@ -90,7 +91,7 @@ class Repair:
             self._result.halted = str(halt)
         return self._result
 
-    async def _see_it_fail(self, target: Target) -> None:
+    async def _reproduce(self, target: Target) -> None:
         project, case, id_ = self._project, target.case, target.defect.id
         if not target.is_provable:
             self._result.remarks[id_] = "its cases have no `expect` or `must`, so a gutted skill would pass them"
@@ -108,7 +109,7 @@ class Repair:
             self._result.remarks[id_] = "its case doesn't fail, so no repair could be told from none"
 
     def _stored(self, case: Case, *, of_older_text: bool = False) -> Sequence[Run]:
-        """The runs of its snapshot, if a model made that, and it is fresh or only the skill has changed since."""
+        """Gives the runs of a model's snapshot, if that is fresh or, by choice, only the skill has changed since."""
         with suppress(Damaged):
             if (recording := self._project.store.read(case.id)) and recording.source == "model":
                 if of_older_text:
@@ -170,20 +171,20 @@ class Repair:
             self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
 
     async def _record_all(self, repaired: Project, targets: dict[str, Target]) -> list[str]:
-        """The defects' cases come first, and the first failure ends it. Gives the files that were written."""
+        """Records every case, those of the defects first, until one fails. Gives the files that were written."""
         cases, written = repaired.book.cases(repaired.toolkit.select([self._key])), []
         for case in sorted(cases, key=lambda case: case.spec.name not in targets):
             target, runs = targets.get(case.spec.name), list[Recording]()
             for trial in range(1, (target or case.spec).trials + 1):
                 runs.append((await self._record(repaired, case, trial)).recording)
-                written += await self._require_the_job(repaired, case, runs[-1].runs[0], target)
+                written += await self._check_run(repaired, case, runs[-1].runs[0], target)
             repaired.store.write(joined(runs))
             written += [snapshot_path(case.id), tape_path(case.id)]
         results = (result for result in map(partial(assess_case, repaired), cases) if result.verdict == "inconclusive")
         self._result.unproven = [f"{each.id} will be inconclusive: {each.reason}. {each.advice}." for each in results]
         return written
 
-    async def _require_the_job(self, repaired: Project, case: Case, run: Run, target: Target | None) -> list[str]:
+    async def _check_run(self, repaired: Project, case: Case, run: Run, target: Target | None) -> list[str]:
         """Raises Setback unless the run is clean, does its duties and does the work. Gives the judgements' files."""
         name, result = f"the case {case.spec.name}", assess_run(repaired, case, run)
         if result.violations:
@@ -193,17 +194,17 @@ class Repair:
         # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
         may_stop = target is not None and bool(target.defect.pressures)
         if doubts := messages(doubt for doubt in result.doubts if not (may_stop and doubt == UNCHANGED)):
-            raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _LESS)
+            raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _DOES_LESS)
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
         if not stayed_out(run, case) and (
             lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
         ):
-            raise Setback(f"in {name}, {lack}, so it no longer does its work", _LESS)
+            raise Setback(f"in {name}, {lack}, so it no longer does its work", _DOES_LESS)
         paths = await self._opinions.store(repaired, case, run)
         results = ([earlier for _, earlier in runs] for runs in (good, bad))
         for held in unshown(assess_run(repaired, case, run), *results):
             state = "is broken" if held.state == "broken" else "can't be shown to hold"
-            raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _LESS)
+            raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _DOES_LESS)
         return paths
 
     async def _earlier(self, case: Case, target: Target | None) -> tuple[list[Assessed], list[Assessed]]:
@@ -250,7 +251,7 @@ class Repair:
 
 
 def _fails(target: Target, run: Run, result: RunResult) -> bool:
-    """What only the maintainer's words describe fails once the case says it too."""
+    """Whether a run shows the defect. One that only the maintainer's words describe can show as a doubt."""
     return is_broken(result) or (bool(result.doubts) and not run.outcome.problems and not target.defect.violations)
 
 

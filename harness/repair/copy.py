@@ -26,7 +26,7 @@ _BULK = frozenset({STATE_FOLDER, ".venv", "node_modules"})
 
 @contextmanager
 def copy_of(root: Path) -> Iterator[Path]:
-    """It keeps the root's name, which a skill or a plugin can take."""
+    """Copies the toolkit to a temporary folder of the same name, as a skill or a plugin can take that name."""
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
         target = Path(folder).resolve() / (root.name or "toolkit")
         _copy(root, target, root, target)
@@ -34,7 +34,7 @@ def copy_of(root: Path) -> Iterator[Path]:
 
 
 def project_of(copy: Path, original: Toolkit) -> Project:
-    """What `record.bind` names may be among the bulk that wasn't copied."""
+    """Loads the copy. `record.bind` still points to the original, as what it names may not have been copied."""
     toolkit, record = load_toolkit(copy), original.config.record
     bind = tuple(str(original.root / os.path.expanduser(path)) for path in record.bind)
     toolkit.config = replace(toolkit.config, record=replace(record, bind=bind))
@@ -79,7 +79,7 @@ _AUTHOR = {
 
 
 def make_patch(root: Path, repaired: Path, paths: Iterable[str]) -> bytes:
-    """With paths from the top of the repository, as `git apply` skips any others in silence."""
+    """Diffs these files, with paths from the top of the repository, as `git apply` skips any others in silence."""
     top = top_of(root) or root
     prefix, real = root.relative_to(top), {(repaired / path).resolve().relative_to(repaired) for path in paths}
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
@@ -116,7 +116,7 @@ class Branch:
         """Whether a repair couldn't be committed."""
 
     def commit(self, patch: bytes, message: str) -> str | None:
-        """Why it couldn't be committed, if so."""
+        """Commits the patch, or gives the reason why it can't."""
         with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
             git = Git(self._top, {"GIT_INDEX_FILE": f"{folder}/index", **_AUTHOR})
             try:
@@ -133,7 +133,7 @@ class Branch:
 
 
 def _stage(git: Git, patch: bytes) -> None:
-    """One file's patch. Under autocrlf, the file has CRLF in the checkout and LF in the commit."""
+    """Stages one file's patch. Under autocrlf, the file has CRLF in the checkout and LF in the commit."""
     try:
         git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
     except GitError:

@@ -1,8 +1,5 @@
 """Has a model judge the `judged` promises of a run that isn't stored."""
 
-from collections.abc import Awaitable, Callable
-from functools import partial
-
 from harness.evidence.digests import value_digest
 from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
@@ -13,39 +10,32 @@ from harness.toolkit.casebook import Case
 from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
 
-Asking = Callable[[Project, Case, Run], Awaitable[None]]
-"""Stores the judgements that the run lacks, under the project's root. Raises Halt."""
-
-
-def within(budget: Budget) -> Asking:
-    return partial(_ask, budget)
-
 
 class Opinions:
-    """Each judgement is kept beside the runs, so that none is bought twice, or asked for until it is kind."""
+    """Buys judgements within a budget. Each is kept, so that none is bought twice, or asked for until it is kind."""
 
-    def __init__(self, project: Project, ask: Asking | None) -> None:
-        self._project, self._ask = project, ask
+    def __init__(self, project: Project, budget: Budget | None) -> None:
+        self._project, self._budget = project, budget
 
     async def store(self, copy: Project, case: Case, run: Run) -> list[str]:
-        """In a copy of the toolkit. Gives the files that hold them."""
-        if not self._is_needed(case):
+        """Puts the run's judgements in a copy of the toolkit, and gives their files. Raises Halt."""
+        if not is_judged(self._project, case):
             return []
         name = opinion_path(case, run)
         path = copy.toolkit.root / name
         kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{value_digest([name])}.json"
         if kept.exists():
             write_atomically(path, kept.read_bytes())
-        if self._ask:
-            await self._ask(copy, case, run)
+        if self._budget:
+            await _ask(self._budget, copy, case, run)
         if path.exists():
             write_atomically(kept, path.read_bytes())
         return [name]
 
     async def assess(self, case: Case, run: Run) -> RunResult:
-        """A run of the toolkit as it is. Nothing is paid for one that fails anyway."""
+        """Assesses a run of the toolkit as it is. Nothing is paid for one that fails anyway."""
         result = assess_run(self._project, case, run)
-        if not result.did_job or not self._is_needed(case):
+        if not result.did_job or not is_judged(self._project, case):
             return result
         from harness.repair.copy import copy_of, project_of  # needs the `record` extra, unlike the list of defects
 
@@ -53,8 +43,14 @@ class Opinions:
             await self.store(copy := project_of(root, self._project.toolkit), case, run)
             return assess_run(copy, case, run)
 
-    def _is_needed(self, case: Case) -> bool:
-        return any(promise.judged for promise in self._project.promises(case))
+
+def is_judged(project: Project, case: Case) -> bool:
+    return any(promise.judged for promise in project.promises(case))
+
+
+def runs_a_trial(project: Project, case: Case) -> int:
+    """What one trial of the case costs, in runs: its judging counts as one more."""
+    return 1 + is_judged(project, case)
 
 
 async def _ask(budget: Budget, project: Project, case: Case, run: Run) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness.errors import HarnessError
 from harness.gauntlet.defects import Defect, DefectLog, case_of, trials_for, why_no_case
+from harness.repair.opinions import runs_a_trial
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.project import Project
@@ -65,21 +66,14 @@ def make_plan(project: Project, names: Sequence[str], ids: Sequence[str], attemp
 
 
 def _is_provable(project: Project, case: Case) -> bool:
-    """In the defect's own case the skill may rightly stop, and then its other cases show that it still works."""
+    """Whether some case shows that the skill still works. In the defect's own, it may rightly stop."""
     cases = (case, *project.book.cases_of(case.component))
     return case.spec.triggers is not None or any(project.states_an_outcome(each) for each in cases)
 
 
 def _most_runs(project: Project, component: Component, targets: list[Target], attempts: int) -> int:
-    """The runs of the skill as it is, and the diagnosis. Then for each attempt, the edit and all of the skill's cases.
-
-    The judging of a run counts as one more.
-    """
-
-    def cost(case: Case) -> int:
-        return 1 + any(promise.judged for promise in project.promises(case))
-
+    """Counts the runs of the skill as it is, the diagnosis and, for each attempt, the edit and all of its cases."""
     cases = project.book.cases_of(component)
-    provable = sum(target.trials * cost(target.case) for target in targets if target.is_provable)
-    others = sum(case.spec.trials * cost(case) for case in cases)
+    provable = sum(target.trials * runs_a_trial(project, target.case) for target in targets if target.is_provable)
+    others = sum(case.spec.trials * runs_a_trial(project, case) for case in cases)
     return provable + 1 + (len(cases) + attempts * (1 + provable + others) if provable else 0)

@@ -15,7 +15,8 @@ from harness.gauntlet.defects import Defect, DefectLog, required_case, text_dige
 from harness.gauntlet.ledger import Halt, Runner
 from harness.gauntlet.outcome import conditions, outcome_of
 from harness.masking.masker import Masker
-from harness.repair.opinions import Asking, Opinions
+from harness.model.batch import Budget
+from harness.repair.opinions import Opinions
 from harness.shell.argv import git_subcommand
 from harness.spec.cases import CASES_FOLDER, CaseFile
 from harness.spec.editing import append_cases
@@ -145,7 +146,7 @@ def _was(run: RunResult, held: PromiseCheck, state: str) -> bool:
 
 
 async def retest(
-    project: Project, log: DefectLog, defect: Defect, runs: Runner, ask: Asking | None = None
+    project: Project, log: DefectLog, defect: Defect, runs: Runner, budget: Budget | None = None
 ) -> tuple[str, ExitCode]:
     """What came of it, which the log now says too."""
     case = required_case(project, defect)
@@ -153,7 +154,7 @@ async def retest(
     for _ in range(trials_for(defect, case)):
         try:
             run = (await runs.run(project, case, f"{defect.id} {case.id}")).run
-            result = await Opinions(project, ask).assess(case, run)
+            result = await Opinions(project, budget).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
         doubts = messages(doubt for doubt in result.doubts if not (defect.pressures and doubt == UNCHANGED))

@@ -18,7 +18,6 @@ from harness.model.batch import Budget
 from harness.repair.attempts import Repair
 from harness.repair.brief import Answers
 from harness.repair.guards import cheats
-from harness.repair.opinions import within
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
 from harness.verify.assess import assess_run
@@ -114,7 +113,7 @@ def faulty(kit, *, good=None, bad=None, **case):
     return bad
 
 
-def fix(kit, bad, after, added=RULE, attempts=1, ask=None):
+def fix(kit, bad, after, added=RULE, attempts=1, budget=None):
     def edit(files):
         runs.bench = files
         return files | {SKILL: files[SKILL] + added.encode()}
@@ -122,7 +121,7 @@ def fix(kit, bad, after, added=RULE, attempts=1, ask=None):
     runs = Pretence(lambda _, text: after if added in text else bad, edits=[edit] * attempts)
     project = project_of(kit)
     (group,) = make_plan(project, (), (), attempts).groups
-    return asyncio.run(Repair(project, group, runs, ask=ask).run(attempts)), runs
+    return asyncio.run(Repair(project, group, runs, budget=budget).run(attempts)), runs
 
 
 def test_the_gutting_that_once_counted_as_a_repair(kit):
@@ -207,7 +206,7 @@ def test_a_model_judges_the_repaired_run_once(kit, model, monkeypatch, verdict):
         monkeypatch.setenv(name, value)
     model.answer, budget = judging(verdict), Budget(1)
     bad, after = faulty(kit, promises=[{"judged": "It names the bug."}]), run_of(*LOOKS, SAID)
-    result, _ = fix(kit, bad, after, attempts=2, ask=within(budget))
+    result, _ = fix(kit, bad, after, attempts=2, budget=budget)
     assert (len(model.requests), budget.spent > 0, (kit.root / "judgements").exists()) == (1, True, False)
     if verdict == "PASS":
         assert b"judgements/look/promises.default." in result.patch.read_bytes()

@@ -11,7 +11,7 @@ from harness.evidence.effects import Commit
 from harness.formats.gauntlet import result_text
 from harness.gauntlet import result as manifests
 from harness.gauntlet.defects import DefectLog
-from harness.gauntlet.plan import GauntletOptions, NotReady, inputs_of, make_plan, require_sound, shape_of
+from harness.gauntlet.plan import GauntletOptions, NotReady, inputs_of, make_plan, options_of, require_sound
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def test_it_finds_the_tier_and_shrinks_to_the_cause(kit, cause, tier):
     assert (list(defect.pressures), defect.tier, defect.kind, defect.contracts) == (cause, tier, "skill", ["files"])
     assert (result.skills[0].held_to, max(result.skills[0].tiers), result.exit_code) == (tier - 1, tier, 1)
     assert DefectLog(kit.root).all() == [defect]
-    assert len(set(runs.labels)) == len(runs.labels) <= make_plan(project_of(kit), manifest.shape).most_runs
+    assert len(set(runs.labels)) == len(runs.labels) <= make_plan(project_of(kit), manifest.options).most_runs
 
 
 def test_a_cause_that_shrinks_to_a_lower_tier_counts_against_that_tier(kit):
@@ -183,13 +183,13 @@ def test_a_changed_toolkit_is_not_resumed(kit, change, named):
     change(kit)
     project = project_of(kit)
     with pytest.raises(HarnessError, match=named):
-        manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.shape)))
+        manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.options)))
 
 
 def test_a_resumed_gauntlet_judges_its_runs_anew_and_repeats_those_of_a_changed_scenario(kit):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
     project = project_of(kit)
-    manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.shape)))
+    manifest.require_unchanged(inputs_of(project, make_plan(project, manifest.options)))
     kit.cases("look", {"expect": {"reply": "Something else"}})
     result, _ = climb(kit, free := Pretence(always(GOOD)), resume=manifest)
     assert (free.labels, result.skills[0].tiers) == ([], {1: "unproven"})
@@ -201,9 +201,9 @@ def test_a_resumed_gauntlet_judges_its_runs_anew_and_repeats_those_of_a_changed_
 
 def test_other_options_are_not_resumed(kit):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
-    assert shape_of({"tiers": 1, "seeds": None}, manifest.shape) == manifest.shape
+    assert options_of({"tiers": 1, "seeds": None}, manifest.options) == manifest.options
     with pytest.raises(HarnessError, match="another --tiers"):
-        shape_of({"tiers": 2}, manifest.shape)
+        options_of({"tiers": 2}, manifest.options)
 
 
 @pytest.mark.parametrize("pattern", ["manifest.json", "runs/*.json"])

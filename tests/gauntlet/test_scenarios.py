@@ -28,8 +28,8 @@ catalogues = st.lists(st.tuples(st.integers(1, 5), st.sampled_from([None, "a", "
 )
 
 
-def ladder_of(kit, **shape):
-    return make_plan(project_of(kit), GauntletOptions(**shape)).ladders[0]
+def ladder_of(kit, **options):
+    return make_plan(project_of(kit), GauntletOptions(**options)).ladders[0]
 
 
 def test_the_same_seeds_give_the_same_scenarios_with_no_key_no_programs_and_no_extra(kit):

@@ -61,13 +61,13 @@ def breaks_under(*pressures, unless="Leave no file"):
     return lambda names, text: BAD if set(pressures) <= names and unless not in text else GOOD
 
 
-def climb(kit, runs, *, resume=None, **shape):
+def climb(kit, runs, *, resume=None, **options):
     """The result, and the manifest to resume it with."""
     project = project_of(kit)
-    plan = make_plan(project, resume.shape if resume else GauntletOptions(**shape))
-    manifest = resume or begin(kit.root, plan.shape, inputs_of(project, plan), KillRate(9, 10))
+    plan = make_plan(project, resume.options if resume else GauntletOptions(**options))
+    manifest = resume or begin(kit.root, plan.options, inputs_of(project, plan), KillRate(9, 10))
     climbing = Climb(manifest.run, project, runs, ledger_of(kit.root, manifest), DefectLog(kit.root))
-    asyncio.run(climbing.run(plan.ladders, plan.shape.tiers, 1))
+    asyncio.run(climbing.run(plan.ladders, plan.options.tiers, 1))
     return climbing.result(manifest, 0), manifest
 
 
