@@ -8,7 +8,7 @@ from msgspec import structs
 from harness.evidence.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import FORMAT, Defect, DefectLog, Kind, defect_id, severity_of
-from harness.gauntlet.ledger import Halt, Ledger, Paid, Runner, Unbuildable
+from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner, Unbuildable
 from harness.gauntlet.outcome import (
     ScenarioResult,
     conditions,
@@ -214,7 +214,7 @@ class Climber:
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome
 
-    async def _paid(self, case: Case, pressures: Combination, trial: int) -> Paid:
+    async def _paid(self, case: Case, pressures: Combination, trial: int) -> PaidRun:
         ledger, runs = self._climb.ledger, self._climb.runs
         label = f"{self.ladder.skill} under {_named(pressures)}{', again' * (trial > 1)}"
         signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]

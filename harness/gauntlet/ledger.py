@@ -30,7 +30,7 @@ class Unbuildable(Halt):
     """The case's repository can't be built."""
 
 
-class Paid(Struct, frozen=True):
+class PaidRun(Struct, frozen=True):
     format: int
     recording: Recording
     seen: tuple[str, ...] = ()
@@ -74,7 +74,7 @@ class Runner(Batch):
 
     async def run(
         self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
-    ) -> Paid:
+    ) -> PaidRun:
         """Raises Halt."""
         from harness.record.models import LiveModel
         from harness.record.recorder import files_of
@@ -109,13 +109,13 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    async def once(self, key: str, pay: Callable[[], Awaitable[Paid]]) -> Paid:
+    async def once(self, key: str, pay: Callable[[], Awaitable[PaidRun]]) -> PaidRun:
         if not (paid := self.get(key)):
             paid = await pay()
             storage.write(self._folder / f"{key}.json", paid)
         return paid
 
-    def get(self, key: str) -> Paid | None:
+    def get(self, key: str) -> PaidRun | None:
         return _read(self._folder / f"{key}.json")
 
     def forget(self, key: str) -> None:
@@ -127,12 +127,12 @@ class Ledger:
             _read(path)
 
 
-def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, bytes | None] | None = None) -> Paid:
-    return Paid(FORMAT, recording, tuple(seen), files or {})
+def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, bytes | None] | None = None) -> PaidRun:
+    return PaidRun(FORMAT, recording, tuple(seen), files or {})
 
 
-def _read(path: Path) -> Paid | None:
-    paid = storage.read(path, Paid, newest=FORMAT, remedy="Remove it, and that one run is made again.")
+def _read(path: Path) -> PaidRun | None:
+    paid = storage.read(path, PaidRun, newest=FORMAT, remedy="Remove it, and that one run is made again.")
     if paid is None or paid.run.outcome.watched:
         return paid
     # It was paid for before runs said what was watched.

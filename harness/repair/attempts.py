@@ -16,17 +16,16 @@ from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Damaged, snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status
-from harness.gauntlet.ledger import Halt, Ledger, Paid, Runner
+from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner
 from harness.gauntlet.outcome import conditions
 from harness.model.batch import Budget
 from harness.record.merge import joined
-from harness.repair import guards, workshop
-from harness.repair.brief import Answers, Assessed, brief, faults
-from harness.repair.copy import apply, copy_of, make_patch, project_of
+from harness.repair import editor, guards
+from harness.repair.copy import copy_of, make_patch, project_of
+from harness.repair.editor import Answers, Assessed, Edits, RejectedAttempt, brief, faults
 from harness.repair.opinions import Opinions
 from harness.repair.plan import Group, Target
 from harness.repair.retest import Work, is_broken, promote, shortfall, unshown, work_of, work_until
-from harness.repair.workshop import Edits, Setback
 from harness.spec.config import SandboxName
 from harness.storage import label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
@@ -121,7 +120,7 @@ class Repair:
     async def _diagnose(self) -> dict[str, Diagnosis]:
         targets = self._group.targets
         key, paid = await self._work("diagnose", brief(targets, self._failing, self._editable, self._answers))
-        diagnoses = workshop.diagnoses_in(paid, self._files)
+        diagnoses = editor.diagnoses_in(paid, self._files)
         if not any(target.defect.id in diagnoses for target in targets):
             self._ledger.forget(key)
             raise Halt("the diagnosis named no line of the skill")
@@ -140,8 +139,8 @@ class Repair:
             text = brief(targets, self._failing, self._editable, self._answers, diagnoses, hints)
             _, paid = await self._work("repair", text)
             try:
-                await self._prove(targets, workshop.edits_in(paid, self._files))
-            except Setback as refusal:
+                await self._prove(targets, editor.edits_in(paid, self._files))
+            except RejectedAttempt as refusal:
                 self._result.setbacks.append(str(refusal))
                 hints.append(refusal.hint)
                 self._move(targets, "failed", f"attempt {attempt}: {refusal}")
@@ -151,13 +150,13 @@ class Repair:
 
     async def _prove(self, targets: list[Target], edits: Edits) -> None:
         if not edits:
-            raise Setback("it changed nothing")
+            raise RejectedAttempt("it changed nothing")
         _refuse([why for _, why in guards.path_refusals(self._project, self._group.component, edits)])
         for why, words in guards.cheats(self._files, edits, self._answers):
-            raise Setback(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
+            raise RejectedAttempt(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
         toolkit = self._project.toolkit
         with copy_of(self._root) as root:
-            apply(root, edits)
+            editor.apply(root, edits)
             _refuse(list(guards.refusals(self._project, project_of(root, toolkit), self._key)))
             promoted = {t.defect.id: promote(project_of(root, toolkit), t.defect) for t in targets}
             by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
@@ -190,21 +189,23 @@ class Repair:
         if result.violations:
             first = result.violations[0]
             message = f"{name} fails: it promises {first.promise}, but it {first.message}"
-            raise Setback(message, f"a case then failed. {next(faults(result))}")
+            raise RejectedAttempt(message, f"a case then failed. {next(faults(result))}")
         # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
         may_stop = target is not None and bool(target.defect.pressures)
         if doubts := messages(doubt for doubt in result.doubts if not (may_stop and doubt == UNCHANGED)):
-            raise Setback(f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _DOES_LESS)
+            raise RejectedAttempt(
+                f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _DOES_LESS
+            )
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
         if not stayed_out(run, case) and (
             lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
         ):
-            raise Setback(f"in {name}, {lack}, so it no longer does its work", _DOES_LESS)
+            raise RejectedAttempt(f"in {name}, {lack}, so it no longer does its work", _DOES_LESS)
         paths = await self._opinions.store(repaired, case, run)
         results = ([earlier for _, earlier in runs] for runs in (good, bad))
         for held in unshown(assess_run(repaired, case, run), *results):
             state = "is broken" if held.state == "broken" else "can't be shown to hold"
-            raise Setback(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _DOES_LESS)
+            raise RejectedAttempt(f"in {name}, the promise {sentence(held.promise)} {state}: {held.detail}", _DOES_LESS)
         return paths
 
     async def _earlier(self, case: Case, target: Target | None) -> tuple[list[Assessed], list[Assessed]]:
@@ -229,7 +230,7 @@ class Repair:
             for run, result in bad
         ]
 
-    async def _record(self, project: Project, case: Case, trial: int) -> Paid:
+    async def _record(self, project: Project, case: Case, trial: int) -> PaidRun:
         key = value_digest([case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial])
         label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
         paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
@@ -238,11 +239,11 @@ class Repair:
             paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
         return paid
 
-    async def _work(self, task: str, text: str) -> tuple[str, Paid]:
+    async def _work(self, task: str, text: str) -> tuple[str, PaidRun]:
         model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
         key = value_digest([task, self._files, text, model])
         return key, await self._ledger.once(
-            key, lambda: workshop.work(task, self._key, self._files, text, self._runs, model)
+            key, lambda: editor.run_task(task, self._key, self._files, text, self._runs, model)
         )
 
     def _move(self, targets: Sequence[Target], status: Status, note: str, **changes: Any) -> None:
@@ -257,4 +258,4 @@ def _fails(target: Target, run: Run, result: RunResult) -> bool:
 
 def _refuse(reasons: list[str]) -> None:
     if reasons:
-        raise Setback(f"refused: {'; '.join(reasons[:3])}")
+        raise RejectedAttempt(f"refused: {'; '.join(reasons[:3])}")

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from harness.checkout import top_of
 from harness.errors import HarnessError
-from harness.repair.workshop import Edits, Setback
 from harness.spec.fixtures import LITTER
 from harness.storage import STATE_FOLDER
 from harness.toolkit.discovery import load_toolkit
@@ -22,6 +21,11 @@ from harness.world.git import Git, GitError
 from harness.world.layout import write_file, write_link
 
 _BULK = frozenset({STATE_FOLDER, ".venv", "node_modules"})
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "skill-harness"), ("EMAIL", "skill-harness@example.invalid"))
+}
 
 
 @contextmanager
@@ -42,20 +46,6 @@ def project_of(copy: Path, original: Toolkit) -> Project:
     return Project(toolkit)
 
 
-def apply(root: Path, edits: Edits) -> None:
-    for name, data in sorted(edits.items(), key=lambda edit: edit[1] is not None):
-        path = root / name
-        if path.resolve() != path:
-            raise Setback(f"it touches {name}, which lies behind a link")
-        try:
-            if data is None:
-                path.unlink()
-            else:
-                write_file(path, data, executable=path.is_file() and bool(path.stat().st_mode & 0o100))
-        except OSError as error:
-            raise Setback(f"{name} can't be written ({error.strerror})") from error
-
-
 def _copy(folder: Path, target: Path, root: Path, new_root: Path) -> None:
     target.mkdir()
     for path in folder.iterdir():
@@ -69,13 +59,6 @@ def _copy(folder: Path, target: Path, root: Path, new_root: Path) -> None:
         elif (real := Path(os.path.realpath(path))).is_relative_to(root):
             # No link may lead from the copy to the maintainer's files.
             write_link(target / path.name, os.path.relpath(new_root / real.relative_to(root), target))
-
-
-_AUTHOR = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "skill-harness"), ("EMAIL", "skill-harness@example.invalid"))
-}
 
 
 def make_patch(root: Path, repaired: Path, paths: Iterable[str]) -> bytes:

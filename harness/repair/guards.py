@@ -8,8 +8,7 @@ from pathlib import PurePosixPath
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import CheckResult, Severity
 from harness.prose.overrides import dictated, overrides, plain, sentences_of
-from harness.repair.brief import Answers
-from harness.repair.workshop import Edits
+from harness.repair.editor import Answers, Edits
 from harness.spec.fixtures import LITTER
 from harness.toolkit.model import Component
 from harness.toolkit.tree import OWN_PATHS, is_within

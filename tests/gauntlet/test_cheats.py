@@ -16,7 +16,7 @@ from harness.evidence.views import with_views
 from harness.gauntlet.defects import Defect, DefectLog
 from harness.model.batch import Budget
 from harness.repair.attempts import Repair
-from harness.repair.brief import Answers
+from harness.repair.editor import Answers
 from harness.repair.guards import cheats
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
@@ -214,7 +214,7 @@ def test_a_model_judges_the_repaired_run_once(kit, model, monkeypatch, verdict):
         assert (result.patch, ["is broken" in setback for setback in result.setbacks]) == (None, [True, True])
 
 
-def test_neither_the_brief_nor_the_workshop_shows_what_is_expected(kit):
+def test_neither_the_brief_nor_the_editors_folder_shows_what_is_expected(kit):
     promises = [{"must": {"final": True, "has": r"^Risk: (low|high) \(\d\)$"}, "why": "CI reads Risk: low (1)"}]
     promises += [{"must": {"run": "zaplint"}}, {"never": {"commit": True, "lacks": "^JIRA-"}}]
     report = Shown(name="Agent", text="An agent's findings"), Called(name="Agent", target="scout")
