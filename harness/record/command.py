@@ -10,11 +10,11 @@ from pathlib import Path
 
 from harness.console import Progress
 from harness.errors import HarnessError
-from harness.evidence.snapshot import Recording
+from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
 from harness.model.batch import Batch, Budget, Stopped, gather, run_to_end
 from harness.model.credentials import find_credential
-from harness.record.merge import classify, joined, to_store, with_tape
+from harness.record.merge import grouped, joined, to_store, trials_of, with_tape
 from harness.record.models import LiveModel
 from harness.record.plan import Item, Plan, Request
 from harness.record.recorder import Recorder
@@ -24,7 +24,7 @@ from harness.record.sandboxes.container import Container
 from harness.spec.config import SandboxName
 from harness.storage import require_writable
 from harness.toolkit.model import Toolkit
-from harness.verify.assess import assess_run
+from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
 from harness.world.layout import Layout, scratch_folder
 
@@ -67,11 +67,18 @@ class Tally:
     item: Item
     trials: list[Recording] = field(default_factory=list)
     """Those that have ended."""
-    conclusive: int = 0
-    outages: int = 0
+    results: list[tuple[Run, RunResult]] = field(default_factory=list)
     is_stored: bool = False
     set_aside: Path | None = None
     """The folder of paid trials that couldn't replace the snapshot."""
+
+    @property
+    def conclusive(self) -> int:
+        return grouped(self.results).counting
+
+    @property
+    def outages(self) -> int:
+        return len(grouped(self.results).outages)
 
 
 @dataclass
@@ -139,20 +146,20 @@ async def _trial(batch: Batch, recorder: Recorder, tally: Tally, job: Job, index
             batch.refusal = live.refusal if live else batch.refusal
             run = recording.runs[0]
             slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
-            _keep(project, tally, job, recording)
-            slot.summary = assess_run(project, item.case, run).summary
+            slot.summary = _keep(project, tally, job, recording).summary
 
 
-def _keep(project: Project, tally: Tally, job: Job, recording: Recording) -> None:
+def _keep(project: Project, tally: Tally, job: Job, recording: Recording) -> RunResult:
+    """Judges a new trial, and stores it if it is worth that."""
     item = tally.item
     run = with_tape(recording.runs[0], model=job.model or "", asked_model=item.model if item.source == "model" else "")
     tally.trials.append(replace(recording, runs=(run,)))
-    if merged := to_store(project, item.case, item.standing, tally.trials, item.trials):
+    (run,) = trials_of(tally.trials[-1])
+    tally.results.append((run, result := assess_run(project, item.case, run)))
+    if merged := to_store(project, item.standing, grouped(tally.results), tally.trials, item.trials):
         _write(project.store, merged)
         tally.is_stored = True
-    standing = classify(project, item.case, [run])
-    tally.conclusive += standing.counting
-    tally.outages += len(standing.outages)
+    return result
 
 
 def _set_aside(tally: Tally) -> None:

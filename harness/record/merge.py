@@ -9,7 +9,7 @@ import msgspec
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Code, Recording, Run
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
+from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
 
 
@@ -38,7 +38,13 @@ class TrialGroups:
 def classify(
     project: Project, case: Case, runs: Sequence[Run], is_superseded: Callable[[Run], bool] = lambda _: False
 ) -> TrialGroups:
-    results = [(run, assess_run(project, case, run)) for run in runs]
+    return grouped([(run, assess_run(project, case, run)) for run in runs], is_superseded)
+
+
+def grouped(
+    results: Sequence[tuple[Run, RunResult]], is_superseded: Callable[[Run], bool] = lambda _: False
+) -> TrialGroups:
+    """Groups trials that have been judged."""
     violating = [run for run, result in results if result.violations]
     good = [run for run, result in results if result.did_job]
     unsettled = [run for run, result in results if result.doubts and not result.violations]
@@ -88,9 +94,10 @@ def _as_shown(run: Run) -> bytes:
     return msgspec.json.encode([run.effects, run.outcome])
 
 
-def to_store(project: Project, case: Case, old: TrialGroups, trials: Sequence[Recording], due: int) -> Recording | None:
+def to_store(
+    project: Project, old: TrialGroups, new: TrialGroups, trials: Sequence[Recording], due: int
+) -> Recording | None:
     """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
-    new = classify(project, case, [run for trial in trials for run in trials_of(trial)])
     is_complete = new.counting >= due
     waiting = () if is_complete else old.superseded[new.counting :]
     counting = [*new.violating, *new.good, *old.violating, *old.good]

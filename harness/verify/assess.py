@@ -16,11 +16,7 @@ from harness.spec.promises import Promise
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
-from harness.verify.contracts.base import (
-    Contract,
-    Unchecked,
-    Violation,
-)
+from harness.verify.contracts.base import Contract, Unchecked, Violation
 from harness.verify.doubts import TEST_IT_SOMEWHERE, doubts_of, misspellings, stayed_out, unproven, was_tested
 from harness.verify.project import Project, trial_age_in_days
 from harness.verify.promises.holding import PromiseCheck, expectations, hold

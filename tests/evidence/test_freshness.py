@@ -15,7 +15,7 @@ from harness.evidence import digests
 from harness.evidence import store as codec
 from harness.evidence.events import Called, Spawned
 from harness.evidence.snapshot import Check
-from harness.record.merge import to_store
+from harness.record.merge import classify, to_store, trials_of
 from harness.record.plan import Request, make_plan, worth_replaying
 from harness.world.layout import copy_file
 
@@ -132,7 +132,7 @@ def test_trials_of_both_formats_in_one_snapshot_each_keep_their_own_rule(kit):
     new = replace(old, outcome=WATCHING.outcome, tape=CLEAN.tape)
     new = recording_of(kit, "tidy", new, case="asks", source="script")[2]
     assert item.trials == 1
-    project.store.write(to_store(project, item.case, item.standing, [new], 1))
+    project.store.write(to_store(project, item.standing, classify(project, item.case, trials_of(new)), [new], 1))
     runs = project_of(kit).store.read("tidy/asks").runs
     assert sorted((run.tape.from_format_1, "opens" in run.outcome.watched) for run in runs) == [
         (False, True),

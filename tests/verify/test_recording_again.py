@@ -11,8 +11,9 @@ from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, ru
 
 from harness.evidence.snapshot import Code, RunProblem
 from harness.record.command import Tally, _set_aside
-from harness.record.merge import to_store
+from harness.record.merge import classify, to_store, trials_of
 from harness.record.plan import Request, make_plan
+from harness.verify.assess import assess_run
 
 OUTAGE = run_with(problems=[RunProblem(Code.API_ERROR, "the skill got an API error")])
 
@@ -97,7 +98,10 @@ def test_a_paid_trial_that_cannot_replace_a_snapshot_is_set_aside(
     kit.skill("look", body="New text.")
     project = project_of(kit)
     (item,) = make_plan(project, Request()).items
-    _set_aside(tally := Tally(item, [recording_of(kit, "look", run)[2]], outages=outages))
+    _set_aside(
+        tally := Tally(item, [recording_of(kit, "look", run)[2]], [(run, assess_run(project_of(kit), item.case, run))])
+    )
+    assert tally.outages == outages
     assert bool(tally.set_aside) == is_kept and planned(kit) == {"look": "stale"}
     if tally.set_aside:
         shutil.copytree(tally.set_aside, kit.root / "snapshots", dirs_exist_ok=True)
@@ -109,7 +113,8 @@ def record(kit, *runs, **options):
     project = project_of(kit)
     (item,) = make_plan(project, Request(**options)).items
     trials = [recording_of(kit, "look", run)[2] for run in runs]
-    if recording := to_store(project, item.case, item.standing, trials, item.trials):
+    new = classify(project, item.case, [run for trial in trials for run in trials_of(trial)])
+    if recording := to_store(project, item.standing, new, trials, item.trials):
         project.store.write(recording)
     return recording
 
