@@ -2,6 +2,8 @@
 
 import asyncio
 import socket
+import subprocess
+import sys
 
 import pytest
 from support.standin import KEY, say
@@ -71,3 +73,8 @@ def test_only_what_dooms_every_run_ends_a_batch(model, status, message, thread, 
     model.answer, endpoint = lambda _: error_reply(status, message), live(model.url)
     assert (ask(endpoint, thread), len(model.requests)) == (status, 1)
     assert refusal in endpoint.refusal if refusal else endpoint.refusal is None
+
+
+def test_recording_loads_the_anthropic_library_only_on_use():
+    code = "import sys, harness.record.recorder, harness.grade.judging.run; print('anthropic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
