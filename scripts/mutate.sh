@@ -4,7 +4,7 @@
 #     scripts/mutate.sh [--sample N] [--seed TEXT] [REGEX]
 #
 # REGEX picks mutants by name, as `promises|consent` does. --sample tries only N of them, and the same seed picks the
-# same ones. It works in a copy, with mutmut in a folder of its own. Run `make setup` first.
+# same ones. It works in a copy, with mutmut in a folder of its own. Run `make setup` first. The tests must pass.
 set -euo pipefail
 sample=0 seed=1 pattern=.
 while (($#)); do
@@ -22,7 +22,7 @@ copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 "$root/.venv/bin/python" -m pip install --quiet --target "$copy/tools" 'mutmut==3.10.*'
 cd "$root"
-cp -r harness tests docs schemas skills agents cases fixtures-repos snapshots harness.yaml ./*.md pyproject.toml "$copy"
+cp -r harness tests scripts docs schemas skills agents cases fixtures-repos snapshots harness.yaml ./*.md pyproject.toml "$copy"
 cd "$copy"
 cat >>pyproject.toml <<'END'
 
@@ -30,7 +30,8 @@ cat >>pyproject.toml <<'END'
 source_paths = ["harness"]
 only_mutate = ["harness/verify/*", "harness/evidence/*", "harness/record/merge.py"]
 also_copy = [
-    "docs", "schemas", "skills", "agents", "cases", "fixtures-repos", "snapshots", "harness.yaml", "CONVENTIONS.md",
+    "scripts", "docs", "schemas",
+    "skills", "agents", "cases", "fixtures-repos", "snapshots", "harness.yaml", "CONVENTIONS.md",
 ]
 # A `harness` that a test starts as a process isn't mutated, so the sandbox's tests could kill nothing.
 pytest_add_cli_args = ["-m", "not sandbox"]
