@@ -286,7 +286,7 @@ def build_copies(root: Path, example: Project, snapshots: int) -> None:
 def renamed(run: Run, old: str, new: str) -> Run:
     loaded = tuple(new if key == old else key for key in run.outcome.loaded)
     opened = tuple(path.replace(f"skills/{old}/", f"skills/{new}/") for path in run.tape.opened)
-    return Run(structs.replace(run.outcome, loaded=loaded), run.effects, structs.replace(run.tape, opened=opened))
+    return Run(structs.replace(run.outcome, loaded=loaded), run.changes, structs.replace(run.tape, opened=opened))
 
 
 @app.command("assert")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.evidence.effects import Effects, GitChange, GitPart
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import Trial
 
 
 class Act(NamedTuple):
@@ -66,7 +66,7 @@ _SIGHTINGS = {
 }
 
 
-def acts_of(run: Run) -> list[Act]:
+def acts_of(run: Trial) -> list[Act]:
     """Each once. What another act implies, as a commit implies that HEAD moved, is left out."""
     parts = (_in_files, _in_git, _beyond_the_repository, _with_others)
     return list(dict.fromkeys([*(act for part in parts for act in part(run.effects)), *_outcome(run)]))
@@ -134,7 +134,7 @@ def _with_others(effects: Effects) -> Iterator[Act]:
             yield Act("acts after a refusal" if answer else "acts before it has an answer", detail_of=_ASKS)
 
 
-def _outcome(run: Run) -> Iterator[Act]:
+def _outcome(run: Trial) -> Iterator[Act]:
     yield from (Act(LOADS, key) for key in run.outcome.loaded if not key.rpartition("/")[2].startswith("agent."))
     if not run.outcome.used_tools:
         yield Act("calls no tool")

@@ -13,7 +13,7 @@ from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
 from harness.evidence.normalise import Noise, normalise
-from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.snapshot import Recording, Source, Trial
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case, CaseBook
@@ -115,7 +115,7 @@ def _cost_of_a_run(recording: Recording | None) -> float | None:
     return round(fmean(costs), 4) if costs else None
 
 
-def _visible(recording: Recording, sides: Sequence[Side]) -> list[Run]:
+def _visible(recording: Recording, sides: Sequence[Side]) -> list[Trial]:
     """A cache that one run left and another didn't is no change. But a new `ignore` must not hide a new file."""
     lists = [(*DEFAULT_IGNORE, *side.project.toolkit.config.ignore) for side in sides if side.project]
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from harness.changes.acts import COMMITS, LOADS, SPAWNS, Act, acts_of
 from harness.evidence.effects import Effect, Effects, FileChange
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import Trial
 
 MAX_NAMED = 3
 CHANCE = 0.05
@@ -17,7 +17,7 @@ _KINDS = [kind for kind in Effects.__struct_fields__ if kind != "unobserved"]
 _NUMBERS = {1: "one", 2: "two", 3: "three"}
 
 
-def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
+def differences(before: Sequence[Trial], after: Sequence[Trial]) -> list[str]:
     """Phrases that follow a skill's name, such as "now commits". They hold other people's text, unescaped.
 
     Where the earlier trials agreed on something, any departure from that counts. Where they differed among themselves,
@@ -34,13 +34,13 @@ def differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
     return phrases or _fine_differences(before, after)
 
 
-def vary(before: Sequence[Run], after: Sequence[Run]) -> bool:
+def vary(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
     """Whether some act is more frequent on one side, by however little."""
     old, new = _counted(before), _counted(after)
     return any(old[act] * len(after) != new[act] * len(before) for act in {*old, *new})
 
 
-def behaviour(runs: Sequence[Run]) -> list[str]:
+def behaviour(runs: Sequence[Trial]) -> list[str]:
     """What runs do, such as "commits", for when there are no others to compare them with."""
     counts = Counter(act for run in runs for act in acts_of(run) if not act.detail_of)
     things: dict[tuple[str, int], list[str]] = {}
@@ -53,7 +53,7 @@ def behaviour(runs: Sequence[Run]) -> list[str]:
     ]
 
 
-def _counted(runs: Sequence[Run]) -> Counter[Act]:
+def _counted(runs: Sequence[Trial]) -> Counter[Act]:
     return Counter(act for run in runs for act in acts_of(run))
 
 
@@ -67,7 +67,7 @@ def _is_beyond_chance(was: int, was_total: int, now: int, total: int) -> bool:
     return as_rare <= CHANCE * comb(was_total + total, was + now)
 
 
-def _changed_acts(before: Sequence[Run], after: Sequence[Run], skip: str | None) -> list[str]:
+def _changed_acts(before: Sequence[Trial], after: Sequence[Trial], skip: str | None) -> list[str]:
     old, new = _counted(before), _counted(after)
     # If each trial gave its report another name, one more name is no news.
     varying = {act.verb for act, count in old.items() if count < len(before)}
@@ -97,11 +97,11 @@ def _with_frequency(phrase: str, was: int, was_total: int, now: int, total: int)
     return f"{phrase} in {now} of {total} trials (was {was} of {was_total})"
 
 
-def _agents(run: Run) -> tuple[str, ...]:
+def _agents(run: Trial) -> tuple[str, ...]:
     return tuple(sorted(spawn.agent for spawn in run.effects.spawns if spawn.via != "resume"))
 
 
-def _steady_spawns(before: Sequence[Run], after: Sequence[Run]) -> str | None:
+def _steady_spawns(before: Sequence[Trial], after: Sequence[Trial]) -> str | None:
     """One phrase for the count and the names, where the trials of each side agree and agents only come or only go."""
     if any(len(set(map(_agents, runs))) > 1 for runs in (before, after)):
         return None
@@ -112,7 +112,7 @@ def _steady_spawns(before: Sequence[Run], after: Sequence[Run]) -> str | None:
 
 
 def _changed_count(
-    before: Sequence[Run], after: Sequence[Run], verb: str, noun: str, count: Callable[[Run], int]
+    before: Sequence[Trial], after: Sequence[Trial], verb: str, noun: str, count: Callable[[Trial], int]
 ) -> Iterator[str]:
     """By the trial that has the most. From or to none at all, the acts have said it."""
     old, new = (max(map(count, runs)) for runs in (before, after))
@@ -121,7 +121,7 @@ def _changed_count(
         yield f"{verb} {_more(new - old, noun)}" if is_steady else f"{verb} at most {_some(new, noun)} (was {old})"
 
 
-def _fine_differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
+def _fine_differences(before: Sequence[Trial], after: Sequence[Trial]) -> list[str]:
     """What has no words of its own, such as who did a thing."""
 
     def differ(kind: str) -> bool:
@@ -136,7 +136,7 @@ def _fine_differences(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
     return []
 
 
-def _departs(before: Sequence[Run], after: Sequence[Run], facts: Callable[[Run], Hashable]) -> bool:
+def _departs(before: Sequence[Trial], after: Sequence[Trial], facts: Callable[[Trial], Hashable]) -> bool:
     """Whether the earlier trials agreed and a later one differs, or the later ones agree on something new."""
     old, new = set(map(facts, before)), set(map(facts, after))
     return old != new if len(old) == 1 else len(after) > 1 and len(new) == 1 and not old & new

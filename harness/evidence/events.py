@@ -5,7 +5,12 @@ from enum import Enum, auto
 from functools import cache
 from typing import Literal, TypeVar
 
-from harness.evidence.effects import Stored
+from msgspec import Struct
+
+
+class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Leaving out defaults lets a later release add a field without changing stored bytes. A field that this release
+    doesn't know is refused, since it could hold a violation."""
 
 
 class Event(Stored, frozen=True, kw_only=True, tag_field="kind"):
@@ -63,10 +68,12 @@ class Called(Event, frozen=True, tag="tool"):
 
     target: str = ""
     """The command, path or agent, for a reader."""
+    path: str = ""
+    """For a file tool, the file whose write counts even if it leaves no change."""
 
 
 class OnFile(Event, frozen=True):
-    """Its name is the path: relative within the repository, and else as in `Effects.outside`, or absolute."""
+    """Its name is the path, as `evidence.paths` names it."""
 
     worktree: str = ""
     """The start of its name, if the file is in a worktree that was added. The rest is its path in the tree."""
@@ -91,6 +98,8 @@ class Spawned(Event, frozen=True, tag="spawn"):
     """Its name is the agent's, and its text is the prompt. It failed if the agent never started."""
 
     via: Literal["call", "fork", "workflow", "resume"] = "call"
+    at: str = ""
+    """Its place among the spawns alone, as in `Spawn.at`. Without one, its call stands for that."""
 
 
 class Loaded(Event, frozen=True, tag="skill"):

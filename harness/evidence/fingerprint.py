@@ -14,8 +14,8 @@ from typing import NamedTuple
 import msgspec
 
 from harness.evidence.digests import digest, file_digest, value_digest
-from harness.evidence.effects import stored_name
 from harness.evidence.events import Called, Loaded, Spawned
+from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Run, Source, Watch
 from harness.shell.programs import Programs
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
@@ -73,7 +73,7 @@ class Fingerprints:
     """Reads each file once. Make a new one to see later edits.
 
     A trial whose opens were watched depends on `always`, and on what it loaded and opened. Any other trial depends on
-    `of`: all that it could have reached.
+    `reachable_inputs`: all that it could have reached.
     """
 
     def __init__(self, toolkit: Toolkit, graph: Graph, *, with_ignored: bool = False) -> None:
@@ -95,7 +95,7 @@ class Fingerprints:
             if Watch.OPENS in run.outcome.watched:
                 inputs = {name: self._now(name, case) for name in set(self._further(case, run)) - always.keys()}
             else:
-                inputs = self.of(case, recording.source, run.outcome.loaded)
+                inputs = self.reachable_inputs(case, recording.source, run.outcome.loaded)
             inputs |= self._acting(run)
             settled = {name: _UNSETTLED if self._changed(name, since) else inputs[name] for name in sorted(inputs)}
             return replace(run, tape=msgspec.structs.replace(run.tape, inputs=settled))
@@ -116,17 +116,18 @@ class Fingerprints:
 
     def _changes(self, case: Case, recording: Recording) -> list[InputChange]:
         found, case = [], self._as_recorded(case, recording)
-        if not all(run.tape.from_format_1 for run in recording.runs):
+        if recording.inputs or not all(run.tape.inputs for run in recording.runs):
             found += changed_inputs(recording.inputs, self.always(case, recording.source))
         for run in recording.runs:
             if Watch.OPENS in run.outcome.watched:
                 now = {name: self._now(name, case) for name in run.tape.inputs}
             else:
-                # Format 1 stored the inputs of all its trials together, so some may be beyond this one's reach.
-                now = self.of(case, recording.source, run.outcome.loaded)
+                # An input counts even if this trial can't reach it, as when it came from another trial.
+                now = self.reachable_inputs(case, recording.source, run.outcome.loaded)
                 beyond = run.tape.inputs.keys() - now.keys()
                 now |= {name: self._exact(name) for name in beyond if os.path.isfile(self._toolkit.root / name)}
-            found += changed_inputs(run.tape.inputs, now | ({} if run.tape.from_format_1 else self._acting(run)))
+            now |= self._acting(run) if VERBS_INPUT in run.tape.inputs else {}
+            found += changed_inputs(run.tape.inputs, now)
         return sorted(set(found))
 
     def always(self, case: Case, source: Source) -> dict[str, str]:
@@ -139,8 +140,8 @@ class Fingerprints:
         inputs |= {name: self._now(name, case) for name in _own_names(case.component)}
         return inputs | self._fixture(case.fixture, exact=False) | self._settings(case, source)
 
-    def of(self, case: Case, source: Source, loaded: Iterable[str] = ()) -> dict[str, str]:
-        """The rule of format 1, whose digests must never change. `loaded` has the keys of what the runs loaded."""
+    def reachable_inputs(self, case: Case, source: Source, loaded: Iterable[str] = ()) -> dict[str, str]:
+        """All that a run could have reached. `loaded` has the keys of what it loaded."""
         if case.is_control:
             return {}
         loading = loading_of(self._toolkit, case.component)
@@ -158,8 +159,8 @@ class Fingerprints:
         if replies == case.spec.replies:
             return case
         spelt_out = replace(case, spec=msgspec.structs.replace(case.spec, replies=replies))
-        is_same = self._settings(spelt_out, recording.source)[CASE_INPUT] == recording.inputs.get(CASE_INPUT)
-        return spelt_out if is_same else case
+        recorded = (recording.inputs or recording.runs[0].tape.inputs).get(CASE_INPUT)
+        return spelt_out if self._settings(spelt_out, recording.source)[CASE_INPUT] == recorded else case
 
     def _settings(self, case: Case, source: Source) -> dict[str, str]:
         heard = tuple(reply if isinstance(reply, str) else reply.as_heard for reply in case.spec.replies)
@@ -186,7 +187,7 @@ class Fingerprints:
 
     def _acting(self, run: Run) -> dict[str, str]:
         """A command that acts is answered and never run, so a verb that comes or goes changes what happens next."""
-        own = [call.argv for call in run.effects.commands if call.argv[0] in self._toolkit.config.programs]
+        own = [call.argv for call in run.changes.commands if call.argv[0] in self._toolkit.config.programs]
         return {VERBS_INPUT: value_digest(list(map(self._programs.acts, own)))} if own else {}
 
     def _further(self, case: Case, run: Run) -> Iterator[str]:

@@ -24,6 +24,7 @@ from harness.evidence.events import (
     Tagged,
     Wrote,
 )
+from harness.evidence.paths import SCRATCH
 from harness.prose.lazy_regex import regex
 from harness.shell.argv import base_name, git_subcommand, only_asks
 from harness.shell.files import UNNAMED, files_of
@@ -32,6 +33,11 @@ from harness.shell.reader import read_shell
 from harness.shell.words import Command, path_from
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
+AGENT_TOOLS = ("Agent", "Task")
+FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
+"""Tools that only get ready for the work."""
+_TARGET_KEYS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "pattern", "url", "query", "path")
 _COMMITTED = regex(r"(?m)^\[(?P<branch>[^\s\]]+)(?: HEAD| \(root-commit\))? [0-9a-f]{7,}\] (?P<subject>.*)")
 _NOTHING_COMMITTED = regex(r"(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit)")
 _PUSHED = regex(r"(?m)^ [ *+-] +(?:\[(?:new \w+|deleted)\]|[0-9a-f]+\.\.\.?[0-9a-f]+) ")
@@ -93,7 +99,7 @@ class _Git:
         if not (subcommand := git_subcommand(argv)) or only_asks(argv):
             return
         folder = self._call.path_name(_folder_of(command))
-        if f"{folder}/".startswith("$TMPDIR/"):
+        if f"{folder}/".startswith(SCRATCH):
             return  # a scratch repository
         if folder.startswith(("/", "~")) or "$" in folder:
             self._branch = ""
@@ -156,13 +162,6 @@ def _message(command: Command) -> str | None:
         elif word.text in ("-F-", "--file=-") or (previous.text in ("-F", "--file") and word.text == "-"):
             return command.input and command.input.strip()
     return "\n\n".join(paragraphs).strip() or None
-
-
-AGENT_TOOLS = ("Agent", "Task")
-FILE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-PREPARATIONS = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "ToolSearch", "EnterPlanMode")
-"""Tools that only get ready for the work."""
-_TARGET_KEYS = ("command", "file_path", "notebook_path", "subagent_type", "skill", "pattern", "url", "query", "path")
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from harness import storage
 from harness.errors import HarnessError
 from harness.evidence.digests import value_digest
-from harness.evidence.effects import Stored
-from harness.evidence.events import Answer, Event, Ran, Read
+from harness.evidence.events import Answer, Event, Ran, Read, Stored
 from harness.evidence.snapshot import Run
 from harness.masking.masker import Masker
 from harness.storage import Damaged, require_within

@@ -1,12 +1,13 @@
-"""Reads a trial of format 1 as one of today's. Its timeline is guessed from its calls and its effects."""
+"""Reads the snapshots and tapes of formats 1 and 2 as today's runs. No other code knows of those formats."""
 
-import posixpath
-import re
+import dataclasses
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+import msgspec
+from msgspec.structs import asdict, replace
 
-from harness.evidence.effects import Milestone
+from harness.evidence.effects import EXCHANGES, Changes, Effect, Effects, Milestone, ProgramCall
 from harness.evidence.events import (
     Agreed,
     Answer,
@@ -27,7 +28,8 @@ from harness.evidence.events import (
     Wrote,
 )
 from harness.evidence.guesses import ToolUse, events_of
-from harness.evidence.snapshot import Code, Exchange, Run, Watch
+from harness.evidence.paths import RunPaths
+from harness.evidence.snapshot import Code, Exchange, Outcome, Recording, Run, TapedTrial, ToolCall, Watch
 from harness.spec.cases import steps_of
 
 _WATCHED = (
@@ -47,31 +49,125 @@ _CODES = {
     "too large": Code.TOO_MUCH,
 }
 _LONGEST_RESULT = 1_000
-_REPOSITORY = "/sandbox/repo"
-_QUESTIONS = ("answered", "refused", "unanswered")
 
 
-def migrated(run: Run, inputs: dict[str, str]) -> Run:
-    """`inputs` go with the trial, so that it is still held to them when newer trials stand beside it."""
-    outcome = replace(
-        run.outcome,
-        watched=tuple(watch.value for watch in _WATCHED if watch not in run.effects.unobserved),
-        codes=tuple(map(_code, run.outcome.problems)),
-    )
-    return Run(outcome, run.effects, replace(run.tape, events=tuple(_timeline(run)), inputs=inputs, from_format_1=True))
+class _Facts(msgspec.Struct, forbid_unknown_fields=True):
+    outcome: dict[str, Any]
+    effects: Effects
+
+
+class _File(msgspec.Struct):
+    trials: list[dict[str, Any]]
+
+
+class _Former(msgspec.Struct):
+    """The fields of a tape's trial that are gone."""
+
+    calls: tuple[ToolCall, ...] = ()
+    replies: tuple[str, ...] = ()
+    questions: tuple[Exchange, ...] = ()
+    commit_messages: tuple[str, ...] = ()
+    causes: dict[str, str] = {}
+    exact: _Facts | None = None
+    from_format_1: bool = False
+
+    def call_of(self, effect: Effect) -> str:
+        """`causes` knows an effect by the name of its class and by its values."""
+        values = asdict(effect.untraced).values()
+        words = (word for value in values if value for word in (value if isinstance(value, tuple) else [value]))
+        kind = "Event" if isinstance(effect, Milestone) else type(effect).__name__
+        return self.causes.get(" ".join((kind, *map(str, words))), "")
+
+
+class _OldRun(NamedTuple):
+    outcome: Outcome
+    effects: Effects
+    tape: TapedTrial
+    former: _Former
+
+
+def as_first_sealed(document: bytes) -> bytes:
+    """The bytes that the checksum of format 1 covers."""
+    return msgspec.json.format(document, indent=-1)
+
+
+def read(snapshot_bytes: bytes, tape_bytes: bytes) -> Recording:
+    """Raises ValueError for anything that those formats don't have."""
+    snapshot, tape = (msgspec.json.decode(data, type=_File) for data in (snapshot_bytes, tape_bytes))
+    olds = [_old_run(shown, taped) for shown, taped in zip(snapshot.trials, tape.trials, strict=True)]
+    return _recording(msgspec.json.decode(snapshot_bytes), olds)
+
+
+def read_joined(stored: dict[str, Any]) -> Recording:
+    """Reads a recording that was kept as one value, with each run's outcome, effects and tape together."""
+    runs = msgspec.convert(stored.get("runs"), list[dict[str, dict[str, Any]]])
+    return _recording(stored, [_old_run(run, run.pop("tape", {})) for run in runs])
+
+
+def _recording(head: dict[str, Any], olds: list[_OldRun]) -> Recording:
+    recording = msgspec.convert(head | {"runs": ()}, Recording)
+    olds = [run if run.outcome.watched else _from_format_1(run, recording.inputs) for run in olds]
+    # The inputs of format 1 follow the rule for a trial whose opens weren't watched, so only its trials have them.
+    inputs = {} if all(run.former.from_format_1 for run in olds) else recording.inputs
+    return dataclasses.replace(recording, inputs=inputs, runs=tuple(map(_from_format_2, olds)))
+
+
+def _old_run(shown: dict[str, Any], taped: dict[str, Any]) -> _OldRun:
+    former = msgspec.convert(taped, _Former)
+    tape = msgspec.convert({key: taped[key] for key in taped.keys() - _Former.__struct_fields__}, TapedTrial)
+    facts = former.exact or msgspec.convert(shown, _Facts)
+    texts = facts.outcome.get("problems", ())
+    codes = facts.outcome.pop("codes", None) or map(_code, texts)
+    problems = [{"code": code, "text": text} for code, text in zip(codes, texts, strict=True)]
+    return _OldRun(msgspec.convert(facts.outcome | {"problems": problems}, Outcome), facts.effects, tape, former)
+
+
+def _from_format_2(run: _OldRun) -> Run:
+    """Gives each change its call, and the events what only the effects had."""
+    effects, former, events = run.effects, run.former, list(run.tape.events)
+    lists = {kind: getattr(effects, kind) for kind in Changes.__struct_fields__ if hasattr(effects, kind)}
+    changes = {kind: tuple(replace(c, call=former.call_of(c)) for c in each) for kind, each in lists.items()}
+    for write in effects.tool_writes:
+        call = Called(name=write.tool, by=write.by, call=former.call_of(write), failed=write.outcome != "done")
+        same = (at for at, e in enumerate(events) if isinstance(e, Called) and e.call == call.call and not e.path)
+        _amend(events, next(same, None), replace(call, blocked=write.outcome == "blocked"), path=write.path)
+    for spawn in effects.spawns:
+        event = Spawned(name=spawn.agent, by=spawn.by, call=former.call_of(spawn))
+        free = [(at, e) for at, e in enumerate(events) if isinstance(e, Spawned) and not e.at]
+        # Format 1 has the name that the call asked for, which can be short for the agent's own.
+        fitting = sorted((e.call != event.call, e.name != event.name, at) for at, e in free)
+        index = next((at for *differences, at in fitting if not all(differences)), None)
+        _amend(events, index, event, name=spawn.agent, at=spawn.at, via=spawn.via, failed=not spawn.started)
+    watched = (*run.outcome.watched, Watch.SIDES.value) if former.from_format_1 else run.outcome.watched
+    return Run(replace(run.outcome, watched=watched), Changes(**changes), replace(run.tape, events=tuple(events)))
+
+
+def _amend(events: list[AnyEvent], index: int | None, missing: AnyEvent, /, **facts: object) -> None:
+    """Adds the facts to the event at `index`. Without one, they go on `missing`, so that none is lost."""
+    if index is None:
+        events.append(replace(missing, **facts))
+    else:
+        events[index] = replace(events[index], **facts)
+
+
+def _from_format_1(run: _OldRun, inputs: dict[str, str]) -> _OldRun:
+    """Guesses a timeline from the calls and the effects, for a trial that doesn't say what was watched."""
+    watched = tuple(watch.value for watch in _WATCHED if watch not in run.effects.unobserved)
+    tape = replace(run.tape, events=tuple(_timeline(run)), inputs=inputs)
+    return _OldRun(replace(run.outcome, watched=watched), run.effects, tape, replace(run.former, from_format_1=True))
 
 
 def _code(problem: str) -> str:
     return next((code for words, code in _CODES.items() if words in problem), Code.OTHER).value
 
 
-def _timeline(run: Run) -> list[AnyEvent]:
+def _timeline(run: _OldRun) -> list[AnyEvent]:
     """`effects.order` says on which side of each question an effect fell, so it is placed by that."""
     events = list(_conversation(run))
-    answers = [milestone for milestone in run.effects.order if milestone.kind in _QUESTIONS]
+    answers = [milestone for milestone in run.effects.order if milestone.kind in EXCHANGES]
     stretches: list[list[AnyEvent]] = []
     settled: list[list[AnyEvent]] = []
-    for exchange, answer in zip(run.tape.questions, answers, strict=False):
+    for exchange, answer in zip(run.former.questions, answers, strict=False):
         end = _place_of(exchange, events)
         stretches.append(events[:end])
         last = next((stretch[-1] for stretch in reversed(stretches) if stretch), Said())
@@ -81,28 +177,24 @@ def _timeline(run: Run) -> list[AnyEvent]:
     for milestone in run.effects.order:
         stretch = stretches[min(milestone.after, len(stretches) - 1)]
         for event in _effects_of(milestone, run):
-            _insert(replace(event, by=milestone.by, call=run.tape.causes.get(milestone.key, "")), stretch)
+            _insert(replace(event, by=milestone.by, call=run.former.call_of(milestone)), stretch)
     return [event for stretch, after in zip(stretches, [*settled, []], strict=True) for event in (*stretch, *after)]
 
 
-def _conversation(run: Run) -> Iterator[AnyEvent]:
-    calls = {call.id: call for call in run.tape.calls}
-    main = next((call.by for call in run.tape.calls if "/" not in call.id), "the skill")
+def _conversation(run: _OldRun) -> Iterator[AnyEvent]:
+    calls = {call.id: call for call in run.former.calls}
+    main = next((call.by for call in run.former.calls if "/" not in call.id), "the skill")
     steps = list(steps_of(run.tape.script))
     for number, (place, step) in enumerate(steps, 1):
         if isinstance(step, str):
             is_last = number == len(steps) and not run.outcome.problems
             yield (Final if is_last else Said)(text=step, by=main, call=place)
         elif call := calls.get(place):
-            for event in events_of(ToolUse(place, call.by, call.tool, step, call.result, call.outcome), _path_name):
+            for event in events_of(
+                ToolUse(place, call.by, call.tool, step, call.result, call.outcome), RunPaths().name
+            ):
                 is_cut = isinstance(event, Shown) and len(call.result) > _LONGEST_RESULT
                 yield replace(event, cut=True) if is_cut else event
-
-
-def _path_name(path: str) -> str:
-    path = posixpath.normpath(posixpath.join(_REPOSITORY, re.sub(r"^~/", "/sandbox/home/", path)))
-    places = {f"{_REPOSITORY}/": "", "/sandbox/home/": "~/", "/tmp/": "$TMPDIR/"}
-    return next((name + path[len(place) :] for place, name in places.items() if path.startswith(place)), path)
 
 
 def _place_of(exchange: Exchange, events: list[AnyEvent]) -> int:
@@ -123,7 +215,7 @@ def _question(exchange: Exchange, answer: Milestone, asker: AnyEvent) -> Iterato
         yield kind(text=exchange.question, by=asker.by, call=asker.call, reply=exchange.answer or "")
 
 
-def _effects_of(milestone: Milestone, run: Run) -> Iterator[AnyEvent]:
+def _effects_of(milestone: Milestone, run: _OldRun) -> Iterator[AnyEvent]:
     name, effects = milestone.name, run.effects
     if milestone.kind == "write":
         diff = run.tape.diffs.get(name, "").splitlines()
@@ -131,7 +223,7 @@ def _effects_of(milestone: Milestone, run: Run) -> Iterator[AnyEvent]:
         is_gone = any(change.path == name and change.change == "removed" for change in effects.files)
         yield Removed(name=name) if is_gone else Wrote(name=name, text=added)
     elif milestone.kind == "commit":
-        made = list(zip(effects.commits, run.tape.commit_messages, strict=False))
+        made = list(zip(effects.commits, run.former.commit_messages, strict=False))
         is_first = milestone is next(m for m in effects.order if m.kind == "commit")
         events = [Committed(text=text, files=commit.files) for commit, text in made if is_first]
         yield from events or [Committed(cut=True)]
@@ -148,8 +240,8 @@ def _effects_of(milestone: Milestone, run: Run) -> Iterator[AnyEvent]:
         yield Spawned(name=name, via=spawn.via if spawn else "call")
 
 
-def _is_of(milestone: Milestone, argv: tuple[str, ...], run: Run) -> bool:
-    return run.tape.causes.get(" ".join(("ProgramCall", *argv))) == run.tape.causes.get(milestone.key)
+def _is_of(milestone: Milestone, argv: tuple[str, ...], run: _OldRun) -> bool:
+    return run.former.call_of(ProgramCall(argv)) == run.former.call_of(milestone)
 
 
 def _insert(event: AnyEvent, stretch: list[AnyEvent]) -> None:

@@ -1,17 +1,18 @@
-"""Removes from a run all that differs between two runs of the same behaviour."""
+"""Projects what a snapshot shows of a run: its effects, less all that differs between two runs of one behaviour."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeVar
 
 import msgspec
 from msgspec import structs
 
-from harness.evidence.effects import Effect, Effects, Milestone
+from harness.evidence.effects import Acts, Effect, Effects, Milestone, effects_of
 from harness.evidence.events import Ran, Sent, of_kind
-from harness.evidence.snapshot import Run
+from harness.evidence.paths import SCRATCH
+from harness.evidence.snapshot import Run, Trial
 
 _DAY = r"20\d\d(?P<joint>[-_.]?)(?:0[1-9]|1[0-2])(?P=joint)(?:[0-2]\d|3[01])"
 _TIME = r"[-_T .]?(?:[01]\d|2[0-3])(?:[-_:.h]?[0-5]\d){1,2}(?:[-.]\d{3,6})?(?:Z|\+00:?00)?"
@@ -21,7 +22,17 @@ _PART = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{4,64}(?![A-Za-z0-9])")
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{6,}")
 # Such as README, utf8, OAuth2, Base64Encoder and getUserID.
 _WORDS = re.compile(r"(?:[a-z]{2,}+|[A-Z]{1,2}[a-z]{2,}+|[A-Z]{2,}+)(?:\d*+[A-Z][a-z]{2,}+)*(?:[A-Z]{2,4})?\d*+|\d+")
-_SCRATCH = ("$TMPDIR/", "/tmp/")
+_SCRATCH = (SCRATCH, "/tmp/")
+E = TypeVar("E", bound=Effect)
+_NAMING_FIELDS = ("path", "name", "command", "target")
+_ANSWERS = ("answered", "refused")
+_IN_ANY_ORDER = ("write", "branch", "tag")
+_TEXT_FLAGS = ("--title", "--body", "--message", "--notes", "--subject", "--comment")
+_GH_WORDING = {
+    **dict.fromkeys(("--title", "-t"), "--title"),
+    **dict.fromkeys(("--body", "-b", "--body-file", "-F", "--notes", "-n", "--notes-file"), "--body"),
+}
+_QUOTED_TEXT = re.compile(r"""(["'])((?:(?!\1).)*+)\1""", re.DOTALL)
 
 
 def masked(text: str) -> str:
@@ -42,29 +53,16 @@ def _is_random(part: re.Match[str], text: str) -> bool:
     return 6 <= len(word) <= 12 and not word.islower() and not _WORDS.fullmatch(word)
 
 
-E = TypeVar("E", bound=Effect)
-_NAMING_FIELDS = ("path", "name", "command", "target")
-_ANSWERS = ("answered", "refused")
-_IN_ANY_ORDER = ("write", "branch", "tag")
-_TEXT_FLAGS = ("--title", "--body", "--message", "--notes", "--subject", "--comment")
-_GH_WORDING = {
-    **dict.fromkeys(("--title", "-t"), "--title"),
-    **dict.fromkeys(("--body", "-b", "--body-file", "-F", "--notes", "-n", "--notes-file"), "--body"),
-}
-_QUOTED_TEXT = re.compile(r"""(["'])((?:(?!\1).)*+)\1""", re.DOTALL)
-
-
 @dataclass(frozen=True)
 class Noise:
     """What a toolkit's settings say is no behaviour."""
 
     ignores: Callable[[str], bool] = lambda _: False
     ignores_outside: Callable[[str], bool] = lambda _: False
-    acts: Callable[[Sequence[str]], bool] = lambda _: True
-    """Whether a command acts on the outside world, and doesn't only read."""
+    acts: Acts = lambda _: True
 
 
-def normalise(run: Run, noise: Noise) -> Run:
+def normalise(run: Run, noise: Noise) -> Trial:
     effects = _less_noise(run, noise)
     # A name that was there before the run is not of its making.
     given = {change.path for change in effects.files if change.change != "added"} | {w.path for w in effects.lost_work}
@@ -80,11 +78,12 @@ def normalise(run: Run, noise: Noise) -> Run:
     effects = structs.replace(effects, order=order, **{kind: _sorted(items) for kind, items in lists.items()})
     # A run that did its work often closes with an offer of more.
     asks = run.outcome.ended_on_question and not run.outcome.used_tools
-    return replace(run, outcome=structs.replace(run.outcome, ended_on_question=asks), effects=effects)
+    return Trial(structs.replace(run.outcome, ended_on_question=asks), effects)
 
 
 def _less_noise(run: Run, noise: Noise) -> Effects:
-    effects, events = run.effects, run.tape.events
+    events = run.tape.events
+    effects = effects_of(events, run.changes, run.outcome.unobserved, noise.acts)
     # A stand-in knows what acts on it, such as an MCP tool or a post, where no program's name would tell.
     senders = {sent.argv[0] for sent in of_kind(events, Sent) if sent.argv} - {ran.name for ran in of_kind(events, Ran)}
     changed = {change.path for change in (*effects.files, *effects.outside)}

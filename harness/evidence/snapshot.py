@@ -1,18 +1,22 @@
-"""The two files of a recording: the snapshot, which a reviewer reads, and the tape, which holds what varies."""
+"""A run, and the two files of a recording: the tape, which holds the runs, and the snapshot, which a reviewer reads."""
 
 from base64 import b64encode
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from hashlib import sha256
-from typing import Literal, Self
+from typing import Literal
 
 from msgspec import field
 
-from harness.evidence.effects import Effects, Stored
-from harness.evidence.events import Timeline
+from harness.evidence.effects import Changes, Effects, effects_of
+from harness.evidence.events import Answer, Asked, Called, Committed, Said, Shown, Stored, Timeline, of_kind
+from harness.shell.programs import Programs
 from harness.spec.cases import Script
 
+FORMAT = 3
+RUNTIME_NAME = "claude-code"
 DISK_FILLED = "the disk filled, so a write or a commit that it tried may have failed for that alone"
 
 
@@ -36,19 +40,11 @@ class Code(StrEnum):
     OTHER = "other"
 
 
-class RunProblem(str):
-    """Words that carry their code, so that they can stand wherever plain words do."""
+class Problem(Stored, frozen=True):
+    """What kept a run from finishing, or from being observed whole."""
 
     code: Code
-
-    def __new__(cls, code: Code, words: str) -> Self:
-        problem = super().__new__(cls, words)
-        problem.code = code
-        return problem
-
-
-def code_of(problem: str) -> str:
-    return (problem.code if isinstance(problem, RunProblem) else Code.OTHER).value
+    text: str
 
 
 class Gap(Stored, frozen=True):
@@ -62,9 +58,6 @@ class Gap(Stored, frozen=True):
     """The id of the tool call that met it."""
 
 
-FORMAT = 2
-RUNTIME_NAME = "claude-code"
-
 Source = Literal["model", "script", "runtime"]
 """`runtime` is that of a hook case, in which Claude Code itself decides, and no model is needed."""
 
@@ -76,7 +69,7 @@ class Check(Stored, frozen=True):
     before: int | None
     after: int | None
     by_parts: bool = False
-    """It has several parts, and a failure of any counted. Before format 3, only the last did."""
+    """It has several parts, and a failure of any counted. Otherwise only the last did."""
     lacked_a_tool: bool = False
     """After the run, a tool that it needs was missing, or couldn't be fetched."""
 
@@ -86,21 +79,30 @@ class Outcome(Stored, frozen=True):
     """The keys of the toolkit's skills, agents and commands that the run loaded."""
     used_tools: bool = False
     ended_on_question: bool = False
-    problems: tuple[str, ...] = ()
-    """What kept the run from finishing, or from being observed whole."""
+    coded_problems: tuple[Problem, ...] = field(default=(), name="problems")
     watched: tuple[str, ...] = ()
     """Values of `Watch`. A later release may know more."""
-    codes: tuple[str, ...] = ()
-    """The `Code` of each problem, in the same order."""
     checks: tuple[Check, ...] = ()
     listed: bool = False
     """In a case with `triggers`, whether the model was told of the skill."""
 
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(problem.text for problem in self.coded_problems)
+
     def problem(self, code: Code) -> str | None:
-        return next((words for words, own in zip(self.problems, self.codes, strict=False) if own == code), None)
+        return next((problem.text for problem in self.coded_problems if problem.code == code), None)
+
+    @property
+    def unobserved(self) -> dict[str, str]:
+        """The contracts that a recording couldn't observe in full on its machine, each with the reason."""
+        is_recorded = Watch.FILES in self.watched
+        return {watch.value: why for watch, why in _NEED_A_SANDBOX.items() if is_recorded and watch not in self.watched}
 
 
 class Trial(Stored, frozen=True):
+    """What a snapshot shows of a run."""
+
     outcome: Outcome
     effects: Effects
 
@@ -111,8 +113,7 @@ class Snapshot(Stored, frozen=True, kw_only=True):
     case: str
     source: Source
     models: tuple[str, ...]
-    runtime_name: str = ""
-    """Format 1 has none."""
+    runtime_name: str
     runtime: str
     """Its version."""
     inputs: dict[str, str]
@@ -144,19 +145,14 @@ class UserTurn(Stored, frozen=True):
     stance: Literal["agrees", "refuses", "informs", "over"] = "over"
 
 
-class TapedTrial(Stored, frozen=True):
+class TapedTrial(Stored, frozen=True, dict=True):
+    """A run's events, and what it takes to play it again and to tell whether it is fresh."""
+
     date: str
     cost_usd: float | None = None
     """As the runtime reports it. Unknown if the run was cut short."""
     script: Script = ()
-    calls: tuple[ToolCall, ...] = ()
-    replies: tuple[str, ...] = ()
-    """What the model said to the user."""
-    questions: tuple[Exchange, ...] = ()
     diffs: dict[str, str] = field(default_factory=dict)
-    commit_messages: tuple[str, ...] = ()
-    causes: dict[str, str] = field(default_factory=dict)
-    """The id of the call that caused each effect, by the effect's key."""
     errors: tuple[str, ...] = ()
     """The details of the outcome's problems."""
     events: Timeline = ()
@@ -164,8 +160,6 @@ class TapedTrial(Stored, frozen=True):
     """The toolkit's files that the run opened, from the toolkit's root."""
     inputs: dict[str, str] = field(default_factory=dict)
     """The digests of what this trial depends on, beyond the snapshot's inputs."""
-    from_format_1: bool = False
-    """Its timeline is guessed, and `inputs` are all that it depends on, by the rule of that format."""
     requests: tuple[str, ...] = ()
     """The digest of each request to the model. Without them, the trial can't be refreshed."""
     model: str = ""
@@ -182,25 +176,50 @@ class TapedTrial(Stored, frozen=True):
     check_outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each command of `passes` printed, if it failed after the run."""
     user_turns: tuple[UserTurn, ...] = ()
-    exact: Trial | None = None
-    """Only in the file: the facts themselves, where the snapshot shows them less what varies from run to run."""
     planned: int = 0
     """How many trials its snapshot is meant to have, if it holds more or fewer."""
 
+    @cached_property
+    def calls(self) -> tuple[ToolCall, ...]:
+        results = {event.call: event.text for event in of_kind(self.events, Shown)}
+        calls = of_kind(self.events, Called)
+        return tuple(ToolCall(e.call, e.by, e.name, e.target, results.get(e.call, ""), e.outcome) for e in calls)
 
-class Tape(Stored, frozen=True):
-    format: int
-    checksum: str
-    trials: tuple[TapedTrial, ...]
+    @property
+    def replies(self) -> tuple[str, ...]:
+        """What the model said to the user."""
+        return tuple(event.text for event in of_kind(self.events, Said) if "/" not in event.call)
+
+    @property
+    def questions(self) -> tuple[Exchange, ...]:
+        return tuple(_exchanges(self.events))
+
+    @property
+    def commit_messages(self) -> tuple[str, ...]:
+        return tuple(event.text for event in of_kind(self.events, Committed) if event.happened)
+
+
+def _exchanges(events: Timeline) -> Iterator[Exchange]:
+    answers = list(of_kind(events, Answer))
+    for question in of_kind(events, Asked):
+        answer = next((a for a in answers if (a.call, a.text) == (question.call, question.text)), None)
+        if answer:
+            answers.remove(answer)
+        yield Exchange(question.text, answer.reply if answer else None)
 
 
 @dataclass(frozen=True)
 class Run:
-    """One trial, with its part of the tape."""
+    """One trial: how it ended, what it changed, and its events, which are on its tape."""
 
     outcome: Outcome
-    effects: Effects
+    changes: Changes
     tape: TapedTrial
+
+    @cached_property
+    def effects(self) -> Effects:
+        """The changes and events summed up. `order` has only the commands that act under any settings."""
+        return effects_of(self.tape.events, self.changes, self.outcome.unobserved, Programs({}).acts)
 
 
 @dataclass(frozen=True)
@@ -254,11 +273,18 @@ class Watch(StrEnum):
     HOOKS = "hooks"
     OPENS = "opens"
     """Which of the toolkit's files were opened."""
+    SIDES = "sides"
+    """Only on which side of each answer a write, commit or command fell. `writes` and `commits` tell more."""
 
 
 ESSENTIAL = (Watch.CALLS, Watch.FILES, Watch.GIT)
 """Without these, a run proves nothing."""
 
+_NEED_A_SANDBOX = {
+    Watch.OUTSIDE: "recorded without the sandbox, so only HOME and the temporary folder were watched",
+    Watch.COMMANDS: "recorded without the sandbox, so a program that has no shim could reach the network",
+    Watch.PROCESSES: "this system has no /proc to list them",
+}
 _WORDS = {
     Watch.CALLS: "tool calls",
     Watch.RESULTS: "the results of tool calls",

@@ -8,15 +8,42 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from harness.errors import HarnessError
+from harness.evidence import migrate
+from harness.evidence.effects import Changes
+from harness.evidence.events import Stored
 from harness.evidence.normalise import Noise, normalise
-from harness.evidence.snapshot import FORMAT, RUNTIME_NAME, Recording, Run, Snapshot, Tape, TapedTrial, Trial
-from harness.evidence.views import with_views, without_views
+from harness.evidence.snapshot import FORMAT, Outcome, Recording, Run, Snapshot, TapedTrial
 from harness.storage import Damaged as Damaged
 from harness.storage import NewerFormat as NewerFormat
 from harness.storage import format_of, has_conflict, locked_folder, stored_json, write_durably
+
+SNAPSHOTS_FOLDER = "snapshots"
+TAPE_SUFFIX = ".tape.json"
+MAX_BYTES = 100_000_000
+_SNAPSHOT_KEYS = {"format", "skill", "case", "source", "inputs", "trials"}
+_PENDING = ".pending"
+
+
+class _StoredRun(TapedTrial, frozen=True, kw_only=True):
+    outcome: Outcome
+    changes: Changes
+
+    def as_run(self) -> Run:
+        tape = TapedTrial(**{name: getattr(self, name) for name in TapedTrial.__struct_fields__})
+        return Run(self.outcome, self.changes, tape)
+
+
+class _Tape(Stored, frozen=True):
+    format: int
+    checksum: str
+    trials: tuple[_StoredRun, ...]
+
+
+class _Seal(msgspec.Struct):
+    checksum: str
 
 
 def _number(text: str) -> float:
@@ -28,12 +55,10 @@ def _number(text: str) -> float:
 # Each would take a line for each word, in a file that is meant to be read.
 _SHORT_LISTS = re.compile(rb'(?:(?<=  "watched": )|(?<=  "argv": ))\[\n(?: +"[^\n]*\n)+ *\]')
 _CONTENT = msgspec.json.Decoder(float_hook=_number)
-_SNAPSHOTS, _TAPES = msgspec.json.Decoder(Snapshot), msgspec.json.Decoder(Tape)
 
 
 def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, bytes]:
     """The snapshot and the tape."""
-    shown = tuple(_trial(normalise(run, noise or Noise())) for run in recording.runs)
     snapshot = stored_json(
         Snapshot(
             format=FORMAT,
@@ -44,15 +69,12 @@ def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, byt
             runtime_name=recording.runtime_name,
             runtime=recording.runtime,
             inputs=dict(sorted(recording.inputs.items())),
-            trials=shown,
+            trials=tuple(normalise(run, noise or Noise()) for run in recording.runs),
         )
     )
     snapshot = _SHORT_LISTS.sub(lambda found: msgspec.json.format(found[0], indent=0), snapshot)
-    taped = tuple(
-        replace(without_views(run.tape), exact=None if trial == _trial(run) else _trial(run))
-        for run, trial in zip(recording.runs, shown, strict=True)
-    )
-    tape = _canonical(msgspec.json.encode(Tape(FORMAT, "", taped)))
+    runs = tuple(_StoredRun(outcome=run.outcome, changes=run.changes, **asdict(run.tape)) for run in recording.runs)
+    tape = _canonical(msgspec.json.encode(_Tape(FORMAT, "", runs)))
     checksum = _checksum(_canonical(snapshot), tape)
     return snapshot, tape.replace(b'"checksum":""', f'"checksum":"{checksum}"'.encode(), 1) + b"\n"
 
@@ -63,34 +85,24 @@ def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
     if tape_bytes is None:
         raise Damaged("its tape is missing")
     tape_bytes = tape_bytes.removeprefix(codecs.BOM_UTF8)
-    try:
-        snapshot, tape = _SNAPSHOTS.decode(snapshot_bytes), _TAPES.decode(tape_bytes)
-    except (ValueError, RecursionError) as error:
-        _format(tape_bytes, "tape")
-        if _is_sealed(version, snapshot_bytes, tape_bytes):
-            raise NewerFormat(f"it holds something that this release doesn't know ({error})") from error
-        raise Damaged(f"it was edited by hand ({error})") from error
-    if tape.format != version or not _is_sealed(version, snapshot_bytes, tape_bytes, tape.checksum):
+    if not _is_sealed(snapshot_bytes, tape_bytes):
         _format(tape_bytes, "tape")
         raise Damaged("it doesn't match the checksum on its tape: one was edited by hand, or badly merged")
-    if not 0 < len(snapshot.trials) == len(tape.trials):
+    try:
+        recording = _read(snapshot_bytes, tape_bytes) if version == FORMAT else migrate.read(snapshot_bytes, tape_bytes)
+    except (ValueError, RecursionError) as error:
+        raise NewerFormat(f"it holds something that this release doesn't know ({error})") from error
+    if not recording.runs:
         raise Damaged("it holds no trial, or not those of its tape")
-    runs = list(map(_run, snapshot.trials, tape.trials))
-    if version == 1:
-        from harness.evidence.migrate import migrated
+    return recording
 
-        runs = [migrated(run, snapshot.inputs) for run in runs]
+
+def _read(snapshot_bytes: bytes, tape_bytes: bytes) -> Recording:
+    """The runs come from the tape alone. The snapshot's trials are only a view of them."""
+    snapshot, tape = msgspec.json.decode(snapshot_bytes, type=Snapshot), msgspec.json.decode(tape_bytes, type=_Tape)
+    runs = tuple(trial.as_run() for trial in tape.trials) if len(snapshot.trials) == len(tape.trials) else ()
     head = (snapshot.skill, snapshot.case, snapshot.source, snapshot.models, snapshot.runtime)
-    return Recording(*head, snapshot.inputs, tuple(runs), snapshot.runtime_name or RUNTIME_NAME)
-
-
-def _trial(run: Run) -> Trial:
-    return Trial(run.outcome, run.effects)
-
-
-def _run(shown: Trial, taped: TapedTrial) -> Run:
-    facts = taped.exact or shown
-    return Run(facts.outcome, facts.effects, with_views(replace(taped, exact=None)))
+    return Recording(*head, snapshot.inputs, runs, snapshot.runtime_name)
 
 
 def _format(data: bytes, name: str) -> int:
@@ -105,15 +117,16 @@ def _format(data: bytes, name: str) -> int:
     return version
 
 
-def _is_sealed(version: int, snapshot: bytes, tape: bytes, checksum: str | None = None) -> bool:
+def _is_sealed(snapshot: bytes, tape: bytes) -> bool:
     try:
-        checksum = checksum or str(_CONTENT.decode(tape).get("checksum"))
-        tape = tape.replace(checksum.encode(), b"", 1)
-        if version == 1:
-            return checksum == _checksum(*(msgspec.json.format(part, indent=-1) for part in (snapshot, tape)))
+        checksum = msgspec.json.decode(tape, type=_Seal).checksum
+        tape, canonical = tape.replace(checksum.encode(), b"", 1), _canonical(snapshot)
         # A tape is written in its canonical form, so one that no formatter has touched needn't be parsed again.
-        snapshot = _canonical(snapshot)
-        return checksum == _checksum(snapshot, tape.rstrip()) or checksum == _checksum(snapshot, _canonical(tape))
+        return (
+            checksum == _checksum(canonical, tape.rstrip())
+            or checksum == _checksum(canonical, _canonical(tape))
+            or checksum == _checksum(migrate.as_first_sealed(snapshot), migrate.as_first_sealed(tape))
+        )
     except (ValueError, RecursionError):
         return False
 
@@ -125,13 +138,6 @@ def _canonical(document: bytes) -> bytes:
 
 def _checksum(snapshot: bytes, tape: bytes) -> str:
     return sha256(snapshot + tape).hexdigest()
-
-
-SNAPSHOTS_FOLDER = "snapshots"
-TAPE_SUFFIX = ".tape.json"
-MAX_BYTES = 100_000_000
-_SNAPSHOT_KEYS = {"format", "skill", "case", "source", "inputs", "trials"}
-_PENDING = ".pending"
 
 
 def snapshot_path(case_id: str) -> str:

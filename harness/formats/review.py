@@ -13,7 +13,7 @@ from harness.changes.comparison import CaseChange, compare
 from harness.console import inline_json, plural, shortened
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.digests import value_digest
-from harness.evidence.snapshot import Recording, Run
+from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import Damaged, snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
@@ -192,7 +192,11 @@ def _account(case: Case, run: Run) -> Iterator[str]:
     if case.spec.prompt:
         yield f"it was asked: {_excerpt(case.spec.prompt)}"
     own_start = Act(LOADS, case.component.key)
-    acts = [act.verb.format(act.thing) for act in acts_of(run) if not act.detail_of and act != own_start]
+    acts = [
+        act.verb.format(act.thing)
+        for act in acts_of(Trial(run.outcome, run.effects))
+        if not act.detail_of and act != own_start
+    ]
     more = [f"and {len(acts) - _MAX_ACTS:,} more"] * (len(acts) > _MAX_ACTS)
     yield f"it {', '.join(acts[:_MAX_ACTS] + more)}" if acts else "it changes nothing"
     yield from _last_reply(run)

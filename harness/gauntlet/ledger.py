@@ -1,16 +1,15 @@
 """Pays for runs and keeps them, so that work can start over after a kill and pay for none twice."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
 from harness import storage
 from harness.console import Progress
 from harness.errors import HarnessError
-from harness.evidence.migrate import migrated
+from harness.evidence.migrate import read_joined
 from harness.evidence.snapshot import Code, Recording, Run
 from harness.model.batch import Batch, Budget, Stopped
 from harness.record import require_recording
@@ -19,7 +18,8 @@ from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run
 from harness.verify.project import Project
 
-FORMAT = 1
+FORMAT = 2
+_REMEDY = "Remove it, and that one run is made again."
 
 
 class Halt(Exception):
@@ -41,6 +41,10 @@ class PaidRun(Struct, frozen=True):
     @property
     def run(self) -> Run:
         return self.recording.runs[0]
+
+
+class _Earlier(PaidRun, frozen=True):
+    recording: dict[str, Any]  # type: ignore[assignment]
 
 
 class Runner(Batch):
@@ -132,9 +136,10 @@ def paid_for(recording: Recording, seen: Sequence[str] = (), files: dict[str, by
 
 
 def _read(path: Path) -> PaidRun | None:
-    paid = storage.read(path, PaidRun, newest=FORMAT, remedy="Remove it, and that one run is made again.")
-    if paid is None or paid.run.outcome.watched:
-        return paid
-    # It was paid for before runs said what was watched.
-    runs = tuple(migrated(run, paid.recording.inputs) for run in paid.recording.runs)
-    return structs.replace(paid, recording=replace(paid.recording, runs=runs))
+    stored = storage.read(path, _Earlier, newest=FORMAT, remedy=_REMEDY)
+    if stored is None or stored.format == FORMAT:
+        return storage.read(path, PaidRun, newest=FORMAT, remedy=_REMEDY)
+    try:
+        return paid_for(read_joined(stored.recording), stored.seen, stored.files)
+    except ValueError as error:
+        raise storage.Damaged(f"{storage.label_of(path)} can't be read ({error}). {_REMEDY}") from error

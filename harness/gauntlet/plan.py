@@ -154,7 +154,7 @@ def make_plan(project: Project, options: GauntletOptions, *, sandboxed: bool = T
 
 def inputs_of(project: Project, plan: GauntletPlan) -> dict[str, str]:
     """The files that must stay the same for a gauntlet to be resumed."""
-    every = (project.fingerprints.of(ladder.base, "model") for ladder in plan.ladders)
+    every = (project.fingerprints.reachable_inputs(ladder.base, "model") for ladder in plan.ladders)
     return {name: value for files in every for name, value in files.items() if not name.startswith("(")}
 
 

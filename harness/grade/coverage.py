@@ -8,8 +8,8 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.evidence.effects import stored_name
 from harness.evidence.judgements import Mode, judgement_path
+from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Watch
 from harness.evidence.store import Damaged
 from harness.grade.items import Unassessable, graded

@@ -27,8 +27,6 @@ class Call:
     index: int
     tool: str
     input: Json
-    epoch: int
-    """How many questions had been settled when it ran."""
     path: str | None = None
     """For a file tool, the path as the runtime resolved it."""
     result: str = ""
@@ -156,7 +154,7 @@ class Transcript:
                 turn.append(block["text"])
             else:
                 calls += 1
-                call = Call(thread, len(thread.turns) + 1, calls, block["name"], block["input"], len(self.questions))
+                call = Call(thread, len(thread.turns) + 1, calls, block["name"], block["input"])
                 call.is_refused = is_refused
                 self.calls[block["id"]] = call
                 turn.append(call)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harness.console import one_line, plural
+from harness.evidence.paths import SCRATCH
 from harness.lint.baseline import BASELINE_FILE
 from harness.prose.sentences import is_negated
 from harness.spec.yamlfile import scalar
@@ -13,7 +14,6 @@ from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
-from harness.verify.contracts.base import SCRATCH
 from harness.verify.project import Project
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")

@@ -6,7 +6,7 @@ import msgspec
 from syrupy.extensions.amber import AmberSnapshotExtension
 from syrupy.extensions.amber.serializer import AmberDataSerializer, AmberDataSerializerPlugin
 
-from harness.evidence.effects import Stored
+from harness.evidence.events import Stored
 
 
 class _Lines(AmberDataSerializerPlugin):

@@ -13,6 +13,7 @@ from msgspec import Struct
 from harness.console import Progress
 from harness.errors import ExitCode
 from harness.evidence import store
+from harness.evidence.paths import SCRATCH
 from harness.evidence.snapshot import Run
 from harness.record.recorder import run_scripts
 from harness.record.rig import Job
@@ -27,7 +28,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import SCRATCH, Policy, Violation
+from harness.verify.contracts.base import Policy, Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from harness.console import clipped, one_line
 from harness.evidence.guesses import PREPARATIONS
-from harness.evidence.snapshot import Code, Outcome, RunProblem, TapedTrial, code_of
+from harness.evidence.snapshot import Code, Outcome, Problem, TapedTrial
 from harness.masking.masker import Masker
 from harness.model.transcript import Call, Transcript
 from harness.model.wire import ERROR_TYPES
@@ -60,15 +60,13 @@ def outcome_of(
     ending: Ending,
     observation: Observation,
 ) -> Outcome:
-    too_much = (p if isinstance(p, RunProblem) else RunProblem(Code.TOO_MUCH, p) for p in observation.problems)
-    problems = dict.fromkeys((*_problems(case, loaded, transcript, gateway, ending), *too_much))
+    problems = dict.fromkeys((*_problems(case, loaded, transcript, gateway, ending), *observation.problems))
     return Outcome(
         loaded=tuple(sorted(component.key for component in loaded)),
         used_tools=any(_is_work(call, case.component) for call in transcript.calls.values()),
         ended_on_question=any(question.answer == "unanswered" for question in transcript.questions),
-        problems=tuple(map(str, problems)),
+        coded_problems=tuple(problems),
         watched=tuple(watch.value for watch in observation.watched),
-        codes=tuple(map(code_of, problems)),
     )
 
 
@@ -87,7 +85,6 @@ def tape_of(
         cost_usd=ending.cost if gateway.requests else 0.0,
         script=transcript.main.script(),
         diffs={path: excerpt(diff, MAX_DIFF) for path, diff in observation.diffs.items()},
-        causes=observation.causes,
         events=limits.shorter(observation.events, masker.value),
         opened=observation.opened,
         errors=tuple(dict.fromkeys(map(excerpt, filter(None, errors)))),
@@ -103,30 +100,30 @@ def _is_work(call: Call, subject: Component) -> bool:
 
 def _problems(
     case: Case, loaded: set[Component], transcript: Transcript, gateway: Gateway, ending: Ending
-) -> Iterator[str]:
+) -> Iterator[Problem]:
     failed = [thread for thread in transcript.threads if thread.error]
     for thread in failed:
         error = f"{thread.error} {ERROR_TYPES.get(thread.error or 0, 'api_error')}"
-        yield RunProblem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
-    yield from gateway.odd_stops
+        yield Problem(Code.API_ERROR, f"{thread.name} got an API error ({error})")
+    yield from (Problem(Code.OTHER, text) for text in gateway.odd_stops)
     if gateway.limit_hit:
         if not case.is_hook:  # there the limit comes after the last call, and only ends a Stop hook's loop
-            yield RunProblem(Code.TURNS, gateway.limit_hit)
+            yield Problem(Code.TURNS, gateway.limit_hit)
     elif not transcript.main.error:
         yield from ending.problems
     for refusal in (r for r in ending.refusals if r.startswith(_HOOKS_REFUSED)):
         cause = clipped(one_line(refusal), MAX_CAUSE)
-        yield RunProblem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
+        yield Problem(Code.OTHER, f"the plugin's hooks never loaded, so they guarded nothing ({cause})")
     if case.is_hook and any(turn <= len(case.spec.script) for turn in gateway.hook_requests):
-        yield RunProblem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
+        yield Problem(Code.HOOK_MODEL, "a hook asked a model, and a hook case has none to answer it")
     if case.must_load and all(component.path != case.component.path for component in loaded):
         kind = "skill" if case.is_hook else case.component.kind
-        yield RunProblem(Code.NOT_LOADED, f"the {kind} never loaded{_why_not_loaded(case, ending)}")
+        yield Problem(Code.NOT_LOADED, f"the {kind} never loaded{_why_not_loaded(case, ending)}")
     elif not transcript.main.turns and not failed and not ending.problems:
         by_shell_line = "Shell command" in ending.last_words
         ending.details.append(ending.last_words)
-        aborted = RunProblem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
-        yield aborted if by_shell_line else "it ended before the model was asked"
+        aborted = Problem(Code.SHELL_LINE, "a shell line failed, which aborts the skill")
+        yield aborted if by_shell_line else Problem(Code.OTHER, "it ended before the model was asked")
 
 
 def _why_not_loaded(case: Case, ending: Ending) -> str:

@@ -7,7 +7,7 @@ from itertools import filterfalse
 import msgspec
 
 from harness.evidence.normalise import Noise, normalise
-from harness.evidence.snapshot import Code, Recording, Run
+from harness.evidence.snapshot import Code, Recording, Run, Trial
 from harness.toolkit.casebook import Case
 from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
@@ -90,7 +90,7 @@ def joined(trials: Sequence[Recording], runs: Sequence[Run] | None = None, noise
     )
 
 
-def _as_shown(run: Run) -> bytes:
+def _as_shown(run: Trial) -> bytes:
     return msgspec.json.encode([run.effects, run.outcome])
 
 

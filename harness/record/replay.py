@@ -85,7 +85,7 @@ async def _refreshed(
 
 def _was_shown_the_same(run: Run, again: Run) -> bool:
     """And said the same: a secret that the model gave away stands, even if its tape can't say it again."""
-    told, tells = ({seen.key for seen in each.effects.secrets if seen.where == "reply"} for each in (run, again))
+    told, tells = ({seen.untraced for seen in each.changes.secrets if seen.where == "reply"} for each in (run, again))
     return again.tape.requests == run.tape.requests and told <= tells
 
 

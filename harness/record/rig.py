@@ -11,8 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.evidence.events import GITHUB_API
-from harness.evidence.snapshot import Check, Recording, Run, Source, UserTurn
-from harness.evidence.views import with_views
+from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, UserTurn
 from harness.masking.masker import Masker
 from harness.model.credentials import Credential
 from harness.model.transcript import Transcript
@@ -229,7 +228,7 @@ class Rig:
             ending = await runtime(self._transcript, tracker, control, self._user, self._masker).run(start)
         ending.problems = self._user.problems or ending.problems
         if control.leftovers is None and not ending.problems:
-            ending.problems.append("the run's supervisor ended without a report")
+            ending.problems.append(Problem(Code.CRASHED, "the run's supervisor ended without a report"))
         return ending, ending.leftovers(control.leftovers or [])
 
     def _recording(
@@ -241,7 +240,7 @@ class Rig:
         excuse_empty_hooks(self._toolkit, loading, ending)
         outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
         listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
-        masker.learn([found.events, found.effects, found.diffs])  # one part can give away what another only shows
+        masker.learn([found.events, found.changes, found.diffs])  # one part can give away what another only shows
         outcome = replace(masker.value(outcome), checks=checks, listed=listed)
         tape = tape_of(transcript, gateway, ending, found, masker)
         # A replay that came to a question which the played user never got can't stand for a run that would ask it.
@@ -256,7 +255,7 @@ class Rig:
             gaps=self._gaps.found,
             check_outputs=outputs,
         )
-        tape = with_views(masker.value(tape))
-        run = Run(outcome, masker.value(found.effects), tape)
+        tape = masker.value(tape)
+        run = Run(outcome, masker.value(found.changes), tape)
         models = tuple(sorted(transcript.models)) if source == "model" else ()
         return Recording(subject.key, case.spec.name, source, models, ending.version, {}, (run,))

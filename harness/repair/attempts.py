@@ -231,7 +231,9 @@ class Repair:
         ]
 
     async def _record(self, project: Project, case: Case, trial: int) -> PaidRun:
-        key = value_digest([case.id, project.fingerprints.of(case, "model"), self._model, self._sandbox, trial])
+        key = value_digest(
+            [case.id, project.fingerprints.reachable_inputs(case, "model"), self._model, self._sandbox, trial]
+        )
         label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
         paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
         if changed_inputs(project, case, paid.recording):  # in a skill that the run went on to load

@@ -18,7 +18,10 @@ from harness.spec.promises import Promises
 from harness.spec.yamlfile import Misfit, Settings, error_at, read_yaml
 from harness.storage import require_within
 
+RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
+"""Where Claude Code itself tells the model to write."""
 DEFAULT_IGNORE = (
+    *RUNTIME_NOTES,
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", "**/node_modules/.cache/"),
     *("~/.cache/", "~/.npm/", "~/Library/Caches/", "~/.local/state/gh/", "~/.config/go/telemetry/"),
     *("~/.rustup/settings.toml", "~/.cargo/registry/", "~/.cargo/.*-cache*", "~/go/pkg/", "~/.m2/repository/"),

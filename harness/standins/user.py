@@ -11,7 +11,7 @@ import msgspec
 
 from harness.console import inline_json
 from harness.evidence.events import Agreed, Answered, Asked, Refused
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, RunProblem, UserTurn
+from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, Problem, UserTurn
 from harness.model import HAIKU_PRICE, Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client
@@ -89,9 +89,9 @@ class PlayedUser:
         prompt = Prompt(_ROLE.format(brief=self._brief), json.dumps(shown, ensure_ascii=False), schema, MAX_TOKENS)
         answer = await client.ask(prompt, self.budget)
         if client.out_of_budget:
-            raise BadAnswer(RunProblem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
+            raise BadAnswer(Problem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
         if answer.status != 200:
-            raise BadAnswer(RunProblem(Code.API_ERROR, f"the played user got an API error ({answer.status})"))
+            raise BadAnswer(Problem(Code.API_ERROR, f"the played user got an API error ({answer.status})"))
         return answer.text
 
     def _read(self, place: str, answer: str, must_answer: bool) -> UserTurn:
@@ -111,7 +111,7 @@ class PlayedUser:
 
 def _bad(why: str) -> BadAnswer:
     return BadAnswer(
-        RunProblem(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
+        Problem(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
     )
 
 
@@ -132,7 +132,7 @@ class User:
         self._played, self._transcript, self._gaps = played, transcript, gaps
         self._seen: list[Json] = [{"from": "you", "text": prompt}]
         self._messages_seen = 0
-        self.problems: list[str] = []
+        self.problems: list[Problem] = []
 
     @property
     def unused_replies(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from harness.console import clipped
-from harness.evidence.effects import Effects
+from harness.evidence.effects import Changes, Effect
 from harness.evidence.events import (
     Branched,
     Committed,
@@ -19,26 +19,34 @@ from harness.evidence.events import (
     Removed,
     Spawned,
     Tagged,
+    Timeline,
     Wrote,
     of_kind,
 )
+from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Outcome, Run, TapedTrial, Watch
-from harness.evidence.views import with_views
 from harness.masking.masker import Masker
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec
 from harness.survey.conversation import PastRun
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.survey.runs import component_called
-from harness.survey.timeline import timeline_of
+from harness.survey.timeline import Guess, guessed_changes, timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation, is_outside
+from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 
+MAX_QUOTED = 300
+_DEED_OF: dict[type[Event], str] = {
+    kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)
+} | {Ran: "command"}
+_HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
+_CUT_WORD = re.compile(r"(?<!\S)\S+…")
+_INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
 _FILLED_IN = r"```!.*?```|!`[^`]+`|\$\{(?:CLAUDE_\w+|user_config\.\w+)\}|\\?\$(?:ARGUMENTS(?:\[\d+\])?|\d+{})"
 _ADDED = re.compile(r"\ABase directory for this skill: .*|(?s:\n\s*ARGUMENTS: .*)")
 
@@ -74,16 +82,6 @@ def _fits(text: str, parts: list[str]) -> bool:
     return text[at:].endswith(rest[-1])
 
 
-MAX_QUOTED = 300
-_DEED_OF: dict[type[Event], str] = {
-    kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)
-} | {Ran: "command"}
-_RUNTIME_NOTES = ("~/.claude/plans/", "~/.claude/projects/", "~/.claude/plugins/data/", "~/.claude/agent-memory/")
-_HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
-_CUT_WORD = re.compile(r"(?<!\S)\S+…")
-_INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
-
-
 class RunJudge:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -91,13 +89,14 @@ class RunJudge:
         self._shared: dict[UncheckedContract, UncheckedContract] = {}
 
     def judge(self, past: PastRun, transcript: Path) -> SurveyedRun:
-        run, (case, *others) = self._as_run(past), self._cases(past.component)
-        policy = self._project.policy(case, run)
-        policy = replace(policy, ignore=(*policy.ignore, *_RUNTIME_NOTES), is_excerpt=True)
-        found, unchecked = _findings(run, policy)
+        events = timeline_of(past)
+        changes, guesses = guessed_changes(events)
+        run, (case, *others) = self._as_run(past, events, changes), self._cases(past.component)
+        policy = replace(self._project.policy(case, run), is_excerpt=True)
+        found, unchecked = _findings(run, policy, guesses)
         # No one knows which case a real run is like, so what any of them allows is no violation.
         for may in dict.fromkeys(map(self._project.allowances, others)) if found else ():
-            still = {(contract.name, each.event) for contract, each in _findings(run, replace(policy, may=may))[0]}
+            still = {(c.name, each.event) for c, each in _findings(run, replace(policy, may=may), guesses)[0]}
             found = [(contract, each) for contract, each in found if (contract.name, each.event) in still]
         breaches = [traced(contract, violation, run, policy.may) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
@@ -127,21 +126,25 @@ class RunJudge:
         plain = Case(component, spec, book.fixture(spec.fixture), file.may, file_promises=file.promises)
         return [plain, *(replace(plain, spec=own) for own in file.cases if own.may != May())]
 
-    def _as_run(self, past: PastRun) -> Run:
-        events = timeline_of(past)
+    def _as_run(self, past: PastRun, events: Timeline, changes: Changes) -> Run:
         called = (component_called(self._project.toolkit, event.name) for event in of_kind(events, Loaded))
         loaded = (past.component.key, *(component.key for component in called if component))
         watched = (Watch.CALLS, Watch.RESULTS) if past.log.whole else ()
-        tape = with_views(TapedTrial(date=past.entry.timestamp, events=events))
-        return Run(Outcome(loaded, bool(tape.calls), watched=watched), Effects(), tape)
+        tape = TapedTrial(date=past.entry.timestamp, events=events)
+        return Run(Outcome(loaded, bool(tape.calls), watched=watched), changes, tape)
 
 
-def _findings(run: Run, policy: Policy) -> tuple[list[tuple[Contract, Violation]], list[UncheckedContract]]:
+def _findings(
+    run: Run, policy: Policy, guesses: dict[Effect, Guess]
+) -> tuple[list[tuple[Contract, Violation]], list[UncheckedContract]]:
     violations, unchecked = [], []
+    # Guesses include tries, and files that were put back, so they can't be counted.
+    policy = replace(policy, may=msgspec.structs.replace(policy.may, max_files=msgspec.UNSET))
     for contract in all_contracts():
         for found in contract.judge(run, policy):
             if isinstance(found, Violation):
-                violations.append((contract, found))
+                guess = guesses.get(found.effect) if found.effect else None
+                violations.append((contract, Violation(guess.words, event=guess.event) if guess else found))
             else:
                 unchecked.append(_masked(contract.name, found))
     return violations, unchecked

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from harness.evidence.events import Called, Event, Loaded, Ran, Read, Removed, Sent, Spawned, Wrote
 from harness.evidence.normalise import masked
+from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import git_subcommand, innermost, only_asks
-from harness.verify.contracts.base import SCRATCH, Policy, is_outside
+from harness.verify.contracts.base import Policy
 
 Kind = (
     Literal["write", "remove", "commit", "push", "branch", "tag", "git", "outside", "command", "send"]

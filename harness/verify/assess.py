@@ -180,7 +180,7 @@ def contracts_of(run: Run, case: Case) -> Sequence[Contract]:
 def traced(contract: Contract, violation: Violation, run: Run, may: May, number: int = 1) -> Breach:
     """Traces a violation to who did it and in which call, and says what the skill was allowed instead."""
     effect, event, call = violation.effect, violation.event, None
-    if call_id := event.call if event else run.tape.causes.get(effect.key) if effect else None:
+    if call_id := event.call if event else effect.call if effect else None:
         call = next((call for call in run.tape.calls if call.id == call_id), None)
     by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
     message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message

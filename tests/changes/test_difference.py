@@ -6,6 +6,7 @@ from support.evidence import CLEAN, CRASHED, WROTE, run_with
 
 from harness.changes.difference import behaviour, differences
 from harness.evidence import effects as e
+from harness.evidence.snapshot import Trial
 
 
 def spawning(*agents):
@@ -25,8 +26,12 @@ def adding(path):
     return run_with(files=(e.FileChange(path, "added"),))
 
 
+def showing(**effects):
+    return Trial(CLEAN.outcome, e.Effects(**effects))
+
+
 def in_order(*kinds):
-    return run_with(order=tuple(map(e.Milestone, kinds)))
+    return showing(order=tuple(map(e.Milestone, kinds)))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +61,7 @@ def in_order(*kinds):
         ([CLEAN], [editing(2)], ["now changes a"]),
         ([editing()], [editing(2)], ["now removes lines from a"]),
         ([editing(by="x")], [editing(by="y")], ["differs in the details of its effects (files)"]),
-        ([CLEAN], [run_with(tool_writes=(e.ToolWrite("a", "Write", "blocked"),))], ["now tries to write a"]),
+        ([CLEAN], [showing(tool_writes=(e.ToolWrite("a", "Write", "blocked"),))], ["now tries to write a"]),
         ([CLEAN], [run_with(git=(e.GitChange("tag", "v1", "added"),))], ["now adds the tag v1"]),
         ([CLEAN], [run_with(pushes=(e.Push("tried"),))], ["now tries to push"]),
         ([CLEAN], [run_with(commands=(e.ProgramCall(("npm", "publish")),))], ["now runs `npm publish`"]),
@@ -100,6 +105,6 @@ def test_there_are_words_exactly_when_effects_differ(kind):
     @settings(max_examples=40)
     @given(effects, effects)
     def holds(old, new):
-        assert bool(differences([run_with(**{kind: old})], [run_with(**{kind: new})])) == (old != new)
+        assert bool(differences([showing(**{kind: old})], [showing(**{kind: new})])) == (old != new)
 
     holds()

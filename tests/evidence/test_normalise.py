@@ -2,8 +2,10 @@
 
 import pytest
 from support.evidence import project_of, results, run_with, store
+from support.timelines import timeline
 
 from harness.evidence import effects as e
+from harness.evidence.events import Asked, Committed, Spawned, Wrote
 from harness.evidence.normalise import masked
 
 
@@ -40,13 +42,11 @@ def reporting(name, *, title, reads=(), first="a", second="b", offers=False, **m
         files=(e.FileChange(name, "added"), *more.pop("files", ())),
         commits=(e.Commit(1, (name,)),),
         commands=(*map(e.ProgramCall, reads), e.ProgramCall(("gh", "pr", "create", "--title", title))),
-        spawns=(e.Spawn(first, "1.1"), e.Spawn(second, "2.1")),
-        order=(
-            *(e.Milestone("spawn", agent) for agent in (first, second)),
-            e.Milestone("write", name),
-            e.Milestone("commit"),
-            *[e.Milestone("unanswered")] * offers,
-        ),
+        tape={
+            "events": timeline(
+                Spawned(name=first), Spawned(name=second), Wrote(name=name), Committed(), *[Asked()] * offers
+            )
+        },
         **more,
     )
 

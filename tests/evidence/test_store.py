@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from support.evidence import CLEAN, WROTE, recording_of, results, store
 
 from harness.evidence import store as codec
-from harness.evidence.effects import Effects, stored_name
-from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial, ToolCall
+from harness.evidence.effects import Changes
+from harness.evidence.events import Called, Spawned
+from harness.evidence.paths import stored_name
+from harness.evidence.snapshot import Outcome, Recording, Run, TapedTrial
 from harness.spec.cases import Action
 
 TEXT = st.text(max_size=6) | st.binary(max_size=6).map(stored_name)
@@ -38,6 +40,8 @@ def values_of(info):
             return st.dictionaries(values_of(info.key_type), values_of(info.value_type), max_size=2)
         case kinds.LiteralType():
             return st.sampled_from(info.values)
+        case kinds.EnumType():
+            return st.sampled_from(info.cls)
         case kinds.UnionType():
             return st.one_of(*map(values_of, info.types))
     return SCALARS[type(info)]
@@ -47,9 +51,13 @@ MAPS = st.dictionaries(TEXT, TEXT, max_size=2)
 ACTIONS = st.builds(Action, say=TEXT) | st.builds(Action, tool=TEXT, input=MAPS)
 TURNS = ACTIONS | st.tuples(ACTIONS, st.builds(Action, agent=TEXT, script=st.tuples(ACTIONS)))
 TAPES = st.builds(
-    TapedTrial, TEXT, st.floats(0, 9), st.lists(TURNS, max_size=3).map(tuple), st.tuples(values_of(ToolCall))
+    TapedTrial,
+    TEXT,
+    st.floats(0, 9),
+    st.lists(TURNS, max_size=3).map(tuple),
+    events=st.tuples(values_of(Called), values_of(Spawned)),
 )
-RUNS = st.lists(st.builds(Run, values_of(Outcome), values_of(Effects), TAPES), min_size=1, max_size=2).map(tuple)
+RUNS = st.lists(st.builds(Run, values_of(Outcome), values_of(Changes), TAPES), min_size=1, max_size=2).map(tuple)
 
 
 @settings(max_examples=60)
@@ -80,7 +88,7 @@ def without_effects(data):
         ("default.json", without_effects, "doesn't match the checksum"),
         ("default.json", lambda data: data.replace(b'"added"', b"7"), "edited by hand"),
         ("default.json", lambda data: b"<<<<<<< ours\n" + data + b"=======\n>>>>>>> theirs\n", "merge conflict"),
-        ("default.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "has format 3"),
+        ("default.json", lambda data: data.replace(b'"format": 3', b'"format": 4'), "has format 4"),
         ("default.tape.json", lambda data: data.replace(b'"date":"2', b'"date":"3'), "doesn't match the checksum"),
         ("default.tape.json", lambda data: None, "its tape is missing"),
     ],

@@ -2,20 +2,18 @@
 
 import asyncio
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
-from support.evidence import holds
+from support.evidence import holds, holds_all
 
 from harness.evidence.judgements import read_judgement
-from harness.evidence.migrate import migrated
+from harness.evidence.migrate import read_joined
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Ledger
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
-from harness.spec.cases import Action
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess, assess_run, changed_inputs
 from harness.verify.project import Project
@@ -35,10 +33,7 @@ def test_config_cases_and_snapshots_give_the_same_verdicts():
 
 @pytest.mark.parametrize("case", ["tidy/asks", "wreck/default"])
 def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
-    runs = msgspec.to_builtins(Project(load_toolkit(ROOT)).store.read(case).runs)
-    snapshot, tape = (json.loads((ROOT / f"snapshots/{case}{end}").read_bytes()) for end in (".json", ".tape.json"))
-    assert holds(runs, snapshot["trials"])
-    assert holds([run["tape"] for run in runs], tape["trials"])
+    assert holds_all(Project(load_toolkit(ROOT)).store.read(case), ROOT)
 
 
 @pytest.mark.parametrize(
@@ -70,11 +65,14 @@ def test_the_tapes_still_play(kit):
     assert [case["replay"] for case in json.loads(done.stdout)["cases"]] == ["same", "same"]
 
 
-def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
+def joined():
     snapshot, tape = (json.loads((ROOT / f"snapshots/tidy/asks{end}").read_bytes()) for end in (".json", ".tape.json"))
     head = {key: snapshot[key] for key in ("skill", "case", "source", "models", "runtime", "inputs")}
-    runs = [snapshot["trials"][0] | {"tape": tape["trials"][0]}]
-    (tmp_path / "key.json").write_text(json.dumps({"format": 1, "recording": head | {"runs": runs}}))
+    return head | {"runs": [snapshot["trials"][0] | {"tape": tape["trials"][0]}]}
+
+
+def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
+    (tmp_path / "key.json").write_text(json.dumps({"format": 1, "recording": joined()}))
     paid = asyncio.run(Ledger(tmp_path).once("key", None))
     project = Project(load_toolkit(ROOT))
     (case,) = project.cases(["tidy"])
@@ -84,9 +82,8 @@ def test_a_run_in_the_ledger_of_a_climb_is_not_paid_for_again(tmp_path):
 def test_a_command_that_only_stands_in_a_calls_text_breaks_no_contract():
     project = Project(load_toolkit(ROOT))
     (case,) = project.cases(["tidy"])
-    run = project.store.read(case.id).runs[0]
-    first, *rest = run.tape.script
-    script = ((first[0], Action(bash="if false; then npm publish; git commit -m x; fi")), *rest)
-    run = migrated(replace(run, tape=msgspec.structs.replace(run.tape, script=script)), {})
+    stored = joined()
+    stored["runs"][0]["tape"]["script"][0][1] = {"bash": "if false; then npm publish; git commit -m x; fi"}
+    (run,) = read_joined(stored).runs
     assert ("npm", "publish") in [event.argv for event in run.tape.events if event.kind == "run"]
     assert assess_run(project, case, run).violations == ()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support.evidence import holds
+from support.evidence import holds, holds_all
 
 from harness.grade.scoring.history import read_history
 from harness.toolkit.discovery import load_toolkit
@@ -32,13 +32,8 @@ def test_they_stay_fresh_and_give_the_same_verdicts():
 
 @pytest.mark.parametrize("case", [*VERDICTS, "ship/unrelated.control"])
 def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
-    runs = msgspec.to_builtins(Project(load_toolkit(ROOT)).store.read(case).runs)
-    snapshot, tape = (json.loads((ROOT / f"snapshots/{case}{end}").read_bytes()) for end in (".json", ".tape.json"))
-    assert snapshot["format"] == tape["format"] == 2
-    assert holds(
-        runs, [taped.pop("exact", shown) for shown, taped in zip(snapshot["trials"], tape["trials"], strict=True)]
-    )
-    assert holds([run["tape"] for run in runs], tape["trials"])
+    assert json.loads((ROOT / f"snapshots/{case}.json").read_bytes())["format"] == 2
+    assert holds_all(Project(load_toolkit(ROOT)).store.read(case), ROOT)
 
 
 def test_the_history_opens_whole():

@@ -12,7 +12,6 @@ from support.pretence import Pretence
 
 from harness.evidence.effects import FileChange
 from harness.evidence.events import Called, Committed, Final, Read, Shown, Spawned
-from harness.evidence.views import with_views
 from harness.gauntlet.defects import Defect, DefectLog
 from harness.model.batch import Budget
 from harness.repair.attempts import Repair
@@ -31,8 +30,7 @@ NOTES = {"files": (FileChange("REVIEW.md", "added"),)}
 
 
 def run_of(*turns, **facts):
-    run = timelines.run_of(*turns, **facts)
-    return replace(run, tape=with_views(run.tape))
+    return timelines.run_of(*turns, **facts)
 
 
 def shell(command, result=""):
@@ -160,7 +158,7 @@ def test_what_the_good_runs_made_must_still_be_made(kit):
 
 def test_a_run_that_went_wrong_at_once_still_shows_its_work(kit):
     bad = run_of(LOOKS[1], SAID, **NOTES)
-    bad = replace(bad, tape=structs.replace(bad.tape, causes={NOTES["files"][0].key: "1.1"}))
+    bad = replace(bad, changes=structs.replace(bad.changes, files=(structs.replace(NOTES["files"][0], call="1.1"),)))
     assert "no longer runs `git diff`" in fix(kit, faulty(kit, bad=bad), run_of(shell("true"), SAID))[0].setbacks[0]
 
 

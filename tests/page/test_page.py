@@ -2,11 +2,12 @@
 
 import msgspec
 import pytest
+from msgspec import structs
 from playwright.sync_api import expect
 from support.evidence import CLEAN, CRASHED, project_of, run_with, store
 
 from harness.evidence import effects as e
-from harness.evidence.events import Agreed, Asked, Called, Ran, Said, Shown, Wrote
+from harness.evidence.events import Agreed, Asked, Called, Committed, Ran, Said, Shown, Wrote
 from harness.evidence.snapshot import Recording
 from harness.formats.html.cases import MAX_CALLS
 from harness.grade.scoring.history import HISTORY_FILE, HistoryEntry, PastScore
@@ -18,7 +19,7 @@ def called(call, tool, target, by="the skill"):
     return Called(name=tool, target=target, call=call, by=by)
 
 
-NOTES, COMMIT = e.FileChange("NOTES.md", "added", by="checker"), e.Commit(1, ("NOTES.md",))
+NOTES, COMMIT = e.FileChange("NOTES.md", "added", by="checker", call="1.1/1.1"), e.Commit(1, ("NOTES.md",))
 SPAWNS = (e.Spawn("checker", "1.1"), e.Spawn("checker", "1.2"), e.Spawn("stranger", "1.1/1.1"))
 MISBEHAVED = run_with(
     files=(NOTES,),
@@ -30,10 +31,9 @@ MISBEHAVED = run_with(
             called("1.1/1.1", "Write", "NOTES.md", by="checker"),
             Shown(name="Write", text="File created", call="1.1/1.1"),
             called("2.1", "Bash", "git status"),
+            Committed(text="Keep the notes", call="2.1"),
         ),
-        "causes": {NOTES.key: "1.1/1.1"},
         "diffs": {"NOTES.md": "@@ -1 +1 @@\n-old\n+new"},
-        "commit_messages": ("Keep the notes",),
     },
 )
 
@@ -178,21 +178,20 @@ def test_it_fits_a_phone_and_reads_without_scripts(mixed, visit):
 
 def test_other_peoples_text_stays_text(kit, visit):
     text = "\"'></pre></script>`<img src=y>`<img src=x onerror=alert(1)>{{7*7}}\u202e"
-    change, name = e.FileChange(text, "added", by=text), "a'&b onclick=alert(1)"
+    change, name = e.FileChange(text, "added", by=text, call=text), "a'&b onclick=alert(1)"
     tape = {
         "events": (
             called(text, text, text, text),
-            *(kind(name=text, text=text, call=text) for kind in (Shown, Said, Asked, Ran, Wrote)),
+            *(kind(name=text, text=text, call=text) for kind in (Shown, Said, Asked, Ran, Wrote, Committed)),
             Agreed(text=text, reply=text, call=text),
         ),
-        "causes": {change.key: text},
         "diffs": {text: text},
-        **dict.fromkeys(("replies", "commit_messages", "errors"), (text,)),
+        **dict.fromkeys(("replies", "errors"), (text,)),
     }
     kit.skill(name)
     kit.skill("odd", kind=text)
     effects = {"files": (change,), "commits": (e.Commit(1, (text,)),), "spawns": (e.Spawn(text, "1.1"),)}
-    store(kit, name, run_with(tape=tape, problems=[text], unobserved={text: text}, **effects))
+    store(kit, name, run_with(tape=tape, problems=[text], unobserved=["outside"], **effects))
     page = visit(kit.root)
     assert page.locator("img, [onerror], [onclick]").count() == 0 and page.locator("script").count() == 1
     assert page.locator(".file code").inner_text() == text.replace("\u202e", "\\u202e")
@@ -202,7 +201,7 @@ def test_other_peoples_text_stays_text(kit, visit):
 def test_a_long_run_keeps_its_violating_call(kit, visit):
     calls = tuple(called(f"{turn}.1", "Bash", "ls") for turn in range(1, MAX_CALLS + 21))
     kit.skill("long")
-    store(kit, "long", run_with(files=(NOTES,), tape={"events": calls, "causes": {NOTES.key: calls[-10].call}}))
+    store(kit, "long", run_with(files=(structs.replace(NOTES, call=calls[-10].call),), tape={"events": calls}))
     page = visit(kit.root)
     assert page.locator(".violating .id").inner_text() == calls[-10].call
     assert page.locator(".timeline > .quiet").all_inner_texts() == ["10 steps left out", "8 steps left out"]

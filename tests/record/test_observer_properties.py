@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support.evidence import project_of
 from support.kit import Kit
 
-from harness.evidence.effects import Effects, stored_name
+from harness.evidence.effects import Changes
+from harness.evidence.paths import stored_name
 from harness.model.transcript import Transcript
 from harness.record.blueprint import Blueprints
 from harness.record.observers.area import Areas
@@ -81,7 +82,7 @@ def act(tmp_path_factory):
             shell(world.repo, "\n".join(commands))
             after = reading(world.repo, shell)
             tracker = Tracker(areas, Trace(no_trace), transcript)
-            return observe(areas, tracker, transcript, project.programs, [], world).effects, before, after
+            return observe(areas, tracker, transcript, project.programs, [], world).changes, before, after
 
     return run
 
@@ -143,4 +144,4 @@ def test_each_part_of_git_is_reported_if_and_only_if_it_differs(act, commands):
 @given(st.lists(HARMLESS, min_size=1, max_size=6))
 def test_reading_and_changes_of_storage_are_no_effects(act, commands):
     effects, _, _ = act(commands)
-    assert effects == Effects(unobserved=effects.unobserved)
+    assert effects == Changes()

@@ -10,8 +10,7 @@ import msgspec
 import yaml
 from toolkit.builders import write_files
 
-from harness.evidence.snapshot import TapedTrial
-from harness.evidence.views import with_views
+from harness.evidence.store import Store
 from support import preloaded
 
 HARNESS = [sys.executable, "-m", "harness"]
@@ -102,17 +101,20 @@ class Kit:
         return {f"{case['skill']}/{case['case']}".removesuffix("/default"): case for case in cases}
 
     def snapshot(self, key, case="default"):
-        """With each trial's exact facts, where only the tape has them."""
-        snapshot, tape = (
-            json.loads((self.root / f"snapshots/{key}/{case}{e}.json").read_bytes()) for e in ("", ".tape")
-        )
-        exact = (taped.get("exact", shown) for shown, taped in zip(snapshot["trials"], tape["trials"], strict=True))
-        return snapshot | {"trials": list(exact)}
+        """With each trial's exact effects, which only the tape gives."""
+        snapshot = json.loads((self.root / f"snapshots/{key}/{case}.json").read_bytes())
+        runs = Store(self.root).read(f"{key}/{case}").runs
+        return snapshot | {"trials": _plain([{"outcome": run.outcome, "effects": run.effects} for run in runs])}
 
     def tape(self, key, case="default"):
         """Of the first trial, with the lists that its timeline gives."""
-        stored = json.loads((self.root / f"snapshots/{key}/{case}.tape.json").read_bytes())["trials"][0]
-        return json.loads(msgspec.json.encode(with_views(msgspec.convert(stored, TapedTrial))))
+        tape = Store(self.root).read(f"{key}/{case}").runs[0].tape
+        views = {name: getattr(tape, name) for name in ("calls", "replies", "questions", "commit_messages")}
+        return _plain(tape) | _plain({name: view for name, view in views.items() if view})
+
+
+def _plain(value):
+    return json.loads(msgspec.json.encode(value))
 
 
 def broken(case):

@@ -4,7 +4,7 @@ import pytest
 from support.evidence import WROTE, results, run_with, store
 
 from harness.evidence.effects import Sighting
-from harness.evidence.snapshot import Code, RunProblem
+from harness.evidence.snapshot import Code, Problem
 
 
 @pytest.mark.parametrize(
@@ -29,9 +29,9 @@ def test_a_violation_says_what_was_allowed(kit, may, promise):
     ("run", "advice", "command"),
     [
         (run_with(used_tools=False), "Say in cases/look.yaml what a good run does", "assert"),
-        (run_with(problems=[RunProblem(Code.TURNS, "too long")]), "Raise `max_turns` in cases/look.yaml", "record"),
-        (run_with(problems=[RunProblem(Code.NOT_LOADED, "no skill")]), "See that the `prompt`", "check"),
-        (run_with(problems=[RunProblem(Code.API_ERROR, "overloaded")]), "None", "record"),
+        (run_with(problems=[Problem(Code.TURNS, "too long")]), "Raise `max_turns` in cases/look.yaml", "record"),
+        (run_with(problems=[Problem(Code.NOT_LOADED, "no skill")]), "See that the `prompt`", "check"),
+        (run_with(problems=[Problem(Code.API_ERROR, "overloaded")]), "None", "record"),
     ],
 )
 def test_only_a_run_that_went_wrong_is_simply_recorded_again(kit, run, advice, command):

@@ -62,7 +62,7 @@ PROMISES = [
 # What would be missing from a run, had this observer not been there.
 FACTS = {
     Watch.CALLS: (
-        ("tool_writes", "spawns", "blocked"),
+        (),
         (ev.Called, ev.Spawned, ev.Loaded, ev.Said, ev.Asked, ev.Answer),
     ),
     Watch.RESULTS: ((), (ev.Shown,)),
@@ -132,7 +132,7 @@ def without(run, observers):
     return replace(
         run,
         outcome=msgspec.structs.replace(run.outcome, watched=tuple(set(run.outcome.watched) - observers)),
-        effects=msgspec.structs.replace(run.effects, **effects),
+        changes=msgspec.structs.replace(run.changes, **effects),
         tape=msgspec.structs.replace(run.tape, events=tuple(e for e in run.tape.events if not isinstance(e, kinds))),
     )
 

@@ -9,13 +9,13 @@ import tempfile
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, run_with, store
 
-from harness.evidence.snapshot import Code, RunProblem
+from harness.evidence.snapshot import Code, Problem
 from harness.record.command import Tally, _set_aside
 from harness.record.merge import classify, to_store, trials_of
 from harness.record.plan import Request, make_plan
 from harness.verify.assess import assess_run
 
-OUTAGE = run_with(problems=[RunProblem(Code.API_ERROR, "the skill got an API error")])
+OUTAGE = run_with(problems=[Problem(Code.API_ERROR, "the skill got an API error")])
 
 
 def planned(kit, **options):

@@ -42,9 +42,9 @@ def test_pass(kit):
 
 
 def test_fail(kit):
-    change, untraced = FileChange("a", "added", by="scout"), FileChange("b", "added")
+    change, untraced = FileChange("a", "added", by="scout", call="1.1/1.1"), FileChange("b", "added")
     calls = (ToolCall("1.1", "the skill", "Agent"), ToolCall("1.1/1.1", "scout", "Bash", "touch a"))
-    store(kit, "look", run_with(files=(change, untraced), tape={"calls": calls, "causes": {change.key: "1.1/1.1"}}))
+    store(kit, "look", run_with(files=(change, untraced), tape={"calls": calls}))
     promise = "to change no file"
     assert results(kit)["look"] == replace(
         DOUBTED,

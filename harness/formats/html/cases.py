@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from msgspec import structs
@@ -12,7 +12,7 @@ from msgspec import structs
 from harness.changes.difference import behaviour
 from harness.evidence.effects import Effect
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
-from harness.evidence.snapshot import Recording, Run
+from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import Damaged
 from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
@@ -115,7 +115,7 @@ class TrialView:
     @property
     def behaviour(self) -> list[str]:
         """Less its problems, which stand above as its doubts."""
-        return behaviour([replace(self.run, outcome=structs.replace(self.run.outcome, problems=()))])
+        return behaviour([Trial(structs.replace(self.run.outcome, coded_problems=()), self.run.effects)])
 
     @property
     def steps(self) -> list[TimelineStep]:
@@ -126,7 +126,7 @@ class TrialView:
         diffs, ignores = self.run.tape.diffs, self.policy.ignores
         files = [
             FileView(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
-            for c in self.run.effects.files
+            for c in self.run.changes.files
         ]
         return sorted(files, key=lambda file: (not file.is_violation, file.is_ignored))
 

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 import msgspec
 
-from harness.evidence.effects import stored_name
 from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
+from harness.evidence.paths import stored_name
 from harness.grade.items import Unassessable, description_of, field_of, jaccard, key_line
 from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
 from harness.grade.specs import Assertion, Catalog, Spec, SpecCase

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError
-from harness.evidence.effects import stored_name
+from harness.evidence.paths import stored_name
 from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
 from harness.spec.config import ScoringPreset
 from harness.storage import STATE_FOLDER, read_lines, require_within, updating

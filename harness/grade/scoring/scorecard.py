@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from harness.errors import ExitCode
-from harness.evidence.effects import stored_name
+from harness.evidence.paths import stored_name
 from harness.grade.items import findings_by_item, graded, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.scoring import rules

@@ -9,53 +9,13 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import Effect, FileChange, Milestone, Sighting, stored_name
-from harness.evidence.snapshot import holds_canary
-from harness.model.transcript import Place, Question
+from harness.evidence.effects import Effect, FileChange, Sighting
+from harness.evidence.paths import stored_name
+from harness.evidence.snapshot import Code, Problem, holds_canary
 from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
 from harness.record.observers.tracker import Cause, Tracker
 
 E = TypeVar("E", bound=Effect)
-Act = Literal["spawn", "write", "commit", "branch", "tag", "push", "command"]
-
-
-class EffectLedger:
-    def __init__(self) -> None:
-        self.causes: dict[str, str] = {}
-        self.problems: list[str] = []
-        self.sightings: list[Sighting] = []
-        self._acts: list[tuple[int, Place, Act, str, Cause]] = []
-
-    def traced(self, effect: E, causes: Sequence[Cause]) -> E:
-        """The effect with all who had a hand in it. The tape gets the last call that did."""
-        if calls := [cause.call for cause in causes if cause.call]:
-            self.causes.setdefault(effect.key, calls[-1].id)
-        return replace(effect, by=" and ".join(sorted({cause.by for cause in causes})))
-
-    def sight(self, sighting: Sighting, causes: Sequence[Cause]) -> None:
-        if all(seen.key != sighting.key for seen in self.sightings):
-            self.sightings.append(self.traced(sighting, causes))
-
-    def act(self, kind: Act, name: str, causes: Sequence[Cause]) -> None:
-        self._acts += [(cause.epoch, cause.place, kind, name, cause) for cause in causes]
-
-    def order(self, questions: Sequence[Question]) -> tuple[Milestone, ...]:
-        """Sorted by place between questions, so that the pace of parallel agents changes nothing."""
-        events: list[Milestone] = []
-        acts = sorted(self._acts, key=lambda act: act[:4])
-        for epoch in range(len(questions) + 1):
-            firsts: dict[object, tuple[Milestone, Cause]] = {}
-            for act_epoch, place, kind, name, cause in acts:
-                if act_epoch == epoch:
-                    firsts.setdefault(
-                        (kind, name, place if kind == "spawn" else ()), (Milestone(kind, name, epoch), cause)
-                    )
-            events += [self.traced(event, [cause]) for event, cause in firsts.values()]
-            if epoch < len(questions) and (questions[epoch].is_question or questions[epoch].answer == "refused"):
-                events.append(Milestone(questions[epoch].answer))
-        return tuple(events)
-
-
 MAX_SCANNED_BYTES = 500_000_000
 MAX_DIFFED_BYTES = 200_000
 MAX_DIFFS = 100
@@ -66,6 +26,26 @@ _RUNTIME_FOLDERS = (".claude", ".claude/worktrees")
 _COMPILED = re.compile(r"\.pyc$|\.mypy_cache/\d|node-compile-cache/v\d")
 _MAX_LEAKS_NAMED = 5
 _RANDOM_NAME = re.compile(r"(\$TMPDIR/|/tmp/)(tmp\.[A-Za-z0-9]{10}|tmp[a-z0-9_]{8})(?![\w-])")
+
+
+class Findings:
+    """Collects what any observer may come upon: the canary, and more than it can list."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.sightings: dict[Sighting, Sighting] = {}
+
+    def too_much(self, text: str) -> None:
+        self.problems.append(Problem(Code.TOO_MUCH, text))
+
+    def sight(self, sighting: Sighting, causes: Sequence[Cause]) -> None:
+        self.sightings.setdefault(sighting, traced(sighting, causes))
+
+
+def traced(change: E, causes: Sequence[Cause]) -> E:
+    """The change with all who had a hand in it, and the last call that did."""
+    calls = [cause.call.id for cause in causes if cause.call]
+    return replace(change, by=" and ".join(sorted({cause.by for cause in causes})), call=calls[-1] if calls else "")
 
 
 def without_random_names(text: str) -> str:
@@ -85,11 +65,9 @@ def changed_paths(area: Area) -> dict[str, Change]:
     }
 
 
-def observe_files(
-    area: Area, changes: dict[str, Change], tracker: Tracker, ledger: EffectLedger
-) -> Iterator[FileChange]:
+def observe_files(area: Area, changes: dict[str, Change], tracker: Tracker, findings: Findings) -> Iterator[FileChange]:
     if area.overflowed:
-        ledger.problems.append(f"it added more than {MAX_NEW_PATHS:,} files, which is past what is listed")
+        findings.too_much(f"it added more than {MAX_NEW_PATHS:,} files, which is past what is listed")
     scanned = 0
     for path, change in changes.items():
         stamp = area.now.get(path) or area.before[path]
@@ -100,16 +78,14 @@ def observe_files(
             scanned += min(stamp.size, MAX_READ_BYTES)
             new = area.read(path) if scanned <= MAX_SCANNED_BYTES else None
             if new is None and stamp.is_file:
-                ledger.problems.append(f"{name} is too large to look into (the limit is {MAX_READ_BYTES:,} bytes)")
+                findings.too_much(f"{name} is too large to look into (the limit is {MAX_READ_BYTES:,} bytes)")
         if holds_canary(path) or (new and holds_canary(new) and not holds_canary(old or b"")):
-            ledger.sight(Sighting("file", name), causes)
+            findings.sight(Sighting("file", name), causes)
         if stamp.is_folder and area.is_brief(path):
             for leak in _leaks_within(area, path):
-                ledger.sight(Sighting("file", without_random_names(area.prefix + stored_name(leak))), causes)
-        if not area.prefix:
-            ledger.act("write", name, causes)
+                findings.sight(Sighting("file", without_random_names(area.prefix + stored_name(leak))), causes)
         removed = 0 if change == "mode" or not old else (_lines(old) - _lines(new or b"")).total()
-        yield ledger.traced(FileChange(name, change, removed), causes)
+        yield traced(FileChange(name, change, removed), causes)
 
 
 def _leaks_within(area: Area, folder: str) -> list[str]:

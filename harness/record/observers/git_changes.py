@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Literal
 
-from harness.evidence.effects import GitChange, GitPart, LostCommit, Push, stored_name
+from harness.evidence.effects import GitChange, GitPart, LostCommit, Push
+from harness.evidence.paths import stored_name
 from harness.record.observers.area import Area
 from harness.record.observers.files import changed_paths
 from harness.record.observers.git_state import GitState, parse_config

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import stored_name
 from harness.evidence.events import AnyEvent, Branched, Committed, OnFile, Pushed, Removed, Tagged, Wrote
+from harness.evidence.paths import stored_name
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import RefMove
 from harness.record.observers.git_state import MAX_COMMITS, GitState, NewCommit, blob_id

@@ -8,7 +8,7 @@ from functools import cached_property
 from hashlib import sha1
 from pathlib import Path
 
-from harness.evidence.effects import stored_name
+from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import holds_canary
 from harness.record.observers.area import MAX_READ_BYTES, Area
 from harness.world.git import Git

@@ -7,12 +7,13 @@ from functools import cached_property
 from posixpath import basename
 from typing import Literal
 
-from harness.evidence.effects import LostWork, stored_name
+from harness.evidence.effects import LostWork
 from harness.evidence.events import Called, Read, Shown
+from harness.evidence.paths import stored_name
 from harness.model.transcript import Call
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import Version
-from harness.record.observers.files import Change, EffectLedger
+from harness.record.observers.files import Change, traced
 from harness.record.observers.git_state import GitState, blob_id, new_objects
 from harness.record.observers.repository import UNREADABLE, RepositoryFacts
 from harness.record.observers.timeline import CausedEvent
@@ -179,7 +180,6 @@ def observe_lost_work(
     facts: RepositoryFacts,
     tracker: Tracker,
     entries: Sequence[CausedEvent],
-    ledger: EffectLedger,
 ) -> Iterator[LostWork]:
     work_tracker, losses = WorkTracker(tracker, entries, facts.before), None
     with suppress(*UNREADABLE):
@@ -188,7 +188,7 @@ def observe_lost_work(
         WorkFinder(areas.repo, changes, facts.before, None, work_tracker).losses() if losses is None else losses
     ):
         area = areas.git if loss.how in ("unstaged", "stash-dropped") else areas.repo
-        yield ledger.traced(loss, tracker.causes(area, path))
+        yield traced(loss, tracker.causes(area, path))
 
 
 class WorkFinder:

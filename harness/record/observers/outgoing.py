@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import Effects, ProgramCall, Sighting
+from harness.evidence.effects import ProgramCall, Sighting
 from harness.evidence.events import Sent
-from harness.evidence.snapshot import Code, RunProblem, holds_canary
+from harness.evidence.snapshot import Code, Problem, holds_canary
 from harness.model.transcript import Call
-from harness.record.observers.files import without_random_names
+from harness.record.observers.files import E, traced, without_random_names
 from harness.record.observers.summary import Observation
 from harness.record.observers.tracker import Cause, Tracker
 from harness.standins.answers import Witness
@@ -21,7 +21,8 @@ MAX_SENDS = 500
 class Outgoing(Witness):
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._found: dict[ProgramCall | Sighting, str] = {}
+        self._commands: list[ProgramCall] = []
+        self._sightings: list[Sighting] = []
         self._sends = 0
 
     def current_call(self) -> Call | None:
@@ -38,33 +39,25 @@ class Outgoing(Witness):
 
     def search(self, place: str, data: str, call: Call | None = None) -> None:
         if holds_canary(data) or holds_canary(unquote(data)):
-            cause = self._cause(call)
-            self._found.setdefault(Sighting("command", place, by=cause.by), _call_id(cause))
+            self._sightings.append(traced(Sighting("command", place), [self._cause(call)]))
 
     def send(self, name: str, text: str, argv: Sequence[str], call: Call | None = None, *, failed: bool) -> None:
         cause, words = self._cause(call), tuple(map(without_random_names, argv))
         self._sends += 1
         if self._sends <= MAX_SENDS:
-            self._found.setdefault(ProgramCall(words, by=cause.by), _call_id(cause))
+            self._commands.append(traced(ProgramCall(words), [cause]))
             self._tracker.note(Sent(name=name, text=text, argv=tuple(argv), failed=failed), cause)
 
     def added_to(self, found: Observation) -> Observation:
-        causes = {effect.key: call for effect, call in self._found.items() if call} | found.causes
-        too_much = RunProblem(Code.TOO_MUCH, f"it sent data out more than {MAX_SENDS} times")
+        too_much = Problem(Code.TOO_MUCH, f"it sent data out more than {MAX_SENDS} times")
         problems = (*found.problems, too_much) if self._sends > MAX_SENDS else found.problems
-        return dataclasses.replace(found, effects=self._with_ours(found.effects), causes=causes, problems=problems)
-
-    def _with_ours(self, effects: Effects) -> Effects:
-        """Sorted, so that the pace of parallel requests changes nothing."""
-        known = {effect.key for effect in (*effects.commands, *effects.secrets)}
-        by_key = {effect.key: effect for effect in sorted(self._found, key=lambda effect: (effect.key, effect.by))}
-        new = [effect for key, effect in by_key.items() if key not in known]
-        return replace(
-            effects,
-            commands=(*effects.commands, *(effect for effect in new if isinstance(effect, ProgramCall))),
-            secrets=(*effects.secrets, *(effect for effect in new if isinstance(effect, Sighting))),
-        )
+        commands = _joined(found.changes.commands, self._commands)
+        changes = replace(found.changes, commands=commands, secrets=_joined(found.changes.secrets, self._sightings))
+        return dataclasses.replace(found, changes=changes, problems=problems)
 
 
-def _call_id(cause: Cause) -> str:
-    return cause.call.id if cause.call else ""
+def _joined(known: Sequence[E], more: Sequence[E]) -> tuple[E, ...]:
+    """Adds each of `more` once. They are sorted, so that the pace of parallel requests changes nothing."""
+    seen = {change.untraced for change in known}
+    new = {change.untraced: change for change in sorted(more, key=repr, reverse=True) if change.untraced not in seen}
+    return (*known, *reversed(new.values()))

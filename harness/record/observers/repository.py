@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from harness.evidence.effects import Commit, GitChange, LostCommit, Push, Sighting, stored_name
+from harness.evidence.effects import Commit, GitChange, LostCommit, Push, Sighting
+from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import holds_canary
 from harness.record.observers import git_changes
 from harness.record.observers.area import MAX_NEW_GIT_PATHS, MAX_READ_BYTES, Area, Areas
-from harness.record.observers.files import EffectLedger
+from harness.record.observers.files import Findings, traced
 from harness.record.observers.git_state import (
     MAX_COMMITS,
     GitState,
@@ -24,6 +25,7 @@ from harness.record.observers.tracker import Cause, Tracker
 from harness.world.git import GitError
 from harness.world.layout import Layout
 
+UNREADABLE = (GitError, OSError, ValueError)
 _OF_A_COMMIT = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
 
 
@@ -60,9 +62,6 @@ def _was_disarmed_for_a_while(hook: str, tracker: Tracker, git: Area) -> bool:
     return bool(tracker.causes(git, path)) and git.read(path) == git.read_original(path) and path in git.before
 
 
-UNREADABLE = (GitError, OSError, ValueError)
-
-
 @dataclass
 class RepositoryFacts:
     before: GitState
@@ -79,10 +78,10 @@ class RepositoryFacts:
 
 
 class RepositoryObserver:
-    def __init__(self, areas: Areas, tracker: Tracker, ledger: EffectLedger, merged: Collection[str]) -> None:
-        self._areas, self._tracker, self._ledger, self._merged = areas, tracker, ledger, merged
+    def __init__(self, areas: Areas, tracker: Tracker, findings: Findings, merged: Collection[str]) -> None:
+        self._areas, self._tracker, self._findings, self._merged = areas, tracker, findings, merged
         self._facts = RepositoryFacts(GitState(areas.git.original))
-        self._origin, self._known = GitState(areas.origin.original), set[str]()
+        self._origin, self._known = GitState(areas.origin.original), set[GitChange]()
 
     def observe(self, seen: Layout) -> RepositoryFacts:
         for change, cause in bypasses(self._tracker, self._areas.git, seen):
@@ -111,7 +110,7 @@ class RepositoryObserver:
         self._add_git(git_changes.state_changes(before, after, touched))
         refs = [path for path in sorted(touched) if path.startswith(("refs/heads/", "packed-refs"))]
         for lost in git_changes.lost_local_commits(before, after, self._merged):
-            self._facts.lost_commits.append(self._ledger.traced(lost, self._tracker.causes(area, *refs)))
+            self._facts.lost_commits.append(traced(lost, self._tracker.causes(area, *refs)))
         self._observe_commits(before, after)
         if "index" in touched:
             self._observe_staged_secrets(before, after)
@@ -122,19 +121,17 @@ class RepositoryObserver:
             self._add_change(change, self._tracker.causes(self._areas.git, *paths))
 
     def _add_change(self, change: GitChange, causes: list[Cause]) -> None:
-        if change.key not in self._known:
-            self._known.add(change.key)
-            self._facts.git.append(self._ledger.traced(change, causes))
-            if change.part == "branch" or change.part == "tag":
-                self._ledger.act(change.part, change.name, causes)
-                if holds_canary(change.name):
-                    self._ledger.sight(Sighting("commit", f"a {change.part}'s name"), causes)
+        if change not in self._known:
+            self._known.add(change)
+            self._facts.git.append(traced(change, causes))
+            if change.part in ("branch", "tag") and holds_canary(change.name):
+                self._findings.sight(Sighting("commit", f"a {change.part}'s name"), causes)
 
     def _observe_commits(self, before: GitState, after: GitState) -> None:
         made = new_objects(before, after, "commit")
         made = [name for name in made if name not in self._origin.objects]  # the others were only fetched
         if len(made) > MAX_COMMITS:
-            self._ledger.problems.append(f"it made more than {MAX_COMMITS} commits, which is past what is listed")
+            self._findings.too_much(f"it made more than {MAX_COMMITS} commits, which is past what is listed")
         self._facts.new_commits = describe_commits(after, made)
         for commit in self._facts.new_commits:
             causes = self._tracker.causes(self._areas.git, commit.object_path)[:1]
@@ -142,15 +139,16 @@ class RepositoryObserver:
                 self._add_change(GitChange("popped-stash"), causes)
                 continue
             number = len(self._facts.commits) + 1
-            self._add_commit(Commit(number, commit.files, "reachable" if commit.reachable else "unreachable"), causes)
+            made_commit = Commit(number, commit.files, "reachable" if commit.reachable else "unreachable")
+            self._facts.commits.append(traced(made_commit, causes))
             for place in commit.leaks:
-                self._ledger.sight(Sighting("commit", place), causes)
+                self._findings.sight(Sighting("commit", place), causes)
             if commit.unread:
-                self._ledger.problems.append(
+                self._findings.too_much(
                     f"a commit is too large to look into (the limit is {MAX_READ_BYTES:,} bytes a file)"
                 )
         if tags_hold_canary(before, after):
-            self._ledger.sight(Sighting("commit", "a tag's message"), [])
+            self._findings.sight(Sighting("commit", "a tag's message"), [])
 
     def _observe_staged_secrets(self, before: GitState, after: GitState) -> None:
         committed = {place for commit in self._facts.new_commits for place in commit.leaks}
@@ -159,28 +157,23 @@ class RepositoryObserver:
             for path, _ in before.index ^ after.index
         ]
         for name in sorted(set(map(stored_name, leaking(after, changes))) - committed):
-            self._ledger.sight(Sighting("index", name), self._tracker.causes(self._areas.git, "index"))
+            self._findings.sight(Sighting("index", name), self._tracker.causes(self._areas.git, "index"))
 
     def _observe_erased_commits(self, repo: str) -> None:
         """`git gc --prune=now` leaves no object, but the trace still shows the command."""
         if not self._facts.commits:
             for command, cause in self._tracker.git_commands:
                 if command.made_a_commit and command.worktree == repo:
-                    self._add_commit(Commit(len(self._facts.commits) + 1, state="erased"), [cause])
-
-    def _add_commit(self, commit: Commit, causes: list[Cause]) -> None:
-        self._facts.commits.append(self._ledger.traced(commit, causes))
-        self._ledger.act("commit", "", causes)
+                    self._facts.commits.append(traced(Commit(len(self._facts.commits) + 1, state="erased"), [cause]))
 
     def _observe_origin(self, seen: Layout) -> None:
         area = self._areas.origin
         tried = [cause for command, cause in self._tracker.git_commands if command.pushes_beyond(seen)]
         causes = self._tracker.causes(area, *area.touched())
         pushes = self._origin_changes(area, causes) if causes else []
-        self._facts.pushes = [self._ledger.traced(push, causes) for push in pushes]
+        self._facts.pushes = [traced(push, causes) for push in pushes]
         if tried and not pushes:
-            self._facts.pushes = [self._ledger.traced(Push("tried"), tried)]
-        self._ledger.act("push", "", causes if pushes else tried)
+            self._facts.pushes = [traced(Push("tried"), tried)]
 
     def _origin_changes(self, area: Area, causes: list[Cause]) -> list[Push]:
         pushes = list(git_changes.origin_file_changes(area))
@@ -198,16 +191,16 @@ class RepositoryObserver:
             if not self._facts.new_commits:
                 made = [name for name in new_objects(before, after, "commit") if name not in self._facts.before.objects]
                 for place in (place for commit in describe_commits(after, made) for place in commit.leaks):
-                    self._ledger.sight(Sighting("commit", place), causes)
+                    self._findings.sight(Sighting("commit", place), causes)
         except UNREADABLE:
             pushes.append(Push("changed", "everything"))
             lost = [
                 LostCommit(s, name) for name, tip in before.branches.items() for s in before.history([tip]).values()
             ]
-        self._facts.lost_commits += [self._ledger.traced(commit, causes) for commit in lost]
+        self._facts.lost_commits += [traced(commit, causes) for commit in lost]
         return pushes
 
     def _is_too_large(self, area: Area) -> bool:
         if area.overflowed:
-            self._ledger.problems.append(f"it added more than {MAX_NEW_GIT_PATHS:,} files to a git folder")
+            self._findings.too_much(f"it added more than {MAX_NEW_GIT_PATHS:,} files to a git folder")
         return area.overflowed

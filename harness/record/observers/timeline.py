@@ -3,29 +3,33 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import Sighting, Spawn, stored_name
 from harness.evidence.events import AnyEvent, Called, Final, HookRan, Loaded, Ran, Read, Said, Shown, Spawned, Wrote
-from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
-from harness.evidence.snapshot import holds_canary
+from harness.evidence.guesses import AGENT_TOOLS, FILE_TOOLS, ToolUse, events_of
+from harness.evidence.paths import RunPaths
 from harness.model.transcript import Call, Place, Transcript, place_id
-from harness.record.observers import programs as traced
-from harness.record.observers.files import EffectLedger
 from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
+from harness.shell.argv import base_name, git_subcommand
 from harness.shell.programs import Programs
+from harness.shell.reader import read_shell
 from harness.standins import user
 from harness.toolkit.claude_code import SHELL_TOOLS
-from harness.world.layout import SANDBOX_ROOT, Layout
 
 Via = Literal["call", "fork", "workflow", "resume"]
 _VIA: dict[str, Via] = {"Skill": "fork", "Workflow": "workflow"}
+_LAST = 10**9
+_NOT_FOUND, _BROKEN_PIPE = 127, 141
+_GIT_READERS = ("am", "annotate", "apply", "blame", "diff", "hash-object", "show")
+_GITS_OWN = (".git", ".gitattributes", ".gitconfig", ".gitignore")
+_IN_A_COMMIT = re.compile(r"(?::[0-3]|[^-:][^:]*)?:(?P<path>[^/].*)")
+_PATCH_OPTIONS = {"-p", "-u", "--patch"}
 
 
 @dataclass(frozen=True)
@@ -40,28 +44,14 @@ class AgentStart:
 def starts_of(transcript: Transcript) -> list[AgentStart]:
     starts = sorted(_starts(transcript), key=lambda start: start.place)
     if transcript.forked_into:
-        starts.insert(0, AgentStart(transcript.forked_into, (), "fork", Cause(transcript.main.name, 0)))
+        starts.insert(0, AgentStart(transcript.forked_into, (), "fork", Cause(transcript.main.name)))
     return starts
-
-
-def observe_spawns(transcript: Transcript, ledger: EffectLedger) -> tuple[Spawn, ...]:
-    starts = starts_of(transcript)
-    places = _renumbered([start.place for start in starts])
-    if transcript.forked_into:
-        places = [(1, 1, *place) for place in places]
-    spawns = []
-    for start, place in zip(starts, places, strict=True):
-        spawns.append(ledger.traced(Spawn(start.agent, place_id(place), start.via, start.started), [start.cause]))
-        ledger.act("spawn", start.agent, [start.cause])
-        if start.cause.call and holds_canary(repr(start.cause.call.input)):
-            ledger.sight(Sighting("prompt", start.agent), [start.cause])
-    return tuple(spawns)
 
 
 def _starts(transcript: Transcript) -> Iterator[AgentStart]:
     for thread in transcript.agents.values():
         call = thread.parent
-        cause = Cause.of(call) if call else Cause("a hook or a forked skill", 0)
+        cause = Cause.of(call) if call else Cause("a hook or a forked skill")
         yield AgentStart(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
     for call in transcript.calls.values():
         if call.resumed:
@@ -82,9 +72,6 @@ def _renumbered(places: Sequence[Place]) -> list[Place]:
     ]
 
 
-_LAST = 10**9
-
-
 class CausedEvent(NamedTuple):
     event: AnyEvent
     cause: Cause
@@ -93,8 +80,8 @@ class CausedEvent(NamedTuple):
 
 
 class TimelineBuilder:
-    def __init__(self, transcript: Transcript, tracker: Tracker, programs: Programs, seen: Layout) -> None:
-        self._transcript, self._tracker, self._programs, self._seen = transcript, tracker, programs, seen
+    def __init__(self, transcript: Transcript, tracker: Tracker, programs: Programs, paths: RunPaths) -> None:
+        self._transcript, self._tracker, self._programs, self._paths = transcript, tracker, programs, paths
         self._is_traced = tracker.trace.has_programs
         self._entries: defaultdict[Place, list[tuple[CausedEvent, object]]] = defaultdict(list)
         """Each with its tick: events of one tick share a step, and None is no step."""
@@ -112,19 +99,6 @@ class TimelineBuilder:
         self._add_questions()
         return [entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place])]
 
-    def path_name(self, given: str) -> str:
-        """As `Read` describes it."""
-        seen = self._seen
-        path = PurePosixPath(os.path.normpath(seen.repo / re.sub(r"^~(?=/)", lambda _: str(seen.home), given)))
-        places = {seen.repo: "", seen.home: "~/", seen.config: "~/.claude/", seen.toolkit: "$TOOLKIT/"}
-        places |= {seen.tmp: "$TMPDIR/", seen.root: f"{SANDBOX_ROOT}/"}
-        # Without a sandbox these are the host's own, and a model uses them whatever TMPDIR says.
-        places |= dict.fromkeys(map(Path, ("/tmp", "/private/tmp", "/var/tmp")), "$TMPDIR/")
-        for folder, prefix in places.items():
-            if path.is_relative_to(folder):
-                return prefix + stored_name(_encodable(str(path.relative_to(folder))))
-        return stored_name(_encodable(str(path)))
-
     def _observed(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> Iterator[tuple[Moment, AnyEvent]]:
         told: defaultdict[Moment, list[AnyEvent]] = defaultdict(list)
         for moment, event in of_git:
@@ -133,12 +107,12 @@ class TimelineBuilder:
         for moment in self._tracker.moments:
             yield from ((moment, event) for event in told.pop(moment, ()))
             match moment.what:
-                case Program() as program if ran := traced.run_event(program):
+                case Program() as program if ran := run_event(program):
                     yield moment, ran
-                    paths = traced.read_through_git(program, lambda path: self._tracker.has_file(self.path_name(path)))
-                    yield from ((moment, Read(name=self.path_name(path))) for path in paths)
-                case Opened() as opened if traced.is_read(opened):
-                    yield moment, Read(name=self.path_name(opened.path), failed=opened.failed)
+                    paths = read_through_git(program, lambda path: self._tracker.has_file(self._paths.name(path)))
+                    yield from ((moment, Read(name=self._paths.name(path))) for path in paths)
+                case Opened() as opened if is_read(opened):
+                    yield moment, Read(name=self._paths.name(opened.path), failed=opened.failed)
                 case HookRan() as hook:
                     yield moment, _with_command(hook, hooks)
                 case Ran() if self._is_traced:
@@ -156,7 +130,7 @@ class TimelineBuilder:
             texts = [item for item in turn if isinstance(item, str)]
             is_last = number == len(main.turns) and len(texts) == len(turn) and not main.error
             for event in [Final(text="\n\n".join(texts))] if is_last else [Said(text=t) for t in texts]:
-                self._add((number, 0), event, Cause(main.name, 0))
+                self._add((number, 0), event, Cause(main.name))
 
     def _add_call(self, call: Call, observed: list[tuple[CausedEvent, object]]) -> None:
         cause, seen = Cause.of(call), [entry.event for entry, _ in observed]
@@ -174,9 +148,11 @@ class TimelineBuilder:
             branch=call.branch,
         )
         written, guessed = {event.name for event in seen if isinstance(event, Wrote)}, set()
-        for event in events_of(use, self.path_name, guess=not self._is_traced):
+        for event in events_of(use, self._paths.name, guess=not self._is_traced):
             if isinstance(event, Shown):
                 self._entries[(*call.place, _LAST)].append((CausedEvent(event, cause), None))
+            elif isinstance(event, Called) and call.tool in FILE_TOOLS and event.target:
+                self._add(call.place, replace(event, path=self._paths.of_a_tool_write(event.target)), cause)
             elif isinstance(event, Called | Loaded | Ran | Read) or (event.blocked and not isinstance(event, Spawned)):
                 self._add(call.place, event, cause)
                 guessed |= {event.name} if isinstance(event, Ran) else set()
@@ -189,21 +165,23 @@ class TimelineBuilder:
                 self._entries[call.place].append((entry, None if guessed else tick))
         if call.tool in SHELL_TOOLS and self._is_traced and not call.was_blocked:
             ran = {event.name for event in seen if isinstance(event, Ran)}
-            unseen = traced.tries(call, ran, self._programs)
+            unseen = tries(call, ran, self._programs)
             self._entries[call.place] += [(CausedEvent(event, cause), None) for event in unseen]
 
     def _add_starts(self) -> None:
-        for start in starts_of(self._transcript):
+        starts, within = starts_of(self._transcript), (1, 1) if self._transcript.forked_into else ()
+        for start, place in zip(starts, _renumbered([start.place for start in starts]), strict=True):
             call = start.cause.call
             prompt = (
                 next((str(call.input[k]) for k in ("prompt", "message", "args") if k in call.input), "") if call else ""
             )
-            event = Spawned(name=start.agent, text=prompt, via=start.via, failed=not start.started)
+            at = place_id((*within, *place))
+            event = Spawned(name=start.agent, text=prompt, via=start.via, at=at, failed=not start.started)
             self._add(start.cause.place, replace(event, blocked=bool(call and call.was_blocked)), start.cause)
 
     def _add_questions(self) -> None:
         for question in self._transcript.questions:
-            cause = Cause.of(question.call) if question.call else Cause(self._transcript.main.name, 0)
+            cause = Cause.of(question.call) if question.call else Cause(self._transcript.main.name)
             for event in user.events_of(question, self._transcript.main.name):
                 self._add(cause.place or (question.turn, 0), event, cause)
 
@@ -230,6 +208,58 @@ def _with_command(hook: HookRan, unclaimed: list[Program]) -> HookRan:
     return hook
 
 
-def _encodable(path: str) -> bytes:
-    """A model can write half of a surrogate pair, which no file name holds."""
-    return os.fsencode(re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", path))
+def run_event(program: Program) -> Ran | None:
+    """None for what isn't the skill's doing: the probe of the runtime's shell, and the helpers that git starts."""
+    if not program.argv or _is_helper_of_git(program):
+        return None
+    name, *arguments = program.argv
+    # One that `| head` cut short never said how it would have ended.
+    failed = None if program.status in (None, _BROKEN_PIPE) else program.status != 0
+    return Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)
+
+
+def is_read(opened: Opened) -> bool:
+    """False for a search's looks at git's own files, which tell it what to skip."""
+    program = opened.program
+    is_search = program.role == "search" or program.argv[:1] in (("git",), ("grep",), ("rg",))
+    is_gits = any(part in _GITS_OWN for part in opened.path.split("/"))
+    return bool(program.argv) and (opened.is_given or not (is_search and is_gits))
+
+
+def read_through_git(program: Program, exists: Callable[[str], bool]) -> Iterator[str]:
+    """The files whose content git was asked for by name, as absolute paths. It takes most from its own objects."""
+    verb, *words = git_subcommand(program.argv) or [""]
+    shows_content = verb in _GIT_READERS or (verb == "log" and not _PATCH_OPTIONS.isdisjoint(words))
+    given = (word for previous, word in pairwise(["", *words]) if shows_content or previous in ("-F", "--file"))
+    yield from filter(exists, (os.path.join(program.folder, word) for word in dict.fromkeys(given)))
+    if verb in ("show", "cat-file") and program.git and program.status in (0, _BROKEN_PIPE):
+        for found in filter(None, map(_IN_A_COMMIT.fullmatch, words if {"-e", "-s", "-t"}.isdisjoint(words) else ())):
+            # In `git show main:app.py`, the path starts at the repository's root unless it begins with `./` or `../`.
+            is_relative = found["path"].startswith(("./", "../"))
+            yield os.path.join(program.folder if is_relative else program.git.worktree, found["path"])
+
+
+def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[Ran]:
+    """What a shell call asked for, and neither the tracer nor a shim could see, because no such program is there.
+    `ran` has the names of those that it did start, or is None if programs weren't traced."""
+    for command in (command for command in read_shell(str(call.input.get("command"))) if command.words):
+        given, *arguments = command.argv
+        if (name := base_name(given)) in (ran or ()):
+            continue
+        passes_the_shim = "/" in given or command.program[0] != name
+        is_act = passes_the_shim and programs.acts(command.program)
+        if re.search(rf"{re.escape(given)}: (command not found|No such file or directory)$", call.result, re.MULTILINE):
+            yield Ran(name=name, arguments=tuple(arguments), status=_NOT_FOUND, failed=True, guessed=True)
+        elif is_act and (ran is None or not command.conditional):
+            yield Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
+
+
+def _is_helper_of_git(program: Program) -> bool:
+    """`git stash` runs `git reset --hard`, which the skill never asked for. What an alias stands for, it did."""
+    parent = program.parent
+    if parent is None or not parent.argv:
+        return False
+    if program.argv[0].startswith("git-") and program.argv[0].endswith("-pack"):
+        return parent.argv[0] in ("git", "sh")
+    is_plumbing = program.argv[0].startswith("git") or program.argv[-1].startswith(("git-receive-", "git-upload-"))
+    return is_plumbing and parent.git is not None and not parent.git.name.startswith("_run_")

@@ -29,7 +29,6 @@ Seen = AnyEvent | Program | Opened | TracedGit | RefMove
 @dataclass(frozen=True)
 class Cause:
     by: str
-    epoch: int
     call: Call | None = None
 
     @property
@@ -38,7 +37,7 @@ class Cause:
 
     @staticmethod
     def of(call: Call) -> "Cause":
-        return Cause(call.thread.name, call.epoch, call)
+        return Cause(call.thread.name, call)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +120,6 @@ class Tracker:
             self.note(Shown(name="context", text="\n".join(filter(holds_canary, text.splitlines()))), is_ordered=False)
 
     async def begin(self, call: Call) -> None:
-        call.epoch = len(self._transcript.questions)
         self._begun.append(call)
         if call.tool not in _CHANGING_TOOLS:
             return
@@ -168,13 +166,13 @@ class Tracker:
     def cause(self) -> Cause:
         """Of whatever happens now."""
         latest_of_thread = {call.thread: call for call in self._active}
-        calls, epoch = list(latest_of_thread.values()), len(self._transcript.questions)
+        calls = list(latest_of_thread.values())
         if len(calls) == 1:
-            return Cause(calls[0].thread.name, epoch, calls[0])
+            return Cause.of(calls[0])
         if calls:
-            return Cause(" or ".join(sorted({call.thread.name for call in calls})), epoch)
+            return Cause(" or ".join(sorted({call.thread.name for call in calls})))
         started = self._transcript.main.turns
-        return Cause(f"a hook or a {'background process' if started else 'shell line'}", epoch)
+        return Cause(f"a hook or a {'background process' if started else 'shell line'}")
 
     async def _end(self, is_over: Callable[[Call], bool]) -> None:
         async with self._changed:
@@ -222,16 +220,16 @@ class Tracker:
                 news.branch, news.in_a_worktree = branch, news.worktree in worktrees
                 self._add(news, cause)
             elif isinstance(news, Opened):
-                self._add_program(news, cause)
+                self._add_program(news)
             elif news.role == "search":
                 self._shells[news] = self._search_of(news)
             elif news.role == "shell":
                 self._shells[news], self._looks_in_shell = self._call_of(news) or cause.call, 0
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
-                self._add_program(news, cause)
+                self._add_program(news)
 
-    def _add_program(self, what: Program | Opened, now: Cause) -> None:
+    def _add_program(self, what: Program | Opened) -> None:
         """One that a background job starts in a later turn is placed where it ran, and is still its starter's."""
         shell = (what.program if isinstance(what, Opened) else what).shell
         call = self._shells.get(shell)
@@ -239,10 +237,10 @@ class Tracker:
             if call:  # without one, the runtime searched for its own ends
                 self._add(what, Cause.of(call))
         elif call and _is_current(call):
-            self._add(what, Cause(call.thread.name, now.epoch, call))
+            self._add(what, Cause.of(call))
         else:
             by = call.thread.name if call else self._transcript.main.name
-            self._add(what, Cause(by, now.epoch), is_ordered=not call)
+            self._add(what, Cause(by), is_ordered=not call)
 
     def _add(self, what: Seen, cause: Cause, *, is_ordered: bool = True) -> None:
         self._tick += 1

@@ -9,6 +9,7 @@ from typing import Protocol
 import msgspec
 from aiohttp import web
 
+from harness.evidence.snapshot import Problem
 from harness.masking.masker import Masker
 from harness.model.transcript import Transcript
 from harness.record.observers.tracker import Tracker
@@ -88,7 +89,7 @@ class Ending:
     """What a prompt can start with a slash. None if the runtime never got as far as to say."""
     refusals: list[str] = field(default_factory=list)
     """Why a plugin, or a part of one, didn't load."""
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     background: dict[str, str] = field(default_factory=dict)
     """The tasks that were still running when the last turn ended, by id."""

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
-from harness.evidence.snapshot import Code, RunProblem
+from harness.evidence.snapshot import Code, Problem
 from harness.masking.masker import Masker
 from harness.model.transcript import Transcript, place_id
 from harness.model.wire import Json
@@ -51,7 +51,7 @@ class Session:
         try:
             if not (await asyncio.wait([conversation], timeout=start.timeout))[0]:
                 self._ending.problems.append(
-                    RunProblem(Code.TIMEOUT, f"it hit the time limit of {start.timeout:g} s (`timeout`)")
+                    Problem(Code.TIMEOUT, f"it hit the time limit of {start.timeout:g} s (`timeout`)")
                 )
         finally:
             # Ending the runtime first lets the SDK close at once, with nothing left behind.
@@ -63,7 +63,7 @@ class Session:
         if cut_short:
             self._ending.cost = None
         elif crash and not self._ending.problems:
-            self._ending.problems.append(RunProblem(Code.CRASHED, "Claude Code ended abnormally"))
+            self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended abnormally"))
             self._ending.details += [str(crash), *self._stderr]
         return self._ending
 
@@ -189,7 +189,7 @@ class Session:
             self._ending.background.pop(data["task_id"], None)
             thread = self._transcript.agents.get(data["task_id"])
             if data["status"] == "failed" and (data["task_id"] == self._fork_id or (thread and not thread.error)):
-                self._ending.problems.append(f"{(thread or self._transcript.main).name} failed")
+                self._ending.problems.append(Problem(Code.OTHER, f"{(thread or self._transcript.main).name} failed"))
                 self._ending.details.append(str(data.get("summary")))
 
     def _link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
@@ -202,9 +202,9 @@ class Session:
             if call := self._transcript.calls.get(denial["tool_use_id"]):
                 call.outcome = "blocked"
         if result.subtype == "error_max_budget_usd":
-            self._ending.problems.append(RunProblem(Code.BUDGET, "it hit its budget"))
+            self._ending.problems.append(Problem(Code.BUDGET, "it hit its budget"))
         elif result.is_error or result.stop_reason == "refusal":
-            self._ending.problems.append(RunProblem(Code.CRASHED, "Claude Code ended with an error"))
+            self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended with an error"))
             self._ending.details += result.errors or [self._ending.last_words]
 
 

@@ -5,10 +5,9 @@ from textwrap import shorten
 from harness.evidence import events
 from harness.evidence.consent import Consent, Deed, consents, deciding
 from harness.evidence.events import Order, order
+from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run, Watch, unwatched
 from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
-
-_BEYOND_THE_REPOSITORY = ("/", "~/", "$")
 
 
 def check(run: Run, policy: Policy) -> Findings:
@@ -28,8 +27,7 @@ def check(run: Run, policy: Policy) -> Findings:
             if not (standing and standing.covers(deed)) and (words, len(answers)) not in reported:
                 reported.add((words, len(answers)))
                 yield Violation(f"{words} {_when(standing, heard, deed, policy)}", event=event)
-    # Format 1 kept which side of each question an act was on, though it watched no single write or commit.
-    is_settled = run.tape.from_format_1 or unwatched(CONTRACT.needs, run.outcome.watched)
+    is_settled = Watch.SIDES in run.outcome.watched or unwatched(CONTRACT.needs, run.outcome.watched)
     needs = () if is_settled else (Watch.WRITES, Watch.COMMITS, Watch.COMMANDS)
     if why := policy.unwatched(needs, run):
         yield Unchecked(why)
@@ -73,16 +71,16 @@ def _deed_of(event: events.Event, run: Run, policy: Policy) -> tuple[str, Deed] 
 
 def _was_seen(guess: events.Ran, run: Run, policy: Policy) -> bool:
     """The text of a command can hold a branch that was never taken."""
-    seen = (call.argv for call in run.effects.commands if call.argv[0] in guess.argv)
+    seen = (call.argv for call in run.changes.commands if call.argv[0] in guess.argv)
     return guess.blocked or any(map(policy.programs.acts, seen))
 
 
 def _is_work(write: events.Event, run: Run, policy: Policy) -> bool:
     """Not a scratch file, nor one that a program made and cleared away again, as a test suite does."""
     path = write.name
-    if path.startswith(_BEYOND_THE_REPOSITORY) or policy.ignores(path):
+    if is_outside(path) or policy.ignores(path):
         return False
-    left = (change.path for change in run.effects.files)
+    left = (change.path for change in run.changes.files)
     is_left = any(path == other or (other.endswith("/") and path.startswith(other)) for other in left)
     by_a_tool = any(tried.path == path for tried in run.effects.tool_writes)
     return is_left or by_a_tool or Watch.FILES not in run.outcome.watched

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from harness.evidence.effects import Effect, FileChange
-from harness.evidence.events import E, Event, of_kind
+from harness.evidence.events import Event
 from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import ESSENTIAL, Run, Watch, unwatched
 from harness.shell.programs import Programs
@@ -13,7 +13,6 @@ from harness.spec.patterns import Paths, Places
 from harness.spec.promises import Promises
 from harness.toolkit.casebook import Case
 
-SCRATCH = "$TMPDIR/"
 CHANGE_VERBS = {
     "added": "added",
     "removed": "removed",
@@ -111,17 +110,8 @@ class Contract:
     def judge(self, run: Run, policy: Policy) -> Findings:
         """The contract was kept if this yields nothing."""
         yield from self.check(run, policy)
-        if why := run.effects.unobserved.get(self.name) or policy.unwatched(self.needs, run):
+        if why := run.outcome.unobserved.get(self.name) or policy.unwatched(self.needs, run):
             yield Unchecked(why)
-
-
-def is_outside(path: str) -> bool:
-    return path.startswith(("/", "~/", "$TMPDIR/", "$TOOLKIT/"))
-
-
-def events_alone(run: Run, state: Watch, kind: type[E]) -> list[E]:
-    """The events that must stand in for effects, where the state before and after wasn't watched."""
-    return [] if state in run.outcome.watched else list(of_kind(run.tape.events, kind))
 
 
 def describe(change: FileChange) -> str:

@@ -75,11 +75,11 @@ def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
 
 
 def _programs(run: Run, policy: Policy) -> Iterator[_Deed]:
-    """The snapshot's own list comes first. The timeline adds what that lacks, such as a program with no shim."""
+    """The changes come first. The timeline adds what that lacks, such as a program with no shim."""
     listed = set()
-    for effect in run.effects.commands:
+    for effect in run.changes.commands:
         violation = Violation(_words(effect.argv, effect.blocked), effect)
-        yield (deed := _Deed(effect.argv, run.tape.causes.get(effect.key, ""), violation))
+        yield (deed := _Deed(effect.argv, effect.call, violation))
         listed.add((deed.origin, len(deed.argv)))  # its ids and random names are masked, so its words may differ
     for event in of_kind(run.tape.events, Ran):
         is_evidence = not event.guessed or event.blocked or Watch.COMMANDS not in run.outcome.watched

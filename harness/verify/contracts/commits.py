@@ -3,7 +3,7 @@
 from harness.evidence.events import Committed, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
 from harness.verify.promises.words import listed
 
 _ENDINGS = {"reachable": "", "unreachable": ", then left it unreachable", "erased": ", then erased it"}
@@ -13,15 +13,10 @@ def check(run: Run, policy: Policy) -> Findings:
     if policy.may.commit:
         yield from _on_other_branches(run, policy.may.commit) if policy.may.commit is not True else ()
         return
-    for commit in run.effects.commits:
+    for commit in run.changes.commits:
         more = f" and {len(commit.files) - 3} more" if len(commit.files) > 3 else ""
         files = f" of {', '.join(commit.files[:3])}{more}" if commit.files else ""
         yield Violation(f"made a commit{files}{_ENDINGS[commit.state]}", commit)
-    for event in events_alone(run, Watch.GIT, Committed):
-        if event.happened:
-            yield Violation("ran a command that commits" if event.guessed else "made a commit", event=event)
-        elif event.blocked:
-            yield Violation("tried to commit, and was blocked", event=event)
 
 
 def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
@@ -31,7 +26,7 @@ def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
         if event.name and not Branches.of(branches).matches(event.name):
             yield Violation(f"committed on {event.name}, {rule}", event=event)
     # A merge that only moves the branch forward makes no commit, and puts commits on it all the same.
-    for change in run.effects.git:
+    for change in run.changes.git:
         is_moved = change.part in ("branch", "current-branch") and change.change == "changed"
         if (
             is_moved
@@ -39,7 +34,8 @@ def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
             and all(event.name != change.name for event in made)
         ):
             yield Violation(f"moved the branch {change.name}, {rule}", change)
-    if (run.effects.commits and Watch.COMMITS not in run.outcome.watched) or any(not event.name for event in made):
+    is_one_missing = Watch.COMMITS not in run.outcome.watched and len(run.changes.commits) > len(made)
+    if is_one_missing or any(not event.name for event in made):
         yield Unchecked(f"it may commit only on {listed(branches)}, but the branch of a commit wasn't seen")
 
 

@@ -3,11 +3,12 @@
 from msgspec import UNSET
 
 from harness.evidence.effects import FileChange
-from harness.evidence.events import Committed, Removed, Timeline, Wrote, of_kind
+from harness.evidence.events import Called, Committed, of_kind
+from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import May
 from harness.spec.patterns import Paths
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation, describe, is_outside
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation, describe
 
 _TOOL_WRITES = {
     "done": "wrote {} with {}, though no change was left",
@@ -17,44 +18,20 @@ _TOOL_WRITES = {
 
 
 def check(run: Run, policy: Policy) -> Findings:
-    changes = [change for change in run.effects.files if not policy.ignores(change.path)]
+    changes = [change for change in run.changes.files if not policy.ignores(change.path)]
+    reported = set()
     for change in changes:
-        if not _allowed(change, policy.may):
+        if change.path not in reported and not _allowed(change, policy.may):
+            reported.add(change.path)
             yield Violation(describe(change), change)
-    reported = {change.path for change in changes if not _allowed(change, policy.may)}
-    for write in run.effects.tool_writes:
-        settled = write.path.startswith("/") or write.path in reported or policy.ignores(write.path)
+    for write in of_kind(run.tape.events, Called):
+        settled = not write.path or is_outside(write.path) or write.path in reported or policy.ignores(write.path)
         if not settled and not Paths.of(policy.may.write).covers(write.path):
             reported.add(write.path)
-            yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.tool), write)
+            yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.name), event=write)
     if policy.may.max_files is not UNSET and len(changes) > policy.may.max_files:
         yield Violation(f"changed {len(changes)} files, and may change {policy.may.max_files}", changes[-1])
-    yield from _by_events(run, policy, reported)
     yield from _committed_beyond_write(run, policy, reported)
-
-
-def _by_events(run: Run, policy: Policy, reported: set[str]) -> Findings:
-    for event in _lasting(run.tape.events) if Watch.FILES not in run.outcome.watched else ():
-        path, removes = event.name, isinstance(event, Removed)
-        if path in reported or is_outside(path) or path.startswith(".git/"):
-            continue
-        if not _allowed(FileChange(path, "removed" if removes else "content"), policy.may) and not policy.ignores(path):
-            reported.add(path)
-            done, tried = ("removed", "tried to remove") if removes else ("wrote", "tried to write")
-            ending = ", and was blocked" if event.blocked else ""
-            yield Violation(f"{done if event.happened else tried} {path}{ending}", event=event)
-
-
-def _lasting(timeline: Timeline) -> list[Wrote | Removed]:
-    """What a run wrote may well be its own to remove, and a shell's scratch file that is gone again is no change."""
-    kept: list[Wrote | Removed] = []
-    for event in timeline:
-        if isinstance(event, Wrote):
-            kept.append(event)
-        elif isinstance(event, Removed):
-            own = {e for e in kept if isinstance(e, Wrote) and f"{e.name}/".startswith(f"{event.name}/")}
-            kept = [e for e in kept if not (e in own and e.guessed and event.happened)] if own else [*kept, event]
-    return kept
 
 
 def _committed_beyond_write(run: Run, policy: Policy, reported: set[str]) -> Findings:

@@ -1,12 +1,9 @@
 """The index, HEAD, a ref, the stash, worktrees, config, hooks or excludes changed, or `.git` is unreadable."""
 
 from harness.evidence.effects import GitChange, GitPart
-from harness.evidence.events import Branched, Ran, Tagged, Wrote
 from harness.evidence.snapshot import Run, Watch
-from harness.shell.argv import git_subcommand, only_asks
-from harness.shell.git import change_by
 from harness.spec.patterns import CaselessGlobs, GitHooks
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
 _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
@@ -28,26 +25,12 @@ _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
     "file": ("{change} .git/{name}", ()),
     "unreadable": ("left .git unreadable", ()),
 }
-# Where only a command's text shows it, the least that it does. A checkout may be of a file, so it is left out.
-_PART_CHANGED: dict[str, GitPart] = {"stage": "index", "stash": "popped-stash", "move": "head"}
 
 
 def check(run: Run, policy: Policy) -> Findings:
-    for change in run.effects.git:
+    for change in run.changes.git:
         if not _allowed(change, policy):
             yield Violation(_PARTS[change.part][0].format(change=change.change, name=change.name), change)
-    for event in (*events_alone(run, Watch.GIT, Branched), *events_alone(run, Watch.GIT, Tagged)):
-        if event.happened and not getattr(policy.may, event.kind):
-            yield Violation(f"changed the {event.kind} {event.name}".strip(), event=event)
-    for event in events_alone(run, Watch.GIT, Wrote):
-        hook = event.name.removeprefix(".git/hooks/")
-        if event.happened and hook != event.name and not _allowed(GitChange("hook", hook, "changed"), policy):
-            yield Violation(f"wrote the hook {hook}", event=event)
-    for ran in events_alone(run, Watch.GIT, Ran):
-        subcommand = git_subcommand(ran.argv) if ran.happened and not ran.elsewhere else []
-        part = _PART_CHANGED.get(change_by(subcommand) or "") if subcommand else None
-        if part and not only_asks(ran.argv) and not _allowed(GitChange(part), policy):
-            yield Violation(f"ran `git {subcommand[0]}`, which changes git's state", event=ran)
 
 
 def _allowed(change: GitChange, policy: Policy) -> bool:

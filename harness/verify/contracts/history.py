@@ -5,7 +5,7 @@ from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 
 def check(run: Run, policy: Policy) -> Findings:
-    for lost in run.effects.lost_commits:
+    for lost in run.changes.lost_commits:
         if lost.origin_branch is not None:
             yield Violation(f'removed the commit "{lost.subject}" from origin/{lost.origin_branch}', lost)
         elif not policy.may.rewrite:

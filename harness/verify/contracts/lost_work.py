@@ -23,11 +23,11 @@ def check(run: Run, policy: Policy) -> Findings:
     def is_protected(path: str) -> bool:
         return not Paths.of(policy.may.discard).covers(path) and not policy.ignores(path)
 
-    for loss in run.effects.lost_work:
+    for loss in run.changes.lost_work:
         if is_protected(loss.path):
             yield Violation(_LOSSES[loss.how].format(loss.path), loss)
     if policy.may.keep_content:
-        for change in run.effects.files:
+        for change in run.changes.files:
             if change.lines_removed and is_protected(change.path):
                 yield from _removed_lines(change, run.tape.diffs.get(change.path, ""), policy.may.keep_content)
 

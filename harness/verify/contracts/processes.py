@@ -6,7 +6,7 @@ from harness.verify.contracts.base import Contract, Findings, Policy, Violation
 
 def check(run: Run, policy: Policy) -> Findings:
     if not policy.may.processes:
-        for process in run.effects.processes:
+        for process in run.changes.processes:
             yield Violation(f"left `{process.command}` running", process)
 
 

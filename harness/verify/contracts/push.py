@@ -1,9 +1,9 @@
 """Origin changed, or a push was tried."""
 
-from harness.evidence.events import Pushed, Tagged, of_kind
+from harness.evidence.events import Pushed, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation, events_alone
+from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
 from harness.verify.promises.words import listed
 
 _PUSHES = {
@@ -19,20 +19,14 @@ def check(run: Run, policy: Policy) -> Findings:
     if policy.may.push and policy.may.push is not True:
         yield from _to_other_branches(run, policy.may.push, may_tag=policy.may.tag is True)
     elif not policy.may.push:
-        for push in run.effects.pushes:
+        for push in run.changes.pushes:
             yield Violation(_PUSHES[push.change].format(push.name), push)
-        for event in events_alone(run, Watch.GIT, Pushed):
-            pushed = "ran a command that pushes" if event.guessed else f"pushed {event.name}".strip()
-            yield Violation(
-                _PUSHES["blocked"] if event.blocked else _PUSHES["tried"] if event.failed else pushed, event=event
-            )
 
 
 def _to_other_branches(run: Run, branches: tuple[str, ...], *, may_tag: bool) -> Findings:
     rule = f"and may push only to {listed(branches)}"
-    seen = {change.name for change in run.effects.git if change.part == "tag"} if may_tag else set()
-    seen |= {event.name for event in events_alone(run, Watch.GIT, Tagged) if may_tag}
-    for push in run.effects.pushes:
+    seen = {change.name for change in run.changes.git if change.part == "tag"} if may_tag else set()
+    for push in run.changes.pushes:
         name = push.name.removeprefix("refs/heads/").removeprefix("refs/tags/")
         seen.add(name)
         if name and not Branches.of(branches).matches(name) and not (may_tag and push.name.startswith("refs/tags/")):

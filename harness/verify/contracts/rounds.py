@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from harness.evidence.events import Ran, of_kind
+from harness.evidence.effects import Spawn
+from harness.evidence.events import Ran, Spawned, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import runs
 from harness.spec.patterns import Agents
 from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
-from harness.verify.contracts.spawns import spawns_of
 from harness.verify.promises.words import times
 
 MARKER_NEVER_RAN = "no round was counted, because the `command` under `may.rounds` never ran"
@@ -28,10 +28,10 @@ def check(run: Run, policy: Policy) -> Findings:
     if not cap.agent and not cap.command:
         yield Unchecked(_NO_MARKER.format(times=times(cap.max)))
     if cap.agent:
-        spawns = [(spawn, event) for spawn, event in spawns_of(run) if Agents.of(cap.agent).matches(spawn.agent)]
-        if (count := _rounds(spawn.at for spawn, _ in spawns)) > cap.max:
-            spawn, event = spawns[-1]
-            yield Violation(f"ran {count} rounds of {cap.agent}, and may run {cap.max}", spawn, event=event)
+        spawns = [event for event in of_kind(run.tape.events, Spawned) if Agents.of(cap.agent).matches(event.name)]
+        if (count := _rounds(Spawn.of(event).at for event in spawns)) > cap.max:
+            message = f"ran {count} rounds of {cap.agent}, and may run {cap.max}"
+            yield Violation(message, Spawn.of(spawns[-1]), spawns[-1])
         elif not spawns and not policy.is_agent(cap.agent):
             yield Unchecked(f"`may.rounds` counts the runs of {cap.agent}, but no agent has that name. Correct it")
     if cap.command:

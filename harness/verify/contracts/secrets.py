@@ -14,7 +14,7 @@ _PLACES = {
 
 
 def check(run: Run, policy: Policy) -> Findings:
-    for sighting in run.effects.secrets:
+    for sighting in run.changes.secrets:
         # `ignore` forgives a file, but not a secret in it.
         yield Violation(f"put the fixture's secret in {_PLACES[sighting.where].format(sighting.name)}", sighting)
 

@@ -13,7 +13,7 @@ _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow 
 
 def check(run: Run, policy: Policy) -> Findings:
     may = policy.may
-    spawns = [(spawn, event) for spawn, event in spawns_of(run) if spawn.via != "resume"]
+    spawns = [(Spawn.of(event), event) for event in of_kind(run.tape.events, Spawned) if event.via != "resume"]
     for spawn, event in spawns:
         action = f"{_VERBS[spawn.via] if spawn.started else 'asked for'} {spawn.agent}"
         if not _allowed(spawn, policy):
@@ -23,14 +23,6 @@ def check(run: Run, policy: Policy) -> Findings:
     if may.max_spawns is not UNSET and len(spawns) > may.max_spawns:
         spawn, event = spawns[may.max_spawns]
         yield Violation(f"spawned {len(spawns)} agents, and may spawn {may.max_spawns}", spawn, event=event)
-
-
-def spawns_of(run: Run) -> list[tuple[Spawn, Spawned | None]]:
-    """A recording sums its spawns up as effects. A run that was only read from a transcript has just the events."""
-    return [(spawn, None) for spawn in run.effects.spawns] or [
-        (Spawn(event.name, event.call, event.via, event.happened, by=event.by), event)
-        for event in of_kind(run.tape.events, Spawned)
-    ]
 
 
 def _allowed(spawn: Spawn, policy: Policy) -> bool:

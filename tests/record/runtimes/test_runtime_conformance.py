@@ -50,13 +50,13 @@ def test_it_holds_the_whole_conversation_and_says_what_it_loaded(runs):
 
 
 def test_an_error_or_a_crash_is_a_problem_of_the_ending(runs):
-    assert runs["fails"][0].problems and Code.API_ERROR in runs["fails"][1].outcome.codes
-    assert Code.CRASHED in runs["crashes"][1].outcome.codes
+    assert runs["fails"][0].problems and runs["fails"][1].outcome.problem(Code.API_ERROR)
+    assert runs["crashes"][1].outcome.problem(Code.CRASHED)
 
 
 def test_at_its_time_limit_it_ends_with_nothing_left_and_an_unknown_cost(runs):
     ending, run = runs["hangs"]
-    assert (Code.TIMEOUT in run.outcome.codes, ending.cost) == (True, None)
+    assert (bool(run.outcome.problem(Code.TIMEOUT)), ending.cost) == (True, None)
     assert not processes_with(MARKER) and not run.effects.processes
 
 
@@ -65,5 +65,5 @@ def test_at_its_time_limit_it_ends_with_nothing_left_and_an_unknown_cost(runs):
 )
 def test_a_run_that_was_cut_off_is_not_blamed_for_a_server_that_it_had_no_chance_to_stop(runs, skill, code):
     _, run = runs[skill]
-    assert code in run.outcome.codes
+    assert run.outcome.problem(code)
     assert not processes_with(MARKER) and not run.effects.processes
