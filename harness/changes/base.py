@@ -12,7 +12,8 @@ from pathlib import Path
 from harness.checkout import ask_git, run_git
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import Damaged, Store
+from harness.evidence.store import Store
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component, Toolkit

@@ -16,13 +16,19 @@ from harness.evidence.effects import Changes
 from harness.evidence.events import Stored
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import FORMAT, Outcome, Recording, Run, Snapshot, TapedTrial
-from harness.storage import Damaged as Damaged
-from harness.storage import NewerFormat as NewerFormat
-from harness.storage import format_of, has_conflict, locked_folder, stored_json, write_durably
+from harness.storage import (
+    MAX_BYTES,
+    Damaged,
+    NewerFormat,
+    format_of,
+    has_conflict,
+    locked_folder,
+    stored_json,
+    write_durably,
+)
 
 SNAPSHOTS_FOLDER = "snapshots"
 TAPE_SUFFIX = ".tape.json"
-MAX_BYTES = 100_000_000
 _SNAPSHOT_KEYS = {"format", "skill", "case", "source", "inputs", "trials"}
 _PENDING = ".pending"
 

@@ -14,11 +14,12 @@ from harness.console import inline_json, plural, shortened
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run, Trial
-from harness.evidence.store import Damaged, snapshot_path
+from harness.evidence.store import snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
 from harness.spec.cases import Expect
+from harness.storage import Damaged
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case

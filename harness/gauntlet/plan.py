@@ -10,7 +10,6 @@ from msgspec import Meta, Struct, structs
 
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import Damaged
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.pressures import (
     Combination,
@@ -25,6 +24,7 @@ from harness.gauntlet.proposals import ProposedScenario, is_quoted, read_proposa
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import CheckResult
 from harness.spec.pressures import TIERS, Pressure
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
 from harness.verify.assess import assess, changed_inputs

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from harness.evidence.judgements import Mode, judgement_path
 from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Watch
-from harness.evidence.store import Damaged
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
@@ -19,6 +18,7 @@ from harness.grade.judging.results import State, reading_of, stray_judgements
 from harness.grade.specs import Catalog, CatalogEntry
 from harness.grade.triggers import Floor, floor_of
 from harness.spec.cases import CASES_FOLDER
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assess import assess_case, staleness

@@ -11,11 +11,11 @@ import msgspec
 from harness.console import plural
 from harness.evidence.events import Final, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
-from harness.evidence.store import Damaged
 from harness.prose.context import as_glob
 from harness.prose.sentences import is_negated
 from harness.shell.argv import innermost
 from harness.spec.promises import Promise
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.project import Project

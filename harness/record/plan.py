@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from harness.evidence.models import is_by
 from harness.evidence.snapshot import Recording, Run, Source
-from harness.evidence.store import Damaged, NewerFormat
 from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.config import SandboxName
+from harness.storage import Damaged, NewerFormat
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
 from harness.verify.project import Project

@@ -13,7 +13,6 @@ from harness.console import Progress, confirm_hosts
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
-from harness.evidence.store import Damaged
 from harness.model.batch import Batch, gather, run_to_end
 from harness.model.credentials import Credential, find_credential
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
@@ -21,6 +20,7 @@ from harness.record.plan import Request
 from harness.record.recorder import Recorder, run_scripts
 from harness.record.rig import Job
 from harness.spec.config import SandboxName
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
 from harness.verify.project import Project

@@ -14,7 +14,7 @@ from typing import Any
 from harness.console import clipped, plural
 from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import Damaged, snapshot_path, tape_path
+from harness.evidence.store import snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status
 from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner
 from harness.gauntlet.outcome import conditions
@@ -27,7 +27,7 @@ from harness.repair.opinions import Opinions
 from harness.repair.plan import Group, Target
 from harness.repair.retest import Work, is_broken, promote, shortfall, unshown, work_of, work_until
 from harness.spec.config import SandboxName
-from harness.storage import label_of, local_folder, write_atomically
+from harness.storage import Damaged, label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
 from harness.verify.doubts import UNCHANGED, stayed_out

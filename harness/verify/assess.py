@@ -10,9 +10,10 @@ from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import Damaged, NewerFormat, snapshot_path
+from harness.evidence.store import snapshot_path
 from harness.spec.allowances import ALLOWANCES, May, allowed, loosened
 from harness.spec.promises import Promise
+from harness.storage import Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
 from harness.verify.contracts import all_contracts, hooks, promises, trigger

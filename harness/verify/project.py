@@ -12,13 +12,14 @@ from harness.evidence.judgements import TAPE, Ruling, opinion_path, question_id,
 from harness.evidence.models import Models
 from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import Damaged, Store
+from harness.evidence.store import Store
 from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.cases import CONTROL_SUFFIX
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.patterns import Globs, Paths, Places, same_agent
 from harness.spec.promises import Promises
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.classes import Classes
 from harness.toolkit.graph import Graph

@@ -13,8 +13,8 @@ from harness.changes.difference import behaviour
 from harness.evidence.effects import Effect
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
 from harness.evidence.snapshot import Recording, Run, Trial
-from harness.evidence.store import Damaged
 from harness.spec.allowances import May
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run, contracts_of
 from harness.verify.contracts import all_contracts

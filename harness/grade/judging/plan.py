@@ -8,13 +8,13 @@ from typing import NamedTuple
 from harness.errors import HarnessError
 from harness.evidence.judgements import NOT_ASSESSED, TAPE, Judgement, Mode, opinion_path, question_id, tape_text
 from harness.evidence.snapshot import Run
-from harness.evidence.store import Damaged
 from harness.grade.items import graded
 from harness.grade.judging.assignments import MAX_CHARACTERS, Assignments
 from harness.grade.judging.model import Assignment, Criterion, Exhibit, JudgedTrial, Rejection
 from harness.grade.judging.prompt import QUESTIONS_A_REQUEST, prompt_for
 from harness.grade.judging.results import JudgeResult, look_up, subject_of
 from harness.spec.config import Ceiling
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
 from harness.verify.assess import staleness

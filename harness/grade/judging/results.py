@@ -28,11 +28,11 @@ from harness.evidence.judgements import (
     opinion_path,
     read_judgement,
 )
-from harness.evidence.store import Damaged, NewerFormat
 from harness.grade.items import Unassessable
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS, Assignment
 from harness.grade.triggers import Activation, activation_of, ballots_of
+from harness.storage import Damaged, NewerFormat
 from harness.toolkit.model import Component
 from harness.toolkit.tree import parent
 from harness.verify.project import Project

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.console import plural
 from harness.evidence.judgements import NOT_ASSESSED
 from harness.evidence.snapshot import ESSENTIAL, Run, unwatched
-from harness.evidence.store import Damaged, snapshot_path
+from harness.evidence.store import snapshot_path
 from harness.grade.items import Collisions, Unassessable, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
@@ -16,6 +16,7 @@ from harness.grade.scoring.model import FAILING, TOP, Axis, Source, State, Weakn
 from harness.grade.triggers import floor_of
 from harness.spec.cases import CASES_FOLDER
 from harness.spec.promises import SPEECH
+from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assess import RunResult, assess_run, staleness
