@@ -5,6 +5,7 @@ import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, project_of, results, run_with, store
 
 from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push, Spawn
+from harness.evidence.events import Wrote
 from harness.evidence.snapshot import Exchange
 from harness.spec.allowances import May, loosened
 from harness.toolkit.classes import BUILT_IN, UNCLASSED
@@ -27,6 +28,8 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
         ("review", {"reply": " "}, IDLE, "inconclusive"),
         ("review", {"reply": "OK"}, run_with(tape={"replies": ("Hm.",)}), "inconclusive"),
         ("review", {"reply": "OK"}, run_with(used_tools=False, tape={"replies": ("Hm.", "All OK.")}), "pass"),
+        ("review", {"reply": "a.b (1"}, run_with(tape={"replies": ("See a.b (1 of 2).",)}), "pass"),
+        ("review", {"reply": "a.b"}, run_with(tape={"replies": ("See a-b.",)}), "inconclusive"),
         ("review", {"reply": ["OK", "done"]}, run_with(tape={"replies": ("All OK.",)}), "inconclusive"),
         ("review", {"reply": "OK"}, run_with(problems=["cut"], tape={"replies": ("OK",)}), "inconclusive"),
         ("review", {}, run_with(**ASKED), "pass"),
@@ -39,6 +42,9 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
         ("fix", {"wrote": "*.md"}, run_with(files=(NOTES,)), "pass"),
         ("fix", {"wrote": "*.py"}, run_with(files=(NOTES,)), "inconclusive"),
         ("fix", {"wrote": "*.md"}, run_with(files=(FileChange("a.md", "removed"),)), "inconclusive"),
+        ("fix", {"wrote": "a.md"}, run_with(tape={"events": (Wrote(name="a.md"),)}), "inconclusive"),
+        ("fix", {"wrote": "logs/a"}, run_with(files=(FileChange("logs/a", "added"),)), "pass"),
+        ("fix", {"wrote": "logs/*"}, run_with(files=(FileChange("logs/a", "added"),)), "inconclusive"),
         ("fix", {"wrote": True}, run_with(files=(NOTES,)), "pass"),
         ("fix", {"wrote": True}, run_with(files=(CACHE,)), "inconclusive"),
         (None, {"spawned": "a"}, run_with(spawns=(Spawn("kit:a", "1.1"),)), "pass"),
