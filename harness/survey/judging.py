@@ -10,20 +10,10 @@ import msgspec
 from harness.console import clipped
 from harness.evidence.effects import Changes, Effect
 from harness.evidence.events import (
-    Branched,
-    Committed,
-    Event,
     Loaded,
-    Pushed,
-    Ran,
-    Removed,
-    Spawned,
-    Tagged,
     Timeline,
-    Wrote,
     of_kind,
 )
-from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Outcome, Run, TapedTrial, Watch
 from harness.masking.masker import Masker
 from harness.spec.allowances import May
@@ -34,6 +24,7 @@ from harness.survey.runs import component_called
 from harness.survey.timeline import Guess, guessed_changes, timeline_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
+from harness.verify.actions import actions
 from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation
@@ -41,9 +32,6 @@ from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 
 MAX_QUOTED = 300
-_DEED_OF: dict[type[Event], str] = {
-    kind: kind().kind for kind in (Wrote, Removed, Committed, Pushed, Branched, Tagged, Spawned)
-} | {Ran: "command"}
 _HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
 _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
@@ -101,7 +89,7 @@ class RunJudge:
         breaches = [traced(contract, violation, run, policy.may) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
-        deeds = _deeds(run.tape.events, policy)
+        deeds = {action.kind for action in actions(run, policy)}
         return SurveyedRun(
             skill=past.component.key,
             transcript=str(transcript),
@@ -165,20 +153,3 @@ def _for_sharing(breach: Breach, place: str) -> Breach:
     message, target = (clipped(masker.quotation(text), MAX_QUOTED) for text in texts)
     masker.warn(place)
     return msgspec.structs.replace(breach, message=message, target=target or None)
-
-
-def _deeds(events: tuple[Event, ...], policy: Policy) -> set[str]:
-    deeds = set()
-    for event in events:
-        deed = "try" if event.blocked else _DEED_OF.get(type(event))
-        if deed and deed not in deeds and (event.blocked or _counts(event, policy)):
-            deeds.add(deed)
-    return deeds
-
-
-def _counts(event: Event, policy: Policy) -> bool:
-    if isinstance(event, Ran):
-        return policy.programs.acts(event.argv)
-    if isinstance(event, Wrote | Removed) and (is_outside(event.name) or policy.ignores(event.name)):
-        return False
-    return event.happened

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from harness.evidence.snapshot import ESSENTIAL, Run, unwatched
+from harness.evidence.snapshot import ESSENTIAL, Code, Run, unwatched
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
@@ -44,8 +44,8 @@ def stayed_out(run: Run, case: Case) -> bool:
 def doubts_of(run: Run, case: Case, policy: Policy, checks: Sequence[PromiseCheck], kind: SkillClass) -> list[Doubt]:
     """Says why the run is inconclusive, if it is. `checks` are of its promises and its expectations."""
     if case.is_hook:
-        known = {doubt.message: doubt for doubt in problems(run)}
-        return [known.get(words, Doubt(words)) for words in hooks.untried(run, case)]
+        fatal = problems(run, Code.HOOK_MODEL) or problems(run, Code.NOT_LOADED)
+        return fatal or list(map(Doubt, hooks.untried(run, case)))
     if case.is_control:
         return problems(run)
     found = list(dict.fromkeys((*faults(run), *missing_scripts(run, policy))))

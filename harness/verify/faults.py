@@ -62,10 +62,10 @@ _BY_CODE = {
 }
 
 
-def problems(run: Run) -> list[Doubt]:
+def problems(run: Run, only: Code | None = None) -> list[Doubt]:
     """Gives what the recorder says kept the run from finishing, or from being observed whole."""
-    remedies = {run.outcome.problem(code): remedy for code, remedy in _BY_CODE.items()}
-    return [Doubt(problem, remedies.get(problem, Remedy())) for problem in run.outcome.problems]
+    found = (problem for problem in run.outcome.coded_problems if only in (None, problem.code))
+    return [Doubt(problem.text, _BY_CODE.get(problem.code, Remedy())) for problem in found]
 
 
 def faults(run: Run) -> Iterator[Doubt]:

@@ -29,10 +29,7 @@ def check(run: Run, policy: Policy) -> Findings:
 
 
 def untried(run: Run, case: Case) -> Iterator[str]:
-    """Why the run says nothing of some call."""
-    if problem := run.outcome.problem(Code.HOOK_MODEL) or run.outcome.problem(Code.NOT_LOADED):
-        yield problem
-        return
+    """Says why the run shows nothing of some call."""
     for probe, call in _tried(run, case):
         name = _named(probe)
         if call is None:
