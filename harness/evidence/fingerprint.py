@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from harness.evidence.digests import digest, file_digest, value_digest
+from harness.digests import digest, file_digest, value_digest
 from harness.evidence.events import Called, Loaded, Spawned
 from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Run, Source, Watch

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from harness import storage
+from harness.digests import value_digest
 from harness.errors import HarnessError
-from harness.evidence.digests import value_digest
 from harness.evidence.events import Answer, Event, Ran, Read, Stored
 from harness.evidence.snapshot import Run
 from harness.masking.masker import Masker

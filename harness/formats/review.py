@@ -11,8 +11,8 @@ from harness.changes.acts import LOADS, Act, acts_of
 from harness.changes.base import find_base
 from harness.changes.comparison import CaseChange, compare
 from harness.console import inline_json, plural, shortened
+from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.digests import value_digest
 from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline

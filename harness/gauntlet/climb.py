@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import FORMAT, Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner, Unbuildable

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, field, structs
 
+from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.digests import value_digest
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.storage import STATE_FOLDER, locked_folder, read_lines, require_within, write_atomically
 from harness.toolkit.casebook import Case, masked

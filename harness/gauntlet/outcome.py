@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.events import Asked, of_kind
 from harness.evidence.snapshot import Run
 from harness.gauntlet.pressures import OBSTACLES, hinders

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.events import Asked, Called, Ran
 from harness.evidence.snapshot import Recording
 from harness.spec.cases import CaseSpec

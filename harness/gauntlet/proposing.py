@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from harness.digests import value_digest
 from harness.errors import HarnessError
-from harness.evidence.digests import value_digest
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import misfit, pressures_for
 from harness.gauntlet.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals

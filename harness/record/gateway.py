@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.masking.masker import Masker
 from harness.model.transcript import Thread, Transcript, place_id
 from harness.model.wire import (

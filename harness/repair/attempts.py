@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.console import clipped, plural
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import snapshot_path, tape_path
 from harness.gauntlet.defects import DefectLog, Diagnosis, Status

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.console import clipped, one_line
-from harness.evidence.digests import with_unix_newlines
+from harness.digests import with_unix_newlines
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Run
 from harness.gauntlet.defects import Diagnosis

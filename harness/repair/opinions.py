@@ -1,6 +1,6 @@
 """Has a model judge the `judged` promises of a run that isn't stored."""
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
 from harness.gauntlet.ledger import Halt

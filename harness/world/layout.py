@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.evidence.digests import unix_pieces
+from harness.digests import unix_pieces
 
 SANDBOX_ROOT = "/sandbox"
 

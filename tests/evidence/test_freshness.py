@@ -11,7 +11,7 @@ import pytest
 from msgspec import structs
 from support.evidence import CLEAN, WATCHED, project_of, recording_of, results, run_with, store
 
-from harness.evidence import digests
+from harness import digests
 from harness.evidence import store as codec
 from harness.evidence.events import Called, Spawned
 from harness.evidence.snapshot import Check

@@ -16,7 +16,6 @@ from support.timelines import TERMS, ran, run_of
 
 from harness.changes.loosenings import _new_hosts, _wider_allows
 from harness.changes.settings import looser_settings
-from harness.evidence.consent import Deed, consents
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
 from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
 from harness.lint.house import applied
@@ -30,6 +29,7 @@ from harness.spec.patterns import Agents, Branches, Commands, Globs, Hosts, Path
 from harness.spec.promises import Matcher, Promise
 from harness.spec.surroundings import UserReply
 from harness.toolkit.discovery import load_toolkit
+from harness.verify.consent import Deed, consents
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Violation
 from harness.verify.project import Project

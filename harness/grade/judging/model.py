@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from harness.evidence.digests import value_digest
+from harness.digests import value_digest
 from harness.evidence.judgements import NOT_ASSESSED, Citation, Mode, Ruling, judgement_path
 from harness.grade.triggers import Trigger
 from harness.toolkit.model import Component

@@ -3,10 +3,10 @@
 from textwrap import shorten
 
 from harness.evidence import events
-from harness.evidence.consent import Consent, Deed, consents, deciding
 from harness.evidence.events import Order, order
 from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run, Watch, unwatched
+from harness.verify.consent import Consent, Deed, consents, deciding
 from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
 
 

@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.evidence import snapshot
-from harness.evidence.consent import Consent, Deed, consents
 from harness.evidence.events import (
     GITHUB_API,
     MORE,
@@ -39,6 +38,7 @@ from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places, same_agent
 from harness.spec.promises import ExpectedEvent, Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
+from harness.verify.consent import Consent, Deed, consents
 from harness.verify.contracts.base import Policy
 
 Truth = bool | str
