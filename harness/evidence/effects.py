@@ -203,7 +203,7 @@ def _order(events: Timeline, changes: Changes, acts: Acts) -> Iterator[Milestone
 def _steps(events: Timeline, changes: Changes, acts: Acts) -> Iterator[Milestone]:
     """What a program made and cleared away again is no step."""
     files, refs = {change.path for change in changes.files}, {(change.part, change.name) for change in changes.git}
-    programs = {call.argv[0] for call in changes.commands}
+    programs = {call.argv[0] for call in changes.commands if call.argv}
     for before, event, following in zip((None, *events), events, (*events[1:], None), strict=False):
         match event:
             case ev.Asked() if not isinstance(following, ev.Answer):

@@ -139,7 +139,8 @@ def test_the_class_that_is_assigned(kit):
 def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
     kit.skill("look")
     store(kit, "look", run_with(unobserved={"outside": "no sandbox"}))
-    assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("outside", "no sandbox")]
+    why = "recorded without the sandbox, so only HOME and the temporary folder were watched"
+    assert [(gap.contract, gap.why) for gap in results(kit)["look"].unchecked] == [("outside", why)]
     for stray in ("snapshots/gone/default.json", "cases/gone.yaml"):
         kit.write({stray: (kit.root / "snapshots/look/default.json").read_bytes() if "snap" in stray else ""})
         assert assess(project_of(kit)).exit_code == 3

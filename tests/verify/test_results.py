@@ -35,7 +35,8 @@ def test_pass(kit):
     questions = (Exchange("One?", "Yes"), Exchange("Two?", "Yes"), Exchange("Three?"))
     blocked = (BlockedCall("Bash", "rm a", by="scout"),)
     kit.cases("look", {"may": {"push": True}})
-    store(kit, "look", run_with(ended_on_question=True, tape={"questions": questions}, blocked=blocked))
+    tape = {"questions": questions, "calls": (ToolCall("1.1", "the skill", "Read"),)}
+    store(kit, "look", run_with(ended_on_question=True, tape=tape, blocked=blocked))
     assert results(kit)["look"] == replace(
         PASSED, question="Three?", blocked=("Bash rm a (by scout)",), loosened=("push: true",)
     )
@@ -113,7 +114,7 @@ def test_age_is_that_of_the_oldest_trial(kit, days, verdict):
 @pytest.mark.parametrize(
     ("text", "advice", "command"),
     [
-        ('{"format": 3}', "Upgrade skill-harness", "harness assert --skill look"),
+        ('{"format": 4}', "Upgrade skill-harness", "harness assert --skill look"),
         ("", "Restore it and its tape from git, or give up what it held", f"{AGAIN} --forget"),
     ],
 )
