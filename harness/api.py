@@ -57,7 +57,10 @@ def record_toolkit(
     sandbox: SandboxName = "auto",
 ) -> RecordResult:
     """Needs either `scripted=True`, which is free, or `spend_usd`, which is both the consent and the budget."""
-    _require_consent(scripted, spend_usd)
+    if bool(scripted) == (spend_usd is not None):
+        raise HarnessError("pass either scripted=True, which is free, or spend_usd, the most that this may spend.")
+    if spend_usd is not None and (isinstance(spend_usd, bool) or not 0 < spend_usd < math.inf):
+        raise HarnessError("`spend_usd` must be an amount of US dollars above 0.")
     if jobs < 1 or (trials is not None and trials < 1):
         raise HarnessError("`jobs` and `trials` must be at least 1.")
     if sandbox not in get_args(SandboxName):
@@ -85,13 +88,6 @@ def recorded_runs(root: Root, skill: str, case: str = "default") -> tuple[Run, .
     if result.verdict not in ("pass", "fail"):
         raise HarnessError(f"{result.id} is {result.verdict}: {result.reason}. Run: {result.next}")
     return runs
-
-
-def _require_consent(scripted: bool, spend_usd: float | None) -> None:
-    if bool(scripted) == (spend_usd is not None):
-        raise HarnessError("pass either scripted=True, which is free, or spend_usd, the most that this may spend.")
-    if spend_usd is not None and (isinstance(spend_usd, bool) or not 0 < spend_usd < math.inf):
-        raise HarnessError("`spend_usd` must be an amount of US dollars above 0.")
 
 
 def _names(skills: Names) -> list[str]:

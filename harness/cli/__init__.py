@@ -20,7 +20,7 @@ gc.set_threshold(100_000)
 import typer
 
 from harness.cli._failure import DEBUG_FLAG, print_error
-from harness.cli._options import CommandListing
+from harness.cli._options import CommandListing, Task
 from harness.console import redirect_as_utf8
 from harness.errors import ExitCode
 
@@ -68,8 +68,8 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     files = os.listdir(__path__[0])
     names = [file.removesuffix(".py").rstrip("_") for file in files if file.endswith(".py") and file[0] != "_"]
-    listings = {name: _listing(name) for name in names if name == only or only not in names}
-    for name, listing in sorted(listings.items(), key=lambda item: item[1].place):
+    listings = [(name, _listing(name)) for name in names if name == only or only not in names]
+    for name, listing in sorted(listings, key=lambda item: (list(Task).index(item[1].task), item[1].rank)):
         app.command(name, rich_help_panel=listing.task, epilog=_examples_text(listing.examples))(listing.command)
     return app
 

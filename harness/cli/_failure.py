@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from traceback import format_exception
 
 from harness.console import one_line, printable
 from harness.errors import HarnessError
@@ -11,21 +12,22 @@ DEBUG_FLAG = "--debug"
 
 
 def print_error(error: Exception, *, debug: bool) -> None:
+    trace = "".join(format_exception(error))
     if debug:
-        print(_inert(_trace(error)), file=sys.stderr)
-    print(f"error: {_inert(_explained(error))}", file=sys.stderr)
+        print(_inert(trace), file=sys.stderr)
+    print(f"error: {_inert(_explained(error, trace))}", file=sys.stderr)
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: Exception, trace: str) -> str:
     if isinstance(error, HarnessError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error}. Check that the path exists, that you have access, and that the disk has room."
     cause = one_line(f"{type(error).__name__}: {error}")[:200]
-    return f"skill-harness crashed ({cause}), which is a bug of its own and no verdict. {_logged(error)}"
+    return f"skill-harness crashed ({cause}), which is a bug of its own and no verdict. {_logged(trace)}"
 
 
-def _logged(error: Exception) -> str:
+def _logged(trace: str) -> str:
     import platform
     import tempfile
     from importlib.metadata import version
@@ -34,16 +36,10 @@ def _logged(error: Exception) -> str:
     try:
         descriptor, path = tempfile.mkstemp(prefix="skill-harness-crash-", suffix=".log")
         with os.fdopen(descriptor, "w", encoding="utf-8") as log:
-            log.write(printable(f"{heading}\n\n{_trace(error)}"))
+            log.write(printable(f"{heading}\n\n{trace}"))
     except OSError:
         return f"No log could be written. Run it again with {DEBUG_FLAG} to see where it happened."
     return f"Please report it with the log in {path}"
-
-
-def _trace(error: Exception) -> str:
-    import traceback
-
-    return "".join(traceback.format_exception(error))
 
 
 def _inert(text: str) -> str:

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import typer
 
@@ -65,16 +64,11 @@ class Task(StrEnum):
     GRADE = "Grade a toolkit"
 
 
-@dataclass(frozen=True)
-class CommandListing:
+class CommandListing(NamedTuple):
     task: Task
     rank: int
     examples: tuple[str, ...]
     command: Command
-
-    @property
-    def place(self) -> tuple[int, int]:
-        return list(Task).index(self.task), self.rank
 
 
 def listed(task: Task, rank: int, *examples: str) -> Callable[[Command], CommandListing]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
-from harness.formats.recording import CALIBRATION_FORMATS
+from harness.formats.recording import calibration_json, calibration_text
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 
@@ -23,5 +23,5 @@ def calibrate(
     from harness.record.calibrate import calibrate
 
     result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=sandbox, progress=Progress())
-    show(CALIBRATION_FORMATS[output](result))
+    show(calibration_json(result) if output == "json" else calibration_text(result))
     return result.exit_code

@@ -51,13 +51,6 @@ def defects(
     return ExitCode.OK
 
 
-def _promote(project: Project, log: DefectLog, defect: Defect) -> None:
-    if defect.transcript and defect.entry and case_of(project, defect) is None:
-        _import(project, log, defect, Path(defect.transcript).expanduser(), defect.entry)
-    else:
-        show(one_line(promote_logged(project, log, defect)))
-
-
 def _retest(
     project: Project,
     log: DefectLog,
@@ -82,10 +75,14 @@ def _retest(
     return exit_code
 
 
-def _import(project: Project, log: DefectLog, defect: Defect, transcript: Path, entry: str) -> None:
+def _promote(project: Project, log: DefectLog, defect: Defect) -> None:
     """A surveyed run has no scenario, so its case is made of its transcript."""
     from harness.onboarding.importing.convert import import_run
 
+    if not defect.transcript or not defect.entry or case_of(project, defect) is not None:
+        show(one_line(promote_logged(project, log, defect)))
+        return
+    transcript, entry = Path(defect.transcript).expanduser(), defect.entry
     if not transcript.is_file():
         raise HarnessError(f"the transcript of {defect.id} isn't at {transcript}. Promote it where it was filed.")
     show(import_run(project, transcript, entry, dry_run=False))

@@ -6,8 +6,7 @@ import typer
 
 from harness.cli._options import Task, listed
 from harness.console import show
-from harness.formats import explanation
-from harness.formats.explanation import all_topics, topic_called
+from harness.formats.explanation import explained, listing
 
 
 @listed(Task.START, 8, "harness explain", "harness explain unknown-agent", "harness explain lost-work")
@@ -15,4 +14,4 @@ def explain(
     name: Annotated[str | None, typer.Argument(help="A rule or a contract. Without one, all are listed.")] = None,
 ) -> None:
     """Say what a rule or contract means, and how to meet it."""
-    show(explanation.one(topic_called(name)) if name else explanation.listing(all_topics()))
+    show(explained(name) if name else listing())

@@ -8,18 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli._options import (
-    BudgetUsd,
-    DryRun,
-    Jobs,
-    Model,
-    Root,
-    Skills,
-    Task,
-    WhichSandbox,
-    Yes,
-    listed,
-)
+from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import repair_lines, repair_plan_text

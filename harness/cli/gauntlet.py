@@ -34,17 +34,12 @@ from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
 Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
-
 PerTier = Annotated[
     int | None, typer.Option(min=1, max=100, metavar="N", show_default="4", help="For each skill and seed.")
 ]
-
 Seeds = Annotated[str | None, typer.Option(metavar="N,N", show_default="42", help="Each gives its own scenarios.")]
-
 Resume = Annotated[str | None, typer.Option(metavar="RUN", help="Go on with this gauntlet.")]
-
 Propose = Annotated[bool, typer.Option("--propose", help="First have a model write scenarios for each skill's rules.")]
-
 Accept = Annotated[
     list[str] | None, typer.Option(metavar="SKILL/NAME", help="Let this proposed promise fail its skill. Runs nothing.")
 ]

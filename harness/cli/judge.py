@@ -12,7 +12,7 @@ from harness.errors import ExitCode, HarnessError
 from harness.formats.judgements import FORMATS, plan_text
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
-from harness.grade.judging.results import JudgeResult, exit_code, prune_judgements
+from harness.grade.judging.results import exit_code, prune_judgements
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
@@ -48,9 +48,12 @@ def judge(
     if prune and (skills or everything):
         raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
     project = Project(load_toolkit(root))
-    if prune:
-        return _prune(project, output, dry_run=dry_run, yes=yes)
     with project.store.locked():
+        if prune:
+            paths = prune_judgements(project, dry_run=dry_run, yes=yes)
+            lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths]
+            show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines) or "Nothing to prune.")
+            return ExitCode.OK
         assignments = Assignments(project)
         subjects = subjects_of(assignments, skills, mode)
         plan = make_plan(project.toolkit, subjects, everything=everything, model=model, budget=budget)
@@ -60,18 +63,10 @@ def judge(
         if plan.items and not dry_run:
             return _ask(plan, jobs, output, yes=yes)
     if output == "json" or not dry_run or plan.settled:
-        _show(plan.settled if dry_run and output != "json" else plan.results, output)
+        show(FORMATS[output](plan.settled if dry_run and output != "json" else plan.results))
     if dry_run:
         return ExitCode.OK if any(result.state != "unassessable" for result in plan.results) else ExitCode.UNPROVEN
     return exit_code(plan.results)
-
-
-def _prune(project: Project, output: str, *, dry_run: bool, yes: bool) -> ExitCode:
-    with project.store.locked():
-        paths = prune_judgements(project, dry_run=dry_run, yes=yes)
-    lines = [one_line(f"{'Would remove' if dry_run else 'Removed'} {path}") for path in paths] or ["Nothing to prune."]
-    show(json.dumps({"pruned": paths}) if output == "json" else "\n".join(lines))
-    return ExitCode.OK
 
 
 def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
@@ -90,11 +85,7 @@ def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
     stored = plural(len(judged.stored_paths), "judgement")
     note(f"Stored {stored}: {tokens}, or ${judged.cost_usd:.2f} at the ceiling price.")
     results = [judged.result_for(result) for result in plan.results]
-    _show(results, output)
+    show(FORMATS[output](results))
     if judged.refusal:
         raise HarnessError(judged.refusal)
     return exit_code(results) or (ExitCode.UNPROVEN if judged.fell_short else ExitCode.OK)
-
-
-def _show(results: list[JudgeResult], output: str) -> None:
-    show(FORMATS[output](results))

@@ -1,8 +1,7 @@
 """`harness new`: a skill, an agent, a case or a fixture to start from."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,13 +11,6 @@ from harness.errors import HarnessError
 from harness.onboarding import scaffold
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
-
-
-class Starter(StrEnum):
-    SKILL = "skill"
-    AGENT = "agent"
-    CASE = "case"
-    FIXTURE = "fixture"
 
 
 @listed(
@@ -31,7 +23,7 @@ class Starter(StrEnum):
     "harness new fixture monorepo",
 )
 def new(
-    kind: Annotated[Starter, typer.Argument(help="What to make.")],
+    kind: Annotated[Literal["skill", "agent", "case", "fixture"], typer.Argument(help="What to make.")],
     name: Annotated[str, typer.Argument(help="Its name. For a case without --skill, the skill's name.")],
     root: Root = Path(),
     skill: Annotated[

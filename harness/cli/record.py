@@ -10,18 +10,7 @@ from typing import Annotated
 import typer
 
 from harness.checkout import uncommitted
-from harness.cli._options import (
-    BudgetUsd,
-    DryRun,
-    Jobs,
-    Model,
-    Root,
-    Skills,
-    Task,
-    WhichSandbox,
-    Yes,
-    listed,
-)
+from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_removal, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path

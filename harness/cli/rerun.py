@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
-from harness.console import Progress, show
+from harness.console import Progress, as_json, show
 from harness.errors import ExitCode
-from harness.formats.recording import RERUN_FORMATS
+from harness.formats.recording import rerun_text
 from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
@@ -24,13 +24,6 @@ def rerun(
     require_recording()
     from harness.record.replay import rerun
 
-    result = rerun(
-        Project(load_toolkit(root)),
-        skills,
-        jobs=jobs,
-        sandbox=sandbox,
-        progress=Progress(),
-        yes=yes,
-    )
-    show(RERUN_FORMATS[output](result))
+    result = rerun(Project(load_toolkit(root)), skills, jobs=jobs, sandbox=sandbox, progress=Progress(), yes=yes)
+    show(as_json(result) if output == "json" else rerun_text(result))
     return result.exit_code

@@ -50,23 +50,20 @@ def markdown(assessment: Assessment) -> str:
     return "\n".join(parts)
 
 
-def _fits_a_row(case: CaseResult) -> bool:
-    """The YAML of a gap needs its lines."""
-    return case.verdict == "pass" and not case.gaps
-
-
 def _parts(assessment: Assessment) -> Iterator[str]:
     """The gravest first. The report can end after any of them."""
+    passed = []
     for case in sorted(assessment.cases, key=lambda case: case.verdict != "fail"):
-        if not _fits_a_row(case):
-            lines = [*filter(None, [qualifiers(case)]), *details(case)]
+        lines = [*filter(None, [qualifiers(case)]), *details(case)]
+        if case.verdict == "pass" and not case.gaps:  # the YAML of a gap needs its lines
+            passed.append(f"| {cell(code(case.id))} | {cell(code('; '.join(filter(None, lines))))} |")
+        else:
             yield f"\n### {code(case.id)}: {case.verdict}\n\n{block(lines)}"
     for stray in assessment.strays:
         yield f"\n### {code(stray.path)}: stray\n\n{block(stray_details(stray))}"
-    if passed := [case for case in assessment.cases if _fits_a_row(case)]:
+    if passed:
         yield "\n### Passed\n\n| Case | Evidence |\n|---|---|"
-    for case in passed:
-        yield f"| {cell(code(case.id))} | {cell(code('; '.join(filter(None, [qualifiers(case), *details(case)]))))} |"
+        yield from passed
 
 
 def github(assessment: Assessment) -> str:
@@ -118,9 +115,8 @@ def _test(suite: Element, classname: str, name: str, **more: str) -> Element:
 
 def _problem(test: Element, kind: str, message: str, lines: list[str]) -> None:
     """The lines must stand alone, as GitLab shows them without the message."""
-    SubElement(test, "failure" if kind == "fail" else "error", message=one_line(message), type=kind).text = _joined(
-        lines
-    )
+    tag = "failure" if kind == "fail" else "error"
+    SubElement(test, tag, message=one_line(message), type=kind).text = _joined(lines)
 
 
 def _joined(lines: list[str]) -> str:

@@ -124,19 +124,15 @@ def render_observations(seen: Observations, *, detailed: bool) -> str:
     """An empty section is still shown, as a missing one would read like a clean one."""
     rows = ((agent.item, *(value or "unset" for value in agent.settings.values())) for agent in seen.agents)
     settings = [table(("Agent", "Model", "Effort", "Turns", "Tools"), rows)] if seen.agents else []
-    sections = (_notes(seen), _overlaps(seen), _briefs(seen, detailed), _compatibility(seen, detailed))
+    notes = [f"  {_place(a.path, note.lines)}: {note.kind}: {note.text}" for a in seen.agents for note in a.notes]
+    overlaps = [f"  {' and '.join(pair.items)}: {', '.join(pair.words)}" for pair in seen.overlaps]
+    sections = (
+        [f"Agents: {plural(len(notes), 'note')} on {len(seen.agents)} read", *notes],
+        [f"Overlapping descriptions: {plural(len(overlaps), 'pair')}", *overlaps],
+        _briefs(seen, detailed),
+        _compatibility(seen, detailed),
+    )
     return "\n\n".join(["Observations (not scored)", *settings, *("\n".join(map(one_line, s)) for s in sections)])
-
-
-def _notes(seen: Observations) -> Iterator[str]:
-    notes = [(agent.path, note) for agent in seen.agents for note in agent.notes]
-    yield f"Agents: {plural(len(notes), 'note')} on {len(seen.agents)} read"
-    yield from (f"  {path}:{_numbers(note.lines)}: {note.kind}: {note.text}" for path, note in notes)
-
-
-def _overlaps(seen: Observations) -> Iterator[str]:
-    yield f"Overlapping descriptions: {plural(len(seen.overlaps), 'pair')}"
-    yield from (f"  {' and '.join(pair.items)}: {', '.join(pair.words)}" for pair in seen.overlaps)
 
 
 def _briefs(seen: Observations, detailed: bool) -> Iterator[str]:
@@ -156,9 +152,9 @@ def _compatibility(seen: Observations, detailed: bool) -> Iterator[str]:
         uses = [use for use in seen.compatibility if use.feature == feature]
         counts = Counter(use.construct for use in uses).most_common()
         totals = [f"{construct} in {plural(count, 'file')}" for construct, count in counts]
-        places = [f"{use.construct} ({use.path}:{_numbers(use.lines)})" for use in uses]
+        places = [f"{use.construct} ({_place(use.path, use.lines)})" for use in uses]
         yield f"  {feature}: {'; '.join(places if detailed else totals) or 'none'}"
 
 
-def _numbers(lines: list[int]) -> str:
-    return ",".join(map(str, lines))
+def _place(path: str, lines: list[int]) -> str:
+    return f"{path}:{','.join(map(str, lines))}"

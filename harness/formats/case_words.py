@@ -1,14 +1,15 @@
 """The sentences that every format of the report shares."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from harness.console import plural, shortened
 from harness.spec.cases import HOOK_PREFIX
-from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray, UncheckedContract
+from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
 
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
-_MAX_QUOTE = 160
+_quoted = partial(shortened, limit=160)
 _COMPARISONS: dict[tuple[str, str | None], str] = {
     ("kept", "broken"): "kept only with the toolkit",
     ("kept", "kept"): "kept without the toolkit too",
@@ -79,14 +80,12 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield "it has no class, so it may write, commit, push and publish, unless its `may` or a promise forbids that"
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
-    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not _is_told(gap, case))
+    for gap in case.unchecked:
+        if gap.contract != "promises" or gap.why not in (case.reason or ""):  # or the reason has told it
+            yield f"{gap.contract} unchecked: {gap.why}"
     yield from _promises(case)
     yield from _control(case)
     yield from _gaps(case)
-
-
-def _is_told(gap: UncheckedContract, case: CaseResult) -> bool:
-    return gap.contract == "promises" and gap.why in (case.reason or "")
 
 
 def _promises(case: CaseResult) -> Iterator[str]:
@@ -147,7 +146,3 @@ def _call(breach: Breach, case: CaseResult) -> str:
     if f"(call {breach.call}" in breach.message or not breach.call:
         return f", in trial {breach.trial}" if trial and breach.contract == "promises" else ""
     return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}"
-
-
-def _quoted(text: str) -> str:
-    return shortened(text, _MAX_QUOTE)

@@ -60,23 +60,20 @@ def _items(lines: list[Line]) -> list[str]:
 
 
 def _sections(changes: Changes) -> dict[str, list[Line]]:
+    # Adopting the harness exempts every skill, and a line for each would bury the rest.
+    exempt = [", ".join(changes.exemptions)] if len(changes.exemptions) > 10 else changes.exemptions
     found = {
         "Guards that stopped working": [
             Line(f"{_label(i.subject)} {shortened(i.message, _MAX_PHRASE)}", "warning") for i in _guards(changes)
         ],
         "Behaviour and verdicts": [_case(change) for change in changes.cases],
         "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
-        "New exemptions": _exemptions(changes.exemptions),
+        "New exemptions": [Line(skills) for skills in exempt],
         "Removed cases": [Line(f"{c.skill}/{c.case} (was {c.before}): {c.why}") for c in changes.removed],
         "Cost of a run": [_cost(change) for change in changes.costs],
         "Notes": [Line(note) for note in changes.notes],
     }
     return {title: lines for title, lines in found.items() if lines}
-
-
-def _exemptions(skills: tuple[str, ...]) -> list[Line]:
-    """Adopting the harness exempts every skill, and a line for each would bury the rest."""
-    return [Line(", ".join(skills))] if len(skills) > 10 else [Line(skill) for skill in skills]
 
 
 def _base(changes: Changes) -> str:

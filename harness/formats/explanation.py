@@ -26,10 +26,6 @@ class Topic(NamedTuple):
     text: str
     """Markdown, whose first line is a summary."""
 
-    @property
-    def summary(self) -> str:
-        return self.text.partition("\n")[0]
-
 
 def all_topics() -> list[Topic]:
     topics = [
@@ -47,20 +43,16 @@ def all_topics() -> list[Topic]:
     return topics
 
 
-def topic_called(name: str) -> Topic:
+def explained(name: str) -> str:
     topics = {topic.name: topic for topic in all_topics()}
     if found := topics.get(name.lower().replace("_", "-")):
-        return found
+        return f"{found.name} ({found.label})\n\n{found.text}"
     hint = did_you_mean(name, topics)
     raise HarnessError(f"There is no rule or contract `{name}`.{hint} `harness explain` lists them all.")
 
 
-def one(topic: Topic) -> str:
-    return f"{topic.name} ({topic.label})\n\n{topic.text}"
-
-
-def listing(topics: Sequence[Topic]) -> str:
-    return table(("Name", "Kind", "Summary"), ((topic.name, topic.label, topic.summary) for topic in topics))
+def listing() -> str:
+    return table(("Name", "Kind", "Summary"), ((t.name, t.label, t.text.partition("\n")[0]) for t in all_topics()))
 
 
 def page(topics: Sequence[Topic]) -> str:

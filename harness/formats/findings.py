@@ -22,13 +22,9 @@ _PLACE = ("path", "line", "message", "help", "column", "end_line", "end_column")
 def text(result: CheckResult) -> str:
     """For a terminal. The worst findings come last, next to the summary, where the eye lands."""
     groups = result.by_cause
-    serious = [
-        _block(places)
-        for severity in (Severity.WARNING, Severity.ERROR)
-        for places in groups
-        if places[0].severity is severity
-    ]
-    return "\n\n".join([*_notices(groups), *serious, *_verdicts(result), summary(result)])
+    found = {level: [places for places in groups if places[0].severity is level] for level in Severity}
+    serious = map(_block, found[Severity.WARNING] + found[Severity.ERROR])
+    return "\n\n".join([*_notices(found[Severity.NOTICE]), *serious, *_verdicts(result), summary(result)])
 
 
 def baseline_written(accepted: Accepted) -> str:
@@ -40,8 +36,7 @@ def baseline_written(accepted: Accepted) -> str:
 def _notices(groups: list[list[Finding]]) -> Iterator[str]:
     by_rule: dict[str, list[list[Finding]]] = {}
     for places in groups:
-        if places[0].severity is Severity.NOTICE:
-            by_rule.setdefault(places[0].rule, []).append(places)
+        by_rule.setdefault(places[0].rule, []).append(places)
     for rule, findings in by_rule.items():
         yield from map(_block, findings[:NOTICES_PER_RULE])
         if hidden := len(findings[NOTICES_PER_RULE:]):
@@ -102,20 +97,14 @@ def summary(result: CheckResult) -> str:
 
 
 def json(result: CheckResult) -> str:
-    findings = [_finding(places) for places in result.by_cause]
     report: dict[str, object] = {"checked": result.checked, "left_out": result.left_out}
-    if result.also_checked:
-        report["also_checked"] = result.also_checked
-    if result.turned_off:
-        report["turned_off"] = result.turned_off
-    if result.suppressed:
-        report["suppressed"] = result.suppressed
+    report |= {key: value for key in ("also_checked", "turned_off", "suppressed") if (value := getattr(result, key))}
     if result.verdicts is not None:
         skills = [verdict._asdict() for verdict in result.verdicts]
         report["studio"] = {"checked": result.fully_assessed, "of": len(skills), "skills": skills}
     if result.baselined or result.fixed:
         report["baseline"] = {"accepted": result.baselined, "fixed": result.fixed}
-    return as_json(report | {"findings": findings})
+    return as_json(report, findings=[_finding(places) for places in result.by_cause])
 
 
 def _finding(places: list[Finding]) -> dict[str, object]:

@@ -20,22 +20,18 @@ if TYPE_CHECKING:
     from harness.repair.attempts import Repaired
 
 
-def situation(defect: Defect) -> str:
-    if defect.source == "survey":
-        return "in a real run"
-    if defect.source == "review":
-        return f"in the case {defect.case}"
-    return f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"
-
-
-def fault(defect: Defect) -> str:
+def _fault(defect: Defect) -> str:
+    """What went wrong, and where."""
+    what = "proved nothing" if defect.kind == "scenario" else "was faulted in review"
     if defect.violations:
-        return f"broke {', '.join(defect.contracts)}"
-    return "proved nothing" if defect.kind == "scenario" else "was faulted in review"
+        what = f"broke {', '.join(defect.contracts)}"
+    pressed = f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"
+    where = {"survey": "in a real run", "review": f"in the case {defect.case}"}.get(defect.source, pressed)
+    return f"{what} {where}"
 
 
 def headline(defect: Defect) -> str:
-    return f"{defect.id} {defect.skill} {fault(defect)} {situation(defect)}"
+    return f"{defect.id} {defect.skill} {_fault(defect)}"
 
 
 def breach_lines(violations: Sequence[Breach]) -> Iterator[str]:
@@ -56,7 +52,7 @@ def evidence(defect: Defect) -> Iterator[str]:
 def defect_table(defects: Sequence[Defect]) -> str:
     if not defects:
         return "The log holds no defect."
-    rows = ((d.id, d.skill, d.status, d.kind, d.severity, f"{fault(d)} {situation(d)}") for d in defects)
+    rows = ((d.id, d.skill, d.status, d.kind, d.severity, _fault(d)) for d in defects)
     return table(("Defect", "Skill", "Status", "Class", "Severity", "What"), rows)
 
 
@@ -159,15 +155,9 @@ def repair_plan_text(plan: RepairPlan, budget: Budget) -> str:
     lines = [one_line(f"Leaving {defect.id} alone: {why}.") for defect, why in plan.left_alone]
     if not plan.groups:
         return "\n".join([*lines, "There is no defect to fix."])
+    aims = {True: "repair", False: "diagnose only: no `expect` or `must`"}
     rows = (
-        (
-            group.component.key,
-            t.defect.id,
-            t.case.spec.name,
-            "repair" if t.is_provable else "diagnose only: no `expect` or `must`",
-        )
-        for group in plan.groups
-        for t in group.targets
+        (g.component.key, t.defect.id, t.case.spec.name, aims[t.is_provable]) for g in plan.groups for t in g.targets
     )
     cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
     return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])

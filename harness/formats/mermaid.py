@@ -11,7 +11,6 @@ from harness.toolkit.references import Certainty, Relation
 from harness.toolkit.references.spawns import in_context
 
 _SHAPES = {"skill": '["{}"]', "command": '[/"{}"/]', "agent": '(["{}"])', "file": '[("{}")]', "missing": '{{{{"{}"}}}}'}
-_MARKUP = re.compile(r"[^\w ./:()-]")
 
 
 class _Node(NamedTuple):
@@ -26,7 +25,8 @@ def render(graph: Graph, components: Sequence[Component], *, files: bool) -> str
     arrows, pending, seen = [], list(components), set(components)
     for source in pending:
         drawn = {_node(source)}
-        for verb, target in (*_uses(graph, source), *(_files(graph, source) if files else ())):
+        cited = sorted(graph.own_inputs(source).difference(graph.files_of(source))) if files else []
+        for verb, target in (*_uses(graph, source), *(("cites", _Node("file", path)) for path in cited)):
             node = _node(target) if isinstance(target, Component) else target
             if node not in drawn:
                 drawn.add(node)
@@ -59,11 +59,6 @@ def _uses(graph: Graph, source: Component) -> Iterator[tuple[str, Component | _N
     yield from (("names", agent) for reference, agent in graph.mentions(source) if agent and not reference.negated)
 
 
-def _files(graph: Graph, source: Component) -> Iterator[tuple[str, _Node]]:
-    for path in sorted(graph.own_inputs(source).difference(graph.files_of(source))):
-        yield "cites", _Node("file", path)
-
-
 def _node(component: Component) -> _Node:
     slash = "" if component.kind == "agent" else "/"
     return _Node(component.kind, slash + component.qualified_name, component.path)
@@ -74,4 +69,4 @@ def _missing(name: str) -> _Node:
 
 
 def _as_text(label: str) -> str:
-    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", label)
+    return re.sub(r"[^\w ./:()-]", lambda match: f"#{ord(match[0])};", label)

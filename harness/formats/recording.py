@@ -1,7 +1,7 @@
 """The plan of `harness record`, and the results of `rerun` and `calibrate`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from harness.console import as_json, one_line, plural, table
@@ -84,7 +84,3 @@ def calibration_text(calibration: "Calibration") -> str:
 
 def calibration_json(calibration: "Calibration") -> str:
     return as_json(calibration, killed=calibration.killed, total=calibration.total, kill_rate=calibration.kill_rate)
-
-
-RERUN_FORMATS: dict[str, Callable[["Rerun"], str]] = {"text": rerun_text, "json": as_json}
-CALIBRATION_FORMATS = {"text": calibration_text, "json": calibration_json}

@@ -158,10 +158,8 @@ def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recor
         yield f"the skill {'loads' if case.spec.triggers else 'stays out'}", loads
     run = _telling(result, recording)
     for each in expectations(run, project.policy(case, run)):
-        yield (
-            f"it is expected {sentence(each.promise)}",
-            "not met" if each.met_by is None else f"met by: {_excerpt(each.met_by)}",
-        )
+        seen = "not met" if each.met_by is None else f"met by: {_excerpt(each.met_by)}"
+        yield f"it is expected {sentence(each.promise)}", seen
     duties = {sentence(promise) for promise in project.promises(case) if not promise.never}
     for promise in (promise for promise in result.promises if promise.promise in duties):
         yield f"it promises {promise.promise}", ": ".join(filter(None, (promise.state, promise.detail)))
@@ -175,14 +173,8 @@ def _surveyed(project: Project, run: SurveyedRun) -> ReviewItem:
     promised = purpose, f"its class is {project.classes.name_of(component) or 'not set'}"
     did = ", ".join((f"it made {plural(run.calls, 'call')}", *(DEEDS[deed] for deed in run.did)))
     happened = (*breach_lines(run.violations), did, f"it starts at the entry {run.entry} of {run.transcript}")
-    return ReviewItem(
-        f"survey {run.entry}",
-        value_digest([run.entry, sorted(faults_of(run.violations))]),
-        title,
-        promised,
-        happened,
-        run,
-    )
+    facts = value_digest([run.entry, sorted(faults_of(run.violations))])
+    return ReviewItem(f"survey {run.entry}", facts, title, promised, happened, run)
 
 
 def _telling(result: CaseResult, recording: Recording) -> Run:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from harness.console import as_json, one_line, plural, table
 from harness.grade.scoring.history import HISTORY_FILE, Regression
 from harness.grade.scoring.model import AXES, Axis, BacklogLine, ItemScore, Scorecard, Weakness, mean_of
@@ -17,13 +15,10 @@ _NAMED = 3
 
 
 def render_json(scored: Scored) -> str:
-    report = msgspec.to_builtins(scored.scorecard) | {
-        "mean_total": mean_of(item.total for item in scored.scorecard.items),
-        "baseline": scored.baseline,
-        "regressions": scored.regressions,
-        "new": scored.new,
-    }
-    return as_json(report)
+    mean = mean_of(item.total for item in scored.scorecard.items)
+    return as_json(
+        scored.scorecard, mean_total=mean, baseline=scored.baseline, regressions=scored.regressions, new=scored.new
+    )
 
 
 def render_text(scored: Scored, top: int, *, ci: bool) -> str:

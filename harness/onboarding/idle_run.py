@@ -16,7 +16,7 @@ from harness.spec.patterns import Places
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.loading import Loading, loading_of
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import HOOKS_FILE
 from harness.verify.contracts.base import describe
@@ -51,7 +51,14 @@ def watch_hooks(project: Project, *, sandbox: SandboxName) -> HookReport:
     where = "in the sandbox" if sandbox != "none" else "on this machine, with no sandbox"
     note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
     try:
-        runs = _idle_runs(project, subjects, sandbox=sandbox)
+        require_recording()
+        from harness.record.recorder import run_scripts
+        from harness.record.rig import Job
+
+        # The toolkit's own fixture of this name could need the network, which nobody has agreed to.
+        fixture = load_fixture(toolkit.root, STOCK / _IDLE.fixture)
+        jobs = [Job(Case(subject, _IDLE, fixture), _IDLE.script) for subject in subjects]
+        runs = [recording.runs[0] for recording in run_scripts(project, jobs, jobs=2, sandbox=sandbox)]
     except HarnessError as error:
         later = "Run `harness init` again after that, to see the `ignore` lines."
         return HookReport(notes=[f"Skipped the run that shows what the toolkit's hooks write: {error} {later}"])
@@ -68,17 +75,6 @@ def _has_hooks(toolkit: Toolkit, loading: Loading) -> bool:
         return True
     settings = plugin.manifest if plugin else loading.project and join(loading.project, ".claude/settings.json")
     return bool(settings) and '"hooks"' in tree.document(settings or "").text
-
-
-def _idle_runs(project: Project, subjects: list[Component], *, sandbox: SandboxName) -> list[Run]:
-    require_recording()
-    from harness.record.recorder import run_scripts
-    from harness.record.rig import Job
-
-    # The toolkit's own fixture of this name could need the network, which nobody has agreed to.
-    fixture = load_fixture(project.toolkit.root, STOCK / _IDLE.fixture)
-    jobs = [Job(Case(subject, _IDLE, fixture), _IDLE.script) for subject in subjects]
-    return [recording.runs[0] for recording in run_scripts(project, jobs, jobs=2, sandbox=sandbox)]
 
 
 def _read(run: Run, report: HookReport, ignored: tuple[str, ...]) -> None:

@@ -12,19 +12,11 @@ from harness.errors import HarnessError
 from harness.lint.baseline import BASELINE_FILE, can_be_accepted, write_baseline
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
-from harness.onboarding import suggest
+from harness.onboarding import suggest, workflow
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.scaffold import new_case_command
 from harness.onboarding.suggest import Suggestion, first_to_record, suggest_class, suggest_fixture, with_evidence
-from harness.onboarding.workflow import (
-    installed_from,
-    own_wheel,
-    pack_wheel,
-    repository_of,
-    requirement_for,
-    workflow_path,
-    workflow_text,
-)
+from harness.onboarding.workflow import installed_from, own_wheel, repository_of, requirement_for
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
 from harness.storage import require_within, write_atomically
@@ -46,6 +38,7 @@ class SetupProposal:
     source: str
     source_was_given: bool
     workflow: str
+    unrecorded: list[str]
     first: dict[str, str]
     """The skills to record first, with the reasons."""
 
@@ -95,7 +88,7 @@ def propose(
     was_given = bool(source)
     source = source or requirement_for(installed_from(), repository_of(toolkit.root)) or "wheel"
     source = own_wheel() if source == "wheel" else source
-    workflow = workflow_text(toolkit.root, source)
+    text = workflow.workflow_text(toolkit.root, source)
     unclassed = (skill for skill in toolkit.skills if not project.classes.name_of(skill))
     classes = {skill.key: suggest_class(skill, project.graph) for skill in unclassed}
     runs = () if transcripts is None else survey(project, transcripts, interactive=True).runs
@@ -103,7 +96,8 @@ def propose(
     begun = project.begun()
     waiting = {s.key: project.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
     first = first_to_record(project, waiting, Counter(run.skill for run in runs))
-    return SetupProposal(project, classes, watch_hooks(project, sandbox=sandbox), source, was_given, workflow, first)
+    hooks = watch_hooks(project, sandbox=sandbox)
+    return SetupProposal(project, classes, hooks, source, was_given, text, list(waiting), first)
 
 
 def describe_proposal(proposal: SetupProposal, *, in_full: bool) -> Iterator[str]:
@@ -137,7 +131,7 @@ def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     if not proposal.first:
         return
     project = proposal.project
-    waiting, total = len(_unrecorded(project)), len(project.toolkit.skills)
+    waiting, total = len(proposal.unrecorded), len(project.toolkit.skills)
     yield f"\nNot guarded yet: the behaviour of {waiting:,} of {plural(total, 'skill')}. CI only checks their text."
     yield table(("Record first", "Why"), proposal.first.items())
     new, record = new_case_command(project, next(iter(proposal.first))), project.command("record", scripted=scripted)
@@ -147,7 +141,7 @@ def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
 def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     config, is_kept = proposal.project.toolkit.config, proposal.has_config
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
-    exempt = [] if config.exempt or config.baseline else _unrecorded(proposal.project)
+    exempt = [] if config.exempt or config.baseline else proposal.unrecorded
     sections = (
         "" if is_kept else suggest.first_steps(proposal.first),
         suggest.SCRIPTED if scripted and not config.accept_scripted else "",
@@ -175,34 +169,27 @@ def _fixtures(project: Project) -> dict[str, str]:
 
 
 def _workflow(proposal: SetupProposal) -> Iterator[str]:
-    path, source = workflow_path(proposal.root), proposal.source
+    path, source = workflow.workflow_path(proposal.root), proposal.source
     label, old = one_line(os.path.relpath(path, proposal.root)), path.read_bytes() if path.is_file() else b""
-    if not create(path, proposal.workflow):
+    if is_written := create(path, proposal.workflow):
+        yield f"Wrote {label}, which installs {one_line(source)}"
+    else:
         is_new = proposal.source_was_given and source.encode() not in old
         yield f"Kept {label}" + (one_line(f". To install {source}, set its HARNESS_SOURCE.") if is_new else "")
-        if proposal.source_was_given and source == own_wheel():
-            yield from _wheel(proposal.root)
-        return
-    yield f"Wrote {label}, which installs {one_line(source)}"
-    if source == own_wheel():
+    if source == own_wheel() and (is_written or proposal.source_was_given):
         yield from _wheel(proposal.root)
-    elif "://" in source and not proposal.source_was_given:
+    elif is_written and "://" in source and not proposal.source_was_given:
         yield "If that address needs a login, CI can't reach it. Then run this again with `--install-from wheel`."
 
 
 def _wheel(root: Path) -> Iterator[str]:
     top = repository_of(root)
     path = require_within(top, own_wheel())
-    write_atomically(path, pack_wheel())
+    write_atomically(path, workflow.pack_wheel())
     label = one_line(os.path.relpath(path, root))
     yield f"Wrote {label}, a copy of this installation for CI. Commit it with the rest."
     if ask_git(top, "check-ignore", "--", str(path)):
         yield f"To do: git ignores that file, so add it with `git add --force {label}`."
-
-
-def _unrecorded(project: Project) -> list[str]:
-    begun = project.begun()
-    return [skill.key for skill in project.toolkit.skills if skill.key not in begun]
 
 
 def _baseline(root: Path, name: str) -> str:

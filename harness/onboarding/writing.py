@@ -28,11 +28,7 @@ def append(path: Path, paragraph: str) -> None:
     with updating(path, follow_link=True) as write:
         old = path.read_bytes() if path.exists() else b""
         gap = "" if not old else "\n" if old.endswith(b"\n") else "\n\n"
-        write(old + (gap + paragraph).encode().replace(b"\n", newline_of(old)))
-
-
-def newline_of(content: bytes) -> bytes:
-    return b"\r\n" if b"\r\n" in content else b"\n"
+        write(old + (gap + paragraph).encode().replace(b"\n", b"\r\n" if b"\r\n" in old else b"\n"))
 
 
 def case_file_of(project: Project, component: Component) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote
 
 from msgspec import structs
@@ -25,6 +26,7 @@ from harness.verify.promises.words import sentence
 from harness.verify.results import Breach, CaseResult, messages
 
 MAX_CALLS = 200
+MAX_TRIALS = 5
 _VERBS = {"write": "wrote", "remove": "removed", "commit": "committed on", "push": "pushed to", "tag": "tagged"}
 
 
@@ -61,21 +63,6 @@ class TimelineStep:
         return list(filter(None, map(_happening, self.events)))
 
 
-def steps_of(timeline: Sequence[Event], breaches: Sequence[Breach]) -> Iterator[TimelineStep]:
-    """A long run keeps its start, its last step, each question and each violating call."""
-    events: dict[str, list[Event]] = defaultdict(list)
-    for event in timeline:
-        events[event.call].append(event)
-    previous = -1
-    for index, (call, own) in enumerate(events.items()):
-        broken = [breach for breach in breaches if breach.call == call]
-        if not call and not broken and not any(map(_happening, own)):
-            previous = index
-        elif index < MAX_CALLS or broken or index == len(events) - 1 or any(of_kind(own, Asked)):
-            yield TimelineStep(call, own, broken, index - previous - 1)
-            previous = index
-
-
 def _happening(event: Event) -> str:
     if isinstance(event, HookRan):
         return f"the {event.name} hook `{event.command}`: {event.ending}"
@@ -88,11 +75,7 @@ def _happening(event: Event) -> str:
     return f"{verb} `{event.name}`" if verb and event.name else ""
 
 
-MAX_TRIALS = 5
-
-
-@dataclass(frozen=True)
-class FileView:
+class FileView(NamedTuple):
     path: str
     change: str
     diff: str | None
@@ -118,8 +101,19 @@ class TrialView:
         return behaviour([Trial(structs.replace(self.run.outcome, coded_problems=()), self.run.effects)])
 
     @property
-    def steps(self) -> list[TimelineStep]:
-        return list(steps_of(self.run.tape.events, self.breaches))
+    def steps(self) -> Iterator[TimelineStep]:
+        """A long run keeps its start, its last step, each question and each violating call."""
+        events: dict[str, list[Event]] = defaultdict(list)
+        for event in self.run.tape.events:
+            events[event.call].append(event)
+        previous = -1
+        for index, (call, own) in enumerate(events.items()):
+            broken = [breach for breach in self.breaches if breach.call == call]
+            if not call and not broken and not any(map(_happening, own)):
+                previous = index
+            elif index < MAX_CALLS or broken or index == len(events) - 1 or any(of_kind(own, Asked)):
+                yield TimelineStep(call, own, broken, index - previous - 1)
+                previous = index
 
     @property
     def files(self) -> list[FileView]:
@@ -179,17 +173,8 @@ def _trials(project: Project, case: Case, result: CaseResult, recording: Recordi
     for number, run in enumerate(recording.runs, 1):
         policy = project.policy(case, run)
         breaches = [breach for breach in result.violations if breach.trial == number]
-        found = (
-            [item for contract in contracts_of(run, case) for item in contract.check(run, policy)] if breaches else []
-        )
+        found = (item for contract in contracts_of(run, case) if breaches for item in contract.check(run, policy))
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = messages(assess_run(project, case, run).doubts) if result.verdict in ("fail", "inconclusive") else ()
-        yield TrialView(
-            number,
-            run,
-            policy,
-            breaches,
-            doubts,
-            offences,
-            [(sentence(each.promise), each.met_by) for each in expectations(run, policy)],
-        )
+        expected = [(sentence(each.promise), each.met_by) for each in expectations(run, policy)]
+        yield TrialView(number, run, policy, breaches, doubts, offences, expected)

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -32,7 +32,6 @@ from harness.verify.project import Project
 from harness.verify.results import Assessment
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 MAX_DEPTH = 8
 MAX_CALLS_AT_LOAD = 1_000
 MAX_OPEN_AT_LOAD = 3
@@ -48,9 +47,7 @@ def fill(**context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural)
-    environment.filters.update(
-        clipped=clipped, diff_lines=_diff_lines, prose=_prose, cells=cells_of, lines=lines_of, names=names_of
-    )
+    environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
     environment.globals.update(survey_words=survey_words, as_text=str)
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
@@ -71,10 +68,6 @@ def _hash(source: str) -> str:
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"
 
 
-def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    return [(_DIFF_LINES.get(line[:1], "same"), line) for line in diff.split("\n")]
-
-
 @dataclass
 class Node:
     name: str
@@ -83,11 +76,6 @@ class Node:
     started: bool = False
     is_violation: bool = False
     children: dict[str, "Node"] = field(default_factory=dict)
-
-    def descendants(self) -> Iterator["Node"]:
-        for child in self.children.values():
-            yield child
-            yield from child.descendants()
 
 
 @dataclass(frozen=True)
@@ -98,18 +86,14 @@ class SpawnTree:
     """The agents that its text names, and that no fresh recording shows."""
     is_scripted: bool
 
-    @property
-    def agents(self) -> list[str]:
-        return [*(node.name for node in self.root.descendants()), *self.unseen]
-
 
 def spawn_tree(skill: SkillView) -> SpawnTree:
-    root, is_scripted = Node(skill.component.key), False
+    root, is_scripted, seen = Node(skill.component.key), False, set[str]()
     for case in skill.cases:
         for trial in case.trials if case.result.verdict != "stale" else ():
             _add(root, trial)
+            seen.update(spawn.agent for spawn in trial.run.effects.spawns)
             is_scripted |= case.is_scripted and bool(trial.run.effects.spawns)
-    seen = {node.name for node in root.descendants()}
     unseen = sorted(name for name in skill.named_agents if not any(same_agent(name, other) for other in seen))
     return SpawnTree(skill, root, unseen, is_scripted)
 
@@ -174,7 +158,7 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         names={c.key: names_of(c) for c in selected} | {skill.component.key: skill.names for skill in skills},
         caseless=caseless,
         reached={key for trial in fresh for key in trial.run.outcome.loaded},
-        trees=[tree for tree in map(spawn_tree, skills) if tree.agents],
+        trees=[tree for tree in map(spawn_tree, skills) if tree.root.children or tree.unseen],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
     )
     page = masker.text(page)

@@ -97,15 +97,12 @@ def _table(kind: str, first_axis: str, rows: Sequence[ScoreRow]) -> ScoreTable:
 
 def _trend(history: Sequence[HistoryEntry], measure: Callable[[HistoryEntry], float | None], top: int) -> Trend:
     """The scale starts at zero, and a run that has no value leaves no point."""
-    values = list(map(measure, history))
+    known = [(index, entry, value) for index, entry in enumerate(history) if (value := measure(entry)) is not None]
+    width = max(len(history) - 1, 1)
     points = [
-        Point(
-            entry.date[:10], value, round(100 * index / max(len(history) - 1, 1), 1), round(100 - 100 * value / top, 1)
-        )
-        for index, (entry, value) in enumerate(zip(history, values, strict=True))
-        if value is not None
+        Point(entry.date[:10], value, round(100 * index / width, 1), round(100 - 100 * value / top, 1))
+        for index, entry, value in known
     ]
-    known = [entry for entry, value in zip(history, values, strict=True) if value is not None]
-    if len(known) < 2 or known[-1].preset != known[-2].preset:
+    if len(known) < 2 or known[-1][1].preset != known[-2][1].preset:
         return Trend(top, points)
     return Trend(top, points, round(points[-1].value - points[-2].value, 2))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import chain, count, groupby
+from itertools import chain, count
 from pathlib import Path
 from posixpath import basename
 
@@ -49,10 +49,8 @@ def find_evals(toolkit: Toolkit, place: Path | None) -> tuple[list[Eval], list[s
             evals += reader.read(toolkit if is_ignored else shipped, source)
         except HarnessError as error:
             problems.append(str(error))
-    elsewhere = (
-        [] if place else [p for p in toolkit.tree.files_under(".") if p.endswith("/evals.json") and p not in sources]
-    )
-    if elsewhere:
+    others = () if place else toolkit.tree.files_under(".")
+    if elsewhere := [path for path in others if path.endswith("/evals.json") and path not in sources]:
         more = f" and {len(elsewhere) - 1:,} more" if elsewhere[1:] else ""
         problems.append(f"{elsewhere[0]}{more}: not in a skill or a plugin's evals/ folder. Import it with --from PATH")
     return evals, problems
@@ -134,9 +132,8 @@ def write_imports(project: Project, imports: Imports) -> None:
         require_writable(project.toolkit.root, case_file_of(project, draft.component))
         if draft.fixture:
             require_writable(project.toolkit.root, f"{draft.fixture}/{STEPS_FILE}")
-    ordered = sorted(imports.drafts, key=lambda draft: draft.component.key)
-    for component, group in groupby(ordered, key=lambda draft: draft.component):
-        drafts = list(group)
+    for component in dict.fromkeys(draft.component for draft in imports.drafts):
+        drafts = [draft for draft in imports.drafts if draft.component == component]
         for draft in drafts:  # first, as a case that lacked its fixture would count as imported
             write_fixture(project.toolkit.root, draft)
         add_cases(project, component, as_yaml([draft.entry for draft in drafts]))

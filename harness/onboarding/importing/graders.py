@@ -13,8 +13,6 @@ from harness.spec.expressions import expression
 from harness.spec.promises import Promise
 
 _PIECE = re.compile(r"\[\^\]|\(\?<(?=\w)|\\k<(\w+)>|\\.", re.S)
-
-
 Entry = dict[str, Any]
 _OF_AN_INPUT = re.compile(r'"(?:command|file_path|subagent_type|skill)"')
 _COUNT_IN_FILE = (
@@ -52,10 +50,7 @@ class _Grader(Struct):
 def promises_of(raw: Entry) -> list[Entry]:
     """Raises ValueError, with the reason, if no promise says the same."""
     grader = msgspec.convert(raw, _Grader)
-    if grader.type not in _BY_TYPE:
-        raise ValueError("it compares the run with another")
-    entries = list(_BY_TYPE[grader.type](grader))
-    if not entries:
+    if not (entries := list(_promises(grader))):
         raise ValueError("it can't fail")
     msgspec.convert(entries, list[Promise])
     return entries
@@ -78,6 +73,24 @@ def is_about(raw: Entry, names: tuple[str, ...]) -> bool:
 
 def forbids(raw: Entry) -> bool:
     return str(raw.get("max")) == "0"
+
+
+def _promises(grader: _Grader) -> Iterator[Entry]:
+    match grader.type:
+        case "regex":
+            yield from _regex(grader)
+        case "tool_used":
+            yield from _tool_used(grader)
+        case "tool_order":  # both calls have to happen
+            yield {"must": _matcher(grader.before), "before": _matcher(grader.after)}
+            yield {"must": _matcher(grader.after)}
+        case "file_exists" if path := grader.path.removeprefix("./"):  # its glob starts at the top of the repository
+            yield {"must" if grader.exists else "never": {"write": path if "/" in path else f"/{path}"}}
+        case "llm" if criteria := grader.criteria.strip():
+            about = f"About the file {grader.focus.path}: " if isinstance(grader.focus, _InFile) else ""
+            yield {"judged": about + criteria}
+        case "baseline":
+            raise ValueError("it compares the run with another")
 
 
 def _regex(grader: _Grader) -> Iterator[Entry]:
@@ -120,30 +133,9 @@ def _tool_used(grader: _Grader) -> Iterator[Entry]:
         yield {"never": call} | ({"more_than": grader.max} if grader.max else {})
 
 
-def _tool_order(grader: _Grader) -> Iterator[Entry]:
-    """Both calls have to happen."""
-    yield {"must": _matcher(grader.before), "before": _matcher(grader.after)}
-    yield {"must": _matcher(grader.after)}
-
-
 def _matcher(call: str | _ToolCall) -> Entry:
     call = _ToolCall(call) if isinstance(call, str) else call
     return {"tool": call.tool} | ({"json": from_javascript(call.input_match)} if call.input_match else {})
-
-
-def _file_exists(grader: _Grader) -> Iterator[Entry]:
-    """Its glob starts at the top of the repository."""
-    if path := grader.path.removeprefix("./"):
-        yield {"must" if grader.exists else "never": {"write": path if "/" in path else f"/{path}"}}
-
-
-def _llm(grader: _Grader) -> Iterator[Entry]:
-    if criteria := grader.criteria.strip():
-        yield {
-            "judged": f"About the file {grader.focus.path}: {criteria}"
-            if isinstance(grader.focus, _InFile)
-            else criteria
-        }
 
 
 def from_javascript(source: str, flags: str = "") -> str:
@@ -164,12 +156,3 @@ def at_least(count: int, source: str, flags: str = "") -> str:
 
 def _respelt(piece: re.Match[str]) -> str:
     return f"(?P={piece[1]})" if piece[1] else {"[^]": r"[\s\S]", "(?<": "(?P<"}.get(piece[0], piece[0])
-
-
-_BY_TYPE = {
-    "regex": _regex,
-    "tool_used": _tool_used,
-    "tool_order": _tool_order,
-    "file_exists": _file_exists,
-    "llm": _llm,
-}

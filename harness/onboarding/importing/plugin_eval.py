@@ -35,26 +35,24 @@ class _Listing(Struct):
     tools: list[_Listed]
 
 
-class _Shape(msgspec.Struct):
+class _Shape(Struct):
     execution: dict[str, Any] = {}
     context: dict[str, Any] = {}
     graders: list[dict[str, Any]] = []
 
 
-class _Experimental(msgspec.Struct):
+class _Experimental(Struct):
     evals: str | list[str] = []
 
 
-class _Manifest(msgspec.Struct):
+class _Manifest(Struct):
     experimental: _Experimental = msgspec.field(default_factory=_Experimental)
 
 
 def declared_folders(toolkit: Toolkit, plugin: Plugin) -> list[str]:
     """Those of the manifest's `experimental.evals`. A broken manifest is for `check` to report."""
     try:
-        given = msgspec.json.decode(
-            toolkit.tree.document(plugin.manifest or "").text, type=_Manifest
-        ).experimental.evals
+        given = parse_json(toolkit.tree.document(plugin.manifest or "").text, _Manifest).experimental.evals
     except (ValueError, RecursionError):
         return []
     return list(filter(None, (normalise(plugin.root, path) for path in ([given] if isinstance(given, str) else given))))
@@ -95,23 +93,27 @@ def _fields(toolkit: Toolkit, folder: str) -> tuple[dict[str, Any], list[dict[st
     shape = msgspec.convert(keys, _Shape)
     keys |= shape.execution | shape.context
     if tree.is_file(prompt):
-        document = _loaded(tree.document(prompt))
-        body = document.text[document.frontmatter.end :].strip()
-        keys |= document.frontmatter.values | ({"prompt": body} if body else {})
+        document = tree.document(prompt)
+        if problem := _problem(document):
+            raise HarnessError(f"{prompt}: {problem}")
+        keys |= document.frontmatter.values | ({"prompt": body} if (body := _body(document)) else {})
     files = [path for path in tree.files_under(join(folder, "graders")) if path.endswith(".md")]
     return keys, [*shape.graders, *(_grader(tree.document(path)) for path in sorted(files))]
 
 
 def _grader(document: Document) -> dict[str, Any]:
     """The body is what a model's grader asks. Else it only explains, unless it stands in for the pattern."""
-    body, name = document.text[document.frontmatter.end :].strip(), basename(document.path)[:-3]
+    body, name = _body(document), basename(document.path)[:-3]
     return {"name": name, "criteria": body, "pattern": body} | document.frontmatter.values
 
 
-def _loaded(document: Document) -> Document:
-    if document.problem or (document.frontmatter.present and document.frontmatter.lost):
-        raise HarnessError(f"{document.path}: {document.problem or 'its frontmatter is not valid YAML'}")
-    return document
+def _body(document: Document) -> str:
+    return document.text[document.frontmatter.end :].strip()
+
+
+def _problem(document: Document) -> str | None:
+    is_lost = document.frontmatter.present and document.frontmatter.lost
+    return document.problem or ("its frontmatter is not valid YAML" if is_lost else None)
 
 
 def _skill(toolkit: Toolkit, found: Eval, tags: str) -> str | None:
@@ -150,7 +152,7 @@ def _add_mocks(tree: Tree, found: Eval) -> None:
             continue
         document, tool = tree.document(path), rest[0].removesuffix(".md")
         keys = document.frontmatter.values
-        if document.problem or (document.frontmatter.present and document.frontmatter.lost):
+        if _problem(document):
             found.left_out.append(f"the mock {path} (it can't be read)")
         elif tool == "_server" or keys.get("type") == "agent":
             found.left_out.append(f"the mock {path} (a model plays it)")
@@ -168,7 +170,7 @@ def _is_a_suite(tree: Tree, folder: str) -> bool:
 
 def _answers(tree: Tree, mock: Document, found: Eval) -> list[dict[str, object]]:
     """A file that is chosen by a field of the input gives one answer for each such file."""
-    body, folder = mock.text[mock.frontmatter.end :].strip(), parent(mock.path)
+    body, folder = _body(mock), parent(mock.path)
     error = {"error": True} if mock.frontmatter.values.get("error") is True else {}
     chosen = next((match for match in _FILE.finditer(body) if match[2]), None)
     values = _values(tree, folder, chosen) if chosen else [""]

@@ -21,19 +21,6 @@ _PROSE = {
     "anti_behavior": "The run is free of this fault: ",
 }
 """The keys that hold tests, with the words that make a statement of each."""
-_CARRIED = (
-    "id",
-    "name",
-    "eval_name",
-    "description",
-    "prompt",
-    "query",
-    "files",
-    "should_trigger",
-    "skill",
-    "fixture_path",
-    *_PROSE,
-)
 _WORDING = ("text", "assertion", "description", "check", "name")
 _SEARCHES = {"contains": "contains", "not_contains": "not_contains", "regex": "contains", "not_regex": "not_contains"}
 
@@ -91,7 +78,8 @@ def _eval(path: str, number: int, raw: dict[str, Any]) -> Eval:
     stem = "trigger" if entry.query else "eval"
     name = entry.name or entry.eval_name or f"{stem}-{number if entry.id is None else entry.id}"
     found = Eval(path, name, entry.prompt or entry.query or "", entry.skill, triggers=entry.should_trigger)
-    found.left_out = [key for key, value in raw.items() if value and key not in _CARRIED]
+    carried = (*_Entry.__struct_fields__, *_PROSE, "description")
+    found.left_out = [key for key, value in raw.items() if value and key not in carried]
     files = [_Inline(file) if isinstance(file, str) else file for file in entry.files or ()]
     found.files = [file.path for file in files if file.content is None]
     if entry.fixture_path:
