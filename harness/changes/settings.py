@@ -10,8 +10,9 @@ from harness.errors import HarnessError
 from harness.evidence.events import Called, HookRan, Ran, of_kind
 from harness.evidence.normalise import masked, without_quoted_prose
 from harness.evidence.snapshot import Run, Watch
-from harness.lint.baseline import MARK, read_baseline, suppressions_in
+from harness.lint.baseline import read_baseline
 from harness.lint.catalogue import all_rules
+from harness.lint.suppressions import MARK, suppressions_in
 from harness.spec.config import DEFAULT_IGNORE, Condition, Config, HouseRule, each
 from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
 from harness.toolkit.model import Component, Toolkit

@@ -1,25 +1,19 @@
-"""The findings that a toolkit has accepted: in its baseline, or by a `harness-ignore` comment."""
+"""The findings that a toolkit has accepted in its baseline."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from harness import storage
 from harness.errors import HarnessError
 from harness.lint.findings import WHOLE_RUN, Finding, Severity
-from harness.prose.markdown import covering
 from harness.storage import stored_json, updating
-from harness.toolkit.tree import Document, Tree
 
 BASELINE_FILE = "harness-baseline.json"
 VERSION = 1
 SOURCE_WIDTH = 200
-MARK = "harness-ignore"
 
 
 class Entry(msgspec.Struct, frozen=True, order=True):
@@ -89,56 +83,3 @@ def subtract(findings: Sequence[Finding], entries: Sequence[Entry]) -> tuple[lis
 def _take(stock: Counter[object], item: object) -> bool:
     stock[item] -= 1
     return stock[item] >= 0
-
-
-class Suppression(NamedTuple):
-    line: int
-    rules: list[str]
-    reason: str
-    lines: range
-    """The lines that it covers."""
-
-
-class Suppressions:
-    def __init__(self, tree: Tree) -> None:
-        self._in = cache(lambda path: list(suppressions_in(tree.document(path))))
-
-    def silence(self, finding: Finding) -> bool:
-        return finding.path != WHOLE_RUN and any(
-            found.reason and finding.rule in found.rules and finding.line in found.lines
-            for found in self._in(finding.path)
-        )
-
-
-def suppressions_in(document: Document) -> Iterator[Suppression]:
-    if MARK not in document.text:
-        return
-    for start, end, text in _comments(document):
-        if match := re.fullmatch(rf"\s*{MARK}(-file)?(?![\w-]):?(.*?)(?:(?::|\s--|\s[—–-])\s(.*))?", text, re.S):
-            whole, rules, reason = match.groups("")
-            lines = range(len(document.text) + 2) if whole else _covered(document, start, end)
-            yield Suppression(document.line_at(start), re.findall(r"[^\s,:]+", rules), reason.strip(), lines)
-
-
-def _comments(document: Document) -> Iterator[tuple[int, int, str]]:
-    body = document.frontmatter.end
-    for match in re.finditer(r"(?m)^[ \t]*#(.*)", document.text[:body]):
-        yield match.start(), match.end(), match[1]
-    for start, end, _ in document.comments:
-        if start >= body:
-            yield start, end, document.text[start + len("<!--") : end - len("-->")]
-
-
-def _covered(document: Document, start: int, end: int) -> range:
-    """Its own line, if it shares that with text. Otherwise the key, list item, paragraph or code block after it."""
-    text, first, last = document.text, document.line_at(start), document.line_at(end)
-    if re.search(r"\w", text[document.offset_of(first) : start] + text[end : document.offset_of(last + 1)]):
-        return range(first, last + 1)
-    if start < document.frontmatter.end:
-        key = re.compile(r"(?:\s*#.*)*\s*.*(?:\n[ \t-].*)*").match(text, end, document.frontmatter.end)
-        return range(first, document.line_at(key.end() if key else end) + 1)
-    passage = re.compile(r"(?:\s*<!--.*-->)*\s*(.*)(?:\n(?![ \t]*(?:$|[-*+] |\d+[.)] |[#|]|```|~~~)).*)*", re.M)
-    following = passage.match(text, end)
-    assert following  # the pattern can match nothing
-    block = covering(document.structure.code_blocks, following.start(1))
-    return range(first, document.line_at(block.end - 1 if block else following.end()) + 1)

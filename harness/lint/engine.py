@@ -7,18 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
-from harness.lint.baseline import (
-    BASELINE_FILE,
-    Entry,
-    Suppressions,
-    can_be_accepted,
-    read_baseline,
-    subtract,
-    write_baseline,
-)
+from harness.lint.baseline import BASELINE_FILE, Entry, can_be_accepted, read_baseline, subtract, write_baseline
 from harness.lint.catalogue import FAMILIES, STUDIO, Family, Rule
-from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, Problem, Severity, SkillVerdict
-from harness.lint.subject import Subject
+from harness.lint.findings import WHOLE_RUN, CheckResult, Edit, Finding, SkillVerdict
+from harness.lint.rule import Problem, Severity, Subject
+from harness.lint.suppressions import unsilenced
 from harness.prose.markdown import Span
 from harness.spec.config import CONFIG_FILE, Preset, Profile
 from harness.spec.yamlfile import error_at
@@ -46,8 +39,8 @@ def check_toolkit(
     rules = [rule for family in families if family.applies(subject) for rule in family.rules()]
     running = [rule for rule in rules if toolkit.config.rules.get(rule.name) != "off"]
     found = _once_a_line([finding for rule in running for finding in _findings(rule, subject)])
-    suppressions = Suppressions(toolkit.tree)
-    findings = [finding for finding in found if not suppressions.silence(finding)]
+    findings = list(unsilenced(found, toolkit.tree))
+    wiring = {"hooks": len(subject.wiring.hooks), "mcp_servers": len(subject.wiring.servers)}
     result = CheckResult(
         checked={"skills": len(subject.skills), "agents": len(subject.agents), "commands": len(subject.commands)},
         left_out=dict(sorted(Counter(note.text for note in toolkit.left_out).items())),
@@ -55,7 +48,7 @@ def check_toolkit(
         strict=strict,
         root=toolkit.root,
         suppressed=len(found) - len(findings),
-        also_checked=_wiring_counts(subject),
+        also_checked={kind: count for kind, count in wiring.items() if count and subject.is_whole},
         turned_off=[rule.name for rule in rules if rule not in running],
     )
     if subject.preset is Preset.STUDIO:
@@ -65,18 +58,15 @@ def check_toolkit(
     if baseline is True and toolkit.config.baseline:
         baseline = toolkit.root / toolkit.config.baseline
     if isinstance(baseline, Path):
-        result = _less_baseline(result, baseline, subject)
+        new, unused = subtract(result.findings, read_baseline(baseline))
+        fixed = len(unused) if subject.is_whole else 0
+        result = replace(result, findings=new, baselined=len(findings) - len(new), fixed=fixed)
     return _grouped(result, {rule.name for rule in running if rule.is_grouped})
 
 
 def studio_verdicts(toolkit: Toolkit, names: Sequence[str] | None = None) -> list[SkillVerdict]:
     """The verdicts of `check --preset studio`, without the cost of the other rules."""
     return check_toolkit(toolkit, names, preset=Preset.STUDIO, baseline=False, families=[STUDIO]).verdicts or []
-
-
-def _wiring_counts(subject: Subject) -> dict[str, int]:
-    counts = {"hooks": len(subject.wiring.hooks), "mcp_servers": len(subject.wiring.servers)}
-    return {kind: count for kind, count in counts.items() if count and subject.is_whole}
 
 
 def _once_a_line(findings: Sequence[Finding]) -> list[Finding]:
@@ -109,12 +99,6 @@ def _require_known_rules(toolkit: Toolkit) -> None:
         else:
             continue
         raise error_at(toolkit.root / CONFIG_FILE, CONFIG_FILE, ("rules", name), problem)
-
-
-def _less_baseline(result: CheckResult, path: Path, subject: Subject) -> CheckResult:
-    new, unused = subtract(result.findings, read_baseline(path))
-    baselined = len(result.findings) - len(new)
-    return replace(result, findings=new, baselined=baselined, fixed=len(unused) if subject.is_whole else 0)
 
 
 def _findings(rule: Rule, subject: Subject) -> list[Finding]:
@@ -198,11 +182,11 @@ def accept_findings(
     for finding in findings:
         if finding.severity is Severity.ERROR and not can_be_accepted(finding):
             raise HarnessError(f"No baseline was written. {finding.message} {finding.help}")
-    places = [f"{component.folder or component.path}/" for component in toolkit.select(names)]
+    places = tuple(f"{component.folder or component.path}/" for component in toolkit.select(names))
     checked = {finding.path for finding in findings}
 
     def keeps(entry: Entry) -> bool:
-        return bool(names) and entry.path not in checked and not f"{entry.path}/".startswith((*places,))
+        return bool(names) and entry.path not in checked and not f"{entry.path}/".startswith(places)
 
     is_configured = bool(toolkit.config.baseline) and path.resolve() == usual.resolve()
     return Accepted(path, write_baseline(path, findings, keeps), is_configured)

@@ -1,14 +1,11 @@
 """What rules report."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import ExitCode
-from harness.prose.markdown import Span
-from harness.toolkit.tree import Document
 
 WHOLE_RUN = "."
 """The path of a finding that is about no one file."""
@@ -18,39 +15,6 @@ class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     NOTICE = "notice"
-
-
-class Problem(NamedTuple):
-    """What a rule yields. The engine makes a finding of it."""
-
-    path: str
-    line: int
-    message: str
-    help: str
-    severity: Severity | None = None
-    """Where this one differs from the rule's."""
-    span: Span | None = None
-    edits: tuple[Span, ...] = ()
-    """The repair, if it is certain: parts of lines, each with its new text."""
-    cause: str = ""
-    """Problems of one rule and cause are reported as one. By default, those that read the same have one cause."""
-    words: Sequence[str] = ()
-    """Without a span, the first of these that is in the line is marked, or else the whole line."""
-
-
-def problem_at(
-    document: Document,
-    span: Span,
-    message: str,
-    remedy: str,
-    severity: Severity | None = None,
-    *,
-    write: str | None = None,
-    cause: str = "",
-) -> Problem:
-    """`write` is the text that certainly belongs in place of the span."""
-    edits = () if write is None else (span._replace(text=write),)
-    return Problem(document.path, document.line_at(span.start), message, remedy, severity, span, edits, cause)
 
 
 class Edit(NamedTuple):
@@ -132,9 +96,8 @@ class CheckResult:
         """`findings` has one item for each place. Here those of one cause stand together."""
         groups: dict[object, list[Finding]] = {}
         for found in self.findings:
-            groups.setdefault((found.rule, found.severity, found.cause or (found.message, found.help)), []).append(
-                found
-            )
+            cause = found.cause or (found.message, found.help)
+            groups.setdefault((found.rule, found.severity, cause), []).append(found)
         return list(groups.values())
 
     def count(self, severity: Severity) -> int:

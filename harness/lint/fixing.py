@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.lint.findings import CheckResult, Edit, Finding
-from harness.prose.markdown import Span
 from harness.storage import require_writable, updating
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
-from harness.toolkit.tree import Document
 
 MAX_PASSES = 8
 
@@ -84,23 +82,3 @@ def _apply(content: bytes, edits: set[Edit]) -> tuple[bytes, int]:
             lines[edit.line - 1] = line.encode(errors="surrogateescape")
             done.append(edit)
     return mark + b"".join(lines), len(done)
-
-
-def quoting(document: Document, line: int, key: str) -> tuple[Span, ...]:
-    """There is none for a value of several lines, or one whose meaning quotes may change."""
-    entry = re.fullmatch(rf"{re.escape(key)}:[ \t]+(\S.*?)[ \t]*", document.line_text(line))
-    following = (document.line_text(number) for number in range(line + 1, line + 20))
-    goes_on = not re.match(r"[\w-]+:|---|#", next((text for text in following if text.strip()), ""))
-    if not key or not entry or goes_on or "---" in entry[1] or not entry[1].isprintable():
-        return ()
-    value, start = entry[1], document.offset_of(line) + entry.start(1)
-    if (
-        value[0] in "|>"
-        or (value[0] in "\"'" and value[-1] == value[0])
-        or (value[0] == "[" and "tools" in key.lower())
-    ):
-        return ()
-    if "'" not in value and ('"' in value or "\\" in value):
-        return (Span(start, start + len(value), f"'{value}'"),)
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return (Span(start, start + len(value), f'"{escaped}"'),)

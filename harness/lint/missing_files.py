@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Severity, Subject
 from harness.prose.context import is_hypothetical, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span

@@ -7,7 +7,7 @@ from toolkit.builders import agent, skill
 
 from harness.lint.catalogue import FAMILIES, all_rules
 from harness.lint.engine import check_toolkit
-from harness.lint.subject import Subject
+from harness.lint.rule import Subject
 from harness.toolkit.discovery import load_toolkit
 
 DANGLING = {"skills/a/SKILL.md": skill("a", "Spawn `stile-judge`. \x1b[2J", "class: review")}

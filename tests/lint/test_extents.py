@@ -2,7 +2,7 @@ import pytest
 
 from harness.lint.catalogue import Family, Rule
 from harness.lint.engine import check_toolkit
-from harness.lint.findings import Problem, Severity
+from harness.lint.rule import Problem, Severity
 from harness.toolkit.discovery import load_toolkit
 
 PATH = "skills/a/SKILL.md"

@@ -19,7 +19,7 @@ from harness.changes.settings import looser_settings
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
 from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
 from harness.lint.house import applied
-from harness.lint.subject import Subject
+from harness.lint.rule import Subject
 from harness.shell.programs import Programs
 from harness.spec.allowances import May, loosened
 from harness.spec.cases import CaseFile, CaseSpec, Expect

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from harness.lint.subject import Grant, Subject, grants
+from harness.lint.frontmatter import Grant, grants
+from harness.lint.rule import Subject
 from harness.shell.argv import git_subcommand
 from harness.shell.files import UNNAMED, files_of
 from harness.shell.git import GitVerb, change_by
@@ -16,10 +17,10 @@ from harness.shell.words import Command
 from harness.spec.allowances import ALLOWANCES, May
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.patterns import Agents, Paths, Places
-from harness.toolkit.claude_code import SHELL_TOOLS as SHELL_TOOLS
 from harness.toolkit.model import Component
 
 _NOT_IN_THE_REPOSITORY = ("/", "~", "$HOME", "${HOME", "$TMP", "${TMP", "${CLAUDE_PLUGIN_DATA")
+WRITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 _HOMES = ("~/", "$HOME/", "${HOME}/")
 
 
@@ -108,9 +109,8 @@ class HeldText:
             if not path.startswith(_HOMES) or act.keys != WRITE.keys:
                 return True
             path = f"~/{path.partition('/')[2]}"
-            return Places.of(ignore).covers(path) or Places.of(may.outside if is_literal else bool(may.outside)).covers(
-                path
-            )
+            outside = may.outside if is_literal else bool(may.outside)
+            return Places.of(ignore).covers(path) or Places.of(outside).covers(path)
         scope = may.removable if act.keys == DELETE.keys else may.write
         if scope and not (is_literal and isinstance(scope, tuple)):
             return True
@@ -177,19 +177,12 @@ def _label(argv: Sequence[str]) -> str:
     return words[0] if words else argv[0]
 
 
-WRITING_TOOLS = ("Write", "Edit", "NotebookEdit")
-
-
 def pre_approvals(component: Component) -> Iterator[Grant]:
     if component.kind != "agent":
         denied = {(grant.tool, grant.scope) for grant in grants(component, "disallowed-tools")}
         for grant in grants(component, "allowed-tools"):
             if denied.isdisjoint({(grant.tool, ""), (grant.tool, grant.scope)}):
                 yield grant
-
-
-def has_tool(agent: Component, tool: str) -> bool:
-    return source_of(agent, tool) is not None
 
 
 def source_of(agent: Component, tool: str) -> str | None:

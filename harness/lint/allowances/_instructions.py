@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.lint.allowances._held import BRANCH, COMMIT, DELETE, PUSH, STAGE, TAG, WRITE, TextAct, acts_of, running
-from harness.lint.subject import SHELL_LANGUAGES, language_of
+from harness.lint.rule import SHELL_LANGUAGES, language_of
 from harness.prose.instructions import Place, block_is_meant, is_introduced, lead_of
 from harness.prose.markdown import Markdown, Span
 from harness.shell.programs import Programs
@@ -30,6 +30,7 @@ _PATH = (
 )
 _FILE = rf"(?:{_PATH}|(?:files?|disk|changelog|readme){_END})"
 _FAULTS = r"(?:issues?|bugs?|problems?|errors?|typos?|findings?|failures?|violations?|warnings?|defects?|mistakes?)"
+_PUSH = "push|force-push"
 _MAKE = "create|make|open|cut|add|start"
 
 _ORDERS: tuple[tuple[str, str, TextAct], ...] = (
@@ -39,16 +40,8 @@ _ORDERS: tuple[tuple[str, str, TextAct], ...] = (
     ("create|make|amend|squash|add", rf"{_THE}commits?{_END}", COMMIT),
     ("stage", rf"{_IT}|{_THE}{_WORK}{_END}|\s+{_PATH}|(?:,| and) commit\b", STAGE),
     ("stash", rf"{_IT}|{_THE}{_WORK}{_END}", COMMIT._replace(verb="stash")),
-    (
-        "push|force-push",
-        rf"{_IT}(?!\s+to\s+(?!origin|the remote|main|git))|{_THE}(?:branch|commits?|tags?){_END}|\.",
-        PUSH,
-    ),
-    (
-        "push|force-push",
-        rf"{_THE}{_WORK}{_END}|\s+(?:upstream|to\s+(?:the\s+)?`?(?:origin|remote|main|github))\b",
-        PUSH,
-    ),
+    (_PUSH, rf"{_IT}(?!\s+to\s+(?!origin|the remote|main|git))|{_THE}(?:branch|commits?|tags?){_END}|\.", PUSH),
+    (_PUSH, rf"{_THE}{_WORK}{_END}|\s+(?:upstream|to\s+(?:the\s+)?`?(?:origin|remote|main|github))\b", PUSH),
     (
         f"{_MAKE}|check out|delete",
         rf"\s+(?:an?|the)\s+(?:new |feature |git |local |fix )*(?:branch|worktree){_END}",
@@ -96,7 +89,8 @@ def phrases(document: Markdown) -> Iterator[tuple[int, str, TextAct]]:
         # Most of these words are nouns, and the word before tells so quickly.
         if _AS_NOUN.search(document.text, max(verb.start() - 7, 0), verb.start()):
             continue
-        if document.in_code(verb.start()) or _is_heading(document, verb.start()):
+        # A heading names a step, and the text under it gives the order.
+        if document.in_code(verb.start()) or document.line_text(document.line_at(verb.start())).startswith("#"):
             continue
         place = Place(document, verb.start())
         if place.opens_clause() and (found := _order(verb[0], place.after[len(verb[0]) :])) and place.is_meant():
@@ -113,11 +107,6 @@ def _order(verb: str, rest: str) -> tuple[str, TextAct] | None:
             path = match.groupdict().get("path") or match.groupdict().get("bare")
             return f"{act.keys[0]} `{path}`" if path else act.verb, act._replace(path=path)
     return None
-
-
-def _is_heading(document: Markdown, offset: int) -> bool:
-    """A heading names a step, and the text under it gives the order."""
-    return document.line_text(document.line_at(offset)).startswith("#")
 
 
 MAX_WORDS_BEFORE = 15

@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from harness.lint.allowances._held import has_tool
-from harness.lint.subject import Subject, texts_of
+from harness.lint.allowances._held import source_of
+from harness.lint.rule import Subject
 from harness.prose.instructions import Place, block_is_meant
 from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
@@ -19,6 +19,7 @@ from harness.toolkit.tree import Document
 MAX_NESTING = 3
 """The levels of agents that Claude Code starts by default."""
 
+_BY_CERTAINTY = ("fork", "explicit", "prose", "unnamed")
 _STARTING = r"spawn|launch|dispatch|delegate|invoke|fan out|kick off|spin up"
 _USING = r"use|run|call|ask|have|start|send|hand|pass|give|consult|let|get"
 _BEFORE_NAME = re.compile(
@@ -43,39 +44,25 @@ class NamedSpawn(NamedTuple):
     document: Document
     offset: int
     how: str
-    """`fork`, `explicit`, `prose` or `unnamed`."""
+    """One of `_BY_CERTAINTY`."""
 
     @property
     def line(self) -> int:
         return self.document.line_at(self.offset)
 
 
-_KNOWN: WeakKeyDictionary[Subject, dict[Component, list[NamedSpawn]]] = WeakKeyDictionary()
-"""Several rules ask, and for each skill that reaches an agent."""
-
-
+@lru_cache(maxsize=1024)  # several rules ask, and for each skill that reaches an agent
 def spawns_of(subject: Subject, component: Component) -> list[NamedSpawn]:
     """The surest come first."""
-    known = _KNOWN.setdefault(subject, {})
-    if component not in known:
-        known[component] = _spawns_of(subject, component)
-    return known[component]
-
-
-def _spawns_of(subject: Subject, component: Component) -> list[NamedSpawn]:
-    texts = texts_of(subject, component)
+    texts = subject.texts_of(component)
     named: dict[tuple[str, str, int], NamedSpawn] = {}
     for reference, agent in (*subject.graph.spawns(component), *subject.graph.mentions(component)):
         name = agent.name if agent else built_in_agent(reference.target) or reference.target
         if reference.document in texts and (how := _how(reference, agent, component)):
-            named.setdefault(
-                (name, reference.document.path, reference.line),
-                NamedSpawn(name, agent, reference.document, reference.offset, how),
-            )
+            spawn = NamedSpawn(name, agent, reference.document, reference.offset, how)
+            named.setdefault((name, spawn.document.path, reference.line), spawn)
     unnamed = [spawn for document in texts for spawn in _unnamed(document, list(named.values()))]
-    return sorted(
-        [*named.values(), *unnamed], key=lambda spawn: ("fork", "explicit", "prose", "unnamed").index(spawn.how)
-    )
+    return sorted([*named.values(), *unnamed], key=lambda spawn: _BY_CERTAINTY.index(spawn.how))
 
 
 def _how(reference: Reference, agent: Component | None, component: Component) -> str | None:
@@ -120,6 +107,6 @@ def reached(subject: Subject, component: Component) -> Iterator[tuple[NamedSpawn
         if (key := spawn.agent or spawn.name) not in seen:
             seen.add(key)
             yield first, spawn
-            if spawn.agent and depth < MAX_NESTING and has_tool(spawn.agent, "Agent"):
+            if spawn.agent and depth < MAX_NESTING and source_of(spawn.agent, "Agent"):
                 inners = spawns_of(subject, spawn.agent)
                 pending += [(first, inner, depth + 1) for inner in inners if inner.how == "explicit"]

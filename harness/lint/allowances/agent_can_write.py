@@ -14,20 +14,17 @@ After:
     tools: Read, Grep
 """
 
-from collections.abc import Iterator
-
-from harness.lint.allowances._held import SHELL_TOOLS, WRITE, WRITING_TOOLS, HeldText, held, source_of
+from harness.lint.allowances._held import WRITE, WRITING_TOOLS, HeldText, held, source_of
 from harness.lint.allowances._spawning import NamedSpawn, reached
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.toolkit.claude_code import GENERAL_PURPOSE
+from harness.lint.rule import Problem, Problems, Severity, Subject, problem_at_key
+from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.WARNING
 _WITH_EVERY_TOOL = (GENERAL_PURPOSE, "claude", "fork")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         if not holder.forbids(WRITE):
             continue
@@ -35,13 +32,13 @@ def check(subject: Subject) -> Iterator[Problem]:
         if own.kind == "agent" and (why := _why(own, WRITING_TOOLS)):
             message = f"This agent can write: {why}. But {holder.against(WRITE)}."
             remedy = holder.remedy("Give it only tools that read", "write")
-            yield Problem(own.path, own.document.frontmatter.line_of("tools"), message, remedy, words=["tools"])
+            yield problem_at_key(own, "tools", message, remedy)
         for first, spawn in reached(subject, own):
             if holder.may_spawn(first.name):  # otherwise the spawn itself is the finding
                 yield from _judge(holder, first, spawn)
 
 
-def _judge(holder: HeldText, first: NamedSpawn, spawn: NamedSpawn) -> Iterator[Problem]:
+def _judge(holder: HeldText, first: NamedSpawn, spawn: NamedSpawn) -> Problems:
     name = f"`{spawn.name}`" if spawn is first else f"`{spawn.name}`, which `{first.name}` leads to,"
     severity = Severity.NOTICE if spawn.how == "unnamed" else None
     if spawn.agent is None:

@@ -11,22 +11,19 @@ After:
     Give up after two attempts.
 """
 
-from collections.abc import Iterator
-
 from harness.lint.allowances._held import held
 from harness.lint.allowances._loops import caps_in
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, texts_of
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.instructions import is_aside
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         if (most := holder.max_rounds) is None:
             continue
-        for document in texts_of(subject, holder.component):
+        for document in subject.texts_of(holder.component):
             for cap in caps_in(document):
                 if (cap.rounds or 0) > most and not is_aside(document, cap.offset):
                     message = f"This allows {cap.rounds} rounds, but {holder.who} must stop by round {most}."

@@ -14,25 +14,24 @@ After:
     When the notes are written, print `git commit -am notes` for the user to run.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
-from harness.lint.allowances._held import DELETE, WRITE, HeldText, has_tool, held
+from harness.lint.allowances._held import DELETE, WRITE, HeldText, held, source_of
 from harness.lint.allowances._instructions import Instruction, instructions_in
 from harness.lint.allowances._spawning import reached
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, texts_of
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.shell.programs import Programs
 from harness.toolkit.tree import Document
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     programs = Programs(subject.toolkit.config.programs)
     read = cache(lambda document: list(instructions_in(document, programs)))
     for holder in held(subject):
-        for document in texts_of(subject, holder.component):
+        for document in subject.texts_of(holder.component):
             for line, (_, what, act, command, is_listed) in _forbidden(holder, document, read(document)).items():
                 remedy = holder.remedy("Remove it, or leave it to the user", *act.keys)
                 severity = Severity.NOTICE if is_listed and document is not holder.component.document else None
@@ -41,10 +40,10 @@ def check(subject: Subject) -> Iterator[Problem]:
         yield from _in_agents(holder, read)
 
 
-def _in_agents(holder: HeldText, read: Callable[[Document], list[Instruction]]) -> Iterator[Problem]:
+def _in_agents(holder: HeldText, read: Callable[[Document], list[Instruction]]) -> Problems:
     """What an agent writes is a matter for `agent-can-write`."""
     for first, spawn in reached(holder.subject, holder.component):
-        if (agent := spawn.agent) and has_tool(agent, "Bash"):
+        if (agent := spawn.agent) and source_of(agent, "Bash"):
             beyond_files = [found for found in read(agent.document) if found.act.keys not in (WRITE.keys, DELETE.keys)]
             for line, (_, what, act, *_) in list(_forbidden(holder, agent.document, beyond_files).items())[:1]:
                 message = f"{agent.path} tells `{agent.name}` to {what}, but {holder.against(act)}."

@@ -12,17 +12,14 @@ After:
     Changes: !`git diff HEAD`
 """
 
-from collections.abc import Iterator
-
 from harness.lint.allowances._held import acts_of, held
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import shell_lines
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         document = holder.component.document
         for start, _, text in shell_lines(holder.component):

@@ -12,17 +12,14 @@ After:
     Look at the change.
 """
 
-from collections.abc import Iterator
-
 from harness.lint.allowances._held import held
 from harness.lint.allowances._spawning import reached, spawns_of
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         if any(may.spawn in ("named", "any") and 0 not in (may.max_spawns, may.max_depth) for may in holder.mays):
             continue

@@ -9,19 +9,16 @@ Frontmatter, HTML comments and a README don't count.
         must_mention: [PASS, BLOCK]
 """
 
-from collections.abc import Iterator
-
 from harness.lint.allowances._held import held
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, mentions
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         component = holder.component
         for text in subject.classes.of(component).must_mention:
-            if not mentions(subject, component, text):
+            if not subject.mentions(component, text):
                 message = f"There is no mention of `{text}`, which {holder.who} must have."
                 yield Problem(component.path, 1, message, "Add it to the body, outside comments.")

@@ -12,17 +12,16 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.allowances._held import COMMIT, SHELL_TOOLS, held, pre_approvals
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.allowances._held import COMMIT, held, pre_approvals
+from harness.lint.rule import Problem, Problems, Severity, Subject
+from harness.toolkit.claude_code import SHELL_TOOLS
 
 SEVERITY = Severity.NOTICE
 _WIDE = re.compile(r"\*?|(?:git|gh|gh pr|gh api|bash|sh)[: ]?\*")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         for grant in pre_approvals(holder.component):
             if grant.tool in SHELL_TOOLS and _WIDE.fullmatch(grant.scope) and holder.forbids(COMMIT):

@@ -13,26 +13,16 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.allowances._held import (
-    BRANCH,
-    SHELL_TOOLS,
-    WRITE,
-    WRITING_TOOLS,
-    HeldText,
-    TextAct,
-    acts_of,
-    held,
-    pre_approvals,
-)
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Grant, Subject
+from harness.lint.allowances._held import BRANCH, WRITE, WRITING_TOOLS, HeldText, TextAct, acts_of, held, pre_approvals
+from harness.lint.frontmatter import Grant
+from harness.lint.rule import Problem, Problems, Severity, Subject
+from harness.toolkit.claude_code import SHELL_TOOLS
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
         for grant in pre_approvals(holder.component):
             if act := next(filter(holder.forbids, _acts(grant, holder)), None):

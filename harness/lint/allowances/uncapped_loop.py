@@ -13,19 +13,16 @@ After:
     Fix what fails, and repeat until the tests pass, for at most 2 rounds.
 """
 
-from collections.abc import Iterator
-
 from harness.lint.allowances._held import held
 from harness.lint.allowances._loops import caps_in, loops_in
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, texts_of
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for holder in held(subject):
-        texts, most = texts_of(subject, holder.component), holder.max_rounds
+        texts, most = subject.texts_of(holder.component), holder.max_rounds
         loops = [(document, offset) for document in texts for offset in loops_in(document)]
         caps = [cap for document in texts for cap in caps_in(document)] if loops else []
         for document, offset in loops:
@@ -33,7 +30,5 @@ def check(subject: Subject) -> Iterator[Problem]:
             if not any(cap.is_general or (cap.document is document and cap.offset in section) for cap in caps):
                 against = "" if most is None else f", but {holder.who} must stop by round {most}"
                 remedy = f'Add "at most {most or 2} rounds", and say what to report if it still fails then.'
-                severity = Severity.NOTICE if most is None else None
-                yield Problem(
-                    document.path, document.line_at(offset), f"This loop has no cap{against}.", remedy, severity
-                )
+                line, severity = document.line_at(offset), Severity.NOTICE if most is None else None
+                yield Problem(document.path, line, f"This loop has no cap{against}.", remedy, severity)

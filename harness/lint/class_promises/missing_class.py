@@ -13,15 +13,12 @@ After:
       class: fix
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     classes = subject.classes
     for skill in subject.skills if classes.in_use else ():
         if classes.name_of(skill) is None and not skill.document.problem:

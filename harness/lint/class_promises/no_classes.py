@@ -7,15 +7,12 @@ a class, each needs one. For a toolkit that you can't edit, use `assign` in harn
       class: review
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.NOTICE
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     if subject.skills and not subject.classes.in_use:
         message = "No skill has a class, which says what it may do. So no skill's text was checked against one."
         classes = ", ".join(subject.classes.defined)

@@ -11,16 +11,13 @@ After:
     class: review
 """
 
-from collections.abc import Iterator
-
 from harness.errors import did_you_mean
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     defined = subject.classes.defined
     for component in subject.components:
         name = subject.classes.name_of(component)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.errors import HarnessError, did_you_mean
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import SHELL_LANGUAGES, Subject, bodies, language_of, mentions
+from harness.lint.rule import SHELL_LANGUAGES, Problem, Severity, Subject, language_of
 from harness.shell.programs import ACTING_VERBS
 from harness.shell.reader import read_shell
 from harness.spec.config import CONFIG_FILE, Condition, HouseRule, each
@@ -76,9 +75,8 @@ def _require_known_classes(subject: Subject, name: str, rule: HouseRule) -> None
     for key, condition in (("when", rule.when), ("unless", rule.unless)):
         for given in (entry.written for entry in Globs.of(condition and condition.classes).entries):
             if not Globs.of(given).matches(*known):
-                raise bad_setting(
-                    subject, (name, key, "class"), f"unknown class `{given}`.{did_you_mean(given, known)}"
-                )
+                problem = f"unknown class `{given}`.{did_you_mean(given, known)}"
+                raise bad_setting(subject, (name, key, "class"), problem)
 
 
 def _selects(subject: Subject, rule: HouseRule, component: Component) -> bool:
@@ -102,16 +100,16 @@ def _tests(subject: Subject, condition: Condition, component: Component) -> Iter
         value = matter.meant(key) or matter.meant(f"metadata.{key}") or ""
         yield bool(value) and CaselessGlobs.of(condition.values_of(key)).matches(value)
     if condition.mentions:
-        yield any(mentions(subject, component, text) for text in each(condition.mentions))
+        yield any(subject.mentions(component, text) for text in each(condition.mentions))
     if condition.matches:
         wanted = [expression(source) for source in each(condition.matches)]
-        yield any(one.search(body) is not None for one in wanted for body in bodies(subject, component))
+        yield any(one.search(body) is not None for one in wanted for body in subject.bodies(component))
     if condition.spawns is not None:
         from harness.lint.allowances._spawning import spawns_of
 
         yield bool(spawns_of(subject, component)) == condition.spawns
     if isinstance(condition.names_program, tuple):
-        yield any(mentions(subject, component, program) for program in condition.names_program)
+        yield any(subject.mentions(component, program) for program in condition.names_program)
     elif condition.names_program is not None:
         yield names_outside_program(subject, component) == condition.names_program
 

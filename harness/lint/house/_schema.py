@@ -14,9 +14,8 @@ from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from harness.lint.findings import Problem
 from harness.lint.house import Applied, bad_setting
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Subject
 from harness.spec.config import each
 from harness.spec.expressions import expression
 from harness.spec.yamlfile import read_yaml
@@ -33,7 +32,7 @@ _FORMATS = FormatChecker()
 _FORMATS.checks("semver")(lambda value: isinstance(value, str) and bool(_SEMVER.fullmatch(value)))
 
 
-def misfits(subject: Subject, house: Applied, components: list[Component]) -> Iterator[Problem]:
+def misfits(subject: Subject, house: Applied, components: list[Component]) -> Problems:
     validator = _validator(subject, house)
     for component in components:
         matter = component.document.frontmatter
@@ -95,9 +94,8 @@ def _validator(subject: Subject, house: Applied) -> Validator:
     if isinstance(schema, str):
         path = normalise(".", schema)
         if not path or not subject.toolkit.tree.is_file(path):
-            raise bad_setting(
-                subject, (house.name, "schema"), f"the toolkit has no file `{schema}`. Give its path from the root."
-            )
+            problem = f"the toolkit has no file `{schema}`. Give its path from the root."
+            raise bad_setting(subject, (house.name, "schema"), problem)
         if not (schema := _read_schema(subject, path)):
             problem = f"`{path}` is empty, so anything would fit it. Write the schema there, or remove `schema`."
             raise bad_setting(subject, (house.name, "schema"), problem)

@@ -9,18 +9,15 @@ file of the toolkit. `format: semver` asks for a semantic version.
         schema: {properties: {version: {type: string, format: semver}}}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
 from harness.lint.house import applied
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject
 from harness.spec.config import each
 
 LAYER = 1
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     parsed = set(subject.parsed)
     for house in applied(subject, lambda rule: rule.asks_of_frontmatter):
         components = [component for component in house.components if component in parsed]

@@ -14,9 +14,8 @@ import re
 from collections.abc import Iterator
 
 from harness.errors import did_you_mean
-from harness.lint.findings import Problem, Severity
 from harness.lint.house import Applied, applied
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject
 from harness.spec.config import CONFIG_FILE, each
 from harness.spec.expressions import expression
 from harness.toolkit.claude_code import BUILT_IN_AGENTS
@@ -30,7 +29,7 @@ _RUN = re.compile(r"(?:^[ \t]*(?:\||[-*+] |\d+\. ).*\n?(?:^[ \t]+\S.*\n?)*)+", r
 _LEAD = re.compile(r"^(?:\||[-*+] |\d+\. ) *([\[*`/]*)(\w[\w:-]*\w)(?:[\]*`]| [\[<]| *(?:[|:—–]|- |$))", re.M)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for house in applied(subject, lambda rule: rule.listed_in):
         for given in each(house.rule.listed_in):
@@ -44,7 +43,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield from _gone(subject, house, index) if subject.is_whole else ()
 
 
-def _left_out(house: Applied, index: Document) -> Iterator[Problem]:
+def _left_out(house: Applied, index: Document) -> Problems:
     if house.rule.entry:
         listed = {match[1] for match in expression(house.rule.entry).find_all(index.uncommented)}
     else:
@@ -59,7 +58,7 @@ def _left_out(house: Applied, index: Document) -> Iterator[Problem]:
             yield house.problem(index.path, 1, message, "Add an entry for it.")
 
 
-def _gone(subject: Subject, house: Applied, index: Document) -> Iterator[Problem]:
+def _gone(subject: Subject, house: Applied, index: Document) -> Problems:
     known = {name for found in subject.toolkit.components for name in (found.name, found.qualified_name)}
     if house.rule.entry:
         entries = [(match.start(), match[1]) for match in expression(house.rule.entry).find_all(index.uncommented)]

@@ -13,9 +13,8 @@ A skill's text is the body of SKILL.md and the Markdown that it sends the model 
 
 from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.house import Applied, applied
-from harness.lint.subject import Subject, bodies, has_phrase, mentions, texts_of
+from harness.lint.rule import Problems, Severity, Subject, has_phrase
 from harness.spec.config import each
 from harness.spec.expressions import expression
 from harness.toolkit.model import Component
@@ -23,7 +22,7 @@ from harness.toolkit.model import Component
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for house in applied(subject, lambda rule: rule.asks_of_text):
         for component in house.components:
             if not component.document.problem:
@@ -35,10 +34,10 @@ def check(subject: Subject) -> Iterator[Problem]:
 
 def _lacks(subject: Subject, house: Applied, component: Component) -> Iterator[str]:
     for text in each(house.rule.must_mention):
-        if not mentions(subject, component, text):
+        if not subject.mentions(component, text):
             yield f"mention of `{text}`"
     for pattern in each(house.rule.must_match):
-        if all(expression(pattern).search(body) is None for body in bodies(subject, component)):
+        if all(expression(pattern).search(body) is None for body in subject.bodies(component)):
             yield f"text that matches `{pattern}`"
     for title in each(house.rule.must_have_heading):
         document = component.document
@@ -47,9 +46,9 @@ def _lacks(subject: Subject, house: Applied, component: Component) -> Iterator[s
             yield f"heading `{title}`"
 
 
-def _forbidden(subject: Subject, house: Applied, component: Component) -> Iterator[Problem]:
+def _forbidden(subject: Subject, house: Applied, component: Component) -> Problems:
     for pattern in each(house.rule.must_not_match):
-        for document in texts_of(subject, component):
+        for document in subject.texts_of(component):
             for match in expression(pattern).find_all(document.uncommented, document.frontmatter.end):
                 message = f"This line matches `{pattern}`, which is forbidden."
                 remedy = "Reword it."

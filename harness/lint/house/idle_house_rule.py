@@ -4,18 +4,16 @@ That is fine if its condition just doesn't arise yet. Otherwise, look for a slip
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.house import applied
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.spec.config import CONFIG_FILE
 
 LAYER = 1
 SEVERITY = Severity.NOTICE
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     config = subject.toolkit.tree.document(CONFIG_FILE)
     for house in applied(subject, lambda rule: subject.is_whole):
         if not house.components:

@@ -13,10 +13,7 @@ After:
     Keep to [the limits](#limits-hard).
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.context import is_hypothetical, is_placeholder
 from harness.prose.lazy_regex import regex
 from harness.toolkit.graph import Edge
@@ -34,7 +31,7 @@ _PERMALINK = regex(r"#* ?\[.*\]\(#[^)]*\)")
 _LINES = regex(r"L\d+(?:-L?\d+)?")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for document, owner in subject.texts:
         for link, path in _pointers(subject, document, owner):
             if not link.fragment or not path or not (sections := subject.graph.sections(path)):
@@ -51,15 +48,8 @@ def check(subject: Subject) -> Iterator[Problem]:
                     continue
                 is_grave = link.relation is Relation.LINK and document is owner.document and path != document.path
                 severity = None if is_grave else Severity.WARNING
-                yield Problem(
-                    document.path,
-                    link.line,
-                    message,
-                    remedy,
-                    severity,
-                    cause=owner.path if is_within_reach else path,
-                    words=[f"#{link.fragment}"],
-                )
+                cause, words = owner.path if is_within_reach else path, [f"#{link.fragment}"]
+                yield Problem(document.path, link.line, message, remedy, severity, cause=cause, words=words)
 
 
 def _pointers(subject: Subject, document: Document, owner: Component) -> list[Edge[str]]:

@@ -23,12 +23,10 @@ After:
     Keep to CONVENTIONS.md §6.
 """
 
-from collections.abc import Iterator
 from posixpath import basename
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_meant, unconfirmed_citations
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference
 from harness.toolkit.sections import Sections, cited_title, is_id
@@ -38,31 +36,22 @@ SEVERITY = Severity.ERROR
 GROUPED = True
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     missing = MissingFiles(subject.toolkit.tree)
     for citation, owner, path in unconfirmed_citations(subject):
+        place, mark = (citation.document.path, citation.line), f"§{cited_title(citation.fragment)}"
         if path and (sections := subject.graph.sections(path)):
             close = sections.nearest(citation.fragment)
             remedy = f"Did you mean `§{close}`?" if close else "Cite a section that exists, or add this one."
-            message = f"{path} has no section `§{cited_title(citation.fragment)}`."
             severity = _severity(citation, owner, subject.toolkit.tree.document(path), sections)
-            yield Problem(
-                citation.document.path,
-                citation.line,
-                message,
-                remedy,
-                severity,
-                words=[f"§{cited_title(citation.fragment)}"],
-            )
+            yield Problem(*place, f"{path} has no section `{mark}`.", remedy, severity, words=[mark])
         elif citation.target.endswith(".md") and (meant := missing.respelt(citation, owner)):
             sections = subject.graph.sections(meant)
             is_misspelt = basename(meant) != basename(citation.target) and "/" not in citation.target
             is_misspelt &= citation.target.isascii() and not parent(meant).endswith(("agents", "commands"))
             if is_misspelt and sections and sections.has(citation.fragment) and is_meant(citation):
                 message, remedy = f"There is no file `{citation.target}` to cite.", f"Did you mean `{meant}`?"
-                yield Problem(
-                    citation.document.path, citation.line, message, remedy, Severity.WARNING, words=[citation.target]
-                )
+                yield Problem(*place, message, remedy, Severity.WARNING, words=[citation.target])
 
 
 def _severity(citation: Reference, owner: Component, cited: Document, sections: Sections) -> Severity:

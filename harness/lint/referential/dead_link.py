@@ -18,12 +18,10 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 from posixpath import basename
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject
 from harness.prose.context import is_an_output, is_hypothetical, is_placeholder
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
@@ -48,7 +46,7 @@ _IS_OUTPUT = regex(
 )
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     missing = MissingFiles(subject.toolkit.tree)
     for document, owner in subject.texts:
         for link, path in subject.graph.links_in(document, owner):

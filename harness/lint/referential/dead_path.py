@@ -16,21 +16,12 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from posixpath import basename
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles, is_built
-from harness.lint.subject import Subject
-from harness.prose.context import (
-    heading_above,
-    is_an_output,
-    is_hypothetical,
-    is_placeholder,
-    list_lead,
-    sentence_parts,
-)
+from harness.lint.rule import Problems, Severity, Subject
+from harness.prose import context
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
 from harness.toolkit.model import Component
@@ -70,7 +61,7 @@ _SHELLS = ("sh", "bash", "zsh", "shell", "console", "!", "")
 _NAMES = regex(r"[\w-]+")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     missing = MissingFiles(subject.toolkit.tree)
     for owner in subject.components:
         for reference, path in subject.graph.bundled_paths(owner):
@@ -103,23 +94,21 @@ def _is_doubtful(reference: Reference, owner: Component) -> bool:
 
 def _is_meant(subject: Subject, reference: Reference, owner: Component) -> bool:
     document = reference.document
-    if (
-        _GOES_ON.match(document.text, reference.offset + len(reference.target))
-        and reference.certainty < Certainty.CERTAIN
-    ):
+    end = reference.offset + len(reference.target)
+    if reference.certainty < Certainty.CERTAIN and _GOES_ON.match(document.text, end):
         return False
-    if is_built(reference.target) or is_placeholder(reference.target) or is_sample_file(document, owner):
+    if is_built(reference.target) or context.is_placeholder(reference.target) or is_sample_file(document, owner):
         return False
-    before, after = sentence_parts(reference)
+    before, after = context.sentence_parts(reference)
     if reference.target.startswith(("$", "{")):
         is_own = _is_rooted_here(reference, owner) and _is_shipped(subject, reference, owner)
     else:
         is_own = _is_bundled(subject, reference, owner, before, after)
     if not is_own or covering(document.structure.links, reference.offset):
         return False
-    if _IF_THERE.search(heading_above(reference)):
+    if _IF_THERE.search(context.heading_above(reference)):
         return False
-    return not reference.negated and not is_hypothetical(reference) and not is_an_output(reference)
+    return not reference.negated and not context.is_hypothetical(reference) and not context.is_an_output(reference)
 
 
 def _is_rooted_here(reference: Reference, owner: Component) -> bool:
@@ -153,17 +142,17 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return not block and reference.target.endswith(".md") and bool(is_in_toolkit)
     if not owner.folder or _THE_USERS.search(before + after) or _names_another_skill(subject, owner, before + after):
         return False
-    if _ELSEWHERE.search(list_lead(reference)):
+    if _ELSEWHERE.search(context.list_lead(reference)):
         return False
     if "→" in before[-30:] + after[: len(reference.target) + 4]:
         return False  # it shows how a name is changed
-    if folder not in subject.toolkit.tree.listing(owner.folder).folders and _is_under_another(document, owner, folder):
+    has_folder = folder in subject.toolkit.tree.listing(owner.folder).folders
+    if not has_folder and _is_under_another(document, owner, folder):
         return False
     if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before, after):
         return False
     if document.count("skill.md") - document.count("/skill.md") > 2:
         return False  # a guide to writing skills
-    has_folder = folder in subject.toolkit.tree.listing(owner.folder).folders
     if block:
         is_command = block.text in _SHELLS and block.text != "" and not reference.target.startswith("./")
         is_code = folder in CUSTOMARY_FOLDERS or reference.target.endswith((".py", ".sh", ".js"))
@@ -177,8 +166,10 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return True
     if not has_folder and reference.target.count("/") > 2:
         return False  # a web framework's project has such folders too
-    is_pointed_to = _is_a_helper(reference, before) if folder == "scripts" else _POINTED_TO.search(before[-40:])
-    return bool(is_pointed_to) or _is_in_list_of_files(reference, before)
+    is_helper = _RUN.search(before[-60:]) and not _PROJECT_SCRIPT.search(reference.target)
+    is_pointed_to = is_helper if folder == "scripts" else _POINTED_TO.search(before[-40:])
+    opens_item = not before.strip(" \n-*`|")
+    return bool(is_pointed_to or (opens_item and _LIST_OF_FILES.search(context.heading_above(reference))))
 
 
 def _is_under_another(document: Document, owner: Component, folder: str) -> bool:
@@ -204,15 +195,6 @@ def _is_a_copy(subject: Subject, reference: Reference, before: str, after: str) 
     return not holders.isdisjoint(_NAMES.findall((before + after).replace(reference.target, "")))
 
 
-def _is_a_helper(reference: Reference, before: str) -> bool:
-    """Whether it is to be run, and isn't one that any project may have."""
-    return bool(_RUN.search(before[-60:])) and not _PROJECT_SCRIPT.search(reference.target)
-
-
 def _names_another_skill(subject: Subject, owner: Component, sentence: str) -> bool:
     names = {name for name in _NAMES.findall(sentence) if "-" in name and name != owner.name}
     return any(subject.toolkit.called("skill", name) for name in names)
-
-
-def _is_in_list_of_files(reference: Reference, before: str) -> bool:
-    return not before.strip(" \n-*`|") and bool(_LIST_OF_FILES.search(heading_above(reference)))

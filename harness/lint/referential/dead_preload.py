@@ -13,19 +13,19 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.claude_code import BUILT_IN_SKILLS, WIDELY_INSTALLED_SKILLS
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
 GROUPED = True
+_COMMON = "it is a common skill of another plugin"
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
+    toolkit = subject.toolkit
     for agent in subject.agents:
         for reference, skill in subject.graph.preloads(agent):
             name, line = reference.target, reference.line
@@ -33,22 +33,16 @@ def check(subject: Subject) -> Iterator[Problem]:
                 message = f"`{name}` isn't preloaded, as it has `disable-model-invocation: true`."
                 remedy = f"Remove that key from {skill.path}, or the skill from here."
                 yield Problem(agent.path, line, message, remedy, span=reference.span, cause=agent.path)
-            elif (
-                skill
-                or name in BUILT_IN_SKILLS
-                or subject.toolkit.tree.is_out_of_sight(join(agent.home, f"skills/{name}"))
-            ):
+            if skill or name in BUILT_IN_SKILLS or toolkit.tree.is_out_of_sight(join(agent.home, f"skills/{name}")):
                 continue
-            elif plugin := subject.toolkit.foreign_plugin(name) or _plugin_in_readme(subject.toolkit, agent, name):
-                message = f"`{name}` wasn't checked: the plugin `{plugin}` isn't in this toolkit."
-                remedy = "Tell your users that they need that plugin."
-                yield Problem(agent.path, line, message, remedy, Severity.NOTICE, words=[name])
-            elif name in WIDELY_INSTALLED_SKILLS:
-                message = f"`{name}` wasn't checked: it is a common skill of another plugin."
+            plugin = toolkit.foreign_plugin(name) or _plugin_in_readme(toolkit, agent, name)
+            if plugin or name in WIDELY_INSTALLED_SKILLS:
+                why = f"the plugin `{plugin}` isn't in this toolkit" if plugin else _COMMON
+                message = f"`{name}` wasn't checked: {why}."
                 remedy = "Tell your users that they need that plugin."
                 yield Problem(agent.path, line, message, remedy, Severity.NOTICE, words=[name])
             else:
-                close = subject.toolkit.callable_names.nearest(name)
+                close = toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add the skill, or remove it from `skills`."
                 yield Problem(agent.path, line, f"There is no skill `{name}` to preload.", remedy, span=reference.span)
 

@@ -16,10 +16,7 @@ After:
     agent: acme:auditor
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.context import is_in_code_comment, is_in_example
 from harness.prose.markdown import covering
 from harness.toolkit.claude_code import GENERAL_PURPOSE, built_in_agent
@@ -30,7 +27,7 @@ SEVERITY = Severity.ERROR
 GROUPED = True
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.components:
         for reference, agent in subject.graph.spawns(component) if component.plugin else ():
             name, is_fork = reference.target, reference.relation is Relation.FORK
@@ -38,29 +35,22 @@ def check(subject: Subject) -> Iterator[Problem]:
                 continue
             if is_fork and component.frontmatter.get("context") != "fork":
                 continue
-            if (
-                is_in_example(reference)
-                or is_in_code_comment(reference)
-                or is_sample_file(reference.document, component)
-                or _is_shown(reference)
-            ):
+            if _is_shown(reference) or is_sample_file(reference.document, component):
                 continue
             if (certainty := in_context(reference)) > Certainty.POSSIBLE and not _is_in_project(subject, name):
                 effect = f"The fork runs as {GENERAL_PURPOSE}, with every tool." if is_fork else "The call fails."
-                yield Problem(
-                    reference.document.path,
-                    reference.line,
-                    f"`{name}` lacks its plugin's prefix. {effect}",
-                    f"Did you mean `{agent.qualified_name}`?",
-                    None if certainty is Certainty.CERTAIN and agent is not component else Severity.WARNING,
-                    span := reference.span,
-                    (span._replace(text=agent.qualified_name),) if span.end > span.start else (),
-                    cause=agent.plugin.name,
-                )
+                message = f"`{name}` lacks its plugin's prefix. {effect}"
+                remedy, span = f"Did you mean `{agent.qualified_name}`?", reference.span
+                severity = None if certainty is Certainty.CERTAIN and agent is not component else Severity.WARNING
+                edits = (span._replace(text=agent.qualified_name),) if span.end > span.start else ()
+                path = reference.document.path
+                yield Problem(path, reference.line, message, remedy, severity, span, edits, cause=agent.plugin.name)
 
 
 def _is_shown(reference: Reference) -> bool:
-    """A block of Markdown that has the call both with and without its prefix compares the two."""
+    """Whether it is an example. A block of Markdown that has the call with its prefix too compares the two."""
+    if is_in_example(reference) or is_in_code_comment(reference):
+        return True
     block = covering(reference.document.structure.code_blocks, reference.offset)
     if not block or block.text not in ("markdown", "md", "diff"):
         return False

@@ -14,16 +14,13 @@ After:
     Spawn `leak-finder` on the diff.
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.spelling import Names
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     if not subject.agents:
         return
     unused = subject.graph.unused_agents()
@@ -31,15 +28,12 @@ def check(subject: Subject) -> Iterator[Problem]:
     dangling = _dangling_names(subject) if orphans else {}
     for agent in orphans:
         close = dangling[agent.home].nearest(agent.name, cutoff=0.8)
-        remedy = f"`{close}` is spawned, and doesn't exist. Did you mean this agent?" if close else None
-        yield Problem(
-            agent.path,
-            agent.document.frontmatter.line_of("name"),
-            f"No skill or command uses the agent `{agent.name}`.",
-            remedy or "Name it in the skill that should spawn it, or delete it.",
-            None if subject.classes.in_use else Severity.NOTICE,
-            words=[agent.name],
-        )
+        remedy = "Name it in the skill that should spawn it, or delete it."
+        if close:
+            remedy = f"`{close}` is spawned, and doesn't exist. Did you mean this agent?"
+        line, severity = agent.document.frontmatter.line_of("name"), None if subject.classes.in_use else Severity.NOTICE
+        message = f"No skill or command uses the agent `{agent.name}`."
+        yield Problem(agent.path, line, message, remedy, severity, words=[agent.name])
 
 
 def _dangling_names(subject: Subject) -> dict[str, Names]:

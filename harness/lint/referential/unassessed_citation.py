@@ -13,18 +13,15 @@ After:
     Keep to CONVENTIONS.md §4.
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import unconfirmed_citations
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.references import Reference
 from harness.toolkit.sections import cited_title
 
 SEVERITY = Severity.NOTICE
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     by_file: dict[str, list[Reference]] = {}
     for citation, _, dead_in in unconfirmed_citations(subject):
         if not dead_in:

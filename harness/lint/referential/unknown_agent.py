@@ -19,12 +19,10 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.context import is_in_code_comment, is_in_example, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.prose.sentences import sentence_around
@@ -46,7 +44,7 @@ _MOST_MENTIONS = 200
 _BUILT_IN = Names(BUILT_IN_AGENTS)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.components:
         for reference, agent in subject.graph.spawns(component):
             if agent or built_in_agent(reference.target):

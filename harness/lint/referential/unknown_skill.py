@@ -15,10 +15,8 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.context import heading_above, is_hypothetical, is_placeholder, sentence_parts
 from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import BUILT_IN_COMMANDS, WIDELY_INSTALLED_SKILLS
@@ -42,7 +40,7 @@ _REFUSED = regex(r"\b(?:reject|refus)\w*|disable-model-invocation")
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     toolkit = subject.toolkit
     for component in subject.components:
         for reference, skill in subject.graph.calls(component):
@@ -78,39 +76,27 @@ def _follows_run(reference: Reference) -> bool:
 
 
 def _is_something_else(toolkit: Toolkit, name: str) -> bool:
-    if (
-        name in BUILT_IN_COMMANDS
-        or name in WIDELY_INSTALLED_SKILLS
-        or toolkit.foreign_plugin(name)
-        or toolkit.called("agent", name)
-    ):
+    if name in BUILT_IN_COMMANDS or name in WIDELY_INSTALLED_SKILLS:
         return True
     script = f"{name.rpartition(':')[2]}.js"
-    return script in toolkit.tree.names and any(
-        "workflows/" in path for path in toolkit.tree.by_name(".").get(script, ())
-    )
+    paths = toolkit.tree.by_name(".").get(script, ()) if script in toolkit.tree.names else ()
+    is_workflow = any("workflows/" in path for path in paths)
+    return bool(is_workflow or toolkit.foreign_plugin(name) or toolkit.called("agent", name))
 
 
 def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bool:
     name, document = reference.target, reference.document
     if document.text.startswith(":*", reference.offset + len(name)):
         return False  # a permission rule
-    if (
-        name.endswith(("-", "_"))
-        or name.startswith(("my-", "your-"))
-        or is_placeholder(name)
-        or is_sample_file(document, component)
-    ):
+    is_made_up = name.endswith(("-", "_")) or name.startswith(("my-", "your-")) or is_placeholder(name)
+    if is_made_up or is_sample_file(document, component):
         return False
     if not reference.verbatim and ":" not in name and not _reads_as_a_call(toolkit, reference):
         return False
     if ":" in name and reference.certainty is Certainty.POSSIBLE and not _is_prefixed_call(toolkit, reference):
         return False
-    if (
-        is_a_guide(document)
-        and document.in_code_block(reference.offset)
-        and not toolkit.callable_names.misspelt_as(name)
-    ):
+    is_sample = is_a_guide(document) and document.in_code_block(reference.offset)
+    if is_sample and not toolkit.callable_names.misspelt_as(name):
         return False
     is_gone = _GONE.search("".join(sentence_parts(reference))) or _GONE.search(heading_above(reference))
     return not is_gone and not reference.negated and not is_hypothetical(reference)
@@ -118,22 +104,15 @@ def _is_call(toolkit: Toolkit, component: Component, reference: Reference) -> bo
 
 def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
     """Labels, XML tags and an MCP server's tools are written `plugin:name` too."""
+    name, names, sentence = reference.target, toolkit.callable_names, "".join(sentence_parts(reference))
     before = reference.document.text[max(reference.offset - 2, 0) : reference.offset]
-    if (
-        before.endswith(("<", "</"))
-        or "_" in reference.target
-        or (reference.target.count(":") > 1 and "/" not in before)
-    ):
+    if before.endswith(("<", "</")) or "_" in name or (name.count(":") > 1 and "/" not in before):
         return False
     if not before.endswith("/") and reference.document.in_code_block(reference.offset):
         return False
-    is_called_a_skill = _NEEDED.search("".join(sentence_parts(reference)))
-    is_slip = toolkit.callable_names.misspelt_as(reference.target)
     # "Use" alone is said of events and labels too.
-    is_told = is_told_to_run(reference) and (
-        toolkit.callable_names.nearest(reference.target) or "skill" in "".join(sentence_parts(reference))
-    )
-    return bool(before.endswith("/") or is_told or is_called_a_skill or is_slip)
+    is_told = is_told_to_run(reference) and (names.nearest(name) or "skill" in sentence)
+    return bool(before.endswith("/") or is_told or _NEEDED.search(sentence) or names.misspelt_as(name))
 
 
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:

@@ -11,19 +11,16 @@ After:
     tools: Read, Grep
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, ignored_keys, is_tool_list_of_skills
+from harness.lint.frontmatter import ignored_keys, is_tool_list_of_skills
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for agent, key, _ in ignored_keys(subject):
         if is_tool_list_of_skills(agent, key):
             has_tools = "tools" in agent.frontmatter
             effect = "Only `tools` limits this agent." if has_tools else "This agent loads with every tool."
             remedy = "Remove the key." if has_tools else "Rename the key to `tools`."
-            line = agent.document.frontmatter.line_of(key)
-            yield Problem(agent.path, line, f"`{key}` is ignored on an agent. {effect}", remedy, words=[key])
+            yield problem_at_key(agent, key, f"`{key}` is ignored on an agent. {effect}", remedy)

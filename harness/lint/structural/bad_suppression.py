@@ -11,19 +11,16 @@ After:
     <!-- harness-ignore unknown-agent: the user's own project defines it -->
 """
 
-from collections.abc import Iterator
-
 from harness.errors import did_you_mean
-from harness.lint.baseline import MARK, suppressions_in
 from harness.lint.catalogue import rule_names
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
+from harness.lint.suppressions import MARK, suppressions_in
 
 SEVERITY = Severity.WARNING
 _FORM = f"Write `{MARK} RULE: reason`."
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.components:
         for document in subject.graph.documents(component):
             for line, rules, reason, _ in suppressions_in(document):

@@ -16,17 +16,14 @@ After:
       <example>...</example>
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.fixing import quoting
-from harness.lint.subject import Subject
+from harness.lint.frontmatter import quoting
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.components:
         matter = component.document.frontmatter
         if matter.lost:

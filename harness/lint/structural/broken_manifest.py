@@ -11,15 +11,12 @@ After:
     {"name": "kit"}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     chosen = {component.plugin.manifest for component in subject.components if component.plugin}
     for path, cause, line in subject.toolkit.broken_manifests:
         if subject.is_whole or path in chosen:

@@ -13,11 +13,9 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.fixing import quoting
-from harness.lint.subject import Subject
+from harness.lint.frontmatter import quoting
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.claude_code import LISTED_CHARACTERS
 
 SEVERITY = Severity.WARNING
@@ -25,7 +23,7 @@ SEVERITY = Severity.WARNING
 _SENTENCES = ("description", "when_to_use", "argument-hint")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         matter = component.document.frontmatter
         for line, rest, key in matter.commented:

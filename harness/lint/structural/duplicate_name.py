@@ -12,17 +12,14 @@ After:
     name: leak-finder
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.ERROR
 GROUPED = True
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for agent in subject.agents:
         rivals = [other for other in subject.toolkit.called("agent", agent.qualified_name) if _clash(agent, other)]
         owner = min(rivals, key=lambda other: (not other.path.endswith(f"/{other.name}.md"), other.path))

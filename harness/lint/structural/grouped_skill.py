@@ -13,17 +13,14 @@ After:
     .claude/skills/lint/SKILL.md
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import Component
 from harness.toolkit.tree import join, parent
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.skills:
         if skill.is_grouped:
             group = parent(skill.folder or ".")
@@ -31,11 +28,9 @@ def check(subject: Subject) -> Iterator[Problem]:
             if skill.plugin:
                 listed = group.removeprefix(f"{skill.plugin.root}/")
                 remedy = f'Add "./{listed}" to `skills` in the manifest, or move the skill up.'
-            is_loaded_in_place = skill.plugin or skill.project is not None
+            is_in_place = skill.plugin or skill.project is not None
             message = f"Claude Code doesn't find this skill: it doesn't look inside {group}."
-            is_fault = (
-                is_loaded_in_place and not _is_left_out(subject, skill) and not subject.is_read_by_path(skill.path)
-            )
+            is_fault = is_in_place and not _is_left_out(subject, skill) and not subject.is_read_by_path(skill.path)
             yield Problem(skill.path, 1, message, remedy, None if is_fault else Severity.NOTICE, cause=skill.home)
         elif skill.project is not None and parent(skill.folder or ".") == skill.home and not skill.plugin:
             message = f"Claude Code doesn't find this skill: it looks only inside {skill.home}/skills."

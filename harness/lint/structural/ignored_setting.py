@@ -13,24 +13,20 @@ After:
     agent: auditor
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
-        values, line_of = component.frontmatter, component.document.frontmatter.line_of
+        values = component.frontmatter
         if component.kind == "agent" and component.plugin:
             for key in filter(values.get, ("permissionMode", "hooks", "mcpServers")):
                 remedy = "Remove it, or ship this agent in `.claude/agents/`."
-                message = f"`{key}` is ignored on a plugin's agent."
-                yield Problem(component.path, line_of(key), message, remedy, words=[key])
+                yield problem_at_key(component, key, f"`{key}` is ignored on a plugin's agent.", remedy)
         elif component.kind != "agent" and values.get("context") != "fork":
             for key in filter(values.get, ("agent", "background")):
                 message = f"`{key}` has no effect: this {component.kind} runs in the main conversation."
                 remedy = "Add `context: fork`, or remove it."
-                yield Problem(component.path, line_of(key), message, remedy, Severity.NOTICE, words=[key])
+                yield problem_at_key(component, key, message, remedy, Severity.NOTICE)

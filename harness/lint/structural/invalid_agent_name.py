@@ -11,15 +11,12 @@ After:
     name: auditor
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for agent in subject.agents:
         if not agent.plugin and (":" in agent.name or agent.name.startswith("-")):
             line, better = agent.document.frontmatter.line_of("name"), agent.name.replace(":", "-").strip("-")

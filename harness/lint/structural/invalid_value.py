@@ -14,11 +14,10 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
 from harness.errors import nearest
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, known_keys
+from harness.lint.frontmatter import known_keys
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import MODEL_ALIASES, PERMISSION_MODES, as_boolean
 
@@ -40,7 +39,7 @@ _MODEL_ID = regex(r"claude-|anthropic|^arn:")
 _Fault = tuple[str, Severity | None]
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         for key, value in component.frontmatter.items():
             if key == "permissionMode" and component.plugin:

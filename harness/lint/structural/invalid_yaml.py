@@ -12,16 +12,13 @@ After:
     description: "Sorts imports. Use when: asked to tidy"
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.fixing import quoting
-from harness.lint.subject import Subject
+from harness.lint.frontmatter import quoting
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         matter = component.document.frontmatter
         for line, cause, key in matter.repaired:

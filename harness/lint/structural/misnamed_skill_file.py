@@ -14,18 +14,16 @@ After:
     skills/tidy/SKILL.md
 """
 
-from collections.abc import Iterator
 from posixpath import basename
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.layout import SKILL_FILE
 from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for path in subject.toolkit.strays if subject.is_whole else ():
         is_flat = basename(parent(path)) == "skills"
         folder = path.removesuffix(".md") if is_flat else parent(path)

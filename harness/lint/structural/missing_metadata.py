@@ -18,18 +18,15 @@ After:
     ---
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.fixing import quoting
-from harness.lint.subject import Subject
+from harness.lint.frontmatter import quoting
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.model import Component
 from harness.toolkit.tree import parent
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         matter = component.document.frontmatter
         description = matter.values.get("description")

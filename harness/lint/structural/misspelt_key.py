@@ -11,17 +11,14 @@ After:
     disable-model-invocation: true
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, ignored_keys, is_tool_list_of_skills
+from harness.lint.frontmatter import ignored_keys, is_tool_list_of_skills
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component, key, meant in ignored_keys(subject):
         if meant and not is_tool_list_of_skills(component, key):
-            line = component.document.frontmatter.line_of(key)
             message = f"`{key}` is ignored on this {component.kind}."
-            yield Problem(component.path, line, message, f"Did you mean `{meant}`?", words=[key])
+            yield problem_at_key(component, key, message, f"Did you mean `{meant}`?")

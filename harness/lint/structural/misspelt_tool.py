@@ -12,17 +12,15 @@ After:
     tools: Read, Grep
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, strange_tools
+from harness.lint.frontmatter import strange_tools
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.WARNING
 
 _EFFECTS = {"tools": "This agent lacks `{}`.", "allowed-tools": "`{}` isn't pre-approved."}
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for tool in strange_tools(subject):
         if tool.meant:
             effect = _EFFECTS.get(tool.key, "`{}` isn't taken away.").format(tool.meant)

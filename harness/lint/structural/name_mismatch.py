@@ -13,25 +13,20 @@ After:
     name: review
 """
 
-from collections.abc import Iterator
 from unicodedata import normalize
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.spec.config import Profile
 from harness.toolkit.tree import join
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.skills:
         matter = skill.document.frontmatter
         name = matter.meant("name")
-        is_whole_plugin = skill.plugin is not None and skill.folder in (
-            skill.plugin.root,
-            join(skill.plugin.root, "skills"),
-        )
+        is_whole_plugin = skill.plugin and skill.folder in (skill.plugin.root, join(skill.plugin.root, "skills"))
         if name and skill.plugin:
             name = name.removeprefix(f"{skill.plugin.name}:")
         # Some file systems decompose the accents in a folder's name.

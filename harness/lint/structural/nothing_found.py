@@ -9,23 +9,16 @@ Give the toolkit's root. If its files were taken for fixtures, templates or copi
       include: [examples/]
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 FIXED_BECAUSE = "a check of nothing proves nothing"
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     wiring = subject.wiring
-    if (
-        subject.toolkit.components
-        or wiring.hook_tables
-        or wiring.marketplaces
-        or any(s.plugin for _, s in wiring.servers)
-    ):
+    has_server = any(scope.plugin for _, scope in wiring.servers)
+    if subject.toolkit.components or wiring.hook_tables or wiring.marketplaces or has_server:
         return
     remedy = "Give the root of a toolkit: a folder with `skills/<name>/SKILL.md`, `.claude/` or a plugin in it."
     if left_out := subject.toolkit.left_out:

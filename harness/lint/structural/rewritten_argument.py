@@ -14,10 +14,8 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span, covering
 from harness.toolkit.tree import Document
@@ -40,7 +38,7 @@ _PRICE_BEFORE = regex(r"\b(?:costs?|costing|price[ds]?|pay|spend|budget|worth|ch
 _PRICE_AFTER = regex(r" (?:per|each|million|billion|USD|an? (?:month|day|year|run|call))\b|/(?:mo|month|day|yr)\b")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in (*subject.skills, *subject.commands):
         document = component.document
         found = _POSITIONAL.finditer(document.text, document.frontmatter.end)

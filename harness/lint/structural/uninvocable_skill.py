@@ -13,15 +13,12 @@ After:
     disable-model-invocation: true
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in (*subject.skills, *subject.commands):
         if not component.user_invocable and not component.model_invocable:
             line = component.document.frontmatter.line_of("user-invocable")

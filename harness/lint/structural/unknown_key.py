@@ -12,22 +12,19 @@ After:
       team: payments
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject, ignored_keys, is_tool_list_of_skills
+from harness.lint.frontmatter import ignored_keys, is_tool_list_of_skills
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.NOTICE
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     users: dict[tuple[str, str], list[Component]] = {}
     for component, key, meant in ignored_keys(subject):
         if not meant and not is_tool_list_of_skills(component, key):
             users.setdefault((component.kind, key), []).append(component)
     for (kind, key), (first, *others) in users.items():
         also = f" It is in {len(others) + 1} files." if others else ""
-        line = first.document.frontmatter.line_of(key)
         message = f"`{key}` is not a known key of {kind}s.{also}"
-        yield Problem(first.path, line, message, "Your own keys can go under `metadata`.", words=[key])
+        yield problem_at_key(first, key, message, "Your own keys can go under `metadata`.")

@@ -12,16 +12,14 @@ After:
     tools: Read, Edit, mcp__tracker__search_issues
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import StrangeTool, Subject, strange_tools
+from harness.lint.frontmatter import StrangeTool, strange_tools
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.claude_code import RETIRED_TOOLS
 
 SEVERITY = Severity.NOTICE
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     uses: dict[str, list[StrangeTool]] = {}
     for tool in strange_tools(subject):
         if not tool.meant:

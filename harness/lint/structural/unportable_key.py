@@ -13,10 +13,7 @@ After:
       class: review
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 from harness.toolkit.claude_code import SKILL_KEYS
 
 SEVERITY = Severity.WARNING
@@ -24,10 +21,9 @@ SEVERITY = Severity.WARNING
 _IN_THE_SPEC = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.skills if subject.profile == "portable" else ():
         for key in skill.frontmatter:
             if key not in _IN_THE_SPEC:
                 remedy = "Only Claude Code reads it. Do without it." if key in SKILL_KEYS else "Move it to `metadata`."
-                line = skill.document.frontmatter.line_of(key)
-                yield Problem(skill.path, line, f"`{key}` is not in the Agent Skills spec.", remedy, words=[key])
+                yield problem_at_key(skill, key, f"`{key}` is not in the Agent Skills spec.", remedy)

@@ -21,8 +21,7 @@ from collections.abc import Iterator
 from typing import Any
 from unicodedata import normalize
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at_key
 from harness.prose.lazy_regex import regex
 
 SEVERITY = Severity.ERROR
@@ -33,13 +32,12 @@ _NAME = regex(r"[^\W_]+(?:-[^\W_]+)*")
 _Faults = Iterator[tuple[str, str, str]]
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.parsed if subject.profile == "portable" else ():
         if skill.kind == "skill":
             for faults, severity in ((_rejected, None), (_doubtful, Severity.WARNING)):
                 for key, fault, remedy in faults(skill.frontmatter):
-                    line = skill.document.frontmatter.line_of(key)
-                    yield Problem(skill.path, line, f"`{key}` {fault}.", remedy, severity, words=[key])
+                    yield problem_at_key(skill, key, f"`{key}` {fault}.", remedy, severity)
 
 
 def _rejected(values: dict[str, Any]) -> _Faults:

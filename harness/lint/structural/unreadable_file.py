@@ -14,10 +14,7 @@ After:
     skills/tidy/SKILL.md
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, problem_at
 from harness.prose.markdown import Span
 from harness.toolkit.layout import SKILL_FILE
 from harness.toolkit.tree import join
@@ -25,7 +22,7 @@ from harness.toolkit.tree import join
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.components:
         for document in subject.graph.documents(component):
             if document.problem:
@@ -44,13 +41,13 @@ def check(subject: Subject) -> Iterator[Problem]:
         yield from _unfollowed_links(subject)
 
 
-def _unlisted_folders(subject: Subject) -> Iterator[Problem]:
+def _unlisted_folders(subject: Subject) -> Problems:
     for folder, cause in subject.toolkit.tree.unlisted.items():
         severity = None if _may_hold_components(folder) else Severity.NOTICE
         yield Problem(folder, 1, f"This folder wasn't checked: {cause}.", "Make it readable.", severity)
 
 
-def _unfollowed_links(subject: Subject) -> Iterator[Problem]:
+def _unfollowed_links(subject: Subject) -> Problems:
     for folder, name in subject.toolkit.tree.unfollowed_links():
         path = join(folder, name)
         if name == SKILL_FILE or _may_hold_components(path):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.lint.catalogue import STUDIO
-from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, Severity, SkillVerdict
-from harness.lint.subject import Subject
+from harness.lint.findings import WHOLE_RUN, CheckResult, Compliance, SkillVerdict
+from harness.lint.rule import Severity, Subject, body_of
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document, is_within, join
 
@@ -48,10 +48,6 @@ def whole_skills(subject: Subject) -> Iterator[WholeSkill]:
         documents = documents_of(subject, skill)
         if not any(document.problem for document in documents):
             yield WholeSkill(skill, documents)
-
-
-def body_of(document: Document) -> str:
-    return document.uncommented[document.frontmatter.end :]
 
 
 def verdicts_of(subject: Subject, result: CheckResult) -> list[SkillVerdict]:

@@ -5,17 +5,15 @@ error if `allowed-tools` has Write or Edit, and otherwise a warning.
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.studio import body_of, whole_skills
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, body_of
+from harness.lint.studio import whole_skills
 
 SEVERITY = Severity.ERROR
 _ASKING = r"(?i)\b(?:may\s+I\s+(?:write|create|update|save|edit)|before\s+writing)\b"
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for whole in whole_skills(subject):
         sections = (part for document in whole.documents for part in re.split(r"(?m)^(?=#+ )", body_of(document)))
         if whole.says(_ASKING, "may", "before") or any(map(_asks_and_writes, sections)):

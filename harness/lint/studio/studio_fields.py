@@ -3,16 +3,13 @@
 They are `name`, `description`, `argument-hint`, `user-invocable` and `allowed-tools`.
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 
 SEVERITY = Severity.ERROR
 KEYS = ("name", "description", "argument-hint", "user-invocable", "allowed-tools")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.skills:
         if skill.document.problem:
             continue

@@ -3,16 +3,13 @@
 The preset keeps forks for long skills. Phases are counted as for `studio-phases`.
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.lint.studio import whole_skills
-from harness.lint.subject import Subject
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for whole in whole_skills(subject):
         matter = whole.skill.document.frontmatter
         if matter.meant("context") == "fork" and (count := whole.phases()) < 5:

@@ -5,17 +5,15 @@ a section called "Follow-up" or "After this".
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.studio import body_of, whole_skills
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, body_of
+from harness.lint.studio import whole_skills
 
 SEVERITY = Severity.WARNING
 _PHRASE = r"(?im)\b(?:recommended\s+next|next[\s-]+steps?)\b|^(?:#+ |\*\*).*\b(?:follow[ -]?ups?|after this)\b"
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for whole in whole_skills(subject):
         if whole.says(_PHRASE, "next", "recommended", "#", "**"):
             continue

@@ -5,25 +5,22 @@ follow the skill's own `/name`. A hint such as `[mode]` stands for them all.
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.studio import body_of
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, body_of, problem_at_key
 
 SEVERITY = Severity.WARNING
 _ANY_MODE = frozenset({"mode", "subcommand", "action", "command", "focus"})
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for skill in subject.skills:
         matter = skill.document.frontmatter
         if "argument-hint" not in matter.values:
             continue  # check 1 says so
-        hint, line = matter.meant("argument-hint") or "", matter.line_of("argument-hint")
+        hint = matter.meant("argument-hint") or ""
         if hint in ("", "[]"):
             remedy = 'Name the arguments, or say "[no arguments]".'
-            yield Problem(skill.path, line, "`argument-hint` is empty.", remedy, words=["argument-hint"])
+            yield problem_at_key(skill, "argument-hint", "`argument-hint` is empty.", remedy)
             continue
         modes = _modes(body_of(skill.document), skill.name)
         offered = set(re.findall(r"\w[\w-]*", hint.lower()))
@@ -31,7 +28,7 @@ def check(subject: Subject) -> Iterator[Problem]:
         stands_for_all = "e.g." in hint or (missing == [f"`{mode}`" for mode in modes] and offered & _ANY_MODE)
         if len(modes) > 1 and missing and not stands_for_all:
             message = f"`argument-hint` leaves out {', '.join(missing)}, which the skill documents as a mode."
-            yield Problem(skill.path, line, message, "Add each mode to the hint.", words=["argument-hint"])
+            yield problem_at_key(skill, "argument-hint", message, "Add each mode to the hint.")
 
 
 def _modes(body: str, name: str) -> list[str]:

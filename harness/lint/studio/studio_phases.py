@@ -5,17 +5,15 @@ blocks are no phases.
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.studio import WholeSkill, body_of, whole_skills
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, body_of
+from harness.lint.studio import WholeSkill, whole_skills
 from harness.toolkit.tree import Document
 
 SEVERITY = Severity.ERROR
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for whole in whole_skills(subject):
         if _opening(whole).phases() < 2 and (count := whole.phases()) < 2:
             message = f"This skill has {'only one phase' if count else 'no phases'}."

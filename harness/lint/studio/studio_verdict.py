@@ -7,11 +7,9 @@ it is a warning.
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.studio import body_of, whole_skills
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, body_of
+from harness.lint.studio import whole_skills
 
 SEVERITY = Severity.ERROR
 _VERDICT = (
@@ -27,7 +25,7 @@ _PROMISE = (
 )
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for whole in whole_skills(subject):
         if whole.has(_VERDICT):
             continue

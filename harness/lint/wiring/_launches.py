@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from harness.lint.subject import Subject
+from harness.lint.rule import Subject
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.toolkit.model import shell_lines
@@ -144,7 +144,5 @@ def code_of(subject: Subject, hook: Hook) -> list[HookCode]:
     tree, handler = subject.toolkit.tree, hook.handler
     paths = (launch.path for launch in hook_launches(handler, hook.scope))
     scripts = [tree.document(path) for path in paths if path and tree.is_file(path)]
-    return [
-        HookCode(shell_text(handler), handler.document, handler["command"]),
-        *(HookCode(it.text, it) for it in scripts),
-    ]
+    command = HookCode(shell_text(handler), handler.document, handler["command"])
+    return [command, *(HookCode(script.text, script) for script in scripts)]

@@ -12,21 +12,18 @@ After:
     tools: Read, Bash
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject, grants
+from harness.lint.frontmatter import grants
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 
 SEVERITY = Severity.WARNING
 
 _EFFECTS = {"tools": "gets all of", "disallowedTools": "loses all of"}
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for agent in subject.agents:
         for key, effect in _EFFECTS.items():
-            found = list(grants(agent, key)) if "(" in str(agent.frontmatter.get(key)) else []
-            shells = [grant for grant in found if grant.tool == "Bash"]
+            shells = [grant for grant in grants(agent, key) if grant.tool == "Bash"]
             if shells and all(grant.scope.strip("*") for grant in shells):
                 message = f"The pattern in `{shells[0].written}` is dropped, so this agent {effect} Bash."
                 remedy = "Write `Bash` if that is meant. To limit it, use a deny rule or a PreToolUse hook."

@@ -13,10 +13,7 @@ After:
     {"permissions": {"deny": ["Bash(git push *)"]}}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.lint.wiring._shapes import LIST, OBJECT, misfits, unknown_choice
 from harness.toolkit.claude_code import PERMISSION_MODES
 
@@ -25,7 +22,7 @@ SEVERITY = Severity.ERROR
 _SKIPPED = "Claude Code skips this whole file, with its hooks and deny rules."
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     wiring = subject.wiring
     for settings, _ in wiring.settings:
         yield from misfits(settings, {"permissions": OBJECT}, _SKIPPED)

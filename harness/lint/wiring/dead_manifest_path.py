@@ -14,12 +14,9 @@ After:
 """
 
 import posixpath
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
 from harness.lint.missing_files import MissingFiles
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import about
+from harness.lint.rule import Problems, Severity, Subject, about
 from harness.toolkit.tree import Tree, is_within, normalise, parent
 from harness.toolkit.wiring import Declared
 
@@ -29,7 +26,7 @@ LAYER = 2
 _KEYS = ("skills", "agents", "commands", "hooks", "mcpServers", "outputStyles")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for manifest, scope in subject.wiring.manifests:
         for path in (path for key in _KEYS for path in manifest[key].one_or_many()):
@@ -47,7 +44,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield from (problem._replace(severity=severity) for problem in problems)
 
 
-def _dead(tree: Tree, root: str, path: Declared, effect: str) -> Iterator[Problem]:
+def _dead(tree: Tree, root: str, path: Declared, effect: str) -> Problems:
     target = normalise(root, path.text)
     if not target or not is_within(target, root):
         yield about(path, f"`{path.text}` leads out of its folder. {effect}", "Move what it names inside.")

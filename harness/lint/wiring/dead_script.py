@@ -14,11 +14,9 @@ After:
 """
 
 import posixpath
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
 from harness.lint.missing_files import MissingFiles, is_built
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject, problem_at
 from harness.lint.wiring._launches import HOOK, LINE, PLUGIN_ROOT, PROJECT_DIR, SERVER, SKILL_DIR, Launch, launches
 from harness.toolkit.tree import Tree, is_within, normalise, parent
 
@@ -29,7 +27,7 @@ LAYER = 2
 _EFFECTS = {HOOK: "This hook never does its work.", SERVER: "This server doesn't start.", LINE: "This `!` line fails."}
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for launch in launches(subject):
         if launch.is_optional:

@@ -16,12 +16,9 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, about, problem_at
 from harness.lint.wiring._launches import HookCode, code_of
-from harness.lint.wiring._shapes import about
 from harness.prose.lazy_regex import regex
 from harness.toolkit.wiring import Hook
 
@@ -44,7 +41,7 @@ _GOES_AHEAD = "so the call goes ahead."
 _FORM = 'Exit with 2, or print {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}.'
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for hook in subject.wiring.hooks:
         if hook.event == "PreToolUse":
             codes = [code._replace(text=_uncommented(code.text)) for code in code_of(subject, hook)]
@@ -58,7 +55,7 @@ def _uncommented(text: str) -> str:
     return _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
 
 
-def _unheard(hook: Hook, command: str, whole: str) -> Iterator[Problem]:
+def _unheard(hook: Hook, command: str, whole: str) -> Problems:
     exits, prints = _EXITS_2.search(whole), _DENIES.search(whole) or _BLOCKS.search(whole)
     if hook.handler["async"].value is True and (exits or prints):
         yield about(hook.handler["async"], f"Nothing waits for an `async` hook, {_GOES_AHEAD}", "Remove `async`.")
@@ -67,7 +64,7 @@ def _unheard(hook: Hook, command: str, whole: str) -> Iterator[Problem]:
         yield about(hook.handler["command"], message, "Let the script's exit code stand.")
 
 
-def _misspoken(code: HookCode, whole: str) -> Iterator[Problem]:
+def _misspoken(code: HookCode, whole: str) -> Problems:
     denies = _DENIES.search(code.text)
     # Outside a shell script, an imported function may add the wrapper.
     if denies and "hookEventName" not in whole and (code.is_shell or "hookSpecificOutput" in code.text):

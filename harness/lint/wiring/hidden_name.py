@@ -14,17 +14,13 @@ After:
     skills/review/SKILL.md
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import about
+from harness.lint.rule import Problem, Problems, Severity, Subject, about
 from harness.toolkit.model import Component
 
 SEVERITY = Severity.WARNING
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     toolkit = subject.toolkit
     for skill in (skill for skill in toolkit.skills if not skill.is_grouped and ".claude-plugin/" not in skill.path):
         for command in (other for other in toolkit.called("command", skill.name) if _clash(skill, other)):
@@ -41,9 +37,8 @@ def check(subject: Subject) -> Iterator[Problem]:
         seen: set[str] = set()
         for name in (entry["name"] for entry in marketplace["plugins"].items()):
             if name.text in seen:
-                yield about(
-                    name, f"An earlier entry is named `{name.text}` too, so only one can be installed.", "Rename it."
-                )
+                message = f"An earlier entry is named `{name.text}` too, so only one can be installed."
+                yield about(name, message, "Rename it.")
             seen.update([name.text] if name.text else ())
 
 

@@ -16,9 +16,7 @@ After:
 import re
 from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import about
+from harness.lint.rule import Problems, Severity, Subject, about
 from harness.prose.lazy_regex import regex
 from harness.toolkit.claude_code import HOOK_EVENTS, RETIRED_TOOLS, TOOL_EVENTS, TOOLS, built_in_agent
 from harness.toolkit.spelling import Names
@@ -41,12 +39,11 @@ _USE_IF = 'Match the tool\'s name, and give the hook an `if`, such as "Bash(git 
 _Faults = Iterator[tuple[str, str]]
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for hook in subject.wiring.hooks:
         if hook.matcher.text not in ("", "*", ".*"):
-            yield from (
-                about(hook.matcher, message, remedy, cause=remedy) for message, remedy in _matcher(subject, hook)
-            )
+            for message, remedy in _matcher(subject, hook):
+                yield about(hook.matcher, message, remedy, cause=remedy)
         condition = hook.handler["if"]
         if condition.text and hook.event in HOOK_EVENTS - TOOL_EVENTS - {"PreSkillShellCommand"}:
             yield about(condition, f"A hook with an `if` never runs on {hook.event}.", "Remove the `if`.")
@@ -73,16 +70,14 @@ def _matcher(subject: Subject, hook: Hook) -> _Faults:
 
 def _tool_names(names: list[str]) -> _Faults:
     """Beside a real tool, a strange name is usually that of another program's."""
-    fits_some = any(name in TOOLS or name in RETIRED_TOOLS or name.count("__") > 1 for name in names)
-    for name in names:
-        if name in TOOLS or name in RETIRED_TOOLS or name.count("__") > 1:
-            continue
+    strange = [name for name in names if name not in TOOLS and name not in RETIRED_TOOLS and name.count("__") < 2]
+    for name in strange:
         message = f"`{name}` fits no known tool, so the hook doesn't run for it."
         if name.startswith("mcp__"):
             yield message, f"Write `{name}{'' if name.endswith('__') else '__'}.*` for all of its tools."
         elif (meant := _TOOLS.misspelt_as(name.replace("_", ""))) and meant not in names:
             yield message, f"Did you mean `{meant}`?"
-        elif not fits_some:
+        elif strange == names:
             yield message, "Name a tool, such as Bash, Edit or Write."
 
 

@@ -15,11 +15,9 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject, grants
-from harness.lint.wiring._shapes import about
+from harness.lint.frontmatter import grants
+from harness.lint.rule import Problems, Severity, Subject, about, problem_at
 from harness.toolkit.claude_code import TOOLS
 from harness.toolkit.spelling import Names
 from harness.toolkit.wiring import PermissionRule
@@ -32,7 +30,7 @@ _TOOLS = Names(TOOLS)
 _Fault = tuple[str, str] | None
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     rules = subject.wiring.permission_rules
     listed: dict[tuple[str, str], set[str]] = {}
     for rule in rules:

@@ -13,24 +13,9 @@ After:
     {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "make lint"}]}]}}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, about
 from harness.lint.wiring._launches import is_command_line
-from harness.lint.wiring._shapes import (
-    LIST,
-    OBJECT,
-    POSITIVE,
-    SWITCH,
-    TEXT,
-    TEXTS,
-    ValueShape,
-    about,
-    misfits,
-    misshapen,
-    unknown_choice,
-)
+from harness.lint.wiring._shapes import LIST, OBJECT, SWITCH, TEXT, TEXTS, Shape, misfits, misshapen, unknown_choice
 from harness.toolkit.claude_code import HOOK_EVENTS
 from harness.toolkit.wiring import Declared, Scope
 
@@ -43,15 +28,16 @@ _NEEDS = {
     "prompt": ("prompt",),
     "agent": ("prompt",),
 }
-_OPTIONAL = {"timeout": POSITIVE, "if": TEXT}
+_POSITIVE = Shape("a number above 0, without quotes", lambda value: type(value) in (int, float) and value > 0)
+_OPTIONAL = {"timeout": _POSITIVE, "if": TEXT}
 _OF_COMMANDS = {"args": TEXTS, "async": SWITCH}
-_EVENTS = ValueShape('an object of events, such as {"Stop": […]}', OBJECT.fits)
-_HANDLERS = ValueShape('a list such as [{"type": "command", "command": "…"}]', LIST.fits)
-_GROUP = ValueShape('an object such as {"matcher": "…", "hooks": […]}', OBJECT.fits)
+_EVENTS = Shape('an object of events, such as {"Stop": […]}', OBJECT.fits)
+_HANDLERS = Shape('a list such as [{"type": "command", "command": "…"}]', LIST.fits)
+_GROUP = Shape('an object such as {"matcher": "…", "hooks": […]}', OBJECT.fits)
 _WITHOUT_A_MODEL = ("SessionStart", "Setup", "SessionEnd", "Notification", "PreCompact", "PostCompact", "SubagentStart")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for file, _ in subject.wiring.hook_files:
         if stray := next((key for key in file.members() if key.name in HOOK_EVENTS), None):
             message = f"`{stray.name}` stands outside `hooks`, so its hooks never run."
@@ -66,7 +52,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield from _event(event, scope)
 
 
-def _event(event: Declared, scope: Scope) -> Iterator[Problem]:
+def _event(event: Declared, scope: Scope) -> Problems:
     effect = _effect(event.name, scope)
     if not isinstance(event.value, list):
         yield misshapen(event, LIST, effect)
@@ -79,7 +65,7 @@ def _event(event: Declared, scope: Scope) -> Iterator[Problem]:
                 yield from _handler(handler, event.name, effect)
                 yield from _command(handler, scope, effect) if handler["type"].text == "command" else ()
             else:
-                yield misshapen(handler, ValueShape('{"type": "command", "command": "…"}', OBJECT.fits), effect)
+                yield misshapen(handler, Shape('{"type": "command", "command": "…"}', OBJECT.fits), effect)
 
 
 def _effect(event: str, scope: Scope) -> str:
@@ -88,22 +74,18 @@ def _effect(event: str, scope: Scope) -> str:
     return "The whole plugin fails to load." if scope.plugin else "Claude Code skips this whole file."
 
 
-def _handler(handler: Declared, event: str, effect: str) -> Iterator[Problem]:
+def _handler(handler: Declared, event: str, effect: str) -> Problems:
     kind = handler["type"].text
     needed = dict.fromkeys(("type", *_NEEDS.get(kind, ())), TEXT)
     yield from misfits(handler, needed | _OPTIONAL, effect, needed)
     yield from unknown_choice(handler["type"], _NEEDS, effect)
     if kind in ("prompt", "agent") and event in _WITHOUT_A_MODEL:
         message = f"A hook of the type `{kind}` can't run on {event}."
-        yield about(
-            handler["type"],
-            message,
-            "Use a command. On SessionStart, what it prints goes to the model.",
-            Severity.WARNING,
-        )
+        remedy = "Use a command. On SessionStart, what it prints goes to the model."
+        yield about(handler["type"], message, remedy, Severity.WARNING)
 
 
-def _command(handler: Declared, scope: Scope, effect: str) -> Iterator[Problem]:
+def _command(handler: Declared, scope: Scope, effect: str) -> Problems:
     yield from misfits(handler, _OF_COMMANDS, effect)
     yield from unknown_choice(handler["shell"], ("bash", "powershell"), effect)
     command = handler["command"]

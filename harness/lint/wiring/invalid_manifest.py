@@ -14,23 +14,8 @@ After:
     {"name": "kit", "agents": ["./agents/auditor.md"]}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import (
-    LIST,
-    OBJECT,
-    PERSON,
-    SWITCH,
-    TEXT,
-    TEXTS,
-    ValueShape,
-    about,
-    misfits,
-    misshapen,
-    unknown_choice,
-)
+from harness.lint.rule import Problem, Problems, Severity, Subject, about
+from harness.lint.wiring._shapes import LIST, OBJECT, SWITCH, TEXT, TEXTS, Shape, misfits, misshapen, unknown_choice
 from harness.toolkit.tree import Tree, normalise, parent
 from harness.toolkit.wiring import Declared
 
@@ -39,9 +24,10 @@ SEVERITY = Severity.ERROR
 _NO_LOAD = "The whole plugin fails to load."
 _NO_INSTALL = "This plugin can't be installed."
 _NO_MARKETPLACE = "The marketplace can't be added."
+_PERSON = Shape('an object such as {"name": "…"}', lambda value: OBJECT.fits(value) and TEXT.fits(value.get("name")))
 _MANIFEST = {"version": TEXT, "defaultEnabled": SWITCH, "dependencies": LIST, "userConfig": OBJECT}
 # A plugin.json with a wrong one of these loads all the same.
-_ENTRY = {"name": TEXT, "author": PERSON, "keywords": TEXTS, "tags": TEXTS, "category": TEXT, "strict": SWITCH}
+_ENTRY = {"name": TEXT, "author": _PERSON, "keywords": TEXTS, "tags": TEXTS, "category": TEXT, "strict": SWITCH}
 _OPTION = {"type": TEXT, "title": TEXT, "description": TEXT}
 _ENDINGS = {"skills": "", "commands": "", "outputStyles": "", "agents": ".md", "hooks": ".json", "mcpServers": ".json"}
 _SOURCES = {
@@ -52,13 +38,11 @@ _SOURCES = {
     "archive": ("url",),
     "command": ("command",),
 }
-_PATH = ValueShape('a path such as "./folder/name"', TEXT.fits)
-_SOURCE = ValueShape(
-    'a path that starts with `./`, or an object such as {"source": "github", "repo": "a/b"}', TEXT.fits
-)
+_PATH = Shape('a path such as "./folder/name"', TEXT.fits)
+_SOURCE = Shape('a path that starts with `./`, or an object such as {"source": "github", "repo": "a/b"}', TEXT.fits)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for manifest, scope in subject.wiring.manifests:
         assert scope.plugin
@@ -70,13 +54,13 @@ def check(subject: Subject) -> Iterator[Problem]:
             for path in manifest[key].one_or_many():
                 yield from _path(tree, scope.plugin.root, path, _NO_INSTALL if manifest.parent else _NO_LOAD)
     for marketplace in subject.wiring.marketplaces:
-        yield from misfits(marketplace, {"owner": PERSON, "plugins": LIST}, _NO_MARKETPLACE, ("owner", "plugins"))
+        yield from misfits(marketplace, {"owner": _PERSON, "plugins": LIST}, _NO_MARKETPLACE, ("owner", "plugins"))
         yield from _spaced_name(marketplace, _NO_MARKETPLACE)
         for entry in marketplace["plugins"].items():
             yield from _entry(tree, marketplace, entry)
 
 
-def _plugin(manifest: Declared, effect: str) -> Iterator[Problem]:
+def _plugin(manifest: Declared, effect: str) -> Problems:
     yield from misfits(manifest, _MANIFEST, effect)
     yield from _spaced_name(manifest, effect)
     for option in manifest["userConfig"].members():
@@ -84,19 +68,19 @@ def _plugin(manifest: Declared, effect: str) -> Iterator[Problem]:
         yield from unknown_choice(option["type"], ("string", "number", "boolean", "directory", "file"), effect)
 
 
-def _spaced_name(manifest: Declared, effect: str) -> Iterator[Problem]:
+def _spaced_name(manifest: Declared, effect: str) -> Problems:
     if " " in (name := manifest["name"].text):
         better = "-".join(name.lower().split())
         yield about(manifest["name"], f"The name `{name}` holds a space. {effect}", f"Call it `{better}`.")
 
 
-def _conflict(entry: Declared, manifest: str) -> Iterator[Problem]:
+def _conflict(entry: Declared, manifest: str) -> Problems:
     if key := next((key for key in ("skills", "agents", "commands", "hooks") if entry[key].exists), None):
         message = f"This entry isn't strict and lists `{key}`, but {manifest} defines the plugin too. {_NO_LOAD}"
         yield about(entry["strict"], message, 'Remove `"strict": false`, or that file.', cause="conflict")
 
 
-def _path(tree: Tree, root: str, path: Declared, effect: str) -> Iterator[Problem]:
+def _path(tree: Tree, root: str, path: Declared, effect: str) -> Problems:
     key, text = path.name, path.text
     if not isinstance(path.value, str):
         is_inline = key in ("hooks", "mcpServers") or path.key == "commands"
@@ -118,7 +102,7 @@ def _undotted(tree: Tree, root: str, path: Declared, effect: str) -> Problem:
     return about(path, message, remedy, write=better, cause=path.document.path)
 
 
-def _entry(tree: Tree, marketplace: Declared, entry: Declared) -> Iterator[Problem]:
+def _entry(tree: Tree, marketplace: Declared, entry: Declared) -> Problems:
     if not isinstance(entry.value, dict):
         yield misshapen(entry, OBJECT, _NO_INSTALL)
         return

@@ -13,12 +13,9 @@ After:
     {"mcpServers": {"notes": {"type": "http", "url": "https://notes.example.com/mcp"}}}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, about
 from harness.lint.wiring._launches import is_command_line
-from harness.lint.wiring._shapes import OBJECT, TEXT, TEXT_MAP, TEXTS, about, misfits, misshapen, unknown_choice
+from harness.lint.wiring._shapes import OBJECT, TEXT, TEXT_MAP, TEXTS, misfits, misshapen, unknown_choice
 from harness.toolkit.wiring import Declared
 
 SEVERITY = Severity.ERROR
@@ -27,14 +24,14 @@ _REMOTE = ("http", "streamable-http", "sse", "ws")
 _WRAP = 'Put the servers inside {"mcpServers": {…}}.'
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for file, scope in subject.wiring.server_files:
         if file["mcpServers"].exists:
             yield from misfits(file, {"mcpServers": OBJECT}, "None of these servers loads.")
         elif not scope.plugin and (stray := next((key for key in file.members() if key.members()), None)):
             yield about(stray, f"`{stray.name}` stands outside `mcpServers`, so it doesn't load.", _WRAP)
     for server, _ in subject.wiring.servers:
-        is_inline = not server.document.path.endswith("mcp.json") and server.document.path.endswith("/plugin.json")
+        is_inline = server.document.path.endswith("/plugin.json")
         effect = "The whole plugin fails to load." if is_inline else f"The server `{server.name}` doesn't load."
         if isinstance(server.value, dict):
             yield from _server(server, effect)
@@ -42,7 +39,7 @@ def check(subject: Subject) -> Iterator[Problem]:
             yield misshapen(server, OBJECT, effect)
 
 
-def _server(server: Declared, effect: str) -> Iterator[Problem]:
+def _server(server: Declared, effect: str) -> Problems:
     kind = server["type"].text
     yield from unknown_choice(server["type"], ("stdio", *_REMOTE), effect)
     if kind in _REMOTE:

@@ -8,10 +8,7 @@ Shorten the descriptions, make rarely used skills manual, or split the plugin. A
 `skillListingBudgetFraction` in its settings.
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
+from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.toolkit.claude_code import LISTED_CHARACTERS
 from harness.toolkit.model import Component
 
@@ -21,7 +18,7 @@ ROOM = 25_000
 """What the built-in skills leave."""
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     raised = {scope.project for file, scope in subject.wiring.settings if file["skillListingBudgetFraction"].exists}
     together: dict[object, list[Component]] = {}
     for component in subject.toolkit.components if subject.is_whole else ():

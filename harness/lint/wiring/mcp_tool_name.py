@@ -13,10 +13,9 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject, tool_keys
+from harness.lint.frontmatter import tool_keys
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.toolkit.model import Plugin
@@ -28,7 +27,7 @@ LAYER = 2
 _SERVER = regex(r"\bmcp__[\w-]+?(?=__|[\s,|\"'\]]|$)", re.A)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     own: dict[Plugin | None, dict[str, str]] = {}
     for server, scope in subject.wiring.servers:
         if scope.plugin:
@@ -44,7 +43,7 @@ def check(subject: Subject) -> Iterator[Problem]:
                 yield from _misnamed(value, prefixes, siblings)
 
 
-def _misnamed(value: Declared, prefixes: dict[str, str], siblings: str = "") -> Iterator[Problem]:
+def _misnamed(value: Declared, prefixes: dict[str, str], siblings: str = "") -> Problems:
     """One that is listed under both names serves users who bring the server themselves."""
     if "mcp__" not in str(value.value):
         return

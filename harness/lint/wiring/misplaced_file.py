@@ -12,11 +12,7 @@ After:
     hooks/hooks.json
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import about
+from harness.lint.rule import Problem, Problems, Severity, Subject, about
 from harness.toolkit.tree import join
 from harness.toolkit.wiring import HOOKS_FILE, SERVERS_FILE
 
@@ -29,7 +25,7 @@ _BELONGS = {
 }
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree, wiring = subject.toolkit.tree, subject.wiring
     declared = {(scope.plugin, key.name) for manifest, scope in wiring.manifests for key in manifest.members()}
     for plugin in subject.toolkit.declared_plugins:

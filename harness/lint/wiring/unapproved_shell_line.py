@@ -14,11 +14,10 @@ After, in the frontmatter:
 """
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject, grants
+from harness.lint.frontmatter import grants
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.prose.lazy_regex import regex
 from harness.toolkit.model import Component, shell_lines
 from harness.toolkit.tree import is_within
@@ -35,7 +34,7 @@ _SYSTEM_FOLDERS = ("/bin/", "/usr/")
 _WRAPPED = regex(r"\b(?:(?:ba|z)?sh -\w*c|eval|xargs|env|sudo|exec|find)\b")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         lines = shell_lines(component) if component.frontmatter.get("shell") != "powershell" else []
         allowed = _allowed(subject, component) if lines else []

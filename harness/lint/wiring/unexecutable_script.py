@@ -12,10 +12,7 @@ After `chmod +x hooks/guard.sh`, or:
     "command": "bash \\"${CLAUDE_PLUGIN_ROOT}/hooks/guard.sh\\""
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.lint.wiring._launches import launches
 
 SEVERITY = Severity.ERROR
@@ -23,7 +20,7 @@ GROUPED = True
 LAYER = 2
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for launch in launches(subject):
         path = launch.path

@@ -11,11 +11,7 @@ After:
     {"hooks": {"PreToolUse": […]}}
 """
 
-from collections.abc import Iterator
-
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
-from harness.lint.wiring._shapes import about
+from harness.lint.rule import Problems, Severity, Subject, about, problem_at
 from harness.toolkit.claude_code import HOOK_EVENTS
 from harness.toolkit.spelling import Names
 
@@ -26,7 +22,7 @@ _OF_A_HOOK = ("hooks", "command", "statusMessage", "timeout")
 _EVENTS = Names(HOOK_EVENTS)
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for table, _ in subject.wiring.hook_tables:
         if (stray := table["event"]).text in HOOK_EVENTS:
             message = "An event is a key of `hooks`, and no value, so this hook never runs."

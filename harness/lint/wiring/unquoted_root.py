@@ -13,12 +13,9 @@ After:
 """
 
 import re
-from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, about, problem_at
 from harness.lint.wiring._launches import PLUGIN_ROOT, PROJECT_DIR, hook_launches, shell_text
-from harness.lint.wiring._shapes import about
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import Span
 from harness.toolkit.wiring import Declared
@@ -30,7 +27,7 @@ _ROOT = regex(
 )
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for _, _, handler, scope in subject.wiring.hooks:
         command, roots = handler["command"], list(_ROOT.finditer(shell_text(handler)))
         if not roots:

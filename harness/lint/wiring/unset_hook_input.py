@@ -14,8 +14,7 @@ After:
 
 from collections.abc import Iterator
 
-from harness.lint.findings import Problem, Severity, problem_at
-from harness.lint.subject import Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.lint.wiring._launches import HookCode, code_of
 from harness.prose.lazy_regex import regex
 
@@ -35,7 +34,7 @@ _READS_INPUT = regex(
 _SOURCES = regex(r"(?m)^\s*(?:source|\.) ")
 
 
-def check(subject: Subject) -> Iterator[Problem]:
+def check(subject: Subject) -> Problems:
     for hook in subject.wiring.hooks:
         codes = code_of(subject, hook)
         whole = "\n".join(code.text for code in codes)
