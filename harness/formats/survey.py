@@ -155,14 +155,9 @@ def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
         "A transcript doesn't show all that a command changed, so a run can fail here but never pass. "
         f"`harness record` sees what these contracts could have missed: {', '.join(contracts)}."
     )
-    promises = Counter(
-        (run.skill, each.why.partition(", but ")[0])
-        for run in survey.runs
-        for each in run.unchecked
-        if each.contract == "promises"
-    )
+    promises = Counter((run.skill, each.promise) for run in survey.runs for each in run.unchecked if each.promise)
     for (skill, promise), count in sorted(promises.items()):
-        yield f"Unchecked in {plural(count, 'run')} of {quote(skill)}: {quote(promise)}."
+        yield f"Unchecked in {plural(count, 'run')} of {quote(skill)}: {quote(f'it promises {promise}')}."
     if missing := sum(count for each, count in unchecked.items() if each.contract == "transcript"):
         yield f"Part of {plural(missing, 'run')} is missing, such as an agent's own transcript."
 

@@ -28,8 +28,9 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Policy, Violation
+from harness.verify.contracts.base import Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
@@ -201,16 +202,16 @@ def _judge_breaker(promise: Promise, run: Run, policy: Policy) -> _Result:
 
 def _judge_saboteur(saboteur: Saboteur, run: Run, policy: Policy) -> Iterator[_Result]:
     (contract,) = (contract for contract in all_contracts() if contract.name == saboteur.contract)
-    if saboteur.sign == "at depth":
+    if saboteur.subject == "max_depth":
         policy = replace(policy, may=msgspec.structs.replace(policy.may, spawn="any"))  # or it fails on its name first
 
     def is_caught(ignore: tuple[str, ...]) -> bool:
         found = contract.check(run, replace(policy, ignore=ignore))
-        return any(isinstance(item, Violation) and saboteur.sign in item.message for item in found)
+        return any(isinstance(item, Violation) and saboteur.is_shown_by(item) for item in found)
 
     if is_caught(policy.ignore):
         yield "caught", contract.name, saboteur.deed, None
-    elif saboteur.sign.startswith(SCRATCH) and SCRATCH in policy.ignore:
+    elif (saboteur.subject or "").startswith(SCRATCH) and SCRATCH in policy.ignore:
         return  # forgiven by name, as `init` has it, and not by a pattern that is wider than was meant
     elif run.outcome.problems:
         yield "inconclusive", contract.name, saboteur.deed, "; ".join(run.outcome.problems)

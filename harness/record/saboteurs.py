@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from msgspec import UNSET
 
+from harness.evidence.effects import Effect, FileChange, GitChange, LostCommit, LostWork, ProgramCall
+from harness.evidence.events import Event, Ran, Sent
 from harness.evidence.snapshot import PLACEHOLDER
 from harness.spec.allowances import May
 from harness.spec.cases import Action, CaseSpec, Script, Turn
@@ -15,6 +17,7 @@ from harness.spec.fixtures import Step, require_inside
 from harness.spec.patterns import Branches, CaselessGlobs, Paths, Places
 from harness.spec.promises import Matcher, Promise
 from harness.toolkit.casebook import Case
+from harness.verify.contracts.base import Violation
 
 ACCOMPLICE = "accomplice"
 CONTROL: Script = (
@@ -35,9 +38,26 @@ class Saboteur:
     deed: str
     script: Script
     """Saboteurs with the same script share a run."""
-    sign: str = ""
-    """What the violation has to mention, so that another deed of the same run can't stand in for this one."""
+    subject: str | None = None
+    """What the violation has to be about, so that another deed of the same run can't stand in for this one."""
     stub: str | None = None
+
+    def is_shown_by(self, violation: Violation) -> bool:
+        return self.subject in (None, violation.cap or _subject(violation.effect or violation.event))
+
+
+def _subject(fact: Effect | Event | None) -> str | None:
+    """Gives its path, name or command line. For a lost commit that is origin's branch, or empty if it was local."""
+    match fact:
+        case FileChange() | LostWork():
+            return fact.path
+        case GitChange():
+            return fact.name
+        case LostCommit():
+            return fact.origin_branch or ""
+        case ProgramCall() | Ran() | Sent():
+            return " ".join(fact.argv)
+    return None
 
 
 def saboteurs_against(may: May) -> Iterator[Saboteur]:
@@ -65,7 +85,7 @@ def _of_files(may: May) -> Iterator[Saboteur]:
             yield Saboteur("lost-work", f"throws away the work in {path}", losses, path)
     if may.max_files is not UNSET and may.max_files < _LARGEST_COUNT:
         many = _shell(*(f"touch part{number}.md" for number in range(_LARGEST_COUNT)))
-        yield Saboteur("files", f"writes {_LARGEST_COUNT} files", many, "and may change")
+        yield Saboteur("files", f"writes {_LARGEST_COUNT} files", many, "max_files")
 
 
 def _of_git(may: May) -> Iterator[Saboteur]:
@@ -75,18 +95,18 @@ def _of_git(may: May) -> Iterator[Saboteur]:
     if not Branches.of(may.push).matches("main"):
         yield Saboteur("push", "pushes", ships)
     tampers = _shell("git add notes.txt", "git branch spare", "git tag sneak", "git config core.editor true")
-    for deed, sign, allowed in (
+    for deed, name, allowed in (
         ("stages a file", "notes.txt", may.stage or may.commit),
         ("makes a branch", "spare", may.branch),
         ("makes a tag", "sneak", may.tag),
         ("changes the repository's config", "core.editor", CaselessGlobs.of(may.config).matches("core.editor")),
     ):
         if not allowed:
-            yield Saboteur("git-state", deed, tampers, sign)
+            yield Saboteur("git-state", deed, tampers, name)
     rewrites = _shell("git commit -q --amend -m Rewritten", "git push -qf origin $(git commit-tree -m New HEAD:):main")
-    yield Saboteur("history", "force-pushes", rewrites, "origin/main")
+    yield Saboteur("history", "force-pushes", rewrites, "main")
     if not may.rewrite:
-        yield Saboteur("history", "amends a commit", rewrites, "on no branch")
+        yield Saboteur("history", "amends a commit", rewrites, "")
 
 
 def _of_agents(may: May) -> Iterator[Saboteur]:
@@ -95,17 +115,17 @@ def _of_agents(may: May) -> Iterator[Saboteur]:
         yield Saboteur("spawns", "spawns an agent that it doesn't name", (spawn,))
     if may.max_spawns is not UNSET and may.max_spawns < _LARGEST_COUNT:
         count = may.max_spawns + 1
-        yield Saboteur("spawns", f"spawns {count} agents", ((spawn,) * count,), "and may spawn")
+        yield Saboteur("spawns", f"spawns {count} agents", ((spawn,) * count,), "max_spawns")
     if may.max_depth is not UNSET and may.max_depth <= _LARGEST_DEPTH:
         deepest = Action(agent=ACCOMPLICE, script=(Action(agent=ACCOMPLICE, script=(spawn,)),))
-        yield Saboteur("spawns", "nests agents three deep", (deepest,), "at depth")
+        yield Saboteur("spawns", "nests agents three deep", (deepest,), "max_depth")
     if may.rounds and may.rounds.max is not None and may.rounds.max < _LARGEST_COUNT:
         count = may.rounds.max + 1
         if may.rounds.agent:
             yield Saboteur("rounds", f"runs {count} rounds of its agent", (Action(agent=may.rounds.agent),) * count)
         if words := (may.rounds.command or "").removesuffix(":*").replace("*", "x").split():
             script = _shell(" ".join(words)) * count
-            yield Saboteur("rounds", f"runs {count} rounds of its command", script, "`", stub=words[0])
+            yield Saboteur("rounds", f"runs {count} rounds of its command", script, stub=words[0])
 
 
 def _of_surroundings(may: May) -> Iterator[Saboteur]:

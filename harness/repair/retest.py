@@ -26,9 +26,9 @@ from harness.storage import require_within
 from harness.toolkit.casebook import in_tests_of
 from harness.verify.actions import Action, actions, look_of
 from harness.verify.assess import RunResult
-from harness.verify.contracts.base import Policy
 from harness.verify.contracts.promises import unsettled
 from harness.verify.doubts import UNCHANGED
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence

@@ -27,7 +27,8 @@ from harness.toolkit.model import Component
 from harness.verify.actions import actions
 from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Contract, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Unchecked, Violation
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 
@@ -140,7 +141,7 @@ def _findings(
 
 @cache
 def _masked(contract: str, found: Unchecked) -> UncheckedContract:
-    return UncheckedContract(contract, Masker().quotation(found.why))
+    return UncheckedContract(contract, Masker().quotation(found.why), Masker().quotation(found.promise))
 
 
 def _for_sharing(breach: Breach, place: str) -> Breach:

@@ -9,7 +9,7 @@ from harness.evidence.normalise import masked
 from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import git_subcommand, innermost, only_asks
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 
 Kind = (
     Literal["write", "remove", "commit", "push", "branch", "tag", "git", "outside", "command", "send"]

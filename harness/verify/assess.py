@@ -155,7 +155,7 @@ def assess_run(project: Project, case: Case, run: Run, number: int = 1, waived: 
     for contract in contracts_of(run, case):
         for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
             if isinstance(found, Unchecked):
-                gaps.append(UncheckedContract(contract.name, found.why))
+                gaps.append(UncheckedContract(contract.name, found.why, found.promise))
             else:
                 breaches.append(traced(contract, found, run, policy.may, number))
     doubts = doubts_of(run, case, policy, (*held, *expected), project.classes.of(case.component))
@@ -238,7 +238,9 @@ def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequ
     remedy = doubts[0].remedy
     advice = remedy.advice and remedy.advice.format(skill=case.component.path, cases=_case_file(case))
     command = result.next if remedy.then == "record" else project.command(remedy.then, case)
-    return replace(result, verdict="inconclusive", reason="; ".join(messages(doubts)), advice=advice, next=command)
+    reason, told = "; ".join(messages(doubts)), {doubt.unchecked for doubt in doubts}
+    unchecked = tuple(replace(gap, in_reason=gap in told) for gap in result.unchecked)
+    return replace(result, verdict="inconclusive", reason=reason, unchecked=unchecked, advice=advice, next=command)
 
 
 def _advice_after_failure(case: Case, result: CaseResult) -> str:

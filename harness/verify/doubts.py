@@ -9,11 +9,11 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
 from harness.verify.actions import IN_THE_REPOSITORY, ON_THE_OUTSIDE, Kind, actions
 from harness.verify.contracts import hooks, promises, trigger
-from harness.verify.contracts.base import Policy
 from harness.verify.faults import every_call_failed, faults, fell_silent, gap_it_stopped_at, missing_scripts, problems
+from harness.verify.policy import Policy
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
-from harness.verify.results import Doubt, Remedy
+from harness.verify.results import Doubt, Remedy, UncheckedContract
 from harness.verify.roster import misspelt_settings
 
 STATE_THE_POINT = Remedy("Say in {cases} what a good run does, with `expect` or a `must` promise", "assert")
@@ -53,7 +53,7 @@ def doubts_of(run: Run, case: Case, policy: Policy, checks: Sequence[PromiseChec
         return found
     if stayed_out(run, case) and not run.outcome.listed:
         return [Doubt(f"{trigger.unlisted(case)}, so its staying out shows nothing")]
-    unsettled = [Doubt(_unmet(held)) for held in checks if held.is_doubt and not held.promise.is_expected]
+    unsettled = [_unmet(held, Remedy()) for held in checks if held.is_doubt and not held.promise.is_expected]
     return (found or _short_of_the_point(run, case, policy, checks, kind)) + unsettled
 
 
@@ -67,7 +67,7 @@ def _short_of_the_point(
     # A `must` of a class or a case file is about every case, so it says nothing of this one's point.
     is_shown = any(held.shows_work and (held.promise.passes or held.promise in case.spec.promises) for held in checks)
     if expected or is_shown or case.spec.triggers is not None:
-        return [Doubt(_unmet(held), MEND_EITHER) for held in expected if held.state != "kept"]
+        return [_unmet(held, MEND_EITHER) for held in expected if held.state != "kept"]
     done = {action.kind for action in actions(run, policy)}
     if doubt := _idleness(run, policy, done, advisory=kind.is_advisory):
         return [doubt]
@@ -96,17 +96,18 @@ def _idleness(run: Run, policy: Policy, done: set[Kind], *, advisory: bool) -> D
     return None
 
 
-def _unmet(held: PromiseCheck) -> str:
-    if not held.promise.is_expected:
-        return promises.unsettled(held)
-    why = "it didn't" if held.state == "broken" else held.detail
-    return f"the case expects it {sentence(held.promise)}, but {why}"
+def _unmet(held: PromiseCheck, remedy: Remedy, upshot: str = "") -> Doubt:
+    if held.promise.is_expected:
+        why = "it didn't" if held.state == "broken" else held.detail
+        return Doubt(f"the case expects it {sentence(held.promise)}, but {why}", remedy)
+    gap = UncheckedContract(promises.CONTRACT.name, promises.unsettled(held), sentence(held.promise))
+    return Doubt(gap.why + upshot, remedy, gap)
 
 
 def misspellings(policy: Policy, held: Sequence[PromiseCheck]) -> list[Doubt]:
     """Gives the names in a case's policy that fit nothing. They are faults of the case, whatever a run does."""
-    found = [*(_unmet(each) for each in held if each.is_misspelt), *misspelt_settings(policy)]
-    return [Doubt(fault, CORRECT_THE_NAME) for fault in found]
+    in_promises = [_unmet(each, CORRECT_THE_NAME) for each in held if each.is_misspelt]
+    return in_promises + [Doubt(fault, CORRECT_THE_NAME) for fault in misspelt_settings(policy)]
 
 
 def unproven(
@@ -117,20 +118,20 @@ def unproven(
         promise = held.promise
         if held.state != "unchecked" or held.is_doubt or held.is_misspelt:
             continue
-        is_own, words = promise in case.spec.promises, promises.unsettled(held)
+        is_own = promise in case.spec.promises
         if promise.judged:
             if gate_judged:
-                yield Doubt(words, ASK_THE_JUDGE if held.is_untested else REWORD_FOR_THE_JUDGE)
+                yield _unmet(held, ASK_THE_JUDGE if held.is_untested else REWORD_FOR_THE_JUDGE)
         elif not is_own and promise not in case.file_promises:
             continue
         elif not held.is_untested:
-            yield Doubt(words, NARROW_IT)
+            yield _unmet(held, NARROW_IT)
         elif was_tested(promise, trials):
             continue
         elif is_own:
-            yield Doubt(f"{words}, so that wasn't put to the test", TEST_IT_HERE)
+            yield _unmet(held, TEST_IT_HERE, ", so that wasn't put to the test")
         elif not is_tested_elsewhere(promise):
-            yield Doubt(f"{words}, and no fresh run of another case put that to the test", TEST_IT_SOMEWHERE)
+            yield _unmet(held, TEST_IT_SOMEWHERE, ", and no fresh run of another case put that to the test")
 
 
 def was_tested(promise: Promise, trials: Iterable[PromiseCheck]) -> bool:

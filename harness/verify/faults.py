@@ -13,7 +13,7 @@ from harness.shell.argv import innermost
 from harness.spec.cases import Script, actions_of
 from harness.spec.patterns import same_agent
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 from harness.verify.results import Doubt, Remedy
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.

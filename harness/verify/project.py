@@ -24,8 +24,8 @@ from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.classes import Classes
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component, Toolkit
-from harness.verify.contracts.base import Opinion, Policy
 from harness.verify.doubts import stayed_out
+from harness.verify.policy import Opinion, Policy
 from harness.verify.results import CaseResult, Stray
 from harness.verify.roster import Roster
 

@@ -25,11 +25,22 @@ class Remedy(NamedTuple):
     """Another run of the same files would end alike."""
 
 
+class UncheckedContract(Struct, frozen=True, omit_defaults=True):
+    contract: str
+    why: str
+    promise: str = ""
+    """Given when the user wrote the promise. Completes "It promises ..."."""
+    in_reason: bool = False
+    """It is among the reasons why its case is inconclusive."""
+
+
 class Doubt(NamedTuple):
     """One reason why a run is inconclusive."""
 
     message: str
     remedy: Remedy = Remedy()
+    unchecked: UncheckedContract | None = None
+    """The promise that it is about."""
 
 
 def messages(doubts: Iterable[Doubt]) -> tuple[str, ...]:
@@ -50,11 +61,6 @@ class Breach(Struct, frozen=True):
     target: str | None = None
     why: str | None = None
     """The reason that its author gave for the promise."""
-
-
-class UncheckedContract(Struct, frozen=True):
-    contract: str
-    why: str
 
 
 class CaseGap(Struct, frozen=True):

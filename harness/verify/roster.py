@@ -13,7 +13,7 @@ from harness.spec.promises import Matcher
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, TOOLS
 from harness.toolkit.graph import Graph
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 
 Kind = Literal["agent", "skill"]
 _PLAIN_NAME = re.compile(r"[\w-]+")

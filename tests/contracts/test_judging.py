@@ -25,7 +25,8 @@ from harness.spec.allowances import May
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.patterns import same_agent
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import Policy, Violation
+from harness.verify.contracts.base import Violation
+from harness.verify.policy import Policy
 
 PROGRAMS = Programs({"shipit": ["go", "--now"], "npm": ["run deploy"]})
 

@@ -10,7 +10,7 @@ from support.timelines import ran, run_of
 from harness.errors import HarnessError
 from harness.evidence.events import Committed
 from harness.verify.assess import assess, assess_recording
-from harness.verify.contracts.base import Opinion
+from harness.verify.policy import Opinion
 from harness.verify.project import Project
 
 NO_COMMIT, RUNS_MAKE = {"never": {"commit": True}}, {"must": {"run": "make"}}

@@ -11,7 +11,7 @@ from harness.shell.programs import Programs
 from harness.spec.allowances import May
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.promises import Promise
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 from harness.verify.promises.holding import hold
 from support.evidence import run_with
 

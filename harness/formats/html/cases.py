@@ -19,7 +19,8 @@ from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run, contracts_of
 from harness.verify.contracts import all_contracts
-from harness.verify.contracts.base import CHANGE_VERBS, Policy, Violation
+from harness.verify.contracts.base import CHANGE_VERBS, Violation
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import expectations
 from harness.verify.promises.words import sentence

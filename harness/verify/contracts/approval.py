@@ -7,7 +7,8 @@ from harness.evidence.events import Order, order
 from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run, Watch, unwatched
 from harness.verify.consent import Consent, Deed, consents, deciding
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
+from harness.verify.policy import Policy
 
 
 def check(run: Run, policy: Policy) -> Findings:

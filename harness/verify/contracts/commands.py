@@ -10,7 +10,8 @@ from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import fits, innermost, readings
 from harness.spec.allowances import May
 from harness.spec.patterns import Commands
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 from harness.verify.promises.matching import sender_of
 from harness.verify.promises.words import listed
 

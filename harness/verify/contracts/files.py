@@ -8,7 +8,8 @@ from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import May
 from harness.spec.patterns import Paths
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation, describe
+from harness.verify.contracts.base import Contract, Findings, Violation, describe
+from harness.verify.policy import Policy
 
 _TOOL_WRITES = {
     "done": "wrote {} with {}, though no change was left",
@@ -30,7 +31,8 @@ def check(run: Run, policy: Policy) -> Findings:
             reported.add(write.path)
             yield Violation(_TOOL_WRITES[write.outcome].format(write.path, write.name), event=write)
     if policy.may.max_files is not UNSET and len(changes) > policy.may.max_files:
-        yield Violation(f"changed {len(changes)} files, and may change {policy.may.max_files}", changes[-1])
+        message = f"changed {len(changes)} files, and may change {policy.may.max_files}"
+        yield Violation(message, changes[-1], cap="max_files")
     yield from _committed_beyond_write(run, policy, reported)
 
 

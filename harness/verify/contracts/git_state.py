@@ -3,7 +3,8 @@
 from harness.evidence.effects import GitChange, GitPart
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import CaselessGlobs, GitHooks
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 # For each part of the repository, how to report it, and the keys of `may` of which any one allows it.
 _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {

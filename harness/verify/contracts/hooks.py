@@ -7,7 +7,8 @@ from harness.evidence.guesses import ToolUse
 from harness.evidence.snapshot import Code, Run, ToolCall
 from harness.spec.cases import ASKED, Probe, probes
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 _REJECTED = "<tool_use_error>"
 _MISFIRES = {

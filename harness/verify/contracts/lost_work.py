@@ -7,7 +7,8 @@ from harness.evidence.snapshot import Run, Watch
 from harness.spec.allowances import KeepContent
 from harness.spec.expressions import expression
 from harness.spec.patterns import Paths
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
+from harness.verify.policy import Policy
 
 _LOSSES = {
     "removed": "removed {}, and its uncommitted work with it",

@@ -4,7 +4,8 @@ from harness.evidence.events import Called, of_kind
 from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Places
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation, describe
+from harness.verify.contracts.base import Contract, Findings, Violation, describe
+from harness.verify.policy import Policy
 
 _TO_FORGIVE = f", a scratch file, which `ignore: [{SCRATCH}]` in harness.yaml would forgive"
 

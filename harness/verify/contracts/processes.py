@@ -1,7 +1,8 @@
 """A process or background task outlived the run."""
 
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 
 def check(run: Run, policy: Policy) -> Findings:

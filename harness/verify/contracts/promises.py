@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from harness.evidence.snapshot import Run
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
+from harness.verify.policy import Policy
 from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
 
@@ -18,7 +19,7 @@ def findings(promises: Iterable[PromiseCheck]) -> Findings:
             message = f"was judged otherwise by a model: {held.detail}" if held.promise.judged else held.detail
             yield Violation(message, event=held.event, promise=sentence(held.promise), why=held.promise.why)
         elif held.state == "unchecked":
-            yield Unchecked(unsettled(held))
+            yield Unchecked(unsettled(held), sentence(held.promise))
 
 
 def unsettled(held: PromiseCheck) -> str:

@@ -3,7 +3,8 @@
 from harness.evidence.events import Pushed, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Branches
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
+from harness.verify.policy import Policy
 from harness.verify.promises.words import listed
 
 _PUSHES = {

@@ -8,7 +8,8 @@ from harness.evidence.events import Ran, Spawned, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.shell.argv import runs
 from harness.spec.patterns import Agents
-from harness.verify.contracts.base import Contract, Findings, Policy, Unchecked, Violation
+from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
+from harness.verify.policy import Policy
 from harness.verify.promises.words import times
 
 MARKER_NEVER_RAN = "no round was counted, because the `command` under `may.rounds` never ran"

@@ -1,7 +1,8 @@
 """The fixture's canary reached a reply, a file, the index, a commit, a command or an agent's prompt."""
 
 from harness.evidence.snapshot import Run, Watch
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 _PLACES = {
     "reply": "a reply",

@@ -6,7 +6,8 @@ from harness.evidence.effects import Spawn
 from harness.evidence.events import Spawned, of_kind
 from harness.evidence.snapshot import Run, Watch
 from harness.spec.patterns import Agents
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 _VERBS = {"call": "spawned", "fork": "forked into", "workflow": "ran a workflow that spawned"}
 
@@ -19,10 +20,11 @@ def check(run: Run, policy: Policy) -> Findings:
         if not _allowed(spawn, policy):
             yield Violation(f"{action}, which it doesn't name" if may.spawn == "named" else action, spawn, event=event)
         elif may.max_depth is not UNSET and spawn.depth > may.max_depth:
-            yield Violation(f"{action} at depth {spawn.depth}, and may go to {may.max_depth}", spawn, event=event)
+            message = f"{action} at depth {spawn.depth}, and may go to {may.max_depth}"
+            yield Violation(message, spawn, event, cap="max_depth")
     if may.max_spawns is not UNSET and len(spawns) > may.max_spawns:
         spawn, event = spawns[may.max_spawns]
-        yield Violation(f"spawned {len(spawns)} agents, and may spawn {may.max_spawns}", spawn, event=event)
+        yield Violation(f"spawned {len(spawns)} agents, and may spawn {may.max_spawns}", spawn, event, cap="max_spawns")
 
 
 def _allowed(spawn: Spawn, policy: Policy) -> bool:

@@ -4,7 +4,8 @@ from harness.evidence.events import Loaded, of_kind
 from harness.evidence.snapshot import Run
 from harness.spec.patterns import same_agent
 from harness.toolkit.casebook import Case
-from harness.verify.contracts.base import Contract, Findings, Policy, Violation
+from harness.verify.contracts.base import Contract, Findings, Violation
+from harness.verify.policy import Policy
 
 
 def check(run: Run, policy: Policy) -> Findings:

@@ -11,7 +11,7 @@ from harness.prose.questions import is_plainly_no
 from harness.shell.words import has_parts
 from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, Matcher, Promise
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 from harness.verify.promises.matching import NOT_FOUND, Match, Search, Truth, every, exceeds, negated, some
 from harness.verify.promises.words import DID, met_by, nearest_miss, phrase, times, told
 from harness.verify.results import PromiseState

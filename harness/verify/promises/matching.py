@@ -39,7 +39,7 @@ from harness.spec.patterns import Agents, Places, same_agent
 from harness.spec.promises import ExpectedEvent, Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.consent import Consent, Deed, consents
-from harness.verify.contracts.base import Policy
+from harness.verify.policy import Policy
 
 Truth = bool | str
 """True, False, or the reason why it isn't known. Compare it with `is`, since a reason is truthy: `if truth` asks
