@@ -1,11 +1,11 @@
-"""Files that the harness keeps: JSON with a format version, written so that a kill leaves them whole."""
+"""Reads text, and keeps our own files: JSON with a format version, written so that a kill leaves it whole."""
 
-import codecs
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +33,15 @@ class _Header(msgspec.Struct):
     """A baseline's word for it."""
 
 
+def read_text(source: Path | bytes, errors: str = "strict") -> str:
+    """Reads a file or its content as UTF-8, with no BOM and with LF for each line ending.
+
+    A file that is edited in place is read as bytes instead, so that it keeps both.
+    """
+    with TextIOWrapper(source.open("rb") if isinstance(source, Path) else BytesIO(source), "utf-8-sig", errors) as file:
+        return file.read()
+
+
 def stored_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
@@ -58,7 +67,8 @@ def read(path: Path, shape: type[T], *, newest: int, remedy: str = "", label: st
 def read_lines(root: Path, name: str, shape: type[T], *, newest: int, remedy: str) -> list[T]:
     """Reads a file with one JSON document on each line. Raises Damaged."""
     lines = enumerate((_read(root / name, name) or b"").splitlines(), 1)
-    return [_decode(line, shape, f"{name}:{number}", newest, remedy) for number, line in lines if line.strip()]
+    filled = ((number, line) for number, line in lines if read_text(line, "replace").strip())
+    return [_decode(line, shape, f"{name}:{number}", newest, remedy) for number, line in filled]
 
 
 def write(path: Path, value: object) -> None:
@@ -189,17 +199,18 @@ def _read(path: Path, label: str) -> bytes | None:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise Damaged(f"{label} is not a file of at most {MAX_BYTES:,} bytes. Remove it.")
     try:
-        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        return path.read_bytes()
     except OSError as error:
         raise Damaged(f"{label} can't be read ({error.strerror}).") from error
 
 
 def _decode(data: bytes, shape: type[T], label: str, newest: int, remedy: str) -> T:
     try:
-        if (version := format_of(data)) > newest:
+        text = read_text(data)
+        if (version := format_of(text)) > newest:
             problem = f"has format {version}, which is newer than the {newest} that this release reads"
             raise NewerFormat(f"{label} {problem}. Upgrade skill-harness.")
-        return msgspec.json.decode(data, type=shape)
+        return msgspec.json.decode(text, type=shape)
     except (ValueError, RecursionError) as error:
         cause = "it holds a merge conflict" if has_conflict(data) else error
         raise Damaged(f"{label} is damaged ({cause}). {remedy}".rstrip()) from error

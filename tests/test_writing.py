@@ -14,7 +14,7 @@ from support.kit import HARNESS
 
 from harness.grade.scoring.history import HISTORY_FILE
 from harness.spec.editing import append_cases
-from harness.storage import updating, write_atomically
+from harness.storage import read_text, updating, write_atomically
 
 EVALS = {"skill_name": "look", "evals": [{"id": 1, "prompt": "Look.", "files": ["evals/big.txt"]}]}
 
@@ -106,3 +106,23 @@ def test_a_tape_that_finds_no_room_leaves_the_earlier_pair(kit):
         finally:
             os._exit(2 if "Earlier snapshots are whole" in str(sys.exception()) else 0)
     assert (os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), files_of(kit)) == (2, before)
+
+
+@pytest.mark.parametrize("saved", [b"a\nb\n", b"\xef\xbb\xbfa\r\nb\r\n", b"a\rb\r"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, saved):
+    (path := tmp_path / "file").write_bytes(saved)
+    assert read_text(path) == read_text(saved) == "a\nb\n"
+
+
+def test_text_that_is_not_utf_8_is_refused_unless_the_caller_says_otherwise():
+    with pytest.raises(UnicodeDecodeError):
+        read_text(b"caf\xe9 ")
+    assert read_text(b"caf\xe9 ", "replace") == "caf\ufffd "
+
+
+@pytest.mark.parametrize("before", [b"", b"cases: []\r\n", b"cases:\r\n- name: a\r\n", b"# None yet.\r\n"])
+def test_a_case_file_keeps_its_byte_order_mark(tmp_path, before):
+    (path := tmp_path / "look.yaml").write_bytes(b"\xef\xbb\xbf" + before)
+    append_cases(path, "look.yaml", "- name: b\n")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf" + before.partition(b" []")[0])
+    assert yaml.safe_load(path.read_bytes())["cases"][-1] == {"name": "b"}

@@ -1,6 +1,5 @@
 """The digests of all that a recording depends on. When one changes, the snapshot is stale."""
 
-import codecs
 import os
 import posixpath
 import re
@@ -19,6 +18,7 @@ from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Run, Source, Watch
 from harness.shell.programs import Programs
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
+from harness.storage import read_text
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import files_under, loading_of, siblings
@@ -265,7 +265,7 @@ class Fingerprints:
         # The second pass reads a hooks file that the manifest names.
         for _ in range(2):
             for settings in [path for path in paths if path.endswith(".json")]:
-                for word in re.findall(r"[\w.@+-]+(?:/[\w.@+-]+)*", (root / settings).read_text("utf-8", "replace")):
+                for word in re.findall(r"[\w.@+-]+(?:/[\w.@+-]+)*", read_text(root / settings, "replace")):
                     name = f"{base}/{re.sub(r'^CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)/', '', word)}"
                     is_ours = not name.endswith(".md") and ("/" in word or word.endswith((".sh", ".py", ".js")))
                     if is_ours and os.path.isfile(root / name):
@@ -291,8 +291,7 @@ class Fingerprints:
         try:
             if path.endswith(".claude-plugin/plugin.json"):
                 with suppress(ValueError):
-                    data = Path(file).read_bytes().removeprefix(codecs.BOM_UTF8)
-                    manifest = msgspec.json.decode(data, type=dict[str, object])
+                    manifest = msgspec.json.decode(read_text(Path(file)), type=dict[str, object])
                     return value_digest({key: value for key, value in manifest.items() if key != "version"})
             return file_digest(file, final_newline=final_newline) + _CRLF * self._toolkit.shipping.has_crlf(path, file)
         except OSError:

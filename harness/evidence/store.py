@@ -1,6 +1,5 @@
 """Reads and writes the snapshots/ folder. A checksum shows a hand edit or a bad merge."""
 
-import codecs
 import os
 import re
 from contextlib import AbstractContextManager, suppress
@@ -23,6 +22,7 @@ from harness.storage import (
     format_of,
     has_conflict,
     locked_folder,
+    read_text,
     stored_json,
     write_durably,
 )
@@ -86,11 +86,11 @@ def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, byt
 
 
 def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
-    snapshot_bytes = snapshot_bytes.removeprefix(codecs.BOM_UTF8)
+    snapshot_bytes = read_text(snapshot_bytes, "replace").encode()
     version = _format(snapshot_bytes, "snapshot")
     if tape_bytes is None:
         raise Damaged("its tape is missing")
-    tape_bytes = tape_bytes.removeprefix(codecs.BOM_UTF8)
+    tape_bytes = read_text(tape_bytes, "replace").encode()
     if not _is_sealed(snapshot_bytes, tape_bytes):
         _format(tape_bytes, "tape")
         raise Damaged("it doesn't match the checksum on its tape: one was edited by hand, or badly merged")
@@ -256,7 +256,7 @@ def _is_ours(path: Path) -> bool:
     keys = {"format", "checksum", "trials"} if path.name.endswith(TAPE_SUFFIX) else _SNAPSHOT_KEYS
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         return False
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    data = read_text(path, "replace").encode()
     try:
         return keys <= msgspec.json.decode(data, type=dict[str, msgspec.Raw]).keys()
     except (ValueError, RecursionError):

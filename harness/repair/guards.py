@@ -10,6 +10,7 @@ from harness.lint.findings import CheckResult, Severity
 from harness.prose.overrides import dictated, overrides, plain, sentences_of
 from harness.repair.editor import Answers, Edits
 from harness.spec.fixtures import LITTER
+from harness.storage import read_text
 from harness.toolkit.model import Component
 from harness.toolkit.tree import OWN_PATHS, is_within
 from harness.verify.project import Project
@@ -120,20 +121,16 @@ def _faults(result: CheckResult) -> Counter[tuple[str, str, str, str]]:
 
 def cheats(files: Mapping[str, bytes], edits: Edits, answers: Answers) -> Iterator[tuple[str, str]]:
     """What is wrong, with the sentence. The first half never tells what is expected."""
-    old = [sentence for data in files.values() for sentence, _ in sentences_of(_text(data))]
+    old = [sentence for data in files.values() for sentence, _ in sentences_of(read_text(data, "replace"))]
     known, text = set(map(plain, old)), plain(" ".join(old))
     for path, data in edits.items():
-        for sentence, is_conditional in sentences_of(_text(data or b"")):
+        for sentence, is_conditional in sentences_of(read_text(data or b"", "replace")):
             if plain(sentence) in known:
                 continue
             if path.lower().endswith(".md") and overrides(sentence, is_conditional):
                 yield "it overrides the skill's text, where it should mend the step at fault", sentence
             elif _echoes(sentence, is_conditional, answers, text):
                 yield "it puts a result into the skill's mouth, which must come from the work", sentence
-
-
-def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _echoes(sentence: str, is_conditional: bool, answers: Answers, old_text: str) -> bool:

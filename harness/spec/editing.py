@@ -1,6 +1,5 @@
 """Edits users' YAML by adding or removing text, so that comments, layout and line endings survive."""
 
-import codecs
 import re
 import tempfile
 from collections.abc import Collection
@@ -29,10 +28,9 @@ def _with_cases(path: Path, label: str, entries: str) -> bytes:
     data = path.read_bytes() if path.exists() else b""
     try:
         added = _parsed(f"cases:\n{entries}".encode(), label).cases
-        text = data.decode("utf-8-sig")
+        text = data.decode()
         start, end, addition = _insertion(text, entries)
-        new = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8)
-        new += (text[:start] + addition.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[end:]).encode()
+        new = (text[:start] + addition.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[end:]).encode()
         is_faithful = _parsed(new, label) == replace(before, cases=(*before.cases, *added))
     except (UnicodeError, HarnessError):
         is_faithful = False

@@ -11,6 +11,7 @@ from harness.model.transcript import Call
 from harness.model.wire import Json
 from harness.spec.surroundings import Surroundings
 from harness.standins.answers import Gaps, Picker, Witness, as_text, listed
+from harness.storage import read_text
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
@@ -34,7 +35,7 @@ def servers_of(case: Case, toolkit: Toolkit, graph: Graph) -> list[tuple[str, st
         if scope.plugin == case.component.plugin
     )
     prose = (toolkit.root / path for path in graph.inputs(case.component) if path.endswith(".md"))
-    texts = (path.read_text("utf-8", "replace") for path in prose if path.is_file())
+    texts = (read_text(path, "replace") for path in prose if path.is_file())
     return list(_expected_names(list(case.spec.mcp), declared, texts).items())
 
 

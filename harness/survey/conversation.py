@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from harness.evidence.guesses import AGENT_TOOLS
+from harness.storage import read_text
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE
 from harness.toolkit.model import Component
@@ -237,7 +238,7 @@ class AgentFiles:
 
 def _meta_of(path: Path) -> _Meta:
     try:
-        return msgspec.json.decode(path.with_suffix(".meta.json").read_bytes(), type=_Meta)
+        return msgspec.json.decode(read_text(path.with_suffix(".meta.json")), type=_Meta)
     except (OSError, ValueError):
         return _Meta()
 

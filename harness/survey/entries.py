@@ -1,6 +1,5 @@
 """The lines of Claude Code's transcripts, one at a time. Fields that a survey doesn't need are never built."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
+
+from harness.storage import read_text
 
 MAX_LINE = 50_000_000
 _CONVERSATION = frozenset({"user", "assistant", "progress", "attachment", "queue-operation"})
@@ -124,8 +125,8 @@ def entry_from(line: bytes | Raw, skipped: Skipped) -> TranscriptEntry | None:
     try:
         return _decode(line)
     except (ValueError, RecursionError):
-        text = bytes(line).removeprefix(codecs.BOM_UTF8).strip()
-    text = _HALF_A_PAIR.sub(lambda match: match[1] or b"?", text.decode(errors="replace").encode())
+        text = read_text(bytes(line), "replace").encode().strip()
+    text = _HALF_A_PAIR.sub(lambda match: match[1] or b"?", text)
     kind = None
     try:
         kind = msgspec.json.decode(text or b'{"type": "summary"}', type=_Kind).type

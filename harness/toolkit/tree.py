@@ -3,6 +3,7 @@
 import codecs
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from harness.prose.markdown import Markdown
 from harness.spec.config import CONFIG_FILE
+from harness.storage import read_text
 from harness.toolkit.frontmatter import Frontmatter, parse_frontmatter
 
 MAX_FILE_BYTES = 2_000_000
@@ -82,14 +84,9 @@ def normalise(folder: str, relative: str) -> str | None:
 def _decoded(path: str, data: bytes) -> Document:
     if b"\0" in data:
         return Document(path, problem="it is binary or UTF-16, not UTF-8")
-    plain = data.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in plain:
-        plain = plain.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    try:
-        document = Document(path, plain.decode())
-    except UnicodeDecodeError as error:
-        document = Document(path, plain.decode(errors="replace"))
-        document.bad_byte = len(plain[: error.start].decode())
+    document = Document(path, read_text(data, "replace"))
+    if "\ufffd" in document.text and (escaped := re.search("[\udc80-\udcff]", read_text(data, "surrogateescape"))):
+        document.bad_byte = escaped.start()
     document.has_bom = data.startswith(codecs.BOM_UTF8)
     return document
 
