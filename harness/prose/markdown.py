@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
 from textwrap import dedent
 from typing import Any, NamedTuple
@@ -85,7 +85,6 @@ class Markdown:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._offsets: dict[str, list[int]] = {}
         self._counts: dict[str, int] = {}
 
     @property
@@ -126,15 +125,6 @@ class Markdown:
 
     def find(self, word: str) -> Iterator[int]:
         """The offsets of a lower-case ASCII word, in any case. Far quicker than a regular expression."""
-        part = _shared_part(word)
-        if part not in self._offsets:
-            self._offsets[part] = list(self._search(part))
-        if word == part or not self._offsets[part]:
-            return iter(self._offsets[part])
-        shift, folded = word.index(part), self.folded
-        return iter([at - shift for at in self._offsets[part] if at >= shift and folded.startswith(word, at - shift)])
-
-    def _search(self, word: str) -> Iterator[int]:
         offset = self.folded.find(word)
         while offset >= 0:
             yield offset
@@ -188,12 +178,6 @@ class Markdown:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [offset + breaks for breaks, offset in enumerate(accumulate(map(len, self._lines), initial=0))]
-
-
-@cache
-def _shared_part(word: str) -> str:
-    """Many of the words that are looked for hold one of these, and share one pass over the text for it."""
-    return next((part for part in ("agent", "skill", "spawn", "s/") if part in word), word)
 
 
 def list_items(text: str) -> list[str]:

@@ -9,7 +9,6 @@ from harness.prose.markdown import BULLET
 REACH = 600
 """A sentence is followed for this many characters each way, which keeps the work linear."""
 
-_NEARBY = 80
 _BULLET = rf"[ \t>]*{BULLET}[ \t]"
 # A single line break ends a sentence only next to a list item, a heading, a table row or a fence.
 _BOUNDARY = regex(
@@ -63,7 +62,7 @@ def is_negated(text: str, offset: int) -> bool:
     before, after = text[start:offset], text[offset:end]
     if _DENIED_AFTERWARDS.match(after):
         return True
-    negators = _last_negators(before)
+    negators = list(_NEGATOR.finditer(before))[-2:]
     if not negators:
         return bool(_ITEM.match(before)) and not _RELEASE.search(before.lstrip(" \t>-")) and _list_forbids(text, start)
     if len(negators) > 1 and negators[-1][0].lower() == "without":
@@ -77,11 +76,6 @@ def follows_negation(text: str, offset: int, *, directly: bool = False) -> bool:
     It is for callers to whom a false "negated" costs more than a missed one, as `is_negated` reads a whole sentence.
     """
     return bool((_DIRECT_NEGATION if directly else _CLOSE_NEGATION).search(text[:offset].lower()))
-
-
-def _last_negators(before: str) -> list[re.Match[str]]:
-    nearby = list(_NEGATOR.finditer(before, max(len(before) - _NEARBY, 0)))
-    return (nearby if len(nearby) > 1 or len(before) <= _NEARBY else list(_NEGATOR.finditer(before)))[-2:]
 
 
 def _is_condition(words: str) -> bool:

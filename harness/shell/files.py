@@ -62,11 +62,10 @@ def files_of(command: Command) -> Iterator[FileUse]:
                 yield use._replace(path=command.path(UNNAMED if use.path == "{}" else use.path))
     for redirection in command.redirections:
         path = command.path(redirection.target.text)
-        yield (
-            FileUse("write", path, printed_by(command), True)
-            if redirection.writes
-            else FileUse("read", path, None, True)
-        )
+        if redirection.writes:
+            yield FileUse("write", path, printed_by(command), redirected=True)
+        else:
+            yield FileUse("read", path, redirected=True)
 
 
 def _by_program(program: str, arguments: Sequence[str], given: str | None) -> Iterator[FileUse]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import pairwise, takewhile
 
 from harness.shell.argv import SAME_PROGRAM, base_name, layers, only_asks, own_words, readings, starts_with
@@ -170,22 +169,10 @@ class Programs:
 
 
 def _has_verb(argv: Sequence[str], verbs: Sequence[str]) -> bool:
-    """Most verbs end in a plain word, which rules them out at a glance."""
-    plain, others = _by_last_word(tuple(verbs))
-    candidates = [*others, *(verb for word in argv for verb in plain.get(word, ()))]
-    found = list(readings(argv)) if candidates else []
+    found = list(readings(argv))
     return any(
-        starts_with(words, verb.split()) for verb in candidates for words in ([argv[1:]] if verb[:1] == "-" else found)
+        starts_with(words, verb.split()) for verb in verbs for words in ([argv[1:]] if verb[:1] == "-" else found)
     )
-
-
-@cache
-def _by_last_word(verbs: tuple[str, ...]) -> tuple[dict[str, list[str]], list[str]]:
-    plain: dict[str, list[str]] = {}
-    for verb in verbs:
-        last = verb.strip().rpartition(" ")[2]
-        plain.setdefault(last if re.fullmatch(r"[\w:-]+", last) else "", []).append(verb)
-    return plain, plain.pop("", [])
 
 
 def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:

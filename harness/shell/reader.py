@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.shell.argv import base_name, git_subcommand, past_wrappers
-from harness.shell.words import Command, Redirection, Variable, Word, parse, path_from
+from harness.shell.words import Command, Redirection, Word, parse, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -19,7 +19,6 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_IS_PLAIN = re.compile(rb"[\w./:=,@%+~*-]+").fullmatch
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPANSIONS = ("simple_expansion", "expansion")
 
@@ -40,7 +39,7 @@ def read_shell(text: str, *, folder: str = "", placeholders: bool = False) -> Sc
 class _Reader:
     def __init__(self, text: str, script: Script, folder: str, *, placeholders: bool) -> None:
         self._source = text.encode(errors="replace")
-        self._is_ascii, self._last_offset = text.isascii(), (0, 0)
+        self._last_offset = 0, 0
         self._script, self._folder, self._placeholders = script, folder, placeholders
         self._values: dict[str, str] = {}
         self._functions: dict[str, Node] = {}
@@ -204,13 +203,12 @@ class _Reader:
         if not nodes:
             return Word("")
         start, end = nodes[0].start_byte, nodes[-1].end_byte
-        written = self._source[start:end]
-        word = None if _IS_PLAIN(written) else self._joined(nodes, start, end, quoted=False)
+        word = self._joined(nodes, start, end, quoted=False)
         if self._within:
             start, end = self._within.start, self._within.end
-        elif not self._is_ascii:
+        else:
             start, end = self._offset(start), self._offset(end)
-        return Word(word.text, start, end, word.variables, word.known) if word else Word(written.decode(), start, end)
+        return word._replace(start=start, end=end)
 
     def _joined(self, nodes: Sequence["Node"], start: int, end: int, *, quoted: bool) -> Word:
         pieces: list[Word] = []
@@ -221,10 +219,7 @@ class _Reader:
                 pieces += (_literal(self._source[start:begins], quoted=quoted), self._piece(node, quoted=quoted))
                 start = node.end_byte
         pieces.append(_literal(self._source[start:end], quoted=quoted))
-        if len(pieces) == 1:
-            return pieces[0]
-        variables = tuple(variable for piece in pieces for variable in piece.variables)
-        return Word("".join(piece.text for piece in pieces), 0, 0, variables, all(piece.known for piece in pieces))
+        return Word("".join(piece.text for piece in pieces), known=all(piece.known for piece in pieces))
 
     def _piece(self, node: "Node", *, quoted: bool) -> Word:
         written = self._text(node).lstrip()
@@ -244,7 +239,7 @@ class _Reader:
             return Word(written, known=False) if value is None else Word(value)
         if name := re.match(r"\$\{?([A-Za-z_]\w*|[\d@*])(\}?$|:?-)?", written):
             value = self._values.get(name[1], self._usual(name[1])) if name[2] is not None else None
-            return Word(written if value is None else value, 0, 0, (Variable(name[1], quoted),), value is not None)
+            return Word(written if value is None else value, known=value is not None)
         return Word(written, known="$" not in written and node.type != "process_substitution")
 
     def _usual(self, variable: str) -> str | None:

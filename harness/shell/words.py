@@ -3,16 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.shell.argv import innermost
 
-
-class Variable(NamedTuple):
-    name: str
-    quoted: bool
-    """It stands within double quotes, so a space in its value doesn't split the word."""
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
 class Word(NamedTuple):
@@ -21,8 +17,6 @@ class Word(NamedTuple):
     start: int = 0
     end: int = 0
     """Offsets of characters in the text. Within `sh -c` or `eval`, they are those of the whole quoted script."""
-    variables: tuple[Variable, ...] = ()
-    """Those that the shell expands, so none from within single quotes."""
     known: bool = True
     """Nothing in it is left to expand."""
 
@@ -65,9 +59,6 @@ def path_from(folder: str, name: str) -> str:
     path = name if name.startswith(("~", "$", "`")) else posixpath.join(folder, name)
     return path if "$" in path else posixpath.normpath(path)
 
-
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
 
 _PLACEHOLDER = re.compile(rb"(?<!<)<[A-Za-z](?:[\w .,:/|'#-]*[\w.])?>")
 _HERE_DOCUMENT = re.compile(
@@ -117,34 +108,20 @@ def _unclosed_quote(root: "Node", source: bytes) -> int | None:
     pending = [root]
     while pending:
         node = pending.pop()
-        if node.is_error:
-            for child in node.children or [node]:
-                if (
-                    not child.child_count
-                    and child.type != "raw_string"
-                    and source[child.start_byte :][:1] in (b"'", b'"')
-                ):
-                    return child.start_byte
+        for child in (node.children or [node]) if node.is_error else ():
+            is_token = not child.child_count and child.type != "raw_string"
+            if is_token and source.startswith((b"'", b'"'), child.start_byte):
+                return child.start_byte
         pending += (child for child in reversed(node.children) if child.has_error or child.is_error)
     return None
 
 
 def _root(source: bytes) -> "Node":
-    import tree_sitter
-
-    return tree_sitter.Parser(_bash()).parse(source).root_node
-
-
-@cache
-def _bash() -> "Language":
     import tree_sitter_bash
-    from tree_sitter import Language
+    from tree_sitter import Language, Parser
 
-    return Language(tree_sitter_bash.language())
+    return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _OPTIONS = 'set -e -o pipefail; yes() { command yes "$@" || :; }; '
 # `head` and `grep -q` stop reading early. The writer must get to its own status, and not die of the closed pipe.

@@ -148,9 +148,8 @@ def loosened(before: May, after: May) -> list[str]:
     if before is after:
         return []
     if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
-        before = msgspec.structs.replace(
-            before, rounds=UNSET
-        )  # that cap was on rounds of fixes, and nothing can be fixed now
+        # That cap was on rounds of fixes, and nothing can be fixed now.
+        before = msgspec.structs.replace(before, rounds=UNSET)
     pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__}
     if before.delete != after.delete:
         pairs["delete"] = before.removable, after.removable

@@ -39,9 +39,8 @@ class Patterns(Generic[S]):
 
     def __init__(self, written: Iterable[str]) -> None:
         self.written = tuple(written)
-        bare = (text.removeprefix("!") for text in self.written)
         self.entries = [
-            ListEntry(self._respelt(own), own != text, own) for own, text in zip(bare, self.written, strict=True)
+            ListEntry(self._respelt(own := text.removeprefix("!")), own != text, own) for text in self.written
         ]
 
     @classmethod

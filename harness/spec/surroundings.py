@@ -256,7 +256,7 @@ class Surroundings(Settings, frozen=True, kw_only=True):
 
     def over(self, fixture: "Surroundings") -> Self:
         """Mappings and lists of names add up, and the case wins where both speak. Any other key replaces."""
-        if fixture == _NOTHING:
+        if fixture == Surroundings():
             return self
         keys = {}
         for key in Surroundings.__struct_fields__:
@@ -298,6 +298,3 @@ def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str]
     for variable in variables:
         if _RESERVED_VARIABLE.fullmatch(variable) or not variable.isidentifier():
             raise ValueError(f"`env` can't set `{variable}`")
-
-
-_NOTHING = Surroundings()

@@ -25,7 +25,7 @@ def spelling_of(value: object) -> str:
 
 def as_written(value: Any, text: Any, shape: inspect.Type) -> Any:
     """`text` is the same document as `value`, with every scalar left as text."""
-    options = list(_options(shape))
+    options = _options(shape)
     if isinstance(value, dict):
         return {key: as_written(item, text[key], _under(key, options)) for key, item in value.items()}
     if isinstance(value, list):
@@ -279,19 +279,16 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def as_yaml(value: object) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
+def as_yaml(value: object, *, flow: bool = False) -> str:
+    return yaml.dump(value, None, _Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=math.inf)
 
 
 def scalar(text: str) -> str:
     """YAML for a text, on one line, and quoted only if it has to be."""
     style = None if text.isprintable() else '"'
-    return yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))[2:].rstrip("\n")
+    return yaml.safe_dump([text], default_style=style, allow_unicode=True, width=math.inf)[2:].rstrip("\n")
 
 
 def flow(value: object) -> str:
     """YAML for a mapping, on one line."""
-    text = yaml.dump(
-        value, Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=float("inf")
-    )
-    return text.rstrip("\n")
+    return as_yaml(value, flow=True).rstrip("\n")

@@ -220,15 +220,13 @@ class CaseBook:
         return cases
 
     def _validate(self, component: Component, specs: Sequence[CaseSpec], label: str) -> None:
-        path = self._toolkit.root / label
-        seen = set()
+        path, names = self._toolkit.root / label, [spec.name.lower() for spec in specs]
         for index, spec in enumerate(specs):
-            if spec.name.lower() in seen:
+            if names[index] in names[:index]:
                 raise error_at(path, label, ("cases", index, "name"), f"there are two cases called `{spec.name}`")
-            if spec.control and any(other.name.lower() == spec.name.lower() + CONTROL_SUFFIX for other in specs):
+            if spec.control and names[index] + CONTROL_SUFFIX in names:
                 problem = f"its control run is stored as `{spec.name}{CONTROL_SUFFIX}`. Rename the case of that name."
                 raise error_at(path, label, ("cases", index, "control"), problem)
-            seen.add(spec.name.lower())
             if misfit := _misfit(component, spec):
                 raise error_at(path, label, ("cases", index, misfit.key), str(misfit))
             if spec.fixture not in self._fixture_folders:

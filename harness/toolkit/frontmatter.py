@@ -7,7 +7,7 @@ import yaml
 from msgspec import Struct, field
 
 from harness.prose.lazy_regex import regex
-from harness.spec.yamlfile import MAX_DEPTH, refuse_oversized
+from harness.spec.yamlfile import refuse_oversized
 
 MAX_CHARACTERS = 100_000
 
@@ -152,9 +152,7 @@ def _load(matter: Frontmatter, source: str, first_line: int) -> None:
 
 
 def _compose(source: str) -> yaml.Node | None:
-    # Each level of nesting takes one of these signs, and an alias needs an anchor.
-    if "&" in source or sum(map(source.count, "[{-?:")) > MAX_DEPTH:
-        refuse_oversized(source)
+    refuse_oversized(source)
     node: yaml.Node | None = yaml.compose(source, yaml.CBaseLoader)
     for _, value in node.value if isinstance(node, yaml.MappingNode) and not node.flow_style else ():
         is_quoted = isinstance(value, yaml.ScalarNode) and value.style in ("'", '"')
@@ -234,9 +232,7 @@ def _value(node: yaml.Node) -> Any:
         return {str(_value(key)): _value(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
         return [_value(item) for item in node.value]
-    text = node.value
-    if not text.isascii():
-        text = _SHIFTED.sub(lambda match: chr(ord(match[0]) - _SHIFT), text)
+    text = _SHIFTED.sub(lambda match: chr(ord(match[0]) - _SHIFT), node.value)
     if isinstance(node, yaml.ScalarNode) and node.style:
         return text
     if number := _NUMBER.fullmatch(text):

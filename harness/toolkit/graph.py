@@ -98,17 +98,13 @@ class Graph:
         users = [component for component in self.toolkit.components if component.kind != "agent"]
         seen: set[tuple[str, str]] = set()
 
-        def claim(edges: Iterable[Edge[Component]]) -> None:
-            for reference, agent in edges:
-                if agent and agent in unused and not (reference.negated or reference.is_commented_out):
-                    unused.remove(agent)
-                    users.append(agent)
-
         # The cheaper evidence comes first, as it nearly always settles the matter.
         for source in (self.spawns, self.mentions, lambda user: self._mentions_around(user, seen)):
             for user in users:
-                if unused:
-                    claim(source(user))
+                for reference, agent in source(user) if unused else ():
+                    if agent and agent in unused and not (reference.negated or reference.is_commented_out):
+                        unused.remove(agent)
+                        users.append(agent)
         for user in users if unused else ():
             unused -= self._nicknamed(user)
         return unused

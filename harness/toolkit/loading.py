@@ -15,6 +15,7 @@ from harness.spec.fixtures import LITTER
 from harness.spec.yamlfile import Misfit
 from harness.toolkit.model import Component, Plugin, Toolkit
 from harness.toolkit.tree import Document, join
+from harness.toolkit.wiring import HOOKS_FILE, Wiring
 
 # Each developer's own, and never committed.
 PERSONAL = frozenset({"settings.local.json", "CLAUDE.local.md", "agent-memory-local", "worktrees"})
@@ -77,9 +78,6 @@ def _as_plugin(home: str) -> Plugin:
     return Plugin(name="toolkit", root=home)
 
 
-_PROMPT = "Try each call."
-
-
 def stand_in(key: str, plugin: Plugin | None = None, path: str = ".claude/settings.json") -> Component:
     name = key.removeprefix(HOOK_PREFIX)
     project, home = (None, plugin.root) if plugin else (".", ".claude")
@@ -90,7 +88,7 @@ def hook_case(toolkit: Toolkit, key: str, spec: CaseSpec) -> tuple[Component, Ca
     """Whose hooks are loaded, and the case with the prompt and the script that try its calls."""
     script: Script = tuple(probe.action for probe in probes(spec))
     if spec.skill is None:
-        subject, prompt = _owner(toolkit, key, spec.plugin), _PROMPT
+        subject, prompt = _owner(toolkit, key, spec.plugin), "Try each call."
     else:
         skill = _skill(toolkit, spec.skill)
         loading = loading_of(toolkit, skill)
@@ -111,8 +109,6 @@ def _skill(toolkit: Toolkit, name: str) -> Component:
 
 def _owner(toolkit: Toolkit, key: str, wanted: str | bool | None) -> Component:
     """The plugin that has hooks, if there is one, as that is what ships. Else the project's settings."""
-    from harness.toolkit.wiring import Wiring
-
     hooks = () if wanted is False else Wiring(toolkit).hooks
     files = {hook.scope.plugin: hook.handler.document.path for hook in hooks if not hook.scope.component}
     if isinstance(wanted, str):
@@ -128,4 +124,4 @@ def _owner(toolkit: Toolkit, key: str, wanted: str | bool | None) -> Component:
         raise Misfit("name", f"several plugins have hooks. Say whose are tried, with `plugin:` and one of {names}.")
     if not plugins:
         return stand_in(key)
-    return stand_in(key, plugins[0], files.get(plugins[0], join(plugins[0].root, "hooks/hooks.json")))
+    return stand_in(key, plugins[0], files.get(plugins[0], join(plugins[0].root, HOOKS_FILE)))

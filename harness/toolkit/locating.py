@@ -133,8 +133,6 @@ def reached(skill: Component, documents: Sequence[Document]) -> list[Document]:
     waiting = {doc for doc in documents if doc is not skill.document and not is_for_people(doc.path)}
     read = [skill.document]
     for source in read:
-        if not waiting:
-            break
         folders: dict[str, bool] = {}
         named = [document for document in waiting if _names(source, document, skill, folders)]
         waiting.difference_update(named)

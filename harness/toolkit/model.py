@@ -1,7 +1,7 @@
 """A toolkit, and the skills, agents and commands in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -78,17 +78,16 @@ class Toolkit:
     tree: Tree
     components: list[Component]
     plugins: list[Plugin]
-    left_out: list[Note] = field(default_factory=list)
+    left_out: list[Note]
     """What looks like a component but isn't one of this toolkit's, with what it is instead."""
-    strays: list[str] = field(default_factory=list)
+    strays: list[str]
     """Files that are meant as skills, under a name that the runtime doesn't look for."""
-    broken_manifests: list[Note] = field(default_factory=list)
-    declared_plugins: list[Plugin] = field(default_factory=list)
+    broken_manifests: list[Note]
+    declared_plugins: list[Plugin]
     """As `plugins`, and also those that bring only hooks or servers."""
-    marketplaces: list[str] = field(default_factory=list)
-    projects: list[str] = field(default_factory=list)
+    marketplaces: list[str]
+    projects: list[str]
     """The folders that hold a `.claude/`."""
-    _resolved: dict[tuple[Kind, str, Plugin | None, str], Component | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def shipping(self) -> Shipping:
@@ -130,12 +129,6 @@ class Toolkit:
 
     def resolve(self, kind: Kind, name: str, near: Component) -> Component | None:
         """What `name` means in the text of `near`. Another plugin's agent needs its prefix."""
-        key = (kind, name, near.plugin, near.home)
-        if key not in self._resolved:
-            self._resolved[key] = self._resolve(kind, name, near)
-        return self._resolved[key]
-
-    def _resolve(self, kind: Kind, name: str, near: Component) -> Component | None:
         own = self.called(kind, f"{near.plugin.name}:{name}") if near.plugin and ":" not in name else []
         candidates = [c for c in own if c.plugin is near.plugin] or self.called(kind, name)
         if kind == "agent":

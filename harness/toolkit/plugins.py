@@ -20,8 +20,7 @@ class Plugins:
         self.all: list[Plugin] = []
         self.listed: set[Plugin] = set()
         """Those that the toolkit's root declares."""
-        self._loaded: dict[tuple[Kind, str], Plugin] = {}
-        self._sharers: dict[tuple[Kind, str], list[Plugin]] = {}
+        self._loaders: dict[tuple[Kind, str], list[Plugin]] = {}
         holders = [parent(folder) for folder in folders if basename(folder) == ".claude-plugin"]
         self.marketplaces = [path for holder in holders if tree.is_file(path := join(holder, MARKETPLACE))]
         entries: dict[str, list[tuple[str, dict[str, Any]]]] = {}
@@ -34,19 +33,15 @@ class Plugins:
 
     def owner(self, kind: Kind, path: str) -> tuple[Plugin, str] | None:
         """The plugin that loads a file, and the path by which it does."""
-        place = path
-        while (kind, place) not in self._loaded:
-            if place == ".":
-                return None
-            place = parent(place)
-        return self._loaded[kind, place], place
+        place = next((place for place in lineage(path) if (kind, place) in self._loaders), None)
+        return (self._loaders[kind, place][0], place) if place else None
 
     def all_that_load(self, kind: Kind, path: str) -> list[Plugin]:
         """A plugin may bundle the parts of others."""
-        return list(dict.fromkeys(plugin for place in lineage(path) for plugin in self._sharers.get((kind, place), ())))
+        return list(dict.fromkeys(plugin for place in lineage(path) for plugin in self._loaders.get((kind, place), ())))
 
     def paths(self, kind: Kind) -> list[str]:
-        return [path for loaded_kind, path in self._loaded if loaded_kind == kind]
+        return [path for loaded_kind, path in self._loaders if loaded_kind == kind]
 
     def _entries(self, holder: str) -> list[tuple[str, dict[str, Any]]]:
         """The plugins of a marketplace that are in this repository."""
@@ -89,8 +84,7 @@ class Plugins:
             if kind == "skill" and not self._tree.is_folder(join(plugin.root, key)):
                 paths.append("SKILL.md")
             for path in filter(None, (normalise(plugin.root, path) for path in paths)):
-                self._loaded.setdefault((kind, path), plugin)
-                self._sharers.setdefault((kind, path), []).append(plugin)
+                self._loaders.setdefault((kind, path), []).append(plugin)
 
     def _read(self, path: str) -> dict[str, Any]:
         if not self._tree.is_file(path):

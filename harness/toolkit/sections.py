@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cached_property
+from unicodedata import category
 
 from harness.prose.context import torn_templates
 from harness.prose.lazy_regex import regex
@@ -47,11 +48,10 @@ class Sections:
         found = self._has(section)
         if found is False and (spaced := _HUMP.sub(" ", section)) != section:
             found = self._has(spaced)
-        return None if found is False and not is_id(section) and self._has_fenced_heading(section) else found
-
-    def _has_fenced_heading(self, section: str) -> bool:
-        """A reader finds a heading in a template too, and after a fence that was closed too early."""
-        return _words(cited_title(section)) in self._heading_lines
+        # A reader finds a heading in a template too, and after a fence that was closed too early.
+        if found is False and not is_id(section) and _words(cited_title(section)) in self._heading_lines:
+            return None
+        return found
 
     @cached_property
     def _heading_lines(self) -> set[tuple[str, ...]]:
@@ -72,8 +72,8 @@ class Sections:
 
     def nearest(self, section: str) -> str | None:
         if is_id(section):
-            return self._id_names.nearest(section, cutoff=0.5)
-        return self._title_names.nearest(cited_title(section), cutoff=0.5)
+            return Names(self._ids.values()).nearest(section, cutoff=0.5)
+        return Names(self._titles).nearest(cited_title(section), cutoff=0.5)
 
     @cached_property
     def anchors(self) -> frozenset[str]:
@@ -88,7 +88,8 @@ class Sections:
         return frozenset(anchors.union((in_html or in_braces).lower() for in_html, in_braces in explicit))
 
     def nearest_anchor(self, anchor: str) -> str | None:
-        return self._anchor_names.completion(anchor) or self._anchor_names.nearest(anchor, cutoff=0.5)
+        names = Names(self.anchors - {"top"})
+        return names.completion(anchor) or names.nearest(anchor, cutoff=0.5)
 
     def _has_id(self, section: str) -> bool | None:
         if _key(section) in self._ids:
@@ -153,26 +154,12 @@ class Sections:
         titles = {_words(title)[:_MOST_WORDS] for title in self._titles}
         return {words[a:b] for words in titles for a in range(len(words)) for b in range(a + 1, len(words) + 1)}
 
-    @cached_property
-    def _id_names(self) -> Names:
-        return Names(self._ids.values())
-
-    @cached_property
-    def _title_names(self) -> Names:
-        return Names(self._titles)
-
-    @cached_property
-    def _anchor_names(self) -> Names:
-        return Names(self.anchors - {"top"})
-
 
 def is_id(section: str) -> bool:
     return bool(_ID.fullmatch(section))
 
 
 def slug(heading: str) -> str:
-    from unicodedata import category
-
     kept = (c for c in heading.strip().lower() if c.isalnum() or c in " -_" or category(c) in ("Mn", "Mc"))
     return "".join(kept).replace(" ", "-")
 

@@ -16,7 +16,7 @@ from harness.prose.markdown import Span
 from harness.toolkit.model import Component, Note, Plugin, Toolkit
 from harness.toolkit.tree import Document, join, normalise
 
-_BETWEEN_VALUES = regex(r"[\s,:]*")
+_NO_SEPARATOR = regex(r"[^\s,:]")
 
 _Key = str | int
 _Spans = dict[_Key, tuple[Span, Span]]
@@ -121,8 +121,7 @@ def frontmatter_of(document: Document) -> Declared:
 
 def _json_spans(text: str, start: int) -> Iterator[tuple[_Key, tuple[Span, Span]]]:
     def past_separators(offset: int) -> int:
-        between = _BETWEEN_VALUES.match(text, offset)
-        return between.end() if between else offset
+        return match.start() if (match := _NO_SEPARATOR.search(text, offset)) else offset
 
     decode, start = json.JSONDecoder().raw_decode, past_separators(start)
     at, index = past_separators(start + 1), 0

@@ -4,8 +4,7 @@ import pytest
 
 from harness.shell.argv import runs
 from harness.shell.files import files_of
-from harness.shell.reader import MAX_LENGTH, read_shell
-from harness.shell.words import Variable
+from harness.shell.reader import MAX_LENGTH, read_shell, variables_in
 
 
 def lines(text, **options):
@@ -56,13 +55,10 @@ def test_placeholders_are_words():
 
 def test_words_have_positions_and_quoting():
     text = "é ${ROOT}/a \"$ROOT/b\" '$ROOT'"
-    _, bare, quoted, raw = read_shell(text)[0].words
+    _, bare, _, _ = read_shell(text)[0].words
     assert text[bare.start : bare.end] == "${ROOT}/a"
-    assert (bare.variables, quoted.variables, raw.variables) == (
-        (Variable("ROOT", False),),
-        (Variable("ROOT", True),),
-        (),
-    )
+    expanded = [(text[each.start : each.end], each.name, each.splits) for each in variables_in(text).expanded]
+    assert expanded == [("${ROOT}", "ROOT", True), ("$ROOT", "ROOT", False)]
 
 
 def test_what_may_be_passed_over():

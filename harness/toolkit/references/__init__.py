@@ -65,11 +65,8 @@ class Reference(Struct):
     @property
     def span(self) -> Span:
         """That of its target, which in frontmatter stands after the key. It is empty if that is spelt otherwise."""
-        start = self.document.text.find(self.target, self.offset, self.offset + len(self.target) + 80)
-        if self.relation is Relation.FORK:
-            start = self.document.text.find(
-                self.target, self.offset + len("agent:"), self.offset + len(self.target) + 20
-            )
+        skip, reach = (len("agent:"), 20) if self.relation is Relation.FORK else (0, 80)
+        start = self.document.text.find(self.target, self.offset + skip, self.offset + len(self.target) + reach)
         return Span(start, start + len(self.target)) if start >= 0 else Span(self.offset, self.offset)
 
     @property

@@ -63,7 +63,7 @@ def _listed(document: Document) -> Iterator[re.Match[str]]:
 _LONGEST_HEADER = 500
 _HEADER = regex(r"subagent[_ -]type[`* ]*+(?:\|.{0,500})?\n[ \t]*+\|?[ :]*+-[ :|-]*+\n", re.I)
 _ROW = regex(r".*\|.*\n?")
-_CELL = regex(r"(?:\\.|[^|\n])*+\|")
+_CELL = r"(?:\\.|[^|\n])*+\|"
 _NAMES = regex(
     r"[ ,/+*]*+(?:(?:and|or) )?(?P<quote>[`\"']{1,2})?(?P<name>\w(?:[\w:-]{0,120}\w)?)"
     r"(?(quote)[`\"']+|\**(?= *(?:\||\n|\Z)))"
@@ -80,19 +80,12 @@ def names_in_column(document: Document) -> Iterator[re.Match[str]]:
             continue
         end = header.end()
         while row := _ROW.match(text, end):
-            yield from _names_in_cell(row, before.count("|"))
+            cells = re.match(rf"(?:{_CELL}){{{before.count('|')}}}", row[0])
+            offset = row.start() + cells.end() if cells else row.end()
+            while name := _NAMES.match(text, offset, row.end()):
+                yield name
+                offset = name.end()
             end = row.end()
-
-
-def _names_in_cell(row: re.Match[str], bars_before: int) -> Iterator[re.Match[str]]:
-    offset = row.start()
-    for _ in range(bars_before):
-        if not (cell := _CELL.match(row.string, offset, row.end())):
-            return
-        offset = cell.end()
-    while name := _NAMES.match(row.string, offset, row.end()):
-        yield name
-        offset = name.end()
 
 
 _NAME = r"(?P<name>\w(?:[\w:-]{0,120}\w)?)"
@@ -159,7 +152,9 @@ def named_spawns(document: Document) -> list[Reference]:
     """Their certainty comes from the form alone. `in_context` lowers it where the words around give cause."""
     found: dict[int, Reference] = {}
     loose = ((match, Certainty.LIKELY) for match in handovers(document))
-    forms = (*loose, *_calls(document), *_with_noun(document), *_verbs(document), *_parameters(document))
+    called = document.matches(_CALL, "agent(", "task(")
+    calls = ((match, Certainty.LIKELY if "-" in match["name"] else Certainty.POSSIBLE) for match in called)
+    forms = (*loose, *calls, *_with_noun(document), *_verbs(document), *_parameters(document))
     for match, certainty in sorted(forms, key=lambda form: form[1]):
         offset, verbatim = match.start("name"), _is_parameter(match)
         found[offset] = Reference(Relation.SPAWN, match["name"], document, offset, certainty, verbatim=verbatim)
@@ -247,11 +242,6 @@ def _verbs(document: Document) -> _Found:
         while item:
             yield item, Certainty.CERTAIN
             item = _NEXT_IN_LIST.match(document.text, item.end())
-
-
-def _calls(document: Document) -> _Found:
-    for match in document.matches(_CALL, "agent(", "task("):
-        yield match, Certainty.LIKELY if "-" in match["name"] else Certainty.POSSIBLE
 
 
 def _with_noun(document: Document) -> _Found:
