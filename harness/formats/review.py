@@ -19,7 +19,7 @@ from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
 from harness.spec.cases import Expect
-from harness.storage import Damaged
+from harness.storage import Damaged, read_text
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case
@@ -142,7 +142,7 @@ def _whole(
     project: Project, case: Case, result: CaseResult, recording: Recording, run: Run | None = None
 ) -> ReviewItem:
     # The file itself is digested, so that an answer outlasts a migration and a recording that shows the same.
-    stored = msgspec.json.decode((project.toolkit.root / snapshot_path(case.id)).read_text("utf-8-sig"))
+    stored = msgspec.json.decode(read_text(project.toolkit.root / snapshot_path(case.id)))
     trials = [(trial["outcome"], trial["effects"]) for trial in stored["trials"]]
     facts = value_digest([(trials, stored["inputs"], result.verdict)])
     faults = breach_lines(result.violations) if result.violations else filter(None, [result.reason])
