@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from support.evidence import CLEAN, CRASHED, WROTE, run_with, store
 
-from harness.evidence.effects import FileChange, Spawn
+from harness.evidence.effects import FileChange
 from harness.evidence.events import Asked, Called, Final, Ran, Refused, Spawned
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -16,12 +16,11 @@ PHONE = {"width": 360, "height": 640}
 ASKED = "May I push to `main`?"
 TALKS = run_with(
     loaded=["agent.checker"],
-    spawns=(Spawn("kit:checker", "1.1"),),
     files=(FileChange("NOTES.md", "added"),),
     tape={
         "events": (
             Called(name="Agent", target="checker", call="1.1", step=0),
-            Spawned(name="kit:checker", call="1.1", step=1),
+            Spawned(name="kit:checker", at="1.1", call="1.1", step=1),
             Asked(text=ASKED, call="2.0"),
             Refused(text=ASKED, reply="Not yet", call="2.0"),
             Called(name="Bash", target="make", call="3.1", step=0),
