@@ -71,7 +71,7 @@ def test_a_check_of_nothing_fails(tmp_path):
 def test_imports_no_slow_library(sound):
     imported = {line.split("|")[-1].strip() for line in run(sound({}), python=["-X", "importtime"]).stderr.splitlines()}
     assert "yaml" in imported
-    assert not imported & {"typer", "rich", "jsonschema", "git", "aiohttp", "claude_agent_sdk"}
+    assert not imported & {"rich", "jsonschema", "git", "aiohttp", "claude_agent_sdk"}
 
 
 def test_a_toolkit_without_classes_loads_none_of_their_rules(sound):

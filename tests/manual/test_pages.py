@@ -55,7 +55,7 @@ def test_the_architecture_names_every_package():
     assert set(re.findall(r"(?m)^\| `harness/(\w+)/` \|", prose(ROOT / "docs/architecture.md"))) == packages
 
 
-def test_a_rule_a_contract_and_a_format_are_each_one_file(kit, tmp_path):
+def test_a_rule_a_contract_a_format_and_a_command_are_each_one_file(kit, tmp_path):
     shutil.copytree(ROOT / "harness", tmp_path / "copy/harness")
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     for path, code in re.findall(r"(?s)```python\n# (harness/\S+)\n(.*?)```", page):
@@ -67,4 +67,5 @@ def test_a_rule_a_contract_and_a_format_are_each_one_file(kit, tmp_path):
     findings = json.loads(kit.run("check", "--format", "json", env=env).stdout)["findings"]
     assert [finding["rule"] for finding in findings] == ["left-todo"]
     assert kit.run("assert", "--format", "names", env=env).stdout == "look/default fail\n"
+    assert kit.run("count", env=env).stdout == "1 skill\n"
     assert kit.run("assert").returncode == 0
