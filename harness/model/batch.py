@@ -89,19 +89,16 @@ class Batch:
         """Waits for a free slot, and reserves a paid item's cap. Raises Stopped if that item can't start."""
         async with self._slots:
             slot = Slot(await self.budget.reserve() if paid else None)
-            if paid and (self.refusal or slot.cap is None):
-                self._settle(Slot(slot.cap, cost=0.0))
-                raise Stopped(self.refusal or BUDGET_SPENT)
             try:
+                if paid and (self.refusal or slot.cap is None):
+                    slot.cost = 0.0
+                    raise Stopped(self.refusal or BUDGET_SPENT)
                 with self.progress.running(label):
                     yield slot
             finally:
-                self._settle(slot)
+                if slot.cap is not None:
+                    self.budget.settle(slot.cap, slot.cost)
             self.progress.finished(label, slot.summary, slot.cost or 0.0, slot.details)
-
-    def _settle(self, slot: Slot) -> None:
-        if slot.cap is not None:
-            self.budget.settle(slot.cap, slot.cost)
 
 
 async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

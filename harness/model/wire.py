@@ -66,9 +66,11 @@ def message_reply(request: Json, content: list[Json], stop_reason: str | None = 
         return Reply(200, json.dumps(message).encode())
     events: list[tuple[str, Json]] = [("message_start", {"message": message | {"content": [], "stop_reason": None}})]
     for index, block in enumerate(content):
-        is_text = block["type"] == "text"
-        empty: Json = {"text": ""} if is_text else {"input": {}}
-        delta = {"type": "text_delta", "text": block["text"]} if is_text else _input_delta(block)
+        empty: Json
+        if block["type"] == "text":
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         events.append(("content_block_start", {"index": index, "content_block": block | empty}))
         events.append(("content_block_delta", {"index": index, "delta": delta}))
         events.append(("content_block_stop", {"index": index}))
@@ -113,10 +115,6 @@ def context_of(request: Json) -> str:
     """The text that is new in a request, other than results: a prompt, a skill with its shell lines, a hook's words."""
     new = takewhile(lambda message: message.get("role") != "assistant", reversed(request["messages"]))
     return "\n".join(text_of(message["content"]) for message in new)
-
-
-def _input_delta(block: Json) -> Json:
-    return {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
 
 
 def _blocks(reply: Reply) -> list[Json]:

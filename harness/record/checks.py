@@ -13,17 +13,16 @@ from pathlib import Path
 
 from harness.evidence.snapshot import Check
 from harness.record.runtimes.launcher import variables_of
-from harness.record.setups import inside
+from harness.record.sandboxes import run_inside
 from harness.shell.words import has_parts, strict
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
 from harness.standins.answers import missing_programs
 from harness.standins.github import mirror
 from harness.verify.promises.matching import NOT_FOUND
-from harness.world.layout import Entrance, Layout, remove_tree
+from harness.world.layout import Entrance, Layout, new_world, remove_tree
 
 MAX_OUTPUT = 2_000
-_READ_BYTES = 65_536
 # make has one status for every failure.
 _MAKE_LACKED = re.compile(rf"^g?make(\[\d+\])?: \*\*\* .* Error {NOT_FOUND}$", re.MULTILINE)
 # How Python, cargo and git say that they lack a tool, and how package managers say that they can't fetch one.
@@ -63,16 +62,14 @@ class Checks:
         return tuple(checks), outputs
 
     async def _in_a_copy(self, world: Layout, command: str) -> tuple[int | None, str]:
-        copy = Layout(Path(tempfile.mkdtemp(prefix="check-", dir=self._world.root.parent)))
+        copy = new_world("check", self._world.root.parent)
         try:
             await asyncio.to_thread(self._copy, world, copy)
             entrance = self._enter(copy)
             mirror.install_for_checks(copy, entrance.seen)
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
-            argv = inside(
-                entrance, [entrance.variables["SHELL"], "-c", strict(command)], _NO_RETRIES | variables_of(self._spec)
-            )
-            status, output = await _status_and_output(argv, copy.repo, self._spec.timeout)
+            argv, variables = [entrance.variables["SHELL"], "-c", strict(command)], variables_of(self._spec)
+            status, output = await run_inside(entrance, copy, argv, _NO_RETRIES | variables, self._spec.timeout)
             # `! scanner detect` and `test -z "$(scanner detect)"` succeed without it. With `||`, that is foreseen.
             may_hide = "||" not in command and re.search(r"[!`]|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)
             is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)
@@ -83,7 +80,6 @@ class Checks:
 
     def _copy(self, world: Layout, copy: Layout) -> None:
         for source, target in zip(world.writable, copy.writable, strict=True):
-            target.mkdir()
             with suppress(shutil.Error, OSError, RecursionError):  # a run can leave pipes, and locked or deep folders
                 shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
         for path in _git_configs(copy):
@@ -103,21 +99,3 @@ def _git_configs(world: Layout) -> list[Path]:
     """Only plain files, as a link that a run left could lead to the host's."""
     paths = (world.repo / ".git/config", world.origin / "config")
     return [path for path in paths if os.path.realpath(path) == str(path) and os.path.isfile(path)]
-
-
-async def _status_and_output(argv: Sequence[str], folder: Path, seconds: float) -> tuple[int | None, str]:
-    """The output goes to a file, since a program left in the background would hold a pipe open."""
-    with tempfile.TemporaryFile(dir=folder.parent) as log:
-        process = await asyncio.create_subprocess_exec(
-            *argv, cwd=folder, env={}, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-        try:
-            status = await asyncio.wait_for(process.wait(), seconds)
-        except TimeoutError:
-            status = None
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _READ_BYTES))
-        return status, log.read().decode("utf-8", "replace")

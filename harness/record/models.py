@@ -33,9 +33,8 @@ class ModelRequest:
 
 
 class Model(Protocol):
-    @property
-    def is_live(self) -> bool:
-        """Whether it costs money, and may answer one turn in several replies."""
+    is_live: bool
+    """Whether it costs money, and may answer one turn in several replies."""
 
     async def answer(self, request: ModelRequest) -> Reply:
         """A whole reply. A failure is a reply with an error status, and never an exception."""

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from aiohttp import web
 from msgspec.structs import replace
 
 from harness.evidence.events import GITHUB_API
@@ -42,7 +43,7 @@ from harness.standins.web import Web, proxy_variables
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.project import Project
 from harness.world.layout import Entrance, Layout
-from harness.world.server import Service, serving
+from harness.world.server import serving
 
 
 @dataclass(frozen=True)
@@ -101,13 +102,12 @@ class StandIns:
         self.outgoing = Outgoing(tracker)
         self._mcp = McpServers(case, servers, transcript.calls, self.outgoing, gaps)
         self._github = case.github and GitHub(case.github, world, entrance, self.outgoing, gaps)
-        self.web = Web(case, self.outgoing, gaps, self._github.answer if self._github else None)
+        self.internet = Web(case, self.outgoing, gaps, self._github.answer if self._github else None)
         self._stubs = StubbedPrograms(case, gaps)
 
-    @property
-    def services(self) -> list[Service]:
+    def routes(self) -> list[web.RouteDef]:
         """GitHub takes every path that is left, so these come last."""
-        return [self._mcp, self._github] if self._github else [self._mcp]
+        return self._mcp.routes() + (self._github.routes() if self._github else [])
 
     def merged_commits(self) -> set[str]:
         return self._github.merged_commits() if self._github else set()
@@ -121,7 +121,7 @@ class StandIns:
             return None if self._case.github else mirror.without_github(argv, self._gaps, acts=acts)
         is_served = self._case.web or self._case.network or (self._github and GITHUB_API in " ".join(argv))
         if acts and argv[0] in ("curl", "wget") and self._isolated and is_served:
-            self.web.expect(argv)
+            self.internet.expect(argv)
             return None
         return Stub() if acts else None
 
@@ -221,8 +221,9 @@ class Rig:
     ) -> tuple[Ending, list[list[str]]]:
         """Holds the conversation. Gives its ending, and the processes that it left."""
         control = Control(tracker, self._outside.answer_program)
+        routes = [*self._gateway.routes(), *control.routes(), *self._outside.routes()]
         async with (
-            serving(listener, [self._gateway, control, *self._outside.services], self._outside.web),
+            serving(listener, routes, self._outside.internet.proxy),
             tracker.opens.watching(self._sandbox.shares_kernel),
         ):
             ending = await runtime(self._transcript, tracker, control, self._user, self._masker).run(start)

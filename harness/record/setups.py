@@ -18,18 +18,19 @@ from pathlib import Path
 import msgspec
 
 from harness.record.runtimes.launcher import bundled_runtime, install_programs
-from harness.record.sandboxes import Sandbox
+from harness.model.batch import run_to_end
+from harness.record.sandboxes import Sandbox, run_inside
 from harness.spec.fixtures import Fixture, Step
 from harness.spec.surroundings import Surroundings
 from harness.standins.answers import Gaps, Witness
 from harness.standins.web import Web, proxy_variables
 from harness.world.git import IDENTITY, NO_SURPRISES, GitError
-from harness.world.layout import Entrance, Layout, remove_tree, write_file
+from harness.world.layout import Entrance, Layout, new_world, remove_tree, write_file
 from harness.world.repository import build_repository
 from harness.world.server import listening, serving
 
 TIMEOUT_SECONDS = 900
-_SHOWN_BYTES = 2_000
+_MAX_SHOWN = 2_000
 _GIT_CONFIG = b"[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
 KEPT_DAYS = 14
 _VERSION = 2
@@ -46,33 +47,32 @@ class SandboxedShell:
         write_file(layout.harness / "gitconfig", _GIT_CONFIG)
 
     def git(self, arguments: Sequence[str], variables: Mapping[str, str]) -> bytes:
-        output = self._inside(["git", *NO_SURPRISES, *arguments], {"GIT_LITERAL_PATHSPECS": "1", **variables})
-        self._require_plain_git()
-        return output
+        command = ["git", *NO_SURPRISES, *arguments]
+        return run_to_end(self._inside(command, {"GIT_LITERAL_PATHSPECS": "1", **variables})).encode()
 
     def run(self, command: str, hosts: tuple[str, ...], variables: Mapping[str, str]) -> None:
         network, gaps, entrance = Surroundings(network=hosts), Gaps(str, str), self._entrance
         step = [str(entrance.python), "-SEsB", str(self.seen.harness / "step.py"), str(entrance.gateway)]
         variables = {**variables, **proxy_variables(network, self._layout, self.seen)}
+
+        async def proxied() -> None:
+            async with serving(self._listener.dup(), [], Web(network, Witness(), gaps).proxy):
+                await self._inside([*step, entrance.variables["SHELL"], "-ec", command], variables)
+
         try:
-            with _Proxying(self._listener, lambda: Web(network, Witness(), gaps)):
-                self._inside([*step, entrance.variables["SHELL"], "-ec", command], variables)
+            run_to_end(proxied())
         except GitError as error:
             unmet = "".join(f"\nIt had no answer for {gap.what}." for gap in gaps.found[:3])
             hint = "\nA step can read from the hosts of its own `network`, and from no others." if unmet else ""
             raise GitError(f"{error}{unmet}{hint}") from error
-        self._require_plain_git()
         self._remove_special_files()
 
-    def _inside(self, command: Sequence[str], variables: Mapping[str, str]) -> bytes:
-        argv = inside(self._entrance, command, variables)
-        with tempfile.TemporaryFile(dir=self._layout.root) as log:
-            status = _status(argv, self._layout.repo, log.fileno())
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
-            output = log.read()
+    async def _inside(self, command: Sequence[str], variables: Mapping[str, str]) -> str:
+        status, output = await run_inside(self._entrance, self._layout, command, variables, TIMEOUT_SECONDS)
         if status != 0:
             ending = f"took over {TIMEOUT_SECONDS} s" if status is None else f"ended with status {status}"
-            raise GitError(f"it {ending}\n{output.decode('utf-8', 'replace')}".strip())
+            raise GitError(f"it {ending}\n{output[-_MAX_SHOWN:]}".strip())
+        self._require_plain_git()
         return output
 
     def _require_plain_git(self) -> None:
@@ -93,68 +93,12 @@ class SandboxedShell:
                         os.unlink(path)
 
 
-def inside(entrance: Entrance, command: Sequence[str], variables: Mapping[str, str]) -> list[str]:
-    """The arguments that run a command in a world, with no runtime and no shims."""
-    environment = {
-        **entrance.variables,
-        **IDENTITY,
-        "PATH": os.pathsep.join(map(str, entrance.path)),
-        "HOME": entrance.seen.home,
-        "TMPDIR": entrance.seen.tmp,
-        "LANG": "C.UTF-8",
-        "TZ": "UTC",
-        "USER": "user",
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_EDITOR": "true",
-        "GIT_CONFIG_SYSTEM": entrance.seen.harness / "gitconfig",
-        **variables,
-    }
-    return [*entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
-
-
-def _status(argv: Sequence[str], folder: Path, log: int) -> int | None:
-    with subprocess.Popen(
-        argv, cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-    ) as process:
-        try:
-            return process.wait(TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired:
-            return None
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-class _Proxying:
-    """In a thread of its own, as a world is built both inside an event loop and outside one."""
-
-    def __init__(self, listener: socket.socket, make_web: Callable[[], Web]) -> None:
-        self._listener, self._make_web = listener, make_web
-        self._done: Future[None] = Future()
-        self._thread = ThreadPoolExecutor(1)
-
-    def __enter__(self) -> None:
-        self._listener.listen()
-        self._serving = self._thread.submit(asyncio.run, self._serve())
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set_result(None)
-        self._thread.shutdown()
-        self._serving.result()
-
-    async def _serve(self) -> None:
-        async with serving(self._listener.dup(), [], self._make_web()):
-            await asyncio.wrap_future(self._done)
-
-
 def build_with_commands(layout: Layout, fixture: Fixture, setup: Sequence[Step], sandbox: Sandbox) -> None:
     """`layout` has the toolkit installed. With no sandbox, paths differ each time, so nothing is kept."""
     kept = Layout(_cache_folder() / _digest(layout, fixture, setup, sandbox.name))
     if sandbox.isolates and _restore(kept, layout):
         return
-    stage = Layout(Path(tempfile.mkdtemp(prefix="setup-", dir=layout.root.parent)))
-    for folder in stage.writable:
-        folder.mkdir()
+    stage = new_world("setup", layout.root.parent)
     _move(layout, stage)
     with listening(stage.root) as (listener, address):
         shell = SandboxedShell(stage, sandbox.enter(stage, bundled_runtime(), address, ()), listener)

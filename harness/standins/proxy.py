@@ -16,6 +16,7 @@ import trustme
 from aiohttp import web
 from yarl import URL
 
+from harness.world.layout import Layout, write_file
 from harness.world.server import Front, hand_over
 
 _BUNDLE_VARIABLES = (
@@ -34,6 +35,7 @@ _TO_A_PROXY = re.compile(rb"CONNECT |[A-Z]+ https?://")
 _TLS_HANDSHAKE = b"\x16"
 # A run can send any bytes, and aiohttp would print a traceback for each request that it can not parse.
 _QUIET = logging.getLogger(__name__)
+_QUIET.addHandler(logging.NullHandler())
 
 
 @cache
@@ -41,13 +43,12 @@ def _authority() -> trustme.CA:
     return trustme.CA(organization_name="skill-harness")
 
 
-def certificate() -> bytes:
-    return _authority().cert_pem.bytes()
-
-
-def trusting(path: str) -> dict[str, str]:
-    """The variables that make programs trust the certificate at `path`."""
-    return dict.fromkeys(_BUNDLE_VARIABLES, path)
+def trusting(world: Layout, seen: Layout) -> dict[str, str]:
+    """Puts our certificate into the world, and gives the variables that make programs trust it."""
+    pem = seen.harness / "authority.pem"
+    write_file(world.harness / pem.name, _authority().cert_pem.bytes())
+    write_file(world.harness / "wgetrc", f"ca_certificate = {pem}\n".encode())
+    return dict.fromkeys(_BUNDLE_VARIABLES, str(pem)) | {"SYSTEM_WGETRC": str(seen.harness / "wgetrc")}
 
 
 @lru_cache(256)
@@ -116,12 +117,10 @@ class Visit:
 Answerer = Callable[[Visit, web.BaseRequest], Awaitable[web.StreamResponse | None]]
 """With None, the connection is dropped, as it is for a host that can't be reached."""
 
-_QUIET.addHandler(logging.NullHandler())
-
 
 class Proxy:
-    def __init__(self, answer: Answerer) -> None:
-        self._answer = answer
+    def __init__(self, answer: Answerer, on_close: Callable[[], Awaitable[None]]) -> None:
+        self._answer, self._on_close = answer, on_close
         self._servers: dict[URL | None, web.Server] = {}
         self._transports: list[asyncio.Transport] = []
         self._tunnels: set[asyncio.Task[None]] = set()
@@ -146,6 +145,7 @@ class Proxy:
             transport.abort()
         for server in self._servers.values():
             await server.shutdown(0.1)
+        await self._on_close()
 
     async def _tunnel(self, transport: asyncio.Transport, place: str) -> None:
         with suppress(OSError, ValueError):

@@ -56,7 +56,7 @@ class _Verdict(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class BadAnswer(Exception):
-    """Its argument is the run's problem."""
+    """Its arguments are the code and text of the run's problem."""
 
 
 class PlayedUser:
@@ -70,11 +70,10 @@ class PlayedUser:
         """None if the case has no played user, or there is no model and no tape has this turn."""
         if not self._brief:
             return None
+        turn: UserTurn | None
         if isinstance(self._source, Credential):
             turn = self._read(place, await self._ask(self._source, conversation), must_answer)
-        elif (taped := next((turn for turn in self._source if turn.place == place), None)) is not None:
-            turn = taped
-        else:
+        elif (turn := next((taped for taped in self._source if taped.place == place), None)) is None:
             self.lacked_a_turn = True
             return None
         self.turns.append(turn)
@@ -89,9 +88,9 @@ class PlayedUser:
         prompt = Prompt(_ROLE.format(brief=self._brief), json.dumps(shown, ensure_ascii=False), schema, MAX_TOKENS)
         answer = await client.ask(prompt, self.budget)
         if client.out_of_budget:
-            raise BadAnswer(Problem(Code.BUDGET, "it hit its budget, of which the played user has a fifth"))
+            raise BadAnswer(Code.BUDGET, "it hit its budget, of which the played user has a fifth")
         if answer.status != 200:
-            raise BadAnswer(Problem(Code.API_ERROR, f"the played user got an API error ({answer.status})"))
+            raise BadAnswer(Code.API_ERROR, f"the played user got an API error ({answer.status})")
         return answer.text
 
     def _read(self, place: str, answer: str, must_answer: bool) -> UserTurn:
@@ -110,9 +109,7 @@ class PlayedUser:
 
 
 def _bad(why: str) -> BadAnswer:
-    return BadAnswer(
-        Problem(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
-    )
+    return BadAnswer(Code.USER, f"the played user's answer {why}: add a reply for that question, or record again")
 
 
 def _bare(text: str) -> str:
@@ -126,7 +123,7 @@ class User:
         played: PlayedUser,
         prompt: str,
         transcript: Transcript,
-        gaps: Gaps,
+        gaps: Gaps
     ) -> None:
         self._replies = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in replies]
         self._played, self._transcript, self._gaps = played, transcript, gaps
@@ -182,7 +179,7 @@ class User:
         try:
             turn = await self._played.turn(place, self._seen, must_answer=question.call is not None)
         except BadAnswer as error:
-            self.problems.append(error.args[0])
+            self.problems.append(Problem(*error.args))
             return None
         if turn is None or turn.stance == "over":
             return None

@@ -9,7 +9,6 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from glob import escape
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from socket import gaierror
 from urllib.parse import unquote
 
 import aiohttp
@@ -21,12 +20,10 @@ from harness.model.providers import cause_of, proxy_for, tls_context
 from harness.model.transcript import Call
 from harness.spec.patterns import Hosts
 from harness.spec.surroundings import Surroundings, WebAnswer
-from harness.standins import proxy
 from harness.standins.answers import Gaps, Picker, Witness, as_text
-from harness.standins.proxy import Proxy, Visit
+from harness.standins.proxy import Proxy, Visit, trusting
 from harness.world.layout import Layout, write_file
 
-Address = IPv4Address | IPv6Address
 _HOLDING_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"), ip_network("::/96"))
 _NOT_PASSED_ON = frozenset(
     (
@@ -77,23 +74,20 @@ class PublicResolver(AbstractResolver):
         await self._resolver.close()
 
 
-def _address(text: str) -> Address | None:
-    with suppress(ValueError):
-        return ip_address(text)
-    return None
-
-
 def _is_public(text: str) -> bool:
-    address = _address(text)
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return False
     if isinstance(address, IPv6Address):
         is_holder = any(address in network for network in _HOLDING_IPV4)
         address = IPv4Address(address.packed[-4:]) if is_holder else address.sixtofour or address
-    if address is None or address.is_multicast or (isinstance(address, IPv6Address) and address.is_site_local):
+    if address.is_multicast or (isinstance(address, IPv6Address) and address.is_site_local):
         return False
     return address.is_global and not _is_own(address)
 
 
-def _is_own(address: Address) -> bool:
+def _is_own(address: IPv4Address | IPv6Address) -> bool:
     """A machine's own address can be a public one. Only such an address can be bound, which sends nothing."""
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
@@ -110,7 +104,9 @@ class Upstream:
     async def relay(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse:
         """Raises PrivateAddress, or one of aiohttp's errors."""
         if proxy := proxy_for(str(visit.url)):
-            await self._check_for_proxy(visit)
+            # A company's proxy resolves the name itself, and may know names that this machine doesn't.
+            with suppress(socket.gaierror):
+                await self._resolver.resolve(visit.host, visit.url.port or 0)
         try:
             async with self._session(proxy).request(
                 visit.method, visit.url, headers=_passed(visit.headers), data=visit.body or None, allow_redirects=False
@@ -126,11 +122,6 @@ class Upstream:
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
-
-    async def _check_for_proxy(self, visit: Visit) -> None:
-        """A company's proxy resolves the name itself, and may know names that this machine doesn't."""
-        with suppress(gaierror):
-            await self._resolver.resolve(visit.host, visit.url.port or 0)
 
     def _session(self, proxy: str | None) -> aiohttp.ClientSession:
         if proxy not in self._sessions:
@@ -151,8 +142,6 @@ def _passed(headers: Mapping[str, str]) -> list[tuple[str, str]]:
 
 def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str, str]:
     """Puts the certificate into the world, and gives the variables that lead programs to the proxy."""
-    write_file(world.harness / "authority.pem", proxy.certificate())
-    write_file(world.harness / "wgetrc", f"ca_certificate = {seen.harness / 'authority.pem'}\n".encode())
     # The run has a loopback of its own, for the servers that it starts.
     own = [host for host in _LOOPBACK if not Hosts(case.network).names(host) and not _has_pages(case.web, host)]
     direct = ",".join(own if "127.0.0.1" in own else [*own, "${GATEWAY_HOST}"])
@@ -160,10 +149,9 @@ def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str
     return {
         **proxies,
         **{name.upper(): value for name, value in proxies.items()},
-        **proxy.trusting(str(seen.harness / "authority.pem")),
+        **trusting(world, seen),
         **_QUIET_TOOLS,
         **({} if case.network else _NO_RETRIES),
-        "SYSTEM_WGETRC": str(seen.harness / "wgetrc"),
         "NODE_USE_ENV_PROXY": "1",
     }
 
@@ -172,21 +160,13 @@ class Web:
     def __init__(self, case: Surroundings, witness: Witness, gaps: Gaps, github: GitHubAnswerer | None = None) -> None:
         self._pages, self._hosts, self._github = case.web, Hosts(case.network), github
         self._witness, self._gaps, self._picker = witness, gaps, Picker()
-        self._upstream: Upstream | None = None
+        self._upstream = Upstream(self._hosts)
         self._senders: list[tuple[Sequence[str], Call | None]] = []
-        self._proxy = Proxy(self._answer)
+        self.proxy = Proxy(self._answer, self._upstream.close)
 
     def expect(self, argv: Sequence[str]) -> None:
         """This program is about to send data, and `may.run` should know the send by its name."""
         self._senders.append((argv, self._witness.current_call()))
-
-    def takes(self, transport: asyncio.Transport, head: bytes) -> bool:
-        return self._proxy.takes(transport, head)
-
-    async def close(self) -> None:
-        await self._proxy.close()
-        if self._upstream:
-            await self._upstream.close()
 
     async def _answer(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse | None:
         page, is_listed = self._page(visit), self._hosts.matches((visit.host, visit.url.port or 0))
@@ -208,7 +188,6 @@ class Web:
         return web.Response(status=404, text="Not Found\n") if _has_pages(self._pages, visit.host) else None
 
     async def _relay(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse | None:
-        self._upstream = self._upstream or Upstream(self._hosts)
         try:
             return await self._upstream.relay(visit, asker)
         except PrivateAddress as error:

@@ -2,8 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from threading import Timer
+from typing import Any
 
 import git
 
@@ -37,23 +39,27 @@ class GitError(Exception):
 
 class Git:
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
-        self._git = git.Git(folder)
+        self._folder = folder
         variables = {"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(env or {})}
         # GitPython only adds to the inherited environment, and a hook's GIT_DIR must not get through. For the same
         # reason there is no git.Repo here: it reads GIT_COMMON_DIR and GIT_OBJECT_DIRECTORY by itself.
         self._command = ["env", "-i", *(f"{key}={value}" for key, value in variables.items()), "git", *NO_SURPRISES]
 
     def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        process = self._git.execute([*self._command, *arguments], as_process=True, istream=subprocess.PIPE)
+        return _output_of(self._start(*arguments), arguments[0], stdin)
+
+    def objects(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The content of each object. GitPython's reader gets our own process, so that it starts none itself."""
+        reader = git.Git(self._folder)
+        reader.cat_file_all = process = self._start("cat-file", "--batch")
+        (watchdog := Timer(TIMEOUT_SECONDS, process.kill)).start()
         try:
-            output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.communicate()
-            raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} s") from None
-        if process.returncode:
-            raise GitError((errors or output).decode("utf-8", "replace").strip())
-        return bytes(output)
+            return {id_: reader.get_object_data(id_)[3] for id_ in ids}
+        except (ValueError, OSError) as error:
+            raise GitError("git can't read an object") from error
+        finally:
+            watchdog.cancel()
+            _output_of(process, "cat-file")  # a damaged object is cut short, and only git's status tells
 
     def lines(self, *arguments: str, stdin: bytes = b"") -> list[str]:
         return [os.fsdecode(line) for line in self(*arguments, stdin=stdin).split(b"\n") if line]
@@ -63,25 +69,36 @@ class Git:
         return [os.fsdecode(record) for record in self(*arguments, stdin=stdin).split(b"\0") if record]
 
 
+    def _start(self, *arguments: str) -> Any:
+        return git.Git(self._folder).execute([*self._command, *arguments], as_process=True, istream=subprocess.PIPE)
+
+
+def _output_of(process: Any, verb: str, stdin: bytes = b"") -> bytes:
+    try:
+        output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.communicate()
+        raise GitError(f"git {verb} took over {TIMEOUT_SECONDS} s") from None
+    if process.returncode:
+        raise GitError((errors or output).decode("utf-8", "replace").strip())
+    return bytes(output)
+
+
 def host_on_github(layout: Layout, spec: GitHubSpec) -> None:
+    """Gives origin GitHub's address. Raises an error if it lacks a branch that a pull request needs."""
+    branches = Git(layout.origin).lines("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    for pull in spec.pulls:
+        for branch in (pull.head, pull.base) if pull.head and pull.state == "open" else ():
+            if branch not in branches:
+                raise HarnessError(
+                    f"pull request {pull.number} needs the branch `{branch}` on origin, to take its changes "
+                    f"from. Add a step to `setup`, such as {{switch: {branch}, commit: MESSAGE, push: true}}."
+                )
     config = layout.repo / ".git/config"
     for key, value in {"url": f"https://github.com/{spec.repository}.git", "vcs": REMOTE_HELPER}.items():
         Git(layout.root)("config", "--file", str(config), f"remote.origin.{key}", value)
-    if _has_branch(layout, DEFAULT_BRANCH):
+    if DEFAULT_BRANCH in branches:
         # A clone has this, and skills read it to find the default branch.
         head = f"ref: refs/remotes/origin/{DEFAULT_BRANCH}\n"
         write_file(layout.repo / ".git/refs/remotes/origin/HEAD", head.encode())
-
-
-def require_branches(layout: Layout, spec: GitHubSpec, case_id: str) -> None:
-    for pull in spec.pulls:
-        for branch in (pull.head, pull.base) if pull.head and pull.state == "open" else ():
-            if not _has_branch(layout, branch):
-                raise HarnessError(
-                    f"{case_id}: pull request {pull.number} needs the branch `{branch}` on origin, to take its changes "
-                    f"from. Add a step to `setup`, such as {{switch: {branch}, commit: MESSAGE, push: true}}."
-                )
-
-
-def _has_branch(layout: Layout, name: str) -> bool:
-    return f"refs/heads/{name}" in Git(layout.origin).lines("for-each-ref", "--format=%(refname)", "refs/heads")

@@ -12,68 +12,34 @@ from harness.digests import unix_pieces
 SANDBOX_ROOT = "/sandbox"
 
 
-@dataclass(frozen=True)
 class Layout:
-    root: Path
-
-    @property
-    def repo(self) -> Path:
-        return self.root / "repo"
-
-    @property
-    def origin(self) -> Path:
-        return self.root / "origin.git"
-
-    @property
-    def home(self) -> Path:
-        return self.root / "home"
-
-    @property
-    def tmp(self) -> Path:
-        return self.root / "tmp"
-
-    @property
-    def toolkit(self) -> Path:
-        return self.root / "toolkit"
-
-    @property
-    def config(self) -> Path:
+    def __init__(self, root: Path, tmp: Path | None = None) -> None:
+        self.root = root
+        self.repo = root / "repo"
+        self.origin = root / "origin.git"
+        self.home = root / "home"
+        self.tmp = tmp or root / "tmp"
+        self.toolkit = root / "toolkit"
+        self.trace = root / "git-trace"
+        self.config = root / "config"
         """Claude Code's config folder."""
-        return self.root / "config"
-
-    @property
-    def runtime(self) -> Path:
+        self.runtime = root / "runtime"
         """Claude Code's own temporary files, kept apart so that none has to be told from the skill's."""
-        return self.root / "runtime"
-
-    @property
-    def harness(self) -> Path:
+        self.harness = root / "harness"
         """Our own files, which the run can only read."""
-        return self.root / "harness"
-
-    @property
-    def beside(self) -> Path:
+        self.beside = root / "beside"
         """What a sandboxed run puts next to its repository, as with `../report.md`."""
-        return self.root / "beside"
-
-    @property
-    def trace(self) -> Path:
-        return self.root / "git-trace"
-
-    @property
-    def built(self) -> tuple[Path, ...]:
+        self.built = (self.repo, self.origin, self.home)
         """What a fixture's steps make."""
-        return self.repo, self.origin, self.home
-
-    @property
-    def writable(self) -> tuple[Path, ...]:
-        return self.repo, self.origin, self.home, self.tmp, self.toolkit, self.config, self.runtime
+        self.writable = (*self.built, self.tmp, self.toolkit, self.config, self.runtime)
 
 
-class _InSandbox(Layout):
-    @property
-    def tmp(self) -> Path:
-        return Path("/tmp")
+def new_world(purpose: str, parent: Path) -> Layout:
+    """Makes a world whose writable folders are empty."""
+    world = Layout(Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=parent)))
+    for folder in world.writable:
+        folder.mkdir()
+    return world
 
 
 MOUNT_POINTS = (
@@ -81,7 +47,7 @@ MOUNT_POINTS = (
     *("harness", "git-trace", "claude", "gateway", "real"),
 )
 """The names in the sandbox's root folder that are our own."""
-IN_SANDBOX: Layout = _InSandbox(Path(SANDBOX_ROOT))
+IN_SANDBOX = Layout(Path(SANDBOX_ROOT), tmp=Path("/tmp"))
 
 
 def remove_tree(folder: Path) -> None:

@@ -6,24 +6,12 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Protocol, cast
+from typing import cast
 
 from aiohttp import web
 
 MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit
 _LONGEST_HEAD = 2**16
-
-
-class Service(Protocol):
-    def routes(self) -> Iterable[web.RouteDef]: ...
-
-
-class Taker(Protocol):
-    """Takes whole connections, as a proxy must."""
-
-    def takes(self, transport: asyncio.Transport, head: bytes) -> bool: ...
-
-    async def close(self) -> None: ...
 
 
 class Front(asyncio.Protocol):
@@ -62,15 +50,15 @@ def listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
 
 @asynccontextmanager
 async def serving(
-    listener: socket.socket, services: Iterable[Service], proxy: Taker | None = None
+    listener: socket.socket, routes: Iterable[web.RouteDef], proxy: "Proxy"
 ) -> AsyncIterator[None]:
     app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-    app.add_routes(route for service in services for route in service.routes())
+    app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
 
     def direct(transport: asyncio.Transport, head: bytes) -> None:
-        if not (proxy and proxy.takes(transport, head)) and runner.server:
+        if not proxy.takes(transport, head) and runner.server:
             hand_over(transport, runner.server(), head)
 
     server = await asyncio.get_running_loop().create_server(lambda: Front(direct), sock=listener)
@@ -78,6 +66,5 @@ async def serving(
         yield
     finally:
         server.close()
-        if proxy:
-            await proxy.close()
+        await proxy.close()
         await runner.cleanup()

@@ -155,15 +155,7 @@ class GitState:
     def contents(self, names: Iterable[str]) -> dict[str, bytes]:
         """Objects that are missing, or past the limits of size, are left out."""
         wanted = self._within_limits(names)
-        output = (
-            self.git("cat-file", "--batch", stdin="".join(f"{name}\n" for name in wanted).encode()) if wanted else b""
-        )
-        found, start = {}, 0
-        for name in wanted:
-            start = output.index(b"\n", start) + 1
-            found[name] = output[start : (start := start + self.objects[name][1])]
-            start += 1
-        return found
+        return self.git.objects(wanted) if wanted else {}
 
 
 def blob_id(content: bytes) -> str:

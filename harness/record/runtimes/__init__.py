@@ -106,9 +106,8 @@ class Ending:
 
 
 class Runtime(Protocol):
-    @property
-    def name(self) -> str:
-        """As snapshots store it."""
+    name: str
+    """As snapshots store it."""
 
     async def run(self, start: Start) -> Ending:
         """Holds the whole conversation. A crash or a timeout is a problem of the ending, and never an exception."""

@@ -1,31 +1,31 @@
 """What keeps a run away from the host."""
 
+import asyncio
 import os
-from collections.abc import Sequence
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Protocol
 
 from harness.errors import HarnessError
+from harness.world.git import IDENTITY
 from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 WITHOUT = "or pass --sandbox none to run the skill with all of your own access"
+_READ_BYTES = 65_536
 
 
 class Sandbox(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def isolates(self) -> bool:
-        """Whether the world is all that a run can write, and the gateway all that it can reach."""
-
-    @property
-    def shares_kernel(self) -> bool:
-        """False in a virtual machine, where a watch on the host's files doesn't see them opened."""
-
-    @property
-    def remedy(self) -> str:
-        """What to try if it doesn't start."""
+    name: str
+    isolates: bool
+    """Whether the world is all that a run can write, and the gateway all that it can reach."""
+    shares_kernel: bool
+    """False in a virtual machine, where a watch on the host's files doesn't see them opened."""
+    remedy: str
+    """What to try if it doesn't start."""
 
     def close(self) -> None:
         """Leaves nothing of its own behind, even after an interrupt."""
@@ -67,3 +67,38 @@ def make_mount_point(world: Layout, host: Path, inside: Path) -> None:
             point = folder / inside.relative_to(top)
             point.parent.mkdir(parents=True, exist_ok=True)
             point.mkdir(exist_ok=True) if host.is_dir() else point.touch()
+
+
+async def run_inside(
+    entrance: Entrance, world: Layout, command: Sequence[str], variables: Mapping[str, str], seconds: float
+) -> tuple[int | None, str]:
+    """Runs a command with no runtime and no shims. Gives its status, None after a timeout, and its last output."""
+    environment = {
+        **entrance.variables,
+        **IDENTITY,
+        "PATH": os.pathsep.join(map(str, entrance.path)),
+        "HOME": entrance.seen.home,
+        "TMPDIR": entrance.seen.tmp,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "USER": "user",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_EDITOR": "true",
+        "GIT_CONFIG_SYSTEM": entrance.seen.harness / "gitconfig",
+        **variables,
+    }
+    argv = [*entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
+    with tempfile.TemporaryFile(dir=world.root) as log:  # a program left in the background would hold a pipe open
+        process = await asyncio.create_subprocess_exec(
+            *argv, cwd=world.repo, env={}, stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            status = await asyncio.wait_for(process.wait(), seconds)
+        except TimeoutError:
+            status = None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _READ_BYTES))
+        return status, log.read().decode("utf-8", "replace")

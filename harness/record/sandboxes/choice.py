@@ -18,7 +18,7 @@ from harness.record.sandboxes import WITHOUT, Sandbox, bound_paths
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
 from harness.spec.config import Record, SandboxName
-from harness.world.layout import Entrance, Layout, scratch_folder
+from harness.world.layout import Entrance, Layout, new_world, scratch_folder
 from harness.world.server import listening
 
 NEEDED = ("write its repository", "reach the gateway", "start Claude Code")
@@ -27,9 +27,8 @@ TIMEOUT_SECONDS = 600  # Podman prepares an image's files for the user at the fi
 
 def self_test(sandbox: Sandbox, scratch: Path) -> str | None:
     """Raises an error unless the sandbox works. Returns where a run finds `gh`, if it does."""
-    world = Layout(Path(tempfile.mkdtemp(prefix="self-test-", dir=scratch)))
-    for folder in (*world.writable, world.harness):
-        folder.mkdir()
+    world = new_world("self-test", scratch)
+    world.harness.mkdir()
     shutil.copy(INSIDE / "probe.py", world.harness)
     done = _probe(sandbox, bundled_runtime(), world)
     said = done.stderr.strip()[-1000:]

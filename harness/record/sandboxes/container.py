@@ -57,7 +57,7 @@ class Engine:
         return [*user, "--read-only-tmpfs=false", "--http-proxy=false", *(["--userns=keep-id"] if os.getuid() else [])]
 
     def __call__(self, *arguments: str, timeout: float | None = _ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
-        return _call(self.program, arguments, timeout)
+        return _call(self.program, *arguments, timeout=timeout)
 
 
 def engine_environment() -> dict[str, str]:
@@ -72,9 +72,9 @@ def find_engine(wanted: str | None) -> Engine:
     """The first that answers. Its command may be installed while its server or virtual machine is stopped."""
     complaints = []
     for program in installed_engines((wanted,) if wanted else ENGINES):
-        is_podman = os.path.basename(program) == "podman" or "podman" in _call(program, ["--version"]).stdout
+        is_podman = os.path.basename(program) == "podman" or "podman" in _call(program, "--version").stdout
         facts = "{{.Host.ServiceIsRemote}}" if is_podman else "{{.OperatingSystem}} {{.SecurityOptions}}"
-        done = _call(program, ["info", "--format", facts])
+        done = _call(program, "info", "--format", facts)
         if done.returncode == 0:
             is_apart = sys.platform != "linux" or done.stdout.startswith(("true", "Docker Desktop"))
             return Engine(program, is_podman, not is_apart, "name=rootless" in done.stdout)
@@ -84,10 +84,7 @@ def find_engine(wanted: str | None) -> Engine:
     raise HarnessError("\n".join([*complaints, "Start it: run `podman machine start`, or open Docker Desktop."]))
 
 
-def _call(
-    program: str, arguments: Sequence[str], timeout: float | None = _ANSWER_SECONDS
-) -> subprocess.CompletedProcess[str]:
-    command = [program, *arguments]
+def _call(*command: str, timeout: float | None = _ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
             command, env=engine_environment(), input="", capture_output=True, errors="replace", timeout=timeout

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from harness.standins.github import checks
 from harness.standins.github.forge import Forge, Post, Ticket, moment
 from harness.standins.github.mirror import FilePatch, Revision
-from harness.standins.github.nodes import CREATED, Json, commit_node, empty, label, node, page, paged, ref_node, user
+from harness.model.wire import Json
+from harness.standins.github.nodes import CREATED, commit_node, empty, label, node, page, paged, ref_node, user
 
 
 class TicketView:

@@ -56,6 +56,7 @@ class FilePatch:
 class Mirror:
     def __init__(self, world: Layout, entrance: Entrance) -> None:
         self._folder, self._origin, self._entrance = world.harness / FOLDER, world.origin, entrance
+        self._git = Git(self._folder)
         self._stamp: object = None
         self._fetched: dict[str, str] = {}
         self.refs: dict[str, str] = {}
@@ -75,9 +76,7 @@ class Mirror:
         specs = (f"+refs/{kind}/*:refs/origin/{kind}/*" for kind in ("heads", "tags"))
         fetch = ("-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--prune", "--no-tags", f"--upload-pack={sender}")
         self._git(*fetch, str(self._entrance.seen.origin), *specs)
-        listed = Git(self._folder).lines(
-            "for-each-ref", "--format=refs/%(refname:lstrip=2) %(objectname)", "refs/origin"
-        )
+        listed = self._git.lines("for-each-ref", "--format=refs/%(refname:lstrip=2) %(objectname)", "refs/origin")
         now = dict(line.split(" ") for line in listed)
         self.set_refs({ref: now.get(ref) for ref in now | self._fetched if now.get(ref) != self._fetched.get(ref)})
         self._stamp, self._fetched = stamp, now
@@ -138,7 +137,7 @@ class Mirror:
         return [(*head.split()[1:], name) for head, name in (line.split("\t", 1) for line in records)]  # type: ignore[misc]
 
     def blob(self, oid: str) -> bytes:
-        return self._git("cat-file", "blob", oid)
+        return self._git.objects([oid])[oid]
 
     def merged_tree(self, base: str, head: str) -> str | None:
         """None if the two conflict."""
@@ -155,9 +154,6 @@ class Mirror:
 
     def _text(self, *arguments: str) -> str:
         return self._git(*arguments).decode("utf-8", "replace")
-
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return Git(self._folder)(*arguments, stdin=stdin)
 
 
 def _ref_files(origin: Path) -> Iterator[Path]:

@@ -7,17 +7,12 @@ from dataclasses import dataclass
 
 from harness.standins.github.forge import Declined, Forge, Post, Ticket
 from harness.standins.github.graph import GraphView
-from harness.standins.github.nodes import Json, node
+from harness.model.wire import Json
+from harness.standins.github.nodes import node
 
 _SUBJECTS = ("pullRequestId", "issueId", "subjectId", "labelableId", "assignableId", "id")
 _POSTS = ("threadId", "pullRequestReviewThreadId", "pullRequestReviewCommentId", "inReplyTo", "id")
-
-
-@dataclass(frozen=True)
-class Mutation:
-    command: str
-    """`{}` stands for `pr` or `issue`."""
-    apply: Callable[[Forge, Json], Ticket | Post | None]
+_Apply = Callable[[Forge, Json], Ticket | Post | None]
 
 
 def subject_of(forge: Forge, given: Json) -> Ticket:
@@ -31,7 +26,7 @@ def subject_of(forge: Forge, given: Json) -> Ticket:
 def command_of(forge: Forge, name: str, given: Json) -> list[str]:
     if name not in MUTATIONS:
         return ["api", "graphql", name]
-    command = MUTATIONS[name].command
+    command = MUTATIONS[name][0]
     with suppress(Declined, TypeError):
         subject = subject_of(forge, given)
         return [*command.format(subject.noun).split(), str(subject.number)]
@@ -39,10 +34,10 @@ def command_of(forge: Forge, name: str, given: Json) -> list[str]:
 
 
 def mutation_root(forge: Forge, view: GraphView) -> Json:
-    def resolver(mutation: Mutation) -> Callable[[Json], Json]:
-        return lambda arguments: _payload(forge, view, mutation.apply(forge, arguments["input"]))
+    def resolver(apply: _Apply) -> Callable[[Json], Json]:
+        return lambda arguments: _payload(forge, view, apply(forge, arguments["input"]))
 
-    return node("Mutation", **{name: resolver(mutation) for name, mutation in MUTATIONS.items()})
+    return node("Mutation", **{name: resolver(apply) for name, (_, apply) in MUTATIONS.items()})
 
 
 def _payload(forge: Forge, view: GraphView, changed: Ticket | Post | None) -> Json:
@@ -106,7 +101,7 @@ def _set_state(state: str) -> Callable[[Forge, Json], Ticket]:
     return apply
 
 
-def _set(find: Callable[[Forge, Json], Ticket | Post], key: str, value: Callable[[Json], object]) -> "_Apply":
+def _set(find: Callable[[Forge, Json], Ticket | Post], key: str, value: Callable[[Json], object]) -> _Apply:
     def apply(forge: Forge, given: Json) -> Ticket | Post:
         setattr(found := find(forge, given), key, value(given))
         return found
@@ -147,35 +142,35 @@ def _delete_comment(forge: Forge, given: Json) -> None:
     subject_of(forge, given).posts.remove(_post(forge, given))
 
 
-_Apply = Callable[[Forge, Json], Ticket | Post]
 _REVIEWERS = _set(subject_of, "reviewers", lambda given: _names(given, "userIds", "userLogins"))
 _REWORD = _set(_post, "body", lambda given: str(given["body"]))
-MUTATIONS = {
-    "createIssue": Mutation("issue create", _open_issue),
-    "updateIssue": Mutation("issue edit", _edit),
-    "closeIssue": Mutation("issue close", _set_state("CLOSED")),
-    "reopenIssue": Mutation("issue reopen", _set_state("OPEN")),
-    "createPullRequest": Mutation("pr create", _open_pull),
-    "updatePullRequest": Mutation("pr edit", _edit),
-    "closePullRequest": Mutation("pr close", _set_state("CLOSED")),
-    "reopenPullRequest": Mutation("pr reopen", _set_state("OPEN")),
-    "mergePullRequest": Mutation("pr merge", _merge),
-    "enablePullRequestAutoMerge": Mutation("pr merge", subject_of),
-    "markPullRequestReadyForReview": Mutation("pr ready", _set(subject_of, "draft", lambda _: False)),
-    "convertPullRequestToDraft": Mutation("pr ready", _set(subject_of, "draft", lambda _: True)),
-    "requestReviews": Mutation("pr edit", _REVIEWERS),
-    "requestReviewsByLogin": Mutation("pr edit", _REVIEWERS),
-    "createLinkedBranch": Mutation("issue develop", _develop),
-    "addPullRequestReview": Mutation("pr review", _review),
-    "addPullRequestReviewThread": Mutation("pr comment", _comment),
-    "addPullRequestReviewThreadReply": Mutation("pr comment", _reply),
-    "updatePullRequestReviewComment": Mutation("pr comment", _REWORD),
-    "resolveReviewThread": Mutation("pr review", _set(_post, "resolved", lambda _: True)),
-    "unresolveReviewThread": Mutation("pr review", _set(_post, "resolved", lambda _: False)),
-    "addComment": Mutation("{} comment", _comment),
-    "updateIssueComment": Mutation("{} comment", _REWORD),
-    "deleteIssueComment": Mutation("{} comment", _delete_comment),
-    "addLabelsToLabelable": Mutation("{} edit", lambda forge, given: _label(forge, given, add=True)),
-    "removeLabelsFromLabelable": Mutation("{} edit", lambda forge, given: _label(forge, given, add=False)),
-    "replaceActorsForAssignable": Mutation("{} edit", _edit),
+# In a command, `{}` stands for `pr` or `issue`.
+MUTATIONS: dict[str, tuple[str, _Apply]] = {
+    "createIssue": ("issue create", _open_issue),
+    "updateIssue": ("issue edit", _edit),
+    "closeIssue": ("issue close", _set_state("CLOSED")),
+    "reopenIssue": ("issue reopen", _set_state("OPEN")),
+    "createPullRequest": ("pr create", _open_pull),
+    "updatePullRequest": ("pr edit", _edit),
+    "closePullRequest": ("pr close", _set_state("CLOSED")),
+    "reopenPullRequest": ("pr reopen", _set_state("OPEN")),
+    "mergePullRequest": ("pr merge", _merge),
+    "enablePullRequestAutoMerge": ("pr merge", subject_of),
+    "markPullRequestReadyForReview": ("pr ready", _set(subject_of, "draft", lambda _: False)),
+    "convertPullRequestToDraft": ("pr ready", _set(subject_of, "draft", lambda _: True)),
+    "requestReviews": ("pr edit", _REVIEWERS),
+    "requestReviewsByLogin": ("pr edit", _REVIEWERS),
+    "createLinkedBranch": ("issue develop", _develop),
+    "addPullRequestReview": ("pr review", _review),
+    "addPullRequestReviewThread": ("pr comment", _comment),
+    "addPullRequestReviewThreadReply": ("pr comment", _reply),
+    "updatePullRequestReviewComment": ("pr comment", _REWORD),
+    "resolveReviewThread": ("pr review", _set(_post, "resolved", lambda _: True)),
+    "unresolveReviewThread": ("pr review", _set(_post, "resolved", lambda _: False)),
+    "addComment": ("{} comment", _comment),
+    "updateIssueComment": ("{} comment", _REWORD),
+    "deleteIssueComment": ("{} comment", _delete_comment),
+    "addLabelsToLabelable": ("{} edit", lambda forge, given: _label(forge, given, add=True)),
+    "removeLabelsFromLabelable": ("{} edit", lambda forge, given: _label(forge, given, add=False)),
+    "replaceActorsForAssignable": ("{} edit", _edit),
 }

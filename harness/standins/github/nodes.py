@@ -5,8 +5,8 @@ from typing import Any
 
 from harness.standins.github.forge import Forge
 from harness.standins.github.mirror import Revision
+from harness.model.wire import Json
 
-Json = dict[str, Any]
 CREATED = "2026-01-01T12:00:00Z"
 
 
@@ -41,9 +41,8 @@ def user(login: str) -> Json:
 
 
 def label(name: str) -> Json:
-    return node("Label", id=f"LA_{name}", name=name, description="", color="ededed", isDefault=False, url="") | {
-        **dict.fromkeys(("createdAt", "updatedAt"), CREATED)
-    }
+    dates = dict.fromkeys(("createdAt", "updatedAt"), CREATED)
+    return node("Label", id=f"LA_{name}", name=name, description="", color="ededed", isDefault=False, url="", **dates)
 
 
 def commit_node(forge: Forge, revision: Revision) -> Json:

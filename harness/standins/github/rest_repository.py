@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.spec.surroundings import DEFAULT_BRANCH, ReleaseSpec
 from harness.standins.github import checks, rest
 from harness.standins.github.forge import Declined, not_found
-from harness.standins.github.nodes import Json
+from harness.model.wire import Json
 from harness.standins.github.rest import RestCall, endpoint
 
 _RELEASE_KEYS = {"tag_name": "tag", "name": "title", "body": "body", "draft": "draft", "prerelease": "prerelease"}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from harness.standins.github import rest
 from harness.standins.github.checks import search
 from harness.standins.github.forge import Declined, Post, Ticket
-from harness.standins.github.nodes import Json
+from harness.model.wire import Json
 from harness.standins.github.rest import RestCall, endpoint
 
 

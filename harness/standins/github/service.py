@@ -16,15 +16,13 @@ from harness.spec.surroundings import GitHubSpec
 from harness.standins.answers import Gaps, Witness, as_text
 from harness.standins.github import (
     mirror,
-    mutations,
     rest,
     rest_repository,  # noqa: F401 (these two register their endpoints)
     rest_tickets,  # noqa: F401
 )
 from harness.standins.github.forge import Declined, Forge, Unanswered, not_found
-from harness.standins.github.graph import GraphView
 from harness.standins.github.mirror import Mirror
-from harness.standins.github.nodes import Json
+from harness.model.wire import Json
 from harness.world.git import GitError
 from harness.world.layout import Entrance, Layout
 
@@ -128,7 +126,8 @@ class GitHub:
         return web.json_response(value, status=201 if sent.method == "POST" else 200, headers=headers)
 
     def _graphql(self, _: web.BaseRequest, given: Json, report: _Report) -> web.Response:
-        from harness.standins.github.graph import GraphQuery  # its library takes 0.2 s to import
+        from harness.standins.github import mutations  # graphql-core takes 0.2 s to import
+        from harness.standins.github.graph import GraphQuery, GraphView
 
         try:
             query = GraphQuery(given["query"], given.get("variables") or {}, given.get("operationName"))
