@@ -4,9 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-import signal
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path

@@ -32,10 +32,10 @@ from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.spec.config import SandboxName
 from harness.standins.github import mirror
+from harness.standins.server import listening
 from harness.toolkit.casebook import Case, held_by
 from harness.verify.project import Project
 from harness.world.layout import IN_SANDBOX, Layout, remove_tree, scratch_folder
-from harness.world.server import listening
 
 _SHORTEST_SECRET = 8
 _AMPLE_BYTES = 2**30

@@ -38,12 +38,12 @@ from harness.standins.answers import Gaps, StubbedPrograms
 from harness.standins.github import mirror
 from harness.standins.github.service import GitHub
 from harness.standins.mcp import McpServers, paths_of, servers_of
+from harness.standins.server import serving
 from harness.standins.user import BUDGET_SHARE, PlayedUser, User
 from harness.standins.web import Web, proxy_variables
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.project import Project
 from harness.world.layout import Entrance, Layout
-from harness.world.server import serving
 
 
 @dataclass(frozen=True)

@@ -118,12 +118,7 @@ def _bare(text: str) -> str:
 
 class User:
     def __init__(
-        self,
-        replies: Sequence[str | UserReply],
-        played: PlayedUser,
-        prompt: str,
-        transcript: Transcript,
-        gaps: Gaps
+        self, replies: Sequence[str | UserReply], played: PlayedUser, prompt: str, transcript: Transcript, gaps: Gaps
     ) -> None:
         self._replies = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in replies]
         self._played, self._transcript, self._gaps = played, transcript, gaps

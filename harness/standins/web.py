@@ -1,6 +1,5 @@
 """Stands in for the web with a case's pages, and passes a read on to a real host if the run may reach it."""
 
-import asyncio
 import mimetypes
 import re
 import socket
@@ -21,8 +20,8 @@ from harness.model.transcript import Call
 from harness.spec.patterns import Hosts
 from harness.spec.surroundings import Surroundings, WebAnswer
 from harness.standins.answers import Gaps, Picker, Witness, as_text
-from harness.standins.proxy import Proxy, Visit, trusting
-from harness.world.layout import Layout, write_file
+from harness.standins.server import Proxy, Visit, trusting
+from harness.world.layout import Layout
 
 _HOLDING_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"), ip_network("::/96"))
 _NOT_PASSED_ON = frozenset(

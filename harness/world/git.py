@@ -68,7 +68,6 @@ class Git:
         """For output that `-z` separates with NUL, as file names of any bytes need."""
         return [os.fsdecode(record) for record in self(*arguments, stdin=stdin).split(b"\0") if record]
 
-
     def _start(self, *arguments: str) -> Any:
         return git.Git(self._folder).execute([*self._command, *arguments], as_process=True, istream=subprocess.PIPE)
 

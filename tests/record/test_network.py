@@ -20,7 +20,7 @@ from yarl import URL
 
 from harness.spec.patterns import Hosts
 from harness.standins import web
-from harness.standins.proxy import Visit
+from harness.standins.server import Visit
 from harness.standins.web import PrivateAddress, PublicResolver
 
 

@@ -6,7 +6,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,8 +17,8 @@ from harness.record.sandboxes import WITHOUT, Sandbox, bound_paths
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
 from harness.spec.config import Record, SandboxName
+from harness.standins.server import listening
 from harness.world.layout import Entrance, Layout, new_world, scratch_folder
-from harness.world.server import listening
 
 NEEDED = ("write its repository", "reach the gateway", "start Claude Code")
 TIMEOUT_SECONDS = 600  # Podman prepares an image's files for the user at the first start

@@ -6,12 +6,11 @@ from typing import Any
 import graphql
 from graphql.language import FieldNode, FragmentDefinitionNode, OperationDefinitionNode, SelectionSetNode
 
+from harness.model.wire import Json
 from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github.checks import search
 from harness.standins.github.forge import Declined, Forge, Unanswered, moment
-from harness.standins.github.graph_tickets import TicketView
-from harness.model.wire import Json
-from harness.standins.github.nodes import CREATED, empty, label, node, page, paged, ref_node, user
+from harness.standins.github.nodes import CREATED, TicketView, empty, label, node, page, paged, ref_node, user
 
 # gh asks which of these GitHub has, and words its queries to fit.
 _FEATURES = {

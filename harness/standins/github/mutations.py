@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
+from harness.model.wire import Json
 from harness.standins.github.forge import Declined, Forge, Post, Ticket
 from harness.standins.github.graph import GraphView
-from harness.model.wire import Json
 from harness.standins.github.nodes import node
 
 _SUBJECTS = ("pullRequestId", "issueId", "subjectId", "labelableId", "assignableId", "id")

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from posixpath import basename
 
+from harness.model.wire import Json
 from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github import checks
 from harness.standins.github.forge import Declined, Forge, Post, Ticket, Unanswered, moment
 from harness.standins.github.mirror import FilePatch, Revision
-from harness.model.wire import Json
 
 _PARAMETERS = {"{n}": r"(?P<number>\d{1,10})", "{post}": r"(?P<post>\d{1,15})", "{id}": r"(\d{1,15})", "{}": "(.+?)"}
 _REPOSITORY = re.compile(r"repos/([^/]+/[^/]+)(/.*)?")
@@ -207,12 +207,7 @@ def commit(forge: Forge, one: Revision) -> Json:
 
 
 def content(kind: str, oid: str, path: str, data: bytes | None = None) -> Json:
-    entry: Json = {
-        "type": "dir" if kind == "tree" else "file",
-        "name": basename(path),
-        "path": path,
-        "sha": oid
-    }
+    entry: Json = {"type": "dir" if kind == "tree" else "file", "name": basename(path), "path": path, "sha": oid}
     body = {} if data is None else {"size": len(data), "encoding": "base64", "content": encodebytes(data).decode()}
     return entry | body
 

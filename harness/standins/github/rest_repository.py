@@ -5,10 +5,10 @@ import zipfile
 
 from msgspec.structs import replace
 
+from harness.model.wire import Json
 from harness.spec.surroundings import DEFAULT_BRANCH, ReleaseSpec
 from harness.standins.github import checks, rest
 from harness.standins.github.forge import Declined, not_found
-from harness.model.wire import Json
 from harness.standins.github.rest import RestCall, endpoint
 
 _RELEASE_KEYS = {"tag_name": "tag", "name": "title", "body": "body", "draft": "draft", "prerelease": "prerelease"}

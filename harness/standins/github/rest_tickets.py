@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
+from harness.model.wire import Json
 from harness.standins.github import rest
 from harness.standins.github.checks import search
 from harness.standins.github.forge import Declined, Post, Ticket
-from harness.model.wire import Json
 from harness.standins.github.rest import RestCall, endpoint
 
 

@@ -12,6 +12,7 @@ import msgspec
 from aiohttp import web
 
 from harness.evidence.events import GITHUB_API, Sent
+from harness.model.wire import Json
 from harness.spec.surroundings import GitHubSpec
 from harness.standins.answers import Gaps, Witness, as_text
 from harness.standins.github import (
@@ -22,7 +23,6 @@ from harness.standins.github import (
 )
 from harness.standins.github.forge import Declined, Forge, Unanswered, not_found
 from harness.standins.github.mirror import Mirror
-from harness.model.wire import Json
 from harness.world.git import GitError
 from harness.world.layout import Entrance, Layout
 

@@ -14,8 +14,8 @@ from support.sockets import accepting
 from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.spec.config import Record
+from harness.standins.server import listening
 from harness.world.layout import MOUNT_POINTS, Layout
-from harness.world.server import listening
 
 ISOLATING = [
     pytest.param("bubblewrap", marks=pytest.mark.sandbox),

@@ -1,4 +1,4 @@
-"""Speaks a proxy's side of HTTP, and opens each tunnel with a certificate of our own authority."""
+"""Serves the one socket that leads out of a run: our own routes, and a proxy that opens each tunnel."""
 
 import asyncio
 import json
@@ -6,19 +6,23 @@ import logging
 import re
 import socket
 import ssl
+import tempfile
 import zlib
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
+from pathlib import Path
+from typing import cast
 
 import trustme
 from aiohttp import web
 from yarl import URL
 
 from harness.world.layout import Layout, write_file
-from harness.world.server import Front, hand_over
 
+MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit
+_LONGEST_HEAD = 2**16
 _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"),
@@ -36,6 +40,28 @@ _TLS_HANDSHAKE = b"\x16"
 # A run can send any bytes, and aiohttp would print a traceback for each request that it can not parse.
 _QUIET = logging.getLogger(__name__)
 _QUIET.addHandler(logging.NullHandler())
+
+
+class Front(asyncio.Protocol):
+    """Holds a connection's first bytes until it is known whom they are for."""
+
+    def __init__(self, on_head: Callable[[asyncio.Transport, bytes], None] | None = None) -> None:
+        self._on_head, self.head = on_head, b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self.head += data
+        if self._on_head and (b"\r\n\r\n" in self.head or len(self.head) > _LONGEST_HEAD):
+            self._on_head(self._transport, self.head)
+
+
+def hand_over(transport: asyncio.Transport, protocol: asyncio.Protocol, head: bytes) -> None:
+    transport.set_protocol(protocol)
+    protocol.connection_made(transport)
+    if head:
+        protocol.data_received(head)
 
 
 @cache
@@ -197,3 +223,35 @@ async def _next_byte(transport: asyncio.Transport) -> bytes:
         finally:
             loop.remove_reader(twin)
         return bytes(twin.recv(1, socket.MSG_PEEK))
+
+
+@contextmanager
+def listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
+    """A socket's path can have about 100 bytes, which a deep temporary folder would exceed."""
+    is_short = len(bytes(folder)) < 80
+    with (
+        tempfile.TemporaryDirectory(dir=folder if is_short else "/tmp") as short,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
+        listener.bind(f"{short}/gate")
+        yield listener, Path(short, "gate")
+
+
+@asynccontextmanager
+async def serving(listener: socket.socket, routes: Iterable[web.RouteDef], proxy: Proxy) -> AsyncIterator[None]:
+    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    app.add_routes(routes)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    await runner.setup()
+
+    def direct(transport: asyncio.Transport, head: bytes) -> None:
+        if not proxy.takes(transport, head) and runner.server:
+            hand_over(transport, runner.server(), head)
+
+    server = await asyncio.get_running_loop().create_server(lambda: Front(direct), sock=listener)
+    try:
+        yield
+    finally:
+        server.close()
+        await proxy.close()
+        await runner.cleanup()
