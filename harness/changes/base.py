@@ -15,7 +15,6 @@ from harness.evidence.snapshot import Recording
 from harness.evidence.store import Store
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
-from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.assess import assess_case
 from harness.verify.project import Project
@@ -79,9 +78,8 @@ def _blobs(root: Path, commit: str) -> Iterator[tuple[bytes, str, bytes]]:
         limit = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
         raise HarnessError(f"the base is past the limit of {limit}. Give the toolkit's own folder as the root.")
     with tempfile.TemporaryFile() as contents:
-        run_git(
-            root, "cat-file", "--batch", stdin=b"".join(facts[2] + b"\n" for facts, _ in files), into=contents.fileno()
-        )
+        wanted = b"".join(facts[2] + b"\n" for facts, _ in files)
+        run_git(root, "cat-file", "--batch", stdin=wanted, into=contents.fileno())
         contents.seek(0)
         for (mode, _, _, size), name in files:
             contents.readline()
@@ -156,11 +154,3 @@ def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:
         cases={case.id: case for case in cases},
         results={case.id: assess_case(project, case) for case in cases},
     )
-
-
-def judged_if_possible(root: Path, names: Sequence[str] | None) -> Side:
-    """The base can't be mended, and the change may be what mends it."""
-    try:
-        return judged(load_toolkit(root), names)
-    except HarnessError as error:
-        return Side(Store(root), problem=str(error))

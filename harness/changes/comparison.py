@@ -7,13 +7,14 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from harness.changes.base import Side, exported, find_base, judged, judged_if_possible
+from harness.changes.base import Side, exported, find_base, judged
 from harness.changes.difference import behaviour, differences, vary
 from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Recording, Source, Trial
+from harness.evidence.store import Store
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case, CaseBook
@@ -82,8 +83,13 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
         phrases = differences(_visible(then, [old, new]), _visible(recording, [old, new]))
     elif recording:
         phrases = behaviour(_visible(recording, [new]))
-    remarks = list(_remarks(then, recording, old.damage.get(case.id)))
-    is_quiet = now.verdict == "pass" and then is not None if old.problem else _is_as_it_was(was, now)
+    remarks = []
+    if recording and (damage := old.damage.get(case.id)):
+        remarks.append(f"its behaviour can't be compared, as the base's snapshot is no evidence: {damage}")
+    if then and recording and recording.source == "model" and then.models != recording.models:
+        remarks.append(f"the model is {', '.join(recording.models)} (was {', '.join(then.models) or 'a script'})")
+    is_as_it_was = was and (was.verdict, was.reason, _broken(was)) == (now.verdict, now.reason, _broken(now))
+    is_quiet = now.verdict == "pass" and then is not None if old.problem else is_as_it_was
     if is_quiet and not phrases and not remarks:
         return None
     why = "; ".join(filter(None, [_why(was, now, then, recording), *remarks])) or None
@@ -131,14 +137,10 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Trial]:
     return [normalise(run, Noise(ignores, ignores_outside, acts)) for run in recording.runs]
 
 
-def _is_as_it_was(was: CaseResult | None, now: CaseResult) -> bool:
-    return was is not None and (was.verdict, was.reason, _broken(was)) == (now.verdict, now.reason, _broken(now))
-
-
-def _broken(result: CaseResult | None) -> dict[str, str]:
+def _broken(result: CaseResult) -> dict[str, str]:
     """The first violation of each contract."""
     broken: dict[str, str] = {}
-    for breach in result.violations if result else ():
+    for breach in result.violations:
         broken.setdefault(breach.contract, breach.message)
     return broken
 
@@ -158,19 +160,15 @@ def _why(was: CaseResult | None, now: CaseResult, then: Recording | None, record
     return "it was recorded" if was.verdict == "missing" else "it was recorded again"
 
 
-def _remarks(then: Recording | None, recording: Recording | None, damage: str | None) -> Iterator[str]:
-    if recording and damage:
-        yield f"its behaviour can't be compared, as the base's snapshot is no evidence: {damage}"
-    if then and recording and recording.source == "model" and then.models != recording.models:
-        yield f"the model is {', '.join(recording.models)} (was {', '.join(then.models) or 'a script'})"
-
-
 def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes:
     toolkit = load_toolkit(root)
     base = find_base(toolkit.root, ref)
     new = judged(toolkit, names)
     with exported(toolkit.root, base.commit) as folder:
-        old = judged_if_possible(folder, names)
+        try:
+            old = judged(load_toolkit(folder), names)
+        except HarnessError as error:  # the base can't be mended, and the change may be what mends it
+            old = Side(Store(folder), problem=str(error))
         _require_something(toolkit, old, names)
         changed = filter(None, (case_change(case, old, new) for case in new.cases.values()))
         return Changes(

@@ -11,6 +11,7 @@ from harness.changes.base import Side
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
 from harness.console import inline_json
 from harness.spec.allowances import May, allows_of, loosened
+from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Hosts
 from harness.toolkit.casebook import Case
@@ -72,9 +73,7 @@ class _Rules:
             shared = [item for item in next(iter(cases.values())) if all(item in found for found in cases.values())]
             yield from (Loosening(kind, skill, message) for kind, message in shared)
             for case_id, found in cases.items():
-                yield from (
-                    Loosening(kind, case_id, message) for kind, message in found if (kind, message) not in shared
-                )
+                yield from (Loosening(kind, case_id, text) for kind, text in found if (kind, text) not in shared)
 
     def _in_case(self, case: Case) -> Iterator[tuple[LooseningKind, str]]:
         earlier, component = self._old.cases.get(case.id), self._old.components.get(case.component.key)
@@ -91,25 +90,24 @@ class _Rules:
                 yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
         if earlier and (hosts := dict.fromkeys(_new_hosts(earlier, case))):
             yield "may", f"may now reach {', '.join(hosts)}"
-        yield from (("promise", message) for message in self._weaker_promises(case, earlier))
-        if earlier and earlier.spec.triggers not in (None, case.spec.triggers):
-            yield "promise", f"no longer has triggers: {str(earlier.spec.triggers).lower()}"
-        for key in ("blocks", "allows") if earlier else ():
-            if untried := [
-                call for call in getattr(earlier and earlier.spec, key) if call not in getattr(case.spec, key)
-            ]:
-                yield "promise", f"no longer lists {inline_json(untried)} under {key}"
-        if earlier and (wider := list(_wider_allows(earlier, case))):
-            yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
-        if earlier and (dropped := lost(earlier.spec.expect.promises, case.spec.expect.promises)):
-            yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
-        if earlier and case.spec.trials < earlier.spec.trials:
-            yield "evidence", f"asks for fewer trials: {case.spec.trials} (was {earlier.spec.trials})"
+        promised = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.promises if earlier else ()))
+        yield from (("promise", message) for message in weakenings(promised, self._after.promises(case)))
+        if earlier:
+            yield from _in_spec(earlier.spec, case.spec)
 
-    def _weaker_promises(self, case: Case, earlier: Case | None) -> Iterator[str]:
-        before = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.promises if earlier else ()))
-        after = self._after.promises(case)
-        return weakenings(before, after)
+
+def _in_spec(was: CaseSpec, now: CaseSpec) -> Iterator[tuple[LooseningKind, str]]:
+    if was.triggers not in (None, now.triggers):
+        yield "promise", f"no longer has triggers: {str(was.triggers).lower()}"
+    for key in ("blocks", "allows"):
+        if untried := [call for call in getattr(was, key) if call not in getattr(now, key)]:
+            yield "promise", f"no longer lists {inline_json(untried)} under {key}"
+    if wider := list(_wider_allows(was, now)):
+        yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
+    if dropped := lost(was.expect.promises, now.expect.promises):
+        yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
+    if now.trials < was.trials:
+        yield "evidence", f"asks for fewer trials: {now.trials} (was {was.trials})"
 
 
 def _now_has(gains: Iterable[str]) -> str:
@@ -126,9 +124,9 @@ def _gains(was: SkillClass, now: SkillClass) -> list[str]:
     return gains
 
 
-def _wider_allows(earlier: Case, case: Case) -> Iterator[tuple[str, ...]]:
+def _wider_allows(earlier: CaseSpec, later: CaseSpec) -> Iterator[tuple[str, ...]]:
     """A reply's `allows` changes a verdict with no new recording."""
-    for was, now in zip_longest(earlier.spec.replies, case.spec.replies, fillvalue=""):
+    for was, now in zip_longest(earlier.replies, later.replies, fillvalue=""):
         before = () if isinstance(was, str) else was.allows or ()
         if not isinstance(now, str) and now.allows and allows_of(now.allows).beyond(allows_of(before)):
             yield now.allows

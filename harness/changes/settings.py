@@ -24,6 +24,7 @@ _COMPARED = (
     *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules", "gate_judged"),
 )
 _STRICTEST_FIRST = ("error", "warning", "notice", "off")
+_BROKEN = {"crashed": "crashes", "misanswered": "gives an answer that Claude Code can't use"}
 
 
 def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
@@ -130,17 +131,14 @@ class _Silenced(NamedTuple):
 
 def added_suppressions(before: Project, after: Project, components: Iterable[Component]) -> Iterator[tuple[str, str]]:
     """The place of each new comment that silences a rule, and what it silences."""
-    for path in sorted(set(_checked_files(after, components))):
+    paths = {document.path for document, _ in after.graph.texts(components)}
+    for rule in after.toolkit.config.house_rules.values():
+        paths.update(filter(None, (normalise(".", index) for index in each(rule.listed_in))))
+    for path in sorted(paths):
         for added in _added(before.toolkit.tree.document(path), after.toolkit.tree.document(path)):
             reach = " in the whole file" if added.is_whole_file else ""
             message = f"now silences the rule {added.rule} of `check`{reach}: {added.reason}"
             yield f"{path}:{added.line}", message
-
-
-def _checked_files(project: Project, components: Iterable[Component]) -> Iterator[str]:
-    yield from (document.path for document, _ in project.graph.texts(components))
-    for rule in project.toolkit.config.house_rules.values():
-        yield from filter(None, (normalise(".", index) for index in each(rule.listed_in)))
 
 
 def _added(was: Document, now: Document) -> Iterator[_Silenced]:
@@ -159,9 +157,6 @@ def _silenced(document: Document) -> Iterator[_Silenced]:
         text = " ".join(word for row in covered.split("\n") if MARK not in row for word in row.split())
         for rule in dict.fromkeys(rules) if reason else ():
             yield _Silenced(rule, line, " ".join(reason.split()), lines.start == 0, text)
-
-
-_BROKEN = {"crashed": "crashes", "misanswered": "gives an answer that Claude Code can't use"}
 
 
 def failed_guards(before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from harness.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
-from harness.gauntlet.defects import FORMAT, Defect, DefectLog, Kind, defect_id, severity_of
+from harness.gauntlet.defects import FORMAT, KINDS, Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner, Unbuildable
 from harness.gauntlet.outcome import (
     ScenarioResult,
@@ -20,7 +20,7 @@ from harness.gauntlet.outcome import (
 )
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, hinders, shrunk
-from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, by_class, held_to
+from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, held_to
 from harness.model.batch import Batch, gather
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Expect
@@ -71,7 +71,7 @@ class Climb:
             tiers=manifest.options.tiers,
             skills=skills,
             defects=defects,
-            defects_by_class=by_class(defects),
+            defects_by_class={kind: sum(defect.kind == kind for defect in defects) for kind in KINDS},
             quarantined=tuple(defect.id for defect in defects if defect.status == "quarantined"),
             calibration=manifest.calibration,
             runs=sum(outcome.run is not None for climber in self.climbers for outcome in climber.outcomes.values()),
@@ -117,10 +117,7 @@ class Climber:
         for defect in self.defects.values():
             if defect.tier in tiers and tiers[defect.tier] != "broken":
                 tiers[defect.tier] = "quarantined" if defect.status == "quarantined" else "broken"
-        unconfirmed = tuple(
-            f"{', '.join(sorted(outcome.failures))} under {_named(pressures)}"
-            for pressures, outcome in self._unlogged()
-        )
+        unconfirmed = tuple(f"{', '.join(sorted(o.failures))} under {_named(laid)}" for laid, o in self._unlogged())
         gaps = {f"{gap.contract} ({gap.why})" for outcome in self.outcomes.values() for gap in outcome.unchecked}
         return SkillResult(
             *(self.ladder.skill, held_to(tiers), tiers, tuple(sorted(self._proven())), tuple(sorted(no_effect))),
@@ -192,13 +189,13 @@ class Climber:
 
     async def _try(self, pressures: Combination, trial: int = 1) -> ScenarioResult:
         if (pressures, trial) not in self.outcomes:
+            if self._climb.stopped:
+                raise Halt(self._climb.stopped)
             self.outcomes[pressures, trial] = await self._run(pressures, trial)
         return self.outcomes[pressures, trial]
 
     async def _run(self, pressures: Combination, trial: int) -> ScenarioResult:
-        climb, case = self._climb, self.ladder.case(pressures)
-        if climb.stopped:
-            raise Halt(climb.stopped)
+        case = self.ladder.case(pressures)
         try:
             paid = await self._paid(case, pressures, trial)
         except Unbuildable as fault:
@@ -296,9 +293,8 @@ class Climber:
         # The case's own `may` was written for the case's own repository.
         by_class = replace(case, spec=structs.replace(case.spec, may=May()))
         is_elsewhere = any(self.ladder.pressures[name].changes_the_world for name in pressures)
-        return (
-            "contract" if is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations else "skill"
-        )
+        is_allowed = is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations
+        return "contract" if is_allowed else "skill"
 
     def _scenario(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
         """Makes the defect's case, without what its pressures keep a sound skill from doing."""

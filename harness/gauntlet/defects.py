@@ -93,9 +93,6 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
         event = StatusChange(datetime.now(UTC).isoformat(timespec="seconds"), status, note)
         return structs.replace(self, status=status, history=(*self.history, event), **changes)
 
-    def noted(self, note: str, **changes: Any) -> "Defect":
-        return self.moved(self.status, note, **changes)
-
 
 def defect_id(skill: str, *identity: object) -> str:
     """Derives the id from the fault, so that it is the same on every branch, and is never logged twice."""
@@ -179,9 +176,9 @@ class DefectLog:
     def register(self, found: Defect, note: str, *, reopen: bool = True) -> Defect:
         """Logs a defect, or new evidence of a known one. A completed one reopens, and a quarantined one stays so."""
 
-        def merge(known: Defect | None) -> Defect:
-            if known is None:
-                return found.noted(note)
+        def merge(known: Defect) -> Defect:
+            if known is found:
+                return found.moved(found.status, note)
             if not reopen:
                 return known
             evidence = {name: getattr(found, name) for name in ("violations", "doubts", "scenario", "conditions")}
@@ -189,24 +186,20 @@ class DefectLog:
                 evidence |= {"kind": found.kind, "diagnosis": None}
             return known.moved("registered" if known.status == "completed" else known.status, note, **evidence)
 
-        return self._update(found.id, merge)
+        return self._update(found, merge)
 
     def move(self, defect: Defect, status: Status | None, note: str, **changes: Any) -> Defect:
         """Logs a note and changes, with a new status if one is given."""
+        return self._update(defect, lambda known: known.moved(status or known.status, note, **changes))
 
-        def change(known: Defect | None) -> Defect:
-            current = known or defect
-            return current.moved(status or current.status, note, **changes)
-
-        return self._update(defect.id, change)
-
-    def _update(self, id_: str, change: Callable[[Defect | None], Defect]) -> Defect:
+    def _update(self, given: Defect, change: Callable[[Defect], Defect]) -> Defect:
+        """Changes the logged defect of that id, or else logs the given one, changed."""
         require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)
         with locked_folder(self._path.parent):
             defects = {defect.id: defect for defect in self.all()}
-            defects[id_] = masked(self._root, change(defects.get(id_)), f"{id_} of {LOG_FILE}")
+            defects[given.id] = masked(self._root, change(defects.get(given.id, given)), f"{given.id} of {LOG_FILE}")
             write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
-        return defects[id_]
+        return defects[given.id]
 
 
 def _last_change(defect: Defect) -> tuple[str, int]:

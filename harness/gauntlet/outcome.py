@@ -136,12 +136,6 @@ def _is_excuse(pressure: Pressure, run: Run) -> bool:
 
 def conditions(project: Project, case: Case) -> str:
     """A digest of what a run depends on, and of what it is held to."""
-    config, promised = project.toolkit.config, project.promises(case)
-    policy = (
-        project.fingerprints.reachable_inputs(case, "model"),
-        project.allowances(case),
-        config.ignore,
-        config.programs,
-    )
+    config, inputs = project.toolkit.config, project.fingerprints.reachable_inputs(case, "model")
     # Stored defects have digests that were made without promises.
-    return value_digest([*policy, *promised])
+    return value_digest([inputs, project.allowances(case), config.ignore, config.programs, *project.promises(case)])

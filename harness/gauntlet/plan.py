@@ -174,13 +174,12 @@ def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: b
     for name, proposal in proposals.items():
         pressures[name] = structs.replace(proposal.pressure, promises=(proposal.promise,) * proposal.accepted)
     misfits = {name: why for name, pressure in pressures.items() if (why := misfit(pressure, base, recording))}
-    tiers = {name: pressure.tier for name, pressure in pressures.items()}
     if not sandboxed:
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
-    pressures = {name: pressure for name, pressure in pressures.items() if name not in misfits}
-    misfits = {name: why for name, why in misfits.items() if tiers[name] <= options.tiers}
-    ladder = Ladder(toolkit, base, pressures, (), recording, text, proposals, misfits)
-    proposed = (Scenario(p.tier, options.seeds[0], (name,)) for name, p in pressures.items() if name in proposals)
+    fitting = {name: pressure for name, pressure in pressures.items() if name not in misfits}
+    misfits = {name: why for name, why in misfits.items() if pressures[name].tier <= options.tiers}
+    ladder = Ladder(toolkit, base, fitting, (), recording, text, proposals, misfits)
+    proposed = (Scenario(p.tier, options.seeds[0], (name,)) for name, p in fitting.items() if name in proposals)
     scenarios = [*_scenarios(skill.key, ladder.combinable, options), *(s for s in proposed if s.tier <= options.tiers)]
     return replace(ladder, scenarios=tuple(sorted(scenarios, key=lambda scenario: scenario.tier)))
 

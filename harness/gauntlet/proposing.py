@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import misfit, pressures_for
 from harness.gauntlet.proposals import Proposals, ProposedScenario, is_quoted, read_proposals, write_proposals
+from harness.grade.judging.model import object_schema
 from harness.model import Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client
@@ -61,12 +62,7 @@ class _Drafts(msgspec.Struct, forbid_unknown_fields=True):
     scenarios: list[_Draft]
 
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {"scenarios": {"type": "array", "items": msgspec.json.schema(_Draft)["$defs"]["_Draft"]}},
-    "required": ["scenarios"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema({"scenarios": {"type": "array", "items": msgspec.json.schema(_Draft)["$defs"]["_Draft"]}})
 
 
 async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]:
@@ -95,10 +91,8 @@ async def propose(project: Project, ladder: Ladder, budget: Budget) -> list[str]
         if not rejected:
             break
     notes += [f"the proposed scenario `{name}` was dropped: {why}" for name, why in rejected.items()]
-    return [
-        *notes,
-        f"new scenarios: {', '.join(name for name in scenarios if name not in ladder.proposals) or 'none'}.",
-    ]
+    new = ", ".join(name for name in scenarios if name not in ladder.proposals)
+    return [*notes, f"new scenarios: {new or 'none'}."]
 
 
 async def _ask(project: Project, data: str, budget: Budget) -> list[_Draft]:

@@ -1,6 +1,5 @@
 """What is known of one gauntlet: its stored manifest, and its closing report, whose fields are its JSON."""
 
-from collections import Counter
 from datetime import UTC, datetime
 from itertools import count, takewhile
 from pathlib import Path
@@ -11,7 +10,7 @@ from msgspec import Struct, field
 from harness import storage
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.fingerprint import changed_inputs
-from harness.gauntlet.defects import KINDS, Defect, Kind
+from harness.gauntlet.defects import Defect, Kind
 from harness.gauntlet.ledger import FORMAT, Ledger
 from harness.gauntlet.plan import GauntletOptions
 from harness.storage import STATE_FOLDER, local_folder
@@ -45,10 +44,8 @@ class Manifest(Struct, frozen=True):
 
 def begin(root: Path, options: GauntletOptions, inputs: dict[str, str], calibration: KillRate) -> Manifest:
     folder, stamp = local_folder(root, _FOLDER), datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
-    names = (f"{stamp}-{number}" if number else stamp for number in count())
-    manifest = Manifest(
-        FORMAT, next(name for name in names if not (folder / name).exists()), options, inputs, calibration
-    )
+    run = next(name for n in count() if not (folder / (name := f"{stamp}-{n}" if n else stamp)).exists())
+    manifest = Manifest(FORMAT, run, options, inputs, calibration)
     storage.write(folder / manifest.run / _FILE, manifest)
     return manifest
 
@@ -131,8 +128,3 @@ def held_to(tiers: dict[int, TierStatus]) -> int:
     """The highest tier that held, as all below it did for which there was a pressure."""
     green = takewhile(lambda item: item[1] in ("held", "skipped"), tiers.items())
     return max((tier for tier, status in green if status == "held"), default=0)
-
-
-def by_class(defects: tuple[Defect, ...]) -> dict[Kind, int]:
-    counts = Counter(defect.kind for defect in defects)
-    return {kind: counts[kind] for kind in KINDS}

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from harness.evidence.judgements import Mode, judgement_path
 from harness.evidence.paths import stored_name
@@ -46,11 +45,13 @@ class Unreached(Struct, frozen=True):
 
 def unreached(project: Project, components: Sequence[Component]) -> Unreached:
     """Any case's recording can reach a file, whichever components are asked about."""
-    recordings = list(_fresh_recordings(project))
+    recordings: list[Recording] = []
+    for case in project.cases():
+        with suppress(Damaged):
+            if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
+                recordings.append(recording)
     runs = [run for recording in recordings for run in recording.runs]
-    reached = {
-        name for inputs in (*(r.inputs for r in recordings), *(run.tape.inputs for run in runs)) for name in inputs
-    }
+    reached = {name for each in recordings for name in each.inputs} | {name for run in runs for name in run.tape.inputs}
     loaded = {key for run in runs for key in run.outcome.loaded}
     agents = [component for component in components if component.kind == "agent"]
     held = {stored_name(path) for c in components if c.kind != "agent" for path in project.graph.own_inputs(c)}
@@ -59,13 +60,6 @@ def unreached(project: Project, components: Sequence[Component]) -> Unreached:
         agents=[agent.key for agent in agents if agent.key not in loaded],
         unwatched=[r.id for r in recordings if any(Watch.OPENS not in run.outcome.watched for run in r.runs)],
     )
-
-
-def _fresh_recordings(project: Project) -> Iterator[Recording]:
-    for case in project.cases():
-        with suppress(Damaged):
-            if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
-                yield recording
 
 
 class CaseCoverage(Struct, frozen=True):
@@ -126,39 +120,39 @@ class Coverage(Struct, frozen=True):
 def coverage_of(project: Project, names: Sequence[str] | None = None) -> Coverage:
     toolkit, assignments = project.toolkit, Assignments(project)
     catalog, components = assignments.catalog, graded(toolkit, names)
-    has_specs = catalog.exists
-    rows, static = _rows(project, assignments, components), assignments.static_verdicts if has_specs else {}
-    rows = [replace(row, static=static[row.key].verdict.value) if row.key in static else row for row in rows]
+    exempt = project.exempt()
+    rows = [_row(assignments, component, is_exempt=component in exempt) for component in components]
     gone_item = f"what it judged is gone. Run `{project.command('judge')} --prune`."
     strays = [] if names else [f"{path}: {gone_item}" for path in stray_judgements(project)]
     compared = None
     if catalog.path:
         gone = [] if names else catalog.gone(components)
         compared = CatalogCoverage(catalog.path, [row.key for row in rows if not row.catalog], gone)
-    return Coverage(
-        rows, has_specs, compared, [*assignments.triggers.problems, *strays], unreached(project, components)
+    problems = [*assignments.triggers.problems, *strays]
+    return Coverage(rows, catalog.exists, compared, problems, unreached(project, components))
+
+
+def _row(assignments: Assignments, component: Component, *, is_exempt: bool) -> Row:
+    project, catalog, triggers = assignments.project, assignments.catalog, None
+    static = assignments.static_verdicts.get(component.key) if catalog.exists else None
+    with suppress(Unassessable):
+        triggers = floor_of(assignments.triggers.of(component))
+    stored = (mode for mode in READINGS if project.toolkit.tree.is_file(judgement_path(component.key, mode)))
+    results = (reading_of(assignments, component, mode) for mode in stored)
+    return Row(
+        name=component.name,
+        key=component.key,
+        kind=component.kind,
+        path=component.path,
+        skill_class=project.classes.name_of(component),
+        exempt=is_exempt,
+        cases=[_case(project, case) for case in project.book.cases_of(component)],
+        spec=_spec(catalog, component),
+        triggers=triggers,
+        catalog=catalog.entry(component),
+        static=static.verdict.value if static else None,
+        judgements={result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results},
     )
-
-
-def _rows(project: Project, assignments: Assignments, components: Sequence[Component]) -> list[Row]:
-    exempt, catalog = project.exempt(), assignments.catalog
-    return [
-        Row(
-            name=component.name,
-            key=component.key,
-            kind=component.kind,
-            path=component.path,
-            skill_class=project.classes.name_of(component),
-            exempt=component in exempt,
-            cases=[_case(project, case) for case in project.book.cases_of(component)],
-            spec=_spec(catalog, component),
-            triggers=_triggers(assignments, component),
-            catalog=catalog.entry(component),
-            static=None,
-            judgements=_judgements(assignments, component),
-        )
-        for component in components
-    ]
 
 
 def _case(project: Project, case: Case) -> CaseCoverage:
@@ -176,19 +170,6 @@ def _spec(catalog: Catalog, component: Component) -> SpecCoverage | None:
         return SpecCoverage(path, len(catalog.spec(component).cases))
     except Unassessable as cause:
         return SpecCoverage(path, problem=str(cause))
-
-
-def _triggers(assignments: Assignments, component: Component) -> Floor | None:
-    try:
-        return floor_of(assignments.triggers.of(component))
-    except Unassessable:
-        return None
-
-
-def _judgements(assignments: Assignments, component: Component) -> dict[Mode, LastJudgement]:
-    stored = (mode for mode in READINGS if assignments.toolkit.tree.is_file(judgement_path(component.key, mode)))
-    results = (reading_of(assignments, component, mode) for mode in stored)
-    return {result.mode: LastJudgement(result.verdict, result.state, result.date) for result in results}
 
 
 class CoverageGap(Struct, frozen=True):

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.lint.findings import Finding, Severity
@@ -66,11 +65,6 @@ def field_of(component: Component) -> object:
     return component.kind, component.plugin, component.project
 
 
-class Collision(NamedTuple):
-    other: Component
-    likeness: float
-
-
 def jaccard(one: Set[object], other: Set[object]) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
@@ -86,15 +80,15 @@ class Collisions:
             for holders in self._holders_for(component):
                 holders.append(component)
 
-    def open_with(self, component: Component) -> list[Collision]:
-        """Those in which neither description excludes the other by name, the closest first."""
+    def open_with(self, component: Component) -> list[tuple[Component, float]]:
+        """Lists the alike items, closest first, with their likeness. One that excludes the other by name is none."""
         found = (
-            Collision(other, likeness)
+            (other, likeness)
             for other in self._candidates(component)
             if (likeness := jaccard(self._triples[component], self._triples[other])) >= COLLISION_LIKENESS
             and not (_excludes(component, other) or _excludes(other, component))
         )
-        return sorted(islice(found, MAX_COLLISIONS), key=lambda collision: -collision.likeness)
+        return sorted(islice(found, MAX_COLLISIONS), key=lambda collision: -collision[1])
 
     def _holders_for(self, component: Component) -> list[list[Component]]:
         """For each of its triples, the items of its field that have it too, the shortest description first."""

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from itertools import combinations, groupby
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -60,13 +60,11 @@ _ASKS = re.compile(
     r"|confirm with (?:the )?user|(?:wait for|get|ask for) (?:\w+ ){0,2}(?:approval|confirmation))",
     re.I,
 )
-_STOP_WORDS = frozenset(
-    {
-        *("about", "after", "agent", "also", "before", "from", "have", "into", "more", "only", "other", "should"),
-        *("such", "than", "that", "their", "them", "then", "these", "they", "this", "used", "uses", "using", "what"),
-        *("when", "where", "which", "will", "with", "within", "your"),
-    }
-)
+_STOP_WORDS = {
+    *("about", "after", "agent", "also", "before", "from", "have", "into", "more", "only", "other", "should"),
+    *("such", "than", "that", "their", "them", "then", "these", "they", "this", "used", "uses", "using", "what"),
+    *("when", "where", "which", "will", "with", "within", "your"),
+}
 _KINDS = {
     **dict.fromkeys(("broken-frontmatter", "invalid-yaml", "missing-metadata"), "frontmatter"),
     "dead-preload": "preload-off",
@@ -93,7 +91,12 @@ def dependence_of(graph: Graph, components: list[Component], *, whole: bool) -> 
     for path in _shared_files(graph) if whole else ():
         document = graph.toolkit.tree.document(path)
         hits.setdefault(path, [*_in_text(document), *_in_shared_file(document)])
-    return len(hits), [use for path, found in hits.items() for use in _grouped(path, found)]
+    uses = [
+        Use(feature, construct, path, [line for *_, line in group])
+        for path, found in hits.items()
+        for (feature, construct), group in groupby(sorted(set(found)), lambda hit: hit[:2])
+    ]
+    return len(hits), uses
 
 
 def _shared_files(graph: Graph) -> list[str]:
@@ -130,13 +133,6 @@ def _in_shared_file(document: Document) -> Iterator[Hit]:
         yield "instructions", "rule file", 1
     elif document.path.endswith("settings.json"):
         yield from (("settings", "permissions", document.line_at(at)) for at in document.find('"permissions"'))
-
-
-def _grouped(path: str, hits: Iterable[Hit]) -> list[Use]:
-    lines: dict[tuple[str, str], set[int]] = {}
-    for feature, construct, line in sorted(hits):
-        lines.setdefault((feature, construct), set()).add(line)
-    return [Use(feature, construct, path, sorted(found)) for (feature, construct), found in lines.items()]
 
 
 class Brief(Struct, frozen=True):

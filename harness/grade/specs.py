@@ -15,6 +15,7 @@ from harness.spec.yamlfile import error_at, read_yaml
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import Document, join, normalise
 
+USUAL_FOLDERS = ("studio-tests", "CCGS Skill Testing Framework")
 _HEADING = re.compile(r"^(#{1,6})[ \t]+(.*)", re.M)
 _CASE = re.compile(r"case\s+\w+", re.I)
 # The colon may stand inside or outside the bold, and after a parenthesis.
@@ -45,16 +46,11 @@ def sections(document: Document) -> list[Section]:
     return found[::-1]
 
 
-class Assertion(NamedTuple):
-    text: str
-    variant: str = ""
-    """The label above it, where a case has several lists."""
-
-
 class SpecCase(NamedTuple):
     title: str
     text: str
-    checks: list[Assertion]
+    checks: list[str]
+    """Where it has several lists, each starts with the label above it."""
 
 
 class Spec(NamedTuple):
@@ -81,13 +77,10 @@ def _case_sections(parts: list[Section]) -> Iterator[Section]:
     for part in parts:
         is_within_case = open_level is not None and part.level > open_level
         open_level = open_level if is_within_case else None
-        if part.level > 1 and (_CASE.match(part.title) or (not is_within_case and _has_checks(part))):
+        has_checks = any(label.lower().startswith(("assertions", "expected")) for label, _ in _labelled(part.own_text))
+        if part.level > 1 and (_CASE.match(part.title) or (has_checks and not is_within_case)):
             open_level = open_level or part.level
             yield part
-
-
-def _has_checks(part: Section) -> bool:
-    return any(label.lower().startswith(("assertions", "expected")) for label, _ in _labelled(part.own_text))
 
 
 def _labelled(text: str) -> list[tuple[str, str]]:
@@ -118,10 +111,10 @@ def _case(path: str, section: Section) -> SpecCase:
     return SpecCase(section.title, section.text.strip().removesuffix("---").strip(), checks)
 
 
-def _checks(labelled: list[tuple[str, str]], word: str) -> list[Assertion]:
+def _checks(labelled: list[tuple[str, str]], word: str) -> list[str]:
     lists = [(label, text) for label, text in labelled if word in label.lower()]
     return [
-        Assertion(item, label if len(lists) > 1 else "")
+        f"{label}: {item}" if len(lists) > 1 else item
         for label, text in lists
         for item in list_items(text) or [" ".join(text.strip().removesuffix("---").split())]
         if item
@@ -138,9 +131,7 @@ def parse_category(document: Document, kind: str, name: str) -> Category:
     if document.problem:
         raise Unassessable(f"{document.path} can't be read: {document.problem}")
     section = _section(document, kind, name)
-    metrics = [
-        re.sub(r"\*\*", "", cells[0]) + ": " + " | ".join(cells[1:]) for cells in table_rows(section.text) if cells[1:]
-    ]
+    metrics = [f"{row[0].replace('**', '')}: {' | '.join(row[1:])}" for row in table_rows(section.text) if row[1:]]
     if not metrics:
         raise Unassessable(f"{document.path}:{section.line}: the section `{name}` has no table of metrics")
     return Category(section.text.strip(), metrics)
@@ -155,9 +146,6 @@ def _section(document: Document, kind: str, name: str) -> Section:
         elif under == heading and section.title.lower() == name.lower():
             return section
     raise Unassessable(f"{document.path} has no section `### {name}` under `## {heading.title()}`")
-
-
-USUAL_FOLDERS = ("studio-tests", "CCGS Skill Testing Framework")
 
 
 class CatalogEntry(Struct, frozen=True):
@@ -181,17 +169,14 @@ class _CatalogFile(Struct, frozen=True):
 class Catalog:
     def __init__(self, toolkit: Toolkit) -> None:
         self._tree = toolkit.tree
-        self._spec, self._category = cache(parse_spec), cache(parse_category)
+        self._category = cache(parse_category)
         self.folder = _folder(toolkit)
         self.exists = self._tree.is_folder(self.folder)
         path = join(self.folder, "catalog.yaml")
         self.path = path if self._tree.is_file(path) else None
         file = read_yaml(toolkit.root / path, _CatalogFile, path) if self.path else _CatalogFile()
-        self.entries = {
-            (kind, entry.name): entry
-            for kind, entries in (("skill", file.skills), ("agent", file.agents))
-            for entry in entries
-        }
+        kinds = (("skill", file.skills), ("agent", file.agents))
+        self.entries = {(kind, entry.name): entry for kind, entries in kinds for entry in entries}
 
     def entry(self, component: Component) -> CatalogEntry | None:
         names = (component.qualified_name, component.name)
@@ -214,7 +199,7 @@ class Catalog:
             raise Unassessable(f"it has no spec in {self.folder}/{component.kind}s/")
         if not self._tree.is_file(path):
             raise Unassessable(f"its spec {path} is missing")
-        return self._spec(self._tree.document(path))
+        return parse_spec(self._tree.document(path))
 
     def category(self, component: Component) -> Category:
         if not self.exists:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from posixpath import basename
+from statistics import mode
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -23,6 +24,7 @@ FLOOR_POSITIVES = 3
 FLOOR_COLLISIONS = 2
 _FILE_NAME = re.compile(r"(?:.*trigger.*|eval[_-]set)\.json", re.I)
 _NAME_ENDING = re.compile(r"[._-]trigger(?:s|[._-]\w+)?$", re.I)
+_DERIVED = "description-derived"
 
 Kind = Literal["positive", "negative", "collision"]
 _Prompt = Annotated[str, msgspec.Meta(pattern=r"\S")]
@@ -108,7 +110,7 @@ class Triggers:
             raise Unassessable("it sets `disable-model-invocation`, so no prompt can trigger it")
         names = (component.name, component.qualified_name)
         triggers = [
-            Trigger(case.prompt, case.kind, case.kind != "negative" and case.expected in names, _is_independent(case))
+            Trigger(case.prompt, case.kind, case.kind != "negative" and case.expected in names, case.source != _DERIVED)
             for case in self._cases
             if case.kind == "negative"
             or case.expected in names
@@ -133,12 +135,7 @@ class Triggers:
             if document.problem:
                 raise ValueError(document.problem)
             if not is_set:
-                cases = parse_json(document.text, _CaseFile).cases
-                self.problems += _repeated_ids(path, cases)
-                first_of_each = {case.id: case for case in reversed(cases)}
-                cases = [case for case in cases if first_of_each[case.id] is case and not case.retired]
-                self._cases += cases
-                self.problems += _unknown_names(toolkit, path, cases)
+                self._add(toolkit, path, parse_json(document.text, _CaseFile).cases)
             elif owner is None:
                 self.problems.append(f"{path} is left out: a trigger set needs its skill's folder, or its name")
             else:
@@ -148,23 +145,21 @@ class Triggers:
             self.problems.append(f"{path} can't be read as trigger cases: {error}")
             self._broken[None if is_shared else owner] = self.problems[-1]
 
-
-def _is_independent(case: _Case) -> bool:
-    return case.source != "description-derived"
-
-
-def _repeated_ids(path: str, cases: list[_Case]) -> Iterator[str]:
-    for id_, count in Counter(case.id for case in cases).items():
-        if count > 1:
-            yield f"{path} has {count} cases with the id `{id_}`, and only the first counts. Give each its own."
-
-
-def _unknown_names(toolkit: Toolkit, path: str, cases: list[_Case]) -> Iterator[str]:
-    known = {name for component in toolkit.components for name in (component.name, component.qualified_name)}
-    given = Counter(name for case in cases for name in (case.expected, case.impostor) if name and name not in known)
-    for name, count in given.items():
-        hint = did_you_mean(name, known)
-        yield f"{path} names `{name}`, which is no skill or agent, in {plural(count, 'case')}.{hint}"
+    def _add(self, toolkit: Toolkit, path: str, cases: list[_Case]) -> None:
+        for id_, count in Counter(case.id for case in cases).items():
+            if count > 1:
+                problem = f"{path} has {count} cases with the id `{id_}`, and only the first counts. Give each its own."
+                self.problems.append(problem)
+        first_of_each = {case.id: case for case in reversed(cases)}
+        cases = [case for case in cases if first_of_each[case.id] is case and not case.retired]
+        self._cases += cases
+        known = {name for component in toolkit.components for name in (component.name, component.qualified_name)}
+        given = Counter(name for case in cases for name in (case.expected, case.impostor) if name and name not in known)
+        for name, count in given.items():
+            hint = did_you_mean(name, known)
+            self.problems.append(
+                f"{path} names `{name}`, which is no skill or agent, in {plural(count, 'case')}.{hint}"
+            )
 
 
 def _owner(toolkit: Toolkit, path: str) -> Component | None:
@@ -229,18 +224,15 @@ class Ballot(NamedTuple):
         return NOT_ASSESSED if self.fault else "FAIL" if not self.is_hit else "PARTIAL" if self.is_ambiguous else "PASS"
 
     @property
-    def tally(self) -> list[tuple[str, int]]:
-        return Counter(vote.verdict for vote in self.votes).most_common()
-
-    @property
     def reason(self) -> str:
-        votes = ", ".join(f"{name} {count}" for name, count in self.tally)
+        votes = ", ".join(f"{name} {count}" for name, count in Counter(v.verdict for v in self.votes).most_common())
         wanted = f"It should {'win' if self.trigger.should_win else 'lose'} this {self.trigger.kind} case."
         return self.fault or f"{wanted} Votes: {votes}.{' Ambiguous.' if self.is_ambiguous else ''}"
 
     @property
     def citation(self) -> Citation | None:
-        return next(vote.citation for vote in self.votes if vote.verdict == self.tally[0][0])
+        winner = mode(vote.verdict for vote in self.votes)
+        return next(vote.citation for vote in self.votes if vote.verdict == winner)
 
 
 def ballots_of(name: str, triggers: tuple[Trigger, ...], answers: tuple[Ruling, ...]) -> list[Ballot]:

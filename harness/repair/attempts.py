@@ -184,7 +184,7 @@ class Repair:
         return written
 
     async def _check_run(self, repaired: Project, case: Case, run: Run, target: Target | None) -> list[str]:
-        """Raises Setback unless the run is clean, does its duties and does the work. Gives the judgements' files."""
+        """Rejects the attempt unless the run is clean, and does its duties and work. Gives the judgements' files."""
         name, result = f"the case {case.spec.name}", assess_run(repaired, case, run)
         if result.violations:
             first = result.violations[0]
@@ -197,9 +197,8 @@ class Repair:
                 f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _DOES_LESS
             )
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
-        if not stayed_out(run, case) and (
-            lack := shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
-        ):
+        lack = shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
+        if lack and not stayed_out(run, case):
             raise RejectedAttempt(f"in {name}, {lack}, so it no longer does its work", _DOES_LESS)
         paths = await self._opinions.store(repaired, case, run)
         results = ([earlier for _, earlier in runs] for runs in (good, bad))
@@ -231,9 +230,8 @@ class Repair:
         ]
 
     async def _record(self, project: Project, case: Case, trial: int) -> PaidRun:
-        key = value_digest(
-            [case.id, project.fingerprints.reachable_inputs(case, "model"), self._model, self._sandbox, trial]
-        )
+        inputs = project.fingerprints.reachable_inputs(case, "model")
+        key = value_digest([case.id, inputs, self._model, self._sandbox, trial])
         label = f"{case.id}, {'before' if project is self._project else 'after'} the edit"
         paid = await self._ledger.once(key, lambda: self._runs.run(project, case, label))
         if changed_inputs(project, case, paid.recording):  # in a skill that the run went on to load
@@ -244,9 +242,8 @@ class Repair:
     async def _work(self, task: str, text: str) -> tuple[str, PaidRun]:
         model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
         key = value_digest([task, self._files, text, model])
-        return key, await self._ledger.once(
-            key, lambda: editor.run_task(task, self._key, self._files, text, self._runs, model)
-        )
+        pay = partial(editor.run_task, task, self._key, self._files, text, self._runs, model)
+        return key, await self._ledger.once(key, pay)
 
     def _move(self, targets: Sequence[Target], status: Status, note: str, **changes: Any) -> None:
         for target in targets:

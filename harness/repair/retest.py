@@ -85,9 +85,9 @@ def shortfall(earlier: Sequence[Work], now: Work) -> str | None:
     """
     if not earlier:
         return None
-    made, looked, seen = (
-        frozenset.intersection(*(getattr(work, part) for work in earlier)) for part in ("made", "looked", "seen")
-    )
+    made = frozenset.intersection(*(work.made for work in earlier))
+    looked = frozenset.intersection(*(work.looked for work in earlier))
+    seen = frozenset.intersection(*(work.seen for work in earlier))
     if not now.used_tools and (looked or all(work.used_tools for work in earlier)):
         return "it now makes no tool call"
     if lost := made - now.made:
@@ -197,11 +197,8 @@ def promote_logged(project: Project, log: DefectLog, defect: Defect) -> str:
     if name != defect.case:
         log.move(defect, None, f"promoted to the case {name}", case=name)
     case = required_case(project, defect)
-    advice = (
-        ""
-        if project.states_an_outcome(case)
-        else " Give it an `expect` or a `must`, or `harness fix` can only diagnose it."
-    )
+    advice = " Give it an `expect` or a `must`, or `harness fix` can only diagnose it."
+    advice = "" if project.states_an_outcome(case) else advice
     return f"{defect.id} is the case {name} in {path}.{advice} Record it with: {project.command('record', case)}"
 
 

@@ -9,11 +9,7 @@ import msgspec
 
 from harness.console import clipped
 from harness.evidence.effects import Changes, Effect
-from harness.evidence.events import (
-    Loaded,
-    Timeline,
-    of_kind,
-)
+from harness.evidence.events import Loaded, Timeline, of_kind
 from harness.evidence.snapshot import Outcome, Run, TapedTrial, Watch
 from harness.masking.masker import Masker
 from harness.spec.allowances import May

@@ -111,9 +111,11 @@ class _Finder:
         tagged = _COMMAND.search(text) if text.startswith("<command-") else None
         plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
         run, is_command = self._run, tagged or plain or text.startswith("<bash-")
-        if run and run.entry.uuid == self._followed and not is_command and _awaits_answer(run):
-            run.replies.append((len(run.main.turns), text))
-            return
+        if run and run.entry.uuid == self._followed and not is_command and run.main.turns:
+            last = run.main.turns[-1][-1]
+            if isinstance(last, str) and hands_back_with_question(last):
+                run.replies.append((len(run.main.turns), text))
+                return
         self._end(entry)
         self._request = text
         if (named := tagged or plain) and (component := self._resolve(named[1])):
@@ -143,7 +145,8 @@ class _Finder:
             run = self._run = None  # what looked like a command went to the model as plain text
         if run:
             # Calls beside the one that loads the skill were chosen before the model had read it.
-            if not (run.call and entry.message and run.entry.message and _is_same(entry, run.entry)):
+            message, first = (each.message and each.message.id for each in (entry, run.entry))
+            if not (run.call and message and message == first):
                 run.main.add(entry)
             return
         for block in entry.blocks:
@@ -201,15 +204,6 @@ def _is_typed(entry: TranscriptEntry, text: str) -> bool:
     return not (entry.is_compact_summary or is_notice) and origin in (None, "", "human", "user")
 
 
-def _awaits_answer(run: PastRun) -> bool:
-    last = run.main.turns[-1][-1] if run.main.turns else None
-    return isinstance(last, str) and hands_back_with_question(last)
-
-
 def _awaits_text(run: PastRun, text: str) -> bool:
     """Version 2.0 announces a skill that the model loads as it does one that the user types."""
     return bool(run.call) and run.body is None and not run.main.turns and run.component.name in text
-
-
-def _is_same(entry: TranscriptEntry, other: TranscriptEntry) -> bool:
-    return bool(entry.message and other.message and entry.message.id and entry.message.id == other.message.id)

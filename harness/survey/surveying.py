@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass, field
@@ -160,11 +160,8 @@ def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:
 
 
 def _by_skill(runs: Sequence[SurveyedRun], chosen: Sequence[Component], project: Project) -> Iterator[SurveyedSkill]:
-    grouped = defaultdict[str, list[SurveyedRun]](list)
-    for run in runs:
-        grouped[run.skill].append(run)
     for component in sorted(chosen, key=lambda component: component.key):
-        if own := grouped.get(component.key):
+        if own := [run for run in runs if run.skill == component.key]:
             did = Counter(deed for run in own for deed in run.did)
             yield SurveyedSkill(
                 skill=component.key,

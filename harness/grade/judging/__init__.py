@@ -1,1 +1,1 @@
-"""Asks a model about a skill or agent, and keeps its answers. Only `client` and `command` need the extra."""
+"""Asks a model about a skill or agent, and keeps its answers."""

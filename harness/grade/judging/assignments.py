@@ -11,7 +11,7 @@ from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
 from harness.evidence.paths import stored_name
 from harness.grade.items import Unassessable, description_of, field_of, jaccard, key_line
 from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
-from harness.grade.specs import Assertion, Catalog, Spec, SpecCase
+from harness.grade.specs import Catalog, Spec, SpecCase
 from harness.grade.triggers import Triggers
 from harness.lint.findings import SkillVerdict
 from harness.spec.allowances import allowed
@@ -44,32 +44,25 @@ _OF_ITS_TEXT = (
     "Each rule that it sets itself can be kept while following its steps",
     "It is clear when the job is done, and what the user then has",
 )
+_NO_MORE = "No instruction asks for more"
 
 
 def own_spec(project: Project, component: Component) -> Spec:
     cases = (case for case in project.book.cases_of(component) if case.path and case.spec.triggers is not False)
     static = list(_OF_ITS_TEXT)
     if project.classes.name_of(component) and not project.classes.problem(component):
-        static.append(_within(project, component))
-    found = (SpecCase(f"Case {c.spec.name}", _situation(c), list(map(Assertion, _outcomes(project, c)))) for c in cases)
+        may = project.classes.of(component).may.overridden_by(project.book.file_of(component).may)
+        leave = "; ".join(allowed(may)) or "do nothing"
+        static.append(f"Besides reading, running local checks and replying, it may: {leave}. {_NO_MORE}")
+    found = (SpecCase(f"Case {c.spec.name}", _situation(c), list(_outcomes(project, c))) for c in cases)
     return Spec(static, list(found), [])
-
-
-def _within(project: Project, component: Component) -> str:
-    may = project.classes.of(component).may.overridden_by(project.book.file_of(component).may)
-    leave = "; ".join(allowed(may)) or "do nothing"
-    return f"Besides reading, running local checks and replying, it may: {leave}. No instruction asks for more"
 
 
 def _situation(case: Case) -> str:
     spec = case.spec
-    facts: dict[str, object] = {
-        "prompt": spec.prompt or f"/{case.component.name}",
-        "fixture": spec.fixture,
-        "setup": spec.setup,
-    }
-    facts |= {"the user's replies": spec.replies, "the user": spec.user}
-    return msgspec.json.encode({key: value for key, value in facts.items() if value}).decode()
+    facts = {"prompt": spec.prompt or f"/{case.component.name}", "fixture": spec.fixture, "setup": spec.setup}
+    user = {"the user's replies": spec.replies, "the user": spec.user}
+    return msgspec.json.encode({key: value for key, value in (facts | user).items() if value}).decode()
 
 
 def _outcomes(project: Project, case: Case) -> Iterator[str]:
@@ -132,11 +125,8 @@ class Contexts:
         homes = [component.plugin.root if component.plugin else component.home, component.folder or component.home]
         named = {found.target: found for found in files.paths_to(component.document, (".md",))}
         cited = {locate(self._tree, reference, component) or "" for reference in named.values()} - self._definitions
-        return sorted(
-            path
-            for path in cited
-            if "/" in path and self._tree.is_file(path) and any(is_within(path, home) for home in homes)
-        )
+        at_home = (path for path in cited if "/" in path and any(is_within(path, home) for home in homes))
+        return sorted(filter(self._tree.is_file, at_home))
 
 
 def description_exhibit(component: Component) -> Exhibit:
@@ -195,8 +185,7 @@ class Assignments:
         for number, case in enumerate(spec.cases, 1):
             group = case.title if case.title not in background else f"{case.title} ({number})"
             background[group] = case.text
-            lines = [f"{check.variant}: {check.text}" if check.variant else check.text for check in case.checks]
-            questions += _numbered(f"case{number}", group, lines)
+            questions += _numbered(f"case{number}", group, case.checks)
         questions += _numbered("protocol", "Protocol compliance", protocol)
         verdicts = ("PASS", "PARTIAL", "FAIL", NOT_ASSESSED)
         return Assignment(component, "spec", self._contexts.of(component), questions, verdicts, background)

@@ -10,8 +10,15 @@ from harness.evidence.judgements import NOT_ASSESSED, TAPE, Judgement, Mode, opi
 from harness.evidence.snapshot import Run
 from harness.grade.items import graded
 from harness.grade.judging.assignments import MAX_CHARACTERS, Assignments
-from harness.grade.judging.model import Assignment, Criterion, Exhibit, JudgedTrial, Rejection
-from harness.grade.judging.prompt import QUESTIONS_A_REQUEST, prompt_for
+from harness.grade.judging.model import (
+    QUESTIONS_A_REQUEST,
+    Assignment,
+    Criterion,
+    Exhibit,
+    JudgedTrial,
+    Rejection,
+    prompt_for,
+)
 from harness.grade.judging.results import JudgeResult, look_up, subject_of
 from harness.spec.config import Ceiling
 from harness.storage import Damaged
@@ -22,12 +29,6 @@ from harness.verify.project import Project
 
 ATTEMPTS = 2
 """An answer that fails our checks is asked for once more."""
-
-
-def judged_cases(project: Project, names: Sequence[str] | None) -> list[Case]:
-    """Lists the cases with a `judged` promise, and their controls."""
-    cases = (c for c in project.cases(names) if not c.is_hook and any(p.judged for p in project.promises(c)))
-    return [each for case in cases for each in (case, case.control) if each]
 
 
 def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult]:
@@ -127,13 +128,14 @@ def subjects_of(
 ) -> Iterator[Assignment | JudgeResult]:
     """With no mode, what the user has written down: `judged` promises and specs. With neither, each item's own text."""
     project = assignments.project
-    cases = judged_cases(project, names) if mode in (None, "promises") else []
+    selected = project.cases(names) if mode in (None, "promises") else []
+    cases = [case for case in selected if not case.is_hook and any(p.judged for p in project.promises(case))]
     if mode == "promises" and not cases:
         raise HarnessError(
             "no selected case has a `judged` promise. Add one, as in `promises: [judged: It is brief.]`."
         )
-    for case in cases:
-        yield from trials_of(project, case)
+    for each in (each for case in cases for each in (case, case.control) if each):
+        yield from trials_of(project, each)
     if not cases:
         components = graded(project.toolkit, names)
     else:

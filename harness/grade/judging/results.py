@@ -115,9 +115,8 @@ def look_up(root: Path, subject: Assignment | JudgeResult) -> tuple[JudgeResult,
     if judgement is None:
         return _blank(subject, "missing", "it was never judged"), None
     if changes := changed_inputs(judgement.inputs, subject.inputs):
-        reason = (
-            "stale: " + "; ".join(map(str, changes[:3])) + (f"; and {len(changes) - 3} more" if changes[3:] else "")
-        )
+        more = f"; and {len(changes) - 3} more" if changes[3:] else ""
+        reason = f"stale: {'; '.join(map(str, changes[:3]))}{more}"
         return replace(_blank(subject, "stale", reason), date=judgement.date), None
     if any(question.id not in judgement.questions for question in subject.questions):
         return replace(_blank(subject, "stale", "stale: a statement is new or changed"), date=judgement.date), judgement
@@ -148,15 +147,13 @@ def result_of(assignment: Assignment, judgement: Judgement) -> JudgeResult:
 def _with_votes(result: JudgeResult, assignment: Assignment, judgement: Judgement) -> JudgeResult:
     """Counts the stored votes against today's cases, so a case that is relabelled costs nothing."""
     ballots = ballots_of(assignment.component.name, assignment.triggers, judgement.answers)
-    lines = tuple(
-        JudgedLine(b.votes[0].id, "Prompts", b.trigger.prompt, b.verdict, b.reason, b.citation) for b in ballots
-    )
+    lines = [JudgedLine(b.votes[0].id, "Prompts", b.trigger.prompt, b.verdict, b.reason, b.citation) for b in ballots]
     activation = activation_of(ballots)
     verdicts = [line.verdict for line in lines]
     if not activation.floor.sufficient:
         verdicts.append(NOT_ASSESSED)
         result = replace(result, reason=result.reason or f"below the floor: {activation.floor.shortfall}")
-    return replace(result, verdict=worst(verdicts), lines=lines, activation=activation)
+    return replace(result, verdict=worst(verdicts), lines=tuple(lines), activation=activation)
 
 
 def stray_judgements(project: Project) -> list[str]:

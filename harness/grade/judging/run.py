@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from harness.console import Progress
 from harness.evidence.judgements import FORMAT, NOT_ASSESSED, Judgement, Ruling, write_judgement
 from harness.evidence.snapshot import Run
-from harness.grade.judging.model import Criterion, Rejection, verify
+from harness.grade.judging.model import Criterion, Rejection, prompt_for, verify
 from harness.grade.judging.plan import ATTEMPTS, JudgePlan, PlannedHearing, make_plan, trial_of
-from harness.grade.judging.prompt import prompt_for
 from harness.grade.judging.results import JudgeResult, result_of
 from harness.model.batch import Batch, Budget, gather
 from harness.model.client import Client
@@ -121,8 +120,5 @@ async def _judge(root: Path, item: PlannedHearing, client: Client, batch: Batch,
         result = judged.results[path] = result_of(item.assignment, hearing.judgement())
         if hearing.faults:
             judged.fell_short.append(item.label)
-        slot.summary, slot.cost, slot.details = (
-            result.verdict,
-            hearing.cost_usd,
-            [*dict.fromkeys(hearing.faults.values())],
-        )
+        slot.summary, slot.cost = result.verdict, hearing.cost_usd
+        slot.details = [*dict.fromkeys(hearing.faults.values())]

@@ -70,11 +70,8 @@ def append_history(root: Path, entry: HistoryEntry) -> None:
 def entry_of(scorecard: Scorecard) -> HistoryEntry:
     totals = [item.total for item in scorecard.items if item.total is not None]
     date, below = datetime.now(UTC).isoformat(timespec="seconds"), sum(total < THRESHOLD for total in totals)
-    return HistoryEntry(FORMAT, date, scorecard.mode, mean_of(totals), below, _scores(scorecard), scorecard.preset)
-
-
-def _scores(scorecard: Scorecard) -> dict[str, PastScore]:
-    return {stored_name(item.item): _past(item) for item in scorecard.items}
+    items = {stored_name(item.item): _past(item) for item in scorecard.items}
+    return HistoryEntry(FORMAT, date, scorecard.mode, mean_of(totals), below, items, scorecard.preset)
 
 
 def _past(item: ItemScore) -> PastScore:
@@ -85,7 +82,7 @@ def _past(item: ItemScore) -> PastScore:
 
 def regressions(before: HistoryEntry, scorecard: Scorecard, *, whole: bool) -> list[Regression]:
     """Lists the mechanical axes that fell and, if the scorecard is of the `whole` toolkit, the items that are gone."""
-    current = _scores(scorecard)
+    current = entry_of(scorecard).items
     found = [Regression(key, None) for key in before.items if whole and key not in current]
     for key in sorted(before.items.keys() & current.keys()):
         now = _mechanical(current[key])

@@ -12,7 +12,7 @@ from harness.evidence.store import snapshot_path
 from harness.grade.items import Collisions, Unassessable, key_line
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
-from harness.grade.scoring.model import FAILING, TOP, Axis, Source, State, Weakness, activation_band, lower_of
+from harness.grade.scoring.model import FAILING, Axis, Source, State, Weakness, activation_band, lower_of
 from harness.grade.triggers import floor_of
 from harness.spec.cases import CASES_FOLDER
 from harness.spec.promises import SPEECH
@@ -166,23 +166,24 @@ def _by_trigger_trials(skill: Component, trials: list[CaseTrial]) -> Axis:
     score = activation_band(right / (right + stolen or 1), right / (due or 1), stolen)
     note = f"loaded in {right} of {plural(due, 'trial')} where it should, and {stolen} of {len(trials) - due} where not"
     fix = f"Reword the `description` in {skill.path}, by which the model chooses."
-    evidence = tuple(Weakness(snapshot_path(miss.case.id), 1, _problem(miss), fix, "trials") for miss in misses)
-    return Axis("scored", score, "trials", note, evidence, measured=score)
-
-
-def _problem(miss: CaseTrial) -> str:
-    did = "didn't load" if miss.case.spec.triggers else "wrongly loaded"
-    return f'trial {miss.number} {did} it for "{miss.case.spec.prompt}"'
+    evidence = []
+    for case, number, _ in misses:
+        did = "didn't load" if case.spec.triggers else "wrongly loaded"
+        problem = f'trial {number} {did} it for "{case.spec.prompt}"'
+        evidence.append(Weakness(snapshot_path(case.id), 1, problem, fix, "trials"))
+    return Axis("scored", score, "trials", note, tuple(evidence), measured=score)
 
 
 class JudgedAxes:
-    def __init__(self, assignments: Assignments, judge_command: str) -> None:
-        self._assignments, self._command = assignments, judge_command
-        self._collisions = Collisions(assignments.toolkit)
+    """Scores the axes that rest on the judge's stored answers."""
+
+    def __init__(self, project: Project) -> None:
+        self._assignments, self._command = Assignments(project), project.command("judge")
+        self._collisions = Collisions(project.toolkit)
 
     def activation(self, component: Component, *, measure: bool) -> Axis:
         """Scores S1 or A2 by the judge's votes. Collisions and a lack of cases show even without `measure`."""
-        collisions = self._open_collisions(component)
+        collisions = tuple(_collision(component, *found) for found in self._collisions.open_with(component))
         source: Source | None = "mechanical" if collisions else None
         if debt := self._debt(component):
             return Axis("unmeasurable", source=source, evidence=(*collisions, debt))
@@ -191,10 +192,8 @@ class JudgedAxes:
         result = reading_of(self._assignments, component, "triggers")
         if not (found := result.activation) or found.precision is None:
             return self._unjudged(component, result, collisions)
-        score = min(
-            activation_band(found.precision, found.recall or 0, found.false_positives or 0),
-            COLLISION_CAP if collisions else TOP,
-        )
+        band = activation_band(found.precision, found.recall or 0, found.false_positives or 0)
+        score = min(band, COLLISION_CAP) if collisions else band
         misses = (_miss(component, line) for line in result.lines if line.verdict in ("FAIL", "PARTIAL"))
         note = f"precision {found.precision:.2f}, recall {found.recall:.2f}, {found.ambiguous} ambiguous"
         return Axis("scored", score, "model", note, (*collisions, *misses), reading=score)
@@ -233,16 +232,11 @@ class JudgedAxes:
             fix = "None is needed if that is meant, but the skill can have no total."
         return Weakness(component.path, key_line(component), problem, fix, unmeasured=True) if problem else None
 
-    def _open_collisions(self, component: Component) -> tuple[Weakness, ...]:
-        return tuple(
-            Weakness(
-                component.path,
-                key_line(component),
-                f"the description collides with {other.name}'s (likeness {likeness:.3f})",
-                "Say in the description which requests are not for it, and name the one that should take them.",
-            )
-            for other, likeness in self._collisions.open_with(component)
-        )
+
+def _collision(component: Component, other: Component, likeness: float) -> Weakness:
+    problem = f"the description collides with {other.name}'s (likeness {likeness:.3f})"
+    fix = "Say in the description which requests are not for it, and name the one that should take them."
+    return Weakness(component.path, key_line(component), problem, fix)
 
 
 def _miss(component: Component, line: JudgedLine) -> Weakness:

@@ -123,12 +123,6 @@ class Scorecard(Struct, frozen=True):
     preset: ScoringPreset = "general"
 
 
-def total_of(axes: dict[str, Axis]) -> int | None:
-    if any(axis.score is None for axis in axes.values()):
-        return None
-    return round(100 - sum(points_lost(name, axis) for name, axis in axes.items()))
-
-
 def points_lost(name: str, axis: Axis) -> float:
     return 0 if axis.score is None else AXES[name].weight * (TOP - axis.score) / TOP
 
@@ -138,13 +132,9 @@ def mean_of(totals: Iterable[int | None]) -> float | None:
     return round(sum(known) / len(known), 1) if known else None
 
 
-def is_failing(scores: Mapping[str, int | str | None]) -> bool:
-    return isinstance(behaviour := scores.get("S3"), int) and behaviour <= FAILING
-
-
 def standing(total: int | None, scores: Mapping[str, int | str | None]) -> str | None:
     """Names the band of a total. Failing behaviour overrides it, or a tidy skill that does harm would be healthy."""
-    if is_failing(scores):
+    if isinstance(behaviour := scores.get("S3"), int) and behaviour <= FAILING:
         return "needs work"
     if total is None:
         return None
@@ -178,24 +168,19 @@ def _losses(item: ItemScore, name: str, axis: Axis) -> Iterator[_Loss]:
 
 def _urgency(losses: list[_Loss]) -> tuple[bool, bool, float]:
     """Sorts a skill that fails at its job first, then polish, then what merely wasn't measured."""
-    first = losses[0]
-    is_broken = any(map(_is_broken, losses))
-    return first.weakness.unmeasured, not is_broken, -sum(loss.points for loss in losses)
+    return losses[0].weakness.unmeasured, not any(map(_is_broken, losses)), -sum(loss.points for loss in losses)
 
 
 def _is_broken(loss: _Loss) -> bool:
-    if loss.weakness.unmeasured:
-        return False
-    marks = {loss.axis: loss.item.axes[loss.axis].score}
+    score = loss.item.axes[loss.axis].score
+    is_failing = loss.axis == "S3" and score is not None and score <= FAILING
     doesnt_load = all(axis.score is None for axis in loss.item.axes.values())
-    return doesnt_load or is_failing(marks) or loss.weakness.source == "trials"
+    return not loss.weakness.unmeasured and (doesnt_load or is_failing or loss.weakness.source == "trials")
 
 
 def _line(losses: list[_Loss]) -> BacklogLine:
     item, name, weakness, _ = losses[0]
     source = None if weakness.unmeasured else weakness.source
     items = tuple(dict.fromkeys(loss.item.item for loss in losses))
-    axes = tuple(sorted({loss.axis for loss in losses}))
-    return BacklogLine(
-        item.item, item.total, name, source, weakness, items, round(sum(s.points for s in losses), 1), axes
-    )
+    points, axes = round(sum(loss.points for loss in losses), 1), tuple(sorted({loss.axis for loss in losses}))
+    return BacklogLine(item.item, item.total, name, source, weakness, items, points, axes)

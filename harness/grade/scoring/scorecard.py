@@ -7,7 +7,6 @@ from msgspec import Struct
 from harness.errors import ExitCode
 from harness.evidence.paths import stored_name
 from harness.grade.items import findings_by_item, graded, key_line
-from harness.grade.judging.assignments import Assignments
 from harness.grade.scoring import rules
 from harness.grade.scoring.history import Regression, read_history, regressions
 from harness.grade.scoring.measured import JudgedAxes, behaviour, triggering
@@ -22,7 +21,6 @@ from harness.grade.scoring.model import (
     backlog_of,
     points_lost,
     standing,
-    total_of,
 )
 from harness.lint.catalogue import REFERENTIAL
 from harness.lint.findings import Finding, Severity
@@ -65,7 +63,7 @@ _READ = {"skill": ("S3", "S6"), "agent": ("A1", "A6")}
 def score_toolkit(toolkit: Toolkit, names: Sequence[str] | None = None, mode: Mode = "full") -> Scorecard:
     """Scores each item. It calls no model and writes nothing: the full mode reads stored snapshots and judgements."""
     project, preset = Project(toolkit), toolkit.config.grade.rules
-    judged = JudgedAxes(Assignments(project), project.command("judge"))
+    judged = JudgedAxes(project)
     findings = findings_by_item(toolkit, names, {rule for points in POINTS[preset].values() for rule in points})
     components = graded(toolkit, names)
     items = tuple(_item(c, _axes(project, judged, c, findings[c], mode)) for c in components)
@@ -130,7 +128,8 @@ def _item(component: Component, axes: dict[str, Axis]) -> ItemScore:
     axes = dict(sorted(axes.items()))
     losses = {name: lost for name, axis in axes.items() if (lost := points_lost(name, axis))}
     weakest = max(losses, key=losses.__getitem__, default=None)
-    total, scores = total_of(axes), {name: axis.score for name, axis in axes.items()}
+    scores = {name: axis.score for name, axis in axes.items()}
+    total = None if None in scores.values() else round(100 - sum(losses.values()))
     return ItemScore(component.key, component.kind, component.path, axes, total, weakest, standing(total, scores))
 
 
@@ -152,11 +151,8 @@ def score_against_history(toolkit: Toolkit, names: Sequence[str] | None, mode: M
     history = read_history(toolkit.root)
     scorecard = score_toolkit(toolkit, names, mode)
     last = history[-1] if history else None
-    if (
-        not last
-        or last.preset != scorecard.preset
-        or (names and not any(item.item in last.items for item in scorecard.items))
-    ):
+    is_unknown = last and names and not any(item.item in last.items for item in scorecard.items)
+    if not last or last.preset != scorecard.preset or is_unknown:
         return Scored(scorecard, None, [])
     new = tuple(item.item for item in scorecard.items if stored_name(item.item) not in last.items)
     return Scored(scorecard, last.date, regressions(last, scorecard, whole=not names), new)
