@@ -94,7 +94,8 @@ def test_what_only_the_confirming_run_breaks_is_logged_too(kit):
 
 def test_the_report_says_what_was_not_checked(kit):
     result, _ = climb(kit, Pretence(always(run_with(tape=DONE, unobserved={"outside": "no sandbox"}))), tiers=1)
-    assert "look: not checked in full: outside (no sandbox)." in result_text(result)
+    why = "recorded without the sandbox, so only HOME and the temporary folder were watched"
+    assert f"look: not checked in full: outside ({why})." in result_text(result)
 
 
 def test_a_scenario_that_proves_nothing_is_its_own_class(kit):
@@ -208,7 +209,7 @@ def test_other_options_are_not_resumed(kit):
 
 @pytest.mark.parametrize("pattern", ["manifest.json", "runs/*.json"])
 @pytest.mark.parametrize(
-    ("content", "message"), [("", "is damaged"), ('{"format": 1}', "is damaged"), ('{"format": 2}', "has format 2")]
+    ("content", "message"), [("", "is damaged"), ('{"format": 1}', "is damaged"), ('{"format": 3}', "has format 3")]
 )
 def test_damaged_state_is_named(kit, pattern, content, message):
     _, manifest = climb(kit, Pretence(always(GOOD)), tiers=1)
