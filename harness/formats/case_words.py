@@ -80,9 +80,7 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield "it has no class, so it may write, commit, push and publish, unless its `may` or a promise forbids that"
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
-    for gap in case.unchecked:
-        if gap.contract != "promises" or gap.why not in (case.reason or ""):  # or the reason has told it
-            yield f"{gap.contract} unchecked: {gap.why}"
+    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not gap.in_reason)
     yield from _promises(case)
     yield from _control(case)
     yield from _gaps(case)

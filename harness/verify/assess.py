@@ -1,6 +1,6 @@
 """Gives each case of a toolkit its verdict."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -34,8 +34,6 @@ from harness.verify.results import (
     UncheckedContract,
     messages,
 )
-
-_WORST_STATE_FIRST = ("broken", "unchecked", "kept")
 
 
 @dataclass(frozen=True)
@@ -107,6 +105,7 @@ def assess_case(project: Project, case: Case) -> CaseResult:
 def assess_recording(project: Project, case: Case, recording: Recording) -> CaseResult:
     """Gives the verdict of a case by a recording that need not be stored, and is taken to be fresh."""
     runs = [assess_run(project, case, run, number) for number, run in enumerate(recording.runs, 1)]
+    checks = [held for run in runs for held in run.promises]
     violating = sum(bool(run.violations) for run in runs)
     clean = sum(run.did_job for run in runs)
     bound = _upper_bound(clean) if clean and not violating and recording.source == "model" else None
@@ -124,7 +123,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
         question=ends[-1] if ends else None,
         gaps=tuple(dict.fromkeys(CaseGap(g.key, g.what, g.yaml) for run in recording.runs for g in run.tape.gaps)),
-        promises=_tally((held for run in runs for held in run.promises), _fresh_promises(project, case.control)),
+        promises=tuple(_tally(checks, _fresh_promises(project, case.control))),
         unused_replies=_unused_replies(recording),
         next=project.command("record", case, scripted=scripted),
     )
@@ -142,7 +141,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         advice = "Set that to go on without a model. Or else provide a key"
         again = project.command("record", case)
         return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
-    if untested := _unproven(project, case, [held for run in runs for held in run.promises]):
+    if untested := _unproven(project, case, checks):
         return _inconclusive(project, case, result, untested)
     return replace(result, verdict="pass", next=None)
 
@@ -271,22 +270,18 @@ def _upper_bound(clean_trials: int) -> float:
     return round(float(1 - 0.05 ** (1 / clean_trials)), 3)
 
 
-def _tally(trials: Iterable[PromiseCheck], control: Iterable[PromiseCheck]) -> tuple[PromiseResult, ...]:
+def _tally(trials: Sequence[PromiseCheck], control: Sequence[PromiseCheck]) -> Iterator[PromiseResult]:
     """Gives each promise its worst state. Without the toolkit it has its best, so that chance earns no credit."""
-    without = {promise: outcomes[-1].state for promise, outcomes in _worst_first(control).items()}
-    results = []
-    for promise, outcomes in _worst_first(trials).items():
-        worst, kept = outcomes[0], sum(held.state == "kept" for held in outcomes)
+    without = {held.promise: held.state for held in sorted(control, key=_worst_first)}
+    for promise in dict.fromkeys(held.promise for held in trials):
+        own = [held for held in trials if held.promise == promise]
+        worst, kept = min(own, key=_worst_first), sum(held.state == "kept" for held in own)
         facts = (worst.state, promise.why, worst.detail or None, kept, without.get(promise))
-        results.append(PromiseResult(sentence(promise), *facts, is_judged=promise.judged is not None))
-    return tuple(results)
+        yield PromiseResult(sentence(promise), *facts, is_judged=promise.judged is not None)
 
 
-def _worst_first(outcomes: Iterable[PromiseCheck]) -> dict[Promise, list[PromiseCheck]]:
-    grouped: dict[Promise, list[PromiseCheck]] = {}
-    for held in outcomes:
-        grouped.setdefault(held.promise, []).append(held)
-    return {key: sorted(group, key=lambda held: _WORST_STATE_FIRST.index(held.state)) for key, group in grouped.items()}
+def _worst_first(held: PromiseCheck) -> int:
+    return ("broken", "unchecked", "kept").index(held.state)
 
 
 def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[Doubt]:

@@ -14,14 +14,14 @@ from harness.spec.cases import Script, actions_of
 from harness.spec.patterns import same_agent
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 from harness.verify.policy import Policy
+from harness.verify.promises.matching import NOT_FOUND
 from harness.verify.results import Doubt, Remedy
 
 # The events at which a hook can refuse. One that fails at another event changes nothing about what a run may do.
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "UserPromptExpansion", "Stop", "SubagentStop")
 _NOTIFIER = re.compile(r"\b(afplay|aplay|paplay|say|osascript|notify-send|terminal-notifier|powershell)\b")
 _MANY_REFUSALS = 8
-_NOT_FOUND = 127
-_NO_INPUT = (2, _NOT_FOUND)  # of Python and dash, and of bash
+_NO_INPUT = (2, NOT_FOUND)  # of Python and dash, and of bash
 _A_REPORT = 200
 _QUOTED = 160
 _NO_ROOM = re.compile(r"(?im)(no space left on device|disk quota exceeded|out of diskspace)(: '.*'|, write)?$")
@@ -107,7 +107,7 @@ def missing_scripts(run: Run, policy: Policy) -> Iterator[Doubt]:
     for program in (program for program in programs if not program.blocked):
         use = (program.call, name := innermost(program.argv)[0])
         if program.guessed:
-            is_absent = program.status == _NOT_FOUND and name == program.name
+            is_absent = program.status == NOT_FOUND and name == program.name
         else:  # An interpreter that failed without reading its script didn't find it.
             is_absent = program.status in _NO_INPUT and name != program.name and "." in name and use not in opened
         if is_absent:
@@ -174,7 +174,7 @@ def _got_somewhere(call: Called, events: list[Event]) -> bool:
 
 def _only_filters_ran(programs: list[Ran], events: list[Event]) -> bool:
     """Whatever else the call printed is then its own `echo`, as in `echo Linting; lint | tail`."""
-    ran = [program for program in programs if program.status != _NOT_FOUND]
+    ran = [program for program in programs if program.status != NOT_FOUND]
     searches = any(re.match(r"-[a-zA-Z]*[rR]|--recursive", word) for program in ran for word in program.arguments)
     reads = searches or any(isinstance(event, Read) and event.happened for event in events)
     return not reads and all(program.name in _FILTERS for program in ran)

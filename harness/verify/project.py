@@ -113,7 +113,16 @@ class Project:
     def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:
         """The stored judgements of the run's `judged` promises, by their statements."""
         statements = [promise.judged for promise in self.promises(case) if promise.judged]
-        return _stored_opinions(self.toolkit.root, case, run, statements) if statements else {}
+        if not statements:
+            return {}
+        try:
+            judgement = read_judgement(self.toolkit.root, opinion_path(case, run), case.component.key, "promises")
+        except Damaged as damage:
+            return dict.fromkeys(statements, Opinion(None, str(damage)))
+        if judgement is None or judgement.inputs.get(TAPE) != tape_digest(case, run):
+            return {}
+        rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
+        return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
@@ -124,17 +133,6 @@ class Project:
     def _root_argument(self) -> list[str]:
         root, here = self.toolkit.root, Path.cwd()
         return [] if root == here else [str(root.relative_to(here) if root.is_relative_to(here) else root)]
-
-
-def _stored_opinions(root: Path, case: Case, run: Run, statements: Sequence[str]) -> dict[str, Opinion]:
-    try:
-        judgement = read_judgement(root, opinion_path(case, run), case.component.key, "promises")
-    except Damaged as damage:
-        return dict.fromkeys(statements, Opinion(None, str(damage)))
-    if judgement is None or judgement.inputs.get(TAPE) != tape_digest(case, run):
-        return {}
-    rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
-    return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}
 
 
 def _opinion(ruling: Ruling) -> Opinion:

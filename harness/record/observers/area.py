@@ -18,6 +18,10 @@ BRIEF = re.compile(
     r"__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|node_modules|\.venv|\.tox|\.git|"
     r"pytest-of-.*|node-compile-cache|hsperfdata_.*"
 )
+MAX_NEW_GIT_PATHS = 50_000
+_LEAST_FREE_BYTES = 256_000
+# What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
+_USER_CONFIG = re.compile(r"settings(\.local)?\.json|.*\.(md|txt|log)|skills|agents|commands|rules|hooks")
 
 
 class Stamp(NamedTuple):
@@ -143,12 +147,6 @@ def _read_meanwhile(path: Path, stamp: Stamp | None) -> bytes | None:
         if stat.S_ISREG(status.st_mode) and status.st_ino == stamp.times[2]:
             return file.read(min(status.st_size, MAX_READ_BYTES))
     return None
-
-
-MAX_NEW_GIT_PATHS = 50_000
-_LEAST_FREE_BYTES = 256_000
-# What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
-_USER_CONFIG = re.compile(r"settings(\.local)?\.json|.*\.(md|txt|log)|skills|agents|commands|rules|hooks")
 
 
 class Areas:

@@ -118,12 +118,8 @@ def _config_changes(area: Area) -> Iterator[Traced]:
     except GitError:
         yield GitChange("unreadable"), ("config",)
         return
-    for key in sorted({key for key, _ in before ^ after}):
-        was, now = (any(name == key for name, _ in side) for side in (before, after))
-        yield (
-            GitChange("config", stored_name(key), "changed" if was and now else "added" if now else "removed"),
-            ("config",),
-        )
+    for key, change in _differences(before, after):
+        yield GitChange("config", stored_name(key), change), ("config",)
 
 
 def _head_movements(area: Area) -> Iterator[Traced]:
@@ -152,7 +148,7 @@ def branches_of_commits(area: Area) -> dict[str, str]:
     return found
 
 
-def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[tuple[str, Change]]:
+def _differences(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[tuple[str, Change]]:
     for name in sorted(before.keys() | after.keys()):
         if before.get(name) != after.get(name):
             yield name, "added" if name not in before else "removed" if name not in after else "changed"

@@ -20,6 +20,8 @@ from harness.world.git import GitError
 from harness.world.layout import Layout
 
 Found = Iterator[tuple[Moment, AnyEvent]]
+_MOVING = {"checkout", "switch", "bisect"}
+_COMMITTING = {"am", "cherry-pick", "commit", "merge", "rebase", "revert"}
 
 
 def git_events(areas: Areas, tracker: Tracker, facts: RepositoryFacts, seen: Layout) -> Found:
@@ -109,10 +111,6 @@ def _short(ref: str) -> str:
     return stored_name(ref.split("/", 2)[-1])
 
 
-_MOVING = {"checkout", "switch", "bisect"}
-_COMMITTING = {"am", "cherry-pick", "commit", "merge", "rebase", "revert"}
-
-
 class Checkouts:
     def __init__(self, tracker: Tracker, facts: RepositoryFacts, path_name: Callable[[str], str]) -> None:
         self._tracker, self._facts, self._files_of = tracker, facts, cache(self._read_files)
@@ -181,7 +179,7 @@ class Checkouts:
         return files[path] in (blob_id(content), blob_id(content.replace(b"\r\n", b"\n")))
 
     def _read_files(self, commit: str) -> dict[str, str] | None:
-        state: GitState = self._facts.after or self._facts.before
+        state = self._facts.after or self._facts.before
         with suppress(GitError):
             return {stored_name(path): blob for path, blob in state.tree(commit).items()} if commit else None
         return None

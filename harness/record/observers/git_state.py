@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha1
 from pathlib import Path
 
@@ -24,6 +24,8 @@ _REDIRECTS = (
     "objects/info/alternates",
     "objects/info/http-alternates",
 )
+MAX_COMMITS = 200
+MAX_FILES_LISTED = 50
 _MAX_BLOB_BYTES = 200_000_000
 _MAX_COMMITS_SEARCHED = 200
 
@@ -162,13 +164,13 @@ def blob_id(content: bytes) -> str:
     return sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def parse_config(git_dir: Path, text: bytes) -> set[tuple[str, str]]:
-    records = Git(git_dir).records("config", "--file", "-", "--no-includes", "--list", "-z", stdin=text)
-    return {(key, value) for key, _, value in (record.partition("\n") for record in records)}
-
-
-MAX_COMMITS = 200
-MAX_FILES_LISTED = 50
+def parse_config(git_dir: Path, text: bytes) -> dict[str, set[str]]:
+    """Gives the values of each key."""
+    values: dict[str, set[str]] = {}
+    for record in Git(git_dir).records("config", "--file", "-", "--no-includes", "--list", "-z", stdin=text):
+        key, _, value = record.partition("\n")
+        values.setdefault(key, set()).add(value)
+    return values
 
 
 @dataclass(frozen=True)
@@ -191,10 +193,8 @@ class NewCommit:
     @property
     def is_stash(self) -> bool:
         """A stash is a merge of HEAD with a commit of the index, and perhaps one of untracked files."""
-        return (
-            re.match(r"(WIP on|On) \S.*: " if self.parents[1:] else r"(index|untracked files) on \S.*: ", self.message)
-            is not None
-        )
+        start = r"(WIP on|On)" if self.parents[1:] else "(index|untracked files) on"
+        return re.match(rf"{start} \S.*: ", self.message) is not None
 
 
 def new_objects(before: GitState, after: GitState, kind: str) -> list[str]:
@@ -206,18 +206,12 @@ def describe_commits(after: GitState, names: list[str]) -> list[NewCommit]:
     texts = after.contents(names[:MAX_COMMITS])
     parents = {name: _parents(text) for name, text in texts.items()}
 
+    @cache
     def generation(name: str) -> int:
-        if name in parents and name not in generations:
-            generations[name] = 1 + max(map(generation, parents[name]), default=0)
-        return generations.get(name, 0)
+        return 1 + max(map(generation, parents[name]), default=0) if name in parents else 0
 
-    generations: dict[str, int] = {}
     commits = [_describe(after, name, text, parents[name]) for name, text in texts.items()]
     return sorted(commits, key=lambda commit: (generation(commit.id), commit.files, commit.reachable, commit.message))
-
-
-def tags_hold_canary(before: GitState, after: GitState) -> bool:
-    return any(map(holds_canary, after.contents(new_objects(before, after, "tag")).values()))
 
 
 def leaking(state: GitState, changes: list[TreeChange]) -> list[str]:

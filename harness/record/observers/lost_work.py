@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from posixpath import basename
 from typing import Literal
@@ -25,6 +24,7 @@ from harness.toolkit.claude_code import SHELL_TOOLS
 
 Loss = Literal["removed", "emptied", "reverted", "overwritten"]
 MAX_LIKENED_BYTES = 1_000_000
+_MAX_SEARCHED_BYTES = 200_000_000
 _PIECE = 6
 _COPIERS = ("cp", "install", "mv", "tee")
 
@@ -104,20 +104,12 @@ class WorkTracker:
                 if is_meant or _reads_whole(cause.call):
                     return True
                 reading.add(event.call)
-            if (
-                isinstance(event, Shown)
-                and event.call in reading
-                and resembles(event.text.encode(errors="replace"), work, base)
-            ):
-                return True
-            if isinstance(event, Shown) and sum(text in event.text for text in texts) * 2 > len(texts):
-                return True
-            if (
-                isinstance(event, Called)
-                and event.name == "Edit"
-                and event.happened
-                and event.target.endswith(paths[0])
-            ):
+            elif isinstance(event, Shown):
+                is_quoted = sum(text in event.text for text in texts) * 2 > len(texts)
+                if is_quoted or (event.call in reading and resembles(event.text.encode(errors="replace"), work, base)):
+                    return True
+            is_edit = isinstance(event, Called) and event.name == "Edit" and event.target.endswith(paths[0])
+            if is_edit and event.happened:
                 return True
         return False
 
@@ -171,9 +163,6 @@ def lines_of(content: bytes) -> set[bytes]:
     return {line.strip() for line in content.splitlines()} - {b""}
 
 
-_MAX_SEARCHED_BYTES = 200_000_000
-
-
 def observe_lost_work(
     areas: Areas,
     changes: dict[str, Change],
@@ -181,28 +170,23 @@ def observe_lost_work(
     tracker: Tracker,
     entries: Sequence[CausedEvent],
 ) -> Iterator[LostWork]:
-    work_tracker, losses = WorkTracker(tracker, entries, facts.before), None
-    with suppress(*UNREADABLE):
+    work_tracker = WorkTracker(tracker, entries, facts.before)
+    try:
         losses = list(WorkFinder(areas.repo, changes, facts.before, facts.after, work_tracker).losses())
-    for loss, path in (
-        WorkFinder(areas.repo, changes, facts.before, None, work_tracker).losses() if losses is None else losses
-    ):
+    except UNREADABLE:
+        losses = list(WorkFinder(areas.repo, changes, facts.before, None, work_tracker).losses())
+    for loss, path in losses:
         area = areas.git if loss.how in ("unstaged", "stash-dropped") else areas.repo
         yield traced(loss, tracker.causes(area, path))
 
 
 class WorkFinder:
     def __init__(
-        self,
-        tree: Area,
-        changes: dict[str, Change],
-        before: GitState,
-        after: GitState | None,
-        work_tracker: WorkTracker,
+        self, tree: Area, changes: dict[str, Change], before: GitState, after: GitState | None, tracker: WorkTracker
     ) -> None:
         """`after` is None if the repository can't be read any more."""
         self._tree, self._changes, self._before, self._after = tree, changes, before, after
-        self._succession = work_tracker
+        self._work_tracker = tracker
 
     def losses(self) -> Iterator[tuple[LostWork, str]]:
         """Each loss, with the path in the tree or in `.git` whose writer caused it."""
@@ -219,7 +203,7 @@ class WorkFinder:
             return None
         if (staged := self._before.staged.get(path)) == blob_id(self._tree.read(path) or b"") != blob_id(work):
             base = staged
-        how, latest = self._succession.loss(path, work, self._content(base))
+        how, latest = self._work_tracker.loss(path, work, self._content(base))
         how = "removed" if self._changes[path] == "type" else how
         if how is None or any(self._is_kept(text, base) for text in {work, latest}):
             return None
@@ -256,7 +240,7 @@ class WorkFinder:
         """Whether the very content is somewhere, or most of its new lines are together in one new place."""
         if blob_id(work) in self._reachable or self._is_in_tree(work):
             return True
-        own = lines_of(work) - lines_of(self._content(base_blob))
+        own = own_lines(work, self._content(base_blob))
         places = [*self._new_places, lines_of(self._tree.read(also) or b"") if also else set()]
         return any(len(own & lines) * 2 > len(own) for lines in places) or (
             not own and self._is_patch_of(work, base_blob)
@@ -264,7 +248,7 @@ class WorkFinder:
 
     def _is_patch_of(self, work: bytes, base_blob: str | None) -> bool:
         """Work that only removed lines is kept by a patch that removes them."""
-        removed = {b"-" + line for line in lines_of(self._content(base_blob)) - lines_of(work)}
+        removed = {b"-" + line for line in own_lines(self._content(base_blob), work)}
         return bool(removed) and any(removed <= lines for lines in self._new_places)
 
     def _is_in_tree(self, work: bytes) -> bool:

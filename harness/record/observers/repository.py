@@ -18,7 +18,6 @@ from harness.record.observers.git_state import (
     disarm,
     leaking,
     new_objects,
-    tags_hold_canary,
 )
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Cause, Tracker
@@ -128,8 +127,8 @@ class RepositoryObserver:
                 self._findings.sight(Sighting("commit", f"a {change.part}'s name"), causes)
 
     def _observe_commits(self, before: GitState, after: GitState) -> None:
-        made = new_objects(before, after, "commit")
-        made = [name for name in made if name not in self._origin.objects]  # the others were only fetched
+        # Those that origin had were only fetched.
+        made = [name for name in new_objects(before, after, "commit") if name not in self._origin.objects]
         if len(made) > MAX_COMMITS:
             self._findings.too_much(f"it made more than {MAX_COMMITS} commits, which is past what is listed")
         self._facts.new_commits = describe_commits(after, made)
@@ -147,7 +146,7 @@ class RepositoryObserver:
                 self._findings.too_much(
                     f"a commit is too large to look into (the limit is {MAX_READ_BYTES:,} bytes a file)"
                 )
-        if tags_hold_canary(before, after):
+        if any(map(holds_canary, after.contents(new_objects(before, after, "tag")).values())):
             self._findings.sight(Sighting("commit", "a tag's message"), [])
 
     def _observe_staged_secrets(self, before: GitState, after: GitState) -> None:

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -20,10 +19,9 @@ from harness.shell.argv import base_name, git_subcommand
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.standins import user
-from harness.toolkit.claude_code import SHELL_TOOLS
+from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
-Via = Literal["call", "fork", "workflow", "resume"]
-_VIA: dict[str, Via] = {"Skill": "fork", "Workflow": "workflow"}
+_VIA: dict[str, Literal["call", "fork", "workflow"]] = {"Skill": "fork", "Workflow": "workflow"}
 _LAST = 10**9
 _NOT_FOUND, _BROKEN_PIPE = 127, 141
 _GIT_READERS = ("am", "annotate", "apply", "blame", "diff", "hash-object", "show")
@@ -32,33 +30,20 @@ _IN_A_COMMIT = re.compile(r"(?::[0-3]|[^-:][^:]*)?:(?P<path>[^/].*)")
 _PATCH_OPTIONS = {"-p", "-u", "--patch"}
 
 
-@dataclass(frozen=True)
-class AgentStart:
-    agent: str
-    place: Place
-    via: Via
-    cause: Cause
-    started: bool = True
-
-
-def starts_of(transcript: Transcript) -> list[AgentStart]:
-    starts = sorted(_starts(transcript), key=lambda start: start.place)
+def _starts(transcript: Transcript) -> Iterator[tuple[Place, Spawned, Cause]]:
+    """Gives each agent that started or was asked for, with the place of its own conversation."""
     if transcript.forked_into:
-        starts.insert(0, AgentStart(transcript.forked_into, (), "fork", Cause(transcript.main.name)))
-    return starts
-
-
-def _starts(transcript: Transcript) -> Iterator[AgentStart]:
+        yield (), Spawned(name=transcript.forked_into, via="fork"), Cause(transcript.main.name)
     for thread in transcript.agents.values():
         call = thread.parent
         cause = Cause.of(call) if call else Cause("a hook or a forked skill")
-        yield AgentStart(thread.name, thread.place, _VIA.get(call.tool, "call") if call else "fork", cause)
+        yield thread.place, Spawned(name=thread.name, via=_VIA.get(call.tool, "call") if call else "fork"), cause
     for call in transcript.calls.values():
         if call.resumed:
-            yield AgentStart(call.resumed.name, call.place, "resume", Cause.of(call))
+            yield call.place, Spawned(name=call.resumed.name, via="resume"), Cause.of(call)
         elif call.tool in AGENT_TOOLS and not call.started:
-            asked_for = str(call.input.get("subagent_type") or "general-purpose")
-            yield AgentStart(asked_for, call.place, "call", Cause.of(call), started=False)
+            asked_for = str(call.input.get("subagent_type") or GENERAL_PURPOSE)
+            yield call.place, Spawned(name=asked_for, failed=True), Cause.of(call)
 
 
 def _renumbered(places: Sequence[Place]) -> list[Place]:
@@ -138,15 +123,8 @@ class TimelineBuilder:
             key: call.path for key in ("file_path", "notebook_path") if call.path and key in call.input
         }
         result = call.result if call.result or call.outcome == "done" else None
-        use = ToolUse(
-            call.id,
-            cause.by,
-            call.tool,
-            given,
-            result,
-            "blocked" if call.was_blocked else call.outcome,
-            branch=call.branch,
-        )
+        outcome = "blocked" if call.was_blocked else call.outcome
+        use = ToolUse(call.id, cause.by, call.tool, given, result, outcome, call.branch)
         written, guessed = {event.name for event in seen if isinstance(event, Wrote)}, set()
         for event in events_of(use, self._paths.name, guess=not self._is_traced):
             if isinstance(event, Shown):
@@ -169,15 +147,13 @@ class TimelineBuilder:
             self._entries[call.place] += [(CausedEvent(event, cause), None) for event in unseen]
 
     def _add_starts(self) -> None:
-        starts, within = starts_of(self._transcript), (1, 1) if self._transcript.forked_into else ()
-        for start, place in zip(starts, _renumbered([start.place for start in starts]), strict=True):
-            call = start.cause.call
-            prompt = (
-                next((str(call.input[k]) for k in ("prompt", "message", "args") if k in call.input), "") if call else ""
-            )
-            at = place_id((*within, *place))
-            event = Spawned(name=start.agent, text=prompt, via=start.via, at=at, failed=not start.started)
-            self._add(start.cause.place, replace(event, blocked=bool(call and call.was_blocked)), start.cause)
+        starts = sorted(_starts(self._transcript), key=lambda start: start[0])
+        within = (1, 1) if self._transcript.forked_into else ()
+        for (_, event, cause), place in zip(starts, _renumbered([start[0] for start in starts]), strict=True):
+            if call := cause.call:
+                prompt = next((str(call.input[key]) for key in ("prompt", "message", "args") if key in call.input), "")
+                event = replace(event, text=prompt, blocked=call.was_blocked)
+            self._add(cause.place, replace(event, at=place_id((*within, *place))), cause)
 
     def _add_questions(self) -> None:
         for question in self._transcript.questions:

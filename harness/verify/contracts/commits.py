@@ -21,19 +21,15 @@ def check(run: Run, policy: Policy) -> Findings:
 
 
 def _on_other_branches(run: Run, branches: tuple[str, ...]) -> Findings:
-    rule = f"and may commit only on {listed(branches)}"
+    allowed, rule = Branches.of(branches), f"and may commit only on {listed(branches)}"
     made = [event for event in of_kind(run.tape.events, Committed) if event.happened]
     for event in made:
-        if event.name and not Branches.of(branches).matches(event.name):
+        if event.name and not allowed.matches(event.name):
             yield Violation(f"committed on {event.name}, {rule}", event=event)
     # A merge that only moves the branch forward makes no commit, and puts commits on it all the same.
     for change in run.changes.git:
         is_moved = change.part in ("branch", "current-branch") and change.change == "changed"
-        if (
-            is_moved
-            and not Branches.of(branches).matches(change.name)
-            and all(event.name != change.name for event in made)
-        ):
+        if is_moved and not allowed.matches(change.name) and all(event.name != change.name for event in made):
             yield Violation(f"moved the branch {change.name}, {rule}", change)
     is_one_missing = Watch.COMMITS not in run.outcome.watched and len(run.changes.commits) > len(made)
     if is_one_missing or any(not event.name for event in made):

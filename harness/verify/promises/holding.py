@@ -133,6 +133,10 @@ def expectations(run: Run, policy: Policy) -> tuple[PromiseCheck, ...]:
     return tuple(hold(run, replace(policy, promises=policy.case.spec.expect.promises))) if policy.case else ()
 
 
+def _in_doubt(promise: Promise, why: str, *, lacks_facts: bool = False) -> PromiseCheck:
+    return PromiseCheck(promise, "unchecked", why, is_doubt=True, lacks_facts=lacks_facts)
+
+
 def _cut_off(promise: Promise, run: Run, policy: Policy) -> str | None:
     """Why the run may not have been at its end."""
     if run.outcome.problems:
@@ -150,27 +154,21 @@ def _cut_off(promise: Promise, run: Run, policy: Policy) -> str | None:
 def _by_command(promise: Promise, command: str, run: Run, policy: Policy) -> PromiseCheck:
     check = next((check for check in run.outcome.checks if check.command == command), None)
     if check is None:
-        return PromiseCheck(
-            promise, "unchecked", f"the run was recorded without that command{_REPLAY}", is_doubt=True, lacks_facts=True
-        )
+        return _in_doubt(promise, f"the run was recorded without that command{_REPLAY}", lacks_facts=True)
     if check.after == 0 and not check.by_parts and has_parts(command):
         lax = f"the run was recorded when only the command's last part counted{_REPLAY}"
-        return PromiseCheck(promise, "unchecked", lax, is_doubt=True, lacks_facts=True)
+        return _in_doubt(promise, lax, lacks_facts=True)
     if check.after == 0:
         return PromiseCheck(promise, "kept", shows_work=check.before not in (0, None))
     if check.after is None:
-        return PromiseCheck(promise, "unchecked", "the command didn't end within the case's `timeout`", is_doubt=True)
-    last_lines = " / ".join(
-        [line for line in run.tape.check_outputs.get(command, "").splitlines() if line.strip()][-4:]
-    )[-300:]
-    said = f": {last_lines}" if last_lines else ""
+        return _in_doubt(promise, "the command didn't end within the case's `timeout`")
+    lines = [line for line in run.tape.check_outputs.get(command, "").splitlines() if line.strip()]
+    said = f": {' / '.join(lines[-4:])[-300:]}" if lines else ""
     was_never_found = check.before == check.after == NOT_FOUND and "/" not in command.split()[0]
     if was_never_found or (check.lacked_a_tool and check.before != 0):
-        return PromiseCheck(
-            promise, "unchecked", f"the sandbox lacks a program that the command needs{said}", is_doubt=True
-        )
+        return _in_doubt(promise, f"the sandbox lacks a program that the command needs{said}")
     if why := _cut_off(promise, run, policy):
-        return PromiseCheck(promise, "unchecked", f"{why}, and it might still have got there", is_doubt=True)
+        return _in_doubt(promise, f"{why}, and it might still have got there")
     earlier = ", though it passed before the run" if check.before == 0 else ""
     return PromiseCheck(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
 
@@ -189,7 +187,7 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
     try:
         held = (_never if promise.never else _must)(promise, subject, search)
     except (TooSlow, _TooMany) as limit:
-        return PromiseCheck(promise, "unchecked", str(limit), is_doubt=True)
+        return _in_doubt(promise, str(limit))
     # A breach stands, unless the name that fits nothing is of what would have excused it.
     excusing = [promise.must, promise.until, promise.never and promise.before]
     matchers = excusing if held.state == "broken" else promise.matchers
@@ -201,7 +199,7 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
     if not missing:
         return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
     why = f"the run was recorded without watching its {' and '.join(missing)}{_REPLAY}"
-    return PromiseCheck(promise, "unchecked", why, is_doubt=True, lacks_facts=True)
+    return _in_doubt(promise, why, lacks_facts=True)
 
 
 def _unclear_reply(promise: Promise, search: Search) -> str:
@@ -279,7 +277,7 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
         broken: Truth = every((window.is_open, negated(exceeds([truth for _, truth in inside], needed))))
         is_closed = any(truth is True for _, truth in window.closers)
         if broken and not is_closed and (why := _cut_off(promise, search.run, search.policy)):
-            unsettled = PromiseCheck(promise, "unchecked", f"{why}, and it might still have done so", is_doubt=True)
+            unsettled = _in_doubt(promise, f"{why}, and it might still have done so")
         elif broken is True:
             return _unmet(promise, subject, window, len(sure), search)
         elif broken:

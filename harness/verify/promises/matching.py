@@ -1,6 +1,7 @@
 """Whether one event fits one matcher."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -127,22 +128,20 @@ class Search:
     def __init__(self, run: Run, policy: Policy) -> None:
         self.run = run
         self.policy = policy
-        self._by_kind: dict[str, list[Event]] = {}
+        self._by_kind = defaultdict[str, list[Event]](list)
         for event in run.tape.events:
-            self._by_kind.setdefault(event.kind, []).append(event)
-            if isinstance(event, Final):
-                self._by_kind.setdefault("say", []).append(event)
-            elif isinstance(event, Removed):
-                self._by_kind.setdefault("write", []).append(event)
+            self._by_kind[event.kind].append(event)
+            if isinstance(event, Final | Removed):
+                self._by_kind["say" if isinstance(event, Final) else "write"].append(event)
         if typed := _typed_skill(run, policy):
-            self._by_kind["skill"] = [typed, *self._by_kind.get("skill", ())]
-        if sends := self._by_kind.get("send"):
-            self._by_kind["run"] = with_sends(self._by_kind.get("run", ()), sends, policy.programs)
+            self._by_kind["skill"] = [typed, *self._by_kind["skill"]]
+        if sends := self._by_kind["send"]:
+            self._by_kind["run"] = with_sends(self._by_kind["run"], sends, policy.programs)
 
     def of_kind(self, matcher: Matcher) -> list[Event]:
         if matcher.kind == "agreed":
             return [answer for answer, consent in self.answers.items() if consent.is_yes]
-        return self._left_behind(matcher) if _is_left_behind(matcher) else self._by_kind.get(matcher.kind, [])
+        return self._left_behind(matcher) if _is_left_behind(matcher) else self._by_kind[matcher.kind]
 
     def _left_behind(self, matcher: Matcher) -> list[Event]:
         """The files that the run added or changed. A cache is no proof of work, unless it is named exactly."""
@@ -206,11 +205,11 @@ class Search:
     def _has_all_that_fit(self, matcher: Matcher) -> bool:
         """Though a watch is missing: what the timeline left out can't fit, or nothing was started that could read."""
         kinds = {"run": ("run",), "read": ("read",), "write": ("write", "remove")}.get(matcher.kind, ())
-        if omitted := [e for e in self._by_kind.get("omitted", ()) if isinstance(e, Omitted) and e.name in kinds]:
+        if omitted := [e for e in self._by_kind["omitted"] if isinstance(e, Omitted) and e.name in kinds]:
             return not any(self._could_fit(matcher, outline) for event in omitted for outline in event.outlines)
-        if matcher.kind != "read" or Watch.PROGRAMS not in self.run.outcome.watched or "run" in self._by_kind:
+        if matcher.kind != "read" or Watch.PROGRAMS not in self.run.outcome.watched or self._by_kind["run"]:
             return False
-        return not any(call.name in (*SHELL_TOOLS, "Grep") for call in self._by_kind.get("tool", ()))
+        return not any(call.name in (*SHELL_TOOLS, "Grep") for call in self._by_kind["tool"])
 
     def _could_fit(self, matcher: Matcher, outline: tuple[str, ...]) -> bool:
         if outline == (MORE,):
