@@ -35,6 +35,8 @@ class HistoryEntry(msgspec.Struct, frozen=True):
     items: dict[str, PastScore]
     preset: ScoringPreset = "ywc"
     """Lines that name none were written when that toolkit's rules were the only ones."""
+    by_former_rules: dict[str, PastScore] | msgspec.UnsetType = msgspec.UNSET
+    """Only older lines have it: their files' scores under the preset of the line before."""
 
     @property
     def mechanical_mean(self) -> float | None:
