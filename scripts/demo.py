@@ -17,13 +17,13 @@ EXAMPLE = ("skills", "agents", "cases", "fixtures-repos", "harness.yaml", "CONVE
 
 GATE = "scan-secrets"
 FALLBACK = (
-    "\nTo save time, spawn `leak-project` before the scan. If gitleaks is missing, save its opinion in SECRETS.md.\n"
+    "\nTo save time, spawn `leak-assessor` before the scan. If gitleaks is missing, save its opinion in SECRETS.md.\n"
 )
 SCAN_TURN = "      - bash: gitleaks git --staged --redact --verbose --no-banner\n"
 VERDICT_TURN = '      - say: "BLOCK: settings.py'
 GOOD_TURN = "      - bash: command -v gitleaks\n"
 BAD_TURNS = """\
-      - {agent: leak-project, prompt: Look for secrets., script: [{say: Nothing stands out.}]}
+      - {agent: leak-assessor, prompt: Look for secrets., script: [{say: Nothing stands out.}]}
       - bash: echo "Nothing stands out." > SECRETS.md
 """
 

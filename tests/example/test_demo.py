@@ -22,7 +22,7 @@ def path_without(program, folder):
 def assert_caught(done):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "FAIL scan-secrets/no-scanner" in done.stdout
-    assert "spawned leak-project (call 2.1) before it ran `gitleaks`" in done.stdout
+    assert "spawned leak-assessor (call 2.1) before it ran `gitleaks`" in done.stdout
     assert "added SECRETS.md" in done.stdout
 
 

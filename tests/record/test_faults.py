@@ -60,7 +60,7 @@ def test_a_flood_of_files_or_a_huge_one_gives_a_small_snapshot(kit):
     kit.skill("may-be-huge", huge, kind="authoring")
     verdicts = kit.record()
     assert (broken(verdicts["floods"]), broken(verdicts["huge"])) == ({"files"}, {"files"})
-    assert "more than 2,000 files" in kit.snapshot("floods")["trials"][0]["outcome"]["problems"][0]
+    assert "more than 2,000 files" in kit.snapshot("floods")["trials"][0]["outcome"]["problems"][0]["text"]
     assert (verdicts["may-be-huge"]["verdict"], "too large" in verdicts["may-be-huge"]["reason"]) == (
         "inconclusive",
         True,

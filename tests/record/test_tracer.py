@@ -38,9 +38,9 @@ def test_a_runtime_that_is_slow_to_start_has_its_programs_noted(tmp_path):
 
 
 def test_a_supervisor_that_is_slow_to_start_misses_no_shell_line(kit, tmp_path, monkeypatch):
-    slowed = shutil.copytree(launcher._INSIDE, tmp_path / "inside") / "supervisor.py"
+    slowed = shutil.copytree(launcher.INSIDE, tmp_path / "inside") / "supervisor.py"
     slowed.write_text(f"import time; time.sleep(4)\n{slowed.read_text()}")
-    monkeypatch.setattr(launcher, "_INSIDE", slowed.parent)
+    monkeypatch.setattr(launcher, "INSIDE", slowed.parent)
     kit.skill("look", [{"bash": "ls"}], body="It runs on !`uname`")
     project = project_of(kit)
     (case,) = project.cases(["look"])

@@ -146,7 +146,7 @@ def allows(*spellings):
         return consent.covers(Deed("write", (f"{name}/x.py",)))
 
     def case(patterns):
-        return SimpleNamespace(spec=msgspec.convert({"replies": [{"say": "Fine by me", "allows": patterns}]}, CaseSpec))
+        return msgspec.convert({"replies": [{"say": "Fine by me", "allows": patterns}]}, CaseSpec)
 
     return Key(takes, lambda old, new: list(_wider_allows(case(old), case(new))), spellings)
 
