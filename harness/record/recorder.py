@@ -129,7 +129,8 @@ class Recorder:
 
     def _is_invented(self, case: Case, secret: str) -> bool:
         """Whether the canary, the fixture or the case has it. A script stands for the model, so it doesn't count."""
-        given = [msgspec.structs.replace(case.spec, script=()), case.fixture.steps, self.project.promises(case)]
+        spec = msgspec.structs.replace(case.spec, script=(), proofs=())
+        given = [spec, case.fixture.steps, self.project.promises(case)]
         return (
             snapshot.holds_canary(secret)
             or secret in snapshot.CANARY

@@ -111,6 +111,15 @@ class Expect(Settings, frozen=True):
         return tuple(Promise(must=event) for event in events)
 
 
+class Proof(Settings, frozen=True):
+    """A further script of a case, with the verdict that it must get."""
+
+    name: str
+    script: Annotated[Script, Meta(min_length=1)]
+    breaks: Annotated[str, Meta(min_length=1)] | None = None
+    """A contract, or words from a promise's `quote` or `why`. Without it, the script must pass."""
+
+
 class CaseSpec(Surroundings, frozen=True):
     name: str = "default"
     """The name of the case and of its snapshot, in up to 60 characters."""
@@ -134,6 +143,8 @@ class CaseSpec(Surroundings, frozen=True):
     """What shows that the run got to the point. See cases.md#expectations."""
     script: Script = ()
     """The model's turns under `record --scripted`. See cases.md#scripts."""
+    proofs: tuple[Proof, ...] = ()
+    """Further scripts that must pass or must fail, which `calibrate` plays. See trust.md#proofs."""
     promises: Promises = ()
     """Promises that add to those of the file and the class. See promises.md."""
     triggers: bool | None = None

@@ -27,7 +27,19 @@ from harness.toolkit.wiring import LOCAL_SETTINGS, Wiring
 T = TypeVar("T")
 
 _LIKE_THE_FOLDER = (CASES_FOLDER, "case", ".cases")
-_NEED_A_MODEL = ("prompt", "script", "model", "trials", "max_turns", "may", "expect", "promises", "triggers", "control")
+_NEED_A_MODEL = (
+    "prompt",
+    "script",
+    "proofs",
+    "model",
+    "trials",
+    "max_turns",
+    "may",
+    "expect",
+    "promises",
+    "triggers",
+    "control",
+)
 _DEFAULTS = CaseSpec()
 FALLBACK_MODEL = "sonnet"
 
