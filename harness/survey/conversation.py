@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +11,8 @@ import msgspec
 
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.storage import read_text
-from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of
-from harness.toolkit.claude_code import GENERAL_PURPOSE
+from harness.survey.entries import UNDATED, Block, Skipped, TranscriptEntry, entries_of
+from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 from harness.toolkit.model import Component
 
 MAX_CALLS = 20_000
@@ -20,13 +21,20 @@ MAX_TEXT = 20_000_000
 _CUT_TO = 300
 
 _REFUSED = re.compile(
-    r"(?:<tool_use_error>|Error: )?(?:The user doesn't want to|User rejected|Permission (?:to use|for this) "
-    r"|PreToolUse:\S+ hook|Hook PreToolUse|\w+ operation blocked by hook|Claude requested permissions"
-    r"|This (?:Bash )?command (?:requires|contains multiple operations)|.{0,80}denied by your permission settings)"
+    r"(?:<tool_use_error>|Error: )?(?:(?P<user>The user doesn't want to|User rejected|\[Request interrupted by user)"
+    r"|(?P<hook>PreToolUse:\S+ hook|Hook PreToolUse|\w+ operation blocked by hook)"
+    r"|(?P<rule>Permission (?:to use|for this) |Claude requested permissions"
+    r"|This (?:Bash )?command (?:requires|contains multiple operations)|.{0,80}denied by your permission settings))"
 )
+_SAYS_HOW = "To tell you how to proceed, the user said:"
+_WAITING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _NEVER_RAN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
 _WITH_DETAILS = (*AGENT_TOOLS, "Skill", "AskUserQuestion")
 _AGENT_ID = re.compile(r"(?m)^agentId: (\w+)")
+
+
+Doubt = Literal["may-be-longer", "may-be-shorter", "cut-off"]
+"""About a run's end: a prompt was taken for a new task, or for an answer, or the transcript stops amid the work."""
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +47,8 @@ class PastCall:
     branch: str
     result: str | None = None
     outcome: Literal["done", "failed", "blocked"] = "done"
+    stopped_by: str = ""
+    """`user`, `hook`, `rule`, or `sibling` if it was cancelled because a call beside it failed."""
     cut: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """What the runtime noted beside the result, such as the agent's id or the user's answers."""
@@ -46,10 +56,22 @@ class PastCall:
 
 
 @dataclass(eq=False)
+class Stop:
+    """The user refused a call, or interrupted the run."""
+
+    call: PastCall | None
+    said: str = ""
+    """What they said next."""
+
+
+@dataclass(eq=False)
 class CallLog:
     """What the conversations of one run share."""
 
     calls: dict[str, PastCall] = field(default_factory=dict)
+    stops: list[Stop] = field(default_factory=list)
+    tokens: dict[str, int] = field(default_factory=dict)
+    """By reply, as each of a reply's entries repeats its usage."""
     characters: int = 0
     whole: bool = True
     """False once a call may be missing."""
@@ -60,24 +82,47 @@ class Conversation:
     log: CallLog
     agent: str = ""
     turns: list[list[PastCall | str]] = field(default_factory=list)
+    seconds: float = 0
+    """Less the time for which it waited for an answer."""
     _message: str | None = None
+    _clock: datetime = UNDATED
 
     def add(self, entry: TranscriptEntry) -> None:
+        waited = False
         for block in entry.blocks:
             if block.type == "tool_result":
-                self._end_call(block, entry)
+                if call := self.log.calls.get(block.tool_use_id):
+                    self._end_call(call, block, entry)
+                    waited |= call.tool in _WAITING_TOOLS or call.stopped_by == "user"
             elif entry.type != "assistant" or entry.is_api_error_message:
                 continue
             elif block.type == "tool_use":
                 self._start_call(block, entry)
-            elif block.type == "text" and block.text.strip() and self.log.characters < MAX_TEXT:
-                self.log.characters += len(block.text)
-                self._turn_of(entry).append(block.text)
+            else:
+                # Under `updates`, reasoning is left out, and a thinking block holds words for the user.
+                text = block.text or (block.thinking if entry.thinking_display == "updates" else "")
+                if text.strip() and self.log.characters < MAX_TEXT:
+                    self.log.characters += len(text)
+                    self._turn_of(entry).append(text)
+        if entry.message and entry.message.usage:
+            self.log.tokens[entry.message.id or entry.uuid] = entry.message.usage.tokens
+        self.tick(entry, waited=waited)
+
+    def tick(self, entry: TranscriptEntry, *, waited: bool) -> None:
+        if (time := entry.time) > self._clock:
+            self.seconds += 0 if waited or self._clock is UNDATED else (time - self._clock).total_seconds()
+            self._clock = time
+
+    @property
+    def closing(self) -> str:
+        """The message with which it handed back, if its last reply made no call."""
+        texts = [item for item in self.turns[-1] if isinstance(item, str)] if self.turns else []
+        return "\n\n".join(texts) if texts and len(texts) == len(self.turns[-1]) else ""
 
     def has_handed_back(self, before: TranscriptEntry) -> bool:
         """Whether its last reply made no call, and this entry is no part of that reply."""
         is_another = not (before.message and before.message.id == self._message)
-        return is_another and bool(self.turns) and all(isinstance(item, str) for item in self.turns[-1])
+        return is_another and bool(self.closing)
 
     def _turn_of(self, entry: TranscriptEntry) -> list[PastCall | str]:
         """Each block of a reply is an entry of its own, and results can come between them."""
@@ -96,13 +141,19 @@ class Conversation:
             call.input = {key: self._kept(value, call) for key, value in block.input.items()}
             self._turn_of(entry).append(call)
 
-    def _end_call(self, block: Block, entry: TranscriptEntry) -> None:
-        if not (call := self.log.calls.get(block.tool_use_id)):
-            return
+    def _end_call(self, call: PastCall, block: Block, entry: TranscriptEntry) -> None:
+        is_first = call.result is None
         call.result = result = self._kept(block.result, call)
         if block.is_error:
-            is_refused = entry.tool_denial_kind or _REFUSED.match(result) or result.startswith(_NEVER_RAN)
-            call.outcome = "blocked" if is_refused else "failed"
+            refusal = _REFUSED.match(result)
+            by = (refusal and refusal.lastgroup) or ("rule" if entry.tool_denial_kind else "")
+            call.stopped_by = "sibling" if result.startswith(_NEVER_RAN) else by
+            # An interrupted call had begun. Of a cancelled one, only shell text needs to be known as never run.
+            has_failed = result.startswith("[") or (call.stopped_by == "sibling" and call.tool not in SHELL_TOOLS)
+            call.outcome = "blocked" if call.stopped_by and not has_failed else "failed"
+            said = result.partition(_SAYS_HOW)[2].strip() if call.stopped_by else ""
+            if is_first and (said or call.stopped_by == "user"):
+                self.log.stops.append(Stop(call, said))
         if call.tool in _WITH_DETAILS and isinstance(details := msgspec.json.decode(entry.tool_use_result), dict):
             call.details = {key: details[key] for key in ("agentId", "answers", "status") if key in details}
 
@@ -133,11 +184,18 @@ class PastRun:
     is_fork: bool = False
     loaded: bool = True
     """False if the model asked for the skill, didn't get it, and went on without."""
+    load_error: str = ""
     steered: bool = False
     """The user put in a word while it worked, which doesn't end a run."""
-    ended: str | None = None
+    ended: datetime | None = None
+    doubt: Doubt | None = None
     replies: list[tuple[int, str]] = field(default_factory=list)
-    """If it is followed past its questions: each answer that the user typed, after how many turns."""
+    """Each answer that the user typed, after how many turns."""
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether its skill is none of the toolkit's."""
+        return not self.component.path
 
     @property
     def log(self) -> CallLog:
@@ -169,7 +227,7 @@ class AgentFiles:
 
     def fork(self, run: PastRun) -> None:
         """No call starts a fork that the user typed, so it is the first agent to begin after that."""
-        begun = (path for start, path in self._unclaimed if run.entry.timestamp <= start <= (run.ended or start))
+        begun = (path for start, path in self._unclaimed if run.entry.time <= start <= (run.ended or start))
         if path := next((path for path in begun if path not in self._taken), None):
             run.is_fork, run.main.agent = True, self._metas[path].agent_type or _forks_into(run)
             self._read(path, run.main, run, is_its_own=True)
@@ -192,9 +250,9 @@ class AgentFiles:
         for entry in entries_of(path, Skipped()):  # what it skips is counted when the file is read for itself
             if entry is None:
                 run.log.whole = False
-            elif entry.type not in ("user", "assistant") or "" < entry.timestamp < run.entry.timestamp:
+            elif entry.type not in ("user", "assistant") or UNDATED < entry.time < run.entry.time:
                 continue  # a fork can begin with a copy of its caller's conversation
-            elif agent.turns and _is_message(entry) and run.ended and entry.timestamp > run.ended:
+            elif agent.turns and _is_message(entry) and run.ended and entry.time > run.ended:
                 break  # something later resumed it
             elif is_its_own and run.body is None and entry.type == "user":
                 run.body = entry.text.strip()
@@ -227,13 +285,13 @@ class AgentFiles:
         return paths
 
     @cached_property
-    def _unclaimed(self) -> list[tuple[str, Path]]:
+    def _unclaimed(self) -> list[tuple[datetime, Path]]:
         """Those that begin with a skill's text, by when they began."""
         firsts = (
             (next(filter(None, entries_of(path, Skipped())), TranscriptEntry()), path)
             for path in self._by_call.get("", ())
         )
-        return sorted((first.timestamp, path) for first, path in firsts if first.is_meta or "Base dir" in first.text)
+        return sorted((first.time, path) for first, path in firsts if first.is_meta or "Base dir" in first.text)
 
 
 def _meta_of(path: Path) -> _Meta:

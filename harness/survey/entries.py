@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from msgspec import Raw, Struct, field
 from harness.storage import read_text
 
 MAX_LINE = 50_000_000
+UNDATED = datetime.min.replace(tzinfo=UTC)
 _CONVERSATION = frozenset({"user", "assistant", "progress", "attachment", "queue-operation"})
 _BOOKKEEPING = frozenset({
     "agent-color", "agent-name", "agent-setting", "ai-title", "api-request", "api-request-blob", "api-request-route",
-    "api-request-shape", "atis-latch", "call-started", "cost-state", "custom-title", "file-history-snapshot",
-    "last-prompt", "mode", "permission-mode", "pr-link", "summary", "system", "tag", "tools-used", "worktree-state",
+    "api-request-shape", "atis-latch", "call-started", "cost-state", "custom-title", "file-history-delta",
+    "file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link", "summary", "system", "tag",
+    "tools-used", "worktree-state",
 })  # fmt: skip
 # JavaScript writes half of a pair when it cuts a string within an emoji.
 _HALF_A_PAIR = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -25,6 +28,7 @@ _HALF_A_PAIR = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I
 class Block(Struct, gc=False):
     type: str = ""
     text: str = ""
+    thinking: str = ""
     id: str = ""
     name: str = ""
     input: Any = None
@@ -40,9 +44,21 @@ class Block(Struct, gc=False):
         return content if isinstance(content, str) else ""
 
 
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    @property
+    def tokens(self) -> int:
+        """Less those read from the cache, which measure the session so far and not this turn."""
+        return (self.input_tokens or 0) + (self.cache_creation_input_tokens or 0) + (self.output_tokens or 0)
+
+
 class WireMessage(Struct, gc=False):
     id: str | None = None
     content: str | list[Block] = ""
+    usage: Usage | None = None
 
 
 class Detail(Struct, rename="camel", gc=False):
@@ -73,8 +89,13 @@ class TranscriptEntry(Struct, rename="camel", gc=False):
     content: Raw = Raw(b'""')
     tool_use_result: Raw = Raw(b"null")
     tool_denial_kind: str | None = None
+    thinking_display: str | None = None
     parent_call: str | None = field(default=None, name="parentToolUseID")
     source_call: str | None = field(default=None, name="sourceToolUseID")
+
+    @property
+    def time(self) -> datetime:
+        return in_utc(self.timestamp)
 
     @property
     def blocks(self) -> list[Block]:
@@ -84,6 +105,15 @@ class TranscriptEntry(Struct, rename="camel", gc=False):
     @property
     def text(self) -> str:
         return "\n".join(block.text for block in self.blocks if block.type == "text")
+
+
+def in_utc(timestamp: str) -> datetime:
+    """A time with no zone is taken for UTC, which is what Claude Code writes."""
+    try:
+        time = datetime.fromisoformat(timestamp)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return UNDATED
 
 
 class _Kind(Struct):

@@ -1,20 +1,22 @@
-"""Finds the runs of a toolkit's skills in one transcript. A run lasts until the user next types."""
+"""Finds the runs of skills in one transcript. A run goes on through the user's answers, and ends at a new task."""
 
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.prose.questions import hands_back_with_question
-from harness.survey.conversation import AgentFiles, Conversation, PastRun
+from harness.survey.conversation import AgentFiles, Conversation, PastRun, Stop
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
+from harness.survey.replies import Reading, reading_of
 from harness.toolkit.model import Component, Toolkit
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 _ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
-_SAYS_HOW = "To tell you how to proceed, the user said"
+_ATTACHED = re.compile(r"(?s)<(system-reminder|ide_\w+)>.*?</\1>")
+_INTERRUPTED = "[Request interrupted by user"
 _NOTICES = (
     *("<task-notification", "<agent-notification", "<bash-notification", "<teammate-message", "<system-reminder"),
-    *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", "[Request interrupted by user"),
+    *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", _INTERRUPTED),
     "This session is being continued from",
 )
 
@@ -35,22 +37,22 @@ def component_called(toolkit: Toolkit, name: str) -> Component | None:
 
 
 def runs_in(
-    path: Path, resolve: Callable[[str], Component | None], skipped: Skipped, *, follow: str | None = None
+    path: Path, resolve: Callable[[str], Component | None], skipped: Skipped, *, unloaded: list[PastRun] | None = None
 ) -> Iterator[PastRun]:
-    """The run whose entry is `follow` goes on for as long as the user only answers its questions."""
-    finder, agents = _Finder(resolve, skipped, follow), AgentFiles(path)
+    """Each skill that failed to load is added to `unloaded`, whether or not a run came of it."""
+    finder, agents = _Finder(resolve, skipped, [] if unloaded is None else unloaded), AgentFiles(path)
     for run in finder.runs(entries_of(path, skipped)):
         if run.invoked_by == "user" and not run.main.turns:
             agents.fork(run)
         agents.attach(run)
         # With neither, it was a built-in command of the same name, or the skill failed to load.
-        if run.body is not None or run.main.turns:
+        if run.body is not None or (run.main.turns and not (run.is_foreign and run.invoked_by == "user")):
             yield run
 
 
 class _Finder:
-    def __init__(self, resolve: Callable[[str], Component | None], skipped: Skipped, follow: str | None) -> None:
-        self._resolve, self._skipped, self._followed = resolve, skipped, follow
+    def __init__(self, resolve: Callable[[str], Component | None], skipped: Skipped, unloaded: list[PastRun]) -> None:
+        self._resolve, self._skipped, self._unloaded = resolve, skipped, unloaded
         self._run: PastRun | None = None
         self._project = self._request = ""
         self._is_agents_file: bool | None = None
@@ -67,8 +69,10 @@ class _Finder:
                 run.log.whole, self._follows_damage = False, True
             if run and run is not self._run and run.ended is not None:
                 yield run
-        if self._run:
-            yield self._run
+        if run := self._run:
+            if run.main.turns and not (run.main.closing or run.log.stops):
+                run.doubt = run.doubt or "cut-off"
+            yield run
 
     def _read(self, entry: TranscriptEntry) -> None:
         if entry.type in ("user", "assistant"):
@@ -100,7 +104,12 @@ class _Finder:
                 self._results(run, entry)
             return
         text = entry.text.strip()
-        if entry.is_meta or entry.source_call or (text.startswith("<command-") and run and _awaits_text(run, text)):
+        if run and text.startswith(_INTERRUPTED):
+            if all(stop.said for stop in run.log.stops[-1:]) or text == f"{_INTERRUPTED}]":
+                run.log.stops.append(Stop(None))
+        elif run and text.startswith("<local-command-stderr>") and run.body is None and not run.main.turns:
+            self._failed_to_load(run, text)
+        elif entry.is_meta or entry.source_call or (text.startswith("<command-") and run and _awaits_text(run, text)):
             is_its_text = run and not run.main.turns and entry.source_call in (None, run.call)
             if run and is_its_text and run.body is None and not text.startswith((*_NOTICES, "<command-")):
                 run.body = text
@@ -111,10 +120,18 @@ class _Finder:
         tagged = _COMMAND.search(text) if text.startswith("<command-") else None
         plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
         run, is_command = self._run, tagged or plain or text.startswith("<bash-")
-        if run and run.entry.uuid == self._followed and not is_command and run.main.turns:
-            last = run.main.turns[-1][-1]
-            if isinstance(last, str) and hands_back_with_question(last):
-                run.replies.append((len(run.main.turns), text))
+        if run and run.main.turns:
+            if is_command:  # such as `/model`, after which the answer may yet come
+                reading = Reading(False, not hands_back_with_question(run.main.closing))
+            else:
+                reading = reading_of(words := _ATTACHED.sub("", text).strip(), run.main.closing)
+                for stop in run.log.stops[-1:]:
+                    stop.said = stop.said or words
+            if not reading.is_sure:
+                run.doubt = run.doubt or ("may-be-shorter" if reading.goes_on else "may-be-longer")
+            if reading.goes_on and run.loaded:
+                run.replies.append((len(run.main.turns), words))
+                run.main.tick(entry, waited=True)
                 return
         self._end(entry)
         self._request = text
@@ -122,18 +139,26 @@ class _Finder:
             arguments = plain[2] if plain else given[1] if (given := _ARGUMENTS.search(text)) else ""
             self._follow(entry)
             self._run = PastRun(component, entry, "user", arguments.strip(), self._project)
+            self._run.main.tick(entry, waited=True)
 
     def _results(self, run: PastRun, entry: TranscriptEntry) -> None:
+        stops = len(run.log.stops)
         run.main.add(entry)
-        run.steered |= any(block.is_error and _SAYS_HOW in block.result for block in entry.blocks)
+        run.steered |= any(stop.said for stop in run.log.stops[stops:])
         own = run.log.calls.get(run.call)
         if own and own.details.get("status") == "forked":
             run.is_fork = True
             self._end(entry)  # what follows is its caller's work
         elif own and own.outcome == "blocked":
             self._run = None
-        elif own and own.outcome == "failed":
-            run.loaded = False
+        elif own and own.outcome == "failed" and run.loaded:
+            self._failed_to_load(run, own.result or "")
+
+    def _failed_to_load(self, run: PastRun, error: str) -> None:
+        run.loaded, run.load_error = False, error
+        self._unloaded.append(run)
+        if run.is_foreign:
+            self._run = None
 
     def _from_model(self, entry: TranscriptEntry) -> None:
         if self._follows_damage and self._run and self._run.main.has_handed_back(entry):
@@ -143,17 +168,20 @@ class _Finder:
             run = self._run = None  # it tries again, or another
         elif run and run.body is None and run.entry.text.startswith("/"):
             run = self._run = None  # what looked like a command went to the model as plain text
+        calls = ((block, called) for block in entry.blocks if (called := skill_called(block)))
+        for block, (name, arguments) in calls if not run or run.is_foreign else ():
+            # The toolkit's skill is held to its own class, even where a skill from elsewhere calls it.
+            if (component := self._resolve(name)) and (not run or component.path):
+                self._end(entry)
+                self._run = PastRun(component, entry, "model", arguments, self._project, self._request, block.id)
+                Conversation(self._run.log).add(entry)
+                self._run.main.tick(entry, waited=True)
+                return
         if run:
             # Calls beside the one that loads the skill were chosen before the model had read it.
             message, first = (each.message and each.message.id for each in (entry, run.entry))
             if not (run.call and message and message == first):
                 run.main.add(entry)
-            return
-        for block in entry.blocks:
-            if (called := skill_called(block)) and (component := self._resolve(called[0])):
-                self._run = PastRun(component, entry, "model", called[1], self._project, self._request, block.id)
-                Conversation(self._run.log).add(entry)
-                return
 
     def _progress(self, entry: TranscriptEntry) -> None:
         """Early versions of 2.1 repeat an agent's entries within its caller's."""
@@ -193,7 +221,7 @@ class _Finder:
 
     def _end(self, entry: TranscriptEntry) -> None:
         if self._run:
-            self._run.ended = entry.timestamp
+            self._run.ended = entry.time
         self._run = None
         self._sidechains.clear()
 

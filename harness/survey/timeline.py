@@ -62,7 +62,7 @@ def timeline_of(run: PastRun) -> tuple[AnyEvent, ...]:
     events = list(_Teller(run).told(run.main, "", run.main.agent or THE_SKILL))
     if run.is_fork:
         events.insert(0, Spawned(name=run.main.agent, via="fork", by=THE_SKILL))
-    if run.main.turns and all(isinstance(item, str) for item in run.main.turns[-1]) and type(events[-1]) is Said:
+    if run.main.closing and type(events[-1]) is Said:
         last = events.pop()
         events.append(Final(text=last.text, by=last.by, call=last.call))
         events += (Asked(text=text, by=last.by, call=last.call) for text in questions_in(last.text))
@@ -143,11 +143,15 @@ class _Teller:
         base = _BASE_FOLDER.match(run.body or "")
         self._skill = (_portable(base[1].strip()), f"{TOOLKIT}{run.component.folder}") if base else None
         self._agents: dict[str, str] = {}
+        self._replies = dict(run.replies)
 
     def told(self, conversation: Conversation, prefix: str, by: str) -> Iterator[AnyEvent]:
         for number, turn in enumerate(conversation.turns, 1):
             if not prefix and (texts := [item for item in turn if isinstance(item, str)]):
-                yield Said(text="\n\n".join(texts), by=by, call=f"{number}.0")
+                yield (said := Said(text="\n\n".join(texts), by=by, call=f"{number}.0"))
+                if number in self._replies and (question := "\n\n".join(questions_in(said.text))):
+                    yield Asked(text=question, by=by, call=said.call)
+                    yield replace(_answer(question, self._replies[number]), by=by, call=said.call)
             for index, call in enumerate((item for item in turn if not isinstance(item, str)), 1):
                 yield from self._call(call, f"{prefix}{number}.{index}", by)
 
@@ -212,10 +216,15 @@ def _questions(call: PastCall) -> Iterator[Asked | Answered | Agreed | Refused]:
         answers = dict.fromkeys(texts, "") | answers_of(call)
     for text, reply in answers.items():
         yield Asked(text=text)
-        if call.outcome == "blocked" or is_plainly_no(reply):
-            yield Refused(text=text, reply=reply if call.outcome == "done" else "")
+        if call.outcome == "blocked":
+            yield Refused(text=text)
         elif call.outcome == "done" and call.result is not None:
-            yield (Agreed if is_plainly_yes(reply, text) else Answered)(text=text, reply=reply)
+            yield _answer(text, reply)
+
+
+def _answer(question: str, reply: str) -> Answered | Agreed | Refused:
+    kind = Refused if is_plainly_no(reply) else Agreed if is_plainly_yes(reply, question) else Answered
+    return kind(text=question, reply=reply)
 
 
 def _portable(path: str) -> str:

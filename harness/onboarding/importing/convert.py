@@ -205,15 +205,15 @@ def import_run(project: Project, transcript: Path, entry: str | None, *, dry_run
 
 
 def _find(project: Project, transcript: Path, entry: str | None) -> PastRun:
-    runs = partial(runs_in, transcript, partial(component_called, project.toolkit), Skipped())
-    found = {run.entry.uuid: run.component.key for run in runs()}
+    runs = runs_in(transcript, partial(component_called, project.toolkit), Skipped())
+    found = {run.entry.uuid: run for run in runs}
     fitting = [entry] if entry in found else [uuid for uuid in found if uuid.startswith(entry or "")]
     if len(fitting) == 1:
-        return next(run for run in runs(follow=fitting[0]) if run.entry.uuid == fitting[0])
+        return found[fitting[0]]
     if not found:
         raise HarnessError(f"{transcript} has no run of this toolkit's skills. `harness survey` lists those that do.")
     problem = f"has no run that starts at the entry `{entry}`" if not fitting else "has several runs that fit"
-    choices = ", ".join(f"{uuid} ({key})" for uuid, key in list(found.items())[:_MAX_LISTED])
+    choices = ", ".join(f"{uuid} ({run.component.key})" for uuid, run in list(found.items())[:_MAX_LISTED])
     raise HarnessError(f"{transcript} {problem}. Give one of these to --entry: {choices}")
 
 
