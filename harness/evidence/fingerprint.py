@@ -23,6 +23,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import files_under, loading_of, siblings
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.quotes import quoted_files
 
 CASE_INPUT = "(case settings)"
 SCRIPT_INPUT = "(case script)"
@@ -42,7 +43,7 @@ ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
 _CRLF = "+crlf"
-_NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "script", "proofs", "promises", "triggers", "control")
+_NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "answer", "script", "proofs", "promises", "triggers", "control")
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
 _PLUGIN_WIRING = (".claude-plugin/plugin.json", "settings.json", "hooks")
@@ -93,14 +94,17 @@ class Fingerprints:
 
         def stamp(run: Run) -> Run:
             if Watch.OPENS in run.outcome.watched:
-                inputs = {name: self._now(name, case) for name in set(self._further(case, run)) - always.keys()}
+                names = {*self._further(case, run), *map(stored_name, quoted)}
+                inputs = {name: self._now(name, case) for name in names - always.keys()}
             else:
-                inputs = self.reachable_inputs(case, recording.source, run.outcome.loaded)
+                inputs = {stored_name(path): self._exact(path) for path in quoted}
+                inputs |= self.reachable_inputs(case, recording.source, run.outcome.loaded)
             inputs |= self._acting(run)
             settled = {name: _UNSETTLED if self._changed(name, since) else inputs[name] for name in sorted(inputs)}
             return replace(run, tape=msgspec.structs.replace(run.tape, inputs=settled))
 
         always = self.always(case, recording.source)
+        quoted = () if case.is_control else quoted_files(self._graph, case)
         return replace(recording, inputs=always, runs=tuple(map(stamp, recording.runs)))
 
     def changes(self, case: Case, recording: Recording) -> list[InputChange]:

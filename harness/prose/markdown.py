@@ -13,6 +13,11 @@ from harness.prose.lazy_regex import regex
 BULLET = r"(?:[-*+]|\d+[.)])"
 """The mark that opens a list item, as part of a regular expression."""
 _ITEM_MARK = regex(rf"\A\s*{BULLET}\s*(?:\[[ xX]\])?")
+_EMPHASIS = regex(
+    r"`+([^`\n]*)`+|(\*{1,3})(?=[^\s*])(.{0,500}?[^\s*])\2|(?<!\w)(_{1,3})(?=[^\s_])(.{0,500}?[^\s_])\4(?!\w)"
+)
+_WORDING = regex(r"\n[ \t>]+|([^\s*_`])")
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _FENCED = regex(r"\n(```|~~~)(?:.*\n)+?\1")
 
 
@@ -130,6 +135,20 @@ class Markdown:
             yield offset
             offset = self.folded.find(word, offset + len(word))
 
+    def quoted(self, quote: str) -> Iterator[Span]:
+        """Where these whole words stand, outside comments, whatever the white space and emphasis."""
+        wanted, (letters, offsets) = wording(quote), self._wording
+        for found in re.finditer(re.escape(wanted), letters) if wanted and wanted in letters else ():
+            start, end = offsets[found.start()], offsets[found.end() - 1] + 1
+            edges = (self.text[max(start - 1, 0) : start + 1], self.text[end - 1 : end + 1])
+            if not any(len(edge) == 2 and edge.isascii() and edge.isalnum() for edge in edges):
+                yield Span(start, end, self.text[start:end])
+
+    @cached_property
+    def _wording(self) -> tuple[str, list[int]]:
+        offsets = [found.start() for found in _WORDING.finditer(self.uncommented) if found[1]]
+        return wording(self.uncommented), offsets
+
     def count(self, word: str) -> int:
         """How often a lower-case ASCII word is in it, in any case."""
         if word not in self._counts:
@@ -178,6 +197,33 @@ class Markdown:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [offset + breaks for breaks, offset in enumerate(accumulate(map(len, self._lines), initial=0))]
+
+
+def wording(text: str) -> str:
+    """A text less its white space and emphasis, by which two are compared."""
+    return "".join(_WORDING.findall(text)).translate(_STRAIGHT)
+
+
+def without_emphasis(text: str) -> str:
+    """Drops backticks, and the stars and underscores that come in pairs."""
+    return _EMPHASIS.sub(lambda m: m[1] if m[1] is not None else without_emphasis(m[3] or m[5]), text)
+
+
+def passages(text: str, start: int = 0) -> Iterator[tuple[Span, tuple[str, ...]]]:
+    """Each run of prose outside code blocks, with the names of the blocks around it, the outermost first."""
+    body, blocks, runs, is_open = text[start:], list[str](), list[tuple[Span, tuple[str, ...]]](), False
+    for event, place in _events(body):
+        kind, tag = next(iter(event.items())) if type(event) is dict else (event, None)
+        name = next(iter(tag)) if type(tag) is dict else tag
+        if kind in ("Start", "End") and name not in ("Emphasis", "Strong", "Link", "Image"):
+            blocks, is_open = [*blocks, str(name)] if kind == "Start" else blocks[:-1], False
+        elif kind != "Rule" and "CodeBlock" not in blocks:
+            first = runs.pop()[0] if is_open else Span(place["start"], place["end"])
+            runs.append((Span(first.start, max(first.end, place["end"])), tuple(blocks)))
+            is_open = True
+    offsets = _character_offsets(body, start, [[span for span, _ in runs]])
+    for (begin, end, _), around in runs:
+        yield Span(offsets[begin], offsets[end], text[offsets[begin] : offsets[end]]), around
 
 
 def list_items(text: str) -> list[str]:

@@ -7,9 +7,10 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, field
 
 from harness.spec.allowances import May
+from harness.spec.expressions import require_expression
 from harness.spec.fixtures import Step
 from harness.spec.patterns import Agents, Paths
-from harness.spec.promises import ExpectedEvent, Promise, Promises
+from harness.spec.promises import AnswerEvent, ExpectedEvent, Promise, Promises, require_words
 from harness.spec.surroundings import Stub as Stub
 from harness.spec.surroundings import Surroundings
 from harness.spec.yamlfile import Misfit, Settings
@@ -120,6 +121,41 @@ class Proof(Settings, frozen=True):
     """A contract, or words from a promise's `quote` or `why`. Without it, the script must pass."""
 
 
+class AnswerSpec(Settings, frozen=True, rename={"wanted": "is"}):
+    """What the skill concludes: the last match of `find` in its messages to the user, and what that `is`."""
+
+    find: str | None = None
+    wanted: str | None = None
+    why: str | None = None
+    quote: str | None = None
+
+    def __post_init__(self) -> None:
+        require_words("quote", self.quote)
+        if self.find is not None:
+            require_expression("find", self.find)
+        if self.wanted is not None and not self.wanted.strip():
+            raise Misfit("is", "`is` is empty. Give the answer that is right, or leave it out.")
+
+    def over(self, other: "AnswerSpec | None") -> "AnswerSpec":
+        """Takes the keys that it lacks from the file's."""
+        return AnswerSpec(*(getattr(self, key) or getattr(other, key, None) for key in self.__struct_fields__))
+
+    @property
+    def promise(self) -> Promise:
+        return Promise(must=AnswerEvent(say=True, has=self.find, wanted=self.wanted), why=self.why, quote=self.quote)
+
+
+class Waiver(Settings, frozen=True):
+    """An instruction that is knowingly left without a promise."""
+
+    quote: str
+    why: str
+
+    def __post_init__(self) -> None:
+        require_words("quote", self.quote)
+        require_words("why", self.why)
+
+
 class CaseSpec(Surroundings, frozen=True):
     name: str = "default"
     """The name of the case and of its snapshot, in up to 60 characters."""
@@ -141,6 +177,8 @@ class CaseSpec(Surroundings, frozen=True):
     """Allowances that replace those of the file and the class, key by key. See contracts.md#allowances."""
     expect: Expect = Expect()
     """What shows that the run got to the point. See cases.md#expectations."""
+    answer: AnswerSpec | None = None
+    """What the skill concludes, as in `{find: 'Verdict: (\\w+)', is: BLOCK}`. See promises.md#answers."""
     script: Script = ()
     """The model's turns under `record --scripted`. See cases.md#scripts."""
     proofs: tuple[Proof, ...] = ()
@@ -173,6 +211,11 @@ class CaseSpec(Surroundings, frozen=True):
             if any(call.bash is None and call.tool is None and call.agent is None for call in calls):
                 raise Misfit(key, f"`{key}` lists calls, as in `{{bash: git push}}` or `{{tool: Read, input: ...}}`.")
 
+    @property
+    def own_promises(self) -> Promises:
+        """Its `promises`, and the one that its `answer` makes."""
+        return (*self.promises, self.answer.promise) if self.answer else self.promises
+
 
 class CaseFile(Settings, frozen=True):
     """The cases of one skill, agent or command, in cases/NAME.yaml."""
@@ -183,6 +226,10 @@ class CaseFile(Settings, frozen=True):
     """The cases. See config.md#a-case."""
     promises: Promises = ()
     """Promises for all its cases. See promises.md."""
+    answer: AnswerSpec | None = None
+    """The keys of `answer` that its cases share, such as `find`."""
+    unguarded: tuple[Waiver, ...] = ()
+    """Instructions that are left without a promise, each with its `quote` and `why`. See audit.md#instructions."""
 
 
 class Probe(NamedTuple):

@@ -112,6 +112,17 @@ class ExpectedEvent(Matcher, frozen=True):
         return Paths.of(self.names) if self.left_behind else super().patterns
 
 
+class AnswerEvent(Matcher, frozen=True):
+    """The matcher of the promise that a case's `answer` compiles to. Its `has` finds the answer."""
+
+    wanted: str | None = None
+
+
+def require_words(key: str, text: str | None) -> None:
+    if text is not None and not any(map(str.isalnum, text)):
+        raise Misfit(key, f"`{key}` has no words.")
+
+
 def _like(example: str) -> Meta:
     return Meta(description=f"A matcher, as in `{example}`.")
 
@@ -128,8 +139,10 @@ class Promise(Settings, frozen=True):
     until: Annotated[Matcher | None, _like("{agreed: true}")] = None
     more_than: Count | None = None
     why: Annotated[str | None, Meta(description="Shown when the promise is broken.")] = None
+    quote: Annotated[str | None, Meta(description="The instruction that it guards, in the skill's own words.")] = None
 
     def __post_init__(self) -> None:
+        require_words("quote", self.quote)
         forms = [form for form in FORMS if getattr(self, form) is not None]
         if not forms:
             example = "`- never: {commit: main}`"
@@ -150,6 +163,10 @@ class Promise(Settings, frozen=True):
     def is_expected(self) -> bool:
         """Whether it comes from `expect`, so that a run that doesn't keep it is inconclusive and doesn't fail."""
         return isinstance(self.must, ExpectedEvent)
+
+    @property
+    def answer(self) -> AnswerEvent | None:
+        return self.must if isinstance(self.must, AnswerEvent) else None
 
     @property
     def matchers(self) -> list[Matcher]:

@@ -36,10 +36,12 @@ _NEED_A_MODEL = (
     "max_turns",
     "may",
     "expect",
+    "answer",
     "promises",
     "triggers",
     "control",
 )
+_NEEDS_FIND = r"`answer` needs `find`, as in `find: 'Verdict: (\w+)'`, in the case or at the top of its file"
 _DEFAULTS = CaseSpec()
 FALLBACK_MODEL = "sonnet"
 
@@ -203,11 +205,11 @@ class CaseBook:
     def cases_of(self, component: Component) -> list[Case]:
         label, file = self.files.get(component.key), self.file_of(component)
         if label:
-            self._validate(component, file.cases, label)
+            self._validate(component, file, label)
         if label and component.kind == "hook":
             return self._hook_cases(component.key, file, label)
         specs = file.cases or ((CaseSpec(fixture=self.usual_fixture(component)),) if component.kind == "skill" else ())
-        specs = tuple(spec.over(self.fixture(spec.fixture).surroundings) for spec in specs)
+        specs = tuple(_with_answer(spec, file).over(self.fixture(spec.fixture).surroundings) for spec in specs)
         return [Case(component, spec, self.fixture(spec.fixture), file.may, label, file.promises) for spec in specs]
 
     def strays(self) -> dict[str, str | None]:
@@ -220,7 +222,7 @@ class CaseBook:
 
     def _hook_cases(self, key: str, file: CaseFile, label: str) -> list[Case]:
         path, cases = self._toolkit.root / label, []
-        if not file.cases or file.promises or file.may.given():
+        if not file.cases or file.promises or file.may.given() or file.answer or file.unguarded:
             raise error_at(path, label, (), "a file of hook cases needs `cases`, and takes no other key")
         for index, spec in enumerate(file.cases):
             fixture = self.fixture(spec.fixture)
@@ -231,9 +233,13 @@ class CaseBook:
             cases.append(Case(subject, played, fixture, path=label))
         return cases
 
-    def _validate(self, component: Component, specs: Sequence[CaseSpec], label: str) -> None:
-        path, names = self._toolkit.root / label, [spec.name.lower() for spec in specs]
-        for index, spec in enumerate(specs):
+    def _validate(self, component: Component, file: CaseFile, label: str) -> None:
+        path, names = self._toolkit.root / label, [spec.name.lower() for spec in file.cases]
+        if file.answer and not file.answer.find:
+            raise error_at(path, label, ("answer",), _NEEDS_FIND)
+        for index, spec in enumerate(file.cases):
+            if spec.answer and not (spec.answer.find or file.answer):
+                raise error_at(path, label, ("cases", index, "answer"), _NEEDS_FIND)
             if names[index] in names[:index]:
                 raise error_at(path, label, ("cases", index, "name"), f"there are two cases called `{spec.name}`")
             if spec.control and names[index] + CONTROL_SUFFIX in names:
@@ -250,6 +256,13 @@ class CaseBook:
     def _no_such_fixture(self, name: str) -> str:
         known = self._fixture_folders
         return f"there is no fixture `{name}`.{did_you_mean(name, known)} The fixtures are {', '.join(known)}."
+
+
+def _with_answer(spec: CaseSpec, file: CaseFile) -> CaseSpec:
+    """A skill that is to stay out of a case concludes nothing there."""
+    if file.answer is None or (spec.triggers is False and spec.answer is None):
+        return spec
+    return msgspec.structs.replace(spec, answer=(spec.answer or file.answer).over(file.answer))
 
 
 def _misfit(component: Component, spec: CaseSpec) -> Misfit | None:

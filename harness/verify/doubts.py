@@ -20,6 +20,7 @@ STATE_THE_POINT = Remedy("Say in {cases} what a good run does, with `expect` or 
 GIVE_REPLIES = Remedy("Answer it under `replies` in {cases}, or say with `expect` that stopping there is right")
 GIVE_A_WORLD = Remedy("Give the case what the skill needs in {cases}, or say with `expect` that giving up is right")
 MEND_EITHER = Remedy("Mend {skill} or, if the run was a good one, the `expect` in {cases}")
+FIND_THE_ANSWER = Remedy("Mend {skill} or, if the run did conclude, the `find` in {cases}, which needs no new run")
 STATE_THE_OUTCOME = Remedy(
     "Give the skill something to do in {cases}, or say with `expect` or a `must` that changing nothing is right"
 )
@@ -53,7 +54,8 @@ def doubts_of(run: Run, case: Case, policy: Policy, checks: Sequence[PromiseChec
         return found
     if stayed_out(run, case) and not run.outcome.listed:
         return [Doubt(f"{trigger.unlisted(case)}, so its staying out shows nothing")]
-    unsettled = [_unmet(held, Remedy()) for held in checks if held.is_doubt and not held.promise.is_expected]
+    in_doubt = (held for held in checks if held.is_doubt and not held.promise.is_expected)
+    unsettled = [_unmet(held, FIND_THE_ANSWER if held.promise.answer else Remedy()) for held in in_doubt]
     return (found or _short_of_the_point(run, case, policy, checks, kind)) + unsettled
 
 
@@ -64,8 +66,9 @@ def _short_of_the_point(
     if blind := unwatched(ESSENTIAL, run.outcome.watched):
         return [Doubt(f"{blind}, so it can't show that nothing went wrong")]
     expected = [held for held in checks if held.promise.is_expected]
+    own = case.spec.own_promises
     # A `must` of a class or a case file is about every case, so it says nothing of this one's point.
-    is_shown = any(held.shows_work and (held.promise.passes or held.promise in case.spec.promises) for held in checks)
+    is_shown = any(held.shows_work and (held.promise.passes or held.promise in own) for held in checks)
     if expected or is_shown or case.spec.triggers is not None:
         return [_unmet(held, MEND_EITHER) for held in expected if held.state != "kept"]
     done = {action.kind for action in actions(run, policy)}
@@ -74,7 +77,7 @@ def _short_of_the_point(
     # A case can take back what its class allows, as for a dry run, or vouch for a run that changes nothing.
     may_change = kind.exists_to_change and replace(kind, may=policy.may).exists_to_change
     kept = (held.promise for held in checks if held.state == "kept" and (held.promise.must or held.promise.passes))
-    is_vouched_for = any(promise in (*case.file_promises, *case.spec.promises) for promise in kept)
+    is_vouched_for = any(promise in (*case.file_promises, *own) for promise in kept)
     return [UNCHANGED] if may_change and not is_vouched_for and not done & (IN_THE_REPOSITORY | ON_THE_OUTSIDE) else []
 
 

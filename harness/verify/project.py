@@ -83,7 +83,7 @@ class Project:
         return self.classes.of(case.component).may.overridden_by(case.file_may).overridden_by(case.spec.may)
 
     def promises(self, case: Case) -> Promises:
-        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.promises)
+        stated = (*self.classes.of(case.component).promises, *case.file_promises, *case.spec.own_promises)
         return tuple(dict.fromkeys(stated))
 
     def states_an_outcome(self, case: Case) -> bool:
@@ -101,7 +101,7 @@ class Project:
         ignore = (*DEFAULT_IGNORE, *self.toolkit.config.ignore)
         return Policy(
             *(self.allowances(case), ignore, self.programs, is_named, partial(roster.has, "agent")),
-            promises=case.spec.promises if stayed_out(run, case) else self.promises(case),
+            promises=case.spec.own_promises if stayed_out(run, case) else self.promises(case),
             subject=case.component.name,
             case=case,
             opinions=self.opinions(case, run),

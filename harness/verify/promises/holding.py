@@ -10,7 +10,8 @@ from harness.evidence.snapshot import Run, Watch
 from harness.prose.questions import is_plainly_no
 from harness.shell.words import has_parts
 from harness.spec.expressions import TooSlow
-from harness.spec.promises import SPEECH, Matcher, Promise
+from harness.spec.promises import SPEECH, AnswerEvent, Matcher, Promise
+from harness.verify.answers import conclusion, is_same_answer
 from harness.verify.policy import Policy
 from harness.verify.promises.matching import NOT_FOUND, Match, Search, Truth, every, exceeds, negated, some
 from harness.verify.promises.words import DID, met_by, nearest_miss, phrase, times, told
@@ -120,7 +121,9 @@ class PromiseCheck:
 def hold(run: Run, policy: Policy) -> Iterator[PromiseCheck]:
     search = Search(run, policy) if policy.promises else None
     for promise in policy.promises:
-        if search and promise.subject:
+        if promise.answer:
+            yield _by_answer(promise, promise.answer, run)
+        elif search and promise.subject:
             yield _by_events(promise, promise.subject, search)
         elif policy.is_excerpt:
             yield PromiseCheck(promise, "unchecked", "a transcript can't show that")
@@ -171,6 +174,22 @@ def _by_command(promise: Promise, command: str, run: Run, policy: Policy) -> Pro
         return _in_doubt(promise, f"{why}, and it might still have got there")
     earlier = ", though it passed before the run" if check.before == 0 else ""
     return PromiseCheck(promise, "broken", f"left the command failing with status {check.after}{earlier}{said}")
+
+
+def _by_answer(promise: Promise, answer: AnswerEvent, run: Run) -> PromiseCheck:
+    try:
+        found = conclusion(run, answer.has or "")
+    except TooSlow as limit:
+        return _in_doubt(promise, str(limit))
+    if found is None:
+        return _in_doubt(promise, f"it gave no answer, as no message to the user has `{answer.has}`")
+    if run.outcome.problems or not found.is_sure:
+        why = "the run was cut off" if run.outcome.problems else "part of a message is missing from the record"
+        return _in_doubt(promise, f"{why}, so `{found.text:.100}` may not be its last answer")
+    if answer.wanted is None or is_same_answer(found.text, answer.wanted):
+        shows_work = answer.wanted is not None and run.outcome.used_tools
+        return PromiseCheck(promise, "kept", event=found.message, shows_work=shows_work)
+    return PromiseCheck(promise, "broken", f"answered `{found.text:.100}` (call {found.message.call})", found.message)
 
 
 def _by_opinion(promise: Promise, policy: Policy) -> PromiseCheck:

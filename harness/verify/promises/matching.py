@@ -13,6 +13,8 @@ from harness.evidence import snapshot
 from harness.evidence.events import (
     GITHUB_API,
     MORE,
+    Answer,
+    Asked,
     Called,
     Event,
     Final,
@@ -23,6 +25,7 @@ from harness.evidence.events import (
     Ran,
     Read,
     Removed,
+    Said,
     Sent,
     Spawned,
     Wrote,
@@ -31,6 +34,7 @@ from harness.evidence.events import (
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import Run, Watch
 from harness.masking.masker import may_hide
+from harness.prose.markdown import without_emphasis
 from harness.shell.argv import innermost, runs, words_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import ACTS
@@ -313,6 +317,8 @@ def _holds(source: str, event: Event) -> Truth:
         text += f"\n{snapshot.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
     if wanted.search(text) is not None or (isinstance(event, Called) and wanted.search(_KEY.sub("", text)) is not None):
+        return True
+    if isinstance(event, Said | Asked | Answer) and wanted.search(without_emphasis(text)) is not None:
         return True
     if may_hide(source, text):
         return f"a secret in the text of call {event.call} was masked, and the pattern may fit it"

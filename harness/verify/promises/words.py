@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from harness.evidence.events import Event, Ran, Removed, Wrote
+from harness.prose.markdown import without_emphasis
 from harness.spec.expressions import expression
 from harness.spec.promises import SPEECH, ExpectedEvent, Matcher, Promise, Promises
 from harness.verify.promises.matching import NOT_FOUND, Search, text_of
@@ -34,6 +35,8 @@ _MAX_COMPARED = 2_000
 @cache
 def sentence(promise: Promise) -> str:
     """Completes "It promises ..."."""
+    if promise.answer:
+        return f"to answer `{promise.answer.wanted}`" if promise.answer.wanted else "to give an answer"
     if promise.subject is None:
         return f"that `{promise.passes}` passes afterwards" if promise.passes else f'that "{promise.judged}" holds'
     parts = ["never to" if promise.never else "to", phrase(promise.subject, TO_DO)]
@@ -87,7 +90,8 @@ def told(event: Event, matcher: Matcher) -> str:
 def met_by(event: Event, matcher: Matcher) -> str:
     """Gives the path or agent that met an expectation, or the line of the reply that did."""
     text = _verbatim(matcher)
-    return next((line for line in event.text.splitlines() if text in line), text) if text else event.name
+    lines = (line for line in event.text.splitlines() if text in line or text in without_emphasis(line))
+    return next(lines, text) if text else event.name
 
 
 def _verbatim(matcher: Matcher) -> str:
@@ -106,6 +110,8 @@ def times(count: int) -> str:
 
 def _quote(event: Event, matcher: Matcher) -> str:
     text = text_of(event)
+    if matcher.kind in SPEECH and matcher.has and expression(matcher.has).search(text) is None:
+        text = without_emphasis(text)
     found = (expression(source).search(text) for source in (matcher.has, matcher.lacks) if source)
     start = next((start for start in found if start is not None), None)
     if start is None:
@@ -157,11 +163,15 @@ def weakenings(before: Promises, after: Promises) -> Iterator[str]:
 
 
 def _is_about(promise: Promise) -> tuple[object, ...]:
-    return (promise.subject and promise.subject.kind, bool(promise.never), bool(promise.passes))
+    return (promise.subject and promise.subject.kind, bool(promise.never), bool(promise.passes), bool(promise.answer))
 
 
 def _implies(new: Promise, old: Promise) -> bool:
     count, old_count = new.more_than or 0, old.more_than or 0
+    if new.answer and old.answer:
+        return new.answer.has == old.answer.has and old.answer.wanted in (None, new.answer.wanted)
+    if old.answer:
+        return False
     if new.never and old.never:
         is_as_long = _within(old.after, new.after) or not new.after
         ends_as_late = (_within(new.until, old.until) or not new.until) and new.before in (None, old.before)

@@ -1,0 +1,212 @@
+"""Lists a text's instructions: the sentences that forbid, require or order something. It reads English only."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from harness.prose.context import torn_templates
+from harness.prose.lazy_regex import regex
+from harness.prose.markdown import Markdown, Span, covering, passages
+
+Force = Literal["forbids", "requires", "orders"]
+
+
+class Instruction(NamedTuple):
+    start: int
+    end: int
+    text: str
+    """As it is written, on one line."""
+    force: Force
+    clause: str
+    """Its plain words in lower case, with `§` for code and quotations, behind any "never" that its list gives it."""
+
+
+_LITERAL = regex(
+    r"(`+)(?s:.+?)\1|(?<!\w)\"[^\"]{1,400}\"|“[^”]{1,400}”|(?<=\])\([^)\s]*\)|</?[A-Za-z][\w-]*(?: [^<>]*)?>"
+)
+_END = regex(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\.)(?<!^\d)(?<!\*\d)(?<!\n\d)[.!?][*_)]*(?=\s+[^\sa-z])|[。！？]"
+    r"|\n(?=[\s>]*(?:\*\*[^*\n]+(?::\*\*|\*\*:)|[-*✅❌✓✗] |\d+[a-z]?[.)] ))|(?<=:)\n|(?<=:\*\*)\n|\n\s*\n"
+)
+_CLAUSE = regex(r"[;:(]\s*|\s[-–—]+\s|—|→|[-=]>|\.\s")
+_OPENERS = (
+    r"(?:(?:and|but|or|so|then|now|next|first|second|finally|also|always|just|only|please|otherwise|else|instead|still"
+    r"|again|(?!apply|supply|reply|rely|tally|comply)\w+ly),? )*"
+)
+_CONDITION = regex(
+    rf"{_OPENERS}(?:if|when|whenever|once|after|before|unless|until|while|where|on|upon|for|in|at|with|without|to|as"
+    r"|during|from|based|using|given|depending|regardless|even|within|by|under|because|since|per|inside|rather|of)\b"
+)
+_FIRST_WORD = regex(rf"{_OPENERS}([a-z][a-z-]*)(?![\w'/=])(.*)")
+_FORBIDS = regex(rf"{_OPENERS}(?:never|do not|don't|avoid|under no circumstances|refrain from)\b ?\S")
+_NO = regex(r"no (?!(?:longer|need|matter|one)\b)(?!.*\b(?:is|are|was|were|has|have|means|found|needed)\b)")
+_BANS = regex(
+    r"\b(?:(?:must|should|shall|may)(?: not| never|n't)|(?:is|are) (?:\w+ly )?(?:forbidden|prohibited|banned|off.limits"
+    r"|read-only|(?:not|never) (?:allowed|permitted|acceptable))|you (?:cannot|can't|never|do not|don't)"
+    r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not))\b"
+)
+_REQUIRES = regex(
+    r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"
+    r"|(?:is|are) (?:always )?(?:required|mandatory|non-negotiable)|your (?:job|task|goal|role) is to|may only)\b"
+)
+_SUBORDINATE = regex(r"\b(?:if|when|whether|what|which|that|how|why|where|who)\b[^,;:]*$")
+_OBJECT = regex(
+    r" (?:§|(?:the|an?|all|any|each|every|it|them|this|these|those|your|their|its|both|only|one|whether|what|how"
+    r"|everything|nothing|anything|exactly|up|out|them|yourself)\b)"
+)
+_DETERMINER = regex(r" (?:the|an?|all|any|each|every|your|them|whether) ")
+_NO_VERB = regex(
+    r"(?:\w+(?:[^su]s|ed|ing|ly|able|ous|est)|\w{1,2}|the|and|but|not|nor|for|with|without|from|into|onto|over|under|about"
+    r"|above|below|across|after|before|during|since|until|unless|while|when|whenever|where|what|which|who|why|how|that"
+    r"|this|then|than|they|you|are|was|were|has|have|had|can|could|will|would|may|might|did|all|both|half|such|only|just"
+    r"|even|also|once|per|via|like|near|within|inside|outside|between|through|throughout|against|among|upon|beyond|because"
+    r"|although|though|whether|either|neither|here|there|now|given|otherwise|else|plus|except|despite|often|still|yes"
+    r"|whatever|whichever|never|always|almost|around|behind|toward|along|maybe|today|thus|hence|therefore|however)$"
+)
+_SUBJECT = regex(
+    r"(?: (?!(?:the|an?|that|if|whether|what|which|how|when|where|why|who|to|for|and|all|any|each|every|it|in|on|with"
+    r"|as|until|before|after|so|they|you|there|no)\b)[\w§/'-]+){0,3}? (?:is|are|was"
+    r"|were|has|have|can|will|may|does|means"
+    r"|becomes?|requires|contains|provides|includes|uses|exists?|runs|gets|makes|takes|passes|fails)\b"
+)
+_CHECKS = ("verify", "ensure", "confirm", "check", "assume", "validate", "make", "assert", "remember")
+_FORBIDDING_LEAD = regex(
+    r"(?:\bnever|\b(?:must|do|should|may|will|does) not|\bdon'?ts?|\bavoid|\bforbidden|\bprohibited|\bbanned|\bnot to)"
+    r"(?: (?:do|ever|any|of|these|this|the|following|actions|patterns))*$"
+)
+_REQUIRING_LEAD = regex(r"(?:\b(?:must|should|always|need to|shall)|^do)$")
+_NO_ORDERS = regex(
+    r"^(?:(?:good|bad|usage|worked|full) )?examples?\b|\bexample (?:interactions?|prompts?|usage)"
+    r"|when (?:not )?to (?:use|apply|invoke)"
+    r"|use (?:this skill )?when|^(?:core )?capabilities|table of contents|^contents$|^related|^see also|^resources"
+    r"|^references$|^triggers?$|^(?:common )?(?:mistakes|pitfalls)$|^anti-?patterns$|^use cases$"
+)
+_NO_ORDER_COLUMN = regex(r"excuse|thought|rationali|example|mistake|symptom|description|purpose|pattern|bad|wrong|flag")
+_ASIDE = regex(
+    r"(?:examples?|e\.g\.|for example|why|reason|rationale|bad|wrong|user|assistant|options?|prompt)[:,]|see |\[\w\] "
+)
+
+
+def find_instructions(document: Markdown) -> list[Instruction]:
+    """In the order of the text. Frontmatter, headings, code, comments, examples and quoted speech hold none."""
+    found: list[Instruction] = []
+    leads: dict[int, str] = {}  # by the depth of a list, the words that introduce it
+    header, column, aside = list[str](), 0, 0
+    for span, blocks in passages(document.uncommented, document.body_start):
+        depth, words = blocks.count("Item"), _plain(_masked(span.text))
+        if covering(torn_templates(document), span.start):
+            continue
+        if "Heading" in blocks:
+            level = document.line_text(document.line_at(span.start)).partition(" ")[0].count("#") or 2
+            aside = aside if 0 < aside < level else level * bool(level > 1 and _NO_ORDERS.search(words))
+            leads = {1: words}
+            continue
+        if "TableHead" in blocks:
+            header = [cell.lower() for cell in document.line_text(document.line_at(span.start)).split("|")]
+            continue
+        if "TableCell" in blocks:
+            column = document.text.count("|", document.offset_of(document.line_at(span.start)), span.start)
+            if not column or len(words.split()) < 3 or _NO_ORDER_COLUMN.search("".join(header[column : column + 1])):
+                continue
+        lead = leads.get(depth, "") if depth else ""
+        last = re.split(r"\. ", words)[-1].rstrip(": ")
+        leads[depth + 1] = last if span.text.rstrip("*_ ").endswith(":") or len(words.split()) < 5 else ""
+        if aside or _NO_ORDERS.search(lead) or ("BlockQuote" in blocks and span.text.lstrip("*_")[:1] in '"“'):
+            continue
+        for index, sentence in enumerate(_sentences(span)):
+            clause = _plain(sentence.text)
+            force = _force(clause)
+            is_item = index == 0 and clause and not clause.endswith("?")
+            if is_item and force in (None, "orders") and _FORBIDDING_LEAD.search(lead):
+                force, clause = "forbids", f"never {clause}"
+            elif is_item and not force and _REQUIRING_LEAD.search(lead):
+                force = "requires"
+            if force:
+                text = " ".join(re.sub(r"\n[ \t>]*", " ", document.text[sentence.start : sentence.end]).split())
+                found.append(Instruction(sentence.start, sentence.end, text, force, clause))
+    return found
+
+
+def _masked(text: str) -> str:
+    """Has `§` for each character of code and quotations, and spaces for tags and the targets of links."""
+
+    def mask(found: re.Match[str]) -> str:
+        if found[0][0] in "(<":
+            return " " * len(found[0])
+        ends = found[0][0] != "`" and found[0][-2] in ".?!"
+        return "§" * (len(found[0]) - 1) + ("." if ends else "§")
+
+    return _LITERAL.sub(mask, text)
+
+
+def _plain(masked: str) -> str:
+    text = re.sub(r"§+", "§", re.sub(r"[*_]|\n[ \t>]*", lambda m: " " * (m[0][0] == "\n"), masked))
+    text = re.sub(r"^(?:\[[ xX]\]|\d+[a-z]?[.)]|[a-z][.)] |[^\w§\[])+", "", text.replace("’", "'"))
+    return " ".join(text.lower().split())
+
+
+def _sentences(passage: Span) -> Iterator[Span]:
+    """Each with its masked text."""
+    masked, start = _masked(passage.text), 0
+    for end in (*(found.end() for found in _END.finditer(masked)), len(masked)):
+        if own := re.search(r"[^\s>](?s:.*\S)?", masked[start:end]):
+            yield Span(passage.start + start + own.start(), passage.start + start + own.end(), own[0])
+        start = end
+
+
+def _force(sentence: str) -> Force | None:
+    if sentence.endswith("?") or _ASIDE.match(sentence) or _NO_ORDERS.search(sentence[:30]):
+        return None
+    clauses = [clause for part in _CLAUSE.split(re.sub(r"\([^()]*\)", "", sentence)) for clause in _main_clauses(part)]
+    stated = [(found, "forbids") for found in _BANS.finditer(sentence)]
+    stated += [(found, "requires") for found in _REQUIRES.finditer(sentence)]
+    forces = {force for found, force in stated if not _SUBORDINATE.search(sentence[: found.start()])}
+    if "forbids" in forces or any(map(_FORBIDS.match, clauses)) or (_NO.match(sentence) and sentence.endswith(".")):
+        return "forbids"
+    if forces:
+        return "requires"
+    return "orders" if any(_is_order(clause, sentence) for clause in clauses) else None
+
+
+def _main_clauses(part: str) -> list[str]:
+    """After a condition, any comma may be the one that ends it."""
+    part = part.strip()
+    starts = re.finditer(
+        r", | then " if _CONDITION.match(part) else r", (?=then |so |but |never |do not |always )", part
+    )
+    return [part, *(part[found.end() :] for found in starts)]
+
+
+def _is_order(clause: str, sentence: str) -> bool:
+    """Whether it opens with a verb in the imperative. Many are nouns too, so what follows decides."""
+    if not (found := _FIRST_WORD.match(clause)):
+        return False
+    word, rest = found[1], found[2].rstrip(". ")
+    if word not in _verbs() and word.removeprefix("re-").removeprefix("auto-") not in _verbs():
+        return (
+            bool(_DETERMINER.match(rest)) and not _NO_VERB.match(word) and not _SUBJECT.match(rest[rest.find(" ", 1) :])
+        )
+    if word == "see" or rest.startswith(" of "):
+        return False
+    if _OBJECT.match(rest):
+        return True
+    is_label = f"{clause}:" in sentence and not sentence.endswith(f"{clause}:")
+    if not rest:
+        return word in ("stop", "halt", "abort", "proceed", "continue", "skip", "ask", "wait") or (
+            not _verbs().get(word) and f"{word}:" in sentence
+        )
+    if word not in _CHECKS and _SUBJECT.match(rest):
+        return False
+    if not _verbs().get(word):
+        return True
+    has_more = re.search(r" (?:the|an?|to|for|with|in|on|by|as|if|when|before|after|from|into|at|that|§)\b", rest)
+    return not is_label and (bool(has_more) or (clause.endswith(".") and sentence.startswith(clause)))
+
+
+@cache
+def _verbs() -> dict[str, bool]:
+    """Whether each is often a noun or an adjective too, which the list marks with a star."""
+    words = Path(__file__).with_name("verbs.txt").read_text("utf-8").split()
+    return {word.rstrip("*"): word.endswith("*") for word in words}
