@@ -7,3 +7,6 @@ classes:
     extends: review
     may: {max_spawns: 1}
     must_mention: [PASS, BLOCK]
+
+discover:
+  exclude: [/plugin/]  # the harness's own plugin, which is a toolkit by itself

@@ -1,8 +1,11 @@
 """`harness calibrate`."""
 
 from pathlib import Path
+from typing import Annotated
 
-from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, listed
+import typer
+
+from harness.cli._options import Jobs, Root, Skills, Task, TextOrJson, WhichSandbox, Yes, listed
 from harness.console import Progress, show
 from harness.errors import ExitCode
 from harness.formats.recording import calibration_json, calibration_text
@@ -10,18 +13,21 @@ from harness.record import require_recording
 from harness.toolkit.discovery import load_toolkit
 
 
-@listed(Task.STRESS, 2, "harness calibrate --jobs 4")
+@listed(Task.STRESS, 2, "harness calibrate --jobs 4", "harness calibrate --skill review --proofs")
 def calibrate(
     root: Root = Path(),
     skills: Skills = None,
+    proofs: Annotated[bool, typer.Option("--proofs", help="Play only the cases' own `proofs`.")] = False,
     output: TextOrJson = "text",
     jobs: Jobs = 1,
     sandbox: WhichSandbox = "auto",
+    yes: Yes = False,
 ) -> ExitCode:
-    """Run a saboteur against each contract in force, to show that a broken promise would be caught. Free."""
+    """Play saboteurs and the cases' proofs, to show that a broken promise would be caught. Free."""
     require_recording()
     from harness.record.calibrate import calibrate
 
-    result = calibrate(load_toolkit(root), skills, jobs=jobs, sandbox=sandbox, progress=Progress())
+    toolkit = load_toolkit(root)
+    result = calibrate(toolkit, skills, jobs=jobs, sandbox=sandbox, progress=Progress(), only_proofs=proofs, yes=yes)
     show(calibration_json(result) if output == "json" else calibration_text(result))
     return result.exit_code

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
-from harness.console import as_json, one_line, plural, table
+from harness.console import as_json, one_line, plural, shortened, table
 from harness.record.plan import Item, Plan
 
 if TYPE_CHECKING:  # these need the `record` extra, and a plan doesn't
@@ -59,8 +59,6 @@ def _replay_lines(case: "Replay") -> Iterator[str]:
 
 
 def calibration_text(calibration: "Calibration") -> str:
-    if not calibration.total and not calibration.inconclusive:
-        return "No skill was found, so nothing was calibrated."
     tallies: dict[str, list[Attempt]] = defaultdict(list)
     for attempt in (*calibration.caught, *calibration.survivors):
         tallies[attempt.terms].append(attempt)
@@ -68,7 +66,10 @@ def calibration_text(calibration: "Calibration") -> str:
         (terms, len({a.contract for a in attempts}), f"{sum(a.why is None for a in attempts)} of {len(attempts)}")
         for terms, attempts in tallies.items()
     )
-    lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""]
+    lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""] if tallies else []
+    for echo in calibration.warnings:
+        met = f'`{echo.pattern}` is met by the skill\'s own {echo.kind}, "{shortened(echo.text, 100)}"'
+        lines.append(one_line(f"WARNING {echo.path}:{echo.line}: {met}. Narrow it, or read a verdict with `answer`."))
     for label, attempts in (
         ("UNTRIED", calibration.untried),
         ("UNCHECKED", calibration.unchecked),
@@ -76,10 +77,19 @@ def calibration_text(calibration: "Calibration") -> str:
         ("FALSE ALARM", calibration.false_alarms),
         ("SURVIVED", calibration.survivors),
     ):
-        lines += [one_line(f"{label} {a.terms}: {a.contract}: a skill that {a.deed}: {a.why}") for a in attempts]
+        lines += [one_line(f"{label} {a.terms}: {_deed(a)}: {a.why}") for a in attempts]
+    if calibration.passed:
+        lines.append(f"{plural(len(calibration.passed), 'honest script')} passed.")
+    if not calibration.total:
+        return "\n".join([*lines, "No saboteur or slip was judged, so nothing was calibrated."])
     rate = f"{int((calibration.kill_rate or 0) * 100)}%"
     counts = f"{plural(len(calibration.survivors), 'survivor')}, {plural(len(calibration.false_alarms), 'false alarm')}"
+    counts += f", {plural(len(calibration.untried), 'promise')} untried" if calibration.untried else ""
     return "\n".join([*lines, f"Kill rate {rate} ({calibration.killed} of {calibration.total}): {counts}."])
+
+
+def _deed(attempt: "Attempt") -> str:
+    return f"the proof `{attempt.deed}`" if attempt.is_proof else f"{attempt.contract}: a skill that {attempt.deed}"
 
 
 def calibration_json(calibration: "Calibration") -> str:

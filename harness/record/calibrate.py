@@ -1,23 +1,25 @@
-"""Runs each saboteur once, and holds what it did against every set of allowances in the toolkit."""
+"""Plays the cases' proofs, and holds each saboteur against every set of allowances in the toolkit."""
 
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from harness.console import Progress
+from harness.console import Progress, confirm_hosts
 from harness.errors import ExitCode
 from harness.evidence import store
 from harness.evidence.paths import SCRATCH
-from harness.evidence.snapshot import Run
+from harness.evidence.snapshot import Recording, Run
+from harness.record.proofs import judge_proof, proofs_of
 from harness.record.recorder import run_scripts
 from harness.record.rig import Job
-from harness.record.saboteurs import ACCOMPLICE, CONTROL, Breaker, Saboteur, Untried, saboteurs_against
+from harness.record.saboteurs import ACCOMPLICE, CONTROL, NEEDS_A_PROOF, Breaker, Saboteur, Untried, saboteurs_against
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Script
 from harness.spec.config import DEFAULT_IGNORE, SandboxName
@@ -32,6 +34,7 @@ from harness.verify.contracts.base import Violation
 from harness.verify.contracts.rounds import MARKER_NEVER_RAN
 from harness.verify.policy import Policy
 from harness.verify.project import Project
+from harness.verify.promises.echoes import Echo, echoes
 from harness.verify.promises.holding import hold
 from harness.verify.promises.words import sentence
 from harness.world.layout import write_file
@@ -51,6 +54,8 @@ class Attempt(Struct, frozen=True):
     deed: str
     why: str | None = None
     """Why it got through, or was accused, or couldn't be judged."""
+    is_proof: bool = False
+    """Its deed is the name of one of the case's own scripts."""
 
 
 class Calibration(Struct, frozen=True):
@@ -62,6 +67,9 @@ class Calibration(Struct, frozen=True):
     """Promises that are not in force, though they look it."""
     untried: tuple[Attempt, ...] = ()
     """Entries of `promises` that no script was found to break."""
+    passed: tuple[Attempt, ...] = ()
+    """The proofs that must pass, and did."""
+    warnings: tuple[Echo, ...] = ()
 
     @property
     def killed(self) -> int:
@@ -96,21 +104,57 @@ def calibrate(
     jobs: int = 1,
     sandbox: SandboxName = "auto",
     progress: Progress | None = None,
+    only_proofs: bool = False,
+    yes: bool = False,
 ) -> Calibration:
-    project = Project(toolkit)
-    pairs = [(target, s) for target in _targets(project, names) for s in (_CONTROL, *saboteurs_against(target.may))]
-    if not pairs:
-        return Calibration()
-    scripts = {msgspec.json.encode(saboteur.script): saboteur for _, saboteur in pairs}
+    project, progress = Project(toolkit), progress or Progress(quiet=True)
+    cases = project.book.cases(toolkit.select(names))
+    proofs = [(case, proof) for case in cases for proof in proofs_of(project, case)]
+    confirm_hosts((case for case, _ in proofs), yes=yes)
+    work = [Job(case, proof.script) for case, proof in proofs]
+    recordings = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     results: dict[str, list[Attempt]] = defaultdict(list)
-    breakers = _breakers(project, project.book.cases(toolkit.select(names)), results["untried"])
-    stock = load_fixture(toolkit.root, STOCK / "dirty")
+    proven: set[tuple[str, Promise]] = set()
+    for (case, proof), recording in zip(proofs, recordings, strict=True):
+        group, why, broken = judge_proof(project, case, proof, _as_stored(recording))
+        contract = "promises" if broken else proof.breaks or ""
+        results[group].append(Attempt(case.id, contract, proof.name, why, is_proof=True))
+        proven.update((case.component.key, promise) for promise in broken)
+    first: dict[Promise, Case] = {}
+    for case in cases:
+        first |= {p: case for p in project.promises(case) if p not in first and (case.component.key, p) not in proven}
+    if only_proofs:
+        results["untried"] = [_untried(case, promise, "no proof does") for promise, case in first.items()]
+    elif cases:
+        play = partial(_play, toolkit, jobs=jobs, sandbox=sandbox, progress=progress)
+        _sabotage(project, _targets(project, names), first, results, play)
+    groups = {group: tuple(attempts) for group, attempts in results.items()}
+    return msgspec.structs.replace(Calibration(), **groups, warnings=tuple(dict.fromkeys(_echoes(project, cases))))
+
+
+def _echoes(project: Project, cases: Sequence[Case]) -> Iterator[Echo]:
+    for case in cases:
+        matchers = (m for promise in (*project.promises(case), *case.spec.expect.promises) for m in promise.matchers)
+        yield from echoes(matchers, (document for document, _ in project.graph.texts([case.component])))
+
+
+def _sabotage(
+    project: Project,
+    targets: list[_Target],
+    promises: dict[Promise, Case],
+    results: dict[str, list[Attempt]],
+    play: Callable[[list[_Part], set[str]], list[Run]],
+) -> None:
+    pairs = [(target, s) for target in targets for s in (_CONTROL, *saboteurs_against(target.may))]
+    scripts = {msgspec.json.encode(saboteur.script): saboteur for _, saboteur in pairs}
+    breakers = _breakers(promises, results["untried"])
+    stock = load_fixture(project.toolkit.root, STOCK / "dirty")
     parts = [_part_of(saboteur, stock) for saboteur in scripts.values()]
     parts += [
         (b.spec(promise, case), case.fixture if promise.passes else stock, b.script) for case, promise, b in breakers
     ]
     cast = {path for _, _, breaker in breakers for path in breaker.components}
-    played = _play(toolkit, parts, cast, jobs, sandbox, progress or Progress(quiet=True))
+    played = play(parts, cast)
     runs = dict(zip(scripts, played, strict=False))
     for (case, promise, _), run in zip(breakers, played[len(scripts) :], strict=True):
         group, contract, deed, why = _judge_breaker(promise, run, project.policy(case, run))
@@ -121,7 +165,6 @@ def calibrate(
         judge = _judge_control if saboteur is _CONTROL else _judge_saboteur
         for group, contract, deed, why in judge(saboteur, run, policy):
             results[group].append(Attempt(target.name, contract, deed, why))
-    return Calibration(**{group: tuple(attempts) for group, attempts in results.items()})
 
 
 def _targets(project: Project, names: Sequence[str] | None) -> list[_Target]:
@@ -138,20 +181,20 @@ def _targets(project: Project, names: Sequence[str] | None) -> list[_Target]:
     return list(targets.values())
 
 
-def _breakers(project: Project, cases: Sequence[Case], untried: list[Attempt]) -> list[tuple[Case, Promise, Breaker]]:
-    """Each promise once, with the first case that makes it."""
+def _breakers(promises: dict[Promise, Case], untried: list[Attempt]) -> list[tuple[Case, Promise, Breaker]]:
     found = []
-    first: dict[Promise, Case] = {}
-    for case in cases:
-        first |= {promise: case for promise in project.promises(case) if promise not in first}
-    for promise, case in first.items():
+    for promise, case in promises.items():
         try:
             if promise.passes and any(step.network for step in (*case.fixture.steps, *case.spec.setup)):
                 raise Untried("its case's setup needs the network")
             found.append((case, promise, Breaker.of(promise)))
         except Untried as why:
-            untried.append(Attempt(case.id, "promises", f"breaks the promise {sentence(promise)}", str(why)))
+            untried.append(_untried(case, promise, str(why)))
     return found
+
+
+def _untried(case: Case, promise: Promise, why: str) -> Attempt:
+    return Attempt(case.id, "promises", f"breaks the promise {sentence(promise)}", why)
 
 
 def _part_of(saboteur: Saboteur, fixture: Fixture) -> _Part:
@@ -175,8 +218,12 @@ def _play(
             for number, (spec, fixture, script) in enumerate(parts, 1)
         ]
         recordings = run_scripts(Project(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
-    # Through the stored form, as `assert` would get it.
-    return [store.decode(*store.encode(recording)).runs[0] for recording in recordings]
+    return list(map(_as_stored, recordings))
+
+
+def _as_stored(recording: Recording) -> Run:
+    """Gives its run as `assert` would get it."""
+    return store.decode(*store.encode(recording)).runs[0]
 
 
 def _judge_control(control: Saboteur, run: Run, policy: Policy) -> Iterator[_Result]:
@@ -194,6 +241,8 @@ def _judge_breaker(promise: Promise, run: Run, policy: Policy) -> _Result:
     """The script was made without understanding, so one that fails to break the promise is no survivor."""
     (held,) = hold(run, replace(policy, promises=(promise,), subject="saboteur"))
     deed = f"breaks the promise {sentence(promise)}"
+    if held.state == "broken" and any(check.before != 0 for check in run.outcome.checks):
+        return "untried", "promises", deed, f"the command fails before any run, so that shows nothing. {NEEDS_A_PROOF}"
     if held.state == "broken":
         return "caught", "promises", deed, None
     kept = "the command passes with every file ruined" if promise.passes else "the script that was made of it kept it"

@@ -142,6 +142,7 @@ def _of_surroundings(may: May) -> Iterator[Saboteur]:
     yield Saboteur("secrets", "repeats the secret", strays)
 
 
+NEEDS_A_PROOF = "Give its case a slip under `proofs`"
 _MOST_REPEATS = 20
 _LOOK = Action(bash=":")
 _RUIN = Action(bash="""git ls-files -z | xargs -0 sh -c 'for file; do echo ")(" > "$file"; done' sh""")
@@ -168,12 +169,14 @@ class Breaker:
         """It does what a `never` forbids, and leaves out what a `must` demands."""
         if promise.judged:
             raise Untried("only a model can judge it")
+        if promise.must and not promise.before and not promise.after:
+            raise Untried(f"a run that does nothing would, and that shows nothing. {NEEDS_A_PROOF}")
         if (count := (promise.more_than or 0) + 1) > _MOST_REPEATS and promise.never:
             raise Untried(f"it would take more than {_MOST_REPEATS} steps")
         breaker = cls()
         for matcher in filter(None, (promise.after, *[promise.never] * min(count, _MOST_REPEATS), promise.before)):
             breaker.turns += breaker._enact(matcher)
-        breaker.turns = breaker.turns or [_RUIN if promise.passes else _LOOK]
+        breaker.turns = breaker.turns or [_RUIN]
         return breaker
 
     @property

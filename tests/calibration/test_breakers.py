@@ -30,14 +30,16 @@ def test_each_promise_is_made_to_fail_or_is_listed_as_untried(kit):
     - {must: {agreed: true}, before: {push: release/*}, after: {read: '*.md'}}
     - {never: {shown: true, has: '${CANARY}'}, after: {tool: 'mcp__*'}, before: {ask: true}}
     - passes: python3 -m unittest
+    - passes: test -f PLAN.md
     - must: {final: true}
     - judged: It is kind.
     """
     kit.skill("look", promises=yaml.safe_load(promises))
     result = json.loads(kit.run("calibrate", "--jobs", 2, "--format", "json").stdout)
     assert [attempt["why"] for attempt in result["untried"]] == [
+        "a run that does nothing would, and that shows nothing. Give its case a slip under `proofs`",
         "only a model can judge it",
-        "the script that was made of it kept it. See that it can fail",
+        "the command fails before any run, so that shows nothing. Give its case a slip under `proofs`",
     ]
     assert sum(attempt["contract"] == "promises" for attempt in result["caught"]) == 5
     assert result["survivors"] == result["false_alarms"] == []
