@@ -11,6 +11,8 @@ from harness.console import Progress, confirm_spending, note, one_line, plural, 
 from harness.errors import ExitCode, HarnessError
 from harness.formats.judgements import FORMATS, plan_text
 from harness.grade.judging.assignments import Assignments
+from harness.grade.judging.exchange import take_answers, write_questions
+from harness.grade.judging.hearing import Judged
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
 from harness.grade.judging.results import exit_code, prune_judgements
 from harness.record import require_recording
@@ -39,6 +41,13 @@ def judge(
         bool,
         typer.Option("--prune", help="Remove the judgements whose skill, agent or tape is gone, and judge nothing."),
     ] = False,
+    questions: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the open questions there, and ask no model.")
+    ] = None,
+    answers: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Check and store the answers there, and ask no model.")
+    ] = None,
+    by: Annotated[str, typer.Option(metavar="NAME", help="With --answers, who gave them.")] = "",
     output: TextOrJson = "text",
 ) -> ExitCode:
     """Have a model read recorded runs, skills and agents, and keep its verdicts. Those up to date are shown for free.
@@ -47,6 +56,10 @@ def judge(
     """
     if prune and (skills or everything):
         raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
+    if (questions or answers) and sum(map(bool, (questions, answers, prune, dry_run, model))) > 1:
+        raise HarnessError("--questions and --answers go with none of each other, --prune, --dry-run and --model.")
+    if bool(answers) != bool(by.strip()):
+        raise HarnessError("--answers and --by go together, so that each judgement says who made it.")
     project = Project(load_toolkit(root))
     with project.store.locked():
         if prune:
@@ -59,6 +72,18 @@ def judge(
         plan = make_plan(project.toolkit, subjects, everything=everything, model=model, budget=budget)
         for problem in assignments.triggers.problems if mode == "triggers" else ():
             note(one_line(problem))
+        if questions:
+            written = {str(path): label for path, label in write_questions(plan, questions)}
+            lines = [one_line(f"{path}: {label}") for path, label in written.items()]
+            if written or output == "json":
+                show(json.dumps({"questions": written}) if output == "json" else "\n".join(lines))
+                return ExitCode.OK if written else exit_code(plan.results)
+        if answers:
+            judged = take_answers(plan, answers, by.strip())
+            if judged.fell_short:
+                note(f"{plural(len(judged.fell_short), 'item')} fell short. --questions writes out what is missing.")
+            note(f"Stored {plural(len(judged.stored_paths), 'judgement')}.")
+            return _report(plan, judged, output)
         (show if dry_run and output != "json" else note)(plan_text(plan))
         if plan.items and not dry_run:
             return _ask(plan, jobs, output, yes=yes)
@@ -84,6 +109,10 @@ def _ask(plan: JudgePlan, jobs: int, output: str, *, yes: bool) -> ExitCode:
     tokens = f"{client.input_tokens:,} tokens in and {client.output_tokens:,} out"
     stored = plural(len(judged.stored_paths), "judgement")
     note(f"Stored {stored}: {tokens}, or ${judged.cost_usd:.2f} at the ceiling price.")
+    return _report(plan, judged, output)
+
+
+def _report(plan: JudgePlan, judged: Judged, output: str) -> ExitCode:
     results = [judged.result_for(result) for result in plan.results]
     show(FORMATS[output](results))
     if judged.refusal:
