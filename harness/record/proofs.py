@@ -59,5 +59,5 @@ def judge_proof(project: Project, case: Case, proof: Proof, run: Run) -> Proven:
 
 
 def _names(proof: Proof, promise: Promise) -> bool:
-    texts = (" ".join(text.split()).lower() for text in (promise.why,) if text)
+    texts = (" ".join(text.split()).lower() for text in (promise.quote, promise.why) if text)
     return bool(proof.breaks) and any(" ".join((proof.breaks or "").split()).lower() in text for text in texts)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from harness.prose.instructions import lead_of
+from harness.prose.markdown import without_emphasis
 from harness.prose.sentences import follows_negation
 from harness.spec.expressions import expression
-from harness.spec.promises import Matcher
+from harness.spec.promises import AnswerEvent, Matcher
 from harness.toolkit.tree import Document
 
 Kind = Literal["banner", "template", "denial"]
@@ -30,9 +31,11 @@ class Echo(NamedTuple):
 def echoes(matchers: Iterable[Matcher], documents: Iterable[Document]) -> Iterator[Echo]:
     """Gives the first for each pattern."""
     said = [(document, *found) for document in documents for found in _messages(document)]
-    for source, lacks in dict.fromkeys((m.has, m.lacks) for m in matchers if m.kind in ("say", "final")):
-        for document, line, text, lead in said if source else ():
-            if source and (kind := _kind(source, text, lead)) and not (lacks and expression(lacks).find_all(text)):
+    # An answer is the last match, so what was printed before it does no harm.
+    spoken = (m for m in matchers if m.kind in ("say", "final") and not isinstance(m, AnswerEvent))
+    for source, lacks in dict.fromkeys((m.has, m.lacks) for m in spoken if m.has):
+        for document, line, text, lead in said:
+            if (kind := _kind(source, text, lead)) and not (lacks and expression(lacks).find_all(text)):
                 yield Echo(source, kind, document.path, line, text)
                 break
 
@@ -53,7 +56,7 @@ def _messages(document: Document) -> Iterator[tuple[int, str, str]]:
 
 
 def _kind(source: str, text: str, lead: str) -> Kind | None:
-    text = re.sub(r"[*`]", "", text)
+    text = without_emphasis(text)
     if not (found := expression(source).find_all(text)):
         return None
     if follows_negation(text, found[0].start()):
