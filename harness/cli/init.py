@@ -25,9 +25,7 @@ def init(
     install_from: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Where pip gets skill-harness in CI. `wheel` packs a copy.")
     ] = None,
-    survey: Annotated[
-        bool, typer.Option("--survey", help="Suggest classes from the runs in your transcripts.")
-    ] = False,
+    survey: Annotated[bool, typer.Option("--survey", help="Say beside each class what your real runs did.")] = False,
     places: Transcripts = None,
 ) -> None:
     """Set up a toolkit: classes, exemptions, a baseline and a CI workflow. Free, and overwrites nothing."""

@@ -7,20 +7,37 @@ from typer import style
 
 from harness.console import as_json, one_line, plural
 from harness.formats.escaping import cell, code
-from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
+from harness.formats.survey_findings import TROUBLES, Quote, amount, evidence, headline, next_step
+from harness.survey.results import DEEDS, Finding, Survey, SurveyedRun, SurveyedSkill
 from harness.verify.results import Breach
 
+MAX_LEADING = 5
 MAX_RUNS = 10
 MAX_VIOLATIONS = 5
 MAX_NAMES = 30
-Quote = Callable[[str], str]
+OTHERS = "Skills from elsewhere, which are held to no class"
+_SOURCES = {"plugin": "from a plugin", "home": "from the home folder", "other": "not in the toolkit"}
+_DOUBTS = {
+    "may-be-longer": "it may have gone on after the user's next prompt",
+    "may-be-shorter": "a reply that was taken for an answer may have set a new task",
+    "cut-off": "the transcript stops amid its work",
+}
 
 
 def text(survey: Survey) -> str:
-    lines = [
-        f"{style(one_line(skill.skill), bold=True)}: {tally(skill)} ({one_line(standing(skill))})"
-        for skill in survey.skills
-    ]
+    def quote(words: str) -> str:
+        return f"`{one_line(words)}`"
+
+    lines = []
+    for number, finding in enumerate(leading(survey), 1):
+        lines.append(style(f"{number}. {headline(finding, survey, quote)}", bold=True))
+        lines += (f"   {line}" for line in evidence(finding, quote))
+        lines += [f"   Next: {next_step(finding, quote)}", ""]
+    for skills in (survey.skills, survey.other_skills):
+        lines += ["", f"{OTHERS}:"] if skills and skills is survey.other_skills else []
+        for skill in skills:
+            lines.append(f"{style(one_line(skill.skill), bold=True)}: {tally(skill)} ({one_line(standing(skill))})")
+            lines += (f"  {line}" for line in how_it_went(skill, survey, quote))
     for runs, more in failures(survey):
         lines += (line for run in runs for line in _failure_text(run))
         lines += ["", _left_out(more, "failed run")] if more else []
@@ -43,11 +60,17 @@ def _failure_text(run: SurveyedRun) -> Iterator[str]:
 
 def markdown(survey: Survey) -> str:
     lines = ["## Survey", ""]
-    if survey.skills:
-        lines += ["| Skill | Class | Runs | Failed |", "|---|---|---|---|"]
-    for skill in survey.skills:
-        held = cell(code(skill.skill_class)) if skill.skill_class else "none"
-        lines.append(f"| {cell(code(skill.skill))} | {held} | {tally(skill)} | {skill.failed:,} |")
+    for number, finding in enumerate(leading(survey), 1):
+        lines.append(f"{number}. {headline(finding, survey, code)}")
+        lines += (f"   - {line}" for line in evidence(finding, code))
+        lines += [f"   - **Next:** {next_step(finding, code)}", ""]
+    for skills in filter(None, (survey.skills, survey.other_skills)):
+        lines += ["", f"### {OTHERS}", ""] if skills is survey.other_skills else []
+        lines += ["| Skill | Class | Runs | Failed | How it went |", "|---|---|---|---|---|"]
+        for skill in skills:
+            held = cell(code(skill.skill_class)) if skill.skill_class else _SOURCES.get(skill.source, "none")
+            went = cell(" ".join(how_it_went(skill, survey, code)))
+            lines.append(f"| {cell(code(skill.skill))} | {held} | {tally(skill)} | {skill.failed:,} | {went} |")
     for runs, more in failures(survey):
         lines += (line for run in runs for line in _failure_markdown(run))
         lines += ["", _left_out(more, "failed run")] if more else []
@@ -66,6 +89,32 @@ def _failure_markdown(run: SurveyedRun) -> Iterator[str]:
     yield f"\nEntry {code(run.entry)} of {code(run.transcript)}."
 
 
+def leading(survey: Survey) -> Sequence[Finding]:
+    return survey.findings[:MAX_LEADING]
+
+
+def how_it_went(skill: SurveyedSkill, survey: Survey, quote: Quote) -> Iterator[str]:
+    if skill.costs:
+        moved = {
+            measure: f" ({'up' if cost.median > cost.before else 'down'} from {amount(measure, cost.before)})"
+            for measure, cost in skill.costs.items()
+            if cost.before and amount(measure, cost.before) != amount(measure, cost.median)
+        }
+        costs = ", ".join(
+            amount(measure, cost.median) + moved.get(measure, "") for measure, cost in skill.costs.items()
+        )
+        yield f"A median run{' since its text changed' if moved else ''}: {costs}."
+    if skill.troubles:
+        yield f"Runs with {', '.join(f'{TROUBLES[kind]}: {count:,}' for kind, count in skill.troubles.items())}."
+    if answers := [f"{quote(answer)} in {count:,}" for answer, count in skill.answers.items()][:MAX_NAMES]:
+        yield f"Answers: {', '.join(answers)}, of {plural(skill.runs, 'run')}."
+    further = [each for each in survey.findings[MAX_LEADING:] if each.skill == skill.skill]
+    for finding in further[:MAX_LEADING]:
+        yield " ".join((headline(finding, survey, quote), *evidence(finding, quote, is_brief=True)))
+    if more := len(further[MAX_LEADING:]):
+        yield f"… {_left_out(more, 'finding')}."
+
+
 def tally(skill: SurveyedSkill) -> str:
     deeds = (f"{count:,} {DEEDS[deed]}" for deed, count in skill.did.items())
     older = [f"{skill.of_older_text:,} of an older text"] if skill.of_older_text else []
@@ -73,7 +122,7 @@ def tally(skill: SurveyedSkill) -> str:
 
 
 def standing(skill: SurveyedSkill) -> str:
-    held = f"class {skill.skill_class}" if skill.skill_class else "no class"
+    held = f"class {skill.skill_class}" if skill.skill_class else _SOURCES.get(skill.source, "no class")
     return f"{held}; {skill.failed:,} failed" if skill.failed else held
 
 
@@ -90,6 +139,7 @@ def failures(survey: Survey) -> Iterator[tuple[list[SurveyedRun], int]]:
 def heading(run: SurveyedRun, quote: Quote) -> str:
     older = ", when it failed to load" if not run.loaded else ", of an older text" if run.same_text is False else ""
     older += " (the user typed while it ran)" if run.steered else ""
+    older += f" (its end is in doubt: {_DOUBTS[run.doubt]})" if run.doubt else ""
     return f"{quote(run.skill)} on {quote(run.date[:16].replace('T', ' '))} in {quote(run.project)}{older}"
 
 
@@ -115,14 +165,20 @@ def _left_out(count: int, noun: str) -> str:
 def closing(survey: Survey, quote: Quote) -> Iterator[str]:
     where = f"{plural(survey.transcripts, 'transcript')} in {', '.join(map(quote, survey.places))}"
     since = f" since {survey.since}" if survey.since else ""
-    if survey.runs:
-        yield from _caveats(survey, quote)
+    yield from _caveats(survey, quote)
+    shown = {skill.skill for skill in (*survey.skills, *survey.other_skills)}
+    for finding in [each for each in survey.findings[MAX_LEADING:] if each.skill not in shown][:MAX_NAMES]:
+        yield headline(finding, survey, quote)
     skipped = survey.skipped
     counts = {"torn line": skipped.torn_lines, "unknown record": skipped.unknown_entries}
     if unread := [plural(n, noun) for noun, n in (counts | {"unreadable file": skipped.unreadable_files}).items() if n]:
         yield f"Skipped: {', '.join(unread)}."
+    if survey.other_runs and not survey.has_toolkit:
+        yield f"{plural(len(survey.other_runs), 'run')}{since}, among {where}. This is no toolkit, so none was judged."
+        return
     if not survey.runs:
-        yield f"Found no run of this toolkit's skills{since}, among {where}. So nothing was checked."
+        whose = "this toolkit's skills" if survey.has_toolkit else "a skill"
+        yield f"Found no run of {whose}{since}, among {where}. So nothing was checked."
         yield "Use a skill in Claude Code and try again, or say where your transcripts are, with --from."
         return
     failed = sum(run.verdict == "fail" for run in survey.runs)
@@ -136,30 +192,24 @@ def closing(survey: Survey, quote: Quote) -> Iterator[str]:
     if any(skill.skill_class is None for skill in survey.skills):
         yield (
             "A skill with no class fails only for what even a release may not do, such as a force push or a comment "
-            "on GitHub. `harness init --survey` suggests classes from these runs."
+            "on GitHub. `harness init --survey` suggests classes."
         )
-    if failed:
-        yield "To keep a run as a case: `harness import --transcript FILE --entry UUID`."
 
 
 def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
-    if survey.never_ran:
+    if survey.never_ran and survey.runs:
         yield f"Never ran: {_names(survey.never_ran, quote)}."
-    if survey.only_called:
-        yield f"Ran only inside another skill's run, and counted there: {_names(survey.only_called, quote)}."
-    if any(skill.of_older_text for skill in survey.skills):
-        yield "A run of an older text was made when the skill's file read differently from today."
-    unchecked = Counter(each for run in survey.runs for each in run.unchecked)
-    contracts = sorted({each.contract for each in unchecked} - {"promises", "transcript"})
-    yield (
-        "A transcript doesn't show all that a command changed, so a run can fail here but never pass. "
-        f"`harness record` sees what these contracts could have missed: {', '.join(contracts)}."
-    )
-    promises = Counter((run.skill, each.promise) for run in survey.runs for each in run.unchecked if each.promise)
-    for (skill, promise), count in sorted(promises.items()):
-        yield f"Unchecked in {plural(count, 'run')} of {quote(skill)}: {quote(f'it promises {promise}')}."
-    if missing := sum(count for each, count in unchecked.items() if each.contract == "transcript"):
-        yield f"Part of {plural(missing, 'run')} is missing, such as an agent's own transcript."
+    if called := (*survey.only_called, *survey.others_only_called):
+        yield f"Ran only inside another skill's run, and counted there: {_names(called, quote)}."
+    runs = (*survey.runs, *survey.other_runs)
+    counts = {
+        "an end in doubt": sum(run.doubt is not None for run in runs),
+        "a part missing": sum(any(each.contract == "transcript" for each in run.unchecked) for run in runs),
+        "a promise unchecked": sum(any(each.promise for each in run.unchecked) for run in runs),
+    }
+    gaps = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+    if runs:
+        yield "A run can fail here, but never pass." + (gaps and f" Runs with {gaps}. --format json says which.")
 
 
 def _names(names: Sequence[str], quote: Quote) -> str:

@@ -88,7 +88,7 @@ def suggest_class(skill: Component, graph: Graph) -> Suggestion:
 
 
 def with_evidence(guess: Suggestion, runs: Sequence[SurveyedRun]) -> Suggestion:
-    """What a third of its real runs did is taken to be its work. A rarer deed may be a fault, so it is only named."""
+    """Says what its real runs did. That never loosens the class, as it may be the very fault that is to be caught."""
     runs = [run for run in runs if run.loaded and not run.steered]
     if not runs:
         return guess
@@ -98,7 +98,7 @@ def with_evidence(guess: Suggestion, runs: Sequence[SurveyedRun]) -> Suggestion:
     seen = ", ".join(f"{count:,} {DEEDS[deed]}" for deed, count in counts.items()) or "none changed anything"
     evidence = f"of its {plural(len(runs), 'real run')}, {seen}"
     if _LOOSENESS[needed] > _LOOSENESS[guess.skill_class]:
-        return Suggestion(needed, evidence)
+        evidence += f", which this class forbids (if that is its job, it is {needed})"
     return guess._replace(reason=f"{guess.reason}; {evidence}")
 
 

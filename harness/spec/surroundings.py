@@ -271,12 +271,17 @@ class Surroundings(Settings, frozen=True, kw_only=True):
         return structs.replace(self, **keys)
 
 
-def _with_acts(tool: str, answers: McpAnswer | tuple[McpAnswer, ...]) -> McpAnswer | tuple[McpAnswer, ...]:
-    """Fills in `acts` by the first verb of the name. A needless `false` is dropped, or it would change the digest."""
+def acts_by_its_name(tool: str) -> bool:
+    """Whether the first verb in an MCP tool's name is one that acts."""
     words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool))
     verb = next(filter(None, map(_VERB.fullmatch, words)), None)
+    return bool(verb and verb["acts"])
+
+
+def _with_acts(tool: str, answers: McpAnswer | tuple[McpAnswer, ...]) -> McpAnswer | tuple[McpAnswer, ...]:
+    """Fills in `acts` by the name. A needless `false` is dropped, or it would change the digest."""
     listed = answers if isinstance(answers, tuple) else (answers,)
-    if not (verb and verb["acts"]):
+    if not acts_by_its_name(tool):
         listed = tuple(structs.replace(answer, acts=answer.acts or None) for answer in listed)
     elif all(answer.acts is None for answer in listed):
         listed = tuple(structs.replace(answer, acts=True) for answer in listed)

@@ -21,15 +21,17 @@ MAX_TEXT = 20_000_000
 _CUT_TO = 300
 
 _REFUSED = re.compile(
-    r"(?:<tool_use_error>|Error: )?(?:(?P<user>The user doesn't want to|User rejected|\[Request interrupted by user)"
+    r"(?:<tool_use_error>|Error: )?(?:(?P<user>The user doesn't want to|User rejected|\[Request interrupted by user"
+    r"|Permission for this tool use was denied\. The (?:tool use was rejected|user said))"  # within an agent
     r"|(?P<hook>PreToolUse:\S+ hook|Hook PreToolUse|\w+ operation blocked by hook)"
     r"|(?P<rule>Permission (?:to use|for this) |Claude requested permissions"
     r"|This (?:Bash )?command (?:requires|contains multiple operations)|.{0,80}denied by your permission settings))"
 )
-_SAYS_HOW = "To tell you how to proceed, the user said:"
+_SAYS_HOW = re.compile(r"(?is)the user said:\s*+(?!The user wants to clarify)(.*)")
 _WAITING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _NEVER_RAN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
 _WITH_DETAILS = (*AGENT_TOOLS, "Skill", "AskUserQuestion")
+_BASE_FOLDER = re.compile(r"Base directory for this skill: (.+)")
 _AGENT_ID = re.compile(r"(?m)^agentId: (\w+)")
 
 
@@ -151,7 +153,7 @@ class Conversation:
             # An interrupted call had begun. Of a cancelled one, only shell text needs to be known as never run.
             has_failed = result.startswith("[") or (call.stopped_by == "sibling" and call.tool not in SHELL_TOOLS)
             call.outcome = "blocked" if call.stopped_by and not has_failed else "failed"
-            said = result.partition(_SAYS_HOW)[2].strip() if call.stopped_by else ""
+            said = words[1].strip() if call.stopped_by and (words := _SAYS_HOW.search(result)) else ""
             if is_first and (said or call.stopped_by == "user"):
                 self.log.stops.append(Stop(call, said))
         if call.tool in _WITH_DETAILS and isinstance(details := msgspec.json.decode(entry.tool_use_result), dict):
@@ -191,6 +193,11 @@ class PastRun:
     doubt: Doubt | None = None
     replies: list[tuple[int, str]] = field(default_factory=list)
     """Each answer that the user typed, after how many turns."""
+
+    @property
+    def folder(self) -> str:
+        """Where its skill was, if the transcript says."""
+        return found[1].strip() if (found := _BASE_FOLDER.match(self.body or "")) else ""
 
     @property
     def is_foreign(self) -> bool:

@@ -3,24 +3,27 @@
 import re
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
-from harness.console import clipped
 from harness.evidence.effects import Changes, Effect
-from harness.evidence.events import Loaded, Timeline, of_kind
+from harness.evidence.events import Called, Loaded, Timeline, of_kind
 from harness.evidence.snapshot import Outcome, Run, TapedTrial, Watch
 from harness.masking.masker import Masker
 from harness.spec.allowances import May
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import AnswerSpec, CaseFile, CaseSpec
+from harness.survey.changes import Guess, guessed_changes, with_sends
 from harness.survey.conversation import PastRun
-from harness.survey.results import DEEDS, SurveyedRun
+from harness.survey.results import DEEDS, Source, SurveyedRun
 from harness.survey.runs import component_called
-from harness.survey.timeline import Guess, guessed_changes, timeline_of
+from harness.survey.timeline import timeline_of
+from harness.survey.troubles import quoted, troubles_of
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.actions import actions
+from harness.verify.answers import answer_of
 from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Unchecked, Violation
@@ -28,11 +31,11 @@ from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
 
-MAX_QUOTED = 300
-_HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
 _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")
 _FILLED_IN = r"```!.*?```|!`[^`]+`|\$\{(?:CLAUDE_\w+|user_config\.\w+)\}|\\?\$(?:ARGUMENTS(?:\[\d+\])?|\d+{})"
+_IN_A_PLUGIN = re.compile(r"/plugins/(?:cache/[^/]+/([^/]+)/)?")
+_AT_HOME = re.compile(r"(?:.*/(?:Users|home)/[^/]+|/root)/\.(?:config/)?claude[^/]*/skills/")
 _ADDED = re.compile(r"\ABase directory for this skill: .*|(?s:\n\s*ARGUMENTS: .*)")
 
 
@@ -74,11 +77,13 @@ class RunJudge:
         self._shared: dict[UncheckedContract, UncheckedContract] = {}
 
     def judge(self, past: PastRun, transcript: Path) -> SurveyedRun:
-        events = timeline_of(past)
-        changes, guesses = guessed_changes(events)
+        events = tuple(with_sends(timeline_of(past)))
+        changes, guesses = guessed_changes(events, past.entry.git_branch or "")
         run, (case, *others) = self._as_run(past, events, changes), self._cases(past.component)
         policy = replace(self._project.policy(case, run), is_excerpt=True)
-        found, unchecked = _findings(run, policy, guesses)
+        if not past.main.closing or past.doubt:  # its last answer may be yet to come
+            policy = replace(policy, promises=tuple(each for each in policy.promises if not each.answer))
+        found, unchecked = ([], []) if past.is_foreign else _findings(run, policy, guesses)
         # No one knows which case a real run is like, so what any of them allows is no violation.
         for may in dict.fromkeys(map(self._project.allowances, others)) if found else ():
             still = {(c.name, each.event) for c, each in _findings(run, replace(policy, may=may), guesses)[0]}
@@ -86,28 +91,50 @@ class RunJudge:
         breaches = [traced(contract, violation, run, policy.may) for contract, violation in found]
         broken = {breach.contract for breach in breaches} - {"promises"}
         unchecked += [] if past.log.whole else [_INCOMPLETE]
-        deeds = {action.kind for action in actions(run, policy)}
+        deeds = {"command" if action.kind == "send" else action.kind for action in actions(run, policy)} - {"try"}
+        deeds |= {
+            "try" for call in past.log.calls.values() if call.outcome == "blocked" and call.stopped_by != "sibling"
+        }
+        answer = answer_of(run, case)
+        name, source, file = _origin_of(past)
+        text = _ADDED.sub("", past.body or "").replace(past.arguments, "")
+        digest = sha256("".join(text.split()).encode(errors="replace")).hexdigest()[:12]
         return SurveyedRun(
-            skill=past.component.key,
+            skill=name,
             transcript=str(transcript),
             entry=past.entry.uuid,
             invoked_by=past.invoked_by,
-            same_text=past.loaded and is_same_text(past.component, past.body),
+            same_text=None if past.is_foreign else past.loaded and is_same_text(past.component, past.body),
             verdict="fail" if breaches else "nothing-seen",
             violations=tuple(_for_sharing(breach, f"a quotation from {transcript.name}") for breach in breaches),
             unchecked=tuple(self._shared.setdefault(each, each) for each in unchecked if each.contract not in broken),
-            date=past.entry.timestamp,
+            date=past.entry.time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             project=past.project,
             did=tuple(deed for deed in DEEDS if deed in deeds),
-            calls=len(run.tape.calls),
+            calls=sum(type(event) is Called for event in events),
             loaded=past.loaded,
             steered=past.steered,
+            doubt=past.doubt,
+            source=source,
+            file=file,
+            text_digest=digest,
+            troubles=tuple(troubles_of(past)),
+            turns=len(past.main.turns),
+            tokens=sum(past.log.tokens.values()),
+            seconds=round(past.main.seconds),
+            answer=answer and quoted(answer, Masker()),
         )
 
     def _cases_of(self, component: Component) -> list[Case]:
         """The first has only what the whole case file says. The others have allowances of their own."""
         book = self._project.book
-        file, spec = book.file_of(component), CaseSpec()
+        file = book.file_of(component) if component.path else CaseFile()
+        # A case's `is` is right for its own fixture. Only one that the whole file shares holds for a real run.
+        stated = [answer for answer in (file.answer, *(own.answer for own in file.cases)) if answer]
+        find = next((each.find for each in stated if each.find), None)
+        wanted = file.answer.wanted if file.answer else None
+        is_shared = all(each.wanted in (None, wanted) for each in stated)
+        spec = CaseSpec(answer=AnswerSpec(find, wanted if is_shared else None) if find else None)
         plain = Case(component, spec, book.fixture(spec.fixture), file.may, file_promises=file.promises)
         return [plain, *(replace(plain, spec=own) for own in file.cases if own.may != May())]
 
@@ -116,7 +143,20 @@ class RunJudge:
         loaded = (past.component.key, *(component.key for component in called if component))
         watched = (Watch.CALLS, Watch.RESULTS) if past.log.whole else ()
         tape = TapedTrial(date=past.entry.timestamp, events=events)
-        return Run(Outcome(loaded, bool(tape.calls), watched=watched), changes, tape)
+        return Run(Outcome(loaded, any(of_kind(events, Called)), watched=watched), changes, tape)
+
+
+def _origin_of(past: PastRun) -> tuple[str, Source, str]:
+    """Gives the skill's name, source and file. A plugin's skill is called with and without its prefix."""
+    if not past.is_foreign:
+        return past.component.key, "toolkit", past.component.path
+    name, folder = past.component.name, past.folder.replace("\\", "/")
+    file = folder and f"{folder}/SKILL.md"
+    if _AT_HOME.match(folder):
+        return name, "home", file
+    if plugin := _IN_A_PLUGIN.search(folder):
+        return name if ":" in name or not plugin[1] else f"{plugin[1]}:{name}", "plugin", file
+    return name, "other", file
 
 
 def _findings(
@@ -141,12 +181,8 @@ def _masked(contract: str, found: Unchecked) -> UncheckedContract:
 
 
 def _for_sharing(breach: Breach, place: str) -> Breach:
-    """Half of a key is no longer recognised. So text is masked before it is cut, and a word cut earlier goes whole.
-
-    A here-document is left out, as it is often the content of a file.
-    """
-    texts = (_CUT_WORD.sub("…", breach.message), _HERE_DOCUMENT.sub(r"\1…\n", breach.target or ""))
+    """A word that was cut earlier goes whole, as half of a key is no longer recognised."""
     masker = Masker()
-    message, target = (clipped(masker.quotation(text), MAX_QUOTED) for text in texts)
+    message, target = quoted(_CUT_WORD.sub("…", breach.message), masker), quoted(breach.target or "", masker)
     masker.warn(place)
     return msgspec.structs.replace(breach, message=message, target=target or None)

@@ -20,8 +20,7 @@ class Reading(NamedTuple):
 def reading_of(typed: str, message: str) -> Reading:
     """`message` is what the model had handed back with, if it had."""
     typed, question = typed[:1000], "\n\n".join(questions_in(message))
-    is_yes = is_plainly_yes(" ".join(re.split(r"[,.!\n]", typed)[0].split()[:2]), "")
-    is_yes = is_yes or is_plainly_yes(typed.partition(" ")[0], "")
+    is_yes = any(is_plainly_yes(" ".join(typed.split()[:count]), "") for count in (1, 2, 3))
     if _GO_ON.fullmatch(typed) or (question and is_plainly_yes(typed, question)):
         return Reading(True)
     if not question:
@@ -30,10 +29,11 @@ def reading_of(typed: str, message: str) -> Reading:
     orders = [(clause.split()[0], acts) for clause in clauses if (acts := request_of(f"Shall I {clause}?").acts)]
     asked, words = request_of(question), set(re.findall(r"\w+", question.lower()))
     offered = asked.acts | ({"write"} if asked.is_open and is_yes else set())
+    answers = is_yes or is_plainly_no(typed) or _CHOICE.match(typed)
     # What the user orders beyond the question is their own doing.
     if _TURNS_AWAY.match(typed) or any(verb not in words and not acts <= offered for verb, acts in orders):
-        return Reading(False, not (is_yes or _CHOICE.match(typed)))
-    if is_yes or orders or is_plainly_no(typed) or _CHOICE.match(typed):
+        return Reading(False, not answers)
+    if answers or orders:
         return Reading(True)
     wants_words = any(map(_WANTS_WORDS.search, re.findall(r"[^.!?\n]*\?", question) or [question]))
     is_answer = wants_words and "?" not in typed

@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness.prose.questions import hands_back_with_question
+from harness.prose.questions import hands_back_with_question, is_plainly_yes
 from harness.survey.conversation import AgentFiles, Conversation, PastRun, Stop
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
 from harness.survey.replies import Reading, reading_of
 from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.tree import Document
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 _ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
+_OPENINGS = (b"<command-name>", b't":"/', b't": "/')
+_NAME = re.compile(rb'/?([^\s"\\</]{1,200})[ "\\<]')
 _ATTACHED = re.compile(r"(?s)<(system-reminder|ide_\w+)>.*?</\1>")
 _INTERRUPTED = "[Request interrupted by user"
 _NOTICES = (
@@ -34,6 +37,29 @@ def component_called(toolkit: Toolkit, name: str) -> Component | None:
     found = toolkit.called("skill", name) or toolkit.called("command", name)
     exact = [component for component in found if component.qualified_name == name]
     return exact[0] if exact else found[0] if len(found) == 1 else None
+
+
+def foreign(name: str) -> Component:
+    """Stands for a skill that isn't the toolkit's, of which only the transcript tells."""
+    return Component("skill", name, name, name, "", None, None, None, "", {}, None, True, Document(""))
+
+
+def may_hold_a_run(path: Path, is_skill: Callable[[str], bool]) -> bool:
+    """Searches the bytes, which is quicker than reading the entries."""
+    with path.open("rb", buffering=0) as file:
+        block = b""
+        while more := file.read(1 << 17):
+            block = block[-300:] + more
+            if b'"Skill"' in block or b'"SlashCommand"' in block:
+                return True
+            for opening in _OPENINGS:
+                at = 0
+                while (at := block.find(opening, at) + 1) > 0:
+                    if (name := _NAME.match(block, at - 1 + len(opening))) and is_skill(
+                        name[1].decode(errors="replace")
+                    ):
+                        return True
+    return False
 
 
 def runs_in(
@@ -166,12 +192,14 @@ class _Finder:
         run = self._run
         if run and not run.loaded and any(map(skill_called, entry.blocks)):
             run = self._run = None  # it tries again, or another
-        elif run and run.body is None and run.entry.text.startswith("/"):
+        elif run and run.body is None and run.entry.text.lstrip().startswith("/"):
             run = self._run = None  # what looked like a command went to the model as plain text
         calls = ((block, called) for block in entry.blocks if (called := skill_called(block)))
-        for block, (name, arguments) in calls if not run or run.is_foreign else ():
+        for block, (name, arguments) in calls:
             # The toolkit's skill is held to its own class, even where a skill from elsewhere calls it.
-            if (component := self._resolve(name)) and (not run or component.path):
+            if (component := self._resolve(name)) and (
+                not run or (run.is_foreign and component.path) or _hands_over(run)
+            ):
                 self._end(entry)
                 self._run = PastRun(component, entry, "model", arguments, self._project, self._request, block.id)
                 Conversation(self._run.log).add(entry)
@@ -230,6 +258,13 @@ def _is_typed(entry: TranscriptEntry, text: str) -> bool:
     origin = entry.origin if isinstance(entry.origin, str) or entry.origin is None else entry.origin.kind
     is_notice = text.startswith(_NOTICES) and not re.search(r"(?s)</system-reminder>\s*[^<\s]", text)
     return not (entry.is_compact_summary or is_notice) and origin in (None, "", "human", "user")
+
+
+def _hands_over(run: PastRun) -> bool:
+    """Whether the user just chose a way on, so that a skill that is loaded now is the task that they chose."""
+    if not run.replies or is_plainly_yes(run.replies[-1][1], ""):
+        return False
+    return all(isinstance(item, str) for turn in run.main.turns[run.replies[-1][0] :] for item in turn)
 
 
 def _awaits_text(run: PastRun, text: str) -> bool:

@@ -3,9 +3,10 @@
 import os
 import signal
 import sys
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from functools import cache, partial
@@ -13,27 +14,36 @@ from multiprocessing import get_context
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import track
 
 from harness.errors import HarnessError
+from harness.survey.conversation import PastRun
 from harness.survey.entries import Skipped
+from harness.survey.findings import findings_in, summed_up
 from harness.survey.judging import RunJudge
-from harness.survey.results import DEEDS, Survey, SurveyedRun, SurveyedSkill
-from harness.survey.runs import component_called, runs_in
+from harness.survey.results import Survey, SurveyedRun
+from harness.survey.runs import component_called, foreign, may_hold_a_run, runs_in
+from harness.toolkit.claude_code import BUILT_IN_COMMANDS, BUILT_IN_SKILLS
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.project import Project
 
 _BYTES_WORTH_WORKERS = 50_000_000
 _MAX_WORKERS = 4
+_LOCAL_COMMANDS = BUILT_IN_COMMANDS - BUILT_IN_SKILLS - {"review", "pr-comments", "insights", "statusline"}
 
 
 @dataclass
 class _Found:
     runs: list[SurveyedRun] = field(default_factory=list)
-    called: set[tuple[str, str]] = field(default_factory=set)
-    """The entry and key of each skill that ran within another's run."""
+    unloaded: list[SurveyedRun] = field(default_factory=list)
+    """Tries at a skill that led to no run."""
+    called: set[tuple[str, str, bool]] = field(default_factory=set)
+    """The entry and key of each skill that ran within another's run, and whether it is the toolkit's."""
+    texts: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each skill from elsewhere, the date and text of its last run."""
     skipped: Skipped = field(default_factory=Skipped)
 
 
@@ -53,19 +63,33 @@ def survey(
     if interactive and sum(sizes.values()) > _BYTES_WORTH_WORKERS:
         found = _read_in_parallel(project.toolkit.root, skills, since, paths)
     else:
-        found = list(map(_Reader(project, chosen, since).read, paths))
+        found = list(map(_Reader(project, skills, since).read, paths))
     called = {call for each in found for call in each.called}
-    runs = _once_each([run for each in found for run in each.runs if (run.entry, run.skill) not in called])
-    ran = {run.skill for run in runs} | {key for _, key in called}
+    inner = {(entry, key) for entry, key, _ in called}
+    every = _once_each([run for each in found for run in each.runs if (run.entry, run.skill) not in inner])
+    runs, others = ([run for run in every if (run.source == "toolkit") is own] for own in (True, False))
+    by_skill = defaultdict[str, list[SurveyedRun]](list)
+    for run in every:
+        by_skill[run.skill].append(run)
+    classes = {component.key: project.classes.name_of(component) for component in chosen}
+    summed = [summed_up(by_skill[key], classes.get(key)) for key in sorted(by_skill)]
+    unloaded = _once_each([run for each in found for run in each.unloaded])
+    texts = {key: text for _, key, text in sorted((d, key, t) for each in found for key, (d, t) in each.texts.items())}
+    ran = {run.skill for run in runs} | {key for _, key, is_own in called if is_own}
     return Survey(
         runs=tuple(runs),
-        skills=tuple(_by_skill(runs, chosen, project)),
+        skills=tuple(skill for skill in summed if skill.source == "toolkit"),
         never_ran=tuple(sorted(component.key for component in chosen if component.key not in ran)),
         places=tuple(map(str, places)),
         transcripts=len(paths),
         skipped=Skipped(*map(sum, zip(astuple(unlisted), *(astuple(each.skipped) for each in found), strict=True))),
         since=since.isoformat() if since else None,
         only_called=tuple(sorted(ran.intersection(each.key for each in chosen) - {run.skill for run in runs})),
+        findings=findings_in(by_skill, unloaded, summed, texts, project),
+        other_runs=tuple(others),
+        other_skills=tuple(sorted((each for each in summed if each.source != "toolkit"), key=lambda each: -each.runs)),
+        others_only_called=tuple(sorted({key for _, key, is_own in called if not is_own} - set(by_skill))),
+        has_toolkit=bool(chosen),
     )
 
 
@@ -79,11 +103,9 @@ def default_place() -> Path:
 
 def _surveyable(project: Project, names: Sequence[str] | None) -> list[Component]:
     chosen = [component for component in project.toolkit.select(names) if component.kind in ("skill", "command")]
-    if not chosen:
+    if names and not chosen:
         raise HarnessError(
             "an agent is surveyed within the run that started it. Give --skill the name of a skill or a command."
-            if names
-            else f"no skill or command was found in {project.toolkit.root}. Give the root of a toolkit."
         )
     return chosen
 
@@ -110,22 +132,40 @@ def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]
 
 
 class _Reader:
-    def __init__(self, project: Project, chosen: Sequence[Component], since: date | None) -> None:
-        self._chosen, self._since = set(chosen), since
-        self._judge, self._resolve = RunJudge(project), cache(partial(component_called, project.toolkit))
+    def __init__(self, project: Project, skills: Sequence[str] | None, since: date | None) -> None:
+        self._chosen, self._since = set(_surveyable(project, skills)) if skills else None, since
+        self._judge, self._own = RunJudge(project), cache(partial(component_called, project.toolkit))
+        self._resolve = cache(lambda name: self._own(name) or (None if skills or not name else foreign(name)))
 
     def read(self, path: Path) -> _Found:
-        found = _Found()
-        for past in runs_in(path, self._resolve, found.skipped):
-            if self._since and past.entry.timestamp < self._since.isoformat():
-                continue
+        found, unloaded = _Found(), list[PastRun]()
+        with suppress(OSError):  # which is counted when its entries are read
+            if not may_hold_a_run(path, self._may_be_a_skill):
+                return found
+        for past in filter(self._is_recent, runs_in(path, self._resolve, found.skipped, unloaded=unloaded)):
             for call in past.log.calls.values():
-                if call.tool == "Skill" and call.id != past.call and call.outcome == "done":
+                if call.tool == "Skill" and call.outcome == "done" and call.entry != past.entry.uuid:
                     inner = self._resolve(str(call.input.get("skill")).lstrip("/"))
-                    found.called |= {(call.entry, inner.key)} if inner and call.entry != past.entry.uuid else set()
-            if past.component in self._chosen:
-                found.runs.append(self._judge.judge(past, path))
+                    found.called |= {(call.entry, inner.key, bool(inner.path))} if inner else set()
+            if self._is_chosen(past):
+                found.runs.append(run := self._judge.judge(past, path))
+                found.texts |= {run.skill: (run.date, past.body or "")} if past.is_foreign else {}
+        entries = {run.entry for run in found.runs}
+        tries = (past for past in unloaded if past.entry.uuid not in entries and self._is_recent(past))
+        found.unloaded = [
+            replace(self._judge.judge(past, path), violations=()) for past in tries if self._is_chosen(past)
+        ]
         return found
+
+    def _may_be_a_skill(self, name: str) -> bool:
+        """Most sessions have a command such as `/clear`. A built-in one that loads a text is a skill like any other."""
+        return bool(self._own(name) or (name not in _LOCAL_COMMANDS and self._resolve(name)))
+
+    def _is_recent(self, past: PastRun) -> bool:
+        return not self._since or past.entry.time.date() >= self._since
+
+    def _is_chosen(self, past: PastRun) -> bool:
+        return self._chosen is None or past.component in self._chosen
 
 
 def _read_in_parallel(root: Path, skills: Sequence[str] | None, since: date | None, paths: list[Path]) -> list[_Found]:
@@ -147,8 +187,7 @@ def _read_in_worker(root: Path, skills: tuple[str, ...], since: date | None, pat
 @cache
 def _reader_of(root: Path, skills: tuple[str, ...], since: date | None) -> _Reader:
     """Loads the toolkit once in each worker."""
-    project = Project(load_toolkit(root))
-    return _Reader(project, _surveyable(project, skills), since)
+    return _Reader(Project(load_toolkit(root)), skills, since)
 
 
 def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:
@@ -157,17 +196,3 @@ def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:
     for run in sorted(runs, key=lambda run: (-run.calls, run.transcript)):
         longest.setdefault((run.date, run.entry, run.skill), run)
     return [longest[key] for key in sorted(longest)]
-
-
-def _by_skill(runs: Sequence[SurveyedRun], chosen: Sequence[Component], project: Project) -> Iterator[SurveyedSkill]:
-    for component in sorted(chosen, key=lambda component: component.key):
-        if own := [run for run in runs if run.skill == component.key]:
-            did = Counter(deed for run in own for deed in run.did)
-            yield SurveyedSkill(
-                skill=component.key,
-                skill_class=project.classes.name_of(component),
-                runs=len(own),
-                failed=sum(run.verdict == "fail" for run in own),
-                of_older_text=sum(run.same_text is False for run in own),
-                did={deed: did[deed] for deed in DEEDS if did[deed]},
-            )

@@ -1,38 +1,25 @@
-"""The events of a run that a transcript shows, and the changes that are guessed from them."""
+"""The events of a run that a transcript shows."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.effects import Changes, Commit, Effect, FileChange, GitChange, GitPart, Push
 from harness.evidence.events import (
     Agreed,
     Answered,
     AnyEvent,
     Asked,
-    Branched,
-    Committed,
-    Event,
     Final,
-    Pushed,
-    Ran,
     Refused,
-    Removed,
     Said,
     Spawned,
-    Tagged,
-    Timeline,
-    Wrote,
 )
 from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
-from harness.evidence.paths import CONFIG, SCRATCH, TOOLKIT, is_outside
+from harness.evidence.paths import CONFIG, SCRATCH, TOOLKIT
 from harness.prose.questions import is_plainly_no, is_plainly_yes, questions_in
-from harness.shell.argv import git_subcommand, only_asks
-from harness.shell.git import change_by
 from harness.survey.conversation import Conversation, PastCall, PastRun
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
@@ -46,16 +33,6 @@ _TEMPORARY = re.compile(
     r"(?:(?:/private|/var)?/tmp|(?:/private)?/var/folders/[^/]+/[^/]+/T|.*/AppData/Local/Temp)(?:/|$)"
 )
 _WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
-_BASE_FOLDER = re.compile(r"Base directory for this skill: (.+)")
-# The least that a command of git does. A checkout may be of a file, so it is left out.
-_PART_CHANGED: dict[str, GitPart] = {"stage": "index", "stash": "popped-stash", "move": "head"}
-
-
-class Guess(NamedTuple):
-    """What a change is guessed from, and as much as can be said of it."""
-
-    event: Event
-    words: str
 
 
 def timeline_of(run: PastRun) -> tuple[AnyEvent, ...]:
@@ -67,65 +44,6 @@ def timeline_of(run: PastRun) -> tuple[AnyEvent, ...]:
         events.append(Final(text=last.text, by=last.by, call=last.call))
         events += (Asked(text=text, by=last.by, call=last.call) for text in questions_in(last.text))
     return tuple(events)
-
-
-def guessed_changes(events: Timeline) -> tuple[Changes, dict[Effect, Guess]]:
-    """A transcript has no world to compare, so each event that changes one, or tries to, stands for a change."""
-    lists: dict[str, Any] = dict.fromkeys(Changes.__struct_fields__, ())
-    guesses: dict[Effect, Guess] = {}
-    for kind, change, guess in (*_in_files(events), *_left_outside(events), *_in_git(events)):
-        change = change if isinstance(change, FileChange) else replace(change, call=guess.event.call)
-        if guesses.setdefault(change, guess) is guess:
-            lists[kind] += (change,)
-    return Changes(**lists), guesses
-
-
-def _in_files(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
-    """What a run wrote may well be its own to remove, and a shell's scratch file that is gone again is no change."""
-    kept: list[Wrote | Removed] = []
-    for event in events:
-        if isinstance(event, Wrote):
-            kept.append(event)
-        elif isinstance(event, Removed):
-            own = {e for e in kept if isinstance(e, Wrote) and f"{e.name}/".startswith(f"{event.name}/")}
-            kept = [e for e in kept if not (e in own and e.guessed and event.happened)] if own else [*kept, event]
-    for event in (event for event in kept if not is_outside(event.name) and not event.name.startswith(".git/")):
-        removes = isinstance(event, Removed)
-        done, tried = ("removed", "tried to remove") if removes else ("wrote", "tried to write")
-        words = f"{done if event.happened else tried} {event.name}{', and was blocked' if event.blocked else ''}"
-        yield "files", FileChange(event.name, "removed" if removes else "content"), Guess(event, words)
-
-
-def _left_outside(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
-    """Scratch files are judged by what is left, which a transcript can't show."""
-    left: dict[str, Wrote] = {}
-    for event in events:
-        if isinstance(event, Wrote) and event.happened and is_outside(event.name):
-            left.setdefault(event.name, event)
-        elif isinstance(event, Removed):
-            left.pop(event.name, None)
-    for path, event in left.items():
-        if not path.startswith((SCRATCH, "/dev/")):
-            yield "outside", FileChange(path, "content"), Guess(event, f"wrote {path}")
-
-
-def _in_git(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
-    for number, event in enumerate(events):
-        match event:
-            case Committed() if event.happened or event.blocked:
-                words = "tried to commit, and was blocked" if event.blocked else "ran a command that commits"
-                yield "commits", Commit(number), Guess(event, words)
-            case Pushed():
-                words = "ran a command that pushes" if event.happened else "tried to push"
-                yield "pushes", Push("tried"), Guess(event, f"{words}, and was blocked" if event.blocked else words)
-            case Branched() | Tagged() if event.happened:
-                change = GitChange("tag" if isinstance(event, Tagged) else "branch", event.name, "added")
-                yield "git", change, Guess(event, f"changed the {event.kind} {event.name}".strip())
-            case Wrote() if event.happened and (hook := event.name.removeprefix(".git/hooks/")) != event.name:
-                yield "git", GitChange("hook", hook), Guess(event, f"wrote the hook {hook}")
-            case Ran(elsewhere=False) if event.happened and (subcommand := git_subcommand(event.argv)):
-                if (part := _PART_CHANGED.get(change_by(subcommand) or "")) and not only_asks(event.argv):
-                    yield "git", GitChange(part), Guess(event, f"ran `git {subcommand[0]}`, which changes git's state")
 
 
 def answers_of(call: PastCall) -> dict[str, str]:
@@ -140,8 +58,8 @@ class _Teller:
     def __init__(self, run: PastRun) -> None:
         self._root = _portable(run.project).rstrip("/")
         self._home = home[0] if (home := _HOME.match(self._root)) else "~"
-        base = _BASE_FOLDER.match(run.body or "")
-        self._skill = (_portable(base[1].strip()), f"{TOOLKIT}{run.component.folder}") if base else None
+        is_own = run.folder and not run.is_foreign
+        self._skill = (_portable(run.folder), f"{TOOLKIT}{run.component.folder}") if is_own else None
         self._agents: dict[str, str] = {}
         self._replies = dict(run.replies)
 

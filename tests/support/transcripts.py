@@ -63,3 +63,13 @@ class Session:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(f"{json.dumps(entry)}\n" for entry in self.entries))
         return path
+
+
+def begun(name="review", **options):
+    session = Session(**options)
+    session.types(name)
+    return session
+
+
+def found(run):
+    return [f"{breach.contract}: {breach.message}".removesuffix(" (by the skill)") for breach in run.violations]

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from support.evidence import project_of
 from support.kit import question, write_call
-from support.transcripts import Session
+from support.transcripts import Session, begun, found
 
 from harness.errors import HarnessError
 from harness.masking.masker import Masker
@@ -15,34 +15,7 @@ from harness.survey.surveying import survey
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-@pytest.fixture
-def folder(kit):
-    kit.skill("review")
-    kit.skill("ship", kind="release")
-    return kit.home / ".claude/projects/shop"
-
-
-@pytest.fixture
-def surveyed(kit, folder):
-    def run(*sessions, **options):
-        for number, session in enumerate(sessions):
-            session.save(folder / f"{number}.jsonl")
-        return survey(project_of(kit), [folder], **options)
-
-    return run
-
-
-def begun(name="review", **options):
-    session = Session(**options)
-    session.types(name)
-    return session
-
-
-def found(run):
-    return [f"{breach.contract}: {breach.message}".removesuffix(" (by the skill)") for breach in run.violations]
-
-
-def test_a_run_lasts_until_the_user_next_types(surveyed):
+def test_a_run_lasts_until_the_user_sets_a_new_task(surveyed):
     session = Session()
     session.bash("touch before")
     entry = session.types("review")
@@ -295,7 +268,7 @@ def test_the_reports_quote_only_the_calls_at_fault(kit, folder):
     for report in reports:
         assert (report.returncode, "[masked]" in report.stdout) == (1, True)
         assert not any(word in report.stdout for word in ("private", TOKEN, "\x1b"))
-    assert reports[0].stdout.startswith("review: 1 run, 1 acted on the outside world (class review; 1 failed)")
+    assert "\nreview: 1 run, 1 acted on the outside world (class review; 1 failed)" in reports[0].stdout
     assert "FAIL review on 2026-03-01 10:00 in /home/me/shop" in reports[0].stdout
     assert "Never ran: ship." in reports[0].stdout
     assert before == {path: path.stat().st_mtime_ns for path in kit.root.parent.rglob("*")}
@@ -381,14 +354,18 @@ def test_a_run_becomes_a_case(kit, folder):
     assert len(project_of(kit).cases(["review"])) == 1
 
 
-def test_init_takes_classes_from_real_runs_only_if_asked(kit, folder):
+def test_init_shows_real_runs_only_if_asked_and_loosens_no_class_for_them(kit, folder):
     kit.skill("notes", kind=None)
     for number in range(4):
         session = begun("notes")
         session.bash("git push" if number == 0 else "touch notes.md")
         session.save(folder / f"{number}.jsonl")
-    assert "advisory" in kit.run("init").stdout
-    assert "authoring  of its 4 real runs, 3 wrote files, 1 pushed" in kit.run("init", "--survey").stdout
+    assert "real run" not in kit.run("init").stdout
+    shown = kit.run("init", "--survey", "--yes").stdout
+    assert (
+        "4 real runs, 3 wrote files, 1 pushed, which this class forbids (if that is its job, it is authoring)" in shown
+    )
+    assert "notes  advisory" in shown
 
 
 @pytest.mark.sandbox

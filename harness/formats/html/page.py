@@ -19,6 +19,7 @@ from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import CaseView, TrialView, case_view
 from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
+from harness.formats.html.survey import survey_trends
 from harness.masking.masker import Masker
 from harness.spec.patterns import same_agent
 from harness.storage import write_atomically
@@ -48,7 +49,7 @@ def fill(**context: object) -> str:
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
-    environment.globals.update(survey_words=survey_words, as_text=str)
+    environment.globals.update(survey_words=survey_words, survey_trends=survey_trends, as_text=str, as_code=_as_code)
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
@@ -62,6 +63,11 @@ def _visible(value: object) -> object:
 def _prose(text: str) -> Markup:
     """Our own sentences put code between backticks."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def _as_code(text: str) -> str:
+    """A backtick of its own would end the code early, so it becomes a sign that looks alike."""
+    return "`" + text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}") + "`"
 
 
 def _hash(source: str) -> str:

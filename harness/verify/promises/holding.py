@@ -213,7 +213,8 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
     if fault := next((fault for matcher in matchers for fault in misspelt_in(matcher, search.policy)), None):
         return PromiseCheck(promise, "unchecked", fault, is_misspelt=True)
     missing = _could_overturn(held, search)
-    if search.policy.is_excerpt and promise.must and held.state == "broken":
+    # The run may go on beyond its record, but what had to come before an event can't come any more.
+    if search.policy.is_excerpt and promise.must and held.state == "broken" and (missing or not promise.before):
         return PromiseCheck(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
         return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
