@@ -10,8 +10,10 @@ from harness.errors import HarnessError, did_you_mean
 from harness.masking.masker import Masker
 from harness.onboarding.likely_promises import likely_promises
 from harness.onboarding.suggest import suggest_fixture
+from harness.onboarding.template import filled, own_template
 from harness.onboarding.writing import add_cases, append, case_file_of, create, listed_cases
 from harness.spec.cases import CaseSpec
+from harness.spec.config import each
 from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE
 from harness.spec.yamlfile import flow, scalar
 from harness.storage import require_within
@@ -36,7 +38,7 @@ Replace these steps with the skill's own.
 
 1. Read the uncommitted changes.
 2. Tell the user what they do.
-{required}"""
+"""
 
 _AGENT = """\
 ---
@@ -81,18 +83,29 @@ def new_skill(project: Project, given: str, skill_class: str | None) -> list[str
     name, folder = _place(toolkit, "skill", given)
     # The first class in a toolkit makes an error of each skill that has none.
     others_lack_one = bool(toolkit.skills) and not classes.in_use
+    template = own_template(toolkit)
+    stated = template and (template.frontmatter.meant("class") or template.frontmatter.meant("metadata.class"))
+    skill_class = skill_class or (stated if stated in classes.defined else None)
     skill_class = skill_class or (None if others_lack_one else DEFAULT_CLASS)
     if skill_class and skill_class not in classes.defined:
         known = f"{did_you_mean(skill_class, classes.defined)} The classes are {', '.join(classes.defined)}."
         raise HarnessError(f"unknown class `{skill_class}`.{known}")
     words = classes.defined[skill_class].must_mention if skill_class else ()
-    text = _SKILL.format(
-        name=scalar(name),
-        title=name.replace("-", " ").capitalize(),
-        metadata=f"metadata:\n  class: {scalar(skill_class)}\n" if skill_class else "",
-        required=f"\nIts class requires it to mention: {', '.join(words)}.\n" if words else "",
-    )
-    said = [_create(toolkit.root, f"{folder}/{name}/SKILL.md", text)]
+    title = name.replace("-", " ").capitalize()
+    metadata = f"metadata:\n  class: {scalar(skill_class)}\n" if skill_class else ""
+    text = _SKILL.format(name=scalar(name), title=title, metadata=metadata)
+    text = filled(template, name, title, skill_class) if template else text
+    if unmentioned := [word for word in words if not template or word not in text]:
+        text += f"\nIts class requires it to mention: {', '.join(unmentioned)}.\n"
+    said = [_create(toolkit.root, f"{folder}/{name}/SKILL.md", text) + (f", from {template.path}" if template else "")]
+    indexes = {
+        index
+        for rule in toolkit.config.house_rules.values()
+        for index in each(rule.listed_in)
+        if "skill" in each(rule.kinds)
+    }
+    if indexes:
+        said.append(f"A house rule asks for skills to be listed in {' and '.join(sorted(indexes))}.")
     if others_lack_one:
         said.append("The other skills have no class. `harness init` suggests one for each.")
     return [*said, f"Next: {new_case_command(project, given)}"]

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 from support.evidence import project_of, results, store
-from toolkit.builders import Link, skill
+from toolkit.builders import Link, skill, write_files
 
 
 def case_names(kit, key):
@@ -162,3 +162,17 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
         assert text.count(f"# - {line}") == 2, text
     path.write_text(text.replace("# - {", "- {"))
     assert 2 * len(project_of(kit).cases(["ship"])[1].spec.promises) == text.count("# - {")
+
+
+@pytest.mark.parametrize(
+    ("path", "frame"), [("templates/SKILL.md", "{}"), ("docs/skill-template.md", "# Template\n\n````md\n{}````\n")]
+)
+def test_a_new_skill_starts_from_the_toolkits_template_and_so_meets_its_house_rules(kit, cli, path, frame):
+    template = "---\nname: <skill-name>\ndescription: [What] and [when]\nversion: 0.1.0\nclass: <class>\n---\n\n"
+    template += "# <Title>\n\nStart with `/<skill-name>`.\n\n## Dependencies\n"
+    rule = "house_rules: {usual: {when: {name: tidy}, required_keys: version, must_have_heading: Dependencies}}"
+    root = write_files(kit.root, {path: frame.format(template), "harness.yaml": rule})
+    assert f"from {path}" in cli("new", "skill", "tidy", "--class", "authoring").out
+    text = (root / "skills/tidy/SKILL.md").read_text()
+    assert "class: authoring\n---\n\n# Tidy\n\nStart with `/tidy`." in text
+    assert cli("check", "--strict").code == 0
