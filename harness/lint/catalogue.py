@@ -61,6 +61,7 @@ FAMILIES = (
     Family("structural", 1, "Layer 1: structure"),
     REFERENTIAL,
     Family("wiring", 1, "Layers 1 and 2: manifests, hooks, servers and permissions", reads_everything=True),
+    Family("portability", 1, "Layers 1 and 2: other people's machines", reads_everything=True),
     Family("class_promises", 3, "Layer 3: classes"),
     Family("allowances", 3, "Layer 3: what a class allows", lambda subject: bool(subject.classed)),
     Family("house", 3, "House rules", lambda subject: bool(subject.toolkit.config.house_rules)),

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from harness.lint.rule import Problem, Severity, Subject
 from harness.prose.context import is_hypothetical, sentence_parts
 from harness.prose.lazy_regex import regex
-from harness.prose.markdown import Span
+from harness.prose.markdown import Span, covering
 from harness.spec.patterns import Paths
 from harness.toolkit.graph import PROSE, SCRIPTS
 from harness.toolkit.locating import is_in_every_project, readings
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference, is_sample_file, is_sample_path
+from harness.toolkit.sections import is_id
 from harness.toolkit.spelling import Names
 from harness.toolkit.tree import Tree, is_within, join, lineage, parent
 
@@ -131,13 +132,19 @@ def unconfirmed_citations(subject: Subject) -> Iterator[Unconfirmed]:
         for citation, path in subject.graph.citations_in(document, owner):
             sections = subject.graph.sections(path or document.path) if path or not citation.target else None
             exists = sections.has(citation.fragment) if sections else None
-            if exists or document.in_comment(citation.offset):
+            if exists or document.in_comment(citation.offset) or _is_a_links_label(citation):
                 continue
             # Every skill has a SKILL.md, so a bare one is certain only within its folder.
             is_anyones = citation.target in ("SKILL", "SKILL.md") and not is_within(document.path, owner.folder or "/")
             is_dead = path and exists is False and not (is_anyones or _may_be_a_namesake(citation, owner, path))
             is_dead = is_dead and not is_sample_file(document, owner)
             yield Unconfirmed(citation, owner, path if is_dead and is_meant(citation) else None)
+
+
+def _is_a_links_label(citation: Reference) -> bool:
+    """The link says where to go, and has rules of its own. A number beside no anchor is all that there is to go by."""
+    link = covering(citation.document.structure.links, citation.offset)
+    return link is not None and ("#" in link.text or not is_id(citation.fragment))
 
 
 def _may_be_a_namesake(citation: Reference, owner: Component, path: str) -> bool:

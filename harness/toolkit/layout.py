@@ -148,11 +148,19 @@ class ToolkitLayout:
 
     def _keep_sole_copies(self, skills: list[ComponentPlace]) -> None:
         """A skill in `.agents/`, which many tools share, is no copy if there is no original."""
-        originals = {basename(parent(place.path)) for place in skills if not place.left_out_as}
+        for_others = {place.path for place in skills if self._is_for_another_tool(place)}
+        originals = {basename(parent(it.path)) for it in skills if not it.left_out_as and it.path not in for_others}
         for place in skills:
+            if place.path in for_others and basename(parent(place.path)) in originals:
+                place.left_out_as = place.left_out_as or MIRROR
             is_shared_folder = place.home == ".agents" and self._tree.real(place.path) == place.path
             if place.left_out_as == MIRROR and is_shared_folder:
                 place.left_out_as = MIRROR if basename(parent(place.path)) in originals else None
+
+    def _is_for_another_tool(self, place: ComponentPlace) -> bool:
+        """As in `plugins/kit-codex/skills` or `skills-cursor`, unless it is a plugin of Claude Code too."""
+        words = parent(parent(place.path)).replace("/", "-").replace("_", "-")
+        return is_about_another_tool(words) and not place.plugin
 
     def _definitions(self, kind: Kind, skills: list[ComponentPlace]) -> Iterator[ComponentPlace]:
         homes = {".", *(place.home for place in skills), *(plugin.root for plugin in self.plugins.all)}

@@ -53,6 +53,10 @@ class Sections:
             return None
         return found
 
+    def speaks_of(self, anchor: str) -> bool:
+        """Whether a heading shares a word with the anchor, so that a reader still finds the place."""
+        return any(word in line for word in _words(anchor.replace("-", " ")) for line in self._heading_lines)
+
     @cached_property
     def _heading_lines(self) -> set[tuple[str, ...]]:
         return set(map(_words, _HEADING_LINE.findall(self._document.text)))
@@ -84,8 +88,15 @@ class Sections:
             name = slug(heading.text)
             anchors.add(f"{name}-{seen[name]}" if seen[name] else name)
             seen[name] += 1
+        if self._has_nested_fences:
+            anchors.update(map(slug, _HEADING_LINE.findall(self._document.text)))
         explicit = _EXPLICIT_ANCHOR.findall(self._document.text)
         return frozenset(anchors.union((in_html or in_braces).lower() for in_html, in_braces in explicit))
+
+    @cached_property
+    def _has_nested_fences(self) -> bool:
+        """Then Markdown takes real headings for code, and a model doesn't."""
+        return bool(torn_templates(self._document) or self._document.count("```") % 2)
 
     def nearest_anchor(self, anchor: str) -> str | None:
         names = Names(self.anchors - {"top"})
@@ -95,7 +106,7 @@ class Sections:
         if _key(section) in self._ids:
             return True
         opening, text = r"[ \t#]*" if "." in section else "#{2,6} ", self._document.text
-        may_be_in_code = "." in section or torn_templates(self._document)
+        may_be_in_code = "." in section or self._has_nested_fences
         if may_be_in_code and re.search(rf"(?mi)^{opening}(?:step |phase )?{re.escape(section)}[.):]? ", text):
             return None  # a step in a block of pseudocode, or a heading after a fence that was closed too early
         if section[0].isalpha() and "." in section and all(_key(part) in self._ids for part in section.split(".")):

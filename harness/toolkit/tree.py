@@ -34,7 +34,7 @@ class Document(Markdown):
         self.path = path
         self.problem = problem
         """Why the file couldn't be read, in which case it has no text."""
-        self.has_bom = False
+        self.has_bom = self.has_crlf = False
         self.bad_byte: int | None = None
         """The offset of the first byte that isn't UTF-8. The text has U+FFFD in its place, as the model would see."""
 
@@ -87,7 +87,7 @@ def _decoded(path: str, data: bytes) -> Document:
     document = Document(path, read_text(data, "replace"))
     if "\ufffd" in document.text and (escaped := re.search("[\udc80-\udcff]", read_text(data, "surrogateescape"))):
         document.bad_byte = escaped.start()
-    document.has_bom = data.startswith(codecs.BOM_UTF8)
+    document.has_bom, document.has_crlf = data.startswith(codecs.BOM_UTF8), b"\r\n" in data[:1000]
     return document
 
 

@@ -90,5 +90,5 @@ def test_what_is_no_dead_call(dangling, body):
 
 
 def test_the_skill_tool_cannot_start_what_is_kept_for_the_user(dangling):
-    assert [rule for _, rule, _ in dangling("Call Skill(by-hand).")] == ["unknown-skill"]
+    assert [rule for _, rule, _ in dangling("Call Skill(by-hand).")] == ["manual-only-skill"]
     assert dangling("Tell the user to run /by-hand.") == []

@@ -77,7 +77,7 @@ def test_imports_no_slow_library(sound):
 def test_a_toolkit_without_classes_loads_none_of_their_rules(sound):
     toolkit = load_toolkit(sound({"skills/lead/SKILL.md": skill("lead")}))
     folders = {family.folder for family in FAMILIES if family.applies(Subject(toolkit))}
-    assert folders == {"structural", "wiring", "referential", "class_promises"}
+    assert folders == {"structural", "wiring", "referential", "portability", "class_promises"}
 
 
 def test_a_rule_that_crashes_fails_the_run_and_the_others_still_run(sound, monkeypatch):

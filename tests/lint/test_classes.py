@@ -22,4 +22,4 @@ def test_without_classes_there_are_only_notices(found):
         "skills/a/SKILL.md": skill("a"),
         "agents/style-judge.md": agent("x"),
     }
-    assert found(files) == ["notice orphan-agent 2", "notice no-classes 1"]
+    assert found(files) == ["notice agent-name-mismatch 2", "notice orphan-agent 2", "notice no-classes 1"]

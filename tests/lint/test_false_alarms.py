@@ -17,6 +17,7 @@ RULES = {
     "skills/s/b.md": "## Limits",
 }
 BY_HAND = {"skills/t/SKILL.md": skill("t", keys="disable-model-invocation: true")}
+AUTO = {"skills/one-auto/SKILL.md": skill("one-auto"), "skills/one-auto/references/a.md": ""}
 SERVER = {".mcp.json": {"mcpServers": {"my.notes": {"command": "notes"}}}}
 
 
@@ -78,8 +79,8 @@ TWINS = {
     ),
     "another program's skill": (
         "error name-mismatch",
-        {"app/skills/a/SKILL.md": skill("app-a"), "app/skills/__init__.py": ""},
-        {"app/skills/a/SKILL.md": skill("app-a"), "app/skills/__init__.py": "", "app/skills/loader.py": ""},
+        {"app/skills/a/SKILL.md": skill("b"), "app/skills/__init__.py": ""},
+        {"app/skills/a/SKILL.md": skill("b"), "app/skills/__init__.py": "", "app/skills/loader.py": ""},
     ),
     "chosen later": ("error unknown-agent", says('subagent_type: "tracer"'), says('subagent_type: "from_context"')),
     "the user's agent": (
@@ -119,8 +120,8 @@ TWINS = {
     ),
     "another skill's file": (
         "warning dead-path",
-        says("Read this skill's `references/a.md`.") | {"skills/one-auto/references/a.md": ""},
-        says("Read the auto skill's `references/a.md`.") | {"skills/one-auto/references/a.md": ""},
+        says("Read this skill's `references/a.md`.") | AUTO,
+        says("Read the auto skill's `references/a.md`.") | AUTO,
     ),
     "beside skills": (
         "error grouped-skill",
@@ -250,7 +251,7 @@ TWINS = {
         says("`night-owl` ships with the `birds` plugin.\n\nSpawn `night-owl`."),
     ),
     "call that is known to fail": (
-        "warning unknown-skill",
+        "warning manual-only-skill",
         says('Call Skill(skill: "t").') | BY_HAND,
         says('Skill(skill: "t") is rejected.') | BY_HAND,
     ),

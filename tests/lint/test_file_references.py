@@ -55,7 +55,7 @@ def test_dead_links(findings, body, severity, meant):
 )
 def test_dead_anchors(findings, body, meant):
     (finding,) = findings(says(body))
-    assert (finding.rule, finding.severity) == ("dead-anchor", "error" if "guide.md" in body else "warning")
+    assert (finding.rule, finding.severity) == ("dead-anchor", "warning")
     assert f"`#{meant}`" in finding.help if meant else "Did you mean" not in finding.help
 
 
@@ -133,7 +133,7 @@ def test_paths_in_a_folder_that_the_skill_lacks(found, body, expected):
     [
         ("Keep to `references/guide.md#limits`.", ["warning dead-anchor 6"]),
         ("Keep to references/guide.md#limits.", ["warning dead-anchor 6"]),
-        ("Keep to [it][g].\n\n[g]: references/guide.md#limits", ["error dead-anchor 6"]),
+        ("Keep to [it][g].\n\n[g]: references/guide.md#limits", ["warning dead-anchor 6"]),
         ("See `references/guide.md#limits-hard`, references/guide.md#L3 and `references/guide.md#part-<n>`.", []),
         ("See README.md#usage, `docs/plan.md#goals` and https://example.com/STYLE.md#lost.", []),
         ("```\nreferences/guide.md#limits\n```", []),

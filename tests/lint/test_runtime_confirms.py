@@ -344,3 +344,27 @@ def test_names_of_a_plugins_own_tools(tmp_path):
     calls = [call(f"mcp__plugin_{name}_notes__find") for name in rows]
     runtime = Runtime(tmp_path).run([calls], {name: it for name, (_, it) in rows.items()})
     assert_agreement(rows, lambda name: faults(tmp_path / name), runtime.left)
+
+
+def test_context_that_a_hook_adds(tmp_path):
+    def printing(output):
+        handler = {"type": "command", "command": f"echo '{json.dumps(output)}'"}
+        return {HOOKS: {"hooks": {"SessionStart": [{"hooks": [handler]}]}}}
+
+    context, dropped = {"additionalContext": "ADDED-BY-NAME-"}, "warning dropped-context"
+    table = [
+        (None, printing({"hookSpecificOutput": {"hookEventName": "SessionStart"} | context})),
+        (dropped, printing(context)),
+        (dropped, printing({"hookSpecificOutput": context})),
+    ]
+    rows, runtime = in_plugins(tmp_path, table)
+    sent = runtime.requests[-1].text
+    assert_agreement(rows, lambda name: faults(tmp_path / name), lambda name: f"ADDED-BY-{name}-" in sent)
+
+
+def test_what_a_step_can_count_on(tmp_path):
+    by_hand = {"skills/s/SKILL.md": skill("s", keys="disable-model-invocation: true")}
+    uses, starts = call("Bash", command="printenv BASE"), call("Skill", skill="manual:s")
+    turns = [[call("Bash", command="export BASE=main; touch set")], [uses], [starts]]
+    runtime = Runtime(tmp_path).run(turns, {"manual": by_hand})
+    assert (runtime.left("set"), runtime.failed(uses), runtime.failed(starts)) == (True, True, True)

@@ -25,7 +25,7 @@ PORTABLE = {"harness.yaml": "profile: portable"}
 def examples():
     """Each rule's blocks of code, with the first word of the paragraph above each."""
     for section in (ROOT / "docs/rules.md").read_text(encoding="utf-8").split("\n### ")[1:]:
-        found = re.findall(r"(?m)^(\w+).*\n(?:\S.*\n)*\n((?:    .*\n)+)", section + "\n")
+        found = re.findall(r"(?m)^(\w+).*\n(?:\S.*\n)*\n((?:\n?    .*\n)+)", section + "\n")
         if found:
             yield section.partition("\n")[0], [(lead, dedent(block)) for lead, block in found]
 
@@ -70,6 +70,11 @@ def shell_line(text):
     return body(keys=text.strip() * is_key)(dict(EXAMPLES["unapproved-shell-line"])["Before"])
 
 
+def step(text):
+    allowed = text.strip() if text.startswith("allowed-tools") else "allowed-tools: Bash(git status *)"
+    return body(keys=allowed)(dict(EXAMPLES["unapproved-step"])["Before"])
+
+
 def agent(name):
     return {f"agents/{name}.md": skill(name)}
 
@@ -93,6 +98,14 @@ PLACES = {
     **dict.fromkeys(("empty-refusal", "unset-hook-input"), guard),
     **dict.fromkeys(("invalid-hook", "unknown-hook-event"), file("hooks/hooks.json")),
     **dict.fromkeys(("broken-manifest", "invalid-manifest"), file(MANIFEST, around=agent("auditor"))),
+    **dict.fromkeys(("authors-path", "lost-variable", "unclosed-fence", "unportable-command"), body()),
+    "agent-name-mismatch": keys(AGENT),
+    "dead-import": body({"skills/tidy/style.md": ""}),
+    "dropped-context": guard,
+    "hook-timeout": hook('{"hooks": [{"type": "command", "command": "true", TEXT}]}'),
+    "manual-only-skill": body({"skills/deploy/SKILL.md": skill("deploy", keys="disable-model-invocation: true")}),
+    "unapproved-step": step,
+    "unavailable-tool": lambda text: {AGENT: skill("auditor", text, "tools: Read")},
     "agent-can-write": keys(AGENT, of_class("review")("Spawn `auditor`.")),
     "agent-tool-rule": keys(AGENT),
     "bad-suppression": body(end="Spawn `owl`."),
@@ -163,4 +176,4 @@ def test_the_rule_tells_its_examples_apart(rule, tmp_path):
 
 def test_no_example_is_passed_over():
     page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
-    assert sum(map(len, EXAMPLES.values())) == len(re.findall(r"\n\n    \S", page))
+    assert sum(map(len, EXAMPLES.values())) == len(re.findall(r"(?m)^\S.*\n\n    \S", page))

@@ -1,8 +1,9 @@
 """A link leads to a heading that doesn't exist.
 
 It is usually left from a heading that was reworded. Anchors are made as GitHub makes them: in lower case, with hyphens
-for spaces and without punctuation. An `id` or `name` in HTML counts too. Outside a link, as in
-`RULES.md#limits`, it is a warning. So is a link within one file, or in one of a skill's supporting files.
+for spaces and without punctuation. An `id` or `name` in HTML counts too. It is a warning, as the model still gets the
+file. It is an error only where the skill itself links to a section of a shared file, outside its own folder, and no
+heading there has a word of the anchor: the rule that it was to follow may be gone.
 
 Before, with the heading "Limits (hard)":
 
@@ -21,7 +22,7 @@ from harness.toolkit.locating import locate
 from harness.toolkit.model import Component
 from harness.toolkit.references import Relation, is_sample_file
 from harness.toolkit.references.files import anchored_paths
-from harness.toolkit.tree import Document
+from harness.toolkit.tree import Document, is_within, parent
 
 SEVERITY = Severity.ERROR
 GROUPED = True
@@ -47,7 +48,8 @@ def check(subject: Subject) -> Problems:
                 if is_within_reach and _PERMALINK.fullmatch(document.line_text(link.line)):
                     continue
                 is_grave = link.relation is Relation.LINK and document is owner.document and path != document.path
-                severity = None if is_grave else Severity.WARNING
+                is_grave = is_grave and not is_within(path, owner.folder or parent(owner.path))
+                severity = None if is_grave and not sections.speaks_of(anchor) else Severity.WARNING
                 cause, words = owner.path if is_within_reach else path, [f"#{link.fragment}"]
                 yield Problem(document.path, link.line, message, remedy, severity, cause=cause, words=words)
 

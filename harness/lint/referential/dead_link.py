@@ -6,7 +6,7 @@ over, as are placeholders and links that leave the toolkit.
 
 It is an error if a real file is a slip away, or if the skill, agent or command itself links to a page or script of the
 toolkit. It is a warning in a supporting file, and where the user's project may be meant. With both doubts, or for
-a picture, it is a notice.
+a picture, it is a notice. A link with one `../` too few is at least a warning.
 
 Before:
 
@@ -21,14 +21,14 @@ import re
 from posixpath import basename
 
 from harness.lint.missing_files import MissingFiles
-from harness.lint.rule import Problems, Severity, Subject
+from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.prose.context import is_an_output, is_hypothetical, is_placeholder
 from harness.prose.lazy_regex import regex
 from harness.prose.markdown import covering
 from harness.toolkit.locating import is_in_every_project
 from harness.toolkit.model import Component
 from harness.toolkit.references import Reference, is_sample_file
-from harness.toolkit.tree import is_within
+from harness.toolkit.tree import Tree, is_within, normalise, parent
 
 SEVERITY = Severity.ERROR
 GROUPED = True
@@ -50,11 +50,25 @@ def check(subject: Subject) -> Problems:
     missing = MissingFiles(subject.toolkit.tree)
     for document, owner in subject.texts:
         for link, path in subject.graph.links_in(document, owner):
-            if not path and _is_meant(link, owner) and missing.is_certain(link, owner):
+            if (better := _with_another_level(subject.toolkit.tree, link)) and _is_meant(link, owner):
+                message = f"The link leads to `{link.target}`, which doesn't exist."
+                severity = None if document is owner.document and not path else Severity.WARNING
+                span = covering(document.structure.links, link.offset) or link.span
+                yield problem_at(document, span, message, f"Did you mean `{better}`?", severity, cause=document.path)
+            elif not path and _is_meant(link, owner) and missing.is_certain(link, owner):
                 severity = _severity(subject, link, owner, is_a_slip=missing.is_a_slip(link, owner))
                 message = f"The link leads to `{link.target}`, which doesn't exist."
                 span = covering(document.structure.links, link.offset) or link.span
                 yield missing.problem(link, owner, span, message, severity)
+
+
+def _with_another_level(tree: Tree, link: Reference) -> str | None:
+    """The target with one more `../`, if only that leads to a file from where the link stands."""
+    if not link.target.startswith("../") or tree.real(link.document.path) != link.document.path:
+        return None
+    written, deeper = (normalise(parent(link.document.path), up + link.target) for up in ("", "../"))
+    is_short = written and deeper and not tree.is_file(written) and tree.is_file(deeper)
+    return f"../{link.target}" if is_short else None
 
 
 def _severity(subject: Subject, link: Reference, owner: Component, *, is_a_slip: bool) -> Severity:

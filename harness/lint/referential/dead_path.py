@@ -20,6 +20,7 @@ from functools import lru_cache
 from posixpath import basename
 
 from harness.lint.missing_files import MissingFiles, is_built
+from harness.lint.referential import dead_link
 from harness.lint.rule import Problems, Severity, Subject
 from harness.prose import context
 from harness.prose.lazy_regex import regex
@@ -62,6 +63,14 @@ _NAMES = regex(r"[\w-]+")
 
 
 def check(subject: Subject) -> Problems:
+    """What a file also links to is one fault, which `dead-link` has, unless it is graver here."""
+    problems, gravity = list(_dead_paths(subject)), [None, *Severity].index
+    links = dead_link.check(subject) if problems and "dead-link" not in subject.toolkit.config.rules else ()
+    linked = {(link.path, link.cause): gravity(link.severity) for link in links}
+    yield from (it for it in problems if gravity(it.severity) < linked.get((it.path, it.cause), len(Severity) + 1))
+
+
+def _dead_paths(subject: Subject) -> Problems:
     missing = MissingFiles(subject.toolkit.tree)
     for owner in subject.components:
         for reference, path in subject.graph.bundled_paths(owner):

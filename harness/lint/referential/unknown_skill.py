@@ -36,7 +36,6 @@ _GONE = regex(
     re.I,
 )
 _NEEDED = regex(r"\b(?:needs?|requires?d?|(?:sub-?)?skills?\W*:)\b", re.I)
-_REFUSED = regex(r"\b(?:reject|refus)\w*|disable-model-invocation")
 _RUN = regex(r"\b(?:run|invoke) `/\Z", re.I)
 
 
@@ -45,21 +44,13 @@ def check(subject: Subject) -> Problems:
     for component in subject.components:
         for reference, skill in subject.graph.calls(component):
             path, name = reference.document.path, reference.target
-            if skill and reference.verbatim and not skill.model_invocable and not _is_known_to_fail(reference):
-                message = f"The Skill tool can't start `{name}`, which has `disable-model-invocation: true`."
-                remedy = "Ask the user to run it, or remove that key."
-                yield Problem(path, reference.line, message, remedy, words=[name])
-            elif not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
+            if not skill and not _is_something_else(toolkit, name) and _is_call(toolkit, component, reference):
                 grouped = (other.name for other in toolkit.components if other.name.endswith(f":{name}"))
                 close = next(grouped, None) or toolkit.callable_names.nearest(name)
                 remedy = f"Did you mean `{close}`?" if close else "Add it, or tell your users where to get it."
                 severity = None if _is_likely_own(toolkit, component, reference) else Severity.NOTICE
                 message = f"There is no skill or command `{name}`."
                 yield Problem(path, reference.line, message, remedy, severity, reference.span)
-
-
-def _is_known_to_fail(reference: Reference) -> bool:
-    return reference.negated or bool(_REFUSED.search("".join(sentence_parts(reference))))
 
 
 def _is_likely_own(toolkit: Toolkit, component: Component, reference: Reference) -> bool:

@@ -2,11 +2,11 @@
 
 Claude Code lists the skill under its folder's name, and tools that follow the Agent Skills spec reject it.
 A title, with capitals or spaces, is only a notice outside the `portable` profile, as Claude Code shows it as one. So is
-the folder's name after a prefix.
+the folder's name after a prefix, such as a vendor's.
 
 Before, in skills/review/SKILL.md:
 
-    name: code-review
+    name: inspect
 
 After:
 
@@ -33,6 +33,6 @@ def check(subject: Subject) -> Problems:
         if name and not is_whole_plugin and normalize("NFKC", name) != normalize("NFKC", skill.name):
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
             remedy = f"Write `name: {skill.name}`, or rename the folder."
-            is_title = " " in name or name != name.lower() or name.endswith(f":{skill.name}")
+            is_title = " " in name or name != name.lower() or name.endswith((f":{skill.name}", f"-{skill.name}"))
             severity = Severity.NOTICE if is_title and subject.profile is Profile.CLAUDE_CODE else None
             yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names", words=[name])

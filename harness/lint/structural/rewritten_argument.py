@@ -1,8 +1,8 @@
 r"""A `$1` that belongs to a program or a price is replaced by an argument.
 
 Claude Code puts the arguments of a call in place of `$0`, `$1` and so on, all through a skill or command. Code fences
-don't protect them. This is reported for awk and its kin, shell functions and scripts, SQL, replacement strings and
-small prices, once for each file. A skill's other files are never rewritten.
+don't protect them. This is reported for awk and its kin, shell functions and scripts, SQL, replacement strings, small
+prices and prose about a script's own `$1`, once for each file. A skill's other files are never rewritten.
 
 Before:
 
@@ -34,8 +34,20 @@ _OWN_SYNTAX = regex(
     r"|\b(?:dirname|basename) \"?\Z(?<!basename )(?<!basename \")|\blocal \w+=\"?\Z"
 )
 _FUNCTION = regex(r"(?:[\w-]\(\) ?|\bfunction [\w-]+ )\{(?:(?!\n\}|; \}).)*\Z", re.S)
-_PRICE_BEFORE = regex(r"\b(?:costs?|costing|price[ds]?|pay|spend|budget|worth|charges?)\b[\w ]{0,20}:? ~?\Z", re.I)
-_PRICE_AFTER = regex(r" (?:per|each|million|billion|USD|an? (?:month|day|year|run|call))\b|/(?:mo|month|day|yr)\b")
+_PRICE_BEFORE = regex(
+    r"\b(?:costs?|costing|fees?|free|billed|price[ds]?|pay|spend|budget|worth|charges?)\b[\w ]{0,20}:? ~?\Z",
+    re.I,
+)
+_PRICE_AFTER = regex(
+    r" (?:per|each|million|billion|USD|an? (?:month|day|year|run|call))\b"
+    r"|/(?:mo|month|day|yr|year|hour|hr|user|seat|GB)\b|[-–]\$\d\d"
+)
+_OF_A_PROGRAM = regex(
+    r"(?i)\b(?:(?:script|hook|function|awk) (?:takes|gets|reads|receives|expects|sees)\b[^.$]{0,50}"
+    r"|in (?:awk|bash|a shell|the script|the replacement),? |(?:capture )?groups? (?:as|with|is) |backreferences? "
+    r"|(?:script|shell|awk)['’]s )`?\$\d\Z"
+)
+_IS_A_PROGRAMS = regex(r"`? (?:is|holds|means) the (?:script['’]s|whole line|first (?:field|column|capture|group))")
 
 
 def check(subject: Subject) -> Problems:
@@ -58,4 +70,6 @@ def _is_literal(document: Document, match: re.Match[str]) -> bool:
     if block:
         return "#!/" in text[block.start : block.start + 40] or bool(_FUNCTION.search(text, start, offset))
     is_price = _PRICE_BEFORE.search(text, start, offset) or _PRICE_AFTER.match(text, match.end())
-    return not code and match[1] in "012" and bool(is_price)
+    is_explained = _OF_A_PROGRAM.search(text, max(text.rfind("\n", 0, offset), offset - 100, 0), offset + 2)
+    is_explained = is_explained or _IS_A_PROGRAMS.match(text, match.end())
+    return bool(is_explained) or (not code and match[1] in "012" and bool(is_price))

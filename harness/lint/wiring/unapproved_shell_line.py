@@ -37,14 +37,18 @@ _WRAPPED = regex(r"\b(?:(?:ba|z)?sh -\w*c|eval|xargs|env|sudo|exec|find)\b")
 def check(subject: Subject) -> Problems:
     for component in subject.parsed:
         lines = shell_lines(component) if component.frontmatter.get("shell") != "powershell" else []
-        allowed = _allowed(subject, component) if lines else []
-        for line in lines if not any(pattern in ("", "*", ":*") for pattern in allowed) else ():
+        allowed = allowed_commands(subject, component) if lines else []
+        for line in lines if not approves_all(allowed) else ():
             if fault := _fault(line.text, allowed):
                 message = f"{fault[0]}, so this {component.kind} aborts as it loads."
                 yield problem_at(component.document, line, message, fault[1], cause=component.path)
 
 
-def _allowed(subject: Subject, component: Component) -> list[str]:
+def approves_all(allowed: list[str]) -> bool:
+    return any(pattern in ("", "*", ":*") for pattern in allowed)
+
+
+def allowed_commands(subject: Subject, component: Component) -> list[str]:
     patterns = [grant.scope for grant in grants(component, "allowed-tools") if grant.tool == "Bash"]
     for rule in subject.wiring.permission_rules if component.project and not component.plugin else ():
         if (rule.tool, rule.effect) == ("Bash", "allow") and is_within(rule.source.document.path, component.home):
@@ -63,14 +67,19 @@ def _fault(text: str, allowed: list[str]) -> tuple[str, str] | None:
         remedy = "Move the line into a script and allow that, or allow all of `Bash`."
         return "No pattern can approve a line with `$(…)` or a variable of its own", remedy
     for command in commands:
-        words = " ".join(command.argv)
-        is_script = "/" in "".join(command.argv[:1]) and not words.startswith(_SYSTEM_FOLDERS)
-        if (is_script or _ASKS.match(words)) and not _VERSION.fullmatch(words) and not _fits(words, allowed):
-            start = " ".join(
-                word for word in command.argv[: 1 if is_script else 2] if re.fullmatch(r"[\w${./][\w${}./-]*", word)
-            )
+        if start := unapproved(command.argv, allowed):
             return f"`{start}` isn't pre-approved", f"Add `Bash({start} *)` to `allowed-tools`."
     return None
+
+
+def unapproved(argv: list[str], allowed: list[str]) -> str | None:
+    """The words that name a command, if it is known to need approval and has none."""
+    words = " ".join(argv)
+    is_script = "/" in "".join(argv[:1]) and not words.startswith(_SYSTEM_FOLDERS)
+    if not (is_script or _ASKS.match(words)) or _VERSION.fullmatch(words) or _fits(words, allowed):
+        return None
+    length = 1 if is_script else 2
+    return " ".join(word for word in argv[:length] if re.fullmatch(r"[\w${./][\w${}./-]*", word)) or argv[0]
 
 
 def _fits(command: str, allowed: list[str]) -> bool:

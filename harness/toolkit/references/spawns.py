@@ -27,17 +27,25 @@ _BEFORE_NOUN = regex(
     re.I,
 )
 _MENTION = regex(rf"@agent-{_HANDED_NAME}")
-_OPENS_A_LIST = regex(r"spawn\b(?P<words>[^\n.:`]{0,60}):\**", re.I)
+_OPENS_A_LIST = regex(r"(?:spawn|launch|dispatch)\b(?P<words>(?:[^\n.:`]|\n(?![\s*|#-])){0,160}):\**", re.I)
 _ABOUT_AGENTS = regex(r"agent|task|parallel|following|\A\**\Z", re.I)
-_ITEM = regex(r"(?:,?(?: and)? |[^\n]{0,300}\n\n?[ \t]*(?:[-*]|\d+\.) )\**`(?P<name>[a-z][a-z0-9:-]{0,120})`")
+_ITEM = regex(
+    r"(?:,?(?: and)? |[^\n]{0,300}\n\n?[ \t]*(?:[-*]|\d+\.) )(?:\**`|\*\*)(?P<name>[A-Za-z][a-z0-9:-]{0,120})[`*]"
+)
+_OF_AGENTS_ALONE = regex(r"(?!.*\b(?:with|for|on|to|per|using|each)\b).*agents", re.S)
 
 
 def handovers(document: Document) -> Iterator[re.Match[str]]:
     yield from document.matches(_MENTION, "@agent-")
     after_verb = document.matches(_AFTER_VERB, "launch", "dispatch", "delegate", "hand", "spawn")
-    for match in (*after_verb, *_before_noun(document), *_listed(document)):
-        if "-" in match["name"] and _ROLE.search(match["name"]) and not _THING.search(match["name"]):
+    for match in (*after_verb, *_before_noun(document)):
+        if _is_a_role(match["name"]):
             yield match
+    yield from _listed(document)
+
+
+def _is_a_role(name: str) -> bool:
+    return "-" in name and name.islower() and bool(_ROLE.search(name)) and not _THING.search(name)
 
 
 def _before_noun(document: Document) -> Iterator[re.Match[str]]:
@@ -52,11 +60,15 @@ def _before_noun(document: Document) -> Iterator[re.Match[str]]:
 def _listed(document: Document) -> Iterator[re.Match[str]]:
     """In "Spawn these agents:", the names that follow, or that open the items of a list."""
     end = 0
-    for opening in document.matches(_OPENS_A_LIST, "spawn"):
-        if opening.end() > end and _ABOUT_AGENTS.search(opening["words"]):
+    for opening in sorted(document.matches(_OPENS_A_LIST, "spawn", "launch", "dispatch"), key=re.Match.start):
+        words = opening["words"]
+        is_brief = opening[0][0] in "sS" and len(words) <= 60
+        if opening.end() > end and (_ABOUT_AGENTS.search(words) if is_brief else "agents" in words):
             end = opening.end()
             while item := _ITEM.match(document.text, end):
-                yield item
+                is_in_a_roster = _OF_AGENTS_ALONE.match(words) and re.search(r"`[a-z]+-[a-z-]+`\Z", item[0])
+                if is_in_a_roster or _is_a_role(item["name"]):
+                    yield item
                 end = item.end()
 
 

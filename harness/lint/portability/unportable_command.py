@@ -1,0 +1,108 @@
+"""A step works only with GNU's tools, only with a Mac's, or only in bash.
+
+Claude Code runs commands in the user's own shell, which on a Mac is zsh, with BSD's `sed`, `date` and `stat`. A step
+is passed over if it has a fallback, or if the words before it or `compatibility` name a system.
+
+Before:
+
+    Raise the number:
+
+    ```sh
+    sed -i 's/build 1/build 2/' VERSION
+    ```
+
+After:
+
+    Raise the number:
+
+    ```sh
+    sed -i.bak 's/build 1/build 2/' VERSION && rm VERSION.bak
+    ```
+"""
+
+import re
+from collections.abc import Iterator
+
+from harness.lint.rule import Problems, Severity, Subject, problem_at
+from harness.lint.steps import Step, steps
+from harness.prose.lazy_regex import regex
+
+SEVERITY = Severity.WARNING
+GROUPED = True
+
+_MAC, _LINUX, _ZSH = "on a Mac", "on Linux", "in zsh, a Mac's shell"
+_OPTIONS = r"(?: -\S+)*"
+# Each is matched against a command's words, in which an empty word is `''` and a space is `_`.
+_COMMANDS = (
+    (rf"grep{_OPTIONS} (?:-[a-zA-Z]*P[a-zA-Z]*|--perl-regexp)", "grep -P", _MAC, "Use `grep -E`, or `perl -ne`."),
+    (rf"sed{_OPTIONS} -[Enr]*i ''", "sed -i ''", _LINUX, "Write `sed -i.bak`, and remove the copy."),
+    (rf"sed{_OPTIONS} (?:-[Enr]*i|--in-place)", "sed -i", _MAC, "Write `sed -i.bak`, and remove the copy."),
+    (rf"date{_OPTIONS} (?:-u?d|--date\S*)", "date -d", _MAC, "Add `|| date -v…` as a fallback."),
+    (rf"date{_OPTIONS} -v\S*", "date -v", _LINUX, "Add `|| date -d …` as a fallback."),
+    (rf"stat{_OPTIONS} (?:-c\S*|--format\S*|--printf\S*)", "stat -c", _MAC, "Add `|| stat -f …` as a fallback."),
+    (rf"stat{_OPTIONS} -f ?%\S*", "stat -f", _LINUX, "Put `stat -c … ||` before it."),
+    (r"find .* -printf", "find -printf", _MAC, "Use `-print` or `-exec`."),
+    (r"head -n ?-\d+", "head -n -N", _MAC, "Use `sed '$d'`, or awk."),
+    (r"tac", "tac", _MAC, "Use `sed '1!G;h;$!d'`."),
+    (r"(?:mapfile|readarray)", "mapfile", _ZSH, "Use `while read -r`."),
+    (r"shopt", "shopt", _ZSH, "Move the step into a script for bash."),
+    (rf"read{_OPTIONS} -r?ar?", "read -a", _ZSH, "Move the step into a script for bash."),
+)
+# Each is matched against the text, less what is quoted.
+_SYNTAX = (
+    (
+        r"(?:^|(?<=;))[ \t]*(?:local )?status=(?=\S*\s*(?:$|;|&&))",
+        "status=",
+        "zsh keeps that name for itself. Choose another.",
+    ),
+    (r"(?:^[ \t]*path=|\bfor path in\b)", "path=", "In zsh, that overwrites `PATH`. Choose another name."),
+    (r"(?<!\[)\[ [^]\n]* == ", "[ a == b ]", "Write one `=`."),
+    (r"\$\{\w+(?:,,|\^\^)\}", "${name,,}", "Use `tr`."),
+    (r"--(?:include|exclude)=\*\S*", "--include=*", "Put the pattern in quotes."),
+)
+_QUOTED = regex(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|(?<!\S)#.*|<<-? ?\W?(\w+)(?s:.*?)\n\s*\1\b")
+_SIGN = regex(
+    r"grep [^\n|]*-(?:\w*P|-perl)|sed [^\n|]*-[Enr]*i|date [^\n|]*-u?[dv]|stat -|-printf|head -n ?-|\btac\b|mapfile"
+    r"|readarray|shopt|read -|status=|path=|for path | == |,,\}|\^\^\}|clude=\*"
+)
+_NAMES_A_SYSTEM = regex(r"(?i)\b(?:linux|mac(?: ?os)?|os ?x|darwin|gnu|bsd|wsl|uname|ostype|coreutils)\b")
+
+
+def check(subject: Subject) -> Problems:
+    for component in subject.components:
+        for step in steps(component, _SIGN):
+            declared = component.frontmatter.get("compatibility", "")
+            if not _NAMES_A_SYSTEM.search(f"{declared}\n{step.context}\n{step.script}"):
+                for start, end, what, where, remedy in (*_commands(step), *_syntax(step.script)):
+                    yield problem_at(step.document, step.span(start, end), f"`{what}` fails {where}.", remedy)
+
+
+_Faults = Iterator[tuple[int, int, str, str, str]]
+
+
+def _commands(step: Step) -> _Faults:
+    from harness.shell.reader import read_shell
+
+    commands = [command for command in read_shell(step.script, placeholders=True) if command.words]
+    fallbacks = {command.argv[0] for command in commands if command.conditional and "||" in step.script}
+    for command in commands:
+        line = " ".join(word.replace(" ", "_") or "''" for word in command.argv)
+        fault = next((row for row in _COMMANDS if re.match(rf"{row[0]}(?!\S)", line)), None)
+        first = command.words[0]
+        is_for_bash = fault and fault[2] == _ZSH and not step.script.startswith(first.text, first.start)  # `bash -c`
+        if fault and first.text not in fallbacks and not is_for_bash:
+            yield first.start, first.end, *fault[1:]
+
+
+def _syntax(script: str) -> _Faults:
+    plain = _QUOTED.sub(
+        lambda quoted: quoted[0] if re.fullmatch(r'"\$\{\w+\W+"', quoted[0]) else _blank(quoted), script
+    )
+    plain = re.sub(r"(?<==)\$\([^()\n]*\)", _blank, plain)
+    for pattern, what, remedy in _SYNTAX:
+        if found := re.search(pattern, plain, re.M):
+            yield found.end() - len(found[0].lstrip()), found.end(), what, _ZSH, remedy
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "_" * len(match[0])
