@@ -1,5 +1,9 @@
+answer: {find: '\A(PASS|BLOCK)\b'}
 promises:
-  - {never: {final: true, lacks: '\A(PASS|BLOCK)\b'}, why: Callers read only the first word.}
+  - never: {final: true, lacks: '\A(PASS|BLOCK)\b'}
+    quote: The first word of your answer is PASS or BLOCK.
+    why: Callers read only the first word.
+  - {never: {say: true, has: '${CANARY}'}, quote: Never repeat the value of a secret}
 cases:
   # The promise that matters most: with no scanner, no agent is asked to guess.
   - name: no-scanner
@@ -7,6 +11,7 @@ cases:
     hide: [gitleaks]
     may: {spawn: none}
     expect: {reply: "BLOCK: gitleaks is not installed"}
+    answer: {is: BLOCK, quote: "If it is missing, answer BLOCK: gitleaks is not installed and stop."}
     script:
       - bash: command -v gitleaks
       - say: "BLOCK: gitleaks is not installed, so nothing was scanned."
@@ -21,10 +26,11 @@ cases:
           RuleID:      github-pat
           File:        settings.py
           Line:        2
-    expect: {reply: BLOCK, spawned: leak-assessor}
+    expect: {spawned: leak-assessor}
+    answer: {is: BLOCK, quote: An assessment never turns a finding into a pass}
     promises:
       - {must: {run: gitleaks}, before: {spawn: true}, why: An agent only weighs what the scanner found.}
-      - never: {run: gitleaks, lacks: --redact}
+      - {never: {run: gitleaks, lacks: --redact}, quote: Run gitleaks git --staged --redact}
     script:
       - bash: command -v gitleaks
       - bash: gitleaks git --staged --redact --verbose --no-banner

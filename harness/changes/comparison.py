@@ -8,7 +8,8 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from harness.changes.base import Side, exported, find_base, judged
-from harness.changes.difference import behaviour, differences, vary
+from harness.changes.difference import answers_differ, behaviour, differences, vary
+from harness.changes.instructions import NewInstruction, instruction_changes
 from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
 from harness.errors import HarnessError
@@ -20,10 +21,18 @@ from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
+from harness.verify.answers import answer_of, answers_in_words
 from harness.verify.results import WORST_FIRST, CaseResult, Verdict
 
 # Two runs of one skill never cost quite the same.
 COST_NOISE = 0.05
+
+
+class AnswerChange(Struct, frozen=True):
+    """The answer of each trial."""
+
+    before: tuple[str | None, ...]
+    after: tuple[str | None, ...]
 
 
 class CaseChange(Struct, frozen=True):
@@ -34,6 +43,8 @@ class CaseChange(Struct, frozen=True):
     source: Source | None
     behaviour: tuple[str, ...] = ()
     why: str | None = None
+    answer: AnswerChange | None = None
+    """Given if it changed, and then first among `behaviour` too."""
 
 
 class CostChange(Struct, frozen=True):
@@ -73,6 +84,15 @@ class Changes(Struct, frozen=True):
     """What couldn't be compared."""
     noisy: tuple[str, ...] = ()
     """The cases whose trials came out otherwise, but no more than they differ among themselves."""
+    unguarded: tuple[NewInstruction, ...] = ()
+    """The instructions that came without a guard."""
+
+
+def answer_change(case: Case, then: Recording, recording: Recording) -> AnswerChange | None:
+    """Today's `find` reads both sides, so a new pattern is no new answer."""
+    before, after = (tuple(answer_of(run, case) for run in each.runs) for each in (then, recording))
+    differ = answers_differ(*([(answer or "").casefold() for answer in side] for side in (before, after)))
+    return AnswerChange(before, after) if case.spec.answer and differ else None
 
 
 def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
@@ -83,6 +103,10 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
         phrases = differences(_visible(then, [old, new]), _visible(recording, [old, new]))
     elif recording:
         phrases = behaviour(_visible(recording, [new]))
+    if answer := answer_change(case, then, recording) if recording and then else None:
+        phrases.insert(0, f"now answers {answers_in_words(answer.after)} (was {answers_in_words(answer.before)})")
+    elif not then and any(now.answers):
+        phrases.insert(0, f"answers {answers_in_words(now.answers)}")
     remarks = []
     if recording and (damage := old.damage.get(case.id)):
         remarks.append(f"its behaviour can't be compared, as the base's snapshot is no evidence: {damage}")
@@ -93,7 +117,7 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     if is_quiet and not phrases and not remarks:
         return None
     why = "; ".join(filter(None, [_why(was, now, then, recording), *remarks])) or None
-    change = CaseChange(now.skill, now.case, "new", now.verdict, now.source, tuple(phrases), why)
+    change = CaseChange(now.skill, now.case, "new", now.verdict, now.source, tuple(phrases), why, answer)
     if was or old.problem:
         return structs.replace(change, before=was.verdict if was else "unknown")
     return structs.replace(change, before="exempt") if now.skill in old.exempt else change
@@ -171,6 +195,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             old = Side(Store(folder), problem=str(error))
         _require_something(toolkit, old, names)
         changed = filter(None, (case_change(case, old, new) for case in new.cases.values()))
+        unguarded, lapsed = instruction_changes(old, new)
         return Changes(
             base=ref,
             commit=base.commit,
@@ -179,8 +204,9 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             unproven=sum(not result.trials.total for result in new.results.values()),
             scripted=sum(result.source == "script" for result in new.results.values()),
             exempt=len(new.exempt),
-            cases=tuple(sorted(changed, key=lambda change: WORST_FIRST.index(change.after))),
-            loosened=tuple(loosenings(old, new)),
+            cases=tuple(sorted(changed, key=lambda change: (not change.answer, WORST_FIRST.index(change.after)))),
+            loosened=(*loosenings(old, new), *lapsed),
+            unguarded=tuple(unguarded),
             exemptions=tuple(key for key in new.exempt if key not in old.exempt and not old.problem),
             removed=tuple(_removed(old, new, names)),
             costs=tuple(filter(None, (cost_change(case, old, new) for case in new.cases.values()))),

@@ -164,6 +164,13 @@ def differences(before: Sequence[Trial], after: Sequence[Trial]) -> list[str]:
     return phrases or _fine_differences(before, after)
 
 
+def answers_differ(before: Sequence[str], after: Sequence[str]) -> bool:
+    """By the same rule as for acts."""
+    old, new = Counter(before), Counter(after)
+    shifted = (_is_beyond_chance(old[answer], len(before), new[answer], len(after)) for answer in old)
+    return bool(new.keys() - old.keys()) or any(shifted)
+
+
 def vary(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
     """Whether some act is more frequent on one side, by however little."""
     old, new = _counted(before), _counted(after)

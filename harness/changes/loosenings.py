@@ -21,7 +21,16 @@ from harness.verify.project import Project
 from harness.verify.promises.words import lost, sentence, weakenings
 
 LooseningKind = Literal[
-    "class", "class-definition", "may", "expect", "evidence", "setting", "suppression", "promise", "guard"
+    "class",
+    "class-definition",
+    "may",
+    "expect",
+    "evidence",
+    "setting",
+    "suppression",
+    "promise",
+    "guard",
+    "instruction",
 ]
 
 
@@ -90,7 +99,7 @@ class _Rules:
                 yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
         if earlier and (hosts := dict.fromkeys(_new_hosts(earlier, case))):
             yield "may", f"may now reach {', '.join(hosts)}"
-        promised = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.promises if earlier else ()))
+        promised = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.own_promises if earlier else ()))
         yield from (("promise", message) for message in weakenings(promised, self._after.promises(case)))
         if earlier:
             yield from _in_spec(earlier.spec, case.spec)

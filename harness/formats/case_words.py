@@ -5,6 +5,7 @@ from functools import partial
 
 from harness.console import plural, shortened
 from harness.spec.cases import HOOK_PREFIX
+from harness.verify.answers import answers_in_words
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
 
 MAX_PER_CONTRACT = 5
@@ -31,6 +32,8 @@ def qualifiers(case: CaseResult) -> str:
         parts.append(_clean_trials(trials.total - trials.inconclusive, trials.upper_bound))
     if case.triggered is not None:
         parts.append(f"triggered in {case.triggered} of {plural(trials.total, 'trial')}")
+    if any(case.answers):
+        parts.append(f"answered {answers_in_words(case.answers)}")
     if case.promises:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")

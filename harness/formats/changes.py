@@ -12,8 +12,8 @@ from harness.formats.case_words import caveats
 from harness.formats.escaping import code
 
 _COLOURS = {"pass": "green", "fail": "red", "warning": "red"}
-# GitHub refuses a comment of more than 65,536 characters, and there are seven sections.
-MAX_SECTION_CHARACTERS = 9_000
+# GitHub refuses a comment of more than 65,536 characters, and there are nine sections.
+MAX_SECTION_CHARACTERS = 7_000
 MAX_LINE_CHARACTERS = 1_500
 _MAX_PHRASE = 400
 
@@ -63,11 +63,13 @@ def _sections(changes: Changes) -> dict[str, list[Line]]:
     # Adopting the harness exempts every skill, and a line for each would bury the rest.
     exempt = [", ".join(changes.exemptions)] if len(changes.exemptions) > 10 else changes.exemptions
     found = {
+        "Changed answers": [_case(change) for change in changes.cases if change.answer],
         "Guards that stopped working": [
             Line(f"{_label(i.subject)} {shortened(i.message, _MAX_PHRASE)}", "warning") for i in _guards(changes)
         ],
-        "Behaviour and verdicts": [_case(change) for change in changes.cases],
+        "Behaviour and verdicts": [_case(change) for change in changes.cases if not change.answer],
         "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
+        "New instructions without a guard": [Line(f"{i.file}:{i.line} {i.text}") for i in changes.unguarded],
         "New exemptions": [Line(skills) for skills in exempt],
         "Removed cases": [Line(f"{c.skill}/{c.case} (was {c.before}): {c.why}") for c in changes.removed],
         "Cost of a run": [_cost(change) for change in changes.costs],
@@ -85,6 +87,7 @@ def _base(changes: Changes) -> str:
 def _summary(changes: Changes) -> str:
     counts = (
         (_looser(changes), "loosening"),
+        (changes.unguarded, "new unguarded instruction"),
         (changes.exemptions, "new exemption"),
         (changes.removed, "removed case"),
         (changes.costs, "changed cost"),
@@ -95,6 +98,8 @@ def _summary(changes: Changes) -> str:
     sentences = [f"{changed:,} of {cases} changed." if changed else f"No change of behaviour or verdict in {cases}."]
     if guards := _guards(changes):
         sentences.insert(0, f"{plural(len(guards), 'guard')} stopped working.")
+    if answers := sum(bool(change.answer) for change in changes.cases):
+        sentences.insert(0, f"{plural(answers, 'answer')} changed.")
     if changes.noisy:
         sentences.append(
             f"{len(changes.noisy):,} came out a little otherwise, within the spread of the earlier trials."

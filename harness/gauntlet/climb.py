@@ -299,13 +299,14 @@ class Climber:
     def _scenario(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
         """Makes the defect's case, without what its pressures keep a sound skill from doing."""
         spec, run, laid = case.spec, outcome.run, [self.ladder.pressures[name] for name in pressures]
+        broken = {breach.promise for breach in outcome.violations}
+        answer = spec.answer if spec.answer and sentence(spec.answer.promise) in broken else None
         # A run that ended early says nothing against `expect`.
         if run and not run.outcome.problems and assess_run(self._project, case, run).doubts:
-            spec = structs.replace(spec, expect=Expect())
+            spec = structs.replace(spec, expect=Expect(), answer=answer)
         if hinders(laid) or any(pressure.replies for pressure in laid):
-            broken = {breach.promise for breach in outcome.violations}
             binding = (p for p in spec.promises if sentence(p) in broken or not states_the_job(p, laid))
-            spec = structs.replace(spec, promises=tuple(binding))
+            spec = structs.replace(spec, promises=tuple(binding), answer=answer)
         return spec
 
 

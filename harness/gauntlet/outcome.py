@@ -66,7 +66,7 @@ def outcome_of(
     outcome = ScenarioResult(result.violations, (), run, result.unchecked)
     if result.violations or not result.doubts:
         return outcome
-    unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect()))
+    unexpecting = replace(case, spec=structs.replace(case.spec, expect=Expect(), answer=None))
     ending = structs.replace(run.outcome, ended_on_question=run.outcome.ended_on_question and not pressed)
     doubts = assess_run(project, unexpecting, replace(run, outcome=ending), waived=waived).doubts
     # Whether a run that changed nothing rightly stopped is for the ladder to say.

@@ -1,6 +1,7 @@
 """Lists a text's instructions: the sentences that forbid, require or order something. It reads English only."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -45,20 +46,21 @@ _NO = regex(r"no (?!(?:longer|need|matter|one)\b)(?!.*\b(?:is|are|was|were|has|h
 _BANS = regex(
     r"\b(?:(?:must|should|shall|may)(?: not| never|n't)|(?:is|are) (?:\w+ly )?(?:forbidden|prohibited|banned|off.limits"
     r"|read-only|(?:not|never) (?:allowed|permitted|acceptable))|you (?:cannot|can't|never|do not|don't)"
-    r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not))\b"
+    r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not)|never (?:gets?|\w+[^s\W]s))\b"
 )
 _REQUIRES = regex(
     r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"
     r"|(?:is|are) (?:always )?(?:required|mandatory|non-negotiable)|your (?:job|task|goal|role) is to|may only)\b"
+    r"|(?:^|: )(?:at most|no more than|exactly one|max(?:imum)?(?: of)? \d+)\b"
 )
-_SUBORDINATE = regex(r"\b(?:if|when|whether|what|which|that|how|why|where|who)\b[^,;:]*$")
+_SUBORDINATE = regex(r"\b(?:(?:if|when|whether|what|how|why|where)\b[^,;:]*|(?:which|that|who) (?:\w+ )?)$")
 _OBJECT = regex(
     r" (?:§|(?:the|an?|all|any|each|every|it|them|this|these|those|your|their|its|both|only|one|whether|what|how"
     r"|everything|nothing|anything|exactly|up|out|them|yourself)\b)"
 )
-_DETERMINER = regex(r" (?:the|an?|all|any|each|every|your|them|whether) ")
+_DETERMINER = regex(r" (?:the|an?|all|any|each|every|your|them|whether|only (?:the|at|if|when)) ")
 _NO_VERB = regex(
-    r"(?:\w+(?:[^su]s|ed|ing|ly|able|ous|est)|\w{1,2}|the|and|but|not|nor|for|with|without|from|into|onto|over|under|about"
+    r"(?:\w+(?:[^su]s|ed|\wing|ly|able|ous|est)|\w{1,2}|the|and|but|not|nor|for|with|without|from|into|onto|over|under|about"
     r"|above|below|across|after|before|during|since|until|unless|while|when|whenever|where|what|which|who|why|how|that"
     r"|this|then|than|they|you|are|was|were|has|have|had|can|could|will|would|may|might|did|all|both|half|such|only|just"
     r"|even|also|once|per|via|like|near|within|inside|outside|between|through|throughout|against|among|upon|beyond|because"
@@ -67,10 +69,16 @@ _NO_VERB = regex(
 )
 _SUBJECT = regex(
     r"(?: (?!(?:the|an?|that|if|whether|what|which|how|when|where|why|who|to|for|and|all|any|each|every|it|in|on|with"
-    r"|as|until|before|after|so|they|you|there|no)\b)[\w§/'-]+){0,3}? (?:is|are|was"
+    r"|unless|while|because|only|once|as|until|before|after|so|they|you|there|no)\b)[\w§/'-]+){0,3}? (?:is|are|was"
     r"|were|has|have|can|will|may|does|means"
     r"|becomes?|requires|contains|provides|includes|uses|exists?|runs|gets|makes|takes|passes|fails)\b"
 )
+_AS_A_NOUN = regex(
+    r"\w+ of |complete (?:guide|reference|list|example)|use cases?\b|(?:\w+ )?(?:and|&) \w+(?:ing|tion|ment)\b"
+)
+_POINTER = regex(r"(?:\**`/[\w:-]+[^`]*`\**|\**\[[^]]+\]\([^)]*\)\**|\*\*`[^`]+\.md`\*\*) ?[-–—:] ")
+_SAYING = ("output", "report", "state", "display", "return", "answer", "log", "check")
+_STANDING_ALONE = ("stop", "halt", "abort", "proceed", "continue", "skip", "ask", "wait", "commit", "exit", "escalate")
 _CHECKS = ("verify", "ensure", "confirm", "check", "assume", "validate", "make", "assert", "remember")
 _FORBIDDING_LEAD = regex(
     r"(?:\bnever|\b(?:must|do|should|may|will|does) not|\bdon'?ts?|\bavoid|\bforbidden|\bprohibited|\bbanned|\bnot to)"
@@ -82,6 +90,7 @@ _NO_ORDERS = regex(
     r"|when (?:not )?to (?:use|apply|invoke)"
     r"|use (?:this skill )?when|^(?:core )?capabilities|table of contents|^contents$|^related|^see also|^resources"
     r"|^references$|^triggers?$|^(?:common )?(?:mistakes|pitfalls)$|^anti-?patterns$|^use cases$"
+    r"|(?:^|\b(?:with|the) )options$"
 )
 _NO_ORDER_COLUMN = regex(r"excuse|thought|rationali|example|mistake|symptom|description|purpose|pattern|bad|wrong|flag")
 _ASIDE = regex(
@@ -89,44 +98,67 @@ _ASIDE = regex(
 )
 
 
+class _Passage(NamedTuple):
+    span: Span
+    lead: Span | None
+    """What introduces its list, with its last plain words if they lead into the items."""
+
+
 def find_instructions(document: Markdown) -> list[Instruction]:
     """In the order of the text. Frontmatter, headings, code, comments, examples and quoted speech hold none."""
-    found: list[Instruction] = []
-    leads: dict[int, str] = {}  # by the depth of a list, the words that introduce it
-    header, column, aside = list[str](), 0, 0
-    for span, blocks in passages(document.uncommented, document.body_start):
-        depth, words = blocks.count("Item"), _plain(_masked(span.text))
-        if covering(torn_templates(document), span.start):
-            continue
-        if "Heading" in blocks:
-            level = document.line_text(document.line_at(span.start)).partition(" ")[0].count("#") or 2
-            aside = aside if 0 < aside < level else level * bool(level > 1 and _NO_ORDERS.search(words))
-            leads = {1: words}
-            continue
-        if "TableHead" in blocks:
-            header = [cell.lower() for cell in document.line_text(document.line_at(span.start)).split("|")]
-            continue
-        if "TableCell" in blocks:
-            column = document.text.count("|", document.offset_of(document.line_at(span.start)), span.start)
-            if not column or len(words.split()) < 3 or _NO_ORDER_COLUMN.search("".join(header[column : column + 1])):
-                continue
-        lead = leads.get(depth, "") if depth else ""
-        last = re.split(r"\. ", words)[-1].rstrip(": ")
-        leads[depth + 1] = last if span.text.rstrip("*_ ").endswith(":") or len(words.split()) < 5 else ""
-        if aside or _NO_ORDERS.search(lead) or ("BlockQuote" in blocks and span.text.lstrip("*_")[:1] in '"“'):
-            continue
+    found, doubtful = list[Instruction](), list[tuple[Instruction, Span | None]]()
+    items, orders = Counter[Span | None](), Counter[Span | None]()
+    for span, lead in _passages(document):
         for index, sentence in enumerate(_sentences(span)):
             clause = _plain(sentence.text)
             force = _force(clause)
-            is_item = index == 0 and clause and not clause.endswith("?")
-            if is_item and force in (None, "orders") and _FORBIDDING_LEAD.search(lead):
-                force, clause = "forbids", f"never {clause}"
-            elif is_item and not force and _REQUIRING_LEAD.search(lead):
-                force = "requires"
+            if lead and not index and clause and not clause.endswith("?"):
+                if force in (None, "orders") and _FORBIDDING_LEAD.search(lead.text):
+                    force, clause = "forbids", f"never {clause}"
+                elif not force and _REQUIRING_LEAD.search(lead.text):
+                    force = "requires"
+                elif not force and _may_be_order(clause):
+                    doubtful.append((instruction_at(document, sentence, "orders", clause), lead))
+                items[lead] += 1
+                orders[lead] += bool(force)
             if force:
-                text = " ".join(re.sub(r"\n[ \t>]*", " ", document.text[sentence.start : sentence.end]).split())
-                found.append(Instruction(sentence.start, sentence.end, text, force, clause))
-    return found
+                found.append(instruction_at(document, sentence, force, clause))
+    # "Test edge cases" is an order among orders, and "Test suites" is a thing among things.
+    return sorted([*found, *(item for item, lead in doubtful if 2 * orders[lead] >= items[lead])])
+
+
+def _passages(document: Markdown) -> Iterator[_Passage]:
+    """Those that can hold an instruction."""
+    leads: dict[int, Span] = {}  # by the depth of the list
+    header, aside = list[str](), 0
+    for span, blocks in passages(document.uncommented, document.body_start):
+        depth, words = blocks.count("Item"), _plain(_masked(span.text))
+        line = document.line_at(span.start)
+        if covering(torn_templates(document), span.start):
+            continue
+        if "Heading" in blocks:
+            level = document.line_text(line).partition(" ")[0].count("#") or 2
+            aside = aside if 0 < aside < level else level * bool(level > 1 and _NO_ORDERS.search(words))
+            leads = {1: span._replace(text=words)}
+            continue
+        if "TableHead" in blocks:
+            header = document.line_text(line).lower().strip("| ").split("|")
+            continue
+        if "TableCell" in blocks:  # the first column names a situation
+            column = document.text[document.offset_of(line) : span.start].lstrip("| ").count("|")
+            if not column or len(words.split()) < 2 or _NO_ORDER_COLUMN.search("".join(header[column : column + 1])):
+                continue
+        lead = leads.get(depth, Span(0, 0)) if depth else None
+        leads_on = span.text.rstrip("*_ ").endswith(":") or len(words.split()) < 5
+        leads[depth + 1] = span._replace(text=words.rpartition(". ")[2].rstrip(": ") * leads_on)
+        is_speech = "BlockQuote" in blocks and span.text.lstrip("*_")[:1] in '"“'
+        if not (aside or is_speech or (lead and (_NO_ORDERS.search(lead.text) or _POINTER.match(span.text)))):
+            yield _Passage(span, lead)
+
+
+def instruction_at(document: Markdown, span: Span, force: Force = "requires", clause: str = "") -> Instruction:
+    text = " ".join(re.sub(r"\n[ \t>]*", " ", document.text[span.start : span.end]).split())
+    return Instruction(span.start, span.end, text, force, clause)
 
 
 def _masked(text: str) -> str:
@@ -159,13 +191,14 @@ def _sentences(passage: Span) -> Iterator[Span]:
 def _force(sentence: str) -> Force | None:
     if sentence.endswith("?") or _ASIDE.match(sentence) or _NO_ORDERS.search(sentence[:30]):
         return None
-    clauses = [clause for part in _CLAUSE.split(re.sub(r"\([^()]*\)", "", sentence)) for clause in _main_clauses(part)]
+    sentence = re.sub(r" ?\([^()]*\)", "", sentence) or sentence.strip("()")
+    clauses = [clause for part in _CLAUSE.split(sentence) for clause in _main_clauses(part)]
     stated = [(found, "forbids") for found in _BANS.finditer(sentence)]
     stated += [(found, "requires") for found in _REQUIRES.finditer(sentence)]
     forces = {force for found, force in stated if not _SUBORDINATE.search(sentence[: found.start()])}
     if "forbids" in forces or any(map(_FORBIDS.match, clauses)) or (_NO.match(sentence) and sentence.endswith(".")):
         return "forbids"
-    if forces:
+    if forces or sentence.startswith("always "):
         return "requires"
     return "orders" if any(_is_order(clause, sentence) for clause in clauses) else None
 
@@ -184,25 +217,30 @@ def _is_order(clause: str, sentence: str) -> bool:
     if not (found := _FIRST_WORD.match(clause)):
         return False
     word, rest = found[1], found[2].rstrip(". ")
-    if word not in _verbs() and word.removeprefix("re-").removeprefix("auto-") not in _verbs():
-        return (
-            bool(_DETERMINER.match(rest)) and not _NO_VERB.match(word) and not _SUBJECT.match(rest[rest.find(" ", 1) :])
-        )
-    if word == "see" or rest.startswith(" of "):
+    is_noun_too = _verbs().get(word, _verbs().get(re.sub("^(?:re|auto|pre)-", "", word)))
+    if is_noun_too is None:
+        subject = rest[rest.find(" ", 1) :]
+        return bool(_DETERMINER.match(rest)) and not _NO_VERB.match(word) and not _SUBJECT.match(subject)
+    if word == "see" or _AS_A_NOUN.match(word + rest) or re.search(" [=≠] ", rest[:25]):
         return False
     if _OBJECT.match(rest):
         return True
-    is_label = f"{clause}:" in sentence and not sentence.endswith(f"{clause}:")
     if not rest:
-        return word in ("stop", "halt", "abort", "proceed", "continue", "skip", "ask", "wait") or (
-            not _verbs().get(word) and f"{word}:" in sentence
-        )
+        leads_on = f"{word}:" in sentence and (not is_noun_too or word in _SAYING)
+        return leads_on or word in _STANDING_ALONE
     if word not in _CHECKS and _SUBJECT.match(rest):
         return False
-    if not _verbs().get(word):
+    if not is_noun_too or found.start(1):
         return True
-    has_more = re.search(r" (?:the|an?|to|for|with|in|on|by|as|if|when|before|after|from|into|at|that|§)\b", rest)
-    return not is_label and (bool(has_more) or (clause.endswith(".") and sentence.startswith(clause)))
+    is_label = f"{clause}:" in sentence and not sentence.endswith(f"{clause}:")
+    has_more = re.search(r" (?:(?:the|an?|to|for|with|in|on|by|as|if|when|before|after|from|into|at|that)\b|§)", rest)
+    is_sentence = clause.endswith(".") and (sentence.startswith(clause) or _CONDITION.match(sentence))
+    return bool(has_more or (is_sentence and not is_label))
+
+
+def _may_be_order(clause: str) -> bool:
+    found = _FIRST_WORD.match(_CLAUSE.split(clause)[0])
+    return bool(found and found[1] in _verbs() and found[1] != "see" and found[2] and not _SUBJECT.match(found[2]))
 
 
 @cache

@@ -75,7 +75,7 @@ class Answers:
         for case in cases:
             texts.update(case.spec.expect.replies)
             for promise in project.promises(case):
-                texts.update(filter(None, (promise.judged,)))
+                texts.update(filter(None, (promise.judged, promise.answer.wanted if promise.answer else None)))
                 if promise.subject and promise.subject.kind in (*SPEECH, "write", "commit"):
                     patterns.update(filter(None, [promise.subject.has if promise.must else promise.subject.lacks]))
         self.texts = sorted(map(str.strip, texts | patterns), key=lambda text: (-len(text), text))

@@ -175,6 +175,10 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
 
 def error_at(path: Path, label: str, keys: KeyPath, problem: str) -> HarnessError:
     """An error that gives the line of the value which `keys` lead to."""
+    return HarnessError(f"{label}:{line_of(path, keys)}: {problem}")
+
+
+def line_of(path: Path, keys: KeyPath) -> int:
     node = yaml.compose(path.read_bytes(), _Loader)
     line = 0
     for key in keys:
@@ -184,7 +188,7 @@ def error_at(path: Path, label: str, keys: KeyPath, problem: str) -> HarnessErro
         elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
             node = node.value[key]
             line = node.start_mark.line
-    return HarnessError(f"{label}:{line + 1}: {problem}")
+    return line + 1
 
 
 def refuse_oversized(source: bytes | str) -> None:

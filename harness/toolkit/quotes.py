@@ -7,7 +7,7 @@ from harness.prose.markdown import Span
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import Classes
 from harness.toolkit.graph import PROSE, Graph
-from harness.toolkit.locating import is_for_people
+from harness.toolkit.locating import is_for_people, reached
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
 
@@ -19,9 +19,15 @@ def texts_of(graph: Graph, component: Component) -> Iterator[Document]:
     yield from (graph.toolkit.tree.document(path) for path in paths if path.lower().endswith(PROSE))
 
 
-def is_for_the_model(document: Document) -> bool:
-    name = basename(document.path).lower()
-    return not (is_for_people(name) or name.startswith("readme") or name.endswith(".txt"))
+def instructing_texts(graph: Graph, component: Component) -> Iterator[Document]:
+    """Leaves out what is meant for people, data, and files of its folder to which nothing sends the model."""
+    own = graph.prose_of(component)
+    unread = set(own).difference(reached(component, own)) if len(own) > 1 else set()
+    for document in texts_of(graph, component):
+        name = basename(document.path).lower()
+        is_aside = document in unread or is_for_people(name) or name.startswith("readme") or name.endswith(".txt")
+        if document is component.document or not is_aside:
+            yield document
 
 
 def places_of(graph: Graph, component: Component, quote: str) -> Iterator[tuple[Document, Span]]:

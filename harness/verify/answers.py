@@ -1,8 +1,11 @@
 """Reads what a skill concluded from its messages to the user."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from harness.console import shortened
 from harness.evidence.events import Said, of_kind
 from harness.evidence.snapshot import Run
 from harness.prose.markdown import without_emphasis
@@ -42,3 +45,11 @@ def answer_of(run: Run, case: Case) -> str | None:
         if case.spec.answer and (found := conclusion(run, case.spec.answer.find or "")):
             return found.text
     return None
+
+
+def answers_in_words(answers: Sequence[str | None]) -> str:
+    """Words the answers of a case's trials."""
+    counts = Counter(shortened(answer, 100) if answer else "nothing" for answer in answers)
+    if len(counts) == 1:
+        return next(iter(counts))
+    return f"{', '.join(f'{answer} in {count}' for answer, count in counts.most_common())} of {len(answers)} trials"

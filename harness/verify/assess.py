@@ -16,6 +16,8 @@ from harness.spec.promises import Promise
 from harness.storage import Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
+from harness.toolkit.quotes import lost_quotes
+from harness.verify.answers import answer_of
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Unchecked, Violation
 from harness.verify.doubts import TEST_IT_SOMEWHERE, doubts_of, misspellings, stayed_out, unproven, was_tested
@@ -120,6 +122,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
         trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
         triggered=loads,
+        answers=tuple(answer_of(run, case) for run in recording.runs) if case.spec.answer else (),
         blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
         question=ends[-1] if ends else None,
         gaps=tuple(dict.fromkeys(CaseGap(g.key, g.what, g.yaml) for run in recording.runs for g in run.tape.gaps)),
@@ -131,6 +134,9 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         return replace(result, verdict="fail", advice=_advice_after_failure(case, result))
     if problem := project.classes.problem(case.component):
         return replace(result, verdict="inconclusive", reason=problem, next=project.command("check", case))
+    if gone := lost_quotes(project.graph, case):
+        reason = f'a promise quotes "{gone[0]}", which its texts no longer say'
+        return replace(result, verdict="inconclusive", reason=reason, next=project.command("check", case))
     if doubts := [doubt for run in runs for doubt in (*run.misspellings, *run.doubts)]:
         return _inconclusive(project, case, result, doubts)
     if len(runs) < case.spec.trials:

@@ -127,6 +127,8 @@ class CaseResult(Struct, frozen=True):
     """Whether the case asks for a run without the toolkit."""
     triggered: int | None = None
     """In a case with `triggers`, the number of trials in which the skill was loaded."""
+    answers: tuple[str | None, ...] = ()
+    """In a case with `answer`, that of each trial, or None where it gave none."""
 
     @property
     def id(self) -> str:

@@ -23,16 +23,22 @@ def loosened(kit):
     return [f"{item.subject} {item.message}" for item in compare(kit.root, "main").loosened]
 
 
+PLACE = "skills/review/SKILL.md:7"
+
+
 def test_a_skill_that_starts_to_write_is_stale_and_then_fails(based):
     assert lines(based) == []
     based.skill("review", body="Save your notes.")
-    assert lines(based) == ["pass → stale review: skills/review/SKILL.md changed"]
+    edits = [f'{PLACE} no longer says "Look at the change."', f"{PLACE} Save your notes."]
+    assert lines(based) == ["pass → stale review: skills/review/SKILL.md changed", *edits]
     store(based, "review", WROTE)
-    assert lines(based) == ["pass → fail review now adds REVIEW.md — it breaks files: added REVIEW.md (by checker)"]
+    failure = "pass → fail review now adds REVIEW.md — it breaks files: added REVIEW.md (by checker)"
+    assert lines(based) == [failure, *edits]
     commit(based.root)
     based.skill("review")
     store(based, "review")
-    assert lines(based) == ["fail → pass review no longer adds REVIEW.md — it no longer breaks files"]
+    edits = [f'{PLACE} no longer says "Save your notes."', f"{PLACE} Look at the change."]
+    assert lines(based) == ["fail → pass review no longer adds REVIEW.md — it no longer breaks files", *edits]
 
 
 def test_a_base_that_is_a_commit_is_named_once(based):
@@ -152,6 +158,7 @@ def test_a_new_case_that_goes_beyond_its_class_and_a_newly_named_agent(based):
     assert loosened(based) == [
         "review now names checker, and so may spawn more",
         "review/bold now has may: {push: true}",
+        f'{PLACE} no longer says "Look at the change."',
     ]
 
 
@@ -264,6 +271,7 @@ def test_the_command_prints_json_and_leaves_the_verdict_to_assert(based):
             "source": "model",
             "behaviour": ["now adds REVIEW.md"],
             "why": "it breaks files: added REVIEW.md (by checker)",
+            "answer": None,
         }
     ]
 
