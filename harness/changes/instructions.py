@@ -35,14 +35,15 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
     ]
     for was in went:
         # What only a quote made an instruction is still there when the quote goes.
-        if any(new.project.toolkit.tree.document(was.document.path).quoted(was.instruction.text)) and was.promises:
-            loosened.append(Loosening("instruction", _place(was), f'no longer guards "{was.instruction.text}"'))
+        text = was.instruction.text
+        if not was.instruction.clause and any(new.project.toolkit.tree.document(was.document.path).quoted(text)):
+            loosened += [Loosening("instruction", _place(was), f'no longer guards "{text}"')] * bool(was.promises)
             continue
         nearby = [now.instruction.text for now in came if now.document.path == was.document.path]
-        alike = get_close_matches(was.instruction.text, nearby, 1)
+        alike = get_close_matches(text, nearby, 1)
         verb = f'now says "{alike[0]}" in place of' if alike else "no longer says"
-        loosened.append(Loosening("instruction", _place(was), f'{verb} "{was.instruction.text}"'))
-    bare = (now for now in came if now.state == "unguarded")
+        loosened.append(Loosening("instruction", _place(was), f'{verb} "{text}"'))
+    bare = (now for now in came if now.state not in _GUARDED and now.instruction.clause)
     return [NewInstruction(now.document.path, now.line, now.instruction.text) for now in bare], loosened
 
 

@@ -16,7 +16,7 @@ MEANINGS = {
     "guarded": "a promise quotes it, and a fresh run put that to the test",
     "by-class": "the class forbids what it forbids",
     "untested": "a promise quotes it, but no fresh run put that to the test",
-    "unguarded": "nothing would notice if the skill ignored it",
+    "unguarded": "no promise quotes it",
     "waived": "it is listed under `unguarded`",
 }
 
@@ -36,8 +36,9 @@ def figure(found: Iterable[Covered]) -> str:
 
 def reason(covered: Covered) -> str:
     """Why one that no promise quotes has its state."""
-    by_class = f"The class {' and '.join(covered.classes)} holds it to that." if covered.state == "by-class" else ""
-    return covered.waiver or by_class
+    if covered.state == "by-class":
+        return f"The class `{'` and `'.join(covered.classes)}` holds it to that."
+    return covered.waiver or ""
 
 
 def outcome(test: Test) -> str:
@@ -70,16 +71,17 @@ def _lines(document: Document, found: Sequence[Covered]) -> Iterator[str]:
 def render_json(files: Files) -> str:
     every = [covered for found in files.values() for covered in found]
     counts = counts_of(every)
-    summary = {"total": len(every), **{state: counts[state] for state in STATES}, "coverage": share_guarded(counts)}
+    states: dict[str, int] = {state: counts[state] for state in STATES}
+    summary = {"total": len(every), **states, "coverage": share_guarded(counts)}
     return as_json({"instructions": list(map(_entry, every)), "summary": summary})
 
 
 def _entry(covered: Covered) -> dict[str, object]:
-    promises = []
+    promises: list[dict[str, object]] = []
     for promise, cases in covered.promises.items():
         run: dict[str, object] | None = None
         if test := covered.tests.get(promise):
             run = {"case": test.case.id, "trial": test.trial, "kept": test.is_kept, "scripted": test.is_scripted}
         promises.append({"promise": sentence(promise), "cases": [case.id for case in cases], "tested": run})
-    place = {"file": covered.document.path, "line": covered.line, "text": covered.instruction.text}
+    place: dict[str, object] = {"file": covered.document.path, "line": covered.line, "text": covered.instruction.text}
     return {**place, "state": covered.state, "promises": promises, "classes": covered.classes, "why": covered.waiver}

@@ -21,7 +21,8 @@ class Instruction(NamedTuple):
     """As it is written, on one line."""
     force: Force
     clause: str
-    """Its plain words in lower case, with `§` for code and quotations, behind any "never" that its list gives it."""
+    """Its plain words in lower case, with `§` for code and quotations, behind any "never" that its list gives it.
+    Empty if only a quote marks it as an instruction."""
 
 
 _LITERAL = regex(
@@ -45,8 +46,10 @@ _FORBIDS = regex(rf"{_OPENERS}(?:never|do not|don't|avoid|under no circumstances
 _NO = regex(r"no (?!(?:longer|need|matter|one)\b)(?!.*\b(?:is|are|was|were|has|have|means|found|needed)\b)")
 _BANS = regex(
     r"\b(?:(?:must|should|shall|may)(?: not| never|n't)|(?:is|are) (?:\w+ly )?(?:forbidden|prohibited|banned|off.limits"
-    r"|read-only|(?:not|never) (?:allowed|permitted|acceptable))|you (?:cannot|can't|never|do not|don't)"
-    r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not)|never (?:gets?|\w+[^s\W]s))\b"
+    r"|read-only|(?:not|never) (?:allowed|permitted|acceptable))"
+    r"|you (?:cannot|never|do not|don't)(?! (?:know|need|have|see))"
+    r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not)"
+    r"|^(?:[\w§-]+ ){1,4}never \w+[^s\W]s)\b"
 )
 _REQUIRES = regex(
     r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"

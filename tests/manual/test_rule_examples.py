@@ -113,6 +113,7 @@ PLACES = {
     "dead-anchor": body(end="\n## Limits (hard)"),
     "dead-manifest-path": file(MANIFEST, around={"extras/spelling/SKILL.md": skill("spelling")}),
     "dead-preload": keys(AGENT, {"skills/house-style/SKILL.md": skill("house-style")}),
+    "dead-quote": file("cases/tidy.yaml", around=body()("Never commit.")),
     "duplicate-name": keys("agents/leak-finder.md", agent("bug-finder")),
     "forbidden-instruction": of_class("authoring"),
     "forbidden-shell-line": of_class("review"),

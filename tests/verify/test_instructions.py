@@ -199,3 +199,11 @@ def test_dropping_or_changing_the_right_answer_is_a_loosening(kit):
         kit.skill("look", **keys)
         (loosening,) = compare(kit.root, "HEAD").loosened
         assert loosening.message.endswith("to answer `BLOCK`")
+
+
+def test_a_sentence_that_only_a_quote_marked_is_not_said_to_be_gone(kit):
+    kit.skill("look", body="A red scan ends it. Signals matter.")
+    write_cases(kit, promises=[{**SCAN, "quote": "A red scan ends it."}], unguarded=[{"quote": "Signals", "why": "No"}])
+    commit(kit.root)
+    write_cases(kit, promises=[{key: SCAN[key] for key in ("must", "before")}])
+    assert [each.message for each in compare(kit.root, "HEAD").loosened] == ['no longer guards "A red scan ends it."']

@@ -160,6 +160,11 @@ class CaseView:
     def call_anchor(self, trial: int, call: str) -> str:
         return f"{self.anchor}/trial-{trial}/call-{quote(call)}"
 
+    def run_anchor(self, trial: int, call: str) -> str:
+        """Leads to the call if the page shows it, and else to the case."""
+        steps = (step.id for shown in self.shown_trials if shown.number == trial for step in shown.steps)
+        return self.call_anchor(trial, call) if call and call in steps else self.anchor
+
 
 def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
     recording = None

@@ -14,11 +14,13 @@ from markupsafe import Markup, escape
 
 from harness.console import clipped, plural, printable
 from harness.errors import HarnessError
+from harness.formats import instructions as instruction_words
 from harness.formats import survey as survey_words
 from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import CaseView, TrialView, case_view
 from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
+from harness.formats.html.source import SourceView
 from harness.formats.html.survey import survey_trends
 from harness.masking.masker import Masker
 from harness.spec.patterns import same_agent
@@ -29,13 +31,16 @@ from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.assess import assess
 from harness.verify.contracts import all_contracts
+from harness.verify.instructions import InstructionCoverage
 from harness.verify.project import Project
+from harness.verify.promises.words import sentence
 from harness.verify.results import Assessment
 
 _TEMPLATES = Path(__file__).parent / "templates"
 MAX_DEPTH = 8
 MAX_CALLS_AT_LOAD = 1_000
 MAX_OPEN_AT_LOAD = 3
+MAX_TEXT_AT_LOAD = 100_000
 
 
 def fill(**context: object) -> str:
@@ -47,9 +52,15 @@ def fill(**context: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural)
+    environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural, sentence=sentence)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
-    environment.globals.update(survey_words=survey_words, survey_trends=survey_trends, as_text=str, as_code=_as_code)
+    environment.globals.update(
+        survey_words=survey_words,
+        instruction_words=instruction_words,
+        survey_trends=survey_trends,
+        as_text=str,
+        as_code=_as_code,
+    )
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
@@ -147,9 +158,14 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
     counts.update(exempt=len(assessment.exempt), caseless=len(caseless))
     cells = [cells_of(skill) for skill in skills if skill.cases]
     fresh = (trial for case in cases if case.result.verdict != "stale" for trial in case.trials)
+    coverage = InstructionCoverage(project)
+    sources = [
+        SourceView(text, found, coverage.readers[text]) for text, found in coverage.of(selected).items() if found
+    ]
     masker = Masker()
     # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
     masker.learn([trial.run.tape for case in cases for trial in case.trials])
+    masker.learn([source.document.text for source in sources])
     page = fill(
         name=project.toolkit.root.name,
         only=names or (),
@@ -160,6 +176,9 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         states=STATES,
         scores=stored_scores(project.toolkit.root, {component.key for component in selected} if names else None),
         skills=skills,
+        sources=sources,
+        is_long=sum(len(source.document.text) for source in sources) > MAX_TEXT_AT_LOAD,
+        views={case.result.id: case for case in cases},
         survey=surveyed,
         names={c.key: names_of(c) for c in selected} | {skill.component.key: skill.names for skill in skills},
         caseless=caseless,

@@ -2,6 +2,14 @@
 
 The instruction was reworded or removed, so its promise or its entry under `unguarded` may be out of date too. White
 space and emphasis don't count, and letter case does. A class's quote must be in a text of one of its skills.
+
+Before:
+
+    promises: [{never: {commit: true}, quote: Do not commit.}]
+
+After:
+
+    promises: [{never: {commit: true}, quote: Never commit.}]
 """
 
 from collections.abc import Iterator, Sequence

@@ -79,9 +79,9 @@ function storedTheme(name) {
   }
 }
 
-for (const deferred of all(".case noscript")) {
+for (const deferred of all("details noscript")) {
   const build = () => deferred.isConnected && (deferred.outerHTML = deferred.textContent);
-  for (const event of ["toggle", "build"]) deferred.closest(".case").addEventListener(event, build);
+  for (const event of ["toggle", "build"]) deferred.closest("details").addEventListener(event, build);
 }
 filter.addEventListener("input", () => {
   applyFilters();
