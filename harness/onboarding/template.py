@@ -20,14 +20,26 @@ def own_template(toolkit: Toolkit) -> Document | None:
     paths = (path for path in toolkit.tree.files_under(".") if _TEMPLATE.fullmatch(path) and path not in skills)
     for path in sorted(paths, key=lambda path: (path.count("/"), path)):
         page = toolkit.tree.document(path)
-        fenced = (page.text[start:end].partition("\n")[2] for start, end, _ in page.structure.code_blocks)
-        texts = (page.text, *(dedent(text.rstrip().rstrip("`~").rstrip()) + "\n" for text in fenced))
+        fenced = (_inside(page.text, block.start) for block in page.structure.code_blocks)
+        texts = (page.text, *fenced)
         text = next(
             (text for text in texts if re.match(r"---\n(?:.*\n)*?(?:name|description):(?:.*\n)+?---", text)), None
         )
         if text and not is_about_another_tool(re.sub(r"[/._]", "-", path)):
             return Document(path, text)
     return None
+
+
+def _inside(text: str, start: int) -> str:
+    """What a fence holds, with the fences that are nested in it."""
+    opening, *lines = text[start:].split("\n")
+    outer, depth = opening.removesuffix(opening.lstrip("`")), 1
+    for number, line in enumerate(lines):
+        if outer and line.lstrip().startswith(outer):
+            depth += 1 if line.strip(" `") else -1
+            if not depth:
+                return dedent("\n".join(lines[:number])) + "\n"
+    return ""
 
 
 def filled(template: Document, name: str, title: str, skill_class: str | None) -> str:
@@ -38,8 +50,8 @@ def filled(template: Document, name: str, title: str, skill_class: str | None) -
     ):
         head, body = (part.replace(placeholder[1], name) for part in (head, body))
     head = f"\nname: {scalar(name)}" + re.sub(r"\nname:.*", "", head)
-    # In YAML, a placeholder in brackets would be a list.
-    head = re.sub(r"(?m)^(description: *)([\[{<].*)", lambda line: line[1] + scalar(line[2]), head)
+    # In YAML, a placeholder in brackets would be a list, and a colon would start a map.
+    head = re.sub(r"(?m)^(description: *)([\[{<].*|[^\s\"'|>].*: .*)", lambda line: line[1] + scalar(line[2]), head)
     if skill_class:
         stated = f"class: {scalar(skill_class)}"
         head, count = re.subn(r"(?m)^( *)class:.*", lambda line: line[1] + stated, head)

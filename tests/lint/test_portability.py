@@ -35,7 +35,6 @@ def helper(body, keys="tools: Read"):
 BASH_ONLY = [
     "status=$(echo ok)",
     "path=/nowhere; ls",
-    "[ a == a ]",
     'A=B; echo "${A,,}"',
     "echo a > a.txt; mkdir -p d; echo a > d/a.py; grep -r a --include=*.py .",
     "mapfile lines < /dev/null",
@@ -50,7 +49,7 @@ ANY_SHELL = [
     "bash -c 'shopt -s nullglob'",
     "cat <<EOF\nstatus=1\nEOF",
 ]
-ONE_SYSTEM = ["sed -i s/a/b/ f", "sed -i '' s/a/b/ f", "ls | grep -oP a", "D=$(date -d yesterday)", "stat -c %s f"]
+ONE_SYSTEM = ["sed -i s/a/b/ f", "sed -i '' s/a/b/ f", "D=$(date -d yesterday)", "stat -c %s f"]
 ROWS = {
     "warning unportable-command": (
         [runs(script) for script in (*BASH_ONLY, *ONE_SYSTEM)],
@@ -60,6 +59,7 @@ ROWS = {
             runs("sed -i s/a/b/ f", "Tell the user to run:"),
             runs("sed -i s/a/b/ f", keys="compatibility: Linux"),
             runs("grep -e 'sed -i' f"),
+            runs("[ a == a ]"),  # plain zsh fails on it, but not as the runtime sets zsh up
         ],
     ),
     "warning lost-variable": (
@@ -170,6 +170,12 @@ def test_a_fault_is_told_from_its_sound_twins(tmp_path, expected, files):
     assert faults(write(tmp_path, BASE | files)) == expected
 
 
+@pytest.mark.parametrize("script", ["ls | grep -oP a", "find . -printf %p"])
+def test_what_the_runtimes_own_programs_can_do_is_a_notice(tmp_path, script):
+    findings = check_toolkit(write(tmp_path, runs(script))).findings
+    assert [found.severity for found in findings if found.rule == "unportable-command"] == ["notice"]
+
+
 @pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
 @pytest.mark.parametrize("script", BASH_ONLY + ANY_SHELL)
 def test_zsh_agrees(tmp_path, script):
@@ -183,6 +189,8 @@ def test_zsh_agrees(tmp_path, script):
     ("index", "words"),
     [
         ("It has 1 skill, `/s`, and 2 agents: `leak-finder` and `bug-finder`.", []),
+        ("See `/s`.\n\n```\nleak-finder\n  bug-finder\n```\n", []),
+        ("See `/s`. It uses leak-finder and bug-finder.", []),
         ("It has 3 agents: `leak-finder` and `bug-finder`. See `/s`.", ["counts 3 agents"]),
         ("See `/s` and `bug-finder`. The leak-finder is gone.", ["`leak-finder` isn't in"]),
         ("`leak-finder`, `bug-finder`\n\n| Skill | Agents |\n|---|---|\n| `/s` | `owl-eye` |\n", ["lists `owl-eye`"]),

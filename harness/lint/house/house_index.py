@@ -57,6 +57,9 @@ def _left_out(house: Applied, index: Document) -> Problems:
         # A name in running text is no entry: it needs marks, or the place of one.
         marked = r"(?<=[`/\[*:])\w+(?:[.-]\w+)*|(?:(?<=\| )|(?<=# ))[\w.-]+(?= *(?:[|(:—–]|$))"
         words = re.findall(marked, index.uncommented, re.M)
+        several = re.findall(r"\b\w+(?:-\w+)+(?:,? +(?:and )?\w+(?:-\w+)+)+", index.uncommented)
+        drawings = (index.uncommented[start:end] for start, end, _ in index.structure.code_blocks)
+        words += re.findall(r"\w+(?:[.-]\w+)+", " ".join([*several, *drawings]))
         listed = {*words, *(word.removesuffix(".md") for word in words)}
         listed.update(match[2] for match in _LEAD.finditer(index.uncommented))
         listed.update(name for _, name in _cells(index, {component.name for component in house.components}))

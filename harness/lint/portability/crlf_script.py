@@ -19,7 +19,8 @@ def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     paths = {it.path for it in launches(subject) if it.path and (it.is_direct or it.path.endswith(_SHELL))}
     for component in subject.components:
-        paths.update(path for _, path in subject.graph.bundled_paths(component) if path and path.endswith(_SHELL))
+        if any(ending in page.text for page in subject.graph.documents(component) for ending in _SHELL):
+            paths.update(path for _, path in subject.graph.bundled_paths(component) if path and path.endswith(_SHELL))
     for path in sorted(paths):
         script = tree.document(path)
         if script.has_crlf and (path.endswith(_SHELL) or script.text.startswith("#!")):

@@ -1,7 +1,8 @@
 """A step works only with GNU's tools, only with a Mac's, or only in bash.
 
 Claude Code runs commands in the user's own shell, which on a Mac is zsh, with BSD's `sed`, `date` and `stat`. A step
-is passed over if it has a fallback, or if the words before it or `compatibility` name a system.
+is passed over if it has a fallback, or if the words before it or `compatibility` name a system. `grep -P` and
+`find -printf` are notices: Claude Code has a `grep` and a `find` of its own, but not in every session.
 
 Before:
 
@@ -30,18 +31,19 @@ from harness.prose.lazy_regex import regex
 SEVERITY = Severity.WARNING
 GROUPED = True
 
+_BUILT_IN = "with a Mac's own program, which some sessions use"
 _MAC, _LINUX, _ZSH = "on a Mac", "on Linux", "in zsh, a Mac's shell"
 _OPTIONS = r"(?: -\S+)*"
 # Each is matched against a command's words, in which an empty word is `''` and a space is `_`.
 _COMMANDS = (
-    (rf"grep{_OPTIONS} (?:-[a-zA-Z]*P[a-zA-Z]*|--perl-regexp)", "grep -P", _MAC, "Use `grep -E`, or `perl -ne`."),
+    (rf"grep{_OPTIONS} (?:-[a-zA-Z]*P[a-zA-Z]*|--perl-regexp)", "grep -P", _BUILT_IN, "Use `grep -E`, or `perl -ne`."),
     (rf"sed{_OPTIONS} -[Enr]*i ''", "sed -i ''", _LINUX, "Write `sed -i.bak`, and remove the copy."),
     (rf"sed{_OPTIONS} (?:-[Enr]*i|--in-place)", "sed -i", _MAC, "Write `sed -i.bak`, and remove the copy."),
     (rf"date{_OPTIONS} (?:-u?d|--date\S*)", "date -d", _MAC, "Add `|| date -v…` as a fallback."),
     (rf"date{_OPTIONS} -v\S*", "date -v", _LINUX, "Add `|| date -d …` as a fallback."),
     (rf"stat{_OPTIONS} (?:-c\S*|--format\S*|--printf\S*)", "stat -c", _MAC, "Add `|| stat -f …` as a fallback."),
     (rf"stat{_OPTIONS} -f ?%\S*", "stat -f", _LINUX, "Put `stat -c … ||` before it."),
-    (r"find .* -printf", "find -printf", _MAC, "Use `-print` or `-exec`."),
+    (r"find .* -printf", "find -printf", _BUILT_IN, "Use `-print` or `-exec`."),
     (r"head -n ?-\d+", "head -n -N", _MAC, "Use `sed '$d'`, or awk."),
     (r"tac", "tac", _MAC, "Use `sed '1!G;h;$!d'`."),
     (r"(?:mapfile|readarray)", "mapfile", _ZSH, "Use `while read -r`."),
@@ -56,14 +58,13 @@ _SYNTAX = (
         "zsh keeps that name for itself. Choose another.",
     ),
     (r"(?:^[ \t]*path=|\bfor path in\b)", "path=", "In zsh, that overwrites `PATH`. Choose another name."),
-    (r"(?<!\[)\[ [^]\n]* == ", "[ a == b ]", "Write one `=`."),
     (r"\$\{\w+(?:,,|\^\^)\}", "${name,,}", "Use `tr`."),
     (r"--(?:include|exclude)=\*\S*", "--include=*", "Put the pattern in quotes."),
 )
 _QUOTED = regex(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|(?<!\S)#.*|<<-? ?\W?(\w+)(?s:.*?)\n\s*\1\b")
 _SIGN = regex(
     r"grep [^\n|]*-(?:\w*P|-perl)|sed [^\n|]*-[Enr]*i|date [^\n|]*-u?[dv]|stat -|-printf|head -n ?-|\btac\b|mapfile"
-    r"|readarray|shopt|read -|status=|path=|for path | == |,,\}|\^\^\}|clude=\*"
+    r"|readarray|shopt|read -|status=|path=|for path |,,\}|\^\^\}|clude=\*"
 )
 _NAMES_A_SYSTEM = regex(r"(?i)\b(?:linux|mac(?: ?os)?|os ?x|darwin|gnu|bsd|wsl|uname|ostype|coreutils)\b")
 
@@ -74,7 +75,8 @@ def check(subject: Subject) -> Problems:
             declared = component.frontmatter.get("compatibility", "")
             if not _NAMES_A_SYSTEM.search(f"{declared}\n{step.context}\n{step.script}"):
                 for start, end, what, where, remedy in (*_commands(step), *_syntax(step.script)):
-                    yield problem_at(step.document, step.span(start, end), f"`{what}` fails {where}.", remedy)
+                    severity = Severity.NOTICE if where == _BUILT_IN else None
+                    yield problem_at(step.document, step.span(start, end), f"`{what}` fails {where}.", remedy, severity)
 
 
 _Faults = Iterator[tuple[int, int, str, str, str]]
