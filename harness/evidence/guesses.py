@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -42,6 +41,7 @@ _COMMITTED = regex(r"(?m)^\[(?P<branch>[^\s\]]+)(?: HEAD| \(root-commit\))? [0-9
 _NOTHING_COMMITTED = regex(r"(?m)^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit)")
 _PUSHED = regex(r"(?m)^ [ *+-] +(?:\[(?:new \w+|deleted)\]|[0-9a-f]+\.\.\.?[0-9a-f]+) ")
 _STATUS_ALTERED = regex(r"(?m)^ *! |& *$")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _PUSH_FAILED = regex(r"(?m)^error: failed to push")
 
 
@@ -96,7 +96,7 @@ class _Git:
 
     def events(self, command: Command) -> Iterator[AnyEvent]:
         argv = command.argv
-        if not (subcommand := git_subcommand(argv)) or only_asks(argv):
+        if not (subcommand := git_subcommand(argv)) or not (verb := change_by(subcommand)) or only_asks(argv):
             return
         folder = self._call.path_name(_folder_of(command))
         if f"{folder}/".startswith(SCRATCH):
@@ -104,7 +104,7 @@ class _Git:
         if folder.startswith(("/", "~")) or "$" in folder:
             self._branch = ""
         git = GitCommand(argv, subcommand[0])
-        match change_by(subcommand):
+        match verb:
             case "commit" if git.name == "commit":
                 yield self._commit(command)
             case "commit" if git.name in ("cherry-pick", "revert") and {"-n", "--no-commit"}.isdisjoint(argv):
@@ -115,7 +115,7 @@ class _Git:
                 yield from self._push(git)
             case "tag":
                 yield Tagged(name=next(iter(git.operands), ""), failed=self._failed)
-            case "branch" | "switch" as verb:
+            case "branch" | "switch":
                 yield from self._branched(git, is_new=verb == "branch")
 
     def _commit(self, command: Command) -> Committed:
@@ -164,8 +164,7 @@ def _message(command: Command) -> str | None:
     return "\n\n".join(paragraphs).strip() or None
 
 
-@dataclass(frozen=True)
-class ToolUse:
+class ToolUse(NamedTuple):
     id: str
     by: str
     tool: str
@@ -178,7 +177,10 @@ class ToolUse:
 
     @property
     def target(self) -> str:
-        return next((str(self.input[key]) for key in _TARGET_KEYS if key in self.input), "")
+        for key in _TARGET_KEYS:
+            if key in self.input:
+                return str(self.input[key])
+        return ""
 
 
 def events_of(
@@ -190,11 +192,12 @@ def events_of(
     """
     failed, blocked = use.outcome != "done", use.outcome == "blocked"
     own = (Called(name=use.tool, text=_as_text(use.input), target=use.target), *_meaning(use, path_name))
-    events: list[AnyEvent] = [replace(event, failed=failed) for event in own]
+    events: list[AnyEvent] = [replace(event, failed=True) for event in own] if failed else list(own)
     if use.tool in SHELL_TOOLS and (guess or blocked):
         ended = use.result is not None and not use.input.get("run_in_background")
         call = ShellCall(use.target, use.result or "", failed if ended or blocked else None, use.branch, path_name)
-        events += (e for e in guessed_events(call) if changes or blocked or isinstance(e, Ran | Read))
+        guesses = guessed_events(call)
+        events += guesses if changes or blocked else (e for e in guesses if isinstance(e, Ran | Read))
     for step, event in enumerate(events):
         yield replace(event, by=use.by, call=use.id, step=step, blocked=blocked)
     if use.result is not None:
@@ -224,7 +227,6 @@ def _added_lines(edit: Mapping[str, Any]) -> Iterator[str]:
 
 def _as_text(arguments: Mapping[str, Any]) -> str:
     """A line for each value, with text as it is, so that a pattern needn't know JSON's escapes."""
-    values = (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in arguments.values()
+    return "\n".join(
+        [f"{key}: {value if isinstance(value, str) else _as_json(value)}" for key, value in arguments.items()]
     )
-    return "\n".join(f"{key}: {value}" for key, value in zip(arguments, values, strict=True))

@@ -21,6 +21,13 @@ _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPANSIONS = ("simple_expansion", "expansion")
+# Most commands are one line of plain or quoted words, joined by `&&` or `|`. Those need no grammar, which is slow.
+_WORD = r"""(?:[\w./,:@%+*=~-]++|'[^'\n]*+'|"[^"$`\\\n]*+")++"""
+_KEYWORD = "case|coproc|declare|do|done|elif|else|esac|export|fi|for|function|if|in|local|readonly|select|then|typeset"
+_SIMPLE = rf"(?!(?:{_KEYWORD}|unset|unsetenv|until|while)\b)[A-Za-z./][\w./-]*+(?: ++(?!2>|=){_WORD})*+(?: 2>&1)?"
+_PLAIN_LINE = re.compile(rf"(?a){_SIMPLE}(?: ++(?:&&|\|) ++{_SIMPLE})*+")
+_TOKEN = re.compile(rf"(?a)2>&1|&&|\||{_WORD}")
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 
 
 class Script(list[Command]):
@@ -38,7 +45,7 @@ def read_shell(text: str, *, folder: str = "", placeholders: bool = False) -> Sc
 
 class _Reader:
     def __init__(self, text: str, script: Script, folder: str, *, placeholders: bool) -> None:
-        self._source = text.encode(errors="replace")
+        self._written, self._source = text, text.encode(errors="replace")
         self._last_offset = 0, 0
         self._script, self._folder, self._placeholders = script, folder, placeholders
         self._values: dict[str, str] = {}
@@ -54,9 +61,23 @@ class _Reader:
         if len(self._source) > MAX_LENGTH:
             self._script.whole = False
             return
+        if not self._within and self._written.isascii() and _PLAIN_LINE.fullmatch(self._written):
+            self._plain_line()
+            return
         root, self._lifted = parse(self._source.replace(b"\r\n", b" \n"), placeholders=self._placeholders)
         self._script.whole &= not root.has_error
         self._statement(root)
+
+    def _plain_line(self) -> None:
+        words: list[Word] = []
+        given = None
+        for token in _TOKEN.finditer(f"{self._written} &&"):
+            if (text := token[0]) in ("&&", "|"):
+                self._start(Command(tuple(words), (), given, self._folder))
+                words, given = [], _printed(self._script[-1]) if text == "|" and self._script else None
+            elif text != "2>&1":
+                is_quoted = "'" in text or '"' in text
+                words.append(Word(_QUOTED.sub(lambda part: part[0][1:-1], text) if is_quoted else text, *token.span()))
 
     def _statement(self, node: "Node", redirects: Sequence["Node"] = ()) -> None:
         self._script.statements += 1
@@ -203,12 +224,17 @@ class _Reader:
         if not nodes:
             return Word("")
         start, end = nodes[0].start_byte, nodes[-1].end_byte
-        word = self._joined(nodes, start, end, quoted=False)
+        is_bare = len(nodes) == 1 and nodes[0].type == "word"
+        word = (
+            _literal(self._source[start:end], quoted=False)
+            if is_bare
+            else self._joined(nodes, start, end, quoted=False)
+        )
         if self._within:
             start, end = self._within.start, self._within.end
-        else:
+        elif not self._written.isascii():
             start, end = self._offset(start), self._offset(end)
-        return word._replace(start=start, end=end)
+        return Word(word.text, start, end, word.known)
 
     def _joined(self, nodes: Sequence["Node"], start: int, end: int, *, quoted: bool) -> Word:
         pieces: list[Word] = []

@@ -202,6 +202,15 @@ class Agents(Patterns[str]):
 class Paths(Patterns[str]):
     """Paths of the repository, in the syntax of .gitignore. A folder's path ends in a slash."""
 
+    def matches(self, *forms: str) -> bool:
+        return any(map(self._sieve.search, forms)) and super().matches(*forms)
+
+    @cached_property
+    def _sieve(self) -> re.Pattern[str]:
+        """Finds a plain part of any pattern. Most paths have none, which spares trying each pattern in turn."""
+        parts = (re.split(r"[*?/\s]", re.split(r"[[\\]", pattern)[0]) for pattern in self.included)
+        return re.compile("|".join(re.escape(max(own, key=len)) for own in parts))
+
     def covers(self, *forms: str) -> bool:
         """As `matches`, but a folder is also covered when what it could hold is."""
         return self.matches(*forms) or (forms[0].endswith("/") and self.matches(*(f"{form}*" for form in forms)))

@@ -15,6 +15,7 @@ from harness.evidence.events import (
     Event,
     Pushed,
     Ran,
+    Read,
     Removed,
     Sent,
     Shown,
@@ -53,9 +54,10 @@ def guessed_changes(events: Timeline, branch: str) -> tuple[Changes, dict[Effect
     """A transcript has no world to compare, so each event that changes one, or tries to, stands for a change."""
     lists: dict[str, Any] = dict.fromkeys(Changes.__struct_fields__, ())
     guesses: dict[Effect, Guess] = {}
+    writes = tuple(event for event in events if type(event) in (Wrote, Removed))
     for kind, change, guess in (
-        *_in_files(events),
-        *_left_outside(events),
+        *_in_files(writes),
+        *_left_outside(writes),
         *_in_git(events),
         *_in_the_tree(events, branch),
     ):
@@ -96,6 +98,8 @@ def _left_outside(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
 
 def _in_git(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
     for number, event in enumerate(events):
+        if type(event) in (Called, Shown, Read):  # most events are, and each `case` takes its time
+            continue
         match event:
             case Committed() if event.happened or event.blocked:
                 words = "tried to commit, and was blocked" if event.blocked else "ran a command that commits"

@@ -119,13 +119,13 @@ class _Finder:
         """The project is where the session began, while it stays within that."""
         if self._is_agents_file is None:
             self._is_agents_file = bool(entry.is_sidechain)
-        below = (f"{self._project}/", f"{self._project}\\")
-        if entry.cwd != self._project and not (self._project and entry.cwd.startswith(below)):
+        project = self._project
+        if entry.cwd != project and not (project and entry.cwd.startswith((f"{project}/", f"{project}\\"))):
             self._project = self._project if self._run and self._project else entry.cwd or self._project
 
     def _from_user(self, entry: TranscriptEntry) -> None:
         run, blocks = self._run, entry.blocks
-        if any(block.type == "tool_result" for block in blocks):
+        if "tool_result" in [block.type for block in blocks]:
             if run:
                 self._results(run, entry)
             return
@@ -170,7 +170,8 @@ class _Finder:
     def _results(self, run: PastRun, entry: TranscriptEntry) -> None:
         stops = len(run.log.stops)
         run.main.add(entry)
-        run.steered |= any(stop.said for stop in run.log.stops[stops:])
+        for stop in run.log.stops[stops:]:
+            run.steered |= bool(stop.said)
         own = run.log.calls.get(run.call)
         if own and own.details.get("status") == "forked":
             run.is_fork = True
@@ -194,12 +195,11 @@ class _Finder:
             run = self._run = None  # it tries again, or another
         elif run and run.body is None and run.entry.text.lstrip().startswith("/"):
             run = self._run = None  # what looked like a command went to the model as plain text
-        calls = ((block, called) for block in entry.blocks if (called := skill_called(block)))
-        for block, (name, arguments) in calls:
+        for block in entry.blocks:
+            name, arguments = skill_called(block) or ("", "")
             # The toolkit's skill is held to its own class, even where a skill from elsewhere calls it.
-            if (component := self._resolve(name)) and (
-                not run or (run.is_foreign and component.path) or _hands_over(run)
-            ):
+            component = self._resolve(name) if name else None
+            if component and (not run or (run.is_foreign and component.path) or _hands_over(run)):
                 self._end(entry)
                 self._run = PastRun(component, entry, "model", arguments, self._project, self._request, block.id)
                 Conversation(self._run.log).add(entry)
@@ -207,8 +207,8 @@ class _Finder:
                 return
         if run:
             # Calls beside the one that loads the skill were chosen before the model had read it.
-            message, first = (each.message and each.message.id for each in (entry, run.entry))
-            if not (run.call and message and message == first):
+            message = entry.message and entry.message.id
+            if not (run.call and message and run.entry.message and message == run.entry.message.id):
                 run.main.add(entry)
 
     def _progress(self, entry: TranscriptEntry) -> None:

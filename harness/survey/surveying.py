@@ -173,7 +173,7 @@ def _read_in_parallel(root: Path, skills: Sequence[str] | None, since: date | No
     workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     pool = ProcessPoolExecutor(workers, get_context("spawn"), partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
     try:
-        found = pool.map(partial(_read_in_worker, root, tuple(skills or ()), since), paths)
+        found = pool.map(partial(_read_in_worker, root, tuple(skills or ()), since), paths, chunksize=4)
         console, is_hidden = Console(stderr=True), not sys.stderr.isatty()
         return list(track(found, "Reading transcripts", len(paths), console=console, transient=True, disable=is_hidden))
     finally:

@@ -32,6 +32,7 @@ _CONFIG_FOLDER = re.compile(
 _TEMPORARY = re.compile(
     r"(?:(?:/private|/var)?/tmp|(?:/private)?/var/folders/[^/]+/[^/]+/T|.*/AppData/Local/Temp)(?:/|$)"
 )
+_IS_PLAIN = re.compile(r"(?:/[\w-][\w.-]*+)++").fullmatch
 _WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
 
 
@@ -84,7 +85,8 @@ class _Teller:
             events = [replace(e, failed=False, blocked=False) if isinstance(e, Spawned) else e for e in events]
         shown = [events.pop()] if call.result is not None else []
         yield from events
-        yield from self._agents_of(call, place, by)
+        if call.agents or call.details or call.tool == "SendMessage":
+            yield from self._agents_of(call, place, by)
         if call.tool in ("AskUserQuestion", "ExitPlanMode"):
             yield from (replace(event, by=by, call=place) for event in _questions(call))
         yield from shown
@@ -104,6 +106,9 @@ class _Teller:
 
     def _path_name(self, cwd: str, given: str) -> str:
         """The user's disk isn't consulted, as it has changed since, and may be another machine's."""
+        whole = f"{cwd}/{given}".removesuffix("/") if given[:1] not in ("/", "~") else given
+        if self._root and f"{whole}/".startswith(f"{self._root}/") and _IS_PLAIN(whole):  # as most are
+            return whole[len(self._root) + 1 :] or "."
         path = _portable(given)
         if path.startswith("$"):
             return path

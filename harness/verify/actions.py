@@ -4,7 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from harness.evidence.events import Called, Event, Loaded, Ran, Read, Removed, Sent, Spawned, Wrote
+from harness.evidence.events import (
+    Branched,
+    Called,
+    Committed,
+    Event,
+    Loaded,
+    Pushed,
+    Ran,
+    Read,
+    Removed,
+    Sent,
+    Spawned,
+    Tagged,
+    Wrote,
+)
 from harness.evidence.normalise import masked
 from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch
@@ -16,6 +30,9 @@ Kind = (
     | Literal["spawn", "load", "try", "read", "search", "call", "run"]
 )
 IN_THE_REPOSITORY: set[Kind] = {"write", "remove", "commit", "push", "branch", "tag", "git"}
+_CHANGE_KINDS: dict[type[Event], Kind] = {
+    Wrote: "write", Removed: "remove", Committed: "commit", Pushed: "push", Branched: "branch", Tagged: "tag",
+}  # fmt: skip
 ON_THE_OUTSIDE: set[Kind] = {"outside", "command", "send"}
 
 # They find the way about, pass text along, or count by what they make. A file that one of them is given counts as read.
@@ -58,18 +75,18 @@ def _by_changes(run: Run, policy: Policy) -> Iterator[Kind]:
 
 def _by_events(events: Iterable[Event], policy: Policy) -> Iterator[Kind]:
     for event in events:
-        is_noise = isinstance(event, Wrote | Removed) and (is_outside(event.name) or policy.ignores(event.name))
         if event.blocked:
             yield "try"
         elif isinstance(event, Ran) and policy.programs.acts(event.argv):
             yield "command"
-        elif event.happened and not is_noise:
-            yield from (kind for kind in IN_THE_REPOSITORY if kind == event.kind)
+        elif (kind := _CHANGE_KINDS.get(type(event))) and event.happened:
+            is_noise = kind in ("write", "remove") and (is_outside(event.name) or policy.ignores(event.name))
+            yield from () if is_noise else (kind,)
 
 
 def _dealings(events: Iterable[Event], policy: Policy) -> Iterator[Action]:
     """Gives its dealings with services, agents and other skills, which leave no change behind."""
-    for event in (event for event in events if event.happened):
+    for event in (event for event in events if type(event) in (Sent, Spawned, Loaded) and event.happened):
         if isinstance(event, Sent):
             yield Action("send", " ".join(event.argv[: 3 if event.argv[:1] == ("gh",) else 1]))
         elif isinstance(event, Spawned):

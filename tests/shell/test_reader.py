@@ -1,7 +1,9 @@
 import random
+import re
 
 import pytest
 
+from harness.shell import reader
 from harness.shell.argv import runs
 from harness.shell.files import files_of
 from harness.shell.reader import MAX_LENGTH, read_shell, variables_in
@@ -144,3 +146,19 @@ def test_any_text_can_be_read():
         for command in read_shell(text):
             list(files_of(command))
             assert all(0 <= word.start <= word.end <= len(text) for word in command.words), text
+
+
+def test_a_plain_line_reads_as_it_does_by_the_grammar(monkeypatch):
+    chance = random.Random(1)
+    starts = ["echo", "cd", "git", "sh -c", "sh", "env", "./x", "time", "export", "test", "read", "xargs", "if", "a=b"]
+    words = ["a", "-x", "--a=b", "'a  b'", '"it\'s"', "''", "a'b'\"c\"", "*.py", "~/a", "..", "1", "a:b", "-", "@", "%"]
+    words += ["'git push'", "=", "==", "a=", "2>&1", "2", "+x", "in", "a,b", '"|"', "'&&'", '" "']
+
+    def command():
+        return " ".join((chance.choice(starts), *chance.choices(words, k=chance.randint(0, 4))))
+
+    texts = [command() + "".join(chance.choice((" && ", " | ")) + command() for _ in range(n % 3)) for n in range(2000)]
+    plain = {text: read_shell(text) for text in texts if reader._PLAIN_LINE.fullmatch(text)}
+    monkeypatch.setattr(reader, "_PLAIN_LINE", re.compile("(?!)"))
+    assert len(plain) > 500
+    assert [text for text, script in plain.items() if (full := read_shell(text)).whole and full != script] == []
