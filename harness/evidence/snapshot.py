@@ -37,6 +37,10 @@ class Code(StrEnum):
     DISK_FULL = "disk-full"
     USER = "user"
     """The played user gave a bad answer."""
+    TRACED = "traced"
+    """A program that it ran can't work while it is traced."""
+    CANT_CHECK = "cant-check"
+    """The idle run showed that the command of a `passes` can't run."""
     OTHER = "other"
 
 

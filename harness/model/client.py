@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import math
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +19,7 @@ from harness.model import Prompt, usd
 from harness.model.batch import Budget
 from harness.model.credentials import Credential
 from harness.model.providers import cause_of, proxy_for, tls_context
-from harness.model.wire import JSON, BrokenReply, Reply, content_of, error_reply, text_of
+from harness.model.wire import JSON, BrokenReply, Reply, StreamError, content_of, error_reply, text_of
 from harness.spec.config import Ceiling
 
 SILENCE_SECONDS = 300  # as long as Claude Code itself waits
@@ -37,6 +39,7 @@ _STOPS = {
     "max_tokens": "the answer was cut off at the limit of tokens",
     "model_context_window_exceeded": "the answer was cut off, as the files fill the model's context",
 }
+_INPUT_SHARES = {b"input": 1, b"cache_creation_input": 1.25, b"cache_read_input": 0.1}
 _MALFORMED = "the reply isn't one of the Messages API"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -72,17 +75,21 @@ class Endpoint:
         """Why no further request can succeed, as when the credential is rejected or its account has no funds."""
         self._has_answered = self._is_down = False
 
-    async def send(self, path: str, headers: dict[str, str], body: bytes, *, forwarded: bool) -> Reply:
-        """A whole reply, so that a stream which was cut can be asked for again."""
+    async def send(
+        self, path: str, headers: dict[str, str], body: bytes, *, forwarded: bool, spare_usd: float = math.inf
+    ) -> Reply:
+        """A whole reply, so that a stream which was cut can be asked for again, until such tries cost `spare_usd`."""
+        lost = 0.0
         for retried in count():
             reply = await send_once(self.credential, path, headers, body, forwarded=forwarded)
             self._has_answered |= reply.failure is None
             no_funds = self.credential.lack_of_funds(reply.status, reply.body)
-            if no_funds or (pause := self._pause(reply, retried)) is None:
+            lost += reply.lost_usd
+            if no_funds or lost > spare_usd or (pause := self._pause(reply, retried)) is None:
                 break
             await asyncio.sleep(pause)
-        self._is_down, self.refusal = reply.status in _RETRIED, self.refusal or no_funds
-        return reply
+        self._is_down, self.refusal = reply.status in _RETRIED and lost <= spare_usd, self.refusal or no_funds
+        return replace(reply, lost_usd=lost)
 
     def _pause(self, reply: Reply, retried: int) -> float | None:
         """The seconds until the next try, or None if there should be none."""
@@ -179,13 +186,14 @@ async def send_once(
     credential: Credential, path: str, headers: dict[str, str], body: bytes, *, forwarded: bool = True
 ) -> Reply:
     """The whole reply to one request. A failure is a reply too, and holds no secret."""
+    received = bytearray()
     try:
         if forwarded and not credential.cloud:
-            reply = await _directly(credential, path, headers, body)
+            reply = await _directly(credential, path, headers, body, received)
         else:
             async with asyncio.timeout(None if forwarded else TIMEOUT_SECONDS):
                 silence = SILENCE_SECONDS if forwarded else TIMEOUT_SECONDS
-                reply = await _through_sdk(credential, path, headers, body, silence)
+                reply = await _through_sdk(credential, path, headers, body, silence, received)
     except (aiohttp.ClientError, TimeoutError, BrokenReply) as error:
         reply = replace(_no_reply(error), failure="broken")
     try:
@@ -193,9 +201,19 @@ async def send_once(
             if "count_tokens" not in path:
                 content_of(reply)
             return reply
+    except StreamError as error:
+        reply = replace(error_reply(*error.args), retry_after=reply.retry_after)
     except BrokenReply as error:
         reply = replace(_no_reply(error), failure="malformed", retry_after=reply.retry_after)
-    return replace(reply, body=credential.redacted(reply.body.decode("utf-8", "replace")).encode(), content_type=JSON)
+    text = credential.redacted(reply.body.decode("utf-8", "replace"))
+    return replace(reply, body=text.encode(), content_type=JSON, lost_usd=_cost_of(received))
+
+
+def _cost_of(stream: bytearray) -> float:
+    """Of the usage that a broken stream has reported. No price is known here, so it counts at the default ceiling."""
+    used = {name: int(count) for name, count in re.findall(rb'"(\w+)_tokens":\s*(\d{1,12})', stream)}
+    read = sum(used.get(name, 0) * share for name, share in _INPUT_SHARES.items())
+    return usd(round(read), used.get(b"output", 0), Ceiling())
 
 
 def _no_reply(error: BaseException) -> Reply:
@@ -205,7 +223,9 @@ def _no_reply(error: BaseException) -> Reply:
     return error_reply(502, f"no whole reply from the endpoint: {cause}")
 
 
-async def _directly(credential: Credential, path: str, headers: dict[str, str], body: bytes) -> Reply:
+async def _directly(
+    credential: Credential, path: str, headers: dict[str, str], body: bytes, received: bytearray
+) -> Reply:
     """Forwards without the anthropic library, which takes longer to load than a short run takes in all."""
     url, timeout = credential.endpoint + path, aiohttp.ClientTimeout(sock_connect=30, sock_read=SILENCE_SECONDS)
     connector = aiohttp.TCPConnector(ssl=tls_context())
@@ -213,19 +233,22 @@ async def _directly(credential: Credential, path: str, headers: dict[str, str], 
         aiohttp.ClientSession(connector=connector, timeout=timeout, proxy=proxy_for(url)) as session,
         session.post(url, data=body, headers=headers | credential.headers, allow_redirects=False) as sent,
     ):
-        content = await _whole(sent.content.iter_any())
+        content = await _whole(sent.content.iter_any(), received)
         return Reply(sent.status, content, sent.content_type, sent.headers.get("retry-after", ""))
 
 
 async def _through_sdk(
-    credential: Credential, path: str, headers: dict[str, str], body: bytes, silence: float
+    credential: Credential, path: str, headers: dict[str, str], body: bytes, silence: float, received: bytearray
 ) -> Reply:
     await asyncio.to_thread(import_module, "harness.model.sdk")  # other runs go on meanwhile
     from harness.model.sdk import PROOFS, NotSignedIn, never_connected, posting
 
     try:
         async with posting(credential, path, headers, body, silence) as sent:
-            content, kind = await _whole(sent.aiter_bytes()), sent.headers.get("content-type", "").partition(";")[0]
+            content, kind = (
+                await _whole(sent.aiter_bytes(), received),
+                sent.headers.get("content-type", "").partition(";")[0],
+            )
     except NotSignedIn as error:
         return replace(error_reply(401, str(error)), failure="signed out")
     except Exception as error:  # of the library, its HTTP client or AWS's frames
@@ -239,8 +262,7 @@ async def _through_sdk(
     return Reply(sent.status_code, content, kind, sent.headers.get("retry-after", ""))
 
 
-async def _whole(chunks: AsyncIterator[bytes]) -> bytes:
-    body = bytearray()
+async def _whole(chunks: AsyncIterator[bytes], body: bytearray) -> bytes:
     async for chunk in chunks:
         body += chunk
         if len(body) > MAX_REPLY_BYTES:

@@ -35,6 +35,10 @@ class BrokenReply(Exception):
     pass
 
 
+class StreamError(BrokenReply):
+    """An error that the API sent within a stream. Its arguments are the status that it stands for, and its message."""
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
@@ -43,6 +47,8 @@ class Reply:
     retry_after: str = ""
     failure: Literal["unreachable", "broken", "malformed", "signed out"] | None = None
     """Why the endpoint gave no usable reply, if this one is our own."""
+    lost_usd: float = 0.0
+    """What the tries that broke off may have cost, of which the runtime knows nothing."""
 
 
 def error_reply(status: int, message: str) -> Reply:
@@ -66,13 +72,14 @@ def message_reply(request: Json, content: list[Json], stop_reason: str | None = 
         return Reply(200, json.dumps(message).encode())
     events: list[tuple[str, Json]] = [("message_start", {"message": message | {"content": [], "stop_reason": None}})]
     for index, block in enumerate(content):
-        empty: Json
+        empty: Json = {}
+        delta = None
         if block["type"] == "text":
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
-        else:
+        elif "input" in block:
             empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         events.append(("content_block_start", {"index": index, "content_block": block | empty}))
-        events.append(("content_block_delta", {"index": index, "delta": delta}))
+        events += [("content_block_delta", {"index": index, "delta": delta})] if delta else []
         events.append(("content_block_stop", {"index": index}))
     ending = {key: message[key] for key in ("stop_reason", "stop_sequence")}
     events += [("message_delta", {"delta": ending, "usage": message["usage"]}), ("message_stop", {})]
@@ -132,7 +139,8 @@ def _streamed_blocks(stream: bytes) -> list[Json]:
             case "content_block_delta":
                 pieces[event["index"]] += (event["delta"].get(key, "") for key in ("text", "thinking", "partial_json"))
             case "error":
-                raise BrokenReply(f"the stream ended in {event['error']['type']}")
+                kind, statuses = event["error"]["type"], {name: status for status, name in ERROR_TYPES.items()}
+                raise StreamError(statuses.get(kind, 500), str(event["error"].get("message") or kind))
             case "message_stop":
                 return [_completed(block, "".join(pieces[index])) for index, block in blocks.items()]
     raise BrokenReply("the stream was cut off")

@@ -65,7 +65,7 @@ class Blueprints:
             confirm_hosts([case], yes=False)  # the commands have asked already, and no other way leads past this
             installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
             installation = NOTHING if case.is_control else installation
-            steps = msgspec.json.encode([case.fixture.steps, case.spec.setup, case.spec.github])
+            steps = msgspec.json.encode([case.fixture.steps, case.spec.setup, case.spec.github, case.spec.worktree])
             if (key := (installation, case.fixture.folder, steps)) not in self._built:
                 self._built[key] = self._build(case, installation)
             return self._built[key]
@@ -75,6 +75,7 @@ class Blueprints:
         installer = Installer(self._toolkit, self._graph, installation, layout)
         installer.install()
         fixture, setup = self._toolkit.shipping.fixture(case.fixture), case.spec.setup
+        setup += (Step(switch=case.spec.worktree),) if case.spec.worktree else ()
         dropped = (file.relative_to(fixture.folder.parents[1]) for file in {*case.fixture.files} - {*fixture.files})
         self._warn_of({*installer.left_out, *map(str, dropped)})
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import platform
 import re
 from collections.abc import Collection, Mapping
@@ -28,6 +29,7 @@ from harness.model.wire import (
 )
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
+from harness.standins.search import WebSearch
 
 BUDGET_LINE = r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining"
 # Newer models get it as a paragraph of a system message, and older ones as a reminder in the user's.
@@ -40,6 +42,8 @@ _USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|durat
 _BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
 _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 REQUESTS_PER_TURN = 10
+RETRY_SHARE = 0.5
+"""Of a run's budget, what tries that broke off may cost on top of it."""
 _LINK_SECONDS = 5
 _FINISHED = ("end_turn", "stop_sequence", "tool_use")
 _UNFINISHED = ("max_tokens", "model_context_window_exceeded", "refusal")
@@ -144,7 +148,18 @@ def _blocks(content: object) -> list[Json]:
 
 
 class Gateway:
-    def __init__(self, model: Model, transcript: Transcript, tracker: Tracker, max_turns: int, shown: Requests) -> None:
+    def __init__(
+        self,
+        model: Model,
+        transcript: Transcript,
+        tracker: Tracker,
+        max_turns: int,
+        shown: Requests,
+        search: WebSearch,
+        budget: float | None,
+    ) -> None:
+        self._search, self._spare_usd = search, budget * RETRY_SHARE if budget else math.inf
+        self.lost_usd = 0.0
         self._shown = shown
         self._model, self._transcript, self._tracker, self._max_turns = model, transcript, tracker, max_turns
         self.requests = 0
@@ -167,7 +182,9 @@ class Gateway:
             request: Json = json.loads(body)
             self._transcript.add_results(request)
             body = without_budget(body)
-        except (ValueError, LookupError, TypeError):
+            if found := self._search.answer(request):
+                return found
+        except (ValueError, LookupError, TypeError, AttributeError):
             return error_reply(400, "not a request of the Messages API")
         thread = await self._thread(headers) if _is_turn(headers, request) else None
         if thread and thread.is_main:
@@ -181,7 +198,8 @@ class Gateway:
             return error_reply(401, limit)
         if not self._shown.note(thread, request):
             return error_reply(401, "the model would be shown something that the recorded run wasn't")
-        reply = await self._model.answer(ModelRequest(path, headers, body, thread))
+        reply = await self._model.answer(ModelRequest(path, headers, body, thread, self._spare_usd - self.lost_usd))
+        self.lost_usd += reply.lost_usd
         if thread:
             self._note_turn(thread, request, reply)
         return reply

@@ -1,6 +1,7 @@
 """What takes the model's turns in a run: the real model, or a script or tape."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,6 +27,8 @@ class ModelRequest:
     body: bytes
     thread: Thread | None = None
     """Whose turn it asks for. None for a request of the runtime's own, such as a compaction or a count of tokens."""
+    spare_usd: float = math.inf
+    """What its tries that break off may cost, before it is given up."""
 
     @property
     def counts_tokens(self) -> bool:
@@ -52,7 +55,7 @@ class LiveModel(Endpoint):
     async def answer(self, request: ModelRequest) -> Reply:
         self.seen.update(sign for sign, spelling in self._spellings.items() if spelling in request.body)
         passed = {name.lower(): value for name, value in request.headers.items() if name.lower().startswith(_PASSED_ON)}
-        reply = await self.send(request.path, passed, request.body, forwarded=True)
+        reply = await self.send(request.path, passed, request.body, forwarded=True, spare_usd=request.spare_usd)
         # A 403 can be about one feature, such as web search, or about the model of one agent.
         is_main = request.thread is not None and request.thread.is_main
         if (reply.status == 401 and not request.counts_tokens) or (reply.status == 403 and is_main):

@@ -11,6 +11,7 @@ from pathlib import Path
 from aiohttp import web
 from msgspec.structs import replace
 
+from harness.errors import HarnessError
 from harness.evidence.events import GITHUB_API
 from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, UserTurn
 from harness.masking.masker import Masker
@@ -30,19 +31,21 @@ from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes import Control, Ending, RuntimeFactory, Start
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
-from harness.record.sandboxes import Sandbox
-from harness.shell.programs import Programs
-from harness.spec.cases import Script
+from harness.record.sandboxes import Sandbox, run_inside
+from harness.shell.programs import OPENERS, Programs
+from harness.spec.cases import DEFAULT_MAX_TURNS, Script
 from harness.spec.surroundings import Stub, Surroundings
 from harness.standins.answers import Gaps, StubbedPrograms
 from harness.standins.github import mirror
 from harness.standins.github.service import GitHub
 from harness.standins.mcp import McpServers, paths_of, servers_of
+from harness.standins.search import WebSearch
 from harness.standins.server import serving
 from harness.standins.user import BUDGET_SHARE, PlayedUser, User
 from harness.standins.web import Web, proxy_variables
 from harness.toolkit.casebook import Case, default_model
 from harness.verify.project import Project
+from harness.world import worktree
 from harness.world.layout import Entrance, Layout
 
 
@@ -112,9 +115,9 @@ class StandIns:
     def merged_commits(self) -> set[str]:
         return self._github.merged_commits() if self._github else set()
 
-    def answer_program(self, argv: list[str]) -> Stub | None:
+    def answer_program(self, argv: list[str], is_handed_on: bool) -> Stub | None:
         """With None, the real program runs. One that is told to act runs only where a stand-in takes the act."""
-        if stub := self._stubs.answer(argv):
+        if not is_handed_on and (stub := self._stubs.answer(argv)):
             return stub
         acts = self._programs.acts(argv)
         if argv[0] == "gh":
@@ -123,7 +126,7 @@ class StandIns:
         if acts and argv[0] in ("curl", "wget") and self._isolated and is_served:
             self.internet.expect(argv)
             return None
-        return Stub() if acts else None
+        return Stub() if acts or argv[0] in OPENERS else None
 
     def note_missing(self) -> None:
         """Once the run has ended. A call of a program or a tool that isn't there reaches no stand-in."""
@@ -156,13 +159,20 @@ class Rig:
         entrance = await asyncio.to_thread(enter, world)
         share = budget * BUDGET_SHARE if budget and spec.user else None
         start = self._start(entrance, budget and budget - (share or 0))
-        areas = Areas(world, self._blueprint.layout)  # only now, or the launcher's files would be the run's
+        if spec.worktree:
+            status, said = await run_inside(entrance, world, worktree.linking_command(entrance.seen), {}, spec.timeout)
+            if status != 0:
+                raise HarnessError(f"{self._case.id}: its `worktree` can't be made: {said.strip()}")
+        # Only now, or the launcher's files would be the run's.
+        areas = Areas(world, self._blueprint.layout, is_linked=bool(spec.worktree))
         with world.trace.open("rb") as trace:
             copies = {world.root / copy: name for copy, name in self._blueprint.copies.items()}
             opens = Opens(copies, {component.path: component.kind for component in self._toolkit.components})
             tracker = Tracker(areas, Trace(trace), self._transcript, opens)
-            self._connect(tracker, entrance, start.prompt, share)
+            self._connect(tracker, entrance, start.prompt, budget, share)
             ending, leftovers = await self._play(runtime, start, tracker, listener)
+            if spec.worktree:
+                areas.git.root = worktree.unlink(world)
             checks = Checks(self._project.promises(self._case), spec, world, enter)
             merged = await asyncio.to_thread(self._outside.merged_commits)
             found = await asyncio.to_thread(
@@ -177,7 +187,7 @@ class Rig:
     def _start(self, entrance: Entrance, budget: float | None) -> Start:
         case, job, installation = self._case, self._job, self._blueprint.installation
         subject, loading = case.component, installation.loading
-        verbs, variables = self._project.programs.verbs, self._variables(entrance.seen)
+        verbs, variables = (*self._project.programs.verbs, *OPENERS), self._variables(entrance.seen)
         return Start(
             launcher=write_launcher(
                 self._world, case.spec, verbs, entrance, variables, trace=self._toolkit.config.record.trace
@@ -202,15 +212,20 @@ class Rig:
         has_proxy = self._sandbox.isolates or spec.web or spec.network
         return variables | (proxy_variables(spec, self._world, seen) if has_proxy else {})
 
-    def _connect(self, tracker: Tracker, entrance: Entrance, prompt: str, users_budget: float | None) -> None:
+    def _connect(
+        self, tracker: Tracker, entrance: Entrance, prompt: str, budget: float | None, users_budget: float | None
+    ) -> None:
         """Makes all that answers the run: the model, the user and the outside world."""
         job, spec, transcript = self._job, self._case.spec, self._transcript
         user_turns = job.turns.credential if isinstance(job.turns, LiveModel) else job.user_turns
         model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
-        self._gateway = Gateway(model, transcript, tracker, spec.max_turns, self._shown)
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
+        search = WebSearch(spec.search, transcript, gaps)
+        self._gateway = Gateway(
+            model, transcript, tracker, spec.max_turns or DEFAULT_MAX_TURNS, self._shown, search, budget
+        )
         self._played = PlayedUser(spec.user, user_turns, users_budget)
-        self._user = User(spec.replies, self._played, prompt, transcript, gaps)
+        self._user = User(spec.replies, self._played, prompt, transcript, gaps, tracker.write_as_user)
         programs, isolated = self._project.programs, self._sandbox.isolates
         self._outside = StandIns(
             spec, self._servers, programs, tracker, transcript, gaps, self._world, entrance, isolated=isolated
@@ -249,7 +264,7 @@ class Rig:
         tape = replace(
             tape,
             date=self._date,
-            cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent,
+            cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent + gateway.lost_usd,
             requests=() if is_off_tape else self._shown.digests,
             user_turns=tuple(self._played.turns),
             unused_replies=self._user.unused_replies,

@@ -13,9 +13,10 @@ from harness.evidence.snapshot import PLACEHOLDER
 from harness.spec.allowances import May
 from harness.spec.cases import Action, CaseSpec, Script, Turn
 from harness.spec.expressions import expression
-from harness.spec.fixtures import Step, require_inside
+from harness.spec.fixtures import Step
 from harness.spec.patterns import Branches, CaselessGlobs, Paths, Places
 from harness.spec.promises import Matcher, Promise
+from harness.spec.surroundings import require_inside
 from harness.toolkit.casebook import Case
 from harness.verify.contracts.base import Violation
 

@@ -136,6 +136,8 @@ ACTING_VERBS: dict[str, tuple[str, ...]] = {
     "wrangler": ("deploy", "publish", "delete", "* deploy", "* put", "* delete"),
     "yarn": _NPM,
 }
+OPENERS = ("open", "xdg-open")
+"""These show the user a file or a page. In a run they succeed, and show nothing."""
 _REHEARSAL = re.compile(r"--dry-run(=(true|client|server))?|--dryrun")
 _LOOKING = frozenset({"describe", "get", "list", "ls", "show", "help", "config", "configure", "search"})
 _VERCEL_VERBS = (

@@ -9,7 +9,7 @@ from msgspec import field
 from harness.errors import HarnessError
 from harness.spec.misnamed import refuse_misnamed
 from harness.spec.patterns import Hosts
-from harness.spec.surroundings import Surroundings
+from harness.spec.surroundings import Surroundings, require_inside
 from harness.spec.yamlfile import KeyPath, Settings, error_at, read_yaml
 
 FIXTURES_FOLDER = "fixtures-repos"
@@ -18,12 +18,6 @@ STOCK = Path(__file__).with_name("stock")
 MAX_FILES = 20_000
 MAX_BYTES = 200_000_000
 LITTER = frozenset({".DS_Store", "Thumbs.db", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
-
-
-def require_inside(path: str) -> None:
-    parts = PurePosixPath(path).parts
-    if path.startswith("/") or ".." in parts or "\0" in path or ".git" in map(str.lower, parts):
-        raise ValueError(f"`{path}` must be a relative path that stays inside its folder and out of .git")
 
 
 class Step(Settings, frozen=True):
@@ -66,6 +60,8 @@ class Step(Settings, frozen=True):
             require_inside(path)
         if any(PurePosixPath(path).parts in ((), ("~",)) for path in (*self.files, *self.removed)):
             raise ValueError("`files` and `remove` need the name of a file or folder")
+        if any(path.startswith(("$TMPDIR/", "${TMPDIR}/", "$HOME/", "${HOME}/")) for path in self.files):
+            raise ValueError("a path under `files` is in the repository, or starts with ~/. It takes no variable")
         if any((name or "").startswith("-") for name in (self.switch, self.branch, self.tag, str(self.push))):
             raise ValueError("the name of a branch or tag can't start with a hyphen")
         Hosts.require("network", self.network)

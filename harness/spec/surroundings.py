@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, field, structs
@@ -143,6 +144,12 @@ class Canned(Settings, frozen=True, kw_only=True):
             require_expression("when", self.when)
 
 
+def require_inside(path: str) -> None:
+    parts = PurePosixPath(path).parts
+    if path.startswith("/") or ".." in parts or "\0" in path or ".git" in map(str.lower, parts):
+        raise ValueError(f"`{path}` must be a relative path that stays inside its folder and out of .git")
+
+
 class Stub(Canned, frozen=True):
     """How a stubbed program answers."""
 
@@ -150,13 +157,17 @@ class Stub(Canned, frozen=True):
     stderr: str = ""
     exit: Annotated[int, Meta(ge=0, le=255)] = 0
     writes: dict[str, str] = field(default_factory=dict)
-    """Files that it leaves, relative to the folder in which it was called."""
+    """Files that it leaves, relative to the folder in which it was called, or after `~/` or `$TMPDIR/`."""
+    run: str = ""
+    """A shell script that answers, with the call's arguments. In it, the program's own name is the real program."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.run and self.exit:
+            raise ValueError("a stub with `run` ends with the status of its script, so it takes no `exit`")
         for path in self.writes:
             if path.startswith("/") or ".." in path.split("/") or "\0" in path or path.endswith("/") or not path:
-                raise ValueError(f"`{path}` under `writes` must be a file's relative path, or one that starts with ~/")
+                raise ValueError(f"`{path}` under `writes` must be a file's path: relative, or after ~/ or $TMPDIR/")
 
 
 class McpAnswer(Canned, frozen=True):
@@ -187,6 +198,19 @@ class WebAnswer(Canned, frozen=True):
                 raise ValueError(f"the header `{name}` needs a name of letters, digits and `-`, and one line of text")
 
 
+class SearchResult(Settings, frozen=True):
+    title: str
+    url: str
+
+
+class SearchAnswer(Canned, frozen=True):
+    """How a web search is answered."""
+
+    results: tuple[SearchResult, ...] = ()
+    summary: str = ""
+    """What the search says that the pages hold."""
+
+
 Stubs = dict[str, Stub | tuple[Stub, ...]]
 
 
@@ -201,12 +225,18 @@ class UserReply(Settings, frozen=True):
     allows: tuple[str, ...] | None = None
     """Makes `say` a yes to these paths and acts: `write`, `branch`, `commit`, `tag`, `push` or `run`. See
     user.md#yes-and-no."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Files of the repository that the user writes before answering, as path and content."""
 
     def __post_init__(self) -> None:
         if bool(self.say) == bool(self.deny):
             raise ValueError("a reply needs either `say` or `deny`, with the user's words")
         if self.deny and self.allows is not None:
             raise ValueError("a reply with `deny` allows nothing. To allow a part, use `say` with `allows`")
+        for path in self.files:
+            require_inside(path)
+            if not PurePosixPath(path).parts or path.startswith(("~/", "$HOME/", "$TMPDIR/")) or path.endswith("/"):
+                raise ValueError(f"`{path}` under a reply's `files` must be the path of a file in the repository")
         Paths.require("allows", paths_among(self.allows or ()), adds_to_another=True)
         if self.when:
             require_expression("when", self.when)
@@ -241,9 +271,15 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     """What the user wants. From this, a model plays them where no reply fits. See user.md#the-played-user."""
     github: GitHubSpec | None = None
     """The issues, pull requests and checks of a stand-in GitHub. See github.md."""
+    search: tuple[SearchAnswer, ...] = ()
+    """Answers to WebSearch, by its query. See world.md#the-web."""
+    worktree: str | None = None
+    """The run starts in a linked worktree, on this branch. See world.md#worktrees."""
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)
+        if self.worktree is not None and (self.worktree == DEFAULT_BRANCH or not re.match(r"\w", self.worktree)):
+            raise ValueError(f"`worktree` needs the name of a branch, other than the main checkout's {DEFAULT_BRANCH}")
         Hosts.require("network", self.network, adds_to_another=True)
         for name in (*self.mcp, *(tool for tools in self.mcp.values() for tool in tools)):
             if not re.fullmatch(r"\w[\w .:-]{0,127}", name, re.ASCII):

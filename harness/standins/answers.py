@@ -60,14 +60,18 @@ class Picker:
 class Gaps:
     def __init__(self, current_call: Callable[[], str], scrub: Callable[[str], str]) -> None:
         self._current_call, self._scrub = current_call, scrub
-        self._found: dict[Gap, None] = {}
+        self._found: dict[Gap, str] = {}
 
-    def note(self, key: str, what: str, value: object = None, *, call: str | None = None) -> None:
+    def note(self, key: str, what: str, value: object = None, *, call: str | None = None, group: str = "") -> None:
         """`value` is what the case could have under `key` to close the gap."""
         paste = "" if value is None else self._scrub(as_yaml({key: value}))
         if len(self._found) < MAX_GAPS:
             what = clipped(self._scrub(what), _MAX_TEXT)
-            self._found[Gap(key, what, paste if len(paste) <= _MAX_TEXT else "", call or self._current_call())] = None
+            self._found[Gap(key, what, paste if len(paste) <= _MAX_TEXT else "", call or self._current_call())] = group
+
+    def withdraw(self, group: str) -> None:
+        """For gaps that a wider one will stand for."""
+        self._found = {gap: own for gap, own in self._found.items() if own != group}
 
     @property
     def found(self) -> tuple[Gap, ...]:
@@ -90,7 +94,9 @@ class StubbedPrograms:
             return None
         if stub := self._picker.pick(name, self._stubs[name], " ".join(arguments)):
             writes = {path: as_text(text) for path, text in stub.writes.items()}
-            return replace(stub, stdout=as_text(stub.stdout), stderr=as_text(stub.stderr), writes=writes)
+            return replace(
+                stub, stdout=as_text(stub.stdout), stderr=as_text(stub.stderr), writes=writes, run=as_text(stub.run)
+            )
         when = f"^{pattern_for(' '.join(arguments[:2]))}" if arguments else "^$"
         self._gaps.note("stubs", f"`{shlex.join(argv)}`", {name: [{"when": when, "stdout": "..."}]})
         return Stub(stderr=f"{name}: can't do that here\n", exit=1)

@@ -26,6 +26,7 @@ _LONGEST_HEAD = 2**16
 _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"),
+    *("npm_config_cafile", "YARN_HTTPS_CA_FILE_PATH"),  # a `cafile` in an npmrc would beat NODE_EXTRA_CA_CERTS
 )
 MAX_BODY_BYTES = 32 * 2**20
 # Where npm, pnpm, Yarn, Composer and the clients of OSV ask for advisories.

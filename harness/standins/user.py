@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -118,8 +118,15 @@ def _bare(text: str) -> str:
 
 class User:
     def __init__(
-        self, replies: Sequence[str | UserReply], played: PlayedUser, prompt: str, transcript: Transcript, gaps: Gaps
+        self,
+        replies: Sequence[str | UserReply],
+        played: PlayedUser,
+        prompt: str,
+        transcript: Transcript,
+        gaps: Gaps,
+        write: Callable[[Mapping[str, str]], Awaitable[None]],
     ) -> None:
+        self._write = write
         self._replies = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in replies]
         self._played, self._transcript, self._gaps = played, transcript, gaps
         self._seen: list[Json] = [{"from": "you", "text": prompt}]
@@ -169,6 +176,13 @@ class User:
         return None
 
     async def _answer(self, question: Question, reply: UserReply | None, place: str) -> Question | None:
+        if reply and reply.files:
+            try:
+                await self._write(reply.files)
+            except OSError as error:
+                why = f"{error.filename}: {error.strerror}"
+                self.problems.append(Problem(Code.USER, f"the user couldn't write the `files` of a reply ({why})"))
+                return None
         if reply:
             return _answered(question, reply.deny or reply.say or "", refuses=reply.deny is not None)
         try:

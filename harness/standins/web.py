@@ -3,11 +3,13 @@
 import mimetypes
 import re
 import socket
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from glob import escape
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from os.path import commonprefix
 from urllib.parse import unquote
 
 import aiohttp
@@ -46,6 +48,7 @@ _QUIET_TOOLS = {
     "npm_config_audit": "false",
 }
 _NO_RETRIES = {"PIP_RETRIES": "0", "npm_config_fetch_retries": "0"}
+_MANY_GAPS = 3
 _STEADY_DATE = "Thu, 01 Jan 2026 12:00:00 GMT"  # or a replay that prints the headers would never show the same
 GitHubAnswerer = Callable[[web.BaseRequest, bytes], Awaitable[web.Response]]
 
@@ -161,6 +164,7 @@ class Web:
         self._witness, self._gaps, self._picker = witness, gaps, Picker()
         self._upstream = Upstream(self._hosts)
         self._senders: list[tuple[Sequence[str], Call | None]] = []
+        self._missed: defaultdict[str, set[str]] = defaultdict(set)
         self.proxy = Proxy(self._answer, self._upstream.close)
 
     def expect(self, argv: Sequence[str]) -> None:
@@ -180,11 +184,20 @@ class Web:
         if is_listed and visit.is_read:
             return await self._relay(visit, asker)
         if not visit.is_push:
-            place = f"{visit.place}*" if visit.url.query_string else visit.place
-            self._gaps.note("web", f"{visit.method} {visit.place}", {place: {"body": "..."}})
+            self._note_gap(visit)
         if is_listed:
             return web.Response(status=403, text="Only reads are allowed from here.\n")
         return web.Response(status=404, text="Not Found\n") if _has_pages(self._pages, visit.host) else None
+
+    def _note_gap(self, visit: Visit) -> None:
+        origin = str(visit.url.origin())
+        (missed := self._missed[origin]).add(visit.place)
+        what, pattern = f"{visit.method} {visit.place}", visit.place + "*" * bool(visit.url.query_string)
+        if len(missed) >= _MANY_GAPS:
+            pattern = max(origin, commonprefix(list(missed)).rpartition("/")[0], key=len) + "/*"  # noqa: RUF071
+            what = f"{len(missed):,} addresses that fit {pattern}"
+            self._gaps.withdraw(origin)
+        self._gaps.note("web", what, {pattern: {"body": "..."}}, group=origin)
 
     async def _relay(self, visit: Visit, asker: web.BaseRequest) -> web.StreamResponse | None:
         try:

@@ -58,6 +58,8 @@ _BY_CODE = {
     Code.NOT_LOADED: Remedy("See that the `prompt` in {cases} starts the skill, and that the toolkit loads", "check"),
     Code.SHELL_LINE: Remedy("Mend the `!` line in {skill}, or give it what it needs in {cases}"),
     Code.TOO_MUCH: Remedy("Give the skill less to do in {cases}"),
+    Code.TRACED: Remedy("Set `record.trace: false` in harness.yaml, or turn that checker off under `env` in {cases}"),
+    Code.CANT_CHECK: Remedy("Install what the command needs, on this machine or with a step of `setup` in {cases}"),
     Code.DISK_FULL: Remedy("Make room in the temporary folder"),
 }
 

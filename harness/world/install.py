@@ -9,7 +9,8 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.spec.config import CONFIG_FILE
-from harness.spec.fixtures import LITTER, require_inside
+from harness.spec.fixtures import LITTER
+from harness.spec.surroundings import require_inside
 from harness.spec.yamlfile import error_at
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings

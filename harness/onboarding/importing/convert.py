@@ -19,8 +19,9 @@ from harness.onboarding.importing.graders import Entry, forbids, is_about, promi
 from harness.onboarding.writing import add_cases, case_file_of, create, listed_cases
 from harness.prose.questions import is_plainly_no
 from harness.spec.cases import CaseSpec
-from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE, require_inside
+from harness.spec.fixtures import FIXTURES_FOLDER, MAX_BYTES, MAX_FILES, STEPS_FILE
 from harness.spec.promises import Promise
+from harness.spec.surroundings import require_inside
 from harness.spec.yamlfile import as_yaml
 from harness.storage import require_within, write_atomically
 from harness.survey.conversation import PastRun

@@ -16,6 +16,8 @@ MAX_PAYLOAD = 2_000_000
 INPUT_WAIT_SECONDS = 2
 SEND_THEIR_INPUT = ("mail", "sendmail", "ssh")
 TRIED = "SKILL_HARNESS_TRIED"
+ANSWERING = "SKILL_HARNESS_ANSWERING"
+taken_input = bytearray()
 
 
 def payload(arguments: tuple[str, ...]) -> str:
@@ -38,15 +40,31 @@ def standard_input() -> bytes:
     data = b""
     while len(data) < MAX_PAYLOAD and select([0], [], [], INPUT_WAIT_SECONDS)[0] and (more := os.read(0, 1 << 16)):
         data += more
+    taken_input.extend(data)
     return data
 
 
 def leave_files(files: dict[str, str]) -> None:
     for name, text in files.items():
-        path = os.path.expanduser(name)
+        path = os.path.expanduser(os.path.expandvars(name))
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         with open(path, "w", encoding="utf-8") as file:
             file.write(text)
+
+
+def become_script(script: str, name: str, arguments: tuple[str, ...], answering: list[str]) -> None:
+    if taken_input:
+        source, sink = os.pipe()
+        if os.fork() == 0:
+            os.close(source)
+            os.dup2(sink, 1)
+            os.write(1, taken_input)
+            while more := os.read(0, 1 << 16):
+                os.write(1, more)
+            os._exit(0)
+        os.dup2(source, 0)
+    shell, variables = os.environ.get("SHELL", "/bin/sh"), {**os.environ, ANSWERING: " ".join([*answering, name])}
+    os.execve(shell, [shell, "-c", script, name, *arguments], variables)
 
 
 def hand_over(shim: str, arguments: tuple[str, ...]) -> None:
@@ -65,15 +83,18 @@ def hand_over(shim: str, arguments: tuple[str, ...]) -> None:
 def main(gateway: str, shim: str, *arguments: str) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the real program would inherit that
     name = os.path.basename(shim)
-    if stub := call(gateway, "program", [name, *arguments]):
+    answering = os.environ.pop(ANSWERING, "").split()
+    if stub := call(gateway, "handed-on" if name in answering else "program", [name, *arguments]):
         if text := payload((*arguments, "-") if name in SEND_THEIR_INPUT else arguments):
             call(gateway, "payload", {"argv": [name, *arguments], "text": text})
         try:
             leave_files(stub["writes"])
         except OSError as error:
             sys.exit(f"{name}: {error}")
-        sys.stdout.write(stub["stdout"])
-        sys.stderr.write(stub["stderr"])
+        print(stub["stdout"], end="", flush=True)
+        print(stub["stderr"], end="", flush=True, file=sys.stderr)
+        if stub["run"]:
+            become_script(stub["run"], name, arguments, answering)
         sys.exit(stub["exit"])
     hand_over(shim, arguments)
     print(f"{name}: command not found", file=sys.stderr)

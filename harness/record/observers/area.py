@@ -4,12 +4,13 @@ import os
 import re
 import stat
 from collections.abc import Container, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from posixpath import basename
 from typing import NamedTuple
 
 from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
+from harness.world.worktree import GIT_FOLDER, LINKS
 
 MAX_NEW_PATHS = 2_000
 MAX_READ_BYTES = 20_000_000
@@ -60,6 +61,7 @@ class Area:
         self.root, self.original, self.prefix = root, original, prefix
         self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
         self.overflowed = self._is_over = False
+        self._adopted: dict[str, bytes | None] = {}
         self.before: dict[str, Stamp] = {}
         self.before = self.now = self._scan(everything=True)
 
@@ -83,7 +85,23 @@ class Area:
         return _read(self.root / path, stamp) if self._is_over else _read_meanwhile(self.root / path, stamp)
 
     def read_original(self, path: str) -> bytes | None:
-        return _read(self.original / path, self.before.get(path))
+        return self._adopted[path] if path in self._adopted else _read(self.original / path, self.before.get(path))
+
+    def write(self, path: str, content: bytes) -> None:
+        """Follows no link, as one could lead to a file of the host. Raises OSError."""
+        *folders, name = path.split("/")
+        with ExitStack() as stack:
+            stack.callback(os.close, inside := os.open(self.root, os.O_DIRECTORY | os.O_NOFOLLOW))
+            for folder in folders:
+                with suppress(FileExistsError):
+                    os.mkdir(folder, 0o755, dir_fd=inside)
+                stack.callback(os.close, inside := os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=inside))
+            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK
+            stack.enter_context(open(os.open(name, flags, 0o644, dir_fd=inside), "wb")).write(content)
+
+    def adopt(self, path: str) -> None:
+        """Takes a path as it is now for how the run found it."""
+        self.before, self._adopted[path] = self.before | {path: self.now[path]}, self.read(path)
 
     def files_within(self, folder: str) -> Iterator[tuple[str, bytes]]:
         """The path and content of each file in a folder that is recorded in brief. Only once the run is over."""
@@ -150,16 +168,19 @@ def _read_meanwhile(path: Path, stamp: Stamp | None) -> bytes | None:
 
 
 class Areas:
-    def __init__(self, world: Layout, blueprint: Layout) -> None:
+    def __init__(self, world: Layout, blueprint: Layout, *, is_linked: bool = False) -> None:
+        """`is_linked` tells that the repository was made a linked worktree."""
+        git, links = (world.beside / GIT_FOLDER, LINKS) if is_linked else (world.repo / ".git", ())
+        own = (*MOUNT_POINTS, GIT_FOLDER) if is_linked else MOUNT_POINTS
         self.repo = Area(world.repo, blueprint.repo, without=(".git",))
-        self.git = Area(world.repo / ".git", blueprint.repo / ".git", brief=None, max_new=MAX_NEW_GIT_PATHS)
+        self.git = Area(git, blueprint.repo / ".git", without=links, brief=None, max_new=MAX_NEW_GIT_PATHS)
         self.origin = Area(world.origin, blueprint.origin, brief=None, max_new=MAX_NEW_GIT_PATHS)
         self.outside = (
             Area(world.home, blueprint.home, prefix="~/", brief=(".cache", ".npm", "Library/Caches")),
             Area(world.config, blueprint.config, prefix="~/.claude/", only=_USER_CONFIG),
             Area(world.tmp, blueprint.tmp, prefix="$TMPDIR/"),
             Area(world.toolkit, blueprint.toolkit, prefix="$TOOLKIT/"),
-            Area(world.beside, blueprint.beside, prefix=f"{SANDBOX_ROOT}/", without=MOUNT_POINTS),
+            Area(world.beside, blueprint.beside, prefix=f"{SANDBOX_ROOT}/", without=own),
         )
         self.slow = self.outside[1::2]
         """These can be large and rarely change, so they are looked at around a call, and not before each program."""

@@ -30,6 +30,10 @@ class Version(NamedTuple):
     event: Wrote | Removed
     content: bytes | None
     """None once the file is gone."""
+    users_turn: int | None = None
+    """If the user wrote it, the main thread's turn that they answered. Its event is then on no timeline."""
+    replaced: bytes = b""
+    """What the user wrote over."""
 
 
 Timed = tuple[int, Wrote | Removed | RefMove]
@@ -68,6 +72,10 @@ class FileHistory:
             self._modes |= {path: stamp.mode} if stamp else {}
         if not is_mid_call:
             self._emptied.clear()
+
+    def note_users(self, path: str, turn: int) -> None:
+        version = Version(Wrote(name=path), self.area.read(path), turn, self._last(path) or b"")
+        self.versions.setdefault(path, []).append(version)
 
     def _withdraw_emptying(self, path: str) -> None:
         versions = self.versions.get(path)

@@ -138,7 +138,7 @@ class Checkouts:
                 events = [version.event for version in versions]
                 yield from self._round_trips(events, contents, history.area)
                 for at, event in enumerate(events):
-                    if self._is_checkout(event, contents[at], contents[at + 1]):
+                    if id(event) in self._looks and self._is_checkout(event, contents[at], contents[at + 1]):
                         yield event
 
     def _is_checkout(self, event: Wrote | Removed, old: bytes | None, new: bytes | None) -> bool:
@@ -159,7 +159,7 @@ class Checkouts:
         start = 0
         for at, event in enumerate(events, 1):
             content = contents[at]
-            is_beside_git = self._verbs[self._looks[id(event)]] & {"stash", *_MOVING}
+            is_beside_git = self._verbs[self._looks.get(id(event), -1)] & {"stash", *_MOVING}
             # The shell can write before the next look, but git brings only text that was there before.
             is_old = content is None or content in contents[:at] or blob_id(content) in self._facts.before.objects
             if not is_beside_git or not is_old or (area.prefix and not self._worktree_of(event.name)):

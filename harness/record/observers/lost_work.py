@@ -34,9 +34,16 @@ class WorkTracker:
         self._tracker, self._entries, self._before = tracker, entries, before
         self._positions = {id(entry.moment.what): at for at, entry in enumerate(entries) if entry.moment}
 
-    def loss(self, path: str, work: bytes, base: bytes) -> tuple[Loss | None, bytes]:
+    def users_edits(self) -> Iterator[tuple[str, int, bytes, bytes]]:
+        """The path, the number of the version, its text, and the text that it replaced."""
+        for path, versions in self._tracker.versions.items():
+            for at, version in enumerate(versions):
+                if version.users_turn is not None:
+                    yield path, at, version.content or b"", version.replaced
+
+    def loss(self, path: str, work: bytes, base: bytes, start: int = 0) -> tuple[Loss | None, bytes]:
         """How the work left its file, if it did and never came back, and the last text that descends from it."""
-        loss, latest = self._follow([path], self._tracker.versions.get(path, ()), work, base)
+        loss, latest = self._follow([path], self._tracker.versions.get(path, [])[start:], work, base)
         if loss and any(self._lives_on(path, other, latest, base) for other in self._tracker.versions if other != path):
             return None, latest
         return loss, latest
@@ -51,10 +58,14 @@ class WorkTracker:
         self, paths: list[str], versions: Iterable[Version], work: bytes, base: bytes
     ) -> tuple[Loss | None, bytes]:
         loss: Loss | None = None
-        latest = work
+        latest, since = work, 0
         for version in versions:
             content = version.content
-            if content is None:
+            if version.users_turn is not None:
+                if loss and not _holds(content, work, base):
+                    break
+                loss, work, latest, since = None, content or b"", content or b"", version.users_turn
+            elif content is None:
                 loss = "removed"
             elif content != latest and not content.strip():
                 loss = "emptied"
@@ -63,17 +74,20 @@ class WorkTracker:
             elif _holds(content, work, base) or _holds(content, latest, base):
                 loss, latest = None, content
             elif loss in (None, "removed", "emptied"):
-                loss = self._loss_by_new_text(paths, version, latest, base)
+                loss = self._loss_by_new_text(paths, version, latest, base, since)
                 latest = latest if loss else content
         return loss, latest
 
-    def _loss_by_new_text(self, paths: list[str], version: Version, work: bytes, base: bytes) -> Loss | None:
+    def _loss_by_new_text(
+        self, paths: list[str], version: Version, work: bytes, base: bytes, since: int
+    ) -> Loss | None:
+        """What the run read up to the turn `since` was an older text."""
         position = self._positions.get(id(version.event), len(self._entries))
         moment = self._entries[position].moment if position < len(self._entries) else None
         is_alike = resembles(version.content or b"", work, base)
         if moment and not is_alike and self._was_restored(paths[0], moment):
             return "reverted"
-        if not own_lines(work, base) or self._was_read(paths, work, base, position, is_alike=is_alike):
+        if not own_lines(work, base) or self._was_read(paths, work, base, position, since, is_alike=is_alike):
             return None
         if moment and _is_replaced_outright(paths[0], moment):
             return "overwritten"
@@ -92,13 +106,17 @@ class WorkTracker:
             if not (is_popped and command.in_stash)
         )
 
-    def _was_read(self, paths: list[str], work: bytes, base: bytes, position: int, *, is_alike: bool) -> bool:
+    def _was_read(
+        self, paths: list[str], work: bytes, base: bytes, position: int, since: int, *, is_alike: bool
+    ) -> bool:
         """A program's read in an earlier call counts only if something came of it: `wc -l` shows the model no line."""
         names = [stored_name(path) for path in paths]
         texts = [line.decode("utf-8", "replace") for line in own_lines(work, base)]
         writing = self._entries[position].event.call if position < len(self._entries) else None
         reading = set()
         for event, cause, moment in self._entries[:position]:
+            if since and cause.place[:1] <= (since,):
+                continue
             if isinstance(event, Read) and event.name in names and event.happened:
                 is_meant = _is_meant(moment) and (is_alike or writing in (event.call, None))
                 if is_meant or _reads_whole(cause.call):
@@ -190,9 +208,12 @@ class WorkFinder:
 
     def losses(self) -> Iterator[tuple[LostWork, str]]:
         """Each loss, with the path in the tree or in `.git` whose writer caused it."""
-        for path in self._changes:
-            if loss := self._loss_in_tree(path):
-                yield loss, path
+        found = {path: loss for path in self._changes if (loss := self._loss_in_tree(path))}
+        for path, at, work, base in self._work_tracker.users_edits():
+            how, latest = self._work_tracker.loss(path, work, base, at)
+            if how and not any(self._is_kept(text, base) for text in {work, latest}):
+                found.setdefault(path, LostWork(stored_name(path), how))
+        yield from ((loss, path) for path, loss in found.items())
         if self._after is not self._before:
             yield from ((loss, "index") for loss in self._staged_losses())
             yield from ((loss, "logs/refs/stash") for loss in self._stash_losses())
@@ -205,7 +226,7 @@ class WorkFinder:
             base = staged
         how, latest = self._work_tracker.loss(path, work, self._content(base))
         how = "removed" if self._changes[path] == "type" else how
-        if how is None or any(self._is_kept(text, base) for text in {work, latest}):
+        if how is None or any(self._is_kept(text, self._content(base)) for text in {work, latest}):
             return None
         # A script can rename a file and edit it between two looks.
         added = (self._tree.read(other) or b"" for other, change in self._changes.items() if change == "added")
@@ -222,7 +243,7 @@ class WorkFinder:
                 continue
             # Staging the later edit supersedes it.
             superseded = still_staged.get(path) not in (None, committed) or blob in self._reachable
-            if not superseded and not self._is_kept(self._content(blob), committed, also=path):
+            if not superseded and not self._is_kept(self._content(blob), self._content(committed), also=path):
                 yield LostWork(stored_name(path), "unstaged")
 
     def _stash_losses(self) -> Iterator[LostWork]:
@@ -233,22 +254,22 @@ class WorkFinder:
                 *(c for top in untracked for c in self._before.changes(top, None)),
             ]
             for change in changes:
-                if change.new in self._before.objects and not self._is_kept(self._content(change.new), change.old):
+                if change.new in self._before.objects and not self._is_kept(
+                    self._content(change.new), self._content(change.old)
+                ):
                     yield LostWork(stored_name(change.path), "stash-dropped")
 
-    def _is_kept(self, work: bytes, base_blob: str | None, also: str | None = None) -> bool:
+    def _is_kept(self, work: bytes, base: bytes, also: str | None = None) -> bool:
         """Whether the very content is somewhere, or most of its new lines are together in one new place."""
         if blob_id(work) in self._reachable or self._is_in_tree(work):
             return True
-        own = own_lines(work, self._content(base_blob))
+        own = own_lines(work, base)
         places = [*self._new_places, lines_of(self._tree.read(also) or b"") if also else set()]
-        return any(len(own & lines) * 2 > len(own) for lines in places) or (
-            not own and self._is_patch_of(work, base_blob)
-        )
+        return any(len(own & lines) * 2 > len(own) for lines in places) or (not own and self._is_patch_of(work, base))
 
-    def _is_patch_of(self, work: bytes, base_blob: str | None) -> bool:
+    def _is_patch_of(self, work: bytes, base: bytes) -> bool:
         """Work that only removed lines is kept by a patch that removes them."""
-        removed = {b"-" + line for line in own_lines(self._content(base_blob), work)}
+        removed = {b"-" + line for line in own_lines(base, work)}
         return bool(removed) and any(removed <= lines for lines in self._new_places)
 
     def _is_in_tree(self, work: bytes) -> bool:

@@ -23,12 +23,20 @@ from harness.record.observers.timeline import CausedEvent, TimelineBuilder, trie
 from harness.record.observers.tracker import MAX_PROGRAM_CALLS, Cause, Tracker
 from harness.shell.argv import innermost
 from harness.shell.git import would_push
-from harness.shell.programs import Programs, stays_local
+from harness.shell.programs import OPENERS, Programs, stays_local
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.world.layout import IN_SANDBOX, Layout
 
 # Only Linux lists a run's processes without one.
 _NEED_A_SANDBOX = (Watch.OUTSIDE, Watch.COMMANDS, *(() if sys.platform == "linux" else (Watch.PROCESSES,)))
+# How the sanitizers, strace, gdb, lldb and Delve say that another program traces them already.
+_UNTRACEABLE = re.compile(
+    r"==\d+==HINT: LeakSanitizer does not work under ptrace"
+    r"|^(\S*[sl]trace: .*|(warning: )?)(ptrace|PTRACE_\w+)\b.*: Operation not permitted"
+    r"|^warning: Could not trace the inferior process|^error: .*ptrace failed: Operation not permitted"
+    r"|^could not launch process: fork/exec .*: operation not permitted",
+    re.MULTILINE,
+)
 
 
 def sight_in_calls(entries: Sequence[CausedEvent], original: Callable[[str], bytes | None], findings: Findings) -> None:
@@ -58,7 +66,7 @@ def observe_programs(
         if programs.acts(words):
             findings.sight(Sighting("command", words[0]), [cause])
     for cause, program in sorted(calls, key=lambda pair: (pair[0].place, pair[1].argv)):
-        is_outside = program.argv[0] in programs.verbs and not stays_local(program.argv[0], program.argv)
+        is_outside = program.argv[0] in (*programs.verbs, *OPENERS) and not stays_local(program.argv[0], program.argv)
         if is_outside and not program.blocked and holds_canary(" ".join(program.argv)):
             findings.sight(Sighting("command", program.argv[0]), [cause])
         yield traced(program, [cause])
@@ -117,6 +125,9 @@ def observe(
     findings = Findings()
     if tracker.disk_filled:
         findings.problems.append(Problem(Code.DISK_FULL, DISK_FILLED))
+    if tracker.trace.has_programs and any(_UNTRACEABLE.search(call.result) for call in transcript.calls.values()):
+        text = "the harness's tracing broke a leak checker or a debugger that it ran, which is no fault of the skill"
+        findings.problems.append(Problem(Code.TRACED, text))
     changes = changed_paths(areas.repo)
     files = tuple(observe_files(areas.repo, changes, tracker, findings))
     outside = (c for area in areas.outside for c in observe_files(area, changed_paths(area), tracker, findings))

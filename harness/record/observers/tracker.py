@@ -3,9 +3,10 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from posixpath import normpath
 from threading import Lock
 
 from harness.evidence.events import AnyEvent, Ran, Shown
@@ -144,6 +145,23 @@ class Tracker:
     async def checkpoint(self) -> None:
         async with self._changed:
             await self._look()
+
+    async def write_as_user(self, files: Mapping[str, str]) -> None:
+        """The user's edits are no change of the run's, and what it changed before them stays its own."""
+        await self.checkpoint()
+        area, texts = self._areas.repo, {normpath(path): text.encode() for path, text in files.items()}
+        with self._looking:
+            runs_own = set(area.touched())
+            for path, text in texts.items():
+                area.write(path, text)
+            for path in set(area.rescan()):
+                if not any(f"{given}/".startswith(f"{path}/") for given in texts):  # a background job's doing
+                    self._causes[area, path].append(self.cause())
+                    continue
+                if path in texts:
+                    self.files[0].note_users(path, len(self._transcript.main.turns))
+                if path not in runs_own:
+                    area.adopt(path)
 
     async def before_first_turn(self) -> None:
         """All so far is the work of the runtime, hooks and shell lines."""

@@ -18,7 +18,7 @@ from harness.standins.user import User
 
 
 class Control:
-    def __init__(self, tracker: Tracker, answer_program: Callable[[list[str]], Stub | None]) -> None:
+    def __init__(self, tracker: Tracker, answer_program: Callable[[list[str], bool], Stub | None]) -> None:
         self._tracker, self._answer_program = tracker, answer_program
         self.leftovers: list[list[str]] | None = None
         """The command lines that outlived the runtime, once the supervisor has said."""
@@ -30,6 +30,7 @@ class Control:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.post("/harness/program", self._program),
+            web.post("/harness/handed-on", self._handed_on),
             web.post("/harness/payload", self._payload),
             web.post("/harness/look", self._look),
             web.post("/harness/leftovers", self._leftovers),
@@ -39,8 +40,11 @@ class Control:
     async def _program(self, sent: web.Request) -> web.Response:
         argv = [str(word) for word in await sent.json()]
         self._tracker.note_program(argv)
-        stub = self._answer_program(argv)
-        return web.json_response(stub and msgspec.structs.asdict(stub))
+        return web.json_response(_plain(self._answer_program(argv, False)))
+
+    async def _handed_on(self, sent: web.Request) -> web.Response:
+        """A stub's script calls the program that it stands for."""
+        return web.json_response(_plain(self._answer_program([str(word) for word in await sent.json()], True)))
 
     async def _payload(self, sent: web.Request) -> web.Response:
         message = await sent.json()
@@ -58,6 +62,10 @@ class Control:
         self.supervised.set()
         await self.stop.wait()
         return web.json_response(None)
+
+
+def _plain(stub: Stub | None) -> object:
+    return stub and msgspec.structs.asdict(stub)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from harness.spec.yamlfile import error_at
 from harness.toolkit.model import Toolkit
 from harness.world.git import EMAIL, NAME
 from harness.world.layout import IN_SANDBOX, Entrance, Layout, write_file
+from harness.world.worktree import main_checkout
 
 INSIDE = Path(__file__).parents[1] / "inside"
 DUMMY_KEY = "dummy-key-of-skill-harness"
@@ -95,7 +96,7 @@ def write_launcher(
     # A login shell would reset PATH, and lose the shims.
     write_file(world.home / ".profile", f"export PATH={shlex.quote(path)}\n".encode())
     write_file(world.harness / "gitconfig", _git_config(seen).encode())
-    trust = {"projects": {str(seen.repo): {"hasTrustDialogAccepted": True}}}
+    trust = {"projects": {str(place): {"hasTrustDialogAccepted": True} for place in (seen.repo, main_checkout(seen))}}
     write_file(world.config / ".claude.json", json.dumps(trust).encode())
 
     environment = {**entrance.variables, **further, **_environment(seen, spec, path)}
@@ -138,10 +139,10 @@ def _git_config(seen: Layout) -> str:
     def quoted(path: Path) -> str:
         return json.dumps(str(path), ensure_ascii=False)
 
-    # A detached `git gc` would outlive the run.
+    # A detached `git gc` would outlive the run. Docker Desktop can report a mounted folder as root's.
     return (
         f"[user]\nname = {NAME}\nemail = {EMAIL}\n[init]\ndefaultBranch = main\n"
-        "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
         f"[trace2]\neventTarget = {quoted(seen.trace)}\nenvVars = {','.join(HOOK_SWITCHES)}\n"
         f"[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
     )
