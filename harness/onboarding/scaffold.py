@@ -55,7 +55,7 @@ _CASE = """\
   fixture: {fixture}  # the repository that it runs in; `harness new fixture` starts your own
   {prompt}
   # replies: ["Yes"]  # answers to its questions, in order
-  # expect: {{reply: Verdict}}  # proof that the run got to the point
+  # answer: {{find: 'Verdict: ([A-Z]+)', is: PASS}}  # what it concludes
   promises:  # remove the `# ` before each suggestion that you mean
 {promises}  script:  # the model's turns under `harness record --scripted`; then it says "Done."
 {steps}"""
