@@ -83,14 +83,14 @@ def propose(
     """With `transcripts`, even none, real runs are surveyed as evidence for the classes."""
     project = Project(load_toolkit(root))
     toolkit = project.toolkit
-    if not toolkit.skills:
+    if not toolkit.skills and not toolkit.commands:
         raise HarnessError(f"no skill was found in {toolkit.root}. Give a toolkit's root, or run `harness new skill`.")
     was_given = bool(source)
     source = source or requirement_for(installed_from(), repository_of(toolkit.root)) or "wheel"
     source = own_wheel() if source == "wheel" else source
     text = workflow.workflow_text(toolkit.root, source)
-    unclassed = (skill for skill in toolkit.skills if not project.classes.name_of(skill))
-    classes = {skill.key: suggest_class(skill, project.graph) for skill in unclassed}
+    unclassed = (each for each in (*toolkit.skills, *toolkit.commands) if not project.classes.name_of(each))
+    classes = {each.key: suggest_class(each, project.graph) for each in unclassed}
     runs = () if transcripts is None else survey(project, transcripts, interactive=True).runs
     classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
     begun = project.begun()
@@ -157,7 +157,9 @@ def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     if not create(proposal.root / CONFIG_FILE, text):
         then = "\nThen run `harness baseline`, to accept what those classes find.\n" if proposal.classes else ""
         return f"Kept {CONFIG_FILE}" + (f". Merge these lines into it:\n\n{text}{then}" if text else "")
-    assigned = f"{plural(len(proposal.classes), 'skill')} {'assigned a class' if confirmed else 'to confirm'}"
+    commands = sum(command.key in proposal.classes for command in proposal.project.toolkit.commands)
+    classed = plural(len(proposal.classes) - commands, "skill") + f" and {plural(commands, 'command')}" * bool(commands)
+    assigned = f"{classed} {'assigned a class' if confirmed else 'to confirm'}"
     where = f" (listed in {suggest.EXEMPT_FILE})" if len(exempt) > suggest.FEW else ""
     return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}"
 

@@ -12,12 +12,15 @@ from harness.console import plural
 from harness.evidence.events import Final, Ran, Spawned, Wrote
 from harness.evidence.snapshot import Run
 from harness.prose.context import as_glob
-from harness.prose.sentences import is_negated
+from harness.prose.finder import Instruction, find_instructions
+from harness.prose.instructions import Place
+from harness.prose.sentences import REACH, is_negated
 from harness.shell.argv import innermost
 from harness.spec.promises import Promise
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
+from harness.toolkit.tree import Document
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 
@@ -34,6 +37,12 @@ _APPROVAL = re.compile(
     r"\bMay I (?:write|create|update)\b|\b(?:until|before|after)\b[^.\n]{0,60}\buser (?:has )?approve", re.I
 )
 _LABEL = re.compile(r"^\W{0,6}((?:Verdict|Status|Result)\b)\W{0,4}:", re.M)
+_DICTATED = re.compile(r"\b(?i:end|finish|close|print|reply|report)\b[^.\n]*[`\"*](Verdict|Status|Result)\W{0,4}:")
+_CONDITIONAL = re.compile(r"(?i)\b(?:if|when|unless|optional\w*|may(?! i)|can|consider|as needed|otherwise|in case)\b")
+_BOUNDED = re.compile(r"\b(?:without|until|before|after|except|to|on|from)\b")
+_RUNS = re.compile(r"(?i)\b(?:(?:re-?)?run|execute)\b[^.;]*$")
+_SPAWNS = re.compile(r"(?i)\b(?:spawn|launch|dispatch|delegate|invoke|start|run|use|ask)\b[^.;]*$")
+_LIST = re.compile(r"(?m)^(.*:)\**\n+(?:(?:[-*+ ]|\d+[.)]).*\n)*.*\Z")
 _STEPS = ("commit", "push", "spawn", "write")
 
 
@@ -51,7 +60,7 @@ def likely_promises(project: Project, component: Component) -> list[tuple[Stated
 def _distinct(found: list[tuple[Stated, str]]) -> list[tuple[Stated, str]]:
     first: dict[str, tuple[Stated, str]] = {}
     for stated, why in found:
-        first.setdefault(repr(stated), (stated, why))
+        first.setdefault(repr(stated | {"quote": ""}), (stated, why))
     return list(first.values())
 
 
@@ -93,34 +102,46 @@ def _from_run(run: Run) -> Iterator[Stated]:
         elif isinstance(event, Wrote) and not event.name.startswith(("$", "~", "/")):
             yield {"must": {"write": as_glob(event.name)}}
         elif isinstance(event, Final) and (label := _LABEL.search(event.text)):
-            yield {"must": {"final": True, "has": rf"{label[1]}\W*:"}}
+            yield {"must": {"say": True, "has": rf"{label[1]}\W*:"}}
 
 
 def _from_text(project: Project, component: Component) -> Iterator[tuple[Stated, str]]:
+    """Only an instruction that always binds gives one, as a promise from a mention would fail honest runs."""
     document = component.document
-    text, start = document.uncommented, document.frontmatter.end
-
-    def found(pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[str], bool, str]]:
-        for match in pattern.finditer(text, start):
-            yield match, is_negated(text, match.start()), f"line {document.line_at(match.start())} of its text"
-
-    for match, is_forbidden, where in found(_CODE):
-        if is_forbidden and (stated := _forbidding(match[1])):
-            yield stated, where
-    for _, _, where in found(_APPROVAL):
-        yield {"must": {"agreed": True}, "before": {"write": True}}, where
-    for match, is_forbidden, where in found(_SAVED):
-        if not is_forbidden:
-            yield {"must": {"write": re.sub(r"\*+", "*", as_glob(match[1]))}}, where
-    for match, is_forbidden, where in found(_CODE):
-        if not is_forbidden and (check := _CHECK.match(match[1])):
-            yield {"must": {"run": check[0]}}, where
-    for match, _, where in found(_LABEL):
-        yield {"must": {"final": True, "has": rf"{match[1]}\W*:"}}, where
     agents = {agent.name for agent in project.toolkit.agents}
-    for match, is_forbidden, where in found(_CODE):
-        if not is_forbidden and (name := match[1].rpartition(":")[2].strip()) in agents:
-            yield {"must": {"spawn": name}}, where
+    for instruction in find_instructions(document):
+        heading = document.section_at(instruction.start).text
+        if not _CONDITIONAL.search(f"{heading} {_introduction(document, instruction.start)} {instruction.clause}"):
+            where = f"line {document.line_at(instruction.start)} of its text"
+            yield from ((each | {"quote": instruction.text}, where) for each in _ordered(document, instruction, agents))
+
+
+def _introduction(document: Document, offset: int) -> str:
+    """The words that open the list in which the offset stands, if any do."""
+    above = _LIST.search(document.text, max(offset - REACH, 0), offset)
+    return above[1] if above else ""
+
+
+def _ordered(document: Document, instruction: Instruction, agents: set[str]) -> Iterator[Stated]:
+    text, span = document.uncommented, (instruction.start, instruction.end)
+    for match in _CODE.finditer(text, *span):
+        before, name = text[instruction.start : match.start()], match[1].rpartition(":")[2].strip()
+        if is_negated(text, match.start()):
+            is_absolute = instruction.force == "forbids" and not _BOUNDED.search(instruction.clause)
+            yield from filter(None, [_forbidding(match[1])] if is_absolute else [])
+        elif not Place(document, match.start()).is_meant() or " or " in instruction.clause:
+            continue
+        elif (check := _CHECK.match(match[1])) and _RUNS.search(before):
+            yield {"must": {"run": check[0]}}
+        elif name in agents and _SPAWNS.search(before):
+            yield {"must": {"spawn": name}}
+    if _APPROVAL.search(text, *span) and re.search(r"(?i)\b(?:writ|creat|updat|edit|sav|chang)", instruction.text):
+        yield {"must": {"agreed": True}, "before": {"write": True}}
+    for match in _SAVED.finditer(text, *span):
+        if Place(document, match.start()).is_meant():
+            yield {"must": {"write": re.sub(r"\*+", "*", as_glob(match[1]))}}
+    if (label := _DICTATED.search(text, *span)) and not is_negated(text, label.start()):
+        yield {"must": {"say": True, "has": rf"{label[1]}\W*:"}}
 
 
 def _forbidding(code: str) -> Stated | None:

@@ -155,9 +155,9 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
     for line in (
         "{must: {run: unittest}, before: {commit: true}}  # kept in 1 scripted run",
         "{never: {commit: main}}",
-        "{never: {run: git push, has: (^| )--force( |$)}}  # line ",
-        "{must: {write: docs/*.md}}",
-        "{must: {run: npm test}}",
+        "{never: {run: git push, has: (^| )--force( |$)}, quote: Never run `git push --force`.}  # line ",
+        "{must: {write: docs/*.md}, quote: Save ",
+        "{must: {run: npm test}, quote: Run `npm test`.}",
     ):
         assert text.count(f"# - {line}") == 2, text
     path.write_text(text.replace("# - {", "- {"))

@@ -152,7 +152,11 @@ def describe_imports(project: Project, imports: Imports, *, dry_run: bool) -> It
     counts = f"{len(imports.skipped):,} skipped, {imports.present:,} there already"
     yield f"{'Would import' if dry_run else 'Imported'} {plural(len(drafts), 'case')} ({counts})."
     if any("judged" in promise for draft in drafts for promise in draft.promises):
-        yield "Tests in prose became `judged` promises, which stay unchecked until `harness judge` asks a model."
+        yield "Tests in prose became `judged` promises. " + (
+            "Their cases pass only once `harness judge`, or the plugin's skill `judge`, finds that they hold."
+            if project.toolkit.config.gate_judged
+            else "To do: they can fail no case until you remove `gate_judged: false` from harness.yaml."
+        )
     if lapsed := project.exempt() & {draft.component for draft in drafts}:
         yield f"That ends the exemption of {plural(len(lapsed), 'skill')}: `harness assert` fails until you record."
     if drafts and not dry_run:
