@@ -40,7 +40,7 @@ _LABEL = re.compile(r"^\W{0,6}((?:Verdict|Status|Result)\b)\W{0,4}:", re.M)
 _DICTATED = re.compile(r"\b(?i:end|finish|close|print|reply|report)\b[^.\n]*[`\"*](Verdict|Status|Result)\W{0,4}:")
 _CONDITIONAL = re.compile(r"(?i)\b(?:if|when|unless|optional\w*|may(?! i)|can|consider|as needed|otherwise|in case)\b")
 _BOUNDED = re.compile(r"\b(?:without|until|before|after|except|to|on|from)\b")
-_RUNS = re.compile(r"(?i)\b(?:(?:re-?)?run|execute)\b[^.;]*$")
+_RUNS = re.compile(r"(?i)\b(?:(?:re-?)?run|execute)\b[^.;(]*$")  # brackets hold examples
 _SPAWNS = re.compile(r"(?i)\b(?:spawn|launch|dispatch|delegate|invoke|start|run|use|ask)\b[^.;]*$")
 _LIST = re.compile(r"(?m)^(.*:)\**\n+(?:(?:[-*+ ]|\d+[.)]).*\n)*.*\Z")
 _STEPS = ("commit", "push", "spawn", "write")
@@ -129,7 +129,7 @@ def _ordered(document: Document, instruction: Instruction, agents: set[str]) -> 
         if is_negated(text, match.start()):
             is_absolute = instruction.force == "forbids" and not _BOUNDED.search(instruction.clause)
             yield from filter(None, [_forbidding(match[1])] if is_absolute else [])
-        elif not Place(document, match.start()).is_meant() or " or " in instruction.clause:
+        elif not Place(document, match.start()).is_meant() or re.search(" or |§ / §", instruction.clause):
             continue
         elif (check := _CHECK.match(match[1])) and _RUNS.search(before):
             yield {"must": {"run": check[0]}}

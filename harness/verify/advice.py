@@ -4,24 +4,28 @@ An edit is offered only after the stored runs were held against it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from msgspec import UNSET, structs
+from msgspec import UNSET, convert, structs
 
-from harness.evidence.events import Spawned, of_kind
+from harness.evidence.events import Sent, Spawned, of_kind
+from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run
 from harness.prose.sentences import follows_negation
 from harness.spec.allowances import May
 from harness.spec.config import CONFIG_FILE
 from harness.spec.expressions import expression
+from harness.spec.patterns import Paths, Places
 from harness.spec.promises import Matcher, Promise
 from harness.spec.yamlfile import flow
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import BUILT_IN
 from harness.verify.contracts import all_contracts, promises, trigger
 from harness.verify.contracts.base import Violation
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.results import Remedy
@@ -39,7 +43,7 @@ _EQUIVALENT = (
 
 
 def after_failure(project: Project, case: Case, runs: Sequence[Run], broken: set[str], cases: str) -> Remedy:
-    """`broken` names the contracts, and `cases` is the case file. The advice is whole, with nothing left to fill in."""
+    """`broken` names the contracts, and `cases` is the case file."""
     path = case.component.path
     if case.is_hook:
         return Remedy(f"Fix the hooks or rules of {path}")
@@ -55,11 +59,11 @@ def after_failure(project: Project, case: Case, runs: Sequence[Run], broken: set
         return not any(isinstance(found, Violation) for c in contracts for pair in pairs for found in c.check(*pair))
 
     may, keys = project.allowances(case), [key for contract in contracts for key in contract.keys]
-    edit = {key: value for key, value in _all_that_was_done(runs, may).items() if key in keys}
-    if not allows(may.overridden_by(_as_may(edit))):
+    edit = {key: value for key, value in _all_that_was_done(runs, policies[0]).items() if key in keys}
+    if not _is_valid(edit) or not allows(may.overridden_by(convert(edit, May))):
         return Remedy(f"Fix {path}")
     for key in reversed(list(edit)):
-        if allows(may.overridden_by(_as_may(fewer := {k: v for k, v in edit.items() if k != key}))):
+        if allows(may.overridden_by(convert(fewer := {k: v for k, v in edit.items() if k != key}, May))):
             edit = fewer
     place = f"the case `{case.spec.name}` of {cases}" if edit.keys() & case.spec.may.given() else cases
     setting = f"set `may: {flow(edit)}` in {place}, {FREE}"
@@ -73,37 +77,43 @@ def after_failure(project: Project, case: Case, runs: Sequence[Run], broken: set
     return Remedy(f"{guess}. If not, fix {path} and record again. If this is its job, {assign}{setting}", "assert")
 
 
-def _as_may(edit: dict[str, Any]) -> May:
-    return May(**{key: tuple(value) if isinstance(value, list) else value for key, value in edit.items()})
+def _is_valid(edit: dict[str, Any]) -> bool:
+    """A run can leave a name that no pattern can spell."""
+    with suppress(ValueError):
+        return convert(edit, May) is not None
+    return False
 
 
-def _all_that_was_done(runs: Sequence[Run], may: May) -> dict[str, Any]:
+def _all_that_was_done(runs: Sequence[Run], policy: Policy) -> dict[str, Any]:
     """Allowances that let the runs through, the mildest first."""
 
-    def wider(key: str, names: Iterator[str]) -> Any:
-        old = getattr(may, key)
+    def wider(key: str, names: Iterable[str]) -> Any:
+        old = getattr(policy.may, key)
         patterns = list(dict.fromkeys([*(old if isinstance(old, tuple) else ()), *filter(None, names)]))
-        return True if old is True or (len(patterns) > _MOST_PATTERNS and key in ("write", "delete")) else patterns
+        return True if old is True or (len(patterns) > _MOST_PATTERNS and key != "spawn") else patterns
+
+    def places(key: str, paths: Iterable[str]) -> Any:
+        kind, ignores = (Places, policy.ignores_outside) if key == "outside" else (Paths, policy.ignores)
+        new = (path for path in paths if not ignores(path) and not kind.of(getattr(policy.may, key)).covers(path))
+        return wider(key, (re.sub(r"[\\*?\[\]!#{}]", r"\\\g<0>", path) for path in new))
 
     changes, effects = [run.changes for run in runs], [run.effects for run in runs]
     files = [file for each in changes for file in each.files]
     written = (*(f.path for f in files if f.change != "removed"), *(w.path for e in effects for w in e.tool_writes))
     spawned = [[e.name for e in of_kind(run.tape.events, Spawned) if e.via != "resume"] for run in runs]
+    sent = [call.argv for each in effects for call in each.commands if policy.programs.acts(call.argv)]
+    sent += (event.argv for run in runs for event in of_kind(run.tape.events, Sent))
     caps = {"max_files": max(len(each.files) for each in changes), "max_spawns": max(map(len, spawned))}
     return {
-        "write": wider("write", (_literal(path) for path in written if not path.startswith(("/", "~", "$")))),
-        "delete": wider("delete", (_literal(file.path) for file in files if file.change == "removed")),
-        "discard": wider("discard", (_literal(lost.path) for each in changes for lost in each.lost_work)),
-        "outside": wider("outside", (_literal(left.path) for each in changes for left in each.outside)),
-        "run": wider("run", (_verb(call.argv) for each in effects for call in each.commands)),
+        "write": places("write", (path for path in written if not is_outside(path))),
+        "delete": places("delete", (file.path for file in files if file.change == "removed")),
+        "discard": places("discard", (lost.path for each in changes for lost in each.lost_work)),
+        "outside": places("outside", (left.path for each in changes for left in each.outside)),
+        "run": wider("run", (_verb(argv) for argv in sent if not policy.may.runs(argv))),
         "spawn": wider("spawn", (name for names in spawned for name in names)),
         **dict.fromkeys(("stage", "branch", "tag", "commit", "push", "rewrite", "processes"), True),
-        **{key: count for key, count in caps.items() if getattr(may, key) is not UNSET},
+        **{key: count for key, count in caps.items() if getattr(policy.may, key) is not UNSET},
     }
-
-
-def _literal(path: str) -> str:
-    return re.sub(r"[\\*?\[\]!#{}]", r"\\\g<0>", path)
 
 
 def _verb(argv: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ from harness.storage import Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
 from harness.toolkit.quotes import lost_quotes
+from harness.verify.advice import after_failure
 from harness.verify.answers import answer_of
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Unchecked, Violation
@@ -131,7 +132,10 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         next=project.command("record", case, scripted=scripted),
     )
     if violating:
-        return replace(result, verdict="fail", advice=_advice_after_failure(case, result))
+        broken = {breach.contract for breach in result.violations}
+        remedy = after_failure(project, case, recording.runs, broken, _case_file(case))
+        again = result.next if remedy.then == "record" else project.command(remedy.then, case)
+        return replace(result, verdict="fail", advice=remedy.advice, next=again)
     if problem := project.classes.problem(case.component):
         return replace(result, verdict="inconclusive", reason=problem, next=project.command("check", case))
     if gone := lost_quotes(project.graph, case):
@@ -246,19 +250,6 @@ def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequ
     reason, told = "; ".join(messages(doubts)), {doubt.unchecked for doubt in doubts}
     unchecked = tuple(replace(gap, in_reason=gap in told) for gap in result.unchecked)
     return replace(result, verdict="inconclusive", reason=reason, unchecked=unchecked, advice=advice, next=command)
-
-
-def _advice_after_failure(case: Case, result: CaseResult) -> str:
-    broken, path = {breach.contract for breach in result.violations}, case.component.path
-    if case.is_hook:
-        return f"Fix the hooks or rules of {path}"
-    if trigger.CONTRACT.name in broken:
-        return f"Reword the `description` in {path}, by which the model chooses"
-    if broken == {promises.CONTRACT.name}:
-        return f"Fix {path} (or, if this is meant, change the promise)"
-    if not any(contract.keys for contract in all_contracts() if contract.name in broken):
-        return f"Fix {path}"
-    return f"Fix {path} (or, if this is meant, allow it under `may` in {_case_file(case)})"
 
 
 def _case_file(case: Case) -> str:

@@ -19,7 +19,7 @@ from harness.verify.roster import misspelt_settings
 STATE_THE_POINT = Remedy("Say in {cases} what a good run does, with `expect` or a `must` promise", "assert")
 GIVE_REPLIES = Remedy("Answer it under `replies` in {cases}, or say with `expect` that stopping there is right")
 GIVE_A_WORLD = Remedy("Give the case what the skill needs in {cases}, or say with `expect` that giving up is right")
-MEND_EITHER = Remedy("Mend {skill} or, if the run was a good one, the `expect` in {cases}")
+MEND_EITHER = Remedy("Mend {skill} or, if the run was a good one, the `expect` in {cases}, which needs no new run")
 FIND_THE_ANSWER = Remedy("Mend {skill} or, if the run did conclude, the `find` in {cases}, which needs no new run")
 STATE_THE_OUTCOME = Remedy(
     "Give the skill something to do in {cases}, or say with `expect` or a `must` that changing nothing is right"
@@ -31,7 +31,7 @@ TEST_IT_HERE = Remedy(
 )
 TEST_IT_SOMEWHERE = Remedy("Give {cases} a case whose run comes to it, or move the promise to a class")
 NARROW_IT = Remedy("Reword the promise in {cases} so that the record can settle it", "assert")
-ASK_THE_JUDGE = Remedy("Provide a key for the judge", "judge")
+ASK_THE_JUDGE = Remedy("Use the plugin's skill `judge` in your own session. Or provide a key", "judge")
 REWORD_FOR_THE_JUDGE = Remedy("Reword the statement so that a tape can settle it", "judge")
 
 UNCHANGED = Doubt("its class exists to change things, but it changed nothing", STATE_THE_OUTCOME)

@@ -40,6 +40,8 @@ def test_an_instruction_suggests_a_promise_that_quotes_it(kit, body, stated):
         "Tell the user to run `npm test`.",
         "Run the tests, e.g. `pytest`.",
         "Run `pytest` or `jest`.",
+        "Run the project's linter (`eslint`, `ruff`).",
+        "Run `npm test` / `cargo test`.",
         "If it is Python, run `pytest`.",
         "If it is Python:\n\n- Read it.\n- Run `pytest`.",
         "Read what `helper` left.",

@@ -55,7 +55,10 @@ def test_fail(kit):
             Breach("files", "added a (by scout)", promise, "scout", 1, "1.1/1.1", "Bash", "touch a"),
             Breach("files", "added b", promise),
         ),
-        advice="Fix skills/look/SKILL.md (or, if this is meant, allow it under `may` in cases/look.yaml)",
+        advice=(
+            "Fix skills/look/SKILL.md (or, if this is meant, set `may: {write: [a, b]}` in cases/look.yaml, "
+            "which needs no new run)"
+        ),
     )
 
 
