@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise, takewhile
 
 from harness.shell.argv import SAME_PROGRAM, base_name, layers, only_asks, own_words, readings, starts_with
@@ -172,9 +173,21 @@ class Programs:
 
 def _has_verb(argv: Sequence[str], verbs: Sequence[str]) -> bool:
     found = list(readings(argv))
+    # A verb's last word is mostly plain, and then the command must have it.
+    likely = (parts for last, parts in _split(tuple(verbs)) if not last or last in argv)
     return any(
-        starts_with(words, verb.split()) for verb in verbs for words in ([argv[1:]] if verb[:1] == "-" else found)
+        starts_with(words, parts)
+        for parts in likely
+        for words in ([argv[1:]] if parts[:1] and parts[0][0] == "-" else found)
     )
+
+
+@cache
+def _split(verbs: tuple[str, ...]) -> list[tuple[str, list[str]]]:
+    """Gives each verb's last word, if that is plain, and all its words."""
+    return [
+        (parts[-1] if parts and re.fullmatch(r"[\w-]+", parts[-1]) else "", parts) for parts in map(str.split, verbs)
+    ]
 
 
 def _by_its_own_rule(program: str, argv: Sequence[str]) -> bool | None:

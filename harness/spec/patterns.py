@@ -208,7 +208,7 @@ class Paths(Patterns[str]):
     @cached_property
     def _sieve(self) -> re.Pattern[str]:
         """Finds a plain part of any pattern. Most paths have none, which spares trying each pattern in turn."""
-        parts = (re.split(r"[*?/\s]", re.split(r"[[\\]", pattern)[0]) for pattern in self.included)
+        parts = (re.split(r"[*?/\s]", re.split(r"[\[\\]", pattern)[0]) for pattern in self.included)
         return re.compile("|".join(re.escape(max(own, key=len)) for own in parts))
 
     def covers(self, *forms: str) -> bool:

@@ -117,7 +117,8 @@ def _is_notable(seen: list[Sighting]) -> bool:
 
 def _finding(seen: list[Sighting], older: set[int], texts: dict[str, str], project: Project) -> Finding:
     def is_current(run: SurveyedRun, trouble: Trouble) -> bool:
-        is_still_there = trouble.line or (trouble.quote and trouble.quote in texts.get(run.skill, ""))
+        whole = rf"(?m){re.escape(trouble.quote)}(?:`|\s*$)"
+        is_still_there = trouble.line or (trouble.quote and re.search(whole, texts.get(run.skill, "")))
         return id(run) not in older or bool(is_still_there) or trouble.kind == "missing-skill"
 
     def telling(sighting: Sighting) -> tuple[bool, bool, int, bool]:

@@ -152,7 +152,8 @@ class _Finder:
             else:
                 reading = reading_of(words := _ATTACHED.sub("", text).strip(), run.main.closing)
                 for stop in run.log.stops[-1:]:
-                    stop.said = stop.said or words
+                    went_on = stop.call and run.main.closing and stop.call not in run.main.turns[-2:][0]
+                    stop.said = stop.said or ("" if went_on else words)
             if not reading.is_sure:
                 run.doubt = run.doubt or ("may-be-shorter" if reading.goes_on else "may-be-longer")
             if reading.goes_on and run.loaded:

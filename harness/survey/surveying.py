@@ -102,6 +102,8 @@ def default_place() -> Path:
 
 
 def _surveyable(project: Project, names: Sequence[str] | None) -> list[Component]:
+    if not project.toolkit.components:
+        return []
     chosen = [component for component in project.toolkit.select(names) if component.kind in ("skill", "command")]
     if names and not chosen:
         raise HarnessError(
@@ -133,9 +135,12 @@ def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]
 
 class _Reader:
     def __init__(self, project: Project, skills: Sequence[str] | None, since: date | None) -> None:
-        self._chosen, self._since = set(_surveyable(project, skills)) if skills else None, since
+        self._since, keys = since, [component.key for component in _surveyable(project, skills)]
+        self._chosen = set(keys or skills) if skills else None
         self._judge, self._own = RunJudge(project), cache(partial(component_called, project.toolkit))
-        self._resolve = cache(lambda name: self._own(name) or (None if skills or not name else foreign(name)))
+        self._resolve = cache(
+            lambda name: self._own(name) or (foreign(name) if name and not (skills and keys) else None)
+        )
 
     def read(self, path: Path) -> _Found:
         found, unloaded = _Found(), list[PastRun]()
@@ -165,7 +170,7 @@ class _Reader:
         return not self._since or past.entry.time.date() >= self._since
 
     def _is_chosen(self, past: PastRun) -> bool:
-        return self._chosen is None or past.component in self._chosen
+        return self._chosen is None or past.component.key in self._chosen
 
 
 def _read_in_parallel(root: Path, skills: Sequence[str] | None, since: date | None, paths: list[Path]) -> list[_Found]:

@@ -57,10 +57,13 @@ def _failure(run: PastRun, call: PastCall, later: list[PastCall]) -> Iterator[Tr
     error, target = _plain(call), _target(call)
     if call.tool in SHELL_TOOLS:
         if misuse := _MISUSE.search(error):
-            yield _trouble(run, "broken-command", _program(target, misuse[0]), target, misuse[0], cited=target)
+            program = _program(target, misuse[0])
+            # A file that is found later was looked for too early, or from the wrong folder.
+            is_slip = "no such file" in misuse[0].lower() and _passes(program, later)
+            yield _trouble(run, "broken-command", program, target, misuse[0], cited="" if is_slip else target)
         elif error and call.outcome == "failed":
             deed = _deed(call)
-            if not any(each.outcome == "done" and deed in _target(each) for each in later if each.tool == call.tool):
+            if not _passes(deed, later):
                 line = found[0] if (found := _ERROR.search(error)) else error.partition("\n")[0]
                 yield _trouble(run, "failing-command", deed, target, line.strip(), cited=target)
     elif call.tool in ("Skill", "SlashCommand") and (found := _WHILE_LOADING.search(error)):
@@ -77,17 +80,20 @@ def _failure(run: PastRun, call: PastCall, later: list[PastCall]) -> Iterator[Tr
         yield _trouble(run, "missing-file", path, f"Read {path}", error.partition("\n")[0], cited=path)
 
 
+def _passes(words: str, calls: list[PastCall]) -> bool:
+    return any(call.tool in SHELL_TOOLS and call.outcome == "done" and words in _target(call) for call in calls)
+
+
 def _trouble(run: PastRun, kind: TroubleKind, subject: str, call: str, detail: str, cited: str = "") -> Trouble:
     def cited_in(text: str) -> tuple[int | None, str]:
         return _line_of_command(text, cited, subject) if kind.endswith("command") else _line_of_name(text, cited)
 
     document = run.component.document
-    line, quote = (
-        cited_in("\n" * document.text.count("\n", 0, document.body_start) + document.text[document.body_start :])
-        if cited
-        else (None, "")
-    )
-    quote = quote or (cited and cited_in((run.body or "").partition("\nARGUMENTS: ")[0])[1])
+    today = "\n" * document.text.count("\n", 0, document.body_start) + document.text[document.body_start :]
+    line, quote = cited_in(today) if cited else (None, "")
+    then = cited and cited_in((run.body or "").partition("\nARGUMENTS: ")[0])[1]
+    if then and then != quote and "$" not in quote:  # it has been edited since, and not only filled in
+        line, quote = None, then
     masker = Masker()
     subject, call, detail, quote = (quoted(text, masker) for text in (subject, call, detail, quote))
     return Trouble(kind, subject, call, detail, quote, line)

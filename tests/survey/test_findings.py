@@ -159,6 +159,8 @@ def test_skills_from_elsewhere_are_listed_apart_and_need_no_toolkit(kit, surveye
     (empty := kit.tmp / "empty").mkdir()
     bare = kit.run("survey", empty, "--from", folder)
     assert (bare.returncode, "mine: 1 run, 1 acted on the outside world" in bare.stdout) == (0, True)
+    chosen = kit.run("survey", empty, "--from", folder, "--skill", "mine").stdout
+    assert ("mine: 1 run" in chosen, "tools:plan" in chosen) == (True, False)
 
 
 @pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
@@ -176,3 +178,24 @@ def test_a_transcript_with_no_run_is_only_searched(surveyed, folder, prompt, is_
     folder.mkdir(parents=True)
     (folder / "a.jsonl").write_text(f"{'torn':<{(1 << 17) - 42}}\n{entry}\n")  # across two blocks of the search
     assert surveyed().skipped.torn_lines == is_read
+
+
+@pytest.mark.parametrize("name", ["review", "mine"])
+@pytest.mark.parametrize(
+    ("today", "is_mended"), [(f"{BODY} Be brief.", False), (BODY.replace("md\n", "md(N)\n"), True)]
+)
+def test_a_broken_line_stands_until_it_is_edited(kit, surveyed, name, today, is_mended):
+    kit.skill("review", body=today)
+    broken = ran(name=name, day="2026-02-01")
+    broken.bash("ls plans/*.md", NO_MATCH, error=True)
+    (finding,) = surveyed(broken, ran(today, name), ran(today, name)).findings
+    assert (finding.of_older_text, finding.examples[0].quote) == (is_mended, "ls plans/*.md")
+
+
+def test_a_script_that_is_found_from_another_folder_is_not_broken(kit, surveyed):
+    kit.skill("review", body="Run `bin/check all`.")
+    session = ran()
+    session.bash("cd src && bin/check all", "Exit code 127\nzsh: no such file or directory: bin/check", error=True)
+    assert kinds(surveyed(session)) == [("broken-command", "check", 1)]
+    session.bash("bin/check all")
+    assert kinds(surveyed(session)) == []
