@@ -52,12 +52,13 @@ ANY_SHELL = [
 ONE_SYSTEM = ["sed -i s/a/b/ f", "sed -i '' s/a/b/ f", "D=$(date -d yesterday)", "stat -c %s f"]
 ROWS = {
     "warning unportable-command": (
-        [runs(script) for script in (*BASH_ONLY, *ONE_SYSTEM)],
+        [*map(runs, BASH_ONLY + ONE_SYSTEM), says("Then run `sed -i s/a/b/ f`."), says("Since: !`date -d yesterday`")],
         [
             *(runs(script) for script in (*ANY_SHELL, "sed -i.bak s/a/b/ f", "stat -c %s f || stat -f %z f")),
             *(runs("sed -i s/a/b/ f", lead) for lead in ("On Linux, run:", "Run this in the container:", "Example:")),
             runs("sed -i s/a/b/ f", "Tell the user to run:"),
             runs("sed -i s/a/b/ f", keys="compatibility: Linux"),
+            *(says(it) for it in ("Never run `sed -i s/a/b/ f`.", "Run `sed -i s/a/b/ f` on Linux.")),
             runs("grep -e 'sed -i' f"),
             runs("[ a == a ]"),  # plain zsh fails on it, but not as the runtime sets zsh up
         ],
@@ -72,10 +73,11 @@ ROWS = {
         ],
     ),
     "warning unapproved-step": (
-        [runs("git status\nnpm test", keys=SOME)],
+        [runs("git status\nnpm test", keys=SOME), says("Run `npm test`.", SOME)],
         [
             *(runs(script, keys=SOME) for script in ("git status; ls", "git push", "git status || npm test")),
             *(runs("npm test", keys=keys) for keys in ("", "allowed-tools: Bash", f"{SOME}, Bash(npm:*)")),
+            says("Run `npm test` if it is new.", SOME),
             runs("npm test", "If it is new, run:", SOME),
         ],
     ),

@@ -1,4 +1,4 @@
-"""A step works only with GNU's tools, only with a Mac's, or only in bash.
+"""A step or a `!` line works only with GNU's tools, only with a Mac's, or only in bash.
 
 Claude Code runs commands in the user's own shell, which on a Mac is zsh, with BSD's `sed`, `date` and `stat`. A step
 is passed over if it has a fallback, or if the words before it or `compatibility` name a system. `grep -P` and
@@ -27,6 +27,7 @@ from collections.abc import Iterator
 from harness.lint.rule import Problems, Severity, Subject, problem_at
 from harness.lint.steps import Step, steps
 from harness.prose.lazy_regex import regex
+from harness.toolkit.model import shell_lines
 
 SEVERITY = Severity.WARNING
 GROUPED = True
@@ -71,7 +72,8 @@ _NAMES_A_SYSTEM = regex(r"(?i)\b(?:linux|mac(?: ?os)?|os ?x|darwin|gnu|bsd|wsl|u
 
 def check(subject: Subject) -> Problems:
     for component in subject.components:
-        for step in steps(component, _SIGN):
+        lines = (line for line in shell_lines(component) if _SIGN.search(line.text))
+        for step in (*steps(component, _SIGN), *(Step(component.document, it, it.start, it.text) for it in lines)):
             declared = component.frontmatter.get("compatibility", "")
             if not _NAMES_A_SYSTEM.search(f"{declared}\n{step.context}\n{step.script}"):
                 for start, end, what, where, remedy in (*_commands(step), *_syntax(step.script)):
