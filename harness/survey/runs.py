@@ -13,7 +13,6 @@ from harness.toolkit.tree import Document
 
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 _ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
-_OPENINGS = (b"<command-name>", b't":"/', b't": "/')
 _NAME = re.compile(rb'/?([^\s"\\</]{1,200})[ "\\<]')
 _ATTACHED = re.compile(r"(?s)<(system-reminder|ide_\w+)>.*?</\1>")
 _INTERRUPTED = "[Request interrupted by user"
@@ -49,17 +48,22 @@ def may_hold_a_run(path: Path, is_skill: Callable[[str], bool]) -> bool:
     with path.open("rb", buffering=0) as file:
         block = b""
         while more := file.read(1 << 17):
+            if not block:  # a tool that rewrote the file may have put a space after each colon
+                colon = b'": "' if b'"type": "' in more else b'":"'
+                tool, typed = b'"name%bS' % colon, [b'"%b%b/' % (key, colon) for key in (b"content", b"text")]
             block = block[-300:] + more
-            if b'"Skill"' in block or b'"SlashCommand"' in block:
+            if not {"kill", "lashCommand"}.isdisjoint(_names_after(tool, block)):
                 return True
-            for opening in _OPENINGS:
-                at = 0
-                while (at := block.find(opening, at) + 1) > 0:
-                    if (name := _NAME.match(block, at - 1 + len(opening))) and is_skill(
-                        name[1].decode(errors="replace")
-                    ):
-                        return True
+            if any(is_skill(name) for opening in (b"<command-name>", *typed) for name in _names_after(opening, block)):
+                return True
     return False
+
+
+def _names_after(opening: bytes, block: bytes) -> Iterator[str]:
+    at = 0
+    while (at := block.find(opening, at) + 1) > 0:
+        if name := _NAME.match(block, at - 1 + len(opening)):
+            yield name[1].decode(errors="replace")
 
 
 def runs_in(

@@ -176,7 +176,7 @@ def test_skills_from_elsewhere_are_listed_apart_and_need_no_toolkit(kit, surveye
 def test_a_transcript_with_no_run_is_only_searched(surveyed, folder, prompt, is_read, separators):
     entry = json.dumps({"type": "user", "message": {"content": prompt}}, separators=separators)
     folder.mkdir(parents=True)
-    (folder / "a.jsonl").write_text(f"{'torn':<{(1 << 17) - 42}}\n{entry}\n")  # across two blocks of the search
+    (folder / "a.jsonl").write_text(f"{entry[:20]:<{(1 << 17) - 42}}\n{entry}\n")  # across two blocks of the search
     assert surveyed().skipped.torn_lines == is_read
 
 
