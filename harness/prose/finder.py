@@ -90,10 +90,8 @@ _FORBIDDING_LEAD = regex(
 _REQUIRING_LEAD = regex(r"(?:\b(?:must|should|always|need to|shall)|^do)$")
 _NO_ORDERS = regex(
     r"^(?:(?:good|bad|usage|worked|full) )?examples?\b|\bexample (?:interactions?|prompts?|usage)"
-    r"|when (?:not )?to (?:use|apply|invoke)"
-    r"|use (?:this skill )?when|^(?:core )?capabilities|table of contents|^contents$|^related|^see also|^resources"
-    r"|^references$|^triggers?$|^(?:common )?(?:mistakes|pitfalls)$|^anti-?patterns$|^use cases$"
-    r"|(?:^|\b(?:with|the) )options$"
+    r"|when (?:not )?to (?:use|apply|invoke)|use (?:this skill )?when|^(?:core )?capabilities|table of contents"
+    r"|^(?:contents|triggers?|use cases)$|^related|^see also|(?:^|\b(?:with|the) )options$"
 )
 _NO_ORDER_COLUMN = regex(r"excuse|thought|rationali|example|mistake|symptom|description|purpose|pattern|bad|wrong|flag")
 _ASIDE = regex(
@@ -198,7 +196,7 @@ def _force(sentence: str) -> Force | None:
     clauses = [clause for part in _CLAUSE.split(sentence) for clause in _main_clauses(part)]
     stated = [(found, "forbids") for found in _BANS.finditer(sentence)]
     stated += [(found, "requires") for found in _REQUIRES.finditer(sentence)]
-    forces = {force for found, force in stated if not _SUBORDINATE.search(sentence[: found.start()])}
+    forces = {force for found, force in stated if not _SUBORDINATE.search(sentence[: found.start()][-200:])}
     if "forbids" in forces or any(map(_FORBIDS.match, clauses)) or (_NO.match(sentence) and sentence.endswith(".")):
         return "forbids"
     if forces or sentence.startswith("always "):
