@@ -55,6 +55,8 @@ def test_near_things(promise, event, state):
         ("read: .env", "read", ("a.py",), "kept"),
         ("read: .env", "read", ("app/.env",), "unchecked"),
         ("write: a", "remove", ("a",), "unchecked"),
+        ("write: a", "write", ("a",), "unchecked"),
+        ("write: a", "write", ("b",), "kept"),
     ],
 )
 def test_events_that_were_left_out_matter_only_if_they_could_fit(matcher, kind, outline, state):
