@@ -23,10 +23,12 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _EXPANSIONS = ("simple_expansion", "expansion")
 # Most commands are one line of plain or quoted words, joined by `&&` or `|`. Those need no grammar, which is slow.
 _WORD = r"""(?:[\w./,:@%+*=~-]++|'[^'\n]*+'|"[^"$`\\\n]*+")++"""
+_MESSAGE = r'''"\$\(cat <<'EOF'\n(?!\s)(?:(?![ \t]*EOF)[^\n\r]*+\n)++EOF\n\)"'''  # as Claude Code gives a commit's
 _KEYWORD = "case|coproc|declare|do|done|elif|else|esac|export|fi|for|function|if|in|local|readonly|select|then|typeset"
-_SIMPLE = rf"(?!(?:{_KEYWORD}|unset|unsetenv|until|while)\b)[A-Za-z./][\w./-]*+(?: ++(?!2>|=){_WORD})*+(?: 2>&1)?"
+_PROGRAM = rf"(?!(?:{_KEYWORD}|unset|unsetenv|until|while)\b)[A-Za-z./][\w./-]*+"
+_SIMPLE = rf"{_PROGRAM}(?: ++(?!2>|=)(?:{_MESSAGE}|{_WORD}))*+(?: 2>&1)?"
 _PLAIN_LINE = re.compile(rf"(?a){_SIMPLE}(?: ++(?:&&|\|) ++{_SIMPLE})*+")
-_TOKEN = re.compile(rf"(?a)2>&1|&&|\||{_WORD}")
+_TOKEN = re.compile(rf"(?a)2>&1|&&|\||{_MESSAGE}|{_WORD}")
 _QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 
 
@@ -75,6 +77,10 @@ class _Reader:
             if (text := token[0]) in ("&&", "|"):
                 self._start(Command(tuple(words), (), given, self._folder))
                 words, given = [], _printed(self._script[-1]) if text == "|" and self._script else None
+            elif text.startswith('"$('):
+                at, message = token.start() + len('"$('), text[text.index("\n") + 1 : text.rindex("EOF")]
+                self._start(Command((Word("cat", at, at + len("cat")),), (), message, self._folder))
+                words.append(Word(message.rstrip("\n"), *token.span()))
             elif text != "2>&1":
                 is_quoted = "'" in text or '"' in text
                 words.append(Word(_QUOTED.sub(lambda part: part[0][1:-1], text) if is_quoted else text, *token.span()))

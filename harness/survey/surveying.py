@@ -13,6 +13,7 @@ from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
+from threading import active_count
 
 from msgspec.structs import replace
 from rich.console import Console
@@ -174,9 +175,10 @@ class _Reader:
 
 
 def _read_in_parallel(root: Path, skills: Sequence[str] | None, since: date | None, paths: list[Path]) -> list[_Found]:
-    # A forked worker could deadlock beside the bar's thread. Ctrl-C is left to this process.
-    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
+    # A fork spares the imports, but is safe only on Linux and before any thread starts. Ctrl-C is left to this process.
+    workers, can_fork = min(os.cpu_count() or 1, _MAX_WORKERS), sys.platform == "linux" and active_count() == 1
+    context = get_context("fork" if can_fork else "spawn")
+    pool = ProcessPoolExecutor(workers, context, partial(signal.signal, signal.SIGINT, signal.SIG_IGN))
     try:
         found = pool.map(partial(_read_in_worker, root, tuple(skills or ()), since), paths, chunksize=4)
         console, is_hidden = Console(stderr=True), not sys.stderr.isatty()

@@ -153,6 +153,7 @@ def test_a_plain_line_reads_as_it_does_by_the_grammar(monkeypatch):
     starts = ["echo", "cd", "git", "sh -c", "sh", "env", "./x", "time", "export", "test", "read", "xargs", "if", "a=b"]
     words = ["a", "-x", "--a=b", "'a  b'", '"it\'s"', "''", "a'b'\"c\"", "*.py", "~/a", "..", "1", "a:b", "-", "@", "%"]
     words += ["'git push'", "=", "==", "a=", "2>&1", "2", "+x", "in", "a,b", '"|"', "'&&'", '" "']
+    words += [f"\"$(cat <<'EOF'\n{text}\nEOF\n)\"" for text in ("a", "it's $b\n\n  `c` \"d)\n", " a", "a\nEOF2")]
 
     def command():
         return " ".join((chance.choice(starts), *chance.choices(words, k=chance.randint(0, 4))))

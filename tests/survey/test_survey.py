@@ -1,4 +1,5 @@
 import json
+import os
 import random
 from datetime import date
 
@@ -10,6 +11,7 @@ from support.transcripts import Session, begun, found
 
 from harness.errors import HarnessError
 from harness.masking.masker import Masker
+from harness.survey.runs import runs_in
 from harness.survey.surveying import survey
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -388,7 +390,8 @@ def test_the_transcripts_of_the_bundled_claude_code(kit):
     assert not any(report["skipped"].values())
 
 
-def test_workers_find_what_one_process_does(surveyed, folder, monkeypatch):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_workers_find_what_one_process_does(surveyed, folder, monkeypatch, threads):
     sessions = [begun("review"), begun("ship"), begun("review")]
     for number, session in enumerate(sessions):
         session.bash(f"touch {number}")
@@ -396,6 +399,8 @@ def test_workers_find_what_one_process_does(surveyed, folder, monkeypatch):
     (folder / "damaged.jsonl").write_text("no JSON\n")
     alone = surveyed(*sessions, skills=["review"])
     monkeypatch.setattr("harness.survey.surveying._BYTES_WORTH_WORKERS", 0)
-    monkeypatch.setattr("harness.survey.surveying.runs_in", None)  # so that this process can't do the work
+    monkeypatch.setattr("harness.survey.surveying.active_count", lambda: threads)
+    parent = os.getpid()  # which must not do the work itself
+    monkeypatch.setattr("harness.survey.surveying.runs_in", lambda *a, **k: os.getpid() != parent and runs_in(*a, **k))
     assert surveyed(skills=["review"], interactive=True) == alone
     assert sorted(map(found, alone.runs)) == [["files: wrote 0"], ["files: wrote 2"]]
