@@ -91,7 +91,8 @@ class _Git:
 
     def __init__(self, call: ShellCall) -> None:
         self._call, self._branch = call, call.branch
-        self._reports = _COMMITTED.finditer(call.output) if "commit" in call.text else iter(())
+        may_report = "commit" in call.text and "\n[" in f"\n{call.output}"
+        self._reports = _COMMITTED.finditer(call.output) if may_report else iter(())
         self._failed = call.failed or None
 
     def events(self, command: Command) -> Iterator[AnyEvent]:
@@ -119,11 +120,11 @@ class _Git:
                 yield from self._branched(git, is_new=verb == "branch")
 
     def _commit(self, command: Command) -> Committed:
-        message = _message(command)
+        message, output = _message(command), self._call.output
         if report := next(self._reports, None):
             self._branch = "" if report["branch"] == "detached" else report["branch"]
             return Committed(name=self._branch, text=message or report["subject"], cut=message is None)
-        failed = True if _NOTHING_COMMITTED.search(self._call.output) else self._failed
+        failed = True if "commit" in output and _NOTHING_COMMITTED.search(output) else self._failed
         return Committed(name=self._branch, text=message or "", cut=message is None, failed=failed)
 
     def _push(self, git: GitCommand) -> Iterator[Pushed]:
