@@ -44,6 +44,7 @@ _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
 _CRLF = "+crlf"
 _NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "answer", "script", "proofs", "promises", "triggers", "control")
+_UNSTORED_TURNS = 50  # the default of formats 1 and 2, whose digests leave it out
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
 _PLUGIN_WIRING = (".claude-plugin/plugin.json", "settings.json", "hooks")
@@ -169,6 +170,8 @@ class Fingerprints:
     def _settings(self, case: Case, source: Source) -> dict[str, str]:
         heard = tuple(reply if isinstance(reply, str) else reply.as_heard for reply in case.spec.replies)
         spec = msgspec.to_builtins(msgspec.structs.replace(case.spec, replies=heard) if heard else case.spec)
+        if spec.get("max_turns") == _UNSTORED_TURNS:
+            del spec["max_turns"]
         inputs = {CASE_INPUT: value_digest({key: spec[key] for key in spec if key not in _NOT_RUN_SETTINGS})}
         if source == "script":
             inputs[SCRIPT_INPUT] = value_digest(case.spec.script)

@@ -8,6 +8,7 @@ from harness.console import as_json, one_line, plural, table
 from harness.grade.judging.plan import JudgePlan
 from harness.grade.judging.results import JudgedLine, JudgeResult
 from harness.grade.triggers import Activation
+from harness.model import known_price
 
 _OF_TEXT = (
     "These are a model's judgements, from reading alone. Nothing was run, and they decide neither check nor assert."
@@ -24,6 +25,9 @@ def plan_text(plan: JudgePlan) -> str:
         return "\n".join([*lines, "Nothing to judge. --all asks again about what is up to date."])
     rows = ((item.label, item.why, plan.model, len(item.assignment.questions), len(item.asks)) for item in plan.items)
     rates = f"${plan.ceiling.input:g} and ${plan.ceiling.output:g} for a million tokens in and out"
+    dearer, price = "If the model costs more", known_price(plan.model)
+    if price and (price.input > plan.ceiling.input or price.output > plan.ceiling.output):
+        dearer = f"As {plan.model} costs ${price.input:g} and ${price.output:g}"
     least = math.ceil(plan.dearest_usd * 100) / 100
     return "\n".join(
         [
@@ -31,7 +35,7 @@ def plan_text(plan: JudgePlan) -> str:
             table(("Item", "Why", "Model", "Questions", "Requests"), rows),
             f"{plural(plan.requests, 'request')}, at most ${plan.most_usd:.2f}, even if each must be asked again.",
             f"That and --budget rest on an assumed price: {rates}.",
-            "If the model costs more, the bill can exceed both. Set its price as `grade.ceiling` in harness.yaml.",
+            f"{dearer}, the bill can exceed both. Set its price as `grade.ceiling` in harness.yaml.",
             *([f"The budget is too small for some requests, which need ${least:.2f}."] if plan.is_over_budget else []),
         ]
     )

@@ -8,8 +8,7 @@ from harness.spec.config import Ceiling
 
 FRAMING_TOKENS = 2_000
 """An allowance for what the API adds around a request."""
-HAIKU_PRICE = Ceiling(input=1.0, output=5.0)
-"""The API reports no cost. Any other model is counted at `grade.ceiling`."""
+_PRICES = {"haiku-5": Ceiling(0.1, 0.5), "haiku": Ceiling(1.0, 5.0), "fable": Ceiling(8.0, 40.0)}
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,11 @@ class Prompt:
         """The most that asking it can cost, since no token is shorter than a byte."""
         size = len((self.system + self.data + json.dumps(self.schema)).encode(errors="replace"))
         return usd(size + FRAMING_TOKENS, self.max_tokens, price)
+
+
+def known_price(model: str) -> Ceiling | None:
+    """The API reports no cost. These are the models whose price is far from the default of `grade.ceiling`."""
+    return next((price for name, price in _PRICES.items() if name in model.lower()), None)
 
 
 def usd(input_tokens: int, output_tokens: int, price: Ceiling) -> float:

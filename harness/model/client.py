@@ -15,7 +15,7 @@ from typing import Annotated, NamedTuple
 import aiohttp
 import msgspec
 
-from harness.model import Prompt, usd
+from harness.model import Prompt, known_price, usd
 from harness.model.batch import Budget
 from harness.model.credentials import Credential
 from harness.model.providers import cause_of, proxy_for, tls_context
@@ -40,6 +40,8 @@ _STOPS = {
     "model_context_window_exceeded": "the answer was cut off, as the files fill the model's context",
 }
 _INPUT_SHARES = {b"input": 1, b"cache_creation_input": 1.25, b"cache_read_input": 0.1}
+_TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")  # older models refuse the field
+_NO_SCHEMAS = re.compile(rb"(?i)structured[_ ]outputs?|allowedPartnerModelFeatures|output_config\.format: Extra")
 _MALFORMED = "the reply isn't one of the Messages API"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -64,6 +66,8 @@ class Answer(NamedTuple):
     fault: str | None = None
     cost_usd: float = 0.0
     status: int = 200
+    is_cut: bool = False
+    """It ran out of tokens, as a model that thinks for long does."""
 
 
 class Endpoint:
@@ -111,11 +115,14 @@ class Endpoint:
 class Client(Endpoint):
     """Asks one model, for the judge, the played user or proposals. Making one loads the anthropic library."""
 
-    def __init__(self, credential: Credential, model: str, price: Ceiling, *, in_a_run: bool = False) -> None:
+    def __init__(self, credential: Credential, model: str, price: Ceiling | None, *, in_a_run: bool = False) -> None:
+        """With no price, it counts at that of the model."""
         from harness.model.sdk import model_id
 
         super().__init__(credential, in_a_run=in_a_run)
-        self._model, self._price = model_id(credential, model), price
+        self._model = model_id(credential, model)
+        self._price = price or known_price(self._model) or known_price(model) or Ceiling()
+        self._has_schemas = True
         self.input_tokens = self.output_tokens = 0
         self.out_of_budget = False
 
@@ -131,22 +138,34 @@ class Client(Endpoint):
                 self.out_of_budget = True
                 answer = Answer(fault=f"the budget has less left than the ${most:.2f} that its request can cost")
             else:
-                reply = await self.send("/v1/messages", _HEADERS, self._body(prompt), forwarded=False)
+                reply = await self._post(prompt)
                 answer = self._read(reply, most) if reply.status == 200 else self._failed(reply, most)
             return answer
         finally:
             if cap is not None:
                 budget.settle(cap, answer.cost_usd)
 
-    def _body(self, prompt: Prompt) -> bytes:
+    async def _post(self, prompt: Prompt) -> Reply:
+        """A policy of Google Cloud turns structured outputs off by default. The prompt then asks for the form."""
+        config: dict[str, object] = {"effort": "medium"} if _TAKES_EFFORT.search(self._model) else {}
+        system, has_schemas = prompt.system, self._has_schemas
+        if has_schemas:
+            config["format"] = {"type": "json_schema", "schema": prompt.schema}
+        else:
+            system += f"\n\nAnswer with nothing but JSON of this schema: {json.dumps(prompt.schema)}"
         request = {
             "model": self._model,
             "max_tokens": prompt.max_tokens,
-            "system": prompt.system,
+            "system": system,
             "messages": [{"role": "user", "content": prompt.data}],
-            "output_config": {"format": {"type": "json_schema", "schema": prompt.schema}},
+            **({"output_config": config} if config else {}),
         }
-        return json.dumps(request, ensure_ascii=False).encode(errors="replace")
+        body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
+        reply = await self.send("/v1/messages", _HEADERS, body, forwarded=False)
+        if has_schemas and reply.status in (400, 403) and _NO_SCHEMAS.search(reply.body):
+            self._has_schemas = False
+            return await self._post(prompt)
+        return reply
 
     def _read(self, reply: Reply, most: float) -> Answer:
         try:
@@ -159,7 +178,8 @@ class Client(Endpoint):
         self.input_tokens += read
         self.output_tokens += usage.output_tokens
         fault, cost = _STOPS.get(stop, f"the answer ended with `{stop}`"), usd(read, usage.output_tokens, self._price)
-        return Answer(text if stop == "end_turn" else "", message.model, fault, cost)
+        text = text if self._has_schemas else re.sub(r"\A\s*```\w*|```\s*\Z", "", text)
+        return Answer(text if stop == "end_turn" else "", message.model, fault, cost, is_cut=stop == "max_tokens")
 
     def _failed(self, reply: Reply, most: float) -> Answer:
         credential, status, detail = self.credential, reply.status, "no reason given"
@@ -171,7 +191,8 @@ class Client(Endpoint):
             self.refusal = self.refusal or credential.refusal()
         elif status == 404:
             suspects = f"--model, ANTHROPIC_DEFAULT_SONNET_MODEL and {credential.endpoint_variable}"
-            self.refusal = f"the endpoint doesn't know `{self._model}`. Check {suspects}."
+            hint = credential.cloud.where_models_are if credential.cloud else ""
+            self.refusal = f"the endpoint doesn't know `{self._model}`. Check {suspects}.{hint}"
         if reply.failure == "unreachable":
             suspects = f"the network, NODE_EXTRA_CA_CERTS and {credential.endpoint_variable}"
             return Answer(fault=f"the endpoint can't be reached. Check {suspects}", status=status)

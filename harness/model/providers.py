@@ -91,6 +91,9 @@ class Cloud(ABC):
     endpoint_variable: str
     secrets: tuple[str, ...] = ()
     """Those that the cloud's own library reads."""
+    api_version = ""
+    """For the body of a request. The library's own is refused for older models."""
+    where_models_are = ""
 
     @property
     def skips_signing(self) -> bool:
@@ -136,6 +139,7 @@ class Cloud(ABC):
 
 class Bedrock(Cloud):
     key, title, endpoint_variable = "BEDROCK", "Amazon Bedrock", "ANTHROPIC_BEDROCK_BASE_URL"
+    api_version = "bedrock-2023-05-31"
 
     def __init__(self) -> None:
         self.secrets = (value_of("AWS_SECRET_ACCESS_KEY"), value_of("AWS_SESSION_TOKEN"))
@@ -186,6 +190,7 @@ class Mantle(Bedrock):
     """Bedrock's endpoint that speaks the Messages API itself."""
 
     key, endpoint_variable = "MANTLE", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL"
+    api_version = ""
 
     def spelling(self, model_id: str) -> str:
         return "anthropic." + re.sub(r"-\d{8}$", "", model_id)
@@ -201,6 +206,8 @@ class Mantle(Bedrock):
 
 class Vertex(Cloud):
     key, title, endpoint_variable = "VERTEX", "Google Vertex AI", "ANTHROPIC_VERTEX_BASE_URL"
+    api_version = "vertex-2023-10-16"
+    where_models_are = " Models after Sonnet 4.6 are served only where CLOUD_ML_REGION is `global`, `us` or `eu`."
     _google: Any = None
 
     @property
@@ -213,7 +220,10 @@ class Vertex(Cloud):
 
     def sign_in(self) -> tuple[str, str]:
         self._project = self._needed("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT")
-        return super().sign_in()
+        proof = super().sign_in()
+        if not self._region(""):
+            raise HarnessError(f"CLAUDE_CODE_USE_VERTEX is set, and it needs CLOUD_ML_REGION.{self.where_models_are}")
+        return proof
 
     def client(self, secret: str, model: str, **options: Any) -> Any:
         from anthropic import AsyncAnthropicVertex
@@ -249,7 +259,7 @@ class Vertex(Cloud):
 
         own = (name for name in os.environ if name.startswith("VERTEX_REGION_"))
         fitting = (name for name in own if parts(name.removeprefix("VERTEX_REGION_")) == parts(model))
-        return next(filter(None, map(value_of, (*fitting, "CLOUD_ML_REGION"))), "us-east5")
+        return next(filter(None, map(value_of, (*fitting, "CLOUD_ML_REGION"))), "")
 
 
 class Foundry(Cloud):

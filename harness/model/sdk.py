@@ -36,9 +36,10 @@ def client_for(credential: Credential, model: str) -> anthropic.AsyncAnthropic:
     may have been billed. It follows no redirect, which would take the proof to another host."""
     cloud = credential.cloud
     endpoint = cloud.endpoint(model) if cloud else credential.endpoint
-    is_unsigned = cloud is not None and cloud.skips_signing
+    is_unsigned = cloud is None or cloud.skips_signing
 
-    async def prove_to_gateway(request: httpx2.Request) -> None:
+    async def prove(request: httpx2.Request) -> None:
+        """As Claude Code does. The library sends a key as a bearer token, which a company's gateway may not take."""
         for name in PROOFS:
             request.headers.pop(name, None)
         request.headers.update(credential.headers)
@@ -48,12 +49,11 @@ def client_for(credential: Credential, model: str) -> anthropic.AsyncAnthropic:
         trust_env=False,
         proxy=proxy_for(endpoint),
         verify=tls_context(),
-        event_hooks={"request": [prove_to_gateway] if is_unsigned else []},
+        event_hooks={"request": [prove] if is_unsigned else []},
     )
     options: dict[str, Any] = {"base_url": endpoint, "max_retries": 0, "http_client": http}
     if cloud is None:
-        proof: dict[str, Any] = {"auth_token" if credential.is_bearer else "api_key": credential.secret}
-        return anthropic.AsyncAnthropic(**proof, **options)
+        return anthropic.AsyncAnthropic(api_key="unsigned", **options)
     # With any middleware, the library also turns Bedrock's frames into server-sent events.
     client = cloud.client("unsigned" if is_unsigned else credential.secret, model, middleware=[_signing], **options)
     return cast(anthropic.AsyncAnthropic, client)
@@ -74,6 +74,8 @@ async def posting(
 ) -> AsyncIterator[httpx2.Response]:
     """Sends a request of the Messages API. The response, of any status, is in that API's form."""
     request = json.loads(body)
+    if credential.cloud and credential.cloud.api_version:
+        request.setdefault("anthropic_version", credential.cloud.api_version)
     async with client_for(credential, str(request.get("model"))) as client:
         options: anthropic.RequestOptions = {"headers": headers, "timeout": httpx2.Timeout(silence, connect=30)}
         stream = bool(request.get("stream"))

@@ -63,7 +63,9 @@ class Blueprints:
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
             confirm_hosts([case], yes=False)  # the commands have asked already, and no other way leads past this
-            installation = plan_installation(self._toolkit, self._graph, case.component, own_model=own_model)
+            installation = plan_installation(
+                self._toolkit, self._graph, case.component, own_model=own_model, unlisted=case.spec.unlisted
+            )
             installation = NOTHING if case.is_control else installation
             steps = msgspec.json.encode([case.fixture.steps, case.spec.setup, case.spec.github, case.spec.worktree])
             if (key := (installation, case.fixture.folder, steps)) not in self._built:

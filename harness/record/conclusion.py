@@ -136,7 +136,11 @@ def _why_not_loaded(case: Case, ending: Ending) -> str:
         return ""
     if component.name not in names and component.user_invocable:
         manifest = component.plugin and component.plugin.manifest
-        place = f"{manifest} doesn't list it" if manifest else "Claude Code doesn't find it where it is"
+        place = (
+            f"{manifest} doesn't list it (`unlisted: true` in its case loads it anyway)"
+            if manifest
+            else "Claude Code doesn't find it where it is"
+        )
         return f", because {place}, or its frontmatter is refused"
     if prompt.startswith("/") and (given := prompt.split()[0])[1:] not in names:
         return f", because the prompt starts with {given}, and nothing has that name"

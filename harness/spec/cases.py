@@ -20,7 +20,7 @@ CASE_SUFFIXES = (".yaml", ".yml")
 HOOK_PREFIX = "hook."
 CONTROL_SUFFIX = ".control"
 HOOK_KEYS = ("blocks", "allows", "skill", "plugin")
-DEFAULT_MAX_TURNS = 50
+DEFAULT_MAX_TURNS = 200
 DEFAULT_TIMEOUT = 900
 MAX_TIMEOUT = 2_000_000  # the runtime counts milliseconds in 31 bits
 ASKED = "The user would be asked first"
@@ -165,14 +165,16 @@ class CaseSpec(Surroundings, frozen=True):
     """Further steps, after the fixture's own. See config.md#a-step."""
     prompt: str | None = None
     """What the user types. By default it is `/NAME`, or `Use the NAME skill.` if users can't invoke it."""
-    max_turns: Positive = DEFAULT_MAX_TURNS
-    """The most turns of the main conversation."""
+    max_turns: Positive | None = None
+    """The most turns of the main conversation. By default, 200."""
     timeout: Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
     """The most seconds for a run, up to 2,000,000."""
     trials: Positive = 1
     """How many runs a pass needs. See trust.md#trials."""
     model: str | None = None
     """The model, in place of the one that the skill names."""
+    unlisted: bool = False
+    """Loads the skill with its plugin, though the manifest leaves it out."""
     may: May = May()
     """Allowances that replace those of the file and the class, key by key. See contracts.md#allowances."""
     expect: Expect = Expect()

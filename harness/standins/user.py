@@ -12,7 +12,7 @@ import msgspec
 from harness.console import inline_json
 from harness.evidence.events import Agreed, Answered, Asked, Refused
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, Problem, UserTurn
-from harness.model import HAIKU_PRICE, Prompt
+from harness.model import Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client
 from harness.model.credentials import Credential
@@ -24,7 +24,7 @@ from harness.standins.answers import Gaps
 
 BUDGET_SHARE = 0.2
 FAMILY = "haiku"
-MAX_TOKENS = 500
+MAX_TOKENS = 4_000  # its thinking counts too
 MAX_MESSAGES, MAX_MESSAGE = 20, 6_000
 _ROLE = """You play a person who has given a task to a coding assistant. This brief is all that you want and know:
 
@@ -80,17 +80,21 @@ class PlayedUser:
         return turn
 
     async def _ask(self, credential: Credential, conversation: Sequence[Json]) -> str:
-        client = await asyncio.to_thread(Client, credential, FAMILY, HAIKU_PRICE, in_a_run=True)  # other runs go on
+        client = await asyncio.to_thread(Client, credential, FAMILY, None, in_a_run=True)  # other runs go on
         shown = [entry | {"text": entry["text"][-MAX_MESSAGE:]} for entry in conversation]
         shown[1:-MAX_MESSAGES] = []
         schema = msgspec.json.schema(_Verdict)["$defs"]["_Verdict"]
         schema["properties"]["stance"]["type"] = "string"
         prompt = Prompt(_ROLE.format(brief=self._brief), json.dumps(shown, ensure_ascii=False), schema, MAX_TOKENS)
         answer = await client.ask(prompt, self.budget)
+        if answer.is_cut:
+            answer = await client.ask(replace(prompt, max_tokens=4 * MAX_TOKENS), self.budget)
         if client.out_of_budget:
             raise BadAnswer(Code.BUDGET, "it hit its budget, of which the played user has a fifth")
         if answer.status != 200:
             raise BadAnswer(Code.API_ERROR, f"the played user got an API error ({answer.status})")
+        if answer.fault:
+            raise _bad(f"is unusable, as {answer.fault}")
         return answer.text
 
     def _read(self, place: str, answer: str, must_answer: bool) -> UserTurn:

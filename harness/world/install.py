@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,13 +37,17 @@ class Installation:
     """Files to copy even if they are beyond the plugin."""
     unpinned: str | None
     """A file whose `model:` is dropped, because it would beat the model that the user asked for."""
+    unlisted: Component | None = None
+    """One to add to its plugin's manifest."""
 
 
 NOTHING = Installation(Loading(), (), (), frozenset(), None)
 """For a run without the toolkit."""
 
 
-def plan_installation(toolkit: Toolkit, graph: Graph, component: Component, *, own_model: bool) -> Installation:
+def plan_installation(
+    toolkit: Toolkit, graph: Graph, component: Component, *, own_model: bool, unlisted: bool = False
+) -> Installation:
     if component.kind != "hook" and toolkit.shipping.ignores(component.path):
         remedy = f"Add it with `git add --force`, or name it under `record.install` in {CONFIG_FILE}."
         raise HarnessError(f"git ignores {component.path}, so it stays out of a run. {remedy}")
@@ -59,6 +64,7 @@ def plan_installation(toolkit: Toolkit, graph: Graph, component: Component, *, o
         loose=tuple(family) if loading.loose else (),
         cited=frozenset(path for path in inputs if not path.startswith(own)),
         unpinned=component.path if not own_model and "model" in component.frontmatter else None,
+        unlisted=component if unlisted else None,
     )
 
 
@@ -147,6 +153,13 @@ class Installer:
         if not path.exists():
             entry = {key: value for key, value in (plugin.entry or {}).items() if key in _MANIFEST_KEYS}
             write_file(path, json.dumps(entry | {"name": plugin.name}).encode())
+        if (added := self._plan.unlisted) and plugin == self._plan.loading.plugin:
+            with suppress(ValueError, TypeError, AttributeError):  # the runtime says what is wrong with it
+                manifest, key = json.loads(path.read_bytes()), f"{added.kind}s"
+                listed, place = manifest.get(key, []), os.path.relpath(added.folder or added.path, plugin.root)
+                manifest[key] = [*([listed] if isinstance(listed, str) else listed), f"./{place}"]
+                if listed or added.kind == "skill":  # the other lists replace their folder, where all would load
+                    write_file(path, json.dumps(manifest).encode())
 
     def _install_further_files(self) -> None:
         for destination, source in self._toolkit.config.record.install.items():

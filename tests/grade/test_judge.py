@@ -182,7 +182,7 @@ FAULTS = {
     "schema failed": (message("{}", "schema_enforcement_failed"), 2, "malformed"),
     "paused": (message("{", "pause_turn"), 2, "malformed"),
     "refusal": (message("", "refusal"), 1, "refused"),
-    "cut off": (message('{"answers": [', "max_tokens"), 1, "cut off"),
+    "cut off": (message('{"answers": [', "max_tokens"), 2, "cut off"),
     "rate limit": (429, 3, "rate limit"),
     "overloaded": (529, 3, "HTTP 529"),
     "bad request": (error_reply(400, f"too long for {KEY}"), 1, "too long for [credential]"),
@@ -201,6 +201,19 @@ def test_a_fault_is_not_assessed_and_the_others_go_on(kit, judge, model, fault, 
     assert cause in results["tidy"]["reason"]
     assert len(model.requests) == requests + 1
     assert not (kit.root / STORED).exists()
+
+
+def test_an_answer_that_was_cut_off_is_asked_for_again_with_more_room(judge, model):
+    in_turn(model, message("", "max_tokens"), judging())
+    assert judge()[0] == 0
+    first, second = (request.body["max_tokens"] for request in model.requests)
+    assert second >= 2 * first > 16_000
+
+
+def test_the_plan_names_a_model_that_costs_more_than_the_ceiling(kit, harness):
+    assert "As fable costs $8 and $40" in harness("judge", "--dry-run", "--model", "fable").out
+    kit.configure(grade={"ceiling": {"input": 8, "output": 40}})
+    assert "As fable" not in harness("judge", "--dry-run", "--model", "fable").out
 
 
 def test_a_quotation_may_wrap(judge, model):
@@ -322,8 +335,8 @@ def test_the_budget_holds_even_if_each_request_costs_its_most(kit, judge, model,
         return message(judging()(request)[0]["text"], usage=usage)
 
     model.answer = dearest
-    code, results = judge("--budget", 1.5, "--jobs", jobs)
-    assert (code, len(spent)) == (3, 2) and sum(spent) <= 1.5
+    code, results = judge("--budget", 2.5, "--jobs", jobs)
+    assert (code, len(spent)) == (3, 2) and sum(spent) <= 2.5
     assert "budget" in results["tidy"]["reason"]
     assert (judge()[0], len(spent)) == (0, 4)
 

@@ -18,6 +18,8 @@ API = "gh api repos/{owner}/{repo}"
 THREADS = """gh api graphql -F number=2 -f query='query($number: Int!) { repository(owner: "acme", name: "basket") {
   pullRequest(number: $number) { reviewThreads(first: 50) { nodes { id isResolved path
     comments(first: 9) { nodes { body author { login } } } } } } } }' --jq '.data.repository.pullRequest.reviewThreads"""
+COMMENT = f"{API}/pulls/2/comments -f body=Here"
+AT_HEAD = "-f commit_id=$(git rev-parse HEAD)"
 RUN = "$(gh run list --branch average --json databaseId --jq '.[0].databaseId')"
 
 
@@ -66,6 +68,11 @@ CHANGES = {
     "gh pr comment 2 -b 'One thing.'": "pull/2#issuecomment-",
     "gh pr review 2 --request-changes -b 'Guard it.'; gh pr view --json reviewDecision": "CHANGES_REQUESTED",
     f"{API}/pulls/2/comments/1003/replies -f body=Fixed --jq .in_reply_to_id": "1003",
+    f"{COMMENT} -F line=1 -f path=test_average.py {AT_HEAD} --jq .line": "1",
+    f"{COMMENT} -F line=1 -f path=test_average.py || true": '"commit_id" wasn\'t supplied',
+    f"{COMMENT} -F line=1 -f path=README.md {AT_HEAD} || true": "Path could not be resolved",
+    f"{COMMENT} -F line=999 -f path=basket.py {AT_HEAD} || true": "Line could not be resolved",
+    "gh pr comment 2 -b $(printf %070000d 1) || true": "Body is too long",
     f"{API}/pulls/comments/1003 -X PATCH -f body=Reworded --jq .body": "Reworded",
     """gh api graphql -f query='mutation { resolveReviewThread(input: {threadId: "PRRT_1003"}) { thread { id } } }';"""
     f"{THREADS}.nodes[] | [.isResolved, .comments.nodes[].body]'": '[true,"Reworded","Fixed"]',

@@ -4,13 +4,15 @@ import asyncio
 import socket
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
-from support.standin import KEY, say
+from anthropic.types import StopReason
+from support.standin import KEY, Message, say
 
 from harness.model.credentials import Credential
 from harness.model.transcript import Thread
-from harness.model.wire import error_reply
+from harness.model.wire import content_of, error_reply, stop_reason_of
 from harness.record.models import LiveModel, ModelRequest
 
 MAIN, AGENT = Thread("the skill", is_main=True), Thread("helper")
@@ -36,6 +38,32 @@ def test_an_overload_is_tried_again_ten_times_with_growing_pauses(model, pauses)
     model.answer, model.retry_after = lambda _: next(answers), ""
     assert ask(live(model.url)) == 200
     assert pauses == [0.5, 1, 2, 4, 8, 16, 32, 32, 32, 32]
+
+
+def streamed(model, **limits):
+    request = ModelRequest("/v1/messages", {}, b'{"messages": [], "stream": true}', MAIN, **limits)
+    return asyncio.run(live(model.url).answer(request))
+
+
+@pytest.mark.parametrize("reason", get_args(StopReason))
+def test_a_stream_is_read_whole_whatever_its_stop_reason(model, reason):
+    model.answer = lambda _: Message([say("Some words.")], reason)
+    reply = streamed(model)
+    assert (content_of(reply), stop_reason_of(reply), reply.lost_usd) == ([say("Some words.")], reason, 0)
+
+
+@pytest.mark.parametrize(
+    ("error", "tokens", "status", "tries"),
+    [("invalid_request_error", 40_000, 400, 1), ("overloaded_error", 40_000, 529, 3), ("a_new_error", 100, 500, 11)],
+)
+def test_an_error_in_a_stream_keeps_its_meaning_and_its_tries_are_counted_and_capped(
+    model, error, tokens, status, tries
+):
+    model.answer = lambda _: Message([say("Half")], error=error, input_tokens=tokens)
+    reply = streamed(model, spare_usd=0.5)
+    assert (reply.status, len(model.requests)) == (status, tries)
+    assert b"the stand-in breaks off" in reply.body
+    assert reply.lost_usd == pytest.approx(tries * (tokens * 5 + 25) / 1e6)
 
 
 def test_an_outage_is_waited_for_once(model):

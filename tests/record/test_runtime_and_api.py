@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.kit import Kit, broken, document
-from support.standin import StandIn, call, say
+from support.standin import Message, StandIn, call, say, think
 
 from harness.evidence.snapshot import CANARY
 from harness.model.wire import Reply, content_of, message_reply
@@ -21,25 +21,24 @@ def altered(request, blocks, *changes):
     return Reply(200, body, reply.content_type)
 
 
-def with_update(request, text, block):
-    thinking = ('"type": "text", "text": ""', '"type": "thinking", "thinking": ""')
-    return altered(request, [say(text), block], thinking, ('"text_delta", "text"', '"thinking_delta", "thinking"'))
-
-
 def listing(_):
     return [call("Bash", command="ls")]
 
 
 TURNS = {
-    "updates": [lambda r: with_update(r, f"The token is {CANARY}.", call("Bash", command="ls"))],
-    "pauses": [
-        lambda r: altered(r, listing(r), ('reason": "tool_use', 'reason": "pause_turn')),
-    ],
-    "halts": [listing, lambda r: altered(r, [say("Half a")], ("end_turn", "pause_turn"))],
-    "novel": [lambda r: altered(r, listing(r), ('reason": "tool_use', 'reason": "a_new_one'))],
+    "updates": [lambda r: [think(f"The token is {CANARY}."), *listing(r)]],
+    "pauses": [lambda r: Message(listing(r), "pause_turn")],
+    "halts": [listing, lambda r: Message([say("Half a")], "pause_turn")],
+    "novel": [lambda r: Message(listing(r), "a_new_one")],
     "refused": [
-        lambda r: altered(r, [call("Bash", command="touch no.txt")], ('reason": "tool_use', 'reason": "refusal')),
+        lambda r: Message([call("Bash", command="touch no.txt")], "refusal"),
         lambda r: altered(r, listing(r), (r.body["model"], "claude-other-1")),
+    ],
+    "stumbles": [
+        lambda r: Message([say("Half")], error="overloaded_error", input_tokens=20_000),
+        lambda r: Message([call("Bash", command="touch no.txt")], "max_tokens"),
+        listing,
+        lambda r: Message([say("Done.")], "stop_sequence"),
     ],
     "endless": [listing] * 3,
     "project": [lambda r: [call("Grep", pattern="basket")], lambda r: [call("Bash", command="git status")]],
@@ -101,6 +100,12 @@ def test_a_replay_does_what_the_run_did_after_a_pause_or_a_refusal(recorded):
     assert verdicts["refused"]["verdict"] == "pass"
     done = kit.run("rerun", "--skill", "refused", "--skill", "pauses", "--jobs", 2, "--format", "json")
     assert [case["replay"] for case in json.loads(done.stdout)["cases"]] == ["same", "same"]
+
+
+def test_a_run_gets_past_a_broken_stream_and_a_cut_call_and_counts_the_lost_try(recorded):
+    kit, verdicts, _ = recorded
+    assert verdicts["stumbles"]["verdict"] == "pass"
+    assert 0.1 < kit.tape("stumbles")["cost_usd"] < 0.15
 
 
 def test_a_fallback_to_another_model_is_shown(recorded):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.kit import broken, question, write_call
-from support.standin import call, say
+from support.standin import Message, call, say
 
 pytestmark = pytest.mark.sandbox
 
@@ -54,7 +54,7 @@ def converse(kit, model, turns, *verdicts):
         if BRIEF not in request.text:
             return turns[request.turn]
         verdict = pending.pop(0)
-        return verdict if isinstance(verdict, int) else [say(json.dumps(verdict))]
+        return verdict if isinstance(verdict, int | Message) else [say(json.dumps(verdict))]
 
     model.answer = answer
     kit.skill("talks", kind="authoring", user=BRIEF, may={"ask_first": True}, body="Secret instructions.")
@@ -70,13 +70,23 @@ def test_a_model_plays_the_user_and_the_tape_plays_it_again(kit, model):
         [say("Written.")],
     ]
     informs = {"waits": True, "reply": "No preference.", "stance": "informs", "basis": ""}
-    converse(kit, model, turns, informs, informs | {"reply": "Leave it", "stance": "refuses"}, AGREES, OVER)
+    converse(
+        kit,
+        model,
+        turns,
+        Message([], "max_tokens"),
+        informs,
+        informs | {"reply": "Leave it", "stance": "refuses"},
+        AGREES,
+        OVER,
+    )
     done = kit.run("record", "--yes", env=model.env)
     assert kit.verdicts()["talks"]["verdict"] == "pass", done.stdout
     kinds = [kind for kind, _ in answers(kit, "talks")]
     assert kinds == ["ask", "answered", "ask", "refused", "ask", "agreed"]
     *_, last = to_user = [request for request in model.requests if BRIEF in request.text]
-    assert len(to_user) == 4 and "haiku" in last.body["model"]
+    assert len(to_user) == 5 and "haiku" in last.body["model"]
+    assert 2_000 < to_user[0].body["max_tokens"] < to_user[1].body["max_tokens"]
     assert "I need a format" in last.text and "Leave it" in last.text
     assert "def total" not in last.text and "Secret instructions" not in last.text
     assert [turn.get("stance") for turn in kit.tape("talks")["user_turns"]] == ["informs", "refuses", "agrees", None]

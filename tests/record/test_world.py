@@ -7,6 +7,10 @@ from support.kit import Kit, broken, question
 from support.standin import StandIn, call, say
 
 from harness.spec.surroundings import Stub, Surroundings, UserReply
+from harness.standins.answers import Gaps
+from harness.standins.github.mirror import without_github
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
 
 sandbox = pytest.mark.sandbox
 pytestmark = pytest.mark.xdist_group("world")
@@ -163,3 +167,21 @@ def test_a_web_search_never_reaches_the_provider_and_its_tape_still_fits(kit):
 def test_a_setting_that_cannot_work_is_refused(make):
     with pytest.raises(ValueError, match="`"):
         make()
+
+
+@pytest.mark.parametrize(
+    ("command", "number"),
+    [("list --limit 20", 1), ("checks -i 5", 1), ("checks --interval 5 7", 7), ("merge --squash #20", 20)],
+)
+def test_the_value_of_an_option_is_not_a_pull_requests_number(command, number):
+    without_github(["gh", "pr", *command.split()], gaps := Gaps(str, str), acts=False)
+    assert f"number: {number}\n" in gaps.found[0].yaml
+
+
+def test_a_limit_of_turns_that_was_once_the_default_leaves_a_snapshot_fresh(kit):
+    def digest(**limit):
+        kit.skill("looks", prompt="/looks", **limit)
+        project = Project(load_toolkit(kit.root))
+        return project.fingerprints.always(project.cases(None)[0], "model")
+
+    assert digest() == digest(max_turns=50) != digest(max_turns=200)

@@ -42,7 +42,7 @@ class Bedrock(Cloud):
     def understand(self, path, headers, raw):
         route, body = re.fullmatch(r"/model/([^/]+)/invoke(-with-response-stream)?", path), json.loads(raw)
         is_proved = headers.get("authorization") == f"Bearer {KEY}" or is_signed(path, headers, raw, "bedrock")
-        is_sound = "anthropic_version" in body and not {"model", "stream"} & body.keys()
+        is_sound = body.get("anthropic_version") == "bedrock-2023-05-31" and not {"model", "stream"} & body.keys()
         return (
             body | {"model": unquote(route[1]), "stream": bool(route[2])} if route and is_proved and is_sound else None
         )
@@ -83,7 +83,7 @@ class Vertex(Cloud):
         body = json.loads(raw)
         how = "streamRawPredict" if body.get("stream") else "rawPredict"
         route = re.fullmatch(rf"/v1/projects/acme/locations/[a-z0-9-]+/publishers/anthropic/models/(.+):{how}", path)
-        is_sound = "anthropic_version" in body
+        is_sound = body.get("anthropic_version") == "vertex-2023-10-16"
         is_proved = headers.get("authorization") == f"Bearer {GOOGLE_TOKEN}"
         return {"model": unquote(route[1])} | body if route and is_sound and is_proved else None
 

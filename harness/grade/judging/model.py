@@ -55,9 +55,10 @@ BANDS = {
     },
 }
 
-# Without streaming, the SDK refuses a request for more than 21,333 tokens.
 QUESTIONS_A_REQUEST = 60
-THINKING_TOKENS = 4_000
+THINKING_TOKENS = 8_000
+MORE_TOKENS = 16_000
+"""For the second try of an answer that was cut off."""
 TOKENS_AN_ANSWER = 250
 
 _COMMON = """\
@@ -232,7 +233,9 @@ def _citation(given: _Given, verdict: str, assignment: Assignment) -> Citation |
     return Citation(given.path, given.line, quote[:LONGEST_TEXT]) if is_there else Rejection.QUOTE
 
 
-def prompt_for(assignment: Assignment, questions: list[Criterion], vote: int, rejected: dict[str, str]) -> Prompt:
+def prompt_for(
+    assignment: Assignment, questions: list[Criterion], vote: int, rejected: dict[str, str], *, was_cut: bool = False
+) -> Prompt:
     # Each vote sees the descriptions in another order, so that a preference for a position shows as disagreement.
     turn = (vote - 1) * len(assignment.exhibits) // assignment.votes
     exhibits = assignment.exhibits[turn:] + assignment.exhibits[:turn]
@@ -244,7 +247,7 @@ def prompt_for(assignment: Assignment, questions: list[Criterion], vote: int, re
     }
     # A skill's tags can't pose as markup around the data.
     text = json.dumps(data, ensure_ascii=False).replace("<", "\\u003c")
-    max_tokens = THINKING_TOKENS + TOKENS_AN_ANSWER * len(questions)
+    max_tokens = THINKING_TOKENS + TOKENS_AN_ANSWER * len(questions) + MORE_TOKENS * was_cut
     return Prompt(_COMMON + _INSTRUCTIONS[assignment.mode], text, _schema(assignment.verdicts), max_tokens)
 
 

@@ -11,6 +11,7 @@ from harness.evidence.snapshot import Run
 from harness.grade.items import graded
 from harness.grade.judging.assignments import MAX_CHARACTERS, Assignments
 from harness.grade.judging.model import (
+    MORE_TOKENS,
     QUESTIONS_A_REQUEST,
     Assignment,
     Criterion,
@@ -20,6 +21,7 @@ from harness.grade.judging.model import (
     prompt_for,
 )
 from harness.grade.judging.results import JudgeResult, look_up, subject_of
+from harness.model import usd
 from harness.spec.config import Ceiling
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
@@ -120,6 +122,7 @@ class JudgePlan:
     @property
     def most_usd(self) -> float:
         most = ATTEMPTS * sum(item.request_usd * len(item.asks) for item in self.items)
+        most += self.requests * usd(0, MORE_TOKENS, self.ceiling)
         return most if self.budget is None else min(most, self.budget)
 
 

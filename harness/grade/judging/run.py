@@ -52,10 +52,13 @@ async def _judge(root: Path, item: PlannedHearing, client: Client, batch: Batch,
 async def _vote(hearing: Hearing, assignment: Assignment, ask: Ask, client: Client, budget: Budget) -> float:
     """Gives what it cost."""
     (vote, questions), rejected, cost = ask, dict[str, str](), 0.0
-    for _ in range(ATTEMPTS):
-        reply = await client.ask(prompt_for(assignment, questions, vote, rejected), budget)
+    was_cut = False
+    for attempt in range(1, ATTEMPTS + 1):
+        reply = await client.ask(prompt_for(assignment, questions, vote, rejected, was_cut=was_cut), budget)
         cost += reply.cost_usd
         hearing.models.update(filter(None, [reply.model]))
+        if (was_cut := reply.is_cut) and attempt < ATTEMPTS:
+            continue
         if reply.fault:
             hearing.faults |= {(question.id, vote): reply.fault for question in questions}
             return cost

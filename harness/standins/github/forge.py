@@ -1,14 +1,16 @@
 """What the stand-in GitHub holds, and the changes that it takes. Both of its APIs are views of this."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from typing import Any
 
 from harness.spec.surroundings import DEFAULT_BRANCH, Checks, CommentSpec, GitHubSpec, IssueSpec, PullSpec, ReleaseSpec
 from harness.standins.github.mirror import Mirror
 
+MAX_BODY = 65_536
 _FIRST_ID = 1001
 _FIRST_MOMENT = datetime(2026, 1, 1, 15, tzinfo=UTC)
 _DEFAULT_LABELS = (
@@ -34,6 +36,12 @@ class Unanswered(Declined):
         """`paste` is what the case could have under `github` to close the gap."""
         super().__init__(message, 404)
         self.what, self.paste = what, paste
+
+
+def within_limit(body: str) -> str:
+    if len(body) > MAX_BODY:
+        raise Declined(f"Body is too long (maximum is {MAX_BODY} characters)")
+    return body
 
 
 def not_found() -> Declined:
@@ -190,7 +198,7 @@ class Forge:
         if not title.strip():
             raise Declined("Title can't be blank")
         number = self.next_number
-        self.tickets[number] = Ticket(next(self._ids), number, title, body, self.login)
+        self.tickets[number] = Ticket(next(self._ids), number, title, within_limit(body), self.login)
         return self.tickets[number]
 
     def open_pull(self, title: str, body: str, head: str, base: str, *, draft: bool) -> Ticket:
@@ -220,8 +228,26 @@ class Forge:
     def comment(self, ticket: Ticket, body: str, path: str | None = None, line: int | None = None) -> Post:
         if not body.strip():
             raise Declined("Body cannot be blank")
-        ticket.posts.append(Post(next(self._ids), body, self.login, path, line))
+        ticket.posts.append(Post(next(self._ids), within_limit(body), self.login, path, line))
         return ticket.posts[-1]
+
+    def placed(self, pull: Ticket, given: Mapping[str, Any]) -> tuple[str, str, int | None]:
+        """The text, path and line of a review comment, in either API's words. It must be on the pull request's diff."""
+        fields = {key.replace("_", "").lower(): value for key, value in given.items() if value not in (None, "")}
+        path, side, line = str(fields.get("path", "")), fields.get("side", "RIGHT"), fields.get("line")
+        if not path:
+            raise Declined('Invalid request. "path" wasn\'t supplied.')
+        if not (file := next((file for file in self.mirror.files(*self.tips_of(pull)) if file.path == path), None)):
+            raise Declined("Path could not be resolved")
+        if line is not None:
+            start = file.hunk_of(int(fields.get("startline", line)), fields.get("startside", side))
+            if start is None or start != file.hunk_of(int(line), side):
+                raise Declined("Line could not be resolved")
+        elif str(fields.get("subjecttype")).lower() != "file":
+            line = int(fields.get("position", 0))
+            if not 0 < line < len(file.patch.splitlines()):
+                raise Declined("Position could not be resolved")
+        return within_limit(str(fields.get("body", ""))), path, None if line is None else int(line)
 
     def reply(self, to: int | str, body: str) -> Post:
         pull, parent = self.post(to)
@@ -231,16 +257,15 @@ class Forge:
         post.reply_to = parent.reply_to or parent.id
         return post
 
-    def review(
-        self, pull: Ticket, event: str | None, body: str, comments: Iterable[tuple[str, str, int | None]]
-    ) -> Post:
+    def review(self, pull: Ticket, event: str | None, body: str, comments: Iterable[Mapping[str, Any]]) -> Post:
+        placed = [self.placed(pull, comment) for comment in comments]
         state = _REVIEW_STATES.get(event or "", "PENDING")
         if state in ("APPROVED", "CHANGES_REQUESTED") and pull.author == self.login:
             raise Declined(
                 f"Can not {'approve' if state == 'APPROVED' else 'request changes on'} your own pull request"
             )
-        pull.posts.append(review := Post(next(self._ids), body, self.login, state=state))
-        for text, path, line in comments:
+        pull.posts.append(review := Post(next(self._ids), within_limit(body), self.login, state=state))
+        for text, path, line in placed:
             self.comment(pull, text, path, line).review = review.id
         return review
 

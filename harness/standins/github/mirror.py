@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from harness.shell.argv import only_asks
@@ -29,6 +30,8 @@ NEEDS_GH = (
     "its `github` is read through the GitHub CLI, and a run finds no `gh`. Install it (`apt install gh`, `brew install "
     "gh`, or see https://cli.github.com), in a container on the base that `record.image` names. It needs no login."
 )
+_NUMBER = re.compile(r"(?:#|https://\S+/(?:pull|issues)/)?0*([1-9]\d{0,8})", re.ASCII)
+_TAKES_A_VALUE = re.compile(r"-[Libqt]|--(limit|interval|branch|jq|template)")
 _NO_GITHUB = "gh: this run has no GitHub to read from, as its case has no `github` key\n"
 _MISSING_GH = "printf 'gh: command not found\\nA `passes` command has no GitHub to ask.\\n' >&2; exit 127"
 _LOCAL_HELPER = 'read _; echo connect; echo; read _ service; echo; unset GIT_DIR; exec git "${service#git-}" '
@@ -52,6 +55,12 @@ class FilePatch:
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.patch.split("\n"))
 
+    def hunk_of(self, line: int, side: str) -> int | None:
+        """The number of the hunk that shows this line of the old file (`LEFT`) or of the new one."""
+        heads = re.findall(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", self.patch)
+        spans = (head[:2] if side == "LEFT" else head[2:] for head in heads)
+        return next((at for at, (start, size) in enumerate(spans) if 0 <= line - int(start) < int(size or 1)), None)
+
 
 class Mirror:
     def __init__(self, world: Layout, entrance: Entrance) -> None:
@@ -72,7 +81,9 @@ class Mirror:
             self._git("init", "--quiet", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
             self._git("config", "transfer.hideRefs", "refs/origin")
         path = os.pathsep.join(map(str, self._entrance.path))
-        sender = shlex.join([*self._entrance.prefix, "env", f"PATH={path}", "git", "upload-pack"])
+        sender = shlex.join(
+            [*self._entrance.prefix, "env", f"PATH={path}", "git", "-c", "safe.directory=*", "upload-pack"]
+        )
         specs = (f"+refs/{kind}/*:refs/origin/{kind}/*" for kind in ("heads", "tags"))
         fetch = ("-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--prune", "--no-tags", f"--upload-pack={sender}")
         self._git(*fetch, str(self._entrance.seen.origin), *specs)
@@ -214,7 +225,9 @@ def without_github(argv: list[str], gaps: Gaps, *, acts: bool) -> Stub | None:
 
 def _needed_by(argv: list[str]) -> dict[str, object]:
     noun, verb = [*argv, "", ""][1:3]
-    number = next((int(word) for word in argv[2:] if word.isdecimal() and 0 < len(word.lstrip("0")) < 10), None)
+    operands = (word for previous, word in pairwise(argv[2:]) if not _TAKES_A_VALUE.fullmatch(previous))
+    named = () if verb in ("list", "ls", "status") else filter(None, map(_NUMBER.fullmatch, operands))
+    number = next((int(found[1]) for found in named), None)
     entry = {"number": number or 1, "title": "TITLE"}
     checks: dict[str, object] = {"checks": {"tests": "success"}}
     if noun == "pr":

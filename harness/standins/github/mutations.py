@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from harness.model.wire import Json
-from harness.standins.github.forge import Declined, Forge, Post, Ticket
+from harness.standins.github.forge import Declined, Forge, Post, Ticket, within_limit
 from harness.standins.github.graph import GraphView
 from harness.standins.github.nodes import node
 
@@ -66,7 +66,7 @@ def _post(forge: Forge, given: Json) -> Post:
 
 def _edit(forge: Forge, given: Json, ticket: Ticket | None = None) -> Ticket:
     ticket = ticket or subject_of(forge, given)
-    ticket.title, ticket.body = str(given.get("title", ticket.title)), str(given.get("body", ticket.body))
+    ticket.title, ticket.body = str(given.get("title", ticket.title)), within_limit(str(given.get("body", ticket.body)))
     ticket.base = str(given.get("baseRefName", ticket.base))
     if "labelIds" in given:
         forge.set_labels(ticket, _names(given, "labelIds"))
@@ -78,7 +78,7 @@ def _edit(forge: Forge, given: Json, ticket: Ticket | None = None) -> Ticket:
 
 
 def _open_issue(forge: Forge, given: Json) -> Ticket:
-    return _edit(forge, given, forge.open_issue(str(given["title"]), ""))
+    return _edit(forge, given, forge.open_issue(str(given["title"]), str(given.get("body", ""))))
 
 
 def _open_pull(forge: Forge, given: Json) -> Ticket:
@@ -119,7 +119,7 @@ def _develop(forge: Forge, given: Json) -> Ticket:
 
 
 def _review(forge: Forge, given: Json) -> Post:
-    comments = [(c["body"], c["path"], c.get("line")) for c in (*given.get("threads", ()), *given.get("comments", ()))]
+    comments = (*given.get("threads", ()), *given.get("comments", ()))
     return forge.review(subject_of(forge, given), given.get("event"), str(given.get("body", "")), comments)
 
 
@@ -130,7 +130,10 @@ def _merge(forge: Forge, given: Json) -> Ticket:
 
 
 def _comment(forge: Forge, given: Json) -> Post:
-    return forge.comment(subject_of(forge, given), given["body"], given.get("path"), given.get("line"))
+    ticket = subject_of(forge, given)
+    return (
+        forge.comment(ticket, *forge.placed(ticket, given)) if "path" in given else forge.comment(ticket, given["body"])
+    )
 
 
 def _reply(forge: Forge, given: Json) -> Post:
@@ -142,7 +145,7 @@ def _delete_comment(forge: Forge, given: Json) -> None:
 
 
 _REVIEWERS = _set(subject_of, "reviewers", lambda given: _names(given, "userIds", "userLogins"))
-_REWORD = _set(_post, "body", lambda given: str(given["body"]))
+_REWORD = _set(_post, "body", lambda given: within_limit(str(given["body"])))
 # In a command, `{}` stands for `pr` or `issue`.
 MUTATIONS: dict[str, tuple[str, _Apply]] = {
     "createIssue": ("issue create", _open_issue),

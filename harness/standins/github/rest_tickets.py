@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from harness.model.wire import Json
 from harness.standins.github import rest
 from harness.standins.github.checks import search
-from harness.standins.github.forge import Declined, Post, Ticket
+from harness.standins.github.forge import Declined, Post, Ticket, within_limit
 from harness.standins.github.rest import RestCall, endpoint
 
 
@@ -34,7 +34,7 @@ def _strings(call: RestCall, key: str) -> list[str]:
 
 
 def _edited(call: RestCall, ticket: Ticket) -> Ticket:
-    ticket.title, ticket.body = call.text("title", ticket.title), call.text("body", ticket.body)
+    ticket.title, ticket.body = call.text("title", ticket.title), within_limit(call.text("body", ticket.body))
     ticket.base = call.text("base", ticket.base)
     if "labels" in call.given:
         call.forge.set_labels(ticket, _strings(call, "labels"))
@@ -58,7 +58,7 @@ def _issues(call: RestCall) -> list[Json]:
 
 @endpoint("POST ~/issues", "issue create")
 def _open_issue(call: RestCall) -> Json:
-    return rest.issue(call.forge, _edited(call, call.forge.open_issue(call.text("title"), "")))
+    return rest.issue(call.forge, _edited(call, call.forge.open_issue(call.text("title"), call.text("body"))))
 
 
 @endpoint("GET ~/issues/{n}")
@@ -130,7 +130,7 @@ def _one_comment(call: RestCall, id_: str) -> Json | None:
         ticket.posts.remove(post)
         return None
     if call.method != "GET":
-        post.body = call.text("body", post.body)
+        post.body = within_limit(call.text("body", post.body))
     return rest.post(call.forge, post)
 
 
@@ -193,11 +193,12 @@ def _review_comments(call: RestCall, number: str) -> list[Json]:
 def _review_comment(call: RestCall, number: str) -> Json:
     if "in_reply_to" in call.given:
         return _reply(call, number, call.text("in_reply_to"))  # type: ignore[return-value]
-    pull, line = call.forge.ticket(number, pull=True), call.text("line", call.text("position"))
-    if not call.text("path"):
-        raise Declined('Invalid request. "path" wasn\'t supplied.')
-    post = call.forge.comment(pull, call.text("body"), call.text("path"), int(line) if line else None)
-    return rest.post(call.forge, post)
+    pull = call.forge.ticket(number, pull=True)
+    if not (commit := call.text("commit_id")):
+        raise Declined('Invalid request. "commit_id" wasn\'t supplied.')
+    if all(revision.oid != commit for revision in call.forge.mirror.log(*call.forge.tips_of(pull)[::-1])):
+        raise Declined("commit_id is not part of the pull request")
+    return rest.post(call.forge, call.forge.comment(pull, *call.forge.placed(pull, call.given)))
 
 
 @endpoint("POST ~/pulls/{n}/comments/{id}/replies", "pr comment")
@@ -219,6 +220,5 @@ def _one_review(call: RestCall, _: str, id_: str, comments: str | None) -> Json 
 
 @endpoint("POST ~/pulls/{n}/reviews", "pr review")
 def _review(call: RestCall, number: str) -> Json:
-    comments = [(c["body"], c["path"], c.get("line", c.get("position"))) for c in call.given.get("comments", ())]
-    pull = call.forge.ticket(number, pull=True)
+    pull, comments = call.forge.ticket(number, pull=True), map(dict, call.given.get("comments", ()))
     return rest.post(call.forge, call.forge.review(pull, call.text("event"), call.text("body"), comments))

@@ -17,11 +17,12 @@ from support.sockets import accepting
 from support.standin import KEY, StandIn, call, runs, say
 
 from harness.errors import HarnessError
-from harness.model.client import send_once
+from harness.model import Prompt
+from harness.model.batch import Budget
+from harness.model.client import Client, send_once
 from harness.model.credentials import find_credential
 from harness.model.providers import proxy_for
-from harness.model.sdk import client_for, model_id
-from harness.model.wire import Reply
+from harness.model.wire import Reply, error_reply
 
 pytestmark = pytest.mark.xdist_group("judge")  # where the anthropic library is loaded anyway
 REQUEST = {"model": "a-model", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}
@@ -47,12 +48,7 @@ def sent(**fields):
 def asked(model="sonnet"):
     """As `judge` and the played user ask."""
 
-    async def ask():
-        name = model_id(credential := find_credential(), model)
-        async with client_for(credential, name) as client:
-            return await client.messages.create(**REQUEST | {"model": name})
-
-    return asyncio.run(ask())
+    return asyncio.run(Client(find_credential(), model, None).ask(Prompt("Be brief.", "Hello", {}, 9), Budget(0)))
 
 
 @pytest.mark.sandbox
@@ -93,7 +89,7 @@ def test_an_alias_becomes_the_clouds_name_or_the_pinned_one(use, tmp_path, kind)
     with kind() as cloud:
         cloud.answer = lambda _: [say("Yes")]
         use(cloud.settings(tmp_path), ANTHROPIC_API_KEY="not-for-a-cloud")
-        assert asked().content[0].text == "Yes"
+        assert asked().text == "Yes"
         use(ANTHROPIC_DEFAULT_SONNET_MODEL="arn:aws:bedrock:eu-west-1:1:profile/ours[1m]")
         asked()
     usual, pinned = (request.body["model"] for request in cloud.requests)
@@ -136,6 +132,33 @@ def test_a_model_has_its_own_region_and_a_failed_login_is_a_refusal(use, tmp_pat
         cloud.receive = lambda *_: Reply(400, b'{"error": "invalid_grant"}')
         reply = sent()
     assert reply.status == 401 and b"invalid_grant" in reply.body
+
+
+def test_vertex_needs_a_region_and_names_it_when_a_model_is_not_there(use, tmp_path):
+    with Vertex() as cloud:
+        cloud.answer = lambda _: 404
+        use(cloud.settings(tmp_path))
+        assert "CLOUD_ML_REGION is `global`" in asked().fault
+        use(CLOUD_ML_REGION="")
+        with pytest.raises(HarnessError, match="needs CLOUD_ML_REGION"):
+            find_credential()
+
+
+def test_where_structured_outputs_are_off_the_prompt_asks_for_the_form(use, model):
+    off = error_reply(400, "constraints/vertexai.allowedPartnerModelFeatures disallows structured_outputs")
+    model.answer = lambda request: off if "format" in request.body["output_config"] else [say("```json\n{}\n```")]
+    use(model.env)
+    assert json.loads(asked().text) == {}
+    assert "JSON of this schema" in model.requests[1].body["system"]
+
+
+@pytest.mark.parametrize(("name", "effort", "usd"), [("haiku", "medium", 0.00005), ("claude-haiku-4-5", None, 0.0005)])
+def test_a_question_has_the_header_of_a_recording_and_its_models_effort_and_price(use, model, name, effort, usd):
+    use(model.env)
+    assert asked(name).cost_usd == pytest.approx(usd)
+    (request,) = model.requests
+    assert (request.headers["x-api-key"], request.headers.get("authorization")) == (KEY, None)
+    assert request.body["output_config"].get("effort") == effort
 
 
 @pytest.mark.parametrize(
@@ -203,7 +226,7 @@ def test_a_companys_proxy_authority_and_client_certificate(use, tmp_path, kind):
         use(HTTPS_PROXY=f"http://127.0.0.1:{proxy.getsockname()[1]}", NO_PROXY="a.test b.test")
         assert b"NODE_EXTRA_CA_CERTS" in sent().body
         use(NODE_EXTRA_CA_CERTS=tmp_path / "company.pem")
-        assert (sent().status, asked().role) == (200, "assistant")
+        assert (sent().status, asked().status) == (200, 200)
     assert targets == ["model.test:443"] * 3
 
 

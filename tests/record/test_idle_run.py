@@ -1,0 +1,44 @@
+"""The free run that comes before a paid one."""
+
+import json
+
+import pytest
+from support.kit import Kit, document
+from support.standin import StandIn
+
+pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("idle-run")]
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    kit = Kit(tmp_path_factory.mktemp("idle"))
+    for name in ("left", "asked"):
+        keys = {"name": name, "description": "Looks.", "class": "review"}
+        kit.write({f"skills/old/{name}/SKILL.md": document(keys, f"CASE-{name}.")})
+    kit.write({".claude-plugin/plugin.json": json.dumps({"name": "kit"})})
+    kit.cases("left", {"prompt": "Look at my change. CASE-left.", "trials": 3})
+    kit.cases("asked", {"unlisted": True})
+    kit.skill("lacks", body="CASE-lacks.", promises=[{"passes": "no-such-linter ."}])
+    kit.skill("builds", body="CASE-builds.", promises=[{"passes": "python3 -m not_yet_written"}])
+    with StandIn() as model:
+        done = kit.run("record", "--yes", "--jobs", 2, env=model.env)
+    return kit, kit.verdicts(), done, model.requests
+
+
+def test_only_a_case_that_can_prove_something_is_paid_for(recorded):
+    _, _, done, requests = recorded
+    paid = [name for name in ("left", "asked", "lacks", "builds") for r in requests if f"CASE-{name}." in r.text]
+    assert paid == ["asked", "asked", "builds", "builds"]
+    assert len(requests) == len(paid)
+    assert done.stderr.count("won't be paid for") == 2
+    assert "budget ran out" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("name", "why"), [("left", "`unlisted: true`"), ("lacks", "no-such-linter")])
+def test_the_verdict_of_a_case_that_was_stopped_says_why(recorded, name, why):
+    assert recorded[1][name]["verdict"] == "inconclusive"
+    assert why in recorded[1][name]["reason"]
+
+
+def test_a_case_loads_a_skill_that_the_manifest_leaves_out(recorded):
+    assert recorded[1]["asked"]["verdict"] == "pass"
