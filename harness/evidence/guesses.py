@@ -58,7 +58,8 @@ def guessed_events(call: ShellCall) -> Iterator[AnyEvent]:
     script, git = read_shell(call.text), _Git(call)
     for command in script:
         of_git = git.events(command) if command.words and command.words[0].text.endswith("git") else ()
-        for event in (*_ran(command, script, call), *_on_files(command, call), *of_git):
+        yield from _ran(command, script, call)
+        for event in (*_on_files(command, call), *of_git):
             yield replace(event, guessed=True)
 
 
@@ -70,7 +71,8 @@ def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterat
         is_its_own = is_last and (not call.failed or all(other.argv[:1] == ["cd"] for other in script[:-1]))
         failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)
         elsewhere = name == "git" and call.path_name(_folder_of(command)).startswith(("/", "~", "$"))
-        yield Ran(name=base_name(name), arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere)
+        name = base_name(name)
+        yield Ran(name=name, arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere, guessed=True)
 
 
 def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:

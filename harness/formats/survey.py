@@ -32,7 +32,7 @@ def text(survey: Survey) -> str:
     for number, finding in enumerate(leading(survey), 1):
         lines.append(style(f"{number}. {headline(finding, survey, quote)}", bold=True))
         lines += (f"   {line}" for line in evidence(finding, quote))
-        lines += [f"   Next: {next_step(finding, quote)}", ""]
+        lines += [f"   Next: {next_step(finding, survey, quote)}", ""]
     for skills in (survey.skills, survey.other_skills):
         lines += ["", f"{OTHERS}:"] if skills and skills is survey.other_skills else []
         for skill in skills:
@@ -63,7 +63,7 @@ def markdown(survey: Survey) -> str:
     for number, finding in enumerate(leading(survey), 1):
         lines.append(f"{number}. {headline(finding, survey, code)}")
         lines += (f"   - {line}" for line in evidence(finding, code))
-        lines += [f"   - **Next:** {next_step(finding, code)}", ""]
+        lines += [f"   - **Next:** {next_step(finding, survey, code)}", ""]
     for skills in filter(None, (survey.skills, survey.other_skills)):
         lines += ["", f"### {OTHERS}", ""] if skills is survey.other_skills else []
         lines += ["| Skill | Class | Runs | Failed | How it went |", "|---|---|---|---|---|"]

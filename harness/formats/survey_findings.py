@@ -74,10 +74,11 @@ def evidence(finding: Finding, quote: Quote, *, is_brief: bool = False) -> Itera
         yield f"Seen on {finding.date[:10]}, in {quote(finding.transcript)}."
 
 
-def next_step(finding: Finding, quote: Quote) -> str:
+def next_step(finding: Finding, survey: Survey, quote: Quote) -> str:
     first = finding.examples[0]
     file = quote(f"{finding.file}:{first.line}" if first.line else finding.file) if finding.file else "the skill's text"
     file += ", by way of the plugin's author" if finding.source == "plugin" else ""
+    skills = (*survey.skills, *survey.other_skills)
     match first.kind:
         case "stopped" if finding.case_file and first.subject in ("git push", "git commit"):
             promise = f"- {{must: {{agreed: true}}, before: {{{first.subject.removeprefix('git ')}: true}}}}"
@@ -90,6 +91,8 @@ def next_step(finding: Finding, quote: Quote) -> str:
             return f"correct that command, or say what to do when it fails, in {file}."
         case "broken-command" | "failing-command":
             return f"give a form of that command that works in {file}."
+        case "missing-agent" if first.subject in (*survey.never_ran, *(each.skill for each in skills)):
+            return f"say that {quote(first.subject)} is a skill to load, and no agent, in {file}."
         case "missing-skill" if not first.quote:
             return f"add or install a skill called {quote(first.subject)}, or remove what tells the model of it."
         case "missing-skill" | "missing-agent" | "missing-file":

@@ -73,7 +73,9 @@ def _is_token(value: str) -> bool:
     return len(value) >= 20 and (is_random(value) or bool(re.search(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16}", value)))
 
 
-# Each row has the kind, the pattern, and the test of whether the value is likely.
+_ANY_NAME = "token|secret|pass|key|pwd|credential|auth|sig|login|env add|cookie|bearer"
+# Each row has the kind, the pattern, and the test of whether the value is likely. A pattern that ignores case is slow,
+# so it is tried only on text that has a word of _ANY_NAME, and must itself need one.
 _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     (PRIVATE_KEY, r"(?s)(?P<value>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\Z))", bool),
     ("API token", rf"\b(?P<value>(?:{PREFIX})[\w.+/=-]{{7,}}[\w=-])", _is_token),
@@ -146,8 +148,9 @@ def _of_providers(text: str) -> Iterator[Secret]:
 
 
 def _by_place(text: str) -> Iterator[Secret]:
+    has_a_name = re.search(_ANY_NAME, text.casefold())
     for kind, pattern, is_likely in _PLACES:
-        for match in re.finditer(pattern, text):
+        for match in re.finditer(pattern, text) if has_a_name or not pattern.startswith("(?i") else ():
             start, end = _trimmed(text, *match.span("value"), "\"'\\,)")
             if start < end and not _CODE.match(match["value"]):
                 yield Secret(kind, start, end, is_likely(text[start:end]))

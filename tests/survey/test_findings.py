@@ -199,3 +199,10 @@ def test_a_script_that_is_found_from_another_folder_is_not_broken(kit, surveyed)
     assert kinds(surveyed(session)) == [("broken-command", "check", 1)]
     session.bash("bin/check all")
     assert kinds(surveyed(session)) == []
+
+
+def test_a_skill_that_is_asked_for_as_an_agent(kit, surveyed):
+    session = begun()
+    session.calls("Agent", "Agent type 'ship' not found.", error=True, subagent_type="ship")
+    surveyed(session)
+    assert "say that `ship` is a skill to load" in kit.run("survey").stdout
