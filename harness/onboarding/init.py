@@ -21,6 +21,7 @@ from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
 from harness.storage import require_within, write_atomically
 from harness.survey.surveying import survey
+from harness.toolkit.casebook import FALLBACK_MODEL, configured_model
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
@@ -142,9 +143,14 @@ def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     config, is_kept = proposal.project.toolkit.config, proposal.has_config
     # Once a toolkit is set up, a skill that isn't exempt is meant to be bound.
     exempt = [] if config.exempt or config.baseline else proposal.unrecorded
+    toolkit = proposal.project.toolkit
+    homes = {(each.project, each.plugin): each for each in (*toolkit.skills, *toolkit.commands)}
+    # A project that names a model for its users has chosen already.
+    chooses_model = not is_kept and not any(configured_model(toolkit, skill) for skill in homes.values())
     sections = (
         "" if is_kept else suggest.first_steps(proposal.first),
         suggest.SCRIPTED if scripted and not config.accept_scripted else "",
+        suggest.MODEL if chooses_model else "",
         "" if config.baseline else suggest.BASELINE,
         suggest.ignored(proposal.hooks.ignore, confirmed=confirmed or is_kept, scratch=not is_kept),
         suggest.assignments(proposal.classes, confirmed=confirmed or is_kept),
@@ -161,7 +167,8 @@ def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
     classed = plural(len(proposal.classes) - commands, "skill") + f" and {plural(commands, 'command')}" * bool(commands)
     assigned = f"{classed} {'assigned a class' if confirmed else 'to confirm'}"
     where = f" (listed in {suggest.EXEMPT_FILE})" if len(exempt) > suggest.FEW else ""
-    return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}"
+    model = f"\nIt records with {FALLBACK_MODEL}. Your users' own default may be another model." * chooses_model
+    return f"Wrote {CONFIG_FILE}: {assigned}, {len(exempt):,} exempt until recorded{where}{model}"
 
 
 def _fixtures(project: Project) -> dict[str, str]:

@@ -11,6 +11,7 @@ from harness.lint.baseline import BASELINE_FILE
 from harness.prose.sentences import is_negated
 from harness.spec.yamlfile import scalar
 from harness.survey.results import DEEDS, SurveyedRun
+from harness.toolkit.casebook import FALLBACK_MODEL
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
@@ -59,6 +60,11 @@ _UNCONFIRMED_BLOCK = re.compile(re.escape(_UNCONFIRMED).encode() + rb"\r?\n((?:#
 SCRIPTED = """\
 # A script tests the wiring, not the skill. Remove this line once you record from a model.
 accept_scripted: true
+"""
+MODEL = f"""\
+# The model that runs your skills. Your users' own default may be another, such as opus, and may behave otherwise.
+record:
+  model: {FALLBACK_MODEL}
 """
 BASELINE = f"""\
 # The findings that were there at the start. `harness check` fails only on others.

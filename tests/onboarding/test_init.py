@@ -136,6 +136,14 @@ def test_a_second_init_honours_the_options_that_the_first_lacked(grown, cli, mon
     assert "HARNESS_SOURCE: ./ci/a.whl" in (grown.root / WORKFLOW).read_text()
 
 
+@pytest.mark.parametrize(("settings", "model"), [({}, "sonnet"), ({"model": "opus"}, None)])
+def test_it_writes_the_model_unless_the_project_names_one(grown, cli, settings, model):
+    grown.write({".claude/settings.json": json.dumps(settings)})
+    said = cli("init", "--yes").out
+    assert load_config(grown.root).record.model == model
+    assert ("own default may be another" in said) == bool(model)
+
+
 def test_git_folds_tapes_and_not_snapshots(grown, cli):
     cli("init", "--yes")
     subprocess.run(["git", "init", "-q"], check=True)
