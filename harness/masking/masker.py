@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -36,12 +36,17 @@ class Masker:
     ) -> None:
         """The tables map known texts to their placeholders. A secret that `is_invented` for a test is left alone."""
         self._reversible, self._one_way, self._is_invented = dict(reversible or {}), dict(one_way or {}), is_invented
+        self._words: dict[str, str] = {}
         self._blanks: dict[str, str] = {}
         self._kinds: dict[str, str] = {}
         self._masked: set[str] = set()
 
     def add(self, real: str, placeholder: str) -> None:
         self._reversible[real] = placeholder
+
+    def hide(self, word: str, placeholder: str) -> None:
+        """For good, and only where it stands as a whole word or path."""
+        self._words[word] = placeholder
 
     def learn(self, value: object) -> None:
         """Finds the secrets in any value that msgspec can encode."""
@@ -69,7 +74,11 @@ class Masker:
         return text
 
     def with_placeholders(self, text: str) -> str:
-        return _replace(self._one_way | self._reversible, text).encode("utf-8", "replace").decode()
+        return (
+            _replace(self._one_way | self._reversible | self._words, text, self._words)
+            .encode("utf-8", "replace")
+            .decode()
+        )
 
     def restored(self, value: Any) -> Any:
         table = {placeholder: real for real, placeholder in self._reversible.items()}
@@ -141,11 +150,13 @@ def _blank(secret: str) -> str:
     return f"{secret.removesuffix(body)}{blank}{sha256(secret.encode()).digest()[0] % 100:02}"
 
 
-def _replace(table: Mapping[str, str], text: str) -> str:
+def _replace(table: Mapping[str, str], text: str, words: Collection[str] = ()) -> str:
     present = sorted((key for key in table if key in text), key=len, reverse=True)
     # /home/al is not in /home/alice, /home/al.bak, src/home/al or ${PREFIX}/home/al.
     patterns = [
-        rf"(?<![\w.~*}})]){re.escape(key)}(?![\w-]|\.\w)" if key[0] == "/" else re.escape(key) for key in present
+        (r"(?<![\w.~*})])%s(?![\w-]|\.\w)" if key[0] == "/" else r"(?<!\w)%s(?!\w)" if key in words else "%s")
+        % re.escape(key)
+        for key in present
     ]
     return re.sub("|".join(patterns), lambda match: table[match[0]], text) if present else text
 

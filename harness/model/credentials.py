@@ -13,7 +13,7 @@ _SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie")
 _SUBSCRIPTION = (
     "{} is a Claude subscription token. Anthropic's terms don't let tools built on the Agent SDK pass those on, "
     "so the harness declines it. Set ANTHROPIC_API_KEY, or use a cloud or a company gateway. With a subscription "
-    "alone, `harness survey` checks the runs that your own Claude Code has already made."
+    "alone, `harness try` records in your own Claude Code, and `harness survey` checks the runs that it has made."
 )
 _NO_FUNDS = re.compile(rb"credit balance is too low|billing_error|reached your [\w ]*usage limits?", re.IGNORECASE)
 
@@ -93,7 +93,8 @@ def find_credential(free_way: str = "") -> Credential:
     raise HarnessError(
         "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
         "gateway. For a cloud, set CLAUDE_CODE_USE_BEDROCK, CLAUDE_CODE_USE_VERTEX or CLAUDE_CODE_USE_FOUNDRY as for "
-        "Claude Code." + (f" `{free_way}` needs none, nor does `harness survey`." if free_way else "")
+        "Claude Code. With no key, `harness try` records a skill in your own Claude Code."
+        + (f" `{free_way}` needs none, nor does `harness survey`." if free_way else "")
     )
 
 

@@ -6,7 +6,7 @@ import socket
 import stat
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -59,6 +59,8 @@ class Blueprints:
         self._built: dict[object, Blueprint] = {}
         self._left_out: set[str] = set()
         self._lock = Lock()
+        self.adapt: Callable[[Layout], None] = lambda _: None
+        """Called once the toolkit is installed, and before the fixture commits it."""
 
     def of(self, case: Case, *, own_model: bool = True) -> Blueprint:
         with self._lock:
@@ -76,6 +78,7 @@ class Blueprints:
         layout = new_world("blueprint", self._scratch)
         installer = Installer(self._toolkit, self._graph, installation, layout)
         installer.install()
+        self.adapt(layout)
         fixture, setup = self._toolkit.shipping.fixture(case.fixture), case.spec.setup
         setup += (Step(switch=case.spec.worktree),) if case.spec.worktree else ()
         dropped = (file.relative_to(fixture.folder.parents[1]) for file in {*case.fixture.files} - {*fixture.files})

@@ -21,6 +21,8 @@ _BUILT_IN = {
     "bfs": ("find", {"-S", "dfs", "-regextype", "findutils-default"}),
     "rg": ("rg", set()),
 }
+SHELL_MARK = " && pwd -P >| "
+"""Ends the text of a shell call, and of a skill's shell line."""
 _RM_GUARD = "rm-guard"
 _BLOCKING_STATUS = 2
 
@@ -34,7 +36,7 @@ def tracer_settings(seen: Layout, path: Iterable[Path]) -> dict[str, object]:
     shims = (seen.harness / "bin", seen.config / _RM_GUARD, *(folder for folder in path if folder.name == "shims"))
     return {
         "log": seen.trace,
-        "shell_mark": " && pwd -P >| ",  # ends the text of a shell call, and of a skill's shell line
+        "shell_mark": SHELL_MARK,
         "hook_mark": "CLAUDE_PROJECT_DIR=",
         "shim_folders": [f"{folder}/" for folder in shims],
         "world": [f"{folder}/" for folder in (seen.root, seen.tmp, "/tmp", "/var/tmp")],

@@ -26,7 +26,7 @@ from harness.survey.findings import findings_in, summed_up
 from harness.survey.judging import RunJudge
 from harness.survey.results import Survey, SurveyedRun
 from harness.survey.runs import component_called, foreign, may_hold_a_run, runs_in
-from harness.toolkit.claude_code import BUILT_IN_COMMANDS, BUILT_IN_SKILLS
+from harness.toolkit.claude_code import ATTENDED_FOLDER, BUILT_IN_COMMANDS, BUILT_IN_SKILLS
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.project import Project
@@ -148,7 +148,7 @@ class _Reader:
         with suppress(OSError):  # which is counted when its entries are read
             if not may_hold_a_run(path, self._may_be_a_skill):
                 return found
-        for past in filter(self._is_recent, runs_in(path, self._resolve, found.skipped, unloaded=unloaded)):
+        for past in filter(self._counts, runs_in(path, self._resolve, found.skipped, unloaded=unloaded)):
             for call in past.log.calls.values():
                 if call.tool == "Skill" and call.outcome == "done" and call.entry != past.entry.uuid:
                     inner = self._resolve(str(call.input.get("skill")).lstrip("/"))
@@ -157,11 +157,15 @@ class _Reader:
                 found.runs.append(run := self._judge.judge(past, path))
                 found.texts |= {run.skill: (run.date, past.body or "")} if past.is_foreign else {}
         entries = {run.entry for run in found.runs}
-        tries = (past for past in unloaded if past.entry.uuid not in entries and self._is_recent(past))
+        tries = (past for past in unloaded if past.entry.uuid not in entries and self._counts(past))
         found.unloaded = [
             replace(self._judge.judge(past, path), violations=()) for past in tries if self._is_chosen(past)
         ]
         return found
+
+    def _counts(self, past: PastRun) -> bool:
+        """A run of `harness try` is a test, and no real use."""
+        return self._is_recent(past) and f"/{ATTENDED_FOLDER}" not in past.project
 
     def _may_be_a_skill(self, name: str) -> bool:
         """Most sessions have a command such as `/clear`. A built-in one that loads a text is a skill like any other."""

@@ -95,3 +95,7 @@ HOOK_EVENTS = TOOL_EVENTS | _words("""
     UserPromptExpansion UserPromptSubmit WorktreeCreate WorktreeRemove
 """)
 PERMISSION_MODES = ("default", "manual", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan")
+
+
+ATTENDED_FOLDER = "skill-harness-try-"
+"""Starts the name of the folder of an attended run, by which its transcript is told from those of real work."""

@@ -13,8 +13,9 @@ SANDBOX_ROOT = "/sandbox"
 
 
 class Layout:
-    def __init__(self, root: Path, tmp: Path | None = None) -> None:
-        self.root = root
+    def __init__(self, root: Path, tmp: Path | None = None, *, in_place: bool = False) -> None:
+        """A sandbox shows a world that is `in_place` at its real path too, for a Claude Code that stays outside."""
+        self.root, self.in_place = root, in_place
         self.repo = root / "repo"
         self.origin = root / "origin.git"
         self.home = root / "home"
@@ -32,6 +33,19 @@ class Layout:
         self.built = (self.repo, self.origin, self.home)
         """What a fixture's steps make."""
         self.writable = (*self.built, self.tmp, self.toolkit, self.config, self.runtime)
+
+    @property
+    def is_sandboxed(self) -> bool:
+        """Whether these are the paths that a sandbox shows."""
+        return self.origin == IN_SANDBOX.origin
+
+    @property
+    def in_a_sandbox(self) -> "Layout":
+        if not self.in_place:
+            return IN_SANDBOX
+        seen = Layout(self.root)
+        seen.origin, seen.trace = IN_SANDBOX.origin, IN_SANDBOX.trace  # git's config has them, in its copies too
+        return seen
 
 
 def new_world(purpose: str, parent: Path) -> Layout:

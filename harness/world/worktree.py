@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.spec.surroundings import DEFAULT_BRANCH
-from harness.world.layout import IN_SANDBOX, Layout, remove_tree
+from harness.world.layout import Layout, remove_tree
 
 GIT_FOLDER = "worktree.git"
 LINKS = ("commondir", "gitdir")
@@ -29,7 +29,7 @@ git -C "$1/main" -c core.hooksPath=/dev/null read-tree --reset -u HEAD
 
 
 def _beside(seen: Layout) -> Path:
-    return seen.root if seen is IN_SANDBOX else seen.beside
+    return seen.root if seen.is_sandboxed else seen.beside
 
 
 def main_checkout(seen: Layout) -> Path:

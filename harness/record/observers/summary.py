@@ -25,7 +25,7 @@ from harness.shell.argv import innermost
 from harness.shell.git import would_push
 from harness.shell.programs import OPENERS, Programs, stays_local
 from harness.toolkit.claude_code import SHELL_TOOLS
-from harness.world.layout import IN_SANDBOX, Layout
+from harness.world.layout import Layout
 
 # Only Linux lists a run's processes without one.
 _NEED_A_SANDBOX = (Watch.OUTSIDE, Watch.COMMANDS, *(() if sys.platform == "linux" else (Watch.PROCESSES,)))
@@ -165,7 +165,7 @@ def observe(
     events, partial = limits.fewer(own, untraced)
     unwatched = dict.fromkeys(partial, f"there were more than {limits.MAX_EVENTS_OF_A_KIND:,} events of one kind")
     unwatched |= untraced
-    lacking = {*unwatched, *(() if seen is IN_SANDBOX else _NEED_A_SANDBOX), Watch.SIDES}
+    lacking = {*unwatched, *(() if seen.is_sandboxed else _NEED_A_SANDBOX), Watch.SIDES}
     watched = tuple(watch for watch in Watch if watch not in lacking)
     notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
     problems = tuple(findings.problems[:5])

@@ -44,12 +44,18 @@ def world_mounts(world: Layout) -> list[Mount]:
         folder.mkdir(exist_ok=True)
     world.trace.touch()
     places = zip((*world.writable, world.trace), (*IN_SANDBOX.writable, IN_SANDBOX.trace), strict=True)
-    return [
+    mounts = [
         *((world.tmp, inside, True) for inside in _ALSO_TEMPORARY),
         (world.beside, IN_SANDBOX.root, True),
         *((host, inside, True) for host, inside in places),
         (world.harness, IN_SANDBOX.harness, False),
     ]
+    if world.in_place:
+        make_mount_point(world, world.root, world.root)
+        (world.beside / world.tmp.name).mkdir(exist_ok=True)
+        mounts += [(world.beside, world.root, True), *((host, host, True) for host in world.writable)]
+        mounts.append((world.harness, world.harness, False))
+    return mounts
 
 
 def bound_paths(checkout: Path, binds: Sequence[str]) -> list[Path]:

@@ -78,10 +78,8 @@ class Bubblewrap:
 
     def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
         prefix, root = tuple(self._command(world, runtime, gateway, hidden)), IN_SANDBOX.root
-        python = Path(sys.executable).resolve()
-        return Entrance(
-            prefix, IN_SANDBOX, root / "claude", root / "gateway", python, tuple(host_path()), host_variables()
-        )
+        python, seen = Path(sys.executable).resolve(), world.in_a_sandbox
+        return Entrance(prefix, seen, root / "claude", root / "gateway", python, tuple(host_path()), host_variables())
 
     def close(self) -> None:
         pass

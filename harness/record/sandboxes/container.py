@@ -217,7 +217,7 @@ class Container:
         (file := world.root / "container.json").write_text(json.dumps(settings))
         return Entrance(
             prefix=(sys.executable, "-SEsB", str(INSIDE / "tunnel.py"), "outside", str(file)),
-            seen=IN_SANDBOX,
+            seen=world.in_a_sandbox,
             runtime=(IN_SANDBOX.root if self.shares_kernel else OURS) / "claude",
             gateway=_GATEWAY,
             python=python,

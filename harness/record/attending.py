@@ -1,0 +1,233 @@
+"""Records a case in a person's own Claude Code, in a world that has the same paths inside the sandbox as outside."""
+
+import asyncio
+import fcntl
+import json
+import marshal
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from harness.checkout import ask_git
+from harness.console import shortened
+from harness.errors import HarnessError
+from harness.evidence.events import Answer, Asked, Called, Said, of_kind
+from harness.evidence.snapshot import Code, Problem, Recording, Source, UserTurn, Watch
+from harness.masking.masker import Masker, spellings
+from harness.model.transcript import Transcript
+from harness.prose.questions import is_plainly_no
+from harness.record.merge import with_tape
+from harness.record.recorder import Recorder
+from harness.record.rig import Job, Rig
+from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended.confinement import give_hooks_a_shell, uncontained
+from harness.record.runtimes.attended.runtime import Attended
+from harness.record.sandboxes import Sandbox
+from harness.record.sandboxes.container import installed_engines
+from harness.spec.config import SandboxName
+from harness.spec.surroundings import UserReply, when_fits
+from harness.standins.server import listening
+from harness.toolkit.casebook import Case
+from harness.toolkit.claude_code import ATTENDED_FOLDER
+from harness.verify.project import Project
+from harness.world.layout import IN_SANDBOX, Entrance, Layout, remove_tree
+
+_ASKING_SECONDS = 30
+# Its input closes when we die, even by SIGKILL. It holds the folder's lock until the folder has gone.
+_SWEEPER = 'read _ && exit; sleep 2; chmod -R u+rwx "$0"; rm -rf -- "$0"'
+_NOBODY_IN_PARTICULAR = {"root", "user", "admin", "test", "dev", "developer", "runner", "ubuntu", "node", "vscode"}
+
+
+def find_claude(given: Path | None) -> Path:
+    if not (found := shutil.which(given or "claude")):
+        problem = f"{given} is no program" if given else "`claude` isn't on PATH"
+        raise HarnessError(f"{problem}. Install Claude Code and sign in, or say where it is with --claude.")
+    return Path(found).absolute()
+
+
+@dataclass(frozen=True)
+class AttendedJob(Job):
+    @property
+    def source(self) -> Source:
+        return "model"
+
+
+class _InPlace:
+    """A sandbox that shows the world where it really is, and runs Python in Claude Code's place."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox, self.name, self.remedy = sandbox, sandbox.name, sandbox.remedy
+        self.isolates, self.shares_kernel = sandbox.isolates, sandbox.shares_kernel
+
+    def close(self) -> None:
+        pass
+
+    def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
+        entrance = self._sandbox.enter(world, runtime, gateway, hidden)
+        return replace(entrance, runtime=entrance.python)
+
+
+class AttendedRecorder(Recorder):
+    def __init__(self, project: Project, claude: Path, sandbox: SandboxName, terminal: int | None = None) -> None:
+        """Here `auto` can mean no sandbox of ours, as Claude Code's own then stays on."""
+        has_none = sandbox == "auto" and not shutil.which("bwrap") and not installed_engines()
+        super().__init__(project, sandbox="none" if has_none else sandbox)
+        self._claude, self._terminal = claude, terminal
+        self._account: dict[str, Any] | None = None
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self._blueprints.adapt = give_hooks_a_shell
+        return self
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self._sandbox
+
+    def left_outside(self, case: Case) -> list[tuple[str, str]]:
+        """Each file and key by which Claude Code would run something that no sandbox holds."""
+        return list(uncontained(self.prepare(AttendedJob(case, ())).layout))
+
+    async def attend(self, case: Case, model: str | None = None) -> Recording:
+        """A recording of one trial, which is neither stamped nor stored."""
+        job = AttendedJob(case, (), model)
+        blueprint = self.prepare(job)
+        with _usual_folder() as folder:
+            await asyncio.to_thread(blueprint.copy_to, folder)
+            world = Layout(folder, in_place=True)
+            masker = self._masker(world, job)
+            self._hide_the_person(masker, world, case)
+            rig = Rig(self.project, job, _InPlace(self._sandbox), blueprint, world, masker)
+            with listening(folder) as (listener, address):
+                isolates = self._sandbox.isolates
+                desk = Desk(self._claude, _config_folder(), world, address, isolates, case.spec, self._terminal)
+                made: list[tuple[Attended, Transcript]] = []
+
+                def runtime(transcript: Transcript, *parts: Any) -> Attended:
+                    if not isolates:
+                        settings = marshal.loads((world.harness / "settings").read_bytes())
+                        (world.harness / "settings").write_bytes(marshal.dumps(settings | {"tracing": {}}))
+                    made.append((Attended(desk, transcript, *parts), transcript))
+                    return made[0][0]
+
+                recording = await rig.run(runtime, None, listener, address)
+        masker.warn(f"the recording of {case.id}")
+        return self._marked(recording, case, *made[0], masker)
+
+    def _marked(
+        self, recording: Recording, case: Case, runtime: Attended, transcript: Transcript, masker: Masker
+    ) -> Recording:
+        (run,) = recording.runs
+        if not runtime.follower.path:
+            raise HarnessError("Claude Code ended before its session began, so nothing was recorded.")
+        listings = (str(one.get("content")) for one in runtime.follower.attachments if one["type"] == "skill_listing")
+        listed = case.spec.triggers is not None and any(f"{case.component.name}:" in text for text in listings)
+        # With no sandbox of ours, the shells are Claude Code's children and not the supervisor's.
+        watched = tuple(watch for watch in run.outcome.watched if self._sandbox.isolates or watch != Watch.PROCESSES)
+        outcome = msgspec.structs.replace(run.outcome, listed=listed, watched=watched)
+        answers = (question for question in transcript.questions if question.reply is not None)
+        turns = (UserTurn(q.call.id if q.call else f"{q.turn}.0", q.reply or "", "informs") for q in answers)
+        run = with_tape(replace(run, outcome=outcome), user_turns=masker.value(tuple(turns)), unused_replies=())
+        return replace(recording, runs=(run,))
+
+    def _hide_the_person(self, masker: Masker, world: Layout, case: Case) -> None:
+        places = {world.root: IN_SANDBOX.root, world.beside: IN_SANDBOX.root, world.tmp: IN_SANDBOX.tmp}
+        for real, usual in places.items():
+            masker.hide(str(real), str(usual))
+        masker.hide(re.sub(r"\W|_", "-", str(world.root)), "-sandbox")  # as Claude Code names a project's folder
+        for real_text, usual_text in spellings(_config_folder(), str(IN_SANDBOX.config)).items():
+            masker.hide(real_text, usual_text)
+        if self._account is None:
+            self._account = _account(self._claude, self._scratch)
+        root, account = self._toolkit.root, self._account
+        names = [ask_git(root, "config", "user.name")]
+        with suppress(KeyError):
+            entry = pwd.getpwuid(os.getuid())
+            names += [entry.pw_name, entry.pw_gecos.partition(",")[0]]
+        words = {part: "user" for name in names for part in (name, *name.split())}
+        words |= dict.fromkeys((ask_git(root, "config", "user.email"), account.get("email", "")), "user@example.com")
+        words |= dict.fromkeys((account.get("orgName", ""), account.get("orgId", "")), "organization")
+        own = case.component.document.text
+        for word, placeholder in words.items():
+            # A word that the skill or the case has is in the toolkit already, and a verdict may rest on it.
+            is_common = word.lower() in _NOBODY_IN_PARTICULAR or word in own or self._is_invented(case, word)
+            if len(word) > 2 and (not is_common or "@" in word or " " in word):
+                masker.hide(word, placeholder)
+
+
+def with_departures(recording: Recording, case: Case) -> Recording:
+    """A trial isn't one of its case if the person turned a yes into a no or the reverse, or spoke unasked."""
+    (run,) = recording.runs
+    left = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in case.spec.replies]
+    asked = {(event.call, event.text) for event in of_kind(run.tape.events, Asked)}
+    problems = []
+    for answer in of_kind(run.tape.events, Answer):
+        whole = "\n".join(
+            [answer.text, *(e.text for e in run.tape.events if e.call == answer.call and isinstance(e, Said | Called))]
+        )
+        is_asked, typed = (answer.call, answer.text) in asked, shortened(answer.reply, 60)
+        fitting = [reply for reply in left if reply.when and when_fits(reply.when, whole)]
+        if reply := next(iter(fitting or [reply for reply in left if is_asked and not reply.when]), None):
+            left.remove(reply)
+            words = reply.deny or reply.say or ""
+            if (reply.deny is not None or is_plainly_no(words)) != is_plainly_no(
+                answer.reply
+            ) and words != answer.reply:
+                problems.append(f"the person answered `{typed}`, where the case says `{shortened(words, 60)}`")
+        elif not is_asked and not case.spec.user:
+            problems.append(f"the person typed `{typed}`, which answers no question and isn't in the case")
+    found = (*run.outcome.coded_problems, *(Problem(Code.USER, text) for text in problems))
+    return replace(recording, runs=(replace(run, outcome=msgspec.structs.replace(run.outcome, coded_problems=found)),))
+
+
+def _config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
+def _account(claude: Path, folder: Path) -> dict[str, Any]:
+    """Who is signed in, so that they can be kept off the tape. The answer holds no credential."""
+    with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+        command = [str(claude), "auth", "status"]
+        done = subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=_ASKING_SECONDS)
+        return {key: str(value) for key, value in dict(json.loads(done.stdout)).items() if value}
+    return {}
+
+
+@contextmanager
+def _usual_folder() -> Iterator[Path]:
+    """The same each time, since Claude Code asks whether to trust each new one."""
+    for number in count():
+        folder = Path(tempfile.gettempdir()).resolve() / f"{ATTENDED_FOLDER}{number}"
+        folder.mkdir(0o700, exist_ok=True)
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(lock).st_uid == os.getuid() and os.path.samestat(os.fstat(lock), folder.lstat()):
+                    break
+            except OSError:
+                pass
+            os.close(lock)
+    quiet, command = subprocess.DEVNULL, ["/bin/sh", "-c", _SWEEPER, str(folder)]
+    sweeper = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True, pass_fds=[lock]
+    )
+    try:
+        for left in folder.iterdir():
+            remove_tree(left)
+        yield folder
+    finally:
+        remove_tree(folder)
+        sweeper.communicate(b"\n")
+        os.close(lock)

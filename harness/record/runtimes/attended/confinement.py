@@ -1,0 +1,159 @@
+"""Holds a person's own Claude Code to the world: the settings that it starts with, and the paths of its file tools."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from harness.model.wire import Json
+from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended.relays import OUR_HOOK
+from harness.storage import read_text
+from harness.world.layout import IN_SANDBOX, MOUNT_POINTS, Layout
+
+PATH_KEYS = ("file_path", "notebook_path", "path", "scriptPath", "filePath")
+CONTAINED = (
+    *("Bash", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Glob", "Grep", "Monitor"),
+    *("Skill", "Agent", "Task", "Workflow", "EnterWorktree", "ExitWorktree"),
+)
+"""The tools that need no prompt in a sandbox. What any other does is for Claude Code to ask about."""
+ON_THE_WEB = ("WebFetch", "WebSearch")
+_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PostToolUse"),
+    *("PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "ConfigChange"),
+)
+_PROJECT_SETTINGS = ".claude/settings.json"
+_MEMORY = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+# Claude Code starts these by itself, and not through the prefix.
+_OUTSIDE = re.compile(r"\w+Helper|\w+AuthRefresh|awsCredentialExport|processWrapper|lspServers")
+_FRONTMATTER = re.compile(r"(?s)\A(\W*?---\r?\n)(.*?\n)(?=---)")
+_PLACEHOLDER = re.compile(r"(\$\{CLAUDE_\w+\})")
+
+
+def pinned_settings(desk: Desk, relays: Path) -> Json:
+    """They beat a project's own, and hold for this session alone."""
+    world = desk.world
+    variables = {
+        "CLAUDE_CODE_SHELL_PREFIX": str(relays / "prefix"),
+        "CLAUDE_CODE_SHELL": shutil.which("bash") or "/bin/sh",
+        "CLAUDE_CODE_TMPDIR": str(world.runtime),
+        "CLAUDE_CODE_PLUGIN_CACHE_DIR": str(world.config / "plugins"),
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
+        "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "",  # with that there would be no transcript
+        "PATH": os.pathsep.join([str(relays / "bin"), *os.get_exec_path()]),
+    }
+    # Only a Mac's sandbox can open one socket alone, and the shims need ours.
+    sockets = {"allowUnixSockets": [str(desk.gateway)], "allowAllUnixSockets": sys.platform == "linux"}
+    its_own = {
+        "enabled": True,
+        "autoAllowBashIfSandboxed": False,
+        "network": sockets,
+        "filesystem": {"allowWrite": [*map(str, world.writable), str(world.trace)]},
+    }
+    return {
+        "env": variables,
+        "hooks": {event: [{"hooks": [{"type": "command", "command": OUR_HOOK}]}] for event in _EVENTS},
+        "disableAllHooks": False,
+        "permissions": {"blockReadsOutsideWorkingDirectories": True, "additionalDirectories": [str(world.root)]},
+        "claudeMdExcludes": [f"{str(folder).rstrip('/')}/{name}" for folder in world.root.parents for name in _MEMORY],
+        "sandbox": {"enabled": False} if desk.isolates else its_own,
+    }
+
+
+def project_variables(world: Layout) -> dict[str, str]:
+    given = _loaded(world.repo / _PROJECT_SETTINGS).get("env")
+    return {str(name): str(value) for name, value in given.items()} if isinstance(given, dict) else {}
+
+
+class FileGuard:
+    """A file tool works on the host, so it is led to the file that the sandbox shows by the same name."""
+
+    def __init__(self, world: Layout, config: Path, *, isolates: bool) -> None:
+        self._world = world
+        self._aliases = {world.root: world.root, config: world.config, Path.home(): world.home}
+        if isolates:
+            temporary = dict.fromkeys(map(Path, ("/tmp", "/var/tmp")), world.tmp)
+            self._aliases |= {IN_SANDBOX.root: world.root, **temporary}
+
+    def seen(self, given: str, folder: str) -> Path:
+        """The path as the world knows it."""
+        path = Path(os.path.normpath(os.path.join(folder, os.path.expanduser(given))))
+        top = max(filter(path.is_relative_to, self._aliases), key=lambda top: len(top.parts), default=None)
+        return self._aliases[top] / path.relative_to(top) if top else path
+
+    def on_the_host(self, seen: Path) -> Path | None:
+        """None if it lies beyond the world, or a link leads there."""
+        world = self._world
+        inner = seen.relative_to(world.root).parts if seen.is_relative_to(world.root) else None
+        if inner is not None and not {*inner[:1]} & {*MOUNT_POINTS, world.tmp.name, world.beside.name}:
+            seen = world.beside.joinpath(*inner)
+        real = Path(os.path.realpath(seen))
+        return seen if any(map(real.is_relative_to, (*world.writable, world.beside))) else None
+
+
+def give_hooks_a_shell(world: Layout) -> None:
+    """A hook with `args` is started with no shell, and so would pass the prefix by. This writes it as one line."""
+    for path, data in _definitions(world):
+        hooks = [hook for hook in _mappings(data) if _skips_the_shell(hook)]
+        for hook in hooks:
+            hook["command"] = " ".join(map(_shell_word, [hook["command"], *hook.pop("args")]))
+        if hooks and path.suffix == ".json":
+            path.write_text(json.dumps(data, indent=2), encoding="utf-8")
+        elif hooks:
+            dumped = yaml.safe_dump(data, sort_keys=False)
+            text = _FRONTMATTER.sub(lambda found: found[1] + dumped, read_text(path))  # noqa: B023
+            path.write_text(text, encoding="utf-8")
+
+
+def uncontained(world: Layout) -> Iterator[tuple[str, str]]:
+    """Each file and key by which Claude Code would run or reach something outside the sandbox."""
+    for path, data in _definitions(world):
+        keys = [key for key in data if _OUTSIDE.fullmatch(str(key))] + ["lspServers"] * (path.name == ".lsp.json")
+        keys += ["args" for hook in _mappings(data) if _skips_the_shell(hook)]
+        keys += ["url" for hook in _mappings(data.get("hooks")) if hook.get("type") == "http"]
+        yield from (("/".join(path.relative_to(world.root).parts[1:]), key) for key in dict.fromkeys(keys))
+
+
+def _definitions(world: Layout) -> Iterator[tuple[Path, Json]]:
+    for top in (world.repo / ".claude", world.toolkit):
+        for path in top.rglob("*") if not top.is_symlink() else ():
+            is_plain = path.suffix in (".json", ".md") and path.is_file() and not path.is_symlink()
+            if is_plain and "node_modules" not in path.parts and (data := _loaded(path)):
+                yield path, data
+
+
+def _loaded(path: Path) -> Json:
+    data = None
+    with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
+        text = read_text(path)
+        if path.suffix == ".json":
+            data = json.loads(text)
+        elif (found := _FRONTMATTER.match(text)) and "hooks" in found[2]:
+            data = yaml.safe_load(found[2])
+    return data if isinstance(data, dict) else {}
+
+
+def _mappings(value: Any) -> Iterator[Json]:
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _mappings(inner)
+
+
+def _skips_the_shell(hook: Json) -> bool:
+    return hook.get("type") == "command" and "command" in hook and isinstance(hook.get("args"), list)
+
+
+def _shell_word(word: object) -> str:
+    parts = filter(None, _PLACEHOLDER.split(str(word)))
+    return "".join(f'"{part}"' if _PLACEHOLDER.fullmatch(part) else shlex.quote(part) for part in parts) or "''"

@@ -1,0 +1,69 @@
+"""Someone who runs `harness try`. Their Claude Code is the bundled one, and a stand-in model plays their scripts."""
+
+import json
+import re
+from uuid import uuid4
+
+from harness.record.runtimes.launcher import bundled_runtime
+from support.kit import HARNESS
+from support.standin import KEY, call, say
+from support.terminal import ENTER, Terminal, sign_in
+
+DONE = "That is all."
+_MARK = re.compile(r"SCRIPT\[(\w+)\]")
+_TRUST = ("Yes, I trust this folder", "Yes, add it")
+
+
+def playing(script):
+    """A model that takes these turns, as a case would write them, and then says `DONE`."""
+    agents = {}
+
+    def block(step):
+        if "agent" in step:
+            agents[mark := uuid4().hex] = step.get("script", [])
+            brief = {"description": "Look", "prompt": f"Look. SCRIPT[{mark}]", "run_in_background": False}
+            return call("Agent", subagent_type=step["agent"], **brief)
+        if "say" in step:
+            return say(step["say"])
+        return call("Bash", command=step["bash"]) if "bash" in step else call(step["tool"], **step["input"])
+
+    def answer(request):
+        if not request.body.get("tools"):
+            return [say("A title")]
+        opening = [message for message in request.body["messages"] if message["role"] == "user"][:1]
+        turns = agents[mark[1]] if (mark := _MARK.search(json.dumps(opening))) else script
+        step = turns[request.turn] if request.turn < len(turns) else {"say": "Reported." if mark else DONE}
+        return step["error"] if "error" in step else list(map(block, step if isinstance(step, list) else [step]))
+
+    return answer
+
+
+class Person(Terminal):
+    @classmethod
+    def trying(cls, kit, model, script, *arguments, env=None):
+        if not (kit.home / ".claude.json").exists():
+            sign_in(kit.home, KEY)
+        model.answer = playing(script)
+        command = [*HARNESS, "try", *arguments, "--claude", str(bundled_runtime())]
+        return cls(command, kit.root, kit.env | model.env | {"CLAUDE_CODE_MAX_RETRIES": "0"} | (env or {}))
+
+    def start(self, words=""):
+        """Gives what the harness said before the start."""
+        self.wait_for("Press Enter to start.*:$")
+        briefing = self.text
+        self.clear()
+        self.process.send(words + ENTER)
+        self.trust()
+        return briefing
+
+    def trust(self):
+        while (shown := self.wait_for(*_TRUST, r"Claude Code v\d")) in _TRUST:
+            self.choose(shown)
+
+    def leave(self, after=DONE):
+        self.wait_for(after)
+        self.type("/exit")
+
+    def answer(self, question, words=""):
+        self.wait_for(f"{question}.*:$")
+        self.process.send(words + ENTER)
