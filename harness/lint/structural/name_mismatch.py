@@ -2,7 +2,7 @@
 
 Claude Code lists the skill under its folder's name, and tools that follow the Agent Skills spec reject it.
 A title, with capitals or spaces, is only a notice outside the `portable` profile, as Claude Code shows it as one. So is
-the folder's name after a prefix, such as a vendor's.
+the folder's name after a prefix, such as a vendor's, and a folder that is named after the tool that it is copied for.
 
 Before, in skills/review/SKILL.md:
 
@@ -34,5 +34,6 @@ def check(subject: Subject) -> Problems:
             message = f"This skill is named `{name}`, but its folder is `{skill.name}`."
             remedy = f"Write `name: {skill.name}`, or rename the folder."
             is_title = " " in name or name != name.lower() or name.endswith((f":{skill.name}", f"-{skill.name}"))
-            severity = Severity.NOTICE if is_title and subject.profile is Profile.CLAUDE_CODE else None
+            is_harmless = is_title or skill.name in ("claude", "claude-code")
+            severity = Severity.NOTICE if is_harmless and subject.profile is Profile.CLAUDE_CODE else None
             yield Problem(skill.path, matter.line_of("name"), message, remedy, severity, cause="names", words=[name])
