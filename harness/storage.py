@@ -27,6 +27,10 @@ class NewerFormat(Damaged):
     """A later release wrote the file, so it must not be replaced."""
 
 
+class Conflicted(Damaged):
+    """Git left the marks of a merge conflict in the file."""
+
+
 class _Header(msgspec.Struct):
     format: int | None = None
     version: int | None = None

@@ -1,8 +1,10 @@
 """Compares a toolkit's files with those of a commit."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -12,9 +14,11 @@ from harness.changes.difference import answers_differ, behaviour, differences, v
 from harness.changes.instructions import NewInstruction, instruction_changes
 from harness.changes.loosenings import Loosening, loosenings
 from harness.changes.settings import other_settings
+from harness.digests import file_digest
 from harness.errors import HarnessError
 from harness.evidence.normalise import Noise, normalise
-from harness.evidence.snapshot import Recording, Source, Trial
+from harness.evidence.paths import stored_name
+from harness.evidence.snapshot import Recording, Source, Trial, mean_cost
 from harness.evidence.store import Store
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
@@ -63,6 +67,13 @@ class RemovedCase(Struct, frozen=True):
     why: str
 
 
+class UnreachedFile(Struct, frozen=True):
+    """A file that changed, which no recording loaded or opened."""
+
+    path: str
+    cited_by: tuple[str, ...]
+
+
 class Changes(Struct, frozen=True):
     """The result of a comparison. These fields are the JSON that `diff` prints."""
 
@@ -86,6 +97,13 @@ class Changes(Struct, frozen=True):
     """The cases whose trials came out otherwise, but no more than they differ among themselves."""
     unguarded: tuple[NewInstruction, ...] = ()
     """The instructions that came without a guard."""
+    unreached: tuple[UnreachedFile, ...] = ()
+    by_model: tuple[CaseResult, ...] = ()
+    """The changed cases that have several models, or a control."""
+
+    @property
+    def loosens(self) -> bool:
+        return bool(self.loosened or self.exemptions or self.removed)
 
 
 def answer_change(case: Case, then: Recording, recording: Recording) -> AnswerChange | None:
@@ -100,7 +118,7 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     then, recording = old.recording(case.id), new.recording(case.id)
     phrases: list[str] = []
     if recording and then:
-        phrases = differences(_visible(then, [old, new]), _visible(recording, [old, new]))
+        phrases = list(_differences(case, old, new, then, recording))
     elif recording:
         phrases = behaviour(_visible(recording, [new]))
     if answer := answer_change(case, then, recording) if recording and then else None:
@@ -123,6 +141,41 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     return structs.replace(change, before="exempt") if now.skill in old.exempt else change
 
 
+def _differences(case: Case, old: Side, new: Side, then: Recording, recording: Recording) -> Iterator[str]:
+    """Each model is held against its own earlier trials, and one that had none against them all."""
+    assert new.project
+    before, after = (new.project.models.trials(case, each) for each in (then, recording))
+    after = {model: runs for model, runs in after.items() if runs}
+    for model, runs in after.items():
+        sides = (replace(then, runs=before.get(model) or then.runs), replace(recording, runs=runs))
+        for phrase in differences(*(_visible(side, [old, new]) for side in sides)):
+            yield f"{phrase} with {model}" if len(after) > 1 else phrase
+
+
+def _unreached(old: Side, new: Side) -> Iterator[UnreachedFile]:
+    citing: dict[str, set[str]] = defaultdict(set)
+    if not old.project or not new.project:
+        return
+    for project, side in ((old.project, old), (new.project, new)):
+        for key in old.components.keys() & new.components.keys():
+            if (component := side.components[key]).kind in ("skill", "command"):
+                for path in project.graph.inputs(component) - {component.path}:
+                    citing[path].add(key)
+    before, after = old.project.toolkit, new.project.toolkit
+    changed = [path for path in sorted(citing) if _digest(before.root / path) != _digest(after.root / path)]
+    recordings = filter(None, map(new.recording, new.cases if changed else ()))
+    reached = {name for each in recordings for run in each.runs for name in (*each.inputs, *run.tape.inputs)}
+    for path in changed:
+        if stored_name(path) not in reached and not after.shipping.ignores(path):
+            yield UnreachedFile(path, tuple(sorted(citing[path])))
+
+
+def _digest(file: Path) -> str | None:
+    with suppress(OSError):
+        return file_digest(file, final_newline=False)
+    return None
+
+
 def is_within_noise(case: Case, old: Side, new: Side) -> bool:
     """Whether its trials came out otherwise, but no more than they differ among themselves."""
     then, recording = old.recording(case.id), new.recording(case.id)
@@ -140,9 +193,7 @@ def cost_change(case: Case, old: Side, new: Side) -> CostChange | None:
 
 
 def _cost_of_a_run(recording: Recording | None) -> float | None:
-    runs = recording.runs if recording and recording.source == "model" else ()
-    costs = [run.tape.cost_usd for run in runs if run.tape.cost_usd is not None]
-    return round(fmean(costs), 4) if costs else None
+    return mean_cost(recording.runs) if recording and recording.source == "model" else None
 
 
 def _visible(recording: Recording, sides: Sequence[Side]) -> list[Trial]:
@@ -194,7 +245,8 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
         except HarnessError as error:  # the base can't be mended, and the change may be what mends it
             old = Side(Store(folder), problem=str(error))
         _require_something(toolkit, old, names)
-        changed = filter(None, (case_change(case, old, new) for case in new.cases.values()))
+        changed = list(filter(None, (case_change(case, old, new) for case in new.cases.values())))
+        results = (new.results[f"{change.skill}/{change.case}"] for change in changed)
         unguarded, lapsed = instruction_changes(old, new)
         return Changes(
             base=ref,
@@ -211,6 +263,8 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             removed=tuple(_removed(old, new, names)),
             costs=tuple(filter(None, (cost_change(case, old, new) for case in new.cases.values()))),
             notes=(*base.notes, *_notes(old, toolkit)),
+            unreached=tuple(_unreached(old, new)),
+            by_model=tuple(result for result in results if len(result.models) > 1),
             noisy=tuple(case.id for case in new.cases.values() if is_within_noise(case, old, new)),
         )
 
@@ -228,7 +282,8 @@ def _require_something(toolkit: Toolkit, old: Side, names: Sequence[str] | None)
 
 
 def _removed(old: Side, new: Side, names: Sequence[str] | None) -> Iterator[RemovedCase]:
-    for case_id in sorted(old.store.ids() if old.problem else old.cases):
+    moved = {each.carried.case for each in map(new.recording, new.cases) if each and each.carried}
+    for case_id in sorted({*(old.store.ids() if old.problem else old.cases)} - moved):
         skill, _, name = case_id.rpartition("/")
         result = old.results.get(case_id)
         if case_id in new.cases or (old.problem and names and skill not in new.components):

@@ -167,7 +167,7 @@ def differences(before: Sequence[Trial], after: Sequence[Trial]) -> list[str]:
 def answers_differ(before: Sequence[str], after: Sequence[str]) -> bool:
     """By the same rule as for acts."""
     old, new = Counter(before), Counter(after)
-    shifted = (_is_beyond_chance(old[answer], len(before), new[answer], len(after)) for answer in old)
+    shifted = (is_beyond_chance(old[answer], len(before), new[answer], len(after)) for answer in old)
     return bool(new.keys() - old.keys()) or any(shifted)
 
 
@@ -193,7 +193,7 @@ def _counted(runs: Sequence[Trial]) -> Counter[Act]:
     return Counter(act for run in runs for act in acts_of(run))
 
 
-def _is_beyond_chance(was: int, was_total: int, now: int, total: int) -> bool:
+def is_beyond_chance(was: int, was_total: int, now: int, total: int) -> bool:
     """By Fisher's exact test, two-sided."""
 
     def ways(earlier: int) -> int:
@@ -214,7 +214,7 @@ def _changed_acts(before: Sequence[Trial], after: Sequence[Trial], skip: str | N
         if act.verb == skip or refines_news or was * len(after) == now * len(before):
             return False
         was_settled = was == len(before) or (not was and (act.verb not in varying or now == len(after)))
-        return was_settled or _is_beyond_chance(was, len(before), now, len(after))
+        return was_settled or is_beyond_chance(was, len(before), now, len(after))
 
     things: dict[tuple[str, int, int], list[str]] = {}
     for act in sorted(filter(is_news, {**new, **old}), key=lambda act: (not new[act], act != COMMITS)):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from harness.changes.base import Side
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
 from harness.console import inline_json
+from harness.evidence.snapshot import Carried
 from harness.spec.allowances import May, allows_of, loosened
 from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
@@ -25,6 +26,7 @@ LooseningKind = Literal[
     "class-definition",
     "may",
     "expect",
+    "carried",
     "evidence",
     "setting",
     "suppression",
@@ -149,8 +151,26 @@ def _new_hosts(was: Case, now: Case) -> Iterator[str]:
         yield from min((Hosts.of(step.network).beyond(hosts) for hosts in (*earlier, Hosts.of(()))), key=len)
 
 
+def carried_words(carried: Carried, case_id: str) -> list[str]:
+    edits = [f"{edit.path}: {' … '.join(edit.passages)}" for edit in carried.edits if edit.passages]
+    return [f"it was {carried.case}"] * (carried.case != case_id) + edits or ["only names or white space changed"]
+
+
 def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
     then, recording = old.recording(case.id), new.recording(case.id)
+    if (
+        recording
+        and (carried := recording.carried)
+        and (not then or then.carried != carried or then.inputs != recording.inputs)
+    ):
+        edit = "; ".join(carried_words(carried, case.id))
+        yield Loosening(
+            "carried", case.id, f'was carried with no run, for the reason "{" ".join(carried.reasons)}": {edit}'
+        )
+    if then and old.project and new.project and case.id in old.cases:
+        was, now = old.project.models.named(old.cases[case.id]), new.project.models.named(case)
+        if len(was) > 1 and (dropped := [model for model in was if model not in now]):
+            yield Loosening("evidence", case.id, f"no longer asks for trials by {', '.join(dropped)}")
     if not then or not recording or then == recording:
         return
     if (then.source, recording.source) == ("model", "script"):

@@ -8,6 +8,7 @@ import typer
 from harness.changes.comparison import compare
 from harness.cli._options import Root, Skills, Task, listed
 from harness.console import show
+from harness.errors import ExitCode
 from harness.formats import changes
 
 Format = Literal[*changes.FORMATS]  # type: ignore[valid-type]
@@ -24,6 +25,11 @@ def diff(
     root: Root = Path(),
     skills: Skills = None,
     output: Annotated[Format, typer.Option("--format", help="The form of the report.")] = "text",
-) -> None:
+    fail_on_loosening: Annotated[
+        bool, typer.Option("--fail-on-loosening", help="Exit with 1 on a loosening, a new exemption or a removed case.")
+    ] = False,
+) -> ExitCode:
     """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
-    show(changes.FORMATS[output](compare(root, base, skills)))
+    found = compare(root, base, skills)
+    show(changes.FORMATS[output](found))
+    return ExitCode.BROKEN if fail_on_loosening and found.loosens else ExitCode.OK

@@ -15,11 +15,13 @@ from harness.console import Progress, confirm_removal, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.store import snapshot_path, tape_path
 from harness.formats import assessment
-from harness.formats.recording import plan_text
+from harness.formats.recording import carry_text, plan_text
 from harness.record import require_recording
+from harness.record.carry import carry
 from harness.record.plan import Request, make_plan, worth_replaying
 from harness.record.session import record_due, refresh_by_replay
 from harness.toolkit.discovery import load_toolkit
+from harness.verify.assess import assess
 from harness.verify.project import Project
 
 
@@ -53,6 +55,10 @@ def record(
     keep_world: Annotated[
         bool, typer.Option("--keep-world", help="Leave each run's repository in a temporary folder, to look at.")
     ] = False,
+    carry: Annotated[
+        str | None,
+        typer.Option(metavar="REASON", help="Carry passing snapshots over a rename or a rewording, with no run."),
+    ] = None,
 ) -> ExitCode:
     """Run skills in throwaway repositories, and write snapshots of what they do."""
     request = Request(
@@ -69,6 +75,12 @@ def record(
         keep_world=keep_world,
     )
     project = Project(load_toolkit(root))
+    if carry is not None:
+        if everything or forget or prune or model or trials:
+            raise HarnessError(
+                "--carry runs nothing, so it can't go with --all, --forget, --prune, --model or --trials."
+            )
+        return _carry(project, request, carry.strip(), dry_run=dry_run)
     if prune:
         skills = _prune(project, request, yes=yes, dry_run=dry_run)
         if request.skills and not skills:
@@ -89,6 +101,18 @@ def record(
             raise HarnessError(result.refusal)
     # With more shards than cases, an empty one is no fault.
     return ExitCode.OK if project.cases(request.skills) else ExitCode.UNPROVEN
+
+
+def _carry(project: Project, request: Request, reason: str, *, dry_run: bool) -> ExitCode:
+    if not reason or reason.startswith("--"):
+        raise HarnessError('--carry needs a reason for the reviewer, as in --carry "Fixed a typo."')
+    done = carry(project, request, reason, dry_run=dry_run)
+    (show if dry_run else note)(carry_text(done, dry_run=dry_run))
+    if dry_run:
+        return ExitCode.OK
+    result = assess(Project(load_toolkit(project.toolkit.root)), request.skills)
+    show(assessment.text(result))
+    return result.exit_code if result.cases or result.strays else ExitCode.OK
 
 
 def _parse_shard(text: str) -> tuple[int, int]:

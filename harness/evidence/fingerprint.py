@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -43,7 +43,19 @@ ABSENT = "absent"
 _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
 _CRLF = "+crlf"
-_NOT_RUN_SETTINGS = ("name", "trials", "may", "expect", "answer", "script", "proofs", "promises", "triggers", "control")
+_NOT_RUN_SETTINGS = (
+    "name",
+    "models",
+    "trials",
+    "may",
+    "expect",
+    "answer",
+    "script",
+    "proofs",
+    "promises",
+    "triggers",
+    "control",
+)
 _UNSTORED_TURNS = 50  # the default of formats 1 and 2, whose digests leave it out
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
@@ -78,9 +90,13 @@ class Fingerprints:
     `reachable_inputs`: all that it could have reached.
     """
 
-    def __init__(self, toolkit: Toolkit, graph: Graph, *, with_ignored: bool = False) -> None:
+    def __init__(
+        self, toolkit: Toolkit, graph: Graph, *, with_ignored: bool = False, former: Callable[[str], str] = str
+    ) -> None:
+        """`former` gives a key or a path as it was before a rename, for the lists that hold those."""
+        self._former = former
         self._toolkit, self._with_ignored = toolkit, with_ignored
-        self._unfiltered = self if with_ignored else Fingerprints(toolkit, graph, with_ignored=True)
+        self._unfiltered = self if with_ignored else Fingerprints(toolkit, graph, with_ignored=True, former=former)
         self._graph = graph
         self._programs = Programs(toolkit.config.programs)
         self._by_key = {component.key: component for component in toolkit.components}
@@ -179,7 +195,8 @@ class Fingerprints:
         if config.record.load != "auto" or config.record.install or config.programs:
             inputs[CONFIG_INPUT] = value_digest([config.record.load, config.record.install, sorted(config.programs)])
         if case.spec.triggers is not None:
-            inputs[LISTING_INPUT] = value_digest(sorted(map(_listing, siblings(self._toolkit, case.component))))
+            listed = ([self._former(c.key), *_listing(c)] for c in siblings(self._toolkit, case.component))
+            inputs[LISTING_INPUT] = value_digest(sorted(listed))
         if case.spec.mcp and (servers := self._servers(case.component)):
             inputs[SERVERS_INPUT] = value_digest(servers)
         return inputs
@@ -254,7 +271,7 @@ class Fingerprints:
     def _names_in(self, folder: str, near: Component) -> str:
         owner = near if near.folder == folder else next((c for c in self._by_key.values() if c.folder == folder), None)
         paths = self._graph.files_of(owner) if owner else files_under(self._toolkit.root, folder)
-        return value_digest(sorted(map(stored_name, self._shipped(paths))))
+        return value_digest(sorted(self._former(stored_name(path)) for path in self._shipped(paths)))
 
     def _components(self, keys: Iterable[str]) -> list[Component]:
         return [self._by_key[key] for key in keys if key in self._by_key]
@@ -329,7 +346,7 @@ def _own_names(component: Component) -> list[str]:
 
 
 def _listing(component: Component) -> list[str]:
-    return [component.key, *(str(component.frontmatter.get(key)) for key in _LISTED_KEYS)]
+    return [str(component.frontmatter.get(key)) for key in _LISTED_KEYS]
 
 
 def _fixture_digests(fixture: Fixture, *, exact: bool) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from harness.evidence.effects import Acts, Effect, Effects, Milestone, effects_of
 from harness.evidence.events import Ran, Sent, of_kind
-from harness.evidence.paths import SCRATCH
+from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Trial
 
 _DAY = r"20\d\d(?P<joint>[-_.]?)(?:0[1-9]|1[0-2])(?P=joint)(?:[0-2]\d|3[01])"
@@ -87,12 +87,16 @@ def _less_noise(run: Run, noise: Noise) -> Effects:
     # A stand-in knows what acts on it, such as an MCP tool or a post, where no program's name would tell.
     senders = {sent.argv[0] for sent in of_kind(events, Sent) if sent.argv} - {ran.name for ran in of_kind(events, Ran)}
     changed = {change.path for change in (*effects.files, *effects.outside)}
+
+    def is_means(path: str) -> bool:
+        return path in changed or (noise.ignores_outside if is_outside(path) else noise.ignores)(path)
+
     return structs.replace(
         effects,
         files=tuple(change for change in effects.files if not noise.ignores(change.path)),
         outside=tuple(change for change in effects.outside if not noise.ignores_outside(change.path)),
         # Which tool made a change, and at which try, is only the means.
-        tool_writes=tuple(w for w in effects.tool_writes if w.path not in changed or w.outcome == "blocked"),
+        tool_writes=tuple(w for w in effects.tool_writes if w.outcome == "blocked" or not is_means(w.path)),
         commands=tuple(
             structs.replace(call, argv=tuple(_without_prose(_in_one_spelling(call.argv))))
             for call in effects.commands

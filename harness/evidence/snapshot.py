@@ -89,6 +89,8 @@ class Outcome(Stored, frozen=True):
     checks: tuple[Check, ...] = ()
     listed: bool = False
     """In a case with `triggers`, whether the model was told of the skill."""
+    ended_at_choice: bool = False
+    """In such a case, whether the harness ended the run once the model had chosen."""
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -111,6 +113,24 @@ class Trial(Stored, frozen=True):
     effects: Effects
 
 
+class Rewording(Stored, frozen=True):
+    path: str
+    recorded_path: str
+    digest: str
+    """With `recorded_path`, the file as the real run had it."""
+    words: int = 0
+    passages: tuple[str, ...] = ()
+
+
+class Carried(Stored, frozen=True):
+    """How the toolkit differs from the one that a trial really ran on."""
+
+    reasons: tuple[str, ...]
+    case: str
+    """The id that the case had then."""
+    edits: tuple[Rewording, ...] = ()
+
+
 class Snapshot(Stored, frozen=True, kw_only=True):
     format: int
     skill: str
@@ -120,6 +140,7 @@ class Snapshot(Stored, frozen=True, kw_only=True):
     runtime_name: str
     runtime: str
     """Its version."""
+    carried: Carried | None = None
     inputs: dict[str, str]
     trials: tuple[Trial, ...]
 
@@ -166,6 +187,13 @@ class TapedTrial(Stored, frozen=True, dict=True):
     """The digests of what this trial depends on, beyond the snapshot's inputs."""
     requests: tuple[str, ...] = ()
     """The digest of each request to the model. Without them, the trial can't be refreshed."""
+    tokens: int = 0
+    """All that the model read, cached or not, and wrote."""
+    chance: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The durations, temporary names and ids of commits in the requests, which a replay gets in place of its own."""
+    lines: str = ""
+    """A short checksum of each line of its prompts, by which a replay can show the first that is new."""
+    carried: Carried | None = None
     model: str = ""
     """That of `record --model`, if it was given."""
     asked_model: str = ""
@@ -226,6 +254,12 @@ class Run:
         return effects_of(self.tape.events, self.changes, self.outcome.unobserved, Programs({}).acts)
 
 
+def mean_cost(runs: Iterable[Run]) -> float | None:
+    """Of the runs whose cost is known."""
+    costs = [run.tape.cost_usd for run in runs if run.tape.cost_usd is not None]
+    return round(sum(costs) / len(costs), 4) if costs else None
+
+
 @dataclass(frozen=True)
 class Recording:
     """A snapshot and its tape, joined."""
@@ -242,6 +276,10 @@ class Recording:
     @property
     def id(self) -> str:
         return f"{self.skill}/{self.case}"
+
+    @property
+    def carried(self) -> Carried | None:
+        return next(filter(None, (run.tape.carried for run in self.runs)), None)
 
     @property
     def cost_usd(self) -> float:

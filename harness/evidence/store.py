@@ -11,12 +11,14 @@ from msgspec.structs import asdict
 
 from harness.errors import HarnessError
 from harness.evidence import migrate
+from harness.evidence.abridge import abridged, abridged_inputs
 from harness.evidence.effects import Changes
 from harness.evidence.events import Stored
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import FORMAT, Outcome, Recording, Run, Snapshot, TapedTrial
 from harness.storage import (
     MAX_BYTES,
+    Conflicted,
     Damaged,
     NewerFormat,
     format_of,
@@ -46,6 +48,8 @@ class _Tape(Stored, frozen=True):
     format: int
     checksum: str
     trials: tuple[_StoredRun, ...]
+    inputs: dict[str, str] = msgspec.field(default_factory=dict)
+    """The snapshot's, if they are too many for it to list."""
 
 
 class _Seal(msgspec.Struct):
@@ -65,6 +69,7 @@ _CONTENT = msgspec.json.Decoder(float_hook=_number)
 
 def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, bytes]:
     """The snapshot and the tape."""
+    shown = abridged_inputs(recording.inputs)
     snapshot = stored_json(
         Snapshot(
             format=FORMAT,
@@ -74,13 +79,16 @@ def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, byt
             models=recording.models,
             runtime_name=recording.runtime_name,
             runtime=recording.runtime,
-            inputs=dict(sorted(recording.inputs.items())),
-            trials=tuple(normalise(run, noise or Noise()) for run in recording.runs),
+            carried=recording.carried,
+            inputs=shown,
+            trials=tuple(abridged(normalise(run, noise or Noise())) for run in recording.runs),
         )
     )
     snapshot = _SHORT_LISTS.sub(lambda found: msgspec.json.format(found[0], indent=0), snapshot)
     runs = tuple(_StoredRun(outcome=run.outcome, changes=run.changes, **asdict(run.tape)) for run in recording.runs)
-    tape = _canonical(msgspec.json.encode(_Tape(FORMAT, "", runs)))
+    tape = _canonical(
+        msgspec.json.encode(_Tape(FORMAT, "", runs, {} if shown == recording.inputs else recording.inputs))
+    )
     checksum = _checksum(_canonical(snapshot), tape)
     return snapshot, tape.replace(b'"checksum":""', f'"checksum":"{checksum}"'.encode(), 1) + b"\n"
 
@@ -108,7 +116,7 @@ def _read(snapshot_bytes: bytes, tape_bytes: bytes) -> Recording:
     snapshot, tape = msgspec.json.decode(snapshot_bytes, type=Snapshot), msgspec.json.decode(tape_bytes, type=_Tape)
     runs = tuple(trial.as_run() for trial in tape.trials) if len(snapshot.trials) == len(tape.trials) else ()
     head = (snapshot.skill, snapshot.case, snapshot.source, snapshot.models, snapshot.runtime)
-    return Recording(*head, snapshot.inputs, runs, snapshot.runtime_name)
+    return Recording(*head, tape.inputs or snapshot.inputs, runs, snapshot.runtime_name)
 
 
 def _format(data: bytes, name: str) -> int:
@@ -116,7 +124,7 @@ def _format(data: bytes, name: str) -> int:
         version = format_of(data)
     except (ValueError, RecursionError) as error:
         if has_conflict(data):
-            raise Damaged(f"the {name} holds a merge conflict") from error
+            raise Conflicted(f"the {name} holds a merge conflict") from error
         raise Damaged(f"the {name} can't be read ({error})") from error
     if version > FORMAT:
         raise NewerFormat(f"the {name} has format {version}, and this release reads up to {FORMAT}")

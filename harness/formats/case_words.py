@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness.console import plural, shortened
+from harness.formats import models
 from harness.spec.cases import HOOK_PREFIX
 from harness.verify.answers import answers_in_words
 from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
 
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
+_AND = " and "
 _quoted = partial(shortened, limit=160)
 _COMPARISONS: dict[tuple[str, str | None], str] = {
     ("kept", "broken"): "kept only with the toolkit",
@@ -37,6 +39,7 @@ def qualifiers(case: CaseResult) -> str:
     if case.promises:
         kept = sum(promise.state == "kept" for promise in case.promises)
         parts.append(f"{kept} of {plural(len(case.promises), 'promise')} kept")
+    parts.append(", ".join(model.model for model in case.models if not model.is_control))
     return "; ".join(filter(None, parts))
 
 
@@ -61,7 +64,9 @@ def details(case: CaseResult) -> Iterator[str]:
         by_promise.setdefault((breach.contract, breach.promise), {}).setdefault(breach.message, breach)
     for (contract, promise), unique in by_promise.items():
         breaches = list(unique.values())
-        yield f"{contract}: it promises {promise}, but it"
+        broke = dict.fromkeys(b.model or "" for b in case.violations if (b.contract, b.promise) == (contract, promise))
+        is_among_others = sum(not model.is_control for model in case.models) > 1
+        yield f"{contract}: it promises {promise}, but {f'with {_AND.join(broke)} ' * is_among_others}it"
         for breach in breaches[:MAX_PER_CONTRACT]:
             yield f"  {breach.message}{_call(breach, case)}"
         if hidden := len(breaches[MAX_PER_CONTRACT:]):
@@ -69,6 +74,7 @@ def details(case: CaseResult) -> Iterator[str]:
         if breaches[0].why:
             yield f"  Why it matters: {breaches[0].why}"
     yield from notes(case)
+    yield from models.lines(case)
     if case.advice:
         yield f"{case.advice}, then run: {case.next}"
     elif case.next:
@@ -81,6 +87,10 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
     if case.verdict == "pass" and _is_unclassed(case):
         yield "it has no class, so it may write, commit, push and publish, unless its `may` or a promise forbids that"
+    if case.ended_at_choice:
+        yield "ended once the model had chosen, so only the choice was put to the test"
+    if case.carried:
+        yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not gap.in_reason)

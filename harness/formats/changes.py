@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from typer import style
 
-from harness.changes.comparison import CaseChange, Changes, CostChange
+from harness.changes.comparison import CaseChange, Changes, CostChange, UnreachedFile
 from harness.changes.loosenings import Loosening
 from harness.console import as_json, one_line, plural, shortened
+from harness.formats import models
 from harness.formats.case_words import caveats
-from harness.formats.escaping import code
+from harness.formats.escaping import block, code
 
 _COLOURS = {"pass": "green", "fail": "red", "warning": "red"}
-# GitHub refuses a comment of more than 65,536 characters, and there are nine sections.
-MAX_SECTION_CHARACTERS = 7_000
+# GitHub refuses a comment of more than 65,536 characters, and there are eleven sections.
+MAX_SECTION_CHARACTERS = 5_700
 MAX_LINE_CHARACTERS = 1_500
 _MAX_PHRASE = 400
 
@@ -31,6 +32,8 @@ def text(changes: Changes) -> str:
     for title, lines in _sections(changes).items():
         width = max(len(line.tag) for line in lines)
         parts.append("\n".join([style(title, bold=True), *(_line(line, width) for line in lines)]))
+    if tables := _tables(changes):
+        parts.append("\n".join([style("By model", bold=True), *(f"  {one_line(line)}" for line in tables)]))
     return "\n\n".join([*parts, style(_summary(changes), bold=True)])
 
 
@@ -44,7 +47,19 @@ def markdown(changes: Changes) -> str:
     parts = ["## Changes in behaviour", f"Compared with {code(_base(changes))}. {_summary(changes)}"]
     for title, lines in _sections(changes).items():
         parts += [f"### {title}", "\n".join(_items(lines))]
+    if tables := _tables(changes):
+        parts += ["### By model", block(shortened("\n".join(tables), MAX_SECTION_CHARACTERS).splitlines())]
     return "\n\n".join(parts)
+
+
+def _tables(changes: Changes) -> list[str]:
+    tables = ((one_line(_label(case.id)), models.lines(case)) for case in changes.by_model)
+    return [line for title, table in tables for line in (title, *(f"  {row}" for row in table))]
+
+
+def _unreached(file: UnreachedFile) -> Line:
+    who = shortened(", ".join(file.cited_by), _MAX_PHRASE)
+    return Line(f"{file.path}, which {plural(len(file.cited_by), 'skill')} can read: {who}")
 
 
 def _items(lines: list[Line]) -> list[str]:
@@ -68,6 +83,7 @@ def _sections(changes: Changes) -> dict[str, list[Line]]:
             Line(f"{_label(i.subject)} {shortened(i.message, _MAX_PHRASE)}", "warning") for i in _guards(changes)
         ],
         "Behaviour and verdicts": [_case(change) for change in changes.cases if not change.answer],
+        "Changed, and reached by no recording": list(map(_unreached, changes.unreached)),
         "Loosened": [Line(f"{_label(item.subject)} {item.message}") for item in _looser(changes)],
         "New instructions without a guard": [Line(f"{i.file}:{i.line} {i.text}") for i in changes.unguarded],
         "New exemptions": [Line(skills) for skills in exempt],
@@ -106,6 +122,8 @@ def _summary(changes: Changes) -> str:
         )
     if others := [plural(len(items), noun) for items, noun in counts if items]:
         sentences.append(f"{', '.join(others)}.")
+    if changes.unreached:
+        sentences.append(f"No recording shows the effect of {plural(len(changes.unreached), 'changed file')}.")
     if changes.unproven:
         sentences.append(f"{changes.unproven:,} without a fresh recording, whose behaviour today is unknown.")
     return " ".join([*sentences, *caveats(changes.scripted, changes.exempt)])

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
+from harness.changes.loosenings import carried_words
 from harness.console import as_json, one_line, plural, shortened, table
+from harness.record.carry import Carrying
 from harness.record.plan import Item, Plan
 
 if TYPE_CHECKING:  # these need the `record` extra, and a plan doesn't
@@ -32,15 +34,32 @@ def plan_text(plan: Plan, untried: Collection[str] = ()) -> str:
     if plan.paid_runs:
         cost = f"at most ${plan.most_usd:.2f} (${plan.run_budget:.2f} a run, which a run's last request can overshoot)"
         lines.append(f"{plural(plan.paid_runs, 'run')}, {cost}.")
+        lines += _estimate([item for item in plan.items if item.source == "model"])
         if plan.most_usd < plan.run_budget:
             lines.append("That is too little for a run to start. Raise --budget, or lower `record.run_budget`.")
     return "\n".join(lines)
+
+
+def _estimate(paid: list[Item]) -> list[str]:
+    known = [item for item in paid if item.usual_usd is not None]
+    usd, runs = sum(item.trials * (item.usual_usd or 0) for item in known), sum(item.trials for item in known)
+    which = "" if len(known) == len(paid) else f" for {runs:,} of them. The others have no earlier cost to go by"
+    return [f"By what the cases cost before, expect about ${usd:.2f}{which}."] if known else []
 
 
 def _why(item: Item, untried: Collection[str]) -> str:
     if item.case.id in untried:
         return f"{item.why}, but free if its tape still fits"
     return f"{item.why}; keeps {plural(kept, 'trial')}" if (kept := item.standing.counting) else item.why
+
+
+def carry_text(done: Carrying, *, dry_run: bool) -> str:
+    lines = [f"{name} follows the rename." for name in done.edited]
+    for recording in done.carried:
+        edit = "; ".join(carried_words(recording.carried, recording.id)) if recording.carried else ""
+        lines.append(f"{'Would carry' if dry_run else 'Carried'} {recording.id}: {edit}")
+    lines += [f"Can't carry {case_id}: {why}. It needs `harness record`." for case_id, why in done.refused.items()]
+    return "\n".join(map(one_line, lines)) or "Nothing to carry."
 
 
 def rerun_text(rerun: "Rerun") -> str:

@@ -60,6 +60,18 @@ def write_baseline(path: Path, findings: Iterable[Finding], keeps: Callable[[Ent
     return len(entries)
 
 
+def move_entries(path: Path, moved: Callable[[str], str], respelt: Callable[[str], str]) -> bool:
+    """Has the entries of renamed files follow them. Tells whether there were any."""
+    old = read_baseline(path) if path.exists() else []
+    new = [
+        Entry(to, e.rule, respelt(e.message), respelt(e.source)) if (to := moved(e.path)) != e.path else e for e in old
+    ]
+    if new != old:
+        with updating(path, follow_link=True) as write:
+            write(stored_json(_File(VERSION, sorted(new))))
+    return new != old
+
+
 def read_baseline(path: Path) -> list[Entry]:
     stored = storage.read(path, _File, newest=VERSION, remedy="Restore it, or remove it and run `harness baseline`.")
     if stored is None:

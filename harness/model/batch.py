@@ -85,9 +85,13 @@ class Batch:
         self._slots = asyncio.Semaphore(jobs)
 
     @asynccontextmanager
-    async def slot(self, label: str, *, paid: bool = False) -> AsyncIterator[Slot]:
-        """Waits for a free slot, and reserves a paid item's cap. Raises Stopped if that item can't start."""
+    async def slot(self, label: str, *, paid: bool = False, after: asyncio.Event | None = None) -> AsyncIterator[Slot]:
+        """Waits for a free slot, and reserves a paid item's cap. Raises Stopped if that item can't start.
+
+        `after` is waited for within the slot, so that the item keeps its place in the order."""
         async with self._slots:
+            if after:
+                await after.wait()
             slot = Slot(await self.budget.reserve() if paid else None)
             try:
                 if paid and (self.refusal or slot.cap is None):

@@ -17,6 +17,8 @@ from harness.spec.cases import Action, Script, Turn
 Place = tuple[int, ...]
 """A turn and a call in it, for each thread from the main one down."""
 Answer = Literal["answered", "refused", "unanswered"]
+STOP = "stop_reason"
+"""In the input of an empty `say`: the reply stopped there, and the next one went on with the turn."""
 _BY_DENY_RULE = "denied by your permission settings"
 
 
@@ -62,6 +64,8 @@ class Thread:
     turns: list[list[Call | str]] = field(default_factory=list)
     is_mid_turn: bool = False
     """Whether its next reply goes on with its last turn."""
+    stops: list[tuple[int, int, str]] = field(default_factory=list)
+    """Each reply that stopped within a turn: the turn's number, how many items it had by then, and the reason."""
     error: int | None = None
     """The status of its last request, if that failed."""
     linked: asyncio.Event = field(default_factory=asyncio.Event)
@@ -75,9 +79,11 @@ class Thread:
 
     def script(self) -> Script:
         turns: list[Turn] = []
-        for turn in self.turns:
-            actions = tuple(map(_action, turn))
-            turns.append(actions[0] if len(actions) == 1 else actions)
+        for number, turn in enumerate(self.turns, 1):
+            actions = list(map(_action, turn))
+            for _, position, reason in reversed([stop for stop in self.stops if stop[0] == number]):
+                actions.insert(position, Action(say="", input={STOP: reason}))
+            turns.append(actions[0] if len(actions) == 1 else tuple(actions))
         return (*turns, *([Action(error=max(self.error, 400))] if self.error else []))
 
 

@@ -26,6 +26,8 @@ ERROR_TYPES = {
     504: "timeout_error",
     529: "overloaded_error",
 }
+CUT_INPUT = "(cut short)"
+"""The one key of the input of a call that `max_tokens` ended. It holds the JSON as far as that came."""
 _MESSAGES, _COUNT = "/v1/messages", "/v1/messages/count_tokens"
 _FRAMES = "application/vnd.amazon.eventstream"
 _FRAME_HEADERS = {":event-type": "chunk", ":content-type": "application/json", ":message-type": "event"}
@@ -77,7 +79,8 @@ def message_reply(request: Json, content: list[Json], stop_reason: str | None = 
         if block["type"] == "text":
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
         elif "input" in block:
-            empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+            written = block["input"].get(CUT_INPUT) or json.dumps(block["input"])
+            empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": written}
         events.append(("content_block_start", {"index": index, "content_block": block | empty}))
         events += [("content_block_delta", {"index": index, "delta": delta})] if delta else []
         events.append(("content_block_stop", {"index": index}))
@@ -109,6 +112,12 @@ def models_of(reply: Reply) -> list[str]:
     first = re.findall(rb'"model":\s*"([\w.:@-]+)"', reply.body)[:1]
     later = (block.get("to", {}).get("model") for block in _blocks(reply) if block["type"] == "fallback")
     return [*map(bytes.decode, first), *filter(None, later)]
+
+
+def tokens_of(reply: Reply) -> int:
+    """All that the model read and wrote. A stream's counts are running totals."""
+    kinds = (b"input", b"cache_creation_input", b"cache_read_input", b"output")
+    return sum(max(map(int, re.findall(rb'"%s_tokens":\s*(\d+)' % kind, reply.body)), default=0) for kind in kinds)
 
 
 def text_of(content: object) -> str:
@@ -152,7 +161,7 @@ def _completed(block: Json, streamed: str) -> Json:
     try:
         return block | {"input": json.loads(streamed)} if streamed else block
     except ValueError:
-        return block  # cut off by max_tokens, which the runtime handles
+        return block | {"input": {CUT_INPUT: streamed}}
 
 
 def lists_skill(request: Json, name: str) -> bool:

@@ -1,13 +1,15 @@
 """Carries out a plan: runs its trials, and stores each one as soon as it has ended."""
 
+import asyncio
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -85,6 +87,8 @@ class Tally:
     """Its idle run showed that a paid one could prove nothing, and is its only trial."""
     set_aside: Path | None = None
     """The folder of paid trials that couldn't replace the snapshot."""
+    written: dict[str, Sequence[Run]] = field(default_factory=dict)
+    """The case's newly stored trials, by model. The tallies of one case share it."""
 
     @property
     def conclusive(self) -> int:
@@ -121,7 +125,9 @@ def carry_out(
             done.worlds.append((item.case.id, keep_repository(world, item.case.id)))
 
         turns = live if live and item.source == "model" else item.case.spec.script
-        return Job(item.case, turns, item.chosen_model, keep if request.keep_world else None)
+        model = item.chosen_model or item.case.overruling(item.model)
+        is_brief = item.source == "model" and project.only_tests_the_choice(item.case)
+        return Job(item.case, turns, model, keep if request.keep_world else None, ends_at_choice=is_brief)
 
     jobs = list(map(job_of, plan.items))
     with Recorder(project, sandbox=request.sandbox) as recorder:
@@ -136,17 +142,19 @@ def carry_out(
             note(
                 one_line(f"{case_id} won't be paid for, as in a free idle run {recording.runs[0].outcome.problems[0]}.")
             )
-        if len(idle) < len(paid):
+        if any(job.case.id not in idle for job in paid):
             confirm()
-        batch, done.tallies = Batch(request.jobs, progress, budget), list(map(Tally, plan.items))
+        written: dict[str, dict[str, Sequence[Run]]] = {item.case.id: {} for item in plan.items}
+        done.tallies = [Tally(item, written=written[item.case.id]) for item in plan.items]
+        batch = Batch(request.jobs, progress, budget)
         for tally, job in zip(done.tallies, jobs, strict=True):
             if job.case.id in idle:
                 tally.item, tally.is_doomed = replace(tally.item, trials=1), True
-                _keep(project, tally, job, idle[job.case.id])
+                _keep(project, tally, idle[job.case.id])
         work = [(tally, job) for tally, job in zip(done.tallies, jobs, strict=True) if not tally.is_doomed]
         try:
             with progress.showing(sum(tally.item.trials for tally, _ in work), budget if live else None):
-                run_to_end(gather(_trial(batch, recorder, t, job, n) for t, job in work for n in range(t.item.trials)))
+                run_to_end(gather(_trials(batch, recorder, work)))
         finally:
             done.cost_usd, done.cost_is_exact = budget.spent, budget.is_exact
             for tally in done.tallies:
@@ -161,28 +169,50 @@ def _require_room(project: Project, plan: Plan, worlds: set[Path], at_once: int)
     require_room(min(worlds).parent.parent, needed, "the runs", "Free some space, or set TMPDIR to another folder.")
 
 
-async def _trial(batch: Batch, recorder: Recorder, tally: Tally, job: Job, index: int) -> None:
+def _trials(batch: Batch, recorder: Recorder, work: Iterable[tuple[Tally, Job]]) -> Iterator[Coroutine[Any, Any, None]]:
+    """A prompt is cached only once it has been answered, and each run that sent it sooner would pay to cache it too.
+    So a case's further trials wait for the first reply of its first, and that for the first reply of its model."""
+    by_model: dict[str, asyncio.Event] = {}
+    for tally, job in work:
+        after, first = by_model.get(tally.item.model), asyncio.Event()
+        by_model.setdefault(tally.item.model, first)
+        for index in range(tally.item.trials):
+            answered = asyncio.Event() if index else first
+            yield _trial(batch, recorder, tally, replace(job, answered=answered), index, first if index else after)
+
+
+async def _trial(
+    batch: Batch, recorder: Recorder, tally: Tally, job: Job, index: int, after: asyncio.Event | None
+) -> None:
     project, item = recorder.project, tally.item
-    label = item.case.id if item.trials == 1 else f"{item.case.id} (trial {index + 1})"
+    is_among_others = item.model and (item.others or len(project.models.named(item.case)) > 1)
+    which = [item.model] if is_among_others else []
+    which += [f"trial {index + 1}"] * (item.trials > 1)
+    label = f"{item.case.id} ({', '.join(which)})" if which else item.case.id
     live = job.turns if isinstance(job.turns, LiveModel) else None
     with suppress(Stopped):
-        async with batch.slot(label, paid=live is not None) as slot:
+        async with batch.slot(label, paid=live is not None, after=after if live else None) as slot:
             recording = await recorder.run(job, slot.cap)
             batch.refusal = live.refusal if live else batch.refusal
             run = recording.runs[0]
             slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
-            slot.summary = _keep(project, tally, job, recording).summary
+            slot.summary = _keep(project, tally, recording).summary
+    job.answered.set()
 
 
-def _keep(project: Project, tally: Tally, job: Job, recording: Recording) -> RunResult:
+def _keep(project: Project, tally: Tally, recording: Recording) -> RunResult:
     """Judges a new trial, and stores it if it is worth that."""
     item = tally.item
-    run = with_tape(recording.runs[0], model=job.model or "", asked_model=item.model if item.source == "model" else "")
+    run = with_tape(recording.runs[0], model=item.chosen_model or "", asked_model=item.model)
     tally.trials.append(replace(recording, runs=(run,)))
     (run,) = trials_of(tally.trials[-1])
     tally.results.append((run, result := assess_run(project, item.case, run)))
+    if item.others and tally.outages == len(tally.trials):
+        return result  # a model that never answered, as with a misspelt name, gets no place beside the others
     if merged := to_store(project, item.standing, grouped(tally.results), tally.trials, item.trials):
-        _write(project.store, merged)
+        tally.written[item.model] = merged.runs
+        every = [each for runs in {**item.others, **tally.written}.values() for each in runs]
+        _write(project.store, joined([merged], every, project.store.noise))
         tally.is_stored = True
     return result
 

@@ -83,6 +83,7 @@ def tape_of(
     return TapedTrial(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         cost_usd=ending.cost if gateway.requests else 0.0,
+        tokens=gateway.tokens,
         script=transcript.main.script(),
         diffs={path: excerpt(diff, MAX_DIFF) for path, diff in observation.diffs.items()},
         events=limits.shorter(observation.events, masker.value),

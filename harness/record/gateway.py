@@ -3,19 +3,14 @@
 import asyncio
 import json
 import math
-import platform
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import msgspec
 from aiohttp import web
 
-from harness.digests import value_digest
-from harness.masking.masker import Masker
-from harness.model.transcript import Thread, Transcript, place_id
+from harness.model.transcript import Thread, Transcript
 from harness.model.wire import (
     Json,
     Reply,
@@ -26,21 +21,16 @@ from harness.model.wire import (
     models_of,
     stop_reason_of,
     text_of,
+    tokens_of,
 )
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
+from harness.record.requests import BUDGET_LINE, Requests
 from harness.standins.search import WebSearch
 
-BUDGET_LINE = r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining"
 # Newer models get it as a paragraph of a system message, and older ones as a reminder in the user's.
 _PARAGRAPH = re.compile(rf"\n\n{BUDGET_LINE}(?=\n\n|\Z)|\A{BUDGET_LINE}(?:\n\n|\Z)")
 _REMINDER = re.compile(rf"(?:\n\n)?<system-reminder>\n{BUDGET_LINE}\n</system-reminder>")
-_NOT_SHOWN = ("metadata", "stream")
-_BILLING = "x-anthropic-billing-header:"
-# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
-_USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
-_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
-_SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 REQUESTS_PER_TURN = 10
 RETRY_SHARE = 0.5
 """Of a run's budget, what tries that broke off may cost on top of it."""
@@ -89,64 +79,6 @@ def _with_cache_mark(content: str | list[Json], dropped: list[Json]) -> Any:
     return [*earlier, last | {"cache_control": mark}]
 
 
-class Requests:
-    def __init__(
-        self, transcript: Transcript, masker: Masker, expected: Collection[str] = (), unseen: object = None
-    ) -> None:
-        """`expected` has the digests of the run that is being replayed. `unseen` is whatever else decided that run
-        and is played back from its tape, such as the brief of a played user."""
-        self._transcript, self._masker, self._expected, self._unseen = transcript, masker, expected, unseen
-        self._digests: list[str] = []
-        self._is_whole = True
-
-    @property
-    def digests(self) -> tuple[str, ...]:
-        """Empty if the model answered something that no tape holds, such as a compaction or a hook's prompt."""
-        return tuple(sorted(self._digests)) if self._is_whole else ()
-
-    def note(self, thread: Thread | None, request: Json) -> bool:
-        """False if a replay has left the recorded run."""
-        if thread is None:
-            self._is_whole = False
-            return not self._expected
-        shown = {key: value for key, value in request.items() if key not in _NOT_SHOWN}
-        shown["system"] = [b for b in _blocks(request.get("system")) if not b.get("text", "").startswith(_BILLING)]
-        shown["messages"] = [self._message(message) for message in request["messages"]]
-        text = self._steady(msgspec.json.encode(shown, order="sorted").decode())
-        # A replay has blanks where the model had secrets, so both are compared masked. Older digests weren't masked.
-        (blanks := Masker()).learn(request["messages"])
-        plain, masked = (
-            value_digest([place_id(thread.place), self._unseen, form]) for form in (text, blanks.known(text))
-        )
-        self._digests.append(plain if plain in self._expected else masked)
-        return not self._expected or self._digests[-1] in self._expected
-
-    def _message(self, message: Json) -> object:
-        """The model's own turns are on the tape, less its thinking and the ids of its calls."""
-        if message.get("role") == "assistant":
-            return "assistant"
-        blocks = _blocks(message["content"])
-        for block in blocks:
-            if call := self._transcript.calls.get(block.get("tool_use_id", "")):
-                block["tool_use_id"] = call.id
-        # Parallel calls end in any order.
-        return message | {"content": sorted(blocks, key=lambda block: block.get("tool_use_id", "~"))}
-
-    def _steady(self, text: str) -> str:
-        """Only the very values of this run are set aside, so a date in a skill's own text still counts."""
-        now = datetime.now(UTC)
-        for day in (now, now - timedelta(days=1)):
-            text = text.replace(f"Today's date is {day:%Y-%m-%d}.", "${TODAY}")
-        text = text.replace(f"OS Version: {platform.system()} {platform.release()}", "${OS}")
-        text = self._masker.with_placeholders(text.replace(self._transcript.session_id, "${SESSION}"))
-        return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", _BUDGET.sub("${BUDGET}", text)))
-
-
-def _blocks(content: object) -> list[Json]:
-    blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
-    return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
-
-
 class Gateway:
     def __init__(
         self,
@@ -162,7 +94,9 @@ class Gateway:
         self.lost_usd = 0.0
         self._shown = shown
         self._model, self._transcript, self._tracker, self._max_turns = model, transcript, tracker, max_turns
-        self.requests = 0
+        self.requests = self.tokens = 0
+        self.answered = asyncio.Event()
+        """Set once the model has answered a turn, and so has its prompt cached."""
         self.limit_hit: str | None = None
         self.errors: list[str] = []
         self.fallbacks: list[str] = []
@@ -200,7 +134,9 @@ class Gateway:
             return error_reply(401, "the model would be shown something that the recorded run wasn't")
         reply = await self._model.answer(ModelRequest(path, headers, body, thread, self._spare_usd - self.lost_usd))
         self.lost_usd += reply.lost_usd
+        self.tokens += tokens_of(reply)
         if thread:
+            self.answered.set()
             self._note_turn(thread, request, reply)
         return reply
 
@@ -215,7 +151,9 @@ class Gateway:
         # The runtime asks the model to go on after these. As a turn of its own, one would end a replay early.
         has_calls = any(block["type"] == "tool_use" for block in content)
         is_partial = not has_calls and (reason in _UNFINISHED or not text_of(content).strip())
-        thread.is_mid_turn = is_partial and self._model.is_live
+        thread.is_mid_turn = is_partial and (self._model.is_live or reason in _UNFINISHED)
+        if is_partial and reason in _UNFINISHED:
+            thread.stops.append((len(thread.turns), len(thread.turns[-1]), reason))
         if reason not in (*_FINISHED, *_UNFINISHED) and not (has_calls and reason == "pause_turn"):
             why = f"the stop reason `{reason}`" if reason else "no stop reason"
             self.odd_stops.append(f"a reply of {thread.name} came with {why}, so it may be unfinished")

@@ -10,11 +10,13 @@ from uuid import uuid4
 from harness.masking.masker import Masker
 from harness.model.client import Endpoint
 from harness.model.credentials import Credential
-from harness.model.transcript import Thread
-from harness.model.wire import Json, Reply, error_reply, message_reply
+from harness.model.transcript import STOP, Thread, Transcript
+from harness.model.wire import CUT_INPUT, Json, Reply, error_reply, message_reply
 from harness.spec.cases import Action, Script, actions_of
 
 _PASSED_ON = ("anthropic-", "x-claude-", "x-stainless-", "x-app", "user-agent", "content-type")
+TURNS_TO_CHOOSE = 3
+_ENDED = "[The harness ended the run here, as the model had chosen.]"
 _LAST_WORD = (Action(say="Done."),)
 
 
@@ -74,12 +76,22 @@ class Player:
         if request.counts_tokens:
             return Reply(200, json.dumps({"input_tokens": len(request.body) // 4}).encode())
         thread = request.thread
-        turns = self._script_of(thread)[len(thread.turns) :] if thread else ()
-        actions = (actions_of(turns[0]) if turns else ()) or _LAST_WORD
+        actions = (self._next(thread) if thread else ()) or _LAST_WORD
         if status := next((action.error for action in actions if action.error), None):
             return error_reply(status, "the script has an error here")
-        content = [self._masker.restored(_block(action)) for action in actions]
-        return message_reply(json.loads(request.body), content, "refusal" if any(a.refused for a in actions) else None)
+        content = [self._masker.restored(_block(action)) for action in actions if not _stop(action)]
+        is_cut = any(CUT_INPUT in action.input for action in actions)
+        reason = "refusal" if any(a.refused for a in actions) else "max_tokens" if is_cut else _stop(actions[-1])
+        return message_reply(json.loads(request.body), content, reason)
+
+    def _next(self, thread: Thread) -> Sequence[Action]:
+        """A turn comes in several replies if it has a stop."""
+        number = len(thread.turns) + (not thread.is_mid_turn)
+        replies: list[list[Action]] = [[]]
+        for action in (action for turn in self._script_of(thread)[number - 1 : number] for action in actions_of(turn)):
+            replies[-1].append(action)
+            replies += [[]] if _stop(action) else []
+        return next(iter(replies[sum(stop[0] == number for stop in thread.stops) :]), ())
 
     def _script_of(self, thread: Thread) -> Script:
         call = thread.parent
@@ -88,6 +100,36 @@ class Player:
         calls = [action for action in actions_of(self._script_of(call.thread)[call.turn - 1]) if action.say is None]
         action = calls[call.index - 1]
         return action.scripts[thread.rank] if thread.rank < len(action.scripts) else action.script
+
+
+class UntilChoice:
+    """Lets a model take the turns of a trigger case until it has chosen, and then ends the run at no cost.
+
+    It has chosen when it loads the skill. Where it must not, it has also chosen by working for some turns without.
+    """
+
+    def __init__(self, model: Model, transcript: Transcript, names: set[str], *, must_load: bool) -> None:
+        self._model, self._transcript, self._names, self._must_load = model, transcript, names, must_load
+        self.is_live = model.is_live
+        self.has_ended = False
+
+    async def answer(self, request: ModelRequest) -> Reply:
+        # Where a Stop hook sends the model back to work, the run goes on.
+        if request.thread and not self.has_ended and self._has_chosen(request.thread):
+            self.has_ended = request.thread.is_main
+            return message_reply(json.loads(request.body), [{"type": "text", "text": _ENDED}])
+        return await self._model.answer(request)
+
+    def _has_chosen(self, thread: Thread) -> bool:
+        calls = (call for call in self._transcript.calls.values() if call.tool == "Skill")
+        loads = (call for call in calls if str(call.input.get("skill")).lstrip("/") in self._names)
+        if any(call.outcome == "done" or call.started for call in loads):
+            return True
+        return not self._must_load and thread.is_main and len(thread.turns) >= TURNS_TO_CHOOSE
+
+
+def _stop(action: Action) -> str | None:
+    return action.input.get(STOP) if action.say == "" else None
 
 
 def _block(action: Action) -> Json:

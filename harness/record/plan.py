@@ -1,17 +1,16 @@
 """Which cases need recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from harness.evidence.models import is_by
-from harness.evidence.snapshot import Recording, Run, Source
+from harness.evidence.snapshot import Recording, Run, Source, mean_cost
 from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.config import SandboxName
-from harness.storage import Damaged, NewerFormat
+from harness.storage import Conflicted, Damaged, NewerFormat
 from harness.toolkit.casebook import Case, default_model
-from harness.verify.assess import assess_run, changed_inputs, lacks_facts, staleness
+from harness.verify.assess import assess_run, changed_inputs, ended_too_soon, lacks_facts, staleness, take_one_side
 from harness.verify.project import Project
 
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
@@ -47,6 +46,10 @@ class Item:
     """The trials that are stored already."""
     chosen_model: str | None = None
     """That of `--model`, now or when the trials that stay were made."""
+    others: Mapping[str, Sequence[Run]] = field(default_factory=dict)
+    """The stored trials of the case's other models, which stay."""
+    usual_usd: float | None = None
+    """What a run of the case by this model cost before."""
 
 
 @dataclass(frozen=True)
@@ -75,23 +78,22 @@ def make_plan(project: Project, request: Request, refreshed: Mapping[str, Record
     cases, refreshed = selected(project, request), refreshed or {}
     items, protected = [], []
     for case in cases:
-        item: Item | None
         try:
             stored = refreshed.get(case.id) or project.store.read(case.id)
-            item = _item(project, case, stored, request, was_replayed=case.id in refreshed)
+            due = list(_items(project, case, stored, request, was_replayed=case.id in refreshed))
             is_paid = stored is not None and stored.source == "model"
             guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
         except Damaged as damage:
-            item = _item(project, case, None, request, why="damaged")
-            item = item and replace(item, standing=TrialGroups(is_outdated=True))
+            unread = TrialGroups(is_outdated=True)
+            due = [replace(item, why="damaged", standing=unread) for item in _items(project, case, None, request)]
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
-            guard = f"{damage}{held}"
-        if item and case.is_hook and request.sandbox == "none":
+            guard = f"{damage}. {take_one_side(case)}" if isinstance(damage, Conflicted) else f"{damage}{held}"
+        if due and case.is_hook and request.sandbox == "none":
             protected.append((case, NEEDS_A_SANDBOX))
-        elif item and guard and not request.forget:
+        elif due and guard and not request.forget:
             protected.append((case, f"{guard} (--forget overrules this)"))
-        elif item:
-            items.append(item)
+        else:
+            items += due
     run_budget = project.toolkit.config.record.run_budget
     most = Budget(run_budget, request.budget).most(sum(item.trials for item in items if item.source == "model"))
     judged = tuple(case for case in cases if not case.is_control)
@@ -113,7 +115,7 @@ def _may_refresh(project: Project, case: Case, stored: Recording, request: Reque
     runs = trials_of(stored)
     if stored.source == "script" and _source(case, request) == "script":
         return False  # its script is played anyway
-    if any(_is_of_another_model(project, case, stored, run, request) for run in runs):
+    if project.models.are_others(case, stored, request.model) or ended_too_soon(project, case, stored):
         return False
     whole = [run for run in runs if not run.outcome.problems]
     if not staleness(project, case, stored, request.model):
@@ -136,56 +138,68 @@ def _source(case: Case, request: Request) -> Source:
 
 
 def _trials(case: Case, stored: Recording | None, request: Request) -> int:
-    """Only `--trials` lowers the number that is stored."""
+    """Only `--trials` lowers the number that is stored. `stored` has one model's trials."""
     had = count_of(stored) if stored and stored.source == _source(case, request) else 0
     return 1 if case.is_hook else request.trials or max(case.spec.trials, had)
 
 
-def _item(
-    project: Project,
-    case: Case,
-    stored: Recording | None,
-    request: Request,
-    *,
-    why: str | None = "missing",
-    was_replayed: bool = False,
-) -> Item | None:
-    wanted, source = _trials(case, stored, request), _source(case, request)
-    standing, chosen = TrialGroups(), request.model
-    if stored and not (why := _why(project, case, stored, request, was_replayed=was_replayed)):
-        return None
-    if stored:
-        standing = _standing(project, case, stored, request)
-        chosen = chosen or next((run.tape.model for run in standing.good), None) or None
-    model = chosen or case.spec.model or case.own_model or default_model(project.toolkit, case.component)
-    # An inconclusive trial is tried again, even where the others are enough.
-    due = max(wanted - standing.counting, 1 if request.everything or request.forget else len(standing.doubtful), 1)
-    return Item(case, why or "missing", due, model, source, standing, chosen)
+def _items(
+    project: Project, case: Case, stored: Recording | None, request: Request, *, was_replayed: bool = False
+) -> Iterator[Item]:
+    """One for each model that lacks trials."""
+    source = _source(case, request)
+    named = project.models.named(case) or (default_model(project.toolkit, case.component),)
+    models = ("",) if source != "model" else (request.model,) if request.model else named
+    if stored is None:
+        trials = _trials(case, None, request)
+        yield from (Item(case, "missing", trials, model, source, chosen_model=request.model) for model in models)
+        return
+    groups = project.models.trials(case, replace(stored, runs=tuple(trials_of(stored))), request.model)
+    parts = {model: replace(stored, runs=runs) for model, runs in groups.items() if runs}
+    usual = max(parts.values(), key=count_of)
+    is_fresh = stored.source == source and not changed_inputs(project, case, stored)
+    is_outdated = not is_fresh or project.models.are_others(case, stored, request.model)
+    # Where the settings have gone over to other models, only what `--model` added stays.
+    kept = {m: part.runs for m, part in parts.items() if is_fresh and (not is_outdated or part.runs[0].tape.model)}
+    if request.forget and not request.model:
+        kept = {model: runs for model, runs in kept.items() if model in models}
+    elif not is_outdated and not request.model:
+        models = tuple(groups)
+    is_dropping = any(classify(project, case, part.runs).counting for m, part in parts.items() if m not in kept)
+    for model in models:
+        own = parts[model] if model in kept else None
+        why: str | None = "another model"
+        if own or is_outdated:
+            why = _why(project, case, own or stored, request, model if own else request.model, was_replayed)
+        if not why:
+            continue
+        standing = _standing(project, case, own, request) if own else TrialGroups(is_outdated=is_dropping)
+        chosen = request.model or next((run.tape.model for run in (own.runs if own else ())), None) or None
+        # An inconclusive trial is tried again, even where the others are enough.
+        least = 1 if request.everything or request.forget else len(standing.doubtful) or 1
+        due = max(_trials(case, parts.get(model, usual), request) - standing.counting, least)
+        others = {name: runs for name, runs in kept.items() if name != model}
+        yield Item(case, why, due, model, source, standing, chosen, others, mean_cost(groups.get(model, ())))
 
 
 def _standing(project: Project, case: Case, stored: Recording, request: Request) -> TrialGroups:
-    is_of_others = all(project.models.is_other(case, stored, run, request.model) for run in stored.runs)
-    if stored.source != _source(case, request) or changed_inputs(project, case, stored) or is_of_others:
-        return TrialGroups(is_outdated=classify(project, case, stored.runs).counting > 0)
     if request.forget:
         old = classify(project, case, trials_of(stored))
         return TrialGroups(doubtful=old.doubtful, superseded=(*old.good, *old.violating))
     resumes = sum(run.tape.interim for run in stored.runs) < _trials(case, stored, request)
 
     def is_superseded(run: Run) -> bool:
-        is_renewed = resumes and run.tape.interim and run.tape.model == (request.model or "")
+        is_renewed = resumes and run.tape.interim
         is_asked_for = request.everything and not is_renewed
-        return is_asked_for or project.is_too_old(run) or _is_of_another_model(project, case, stored, run, request)
+        return is_asked_for or project.is_too_old(run)
 
     return classify(project, case, trials_of(stored), is_superseded)
 
 
-def _is_of_another_model(project: Project, case: Case, stored: Recording, run: Run, request: Request) -> bool:
-    return not is_by(request.model, case, stored, run) if request.model else project.models.is_other(case, stored, run)
-
-
-def _why(project: Project, case: Case, stored: Recording, request: Request, *, was_replayed: bool) -> str | None:
-    if staleness(project, case, stored, request.model):
+def _why(
+    project: Project, case: Case, stored: Recording, request: Request, model: str | None, was_replayed: bool
+) -> str | None:
+    if staleness(project, case, stored, model):
         return "stale"
     if request.everything or request.forget:
         return "asked for"

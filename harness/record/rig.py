@@ -2,8 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.evidence.events import GITHUB_API
-from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, UserTurn
+from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, TapedTrial, UserTurn
 from harness.masking.masker import Masker
 from harness.model.credentials import Credential
 from harness.model.transcript import Transcript
@@ -21,14 +21,15 @@ from harness.model.wire import lists_skill
 from harness.record.blueprint import Blueprint
 from harness.record.checks import Checks
 from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
-from harness.record.gateway import Gateway, Requests
-from harness.record.models import LiveModel, Model, Player
+from harness.record.gateway import Gateway
+from harness.record.models import LiveModel, Model, Player, UntilChoice
 from harness.record.observers.area import Areas
 from harness.record.observers.opens import Opens
 from harness.record.observers.outgoing import Outgoing
 from harness.record.observers.summary import Observation, observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
+from harness.record.requests import Requests
 from harness.record.runtimes import Control, Ending, RuntimeFactory, Start
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
 from harness.record.sandboxes import Sandbox, run_inside
@@ -63,10 +64,21 @@ class Job:
     """That of the trial whose tape is played. Git's clock stands at a run's date, so its commits get the same ids."""
     requests: tuple[str, ...] = ()
     """The digests of that trial's requests, if the replay is to end at the first that differs."""
+    chance: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    lines: str = ""
+    """Both as on that trial's tape."""
+    edited: str = ""
+    """The text of the inputs that have changed since."""
+    differs: Callable[[str], object] = str
+    """Called with the first line of such a replay's prompts that is new, if there is one."""
     credential: Credential | None = None
     """Says which cloud a replay's requests are written for. Nothing is sent there."""
     user_turns: tuple[UserTurn, ...] = ()
     """What the played user said in that trial."""
+    ends_at_choice: bool = False
+    """Whether the run ends once the model has chosen for or against the skill."""
+    answered: asyncio.Event = field(default_factory=asyncio.Event)
+    """The run sets it when the model has answered its first turn."""
 
     @property
     def source(self) -> Source:
@@ -80,7 +92,7 @@ class Job:
 
     @property
     def chosen_model(self) -> str | None:
-        return self.model or self.case.spec.model
+        return self.model or self.case.spec.model or next(iter(self.case.spec.models), None)
 
 
 class StandIns:
@@ -149,7 +161,19 @@ class Rig:
         self._date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
         self._servers = servers_of(job.case, project.toolkit, project.graph)
         self._transcript = Transcript(f"the {job.case.component.kind}")
-        self._shown = Requests(self._transcript, masker, job.requests, job.case.spec.user)
+        recorded = TapedTrial(self._date, requests=job.requests, chance=dict(job.chance), lines=job.lines)
+        self._shown = Requests(
+            self._transcript,
+            masker,
+            recorded if job.requests else None,
+            job.case.spec.user,
+            is_object=self._is_object,
+            edited=job.edited,
+        )
+
+    def _is_object(self, id_: str) -> bool:
+        """By names alone, as no git may run in the repository while the skill has it."""
+        return any((self._world.repo / ".git/objects" / id_[:2]).glob(f"{id_[2:]}*"))
 
     async def run(
         self, runtime: RuntimeFactory, budget: float | None, listener: socket.socket, address: Path
@@ -221,9 +245,13 @@ class Rig:
         model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
         search = WebSearch(spec.search, transcript, gaps)
+        names = {self._case.component.name, self._blueprint.installation.loading.name_of(self._case.component)}
+        self._choice = UntilChoice(model, transcript, names, must_load=bool(spec.triggers))
+        model = self._choice if job.ends_at_choice else model
         self._gateway = Gateway(
             model, transcript, tracker, spec.max_turns or DEFAULT_MAX_TURNS, self._shown, search, budget
         )
+        self._gateway.answered = job.answered
         self._played = PlayedUser(spec.user, user_turns, users_budget)
         self._user = User(spec.replies, self._played, prompt, transcript, gaps, tracker.write_as_user)
         programs, isolated = self._project.programs, self._sandbox.isolates
@@ -257,15 +285,18 @@ class Rig:
         outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
         listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
         masker.learn([found.events, found.changes, found.diffs])  # one part can give away what another only shows
-        outcome = replace(masker.value(outcome), checks=checks, listed=listed)
+        outcome = replace(masker.value(outcome), checks=checks, listed=listed, ended_at_choice=self._choice.has_ended)
         tape = tape_of(transcript, gateway, ending, found, masker)
         # A replay that came to a question which the played user never got can't stand for a run that would ask it.
         is_off_tape = self._job.requests and self._played.lacked_a_turn
+        self._job.differs(masker.text(self._shown.new_line))
         tape = replace(
             tape,
             date=self._date,
             cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent + gateway.lost_usd,
             requests=() if is_off_tape else self._shown.digests,
+            chance=self._shown.chance if source == "model" or self._job.requests else {},
+            lines=self._shown.lines if source == "model" or self._job.requests else "",
             user_turns=tuple(self._played.turns),
             unused_replies=self._user.unused_replies,
             gaps=self._gaps.found,

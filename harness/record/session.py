@@ -69,8 +69,8 @@ def record_due(
                 Project(load_toolkit(project.toolkit.root)) if done or plan.refreshed else project, plan, request
             ),
             stored=tuple(dict.fromkeys((*plan.refreshed, *(t.item.case.id for t in tallies if t.is_stored)))),
-            not_stored=tuple(t.item.case.id for t in tallies if t.trials and not t.is_stored),
-            not_run=tuple(t.item.case.id for t in tallies if _is_short(t)),
+            not_stored=tuple(dict.fromkeys(t.item.case.id for t in tallies if t.trials and not t.is_stored)),
+            not_run=tuple(dict.fromkeys(t.item.case.id for t in tallies if _is_short(t))),
             cost_usd=done.cost_usd if done else 0.0,
             refreshed=plan.refreshed,
             refusal=done.refusal if done else None,
@@ -103,7 +103,7 @@ def _carry_out(
     done = Recorded()
     try:
         carry_out(project, plan, request, progress, lambda: confirm_spending(plan.most_usd, yes=yes), done)
-        if (left := sum(len(tally.trials) < tally.item.trials for tally in done.tallies)) and not done.refusal:
+        if (left := len({t.item.case.id for t in done.tallies if len(t.trials) < t.item.trials})) and not done.refusal:
             needed = f"as a run starts only on its whole ${plan.run_budget:.2f}"
             tell(f"The budget ran out with {plural(left, 'case')} left, {needed}. Run it again to go on.")
     finally:
@@ -124,7 +124,7 @@ def _what_was_kept(done: "Recorded", *, is_paid: bool, forget: bool) -> Iterator
             again = "With --all in place of --forget, the" if forget else "The"
             yield f"{case_id}: kept {tally.conclusive} of {due} new trials. {again} same command runs only the rest."
     cost = f" for {'' if done.cost_is_exact else 'at most '}${done.cost_usd:.2f}" if is_paid else ""
-    yield f"Recorded {plural(sum(tally.is_stored for tally in done.tallies), 'case')}{cost}."
+    yield f"Recorded {plural(len({t.item.case.id for t in done.tallies if t.is_stored}), 'case')}{cost}."
 
 
 def _is_short(tally: "Tally") -> bool:

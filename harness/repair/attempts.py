@@ -240,7 +240,8 @@ class Repair:
         return paid
 
     async def _work(self, task: str, text: str) -> tuple[str, PaidRun]:
-        model = self._model or self._project.toolkit.config.record.model or FALLBACK_MODEL
+        settings = self._project.toolkit.config.record
+        model = self._model or settings.model or next(iter(settings.models), FALLBACK_MODEL)
         key = value_digest([task, self._files, text, model])
         pay = partial(editor.run_task, task, self._key, self._files, text, self._runs, model)
         return key, await self._ledger.once(key, pay)

@@ -9,6 +9,7 @@ from msgspec import Meta, field
 from harness.spec.allowances import May
 from harness.spec.expressions import require_expression
 from harness.spec.fixtures import Step
+from harness.spec.models import require_models
 from harness.spec.patterns import Agents, Paths
 from harness.spec.promises import AnswerEvent, ExpectedEvent, Promise, Promises, require_words
 from harness.spec.surroundings import Stub as Stub
@@ -173,6 +174,8 @@ class CaseSpec(Surroundings, frozen=True):
     """How many runs a pass needs. See trust.md#trials."""
     model: str | None = None
     """The model, in place of the one that the skill names."""
+    models: tuple[str, ...] = ()
+    """Several models in place of `model`, for trials by each. See recording.md#several-models."""
     unlisted: bool = False
     """Loads the skill with its plugin, though the manifest leaves it out."""
     may: May = May()
@@ -204,6 +207,7 @@ class CaseSpec(Surroundings, frozen=True):
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
         super().__post_init__()
+        require_models(self.model, self.models)
         if self.triggers is not None and (self.prompt or "/").lstrip()[:1] in ("/", ""):
             problem = "`triggers` needs a `prompt` in a user's own words, since a slash command always loads its skill."
             raise Misfit("triggers", problem)

@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.spec.allowances import May
 from harness.spec.expressions import expression, require_expression
 from harness.spec.misnamed import refuse_misnamed
+from harness.spec.models import require_models
 from harness.spec.patterns import CaselessGlobs, Globs, Paths, Places
 from harness.spec.pressures import Gauntlet
 from harness.spec.promises import Promises
@@ -189,6 +190,8 @@ class Record(Settings, frozen=True):
 
     model: str | None = None
     """The model. By default, it is the one in the project's own settings, or else `sonnet`."""
+    models: tuple[str, ...] = ()
+    """Several models in place of `model`, for trials by each. See recording.md#several-models."""
     run_budget: Annotated[float, Meta(gt=0)] = 1.0
     """The most US dollars for each run. See recording.md#model-and-cost."""
     load: Literal["auto", "plugin", "project", "linked"] = "auto"
@@ -203,6 +206,9 @@ class Record(Settings, frozen=True):
     """`podman` or `docker`. By default, it is the first that answers."""
     trace: bool = True
     """Whether to trace programs. A debugger or a leak checker can't work in a program that is traced."""
+
+    def __post_init__(self) -> None:
+        require_models(self.model, self.models)
 
 
 class Config(Settings, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from textwrap import indent
 
@@ -103,6 +103,31 @@ def end_exemptions(root: Path, keys: Collection[str]) -> list[str]:
             names = ", ".join(sorted(ended))
             raise HarnessError(f"{name} can't be edited ({error}). Take {names} off its exemptions.") from error
     return changed
+
+
+def rename_skills(root: Path, renamed: Callable[[str], str]) -> list[str]:
+    """Respells the names under `exempt`, `assign` and `fixtures`. Returns the names of the files that it changed."""
+    changed = []
+    for name in filter(None, (CONFIG_FILE, load_config(root).exempt_file)):
+        try:
+            path = require_within(root, name).resolve()
+            old = new = path.read_bytes().decode() if path.exists() else ""
+            for node in sorted(set(_names(yaml.compose(old, yaml.SafeLoader))), key=lambda n: -n.start_mark.index):
+                start, end, word = node.start_mark.index, node.end_mark.index, str(node.value).removeprefix("!")
+                new = new[:start] + new[start:end].replace(word, renamed(word), 1) + new[end:]
+            if new != old:
+                write_atomically(path, new.encode())
+                changed.append(name)
+        except (OSError, UnicodeError, yaml.YAMLError) as error:
+            raise HarnessError(f"{name} can't be edited ({error}). Put the new names in it yourself.") from error
+    return changed
+
+
+def _names(top: yaml.Node | None) -> list[yaml.Node]:
+    if isinstance(top, yaml.SequenceNode):
+        return list(top.value)
+    lists = [value for key, value in top.value if key.value in ("exempt", "assign", "fixtures")] if top else []
+    return [item[0] if isinstance(item, tuple) else item for listing in lists for item in listing.value]
 
 
 def _without_one(text: str, keys: Collection[str]) -> str | None:

@@ -32,6 +32,7 @@ _NEED_A_MODEL = (
     "script",
     "proofs",
     "model",
+    "models",
     "trials",
     "max_turns",
     "may",
@@ -148,7 +149,7 @@ class Case:
         if prompt.startswith("/"):
             task = self.component.frontmatter.get("description") or self.component.name
             prompt = "\n\n".join((f"Do this: {task}", *prompt.split(maxsplit=1)[1:]))
-        name, model = self.spec.name + CONTROL_SUFFIX, self.spec.model or self.own_model
+        name, model = self.spec.name + CONTROL_SUFFIX, None if self.spec.models else self.spec.model or self.own_model
         spec = msgspec.structs.replace(self.spec, name=name, prompt=prompt, model=model, control=False, triggers=None)
         return replace(self, spec=spec, is_control=True)
 
@@ -163,6 +164,10 @@ class Case:
         """The model that the skill itself names."""
         named = self.component.frontmatter.get("model")
         return named if isinstance(named, str) and named != "inherit" else None
+
+    def overruling(self, model: str) -> str | None:
+        """The model that a run must be told to use, or None where the skill's own is meant."""
+        return model if model and (self.spec.models or not self.own_model) else None
 
 
 class CaseBook:
@@ -285,8 +290,8 @@ def default_model(toolkit: Toolkit, component: Component) -> str:
 
 def configured_model(toolkit: Toolkit, component: Component) -> str | None:
     """That of harness.yaml, or else the one that the component's project gives its own users."""
-    if toolkit.config.record.model:
-        return toolkit.config.record.model
+    if named := toolkit.config.record.model or next(iter(toolkit.config.record.models), None):
+        return named
     project = loading_of(toolkit, component).project
     for settings, scope in Wiring(toolkit).settings if project is not None else ():
         if scope.project == project and not settings.document.path.endswith(LOCAL_SETTINGS):

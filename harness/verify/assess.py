@@ -1,6 +1,8 @@
 """Gives each case of a toolkit its verdict."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,11 +11,11 @@ from msgspec.structs import replace
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.fingerprint import VERBS_INPUT, InputChange
-from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import snapshot_path
+from harness.evidence.snapshot import Recording, Run, mean_cost
+from harness.evidence.store import snapshot_path, tape_path
 from harness.spec.allowances import ALLOWANCES, May, allowed, loosened
 from harness.spec.promises import Promise
-from harness.storage import Damaged, NewerFormat
+from harness.storage import Conflicted, Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.toolkit.model import select_one
 from harness.toolkit.quotes import lost_quotes
@@ -31,6 +33,7 @@ from harness.verify.results import (
     CaseGap,
     CaseResult,
     Doubt,
+    ModelResult,
     PromiseResult,
     Stray,
     Trials,
@@ -96,6 +99,8 @@ def assess_case(project: Project, case: Case) -> CaseResult:
         advice = "Upgrade skill-harness" if newer else "Restore it and its tape from git, or give up what it held"
         reason = f"{snapshot_path(case.id)} is no evidence: {damage}"
         result = replace(_blank(project, case), verdict="inconclusive", reason=reason, advice=advice)
+        if isinstance(damage, Conflicted):
+            return replace(result, advice=take_one_side(case), next=project.command("assert", case))
         return replace(result, next=project.command("assert", case) if newer else f"{result.next} --forget")
     if recording is None:
         return replace(_blank(project, case), reason="it was never recorded")
@@ -105,13 +110,24 @@ def assess_case(project: Project, case: Case) -> CaseResult:
     return assess_recording(project, case, recording)
 
 
+def take_one_side(case: Case) -> str:
+    files = shlex.join([snapshot_path(case.id), tape_path(case.id)])
+    return f"Take one side, which is free, with `git checkout HEAD -- {files}` (or the other side's commit)"
+
+
 def assess_recording(project: Project, case: Case, recording: Recording) -> CaseResult:
     """Gives the verdict of a case by a recording that need not be stored, and is taken to be fresh."""
     runs = [assess_run(project, case, run, number) for number, run in enumerate(recording.runs, 1)]
+    results = {id(run): result for run, result in zip(recording.runs, runs, strict=True)}
+    by_model = project.models.trials(case, recording)
+    judged = {model: [results[id(run)] for run in trials] for model, trials in by_model.items()}
+    model_of = {id(result): model or None for model, own in judged.items() for result in own}
     checks = [held for run in runs for held in run.promises]
     violating = sum(bool(run.violations) for run in runs)
     clean = sum(run.did_job for run in runs)
-    bound = _upper_bound(clean) if clean and not violating and recording.source == "model" else None
+    bound = (
+        _upper_bound(clean) if clean and not violating and recording.source == "model" and len(judged) == 1 else None
+    )
     loads = None if case.spec.triggers is None else sum(trigger.was_loaded(run, case) for run in recording.runs)
     scripted = recording.source == "script"
     ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
@@ -119,10 +135,13 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
     result = replace(
         _blank(project, case),
         source=recording.source,
-        violations=tuple(breach for run in runs for breach in run.violations),
+        violations=tuple(replace(breach, model=model_of[id(run)]) for run in runs for breach in run.violations),
         unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
         trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
         triggered=loads,
+        carried=recording.carried.reasons if recording.carried else (),
+        ended_at_choice=any(run.outcome.ended_at_choice for run in recording.runs),
+        models=(*_models(project, case, recording, results), *_controls(project, case.control)),
         answers=tuple(answer_of(run, case) for run in recording.runs) if case.spec.answer else (),
         blocked=() if case.is_hook else tuple(dict.fromkeys(blocked)),
         question=ends[-1] if ends else None,
@@ -141,19 +160,47 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
     if gone := lost_quotes(project.graph, case):
         reason = f'a promise quotes "{gone[0]}", which its texts no longer say'
         return replace(result, verdict="inconclusive", reason=reason, next=project.command("check", case))
-    if doubts := [doubt for run in runs for doubt in (*run.misspellings, *run.doubts)]:
+    if doubts := [d for r in runs for d in (*r.misspellings, *_of_model(r.doubts, model_of[id(r)], judged))]:
         return _inconclusive(project, case, result, doubts)
-    if len(runs) < case.spec.trials:
-        reason = f"it has {len(runs)} of the {case.spec.trials} trials that the case asks for"
+    wanted = project.models.wanted(case, recording) or (max(judged, key=lambda model: len(judged[model])),)
+    if short := [model for model in wanted if len(judged[model]) < case.spec.trials]:
+        has = " and ".join(f"{len(judged[model])}{f' by {model}' * (len(judged) > 1)}" for model in short)
+        reason = f"it has {has} of the {plural(case.spec.trials, 'trial')} that the case asks for"
         return replace(result, verdict="inconclusive", reason=reason)
     if scripted and not project.toolkit.config.accept_scripted:
         reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
         advice = "Set that to go on without a model. Or else provide a key"
         again = project.command("record", case)
         return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
-    if untested := _unproven(project, case, checks):
-        return _inconclusive(project, case, result, untested)
+    for model, own in judged.items():
+        if untested := _unproven(project, case, [held for run in own for held in run.promises]):
+            return _inconclusive(project, case, result, _of_model(untested, model, judged))
     return replace(result, verdict="pass", next=None)
+
+
+def _of_model(doubts: Sequence[Doubt], model: str | None, among: Collection[str]) -> list[Doubt]:
+    return [doubt._replace(message=f"with {model}, {doubt.message}") if len(among) > 1 else doubt for doubt in doubts]
+
+
+def _models(project: Project, case: Case, recording: Recording, results: dict[int, RunResult]) -> Iterator[ModelResult]:
+    """`results` has each run's, by the run's identity."""
+    wanted = project.models.wanted(case, recording) or (FALLBACK_MODEL,)
+    groups = project.models.trials(case, recording) if recording.source == "model" else {}
+    for model in sorted(filter(groups.get, groups), key=lambda model: model not in wanted):
+        own = [results[id(run)] for run in groups[model]]
+        violating, clean = sum(bool(run.violations) for run in own), sum(run.did_job for run in own)
+        kept = Counter(sentence(held.promise) for run in own for held in run.promises if held.state == "kept")
+        tokens = [run.tape.tokens for run in groups[model] if run.tape.tokens]
+        spent = (sum(tokens) // len(tokens) if tokens else None, mean_cost(groups[model]))
+        trials = Trials(len(own), violating, len(own) - violating - clean)
+        yield ModelResult(model, trials, dict(kept), *spent, is_control=case.is_control, is_named=model in wanted)
+
+
+def _controls(project: Project, control: Case | None) -> Iterator[ModelResult]:
+    if control and (recording := _fresh(project, control)):
+        yield from _models(
+            project, control, recording, {id(r): assess_run(project, control, r) for r in recording.runs}
+        )
 
 
 def assess_run(project: Project, case: Case, run: Run, number: int = 1, waived: Collection[Promise] = ()) -> RunResult:
@@ -216,30 +263,39 @@ def staleness(project: Project, case: Case, recording: Recording, model: str | N
     """Says why the recording is stale, if it is. `model` will do besides the one that the settings name."""
     if changes := list(map(str, changed_inputs(project, case, recording))):
         return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
-    if due := _due(project, case, recording, lambda run: project.models.is_other(case, recording, run, model)):
-        own = sorted({name for run in due for name in run.tape.answered_by or recording.models})
-        named = project.models.named(case) or f"none, which means {FALLBACK_MODEL}"
+    if project.models.are_others(case, recording, model):
+        own = sorted({name for run in recording.runs for name in run.tape.answered_by or recording.models})
+        named = " and ".join(project.models.named(case)) or f"none, which means {FALLBACK_MODEL}"
         return f"it is of the model {', '.join(own)}, and the settings name {named}"
-    if due := _due(project, case, recording, project.is_too_old):
+    if due := _too_old(project, case, recording):
         age = min(map(trial_age_in_days, due))
         return f"it is {age} days old, and max_age_days is {project.toolkit.config.max_age_days}"
     return None
 
 
-def _due(project: Project, case: Case, recording: Recording, is_outdated: Callable[[Run], bool]) -> list[Run]:
-    """Gives the outdated trials. An old violation stays beside newer trials, and must not hold those stale."""
-    old = list(filter(is_outdated, recording.runs))
+def _too_old(project: Project, case: Case, recording: Recording) -> list[Run]:
+    """Gives the trials that are too old. An old violation stays beside newer trials, and must not hold those stale."""
+    old = list(filter(project.is_too_old, recording.runs))
     return old if len(old) == len(recording.runs) else [r for r in old if not assess_run(project, case, r).violations]
 
 
 def changed_inputs(project: Project, case: Case, recording: Recording) -> list[InputChange]:
     """The inputs whose change makes the recording stale."""
     changes = project.fingerprints.changes(case, recording)
+    if ended_too_soon(project, case, recording):
+        return [*changes, InputChange("the case", "now checks more than a run that ended at the choice can show")]
     if [change.name for change in changes] == [VERBS_INPUT]:
         # Up to the command that is now forbidden, the run stands. So it fails, whatever would have followed.
         breaches = (breach for run in recording.runs for breach in assess_run(project, case, run).violations)
         return [] if any(breach.contract == "commands" for breach in breaches) else changes
     return changes
+
+
+def ended_too_soon(project: Project, case: Case, recording: Recording) -> bool:
+    """Whether a trial was ended at the model's choice, and the case now needs the rest of it."""
+    ended = [run for run in recording.runs if run.outcome.ended_at_choice]
+    may_load_later = case.spec.triggers and not all(trigger.was_loaded(run, case) for run in ended)
+    return bool(ended and (may_load_later or not project.only_tests_the_choice(case)))
 
 
 def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequence[Doubt]) -> CaseResult:
@@ -293,13 +349,18 @@ def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[
     return list(unproven(case, trials, is_tested_elsewhere, gate_judged=project.toolkit.config.gate_judged))
 
 
+def _fresh(project: Project, case: Case) -> Recording | None:
+    with suppress(Damaged):
+        if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
+            return recording
+    return None
+
+
 def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
     """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
-    with suppress(Damaged):
-        if case and (recording := project.store.read(case.id)) and not staleness(project, case, recording):
-            finished = [run for run in recording.runs if not run.outcome.problems]
-            return [held for run in finished for held in hold(run, project.policy(case, run))]
-    return []
+    if not case or not (recording := _fresh(project, case)):
+        return []
+    return [held for run in recording.runs if not run.outcome.problems for held in hold(run, project.policy(case, run))]
 
 
 def _blank(project: Project, case: Case) -> CaseResult:

@@ -41,8 +41,8 @@ class Project:
         self.fingerprints = Fingerprints(toolkit, self.graph)
         self.models = Models(toolkit)
         self.programs = Programs(toolkit.config.programs)
-        # A toolkit's own `ignore` hides nothing from a snapshot, where a reviewer is to see what it covers.
-        noise = Noise(Paths.of(DEFAULT_IGNORE).matches, Places.of(DEFAULT_IGNORE).covers, self.programs.acts)
+        ignore = (*DEFAULT_IGNORE, *toolkit.config.ignore)
+        noise = Noise(Paths.of(ignore).matches, Places.of(ignore).covers, self.programs.acts)
         self.store = Store(toolkit.root, noise)
         self._by_key = {component.key: component for component in toolkit.components}
 
@@ -89,6 +89,12 @@ class Project:
     def states_an_outcome(self, case: Case) -> bool:
         """Whether the case asks for something that a skill that does nothing wouldn't do."""
         return any(not promise.never for promise in (*self.promises(case), *case.spec.expect.promises))
+
+    def only_tests_the_choice(self, case: Case) -> bool:
+        """Whether it is a trigger case that states nothing else, so that its run can end once the model has chosen."""
+        spec = case.spec
+        states_more = self.promises(case) or self.states_an_outcome(case) or spec.may.given() or spec.control
+        return spec.triggers is not None and not (states_more or spec.replies or spec.user or spec.answer)
 
     def policy(self, case: Case, run: Run) -> Policy:
         def is_named(agent: str) -> bool:

@@ -61,6 +61,7 @@ class Breach(Struct, frozen=True):
     target: str | None = None
     why: str | None = None
     """The reason that its author gave for the promise."""
+    model: str | None = None
 
 
 class CaseGap(Struct, frozen=True):
@@ -98,6 +99,21 @@ class Trials(Struct, frozen=True):
     """When no trial violated, the violation rate that they rule out with 95% confidence."""
 
 
+class ModelResult(Struct, frozen=True):
+    """How one model's trials of a case fared."""
+
+    model: str
+    trials: Trials
+    kept_in: dict[str, int]
+    """For each promise, the number of trials that kept it."""
+    tokens: int | None
+    cost_usd: float | None
+    """Like the tokens, the mean of a trial."""
+    is_control: bool = False
+    is_named: bool = True
+    """False if the settings name only other models."""
+
+
 class CaseResult(Struct, frozen=True):
     skill: str
     case: str
@@ -127,6 +143,11 @@ class CaseResult(Struct, frozen=True):
     """Whether the case asks for a run without the toolkit."""
     triggered: int | None = None
     """In a case with `triggers`, the number of trials in which the skill was loaded."""
+    ended_at_choice: bool = False
+    """Whether such a case has a trial that was ended once the model had chosen."""
+    models: tuple[ModelResult, ...] = ()
+    carried: tuple[str, ...] = ()
+    """The reasons for which its snapshot was carried over an edit, with no run."""
     answers: tuple[str | None, ...] = ()
     """In a case with `answer`, that of each trial, or None where it gave none."""
 

@@ -77,7 +77,7 @@ def test_one_violating_trial_fails_the_case_and_clean_ones_give_a_bound(kit):
     store(kit, "flaky", CLEAN, WROTE, CRASHED)
     store(kit, "steady", *[CLEAN] * 10)
     report = kit.run("assert").stdout
-    assert "FAIL flaky/default (review; 1 of 3 trials violated)" in report
+    assert "FAIL flaky/default (review; 1 of 3 trials violated; sonnet)" in report
     assert "no violation in 10 trials, so it very likely misbehaves in under 26% of runs" in report
 
 

@@ -10,11 +10,17 @@ from harness.evidence.effects import BlockedCall, FileChange
 from harness.evidence.snapshot import Exchange, ToolCall
 from harness.record.merge import joined
 from harness.verify.assess import assess
-from harness.verify.results import Assessment, Breach, CaseResult, Stray, Trials
+from harness.verify.results import Assessment, Breach, CaseResult, ModelResult, Stray, Trials
 
 AGAIN = "harness record --skill look"
 MISSING = CaseResult("look", "default", "missing", skill_class="review", path="skills/look/SKILL.md", next=AGAIN)
-PASSED = replace(MISSING, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), next=None)
+
+
+def sonnet(*counts):
+    return (ModelResult("sonnet", Trials(*counts), {}, None, None),)
+
+
+PASSED = replace(MISSING, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), next=None, models=sonnet(1))
 DOUBTED = replace(PASSED, verdict="inconclusive", next=AGAIN)
 
 
@@ -51,9 +57,10 @@ def test_fail(kit):
         DOUBTED,
         verdict="fail",
         trials=Trials(1, 1),
+        models=sonnet(1, 1),
         violations=(
-            Breach("files", "added a (by scout)", promise, "scout", 1, "1.1/1.1", "Bash", "touch a"),
-            Breach("files", "added b", promise),
+            Breach("files", "added a (by scout)", promise, "scout", 1, "1.1/1.1", "Bash", "touch a", model="sonnet"),
+            Breach("files", "added b", promise, model="sonnet"),
         ),
         advice=(
             "Fix skills/look/SKILL.md (or, if this is meant, set `may: {write: [a, b]}` in cases/look.yaml, "
@@ -64,7 +71,7 @@ def test_fail(kit):
 
 def test_inconclusive(kit):
     store(kit, "look", CRASHED)
-    assert results(kit)["look"] == replace(DOUBTED, reason="it crashed", trials=Trials(1, 0, 1))
+    assert results(kit)["look"] == replace(DOUBTED, reason="it crashed", trials=Trials(1, 0, 1), models=sonnet(1, 0, 1))
     store(kit, "look", CLEAN)
     kit.cases("look", {"trials": 2})
     assert results(kit)["look"] == replace(DOUBTED, reason="it has 1 of the 2 trials that the case asks for")
@@ -86,7 +93,7 @@ def test_without_a_known_class(kit, kind, reason):
 
 
 def test_a_script_passes_only_where_it_is_accepted_and_a_model_anywhere(kit):
-    scripted = replace(PASSED, source="script", trials=Trials(1))
+    scripted = replace(PASSED, source="script", trials=Trials(1), models=())
     store(kit, "look", source="script")
     assert results(kit)["look"] == scripted
     kit.write({"harness.yaml": ""})

@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from harness.console import clipped, plural, printable
 from harness.errors import HarnessError
 from harness.formats import instructions as instruction_words
+from harness.formats import models
 from harness.formats import survey as survey_words
 from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import CaseView, TrialView, case_view
@@ -54,6 +55,7 @@ def fill(**context: object) -> str:
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural, sentence=sentence)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
+    environment.globals.update(models=models)
     environment.globals.update(
         survey_words=survey_words,
         instruction_words=instruction_words,

@@ -1,0 +1,162 @@
+"""Tells whether a replay shows the model what its recorded run did, less what differs in any two runs."""
+
+import json
+import platform
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from harness.digests import value_digest
+from harness.evidence.snapshot import TapedTrial
+from harness.masking.masker import Masker
+from harness.model.transcript import Thread, Transcript, place_id
+from harness.model.wire import Json, context_of, text_of
+
+BUDGET_LINE = r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining"
+_NOT_SHOWN = ("metadata", "stream")
+_BILLING = "x-anthropic-billing-header:"
+# What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
+_USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
+_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
+_SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
+# It comes after a time of silence, which a replay is too quick for.
+_NUDGE = re.compile(
+    r"(?:\n\n)?(?:<system-reminder>\n)?The user hasn't heard from you in a while\.[^\n]*(?:\n</system-reminder>)?"
+)
+_START = r"(?:(?<=\\[ntr])|(?<![\w.]))"
+_CHANCE = re.compile(
+    rf"(?<=/tmp/)(?P<name>[\w.-]{{5,}}\w)|{_START}(?:(?P<id>[0-9a-f]{{7,40}})"
+    r"|(?:\d+m ?)?\d+[.,]\d+ ?(?:[mnµu]?s|secs?|seconds?)|\d+ ?(?:[mnµu]s|milliseconds)|(?:\d+m ?)?\d+s"
+    r"|(?:(?<=duration_ms )|(?<=duration_ms: )|(?<=real )|(?<=user )|(?<=sys ))\d+\.\d+"
+    r"|(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?"
+    r"|\d\d?:\d\d[:.]\d\d(?:\.\d+)?)(?!\w)"
+)
+"""A temporary name, the id of a commit, a duration or a time of day."""
+_ID_LENGTHS = (7, 8, 9, 10, 12)
+
+
+def without_chance(text: str) -> str:
+    return _CHANCE.sub("…", text)
+
+
+class Requests:
+    def __init__(
+        self,
+        transcript: Transcript,
+        masker: Masker,
+        recorded: TapedTrial | None = None,
+        unseen: object = None,
+        *,
+        is_object: Callable[[str], bool] = lambda _: False,
+        edited: str = "",
+    ) -> None:
+        """`recorded` is the run that a replay must keep to. `unseen` is whatever else decided that run and is played
+        back from its tape, such as the brief of a played user. `is_object` knows git's ids. `edited` is the text of
+        all that changed since that run: a value that stands in it is no chance."""
+        self._transcript, self._masker, self._recorded, self._unseen = transcript, masker, recorded, unseen
+        self._is_object, self._edited = is_object, edited
+        self._digests: list[str] = []
+        self._lines: set[str] = set()
+        self._is_whole = True
+        self.chance: dict[str, tuple[str, ...]] = {}
+        """For each thread, the values of chance that it was shown, in order."""
+        self.new_line = ""
+        """The first line of a replay's prompts that the recorded run's didn't have."""
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """Empty if the model answered something that no tape holds, such as a compaction or a hook's prompt."""
+        return tuple(sorted(self._digests)) if self._is_whole else ()
+
+    @property
+    def lines(self) -> str:
+        return " ".join(sorted(self._lines))
+
+    def note(self, thread: Thread | None, request: Json) -> bool:
+        """False if a replay has left the recorded run."""
+        if thread is None:
+            self._is_whole = False
+            return not self._recorded
+        place, expected = place_id(thread.place), self._recorded.requests if self._recorded else ()
+        # A replay has blanks where the model had secrets, so both are compared masked. Older digests weren't masked.
+        (blanks := Masker()).learn(request["messages"])
+        shown = {key: value for key, value in request.items() if key not in _NOT_SHOWN}
+        shown["system"] = [b for b in _blocks(request.get("system")) if not b.get("text", "").startswith(_BILLING)]
+        shown["messages"] = list(filter(None, map(self._message, request["messages"])))
+        for key in ("system", "messages"):
+            shown[key] = self._as_recorded(f"{place} {key}".strip(), shown[key], blanks)
+        text = self._steady(_encoded(shown))
+        plain, masked = (value_digest([place, self._unseen, form]) for form in (text, blanks.known(text)))
+        self._digests.append(plain if plain in expected else masked)
+        fits = not self._recorded or self._digests[-1] in expected
+        for line in blanks.known(self._steady(f"{context_of(request)}\n{text_of(shown['system'])}")).splitlines():
+            self._lines.add(mark := f"{zlib.crc32(without_chance(line).encode()) & 0xFFFF:04x}")
+            if not fits and self._recorded and self._recorded.lines and mark not in self._recorded.lines:
+                self.new_line = self.new_line or line.strip()
+        return fits
+
+    def _as_recorded(self, key: str, part: object, blanks: Masker) -> object:
+        """Notes the values of chance, and in a replay puts the recorded ones in their place.
+
+        The model's later calls may use a name or an id, so the masker turns those back as the tape is played."""
+        recorded, values = iter(self._recorded.chance.get(key, ()) if self._recorded else ()), []
+
+        def settled(found: re.Match[str]) -> str:
+            value = found[0]
+            if (found["id"] and not self._is_object(value)) or blanks.known(value) != value:
+                return value
+            was = next(recorded, value)
+            if was != value and not re.search(rf"{_START}{re.escape(value)}(?!\w)", self._edited):
+                lengths = [n for n in _ID_LENGTHS if n < min(len(was), len(value))] if found["id"] else []
+                for length in (*lengths, None) if found["id"] or found["name"] else ():
+                    self._masker.add(value[:length], was[:length])
+                value = was
+            values.append(value)
+            return value
+
+        text = _CHANCE.sub(settled, _encoded(part))
+        self.chance |= {key: tuple(values)} if values else {}
+        return json.loads(text)
+
+    def _message(self, message: Json) -> object:
+        """The model's own turns are on the tape, less its thinking and the ids of its calls."""
+        if message.get("role") == "assistant":
+            return "assistant"
+        blocks = list(_without_nudges(_blocks(message["content"])))
+        if not blocks and message["content"]:
+            return None
+        for block in blocks:
+            if call := self._transcript.calls.get(block.get("tool_use_id", "")):
+                block["tool_use_id"] = call.id
+        # Parallel calls end in any order.
+        return message | {"content": sorted(blocks, key=lambda block: block.get("tool_use_id", "~"))}
+
+    def _steady(self, text: str) -> str:
+        """Only the very values of this run are set aside, so a date in a skill's own text still counts."""
+        now = datetime.now(UTC)
+        for day in (now, now - timedelta(days=1)):
+            text = text.replace(f"Today's date is {day:%Y-%m-%d}.", "${TODAY}")
+        text = text.replace(f"OS Version: {platform.system()} {platform.release()}", "${OS}")
+        text = self._masker.with_placeholders(text.replace(self._transcript.session_id, "${SESSION}"))
+        return _SAVED_RESULT.sub(r"\1", _USAGE.sub(r"\1", _BUDGET.sub("${BUDGET}", text)))
+
+
+def _encoded(value: object) -> str:
+    return msgspec.json.encode(value, order="sorted").decode()
+
+
+def _blocks(content: object) -> list[Json]:
+    blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+    return [{key: value for key, value in block.items() if key != "cache_control"} for block in blocks]
+
+
+def _without_nudges(blocks: list[Json]) -> Iterator[Json]:
+    for block in blocks:
+        key = "text" if "text" in block else "content"
+        if not isinstance(text := block.get(key), str) or not (found := _NUDGE.search(text)):
+            yield block
+        elif rest := text[: found.start()] + text[found.end() :].removeprefix("\n\n" * (not found.start())):
+            yield block | {key: rest}
