@@ -19,7 +19,7 @@ from harness.model.batch import run_to_end
 from harness.onboarding.first_case import offer_case
 from harness.onboarding.suggest import suggest_fixture
 from harness.onboarding.writing import listed_cases
-from harness.record.attending import AttendedJob, AttendedRecorder, with_departures
+from harness.record.attending import AttendedRecorder, with_departures
 from harness.record.command import Tally, _keep
 from harness.record.plan import Item, Request, make_plan
 from harness.spec.config import SandboxName
@@ -104,7 +104,8 @@ def _try(project: Project, item: Item, claude: Path, sandbox: SandboxName) -> bo
     confirm_hosts([case], yes=False)
     with AttendedRecorder(project, claude, sandbox) as recorder:
         case = _with_prompt(project, recorder, case, claude, is_first=is_first)
-        recording = run_to_end(recorder.attend(case, item.chosen_model))
+        is_listed = len(project.models.named(case)) > 1
+        recording = run_to_end(recorder.attend(case, item.model if is_listed else item.chosen_model))
         stamped = project.fingerprints.stamped(case, with_departures(recording, case), recorder.started)
         is_stored = _store(project, item, stamped)
     note("\n" + deeds(stamped.runs[0], normalise(stamped.runs[0], project.store.noise)))
@@ -136,7 +137,7 @@ def _with_prompt(project: Project, recorder: AttendedRecorder, case: Case, claud
 
 
 def _store(project: Project, item: Item, recording: Recording) -> bool:
-    _keep(project, tally := Tally(item), AttendedJob(item.case, (), item.chosen_model), recording)
+    _keep(project, tally := Tally(item), recording)
     return tally.is_stored
 
 

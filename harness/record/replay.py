@@ -1,36 +1,52 @@
 """Plays tapes again, to refresh a recording for free or to compare it with today's behaviour."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from harness.changes.difference import differences
-from harness.console import Progress, confirm_hosts
+from harness.console import Progress, confirm_hosts, shortened
 from harness.errors import ExitCode, HarnessError
 from harness.evidence.normalise import normalise
-from harness.evidence.snapshot import Recording, Run, Source, TapedTrial
+from harness.evidence.snapshot import Recording, Run, Source
 from harness.model.batch import Batch, gather, run_to_end
 from harness.model.credentials import Credential, find_credential
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.record.plan import Request
 from harness.record.recorder import Recorder, run_scripts
+from harness.record.requests import without_chance
 from harness.record.rig import Job
 from harness.spec.config import SandboxName
-from harness.storage import Damaged
+from harness.storage import Damaged, read_text
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
 from harness.verify.project import Project
 from harness.verify.results import Verdict
 
-_OF_THE_ORIGINAL = ("cost_usd", "requests", "model", "asked_model", "answered_by", "interim")
+_MAX_LINE = 200
+_OF_THE_ORIGINAL = (
+    "cost_usd",
+    "tokens",
+    "requests",
+    "chance",
+    "lines",
+    "model",
+    "asked_model",
+    "answered_by",
+    "interim",
+)
 
 
-def replay_of(case: Case, tape: TapedTrial) -> Job:
-    return Job(case, tape.script, tape.model or None, date=tape.date, user_turns=tape.user_turns)
+def replay_of(case: Case, run: Run) -> Job:
+    tape, is_brief = run.tape, run.outcome.ended_at_choice
+    model = tape.model or case.overruling(tape.asked_model)
+    return Job(case, tape.script, model, date=tape.date, user_turns=tape.user_turns, ends_at_choice=is_brief)
 
 
 def refresh(
@@ -45,8 +61,9 @@ def refresh(
     async def one(case: Case, recording: Recording) -> None:
         async with batch.slot(case.id) as slot:
             refreshed = await _refreshed(recorder, case, recording, credential)
-            slot.summary = "its tape still fits" if refreshed else "its tape no longer fits"
-        if refreshed:
+            slot.summary = "its tape still fits" if isinstance(refreshed, Recording) else "its tape no longer fits"
+            slot.details = () if isinstance(refreshed, Recording) else refreshed
+        if isinstance(refreshed, Recording):
             keep(refreshed)
 
     batch, credential = Batch(request.jobs, progress), None
@@ -58,29 +75,62 @@ def refresh(
 
 async def _refreshed(
     recorder: Recorder, case: Case, stored: Recording, credential: Credential | None
-) -> Recording | None:
-    """All trials or none. To keep only those that an edit didn't touch would skew the sample against the edit."""
+) -> Recording | list[str]:
+    """All trials, or else the first difference. To keep only those that an edit didn't touch would skew the sample
+    against the edit."""
     project = recorder.project
-    is_stale = bool(changed_inputs(project, case, stored))
+    changes = changed_inputs(project, case, stored)
+    files = (file for change in changes if os.path.isfile(file := project.toolkit.root / change.name))
+    settings = msgspec.json.encode([case.spec, case.fixture.steps]).decode()
+    is_stale, edited = bool(changes), "\n".join([settings, *(read_text(file, "replace") for file in files)])
     replays, untouched = [], []
     for run in trials_of(stored):
         if run.outcome.problems or not (is_stale or lacks_facts(project, case, run)):
             untouched += [] if is_stale else [run]
             continue
         tape = run.tape
-        expected = tape.requests if is_stale else ()
-        job = replace(replay_of(case, tape), requests=expected, credential=credential)
+        new_lines: list[str] = []
+        job = replace(replay_of(case, run), credential=credential, edited=edited, differs=new_lines.append)
+        job = replace(job, requests=tape.requests, chance=tape.chance, lines=tape.lines) if is_stale else job
         # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
         replay = await recorder.run(job, project.toolkit.config.record.run_budget if stored.source == "model" else None)
         (again,) = replay.runs
         is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(project, case, run, again)
         if again.outcome.problems or not is_faithful:
-            return None
-        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL}
+            return _first_difference(run, again, *new_lines) if is_stale else []
+        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL} | {
+            "carried": None if is_stale else tape.carried
+        }
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(project.fingerprints.stamped(case, replay, recorder.started))
     runs = [*(replay.runs[0] for replay in replays), *untouched]
-    return joined(replays, with_count(runs, count_of(stored)), project.store.noise)
+    before, after = (project.models.trials(case, each) for each in (stored, replace(stored, runs=tuple(runs))))
+    counts = {model: count_of(replace(stored, runs=own)) for model, own in before.items() if own}
+    counted = {
+        id(old): new
+        for m, own in after.items()
+        for old, new in zip(own, with_count(own, counts.get(m, 0)), strict=True)
+    }
+    return joined(replays, list(counted.values()), project.store.noise)
+
+
+def _first_difference(run: Run, again: Run, new_line: str = "") -> list[str]:
+    """What the model would have seen: a changed line of a call's result, or a new one of its prompts."""
+    results = {call.id: call.result.splitlines() for call in run.tape.calls}
+    lines = [
+        (call, was, now)
+        for call in again.tape.calls
+        for was, now in zip_longest(results.get(call.id, ()), call.result.splitlines(), fillvalue="")
+        if was != now and call.result
+    ]
+    telling = [(call, was, now) for call, was, now in lines if without_chance(was) != without_chance(now)]
+    for call, was, now in telling or (() if new_line else lines):
+        start = max(next(n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b) - _MAX_LINE // 2, 0)
+        where = f"The model would have seen another result of call {call.id}, {call.tool} {call.target}"
+        return [shortened(line, _MAX_LINE) for line in (where, f"- {was[start:]}", f"+ {now[start:]}")]
+    if new_line:
+        return ["The model would have been told something new:", shortened(f"+ {new_line}", 2 * _MAX_LINE)]
+    return ["The model would have seen other instructions or tools, or less of them."]
 
 
 def _was_shown_the_same(run: Run, again: Run) -> bool:
@@ -140,7 +190,7 @@ def rerun(
         with suppress(Damaged):
             if recording := project.store.read(case.id):
                 stored[case.id] = recording
-    work = [replay_of(case, run.tape) for case in cases for run in _playable(stored.get(case.id))]
+    work = [replay_of(case, run) for case in cases for run in _playable(stored.get(case.id))]
     confirm_hosts((job.case for job in work), yes=yes)
     played = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
