@@ -105,6 +105,8 @@ def test_a_listed_host_is_read_with_consent_and_nothing_else_is_reached(kit, mod
         commands = {
             f"curl -sS https://{listed}/page": "a page",
             f"cd /tmp && git clone -q https://{listed}/lib.git && git -C lib log --format=%s": "from git",
+            "echo cafile=/etc/ssl/certs/ca-certificates.crt | tee ~/.npmrc": "cafile",
+            "pip config set global.cert /etc/hostname": "pip.conf",
             f"pip install -qt /tmp/p --no-index https://{listed}/tiny-1.0-py3-none-any.whl; cat /tmp/p/*.py": "NAME",
             f"npm i --fetch-retries 0 -C /tmp/n https://{listed}/tiny.tgz; cat /tmp/n/*/tiny/*.json": "from npm",
             f"git -C /tmp/lib push https://{listed}/lib.git HEAD:new; true": "403",
