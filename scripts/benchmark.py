@@ -675,7 +675,11 @@ def survey(megabytes: Annotated[int, typer.Argument()] = 1000) -> None:
         runs = build_transcripts(folder / "toolkit", megabytes * 1_000_000)
         command = [HARNESS, "survey", "toolkit", "--from", "transcripts"]
         cost = cost_of(Job(command, folder, (0, 1), f"\n{runs:,} runs, among"))
-    print(f"{megabytes:,} MB, {runs:,} runs: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of CPU (target: 20 s a GB)")
+        for path in (folder / "transcripts").iterdir():
+            path.write_bytes(re.sub(rb"<command-name>/\w+", b"<command-name>/clear", path.read_bytes()))
+        idle = cost_of(Job(command, folder, (3,), "Found no run"))
+    print(f"{megabytes:,} MB, {runs:,} runs: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of CPU (target: 8 s a GB)")
+    print(f"With no run in them: {idle.seconds:.1f} s, {idle.cpu_seconds:.1f} s of CPU")
     print(f"{cost.megabytes:.0f} MB in the largest of its processes (target: 200 MB in all)")
 
 
