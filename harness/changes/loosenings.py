@@ -117,6 +117,8 @@ def _in_spec(was: CaseSpec, now: CaseSpec) -> Iterator[tuple[LooseningKind, str]
         yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
     if dropped := lost(was.expect.promises, now.expect.promises):
         yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
+    if slips := {proof.breaks for proof in was.proofs} - {None, *(proof.breaks for proof in now.proofs)}:
+        yield "evidence", f"no longer has a proof that breaks {', '.join(sorted(f'`{slip}`' for slip in slips))}"
     if now.trials < was.trials:
         yield "evidence", f"asks for fewer trials: {now.trials} (was {was.trials})"
 

@@ -105,6 +105,11 @@ def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
             {"replies": [{"say": "Fine by me", "allows": ["push"]}]},
             'now has a reply with allows: ["push"]',
         ),
+        (
+            {"proofs": [{"name": "slip", "breaks": "files", "script": [{"bash": "touch x"}]}]},
+            {"trials": 1},
+            "no longer has a proof that breaks `files`",
+        ),
         ({"trials": 3}, {"trials": 1}, "asks for fewer trials: 1 (was 3)"),
     ],
 )
