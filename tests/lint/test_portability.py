@@ -78,6 +78,7 @@ ROWS = {
             *(runs(script, keys=SOME) for script in ("git status; ls", "git push", "git status || npm test")),
             *(runs("npm test", keys=keys) for keys in ("", "allowed-tools: Bash", f"{SOME}, Bash(npm:*)")),
             says("Run `npm test` if it is new.", SOME),
+            says("Run `checks/list.md` and report on each item.", SOME),
             runs("npm test", "If it is new, run:", SOME),
         ],
     ),
@@ -109,7 +110,10 @@ ROWS = {
     ),
     "warning missing-skill-file": (
         [{"skills/half/notes.md": "x"}],
-        [{"skills/shared/a.md": "x"}, says("Read `../half/notes.md`.") | {"skills/half/notes.md": "x"}],
+        [
+            *({f"skills/{path}": "x"} for path in ("shared/a.md", "cursor/.cursorrules", "generic/AGENTS.md")),
+            says("Read `../half/notes.md`.") | {"skills/half/notes.md": "x"},
+        ],
     ),
     "warning unknown-agent": (
         [
@@ -154,7 +158,7 @@ ROWS = {
     ),
     "error name-mismatch": (
         [{"kit-two/skills/t/SKILL.md": skill("x")}, {"kit-codex/skills/t/SKILL.md": skill("x")}],
-        [{SKILL: skill("acme-s")}, {"kit-codex/skills/s/SKILL.md": skill("x")}],
+        [{SKILL: skill("acme-s")}, *({f"{it}/SKILL.md": skill("x")} for it in ("kit-codex/skills/s", "skills/claude"))],
     ),
 }
 

@@ -43,7 +43,8 @@ def check(subject: Subject) -> Problems:
             commands = read_shell(step.script, placeholders=True)
             for command in commands if commands.whole and not _CONDITIONAL.search(step.context) else ():
                 start = unapproved(command.argv, allowed)
-                if start and not command.conditional and not _WORTH_ASKING.search(" ".join(command.argv)):
+                is_document = "".join(command.argv[:1]).endswith((".md", ".txt"))  # a checklist is "run" by reading
+                if start and not (is_document or command.conditional or _WORTH_ASKING.search(" ".join(command.argv))):
                     span = step.span(command.words[0].start, command.words[0].end)
                     message = f"`{start}` isn't pre-approved, so users are asked at this step."
                     remedy = f"Add `Bash({start} *)` to `allowed-tools`."

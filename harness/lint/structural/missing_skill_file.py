@@ -1,7 +1,7 @@
 """A folder among the skills has no SKILL.md, so it is no skill.
 
 It is usually left from a rename, or was never finished. A folder of shared files is passed over: one that is named
-like `shared` or `_lib`, or that a skill, agent or command points into.
+like `shared` or `_lib`, or that a skill, agent or command points into. So is one that holds another tool's rules.
 """
 
 from posixpath import basename
@@ -17,6 +17,7 @@ _SHARED = regex(
     r"[._].*|(?:.*[-_])?(?:shared|common|lib|util|reference|script|asset|template|example|resource|doc|test|eval|bin"
     r"|data|image|schema|config|hook|agent|command|rule|tool|workspace)s?"
 )
+_OTHER_TOOLS = regex(r"(?:AGENTS|GEMINI|copilot-instructions)\.md|\.\w+rules|.*\.mdc")
 
 
 def check(subject: Subject) -> Problems:
@@ -29,6 +30,8 @@ def check(subject: Subject) -> Problems:
                 continue
             if any(basename(path).lower().startswith("skill") for path in files) or tree.listing(folder).unfollowed:
                 continue  # a group, or a file that another rule reports
+            if any(_OTHER_TOOLS.fullmatch(basename(path)) for path in files):
+                continue
             if not any(f"{name}/" in component.document.text for component in toolkit.components):
                 message = f"{folder} has no SKILL.md, so it is no skill."
                 yield Problem(files[0], 1, message, "Add one, or move the folder out of `skills/`.")
