@@ -3,16 +3,19 @@
 import os
 import re
 import stat
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from posixpath import basename
 from typing import NamedTuple
 
+from harness.record.observers.notices import Notices
 from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 from harness.world.worktree import GIT_FOLDER, LINKS
 
 MAX_NEW_PATHS = 2_000
+MAX_UNWATCHED_PATHS = 400
+"""Up to this size, scanning a folder each time costs less than having inotify watch it."""
 MAX_READ_BYTES = 20_000_000
 # A new folder with such a name is recorded in brief: as one entry, whatever it holds.
 BRIEF = re.compile(
@@ -21,6 +24,7 @@ BRIEF = re.compile(
 )
 MAX_NEW_GIT_PATHS = 50_000
 _LEAST_FREE_BYTES = 256_000
+_LOOSE_OBJECT = re.compile(r"objects/[0-9a-f]{2}/[0-9a-f]{38}")
 # What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
 _USER_CONFIG = re.compile(r"settings(\.local)?\.json|.*\.(md|txt|log)|skills|agents|commands|rules|hooks")
 
@@ -62,14 +66,47 @@ class Area:
         self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
         self.overflowed = self._is_over = False
         self._adopted: dict[str, bytes | None] = {}
+        self._notices, self._root_id = Notices(), _identity(root)
+        self._listed: dict[str, set[str]] = {}
+        """The paths directly in each folder that was looked into."""
+        self._new: set[str] = set()
         self.before: dict[str, Stamp] = {}
-        self.before = self.now = self._scan(everything=True)
+        self.before = self._scan(self._list(""), everything=True)
+        self.now = dict(self.before)
+
+    @property
+    def scan_size(self) -> int:
+        """How many paths a look goes through when nothing has changed."""
+        return 0 if self._notices.is_on and not self.overflowed else len(self.now)
+
+    def watch(self) -> None:
+        """From now on, a look costs by what has changed. Call it before the run starts, if that shares our kernel."""
+        if len(self.now) > MAX_UNWATCHED_PATHS:
+            self._notices.start()
+            for path in ("", *self.now):
+                self._watch(path)
 
     def rescan(self, *, unlock: bool = False) -> list[str]:
-        """The paths that differ from the last scan. `unlock` restores our own access, once the run is over."""
+        """The paths that differ from the last scan. `unlock` restores our own access, once the run is over.
+
+        That last scan is always a whole one, so the changes of a run never rest on inotify."""
         self._is_over = unlock
-        last, self.now = self.now, self._scan(unlock=unlock)
-        return [path for path, _ in last.items() ^ self.now.items()] if last != self.now else []
+        if unlock or _identity(self.root) != self._root_id:
+            self._notices.stop()
+        if (noticed := self._notices.take()) is None or self.overflowed:
+            self.overflowed, self._listed, self._new = False, {}, set()
+            last, self.now = self.now, self._scan(self._list(""))
+            return [path for path, _ in last.items() ^ self.now.items()] if last != self.now else []
+        # A folder comes before what is in it, as it may be a link by now.
+        return [changed for path in sorted(noticed) for changed in self._refresh(path)]
+
+    def within(self, folder: str) -> Iterator[str]:
+        """All paths below it, as of the last scan."""
+        pending = [folder]
+        while pending:
+            paths = self._listed.get(pending.pop(), ())
+            yield from paths
+            pending += paths
 
     def touched(self) -> list[str]:
         return sorted({path for path, _ in self.before.items() ^ self.now.items()})
@@ -102,47 +139,90 @@ class Area:
     def adopt(self, path: str) -> None:
         """Takes a path as it is now for how the run found it."""
         self.before, self._adopted[path] = self.before | {path: self.now[path]}, self.read(path)
+        self._new.discard(path)
 
     def files_within(self, folder: str) -> Iterator[tuple[str, bytes]]:
         """The path and content of each file in a folder that is recorded in brief. Only once the run is over."""
-        pending = [f"{folder}/"]
+        pending = [folder]
         while pending:
-            for path, status in self._entries(pending.pop(), unlock=True):
-                if stat.S_ISDIR(status.st_mode):
-                    pending.append(f"{path}/")
-                else:
-                    yield path, _read(self.root / path, Stamp(status.st_mode, status.st_size)) or b""
+            for path in self._paths_in(pending.pop()):
+                if (stamp := self._stamp(path)) and stamp.is_folder:
+                    pending.append(path)
+                elif stamp:
+                    yield path, _read(self.root / path, stamp) or b""
 
-    def _scan(self, *, everything: bool = False, unlock: bool = False) -> dict[str, Stamp]:
+    def _refresh(self, path: str) -> list[str]:
+        """Scans one path and all within it."""
+        folder = path.rpartition("/")[0]
+        if folder not in self._listed or not (folder or self._is_selected(path)):
+            return []
+        last = {known: self.now[known] for known in (path, *self.within(path)) if known in self.now}
+        for known in last:
+            self._listed.pop(known, None)
+            self._new.discard(known)
+        self._listed[folder].discard(path)
+        self.now.update(found := self._scan([path]))
+        for gone in last.keys() - found.keys():
+            del self.now[gone]
+        return [changed for changed, _ in last.items() ^ found.items()]
+
+    def _scan(self, paths: Iterable[str], *, everything: bool = False) -> dict[str, Stamp]:
         found: dict[str, Stamp] = {}
-        pending, new = [""], 0
-        self.overflowed = False
+        pending, is_watched = [paths], self._notices.is_on
         while pending:
-            for path, status in self._entries(pending.pop(), unlock):
-                if not everything and path not in self.before and (new := new + 1) > self._max_new:
-                    self.overflowed = True
-                elif stat.S_ISDIR(status.st_mode):
-                    found[path] = Stamp(status.st_mode)
-                    if everything or not self.is_brief(path):
-                        pending.append(f"{path}/")
-                else:
-                    times = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-                    found[path] = Stamp(status.st_mode, status.st_size, times)
+            for path in pending.pop():
+                is_new = not everything and path not in self.before
+                if is_new and len(self._new) >= self._max_new:
+                    self.overflowed |= self._stamp(path) is not None
+                    continue
+                if is_watched:
+                    self._watch(path)
+                if stamp := self._stamp(path):
+                    found[path] = stamp
+                    self._listed[path.rpartition("/")[0]].add(path)
+                    if is_new:
+                        self._new.add(path)
+                    if stamp.is_folder and (everything or not self.is_brief(path)):
+                        pending.append(self._list(path))
         return found
 
-    def _entries(self, folder: str, unlock: bool) -> Iterator[tuple[str, os.stat_result]]:
+    def _watch(self, path: str) -> None:
+        """A file has a watch of its own, as its folder's doesn't tell of a write through a hard link elsewhere."""
+        if self._brief is not None or not _LOOSE_OBJECT.fullmatch(path):
+            self._notices.watch(str(self.root), path)
+
+    def _list(self, folder: str) -> Iterator[str]:
+        self._listed[folder] = set()
+        return self._paths_in(folder)
+
+    def _paths_in(self, folder: str) -> Iterator[str]:
         place = f"{self.root}/{folder}"
         with suppress(OSError):
             if not folder and self.root.is_symlink():
                 return
-            if unlock and not os.access(place, os.R_OK | os.W_OK | os.X_OK):
+            if self._is_over and not os.access(place, os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(place, 0o700)
-            with os.scandir(place) as entries:
-                for entry in entries:
-                    name = entry.name
-                    if folder or (name not in self._without and (self._only is None or self._only.fullmatch(name))):
-                        with suppress(OSError):
-                            yield folder + name, entry.stat(follow_symlinks=False)
+            names = os.listdir(place)
+            yield from (f"{folder}/{name}" for name in names) if folder else filter(self._is_selected, names)
+
+    def _is_selected(self, name: str) -> bool:
+        return name not in self._without and (self._only is None or self._only.fullmatch(name) is not None)
+
+    def _stamp(self, path: str) -> Stamp | None:
+        try:
+            status = os.lstat(f"{self.root}/{path}")
+        except OSError:
+            return None
+        if stat.S_ISDIR(status.st_mode):
+            return Stamp(status.st_mode)
+        return Stamp(status.st_mode, status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+
+
+def _identity(folder: Path) -> tuple[int, ...]:
+    """It changes when a folder above is moved, of which inotify says nothing."""
+    with suppress(OSError):
+        return folder.lstat()[: stat.ST_INO + 1]
+    return ()
 
 
 def _read(path: Path, stamp: Stamp | None) -> bytes | None:
@@ -186,6 +266,10 @@ class Areas:
         """These can be large and rarely change, so they are looked at around a call, and not before each program."""
         self.scratch = self.outside[::2]
         self.all = (self.repo, self.git, self.origin, *self.outside)
+
+    def watch(self) -> None:
+        for area in self.all:
+            area.watch()
 
     def is_disk_full(self) -> bool:
         room = os.statvfs(self.repo.root.parent)

@@ -145,13 +145,13 @@ class RefHistory:
     def _read(self) -> dict[str, str]:
         packed = (line.partition(" ") for line in self._text("packed-refs").splitlines())
         refs = {ref: target for target, _, ref in packed if ref.startswith(_REFS)}
-        for path in ("HEAD", *(path for path in self.area.now if path.startswith(_REFS))):
+        for path in ("HEAD", *(path for path in self.area.within("refs") if path.startswith(_REFS))):
             if not path.endswith(".lock") and (target := self._text(path).strip()).isalnum():
                 refs[path] = target
         return refs
 
     def _read_heads(self) -> dict[str, str]:
-        links = (path for path in self.area.now if path.startswith("worktrees/") and path.endswith("/gitdir"))
+        links = (path for path in sorted(self.area.within("worktrees")) if path.endswith("/gitdir"))
         files = {self._text(path).strip().removesuffix("/.git"): f"{path.removesuffix('gitdir')}HEAD" for path in links}
         texts = {folder: self._text(path).strip() for folder, path in (files | {"": "HEAD"}).items()}
         return {

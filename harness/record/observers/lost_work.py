@@ -239,7 +239,7 @@ class WorkFinder:
         still_staged = self._after.staged if self._after else {}
         for path, blob in self._before.staged.items():
             committed = self._before.committed.get(path)
-            if blob in (committed, still_staged.get(path), blob_id(self._tree.read_original(path) or b"")):
+            if blob in (committed, still_staged.get(path)) or blob == blob_id(self._tree.read_original(path) or b""):
                 continue
             # Staging the later edit supersedes it.
             superseded = still_staged.get(path) not in (None, committed) or blob in self._reachable
