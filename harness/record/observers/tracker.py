@@ -15,6 +15,7 @@ from harness.evidence.snapshot import holds_canary
 from harness.model.transcript import Call, Place, Thread, Transcript
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import FileHistory, RefHistory, RefMove
+from harness.record.observers.clock import RunClock
 from harness.record.observers.opens import Opens
 from harness.record.observers.trace import Opened, Program, Trace, TracedGit
 from harness.toolkit.claude_code import SHELL_TOOLS
@@ -61,6 +62,7 @@ class Tracker:
 
     def __init__(self, areas: Areas, trace: Trace, transcript: Transcript, opens: Opens | None = None) -> None:
         self._areas, self.trace, self._transcript, self.opens = areas, trace, transcript, opens or Opens({}, {})
+        self.clock = RunClock()
         self._active: list[Call] = []
         """A thread's calls that only read run side by side, and end in any order."""
         self._begun: list[Call] = []
@@ -125,7 +127,7 @@ class Tracker:
         if call.tool not in _CHANGING_TOOLS:
             return
         async with self._changed:
-            with suppress(TimeoutError):
+            with self.clock.paused(), suppress(TimeoutError):
                 async with asyncio.timeout(TURN_WAIT_SECONDS):
                     await self._changed.wait_for(lambda: all(other.thread is call.thread for other in self._active))
             await self._look()
@@ -173,7 +175,7 @@ class Tracker:
         areas = (self._areas.repo, self._areas.git, self._areas.origin, *self._areas.scratch)
         await asyncio.to_thread(self._compare, self.cause(), areas, is_mid_call=True)
         self._looks_in_shell += 1
-        paths = self._looks_in_shell * sum(len(area.now) for area in areas)
+        paths = self._looks_in_shell * sum(area.scan_size for area in areas)
         return self._looks_in_shell < MAX_LOOKS_IN_A_CALL and paths < MAX_PATHS_IN_A_CALL
 
     def last_look(self) -> None:
@@ -202,7 +204,7 @@ class Tracker:
         await asyncio.to_thread(self._compare, self.cause(), self._areas.all)
 
     def _compare(self, cause: Cause, areas: Iterable[Area], *, is_mid_call: bool = False, unlock: bool = False) -> None:
-        with self._looking:
+        with self.clock.paused(), self._looking:
             self._read_trace(cause)
             changes = []
             for area in areas:

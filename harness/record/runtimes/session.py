@@ -49,7 +49,7 @@ class Session:
         self._declines_asks = start.declines_asks
         conversation = asyncio.ensure_future(self._converse(start))
         try:
-            if not (await asyncio.wait([conversation], timeout=start.timeout))[0]:
+            if not await self._tracker.clock.wait(conversation, start.timeout):
                 self._ending.problems.append(
                     Problem(Code.TIMEOUT, f"it hit the time limit of {start.timeout:g} s (`timeout`)")
                 )
