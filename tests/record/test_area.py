@@ -76,7 +76,8 @@ def test_each_look_finds_what_a_whole_scan_finds(root, seed):
     for _ in range(150):
         for _ in range(chance.randint(1, 8)):
             act(chance, root)
-        assert set(quick.rescan()) == (found := set(whole.rescan()))
+        found = set(whole.rescan())
+        assert set(quick.rescan()) == found
         assert quick.now == whole.now
         assert set(quick.within("")) == set(whole.now)
         changes += len(found)
