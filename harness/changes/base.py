@@ -126,15 +126,14 @@ class Side:
     cases: dict[str, Case] = field(default_factory=dict)
     results: dict[str, CaseResult] = field(default_factory=dict)
     damage: dict[str, str] = field(default_factory=dict)
-    _recordings: dict[str, Recording | None] = field(default_factory=dict)
 
     def recording(self, case_id: str) -> Recording | None:
-        if case_id not in self._recordings:
-            try:
-                self._recordings[case_id] = self.store.read(case_id)
-            except Damaged as damage:
-                self._recordings[case_id], self.damage[case_id] = None, str(damage)
-        return self._recordings[case_id]
+        """It is read anew each time, as a thousand tapes wouldn't fit in memory."""
+        try:
+            return self.store.read(case_id)
+        except Damaged as damage:
+            self.damage[case_id] = str(damage)
+            return None
 
 
 def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:

@@ -218,7 +218,7 @@ class Area:
         return Stamp(status.st_mode, status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
-def _identity(folder: Path) -> tuple[int, ...]:
+def _identity(folder: Path) -> tuple[float, ...]:
     """It changes when a folder above is moved, of which inotify says nothing."""
     with suppress(OSError):
         return folder.lstat()[: stat.ST_INO + 1]
