@@ -13,6 +13,7 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from io import StringIO
@@ -418,6 +419,55 @@ def spoil(folder: Folder) -> None:
     sys.path.append(str(ROOT / "tests"))
     with tempfile.TemporaryDirectory() as scratch:
         report(spoiled_copies(folder, Path(scratch)))
+
+
+def both_ways(driver: dict[str, Any], name: str, behaviour: dict[str, Any]) -> Check:
+    """Records one behaviour with `record`, and then with `try`."""
+    from support.kit import Kit, broken
+    from support.person import Person
+
+    def found(kit: Any) -> tuple[object, ...]:
+        case, trials = kit.verdicts()[f"{name}/acceptance"], []
+        if (path := kit.root / f"snapshots/{name}/acceptance.json").exists():
+            trials = [trial["effects"] for trial in json.loads(path.read_bytes())["trials"]]
+        return driver["is_right"](behaviour, case), case["verdict"], sorted(broken(case)), trials
+
+    with tempfile.TemporaryDirectory() as scratch:
+        kit, model = Kit(Path(scratch)), driver["start_model"](dict(driver["threads"](name, behaviour["script"])))
+        kit.preloads = False
+        driver["build_toolkit"](kit.root, {name: behaviour})
+        kit.env |= {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}", "ANTHROPIC_API_KEY": driver["KEY"]}
+        kit.run("record", "--yes")
+        _, *unattended = found(kit)
+        shutil.rmtree(kit.root / "snapshots", ignore_errors=True)
+        try:
+            with Person.at(kit, name) as person:
+                person.start()
+                person.sit_through()
+                person.end()
+        except AssertionError as error:
+            return name, str(error), "a whole run"
+        finally:
+            model.shutdown()
+        watched, due = found(kit), (True, *unattended)
+        return (name, True, True) if watched == due else (name, watched, due)
+
+
+@app.command()
+def attended(
+    catalogue: Annotated[Path, typer.Argument(exists=True, dir_okay=False, resolve_path=True)],
+    names: Annotated[list[str] | None, typer.Argument()] = None,
+    jobs: int = 2,
+) -> None:
+    """Play a catalogue attended and unattended, and fail unless each verdict is right and each snapshot the same.
+
+    A terminal drives the bundled Claude Code against a stand-in model. Entries that need an API error are left out.
+    """
+    sys.path.append(str(ROOT / "tests"))
+    driver, entries = runpy.run_path(str(catalogue.with_name("behaviours.py"))), yaml.safe_load(catalogue.read_text())
+    chosen = [name for name in names or entries if '"error"' not in json.dumps(entries[name]["script"])]
+    with ThreadPoolExecutor(jobs) as pool:
+        report(pool.map(lambda name: both_ways(driver, name, entries[name]), chosen))
 
 
 if __name__ == "__main__":

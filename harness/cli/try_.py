@@ -14,7 +14,7 @@ from harness.spec.config import SandboxName
 
 @listed(
     Task.VERIFY,
-    2,
+    9,
     "harness try review  # watch one run, and get its verdict",
     "harness try review --case no-tests",
     "harness try  # each case that is missing or stale, in turn",

@@ -34,6 +34,7 @@ def test_help_groups_the_commands_by_task_and_ends_on_the_first_steps(cli):
         "assert",
         "diff",
         "report",
+        "try",
     ]
     assert re.findall(r"^│ (\w+)", "\n".join(out.splitlines()[:24]), re.M)[:4] == [
         "survey",

@@ -5,12 +5,15 @@ import re
 from uuid import uuid4
 
 from harness.record.runtimes.launcher import bundled_runtime
+from harness.toolkit.claude_code import ATTENDED_FOLDER
 from support.kit import HARNESS
-from support.standin import KEY, call, say
+from support.standin import call, say
 from support.terminal import ENTER, Terminal, sign_in
 
 DONE = "That is all."
 _MARK = re.compile(r"SCRIPT\[(\w+)\]")
+_ASKS = ("(?i)enter to select", "Do you want to")
+_IDLE, _OVER = r"· done \d|Unknown (skill|command)|Shell command failed|API Error", r"In \d+ tool call|^error: "
 _TRUST = ("Yes, I trust this folder", "Yes, add it")
 
 
@@ -41,11 +44,17 @@ def playing(script):
 class Person(Terminal):
     @classmethod
     def trying(cls, kit, model, script, *arguments, env=None):
-        if not (kit.home / ".claude.json").exists():
-            sign_in(kit.home, KEY)
         model.answer = playing(script)
+        return cls.at(kit, *arguments, env=model.env | (env or {}))
+
+    @classmethod
+    def at(cls, kit, *arguments, env=None):
+        env = kit.env | {"CLAUDE_CODE_MAX_RETRIES": "0"} | (env or {})
+        if not (kit.home / ".claude.json").exists():
+            trusted = {f"{kit.tmp.resolve()}/{ATTENDED_FOLDER}0/repo": {"hasTrustDialogAccepted": True}}
+            sign_in(kit.home, env["ANTHROPIC_API_KEY"], projects=trusted)
         command = [*HARNESS, "try", *arguments, "--claude", str(bundled_runtime())]
-        return cls(command, kit.root, kit.env | model.env | {"CLAUDE_CODE_MAX_RETRIES": "0"} | (env or {}))
+        return cls(command, kit.root, env)
 
     def start(self, words=""):
         """Gives what the harness said before the start."""
@@ -63,6 +72,15 @@ class Person(Terminal):
     def leave(self, after=DONE):
         self.wait_for(after)
         self.type("/exit")
+
+    def sit_through(self):
+        """Takes the first option of each question, and leaves once nothing is at work."""
+        while (shown := self.wait_for(_OVER, *_ASKS, _IDLE)) in _ASKS:
+            self.read(1)
+            self.press(ENTER)
+            self.read(1)
+        if shown == _IDLE:
+            self.type("/exit")
 
     def answer(self, question, words=""):
         self.wait_for(f"{question}.*:$")

@@ -58,7 +58,7 @@ class Terminal:
             return False
         return True
 
-    def wait_for(self, *patterns, seconds=90):
+    def wait_for(self, *patterns, seconds=40):
         """The first of the regular expressions that the screen shows."""
         deadline = time.monotonic() + seconds
         while True:
@@ -88,7 +88,7 @@ class Terminal:
     def type(self, words):
         self.press(words, ENTER)
 
-    def end(self, seconds=90):
+    def end(self, seconds=40):
         """The exit status."""
         deadline = time.monotonic() + seconds
         while self.read():
