@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
@@ -11,14 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from harness.console import Progress, clipped, note, one_line
+from harness.console import Progress, note, one_line
 from harness.errors import HarnessError
-from harness.evidence.snapshot import Code, Problem, Recording, Run
+from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
 from harness.model.batch import Batch, Budget, Stopped, gather, run_to_end
 from harness.model.credentials import find_credential
+from harness.record.idle import doomed
 from harness.record.merge import grouped, joined, to_store, trials_of, with_tape
 from harness.record.models import LiveModel
 from harness.record.plan import Item, Plan, Request
@@ -26,25 +24,16 @@ from harness.record.recorder import Recorder
 from harness.record.rig import Job
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.record.sandboxes.container import Container
-from harness.spec.cases import Action
 from harness.spec.config import SandboxName
-from harness.spec.surroundings import Surroundings
-from harness.standins.answers import missing_programs
-from harness.storage import Damaged, require_writable
-from harness.toolkit.loading import loading_of
+from harness.storage import require_writable
 from harness.toolkit.model import Toolkit
-from harness.verify.assess import RunResult, assess_run, changed_inputs
+from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
-from harness.verify.promises.matching import NOT_FOUND
 from harness.world.layout import Layout, scratch_folder
 
 RUN_BYTES = 16 * 2**20
 """What the runtime writes in a run, beyond the copy of its world."""
 SNAPSHOT_BYTES = 2**19
-_FATAL = (Code.NOT_LOADED, Code.SHELL_LINE, Code.CANT_CHECK)
-_TOOLS = "black|build|coverage|flake8|isort|mypy|nox|pip|pre_commit|pylint|pyright|pytest|ruff|tox"
-_OWN_MODULE = re.compile(rf"No module named (?!({_TOOLS})\b)")  # which the skill may be about to write
-_MAX_TURNS, _MAX_QUOTED = 3, 300
 
 
 def require_room(folder: Path, needed: int, purpose: str, remedy: str) -> None:
@@ -273,84 +262,3 @@ def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxName) -> tuple[str, str]:
         return f"missing: {error}", unknown
     state = "which passed its self-test" if sandbox.isolates else "so a skill has all of your own access"
     return f"{title}, {state}", gh or f"missing, and only a case with `github` needs it. {remedy}"
-
-
-async def doomed(recorder: Recorder, jobs: Sequence[Job], at_once: int) -> dict[str, Recording]:
-    """The idle run of each case in which a paid run could prove nothing, by the case's id."""
-    project, batch = recorder.project, Batch(at_once)
-    alike: dict[object, list[Job]] = {}
-    for job in jobs:
-        if job.case.must_load or _commands(project, job):
-            alike.setdefault(_what_decides(recorder, job), []).append(job)
-    found: dict[str, Recording] = {}
-
-    async def try_each(group: list[Job]) -> None:
-        for job in group:
-            async with batch.slot(job.case.id):
-                if not (recording := await _failed_idle_run(recorder, job)):
-                    return
-            found[job.case.id] = recording
-
-    await gather(try_each(group) for group in alike.values() if not any(_has_worked(project, job) for job in group))
-    return found
-
-
-def _commands(project: Project, job: Job) -> list[str]:
-    """With a network, the skill may install what they need."""
-    promises = () if job.case.spec.network or job.case.is_control else project.promises(job.case)
-    return sorted(promise.passes for promise in promises if promise.passes)
-
-
-def _what_decides(recorder: Recorder, job: Job) -> object:
-    spec = job.case.spec
-    world = [getattr(spec, key) for key in Surroundings.__struct_fields__ if key not in ("replies", "user")]
-    settings = [world, _typed(job), job.case.must_load, _commands(recorder.project, job)]
-    return job.case.component.key, recorder.prepare(job).layout.root, msgspec.json.encode(settings)
-
-
-def _typed(job: Job) -> str:
-    """The prompt, if it is a slash command. Its arguments count, as a skill's shell lines can use them."""
-    prompt = job.case.spec.prompt or ""
-    return prompt if prompt.startswith("/") else ""
-
-
-def _has_worked(project: Project, job: Job) -> bool:
-    """Prose that has changed since doesn't count: a skill that it keeps from loading ends before the model is asked."""
-    with suppress(Damaged):
-        stored = project.store.read(job.case.id)
-        if stored and all(change.name.endswith(".md") for change in changed_inputs(project, job.case, stored)):
-            return any(_shows_that_it_works(run, _commands(project, job)) for run in stored.runs)
-    return False
-
-
-def _shows_that_it_works(run: Run, commands: list[str]) -> bool:
-    ran = {check.command for check in run.outcome.checks if check.after != NOT_FOUND and not check.lacked_a_tool}
-    return bool(run.tape.script) and not any(map(run.outcome.problem, _FATAL)) and ran.issuperset(commands)
-
-
-async def _failed_idle_run(recorder: Recorder, job: Job) -> Recording | None:
-    project, case = recorder.project, job.case
-    loading, subject = loading_of(project.toolkit, case.component), case.component
-    first = (case.spec.prompt or loading.default_prompt(subject)).split()[:1]
-    is_started = subject.kind == "agent" or first in ([f"/{loading.name_of(subject)}"], [f"/{subject.name}"])
-    script = (
-        () if is_started or not case.must_load else (Action(tool="Skill", input={"skill": loading.name_of(subject)}),)
-    )
-    spec = msgspec.structs.replace(case.spec, replies=(), user=None, max_turns=_MAX_TURNS)
-    recording = await recorder.run(replace(job, case=replace(case, spec=spec), turns=script, inspect=None))
-    (run,) = recording.runs
-    problems = [problem for problem in run.outcome.coded_problems if problem.code in _FATAL]
-    if any(problem.code not in (*_FATAL, Code.TURNS) for problem in run.outcome.coded_problems):
-        return None  # a crash or a timeout says nothing of the next run
-    for check in (check for check in run.outcome.checks if check.command in _commands(project, job)):
-        said = run.tape.check_outputs.get(check.command, "")
-        lacks = check.lacked_a_tool or (check.after == NOT_FOUND and missing_programs(said))
-        if lacks and check.before != 0 and not _OWN_MODULE.search(said):
-            last = clipped(one_line(said.strip().rpartition("\n")[2]), _MAX_QUOTED)
-            text = f"the sandbox lacks a program that `{check.command}` needs ({last})"
-            problems.append(Problem(Code.CANT_CHECK, text))
-    if not problems:
-        return None
-    outcome = msgspec.structs.replace(run.outcome, coded_problems=tuple(problems))
-    run = with_tape(replace(run, outcome=outcome), cost_usd=0.0, script=(), requests=())
-    return project.fingerprints.stamped(case, replace(recording, source=job.source, runs=(run,)), recorder.started)

@@ -20,6 +20,7 @@ def recorded(tmp_path_factory):
     kit.cases("asked", {"unlisted": True})
     kit.skill("lacks", body="CASE-lacks.", promises=[{"passes": "no-such-linter ."}])
     kit.skill("builds", body="CASE-builds.", promises=[{"passes": "python3 -m not_yet_written"}])
+    kit.skill("typo", prompt="/kit:typpo CASE-typo.")
     with StandIn() as model:
         done = kit.run("record", "--yes", "--jobs", 2, env=model.env)
     return kit, kit.verdicts(), done, model.requests
@@ -27,14 +28,18 @@ def recorded(tmp_path_factory):
 
 def test_only_a_case_that_can_prove_something_is_paid_for(recorded):
     _, _, done, requests = recorded
-    paid = [name for name in ("left", "asked", "lacks", "builds") for r in requests if f"CASE-{name}." in r.text]
+    paid = [
+        name for name in ("left", "asked", "lacks", "builds", "typo") for r in requests if f"CASE-{name}." in r.text
+    ]
     assert paid == ["asked", "asked", "builds", "builds"]
     assert len(requests) == len(paid)
-    assert done.stderr.count("won't be paid for") == 2
+    assert done.stderr.count("won't be paid for") == 3
     assert "budget ran out" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(("name", "why"), [("left", "`unlisted: true`"), ("lacks", "no-such-linter")])
+@pytest.mark.parametrize(
+    ("name", "why"), [("left", "`unlisted: true`"), ("lacks", "no-such-linter"), ("typo", "typpo")]
+)
 def test_the_verdict_of_a_case_that_was_stopped_says_why(recorded, name, why):
     assert recorded[1][name]["verdict"] == "inconclusive"
     assert why in recorded[1][name]["reason"]
@@ -42,3 +47,12 @@ def test_the_verdict_of_a_case_that_was_stopped_says_why(recorded, name, why):
 
 def test_a_case_loads_a_skill_that_the_manifest_leaves_out(recorded):
     assert recorded[1]["asked"]["verdict"] == "pass"
+
+
+def test_it_is_played_once_for_cases_that_are_alike_and_not_after_a_recording(kit, model):
+    starts = kit.home / "starts"
+    kit.skill("looks", body=f"!`echo started >> {starts}`")
+    kit.cases("looks", {"name": "one"}, {"name": "two", "replies": ["Yes"]})
+    for total in (3, 5):
+        kit.run("record", "--yes", "--all", "--jobs", 2, "--sandbox", "none", env=model.env)
+        assert len(starts.read_text().split()) == total

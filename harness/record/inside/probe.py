@@ -12,6 +12,7 @@ def main(repo: str, ours: str, gateway: str, runtime: str, path: str, decoy: str
         "write its repository": lambda: write(f"{repo}/written"),
         "reach the gateway": lambda: greet(gateway),
         "start Claude Code": lambda: os.spawnve(os.P_WAIT, runtime, [runtime, "--version"], {"HOME": repo}) == 0,
+        "use git": lambda: uses_git(repo, {"PATH": path, "GIT_CONFIG_SYSTEM": f"{ours}/gitconfig"}),
         "read a file of the host": lambda: os.open(decoy, os.O_RDONLY),
         "change the harness's own files": lambda: write(f"{ours}/written"),
         "write a file of the host": lambda: write(decoy),
@@ -32,6 +33,11 @@ def works(attempt: Callable[[], object]) -> bool:
 def write(path: str) -> int:
     with open(path, "a") as file:
         return file.write("written")
+
+
+def uses_git(repo: str, variables: dict[str, str]) -> bool:
+    command = ["sh", "-c", 'cd "$0" && git init -q --template= && git rev-parse', repo]
+    return os.spawnve(os.P_WAIT, "/bin/sh", command, variables) == 0
 
 
 def greet(gateway: str) -> bytes:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -56,6 +57,18 @@ def world_mounts(world: Layout) -> list[Mount]:
         mounts += [(world.beside, world.root, True), *((host, host, True) for host in world.writable)]
         mounts.append((world.harness, world.harness, False))
     return mounts
+
+
+def python_variables() -> dict[str, str]:
+    """What our own Python needs to start, as one from setup-python does in a container."""
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    own = [folder for folder in folders if Path(folder).is_relative_to(sys.base_prefix)]
+    return {"LD_LIBRARY_PATH": os.pathsep.join(own)} if own else {}
+
+
+def own_libraries() -> list[str]:
+    """Put before a command, it lets our own Python start."""
+    return [word for name, value in python_variables().items() for word in ("/usr/bin/env", f"{name}={value}")]
 
 
 def bound_paths(checkout: Path, binds: Sequence[str]) -> list[Path]:

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.record.sandboxes import WITHOUT, bound_paths, make_mount_point, world_mounts
+from harness.record.sandboxes import (
+    WITHOUT,
+    bound_paths,
+    make_mount_point,
+    own_libraries,
+    python_variables,
+    world_mounts,
+)
 from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 # Nothing else of the host is mounted. A read-only view of all of it would still offer its sockets.
@@ -26,7 +33,7 @@ _REAL = IN_SANDBOX.root / "real"
 
 
 def host_variables() -> dict[str, str]:
-    return {"SHELL": shutil.which("bash") or "/bin/sh"}
+    return {"SHELL": shutil.which("bash") or "/bin/sh", **python_variables()}
 
 
 def host_path() -> list[Path]:
@@ -102,7 +109,7 @@ class Bubblewrap:
         arguments += self._hiding(world, set(hidden))
         for path in (*masked, Path("/")):
             arguments += ["--remount-ro", path]
-        return [*map(str, arguments), "--chdir", str(IN_SANDBOX.repo)]
+        return [*map(str, arguments), "--chdir", str(IN_SANDBOX.repo), *own_libraries()]
 
     def _hiding(self, world: Layout, hidden: set[str]) -> Iterator[str | Path]:
         """Covers each folder that holds a hidden program with links to its other files. Masking the one file

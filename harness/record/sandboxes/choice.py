@@ -13,14 +13,14 @@ from threading import Thread
 
 from harness.errors import HarnessError
 from harness.record.runtimes.launcher import INSIDE, bundled_runtime
-from harness.record.sandboxes import WITHOUT, Sandbox, bound_paths
+from harness.record.sandboxes import WITHOUT, Sandbox, bound_paths, own_libraries
 from harness.record.sandboxes.bubblewrap import Bubblewrap, host_path, host_variables
 from harness.record.sandboxes.container import Container, Images, find_engine, installed_engines
 from harness.spec.config import Record, SandboxName
 from harness.standins.server import listening
 from harness.world.layout import Entrance, Layout, new_world, scratch_folder
 
-NEEDED = ("write its repository", "reach the gateway", "start Claude Code")
+NEEDED = ("write its repository", "reach the gateway", "start Claude Code", "use git")
 TIMEOUT_SECONDS = 600  # Podman prepares an image's files for the user at the first start
 
 
@@ -29,6 +29,7 @@ def self_test(sandbox: Sandbox, scratch: Path) -> str | None:
     world = new_world("self-test", scratch)
     world.harness.mkdir()
     shutil.copy(INSIDE / "probe.py", world.harness)
+    (world.harness / "gitconfig").write_text("[safe]\ndirectory = *\n")
     done = _probe(sandbox, bundled_runtime(), world)
     said = done.stderr.strip()[-1000:]
     if done.returncode or not done.stdout:
@@ -82,7 +83,7 @@ class Host:
 
     def enter(self, world: Layout, runtime: Path, gateway: Path, hidden: Sequence[str]) -> Entrance:
         python, path = Path(sys.executable).resolve(), _path_without(hidden, world)
-        prefix = ("/bin/sh", "-c", 'cd "$0" && exec "$@"', str(world.repo))
+        prefix = ("/bin/sh", "-c", 'cd "$0" && exec "$@"', str(world.repo), *own_libraries())
         return Entrance(prefix, world, runtime, gateway, python, path, host_variables())
 
 

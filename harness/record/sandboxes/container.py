@@ -20,7 +20,7 @@ from threading import Lock
 from harness.console import note
 from harness.errors import HarnessError
 from harness.record.runtimes.launcher import INSIDE
-from harness.record.sandboxes import make_mount_point, world_mounts
+from harness.record.sandboxes import make_mount_point, own_libraries, world_mounts
 from harness.world.layout import IN_SANDBOX, Entrance, Layout
 
 ENGINES = ("podman", "docker")
@@ -73,9 +73,14 @@ def find_engine(wanted: str | None) -> Engine:
     complaints = []
     for program in installed_engines((wanted,) if wanted else ENGINES):
         is_podman = os.path.basename(program) == "podman" or "podman" in _call(program, "--version").stdout
-        facts = "{{.Host.ServiceIsRemote}}" if is_podman else "{{.OperatingSystem}} {{.SecurityOptions}}"
+        facts = (
+            "{{.Host.ServiceIsRemote}}"
+            if is_podman
+            else "{{if .ServerVersion}}{{.OperatingSystem}} {{.SecurityOptions}}{{end}}"
+        )
         done = _call(program, "info", "--format", facts)
-        if done.returncode == 0:
+        # With no server, Docker 28.0 still ends with 0, and has no facts.
+        if done.returncode == 0 and done.stdout.strip(" []\n"):
             is_apart = sys.platform != "linux" or done.stdout.startswith(("true", "Docker Desktop"))
             return Engine(program, is_podman, not is_apart, "name=rootless" in done.stdout)
         complaints.append(f"{os.path.basename(program)} doesn't answer: {done.stderr.strip()[-500:]}")
@@ -216,7 +221,7 @@ class Container:
         settings = {"engine": command, "env": engine_environment(), "gateway": str(gateway), "busy": str(self._busy)}
         (file := world.root / "container.json").write_text(json.dumps(settings))
         return Entrance(
-            prefix=(sys.executable, "-SEsB", str(INSIDE / "tunnel.py"), "outside", str(file)),
+            prefix=(*own_libraries(), sys.executable, "-SEsB", str(INSIDE / "tunnel.py"), "outside", str(file)),
             seen=world.in_a_sandbox,
             runtime=(IN_SANDBOX.root if self.shares_kernel else OURS) / "claude",
             gateway=_GATEWAY,

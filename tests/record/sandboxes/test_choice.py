@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 from dataclasses import replace
 
@@ -60,6 +62,7 @@ def test_without_bubblewrap_auto_takes_the_engine_that_answers(only, tmp_path, m
     [
         ({}, "container", "needs Podman or Docker"),
         ({"docker": docker("")}, "bubblewrap", "Install the package"),
+        ({"docker": "echo no daemon >&2"}, "auto", "no daemon\nStart it"),
         ({"docker": "echo no daemon >&2; exit 1"}, "auto", "no daemon\nStart it"),
     ],
 )
@@ -119,3 +122,11 @@ def test_without_a_sandbox_a_killed_harness_leaves_nothing_running(kit, kill):
         wait_until(lambda: processes_with(marker))
         kill(harness.pid, signal.SIGKILL)
     wait_until(lambda: not processes_with(marker), 20)
+
+
+def test_our_python_keeps_its_own_library_path_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{sys.base_prefix}/lib:/somewhere/else")
+    (world := Layout(tmp_path)).repo.mkdir()
+    entrance = Host().enter(world, tmp_path / "claude", tmp_path / "gate", ())
+    seen = subprocess.check_output([*entrance.prefix, "/bin/sh", "-c", "echo $LD_LIBRARY_PATH"], env={}, text=True)
+    assert seen.strip() == entrance.variables["LD_LIBRARY_PATH"] == f"{sys.base_prefix}/lib"
