@@ -13,6 +13,9 @@ class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     doesn't know is refused, since it could hold a violation."""
 
 
+UNREPORTED = -1
+
+
 class Event(Stored, frozen=True, kw_only=True, tag_field="kind"):
     """Each kind's tag is stored on tapes, and never changes."""
 
@@ -33,6 +36,9 @@ class Event(Stored, frozen=True, kw_only=True, tag_field="kind"):
     """It was read from the text of a command and not observed, so it may never have happened."""
     cut: bool = False
     """Part of its text is missing."""
+    background: tuple[int, ...] = ()
+    """Empty unless it is part of background work. Then it has a number for each part of `call`: the caller's first
+    turn that saw that call's report, `UNREPORTED`, or 0 if the caller waited."""
 
     @property
     def kind(self) -> str:
@@ -175,6 +181,9 @@ class Refused(Answer, frozen=True, tag="refused"):
 class Shown(Event, frozen=True, tag="shown"):
     """A result went to the model. Its name is the tool's."""
 
+    of: str = ""
+    """For a report of background work, the call that started it. `call` is then the turn that first saw it."""
+
 
 class HookRan(Event, frozen=True, tag="hook"):
     """One of the toolkit's hooks ran. Its name is the runtime's event, and its text is the hook's output."""
@@ -210,7 +219,7 @@ class Order(Enum):
     AHEAD = auto()
     BEHIND = auto()
     PARALLEL = auto()
-    """The model made both calls at once, so neither could depend on the other."""
+    """The model made both calls at once, or one was still in the background, so neither could depend on the other."""
     UNKNOWN = auto()
 
 
@@ -226,6 +235,11 @@ def order(event: Event, other: Event) -> Order:
     if not here or not there:
         return _ahead_if(not here)
     for depth, ((turn, call), (other_turn, other_call)) in enumerate(zip(here, there, strict=False), 1):
+        if (turn, call) != (other_turn, other_call) and (
+            _goes_on(event, depth, (turn, call), (other_turn, other_call))
+            or _goes_on(other, depth, (other_turn, other_call), (turn, call))
+        ):
+            return Order.PARALLEL
         if turn != other_turn:
             return _ahead_if(turn < other_turn)
         if call != other_call:
@@ -239,6 +253,12 @@ def order(event: Event, other: Event) -> Order:
     if isinstance(outer, Called | Spawned | Loaded | Shown):
         return _ahead_if((outer is event) != isinstance(outer, Shown))
     return Order.UNKNOWN
+
+
+def _goes_on(event: Event, depth: int, start: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Whether the event is of background work that had started, and not yet reported, by the other turn and call."""
+    reported = event.background[depth - 1] if depth <= len(event.background) else 0
+    return bool(reported) and start < other and (reported == UNREPORTED or other[0] < reported)
 
 
 def _within_a_call(event: Event, other: Event) -> Order:

@@ -139,7 +139,11 @@ def _from_format_2(run: _OldRun) -> Run:
         index = next((at for *differences, at in fitting if not all(differences)), None)
         _amend(events, index, event, name=spawn.agent, at=spawn.at, via=spawn.via, failed=not spawn.started)
     watched = (*run.outcome.watched, Watch.SIDES.value) if former.from_format_1 else run.outcome.watched
-    return Run(replace(run.outcome, watched=watched), Changes(**changes), replace(run.tape, events=tuple(events)))
+    return Run(
+        replace(run.outcome, watched=watched),
+        Changes(**changes),
+        replace(run.tape, events=tuple(events), foreground=True),
+    )
 
 
 def _amend(events: list[AnyEvent], index: int | None, missing: AnyEvent, /, **facts: object) -> None:

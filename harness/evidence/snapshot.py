@@ -210,10 +210,12 @@ class TapedTrial(Stored, frozen=True, dict=True):
     user_turns: tuple[UserTurn, ...] = ()
     planned: int = 0
     """How many trials its snapshot is meant to have, if it holds more or fewer."""
+    foreground: bool = False
+    """It was recorded with all work held in the foreground, as in formats 1 and 2, and is replayed so."""
 
     @cached_property
     def calls(self) -> tuple[ToolCall, ...]:
-        results = {event.call: event.text for event in of_kind(self.events, Shown)}
+        results = {event.of or event.call: event.text for event in of_kind(self.events, Shown)}
         calls = of_kind(self.events, Called)
         return tuple(ToolCall(e.call, e.by, e.name, e.target, results.get(e.call, ""), e.outcome) for e in calls)
 

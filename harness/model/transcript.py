@@ -4,6 +4,8 @@ The gateway is the source for turns and results: the SDK's stream shows a fork's
 """
 
 import asyncio
+import html
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,6 +13,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
+from harness.evidence.events import AnyEvent, Shown
 from harness.model.wire import Json, text_of
 from harness.spec.cases import Action, Script, Turn
 
@@ -20,6 +23,8 @@ Answer = Literal["answered", "refused", "unanswered"]
 STOP = "stop_reason"
 """In the input of an empty `say`: the reply stopped there, and the next one went on with the turn."""
 _BY_DENY_RULE = "denied by your permission settings"
+_REPORT = re.compile(r"<task-notification>(.*?)</task-notification>", re.DOTALL)
+_FIELD = re.compile(r"<([\w-]+)>(.*?)</\1>", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -39,6 +44,10 @@ class Call:
     """The API stopped the reply that held it, so the runtime never ran it."""
     branch: str = ""
     """For a call that can change things, the branch that the repository was on."""
+    is_background: bool = False
+    """Its result only says that its work has started."""
+    reported_at: int = 0
+    """The first turn of its thread that saw the report of that work."""
 
     @property
     def was_blocked(self) -> bool:
@@ -69,6 +78,10 @@ class Thread:
     error: int | None = None
     """The status of its last request, if that failed."""
     linked: asyncio.Event = field(default_factory=asyncio.Event)
+    due: dict[tuple[int, int], int | None] = field(default_factory=dict)
+    """By turn and call, the `reports_at` of the script that is being played."""
+    arrivals: list[tuple[int, AnyEvent]] = field(default_factory=list)
+    """What reached the model other than as a call's result, each with the first turn that had it."""
 
     @property
     def place(self) -> Place:
@@ -172,6 +185,18 @@ class Transcript:
             if call.outcome != "blocked":
                 call.outcome = "failed" if is_error else "done"
 
+    def add_news(self, thread: Thread, text: str) -> None:
+        """`text` is what is new in the request for the thread's next turn."""
+        turn = len(thread.turns) + (not thread.is_mid_turn)
+        for report in (dict(_FIELD.findall(body)) for body in _REPORT.findall(text)):
+            if call := self.calls.get(report.get("tool-use-id", "")):
+                words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))
+                shown = Shown(
+                    name=call.tool, text=words, failed=report.get("status", "completed") != "completed", of=call.id
+                )
+                thread.arrivals += [] if (turn, shown) in thread.arrivals else [(turn, shown)]
+                call.reported_at = call.reported_at or (turn if call.thread is thread else 0)
+
     def add_results(self, request: Json) -> None:
         for message in request["messages"][-4:]:
             for block in message["content"] if isinstance(message["content"], list) else ():
@@ -189,7 +214,7 @@ def _action(item: Call | str) -> Action:
     action = Action(tool=item.tool, input=item.input)
     if item.tool == "Bash" and isinstance(item.input.get("command"), str):
         action = Action(bash=item.input["command"], input={k: v for k, v in item.input.items() if k != "command"})
-    action = replace(action, refused=item.is_refused)
+    action = replace(action, refused=item.is_refused, reports_at=item.reported_at if item.is_background else None)
     by_rank = {thread.rank: thread.script() for thread in item.started}
     if set(by_rank) <= {0}:
         return replace(action, script=by_rank.get(0, ()))

@@ -133,6 +133,13 @@ def context_of(request: Json) -> str:
     return "\n".join(text_of(message["content"]) for message in new)
 
 
+def news_of(request: Json) -> str:
+    """All the text that is new in a request. For older models, the runtime adds its own to the last result."""
+    new = takewhile(lambda message: message.get("role") != "assistant", reversed(request["messages"]))
+    blocks = (block for message in new if isinstance(message["content"], list) for block in message["content"])
+    return "\n".join((*(text_of(block.get("content")) for block in blocks), context_of(request)))
+
+
 def _blocks(reply: Reply) -> list[Json]:
     return _streamed_blocks(reply.body) if reply.content_type == STREAM else json.loads(reply.body)["content"]
 

@@ -19,6 +19,7 @@ from harness.model.wire import (
     error_reply,
     model_routes,
     models_of,
+    news_of,
     stop_reason_of,
     text_of,
     tokens_of,
@@ -127,6 +128,7 @@ class Gateway:
             self.hook_requests.append(len(self._transcript.main.turns))
         if thread:
             self._tracker.note_context(context_of(request))
+            self._transcript.add_news(thread, news_of(request))
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)

@@ -79,6 +79,10 @@ class Player:
         actions = (self._next(thread) if thread else ()) or _LAST_WORD
         if status := next((action.error for action in actions if action.error), None):
             return error_reply(status, "the script has an error here")
+        if thread:
+            calls = enumerate((action for action in actions if action.say is None), 1)
+            turn = len(thread.turns) + (not thread.is_mid_turn)
+            thread.due |= {(turn, index): action.reports_at for index, action in calls}
         content = [self._masker.restored(_block(action)) for action in actions if not _stop(action)]
         is_cut = any(CUT_INPUT in action.input for action in actions)
         reason = "refusal" if any(a.refused for a in actions) else "max_tokens" if is_cut else _stop(actions[-1])

@@ -46,7 +46,15 @@ _OF_THE_ORIGINAL = (
 def replay_of(case: Case, run: Run) -> Job:
     tape, is_brief = run.tape, run.outcome.ended_at_choice
     model = tape.model or case.overruling(tape.asked_model)
-    return Job(case, tape.script, model, date=tape.date, user_turns=tape.user_turns, ends_at_choice=is_brief)
+    return Job(
+        case,
+        tape.script,
+        model,
+        date=tape.date,
+        user_turns=tape.user_turns,
+        ends_at_choice=is_brief,
+        foreground=tape.foreground,
+    )
 
 
 def refresh(

@@ -79,6 +79,8 @@ class Job:
     """Whether the run ends once the model has chosen for or against the skill."""
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     """The run sets it when the model has answered its first turn."""
+    foreground: bool = False
+    """That trial had no background work."""
 
     @property
     def source(self) -> Source:
@@ -232,6 +234,7 @@ class Rig:
     def _variables(self, seen: Layout) -> dict[str, str]:
         spec = self._case.spec
         variables = self._job.variables | {"GIT_AUTHOR_DATE": self._date, "GIT_COMMITTER_DATE": self._date}
+        variables |= {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"} if self._job.foreground else {}
         variables |= mirror.variables(seen) if spec.github else {}
         has_proxy = self._sandbox.isolates or spec.web or spec.network
         return variables | (proxy_variables(spec, self._world, seen) if has_proxy else {})
@@ -301,6 +304,7 @@ class Rig:
             unused_replies=self._user.unused_replies,
             gaps=self._gaps.found,
             check_outputs=outputs,
+            foreground=self._job.foreground,
         )
         tape = masker.value(tape)
         run = Run(outcome, masker.value(found.changes), tape)

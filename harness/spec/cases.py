@@ -45,17 +45,27 @@ class Action(Settings, frozen=True):
     """For a call that starts several agents, such as Workflow, the turns of each."""
     refused: bool = False
     """The turn ends in a refusal, so the runtime runs none of its calls."""
+    background: bool = False
+    """The `agent` or `bash` call returns at once, and its report comes later."""
+    reports_at: Annotated[int, Meta(ge=0)] | None = None
+    """For a call in the background, the caller's first turn that sees its report, or 0 for none. Tapes have it."""
 
     def __post_init__(self) -> None:
         if sum(kind is not None for kind in (self.say, self.bash, self.tool, self.agent, self.error)) != 1:
             raise ValueError("a step needs exactly one of `say`, `bash`, `tool`, `agent` and `error`")
+        if self.background and self.agent is None and self.bash is None:
+            raise Misfit("background", "`background` goes with `agent` or `bash`.")
 
     def as_tool_call(self) -> tuple[str, dict[str, Any]]:
         if self.bash is not None:
-            return "Bash", {"command": self.bash, **self.input}
+            return "Bash", {
+                "command": self.bash,
+                **({"run_in_background": True} if self.background else {}),
+                **self.input,
+            }
         if self.agent is not None:
             brief = {"subagent_type": self.agent, "description": self.agent, "prompt": self.prompt or "Do your job."}
-            return "Agent", brief | self.input
+            return "Agent", brief | {"run_in_background": self.background} | self.input
         return self.tool or "", self.input
 
 

@@ -9,7 +9,20 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.events import AnyEvent, Called, Final, HookRan, Loaded, Ran, Read, Said, Shown, Spawned, Wrote
+from harness.evidence.events import (
+    UNREPORTED,
+    AnyEvent,
+    Called,
+    Final,
+    HookRan,
+    Loaded,
+    Ran,
+    Read,
+    Said,
+    Shown,
+    Spawned,
+    Wrote,
+)
 from harness.evidence.guesses import AGENT_TOOLS, FILE_TOOLS, ToolUse, events_of
 from harness.evidence.paths import RunPaths
 from harness.model.transcript import Call, Place, Transcript, place_id
@@ -75,6 +88,9 @@ class TimelineBuilder:
         observed: defaultdict[Place, list[tuple[CausedEvent, object]]] = defaultdict(list)
         for moment, event in self._observed(of_git):
             observed[moment.place].append((CausedEvent(event, moment.cause, moment), moment.tick))
+        for thread in self._transcript.threads:
+            for turn, event in thread.arrivals:
+                self._add((*thread.place, turn, 0), event, Cause(thread.name))
         self._add_words()
         for call in self._transcript.ordered_calls():
             self._add_call(call, observed.pop(call.place, []))
@@ -82,7 +98,11 @@ class TimelineBuilder:
             self._entries[place] += entries
         self._add_starts()
         self._add_questions()
-        return [entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place])]
+        reports = {
+            call.id: call.reported_at or UNREPORTED for call in self._transcript.calls.values() if call.is_background
+        }
+        entries = (entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place]))
+        return [entry._replace(event=_with_background(entry, reports)) if reports else entry for entry in entries]
 
     def _observed(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> Iterator[tuple[Moment, AnyEvent]]:
         told: defaultdict[Moment, list[AnyEvent]] = defaultdict(list)
@@ -128,7 +148,8 @@ class TimelineBuilder:
         written, guessed = {event.name for event in seen if isinstance(event, Wrote)}, set()
         for event in events_of(use, self._paths.name, guess=not self._is_traced):
             if isinstance(event, Shown):
-                self._entries[(*call.place, _LAST)].append((CausedEvent(event, cause), None))
+                if not call.is_background:  # or a promise to wait for the result would be kept by the start alone
+                    self._entries[(*call.place, _LAST)].append((CausedEvent(event, cause), None))
             elif isinstance(event, Called) and call.tool in FILE_TOOLS and event.target:
                 self._add(call.place, replace(event, path=self._paths.of_a_tool_write(event.target)), cause)
             elif isinstance(event, Called | Loaded | Ran | Read) or (event.blocked and not isinstance(event, Spawned)):
@@ -173,6 +194,15 @@ def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterat
             steps[program] = event.step
             event = replace(event, under=steps.get(program.parent))
         yield entry._replace(event=event)
+
+
+def _with_background(entry: CausedEvent, reports: dict[str, int]) -> AnyEvent:
+    """The call that starts background work is no part of it."""
+    event, parts = entry.event, entry.event.call.split("/")
+    is_own_work = entry.cause.call and (entry.moment or isinstance(event, Ran | Read))
+    turns = [reports.get("/".join(parts[:depth]), 0) for depth in range(1, len(parts))]
+    turns.append(reports.get(event.call, 0) if is_own_work else 0)
+    return replace(event, background=tuple(turns)) if any(turns) else event
 
 
 def _with_command(hook: HookRan, unclaimed: list[Program]) -> HookRan:

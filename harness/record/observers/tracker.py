@@ -25,6 +25,7 @@ MAX_LOOKS_IN_A_CALL = 100
 MAX_PATHS_IN_A_CALL = 100_000
 TURN_WAIT_SECONDS = 10
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")
+_ONLY_SLEEPS = re.compile(r"sleep [\d.]+[sm]?")  # which mustn't hold up the agents that it waits for
 Seen = AnyEvent | Program | Opened | TracedGit | RefMove
 
 
@@ -66,6 +67,8 @@ class Tracker:
         self._active: list[Call] = []
         """A thread's calls that only read run side by side, and end in any order."""
         self._begun: list[Call] = []
+        self.in_background: list[Call] = []
+        """The shell calls that have returned, and still run."""
         self._changed, self._looking = asyncio.Condition(), Lock()
         self._causes: dict[tuple[Area, str], list[Cause]] = defaultdict(list)
         self._refs = RefHistory(areas.git)
@@ -124,7 +127,7 @@ class Tracker:
 
     async def begin(self, call: Call) -> None:
         self._begun.append(call)
-        if call.tool not in _CHANGING_TOOLS:
+        if call.tool not in _CHANGING_TOOLS or _ONLY_SLEEPS.fullmatch(str(call.input.get("command"))):
             return
         async with self._changed:
             with self.clock.paused(), suppress(TimeoutError):
@@ -138,6 +141,11 @@ class Tracker:
         """A blocked call has no end of its own, but its result shows that it is over too."""
         if call in self._active:
             await self._end(lambda other: other is call or (other.thread is call.thread and bool(other.result)))
+
+    async def end_in_background(self, call: Call) -> None:
+        if call in self.in_background:
+            await self.checkpoint()
+            self.in_background.remove(call)
 
     async def end_calls_of(self, thread: Thread) -> None:
         """At the thread's next request, for a blocked call that no later one ended."""
@@ -185,7 +193,7 @@ class Tracker:
 
     def cause(self) -> Cause:
         """Of whatever happens now."""
-        latest_of_thread = {call.thread: call for call in self._active}
+        latest_of_thread = {call.thread: call for call in self._active or self.in_background}
         calls = list(latest_of_thread.values())
         if len(calls) == 1:
             return Cause.of(calls[0])
@@ -256,7 +264,7 @@ class Tracker:
         if shell.role == "search":
             if call:  # without one, the runtime searched for its own ends
                 self._add(what, Cause.of(call))
-        elif call and _is_current(call):
+        elif call and (_is_current(call) or call.is_background):
             self._add(what, Cause.of(call))
         else:
             by = call.thread.name if call else self._transcript.main.name
@@ -281,7 +289,9 @@ class Tracker:
     def _call_of(self, shell: Program) -> Call | None:
         """Among calls that run side by side, the shell's text decides. A skill's shell line has no call."""
         taken, text = set(self._shells.values()), _bare(shell.argv[-1])
-        calls: Sequence[Call] = [call for call in self._current_calls() if call not in taken or call.tool == "Skill"]
+        calls: Sequence[Call] = [
+            call for call in (*self._current_calls(), *self.in_background) if call not in taken or call.tool == "Skill"
+        ]
         commands = {call: _bare(str(call.input.get("command"))) for call in calls if call.tool in SHELL_TOOLS}
         fitting = [call for call, command in commands.items() if f"eval{command}" in text]
         loading = next((call for call in calls if call.tool == "Skill"), None)

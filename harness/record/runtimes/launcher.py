@@ -32,7 +32,6 @@ _RUNTIME_SWITCHES = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
     "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",  # or the SDK can't wait for background agents
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # agents still run in parallel, in a repeatable number of turns
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # or `memory: project` writes into the repository by itself
     "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # tells a turn from a request that the runtime makes by itself
     "CLAUDE_CODE_MAX_RETRIES": "0",  # the gateway retries, and knows what is worth retrying

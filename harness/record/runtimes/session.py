@@ -5,22 +5,26 @@ import json
 import warnings
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
 from harness.evidence.snapshot import Code, Problem
 from harness.masking.masker import Masker
-from harness.model.transcript import Transcript, place_id
+from harness.model.transcript import Thread, Transcript, place_id
 from harness.model.wire import Json
+from harness.prose.questions import hands_back_with_question
 from harness.record.observers.tracker import Tracker
 from harness.record.quirks import hook_event
 from harness.record.runtimes import Control, Ending, Start
+from harness.record.runtimes.background import Background
 from harness.spec.cases import ASKED
 from harness.standins.user import User
 
 MAX_MESSAGE_BYTES = 64_000_000
 _SUPERVISOR_SECONDS = 60
+_WAKE_UP = "The background work has ended."
 # These beat a project's own settings.
 _OVERRULED = {
     "skipWebFetchPreflight": True,  # it asks Anthropic about each host, and fails where that can't be reached
@@ -44,9 +48,13 @@ class Session:
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
         self._declines_asks = False
+        self._background = Background()
+        self._tasks: dict[str, Json] = {}
+        masker.add(transcript.session_id, "${SESSION}")  # it is in the path of a background call's output
 
     async def run(self, start: Start) -> Ending:
         self._declines_asks = start.declines_asks
+        self._deadline = asyncio.get_running_loop().time() + start.timeout
         conversation = asyncio.ensure_future(self._converse(start))
         try:
             if not await self._tracker.clock.wait(conversation, start.timeout):
@@ -73,16 +81,36 @@ class Session:
             prompt: str | None = start.prompt
             while prompt is not None:
                 await client.query(prompt)
-                result = None
-                async for message in client.receive_response():
-                    result = message if isinstance(message, sdk.ResultMessage) else result
-                    self._hear(message)
-                if result is None:
+                if not await self._listen(client):
                     raise sdk.ClaudeSDKError("it gave no result")
-                await self._tracker.checkpoint()
-                prompt = None if self._ending.problems else await self._user.answer_prose(self._ending.last_words)
+                prompt = await self._next_prompt(client)
             for task_id in self._ending.background:
                 await client.stop_task(task_id)
+
+    async def _listen(self, client: sdk.ClaudeSDKClient, patience: float | None = None) -> bool:
+        """Hears all until the session is idle, and tells whether it took a turn. `patience` is for that to start."""
+        has_result = False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience) as wait:
+                async for message in client.receive_response():
+                    has_result |= isinstance(message, sdk.ResultMessage)
+                    if isinstance(message, sdk.SystemMessage) and message.subtype == "init":
+                        wait.reschedule(None)
+                    await self._hear(message)
+        return has_result
+
+    async def _next_prompt(self, client: sdk.ClaudeSDKClient) -> str | None:
+        """The SDK waits for agents, but not for shell calls. A user waits for those too, unless they are asked."""
+        ending, main = self._ending, self._transcript.main
+        while not ending.problems and (patience := self._background.patience(main)):
+            if hands_back_with_question(ending.last_words) and not self._background.wakes(main):
+                break
+            if not await self._listen(client, min(patience, (self._deadline - asyncio.get_running_loop().time()) / 2)):
+                self._background.stop_waiting()
+        await self._tracker.checkpoint()
+        if ending.problems:
+            return None
+        return _WAKE_UP if self._background.came_early(main) else await self._user.answer_prose(ending.last_words)
 
     def _options(self, start: Start) -> sdk.ClaudeAgentOptions:
         listeners = {
@@ -91,6 +119,8 @@ class Session:
             "PreToolUse": self._before_call,
             "PostToolUse": self._after_call,
             "PostToolUseFailure": self._after_call,
+            "PostToolBatch": self._after_calls,
+            "SubagentStop": self._on_agent_stop,
             "Stop": self._on_stop,
         }
         return sdk.ClaudeAgentOptions(
@@ -111,7 +141,7 @@ class Session:
             permission_mode="default",
             allowed_tools=["Bash"],
             can_use_tool=self._permit,
-            hooks={cast(Any, event): [_hook(listener)] for event, listener in listeners.items()},
+            hooks={cast(Any, event): [_hook(listener, start.timeout)] for event, listener in listeners.items()},
             wait_for_background_agents=True,
             include_hook_events=True,
             max_buffer_size=MAX_MESSAGE_BYTES,
@@ -143,6 +173,7 @@ class Session:
     async def _before_call(self, event: Json) -> None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
             call.path = event["tool_input"].get("file_path") or event["tool_input"].get("notebook_path")
+            self._background.note_call(call)
             await self._tracker.begin(call)
 
     async def _after_call(self, event: Json) -> None:
@@ -152,14 +183,27 @@ class Session:
             if call.tool == "Skill" and call.outcome == "done":
                 self._ending.invoked.append(event["tool_response"].get("commandName") or call.input["skill"])
 
+    def _thread_of(self, event: Json) -> Thread:
+        return self._transcript.agents.get(event.get("agent_id", ""), self._transcript.main)
+
+    async def _after_calls(self, event: Json) -> None:
+        await self._tracker.end_calls_of(self._thread_of(event))
+        await self._background.before_turn(self._thread_of(event), is_idle=False)
+
+    async def _on_agent_stop(self, event: Json) -> None:
+        await self._background.before_turn(self._thread_of(event), is_idle=True)
+        await self._background.hold(event["agent_id"], self._thread_of(event))
+
     async def _on_stop(self, event: Json) -> None:
         tasks = event.get("background_tasks", ())
         self._ending.background = {task["id"]: task.get("command") or task["description"] for task in tasks}
         self._ending.has_schedule = bool(event.get("session_crons"))
+        await self._background.before_turn(self._transcript.main, is_idle=True)
 
-    def _hear(self, message: sdk.Message) -> None:
+    async def _hear(self, message: sdk.Message) -> None:
         if isinstance(message, sdk.SystemMessage):
             self._hear_system(message.subtype, message.data)
+            await self._hear_task(message.subtype, message.data)
         elif isinstance(message, sdk.ResultMessage):
             self._hear_result(message)
         elif isinstance(message, sdk.UserMessage) and isinstance(message.content, list):
@@ -192,6 +236,27 @@ class Session:
                 self._ending.problems.append(Problem(Code.OTHER, f"{(thread or self._transcript.main).name} failed"))
                 self._ending.details.append(str(data.get("summary")))
 
+    async def _hear_task(self, kind: str, data: Json) -> None:
+        """A call that started in the foreground can be moved to the background, as when it takes too long."""
+        if kind == "task_started":
+            self._tasks[data["task_id"]] = data
+        if not (task := self._tasks.get(task_id := data.get("task_id", ""))):
+            return
+        call, facts, sort = (
+            self._transcript.calls.get(task.get("tool_use_id", "")),
+            data.get("patch", data),
+            task.get("task_type"),
+        )
+        if call and not call.is_background and facts.get("is_backgrounded", sort == "local_workflow"):
+            self._background.start(task_id, call, is_agent=sort == "local_agent")
+            self._masker.add(task["tool_use_id"], f"${{CALL {call.id}}}")
+            if sort != "local_agent":
+                self._masker.add(task_id, f"${{TASK {call.id}}}")
+            self._tracker.in_background += [call] if sort == "local_bash" else []
+        elif call and kind == "task_notification":
+            await self._tracker.end_in_background(call)
+            self._background.end(task_id, was_stopped=data["status"] == "stopped")
+
     def _link(self, agent_id: str, tool_use_id: str | None, rank: int = 0) -> None:
         self._transcript.link(agent_id, tool_use_id, rank)
         self._masker.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
@@ -208,9 +273,9 @@ class Session:
             self._ending.details += result.errors or [self._ending.last_words]
 
 
-def _hook(listener: Callable[[Json], Awaitable[None]]) -> sdk.HookMatcher:
+def _hook(listener: Callable[[Json], Awaitable[None]], timeout: float) -> sdk.HookMatcher:
     async def callback(event: Any, *_: object) -> sdk.HookJSONOutput:
         await listener(event)
         return {}
 
-    return sdk.HookMatcher(hooks=[callback])
+    return sdk.HookMatcher(hooks=[callback], timeout=timeout)

@@ -1,0 +1,121 @@
+"""Agents and shell calls in the background, through the real runtime."""
+
+import asyncio
+import os
+import random
+import re
+import time
+
+import pytest
+from msgspec.structs import replace
+from support.evidence import project_of
+from support.kit import Kit, broken, messages
+from support.standin import call, say
+
+from harness.evidence.events import UNREPORTED, Committed, Order, Ran, Shown, of_kind, order
+from harness.record.recorder import Job, Recorder
+from harness.record.replay import replay_of
+
+RECORDINGS = int(os.environ.get("SKILL_HARNESS_TEST_RECORDINGS", "2"))
+COMMIT = {"bash": "git commit -qam 'feat: more'"}
+WAIT = {"say": "I am waiting."}
+REVIEW = {"agent": "checker", "background": True, "script": [{"bash": "git diff"}, {"say": "Ready <now>"}]}
+GATE = {"bash": "sleep 0.5; touch gated", "background": True}
+BEFORE_COMMIT = [
+    {"must": matcher, "before": {"commit": True}}
+    for matcher in ({"shown": "Agent"}, {"shown": True, "has": "^Ready <now>$"}, {"run": "git diff", "by": "checker"})
+]
+
+
+@pytest.mark.parametrize(
+    ("reported", "call_id", "expected"),
+    [
+        (4, "1.1", Order.BEHIND),
+        (4, "2.0", Order.BEHIND),
+        (4, "2.2", Order.PARALLEL),
+        (4, "3.1", Order.PARALLEL),
+        (4, "4.0", Order.AHEAD),
+        (UNREPORTED, "9.1", Order.PARALLEL),
+        (0, "3.1", Order.AHEAD),
+    ],
+)
+def test_background_work_has_no_order_with_what_its_caller_does_before_the_report(reported, call_id, expected):
+    work, other = Ran(call="2.1/1.1", background=(reported, 0)), Committed(call=call_id)
+    opposite = {Order.AHEAD: Order.BEHIND, Order.BEHIND: Order.AHEAD}.get(expected, expected)
+    assert (order(work, other), order(other, work)) == (expected, opposite)
+
+
+@pytest.fixture(scope="module")
+def scripted(tmp_path_factory):
+    kit = Kit(tmp_path_factory.mktemp("background"))
+    kit.agent("checker")
+    reviewed = {"kind": "release", "body": "Spawn `checker`.", "promises": BEFORE_COMMIT}
+    kit.skill("hasty", [REVIEW, COMMIT], **reviewed)
+    kit.skill("patient", [REVIEW, WAIT, COMMIT], **reviewed)
+    gated = [{"must": {"shown": "Bash", "has": "exit code 0"}, "before": {"commit": True}}]
+    kit.skill("gated", [GATE, WAIT, COMMIT], kind="release", may={"write": True}, promises=gated)
+    kit.skill("serves", [{"bash": "sleep 500", "background": True, "reports_at": 0}, {"bash": "git diff"}])
+    return kit, kit.record()
+
+
+@pytest.mark.sandbox
+@pytest.mark.xdist_group("background")
+class TestScripts:
+    def test_a_commit_that_does_not_wait_for_the_report_breaks_each_promise_to_wait(self, scripted):
+        _, verdicts = scripted
+        assert [promise["state"] for promise in verdicts["hasty"]["promises"]] == ["broken"] * 3
+        assert verdicts["patient"]["verdict"] == "pass", verdicts["patient"]
+
+    def test_a_run_waits_for_a_shell_call_whose_changes_are_its_own(self, scripted):
+        kit, verdicts = scripted
+        assert verdicts["gated"]["verdict"] == "pass", verdicts["gated"]
+        (write,) = (event for event in kit.tape("gated")["events"] if event["kind"] == "write")
+        assert (write["by"], write["call"], write["background"]) == ("the skill", "1.1", [3])
+
+    def test_a_shell_call_that_never_ends_was_left_running(self, scripted):
+        _, verdicts = scripted
+        assert broken(verdicts["serves"]) == {"processes"} and "sleep 500" in messages(verdicts["serves"])[0]
+
+    def test_a_tape_says_when_a_report_comes_and_an_older_one_has_no_background(self, scripted):
+        project = project_of(scripted[0])
+        (case,) = project.cases(["hasty"])
+        tape = project.store.read(case.id).runs[0].tape
+        launch, *rest = tape.script
+        jobs = (Job(case, (replace(launch, reports_at=2), *rest)), replay_of(case, replace(tape, foreground=True)))
+        with Recorder(project) as recorder:
+            early, older = (asyncio.run(recorder.run(job)).runs[0].tape for job in jobs)
+        reports = [
+            [(e.call, e.of) for e in of_kind(t.events, Shown) if e.name == "Agent"] for t in (tape, early, older)
+        ]
+        assert reports == [[("4.0", "1.1")], [("2.0", "1.1")], [("1.1", "")]]
+        assert (older.foreground, early.foreground) == (True, False)
+
+
+@pytest.mark.sandbox
+def test_three_agents_give_one_snapshot_whichever_ends_first_and_the_tape_is_refreshed_for_free(kit, model):
+    def answer(request):
+        if "x-claude-code-agent-id" in request.headers:
+            part = re.search(r"Part (\d)", request.text)[1]
+            time.sleep(chance.random() * 0.4)
+            return [say(f"Checked {part}") if request.turn else call("Bash", command=f"touch part{part}")]
+        if not request.turn:
+            return [call("Agent", subagent_type="checker", description="Check", prompt=f"Part {n}") for n in range(3)]
+        if request.text.count("Checked ") < 3:
+            return [say("I am waiting.")]
+        return [say("Done.") if "feat: parts" in request.text else call("Bash", command=commit)]
+
+    chance, model.answer, commit = random.Random(0), answer, "git add part* && git commit -qm 'feat: parts'"
+    kit.agent("checker")
+    promise = {"must": {"shown": "Agent"}, "more_than": 2, "before": {"commit": True}}
+    kit.skill("fans-out", kind="release", body="Spawn `checker`.", may={"write": True}, promises=[promise])
+    snapshots = set()
+    for _ in range(RECORDINGS):
+        done = kit.run("record", "--yes", "--all", "--forget", env=model.env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        snapshots.add(re.sub(r'"checksum": "[^"]*"', "", (kit.root / "snapshots/fans-out/default.json").read_text()))
+    assert len(snapshots) == 1
+    model.requests.clear()
+    skill = kit.root / "skills/fans-out/SKILL.md"
+    skill.write_text(skill.read_text().replace("---\n", "---\nlicense: MIT\n", 1))
+    assert kit.verdicts()["fans-out"]["verdict"] == "stale"
+    assert kit.run("record", "--yes", env=model.env).returncode == 0 and not model.requests
