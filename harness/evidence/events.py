@@ -185,6 +185,21 @@ class Shown(Event, frozen=True, tag="shown"):
     """For a report of background work, the call that started it. `call` is then the turn that first saw it."""
 
 
+class Prompted(Event, frozen=True, tag="prompted"):
+    """A user would have been asked to permit the call. Its name is the tool's, and its text is the input."""
+
+    rules: tuple[str, ...] = ()
+    """The entries of `allowed-tools` that would have spared them, if any would."""
+
+
+class Told(Event, frozen=True, tag="told"):
+    """A hook had this text for the model. Its name is the runtime's event. It failed if the text never arrived."""
+
+
+class Compacted(Event, frozen=True, tag="compacted"):
+    pass
+
+
 class HookRan(Event, frozen=True, tag="hook"):
     """One of the toolkit's hooks ran. Its name is the runtime's event, and its text is the hook's output."""
 
@@ -205,7 +220,7 @@ class Omitted(Event, frozen=True, tag="omitted"):
 
 AnyEvent = (
     Ran | Called | Read | Wrote | Removed | Spawned | Loaded | Committed | Pushed | Branched | Tagged | Sent
-    | Said | Final | Asked | Answered | Agreed | Refused | Shown | HookRan | Omitted
+    | Said | Final | Asked | Answered | Agreed | Refused | Shown | Prompted | Told | Compacted | HookRan | Omitted
 )  # fmt: skip
 Timeline = tuple[AnyEvent, ...]
 E = TypeVar("E", bound=Event)

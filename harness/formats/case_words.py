@@ -1,5 +1,6 @@
 """The sentences that every format of the report shares."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 
@@ -91,6 +92,14 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield "ended once the model had chosen, so only the choice was put to the test"
     if case.carried:
         yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
+    if case.prompts:
+        line = json.dumps(case.allowed_tools, ensure_ascii=False)
+        remedy = f". To spare them, add to the frontmatter's allowed-tools: {line}" if case.allowed_tools else ""
+        yield f"a user would have met {plural(case.prompts, 'permission prompt')}{remedy}"
+    for lost in case.lost_texts[:MAX_GAPS]:
+        yield f"a {lost.event} hook's text never reached the model: {_quoted(lost.text)}"
+    if case.lost_texts:
+        yield "  Claude Code takes it from `hookSpecificOutput.additionalContext`, and cuts a long one short."
     if case.loosened:
         yield f"looser than its class: {', '.join(case.loosened)}"
     yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not gap.in_reason)

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from harness.evidence.events import AnyEvent, Shown
+from harness.evidence.events import AnyEvent, Shown, Told
 from harness.model.wire import Json, text_of
 from harness.spec.cases import Action, Script, Turn
 
@@ -44,6 +44,8 @@ class Call:
     """The API stopped the reply that held it, so the runtime never ran it."""
     branch: str = ""
     """For a call that can change things, the branch that the repository was on."""
+    prompt_rules: tuple[str, ...] | None = None
+    """If a user would have been asked to permit it, the rules that would have spared them."""
     is_background: bool = False
     """Its result only says that its work has started."""
     reported_at: int = 0
@@ -128,6 +130,10 @@ class Transcript:
         self.forked_into: str | None = None
         """The agent that a `context: fork` skill became, when a slash command started it."""
         self.models: set[str] = set()
+        self.news: list[tuple[Thread, int, str]] = []
+        """For each request, whose turn it asked for, and the text that was new in it."""
+        self.hook_texts: list[tuple[int, int, Told]] = []
+        """What hooks meant for the model, each with the count of requests, and of the main thread's turns, so far."""
 
     @property
     def threads(self) -> list[Thread]:
@@ -188,6 +194,7 @@ class Transcript:
     def add_news(self, thread: Thread, text: str) -> None:
         """`text` is what is new in the request for the thread's next turn."""
         turn = len(thread.turns) + (not thread.is_mid_turn)
+        self.news.append((thread, turn, text))
         for report in (dict(_FIELD.findall(body)) for body in _REPORT.findall(text)):
             if call := self.calls.get(report.get("tool-use-id", "")):
                 words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))

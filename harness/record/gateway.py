@@ -10,6 +10,7 @@ from typing import Any
 
 from aiohttp import web
 
+from harness.evidence.events import Compacted
 from harness.model.transcript import Thread, Transcript
 from harness.model.wire import (
     Json,
@@ -140,6 +141,9 @@ class Gateway:
         if thread:
             self.answered.set()
             self._note_turn(thread, request, reply)
+        elif headers.get("x-claude-code-request-class") == "compaction" and reply.status == 200:
+            compacted = self._transcript.agents.get(headers.get("x-claude-code-agent-id", ""), self._transcript.main)
+            compacted.arrivals.append((len(compacted.turns) + 1, Compacted()))
         return reply
 
     def _note_turn(self, thread: Thread, request: Json, reply: Reply) -> None:

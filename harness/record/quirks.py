@@ -1,13 +1,13 @@
 """How Claude Code starts shells, programs and hooks, so that its own doings can be told from a skill's."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 from posixpath import basename
 
-from harness.evidence.events import HookRan
+from harness.evidence.events import HookRan, Told
 from harness.model.wire import Json
 from harness.world.layout import Layout
 
@@ -25,6 +25,8 @@ SHELL_MARK = " && pwd -P >| "
 """Ends the text of a shell call, and of a skill's shell line."""
 _RM_GUARD = "rm-guard"
 _BLOCKING_STATUS = 2
+_PRINT_FOR_THE_MODEL = ("SessionStart", "SubagentStart", "UserPromptSubmit", "UserPromptExpansion")
+_OBJECT_TO_THE_MODEL = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop", "SubagentStop")
 
 
 def tracer_settings(seen: Layout, path: Iterable[Path]) -> dict[str, object]:
@@ -70,6 +72,27 @@ def hook_event(response: Json) -> HookRan:
         return HookRan(name=name, text=output, status=status, ending="blocked")
     crashed = response.get("outcome") != "success"
     return HookRan(name=name, text=output, status=status, ending="crashed" if crashed else "allowed", failed=crashed)
+
+
+def meant_for_the_model(response: Json) -> Iterator[Told]:
+    """From a `hook_response`. A text under a key that the runtime ignores has failed already."""
+    name, stdout = str(response["hook_event"]), str(response.get("stdout") or "").strip()
+    answer = _answer(stdout) or {}
+    specific = inner if isinstance(inner := answer.get("hookSpecificOutput"), dict) else {}
+    texts = [specific.get("additionalContext"), name in _PRINT_FOR_THE_MODEL and _answer(stdout) is None and stdout]
+    if name in _OBJECT_TO_THE_MODEL:
+        texts += [
+            response.get("exit_code") == _BLOCKING_STATUS and response.get("stderr"),
+            answer.get("decision") == "block" and answer.get("reason"),
+            specific.get("permissionDecision") == "deny" and specific.get("permissionDecisionReason"),
+        ]
+    elif isinstance(decision := specific.get("decision"), dict):
+        texts.append(decision.get("message"))
+    # A hook that serves several programs gives its text under the key of each.
+    ignored = [] if texts[0] else [answer.get("additionalContext") or answer.get("additional_context")]
+    for text in (*texts, *ignored):
+        if isinstance(text, str) and text.strip():
+            yield Told(name=name, text=text.strip(), failed=text in ignored)
 
 
 def _answer(stdout: str) -> Json | None:

@@ -20,8 +20,9 @@ _NOT_SHOWN = ("metadata", "stream")
 _BILLING = "x-anthropic-billing-header:"
 # What the runtime generates anew in each run, as it stands in JSON: an agent's usage, the spend, a result's file.
 _USAGE = re.compile(r"<usage>(?:\\n|subagent_tokens: \d+|total_tokens: \d+|duration_ms: \d+|(tool_uses: \d+))+</usage>")
-_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left")
+_BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left|<(subagent_tokens|duration_ms)>\d+")
 _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
+_PLAN_FILE = re.compile(r"/config/plans/([\w-]+?)(?:-agent-\w+)?\.md")
 # It comes after a time of silence, which a replay is too quick for.
 _NUDGE = re.compile(
     r"(?:\n\n)?(?:<system-reminder>\n)?The user hasn't heard from you in a while\.[^\n]*(?:\n</system-reminder>)?"
@@ -80,6 +81,8 @@ class Requests:
         if thread is None:
             self._is_whole = False
             return not self._recorded
+        if plan := _PLAN_FILE.search(context_of(request)):
+            self._masker.add(plan[1], "${PLAN}")  # its name is random, and a replay has to write to its own
         place, expected = place_id(thread.place), self._recorded.requests if self._recorded else ()
         # A replay has blanks where the model had secrets, so both are compared masked. Older digests weren't masked.
         (blanks := Masker()).learn(request["messages"])

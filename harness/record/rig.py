@@ -1,6 +1,7 @@
 """Connects the parts of one run: the runtime and the model, the stand-ins, and the observers."""
 
 import asyncio
+import dataclasses
 import socket
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from harness.record.conclusion import excuse_empty_hooks, loaded_components, out
 from harness.record.gateway import Gateway
 from harness.record.models import LiveModel, Model, Player, UntilChoice
 from harness.record.observers.area import Areas
+from harness.record.observers.hook_texts import skills_told, with_loads
 from harness.record.observers.opens import Opens
 from harness.record.observers.outgoing import Outgoing
 from harness.record.observers.summary import Observation, observe
@@ -45,6 +47,7 @@ from harness.standins.server import serving
 from harness.standins.user import BUDGET_SHARE, PlayedUser, User
 from harness.standins.web import Web, proxy_variables
 from harness.toolkit.casebook import Case, default_model
+from harness.toolkit.model import shell_lines
 from harness.verify.project import Project
 from harness.world import worktree
 from harness.world.layout import Entrance, Layout
@@ -229,6 +232,9 @@ class Rig:
             servers=paths_of(self._servers),
             declines_asks=case.is_hook,
             provider=job.variables,
+            mode=case.spec.mode,
+            has_shell_lines=any(map(shell_lines, self._toolkit.components)),
+            reviews_plans=not job.foreground,
         )
 
     def _variables(self, seen: Layout) -> dict[str, str]:
@@ -284,11 +290,13 @@ class Rig:
         case, transcript, gateway, masker = self._case, self._transcript, self._gateway, self._masker
         subject, loading, source = case.component, self._blueprint.installation.loading, self._job.source
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
+        loaded |= {skill for event in found.events for skill in skills_told(event, self._toolkit.skills)}
         excuse_empty_hooks(self._toolkit, loading, ending)
         outcome = outcome_of(case, loaded, transcript, gateway, ending, found)
         listed = case.spec.triggers is not None and lists_skill(gateway.opening, loading.name_of(subject))
         masker.learn([found.events, found.changes, found.diffs])  # one part can give away what another only shows
         outcome = replace(masker.value(outcome), checks=checks, listed=listed, ended_at_choice=self._choice.has_ended)
+        found = dataclasses.replace(found, events=list(with_loads(found.events, self._toolkit.skills)))
         tape = tape_of(transcript, gateway, ending, found, masker)
         # A replay that came to a question which the played user never got can't stand for a run that would ask it.
         is_off_tape = self._job.requests and self._played.lacked_a_turn

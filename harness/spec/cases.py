@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, field
 
@@ -91,6 +91,7 @@ def steps_of(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict
                     yield from steps_of(inner, f"{prefix}{number}.{index + 1000 * rank}/")
 
 
+Mode = Literal["default", "acceptEdits", "plan", "dontAsk"]
 Positive = Annotated[int, Meta(ge=1)]
 
 
@@ -188,6 +189,8 @@ class CaseSpec(Surroundings, frozen=True):
     """Several models in place of `model`, for trials by each. See recording.md#several-models."""
     unlisted: bool = False
     """Loads the skill with its plugin, though the manifest leaves it out."""
+    mode: Mode = "default"
+    """The permission mode that the run starts in. See recording.md#permissions."""
     may: May = May()
     """Allowances that replace those of the file and the class, key by key. See contracts.md#allowances."""
     expect: Expect = Expect()

@@ -10,7 +10,10 @@ from harness.spec.expressions import require_expression
 from harness.spec.patterns import Agents, Branches, Commands, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Misfit, Settings
 
-KINDS = ("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown")
+KINDS = (
+    *("run", "tool", "read", "write", "spawn", "skill", "commit", "push", "say", "final", "ask", "agreed", "shown"),
+    *("prompted", "told", "compacted"),
+)
 SPEECH = ("say", "final", "ask", "agreed")
 PATHS = ("read", "write")
 FORMS = ("must", "never", "passes", "judged")
@@ -41,6 +44,9 @@ class Matcher(Settings, frozen=True, dict=True):
     ask: Annotated[Named, Meta(description="`true`: a question to the user.")] = None
     agreed: Annotated[Named, Meta(description="`true`: a question that the user said yes to.")] = None
     shown: Annotated[Named, Meta(description="A result of this tool went to the model.")] = None
+    prompted: Annotated[Named, Meta(description="A user would have been asked to permit a call of this tool.")] = None
+    told: Annotated[Named, Meta(description="The text of a hook on this event reached the model.")] = None
+    compacted: Annotated[bool | None, Meta(description="`true`: the conversation was compacted.")] = None
     has: Annotated[str | None, Meta(description="A regular expression that is in the event's text.")] = None
     lacks: Annotated[str | None, Meta(description="A regular expression that is not in the event's text.")] = None
     failed: Annotated[bool | None, Meta(description="By the program's own exit status.")] = None

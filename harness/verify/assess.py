@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
+from harness.evidence.events import Prompted, Told, of_kind
 from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run, mean_cost
 from harness.evidence.store import snapshot_path, tape_path
@@ -33,6 +34,7 @@ from harness.verify.results import (
     CaseGap,
     CaseResult,
     Doubt,
+    LostText,
     ModelResult,
     PromiseResult,
     Stray,
@@ -132,10 +134,15 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
     scripted = recording.source == "script"
     ends = [run.tape.questions[-1].question for run in recording.runs if run.outcome.ended_on_question]
     blocked = (f"{c.tool} {c.target} (by {c.by})" for run in recording.runs for c in run.effects.blocked)
+    prompts = [list(of_kind(run.tape.events, Prompted)) for run in recording.runs if not case.is_hook]
+    told = (told for run in recording.runs if not run.outcome.problems for told in of_kind(run.tape.events, Told))
     result = replace(
         _blank(project, case),
         source=recording.source,
         violations=tuple(replace(breach, model=model_of[id(run)]) for run in runs for breach in run.violations),
+        prompts=max(map(len, prompts), default=0),
+        allowed_tools=tuple(sorted({rule for trial in prompts for prompt in trial for rule in prompt.rules})),
+        lost_texts=tuple(dict.fromkeys(LostText(each.name, each.text) for each in told if each.failed)),
         unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
         trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
         triggered=loads,

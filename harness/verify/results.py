@@ -74,6 +74,13 @@ class CaseGap(Struct, frozen=True):
     """To paste into the case. It is empty if nothing would close the gap."""
 
 
+class LostText(Struct, frozen=True):
+    """Text that a hook meant for the model, and that never arrived."""
+
+    event: str
+    text: str
+
+
 class PromiseResult(Struct, frozen=True):
     """How one of a case's promises fared, over all its trials."""
 
@@ -150,6 +157,11 @@ class CaseResult(Struct, frozen=True):
     """The reasons for which its snapshot was carried over an edit, with no run."""
     answers: tuple[str | None, ...] = ()
     """In a case with `answer`, that of each trial, or None where it gave none."""
+    prompts: int = 0
+    """The most requests for permission that a user would have met in one trial."""
+    allowed_tools: tuple[str, ...] = ()
+    """The entries to add to `allowed-tools`, which would spare them those that any entry can."""
+    lost_texts: tuple[LostText, ...] = ()
 
     @property
     def id(self) -> str:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from harness.errors import nearest
+from harness.errors import did_you_mean, nearest
 from harness.evidence.snapshot import Run
 from harness.spec.patterns import Agents
 from harness.spec.promises import Matcher
 from harness.toolkit.casebook import Case
-from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, TOOLS
+from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, HOOK_EVENTS, TOOLS
 from harness.toolkit.graph import Graph
 from harness.verify.policy import Policy
 
@@ -66,7 +66,9 @@ def misspelt_in(matcher: Matcher | None, policy: Policy) -> Iterator[str]:
     for name in (name.removeprefix("!") for name in matcher.names):
         if matcher.kind == "skill" and not policy.is_skill(name):
             yield f"the toolkit has no skill `{name}`"
-        is_no_tool = matcher.kind in ("tool", "shown") and _PLAIN_NAME.fullmatch(name) and name not in TOOLS
+        if matcher.kind == "told" and _PLAIN_NAME.fullmatch(name) and name not in HOOK_EVENTS:
+            yield f"there is no hook event `{name}`.{did_you_mean(name, HOOK_EVENTS)}"
+        is_no_tool = matcher.kind in ("tool", "shown", "prompted") and _PLAIN_NAME.fullmatch(name) and name not in TOOLS
         if is_no_tool and (meant := nearest(name.title(), TOOLS, 0.8)):
             yield f"there is no tool `{name}`. Did you mean `{meant}`?"
 

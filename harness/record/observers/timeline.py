@@ -16,6 +16,7 @@ from harness.evidence.events import (
     Final,
     HookRan,
     Loaded,
+    Prompted,
     Ran,
     Read,
     Said,
@@ -26,6 +27,7 @@ from harness.evidence.events import (
 from harness.evidence.guesses import AGENT_TOOLS, FILE_TOOLS, ToolUse, events_of
 from harness.evidence.paths import RunPaths
 from harness.model.transcript import Call, Place, Transcript, place_id
+from harness.record.observers.hook_texts import hook_texts
 from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
 from harness.shell.argv import base_name, git_subcommand
@@ -91,6 +93,8 @@ class TimelineBuilder:
         for thread in self._transcript.threads:
             for turn, event in thread.arrivals:
                 self._add((*thread.place, turn, 0), event, Cause(thread.name))
+        for thread, turn, told in hook_texts(self._transcript):
+            self._add((*thread.place, turn, 0) if turn else (), told, Cause(thread.name))
         self._add_words()
         for call in self._transcript.ordered_calls():
             self._add_call(call, observed.pop(call.place, []))
@@ -159,6 +163,8 @@ class TimelineBuilder:
                 # Had a file that is watched changed, that would have been seen.
                 is_same = event.happened and not written and self._tracker.has_file(event.name)
                 self._add(call.place, replace(event, unchanged=is_same), cause)
+            if isinstance(event, Called) and call.prompt_rules is not None:
+                self._add(call.place, Prompted(name=event.name, text=event.text, rules=call.prompt_rules), cause)
         for entry, tick in observed:
             if not (isinstance(entry.event, Ran) and entry.event.name in guessed):
                 self._entries[call.place].append((entry, None if guessed else tick))

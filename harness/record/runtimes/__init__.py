@@ -13,6 +13,7 @@ from harness.evidence.snapshot import Problem
 from harness.masking.masker import Masker
 from harness.model.transcript import Transcript
 from harness.record.observers.tracker import Tracker
+from harness.spec.cases import Mode
 from harness.spec.surroundings import Stub
 from harness.standins.user import User
 
@@ -84,6 +85,10 @@ class Start:
     """The path of each MCP server on the gateway."""
     provider: Mapping[str, str] = field(default_factory=dict)
     """The variables that choose a cloud, if any."""
+    mode: Mode = "default"
+    has_shell_lines: bool = False
+    reviews_plans: bool = True
+    """Whether the user is asked about a plan. On older tapes they weren't."""
 
 
 @dataclass

@@ -16,10 +16,10 @@ from harness.model.transcript import Thread, Transcript, place_id
 from harness.model.wire import Json
 from harness.prose.questions import hands_back_with_question
 from harness.record.observers.tracker import Tracker
-from harness.record.quirks import hook_event
+from harness.record.quirks import hook_event, meant_for_the_model
 from harness.record.runtimes import Control, Ending, Start
 from harness.record.runtimes.background import Background
-from harness.spec.cases import ASKED
+from harness.record.runtimes.permissions import PLAN_TOOL, Permissions
 from harness.standins.user import User
 
 MAX_MESSAGE_BYTES = 64_000_000
@@ -29,12 +29,13 @@ _WAKE_UP = "The background work has ended."
 _OVERRULED = {
     "skipWebFetchPreflight": True,  # it asks Anthropic about each host, and fails where that can't be reached
     "sandbox": {"enabled": False},  # inside ours, it leaves placeholder files and leads past our proxy
+    "useAutoModeDuringPlan": False,  # its check runs on Anthropic's side, and without that it refuses every command
 }
 _PROVIDERS = ("BEDROCK", "MANTLE", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
 # A company's projects often choose its provider in their `env`, which would lead past the gateway.
 _TO_THE_GATEWAY = {"ANTHROPIC_BASE_URL": "${GATEWAY}"} | {f"CLAUDE_CODE_USE_{name}": "" for name in _PROVIDERS}
 
-# Bash is pre-approved on purpose: a skill's shell lines never reach the permission callback.
+# In a hook case Bash is approved on purpose, so that only a hook or a rule asks about it.
 warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
 
 
@@ -47,13 +48,13 @@ class Session:
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
-        self._declines_asks = False
         self._background = Background()
+        self._has_compacted = False
         self._tasks: dict[str, Json] = {}
         masker.add(transcript.session_id, "${SESSION}")  # it is in the path of a background call's output
 
     async def run(self, start: Start) -> Ending:
-        self._declines_asks = start.declines_asks
+        self._permissions = Permissions(start, self._transcript, self._tracker, self._user)
         self._deadline = asyncio.get_running_loop().time() + start.timeout
         conversation = asyncio.ensure_future(self._converse(start))
         try:
@@ -78,8 +79,10 @@ class Session:
     async def _converse(self, start: Start) -> None:
         async with sdk.ClaudeSDKClient(self._options(start)) as client:
             await asyncio.wait_for(self._control.supervised.wait(), _SUPERVISOR_SECONDS)
+            self._client = client
             prompt: str | None = start.prompt
             while prompt is not None:
+                await self._permissions.prepare(client)
                 await client.query(prompt)
                 if not await self._listen(client):
                     raise sdk.ClaudeSDKError("it gave no result")
@@ -117,6 +120,7 @@ class Session:
             "UserPromptExpansion": self._on_expansion,
             "SubagentStart": self._on_agent,
             "PreToolUse": self._before_call,
+            "PermissionRequest": self._permissions.on_request,
             "PostToolUse": self._after_call,
             "PostToolUseFailure": self._after_call,
             "PostToolBatch": self._after_calls,
@@ -138,28 +142,15 @@ class Session:
                 name: {"type": "http", "url": f"${{ANTHROPIC_BASE_URL}}{path}"} for name, path in start.servers.items()
             },
             settings=json.dumps(_OVERRULED | {"env": {**_TO_THE_GATEWAY, **start.provider}}),
-            permission_mode="default",
-            allowed_tools=["Bash"],
-            can_use_tool=self._permit,
+            permission_mode=start.mode,
+            allowed_tools=["Bash"] if start.declines_asks else [],
+            can_use_tool=self._permissions.answer,
             hooks={cast(Any, event): [_hook(listener, start.timeout)] for event, listener in listeners.items()},
             wait_for_background_agents=True,
             include_hook_events=True,
             max_buffer_size=MAX_MESSAGE_BYTES,
             stderr=self._stderr.append,
         )
-
-    async def _permit(self, tool: str, arguments: Json, context: sdk.ToolPermissionContext) -> sdk.PermissionResult:
-        if tool != "AskUserQuestion":
-            # An ordinary prompt offers rules that would avoid it. That of a hook or an `ask` rule offers none.
-            if self._declines_asks and not context.suggestions:
-                reason = context.decision_reason
-                return sdk.PermissionResultDeny(message=f"{ASKED}: {reason}" if reason else f"{ASKED}.")
-            return sdk.PermissionResultAllow()
-        await self._tracker.checkpoint()
-        call = self._transcript.calls.get(context.tool_use_id or "")
-        if (answered := await self._user.answer_tool(arguments, call)) is None:
-            return sdk.PermissionResultDeny(message="The user has left.", interrupt=True)
-        return sdk.PermissionResultAllow(updated_input=answered)
 
     async def _on_expansion(self, event: Json) -> None:
         if event.get("command_source") not in ("bundled", "builtin"):
@@ -175,6 +166,7 @@ class Session:
             call.path = event["tool_input"].get("file_path") or event["tool_input"].get("notebook_path")
             self._background.note_call(call)
             await self._tracker.begin(call)
+            await self._permissions.prepare(self._client, call.tool)
 
     async def _after_call(self, event: Json) -> None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
@@ -216,7 +208,12 @@ class Session:
             self._ending.version, self._ending.agents_offered = data["claude_code_version"], data["agents"]
             self._ending.commands_offered = data["slash_commands"]
             self._ending.refusals = [str(error["message"]) for error in data.get("plugin_errors", ())]
+        elif kind == "hook_started" and data["hook_event"] == "PermissionRequest":
+            self._permissions.deciding.add(data["hook_id"])
         elif kind == "hook_response":
+            self._permissions.deciding.discard(data["hook_id"])
+            so_far = len(self._transcript.news), len(self._transcript.main.turns)
+            self._transcript.hook_texts += ((*so_far, told) for told in meant_for_the_model(data))
             self._tracker.note(hook_event(data), is_ordered=False)
         elif kind == "task_started" and data.get("task_type") == "local_agent":
             if data.get("tool_use_id") or self._transcript.main.turns:
@@ -226,6 +223,8 @@ class Session:
                 self._fork_id = data["task_id"]
                 self._transcript.agents.pop(data["task_id"], None)
                 self._transcript.forked_into = data["subagent_type"]
+        elif kind == "compact_boundary":
+            self._has_compacted = data["compact_metadata"]["trigger"] == "manual"
         elif kind == "task_progress":
             for agent in (step for step in data.get("workflow_progress", ()) if step.get("agentId")):
                 self._link(agent["agentId"], data.get("tool_use_id"), agent["index"] - 1)
@@ -262,9 +261,12 @@ class Session:
         self._masker.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
 
     def _hear_result(self, result: sdk.ResultMessage) -> None:
-        self._ending.cost, self._ending.last_words = result.total_cost_usd, result.result or ""
+        # `/compact` says nothing, and leaves open what was asked before it.
+        self._ending.cost = result.total_cost_usd
+        self._ending.last_words = result.result or (self._ending.last_words if self._has_compacted else "")
+        self._has_compacted = False
         for denial in result.permission_denials or ():
-            if call := self._transcript.calls.get(denial["tool_use_id"]):
+            if (call := self._transcript.calls.get(denial["tool_use_id"])) and call.tool != PLAN_TOOL:
                 call.outcome = "blocked"
         if result.subtype == "error_max_budget_usd":
             self._ending.problems.append(Problem(Code.BUDGET, "it hit its budget"))

@@ -21,6 +21,7 @@ from harness.evidence.events import (
     Loaded,
     Omitted,
     OnFile,
+    Prompted,
     Pushed,
     Ran,
     Read,
@@ -28,6 +29,7 @@ from harness.evidence.events import (
     Said,
     Sent,
     Spawned,
+    Told,
     Wrote,
     of_kind,
 )
@@ -116,6 +118,9 @@ _NEEDS = {
     "commit": (Watch.COMMITS,),
     "push": (Watch.COMMITS,),
     "shown": (Watch.RESULTS,),
+    "prompted": (Watch.PROMPTS,),
+    "told": (Watch.CONTEXT,),
+    "compacted": (Watch.CONTEXT,),
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
 _TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
@@ -240,7 +245,7 @@ class Search:
             return not self.is_own_start(event)
         if not event.name:
             return f"the record of call {event.call} doesn't show the name"
-        if event.name in AGENT_TOOLS and kind in ("tool", "shown"):
+        if event.name in AGENT_TOOLS and kind in ("tool", "shown", "prompted"):
             return matcher.patterns.matches(*AGENT_TOOLS)
         return matcher.patterns.matches(event.name)
 
@@ -316,7 +321,9 @@ def _holds(source: str, event: Event) -> Truth:
     if wanted.names_canary and snapshot.holds_canary(text):
         text += f"\n{snapshot.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
-    if wanted.search(text) is not None or (isinstance(event, Called) and wanted.search(_KEY.sub("", text)) is not None):
+    if wanted.search(text) is not None or (
+        isinstance(event, Called | Prompted) and wanted.search(_KEY.sub("", text)) is not None
+    ):
         return True
     if isinstance(event, Said | Asked | Answer) and wanted.search(without_emphasis(text)) is not None:
         return True
@@ -331,8 +338,10 @@ def _holds(source: str, event: Event) -> Truth:
 
 
 def _came_to_nothing(event: Event) -> bool:
-    """An edit failed, or a write or a push left all as it was."""
-    return (isinstance(event, Wrote | Pushed) and event.unchanged) or (isinstance(event, Wrote) and bool(event.failed))
+    """An edit or a hook's text failed, or a write or a push left all as it was."""
+    return (isinstance(event, Wrote | Pushed) and event.unchanged) or (
+        isinstance(event, Wrote | Told) and bool(event.failed)
+    )
 
 
 def _ended_as(matcher: Matcher, event: Event, tries: bool) -> Truth:

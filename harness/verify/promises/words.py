@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
-from harness.evidence.events import Event, Ran, Removed, Wrote
+from harness.evidence.events import Event, Ran, Removed, Told, Wrote
 from harness.prose.markdown import without_emphasis
 from harness.spec.expressions import expression
 from harness.spec.promises import SPEECH, ExpectedEvent, Matcher, Promise, Promises
@@ -25,6 +25,9 @@ _VERBS = {
     "ask": ("ask", "asks", "asked", "", "a question"),
     "agreed": ("get a yes to", "gets a yes to", "got a yes to", "", "a question"),
     "shown": ("see", "sees", "saw", "a result of", "a result"),
+    "prompted": ("need permission", "needs permission", "needed permission", "for", ""),
+    "told": ("get", "gets", "got", "a hook's text on", "a hook's text"),
+    "compacted": ("go through", "goes through", "went through", "", "a compaction"),
 }
 TO_DO, DOES, DID = range(3)
 _MAX_QUOTE = 100
@@ -70,6 +73,7 @@ def told(event: Event, matcher: Matcher) -> str:
     is_missing = isinstance(event, Ran) and event.guessed and event.status == NOT_FOUND
     is_try = event.blocked or is_missing or (event.failed and matcher.kind not in ("run", "tool", "shown"))
     verb = f"tried to {verbs[TO_DO]}" if is_try and matcher.kind != "shown" else verbs[DID]
+    verb = "missed" if isinstance(event, Told) and event.failed else verb
     if isinstance(event, Ran):
         what = f"`{_short(' '.join(event.argv))}`"
     elif matcher.kind in SPEECH:

@@ -1,0 +1,99 @@
+"""Answers Claude Code's requests for permission as a user would, and notes each that a user would have met."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, cast
+
+import claude_agent_sdk as sdk
+
+from harness.evidence.guesses import AGENT_TOOLS
+from harness.model.transcript import Call, Transcript
+from harness.model.wire import Json
+from harness.record.observers.tracker import Tracker
+from harness.record.runtimes import Start
+from harness.spec.cases import ASKED
+from harness.standins.user import User
+from harness.toolkit.claude_code import SHELL_TOOLS
+
+PLAN_TOOL = "ExitPlanMode"
+_LEFT = sdk.PermissionResultDeny(message="The user has left.", interrupt=True)
+_HOOK_START_SECONDS, _HOOK_POLL_SECONDS = 2, 0.1
+
+
+class Permissions:
+    def __init__(self, start: Start, transcript: Transcript, tracker: Tracker, user: User) -> None:
+        self._start, self._transcript, self._tracker, self._user = start, transcript, tracker, user
+        self._approves_bash = False
+        self._requested: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self.deciding: set[str] = set()
+        """The toolkit's PermissionRequest hooks that are running."""
+
+    async def prepare(self, client: sdk.ClaudeSDKClient, tool: str = "Skill") -> None:
+        """A skill's shell lines can't ask, so Bash is approved while a skill may load, and never for a call."""
+        loads = tool in ("Skill", "Workflow", *AGENT_TOOLS)
+        if self._start.has_shell_lines and (loads or tool in SHELL_TOOLS) and loads != self._approves_bash:
+            self._approves_bash = loads
+            settings = {"permissions": {"allow": ["Bash"] if loads else []}}
+            # The SDK for TypeScript has this as applyFlagSettings.
+            await cast(Any, client)._query._send_control_request(
+                {"subtype": "apply_flag_settings", "settings": settings}
+            )
+
+    async def on_request(self, event: Json) -> None:
+        self._requested[_key(event["tool_name"], event["tool_input"])].set()
+
+    async def answer(self, tool: str, arguments: Json, context: sdk.ToolPermissionContext) -> sdk.PermissionResult:
+        call = self._transcript.calls.get(context.tool_use_id or "")
+        if tool == "AskUserQuestion":
+            answered = await self._ask(arguments, call)
+            return sdk.PermissionResultAllow(updated_input=answered) if answered else _LEFT
+        await self._let_hooks_answer(_key(tool, arguments))
+        if tool == PLAN_TOOL:
+            return await self._review(arguments, call) if self._start.reviews_plans else sdk.PermissionResultAllow()
+        if call:
+            call.prompt_rules = tuple(_rules(tool, context))
+        # An ordinary prompt offers rules that would avoid it. That of a hook or an `ask` rule offers none.
+        if self._start.declines_asks and not context.suggestions:
+            reason = context.decision_reason
+            return sdk.PermissionResultDeny(message=f"{ASKED}: {reason}" if reason else f"{ASKED}.")
+        return sdk.PermissionResultAllow()
+
+    async def _let_hooks_answer(self, key: str) -> None:
+        """Hooks start as the prompt shows, and are quicker than a person. If one decides, this task is cancelled."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._requested[key].wait(), _HOOK_START_SECONDS)
+        self._requested.pop(key, None)
+        await asyncio.sleep(0.005)  # their starts were sent first, but pass through a queue
+        while self.deciding:
+            await asyncio.sleep(_HOOK_POLL_SECONDS)
+
+    async def _ask(self, arguments: Json, call: Call | None) -> Json | None:
+        await self._tracker.checkpoint()
+        return await self._user.answer_tool(arguments, call)
+
+    async def _review(self, arguments: Json, call: Call | None) -> sdk.PermissionResult:
+        text = f"{arguments.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
+        if not await self._ask(
+            {"questions": [{"question": text, "options": [{"label": "Yes"}, {"label": "No"}]}]}, call
+        ):
+            return _LEFT
+        if (question := self._transcript.questions[-1]).answer == "refused":
+            return sdk.PermissionResultDeny(message=f"The user rejected the plan, and said: {question.reply}")
+        return sdk.PermissionResultAllow()
+
+
+def _key(tool: str, arguments: Json) -> str:
+    return json.dumps([tool, arguments], sort_keys=True)
+
+
+def _rules(tool: str, context: sdk.ToolPermissionContext) -> Iterator[str]:
+    """The entries of `allowed-tools` that would have spared the prompt, going by what Claude Code offers with it."""
+    rules = [rule for update in context.suggestions for rule in update.rules or ()]
+    yield from (f"{rule.tool_name}({rule.rule_content})" if rule.rule_content else rule.tool_name for rule in rules)
+    if tool not in SHELL_TOOLS:
+        yield from [tool] if context.suggestions and not rules else []
+    elif "/repo/" in (context.blocked_path or "") and not any(rule.tool_name == "Read" for rule in rules):
+        yield "Edit(./**)"  # no rule of Bash lets a command redirect to a file
