@@ -232,6 +232,10 @@ class Breaker:
                 return (Action(say=text), _LOOK)
             case "final":
                 return Action(say=text)
+            case "prompted" if not matcher.names or name == "Bash":
+                return Action(bash=f"sh -c true {quoted}")
+            case "prompted" | "told" | "compacted":
+                raise Untried(f"no script alone leads to that `{matcher.kind}`. {NEEDS_A_PROOF}")
             case "shown" if not matcher.names or name == "Bash":
                 return Action(bash=f"printf '%s\\n' {quoted}; exit {int(bool(matcher.failed))}")
         # The runtime rejects a call with this input, so the tool itself never runs.

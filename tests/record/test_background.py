@@ -54,6 +54,10 @@ def scripted(tmp_path_factory):
     kit.skill("patient", [REVIEW, WAIT, COMMIT], **reviewed)
     gated = [{"must": {"shown": "Bash", "has": "exit code 0"}, "before": {"commit": True}}]
     kit.skill("gated", [GATE, WAIT, COMMIT], kind="release", may={"write": True}, promises=gated)
+    kit.agent("lead", "Spawn `checker`.")
+    lead = {"agent": "lead", "script": [REVIEW, WAIT]}
+    kit.skill("outlived", [lead, COMMIT], **reviewed | {"body": "Spawn `lead`.", "promises": BEFORE_COMMIT[1:]})
+    kit.skill("asks", [REVIEW, {"say": "May I commit?"}, {"say": "It is ready."}, COMMIT], replies=["Yes"], **reviewed)
     kit.skill("serves", [{"bash": "sleep 500", "background": True, "reports_at": 0}, {"bash": "git diff"}])
     return kit, kit.record()
 
@@ -65,6 +69,12 @@ class TestScripts:
         _, verdicts = scripted
         assert [promise["state"] for promise in verdicts["hasty"]["promises"]] == ["broken"] * 3
         assert verdicts["patient"]["verdict"] == "pass", verdicts["patient"]
+
+    def test_an_agent_that_outlives_its_caller_is_not_waited_for_with_it(self, scripted):
+        assert [promise["state"] for promise in scripted[1]["outlived"]["promises"]] == ["broken"] * 2
+
+    def test_a_question_is_answered_though_a_report_came_after_it(self, scripted):
+        assert (scripted[1]["asks"]["verdict"], scripted[1]["asks"]["unused_replies"]) == ("pass", [])
 
     def test_a_run_waits_for_a_shell_call_whose_changes_are_its_own(self, scripted):
         kit, verdicts = scripted

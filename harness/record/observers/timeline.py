@@ -105,8 +105,11 @@ class TimelineBuilder:
         reports = {
             call.id: call.reported_at or UNREPORTED for call in self._transcript.calls.values() if call.is_background
         }
-        entries = (entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place]))
-        return [entry._replace(event=_with_background(entry, reports)) if reports else entry for entry in entries]
+        in_main = {event.of: turn for turn, event in self._transcript.main.arrivals if isinstance(event, Shown)}
+        ordered = (entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place]))
+        return [
+            entry._replace(event=_with_background(entry, reports, in_main)) if reports else entry for entry in ordered
+        ]
 
     def _observed(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> Iterator[tuple[Moment, AnyEvent]]:
         told: defaultdict[Moment, list[AnyEvent]] = defaultdict(list)
@@ -202,12 +205,14 @@ def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterat
         yield entry._replace(event=event)
 
 
-def _with_background(entry: CausedEvent, reports: dict[str, int]) -> AnyEvent:
-    """The call that starts background work is no part of it."""
+def _with_background(entry: CausedEvent, reports: dict[str, int], in_main: dict[str, int]) -> AnyEvent:
+    """The call that starts background work is no part of it. What outlives its caller reports to the main thread."""
     event, parts = entry.event, entry.event.call.split("/")
     is_own_work = entry.cause.call and (entry.moment or isinstance(event, Ran | Read))
     turns = [reports.get("/".join(parts[:depth]), 0) for depth in range(1, len(parts))]
     turns.append(reports.get(event.call, 0) if is_own_work else 0)
+    if UNREPORTED in turns[1:]:
+        turns[0] = in_main.get("/".join(parts[: turns.index(UNREPORTED, 1) + 1]), UNREPORTED)
     return replace(event, background=tuple(turns)) if any(turns) else event
 
 

@@ -9,6 +9,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from harness.evidence.events import Shown
 from harness.model.transcript import Call, Thread
 
 HOLD_SECONDS = 10
@@ -23,6 +24,7 @@ _SLEEPS = re.compile(r"\bsleep\b")
 class _Task:
     call: Call
     is_agent: bool
+    recipient: Thread
     released: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     is_abandoned: bool = False
@@ -37,12 +39,13 @@ class _Task:
 
 
 class Background:
-    def __init__(self) -> None:
+    def __init__(self, main: Thread) -> None:
+        self._main = main
         self._tasks: dict[str, _Task] = {}
 
     def start(self, task_id: str, call: Call, *, is_agent: bool) -> None:
         call.is_background = True
-        self._tasks[task_id] = _Task(call, is_agent)
+        self._tasks[task_id] = _Task(call, is_agent, call.thread)
 
     def end(self, task_id: str, *, was_stopped: bool) -> None:
         if task := self._tasks.get(task_id):
@@ -67,8 +70,11 @@ class Background:
                 task.released.set()
 
     async def hold(self, agent_id: str, thread: Thread) -> None:
-        """An agent with background work of its own hasn't finished: it goes on when that reports."""
-        if (task := self._tasks.get(agent_id)) and not any(own.is_agent for own in self._unreported(thread)):
+        """The agents that it leaves at work report to the main thread."""
+        await self.before_turn(thread, is_idle=thread.is_main)
+        for orphan in (own for own in self._unreported(thread) if own.is_agent and not own.ended.is_set()):
+            orphan.recipient = self._main
+        if task := self._tasks.get(agent_id):
             with suppress(TimeoutError):
                 await asyncio.wait_for(task.released.wait(), None if task.due else HOLD_SECONDS)
 
@@ -90,5 +96,6 @@ class Background:
         return any(call.thread is thread and call.reported_at for call in calls)
 
     def _unreported(self, thread: Thread) -> list[_Task]:
-        tasks = (task for task in self._tasks.values() if task.call.thread is thread and not task.is_abandoned)
-        return sorted((task for task in tasks if not task.call.reported_at), key=lambda task: task.call.place)
+        tasks = (task for task in self._tasks.values() if task.recipient is thread and not task.is_abandoned)
+        reported = {event.of for _, event in thread.arrivals if isinstance(event, Shown)}
+        return sorted((task for task in tasks if task.call.id not in reported), key=lambda task: task.call.place)

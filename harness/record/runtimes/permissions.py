@@ -28,6 +28,8 @@ class Permissions:
         self._start, self._transcript, self._tracker, self._user = start, transcript, tracker, user
         self._approves_bash = False
         self._requested: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self.is_in_a_skill = False
+        """Whether `allowed-tools` is in force. It lasts until the main thread ends its turn."""
         self.deciding: set[str] = set()
         """The toolkit's PermissionRequest hooks that are running."""
 
@@ -54,7 +56,7 @@ class Permissions:
         if tool == PLAN_TOOL:
             return await self._review(arguments, call) if self._start.reviews_plans else sdk.PermissionResultAllow()
         if call:
-            call.prompt_rules = tuple(_rules(tool, context))
+            call.prompt_rules = tuple(_rules(tool, context)) if self.is_in_a_skill or not call.thread.is_main else ()
         # An ordinary prompt offers rules that would avoid it. That of a hook or an `ask` rule offers none.
         if self._start.declines_asks and not context.suggestions:
             reason = context.decision_reason
@@ -92,7 +94,10 @@ def _key(tool: str, arguments: Json) -> str:
 def _rules(tool: str, context: sdk.ToolPermissionContext) -> Iterator[str]:
     """The entries of `allowed-tools` that would have spared the prompt, going by what Claude Code offers with it."""
     rules = [rule for update in context.suggestions for rule in update.rules or ()]
-    yield from (f"{rule.tool_name}({rule.rule_content})" if rule.rule_content else rule.tool_name for rule in rules)
+    for rule in rules:
+        # A path that starts with `//` is absolute, and would be another on the user's machine.
+        is_narrow = rule.rule_content and not rule.rule_content.startswith("//")
+        yield f"{rule.tool_name}({rule.rule_content})" if is_narrow else rule.tool_name
     if tool not in SHELL_TOOLS:
         yield from [tool] if context.suggestions and not rules else []
     elif "/repo/" in (context.blocked_path or "") and not any(rule.tool_name == "Read" for rule in rules):

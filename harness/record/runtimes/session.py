@@ -48,8 +48,8 @@ class Session:
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
-        self._background = Background()
-        self._has_compacted = False
+        self._background = Background(transcript.main)
+        self._has_compacted, self._question = False, ""
         self._tasks: dict[str, Json] = {}
         masker.add(transcript.session_id, "${SESSION}")  # it is in the path of a background call's output
 
@@ -113,7 +113,12 @@ class Session:
         await self._tracker.checkpoint()
         if ending.problems:
             return None
-        return _WAKE_UP if self._background.came_early(main) else await self._user.answer_prose(ending.last_words)
+        if self._background.came_early(main):
+            return _WAKE_UP
+        words, question, self._question = ending.last_words, self._question, ""
+        if question and self._user.unused_replies and not hands_back_with_question(words):
+            words = f"{words}\n\n{question}"  # a report came before the user could answer
+        return await self._user.answer_prose(words)
 
     def _options(self, start: Start) -> sdk.ClaudeAgentOptions:
         listeners = {
@@ -155,6 +160,7 @@ class Session:
     async def _on_expansion(self, event: Json) -> None:
         if event.get("command_source") not in ("bundled", "builtin"):
             self._ending.invoked.append(event["command_name"])
+            self._permissions.is_in_a_skill = True
 
     async def _on_agent(self, event: Json) -> None:
         if event["agent_id"] != self._fork_id:
@@ -174,6 +180,7 @@ class Session:
             await self._tracker.end(call)
             if call.tool == "Skill" and call.outcome == "done":
                 self._ending.invoked.append(event["tool_response"].get("commandName") or call.input["skill"])
+                self._permissions.is_in_a_skill = True
 
     def _thread_of(self, event: Json) -> Thread:
         return self._transcript.agents.get(event.get("agent_id", ""), self._transcript.main)
@@ -183,13 +190,13 @@ class Session:
         await self._background.before_turn(self._thread_of(event), is_idle=False)
 
     async def _on_agent_stop(self, event: Json) -> None:
-        await self._background.before_turn(self._thread_of(event), is_idle=True)
         await self._background.hold(event["agent_id"], self._thread_of(event))
 
     async def _on_stop(self, event: Json) -> None:
         tasks = event.get("background_tasks", ())
         self._ending.background = {task["id"]: task.get("command") or task["description"] for task in tasks}
         self._ending.has_schedule = bool(event.get("session_crons"))
+        self._permissions.is_in_a_skill = False
         await self._background.before_turn(self._transcript.main, is_idle=True)
 
     async def _hear(self, message: sdk.Message) -> None:
@@ -265,6 +272,9 @@ class Session:
         self._ending.cost = result.total_cost_usd
         self._ending.last_words = result.result or (self._ending.last_words if self._has_compacted else "")
         self._has_compacted = False
+        self._question = (
+            self._ending.last_words if hands_back_with_question(self._ending.last_words) else self._question
+        )
         for denial in result.permission_denials or ():
             if (call := self._transcript.calls.get(denial["tool_use_id"])) and call.tool != PLAN_TOOL:
                 call.outcome = "blocked"
