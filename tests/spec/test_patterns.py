@@ -201,7 +201,7 @@ KEYS = {
     "Matcher.commit": matcher("commit", "{}", *BRANCHES),
     "Matcher.push": matcher("push", "{}", *BRANCHES),
     "Matcher.skill": matcher("skill", "acme:{}", "{}", "/{}"),
-    **{f"Matcher.{kind}": matcher(kind, "{}") for kind in ("tool", "shown", "spawn")},
+    **{f"Matcher.{kind}": matcher(kind, "{}") for kind in ("tool", "shown", "spawn", "prompted", "told")},
     "Expect.wrote": expect("wrote", added("{}/x.py"), *FILES),
     "Expect.spawned": expect("spawned", spawned, "{}"),
     "Surroundings.network": network(lambda hosts: {"network": hosts}),

@@ -166,6 +166,7 @@ def observe(
     unwatched = dict.fromkeys(partial, f"there were more than {limits.MAX_EVENTS_OF_A_KIND:,} events of one kind")
     unwatched |= untraced
     lacking = {*unwatched, *(() if seen.is_sandboxed else _NEED_A_SANDBOX), Watch.SIDES}
+    lacking |= set() if transcript.news else {Watch.PROMPTS, Watch.CONTEXT}  # only a run with a gateway shows these
     watched = tuple(watch for watch in Watch if watch not in lacking)
     notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
     problems = tuple(findings.problems[:5])
