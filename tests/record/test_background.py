@@ -1,6 +1,7 @@
 """Agents and shell calls in the background, through the real runtime."""
 
 import asyncio
+import dataclasses
 import os
 import random
 import re
@@ -89,9 +90,10 @@ class TestScripts:
     def test_a_tape_says_when_a_report_comes_and_an_older_one_has_no_background(self, scripted):
         project = project_of(scripted[0])
         (case,) = project.cases(["hasty"])
-        tape = project.store.read(case.id).runs[0].tape
+        tape = (run := project.store.read(case.id).runs[0]).tape
         launch, *rest = tape.script
-        jobs = (Job(case, (replace(launch, reports_at=2), *rest)), replay_of(case, replace(tape, foreground=True)))
+        old = dataclasses.replace(run, tape=replace(tape, foreground=True))
+        jobs = (Job(case, (replace(launch, reports_at=2), *rest)), replay_of(case, old))
         with Recorder(project) as recorder:
             early, older = (asyncio.run(recorder.run(job)).runs[0].tape for job in jobs)
         reports = [
