@@ -94,7 +94,9 @@ def notes(case: CaseResult) -> Iterator[str]:
         yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
     if case.prompts:
         line = json.dumps(case.allowed_tools, ensure_ascii=False)
-        remedy = f". To spare them, add to the frontmatter's allowed-tools: {line}" if case.allowed_tools else ""
+        remedy = (
+            f". To spare them those that a skill can, add to its allowed-tools: {line}" if case.allowed_tools else ""
+        )
         yield f"a user would have met {plural(case.prompts, 'permission prompt')}{remedy}"
     for lost in case.lost_texts[:MAX_GAPS]:
         yield f"a {lost.event} hook's text never reached the model: {_quoted(lost.text)}"
