@@ -39,7 +39,8 @@ _OPENERS = (
 )
 _CONDITION = regex(
     rf"{_OPENERS}(?:if|when|whenever|once|after|before|unless|until|while|where|on|upon|for|in|at|with|without|to|as"
-    r"|during|from|based|using|given|depending|regardless|even|within|by|under|because|since|per|inside|rather|of)\b"
+    r"|during|from|based|using|given|depending|regardless|even|within|by|under|because|since|per|inside|rather"
+    r"|of)\b(?!-)"
 )
 _FIRST_WORD = regex(rf"{_OPENERS}([a-z][a-z-]*)(?![\w'/=])(.*)")
 _FORBIDS = regex(rf"{_OPENERS}(?:never|do not|don't|avoid|under no circumstances|refrain from)\b ?\S")
@@ -54,9 +55,14 @@ _BANS = regex(
 _REQUIRES = regex(
     r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"
     r"|(?:is|are) (?:always )?(?:required|mandatory|non-negotiable)|your (?:job|task|goal|role) is to|may only)\b"
-    r"|(?:^|: )(?:at most|no more than|exactly one|max(?:imum)?(?: of)? \d+)\b"
+    r"|(?:^|: )(?:at most|no more than|exactly one|max(?:imum)?(?: of)? \d+|one (?:[\w§-]+ ){1,2}per"
+    r"|(?:every|each) (?:[\w§-]+ ){1,3}(?:needs|requires)(?! ~?\d)"
+    r"|only (?:[\w§-]+ ){1,4}(?:is|are) (?:in scope|allowed))\b"
+    r"|(?<!not )(?<!n't )(?<!no )(?<!never )\b(?:requires?|needs?) (?:(?!no |for )[\w'-]+ ){0,3}"
+    r"(?:approval|confirmation|consent|sign-off)\b"
 )
 _SUBORDINATE = regex(r"\b(?:(?:if|when|whether|what|how|why|where)\b[^,;:]*|(?:which|that|who) (?:\w+ )?)$")
+_TITLE = regex(r"\*\*(?:(?:Step|Phase) \w+\W+)?(?:(?!(?i:before|after|first|only)\b)[\w()-]++ ?){1,4}:?\*\*:?")
 _OBJECT = regex(
     r" (?:§|(?:the|an?|all|any|each|every|it|them|this|these|those|your|their|its|both|only|one|whether|what|how"
     r"|everything|nothing|anything|exactly|up|out|them|yourself)\b)"
@@ -87,7 +93,8 @@ _FORBIDDING_LEAD = regex(
     r"(?:\bnever|\b(?:must|do|should|may|will|does) not|\bdon'?ts?|\bavoid|\bforbidden|\bprohibited|\bbanned|\bnot to)"
     r"(?: (?:do|ever|any|of|these|this|the|following|actions|patterns))*$"
 )
-_REQUIRING_LEAD = regex(r"(?:\b(?:must|should|always|need to|shall)|^do)$")
+_REQUIRING_LEAD = regex(r"(?:\b(?:must(?:[ -](?:haves?|include|contain))?|should|always|need to|shall)|^do)$")
+_MENU = regex(r"\b(?:[Pp]resent|[Oo]ffer)\b[^.:]* (?:options|choices):$")
 _NO_ORDERS = regex(
     r"^(?:(?:good|bad|usage|worked|full) )?examples?\b|\bexample (?:interactions?|prompts?|usage)"
     r"|when (?:not )?to (?:use|apply|invoke)|use (?:this skill )?when|^(?:core )?capabilities|table of contents"
@@ -103,13 +110,16 @@ class _Passage(NamedTuple):
     span: Span
     lead: Span | None
     """What introduces its list, with its last plain words if they lead into the items."""
+    title: Span | None
+    """A few words in bold, right above it, that name its step."""
 
 
 def find_instructions(document: Markdown) -> list[Instruction]:
     """In the order of the text. Frontmatter, headings, code, comments, examples and quoted speech hold none."""
     found, doubtful = list[Instruction](), list[tuple[Instruction, Span | None]]()
     items, orders = Counter[Span | None](), Counter[Span | None]()
-    for span, lead in _passages(document):
+    titles = set[int]()  # one counts as an order only if nothing below it spells the order out
+    for span, lead, title in _passages(document):
         for index, sentence in enumerate(_sentences(span)):
             clause = _plain(sentence.text)
             force = _force(clause)
@@ -124,6 +134,8 @@ def find_instructions(document: Markdown) -> list[Instruction]:
                 orders[lead] += bool(force)
             if force:
                 found.append(instruction_at(document, sentence, force, clause))
+                titles.update([title.start] if title else [])
+    found = [item for item in found if item.force != "orders" or item.start not in titles]
     # "Test edge cases" is an order among orders, and "Test suites" is a thing among things.
     return sorted([*found, *(item for item, lead in doubtful if 2 * orders[lead] >= items[lead])])
 
@@ -132,9 +144,14 @@ def _passages(document: Markdown) -> Iterator[_Passage]:
     """Those that can hold an instruction."""
     leads: dict[int, Span] = {}  # by the depth of the list
     header, aside = list[str](), 0
+    above, above_depth = Span(0, 0), 0
     for span, blocks in passages(document.uncommented, document.body_start):
         depth, words = blocks.count("Item"), _plain(_masked(span.text))
         line = document.line_at(span.start)
+        is_next_item = depth <= above_depth and document.text[document.offset_of(line) : span.start].strip()
+        is_below = depth >= above_depth and not is_next_item and not _TITLE.fullmatch(span.text)
+        title = above if is_below and _TITLE.fullmatch(above.text) else None
+        above, above_depth = span, depth
         if covering(torn_templates(document), span.start):
             continue
         if "Heading" in blocks:
@@ -153,8 +170,11 @@ def _passages(document: Markdown) -> Iterator[_Passage]:
         leads_on = span.text.rstrip("*_ ").endswith(":") or len(words.split()) < 5
         leads[depth + 1] = span._replace(text=words.rpartition(". ")[2].rstrip(": ") * leads_on)
         is_speech = "BlockQuote" in blocks and span.text.lstrip("*_")[:1] in '"“'
-        if not (aside or is_speech or (lead and (_NO_ORDERS.search(lead.text) or _POINTER.match(span.text)))):
-            yield _Passage(span, lead)
+        is_menu = lead and _MENU.search(document.text[lead.start : lead.end])
+        is_choice = is_menu and len(words.split()) < 5 and _force(words) == "orders"
+        is_listing = lead and (_NO_ORDERS.search(lead.text) or _POINTER.match(span.text))
+        if not (aside or is_speech or is_choice or is_listing):
+            yield _Passage(span, lead, title)
 
 
 def instruction_at(document: Markdown, span: Span, force: Force = "requires", clause: str = "") -> Instruction:
@@ -240,7 +260,7 @@ def _is_order(clause: str, sentence: str) -> bool:
 
 
 def _may_be_order(clause: str) -> bool:
-    found = _FIRST_WORD.match(_CLAUSE.split(clause)[0])
+    found = _FIRST_WORD.match(_CLAUSE.split(clause.removeprefix("§ → "))[0])
     return bool(found and found[1] in _verbs() and found[1] != "see" and found[2] and not _SUBJECT.match(found[2]))
 
 

@@ -58,10 +58,45 @@ def write_cases(kit, key="look", **keys):
         ("Clear to you ≠ clear to others.", None),
         ("Complete guide to the setup of alerts.", None),
         ('"Delete the branch."', None),
+        ("Each migration needs a way back.", "requires"),
+        ("Each worker needs 2 GB.", None),
+        ("One topic per commit", "requires"),
+        ("One topic was left.", None),
+        ("Only staged files are in scope.", "requires"),
+        ("A release requires the owner's approval.", "requires"),
+        ("A draft needs no approval.", None),
+        ("A draft does not require approval.", None),
+        ("The parser requires Python 3.", None),
+        ("Per-file size, count, and age.", None),
+        ("Per file, count the lines.", "orders"),
     ],
 )
 def test_a_sentence_is_an_instruction_or_not(text, force):
     assert [(each.text, each.force) for each in found(text)] == [(text, force)] * bool(force)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1. **Gather the facts**\n\n   Read the log.", ["Read the log."]),
+        ("**Step 2: Inspect the build:**\n- Read the log.", ["Read the log."]),
+        ("**Run the linter:**\n```\nlint\n```\n## Next\nRead the log.", ["**Run the linter:**", "Read the log."]),
+        ("1. **Run the linter**\n2. Read the log.", ["**Run the linter**", "Read the log."]),
+        ("1. **Run the linter**\n\nRead the log.", ["**Run the linter**", "Read the log."]),
+        ("**Run the linter**\n\nIt is quick.", ["**Run the linter**"]),
+        ("**Ask the owner first**\n\nRead the log.", ["**Ask the owner first**", "Read the log."]),
+        ("**Never push**\n\nRead the log.", ["**Never push**", "Read the log."]),
+        ("## Must-haves\n- A licence file", ["A licence file"]),
+        ("## Nice-to-haves\n- A licence file", []),
+        ("Offer two choices:\n- keep the draft\n- delete it", ["Offer two choices:"]),
+        ("Offer two choices:\n- Never pick one", ["Offer two choices:", "Never pick one"]),
+        ("## Present options\n- Show the price", ["Show the price"]),
+        ("1. Read the log\n2. `show()` → open chart", ["Read the log", "`show()` → open chart"]),
+        ("- `a` → open chart\n- `b` → closed chart", []),
+    ],
+)
+def test_titles_and_lists_are_read_by_what_surrounds_them(text, expected):
+    assert [each.text for each in found(text)] == expected
 
 
 def test_the_structure_of_a_text_counts():
