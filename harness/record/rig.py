@@ -194,6 +194,8 @@ class Rig:
                 raise HarnessError(f"{self._case.id}: its `worktree` can't be made: {said.strip()}")
         # Only now, or the launcher's files would be the run's.
         areas = Areas(world, self._blueprint.layout, is_linked=bool(spec.worktree))
+        if self._sandbox.shares_kernel:
+            await asyncio.to_thread(areas.watch)
         with world.trace.open("rb") as trace:
             copies = {world.root / copy: name for copy, name in self._blueprint.copies.items()}
             opens = Opens(copies, {component.path: component.kind for component in self._toolkit.components})
