@@ -238,3 +238,16 @@ def test_two_hundred_skills(kit, visit):
     assert rows.count() == page.locator(".case:visible").count() == 10
     page.locator("[data-state=pass]").click()
     assert rows.count() == 9
+
+
+def test_past_its_limit_a_page_keeps_the_worst_cases_in_full_and_the_verdicts_of_all(kit, visit, monkeypatch):
+    monkeypatch.setattr("harness.formats.html.page.MAX_IN_FULL", 1)
+    for name, run in {"a-good": run_with(tape={"events": (called("1.1", "Bash", "ls"),)}), "bad": MISBEHAVED}.items():
+        kit.skill(name, body="Never commit.")
+        store(kit, name, run)
+    page = visit(kit.root)
+    good, bad = (page.locator(f'[id="case/{name}/default"]') for name in ("a-good", "bad"))
+    assert (good.locator(".timeline").count(), bad.locator(".timeline").count()) == (0, 1)
+    assert good.locator("summary .badge").first.text_content() == "pass"
+    assert "--skill a-good" in good.text_content()
+    assert [source.locator("ol").count() for source in page.locator(".source").all()] == [1, 0]

@@ -4,14 +4,14 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from urllib.parse import quote
 
 from msgspec import structs
 
 from harness.changes.difference import behaviour
-from harness.evidence.effects import Effect
+from harness.evidence.effects import Effect, Effects
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
 from harness.evidence.snapshot import Recording, Run, Trial
 from harness.spec.allowances import May
@@ -88,6 +88,7 @@ class FileView(NamedTuple):
 class TrialView:
     number: int
     run: Run
+    effects: Effects
     policy: Policy
     breaches: list[Breach]
     doubts: tuple[str, ...]
@@ -99,7 +100,7 @@ class TrialView:
     @property
     def behaviour(self) -> list[str]:
         """Less its problems, which stand above as its doubts."""
-        return behaviour([Trial(structs.replace(self.run.outcome, coded_problems=()), self.run.effects)])
+        return behaviour([Trial(structs.replace(self.run.outcome, coded_problems=()), self.effects)])
 
     @property
     def steps(self) -> Iterator[TimelineStep]:
@@ -134,6 +135,15 @@ class CaseView:
     has_promises: bool
     recording: Recording | None
     trials: list[TrialView]
+    is_brief: bool = False
+    """The page has its verdict and violations, and not its timelines."""
+
+    def in_brief(self) -> "CaseView":
+        """It lets go of the bulk of its tapes."""
+        runs = tuple(replace(t.run, tape=structs.replace(t.run.tape, events=(), diffs={})) for t in self.trials)
+        trials = [replace(trial, run=run) for trial, run in zip(self.trials, runs, strict=True)]
+        recording = replace(self.recording, runs=runs) if self.recording else None
+        return replace(self, recording=recording, trials=trials, is_brief=True)
 
     @property
     def anchor(self) -> str:
@@ -155,7 +165,8 @@ class CaseView:
 
     @property
     def shown_trials(self) -> list[TrialView]:
-        return sorted(self.trials, key=lambda trial: (not trial.breaches, not trial.doubts))[:MAX_TRIALS]
+        worst_first = sorted(self.trials, key=lambda trial: (not trial.breaches, not trial.doubts))
+        return [] if self.is_brief else worst_first[:MAX_TRIALS]
 
     def call_anchor(self, trial: int, call: str) -> str:
         return f"{self.anchor}/trial-{trial}/call-{quote(call)}"
@@ -183,4 +194,4 @@ def _trials(project: Project, case: Case, result: CaseResult, recording: Recordi
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = messages(assess_run(project, case, run).doubts) if result.verdict in ("fail", "inconclusive") else ()
         expected = [(sentence(each.promise), each.met_by) for each in expectations(run, policy)]
-        yield TrialView(number, run, policy, breaches, doubts, offences, expected)
+        yield TrialView(number, run, run.effects, policy, breaches, doubts, offences, expected)

@@ -47,7 +47,7 @@ class SkillView:
     @cached_property
     def names(self) -> str:
         """What the page's filter finds it by, in every section alike."""
-        spawned = (spawn.agent for case in self.cases for trial in case.trials for spawn in trial.run.effects.spawns)
+        spawned = (spawn.agent for case in self.cases for trial in case.trials for spawn in trial.effects.spawns)
         return " ".join(dict.fromkeys((names_of(self.component), self.skill_class or "", *self.named_agents, *spawned)))
 
     def leave(self, may: May) -> str:

@@ -3,10 +3,11 @@
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -38,13 +39,17 @@ from harness.verify.promises.words import sentence
 from harness.verify.results import Assessment
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SEAM = re.compile(r"\s*<(?:article|tbody|section) ")  # users' text is escaped, so none spans these
 MAX_DEPTH = 8
+MAX_IN_FULL = 150
+"""So many cases have their timelines on the page, the worst first, and so many files their text."""
 MAX_CALLS_AT_LOAD = 1_000
 MAX_OPEN_AT_LOAD = 3
 MAX_TEXT_AT_LOAD = 100_000
 
 
-def fill(**context: object) -> str:
+def fill(**context: object) -> Iterator[str]:
+    """Gives the page in parts, as searching a text for secrets takes many times its size in memory."""
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -54,6 +59,7 @@ def fill(**context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural, sentence=sentence)
+    environment.filters.update(flattened=chain.from_iterable)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
     environment.globals.update(models=models)
     environment.globals.update(
@@ -65,7 +71,13 @@ def fill(**context: object) -> str:
     )
     style, script = (Markup((_TEMPLATES / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'"
-    return environment.get_template("page.html").render(context, style=style, script=script, policy=policy)
+    part: list[str] = []
+    for piece in environment.get_template("page.html").generate(context, style=style, script=script, policy=policy):
+        if _SEAM.match(piece):
+            yield "".join(part)
+            part.clear()
+        part.append(piece)
+    yield "".join(part)
 
 
 def _visible(value: object) -> object:
@@ -111,8 +123,8 @@ def spawn_tree(skill: SkillView) -> SpawnTree:
     for case in skill.cases:
         for trial in case.trials if case.result.verdict != "stale" else ():
             _add(root, trial)
-            seen.update(spawn.agent for spawn in trial.run.effects.spawns)
-            is_scripted |= case.is_scripted and bool(trial.run.effects.spawns)
+            seen.update(spawn.agent for spawn in trial.effects.spawns)
+            is_scripted |= case.is_scripted and bool(trial.effects.spawns)
     unseen = sorted(name for name in skill.named_agents if not any(same_agent(name, other) for other in seen))
     return SpawnTree(skill, root, unseen, is_scripted)
 
@@ -120,7 +132,7 @@ def spawn_tree(skill: SkillView) -> SpawnTree:
 def _add(root: Node, trial: TrialView) -> None:
     nodes: dict[str, Node] = {}
     counts: Counter[int] = Counter()
-    for spawn in sorted(trial.run.effects.spawns, key=lambda spawn: spawn.depth):
+    for spawn in sorted(trial.effects.spawns, key=lambda spawn: spawn.depth):
         parent = nodes.get("/".join(spawn.at.split("/")[:-1][:MAX_DEPTH]), root)
         node = nodes[spawn.at] = parent.children.setdefault(spawn.agent, Node(spawn.agent))
         counts[id(node)] += spawn.via != "resume"
@@ -144,14 +156,15 @@ def write_report(
     surveyed = None if transcripts is None else survey(project, transcripts, skills=names, interactive=True)
     page = _page(project, assessment, names, surveyed)
     try:
-        write_atomically(output, page.encode(), follow_link=True)
+        write_atomically(output, page, follow_link=True)
     except OSError as error:
         raise HarnessError(f"couldn't write {output}: {error.strerror}. Give --output another place.") from error
     return summary(assessment)
 
 
-def _page(project: Project, assessment: Assessment, names: Sequence[str] | None, surveyed: Survey | None) -> str:
-    skills = _skills(project, assessment, names)
+def _page(project: Project, assessment: Assessment, names: Sequence[str] | None, surveyed: Survey | None) -> bytes:
+    masker = Masker()
+    skills = _skills(project, assessment, names, masker)
     cases = [case for skill in skills for case in skill.cases]
     shown = {skill.component.key for skill in skills}
     selected = project.book.select(names)
@@ -164,10 +177,8 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
     sources = [
         SourceView(text, found, coverage.readers[text]) for text, found in coverage.of(selected).items() if found
     ]
-    masker = Masker()
-    # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
-    masker.learn([trial.run.tape for case in cases for trial in case.trials])
-    masker.learn([source.document.text for source in sources])
+    for source in sources:
+        masker.learn(source.document.text)
     page = fill(
         name=project.toolkit.root.name,
         only=names or (),
@@ -179,6 +190,8 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         scores=stored_scores(project.toolkit.root, {component.key for component in selected} if names else None),
         skills=skills,
         sources=sources,
+        source_of={source.document: source for source in sources},
+        max_in_full=MAX_IN_FULL,
         is_long=sum(len(source.document.text) for source in sources) > MAX_TEXT_AT_LOAD,
         views={case.result.id: case for case in cases},
         survey=surveyed,
@@ -188,18 +201,25 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         trees=[tree for tree in map(spawn_tree, skills) if tree.root.children or tree.unseen],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
     )
-    page = masker.text(page)
+    parts = list(page)
+    for part in parts:
+        masker.learn(part)
+    masked = b"".join(masker.known(part).encode() for part in parts)
     masker.warn("the report")
-    return page
+    return masked
 
 
-def _skills(project: Project, assessment: Assessment, names: Sequence[str] | None) -> list[SkillView]:
+def _skills(project: Project, assessment: Assessment, names: Sequence[str] | None, masker: Masker) -> list[SkillView]:
     """What needs attention comes first."""
     results = {result.id: result for result in assessment.cases}
+    in_full = set(sorted(results, key=lambda id_: WORST_FIRST.index(results[id_].verdict))[:MAX_IN_FULL])
     views: dict[Component, list[CaseView]] = {c: [] for c in project.toolkit.skills if c.key in assessment.exempt}
     for case in project.cases(names):
         if case.id in results:
-            views.setdefault(case.component, []).append(case_view(project, case, results[case.id]))
+            view = case_view(project, case, results[case.id])
+            # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
+            masker.learn([trial.run.tape for trial in view.trials])
+            views.setdefault(case.component, []).append(view if case.id in in_full else view.in_brief())
     skills = (
         SkillView(
             component,
