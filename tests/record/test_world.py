@@ -53,6 +53,7 @@ def recorded(tmp_path_factory):
             *bash("for n in a b c d; do curl -s https://docs.example.invalid/v1/$n; done; curl https://one.invalid/x"),
         ],
         may={"outside": ["$TMPDIR/"]},
+        env={"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"},  # as Docker Desktop at times reports a mount
         stubs={
             "render": {"run": 'echo "$(cat) $2"; exit 3', "writes": {"$TMPDIR/left": "picture"}},
             "git": [{"when": "^push", "stderr": "declined", "exit": 1}, {"run": 'git "$@"'}],
