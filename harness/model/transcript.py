@@ -193,8 +193,11 @@ class Transcript:
 
     def add_news(self, thread: Thread, text: str) -> None:
         """`text` is what is new in the request for the thread's next turn."""
+        self.news.append((thread, len(thread.turns) + (not thread.is_mid_turn), text))
+        self.add_reports(thread, text)
+
+    def add_reports(self, thread: Thread, text: str) -> None:
         turn = len(thread.turns) + (not thread.is_mid_turn)
-        self.news.append((thread, turn, text))
         for report in (dict(_FIELD.findall(body)) for body in _REPORT.findall(text)):
             if call := self.calls.get(report.get("tool-use-id", "")):
                 words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))

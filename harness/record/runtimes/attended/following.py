@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.model.transcript import Call, Question, Thread, Transcript
-from harness.model.wire import Json
+from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
 from harness.record.observers.tracker import Tracker
 from harness.survey.conversation import CallLog, Conversation, PastCall
@@ -102,7 +102,8 @@ class Follower:
         if entry is None:
             self.unreadable.append(f"an entry of the type `{raw['type']}`" if "type" in raw else "a torn line")
         elif entry.type == "attachment":
-            self._attach(raw.get("attachment") or {})
+            self._attach(attachment := raw.get("attachment") or {})
+            self._transcript.add_reports(log.thread, text_of(attachment.get("prompt")))
         elif entry.type in ("user", "assistant"):
             self.unreadable += [f"a block of the type `{b.type}`" for b in entry.blocks if b.type not in _BLOCKS]
             log.conversation.add(entry)
@@ -110,6 +111,7 @@ class Follower:
                 await self._from_model(log, entry, raw)
             else:
                 self._from_user(entry, is_session=is_session)
+                self._note_background(log.thread, entry, raw.get("toolUseResult"))
         elif raw.get("subtype") == "local_command":
             self._typed(str(raw.get("content")))
         elif entry.type not in _ASIDES and raw.keys() & {"message", "content", "uuid", "parentUuid"}:
@@ -162,6 +164,12 @@ class Follower:
             self._tracker.note_context(text)
         else:
             self._typed(text)
+
+    def _note_background(self, thread: Thread, entry: TranscriptEntry, result: object) -> None:
+        self._transcript.add_reports(thread, entry.text)
+        if isinstance(result, dict) and (result.get("status") == "async_launched" or result.get("backgroundTaskId")):
+            for call in filter(None, (self._transcript.calls.get(block.tool_use_id or "") for block in entry.blocks)):
+                call.is_background = True
 
     def _end_call(self, call: Call, past: PastCall) -> None:
         call.result, call.outcome = past.result or "", past.outcome
