@@ -135,9 +135,9 @@ def find_instructions(document: Markdown) -> list[Instruction]:
             if force:
                 found.append(instruction_at(document, sentence, force, clause))
                 titles.update([title.start] if title else [])
-    found = [item for item in found if item.force != "orders" or item.start not in titles]
     # "Test edge cases" is an order among orders, and "Test suites" is a thing among things.
-    return sorted([*found, *(item for item, lead in doubtful if 2 * orders[lead] >= items[lead])])
+    found += [item for item, lead in doubtful if 2 * orders[lead] >= items[lead]]
+    return sorted(item for item in found if item.force != "orders" or item.start not in titles)
 
 
 def _passages(document: Markdown) -> Iterator[_Passage]:

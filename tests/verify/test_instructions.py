@@ -79,6 +79,7 @@ def test_a_sentence_is_an_instruction_or_not(text, force):
     ("text", "expected"),
     [
         ("1. **Gather the facts**\n\n   Read the log.", ["Read the log."]),
+        ("1. Stop.\n2. **Test everyday cases**\n\n   Read the log.", ["Stop.", "Read the log."]),
         ("**Step 2: Inspect the build:**\n- Read the log.", ["Read the log."]),
         ("**Run the linter:**\n```\nlint\n```\n## Next\nRead the log.", ["**Run the linter:**", "Read the log."]),
         ("1. **Run the linter**\n2. Read the log.", ["**Run the linter**", "Read the log."]),
