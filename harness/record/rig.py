@@ -178,7 +178,8 @@ class Rig:
 
     def _is_object(self, id_: str) -> bool:
         """By names alone, as no git may run in the repository while the skill has it."""
-        return any((self._world.repo / ".git/objects" / id_[:2]).glob(f"{id_[2:]}*"))
+        git = self._world.beside / worktree.GIT_FOLDER if self._case.spec.worktree else self._world.repo / ".git"
+        return any((git / "objects" / id_[:2]).glob(f"{id_[2:]}*"))
 
     async def run(
         self, runtime: RuntimeFactory, budget: float | None, listener: socket.socket, address: Path

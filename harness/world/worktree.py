@@ -14,6 +14,7 @@ GIT_FOLDER = "worktree.git"
 LINKS = ("commondir", "gitdir")
 _SCRIPT = f"""
 own="$1/{GIT_FOLDER}" main="$1/main/.git"
+mkdir -p "$1"
 mv .git "$own"
 mkdir -p "$main" "$own/worktrees"
 for name in objects refs packed-refs config hooks info worktrees; do ln -s "$own/$name" "$main/$name"; done

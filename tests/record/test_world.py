@@ -131,6 +131,13 @@ def test_a_run_starts_in_a_linked_worktree(recorded):
 
 
 @sandbox
+def test_a_worktree_needs_no_sandbox(kit):
+    kit.skill("linked", bash("test -f .git && git branch --show-current"), worktree="fix")
+    assert kit.record("--sandbox", "none")["linked"]["verdict"] == "pass"
+    assert results(kit, "linked") == ["fix"]
+
+
+@sandbox
 def test_a_program_that_tracing_broke_is_no_fault_of_the_skill(recorded):
     assert recorded[1]["leaky"]["verdict"] == "inconclusive"
     assert "tracing broke" in recorded[1]["leaky"]["reason"]
