@@ -11,6 +11,8 @@ TRANSCRIPT = '"$HOME"/.claude/projects/shop/8.jsonl'
 FIRST_ENTRY = f"""$(grep -om1 '"uuid": *"[^"]*"' {TRANSCRIPT} | cut -d'"' -f4)"""
 # Each command, and a line of what it prints.
 TYPED = {
+    "harness record --carry Reworded.": "Nothing to carry.",
+    "harness record --model opus --all --skill review-changes --dry-run": "2 runs, at most …",
     "harness record --prune --scripted --skill review-changes": "Recorded 2 cases.",
     "harness rerun --skill review-changes": "2 cases: 2 same.",
     "harness calibrate --skill review-changes": "Kill rate 100% …",
