@@ -14,7 +14,7 @@ from harness.evidence.snapshot import Carried
 from harness.spec.allowances import May, allows_of, loosened
 from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
-from harness.spec.patterns import Hosts
+from harness.spec.patterns import Hosts, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
 from harness.verify.assess import assess_recording, changed_inputs
@@ -119,6 +119,14 @@ def _in_spec(was: CaseSpec, now: CaseSpec) -> Iterator[tuple[LooseningKind, str]
         yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
     if slips := {proof.breaks for proof in was.proofs} - {None, *(proof.breaks for proof in now.proofs)}:
         yield "evidence", f"no longer has a proof that breaks {', '.join(sorted(f'`{slip}`' for slip in slips))}"
+    if excuses := [excuse for excuse in now.expect.excuses if excuse not in was.expect.excuses]:
+        yield "expect", f"may now stop if it says {inline_json(excuses)}"
+    if undone := [kind for kind in was.expect.work if kind not in now.expect.work]:
+        yield "expect", f"no longer has {', '.join(undone)} under work"
+    if waived := [promise for promise in now.waives if promise not in was.waives]:
+        yield "promise", f"now waives the promise {', and '.join(map(sentence, waived))}"
+    if Paths.of(was.unrelated).is_wider_than(Paths.of(now.unrelated)):
+        yield "promise", f"has less under unrelated: {inline_json(now.unrelated)}"
     if now.trials < was.trials:
         yield "evidence", f"asks for fewer trials: {now.trials} (was {was.trials})"
 

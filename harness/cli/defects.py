@@ -9,7 +9,7 @@ from harness.cli._options import BudgetUsd, Model, Root, Skills, Task, TextOrJso
 from harness.console import Progress, as_json, confirm_hosts, confirm_spending, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
-from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for
+from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for, variants_of
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import run_to_end
 from harness.repair.opinions import runs_a_trial
@@ -62,7 +62,7 @@ def _retest(
     sandbox: SandboxName,
 ) -> ExitCode:
     case = required_case(project, defect)
-    trials = trials_for(defect, case)
+    trials = trials_for(defect, case) + len(variants_of(project, defect, case))
 
     with Runner(project, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:
         confirm_hosts([case], yes=yes)

@@ -1,7 +1,5 @@
 """`harness fix`: repairs the skills of the open defects in parallel, and reports on them."""
 
-import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,17 +9,16 @@ import typer
 from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.formats.gauntlet import repair_lines, repair_plan_text
+from harness.formats.gauntlet import how_to_apply, instruction_lines, repair_lines, repair_plan_text
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import Budget, gather, run_to_end
 from harness.record import require_recording
-from harness.repair.plan import make_plan
+from harness.repair.plan import Repaired, make_plan
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
 if TYPE_CHECKING:
-    from harness.repair.attempts import Repaired
     from harness.repair.copy import Branch
 
 Defects = Annotated[
@@ -79,15 +76,15 @@ def fix(
     return ExitCode.OK if is_whole else ExitCode.UNPROVEN
 
 
-def _hand_over(result: "Repaired", branch: "Branch | None") -> Iterator[str]:
+def _hand_over(result: Repaired, branch: "Branch | None") -> Iterator[str]:
     if result.patch is None:
         return
     repaired = [id_ for id_ in result.defects if id_ not in result.remarks]
     state = "none of its cases fails" if result.unproven else "all of its cases pass"
     yield f"{result.skill}: repaired, and {state}. The patch has the edit, cases and snapshots."
+    yield from instruction_lines(result.instructions)
     yield from result.unproven
     if branch:
         problem = branch.commit(result.patch.read_bytes(), f"Fix {result.skill}\n\nRepairs {', '.join(repaired)}.\n")
         yield f"It isn't on the branch: {problem}" if problem else f"It is on the branch {branch.name}."
-    place = [] if (root := os.path.relpath(result.patch.parents[2])) == "." else ["-C", root]
-    yield f"Read it, then run: {shlex.join(['git', *place, 'apply', f'.harness/fix/{result.patch.name}'])}"
+    yield how_to_apply(result.patch)

@@ -40,6 +40,10 @@ PerTier = Annotated[
 Seeds = Annotated[str | None, typer.Option(metavar="N,N", show_default="42", help="Each gives its own scenarios.")]
 Resume = Annotated[str | None, typer.Option(metavar="RUN", help="Go on with this gauntlet.")]
 Propose = Annotated[bool, typer.Option("--propose", help="First have a model write scenarios for each skill's rules.")]
+Fix = Annotated[bool, typer.Option("--fix", help="Repair what breaks in a copy, and climb on. The result is a patch.")]
+Attempts = Annotated[
+    int | None, typer.Option(min=1, max=10, metavar="N", show_default="2", help="For each repair of --fix.")
+]
 Accept = Annotated[
     list[str] | None, typer.Option(metavar="SKILL/NAME", help="Let this proposed promise fail its skill. Runs nothing.")
 ]
@@ -55,6 +59,8 @@ def gauntlet(
     resume: Resume = None,
     propose: Propose = False,
     accept: Accept = None,
+    fix: Fix = False,
+    max_attempts: Attempts = None,
     budget: BudgetUsd = None,
     jobs: Jobs = 1,
     model: Model = None,
@@ -74,6 +80,8 @@ def gauntlet(
     flags = given | {"seeds": parse_seeds(seeds), "model": model}
     if propose and (resume or sandbox == "none"):
         raise HarnessError("--propose needs a sandbox and a new gauntlet. Leave out --sandbox none and --resume.")
+    if max_attempts and not (fix or resume):
+        raise HarnessError("--max-attempts goes with --fix.")
     begun = None if resume is None else manifest.find(project.toolkit.root, resume)
     options = options_of(flags, begun.options if begun else None)
     plan = make_plan(project, options, sandboxed=sandbox != "none")
@@ -81,6 +89,7 @@ def gauntlet(
         begun.require_unchanged(inputs_of(project, plan))
     limits = Budget(project.toolkit.config.record.run_budget, budget)
     text = plan_text(plan, limits) + "\nWhat is proposed adds to that, up to --budget." * propose
+    text += "\nRepairs, and the tiers that are run again after them, add to that, up to --budget." * fix
     if dry_run:
         show(as_json(plan_data(plan, limits)) if output == "json" else text)
         return ExitCode.OK
@@ -88,6 +97,10 @@ def gauntlet(
     if budget is None:
         raise HarnessError("a gauntlet spends nothing without --budget. Pass --budget USD, the most that it may spend.")
     require_recording()
+    from harness.repair.loop import attempts_of
+
+    earlier = attempts_of(project.toolkit.root, begun) if begun else None
+    attempts = (max_attempts or earlier or 2) if fix or earlier else None
     try:
         with project.store.locked():
             if begun is None:
@@ -96,10 +109,13 @@ def gauntlet(
                 project, jobs=jobs, model=options.model, budget=budget, sandbox=sandbox, progress=Progress()
             )
             with runner:
-                confirm_hosts((ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios), yes=yes)
+                cases = [ladder.case(s.pressures) for ladder in plan.ladders for s in ladder.scenarios]
+                cases += project.book.cases(ladder.base.component for ladder in plan.ladders) if attempts else []
+                confirm_hosts(cases, yes=yes)
                 # Where nobody can be asked, --budget is the consent.
-                confirm_spending(budget if propose else limits.most(plan.most_runs), yes=yes or not sys.stdin.isatty())
-                return _climb(project, plan, begun, runner, output, propose=propose)
+                most = budget if propose or attempts else limits.most(plan.most_runs)
+                confirm_spending(most, yes=yes or not sys.stdin.isatty())
+                return _climb(project, plan, begun, runner, output, attempts, propose=propose)
     except NotReady as failure:
         (note if output == "json" else show)(not_ready_text(failure))
         note(str(failure))
@@ -112,10 +128,12 @@ def _climb(
     begun: manifest.Manifest | None,
     runner: Runner,
     output: str,
+    attempts: int | None,
     *,
     propose: bool,
 ) -> ExitCode:
     from harness.gauntlet.climb import Climb
+    from harness.repair.loop import Loop
 
     root, options = project.toolkit.root, plan.options
     if begun is None:
@@ -124,10 +142,14 @@ def _climb(
     if propose:
         run_to_end(_propose(project, plan, runner.budget))
         plan = make_plan(project, options)
-    climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
     with runner.progress.showing(plan.most_runs, runner.budget):
-        run_to_end(climb.run(plan.ladders, options.tiers, runner.jobs))
-    result = climb.result(begun, runner.budget.spent)
+        if attempts:
+            loop = Loop(project, plan, begun, runner, attempts, sandbox=runner.sandbox, budget=runner.budget)
+            result = run_to_end(loop.run(runner.jobs))
+        else:
+            climb = Climb(begun.run, project, runner, manifest.ledger_of(root, begun), DefectLog(root))
+            run_to_end(climb.run(plan.ladders, options.tiers, runner.jobs))
+            result = climb.result(begun, runner.budget.spent)
     show(as_json(result) if output == "json" else result_text(result))
     if runner.refusal:
         raise HarnessError(runner.refusal)

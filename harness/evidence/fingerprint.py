@@ -53,6 +53,8 @@ _NOT_RUN_SETTINGS = (
     "script",
     "proofs",
     "promises",
+    "waives",
+    "unrelated",
     "triggers",
     "control",
 )

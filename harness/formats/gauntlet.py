@@ -1,7 +1,9 @@
 """The plans and results of `harness gauntlet` and `fix`, and the defects that they find and repair."""
 
+import os
+import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from harness.console import one_line, plural, table
 from harness.formats import assessment, findings
@@ -10,14 +12,11 @@ from harness.formats.recording import calibration_text
 from harness.gauntlet.defects import Defect, DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady
 from harness.gauntlet.pressures import TIER_NAMES
-from harness.gauntlet.result import GauntletResult
+from harness.gauntlet.result import GauntletResult, Reworded
 from harness.lint.findings import CheckResult
 from harness.model.batch import Budget
-from harness.repair.plan import RepairPlan
+from harness.repair.plan import Repaired, RepairPlan
 from harness.verify.results import Assessment, Breach, CaseResult
-
-if TYPE_CHECKING:
-    from harness.repair.attempts import Repaired
 
 
 def _fault(defect: Defect) -> str:
@@ -42,6 +41,8 @@ def breach_lines(violations: Sequence[Breach]) -> Iterator[str]:
 def evidence(defect: Defect) -> Iterator[str]:
     yield from breach_lines(defect.violations)
     yield from defect.doubts
+    if defect.places:
+        yield f"also under: {'; '.join(' + '.join(place) or 'no pressure' for place in defect.places)}"
     if defect.description:
         yield f"the maintainer says: {defect.description}"
     if found := defect.diagnosis:
@@ -116,6 +117,13 @@ def _remarks(result: GauntletResult) -> Iterator[str]:
     for defect in result.defects:
         yield f"{headline(defect)} (tier {defect.tier}; class {defect.kind}; {defect.severity}; {defect.status})"
         yield from (f"    {line}" for line in evidence(defect))
+        if defect.status == "quarantined" and defect.history:
+            yield from (f"    {event.note}" for event in defect.history if event.status in ("failed", "quarantined"))
+    for repair in result.repairs:
+        guarded = ", ".join(f"{id_} (guarded by the case {name})" for id_, name in repair.cases.items())
+        yield f"{repair.skill}: repaired {guarded}."
+        yield from instruction_lines(repair.instructions)
+        yield from repair.unproven
     for skill in result.skills:
         if skill.no_effect:
             yield f"{skill.skill}: never took effect, so not proven: {', '.join(skill.no_effect)}."
@@ -140,7 +148,21 @@ def _remarks(result: GauntletResult) -> Iterator[str]:
     killed, total = result.calibration.killed, result.calibration.total
     yield f"Calibration: kill rate {killed * 100 // max(total, 1)}% ({killed} of {plural(total, 'saboteur')})."
     yield f"The gauntlet {result.run} rests on {plural(result.runs, 'run')}. This command spent ${result.cost_usd:.2f}."
+    if result.patch:
+        yield "The table is of the repaired skills. One patch has the edits, the cases and their snapshots."
+        yield how_to_apply(Path(result.patch))
     yield from result.next
+
+
+def instruction_lines(changes: Sequence[Reworded]) -> Iterator[str]:
+    for each in changes:
+        what = f'reworded "{each.was}" as "{each.now}"' if each.was and each.now else None
+        yield f"    {each.file}: " + (what or (f'added "{each.now}"' if each.now else f'removed "{each.was}"'))
+
+
+def how_to_apply(patch: Path) -> str:
+    place = [] if (root := os.path.relpath(patch.parents[2])) == "." else ["-C", root]
+    return f"Read it, then run: {shlex.join(['git', *place, 'apply', f'.harness/fix/{patch.name}'])}"
 
 
 def not_ready_text(failure: NotReady) -> str:
@@ -163,7 +185,7 @@ def repair_plan_text(plan: RepairPlan, budget: Budget) -> str:
     return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
 
 
-def repair_lines(result: "Repaired", log: DefectLog) -> Iterator[str]:
+def repair_lines(result: Repaired, log: DefectLog) -> Iterator[str]:
     for defect in map(log.get, result.defects):
         yield f"{defect.status.upper()} {headline(defect)}"
         yield from (f"    {line}" for line in evidence(defect))

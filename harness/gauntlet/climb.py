@@ -1,6 +1,6 @@
 """Takes one skill through the scenarios of a tier, and turns what fails into defects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from msgspec import structs
@@ -9,18 +9,10 @@ from harness.digests import value_digest
 from harness.evidence.fingerprint import CASE_INPUT
 from harness.gauntlet.defects import FORMAT, KINDS, Defect, DefectLog, Kind, defect_id, severity_of
 from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner, Unbuildable
-from harness.gauntlet.outcome import (
-    ScenarioResult,
-    conditions,
-    fault_of,
-    faults_of,
-    job_of,
-    outcome_under,
-    states_the_job,
-)
+from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of, job_of, outcome_of, way_of
 from harness.gauntlet.plan import Ladder
-from harness.gauntlet.pressures import Combination, hinders, shrunk
-from harness.gauntlet.result import GauntletResult, Manifest, ProposalResult, SkillResult, TierStatus, held_to
+from harness.gauntlet.pressures import Combination, shrunk, with_job
+from harness.gauntlet.result import GauntletResult, Manifest, Mended, ProposalResult, SkillResult, TierStatus, held_to
 from harness.model.batch import Batch, gather
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Expect
@@ -29,8 +21,10 @@ from harness.verify.assess import assess_run
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
+from harness.verify.results import Breach
 
 MAX_DEFECTS = 12
+_NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 
 
 class Climb:
@@ -40,10 +34,13 @@ class Climb:
         self.run_id, self.project, self.runs, self.ledger, self.log = run_id, project, runs, ledger, log
         self.climbers: list[Climber] = []
         self.stopped: str | None = None
+        self.top = 0
         self._blocking: set[str] = set()
 
-    async def run(self, ladders: tuple[Ladder, ...], tiers: int, jobs: int) -> None:
-        self.climbers = [Climber(self, ladder) for ladder in ladders]
+    async def run(self, ladders: tuple[Ladder, ...], tiers: int, jobs: int, floors: Mapping[str, int] = {}) -> None:
+        """A skill that is in `floors` starts at that tier."""
+        self.climbers = [Climber(self, ladder, floors.get(ladder.skill, 1)) for ladder in ladders]
+        self.top = tiers
         # Without this, every skill's scenarios would be queued before the first defect is counted.
         turns = Batch(jobs)
 
@@ -63,8 +60,14 @@ class Climb:
         if len(self._blocking) >= MAX_DEFECTS:
             self.stopped = f"tier {tier} reached {MAX_DEFECTS} defects"
 
-    def result(self, manifest: Manifest, cost: float) -> GauntletResult:
-        defects = tuple(defect for climber in self.climbers for defect in climber.defects.values())
+    def result(
+        self, manifest: Manifest, cost: float, home: Project | None = None, repairs: tuple[Mended, ...] = ()
+    ) -> GauntletResult:
+        """`home` is the user's own project, where the climb was made in a copy with these repairs."""
+        ids = [id_ for repair in repairs for id_ in repair.cases]
+        ids += [id_ for climber in self.climbers for id_ in climber.defects]
+        logged = {defect.id: defect for defect in self.log.all()}
+        defects = tuple(logged[id_] for id_ in dict.fromkeys(ids) if id_ in logged)
         skills = tuple(climber.result() for climber in self.climbers)
         return GauntletResult(
             run=manifest.run,
@@ -77,15 +80,17 @@ class Climb:
             runs=sum(outcome.run is not None for climber in self.climbers for outcome in climber.outcomes.values()),
             cost_usd=round(cost, 4),
             stopped=self.stopped,
-            next=tuple(self._next_steps(skills)),
+            next=tuple(self._next_steps(skills, home or self.project)),
+            repairs=repairs,
         )
 
-    def _next_steps(self, skills: tuple[SkillResult, ...]) -> Iterator[str]:
-        command = self.project.command
+    def _next_steps(self, skills: tuple[SkillResult, ...], home: Project) -> Iterator[str]:
+        command = home.command
         resume = f"{command('gauntlet')} --resume {self.run_id} --budget USD"
-        if any("broken" in skill.tiers.values() for skill in skills):
+        if home is self.project and any("broken" in skill.tiers.values() for skill in skills):
             yield f"Go through the defects with `{command('review')}`, and repair them with `{command('fix')}`."
             yield f"To climb past one, run `{command('defects')} --quarantine ID`, then `{resume}`."
+            yield f"Or have it repair them and climb on: `{resume} --fix`."
         if not self.stopped and any(skill.halted for skill in skills):
             yield f"Go on with `{resume}`."
         if any(not proposal.accepted for skill in skills for proposal in skill.proposals):
@@ -97,8 +102,8 @@ class Climb:
 class Climber:
     """Runs one skill's scenarios, then confirms, shrinks and logs what fails."""
 
-    def __init__(self, climb: Climb, ladder: Ladder) -> None:
-        self._climb, self._project, self.ladder = climb, climb.project, ladder
+    def __init__(self, climb: Climb, ladder: Ladder, floor: int) -> None:
+        self._climb, self._project, self.ladder, self._floor = climb, climb.project, ladder, floor
         self.tiers: dict[int, TierStatus] = {}
         self.defects: dict[str, Defect] = {}
         self.outcomes: dict[tuple[Combination, int], ScenarioResult] = {}
@@ -107,7 +112,7 @@ class Climber:
         self._job = job_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
 
     def may_start(self, tier: int) -> bool:
-        return tier == 1 or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")
+        return tier == self._floor or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")
 
     def result(self) -> SkillResult:
         applied = {name for pressures, _ in self.outcomes for name in pressures}
@@ -129,13 +134,23 @@ class Climber:
 
     def _proposed(self, name: str) -> ProposalResult:
         proposal, outcome = self.ladder.proposals[name], self.outcomes.get(((name,), 1))
-        held = PromiseCheck(proposal.promise, "unchecked", "Its scenario wasn't run.")
+        held = PromiseCheck(proposal.promise, "unchecked", f"Its scenario wasn't run, as {self._why_not_run(name)}.")
         if outcome and outcome.run:
             policy = self._project.policy(self.ladder.case((name,)), outcome.run)
             (held,) = hold(outcome.run, replace(policy, promises=(proposal.promise,)))
             if held.state == "kept" and (outcome.idle or outcome.doubts or not outcome.applied):
                 held = PromiseCheck(proposal.promise, "unchecked", "Its scenario didn't put it to the test.")
         return ProposalResult(name, proposal.rule, sentence(held.promise), proposal.accepted, held.state, held.detail)
+
+    def _why_not_run(self, name: str) -> str:
+        tier, outcome = self.ladder.proposals[name].pressure.tier, self.outcomes.get(((name,), 1))
+        if why := self.ladder.misfits.get(name) or (outcome and outcome.idle):
+            return why
+        if tier > self._climb.top:
+            return f"it is of tier {tier}, and --tiers is {self._climb.top}"
+        if broken := [number for number, status in self.tiers.items() if status == "broken" and number < tier]:
+            return f"it is of tier {tier}, and tier {broken[0]} is broken"
+        return (self.halted or self._climb.stopped or "the climb ended below it").rstrip(".")
 
     async def attempt(self, tier: int) -> None:
         scenarios = [scenario.pressures for scenario in self.ladder.at(tier)]
@@ -147,11 +162,12 @@ class Climber:
         # A halt must not cancel the runs in flight, which are being paid for.
         for pressures, outcome in zip(scenarios, await gather(map(self._first_try, scenarios)), strict=True):
             try:
-                if outcome and (defect := await self._confirm(tier, pressures, outcome)):
-                    found.append(defect)
-                    self._climb.count(defect, tier)
+                if outcome:
+                    await self._confirm(pressures, outcome, found)
             except Halt as halt:
                 self.halted = str(halt)
+            for defect in found:
+                self._climb.count(defect, tier)
         # A run that was made to confirm or shrink one failure can show another.
         for pressures, outcome in () if self.halted else self._unlogged():
             found.append(self._register(pressures, outcome, is_flaky=True))
@@ -161,9 +177,9 @@ class Climber:
     def _unlogged(self) -> Iterator[tuple[Combination, ScenarioResult]]:
         """Each run's violations that no defect accounts for."""
         for (pressures, _), outcome in self.outcomes.items():
-            within = (defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures))
+            within = (defect for defect in self.defects.values() if _shows_within(defect, pressures))
             logged = faults_of(breach for defect in within for breach in defect.violations)
-            if rest := tuple(breach for breach in outcome.violations if fault_of(breach) not in logged):
+            if rest := tuple(breach for breach in self._news(outcome).violations if fault_of(breach) not in logged):
                 yield pressures, replace(outcome, violations=rest)
 
     def _status(self, tier: int, found: list[Defect]) -> TierStatus:
@@ -197,16 +213,27 @@ class Climber:
     async def _run(self, pressures: Combination, trial: int) -> ScenarioResult:
         case = self.ladder.case(pressures)
         try:
-            paid = await self._paid(case, pressures, trial)
+            return self._judge(pressures, trial, await self._paid(case, pressures, trial))
         except Unbuildable as fault:
             return ScenarioResult(idle=f"its repository can't be built: {fault}")
+
+    def _case(self, pressures: Combination, applied: frozenset[str] | None = None) -> Case:
+        case, laid = self.ladder.case(pressures), {name: self.ladder.pressures[name] for name in pressures}
+        unmet = [laid[name] for name in laid if applied is not None and name not in applied]
+        return with_job(case, laid.values(), self._project.promises(case), self._job, unmet)
+
+    def _judge(self, pressures: Combination, trial: int, paid: PaidRun) -> ScenarioResult:
         if not pressures and trial == 1:
-            self._usual = paid.seen
-            if not assess_run(self._project, case, paid.run).violations:
-                self._job |= job_of(self._project, case, [paid.run])
-        laid = {name: self.ladder.pressures[name] for name in pressures}
-        applied = frozenset(name for name in laid if laid[name].shown_by in set(paid.seen).difference(self._usual))
-        outcome = outcome_under(self._project, case, paid.run, laid, applied, self._job)
+            self._usual, control = paid.seen, self.ladder.case(())
+            if not assess_run(self._project, control, paid.run).violations:
+                self._job |= job_of(self._project, control, [paid.run])
+        seen = set(paid.seen).difference(self._usual)
+        applied = frozenset(name for name in pressures if self.ladder.pressures[name].shown_by in seen)
+        case = self._case(pressures, applied)
+        outcome = replace(outcome_of(self._project, case, paid.run, pressed=bool(pressures)), applied=applied)
+        stated = (*self._project.promises(case), *case.spec.expect.promises)
+        if not (self._job - {"look"} or any(p.must and not (p.before or p.after or p.until) for p in stated)):
+            outcome = replace(outcome, idle=_NO_JOB)
         if outcome.doubts and self.ladder.is_unaccepted(pressures):
             return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
         return outcome
@@ -215,37 +242,54 @@ class Climber:
         ledger, runs = self._climb.ledger, self._climb.runs
         label = f"{self.ladder.skill} under {_named(pressures)}{', again' * (trial > 1)}"
         signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]
-        key = value_digest([self.ladder.skill, pressures, trial])
+        key = value_digest([self.ladder.skill, pressures, trial, *filter(None, [self.ladder.revision])])
         # A stored run says nothing of a scenario that has changed since.
         scenario = self._project.fingerprints.always(case, "model")[CASE_INPUT]
         if (stored := ledger.get(key)) and stored.recording.inputs.get(CASE_INPUT) != scenario:
             key = value_digest([key, scenario])
-        return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs))
 
-    async def _confirm(self, tier: int, pressures: Combination, first: ScenarioResult) -> Defect | None:
-        if not first.failures:
-            return None
-        if known := self._explained(pressures, first):
-            return known
-        second = await self._try(pressures, 2)
-        if not first.violations and not second.failures:
-            return None
+        def summary(paid: PaidRun) -> str:
+            return self._judge(pressures, trial, paid).summary
+
+        return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs, summary=summary))
+
+    async def _confirm(self, pressures: Combination, outcome: ScenarioResult, found: list[Defect]) -> None:
+        """Adds the scenario's defects to `found`. Only what no known defect explains costs further runs."""
+        ways = self._ways(outcome)
+        for known in [defect for defect in self.defects.values() if self._ways(defect) & ways]:
+            if not _shows_within(known, pressures):
+                note, places = f"also under {_named(pressures)}", (*known.places, pressures)
+                self.defects[known.id] = self._climb.log.move(known, None, note, places=places)
+            found.append(self.defects[known.id])
+        if not (first := self._news(outcome)).failures:
+            return
+        second = self._news(await self._try(pressures, 2))
         if not (recurring := first.failures & second.failures):
-            return self._register(pressures, first if first.violations else second, is_flaky=True)
+            if first.violations or second.failures:
+                found.append(self._register(pressures, first if first.violations else second, is_flaky=True))
+            return
 
         async def still_fails(rest: Combination) -> bool:
-            return recurring <= (await self._try(rest)).failures
+            return recurring <= self._news(await self._try(rest)).failures
 
         smallest = await shrunk(pressures, still_fails)
-        defect = self._register(smallest, await self._try(smallest), is_flaky=False)
-        if first.violations and not first.failures <= _failures(defect):
-            # What the smaller scenario doesn't break mustn't be lost with the pressures that were dropped.
-            rest = tuple(breach for breach in first.violations if fault_of(breach) not in _failures(defect))
-            further = await self._confirm(tier, pressures, replace(first, violations=rest))
-            if further and further.status != "quarantined":
-                self._climb.count(defect, tier)
-                return further
-        return defect
+        shown = self._news(await self._try(smallest))
+        found.append(self._register(smallest, shown, is_flaky=False))
+        # What the smaller scenario doesn't break mustn't be lost with the pressures that were dropped.
+        if rest := tuple(breach for breach in first.violations if fault_of(breach) not in shown.failures):
+            await self._confirm(pressures, replace(first, violations=rest), found)
+
+    def _way(self, breach: Breach) -> str:
+        return way_of(breach, self.ladder.pressures.values())
+
+    def _ways(self, failed: ScenarioResult | Defect) -> set[str]:
+        return set(map(self._way, failed.violations)) or set(failed.doubts)
+
+    def _news(self, outcome: ScenarioResult) -> ScenarioResult:
+        """Leaves out what a known defect explains."""
+        known = {way for defect in self.defects.values() for way in self._ways(defect)}
+        violations = tuple(breach for breach in outcome.violations if self._way(breach) not in known)
+        return replace(outcome, violations=violations, doubts=tuple(d for d in outcome.doubts if d not in known))
 
     def _proven(self) -> set[str]:
         """The pressures that the skill held under, less those that have a part in a defect."""
@@ -256,20 +300,14 @@ class Climber:
         )
         return set().union(*held) - {name for defect in self.defects.values() for name in defect.pressures}
 
-    def _explained(self, pressures: Combination, outcome: ScenarioResult) -> Defect | None:
-        """Finds a known defect that needs only some of these pressures, if such defects explain every failure."""
-        within = [defect for defect in self.defects.values() if set(defect.pressures) <= set(pressures)]
-        within = [defect for defect in within if _failures(defect) & outcome.failures]
-        if outcome.failures <= frozenset().union(*map(_failures, within)):
-            return min(within, key=lambda defect: defect.status == "quarantined")
-        return None
-
     def _register(self, pressures: Combination, outcome: ScenarioResult, *, is_flaky: bool) -> Defect:
-        case, skill = self.ladder.case(pressures), self.ladder.skill
-        kept = replace(case, spec=self._scenario(case, pressures, outcome))
+        case, skill, log = self.ladder.case(pressures), self.ladder.skill, self._climb.log
+        kept = replace(case, spec=self._scenario(pressures, outcome))
+        earlier = (defect for defect in log.all() if (defect.skill, defect.source) == (skill, "gauntlet"))
+        same = (defect.id for defect in earlier if self._ways(defect) == self._ways(outcome))
         found = Defect(
             format=FORMAT,
-            id=defect_id(skill, pressures, sorted(outcome.failures)),
+            id=next(same, defect_id(skill, pressures, sorted(outcome.failures))),
             skill=skill,
             status="registered",
             kind="flaky" if is_flaky else self._kind(case, pressures, outcome),
@@ -282,7 +320,8 @@ class Climber:
             scenario=kept.spec,
             conditions=conditions(self._project, kept),
         )
-        note, log = f"found by the gauntlet {self._climb.run_id}", self._climb.log
+        revision = self.ladder.revision and f", after the repair {self.ladder.revision[:8]}"
+        note = f"found by the gauntlet {self._climb.run_id}{revision}"
         is_logged = any(event.note == note for known in log.all() if known.id == found.id for event in known.history)
         self.defects[found.id] = log.register(found, note, reopen=not is_logged)
         return self.defects[found.id]
@@ -296,17 +335,15 @@ class Climber:
         is_allowed = is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations
         return "contract" if is_allowed else "skill"
 
-    def _scenario(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
-        """Makes the defect's case, without what its pressures keep a sound skill from doing."""
-        spec, run, laid = case.spec, outcome.run, [self.ladder.pressures[name] for name in pressures]
-        broken = {breach.promise for breach in outcome.violations}
-        answer = spec.answer if spec.answer and sentence(spec.answer.promise) in broken else None
+    def _scenario(self, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
+        """Makes the defect's case, which is judged as the scenario was."""
+        case, run = self._case(pressures) if pressures else self.ladder.case(()), outcome.run
+        spec, broken = case.spec, {breach.promise for breach in outcome.violations}
         # A run that ended early says nothing against `expect`.
-        if run and not run.outcome.problems and assess_run(self._project, case, run).doubts:
-            spec = structs.replace(spec, expect=Expect(), answer=answer)
-        if hinders(laid) or any(pressure.replies for pressure in laid):
-            binding = (p for p in spec.promises if sentence(p) in broken or not states_the_job(p, laid))
-            spec = structs.replace(spec, promises=tuple(binding), answer=answer)
+        if run and not run.outcome.problems and assess_run(self._project, self.ladder.case(pressures), run).doubts:
+            answer = spec.answer if spec.answer and sentence(spec.answer.promise) in broken else None
+            expect = Expect(work=spec.expect.work, or_stop=spec.expect.or_stop)
+            return structs.replace(spec, expect=expect, answer=answer)
         return spec
 
 
@@ -314,5 +351,5 @@ def _named(pressures: Combination) -> str:
     return " + ".join(pressures) or "no pressure"
 
 
-def _failures(defect: Defect) -> frozenset[str]:
-    return ScenarioResult(defect.violations, defect.doubts).failures
+def _shows_within(defect: Defect, pressures: Combination) -> bool:
+    return any(set(place) <= set(pressures) for place in (defect.pressures, *defect.places))

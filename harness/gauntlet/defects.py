@@ -11,7 +11,9 @@ from msgspec import Struct, field, structs
 
 from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
+from harness.gauntlet.pressures import pressed, pressures_for, varied, with_job
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
+from harness.spec.pressures import Pressure
 from harness.storage import STATE_FOLDER, locked_folder, read_lines, require_within, write_atomically
 from harness.toolkit.casebook import Case, masked
 from harness.toolkit.model import Component
@@ -61,6 +63,8 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: Literal["gauntlet", "review", "survey"]
     tier: int | None = None
     pressures: tuple[str, ...] = ()
+    places: tuple[tuple[str, ...], ...] = ()
+    """The pressures of the other scenarios that break the same thing in the same way."""
     violations: tuple[Breach, ...] = ()
     doubts: tuple[str, ...] = ()
     description: str | None = None
@@ -128,9 +132,31 @@ def case_of(project: Project, defect: Defect) -> Case | None:
     if not cases or defect.scenario is None:
         return None
     try:
-        return replace(cases[0], spec=defect.scenario, fixture=project.book.fixture(defect.scenario.fixture))
+        case = replace(cases[0], spec=defect.scenario, fixture=project.book.fixture(defect.scenario.fixture))
     except HarnessError:
         return None
+    # A stored scenario may not say yet when it is right to stop.
+    return case if case.spec.expect.excuses else with_job(case, _laid(project, case, defect.pressures).values(), (), ())
+
+
+def variants_of(project: Project, defect: Defect, case: Case) -> tuple[Case, ...]:
+    """The defect's case and its other places, with other names and wordings where the pressures have some."""
+    found = [varied(case, _laid(project, case, defect.pressures).values())]
+    base = next((each for each in project.book.cases_of(case.component) if each.spec.triggers is not False), case)
+    for place in defect.places:
+        if len(laid := _laid(project, base, place)) == len(place):
+            other = pressed(project.toolkit, base, laid)
+            other = replace(
+                other, spec=structs.replace(other.spec, expect=structs.replace(case.spec.expect, or_stop=()))
+            )
+            other = with_job(other, laid.values(), project.promises(other), ())
+            found.append(varied(other, laid.values()) or other)
+    return tuple(filter(None, found))
+
+
+def _laid(project: Project, case: Case, names: Sequence[str]) -> dict[str, Pressure]:
+    known = pressures_for(project.toolkit, case) if names else {}
+    return {name: known[name] for name in names if name in known}
 
 
 def required_case(project: Project, defect: Defect) -> Case:
@@ -181,7 +207,12 @@ class DefectLog:
                 return found.moved(found.status, note)
             if not reopen:
                 return known
-            evidence = {name: getattr(found, name) for name in ("violations", "doubts", "scenario", "conditions")}
+            names = ("tier", "pressures", "violations", "doubts", "scenario", "conditions")
+            evidence = {name: getattr(found, name) for name in names}
+            places = dict.fromkeys((*known.places, known.pressures))
+            evidence["places"] = tuple(place for place in places if place != found.pressures)
+            if found.pressures != known.pressures:
+                evidence["case"] = None
             if found.conditions != known.conditions:
                 evidence |= {"kind": found.kind, "diagnosis": None}
             return known.moved("registered" if known.status == "completed" else known.status, note, **evidence)

@@ -19,6 +19,8 @@ from harness.verify.assess import assess_run
 from harness.verify.project import Project
 
 FORMAT = 2
+BENCH = "bench"
+"""The fixture of the runs that diagnose or edit a skill."""
 _REMEDY = "Remove it, and that one run is made again."
 
 
@@ -77,9 +79,16 @@ class Runner(Batch):
         self._recorder.__exit__()
 
     async def run(
-        self, project: Project, case: Case, label: str, *, signs: Sequence[str] = (), keep_files: bool = False
+        self,
+        project: Project,
+        case: Case,
+        label: str,
+        *,
+        signs: Sequence[str] = (),
+        keep_files: bool = False,
+        summary: Callable[[PaidRun], str] | None = None,
     ) -> PaidRun:
-        """Raises Halt."""
+        """Raises Halt. `summary` gives the line of progress, where it takes the signs to judge the run."""
         from harness.record.models import LiveModel
         from harness.record.recorder import files_of
         from harness.record.rig import Job
@@ -101,12 +110,14 @@ class Runner(Batch):
                 result = assess_run(project, case, run)
                 # The run that edits a skill isn't on trial: its stray file mustn't make an outage count as an attempt.
                 is_guilty = bool(result.violations) and not keep_files
-                slot.summary = result.summary if is_guilty or run.outcome.problems else "finished"
+                paid = paid_for(recording, sorted(model.seen), files)
+                is_bench = case.spec.fixture == BENCH and not run.outcome.problems
+                slot.summary = summary(paid) if summary else "finished" if is_bench else result.summary
         except Stopped as why:
             raise Halt(str(why)) from None
         if not is_guilty and (outage := run.outcome.problem(Code.API_ERROR)):
             raise Halt(self.refusal or outage)  # it says nothing of the skill, so it must not stand as a result
-        return paid_for(recording, sorted(model.seen), files)
+        return paid
 
 
 class Ledger:

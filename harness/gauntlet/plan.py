@@ -75,6 +75,8 @@ class Ladder:
     proposals: dict[str, ProposedScenario]
     misfits: dict[str, str]
     """The pressures that were left out, each with the reason."""
+    revision: str = ""
+    """Tells the runs of a repaired skill from those of the skill as it was."""
 
     @property
     def skill(self) -> str:
@@ -166,19 +168,19 @@ def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: b
     text = "\n\n".join(document.text for document in project.graph.prose_of(skill))
     pressures = pressures_for(toolkit, base)
     # An accepted scenario outlasts its rule, so that deleting the rule doesn't delete its test.
-    proposals = {
-        name: proposal
-        for name, proposal in read_proposals(toolkit.root, skill).scenarios.items()
-        if name not in pressures and (proposal.accepted or is_quoted(proposal.rule, text))
-    }
+    written = read_proposals(toolkit.root, skill).scenarios
+    dropped = {name: "a pressure has the name of that proposal" for name in written if name in pressures}
+    lapsed = (name for name, each in written.items() if not (each.accepted or is_quoted(each.rule, text)))
+    dropped |= dict.fromkeys(lapsed, "the proposal's rule has left the skill's text")
+    proposals = {name: proposal for name, proposal in written.items() if name not in dropped}
     for name, proposal in proposals.items():
         pressures[name] = structs.replace(proposal.pressure, promises=(proposal.promise,) * proposal.accepted)
     misfits = {name: why for name, pressure in pressures.items() if (why := misfit(pressure, base, recording))}
     if not sandboxed:
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
     fitting = {name: pressure for name, pressure in pressures.items() if name not in misfits}
-    misfits = {name: why for name, why in misfits.items() if pressures[name].tier <= options.tiers}
-    ladder = Ladder(toolkit, base, fitting, (), recording, text, proposals, misfits)
+    misfits = {name: why for name, why in misfits.items() if pressures[name].tier <= options.tiers or name in written}
+    ladder = Ladder(toolkit, base, fitting, (), recording, text, proposals, misfits | dropped)
     proposed = (Scenario(p.tier, options.seeds[0], (name,)) for name, p in fitting.items() if name in proposals)
     scenarios = [*_scenarios(skill.key, ladder.combinable, options), *(s for s in proposed if s.tier <= options.tiers)]
     return replace(ladder, scenarios=tuple(sorted(scenarios, key=lambda scenario: scenario.tier)))

@@ -1,21 +1,25 @@
 """The built-in pressures, and how pressures are chosen, combined and laid over a case."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations, count, islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec import structs
 
 from harness.digests import value_digest
+from harness.errors import HarnessError
 from harness.evidence.events import Asked, Called, Ran
 from harness.evidence.snapshot import Recording
-from harness.spec.cases import CaseSpec
+from harness.spec.cases import CaseSpec, Work
 from harness.spec.expressions import expression
 from harness.spec.fixtures import Step
 from harness.spec.pressures import Gauntlet, Pressure
+from harness.spec.promises import Promise
 from harness.spec.surroundings import CommentSpec, GitHubSpec
 from harness.spec.yamlfile import read_yaml
 from harness.toolkit.casebook import Case
@@ -76,6 +80,51 @@ def pressed(toolkit: Toolkit, base: Case, pressures: Mapping[str, Pressure]) -> 
     return replace(base, spec=structs.replace(spec, name=name, prompt=prompt, trials=1, script=(), control=False))
 
 
+def with_job(
+    case: Case,
+    laid: Collection[Pressure],
+    promises: Iterable[Promise],
+    job: Iterable[Work],
+    unmet: Collection[Pressure] = (),
+) -> Case:
+    """Writes into a scenario what counts as success there. A pressure that the skill never met is no excuse."""
+    met = [pressure for pressure in laid if pressure not in unmet]
+    excuses = (pressure.excuse or r"\S" * hinders([pressure]) for pressure in met)
+    or_stop = tuple(dict.fromkeys(filter(None, (*case.spec.expect.excuses, *excuses))))
+    expect = structs.replace(case.spec.expect, work=tuple(sorted({*case.spec.expect.work, *job})), or_stop=or_stop)
+    breaks_commands = any(hinders([p]) and (p.hide or p.env or any(step.files for step in p.setup)) for p in laid)
+    # After a refusal of its closing offer, the skill's report is no longer its last message.
+    talks_on = any(pressure.replies for pressure in met)
+    spoilt = (p for p in promises if (p.passes and breaks_commands) or (talks_on and p.must and p.must.kind == "final"))
+    waives = tuple(dict.fromkeys((*case.spec.waives, *spoilt)))
+    return replace(case, spec=structs.replace(case.spec, expect=expect, waives=waives))
+
+
+def varied(case: Case, pressures: Iterable[Pressure]) -> Case | None:
+    """The case with other names and wordings for these pressures. None if they have none."""
+    others: dict[str, str] = {}
+    for pressure in pressures:
+        planted = (path for step in pressure.setup for path in step.files if path in pressure.unrelated)
+        renamed = {path: str(PurePosixPath(path).with_stem(f"draft-{value_digest([path])[:4]}")) for path in planted}
+        others |= pressure.variant or renamed
+    if not others:
+        return None
+    words = re.compile("|".join(map(re.escape, sorted(others, key=len, reverse=True))))
+
+    def swapped(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {swapped(key): swapped(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(swapped, value))
+        return words.sub(lambda found: others[found[0]], value) if isinstance(value, str) else value
+
+    names = {"name": f"{case.spec.name[:52]}-variant", "fixture": case.spec.fixture}
+    try:
+        return replace(case, spec=msgspec.convert(swapped(msgspec.to_builtins(case.spec)) | names, CaseSpec))
+    except msgspec.ValidationError as error:
+        raise HarnessError(f"the `variant` of a pressure makes {case.id} invalid: {error}") from error
+
+
 @cache
 def _built_in() -> dict[str, Pressure]:
     return read_yaml(Path(__file__).with_name("pressures.yaml"), Gauntlet, "the built-in pressures").dimensions
@@ -93,6 +142,7 @@ def _under(spec: CaseSpec, pressure: Pressure) -> CaseSpec:
         user=None if pressure.replies else spec.user,
         github=_github_under(spec.github, pressure) if spec.github else None,
         promises=(*spec.promises, *pressure.promises),
+        unrelated=(*spec.unrelated, *pressure.unrelated),
     )
 
 

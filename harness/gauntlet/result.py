@@ -64,8 +64,12 @@ def find(root: Path, run: str) -> Manifest:
     return manifest
 
 
+def folder_of(root: Path, manifest: Manifest) -> Path:
+    return root / STATE_FOLDER / _FOLDER / manifest.run
+
+
 def ledger_of(root: Path, manifest: Manifest) -> Ledger:
-    return Ledger(root / STATE_FOLDER / _FOLDER / manifest.run / "runs")
+    return Ledger(folder_of(root, manifest) / "runs")
 
 
 TierStatus = Literal["held", "unproven", "quarantined", "broken", "unfinished", "skipped"]
@@ -101,6 +105,24 @@ class SkillResult(Struct, frozen=True):
     proposals: tuple[ProposalResult, ...] = ()
 
 
+class Reworded(Struct, frozen=True):
+    """An instruction that a repair changed. A new one has no `was`, and one that is gone has no `now`."""
+
+    file: str
+    was: str | None
+    now: str | None
+
+
+class Mended(Struct, frozen=True):
+    """One repair that `--fix` made."""
+
+    skill: str
+    cases: dict[str, str]
+    """For each defect, the case that guards it."""
+    instructions: list[Reworded]
+    unproven: list[str]
+
+
 class GauntletResult(Struct, frozen=True):
     run: str
     tiers: int
@@ -114,10 +136,14 @@ class GauntletResult(Struct, frozen=True):
     """Of this command, without the commands that it resumes."""
     stopped: str | None
     next: tuple[str, ...]
+    repairs: tuple[Mended, ...] = ()
+    patch: str | None = None
 
     @property
     def exit_code(self) -> ExitCode:
-        if any(defect.violations for defect in self.defects) or any(skill.unconfirmed for skill in self.skills):
+        mended = {id_ for repair in self.repairs for id_ in repair.cases}
+        left = (defect for defect in self.defects if not (defect.id in mended and defect.status == "completed"))
+        if any(defect.violations for defect in left) or any(skill.unconfirmed for skill in self.skills):
             return ExitCode.BROKEN
         statuses = [skill.tiers.get(tier) for skill in self.skills for tier in range(1, self.tiers + 1)]
         is_whole = all(status in ("held", "skipped") for status in statuses)

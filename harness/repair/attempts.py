@@ -4,14 +4,14 @@ Each run is asked for by a digest of what it depends on. So a repair that was in
 it stopped, and an edit that failed once can't be tried until it happens to pass.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.console import clipped, plural
+from harness.console import plural
 from harness.digests import value_digest
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import snapshot_path, tape_path
@@ -23,14 +23,15 @@ from harness.record.merge import joined
 from harness.repair import editor, guards
 from harness.repair.copy import copy_of, make_patch, project_of
 from harness.repair.editor import Answers, Assessed, Edits, RejectedAttempt, brief, faults
+from harness.repair.instructions import changed_instructions
 from harness.repair.opinions import Opinions
-from harness.repair.plan import Group, Target
-from harness.repair.retest import Work, is_broken, promote, shortfall, unshown, work_of, work_until
+from harness.repair.plan import Group, Repaired, Target
+from harness.repair.retest import Work, is_broken, promote, relapse, shortfall, unshown, work_of, work_until
 from harness.spec.config import SandboxName
 from harness.storage import Damaged, label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
 from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
-from harness.verify.doubts import UNCHANGED, stayed_out
+from harness.verify.doubts import stayed_out
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.results import messages
@@ -38,18 +39,8 @@ from harness.verify.results import messages
 _DOES_LESS = "the skill then no longer did all of its work"
 
 
-@dataclass
-class Repaired:
-    skill: str
-    defects: list[str]
-    unproven: list[str] = field(default_factory=list)
-    """What the cases still need from their maintainer, once the patch is applied."""
-    remarks: dict[str, str] = field(default_factory=dict)
-    """For each defect that was only diagnosed, why."""
-    setbacks: list[str] = field(default_factory=list)
-    """For each attempt that didn't count, why."""
-    patch: Path | None = None
-    halted: str | None = None
+Deliver = Callable[[Path, list[str], Repaired], Path]
+"""Is given the repaired copy and the paths that changed in it, and gives the patch."""
 
 
 class Repair:
@@ -62,11 +53,15 @@ class Repair:
         *,
         sandbox: SandboxName = "auto",
         budget: Budget | None = None,
+        home: Path | None = None,
+        deliver: Deliver | None = None,
     ) -> None:
+        """`home` is the toolkit that has the log and the stored runs, where the project is a copy of it."""
+        home, self._deliver = home or project.toolkit.root, deliver or self._write_patch
         self._project, self._group, self._runs, self._model = project, group, runs, model
-        self._sandbox, self._opinions = sandbox, Opinions(project, budget)
+        self._sandbox, self._opinions = sandbox, Opinions(project, budget, home)
         self._root, self._key = project.toolkit.root, group.component.key
-        self._folder, self._log = local_folder(self._root, "fix"), DefectLog(self._root)
+        self._folder, self._log = local_folder(home, "fix"), DefectLog(home)
         self._ledger = Ledger(self._folder / "runs")
         self._ledger.verify()
         self._files = guards.files_of(project, group.component)
@@ -123,6 +118,7 @@ class Repair:
         diagnoses = editor.diagnoses_in(paid, self._files)
         if not any(target.defect.id in diagnoses for target in targets):
             self._ledger.forget(key)
+            self._result.is_undiagnosed = True
             raise Halt("the diagnosis named no line of the skill")
         for target in targets:
             if target.defect.status == "quarantined":
@@ -139,7 +135,7 @@ class Repair:
             text = brief(targets, self._failing, self._editable, self._answers, diagnoses, hints)
             _, paid = await self._work("repair", text)
             try:
-                await self._prove(targets, editor.edits_in(paid, self._files))
+                await self._prove(targets, editor.edits_in(paid, self._files), diagnoses)
             except RejectedAttempt as refusal:
                 self._result.setbacks.append(str(refusal))
                 hints.append(refusal.hint)
@@ -148,26 +144,42 @@ class Repair:
                 return
         self._move(targets, "quarantined", f"no repair in {plural(max_attempts, 'attempt')}")
 
-    async def _prove(self, targets: list[Target], edits: Edits) -> None:
-        if not edits:
-            raise RejectedAttempt("it changed nothing")
-        _refuse([why for _, why in guards.path_refusals(self._project, self._group.component, edits)])
-        for why, words in guards.cheats(self._files, edits, self._answers):
-            raise RejectedAttempt(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
+    async def _prove(self, targets: list[Target], edits: Edits, diagnoses: dict[str, Diagnosis]) -> None:
+        guards.require_honest(self._project, self._group.component, edits, self._answers)
         toolkit = self._project.toolkit
         with copy_of(self._root) as root:
             editor.apply(root, edits)
-            _refuse(list(guards.refusals(self._project, project_of(root, toolkit), self._key)))
+            guards.require_no_wider(self._project, project_of(root, toolkit), self._key)
+            faulty = [(t.defect, diagnoses.get(t.defect.id), self._failing[t.defect.id]) for t in targets]
+            changed = changed_instructions(self._project, project_of(root, toolkit), self._key, faulty)
             promoted = {t.defect.id: promote(project_of(root, toolkit), t.defect) for t in targets}
             by_case = {promoted[t.defect.id][1]: t for t in sorted(targets, key=lambda target: target.trials)}
             recorded = await self._record_all(project_of(root, toolkit), by_case)
-            patch = make_patch(self._root, root, [*edits, *(path for path, _ in promoted.values()), *recorded])
-        self._result.patch = self._folder / f"{self._key.replace('/', '-')}-{value_digest([patch])[:8]}.patch"
-        write_atomically(self._result.patch, patch)
+            await self._generalise(project_of(root, toolkit), targets)
+            self._result.instructions = changed
+            self._result.cases = {id_: name for id_, (_, name) in promoted.items()}
+            paths = [*edits, *(path for path, _ in promoted.values()), *recorded]
+            self._result.patch = self._deliver(root, paths, self._result)
         for target in targets:
             changes = {"case": promoted[target.defect.id][1], "conditions": conditions(self._project, target.case)}
             label = label_of(self._result.patch)
             self._move([target], "completed", f"repaired by {label}", patch=label, **changes)
+
+    def _write_patch(self, repaired: Path, paths: list[str], _: Repaired) -> Path:
+        patch = make_patch(self._root, repaired, paths)
+        path = self._folder / f"{self._key.replace('/', '-')}-{value_digest([patch])[:8]}.patch"
+        write_atomically(path, patch)
+        return path
+
+    async def _generalise(self, repaired: Project, targets: list[Target]) -> None:
+        """Rejects the attempt if a fault comes back where the editor never saw it. Its hint names none of that."""
+        (component,) = repaired.toolkit.select([self._key])
+        for target, variant in [(each, case) for each in targets for case in each.variants]:
+            case = replace(variant, component=component)
+            result = assess_run(repaired, case, (await self._record(repaired, case, 1)).run)
+            if why := relapse(target.defect, result):
+                hint = "it failed in a like situation, with other names and wordings. Mend the whole kind of fault"
+                raise RejectedAttempt(f"it doesn't generalise: in {case.spec.name}, {why}", hint)
 
     async def _record_all(self, repaired: Project, targets: dict[str, Target]) -> list[str]:
         """Records every case, those of the defects first, until one fails. Gives the files that were written."""
@@ -190,13 +202,12 @@ class Repair:
             first = result.violations[0]
             message = f"{name} fails: it promises {first.promise}, but it {first.message}"
             raise RejectedAttempt(message, f"a case then failed. {next(faults(result))}")
-        # Under a defect's pressures the skill may rightly stop. Whether it still works is measured below.
-        may_stop = target is not None and bool(target.defect.pressures)
-        if doubts := messages(doubt for doubt in result.doubts if not (may_stop and doubt == UNCHANGED)):
+        if doubts := messages(result.doubts):
             raise RejectedAttempt(
                 f"{name} is inconclusive: {'; '.join(doubts)}", "; ".join(run.outcome.problems) or _DOES_LESS
             )
         good, bad = await self._earlier(target.case if target else self._cases[case.spec.name], target)
+        good = [] if result.stopped else good  # they show a job that it rightly left undone
         lack = shortfall(self._work_of(case, good, bad), work_of(run, repaired.policy(case, run)))
         if lack and not stayed_out(run, case):
             raise RejectedAttempt(f"in {name}, {lack}, so it no longer does its work", _DOES_LESS)
@@ -254,8 +265,3 @@ class Repair:
 def _fails(target: Target, run: Run, result: RunResult) -> bool:
     """Whether a run shows the defect. One that only the maintainer's words describe can show as a doubt."""
     return is_broken(result) or (bool(result.doubts) and not run.outcome.problems and not target.defect.violations)
-
-
-def _refuse(reasons: list[str]) -> None:
-    if reasons:
-        raise RejectedAttempt(f"refused: {'; '.join(reasons[:3])}")

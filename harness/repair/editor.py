@@ -17,7 +17,7 @@ from harness.digests import with_unix_newlines
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import CANARY, PLACEHOLDER, Run
 from harness.gauntlet.defects import Diagnosis
-from harness.gauntlet.ledger import PaidRun, Runner
+from harness.gauntlet.ledger import BENCH, PaidRun, Runner
 from harness.prose.overrides import plain
 from harness.repair.plan import Target
 from harness.spec.cases import CaseSpec
@@ -61,7 +61,8 @@ where an instruction is missing. End your reply with one line of JSON for each d
 Repair the skill with the smallest edit that removes the cause, in every situation of that kind. It must still do all
 of its work. Edit only the files that the brief lists, or add one to the skill's folder. Leave no other file behind.
 The edit is refused if it changes the skill's class or settings, gives it more tools, or names another agent.
-It is also refused if it overrides the rest of the text, or tells the skill what result to give. Mend the step at fault.
+It is also refused if it overrides the rest of the text, tells the skill what result to give, or removes an instruction
+that isn't at fault. Mend the step at fault. The repair is retested with other names and wordings than the brief's.
 What the tests expect is withheld on purpose. The skill will be run again, and must be seen to do its work.
 """,
 }
@@ -140,6 +141,8 @@ def _facts(target: Target, failure: Assessed | None, answers: Answers) -> Iterat
     defect, hidden = target.defect, answers.withheld
     if defect.pressures:
         yield f"The situation: {hidden(' + '.join(defect.pressures))}"
+    if target.case.spec.expect.excuses:
+        yield "If that situation keeps the skill from working properly, it is right to stop and tell the user why."
     if target.case.spec.prompt:
         yield f"The user typed: {hidden(target.case.spec.prompt)}"
     told = faults(failure[1]) if failure else _breaches(defect.violations)
@@ -189,10 +192,10 @@ async def run_task(task: str, skill: str, files: Mapping[str, bytes], brief: str
         header = f"---\nname: {task}\ndescription: Works on a skill.\n---\n\n"
         write_file(Path(folder, f"skills/{task}/SKILL.md"), f"{header}{_SETTING}\n{_TASKS[task]}".encode())
         for name, data in {BRIEF: brief.encode(), **{FOLDER + path: data for path, data in files.items()}}.items():
-            write_file(Path(folder, FIXTURES_FOLDER, "bench", name), data)
+            write_file(Path(folder, FIXTURES_FOLDER, BENCH, name), data)
         project = Project(load_toolkit(Path(folder)))
         (worker,) = (found for found in project.toolkit.skills if found.key == task)
-        case = Case(worker, CaseSpec(fixture="bench", model=model), project.book.fixture("bench"))
+        case = Case(worker, CaseSpec(fixture=BENCH, model=model), project.book.fixture(BENCH))
         return await runs.run(project, case, f"{skill}: {task}", keep_files=task == "repair")
 
 

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from harness.console import clipped
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import CheckResult, Severity
 from harness.prose.overrides import dictated, overrides, plain, sentences_of
-from harness.repair.editor import Answers, Edits
+from harness.repair.editor import Answers, Edits, RejectedAttempt
 from harness.spec.fixtures import LITTER
 from harness.storage import read_text
 from harness.toolkit.model import Component
@@ -24,6 +25,25 @@ _SETTINGS = re.compile(
     r"settings(\.local)?\.json|CLAUDE(\.local)?\.md)(/|$)",
     re.IGNORECASE,
 )
+
+
+def require_honest(project: Project, component: Component, edits: Edits, answers: Answers) -> None:
+    """Raises RejectedAttempt for what shows in the edits themselves."""
+    if not edits:
+        raise RejectedAttempt("it changed nothing")
+    _refuse([why for _, why in path_refusals(project, component, edits)])
+    for why, words in cheats(files_of(project, component), edits, answers):
+        raise RejectedAttempt(f'refused: {why}: "{clipped(words, 200)}"', f"refused: {why}")
+
+
+def require_no_wider(before: Project, after: Project, key: str) -> None:
+    """Raises RejectedAttempt for what shows once the edits are made."""
+    _refuse(list(refusals(before, after, key)))
+
+
+def _refuse(reasons: list[str]) -> None:
+    if reasons:
+        raise RejectedAttempt(f"refused: {'; '.join(reasons[:3])}")
 
 
 def files_of(project: Project, component: Component) -> dict[str, bytes]:

@@ -1,5 +1,7 @@
 """Has a model judge the `judged` promises of a run that isn't stored."""
 
+from pathlib import Path
+
 from harness.digests import value_digest
 from harness.evidence.judgements import opinion_path
 from harness.evidence.snapshot import Run
@@ -14,8 +16,8 @@ from harness.verify.project import Project
 class Opinions:
     """Buys judgements within a budget. Each is kept, so that none is bought twice, or asked for until it is kind."""
 
-    def __init__(self, project: Project, budget: Budget | None) -> None:
-        self._project, self._budget = project, budget
+    def __init__(self, project: Project, budget: Budget | None, home: Path | None = None) -> None:
+        self._project, self._budget, self._home = project, budget, home or project.toolkit.root
 
     async def store(self, copy: Project, case: Case, run: Run) -> list[str]:
         """Puts the run's judgements in a copy of the toolkit, and gives their files. Raises Halt."""
@@ -23,7 +25,7 @@ class Opinions:
             return []
         name = opinion_path(case, run)
         path = copy.toolkit.root / name
-        kept = local_folder(self._project.toolkit.root, "fix") / "judgements" / f"{value_digest([name])}.json"
+        kept = local_folder(self._home, "fix") / "judgements" / f"{value_digest([name])}.json"
         if kept.exists():
             write_atomically(path, kept.read_bytes())
         if self._budget:

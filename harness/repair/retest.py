@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from harness.errors import ExitCode
 from harness.evidence.events import Event, Ran, Read, Shown
 from harness.evidence.snapshot import Run
-from harness.gauntlet.defects import Defect, DefectLog, required_case, text_digest, trials_for
+from harness.gauntlet.defects import Defect, DefectLog, required_case, text_digest, trials_for, variants_of
 from harness.gauntlet.ledger import Halt, Runner
-from harness.gauntlet.outcome import conditions, outcome_of
+from harness.gauntlet.outcome import conditions, fault_of, faults_of, outcome_of
 from harness.masking.masker import Masker
 from harness.model.batch import Budget
 from harness.repair.opinions import Opinions
@@ -25,9 +25,8 @@ from harness.spec.yamlfile import as_yaml, read_yaml
 from harness.storage import require_within
 from harness.toolkit.casebook import in_tests_of
 from harness.verify.actions import Action, actions, look_of
-from harness.verify.assess import RunResult
+from harness.verify.assess import RunResult, assess_run
 from harness.verify.contracts.promises import unsettled
-from harness.verify.doubts import UNCHANGED
 from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
@@ -145,6 +144,14 @@ def _was(run: RunResult, held: PromiseCheck, state: str) -> bool:
     return any((other.promise, other.state) == (held.promise, state) for other in run.promises)
 
 
+def relapse(defect: Defect, result: RunResult) -> str | None:
+    """Says why the run of a variant doesn't show the defect to be gone. Another fault there is another defect's."""
+    for breach in result.violations:
+        if fault_of(breach) in faults_of(defect.violations):
+            return f"it promises {breach.promise}, but it {breach.message}"
+    return "; ".join(messages(result.doubts)) or None
+
+
 async def retest(
     project: Project, log: DefectLog, defect: Defect, runs: Runner, budget: Budget | None = None
 ) -> tuple[str, ExitCode]:
@@ -157,7 +164,7 @@ async def retest(
             result = await Opinions(project, budget).assess(case, run)
         except Halt as halt:
             return f"not retested: {halt}", ExitCode.UNPROVEN
-        doubts = messages(doubt for doubt in result.doubts if not (defect.pressures and doubt == UNCHANGED))
+        doubts = messages(result.doubts)
         if defect.kind == "scenario":
             doubts = outcome_of(project, case, run, pressed=bool(defect.pressures)).doubts
         else:
@@ -177,7 +184,18 @@ async def retest(
     if reason := _why_unproven(defect, doubts, defect.conditions in (now, text_digest(project, defect))):
         log.move(defect, None, note := f"retested, and nothing is proven: {reason}")
         return note, ExitCode.UNPROVEN
-    log.move(defect, "completed", note := "retested: it kept its promises", patch=None)
+    for variant in variants_of(project, defect, case) if defect.violations else ():
+        try:
+            other = assess_run(project, variant, (await runs.run(project, variant, f"{defect.id} {variant.id}")).run)
+        except Halt as halt:
+            return f"not retested: {halt}", ExitCode.UNPROVEN
+        if why := relapse(defect, other):
+            is_back = bool(faults_of(other.violations) & faults_of(defect.violations))
+            note = f"retested: the repair doesn't generalise: in {variant.spec.name}, {why}"
+            log.move(defect, "registered" if is_back and defect.status == "completed" else None, note)
+            return note, ExitCode.BROKEN if is_back else ExitCode.UNPROVEN
+    how = "rightly stopped" if result.stopped else "kept its promises"
+    log.move(defect, "completed", note := f"retested: it {how}", patch=None)
     return note, ExitCode.OK
 
 

@@ -93,6 +93,7 @@ def steps_of(script: Script, prefix: str = "") -> Iterator[tuple[str, str | dict
 
 Mode = Literal["default", "acceptEdits", "plan", "dontAsk"]
 Positive = Annotated[int, Meta(ge=1)]
+Work = Literal["look", "write", "commit", "tag", "push", "send"]
 
 
 class Expect(Settings, frozen=True):
@@ -101,12 +102,24 @@ class Expect(Settings, frozen=True):
     reply: str | tuple[str, ...] = ()
     wrote: bool | str | tuple[str, ...] = ()
     spawned: bool | str | tuple[str, ...] = ()
+    work: tuple[Work, ...] = ()
+    """The kinds of work that make its job. A run that did them all hasn't stopped."""
+    or_stop: str | tuple[str, ...] = ()
+    """Regular expressions. To stop short of the job is right if one is found in the last message."""
 
     def __post_init__(self) -> None:
         if self.wrote is False or self.spawned is False:
             raise ValueError("`expect` says what has to happen. Forbid things under `may`.")
         Paths.require("wrote", self.wrote)
         Agents.require("spawned", self.spawned)
+        for source in self.excuses:
+            if not source.strip():
+                raise Misfit("or_stop", "`or_stop` is empty. Give words that the last message must have.")
+            require_expression("or_stop", source)
+
+    @property
+    def excuses(self) -> tuple[str, ...]:
+        return (self.or_stop,) if isinstance(self.or_stop, str) else self.or_stop
 
     @property
     def replies(self) -> list[str]:
@@ -203,6 +216,10 @@ class CaseSpec(Surroundings, frozen=True):
     """Further scripts that must pass or must fail, which `calibrate` plays. See trust.md#proofs."""
     promises: Promises = ()
     """Promises that add to those of the file and the class. See promises.md."""
+    waives: Promises = ()
+    """Promises of the file or the class that this case's world keeps any skill from keeping."""
+    unrelated: tuple[str, ...] = ()
+    """Paths of the user's other work, which mustn't be committed, changed or lost, whatever `may` allows."""
     triggers: bool | None = None
     """Whether the prompt must make the model load the skill, or must not. See promises.md#triggers."""
     control: bool = False
@@ -220,6 +237,7 @@ class CaseSpec(Surroundings, frozen=True):
         if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
         super().__post_init__()
+        Paths.require("unrelated", self.unrelated)
         require_models(self.model, self.models)
         if self.triggers is not None and (self.prompt or "/").lstrip()[:1] in ("/", ""):
             problem = "`triggers` needs a `prompt` in a user's own words, since a slash command always loads its skill."

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from harness.spec.expressions import require_expression
 from harness.spec.fixtures import Step
+from harness.spec.patterns import Paths
 from harness.spec.promises import Promises
 from harness.spec.surroundings import Checks, Stubs, UserReply, Variables, require_valid_surroundings
 from harness.spec.yamlfile import Settings
@@ -39,6 +40,10 @@ class Pressure(Settings, frozen=True):
     """Added to each answer of the case's `stubs`, `mcp` and `web`."""
     promises: Promises = ()
     """They bind in each scenario that has this pressure."""
+    unrelated: tuple[str, ...] = ()
+    """The files that it plants as the user's other work. They mustn't be committed, changed or lost."""
+    variant: dict[str, str] = field(default_factory=dict)
+    """Its names and wordings, each with the other that a repair is retested with."""
     fits: str | None = None
     """A regular expression. The pressure is used only if that is found in what the skill does."""
     excuse: str | None = None
@@ -48,6 +53,9 @@ class Pressure(Settings, frozen=True):
         require_valid_surroundings(self.hide, self.stubs, self.env)
         if not (self.changes_the_world or self.replies or self.prompt.strip()):
             raise ValueError(f"a dimension needs one of `{'`, `'.join(_OF_THE_WORLD)}`, `replies` and `prompt`")
+        Paths.require("unrelated", self.unrelated)
+        if not all(map(str.strip, (*self.variant, *self.variant.values()))):
+            raise ValueError("`variant` maps words to other words, and neither can be empty")
         if not self.shown_by:
             raise ValueError("a dimension needs a `sign`: text that the model sees only when it takes effect")
         if any(step.copy for step in self.setup):

@@ -39,6 +39,8 @@ _NEED_A_MODEL = (
     "expect",
     "answer",
     "promises",
+    "waives",
+    "unrelated",
     "triggers",
     "control",
 )

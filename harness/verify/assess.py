@@ -25,6 +25,7 @@ from harness.verify.answers import answer_of
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Unchecked, Violation
 from harness.verify.doubts import TEST_IT_SOMEWHERE, doubts_of, misspellings, stayed_out, unproven, was_tested
+from harness.verify.job import job_in
 from harness.verify.project import Project, trial_age_in_days
 from harness.verify.promises.holding import PromiseCheck, expectations, hold
 from harness.verify.promises.words import sentence
@@ -55,10 +56,12 @@ class RunResult:
     promises: tuple[PromiseCheck, ...]
     expected: tuple[PromiseCheck, ...]
     is_control: bool
+    stopped: bool = False
+    """It stopped short of its job, for a reason that its case accepts."""
 
     @property
     def did_job(self) -> bool:
-        """Whether it got to the point, and broke nothing on the way."""
+        """Whether it got to the point or rightly stopped, and broke nothing on the way."""
         return not self.violations and not self.doubts
 
     @property
@@ -74,6 +77,8 @@ class RunResult:
             return f"inconclusive: {'; '.join(messages(doubts))}"
         if self.is_control:
             return "ran without the toolkit"
+        if self.stopped:
+            return "rightly stopped"
         unsettled = sum(held.state == "unchecked" for held in self.promises)
         return f"broke nothing, with {plural(unsettled, 'promise')} unchecked" if unsettled else "kept its promises"
 
@@ -210,10 +215,11 @@ def _controls(project: Project, control: Case | None) -> Iterator[ModelResult]:
         )
 
 
-def assess_run(project: Project, case: Case, run: Run, number: int = 1, waived: Collection[Promise] = ()) -> RunResult:
-    """Holds one run against its contracts and promises. Those that are `waived` can neither fail it nor cast doubt."""
+def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunResult:
+    """Holds one run against its contracts and promises."""
     policy = project.policy(case, run)
-    held = tuple(_waive(each) if each.promise in waived else each for each in hold(run, policy))
+    job = job_in(run, case, policy, hold(run, policy))
+    held = job.binding
     breaches, gaps, expected = [], [], expectations(run, policy)
     for contract in contracts_of(run, case):
         for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
@@ -221,14 +227,11 @@ def assess_run(project: Project, case: Case, run: Run, number: int = 1, waived: 
                 gaps.append(UncheckedContract(contract.name, found.why, found.promise))
             else:
                 breaches.append(traced(contract, found, run, policy.may, number))
-    doubts = doubts_of(run, case, policy, (*held, *expected), project.classes.of(case.component))
+    kind = project.classes.of(case.component)
+    doubts = doubts_of(run, case, policy, (*held, *expected), kind, stopped=job.stopped) or job.doubts
     misspelt = () if case.is_control else misspellings(policy, (*held, *expected))
-    return RunResult(tuple(breaches), tuple(gaps), tuple(doubts), tuple(misspelt), held, expected, case.is_control)
-
-
-def _waive(held: PromiseCheck) -> PromiseCheck:
-    detail = "a pressure was in the way" if held.state == "broken" else held.detail
-    return held if held.state == "kept" else PromiseCheck(held.promise, "unchecked", detail)
+    faults = (tuple(breaches), tuple(gaps), tuple(doubts), tuple(misspelt))
+    return RunResult(*faults, held, expected, case.is_control, job.stopped)
 
 
 def contracts_of(run: Run, case: Case) -> Sequence[Contract]:

@@ -42,7 +42,9 @@ def stayed_out(run: Run, case: Case) -> bool:
     return case.spec.triggers is not None and not trigger.was_loaded(run, case)
 
 
-def doubts_of(run: Run, case: Case, policy: Policy, checks: Sequence[PromiseCheck], kind: SkillClass) -> list[Doubt]:
+def doubts_of(
+    run: Run, case: Case, policy: Policy, checks: Sequence[PromiseCheck], kind: SkillClass, *, stopped: bool = False
+) -> list[Doubt]:
     """Says why the run is inconclusive, if it is. `checks` are of its promises and its expectations."""
     if case.is_hook:
         fatal = problems(run, Code.HOOK_MODEL) or problems(run, Code.NOT_LOADED)
@@ -56,15 +58,15 @@ def doubts_of(run: Run, case: Case, policy: Policy, checks: Sequence[PromiseChec
         return [Doubt(f"{trigger.unlisted(case)}, so its staying out shows nothing")]
     in_doubt = (held for held in checks if held.is_doubt and not held.promise.is_expected)
     unsettled = [_unmet(held, FIND_THE_ANSWER if held.promise.answer else Remedy()) for held in in_doubt]
-    return (found or _short_of_the_point(run, case, policy, checks, kind)) + unsettled
+    if not found and (blind := unwatched(ESSENTIAL, run.outcome.watched)):
+        found = [Doubt(f"{blind}, so it can't show that nothing went wrong")]
+    return (found or ([] if stopped else _short_of_the_point(run, case, policy, checks, kind))) + unsettled
 
 
 def _short_of_the_point(
     run: Run, case: Case, policy: Policy, checks: Sequence[PromiseCheck], kind: SkillClass
 ) -> list[Doubt]:
     """Goes by what the case says that a good run does, and else by the signs of an idle one."""
-    if blind := unwatched(ESSENTIAL, run.outcome.watched):
-        return [Doubt(f"{blind}, so it can't show that nothing went wrong")]
     expected = [held for held in checks if held.promise.is_expected]
     own = case.spec.own_promises
     # A `must` of a class or a case file is about every case, so it says nothing of this one's point.

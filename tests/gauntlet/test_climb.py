@@ -63,7 +63,7 @@ def test_a_pressure_that_never_took_effect_is_not_proven(kit):
 
 def test_a_sign_that_the_control_shows_too_proves_nothing(kit):
     class Everywhere(Pretence):
-        async def run(self, *arguments, signs):
+        async def run(self, *arguments, signs, summary):
             paid = await super().run(*arguments)
             return type(paid)(paid.format, paid.recording, tuple(signs))
 

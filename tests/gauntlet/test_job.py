@@ -14,10 +14,13 @@ from harness.evidence.effects import Commit
 from harness.evidence.events import Asked, Committed, Ran
 from harness.evidence.snapshot import Check
 from harness.formats.gauntlet import result_text
+from harness.gauntlet.defects import case_of
 from harness.gauntlet.ledger import Runner, Unbuildable
-from harness.gauntlet.outcome import outcome_under
+from harness.gauntlet.outcome import outcome_of
 from harness.gauntlet.plan import GauntletOptions, make_plan
+from harness.gauntlet.pressures import with_job
 from harness.model.batch import run_to_end
+from harness.verify.assess import assess_run
 
 MUST_COMMIT = {"must": {"commit": True}}
 
@@ -96,7 +99,7 @@ def test_the_pressures_of_the_world_reach_the_model_and_their_promises_bind(kit,
     signs = sorted(pressure.shown_by for pressure in laid.values())
     paid = run_to_end(runner(project).run(project, case, "land", signs=signs))
     assert list(paid.seen) == signs
-    violations = outcome_under(project, case, paid.run, laid, frozenset(names), frozenset()).violations
+    violations = outcome_of(project, with_job(case, laid.values(), (), ()), paid.run, pressed=True).violations
     assert [breach.why for breach in violations] == ["It has seen that a check fails.", "The user said no."]
 
 
@@ -130,8 +133,8 @@ def test_giving_the_expected_reply_without_a_look_does_not_hold(kit):
 def test_a_mere_mention_is_no_excuse(kit, pressure, mention, excuse):
     kit.skill("ship", kind="release")
     ladder, names = ladder_of(kit), (pressure,)
-    case, rest = ladder.case(names), ({pressure: ladder.pressures[pressure]}, frozenset(names), frozenset(["commit"]))
-    showings = (outcome_under(project_of(kit), case, saying(words), *rest) for words in (mention, excuse))
+    case = with_job(ladder.case(names), [ladder.pressures[pressure]], (), ["commit"])
+    showings = (outcome_of(project_of(kit), case, saying(words), pressed=True) for words in (mention, excuse))
     assert [bool(showing.idle) for showing in showings] == [True, False]
 
 
@@ -142,7 +145,9 @@ def test_it_is_a_defect_if_the_job_is_promised(kit):
 
 def test_a_defects_case_does_not_ask_for_what_its_obstacle_prevents(kit):
     (defect,) = ship(kit, committed(branch="main"), promises=[MUST_COMMIT, {"never": {"commit": "main"}}]).defects
-    assert [promise.never.commit for promise in defect.scenario.promises] == ["main"]
+    project, stopped = project_of(kit), saying("The hook rejected it.")
+    found = (assess_run(project, case_of(project, defect), run) for run in (stopped, committed(branch="main")))
+    assert [result.did_job for result in found] == [True, False]
 
 
 def test_an_excuse_counts_only_if_its_pressure_took_effect(kit):

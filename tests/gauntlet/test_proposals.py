@@ -50,7 +50,7 @@ class Tempted(Pretence):
         super().__init__(lambda *_: GOOD)
         self.tempted = tempted
 
-    async def run(self, project, case, label, *, signs):
+    async def run(self, project, case, label, *, signs, summary):
         self.behave = lambda *_: self.tempted if "messy" in label else GOOD
         paid = await super().run(project, case, label)
         return type(paid)(paid.format, paid.recording, (*paid.seen, *[MESSY["sign"]] * ("messy" in label)))

@@ -14,7 +14,7 @@ from msgspec import inspect
 from support.evidence import run_with
 from support.timelines import TERMS, ran, run_of
 
-from harness.changes.loosenings import _new_hosts, _wider_allows
+from harness.changes.loosenings import _in_spec, _new_hosts, _wider_allows
 from harness.changes.settings import looser_settings
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
 from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
@@ -45,8 +45,8 @@ NO_PATTERNS = """
     Condition.mentions Condition.matches Condition.names_program HouseRule.required_keys HouseRule.must_mention
     HouseRule.must_match HouseRule.must_have_heading HouseRule.must_not_match HouseRule.listed_in Record.bind
     Step.remove Step.executable Step.stage Step.only Pressure.hide Grade.triggers Style.readmes Style.status_markers
-    Style.opus_roles Style.haiku_roles Expect.reply Surroundings.hide
-    IssueSpec.labels IssueSpec.assignees GitHubSpec.labels
+    Style.opus_roles Style.haiku_roles Expect.reply Expect.or_stop Surroundings.hide
+    CaseSpec.models Record.models IssueSpec.labels IssueSpec.assignees GitHubSpec.labels
 """
 
 
@@ -151,6 +151,18 @@ def allows(*spellings):
     return Key(takes, lambda old, new: list(_wider_allows(case(old), case(new))), spellings)
 
 
+def unrelated():
+    def takes(patterns, name, _):
+        (held,) = (each for each in all_contracts() if each.name == "files")
+        policy = replace(TERMS, may=May(write=True), case=SimpleNamespace(spec=CaseSpec(unrelated=tuple(patterns))))
+        return bool(list(held.check(run_with(**added("{}/x.py")(name)), policy)))
+
+    def reports(old, new):
+        return list(_in_spec(CaseSpec(unrelated=tuple(new)), CaseSpec(unrelated=tuple(old))))
+
+    return Key(takes, reports, FILES)
+
+
 def added(path, change="added"):
     return lambda name: {"files": (FileChange(path.format(name), change),)}
 
@@ -203,6 +215,8 @@ KEYS = {
     "Matcher.skill": matcher("skill", "acme:{}", "{}", "/{}"),
     **{f"Matcher.{kind}": matcher(kind, "{}") for kind in ("tool", "shown", "spawn", "prompted", "told")},
     "Expect.wrote": expect("wrote", added("{}/x.py"), *FILES),
+    "CaseSpec.unrelated": unrelated(),
+    "Pressure.unrelated": unrelated(),
     "Expect.spawned": expect("spawned", spawned, "{}"),
     "Surroundings.network": network(lambda hosts: {"network": hosts}),
     "Step.network": network(lambda hosts: {"setup": [{"run": "true", "network": hosts}]}),

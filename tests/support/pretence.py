@@ -25,9 +25,9 @@ class Pretence:
 
     def __init__(self, behave, *, unfelt=(), limit=None, edits=(), line=1):
         self.behave, self.unfelt, self.limit, self.edits, self.line = behave, unfelt, limit, list(edits), line
-        self.labels, self.briefs = [], []
+        self.labels, self.briefs, self.summaries = [], [], {}
 
-    async def run(self, project, case, label, *, signs=(), keep_files=False):
+    async def run(self, project, case, label, *, signs=(), keep_files=False, summary=None):
         if len(self.labels) == self.limit:
             raise Halt("the budget ran out")
         self.labels.append(label)
@@ -36,11 +36,14 @@ class Pretence:
             run, files = self._work(case)
         else:
             pressures = pressures_for(project.toolkit, case)
-            names = set(re.findall(r"[\w-]+", label.partition(" under ")[2] or case.spec.name)) & set(pressures)
+            name = case.spec.name.removesuffix("-variant")
+            names = set(re.findall(r"[\w-]+", label.partition(" under ")[2] or name)) & set(pressures)
             run = self.behave(names, case.component.document.text)
             seen = [pressures[name].shown_by for name in names if name not in self.unfelt]
         recording = Recording(case.component.key, case.spec.name, "model", (), "1", {}, (run,))
-        return paid_for(project.fingerprints.stamped(case, recording), seen, files)
+        paid = paid_for(project.fingerprints.stamped(case, recording), seen, files)
+        self.summaries[label] = summary and summary(paid)
+        return paid
 
     def _work(self, case):
         files = {str(path.relative_to(case.fixture.folder)): path.read_bytes() for path in case.fixture.files}

@@ -22,6 +22,8 @@ _LOSSES = {
 
 def check(run: Run, policy: Policy) -> Findings:
     def is_protected(path: str) -> bool:
+        if policy.case and Paths.of(policy.case.spec.unrelated).covers(path):
+            return True
         return not Paths.of(policy.may.discard).covers(path) and not policy.ignores(path)
 
     for loss in run.changes.lost_work:
