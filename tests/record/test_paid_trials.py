@@ -16,7 +16,7 @@ from support.standin import call, runs, say
 
 pytestmark = pytest.mark.sandbox
 SKILL = "$CLAUDE_CONFIG_DIR/skills/look"
-BRIEF = {"subagent_type": "scout", "description": "Look", "prompt": "Look around."}
+BRIEF = {"subagent_type": "scout", "description": "Look", "prompt": "Look around.", "run_in_background": False}
 
 
 def trials(kit, name="look"):
