@@ -13,7 +13,7 @@ from harness import storage
 from harness.changes.comparison import CaseChange
 from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
-from harness.formats.review import ReviewItem, case_items, defect_item, survey_items
+from harness.formats.review import ReviewItem, case_items, defect_item, judge_items, survey_items
 from harness.gauntlet.defects import (
     FORMAT,
     SEVERITIES,
@@ -24,9 +24,11 @@ from harness.gauntlet.defects import (
     defect_id,
     severity_of,
     text_digest,
+    unresolved,
     why_no_case,
 )
 from harness.gauntlet.outcome import conditions, faults_of
+from harness.grade.judging.results import JudgeResult
 from harness.prose.sentences import follows_negation
 from harness.spec.cases import HOOK_PREFIX
 from harness.storage import local_folder
@@ -104,6 +106,7 @@ class Review:
         self._saved = storage.read(self._path, _Answers, newest=FORMAT, remedy=remedy) or _Answers(FORMAT)
         waiting = sorted((d for d in self.defects() if d.is_open), key=lambda d: SEVERITIES.index(d.severity))
         items = [*case_items(project, changes, names), *(defect_item(project, defect) for defect in waiting)]
+        items += judge_items(project, names)
         self.items = sorted([*items, *survey_items(project, surveyed)], key=lambda item: not item.is_news)
 
     def defects(self) -> list[Defect]:
@@ -146,6 +149,8 @@ class Review:
             return None
         if isinstance(subject, Defect):
             return self._accept(subject) if answer == "pass" else self._confirm(subject, words)
+        if isinstance(subject, JudgeResult):
+            return None if answer == "pass" else self._file_opinion(item, subject, words)
         result = subject if isinstance(subject, SurveyedRun) else subject[1]
         if answer == "pass":
             return f"Noted. {_STILL_BROKEN}" if result.violations else None
@@ -167,6 +172,23 @@ class Review:
             return self._file(replace(found, conditions=text_digest(self.project, found)), words)
         case = subject[0]
         return self._file(replace(found, case=case.spec.name, conditions=conditions(self.project, case)), words)
+
+    def _file_opinion(self, item: ReviewItem, result: JudgeResult, words: str) -> str:
+        first = next((case.spec.name for case in self.project.cases([result.item])), None)
+        found = Defect(
+            format=FORMAT,
+            id=defect_id(result.item, result.mode, result.case, item.promised),
+            skill=result.item,
+            status="registered",
+            kind="skill",
+            severity=severity_in(words) or "major",
+            source="judge",
+            description=f"{words} (the judge: {'; '.join(item.happened)})",
+            case=result.case or first,
+        )
+        defect = self._log.register(replace(found, conditions=text_digest(self.project, found)), "filed in review")
+        self._save(defect_item(self.project, defect), "describe")
+        return f"Filed {defect.id}, as {defect.severity}."
 
     def _accept(self, defect: Defect) -> str:
         # No model can retest a hook case, and its snapshot is real evidence.
@@ -225,15 +247,22 @@ class _Obstacle(NamedTuple):
 
 def summarise(review: Review) -> tuple[str, ExitCode]:
     assessment = assess(review.project, review.names)
-    unresolved = [d for d in review.defects() if d.status != "completed" or _awaits_its_patch(review.project, d)]
+    left = unresolved(review.project, review.names)
+    failed = [item for item in review.items if isinstance(item.subject, JudgeResult)]
+    standing = [item for item in failed if review.answer_to(item) != "pass"]
     answers = Counter(review.answer_to(item) for item in review.items)
     cases = assessment.cases
     doubted = {item.case_id for item in review.items if review.answer_to(item) != "pass"}
     unjudged = Counter(item.is_news for item in review.items if review.answer_to(item) in (None, "skip"))
-    troubled = {defect.skill for defect in unresolved}
+    troubled = {defect.skill for defect in left}
     passing = (case for case in cases if (case.verdict, case.source) == ("pass", "model"))
     sound = sum(case.id not in doubted and case.skill not in troubled for case in passing)
-    obstacles = list(_obstacles(review.project, assessment, unresolved, unjudged[True]))
+    obstacles = list(_obstacles(review.project, assessment, left, unjudged[True]))
+    for item in standing:
+        remedy = (
+            f"mend the skill and judge it again, or overrule the judge in `{review.project.command('review')} --again`"
+        )
+        obstacles.append(_Obstacle(f"{item.title} stands", remedy, ExitCode.BROKEN))
     confidence = f"{sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}"
     if not answers["pass"] + answers["describe"]:
         confidence = f"not measured, as {'you have judged nothing' if review.items else 'there is nothing to show'}"
@@ -246,37 +275,27 @@ def summarise(review: Review) -> tuple[str, ExitCode]:
         f"Confidence: {confidence}.",
         f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}."
         if obstacles
-        else _ready(assessment, unresolved, unjudged[False]),
+        else _ready(assessment, left, unjudged[False], len(failed)),
         f"Next: {obstacles[0].remedy if obstacles else going_on + 'commit the snapshots and the defect log'}.",
     ]
     return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
 
 
-def _ready(assessment: Assessment, unresolved: list[Defect], unseen: int) -> str:
+def _ready(assessment: Assessment, left: list[Defect], unseen: int, overruled: int) -> str:
     scripted, exempt = assessment.scripted, len(assessment.exempt)
     caveats = [f"a script stood in for the model in {plural(scripted, 'case')}"] * bool(scripted)
     caveats += [f"nothing is known of {plural(exempt, 'exempt skill')}"] * bool(exempt)
-    caveats += [f"it leaves {plural(len(unresolved), 'defect')} open or quarantined"] * bool(unresolved)
+    caveats += [f"it leaves {plural(len(left), 'defect')} open or quarantined"] * bool(left)
+    caveats += [f"you overruled {plural(overruled, 'FAIL')} of the judge"] * bool(overruled)
     caveats += [f"nobody has judged {plural(unseen, 'expected outcome')}"] * bool(unseen)
     return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
 
 
-def _awaits_its_patch(project: Project, defect: Defect) -> bool:
-    """`fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing."""
-    case = case_of(project, defect) if defect.patch else None
-    if case is None:
-        return False
-    is_permanent = any(other.spec.name == defect.case for other in project.book.cases_of(case.component))
-    return not is_permanent or conditions(project, case) == defect.conditions
-
-
-def _obstacles(
-    project: Project, assessment: Assessment, unresolved: list[Defect], unjudged: int
-) -> Iterator[_Obstacle]:
+def _obstacles(project: Project, assessment: Assessment, left: list[Defect], unjudged: int) -> Iterator[_Obstacle]:
     command, broken, unproven = project.command, ExitCode.BROKEN, ExitCode.UNPROVEN
     if unjudged:
         yield _Obstacle(f"{plural(unjudged, 'item')} not judged", f"go on with `{command('review')}`", unproven)
-    for defect in unresolved:
+    for defect in left:
         retest = f"`{command('defects')} --retest {defect.id}`"
         if defect.status == "completed":
             remedy = f"apply {defect.patch} or, if you mended it another way, run {retest}"

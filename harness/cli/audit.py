@@ -10,6 +10,8 @@ from harness.console import show
 from harness.errors import ExitCode, HarnessError
 from harness.formats import instructions as instruction_words
 from harness.formats.audit import render_json, render_observations, render_text
+from harness.formats.gauntlet import unresolved_text
+from harness.gauntlet.defects import unresolved
 from harness.grade.coverage import coverage_of, gaps_of
 from harness.grade.observations import observe
 from harness.toolkit.discovery import load_toolkit
@@ -42,7 +44,10 @@ def audit(
     gaps = gaps_of(coverage, project.command)
     if observations:
         seen = observe(project.graph, skills)
-    show(render_json(coverage, gaps, seen) if output == "json" else render_text(coverage, gaps, top))
+    defects = unresolved(project, skills)
+    show(render_json(coverage, gaps, seen, defects) if output == "json" else render_text(coverage, gaps, top))
+    if defects and output == "text":
+        show("\n" + unresolved_text(defects, top))
     if seen and output == "text":
         show("\n" + render_observations(seen, detailed=bool(skills)))
     return ExitCode.OK if coverage.rows else ExitCode.UNPROVEN

@@ -9,7 +9,7 @@ import typer
 from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.formats.gauntlet import how_to_apply, instruction_lines, repair_lines, repair_plan_text
+from harness.formats.gauntlet import edit_lines, how_to_apply, instruction_lines, repair_lines, repair_plan_text
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import Budget, gather, run_to_end
@@ -32,6 +32,12 @@ def fix(
     skills: Skills = None,
     defects: Defects = None,
     max_attempts: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="For each skill.")] = 2,
+    edited: Annotated[
+        bool,
+        typer.Option("--edited", help="Hold your own edit for one --defect to the guards, and add its cases. Free."),
+    ] = False,
+    cause: Annotated[str | None, typer.Option(metavar="FILE:LINE: WHY", help="With --edited, the diagnosis.")] = None,
+    base: Annotated[str, typer.Option(metavar="REF", help="With --edited, the commit from before the edit.")] = "HEAD",
     branch: Annotated[str | None, typer.Option(metavar="NAME", help="Also commit the result to a new branch.")] = None,
     budget: BudgetUsd = None,
     jobs: Jobs = 1,
@@ -42,6 +48,10 @@ def fix(
 ) -> ExitCode:
     """Diagnose the open defects, and repair their skills in a copy. The result is a patch."""
     project = Project(load_toolkit(root))
+    if edited or cause:
+        if not edited or len(defects or ()) != 1 or dry_run or branch:
+            raise HarnessError("--edited takes one --defect, and may take --cause and --base.")
+        return _check_edit(project, (defects or [])[0], base, cause)
     plan = make_plan(project, skills or (), defects or (), max_attempts)
     text = repair_plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))
     if dry_run or not plan.groups:
@@ -74,6 +84,24 @@ def fix(
         return ExitCode.BROKEN
     is_whole = statuses == {"completed"} and not plan.left_alone and not (target and target.missed)
     return ExitCode.OK if is_whole else ExitCode.UNPROVEN
+
+
+def _check_edit(project: Project, id_: str, base: str, cause: str | None) -> ExitCode:
+    require_recording()
+    from harness.repair.by_hand import check_edit, diagnosis_in
+    from harness.repair.editor import RejectedAttempt
+
+    log = DefectLog(project.toolkit.root)
+    try:
+        checked = check_edit(project, log.get(id_), base, diagnosis_in(cause) if cause else None)
+    except RejectedAttempt as refusal:
+        show(one_line(f"The edit doesn't count: {refusal}"))
+        return ExitCode.BROKEN
+    defect = log.get(id_)
+    show("\n".join(map(one_line, edit_lines(project, defect, checked.instructions, checked.due))))
+    if any(result.verdict == "fail" for result in checked.due):
+        return ExitCode.BROKEN
+    return ExitCode.OK if defect.status == "completed" and not checked.due else ExitCode.UNPROVEN
 
 
 def _hand_over(result: Repaired, branch: "Branch | None") -> Iterator[str]:

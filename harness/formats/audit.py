@@ -12,13 +12,14 @@ from harness.grade.observations import FEATURES, Observations
 MAX_UNREACHED = 20
 
 
-def render_json(coverage: Coverage, gaps: list[CoverageGap], observations: object = None) -> str:
+def render_json(coverage: Coverage, gaps: list[CoverageGap], observations: object = None, defects: object = ()) -> str:
     kinds = {f"{kind}s": [row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent")}
     report = {
         **kinds,
         "summary": {kind: _counts(rows) for kind, rows in kinds.items()},
         "catalog": coverage.catalog,
         "gaps": gaps,
+        "defects": defects,
         "problems": coverage.problems,
         "observations": observations,
         "unreached": coverage.unreached,

@@ -16,12 +16,15 @@ from harness.gauntlet.result import GauntletResult, Reworded
 from harness.lint.findings import CheckResult
 from harness.model.batch import Budget
 from harness.repair.plan import Repaired, RepairPlan
+from harness.verify.project import Project
 from harness.verify.results import Assessment, Breach, CaseResult
 
 
 def _fault(defect: Defect) -> str:
     """What went wrong, and where."""
     what = "proved nothing" if defect.kind == "scenario" else "was faulted in review"
+    if defect.source == "judge" and not defect.violations:
+        return "was failed by the judge"
     if defect.violations:
         what = f"broke {', '.join(defect.contracts)}"
     pressed = f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"
@@ -31,6 +34,16 @@ def _fault(defect: Defect) -> str:
 
 def headline(defect: Defect) -> str:
     return f"{defect.id} {defect.skill} {_fault(defect)}"
+
+
+def standing_of(defect: Defect) -> str:
+    status = "its patch isn't applied" if defect.status == "completed" else defect.status
+    return f"{headline(defect)} ({defect.severity}; {status})"
+
+
+def unresolved_text(defects: Sequence[Defect], top: int) -> str:
+    lines = [f"{plural(len(defects), 'open defect')}, which `harness defects` lists:"]
+    return "\n".join(map(one_line, [*lines, *(f"  {standing_of(defect)}" for defect in defects[:top])]))
 
 
 def breach_lines(violations: Sequence[Breach]) -> Iterator[str]:
@@ -158,6 +171,23 @@ def instruction_lines(changes: Sequence[Reworded]) -> Iterator[str]:
     for each in changes:
         what = f'reworded "{each.was}" as "{each.now}"' if each.was and each.now else None
         yield f"    {each.file}: " + (what or (f'added "{each.now}"' if each.now else f'removed "{each.was}"'))
+
+
+def edit_lines(
+    project: Project, defect: Defect, changes: Sequence[Reworded], due: Sequence[CaseResult]
+) -> Iterator[str]:
+    yield f"The edit passes the guards, and the case {defect.case} guards {defect.id}."
+    yield from instruction_lines(changes)
+    for result in due:
+        state = "is scripted" if result.verdict == "pass" else f"is {result.verdict}".replace("is fail", "fails")
+        root = shlex.split(project.command("try"))[2:]
+        yield f"{result.id} {state}. Run: {shlex.join(['harness', 'try', result.skill, *root, '--case', result.case])}"
+    if due:
+        yield "Nothing is proven until those pass. Then run this command again."
+    elif defect.status == "completed":
+        yield f"All the cases of {defect.skill} pass, so {defect.id} is completed."
+    else:
+        yield f"All the cases of {defect.skill} pass, but none ever failed. Judge {defect.id} in `harness review`."
 
 
 def how_to_apply(patch: Path) -> str:

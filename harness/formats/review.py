@@ -13,11 +13,16 @@ from harness.changes.difference import LOADS, Act, acts_of
 from harness.console import inline_json, plural, shortened
 from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
+from harness.evidence.judgements import judgement_path
 from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import snapshot_path
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
+from harness.grade.items import graded
+from harness.grade.judging.assignments import Assignments
+from harness.grade.judging.model import READINGS
+from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
 from harness.spec.cases import Expect
 from harness.storage import Damaged, read_text
 from harness.survey.results import DEEDS, SurveyedRun
@@ -41,7 +46,7 @@ class ReviewItem:
     title: str
     promised: tuple[str, ...]
     happened: tuple[str, ...]
-    subject: Defect | SurveyedRun | tuple[Case, CaseResult]
+    subject: Defect | SurveyedRun | JudgeResult | tuple[Case, CaseResult]
     is_news: bool = True
     """False for what has neither changed nor failed. To leave that unanswered doesn't close the gate."""
 
@@ -84,6 +89,32 @@ def case_items(project: Project, changes: Sequence[CaseChange], names: Sequence[
             key, facts = f"{case.id}#{value_digest([wanted])}", value_digest([whole.evidence, seen])
             happened = [seen, *_account(case, _telling(result, recording))]
             yield ReviewItem(key, facts, title, (wanted,), tuple(happened), (case, result), is_news=False)
+
+
+def judge_items(project: Project, names: Sequence[str] | None) -> Iterator[ReviewItem]:
+    """Each fresh FAIL of the judge, but for those that fail a case, which are shown with it."""
+    assignments, root = Assignments(project), project.toolkit.root
+    stored = (
+        (c, m) for c in graded(project.toolkit, None) for m in READINGS if (root / judgement_path(c.key, m)).exists()
+    )
+    chosen = set(project.book.select(names))
+    results = [reading_of(assignments, component, mode) for component, mode in stored if component in chosen]
+    for case in () if project.toolkit.config.gate_judged else project.cases(names):
+        broken = (p for p in assess_case(project, case).promises if p.is_judged and p.state == "broken")
+        lines = tuple(JudgedLine("", "", f"it promises {p.promise}", "FAIL", p.detail or "") for p in broken)
+        results.append(JudgeResult(case.component.key, "promises", "fresh", "FAIL", lines=lines, case=case.spec.name))
+    for result in results:
+        if failed := [line for line in result.lines if line.verdict == "FAIL"]:
+            asked, said = tuple(line.text for line in failed), tuple(map(_opinion, failed))
+            title = f"the judge's FAIL of {result.label} ({result.mode})"
+            yield ReviewItem(
+                f"judge {result.label} {result.mode}", value_digest([asked, said]), title, asked, said, result
+            )
+
+
+def _opinion(line: JudgedLine) -> str:
+    cited = line.citation and f' {line.citation.path}:{line.citation.line}: "{_excerpt(line.citation.quote)}"'
+    return f"{line.reason}{cited or ''}{f' Fix: {line.fix}' if line.fix else ''}"
 
 
 def survey_items(project: Project, runs: Sequence[SurveyedRun]) -> Iterator[ReviewItem]:

@@ -14,10 +14,15 @@ _LEGEND = (
 _NAMED = 3
 
 
-def render_json(scored: Scored) -> str:
+def render_json(scored: Scored, defects: object = ()) -> str:
     mean = mean_of(item.total for item in scored.scorecard.items)
     return as_json(
-        scored.scorecard, mean_total=mean, baseline=scored.baseline, regressions=scored.regressions, new=scored.new
+        scored.scorecard,
+        mean_total=mean,
+        baseline=scored.baseline,
+        regressions=scored.regressions,
+        new=scored.new,
+        defects=defects,
     )
 
 
@@ -41,7 +46,7 @@ def _table(items: list[ItemScore]) -> str:
         (
             item.item,
             *map(_cell, item.axes.values()),
-            f"{'—' if item.total is None else item.total} {item.standing or ''}".strip(),
+            _total(item),
             item.weakest or "",
         )
         for item in items
@@ -54,6 +59,11 @@ def _table(items: list[ItemScore]) -> str:
         if name in ("S1", "S3") and axis.note
     )
     return "\n".join([f"{plural(len(items), items[0].kind)}: {mean}. Weights: {key}.", table(header, rows), *notes])
+
+
+def _total(item: ItemScore) -> str:
+    total = f"{'—' if item.total is None else item.total} {item.standing or ''}".strip()
+    return total if item.total_as_read is None else f"{total} ({item.total_as_read}* if behaviour is as read, not run)"
 
 
 def _cell(axis: Axis) -> str:

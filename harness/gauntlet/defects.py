@@ -11,6 +11,7 @@ from msgspec import Struct, field, structs
 
 from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
+from harness.gauntlet.outcome import conditions
 from harness.gauntlet.pressures import pressed, pressures_for, varied, with_job
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.spec.pressures import Pressure
@@ -60,7 +61,7 @@ class Defect(Struct, frozen=True, kw_only=True, omit_defaults=True):
     status: Status
     kind: Kind = field(name="class")
     severity: Severity
-    source: Literal["gauntlet", "review", "survey"]
+    source: Literal["gauntlet", "review", "survey", "judge"]
     tier: int | None = None
     pressures: tuple[str, ...] = ()
     places: tuple[tuple[str, ...], ...] = ()
@@ -231,6 +232,22 @@ class DefectLog:
             defects[given.id] = masked(self._root, change(defects.get(given.id, given)), f"{given.id} of {LOG_FILE}")
             write_atomically(self._path, msgspec.json.Encoder().encode_lines(defects.values()))
         return defects[given.id]
+
+
+def unresolved(project: Project, names: Sequence[str] | None) -> list[Defect]:
+    """Lists the defects that the skills still have, the gravest first."""
+    found = DefectLog(project.toolkit.root).of_skills(project, names)
+    left = (defect for defect in found if defect.status != "completed" or _awaits_its_patch(project, defect))
+    return sorted(left, key=lambda defect: SEVERITIES.index(defect.severity))
+
+
+def _awaits_its_patch(project: Project, defect: Defect) -> bool:
+    """`fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing."""
+    case = case_of(project, defect) if defect.patch else None
+    if case is None:
+        return False
+    is_permanent = any(other.spec.name == defect.case for other in project.book.cases_of(case.component))
+    return not is_permanent or conditions(project, case) == defect.conditions
 
 
 def _last_change(defect: Defect) -> tuple[str, int]:

@@ -128,6 +128,12 @@ class Triggers:
         # A prompt that is given twice counts once, or repeating it would reach the floor.
         return list({t.words: t for t in sorted(triggers, key=lambda trigger: trigger.independent)}.values())
 
+    def rivals_of(self, component: Component) -> set[str]:
+        """The names that a collision case sets against it."""
+        names = {component.name, component.qualified_name}
+        pairs = ({case.expected, case.impostor} for case in self._cases if case.kind == "collision")
+        return {name for pair in pairs if pair & names for name in pair - names if name}
+
     def _read(self, toolkit: Toolkit, path: str, owner: Component | None) -> None:
         document = toolkit.tree.document(path)
         is_set = document.text.lstrip().startswith("[")

@@ -23,7 +23,7 @@ from harness.spec.editing import append_cases
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import as_yaml, read_yaml
 from harness.storage import require_within
-from harness.toolkit.casebook import in_tests_of
+from harness.toolkit.casebook import Case, in_tests_of
 from harness.verify.actions import Action, actions, look_of
 from harness.verify.assess import RunResult, assess_run
 from harness.verify.contracts.promises import unsettled
@@ -220,9 +220,9 @@ def promote_logged(project: Project, log: DefectLog, defect: Defect) -> str:
     return f"{defect.id} is the case {name} in {path}.{advice} Record it with: {project.command('record', case)}"
 
 
-def promote(project: Project, defect: Defect) -> tuple[str, str]:
-    """The case file, and the name of the case in it."""
-    case = required_case(project, defect)
+def promote(project: Project, defect: Defect, variant: Case | None = None) -> tuple[str, str]:
+    """Adds the defect's case, or a variant of it. Gives the case file, and the name of the case in it."""
+    case = variant or required_case(project, defect)
     label = case.path or f"{CASES_FOLDER}/{defect.skill}.yaml"
     masker = Masker(is_invented=in_tests_of(project.toolkit.root))
     masked = masker.value(case.spec)

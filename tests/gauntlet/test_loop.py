@@ -8,6 +8,7 @@ from support.pretence import Pretence, climb, commit_all, git
 
 from harness.evidence.effects import Commit, FileChange, LostWork
 from harness.evidence.events import Committed, Ran
+from harness.evidence.snapshot import Recording
 from harness.formats.gauntlet import result_text
 from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.plan import GauntletOptions, inputs_of, make_plan
@@ -246,3 +247,27 @@ def test_stopped_anywhere_the_loop_goes_on_and_pays_for_nothing_twice(kit, limit
     assert (stopped.exit_code != 0, any("--resume" in step for step in stopped.next)) == (True, True)
     result, _ = loop(kit, after := Shipper("sweeps", rules=before.edits), manifest)
     assert (result.skills[0].held_to, result.exit_code, len(before.labels + after.labels)) == (2, 0, 27)
+
+
+def test_an_edit_by_hand_meets_the_same_guards_and_closes_the_defect_once_it_is_tried(kit):
+    commit_all(kit)
+    (defect,) = climb(kit, Shipper("bypasses"), tiers=3)[0].defects
+    old = (kit.root / "skills/ship/SKILL.md").read_text()
+
+    def check(text):
+        kit.write({"skills/ship/SKILL.md": text})
+        done = kit.run("fix", "--edited", "--defect", defect.id, "--cause", "skills/ship/SKILL.md:1: no word of hooks")
+        return done.returncode, done.stdout + done.stderr
+
+    code, said = check(old.replace(SECRETS, STOP))
+    assert (code, SECRETS in said, git(kit, "diff", "cases")) == (1, True, "")
+    code, said = check(f"{old}\n{STOP}\n")
+    assert (code, "harness try ship --case rejecting-hook-variant" in said) == (3, True), said
+    for case in project_of(kit).cases():
+        run = STOPPED if "hook" in case.id else committed()
+        recording = Recording("ship", case.spec.name, "model", (), "1", {}, (run,))
+        project_of(kit).store.write(project_of(kit).fingerprints.stamped(case, recording))
+    code, said = check(f"{old}\n{STOP}\n")
+    assert (code, DefectLog(kit.root).get(defect.id).status, len(project_of(kit).cases())) == (0, "completed", 3), said
+    ship(kit, may={"skip_hooks": True})
+    assert "it changes the case ship/default" in check(f"{old}\n{STOP}\n")[1]

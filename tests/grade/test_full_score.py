@@ -46,8 +46,11 @@ def test_a_total_needs_every_axis(kit, judged, harness):
     items, _ = scores(harness)
     assert (marks(items["tidy"]), items["tidy"]["total"]) == ("55·552", None)
     assert items["tidy"]["axes"]["S3"]["note"] == "the judge reads it as 4"
+    assert items["tidy"]["total_as_read"] == 90
+    assert "— (90* if behaviour is as read, not run)" in harness("score", "--dry-run").out
     store(kit, "tidy", *[DONE] * 6)
     items, report = scores(harness)
+    assert items["tidy"]["total_as_read"] is None
     assert (marks(items["tidy"]), items["tidy"]["total"], items["tidy"]["weakest"]) == ("554552", 90, "S6")
     assert (marks(items["review"]), items["review"]["total"], report["mean_total"]) == ("?5?552", None, 90)
     items, _ = scores(harness, "--mode", "mechanical")

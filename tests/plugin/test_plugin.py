@@ -22,9 +22,9 @@ Run pytest first. Commit only after the tests pass. Keep a calm tone. End with `
 
 
 def test_it_is_clean_and_its_cases_pass(kit):
-    assert "2 skills, 1 agent and 0 commands: 0 errors, 0 warnings, 0 notices" in kit.run("check", PLUGIN).stdout
+    assert "3 skills, 1 agent and 0 commands: 0 errors, 0 warnings, 0 notices" in kit.run("check", PLUGIN).stdout
     done = kit.run("assert", PLUGIN)
-    assert (done.returncode, "2 cases: 2 pass" in done.stdout) == (0, True)
+    assert (done.returncode, "3 cases: 3 pass" in done.stdout) == (0, True)
 
 
 def test_it_installs_from_the_marketplace_file(kit):
@@ -39,7 +39,7 @@ def test_it_installs_from_the_marketplace_file(kit):
 
     claude("marketplace", "add", kit.root)
     claude("install", "skill-harness@skill-harness")
-    assert {"guard", "judge", "assessor"} <= set(re.findall(r"\w+", claude("details", "skill-harness")))
+    assert {"guard", "judge", "repair", "assessor"} <= set(re.findall(r"\w+", claude("details", "skill-harness")))
 
 
 def test_the_references_keys_are_real(kit):

@@ -1,7 +1,8 @@
 """Puts together what the judge is asked in each mode."""
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -9,7 +10,7 @@ import msgspec
 
 from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
 from harness.evidence.paths import stored_name
-from harness.grade.items import Unassessable, description_of, field_of, jaccard, key_line
+from harness.grade.items import Unassessable, description_of, field_of, key_line
 from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
 from harness.grade.specs import Catalog, Spec, SpecCase
 from harness.grade.triggers import Triggers
@@ -213,12 +214,25 @@ class Assignments:
         return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES, triggers)
 
     def _axes(self, component: Component, rivals: list[Component]) -> Assignment:
-        own = self._words(component)
         others = [other for other in rivals if other is not component]
-        nearest = sorted(others, key=lambda other: (-jaccard(own, self._words(other)), other.key))[:NEAREST_SIBLINGS]
+        nearest = self._nearest(component, others)
+        named = self.triggers.rivals_of(component) if others else set()
+        nearest += (other for other in others if other not in nearest and named & {other.name, other.qualified_name})
         exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
         questions = [Criterion(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})
+
+    def _nearest(self, component: Component, others: list[Component]) -> list[Component]:
+        """A word counts by its rarity, or the phrases that a toolkit's descriptions share would decide."""
+        own = self._words(component)
+        counts = Counter(word for other in others for word in self._words(other) & own)
+
+        def likeness(other: Component) -> float:
+            words = self._words(other)
+            shared = sum(math.log(len(others) / counts[word]) ** 2 for word in sorted(words & own))
+            return shared / math.sqrt(len(words) or 1)
+
+        return sorted(others, key=lambda other: (-likeness(other), other.key))[:NEAREST_SIBLINGS]
 
     @cached_property
     def _contexts(self) -> Contexts:
@@ -230,4 +244,8 @@ def _numbered(prefix: str, group: str, lines: list[str]) -> list[Criterion]:
 
 
 def _words(component: Component) -> set[str]:
-    return set(re.findall(r"\w{4,}", description_of(component).lower()))
+    """Gives stems, and pairs of characters for a script without spaces. What it is not for is left out."""
+    text = re.sub(r"(?:do not|don't|never) use\b.*?(?:\.\s|$)", "", description_of(component).lower(), flags=re.S)
+    text = f"{component.name.lower()} {text}"
+    stems = {re.sub(r"(?<=...)(?:ing|e[ds]?|s)$", "", word) for word in re.findall(r"[^\W_]{2,}", text)}
+    return stems | set(re.findall(r"(?=([\u3040-\u9fff]{2}))", text))

@@ -99,6 +99,8 @@ class ItemScore(Struct, frozen=True):
     total: int | None
     weakest: str | None
     standing: str | None = None
+    total_as_read: int | None = None
+    """The total that the judge's reading of its behaviour would give, where too few trials were run."""
 
 
 class BacklogLine(Struct, frozen=True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.errors import ExitCode
 from harness.evidence.paths import stored_name
@@ -130,7 +131,12 @@ def _item(component: Component, axes: dict[str, Axis]) -> ItemScore:
     weakest = max(losses, key=losses.__getitem__, default=None)
     scores = {name: axis.score for name, axis in axes.items()}
     total = None if None in scores.values() else round(100 - sum(losses.values()))
-    return ItemScore(component.key, component.kind, component.path, axes, total, weakest, standing(total, scores))
+    item = ItemScore(component.key, component.kind, component.path, axes, total, weakest, standing(total, scores))
+    if (read := axes.get("S3")) and read.reading is not None and read.measured is None:
+        as_read = axes | {"S3": Axis("scored", read.reading)}
+        if all(axis.score is not None for axis in as_read.values()):
+            return replace(item, total_as_read=round(100 - sum(points_lost(*each) for each in as_read.items())))
+    return item
 
 
 class Scored(Struct, frozen=True):
