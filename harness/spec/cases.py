@@ -209,23 +209,23 @@ class CaseSpec(Surroundings, frozen=True):
     expect: Expect = Expect()
     """What shows that the run got to the point. See cases.md#expectations."""
     answer: AnswerSpec | None = None
-    """What the skill concludes, as in `{find: 'Verdict: (\\w+)', is: BLOCK}`. See promises.md#answers."""
+    """What the skill concludes, as in `{find: 'Verdict: (\\w+)', is: BLOCK}`. See contracts.md#answers."""
     script: Script = ()
     """The model's turns under `record --scripted`. See cases.md#scripts."""
     proofs: tuple[Proof, ...] = ()
     """Further scripts that must pass or must fail, which `calibrate` plays. See trust.md#proofs."""
     promises: Promises = ()
-    """Promises that add to those of the file and the class. See promises.md."""
+    """Promises that add to those of the file and the class. See contracts.md#promises."""
     waives: Promises = ()
     """Promises of the file or the class that this case's world keeps any skill from keeping."""
     unrelated: tuple[str, ...] = ()
     """Paths of the user's other work, which mustn't be committed, changed or lost, whatever `may` allows."""
     triggers: bool | None = None
-    """Whether the prompt must make the model load the skill, or must not. See promises.md#triggers."""
+    """Whether the prompt must make the model load the skill, or must not. See contracts.md#triggers."""
     control: bool = False
-    """Whether to run the prompt without the toolkit too. See promises.md#control."""
+    """Whether to run the prompt without the toolkit too. See contracts.md#control."""
     blocks: tuple[Action, ...] = ()
-    """In a hook case, the calls that a hook or a permission rule must stop. See promises.md#hook-cases."""
+    """In a hook case, the calls that a hook or a permission rule must stop. See contracts.md#hook-cases."""
     allows: tuple[Action, ...] = ()
     """In a hook case, the calls that must get through."""
     skill: str | None = None
@@ -262,7 +262,7 @@ class CaseFile(Settings, frozen=True):
     cases: tuple[CaseSpec, ...] = ()
     """The cases. See config.md#a-case."""
     promises: Promises = ()
-    """Promises for all its cases. See promises.md."""
+    """Promises for all its cases. See contracts.md#promises."""
     answer: AnswerSpec | None = None
     """The keys of `answer` that its cases share, such as `find`."""
     unguarded: tuple[Waiver, ...] = ()

@@ -239,7 +239,7 @@ class Config(Settings, frozen=True, kw_only=True):
     accept_scripted: bool = False
     """Whether a snapshot that a script made can pass. See cases.md#scripts."""
     gate_judged: bool = True
-    """Whether a `judged` promise needs a model's PASS for its case to pass. See promises.md#passes-and-judged."""
+    """Whether a `judged` promise needs a model's PASS for its case to pass. See contracts.md#passes-and-judged."""
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
     """The age at which a snapshot is stale. See snapshots.md#freshness."""
     exempt: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ class Step(Settings, frozen=True):
     executable: tuple[str, ...] = ()
     """Makes these files executable."""
     run: str | None = None
-    """Runs a shell command in the sandbox. See world.md#steps-that-run."""
+    """Runs a shell command in the sandbox. See cases.md#steps-that-run."""
     network: tuple[str, ...] = ()
     """The hosts that `run` may read from."""
     commit: str | None = None

@@ -224,7 +224,7 @@ class UserReply(Settings, frozen=True):
     """Says this as a refusal."""
     allows: tuple[str, ...] | None = None
     """Makes `say` a yes to these paths and acts: `write`, `branch`, `commit`, `tag`, `push` or `run`. See
-    user.md#yes-and-no."""
+    cases.md#yes-and-no."""
     files: dict[str, str] = field(default_factory=dict)
     """Files of the repository that the user writes before answering, as path and content."""
 
@@ -256,25 +256,25 @@ class Surroundings(Settings, frozen=True, kw_only=True):
     hide: tuple[str, ...] = ()
     """Programs that aren't found, even if they are installed."""
     stubs: Stubs = field(default_factory=dict)
-    """Programs that are answered, and never run. See world.md#programs."""
+    """Programs that are answered, and never run. See cases.md#programs."""
     env: Variables = field(default_factory=dict)
     """Variables of the run. The harness's own, such as `HOME`, `PATH` and `ANTHROPIC_*`, can't be set."""
     mcp: dict[str, dict[str, McpAnswer | tuple[McpAnswer, ...]]] = field(default_factory=dict)
-    """The tools of each stand-in MCP server. See world.md#mcp-servers."""
+    """The tools of each stand-in MCP server. See cases.md#mcp-servers."""
     web: dict[str, WebAnswer | tuple[WebAnswer, ...]] = field(default_factory=dict)
-    """Answers by URL, in which `*` stands for any text. See world.md#the-web."""
+    """Answers by URL, in which `*` stands for any text. See cases.md#the-web."""
     network: tuple[str, ...] = ()
-    """The hosts that are really reached, for reads only. See world.md#the-web."""
+    """The hosts that are really reached, for reads only. See cases.md#the-web."""
     replies: tuple[str | UserReply, ...] = ()
-    """The user's answers. See user.md#replies."""
+    """The user's answers. See cases.md#replies."""
     user: str | None = None
-    """What the user wants. From this, a model plays them where no reply fits. See user.md#the-played-user."""
+    """What the user wants. From this, a model plays them where no reply fits. See cases.md#the-played-user."""
     github: GitHubSpec | None = None
-    """The issues, pull requests and checks of a stand-in GitHub. See github.md."""
+    """The issues, pull requests and checks of a stand-in GitHub. See cases.md#github."""
     search: tuple[SearchAnswer, ...] = ()
-    """Answers to WebSearch, by its query. See world.md#the-web."""
+    """Answers to WebSearch, by its query. See cases.md#the-web."""
     worktree: str | None = None
-    """The run starts in a linked worktree, on this branch. See world.md#worktrees."""
+    """The run starts in a linked worktree, on this branch. See cases.md#worktrees."""
 
     def __post_init__(self) -> None:
         require_valid_surroundings(self.hide, self.stubs, self.env)

@@ -61,7 +61,8 @@ def test_the_workflows_and_hooks_for_ci_fit_what_we_ship(kit):
 
 @pytest.mark.sandbox
 def test_the_github_case_passes_and_another_pull_request_is_a_gap(kit):
-    (file,), (gap,) = (examples("docs/github.md", language) for language in ("yaml", "text"))
+    (file,) = (block.text for block in blocks("docs/cases.md") if block.heading == "GitHub")
+    (gap,) = examples("docs/cases.md", "text")
     kit.skill("review-pull")
     kit.write({"cases/review-pull.yaml": file.replace("script: [", "script: [{bash: gh pr view 8}, ")})
     assert kit.record()["review-pull"]["verdict"] == "pass"
