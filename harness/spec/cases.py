@@ -266,7 +266,7 @@ class CaseFile(Settings, frozen=True):
     answer: AnswerSpec | None = None
     """The keys of `answer` that its cases share, such as `find`."""
     unguarded: tuple[Waiver, ...] = ()
-    """Instructions that are left without a promise, each with its `quote` and `why`. See audit.md#instructions."""
+    """Instructions that are left without a promise, each with its `quote` and `why`. See grading.md#instructions."""
 
 
 class Probe(NamedTuple):

@@ -219,7 +219,7 @@ class Config(Settings, frozen=True, kw_only=True):
     assign: dict[str, str] = field(default_factory=dict)
     """The classes of skills that declare none, by name or by pattern. See contracts.md#classes."""
     discover: Discover = Discover()
-    """Paths to `include` or `exclude` when the toolkit is searched. See discovery.md."""
+    """Paths to `include` or `exclude` when the toolkit is searched. See checking.md#what-is-read."""
     profile: Profile = Profile.CLAUDE_CODE
     """With `portable`, skills are also held to the open Agent Skills spec. See checking.md."""
     preset: Preset | None = None
@@ -227,11 +227,11 @@ class Config(Settings, frozen=True, kw_only=True):
     rules: dict[str, Literal["error", "warning", "notice", "off"]] = field(default_factory=dict)
     """The severity of a rule, or `off`. See checking.md."""
     house_rules: dict[str, HouseRule] = field(default_factory=dict)
-    """Rules of your own for `check`. See house-rules.md."""
+    """Rules of your own for `check`. See checking.md#house-rules."""
     baseline: str | None = None
     """The file of findings that are accepted for now. See checking.md."""
     citations: dict[str, str] = field(default_factory=dict)
-    """The file that a § citation means, by its prefix. See references.md."""
+    """The file that a § citation means, by its prefix. See checking.md#references."""
     ignore: tuple[str, ...] = ()
     """Paths that any run may change, such as the logs of hooks. See contracts.md#ignored-paths."""
     programs: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -253,7 +253,7 @@ class Config(Settings, frozen=True, kw_only=True):
     gauntlet: Gauntlet = field(default_factory=Gauntlet)
     """Pressures of your own. See gauntlet.md."""
     grade: Grade = field(default_factory=Grade)
-    """The judge's model, and the house style for scores. See scoring.md."""
+    """The judge's model, and the house style for scores. See grading.md."""
 
     def __post_init__(self) -> None:
         Places.require("ignore", self.ignore, adds_to_another=True)

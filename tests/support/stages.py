@@ -96,7 +96,7 @@ SLOW = {"gauntlet.md": one_skill}
 STAGES = {
     "README.md": practice,
     "guide.md": guide,
-    "judging.md": judged,
+    "grading.md": judged,
     "precision.md": toolkits,
     "snapshots.md": merging,
     "survey.md": surveyed,
