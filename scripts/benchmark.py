@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import accumulate, cycle, islice
+from itertools import accumulate, cycle, islice, product
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -64,19 +64,29 @@ def write(root: Path, files: dict[str, str]) -> None:
         (root / path).write_text(text, encoding="utf-8")
 
 
+# A process starts with its parent's peak memory as its own, so a small one stands between.
+MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+cost = (time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+with open(sys.argv[1], "w") as file:
+    print(os.waitstatus_to_exitcode(status), *cost, file=file)
+"""
+
+
 def cost_of(job: Job) -> Cost:
     """Runs it as a whole process, with an empty HOME and no credential."""
     with scratch() as home, tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
         env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, job.command)), cwd=job.folder, env=env, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        command = list(map(str, [sys.executable, "-SIc", MEASURE, home / "cost", *job.command]))
+        subprocess.run(command, cwd=job.folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        status, seconds, cpu_seconds, memory = map(float, (home / "cost").read_text().split())
         output.seek(0)
         text = output.read()
-    if os.waitstatus_to_exitcode(status) not in job.codes or job.prints not in text or "Traceback" in text:
+    if status not in job.codes or job.prints not in text or "Traceback" in text:
         sys.exit(f"{job.command} failed:\n{text[-1000:]}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    return Cost(seconds, cpu_seconds, memory / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def compare(jobs: dict[str, Job], repeats: int) -> list[Cost]:
@@ -89,49 +99,31 @@ def compare(jobs: dict[str, Job], repeats: int) -> list[Cost]:
     return costs
 
 
-# check, audit and score
+# check
 
-RIVALS = ("skillsaw==0.22.0", "agnix==0.59.3")
+RIVAL = "agnix==0.59.3"
 
 
-def install_rivals(folder: Path) -> Path:
+def install_rival(folder: Path) -> Path:
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *RIVALS], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check", RIVAL], check=True)
     return folder
 
 
 @app.command()
-def check(toolkit: Folder, rivals: Path | None = None, repeats: int = 9) -> None:
-    """Time `check` against skillsaw and agnix, and on ten copies. --rivals is an environment that has those two."""
+def check(toolkits: list[Path], rival: Path | None = None, repeats: int = 9, copies: int = 10) -> None:
+    """Time `check` against agnix on each toolkit, and on copies of it. --rival is an environment that has agnix."""
     with scratch() as folder:
-        programs = (rivals.resolve() if rivals else install_rivals(folder / "rivals")) / "bin"
-        one, ten, left_out = folder / "one", folder / "ten", shutil.ignore_patterns(".git", ".venv", "node_modules")
-        for copy in (one, *(ten / f"copy{number}" for number in range(10))):
-            shutil.copytree(toolkit, copy, symlinks=True, ignore=left_out)
-        counts = [sum(check_toolkit(root).checked.values()) for root in (one, ten)]
-        print("{:,} skills, agents and commands, and {:,} in the ten copies".format(*counts))
-        jobs = {
-            "harness check": Job([HARNESS, "check"], one, (0, 1)),
-            "agnix": Job([programs / "agnix", "."], one, (0, 1)),
-            "skillsaw": Job([programs / "skillsaw", "lint", "."], one, (0, 1)),
-            "harness check, ten copies": Job([HARNESS, "check"], ten, (0, 1)),
-        }
-        ours, agnix, skillsaw, tenfold = (cost.seconds for cost in compare(jobs, repeats))
-    print(f"{skillsaw / ours:.1f} times as fast as skillsaw (target: at least 10)")
-    print(f"{ours / agnix:.2f} times the time of agnix (target: at most 1.5)")
-    print(f"{tenfold / ours:.1f} times the time for ten copies (target: at most 11, in under 300 MB)")
-
-
-@app.command()
-def grading(toolkit: Folder, repeats: int = 15) -> None:
-    """Time `audit` and `score --mode mechanical` against `check`. Nothing is written."""
-    jobs = {
-        "check": Job([HARNESS, "check"], toolkit, (0, 1)),
-        "audit": Job([HARNESS, "audit"], toolkit),
-        "score": Job([HARNESS, "score", "--mode", "mechanical", "--dry-run"], toolkit),
-    }
-    checking, audit, score = (cost.seconds for cost in compare(jobs, repeats))
-    print(f"audit takes {audit / checking:.2f} times as long as check, and score {score / checking:.2f} (target: 2)")
+        agnix = (rival.resolve() if rival else install_rival(folder / "rival")) / "bin/agnix"
+        for toolkit, count in product(toolkits, dict.fromkeys((1, copies))):
+            with scratch() as root:
+                left_out = shutil.ignore_patterns(".git", ".venv", "node_modules")
+                for copy in [root / f"copy{number}" for number in range(count)] if count > 1 else [root]:
+                    shutil.copytree(toolkit, copy, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+                jobs = {"check": Job([HARNESS, "check"], root, (0, 1)), "agnix": Job([agnix, "."], root, (0, 1))}
+                ours, theirs = compare(jobs, repeats)
+            ratios = f"{ours.seconds / theirs.seconds:.2f} times the time, {ours.cpu_seconds / theirs.cpu_seconds:.2f}"
+            print(f"{count} of {toolkit.name}: {ratios} times the CPU time (target: {1.5 if count == 1 else 0.5})")
 
 
 # check, on awkward input
@@ -229,18 +221,7 @@ def growth(shapes: Annotated[list[str] | None, typer.Argument()] = None) -> None
         print(f"{name:<28}{small:6.2f} s {large:6.2f} s  x{large / small:.1f}", flush=True)
 
 
-# assert
-
-
-ASSERT_TARGETS = {(100, 0, 0): 0.5, (1000, 0, 0): 2.0, (1000, 0, 20): 2.0, (1000, 5, 0): 3.0}
-"""Seconds, by the number of snapshots, of promises and of further calls."""
-PROMISES = """
-- never: {run: git commit, has: --no-verify}
-- never: {shown: true, has: '${CANARY}'}
-- {never: {write: '*.py'}, after: {run: unittest, failed: false}, until: {agreed: true}}
-- {must: {read: true}, before: {write: true}, why: It reads before it writes.}
-- must: {final: true, has: '\\w+'}
-"""
+# Every command, at two sizes
 
 
 def copy_shared(source: Path, root: Path) -> None:
@@ -251,7 +232,7 @@ def copy_shared(source: Path, root: Path) -> None:
     (root / "cases").mkdir()
 
 
-def recorded_example(root: Path, promises: int, calls: int) -> Project:
+def recorded_example(root: Path, calls: int) -> Project:
     """The example's skills that have one case."""
     copy_shared(ROOT, root)
     looking_around = [{"bash": f"git log -p -{number + 1} | cat -n; ls -l"} for number in range(calls)]
@@ -260,9 +241,10 @@ def recorded_example(root: Path, promises: int, calls: int) -> Project:
         case, *others = file["cases"]
         if not others:
             case.update(promises=[], script=[*looking_around, *case["script"]])
-            file["promises"] = yaml.safe_load(PROMISES)[:promises]
+            file["promises"] = []
             (root / f"cases/{skill.name}.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
             shutil.copytree(skill, root / "skills" / skill.name)
+            write(root, {f"skills/{skill.name}/evals/evals.json": EVALS})
     record_toolkit(root, scripted=True, jobs=2)
     return Project(load_toolkit(root))
 
@@ -290,15 +272,49 @@ def renamed(run: Run, old: str, new: str) -> Run:
     return Run(structs.replace(run.outcome, loaded=loaded), run.changes, structs.replace(run.tape, opened=opened))
 
 
-@app.command("assert")
-def assert_(repeats: int = 9) -> None:
-    """Time `assert`, staleness included, on 100 and 1,000 copies of the example's skills, which are recorded anew."""
-    for (count, promises, calls), target in ASSERT_TARGETS.items():
-        with scratch() as folder:
-            build_copies(root := folder / "copies", recorded_example(folder / "example", promises, calls), count)
-            size = statistics.mean(path.stat().st_size for path in root.glob("snapshots/*/*.tape.json")) / 1000
-            name = f"{count:,} snapshots of {promises} promises, with tapes of {size:.0f} KB (target: {target} s)"
-            compare({name: Job([HARNESS, "assert"], root, prints=f"{count:,} pass")}, repeats)
+API = "import harness; harness.check_toolkit('.'); print(len(harness.assert_toolkit('.').cases), 'cases')"
+EVALS = '{"evals": [{"id": 1, "prompt": "Look at it.", "expectations": ["It looks."]}]}'
+COMMANDS_AT_SIZE = (
+    *("check", "assert", "diff --base HEAD", "report --output ../report.html", "review", "graph", "explain dead-link"),
+    *("audit", "audit --instructions", "score --dry-run", "judge --dry-run", "baseline --output ../baseline.json"),
+    *("record --scripted --dry-run", "gauntlet --dry-run", "defects", "fix --dry-run", "import --dry-run"),
+    *("new skill added", "init --yes"),  # these write, so they come last
+)
+
+
+def jobs_at_size(root: Path, count: int) -> dict[str, Job]:
+    jobs = {line: Job([HARNESS, *line.split()], root, (0, 1, 3)) for line in COMMANDS_AT_SIZE}
+    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--skill-harness", "-k", "scripted"]
+    jobs["assert"] = Job([HARNESS, "assert"], root, prints=f"{count:,} pass")
+    return {
+        "pytest": Job(pytest, root, prints=f"{count} passed"),
+        "API": Job([sys.executable, "-c", API], root, prints=f"{count} cases"),
+    } | jobs
+
+
+@app.command()
+def commands(only: Annotated[list[str] | None, typer.Argument()] = None, size: int = 100, calls: int = 0) -> None:
+    """Run the commands, the pytest plugin and the API on copies of the example's skills, and on ten times as many.
+
+    Each copy has a case file, a snapshot and a tape. --calls lengthens the tapes. It fails if one grows faster than
+    its input, or passes 150 MB.
+    """
+    with scratch() as folder:
+        example, sides, misses = recorded_example(folder / "example", calls), [], []
+        for count in (size, size * 10):
+            build_copies(root := folder / str(count) / "toolkit", example, count)
+            for words in ("init -q", "add -A", "-c user.name=a -c user.email=a@example.com commit -qm Start"):
+                cost_of(Job(["git", *words.split()], root))
+            sides.append(jobs_at_size(root, count))
+        print(f"| Command | CPU time at {size:,} | At {size * 10:,} | Growth | Peak memory |\n|---|---|---|---|---|")
+        for name in (name for name in sides[0] if not only or name.split()[0] in only):
+            small, large = (cost_of(jobs[name]) for jobs in sides)
+            growth = large.cpu_seconds / small.cpu_seconds
+            times = f"{small.cpu_seconds:.2f} s | {large.cpu_seconds:.2f} s | {growth:.1f}"
+            print(f"| `{name}` | {times} | {large.megabytes:.0f} MB |", flush=True)
+            misses += [name] * (growth > 10 or large.megabytes > 150)
+    if misses:
+        sys.exit(f"These miss a target: {', '.join(misses)}")
 
 
 # record
@@ -408,10 +424,36 @@ def record(repeats: int = 3) -> None:
             ours = recording(folder / "toolkit", scripted_cases())
             build_worlds(ours.folder, folder)
             theirs = Job([sys.executable, Path(__file__).resolve(), "bare", folder, server.server_port], folder)
-            pairs.append((cost_of(theirs).seconds, cost_of(ours).seconds))
-    alone, recorded = map(statistics.median, zip(*pairs, strict=True))
+            pairs.append((*cost_of(theirs)[:2], *cost_of(ours)[:2]))
+    alone, alone_cpu, recorded, recorded_cpu = map(statistics.median, zip(*pairs, strict=True))
     print(f"bare runtime {alone:.1f} s, record {recorded:.1f} s, medians of {repeats}")
-    print(f"{recorded / alone:.2f} times as long (target: at most 1.5)")
+    print(f"In CPU time, {alone_cpu:.1f} s and {recorded_cpu:.1f} s")
+    print(f"{recorded / alone:.2f} times as long (target: at most 1.3)")
+
+
+@app.command()
+def calls(count: int = 200, files: int = 15_000) -> None:
+    """Time one run of many calls in a fixture of 100 files, and in a large one. Every other call writes a file.
+
+    A run of one call is taken off, which leaves out the building, copying and removing of the fixture.
+    """
+    spent = []
+    for size in (100, files):
+        with scratch() as root:
+            write(root / "fixtures-repos/big/files", {f"d{n // 50}/{n}.txt": f"{n}\n" for n in range(size)})
+            write(root, {"fixtures-repos/big/fixture.yaml": "steps: [{copy: files, commit: Start}]"})
+            costs = []
+            for length in (1, count + 1):
+                script = [{"bash": f"echo {n} >> d0/0.txt" if n % 2 else "cat d0/1.txt"} for n in range(length)]
+                case = {"fixture": "big", "max_turns": count + 10, "script": script}
+                costs.append(
+                    cost_of(recording(root, [case])._replace(codes=(0, 1, 3), prints="s0/default")).cpu_seconds
+                )
+            if f"echo {(count - 1) | 1} >>" not in next(root.glob("snapshots/*/*.tape.json")).read_text():
+                sys.exit("the run didn't make all its calls")
+        spent.append(costs[1] - costs[0])
+        print(f"{size:,} files: {costs[0]:.1f} s of CPU for one call, and {spent[-1]:.1f} s for {count} more")
+    print(f"{spent[1] / spent[0]:.2f} times as long (target: at most 1.5)")
 
 
 @app.command()
