@@ -88,9 +88,12 @@ class Graph:
 
     def named_agents(self, component: Component) -> frozenset[str]:
         """The bare names of the agents that a component names, and that those name."""
-        reached = [*_closure(component, lambda source: self._directly_named(source)[1] | self._nicknamed(source))]
-        in_part = (agent.name for source in reached for agent in self._nicknamed(source))
-        return frozenset(in_part).union(*(self._directly_named(source)[0] for source in reached))
+        reached = _closure(component, lambda source: self._directly_named(source)[1] | self._nicknamed(source))
+        return frozenset().union(*map(self.own_agents, reached))
+
+    def own_agents(self, component: Component) -> set[str]:
+        """The bare names of the agents that the component's own texts name."""
+        return self._directly_named(component)[0] | {agent.name for agent in self._nicknamed(component)}
 
     def unused_agents(self) -> set[Component]:
         """Those that no skill, command or CLAUDE.md leads to, even through agents and cited files."""

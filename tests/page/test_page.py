@@ -55,7 +55,7 @@ def mixed(kit):
     kit.skill("fails", body="Spawn the `checker` agent, and spawn the `idle` agent.")
     for name in ("passes", "scripted", "stale", "missing", "crashed", "damaged", "exempt"):
         kit.skill(name)
-    kit.skill("fixes", kind="fix")
+    kit.skill("fixes", kind="fix", body="Repeat until the tests pass.")
     store(kit, "fails", CLEAN, MISBEHAVED)
     store(kit, "scripted", source="script")
     store(kit, "stale", MISBEHAVED)

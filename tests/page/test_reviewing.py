@@ -79,9 +79,9 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
     page.locator(".matrix").get_by_role("link", name="talks", exact=True).click()
     assert page.url.endswith("#skill/talks")
     skill = page.locator(":focus")
-    assert (
-        words(skill.locator("> .leave"))
-        == "It may write any file. It may spawn the agents that its text names: checker."
+    assert words(skill.locator("> .leave")) == (
+        "It may write any file. It may spawn the agents that its text names: checker (at most 1 in a run). "
+        "Its promises can forbid more."
     )
     skill.locator(".case > summary").click()
     skill = page.locator('[id="skill/talks"]')
@@ -89,7 +89,7 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
         "to say something with PASS: met by Verdict: PASS",
         "to write *.md: met by NOTES.md",
     ]
-    assert words(skill.locator(".case .leave")).endswith("names: checker (at most 1 in a run).")
+    assert skill.locator(".case .leave").count() == 0
     steps = skill.locator(".timeline > li")
     assert f"{ASKED} Not yet refused" in words(steps.nth(1))
     steps.nth(2).locator("summary").click()

@@ -152,7 +152,14 @@ class CaseView:
     @property
     def states(self) -> list[str]:
         """What the page's buttons filter by."""
-        return [self.result.verdict, *(["unchecked"] if self.result.unchecked else [])]
+        extras = {"unchecked": self.result.unchecked, "scripted": self.is_scripted}
+        return [self.result.verdict, *(state for state, holds in extras.items() if holds)]
+
+    @property
+    def gist(self) -> str:
+        if self.result.violations:
+            return self.result.violations[0].message
+        return self.result.reason or "; ".join(self.trials[0].behaviour) or "has no effects"
 
     def is_held_to(self, contract: str) -> bool:
         runs = (contracts_of(trial.run, self.case) for trial in self.trials)

@@ -24,15 +24,35 @@ _NEVER_WAIVED = ("git-state", "history")  # they also forbid what no key of `may
 class SkillView:
     component: Component
     skill_class: str | None
-    may: May
-    """What its class allows. A case may differ."""
+    class_may: May
     named_agents: Sequence[str]
+    further_agents: Sequence[str]
+    """Those that only its agents name."""
     cases: Sequence[CaseView]
     """Empty for a skill that is exempt."""
 
     @property
     def anchor(self) -> str:
         return f"skill/{quote(self.component.key)}"
+
+    @property
+    def may(self) -> May:
+        """What all its cases allow, or if they differ, what its class and its case file do."""
+        if not self.cases:
+            return self.class_may
+        first = self.cases[0]
+        are_alike = all(case.may == first.may for case in self.cases)
+        return first.may if are_alike else self.class_may.overridden_by(first.case.file_may)
+
+    @property
+    def differing(self) -> list[CaseView]:
+        usual = self.leave(self.may)
+        return [case for case in self.cases if self.leave(case.may) != usual]
+
+    @property
+    def judged(self) -> list[CaseView]:
+        """The cases whose recordings settle something."""
+        return [case for case in self.cases if case.result.verdict in ("pass", "fail")]
 
     @property
     def verdicts(self) -> list[str]:
@@ -48,7 +68,8 @@ class SkillView:
     def names(self) -> str:
         """What the page's filter finds it by, in every section alike."""
         spawned = (spawn.agent for case in self.cases for trial in case.trials for spawn in trial.effects.spawns)
-        return " ".join(dict.fromkeys((names_of(self.component), self.skill_class or "", *self.named_agents, *spawned)))
+        agents = (*self.named_agents, *self.further_agents, *spawned)
+        return " ".join(dict.fromkeys((names_of(self.component), self.skill_class or "", *agents)))
 
     def leave(self, may: May) -> str:
         """What it may do, and whom it may spawn."""
@@ -56,9 +77,27 @@ class SkillView:
         spawns = next(allowed(may, ["spawn"]), "spawn no agent")
         if may.spawn == "named":
             spawns += f": {', '.join(f'`{name}`' for name in self.named_agents) or 'none'}"
+            if self.further_agents:
+                spawns += f", and those that they name: {', '.join(f'`{name}`' for name in self.further_agents)}"
         if may.max_spawns and may.spawn and may.spawn != "none":
             spawns += f" (at most {may.max_spawns} in a run)"
         return f"It may {'; '.join(acts)}. It may {spawns}."
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """How many skills the gate has evidence of."""
+
+    total: int
+    count: int
+    by_script: int
+    """Those among `count` for which no model was recorded."""
+
+    @classmethod
+    def among(cls, views: Iterable[SkillView]) -> "Guarded":
+        judged = [view.judged for view in views if view.component.kind != "hook"]
+        guarded = list(filter(None, judged))
+        return cls(len(judged), len(guarded), sum(all(case.is_scripted for case in cases) for cases in guarded))
 
 
 def names_of(component: Component) -> str:
@@ -112,7 +151,8 @@ def _cell(case: CaseView, contract: Contract) -> Cell:
         return Cell(BROKEN, breach.message, case)
     if not case.is_held_to(contract.name) or _is_waived(contract, case.may):
         return Cell(WAIVED)
-    return _unbroken(case, next((gap.why for gap in result.unchecked if gap.contract == contract.name), None))
+    gap = next((gap for gap in result.unchecked if gap.contract == contract.name), None)
+    return _unbroken(case, gap.why if gap else None)
 
 
 def _is_waived(contract: Contract, may: May) -> bool:

@@ -20,7 +20,7 @@ from harness.formats import models
 from harness.formats import survey as survey_words
 from harness.formats.case_words import notes, qualifiers, summary
 from harness.formats.html.cases import CaseView, TrialView, case_view
-from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, SkillView, cells_of, lines_of, names_of
+from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, Guarded, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
 from harness.formats.html.source import SourceView
 from harness.formats.html.survey import survey_trends
@@ -183,7 +183,9 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         name=project.toolkit.root.name,
         only=names or (),
         assessment=assessment,
-        counts={state: counts[state] for state in (*WORST_FIRST, "unchecked", "caseless") if counts[state]},
+        guarded=Guarded.among(skills),
+        not_green=sorted((c for c in cases if c.result.verdict != "pass"), key=lambda c: c.result.verdict != "fail"),
+        counts={key: counts[key] for key in (*WORST_FIRST, "unchecked", "scripted", "caseless") if counts[key]},
         contracts=[c for c in all_contracts() if not cells or any(row[c.name].state != WAIVED for row in cells)],
         is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
         states=STATES,
@@ -225,7 +227,8 @@ def _skills(project: Project, assessment: Assessment, names: Sequence[str] | Non
             component,
             project.classes.name_of(component),
             project.classes.of(component).may,
-            sorted(project.graph.named_agents(component)),
+            sorted(project.graph.own_agents(component)),
+            sorted(project.graph.named_agents(component) - project.graph.own_agents(component)),
             sorted(cases, key=lambda case: WORST_FIRST.index(case.result.verdict)),
         )
         for component, cases in views.items()
