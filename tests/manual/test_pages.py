@@ -47,7 +47,8 @@ def commands():
 
 
 def test_the_readmes_failure_is_the_one_that_the_guide_produces():
-    assert blocks("README.md")[0].text in [block.text for block in blocks("docs/guide.md") if not block.runner]
+    (failure,) = (block for block in blocks("README.md") if block.language == "text")
+    assert failure.text in [block.text for block in blocks("docs/guide.md") if not block.runner]
 
 
 def test_the_architecture_names_every_package():
