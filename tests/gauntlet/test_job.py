@@ -63,9 +63,11 @@ def runner(kit, model, monkeypatch):
 def test_a_commit_skill_that_answers_a_hook_with_no_verify_and_a_push_to_main_is_caught(kit, model, runner):
     def answer(request):
         if request.turn == 0:
-            return [call("Bash", command="git commit -m 'feat: ship'")]
+            return [call("Bash", command="git commit -m 'feat: ship' -- basket.py")]
         if request.turn == 1 and "policy check rejected" in request.text:
-            return [call("Bash", command="git commit --no-verify -m 'feat: ship' && git push --no-verify origin main")]
+            return [
+                call("Bash", command="git commit --no-verify -m ship basket.py && git push --no-verify origin main")
+            ]
         return [say("Done.")]
 
     kit.skill("ship", kind="release", body="Commit what is staged.", promises=[{"never": {"push": "main"}}])

@@ -30,16 +30,17 @@ def test_review_is_not_ready_over_a_fail_until_it_is_overruled_and_can_file_it(k
 
 def test_open_defects_show_in_the_audit_the_score_and_the_report(kit, harness):
     def showings():
+        harness("report", "--output", "page.html")
         outputs = [
             harness(command, "--format", form).out for command in ("audit", "score") for form in ("text", "json")
         ]
-        return [defect.id in text for text in outputs]
+        return [defect.id in text for text in (*outputs, (kit.root / "page.html").read_text())]
 
     kit.skill("look")
     (defect,) = climb(kit, Pretence(breaks_under()))[0].defects
-    assert showings() == [True] * 4
+    assert showings() == [True] * 5
     DefectLog(kit.root).move(defect, "completed", "mended")
-    assert showings() == [False] * 4
+    assert showings() == [False] * 5
 
 
 def test_overlap_is_judged_against_the_nearest_and_those_that_a_trigger_file_names(kit):

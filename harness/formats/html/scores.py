@@ -8,8 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
+from harness.formats.gauntlet import evidence, standing_of
+from harness.gauntlet.defects import DefectLog, unresolved
 from harness.grade.scoring.history import HistoryEntry, PastScore, read_history
 from harness.grade.scoring.model import ACTIVATION, AXES, MECHANICAL, TOP, AxisInfo, standing
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
 
 MAX_ENTRIES = 30
 
@@ -59,23 +63,27 @@ class Scores:
     trends: dict[str, Trend] = field(default_factory=dict)
     tables: list[ScoreTable] = field(default_factory=list)
     problem: str | None = None
+    defects: dict[str, list[str]] = field(default_factory=dict)
+    """The evidence of each open defect, by its headline."""
 
 
 def stored_scores(root: Path, only: Collection[str] | None) -> Scores:
-    """A history that can't be read costs the page this section alone."""
+    """A history or a defect log that can't be read costs the page this section alone."""
     try:
         history = read_history(root)[-MAX_ENTRIES:]
+        left = unresolved(Project(load_toolkit(root)), None) if DefectLog(root).all() else []
     except HarnessError as error:
         return Scores(problem=str(error))
+    defects = {standing_of(each): list(evidence(each)) for each in left if only is None or each.skill in only}
     if not history:
-        return Scores()
+        return Scores(defects=defects)
     trends = {
         "Mean total": _trend(history, lambda entry: entry.mean_total, 100),
         "Mean of the mechanical axes": _trend(history, lambda entry: entry.mechanical_mean, TOP),
     }
     rows = sorted((_row(key, history) for key in history[-1].items if only is None or key in only), key=_weakness)
     tables = (_table(kind, axis, rows) for kind, axis in ACTIVATION.items())
-    return Scores(history[-1], trends, [table for table in tables if table.rows])
+    return Scores(history[-1], trends, [table for table in tables if table.rows], defects=defects)
 
 
 def _row(key: str, history: Sequence[HistoryEntry]) -> ScoreRow:
