@@ -243,7 +243,7 @@ class Config(Settings, frozen=True, kw_only=True):
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
     """The age at which a snapshot is stale. See snapshots.md#freshness."""
     exempt: tuple[str, ...] = ()
-    """Skills that needn't be recorded yet. See adopting.md."""
+    """Skills that needn't be recorded yet. See guide.md."""
     exempt_file: str | None = None
     """A file with a YAML list of further names for `exempt`."""
     fixtures: dict[str, str] = field(default_factory=dict)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support.evidence import project_of
 from support.manual import PAGES, ROOT, Reader, blocks, require_shown
-from support.stages import SLOW, STAGES, example
+from support.stages import SLOW, STAGES, example, surveyed
 
 from harness import check_toolkit
 from harness.spec.cases import CaseFile, CaseSpec
@@ -57,6 +57,21 @@ def test_its_commands_do_what_the_page_says(page, tmp_path, model):
     reader = Reader(tmp_path, model)
     STAGES.get(page.name, example)(reader)
     reader.follow(blocks(page), saves_yaml=page.name == "guide.md")
+
+
+def test_a_survey_leads_with_its_findings_as_the_guide_says(tmp_path):
+    reader = Reader(tmp_path)
+    surveyed(reader)
+    reader.type("harness survey --since 2026-03-01  # exits with 1")
+    shown = """
+        1. `review-changes` broke its class or a promise in 1 of 2 runs.
+           push: `ran a command that pushes (by the skill)`.
+        review-changes: 2 runs, 1 pushed (class review; 1 failed)
+        FAIL review-changes on 2026-03-04 10:00 in /home/me/shop
+          push: ran a command that pushes (by the skill)
+            call 1.1: Bash git push origin HEAD
+    """
+    require_shown(shown, reader.output)
 
 
 @pytest.mark.parametrize("block", SETTINGS)

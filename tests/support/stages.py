@@ -99,5 +99,4 @@ STAGES = {
     "grading.md": judged,
     "precision.md": toolkits,
     "snapshots.md": merging,
-    "survey.md": surveyed,
 }
