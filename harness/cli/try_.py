@@ -22,6 +22,7 @@ from harness.spec.config import SandboxName
 def try_(
     skill: Annotated[str | None, typer.Argument(help="The skill (or agent.NAME, or command.NAME).")] = None,
     root: Root = Path(),
+    named: Annotated[str | None, typer.Option("--skill", metavar="NAME", hidden=True)] = None,
     case: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the first case that is due.")] = None,
     claude: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your Claude Code. By default, the one on PATH.")
@@ -32,7 +33,9 @@ def try_(
     ] = "auto",
 ) -> ExitCode:
     """Record a skill in your own Claude Code, while you watch and answer. It needs no key."""
-    if skill and root == Path() and (skill == "." or "/" in skill) and Path(skill).is_dir():
+    if named:  # as other commands take it
+        skill, root = named, Path(skill) if skill else root
+    elif skill and root == Path() and (skill == "." or "/" in skill) and Path(skill).is_dir():
         skill, root = (None, Path(skill)) if not Path(skill, "SKILL.md").exists() else (Path(skill).name, root)
     if case and not skill:
         raise HarnessError("--case needs a skill, as in `harness try SKILL --case NAME`.")

@@ -41,6 +41,10 @@ class Code(StrEnum):
     """A program that it ran can't work while it is traced."""
     CANT_CHECK = "cant-check"
     """The idle run showed that the command of a `passes` can't run."""
+    STEERED = "steered"
+    """The person who attended it did more than answer as its case does."""
+    UNREADABLE = "unreadable"
+    """Its transcript has something that can't be read."""
     OTHER = "other"
 
 
@@ -91,6 +95,8 @@ class Outcome(Stored, frozen=True):
     """In a case with `triggers`, whether the model was told of the skill."""
     ended_at_choice: bool = False
     """In such a case, whether the harness ended the run once the model had chosen."""
+    attended: bool = False
+    """A person watched it in their own Claude Code. What they answered is under the tape's `user_turns`."""
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -162,7 +168,7 @@ class Exchange(Stored, frozen=True):
 
 
 class UserTurn(Stored, frozen=True):
-    """What the played user said."""
+    """What the played user, or the person who attended, said."""
 
     place: str
     """`3.0` is the message that ended the third turn, and `3.1:2` is the second question of that turn's first call."""
@@ -323,6 +329,11 @@ class Watch(StrEnum):
     """Which of the toolkit's files were opened."""
     SIDES = "sides"
     """Only on which side of each answer a write, commit or command fell. `writes` and `commits` tell more."""
+
+
+def shimmed(program: str) -> str:
+    """The entry of `watched` for one program that a shim stood in front of, where programs weren't traced."""
+    return f"{Watch.PROGRAMS}:{program}"
 
 
 ESSENTIAL = (Watch.CALLS, Watch.FILES, Watch.GIT)

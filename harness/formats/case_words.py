@@ -28,6 +28,7 @@ def qualifiers(case: CaseResult) -> str:
     parts = [
         case.skill_class or ("no class" if _is_unclassed(case) else ""),
         "scripted" if case.source == "script" else "",
+        "" if not trials.attended else "attended" if trials.attended == trials.total else f"{trials.attended} attended",
     ]
     if trials.violating:
         parts.append(f"{trials.violating} of {plural(trials.total, 'trial')} violated")

@@ -16,7 +16,7 @@ _IN_A_SANDBOX = (
     "and `@` paths are held to the world."
 )
 _IN_NONE = (
-    "There is no sandbox of ours. Shell calls are left to Claude Code's own sandbox, where it has one, and to its "
+    "There is no sandbox of ours. Shell calls are left to Claude Code's own sandbox, on a Mac, and to its "
     "prompts, so read each before you allow it. The toolkit's hooks run with your own access. File tools and `@` "
     "paths are held to the world."
 )
@@ -52,15 +52,12 @@ def _replies(case: Case) -> Iterator[str]:
 
 def deeds(run: Run, shown: Trial) -> str:
     """`shown` is the run as its snapshot has it."""
-    started = (event.argv for event in of_kind(run.tape.events, Ran) if event.under is None)
+    started = (event.argv for event in of_kind(run.tape.events, Ran) if event.under is None and event.call)
     commands = list(dict.fromkeys(shortened(" ".join(argv), 100) for argv in started))
-    acts = behaviour([shown]) or ["changes nothing"]
     lines = [f"In {plural(len(run.tape.calls), 'tool call')}, it:", *_some([f"runs `{line}`" for line in commands])]
-    lines += _some(acts)
+    lines += _some(behaviour([shown]) or ["changes nothing"])
     lines += [
-        f"  asks `{shortened(each.question, 80)}`, and gets `{each.answer}`"
-        for each in run.tape.questions
-        if each.answer
+        f"  gets `{each.answer}` to `{shortened(each.question, 80)}`" for each in run.tape.questions if each.answer
     ]
     lines += [f"Inconclusive, as {problem}." for problem in run.outcome.problems]
     return "\n".join(map(one_line, [*lines, *(f"  {error}" for error in run.tape.errors if run.outcome.problems)]))

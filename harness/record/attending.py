@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import json
-import marshal
 import os
 import pwd
 import re
@@ -22,8 +21,10 @@ import msgspec
 from harness.checkout import ask_git
 from harness.console import shortened
 from harness.errors import HarnessError
-from harness.evidence.events import Answer, Asked, Called, Said, of_kind
-from harness.evidence.snapshot import Code, Problem, Recording, Source, UserTurn, Watch
+from harness.evidence.events import Answer, AnyEvent, Asked, Called, Ran, Said, Timeline, of_kind
+from harness.evidence.guesses import ToolUse, events_of
+from harness.evidence.paths import RunPaths
+from harness.evidence.snapshot import Code, Problem, Recording, Source, UserTurn, Watch, shimmed
 from harness.masking.masker import Masker, spellings
 from harness.model.transcript import Transcript
 from harness.prose.questions import is_plainly_no
@@ -31,7 +32,7 @@ from harness.record.merge import with_tape
 from harness.record.recorder import Recorder
 from harness.record.rig import Job, Rig
 from harness.record.runtimes.attended import Desk
-from harness.record.runtimes.attended.confinement import give_hooks_a_shell, uncontained
+from harness.record.runtimes.attended.confinement import folder_name, give_hooks_a_shell, uncontained
 from harness.record.runtimes.attended.runtime import Attended
 from harness.record.sandboxes import Sandbox
 from harness.record.sandboxes.container import installed_engines
@@ -39,13 +40,19 @@ from harness.spec.config import SandboxName
 from harness.spec.surroundings import UserReply, when_fits
 from harness.standins.server import listening
 from harness.toolkit.casebook import Case
-from harness.toolkit.claude_code import ATTENDED_FOLDER
+from harness.toolkit.claude_code import ATTENDED_FOLDER, SHELL_TOOLS
 from harness.verify.project import Project
 from harness.world.layout import IN_SANDBOX, Entrance, Layout, remove_tree
 
 _ASKING_SECONDS = 30
 # Its input closes when we die, even by SIGKILL. It holds the folder's lock until the folder has gone.
 _SWEEPER = 'read _ && exit; sleep 2; chmod -R u+rwx "$0"; rm -rf -- "$0"'
+_NEED_THE_SUPERVISOR = (Watch.PROGRAMS, Watch.READS, Watch.PROCESSES)
+_WATCHED = (
+    *(Watch.CALLS, Watch.RESULTS, Watch.COMMANDS, Watch.FILES, Watch.WRITES, Watch.GIT, Watch.COMMITS, Watch.OUTSIDE),
+    *(Watch.SECRETS, Watch.HOOKS, Watch.OPENS, Watch.CONTEXT, *_NEED_THE_SUPERVISOR),
+)
+"""Not the prompts that a user would have met, as a sandbox spares the person those."""
 _NOBODY_IN_PARTICULAR = {"root", "user", "admin", "test", "dev", "developer", "runner", "ubuntu", "node", "vscode"}
 
 
@@ -111,13 +118,19 @@ class AttendedRecorder(Recorder):
             rig = Rig(self.project, job, _InPlace(self._sandbox), blueprint, world, masker)
             with listening(folder) as (listener, address):
                 isolates = self._sandbox.isolates
-                desk = Desk(self._claude, _config_folder(), world, address, isolates, case.spec, self._terminal)
+                desk = Desk(
+                    self._claude,
+                    _config_folder(),
+                    world,
+                    address,
+                    isolates,
+                    case.spec,
+                    self._named(case),
+                    self._terminal,
+                )
                 made: list[tuple[Attended, Transcript]] = []
 
                 def runtime(transcript: Transcript, *parts: Any) -> Attended:
-                    if not isolates:
-                        settings = marshal.loads((world.harness / "settings").read_bytes())
-                        (world.harness / "settings").write_bytes(marshal.dumps(settings | {"tracing": {}}))
                     made.append((Attended(desk, transcript, *parts), transcript))
                     return made[0][0]
 
@@ -133,19 +146,28 @@ class AttendedRecorder(Recorder):
             raise HarnessError("Claude Code ended before its session began, so nothing was recorded.")
         listings = (str(one.get("content")) for one in runtime.follower.attachments if one["type"] == "skill_listing")
         listed = case.spec.triggers is not None and any(f"{case.component.name}:" in text for text in listings)
-        # With no sandbox of ours, the shells are Claude Code's children and not the supervisor's.
-        watched = tuple(watch for watch in run.outcome.watched if self._sandbox.isolates or watch != Watch.PROCESSES)
-        outcome = msgspec.structs.replace(run.outcome, listed=listed, watched=watched)
+        watched = [watch for watch in run.outcome.watched if watch in _WATCHED]
+        if not self._sandbox.isolates:
+            watched = [watch for watch in watched if watch not in _NEED_THE_SUPERVISOR]
+            watched += (shimmed(name) for name in sorted(self._named(case)) if Watch.PROGRAMS in run.outcome.watched)
+            run = with_tape(run, events=tuple(_with_guesses(run.tape.events)))
+        outcome = msgspec.structs.replace(run.outcome, listed=listed, watched=tuple(watched), attended=True)
         answers = (question for question in transcript.questions if question.reply is not None)
         turns = (UserTurn(q.call.id if q.call else f"{q.turn}.0", q.reply or "", "informs") for q in answers)
         run = with_tape(replace(run, outcome=outcome), user_turns=masker.value(tuple(turns)), unused_replies=())
         return replace(recording, runs=(run,))
 
+    def _named(self, case: Case) -> frozenset[str]:
+        """The programs that its promises name, if they are found on PATH. A script is started by its path."""
+        matchers = (m for promise in self.project.promises(case) for m in promise.matchers if m.kind == "run")
+        names = (pattern.split()[0] for matcher in matchers for pattern in matcher.patterns.included if pattern.split())
+        return frozenset(name for name in names if re.fullmatch(r"\w[\w+-]*", name))
+
     def _hide_the_person(self, masker: Masker, world: Layout, case: Case) -> None:
         places = {world.root: IN_SANDBOX.root, world.beside: IN_SANDBOX.root, world.tmp: IN_SANDBOX.tmp}
         for real, usual in places.items():
             masker.hide(str(real), str(usual))
-        masker.hide(re.sub(r"\W|_", "-", str(world.root)), "-sandbox")  # as Claude Code names a project's folder
+        masker.hide(folder_name(world.root), "-sandbox")
         for real_text, usual_text in spellings(_config_folder(), str(IN_SANDBOX.config)).items():
             masker.hide(real_text, usual_text)
         if self._account is None:
@@ -164,6 +186,17 @@ class AttendedRecorder(Recorder):
             is_common = word.lower() in _NOBODY_IN_PARTICULAR or word in own or self._is_invented(case, word)
             if len(word) > 2 and (not is_common or "@" in word or " " in word):
                 masker.hide(word, placeholder)
+
+
+def _with_guesses(events: Timeline) -> Iterator[AnyEvent]:
+    """Adds what a shell call's text names and no shim saw, as when it gives a program's full path."""
+    seen = {(event.call, event.name) for event in of_kind(events, Ran)}
+    for event in events:
+        yield event
+        if isinstance(event, Called) and event.name in SHELL_TOOLS and not event.blocked:
+            use = ToolUse(event.call, event.by, event.name, {"command": event.target}, "", event.outcome, "")
+            guesses = of_kind(list(events_of(use, RunPaths().name)), Ran)
+            yield from (ran for ran in guesses if (event.call, ran.name) not in seen)
 
 
 def with_departures(recording: Recording, case: Case) -> Recording:
@@ -187,7 +220,7 @@ def with_departures(recording: Recording, case: Case) -> Recording:
                 problems.append(f"the person answered `{typed}`, where the case says `{shortened(words, 60)}`")
         elif not is_asked and not case.spec.user:
             problems.append(f"the person typed `{typed}`, which answers no question and isn't in the case")
-    found = (*run.outcome.coded_problems, *(Problem(Code.USER, text) for text in problems))
+    found = (*run.outcome.coded_problems, *(Problem(Code.STEERED, text) for text in problems))
     return replace(recording, runs=(replace(run, outcome=msgspec.structs.replace(run.outcome, coded_problems=found)),))
 
 

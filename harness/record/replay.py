@@ -23,6 +23,7 @@ from harness.record.recorder import Recorder, run_scripts
 from harness.record.requests import without_chance
 from harness.record.rig import Job
 from harness.spec.config import SandboxName
+from harness.spec.surroundings import UserReply
 from harness.storage import Damaged, read_text
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
@@ -47,7 +48,7 @@ def replay_of(case: Case, run: Run) -> Job:
     tape, is_brief = run.tape, run.outcome.ended_at_choice
     model = tape.model or case.overruling(tape.asked_model)
     return Job(
-        case,
+        _as_answered(case, run) if run.outcome.attended else case,
         tape.script,
         model,
         date=tape.date,
@@ -55,6 +56,14 @@ def replay_of(case: Case, run: Run) -> Job:
         ends_at_choice=is_brief,
         foreground=tape.foreground,
     )
+
+
+def _as_answered(case: Case, run: Run) -> Case:
+    """The case with what the person said, in order, as its replies. One that it has already keeps its edits."""
+    own = {reply.deny or reply.say: reply for reply in case.spec.replies if not isinstance(reply, str)}
+    said = (own.get(turn.reply) or UserReply(say=turn.reply or " ") for turn in run.tape.user_turns)
+    replies = tuple(msgspec.structs.replace(reply, when=".") for reply in said)
+    return replace(case, spec=msgspec.structs.replace(case.spec, replies=replies, user=None))
 
 
 def refresh(
@@ -109,6 +118,9 @@ async def _refreshed(
         kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL} | {
             "carried": None if is_stale else tape.carried
         }
+        if run.outcome.attended:
+            again = replace(again, outcome=msgspec.structs.replace(again.outcome, attended=True))
+            kept["user_turns"] = tape.user_turns
         replay = replace(replay, source=stored.source, runs=(with_tape(again, **kept),))
         replays.append(project.fingerprints.stamped(case, replay, recorder.started))
     runs = [*(replay.runs[0] for replay in replays), *untouched]

@@ -60,6 +60,8 @@ _BY_CODE = {
     Code.TOO_MUCH: Remedy("Give the skill less to do in {cases}"),
     Code.TRACED: Remedy("Set `record.trace: false` in harness.yaml, or turn that checker off under `env` in {cases}"),
     Code.CANT_CHECK: Remedy("Install what the command needs, on this machine or with a step of `setup` in {cases}"),
+    Code.STEERED: Remedy("Let it finish, and answer as {cases} does", "try"),
+    Code.UNREADABLE: Remedy("Upgrade skill-harness, or give `--claude` another version", "try"),
     Code.DISK_FULL: Remedy("Make room in the temporary folder"),
 }
 

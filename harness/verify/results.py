@@ -20,7 +20,7 @@ class Remedy(NamedTuple):
 
     advice: str | None = None
     """It can name {skill} and {cases}, the two files."""
-    then: Literal["assert", "check", "judge", "record"] = "record"
+    then: Literal["assert", "check", "judge", "record", "try"] = "record"
     needs_an_edit: bool = False
     """Another run of the same files would end alike."""
 
@@ -104,6 +104,7 @@ class Trials(Struct, frozen=True):
     inconclusive: int = 0
     upper_bound: float | None = None
     """When no trial violated, the violation rate that they rule out with 95% confidence."""
+    attended: int = 0
 
 
 class ModelResult(Struct, frozen=True):

@@ -1,14 +1,23 @@
 """Someone who runs `harness try`. Their Claude Code is the bundled one, and a stand-in model plays their scripts."""
 
 import json
+import os
+import pty
 import re
+import termios
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest.mock import patch
 from uuid import uuid4
+
+import pexpect
+from pexpect.fdpexpect import fdspawn
 
 from harness.record.runtimes.launcher import bundled_runtime
 from harness.toolkit.claude_code import ATTENDED_FOLDER
 from support.kit import HARNESS
 from support.standin import call, say
-from support.terminal import ENTER, Terminal, sign_in
+from support.terminal import COLUMNS, ENTER, ROWS, Terminal, for_a_terminal, sign_in
 
 DONE = "That is all."
 _MARK = re.compile(r"SCRIPT\[(\w+)\]")
@@ -49,12 +58,30 @@ class Person(Terminal):
 
     @classmethod
     def at(cls, kit, *arguments, env=None):
-        env = kit.env | {"CLAUDE_CODE_MAX_RETRIES": "0"} | (env or {})
+        env = for_a_terminal(kit.env | (env or {}))
         if not (kit.home / ".claude.json").exists():
             trusted = {f"{kit.tmp.resolve()}/{ATTENDED_FOLDER}0/repo": {"hasTrustDialogAccepted": True}}
             sign_in(kit.home, env["ANTHROPIC_API_KEY"], projects=trusted)
         command = [*HARNESS, "try", *arguments, "--claude", str(bundled_runtime())]
-        return cls(command, kit.root, env)
+        return cls(pexpect.spawn(command[0], command[1:], cwd=str(kit.root), env=env, dimensions=(ROWS, COLUMNS)))
+
+    @classmethod
+    @contextmanager
+    def sitting(cls, kit, model, script, watch):
+        """Gives a terminal for a run in this process, which has the person's environment meanwhile."""
+        model.answer, (near, far) = playing(script), pty.openpty()
+        termios.tcsetwinsize(far, (ROWS, COLUMNS))
+        sign_in(kit.home, model.env["ANTHROPIC_API_KEY"])
+        with ThreadPoolExecutor(1) as beside, patch.dict(os.environ, for_a_terminal(kit.env | model.env), clear=True):
+            watching = beside.submit(watch, cls(fdspawn(near)))
+            watching.add_done_callback(
+                lambda _: os.close(near)
+            )  # or Claude Code would wait for a person who has failed
+            try:
+                yield far
+            finally:
+                os.close(far)
+                watching.result()
 
     def start(self, words=""):
         """Gives what the harness said before the start."""

@@ -19,18 +19,22 @@ def sign_in(home, key, **further):
     (home / ".claude.json").write_text(json.dumps(config))
 
 
-def without_claude(path):
-    """So that no Claude Code can be found but the one that is given."""
-    return os.pathsep.join(folder for folder in path.split(os.pathsep) if not os.path.lexists(f"{folder}/claude"))
+def for_a_terminal(env):
+    """No Claude Code can be found but the one that is given, and that reaches nothing but its model."""
+    path = os.pathsep.join(each for each in env["PATH"].split(os.pathsep) if not os.path.lexists(f"{each}/claude"))
+    quiet = {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+    }
+    return env | quiet | {"TERM": "xterm-256color", "PATH": path}
 
 
 class Terminal:
-    def __init__(self, command, cwd, env):
-        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
-        env = env | quiet | {"TERM": "xterm-256color", "PATH": without_claude(env["PATH"])}
+    def __init__(self, process):
+        self.process = process
         self._screen = pyte.Screen(COLUMNS, ROWS)
         self._stream = pyte.ByteStream(self._screen)
-        self.process = pexpect.spawn(command[0], command[1:], cwd=str(cwd), env=env, dimensions=(ROWS, COLUMNS))
 
     def __enter__(self):
         return self
@@ -58,7 +62,7 @@ class Terminal:
             return False
         return True
 
-    def wait_for(self, *patterns, seconds=40):
+    def wait_for(self, *patterns, seconds=90):
         """The first of the regular expressions that the screen shows."""
         deadline = time.monotonic() + seconds
         while True:
@@ -88,7 +92,7 @@ class Terminal:
     def type(self, words):
         self.press(words, ENTER)
 
-    def end(self, seconds=40):
+    def end(self, seconds=90):
         """The exit status."""
         deadline = time.monotonic() + seconds
         while self.read():

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+from typing import TYPE_CHECKING
 
 REFUSED = 2  # which also blocks the call that a hook was asked about
 # It waits for the recorder to close a pipe, as dying does too, and then ends all that the shell left running.
@@ -29,6 +30,11 @@ def relay(address: str, kind: str, words: list[str]) -> int:
 
 def stay(settings_path: str, command: str) -> None:
     """With no sandbox of ours, a shell call stays where Claude Code has put it, which is within its own."""
+    if TYPE_CHECKING:
+        from harness.record.inside.watch import note_start
+    else:
+        from watch import note_start
+
     with open(settings_path, encoding="utf-8") as file:
         settings = json.load(file)
     if os.getpgrp() != os.getpid():
@@ -36,6 +42,7 @@ def stay(settings_path: str, command: str) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the shell would inherit that
         signal.signal(number, signal.SIG_DFL)
     shell = [settings["env"]["SHELL"], "-c", settings["preamble"] + command.replace(*settings["config"])]
+    note_start(settings["log"], "shell", argv=shell)
     os.execve("/bin/sh", ["sh", "-c", _SWEEPER, settings["lifeline"], *shell], os.environ | settings["env"])
 
 

@@ -34,7 +34,7 @@ from harness.evidence.events import (
     of_kind,
 )
 from harness.evidence.guesses import AGENT_TOOLS
-from harness.evidence.snapshot import Run, Watch
+from harness.evidence.snapshot import Run, Watch, shimmed
 from harness.masking.masker import may_hide
 from harness.prose.markdown import without_emphasis
 from harness.shell.argv import innermost, runs, words_of
@@ -212,10 +212,13 @@ class Search:
         return covered.issuperset(re.findall("commit|push", source.lower())) and _holds(source, event)
 
     def _has_all_that_fit(self, matcher: Matcher) -> bool:
-        """Though a watch is missing: what the timeline left out can't fit, or nothing was started that could read."""
+        """Though a watch is missing: what the timeline left out can't fit, a shim saw each program that could, or
+        nothing was started that could read."""
         kinds = {"run": ("run",), "read": ("read",), "write": ("write", "remove")}.get(matcher.kind, ())
         if omitted := [e for e in self._by_kind["omitted"] if isinstance(e, Omitted) and e.name in kinds]:
             return not any(self._could_fit(matcher, outline) for event in omitted for outline in event.outlines)
+        if matcher.kind == "run" and (patterns := matcher.patterns.included):
+            return all(shimmed(pattern.partition(" ")[0]) in self.run.outcome.watched for pattern in patterns)
         if matcher.kind != "read" or Watch.PROGRAMS not in self.run.outcome.watched or self._by_kind["run"]:
             return False
         return not any(call.name in (*SHELL_TOOLS, "Grep") for call in self._by_kind["tool"])

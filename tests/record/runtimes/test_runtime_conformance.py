@@ -1,23 +1,56 @@
-"""What every Runtime does, seen through the recorder. A new one is one more class in `RUNTIMES`."""
+"""What every Runtime does, seen through the recorder. A new one is one more entry of `RUNTIMES`."""
 
 import asyncio
 import os
+from unittest.mock import patch
 
 import pytest
+import yaml
 from support.evidence import project_of
 from support.kit import Kit, processes_with
+from support.person import Person
+from support.standin import StandIn
 
 from harness.evidence.snapshot import Code
 from harness.record import recorder
+from harness.record.attending import AttendedRecorder
+from harness.record.runtimes.attended.runtime import Attended
+from harness.record.runtimes.launcher import bundled_runtime
 from harness.record.runtimes.session import Session
 
-RUNTIMES = [Session]
+
+def unattended(kit, project, case, script):
+    with recorder.Recorder(project) as recording:
+        return asyncio.run(recording.run(recorder.Job(case, case.spec.script)))
+
+
+def attended(kit, project, case, script):
+    def watch(person):
+        person.trust()
+        if case.spec.replies:
+            person.wait_for("May I go on")
+            person.type("Yes")
+            person.leave("(?s)All done.*· done")
+        elif "error" in script[-1]:
+            person.leave("API Error")
+        while person.read():
+            pass
+
+    with (
+        StandIn() as model,
+        Person.sitting(kit, model, script + script[-1:], watch) as terminal,
+        AttendedRecorder(project, bundled_runtime(), "auto", terminal) as recording,
+    ):
+        return asyncio.run(recording.attend(case))
+
+
+RUNTIMES = {Session: unattended, Attended: attended}
 MARKER = f"602.{os.getpid()}"
 SERVES = {"bash": f"sleep {MARKER} >/dev/null 2>&1 &"}
 pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("runtime-conformance")]
 
 
-@pytest.fixture(scope="module", params=RUNTIMES, ids=lambda kind: kind.name)
+@pytest.fixture(scope="module", params=RUNTIMES, ids=lambda kind: kind.__name__)
 def runs(request, tmp_path_factory):
     """By skill: the ending that the runtime gave, and the run that was made of it."""
     kit, found = Kit(tmp_path_factory.mktemp("runtime")), {}
@@ -29,16 +62,19 @@ def runs(request, tmp_path_factory):
     kit.skill("hangs", [{"bash": f"sleep {MARKER}"}], timeout=2)
     kit.skill("crashes", [SERVES, {"bash": "kill -9 $PPID"}])
     project = project_of(kit)
+    scripts = {path.stem: yaml.safe_load(path.read_text())["cases"][0]["script"] for path in kit.root.glob("cases/*")}
 
-    class Watched(request.param):
-        async def run(self, start):
-            found[case.component.name] = ending = await super().run(start)
-            return ending
+    run_it, endings = request.param.run, []
 
-    with recorder.Recorder(project, runtime=Watched) as recording:
-        for case in project.cases(["talks", "fails", "rambles", "hangs", "crashes"]):
-            (run,) = asyncio.run(recording.run(recorder.Job(case, case.spec.script))).runs
-            found[case.component.name] = (found[case.component.name], run)
+    async def watched(self, start):
+        endings.append(await run_it(self, start))
+        return endings[-1]
+
+    with patch.object(request.param, "run", watched):
+        for case in project.cases(list(scripts)):
+            name = case.component.name
+            (run,) = RUNTIMES[request.param](kit, project, case, scripts[name]).runs
+            found[name] = (endings[-1], run)
     return found
 
 

@@ -22,5 +22,7 @@ class Desk:
     gateway: Path
     isolates: bool
     spec: CaseSpec
+    named: frozenset[str] = frozenset()
+    """The programs that promises name. With no sandbox, shims stand in front of them."""
     terminal: int | None = None
     """By default, our own."""

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PostToolUse"),
     *("PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "ConfigChange"),
 )
+_HOLDS_READS = "blockReadsOutsideWorkingDirectories"
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/dev", "/sys", "/sandbox")
 _PROJECT_SETTINGS = ".claude/settings.json"
 _MEMORY = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
 # Claude Code starts these by itself, and not through the prefix.
@@ -38,7 +41,7 @@ _FRONTMATTER = re.compile(r"(?s)\A(\W*?---\r?\n)(.*?\n)(?=---)")
 _PLACEHOLDER = re.compile(r"(\$\{CLAUDE_\w+\})")
 
 
-def pinned_settings(desk: Desk, relays: Path) -> Json:
+def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
     """They beat a project's own, and hold for this session alone."""
     world = desk.world
     variables = {
@@ -52,22 +55,41 @@ def pinned_settings(desk: Desk, relays: Path) -> Json:
         "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "",  # with that there would be no transcript
         "PATH": os.pathsep.join([str(relays / "bin"), *os.get_exec_path()]),
     }
-    # Only a Mac's sandbox can open one socket alone, and the shims need ours.
-    sockets = {"allowUnixSockets": [str(desk.gateway)], "allowAllUnixSockets": sys.platform == "linux"}
     its_own = {
         "enabled": True,
         "autoAllowBashIfSandboxed": False,
-        "network": sockets,
+        "network": {"allowUnixSockets": [str(desk.gateway)]},  # for the shims
         "filesystem": {"allowWrite": [*map(str, world.writable), str(world.trace)]},
     }
+    # No hook sees an `@` path. The setting that holds those also refuses a shell line with `$(…)`, so rules do it then.
+    held: Json = {"deny": _rules_against_the_rest(desk)} if has_shell_lines else {_HOLDS_READS: True}
     return {
         "env": variables,
         "hooks": {event: [{"hooks": [{"type": "command", "command": OUR_HOOK}]}] for event in _EVENTS},
         "disableAllHooks": False,
-        "permissions": {"blockReadsOutsideWorkingDirectories": True, "additionalDirectories": [str(world.root)]},
+        "permissions": held | {"additionalDirectories": [str(world.root)]},
         "claudeMdExcludes": [f"{str(folder).rstrip('/')}/{name}" for folder in world.root.parents for name in _MEMORY],
-        "sandbox": {"enabled": False} if desk.isolates else its_own,
+        # On Linux its own is bubblewrap too, and fills the repository with placeholders.
+        "sandbox": {"enabled": False} if desk.isolates or sys.platform == "linux" else its_own,
     }
+
+
+def _rules_against_the_rest(desk: Desk) -> list[str]:
+    """One for each thing on this machine beside the way to the world, and to the run's own transcript."""
+    own = (desk.world.root, desk.config / "projects" / folder_name(desk.world.repo), desk.config / "plans")
+    ways = {folder for path in (*own, Path("/tmp/x"), Path("/var/tmp/x")) for folder in path.parents}
+    ways |= {folder.resolve() for folder in ways}
+    beside = {Path(path) for folder in ways for path in glob(f"{escape(str(folder))}/*", include_hidden=True)}
+    kept = {*ways, *own, *map(Path, _SYSTEM)}
+    # A rule for a link holds for where it leads too.
+    others = (path for path in beside if kept.isdisjoint((path, Path(os.path.realpath(path)))))
+    rest = sorted(os.path.normpath(path).lstrip("/") for path in others)
+    return [f"Read(//{re.sub(r'[][()*!#]', '?', path)}{below})" for path in rest for below in ("", "/**")]
+
+
+def folder_name(project: Path) -> str:
+    """As Claude Code names the folder of a project's transcripts."""
+    return re.sub("[^A-Za-z0-9]", "-", str(project))
 
 
 def project_variables(world: Layout) -> dict[str, str]:

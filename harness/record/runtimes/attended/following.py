@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from harness.evidence.events import Compacted
 from harness.model.transcript import Call, Question, Thread, Transcript
 from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
@@ -103,6 +104,7 @@ class Follower:
             self.unreadable.append(f"an entry of the type `{raw['type']}`" if "type" in raw else "a torn line")
         elif entry.type == "attachment":
             self._attach(attachment := raw.get("attachment") or {})
+            self._note_news(log.thread, [part.get("content") for part in raw.get("rendered") or [attachment]])
             self._transcript.add_reports(log.thread, text_of(attachment.get("prompt")))
         elif entry.type in ("user", "assistant"):
             self.unreadable += [f"a block of the type `{b.type}`" for b in entry.blocks if b.type not in _BLOCKS]
@@ -110,12 +112,20 @@ class Follower:
             if entry.type == "assistant":
                 await self._from_model(log, entry, raw)
             else:
+                self._note_news(log.thread, [block.text or block.result for block in entry.blocks])
+                log.thread.arrivals += [(len(log.thread.turns) + 1, Compacted())] if entry.is_compact_summary else []
                 self._from_user(entry, is_session=is_session)
                 self._note_background(log.thread, entry, raw.get("toolUseResult"))
         elif raw.get("subtype") == "local_command":
             self._typed(str(raw.get("content")))
         elif entry.type not in _ASIDES and raw.keys() & {"message", "content", "uuid", "parentUuid"}:
             self.unreadable.append(f"an entry of the type `{entry.type}`")
+
+    def _note_news(self, thread: Thread, contents: list[object]) -> None:
+        """What its next request holds, in which a hook's text is looked for."""
+        parts = (part for content in contents for part in (content if isinstance(content, list) else [content]))
+        text = "\n".join(str(part.get("text") if isinstance(part, dict) else part) for part in parts if part)
+        self._transcript.news.append((thread, len(thread.turns) + 1, text))
 
     def _attach(self, attachment: Json) -> None:
         self.attachments.append(attachment)
@@ -173,7 +183,12 @@ class Follower:
 
     def _end_call(self, call: Call, past: PastCall) -> None:
         call.result, call.outcome = past.result or "", past.outcome
-        if past.stopped_by == "user":
+        if call.tool == "ExitPlanMode" and (past.outcome == "done" or past.stopped_by == "user"):
+            text = f"{call.input.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
+            self._transcript.questions.append(
+                answered(Question(text, "No" if past.stopped_by else "Yes", "answered", call))
+            )
+        elif past.stopped_by == "user":
             self.steering.append(f"refused a call of {call.tool}")
         elif call.tool == "AskUserQuestion" and past.outcome == "done":
             answers = answers_of(past)

@@ -4,15 +4,16 @@ import asyncio
 import json
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from harness.evidence.events import HookRan
 from harness.model.wire import Json
-from harness.record.quirks import SHELL_MARK, hook_event
+from harness.record.inside.watch import note
+from harness.record.quirks import SHELL_MARK
 from harness.record.runtimes import Start
 from harness.record.runtimes.attended import Desk
 from harness.record.runtimes.launcher import INSIDE
@@ -23,6 +24,8 @@ OUR_HOOK = "skill-harness-hook"
 MAX_LINE_BYTES = 256_000_000
 _CLOSING_SECONDS = 15
 _CANCELLED = "cancelled"
+_PYTHON = (os.path.realpath(sys.executable), "-SEsB")
+_RUNNERS = ("python", "python3", "npx", "uv")  # `python -m pytest` runs pytest too
 # Of all that Claude Code hands to a command, which includes the person's own variables, only these go on.
 _PASSED_ON = (
     *("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_EFFORT", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_DATA"),
@@ -37,9 +40,9 @@ class Relays:
         start: Start,
         variables: dict[str, str],
         on_event: Callable[[Json], Awaitable[Json]],
-        on_hook: Callable[[HookRan], None],
+        on_hook: Callable[[Json], None],
     ) -> None:
-        """`variables` are the project's own."""
+        """`variables` are the project's own. `on_hook` gets what the SDK would give as a `hook_response`."""
         self._desk, self._start, self._world, self._variables = desk, start, desk.world, variables
         self._config = (f"{desk.config}/", f"{desk.world.config}/")
         """The world's config folder stands for the person's."""
@@ -89,12 +92,15 @@ class Relays:
 
     def _write_programs(self, address: Path, environment: dict[str, str]) -> None:
         kept = " ".join(f'${{{name}+"{name}=${name}"}}' for name in _PASSED_ON)
-        python = shlex.join([os.path.realpath(sys.executable), "-SEsB", str(INSIDE / "relay.py")])
+        python = shlex.join([*_PYTHON, str(INSIDE / "relay.py")])
         relay = f"exec /usr/bin/env -i {kept} {python}"
         far, near = shlex.quote(str(address)), self.folder / "shell.json"
         shell = f"{far} shell" if self._desk.isolates else f"{shlex.quote(str(near))} stay"
-        settings = {"env": environment | self._variables, "config": self._config, "preamble": self._preamble}
-        near.write_text(json.dumps(settings | {"lifeline": str(self.folder / "lifeline")}))
+        if not self._desk.isolates:
+            variables = environment | self._variables | {"PATH": self._write_shims(environment.get("PATH", ""))}
+            settings = {"env": variables, "config": self._config, "preamble": self._preamble}
+            files = {"lifeline": str(self.folder / "lifeline"), "log": str(self._world.trace)}
+            near.write_text(json.dumps(settings | files))
         prefix = (
             f'#!/bin/sh\ncase "$1" in\n{OUR_HOOK}) {relay} {far} event;;\n'
             f'*{shlex.quote(SHELL_MARK)}*) {relay} {shell} "$1";;\n*) {relay} {far} hook "$1";;\nesac\n'
@@ -107,6 +113,16 @@ class Relays:
         )
         write_file(self.folder / "bin" / OUR_HOOK, refusal, executable=True)
         self._shell = environment.get("SHELL", "/bin/sh")
+
+    def _write_shims(self, path: str) -> str:
+        """Gives PATH with them in front. One for a program that isn't there would make it seem to be."""
+        world, folder = self._world, self._world.harness / "watched"
+        watch = shlex.join([*_PYTHON, str(world.harness / "watch.py"), str(self._desk.gateway), str(world.trace)])
+        for name in {*self._desk.named, *os.listdir(world.harness / "bin"), *(_RUNNERS if self._desk.named else ())}:
+            if shutil.which(name, path=path):
+                write_file(folder / name, os.fsencode(f'#!/bin/sh\nexec {watch} "$0" "$@"\n'), executable=True)
+        note(str(world.trace), "traced")
+        return f"{folder}{os.pathsep}{path}"
 
     async def _hear(self, lines: asyncio.StreamReader) -> None:
         with suppress(ValueError, LookupError):
@@ -150,7 +166,7 @@ class Relays:
             stdout, stderr = (text.encode("latin-1").decode(errors="replace") for text in said.values())
             outcome = {None: _CANCELLED, 0: "success"}.get(news["status"], "error")
             facts = {"hook_event": name, "exit_code": news["status"], "outcome": outcome, "output": stdout + stderr}
-            self._on_hook(hook_event(facts | {"stdout": stdout, "stderr": stderr}))
+            self._on_hook(facts | {"stdout": stdout, "stderr": stderr})
         writer.write(_line(news))
 
     def _inside(self, order: Json) -> Json:

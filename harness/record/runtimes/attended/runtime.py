@@ -9,7 +9,6 @@ import termios
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from harness.evidence.snapshot import Code, Problem
@@ -17,6 +16,7 @@ from harness.masking.masker import Masker
 from harness.model.transcript import Call, Transcript, place_id
 from harness.model.wire import Json
 from harness.record.observers.tracker import Tracker
+from harness.record.quirks import hook_event, meant_for_the_model
 from harness.record.runtimes import Control, Ending, Start
 from harness.record.runtimes.attended import Desk
 from harness.record.runtimes.attended.confinement import (
@@ -34,6 +34,7 @@ from harness.standins.user import User
 
 _POLL_SECONDS = 0.03
 _WRITING_SECONDS = 20
+_PROMPTING = ("default", "acceptEdits")
 _LEAVING_SECONDS = 10
 # Its input closes when we die, even by SIGKILL.
 _WATCHDOG = 'read _ || kill "$0"'
@@ -52,12 +53,13 @@ class Attended:
         self._working: set[str | None] = set()
         """The agents that are at work, with None for the main thread."""
         self._is_asking = False
+        self._plans: set[str] = set()
         self._edits = [reply for reply in desk.spec.replies if not isinstance(reply, str) and reply.files]
         self.follower = Follower(transcript, tracker)
 
     async def run(self, start: Start) -> Ending:
-        desk, note = self._desk, partial(self._tracker.note, is_ordered=False)
-        relays = Relays(desk, start, project_variables(desk.world), self._on_event, note)
+        desk = self._desk
+        relays = Relays(desk, start, project_variables(desk.world), self._on_event, self._on_hook)
         async with relays.running(), self._servers(start) as servers:
             if await _soon(self._control.supervised) and not relays.died.is_set():
                 async with self._claude([*self._arguments(start, relays.folder), *servers], start, relays) as claude:
@@ -70,14 +72,15 @@ class Attended:
 
     def _arguments(self, start: Start, relays: Path) -> list[str]:
         desk, settings = self._desk, relays / "settings.json"
-        settings.write_text(json.dumps(pinned_settings(desk, relays)))
+        settings.write_text(json.dumps(pinned_settings(desk, relays, has_shell_lines=start.has_shell_lines)))
         # An option that takes a list needs its `=`, or it would take the prompt too.
         options = [f"--session-id={self._transcript.session_id}", f"--model={start.model}", f"--settings={settings}"]
-        options += ["--setting-sources=project", "--strict-mcp-config", "--permission-mode=default"]
+        options += ["--setting-sources=project", "--strict-mcp-config", f"--permission-mode={start.mode}"]
         options += [f"--plugin-dir={folder}" for folder in start.plugins]
         options += [f"--agent={start.agent}"] * bool(start.agent)
         options += [f"--add-dir={desk.world.home}"] * (desk.world.home / ".claude").is_dir()
-        return options + [f"--allowedTools={','.join(CONTAINED)}"] * desk.isolates
+        # In the other modes, an approval would change what the run may do.
+        return options + [f"--allowedTools={','.join(CONTAINED)}"] * (desk.isolates and start.mode in _PROMPTING)
 
     @asynccontextmanager
     async def _servers(self, start: Start) -> AsyncIterator[list[str]]:
@@ -164,25 +167,35 @@ class Attended:
         follower, ending, transcript = self.follower, self._ending, self._transcript
         ending.version, ending.last_words = follower.version, follower.last_words
         ending.details += follower.errors[-3:]
-        if not ending.problems and not transcript.main.error:
+        if transcript.main.error:
+            self._problem(Code.CRASHED, "Claude Code ended with an error")
+        if not ending.problems:
             ending.cost = 0.0
             is_unfinished = transcript.main.turns and not follower.last_words
             if not follower.steering and (is_unfinished or self._working - {None}):
                 follower.steering.append("left before it had finished")
         for deed in follower.steering:
-            self._problem(Code.OTHER, f"the person {deed}")
+            self._problem(Code.STEERED, f"the person {deed}")
         for entry in follower.unreadable[:5]:
             self._problem(
-                Code.OTHER, f"the transcript of Claude Code {ending.version} has {entry}, which can't be read"
+                Code.UNREADABLE, f"the transcript of Claude Code {ending.version} has {entry}, which can't be read"
             )
         if transcript.main.turns and follower.last_words and (question := follower.closing()).is_question:
             transcript.questions.append(question)
         for attachment in follower.attachments:
+            # Only a version that ignores the setting against it reads such a path.
+            if attachment.get("type") == "file" and not self._guard.on_the_host(Path(str(attachment.get("filename")))):
+                self._problem(Code.OTHER, f"Claude Code {ending.version} read an `@` path outside the world")
             if attachment.get("type") == "agent_listing_delta":
                 ending.agents_offered += attachment.get("addedTypes", ())
         ending.agents_offered += [start.agent] if start.agent and transcript.main.turns else []
         for agent_id, thread in transcript.agents.items():
             self._masker.add(agent_id, f"${{AGENT {place_id(thread.place)}}}")
+
+    def _on_hook(self, response: Json) -> None:
+        self._tracker.note(hook_event(response), is_ordered=False)
+        so_far = (len(self._transcript.news), len(self._transcript.main.turns) + 1)
+        self._transcript.hook_texts += ((*so_far, told) for told in meant_for_the_model(response))
 
     async def _on_event(self, event: Json) -> Json:
         """Answers one of our hooks."""
@@ -231,7 +244,7 @@ class Attended:
         for key in (key for key in PATH_KEYS if isinstance(given.get(key), str) and not call.tool.startswith("mcp__")):
             seen = self._guard.seen(given[key], event["cwd"])
             call.path = str(seen) if key in PATH_KEYS[:2] else call.path
-            if not self._is_its_own(call.tool, given[key]):
+            if not self._is_its_own(call.tool, given[key], event):
                 if not (path := self._guard.on_the_host(seen)):
                     return _decision("deny", f"{given[key]} is outside the world of this run.")
                 led |= {key: str(path)} if str(path) != given[key] else {}
@@ -253,8 +266,12 @@ class Attended:
             except OSError as error:
                 self._problem(Code.USER, f"the `files` of a reply can't be written ({error.strerror})")
 
-    def _is_its_own(self, tool: str, path: str) -> bool:
-        """Claude Code saves a long result beside its transcript, for the model to read."""
+    def _is_its_own(self, tool: str, path: str, event: Json) -> bool:
+        """Claude Code saves a long result beside its transcript for the model to read, and has it write a plan."""
+        is_plan = event.get("permission_mode") == "plan" and Path(path).parent == self._desk.config / "plans"
+        if is_plan and (path in self._plans or not os.path.lexists(path)):
+            self._plans.add(path)
+            return True
         own = self.follower.path and self.follower.path.with_suffix("").resolve() / "tool-results"
         return bool(own and tool in ("Read", "Grep") and Path(path).resolve().is_relative_to(own))
 
@@ -264,7 +281,9 @@ class Attended:
         while tool_use_id not in self._transcript.calls and not self._ending.problems:
             await asyncio.sleep(_POLL_SECONDS)
             if time.monotonic() > deadline:
-                self._problem(Code.OTHER, f"Claude Code {self.follower.version} made a call that its transcript lacks")
+                self._problem(
+                    Code.UNREADABLE, f"Claude Code {self.follower.version} made a call that its transcript lacks"
+                )
         await self._read()
         return self._transcript.calls.get(tool_use_id)
 
