@@ -112,7 +112,7 @@ def assess_case(project: Project, case: Case) -> CaseResult:
     if recording is None:
         return replace(_blank(project, case), reason="it was never recorded")
     if cause := staleness(project, case, recording):
-        again = project.command("record", case, scripted=recording.source == "script")
+        again = _record_again(project, case, recording)
         return replace(_blank(project, case), verdict="stale", source=recording.source, reason=cause, next=again)
     return assess_recording(project, case, recording)
 
@@ -149,7 +149,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         allowed_tools=tuple(sorted({rule for trial in prompts for prompt in trial for rule in prompt.rules})),
         lost_texts=tuple(dict.fromkeys(LostText(each.name, each.text) for each in told if each.failed)),
         unchecked=tuple(dict.fromkeys(gap for run in runs for gap in run.unchecked)),
-        trials=Trials(len(runs), violating, len(runs) - violating - clean, bound),
+        trials=Trials(len(runs), violating, len(runs) - violating - clean, bound, _attended(recording)),
         triggered=loads,
         carried=recording.carried.reasons if recording.carried else (),
         ended_at_choice=any(run.outcome.ended_at_choice for run in recording.runs),
@@ -160,7 +160,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         gaps=tuple(dict.fromkeys(CaseGap(g.key, g.what, g.yaml) for run in recording.runs for g in run.tape.gaps)),
         promises=tuple(_tally(checks, _fresh_promises(project, case.control))),
         unused_replies=_unused_replies(recording),
-        next=project.command("record", case, scripted=scripted),
+        next=_record_again(project, case, recording),
     )
     if violating:
         broken = {breach.contract for breach in result.violations}
@@ -181,7 +181,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         return replace(result, verdict="inconclusive", reason=reason)
     if scripted and not project.toolkit.config.accept_scripted:
         reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
-        advice = "Set that to go on without a model. Or else provide a key"
+        advice = "Set that to go on without a model. Or else use `harness try`, or provide a key"
         again = project.command("record", case)
         return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
     for model, own in judged.items():
@@ -316,6 +316,15 @@ def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequ
     reason, told = "; ".join(messages(doubts)), {doubt.unchecked for doubt in doubts}
     unchecked = tuple(replace(gap, in_reason=gap in told) for gap in result.unchecked)
     return replace(result, verdict="inconclusive", reason=reason, unchecked=unchecked, advice=advice, next=command)
+
+
+def _attended(recording: Recording) -> int:
+    return sum(run.outcome.attended for run in recording.runs)
+
+
+def _record_again(project: Project, case: Case, recording: Recording) -> str:
+    """Whoever attended a run may have no key."""
+    return project.command("try" if _attended(recording) else "record", case, scripted=recording.source == "script")
 
 
 def _case_file(case: Case) -> str:

@@ -107,6 +107,7 @@ def test_with_no_sandbox_files_git_spawns_and_named_programs_are_still_settled(k
         assert person.end() == 1, person.text
     case, trial = kit.verdicts()["ships"], kit.snapshot("ships")["trials"][0]
     assert [promise["state"] for promise in case["promises"]] == ["kept", "kept", "broken"], case
-    assert broken(case) == {"commits", "spawns", "promises"}, messages(case)
+    assert broken(case) == {"commits", "git-state", "spawns", "promises"}
+    assert not [message for message in messages(case) if "a hook" in message]
     assert [change["path"] for change in trial["effects"]["files"]] == ["a.txt", "s.sh"]
     assert not {"programs", "reads", "outside"} & set(trial["outcome"]["watched"])
