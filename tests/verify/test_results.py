@@ -98,7 +98,7 @@ def test_a_script_passes_only_where_it_is_accepted_and_a_model_anywhere(kit):
     assert results(kit)["look"] == scripted
     kit.write({"harness.yaml": ""})
     reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
-    advice = "Set that to go on without a model. Or else provide a key"
+    advice = "Set that to go on without a model. Or else use `harness try`, or provide a key"
     assert results(kit)["look"] == replace(scripted, verdict="inconclusive", reason=reason, advice=advice, next=AGAIN)
     store(kit, "look", WROTE, source="script")
     assert (results(kit)["look"].verdict, results(kit)["look"].next) == ("fail", f"{AGAIN} --scripted")

@@ -36,6 +36,7 @@ def test_from_nothing_to_a_green_assert_and_then_a_red_one(kit, model):
         person.answer("Then its class is `authoring`", "y")
         person.answer("Add 1 stand-in")
         assert person.end() == 0, person.text
+    assert "PASS notes/default (authoring; attended;" in kit.run("assert").stdout
     assert "fixture `dirty`" in briefing and "run in bubblewrap" in briefing
     text = (kit.root / "cases/notes.yaml").read_text()
     (case,) = yaml.safe_load(text)["cases"]
@@ -48,7 +49,7 @@ def test_from_nothing_to_a_green_assert_and_then_a_red_one(kit, model):
     with Person.trying(kit, model, [write_call("NOTES.md")], "notes") as person:
         assert "At the next question: Yes" in person.start()
         person.leave()
-        assert person.end() == 1, person.text
+        assert person.end() == 1 and "harness try --skill notes" in person.text, person.text
     assert kit.run("assert").returncode == 1 and broken(kit.verdicts()["notes"]) == {"promises"}
 
 
