@@ -68,7 +68,7 @@ def long_run(tmp_path_factory):
 class TestALongRun:
     def test_the_runtimes_own_requests_are_not_the_skills_words(self, long_run):
         kit, kinds = long_run
-        assert kinds == {"main", "auxiliary", "compaction", "subagent"}
+        assert kinds == {"main", "compaction", "subagent"}  # the search is answered by the gateway
         assert kit.tape("long")["replies"] == ["Searching.", "Half a", "One more", "All written."]
         assert kit.verdicts()["long"]["verdict"] == "pass"
 

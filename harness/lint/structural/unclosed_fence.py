@@ -5,7 +5,7 @@ of the same length: make the outer one longer.
 
 Before:
 
-    ```sh
+    ~~~sh
     git status
 
     ## Report
@@ -14,9 +14,9 @@ Before:
 
 After:
 
-    ```sh
+    ~~~sh
     git status
-    ```
+    ~~~
 
     ## Report
 
