@@ -199,9 +199,9 @@ class Record(Settings, frozen=True):
     install: dict[str, str] = field(default_factory=dict)
     """Toolkit files to copy into each run, as destination and source. A `~/` is the run's home folder."""
     bind: tuple[str, ...] = ()
-    """Further paths of this machine that a run may read. See sandboxes.md."""
+    """Further paths of this machine that a run may read. See recording.md#sandboxes."""
     image: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.:/@-]*$")] = "debian:13-slim"
-    """The base of the container's image. See sandboxes.md."""
+    """The base of the container's image. See recording.md#sandboxes."""
     engine: Literal["podman", "docker"] | None = None
     """`podman` or `docker`. By default, it is the first that answers."""
     trace: bool = True
@@ -241,7 +241,7 @@ class Config(Settings, frozen=True, kw_only=True):
     gate_judged: bool = True
     """Whether a `judged` promise needs a model's PASS for its case to pass. See contracts.md#passes-and-judged."""
     max_age_days: Annotated[int, Meta(ge=1)] | None = None
-    """The age at which a snapshot is stale. See snapshots.md#freshness."""
+    """The age at which a snapshot is stale. See recording.md#freshness."""
     exempt: tuple[str, ...] = ()
     """Skills that needn't be recorded yet. See guide.md."""
     exempt_file: str | None = None

@@ -24,7 +24,7 @@ def is_excerpt(shown, whole):
 
 
 def test_the_snapshot_is_an_excerpt_of_the_examples():
-    (shown,) = map(json.loads, examples("docs/snapshots.md", "json"))
+    (shown,) = map(json.loads, examples("docs/recording.md", "json"))
     assert is_excerpt(shown, json.loads((ROOT / "snapshots/update-changelog/accepted.json").read_bytes()))
 
 

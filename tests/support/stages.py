@@ -98,5 +98,5 @@ STAGES = {
     "guide.md": guide,
     "grading.md": judged,
     "precision.md": toolkits,
-    "snapshots.md": merging,
+    "recording.md": merging,
 }
