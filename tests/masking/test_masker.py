@@ -181,6 +181,6 @@ def test_a_masked_recording_keeps_its_verdicts_and_refreshes(kit):
     project = project_of(kit)
     (case,), (run,) = project.cases(), project.store.read("look/default").runs
     with Recorder(project) as recorder:
-        (again,) = run_to_end(recorder.run(replay_of(case, run.tape))).runs
+        (again,) = run_to_end(recorder.run(replay_of(case, run))).runs
     assert again.tape.requests == run.tape.requests != ()
     assert again.tape.script == run.tape.script
