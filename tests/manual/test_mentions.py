@@ -18,6 +18,7 @@ TYPED = {
     "harness calibrate --skill review-changes": "Kill rate 100% …",
     "harness judge --prune": "Nothing to prune.",
     "harness review": "Coverage: 0 of … items judged …",
+    "harness report --survey --output report.html": "Wrote report.html…",
     "harness new case second --skill review-changes": "Wrote the case `second` in cases/review-changes.yaml",
     "harness import": "Imported 1 case …",
     f"harness import --transcript {TRANSCRIPT} --entry {FIRST_ENTRY}": "Added this case to cases/review-changes.yaml:",
