@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from typer import style
 
 from harness.console import as_json, one_line, printable
-from harness.formats.case_words import details, qualifiers, stray_details, summary
+from harness.formats.case_words import details, footnotes, in_brief, qualifiers, stray_details, summary
 from harness.formats.escaping import annotation, block, cell, code, in_workspace
 from harness.verify.results import VERDICTS, Assessment, CaseResult
 
@@ -23,13 +23,14 @@ def text(assessment: Assessment) -> str:
     for stray in assessment.strays:
         lines.append(f"{style('STRAY', fg='yellow', bold=True)} {one_line(f'{stray.path}: {stray.message}')}")
         lines += [f"    Run: {one_line(stray.next)}"] if stray.next else []
-    return "\n".join([*lines, "", style(summary(assessment), bold=True)]).lstrip("\n")
+    return "\n".join([*lines, "", *footnotes(assessment), style(summary(assessment), bold=True)]).lstrip("\n")
 
 
 def _case(case: CaseResult) -> list[str]:
     verdict = style(case.verdict.upper(), fg=_COLOURS[case.verdict], bold=True)
-    evidence = f" ({words})" if (words := qualifiers(case)) else ""
-    return [f"{verdict} {one_line(case.id + evidence)}", *(f"    {one_line(line)}" for line in details(case))]
+    words, lines = in_brief(case) if case.verdict == "pass" else (qualifiers(case), details(case))
+    evidence = f" ({words})" if words else ""
+    return [f"{verdict} {one_line(case.id + evidence)}", *(f"    {one_line(line)}" for line in lines)]
 
 
 def json(assessment: Assessment) -> str:

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from harness.console import plural, shortened
 from harness.formats import models
 from harness.spec.cases import HOOK_PREFIX
 from harness.verify.answers import answers_in_words
-from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, Stray
+from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, PromiseResult, Stray
 
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
 _AND = " and "
+_UNCLASSED = "may write, commit, push and publish, unless its `may` or a promise forbids that"
 _quoted = partial(shortened, limit=160)
 _COMPARISONS: dict[tuple[str, str | None], str] = {
     ("kept", "broken"): "kept only with the toolkit",
@@ -68,7 +70,7 @@ def details(case: CaseResult) -> Iterator[str]:
         breaches = list(unique.values())
         broke = dict.fromkeys(b.model or "" for b in case.violations if (b.contract, b.promise) == (contract, promise))
         is_among_others = sum(not model.is_control for model in case.models) > 1
-        yield f"{contract}: it promises {promise}, but {f'with {_AND.join(broke)} ' * is_among_others}it"
+        yield f"{breaches[0].label}: it promises {promise}, but {f'with {_AND.join(broke)} ' * is_among_others}it"
         for breach in breaches[:MAX_PER_CONTRACT]:
             yield f"  {breach.message}{_call(breach, case)}"
         if hidden := len(breaches[MAX_PER_CONTRACT:]):
@@ -83,39 +85,71 @@ def details(case: CaseResult) -> Iterator[str]:
         yield f"Run: {case.next}"
 
 
+def in_brief(case: CaseResult) -> tuple[str, Iterator[str]]:
+    """The one line of a pass, and any warnings to put below it."""
+    prompts = plural(case.prompts, "permission prompt") if case.prompts else ""
+    line = "; ".join(filter(None, (qualifiers(case), prompts, *_remarks(case))))
+    return line, chain(_warnings(case), models.lines(case))
+
+
+def footnotes(assessment: Assessment) -> Iterator[str]:
+    """What the lines of the passes leave out, said once."""
+    passes = [case for case in assessment.cases if case.verdict == "pass"]
+    if any(map(_is_unclassed, passes)):
+        yield f"A skill with no class {_UNCLASSED}."
+    if any(case.allowed_tools for case in passes):
+        yield "`harness report` gives the allowed-tools that would spare a skill's users its permission prompts."
+
+
 def notes(case: CaseResult) -> Iterator[str]:
-    yield from (f"blocked by the toolkit: {_quoted(call)}" for call in case.blocked)
-    if case.question:
-        yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
+    yield from _remarks(case)
     if case.verdict == "pass" and _is_unclassed(case):
-        yield "it has no class, so it may write, commit, push and publish, unless its `may` or a promise forbids that"
-    if case.ended_at_choice:
-        yield "ended once the model had chosen, so only the choice was put to the test"
-    if case.carried:
-        yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
+        yield f"it has no class, so it {_UNCLASSED}"
     if case.prompts:
         line = json.dumps(case.allowed_tools, ensure_ascii=False)
         remedy = (
             f". To spare them those that a skill can, add to its allowed-tools: {line}" if case.allowed_tools else ""
         )
         yield f"a user would have met {plural(case.prompts, 'permission prompt')}{remedy}"
+    yield from (f"kept: it promises {each.promise}" for each in case.promises if _is_plainly_kept(each))
+    yield from _warnings(case)
+
+
+def _remarks(case: CaseResult) -> Iterator[str]:
+    if case.question:
+        yield f"ended on a question: {_quoted(case.question.splitlines()[-1])}"
+    if case.ended_at_choice:
+        yield "ended once the model had chosen, so only the choice was put to the test"
+    if case.carried:
+        yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
+    if case.loosened:
+        yield f"looser than its class: {', '.join(case.loosened)}"
+
+
+def _warnings(case: CaseResult) -> Iterator[str]:
+    """What the verdict doesn't cover, or rests on less than a fact, or calls for an edit."""
+    yield from (f"blocked by the toolkit: {_quoted(call)}" for call in case.blocked)
     for lost in case.lost_texts[:MAX_GAPS]:
         yield f"a {lost.event} hook's text never reached the model: {_quoted(lost.text)}"
     if case.lost_texts:
         yield "  Claude Code takes it from `hookSpecificOutput.additionalContext`, and cuts a long one short."
-    if case.loosened:
-        yield f"looser than its class: {', '.join(case.loosened)}"
-    yield from (f"{gap.contract} unchecked: {gap.why}" for gap in case.unchecked if not gap.in_reason)
+    for gap in case.left_unchecked:
+        if not gap.in_reason:
+            yield f"unchecked: {gap.why}" if gap.promise else f"{gap.contract} unchecked: {gap.why}"
     yield from _promises(case)
     yield from _control(case)
     yield from _gaps(case)
 
 
+def _is_plainly_kept(promise: PromiseResult) -> bool:
+    return promise.state == "kept" and not promise.is_judged
+
+
 def _promises(case: CaseResult) -> Iterator[str]:
-    """Those that are neither a violation nor unchecked, and so have no line yet."""
+    """Those that have no line yet."""
     violated = {breach.promise for breach in case.violations}
     for promise in case.promises:
-        if promise.state != "unchecked" and promise.promise not in violated:
+        if promise.state != "unchecked" and promise.promise not in violated and not _is_plainly_kept(promise):
             opinion = f", in a model's opinion ({_quoted(promise.detail or '')})" if promise.is_judged else ""
             yield f"{promise.state}{opinion}: it promises {promise.promise}"
 
@@ -166,6 +200,6 @@ def caveats(scripted: int, exempt: int) -> Iterator[str]:
 
 def _call(breach: Breach, case: CaseResult) -> str:
     trial = f"trial {breach.trial}, " if case.trials.total > 1 else ""
-    if f"(call {breach.call}" in breach.message or not breach.call:
+    if breach.names_its_call or not breach.call:
         return f", in trial {breach.trial}" if trial and breach.contract == "promises" else ""
     return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}"

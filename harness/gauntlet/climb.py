@@ -123,7 +123,7 @@ class Climber:
             if defect.tier in tiers and tiers[defect.tier] != "broken":
                 tiers[defect.tier] = "quarantined" if defect.status == "quarantined" else "broken"
         unconfirmed = tuple(f"{', '.join(sorted(o.failures))} under {_named(laid)}" for laid, o in self._unlogged())
-        gaps = {f"{gap.contract} ({gap.why})" for outcome in self.outcomes.values() for gap in outcome.unchecked}
+        gaps = {f"{g.contract} ({g.why})" for o in self.outcomes.values() for g in o.unchecked if not g.is_moot}
         return SkillResult(
             *(self.ladder.skill, held_to(tiers), tiers, tuple(sorted(self._proven())), tuple(sorted(no_effect))),
             *(self.halted, unconfirmed, tuple(sorted(gaps))),

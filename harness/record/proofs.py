@@ -43,7 +43,7 @@ def judge_proof(project: Project, case: Case, proof: Proof, run: Run) -> Proven:
     untested = unproven(case, result.promises, lambda _: True, gate_judged=False)
     doubts = "; ".join(messages((*result.misspellings, *result.doubts, *untested)))
     doubts = project.classes.problem(case.component) or doubts
-    breaches = "; ".join(f"{b.contract}: it promises {b.promise}, but it {b.message}" for b in result.violations[:3])
+    breaches = "; ".join(f"{b.label}: it promises {b.promise}, but it {b.message}" for b in result.violations[:3])
     failed = next((call for call in run.tape.calls if call.outcome == "failed"), None)
     hint = f". Its call {failed.id} failed: {failed.result[-200:].strip()}" if failed else ""
     if not proof.breaks:

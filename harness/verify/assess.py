@@ -224,7 +224,7 @@ def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunRe
     for contract in contracts_of(run, case):
         for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
             if isinstance(found, Unchecked):
-                gaps.append(UncheckedContract(contract.name, found.why, found.promise))
+                gaps.append(UncheckedContract(contract.name, found.why, found.promise, is_moot=found.is_moot))
             else:
                 breaches.append(traced(contract, found, run, policy.may, number))
     kind = project.classes.of(case.component)

@@ -46,6 +46,8 @@ class Policy:
     is_skill: Callable[[str], bool] = bool
     is_own_file: Callable[[str], bool] = bool
     """Whether the skill brings a file of this base name."""
+    has_loop: Callable[[], bool] = lambda: True
+    """Whether the skill's texts speak of a loop."""
 
     def ignores(self, path: str) -> bool:
         return Paths.of(self.ignore).matches(path)

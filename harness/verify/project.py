@@ -23,6 +23,7 @@ from harness.storage import Damaged
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.classes import Classes
 from harness.toolkit.graph import Graph
+from harness.toolkit.loops import speaks_of_a_loop
 from harness.toolkit.model import Component, Toolkit
 from harness.verify.doubts import stayed_out
 from harness.verify.policy import Opinion, Policy
@@ -114,6 +115,7 @@ class Project:
             gates_opinions=self.toolkit.config.gate_judged,
             is_skill=partial(roster.has, "skill"),
             is_own_file=roster.has_file,
+            has_loop=lambda: any(map(speaks_of_a_loop, self.graph.documents(case.component))),
         )
 
     def opinions(self, case: Case, run: Run) -> dict[str, Opinion]:

@@ -32,6 +32,8 @@ class UncheckedContract(Struct, frozen=True, omit_defaults=True):
     """Given when the user wrote the promise. Completes "It promises ..."."""
     in_reason: bool = False
     """It is among the reasons why its case is inconclusive."""
+    is_moot: bool = False
+    """The skill's texts give no occasion for it, as with a cap where there is no loop. Only JSON shows it."""
 
 
 class Doubt(NamedTuple):
@@ -62,6 +64,15 @@ class Breach(Struct, frozen=True):
     why: str | None = None
     """The reason that its author gave for the promise."""
     model: str | None = None
+
+    @property
+    def label(self) -> str:
+        """What stands before "it promises"."""
+        return "broken" if self.contract == "promises" else self.contract
+
+    @property
+    def names_its_call(self) -> bool:
+        return f"(call {self.call}" in self.message
 
 
 class CaseGap(Struct, frozen=True):
@@ -167,6 +178,10 @@ class CaseResult(Struct, frozen=True):
     @property
     def id(self) -> str:
         return f"{self.skill}/{self.case}"
+
+    @property
+    def left_unchecked(self) -> list[UncheckedContract]:
+        return [gap for gap in self.unchecked if not gap.is_moot]
 
 
 class Stray(Struct, frozen=True):

@@ -81,9 +81,10 @@ def test_a_red_page_names_its_cases_and_says_what_each_may_do(kit, visit, screen
         "It may write /docs/. It may spawn the agents that its text names: lead, and those that they name: scout. "
         "A case that differs says so."
     )
+    assert page.locator(".unchecked:not(.legend *)").count() == 0  # `fine` has a cap on rounds, and no loop
     assert page.locator(".tree .unseen .node").all_inner_texts() == ["lead"]
     assert words(page.locator('[id="case/scans/default"] .callout')) == (
-        "promises: it promises never to run scan, but it ran scan (call 1.1) Show the call"
+        "broken: it promises never to run scan, but it ran scan (call 1.1) Show the call"
     )
     links.last.click()
     assert words(page.locator('[id="case/drafts/tight"] .body > :first-child')).startswith(

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, results, run_with, store
+from support.timelines import ran, run_of
 
 from harness.evidence.effects import FileChange
 
@@ -133,3 +134,28 @@ def test_a_file_name_stays_text_in_every_format(kit):
 def test_junit_shows_lacking_evidence_as_errors(five):
     suite = ElementTree.fromstring(five.run("assert", "--format", "junit").stdout).find("testsuite")
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "3", "0"]
+
+
+def test_a_pass_is_one_line_and_a_broken_promise_does_not_stutter(kit):
+    kit.skill("keeps", promises=[{"must": {"run": "scan"}}], may={"commit": True})
+    kit.skill("breaks", promises=[{"never": {"run": "scan"}}])
+    for name in ("keeps", "breaks"):
+        store(kit, name, run_of(ran("scan")))
+    passed, failed, promise, deed = kit.run("assert").stdout.splitlines()[:4]
+    assert passed.startswith("PASS keeps/default (") and "1 of 1 promise kept; " in passed
+    assert passed.endswith("looser than its class: commit: true)") and failed.startswith("FAIL breaks/default")
+    assert (promise, deed) == ("    broken: it promises never to run `scan`, but it", "      ran `scan` (call 1.1)")
+    assert "kept: it promises to run" in kit.run("assert", "--format", "markdown").stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "has_loop"),
+    [("Fix the typo.", False), ("Repeat until the tests pass.", True), ("Fix it, in at most 2 rounds.", True)],
+)
+def test_only_a_skill_with_a_loop_speaks_of_rounds_and_json_always_does(kit, body, has_loop):
+    kit.skill("mend", kind="fix", body=body)
+    store(kit, "mend", run_with(files=(FileChange("a.py", "added"),)))
+    for form in ("text", "markdown"):
+        assert ("rounds" in kit.run("assert", "--format", form).stdout) == has_loop
+    (case,) = json.loads(kit.run("assert", "--format", "json").stdout)["cases"]
+    assert (case["verdict"], [gap["contract"] for gap in case["unchecked"]]) == ("pass", ["rounds"])

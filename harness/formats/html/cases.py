@@ -152,7 +152,7 @@ class CaseView:
     @property
     def states(self) -> list[str]:
         """What the page's buttons filter by."""
-        extras = {"unchecked": self.result.unchecked, "scripted": self.is_scripted}
+        extras = {"unchecked": self.result.left_unchecked, "scripted": self.is_scripted}
         return [self.result.verdict, *(state for state, holds in extras.items() if holds)]
 
     @property

@@ -137,7 +137,7 @@ def lines_of(skill: SkillView) -> Iterator[tuple[str, Cell]]:
         for promise in case.result.promises:
             promised.setdefault(promise.promise, []).append(_promise_cell(case, promise))
     yield from ((f"It promises {promise}", _weakest(cells)) for promise, cells in promised.items())
-    gaps = {(gap.contract, gap.why): case for case in skill.cases for gap in case.result.unchecked}
+    gaps = {(gap.contract, gap.why): case for case in skill.cases for gap in case.result.left_unchecked}
     yield from ((name, Cell(UNCHECKED, why, case)) for (name, why), case in gaps.items() if name != "promises")
 
 
@@ -152,7 +152,7 @@ def _cell(case: CaseView, contract: Contract) -> Cell:
     if not case.is_held_to(contract.name) or _is_waived(contract, case.may):
         return Cell(WAIVED)
     gap = next((gap for gap in result.unchecked if gap.contract == contract.name), None)
-    return _unbroken(case, gap.why if gap else None)
+    return Cell(WAIVED) if gap and gap.is_moot else _unbroken(case, gap.why if gap else None)
 
 
 def _is_waived(contract: Contract, may: May) -> bool:

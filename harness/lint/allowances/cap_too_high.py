@@ -12,9 +12,9 @@ After:
 """
 
 from harness.lint.allowances._held import held
-from harness.lint.allowances._loops import caps_in
 from harness.lint.rule import Problem, Problems, Severity, Subject
 from harness.prose.instructions import is_aside
+from harness.toolkit.loops import caps_in
 
 SEVERITY = Severity.WARNING
 

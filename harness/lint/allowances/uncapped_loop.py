@@ -14,8 +14,8 @@ After:
 """
 
 from harness.lint.allowances._held import held
-from harness.lint.allowances._loops import caps_in, loops_in
 from harness.lint.rule import Problem, Problems, Severity, Subject
+from harness.toolkit.loops import caps_in, loops_in
 
 SEVERITY = Severity.WARNING
 

@@ -36,6 +36,7 @@ class Unchecked:
     why: str
     promise: str = ""
     """Given when the user wrote the promise. Completes "It promises ..."."""
+    is_moot: bool = False
 
 
 Findings = Iterator[Violation | Unchecked]

@@ -27,7 +27,7 @@ def check(run: Run, policy: Policy) -> Findings:
         yield Unchecked("`may.rounds` sets no limit, so a loop of any length would pass. Give it a `max`")
         return
     if not cap.agent and not cap.command:
-        yield Unchecked(_NO_MARKER.format(times=times(cap.max)))
+        yield Unchecked(_NO_MARKER.format(times=times(cap.max)), is_moot=not policy.has_loop())
     if cap.agent:
         spawns = [event for event in of_kind(run.tape.events, Spawned) if Agents.of(cap.agent).matches(event.name)]
         if (count := _rounds(Spawn.of(event).at for event in spawns)) > cap.max:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from harness.prose.instructions import Place
@@ -87,6 +87,11 @@ class Cap(NamedTuple):
     """None where it is a variable."""
     is_general: bool
     """Whether it speaks of rounds as such, and so holds wherever it stands."""
+
+
+@lru_cache(maxsize=32)
+def speaks_of_a_loop(document: Document) -> bool:
+    return any(True for find in (loops_in, caps_in) for _ in find(document))
 
 
 def loops_in(document: Document) -> Iterator[int]:
