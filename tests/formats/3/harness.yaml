@@ -1,0 +1,2 @@
+accept_scripted: true
+assign: {wreck: review, ship: release}
