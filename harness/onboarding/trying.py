@@ -20,7 +20,7 @@ from harness.onboarding.first_case import offer_case
 from harness.onboarding.suggest import suggest_fixture
 from harness.onboarding.writing import listed_cases
 from harness.record.attending import AttendedRecorder, with_departures
-from harness.record.command import Tally, _keep
+from harness.record.command import Tally, store_trial
 from harness.record.plan import Item, Request, make_plan
 from harness.spec.config import SandboxName
 from harness.spec.editing import end_exemptions
@@ -137,7 +137,7 @@ def _with_prompt(project: Project, recorder: AttendedRecorder, case: Case, claud
 
 
 def _store(project: Project, item: Item, recording: Recording) -> bool:
-    _keep(project, tally := Tally(item), recording)
+    store_trial(project, tally := Tally(item), recording)
     return tally.is_stored
 
 

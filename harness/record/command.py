@@ -139,7 +139,7 @@ def carry_out(
         for tally, job in zip(done.tallies, jobs, strict=True):
             if job.case.id in idle:
                 tally.item, tally.is_doomed = replace(tally.item, trials=1), True
-                _keep(project, tally, idle[job.case.id])
+                store_trial(project, tally, idle[job.case.id])
         work = [(tally, job) for tally, job in zip(done.tallies, jobs, strict=True) if not tally.is_doomed]
         try:
             with progress.showing(sum(tally.item.trials for tally, _ in work), budget if live else None):
@@ -185,11 +185,11 @@ async def _trial(
             batch.refusal = live.refusal if live else batch.refusal
             run = recording.runs[0]
             slot.cost, slot.details = run.tape.cost_usd, run.tape.errors
-            slot.summary = _keep(project, tally, recording).summary
+            slot.summary = store_trial(project, tally, recording).summary
     job.answered.set()
 
 
-def _keep(project: Project, tally: Tally, recording: Recording) -> RunResult:
+def store_trial(project: Project, tally: Tally, recording: Recording) -> RunResult:
     """Judges a new trial, and stores it if it is worth that."""
     item = tally.item
     run = with_tape(recording.runs[0], model=item.chosen_model or "", asked_model=item.model)
