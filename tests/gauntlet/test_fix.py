@@ -191,13 +191,13 @@ def test_a_diagnosis_of_no_real_line_costs_no_attempt(broken):
     assert fix(broken, Pretence(BEHAVE, edits=[MEND]))[1].status == "completed"
 
 
-@pytest.mark.parametrize("limit", range(8))
+@pytest.mark.parametrize("limit", range(9))
 def test_stopped_anywhere_it_goes_on_and_pays_for_nothing_twice(broken, limit):
     before = Pretence(BEHAVE, edits=[appending("Try.\n"), MEND], limit=limit)
     assert fix(broken, before)[0].halted == "the budget ran out"
     after = Pretence(BEHAVE, edits=before.edits)
     defect = fix(broken, after)[1]
-    assert (len(before.labels + after.labels), defect.status, defect.attempts) == (8, "completed", 2)
+    assert (len(before.labels + after.labels), defect.status, defect.attempts) == (9, "completed", 2)
 
 
 def test_a_quarantined_defect_gets_more_attempts_only_when_asked(broken):
