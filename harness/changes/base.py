@@ -22,7 +22,7 @@ from harness.verify.results import CaseResult
 
 MAX_FILES = 200_000
 MAX_BYTES = 2_000_000_000
-_LINK = b"120000"
+_LINK, _EXECUTABLE = b"120000", b"100755"
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def exported(root: Path, commit: str) -> Iterator[Path]:
             if mode == _LINK:
                 links[path] = content
             else:
+                path.touch(0o755 if mode == _EXECUTABLE else 0o644)  # the run bit is an input of a recording
                 path.write_bytes(content)
         # Last, so that nothing is written through one.
         for path, content in links.items():

@@ -49,9 +49,9 @@ def watch_hooks(project: Project, *, sandbox: SandboxName) -> HookReport:
     if not subjects:
         return HookReport(notes=["The toolkit's settings and plugins have no hooks, so there was none to watch."])
     where = "in the sandbox" if sandbox != "none" else "on this machine, with no sandbox"
-    note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
     try:
         require_recording()
+        note(f"Running the toolkit's hooks {where}, to see what they write. No model is called.")
         from harness.record.recorder import run_scripts
         from harness.record.rig import Job
 

@@ -137,6 +137,8 @@ def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     yield table(("Record first", "Why"), proposal.first.items())
     new, record = new_case_command(project, next(iter(proposal.first))), project.command("record", scripted=scripted)
     yield "\n" + one_line(f"Next: `{new}`, then `{record}`.")
+    if not scripted:
+        yield "With no key, `harness try SKILL` records a skill in your own Claude Code, and offers to write its case."
 
 
 def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:

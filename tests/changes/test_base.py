@@ -28,6 +28,17 @@ def test_a_toolkit_in_a_subfolder_that_the_base_lacks_and_then_has(kit, monkeypa
     assert verdicts(compare(kit.root, "main")) == []
 
 
+def test_a_script_keeps_its_run_bit_in_the_base(kit):
+    kit.skill("review", body="Run `scan.sh`.")
+    kit.write({"skills/review/scan.sh": "#!/bin/sh\n"})
+    (kit.root / "skills/review/scan.sh").chmod(0o755)
+    store(kit, "review")
+    commit(kit.root)
+    assert verdicts(compare(kit.root, "main")) == []
+    (kit.root / "skills/review/scan.sh").chmod(0o644)
+    assert verdicts(compare(kit.root, "main")) == [("review", "pass", "stale")]
+
+
 def test_the_later_work_of_others_is_not_shown_as_undone(based):
     git(based.root, "branch", "mine")
     based.skill("theirs")
