@@ -1,7 +1,7 @@
 import shlex
 
 import pytest
-from support.evidence import WROTE, run_with, store
+from support.evidence import WATCHED, WROTE, run_with, store
 from support.history import commit, git
 from toolkit.builders import Link
 
@@ -32,7 +32,7 @@ def test_a_script_keeps_its_run_bit_in_the_base(kit):
     kit.skill("review", body="Run `scan.sh`.")
     kit.write({"skills/review/scan.sh": "#!/bin/sh\n"})
     (kit.root / "skills/review/scan.sh").chmod(0o755)
-    store(kit, "review", run_with(tape={"opened": ("skills/review/scan.sh",)}))
+    store(kit, "review", run_with(watched=[*WATCHED, "opens"], tape={"opened": ("skills/review/scan.sh",)}))
     commit(kit.root)
     assert verdicts(compare(kit.root, "main")) == []
     (kit.root / "skills/review/scan.sh").chmod(0o644)
