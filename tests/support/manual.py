@@ -12,9 +12,10 @@ from support.kit import NO_CLOUD_LOOKUPS
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "CONTRIBUTING.md"]
 
+# A fence that is indented further is text in a rule's example, which test_rule_examples.py checks.
 _PART = re.compile(
     r"^\#+[ ](?P<heading>[^\n]+)"
-    r"|(?:^<!--[ ](?P<note>[^\n]*?)[ ]-->\n+)?^(?P<indent>[ ]*)(?P<fence>`{3,}|~{3,})(?P<language>[^\n]*)\n"
+    r"|(?:^<!--[ ](?P<note>[^\n]*?)[ ]-->\n+)?^(?P<indent>[ ]{0,3})(?P<fence>`{3,}|~{3,})(?P<language>[^\n]*)\n"
     r"(?P<text>.*?)^(?P=indent)(?P=fence)$",
     re.MULTILINE | re.DOTALL,
 )
