@@ -1,6 +1,6 @@
 """What the user docs promise to programs: flags, exit codes, JSON keys and the API's names.
 
-Whatever is taken off these lists needs a step in docs/upgrading.md.
+Whatever is taken off these lists needs a step in CHANGELOG.md.
 """
 
 import inspect

@@ -231,9 +231,9 @@ def test_init_gives_a_skill_that_reads_a_pull_request_one_to_read(kit):
 
 
 def test_the_manuals_cases_run(kit, pytestconfig):
-    for page in ("github", "user"):
-        text = (pytestconfig.rootpath / f"docs/{page}.md").read_text(encoding="utf-8")
-        name, cases = re.search(r"(?s)```yaml\n# cases/(\S+)\.yaml\n(.*?)```", text).groups()
+    text = (pytestconfig.rootpath / "docs/cases.md").read_text(encoding="utf-8")
+    for name in ("review-pull", "plan-feature"):
+        cases = re.search(rf"(?s)```yaml\n# cases/{name}\.yaml\n(.*?)```", text)[1]
         kit.skill(name)
         kit.write({f"cases/{name}.yaml": cases})
     assert [case["verdict"] for case in kit.record().values()] == ["pass", "pass"]
