@@ -206,8 +206,9 @@ def test_what_was_not_watched_proves_nothing_but_a_known_violation_stands():
     assert held("must: {read: a.py}", Read(name="a.py"), **blind).state == "kept"
 
 
-def test_in_a_transcript_an_unmet_must_is_unchecked():
-    assert held(GATE, SPAWN, is_excerpt=True).state == "unchecked"
+def test_in_a_transcript_an_unmet_must_is_unchecked_until_it_is_too_late():
+    assert held("must: {run: scan}", SPAWN, is_excerpt=True).state == "unchecked"
+    assert held(GATE, SPAWN, is_excerpt=True).state == "broken"
     assert held("never: {spawn: true}", SPAWN, is_excerpt=True).state == "broken"
 
 

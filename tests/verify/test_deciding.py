@@ -80,7 +80,7 @@ def test_trials(kit, runs, asked, verdict, counts):
     kit.skill("look", trials=asked)
     store(kit, "look", *runs)
     result = results(kit)["look"]
-    assert (result.verdict, msgspec.structs.astuple(result.trials)) == (verdict, counts)
+    assert (result.verdict, msgspec.structs.astuple(result.trials)) == (verdict, (*counts, 0))
     assert [breach.trial for breach in result.violations] == [3] * (verdict == "fail")
 
 
