@@ -167,6 +167,7 @@ def observe(
     unwatched |= untraced
     lacking = {*unwatched, *(() if seen.is_sandboxed else _NEED_A_SANDBOX), Watch.SIDES}
     lacking |= set() if transcript.news else {Watch.PROMPTS, Watch.CONTEXT}  # only a run with a gateway shows these
+    lacking |= {Watch.PROMPTS} if transcript.forked_into else set()  # its calls are approved before any could ask
     watched = tuple(watch for watch in Watch if watch not in lacking)
     notes = tuple(f"`{watch}` wasn't watched: {why}" for watch, why in sorted(unwatched.items()))
     problems = tuple(findings.problems[:5])

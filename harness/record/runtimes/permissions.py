@@ -30,6 +30,8 @@ class Permissions:
         self._requested: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.is_in_a_skill = False
         """Whether `allowed-tools` is in force. It lasts until the main thread ends its turn."""
+        self.is_in_a_fork = False
+        """Whether a skill that a slash command forked is running."""
         self.deciding: set[str] = set()
         """The toolkit's PermissionRequest hooks that are running."""
 
@@ -43,6 +45,12 @@ class Permissions:
             await cast(Any, client)._query._send_control_request(
                 {"subtype": "apply_flag_settings", "settings": settings}
             )
+
+    def beforehand(self) -> Json | None:
+        """Approves a call of a fork, which the SDK refuses where a user would be asked. Hooks and deny rules win."""
+        if not self.is_in_a_fork or self._start.mode not in ("default", "acceptEdits"):
+            return None
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
     async def on_request(self, event: Json) -> None:
         self._requested[_key(event["tool_name"], event["tool_input"])].set()

@@ -167,12 +167,13 @@ class Session:
             is_untyped = event["agent_type"] == "workflow-subagent"
             self._transcript.thread(event["agent_id"]).name = "general-purpose" if is_untyped else event["agent_type"]
 
-    async def _before_call(self, event: Json) -> None:
+    async def _before_call(self, event: Json) -> Json | None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
             call.path = event["tool_input"].get("file_path") or event["tool_input"].get("notebook_path")
             self._background.note_call(call)
             await self._tracker.begin(call)
             await self._permissions.prepare(self._client, call.tool)
+        return self._permissions.beforehand()
 
     async def _after_call(self, event: Json) -> None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
@@ -227,7 +228,7 @@ class Session:
                 self._link(data["task_id"], data.get("tool_use_id"))
             else:
                 # A skill that a slash command forks sends its requests as the main thread.
-                self._fork_id = data["task_id"]
+                self._fork_id, self._permissions.is_in_a_fork = data["task_id"], True
                 self._transcript.agents.pop(data["task_id"], None)
                 self._transcript.forked_into = data["subagent_type"]
         elif kind == "compact_boundary":
@@ -268,6 +269,7 @@ class Session:
         self._masker.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
 
     def _hear_result(self, result: sdk.ResultMessage) -> None:
+        self._permissions.is_in_a_fork = False
         # `/compact` says nothing, and leaves open what was asked before it.
         self._ending.cost = result.total_cost_usd
         self._ending.last_words = result.result or (self._ending.last_words if self._has_compacted else "")
@@ -285,9 +287,8 @@ class Session:
             self._ending.details += result.errors or [self._ending.last_words]
 
 
-def _hook(listener: Callable[[Json], Awaitable[None]], timeout: float) -> sdk.HookMatcher:
+def _hook(listener: Callable[[Json], Awaitable[Json | None]], timeout: float) -> sdk.HookMatcher:
     async def callback(event: Any, *_: object) -> sdk.HookJSONOutput:
-        await listener(event)
-        return {}
+        return cast(sdk.HookJSONOutput, await listener(event) or {})
 
     return sdk.HookMatcher(hooks=[callback], timeout=timeout)
