@@ -231,7 +231,7 @@ def test_it_says_what_it_skipped_for_lack_of_the_extra_or_bubblewrap(grown, lack
     code = f"import os, sys; {lack}; from harness.cli import main; main(['init', '--yes'])"
     done = subprocess.run([sys.executable, "-c", code], cwd=grown.root, env=grown.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "Running the toolkit's hooks in the sandbox" in done.stderr
+    assert ("Running the toolkit's hooks in the sandbox" in done.stderr) == ("extra" not in remedy)
     assert "Skipped the run" in done.stdout
     assert remedy in done.stdout
     assert load_config(grown.root).exempt == ("review-code", "write-notes")
