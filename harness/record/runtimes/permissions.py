@@ -34,6 +34,7 @@ class Permissions:
         """Whether a skill that a slash command forked is running."""
         self.deciding: set[str] = set()
         """The toolkit's PermissionRequest hooks that are running."""
+        self._decisions = 0
 
     async def prepare(self, client: sdk.ClaudeSDKClient, tool: str = "Skill") -> None:
         """A skill's shell lines can't ask, so Bash is approved while a skill may load, and never for a call."""
@@ -55,6 +56,11 @@ class Permissions:
     async def on_request(self, event: Json) -> None:
         self._requested[_key(event["tool_name"], event["tool_input"])].set()
 
+    def on_hook_end(self, response: Json) -> None:
+        if response["hook_id"] in self.deciding:
+            self.deciding.remove(response["hook_id"])
+            self._decisions += '"behavior"' in str(response.get("stdout"))
+
     async def answer(self, tool: str, arguments: Json, context: sdk.ToolPermissionContext) -> sdk.PermissionResult:
         call = self._transcript.calls.get(context.tool_use_id or "")
         if tool == "AskUserQuestion":
@@ -73,12 +79,15 @@ class Permissions:
 
     async def _let_hooks_answer(self, key: str) -> None:
         """Hooks start as the prompt shows, and are quicker than a person. If one decides, this task is cancelled."""
+        earlier = self._decisions
         with suppress(TimeoutError):
             await asyncio.wait_for(self._requested[key].wait(), _HOOK_START_SECONDS)
         self._requested.pop(key, None)
         await asyncio.sleep(0.005)  # their starts were sent first, but pass through a queue
         while self.deciding:
             await asyncio.sleep(_HOOK_POLL_SECONDS)
+        if self._decisions != earlier:  # the cancellation follows the hook's end, and a busy machine delays it
+            await asyncio.sleep(_HOOK_START_SECONDS)
 
     async def _ask(self, arguments: Json, call: Call | None) -> Json | None:
         await self._tracker.checkpoint()

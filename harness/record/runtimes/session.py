@@ -219,7 +219,7 @@ class Session:
         elif kind == "hook_started" and data["hook_event"] == "PermissionRequest":
             self._permissions.deciding.add(data["hook_id"])
         elif kind == "hook_response":
-            self._permissions.deciding.discard(data["hook_id"])
+            self._permissions.on_hook_end(data)
             so_far = len(self._transcript.news), len(self._transcript.main.turns)
             self._transcript.hook_texts += ((*so_far, told) for told in meant_for_the_model(data))
             self._tracker.note(hook_event(data), is_ordered=False)
