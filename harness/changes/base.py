@@ -1,4 +1,4 @@
-"""Loads one side of a comparison. A commit's files are read from git's objects."""
+"""Loads one side of a comparison. A commit's files are read from git's objects, so no hook or filter runs."""
 
 import os
 import re
