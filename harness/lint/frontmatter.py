@@ -61,8 +61,18 @@ class Grant(NamedTuple):
     tool: str
     scope: str
     """What stands in its parentheses."""
-    line: int
-    span: Span
+    document: Document
+    key: str
+
+    @property
+    def span(self) -> Span:
+        first = self.document.offset_of(self.document.frontmatter.line_of(self.key))
+        offset = self.document.text.find(self.written, first, self.document.frontmatter.end)
+        return Span(offset, offset + len(self.written)) if offset >= 0 else Span(first, first)
+
+    @property
+    def line(self) -> int:
+        return self.document.line_at(self.span.start)
 
 
 def tool_keys(component: Component) -> tuple[str, str]:
@@ -73,12 +83,7 @@ def grants(component: Component, key: str) -> Iterator[Grant]:
     document = component.document
     for written in document.frontmatter.names(key):
         tool, _, scope = written.strip("[]\"'").partition("(")
-        first = document.offset_of(document.frontmatter.line_of(key))
-        offset = document.text.find(written, first, document.frontmatter.end)
-        span = Span(offset, offset + len(written)) if offset >= 0 else Span(first, first)
-        yield Grant(
-            written, _ALIASES.get(tool, tool), scope.removesuffix(")").strip(), document.line_at(span.start), span
-        )
+        yield Grant(written, _ALIASES.get(tool, tool), scope.removesuffix(")").strip(), document, key)
 
 
 class StrangeTool(NamedTuple):

@@ -29,7 +29,7 @@ def unsilenced(findings: Iterable[Finding], tree: Tree) -> Iterator[Finding]:
 
 
 def suppressions_in(document: Document) -> Iterator[Suppression]:
-    if MARK not in document.text:
+    if not document.has(MARK):
         return
     for start, end, text in _comments(document):
         if match := re.fullmatch(rf"\s*{MARK}(-file)?(?![\w-]):?(.*?)(?:(?::|\s--|\s[—–-])\s(.*))?", text, re.S):

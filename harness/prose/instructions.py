@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 
+from harness.prose.lazy_regex import regex
 from harness.prose.markdown import BULLET, Markdown, Span, covering
 from harness.prose.sentences import REACH, is_negated, sentence_around
 
 _ITEM = rf"[ \t]*(?:{BULLET}|\d+[a-z][.)])[ \t]+(?:\[[ xX]\][ \t]+)?"
-_IS_ITEM = re.compile(_ITEM)
+_IS_ITEM = regex(_ITEM)
 _FILLERS = (
     r"(?:(?:and|then|now|next|first|finally|lastly|afterwards?|also|always|just|simply|please|immediately|otherwise"
     r"|automatically|directly|optionally|else|silently|go ahead and|proceed to|feel free to|(?:be|make) sure (?:to|you)"
@@ -18,7 +19,7 @@ _FILLERS = (
     r"|(?:this|the) skill (?:must|should|will))[ ,]+)*"
 )
 _LONGEST_OPENING = 120
-_OPENING = re.compile(rf"(?:^|(?P<joint>[,;:|→—–]|\s--?\s|->|\b(?:and|then)\b|(?=\byou )))\s*{_FILLERS}$", re.I)
+_OPENING = regex(rf"(?:^|(?P<joint>[,;:|→—–]|\s--?\s|->|\b(?:and|then)\b|(?=\byou )))\s*{_FILLERS}$", re.I)
 _SUBORDINATE = r"(?:if|when|whenever|once|after|before|unless|until|while|where|on|upon|for|in|at|with|to|as|otherwise)"
 _ORDERS = (
     "add|amend|analy[sz]e|append|apply|ask|build|call|check|clean|close|collect|commit|compare|compile|confirm|copy"
@@ -28,11 +29,11 @@ _ORDERS = (
     "|spawn|squash|stage|start|stash|summari[sz]e|switch|tag|take|test|tidy|update|use|validate|verify|wait|write"
     "|don't|never|tell|give|count|decide|describe|explain|lint|present|revise|search|send|set|sort|try|work"
 )
-_STARTS_WITH_ORDER = re.compile(rf"(?:^|[,;:|→—–])\s*{_FILLERS}(?:{_ORDERS})\b(?!-|: \w)", re.I)
-_EMBEDDING = re.compile(r"\b(?:that|which|who|whether|how to|they|he|she|would|might|could)\b[^;:]*$", re.I)
+_STARTS_WITH_ORDER = regex(rf"(?:^|[,;:|→—–])\s*{_FILLERS}(?:{_ORDERS})\b(?!-|: \w)", re.I)
+_EMBEDDING = regex(r"\b(?:that|which|who|whether|how to|they|he|she|would|might|could)\b[^;:]*$", re.I)
 
 _PERSON = r"(?:the )?(?:users?|them|developers?|authors?|humans?|maintainers?|operators?|callers?|owners?|readers?)"
-_HANDED_OVER = re.compile(
+_HANDED_OVER = regex(
     rf"\b(?:(?:tell|ask|remind|advise|instruct|prompt|invite|let|have|direct|urge|help)s? {_PERSON}\b"
     r"(?! (?:what|which|whether|if|for|about|and|then|to (?:confirm|approve)|confirm|approve)\b|,)"
     rf"|{_PERSON} (?:can|could|should|will|may|must|might|needs? to|has to|to|runs?|then|would)\b(?! "
@@ -40,32 +41,32 @@ _HANDED_OVER = re.compile(
     r"|suggest(?:s|ed|ing|ion)?\b|recommend\w*|propos(?:e|es|ed|ing)\b|offer(?:s|ing)?\b|advice\b|mention\b|explain\b)",
     re.I,
 )
-_SHOWN = re.compile(
+_SHOWN = regex(
     r"(?<!the )(?<!its )\b(?:print|show|display|output|present|say|reply|respond|answer|emit|quote|give|provide|hand"
     r"|warn|flag|include|end with(?= (?:this|the) (?:line|message|text)))s?\b",
     re.I,
 )
-_TAKEN_BACK = re.compile(
+_TAKEN_BACK = regex(
     r";|\b(?:then|afterwards?|if (?:yes|so|approved|confirmed|they agree)|on (?:a )?yes|once|after)\b", re.I
 )
-_FOR_SOMEONE_ELSE = re.compile(
+_FOR_SOMEONE_ELSE = regex(
     rf"\bfor {_PERSON} to\b|\b(?:themselves|by hand|manually)\b|\b(?:to )?copy(?:[- ](?:and[- ])?)paste"
     rf"|\b(?:leave|left|up to)\b[^.]*\b{_PERSON}|\b(?:not|never|n['’]t) (?:run|execute) (?:it|this|these|them|that)\b",
     re.I,
 )
-_EXAMPLE = re.compile(
+_EXAMPLE = regex(
     r"\be\.g\.|\b(?:for instance|such as|examples?|samples?|imagine|suppose|looks? like|(?:commands?|things) like)\b"
     r"|\b(?:look|search|watch|scan|grep|check)(?:s|ing)?(?: [\w-]+){0,3} for\b[^,;]*$",
     re.I,
 )
-_NOT_ORDERS = re.compile(
+_NOT_ORDERS = regex(
     r"[❌✗🚫]|\b(?:examples?|samples?|anti-?patterns?|bad|wrong|incorrect|mistakes?|pitfalls?|red flags?|excuses?"
     r"|rationali[sz]\w+|forbidden|prohibited|banned|disallowed|denied|never|don['’]ts?|avoid|out of scope|non-goals?"
     r"|(?:do|does|must|should|may|will|what) not|not (?:allowed|permitted|for)|off.limits|templates?|when to use"
     r"|triggers?|for the user|suggest\w*|recommend\w*|next steps?|look for|cheat ?sheet|glossary)\b",
     re.I,
 )
-_BAD_SAMPLE = re.compile(r"(?im)^\W*#.*(?:[❌✗]|\b(?:bad|wrong|never|don['’]t|do not run|avoid|example|the user)\b)")
+_BAD_SAMPLE = regex(r"(?im)^\W*#.*(?:[❌✗]|\b(?:bad|wrong|never|don['’]t|do not run|avoid|example|the user)\b)")
 
 
 class Place:

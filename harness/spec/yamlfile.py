@@ -191,8 +191,10 @@ def line_of(path: Path, keys: KeyPath) -> int:
     return line + 1
 
 
-def refuse_oversized(source: bytes | str) -> None:
+def refuse_oversized(source: str) -> None:
     """Raise a YAML error for deep nesting, or aliases that expand hugely, before anything is built."""
+    if "&" not in source and len(source) < MAX_VALUES and sum(map(source.count, "[{:-?")) <= MAX_DEPTH:
+        return  # each level takes one of these marks
     total = 0
     open_collections: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}

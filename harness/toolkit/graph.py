@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from harness.spec.patterns import loosely
 from harness.toolkit.claude_code import GENERAL_PURPOSE, READ_ONLY_AGENTS, built_in_agent
 from harness.toolkit.locating import CitedFiles, is_for_people, locate, reached
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.model import Component, Plugin, Toolkit
 from harness.toolkit.references import Certainty, Reference, Relation, files, spawns
 from harness.toolkit.references.files import bundled_paths, citations
 from harness.toolkit.references.names import MentionFinder, calls, forks, nicknamed, prefixed, preloads
@@ -44,6 +44,7 @@ class Graph:
         self.paths = cache(self._paths)
         self._directly_named = cache(self._find_directly_named)
         self._nicknamed = cache(self._find_nicknamed)
+        self._within_reach = cache(self._agents_for)
         self.own_inputs = cache(self._own_inputs)
         self._cited_files = CitedFiles(toolkit)
 
@@ -236,9 +237,12 @@ class Graph:
         return names, agents
 
     def _find_nicknamed(self, component: Component) -> set[Component]:
-        within_reach = {agent.name: agent for agent in self.toolkit.agents if agent.plugin in (None, component.plugin)}
+        within_reach = self._within_reach(component.plugin)
         documents = self.documents(component) if within_reach else ()
         return {within_reach[name] for document in documents for name in nicknamed(document, list(within_reach))}
+
+    def _agents_for(self, plugin: Plugin | None) -> dict[str, Component]:
+        return {agent.name: agent for agent in self.toolkit.agents if agent.plugin in (None, plugin)}
 
     def _spawns_unnamed(self, component: Component, named: list[Reference]) -> bool:
         offsets: dict[Document, list[int]] = {document: [] for document in self.documents(component)}
@@ -263,7 +267,7 @@ class Graph:
         for document in self.documents(component):
             edges += self.citations_in(document, component)
             # A plain link is a path too, which saves parsing the Markdown.
-            if files.has_encoded_link(document) or document.count(".md#"):
+            if files.has_encoded_link(document) or document.has(".md#"):
                 edges += self.links_in(document, component)
         cited = {
             path

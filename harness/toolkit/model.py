@@ -188,7 +188,7 @@ _SHELL_LINE = regex(r"```!\s*((?s:.*?))```|!(?<!\S!)`([^`]+)`")
 def shell_lines(component: Component) -> list[Span]:
     """Each with its shell text. Code blocks and comments don't protect one."""
     document = component.document
-    if component.kind == "agent" or not ("!`" in document.text or "```!" in document.text):
+    if component.kind == "agent" or not document.has("!`", "```!"):
         return []
     found = _SHELL_LINE.finditer(document.text, document.frontmatter.end)
     return [Span(*match.span(match.lastindex or 0), match[match.lastindex or 0]) for match in found]

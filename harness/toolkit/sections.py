@@ -90,13 +90,13 @@ class Sections:
             seen[name] += 1
         if self._has_nested_fences:
             anchors.update(map(slug, _HEADING_LINE.findall(self._document.text)))
-        explicit = _EXPLICIT_ANCHOR.findall(self._document.text)
-        return frozenset(anchors.union((in_html or in_braces).lower() for in_html, in_braces in explicit))
+        matches = self._document.matches(_EXPLICIT_ANCHOR, "id=", "id =", "name=", "name =", "{#", "{ #")
+        return frozenset(anchors.union((match[1] or match[2]).lower() for match in matches))
 
     @cached_property
     def _has_nested_fences(self) -> bool:
         """Then Markdown takes real headings for code, and a model doesn't."""
-        return bool(torn_templates(self._document) or self._document.count("```") % 2)
+        return bool(torn_templates(self._document) or len(self._document.find("```")) % 2)
 
     def nearest_anchor(self, anchor: str) -> str | None:
         names = Names(self.anchors - {"top"})

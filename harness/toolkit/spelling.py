@@ -1,7 +1,7 @@
 """Finds the name that was meant."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 LONGEST = 80
@@ -26,11 +26,11 @@ class Names:
         folded = word.lower()[:LONGEST]
         if folded in self._spellings or len(folded) <= 3:
             return self._spellings.get(folded)
-        return next((self._spellings[name] for name in _slips(folded, {name: name for name in self._folded})), None)
+        return next((self._spellings[name] for name in _slips(folded, self._folded)), None)
 
     def only_slip(self, word: str) -> str | None:
         """The one name that `word` misspells, if there is no second. Another number is no slip."""
-        close = _slips(_without_separators(word), {name: _without_separators(name) for name in self._folded})
+        close = _slips(word, self._folded, _without_separators)
         is_certain = len(close) == 1 and _digits(close[0]) == _digits(word) and len(word.partition(".")[0]) > 3
         is_same_type = is_certain and close[0].partition(".")[2] == word.lower().partition(".")[2]
         return self._spellings[close[0]] if is_same_type else None
@@ -73,8 +73,9 @@ def _digits(name: str) -> list[str]:
     return [character for character in name if character.isdigit()]
 
 
-def _slips(word: str, names: dict[str, str]) -> list[str]:
-    """The keys of `names` whose values are within one letter of `word`: added, dropped, changed or swapped."""
+def _slips(word: str, names: list[str], compared: Callable[[str], str] | None = None) -> list[str]:
+    """The names that are within one letter of `word`: added, dropped, changed or swapped."""
     from rapidfuzz import distance, process
 
-    return sorted(key for _, _, key in process.extract_iter(word, names, scorer=distance.OSA.distance, score_cutoff=1))
+    found = process.extract_iter(word, names, scorer=distance.OSA.distance, processor=compared, score_cutoff=1)
+    return [name for name, _, _ in found]

@@ -61,7 +61,7 @@ def join(folder: str, name: str) -> str:
 
 
 def parent(path: str) -> str:
-    return posixpath.dirname(path) or "."
+    return path.rpartition("/")[0] or "."
 
 
 def lineage(path: str) -> Iterator[str]:

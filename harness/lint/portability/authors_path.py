@@ -49,7 +49,7 @@ def check(subject: Subject) -> Problems:
 
 def _homes(component: Component) -> Iterator[re.Match[str]]:
     document = component.document
-    if not any(sign in document.text for sign in ("/Users/", "/home/", "\\Users\\")):
+    if not document.has("/users/", "/home/", "\\users\\"):
         return
     run = sorted([*shell_lines(component), *(step.block for step in steps(component, _HOME))])
     for home in _HOME.finditer(document.text, document.body_start):

@@ -19,7 +19,7 @@ def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     paths = {it.path for it in launches(subject) if it.path and (it.is_direct or it.path.endswith(_SHELL))}
     for component in subject.components:
-        if any(ending in page.text for page in subject.graph.documents(component) for ending in _SHELL):
+        if any(page.has(*_SHELL) for page in subject.graph.documents(component)):
             paths.update(path for _, path in subject.graph.bundled_paths(component) if path and path.endswith(_SHELL))
     for path in sorted(paths):
         script = tree.document(path)

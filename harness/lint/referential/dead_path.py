@@ -127,7 +127,7 @@ def _is_rooted_here(reference: Reference, owner: Component) -> bool:
     if block and block.text.partition(" ")[0] not in _SHELLS:
         return False
     if "PLUGIN_ROOT" in reference.target:
-        return owner.plugin is not None and not (document.count("plugin.json") or document.count("hooks.json"))
+        return owner.plugin is not None and not document.has("plugin.json", "hooks.json")
     return owner.kind == "skill"
 
 
@@ -160,7 +160,7 @@ def _is_bundled(subject: Subject, reference: Reference, owner: Component, before
         return False
     if "/." in reference.target.removeprefix("./") or _is_a_copy(subject, reference, before, after):
         return False
-    if document.count("skill.md") - document.count("/skill.md") > 2:
+    if len(document.find("skill.md")) - len(document.find("/skill.md")) > 2:
         return False  # a guide to writing skills
     if block:
         is_command = block.text in _SHELLS and block.text != "" and not reference.target.startswith("./")

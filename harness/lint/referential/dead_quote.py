@@ -30,7 +30,7 @@ def check(subject: Subject) -> Problems:
     tree = subject.toolkit.tree
     for component in subject.components if CASES_FOLDER in tree.listing(".").folders else ():
         path = subject.case_book.files.get(component.key)
-        if path and (tree.document(path).count("quote") or tree.document(path).problem):
+        if path and (tree.document(path).has("quote") or tree.document(path).problem):
             for keys, quote in _quotes(subject.case_file(component)):
                 yield from _unless_found(subject, [component], quote, path, keys)
     for name, definition in subject.toolkit.config.classes.items() if subject.is_whole else ():

@@ -147,7 +147,7 @@ def _said_to_bring_it(toolkit: Toolkit, reference: Reference) -> str | None:
 def _plugins_beside(document: Document) -> dict[str, list[str]]:
     """For each word, the plugins that a sentence with that word names."""
     plugins: dict[str, list[str]] = {}
-    for match in islice(_FROM_A_PLUGIN.finditer(document.text), _MOST_MENTIONS) if document.count("plugin") else ():
+    for match in islice(_FROM_A_PLUGIN.finditer(document.text), _MOST_MENTIONS) if document.has("plugin") else ():
         start, end = sentence_around(document.text, match.start())
         for word in re.findall(r"[\w-]+(?::[\w-]+)*", document.text[start:end]):
             plugins.setdefault(word, []).append(match[1] or match[2])
@@ -164,7 +164,7 @@ def _file_named_after(toolkit: Toolkit, name: str) -> str | None:
 
 def _is_said_to_be_the_users(toolkit: Toolkit, component: Component, name: str) -> bool:
     readmes = {"README.md", join(component.home, "README.md")}
-    documents = (document for document in map(toolkit.tree.document, readmes) if document.count("~/.claude/agents"))
+    documents = (document for document in map(toolkit.tree.document, readmes) if document.has("~/.claude/agents"))
     lines = (line for document in documents for line in document.text.splitlines())
     return any("~/.claude/agents" in line and name in re.findall(r"[\w-]+", line) for line in lines)
 

@@ -109,7 +109,7 @@ def _is_prefixed_call(toolkit: Toolkit, reference: Reference) -> bool:
 def _reads_as_a_call(toolkit: Toolkit, reference: Reference) -> bool:
     name, document, is_told = reference.target, reference.document, is_told_to_run(reference)
     is_slip = toolkit.callable_names.misspelt_as(name)
-    if document.count("install") and not toolkit.callable_names.nearest(name):
+    if document.has("install") and not toolkit.callable_names.nearest(name):
         return False  # the text may say where it comes from
     if reference.certainty is Certainty.LIKELY:
         return bool(is_told or is_slip) and not document.in_code_block(reference.offset)

@@ -94,7 +94,7 @@ def is_sample_path(path: str) -> bool:
 
 @lru_cache(maxsize=8)
 def _is_from_a_site(document: Document) -> bool:
-    return bool(_OF_A_SITE.search(document.text))
+    return document.has("](#", "](/", "\n{: ", "\n:::", "<%= ", "{{") and bool(_OF_A_SITE.search(document.text))
 
 
 def teaches_authoring(owner: Component) -> bool:
@@ -105,4 +105,4 @@ def teaches_authoring(owner: Component) -> bool:
 
 def is_a_guide(document: Document) -> bool:
     """Whether it teaches how to write skills, agents or plugins, and so is full of made-up names."""
-    return any(document.count(word) for word in ("plugin.json", ".claude/agents", "frontmatter"))
+    return document.has("plugin.json", ".claude/agents", "frontmatter")

@@ -30,7 +30,7 @@ _IMPORT = regex(r"@(?<![^\s(]@)((?:\\ |[^\s`])+)")
 
 def links(document: Document) -> Iterator[Reference]:
     """Those that aren't URLs. A link within the document has no target."""
-    if not any(_may_be_a_link(document.text, match.start()) for match in _LOCAL_LINK.finditer(document.text)):
+    if not any(_may_be_a_link(document.text, match.start()) for match in document.matches(_LOCAL_LINK, "](", "]:")):
         return
     for start, _, destination in document.structure.links:
         if destination and not _URL.match(destination):
@@ -46,7 +46,7 @@ def _may_be_a_link(text: str, bracket: int) -> bool:
 
 def anchored_paths(document: Document) -> Iterator[Reference]:
     """`file.md#anchor`, outside links and code blocks."""
-    for anchor in _ANCHOR.finditer(document.text) if ".md#" in document.text else ():
+    for anchor in _ANCHOR.finditer(document.text) if document.has(".md#") else ():
         name = _BEFORE_ANCHOR.search(document.text, max(anchor.start() - _LONGEST_PATH, 0), anchor.start())
         if name and not document.in_code_block(name.start()) and not covering(document.structure.links, name.start()):
             yield Reference(Relation.PATH, f"{name[0]}.md", document, name.start(), Certainty.LIKELY, anchor[1])
@@ -54,7 +54,7 @@ def anchored_paths(document: Document) -> Iterator[Reference]:
 
 def has_encoded_link(document: Document) -> bool:
     """Whether a link may lead where `paths` can't see, as with `%20` or `<a b.md>`."""
-    return bool(_ENCODED_LINK.search(document.text))
+    return bool(document.matches(_ENCODED_LINK, "](", "]: "))
 
 
 def paths(document: Document) -> Iterator[Reference]:
@@ -111,9 +111,9 @@ def bundled_paths(document: Document, own_folders: Iterable[str]) -> Iterator[Re
     """One that starts with a variable of the runtime is certain."""
     text = document.text
     words = {f"{word.lower()}/" for word in (*CUSTOMARY_FOLDERS, *own_folders, "..")}
-    if "claude_" in document.folded or "{basedir}" in document.folded:
+    if document.has("claude_", "{basedir}"):
         words.update(f"{variable}/" for variable in _VARIABLES)
-    for offset in sorted(offset for word in words for offset in document.find(word)):
+    for offset in sorted(document.find(*words)):
         start = offset - 2 if text[offset - 2 : offset] == "./" else offset
         is_link = text[start - 2 : start] == "](" or text[start - 3 : start] == "]: "
         if text[start - 1 : start] in _OPENERS and not is_link and (match := _BUNDLED_PATH.match(text, start)):
