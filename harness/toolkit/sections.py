@@ -99,8 +99,11 @@ class Sections:
         return bool(torn_templates(self._document) or len(self._document.find("```")) % 2)
 
     def nearest_anchor(self, anchor: str) -> str | None:
-        names = Names(self.anchors - {"top"})
-        return names.completion(anchor) or names.nearest(anchor, cutoff=0.5)
+        return self._anchor_names.completion(anchor) or self._anchor_names.nearest(anchor, cutoff=0.5)
+
+    @cached_property
+    def _anchor_names(self) -> Names:
+        return Names(self.anchors - {"top"})
 
     def _has_id(self, section: str) -> bool | None:
         if _key(section) in self._ids:

@@ -1,7 +1,8 @@
 """Finds the name that was meant."""
 
 import re
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Iterable
 from functools import cached_property
 
 LONGEST = 80
@@ -26,11 +27,11 @@ class Names:
         folded = word.lower()[:LONGEST]
         if folded in self._spellings or len(folded) <= 3:
             return self._spellings.get(folded)
-        return next((self._spellings[name] for name in _slips(folded, self._folded)), None)
+        return next((self._spellings[self._folded[index]] for index in _slips(folded, self._folded)), None)
 
     def only_slip(self, word: str) -> str | None:
         """The one name that `word` misspells, if there is no second. Another number is no slip."""
-        close = _slips(word, self._folded, _without_separators)
+        close = [self._folded[index] for index in _slips(_without_separators(word), self._joined)]
         is_certain = len(close) == 1 and _digits(close[0]) == _digits(word) and len(word.partition(".")[0]) > 3
         is_same_type = is_certain and close[0].partition(".")[2] == word.lower().partition(".")[2]
         return self._spellings[close[0]] if is_same_type else None
@@ -42,7 +43,8 @@ class Names:
 
     def completion(self, start: str) -> str | None:
         """The first name that begins with `start`."""
-        return next((self._spellings[name] for name in self._folded if name.startswith(start)), None)
+        index = bisect_left(self._folded, start)
+        return next((self._spellings[name] for name in self._folded[index : index + 1] if name.startswith(start)), None)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -59,6 +61,10 @@ class Names:
     def _folded(self) -> list[str]:
         return sorted(self._spellings)
 
+    @cached_property
+    def _joined(self) -> list[str]:
+        return list(map(_without_separators, self._folded))
+
 
 def _without_separators(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
@@ -73,9 +79,8 @@ def _digits(name: str) -> list[str]:
     return [character for character in name if character.isdigit()]
 
 
-def _slips(word: str, names: list[str], compared: Callable[[str], str] | None = None) -> list[str]:
-    """The names that are within one letter of `word`: added, dropped, changed or swapped."""
+def _slips(word: str, names: list[str]) -> list[int]:
+    """The indexes of the names that are within one letter of `word`: added, dropped, changed or swapped."""
     from rapidfuzz import distance, process
 
-    found = process.extract_iter(word, names, scorer=distance.OSA.distance, processor=compared, score_cutoff=1)
-    return [name for name, _, _ in found]
+    return [index for _, _, index in process.extract_iter(word, names, scorer=distance.OSA.distance, score_cutoff=1)]
