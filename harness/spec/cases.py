@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple
+from unicodedata import category, normalize
 
 from msgspec import Meta, field
+from msgspec.structs import force_setattr
 
 from harness.spec.allowances import May
 from harness.spec.expressions import require_expression
@@ -234,7 +236,10 @@ class CaseSpec(Surroundings, frozen=True):
     """In a hook case, the plugin whose hooks are tried. `false` tries the project's settings."""
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w[\w .+-]{0,59}", self.name) or self.name.endswith(".tape"):
+        # Git on a Mac composes the accents in a file's name. Some scripts can't do without combining marks.
+        force_setattr(self, "name", normalize("NFC", self.name))
+        letters = "".join("a" if category(character)[0] == "M" else character for character in self.name)
+        if not re.fullmatch(r"\w[\w .+-]{0,59}", letters) or self.name.endswith(".tape"):
             raise ValueError(f"the case name `{self.name}` becomes a file name: use up to 60 letters, digits and `-_.`")
         super().__post_init__()
         Paths.require("unrelated", self.unrelated)

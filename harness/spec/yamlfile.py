@@ -13,6 +13,7 @@ import yaml
 from msgspec import inspect
 
 from harness.errors import HarnessError, nearest
+from harness.storage import read_text
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _KINDS = {bool: inspect.BoolType, int: inspect.IntType, float: inspect.FloatType}
@@ -154,8 +155,9 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
     except OSError as error:
         raise HarnessError(f"{label}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise HarnessError(f"{label}:{line}: invalid YAML: {error.problem}") from error
+        line = line_at_fault(error)
+        remedy = _remedy(str(error.problem), read_text(path, "replace").split("\n")[: line + 1])
+        raise HarnessError(f"{label}:{line + 1}: invalid YAML: {error.problem}{remedy}") from error
     except yaml.reader.ReaderError as error:
         raise HarnessError(f"{label}: not readable as text ({error.reason}). Save it as UTF-8.") from error
     except ValueError as error:
@@ -171,6 +173,26 @@ def read_yaml(path: Path, shape: type[T], label: str) -> T:
     except msgspec.ValidationError as error:
         keys, problem = _explain(data, shape, error)
         raise error_at(path, label, keys, problem) from error
+
+
+def line_at_fault(error: yaml.MarkedYAMLError) -> int:
+    """Counted from 0. The parser notices an open quote or a missing colon only further down than they begin."""
+    began_earlier = error.context in ("while scanning a quoted scalar", "while scanning a simple key")
+    mark = error.context_mark if began_earlier else error.problem_mark
+    return mark.line if mark else 0
+
+
+def _remedy(problem: str, lines: list[str]) -> str:
+    """The parser's words don't name the usual causes. `lines` end with the one at fault."""
+    if re.search(r"(?m)(^ *-?|:)\xa0", "\n".join(lines[-2:])):
+        return ". Here or just above, a no-break space stands for a plain one."
+    if "any token" in problem and (start := re.match(r" *\t|```", lines[-1])):
+        return ". Remove Markdown's code fence." if start[0] == "```" else ". Indent with spaces, not tabs."
+    if "escape character" in problem:
+        return ". Put text that has a backslash in single quotes."
+    if re.search(r"any token|in this context|numeric character|end of stream|expected ','|for the tag", problem):
+        return ". Close each bracket and quote. Text that holds `: ` or starts with ` * or ! needs quotes."
+    return ""
 
 
 def error_at(path: Path, label: str, keys: KeyPath, problem: str) -> HarnessError:

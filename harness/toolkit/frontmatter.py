@@ -7,7 +7,7 @@ import yaml
 from msgspec import Struct, field
 
 from harness.prose.lazy_regex import regex
-from harness.spec.yamlfile import refuse_oversized
+from harness.spec.yamlfile import line_at_fault, refuse_oversized
 
 MAX_CHARACTERS = 100_000
 
@@ -216,10 +216,7 @@ def _describe(error: yaml.YAMLError, source: str, first_line: int) -> Flaw:
     problem = error.problem or ""
     if "limit" in problem:
         return Flaw(first_line, f"it is {problem}")
-    # The parser notices these two only further down, so the place where they began is the one to show.
-    began_earlier = any(cause in (error.context or "") for cause in ("quoted scalar", "simple key"))
-    mark = error.context_mark if began_earlier else error.problem_mark
-    line = first_line + min(mark.line if mark else 0, source.rstrip().count("\n"))
+    line = first_line + min(line_at_fault(error), source.rstrip().count("\n"))
     if "end of stream" in problem and "quoted scalar" in (error.context or ""):
         return Flaw(line, "a quote is never closed")
     if "simple key" in (error.context or ""):

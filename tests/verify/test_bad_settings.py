@@ -26,6 +26,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("harness.yaml", "ignore: []\nignore: []", ":2: invalid YAML: the key `ignore` is given twice"),
         ("harness.yaml", "ignore: logs/", ":1: `ignore`: Expected `array`, got `str`"),
         ("harness.yaml", "ignore: [a\nb: c", ":2: invalid YAML"),
+        ("harness.yaml", 'ignore:\n- "a\n- b\n\n', ":2: invalid YAML: found unexpected end of stream. Close each"),
+        ("harness.yaml", "a: 1\nb:\xa02\nc: 3\n", ":2: invalid YAML: could not find expected ':'. Here or just above"),
+        ("harness.yaml", "assign:\n\ta: b", "any token. Indent with spaces"),
+        ("harness.yaml", "```yaml\nignore: []\n```", "any token. Remove Markdown's code fence"),
+        ("harness.yaml", 'ignore: ["\\d"]', "escape character. Put text that has a backslash in single quotes"),
+        ("harness.yaml", "ignore: [*.log]", "needs quotes"),
+        ("harness.yaml", "ignore:\n- !keep.log", "needs quotes"),
+        (CASE, "promises:\n- quote: Note: never", "needs quotes"),
         ("harness.yaml", "- a", ":1: Expected `object`, got `array`"),
         ("harness.yaml", b"# caf\xe9\n", ": not readable as text"),
         ("harness.yaml", "a: " + "[" * 500_000, "invalid YAML"),
@@ -97,3 +105,10 @@ def test_a_case_can_merge_another(kit):
         ("a", "x", 2),
         ("b", "x", 3),
     ]
+
+
+@pytest.mark.parametrize(("written", "name"), [("cafe\u0301", "caf\xe9"), ("समीक्षा", "समीक्षा")])
+def test_a_case_name_may_have_combining_marks(kit, written, name):
+    kit.skill("look")
+    kit.write({CASE: f"cases:\n- name: {written}\n"})
+    assert [case.spec.name for case in project_of(kit).cases()] == [name]
