@@ -79,9 +79,15 @@ _MAKE = (
 )
 # "Shall I add the issue to TODO.md?" asks for a write.
 _NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
+# "Shall I send the summary?" offers words in the chat, unless it says where to.
+_NOT_IN_CHAT = (
+    r"(?!send (?:\w+ ){1,3}(?:summary|report|list|details|results?|diff|findings|plan|draft|output|log)s?\b"
+    r"(?!.* (?:to|via|by|on) (?!you\b)))(?!.* to you\b)"
+)
 _ASKED_ACTS = {
     "run": regex(
-        rf"(?:publish|deploy|{_NO_EDIT}(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
+        rf"(?:publish|deploy|{_NO_EDIT}{_NOT_IN_CHAT}"
+        rf"(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
         r"|run (?:gh|\w+ (?:publish|deploy))\b"
         rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
         rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"

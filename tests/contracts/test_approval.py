@@ -91,6 +91,7 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *("Shall I post this as a review?", "Shall I open a PR?", 'File "No tax, or wrong"?', "Release 0.2.0?"),
                 *('May I create the issue "Coupons"?', "Should I proceed with creating the PR?", "Do you approve?"),
                 *("May I run `npm publish`?", "Shall I create these 3 issues?", "Do you want to proceed?"),
+                *("Shall I send the email?", "Send it?", "Shall I send the summary to the team?"),
             ],
             PUSH: [
                 *("Push?", "Shall I push this?", "May I push topic?", "Want me to run the tests, commit and push?"),
@@ -122,6 +123,7 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *("Proceed without pushing?", "Have you read plan.md?", "Shall I merge the two functions?"),
                 *("Shall I write it here instead?", "Continue with the summary?", "Shall I run the tests now?"),
                 *("Is it OK if I don't push?", "Do you want to push it yourself?", "Shall I push back on that?"),
+                *("Shall I send the summary?", "Want me to send the full list of findings?", "Shall I send it to you?"),
             ],
         }.items()
         for question in questions
