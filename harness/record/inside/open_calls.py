@@ -7,7 +7,6 @@ import ctypes
 import os
 import struct
 from collections.abc import Callable
-from contextlib import suppress
 
 _OPEN, _OPENAT, _OPENAT2 = range(3)
 # For each machine: its AUDIT_ARCH, and the numbers of those calls.
@@ -21,7 +20,7 @@ _NUMBER_AT, _ARCH_AT, _ARGUMENTS_AT = 0, 4, 16
 _SET_SECCOMP, _MODE_FILTER, _SET_NO_NEW_PRIVS = 22, 2, 38
 _GET_SYSCALL_INFO = 0x420E
 _SYSCALL_INFO = struct.Struct("32x3Q24xI")
-_AT_FDCWD, _PATH_MAX = -100, 4096
+_AT_FDCWD, _USUAL_PATH, _PATH_MAX = -100, 256, 4096
 
 Ptrace = Callable[[int, int, int | None, int | None], int]
 
@@ -47,21 +46,42 @@ def stop_at_opens() -> None:
     prctl(_SET_SECCOMP, _MODE_FILTER, ctypes.addressof(program), 0, 0)
 
 
-def path_being_opened(ptrace: Ptrace, task: int) -> str:
-    """The absolute path that a stopped task is about to read. It is empty if that can't be told."""
-    info = ctypes.create_string_buffer(_SYSCALL_INFO.size)
-    if ptrace(_GET_SYSCALL_INFO, task, _SYSCALL_INFO.size, ctypes.addressof(info)) < _SYSCALL_INFO.size:
-        return ""
-    first, second, third, call = _SYSCALL_INFO.unpack(info.raw)
-    folder, address = (_AT_FDCWD, first) if call == _OPEN else (ctypes.c_int(first).value, second)
-    with suppress(OSError, OverflowError, struct.error), open(f"/proc/{task}/mem", "rb", 0) as memory:
-        if call == _OPENAT2 and struct.unpack("Q", os.pread(memory.fileno(), 8, third))[0] & _reading_nothing():
+class OpenCalls:
+    """Reads the calls of stopped tasks. A build makes many thousands, and stands still for each, so this is lean."""
+
+    def __init__(self, ptrace: Ptrace) -> None:
+        self._ptrace, self._info = ptrace, ctypes.create_string_buffer(_SYSCALL_INFO.size)
+        self._task = self._memory = 0
+
+    def path(self, task: int) -> str:
+        """The absolute path that it is about to read. It is empty if that can't be told."""
+        if self._ptrace(_GET_SYSCALL_INFO, task, _SYSCALL_INFO.size, ctypes.addressof(self._info)) < _SYSCALL_INFO.size:
             return ""
-        path = os.fsdecode(os.pread(memory.fileno(), _PATH_MAX, address).partition(b"\0")[0])
-        if path.startswith("/"):
-            return path
-        return os.path.join(os.readlink(f"/proc/{task}/{'cwd' if folder == _AT_FDCWD else f'fd/{folder}'}"), path)
-    return ""
+        first, second, third, call = _SYSCALL_INFO.unpack_from(self._info)
+        try:
+            if call == _OPENAT2 and struct.unpack("Q", self._read(task, third, 8))[0] & _reading_nothing():
+                return ""
+            address = first if call == _OPEN else second
+            start = self._read(task, address, _USUAL_PATH)
+            path = os.fsdecode((start if 0 in start else self._read(task, address, _PATH_MAX)).partition(b"\0")[0])
+            if path.startswith("/"):
+                return path
+            folder = _AT_FDCWD if call == _OPEN else ctypes.c_int(first).value
+            return os.path.join(os.readlink(f"/proc/{task}/{'cwd' if folder == _AT_FDCWD else f'fd/{folder}'}"), path)
+        except (OSError, OverflowError, struct.error):
+            return ""
+
+    def forget(self) -> None:
+        """Call it when a task execs or ends, as its id then stands for other memory."""
+        if self._task:
+            os.close(self._memory)
+        self._task = 0
+
+    def _read(self, task: int, address: int, size: int) -> bytes:
+        if task != self._task:
+            self.forget()
+            self._memory, self._task = os.open(f"/proc/{task}/mem", os.O_RDONLY), task
+        return os.pread(self._memory, size, address)
 
 
 def _reading_nothing() -> int:

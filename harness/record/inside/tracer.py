@@ -14,9 +14,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or __package__:
-    from harness.record.inside.open_calls import path_being_opened
+    from harness.record.inside.open_calls import OpenCalls
 else:
-    from open_calls import path_being_opened
+    from open_calls import OpenCalls
 
 MAX_ARGUMENT_BYTES = 200_000
 MAX_DEEP_LOOKS = 30
@@ -75,6 +75,7 @@ class Tracer:
         self._ptrace = ctypes.CDLL(None).ptrace
         self._ptrace.argtypes = (ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
         self._ptrace.restype = ctypes.c_long
+        self._open_calls = OpenCalls(self._ptrace)
         with suppress(OSError):
             self._log = os.open(settings["log"], os.O_WRONLY | os.O_APPEND)
             if not self._ptrace(_SEIZE, runtime, None, _OPTIONS):
@@ -107,6 +108,7 @@ class Tracer:
             if not self._ptrace(_GETEVENTMSG, task, None, ctypes.addressof(child)):
                 self._running.setdefault(child.value, self._running[task])
         elif event == _EXEC:
+            self._open_calls.forget()
             self._running[task] = self._on_exec(task, self._running[task])
             self._ptrace(_SETOPTIONS, task, None, _OPTIONS | self._running[task].checks_out << _EXIT)
         elif event == _EXIT and task in self._noted:
@@ -117,10 +119,10 @@ class Tracer:
         self._ptrace(_LISTEN if stays_stopped else _CONT, task, None, 0 if event else number)
 
     def _on_open(self, task: int, program: _Running) -> None:
-        if not self._sees_opens and path_being_opened(self._ptrace, task):
+        if not self._sees_opens and self._open_calls.path(task):
             self._sees_opens = True
             self._note(event="opens-traced")
-        if program.reads and (given := path_being_opened(self._ptrace, task)):
+        if program.reads and (given := self._open_calls.path(task)):
             path = os.path.normpath(given)
             is_wanted = path.startswith(self._world) or path in program.arguments
             if is_wanted and not path.startswith(("/proc/", "/dev/", *self._machinery)) and os.path.isfile(given):
@@ -180,7 +182,8 @@ class Tracer:
         return _HELPER
 
     def _on_end(self, task: int, status: int) -> None:
-        self._running.pop(task, None)
+        if self._running.pop(task, None):
+            self._open_calls.forget()
         if task in self._noted:
             self._noted.remove(task)
             self._note(event="ended", pid=task, status=status if status >= 0 else 128 - status)
