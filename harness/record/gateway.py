@@ -133,7 +133,9 @@ class Gateway:
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)
-        if not self._shown.note(thread, request):
+        with self._tracker.clock.paused():
+            fits = self._shown.note(thread, request)
+        if not fits:
             return error_reply(401, "the model would be shown something that the recorded run wasn't")
         reply = await self._model.answer(ModelRequest(path, headers, body, thread, self._spare_usd - self.lost_usd))
         self.lost_usd += reply.lost_usd

@@ -4,8 +4,10 @@ import json
 import platform
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
 
 import msgspec
 
@@ -24,12 +26,11 @@ _BUDGET = re.compile(rf"{BUDGET_LINE}|<total_tokens>\w+ tokens left|<(subagent_t
 _SAVED_RESULT = re.compile(r"(\$\{SESSION\}/tool-results/)\w+")
 _PLAN_FILE = re.compile(r"/config/plans/([\w-]+?)(?:-agent-\w+)?\.md")
 # It comes after a time of silence, which a replay is too quick for.
-_NUDGE = re.compile(
-    r"(?:\n\n)?(?:<system-reminder>\n)?The user hasn't heard from you in a while\.[^\n]*(?:\n</system-reminder>)?"
-)
+_SILENCE = "The user hasn't heard from you in a while."
+_NUDGE = re.compile(rf"(?:\n\n)?(?:<system-reminder>\n)?{re.escape(_SILENCE)}[^\n]*(?:\n</system-reminder>)?")
 _START = r"(?:(?<=\\[ntr])|(?<![\w.]))"
 _CHANCE = re.compile(
-    rf"(?<=/tmp/)(?P<name>[\w.-]{{5,}}\w)|{_START}(?:(?P<id>[0-9a-f]{{7,40}})"
+    rf"(?<=/tmp/)(?P<name>[\w.-]{{5,}}\w)|(?=[\da-fA-Z]){_START}(?:(?P<id>[0-9a-f]{{7,40}})"
     r"|(?:\d+m ?)?\d+[.,]\d+ ?(?:[mnµu]?s|secs?|seconds?)|\d+ ?(?:[mnµu]s|milliseconds)|(?:\d+m ?)?\d+s"
     r"|(?:(?<=duration_ms )|(?<=duration_ms: )|(?<=real )|(?<=user )|(?<=sys ))\d+\.\d+"
     r"|(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?"
@@ -41,6 +42,11 @@ _ID_LENGTHS = (7, 8, 9, 10, 12)
 
 def without_chance(text: str) -> str:
     return _CHANCE.sub("…", text)
+
+
+@lru_cache(maxsize=4096)
+def _mark_of(line: str) -> str:
+    return f"{zlib.crc32(without_chance(line).encode()) & 0xFFFF:04x}"
 
 
 class Requests:
@@ -62,6 +68,10 @@ class Requests:
         self._digests: list[str] = []
         self._lines: set[str] = set()
         self._is_whole = True
+        self._blanks: defaultdict[Thread, Masker] = defaultdict(Masker)
+        self._learnt: set[tuple[Thread, str]] = set()
+        self._has_chance = cache(_CHANCE.search)
+        """Each request repeats the whole conversation, and only what is new in it is searched."""
         self.chance: dict[str, tuple[str, ...]] = {}
         """For each thread, the values of chance that it was shown, in order."""
         self.new_line = ""
@@ -85,23 +95,28 @@ class Requests:
             self._masker.add(plan[1], "${PLAN}")  # its name is random, and a replay has to write to its own
         place, expected = place_id(thread.place), self._recorded.requests if self._recorded else ()
         # A replay has blanks where the model had secrets, so both are compared masked. Older digests weren't masked.
-        (blanks := Masker()).learn(request["messages"])
+        blanks = self._blanks[thread]
+        for message in request["messages"]:
+            if (seen := (thread, repr(message))) not in self._learnt:
+                self._learnt.add(seen)
+                blanks.learn(message)
         shown = {key: value for key, value in request.items() if key not in _NOT_SHOWN}
         shown["system"] = [b for b in _blocks(request.get("system")) if not b.get("text", "").startswith(_BILLING)]
         shown["messages"] = list(filter(None, map(self._message, request["messages"])))
         for key in ("system", "messages"):
             shown[key] = self._as_recorded(f"{place} {key}".strip(), shown[key], blanks)
         text = self._steady(_encoded(shown))
-        plain, masked = (value_digest([place, self._unseen, form]) for form in (text, blanks.known(text)))
-        self._digests.append(plain if plain in expected else masked)
+        plain = value_digest([place, self._unseen, text]) if expected else ""
+        self._digests.append(plain if plain in expected else value_digest([place, self._unseen, blanks.known(text)]))
         fits = not self._recorded or self._digests[-1] in expected
-        for line in blanks.known(self._steady(f"{context_of(request)}\n{text_of(shown['system'])}")).splitlines():
-            self._lines.add(mark := f"{zlib.crc32(without_chance(line).encode()) & 0xFFFF:04x}")
+        system = text_of([json.loads(bytes(block)) for block in shown["system"]])
+        for line in blanks.known(self._steady(f"{context_of(request)}\n{system}")).splitlines():
+            self._lines.add(mark := _mark_of(line))
             if not fits and self._recorded and self._recorded.lines and mark not in self._recorded.lines:
                 self.new_line = self.new_line or line.strip()
         return fits
 
-    def _as_recorded(self, key: str, part: object, blanks: Masker) -> object:
+    def _as_recorded(self, key: str, parts: list[object], blanks: Masker) -> list[msgspec.Raw]:
         """Notes the values of chance, and in a replay puts the recorded ones in their place.
 
         The model's later calls may use a name or an id, so the masker turns those back as the tape is played."""
@@ -120,9 +135,10 @@ class Requests:
             values.append(value)
             return value
 
-        text = _CHANCE.sub(settled, _encoded(part))
+        texts = (_CHANCE.sub(settled, text) if self._has_chance(text) else text for text in map(_encoded, parts))
+        encoded = [msgspec.Raw(text) for text in texts]
         self.chance |= {key: tuple(values)} if values else {}
-        return json.loads(text)
+        return encoded
 
     def _message(self, message: Json) -> object:
         """The model's own turns are on the tape, less its thinking and the ids of its calls."""
@@ -159,7 +175,7 @@ def _blocks(content: object) -> list[Json]:
 def _without_nudges(blocks: list[Json]) -> Iterator[Json]:
     for block in blocks:
         key = "text" if "text" in block else "content"
-        if not isinstance(text := block.get(key), str) or not (found := _NUDGE.search(text)):
+        if not isinstance(text := block.get(key), str) or _SILENCE not in text or not (found := _NUDGE.search(text)):
             yield block
         elif rest := text[: found.start()] + text[found.end() :].removeprefix("\n\n" * (not found.start())):
             yield block | {key: rest}
