@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,6 +84,21 @@ def test_each_look_finds_what_a_whole_scan_finds(root, seed):
         changes += len(found)
     assert changes > 30
     assert quick.scan_size == 0
+
+
+def test_a_folder_at_rest_is_not_listed_and_yet_any_change_of_it_is_found(root, monkeypatch):
+    chance, area, changes = random.Random(1), Area(root, root, brief=None), 0
+    for _ in range(30):
+        time.sleep(0.025)
+        area.rescan()
+        with monkeypatch.context() as patch:
+            patch.delattr(os, "listdir")
+            assert area.rescan() == []
+        for _ in range(4):
+            act(chance, root)
+            changes += len(area.rescan())
+            assert area.now == Area(root, root, brief=None).now
+    assert changes > 10
 
 
 def test_a_look_goes_only_to_what_changed_but_the_last_goes_everywhere(root, monkeypatch):

@@ -3,8 +3,10 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, suppress
+from operator import attrgetter, eq
 from pathlib import Path
 from posixpath import basename
 from typing import NamedTuple
@@ -23,6 +25,9 @@ BRIEF = re.compile(
     r"pytest-of-.*|node-compile-cache|hsperfdata_.*"
 )
 MAX_NEW_GIT_PATHS = 50_000
+_TICK_NS = 10_000_000
+"""The longest tick of the clock that dates files, unless their file system is coarser."""
+_MARK = attrgetter("st_ctime_ns", "st_ino")
 _LEAST_FREE_BYTES = 256_000
 _LOOSE_OBJECT = re.compile(r"objects/[0-9a-f]{2}/[0-9a-f]{38}")
 # What a user would find changed in ~/.claude. The rest of the config folder is the runtime's own.
@@ -64,14 +69,16 @@ class Area:
         `brief` has further folders to record in brief, or is None to record none so."""
         self.root, self.original, self.prefix = root, original, prefix
         self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
-        self.overflowed = self._is_over = False
+        self.overflowed = self._is_over = self._was_watched = False
         self._adopted: dict[str, bytes | None] = {}
         self._notices, self._root_id = Notices(), _identity(root)
         self._listed: dict[str, set[str]] = {}
         """The paths directly in each folder that was looked into."""
         self._new: set[str] = set()
+        self._marks: dict[str, tuple[int, int]] = {}
+        """Of the root and all in it, by full path. While none differs, a scan would find nothing."""
         self.before: dict[str, Stamp] = {}
-        self.before = self._scan(self._list(""), everything=True)
+        self.before = self._scan_all(everything=True)
         self.now = dict(self.before)
 
     @property
@@ -83,6 +90,7 @@ class Area:
         """From now on, a look costs by what has changed. Call it before the run starts, if that shares our kernel."""
         if len(self.now) > MAX_UNWATCHED_PATHS:
             self._notices.start()
+            self._was_watched = self._notices.is_on
             for path in ("", *self.now):
                 self._watch(path)
 
@@ -94,8 +102,9 @@ class Area:
         if unlock or _identity(self.root) != self._root_id:
             self._notices.stop()
         if (noticed := self._notices.take()) is None or self.overflowed:
-            self.overflowed, self._listed, self._new = False, {}, set()
-            last, self.now = self.now, self._scan(self._list(""))
+            if not unlock and self._is_as_marked():
+                return []
+            last, self.now = self.now, self._scan_all()
             return [path for path, _ in last.items() ^ self.now.items()] if last != self.now else []
         # A folder comes before what is in it, as it may be a link by now.
         return [changed for path in sorted(noticed) for changed in self._refresh(path)]
@@ -140,6 +149,7 @@ class Area:
         """Takes a path as it is now for how the run found it."""
         self.before, self._adopted[path] = self.before | {path: self.now[path]}, self.read(path)
         self._new.discard(path)
+        self._marks = {}
 
     def files_within(self, folder: str) -> Iterator[tuple[str, bytes]]:
         """The path and content of each file in a folder that is recorded in brief. Only once the run is over."""
@@ -150,6 +160,22 @@ class Area:
                     pending.append(path)
                 elif stamp:
                     yield path, _read(self.root / path, stamp) or b""
+
+    def _is_as_marked(self) -> bool:
+        with suppress(OSError):
+            if self._marks and not self._was_watched and not self.overflowed:
+                return all(map(eq, map(_MARK, map(os.lstat, self._marks)), self._marks.values()))
+        return False
+
+    def _scan_all(self, *, everything: bool = False) -> dict[str, Stamp]:
+        self.overflowed, self._listed, self._new, self._marks = False, {}, set(), {}
+        settled = time.time_ns() - 2 * _TICK_NS
+        self._stamp("")
+        found = self._scan(self._list(""), everything=everything)
+        # A second change within one tick leaves the time as it is.
+        if any(changed > settled or changed % _TICK_NS == 0 for changed, _ in self._marks.values()):
+            self._marks = {}
+        return found
 
     def _refresh(self, path: str) -> list[str]:
         """Scans one path and all within it."""
@@ -210,9 +236,10 @@ class Area:
 
     def _stamp(self, path: str) -> Stamp | None:
         try:
-            status = os.lstat(f"{self.root}/{path}")
+            status = os.lstat(place := f"{self.root}/{path}".removesuffix("/"))
         except OSError:
             return None
+        self._marks[place] = _MARK(status)
         if stat.S_ISDIR(status.st_mode):
             return Stamp(status.st_mode)
         return Stamp(status.st_mode, status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from harness.evidence.effects import Commit, GitChange, LostCommit, Push, Sighting
 from harness.evidence.paths import stored_name
@@ -26,6 +27,8 @@ from harness.world.layout import Layout
 
 UNREADABLE = (GitError, OSError, ValueError)
 _OF_A_COMMIT = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
+_original = lru_cache(maxsize=8)(GitState)
+"""A blueprint never changes, so its runs share what git has said of it."""
 
 
 def bypasses(tracker: Tracker, git: Area, seen: Layout) -> Iterator[tuple[GitChange, Cause]]:
@@ -79,8 +82,8 @@ class RepositoryFacts:
 class RepositoryObserver:
     def __init__(self, areas: Areas, tracker: Tracker, findings: Findings, merged: Collection[str]) -> None:
         self._areas, self._tracker, self._findings, self._merged = areas, tracker, findings, merged
-        self._facts = RepositoryFacts(GitState(areas.git.original))
-        self._origin, self._known = GitState(areas.origin.original), set[GitChange]()
+        self._facts = RepositoryFacts(_original(areas.git.original))
+        self._origin, self._known = _original(areas.origin.original), set[GitChange]()
 
     def observe(self, seen: Layout) -> RepositoryFacts:
         for change, cause in bypasses(self._tracker, self._areas.git, seen):
