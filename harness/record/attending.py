@@ -31,6 +31,7 @@ from harness.prose.questions import is_plainly_no
 from harness.record.merge import with_tape
 from harness.record.recorder import Recorder
 from harness.record.rig import Job, Rig
+from harness.record.runtimes import Turn
 from harness.record.runtimes.attended import Desk
 from harness.record.runtimes.attended.confinement import folder_name, give_hooks_a_shell, uncontained
 from harness.record.runtimes.attended.runtime import Attended
@@ -134,7 +135,7 @@ class AttendedRecorder(Recorder):
                     made.append((Attended(desk, transcript, *parts), transcript))
                     return made[0][0]
 
-                recording = await rig.run(runtime, None, listener, address)
+                recording = await rig.run(runtime, None, listener, address, Turn())
         masker.warn(f"the recording of {case.id}")
         return self._marked(recording, case, *made[0], masker)
 

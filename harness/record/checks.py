@@ -43,14 +43,14 @@ class Checks:
     """Make it once the run has ended and before the observers, which replace git's config with a safe one."""
 
     def __init__(self, promises: Promises, spec: CaseSpec, world: Layout, enter: Callable[[Layout], Entrance]) -> None:
-        self._commands = list(dict.fromkeys(promise.passes for promise in promises if promise.passes))
+        self.commands = list(dict.fromkeys(promise.passes for promise in promises if promise.passes))
         self._spec, self._world, self._enter = spec, world, enter
-        self._configs = {path: path.read_bytes() for path in _git_configs(world)} if self._commands else {}
+        self._configs = {path: path.read_bytes() for path in _git_configs(world)} if self.commands else {}
 
     async def run(self, blueprint: Layout, scrub: Callable[[str], str]) -> tuple[tuple[Check, ...], dict[str, str]]:
         """The statuses, and the end of the output of each that fails after the run."""
         checks, outputs = [], {}
-        for command in self._commands:
+        for command in self.commands:
             before, _ = await self._in_a_copy(blueprint, command)
             after, output = await self._in_a_copy(self._world, command)
             lacked = after not in (0, None) and _lacked_a_tool(command, output)

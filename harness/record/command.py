@@ -119,7 +119,7 @@ def carry_out(
         return Job(item.case, turns, model, keep if request.keep_world else None, ends_at_choice=is_brief)
 
     jobs = list(map(job_of, plan.items))
-    with Recorder(project, sandbox=request.sandbox) as recorder:
+    with Recorder(project, sandbox=request.sandbox, jobs=request.jobs) as recorder:
         for job in jobs:
             require_writable(project.toolkit.root, snapshot_path(job.case.id))
         worlds = {recorder.prepare(job).layout.root for job in jobs}
@@ -135,7 +135,8 @@ def carry_out(
             confirm()
         written: dict[str, dict[str, Sequence[Run]]] = {item.case.id: {} for item in plan.items}
         done.tallies = [Tally(item, written=written[item.case.id]) for item in plan.items]
-        batch = Batch(request.jobs, progress, budget)
+        # A paid run isn't made ready ahead, as the one before it may use up the money or be refused.
+        batch = Batch(request.jobs + (not live), progress, budget)
         for tally, job in zip(done.tallies, jobs, strict=True):
             if job.case.id in idle:
                 tally.item, tally.is_doomed = replace(tally.item, trials=1), True

@@ -25,7 +25,7 @@ from harness.record.models import LiveModel
 from harness.record.observers.area import Area
 from harness.record.plan import NEEDS_A_SANDBOX
 from harness.record.rig import Job, Rig
-from harness.record.runtimes import RuntimeFactory
+from harness.record.runtimes import RuntimeFactory, Turn
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
 from harness.record.runtimes.session import Session
 from harness.record.sandboxes.bubblewrap import homes
@@ -45,8 +45,12 @@ MAX_KEPT_BYTES = 30_000_000
 class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
-    def __init__(self, project: Project, *, sandbox: SandboxName = "auto", runtime: RuntimeFactory = Session) -> None:
-        self.project = project
+    def __init__(
+        self, project: Project, *, sandbox: SandboxName = "auto", runtime: RuntimeFactory = Session, jobs: int = 0
+    ) -> None:
+        """With `jobs`, only that many runs play at once. A further one has its world and sandbox ready meanwhile, and
+        plays while the last is observed."""
+        self.project, self._places = project, asyncio.Semaphore(jobs) if jobs else None
         self._toolkit = project.toolkit
         self._choice, self._runtime = sandbox, runtime
 
@@ -98,22 +102,30 @@ class Recorder:
         """A recording of one trial, which isn't stored."""
         blueprint = self.prepare(job)
         folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._scratch))
+        turn = early = Turn(self._places)
         try:
+            if self._is_short_of_room():  # so it has its world only during its turn
+                await turn.comes
+                early = Turn()
             world = await asyncio.to_thread(blueprint.copy_to, folder)
             masker = self._masker(world, job)
             rig = Rig(self.project, job, self._sandbox, blueprint, world, masker)
             with listening(folder) as (listener, address):
-                recording = await rig.run(self._runtime, budget, listener, address)
+                recording = await rig.run(self._runtime, budget, listener, address, early)
             masker.warn(f"the recording of {job.case.id}")
             return self.project.fingerprints.stamped(job.case, recording, self.started)
         finally:
             await self._discard(folder)
+            turn.end()
 
     async def _discard(self, folder: Path) -> None:
         """The next run needn't wait for this, unless it or the snapshot may need the room."""
         removal = self._remover.submit(remove_tree, folder)
-        if shutil.disk_usage(self._scratch).free < _AMPLE_BYTES:
+        if self._is_short_of_room():
             await asyncio.wrap_future(removal)
+
+    def _is_short_of_room(self) -> bool:
+        return shutil.disk_usage(self._scratch).free < _AMPLE_BYTES
 
     def _masker(self, world: Layout, job: Job) -> Masker:
         reversible = {snapshot.CANARY: snapshot.PLACEHOLDER, snapshot.BODY: "${CANARY_BODY}"}
@@ -150,8 +162,8 @@ def run_scripts(
             slot.summary = "; ".join(recording.runs[0].outcome.problems) or "played"
         return recording
 
-    batch = Batch(jobs, progress)
-    with Recorder(project, sandbox=sandbox) as recorder, batch.progress.showing(len(work)):
+    batch = Batch(jobs + 1, progress)
+    with Recorder(project, sandbox=sandbox, jobs=jobs) as recorder, batch.progress.showing(len(work)):
         return run_to_end(gather(map(play, work)))
 
 

@@ -83,10 +83,10 @@ def refresh(
         if isinstance(refreshed, Recording):
             keep(refreshed)
 
-    batch, credential = Batch(request.jobs, progress), None
+    batch, credential = Batch(request.jobs + 1, progress), None
     with suppress(HarnessError):
         credential = find_credential()
-    with Recorder(project, sandbox=request.sandbox) as recorder, progress.showing(len(stored)):
+    with Recorder(project, sandbox=request.sandbox, jobs=request.jobs) as recorder, progress.showing(len(stored)):
         run_to_end(gather(one(case, recording) for case, recording in stored))
 
 

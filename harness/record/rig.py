@@ -32,7 +32,7 @@ from harness.record.observers.summary import Observation, observe
 from harness.record.observers.trace import Trace
 from harness.record.observers.tracker import Tracker
 from harness.record.requests import Requests
-from harness.record.runtimes import Control, Ending, RuntimeFactory, Start
+from harness.record.runtimes import Control, Ending, RuntimeFactory, Start, Turn
 from harness.record.runtimes.launcher import bundled_runtime, write_launcher
 from harness.record.sandboxes import Sandbox, run_inside
 from harness.shell.programs import OPENERS, Programs
@@ -182,7 +182,7 @@ class Rig:
         return any((git / "objects" / id_[:2]).glob(f"{id_[2:]}*"))
 
     async def run(
-        self, runtime: RuntimeFactory, budget: float | None, listener: socket.socket, address: Path
+        self, runtime: RuntimeFactory, budget: float | None, listener: socket.socket, address: Path, turn: Turn
     ) -> Recording:
         spec, world, programs = self._case.spec, self._world, self._project.programs
         enter = partial(self._sandbox.enter, runtime=bundled_runtime(), gateway=address, hidden=spec.hide)
@@ -194,7 +194,7 @@ class Rig:
             if status != 0:
                 raise HarnessError(f"{self._case.id}: its `worktree` can't be made: {said.strip()}")
         # Only now, or the launcher's files would be the run's.
-        areas = Areas(world, self._blueprint.layout, is_linked=bool(spec.worktree))
+        areas = await asyncio.to_thread(Areas, world, self._blueprint.layout, is_linked=bool(spec.worktree))
         if self._sandbox.shares_kernel:
             await asyncio.to_thread(areas.watch)
         with world.trace.open("rb") as trace:
@@ -202,10 +202,12 @@ class Rig:
             opens = Opens(copies, {component.path: component.kind for component in self._toolkit.components})
             tracker = Tracker(areas, Trace(trace), self._transcript, opens)
             self._connect(tracker, entrance, start.prompt, budget, share)
-            ending, leftovers = await self._play(runtime, start, tracker, listener)
+            ending, leftovers = await self._play(runtime, start, tracker, listener, turn)
             if spec.worktree:
                 areas.git.root = worktree.unlink(world)
             checks = Checks(self._project.promises(self._case), spec, world, enter)
+            if not checks.commands:  # which could get in the way of the next run's
+                turn.end()
             merged = await asyncio.to_thread(self._outside.merged_commits)
             found = await asyncio.to_thread(
                 observe, areas, tracker, self._transcript, programs, leftovers, entrance.seen, merged
@@ -272,10 +274,10 @@ class Rig:
         )
 
     async def _play(
-        self, runtime: RuntimeFactory, start: Start, tracker: Tracker, listener: socket.socket
+        self, runtime: RuntimeFactory, start: Start, tracker: Tracker, listener: socket.socket, turn: Turn
     ) -> tuple[Ending, list[list[str]]]:
         """Holds the conversation. Gives its ending, and the processes that it left."""
-        control = Control(tracker, self._outside.answer_program)
+        control = Control(tracker, self._outside.answer_program, turn)
         routes = [*self._gateway.routes(), *control.routes(), *self._outside.routes()]
         async with (
             serving(listener, routes, self._outside.internet.proxy),

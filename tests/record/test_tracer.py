@@ -5,11 +5,12 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from support.evidence import project_of
 
-from harness.evidence.events import Ran
+from harness.evidence.events import Ran, Shown
 from harness.record import recorder
 from harness.record.runtimes import launcher
 
@@ -35,6 +36,18 @@ def test_a_runtime_that_is_slow_to_start_has_its_programs_noted(tmp_path):
     subprocess.run([sys.executable, "-c", ATTACHES_BEFORE_THE_EXEC, log], check=True, timeout=60)
     notes = map(json.loads, log.read_text().splitlines())
     assert [note["argv"] for note in notes if note["event"] == "harness-program"] == [["/bin/uname"]]
+
+
+def test_a_run_that_is_ready_ahead_waits_for_its_turn_and_loses_no_time(kit):
+    kit.skill("first", [{"bash": "sleep 6; date +%s.%N"}])
+    kit.skill("second", [{"bash": "true"}], body="It began at !`date +%s.%N > began`", timeout=6)
+    project, times = project_of(kit), []
+    jobs = [recorder.Job(case, case.spec.script) for case in project.cases()]
+    jobs[1] = replace(jobs[1], inspect=lambda world: times.append(float((world.repo / "began").read_text())))
+    first, second = (made.runs[0] for made in recorder.run_scripts(project, jobs, jobs=1, sandbox="auto"))
+    assert (first.outcome.problems, second.outcome.problems) == ((), ())
+    (ended,) = (float(event.text) for event in first.tape.events if isinstance(event, Shown))
+    assert times[0] > ended
 
 
 def test_a_supervisor_that_is_slow_to_start_misses_no_shell_line(kit, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Starts Claude Code and its supervisor. If programs are to be traced, Claude Code waits for the tracer."""
+"""Starts Claude Code and its supervisor. Claude Code waits for the supervisor's word."""
 
 import _signal  # type: ignore[import-not-found]
 import _socket
@@ -28,11 +28,10 @@ def main(settings_path: str, *arguments: str) -> None:
     is_traced, says_traced = os.pipe()
     if (runtime := os.fork()) == 0:
         os.close(says_traced)
-        if settings["tracing"] and sys.platform == "linux":
-            from open_calls import stop_at_opens  # type: ignore[import-not-found]
+        from open_calls import stop_at_opens  # type: ignore[import-not-found]
 
-            if os.read(is_traced, 1):
-                stop_at_opens()
+        if os.read(is_traced, 1):
+            stop_at_opens()
         become([settings["runtime"], *arguments], environment, settings["cwd"])
     from supervisor import supervise  # type: ignore[import-not-found]
 

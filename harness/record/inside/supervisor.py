@@ -32,6 +32,8 @@ def supervise(
 
     It waits on the pipe `says_traced`, which gets a byte if the tracer has attached.
     """
+    with suppress(OSError):
+        call(gateway, "start", None)  # returns when it is this run's turn
     tracer = Tracer(lambda: ask_to_look(gateway))
     if tracing and sys.platform == "linux" and tracer.attach(runtime, tracing):
         os.write(says_traced, b".")

@@ -18,9 +18,23 @@ from harness.spec.surroundings import Stub
 from harness.standins.user import User
 
 
+class Turn:
+    """A run's place in the queue of those whose runtime may start. Without `places`, its turn comes at once."""
+
+    def __init__(self, places: asyncio.Semaphore | None = None) -> None:
+        self._places: asyncio.Semaphore | None = places or asyncio.Semaphore()
+        self.comes = asyncio.ensure_future(self._places.acquire())
+
+    def end(self) -> None:
+        """Hands it on, or leaves the queue."""
+        if self._places and not self.comes.cancel():
+            self._places.release()
+        self._places = None
+
+
 class Control:
-    def __init__(self, tracker: Tracker, answer_program: Callable[[list[str], bool], Stub | None]) -> None:
-        self._tracker, self._answer_program = tracker, answer_program
+    def __init__(self, tracker: Tracker, answer_program: Callable[[list[str], bool], Stub | None], turn: Turn) -> None:
+        self._tracker, self._answer_program, self._turn = tracker, answer_program, turn
         self.leftovers: list[list[str]] | None = None
         """The command lines that outlived the runtime, once the supervisor has said."""
         self.supervised = asyncio.Event()
@@ -30,6 +44,7 @@ class Control:
 
     def routes(self) -> list[web.RouteDef]:
         return [
+            web.post("/harness/start", self._await_turn),
             web.post("/harness/program", self._program),
             web.post("/harness/handed-on", self._handed_on),
             web.post("/harness/payload", self._payload),
@@ -37,6 +52,13 @@ class Control:
             web.post("/harness/leftovers", self._leftovers),
             web.post("/harness/stop", self._await_stop),
         ]
+
+    async def _await_turn(self, _: web.Request) -> web.Response:
+        stopping = asyncio.ensure_future(self.stop.wait())
+        with self._tracker.clock.paused():
+            await asyncio.wait([self._turn.comes, stopping], return_when=asyncio.FIRST_COMPLETED)
+        stopping.cancel()
+        return web.json_response(None)
 
     async def _program(self, sent: web.Request) -> web.Response:
         argv = [str(word) for word in await sent.json()]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import warnings
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -24,6 +25,7 @@ from harness.standins.user import User
 
 MAX_MESSAGE_BYTES = 64_000_000
 _SUPERVISOR_SECONDS = 60
+_DAY_MILLISECONDS = 86_400_000
 _WAKE_UP = "The background work has ended."
 # These beat a project's own settings.
 _OVERRULED = {
@@ -55,7 +57,9 @@ class Session:
 
     async def run(self, start: Start) -> Ending:
         self._permissions = Permissions(start, self._transcript, self._tracker, self._user)
-        self._deadline = asyncio.get_running_loop().time() + start.timeout
+        self._deadline = self._tracker.clock.now() + start.timeout
+        # The SDK would give up after a minute on a runtime that waits for its turn. `timeout` bounds the start.
+        os.environ["CLAUDE_CODE_STREAM_CLOSE_TIMEOUT"] = str(_DAY_MILLISECONDS)
         conversation = asyncio.ensure_future(self._converse(start))
         try:
             if not await self._tracker.clock.wait(conversation, start.timeout):
@@ -108,7 +112,7 @@ class Session:
         while not ending.problems and (patience := self._background.patience(main)):
             if hands_back_with_question(ending.last_words) and not self._background.wakes(main):
                 break
-            if not await self._listen(client, min(patience, (self._deadline - asyncio.get_running_loop().time()) / 2)):
+            if not await self._listen(client, min(patience, (self._deadline - self._tracker.clock.now()) / 2)):
                 self._background.stop_waiting()
         await self._tracker.checkpoint()
         if ending.problems:
