@@ -50,7 +50,7 @@ class Masker:
 
     def learn(self, value: object) -> None:
         """Finds the secrets in any value that msgspec can encode."""
-        for text in _texts(msgspec.to_builtins(value)):
+        for text in dict.fromkeys(_texts(msgspec.to_builtins(value))):
             for kind, secret in _likely_secrets(self.with_placeholders(text)):
                 if secret not in self._kinds:
                     self._kinds[secret] = kind
@@ -63,7 +63,7 @@ class Masker:
 
     def value(self, value: T) -> T:
         self.learn(plain := msgspec.to_builtins(value))
-        return msgspec.convert(_map_text(plain, self.known), type(value))
+        return msgspec.convert(_map_text(plain, cache(self.known)), type(value))
 
     def known(self, text: str) -> str:
         """Masks what has been learnt, and looks for no more."""
