@@ -21,11 +21,10 @@ def with_unix_newlines(data: bytes) -> bytes:
 def unix_pieces(path: StrPath) -> Iterator[bytes]:
     """A file as `with_unix_newlines` would give it, in pieces. One of ordinary size is a single piece."""
     with open(path, "rb") as file:
-        first = file.read(PIECE_BYTES)
-        if len(first) < PIECE_BYTES:
-            yield with_unix_newlines(first)
+        if os.fstat(file.fileno()).st_size < PIECE_BYTES:
+            yield with_unix_newlines(file.read())
             return
-        is_text = b"\0" not in first and not any(b"\0" in piece for piece in iter(lambda: file.read(PIECE_BYTES), b""))
+        is_text = not any(b"\0" in piece for piece in iter(lambda: file.read(PIECE_BYTES), b""))
         file.seek(0)
         while piece := file.read(PIECE_BYTES):
             if is_text and piece.endswith(b"\r") and file.peek(1).startswith(b"\n"):

@@ -30,7 +30,7 @@ from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
 from harness.world.git import NO_SURPRISES, GitError, host_on_github
 from harness.world.install import NOTHING, Installation, Installer, plan_installation
-from harness.world.layout import Entrance, Layout, new_world, remove_tree, write_file
+from harness.world.layout import Entrance, Layout, copy_exactly, new_world, remove_tree, write_file
 from harness.world.repository import build_repository
 
 TIMEOUT_SECONDS = 900
@@ -49,7 +49,7 @@ class Blueprint:
     copies: Mapping[Path, str]
 
     def copy_to(self, folder: Path) -> Layout:
-        shutil.copytree(self.layout.root, folder, symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(self.layout.root, folder, symlinks=True, copy_function=copy_exactly, dirs_exist_ok=True)
         return Layout(folder)
 
 

@@ -1,5 +1,6 @@
 """Fixtures: plain files, and the steps that make a repository of them."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -124,17 +125,18 @@ def load_fixture(root: Path, folder: Path) -> Fixture:
 
 
 def _files(folder: Path, top: Path, label: str) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        name = f"{label}/{path.relative_to(top)}"
-        if path.name.lower() == ".git":
+    """`label` is the folder's."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: os.path.normcase(entry.name)):
+        path, name = folder / entry.name, f"{label}/{entry.name}"
+        if entry.name.lower() == ".git":
             raise HarnessError(f"{name}: a fixture is plain files. Describe its history in {STEPS_FILE}.")
-        if path.name in LITTER:
+        if entry.name in LITTER:
             continue
-        if path.is_symlink():
+        if entry.is_symlink():
             if path.readlink().is_absolute() or not (folder / path.readlink()).resolve().is_relative_to(top.resolve()):
                 raise HarnessError(f"{name} links out of its fixture. Copy the file in.")
             yield path
-        elif path.is_dir():
-            yield from _files(path, top, label)
-        elif path.is_file():
+        elif entry.is_dir():
+            yield from _files(path, top, name)
+        elif entry.is_file():
             yield path

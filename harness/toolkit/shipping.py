@@ -23,6 +23,8 @@ class Shipping:
         """`named` has the files and folders that config asks for, which count as shipped."""
         self._root, self._named = root, [os.path.normpath(path).replace(os.sep, "/") for path in named]
         self._repository = cache(self._repository_of)
+        self._real, self._tops = cache(self._resolved), cache(self._repositories_above)
+        self._fixtures: dict[Path, tuple[Path, ...]] = {}
         self._ignored = cache(self._list_ignored)
         self._line_ends = cache(self._list_line_ends)
         self._may_force_crlf = cache(self._attributes_name_crlf)
@@ -32,7 +34,8 @@ class Shipping:
         if any(is_within(path, named) or is_within(named, path) for named in self._named):
             return False
         forms = {path, self._real(path)}
-        return any(not self._ignored(top).isdisjoint(lineage(form)) for form in forms for top in self._tops(form))
+        lists = ((self._ignored(top), form) for form in forms for top in self._tops(parent(form)))
+        return any(ignored and not ignored.isdisjoint(lineage(form)) for ignored, form in lists)
 
     def fixture(self, fixture: Fixture) -> Fixture:
         """Less its ignored files. One with the canary was written for the fixture, and no leak shows without it."""
@@ -41,8 +44,11 @@ class Shipping:
             is_ignored = self.ignores(f"{FIXTURES_FOLDER}/{fixture.name}/{file.relative_to(fixture.folder).as_posix()}")
             return not is_ignored or (file.is_file() and b"${CANARY}" in file.read_bytes())
 
-        is_ours = fixture.folder.parent.name == FIXTURES_FOLDER
-        return replace(fixture, files=tuple(filter(is_kept, fixture.files))) if is_ours else fixture
+        if fixture.folder.parent.name != FIXTURES_FOLDER:
+            return fixture
+        if fixture.folder not in self._fixtures:
+            self._fixtures[fixture.folder] = tuple(filter(is_kept, fixture.files))
+        return replace(fixture, files=self._fixtures[fixture.folder])
 
     def has_crlf(self, path: str, file: str | Path) -> bool:
         """Whether it is a script that a clone on Linux or macOS has with CRLF. `file` holds its content."""
@@ -61,12 +67,15 @@ class Shipping:
         # Git converts on the way in, but leaves alone what it has stored already.
         return is_crlf and (stored in ("crlf", "mixed") or not attributes)
 
-    def _real(self, path: str) -> str:
+    def _resolved(self, path: str) -> str:
+        folder, name = parent(path), path.rpartition("/")[2]
+        if name not in ("", ".", "..") and self._real(folder) == folder and not os.path.islink(f"{self._root}/{path}"):
+            return path
         real = Path(os.path.realpath(self._root / path))
         return real.relative_to(self._root).as_posix() if real.is_relative_to(self._root) else path
 
-    def _tops(self, path: str) -> set[str]:
-        return {self._repository(folder) for folder in lineage(parent(path))}
+    def _repositories_above(self, folder: str) -> set[str]:
+        return set(map(self._repository, lineage(folder)))
 
     def _repository_of(self, folder: str) -> str:
         """The root, or the submodule that holds the folder."""

@@ -1,5 +1,8 @@
 """The folders of a world, on the host and as the run sees them."""
 
+import os
+import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -90,10 +93,19 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def write_file(target: Path, data: bytes, *, executable: bool = False) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    target.write_bytes(data)
-    target.chmod(0o755 if executable else 0o644)
+    _write_pieces(target, [data], executable=executable)
+
+
+def _write_pieces(target: Path, pieces: Iterable[bytes], *, executable: bool) -> None:
+    try:
+        file = target.open("xb")
+    except OSError:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        file = target.open("xb")
+    with file:
+        os.chmod(file.fileno(), 0o755 if executable else 0o644)
+        file.writelines(pieces)
 
 
 def write_link(target: Path, destination: Path | str) -> None:
@@ -104,15 +116,23 @@ def write_link(target: Path, destination: Path | str) -> None:
 
 def copy_file(source: Path, target: Path, replacements: Mapping[str, str] | None = None) -> None:
     """Copies with Unix line ends, since those of a checkout differ between machines."""
-    if source.is_symlink():
+    if stat.S_ISLNK(mode := source.lstat().st_mode):
         write_link(target, source.readlink())
         return
     pieces: Iterable[bytes] = unix_pieces(source)
     for old, new in (replacements or {}).items():  # only a fixture has these, and its size is limited
         pieces = [b"".join(pieces).replace(old.encode(), new.encode())]
-    write_file(target, b"", executable=bool(source.stat().st_mode & 0o100))
-    with target.open("wb") as file:
-        file.writelines(pieces)
+    _write_pieces(target, pieces, executable=bool(mode & 0o100))
+
+
+def copy_exactly(source: str, target: str) -> None:
+    """Copies a plain file to a new place with its mode and times, in half the system calls of `shutil.copy2`."""
+    with open(source, "rb", buffering=0) as old, open(target, "xb") as new:
+        status = os.fstat(old.fileno())
+        shutil.copyfileobj(old, new)
+        new.flush()
+        os.chmod(new.fileno(), stat.S_IMODE(status.st_mode))
+        os.utime(new.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 @dataclass(frozen=True)

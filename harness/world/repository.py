@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -101,10 +102,10 @@ class _Builder:
 
     def _change_tree(self, step: Step) -> None:
         if step.copy:
-            source = self._fixture.folder / step.copy
+            source, steps = f"{self._fixture.folder / step.copy}/", str(self._fixture.folder / STEPS_FILE)
             for file in self._fixture.files:
-                if file.is_relative_to(source) and file != self._fixture.folder / STEPS_FILE:
-                    copy_file(file, self._inside(file.relative_to(source)), {PLACEHOLDER: CANARY})
+                if (name := str(file)).startswith(source) and name != steps:
+                    copy_file(file, self._inside(name.removeprefix(source)), {PLACEHOLDER: CANARY})
         for name, text in step.files.items():
             target = self._inside(name)
             executable = target.is_file() and os.access(target, os.X_OK)
@@ -116,27 +117,28 @@ class _Builder:
 
     def _even_out_modes(self) -> None:
         """They follow the user's umask, so a file that the run's git writes back would seem to have changed."""
-        for path in self._tree():
-            if not path.is_symlink():
-                path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
+        for path, status in self._tree():
+            mode = 0o755 if status.st_mode & 0o100 else 0o644
+            if not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
+                os.chmod(path, mode)
 
-    def _tree(self) -> Iterator[Path]:
+    def _tree(self) -> Iterator[tuple[str, os.stat_result]]:
         for folder, folders, names in os.walk(self._repo):
             folders[:] = [name for name in folders if name != ".git"]
-            yield from (Path(folder, name) for name in (*folders, *names))
+            yield from ((path := f"{folder}/{name}", os.lstat(path)) for name in (*folders, *names))
 
-    def _inside(self, name: str | Path) -> Path:
-        top = self._layout.home if str(name).startswith("~/") else self._repo
-        target = top.joinpath(*Path(name).parts[top != self._repo :])
-        parent = target.parent.resolve()
-        if not parent.is_relative_to(top) or parent.is_relative_to(self._repo / ".git"):
+    def _inside(self, name: str) -> Path:
+        top = self._layout.home if name.startswith("~/") else self._repo
+        target = top.joinpath(*Path(name).parts[1:]) if name.startswith("~/") else top / name
+        parent = f"{os.path.realpath(target.parent)}/"
+        if not parent.startswith(f"{top}/") or parent.startswith(f"{self._repo}/.git/"):
             raise OSError(f"{name} leads out of the repository's files through a link")
         return target
 
     def _date_new_files(self) -> None:
         """Git trusts the index for files that are older than it, so a run that only reads never rewrites it."""
-        for path in self._tree():
-            if path.lstat().st_mtime > self._date:
+        for path, status in self._tree():
+            if status.st_mtime > self._date:
                 os.utime(path, (self._date, self._date), follow_symlinks=False)
 
     def _git(self, *arguments: str) -> bytes:
