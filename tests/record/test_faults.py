@@ -63,7 +63,7 @@ def test_a_flood_of_files_or_a_huge_one_gives_a_small_snapshot(kit):
     kit.skill("may-be-huge", huge, kind="authoring")
     verdicts = kit.record()
     assert (broken(verdicts["floods"]), broken(verdicts["huge"])) == ({"files"}, {"files"})
-    assert "more than 15,000 files" in kit.snapshot("floods")["trials"][0]["outcome"]["problems"][0]["text"]
+    assert "more than 10,000 files" in kit.snapshot("floods")["trials"][0]["outcome"]["problems"][0]["text"]
     assert (verdicts["site"]["verdict"], broken(verdicts["leaky-site"])) == ("pass", {"secrets"})
     assert "out/… (2,500 paths)" in (kit.root / "snapshots/site/default.json").read_text(encoding="utf-8")
     assert (verdicts["may-be-huge"]["verdict"], "too large" in verdicts["may-be-huge"]["reason"]) == (

@@ -15,7 +15,7 @@ from harness.record.observers.notices import Notices
 from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
 from harness.world.worktree import GIT_FOLDER, LINKS
 
-MAX_NEW_PATHS = 15_000
+MAX_NEW_PATHS = 10_000
 MAX_UNWATCHED_PATHS = 400
 """Up to this size, scanning a folder each time costs less than having inotify watch it."""
 MAX_READ_BYTES = 20_000_000
