@@ -12,6 +12,11 @@ inputs:
   base:
     description: The commit that the job summary compares behaviour with. If it is empty, there is no comparison.
     default: ${{ github.event.pull_request.base.sha }}
+  fail-on-loosening:
+    description: >-
+      Whether a loosening, a new exemption or a removed case fails the job, as true or false. So does a base that can't
+      be compared with.
+    default: "false"
   rerun:
     description: >-
       Whether to play the committed tapes again in a sandbox, as true or false. It is free, and it catches a changed
@@ -74,16 +79,29 @@ runs:
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         TOOLKIT: ${{ inputs.root }}
         BASE: ${{ inputs.base }}
+        FAIL_ON_LOOSENING: ${{ inputs.fail-on-loosening }}
         PULL_BASE: ${{ github.event.pull_request.base.sha }}
         PULL_HEAD: ${{ github.event.pull_request.head.sha }}
       # The event's base can be older than the one that GitHub merged into, and others' work would show in the diff.
       run: |
+        case "$FAIL_ON_LOOSENING" in
+          true) gate=--fail-on-loosening ;;
+          false) gate= ;;
+          *) echo "::error::The input fail-on-loosening must be true or false."; exit 2 ;;
+        esac
         merged=$(git -C "$TOOLKIT" rev-parse --quiet --verify "$GITHUB_SHA^2") || merged=none
         if [ "$BASE" = "$PULL_BASE" ] && [ "$merged" = "$PULL_HEAD" ]; then
           BASE=$(git -C "$TOOLKIT" rev-parse "$GITHUB_SHA^1")
         fi
-        "$HARNESS" diff --base="$BASE" --format markdown -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" ||
-          echo "::warning::The summary has no diff, and this step's log says why. Check out with fetch-depth: 0."
+        status=0
+        "$HARNESS" diff --base="$BASE" --format markdown ${gate:+"$gate"} -- "$TOOLKIT" >> "$GITHUB_STEP_SUMMARY" || status=$?
+        missing="The summary has no diff, and this step's log says why. Check out with fetch-depth: 0."
+        case "$FAIL_ON_LOOSENING $status" in
+          *" 0") ;;
+          "true 1") echo "::error::This change makes a pass easier to get. The job summary says how."; exit 1 ;;
+          true*) echo "::error::$missing"; exit "$status" ;;
+          *) echo "::warning::$missing" ;;
+        esac
     - name: Install what a rerun needs
       id: recorder
       if: ${{ !cancelled() && steps.install.outputs.harness && inputs.rerun != 'false' }}

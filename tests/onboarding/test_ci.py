@@ -33,7 +33,7 @@ def commit(kit):
 def run_step(kit, step, context=None, **given):
     top = kit.root.parent
     base = git(kit, "rev-parse", "opened")
-    inputs = {"root": ODD, "strict": "true", "base": base} | given
+    inputs = {"root": ODD, "strict": "true", "base": base, "fail-on-loosening": "false"} | given
     values = {
         "steps.install.outputs.harness": str(BIN / "harness"),
         "steps.install.outputs.libraries": "",
@@ -122,6 +122,18 @@ def test_the_action_names_the_remedy_for_a_missing_base_and_a_bad_input(pull_req
     done = run_step(pull_request, ACTION[-1], base="origin/main")
     assert (done.returncode, "fetch-depth: 0" in done.stdout, "git fetch" in done.stderr) == (0, True, True)
     assert run_step(pull_request, ACTION[-3], strict="yes").returncode == 2
+
+
+def test_the_action_fails_on_a_loosening_only_if_asked_and_then_on_a_missing_base_too(pull_request):
+    def diff(gate, **given):
+        done = run_step(pull_request, ACTION[-1], **{"fail-on-loosening": gate}, **given)
+        return done.returncode, done.stdout.startswith("::error::")
+
+    assert diff("true") == (0, False)
+    pull_request.write({"cases/tidy.yaml": "may: {write: true}\n"})
+    assert (diff("false"), diff("true")) == ((0, False), (1, True))
+    assert "Loosened" in (pull_request.root.parent / "summary.md").read_text()
+    assert diff("true", base="lost") == diff("yes") == (2, True)
 
 
 @pytest.mark.sandbox
