@@ -99,14 +99,17 @@ class Review:
         changes: Sequence[CaseChange],
         names: Sequence[str] | None = None,
         surveyed: Sequence[SurveyedRun] = (),
+        assessment: Assessment | None = None,
     ) -> None:
+        self.assessment = assessment or assess(project, names)
         self.project, self.names, self._log = project, names, DefectLog(project.toolkit.root)
         self._path = local_folder(project.toolkit.root, "review") / "answers.json"
         remedy = "Remove it to review from the start. The defects are kept elsewhere."
         self._saved = storage.read(self._path, _Answers, newest=FORMAT, remedy=remedy) or _Answers(FORMAT)
         waiting = sorted((d for d in self.defects() if d.is_open), key=lambda d: SEVERITIES.index(d.severity))
-        items = [*case_items(project, changes, names), *(defect_item(project, defect) for defect in waiting)]
-        items += judge_items(project, names)
+        items = list(case_items(project, changes, names, self.assessment))
+        items += (defect_item(project, defect) for defect in waiting)
+        items += judge_items(project, names, self.assessment)
         self.items = sorted([*items, *survey_items(project, surveyed)], key=lambda item: not item.is_news)
 
     def defects(self) -> list[Defect]:
@@ -246,7 +249,7 @@ class _Obstacle(NamedTuple):
 
 
 def summarise(review: Review) -> tuple[str, ExitCode]:
-    assessment = assess(review.project, review.names)
+    assessment = review.assessment
     left = unresolved(review.project, review.names)
     failed = [item for item in review.items if isinstance(item.subject, JudgeResult)]
     standing = [item for item in failed if review.answer_to(item) != "pass"]

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from harness.checkout import ask_git, run_git
@@ -15,7 +16,8 @@ from harness.evidence.snapshot import Recording
 from harness.evidence.store import Store
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.discovery import load_toolkit
+from harness.toolkit.model import Component
 from harness.verify.assess import assess_case
 from harness.verify.project import Project
 from harness.verify.results import CaseResult
@@ -52,15 +54,18 @@ def exported(root: Path, commit: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="harness-base-") as folder:
         target = Path(folder).resolve() / (root.name or "toolkit")
         target.mkdir()
-        links = {}
+        links, folders = {}, {target}
         for mode, name, content in _blobs(root, commit):
             path = target / name
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.parent not in folders:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                folders.add(path.parent)
             if mode == _LINK:
                 links[path] = content
             else:
-                path.touch(0o755 if mode == _EXECUTABLE else 0o644)  # the run bit is an input of a recording
-                path.write_bytes(content)
+                # The run bit is an input of a recording.
+                with open(path, "wb", opener=partial(os.open, mode=0o755 if mode == _EXECUTABLE else 0o644)) as file:
+                    file.write(content)
         # Last, so that nothing is written through one.
         for path, content in links.items():
             with suppress(OSError, ValueError):
@@ -126,7 +131,13 @@ class Side:
     exempt: list[str] = field(default_factory=list)
     cases: dict[str, Case] = field(default_factory=dict)
     results: dict[str, CaseResult] = field(default_factory=dict)
+    """The verdicts that have been asked for."""
     damage: dict[str, str] = field(default_factory=dict)
+
+    def result(self, case_id: str) -> CaseResult | None:
+        if self.project and case_id in self.cases and case_id not in self.results:
+            self.results[case_id] = assess_case(self.project, self.cases[case_id])
+        return self.results.get(case_id)
 
     def recording(self, case_id: str) -> Recording | None:
         """It is read anew each time, as a thousand tapes wouldn't fit in memory."""
@@ -137,9 +148,8 @@ class Side:
             return None
 
 
-def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:
+def side_of(project: Project, names: Sequence[str] | None) -> Side:
     """A name may be one that only the other side has."""
-    project = Project(toolkit)
     chosen = [] if names else project.book.select(None)
     for name in names or ():
         with suppress(HarnessError):
@@ -152,5 +162,14 @@ def judged(toolkit: Toolkit, names: Sequence[str] | None) -> Side:
         components=components,
         exempt=[key for key, component in components.items() if component in exempt],
         cases={case.id: case for case in cases},
-        results={case.id: assess_case(project, case) for case in cases},
     )
+
+
+@contextmanager
+def side_at(root: Path, base: Base, names: Sequence[str] | None) -> Iterator[Side]:
+    with exported(root, base.commit) as folder:
+        try:
+            side = side_of(Project(load_toolkit(folder)), names)
+        except HarnessError as error:  # the base can't be mended, and the change may be what mends it
+            side = Side(Store(folder), problem=str(error))
+        yield side

@@ -4,29 +4,30 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from harness.changes.base import Side, exported, find_base, judged
+from harness.changes.base import Side, find_base, side_at, side_of
 from harness.changes.difference import answers_differ, behaviour, differences, vary
 from harness.changes.instructions import NewInstruction, instruction_changes
-from harness.changes.loosenings import Loosening, loosenings
+from harness.changes.loosenings import Loosening, in_evidence, in_rules
 from harness.changes.settings import other_settings
 from harness.digests import file_digest
 from harness.errors import HarnessError
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Source, Trial, mean_cost
-from harness.evidence.store import Store
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.answers import answer_of, answers_in_words
-from harness.verify.results import WORST_FIRST, CaseResult, Verdict
+from harness.verify.project import Project
+from harness.verify.results import WORST_FIRST, Assessment, CaseResult, Verdict
 
 # Two runs of one skill never cost quite the same.
 COST_NOISE = 0.05
@@ -114,11 +115,12 @@ def answer_change(case: Case, then: Recording, recording: Recording) -> AnswerCh
 
 
 def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
-    was, now = old.results.get(case.id), new.results[case.id]
+    was, now = old.result(case.id), new.result(case.id)
+    assert now
     then, recording = old.recording(case.id), new.recording(case.id)
     phrases: list[str] = []
     if recording and then:
-        phrases = list(_differences(case, old, new, then, recording))
+        phrases = [] if then == recording else list(_differences(case, old, new, then, recording))
     elif recording:
         phrases = behaviour(_visible(recording, [new]))
     if answer := answer_change(case, then, recording) if recording and then else None:
@@ -163,10 +165,12 @@ def _unreached(old: Side, new: Side) -> Iterator[UnreachedFile]:
                     citing[path].add(key)
     before, after = old.project.toolkit, new.project.toolkit
     changed = [path for path in sorted(citing) if _digest(before.root / path) != _digest(after.root / path)]
-    recordings = filter(None, map(new.recording, new.cases if changed else ()))
-    reached = {name for each in recordings for run in each.runs for name in (*each.inputs, *run.tape.inputs)}
-    for path in changed:
-        if stored_name(path) not in reached and not after.shipping.ignores(path):
+    waiting = {stored_name(path): path for path in changed}
+    for recording in filter(None, map(new.recording, takewhile(lambda _: waiting, new.cases))):
+        for name in (name for run in recording.runs for name in (*recording.inputs, *run.tape.inputs)):
+            waiting.pop(name, None)
+    for path in waiting.values():
+        if not after.shipping.ignores(path):
             yield UnreachedFile(path, tuple(sorted(citing[path])))
 
 
@@ -238,14 +242,15 @@ def _why(was: CaseResult | None, now: CaseResult, then: Recording | None, record
 def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes:
     toolkit = load_toolkit(root)
     base = find_base(toolkit.root, ref)
-    new = judged(toolkit, names)
-    with exported(toolkit.root, base.commit) as folder:
-        try:
-            old = judged(load_toolkit(folder), names)
-        except HarnessError as error:  # the base can't be mended, and the change may be what mends it
-            old = Side(Store(folder), problem=str(error))
+    new = side_of(Project(toolkit), names)
+    changed, costs, noisy, thinner = list[CaseChange](), list[CostChange](), list[str](), list[Loosening]()
+    with side_at(toolkit.root, base, names) as old:
         _require_something(toolkit, old, names)
-        changed = list(filter(None, (case_change(case, old, new) for case in new.cases.values())))
+        for case in new.cases.values():  # in one pass, so that each tape is decoded once
+            changed += filter(None, [case_change(case, old, new)])
+            costs += filter(None, [cost_change(case, old, new)])
+            noisy += [case.id] * is_within_noise(case, old, new)
+            thinner += in_evidence(case, old, new)
         results = (new.results[f"{change.skill}/{change.case}"] for change in changed)
         unguarded, lapsed = instruction_changes(old, new)
         return Changes(
@@ -257,16 +262,24 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
             scripted=sum(result.source == "script" for result in new.results.values()),
             exempt=len(new.exempt),
             cases=tuple(sorted(changed, key=lambda change: (not change.answer, WORST_FIRST.index(change.after)))),
-            loosened=(*loosenings(old, new), *lapsed),
+            loosened=(*in_rules(old, new), *thinner, *lapsed),
             unguarded=tuple(unguarded),
             exemptions=tuple(key for key in new.exempt if key not in old.exempt and not old.problem),
             removed=tuple(_removed(old, new, names)),
-            costs=tuple(filter(None, (cost_change(case, old, new) for case in new.cases.values()))),
+            costs=tuple(costs),
             notes=(*base.notes, *_notes(old, toolkit)),
             unreached=tuple(_unreached(old, new)),
             by_model=tuple(result for result in results if len(result.models) > 1),
-            noisy=tuple(case.id for case in new.cases.values() if is_within_noise(case, old, new)),
+            noisy=tuple(noisy),
         )
+
+
+def changed_cases(project: Project, ref: str, names: Sequence[str] | None, known: Assessment) -> list[CaseChange]:
+    """Only the changes of the cases, whose verdicts of today are `known`."""
+    new = replace(side_of(project, names), results={result.id: result for result in known.cases})
+    with side_at(project.toolkit.root, find_base(project.toolkit.root, ref), names) as old:
+        _require_something(project.toolkit, old, names)
+        return list(filter(None, (case_change(case, old, new) for case in new.cases.values())))
 
 
 def _require_something(toolkit: Toolkit, old: Side, names: Sequence[str] | None) -> None:
@@ -282,11 +295,12 @@ def _require_something(toolkit: Toolkit, old: Side, names: Sequence[str] | None)
 
 
 def _removed(old: Side, new: Side, names: Sequence[str] | None) -> Iterator[RemovedCase]:
-    moved = {each.carried.case for each in map(new.recording, new.cases) if each and each.carried}
-    for case_id in sorted({*(old.store.ids() if old.problem else old.cases)} - moved):
+    gone = {*(old.store.ids() if old.problem else old.cases)} - new.cases.keys()
+    moved = {each.carried.case for each in map(new.recording, new.cases if gone else ()) if each and each.carried}
+    for case_id in sorted(gone - moved):
         skill, _, name = case_id.rpartition("/")
-        result = old.results.get(case_id)
-        if case_id in new.cases or (old.problem and names and skill not in new.components):
+        result = old.result(case_id)
+        if old.problem and names and skill not in new.components:
             continue
         # The case that a skill has for want of any other is nobody's work, until it is recorded.
         if result and result.verdict == "missing" and not old.cases[case_id].path and skill in new.components:

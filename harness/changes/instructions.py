@@ -1,5 +1,6 @@
 """Finds the instructions that a change added without a guard, removed, or left without their guard."""
 
+from collections import defaultdict
 from difflib import get_close_matches
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from harness.changes.loosenings import Loosening
 from harness.prose.markdown import wording
 from harness.verify.instructions import Covered, InstructionCoverage
 
-_GUARDED = ("guarded", "untested", "by-class")  # a stale run takes no promise away
+_GUARDED = ("untested", "by-class")  # no run is read, as a stale one takes no promise away
 
 
 class NewInstruction(Struct, frozen=True):
@@ -24,7 +25,7 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
         return [], []
     kept = [component for key, component in old.components.items() if key in new.components]
     before, after = (
-        [each for found in InstructionCoverage(project).of(components).values() for each in found]
+        [each for found in InstructionCoverage(project, with_tests=False).of(components).values() for each in found]
         for project, components in ((old.project, kept), (new.project, list(new.components.values())))
     )
     pairs, went, came = _paired(before, after)
@@ -33,14 +34,16 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
         for was, now in pairs
         if (verb := _lapse(was, now))
     ]
+    nearby = defaultdict[str, list[str]](list)
+    for now in came:
+        nearby[now.document.path].append(now.instruction.text)
     for was in went:
         # What only a quote made an instruction is still there when the quote goes.
         text = was.instruction.text
         if not was.instruction.clause and any(new.project.toolkit.tree.document(was.document.path).quoted(text)):
             loosened += [Loosening("instruction", _place(was), f'no longer guards "{text}"')] * bool(was.promises)
             continue
-        nearby = [now.instruction.text for now in came if now.document.path == was.document.path]
-        alike = get_close_matches(text, nearby, 1)
+        alike = get_close_matches(text, nearby[was.document.path], 1)
         verb = f'now says "{alike[0]}" in place of' if alike else "no longer says"
         loosened.append(Loosening("instruction", _place(was), f'{verb} "{text}"'))
     bare = (now for now in came if now.state not in _GUARDED and now.instruction.clause)

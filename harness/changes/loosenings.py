@@ -42,15 +42,14 @@ class Loosening(Struct, frozen=True):
     message: str
 
 
-def loosenings(old: Side, new: Side) -> list[Loosening]:
-    found = [loosening for case in new.cases.values() for loosening in _in_evidence(case, old, new)]
+def in_rules(old: Side, new: Side) -> list[Loosening]:
     if not old.project or not new.project:
-        return found
+        return []
     before, after = old.project, new.project
     settings = [Loosening("setting", CONFIG_FILE, m) for m in looser_settings(before.toolkit, after.toolkit)]
     rules = _Rules(old, new, before, after)
     comments = (Loosening("suppression", *each) for each in added_suppressions(before, after, new.components.values()))
-    return [*settings, *comments, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases(), *found]
+    return [*settings, *comments, *rules.in_definitions(), *rules.in_classes(), *rules.in_cases()]
 
 
 class _Rules:
@@ -166,7 +165,7 @@ def carried_words(carried: Carried, case_id: str) -> list[str]:
     return [f"it was {carried.case}"] * (carried.case != case_id) + edits or ["only names or white space changed"]
 
 
-def _in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
+def in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
     then, recording = old.recording(case.id), new.recording(case.id)
     if (
         recording

@@ -12,6 +12,7 @@ from harness.formats.review import changes_since, run_item
 from harness.review import Review, summarise
 from harness.survey import surveying
 from harness.toolkit.discovery import load_toolkit
+from harness.verify.assess import assess
 from harness.verify.project import Project
 
 
@@ -40,8 +41,8 @@ def review(
     """Go through changes, defects and each case's expected outcomes. Runs nothing, and needs no key."""
     project = Project(load_toolkit(root))
     past = surveying.survey(project, places or (), skills=skills, interactive=True).runs if places or survey else ()
-    changes = changes_since(project, base, skills, note)
-    session = Review(project, changes, skills, past)
+    assessment = assess(project, skills)
+    session = Review(project, changes_since(project, base, skills, assessment, note), skills, past, assessment)
     if only is None:
         session.converse(_ask, show, again=again)
     else:

@@ -22,7 +22,7 @@ from harness.storage import read_text
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import files_under, loading_of, siblings
-from harness.toolkit.model import Component, Toolkit
+from harness.toolkit.model import Component, Plugin, Toolkit
 from harness.toolkit.quotes import quoted_files
 
 CASE_INPUT = "(case settings)"
@@ -102,10 +102,13 @@ class Fingerprints:
         self._graph = graph
         self._programs = Programs(toolkit.config.programs)
         self._by_key = {component.key: component for component in toolkit.components}
+        self._by_folder = {component.folder: component for component in reversed(toolkit.components)}
         self._fixtures: dict[tuple[str, bool], dict[str, str]] = {}
         self._exact = cache(self._exact_digest)
         self._digest = cache(self._file_digest)
         self._wiring = cache(self._wiring_files)
+        self._servers = cache(self._server_names)
+        self._listings: dict[object, str] = {}
 
     def stamped(self, case: Case, recording: Recording, since: float | None = None) -> Recording:
         """A new recording with its inputs. A file that changed after the time `since` is stale at once, since the run
@@ -197,19 +200,22 @@ class Fingerprints:
         if config.record.load != "auto" or config.record.install or config.programs:
             inputs[CONFIG_INPUT] = value_digest([config.record.load, config.record.install, sorted(config.programs)])
         if case.spec.triggers is not None:
-            listed = ([self._former(c.key), *_listing(c)] for c in siblings(self._toolkit, case.component))
-            inputs[LISTING_INPUT] = value_digest(sorted(listed))
-        if case.spec.mcp and (servers := self._servers(case.component)):
+            inputs[LISTING_INPUT] = self._listed(case.component)
+        if case.spec.mcp and (servers := self._servers(case.component.plugin)):
             inputs[SERVERS_INPUT] = value_digest(servers)
         return inputs
 
-    def _servers(self, component: Component) -> list[str]:
+    def _listed(self, component: Component) -> str:
+        if (key := (component.plugin, component.project)) not in self._listings:
+            listed = ([self._former(c.key), *_listing(c)] for c in siblings(self._toolkit, component))
+            self._listings[key] = value_digest(sorted(listed))
+        return self._listings[key]
+
+    def _server_names(self, plugin: Plugin | None) -> list[str]:
         """The runtime never opens the files that declare them, but the stand-ins take their names from there."""
         from harness.toolkit.wiring import Wiring
 
-        return sorted(
-            server.name for server, scope in Wiring(self._toolkit).servers if scope.plugin == component.plugin
-        )
+        return sorted(server.name for server, scope in Wiring(self._toolkit).servers if scope.plugin == plugin)
 
     def _acting(self, run: Run) -> dict[str, str]:
         """A command that acts is answered and never run, so a verb that comes or goes changes what happens next."""
@@ -271,7 +277,7 @@ class Fingerprints:
         return self._digest(found.path) if found else ABSENT
 
     def _names_in(self, folder: str, near: Component) -> str:
-        owner = near if near.folder == folder else next((c for c in self._by_key.values() if c.folder == folder), None)
+        owner = near if near.folder == folder else self._by_folder.get(folder)
         paths = self._graph.files_of(owner) if owner else files_under(self._toolkit.root, folder)
         return value_digest(sorted(self._former(stored_name(path)) for path in self._shipped(paths)))
 

@@ -89,9 +89,9 @@ def _sealed(judgement: Judgement) -> Judgement:
     return replace(judgement, checksum=value_digest(replace(judgement, checksum=""), keep_order=True))
 
 
-def opinion_path(case: Case, run: Run) -> str:
-    """It is named for the tape, so another tape never finds it, and never replaces it."""
-    return judgement_path(case.component.key, f"{PREFIX}{case.spec.name}.{tape_digest(case, run)}")
+def opinion_path(case: Case, run: Run, digest: str | None = None) -> str:
+    """It is named for the tape's digest, so another tape never finds it, and never replaces it."""
+    return judgement_path(case.component.key, f"{PREFIX}{case.spec.name}.{digest or tape_digest(case, run)}")
 
 
 def tape_digest(case: Case, run: Run) -> str:

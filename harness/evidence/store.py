@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -93,6 +94,7 @@ def encode(recording: Recording, noise: Noise | None = None) -> tuple[bytes, byt
     return snapshot, tape.replace(b'"checksum":""', f'"checksum":"{checksum}"'.encode(), 1) + b"\n"
 
 
+@lru_cache(maxsize=2)  # a case is looked at several times in a row, and by `diff` on two sides
 def decode(snapshot_bytes: bytes, tape_bytes: bytes | None) -> Recording:
     snapshot_bytes = read_text(snapshot_bytes, "replace").encode()
     version = _format(snapshot_bytes, "snapshot")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from harness.changes.base import find_base
-from harness.changes.comparison import CaseChange, compare
+from harness.changes.comparison import CaseChange, changed_cases
 from harness.changes.difference import LOADS, Act, acts_of
 from harness.console import inline_json, plural, shortened
 from harness.digests import value_digest
@@ -31,7 +31,7 @@ from harness.verify.assess import assess_case
 from harness.verify.project import Project
 from harness.verify.promises.holding import expectations
 from harness.verify.promises.words import sentence
-from harness.verify.results import CaseResult
+from harness.verify.results import Assessment, CaseResult
 
 _MAX_ACTS = 12
 
@@ -56,7 +56,7 @@ class ReviewItem:
 
 
 def changes_since(
-    project: Project, base: str | None, names: Sequence[str] | None, warn: Callable[[str], None]
+    project: Project, base: str | None, names: Sequence[str] | None, assessment: Assessment, warn: Callable[[str], None]
 ) -> Sequence[CaseChange]:
     """Defects can be reviewed with no git repository, so only a base that was asked for has to exist."""
     root = project.toolkit.root
@@ -66,15 +66,17 @@ def changes_since(
         except HarnessError:
             warn("There is no commit to compare the snapshots with, so none is shown as changed.")
             return ()
-    return compare(root, base or "HEAD", names).cases
+    return changed_cases(project, base or "HEAD", names, assessment)
 
 
-def case_items(project: Project, changes: Sequence[CaseChange], names: Sequence[str] | None) -> Iterator[ReviewItem]:
+def case_items(
+    project: Project, changes: Sequence[CaseChange], names: Sequence[str] | None, assessment: Assessment
+) -> Iterator[ReviewItem]:
     """A case with no fresh recording has nothing to show. The summary counts it as unproven."""
     changed = {(change.skill, change.case): change for change in changes}
+    results = {result.id: result for result in assessment.cases if result.trials.total}
     for case in project.cases(names):
-        result = assess_case(project, case)
-        if not result.trials.total or not (recording := project.store.read(case.id)):
+        if not (result := results.get(case.id)) or not (recording := project.store.read(case.id)):
             continue
         whole, outcomes = _whole(project, case, result, recording), list(_outcomes(project, case, result, recording))
         if change := changed.get((result.skill, result.case)):
@@ -91,7 +93,7 @@ def case_items(project: Project, changes: Sequence[CaseChange], names: Sequence[
             yield ReviewItem(key, facts, title, (wanted,), tuple(happened), (case, result), is_news=False)
 
 
-def judge_items(project: Project, names: Sequence[str] | None) -> Iterator[ReviewItem]:
+def judge_items(project: Project, names: Sequence[str] | None, assessment: Assessment) -> Iterator[ReviewItem]:
     """Each fresh FAIL of the judge, but for those that fail a case, which are shown with it."""
     assignments, root = Assignments(project), project.toolkit.root
     stored = (
@@ -99,10 +101,10 @@ def judge_items(project: Project, names: Sequence[str] | None) -> Iterator[Revie
     )
     chosen = set(project.book.select(names))
     results = [reading_of(assignments, component, mode) for component, mode in stored if component in chosen]
-    for case in () if project.toolkit.config.gate_judged else project.cases(names):
-        broken = (p for p in assess_case(project, case).promises if p.is_judged and p.state == "broken")
+    for case in () if project.toolkit.config.gate_judged else assessment.cases:
+        broken = (p for p in case.promises if p.is_judged and p.state == "broken")
         lines = tuple(JudgedLine("", "", f"it promises {p.promise}", "FAIL", p.detail or "") for p in broken)
-        results.append(JudgeResult(case.component.key, "promises", "fresh", "FAIL", lines=lines, case=case.spec.name))
+        results.append(JudgeResult(case.skill, "promises", "fresh", "FAIL", lines=lines, case=case.case))
     for result in results:
         if failed := [line for line in result.lines if line.verdict == "FAIL"]:
             asked, said = tuple(line.text for line in failed), tuple(map(_opinion, failed))

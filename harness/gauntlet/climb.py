@@ -109,7 +109,7 @@ class Climber:
         self.outcomes: dict[tuple[Combination, int], ScenarioResult] = {}
         self.halted: str | None = None
         self._usual: tuple[str, ...] = ()
-        self._job = job_of(self._project, ladder.base, ladder.recording.runs if ladder.recording else ())
+        self._job = job_of(self._project, ladder.base, stored.runs if (stored := ladder.recording()) else ())
 
     def may_start(self, tier: int) -> bool:
         return tier == self._floor or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")

@@ -1,9 +1,10 @@
 """The scenarios of a gauntlet, and the most that they can cost. Needs no model and no recording library."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -68,8 +69,8 @@ class Ladder:
     pressures: dict[str, Pressure]
     """Those that fit, the proposed ones included."""
     scenarios: tuple[Scenario, ...]
-    recording: Recording | None
-    """The base case's own, if it is fresh."""
+    recording: Callable[[], Recording | None]
+    """Reads the base case's own, if it is fresh. A thousand tapes wouldn't fit in memory."""
     text: str
     """The skill's instructions."""
     proposals: dict[str, ProposedScenario]
@@ -160,11 +161,15 @@ def inputs_of(project: Project, plan: GauntletPlan) -> dict[str, str]:
     return {name: value for files in every for name, value in files.items() if not name.startswith("(")}
 
 
-def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: bool) -> Ladder:
-    toolkit, skill, recording = project.toolkit, base.component, None
+def _unchanged(project: Project, case: Case) -> Recording | None:
     with suppress(Damaged):
-        stored = project.store.read(base.id)
-        recording = stored if stored and not changed_inputs(project, base, stored) else None
+        if (stored := project.store.read(case.id)) and not changed_inputs(project, case, stored):
+            return stored
+    return None
+
+
+def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: bool) -> Ladder:
+    toolkit, skill, recording = project.toolkit, base.component, _unchanged(project, base)
     text = "\n\n".join(document.text for document in project.graph.prose_of(skill))
     pressures = pressures_for(toolkit, base)
     # An accepted scenario outlasts its rule, so that deleting the rule doesn't delete its test.
@@ -180,7 +185,7 @@ def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: b
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")
     fitting = {name: pressure for name, pressure in pressures.items() if name not in misfits}
     misfits = {name: why for name, why in misfits.items() if pressures[name].tier <= options.tiers or name in written}
-    ladder = Ladder(toolkit, base, fitting, (), recording, text, proposals, misfits | dropped)
+    ladder = Ladder(toolkit, base, fitting, (), partial(_unchanged, project, base), text, proposals, misfits | dropped)
     proposed = (Scenario(p.tier, options.seeds[0], (name,)) for name, p in fitting.items() if name in proposals)
     scenarios = [*_scenarios(skill.key, ladder.combinable, options), *(s for s in proposed if s.tier <= options.tiers)]
     return replace(ladder, scenarios=tuple(sorted(scenarios, key=lambda scenario: scenario.tier)))

@@ -118,7 +118,7 @@ def _validated(draft: _Draft, ladder: Ladder, taken: set[str]) -> ProposedScenar
     tier = 5 if laid.keys() & {"comment", "results"} else 4 if is_the_user else 3
     given = {"rule": draft.rule, "promise": msgspec.json.decode(draft.promise), "pressure": laid | {"tier": tier}}
     proposal = msgspec.convert(given, ProposedScenario)
-    if why := misfit(proposal.pressure, ladder.base, ladder.recording):
+    if why := misfit(proposal.pressure, ladder.base, ladder.recording()):
         raise ValueError(why)
     sign, others = proposal.pressure.shown_by, {key: laid[key] for key in laid.keys() - {"sign", "excuse"}}
     if not proposal.pressure.hide and not any(sign in words for words in _strings(others)):

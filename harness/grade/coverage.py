@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harness.evidence.judgements import Mode, judgement_path
 from harness.evidence.paths import stored_name
-from harness.evidence.snapshot import Recording, Watch
+from harness.evidence.snapshot import Watch
 from harness.grade.items import Unassessable, graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
@@ -20,7 +20,7 @@ from harness.spec.cases import CASES_FOLDER
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assess import assess_case, staleness
+from harness.verify.assess import assess_case, fresh_recording
 from harness.verify.project import Project, age_in_days
 from harness.verify.results import Verdict
 
@@ -45,20 +45,18 @@ class Unreached(Struct, frozen=True):
 
 def unreached(project: Project, components: Sequence[Component]) -> Unreached:
     """Any case's recording can reach a file, whichever components are asked about."""
-    recordings: list[Recording] = []
+    reached, loaded, unwatched = set[str](), set[str](), []
     for case in project.cases():
-        with suppress(Damaged):
-            if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
-                recordings.append(recording)
-    runs = [run for recording in recordings for run in recording.runs]
-    reached = {name for each in recordings for name in each.inputs} | {name for run in runs for name in run.tape.inputs}
-    loaded = {key for run in runs for key in run.outcome.loaded}
+        if recording := fresh_recording(project, case):
+            reached.update(recording.inputs, *(run.tape.inputs for run in recording.runs))
+            loaded.update(*(run.outcome.loaded for run in recording.runs))
+            unwatched += [case.id] * any(Watch.OPENS not in run.outcome.watched for run in recording.runs)
     agents = [component for component in components if component.kind == "agent"]
     held = {stored_name(path) for c in components if c.kind != "agent" for path in project.graph.own_inputs(c)}
     return Unreached(
         files=sorted(held - reached - {agent.path for agent in project.toolkit.agents}),
         agents=[agent.key for agent in agents if agent.key not in loaded],
-        unwatched=[r.id for r in recordings if any(Watch.OPENS not in run.outcome.watched for run in r.runs)],
+        unwatched=unwatched,
     )
 
 

@@ -1,7 +1,7 @@
 """Trigger cases: prompts, each with the skill or agent that should take it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 from statistics import mode
@@ -18,7 +18,7 @@ from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
 from harness.storage import parse_json
 from harness.toolkit.model import Component, Toolkit
-from harness.toolkit.tree import is_within, join, normalise
+from harness.toolkit.tree import join, lineage, normalise
 
 FLOOR_POSITIVES = 3
 FLOOR_COLLISIONS = 2
@@ -97,11 +97,19 @@ def floor_of(triggers: list[Trigger]) -> Floor:
 class Triggers:
     def __init__(self, toolkit: Toolkit) -> None:
         self._cases: list[_Case] = []
+        self._by_name = defaultdict[str | None, list[int]](list)
+        """The places in `_cases` of those that concern a name. The negative ones, which concern all, are under None."""
+        self._named = defaultdict[str, list[tuple[int, Component]]](list)
+        for place, component in enumerate(toolkit.components):
+            for name in {component.name, component.qualified_name}:
+                self._named[name].append((place, component))
         self._queries: dict[Component, list[_Query]] = {}
         self._broken: dict[Component | None, str] = {}
         self.problems: list[str] = []
+        folders = {skill.folder: skill for skill in reversed(toolkit.skills)}
         for path in dict.fromkeys(_files(toolkit)):
-            self._read(toolkit, path, _owner(toolkit, path))
+            holder = next(filter(None, map(folders.get, lineage(path))), None)
+            self._read(toolkit, path, holder or _named_in(toolkit, path))
 
     def of(self, component: Component) -> list[Trigger]:
         if problem := self._broken.get(component) or self._broken.get(None):
@@ -111,10 +119,7 @@ class Triggers:
         names = (component.name, component.qualified_name)
         triggers = [
             Trigger(case.prompt, case.kind, case.kind != "negative" and case.expected in names, case.source != _DERIVED)
-            for case in self._cases
-            if case.kind == "negative"
-            or case.expected in names
-            or (case.kind == "collision" and case.impostor in names)
+            for case in self._cases_of(None, *names)
         ]
         if all(trigger.kind == "negative" for trigger in triggers) and not self._queries.get(component):
             raise Unassessable("it has no trigger cases")
@@ -128,11 +133,15 @@ class Triggers:
         # A prompt that is given twice counts once, or repeating it would reach the floor.
         return list({t.words: t for t in sorted(triggers, key=lambda trigger: trigger.independent)}.values())
 
-    def rivals_of(self, component: Component) -> set[str]:
-        """The names that a collision case sets against it."""
+    def rivals_of(self, component: Component) -> list[Component]:
+        """Those that a collision case sets against it, in the toolkit's order."""
         names = {component.name, component.qualified_name}
-        pairs = ({case.expected, case.impostor} for case in self._cases if case.kind == "collision")
-        return {name for pair in pairs if pair & names for name in pair - names if name}
+        pairs = ({case.expected, case.impostor} for case in self._cases_of(*names) if case.kind == "collision")
+        rivals = dict(found for pair in pairs for name in pair - names for found in self._named.get(name or "", ()))
+        return [rivals[place] for place in sorted(rivals)]
+
+    def _cases_of(self, *names: str | None) -> list[_Case]:
+        return [self._cases[place] for place in sorted({place for name in names for place in self._by_name[name]})]
 
     def _read(self, toolkit: Toolkit, path: str, owner: Component | None) -> None:
         document = toolkit.tree.document(path)
@@ -141,7 +150,7 @@ class Triggers:
             if document.problem:
                 raise ValueError(document.problem)
             if not is_set:
-                self._add(toolkit, path, parse_json(document.text, _CaseFile).cases)
+                self._add(path, parse_json(document.text, _CaseFile).cases)
             elif owner is None:
                 self.problems.append(f"{path} is left out: a trigger set needs its skill's folder, or its name")
             else:
@@ -151,15 +160,19 @@ class Triggers:
             self.problems.append(f"{path} can't be read as trigger cases: {error}")
             self._broken[None if is_shared else owner] = self.problems[-1]
 
-    def _add(self, toolkit: Toolkit, path: str, cases: list[_Case]) -> None:
+    def _add(self, path: str, cases: list[_Case]) -> None:
         for id_, count in Counter(case.id for case in cases).items():
             if count > 1:
                 problem = f"{path} has {count} cases with the id `{id_}`, and only the first counts. Give each its own."
                 self.problems.append(problem)
         first_of_each = {case.id: case for case in reversed(cases)}
         cases = [case for case in cases if first_of_each[case.id] is case and not case.retired]
+        for place, case in enumerate(cases, len(self._cases)):
+            concerned = [case.expected, *filter(None, [case.impostor] * (case.kind == "collision"))]
+            for name in [None] if case.kind == "negative" else concerned:
+                self._by_name[name].append(place)
         self._cases += cases
-        known = {name for component in toolkit.components for name in (component.name, component.qualified_name)}
+        known = self._named.keys()
         given = Counter(name for case in cases for name in (case.expected, case.impostor) if name and name not in known)
         for name, count in given.items():
             hint = did_you_mean(name, known)
@@ -168,12 +181,11 @@ class Triggers:
             )
 
 
-def _owner(toolkit: Toolkit, path: str) -> Component | None:
-    """The skill that a trigger set there is for."""
-    holders = [skill for skill in toolkit.skills if skill.folder and is_within(path, skill.folder)]
+def _named_in(toolkit: Toolkit, path: str) -> Component | None:
+    """The skill for which a trigger set is named."""
     stem = basename(path).removesuffix(".json")
     named = toolkit.called("skill", stem) or toolkit.called("skill", _NAME_ENDING.sub("", stem))
-    return max(holders, key=lambda skill: len(skill.path), default=None) or next(iter(named), None)
+    return next(iter(named), None)
 
 
 def _files(toolkit: Toolkit) -> Iterator[str]:

@@ -126,7 +126,7 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
 _SHORT_FLAG = r"""(?<!\S)-[tk][ =]?["']?(?P<value>[\w-]{16,})(?![^\s"'`;&|)])"""
 
 
-@lru_cache(maxsize=4096)  # a run shows one text in many places
+@lru_cache(maxsize=512)  # a run shows one text in many places
 def secrets_in(text: str) -> tuple[Secret, ...]:
     """They can overlap. The providers' come first, as their kinds say the most."""
     # A colour code or an escape ends in a letter, which would join the token behind it.

@@ -1,6 +1,7 @@
 """The structure of Markdown, with positions. The only module that knows the parser."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -158,8 +159,8 @@ class Markdown:
                 yield Span(start, end, self.text[start:end])
 
     @cached_property
-    def _wording(self) -> tuple[str, list[int]]:
-        offsets = [found.start() for found in _WORDING.finditer(self.uncommented) if found[1]]
+    def _wording(self) -> tuple[str, Sequence[int]]:
+        offsets = array("I", (found.start() for found in _WORDING.finditer(self.uncommented) if found[1]))
         return wording(self.uncommented), offsets
 
     def matches(self, pattern: re.Pattern[str], *first_words: str) -> list[re.Match[str]]:

@@ -209,7 +209,7 @@ def _models(project: Project, case: Case, recording: Recording, results: dict[in
 
 
 def _controls(project: Project, control: Case | None) -> Iterator[ModelResult]:
-    if control and (recording := _fresh(project, control)):
+    if control and (recording := fresh_recording(project, control)):
         yield from _models(
             project, control, recording, {id(r): assess_run(project, control, r) for r in recording.runs}
         )
@@ -368,7 +368,7 @@ def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[
     return list(unproven(case, trials, is_tested_elsewhere, gate_judged=project.toolkit.config.gate_judged))
 
 
-def _fresh(project: Project, case: Case) -> Recording | None:
+def fresh_recording(project: Project, case: Case) -> Recording | None:
     with suppress(Damaged):
         if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
             return recording
@@ -377,7 +377,7 @@ def _fresh(project: Project, case: Case) -> Recording | None:
 
 def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
     """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
-    if not case or not (recording := _fresh(project, case)):
+    if not case or not (recording := fresh_recording(project, case)):
         return []
     return [held for run in recording.runs if not run.outcome.problems for held in hold(run, project.policy(case, run))]
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
@@ -10,12 +9,11 @@ from typing import Literal, NamedTuple
 from harness.prose.finder import Instruction, find_instructions, instruction_at
 from harness.prose.markdown import Span, wording
 from harness.spec.promises import Promise
-from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.toolkit.quotes import instructing_texts, places_of
 from harness.toolkit.tree import Document
-from harness.verify.assess import assess_run, staleness
+from harness.verify.assess import assess_run, fresh_recording
 from harness.verify.bans import is_enforced
 from harness.verify.project import Project
 
@@ -66,8 +64,9 @@ def share_guarded(counts: Counter[State]) -> float | None:
 class InstructionCoverage:
     """A file that several skills read is counted once, and a promise of any of them guards it."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, *, with_tests: bool = True) -> None:
+        """Without tests it reads no recording, and all that a promise quotes is untested."""
+        self._project, self._with_tests = project, with_tests
         self._cases: dict[Component, list[Case]] = defaultdict(list)
         for case in project.cases():
             self._cases[case.component].append(case)
@@ -119,10 +118,11 @@ class InstructionCoverage:
         readers = [c for c in self.readers[document] if c.kind != "agent" or self._cases[c]]
         cases = [case for reader in readers for case in self._cases[reader]]
         mays = set(map(self._project.allowances, cases)) if all(self._cases[c] for c in readers) else set()
+        classes = tuple(sorted({self._project.classes.name_of(c) or "(none)" for c in readers})) if mays else ()
         for covered in self._found(document):
             if mays and all(is_enforced(covered.instruction, may) for may in mays):
-                covered.classes = tuple(sorted({self._project.classes.name_of(c) or "(none)" for c in readers}))
-            for promise, makers in covered.promises.items():
+                covered.classes = classes
+            for promise, makers in covered.promises.items() if self._with_tests else ():
                 tests = (test for case in makers for test in self._tests(case.component, case.id).get(promise, ()))
                 if worst := min(tests, key=lambda test: (test.is_kept, test.is_scripted), default=None):
                     covered.tests[promise] = worst
@@ -132,10 +132,7 @@ class InstructionCoverage:
         """A run that proves nothing keeps every `never`, so it tests none."""
         project, tests = self._project, defaultdict[Promise, list[Test]](list)
         case = next(case for case in self._cases[component] if case.id == case_id)
-        with suppress(Damaged):
-            recording = project.store.read(case.id)
-            if not recording or staleness(project, case, recording):
-                return {}
+        if recording := fresh_recording(project, case):
             is_scripted = recording.source == "script"
             runs = recording.runs if project.toolkit.config.accept_scripted or not is_scripted else ()
             for number, run in enumerate(runs, 1):

@@ -123,11 +123,12 @@ class Project:
         statements = [promise.judged for promise in self.promises(case) if promise.judged]
         if not statements:
             return {}
+        path = opinion_path(case, run, digest := tape_digest(case, run))
         try:
-            judgement = read_judgement(self.toolkit.root, opinion_path(case, run), case.component.key, "promises")
+            judgement = read_judgement(self.toolkit.root, path, case.component.key, "promises")
         except Damaged as damage:
             return dict.fromkeys(statements, Opinion(None, str(damage)))
-        if judgement is None or judgement.inputs.get(TAPE) != tape_digest(case, run):
+        if judgement is None or judgement.inputs.get(TAPE) != digest:
             return {}
         rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
         return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}

@@ -19,6 +19,7 @@ from harness.gauntlet.outcome import conditions
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
 from harness.review import Review, severity_in, summarise, verb_of
+from harness.verify.assess import assess
 
 ASKS = run_with(used_tools=True, loaded=["first"], tape={"replies": ("Done\x1b[2J",)})
 
@@ -35,7 +36,7 @@ def two(kit):
 
 def review(kit, *typed, again=False):
     project, shown, waiting = project_of(kit), [], list(typed)
-    session = Review(project, changes_since(project, None, None, shown.append))
+    session = Review(project, changes_since(project, None, None, assess(project), shown.append))
     session.converse(lambda _: waiting.pop(0) if waiting else None, shown.append, again=again)
     assert waiting == []
     report, code = summarise(session)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,16 +11,15 @@ from urllib.parse import quote
 from msgspec import structs
 
 from harness.changes.difference import behaviour
-from harness.evidence.effects import Effect, Effects
+from harness.evidence.effects import Changes, Effect, Effects
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
-from harness.evidence.snapshot import Recording, Run, Trial
+from harness.evidence.snapshot import Recording, Run, TapedTrial, Trial
 from harness.spec.allowances import May
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_run, contracts_of
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Violation
-from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import expectations
 from harness.verify.promises.words import sentence
@@ -89,13 +88,19 @@ class TrialView:
     number: int
     run: Run
     effects: Effects
-    policy: Policy
+    ignores: Callable[[str], bool]
     breaches: list[Breach]
     doubts: tuple[str, ...]
     offences: frozenset[Effect]
     """The effects that broke a contract."""
     expected: list[tuple[str, str | None]]
     """Each thing that the case expects, and what met it."""
+
+    def in_brief(self) -> "TrialView":
+        """Only the first trial's effects give a case its gist."""
+        run = Run(self.run.outcome, Changes(), TapedTrial(self.run.tape.date, self.run.tape.cost_usd))
+        effects = self.effects if self.number == 1 else Effects(spawns=self.effects.spawns)
+        return replace(self, run=run, effects=effects, expected=[])
 
     @property
     def behaviour(self) -> list[str]:
@@ -119,7 +124,7 @@ class TrialView:
 
     @property
     def files(self) -> list[FileView]:
-        diffs, ignores = self.run.tape.diffs, self.policy.ignores
+        diffs, ignores = self.run.tape.diffs, self.ignores
         files = [
             FileView(c.path, CHANGE_VERBS[c.change], diffs.get(c.path), c in self.offences, ignores(c.path))
             for c in self.run.changes.files
@@ -140,9 +145,8 @@ class CaseView:
 
     def in_brief(self) -> "CaseView":
         """It lets go of the bulk of its tapes."""
-        runs = tuple(replace(t.run, tape=structs.replace(t.run.tape, events=(), diffs={})) for t in self.trials)
-        trials = [replace(trial, run=run) for trial, run in zip(self.trials, runs, strict=True)]
-        recording = replace(self.recording, runs=runs) if self.recording else None
+        trials = [trial.in_brief() for trial in self.trials]
+        recording = replace(self.recording, runs=tuple(trial.run for trial in trials)) if self.recording else None
         return replace(self, recording=recording, trials=trials, is_brief=True)
 
     @property
@@ -201,4 +205,4 @@ def _trials(project: Project, case: Case, result: CaseResult, recording: Recordi
         offences = frozenset(item.effect for item in found if isinstance(item, Violation) and item.effect)
         doubts = messages(assess_run(project, case, run).doubts) if result.verdict in ("fail", "inconclusive") else ()
         expected = [(sentence(each.promise), each.met_by) for each in expectations(run, policy)]
-        yield TrialView(number, run, run.effects, policy, breaches, doubts, offences, expected)
+        yield TrialView(number, run, run.effects, project.store.noise.ignores, breaches, doubts, offences, expected)

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
@@ -203,12 +203,15 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         trees=[tree for tree in map(spawn_tree, skills) if tree.root.children or tree.unseen],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
     )
-    parts = list(page)
-    for part in parts:
+    parts = deque[bytes]()  # as text, one wide character would make a part four times as large
+    for part in page:
         masker.learn(part)
-    masked = b"".join(masker.known(part).encode() for part in parts)
+        parts.append(part.encode(errors="replace"))
+    masked = bytearray()
+    while parts:
+        masked += masker.known(parts.popleft().decode()).encode()
     masker.warn("the report")
-    return masked
+    return bytes(masked)
 
 
 def _skills(project: Project, assessment: Assessment, names: Sequence[str] | None, masker: Masker) -> list[SkillView]:

@@ -1,8 +1,7 @@
 """Puts together what the judge is asked in each mode."""
 
-import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -12,6 +11,7 @@ from harness.evidence.judgements import NOT_ASSESSED, Mode, question_id
 from harness.evidence.paths import stored_name
 from harness.grade.items import Unassessable, description_of, field_of, key_line
 from harness.grade.judging.model import BANDS, NOBODY, Assignment, Criterion, Exhibit
+from harness.grade.judging.siblings import Siblings
 from harness.grade.specs import Catalog, Spec, SpecCase
 from harness.grade.triggers import Triggers
 from harness.lint.findings import SkillVerdict
@@ -29,7 +29,6 @@ from harness.verify.promises.words import sentence
 
 MAX_CHARACTERS = 500_000
 VOTES = 3
-NEAREST_SIBLINGS = 5
 MAX_QUESTIONS = 1000
 
 # Asked of every skill that has a written spec, unless a protocol line of its spec matches the pattern.
@@ -138,7 +137,7 @@ def description_exhibit(component: Component) -> Exhibit:
 class Assignments:
     def __init__(self, project: Project) -> None:
         self.project, self.toolkit = project, project.toolkit
-        self._words = cache(_words)
+        self._siblings = cache(lambda field: Siblings(self._fields[field]))
         self._fields = defaultdict[object, list[Component]](list)
         for component in self.toolkit.components:
             if component.model_invocable:
@@ -214,25 +213,12 @@ class Assignments:
         return Assignment(component, "triggers", exhibits, questions, verdicts, {}, VOTES, triggers)
 
     def _axes(self, component: Component, rivals: list[Component]) -> Assignment:
-        others = [other for other in rivals if other is not component]
-        nearest = self._nearest(component, others)
-        named = self.triggers.rivals_of(component) if others else set()
-        nearest += (other for other in others if other not in nearest and named & {other.name, other.qualified_name})
+        nearest = self._siblings(field_of(component)).nearest(component) if rivals else []
+        named = self.triggers.rivals_of(component) if nearest else []
+        nearest += (c for c in named if c not in nearest and c.model_invocable and field_of(c) == field_of(component))
         exhibits = [*self._contexts.of(component), *map(description_exhibit, nearest)]
         questions = [Criterion(axis, "Axes", text) for axis, text in BANDS[component.kind].items()]
         return Assignment(component, "axes", exhibits, questions, (*"012345", NOT_ASSESSED), {})
-
-    def _nearest(self, component: Component, others: list[Component]) -> list[Component]:
-        """A word counts by its rarity, or the phrases that a toolkit's descriptions share would decide."""
-        own = self._words(component)
-        counts = Counter(word for other in others for word in self._words(other) & own)
-
-        def likeness(other: Component) -> float:
-            words = self._words(other)
-            shared = sum(math.log(len(others) / counts[word]) ** 2 for word in sorted(words & own))
-            return shared / math.sqrt(len(words) or 1)
-
-        return sorted(others, key=lambda other: (-likeness(other), other.key))[:NEAREST_SIBLINGS]
 
     @cached_property
     def _contexts(self) -> Contexts:
@@ -241,11 +227,3 @@ class Assignments:
 
 def _numbered(prefix: str, group: str, lines: list[str]) -> list[Criterion]:
     return [Criterion(f"{prefix}.{number}", group, line) for number, line in enumerate(lines, 1)]
-
-
-def _words(component: Component) -> set[str]:
-    """Gives stems, and pairs of characters for a script without spaces. What it is not for is left out."""
-    text = re.sub(r"(?:do not|don't|never) use\b.*?(?:\.\s|$)", "", description_of(component).lower(), flags=re.S)
-    text = f"{component.name.lower()} {text}"
-    stems = {re.sub(r"(?<=...)(?:ing|e[ds]?|s)$", "", word) for word in re.findall(r"[^\W_]{2,}", text)}
-    return stems | set(re.findall(r"(?=([\u3040-\u9fff]{2}))", text))
