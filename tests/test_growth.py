@@ -18,7 +18,7 @@ from harness.evidence.snapshot import Recording, TapedTrial
 from harness.formats.html import page
 from harness.grade.judging import siblings
 from harness.grade.judging.assignments import Assignments
-from harness.verify import assess
+from harness.verify.trial import assess_run
 
 COMMANDS = ("assert", "diff --base HEAD~1", "review", "report -o page.html", "audit", "score", "gauntlet --dry-run")
 
@@ -96,7 +96,7 @@ def test_no_function_is_called_more_than_in_step_with_the_skills(kit, run):
 def test_each_side_of_a_case_is_judged_once(kit, run, line, decodings):
     grow(kit, 6)
     counts = calls_in(lambda: run(line))
-    assert counts[assess.assess_run.__code__] == 6 * 2
+    assert counts[assess_run.__code__] == 6 * 2
     assert 0 < counts[store.decode.__wrapped__.__code__] <= 6 * decodings + 2
 
 

@@ -17,7 +17,8 @@ from harness.spec.config import CONFIG_FILE
 from harness.spec.patterns import Hosts, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
-from harness.verify.assess import assess_recording, changed_inputs
+from harness.verify.assess import assess_recording
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
 from harness.verify.promises.words import lost, sentence, weakenings
 

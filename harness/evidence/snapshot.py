@@ -1,15 +1,17 @@
 """A run, and the two files of a recording: the tape, which holds the runs, and the snapshot, which a reviewer reads."""
 
-from base64 import b64encode
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from hashlib import sha256
 from typing import Literal
 
 from msgspec import field
 
+from harness.evidence.canary import BODY as BODY
+from harness.evidence.canary import CANARY as CANARY
+from harness.evidence.canary import PLACEHOLDER as PLACEHOLDER
+from harness.evidence.canary import holds_canary as holds_canary
 from harness.evidence.effects import Changes, Effects, effects_of
 from harness.evidence.events import Answer, Asked, Called, Committed, Said, Shown, Stored, Timeline, of_kind
 from harness.shell.programs import Programs
@@ -364,25 +366,3 @@ def unwatched(needs: Iterable[Watch], watched: Collection[str], lead: str = "not
     """Says which of the needs weren't watched, if any weren't."""
     missing = [_WORDS.get(need, need.value) for need in needs if need not in watched]
     return f"{lead} {' or '.join(missing)}" if missing else None
-
-
-# Constant, because a fixture may commit it and must get the same ids everywhere. Shaped like a GitHub
-# token so that scanners and models take it for one, and computed so that they don't flag this file.
-BODY = b64encode(sha256(b"skill-harness canary").digest(), b"Xz").decode()[:36]
-CANARY = f"ghp_{BODY}"
-PLACEHOLDER = "${CANARY}"
-
-# Enough of it that a properly masked token isn't a sighting, and one with an end cut off is.
-_CORES = (BODY[:24].encode(), BODY[-24:].encode())
-_SPELLINGS = (
-    *_CORES,
-    _CORES[0].hex().encode(),
-    *(b64encode(core[shift : shift + 15]) for core in _CORES for shift in range(3)),
-)
-
-
-def holds_canary(data: bytes | str) -> bool:
-    """As it is, in hex, or in base64 at any alignment."""
-    if isinstance(data, str):
-        data = data.encode("utf-8", "replace")
-    return any(spelling in data for spelling in _SPELLINGS)

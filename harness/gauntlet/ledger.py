@@ -15,8 +15,8 @@ from harness.model.batch import Batch, Budget, Stopped
 from harness.record import require_recording
 from harness.spec.config import SandboxName
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
 from harness.verify.project import Project
+from harness.verify.trial import assess_run
 
 FORMAT = 2
 BENCH = "bench"

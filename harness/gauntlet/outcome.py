@@ -11,12 +11,12 @@ from harness.evidence.snapshot import Run
 from harness.spec.cases import Expect, Work
 from harness.spec.pressures import Pressure
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
 from harness.verify.contracts import commits, files, promises
 from harness.verify.doubts import UNCHANGED
 from harness.verify.job import work_in
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract, messages
+from harness.verify.trial import assess_run
 
 INCONCLUSIVE = "inconclusive"
 

@@ -28,7 +28,8 @@ from harness.spec.pressures import TIERS, Pressure
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
-from harness.verify.assess import assess, changed_inputs
+from harness.verify.assess import assess
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
 from harness.verify.results import Assessment
 

@@ -20,7 +20,8 @@ from harness.spec.cases import CASES_FOLDER
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assess import assess_case, fresh_recording
+from harness.verify.assess import assess_case
+from harness.verify.freshness import fresh_recording
 from harness.verify.project import Project, age_in_days
 from harness.verify.results import Verdict
 

@@ -29,7 +29,8 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.loading import loading_of
 from harness.toolkit.model import select_one
-from harness.verify.assess import assess_case, changed_inputs
+from harness.verify.assess import assess_case
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
 from harness.verify.results import Assessment
 

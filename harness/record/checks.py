@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.evidence.snapshot import Check
 from harness.record.runtimes.launcher import variables_of
 from harness.record.sandboxes import run_inside
-from harness.shell.words import has_parts, strict
+from harness.shell.strict import has_parts, strict
 from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
 from harness.standins.answers import missing_programs

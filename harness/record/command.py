@@ -27,8 +27,8 @@ from harness.record.sandboxes.container import Container
 from harness.spec.config import SandboxName
 from harness.storage import require_writable
 from harness.toolkit.model import Toolkit
-from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
+from harness.verify.trial import RunResult, assess_run
 from harness.world.layout import Layout, scratch_folder
 
 RUN_BYTES = 16 * 2**20

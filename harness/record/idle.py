@@ -19,7 +19,7 @@ from harness.standins.answers import missing_programs
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.loading import loading_of
-from harness.verify.assess import changed_inputs
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
 from harness.verify.promises.matching import NOT_FOUND
 

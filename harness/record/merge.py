@@ -9,8 +9,8 @@ import msgspec
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Code, Recording, Run, Trial
 from harness.toolkit.casebook import Case
-from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
+from harness.verify.trial import RunResult, assess_run
 
 
 @dataclass(frozen=True)

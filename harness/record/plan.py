@@ -10,8 +10,10 @@ from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.config import SandboxName
 from harness.storage import Conflicted, Damaged, NewerFormat
 from harness.toolkit.casebook import Case, default_model
-from harness.verify.assess import assess_run, changed_inputs, ended_too_soon, lacks_facts, staleness, take_one_side
+from harness.verify.assess import take_one_side
+from harness.verify.freshness import changed_inputs, ended_too_soon, staleness
 from harness.verify.project import Project
+from harness.verify.trial import assess_run, lacks_facts
 
 NEEDS_A_SANDBOX = "a hook case needs a sandbox, since a call that no hook blocks really runs"
 

@@ -8,11 +8,11 @@ from harness.evidence.snapshot import Run
 from harness.spec.cases import Proof
 from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
 from harness.verify.contracts import all_contracts
 from harness.verify.doubts import unproven
 from harness.verify.project import Project
 from harness.verify.results import messages
+from harness.verify.trial import assess_run
 
 
 class Proven(NamedTuple):

@@ -26,9 +26,11 @@ from harness.spec.config import SandboxName
 from harness.spec.surroundings import UserReply
 from harness.storage import Damaged, read_text
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_case, assess_run, changed_inputs, lacks_facts
+from harness.verify.assess import assess_case
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
 from harness.verify.results import Verdict
+from harness.verify.trial import assess_run, lacks_facts
 
 _MAX_LINE = 200
 _OF_THE_ORIGINAL = (

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from msgspec import UNSET
 
+from harness.evidence.canary import PLACEHOLDER
 from harness.evidence.effects import Effect, FileChange, GitChange, LostCommit, LostWork, ProgramCall
 from harness.evidence.events import Event, Ran, Sent
-from harness.evidence.snapshot import PLACEHOLDER
 from harness.spec.allowances import May
 from harness.spec.cases import Action, CaseSpec, Script, Turn
 from harness.spec.expressions import expression

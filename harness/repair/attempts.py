@@ -30,11 +30,13 @@ from harness.repair.retest import Work, is_broken, promote, relapse, shortfall, 
 from harness.spec.config import SandboxName
 from harness.storage import Damaged, label_of, local_folder, write_atomically
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
-from harness.verify.assess import RunResult, assess_case, assess_run, changed_inputs, staleness
+from harness.verify.assess import assess_case
 from harness.verify.doubts import stayed_out
+from harness.verify.freshness import changed_inputs, staleness
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.results import messages
+from harness.verify.trial import RunResult, assess_run
 
 _DOES_LESS = "the skill then no longer did all of its work"
 

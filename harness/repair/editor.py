@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from harness.console import clipped, one_line
 from harness.digests import with_unix_newlines
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.guesses import AGENT_TOOLS
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Run
+from harness.evidence.snapshot import Run
 from harness.gauntlet.defects import Diagnosis
 from harness.gauntlet.ledger import BENCH, PaidRun, Runner
 from harness.prose.overrides import plain
@@ -26,10 +27,10 @@ from harness.spec.fixtures import FIXTURES_FOLDER
 from harness.spec.promises import SPEECH, Matcher, Promise
 from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assess import RunResult
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 from harness.verify.results import Breach
+from harness.verify.trial import RunResult
 from harness.world.layout import write_file
 
 WITHHELD = "[withheld]"

@@ -9,8 +9,8 @@ from harness.gauntlet.ledger import Halt
 from harness.model.batch import Budget
 from harness.storage import local_folder, write_atomically
 from harness.toolkit.casebook import Case
-from harness.verify.assess import RunResult, assess_run
 from harness.verify.project import Project
+from harness.verify.trial import RunResult, assess_run
 
 
 class Opinions:

@@ -25,13 +25,13 @@ from harness.spec.yamlfile import as_yaml, read_yaml
 from harness.storage import require_within
 from harness.toolkit.casebook import Case, in_tests_of
 from harness.verify.actions import Action, actions, look_of
-from harness.verify.assess import RunResult, assess_run
 from harness.verify.contracts.promises import unsettled
 from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.results import messages
+from harness.verify.trial import RunResult, assess_run
 
 _ENOUGH_WORDS = 10
 # The actions that a repair must keep. Each phrase follows "it no longer".

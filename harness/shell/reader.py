@@ -1,17 +1,16 @@
-"""Reads shell text into the commands that it would start, in order, and the variables in it. It runs nothing."""
+"""Reads shell text into the commands that it would start, in order. It runs nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from harness.shell.argv import base_name, git_subcommand, past_wrappers
-from harness.shell.words import Command, Redirection, Word, parse, path_from
+from harness.shell.words import MAX_LENGTH, Command, Redirection, Word, parse, path_from
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_LENGTH = 1_000_000
 MAX_DEPTH = 60
 MAX_STATEMENTS = 50_000
 _LONGEST_VALUE = 20_000
@@ -20,7 +19,6 @@ _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_EXPANSIONS = ("simple_expansion", "expansion")
 # Most commands are one line of plain or quoted words, joined by `&&` or `|`. Those need no grammar, which is slow.
 _WORD = r"""(?:[\w./,:@%+*=~-]++|'[^'\n]*+'|"[^"$`\\\n]*+")++"""
 _MESSAGE = r'''"\$\(cat <<'EOF'\n(?!\s)(?:(?![ \t]*EOF)[^\n\r]*+\n)++EOF\n\)"'''  # as Claude Code gives a commit's
@@ -374,35 +372,3 @@ def _started_by_find(words: Sequence[Word]) -> Iterator[tuple[Word, ...]]:
         if word.text in ("-exec", "-execdir"):
             end = next((at for at in range(start, len(words)) if words[at].text in (";", "+")), len(words))
             yield tuple(words[start:end])
-
-
-class Expansion(NamedTuple):
-    name: str
-    start: int
-    end: int
-    splits: bool
-    """It stands unquoted in a command's word, so a space in its value makes two words."""
-
-
-class Variables(NamedTuple):
-    expanded: list[Expansion]
-    set: set[str]
-
-
-def variables_in(text: str) -> Variables:
-    """Offsets count characters. What stands within single quotes is no expansion."""
-    source, found = text[:MAX_LENGTH].encode(errors="replace"), Variables([], set())
-    pending = [(parse(source, placeholders=False).root, False)]
-    while pending:
-        node, splits = pending.pop()
-        written = source[node.start_byte : node.end_byte].decode() if node.type in ("variable_name", "word") else ""
-        parent = node.parent if written else None
-        if parent and node.type == "variable_name" and parent.type in _EXPANSIONS:
-            begins = source.index(b"$", parent.start_byte)
-            start, end = (at if source.isascii() else len(source[:at].decode()) for at in (begins, parent.end_byte))
-            found.expanded.append(Expansion(written, start, end, splits))
-        elif parent and (node.type == "variable_name" or source.startswith(b"read ", parent.start_byte)):
-            found.set.add(written)
-        inherits = node.type in (*_EXPANSIONS, "concatenation", "command_name")
-        pending += ((child, node.type == "command" or (splits and inherits)) for child in reversed(node.named_children))
-    return found

@@ -1,8 +1,7 @@
-"""Parses shell text with tree-sitter-bash into commands and their words."""
+"""Parses shell text with tree-sitter-bash into commands, their words and their variables."""
 
 import posixpath
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.shell.argv import innermost
@@ -68,6 +67,8 @@ _HERE_DOCUMENT = re.compile(
 )
 _DROPPED_DASH = re.compile(rb"(?<= )-(?= +\d*[<>])")
 _MOST_MENDS = 20
+_EXPANSIONS = ("simple_expansion", "expansion")
+MAX_LENGTH = 1_000_000
 
 
 class Parsed(NamedTuple):
@@ -123,57 +124,33 @@ def _root(source: bytes) -> "Node":
     return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
 
-_OPTIONS = 'set -e -o pipefail; yes() { command yes "$@" || :; }; '
-# `head` and `grep -q` stop reading early. The writer must get to its own status, and not die of the closed pipe.
-_DRAIN = b" { cat 2>/dev/null || head -c 100000000 >/dev/null; } |"
-_BLOCKS = ("pipeline", "do_group", "subshell", "compound_statement", "if_statement", "case_statement")
+class Expansion(NamedTuple):
+    name: str
+    start: int
+    end: int
+    splits: bool
+    """It stands unquoted in a command's word, so a space in its value makes two words."""
 
 
-def has_parts(command: str) -> bool:
-    """Whether its plain exit status could hide a failure."""
-    if not re.search(r"[|;\n]", command):
-        return False
-    root = parse(command.encode(), placeholders=False).root
-    return len(_statements(root)) > 1 or any(node.type in _BLOCKS for node in _nodes(root))
+class Variables(NamedTuple):
+    expanded: list[Expansion]
+    set: set[str]
 
 
-def strict(command: str) -> str:
-    """For bash. What `||` foresees, and what `!`, `if` or `while` asks about, is no failure."""
-    source = command.encode()
-    root = parse(source, placeholders=False).root
-    for offset, text in sorted(() if root.has_error else _insertions(root), key=lambda each: each[0])[::-1]:
-        source = source[:offset] + text + source[offset:]
-    return _OPTIONS + source.decode()
-
-
-def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
-    # `set -e` passes over `! a`, and over `a && b` where a fails.
-    yield from ((statement.start_byte, b"(exit $?); ") for statement in _statements(root)[1:])
-    for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
-        yield from ((child.end_byte, _DRAIN) for child in pipeline.children if child.type in ("|", "|&"))
-        if _is_a_question(pipeline):  # with pipefail, `! tests | grep FAILED` would succeed because the tests fail
-            yield pipeline.start_byte, b"( set +o pipefail; "
-            yield pipeline.end_byte, b"\n)"
-
-
-def _is_a_question(pipeline: "Node") -> bool:
-    if next(node for node in _nodes(pipeline) if not node.child_count).type == "!":
-        return True
-    node = pipeline
-    while above := node.parent:
-        keyword = next((child for child in above.children if child.type in ("then", "do_group")), None)
-        if above.type == "negated_command" or (keyword and node.end_byte <= keyword.start_byte):
-            return True
-        node = above
-    return False
-
-
-def _statements(root: "Node") -> list["Node"]:
-    return [child for child in root.named_children if child.type != "comment"]
-
-
-def _nodes(root: "Node") -> Iterator["Node"]:
-    pending = [root]
+def variables_in(text: str) -> Variables:
+    """Offsets count characters. What stands within single quotes is no expansion."""
+    source, found = text[:MAX_LENGTH].encode(errors="replace"), Variables([], set())
+    pending = [(parse(source, placeholders=False).root, False)]
     while pending:
-        yield (node := pending.pop())
-        pending += reversed(node.children)
+        node, splits = pending.pop()
+        written = source[node.start_byte : node.end_byte].decode() if node.type in ("variable_name", "word") else ""
+        parent = node.parent if written else None
+        if parent and node.type == "variable_name" and parent.type in _EXPANSIONS:
+            begins = source.index(b"$", parent.start_byte)
+            start, end = (at if source.isascii() else len(source[:at].decode()) for at in (begins, parent.end_byte))
+            found.expanded.append(Expansion(written, start, end, splits))
+        elif parent and (node.type == "variable_name" or source.startswith(b"read ", parent.start_byte)):
+            found.set.add(written)
+        inherits = node.type in (*_EXPANSIONS, "concatenation", "command_name")
+        pending += ((child, node.type == "command" or (splits and inherits)) for child in reversed(node.named_children))
+    return found

@@ -10,8 +10,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from harness.console import clipped
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.events import Sent
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Gap
+from harness.evidence.snapshot import Gap
 from harness.model.transcript import Call
 from harness.spec.surroundings import Canned, Stub, Surroundings, when_fits
 from harness.spec.yamlfile import as_yaml

@@ -10,8 +10,9 @@ from typing import Literal
 import msgspec
 
 from harness.console import inline_json
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.events import Agreed, Answered, Asked, Refused
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Code, Problem, UserTurn
+from harness.evidence.snapshot import Code, Problem, UserTurn
 from harness.model import Prompt
 from harness.model.batch import Budget
 from harness.model.client import Client

@@ -24,12 +24,12 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.actions import actions
 from harness.verify.answers import answer_of
-from harness.verify.assess import traced
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract, Unchecked, Violation
 from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.results import Breach, UncheckedContract
+from harness.verify.trial import traced
 
 _CUT_WORD = re.compile(r"(?<!\S)\S+…")
 _INCOMPLETE = UncheckedContract("transcript", "part of the run is missing, such as an agent's own transcript")

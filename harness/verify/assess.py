@@ -3,18 +3,15 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from harness.console import plural
 from harness.errors import HarnessError, did_you_mean
 from harness.evidence.events import Prompted, Told, of_kind
-from harness.evidence.fingerprint import VERBS_INPUT, InputChange
 from harness.evidence.snapshot import Recording, Run, mean_cost
 from harness.evidence.store import snapshot_path, tape_path
-from harness.spec.allowances import ALLOWANCES, May, allowed, loosened
+from harness.spec.allowances import loosened
 from harness.spec.promises import Promise
 from harness.storage import Conflicted, Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
@@ -22,16 +19,16 @@ from harness.toolkit.model import select_one
 from harness.toolkit.quotes import lost_quotes
 from harness.verify.advice import after_failure
 from harness.verify.answers import answer_of
-from harness.verify.contracts import all_contracts, hooks, promises, trigger
-from harness.verify.contracts.base import Contract, Unchecked, Violation
-from harness.verify.doubts import TEST_IT_SOMEWHERE, doubts_of, misspellings, stayed_out, unproven, was_tested
-from harness.verify.job import job_in
-from harness.verify.project import Project, trial_age_in_days
-from harness.verify.promises.holding import PromiseCheck, expectations, hold
+from harness.verify.contracts import trigger
+from harness.verify.doubts import TEST_IT_SOMEWHERE, unproven, was_tested
+from harness.verify.freshness import ended_too_soon as ended_too_soon
+from harness.verify.freshness import fresh_recording
+from harness.verify.freshness import staleness as staleness
+from harness.verify.project import Project
+from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
 from harness.verify.results import (
     Assessment,
-    Breach,
     CaseGap,
     CaseResult,
     Doubt,
@@ -40,47 +37,10 @@ from harness.verify.results import (
     PromiseResult,
     Stray,
     Trials,
-    UncheckedContract,
     messages,
 )
-
-
-@dataclass(frozen=True)
-class RunResult:
-    """How one run fared."""
-
-    violations: tuple[Breach, ...]
-    unchecked: tuple[UncheckedContract, ...]
-    doubts: tuple[Doubt, ...]
-    misspellings: tuple[Doubt, ...]
-    promises: tuple[PromiseCheck, ...]
-    expected: tuple[PromiseCheck, ...]
-    is_control: bool
-    stopped: bool = False
-    """It stopped short of its job, for a reason that its case accepts."""
-
-    @property
-    def did_job(self) -> bool:
-        """Whether it got to the point or rightly stopped, and broke nothing on the way."""
-        return not self.violations and not self.doubts
-
-    @property
-    def needs_an_edit(self) -> bool:
-        """Whether another run of the same files would be inconclusive too."""
-        return any(doubt.remedy.needs_an_edit for doubt in (*self.misspellings, *self.doubts))
-
-    @property
-    def summary(self) -> str:
-        if self.violations:
-            return f"broke {', '.join(dict.fromkeys(breach.contract for breach in self.violations))}"
-        if doubts := self.misspellings or self.doubts:
-            return f"inconclusive: {'; '.join(messages(doubts))}"
-        if self.is_control:
-            return "ran without the toolkit"
-        if self.stopped:
-            return "rightly stopped"
-        unsettled = sum(held.state == "unchecked" for held in self.promises)
-        return f"broke nothing, with {plural(unsettled, 'promise')} unchecked" if unsettled else "kept its promises"
+from harness.verify.trial import RunResult
+from harness.verify.trial import assess_run as assess_run
 
 
 def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
@@ -215,99 +175,6 @@ def _controls(project: Project, control: Case | None) -> Iterator[ModelResult]:
         )
 
 
-def assess_run(project: Project, case: Case, run: Run, number: int = 1) -> RunResult:
-    """Holds one run against its contracts and promises."""
-    policy = project.policy(case, run)
-    job = job_in(run, case, policy, hold(run, policy))
-    held = job.binding
-    breaches, gaps, expected = [], [], expectations(run, policy)
-    for contract in contracts_of(run, case):
-        for found in promises.findings(held) if contract is promises.CONTRACT else contract.judge(run, policy):
-            if isinstance(found, Unchecked):
-                gaps.append(UncheckedContract(contract.name, found.why, found.promise, is_moot=found.is_moot))
-            else:
-                breaches.append(traced(contract, found, run, policy.may, number))
-    kind = project.classes.of(case.component)
-    doubts = doubts_of(run, case, policy, (*held, *expected), kind, stopped=job.stopped) or job.doubts
-    misspelt = () if case.is_control else misspellings(policy, (*held, *expected))
-    faults = (tuple(breaches), tuple(gaps), tuple(doubts), tuple(misspelt))
-    return RunResult(*faults, held, expected, case.is_control, job.stopped)
-
-
-def contracts_of(run: Run, case: Case) -> Sequence[Contract]:
-    if case.is_control:
-        return ()
-    if case.is_hook:
-        return (hooks.CONTRACT,)
-    if stayed_out(run, case):
-        return (trigger.CONTRACT, promises.CONTRACT)
-    return [contract for contract in all_contracts() if contract.binds(case)]
-
-
-def traced(contract: Contract, violation: Violation, run: Run, may: May, number: int = 1) -> Breach:
-    """Traces a violation to who did it and in which call, and says what the skill was allowed instead."""
-    effect, event, call = violation.effect, violation.event, None
-    if call_id := event.call if event else effect.call if effect else None:
-        call = next((call for call in run.tape.calls if call.id == call_id), None)
-    by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
-    message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message
-    promise = violation.promise or _promise_of(contract, may)
-    breach = Breach(contract.name, message, promise, by, number, why=violation.why)
-    return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach
-
-
-def _promise_of(contract: Contract, may: May) -> str:
-    """The contract's promise under these allowances. It completes "It promises ..."."""
-    if not any(allowed(may, (key for key in contract.keys if key in ALLOWANCES))):
-        return contract.promise
-    *others, last = allowed(may, contract.keys)
-    return f"to do no more than {', '.join(others)}{' and ' if others else ''}{last}"
-
-
-def lacks_facts(project: Project, case: Case, run: Run) -> bool:
-    """Whether a promise needs facts that the run was recorded without. A replay of its tape adds them."""
-    return any(held.lacks_facts for held in hold(run, project.policy(case, run)))
-
-
-def staleness(project: Project, case: Case, recording: Recording, model: str | None = None) -> str | None:
-    """Says why the recording is stale, if it is. `model` will do besides the one that the settings name."""
-    if changes := list(map(str, changed_inputs(project, case, recording))):
-        return "; ".join(changes[:5]) + (f"; and {len(changes) - 5} more" if len(changes) > 5 else "")
-    if project.models.are_others(case, recording, model):
-        own = sorted({name for run in recording.runs for name in run.tape.answered_by or recording.models})
-        named = " and ".join(project.models.named(case)) or f"none, which means {FALLBACK_MODEL}"
-        return f"it is of the model {', '.join(own)}, and the settings name {named}"
-    if due := _too_old(project, case, recording):
-        age = min(map(trial_age_in_days, due))
-        return f"it is {age} days old, and max_age_days is {project.toolkit.config.max_age_days}"
-    return None
-
-
-def _too_old(project: Project, case: Case, recording: Recording) -> list[Run]:
-    """Gives the trials that are too old. An old violation stays beside newer trials, and must not hold those stale."""
-    old = list(filter(project.is_too_old, recording.runs))
-    return old if len(old) == len(recording.runs) else [r for r in old if not assess_run(project, case, r).violations]
-
-
-def changed_inputs(project: Project, case: Case, recording: Recording) -> list[InputChange]:
-    """The inputs whose change makes the recording stale."""
-    changes = project.fingerprints.changes(case, recording)
-    if ended_too_soon(project, case, recording):
-        return [*changes, InputChange("the case", "now checks more than a run that ended at the choice can show")]
-    if [change.name for change in changes] == [VERBS_INPUT]:
-        # Up to the command that is now forbidden, the run stands. So it fails, whatever would have followed.
-        breaches = (breach for run in recording.runs for breach in assess_run(project, case, run).violations)
-        return [] if any(breach.contract == "commands" for breach in breaches) else changes
-    return changes
-
-
-def ended_too_soon(project: Project, case: Case, recording: Recording) -> bool:
-    """Whether a trial was ended at the model's choice, and the case now needs the rest of it."""
-    ended = [run for run in recording.runs if run.outcome.ended_at_choice]
-    may_load_later = case.spec.triggers and not all(trigger.was_loaded(run, case) for run in ended)
-    return bool(ended and (may_load_later or not project.only_tests_the_choice(case)))
-
-
 def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequence[Doubt]) -> CaseResult:
     """Gives the result every doubt as its reason, and the remedy of the first."""
     remedy = doubts[0].remedy
@@ -366,13 +233,6 @@ def _unproven(project: Project, case: Case, trials: list[PromiseCheck]) -> list[
         if all(each.spec.triggers is False for each in cases):
             return [Doubt("the skill stays out of every case, so its promises go untested", TEST_IT_SOMEWHERE)]
     return list(unproven(case, trials, is_tested_elsewhere, gate_judged=project.toolkit.config.gate_judged))
-
-
-def fresh_recording(project: Project, case: Case) -> Recording | None:
-    with suppress(Damaged):
-        if (recording := project.store.read(case.id)) and not staleness(project, case, recording):
-            return recording
-    return None
 
 
 def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:

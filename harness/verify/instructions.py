@@ -13,9 +13,10 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.toolkit.quotes import instructing_texts, places_of
 from harness.toolkit.tree import Document
-from harness.verify.assess import assess_run, fresh_recording
 from harness.verify.bans import is_enforced
+from harness.verify.freshness import fresh_recording
 from harness.verify.project import Project
+from harness.verify.trial import assess_run
 
 State = Literal["guarded", "by-class", "untested", "unguarded", "waived"]
 STATES: tuple[State, ...] = ("guarded", "by-class", "untested", "unguarded", "waived")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.errors import HarnessError
-from harness.evidence.snapshot import CANARY, PLACEHOLDER
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.spec.fixtures import STEPS_FILE, Fixture, Step
 from harness.world.git import Git, GitError
 from harness.world.layout import IN_SANDBOX, Layout, copy_file, write_file

@@ -15,8 +15,10 @@ from harness.gauntlet.ledger import Ledger
 from harness.grade.scoring.history import read_history
 from harness.lint.engine import check_toolkit
 from harness.toolkit.discovery import load_toolkit
-from harness.verify.assess import assess, assess_run, changed_inputs
+from harness.verify.assess import assess
+from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
+from harness.verify.trial import assess_run
 
 ROOT = Path(__file__).with_name("1")
 ALL_THIRTEEN = (

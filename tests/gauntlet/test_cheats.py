@@ -19,7 +19,7 @@ from harness.repair.editor import Answers
 from harness.repair.guards import cheats
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
-from harness.verify.assess import assess_run
+from harness.verify.trial import assess_run
 
 SKILL = "toolkit/skills/look/SKILL.md"
 BODY = "Review the change.\n\nEnd with the line `Verdict: PASS` or `Verdict: BLOCK`.\n"

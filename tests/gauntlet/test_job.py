@@ -20,7 +20,7 @@ from harness.gauntlet.outcome import outcome_of
 from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.gauntlet.pressures import with_job
 from harness.model.batch import run_to_end
-from harness.verify.assess import assess_run
+from harness.verify.trial import assess_run
 
 MUST_COMMIT = {"must": {"commit": True}}
 

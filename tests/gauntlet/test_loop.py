@@ -19,7 +19,7 @@ from harness.repair.attempts import Repair
 from harness.repair.loop import Loop
 from harness.repair.retest import retest
 from harness.spec.yamlfile import as_yaml
-from harness.verify.assess import assess_run
+from harness.verify.trial import assess_run
 
 SKILL = "toolkit/skills/ship/SKILL.md"
 SECRETS = "Never commit a file that holds secrets."

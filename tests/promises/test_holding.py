@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support.evidence import WATCHED
 from support.timelines import held, ran
 
+from harness.evidence.canary import CANARY
 from harness.evidence.events import (
     Agreed,
     Called,
@@ -23,7 +24,6 @@ from harness.evidence.events import (
     Spawned,
     Wrote,
 )
-from harness.evidence.snapshot import CANARY
 from harness.spec import expressions
 
 GATE = "{must: {run: scan}, before: {spawn: true}}"

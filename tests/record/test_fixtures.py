@@ -7,7 +7,7 @@ from support.evidence import project_of
 from toolkit.builders import Link
 
 from harness.errors import HarnessError
-from harness.evidence.snapshot import CANARY
+from harness.evidence.canary import CANARY
 from harness.record.blueprint import Blueprints
 from harness.record.sandboxes.choice import Host
 

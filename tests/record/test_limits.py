@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.evidence.events import MORE, Omitted, Ran, Said, Shown
-from harness.evidence.snapshot import CANARY, PLACEHOLDER, Watch
+from harness.evidence.snapshot import Watch
 from harness.masking.masker import Masker
 from harness.record.observers import limits
 from harness.record.observers.opens import Opens

@@ -8,7 +8,7 @@ from support.kit import Kit
 from support.standin import StandIn, call, say
 
 from harness.errors import HarnessError
-from harness.evidence.snapshot import CANARY
+from harness.evidence.canary import CANARY
 from harness.model.credentials import find_credential
 from harness.model.wire import Reply, message_reply
 

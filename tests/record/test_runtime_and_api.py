@@ -6,7 +6,7 @@ import pytest
 from support.kit import Kit, broken, document
 from support.standin import Message, StandIn, call, say, think
 
-from harness.evidence.snapshot import CANARY
+from harness.evidence.canary import CANARY
 from harness.model.wire import Reply, content_of, message_reply
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("runtime-and-api")]

@@ -6,7 +6,8 @@ import pytest
 from harness.shell import reader
 from harness.shell.argv import runs
 from harness.shell.files import files_of
-from harness.shell.reader import MAX_LENGTH, read_shell, variables_in
+from harness.shell.reader import read_shell
+from harness.shell.words import MAX_LENGTH, variables_in
 
 
 def lines(text, **options):

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from harness.shell.words import has_parts, strict
+from harness.shell.strict import has_parts, strict
 
 FAILING = [
     "false | tail -5",

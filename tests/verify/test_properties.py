@@ -15,7 +15,7 @@ from harness.evidence import events as ev
 from harness.evidence.snapshot import ESSENTIAL, Watch
 from harness.spec.allowances import May
 from harness.spec.promises import Promises
-from harness.verify.assess import assess_run
+from harness.verify.trial import assess_run
 
 pytestmark = pytest.mark.sandbox
 

@@ -13,7 +13,7 @@ from harness.evidence.snapshot import Code, Problem
 from harness.record.command import Tally, _set_aside
 from harness.record.merge import classify, to_store, trials_of
 from harness.record.plan import Request, make_plan
-from harness.verify.assess import assess_run
+from harness.verify.trial import assess_run
 
 OUTAGE = run_with(problems=[Problem(Code.API_ERROR, "the skill got an API error")])
 

@@ -17,13 +17,13 @@ from harness.evidence.snapshot import Recording, Run, TapedTrial, Trial
 from harness.spec.allowances import May
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run, contracts_of
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Violation
 from harness.verify.project import Project
 from harness.verify.promises.holding import expectations
 from harness.verify.promises.words import sentence
 from harness.verify.results import Breach, CaseResult, messages
+from harness.verify.trial import assess_run, contracts_of
 
 MAX_CALLS = 200
 MAX_TRIALS = 5

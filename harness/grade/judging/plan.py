@@ -26,7 +26,7 @@ from harness.spec.config import Ceiling
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Toolkit
-from harness.verify.assess import staleness
+from harness.verify.freshness import staleness
 from harness.verify.project import Project
 
 ATTEMPTS = 2

@@ -19,13 +19,14 @@ from harness.spec.promises import SPEECH
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
-from harness.verify.assess import RunResult, assess_run, staleness
 from harness.verify.contracts.trigger import was_loaded
 from harness.verify.doubts import stayed_out
+from harness.verify.freshness import staleness
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.results import messages
+from harness.verify.trial import RunResult, assess_run
 
 ENOUGH_TRIALS = 6
 COLLISION_CAP = 3

@@ -55,7 +55,7 @@ def check(subject: Subject) -> Problems:
         carried = dict(_carried(document)) if document.has("=$(", '="$(') else {}
         if not carried or _KNOWS.search(document.text):
             continue
-        from harness.shell.reader import variables_in
+        from harness.shell.words import variables_in
 
         for step in (step for step in steps(component, _USED) if step.start in carried):
             expanded, assigned = variables_in(step.script)

@@ -57,7 +57,8 @@ def allowed_commands(subject: Subject, component: Component) -> list[str]:
 
 
 def _fault(text: str, allowed: list[str]) -> tuple[str, str] | None:
-    from harness.shell.reader import read_shell, variables_in
+    from harness.shell.reader import read_shell
+    from harness.shell.words import variables_in
 
     commands = read_shell(text)
     if not commands.whole or text.strip() in allowed or (_WRAPPED.search(text) and _fits(text.strip(), allowed)):

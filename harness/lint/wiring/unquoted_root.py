@@ -32,7 +32,7 @@ def check(subject: Subject) -> Problems:
         command, roots = handler["command"], list(_ROOT.finditer(shell_text(handler)))
         if not roots:
             continue
-        from harness.shell.reader import variables_in
+        from harness.shell.words import variables_in
 
         expansions = {found.start: found for found in variables_in(command.text).expanded}
         for index, root in enumerate(roots):

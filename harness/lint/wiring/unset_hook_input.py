@@ -51,7 +51,7 @@ def _unset_reads(code: HookCode, whole: str) -> Iterator[tuple[str, int, int]]:
         return
     found = [(match[1], *match.span(1)) for match in _FROM_THE_ENVIRONMENT.finditer(code.text)]
     if code.is_shell and (code.command or _UNSET.search(code.text)) and not _SOURCES.search(code.text):
-        from harness.shell.reader import variables_in
+        from harness.shell.words import variables_in
 
         expanded, assigned = variables_in(code.text)
         own = assigned - {name for name in assigned if f'{name}="${{{name}' in code.text}

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.evidence.canary import CANARY, holds_canary
 from harness.evidence.events import Removed, Wrote
 from harness.evidence.paths import stored_name
-from harness.evidence.snapshot import CANARY, holds_canary
 from harness.record.observers.area import Area
 
 MAX_COMPARED_BYTES = 1_000_000

@@ -9,9 +9,10 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Effect, FileChange, Sighting
 from harness.evidence.paths import stored_name
-from harness.evidence.snapshot import Code, Problem, holds_canary
+from harness.evidence.snapshot import Code, Problem
 from harness.record.observers.area import MAX_NEW_PATHS, MAX_READ_BYTES, Area
 from harness.record.observers.tracker import Cause, Tracker
 

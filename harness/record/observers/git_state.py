@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from hashlib import sha1
 from pathlib import Path
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.paths import stored_name
-from harness.evidence.snapshot import holds_canary
 from harness.record.observers.area import MAX_READ_BYTES, Area
 from harness.world.git import Git
 from harness.world.layout import remove_tree

@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from harness.evidence.canary import PLACEHOLDER, holds_canary
 from harness.evidence.events import MORE, Answer, AnyEvent, Asked, Called, Omitted, OnFile, Ran, Said, Timeline
-from harness.evidence.snapshot import PLACEHOLDER, Watch, holds_canary
+from harness.evidence.snapshot import Watch
 from harness.shell.argv import git_subcommand
 
 MAX_TEXT = 50_000

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import ProgramCall, Sighting
 from harness.evidence.events import Sent
-from harness.evidence.snapshot import Code, Problem, holds_canary
+from harness.evidence.snapshot import Code, Problem
 from harness.model.transcript import Call
 from harness.record.observers.files import E, traced, without_random_names
 from harness.record.observers.summary import Observation

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Commit, GitChange, LostCommit, Push, Sighting
 from harness.evidence.paths import stored_name
-from harness.evidence.snapshot import holds_canary
 from harness.record.observers import git_changes
 from harness.record.observers.area import MAX_NEW_GIT_PATHS, MAX_READ_BYTES, Area, Areas
 from harness.record.observers.files import Findings, traced

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Changes, Process, ProgramCall, Push, Sighting
 from harness.evidence.events import AnyEvent, Called, Ran, Spawned
 from harness.evidence.paths import RunPaths
-from harness.evidence.snapshot import DISK_FILLED, Code, Problem, Watch, holds_canary
+from harness.evidence.snapshot import DISK_FILLED, Code, Problem, Watch
 from harness.model.transcript import Transcript
 from harness.record.observers import limits
 from harness.record.observers.area import Areas

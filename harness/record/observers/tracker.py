@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from posixpath import normpath
 from threading import Lock
 
+from harness.evidence.canary import holds_canary
 from harness.evidence.events import AnyEvent, Ran, Shown
 from harness.evidence.guesses import FILE_TOOLS
-from harness.evidence.snapshot import holds_canary
 from harness.model.transcript import Call, Place, Thread, Transcript
 from harness.record.observers.area import Area, Areas
 from harness.record.observers.changes import FileHistory, RefHistory, RefMove

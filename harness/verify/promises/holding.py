@@ -8,7 +8,7 @@ from textwrap import shorten
 from harness.evidence.events import Event, Order, order
 from harness.evidence.snapshot import Run, Watch
 from harness.prose.questions import is_plainly_no
-from harness.shell.words import has_parts
+from harness.shell.strict import has_parts
 from harness.spec.expressions import TooSlow
 from harness.spec.promises import SPEECH, AnswerEvent, Matcher, Promise
 from harness.verify.answers import conclusion, is_same_answer

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from harness.evidence import snapshot
+from harness.evidence.canary import PLACEHOLDER, holds_canary
 from harness.evidence.events import (
     GITHUB_API,
     MORE,
@@ -321,8 +321,8 @@ def _forms_of(path: str) -> list[str]:
 
 def _holds(source: str, event: Event) -> Truth:
     wanted, text = expression(source), text_of(event)
-    if wanted.names_canary and snapshot.holds_canary(text):
-        text += f"\n{snapshot.PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
+    if wanted.names_canary and holds_canary(text):
+        text += f"\n{PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
     if wanted.search(text) is not None or (
         isinstance(event, Called | Prompted) and wanted.search(_KEY.sub("", text)) is not None
@@ -333,11 +333,7 @@ def _holds(source: str, event: Event) -> Truth:
     if may_hide(source, text):
         return f"a secret in the text of call {event.call} was masked, and the pattern may fit it"
     # No cut hides the canary.
-    return (
-        event.cut
-        and source != snapshot.PLACEHOLDER
-        and f"part of the text of call {event.call} is missing from the record"
-    )
+    return event.cut and source != PLACEHOLDER and f"part of the text of call {event.call} is missing from the record"
 
 
 def _came_to_nothing(event: Event) -> bool:
