@@ -102,9 +102,14 @@ def _distance(old: Component, new: Component) -> int | None:
 
 def text_with_digest(root: Path, path: str, digest: str) -> str | None:
     """The version of a file that has this digest, if git's index or a commit holds it."""
-    commits = ask_git(root, "log", "--all", "--reflog", f"-{_VERSIONS}", "--format=%H", "--", f":(literal){path}")
+
+    def commits() -> Iterator[str]:
+        yield ""  # the index, which nearly always has it
+        log = ("log", "--all", "--reflog", f"-{_VERSIONS}", "--format=%H")
+        yield from ask_git(root, *log, "--", f":(literal){path}").split()
+
     with tempfile.TemporaryDirectory() as folder:
-        for commit in ("", *commits.split()):
+        for commit in commits():
             with suppress(HarnessError):
                 (copy := Path(folder, "version")).write_bytes(run_git(root, "cat-file", "blob", f"{commit}:./{path}"))
                 if digest.startswith((file_digest(copy), file_digest(copy, final_newline=False))):

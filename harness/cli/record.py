@@ -106,7 +106,12 @@ def record(
 def _carry(project: Project, request: Request, reason: str, *, dry_run: bool) -> ExitCode:
     if not reason or reason.startswith("--"):
         raise HarnessError('--carry needs a reason for the reviewer, as in --carry "Fixed a typo."')
-    done = carry(project, request, reason, dry_run=dry_run)
+    from harness.renaming import follow_renames
+
+    with project.store.locked():
+        done = carry(project, request, reason, dry_run=dry_run)
+        if not dry_run:
+            done.edited.extend(follow_renames(Project(load_toolkit(project.toolkit.root)), done.renames, done.sources))
     (show if dry_run else note)(carry_text(done, dry_run=dry_run))
     if dry_run:
         return ExitCode.OK

@@ -1,6 +1,7 @@
 """A model's stored answers, in the judgements/ folder."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -83,6 +84,19 @@ def write_judgement(root: Path, path: str, judgement: Judgement) -> None:
         storage.write(require_within(root, path), _sealed(judgement))
     except OSError as error:
         raise HarnessError(f"couldn't write {path}: {error.strerror}. Earlier judgements are whole.") from error
+
+
+def move_judgement(root: Path, source: str, path: str, judgement: Judgement) -> None:
+    write_judgement(root, path, judgement)
+    if source != path:
+        remove_judgement(root, source)
+
+
+def remove_judgement(root: Path, path: str) -> None:
+    require_within(root, path).unlink(missing_ok=True)
+    for folder in Path(path).parents[:-1]:
+        with suppress(OSError):
+            (root / folder).rmdir()
 
 
 def _sealed(judgement: Judgement) -> Judgement:

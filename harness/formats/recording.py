@@ -55,9 +55,8 @@ def _why(item: Item, untried: Collection[str]) -> str:
 
 def carry_text(done: Carrying, *, dry_run: bool) -> str:
     lines = [f"{name} follows the rename." for name in done.edited]
-    for recording in done.carried:
-        edit = "; ".join(carried_words(recording.carried, recording.id)) if recording.carried else ""
-        lines.append(f"{'Would carry' if dry_run else 'Carried'} {recording.id}: {edit}")
+    for case_id, note in done.carried.items():
+        lines.append(f"{'Would carry' if dry_run else 'Carried'} {case_id}: {'; '.join(carried_words(note, case_id))}")
     lines += [f"Can't carry {case_id}: {why}. It needs `harness record`." for case_id, why in done.refused.items()]
     return "\n".join(map(one_line, lines)) or "Nothing to carry."
 

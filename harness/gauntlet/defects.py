@@ -224,6 +224,13 @@ class DefectLog:
         """Logs a note and changes, with a new status if one is given."""
         return self._update(defect, lambda known: known.moved(status or known.status, note, **changes))
 
+    def rewrite(self, change: Callable[[Defect], Defect]) -> bool:
+        """Tells whether that changed any."""
+        changed = [defect for defect in self.all() if change(defect) != defect]
+        for defect in changed:
+            self._update(defect, change)
+        return bool(changed)
+
     def _update(self, given: Defect, change: Callable[[Defect], Defect]) -> Defect:
         """Changes the logged defect of that id, or else logs the given one, changed."""
         require_within(self._root, LOG_FILE).parent.mkdir(exist_ok=True)

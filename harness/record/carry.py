@@ -1,15 +1,27 @@
 """Carries passing evidence over a rename or a rewording, with no run."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from posixpath import dirname
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from posixpath import basename, dirname
 
 from msgspec import structs
 
 from harness.changes.renames import MAX_WORDS, Renames, edit_between, find_renames, text_with_digest
 from harness.evidence.events import AnyEvent, Loaded, Spawned
 from harness.evidence.fingerprint import ABSENT, Fingerprints
+from harness.evidence.judgements import FOLDER as JUDGEMENTS_FOLDER
+from harness.evidence.judgements import (
+    TAPE,
+    Judgement,
+    move_judgement,
+    opinion_path,
+    question_id,
+    read_judgement,
+    tape_digest,
+)
 from harness.evidence.snapshot import Carried, Recording, Rewording, Run
 from harness.lint.baseline import move_entries
 from harness.prose.markdown import wording
@@ -39,100 +51,169 @@ class _Refused(Exception):
 
 @dataclass(frozen=True)
 class Carrying:
+    renames: Renames
     edited: list[str]
-    """The files of settings that followed the renames."""
-    carried: list[Recording]
-    refused: dict[str, str]
+    """The files that followed the renames."""
+    carried: dict[str, Carried] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    """The case to which each snapshot went, by the id that it had."""
+    refused: dict[str, str] = field(default_factory=dict)
     """Why not, by case."""
 
 
 def carry(project: Project, request: Request, reason: str, *, dry_run: bool) -> Carrying:
-    with project.store.locked():
-        renames, edited = find_renames(project.toolkit), []
-        if not dry_run and (edited := list(_follow(project.toolkit, renames))):
-            project = Project(load_toolkit(project.toolkit.root))
-        orphans = project.orphans(project.book.cases(project.book.select(None)))
-        done = Carrying(edited, [], {})
-        for case in selected(project, request):
-            owned = [id_ for id_ in orphans if renames.in_name(dirname(id_)) == case.component.key]
-            owned.sort(key=lambda id_: id_.rpartition("/")[2] != case.spec.name)
-            for source in [case.id] if project.store.holds(case.id) else owned:
-                try:
-                    recording = _carried(project, case, source, renames, reason)
-                except (_Refused, Damaged) as refusal:
-                    done.refused.setdefault(case.id, str(refusal))
-                    continue
-                done.refused.pop(case.id, None)
-                if recording:
-                    done.carried.append(recording)
-                    orphans = [id_ for id_ in orphans if id_ != source]
-                    if not dry_run:
-                        _store(project, recording, source)
-                break
-        return done
+    renames = find_renames(project.toolkit)
+    done = Carrying(renames, [] if dry_run else list(_follow(project.toolkit, renames)))
+    if done.edited:
+        project = Project(load_toolkit(project.toolkit.root))
+    if dry_run:
+        project.book.files |= {
+            new: project.book.files[old] for old, new in _case_files_to_move(project.toolkit, renames)
+        }
+    carrier, orphans = _Carrier(project, renames, reason, dry_run), defaultdict[str, list[str]](list)
+    for id_ in project.orphans(project.book.cases(project.book.select(None))):
+        orphans[renames.in_name(dirname(id_))].append(id_)
+    for case in selected(project, request):
+        owned = [id_ for id_ in orphans[case.component.key] if id_ not in done.sources]
+        owned.sort(key=lambda id_: basename(id_) != case.spec.name)
+        for source in [case.id] if project.store.holds(case.id) else owned:
+            try:
+                note = carrier.carry(case, source)
+            except (_Refused, Damaged) as refusal:
+                done.refused.setdefault(case.id, str(refusal))
+                continue
+            done.refused.pop(case.id, None)
+            if note:
+                done.carried[case.id], done.sources[source] = note, case.id
+            break
+    return done
 
 
-def _store(project: Project, recording: Recording, source: str) -> None:
-    project.store.write(recording)
-    if source != recording.id:
-        project.store.remove(source)
+def _case_files_to_move(toolkit: Toolkit, renames: Renames) -> list[tuple[str, str]]:
+    files = case_files(toolkit)
+    return [(old, new) for old, new in renames.keys.items() if old in files and new not in files]
 
 
 def _follow(toolkit: Toolkit, renames: Renames) -> Iterator[str]:
     """Moves case files, settings and baseline entries to the new names. Gives the files that it changed."""
     root, files = toolkit.root, case_files(toolkit)
-    for old, new in renames.keys.items():
-        if old in files and new not in files:
-            (target := root / CASES_FOLDER / f"{new}.yaml").parent.mkdir(parents=True, exist_ok=True)
-            (root / files[old]).rename(target)
-            yield target.relative_to(root).as_posix()
+    for old, new in _case_files_to_move(toolkit, renames):
+        (target := root / CASES_FOLDER / f"{new}.yaml").parent.mkdir(parents=True, exist_ok=True)
+        (root / files[old]).rename(target)
+        yield target.relative_to(root).as_posix()
     yield from rename_skills(root, renames.in_name)
     if (baseline := toolkit.config.baseline) and move_entries(root / baseline, renames.in_name, renames.in_text):
         yield baseline
 
 
-def _carried(project: Project, case: Case, source: str, renames: Renames, reason: str) -> Recording | None:
-    """None if there is nothing to carry."""
-    stored = project.store.read(source)
-    if stored is None or (source == case.id and not staleness(project, case, stored)):
-        return None
-    moved = replace(
-        stored,
-        skill=case.component.key,
-        case=case.spec.name,
-        inputs={renames.in_name(name): digest for name, digest in stored.inputs.items()},
-        runs=tuple(_moved(run, renames) for run in stored.runs),
-    )
-    if ended_too_soon(project, case, moved):
-        raise _Refused("the case now checks more than its runs show")
-    results = [assess_run(project, case, run) for run in moved.runs]
-    if not all(result.did_job for result in results):
-        raise _Refused("it fails" if any(result.violations for result in results) else "it is inconclusive")
-    back = renames.reversed()
-    fingerprints = Fingerprints(project.toolkit, project.graph, former=back.in_name)
-    prompt = case.spec.prompt and back.in_text(case.spec.prompt)
-    as_it_was = replace(case, spec=structs.replace(case.spec, prompt=prompt))
-    changes = min((fingerprints.changes(each, moved) for each in (case, as_it_was)), key=len)
-    earlier = stored.carried or Carried((), source)
-    edits = {edit.path: structs.replace(edit, path=renames.in_name(edit.path)) for edit in earlier.edits}
-    recorded = {name: digest for run in stored.runs for name, digest in run.tape.inputs.items()} | stored.inputs
-    for change in changes:
-        path = change.name if change.name in recorded else back.in_name(change.name)
-        digest = recorded.get(path, ABSENT)
-        is_prose = change.name.endswith(".md") and not change.name.startswith(f"{FIXTURES_FOLDER}/")
-        if not is_prose or digest == ABSENT or not (project.toolkit.root / change.name).is_file():
-            raise _Refused(f"{change}, which is no rewording")
-        now = Rewording(change.name, path, digest)
-        edits[path] = _rewording(project, case, renames, now, edits.get(path))
-    if (size := sum(edit.words for edit in edits.values())) > MAX_WORDS:
-        raise _Refused(f"{size:,} words changed since the real run, and the most is {MAX_WORDS}")
-    note = Carried(tuple(dict.fromkeys((*earlier.reasons, reason))), earlier.case, tuple(edits.values()))
-    note = masked(project.toolkit.root, note, f"the snapshot of {case.id}")
-    carried = replace(moved, runs=tuple(with_tape(run, carried=note) for run in moved.runs))
-    carried = project.fingerprints.stamped(case, carried)
-    if cause := staleness(project, case, carried):
-        raise _Refused(cause)
-    return carried
+class _Carrier:
+    def __init__(self, project: Project, renames: Renames, reason: str, dry_run: bool) -> None:
+        self._project, self._root, self._reason, self._dry_run = project, project.toolkit.root, reason, dry_run
+        self._renames, self._back = renames, renames.reversed()
+        self._as_recorded = Fingerprints(project.toolkit, project.graph, former=self._back.in_name)
+        self._edit = lru_cache(maxsize=32)(self._edit_since)  # many cases share a file
+
+    def carry(self, case: Case, source: str) -> Carried | None:
+        """None if there is nothing to carry."""
+        project, stored = self._project, self._project.store.read(source)
+        if stored is None or (source == case.id and not staleness(project, case, stored)):
+            return None
+        moved = replace(
+            stored,
+            skill=case.component.key,
+            case=case.spec.name,
+            inputs={self._renames.in_name(name): digest for name, digest in stored.inputs.items()},
+            runs=tuple(_moved(run, self._renames) for run in stored.runs),
+        )
+        if ended_too_soon(project, case, moved):
+            raise _Refused("the case now checks more than its runs show")
+        opinions = list(self._opinions(case, stored, moved))
+        self._require_a_pass(case, moved, [judgement for _, _, judgement in opinions])
+        note = masked(self._root, self._note(case, stored, moved), f"the snapshot of {case.id}")
+        carried = replace(moved, runs=tuple(with_tape(run, carried=note) for run in moved.runs))
+        carried = project.fingerprints.stamped(case, carried)
+        if cause := staleness(project, case, carried):
+            raise _Refused(cause)
+        if not self._dry_run:
+            for opinion in opinions:
+                move_judgement(self._root, *opinion)
+            project.store.write(carried)
+            if source != case.id:
+                project.store.remove(source)
+        return note
+
+    def _require_a_pass(self, case: Case, moved: Recording, opinions: list[Judgement]) -> None:
+        results = [assess_run(self._project, case, run) for run in moved.runs]
+        failed = {ruling.id for judgement in opinions for ruling in judgement.answers if ruling.verdict == "FAIL"}
+        judged = {question_id(promise.judged) for promise in self._project.promises(case) if promise.judged}
+        is_gated = self._project.toolkit.config.gate_judged and not case.is_control
+        if any(result.violations for result in results) or (is_gated and failed & judged):
+            raise _Refused("it fails")
+        if not all(result.did_job for result in results):
+            raise _Refused("it is inconclusive")
+
+    def _as_it_was(self, case: Case) -> Case:
+        prompt = case.spec.prompt and self._back.in_text(case.spec.prompt)
+        return replace(case, spec=structs.replace(case.spec, prompt=prompt))
+
+    def _opinions(self, case: Case, stored: Recording, moved: Recording) -> Iterator[tuple[str, str, Judgement]]:
+        """The judgements of its trials that must move, each with its old and its new path. Names are on the tape."""
+        name = self._back.names.get(case.component.name, case.component.name)
+        component = structs.replace(case.component, key=stored.skill, name=name)
+        for then in (case, self._as_it_was(case)) if (self._root / JUDGEMENTS_FOLDER / stored.skill).is_dir() else ():
+            then = replace(then, component=component, spec=structs.replace(then.spec, name=stored.case))
+            for before, after in zip(stored.runs, moved.runs, strict=True):
+                was, digest = tape_digest(then, before), tape_digest(case, after)
+                old, new = opinion_path(then, before, was), opinion_path(case, after, digest)
+                judgement = read_judgement(self._root, old, stored.skill, "promises") if old != new else None
+                if judgement and judgement.inputs.get(TAPE) == was:
+                    yield old, new, structs.replace(judgement, item=case.component.key, inputs={TAPE: digest})
+
+    def _note(self, case: Case, stored: Recording, moved: Recording) -> Carried:
+        changes = min((self._as_recorded.changes(each, moved) for each in (case, self._as_it_was(case))), key=len)
+        earlier = stored.carried or Carried((), stored.id)
+        edits = {edit.path: structs.replace(edit, path=self._renames.in_name(edit.path)) for edit in earlier.edits}
+        recorded = {name: digest for run in stored.runs for name, digest in run.tape.inputs.items()} | stored.inputs
+        for change in changes:
+            path = change.name if change.name in recorded else self._back.in_name(change.name)
+            digest = recorded.get(path, ABSENT)
+            is_prose = change.name.endswith(".md") and not change.name.startswith(f"{FIXTURES_FOLDER}/")
+            if not is_prose or digest == ABSENT or not (self._root / change.name).is_file():
+                raise _Refused(f"{change}, which is no rewording")
+            edits[path] = self._rewording(case, Rewording(change.name, path, digest), edits.get(path))
+        if (size := sum(edit.words for edit in edits.values())) > MAX_WORDS:
+            raise _Refused(f"{size:,} words changed since the real run, and the most is {MAX_WORDS}")
+        return Carried(tuple(dict.fromkeys((*earlier.reasons, self._reason))), earlier.case, tuple(edits.values()))
+
+    def _rewording(self, case: Case, now: Rewording, earlier: Rewording | None) -> Rewording:
+        """Measures from the text of the real run. Where git has lost that, it adds to what was carried before."""
+        for since in filter(None, (earlier, now)):
+            if edit := self._edit(now.path, since.recorded_path, since.digest):
+                break
+        else:
+            raise _Refused(f"git doesn't hold {now.recorded_path} as it was recorded, so the edit can't be measured")
+        old, new, words, passages = edit
+        was, has = old.frontmatter.values, new.frontmatter.values
+        if keys := sorted(key for key in {*was, *has} if key not in _WORDING_KEYS and was.get(key) != has.get(key)):
+            raise _Refused(f"{now.path} changes `{keys[0]}` in its frontmatter")
+        if [found[0] for found in _SHELL.finditer(old.text)] != [found[0] for found in _SHELL.finditer(new.text)]:
+            raise _Refused(f"{now.path} changes a shell command")
+        for quote in filter(None, (promise.quote for promise in self._project.promises(case))):
+            if _instructions(old, self._renames.in_text(quote)) != _instructions(new, self._renames.in_text(quote)):
+                raise _Refused(f'{now.path} changes the quoted instruction "{quote}"')
+        if earlier and since is now:
+            since, words, passages = earlier, earlier.words + words, [*earlier.passages, *passages]
+        return structs.replace(since, path=now.path, words=words, passages=tuple(passages))
+
+    def _edit_since(
+        self, path: str, recorded_path: str, digest: str
+    ) -> tuple[Document, Document, int, list[str]] | None:
+        """The file then and now, in today's names, and the edit between them."""
+        if (text := text_with_digest(self._root, recorded_path, digest)) is None:
+            return None
+        today = self._project.toolkit.tree.document(path).text
+        old, new = (Document(path, self._renames.in_text(each)) for each in (text, today))
+        return old, new, *edit_between(old.text, new.text)
 
 
 def _moved(run: Run, renames: Renames) -> Run:
@@ -150,30 +231,6 @@ def _moved(run: Run, renames: Renames) -> Run:
         inputs={renames.in_name(name): digest for name, digest in run.tape.inputs.items()},
         events=tuple(map(moved, run.tape.events)),
     )
-
-
-def _rewording(project: Project, case: Case, renames: Renames, now: Rewording, earlier: Rewording | None) -> Rewording:
-    """Measures from the text of the real run. Where git has lost that, it adds to what was carried before."""
-    for since in filter(None, (earlier, now)):
-        if (text := text_with_digest(project.toolkit.root, since.recorded_path, since.digest)) is not None:
-            break
-    else:
-        raise _Refused(f"git doesn't hold {now.recorded_path} as it was recorded, so the edit can't be measured")
-    old, new = (
-        Document(now.path, renames.in_text(each)) for each in (text, project.toolkit.tree.document(now.path).text)
-    )
-    was, has = old.frontmatter.values, new.frontmatter.values
-    if keys := sorted(key for key in {*was, *has} if key not in _WORDING_KEYS and was.get(key) != has.get(key)):
-        raise _Refused(f"{now.path} changes `{keys[0]}` in its frontmatter")
-    if [found[0] for found in _SHELL.finditer(old.text)] != [found[0] for found in _SHELL.finditer(new.text)]:
-        raise _Refused(f"{now.path} changes a shell command")
-    for quote in filter(None, (promise.quote for promise in project.promises(case))):
-        if _instructions(old, renames.in_text(quote)) != _instructions(new, renames.in_text(quote)):
-            raise _Refused(f'{now.path} changes the quoted instruction "{quote}"')
-    words, passages = edit_between(old.text, new.text)
-    if earlier and since is now:
-        since, words, passages = earlier, earlier.words + words, [*earlier.passages, *passages]
-    return structs.replace(since, path=now.path, words=words, passages=tuple(passages))
 
 
 def _instructions(document: Document, quote: str) -> list[str]:

@@ -125,6 +125,11 @@ class Exhibit(NamedTuple):
     name: str = ""
     """Whose description it is, if it is one."""
 
+    @property
+    def input(self) -> tuple[str, str]:
+        """Its name among a judgement's inputs, and its digest."""
+        return f"(description of {self.name})" if self.name else self.path, _text_digest(self.text)
+
 
 class Criterion(NamedTuple):
     id: str
@@ -160,7 +165,7 @@ class Assignment:
     @property
     def inputs(self) -> dict[str, str]:
         """A digest of all that the judge sees. A description that merely moves in its file changes nothing."""
-        shown = {f"(description of {e.name})" if e.name else e.path: _text_digest(e.text) for e in self.exhibits}
+        shown = dict(exhibit.input for exhibit in self.exhibits)
         if self.trial:
             return shown  # each statement is judged by itself, so a new one leaves the others fresh
         asked = value_digest([self.questions, self.background], keep_order=True)

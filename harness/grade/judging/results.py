@@ -27,6 +27,7 @@ from harness.evidence.judgements import (
     judgement_path,
     opinion_path,
     read_judgement,
+    remove_judgement,
 )
 from harness.grade.items import Unassessable
 from harness.grade.judging.assignments import Assignments
@@ -182,9 +183,6 @@ def prune_judgements(project: Project, *, dry_run: bool, yes: bool) -> list[str]
         raise HarnessError("no skill was found, so --prune would remove every judgement. Check the toolkit's root.")
     strays = stray_judgements(project)
     confirm_removal(uncommitted(root, strays), yes=yes or dry_run)
-    for path in () if dry_run else map(Path, strays):
-        (root / path).unlink()
-        for folder in path.parents[:-1]:
-            with suppress(OSError):
-                (root / folder).rmdir()
+    for path in () if dry_run else strays:
+        remove_judgement(root, path)
     return strays

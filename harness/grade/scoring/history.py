@@ -1,5 +1,6 @@
-"""The history of scores: a line of JSON for each run, only ever appended. Its last line is what `--ci` holds to."""
+"""The history of scores: a line of JSON for each run. Its last line is what `--ci` holds to."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness.errors import HarnessError
 from harness.evidence.paths import stored_name
 from harness.grade.scoring.model import MECHANICAL, THRESHOLD, ItemScore, Mode, Scorecard, mean_of
 from harness.spec.config import ScoringPreset
-from harness.storage import STATE_FOLDER, read_lines, require_within, updating
+from harness.storage import STATE_FOLDER, read_lines, require_within, updating, write_atomically
 
 HISTORY_FILE = f"{STATE_FOLDER}/scores.jsonl"
 FORMAT = 1
@@ -67,6 +68,19 @@ def append_history(root: Path, entry: HistoryEntry) -> None:
             write(old + b"\n" * (old[-1:] not in b"\n") + msgspec.json.encode(entry) + b"\n")
     except OSError as error:
         raise HarnessError(f"couldn't write {HISTORY_FILE}: {error.strerror}. --dry-run writes nothing.") from error
+
+
+def rename_items(root: Path, keys: Mapping[str, str]) -> bool:
+    """Has the scores follow a rename, in the lines that lack the new name. Tells whether there were any."""
+
+    def renamed(items: dict[str, PastScore]) -> dict[str, PastScore]:
+        return {key if keys.get(key, key) in items else keys[key]: score for key, score in items.items()}
+
+    old = read_history(root)
+    new = [msgspec.structs.replace(entry, items=renamed(entry.items)) for entry in old]
+    if new != old:
+        write_atomically(require_within(root, HISTORY_FILE), msgspec.json.Encoder().encode_lines(new), follow_link=True)
+    return new != old
 
 
 def entry_of(scorecard: Scorecard) -> HistoryEntry:
