@@ -58,6 +58,8 @@ class Recorder:
         bundled_runtime()
         require_shimmable(self._toolkit)
         self.started = time.time()
+        self._background = ThreadPoolExecutor(1)
+        self._background.submit(Masker().learn, "This loads its patterns while the sandbox is tested.")
         with ExitStack() as cleanup:
             self._scratch = cleanup.enter_context(scratch_folder())
             settings = self._toolkit.config.record
@@ -66,11 +68,10 @@ class Recorder:
             self._has_gh = self_test(self._sandbox, self._scratch) is not None
             self._cleanup = cleanup.pop_all()
         self._blueprints = Blueprints(self._toolkit, self.project.graph, self._scratch, self._sandbox)
-        self._remover = ThreadPoolExecutor(1)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._remover.shutdown()
+        self._background.shutdown()
         self._cleanup.close()
 
     @contextmanager
@@ -86,7 +87,7 @@ class Recorder:
         try:
             yield other
         finally:
-            self._remover.submit(remove_tree, folder)
+            self._background.submit(remove_tree, folder)
 
     def prepare(self, job: Job) -> Blueprint:
         """Builds the job's world, so that a fault in a fixture shows before anything is spent. It also takes the
@@ -120,7 +121,7 @@ class Recorder:
 
     async def _discard(self, folder: Path) -> None:
         """The next run needn't wait for this, unless it or the snapshot may need the room."""
-        removal = self._remover.submit(remove_tree, folder)
+        removal = self._background.submit(remove_tree, folder)
         if self._is_short_of_room():
             await asyncio.wrap_future(removal)
 

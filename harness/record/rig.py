@@ -216,7 +216,9 @@ class Rig:
         statuses, outputs = await checks.run(self._blueprint.layout, self._masker.text)
         if self._job.inspect:
             self._job.inspect(world)
-        return self._recording(ending, self._outside.outgoing.added_to(found), statuses, outputs)
+        found = self._outside.outgoing.added_to(found)
+        # Masking a large run takes seconds, in which other runs must still be answered.
+        return await asyncio.to_thread(self._recording, ending, found, statuses, outputs)
 
     def _start(self, entrance: Entrance, budget: float | None) -> Start:
         case, job, installation = self._case, self._job, self._blueprint.installation
