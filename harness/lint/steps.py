@@ -18,7 +18,7 @@ _INLINE = regex(r"(?:[Rr]un|[Ee]xecute):? (`([^`\n]+)`)")
 _SHELLS = ("bash", "sh", "shell", "zsh")
 _POINTS_TO_IT = regex(
     r"(?i)^always\b|\b(?:must|like (?:this|so)|as follows|with|using|via|run(?:ning)?)\b[^.]*:$"
-    r"|^(?:then,? |now )?(?!for |in |on |from )[a-z]+(?<!ing)(?<![^s]s) (?:the|an?|it|each|every|all|any)\b.*[:.]$"
+    r"|^(?:then,? |now )?(?!for |in |on |from )[a-z]+(?<!ing)(?<![^s]s) (?:the|an?|it|each|every|all|any)\b"
 )
 _A_FILES_TEXT = regex(
     r"(?i)\b(?:add|put|save|paste|create|write)\b.{0,60}(?:\b(?:script|file|hook|profile|crontab)\b|`…`:)"

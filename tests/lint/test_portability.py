@@ -13,6 +13,7 @@ SKILL, AGENT = "skills/s/SKILL.md", "agents/helper.md"
 BASE = {SKILL: skill("s"), ".claude-plugin/plugin.json": {"name": "kit"}}
 MANUAL = {"skills/ship/SKILL.md": skill("ship", keys="disable-model-invocation: true")}
 SETS = "Find it:\n\n```sh\nBASE=$(git rev-parse HEAD)\n```\n\n"
+CRLF_PYTHON = {"skills/s/scripts/a.py": "#!/usr/bin/env python3\r\npass\r\n"}
 SOME = "allowed-tools: Bash(git status *)"
 
 
@@ -40,6 +41,10 @@ BASH_ONLY = [
     "mapfile lines < /dev/null",
     "shopt -s nullglob",
     "read -ra words <<< a",
+    'a=b; b=c; echo "${!a}"',
+    "find . -name *.nothing",
+    "curl() { :; }; curl localhost/pulls?state=open",
+    "pip() { :; }; pip install -U kit[all]",
 ]
 ANY_SHELL = [
     "state=$(echo ok)",
@@ -47,24 +52,31 @@ ANY_SHELL = [
     "echo status=ok",
     "echo 'path=x [ a == b ]'",
     "bash -c 'shopt -s nullglob'",
+    "curl() { :; }; curl 'localhost/pulls?state=open'; find . -name '*.md'",
     "cat <<EOF\nstatus=1\nEOF",
 ]
-ONE_SYSTEM = ["sed -i s/a/b/ f", "sed -i '' s/a/b/ f", "D=$(date -d yesterday)", "stat -c %s f"]
+ONE_SYSTEM = ["sed -i s/a/b/ f", "sed -i '' s/a/b/ f", "D=$(date -d yesterday)", "stat -c %s f", "sed s/a/b/ -i f"]
+ONE_SYSTEM += ["timeout 30 make", "make -j$(nproc)", "ls | xargs -d , rm", "du -h --max-depth=1", "pbcopy < f"]
 ROWS = {
     "warning unportable-command": (
-        [*map(runs, BASH_ONLY + ONE_SYSTEM), says("Then run `sed -i s/a/b/ f`."), says("Since: !`date -d yesterday`")],
+        [
+            *map(runs, BASH_ONLY + ONE_SYSTEM),
+            *(says("Then run `sed -i s/a/b/ f`."), says("Since: !`date -d yesterday`"), hooked("sed -i s/a/b/ f")),
+            runs("sed -i s/a/b/ f", "1. Bump the version"),
+        ],
         [
             *(runs(script) for script in (*ANY_SHELL, "sed -i.bak s/a/b/ f", "stat -c %s f || stat -f %z f")),
             *(runs("sed -i s/a/b/ f", lead) for lead in ("On Linux, run:", "Run this in the container:", "Example:")),
             runs("sed -i s/a/b/ f", "Tell the user to run:"),
             runs("sed -i s/a/b/ f", keys="compatibility: Linux"),
             *(says(it) for it in ("Never run `sed -i s/a/b/ f`.", "Run `sed -i s/a/b/ f` on Linux.")),
-            runs("grep -e 'sed -i' f"),
+            *(runs(it) for it in ("grep -e 'sed -i' f", "nproc || sysctl -n hw.ncpu", "pytest --timeout 30")),
+            hooked("status=ok"),
             runs("[ a == a ]"),  # plain zsh fails on it, but not as the runtime sets zsh up
         ],
     ),
     "warning lost-variable": (
-        [runs('git diff "$BASE"', before=SETS)],
+        [runs('git diff "$BASE"', before=it) for it in (SETS, SETS.replace("$(", "`").replace(")", "`"))],
         [
             runs('git diff "${BASE:-main}"', before=SETS),
             runs("echo '$BASE'", before=SETS),
@@ -87,8 +99,11 @@ ROWS = {
         [runs("cd /Users/you/kit"), runs("curl https://example.com/home/kim/a"), says("Never use `/Users/kim/a`.")],
     ),
     "warning crlf-script": (
-        [says("Run `scripts/a.sh`.") | {"skills/s/scripts/a.sh": "ls\r\n"}],
-        [says("Run `python3 scripts/a.py`.") | {"skills/s/scripts/a.py": "pass\r\n"}],
+        [
+            says("Run `scripts/a.sh`.") | {"skills/s/scripts/a.sh": "ls\r\n"},
+            *(it | CRLF_PYTHON for it in (says("Run `scripts/a.py`."), runs('"${CLAUDE_SKILL_DIR}/scripts/a.py"'))),
+        ],
+        [it | CRLF_PYTHON for it in (says("Run `python3 scripts/a.py`."), says("Read `scripts/a.py`."))],
     ),
     "warning hook-timeout": ([hooked("true", timeout=3000)], [hooked("true", timeout=it) for it in (600, 1800, 3600)]),
     "warning dropped-context": (

@@ -52,7 +52,7 @@ _KNOWS = regex(
 def check(subject: Subject) -> Problems:
     for component in subject.components:
         document = component.document
-        carried = dict(_carried(document)) if document.has("=$(", '="$(') else {}
+        carried = dict(_carried(document)) if document.has("=$(", '="$(', "=`", '="`') else {}
         if not carried or _KNOWS.search(document.text):
             continue
         from harness.shell.words import variables_in
