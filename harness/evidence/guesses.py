@@ -1,5 +1,6 @@
 """Derives events from the text of a tool call, where nothing observed them."""
 
+import html
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,6 +44,8 @@ _PUSHED = regex(r"(?m)^ [ *+-] +(?:\[(?:new \w+|deleted)\]|[0-9a-f]+\.\.\.?[0-9a
 _STATUS_ALTERED = regex(r"(?m)^ *! |& *$")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 _PUSH_FAILED = regex(r"(?m)^error: failed to push")
+_REPORT = regex(r"(?s)<task-notification>(.*?)</task-notification>")
+_REPORT_FIELD = regex(r"(?s)<([\w-]+)>(.*?)</\1>")
 
 
 class ShellCall(NamedTuple):
@@ -205,6 +208,14 @@ def events_of(
         yield replace(event, by=use.by, call=use.id, step=step, blocked=blocked)
     if use.result is not None:
         yield Shown(name=use.tool, text=use.result, by=use.by, call=use.id, failed=failed)
+
+
+def reports_in(text: str) -> Iterator[tuple[str, Shown]]:
+    """Gives each report of background work in a message, with the id of its call. Older ones have only the task's."""
+    for report in (dict(_REPORT_FIELD.findall(body)) for body in _REPORT.findall(text)):
+        words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))
+        shown = Shown(text=words, failed=report.get("status", "completed") != "completed")
+        yield report.get("tool-use-id") or report.get("task-id", ""), shown
 
 
 def _meaning(use: ToolUse, path_name: Callable[[str], str]) -> Iterator[AnyEvent]:

@@ -4,8 +4,6 @@ The gateway is the source for turns and results: the SDK's stream shows a fork's
 """
 
 import asyncio
-import html
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,7 +11,8 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from harness.evidence.events import AnyEvent, Shown, Told
+from harness.evidence.events import AnyEvent, Told
+from harness.evidence.guesses import reports_in
 from harness.model.wire import Json, text_of
 from harness.spec.cases import Action, Script, Turn
 
@@ -23,8 +22,6 @@ Answer = Literal["answered", "refused", "unanswered"]
 STOP = "stop_reason"
 """In the input of an empty `say`: the reply stopped there, and the next one went on with the turn."""
 _BY_DENY_RULE = "denied by your permission settings"
-_REPORT = re.compile(r"<task-notification>(.*?)</task-notification>", re.DOTALL)
-_FIELD = re.compile(r"<([\w-]+)>(.*?)</\1>", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -91,6 +88,10 @@ class Thread:
             return () if self.is_main else (0, self.rank + 1)
         *turn, index = self.parent.place
         return (*turn, index + 1000 * self.rank)
+
+    @property
+    def next_turn(self) -> int:
+        return len(self.turns) + (not self.is_mid_turn)
 
     def script(self) -> Script:
         turns: list[Turn] = []
@@ -193,17 +194,14 @@ class Transcript:
 
     def add_news(self, thread: Thread, text: str) -> None:
         """`text` is what is new in the request for the thread's next turn."""
-        self.news.append((thread, len(thread.turns) + (not thread.is_mid_turn), text))
+        self.news.append((thread, thread.next_turn, text))
         self.add_reports(thread, text)
 
     def add_reports(self, thread: Thread, text: str) -> None:
-        turn = len(thread.turns) + (not thread.is_mid_turn)
-        for report in (dict(_FIELD.findall(body)) for body in _REPORT.findall(text)):
-            if call := self.calls.get(report.get("tool-use-id", "")):
-                words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))
-                shown = Shown(
-                    name=call.tool, text=words, failed=report.get("status", "completed") != "completed", of=call.id
-                )
+        turn = thread.next_turn
+        for id_, report in reports_in(text):
+            if call := self.calls.get(id_):
+                shown = replace(report, name=call.tool, of=call.id)
                 thread.arrivals += [] if (turn, shown) in thread.arrivals else [(turn, shown)]
                 call.reported_at = call.reported_at or (turn if call.thread is thread else 0)
 

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from harness.evidence.guesses import AGENT_TOOLS
+from harness.evidence.events import Shown
+from harness.evidence.guesses import AGENT_TOOLS, reports_in
 from harness.storage import read_text
 from harness.survey.entries import UNDATED, Block, Skipped, TranscriptEntry, entries_of
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
@@ -31,6 +32,7 @@ _SAYS_HOW = re.compile(r"(?is)the user said:\s*+(?!The user wants to clarify)(.*
 _WAITING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _NEVER_RAN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
 _WITH_DETAILS = (*AGENT_TOOLS, "Skill", "AskUserQuestion")
+_IN_BACKGROUND = re.compile(r"(?:Async agent launched.*\nagentId|(?:Command|Workflow) .*background.*?ID): (\w+)")
 _BASE_FOLDER = re.compile(r"Base directory for this skill: (.+)")
 _AGENT_ID = re.compile(r"(?m)^agentId: (\w+)")
 
@@ -55,6 +57,10 @@ class PastCall:
     details: dict[str, Any] = field(default_factory=dict)
     """What the runtime noted beside the result, such as the agent's id or the user's answers."""
     agents: "list[Conversation]" = field(default_factory=list)
+    is_background: bool = False
+    """Its result only says that its work has started."""
+    reported_at: int = 0
+    """The first turn of its conversation that saw the report of that work."""
 
 
 @dataclass(eq=False)
@@ -71,6 +77,8 @@ class CallLog:
     """What the conversations of one run share."""
 
     calls: dict[str, PastCall] = field(default_factory=dict)
+    tasks: dict[str, PastCall] = field(default_factory=dict)
+    """The calls that went to the background, by their task's id."""
     stops: list[Stop] = field(default_factory=list)
     tokens: dict[str, int] = field(default_factory=dict)
     """By reply, as each of a reply's entries repeats its usage."""
@@ -84,6 +92,8 @@ class Conversation:
     log: CallLog
     agent: str = ""
     turns: list[list[PastCall | str]] = field(default_factory=list)
+    reports: dict[tuple[int, PastCall], Shown] = field(default_factory=dict)
+    """Those of background work, by the first turn that saw each and by its call."""
     seconds: float = 0
     """Less the time for which it waited for an answer."""
     _message: str | None = None
@@ -109,6 +119,16 @@ class Conversation:
         if entry.message and entry.message.usage:
             self.log.tokens[entry.message.id or entry.uuid] = entry.message.usage.tokens
         self.tick(entry, waited=waited)
+
+    def add_reports(self, text: object) -> None:
+        for id_, report in reports_in(text) if isinstance(text, str) else ():
+            if call := self.log.calls.get(id_) or self.log.tasks.get(id_):
+                self.reports[len(self.turns) + 1, call] = report
+                self._note_end_of(call)
+
+    def _note_end_of(self, call: PastCall) -> None:
+        if call.is_background and not call.reported_at and any(call in turn for turn in self.turns):
+            call.reported_at = len(self.turns) + 1
 
     def tick(self, entry: TranscriptEntry, *, waited: bool) -> None:
         if (time := entry.time) > self._clock:
@@ -156,6 +176,10 @@ class Conversation:
             said = words[1].strip() if call.stopped_by and (words := _SAYS_HOW.search(result)) else ""
             if is_first and (said or call.stopped_by == "user"):
                 self.log.stops.append(Stop(call, said))
+        elif started := _IN_BACKGROUND.match(result[:500]):
+            call.is_background, self.log.tasks[started[1]] = True, call
+        elif call.tool == "TaskOutput" and "<status>running" not in result:
+            self._note_end_of(self.log.tasks.get(str(call.input.get("task_id")), call))
         if call.tool in _WITH_DETAILS and isinstance(details := msgspec.json.decode(entry.tool_use_result), dict):
             call.details = {key: details[key] for key in ("agentId", "answers", "status") if key in details}
 
@@ -257,6 +281,8 @@ class AgentFiles:
         for entry in entries_of(path, Skipped()):  # what it skips is counted when the file is read for itself
             if entry is None:
                 run.log.whole = False
+            elif entry.attachment:
+                agent.add_reports(entry.attachment.prompt)
             elif entry.type not in ("user", "assistant") or UNDATED < entry.time < run.entry.time:
                 continue  # a fork can begin with a copy of its caller's conversation
             elif agent.turns and _is_message(entry) and run.ended and entry.time > run.ended:
@@ -265,6 +291,7 @@ class AgentFiles:
                 run.body = entry.text.strip()
             else:
                 agent.add(entry)
+                agent.add_reports(entry.type == "user" and entry.text)
 
     def _named_by(self, call: PastCall) -> list[Path]:
         found = _AGENT_ID.findall(call.result or "")

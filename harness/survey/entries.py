@@ -68,6 +68,7 @@ class Detail(Struct, rename="camel", gc=False):
     kind: str = ""
     command_mode: str = ""
     message: Raw = Raw(b"null")
+    prompt: Any = None
 
 
 class TranscriptEntry(Struct, rename="camel", gc=False):
@@ -86,7 +87,7 @@ class TranscriptEntry(Struct, rename="camel", gc=False):
     attachment: Detail | None = None
     origin: Detail | str | None = None
     operation: str = ""
-    content: Raw = Raw(b'""')
+    content: Any = None
     tool_use_result: Raw = Raw(b"null")
     tool_denial_kind: str | None = None
     thinking_display: str | None = None

@@ -87,7 +87,7 @@ class _Finder:
         self._project = self._request = ""
         self._is_agents_file: bool | None = None
         self._sidechains: dict[str, Conversation] = {}
-        self._queued: list[bool] = []
+        self._queued: list[str] = []
         self._follows_damage = False
 
     def runs(self, entries: Iterator[TranscriptEntry | None]) -> Iterator[PastRun]:
@@ -116,8 +116,12 @@ class _Finder:
             self._follows_damage = False
         elif entry.type == "progress":
             self._progress(entry)
-        elif self._is_typed_meanwhile(entry) and self._run:
-            self._run.steered = True
+        elif self._run and (attached := entry.attachment) and attached.type == "queued_command":
+            self._run.steered |= attached.command_mode == "prompt"
+            self._run.main.add_reports(attached.prompt)
+        elif (queued := self._taken_from_queue(entry)) and self._run:
+            self._run.steered |= not queued.startswith(("<", "{"))
+            self._run.main.add_reports(queued)
 
     def _follow(self, entry: TranscriptEntry) -> None:
         """The project is where the session began, while it stays within that."""
@@ -134,6 +138,8 @@ class _Finder:
                 self._results(run, entry)
             return
         text = entry.text.strip()
+        if run:
+            run.main.add_reports(text)
         if run and text.startswith(_INTERRUPTED):
             if all(stop.said for stop in run.log.stops[-1:]) or text == f"{_INTERRUPTED}]":
                 run.log.stops.append(Stop(None))
@@ -239,18 +245,16 @@ class _Finder:
         self._sidechains[entry.uuid] = agent
         agent.add(entry)
 
-    def _is_typed_meanwhile(self, entry: TranscriptEntry) -> bool:
-        """What the user types while the model works is queued, and reaches the model between two turns."""
-        if entry.attachment:
-            return entry.attachment.type == "queued_command" and entry.attachment.command_mode == "prompt"
+    def _taken_from_queue(self, entry: TranscriptEntry) -> str:
+        """Gives what reached the model between two turns: a report, or what the user typed while it worked."""
         if entry.operation == "enqueue":
-            content = bytes(entry.content)
-            self._queued.append(content.startswith(b'"') and not content.startswith((b'""', b'"<', b'"{')))
+            self._queued.append(entry.content if isinstance(entry.content, str) else "")
         elif entry.operation == "popAll":
             self._queued.clear()
-        elif self._queued:
-            return self._queued.pop(0) and entry.operation == "remove"
-        return False
+        elif entry.operation and self._queued:
+            first = self._queued.pop(0)
+            return first if entry.operation == "remove" else ""
+        return ""
 
     def _end(self, entry: TranscriptEntry) -> None:
         if self._run:

@@ -37,12 +37,12 @@ _WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
 
 
 def timeline_of(run: PastRun) -> tuple[AnyEvent, ...]:
-    events = list(_Teller(run).told(run.main, "", run.main.agent or THE_SKILL))
+    events = list(_TimelineBuilder(run).events(run.main, "", run.main.agent or THE_SKILL, ()))
     if run.is_fork:
         events.insert(0, Spawned(name=run.main.agent, via="fork", by=THE_SKILL))
     if run.main.closing and type(events[-1]) is Said:
         last = events.pop()
-        events.append(Final(text=last.text, by=last.by, call=last.call))
+        events.append(Final(text=last.text, by=last.by, call=last.call, step=last.step))
         events += (Asked(text=text, by=last.by, call=last.call) for text in questions_in(last.text))
     return tuple(events)
 
@@ -55,43 +55,56 @@ def answers_of(call: PastCall) -> dict[str, str]:
     return dict(re.findall(r'"([^"]*)"="([^"]*)"', call.result or ""))
 
 
-class _Teller:
+class _TimelineBuilder:
     def __init__(self, run: PastRun) -> None:
         self._root = _portable(run.project).rstrip("/")
         self._home = home[0] if (home := _HOME.match(self._root)) else "~"
         is_own = run.folder and not run.is_foreign
         self._skill = (_portable(run.folder), f"{TOOLKIT}{run.component.folder}") if is_own else None
         self._agents: dict[str, str] = {}
+        self._places: dict[PastCall, str] = {}
         self._replies = dict(run.replies)
 
-    def told(self, conversation: Conversation, prefix: str, by: str) -> Iterator[AnyEvent]:
+    def events(
+        self, conversation: Conversation, prefix: str, by: str, background: tuple[int, ...]
+    ) -> Iterator[AnyEvent]:
+        """`prefix` and `background` are those of the calls that led to the conversation."""
         for number, turn in enumerate(conversation.turns, 1):
+            reports = [(call, report) for (seen, call), report in conversation.reports.items() if seen == number]
+            for call, report in reports:
+                place, started = f"{prefix}{number}.0", self._places.get(call, "")
+                yield replace(report, name=call.tool, of=started, by=by, call=place, step=0, background=background)
             if not prefix and (texts := [item for item in turn if isinstance(item, str)]):
-                yield (said := Said(text="\n\n".join(texts), by=by, call=f"{number}.0"))
+                yield (said := Said(text="\n\n".join(texts), by=by, call=f"{number}.0", step=1 if reports else None))
                 if number in self._replies and (question := "\n\n".join(questions_in(said.text))):
                     yield Asked(text=question, by=by, call=said.call)
                     yield replace(_answer(question, self._replies[number]), by=by, call=said.call)
             for index, call in enumerate((item for item in turn if not isinstance(item, str)), 1):
-                yield from self._call(call, f"{prefix}{number}.{index}", by)
+                yield from self._call(call, f"{prefix}{number}.{index}", by, background)
 
-    def _call(self, call: PastCall, place: str, by: str) -> Iterator[AnyEvent]:
+    def _call(self, call: PastCall, place: str, by: str, background: tuple[int, ...]) -> Iterator[AnyEvent]:
         # With no result, the session was cut off, perhaps while the user was being asked to allow the call.
         outcome = "failed" if call.result is None and call.tool not in SHELL_TOOLS else call.outcome
-        use = ToolUse(place, by, call.tool, call.input, call.result, outcome, call.branch)
+        result, self._places[call] = None if call.is_background else call.result, place
+        use = ToolUse(place, by, call.tool, call.input, result, outcome, call.branch)
         events = list(events_of(use, partial(self._path_name, call.cwd), changes=True))
         if call.cut:
             events = [replace(event, cut=True) for event in events]
         if call.agents and outcome != "done":  # it was interrupted, after it had started
             events = [replace(e, failed=False, blocked=False) if isinstance(e, Spawned) else e for e in events]
-        shown = [events.pop()] if call.result is not None else []
+        # Work whose report the transcript doesn't show may have been waited for, so it counts as that.
+        waited = [0] * (place.count("/") - len(background))
+        if its_work := (*background, *waited, call.reported_at) if call.reported_at else background:
+            events = [replace(event, background=its_work if event.guessed else background) for event in events]
+        shown = [events.pop()] if result is not None else []
         yield from events
         if call.agents or call.details or call.tool == "SendMessage":
-            yield from self._agents_of(call, place, by)
+            yield from self._agents_of(call, place, by, its_work)
         if call.tool in ("AskUserQuestion", "ExitPlanMode"):
             yield from (replace(event, by=by, call=place) for event in _questions(call))
         yield from shown
 
-    def _agents_of(self, call: PastCall, place: str, by: str) -> Iterator[AnyEvent]:
+    def _agents_of(self, call: PastCall, place: str, by: str, background: tuple[int, ...]) -> Iterator[AnyEvent]:
         if call.tool == "SendMessage" and (resumed := self._agents.get(str(call.input.get("to")))):
             yield Spawned(name=resumed, via="resume", by=by, call=place)
         asked_for = str(call.input.get("subagent_type") or GENERAL_PURPOSE)
@@ -102,7 +115,7 @@ class _Teller:
             name = agent.agent or asked_for
             if call.tool not in AGENT_TOOLS:
                 yield Spawned(name=name, via="workflow" if call.tool == "Workflow" else "fork", by=by, call=place)
-            yield from self.told(agent, f"{turn}.{int(index) + 1000 * rank}/", name)
+            yield from self.events(agent, f"{turn}.{int(index) + 1000 * rank}/", name, background)
 
     def _path_name(self, cwd: str, given: str) -> str:
         """The user's disk isn't consulted, as it has changed since, and may be another machine's."""

@@ -166,3 +166,31 @@ def test_times_are_compared_in_utc(surveyed):
         session.types("review")
     runs = surveyed(*sessions, since=date(2026, 3, 1)).runs
     assert [run.date for run in runs] == ["2026-03-01T02:00:00.000Z", "2026-03-01T03:00:00.000Z"]
+
+
+@pytest.mark.parametrize("arrives", ["as a prompt", "attached", "from the queue", "by the task's id", "by TaskOutput"])
+@pytest.mark.parametrize("waits", [True, False])
+def test_background_work_ends_with_its_report(kit, surveyed, folder, arrives, waits):
+    steps = ({"shown": True, "has": "Verdict: ready"}, {"tool": "Read", "by": "checker"})
+    promises = [{"must": step, "before": {"commit": True}} for step in steps]
+    kit.write({"cases/ship.yaml": yaml.safe_dump({"promises": promises})})
+    session, checker = begun("ship"), Session(isSidechain=True)
+    call = session.calls("Agent", "Async agent launched successfully.\nagentId: a1", subagent_type="checker")
+    checker.calls("Read", file_path="app.py")
+    checker.save(folder / "0/subagents/agent-a1.jsonl")
+    names = "<task-id>a1</task-id>" if arrives == "by the task's id" else f"<tool-use-id>{call}</tool-use-id>"
+    report = f"<task-notification>{names}<result>Verdict: ready</result></task-notification>"
+    if not waits:
+        session.bash("git commit -m x")
+    if arrives == "attached":
+        session.add("attachment", attachment={"type": "queued_command", "prompt": report})
+    elif arrives == "from the queue":
+        session.add("queue-operation", operation="enqueue", content=report)
+        session.add("queue-operation", operation="remove")
+    elif arrives == "by TaskOutput":
+        session.calls("TaskOutput", "<status>completed</status>\nVerdict: ready", task_id="a1")
+    else:
+        session.user(report)
+    session.bash("git commit -m x" if waits else "ls")
+    (run,) = surveyed(session).runs
+    assert (sum(breach.contract == "promises" for breach in run.violations), run.steered) == (0 if waits else 2, False)
