@@ -113,12 +113,14 @@ ROWS = {
     "warning unavailable-tool": (
         [
             helper("Use the Write tool to save it."),
+            helper("Call `mcp__jira__get_issue` for the text."),
             helper("Look it up with `WebSearch`.", "disallowedTools: WebSearch"),
             says("Ask with AskUserQuestion.", "context: fork"),
         ],
         [
             helper("Use the Write tool to save it.", "tools: Read\nmemory: project"),
             helper("Never use the Write tool."),
+            *(helper("Call `mcp__jira__get`.", f"tools: {it}") for it in ("mcp__jira", "mcp__jira__*", "'*'")),
             helper("Use the Task tool to start it.", "tools: Agent"),
             says("Ask with AskUserQuestion."),
         ],

@@ -29,6 +29,7 @@ GROUPED = True
 _ONLY_FOR_THE_SESSION = ("AskUserQuestion", "EnterPlanMode")
 _COMPOUND = (*_ONLY_FOR_THE_SESSION, "SendMessage", "WebFetch", "WebSearch", "NotebookEdit")
 _WORDS = ("Bash", "Write", "Edit", "Read", "Skill", "Agent", "Task")
+_MCP_TOOL = regex(r"mcp__[\w-]+__\w+(?![\w*<{])")
 _MEANS = regex(r"(?i)\b(?:use|call|invoke|with|via|using|through) (?:the )?[`*]*\Z")
 _AS_A_TOOL = regex(r"[`*]* tool\b|[`*]* to \w")
 _OF_ANOTHER = regex(r"(?i)\b(?:orchestrator|caller|parent|coordinator|main (?:agent|session|thread)|they|if)\b|^it\b")
@@ -60,6 +61,11 @@ def _lacking(component: Component) -> list[tuple[str, str, Severity | None]]:
             lacking.append((tool, "which this agent isn't given", None))
         elif tool in _ONLY_FOR_THE_SESSION:
             lacking.append((tool, "which no subagent gets", Severity.NOTICE if allowed else None))
+    mcp_tools = dict.fromkeys(named[0] for named in component.document.matches(_MCP_TOOL, "mcp__"))
+    for tool in mcp_tools if allowed else ():
+        # A list can name the tool, its server, or either with a star.
+        if not any(tool.startswith(name.rstrip("*")) for name in allowed):
+            lacking.append((tool, "which this agent isn't given", None))
     return lacking
 
 
@@ -68,7 +74,7 @@ def _order_to_use(component: Component, tool: str) -> Span | None:
     text = document.text
     for named in re.finditer(rf"{tool}\b", text) if tool in text else ():
         means = _MEANS.search(text, max(named.start() - 20, 0), named.start())
-        if means and (tool in _COMPOUND or _AS_A_TOOL.match(text, named.end())):
+        if means and (tool not in _WORDS or _AS_A_TOOL.match(text, named.end())):
             place = Place(document, means.start())
             is_aside = document.in_code_block(place.offset) or _OF_ANOTHER.search(place.before)
             if (
