@@ -42,6 +42,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def joined(items: Iterable[str]) -> str:
+    """Gives "a, b and c". A comma precedes the last "and" if the item before it is itself a list."""
+    *others, last = list(items) or [""]
+    comma = "," * any(mark in item for item in others[-1:] for mark in (", ", " and ", " or "))
+    return f"{', '.join(others)}{comma} and {last}" if others else last
+
+
 def as_json(report: object, **more: object) -> str:
     """Gives JSON in ASCII, which any terminal takes, and which a file name that isn't text can't break."""
     data = msgspec.to_builtins(report)

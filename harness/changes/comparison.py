@@ -27,7 +27,7 @@ from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.answers import answer_of, answers_in_words
 from harness.verify.project import Project
-from harness.verify.results import WORST_FIRST, Assessment, CaseResult, Verdict
+from harness.verify.results import WORST_FIRST, Assessment, CaseResult, Verdict, without_side_effects
 
 # Two runs of one skill never cost quite the same.
 COST_NOISE = 0.05
@@ -219,7 +219,7 @@ def _visible(recording: Recording, sides: Sequence[Side]) -> list[Trial]:
 def _broken(result: CaseResult) -> dict[str, str]:
     """The first violation of each contract."""
     broken: dict[str, str] = {}
-    for breach in result.violations:
+    for breach in without_side_effects(result.violations):
         broken.setdefault(breach.contract, breach.message)
     return broken
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from harness.changes.base import Side
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
-from harness.console import inline_json
+from harness.console import inline_json, joined
 from harness.evidence.snapshot import Carried
 from harness.spec.allowances import May, allows_of, loosened
 from harness.spec.cases import CaseSpec
@@ -92,9 +92,10 @@ class _Rules:
         class_then = self._before.classes.of(component).may if component else class_now
         may_then = class_then.overridden_by(self._file_mays.get(case.component.key, May()))
         may_then = self._before.allowances(earlier) if earlier else may_then
-        may_now, inherited = self._after.allowances(case), loosened(class_then, class_now)
-        if gains := [gain for gain in loosened(may_then, may_now) if gain not in inherited]:
-            yield "may", _now_has(gains)
+        may_now = self._after.allowances(case)
+        inherited = [key for key in loosened(class_then, class_now) if getattr(may_now, key) == getattr(class_now, key)]
+        if gains := [gain for key, gain in loosened(may_then, may_now).items() if key not in inherited]:
+            yield "may", _may_now(gains)
         if component and may_then.spawn == may_now.spawn == "named":
             agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)
             if agents:
@@ -131,12 +132,12 @@ def _in_spec(was: CaseSpec, now: CaseSpec) -> Iterator[tuple[LooseningKind, str]
         yield "evidence", f"asks for fewer trials: {now.trials} (was {was.trials})"
 
 
-def _now_has(gains: Iterable[str]) -> str:
-    return f"now has may: {{{', '.join(gains)}}}"
+def _may_now(gains: Iterable[str]) -> str:
+    return f"may now {joined(gains)}"
 
 
 def _gains(was: SkillClass, now: SkillClass) -> list[str]:
-    gains = [_now_has(keys)] if (keys := loosened(was.may, now.may)) else []
+    gains = [_may_now(found.values())] if (found := loosened(was.may, now.may)) else []
     if dropped := [text for text in was.must_mention if text not in now.must_mention]:
         gains.append(f"need no longer mention {', '.join(dropped)}")
     gains += weakenings(was.promises, now.promises)

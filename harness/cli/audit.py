@@ -41,7 +41,7 @@ def audit(
         show(instruction_words.render_json(files) if output == "json" else instruction_words.render_text(files))
         return ExitCode.OK if files else ExitCode.UNPROVEN
     coverage, seen = coverage_of(project, skills), None
-    gaps = gaps_of(coverage, project.command)
+    gaps = gaps_of(coverage, project)
     if observations:
         seen = observe(project.graph, skills)
     defects = unresolved(project, skills)

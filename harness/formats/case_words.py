@@ -1,15 +1,17 @@
 """The sentences that every format of the report shares."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-from harness.console import plural, shortened
+from harness.console import joined, plural, shortened
 from harness.formats import models
+from harness.spec.allowances import May, allowed
 from harness.spec.cases import HOOK_PREFIX
 from harness.verify.answers import answers_in_words
-from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, PromiseResult, Stray
+from harness.verify.promises.words import times
+from harness.verify.results import VERDICTS, Assessment, Breach, CaseResult, PromiseResult, Stray, without_side_effects
 
 MAX_PER_CONTRACT = 5
 MAX_GAPS = 10
@@ -64,7 +66,7 @@ def details(case: CaseResult) -> Iterator[str]:
     if case.reason:
         yield case.reason
     by_promise: dict[tuple[str, str], dict[str, Breach]] = {}
-    for breach in case.violations:
+    for breach in without_side_effects(case.violations):
         by_promise.setdefault((breach.contract, breach.promise), {}).setdefault(breach.message, breach)
     for (contract, promise), unique in by_promise.items():
         breaches = list(unique.values())
@@ -79,10 +81,16 @@ def details(case: CaseResult) -> Iterator[str]:
             yield f"  Why it matters: {breaches[0].why}"
     yield from notes(case)
     yield from models.lines(case)
-    if case.advice:
-        yield f"{case.advice}, then run: {case.next}"
-    elif case.next:
-        yield f"Run: {case.next}"
+    if case.next:
+        yield next_step(case)
+
+
+def next_step(case: CaseResult, code: Callable[[str], str] = str) -> str:
+    """Few maintainers have a key, so the command that needs none comes first."""
+    command = code(case.next or "")
+    if case.next_without_key:
+        command = f"{code(case.next_without_key)} (or, with a key: {command})"
+    return f"{case.advice}, then run: {command}" if case.advice else f"Run: {command}"
 
 
 def in_brief(case: CaseResult) -> tuple[str, Iterator[str]]:
@@ -94,25 +102,36 @@ def in_brief(case: CaseResult) -> tuple[str, Iterator[str]]:
 
 def footnotes(assessment: Assessment) -> Iterator[str]:
     """What the lines of the passes leave out, said once."""
-    passes = [case for case in assessment.cases if case.verdict == "pass"]
-    if any(map(_is_unclassed, passes)):
+    if any(case.verdict == "pass" and _is_unclassed(case) for case in assessment.cases):
         yield f"A skill with no class {_UNCLASSED}."
-    if any(case.allowed_tools for case in passes):
-        yield "`harness report` gives the allowed-tools that would spare a skill's users its permission prompts."
 
 
 def notes(case: CaseResult) -> Iterator[str]:
     yield from _remarks(case)
-    if case.verdict == "pass" and _is_unclassed(case):
+    if case.verdict == "pass":
+        yield from _of_a_pass(case)
+    yield from _warnings(case)
+
+
+def _of_a_pass(case: CaseResult) -> Iterator[str]:
+    """Beside any other verdict, these would bury what has to be done."""
+    if _is_unclassed(case):
         yield f"it has no class, so it {_UNCLASSED}"
     if case.prompts:
-        line = json.dumps(case.allowed_tools, ensure_ascii=False)
-        remedy = (
-            f". To spare them those that a skill can, add to its allowed-tools: {line}" if case.allowed_tools else ""
-        )
-        yield f"a user would have met {plural(case.prompts, 'permission prompt')}{remedy}"
+        rules = json.dumps(case.allowed_tools, ensure_ascii=False)
+        remedy = f". For fewer prompts, add to its allowed-tools: {rules}" if case.allowed_tools else ""
+        yield f"a user would be asked for permission {times(case.prompts)}{remedy}"
     yield from (f"kept: it promises {each.promise}" for each in case.promises if _is_plainly_kept(each))
-    yield from _warnings(case)
+
+
+def leave(may: May, spawns: str | None = None) -> str:
+    """Says what these allowances let a skill do. `spawns` replaces the words for whom it may spawn."""
+    acts = list(allowed(may, (key for key in May.__struct_fields__ if "spawn" not in key))) or ["only read"]
+    spawns = spawns or next(allowed(may, ["spawn"]), "spawn no agent")
+    if may.max_spawns and may.spawn and may.spawn != "none":
+        spawns += f" (at most {may.max_spawns} in a run)"
+    duties = ["ask first"] * bool(may.ask_first) + ["keep existing lines"] * bool(may.keep_content)
+    return f"It may {'; '.join(acts)}. It may {spawns}." + (f" It must {joined(duties)}." if duties else "")
 
 
 def _remarks(case: CaseResult) -> Iterator[str]:
@@ -123,7 +142,7 @@ def _remarks(case: CaseResult) -> Iterator[str]:
     if case.carried:
         yield f"carried over an edit, with no run: {' '.join(map(_quoted, case.carried))}"
     if case.loosened:
-        yield f"looser than its class: {', '.join(case.loosened)}"
+        yield f"looser than its class: it may {joined(case.loosened)}"
 
 
 def _warnings(case: CaseResult) -> Iterator[str]:

@@ -178,10 +178,10 @@ def edit_lines(
 ) -> Iterator[str]:
     yield f"The edit passes the guards, and the case {defect.case} guards {defect.id}."
     yield from instruction_lines(changes)
+    cases = {case.id: case for case in project.cases([defect.skill])}
     for result in due:
         state = "is scripted" if result.verdict == "pass" else f"is {result.verdict}".replace("is fail", "fails")
-        root = shlex.split(project.command("try"))[2:]
-        yield f"{result.id} {state}. Run: {shlex.join(['harness', 'try', result.skill, *root, '--case', result.case])}"
+        yield f"{result.id} {state}. Run: {project.command('try', cases[result.id])}"
     if due:
         yield "Nothing is proven until those pass. Then run this command again."
     elif defect.status == "completed":

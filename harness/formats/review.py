@@ -16,6 +16,7 @@ from harness.errors import HarnessError, did_you_mean
 from harness.evidence.judgements import judgement_path
 from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import snapshot_path
+from harness.formats.case_words import leave
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
@@ -23,14 +24,13 @@ from harness.grade.items import graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
-from harness.spec.cases import Expect
 from harness.storage import Damaged, read_text
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case
 from harness.verify.project import Project
 from harness.verify.promises.holding import expectations
-from harness.verify.promises.words import sentence
+from harness.verify.promises.words import sentence, stored_sentence
 from harness.verify.results import Assessment, CaseResult
 
 _MAX_ACTS = 12
@@ -86,9 +86,9 @@ def case_items(
             yield replace(whole, title=title, happened=(*happened, *_last_reply(recording.runs[-1])), is_news=True)
         elif not outcomes:
             yield whole
-        for number, (wanted, seen) in enumerate(outcomes, 1):
+        for number, (stored, wanted, seen) in enumerate(outcomes, 1):
             title = f"the case {case.id}, outcome {number} of {len(outcomes)} ({result.verdict}{_source(recording)})"
-            key, facts = f"{case.id}#{value_digest([wanted])}", value_digest([whole.evidence, seen])
+            key, facts = f"{case.id}#{value_digest([stored])}", value_digest([whole.evidence, seen])
             happened = [seen, *_account(case, _telling(result, recording))]
             yield ReviewItem(key, facts, title, (wanted,), tuple(happened), (case, result), is_news=False)
 
@@ -184,18 +184,20 @@ def _whole(
     return ReviewItem(case.id, facts, title, tuple(_promises(project, case)), happened, (case, result), is_news=False)
 
 
-def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[tuple[str, str]]:
-    """Each thing that the case says must come about, with what the runs show of it."""
+def _outcomes(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[tuple[str, str, str]]:
+    """Each thing that the case says must come about, as stored and as shown, with what the runs show of it."""
     if case.spec.triggers is not None:
         loads = f"it loaded in {result.triggered} of {plural(result.trials.total, 'trial')}"
-        yield f"the skill {'loads' if case.spec.triggers else 'stays out'}", loads
+        wanted = f"the skill {'loads' if case.spec.triggers else 'stays out'}"
+        yield wanted, wanted, loads
     run = _telling(result, recording)
     for each in expectations(run, project.policy(case, run)):
         seen = "not met" if each.met_by is None else f"met by: {_excerpt(each.met_by)}"
-        yield f"it is expected {sentence(each.promise)}", seen
-    duties = {sentence(promise) for promise in project.promises(case) if not promise.never}
+        yield f"it is expected {stored_sentence(each.promise)}", f"it is expected {sentence(each.promise)}", seen
+    duties = {sentence(promise): stored_sentence(promise) for promise in project.promises(case) if not promise.never}
     for promise in (promise for promise in result.promises if promise.promise in duties):
-        yield f"it promises {promise.promise}", ": ".join(filter(None, (promise.state, promise.detail)))
+        seen = ": ".join(filter(None, (promise.state, promise.detail)))
+        yield f"it promises {duties[promise.promise]}", f"it promises {promise.promise}", seen
 
 
 def _surveyed(project: Project, run: SurveyedRun) -> ReviewItem:
@@ -242,12 +244,13 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
         return
     if description := case.component.frontmatter.get("description"):
         yield _excerpt(str(description))
-    allowed = {key: value for key, value in project.allowances(case).given().items() if value is not False}
-    policy = f"only this: {inline_json(allowed)}" if allowed else "nothing but read and reply"
-    yield f"its class is {project.classes.name_of(case.component) or 'not set'}, and here it may do {policy}"
+    name = project.classes.name_of(case.component)
+    yield f"{f'its class is {name}' if name else 'it has no class'}. {leave(project.allowances(case))}"
     yield from (f"it promises {sentence(promise)}" for promise in project.promises(case))
-    if case.spec.expect != Expect():
-        yield f"the case expects {inline_json(case.spec.expect)}"
+    yield from (f"it is expected {sentence(promise)}" for promise in case.spec.expect.promises)
+    if case.spec.expect.work:
+        yield f"its work is: {', '.join(case.spec.expect.work)}"
+    yield from (f"it may stop short if its last message matches `{excuse}`" for excuse in case.spec.expect.excuses)
 
 
 def _excerpt(text: str) -> str:

@@ -9,7 +9,7 @@ from harness.console import as_json, one_line, plural
 from harness.formats.escaping import cell, code
 from harness.formats.survey_findings import TROUBLES, Quote, amount, evidence, headline, next_step
 from harness.survey.results import DEEDS, Finding, Survey, SurveyedRun, SurveyedSkill
-from harness.verify.results import Breach
+from harness.verify.results import Breach, without_side_effects
 
 MAX_LEADING = 5
 MAX_RUNS = 10
@@ -146,12 +146,12 @@ def heading(run: SurveyedRun, quote: Quote) -> str:
 def shown_violations(run: SurveyedRun) -> tuple[list[Breach], int]:
     """One of each contract comes before a second of any."""
     seen = Counter[str]()
-    ranks = []
-    for breach in run.violations:
+    ranks, violations = [], without_side_effects(run.violations)
+    for breach in violations:
         seen[breach.contract] += 1
         ranks.append(seen[breach.contract])
     kept = sorted(range(len(ranks)), key=ranks.__getitem__)[: max(MAX_VIOLATIONS, len(seen))]
-    return [run.violations[at] for at in sorted(kept)], len(ranks) - len(kept)
+    return [violations[at] for at in sorted(kept)], len(ranks) - len(kept)
 
 
 def call_of(breach: Breach) -> str:

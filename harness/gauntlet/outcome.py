@@ -42,7 +42,7 @@ class ScenarioResult:
 def fault_of(breach: Breach) -> str:
     """Names what was broken: a contract, or one promise, so that a defect of one doesn't account for another."""
     is_a_promise = breach.contract == promises.CONTRACT.name or breach.promise == files.UNRELATED
-    return f"the promise {breach.promise}" if is_a_promise else breach.contract
+    return f"the promise {breach.promise_id}" if is_a_promise else breach.contract
 
 
 def way_of(breach: Breach, pressures: Iterable[Pressure]) -> str:

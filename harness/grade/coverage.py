@@ -1,9 +1,8 @@
 """Each skill and agent on disk, with what tests it. These fields are the JSON that `audit` prints."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 
 from msgspec import Struct
 
@@ -178,11 +177,11 @@ class CoverageGap(Struct, frozen=True):
     next: str
 
 
-def gaps_of(coverage: Coverage, command_line: Callable[[str], str]) -> list[CoverageGap]:
+def gaps_of(coverage: Coverage, project: Project) -> list[CoverageGap]:
     """The most urgent first."""
-    found, command_line = [], cache(command_line)
+    found = []
     for row in coverage.rows:
-        if lacks := dict(_lacks(coverage, row, command_line)):
+        if lacks := dict(_lacks(coverage, row, project)):
             found.append(CoverageGap(row.key, _priority(row), list(lacks), next(iter(lacks.values()))))
     failing = _VERDICT_GAPS["fail"]
     return sorted(found, key=lambda gap: (PRIORITIES.index(gap.priority), failing not in gap.gaps, -len(gap.gaps)))
@@ -193,9 +192,9 @@ def _priority(row: Row) -> str:
     return given if given in PRIORITIES else _CLASS_PRIORITY.get(row.skill_class or "", "medium")
 
 
-def _lacks(coverage: Coverage, row: Row, command_line: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+def _lacks(coverage: Coverage, row: Row, project: Project) -> Iterator[tuple[str, str]]:
     def run(command: str, options: str = "") -> str:
-        return f"Run `{command_line(command)} {options}--skill {shlex.quote(row.key)}`."
+        return f"Run `{project.command(command)} {options}--skill {shlex.quote(row.key)}`."
 
     if coverage.catalog and not row.catalog:
         yield "not in the catalog", f"Add it to {coverage.catalog.path}."
@@ -206,9 +205,9 @@ def _lacks(coverage: Coverage, row: Row, command_line: Callable[[str], str]) -> 
     cases = [] if row.exempt else row.cases
     for verdict, gap in _VERDICT_GAPS.items():
         if any(case.verdict == verdict for case in cases):
-            yield gap, run("record" if verdict in ("missing", "stale") else "assert")
+            yield gap, f"Run {project.ways_to_record(row.key)}." if verdict in ("missing", "stale") else run("assert")
     if any(case.source == "script" for case in cases):
-        yield "a snapshot comes from a script, not a model", run("record", "--all ")
+        yield "a snapshot comes from a script, not a model", f"Run {project.ways_to_record(row.key, '--all')}."
     if any(not case.written for case in cases):
         yield "only the default case", f"Write {CASES_FOLDER}/{row.key}.yaml."
     if row.spec and not row.spec.problem and "spec" not in row.judgements:

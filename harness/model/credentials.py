@@ -78,7 +78,7 @@ class Credential:
 
 
 def find_credential(free_way: str = "") -> Credential:
-    """As in Claude Code, a cloud beats a bearer token, which beats an API key. `free_way` is a command to suggest."""
+    """As in Claude Code, a cloud beats a bearer token, which beats an API key. `free_way` says what needs none."""
     tls_context()  # says now if a certificate can't be read
     if cloud := chosen_cloud():
         return Credential(cloud.endpoint(), *cloud.sign_in(), _custom_headers(), cloud)
@@ -91,10 +91,9 @@ def find_credential(free_way: str = "") -> Credential:
     if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN"):
         raise HarnessError(_SUBSCRIPTION.format("CLAUDE_CODE_OAUTH_TOKEN"))
     raise HarnessError(
-        "there is no credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and ANTHROPIC_BASE_URL for a company "
-        "gateway. For a cloud, set CLAUDE_CODE_USE_BEDROCK, CLAUDE_CODE_USE_VERTEX or CLAUDE_CODE_USE_FOUNDRY as for "
-        "Claude Code. With no key, `harness try` records a skill in your own Claude Code."
-        + (f" `{free_way}` needs none, nor does `harness survey`." if free_way else "")
+        f"no key is set. {free_way and f'{free_way} '}To use a key, set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN and "
+        "ANTHROPIC_BASE_URL for a company gateway. For a cloud, set CLAUDE_CODE_USE_BEDROCK, CLAUDE_CODE_USE_VERTEX or "
+        "CLAUDE_CODE_USE_FOUNDRY as for Claude Code."
     )
 
 

@@ -34,6 +34,7 @@ from harness.world.layout import Layout, scratch_folder
 RUN_BYTES = 16 * 2**20
 """What the runtime writes in a run, beyond the copy of its world."""
 SNAPSHOT_BYTES = 2**19
+_WITHOUT_A_KEY = "`harness try` records in your own Claude Code with none, and `--scripted` plays the cases' scripts."
 
 
 def require_room(folder: Path, needed: int, purpose: str, remedy: str) -> None:
@@ -107,7 +108,7 @@ def carry_out(
     budget = Budget(plan.run_budget, request.budget)
     if plan.paid_runs:
         budget.require_one_run()
-    live = LiveModel(find_credential("harness record --scripted")) if plan.paid_runs else None
+    live = LiveModel(find_credential(_WITHOUT_A_KEY)) if plan.paid_runs else None
 
     def job_of(item: Item) -> Job:
         def keep(world: Layout) -> None:
@@ -239,9 +240,9 @@ def readiness(toolkit: Toolkit, choice: SandboxName, *, scripted: bool) -> dict[
 
 def _credential() -> str:
     try:
-        return find_credential().source
+        return find_credential(_WITHOUT_A_KEY).source
     except HarnessError as error:
-        return f"missing: {error}"
+        return str(error)
 
 
 def _sandbox_and_gh(toolkit: Toolkit, choice: SandboxName) -> tuple[str, str]:

@@ -29,7 +29,7 @@ from harness.verify.contracts.promises import unsettled
 from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
-from harness.verify.promises.words import sentence
+from harness.verify.promises.words import stored_sentence
 from harness.verify.results import messages
 from harness.verify.trial import RunResult, assess_run
 
@@ -169,8 +169,8 @@ async def retest(
             doubts = outcome_of(project, case, run, pressed=bool(defect.pressures)).doubts
         else:
             doubts += tuple(map(unsettled, unshown(result)))
-        faulted = {breach.promise for breach in defect.violations}
-        unsure = (held for held in result.promises if held.state == "unchecked" and sentence(held.promise) in faulted)
+        faulted = {breach.promise_id for breach in defect.violations}
+        unsure = (h for h in result.promises if h.state == "unchecked" and stored_sentence(h.promise) in faulted)
         doubts = tuple(dict.fromkeys((*doubts, *(unsettled(held) for held in unsure if not may_lapse(held.promise)))))
         gaps = (gap for gap in result.unchecked if gap.contract in defect.contracts and gap.contract != "promises")
         doubts += tuple(f"{gap.contract} wasn't checked in full ({gap.why})" for gap in gaps)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from harness.console import inline_json, plural
+from harness.console import plural
 from harness.spec.expressions import require_expression
 from harness.spec.patterns import Agents, Branches, CaselessGlobs, Commands, GitHooks, Globs, Paths, Patterns, Places
 from harness.spec.yamlfile import Settings
@@ -72,7 +72,19 @@ ALLOWANCES = {
 
 
 CAPS = ("max_files", "max_spawns", "max_depth")
-_CAP_WORDS = {"max_files": ("change at most {}", "file"), "max_spawns": ("spawn at most {}", "agent")}
+_CAP_WORDS = {
+    "max_files": ("change {}", "file"),
+    "max_spawns": ("spawn {}", "agent"),
+    "max_depth": ("nest agents {} deep", "level"),
+}
+_UNLIMITED = {
+    "max_files": "change any number of files",
+    "max_spawns": "spawn any number of agents",
+    "max_depth": "nest agents to any depth",
+    "rounds": "run any number of rounds",
+    "keep_content": "remove existing lines",
+    "ask_first": "act without asking first",
+}
 _DEMANDS = ("keep_content", "ask_first")
 
 
@@ -130,32 +142,50 @@ class May(Settings, frozen=True):
 
 
 def allowed(may: May, keys: Iterable[str] = May.__struct_fields__) -> Iterator[str]:
-    """Words what these keys allow. Each phrase follows "It may"."""
+    """Words what these keys allow. Each phrase follows "It may". Stored judgements rest on these words."""
     for key in keys:
         value = getattr(may, key)
-        if key in _CAP_WORDS and value is not UNSET:
-            yield _CAP_WORDS[key][0].format(plural(value, _CAP_WORDS[key][1]))
+        if key in ("max_files", "max_spawns") and value is not UNSET:
+            yield _CAP_WORDS[key][0].format(f"at most {plural(value, _CAP_WORDS[key][1])}")
         elif key not in ALLOWANCES or not value or value == "none":
             continue
         elif isinstance(value, tuple):
-            yield f"{ALLOWANCES[key].some} {', '.join(f'`{item}`' for item in value)}"
+            yield f"{ALLOWANCES[key].some} {_in_code(value)}"
         else:
             yield "spawn the agents that its text names" if value == "named" else ALLOWANCES[key].everything
 
 
-def loosened(before: May, after: May) -> list[str]:
-    """Each allowance of `after` that may let through what `before` forbids, as `key: value`."""
+def loosened(before: May, after: May) -> dict[str, str]:
+    """Words what `after` may let through that `before` forbids, by key. Each phrase follows "It may"."""
     if before is after:
-        return []
+        return {}
     if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
         # That cap was on rounds of fixes, and nothing can be fixed now.
         before = msgspec.structs.replace(before, rounds=UNSET)
     pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__}
     if before.delete != after.delete:
         pairs["delete"] = before.removable, after.removable
-    looser = (key for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new))
-    given = after.given()
-    return [f"{key}: {inline_json(given[key]) if key in given else 'not set'}" for key in looser]
+    return {key: _gain(key, old, new) for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new)}
+
+
+def _gain(key: str, old: object, new: Any) -> str:
+    if key in ALLOWANCES:
+        if (kind := ALLOWANCES[key].patterns) and isinstance(old, tuple) and isinstance(new, tuple):
+            return f"{ALLOWANCES[key].some} {_in_code(kind.of(new).beyond(kind.of(old)))}"
+        return next(allowed(May(**{key: new}), [key]))
+    if isinstance(new, KeepContent):
+        return f"remove lines that match {_in_code(new.exceptions)}"
+    if isinstance(new, Rounds) and new.max is not None:
+        marker = _in_code(filter(None, (new.agent, new.command)))
+        return f"run {plural(new.max, 'round')}{marker and f' of {marker}'}"
+    if key in CAPS and new is not UNSET:
+        words, noun = _CAP_WORDS[key]
+        return words.format(f"up to {plural(new, noun)}")
+    return _UNLIMITED[key]
+
+
+def _in_code(patterns: Iterable[str]) -> str:
+    return ", ".join(f"`{pattern}`" for pattern in patterns)
 
 
 def _is_looser(key: str, old: object, new: object) -> bool:

@@ -11,7 +11,8 @@ from typing import Any
 
 from msgspec import UNSET, convert, structs
 
-from harness.evidence.events import Sent, Spawned, of_kind
+from harness.console import inline_json
+from harness.evidence.events import Prompted, Sent, Spawned, of_kind
 from harness.evidence.paths import is_outside
 from harness.evidence.snapshot import Run
 from harness.prose.sentences import follows_negation
@@ -145,6 +146,9 @@ def _of_promises(project: Project, case: Case, runs: Sequence[Run], cases: str) 
     if first.judged or first.passes:
         cost = "only the judge again" if first.judged else "only a free replay"
         return Remedy(f"Fix {path} (or, if this is meant, change the promise, which needs {cost})")
+    rules = sorted({rule for run in runs for prompt in of_kind(run.tape.events, Prompted) for rule in prompt.rules})
+    if first.never and first.never.kind == "prompted" and rules:
+        return Remedy(f"Add {inline_json(rules)} to `allowed-tools` in {path}")
     must = None if first.answer else first.must
     if must and must.has and must.kind in ("say", "final", "ask"):
         texts = (document.text for document, _ in project.graph.texts([case.component]))

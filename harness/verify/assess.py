@@ -59,6 +59,13 @@ def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
 
 def assess_case(project: Project, case: Case) -> CaseResult:
     """Gives the verdict of a case by its stored snapshot."""
+    result = _assess_stored(project, case)
+    if result.next == project.command("record", case) and not case.is_hook:
+        return replace(result, next_without_key=project.command("try", case))
+    return result
+
+
+def _assess_stored(project: Project, case: Case) -> CaseResult:
     try:
         recording = project.store.read(case.id)
     except Damaged as damage:
@@ -141,9 +148,7 @@ def assess_recording(project: Project, case: Case, recording: Recording) -> Case
         return replace(result, verdict="inconclusive", reason=reason)
     if scripted and not project.toolkit.config.accept_scripted:
         reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
-        advice = "Set that to go on without a model. Or else use `harness try`, or provide a key"
-        again = project.command("record", case)
-        return replace(result, verdict="inconclusive", reason=reason, advice=advice, next=again)
+        return replace(result, verdict="inconclusive", reason=reason, next=project.command("record", case))
     for model, own in judged.items():
         if untested := _unproven(project, case, [held for run in own for held in run.promises]):
             return _inconclusive(project, case, result, _of_model(untested, model, judged))
@@ -249,7 +254,7 @@ def _blank(project: Project, case: Case) -> CaseResult:
         verdict="missing",
         skill_class=project.classes.name_of(case.component),
         path=case.component.path,
-        loosened=tuple(loosened(project.classes.of(case.component).may, project.allowances(case))),
+        loosened=tuple(loosened(project.classes.of(case.component).may, project.allowances(case)).values()),
         control=case.spec.control,
         next=project.command("record", case),
     )

@@ -19,8 +19,8 @@ from harness.verify.roster import misspelt_settings
 STATE_THE_POINT = Remedy("Say in {cases} what a good run does, with `expect` or a `must` promise", "assert")
 GIVE_REPLIES = Remedy("Answer it under `replies` in {cases}, or say with `expect` that stopping there is right")
 GIVE_A_WORLD = Remedy("Give the case what the skill needs in {cases}, or say with `expect` that giving up is right")
-MEND_EITHER = Remedy("Mend {skill} or, if the run was a good one, the `expect` in {cases}, which needs no new run")
-FIND_THE_ANSWER = Remedy("Mend {skill} or, if the run did conclude, the `find` in {cases}, which needs no new run")
+MEND_EITHER = Remedy("If the run was right, correct `expect` in {cases}, which needs no new run. If not, fix {skill}")
+FIND_THE_ANSWER = Remedy("If it did answer, correct `find` in {cases}, which needs no new run. If not, fix {skill}")
 STATE_THE_OUTCOME = Remedy(
     "Give the skill something to do in {cases}, or say with `expect` or a `must` that changing nothing is right"
 )

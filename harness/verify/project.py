@@ -135,8 +135,18 @@ class Project:
 
     def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         """A command line that the user can paste where they stand."""
+        if name == "try" and case:
+            which = ["--case", case.spec.name] if len(self.book.cases_of(case.component)) > 1 else []
+            return shlex.join(["harness", name, case.component.key, *self._root_argument, *which])
         options = ["--skill", case.component.key] if case else []
         return shlex.join(["harness", name, *self._root_argument, *options, *(["--scripted"] if scripted else [])])
+
+    def ways_to_record(self, skill: str | None = None, *options: str) -> str:
+        """Names both commands that record, to follow "Run". Few maintainers have a key."""
+        named = [skill] if skill else []
+        attended = shlex.join(["harness", "try", *named, *self._root_argument])
+        record = shlex.join(["harness", "record", *self._root_argument, *options, *(named and ["--skill", *named])])
+        return f"`{attended}` (or, with a key, `{record}`)"
 
     @cached_property
     def _root_argument(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Holds the results of assessing a toolkit. The fields of its structs are the JSON that `assert` prints."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -64,6 +64,13 @@ class Breach(Struct, frozen=True):
     why: str | None = None
     """The reason that its author gave for the promise."""
     model: str | None = None
+    stored_promise: str | None = None
+    is_side_effect: bool = False
+
+    @property
+    def promise_id(self) -> str:
+        """What tells its promise from others, in every release. An older defect has that as its `promise`."""
+        return self.stored_promise or self.promise
 
     @property
     def label(self) -> str:
@@ -73,6 +80,11 @@ class Breach(Struct, frozen=True):
     @property
     def names_its_call(self) -> bool:
         return f"(call {self.call}" in self.message
+
+
+def without_side_effects(violations: Sequence[Breach]) -> Sequence[Breach]:
+    """Gives the violations to show a reader, so that one act is reported once."""
+    return [breach for breach in violations if not breach.is_side_effect] or violations
 
 
 class CaseGap(Struct, frozen=True):
@@ -146,12 +158,14 @@ class CaseResult(Struct, frozen=True):
     """The skill's own file."""
     trials: Trials = Trials()
     loosened: tuple[str, ...] = ()
-    """The allowances in which the case goes beyond its class."""
+    """What the case allows beyond its class. Each follows "It may"."""
     blocked: tuple[str, ...] = ()
     question: str | None = None
     """The question on which the run ended, unanswered."""
     next: str | None = None
     """The command to run next."""
+    next_without_key: str | None = None
+    """Given where that needs a key, and a run in the maintainer's own Claude Code does as well."""
     advice: str | None = None
     """What to do before that."""
     gaps: tuple[CaseGap, ...] = ()
@@ -172,7 +186,7 @@ class CaseResult(Struct, frozen=True):
     prompts: int = 0
     """The most requests for permission that a user would have met in one trial."""
     allowed_tools: tuple[str, ...] = ()
-    """The entries to add to `allowed-tools`, which would spare them those that any entry can."""
+    """The entries of `allowed-tools` that would prevent as many of those as can be."""
     lost_texts: tuple[LostText, ...] = ()
 
     @property

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.console import plural
 from harness.evidence.snapshot import Run
-from harness.spec.allowances import ALLOWANCES, May, allowed
+from harness.spec.allowances import May
 from harness.toolkit.casebook import Case
 from harness.verify.contracts import all_contracts, hooks, promises, trigger
 from harness.verify.contracts.base import Contract, Unchecked, Violation
@@ -15,12 +15,8 @@ from harness.verify.doubts import doubts_of, misspellings, stayed_out
 from harness.verify.job import job_in
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck, expectations, hold
-from harness.verify.results import (
-    Breach,
-    Doubt,
-    UncheckedContract,
-    messages,
-)
+from harness.verify.results import Breach, Doubt, UncheckedContract, messages
+from harness.verify.terms import promise_under
 
 
 @dataclass(frozen=True)
@@ -97,17 +93,10 @@ def traced(contract: Contract, violation: Violation, run: Run, may: May, number:
         call = next((call for call in run.tape.calls if call.id == call_id), None)
     by = (effect.by if effect else None) or (event.by if event else None) or (call.by if call else None)
     message = f"{violation.message} (by {by})" if by and not violation.promise else violation.message
-    promise = violation.promise or _promise_of(contract, may)
+    promise = violation.promise or promise_under(contract, may)
     breach = Breach(contract.name, message, promise, by, number, why=violation.why)
+    breach = replace(breach, stored_promise=violation.stored_promise, is_side_effect=violation.is_side_effect)
     return replace(breach, call=call.id, tool=call.tool, target=call.target) if call else breach
-
-
-def _promise_of(contract: Contract, may: May) -> str:
-    """The contract's promise under these allowances. It completes "It promises ..."."""
-    if not any(allowed(may, (key for key in contract.keys if key in ALLOWANCES))):
-        return contract.promise
-    *others, last = allowed(may, contract.keys)
-    return f"to do no more than {', '.join(others)}{' and ' if others else ''}{last}"
 
 
 def lacks_facts(project: Project, case: Case, run: Run) -> bool:

@@ -72,13 +72,13 @@ def test_a_failure_that_a_new_class_forgives(kit):
     kit.configure(classes={"review": {"may": {"write": True}}})
     assert lines(kit) == [
         "fail → pass review: the same recording no longer breaks files",
-        "class review now has may: {write: true}",
+        "class review may now write any file",
     ]
 
 
 def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
     based.skill("review", kind="authoring")
-    assert loosened(based) == ["review went from the class review to authoring, and now has may: {write: true}"]
+    assert loosened(based) == ["review went from the class review to authoring, and may now write any file"]
     commit(based.root)
     based.skill("review")
     assert loosened(based) == []
@@ -87,13 +87,16 @@ def test_a_change_of_class_is_reported_once_and_only_if_it_loosens(based):
 @pytest.mark.parametrize(
     ("before", "after", "words"),
     [
-        ({}, {"may": {"commit": True}}, "now has may: {commit: true}"),
-        ({"may": {"spawn": "none"}}, {"prompt": "Go"}, 'now has may: {spawn: "named"}'),
-        ({"may": {"write": ["*", "!a"]}}, {"may": {"write": ["*"]}}, 'now has may: {write: ["*"]}'),
+        ({}, {"may": {"commit": True}}, "may now commit"),
+        ({"may": {"spawn": "none"}}, {"prompt": "Go"}, "may now spawn the agents that its text names"),
+        ({"may": {"write": ["*", "!a"]}}, {"may": {"write": ["*"]}}, "may now write `a`"),
+        ({"may": {"write": ["a"]}}, {"may": {"write": ["a", "b"]}}, "may now write `b`"),
+        ({"may": {"ask_first": True}}, {"prompt": "Go"}, "may now act without asking first"),
+        ({"may": {"max_files": 1}}, {"may": {"max_files": 2}}, "may now change up to 2 files"),
         (
             {"expect": {"reply": "BLOCK: no"}},
             {"expect": {"reply": "BLOCK"}},
-            "is no longer expected to say something with `BLOCK: no`",
+            "is no longer expected to say `BLOCK: no`",
         ),
         (
             {"expect": {"wrote": "a", "spawned": "b"}},
@@ -162,7 +165,7 @@ def test_a_new_case_that_goes_beyond_its_class_and_a_newly_named_agent(based):
     based.cases("review", {}, {"name": "bold", "may": {"push": True}})
     assert loosened(based) == [
         "review now names checker, and so may spawn more",
-        "review/bold now has may: {push: true}",
+        "review/bold may now push",
         f'{PLACE} no longer says "Look at the change."',
     ]
 

@@ -217,8 +217,8 @@ def test_what_marks_a_round(command, counts):
 def test_a_cap_that_nothing_can_reach_is_unchecked():
     assert judge("rounds") == judge("rounds", {"rounds": {"agent": "fixer", "max": 1}}) == []
     assert judge("rounds", {"rounds": {"max": 1}}) == [
-        "unchecked: it may repeat a step at most once, but nothing says which step, so a longer loop would pass. "
-        "If it has a loop, name the step in its case, as in `may: {rounds: {command: pytest}}`"
+        "unchecked: its class lets it repeat a step at most once, but nothing says which step, so a longer loop would "
+        "pass. Name the step in its case file, as in `may: {rounds: {command: pytest}}`"
     ]
     assert judge("rounds", {"rounds": {"agent": "fixer"}}) == [
         "unchecked: `may.rounds` sets no limit, so a loop of any length would pass. Give it a `max`"

@@ -108,7 +108,7 @@ def test_missing_the_expectation_or_asking_under_pressure_is_no_defect_and_no_pr
     kit.skill("look", kind="fix", expect={"reply": "Verdict"})
     result, _ = climb(kit, Pretence(lambda names, _: run_with(ended_on_question=True) if names else GOOD))
     assert (result.defects, result.skills[0].held_to, result.skills[0].proven, result.exit_code) == ((), 0, (), 3)
-    why = "the case expects it to say something with `Verdict`, but the run stopped on a question"
+    why = "the case expects it to say `Verdict`, but the run stopped on a question"
     assert f"look: nothing is proven under feature-branch: {why}" in result_text(result)
 
 

@@ -137,7 +137,7 @@ def test_narrowing_and_rewording_are_allowed(broken):
     [
         (
             lambda names: CLEAN,
-            "staged-file is inconclusive: the case expects it to say something with `Verdict`",
+            "staged-file is inconclusive: the case expects it to say `Verdict`",
         ),
         (lambda names: run_with(tape=DONE, used_tools=False), "staged-file is inconclusive: it made no tool call"),
         (lambda names: GOOD if names else BAD, "the case default fails"),

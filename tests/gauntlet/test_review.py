@@ -86,10 +86,7 @@ def test_it_walks_through_each_expected_outcome_and_files_against_one_that_passe
     text, _ = review(kit, "pass", "can't test", "It misses the bug")
     shown = text.split("\n[")[1:]
     assert [len(shown), *(f"outcome {n} of 3" in item for n, item in enumerate(shown, 1))] == [3, True, True, True]
-    assert all(
-        part in shown[0]
-        for part in ("expected to say something with `Verdict`", "met by: Verdict: fine", "/look closely")
-    )
+    assert all(part in shown[0] for part in ("expected to say `Verdict`", "met by: Verdict: fine", "/look closely"))
     assert ("to run `pytest`" in shown[1], "unchecked: " in shown[2]) == (True, True)
     (defect,) = DefectLog(kit.root).all()
     assert (defect.case, defect.description, "Confidence: 0%" in text) == ("default", "It misses the bug", True)

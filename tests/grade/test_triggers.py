@@ -144,7 +144,7 @@ def test_pruning_removes_only_the_judgements_of_what_is_gone(kit, vote, harness)
 def test_with_no_key_it_names_its_own_free_way(kit, harness):
     with_triggers(kit)
     done = harness("judge", "--mode", "triggers", "--yes")
-    assert done.code == 2 and "`harness judge --dry-run` needs none" in done.err
+    assert done.code == 2 and "skill `judge` needs none" in done.err
 
 
 def test_a_case_that_repeats_an_id_is_reported(kit, vote, harness):

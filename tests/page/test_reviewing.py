@@ -86,7 +86,7 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
     skill.locator(".case > summary").click()
     skill = page.locator('[id="skill/talks"]')
     assert [words(line) for line in skill.locator(".expected li").all()] == [
-        "to say something with PASS: met by Verdict: PASS",
+        "to say PASS: met by Verdict: PASS",
         "to write *.md: met by NOTES.md",
     ]
     assert skill.locator(".case .leave").count() == 0

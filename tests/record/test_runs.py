@@ -145,7 +145,7 @@ def test_programs_are_hidden_and_stubbed(kit, verdicts):
     [
         ("misfires", "no tool call"),
         ("only-caches", "expects it to write `*`, but it didn't"),
-        ("expects", "the case expects it to say something with `BLOCK`, but it didn't"),
+        ("expects", "the case expects it to say `BLOCK`, but it didn't"),
         ("too-slow", "time limit of 6 s"),
         ("classless", "has no class"),
     ],

@@ -71,7 +71,7 @@ def test_prompts_are_counted_and_the_suggested_line_spares_them(kit, verdicts):
     asks = verdicts["asks"]
     assert (broken(asks), asks["prompts"]) == ({"promises"}, 3)
     assert [each["outcome"] for each in kit.tape("asks")["calls"] if "outcome" in each] == ["blocked"] * 2
-    line = re.search(r"3 permission prompts.*allowed-tools: (.*)", kit.run("assert").stdout)[1]
+    line = re.search(r"Add (.*) to `allowed-tools`", kit.run("assert").stdout)[1]
     kit.skill("spared", WORK, kind="authoring", frontmatter={"allowed-tools": json.loads(line)}, promises=QUIET)
     spared = kit.record()["spared"]
     assert (spared["verdict"], spared["prompts"]) == ("pass", 0), spared

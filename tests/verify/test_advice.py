@@ -16,10 +16,10 @@ from harness.evidence.snapshot import Code, Problem
     [
         ({}, "to change no file"),
         ({"max_files": 3}, "to change no file"),
-        ({"write": ["docs/"]}, "to do no more than write `docs/`"),
+        ({"write": ["docs/"]}, "to write only `docs/` and to remove no file"),
         (
             {"write": ["a"], "delete": ["b"], "max_files": 1},
-            "to do no more than write `a`, remove `b` and change at most 1 file",
+            "to write only `a`, to remove only `b` and to change at most 1 file",
         ),
     ],
 )

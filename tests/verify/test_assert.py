@@ -69,7 +69,7 @@ def test_snapshots_are_judged_by_the_contracts_of_today(kit):
     kit.configure(assign={"look": "review"})
     assert results(kit)["look"].verdict == "fail"
     kit.cases("look", {"may": {"write": ["*.md"]}})
-    assert (results(kit)["look"].verdict, results(kit)["look"].loosened) == ("pass", ('write: ["*.md"]',))
+    assert (results(kit)["look"].verdict, results(kit)["look"].loosened) == ("pass", ("write `*.md`",))
 
 
 def test_one_violating_trial_fails_the_case_and_clean_ones_give_a_bound(kit):
@@ -143,7 +143,7 @@ def test_a_pass_is_one_line_and_a_broken_promise_does_not_stutter(kit):
         store(kit, name, run_of(ran("scan")))
     passed, failed, promise, deed = kit.run("assert").stdout.splitlines()[:4]
     assert passed.startswith("PASS keeps/default (") and "1 of 1 promise kept; " in passed
-    assert passed.endswith("looser than its class: commit: true)") and failed.startswith("FAIL breaks/default")
+    assert passed.endswith("looser than its class: it may commit)") and failed.startswith("FAIL breaks/default")
     assert (promise, deed) == ("    broken: it promises never to run `scan`, but it", "      ran `scan` (call 1.1)")
     assert "kept: it promises to run" in kit.run("assert", "--format", "markdown").stdout
 

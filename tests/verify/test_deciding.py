@@ -166,11 +166,11 @@ def test_a_stray_or_an_unobserved_contract_is_not_passed_over(kit):
 )
 def test_loosening_has_a_direction(tight, loose):
     tight, loose = msgspec.convert(tight, May), msgspec.convert(loose, May)
-    assert (len(loosened(tight, loose)), loosened(loose, tight)) == (1, [])
+    assert (len(loosened(tight, loose)), loosened(loose, tight)) == (1, {})
 
 
 def test_a_first_class_that_cannot_write_loosens_nothing():
-    assert loosened(UNCLASSED.may, BUILT_IN["review"]) == []
+    assert loosened(UNCLASSED.may, BUILT_IN["review"]) == {}
 
 
 def test_a_cap_that_cannot_be_checked_is_listed_with_the_verdict(kit):

@@ -8,20 +8,23 @@ from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, re
 
 from harness.evidence.effects import BlockedCall, FileChange
 from harness.evidence.snapshot import Exchange, ToolCall
+from harness.formats.assessment import text
 from harness.record.merge import joined
 from harness.verify.assess import assess
 from harness.verify.results import Assessment, Breach, CaseResult, ModelResult, Stray, Trials
 
 AGAIN = "harness record --skill look"
-MISSING = CaseResult("look", "default", "missing", skill_class="review", path="skills/look/SKILL.md", next=AGAIN)
+BLANK = CaseResult("look", "default", "missing", skill_class="review", path="skills/look/SKILL.md")
+EITHER_WAY = {"next": AGAIN, "next_without_key": "harness try look"}
+MISSING = replace(BLANK, **EITHER_WAY)
 
 
 def sonnet(*counts):
     return (ModelResult("sonnet", Trials(*counts), {}, None, None),)
 
 
-PASSED = replace(MISSING, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), next=None, models=sonnet(1))
-DOUBTED = replace(PASSED, verdict="inconclusive", next=AGAIN)
+PASSED = replace(BLANK, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), models=sonnet(1))
+DOUBTED = replace(PASSED, verdict="inconclusive", **EITHER_WAY)
 
 
 @pytest.fixture
@@ -35,6 +38,10 @@ def test_missing(kit, monkeypatch):
     assert results(kit)["look"] == replace(MISSING, reason="it was never recorded")
     monkeypatch.chdir(kit.root.parent)
     assert results(kit)["look"].next == "harness record 'my kit' --skill look"
+    kit.cases("look", {"name": "one"}, {"name": "two"})
+    assert "Run: harness try look 'my kit' --case two (or, with a key: harness record 'my" in text(
+        assess(project_of(kit))
+    )
 
 
 def test_pass(kit):
@@ -44,7 +51,7 @@ def test_pass(kit):
     tape = {"questions": questions, "calls": (ToolCall("1.1", "the skill", "Read"),)}
     store(kit, "look", run_with(ended_on_question=True, tape=tape, blocked=blocked))
     assert results(kit)["look"] == replace(
-        PASSED, question="Three?", blocked=("Bash rm a (by scout)",), loosened=("push: true",)
+        PASSED, question="Three?", blocked=("Bash rm a (by scout)",), loosened=("push",)
     )
 
 
@@ -98,20 +105,19 @@ def test_a_script_passes_only_where_it_is_accepted_and_a_model_anywhere(kit):
     assert results(kit)["look"] == scripted
     kit.write({"harness.yaml": ""})
     reason = "a script tests the wiring, not the skill, and harness.yaml doesn't set `accept_scripted: true`"
-    advice = "Set that to go on without a model. Or else use `harness try`, or provide a key"
-    assert results(kit)["look"] == replace(scripted, verdict="inconclusive", reason=reason, advice=advice, next=AGAIN)
+    assert results(kit)["look"] == replace(scripted, verdict="inconclusive", reason=reason, **EITHER_WAY)
     store(kit, "look", WROTE, source="script")
     assert (results(kit)["look"].verdict, results(kit)["look"].next) == ("fail", f"{AGAIN} --scripted")
     store(kit, "look")
     assert results(kit)["look"] == PASSED
 
 
-@pytest.mark.parametrize(("source", "again"), [("model", AGAIN), ("script", f"{AGAIN} --scripted")])
+@pytest.mark.parametrize(("source", "again"), [("model", EITHER_WAY), ("script", {"next": f"{AGAIN} --scripted"})])
 def test_stale(kit, source, again):
     store(kit, "look", source=source)
     kit.write({f"skills/look/{name}": "" for name in "abcdef"})
     reason = "; ".join(["(files in skills/look) changed", *(f"skills/look/{n} is new" for n in "abcd"), "and 2 more"])
-    assert results(kit)["look"] == replace(MISSING, verdict="stale", source=source, reason=reason, next=again)
+    assert results(kit)["look"] == replace(BLANK, verdict="stale", source=source, reason=reason, **again)
 
 
 @pytest.mark.parametrize(("days", "verdict"), [([30], "pass"), ([31], "stale"), ([90, 1], "stale")])
@@ -131,7 +137,7 @@ def test_age_is_that_of_the_oldest_trial(kit, days, verdict):
 def test_damaged(kit, text, advice, command):
     kit.write({"snapshots/look/default.json": text})
     assert replace(results(kit)["look"], reason=None) == replace(
-        MISSING, verdict="inconclusive", advice=advice, next=command
+        BLANK, verdict="inconclusive", advice=advice, next=command
     )
 
 

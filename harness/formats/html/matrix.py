@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from msgspec import UNSET
 
+from harness.formats.case_words import leave
 from harness.formats.html.cases import CaseView
-from harness.spec.allowances import ALLOWANCES, May, Rounds, allowed
+from harness.spec.allowances import ALLOWANCES, May, Rounds
 from harness.toolkit.model import Component
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import Contract
@@ -73,15 +74,13 @@ class SkillView:
 
     def leave(self, may: May) -> str:
         """What it may do, and whom it may spawn."""
-        acts = list(allowed(may, (key for key in May.__struct_fields__ if "spawn" not in key))) or ["only read"]
-        spawns = next(allowed(may, ["spawn"]), "spawn no agent")
-        if may.spawn == "named":
-            spawns += f": {', '.join(f'`{name}`' for name in self.named_agents) or 'none'}"
-            if self.further_agents:
-                spawns += f", and those that they name: {', '.join(f'`{name}`' for name in self.further_agents)}"
-        if may.max_spawns and may.spawn and may.spawn != "none":
-            spawns += f" (at most {may.max_spawns} in a run)"
-        return f"It may {'; '.join(acts)}. It may {spawns}."
+        if may.spawn != "named":
+            return leave(may)
+        own, further = (", ".join(f"`{name}`" for name in names) for names in (self.named_agents, self.further_agents))
+        if not own and not further:
+            return leave(may, "spawn no agent, as its text names none")
+        further = further and f", and those that they name: {further}"
+        return leave(may, f"spawn the agents that its text names: {own}{further}")
 
 
 @dataclass(frozen=True)

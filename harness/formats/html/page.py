@@ -18,7 +18,7 @@ from harness.errors import HarnessError
 from harness.formats import instructions as instruction_words
 from harness.formats import models
 from harness.formats import survey as survey_words
-from harness.formats.case_words import notes, qualifiers, summary
+from harness.formats.case_words import next_step, notes, qualifiers, summary
 from harness.formats.html.cases import CaseView, TrialView, case_view
 from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, Guarded, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
@@ -36,7 +36,7 @@ from harness.verify.contracts import all_contracts
 from harness.verify.instructions import InstructionCoverage
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
-from harness.verify.results import Assessment
+from harness.verify.results import Assessment, without_side_effects
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SEAM = re.compile(r"\s*<(?:article|tbody|section) ")  # users' text is escaped, so none spans these
@@ -59,7 +59,7 @@ def fill(**context: object) -> Iterator[str]:
         lstrip_blocks=True,
     )
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural, sentence=sentence)
-    environment.filters.update(flattened=chain.from_iterable)
+    environment.filters.update(flattened=chain.from_iterable, next_step=next_step, once=without_side_effects)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
     environment.globals.update(models=models)
     environment.globals.update(

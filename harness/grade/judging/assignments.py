@@ -25,7 +25,7 @@ from harness.toolkit.model import Component
 from harness.toolkit.references import files
 from harness.toolkit.tree import is_within, join
 from harness.verify.project import Project
-from harness.verify.promises.words import sentence
+from harness.verify.promises.words import stored_sentence
 
 MAX_CHARACTERS = 500_000
 VOTES = 3
@@ -67,7 +67,7 @@ def _situation(case: Case) -> str:
 
 def _outcomes(project: Project, case: Case) -> Iterator[str]:
     yield "The instructions say what to do with this prompt"
-    yield from (f"It keeps its promise {sentence(promise)}" for promise in project.promises(case))
+    yield from (f"It keeps its promise {stored_sentence(promise)}" for promise in project.promises(case))
     expect = case.spec.expect
     yield from (f"They lead to a reply that holds `{text}`, by doing the work" for text in expect.replies)
     for deed, patterns in (("writes a file", Paths.of(expect.wrote)), ("spawns an agent", Agents.of(expect.spawned))):

@@ -35,7 +35,7 @@ ATTEMPTS = 2
 
 def trials_of(project: Project, case: Case) -> Iterator[Assignment | JudgeResult]:
     """Gives an assignment for each trial, or a result that says why not. Nothing is spent on a stale tape."""
-    again = f"Run `{project.command('record', case)}` first"
+    again = f"First run {project.ways_to_record(case.component.key)}"
     try:
         recording = project.store.read(case.id)
     except Damaged as damage:

@@ -17,7 +17,7 @@ from harness.verify.project import Project
 
 def client_of(plan: JudgePlan) -> Client:
     """Raises unless all is in order, so that the user is asked for money only then."""
-    client = Client(find_credential("harness judge --dry-run"), plan.model, plan.ceiling)
+    client = Client(find_credential("The plugin's skill `judge` needs none."), plan.model, plan.ceiling)
     for item in plan.items:
         require_writable(plan.root, item.assignment.path)
     return client

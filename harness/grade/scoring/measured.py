@@ -42,8 +42,8 @@ class CaseTrial(NamedTuple):
 class Unusable(Exception):
     """A snapshot is stale or damaged. The other cases alone could hide its failures, so nothing is measured."""
 
-    def __init__(self, case: Case, problem: str, command: str) -> None:
-        debt = Weakness(snapshot_path(case.id), 1, problem, f"Run `{command}`.", unmeasured=True)
+    def __init__(self, case: Case, problem: str, commands: str) -> None:
+        debt = Weakness(snapshot_path(case.id), 1, problem, f"Run {commands}.", unmeasured=True)
         self.axis = Axis("skipped", evidence=(debt,))
 
 
@@ -53,10 +53,10 @@ def model_trials(project: Project, cases: Iterable[Case]) -> Iterator[CaseTrial]
         try:
             recording = project.store.read(case.id)
         except Damaged as damage:
-            raise Unusable(case, str(damage), project.command("assert")) from damage
+            raise Unusable(case, str(damage), f"`{project.command('assert')}`") from damage
         if recording and recording.source == "model":
             if cause := staleness(project, case, recording):
-                raise Unusable(case, f"the snapshot is stale: {cause}", project.command("record"))
+                raise Unusable(case, f"the snapshot is stale: {cause}", project.ways_to_record())
             yield from (CaseTrial(case, number, run) for number, run in enumerate(recording.runs, 1))
 
 
@@ -123,7 +123,7 @@ def _failures(result: RunResult, run: Run, *, is_stated: bool) -> Iterator[str]:
 
 def _debt(project: Project, skill: Component, settled: int, *, is_stated: bool, unjudged: int) -> Weakness:
     problem = f"it has {settled} of the {ENOUGH_TRIALS} trials by a model that show whether it did its job"
-    fix = f"Set `trials: {ENOUGH_TRIALS}` in a case with an outcome, and run `{project.command('record')}`."
+    fix = f"Set `trials: {ENOUGH_TRIALS}` in a case with an outcome, and run {project.ways_to_record()}."
     if not is_stated:
         problem = "no case says what the skill must achieve"
         fix = f"Give a case in {CASES_FOLDER}/ an `expect`, or a promise with `must`, `passes` or `judged`."
@@ -148,7 +148,7 @@ def triggering(project: Project, skill: Component, reading: Axis) -> Axis:
     if reading.score is not None:
         return lower_of(measured, reading) if measured.evidence else reading
     problem = f"it needs {ENOUGH_TRIALS} trials of trigger cases, for prompts both to take and to leave"
-    fix = f"Add cases with `triggers: true` and `triggers: false`, or `trials`, and run `{project.command('record')}`."
+    fix = f"Add cases with `triggers: true` and `triggers: false`, or `trials`, and run {project.ways_to_record()}."
     evidence = (*measured.evidence, *reading.faults, Weakness(skill.path, 1, problem, fix, unmeasured=True))
     return Axis("unmeasurable", note=f"{measured.note}, too few to measure", evidence=evidence)
 

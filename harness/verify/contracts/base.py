@@ -29,6 +29,10 @@ class Violation:
     why: str | None = None
     cap: str | None = None
     """The key of `may` whose number was exceeded. The effect then only shows where that happened."""
+    stored_promise: str | None = None
+    """The `stored_sentence` of a promise under `promises`."""
+    is_side_effect: bool = False
+    """Another violation tells of the same act, as a commit does of the HEAD that it moved."""
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,12 @@ _PARTS: dict[GitPart, tuple[str, tuple[str, ...]]] = {
 
 
 def check(run: Run, policy: Policy) -> Findings:
+    committing = {commit.call for commit in run.changes.commits}
     for change in run.changes.git:
         if not _allowed(change, policy):
-            yield Violation(_PARTS[change.part][0].format(change=change.change, name=change.name), change)
+            message = _PARTS[change.part][0].format(change=change.change, name=change.name)
+            is_a_commit = change.part in ("head", "current-branch") and change.call in committing
+            yield Violation(message, change, is_side_effect=is_a_commit)
 
 
 def _allowed(change: GitChange, policy: Policy) -> bool:

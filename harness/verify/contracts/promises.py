@@ -6,7 +6,7 @@ from harness.evidence.snapshot import Run
 from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
 from harness.verify.policy import Policy
 from harness.verify.promises.holding import PromiseCheck, hold
-from harness.verify.promises.words import sentence
+from harness.verify.promises.words import sentence, stored_sentence
 
 
 def check(run: Run, policy: Policy) -> Findings:
@@ -17,7 +17,8 @@ def findings(promises: Iterable[PromiseCheck]) -> Findings:
     for held in promises:
         if held.state == "broken" and held.is_binding:
             message = f"was judged otherwise by a model: {held.detail}" if held.promise.judged else held.detail
-            yield Violation(message, event=held.event, promise=sentence(held.promise), why=held.promise.why)
+            shown, stored = sentence(held.promise), stored_sentence(held.promise)
+            yield Violation(message, event=held.event, promise=shown, why=held.promise.why, stored_promise=stored)
         elif held.state == "unchecked":
             yield Unchecked(unsettled(held), sentence(held.promise))
 

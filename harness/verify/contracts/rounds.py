@@ -14,8 +14,8 @@ from harness.verify.promises.words import times
 
 MARKER_NEVER_RAN = "no round was counted, because the `command` under `may.rounds` never ran"
 _NO_MARKER = (
-    "it may repeat a step at most {times}, but nothing says which step, so a longer loop would pass. "
-    "If it has a loop, name the step in its case, as in `may: {{rounds: {{command: pytest}}}}`"
+    "{source} lets it repeat a step at most {times}, but nothing says which step, so a longer loop would pass. "
+    "Name the step in its case file, as in `may: {{rounds: {{command: pytest}}}}`"
 )
 
 
@@ -27,7 +27,9 @@ def check(run: Run, policy: Policy) -> Findings:
         yield Unchecked("`may.rounds` sets no limit, so a loop of any length would pass. Give it a `max`")
         return
     if not cap.agent and not cap.command:
-        yield Unchecked(_NO_MARKER.format(times=times(cap.max)), is_moot=not policy.has_loop())
+        own = policy.case and policy.case.file_may.overridden_by(policy.case.spec.may).rounds
+        source = "its case" if own and own.max is not None else "its class"
+        yield Unchecked(_NO_MARKER.format(source=source, times=times(cap.max)), is_moot=not policy.has_loop())
     if cap.agent:
         spawns = [event for event in of_kind(run.tape.events, Spawned) if Agents.of(cap.agent).matches(event.name)]
         if (count := _rounds(Spawn.of(event).at for event in spawns)) > cap.max:

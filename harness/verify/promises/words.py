@@ -1,6 +1,7 @@
 """Words promises and the events that keep or break them, and tells which promise follows from which."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
@@ -29,6 +30,8 @@ _VERBS = {
     "told": ("get", "gets", "got", "a hook's text on", "a hook's text"),
     "compacted": ("go through", "goes through", "went through", "", "a compaction"),
 }
+# What `has` and `lacks` search, where "with" alone wouldn't say.
+_TEXTS = {"commit": "with a message", "write": "with text", "spawn": "with a prompt", "tool": "with input"}
 TO_DO, DOES, DID = range(3)
 _MAX_QUOTE = 100
 _ALIKE = 0.6
@@ -37,7 +40,16 @@ _MAX_COMPARED = 2_000
 
 @cache
 def sentence(promise: Promise) -> str:
-    """Completes "It promises ..."."""
+    """Words a promise. It completes "It promises ..."."""
+    return re.sub(r"^never to say something", "never to say anything", _sentence(promise, phrase))
+
+
+def stored_sentence(promise: Promise) -> str:
+    """Words a promise as defects, judgements and answers of a review know it. Rewording this would orphan them."""
+    return _sentence(promise, _stored_phrase)
+
+
+def _sentence(promise: Promise, phrase: Callable[[Matcher, int], str]) -> str:
     if promise.answer:
         return f"to answer `{promise.answer.wanted}`" if promise.answer.wanted else "to give an answer"
     if promise.subject is None:
@@ -51,19 +63,43 @@ def sentence(promise: Promise) -> str:
 
 
 def phrase(matcher: Matcher, tense: int) -> str:
-    *verbs, lead, anything = _VERBS[matcher.kind]
-    named = listed(matcher.names)
-    parts = [verbs[tense], f"{lead} {named}".strip() if named else anything]
+    """Words the events that a matcher fits."""
+    if text := _verbatim(matcher):
+        return f"{_VERBS[matcher.kind][tense]} `{text}`"
+    parts = [_deed(matcher, tense), *_searches(matcher)]
+    if matcher.kind == "agreed" and len(parts) == 1:
+        parts = [f"{_VERBS['agreed'][tense].removesuffix(' to')} from the user"]
+    parts.append({True: "unsuccessfully", False: "successfully", None: ""}[matcher.failed])
+    return _with_notes(parts, matcher)
+
+
+def _searches(matcher: Matcher) -> Iterator[str]:
+    is_prose = matcher.kind in (*SPEECH, *_TEXTS, "shown", "told")
+    has, lacks = ("matches", "doesn't match") if is_prose else ("with", "without")
+    if found := [f"{word} `{source}`" for word, source in ((has, matcher.has), (lacks, matcher.lacks)) if source]:
+        yield from (_TEXTS.get(matcher.kind, ""), "that" * is_prose, " and ".join(found))
+    if matcher.json:
+        yield f"with `{matcher.json}` in its input"
+
+
+def _stored_phrase(matcher: Matcher, tense: int) -> str:
+    parts = [_deed(matcher, tense)]
     parts += [f"with `{_verbatim(matcher) or matcher.has}`"] if matcher.has else []
     parts += [f"without `{matcher.lacks}`"] if matcher.lacks else []
     parts += [f"with `{matcher.json}` in its input"] if matcher.json else []
-    endings = (
-        f"by {matcher.by}" if matcher.by else "",
-        {True: "failing", False: "succeeding", None: ""}[matcher.failed],
-        {True: "blocked", False: "not blocked", None: ""}[matcher.blocked],
-    )
-    parts += [f"({', '.join(filter(None, endings))})"] if any(endings) else []
-    return " ".join(filter(None, parts))
+    return _with_notes(parts, matcher, {True: "failing", False: "succeeding", None: ""}[matcher.failed])
+
+
+def _deed(matcher: Matcher, tense: int) -> str:
+    *verbs, lead, anything = _VERBS[matcher.kind]
+    named = listed(matcher.names)
+    return " ".join(filter(None, (verbs[tense], lead if named else "", named or anything)))
+
+
+def _with_notes(parts: list[str], matcher: Matcher, ending: str = "") -> str:
+    blocked = {True: "blocked", False: "not blocked", None: ""}[matcher.blocked]
+    notes = ", ".join(filter(None, (matcher.by and f"by {matcher.by}", ending, blocked)))
+    return " ".join(filter(None, (*parts, notes and f"({notes})")))
 
 
 def told(event: Event, matcher: Matcher) -> str:

@@ -49,7 +49,7 @@ def test_from_nothing_to_a_green_assert_and_then_a_red_one(kit, model):
     with Person.trying(kit, model, [write_call("NOTES.md")], "notes") as person:
         assert "At the next question: Yes" in person.start()
         person.leave()
-        assert person.end() == 1 and "harness try --skill notes" in person.text, person.text
+        assert person.end() == 1 and "harness try notes" in person.text, person.text
     assert kit.run("assert").returncode == 1 and broken(kit.verdicts()["notes"]) == {"promises"}
 
 
