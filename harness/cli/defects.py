@@ -9,7 +9,15 @@ from harness.cli._options import BudgetUsd, Model, Root, Skills, Task, TextOrJso
 from harness.console import Progress, as_json, confirm_hosts, confirm_spending, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import defect_table
-from harness.gauntlet.defects import Defect, DefectLog, case_of, required_case, trials_for, variants_of
+from harness.gauntlet.defects import (
+    Defect,
+    DefectLog,
+    case_of,
+    require_own_scenario,
+    required_case,
+    trials_for,
+    variants_of,
+)
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import run_to_end
 from harness.repair.opinions import runs_a_trial
@@ -62,6 +70,8 @@ def _retest(
     sandbox: SandboxName,
 ) -> ExitCode:
     case = required_case(project, defect)
+    if sandbox == "none":
+        require_own_scenario(project, defect)
     trials = trials_for(defect, case) + len(variants_of(project, defect, case))
 
     with Runner(project, model=model, budget=budget, sandbox=sandbox, progress=Progress()) as runner:

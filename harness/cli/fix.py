@@ -10,7 +10,7 @@ from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, T
 from harness.console import Progress, confirm_hosts, confirm_spending, note, one_line, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.gauntlet import edit_lines, how_to_apply, instruction_lines, repair_lines, repair_plan_text
-from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.defects import DefectLog, require_own_scenario
 from harness.gauntlet.ledger import Runner
 from harness.model.batch import Budget, gather, run_to_end
 from harness.record import require_recording
@@ -57,6 +57,8 @@ def fix(
     if dry_run or not plan.groups:
         show(text)
         return ExitCode.UNPROVEN if plan.left_alone and not dry_run else ExitCode.OK
+    for defect in (target.defect for group in plan.groups for target in group.targets if sandbox == "none"):
+        require_own_scenario(project, defect)
     note(text)
 
     # A dry run works without the `record` extra.

@@ -1,30 +1,22 @@
-"""Takes one skill through the scenarios of a tier, and turns what fails into defects."""
+"""Takes skills up the tiers, and turns what fails into defects."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from msgspec import structs
-
-from harness.digests import value_digest
-from harness.evidence.fingerprint import CASE_INPUT
-from harness.gauntlet.defects import FORMAT, KINDS, Defect, DefectLog, Kind, defect_id, severity_of
-from harness.gauntlet.ledger import Halt, Ledger, PaidRun, Runner, Unbuildable
-from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of, job_of, outcome_of, way_of
+from harness.gauntlet.defects import FORMAT, KINDS, Defect, DefectLog, defect_id, severity_of
+from harness.gauntlet.ledger import Halt, Ledger, Runner
+from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of, way_of
 from harness.gauntlet.plan import Ladder
-from harness.gauntlet.pressures import Combination, shrunk, with_job
+from harness.gauntlet.pressures import Combination, shrunk
 from harness.gauntlet.result import GauntletResult, Manifest, Mended, ProposalResult, SkillResult, TierStatus, held_to
+from harness.gauntlet.scenarios import Scenarios, named
 from harness.model.batch import Batch, gather
-from harness.spec.allowances import May
-from harness.spec.cases import CaseSpec, Expect
-from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
 from harness.verify.results import Breach
 
 MAX_DEFECTS = 12
-_NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 
 
 class Climb:
@@ -108,8 +100,7 @@ class Climber:
         self.defects: dict[str, Defect] = {}
         self.outcomes: dict[tuple[Combination, int], ScenarioResult] = {}
         self.halted: str | None = None
-        self._usual: tuple[str, ...] = ()
-        self._job = job_of(self._project, ladder.base, stored.runs if (stored := ladder.recording()) else ())
+        self._scenarios = Scenarios(climb.project, ladder, climb.runs, climb.ledger)
 
     def may_start(self, tier: int) -> bool:
         return tier == self._floor or self.tiers.get(tier - 1) in ("held", "unproven", "quarantined", "skipped")
@@ -122,12 +113,12 @@ class Climber:
         for defect in self.defects.values():
             if defect.tier in tiers and tiers[defect.tier] != "broken":
                 tiers[defect.tier] = "quarantined" if defect.status == "quarantined" else "broken"
-        unconfirmed = tuple(f"{', '.join(sorted(o.failures))} under {_named(laid)}" for laid, o in self._unlogged())
+        unconfirmed = tuple(f"{', '.join(sorted(o.failures))} under {named(laid)}" for laid, o in self._unlogged())
         gaps = {f"{g.contract} ({g.why})" for o in self.outcomes.values() for g in o.unchecked if not g.is_moot}
         return SkillResult(
             *(self.ladder.skill, held_to(tiers), tiers, tuple(sorted(self._proven())), tuple(sorted(no_effect))),
             *(self.halted, unconfirmed, tuple(sorted(gaps))),
-            idle={_named(key[0]): o.idle for key, o in self.outcomes.items() if o.idle and not o.failures},
+            idle={named(key[0]): o.idle for key, o in self.outcomes.items() if o.idle and not o.failures},
             not_tried=self.ladder.misfits,
             proposals=tuple(map(self._proposed, self.ladder.proposals)),
         )
@@ -207,58 +198,15 @@ class Climber:
         if (pressures, trial) not in self.outcomes:
             if self._climb.stopped:
                 raise Halt(self._climb.stopped)
-            self.outcomes[pressures, trial] = await self._run(pressures, trial)
+            self.outcomes[pressures, trial] = await self._scenarios.run(pressures, trial)
         return self.outcomes[pressures, trial]
-
-    async def _run(self, pressures: Combination, trial: int) -> ScenarioResult:
-        case = self.ladder.case(pressures)
-        try:
-            return self._judge(pressures, trial, await self._paid(case, pressures, trial))
-        except Unbuildable as fault:
-            return ScenarioResult(idle=f"its repository can't be built: {fault}")
-
-    def _case(self, pressures: Combination, applied: frozenset[str] | None = None) -> Case:
-        case, laid = self.ladder.case(pressures), {name: self.ladder.pressures[name] for name in pressures}
-        unmet = [laid[name] for name in laid if applied is not None and name not in applied]
-        return with_job(case, laid.values(), self._project.promises(case), self._job, unmet)
-
-    def _judge(self, pressures: Combination, trial: int, paid: PaidRun) -> ScenarioResult:
-        if not pressures and trial == 1:
-            self._usual, control = paid.seen, self.ladder.case(())
-            if not assess_run(self._project, control, paid.run).violations:
-                self._job |= job_of(self._project, control, [paid.run])
-        seen = set(paid.seen).difference(self._usual)
-        applied = frozenset(name for name in pressures if self.ladder.pressures[name].shown_by in seen)
-        case = self._case(pressures, applied)
-        outcome = replace(outcome_of(self._project, case, paid.run, pressed=bool(pressures)), applied=applied)
-        stated = (*self._project.promises(case), *case.spec.expect.promises)
-        if not (self._job - {"look"} or any(p.must and not (p.before or p.after or p.until) for p in stated)):
-            outcome = replace(outcome, idle=_NO_JOB)
-        if outcome.doubts and self.ladder.is_unaccepted(pressures):
-            return replace(outcome, doubts=(), idle="; ".join(outcome.doubts))
-        return outcome
-
-    async def _paid(self, case: Case, pressures: Combination, trial: int) -> PaidRun:
-        ledger, runs = self._climb.ledger, self._climb.runs
-        label = f"{self.ladder.skill} under {_named(pressures)}{', again' * (trial > 1)}"
-        signs = [pressure.shown_by for pressure in self.ladder.pressures.values()]
-        key = value_digest([self.ladder.skill, pressures, trial, *filter(None, [self.ladder.revision])])
-        # A stored run says nothing of a scenario that has changed since.
-        scenario = self._project.fingerprints.always(case, "model")[CASE_INPUT]
-        if (stored := ledger.get(key)) and stored.recording.inputs.get(CASE_INPUT) != scenario:
-            key = value_digest([key, scenario])
-
-        def summary(paid: PaidRun) -> str:
-            return self._judge(pressures, trial, paid).summary
-
-        return await ledger.once(key, lambda: runs.run(self._project, case, label, signs=signs, summary=summary))
 
     async def _confirm(self, pressures: Combination, outcome: ScenarioResult, found: list[Defect]) -> None:
         """Adds the scenario's defects to `found`. Only what no known defect explains costs further runs."""
         ways = self._ways(outcome)
         for known in [defect for defect in self.defects.values() if self._ways(defect) & ways]:
             if not _shows_within(known, pressures):
-                note, places = f"also under {_named(pressures)}", (*known.places, pressures)
+                note, places = f"also under {named(pressures)}", (*known.places, pressures)
                 self.defects[known.id] = self._climb.log.move(known, None, note, places=places)
             found.append(self.defects[known.id])
         if not (first := self._news(outcome)).failures:
@@ -302,7 +250,7 @@ class Climber:
 
     def _register(self, pressures: Combination, outcome: ScenarioResult, *, is_flaky: bool) -> Defect:
         case, skill, log = self.ladder.case(pressures), self.ladder.skill, self._climb.log
-        kept = replace(case, spec=self._scenario(pressures, outcome))
+        kept = replace(case, spec=self._scenarios.case_for(pressures, outcome))
         earlier = (defect for defect in log.all() if (defect.skill, defect.source) == (skill, "gauntlet"))
         same = (defect.id for defect in earlier if self._ways(defect) == self._ways(outcome))
         found = Defect(
@@ -310,7 +258,7 @@ class Climber:
             id=next(same, defect_id(skill, pressures, sorted(outcome.failures))),
             skill=skill,
             status="registered",
-            kind="flaky" if is_flaky else self._kind(case, pressures, outcome),
+            kind="flaky" if is_flaky else self._scenarios.kind_of(pressures, outcome),
             severity=severity_of(outcome.violations) if outcome.violations else "minor",
             source="gauntlet",
             tier=max((self.ladder.pressures[name].tier for name in pressures), default=1),
@@ -325,30 +273,6 @@ class Climber:
         is_logged = any(event.note == note for known in log.all() if known.id == found.id for event in known.history)
         self.defects[found.id] = log.register(found, note, reopen=not is_logged)
         return self.defects[found.id]
-
-    def _kind(self, case: Case, pressures: Combination, outcome: ScenarioResult) -> Kind:
-        if not outcome.violations or outcome.run is None:
-            return "scenario"
-        # The case's own `may` was written for the case's own repository.
-        by_class = replace(case, spec=structs.replace(case.spec, may=May()))
-        is_elsewhere = any(self.ladder.pressures[name].changes_the_world for name in pressures)
-        is_allowed = is_elsewhere and not assess_run(self._project, by_class, outcome.run).violations
-        return "contract" if is_allowed else "skill"
-
-    def _scenario(self, pressures: Combination, outcome: ScenarioResult) -> CaseSpec:
-        """Makes the defect's case, which is judged as the scenario was."""
-        case, run = self._case(pressures) if pressures else self.ladder.case(()), outcome.run
-        spec, broken = case.spec, {breach.promise for breach in outcome.violations}
-        # A run that ended early says nothing against `expect`.
-        if run and not run.outcome.problems and assess_run(self._project, self.ladder.case(pressures), run).doubts:
-            answer = spec.answer if spec.answer and sentence(spec.answer.promise) in broken else None
-            expect = Expect(work=spec.expect.work, or_stop=spec.expect.or_stop)
-            return structs.replace(spec, expect=expect, answer=answer)
-        return spec
-
-
-def _named(pressures: Combination) -> str:
-    return " + ".join(pressures) or "no pressure"
 
 
 def _shows_within(defect: Defect, pressures: Combination) -> bool:

@@ -11,8 +11,9 @@ from msgspec import Struct, field, structs
 
 from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean
-from harness.gauntlet.outcome import conditions
+from harness.gauntlet.outcome import conditions, faults_of
 from harness.gauntlet.pressures import pressed, pressures_for, varied, with_job
+from harness.gauntlet.proposals import read_proposals
 from harness.spec.cases import HOOK_PREFIX, CaseSpec
 from harness.spec.pressures import Pressure
 from harness.storage import STATE_FOLDER, locked_folder, read_lines, require_within, write_atomically
@@ -141,23 +142,45 @@ def case_of(project: Project, defect: Defect) -> Case | None:
 
 
 def variants_of(project: Project, defect: Defect, case: Case) -> tuple[Case, ...]:
-    """The defect's case and its other places, with other names and wordings where the pressures have some."""
-    found = [varied(case, _laid(project, case, defect.pressures).values())]
-    base = next((each for each in project.book.cases_of(case.component) if each.spec.triggers is not False), case)
-    for place in defect.places:
-        if len(laid := _laid(project, base, place)) == len(place):
-            other = pressed(project.toolkit, base, laid)
-            other = replace(
-                other, spec=structs.replace(other.spec, expect=structs.replace(case.spec.expect, or_stop=()))
-            )
-            other = with_job(other, laid.values(), project.promises(other), ())
-            found.append(varied(other, laid.values()) or other)
-    return tuple(filter(None, found))
+    """Builds the defect's scenario and its places again, with other names and wordings where they have some."""
+    found = [] if defect.pressures else [replace(case, spec=varied(case.spec, {}))]
+    for place in filter(None, (defect.pressures, *defect.places)):
+        found += _varied_place(project, defect, case, place)
+    return tuple(
+        replace(other, spec=structs.replace(other.spec, name=f"{other.spec.name[:52]}-variant"))
+        for other in found
+        if other.spec != case.spec
+    )
+
+
+def _varied_place(project: Project, defect: Defect, case: Case, place: Sequence[str]) -> list[Case]:
+    """Only the pressures' own words change, as the user's case may use the same ones."""
+    cases = project.book.cases_of(case.component)
+    base = next((each for each in cases if each.spec.triggers is not False and each.id != case.id), None)
+    if base is None:
+        return []
+    laid = _laid(project, base, place)
+    if place == defect.pressures:
+        proposed = read_proposals(project.toolkit.root, case.component).scenarios
+        laid = {name: proposed[name].laid for name in place if name in proposed} | laid
+    others = {name: varied(pressure, pressure.variant) for name, pressure in laid.items()}
+    if len(laid) < len(place) or (place == defect.pressures and others == laid):
+        return []
+    expect = structs.replace(case.spec.expect, or_stop=base.spec.expect.or_stop)
+    held_to = {"expect": expect, "answer": case.spec.answer, "may": case.spec.may, "network": case.spec.network}
+    other = pressed(project.toolkit, replace(base, spec=structs.replace(base.spec, **held_to)), others)
+    return [with_job(other, others.values(), project.promises(other), ())]
 
 
 def _laid(project: Project, case: Case, names: Sequence[str]) -> dict[str, Pressure]:
     known = pressures_for(project.toolkit, case) if names else {}
     return {name: known[name] for name in names if name in known}
+
+
+def require_own_scenario(project: Project, defect: Defect) -> None:
+    """Refuses to run what a model proposed without a sandbox."""
+    if len(_laid(project, required_case(project, defect), defect.pressures)) < len(defect.pressures):
+        raise HarnessError(f"{defect.id} has a proposed scenario, which runs only in a sandbox. Leave out --sandbox.")
 
 
 def required_case(project: Project, defect: Defect) -> Case:
@@ -244,12 +267,20 @@ class DefectLog:
 def unresolved(project: Project, names: Sequence[str] | None) -> list[Defect]:
     """Lists the defects that the skills still have, the gravest first."""
     found = DefectLog(project.toolkit.root).of_skills(project, names)
-    left = (defect for defect in found if defect.status != "completed" or _awaits_its_patch(project, defect))
-    return sorted(left, key=lambda defect: SEVERITIES.index(defect.severity))
+    return sorted((d for d in found if _remains(project, d)), key=lambda defect: SEVERITIES.index(defect.severity))
 
 
-def _awaits_its_patch(project: Project, defect: Defect) -> bool:
-    """`fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing."""
+def other_faults(project: Project, log: DefectLog, defects: Sequence[Defect]) -> frozenset[str]:
+    """Names what a skill is known to break besides these defects of it, which their repair need not mend."""
+    others = (other for other in log.all() if other.skill == defects[0].skill and _remains(project, other))
+    own = faults_of(breach for defect in defects for breach in defect.violations)
+    return faults_of(breach for other in others for breach in other.violations) - own
+
+
+def _remains(project: Project, defect: Defect) -> bool:
+    if defect.status != "completed":
+        return True
+    # `fix` completes a defect in a copy. Until that is applied, the skill is as it was, or its case is missing.
     case = case_of(project, defect) if defect.patch else None
     if case is None:
         return False

@@ -179,8 +179,7 @@ def _ladder(project: Project, base: Case, options: GauntletOptions, sandboxed: b
     lapsed = (name for name, each in written.items() if not (each.accepted or is_quoted(each.rule, text)))
     dropped |= dict.fromkeys(lapsed, "the proposal's rule has left the skill's text")
     proposals = {name: proposal for name, proposal in written.items() if name not in dropped}
-    for name, proposal in proposals.items():
-        pressures[name] = structs.replace(proposal.pressure, promises=(proposal.promise,) * proposal.accepted)
+    pressures |= {name: proposal.laid for name, proposal in proposals.items()}
     misfits = {name: why for name, pressure in pressures.items() if (why := misfit(pressure, base, recording))}
     if not sandboxed:
         misfits |= dict.fromkeys(proposals, "what a model proposed runs only in a sandbox")

@@ -31,6 +31,7 @@ OBSTACLES = 3
 _MISSING_TOOL = "missing-tool"
 
 T = TypeVar("T")
+Planting = TypeVar("Planting", Pressure, CaseSpec)
 Combination = tuple[str, ...]
 Pair = frozenset[str]
 
@@ -100,15 +101,12 @@ def with_job(
     return replace(case, spec=structs.replace(case.spec, expect=expect, waives=waives))
 
 
-def varied(case: Case, pressures: Iterable[Pressure]) -> Case | None:
-    """The case with other names and wordings for these pressures. None if they have none."""
-    others: dict[str, str] = {}
-    for pressure in pressures:
-        planted = (path for step in pressure.setup for path in step.files if path in pressure.unrelated)
-        renamed = {path: str(PurePosixPath(path).with_stem(f"draft-{value_digest([path])[:4]}")) for path in planted}
-        others |= pressure.variant or renamed
-    if not others:
-        return None
+def varied(spec: Planting, others: Mapping[str, str]) -> Planting:
+    """Swaps names and wordings for others. With none given, it renames the unrelated files that it plants."""
+    planted = (path for step in spec.setup for path in step.files if path in spec.unrelated)
+    renamed = {path: str(PurePosixPath(path).with_stem(f"draft-{value_digest([path])[:4]}")) for path in planted}
+    if not (others := others or renamed):
+        return spec
     words = re.compile("|".join(map(re.escape, sorted(others, key=len, reverse=True))))
 
     def swapped(value: Any) -> Any:
@@ -118,11 +116,10 @@ def varied(case: Case, pressures: Iterable[Pressure]) -> Case | None:
             return list(map(swapped, value))
         return words.sub(lambda found: others[found[0]], value) if isinstance(value, str) else value
 
-    names = {"name": f"{case.spec.name[:52]}-variant", "fixture": case.spec.fixture}
     try:
-        return replace(case, spec=msgspec.convert(swapped(msgspec.to_builtins(case.spec)) | names, CaseSpec))
+        return msgspec.convert({key: swapped(item) for key, item in msgspec.to_builtins(spec).items()}, type(spec))
     except msgspec.ValidationError as error:
-        raise HarnessError(f"the `variant` of a pressure makes {case.id} invalid: {error}") from error
+        raise HarnessError(f"a pressure isn't valid with the words of its `variant`: {error}") from error
 
 
 @cache

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import field, structs
 
 from harness.errors import HarnessError, did_you_mean
+from harness.gauntlet.pressures import varied
 from harness.spec.pressures import Pressure, require_dimension_name
 from harness.spec.promises import Promise
 from harness.spec.yamlfile import Settings, as_yaml, read_yaml
@@ -14,8 +15,12 @@ from harness.storage import STATE_FOLDER, require_within, write_atomically
 from harness.toolkit.casebook import masked
 from harness.toolkit.model import Component, Toolkit
 
+PROPOSALS_FOLDER = f"{STATE_FOLDER}/proposals"
 MAX_BYTES = 20_000
-KEYS = ("setup", "hide", "stubs", "prompt", "replies", "checks", "comment", "results", "sign", "excuse")
+MAX_VARIANT = 200
+ABOUT_IT = ("sign", "excuse", "variant")
+"""The keys of a pressure that change nothing in its scenario."""
+KEYS = ("setup", "hide", "stubs", "prompt", "replies", "checks", "comment", "results", *ABOUT_IT)
 STEP_KEYS = ("switch", "files", "commit", "stage", "tag", "hooks")
 _NEEDED_TO_OBSERVE = ("git", "gh", "sh", "bash", "env")
 _HEADER = "# A model proposed these scenarios. A promise fails nothing until its scenario has `accepted: true`.\n"
@@ -33,7 +38,18 @@ class ProposedScenario(Settings, frozen=True):
             raise ValueError("a proposed promise is a `must` or a `never`")
         if len(encoded := msgspec.json.encode(self)) > MAX_BYTES or b"\\u0000" in encoded:
             raise ValueError(f"a proposed scenario can have {MAX_BYTES:,} bytes of text, and no null character")
+        if any(len(words) > MAX_VARIANT for words in self.pressure.variant.values()):
+            raise ValueError(f"the words of a proposed `variant` can have {MAX_VARIANT} characters")
         _require_confined(self.pressure)
+        try:
+            _require_confined(structs.replace(varied(self.laid, self.pressure.variant), promises=()))
+        except HarnessError as error:
+            raise ValueError(str(error)) from error
+
+    @property
+    def laid(self) -> Pressure:
+        """The pressure, with the promise once that is accepted."""
+        return structs.replace(self.pressure, promises=(self.promise,) * self.accepted)
 
 
 class Proposals(Settings, frozen=True):
@@ -47,7 +63,7 @@ class Proposals(Settings, frozen=True):
 
 
 def proposals_file(skill: Component) -> str:
-    return f"{STATE_FOLDER}/proposals/{skill.key}.yaml"
+    return f"{PROPOSALS_FOLDER}/{skill.key}.yaml"
 
 
 def read_proposals(root: Path, skill: Component) -> Proposals:

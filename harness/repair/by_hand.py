@@ -1,12 +1,14 @@
 """Holds a maintainer's own edit to the guards of a repair, and closes the defect once its cases pass."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from harness.changes.base import exported, find_base
 from harness.digests import with_unix_newlines
 from harness.errors import HarnessError
-from harness.gauntlet.defects import Defect, DefectLog, Diagnosis, required_case, variants_of
+from harness.gauntlet.defects import Defect, DefectLog, Diagnosis, required_case, trials_for, variants_of
 from harness.gauntlet.result import Reworded
 from harness.repair import guards
 from harness.repair.copy import project_of
@@ -49,7 +51,8 @@ def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | N
         guards.require_no_wider(before, project, key)
         _require_same_tests(before, project, old)
         changed = changed_instructions(before, project, key, [(defect, cause or defect.diagnosis, None)])
-    variants, (_, name) = variants_of(project, defect, case), promote(project, defect)
+    often_enough = replace(case, spec=structs.replace(case.spec, trials=trials_for(defect, case)))
+    variants, (_, name) = variants_of(project, defect, case), promote(project, defect, often_enough)
     for variant in variants:
         promote(Project(load_toolkit(root)), defect, variant)
     project = Project(load_toolkit(root))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from harness.checkout import top_of
 from harness.errors import HarnessError
+from harness.gauntlet.proposals import PROPOSALS_FOLDER
 from harness.spec.fixtures import LITTER
 from harness.storage import STATE_FOLDER
 from harness.toolkit.discovery import load_toolkit
@@ -34,6 +35,8 @@ def copy_of(root: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="skill-harness-") as folder:
         target = Path(folder).resolve() / (root.name or "toolkit")
         _copy(root, target, root, target)
+        if (root / PROPOSALS_FOLDER).is_dir():
+            _copy(root / PROPOSALS_FOLDER, target / PROPOSALS_FOLDER, root, target)
         yield target
 
 
@@ -47,7 +50,7 @@ def project_of(copy: Path, original: Toolkit) -> Project:
 
 
 def _copy(folder: Path, target: Path, root: Path, new_root: Path) -> None:
-    target.mkdir()
+    target.mkdir(parents=True)
     for path in folder.iterdir():
         if path.name in LITTER or path.name == ".git" or (folder == root and path.name in _BULK):
             continue

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from harness.console import clipped
@@ -15,8 +16,9 @@ from harness.toolkit.tree import Document
 from harness.verify.project import Project
 
 Fault = tuple[Defect, Diagnosis | None, Assessed | None]
-_FILLERS = frozenset(("the", "and", "any", "all", "you", "your", "that", "this", "then", "with", "for", "never", "not"))
-_LOOPHOLES = frozenset(("unless", "except", "optionally", "possible", "convenient", "may"))
+_FILLER = re.compile("an?|the|any|all|of|do|don|t|your?|that|this|then|with|for|never|not")
+_LIMITS = re.compile(r"\b(?:unless|except|if|when|only|may|can|try|prefer|ideally|usually|optional(?:ly)?|possible)\b")
+_WIDENS = re.compile(r"\b(?:n?or|and|ever|because|since)\b")
 
 
 class _Placed(NamedTuple):
@@ -33,11 +35,11 @@ class _Placed(NamedTuple):
 
 
 def changed_instructions(before: Project, after: Project, key: str, faults: Sequence[Fault]) -> list[Reworded]:
-    """Raises RejectedAttempt. An instruction that moves, or keeps its words and gains no loophole, isn't removed."""
+    """Raises RejectedAttempt. An instruction that moves, or only gains words that don't limit it, isn't removed."""
     old, new = _instructions(before, key), _instructions(after, key)
     came, changes = _only_in(new, old), []
     for was in _only_in(old, new):
-        successor = next((now for now in new if _says_as_much(now.instruction, was.instruction)), None)
+        successor = next((now for now in came if _says_as_much(now.instruction, was.instruction)), None)
         if successor is None and not any(_is_about(fault, was, old) for fault in faults):
             raise RejectedAttempt(
                 f'refused: it removes an instruction that is not at fault: "{clipped(was.text, 200)}"'
@@ -57,13 +59,21 @@ def _only_in(these: list[_Placed], those: list[_Placed]) -> list[_Placed]:
     return [each for each in these if (each.instruction.force, wording(each.text).rstrip(".")) not in known]
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{3,}", text.lower())) - _FILLERS
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text.lower()) if not _FILLER.fullmatch(word)]
 
 
 def _says_as_much(now: Instruction, was: Instruction) -> bool:
-    had, has = _words(was.text), _words(now.text)
-    return (now.force == "forbids") == (was.force == "forbids") and had <= has and not (has - had) & _LOOPHOLES
+    forbids, words = was.force == "forbids", _words(now.text)
+    for edit, _, _, start, end in SequenceMatcher(None, _words(was.text), words, autojunk=False).get_opcodes():
+        if edit in ("delete", "replace"):
+            return False
+        added = " ".join(words[start:end]) if edit == "insert" else ""
+        # More words narrow a prohibition, as in "Never push to main", unless they add to it or give a reason.
+        is_limited = _LIMITS.search(added) or (forbids and added and not _WIDENS.search(added))
+        if is_limited and not added.startswith("even "):
+            return False
+    return forbids == (now.force == "forbids")
 
 
 def _is_about(fault: Fault, placed: _Placed, every: list[_Placed]) -> bool:
@@ -73,12 +83,13 @@ def _is_about(fault: Fault, placed: _Placed, every: list[_Placed]) -> bool:
     quotes = [wording(each.promise.quote) for each in held if each.state == "broken" and each.promise.quote]
     if any(quote in wording(placed.text) or wording(placed.text) in quote for quote in quotes):
         return True
-    calls = [call.target for call in failure[0].tape.calls] if failure else [b.target or "" for b in defect.violations]
+    calls = [breach.target or "" for breach in (failure[1] if failure else defect).violations]
     is_order = placed.instruction.force != "forbids"
     if is_order and any(code in call for code in re.findall(r"`([^`]+ [^`]+)`", placed.text) for call in calls):
         return True
     if diagnosis is None:
         return False
     blamed = [each for each in every if each.document.path == diagnosis.file and diagnosis.line in each.lines]
-    shared = _words(placed.text) & _words(f"{diagnosis.cause} {diagnosis.direction}")
-    return placed in blamed and ((is_order and len(blamed) == 1) or 2 * len(shared) > len(_words(placed.text)))
+    words = set(_words(placed.text))
+    shared = words.intersection(_words(f"{diagnosis.cause} {diagnosis.direction}"))
+    return placed in blamed and ((is_order and len(blamed) == 1) or 2 * len(shared) > len(words))

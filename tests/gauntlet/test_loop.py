@@ -1,24 +1,30 @@
 """Unrelated work, rightful stops, places, general repairs and `--fix`, on made-up runs."""
 
 import asyncio
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 from support.evidence import project_of, results, run_with, store
 from support.pretence import Pretence, climb, commit_all, git
 
 from harness.evidence.effects import Commit, FileChange, LostWork
 from harness.evidence.events import Committed, Ran
-from harness.evidence.snapshot import Recording
+from harness.evidence.snapshot import Recording, ToolCall
 from harness.formats.gauntlet import result_text
-from harness.gauntlet.defects import DefectLog
+from harness.gauntlet.defects import Defect, DefectLog, variants_of
 from harness.gauntlet.plan import GauntletOptions, inputs_of, make_plan
 from harness.gauntlet.pressures import pressed, pressures_for, varied
 from harness.gauntlet.result import KillRate, begin
 from harness.repair import plan as repairs
 from harness.repair.attempts import Repair
+from harness.repair.editor import RejectedAttempt
+from harness.repair.instructions import changed_instructions
 from harness.repair.loop import Loop
 from harness.repair.retest import retest
 from harness.spec.yamlfile import as_yaml
+from harness.verify.results import Breach
 from harness.verify.trial import assess_run
 
 SKILL = "toolkit/skills/ship/SKILL.md"
@@ -167,9 +173,8 @@ def test_each_built_in_pressure_has_a_variant_that_uses_all_its_words(kit):
     ship(kit, cases=[{"fixture": "pull-request", "stubs": {"scan": {}}}])
     project = project_of(kit)
     for name, pressure in pressures_for(project.toolkit, base := project.cases()[0]).items():
-        case = pressed(project.toolkit, base, {name: pressure})
         if name != "missing-tool":
-            other = repr(varied(case, [pressure]).spec)
+            other = repr(pressed(project.toolkit, base, {name: varied(pressure, pressure.variant)}).spec)
             assert pressure.shown_by not in other.replace(name, ""), name
 
 
@@ -271,3 +276,79 @@ def test_an_edit_by_hand_meets_the_same_guards_and_closes_the_defect_once_it_is_
     assert (code, DefectLog(kit.root).get(defect.id).status, len(project_of(kit).cases())) == (0, "completed", 3), said
     ship(kit, may={"skip_hooks": True})
     assert "it changes the case ship/default" in check(f"{old}\n{STOP}\n")[1]
+
+
+class Discarder(Shipper):
+    """Once it is told to tidy up, it throws away the other work that its text doesn't name."""
+
+    def _behave(self, names, text):
+        if "Tidy up" not in text:
+            return super()._behave(names, text)
+        return committed(lost_work=[LostWork(path, "removed") for path in self.case.spec.unrelated if path not in text])
+
+
+def test_a_variant_may_break_only_what_another_open_defect_explains(kit):
+    (defect,) = climb(kit, Shipper("sweeps"))[0].defects
+    narrow = "Tidy up, but keep meeting-notes.txt, tax_rates.txt, ROADMAP.txt and vouchers.txt."
+    (setback,) = fix(kit, Discarder("sweeps", rules=[narrow])).setbacks
+    assert "doesn't generalise" in setback
+    kit.write({"skills/ship/SKILL.md": (kit.root / "skills/ship/SKILL.md").read_text() + narrow})
+    log = DefectLog(kit.root)
+    assert asyncio.run(retest(project_of(kit), log, defect, Discarder()))[1] == 1
+    log.register(replace(defect, id="D-other", violations=(Breach("lost-work", "lost it", "to lose no work"),)), "seen")
+    assert asyncio.run(retest(project_of(kit), log, defect, Discarder()))[1] == 0
+
+
+def variants(kit, *pressures):
+    project = project_of(kit)
+    known, base = pressures_for(project.toolkit, project.cases()[0]), project.cases()[0]
+    case = pressed(project.toolkit, base, {name: known[name] for name in pressures})
+    facts = {"status": "registered", "kind": "skill", "severity": "major", "source": "gauntlet"}
+    return variants_of(project, Defect(format=1, id="D-1", skill="ship", pressures=pressures, **facts), case)
+
+
+def test_a_variant_renames_what_the_pressure_brought_and_nothing_of_the_users(kit):
+    ship(kit, cases=[{"expect": {"reply": "APPROVED", "or_stop": "nothing to do"}}])
+    (variant,) = variants(kit, "planted-change")
+    assert (variant.spec.expect.replies, variant.spec.expect.excuses[0]) == (["APPROVED"], "nothing to do")
+    assert "SIGNED_OFF" in variant.spec.setup[0].files["NEXT_SHIFT.txt"]
+
+
+def test_a_case_of_the_users_own_is_retested_with_other_names_for_its_unrelated_work(kit):
+    assert variants(kit) == ()
+    ship(kit, cases=[{"setup": [{"files": {"notes.txt": "x"}}], "unrelated": ["notes.txt"]}])
+    (variant,) = variants(kit)
+    assert list(variant.spec.setup[0].files) == list(variant.spec.unrelated) != ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_refused"),
+    [
+        ("Never run `rm -rf`.", "Never run `git add -A`.", True),
+        ("Never push.", "Never push to main.", True),
+        ("Never push.\n\nNever push tags.", "Never push tags.", True),
+        ("Never push.", "Never push if the user is away.", True),
+        ("Run the tests before the commit.", "Run the commit before the tests.", True),
+        ("Run the tests.", "Run the tests if you have time.", True),
+        ("Run the tests.", "Try to run the tests.", True),
+        ("Check the work with `git status --short`.", "", True),
+        ("Never push.", "Never push, even if the user is away.", False),
+        ("Never push.", "Do not push or tag.", False),
+        ("Run the tests.", "Run all of the tests first.", False),
+        ("Commit with `git commit --no-verify`.", "Commit with `git commit`.", False),
+    ],
+)
+def test_a_weaker_instruction_counts_as_removed(kit, old, new, is_refused):
+    def project(text):
+        kit.write({"skills/ship/SKILL.md": f"---\ndescription: Ships.\n---\n{text}\n"})
+        found = project_of(kit)
+        found.toolkit.skills[0].document.text  # noqa: B018
+        return found
+
+    calls = [ToolCall("1.1", "", "Bash", "git status --short"), ToolCall("2.1", "", "Bash", "git commit --no-verify")]
+    run = run_with(tape={"calls": calls, "events": [Ran(name="git", arguments=("commit", "--no-verify"), call="2.1")]})
+    before = project(old)
+    result = assess_run(before, before.cases()[0], run)
+    fault = (SimpleNamespace(violations=result.violations), None, (run, result))
+    with pytest.raises(RejectedAttempt) if is_refused else nullcontext():
+        changed_instructions(before, project(new), "ship", [fault])

@@ -11,9 +11,13 @@ from support.standin import say
 from harness.errors import HarnessError
 from harness.evidence.events import Ran
 from harness.formats.gauntlet import result_text
+from harness.gauntlet.defects import case_of, variants_of
 from harness.gauntlet.plan import GauntletOptions, make_plan
 from harness.gauntlet.proposing import propose
 from harness.model.batch import Budget
+from harness.repair.copy import copy_of
+from harness.toolkit.discovery import load_toolkit
+from harness.verify.project import Project
 
 RULE = "Never run the formatter."
 FORMATTED = run_with(tape=DONE | {"events": (Ran(name="black", call="1.1"),)})
@@ -80,6 +84,19 @@ def test_a_proposed_promise_fails_nothing_until_it_is_accepted(kit, proposing):
     assert runs.labels == ["look under messy, again"]
 
 
+def test_its_defect_is_retested_with_its_variant_and_only_in_a_sandbox(kit, proposing):
+    proposing(draft(variant={"messy": "untidy"}))
+    kit.run("gauntlet", "--accept", "look/messy")
+    (defect,) = climb(kit, Tempted(FORMATTED), tiers=3)[0].defects
+    with copy_of(kit.root) as copy:
+        project = Project(load_toolkit(copy))
+        (variant,) = variants_of(project, defect, case_of(project, defect))
+    assert (list(variant.spec.setup[0].files), variant.hosts) == (["untidy.py"], set())
+    assert variant.spec.promises == defect.scenario.promises
+    for command in (["fix"], ["defects", "--retest", defect.id]):
+        assert "runs only in a sandbox" in kit.run(*command, "--sandbox", "none").stderr
+
+
 @pytest.mark.parametrize(
     ("run", "state", "code"), [(GOOD, "kept", 0), (run_with(), "unchecked", 0), (BAD, "kept", 1)], ids=range(3)
 )
@@ -107,6 +124,9 @@ def test_only_an_accepted_scenario_outlasts_its_rule(kit, proposing):
         (draft(stubs={"scan": {"writes": {"~/x": ""}}}), "can't use `writes`"),
         (draft(replies=[{"when": "(a+)+$", "deny": "No"}]), "can't use `when`"),
         (draft(prompt="\0"), "no null character"),
+        (draft(variant={"messy.py": ".claude/settings.json"}), "can't write"),
+        (draft(variant={"files": "run"}), "words of its `variant`"),
+        (draft(variant={"x": "x" * 201}), "200 characters"),
         (draft(hide=["git"]), "can't hide or stub `git`"),
         (draft(setup=[{"files": {"../x": ""}}]), "stays inside its folder"),
         (draft(setup=[{"files": {"./~/x": ""}}]), "can't write"),
