@@ -235,7 +235,7 @@ def test_ctrl_c_keeps_finished_snapshots_and_leaves_nothing_behind(three, model,
     wait_until(lambda: processes_with(marker))
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
-    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert (process.returncode, "Traceback" in errors, "Fatal" in errors) == (130, False, False)
     assert (os.listdir(three.tmp), processes_with(marker)) == ([], [])
     verdicts = three.verdicts()
     assert (broken(verdicts["first"]), verdicts["second"]["verdict"]) == ({"files"}, "missing")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import warnings
 from collections import deque
@@ -39,6 +40,8 @@ _TO_THE_GATEWAY = {"ANTHROPIC_BASE_URL": "${GATEWAY}"} | {f"CLAUDE_CODE_USE_{nam
 
 # In a hook case Bash is approved on purpose, so that only a hook or a rule asks about it.
 warnings.filterwarnings("ignore", message="can_use_tool will not be invoked for")
+# The SDK would print a "fatal error" for each runtime that we end. A real crash is among the run's problems.
+logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
 
 class Session:
