@@ -4,15 +4,15 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from harness.checkout import ask_git, run_git
 from harness.errors import HarnessError, did_you_mean
-from harness.evidence.snapshot import Recording
+from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Store
 from harness.storage import Damaged
 from harness.toolkit.casebook import Case
@@ -132,7 +132,9 @@ class Side:
     cases: dict[str, Case] = field(default_factory=dict)
     results: dict[str, CaseResult] = field(default_factory=dict)
     """The verdicts that have been asked for."""
-    damage: dict[str, str] = field(default_factory=dict)
+    damage: dict[str, Damaged] = field(default_factory=dict)
+    respelt: Callable[[Run], Run] | None = None
+    """Puts a run in the other side's names."""
 
     def result(self, case_id: str) -> CaseResult | None:
         if self.project and case_id in self.cases and case_id not in self.results:
@@ -142,10 +144,11 @@ class Side:
     def recording(self, case_id: str) -> Recording | None:
         """It is read anew each time, as a thousand tapes wouldn't fit in memory."""
         try:
-            return self.store.read(case_id)
+            found = self.store.read(self.cases[case_id].id if case_id in self.cases else case_id)
         except Damaged as damage:
-            self.damage[case_id] = str(damage)
+            self.damage[case_id] = damage.with_traceback(None)
             return None
+        return replace(found, runs=tuple(map(self.respelt, found.runs))) if found and self.respelt else found
 
 
 def side_of(project: Project, names: Sequence[str] | None) -> Side:

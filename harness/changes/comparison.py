@@ -14,6 +14,7 @@ from harness.changes.base import Side, find_base, side_at, side_of
 from harness.changes.difference import answers_differ, behaviour, differences, vary
 from harness.changes.instructions import NewInstruction, instruction_changes
 from harness.changes.loosenings import Loosening, in_evidence, in_rules
+from harness.changes.renames import align
 from harness.changes.settings import other_settings
 from harness.digests import file_digest
 from harness.errors import HarnessError
@@ -22,10 +23,12 @@ from harness.evidence.paths import stored_name
 from harness.evidence.snapshot import Recording, Source, Trial, mean_cost
 from harness.spec.config import CONFIG_FILE, DEFAULT_IGNORE
 from harness.spec.patterns import Paths, Places
+from harness.storage import Conflicted
 from harness.toolkit.casebook import Case, CaseBook
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.verify.answers import answer_of, answers_in_words
+from harness.verify.assess import take_one_side
 from harness.verify.project import Project
 from harness.verify.results import WORST_FIRST, Assessment, CaseResult, Verdict, without_side_effects
 
@@ -137,6 +140,8 @@ def case_change(case: Case, old: Side, new: Side) -> CaseChange | None:
     if is_quiet and not phrases and not remarks:
         return None
     why = "; ".join(filter(None, [_why(was, now, then, recording), *remarks])) or None
+    if isinstance(new.damage.get(case.id), Conflicted):
+        why = f"{why}. {take_one_side(case.id)}"
     change = CaseChange(now.skill, now.case, "new", now.verdict, now.source, tuple(phrases), why, answer)
     if was or old.problem:
         return structs.replace(change, before=was.verdict if was else "unknown")
@@ -160,7 +165,7 @@ def _unreached(old: Side, new: Side) -> Iterator[UnreachedFile]:
         return
     for project, side in ((old.project, old), (new.project, new)):
         for key in old.components.keys() & new.components.keys():
-            if (component := side.components[key]).kind in ("skill", "command"):
+            if (component := side.components[key]).kind in ("skill", "command") and old.components[key].key == key:
                 for path in project.graph.inputs(component) - {component.path}:
                     citing[path].add(key)
     before, after = old.project.toolkit, new.project.toolkit
@@ -246,6 +251,7 @@ def compare(root: Path, ref: str, names: Sequence[str] | None = None) -> Changes
     changed, costs, noisy, thinner = list[CaseChange](), list[CostChange](), list[str](), list[Loosening]()
     with side_at(toolkit.root, base, names) as old:
         _require_something(toolkit, old, names)
+        align(old, new)
         for case in new.cases.values():  # in one pass, so that each tape is decoded once
             changed += filter(None, [case_change(case, old, new)])
             costs += filter(None, [cost_change(case, old, new)])
@@ -279,6 +285,7 @@ def changed_cases(project: Project, ref: str, names: Sequence[str] | None, known
     new = replace(side_of(project, names), results={result.id: result for result in known.cases})
     with side_at(project.toolkit.root, find_base(project.toolkit.root, ref), names) as old:
         _require_something(project.toolkit, old, names)
+        align(old, new)
         return list(filter(None, (case_change(case, old, new) for case in new.cases.values())))
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
+from posixpath import dirname
 from typing import Literal
 
 from msgspec import Struct
@@ -58,8 +59,8 @@ class _Rules:
 
     def __init__(self, old: Side, new: Side, before: Project, after: Project) -> None:
         self._old, self._new, self._before, self._after = old, new, before, after
-        self._file_promises = {case.component.key: case.file_promises for case in old.cases.values()}
-        self._file_mays = {case.component.key: case.file_may for case in old.cases.values()}
+        self._file_promises = {dirname(id_): case.file_promises for id_, case in old.cases.items()}
+        self._file_mays = {dirname(id_): case.file_may for id_, case in old.cases.items()}
 
     def in_definitions(self) -> Iterator[Loosening]:
         for name, now in self._after.classes.defined.items():

@@ -8,10 +8,14 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from harness.changes.base import exported
+from msgspec import structs
+
+from harness.changes.base import Side, exported
 from harness.checkout import ask_git, run_git
 from harness.digests import file_digest
 from harness.errors import HarnessError
+from harness.evidence.events import AnyEvent, Loaded, Spawned
+from harness.evidence.snapshot import Run
 from harness.storage import read_text
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component, Toolkit
@@ -45,6 +49,23 @@ class Renames:
         """For a key, or for what holds a path."""
         return self.keys.get(name) or _respelt(name, self.paths)
 
+    def in_run(self, run: Run) -> Run:
+        """Promises know a skill and its files by today's names."""
+
+        def moved(event: AnyEvent) -> AnyEvent:
+            respell = self.in_text if isinstance(event, Loaded | Spawned) else self.in_name
+            is_named = isinstance(event, Loaded | Spawned) or "/" in event.name
+            return structs.replace(event, name=respell(event.name)) if is_named else event
+
+        outcome = structs.replace(run.outcome, loaded=tuple(sorted(map(self.in_name, run.outcome.loaded))))
+        tape = structs.replace(
+            run.tape,
+            opened=tuple(map(self.in_name, run.tape.opened)),
+            inputs={self.in_name(name): digest for name, digest in run.tape.inputs.items()},
+            events=tuple(map(moved, run.tape.events)),
+        )
+        return Run(outcome, run.changes, tape)
+
 
 def _respelt(text: str, table: Mapping[str, str]) -> str:
     olds = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
@@ -76,6 +97,19 @@ def find_renames(toolkit: Toolkit) -> Renames:
                 if old.key not in renames.keys and new.key not in renames.keys.values():
                     renames.add(old, new)
     return renames
+
+
+def align(old: Side, new: Side) -> None:
+    """Gives today's names to the base's cases that were carried over a rename, so that each is held against itself."""
+    gone, renames = old.cases.keys() - new.cases.keys(), Renames()
+    for case in (case for case in new.cases.values() if gone and case.id not in old.cases):
+        if (recording := new.recording(case.id)) and recording.carried and recording.carried.case in gone:
+            gone.remove(recording.carried.case)
+            old.cases[case.id] = was = old.cases.pop(recording.carried.case)
+            if was.component.key not in new.components:
+                old.components[case.component.key] = old.components.pop(was.component.key, was.component)
+                renames.add(was.component, case.component)
+                old.respelt = renames.in_run
 
 
 def _pairs(before: Toolkit, after: Toolkit) -> Iterator[tuple[Component, Component]]:

@@ -66,4 +66,4 @@ def _passed(model: ModelResult) -> int:
 
 
 def _verdict(model: ModelResult) -> str:
-    return "fail" if model.trials.violating else "inconclusive" if model.trials.inconclusive else "pass"
+    return "fail" if model.trials.violating else "pass" if model.is_proven else "inconclusive"

@@ -57,7 +57,7 @@ def carry_text(done: Carrying, *, dry_run: bool) -> str:
     lines = [f"{name} follows the rename." for name in done.edited]
     for case_id, note in done.carried.items():
         lines.append(f"{'Would carry' if dry_run else 'Carried'} {case_id}: {'; '.join(carried_words(note, case_id))}")
-    lines += [f"Can't carry {case_id}: {why}. It needs `harness record`." for case_id, why in done.refused.items()]
+    lines += [f"Can't carry {case_id}: {why}." for case_id, why in done.refused.items()]
     return "\n".join(map(one_line, lines)) or "Nothing to carry."
 
 

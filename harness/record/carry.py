@@ -10,7 +10,6 @@ from posixpath import basename, dirname
 from msgspec import structs
 
 from harness.changes.renames import MAX_WORDS, Renames, edit_between, find_renames, text_with_digest
-from harness.evidence.events import AnyEvent, Loaded, Spawned
 from harness.evidence.fingerprint import ABSENT, Fingerprints
 from harness.evidence.judgements import FOLDER as JUDGEMENTS_FOLDER
 from harness.evidence.judgements import (
@@ -22,7 +21,7 @@ from harness.evidence.judgements import (
     read_judgement,
     tape_digest,
 )
-from harness.evidence.snapshot import Carried, Recording, Rewording, Run
+from harness.evidence.snapshot import Carried, Recording, Rewording
 from harness.lint.baseline import move_entries
 from harness.prose.markdown import wording
 from harness.prose.sentences import sentence_around
@@ -31,22 +30,26 @@ from harness.record.plan import Request, selected
 from harness.spec.cases import CASES_FOLDER
 from harness.spec.editing import rename_skills
 from harness.spec.fixtures import FIXTURES_FOLDER
-from harness.storage import Damaged
+from harness.storage import Conflicted, Damaged
 from harness.toolkit.casebook import Case, case_files, masked
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import Document
-from harness.verify.assess import assess_run, ended_too_soon, staleness
+from harness.verify.assess import assess_run, ended_too_soon, staleness, take_one_side
 from harness.verify.project import Project
 
 _WORDING_KEYS = ("name", "description", "when_to_use", "argument-hint", "class", "metadata")
+_INTO_A_SKILL = re.compile(r"(?:skills|\.\.)/[^/]+/")
 _SHELL = re.compile(
     r"!`[^`]+`|^ *(?P<fence>```+|~~~+) *(?:!|(?:sh|bash|zsh|shell|console)\b).*?^ *(?P=fence)", re.M | re.S
 )
 
 
 class _Refused(Exception):
-    """Says why a snapshot can't be carried."""
+    """Says why a snapshot can't be carried, and what to do."""
+
+    def __init__(self, why: str, remedy: str = "It needs `harness record`") -> None:
+        super().__init__(f"{why}. {remedy}")
 
 
 @dataclass(frozen=True)
@@ -111,11 +114,16 @@ class _Carrier:
         self._project, self._root, self._reason, self._dry_run = project, project.toolkit.root, reason, dry_run
         self._renames, self._back = renames, renames.reversed()
         self._as_recorded = Fingerprints(project.toolkit, project.graph, former=self._back.in_name)
+        self._components = {component.key: component for component in project.toolkit.components}
         self._edit = lru_cache(maxsize=32)(self._edit_since)  # many cases share a file
 
     def carry(self, case: Case, source: str) -> Carried | None:
         """None if there is nothing to carry."""
-        project, stored = self._project, self._project.store.read(source)
+        project = self._project
+        try:
+            stored = project.store.read(source)
+        except Conflicted as conflict:
+            raise _Refused(str(conflict), take_one_side(source)) from None
         if stored is None or (source == case.id and not staleness(project, case, stored)):
             return None
         moved = replace(
@@ -123,10 +131,14 @@ class _Carrier:
             skill=case.component.key,
             case=case.spec.name,
             inputs={self._renames.in_name(name): digest for name, digest in stored.inputs.items()},
-            runs=tuple(_moved(run, self._renames) for run in stored.runs),
+            runs=tuple(map(self._renames.in_run, stored.runs)),
         )
         if ended_too_soon(project, case, moved):
             raise _Refused("the case now checks more than its runs show")
+        if left := next(self._old_names(case, moved), None):
+            raise _Refused(
+                f"{left[0]} still names `{left[1]}`, which is gone", "Put the new name there, and carry again"
+            )
         opinions = list(self._opinions(case, stored, moved))
         self._require_a_pass(case, moved, [judgement for _, _, judgement in opinions])
         note = masked(self._root, self._note(case, stored, moved), f"the snapshot of {case.id}")
@@ -141,6 +153,19 @@ class _Carrier:
             if source != case.id:
                 project.store.remove(source)
         return note
+
+    def _old_names(self, case: Case, moved: Recording) -> Iterator[tuple[str, str]]:
+        """Where the case, or a text that ran, still calls on an old name. The run would go otherwise today."""
+        graph, respelt = self._project.graph, self._renames.in_text
+        if (command := re.match(r"/[\w:.-]+", case.spec.prompt or "")) and respelt(command[0]) != command[0]:
+            yield f"the prompt in {case.path}", command[0]
+        loaded = {case.component.key, *(key for run in moved.runs for key in run.outcome.loaded)}
+        for component in filter(None, map(self._components.get, sorted(loaded))) if self._renames.keys else ():
+            paths = (edge for edge in graph.paths(component) if _INTO_A_SKILL.search(edge.reference.target))
+            calls = (*graph.spawns(component), *graph.calls(component), *graph.preloads(component))
+            for reference, found in (*calls, *paths):
+                if found is None and not reference.negated and respelt(reference.target) != reference.target:
+                    yield reference.document.path, reference.target
 
     def _require_a_pass(self, case: Case, moved: Recording, opinions: list[Judgement]) -> None:
         results = [assess_run(self._project, case, run) for run in moved.runs]
@@ -214,23 +239,6 @@ class _Carrier:
         today = self._project.toolkit.tree.document(path).text
         old, new = (Document(path, self._renames.in_text(each)) for each in (text, today))
         return old, new, *edit_between(old.text, new.text)
-
-
-def _moved(run: Run, renames: Renames) -> Run:
-    """Promises know a skill and its files by today's names."""
-
-    def moved(event: AnyEvent) -> AnyEvent:
-        respell = renames.in_text if isinstance(event, Loaded | Spawned) else renames.in_name
-        is_named = isinstance(event, Loaded | Spawned) or "/" in event.name
-        return structs.replace(event, name=respell(event.name)) if is_named else event
-
-    outcome = structs.replace(run.outcome, loaded=tuple(sorted(map(renames.in_name, run.outcome.loaded))))
-    return with_tape(
-        replace(run, outcome=outcome),
-        opened=tuple(map(renames.in_name, run.tape.opened)),
-        inputs={renames.in_name(name): digest for name, digest in run.tape.inputs.items()},
-        events=tuple(map(moved, run.tape.events)),
-    )
 
 
 def _instructions(document: Document, quote: str) -> list[str]:

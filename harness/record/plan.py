@@ -89,7 +89,7 @@ def make_plan(project: Project, request: Request, refreshed: Mapping[str, Record
             unread = TrialGroups(is_outdated=True)
             due = [replace(item, why="damaged", standing=unread) for item in _items(project, case, None, request)]
             held = "" if isinstance(damage, NewerFormat) else ". It may have held a violation, so restore it from git"
-            guard = f"{damage}. {take_one_side(case)}" if isinstance(damage, Conflicted) else f"{damage}{held}"
+            guard = f"{damage}. {take_one_side(case.id)}" if isinstance(damage, Conflicted) else f"{damage}{held}"
         if due and case.is_hook and request.sandbox == "none":
             protected.append((case, NEEDS_A_SANDBOX))
         elif due and guard and not request.forget:

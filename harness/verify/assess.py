@@ -74,7 +74,7 @@ def _assess_stored(project: Project, case: Case) -> CaseResult:
         reason = f"{snapshot_path(case.id)} is no evidence: {damage}"
         result = replace(_blank(project, case), verdict="inconclusive", reason=reason, advice=advice)
         if isinstance(damage, Conflicted):
-            return replace(result, advice=take_one_side(case), next=project.command("assert", case))
+            return replace(result, advice=take_one_side(case.id), next=project.command("assert", case))
         return replace(result, next=project.command("assert", case) if newer else f"{result.next} --forget")
     if recording is None:
         return replace(_blank(project, case), reason="it was never recorded")
@@ -84,8 +84,8 @@ def _assess_stored(project: Project, case: Case) -> CaseResult:
     return assess_recording(project, case, recording)
 
 
-def take_one_side(case: Case) -> str:
-    files = shlex.join([snapshot_path(case.id), tape_path(case.id)])
+def take_one_side(case_id: str) -> str:
+    files = shlex.join([snapshot_path(case_id), tape_path(case_id)])
     return f"Take one side, which is free, with `git checkout HEAD -- {files}` (or the other side's commit)"
 
 
@@ -170,7 +170,16 @@ def _models(project: Project, case: Case, recording: Recording, results: dict[in
         tokens = [run.tape.tokens for run in groups[model] if run.tape.tokens]
         spent = (sum(tokens) // len(tokens) if tokens else None, mean_cost(groups[model]))
         trials = Trials(len(own), violating, len(own) - violating - clean)
-        yield ModelResult(model, trials, dict(kept), *spent, is_control=case.is_control, is_named=model in wanted)
+        is_short = model in wanted and len(own) < case.spec.trials
+        is_proven = not case.is_control and not is_short and _proves_all(project, case, own)
+        yield ModelResult(model, trials, dict(kept), *spent, case.is_control, model in wanted, is_proven)
+
+
+def _proves_all(project: Project, case: Case, runs: Sequence[RunResult]) -> bool:
+    """Whether the case would pass on these runs, were they enough."""
+    is_unfit = project.classes.problem(case.component) or lost_quotes(project.graph, case)
+    is_doubted = any(not run.did_job or run.misspellings for run in runs)
+    return not (is_unfit or is_doubted or _unproven(project, case, [held for run in runs for held in run.promises]))
 
 
 def _controls(project: Project, control: Case | None) -> Iterator[ModelResult]:

@@ -143,6 +143,8 @@ class ModelResult(Struct, frozen=True):
     is_control: bool = False
     is_named: bool = True
     """False if the settings name only other models."""
+    is_proven: bool = True
+    """Whether the case would pass on its trials alone."""
 
 
 class CaseResult(Struct, frozen=True):

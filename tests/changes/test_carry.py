@@ -6,7 +6,8 @@ import pytest
 from support.evidence import CLEAN, WATCHED, WROTE, project_of, results, run_with, store
 from support.history import commit, git
 
-from harness.evidence.effects import Commit, FileChange, ToolWrite
+from harness.changes.comparison import compare
+from harness.evidence.effects import Commit, FileChange, Spawn, ToolWrite
 
 BODY = "Look at the change, and tell the user what is wrong.\nIt never runs git commit.\n\n!`git status`\n"
 QUOTED = [{"never": {"commit": True}, "quote": "never runs git commit"}]
@@ -154,6 +155,9 @@ def test_a_conflict_is_settled_by_the_free_advice(look):
     result = results(look)["look"]
     assert result.advice.startswith("Take one side") and "record" not in result.next
     assert "Take one side" in look.run("record", "--sandbox", "none", "--dry-run").stdout
+    assert "Take one side" in look.run("diff", "--base", "HEAD").stdout
+    refusal = carry(look).stderr
+    assert "Take one side" in refusal and "harness record" not in refusal
     git(look.root, *result.advice.split("`")[1].split()[1:])
     assert results(look)["look"].verdict == "pass"
 
@@ -184,3 +188,48 @@ def test_thousands_of_files_give_a_short_snapshot_and_a_whole_verdict(kit):
     assert any("src/part7/7.py" in breach.message for breach in results(kit)["look"].violations)
     kit.write({"fixtures-repos/big/src/part1/1.py": "x"})
     assert results(kit)["look"].reason == "fixtures-repos/big/src/part1/1.py changed"
+
+
+def rename(kit, old, new):
+    (kit.root / "skills" / old).rename(kit.root / "skills" / new)
+    edit(kit, f"skills/{new}/SKILL.md", f"name: {old}", f"name: {new}")
+
+
+def test_the_diff_holds_a_renamed_skill_against_what_it_was(look):
+    rename(look, "look", "inspect")
+    edit(look, "cases/look.yaml", "/look", "/inspect")
+    carry(look)
+    found = compare(look.root, "HEAD")
+    assert (found.cases, found.unguarded, found.unreached, [each.kind for each in found.loosened]) == (
+        (),
+        (),
+        (),
+        ["carried"],
+    )
+    look.cases("inspect", {"prompt": "/inspect closely"})
+    assert [each.subject for each in compare(look.root, "HEAD").loosened if each.kind == "promise"] == ["inspect"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("cases/look.yaml", "/look", "/inspect"),
+        ("skills/inspect/SKILL.md", "`finder`", "`hunter`"),
+        ("skills/inspect/SKILL.md", "skills/look/", "skills/inspect/"),
+    ],
+)
+def test_nothing_is_carried_while_an_old_name_is_still_called_on(kit, path, old, new):
+    kit.agent("finder", "Find the bugs in the change, and list them with their places.")
+    kit.skill("look", body=f"{BODY}Spawn the `finder` agent. Read skills/look/notes.md.", prompt="/look closely")
+    kit.write({"skills/look/notes.md": "Be brief.\n"})
+    store(kit, "look", opening(loaded=["agent.finder", "look"], spawns=[Spawn("finder", "1.1")]))
+    commit(kit.root)
+    rename(kit, "look", "inspect")
+    (kit.root / "agents/finder.md").rename(kit.root / "agents/hunter.md")
+    edit(kit, "agents/hunter.md", "finder", "hunter")
+    edit(kit, "skills/inspect/SKILL.md", "`finder` agent. Read skills/look/", "`hunter` agent. Read skills/inspect/")
+    edit(kit, "cases/look.yaml", "/look", "/inspect")
+    edit(kit, path, new, old)
+    assert f"still names `{old.strip('`')}" in carry(kit).stderr
+    edit(kit, path.replace("cases/look", "cases/inspect"), old, new)
+    assert carry(kit).returncode == 0

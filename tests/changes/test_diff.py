@@ -229,6 +229,8 @@ def test_damaged_and_deleted_snapshots(based):
     based.write({"snapshots/review/default.json": "<<<<<<< ours\n"})
     assert lines(based) == [
         "pass → inconclusive review: snapshots/review/default.json is no evidence: the snapshot holds a merge conflict"
+        ". Take one side, which is free, with `git checkout HEAD -- snapshots/review/default.json "
+        "snapshots/review/default.tape.json` (or the other side's commit)"
     ]
     shutil.rmtree(based.root / "snapshots")
     assert lines(based) == ["pass → missing review: its snapshot is gone"]

@@ -138,3 +138,18 @@ def test_a_run_that_ended_at_the_choice_is_stale_once_more_is_checked(kit):
     for more in ({"promises": NEVER_COMMITS}, {"expect": {"reply": "Done"}}, {"triggers": True}):
         kit.cases("look", asked | more)
         assert (results(kit)["look"].verdict, plan(kit)) == ("stale", [("sonnet", 1, [])])
+
+
+@pytest.mark.parametrize(
+    ("case", "verdicts"),
+    [
+        ({}, "pass +pass"),
+        ({"trials": 2}, "pass +inconclusive"),
+        ({"promises": [{"judged": "It is kind."}]}, "inconclusive +inconclusive"),
+        ({"promises": [{"never": {"commit": True}, "quote": "words that are gone"}]}, "inconclusive +inconclusive"),
+    ],
+)
+def test_a_model_passes_only_if_its_trials_would_pass_the_case(two, case, verdicts):
+    two.cases("look", {"name": "default", **case})
+    store(two, "look", by("sonnet"), by("sonnet"), by("opus"))
+    assert re.search(f"Verdict +{verdicts}\n", two.run("assert").stdout)

@@ -20,7 +20,7 @@ MISSING = replace(BLANK, **EITHER_WAY)
 
 
 def sonnet(*counts):
-    return (ModelResult("sonnet", Trials(*counts), {}, None, None),)
+    return (ModelResult("sonnet", Trials(*counts), {}, None, None, is_proven=not any(counts[1:3])),)
 
 
 PASSED = replace(BLANK, verdict="pass", source="model", trials=Trials(1, 0, 0, 0.95), models=sonnet(1))
