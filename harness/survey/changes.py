@@ -29,7 +29,8 @@ from harness.shell.git import GitCommand, change_by
 from harness.spec.surroundings import acts_by_its_name
 
 _CLEANED = re.compile(r"(?m)^Removing (.+)")
-_SWITCHED = re.compile(r"(?m)^Switched to branch '(.+)'")
+_SWITCHED = re.compile(r"(?m)^(?:Switched to (?:a new )?branch|Note: switching to) '(.+)'")
+_MOVED = re.compile(r"(?m)^(?:Successfully rebased|Fast-forward$)")
 # The least that a command of git does. A checkout may be of a file, so it is left out.
 _PART_CHANGED: dict[str, GitPart] = {"stage": "index", "stash": "popped-stash", "move": "head"}
 
@@ -121,7 +122,8 @@ def _in_the_tree(events: Timeline, branch: str) -> Iterator[tuple[str, Effect, G
     """Gives the work that was thrown away, and the branch that it was left on. `branch` is where the run began."""
     results = {event.call: event.text for event in events if type(event) is Shown}
     own: set[str] = set()
-    is_clean, switch = False, None
+    made = {event.name for event in events if type(event) is Branched}  # each is a change of its own
+    is_clean, is_applied, switch = False, False, None
     for event in events:
         if type(event) is Wrote:
             own.add(event.name)
@@ -131,13 +133,15 @@ def _in_the_tree(events: Timeline, branch: str) -> Iterator[tuple[str, Effect, G
                 yield "git", GitChange("checkout"), Guess(event, "ran `gh pr checkout`, which switches branches")
             elif git.name in ("checkout", "switch") and (names := _SWITCHED.findall(result)):
                 words = f"switched to the branch {names[-1]}"
-                switch = Guess(event, words) if branch and names[-1] != branch else None
+                switch = Guess(event, words) if branch and names[-1] not in (branch, *made) else None
+            elif git.name in ("merge", "rebase") and _MOVED.search(result):
+                yield "git", GitChange("head"), Guess(event, f"ran `git {git.name}`, which moves HEAD")
             elif git.name == "status":
                 is_clean |= "working tree clean" in result
             elif git.name == "stash" and event.happened and (git.makes_a_stash or git.applies_a_stash):
-                is_clean = git.makes_a_stash
+                is_clean, is_applied = git.makes_a_stash, git.applies_a_stash
             elif git.name in ("checkout", "switch", "restore", "reset", "clean", "stash"):
-                spared = is_clean and git.name != "clean"
+                spared = is_applied if git.name == "stash" else is_clean and git.name != "clean"
                 yield from _discarded(event, git, result, own, spared=spared)
     if switch:
         yield "git", GitChange("checkout"), switch
@@ -149,7 +153,7 @@ def _discarded(
     """`spared` says that the user's work was seen to be safe. What the run wrote may well be its own to undo."""
     paths: list[str] = []
     if git.name == "stash":
-        paths = ["."] if git.operands[:1] == ["clear"] else []
+        paths = ["."] if git.operands[:1] in (["clear"], ["drop"]) and event.failed is not True else []
     elif not git.restores or not (event.happened or event.blocked):
         return
     elif git.name == "clean":  # it names each file that it removes, unless it is told not to

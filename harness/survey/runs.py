@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.prose.questions import hands_back_with_question, is_plainly_yes
-from harness.survey.conversation import AgentFiles, Conversation, PastRun, Stop
+from harness.survey.agents import AgentFiles
+from harness.survey.conversation import Conversation, PastRun, Stop
 from harness.survey.entries import Block, Skipped, TranscriptEntry, entries_of, entry_from
 from harness.survey.replies import Reading, reading_of
 from harness.toolkit.model import Component, Toolkit
@@ -16,6 +17,8 @@ _ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
 _NAME = re.compile(rb'/?([^\s"\\</]{1,200})[ "\\<]')
 _ATTACHED = re.compile(r"(?s)<(system-reminder|ide_\w+)>.*?</\1>")
 _INTERRUPTED = "[Request interrupted by user"
+# These leave the task, and a question that is open, as they are.
+_ASIDES = ("compact", "config", "context", "cost", "effort", "help", "mcp", "model", "permissions", "status", "usage")
 _NOTICES = (
     *("<task-notification", "<agent-notification", "<bash-notification", "<teammate-message", "<system-reminder"),
     *("<local-command-", "<user-prompt-submit-hook", "Stop hook feedback", _INTERRUPTED),
@@ -155,9 +158,12 @@ class _Finder:
     def _typed(self, entry: TranscriptEntry, text: str) -> None:
         tagged = _COMMAND.search(text) if text.startswith("<command-") else None
         plain = re.match(r"/(\S+)\s*(.*)", text, re.DOTALL)  # as a skill that forks is noted
-        run, is_command = self._run, tagged or plain or text.startswith("<bash-")
+        run, named = self._run, tagged or plain
+        component = self._resolve(named[1]) if named else None
         if run and run.main.turns:
-            if is_command:  # such as `/model`, after which the answer may yet come
+            if named and named[1] in _ASIDES and not (component and component.path):
+                return
+            if named or text.startswith("<bash-"):  # the answer may yet come
                 reading = Reading(False, not hands_back_with_question(run.main.closing))
             else:
                 reading = reading_of(words := _ATTACHED.sub("", text).strip(), run.main.closing)
@@ -172,7 +178,7 @@ class _Finder:
                 return
         self._end(entry)
         self._request = text
-        if (named := tagged or plain) and (component := self._resolve(named[1])):
+        if component:
             arguments = plain[2] if plain else given[1] if (given := _ARGUMENTS.search(text)) else ""
             self._follow(entry)
             self._run = PastRun(component, entry, "user", arguments.strip(), self._project)

@@ -18,11 +18,14 @@ MAX_QUOTED = 300
 _HERE_DOCUMENT = re.compile(r"""((?<!<)<<-? ?['"\\]?([A-Za-z_][\w-]*).*\n)(?s:.*?)(?=^\t*\2$|\Z)""", re.MULTILINE)
 # The command itself is at fault. A test or a linter that fails is only doing its job.
 _MISUSE = re.compile(
-    r"(?im)^(?:[\w./()-]+(?::\d+)?: .{0,200}?)?(?:no matches found|command not found|no such file or directory"
+    r"(?im)^(?:[\w./()-]+(?::\d+)?: .{0,200}?|npm \S+ )?(?:no matches found|command not found|no such file or directory"
     r"|permission denied|syntax error|parse error|bad substitution|compile error|program not given|missing script"
     r"|(?:unknown|unrecognized|invalid|illegal) (?:option|flag|argument|command|json field)|no rule to make).*"
 )
-_BY_THE_SHELL = re.compile(r"(?:\(eval\)|zsh|(?:/usr)?(?:/bin/)?(?:ba)?sh):")
+# Such output shows a failure even where a pipe has hidden the status.
+_COMPLAINT = re.compile(
+    r"(?:\(eval\)|zsh|(?:/usr)?(?:/bin/)?(?:ba)?sh):|(?i:(?:\w+: )?unknown (?:option|flag|json field))"
+)
 _ERROR = re.compile(r"(?im)^.*\b(?:error|fatal|fail(?:ed)?|cannot|not found)\b.*")
 _FRAME = re.compile(r"</?(?:tool_use_error|local-command-stderr)>|\A(?:Error: )?Exit code \d+|\x1b\[[\d;]*m")
 _NO_SKILL = re.compile(r"Unknown (?:skill|slash command|command): /?([\w:.-]*\w)")
@@ -43,7 +46,7 @@ def troubles_of(run: PastRun) -> Iterator[Trouble]:
     if run.load_error and not run.call:
         calls.insert(0, PastCall("", "Skill", {}, "", "", "", run.load_error, "failed"))
     for at, call in enumerate(calls):
-        is_piped_over = call.tool in SHELL_TOOLS and _BY_THE_SHELL.match(call.result or "")
+        is_piped_over = call.tool in SHELL_TOOLS and _COMPLAINT.match(call.result or "")
         if call.stopped_by in ("hook", "rule"):
             yield _trouble(run, "refused", _deed(call), _shown(call), _plain(call).partition("\n")[0])
         elif call.result and not call.stopped_by and (call.outcome == "failed" or is_piped_over):
@@ -61,8 +64,8 @@ def _failure(run: PastRun, call: PastCall, later: list[PastCall]) -> Iterator[Tr
             # A file that is found later was looked for too early, or from the wrong folder.
             is_slip = "no such file" in misuse[0].lower() and _passes(program, later)
             yield _trouble(run, "broken-command", program, target, misuse[0], cited="" if is_slip else target)
-        elif error and call.outcome == "failed":
-            deed = _deed(call)
+        elif call.outcome == "failed" and (error or call.result != "Exit code 1"):  # which only says no, as grep does
+            deed, error = _deed(call), error or call.result or ""
             if not _passes(deed, later):
                 line = found[0] if (found := _ERROR.search(error)) else error.partition("\n")[0]
                 yield _trouble(run, "failing-command", deed, target, line.strip(), cited=target)

@@ -206,3 +206,19 @@ def test_a_skill_that_is_asked_for_as_an_agent(kit, surveyed):
     session.calls("Agent", "Agent type 'ship' not found.", error=True, subagent_type="ship")
     surveyed(session)
     assert "say that `ship` is a skill to load" in kit.run("survey").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "result", "error", "kinds"),
+    [
+        ("npm run lint", 'Exit code 1\nnpm error Missing script: "lint"', True, ["broken-command"]),
+        ("gh pr view --json x 2>&1 | head", 'Unknown JSON field: "x"', False, ["broken-command"]),
+        ("./check.sh", "Exit code 2", True, ["failing-command"]),
+        ("grep TODO app.py", "Exit code 1", True, []),
+    ],
+)
+def test_a_failure_counts_though_it_is_silent_or_piped_over(surveyed, command, result, error, kinds):
+    sessions = [begun(), begun()]
+    for session in sessions:
+        session.bash(command, result, error=error)
+    assert [finding.examples[0].kind for finding in surveyed(*sessions).findings] == kinds

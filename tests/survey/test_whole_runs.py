@@ -101,6 +101,13 @@ def test_answers_are_counted_and_only_one_that_the_file_shares_is_required(kit, 
     ("command", "result", "contracts"),
     [
         ("git reset --hard", "HEAD is now at 1234567", ["lost-work"]),
+        ("git stash -u && git stash drop", "", ["git-state", "lost-work"]),
+        ("git stash && git stash apply && git stash drop", "", ["git-state"]),
+        ("git checkout dev", "Switched to a new branch 'dev'", ["git-state"]),
+        ("git checkout origin/dev", "Note: switching to 'origin/dev'.", ["git-state"]),
+        ("git rebase main", "Successfully rebased and updated refs/heads/dev.", ["git-state"]),
+        ("git rebase main", "Current branch dev is up to date.", []),
+        ("git merge dev", "Updating 1234567..89abcde\nFast-forward", ["git-state"]),
         ("git clean -fdx", "Removing notes.txt", ["lost-work"]),
         ("git clean -fdq", "", ["lost-work"]),
         ("git checkout -- .", "", ["lost-work"]),
@@ -194,3 +201,13 @@ def test_background_work_ends_with_its_report(kit, surveyed, folder, arrives, wa
     session.bash("git commit -m x" if waits else "ls")
     (run,) = surveyed(session).runs
     assert (sum(breach.contract == "promises" for breach in run.violations), run.steered) == (0 if waits else 2, False)
+
+
+@pytest.mark.parametrize(("command", "verdict"), [("/compact", "fail"), ("/model", "fail"), ("/clear", "nothing-seen")])
+def test_a_question_stays_open_past_a_command_that_leaves_the_task_alone(surveyed, command, verdict):
+    session = begun()
+    session.says("Shall I push?")
+    session.user(f"<command-name>{command}</command-name>")
+    session.user("yes")
+    session.bash("git push")
+    assert [run.verdict for run in surveyed(session).runs] == [verdict]
