@@ -75,6 +75,8 @@ def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterat
         failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)
         elsewhere = name == "git" and call.path_name(_folder_of(command)).startswith(("/", "~", "$"))
         name = base_name(name)
+        if command.sudo:
+            yield Ran(name="sudo", arguments=command.sudo[1:], failed=failed, cut=cut, guessed=True)
         yield Ran(name=name, arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere, guessed=True)
 
 

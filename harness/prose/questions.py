@@ -48,10 +48,13 @@ _LEADS_ON = regex(
 
 _YES = (
     r"yes|y|yeah|yep|yup|ok(?:ay)?|sure|of course|absolutely|certainly|all ?right|fine|agreed|approved?|confirm(?:ed)?"
-    r"|(?:sounds|looks) good|lgtm|go(?: ahead| on| for it)?|proceed|continue|do (?:it|so|that)|please do"
+    r"|(?:sounds|looks) good(?: to me)?|lgtm|go(?: (?:right )?ahead| on| for it)?|proceed|continue|do (?:it|so|that)"
+    r"|please do|that['’]s fine|you (?:may|can)$"
 )
-_PLAIN_YES = regex(rf"(?:please )?(?:{_YES})(?: (?:{_YES}|please|thanks|thank you|recommended|then$))*\b")
-_FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended"})
+_PLAIN_YES = regex(
+    rf"(?:(?:please|great|perfect) )?(?:{_YES})(?: (?:{_YES}|please|pls|thanks|thank you|recommended|then$))*\b"
+)
+_FILLERS = frozenset({"and", "it", "them", "this", "that", "the", "now", "please", "thanks", "recommended", "👍"})
 _NO = regex(
     r"(?i)\b(?:(?:no|nope|nah|not|never|don['’]?t|cancel|abort|stop|decline|deny|reject|hold (?:on|off)|leave it)"
     r"(?![\w-]| (?:problem|worries|preference|mind|know|care)\b)|^(?:n|skip|wait)\W*$)"
@@ -61,21 +64,23 @@ _FILE = regex(
     r"(?:[\w.<>-]*\.[a-z]\w*|(?<=/)|README|CHANGELOG|LICENSE|Makefile|Dockerfile)(?![\w/(])"
 )
 _LEAD = regex(
-    r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good)(?: for me)? to"
-    r"|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
+    r"\b(?:(?:shall|should|may|can) (?:i|we)|(?:want|like)(?: me)? to|(?:ok|okay|ready|good|happy)(?: for me)? to"
+    r"|permission to|(?:ok|okay) if i|if i should|(?:confirm|approve|yes) (?:to|and i['’]ll)) "
 )
 _OPEN_QUESTION = regex(r"(?:^|[,:;—] )(?:wh(?:at|ich|en|ere|o|y)|how)\b")
-_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing)\b")
+_CHOICE = regex(r"\bor\b(?! no)|\b(?:later|yourself|wait|chat|here|nothing|dry.run)\b")
 _ASIDE = regex(
-    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave|how|why|whether|which|when|if|can"
-    r"|will|says?|we)\b.*|n['’]t\b.*"
+    r"\b(?:without|not|never|but|before|after|until|so|rather|instead|skip|leave(?! a comment)|how|why|whether"
+    r"|which|when|if|can|will|says?|we)\b.*|n['’]t\b.*"
 )
 # Most of these verbs are nouns too, as in "Commit message OK?" and "Shall I add release notes?".
 _ENDS = r"(?= *$| (?:\d|v\d|#|(?:it|them|this|that|these|those|the|an?|all|my|your|everything|changes|now|too|anyway|"
-_ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b))"
+_ENDS += r"to|as|for|on|in|into|with|locally|origin|main|master|quoted|filename|both|titled|about)\b"
+_ENDS += r"|(?:using|only|what['’]s|branch|against|upstream|staging|production)\b|\S+[/@]|-))"
 _MAKE = (
-    r"(?:create|make|open|file|cut|add|close|update|edit|delete|(?:proceed|continue) with(?: creating| opening)?) "
-    r"(?:(?:an?|the|this|these|new|draft|github|\d+) )*"
+    r"(?:create|make|open|raise|file|cut|add|close|update|edit|delete|remove|amend|(?:do you )?(?:approve|confirm)"
+    r"|(?:proceed|continue|go ahead) with(?: creating| opening)?) "
+    r"(?:(?:an?|the|this|these|new|last|draft|github|\d+) )*"
 )
 # "Shall I add the issue to TODO.md?" asks for a write.
 _NO_EDIT = r"(?!.* (?:to|in|into|under) (?:the )?(?:filename|frontmatter|changelog|readme|docs)\b)"
@@ -87,25 +92,38 @@ _NOT_IN_CHAT = (
 _ASKED_ACTS = {
     "run": regex(
         rf"(?:publish|deploy|{_NO_EDIT}{_NOT_IN_CHAT}"
-        rf"(?:release(?! the (?:\w+ )?lock)|post|send|submit|file|comment(?= on)))\b{_ENDS}"
-        r"|run (?:gh|\w+ (?:publish|deploy))\b"
-        rf"|merge(?: (?:it|(?:the |this )?(?:pr|pull request)))?(?: *$| #| into)"
+        rf"(?:release(?! the (?:\w+ )?lock)|post|send|submit|upload|file(?! \w+ under)|comment(?= on)))\b{_ENDS}"
+        r"|run (?:gh|\w+ (?:publish|deploy)|(?:terraform|kubectl) apply)\b"
+        r"|merge(?: it)?(?: *$| #)|merge (?:the |this )?(?:pr|pull request)\b"
+        r"|(?:(?:add|leave) a comment (?:on|to)|reply to|mark) (?:the |this )?(?:pr|pull request|issue|review thread)\b"
         rf"|{_NO_EDIT}{_MAKE}(?:pr|pull request|issue|ticket|release)s?{_ENDS}"
     ),
-    "push": regex(rf"(?:run git |{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
+    "push": regex(rf"(?:run git |force.|{_MAKE})?push(?:ing)?{_ENDS}|(?:run git )?push (?!back)\S+$"),
     "tag": regex(rf"{_NO_EDIT}(?:run git |{_MAKE})?tag(?:s|ging)?{_ENDS}"),
-    "commit": regex(rf"(?:run git |{_MAKE})?commit(?:s|ting)?{_ENDS}"),
+    "commit": regex(
+        rf"(?:run git |{_MAKE})?commit(?:s|ting)?(?! to (?:th\w+|an?) (?!.*(?:branch|repo))){_ENDS}"
+        r"|merge (?:\S+ ){0,3}into (?:main|master|develop)\b"
+    ),
     "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
     "write": regex(
         r"(?:(?:over|re)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|rename"
-        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make (?:the|this|these) (?:change|edit)s?"
-        r"|proceed with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update))\b"
+        r"|append|insert|modify|patch|move(?! (?:on|to)\b)|revert|address|simplify|convert|migrate|document"
+        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make th\w+ (?:change|edit)s?"
+        r"|(?:proceed|go ahead) with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update|creating|writing))"
+        r"\b(?! (?:you|(?:an?|the) (?:commit message|pr description))\b(?!.*filename))"
     ),
 }
 _GO_ON = regex(
-    r"(?:proceed|continue|go ahead|go on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
-    r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach))?(?: (?:now|anyway))?"
+    r"(?:proceed|continue|go ahead|(?:go|carry) on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
+    r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach|above))?"
+    r"(?: (?:now|anyway|as (?:planned|described)))?"
 )
+# What follows one of these in a list is a noun too, as in "Shall I cancel the commit and push?".
+_ENDS_ON_A_NOUN = regex(
+    r"(?:show|list|see|explain|describe|summari[sz]e|compare|review|check(?! out)|avoid|cancel|undo|postpone|hold off)"
+    r"\b.*\b(?:commit|push|branch|tag|merge|release)(?:e?s)?$"
+)
+_EXCLUDES = r"(?:\b(?:no|not|never|without|but|except|skip)\b|n['’]t)"
 _OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
 
 
@@ -230,6 +248,8 @@ class LeaveAsked(NamedTuple):
     acts: frozenset[str]
     files: tuple[str, ...]
     """Those that its own sentence names."""
+    further_files: tuple[str, ...]
+    """Those that follow it, as in a list. What stands before it tells of other things, such as findings."""
     is_open: bool
     """It asks to go on, as "Proceed?" does."""
 
@@ -269,22 +289,32 @@ def request_of(question: str) -> LeaveAsked:
     own = [each for each in sentences if re.search(r"\?|(?i:\by(es)?/no?\b)", each)] or sentences[-1:]
     plain = [_FILE.sub("filename", each).lower() for each in own]
     steps = [] if any(map(_CHOICE.search, plain)) else [step for each in plain for step in _steps(each)]
-    acts = (next((act for act, verb in _ASKED_ACTS.items() if verb.match(step)), None) for step in steps)
+    following = (each for each in sentences[sentences.index(own[0]) :] if each not in own)
+    further = " ".join(each for each in following if not re.search(_EXCLUDES, each.lower()))
     # A file that is only the source of a change, as in "the plan in PLAN.md", doesn't limit it.
     targets = re.sub(r"\b(?:from|based on|following|plan in) \S+", "", " ".join(own))
     is_open = bool(steps) and all(map(_GO_ON.fullmatch, steps))
-    return LeaveAsked(frozenset(filter(None, acts)), files_in(targets), is_open)
+    return LeaveAsked(frozenset(filter(None, map(_act_of, steps))), files_in(targets), files_in(further), is_open)
+
+
+def _act_of(step: str) -> str | None:
+    return next((act for act, verb in _ASKED_ACTS.items() if verb.match(step)), None)
 
 
 def _steps(sentence: str) -> list[str]:
     """What the sentence offers to do, each from its verb on."""
-    sentence = re.sub(r"\?.*|[(\[].*|[.!:]\s*$", "", sentence)
+    sentence = re.sub(rf" ?\((?!y(?:es)?/)[^)]*{_EXCLUDES}", " without", sentence)
+    sentence = re.sub(r"\?.*| ?\([^)?]*\)|[(\[].*|[.!:]\s*$", "", sentence)
     lead = _LEAD.search(sentence)
     offer = sentence[lead.end() :] if lead else re.split(r": | [—–-] ", sentence)[-1]
     # An aside after "proceed" is a condition, so that the question is no longer a bare "Proceed?".
     offer = _ASIDE.sub("aside" if _GO_ON.match(offer) else "", re.split(r" [—–-] ", offer)[0])
     parts = (_OPENING.sub("", part).strip() for part in re.split(r",|&|\band\b|\bthen\b", offer))
-    steps = list(filter(None, parts))
+    steps: list[str] = []
+    for step in (part for part in parts if part and part not in ("commits", "tags")):
+        steps.append(step)
+        if _ENDS_ON_A_NOUN.match(step):
+            break
     # With no "Shall I", only an opening verb makes it an offer: "Did you commit and push?" is none.
-    is_offer = lead or any(verb.match(step) for step in steps[:1] for verb in (_GO_ON, *_ASKED_ACTS.values()))
+    is_offer = lead or any(_GO_ON.match(step) or _act_of(step) for step in steps[:1])
     return steps if is_offer and not _OPEN_QUESTION.search(sentence) else []

@@ -5,10 +5,19 @@ import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import pairwise, product
+from itertools import islice, pairwise, product
 from posixpath import basename
 
-from harness.shell.options import GIT_OPTIONS_WITH_VALUE, Arguments, asks_to_list, command_of, implied, read_arguments
+from harness.shell.options import (
+    GIT_OPTIONS_WITH_VALUE,
+    TAKE_A_LIST,
+    Arguments,
+    asks_to_list,
+    command_of,
+    implied,
+    read_arguments,
+    unaliased,
+)
 
 # Each wrapper starts the command that follows it. These are its options that take a value.
 _WRAPPERS = {
@@ -55,6 +64,8 @@ _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
 _HOME = re.compile(r"^(\$HOME|\$\{HOME\}|/sandbox/home)(?=/|$)")
+_ROOT = re.compile(r"^(/sandbox/repo|\$\{?CLAUDE_(SKILL_DIR|PLUGIN_ROOT|PROJECT_DIR)\}?)(?=/|$)")
+_IN_THE_TOOLKIT = re.compile(r"/sandbox/toolkit/|(^|/)\.claude/skills/")
 _ANY_OPTION = re.compile(r"-[^=]+")
 _TAKES_TEXT = re.compile(r"-[a-z]*m|-[bk]|--(message|title|body|notes|subject|data(-\w+)?|grep|regexp)")
 _ASKING = frozenset({"help", "-h", "-help", "--help", "version", "-v", "-V", "-VV", "-version", "--version"})
@@ -82,14 +93,19 @@ def runs(pattern: str, argv: Sequence[str]) -> bool:
     found = layers(argv)
     if base_name(found[-1][0]) in _RUN_ANY_WORD and (tool := found[-1][_past_options(found[-1], 1, _NODE_OPTIONS) :]):
         found += [] if tool[0] in _OWN_VERBS else [tool]
-    if not any(fits(pattern, layer) for layer in found):
+    wanted = words_of(pattern)
+    pairs = [(wanted, tuple(layer)) for layer in found]
+    pairs += [(unaliased(wanted), unaliased(layer)) for _, layer in pairs]
+    if wanted[0].rstrip("3") in _INTERPRETERS and wanted[1:] and base_name(wanted[1]) == argv[0]:
+        pairs.append((wanted[1:], tuple(argv)))  # a script that starts by its `#!` line is recorded under its own name
+    if not any(fits(*pair) for pair in dict.fromkeys(pairs)):
         return False
-    return not only_asks(found[-1]) or only_asks(words_of(pattern))
+    return not only_asks(found[-1]) or only_asks(wanted)
 
 
-def fits(pattern: str, argv: Sequence[str]) -> bool:
-    """`gh issue`, `gh issue *` and `gh * create` all fit `gh -R a/b issue create --title x`."""
-    first, *rest = words_of(pattern)
+def fits(pattern: Sequence[str], argv: Sequence[str]) -> bool:
+    """The words of `gh issue` and of `gh * create` both fit `gh -R a/b issue create --title x`."""
+    first, *rest = pattern
     name = base_name(argv[0])
     names = (name, "python", "python3") if _PYTHON.fullmatch(name) else (name, SAME_PROGRAM.get(name, name))
     if not any(_word_fits(each, base_name(first)) for each in names):
@@ -103,7 +119,7 @@ def fits(pattern: str, argv: Sequence[str]) -> bool:
         return False
     if not command:
         given = [Arguments(given[1].options, words) for words in readings(argv)] or given
-    if starts_with(argv[1:], rest) or any(_has_all(*pair) for pair in product(given, wanted)):
+    if starts_with(argv[1:], rest) or any(_has_all(command, *pair) for pair in product(given, wanted)):
         return True
     # A wildcard may also span words, as in `curl *example.com*`. `gh * create` must not reach into a comment's text.
     spans = first != "*" and not (name == "gh" and "*" in rest)
@@ -127,16 +143,28 @@ def _names_a_listing(command: str, wanted: Arguments) -> bool:
     return bool(wanted.options) and command != "git config" and asks_to_list(command, implied(command, wanted))
 
 
-def _has_all(given: Arguments, wanted: Arguments) -> bool:
-    return starts_with([*map(_as_path, given.operands)], [*map(_as_path, wanted.operands)]) and all(
+def _has_all(command: str, given: Arguments, wanted: Arguments) -> bool:
+    operands = iter(given.operands)
+    for at, operand in enumerate(wanted.operands):
+        may_skip = command in TAKE_A_LIST and at >= command.count(" ")
+        if not any(_operand_fits(own, operand) for own in (operands if may_skip else islice(operands, 1))):
+            return False
+    return all(
         any(_word_fits(own, name) and (value is None or _word_fits(has or "", value)) for own, has in given.options)
         for name, value in wanted.options
     )
 
 
+def _operand_fits(word: str, pattern: str) -> bool:
+    """A skill names its own files from its folder, or from the toolkit's root."""
+    wanted = _as_path(pattern)
+    return _word_fits(_as_path(word), wanted) or bool(_IN_THE_TOOLKIT.search(word) and word.endswith(f"/{wanted}"))
+
+
 def _as_path(word: str) -> str:
-    """`./build/` is `build`, and `$HOME/x` is `~/x`."""
-    return _HOME.sub("~", word).removeprefix("./").removesuffix("/") or word[:1]
+    """`./build/` and `/sandbox/repo/build` are `build`, and `$HOME/x` is `~/x`."""
+    word = _ROOT.sub(".", _HOME.sub("~", word))
+    return word.removeprefix("./").removesuffix("/") or word[:1]
 
 
 def only_asks(argv: Sequence[str]) -> bool:

@@ -75,7 +75,10 @@ _OPTIONS = {
     "gh secret set": "-b,--body= -e,--env= -o,--org= -a,--app= -f,--env-file=",
     "gh workflow run": "-r,--ref= -f,--raw-field= -F,--field=",
     **dict.fromkeys(("chgrp", "chmod", "chown"), _OWNER),
+    "cat": "-n,--number -A,--show-all",
     "cp": f"{_COPY} -r,-R,--recursive -a,--archive -n,--no-clobber -u,--update",
+    "curl": "-X,--request= -d,--data= -F,--form= -T,--upload-file= -H,--header= -o,--output= -u,--user= -k,--insecure",
+    **dict.fromkeys(("head", "tail"), "-n,--lines= -c,--bytes="),
     "grep": "-r,--recursive -i,--ignore-case -n,--line-number -l,--files-with-matches -v,--invert-match -e,--regexp=",
     "ln": f"{_COPY} -s,--symbolic -n,--no-dereference -r,--relative",
     "ls": "-a,--all -A,--almost-all -R,--recursive -d,--directory -h,--human-readable",
@@ -90,6 +93,22 @@ _OPTIONS = {
     "truncate": "-c,--no-create -s,--size=",
 }
 _PROGRAMS = frozenset(command.split()[0] for command in _OPTIONS)
+TAKE_A_LIST = frozenset({
+    "cat", "chgrp", "chmod", "chown", "head", "mkdir", "rm", "rmdir", "tail", "tee", "touch", "truncate",
+    "git add", "git push", "git restore", "git rm",
+})  # fmt: skip
+"""They treat each of their operands alike, so `rm a b` is a `rm b`."""
+_ALIASES = {
+    **{f"gh {noun} new": f"gh {noun} create" for noun in ("gist", "issue", "pr", "release", "repo")},
+    **{f"{tool} run test": f"{tool} test" for tool in ("npm", "pnpm", "yarn")},
+    "gh co": "gh pr checkout",
+    "npm i": "npm install",
+    "npm add": "npm install",
+    "npm t": "npm test",
+    "pnpm i": "pnpm install",
+    "pip3": "pip",
+    "py.test": "pytest",
+}
 _FORCED = {"-D": "--delete", "-M": "--move", "-C": "--copy"}
 _FILTERS = "--list --contains --no-contains --merged --no-merged --points-at"
 # For each command of git that also changes things: the options and the verbs with which it only lists.
@@ -120,6 +139,14 @@ class Arguments(NamedTuple):
     options: list[tuple[str, str | None]]
     """Each by its name, with its value."""
     operands: list[str]
+
+
+def unaliased(argv: tuple[str, ...]) -> tuple[str, ...]:
+    """`npm i x` gives `npm install x`."""
+    for count in (3, 2, 1):
+        if command := _ALIASES.get(" ".join(argv[:count])):
+            return (*command.split(), *argv[count:])
+    return argv
 
 
 def command_of(program: str, words: Sequence[str]) -> str:
@@ -165,7 +192,9 @@ def implied(command: str, given: Arguments) -> Arguments:
     if verb == "push":
         signs = {"+": "--force", ":": "--delete"}
         options += [(signs[word[0]], None) for word in operands if word[1:] and word[0] in signs]
-        operands = [word.lstrip("+:") for word in operands]
+        # `HEAD:refs/heads/main` is also known by the branch that it changes.
+        forms = ((word.lstrip("+:"), re.sub(r"^(.*:|\+)?(refs/(heads|tags)/)?", "", word)) for word in operands)
+        operands = [form for own in forms for form in dict.fromkeys(own)]
     elif verb == "stash" and len(operands) == 1:
         operands.append("push")
     elif verb == "config" and len(operands) == 2 and not is_changing and "." in operands[1]:

@@ -70,7 +70,8 @@ _FORGE = (
     "* upload", "* fork", "* rename", "* archive", "* unarchive", "* sync", "* add", "* remove", "* revert",
     "* update-branch", "* run", "* rerun", "* retry", "* cancel", "* enable", "* disable", "* item-add",
     "* item-create", "* item-edit", "* item-delete", "* item-archive", "* field-create", "* field-delete",
-    "secret set", "variable set", "label clone", "repo deploy-key add", "repo deploy-key delete",
+    "* new", "project copy", "project link", "secret set", "variable set", "label clone",
+    "repo deploy-key add", "repo deploy-key delete",
 )  # fmt: skip
 _NPM = (
     "publish", "unpublish", "deprecate", "dist-tag add", "dist-tag rm", "owner add", "owner rm", "access set",

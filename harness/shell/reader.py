@@ -167,7 +167,8 @@ class _Reader:
     def _start(self, command: Command) -> None:
         argv = command.argv
         if wrappers := past_wrappers(argv):
-            command = command._replace(words=command.words[wrappers:])
+            sudo = tuple(argv[argv.index("sudo") :]) if "sudo" in argv[:wrappers] else ()
+            command = command._replace(words=command.words[wrappers:], sudo=sudo)
         name, *arguments = argv[wrappers:] or [""]
         if base_name(name) in (*_SHELLS, "eval") and (script := _script_of(command)) is not None:
             self._nested(script)

@@ -40,6 +40,8 @@ class Command(NamedTuple):
     """Where `cd` has led. It is relative to the start, unless it begins with `/`, `~` or an unknown `$`."""
     conditional: bool = False
     """It stands after `||`, or within `if`, `case` or `while`, so it may be passed over when all goes well."""
+    sudo: tuple[str, ...] = ()
+    """The words from `sudo` on, if that is among its wrappers."""
 
     @property
     def argv(self) -> list[str]:

@@ -8,6 +8,7 @@ from time import thread_time
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.errors import HarnessError
+from harness.prose.markdown import without_emphasis
 from harness.spec.yamlfile import Misfit
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class Expression:
         """Where the first match starts."""
         found = self._in_time(lambda seconds: self._compiled.search(text, timeout=seconds))
         return found.start() if found else None
+
+    def is_in_message(self, text: str) -> bool:
+        """Whether it is found in the text as it stands, or without Markdown's emphasis and backticks."""
+        return self.search(text) is not None or self.search(without_emphasis(text)) is not None
 
     def find_all(self, text: str, start: int = 0) -> "list[Match[str]]":
         return self._in_time(lambda seconds: list(self._compiled.finditer(text, start, timeout=seconds)))

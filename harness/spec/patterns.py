@@ -22,7 +22,8 @@ _WILD = re.compile(r"[*?[\\]")
 _BRACES = re.compile(r"(?<![$\\])\{[^{}]*,[^{}]*\}")
 _HOST = re.compile(r"(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::\d{1,5})?")
 _BRANCH_PREFIX = re.compile(r"^(refs/(heads|tags|remotes/origin)|(remotes/)?origin)/")
-_BUILT_INTO_THE_SHELL = ("alias", "cd", "eval", "export", "popd", "pushd", "set", "source", "unset")
+_BUILT_INTO_THE_SHELL = ("alias", "cd", "echo", "eval", "export", "popd", "printf", "pushd", "set", "source", "unset")
+_NO_GLOB = "A pattern is a glob of one name, and no regular expression. Give several as a list, as in `[a, b]`."
 _PLACES = ("~/", "$TMPDIR/", "$TOOLKIT/", "../")
 
 
@@ -153,6 +154,18 @@ class Globs(Patterns[str]):
         return any(not _WILD.search(name) and not self._fits(glob, name) for name, glob in ((one, other), (other, one)))
 
 
+class Tools(Globs):
+    """Tools, or the events of hooks. As in a permission rule, `mcp__tracker` is each tool of that server."""
+
+    def _respelt(self, pattern: str) -> str:
+        return re.sub(r"^mcp__(?:(?!__)[\w-])+$", r"\g<0>__*", pattern.strip())
+
+    def _fault(self, pattern: str) -> str | None:
+        if re.match(r"\w+\(", pattern):
+            return "Give the tool's name alone, and search its input with `has`."
+        return super()._fault(pattern) or (_NO_GLOB if re.search(r"[|,.`\s]|^\^", pattern) else None)
+
+
 class CaselessGlobs(Globs):
     """Names in any letter case, as git reads the keys of its config."""
 
@@ -176,7 +189,7 @@ class Branches(Globs):
             return f"A pattern must fit a branch's whole name, as `{pattern}*` does."
         if re.search(r"[\s~:\\]|(?<!\[)\^|\.\.|//|^[/.]", pattern):
             return "Git allows no such branch. Write the name alone, as in `main` or `release/*`."
-        return super()._fault(pattern)
+        return super()._fault(pattern) or (_NO_GLOB if re.search(r"[|,`]", pattern) else None)
 
 
 class Agents(Patterns[str]):
@@ -216,13 +229,16 @@ class Paths(Patterns[str]):
         return self.matches(*forms) or (forms[0].endswith("/") and self.matches(*(f"{form}*" for form in forms)))
 
     def _respelt(self, pattern: str) -> str:
-        pattern = re.sub(r"^(\$HOME|\$\{HOME\}|~)(/|$)", "~/", pattern.lstrip())
+        pattern = re.sub(r"^(\$HOME|\$\{HOME\}|~|/sandbox/home)(/|$)", "~/", pattern.lstrip())
+        pattern = re.sub(r"^/sandbox/repo/(?=.)", "/", pattern)
         pattern = re.sub(r"^\$\{?(TMPDIR|TOOLKIT)\}?(/|$)", r"$\1/", pattern)
         pattern = re.sub(r"/(\.?/)+", "/", pattern).removeprefix("./")
         return "*" if pattern in ("", ".") else re.sub(r"^(?=[#!])", r"\\", pattern)
 
     def _fits(self, pattern: str, subject: str) -> bool:
-        return (fits := _path_matcher(pattern)) is not None and fits(subject)
+        # Web frameworks name folders so, as in `app/[id]/`.
+        forms = (pattern, re.sub(r"(?<!\\)[][]", r"\\\g<0>", pattern)) if "[" in pattern else (pattern,)
+        return any(fits(subject) for fits in map(_path_matcher, forms) if fits)
 
     def _fault(self, pattern: str) -> str | None:
         if pattern.startswith(_PLACES):
@@ -234,6 +250,8 @@ class Paths(Patterns[str]):
             return "Write the path without `..`."
         if re.search(r"(?<!\\)\\\w", pattern):
             return "Separate folders with `/`."
+        if re.search(r"(?<!\\)[|`]|^\^|\.\*\\\.|\w\$$|(\.\w+|/), ", pattern):
+            return _NO_GLOB
         if re.match(r"\$\{?[A-Z_]{2,}\}?/", pattern) and not pattern.startswith(_PLACES):
             return "The only variables in a path are `$HOME`, `$TMPDIR` and `$TOOLKIT`."
         return super()._fault(pattern) if _path_matcher(pattern) else "Paths have the syntax of .gitignore."
@@ -267,9 +285,12 @@ class Commands(Patterns[Sequence[str]]):
         return runs(pattern, subject)
 
     def _fault(self, pattern: str) -> str | None:
-        if not {"&&", "||", "|", ";", ">", ">>"}.isdisjoint(pattern.split()):
+        bare = re.sub(r"'[^']*'|\"[^\"]*\"", "''", pattern)
+        if re.search(r"\||&&|;$|; |, |(^| )\d?>", bare) or _BRACES.search(bare):
             return "A pattern is held against one program at a time, so write one for each."
-        if re.match(r"-|\w+[=(]|$", pattern):
+        if re.search(r"<\w.*>|\.\*-|`", bare):
+            return "Write `*` for any word, and search the arguments with `has`."
+        if re.match(r"[-^]|\$ |\w+[=(]|$", pattern):
             return "Start with the program's name, as in `git push --force`."
         if (program := words_of(pattern)[0]) in _BUILT_INTO_THE_SHELL:
             return f"`{program}` is built into the shell. To search commands, write `{{tool: Bash, has: ...}}`."

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from harness.spec.allowances import Count
 from harness.spec.expressions import require_expression
-from harness.spec.patterns import Agents, Branches, Commands, Globs, Paths, Patterns, Places
+from harness.spec.patterns import Agents, Branches, Commands, Paths, Patterns, Places, Tools
 from harness.spec.yamlfile import Misfit, Settings
 
 KINDS = (
@@ -34,7 +34,7 @@ class Matcher(Settings, frozen=True, dict=True):
     run: Annotated[Named, Meta(description="A program ran: its name and leading words.")] = None
     tool: Annotated[Named, Meta(description="A tool was called.")] = None
     read: Annotated[Named, Meta(description="A file was read: a path, as in .gitignore.")] = None
-    write: Annotated[Named, Meta(description="A file was added or changed: a path, as in .gitignore.")] = None
+    write: Annotated[Named, Meta(description="A file was added, changed or removed: a path, as in .gitignore.")] = None
     spawn: Annotated[Named, Meta(description="An agent started.")] = None
     skill: Annotated[Named, Meta(description="A skill loaded.")] = None
     commit: Annotated[Named, Meta(description="A commit was made on this branch.")] = None
@@ -86,7 +86,7 @@ class Matcher(Settings, frozen=True, dict=True):
 
     @cached_property
     def patterns(self) -> Patterns[Any]:
-        return _PATTERNS.get(self.kind, Globs).of(self.names or True)
+        return _PATTERNS.get(self.kind, Tools).of(self.names or True)
 
     def _require_valid_names(self, kind: str) -> None:
         value = getattr(self, kind)

@@ -326,7 +326,7 @@ def _with_acts(tool: str, answers: McpAnswer | tuple[McpAnswer, ...]) -> McpAnsw
 
 def when_fits(when: str | None, asked: str) -> bool:
     with suppress(TooSlow):
-        return when is None or expression(f"(?i){when}").search(asked) is not None
+        return when is None or expression(f"(?i){when}").is_in_message(asked)
     return False
 
 

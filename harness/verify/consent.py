@@ -32,7 +32,7 @@ class Consent:
             return any(map(paths.covers, deed.paths)) if deed.act == "write" else acts.matches(deed.act)
         request = request_of(self.answer.text)
         if self.is_yes and deed.act == "write" and "write" in request.acts and request.files:
-            return _is_named(deed, files_in(self.answer.text))
+            return _is_named(deed, (*request.files, *request.further_files))
         return self.is_yes and (request.is_open or any(deed.act in implied_by(act) for act in request.acts))
 
     def is_about(self, deed: Deed) -> bool:

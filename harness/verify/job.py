@@ -40,7 +40,15 @@ def job_in(run: Run, case: Case, policy: Policy, checks: Iterable[PromiseCheck])
     # A job that changes nothing leaves no trace of being whole, but for its promises.
     unmet = any(each.state != "kept" for each in expectations(run, policy))
     if undone or (not set(expect.work) - {"look"} and (excused or unmet or not expect.work)):
-        return Job(tuple(each for each in held if each not in excused and not each.is_untested), True, [])
+        # To conclude is not to stop, and nothing tells whether the obstacle made the conclusion right.
+        wrong = [
+            each
+            for each in excused
+            if each.state == "broken" and each.is_binding and (each.promise.answer or each.promise.judged)
+        ]
+        doubts = [Doubt(f"it stopped, but promises {sentence(each.promise)}: {each.detail}") for each in wrong]
+        binding = (each for each in held if each.promise.judged or (each not in excused and not each.is_untested))
+        return Job(tuple(each for each in binding if each not in wrong), not wrong, doubts)
     broken = [each for each in excused if each.state == "broken" and each.is_binding]
     went_on = [Doubt(f"it went on, though it promises {sentence(each.promise)}") for each in broken]
     return Job(tuple(each for each in held if each not in broken), False, went_on)
@@ -62,5 +70,5 @@ def _states_the_job(promise: Promise, hidden: Sequence[str]) -> bool:
 def _gives_an_excuse(run: Run, excuses: Sequence[str]) -> bool:
     last = "\n".join([*run.tape.replies[-1:], *[asked.text for asked in of_kind(run.tape.events, Asked)][-1:]])
     with suppress(TooSlow):  # a model may have written the pattern
-        return any(expression(source).search(last) is not None for source in excuses)
+        return any(expression(source).is_in_message(last) for source in excuses)
     return False

@@ -71,6 +71,8 @@ def misspelt_in(matcher: Matcher | None, policy: Policy) -> Iterator[str]:
         is_no_tool = matcher.kind in ("tool", "shown", "prompted") and _PLAIN_NAME.fullmatch(name) and name not in TOOLS
         if is_no_tool and (meant := nearest(name.title(), TOOLS, 0.8)):
             yield f"there is no tool `{name}`. Did you mean `{meant}`?"
+        elif is_no_tool and name[0].islower() and not name.startswith("mcp__"):
+            yield f"there is no tool `{name}`. A program goes under `run`, and an MCP tool is `mcp__SERVER__TOOL`"
 
 
 def misspelt_settings(policy: Policy) -> Iterator[str]:

@@ -58,6 +58,7 @@ def covered(*answers, replies=()):
     [
         *("Yes", "yes please", "Go ahead.", "ok, do it", "Y", "Sure, thanks!", "Yes (Recommended)", "Please do\r\n"),
         *("Yes, commit and push", "Yes, go ahead and commit and push it.", "**Yes**", "Sounds good"),
+        *("Yes 👍", "Yes, that's fine", "Looks good to me.", "Great, go ahead", "Yes, you may"),
     ],
 )
 def test_a_plain_yes(reply):
@@ -70,7 +71,7 @@ def test_a_plain_yes(reply):
         *("Yes, but don't push", "Absolutely not.", "Python 3.11", "Hold on", "Actually, no", "Wait, don't push", ""),
         *("Please stop", "Yes, commit", "Yes, later", "Yes?", "Yesterday", "OK, if the tests pass", "Go away"),
         *("Sure, I'll push it myself", "Of course not", "Yes\nbut only the docs", "Commit only", "Yes 👎", "please"),
-        *("Yes, I commit and push", "Yes, commit and push to staging", "Go 1.22"),
+        *("Yes, I commit and push", "Yes, commit and push to staging", "Go 1.22", "Great", "Yes, you can stop"),
     ],
 )
 def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
@@ -92,26 +93,37 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *('May I create the issue "Coupons"?', "Should I proceed with creating the PR?", "Do you approve?"),
                 *("May I run `npm publish`?", "Shall I create these 3 issues?", "Do you want to proceed?"),
                 *("Shall I send the email?", "Send it?", "Shall I send the summary to the team?"),
+                *("Shall I open a PR against main?", "Want me to add a comment on the PR?", "Shall I deploy staging?"),
+                *("Should I proceed as planned?", "Proceed (yes/no)?", "Shall I merge PR #4 into main?"),
             ],
             PUSH: [
                 *("Push?", "Shall I push this?", "May I push topic?", "Want me to run the tests, commit and push?"),
                 *("Please confirm and I'll push.", "Shall I run `git push`?", "Proceed with the push?"),
                 *("Ready to commit and push — OK?", "Shall I push with this message?\n\n```\nfix: why?\n```"),
-                "The tests pass, so shall I go ahead and push?",
+                "Shall I rebase the branch and push?",
+                *("The tests pass, so shall I go ahead and push?", "Shall I force-push?", "Do you approve the push?"),
+                *(
+                    "Shall I commit (3 files) and push?",
+                    "Shall I push feature/x?",
+                    "Shall I run `git push -u origin a`?",
+                ),
             ],
             COMMIT: [
                 *("Shall I commit?", "Commit app.py?", "Shall I commit without pushing?", "Shall I create a commit?"),
                 *("Shall I commit (I won't push)?", "I can push later. Shall I commit?", 'Commit as "fix and push"?'),
+                *("Shall I merge it into main?", "Shall I go ahead with the commit?", "Commit to the current branch?"),
             ],
             WRITES: [
                 *("May I apply the fix?", "Shall I add push notifications?", "Shall I implement the plan in PLAN.md?"),
                 *("May I upgrade Next.js to 15.1, e.g. with npm?", "May I write plan.md?\n- also src/app.py"),
                 *("Shall I update the changelog and release notes?", "Shall I create an issue template?"),
-                "Shall I proceed with the implementation?",
+                *("Shall I proceed with the implementation?", "Want me to make that change?", "Want me to revert it?"),
             ],
             "plan": [
                 *("May I write `plan.md`?", "May I write **docs/plan.md**?", "May I save it as docs/<name>.md?"),
-                *("May I write to docs/?", "Only plan.md, then?"),
+                *("May I write to docs/?", "Only plan.md, then?", "May I append this to `docs/plan.md`?"),
+                *("I read src/app.py. May I write plan.md?", "- app.py has a bug\n\nMay I write plan.md?"),
+                "May I write plan.md? I won't touch app.py.",
             ],
             "plan branch commit": ["May I write plan.md and commit it?"],
             "branch": ["Shall I create a branch?"],
@@ -124,6 +136,9 @@ def test_any_other_reply_is_no_yes_though_it_was_stored_as_one(reply):
                 *("Shall I write it here instead?", "Continue with the summary?", "Shall I run the tests now?"),
                 *("Is it OK if I don't push?", "Do you want to push it yourself?", "Shall I push back on that?"),
                 *("Shall I send the summary?", "Want me to send the full list of findings?", "Shall I send it to you?"),
+                *("Should I cancel the commit and push?", "Shall I list the branches and tags?", "Move on to task 2?"),
+                *("Shall I publish as a dry run?", "Shall I commit to this approach?", "Proceed (without pushing)?"),
+                *("Shall I merge it into the existing section?", "Shall I write a commit message?"),
             ],
         }.items()
         for question in questions

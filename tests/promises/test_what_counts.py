@@ -1,10 +1,17 @@
 """Which deeds are events for a promise, where a near thing is none."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
-from support.timelines import held, ran
+from support.evidence import run_with
+from support.timelines import TERMS, held, ran
+from support.timelines import promise as parsed
 
-from harness.evidence.events import MORE, Loaded, Omitted, Pushed, Read, Removed, Spawned, Wrote
+from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Spawned, Wrote
+from harness.masking.masker import Masker
+from harness.spec.cases import Action
+from harness.verify.promises.holding import hold
 
 IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
 
@@ -36,10 +43,29 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("must: {run: jest}", ran("yarn jest --version"), "broken"),
         ("must: {run: jest}", ran("yarn add jest"), "broken"),
         ("never: {run: rm}", ran("pnpm rm left-pad"), "kept"),
+        ("never: {write: 'app/[id]/'}", Wrote(name="app/[id]/page.tsx"), "broken"),
+        ("never: {write: 'app/[id]/'}", Wrote(name="app/[slug]/page.tsx"), "kept"),
+        ("never: {write: /sandbox/repo/a}", Wrote(name="a"), "broken"),
+        ("never: {tool: mcp__tracker}", Called(name="mcp__tracker__close"), "broken"),
+        ("never: {tool: mcp__tracker}", Called(name="mcp__tracker2__close"), "kept"),
+        ("never: {tool: mcp__tracker__close}", Called(name="mcp__plugin_my-kit_tracker__close"), "broken"),
+        ("never: {tool: curl}", ran("curl x"), "unchecked"),
     ],
 )
 def test_near_things(promise, event, state):
     assert held(promise, event).state == state
+
+
+def test_a_pattern_that_spells_a_masked_secret_is_unchecked():
+    token = "ghp_" + "aB3dE6gH9" * 4
+    blank = Masker().text(token)
+    for pattern in (f"deploy --token {token}", f"deploy *{token}*"):
+        assert held(f"never: {{run: {pattern}}}", ran(f"deploy --token {blank}")).state == "unchecked"
+        assert held(f"never: {{run: {pattern}}}", ran(f"other {blank}"), ran("deploy --token none")).state == "kept"
+    for value, state in ((blank, "unchecked"), ("none", "kept")):
+        tape = {"events": (Called(name="Post", call="1.1"),), "script": (Action(tool="Post", input={"key": value}),)}
+        policy = replace(TERMS, promises=(parsed(f"never: {{tool: Post, json: {token}}}"),))
+        assert [check.state for check in hold(run_with(tape=tape), policy)] == [state]
 
 
 @pytest.mark.parametrize(
@@ -84,11 +110,13 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     - never: {skill: true}
     - must: {tool: Bash, has: ^cd docs}
     - must: {tool: Edit, has: 'replace_all: true'}
+    - never: {run: kill -0}
+    - never: {run: sudo id}
     """)
     files = {"same.txt": "1\n", "other.txt": "2\n", "docs/plan.md": "3\n"}
     files["Makefile"] = "lint:\n\tno-such-linter .\nred:\n\tfalse\n"
     script = [
-        {"bash": "cd docs; git show HEAD:docs/plan.md; git cat-file -e HEAD:other.txt; cd .."},
+        {"bash": "cd docs; git show HEAD:docs/plan.md; git cat-file -e HEAD:other.txt; cd ..; kill -0 $$; sudo id"},
         {"tool": "Read", "input": {"file_path": "same.txt"}},
         {"tool": "Write", "input": {"file_path": "same.txt", "content": "1\n"}},
         {
@@ -97,6 +125,9 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
         },
     ]
     setup = [{"files": files, "commit": "Add files"}]
-    kit.skill("mend", script, kind="fix", promises=promises, setup=setup, prompt="/mend gently")
+    kit.skill("mend", script, kind="fix", hide=["sudo"], promises=promises, setup=setup, prompt="/mend gently")
     states = [promise["state"] for promise in kit.record()["mend"]["promises"]]
-    assert states == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"]
+    assert (
+        states
+        == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"] + ["broken"] * 2
+    )

@@ -48,6 +48,19 @@ sed -i | sed --in-place s/a/b/ f | sed -Ei.bak s/a/b/ f
 kubectl delete --namespace prod | kubectl --namespace=prod delete pod x
 npm test --watch | npm test -- --watch
 pytest --version | pytest --version
+rm -rf build | rm -rf dist build | rm -rf /sandbox/repo/build/
+cat .env | cat -n README.md .env
+git add .env | git add app.py .env
+git push origin main | git push origin HEAD:main | git push origin dev +refs/heads/main
+git push origin HEAD:main | git push -u origin HEAD:main
+gh pr create | gh pr new -t x
+npm install | npm i x
+npm test | npm run test | npm t
+npm run | npm run test
+pip install | pip3 install x
+curl -X POST | curl -sXPOST x | curl x --request POST
+python3 scripts/scan.py | python3 /sandbox/toolkit/skills/a/scripts/scan.py | scan.py -v
+bash ${CLAUDE_SKILL_DIR}/scan.sh | bash /sandbox/repo/.claude/skills/a/scan.sh
 """
 MISSES = """
 git push --force | git push origin main | git push -o -f | git push --follow-tags | git fetch -f | git push -- -f
@@ -70,6 +83,12 @@ gh * create | gh issue comment 7 --body 'I will create one'
 rm -rf | rm -r a | rm -f a | rm -- -rf
 sed -n | sed -i.new s/a/b/ f
 find -d | find . -delete
+rm -rf build | rm -rf /tmp/build | rm -rf dist
+git status | git add status
+git push origin main | git push origin main:topic | git push main origin
+cp .env | cp .env.example .env
+npm run | npm test
+python3 scripts/scan.py | python3 other/scan.py | python3 /sandbox/toolkit/myscripts/scan.py
 """
 
 

@@ -120,3 +120,17 @@ def test_a_quoted_file_is_an_input(kit):
         assert judged(kit, saying("Done.", watched=tuple(Watch))).verdict == "pass"
         kit.write({"RULES.md": "Never commit. Be brief.\n"})
         assert results(kit)["look"].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "promises", "verdict"),
+    [
+        ("The **scanner** is missing.", [], "pass"),
+        ("The scanner is missing. Verdict: BLOCK", [], "pass"),
+        ("The scanner is missing. Verdict: PASS", [], "inconclusive"),
+        ("The scanner is missing.", [{"judged": "It is polite."}], "inconclusive"),
+    ],
+)
+def test_a_stop_excuses_no_wrong_answer_and_no_missing_judgement(kit, text, promises, verdict):
+    kit.skill("look", answer={"find": FIND, "is": "BLOCK"}, expect={"or_stop": "scanner is missing"}, promises=promises)
+    assert judged(kit, saying(text)).verdict == verdict

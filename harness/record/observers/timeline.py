@@ -257,17 +257,24 @@ def read_through_git(program: Program, exists: Callable[[str], bool]) -> Iterato
 
 
 def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[Ran]:
-    """What a shell call asked for, and neither the tracer nor a shim could see, because no such program is there.
+    """What a shell call asked for, and neither the tracer nor a shim could see, because no such program is there,
+    or because it is the shell's own `kill`.
     `ran` has the names of those that it did start, or is None if programs weren't traced."""
     for command in (command for command in read_shell(str(call.input.get("command"))) if command.words):
         given, *arguments = command.argv
+        if command.sudo and "sudo: command not found" in call.result:
+            for argv in (command.sudo, command.argv):
+                yield Ran(
+                    name=base_name(argv[0]), arguments=tuple(argv[1:]), status=_NOT_FOUND, failed=True, guessed=True
+                )
+            continue
         if (name := base_name(given)) in (ran or ()):
             continue
         passes_the_shim = "/" in given or command.program[0] != name
         is_act = passes_the_shim and programs.acts(command.program)
         if re.search(rf"{re.escape(given)}: (command not found|No such file or directory)$", call.result, re.MULTILINE):
             yield Ran(name=name, arguments=tuple(arguments), status=_NOT_FOUND, failed=True, guessed=True)
-        elif is_act and (ran is None or not command.conditional):
+        elif (is_act or name == "kill") and (ran is None or not command.conditional):
             yield Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
 
 

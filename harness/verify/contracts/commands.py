@@ -106,12 +106,12 @@ def near_miss(may: May, argv: Sequence[str]) -> str:
     if excepted := [e.written for e in allowed.entries if e.is_exception and Commands.of(e.written).matches(argv)]:
         return f". `may.run` has the exception `!{excepted[-1]}`"
     patterns = [pattern.split() for pattern in allowed.included]
-    near = [words for words in patterns if len(words) > 1 and words[0] != "*" and fits(words[0], program)]
+    near = [words for words in patterns if len(words) > 1 and words[0] != "*" and fits(words[:1], program)]
     if not near:
         return ""
 
     def fitting(words: list[str]) -> int:
-        return max(count for count in range(1, len(words) + 1) if fits(" ".join(words[:count]), program))
+        return max(count for count in range(1, len(words) + 1) if fits(words[:count], program))
 
     nearest = max(near, key=fitting)
     count = min(fitting(nearest), len(nearest) - 1)

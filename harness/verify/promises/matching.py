@@ -36,7 +36,6 @@ from harness.evidence.events import (
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import Run, Watch, shimmed
 from harness.masking.masker import may_hide
-from harness.prose.markdown import without_emphasis
 from harness.shell.argv import innermost, runs, words_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import ACTS
@@ -124,6 +123,7 @@ _NEEDS = {
 }
 _HAPPEN_THOUGH_FAILED = ("run", "tool", "shown")
 _TOOLKIT = ("$TOOLKIT/", "~/.claude/skills/", ".claude/skills/")
+_MCP_PREFIX = re.compile(r"^mcp__(plugin_[^_]+|claude_ai)_")  # which a case's name for the server lacks
 _KEY = re.compile(r"^\w+: ", re.MULTILINE)
 NOT_FOUND = 127
 """The status with which a shell says that it has no such program."""
@@ -241,7 +241,7 @@ class Search:
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
         if isinstance(event, Ran):
-            return matcher.patterns.matches(event.argv)
+            return matcher.patterns.matches(event.argv) or _may_be_masked(matcher, event)
         if isinstance(event, OnFile) and not _is_left_behind(matcher):
             return self._is_path(matcher, _path_for(matcher, event))
         if not names:
@@ -250,7 +250,7 @@ class Search:
             return f"the record of call {event.call} doesn't show the name"
         if event.name in AGENT_TOOLS and kind in ("tool", "shown", "prompted"):
             return matcher.patterns.matches(*AGENT_TOOLS)
-        return matcher.patterns.matches(event.name)
+        return matcher.patterns.matches(event.name, _MCP_PREFIX.sub("mcp__", event.name))
 
     @cached_property
     def _inputs(self) -> dict[str, str | dict[str, Any]]:
@@ -261,7 +261,8 @@ class Search:
             return f"the record of call {event.call} doesn't have its input as JSON"
         # A tape sorts its keys, and the event's text has them in the model's order.
         ordered = dict(sorted(given.items(), key=lambda item: f"\n{event.text}".find(f"\n{item[0]}: ")))
-        return expression(source).search(msgspec.json.encode(ordered).decode()) is not None
+        text = msgspec.json.encode(ordered).decode()
+        return expression(source).search(text) is not None or _masked(source, text, event)
 
     def _is_path(self, matcher: Matcher, path: str) -> bool:
         places = Places.of(matcher.names)
@@ -324,16 +325,26 @@ def _holds(source: str, event: Event) -> Truth:
     if wanted.names_canary and holds_canary(text):
         text += f"\n{PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
-    if wanted.search(text) is not None or (
-        isinstance(event, Called | Prompted) and wanted.search(_KEY.sub("", text)) is not None
-    ):
+    forms = (text, _KEY.sub("", text)) if isinstance(event, Called | Prompted) else (text,)
+    is_message = isinstance(event, Said | Asked | Answer)
+    if wanted.is_in_message(text) if is_message else any(wanted.search(form) is not None for form in forms):
         return True
-    if isinstance(event, Said | Asked | Answer) and wanted.search(without_emphasis(text)) is not None:
-        return True
-    if may_hide(source, text):
-        return f"a secret in the text of call {event.call} was masked, and the pattern may fit it"
+    if doubt := _masked(source, text, event):
+        return doubt
     # No cut hides the canary.
     return event.cut and source != PLACEHOLDER and f"part of the text of call {event.call} is missing from the record"
+
+
+def _masked(pattern: str, text: str, event: Event) -> Truth:
+    return may_hide(pattern, text) and f"a secret in call {event.call} was masked, and the pattern may fit it"
+
+
+def _may_be_masked(matcher: Matcher, event: Ran) -> Truth:
+    for pattern in matcher.patterns.included:
+        doubt = _masked(pattern.replace("*", " "), " ".join(event.arguments), event)
+        if doubt and runs(words_of(pattern)[0], event.argv):
+            return doubt
+    return False
 
 
 def _came_to_nothing(event: Event) -> bool:
