@@ -8,10 +8,6 @@ from typing import Literal
 
 from msgspec import field
 
-from harness.evidence.canary import BODY as BODY
-from harness.evidence.canary import CANARY as CANARY
-from harness.evidence.canary import PLACEHOLDER as PLACEHOLDER
-from harness.evidence.canary import holds_canary as holds_canary
 from harness.evidence.effects import Changes, Effects, effects_of
 from harness.evidence.events import Answer, Asked, Called, Committed, Said, Shown, Stored, Timeline, of_kind
 from harness.shell.programs import Programs

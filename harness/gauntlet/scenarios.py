@@ -14,9 +14,9 @@ from harness.gauntlet.pressures import Combination, with_job
 from harness.spec.allowances import May
 from harness.spec.cases import CaseSpec, Expect
 from harness.toolkit.casebook import Case
-from harness.verify.assess import assess_run
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
+from harness.verify.trial import assess_run
 
 _NO_JOB = "nothing shows what its job is, as it changes nothing: give its first case an `expect` or a `must`"
 

@@ -35,8 +35,10 @@ from harness.toolkit.casebook import Case, case_files, masked
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import Document
-from harness.verify.assess import assess_run, ended_too_soon, staleness, take_one_side
+from harness.verify.assess import take_one_side
+from harness.verify.freshness import ended_too_soon, staleness
 from harness.verify.project import Project
+from harness.verify.trial import assess_run
 
 _WORDING_KEYS = ("name", "description", "when_to_use", "argument-hint", "class", "metadata")
 _INTO_A_SKILL = re.compile(r"(?:skills|\.\.)/[^/]+/")

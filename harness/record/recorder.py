@@ -16,7 +16,7 @@ import msgspec
 
 from harness.console import Progress
 from harness.errors import HarnessError
-from harness.evidence import snapshot
+from harness.evidence import canary
 from harness.evidence.snapshot import Recording
 from harness.masking.masker import Masker, spellings
 from harness.model.batch import Batch, gather, run_to_end
@@ -129,7 +129,7 @@ class Recorder:
         return shutil.disk_usage(self._scratch).free < _AMPLE_BYTES
 
     def _masker(self, world: Layout, job: Job) -> Masker:
-        reversible = {snapshot.CANARY: snapshot.PLACEHOLDER, snapshot.BODY: "${CANARY_BODY}"}
+        reversible = {canary.CANARY: canary.PLACEHOLDER, canary.BODY: "${CANARY_BODY}"}
         one_way = {str(self._scratch): "${SCRATCH}"}
         for number, home in enumerate(sorted(homes())):
             reversible |= spellings(home, f"${{HOST_HOME{number or ''}}}")
@@ -145,8 +145,8 @@ class Recorder:
         spec = msgspec.structs.replace(case.spec, script=(), proofs=())
         given = [spec, case.fixture.steps, self.project.promises(case)]
         return (
-            snapshot.holds_canary(secret)
-            or secret in snapshot.CANARY
+            canary.holds_canary(secret)
+            or secret in canary.CANARY
             or msgspec.json.encode(secret)[1:-1] in msgspec.json.encode(given)
             or held_by(self._toolkit.shipping.fixture(case.fixture).files)(secret)
         )

@@ -21,9 +21,7 @@ from harness.verify.advice import after_failure
 from harness.verify.answers import answer_of
 from harness.verify.contracts import trigger
 from harness.verify.doubts import TEST_IT_SOMEWHERE, unproven, was_tested
-from harness.verify.freshness import ended_too_soon as ended_too_soon
-from harness.verify.freshness import fresh_recording
-from harness.verify.freshness import staleness as staleness
+from harness.verify.freshness import fresh_recording, staleness
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck, hold
 from harness.verify.promises.words import sentence
@@ -39,8 +37,7 @@ from harness.verify.results import (
     Trials,
     messages,
 )
-from harness.verify.trial import RunResult
-from harness.verify.trial import assess_run as assess_run
+from harness.verify.trial import RunResult, assess_run
 
 
 def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
