@@ -81,7 +81,8 @@ def test_inconclusive(kit):
     assert results(kit)["look"] == replace(DOUBTED, reason="it crashed", trials=Trials(1, 0, 1), models=sonnet(1, 0, 1))
     store(kit, "look", CLEAN)
     kit.cases("look", {"trials": 2})
-    assert results(kit)["look"] == replace(DOUBTED, reason="it has 1 of the 2 trials that the case asks for")
+    reason, short = "it has 1 of the 2 trials that the case asks for", replace(sonnet(1)[0], is_proven=False)
+    assert results(kit)["look"] == replace(DOUBTED, reason=reason, models=(short,))
 
 
 @pytest.mark.parametrize(
