@@ -28,7 +28,7 @@ from harness.standins.web import Web, proxy_variables
 from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Toolkit
-from harness.world.git import NO_SURPRISES, GitError, host_on_github
+from harness.world.git import NO_SURPRISES, SYSTEM_CONFIG, GitError, host_on_github
 from harness.world.install import NOTHING, Installation, Installer, plan_installation
 from harness.world.layout import Entrance, Layout, copy_exactly, new_world, remove_tree, write_file
 from harness.world.repository import build_repository
@@ -36,7 +36,6 @@ from harness.world.repository import build_repository
 TIMEOUT_SECONDS = 900
 _MAX_SHOWN = 2_000
 _MAX_LISTED = 5
-_GIT_CONFIG = b"[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
 KEPT_DAYS = 14
 _VERSION = 2
 """Raise it when the same steps would build something else."""
@@ -109,7 +108,7 @@ class SandboxedShell:
         self._layout, self._entrance, self._listener = layout, entrance, listener
         self.seen = entrance.seen
         install_programs(layout)
-        write_file(layout.harness / "gitconfig", _GIT_CONFIG)
+        write_file(layout.harness / "gitconfig", SYSTEM_CONFIG.encode())
 
     def git(self, arguments: Sequence[str], variables: Mapping[str, str]) -> bytes:
         command = ["git", *NO_SURPRISES, *arguments]

@@ -17,6 +17,7 @@ from harness.spec.cases import CaseSpec
 from harness.spec.promises import Promises
 from harness.standins.answers import missing_programs
 from harness.standins.github import mirror
+from harness.standins.web import NO_RETRIES
 from harness.verify.promises.matching import NOT_FOUND
 from harness.world.layout import Entrance, Layout, new_world, remove_tree
 
@@ -35,8 +36,6 @@ _UNAVAILABLE = re.compile(
     r"|^Could not (fetch specs from|reach host) ",
     re.MULTILINE,
 )
-# With no network, trying again only takes minutes.
-_NO_RETRIES = {"npm_config_fetch_retries": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0", "CARGO_NET_RETRY": "0"}
 
 
 class Checks:
@@ -67,7 +66,7 @@ class Checks:
             mirror.install_for_checks(copy, entrance.seen)
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
             argv, variables = [entrance.variables["SHELL"], "-c", strict(command)], variables_of(self._spec)
-            status, output = await run_inside(entrance, copy, argv, _NO_RETRIES | variables, self._spec.timeout)
+            status, output = await run_inside(entrance, copy, argv, NO_RETRIES | variables, self._spec.timeout)
             # `! scanner detect` and `test -z "$(scanner detect)"` succeed without it. With `||`, that is foreseen.
             may_hide = "||" not in command and re.search(r"[!`]|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)
             is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)

@@ -81,8 +81,7 @@ class Player:
             return error_reply(status, "the script has an error here")
         if thread:
             calls = enumerate((action for action in actions if action.say is None), 1)
-            turn = len(thread.turns) + (not thread.is_mid_turn)
-            thread.due |= {(turn, index): action.reports_at for index, action in calls}
+            thread.due |= {(thread.next_turn, index): action.reports_at for index, action in calls}
         content = [self._masker.restored(_block(action)) for action in actions if not _stop(action)]
         is_cut = any(CUT_INPUT in action.input for action in actions)
         reason = "refusal" if any(a.refused for a in actions) else "max_tokens" if is_cut else _stop(actions[-1])
@@ -90,7 +89,7 @@ class Player:
 
     def _next(self, thread: Thread) -> Sequence[Action]:
         """A turn comes in several replies if it has a stop."""
-        number = len(thread.turns) + (not thread.is_mid_turn)
+        number = thread.next_turn
         replies: list[list[Action]] = [[]]
         for action in (action for turn in self._script_of(thread)[number - 1 : number] for action in actions_of(turn)):
             replies[-1].append(action)

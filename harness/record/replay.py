@@ -33,31 +33,17 @@ from harness.verify.results import Verdict
 from harness.verify.trial import assess_run, lacks_facts
 
 _MAX_LINE = 200
+# What a replay can't tell of the run that it stands for.
 _OF_THE_ORIGINAL = (
-    "cost_usd",
-    "tokens",
-    "requests",
-    "chance",
-    "lines",
-    "model",
-    "asked_model",
-    "answered_by",
-    "interim",
+    *("cost_usd", "tokens", "requests", "chance", "lines"),
+    *("model", "asked_model", "answered_by", "interim"),
 )
 
 
 def replay_of(case: Case, run: Run) -> Job:
-    tape, is_brief = run.tape, run.outcome.ended_at_choice
+    tape, played = run.tape, _as_answered(case, run) if run.outcome.attended else case
     model = tape.model or case.overruling(tape.asked_model)
-    return Job(
-        _as_answered(case, run) if run.outcome.attended else case,
-        tape.script,
-        model,
-        date=tape.date,
-        user_turns=tape.user_turns,
-        ends_at_choice=is_brief,
-        foreground=tape.foreground,
-    )
+    return Job(played, tape.script, model, tape=tape, ends_at_choice=run.outcome.ended_at_choice)
 
 
 def _as_answered(case: Case, run: Run) -> Case:
@@ -109,17 +95,16 @@ async def _refreshed(
             continue
         tape = run.tape
         new_lines: list[str] = []
-        job = replace(replay_of(case, run), credential=credential, edited=edited, differs=new_lines.append)
-        job = replace(job, requests=tape.requests, chance=tape.chance, lines=tape.lines) if is_stale else job
+        job = replay_of(case, run)
+        job = replace(job, must_fit=is_stale, edited=edited, differs=new_lines.append, credential=credential)
         # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
         replay = await recorder.run(job, project.toolkit.config.record.run_budget if stored.source == "model" else None)
         (again,) = replay.runs
         is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(project, case, run, again)
         if again.outcome.problems or not is_faithful:
             return _first_difference(run, again, *new_lines) if is_stale else []
-        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL} | {
-            "carried": None if is_stale else tape.carried
-        }
+        kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL}
+        kept["carried"] = None if is_stale else tape.carried
         if run.outcome.attended:
             again = replace(again, outcome=msgspec.structs.replace(again.outcome, attended=True))
             kept["user_turns"] = tape.user_turns
@@ -128,11 +113,9 @@ async def _refreshed(
     runs = [*(replay.runs[0] for replay in replays), *untouched]
     before, after = (project.models.trials(case, each) for each in (stored, replace(stored, runs=tuple(runs))))
     counts = {model: count_of(replace(stored, runs=own)) for model, own in before.items() if own}
-    counted = {
-        id(old): new
-        for m, own in after.items()
-        for old, new in zip(own, with_count(own, counts.get(m, 0)), strict=True)
-    }
+    counted: dict[int, Run] = {}  # by id, as one trial can stand under two names of its model
+    for model, own in after.items():
+        counted |= zip(map(id, own), with_count(own, counts.get(model, 0)), strict=True)
     return joined(replays, list(counted.values()), project.store.noise)
 
 

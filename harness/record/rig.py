@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import socket
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.evidence.events import GITHUB_API
-from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, TapedTrial, UserTurn
+from harness.evidence.snapshot import Check, Code, Problem, Recording, Run, Source, TapedTrial
 from harness.masking.masker import Masker
 from harness.model.credentials import Credential
 from harness.model.transcript import Transcript
@@ -38,7 +38,7 @@ from harness.record.sandboxes import Sandbox, run_inside
 from harness.shell.programs import OPENERS, Programs
 from harness.spec.cases import DEFAULT_MAX_TURNS, Script
 from harness.spec.surroundings import Stub, Surroundings
-from harness.standins.answers import Gaps, StubbedPrograms
+from harness.standins.answers import Gaps, StubbedPrograms, as_text
 from harness.standins.github import mirror
 from harness.standins.github.service import GitHub
 from harness.standins.mcp import McpServers, paths_of, servers_of
@@ -50,6 +50,7 @@ from harness.toolkit.casebook import Case, default_model
 from harness.toolkit.model import shell_lines
 from harness.verify.project import Project
 from harness.world import worktree
+from harness.world.git import dates
 from harness.world.layout import Entrance, Layout
 
 
@@ -63,27 +64,20 @@ class Job:
     """Beats the model that the case or the skill names."""
     inspect: Callable[[Layout], None] | None = None
     """Called with the world once it has been observed, before it is removed. Its files are untrusted."""
-    date: str | None = None
-    """That of the trial whose tape is played. Git's clock stands at a run's date, so its commits get the same ids."""
-    requests: tuple[str, ...] = ()
-    """The digests of that trial's requests, if the replay is to end at the first that differs."""
-    chance: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    lines: str = ""
-    """Both as on that trial's tape."""
+    tape: TapedTrial | None = None
+    """That of the trial which is replayed. It gives the date of git's clock, and the played user's turns."""
+    must_fit: bool = False
+    """Whether the replay ends at the first request that differs from its tape's."""
     edited: str = ""
     """The text of the inputs that have changed since."""
     differs: Callable[[str], object] = str
     """Called with the first line of such a replay's prompts that is new, if there is one."""
     credential: Credential | None = None
     """Says which cloud a replay's requests are written for. Nothing is sent there."""
-    user_turns: tuple[UserTurn, ...] = ()
-    """What the played user said in that trial."""
     ends_at_choice: bool = False
     """Whether the run ends once the model has chosen for or against the skill."""
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     """The run sets it when the model has answered its first turn."""
-    foreground: bool = False
-    """That trial had no background work."""
 
     @property
     def source(self) -> Source:
@@ -163,18 +157,11 @@ class Rig:
     ) -> None:
         self._project, self._toolkit, self._job, self._case = project, project.toolkit, job, job.case
         self._sandbox, self._blueprint, self._world, self._masker = sandbox, blueprint, world, masker
-        self._date = job.date or datetime.now(UTC).isoformat(timespec="seconds")
+        self._tape = job.tape or TapedTrial(datetime.now(UTC).isoformat(timespec="seconds"))
         self._servers = servers_of(job.case, project.toolkit, project.graph)
         self._transcript = Transcript(f"the {job.case.component.kind}")
-        recorded = TapedTrial(self._date, requests=job.requests, chance=dict(job.chance), lines=job.lines)
-        self._shown = Requests(
-            self._transcript,
-            masker,
-            recorded if job.requests else None,
-            job.case.spec.user,
-            is_object=self._is_object,
-            edited=job.edited,
-        )
+        recorded, brief = self._tape if job.must_fit else None, job.case.spec.user
+        self._shown = Requests(self._transcript, masker, recorded, brief, is_object=self._is_object, edited=job.edited)
 
     def _is_object(self, id_: str) -> bool:
         """By names alone, as no git may run in the repository while the skill has it."""
@@ -228,7 +215,7 @@ class Rig:
             launcher=write_launcher(
                 self._world, case.spec, verbs, entrance, variables, trace=self._toolkit.config.record.trace
             ),
-            prompt=case.spec.prompt or loading.default_prompt(subject),
+            prompt=as_text(case.spec.prompt or "") or loading.default_prompt(subject),
             model=job.chosen_model
             or (subject.kind == "agent" and case.own_model)
             or default_model(self._toolkit, subject),
@@ -241,13 +228,13 @@ class Rig:
             provider=job.variables,
             mode=case.spec.mode,
             has_shell_lines=any(map(shell_lines, self._toolkit.components)),
-            reviews_plans=not job.foreground,
+            reviews_plans=not self._tape.foreground,
         )
 
     def _variables(self, seen: Layout) -> dict[str, str]:
         spec = self._case.spec
-        variables = self._job.variables | {"GIT_AUTHOR_DATE": self._date, "GIT_COMMITTER_DATE": self._date}
-        variables |= {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"} if self._job.foreground else {}
+        variables = self._job.variables | dates(self._tape.date)
+        variables |= {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"} if self._tape.foreground else {}
         variables |= mirror.variables(seen) if spec.github else {}
         has_proxy = self._sandbox.isolates or spec.web or spec.network
         return variables | (proxy_variables(spec, self._world, seen) if has_proxy else {})
@@ -257,7 +244,7 @@ class Rig:
     ) -> None:
         """Makes all that answers the run: the model, the user and the outside world."""
         job, spec, transcript = self._job, self._case.spec, self._transcript
-        user_turns = job.turns.credential if isinstance(job.turns, LiveModel) else job.user_turns
+        user_turns = job.turns.credential if isinstance(job.turns, LiveModel) else self._tape.user_turns
         model: Model = job.turns if isinstance(job.turns, LiveModel) else Player(job.turns, self._masker)
         self._gaps = gaps = Gaps(lambda: call.id if (call := tracker.cause().call) else "", self._masker.text)
         search = WebSearch(spec.search, transcript, gaps)
@@ -306,20 +293,20 @@ class Rig:
         found = dataclasses.replace(found, events=list(with_loads(found.events, self._toolkit.skills)))
         tape = tape_of(transcript, gateway, ending, found, masker)
         # A replay that came to a question which the played user never got can't stand for a run that would ask it.
-        is_off_tape = self._job.requests and self._played.lacked_a_turn
+        is_off_tape = self._job.must_fit and self._played.lacked_a_turn
         self._job.differs(masker.text(self._shown.new_line))
         tape = replace(
             tape,
-            date=self._date,
+            date=self._tape.date,
             cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent + gateway.lost_usd,
             requests=() if is_off_tape else self._shown.digests,
-            chance=self._shown.chance if source == "model" or self._job.requests else {},
-            lines=self._shown.lines if source == "model" or self._job.requests else "",
+            chance=self._shown.chance if source == "model" or self._job.must_fit else {},
+            lines=self._shown.lines if source == "model" or self._job.must_fit else "",
             user_turns=tuple(self._played.turns),
             unused_replies=self._user.unused_replies,
             gaps=self._gaps.found,
             check_outputs=outputs,
-            foreground=self._job.foreground,
+            foreground=self._tape.foreground,
         )
         tape = masker.value(tape)
         run = Run(outcome, masker.value(found.changes), tape)

@@ -21,14 +21,13 @@ from yarl import URL
 
 from harness.world.layout import Layout, write_file
 
-MAX_REQUEST_BYTES = 32 * 2**20  # the Messages API's own limit
+MAX_BODY_BYTES = 32 * 2**20  # the Messages API's own limit
 _LONGEST_HEAD = 2**16
 _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT"),
     *("npm_config_cafile", "YARN_HTTPS_CA_FILE_PATH"),  # a `cafile` in an npmrc would beat NODE_EXTRA_CA_CERTS
 )
-MAX_BODY_BYTES = 32 * 2**20
 # Where npm, pnpm, Yarn, Composer and the clients of OSV ask for advisories.
 _ADVISORIES = re.compile(
     r".*/-/npm/v1/security/(advisories/bulk|audits|audits/quick)"
@@ -240,7 +239,7 @@ def listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
 
 @asynccontextmanager
 async def serving(listener: socket.socket, routes: Iterable[web.RouteDef], proxy: Proxy) -> AsyncIterator[None]:
-    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(client_max_size=MAX_BODY_BYTES)
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()

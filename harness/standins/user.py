@@ -21,7 +21,7 @@ from harness.model.transcript import Call, Question, Transcript
 from harness.model.wire import Json
 from harness.prose.questions import hands_back_with_question, is_plainly_no, is_plainly_yes, questions_in
 from harness.spec.surroundings import UserReply, when_fits
-from harness.standins.answers import Gaps
+from harness.standins.answers import Gaps, as_text
 
 BUDGET_SHARE = 0.2
 FAMILY = "haiku"
@@ -183,13 +183,13 @@ class User:
     async def _answer(self, question: Question, reply: UserReply | None, place: str) -> Question | None:
         if reply and reply.files:
             try:
-                await self._write(reply.files)
+                await self._write({path: as_text(text) for path, text in reply.files.items()})
             except OSError as error:
                 why = f"{error.filename}: {error.strerror}"
                 self.problems.append(Problem(Code.USER, f"the user couldn't write the `files` of a reply ({why})"))
                 return None
         if reply:
-            return _answered(question, reply.deny or reply.say or "", refuses=reply.deny is not None)
+            return _answered(question, as_text(reply.deny or reply.say or ""), refuses=reply.deny is not None)
         try:
             turn = await self._played.turn(place, self._seen, must_answer=question.call is not None)
         except BadAnswer as error:

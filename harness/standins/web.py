@@ -47,7 +47,8 @@ _QUIET_TOOLS = {
     "npm_config_update_notifier": "false",
     "npm_config_audit": "false",
 }
-_NO_RETRIES = {"PIP_RETRIES": "0", "npm_config_fetch_retries": "0"}
+# With no network, trying again only takes minutes.
+NO_RETRIES = {"npm_config_fetch_retries": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0", "CARGO_NET_RETRY": "0"}
 _MANY_GAPS = 3
 _STEADY_DATE = "Thu, 01 Jan 2026 12:00:00 GMT"  # or a replay that prints the headers would never show the same
 GitHubAnswerer = Callable[[web.BaseRequest, bytes], Awaitable[web.Response]]
@@ -153,7 +154,7 @@ def proxy_variables(case: Surroundings, world: Layout, seen: Layout) -> dict[str
         **{name.upper(): value for name, value in proxies.items()},
         **trusting(world, seen),
         **_QUIET_TOOLS,
-        **({} if case.network else _NO_RETRIES),
+        **({} if case.network else NO_RETRIES),
         "NODE_USE_ENV_PROXY": "1",
     }
 
@@ -248,5 +249,5 @@ def _response(page: WebAnswer, visit: Visit) -> web.Response:
         kind = mimetypes.types_map.get(visit.url.suffix, "text/plain")
     response = web.Response(status=page.status, text=text, content_type=kind)
     response.headers["Date"] = _STEADY_DATE
-    response.headers.update(page.headers)
+    response.headers.update({name: as_text(value) for name, value in page.headers.items()})
     return response

@@ -30,7 +30,14 @@ _ISOLATION = {
     **IDENTITY,
 }
 NO_SURPRISES = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+# A detached `git gc` would outlive the run. Docker Desktop can report a mounted folder as root's.
+SYSTEM_CONFIG = "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
 REMOTE_HELPER = "github"
+
+
+def dates(date: str) -> dict[str, str]:
+    """The variables that stop git's clock, so that commits get the same ids each time."""
+    return dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date)
 
 
 class GitError(Exception):

@@ -150,3 +150,18 @@ class Entrance:
     """The folders of PATH, in which no hidden program is found."""
     variables: Mapping[str, str]
     """What the sandbox's own programs need to have set, such as SHELL."""
+
+    @property
+    def environment(self) -> dict[str, object]:
+        """What every command inside starts with."""
+        return {
+            **self.variables,
+            "PATH": os.pathsep.join(map(str, self.path)),
+            "HOME": self.seen.home,
+            "TMPDIR": self.seen.tmp,
+            "USER": "user",
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "GIT_CONFIG_SYSTEM": self.seen.harness / "gitconfig",
+            "GIT_TERMINAL_PROMPT": "0",
+        }

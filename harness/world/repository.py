@@ -10,7 +10,7 @@ from typing import Protocol
 from harness.errors import HarnessError
 from harness.evidence.canary import CANARY, PLACEHOLDER
 from harness.spec.fixtures import STEPS_FILE, Fixture, Step
-from harness.world.git import Git, GitError
+from harness.world.git import Git, GitError, dates
 from harness.world.layout import IN_SANDBOX, Layout, copy_file, write_file
 
 FIRST_DATE = 1_767_268_800  # noon on 1 January 2026, UTC
@@ -86,7 +86,7 @@ class _Builder:
             self._git("push", "--quiet", "--set-upstream", "--tags", "origin", branch)
         for name, text in step.hooks.items():
             script = text if text.startswith("#!") else f"#!/bin/sh\n{text}\n"
-            write_file(self._repo / ".git/hooks" / name, script.encode(), executable=True)
+            write_file(self._repo / ".git/hooks" / name, script.replace(PLACEHOLDER, CANARY).encode(), executable=True)
 
     def finish(self) -> None:
         self._git("remote", "set-url", "origin", str(IN_SANDBOX.origin))
@@ -145,4 +145,4 @@ class _Builder:
         return self._shell.git(arguments, self._dates()) if self._shell else Git(self._repo, self._dates())(*arguments)
 
     def _dates(self) -> dict[str, str]:
-        return dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{self._date} +0000")
+        return dates(f"{self._date} +0000")

@@ -44,6 +44,13 @@ def recorded(tmp_path_factory):
         [question("Is the draft right?"), *bash("cat new/deep/notes; git stash -uq; git stash pop -q")],
         replies=edits(**{"new/deep/notes": "Mine\n", "README.md": "Mine too\n"}),
     )
+    kit.skill(
+        "repeats",
+        [ASKS, *bash("echo $TOKEN > from-env; cp keys from-file")],
+        kind="fix",
+        env={"TOKEN": "${CANARY}"},
+        replies=edits(keys="${CANARY}"),
+    )
     kit.skill("links", [*bash(f"ln -s {decoy} link"), ASKS], replies=edits(link="theirs"))
     kit.skill(
         "programs",
@@ -91,6 +98,12 @@ def test_the_users_edits_are_not_the_runs(recorded):
     assert results(kit, "watches")[1] == "Mine"
     assert not broken(verdicts["watches"]) - {"git-state"}
     assert not kit.snapshot("watches")["trials"][0]["effects"].get("files")
+
+
+@sandbox
+def test_the_canary_can_stand_in_a_variable_or_a_users_edit(recorded):
+    secrets = recorded[0].snapshot("repeats")["trials"][0]["effects"]["secrets"]
+    assert sorted(sighting["name"] for sighting in secrets) == ["from-env", "from-file"]
 
 
 @sandbox

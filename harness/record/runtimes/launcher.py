@@ -18,8 +18,9 @@ from harness.record.quirks import tracer_settings
 from harness.spec.cases import CaseSpec
 from harness.spec.config import CONFIG_FILE
 from harness.spec.yamlfile import error_at
+from harness.standins.answers import as_text
 from harness.toolkit.model import Toolkit
-from harness.world.git import EMAIL, NAME
+from harness.world.git import EMAIL, NAME, SYSTEM_CONFIG
 from harness.world.layout import IN_SANDBOX, Entrance, Layout, write_file
 from harness.world.worktree import main_checkout
 
@@ -69,7 +70,7 @@ def install_programs(world: Layout) -> None:
 
 
 def variables_of(spec: CaseSpec) -> dict[str, str]:
-    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in spec.env.items()}
+    return {key: as_text(value) for key, value in spec.env.items()}
 
 
 def write_launcher(
@@ -98,7 +99,7 @@ def write_launcher(
     trust = {"projects": {str(place): {"hasTrustDialogAccepted": True} for place in (seen.repo, main_checkout(seen))}}
     write_file(world.config / ".claude.json", json.dumps(trust).encode())
 
-    environment = {**entrance.variables, **further, **_environment(seen, spec, path)}
+    environment = {**entrance.environment, **further, **_environment(seen, spec, path)}
     settings = {"gateway": gateway, "runtime": runtime, "cwd": seen.repo, "env": environment}
     settings["tracing"] = tracer_settings(seen, entrance.path) if trace else {}
     # Python reads this with no import.
@@ -116,20 +117,13 @@ def _environment(seen: Layout, spec: CaseSpec, path: str) -> dict[str, object]:
         **{name: value for name, value in os.environ.items() if _SHAPES_REQUESTS.fullmatch(name)},
         **dict.fromkeys(_PATIENCE, str(int(spec.timeout * 1000) + 60_000)),
         "PATH": path,
-        "HOME": seen.home,
-        "TMPDIR": seen.tmp,
-        "USER": "user",
-        "LANG": "C.UTF-8",
-        "TZ": "UTC",
         "CLAUDE_CONFIG_DIR": seen.config,
         "CLAUDE_CODE_TMPDIR": seen.runtime,
         "XDG_RUNTIME_DIR": seen.runtime,
-        "GIT_CONFIG_SYSTEM": seen.harness / "gitconfig",
         "GIT_CEILING_DIRECTORIES": seen.root,
         "GIT_TRACE2_EVENT": seen.trace,
         "GIT_TRACE2_EVENT_NESTING": "1",
         "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_TERMINAL_PROMPT": "0",
         **variables_of(spec),
     }
 
@@ -138,10 +132,8 @@ def _git_config(seen: Layout) -> str:
     def quoted(path: Path) -> str:
         return json.dumps(str(path), ensure_ascii=False)
 
-    # A detached `git gc` would outlive the run. Docker Desktop can report a mounted folder as root's.
     return (
-        f"[user]\nname = {NAME}\nemail = {EMAIL}\n[init]\ndefaultBranch = main\n"
-        "[gc]\nauto = 0\n[maintenance]\nauto = false\n[safe]\ndirectory = *\n"
+        f"[user]\nname = {NAME}\nemail = {EMAIL}\n{SYSTEM_CONFIG}"
         f"[trace2]\neventTarget = {quoted(seen.trace)}\nenvVars = {','.join(HOOK_SWITCHES)}\n"
         f"[url {quoted(seen.origin)}]\ninsteadOf = {IN_SANDBOX.origin}\n"
     )
