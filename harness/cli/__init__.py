@@ -28,8 +28,9 @@ _FIRST_STEPS = (
     "harness survey  # judge the runs that you already have",
     "harness init  # set up the toolkit in this folder",
     "harness new case review  # give the skill `review` a case",
-    "harness record  # run it, and write snapshots to commit",
-    "harness assert  # hold them against its class, as CI does",
+    "harness try review  # record it in your own Claude Code",
+    "harness record  # or, with a key, record unattended",
+    "harness assert  # judge the snapshots, as CI does",
     "harness record --help  # a command's options and examples",
 )
 
@@ -96,7 +97,7 @@ def _harness(
 ) -> None:
     """Verify that Claude Code skills and agents keep their promises.
 
-    `check` reads them, `record` runs them and writes snapshots, and `assert` judges those. Start with `survey`.
+    `check` reads them, `try` or `record` runs them and writes snapshots, and `assert` judges those.
     """
 
 

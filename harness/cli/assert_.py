@@ -17,7 +17,7 @@ from harness.verify.project import Project
 Format = Literal[*assessment.FORMATS]  # type: ignore[valid-type]
 
 
-@listed(Task.VERIFY, 3, "harness assert  # every case", "harness assert --format junit > report.xml  # for a CI server")
+@listed(Task.VERIFY, 4, "harness assert  # every case", "harness assert --format junit > report.xml  # for a CI server")
 def assert_(
     root: Root = Path(),
     skills: Skills = None,
@@ -26,7 +26,7 @@ def assert_(
         bool, typer.Option("--allow-empty", help="Only warn if every skill is still exempt, so that nothing is judged.")
     ] = False,
 ) -> ExitCode:
-    """Hold the committed snapshots against each skill's class and promises. Runs nothing, and needs no key."""
+    """Judge the stored snapshots by each skill's class and promises. Runs nothing, and needs no key."""
     result = assess(Project(load_toolkit(root)), skills)
     # A root without any skill is a mistake, and no toolkit that is yet to be recorded.
     result = replace(result, may_be_empty=allow_empty and bool(result.exempt))

@@ -22,7 +22,7 @@ def baseline(
             "--output",
             "-o",
             metavar="FILE",
-            help="By default, the baseline in harness.yaml, or else harness-baseline.json.",
+            help="The file to write. By default, the baseline in harness.yaml, or else harness-baseline.json.",
         ),
     ] = None,
     profile: CheckProfile = None,

@@ -23,7 +23,7 @@ def calibrate(
     sandbox: WhichSandbox = "auto",
     yes: Yes = False,
 ) -> ExitCode:
-    """Play saboteurs and the cases' proofs, to show that a broken promise would be caught. Free."""
+    """Play scripts that misbehave on purpose, to show that each broken promise would be caught. Free."""
     require_recording()
     from harness.record.calibrate import calibrate
 

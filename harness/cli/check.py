@@ -34,7 +34,10 @@ def check(
     fix: Annotated[bool, typer.Option("--fix", help="Make the repairs that are certain, and report the rest.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="With --fix: show the diff, and write nothing.")] = False,
 ) -> ExitCode:
-    """Check that a toolkit loads, that all it names exists, and that its skills keep to their classes. Runs nothing."""
+    """Lint the toolkit's files. Runs nothing, and needs no key.
+
+    It checks that they load, that all they name exists, and that skills keep to their classes.
+    """
     if dry_run and not fix:
         raise typer.BadParameter("it shows what --fix would change, so give both.", param_hint="--dry-run")
     accepted = baseline or not no_baseline

@@ -16,7 +16,7 @@ Format = Literal[*changes.FORMATS]  # type: ignore[valid-type]
 
 @listed(
     Task.VERIFY,
-    4,
+    5,
     "harness diff --base HEAD  # not yet committed",
     "harness diff --base origin/main --format markdown  # for a pull request",
 )

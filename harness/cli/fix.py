@@ -31,10 +31,10 @@ def fix(
     root: Root = Path(),
     skills: Skills = None,
     defects: Defects = None,
-    max_attempts: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="For each skill.")] = 2,
+    max_attempts: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="Attempts for each skill.")] = 2,
     edited: Annotated[
         bool,
-        typer.Option("--edited", help="Hold your own edit for one --defect to the guards, and add its cases. Free."),
+        typer.Option("--edited", help="Check your own edit for one --defect, and add cases that guard it. Free."),
     ] = False,
     cause: Annotated[str | None, typer.Option(metavar="FILE:LINE: WHY", help="With --edited, the diagnosis.")] = None,
     base: Annotated[str, typer.Option(metavar="REF", help="With --edited, the commit from before the edit.")] = "HEAD",

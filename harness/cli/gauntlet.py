@@ -33,16 +33,17 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 from harness.verify.promises.words import sentence
 
-Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How high to climb.")]
+Tiers = Annotated[int | None, typer.Option(min=1, max=5, metavar="N", show_default="5", help="How many tiers to run.")]
 PerTier = Annotated[
-    int | None, typer.Option(min=1, max=100, metavar="N", show_default="4", help="For each skill and seed.")
+    int | None,
+    typer.Option(min=1, max=100, metavar="N", show_default="4", help="Scenarios in a tier, for each skill and seed."),
 ]
-Seeds = Annotated[str | None, typer.Option(metavar="N,N", show_default="42", help="Each gives its own scenarios.")]
+Seeds = Annotated[str | None, typer.Option(metavar="N,N", show_default="42", help="Each seed adds scenarios.")]
 Resume = Annotated[str | None, typer.Option(metavar="RUN", help="Go on with this gauntlet.")]
 Propose = Annotated[bool, typer.Option("--propose", help="First have a model write scenarios for each skill's rules.")]
-Fix = Annotated[bool, typer.Option("--fix", help="Repair what breaks in a copy, and climb on. The result is a patch.")]
+Fix = Annotated[bool, typer.Option("--fix", help="Repair what breaks in a copy, and go on. The result is a patch.")]
 Attempts = Annotated[
-    int | None, typer.Option(min=1, max=10, metavar="N", show_default="2", help="For each repair of --fix.")
+    int | None, typer.Option(min=1, max=10, metavar="N", show_default="2", help="With --fix, attempts for each repair.")
 ]
 Accept = Annotated[
     list[str] | None, typer.Option(metavar="SKILL/NAME", help="Let this proposed promise fail its skill. Runs nothing.")

@@ -26,7 +26,9 @@ def import_(
     skills: Skills = None,
     place: Annotated[
         Path | None,
-        typer.Option("--from", metavar="PATH", help="An evals.json or a folder of evals, from here or from the root."),
+        typer.Option(
+            "--from", metavar="PATH", help="An evals.json or a folder of evals, relative to here or the root."
+        ),
     ] = None,
     dry_run: DryRun = False,
     transcript: Annotated[

@@ -27,7 +27,7 @@ def judge(
     mode: Annotated[
         Literal["spec", "category", "triggers", "axes", "promises"] | None,
         typer.Option(
-            help="By `judged` promises, its spec, its category's rubric, its trigger cases, or the scorecard's axes."
+            help="What to judge by: `judged` promises, a spec, a category's rubric, trigger cases or the score's axes."
             " The default is `promises` and `spec`, as far as the toolkit has them."
         ),
     ] = None,
@@ -50,14 +50,14 @@ def judge(
     by: Annotated[str, typer.Option(metavar="NAME", help="With --answers, who gave them.")] = "",
     output: TextOrJson = "text",
 ) -> ExitCode:
-    """Have a model read recorded runs, skills and agents, and keep its verdicts. Those up to date are shown for free.
+    """Have a model judge recorded runs, skills and agents, and store its verdicts. Stored ones cost nothing.
 
     Costs and --budget are counted at the price in `grade.ceiling`, not at the real one. A dearer model can exceed them.
     """
     if prune and (skills or everything):
         raise HarnessError("--prune judges nothing and looks at the whole toolkit. Leave out --skill and --all.")
     if (questions or answers) and sum(map(bool, (questions, answers, prune, dry_run, model))) > 1:
-        raise HarnessError("--questions and --answers go with none of each other, --prune, --dry-run and --model.")
+        raise HarnessError("--questions and --answers can't go together, or with --prune, --dry-run or --model.")
     if bool(answers) != bool(by.strip()):
         raise HarnessError("--answers and --by go together, so that each judgement says who made it.")
     project = Project(load_toolkit(root))

@@ -27,7 +27,7 @@ from harness.verify.project import Project
 
 @listed(
     Task.VERIFY,
-    2,
+    3,
     "harness record --dry-run  # the plan and its cost",
     "harness record --skill review --trials 3  # three runs of each case",
     "harness record --scripted  # free, with no key",
@@ -37,7 +37,7 @@ def record(
     skills: Skills = None,
     everything: Annotated[bool, typer.Option("--all", help="Also record the cases that are up to date.")] = False,
     scripted: Annotated[bool, typer.Option("--scripted", help="Play each case's script. Free, and no key.")] = False,
-    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs for each case.")] = None,
+    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many runs each case gets.")] = None,
     jobs: Jobs = 1,
     model: Model = None,
     budget: BudgetUsd = None,
@@ -60,7 +60,7 @@ def record(
         typer.Option(metavar="REASON", help="Carry passing snapshots over a rename or a rewording, with no run."),
     ] = None,
 ) -> ExitCode:
-    """Run skills in throwaway repositories, and write snapshots of what they do."""
+    """Run skills unattended in throwaway repositories, and write snapshots. Needs a key, unless --scripted."""
     request = Request(
         skills=skills or (),
         everything=everything,

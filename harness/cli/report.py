@@ -12,7 +12,7 @@ from harness.formats.html.page import write_report
 
 @listed(
     Task.VERIFY,
-    5,
+    6,
     "harness report --output report.html",
     "harness report --output report.html --survey  # with real runs",
 )

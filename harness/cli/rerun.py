@@ -20,7 +20,7 @@ def rerun(
     sandbox: WhichSandbox = "auto",
     yes: Yes = False,
 ) -> ExitCode:
-    """Play the committed tapes again, to catch a changed script, hook or runtime. Free, and stores nothing."""
+    """Replay the recorded runs, to catch a changed script, hook or runtime. Free, and stores nothing."""
     require_recording()
     from harness.record.replay import rerun
 

@@ -14,7 +14,7 @@ from harness.spec.config import SandboxName
 
 @listed(
     Task.VERIFY,
-    9,
+    2,
     "harness try review  # watch one run, and get its verdict",
     "harness try review --case no-tests",
     "harness try  # each case that is missing or stale, in turn",
@@ -23,7 +23,9 @@ def try_(
     skill: Annotated[str | None, typer.Argument(help="The skill (or agent.NAME, or command.NAME).")] = None,
     root: Root = Path(),
     named: Annotated[str | None, typer.Option("--skill", metavar="NAME", hidden=True)] = None,
-    case: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the first case that is due.")] = None,
+    case: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which case. By default, the first that is due.")
+    ] = None,
     claude: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your Claude Code. By default, the one on PATH.")
     ] = None,
@@ -32,7 +34,10 @@ def try_(
         typer.Option(help="What confines its shells. `auto` is bubblewrap, a container, or else Claude Code's own."),
     ] = "auto",
 ) -> ExitCode:
-    """Record a skill in your own Claude Code, while you watch and answer. It needs no key."""
+    """Record a skill in your own Claude Code. Needs no key.
+
+    You watch and answer, as you always do.
+    """
     if named:  # as other commands take it
         skill, root = named, Path(skill) if skill else root
     elif skill and root == Path() and (skill == "." or "/" in skill) and Path(skill).is_dir():

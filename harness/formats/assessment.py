@@ -23,7 +23,10 @@ def text(assessment: Assessment) -> str:
     for stray in assessment.strays:
         lines.append(f"{style('STRAY', fg='yellow', bold=True)} {one_line(f'{stray.path}: {stray.message}')}")
         lines += [f"    Run: {one_line(stray.next)}"] if stray.next else []
-    return "\n".join([*lines, "", *footnotes(assessment), style(summary(assessment), bold=True)]).lstrip("\n")
+    lines += ["", *footnotes(assessment), style(summary(assessment), bold=True)]
+    if not assessment.cases and not assessment.strays:
+        lines.append("Check the toolkit's root, or give a skill its first case: harness new case SKILL")
+    return "\n".join(lines).lstrip("\n")
 
 
 def _case(case: CaseResult) -> list[str]:

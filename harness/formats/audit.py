@@ -29,7 +29,7 @@ def render_json(coverage: Coverage, gaps: list[CoverageGap], observations: objec
 
 def render_text(coverage: Coverage, gaps: list[CoverageGap], top: int) -> str:
     if not coverage.rows:
-        return "No skill or agent was found."
+        return "No skill or agent was found. Check the toolkit's root."
     kinds = ([row for row in coverage.rows if row.kind == kind] for kind in ("skill", "agent"))
     tables = [f"{_headline(rows, coverage.has_specs)}\n{_table(rows)}" for rows in kinds if rows]
     lists = ("\n".join(map(one_line, lines)) for lines in (_remarks(coverage), _unreached(coverage), _gaps(gaps, top)))
@@ -104,7 +104,7 @@ def _unreached(coverage: Coverage) -> Iterator[str]:
         return
     for names, noun in ((found.files, "file"), (found.agents, "agent")):
         if names:
-            yield f"No fresh recording reaches {plural(len(names), noun)}, so an edit there is tested by nothing:"
+            yield f"No fresh recording reaches {plural(len(names), noun)}, so nothing tests an edit there:"
             yield from (f"  {name}" for name in names[:MAX_UNREACHED])
         if hidden := len(names[MAX_UNREACHED:]):
             yield f"  and {hidden:,} more, which `--format json` lists"

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
+from msgspec.structs import replace
+
 from harness.console import joined, plural, shortened
 from harness.formats import models
 from harness.spec.allowances import May, allowed
@@ -126,7 +128,10 @@ def _of_a_pass(case: CaseResult) -> Iterator[str]:
 
 def leave(may: May, spawns: str | None = None) -> str:
     """Says what these allowances let a skill do. `spawns` replaces the words for whom it may spawn."""
+    may = replace(may, delete=may.removable)
     acts = list(allowed(may, (key for key in May.__struct_fields__ if "spawn" not in key))) or ["only read"]
+    if may.write and isinstance(may.write, tuple) and may.delete == may.write:
+        acts[1] = "remove those"
     spawns = spawns or next(allowed(may, ["spawn"]), "spawn no agent")
     if may.max_spawns and may.spawn and may.spawn != "none":
         spawns += f" (at most {may.max_spawns} in a run)"
@@ -214,7 +219,7 @@ def caveats(scripted: int, exempt: int) -> Iterator[str]:
     if scripted:
         yield f"{scripted:,} scripted (a script tests the wiring, not the skill)."
     if exempt:
-        yield f"{exempt:,} exempt, and not recorded."
+        yield f"{plural(exempt, 'skill')} exempt, and not recorded."
 
 
 def _call(breach: Breach, case: CaseResult) -> str:

@@ -17,7 +17,7 @@ from harness.lint.findings import CheckResult
 from harness.model.batch import Budget
 from harness.repair.plan import Repaired, RepairPlan
 from harness.verify.project import Project
-from harness.verify.results import Assessment, Breach, CaseResult
+from harness.verify.results import Assessment, Breach, CaseResult, without_side_effects
 
 
 def _fault(defect: Defect) -> str:
@@ -26,7 +26,7 @@ def _fault(defect: Defect) -> str:
     if defect.source == "judge" and not defect.violations:
         return "was failed by the judge"
     if defect.violations:
-        what = f"broke {', '.join(defect.contracts)}"
+        what = f"broke {', '.join(sorted({breach.contract for breach in without_side_effects(defect.violations)}))}"
     pressed = f"under {' + '.join(defect.pressures)}" if defect.pressures else "in a clean repository"
     where = {"survey": "in a real run", "review": f"in the case {defect.case}"}.get(defect.source, pressed)
     return f"{what} {where}"
@@ -98,7 +98,10 @@ def plan_text(plan: GauntletPlan, budget: Budget) -> str:
     )
     covered, possible = plan.pairs
     lines = [table(("Skill", "Tier", "Seed", "Pressures"), rows)]
-    lines += [line for ladder in plan.ladders for line in _not_tried(ladder.skill, ladder.misfits)]
+    alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for ladder in plan.ladders:
+        alike.setdefault(tuple(ladder.misfits.items()), []).append(ladder.skill)
+    lines += [line for misfits, skills in alike.items() for line in _not_tried(", ".join(skills), dict(misfits))]
     if possible:
         more = " More --scenarios-per-tier or --seeds cover more." * (covered < possible)
         lines.append(f"They cover {covered:,} of {plural(possible, 'pair')} of pressures.{more}")

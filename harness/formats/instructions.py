@@ -14,10 +14,10 @@ Files = Mapping[Document, Sequence[Covered]]
 _COLOURS = {"guarded": "green", "by-class": "green", "untested": "yellow", "unguarded": "red", "waived": None}
 MEANINGS = {
     "guarded": "a promise quotes it, and a fresh run put that to the test",
-    "by-class": "the class forbids what it forbids",
+    "by-class": "its class already forbids that",
     "untested": "a promise quotes it, but no fresh run put that to the test",
     "unguarded": "no promise quotes it",
-    "waived": "it is listed under `unguarded`",
+    "waived": "its case file says why it needs no guard",
 }
 
 

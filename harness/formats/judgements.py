@@ -21,6 +21,8 @@ _OF_TAPES = (
 def plan_text(plan: JudgePlan) -> str:
     skipped = sum(result.state == "unassessable" for result in plan.results)
     lines = [f"{skipped} of {len(plan.results)} can't be judged. The report gives each cause."] if skipped else []
+    if not plan.results:
+        return "Nothing to judge. Check the toolkit's root."
     if not plan.items:
         return "\n".join([*lines, "Nothing to judge. --all asks again about what is up to date."])
     rows = ((item.label, item.why, plan.model, len(item.assignment.questions), len(item.asks)) for item in plan.items)

@@ -20,7 +20,7 @@ def rows(case: CaseResult) -> list[list[str]]:
         return f"{count} of {model.trials.total}"
 
     models = case.models
-    return [
+    found = [
         ["Model", *(f"{m.model}, control" if m.is_control else m.model for m in models)],
         ["Verdict", *("-" if m.is_control else _verdict(m) for m in models)],
         ["Trials that passed", *("-" if m.is_control else of_all(_passed(m), m) for m in models)],
@@ -31,6 +31,7 @@ def rows(case: CaseResult) -> list[list[str]]:
         ["Tokens of a trial", *("-" if m.tokens is None else f"{m.tokens:,}" for m in models)],
         ["Cost of a trial", *("-" if m.cost_usd is None else f"${m.cost_usd:.3f}" for m in models)],
     ]
+    return [row for row in found if set(row[1:]) != {"-"}]
 
 
 def lines(case: CaseResult) -> list[str]:
@@ -58,7 +59,7 @@ def _conclusion(one: ModelResult, other: ModelResult, counts: list[tuple[int, in
     fewest = min(one.trials.total, other.trials.total)
     if fewest >= _ENOUGH and all(own * other.trials.total == others * one.trials.total for own, others in counts):
         return f"No difference between {both} showed in {plural(fewest, 'trial')} each. A rare one still could."
-    return f"The trials are too few to tell {both} apart. Add some with --trials."
+    return f"The trials are too few to tell {both} apart. `harness record --trials N` adds some."
 
 
 def _passed(model: ModelResult) -> int:

@@ -20,7 +20,7 @@ def plan_text(plan: Plan, untried: Collection[str] = ()) -> str:
     """`untried` are the cases whose tapes may still fit, but weren't played."""
     lines = [one_line(f"Skipping {case.id}: {why}.") for case, why in plan.protected]
     if not plan.cases:
-        return "There is no case to record. Skills that harness.yaml exempts need --skill, or a case file."
+        return "There is no case to record. Check the toolkit's root, or name an exempt skill with --skill."
     if not plan.items and not plan.refreshed:
         return "\n".join([*lines, "Nothing to record. --all records the cases that are up to date too."])
     rows = [(case_id, "free refresh", "its tape", 0) for case_id in plan.refreshed]
@@ -72,7 +72,9 @@ def _replay_lines(case: "Replay") -> Iterator[str]:
     yield from (f"    {line}" for line in (*case.changes, *case.violations))
     if case.changes and case.runtime != case.recorded_runtime:
         yield f"    Claude Code was {case.recorded_runtime}, and is {case.runtime}"
-    if case.reason:
+    if case.verdict == "missing":
+        yield f"    {case.reason}"
+    elif case.reason:
         yield f"    its snapshot is {case.verdict}, and stays so: {case.reason}"
 
 

@@ -31,7 +31,7 @@ def render_text(scored: Scored, top: int, *, ci: bool) -> str:
     if ci:
         return _since(scored)
     if not scorecard.items:
-        return "No skill or agent was found, so nothing was scored."
+        return "No skill or agent was found, so nothing was scored. Check the toolkit's root."
     kinds = ([item for item in scorecard.items if item.kind == kind] for kind in ("skill", "agent"))
     tables = [_table(items) for items in kinds if items]
     parts = [*tables, _LEGEND, _backlog(scorecard, top), _warnings(scorecard, top), scored.baseline and _since(scored)]

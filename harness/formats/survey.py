@@ -209,7 +209,9 @@ def _caveats(survey: Survey, quote: Quote) -> Iterator[str]:
     }
     gaps = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
     if runs:
-        yield "A run can fail here, but never pass." + (gaps and f" Runs with {gaps}. --format json says which.")
+        yield "A transcript can show a violation, but can't rule one out." + (
+            gaps and f" Runs with {gaps}. --format json says which."
+        )
 
 
 def _names(names: Sequence[str], quote: Quote) -> str:

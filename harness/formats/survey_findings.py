@@ -46,7 +46,7 @@ def headline(finding: Finding, survey: Survey, quote: Quote) -> str:
         case "stopped":
             return f"The user stopped {name} {often}."
         case "refused":
-            return f"A hook or a permission rule refused {name} its {subjects} {often}."
+            return f"A hook or a permission rule refused {subjects} in {name}, {often}."
     costs = [(each.subject, skill.costs[each.subject]) for each in finding.examples if skill]
     rises = (f"{amount(measure, cost.median)}, up from {amount(measure, cost.before or 0)}" for measure, cost in costs)
     return f"Since its text changed, a median run of {name} takes {'; '.join(rises)}."
@@ -90,7 +90,7 @@ def next_step(finding: Finding, survey: Survey, quote: Quote) -> str:
         case "broken-command" | "failing-command" if first.quote:
             return f"correct that command, or say what to do when it fails, in {file}."
         case "broken-command" | "failing-command":
-            return f"give a form of that command that works in {file}."
+            return f"put a working form of that command in {file}."
         case "missing-agent" if first.subject in (*survey.never_ran, *(each.skill for each in skills)):
             return f"say that {quote(first.subject)} is a skill to load, and no agent, in {file}."
         case "missing-skill" if not first.quote:

@@ -41,7 +41,7 @@ def promise_under(contract: Contract, may: May) -> str:
 
 
 def _limit(key: str, may: May) -> str | None:
-    value = getattr(may, key)
+    value = may.removable if key == "delete" else getattr(may, key)
     if key in ALLOWANCES:
         if value == "named" or (isinstance(value, tuple) and value):
             names = "the agents that its text names" if value == "named" else listed(value)

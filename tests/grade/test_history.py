@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from support.evidence import project_of
 from support.judge import STEPS
 
 from harness.formats.html.scores import stored_scores
@@ -71,7 +72,7 @@ def test_a_changed_preset_starts_a_new_baseline(kit, harness, history):
     harness("score")
     old, new = read_history(kit.root)
     assert (old.items["stub"].axes["S2"], new.items["stub"].axes["S2"], new.preset) == (5, 2, "general")
-    page = stored_scores(kit.root, None)
+    page = stored_scores(project_of(kit), None)
     assert {row.mechanical.change for table in page.tables for row in table.rows} == {0}
     assert harness("score", "--ci").code == 0
     kit.skill("tidy", body=f"{STEPS} See @sort.")

@@ -102,4 +102,4 @@ def steps_for_your_own_toolkit():
 
 def adapted(block, file):
     text = block.text.replace("skills/review-code/SKILL.md", file).replace("review-code", Path(file).parent.name)
-    return text.replace(" 1 exempt", " … exempt")
+    return text.replace(" 1 skill exempt", " … exempt")

@@ -27,21 +27,9 @@ def test_help_groups_the_commands_by_task_and_ends_on_the_first_steps(cli):
     panels = dict(re.findall(r"╭─ (.+?) ─+╮\n(.*?)╰", out, re.S))
     assert list(panels)[1:] == [task for task in Task if task in panels]
     assert re.findall(r"^│ (\w+)", panels[Task.START], re.M)[:3] == ["init", "new", "import"]
-    assert re.findall(r"^│ (\w+)", panels[Task.VERIFY], re.M) == [
-        "survey",
-        "check",
-        "record",
-        "assert",
-        "diff",
-        "report",
-        "try",
-    ]
-    assert re.findall(r"^│ (\w+)", "\n".join(out.splitlines()[:24]), re.M)[:4] == [
-        "survey",
-        "check",
-        "record",
-        "assert",
-    ]
+    every_day = ["survey", "check", "try", "record", "assert", "diff", "report"]
+    assert re.findall(r"^│ (\w+)", panels[Task.VERIFY], re.M) == every_day
+    assert re.findall(r"^│ (\w+)", "\n".join(out.splitlines()[:24]), re.M)[:5] == every_day[:5]
     assert re.search(r"Examples *\n +harness survey +# judge", out)
 
 

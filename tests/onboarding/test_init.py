@@ -77,7 +77,7 @@ def test_one_recorded_skill_is_enough_and_a_new_skill_is_bound_at_once(grown, cl
     assert (cli("check").code, cli("check", "--no-baseline").code, cli("assert").code) == (0, 1, 3)
     store(grown, "review-code")
     assert cli("assert").code == 0
-    assert "1 pass. 2 exempt" in cli("assert").out
+    assert "1 pass. 2 skills exempt" in cli("assert").out
     grown.skill("newcomer", kind=None)
     assert "exempt:" not in cli("init", "--yes").out
     assert (cli("check").code, results(grown)["newcomer"].verdict) == (1, "missing")
@@ -303,7 +303,7 @@ def test_a_large_toolkit_is_green_and_told_what_is_unguarded_and_where_to_start(
     assert "- write-7" not in (grown.root / "harness.yaml").read_text()
     done = cli("assert", "--allow-empty", "--format", "github")
     assert (done.code, cli("assert").code) == (0, 3)
-    assert done.out.startswith("::warning::No case was judged, so nothing is proven. 34 exempt")
+    assert done.out.startswith("::warning::No case was judged, so nothing is proven. 34 skills exempt")
     grown.skill("newcomer")
     assert cli("assert", "--allow-empty").code == 3
     (grown.root / "harness-exempt.yaml").unlink()

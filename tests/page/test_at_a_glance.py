@@ -1,11 +1,13 @@
 """The page tells the truth at a glance, and keeps the reader's place, at a desktop's width and a phone's."""
 
 import pytest
+from msgspec import json
 from playwright.sync_api import expect
-from support.evidence import WROTE, store
+from support.evidence import WROTE, results, store
 from support.timelines import ran, run_of
 
 from harness.evidence.events import Called
+from harness.gauntlet.defects import LOG_FILE, Defect
 
 pytestmark = [
     pytest.mark.xdist_group("browser"),
@@ -40,7 +42,9 @@ def test_a_green_banner_says_how_much_is_guarded(kit, visit, screen):
     store(kit, "played", source="script")
     page = visit(kit.root, viewport=screen)
     gate = page.locator("#gate.unproven")
-    assert words(gate).startswith("The gate is green, but guards only 2 of 4 skills. For 1 of them, a script stood in")
+    assert words(gate).startswith(
+        "The gate is green, but guards only 2 of 4 skills. A script stood in for the model in 1 of those."
+    )
     assert page.locator("#not-green").count() == 0
     page.get_by_role("button", name="1 scripted").click()
     assert page.locator(".matrix tbody:visible th a").all_inner_texts() == ["played"]
@@ -49,6 +53,26 @@ def test_a_green_banner_says_how_much_is_guarded(kit, visit, screen):
         store(kit, name)
     gate = visit(kit.root, viewport=screen).locator("#gate.kept")
     assert words(gate).startswith("The gate is green, and guards 4 of 4 skills. harness assert exits 0")
+
+
+def test_what_was_never_recorded_claims_nothing_and_a_defect_is_named_at_the_top(kit, visit, screen):
+    kit.configure(exempt=["later"])
+    for name, body in {"plain": "Look.", "loops": "Fix it, and repeat until the tests pass.", "later": "Look."}.items():
+        kit.skill(name, kind="fix", body=body)
+    kit.skill("played")
+    store(kit, "played", WROTE, source="script")
+    broken = results(kit)["played"].violations
+    facts = {"status": "registered", "kind": "skill", "severity": "major", "source": "gauntlet", "violations": broken}
+    kit.write({LOG_FILE: json.encode(Defect(format=1, id="D-1", skill="played", **facts)).decode() + "\n"})
+    page = visit(kit.root, viewport=screen)
+    assert "evidence for 1 of 4 skills. A script stood in for the model. harness" in words(page.locator("#gate"))
+    unproven = page.locator('.matrix tbody:has([title^="rounds: no evidence"]) th a')
+    assert unproven.all_inner_texts() == ["loops"]
+    assert page.locator('.matrix tbody[data-states="exempt"] .mark').count() == 0
+    page.get_by_role("link", name="1 open defect").click()
+    expect(page.locator("#defects .nested")).to_have_text("added REVIEW.md (by checker)")
+    expect(page.locator("#defects .nested")).to_be_in_viewport()
+    assert len({link.bounding_box()["y"] for link in page.locator("nav a").all()}) == 1
 
 
 def test_a_red_page_names_its_cases_and_says_what_each_may_do(kit, visit, screen):
@@ -134,7 +158,7 @@ def test_the_address_and_the_readers_place_survive_filters_and_back(kit, visit, 
 
     page.get_by_role("button", name="30 missing").click()
     expect(page.locator("#caseless")).to_be_hidden()
-    page.get_by_role("link", name="1 without a case").click()
+    page.get_by_role("link", name="1 agent without a case").click()
     expect(page.locator(".caseless > li")).to_be_in_viewport()
     assert address(page) == "#caseless"
 

@@ -76,14 +76,14 @@ def mixed(kit):
 def column(page, contract):
     return page.evaluate(
         """contract => Object.fromEntries([...document.querySelectorAll(".matrix tbody tr:first-child")].map(row =>
-            [row.cells[0].firstChild.text, row.querySelector(`[title^="${contract}:"]`).classList[1]]))""",
+            [row.cells[0].firstChild.text, row.querySelector(`[title^="${contract}:"]`)?.classList[1]]))""",
         contract,
     )
 
 
 def test_the_matrix_ticks_only_what_is_proven(mixed, visit):
     page = visit(mixed.root)
-    gaps = dict.fromkeys(("stale", "missing", "crashed", "damaged", "exempt"), "unproven")
+    gaps = dict.fromkeys(("stale", "missing", "crashed", "damaged"), "unproven") | {"exempt": None}
     proven = {"fails": "broken", "passes": "kept", "scripted": "scripted", "fixes": "waived"}
     assert column(page, "files") == proven | gaps
     assert column(page, "push")["fails"] == "kept"

@@ -48,7 +48,13 @@ def test_a_failure_says_what_who_which_promise_and_what_next(five):
 
 def test_a_toolkit_with_no_case_proves_nothing(kit):
     done = kit.run("assert")
-    assert (done.returncode, done.stdout.strip()) == (3, "No case was judged, so nothing is proven.")
+    assert (done.returncode, done.stdout.splitlines()) == (
+        3,
+        [
+            "No case was judged, so nothing is proven.",
+            "Check the toolkit's root, or give a skill its first case: harness new case SKILL",
+        ],
+    )
 
 
 def test_a_scripted_snapshot_passes_only_if_accepted_and_is_labelled_in_every_format(kit):
@@ -115,7 +121,7 @@ def test_an_exemption_lapses_with_a_case_file_or_a_snapshot(kit):
         "new": "missing",
         "recorded": "fail",
     }
-    assert "1 exempt" in kit.run("assert").stdout
+    assert "1 skill exempt" in kit.run("assert").stdout
 
 
 def test_a_file_name_stays_text_in_every_format(kit):

@@ -12,7 +12,7 @@ from harness.formats.case_words import leave
 from harness.formats.html.cases import CaseView
 from harness.spec.allowances import ALLOWANCES, May, Rounds
 from harness.toolkit.model import Component
-from harness.verify.contracts import all_contracts
+from harness.verify.contracts import all_contracts, rounds
 from harness.verify.contracts.base import Contract
 from harness.verify.results import WORST_FIRST as VERDICTS_WORST_FIRST
 from harness.verify.results import PromiseResult
@@ -31,10 +31,15 @@ class SkillView:
     """Those that only its agents name."""
     cases: Sequence[CaseView]
     """Empty for a skill that is exempt."""
+    has_loop: bool
 
     @property
     def anchor(self) -> str:
         return f"skill/{quote(self.component.key)}"
+
+    @property
+    def label(self) -> str:
+        return "hook" if self.component.kind == "hook" else self.skill_class or "no class"
 
     @property
     def may(self) -> May:
@@ -78,7 +83,7 @@ class SkillView:
             return leave(may)
         own, further = (", ".join(f"`{name}`" for name in names) for names in (self.named_agents, self.further_agents))
         if not own and not further:
-            return leave(may, "spawn no agent, as its text names none")
+            return leave(may, "spawn no agent")
         further = further and f", and those that they name: {further}"
         return leave(may, f"spawn the agents that its text names: {own}{further}")
 
@@ -126,7 +131,7 @@ class Cell(NamedTuple):
 
 
 def cells_of(skill: SkillView) -> dict[str, Cell]:
-    return {contract.name: _weakest(_cell(case, contract) for case in skill.cases) for contract in all_contracts()}
+    return {each.name: _weakest(_cell(skill, case, each) for case in skill.cases) for each in all_contracts()}
 
 
 def lines_of(skill: SkillView) -> Iterator[tuple[str, Cell]]:
@@ -141,17 +146,19 @@ def lines_of(skill: SkillView) -> Iterator[tuple[str, Cell]]:
 
 
 def _weakest(cells: Iterable[Cell]) -> Cell:
-    return min(cells, key=lambda cell: STATES.index(cell.state), default=Cell(UNPROVEN, "exempt, and not recorded"))
+    return min(cells, key=lambda cell: STATES.index(cell.state))
 
 
-def _cell(case: CaseView, contract: Contract) -> Cell:
+def _cell(skill: SkillView, case: CaseView, contract: Contract) -> Cell:
     result = case.result
     if breach := next((breach for breach in result.violations if breach.contract == contract.name), None):
         return Cell(BROKEN, breach.message, case)
     if not case.is_held_to(contract.name) or _is_waived(contract, case.may):
         return Cell(WAIVED)
-    gap = next((gap for gap in result.unchecked if gap.contract == contract.name), None)
-    return Cell(WAIVED) if gap and gap.is_moot else _unbroken(case, gap.why if gap else None)
+    cap = case.may.rounds
+    if contract is rounds.CONTRACT and not skill.has_loop and not (cap and (cap.agent or cap.command)):
+        return Cell(WAIVED)
+    return _unbroken(case, next((gap.why for gap in result.unchecked if gap.contract == contract.name), None))
 
 
 def _is_waived(contract: Contract, may: May) -> bool:

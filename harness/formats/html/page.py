@@ -13,12 +13,13 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from harness.console import clipped, plural, printable
+from harness.console import clipped, joined, plural, printable
 from harness.errors import HarnessError
 from harness.formats import instructions as instruction_words
 from harness.formats import models
 from harness.formats import survey as survey_words
 from harness.formats.case_words import next_step, notes, qualifiers, summary
+from harness.formats.gauntlet import evidence, standing_of
 from harness.formats.html.cases import CaseView, TrialView, case_view
 from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, Guarded, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
@@ -30,6 +31,7 @@ from harness.storage import write_atomically
 from harness.survey.results import Survey
 from harness.survey.surveying import survey
 from harness.toolkit.discovery import load_toolkit
+from harness.toolkit.loops import speaks_of_a_loop
 from harness.toolkit.model import Component
 from harness.verify.assess import assess
 from harness.verify.contracts import all_contracts
@@ -61,8 +63,9 @@ def fill(**context: object) -> Iterator[str]:
     environment.filters.update(notes=notes, qualifiers=qualifiers, summary=summary, plural=plural, sentence=sentence)
     environment.filters.update(flattened=chain.from_iterable, next_step=next_step, once=without_side_effects)
     environment.filters.update(clipped=clipped, prose=_prose, cells=cells_of, lines=lines_of, names=names_of)
-    environment.globals.update(models=models)
+    environment.filters.update(defect_headline=standing_of, defect_evidence=evidence)
     environment.globals.update(
+        models=models,
         survey_words=survey_words,
         instruction_words=instruction_words,
         survey_trends=survey_trends,
@@ -189,7 +192,7 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         contracts=[c for c in all_contracts() if not cells or any(row[c.name].state != WAIVED for row in cells)],
         is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
         states=STATES,
-        scores=stored_scores(project.toolkit.root, {component.key for component in selected} if names else None),
+        scores=stored_scores(project, {component.key for component in selected} if names else None),
         skills=skills,
         sources=sources,
         source_of={source.document: source for source in sources},
@@ -199,6 +202,7 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         survey=surveyed,
         names={c.key: names_of(c) for c in selected} | {skill.component.key: skill.names for skill in skills},
         caseless=caseless,
+        caseless_count=joined(plural(count, kind) for kind, count in Counter(c.kind for c in caseless).items()),
         reached={key for trial in fresh for key in trial.run.outcome.loaded},
         trees=[tree for tree in map(spawn_tree, skills) if tree.root.children or tree.unseen],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
@@ -233,6 +237,7 @@ def _skills(project: Project, assessment: Assessment, names: Sequence[str] | Non
             sorted(project.graph.own_agents(component)),
             sorted(project.graph.named_agents(component) - project.graph.own_agents(component)),
             sorted(cases, key=lambda case: WORST_FIRST.index(case.result.verdict)),
+            any(map(speaks_of_a_loop, project.graph.documents(component))),
         )
         for component, cases in views.items()
     )

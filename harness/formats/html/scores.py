@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from harness.errors import HarnessError
-from harness.formats.gauntlet import evidence, standing_of
-from harness.gauntlet.defects import DefectLog, unresolved
+from harness.gauntlet.defects import Defect, unresolved
 from harness.grade.scoring.history import HistoryEntry, PastScore, read_history
 from harness.grade.scoring.model import ACTIVATION, AXES, MECHANICAL, TOP, AxisInfo, standing
-from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
 MAX_ENTRIES = 30
@@ -63,18 +60,19 @@ class Scores:
     trends: dict[str, Trend] = field(default_factory=dict)
     tables: list[ScoreTable] = field(default_factory=list)
     problem: str | None = None
-    defects: dict[str, list[str]] = field(default_factory=dict)
-    """The evidence of each open defect, by its headline."""
+    defects: Sequence[Defect] = ()
+    """Those that are open."""
 
 
-def stored_scores(root: Path, only: Collection[str] | None) -> Scores:
+def stored_scores(project: Project, only: Collection[str] | None) -> Scores:
     """A history or a defect log that can't be read costs the page this section alone."""
+    root = project.toolkit.root
     try:
         history = read_history(root)[-MAX_ENTRIES:]
-        left = unresolved(Project(load_toolkit(root)), None) if DefectLog(root).all() else []
+        left = unresolved(project, None)
     except HarnessError as error:
         return Scores(problem=str(error))
-    defects = {standing_of(each): list(evidence(each)) for each in left if only is None or each.skill in only}
+    defects = [each for each in left if only is None or each.skill in only]
     if not history:
         return Scores(defects=defects)
     trends = {
