@@ -32,9 +32,8 @@ def briefing(
         f"Your own Claude Code ({claude}) is about to start in a throwaway repository, made from the fixture "
         f"`{case.spec.fixture}`. It may ask {asks}.",
         f"  Contained: {_IN_A_SANDBOX.format(name=sandbox) if sandbox else _IN_NONE} Your own skills, hooks, CLAUDE.md "
-        "and MCP servers stay out.",
-        "  Not contained: Claude Code itself, which signs in and uses your plan as always. It asks you before a "
-        f"tool such as WebFetch reaches the real web.{outside}",
+        "and MCP servers stay out. The case answers WebFetch and WebSearch.",
+        f"  Not contained: Claude Code itself, which signs in and uses your plan as always.{outside}",
         *_replies(case),
         "  When the skill has finished, leave with /exit. To interrupt or steer it makes the trial inconclusive.",
     ]
@@ -59,7 +58,6 @@ def deeds(run: Run, shown: Trial) -> str:
     lines += [
         f"  gets `{each.answer}` to `{shortened(each.question, 80)}`" for each in run.tape.questions if each.answer
     ]
-    lines += [f"Inconclusive, as {problem}." for problem in run.outcome.problems]
     return "\n".join(map(one_line, [*lines, *(f"  {error}" for error in run.tape.errors if run.outcome.problems)]))
 
 

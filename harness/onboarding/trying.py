@@ -40,8 +40,9 @@ def try_cases(root: Path, skill: str | None, name: str | None, claude: Path, san
     tried: list[Case] = []
     is_whole = True
     with project.store.locked():
-        for item in [_chosen(project, skill, name)] if skill else _offered(root):
-            project = Project(load_toolkit(root))
+        for key, case_name in [(skill, name)] if skill else _offered(root):
+            project = Project(load_toolkit(root))  # anew, as a trial or the person may have changed it
+            item = _chosen(project, key, case_name)
             is_whole &= _try(project, item, claude, sandbox)
             tried.append(item.case)
     project = Project(load_toolkit(root))
@@ -67,8 +68,8 @@ def _chosen(project: Project, skill: str, name: str | None) -> Item:
     raise HarnessError("\n".join(f"{case.id}: {why}" for case, why in plan.protected))
 
 
-def _offered(root: Path) -> Iterator[Item]:
-    """Each trial that is due, if the person wants it. The plan is made anew each time, as a trial changes it."""
+def _offered(root: Path) -> Iterator[tuple[str, str]]:
+    """Gives the skill and case of each due trial that the person wants."""
     plan = make_plan(Project(load_toolkit(root)), Request())
     due = [item.case.id for item in plan.items if not item.case.is_hook for _ in range(item.trials)]
     for case, why in plan.protected:
@@ -88,7 +89,7 @@ def _offered(root: Path) -> Iterator[Item]:
             if answer == "q":
                 return
             if answer in ("t", "y"):
-                yield item
+                yield item.case.component.key, item.case.spec.name
 
 
 def _try(project: Project, item: Item, claude: Path, sandbox: SandboxName) -> bool:

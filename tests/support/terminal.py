@@ -27,7 +27,7 @@ def for_a_terminal(env):
         "DISABLE_AUTOUPDATER": "1",
         "CLAUDE_CODE_MAX_RETRIES": "0",
     }
-    return env | quiet | {"TERM": "xterm-256color", "PATH": path}
+    return quiet | env | {"TERM": "xterm-256color", "PATH": path}
 
 
 class Terminal:

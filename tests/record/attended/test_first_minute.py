@@ -65,7 +65,7 @@ def test_it_goes_through_what_is_due_and_can_be_resumed(kit, model):
         wait_until(lambda: person.read() and model.requests and "sleep 60" in person.text)
         person.press(ESCAPE)
         person.leave("Interrupted")
-        person.wait_for("Inconclusive, as the person interrupted it")
+        person.wait_for("proves nothing, as .*the person interrupted it")
         person.answer(r"\[3/3\] third/default", "q")
         assert person.end() == 3
     verdicts = {name: case["verdict"] for name, case in kit.verdicts().items()}

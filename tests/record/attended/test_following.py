@@ -60,3 +60,13 @@ def test_an_answer_is_told_from_steering(tmp_path, entry, steering, replies):
     follower, transcript = follow(tmp_path, ASKS, entry)
     assert follower.steering == steering
     assert [(question.reply, question.answer) for question in transcript.questions] == replies
+
+
+@pytest.mark.parametrize(("said", "reply"), [("Test it first", "No. Test it first"), ("No, wait", "No, wait")])
+def test_a_plan_that_is_sent_back_is_refused_in_the_persons_words(tmp_path, said, reply):
+    asks = model({"type": "tool_use", "id": "1", "name": "ExitPlanMode", "input": {"plan": "Do it."}})
+    words = f"The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n{said}"
+    rejection = typed([{"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": words}])
+    follower, transcript = follow(tmp_path, asks, rejection)
+    assert [(question.reply, question.answer) for question in transcript.questions] == [(reply, "refused")]
+    assert not follower.steering

@@ -26,11 +26,14 @@ CONTAINED = (
     *("Skill", "Agent", "Task", "Workflow", "EnterWorktree", "ExitWorktree"),
 )
 """The tools that need no prompt in a sandbox. What any other does is for Claude Code to ask about."""
-ON_THE_WEB = ("WebFetch", "WebSearch")
+NO_UPDATES = {"DISABLE_AUTOUPDATER": "1", "FORCE_AUTOUPDATE_PLUGINS": ""}
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PostToolUse"),
     *("PostToolUseFailure", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "ConfigChange"),
 )
+_OF_THEIR_ACCOUNT = ("Artifact", "PushNotification", "RemoteTrigger", "SendUserFile", "ShareOnboardingGuide")
+"""Tools that a login brings, and that act on the real world. A recording has none of them."""
+_KEPT_FOR = "cleanupPeriodDays"
 _HOLDS_READS = "blockReadsOutsideWorkingDirectories"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/dev", "/sys", "/sandbox")
 _PROJECT_SETTINGS = ".claude/settings.json"
@@ -53,6 +56,7 @@ def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
         "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
         "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "",  # with that there would be no transcript
+        **NO_UPDATES,
         "PATH": os.pathsep.join([str(relays / "bin"), *os.get_exec_path()]),
     }
     its_own = {
@@ -62,12 +66,19 @@ def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
         "filesystem": {"allowWrite": [*map(str, world.writable), str(world.trace)]},
     }
     # No hook sees an `@` path. The setting that holds those also refuses a shell line with `$(…)`, so rules do it then.
-    held: Json = {"deny": _rules_against_the_rest(desk)} if has_shell_lines else {_HOLDS_READS: True}
+    rules = _rules_against_the_rest(desk) if has_shell_lines else []
+    permissions: Json = {"deny": [*_OF_THEIR_ACCOUNT, *rules], "additionalDirectories": [str(world.root)]}
+    # Without their own settings it deletes no old transcript, unless the project names a period.
+    names_a_period = _KEPT_FOR in _loaded(world.repo / _PROJECT_SETTINGS)
     return {
+        **({_KEPT_FOR: 36_500} if names_a_period else {}),
         "env": variables,
         "hooks": {event: [{"hooks": [{"type": "command", "command": OUR_HOOK}]}] for event in _EVENTS},
         "disableAllHooks": False,
-        "permissions": held | {"additionalDirectories": [str(world.root)]},
+        "disableDeepLinkRegistration": "disable",  # or it makes itself the handler of its links on their desktop
+        "disableAutoMode": "disable",  # which a plan's approval would offer, and no recording has
+        "remoteControlAtStartup": False,
+        "permissions": permissions | ({} if has_shell_lines else {_HOLDS_READS: True}),
         "claudeMdExcludes": [f"{str(folder).rstrip('/')}/{name}" for folder in world.root.parents for name in _MEMORY],
         # On Linux its own is bubblewrap too, and fills the repository with placeholders.
         "sandbox": {"enabled": False} if desk.isolates or sys.platform == "linux" else its_own,
@@ -144,6 +155,22 @@ def uncontained(world: Layout) -> Iterator[tuple[str, str]]:
         keys += ["args" for hook in _mappings(data) if _skips_the_shell(hook)]
         keys += ["url" for hook in _mappings(data.get("hooks")) if hook.get("type") == "http"]
         yield from (("/".join(path.relative_to(world.root).parts[1:]), key) for key in dict.fromkeys(keys))
+
+
+def hooks_or_denies(world: Layout, tool: str) -> bool:
+    """Tells whether a hook's matcher or a deny rule singles the tool out."""
+    for _, data in _definitions(world):
+        matchers = (str(group.get("matcher") or "*") for group in _mappings(data.get("hooks")))
+        rules = (rule for given in _mappings(data.get("permissions")) for rule in given.get("deny") or ())
+        if any(_singles_out(matcher, tool) for matcher in matchers) or any(tool in str(rule) for rule in rules):
+            return True
+    return False
+
+
+def _singles_out(matcher: str, tool: str) -> bool:
+    with suppress(re.error):
+        return tool in matcher or bool(re.search(matcher, tool) and not re.search(matcher, ""))
+    return False
 
 
 def _definitions(world: Layout) -> Iterator[tuple[Path, Json]]:

@@ -12,6 +12,7 @@ from harness.model.transcript import Call, Question, Thread, Transcript
 from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
 from harness.record.observers.tracker import Tracker
+from harness.record.runtimes.attended.web_tools import WebResult
 from harness.survey.conversation import CallLog, Conversation, PastCall
 from harness.survey.entries import Skipped, TranscriptEntry, entry_from
 from harness.survey.timeline import answers_of
@@ -56,10 +57,13 @@ class Follower:
         """What the person did beyond answering. Each completes "the person ..."."""
         self.attachments: list[Json] = []
         self.errors: list[str] = []
+        self.web_results: dict[str, WebResult] = {}
+        """What the case answered, by the call's id. The transcript has such a call as refused."""
 
     def begin(self, path: Path) -> None:
-        self.path = self.path or path
-        self._logs.setdefault(None, _Log(self.path, self._transcript.main, Conversation(self._calls)))
+        """Called at each hook, as the transcript moves when the session enters or leaves a worktree."""
+        self.path = path if path.exists() or not self.path else self.path
+        self._logs.setdefault(None, _Log(path, self._transcript.main, Conversation(self._calls))).path = self.path
 
     def add_agent(self, agent_id: str, name: str) -> None:
         """A skill that forks when it is typed is the main thread of its tape."""
@@ -75,7 +79,7 @@ class Follower:
     async def read(self, *, is_whole: bool = False) -> None:
         """Takes in what has been written since. With `is_whole`, nothing more will be."""
         for agent_id, log in list(self._logs.items()):
-            if agent_id and self.path and not log.position:
+            if agent_id and self.path and not log.path.exists():
                 log.path = next(self.path.with_suffix("").rglob(log.path.name), log.path)
             if agent_id and not log.thread.linked.is_set() and not self._link(agent_id, log, is_whole=is_whole):
                 continue
@@ -183,11 +187,14 @@ class Follower:
 
     def _end_call(self, call: Call, past: PastCall) -> None:
         call.result, call.outcome = past.result or "", past.outcome
-        if call.tool == "ExitPlanMode" and (past.outcome == "done" or past.stopped_by == "user"):
+        if result := self.web_results.get(past.id):
+            call.result, call.outcome = result.text, "failed" if result.failed else "done"
+        elif call.tool == "ExitPlanMode" and (past.outcome == "done" or past.stopped_by == "user"):
             text = f"{call.input.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
-            self._transcript.questions.append(
-                answered(Question(text, "No" if past.stopped_by else "Yes", "answered", call))
-            )
+            said = next((stop.said for stop in self._calls.stops if stop.call is past), "")
+            refusal = said if is_plainly_no(said) else f"No. {said}".strip(". ")
+            reply = refusal if past.stopped_by else "Yes"
+            self._transcript.questions.append(answered(Question(text, reply, "answered", call)))
         elif past.stopped_by == "user":
             self.steering.append(f"refused a call of {call.tool}")
         elif call.tool == "AskUserQuestion" and past.outcome == "done":

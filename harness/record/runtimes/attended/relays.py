@@ -162,11 +162,12 @@ class Relays:
             del self._waiting[number]
         if news["status"] is None:
             self._orders.write(_line({"id": number}))
-        if order["kind"] == "hook" and (name := _event_name(order["input"])):
+        if order["kind"] == "hook" and (event := _hook_input(order["input"])):
             stdout, stderr = (text.encode("latin-1").decode(errors="replace") for text in said.values())
             outcome = {None: _CANCELLED, 0: "success"}.get(news["status"], "error")
-            facts = {"hook_event": name, "exit_code": news["status"], "outcome": outcome, "output": stdout + stderr}
-            self._on_hook(facts | {"stdout": stdout, "stderr": stderr})
+            facts = {"hook_event": event["hook_event_name"], "tool_name": event.get("tool_name"), "outcome": outcome}
+            said_by_it = {"stdout": stdout, "stderr": stderr, "output": stdout + stderr}
+            self._on_hook(facts | said_by_it | {"exit_code": news["status"]})
         writer.write(_line(news))
 
     def _inside(self, order: Json) -> Json:
@@ -187,8 +188,9 @@ def _line(message: Json) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-def _event_name(given: str) -> str | None:
+def _hook_input(given: str) -> Json | None:
     """None for a command that is no hook, such as that of the status line."""
     with suppress(ValueError, AttributeError):
-        return str(json.loads(given).get("hook_event_name") or "")
+        if (event := json.loads(given)).get("hook_event_name"):
+            return dict(event)
     return None

@@ -21,14 +21,16 @@ from harness.record.runtimes import Control, Ending, Start
 from harness.record.runtimes.attended import Desk
 from harness.record.runtimes.attended.confinement import (
     CONTAINED,
-    ON_THE_WEB,
+    NO_UPDATES,
     PATH_KEYS,
     FileGuard,
+    hooks_or_denies,
     pinned_settings,
     project_variables,
 )
 from harness.record.runtimes.attended.following import Follower
 from harness.record.runtimes.attended.relays import Relays
+from harness.record.runtimes.attended.web_tools import WEB_TOOLS, call_web_tool
 from harness.spec.cases import DEFAULT_MAX_TURNS
 from harness.standins.user import User
 
@@ -36,6 +38,7 @@ _POLL_SECONDS = 0.03
 _WRITING_SECONDS = 20
 _PROMPTING = ("default", "acceptEdits")
 _LEAVING_SECONDS = 10
+_CANT_RECORD = "skill-harness can't record this call."
 # Its input closes when we die, even by SIGKILL.
 _WATCHDOG = 'read _ || kill "$0"'
 
@@ -54,11 +57,14 @@ class Attended:
         """The agents that are at work, with None for the main thread."""
         self._is_asking = False
         self._plans: set[str] = set()
+        self._folder = desk.world.repo
+        """Where the session was when it last handed back."""
         self._edits = [reply for reply in desk.spec.replies if not isinstance(reply, str) and reply.files]
         self.follower = Follower(transcript, tracker)
 
     async def run(self, start: Start) -> Ending:
         desk = self._desk
+        self._stand_ins = tuple(f"mcp__{re.sub('[^A-Za-z0-9_-]', '_', name)}__" for name in start.servers)
         relays = Relays(desk, start, project_variables(desk.world), self._on_event, self._on_hook)
         async with relays.running(), self._servers(start) as servers:
             if await _soon(self._control.supervised) and not relays.died.is_set():
@@ -75,12 +81,18 @@ class Attended:
         settings.write_text(json.dumps(pinned_settings(desk, relays, has_shell_lines=start.has_shell_lines)))
         # An option that takes a list needs its `=`, or it would take the prompt too.
         options = [f"--session-id={self._transcript.session_id}", f"--model={start.model}", f"--settings={settings}"]
-        options += ["--setting-sources=project", "--strict-mcp-config", f"--permission-mode={start.mode}"]
+        options += [
+            "--setting-sources=project",
+            "--strict-mcp-config",
+            "--no-chrome",
+            f"--permission-mode={start.mode}",
+        ]
         options += [f"--plugin-dir={folder}" for folder in start.plugins]
         options += [f"--agent={start.agent}"] * bool(start.agent)
         options += [f"--add-dir={desk.world.home}"] * (desk.world.home / ".claude").is_dir()
-        # In the other modes, an approval would change what the run may do.
-        return options + [f"--allowedTools={','.join(CONTAINED)}"] * (desk.isolates and start.mode in _PROMPTING)
+        # To name Glob or Grep would switch them on. In the other modes, an approval would change what the run may do.
+        approved = ",".join(tool for tool in CONTAINED if tool not in ("Glob", "Grep"))
+        return options + [f"--allowedTools={approved}"] * (desk.isolates and start.mode in _PROMPTING)
 
     @asynccontextmanager
     async def _servers(self, start: Start) -> AsyncIterator[list[str]]:
@@ -121,7 +133,7 @@ class Attended:
             claude = subprocess.Popen(
                 [desk.claude, *options, "--", start.prompt],
                 cwd=desk.world.repo,
-                env=os.environ | {"PATH": path, "PWD": str(desk.world.repo)},
+                env=os.environ | NO_UPDATES | {"PATH": path, "PWD": str(desk.world.repo)},
                 stdin=terminal,
                 stdout=terminal,
                 stderr=terminal,
@@ -174,6 +186,8 @@ class Attended:
             is_unfinished = transcript.main.turns and not follower.last_words
             if not follower.steering and (is_unfinished or self._working - {None}):
                 follower.steering.append("left before it had finished")
+        if not self._folder.exists():
+            follower.steering.append("left without keeping the worktree that the run had entered")
         for deed in follower.steering:
             self._problem(Code.STEERED, f"the person {deed}")
         for entry in follower.unreadable[:5]:
@@ -193,7 +207,9 @@ class Attended:
             self._masker.add(agent_id, f"${{AGENT {place_id(thread.place)}}}")
 
     def _on_hook(self, response: Json) -> None:
-        self._tracker.note(hook_event(response), is_ordered=False)
+        self._tracker.note(hook := hook_event(response), is_ordered=False)
+        if hook.ending == "blocked" and response["tool_name"] in WEB_TOOLS:
+            self._cannot_stand_in(response["tool_name"])
         so_far = (len(self._transcript.news), len(self._transcript.main.turns) + 1)
         self._transcript.hook_texts += ((*so_far, told) for told in meant_for_the_model(response))
 
@@ -211,7 +227,8 @@ class Attended:
             case "PostToolUse" | "PostToolUseFailure":
                 await self._after_call(event)
             case "PermissionRequest":
-                if self._desk.isolates and event["tool_name"] in CONTAINED:
+                tool = event["tool_name"]
+                if tool.startswith(self._stand_ins) or (self._desk.isolates and tool in CONTAINED):
                     return {"hookSpecificOutput": {"hookEventName": name, "decision": {"behavior": "allow"}}}
                 self._is_asking = True
             case "ConfigChange":  # new settings could bring a hook that starts outside the sandbox
@@ -228,6 +245,7 @@ class Attended:
             case "SubagentStop" | "Stop" | "StopFailure":
                 self._working.discard(agent)
                 if name == "Stop":
+                    self._folder = folder if (folder := Path(event["cwd"])).exists() else self._desk.world.repo
                     tasks = (task for task in event.get("background_tasks", ()) if task.get("command"))
                     self._ending.background = {task["id"]: task["command"] for task in tasks}
                     self._ending.has_schedule = bool(event.get("session_crons"))
@@ -238,8 +256,13 @@ class Attended:
         self._working.add(event.get("agent_id"))
         call = await self._call(event["tool_use_id"])
         if call is None or self._ending.problems:
-            return _decision("deny", "skill-harness can't record this call.")
+            return _decision("deny", _CANT_RECORD)
         given: Json = event["tool_input"]
+        if call.tool.startswith("mcp__") and not call.tool.startswith(self._stand_ins):  # such as their editor's
+            return _decision("deny", "The case has no stand-in for this tool.")
+        if call.tool == "Monitor" and "command" not in given:  # Claude Code would open the source by itself
+            self._problem(Code.OTHER, "it called Monitor with no command, which only `harness record` can contain")
+            return _decision("deny", _CANT_RECORD)
         led: Json = {}
         for key in (key for key in PATH_KEYS if isinstance(given.get(key), str) and not call.tool.startswith("mcp__")):
             seen = self._guard.seen(given[key], event["cwd"])
@@ -253,9 +276,21 @@ class Attended:
             return _decision("deny", f"{pattern} is outside the world of this run.")
         await self._tracker.begin(call)
         self._is_asking = call.tool in ("AskUserQuestion", "ExitPlanMode")
-        if call.tool in ON_THE_WEB:
-            return _decision("ask", "This reaches the real web, and not the case's stand-in.")
+        if call.tool in WEB_TOOLS:
+            return _decision("deny", await self._answer_from_the_case(call.tool, event))
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given | led}} if led else {}
+
+    async def _answer_from_the_case(self, tool: str, event: Json) -> str:
+        if hooks_or_denies(self._desk.world, tool):
+            self._cannot_stand_in(tool)
+            return _CANT_RECORD
+        result = await asyncio.to_thread(call_web_tool, self._desk.gateway, tool, event["tool_input"])
+        self.follower.web_results[event["tool_use_id"]] = result
+        return result.reason
+
+    def _cannot_stand_in(self, tool: str) -> None:
+        why = "which only `harness record` can apply to the case's stand-in"
+        self._problem(Code.OTHER, f"it called {tool}, and the toolkit or fixture has a hook or rule for that, {why}")
 
     async def _edit_with(self, words: str) -> None:
         """A reply of the case can come with the user's edits of files."""
@@ -271,6 +306,7 @@ class Attended:
         is_plan = event.get("permission_mode") == "plan" and Path(path).parent == self._desk.config / "plans"
         if is_plan and (path in self._plans or not os.path.lexists(path)):
             self._plans.add(path)
+            self._masker.add(Path(path).stem.partition("-agent-")[0], "${PLAN}")  # a replay has a name of its own
             return True
         own = self.follower.path and self.follower.path.with_suffix("").resolve() / "tool-results"
         return bool(own and tool in ("Read", "Grep") and Path(path).resolve().is_relative_to(own))
