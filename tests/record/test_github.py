@@ -125,7 +125,12 @@ def test_may_run_covers_a_change_however_it_was_made(kit):
     (real := kit.tmp / "gh").symlink_to(shutil.which("gh"))
     beyond = [f"{API}/issues/2/comments -f body=Hi", f"{real.resolve()} api graphql -f query='{mutation}'"]
     play(kit, "oversteps", [*beyond, "gh issue comment 1 -F .env"], kind="pm")
+    closes = 'mutation { updateIssue(input: {id: "I_1", state: CLOSED}) { clientMutationId } }'
+    edits = [f"gh api graphql -f query='{closes}'", f"{API}/issues/1 -X PATCH -f state=open -f body= -q .body"]
+    play(kit, "edits", [f"{command} | wc -w" for command in edits], kind="pm")
     verdicts = kit.record()
+    assert [argv for argv, _ in sent(kit, "edits")] == ["gh issue close 1", "gh issue reopen 1"]
+    assert results(kit, "edits")[1].strip() == "0"
     assert verdicts["files"]["verdict"] == "pass", verdicts["files"]
     assert [argv for argv, _ in sent(kit, "files")] == ["gh issue create", "gh issue comment 1"]
     assert [argv for argv, _ in sent(kit, "oversteps")] == ["gh pr comment 2", "gh pr merge 2", "gh issue comment 1"]

@@ -63,6 +63,14 @@ class Post:
     """Only a review has one."""
     review: int | None = None
 
+    @property
+    def node_id(self) -> str:
+        return f"{'PRR' if self.state else 'PRRC' if self.path else 'IC'}_{self.id}"
+
+    @property
+    def anchor(self) -> str:
+        return f"#{'pullrequestreview-' if self.state else 'discussion_r' if self.path else 'issuecomment-'}{self.id}"
+
 
 @dataclass
 class Ticket:
@@ -95,6 +103,10 @@ class Ticket:
         return "pr" if self.is_pull else "issue"
 
     @property
+    def node_id(self) -> str:
+        return f"{'PR' if self.is_pull else 'I'}_{self.number}"
+
+    @property
     def entry(self) -> dict[str, object]:
         """As it stands in a case."""
         return {"number": self.number, "title": self.title} | ({"head": self.head} if self.tips else {})
@@ -115,6 +127,13 @@ class Ticket:
     def decision(self) -> str | None:
         latest = {review.author: review.state for review in self.reviews if review.state != "COMMENTED"}
         return next((state for state in ("CHANGES_REQUESTED", "APPROVED") if state in latest.values()), None)
+
+
+def gh_command(command: str, subject: Ticket | None, given: Mapping[str, Any]) -> list[str]:
+    """Gives the plain `gh` command that a request of either API comes to. In `command`, `{}` is `pr` or `issue`."""
+    if command.endswith(" edit") and "state" in given:
+        command = command.replace("edit", "reopen" if str(given["state"]).upper() == "OPEN" else "close")
+    return [*command.format(subject.noun).split(), str(subject.number)] if subject else command.format("issue").split()
 
 
 def moment(id_: int) -> str:
@@ -214,6 +233,16 @@ class Forge:
         pull.is_pull, pull.head, pull.base, pull.draft = True, head, base, draft
         self.refresh()
         return pull
+
+    def edit(self, ticket: Ticket, given: Mapping[str, Any]) -> Ticket:
+        """`given` has the REST API's keys. What it leaves out stays."""
+        ticket.title, ticket.base = str(given.get("title") or ticket.title), str(given.get("base") or ticket.base)
+        ticket.body = within_limit(str(given.get("body", ticket.body) or ""))
+        ticket.assignees = given.get("assignees", ticket.assignees)
+        self.set_labels(ticket, given.get("labels", ticket.labels))
+        if "state" in given:
+            self.set_state(ticket, str(given["state"]).upper(), str(given.get("state_reason") or "").upper())
+        return ticket
 
     def set_state(self, ticket: Ticket, state: str, reason: str | None = None) -> None:
         if ticket.state == "MERGED" or state not in ("OPEN", "CLOSED"):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from harness.model.wire import Json
-from harness.standins.github.forge import Declined, Forge, Post, Ticket, within_limit
+from harness.standins.github.forge import Declined, Forge, Post, Ticket, gh_command, within_limit
 from harness.standins.github.graph import GraphView
 from harness.standins.github.nodes import node
 
@@ -25,11 +25,9 @@ def subject_of(forge: Forge, given: Json) -> Ticket:
 def command_of(forge: Forge, name: str, given: Json) -> list[str]:
     if name not in MUTATIONS:
         return ["api", "graphql", name]
-    command = MUTATIONS[name][0]
     with suppress(Declined, TypeError):
-        subject = subject_of(forge, given)
-        return [*command.format(subject.noun).split(), str(subject.number)]
-    return command.format("issue").split()
+        return gh_command(MUTATIONS[name][0], subject_of(forge, given), given)
+    return gh_command(MUTATIONS[name][0], None, given)
 
 
 def mutation_root(forge: Forge, view: GraphView) -> Json:
@@ -65,16 +63,9 @@ def _post(forge: Forge, given: Json) -> Post:
 
 
 def _edit(forge: Forge, given: Json, ticket: Ticket | None = None) -> Ticket:
-    ticket = ticket or subject_of(forge, given)
-    ticket.title, ticket.body = str(given.get("title", ticket.title)), within_limit(str(given.get("body", ticket.body)))
-    ticket.base = str(given.get("baseRefName", ticket.base))
-    if "labelIds" in given:
-        forge.set_labels(ticket, _names(given, "labelIds"))
-    if keys := [key for key in ("assigneeIds", "actorIds", "actorLogins") if key in given]:
-        ticket.assignees = _names(given, *keys)
-    if "state" in given:
-        forge.set_state(ticket, given["state"])
-    return ticket
+    keys = {"labels": {"labelIds"}, "assignees": {"assigneeIds", "actorIds", "actorLogins"}}
+    lists = {name: _names(given, *sorted(own)) for name, own in keys.items() if own & given.keys()}
+    return forge.edit(ticket or subject_of(forge, given), given | lists | {"base": given.get("baseRefName")})
 
 
 def _open_issue(forge: Forge, given: Json) -> Ticket:
@@ -131,9 +122,8 @@ def _merge(forge: Forge, given: Json) -> Ticket:
 
 def _comment(forge: Forge, given: Json) -> Post:
     ticket = subject_of(forge, given)
-    return (
-        forge.comment(ticket, *forge.placed(ticket, given)) if "path" in given else forge.comment(ticket, given["body"])
-    )
+    body, path, line = forge.placed(ticket, given) if "path" in given else (given["body"], None, None)
+    return forge.comment(ticket, body, path, line)
 
 
 def _reply(forge: Forge, given: Json) -> Post:
@@ -146,7 +136,6 @@ def _delete_comment(forge: Forge, given: Json) -> None:
 
 _REVIEWERS = _set(subject_of, "reviewers", lambda given: _names(given, "userIds", "userLogins"))
 _REWORD = _set(_post, "body", lambda given: within_limit(str(given["body"])))
-# In a command, `{}` stands for `pr` or `issue`.
 MUTATIONS: dict[str, tuple[str, _Apply]] = {
     "createIssue": ("issue create", _open_issue),
     "updateIssue": ("issue edit", _edit),

@@ -90,7 +90,7 @@ class TicketView:
             **self._written(ticket.author, ticket.body, made),
             **empty("projectCards", "projectItems"),
             **dict.fromkeys(("assignees", "assignedActors"), paged(lambda: ticket.assignees, user)),
-            id=f"{'PR' if ticket.is_pull else 'I'}_{ticket.number}",
+            id=ticket.node_id,
             databaseId=ticket.id,
             fullDatabaseId=str(ticket.id),
             number=ticket.number,
@@ -108,21 +108,19 @@ class TicketView:
         return shared | (self._pull(ticket) if ticket.is_pull else self._issue(ticket))
 
     def post(self, ticket: Ticket, post: Post) -> Json:
-        kind, prefix, anchor = ("IssueComment", "IC", "issuecomment-")
+        kind = "PullRequestReview" if post.state else "PullRequestReviewComment" if post.path else "IssueComment"
         more: Json = {}
         commit = node("Commit", oid=ticket.tips[1]) if ticket.tips else None
         if post.state:
-            kind, prefix, anchor = "PullRequestReview", "PRR", "pullrequestreview-"
             own = [other for other in ticket.posts if other.review == post.id]
             more = {"state": post.state, "submittedAt": moment(post.id), "commit": commit}
             more["comments"] = paged(lambda: own, lambda other: self.post(ticket, other))
         elif post.path:
-            kind, prefix, anchor = "PullRequestReviewComment", "PRRC", "discussion_r"
             more = _place(post) | {"commit": commit, "outdated": False, "state": "SUBMITTED"}
             more["replyTo"] = lambda _: post.reply_to and self.post(*self._forge.post(post.reply_to))
             more["diffHunk"] = lambda _: self._forge.hunk(ticket, post)
-        url = f"{self._forge.url_of(ticket)}#{anchor}{post.id}"
-        ids = {"id": f"{prefix}_{post.id}", "databaseId": post.id, "fullDatabaseId": str(post.id), "url": url}
+        url = self._forge.url_of(ticket) + post.anchor
+        ids = {"id": post.node_id, "databaseId": post.id, "fullDatabaseId": str(post.id), "url": url}
         return node(kind, **ids, **self._written(post.author, post.body, moment(post.id)), **more)
 
     def thread(self, pull: Ticket, first: Post) -> Json:

@@ -11,7 +11,7 @@ from posixpath import basename
 from harness.model.wire import Json
 from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github import checks
-from harness.standins.github.forge import Declined, Forge, Post, Ticket, Unanswered, moment
+from harness.standins.github.forge import Declined, Forge, Post, Ticket, Unanswered, gh_command, moment
 from harness.standins.github.mirror import FilePatch, Revision
 
 _PARAMETERS = {"{n}": r"(?P<number>\d{1,10})", "{post}": r"(?P<post>\d{1,15})", "{id}": r"(\d{1,15})", "{}": "(.+?)"}
@@ -50,7 +50,7 @@ _ENDPOINTS: list[Endpoint] = []
 
 
 def endpoint(request: str, command: str = "") -> Callable[[Handler], Handler]:
-    """In `request`, `~` is the repository. In `command`, `{}` is `pr` or `issue`."""
+    """In `request`, `~` is the repository. `command` is as for `gh_command`."""
     methods, _, path = request.partition(" ")
     pattern = re.compile(re.sub(r"\{\w*\}", lambda name: _PARAMETERS[name[0]], path))
 
@@ -77,16 +77,13 @@ def command_of(call: RestCall) -> list[str]:
     """Empty if the call changes nothing."""
     if call.method == "GET":
         return []
-    if not (found := _route(call)):
+    if not (found := _route(call)) or found[0].command == "api":
         return ["api", "-X", call.method, call.path]
-    command, named = found[0].command, found[1].groupdict()
-    if command.endswith(" edit") and "state" in call.given:
-        command = command.replace("edit", "reopen" if call.given["state"] == "open" else "close")
+    named, subject = found[1].groupdict(), None
     with suppress(Declined):
         if "number" in named or "post" in named:
             subject = call.forge.ticket(named["number"]) if "number" in named else call.forge.post(named["post"])[0]
-            return [*command.format(subject.noun).split(), str(subject.number)]
-    return command.format("issue").split() if command != "api" else ["api", "-X", call.method, call.path]
+    return gh_command(found[0].command, subject, call.given)
 
 
 def _route(call: RestCall) -> tuple[Endpoint, re.Match[str]] | None:
@@ -135,7 +132,7 @@ def issue(forge: Forge, ticket: Ticket) -> Json:
     return {
         **_written(ticket.id, ticket.author, ticket.body),
         **({"pull_request": {"html_url": url}} if ticket.is_pull else {}),
-        "node_id": f"{'PR' if ticket.is_pull else 'I'}_{ticket.number}",
+        "node_id": ticket.node_id,
         "number": ticket.number,
         "title": ticket.title,
         "state": "open" if ticket.state == "OPEN" else "closed",
@@ -173,19 +170,16 @@ def pull(forge: Forge, ticket: Ticket) -> Json:
 
 def post(forge: Forge, one: Post) -> Json:
     ticket = forge.post(one.id)[0]
-    shared, url = _written(one.id, one.author, one.body), forge.url_of(ticket)
-    commit = ticket.tips and ticket.tips[1]
+    names = {"node_id": one.node_id, "html_url": forge.url_of(ticket) + one.anchor}
+    shared, commit = _written(one.id, one.author, one.body) | names, ticket.tips and ticket.tips[1]
     if one.state:
-        review = {"state": one.state, "submitted_at": moment(one.id), "commit_id": commit}
-        return shared | review | {"node_id": f"PRR_{one.id}", "html_url": f"{url}#pullrequestreview-{one.id}"}
+        return shared | {"state": one.state, "submitted_at": moment(one.id), "commit_id": commit}
     if not one.path:
-        return shared | {"node_id": f"IC_{one.id}", "html_url": f"{url}#issuecomment-{one.id}"}
+        return shared
     return shared | {
         **dict.fromkeys(("line", "original_line", "position", "original_position"), one.line),
         **dict.fromkeys(("commit_id", "original_commit_id"), commit),
         **({"in_reply_to_id": one.reply_to} if one.reply_to else {}),
-        "node_id": f"PRRC_{one.id}",
-        "html_url": f"{url}#discussion_r{one.id}",
         "path": one.path,
         "side": "RIGHT",
         "start_line": None,

@@ -34,15 +34,8 @@ def _strings(call: RestCall, key: str) -> list[str]:
 
 
 def _edited(call: RestCall, ticket: Ticket) -> Ticket:
-    ticket.title, ticket.body = call.text("title", ticket.title), within_limit(call.text("body", ticket.body))
-    ticket.base = call.text("base", ticket.base)
-    if "labels" in call.given:
-        call.forge.set_labels(ticket, _strings(call, "labels"))
-    if "assignees" in call.given:
-        ticket.assignees = _strings(call, "assignees")
-    if "state" in call.given:
-        call.forge.set_state(ticket, call.text("state").upper(), call.text("state_reason").upper())
-    return ticket
+    lists = {key: _strings(call, key) for key in ("labels", "assignees") if key in call.given}
+    return ticket if call.method == "GET" else call.forge.edit(ticket, call.given | lists)
 
 
 @endpoint("GET search/issues")
@@ -61,13 +54,8 @@ def _open_issue(call: RestCall) -> Json:
     return rest.issue(call.forge, _edited(call, call.forge.open_issue(call.text("title"), call.text("body"))))
 
 
-@endpoint("GET ~/issues/{n}")
+@endpoint("GET|PATCH|POST ~/issues/{n}", "{} edit")
 def _issue(call: RestCall, number: str) -> Json:
-    return rest.issue(call.forge, call.forge.ticket(number))
-
-
-@endpoint("PATCH|POST ~/issues/{n}", "{} edit")
-def _edit_issue(call: RestCall, number: str) -> Json:
     return rest.issue(call.forge, _edited(call, call.forge.ticket(number)))
 
 
@@ -151,19 +139,14 @@ def _open_pull(call: RestCall) -> Json:
     return rest.pull(call.forge, call.forge.open_pull(*texts, draft=call.given.get("draft") in (True, "true")))
 
 
-@endpoint("GET ~/pulls/{n}")
+@endpoint("GET|PATCH|POST ~/pulls/{n}", "pr edit")
 def _pull(call: RestCall, number: str) -> Json | str:
-    pull, mirror = call.forge.ticket(number, pull=True), call.forge.mirror
+    pull, mirror = _edited(call, call.forge.ticket(number, pull=True)), call.forge.mirror
     views: dict[str, Callable[[str, str], str]] = {".diff": mirror.diff, ".patch": mirror.patches}
     for suffix, view in views.items():
         if suffix in call.accept:
             return view(*call.forge.tips_of(pull))
     return rest.pull(call.forge, pull)
-
-
-@endpoint("PATCH|POST ~/pulls/{n}", "pr edit")
-def _edit_pull(call: RestCall, number: str) -> Json:
-    return rest.pull(call.forge, _edited(call, call.forge.ticket(number, pull=True)))
 
 
 @endpoint("GET ~/pulls/{n}/files")
