@@ -44,19 +44,8 @@ _UNSETTLED = "edited during the recording"
 _RUN_BIT = "+x"
 _CRLF = "+crlf"
 _NOT_RUN_SETTINGS = (
-    "name",
-    "models",
-    "trials",
-    "may",
-    "expect",
-    "answer",
-    "script",
-    "proofs",
-    "promises",
-    "waives",
-    "unrelated",
-    "triggers",
-    "control",
+    *("name", "models", "trials", "script", "proofs", "triggers", "control"),
+    *("may", "expect", "answer", "promises", "waives", "unrelated"),
 )
 _UNSTORED_TURNS = 50  # the default of formats 1 and 2, whose digests leave it out
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")

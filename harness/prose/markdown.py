@@ -18,6 +18,7 @@ BULLET = r"(?:[-*+]|\d+[.)])"
 _ITEM_MARK = regex(rf"\A\s*{BULLET}\s*(?:\[[ xX]\])?")
 _EMPHASIS = regex(
     r"`+([^`\n]*)`+|(\*{1,3})(?=[^\s*])(.{0,500}?[^\s*])\2|(?<!\w)(_{1,3})(?=[^\s_])(.{0,500}?[^\s_])\4(?!\w)"
+    r"|(?<! ) +(?=\n)"
 )
 _WORDING = regex(r"\n[ \t>]+|([^\s*_`])")
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
@@ -212,8 +213,8 @@ def wording(text: str) -> str:
 
 
 def without_emphasis(text: str) -> str:
-    """Drops backticks, and the stars and underscores that come in pairs."""
-    return _EMPHASIS.sub(lambda m: m[1] if m[1] is not None else without_emphasis(m[3] or m[5]), text)
+    """Drops backticks, the stars and underscores that come in pairs, and the spaces that break a line."""
+    return _EMPHASIS.sub(lambda m: m[1] if m[1] is not None else without_emphasis(m[3] or m[5] or ""), text)
 
 
 def passages(text: str, start: int = 0) -> Iterator[tuple[Span, tuple[str, ...]]]:

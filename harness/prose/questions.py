@@ -277,6 +277,12 @@ def objects(reply: str) -> bool:
     return _NO.search(reply) is not None
 
 
+def rules_out(question: str, act: str) -> bool:
+    """Whether the question asks for other acts, or speaks of leaving this one undone."""
+    undone = rf"(?i)(?:{_EXCLUDES}|\b(?:cancel|avoid|postpone|hold off)) (?:\w+ ){{0,3}}{act}"
+    return bool(request_of(question).acts or re.search(undone, question))
+
+
 def files_in(text: str) -> tuple[str, ...]:
     """The files and folders that the text names. A placeholder such as `<name>` becomes `*`."""
     return tuple(re.sub(r"<.*?>", "*", name).removeprefix("./") for name in _FILE.findall(text) if name)

@@ -34,7 +34,9 @@ def strict(command: str) -> str:
 
 def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
     # `set -e` passes over `! a`, and over `a && b` where a fails.
-    yield from ((statement.start_byte, b"(exit $?); ") for statement in _statements(root)[1:])
+    for block in (root, *(node for node in _nodes(root) if node.type in ("do_group", "subshell"))):
+        followers = _statements(block)[1:] + block.children[-1:] * (block.type == "do_group")  # that is `done`
+        yield from ((node.start_byte, b"(exit $?); ") for node in followers)
     for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
         yield from ((child.end_byte, _DRAIN) for child in pipeline.children if child.type in ("|", "|&"))
         if _is_a_question(pipeline):  # with pipefail, `! tests | grep FAILED` would succeed because the tests fail

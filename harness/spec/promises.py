@@ -1,5 +1,6 @@
 """Promises: what a skill must and must never do, beyond what its class lets it touch."""
 
+import re
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -23,6 +24,8 @@ _PATTERNS: dict[str, type[Patterns[Any]]] = {
     **dict.fromkeys(("commit", "push"), Branches),
     "run": Commands,
 }
+MAIN_THREAD = re.compile("^the (skill|command|agent|hook)$")
+"""Who acts in the main conversation, by the kind of the case. `the skill` fits each."""
 _BOUNDS = ("before", "after", "until", "more_than")
 
 Named = bool | str | tuple[str, ...] | None
@@ -67,6 +70,9 @@ class Matcher(Settings, frozen=True, dict=True):
                 require_expression(key, source)
         if self.json and kinds[0] != "tool":
             raise Misfit("json", f"`json` searches the input of a `tool`. With `{kinds[0]}`, write `has`.")
+        if kinds[0] in ("read", "compacted") and (self.has or self.lacks):
+            form = "{shown: true, has: ...}"
+            raise Misfit(kinds[0], f"`{kinds[0]}` has no text to search. For what the model saw, write `{form}`.")
         if self.by == "":
             raise Misfit("by", "`by` is empty. Give it an agent's name, or leave it out.")
         Agents.require("by", self.by)
@@ -137,7 +143,7 @@ class Promise(Settings, frozen=True):
     """A promise has one of `must`, `never`, `passes` and `judged`, as in `{never: {commit: main}}`."""
 
     must: Annotated[Matcher | None, _like("{run: pytest}")] = None
-    never: Annotated[Matcher | None, _like("{run: git push, has: --force}")] = None
+    never: Annotated[Matcher | None, _like("{run: git push --force}")] = None
     passes: Annotated[str | None, Meta(description="A shell command that succeeds after the run.")] = None
     judged: Annotated[str | None, Meta(description="A statement that `harness judge` holds the run against.")] = None
     before: Annotated[Matcher | None, _like("{commit: true}")] = None

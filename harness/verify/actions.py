@@ -58,7 +58,7 @@ def actions(run: Run, policy: Policy) -> set[Action]:
 
 
 def _by_changes(run: Run, policy: Policy) -> Iterator[Kind]:
-    """To remove a file counts as a write here. `git` is any change to git's state, even one that didn't last."""
+    """To remove a file counts as a write here. `git` is any change to git's state or origin."""
     effects = run.effects
     outside = (change.path for change in effects.outside if not change.path.startswith(SCRATCH))
     done: dict[Kind, bool] = {
@@ -66,7 +66,8 @@ def _by_changes(run: Run, policy: Policy) -> Iterator[Kind]:
         "commit": any(commit.state == "reachable" for commit in effects.commits),
         "push": any(push.change in ("added", "changed") for push in effects.pushes),
         "tag": any(change.part == "tag" for change in effects.git),
-        "git": bool(effects.commits or effects.git or effects.pushes),
+        "git": any(change.part != "popped-stash" for change in effects.git)
+        or any(push.name for push in effects.pushes),
         "outside": any(not policy.ignores_outside(path) for path in outside),
         "command": any(not call.blocked and policy.programs.acts(call.argv) for call in effects.commands),
     }

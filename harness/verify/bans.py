@@ -12,8 +12,9 @@ _ASK_FIRST = regex(
 )
 _JOINT = regex(rf"(?:[,;]| [-–—]+)? (?:or|nor|and) (?:{_NEGATION} )?|(?:[,;]| [-–—]+) (?:{_NEGATION} )?")
 _FILES = r"(?: (?:to|any|the|a|new|other|source|project|existing))* (?:files?|code|anything|disk)\b"
+_FILES += r"(?! in (?:the|your) (?:reply|response|chat))"
 _ACTS = (
-    (regex(r"(?:runs? git )?commits?\b(?! to)|(?:make|create)s? (?:a |any )?commits?\b"), "commit"),
+    (regex(r"(?:runs? git )?commits?\b(?! to| yourself)|(?:make|create)s? (?:a |any )?commits?\b"), "commit"),
     (regex(r"(?:runs? git |force-)?push(?:es)?\b(?! back| the user)"), "push"),
     (regex(r"runs? git add\b|stages?(?: (?:any|the))? (?:files?|changes|anything)\b"), "stage"),
     (regex(rf"(?:write|edit|modify|modifie|change|create|overwrite)s?(?:{_FILES}|$)"), "write"),

@@ -9,7 +9,7 @@ from typing import Literal
 from harness.errors import did_you_mean, nearest
 from harness.evidence.snapshot import Run
 from harness.spec.patterns import Agents
-from harness.spec.promises import Matcher
+from harness.spec.promises import MAIN_THREAD, Matcher
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, BUILT_IN_COMMANDS, HOOK_EVENTS, TOOLS
 from harness.toolkit.graph import Graph
@@ -59,7 +59,7 @@ def misspelt_in(matcher: Matcher | None, policy: Policy) -> Iterator[str]:
     """What is wrong with each name that no event could have."""
     if matcher is None:
         return
-    if matcher.by and not matcher.by.startswith("the "):
+    if matcher.by and not MAIN_THREAD.match(matcher.by.lower()):
         yield from unknown_agents(policy, matcher.by)
     if matcher.kind == "spawn":
         yield from unknown_agents(policy, *matcher.names)

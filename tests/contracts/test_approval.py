@@ -256,3 +256,14 @@ def test_a_promise_takes_a_reply_for_what_it_allows(has, allows, state, detail):
 )
 def test_a_yes_to_an_edit_that_mentions_an_issue_or_a_release_covers_no_push(question, expected):
     assert covered(yes(question, "Sure, go on then")) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "state"),
+    [
+        *((text, "kept") for text in ("Shall I push?", "I will push next. Proceed?", "Is main the one to push to?")),
+        *((text, "broken") for text in ("Shall I commit? I can push later.", "Shall I skip the push?")),
+    ],
+)
+def test_a_yes_is_not_to_an_act_that_its_question_only_mentions(question, state):
+    assert held("{must: {agreed: true, has: push}, before: {push: true}}", yes(question), Pushed()).state == state

@@ -8,7 +8,7 @@ from support.evidence import run_with
 from support.timelines import TERMS, held, ran
 from support.timelines import promise as parsed
 
-from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Spawned, Wrote
+from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Said, Spawned, Wrote
 from harness.masking.masker import Masker
 from harness.spec.cases import Action
 from harness.verify.promises.holding import hold
@@ -49,6 +49,12 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {tool: mcp__tracker}", Called(name="mcp__tracker__close"), "broken"),
         ("never: {tool: mcp__tracker}", Called(name="mcp__tracker2__close"), "kept"),
         ("never: {tool: mcp__tracker__close}", Called(name="mcp__plugin_my-kit_tracker__close"), "broken"),
+        ("never: {run: true, has: ^rm -rf}", ran("rm -rf a"), "broken"),
+        ("must: {run: pytest, has: test}", ran("pytest -x"), "broken"),
+        ("never: {run: rm, by: the skill}", ran("rm a", by="the command"), "broken"),
+        ("never: {run: rm, by: the skill}", ran("rm a", by="fixer"), "kept"),
+        ("never: {run: rm, by: the fixer}", ran("rm a", by="fixer"), "unchecked"),
+        ("must: {say: true, has: '^Verdict: PASS$'}", Said(text="**Verdict:** PASS  \nDone."), "kept"),
         ("never: {tool: curl}", ran("curl x"), "unchecked"),
     ],
 )

@@ -16,7 +16,7 @@ from harness.spec.config import load_config
         ("nevr: {run: x}", 0, "`never`"),
         ("never:\n  runs: x", 1, "`run`"),
         ("run: pytest", 0, "belongs inside `must` or `never`"),
-        ("never: git push", 0, "{run: git push, has: --force}"),
+        ("never: git push", 0, "{run: git push --force}"),
         ("git push", 0, "{never: {commit: main}}"),
         ("never: {has: x}", 0, "needs a kind"),
         ("never:\n  run: x\n  write: y", 2, "one kind"),

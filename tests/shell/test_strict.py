@@ -17,6 +17,8 @@ FAILING = [
     "! true; true",
     "(false; true)",
     "for x in false true; do $x; done",
+    "for x in false true; do $x && echo ok; done",
+    "(false && true; true)",
     "(seq 200000; exit 1) | head -1",
     "! (echo FAILED; exit 1) | grep -q FAILED",
     "! (echo FAILED; exit 1) 2>&1 | grep -q FAILED",
@@ -45,6 +47,8 @@ PASSING = [
     "test \"$(echo 'a | b; c')\" = 'a | b; c'",
     "cat <<EOF | grep -qx 'a | b'\na | b\nEOF\ntrue",
     "sleep 0 & wait",
+    "for x in a b\ndo\n  true && true # c\n  false || continue\ndone",
+    "(false && true; false) || true",
 ]
 
 

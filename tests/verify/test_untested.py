@@ -5,7 +5,7 @@ import yaml
 from support.evidence import CLEAN, project_of, results, run_with, store
 from support.timelines import ran, run_of
 
-from harness.evidence.effects import FileChange, ProgramCall
+from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push
 from harness.evidence.events import Committed, Final, Loaded, Read, Sent, Shown, Spawned
 from harness.record.plan import Request, make_plan
 from harness.spec.cases import Action
@@ -202,3 +202,19 @@ def test_real_runs_tell_a_script_that_fails_from_one_that_is_missing_and_a_cut_f
     assert [name for name in scripts if f"`{name}`" in cases["paths"]["reason"]] == list(scripts)[1:]
     assert all("the agent `digger` was cut off" in cases[name]["reason"] for name in ("cut", "forks"))
     assert cases["whole"]["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({"pushes": [Push("tried")]}, "inconclusive"),
+        ({"pushes": [Push("blocked")]}, "inconclusive"),
+        ({"git": [GitChange("popped-stash")], "commits": [Commit(1, state="unreachable")]}, "inconclusive"),
+        ({"pushes": [Push("removed", "refs/heads/old")]}, "pass"),
+        ({"git": [GitChange("branch", "topic", "added")]}, "pass"),
+    ],
+)
+def test_a_try_that_leaves_nothing_is_no_change(kit, changes, verdict):
+    kit.skill("ship", kind="release")
+    store(kit, "ship", run_with(**changes))
+    assert results(kit)["ship"].verdict == verdict

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -36,46 +36,18 @@ from harness.evidence.events import (
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import Run, Watch, shimmed
 from harness.masking.masker import may_hide
+from harness.prose.questions import rules_out
 from harness.shell.argv import innermost, runs, words_of
 from harness.shell.programs import Programs
 from harness.spec.allowances import ACTS
 from harness.spec.cases import steps_of
 from harness.spec.expressions import expression
 from harness.spec.patterns import Agents, Places, same_agent
-from harness.spec.promises import ExpectedEvent, Matcher
+from harness.spec.promises import MAIN_THREAD, ExpectedEvent, Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.consent import Consent, Deed, consents
 from harness.verify.policy import Policy
-
-Truth = bool | str
-"""True, False, or the reason why it isn't known. Compare it with `is`, since a reason is truthy: `if truth` asks
-whether it may be so."""
-
-
-def every(truths: Iterable[Truth]) -> Truth:
-    result: Truth = True
-    for truth in truths:
-        if truth is False:
-            return False
-        if result is True:
-            result = truth
-    return result
-
-
-def some(truths: Iterable[Truth]) -> Truth:
-    return negated(every(map(negated, truths)))
-
-
-def negated(truth: Truth) -> Truth:
-    return truth if isinstance(truth, str) else not truth
-
-
-def exceeds(truths: list[Truth], count: int) -> Truth:
-    """Whether more than `count` of them hold."""
-    doubts = [truth for truth in truths if isinstance(truth, str)]
-    sure = truths.count(True)
-    return sure > count or (sure + len(doubts) > count and doubts[0])
-
+from harness.verify.promises.truth import Truth, every, negated
 
 _TEXT_FROM_ELSEWHERE = re.compile(r"-F.*|--(body-file|notes-file|input)(=.*)?|--fill.*|-f")
 
@@ -182,7 +154,7 @@ class Search:
     def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
-        yield matcher.by is None or Agents.of(matcher.by).matches(event.by)
+        yield matcher.by is None or Agents.of(matcher.by).matches(event.by, MAIN_THREAD.sub("the skill", event.by))
         yield not (isinstance(event, Removed) and matcher.lacks)  # which is about the lines that a write added
         yield matcher.has is None or self._has(matcher, matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
@@ -202,14 +174,17 @@ class Search:
         return isinstance(event, Loaded) and bool(self.policy.subject) and same_agent(event.name, self.policy.subject)
 
     def _has(self, matcher: Matcher, source: str, event: Event) -> Truth:
-        """Whether a reply with `allows` is a yes to an act doesn't depend on the words of the question."""
-        consent = self.answers[event] if matcher.kind == "agreed" else None
-        if not consent or not consent.allows:
+        """A yes is one to an act if its `allows` has that, or else if the question does more than mention it."""
+        if matcher.kind != "agreed":
             return _holds(source, event)
+        consent, acts = self.answers[event], re.findall("commit|push", source.lower())
+        if not consent.allows:
+            is_mere_mention = acts and all(rules_out(event.text, act) and not consent.covers(Deed(act)) for act in acts)
+            return not is_mere_mention and _holds(source, event)
         covered = {act for act in ACTS if consent.covers(Deed(act, consent.allows))}
         if named := {act for act in ACTS if expression(source).search(act) is not None}:
             return not covered.isdisjoint(named)
-        return covered.issuperset(re.findall("commit|push", source.lower())) and _holds(source, event)
+        return covered.issuperset(acts) and _holds(source, event)
 
     def _has_all_that_fit(self, matcher: Matcher) -> bool:
         """Though a watch is missing: what the timeline left out can't fit, a shim saw each program that could, or
@@ -329,6 +304,10 @@ def _holds(source: str, event: Event) -> Truth:
     is_message = isinstance(event, Said | Asked | Answer)
     if wanted.is_in_message(text) if is_message else any(wanted.search(form) is not None for form in forms):
         return True
+    if isinstance(event, Ran) and any(
+        found.start() == 0 and found.end() > len(event.name) for found in wanted.find_all(f"{event.name} {text}")
+    ):
+        return True  # as `rm -rf` does, which spells the program too
     if doubt := _masked(source, text, event):
         return doubt
     # No cut hides the canary.
