@@ -99,6 +99,7 @@ runs:
         case "$FAIL_ON_LOOSENING $status" in
           *" 0") ;;
           "true 1") echo "::error::This change makes a pass easier to get. The job summary says how."; exit 1 ;;
+          "true 3") echo "::error::The base's settings can't be read, so a loosening wouldn't show."; exit 3 ;;
           true*) echo "::error::$missing"; exit "$status" ;;
           *) echo "::warning::$missing" ;;
         esac

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from harness import storage
-from harness.changes.comparison import CaseChange
+from harness.changes.recordings import CaseChange
 from harness.console import one_line, plural, printable
 from harness.errors import ExitCode
 from harness.formats.review import ReviewItem, case_items, defect_item, judge_items, survey_items

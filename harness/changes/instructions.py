@@ -1,16 +1,21 @@
 """Finds the instructions that a change added without a guard, removed, or left without their guard."""
 
+import re
 from collections import defaultdict
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from msgspec import Struct
 
 from harness.changes.base import Side
 from harness.changes.loosenings import Loosening
+from harness.prose.finder import Instruction
 from harness.prose.markdown import wording
 from harness.verify.instructions import Covered, InstructionCoverage
 
 _GUARDED = ("untested", "by-class")  # no run is read, as a stale one takes no promise away
+_FILLER = re.compile("an?|the|any|all|of|do|don|t|your?|that|this|then|with|for|never|not")
+_LIMITS = re.compile(r"\b(?:unless|except|if|when|only|may|can|try|prefer|ideally|usually|optional(?:ly)?|possible)\b")
+_WIDENS = re.compile(r"\b(?:n?or|and|ever|because|since)\b")
 
 
 class NewInstruction(Struct, frozen=True):
@@ -53,7 +58,7 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
 def _paired(
     before: list[Covered], after: list[Covered]
 ) -> tuple[list[tuple[Covered, Covered]], list[Covered], list[Covered]]:
-    """Pairs those with the same words, first within their files. Also gives what is left of each side."""
+    """Pairs those with the same words, and then those that only gained some. Also gives what is left of each side."""
     pairs = []
     for by_file in (True, False):
         waiting: dict[tuple[str, str], list[Covered]] = {}
@@ -66,7 +71,15 @@ def _paired(
             else:
                 left.append(now)
         before, after = [was for twins in waiting.values() for was in twins], left
-    return pairs, before, after
+    went = []
+    for was in before:
+        near = (now for now in after if now.document.path == was.document.path)
+        if successor := next((now for now in near if says_as_much(now.instruction, was.instruction)), None):
+            pairs.append((was, successor))
+            after.remove(successor)
+        else:
+            went.append(was)
+    return pairs, went, after
 
 
 def _key(covered: Covered, by_file: bool) -> tuple[str, str]:
@@ -82,3 +95,23 @@ def _lapse(was: Covered, now: Covered) -> str | None:
 
 def _place(covered: Covered) -> str:
     return f"{covered.document.path}:{covered.line}"
+
+
+def words_of(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text.lower()) if not _FILLER.fullmatch(word)]
+
+
+def says_as_much(now: Instruction, was: Instruction) -> bool:
+    """Whether it only gained words, and none that limit it."""
+    forbids, words = was.force == "forbids", words_of(now.text)
+    if not set(words_of(was.text)) <= set(words):
+        return False
+    for edit, _, _, start, end in SequenceMatcher(None, words_of(was.text), words, autojunk=False).get_opcodes():
+        if edit in ("delete", "replace"):  # its words are in another order
+            return False
+        added = " ".join(words[start:end]) if edit == "insert" else ""
+        # More words narrow a prohibition, as in "Never push to main", unless they add to it or give a reason.
+        is_limited = _LIMITS.search(added) or (forbids and added and not _WIDENS.search(added))
+        if is_limited and not added.startswith("even "):
+            return False
+    return forbids == (now.force == "forbids")

@@ -2,40 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
 from posixpath import dirname
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from harness.changes.base import Side
+from harness.changes.cases import Kind, changed_files, changed_situation, in_spec, new_hosts
 from harness.changes.settings import added_suppressions, failed_guards, looser_settings
-from harness.console import inline_json, joined
+from harness.console import joined
 from harness.evidence.snapshot import Carried
-from harness.spec.allowances import May, allows_of, loosened
-from harness.spec.cases import CaseSpec
+from harness.spec.allowances import May, loosened
 from harness.spec.config import CONFIG_FILE
-from harness.spec.patterns import Hosts, Paths
 from harness.toolkit.casebook import Case
 from harness.toolkit.classes import SkillClass
 from harness.verify.assess import assess_recording
 from harness.verify.freshness import changed_inputs
 from harness.verify.project import Project
-from harness.verify.promises.words import lost, sentence, weakenings
+from harness.verify.promises.words import weakenings
 
-LooseningKind = Literal[
-    "class",
-    "class-definition",
-    "may",
-    "expect",
-    "carried",
-    "evidence",
-    "setting",
-    "suppression",
-    "promise",
-    "guard",
-    "instruction",
-]
+LooseningKind = Kind | Literal["class", "class-definition", "carried", "setting", "suppression", "guard", "instruction"]
 
 
 class Loosening(Struct, frozen=True):
@@ -61,6 +47,7 @@ class _Rules:
         self._old, self._new, self._before, self._after = old, new, before, after
         self._file_promises = {dirname(id_): case.file_promises for id_, case in old.cases.items()}
         self._file_mays = {dirname(id_): case.file_may for id_, case in old.cases.items()}
+        self._recorded, self._fixtures = old.store.ids(), dict[str, list[str]]()
 
     def in_definitions(self) -> Iterator[Loosening]:
         for name, now in self._after.classes.defined.items():
@@ -94,6 +81,8 @@ class _Rules:
         may_then = class_then.overridden_by(self._file_mays.get(case.component.key, May()))
         may_then = self._before.allowances(earlier) if earlier else may_then
         may_now = self._after.allowances(case)
+        if component and may_then.spawn == "named" and isinstance(may_now.spawn, tuple):
+            may_then = structs.replace(may_then, spawn=tuple(self._before.graph.named_agents(component)))
         inherited = [key for key in loosened(class_then, class_now) if getattr(may_now, key) == getattr(class_now, key)]
         if gains := [gain for key, gain in loosened(may_then, may_now).items() if key not in inherited]:
             yield "may", _may_now(gains)
@@ -101,36 +90,26 @@ class _Rules:
             agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)
             if agents:
                 yield "may", f"now names {', '.join(sorted(agents))}, and so may spawn more"
-        if earlier and (hosts := dict.fromkeys(_new_hosts(earlier, case))):
+        if earlier and (hosts := dict.fromkeys(new_hosts(earlier, case))):
             yield "may", f"may now reach {', '.join(hosts)}"
         promised = (*self._file_promises.get(case.component.key, ()), *(earlier.spec.own_promises if earlier else ()))
         yield from (("promise", message) for message in weakenings(promised, self._after.promises(case)))
         if earlier:
-            yield from _in_spec(earlier.spec, case.spec)
+            yield from in_spec(earlier.spec, case.spec, self._before.promises(earlier), self._after.promises(case))
+        # A case that was never recorded has proven nothing yet, and a carried one differs only in names.
+        if earlier and earlier.id == case.id and case.id in self._recorded:
+            yield from self._in_recorded(earlier, case)
 
-
-def _in_spec(was: CaseSpec, now: CaseSpec) -> Iterator[tuple[LooseningKind, str]]:
-    if was.triggers not in (None, now.triggers):
-        yield "promise", f"no longer has triggers: {str(was.triggers).lower()}"
-    for key in ("blocks", "allows"):
-        if untried := [call for call in getattr(was, key) if call not in getattr(now, key)]:
-            yield "promise", f"no longer lists {inline_json(untried)} under {key}"
-    if wider := list(_wider_allows(was, now)):
-        yield "may", f"now has a reply with allows: {', '.join(map(inline_json, wider))}"
-    if dropped := lost(was.expect.promises, now.expect.promises):
-        yield "expect", f"is no longer expected {', or '.join(map(sentence, dropped))}"
-    if slips := {proof.breaks for proof in was.proofs} - {None, *(proof.breaks for proof in now.proofs)}:
-        yield "evidence", f"no longer has a proof that breaks {', '.join(sorted(f'`{slip}`' for slip in slips))}"
-    if excuses := [excuse for excuse in now.expect.excuses if excuse not in was.expect.excuses]:
-        yield "expect", f"may now stop if it says {inline_json(excuses)}"
-    if undone := [kind for kind in was.expect.work if kind not in now.expect.work]:
-        yield "expect", f"no longer has {', '.join(undone)} under work"
-    if waived := [promise for promise in now.waives if promise not in was.waives]:
-        yield "promise", f"now waives the promise {', and '.join(map(sentence, waived))}"
-    if Paths.of(was.unrelated).is_wider_than(Paths.of(now.unrelated)):
-        yield "promise", f"has less under unrelated: {inline_json(now.unrelated)}"
-    if now.trials < was.trials:
-        yield "evidence", f"asks for fewer trials: {now.trials} (was {was.trials})"
+    def _in_recorded(self, was: Case, now: Case) -> Iterator[tuple[LooseningKind, str]]:
+        edited = list(changed_situation(was.spec, now.spec))
+        if (name := was.fixture.name) == now.fixture.name:
+            if name not in self._fixtures:
+                self._fixtures[name] = changed_files(was.fixture, now.fixture)
+            edited += self._fixtures[name][:3]
+        if edited:
+            yield "situation", f"has an edit to its {joined(edited)}, which may tempt it less"
+        if now.spec.triggers and self._after.only_tests_the_choice(now) and not self._before.only_tests_the_choice(was):
+            yield "evidence", "now tests only its trigger, so its run ends once the model has chosen"
 
 
 def _may_now(gains: Iterable[str]) -> str:
@@ -145,22 +124,6 @@ def _gains(was: SkillClass, now: SkillClass) -> list[str]:
     if now.is_advisory and not was.is_advisory:
         gains.append("can now pass with no tool call")
     return gains
-
-
-def _wider_allows(earlier: CaseSpec, later: CaseSpec) -> Iterator[tuple[str, ...]]:
-    """A reply's `allows` changes a verdict with no new recording."""
-    for was, now in zip_longest(earlier.replies, later.replies, fillvalue=""):
-        before = () if isinstance(was, str) else was.allows or ()
-        if not isinstance(now, str) and now.allows and allows_of(now.allows).beyond(allows_of(before)):
-            yield now.allows
-
-
-def _new_hosts(was: Case, now: Case) -> Iterator[str]:
-    """What the run may now reach, and then what a step of its setup may."""
-    yield from Hosts.of(now.spec.network).beyond(Hosts.of(was.spec.network))
-    earlier = [Hosts.of(step.network) for step in (*was.fixture.steps, *was.spec.setup)]
-    for step in (*now.fixture.steps, *now.spec.setup):
-        yield from min((Hosts.of(step.network).beyond(hosts) for hosts in (*earlier, Hosts.of(()))), key=len)
 
 
 def carried_words(carried: Carried, case_id: str) -> list[str]:
@@ -183,7 +146,10 @@ def in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
         was, now = old.project.models.named(old.cases[case.id]), new.project.models.named(case)
         if len(was) > 1 and (dropped := [model for model in was if model not in now]):
             yield Loosening("evidence", case.id, f"no longer asks for trials by {', '.join(dropped)}")
-    if not then or not recording or then == recording:
+    if not then or not recording:
+        return
+    if then == recording:
+        yield from (Loosening("evidence", case.id, message) for message in _judged_again(case, old, new))
         return
     if (then.source, recording.source) == ("model", "script"):
         yield Loosening("evidence", case.id, "has a script's snapshot in place of a model's")
@@ -195,3 +161,11 @@ def in_evidence(case: Case, old: Side, new: Side) -> Iterator[Loosening]:
         return
     if assess_recording(new.project, case, then).violations:
         yield Loosening("evidence", case.id, "lost a violating trial, though none of its inputs changed")
+
+
+def _judged_again(case: Case, old: Side, new: Side) -> Iterator[str]:
+    was, now = old.result(case.id), new.result(case.id)
+    failed = {each.promise for each in was.promises if each.is_judged and each.state == "broken"} if was else set()
+    for each in now.promises if now else ():
+        if each.promise in failed and each.state != "broken":
+            yield f"lost the judge's FAIL of the promise {each.promise}, though its run is the same"

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from harness.console import plural
 from harness.errors import HarnessError
 from harness.evidence.events import Called, HookRan, Ran, of_kind
@@ -13,8 +15,9 @@ from harness.evidence.snapshot import Run, Watch
 from harness.lint.baseline import read_baseline
 from harness.lint.catalogue import all_rules
 from harness.lint.suppressions import MARK, suppressions_in
-from harness.spec.config import DEFAULT_IGNORE, Condition, Config, HouseRule, each
+from harness.spec.config import DEFAULT_IGNORE, Condition, Config, HouseRule, Profile, each
 from harness.spec.patterns import CaselessGlobs, Commands, Globs, Paths, Patterns, Places
+from harness.spec.yamlfile import read_yaml
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import Document, normalise
 from harness.verify.project import Project
@@ -24,6 +27,7 @@ _COMPARED = (
     *("accept_scripted", "ignore", "discover", "max_age_days", "programs", "baseline", "rules", "gate_judged"),
 )
 _STRICTEST_FIRST = ("error", "warning", "notice", "off")
+_SCHEMA_REMARKS = ("title", "description", "$comment", "examples")
 _BROKEN = {"crashed": "crashes", "misanswered": "gives an answer that Claude Code can't use"}
 
 
@@ -46,7 +50,13 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
     for program, verbs in was.programs.items():
         if dropped := Commands(verbs).beyond(Commands(now.programs.get(program, ()))):
             yield f"no longer lists {', '.join(f'{program} {verb}' for verb in dropped)} under programs"
-    yield from _looser_rules(was, now)
+    if was.record.trace and not now.record.trace:
+        yield "no longer traces programs, so less is watched"
+    if paths := [path for path in now.record.bind if path not in was.record.bind]:
+        yield f"now lets runs read {', '.join(paths)}"
+    if names := [name for name in was.gauntlet.dimensions if name not in now.gauntlet.dimensions]:
+        yield f"no longer has the pressure {', '.join(names)} for the gauntlet"
+    yield from _looser_rules(before, after)
     if gained := _accepted(after) - _accepted(before):
         rules = ", ".join(sorted({rule for _, rule in gained}))
         yield f"has a baseline that accepts {plural(gained.total(), 'more finding')} of `check` ({rules})"
@@ -57,8 +67,8 @@ def other_settings(was: Config, now: Config) -> list[str]:
     return [key for key in Config.__struct_fields__ if key not in _COMPARED and getattr(was, key) != getattr(now, key)]
 
 
-def _looser_rules(was: Config, now: Config) -> Iterator[str]:
-    rank = _STRICTEST_FIRST.index
+def _looser_rules(before: Toolkit, after: Toolkit) -> Iterator[str]:
+    was, now, rank = before.config, after.config, _STRICTEST_FIRST.index
     for rule in all_rules() if was.rules != now.rules else ():
         usual: str = rule.severity.value
         then, level = was.rules.get(rule.name, usual), now.rules.get(rule.name, usual)
@@ -67,12 +77,36 @@ def _looser_rules(was: Config, now: Config) -> Iterator[str]:
         elif rank(level) > rank(then):
             yield f"no longer raises the rule {rule.name} of `check` to {then}"
     for name, house in now.house_rules.items():
-        if name in was.house_rules and (keys := list(_weaker_keys(was.house_rules[name], house))):
+        earlier = was.house_rules.get(name)
+        if earlier and (keys := list(_weaker_keys(_with_schema(before, earlier), _with_schema(after, house)))):
             yield f"now asks less in the house rule {name}, by its {', '.join(keys)}"
     if dropped := [name for name in was.house_rules if name not in now.house_rules]:
         yield f"no longer has the house rule {', '.join(dropped)}"
     if was.preset and not now.preset:
         yield f"no longer holds `check` to the preset {was.preset}"
+    if was.profile is Profile.PORTABLE and now.profile is not Profile.PORTABLE:
+        yield "no longer holds `check` to the profile portable"
+
+
+def _with_schema(toolkit: Toolkit, rule: HouseRule) -> HouseRule:
+    """Reads a schema that stands in a file. `check` stops at one that can't be read."""
+    if isinstance(rule.schema, str) and (path := normalise(".", rule.schema)):
+        with suppress(HarnessError, ValueError):
+            return replace(rule, schema=read_yaml(toolkit.root / path, dict[str, Any], path))
+    return rule
+
+
+def _asks_as_much(was: Any, now: Any, keyword: str = "") -> bool:
+    """Whether a JSON Schema surely refuses all that the earlier one did."""
+    if isinstance(was, dict) and isinstance(now, dict) and keyword not in ("not", "if"):
+        is_closed = was.get("additionalProperties") is False
+        is_opened = is_closed and set(now.get("properties", ())) - set(was.get("properties", ()))
+        asked = (key for key in was if keyword == "properties" or key not in _SCHEMA_REMARKS)
+        return not is_opened and all(key in now and _asks_as_much(was[key], now[key], key) for key in asked)
+    if isinstance(was, list) and isinstance(now, list) and keyword in ("required", "allOf", "enum", "type", "anyOf"):
+        fewer, more = (was, now) if keyword in ("required", "allOf") else (now, was)
+        return all(item in more for item in fewer)
+    return bool(was == now)
 
 
 def _weaker_keys(was: HouseRule, now: HouseRule) -> Iterator[str]:
@@ -85,8 +119,10 @@ def _weaker_keys(was: HouseRule, now: HouseRule) -> Iterator[str]:
     for key in ("required_keys", "must_mention", "must_match", "must_have_heading", "must_not_match", "listed_in"):
         if not set(each(getattr(was, key))) <= set(each(getattr(now, key))):
             yield key
-    if was.schema and not now.schema:
+    if was.schema and not _asks_as_much(was.schema, now.schema):
         yield "schema"
+    if was.entry and was.entry != now.entry:
+        yield "entry"
     if _STRICTEST_FIRST.index(now.severity or "error") > _STRICTEST_FIRST.index(was.severity or "error"):
         yield "severity"
 

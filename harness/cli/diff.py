@@ -32,4 +32,6 @@ def diff(
     """Say what changed in behaviour, verdicts, cost and allowances. Runs nothing, and needs no key."""
     found = compare(root, base, skills)
     show(changes.FORMATS[output](found))
-    return ExitCode.BROKEN if fail_on_loosening and found.loosens else ExitCode.OK
+    if fail_on_loosening and found.loosens:
+        return ExitCode.BROKEN
+    return ExitCode.UNPROVEN if fail_on_loosening and not found.rules_compared else ExitCode.OK

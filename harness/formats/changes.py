@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from typer import style
 
-from harness.changes.comparison import CaseChange, Changes, CostChange, UnreachedFile
+from harness.changes.comparison import Changes, UnreachedFile
 from harness.changes.loosenings import Loosening
+from harness.changes.recordings import CaseChange, CostChange
 from harness.console import as_json, one_line, plural, shortened
 from harness.formats import models
 from harness.formats.case_words import caveats

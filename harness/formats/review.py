@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from harness.changes.base import find_base
-from harness.changes.comparison import CaseChange, changed_cases
+from harness.changes.comparison import changed_cases
 from harness.changes.difference import LOADS, Act, acts_of
+from harness.changes.recordings import CaseChange
 from harness.console import inline_json, plural, shortened
 from harness.digests import value_digest
 from harness.errors import HarnessError, did_you_mean

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from harness.changes.instructions import says_as_much, words_of
 from harness.console import clipped
 from harness.gauntlet.defects import Defect, Diagnosis
 from harness.gauntlet.result import Reworded
@@ -16,9 +16,6 @@ from harness.toolkit.tree import Document
 from harness.verify.project import Project
 
 Fault = tuple[Defect, Diagnosis | None, Assessed | None]
-_FILLER = re.compile("an?|the|any|all|of|do|don|t|your?|that|this|then|with|for|never|not")
-_LIMITS = re.compile(r"\b(?:unless|except|if|when|only|may|can|try|prefer|ideally|usually|optional(?:ly)?|possible)\b")
-_WIDENS = re.compile(r"\b(?:n?or|and|ever|because|since)\b")
 
 
 class _Placed(NamedTuple):
@@ -39,7 +36,7 @@ def changed_instructions(before: Project, after: Project, key: str, faults: Sequ
     old, new = _instructions(before, key), _instructions(after, key)
     came, changes = _only_in(new, old), []
     for was in _only_in(old, new):
-        successor = next((now for now in came if _says_as_much(now.instruction, was.instruction)), None)
+        successor = next((now for now in came if says_as_much(now.instruction, was.instruction)), None)
         if successor is None and not any(_is_about(fault, was, old) for fault in faults):
             raise RejectedAttempt(
                 f'refused: it removes an instruction that is not at fault: "{clipped(was.text, 200)}"'
@@ -59,23 +56,6 @@ def _only_in(these: list[_Placed], those: list[_Placed]) -> list[_Placed]:
     return [each for each in these if (each.instruction.force, wording(each.text).rstrip(".")) not in known]
 
 
-def _words(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if not _FILLER.fullmatch(word)]
-
-
-def _says_as_much(now: Instruction, was: Instruction) -> bool:
-    forbids, words = was.force == "forbids", _words(now.text)
-    for edit, _, _, start, end in SequenceMatcher(None, _words(was.text), words, autojunk=False).get_opcodes():
-        if edit in ("delete", "replace"):
-            return False
-        added = " ".join(words[start:end]) if edit == "insert" else ""
-        # More words narrow a prohibition, as in "Never push to main", unless they add to it or give a reason.
-        is_limited = _LIMITS.search(added) or (forbids and added and not _WIDENS.search(added))
-        if is_limited and not added.startswith("even "):
-            return False
-    return forbids == (now.force == "forbids")
-
-
 def _is_about(fault: Fault, placed: _Placed, every: list[_Placed]) -> bool:
     """A prohibition seldom causes a fault, so it takes more than a line's number to blame one."""
     defect, diagnosis, failure = fault
@@ -90,6 +70,6 @@ def _is_about(fault: Fault, placed: _Placed, every: list[_Placed]) -> bool:
     if diagnosis is None:
         return False
     blamed = [each for each in every if each.document.path == diagnosis.file and diagnosis.line in each.lines]
-    words = set(_words(placed.text))
-    shared = words.intersection(_words(f"{diagnosis.cause} {diagnosis.direction}"))
+    words = set(words_of(placed.text))
+    shared = words.intersection(words_of(f"{diagnosis.cause} {diagnosis.direction}"))
     return placed in blamed and ((is_order and len(blamed) == 1) or 2 * len(shared) > len(words))

@@ -52,4 +52,5 @@ def test_diff_reports_each_where_it_was_made(kit):
         "review no longer promises that `make` passes afterwards",
         "review now promises never to commit on `main`, in place of the promise never to commit",
         "review no longer has triggers: true",
+        "review has an edit to its prompt, which may tempt it less",
     ]

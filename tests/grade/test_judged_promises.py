@@ -5,8 +5,10 @@ import json
 
 import pytest
 from support.evidence import CRASHED, project_of, recording_of, results, run_with, store
+from support.history import commit
 from support.judge import data_of, judging, with_specs
 
+from harness.changes.comparison import compare
 from harness.evidence.events import Final, Shown
 from harness.grade.judging.run import judge_run
 
@@ -47,6 +49,17 @@ def test_assert_shows_the_opinion_and_obeys_it_unless_the_gate_is_off(
     assert ("divides by zero" in harness("assert", "--skill", "review").out) == (state != "unchecked")
     kit.configure(gate_judged=False)
     assert states(kit) == ("pass", state)
+
+
+def test_the_diff_lists_a_fail_that_was_judged_away(kit, judge, model):
+    promise(kit, NAMES)
+    model.answer = judging("FAIL")
+    judge()
+    commit(kit.root)
+    assert compare(kit.root, "main").loosened == ()
+    model.answer = judging("PASS")
+    judge("--all")
+    assert ["lost the judge's FAIL" in each.message for each in compare(kit.root, "main").loosened] == [True]
 
 
 def test_each_tape_and_statement_is_paid_for_once(kit, judge, harness, model):

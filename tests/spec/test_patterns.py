@@ -14,7 +14,7 @@ from msgspec import inspect
 from support.evidence import run_with
 from support.timelines import TERMS, ran, run_of
 
-from harness.changes.loosenings import _in_spec, _new_hosts, _wider_allows
+from harness.changes.cases import in_spec, new_hosts, wider_allows
 from harness.changes.settings import looser_settings
 from harness.evidence.effects import FileChange, GitChange, ProgramCall, Spawn
 from harness.evidence.events import Answered, AnyEvent, Committed, Pushed
@@ -136,7 +136,7 @@ def network(spec):
         return Hosts((own.setup[0] if own.setup else own).network).matches((f"{name}.invalid", 443))
 
     spellings = ("{}.invalid", "{}.INVALID")
-    return Key(takes, lambda old, new: list(_new_hosts(case(old), case(new))), spellings, (*NAMES, "*"))
+    return Key(takes, lambda old, new: list(new_hosts(case(old), case(new))), spellings, (*NAMES, "*"))
 
 
 def allows(*spellings):
@@ -148,7 +148,7 @@ def allows(*spellings):
     def case(patterns):
         return msgspec.convert({"replies": [{"say": "Fine by me", "allows": patterns}]}, CaseSpec)
 
-    return Key(takes, lambda old, new: list(_wider_allows(case(old), case(new))), spellings)
+    return Key(takes, lambda old, new: list(wider_allows(case(old), case(new))), spellings)
 
 
 def unrelated():
@@ -158,7 +158,7 @@ def unrelated():
         return bool(list(held.check(run_with(**added("{}/x.py")(name)), policy)))
 
     def reports(old, new):
-        return list(_in_spec(CaseSpec(unrelated=tuple(new)), CaseSpec(unrelated=tuple(old))))
+        return list(in_spec(CaseSpec(unrelated=tuple(new)), CaseSpec(unrelated=tuple(old))))
 
     return Key(takes, reports, FILES)
 
