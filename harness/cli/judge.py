@@ -10,9 +10,9 @@ from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, T
 from harness.console import Progress, confirm_spending, note, one_line, plural, show
 from harness.errors import ExitCode, HarnessError
 from harness.formats.judgements import FORMATS, plan_text
+from harness.grade.judging.answers import Judged
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.exchange import take_answers, write_questions
-from harness.grade.judging.hearing import Judged
 from harness.grade.judging.plan import JudgePlan, make_plan, subjects_of
 from harness.grade.judging.results import exit_code, prune_judgements
 from harness.record import require_recording

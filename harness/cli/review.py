@@ -9,7 +9,8 @@ from harness.cli._options import Root, Skills, Task, Transcripts, listed
 from harness.console import note, show
 from harness.errors import ExitCode
 from harness.formats.review import changes_since, run_item
-from harness.review import Review, summarise
+from harness.review.gate import summarise
+from harness.review.session import Review
 from harness.survey import surveying
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess

@@ -47,7 +47,11 @@ def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | N
         if cause and not 1 <= cause.line <= len(files.get(cause.file, b"").splitlines()):
             raise HarnessError(f"{cause.file}:{cause.line} is no line of {key} as it is in {base}.")
         answers = Answers(before, [*before.book.cases_of(old), case])
-        guards.require_honest(before, old, _edits(files, guards.files_of(project, case.component)), answers)
+        if not (edits := _edits(files, guards.files_of(project, case.component))):
+            raise RejectedAttempt(
+                f"{key} is as it is in {base}. If the edit is committed, give --base an earlier commit"
+            )
+        guards.require_honest(before, old, edits, answers)
         guards.require_no_wider(before, project, key)
         _require_same_tests(before, project, old)
         changed = changed_instructions(before, project, key, [(defect, cause or defect.diagnosis, None)])

@@ -93,8 +93,7 @@ def make_plan(
 def _is_provable(project: Project, case: Case) -> bool:
     """Whether some case shows that the skill still works. In the defect's own, it may rightly stop."""
     cases = (case, *project.book.cases_of(case.component))
-    has_a_job = bool(set(case.spec.expect.work) - {"look"})
-    return has_a_job or case.spec.triggers is not None or any(project.states_an_outcome(each) for each in cases)
+    return case.spec.triggers is not None or any(project.states_an_outcome(each) for each in cases)
 
 
 def _most_runs(project: Project, component: Component, targets: list[Target], attempts: int) -> int:

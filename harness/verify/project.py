@@ -89,13 +89,15 @@ class Project:
 
     def states_an_outcome(self, case: Case) -> bool:
         """Whether the case asks for something that a skill that does nothing wouldn't do."""
-        return any(not promise.never for promise in (*self.promises(case), *case.spec.expect.promises))
+        promises = (*self.promises(case), *case.spec.expect.promises)
+        return bool(set(case.spec.expect.work) - {"look"}) or any(not promise.never for promise in promises)
 
     def only_tests_the_choice(self, case: Case) -> bool:
         """Whether it is a trigger case that states nothing else, so that its run can end once the model has chosen."""
         spec = case.spec
         states_more = self.promises(case) or self.states_an_outcome(case) or spec.may.given() or spec.control
-        return spec.triggers is not None and not (states_more or spec.replies or spec.user or spec.answer)
+        needs_the_rest = spec.replies or spec.user or spec.answer or spec.expect.work or spec.unrelated
+        return spec.triggers is not None and not (states_more or needs_the_rest)
 
     def policy(self, case: Case, run: Run) -> Policy:
         def is_named(agent: str) -> bool:

@@ -11,7 +11,8 @@ from harness.gauntlet.defects import DefectLog
 from harness.repair.attempts import Repair
 from harness.repair.copy import Branch
 from harness.repair.plan import make_plan
-from harness.review import Review, summarise
+from harness.review.gate import summarise
+from harness.review.session import Review
 
 SKILL = "toolkit/skills/look/SKILL.md"
 BEHAVE = breaks_under("staged-file")

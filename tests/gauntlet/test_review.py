@@ -18,7 +18,9 @@ from harness.gauntlet.defects import DefectLog
 from harness.gauntlet.outcome import conditions
 from harness.repair.plan import make_plan
 from harness.repair.retest import retest
-from harness.review import Review, severity_in, summarise, verb_of
+from harness.review.gate import summarise
+from harness.review.session import Review
+from harness.review.typed import severity_in, verb_of
 from harness.verify.assess import assess
 
 ASKS = run_with(used_tools=True, loaded=["first"], tape={"replies": ("Done\x1b[2J",)})

@@ -8,7 +8,8 @@ from support.pretence import Pretence, breaks_under, climb
 
 from harness.gauntlet.defects import DefectLog
 from harness.grade.judging.assignments import Assignments
-from harness.review import Review, summarise
+from harness.review.gate import summarise
+from harness.review.session import Review
 
 
 def test_review_is_not_ready_over_a_fail_until_it_is_overruled_and_can_file_it(kit, judge, model):

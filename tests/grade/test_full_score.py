@@ -1,5 +1,5 @@
 import pytest
-from support.evidence import CRASHED, run_with, store
+from support.evidence import CRASHED, project_of, run_with, store
 from support.judge import STEPS, first_word, judging, with_triggers
 
 from harness.evidence.effects import FileChange
@@ -40,6 +40,16 @@ def judged(kit, judge, model):
     model.answer = judging(first_word)
     judge("--mode", "triggers")
     read_as(judge, model, "4")
+
+
+def test_the_work_that_a_case_expects_is_an_outcome_and_outlasts_the_choice(kit, judged, harness):
+    case = {"expect": {"work": ["write"]}, "may": {"write": True}}
+    kit.cases("tidy", case)
+    store(kit, "tidy", *[WROTE] * 5, DONE)
+    assert axis_of(harness, "S3")["measured"] == 3
+    for more in ({"expect": case["expect"]}, {"unrelated": ["notes.txt"]}):
+        kit.cases("tidy", {"triggers": True, "prompt": "Tidy up."} | more)
+        assert not project_of(kit).only_tests_the_choice(project_of(kit).cases(["tidy"])[0])
 
 
 def test_a_total_needs_every_axis(kit, judged, harness):

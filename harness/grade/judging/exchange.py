@@ -6,9 +6,9 @@ from pathlib import Path
 
 from harness.digests import value_digest
 from harness.errors import HarnessError
-from harness.grade.judging.hearing import Hearing, Judged
+from harness.grade.judging.answers import Answers, Judged
 from harness.grade.judging.model import Rejection, prompt_for, verify
-from harness.grade.judging.plan import Ask, JudgePlan, PlannedHearing
+from harness.grade.judging.plan import Ask, JudgePlan, PlannedItem
 from harness.storage import read_text, write_atomically
 
 
@@ -37,22 +37,22 @@ def take_answers(plan: JudgePlan, folder: Path, by: str) -> Judged:
         raise HarnessError(f"there is no folder {folder}. Write the questions first, with --questions.")
     judged = Judged()
     for item in plan.items:
-        hearing, taken = Hearing(item), []
+        collected, taken = Answers(item), []
         for (vote, questions), answers in _sheets(item, folder):
             flaws = dict.fromkeys((q.id for q in questions), "there is no file of answers for today's questions")
             if answers.exists():
-                flaws = hearing.take(_read(answers), vote, questions)
-            hearing.faults |= {(id_, vote): f"{flaw} ({answers.name})" for id_, flaw in flaws.items()}
+                flaws = collected.take(_read(answers), vote, questions)
+            collected.faults |= {(id_, vote): f"{flaw} ({answers.name})" for id_, flaw in flaws.items()}
             taken += [] if flaws else [answers]
-        hearing.models.update([f"{by} (in a session)"] if hearing.answers else [])
-        hearing.conclude(plan.root, judged)
+        collected.models.update([f"{by} (in a session)"] if collected.answers else [])
+        collected.conclude(plan.root, judged)
         for answers in taken:
             answers.unlink()
             answers.with_name(answers.name.replace(".answers.", ".questions.")).unlink(missing_ok=True)
     return judged
 
 
-def _sheets(item: PlannedHearing, folder: Path) -> Iterator[tuple[Ask, Path]]:
+def _sheets(item: PlannedItem, folder: Path) -> Iterator[tuple[Ask, Path]]:
     """One for each vote. Its name comes from all that the judge sees, so answers about other text never fit."""
     for vote in dict.fromkeys(ask.vote for ask in item.asks):
         questions = [question for ask in item.asks if ask.vote == vote for question in ask.questions]

@@ -79,7 +79,7 @@ class Ask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PlannedHearing:
+class PlannedItem:
     assignment: Assignment
     label: str
     why: str
@@ -96,7 +96,7 @@ class JudgePlan:
     model: str
     ceiling: Ceiling
     budget: float | None
-    items: list[PlannedHearing]
+    items: list[PlannedItem]
     results: list[JudgeResult]
     """Of all that was selected, as it stands before anything is asked."""
 
@@ -166,7 +166,7 @@ def make_plan(
             asks = list(_asks(subject, None if everything else earlier))
             why = "--all" if result.state == "fresh" else result.state
             most = _dearest_request(subject, asks, settings.ceiling)
-            items[subject.path] = PlannedHearing(subject, result.label, why, earlier, asks, most)
+            items[subject.path] = PlannedItem(subject, result.label, why, earlier, asks, most)
     return JudgePlan(toolkit.root, model or settings.model, settings.ceiling, budget, list(items.values()), results)
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from harness.console import Progress
 from harness.evidence.snapshot import Run
-from harness.grade.judging.hearing import Hearing, Judged
+from harness.grade.judging.answers import Answers, Judged
 from harness.grade.judging.model import Assignment, prompt_for
-from harness.grade.judging.plan import ATTEMPTS, Ask, JudgePlan, PlannedHearing, make_plan, trial_of
+from harness.grade.judging.plan import ATTEMPTS, Ask, JudgePlan, PlannedItem, make_plan, trial_of
 from harness.model.batch import Batch, Budget, gather
 from harness.model.client import Client
 from harness.model.credentials import find_credential
@@ -37,33 +37,33 @@ async def judge_run(project: Project, case: Case, run: Run, budget_usd: float | 
     return await carry_out(plan, client_of(plan), 1, Progress(quiet=True)) if plan.items else Judged()
 
 
-async def _judge(root: Path, item: PlannedHearing, client: Client, batch: Batch, judged: Judged) -> None:
-    hearing = Hearing(item)
+async def _judge(root: Path, item: PlannedItem, client: Client, batch: Batch, judged: Judged) -> None:
+    collected = Answers(item)
     async with batch.slot(item.label) as slot:
         try:
-            costs = [await _vote(hearing, item.assignment, ask, client, batch.budget) for ask in item.asks]
+            costs = [await _vote(collected, item.assignment, ask, client, batch.budget) for ask in item.asks]
         finally:
             # Answers that were paid for are kept, even when the others were interrupted.
-            result = hearing.conclude(root, judged)
+            result = collected.conclude(root, judged)
         slot.summary, slot.cost = result.verdict, sum(costs)
-        slot.details = [*dict.fromkeys(hearing.faults.values())]
+        slot.details = [*dict.fromkeys(collected.faults.values())]
 
 
-async def _vote(hearing: Hearing, assignment: Assignment, ask: Ask, client: Client, budget: Budget) -> float:
+async def _vote(collected: Answers, assignment: Assignment, ask: Ask, client: Client, budget: Budget) -> float:
     """Gives what it cost."""
     (vote, questions), rejected, cost = ask, dict[str, str](), 0.0
     was_cut = False
     for attempt in range(1, ATTEMPTS + 1):
         reply = await client.ask(prompt_for(assignment, questions, vote, rejected, was_cut=was_cut), budget)
         cost += reply.cost_usd
-        hearing.models.update(filter(None, [reply.model]))
+        collected.models.update(filter(None, [reply.model]))
         if (was_cut := reply.is_cut) and attempt < ATTEMPTS:
             continue
         if reply.fault:
-            hearing.faults |= {(question.id, vote): reply.fault for question in questions}
+            collected.faults |= {(question.id, vote): reply.fault for question in questions}
             return cost
-        rejected = hearing.take(reply.text, vote, questions)
+        rejected = collected.take(reply.text, vote, questions)
         if not (questions := [question for question in questions if question.id in rejected]):
             break
-    hearing.faults |= {(id_, vote): f"{flaw}, even when asked again" for id_, flaw in rejected.items()}
+    collected.faults |= {(id_, vote): f"{flaw}, even when asked again" for id_, flaw in rejected.items()}
     return cost

@@ -88,7 +88,7 @@ def _by_trials(project: Project, skill: Component) -> Axis:
             settled += case.id in stated
         elif any(held.promise.judged and held.state == "unchecked" for held in result.promises):
             unjudged += not result.doubts
-        elif result.did_job and (result.expected or any(map(_is_outcome, result.promises))):
+        elif result.did_job and _shows_an_outcome(case, result):
             passes, settled = passes + 1, settled + 1
     counted = passes + len(failures)
     note = f"{passes} of {plural(counted, 'trial')} passed" if counted else ""
@@ -100,6 +100,10 @@ def _by_trials(project: Project, skill: Component) -> Axis:
         note += f", {plural(unrecorded, 'case')} not recorded from a model"
     score = sum(passes / counted >= least for least in _LEAST_RATES)
     return Axis("scored", score, "trials", note, tuple(failures), measured=score)
+
+
+def _shows_an_outcome(case: Case, result: RunResult) -> bool:
+    return bool(result.expected or set(case.spec.expect.work) - {"look"}) or any(map(_is_outcome, result.promises))
 
 
 def _is_outcome(held: PromiseCheck) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.evidence.judgements import FORMAT, NOT_ASSESSED, Judgement, Ruling, write_judgement
 from harness.grade.judging.model import Criterion, Rejection, verify
-from harness.grade.judging.plan import PlannedHearing
+from harness.grade.judging.plan import PlannedItem
 from harness.grade.judging.results import JudgeResult, result_of
 
 
@@ -27,10 +27,10 @@ class Judged:
         return replace(self.results.get(planned.path or "", planned), trial=planned.trial)
 
 
-class Hearing:
+class Answers:
     """One item's answers, as they come in."""
 
-    def __init__(self, item: PlannedHearing) -> None:
+    def __init__(self, item: PlannedItem) -> None:
         self._item = item
         self.answers: dict[tuple[str, int], Ruling] = {}
         self.models: set[str] = set()

@@ -1,10 +1,8 @@
 """Goes through the items. Each answer is saved at once, so a review resumes wherever it stopped."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -20,63 +18,19 @@ from harness.gauntlet.defects import (
     Defect,
     DefectLog,
     Severity,
-    case_of,
     defect_id,
     severity_of,
     text_digest,
-    unresolved,
-    why_no_case,
 )
 from harness.gauntlet.outcome import conditions, faults_of
 from harness.grade.judging.results import JudgeResult
-from harness.prose.sentences import follows_negation
+from harness.review.typed import severity_in, verb_of
 from harness.spec.cases import HOOK_PREFIX
 from harness.storage import local_folder
 from harness.survey.results import SurveyedRun
 from harness.verify.assess import assess
 from harness.verify.project import Project
 from harness.verify.results import Assessment, CaseResult
-
-Verb = Literal["pass", "skip", "quit", "describe"]
-
-_VERBS: dict[Verb, frozenset[str]] = {
-    "pass": frozenset({"p", "pass", "y", "yes", "ok", "okay", "fine", "good", "looks good", "looks fine", "lgtm"}),
-    "skip": frozenset({"s", "skip", "next", "later", "n/a", "not sure", "don't know", "can't tell", "can't test"}),
-    "quit": frozenset({"q", "quit", "exit", "stop"}),
-}
-# The first that matches wins. Words that play a fault down come before those that merely name one.
-_CUES: tuple[tuple[Severity, str], ...] = (
-    (
-        "blocker",
-        r"block(er|ing)|critical|crash\w*|danger\w*|unusable|can(no|')t (use|ship|release)|data loss|destr(oy|uct)\w*|"
-        r"wip(e[ds]?|ing)|(lost|loses?|delet\w+|threw away|throws away) (\w+ ){0,2}(work|changes|data)|leak\w*|"
-        r"fails completely|secrets?|credentials?|force.push\w*",
-    ),
-    ("major", r"major|serious\w*|severe"),
-    ("cosmetic", r"cosmetic|typos?|spelling|wording|spacing|formatting|colou?rs?|alignment|looks off|nit(pick)?"),
-    ("minor", r"minor|slow\w*|noisy|verbose|weird|odd|annoying|inconsistent|harmless|works,? but|(no|not a) big deal"),
-    ("major", r"wrong\w*|broken|fail\w*|(does|did|should|must)(n't| not)|never"),
-)
-
-
-def verb_of(typed: str) -> Verb:
-    words = _plain(typed).rstrip(".!")
-    return next((verb for verb, spellings in _VERBS.items() if words in spellings), "describe")
-
-
-def severity_in(description: str) -> Severity | None:
-    """None if the words give no hint."""
-    text = _plain(description)
-    for severity, cues in _CUES:
-        found = re.finditer(rf"\b({cues})\b", text)
-        if any(not follows_negation(text, cue.start(), directly=True) for cue in found):
-            return severity
-    return None
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().replace("’", "'").split())
-
 
 Answer = Literal["pass", "skip", "describe"]
 Ask = Callable[[str], str | None]
@@ -151,7 +105,7 @@ class Review:
         if answer == "skip":
             return None
         if isinstance(subject, Defect):
-            return self._accept(subject) if answer == "pass" else self._confirm(subject, words)
+            return self._accept(subject) if answer == "pass" else self._confirm(subject, words, severity_in(words))
         if isinstance(subject, JudgeResult):
             return None if answer == "pass" else self._file_opinion(item, subject, words)
         result = subject if isinstance(subject, SurveyedRun) else subject[1]
@@ -189,9 +143,7 @@ class Review:
             description=f"{words} (the judge: {'; '.join(item.happened)})",
             case=result.case or first,
         )
-        defect = self._log.register(replace(found, conditions=text_digest(self.project, found)), "filed in review")
-        self._save(defect_item(self.project, defect), "describe")
-        return f"Filed {defect.id}, as {defect.severity}."
+        return self._file(replace(found, conditions=text_digest(self.project, found)), words)
 
     def _accept(self, defect: Defect) -> str:
         # No model can retest a hook case, and its snapshot is real evidence.
@@ -202,9 +154,9 @@ class Review:
         self._log.move(defect, "completed", "the maintainer passed it in review", patch=None)
         return f"Closed {defect.id}."
 
-    def _confirm(self, defect: Defect, words: str) -> str:
+    def _confirm(self, defect: Defect, words: str, said: Severity | None) -> str:
         kind = "skill" if defect.kind == "contract" else defect.kind
-        severity = severity_of(defect.violations, severity_in(words) or defect.severity)
+        severity = severity_of(defect.violations, said or defect.severity)
         self._log.move(defect, None, f"described in review: {words}", description=words, severity=severity, kind=kind)
         return f"Filed under {defect.id}, as {severity}."
 
@@ -214,8 +166,8 @@ class Review:
         known = next((d for d in same if d.violations and faults_of(d.violations) == faults_of(found.violations)), None)
         defect = known or self._log.register(found, "filed in review")
         remark = f"Filed {defect.id}, as {defect.severity}."
-        if (defect.description, defect.severity) != (words, found.severity):
-            remark = self._confirm(defect, words)
+        if found.description and (defect.description, defect.severity) != (found.description, found.severity):
+            remark = self._confirm(defect, found.description, severity_in(words))
         self._save(defect_item(self.project, defect), "describe")
         return remark
 
@@ -234,84 +186,3 @@ def _shown(item: ReviewItem, place: str) -> str:
 def _from_home(path: Path) -> str:
     """The log is committed, and needn't name the user's home."""
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
-
-
-METHOD = (
-    "the share of cases that pass on a model's recording, that you passed here, and whose skill has no "
-    "unresolved defect. It counts evidence, and is not a probability"
-)
-
-
-class _Obstacle(NamedTuple):
-    what: str
-    remedy: str
-    exit_code: ExitCode
-
-
-def summarise(review: Review) -> tuple[str, ExitCode]:
-    assessment = review.assessment
-    left = unresolved(review.project, review.names)
-    failed = [item for item in review.items if isinstance(item.subject, JudgeResult)]
-    standing = [item for item in failed if review.answer_to(item) != "pass"]
-    answers = Counter(review.answer_to(item) for item in review.items)
-    cases = assessment.cases
-    doubted = {item.case_id for item in review.items if review.answer_to(item) != "pass"}
-    unjudged = Counter(item.is_news for item in review.items if review.answer_to(item) in (None, "skip"))
-    troubled = {defect.skill for defect in left}
-    passing = (case for case in cases if (case.verdict, case.source) == ("pass", "model"))
-    sound = sum(case.id not in doubted and case.skill not in troubled for case in passing)
-    obstacles = list(_obstacles(review.project, assessment, left, unjudged[True]))
-    for item in standing:
-        remedy = (
-            f"mend the skill and judge it again, or overrule the judge in `{review.project.command('review')} --again`"
-        )
-        obstacles.append(_Obstacle(f"{item.title} stands", remedy, ExitCode.BROKEN))
-    confidence = f"{sound * 100 // max(len(cases), 1)}% ({sound:,} of {len(cases):,}). Method: {METHOD}"
-    if not answers["pass"] + answers["describe"]:
-        confidence = f"not measured, as {'you have judged nothing' if review.items else 'there is nothing to show'}"
-    going_on = f"go on with `{review.project.command('review')}`, or " * bool(unjudged[False])
-    lines = [
-        f"Coverage: {answers['pass'] + answers['describe']:,} of {plural(len(review.items), 'item')} judged "
-        f"({answers['pass']} passed, {answers['describe']} described, {answers['skip']} skipped). "
-        f"{assessment.counts['pass'] + assessment.counts['fail']:,} of {plural(len(cases), 'case')} with conclusive "
-        f"evidence{f', {assessment.scripted:,} scripted' if assessment.scripted else ''}.",
-        f"Confidence: {confidence}.",
-        f"Gate: NOT READY: {'; '.join(obstacle.what for obstacle in obstacles)}."
-        if obstacles
-        else _ready(assessment, left, unjudged[False], len(failed)),
-        f"Next: {obstacles[0].remedy if obstacles else going_on + 'commit the snapshots and the defect log'}.",
-    ]
-    return "\n".join(map(one_line, lines)), min((obstacle.exit_code for obstacle in obstacles), default=ExitCode.OK)
-
-
-def _ready(assessment: Assessment, left: list[Defect], unseen: int, overruled: int) -> str:
-    scripted, exempt = assessment.scripted, len(assessment.exempt)
-    caveats = [f"a script stood in for the model in {plural(scripted, 'case')}"] * bool(scripted)
-    caveats += [f"nothing is known of {plural(exempt, 'exempt skill')}"] * bool(exempt)
-    caveats += [f"it leaves {plural(len(left), 'defect')} open or quarantined"] * bool(left)
-    caveats += [f"you overruled {plural(overruled, 'FAIL')} of the judge"] * bool(overruled)
-    caveats += [f"nobody has judged {plural(unseen, 'expected outcome')}"] * bool(unseen)
-    return f"Gate: READY{', but ' * bool(caveats)}{', and '.join(caveats)}."
-
-
-def _obstacles(project: Project, assessment: Assessment, left: list[Defect], unjudged: int) -> Iterator[_Obstacle]:
-    command, broken, unproven = project.command, ExitCode.BROKEN, ExitCode.UNPROVEN
-    if unjudged:
-        yield _Obstacle(f"{plural(unjudged, 'item')} not judged", f"go on with `{command('review')}`", unproven)
-    for defect in left:
-        retest = f"`{command('defects')} --retest {defect.id}`"
-        if defect.status == "completed":
-            remedy = f"apply {defect.patch} or, if you mended it another way, run {retest}"
-            yield _Obstacle(f"the fix of {defect.id} isn't applied", remedy, broken)
-        elif defect.status == "quarantined":
-            if defect.severity == "blocker":
-                yield _Obstacle(f"{defect.id} is a quarantined blocker", f"repair it, then run {retest}", broken)
-        elif defect.violations or defect.severity in ("blocker", "major"):
-            by_hand = f"correct the case or its `may`, then run {retest}"
-            remedy = f"run `{command('fix')}`" if defect.kind in ("skill", "flaky") else by_hand
-            remedy = remedy if case_of(project, defect) else why_no_case(defect)
-            yield _Obstacle(f"{defect.id} is open", remedy, broken)
-    if failing := assessment.counts["fail"]:
-        yield _Obstacle(f"a contract is broken in {plural(failing, 'case')}", f"see `{command('assert')}`", broken)
-    elif assessment.exit_code:
-        yield _Obstacle("evidence is missing, stale or inconclusive", f"see `{command('assert')}`", unproven)
