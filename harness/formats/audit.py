@@ -139,10 +139,10 @@ def render_observations(seen: Observations, *, detailed: bool) -> str:
 def _briefs(seen: Observations, detailed: bool) -> Iterator[str]:
     skills = plural(len({brief.item for brief in seen.briefs}), "skill")
     thin = sum(bool(brief.lacks) for brief in seen.briefs)
-    yield f"Delegation: {plural(len(seen.briefs), 'brief')} in {skills}, {thin} with no word for some part"
+    yield f"Delegation: {plural(len(seen.briefs), 'brief')} in {skills}, {thin} seemingly incomplete"
     for brief in seen.briefs:
         if detailed or brief.lacks:
-            lacks = f"; no word for {', '.join(brief.lacks)}" if brief.lacks else ""
+            lacks = f"; seems to lack: {', '.join(brief.lacks)}" if brief.lacks else ""
             yield f'  {brief.path}:{brief.line}: "{brief.heading}" to {", ".join(brief.agents)}{lacks}'
 
 

@@ -19,6 +19,8 @@ from harness.repair.plan import Repaired, RepairPlan
 from harness.verify.project import Project
 from harness.verify.results import Assessment, Breach, CaseResult, without_side_effects
 
+_REPAIR_WITHOUT_A_KEY = "That needs a key. The plugin's skill `repair` does it in your own session."
+
 
 def _fault(defect: Defect) -> str:
     """What went wrong, and where."""
@@ -215,7 +217,7 @@ def repair_plan_text(plan: RepairPlan, budget: Budget) -> str:
         (g.component.key, t.defect.id, t.case.spec.name, aims[t.is_provable]) for g in plan.groups for t in g.targets
     )
     cost = f"Up to {plural(plan.most_runs, 'run')}, at most ${budget.most(plan.most_runs):.2f}."
-    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost])
+    return "\n".join([*lines, table(("Skill", "Defect", "Case", "Plan"), rows), cost, _REPAIR_WITHOUT_A_KEY])
 
 
 def repair_lines(result: Repaired, log: DefectLog) -> Iterator[str]:

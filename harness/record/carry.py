@@ -50,7 +50,7 @@ _SHELL = re.compile(
 class _Refused(Exception):
     """Says why a snapshot can't be carried, and what to do."""
 
-    def __init__(self, why: str, remedy: str = "It needs `harness record`") -> None:
+    def __init__(self, why: str, remedy: str = "Record it again") -> None:
         super().__init__(f"{why}. {remedy}")
 
 

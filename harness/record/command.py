@@ -34,7 +34,7 @@ from harness.world.layout import Layout, scratch_folder
 RUN_BYTES = 16 * 2**20
 """What the runtime writes in a run, beyond the copy of its world."""
 SNAPSHOT_BYTES = 2**19
-_WITHOUT_A_KEY = "`harness try` records in your own Claude Code with none, and `--scripted` plays the cases' scripts."
+_WITHOUT_A_KEY = "Without one, use `harness try` in your own Claude Code, or play scripts with `--scripted`."
 
 
 def require_room(folder: Path, needed: int, purpose: str, remedy: str) -> None:

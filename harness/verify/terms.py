@@ -42,6 +42,8 @@ def promise_under(contract: Contract, may: May) -> str:
 
 def _limit(key: str, may: May) -> str | None:
     value = may.removable if key == "delete" else getattr(may, key)
+    if key == "rewrite":
+        return "to rewrite only local history"
     if key in ALLOWANCES:
         if value == "named" or (isinstance(value, tuple) and value):
             names = "the agents that its text names" if value == "named" else listed(value)

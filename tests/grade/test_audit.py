@@ -125,7 +125,7 @@ def test_overlaps_briefs_and_dependence(kit, harness):
     uses = {use["construct"]: use["lines"] for use in seen["compatibility"]}
     assert uses == {"$ARGUMENTS": [9], "class": [2], "AskUserQuestion": [13]}
     text = harness("audit", "--observations").out
-    assert "no word for objective, boundaries" in text and "hooks: none" in text
+    assert "seems to lack: objective, boundaries" in text and "hooks: none" in text
 
 
 def test_an_exempt_skill_is_still_a_gap(kit, harness):

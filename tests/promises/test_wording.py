@@ -5,11 +5,14 @@ from msgspec import convert
 from support.evidence import results, run_with, store
 
 from harness.evidence.effects import Commit, GitChange
-from harness.formats.case_words import details
+from harness.formats.case_words import details, leave
 from harness.gauntlet.outcome import fault_of
+from harness.spec.allowances import May
 from harness.spec.promises import Promise
+from harness.verify.contracts import git_state, history, spawns
 from harness.verify.promises.words import sentence, stored_sentence
 from harness.verify.results import Breach
+from harness.verify.terms import promise_under
 
 COMMIT = {"commit": True}
 
@@ -65,3 +68,36 @@ def test_head_is_reported_only_if_something_other_than_the_commit_moved_it(kit, 
     result = results(kit)["look"]
     assert [line.partition(":")[0] for line in details(result) if "it promises" in line] == broken
     assert len(result.violations) == 2, "a stored defect is known by all that was broken"
+
+
+@pytest.mark.parametrize(
+    ("contract", "may", "promise"),
+    [
+        (git_state, {"stage": True, "tag": True}, "to leave git's state as it was, apart from staging and tags"),
+        (spawns, {"spawn": "any", "max_spawns": 1}, "to spawn at most 1 agent"),
+        (spawns, {"spawn": ["a"], "max_depth": 1}, "to spawn only `a` and to nest agents at most 1 deep"),
+        (spawns, {"spawn": "none", "max_spawns": 1}, "to spawn no agent"),
+        (history, {"rewrite": True}, "to rewrite only local history"),
+    ],
+)
+def test_a_contract_says_what_is_left_of_it(contract, may, promise):
+    assert promise_under(contract.CONTRACT, convert(may, May)) == promise
+
+
+@pytest.mark.parametrize(
+    ("may", "words"),
+    [
+        ({"write": ["a"], "delete": True}, "It may write `a`; remove those. It may spawn no agent."),
+        ({"write": False, "delete": True}, "It may only read. It may spawn no agent."),
+        ({"commit": True, "ask_first": True}, "It may commit. It may spawn no agent. It must ask first."),
+    ],
+)
+def test_allowances_in_words_claim_no_more_than_is_allowed(may, words):
+    assert leave(convert(may, May)) == words
+
+
+@pytest.mark.parametrize(("may", "source"), [({}, "its class"), ({"rounds": {"max": 5}}, "its case")])
+def test_an_unchecked_cap_says_where_it_comes_from(kit, may, source):
+    kit.skill("look", kind="fix", may=may)
+    store(kit, "look")
+    assert [gap.why.partition(" lets")[0] for gap in results(kit)["look"].unchecked] == [source]

@@ -1,4 +1,4 @@
-"""The marker of a round recurs past the cap. Calls in one turn are one round."""
+"""The step that `may.rounds` names ran more often than its `max`. Calls in one turn are one round."""
 
 from collections import defaultdict
 from collections.abc import Iterable
