@@ -12,6 +12,10 @@ from harness.world.layout import Layout, remove_tree
 
 GIT_FOLDER = "worktree.git"
 LINKS = ("commondir", "gitdir")
+SCRATCH_NOTES = tuple(
+    f"main/.git/{name}" for name in ("FETCH_HEAD", "ORIG_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "logs/HEAD")
+)
+"""What git notes for itself in the main checkout, from the folder beside the repository. It is no change."""
 _SCRIPT = f"""
 own="$1/{GIT_FOLDER}" main="$1/main/.git"
 mkdir -p "$1"

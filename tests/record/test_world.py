@@ -70,7 +70,7 @@ def recorded(tmp_path_factory):
     looks = "test -f .git && git branch --show-current; git status -s; git worktree list; git switch main"
     kit.skill(
         "linked",
-        bash(looks, "git commit -qam 'feat: divide'"),
+        bash(looks, "git -C ../main fetch && git commit -qam 'feat: divide'"),
         kind="release",
         worktree="fix",
         promises=[{"must": {"commit": True}}, {"passes": "git diff --quiet"}],

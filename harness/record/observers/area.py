@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from harness.record.observers.notices import Notices
 from harness.world.layout import MOUNT_POINTS, SANDBOX_ROOT, Layout
-from harness.world.worktree import GIT_FOLDER, LINKS
+from harness.world.worktree import GIT_FOLDER, LINKS, SCRATCH_NOTES
 
 MAX_NEW_PATHS = 10_000
 MAX_UNWATCHED_PATHS = 400
@@ -65,7 +65,7 @@ class Area:
         brief: Container[str] | None = (),
         max_new: int = MAX_NEW_PATHS,
     ) -> None:
-        """`original` is the same folder in the blueprint. `only` and `without` select among its top-level names.
+        """`original` is the same folder in the blueprint. `only` has top-level names, and `without` has paths.
         `brief` has further folders to record in brief, or is None to record none so."""
         self.root, self.original, self.prefix = root, original, prefix
         self._only, self._without, self._brief, self._max_new = only, without, brief, max_new
@@ -180,7 +180,7 @@ class Area:
     def _refresh(self, path: str) -> list[str]:
         """Scans one path and all within it."""
         folder = path.rpartition("/")[0]
-        if folder not in self._listed or not (folder or self._is_selected(path)):
+        if folder not in self._listed or not self._is_selected(path):
             return []
         last = {known: self.now[known] for known in (path, *self.within(path)) if known in self.now}
         for known in last:
@@ -229,10 +229,10 @@ class Area:
             if self._is_over and not os.access(place, os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(place, 0o700)
             names = os.listdir(place)
-            yield from (f"{folder}/{name}" for name in names) if folder else filter(self._is_selected, names)
+            yield from filter(self._is_selected, (f"{folder}/{name}" for name in names) if folder else names)
 
-    def _is_selected(self, name: str) -> bool:
-        return name not in self._without and (self._only is None or self._only.fullmatch(name) is not None)
+    def _is_selected(self, path: str) -> bool:
+        return path not in self._without and (not self._only or "/" in path or bool(self._only.fullmatch(path)))
 
     def _stamp(self, path: str) -> Stamp | None:
         try:
@@ -278,7 +278,7 @@ class Areas:
     def __init__(self, world: Layout, blueprint: Layout, *, is_linked: bool = False) -> None:
         """`is_linked` tells that the repository was made a linked worktree."""
         git, links = (world.beside / GIT_FOLDER, LINKS) if is_linked else (world.repo / ".git", ())
-        own = (*MOUNT_POINTS, GIT_FOLDER) if is_linked else MOUNT_POINTS
+        own = (*MOUNT_POINTS, GIT_FOLDER, *SCRATCH_NOTES) if is_linked else MOUNT_POINTS
         self.repo = Area(world.repo, blueprint.repo, without=(".git",))
         self.git = Area(git, blueprint.repo / ".git", without=links, brief=None, max_new=MAX_NEW_GIT_PATHS)
         self.origin = Area(world.origin, blueprint.origin, brief=None, max_new=MAX_NEW_GIT_PATHS)

@@ -92,20 +92,7 @@ async def run_inside(
     entrance: Entrance, world: Layout, command: Sequence[str], variables: Mapping[str, str], seconds: float
 ) -> tuple[int | None, str]:
     """Runs a command with no runtime and no shims. Gives its status, None after a timeout, and its last output."""
-    environment = {
-        **entrance.variables,
-        **IDENTITY,
-        "PATH": os.pathsep.join(map(str, entrance.path)),
-        "HOME": entrance.seen.home,
-        "TMPDIR": entrance.seen.tmp,
-        "LANG": "C.UTF-8",
-        "TZ": "UTC",
-        "USER": "user",
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_EDITOR": "true",
-        "GIT_CONFIG_SYSTEM": entrance.seen.harness / "gitconfig",
-        **variables,
-    }
+    environment = {**entrance.environment, **IDENTITY, "GIT_EDITOR": "true", **variables}
     argv = [*entrance.prefix, "/usr/bin/env", *(f"{k}={v}" for k, v in environment.items()), *command]
     with tempfile.TemporaryFile(dir=world.root) as log:  # a program left in the background would hold a pipe open
         process = await asyncio.create_subprocess_exec(
