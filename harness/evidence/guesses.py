@@ -9,21 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.events import (
-    AnyEvent,
-    Branched,
-    Called,
-    Committed,
-    Loaded,
-    Pushed,
-    Ran,
-    Read,
-    Removed,
-    Shown,
-    Spawned,
-    Tagged,
-    Wrote,
-)
+from harness.evidence import events as ev
+from harness.evidence.events import AnyEvent
 from harness.evidence.paths import SCRATCH
 from harness.prose.lazy_regex import regex
 from harness.shell.argv import base_name, git_subcommand, only_asks
@@ -66,7 +53,7 @@ def guessed_events(call: ShellCall) -> Iterator[AnyEvent]:
             yield replace(event, guessed=True)
 
 
-def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterator[Ran]:
+def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterator[ev.Ran]:
     """The call's status is that of its last command, unless an earlier one could have ended it."""
     if command.words:
         name, *arguments = command.argv
@@ -76,8 +63,8 @@ def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterat
         elsewhere = name == "git" and call.path_name(_folder_of(command)).startswith(("/", "~", "$"))
         name = base_name(name)
         if command.sudo:
-            yield Ran(name="sudo", arguments=command.sudo[1:], failed=failed, cut=cut, guessed=True)
-        yield Ran(name=name, arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere, guessed=True)
+            yield ev.Ran(name="sudo", arguments=command.sudo[1:], failed=failed, cut=cut, guessed=True)
+        yield ev.Ran(name=name, arguments=tuple(arguments), failed=failed, cut=cut, elsewhere=elsewhere, guessed=True)
 
 
 def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:
@@ -88,9 +75,9 @@ def _on_files(command: Command, call: ShellCall) -> Iterator[AnyEvent]:
             continue
         name, failed = call.path_name(use.path), call.failed or None
         if use.kind == "write":
-            yield Wrote(name=name, text=(use.text or "").rstrip("\n"), cut=use.text is None, failed=failed)
+            yield ev.Wrote(name=name, text=(use.text or "").rstrip("\n"), cut=use.text is None, failed=failed)
         else:
-            yield Read(name=name, failed=None) if use.kind == "read" else Removed(name=name, failed=failed)
+            yield ev.Read(name=name, failed=None) if use.kind == "read" else ev.Removed(name=name, failed=failed)
 
 
 class _Git:
@@ -116,39 +103,41 @@ class _Git:
             case "commit" if git.name == "commit":
                 yield self._commit(command)
             case "commit" if git.name in ("cherry-pick", "revert") and {"-n", "--no-commit"}.isdisjoint(argv):
-                yield Committed(name=self._branch, cut=True, failed=self._failed)
+                yield ev.Committed(name=self._branch, cut=True, failed=self._failed)
             case "commit" if git.name == "merge" and "Merge made by" in self._call.output:
-                yield Committed(name=self._branch, cut=True)
+                yield ev.Committed(name=self._branch, cut=True)
             case "push":
                 yield from self._push(git)
             case "tag":
-                yield Tagged(name=next(iter(git.operands), ""), failed=self._failed)
+                yield ev.Tagged(name=next(iter(git.operands), ""), failed=self._failed)
             case "branch" | "switch":
                 yield from self._branched(git, is_new=verb == "branch")
 
-    def _commit(self, command: Command) -> Committed:
+    def _commit(self, command: Command) -> ev.Committed:
         message, output = _message(command), self._call.output
         if report := next(self._reports, None):
             self._branch = "" if report["branch"] == "detached" else report["branch"]
-            return Committed(name=self._branch, text=message or report["subject"], cut=message is None)
+            return ev.Committed(name=self._branch, text=message or report["subject"], cut=message is None)
         failed = True if "commit" in output and _NOTHING_COMMITTED.search(output) else self._failed
-        return Committed(name=self._branch, text=message or "", cut=message is None, failed=failed)
+        return ev.Committed(name=self._branch, text=message or "", cut=message is None, failed=failed)
 
-    def _push(self, git: GitCommand) -> Iterator[Pushed]:
+    def _push(self, git: GitCommand) -> Iterator[ev.Pushed]:
         output = self._call.output
         failed = False if _PUSHED.search(output) else True if _PUSH_FAILED.search(output) else self._failed
         is_wholesale = not {"--all", "--mirror", "--tags"}.isdisjoint(git.argv)
         for refspec in git.operands[1:] or ["" if is_wholesale else "HEAD"]:
             name = re.sub(r"^(.*:)?\+?(refs/(heads|tags)/)?", "", refspec)
-            yield Pushed(name=self._branch if name == "HEAD" else "" if "$" in name else name, cut=True, failed=failed)
+            yield ev.Pushed(
+                name=self._branch if name == "HEAD" else "" if "$" in name else name, cut=True, failed=failed
+            )
 
-    def _branched(self, git: GitCommand, *, is_new: bool) -> Iterator[Branched]:
+    def _branched(self, git: GitCommand, *, is_new: bool) -> Iterator[ev.Branched]:
         made = [word for option, word in pairwise(git.argv[2:]) if option in ("-b", "-B", "-c", "--create", "--orphan")]
         name = next(iter(made or (git.operands if git.name != "worktree" else ())), "")
         if git.name in ("checkout", "switch"):
             self._branch = name if re.fullmatch(r"\w[\w./-]*", name) else ""
         if is_new and name:
-            yield Branched(name=name, failed=self._failed)
+            yield ev.Branched(name=name, failed=self._failed)
 
 
 def _folder_of(command: Command) -> str:
@@ -199,38 +188,38 @@ def events_of(
     With `changes`, what the text seems to change is guessed too, as nothing watched the files or git.
     """
     failed, blocked = use.outcome != "done", use.outcome == "blocked"
-    own = (Called(name=use.tool, text=_as_text(use.input), target=use.target), *_meaning(use, path_name))
+    own = (ev.Called(name=use.tool, text=_as_text(use.input), target=use.target), *_meaning(use, path_name))
     events: list[AnyEvent] = [replace(event, failed=True) for event in own] if failed else list(own)
     if use.tool in SHELL_TOOLS and (guess or blocked):
         ended = use.result is not None and not use.input.get("run_in_background")
         call = ShellCall(use.target, use.result or "", failed if ended or blocked else None, use.branch, path_name)
         guesses = guessed_events(call)
-        events += guesses if changes or blocked else (e for e in guesses if isinstance(e, Ran | Read))
+        events += guesses if changes or blocked else (e for e in guesses if isinstance(e, ev.Ran | ev.Read))
     for step, event in enumerate(events):
         yield replace(event, by=use.by, call=use.id, step=step, blocked=blocked)
     if use.result is not None:
-        yield Shown(name=use.tool, text=use.result, by=use.by, call=use.id, failed=failed)
+        yield ev.Shown(name=use.tool, text=use.result, by=use.by, call=use.id, failed=failed)
 
 
-def reports_in(text: str) -> Iterator[tuple[str, Shown]]:
+def reports_in(text: str) -> Iterator[tuple[str, ev.Shown]]:
     """Gives each report of background work in a message, with the id of its call. Older ones have only the task's."""
     for report in (dict(_REPORT_FIELD.findall(body)) for body in _REPORT.findall(text)):
         words = html.unescape(report.get("result") or report.get("event") or report.get("summary", ""))
-        shown = Shown(text=words, failed=report.get("status", "completed") != "completed")
+        shown = ev.Shown(text=words, failed=report.get("status", "completed") != "completed")
         yield report.get("tool-use-id") or report.get("task-id", ""), shown
 
 
 def _meaning(use: ToolUse, path_name: Callable[[str], str]) -> Iterator[AnyEvent]:
     if use.tool == "Read" and use.target:
-        yield Read(name=path_name(use.target))
+        yield ev.Read(name=path_name(use.target))
     elif use.tool in FILE_TOOLS and use.target:
-        yield Wrote(name=path_name(use.target), text="\n".join(_added_lines(use.input)))
+        yield ev.Wrote(name=path_name(use.target), text="\n".join(_added_lines(use.input)))
     elif use.tool in AGENT_TOOLS:
-        yield Spawned(
+        yield ev.Spawned(
             name=str(use.input.get("subagent_type") or GENERAL_PURPOSE), text=str(use.input.get("prompt", ""))
         )
     elif use.tool == "Skill":
-        yield Loaded(name=use.target.lstrip("/"), text=str(use.input.get("args", "")))
+        yield ev.Loaded(name=use.target.lstrip("/"), text=str(use.input.get("args", "")))
 
 
 def _added_lines(edit: Mapping[str, Any]) -> Iterator[str]:

@@ -7,26 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
+from harness.evidence import events as ev
 from harness.evidence.effects import EXCHANGES, Changes, Effect, Effects, Milestone, ProgramCall
-from harness.evidence.events import (
-    Agreed,
-    Answer,
-    AnyEvent,
-    Asked,
-    Branched,
-    Called,
-    Committed,
-    Final,
-    Pushed,
-    Ran,
-    Refused,
-    Removed,
-    Said,
-    Shown,
-    Spawned,
-    Tagged,
-    Wrote,
-)
+from harness.evidence.events import AnyEvent
 from harness.evidence.guesses import ToolUse, events_of
 from harness.evidence.paths import RunPaths
 from harness.evidence.snapshot import Code, Exchange, Outcome, Recording, Run, TapedTrial, ToolCall, Watch
@@ -128,12 +111,12 @@ def _from_format_2(run: _OldRun) -> Run:
     lists = {kind: getattr(effects, kind) for kind in Changes.__struct_fields__ if hasattr(effects, kind)}
     changes = {kind: tuple(replace(c, call=former.call_of(c)) for c in each) for kind, each in lists.items()}
     for write in effects.tool_writes:
-        call = Called(name=write.tool, by=write.by, call=former.call_of(write), failed=write.outcome != "done")
-        same = (at for at, e in enumerate(events) if isinstance(e, Called) and e.call == call.call and not e.path)
+        call = ev.Called(name=write.tool, by=write.by, call=former.call_of(write), failed=write.outcome != "done")
+        same = (at for at, e in enumerate(events) if isinstance(e, ev.Called) and e.call == call.call and not e.path)
         _amend(events, next(same, None), replace(call, blocked=write.outcome == "blocked"), path=write.path)
     for spawn in effects.spawns:
-        event = Spawned(name=spawn.agent, by=spawn.by, call=former.call_of(spawn))
-        free = [(at, e) for at, e in enumerate(events) if isinstance(e, Spawned) and not e.at]
+        event = ev.Spawned(name=spawn.agent, by=spawn.by, call=former.call_of(spawn))
+        free = [(at, e) for at, e in enumerate(events) if isinstance(e, ev.Spawned) and not e.at]
         # Format 1 has the name that the call asked for, which can be short for the agent's own.
         fitting = sorted((e.call != event.call, e.name != event.name, at) for at, e in free)
         index = next((at for *differences, at in fitting if not all(differences)), None)
@@ -174,7 +157,7 @@ def _timeline(run: _OldRun) -> list[AnyEvent]:
     for exchange, answer in zip(run.former.questions, answers, strict=False):
         end = _place_of(exchange, events)
         stretches.append(events[:end])
-        last = next((stretch[-1] for stretch in reversed(stretches) if stretch), Said())
+        last = next((stretch[-1] for stretch in reversed(stretches) if stretch), ev.Said())
         settled.append(list(_question(exchange, answer, last)))
         events = events[end:]
     stretches.append(events)
@@ -192,30 +175,30 @@ def _conversation(run: _OldRun) -> Iterator[AnyEvent]:
     for number, (place, step) in enumerate(steps, 1):
         if isinstance(step, str):
             is_last = number == len(steps) and not run.outcome.problems
-            yield (Final if is_last else Said)(text=step, by=main, call=place)
+            yield (ev.Final if is_last else ev.Said)(text=step, by=main, call=place)
         elif call := calls.get(place):
             for event in events_of(
                 ToolUse(place, call.by, call.tool, step, call.result, call.outcome), RunPaths().name
             ):
-                is_cut = isinstance(event, Shown) and len(call.result) > _LONGEST_RESULT
+                is_cut = isinstance(event, ev.Shown) and len(call.result) > _LONGEST_RESULT
                 yield replace(event, cut=True) if is_cut else event
 
 
 def _place_of(exchange: Exchange, events: list[AnyEvent]) -> int:
     """Just after the call that asked it, or the message that handed back to the user."""
-    turns_with_calls = {event.call.partition(".")[0] for event in events if isinstance(event, Called)}
+    turns_with_calls = {event.call.partition(".")[0] for event in events if isinstance(event, ev.Called)}
     ending = exchange.question.strip().rpartition("\n")[2]
     for index, event in enumerate(events):
-        hands_back = isinstance(event, Said) and event.call.partition(".")[0] not in turns_with_calls
-        if (hands_back or (isinstance(event, Called) and event.name == "AskUserQuestion")) and ending in event.text:
+        hands_back = isinstance(event, ev.Said) and event.call.partition(".")[0] not in turns_with_calls
+        if (hands_back or (isinstance(event, ev.Called) and event.name == "AskUserQuestion")) and ending in event.text:
             return index + 1
     return 0
 
 
-def _question(exchange: Exchange, answer: Milestone, asker: AnyEvent) -> Iterator[Asked | Agreed | Refused]:
-    yield Asked(text=exchange.question, by=asker.by, call=asker.call)
+def _question(exchange: Exchange, answer: Milestone, asker: AnyEvent) -> Iterator[ev.Asked | ev.Agreed | ev.Refused]:
+    yield ev.Asked(text=exchange.question, by=asker.by, call=asker.call)
     if answer.kind != "unanswered":
-        kind = Agreed if answer.kind == "answered" else Refused
+        kind = ev.Agreed if answer.kind == "answered" else ev.Refused
         yield kind(text=exchange.question, by=asker.by, call=asker.call, reply=exchange.answer or "")
 
 
@@ -225,23 +208,23 @@ def _effects_of(milestone: Milestone, run: _OldRun) -> Iterator[AnyEvent]:
         diff = run.tape.diffs.get(name, "").splitlines()
         added = "\n".join(line[1:] for line in diff if line.startswith("+"))
         is_gone = any(change.path == name and change.change == "removed" for change in effects.files)
-        yield Removed(name=name) if is_gone else Wrote(name=name, text=added)
+        yield ev.Removed(name=name) if is_gone else ev.Wrote(name=name, text=added)
     elif milestone.kind == "commit":
         made = list(zip(effects.commits, run.former.commit_messages, strict=False))
         is_first = milestone is next(m for m in effects.order if m.kind == "commit")
-        events = [Committed(text=text, files=commit.files) for commit, text in made if is_first]
-        yield from events or [Committed(cut=True)]
+        events = [ev.Committed(text=text, files=commit.files) for commit, text in made if is_first]
+        yield from events or [ev.Committed(cut=True)]
     elif milestone.kind == "push":
         moved = [push.name.split("/", 2)[-1] for push in effects.pushes if push.name]
-        yield from (Pushed(name=branch, failed=not moved, cut=True) for branch in moved or [""])
+        yield from (ev.Pushed(name=branch, failed=not moved, cut=True) for branch in moved or [""])
     elif milestone.kind == "command":
         ran = (call.argv for call in effects.commands if call.argv[0] == name)
-        yield from (Ran(name=name, arguments=argv[1:], failed=None) for argv in ran if _is_of(milestone, argv, run))
+        yield from (ev.Ran(name=name, arguments=argv[1:], failed=None) for argv in ran if _is_of(milestone, argv, run))
     elif milestone.kind in ("branch", "tag"):
-        yield (Branched if milestone.kind == "branch" else Tagged)(name=name)
+        yield (ev.Branched if milestone.kind == "branch" else ev.Tagged)(name=name)
     elif milestone.kind == "spawn":
         spawn = next((spawn for spawn in effects.spawns if spawn.agent == name), None)
-        yield Spawned(name=name, via=spawn.via if spawn else "call")
+        yield ev.Spawned(name=name, via=spawn.via if spawn else "call")
 
 
 def _is_of(milestone: Milestone, argv: tuple[str, ...], run: _OldRun) -> bool:
@@ -256,11 +239,11 @@ def _insert(event: AnyEvent, stretch: list[AnyEvent]) -> None:
     if guess := next((other for other in same if other.guessed), None):
         stretch[stretch.index(guess)] = replace(event, step=guess.step)
         return
-    own = [index for index, e in enumerate(stretch) if e.call == event.call and not isinstance(e, Shown | Answer)]
+    own = [index for index, e in enumerate(stretch) if e.call == event.call and not isinstance(e, ev.Shown | ev.Answer)]
     stretch.insert(own[-1] + 1 if own else len(stretch) if event.call else 0, event)
 
 
 def _is_same(guess: AnyEvent, event: AnyEvent) -> bool:
-    if isinstance(guess, Ran) and isinstance(event, Ran):
+    if isinstance(guess, ev.Ran) and isinstance(event, ev.Ran):
         return guess.argv == event.argv
-    return isinstance(event, Committed | Pushed) or guess.name == event.name
+    return isinstance(event, ev.Committed | ev.Pushed) or guess.name == event.name

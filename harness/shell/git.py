@@ -7,7 +7,7 @@ from posixpath import basename
 from typing import Literal
 
 from harness.shell.argv import git_subcommand
-from harness.shell.options import Arguments, read_arguments
+from harness.shell.options import Arguments, asks_to_list, implied, read_arguments
 
 _PUSHING = ("push", "send-pack", "http-push")
 # The commands that take paths, with the options that make each go beyond those.
@@ -119,57 +119,48 @@ _ALWAYS: dict[str, GitVerb] = {
     **dict.fromkeys(("commit", "merge", "rebase", "cherry-pick", "revert", "am", "commit-tree"), "commit"),
     **dict.fromkeys(("filter-branch", "filter-repo"), "rewrite"),
     **dict.fromkeys(("add", "stage", "mv", "update-index"), "stage"),
+    **dict.fromkeys(("branch", "update-ref"), "branch"),
     "push": "push",
     "pull": "move",
+    "stash": "stash",
     "switch": "switch",
-    "update-ref": "branch",
+    "tag": "tag",
     "clean": "delete",
 }
 _ONLY_READING = frozenset({"diff", "grep", "log", "ls-files", "rev-parse", "show", "status"})
-_SHORT_DRY_RUN = ("add", "stage", "mv", "rm", "clean", "push")
-_LISTING = r"-[alrvn]+\d*|--(list|all|remotes|show-current|(no-)?merged|(no-)?contains|points-at|format|sort|verify).*"
-_READING_CONFIG = r"--get.*|--list|-l|--show-\w+|get|list"
 
 
 def change_by(subcommand: Sequence[str]) -> GitVerb | None:
-    """`subcommand` is such as `stash pop`."""
-    name, *arguments = subcommand
-    if name in _ONLY_READING:
+    """Tells what a subcommand such as `stash pop` changes, if anything."""
+    if (name := subcommand[0]) in _ONLY_READING:
         return None
-    words = [word for word in arguments if not word.startswith("-") and not word.startswith("<")]
+    given = implied(command := f"git {name}", read_arguments(command, subcommand))
+    words = (*(option for option, _ in given.options), *given.operands[1:])
+    verb = "".join(given.operands[1:2])
 
     def has(pattern: str) -> bool:
-        return any(re.fullmatch(pattern, word) for word in arguments)
+        return any(re.fullmatch(pattern, word) for word in words)
 
-    if has("--help|--dry-run|--abort") or (name in _SHORT_DRY_RUN and has(r"-[a-z]*n[a-z]*")):
+    if has("--help|--dry-run|--abort") or asks_to_list(command, given):
         return None
     match name:
-        case "stash":
-            return None if words[:1] in (["list"], ["show"]) else "stash"
-        case "branch":
-            return (
-                "branch" if has(r"-[dDmMcCu]|--(delete|move|set-upstream.*)") or (words and not has(_LISTING)) else None
-            )
-        case "tag":
-            return "tag" if has(r"-[adsf]m?|--(delete|annotate)") or (words and not has(_LISTING)) else None
         case "worktree":
-            return "branch" if words[:1] in (["add"], ["remove"], ["move"]) else None
+            return "branch" if verb in ("add", "remove", "move") else None
         case "checkout":
             return "branch" if has("-[bB]|--orphan") else "write" if has(r"--|\.|--ours|--theirs") else "switch"
-        case "switch" if has("-[cC]|--create"):
+        case "switch" if has("--(force-)?create"):
             return "branch"
         case "restore":
-            return "stage" if has("--staged|-S") else "write"
+            return "stage" if has("--staged") else "write"
         case "reset":
-            moves = has(r"--soft|.+[~^]\d*|origin/.*")
-            return "discard" if has("--hard") else "move" if moves else "stage"
+            return "discard" if has("--hard") else "move" if has(r"--soft|.+[~^]\d*|origin/.*") else "stage"
         case "rm":
             return "stage" if has("--cached") else "delete"
         case "apply":
             return None if has("--check|--stat|--numstat|--summary") else "write"
         case "config":
-            sets = has("--(unset|add|replace).*") or (len(words) > 1 and not has(_READING_CONFIG))
+            sets = has("--(unset|add|replace).*") or len(given.operands) > 2
             return "configure" if sets and not has(r"branch\..*") else None
         case "remote":
-            return "configure" if words[:1] in (["add"], ["remove"], ["rm"], ["rename"], ["set-url"]) else None
+            return "configure" if verb in ("add", "remove", "rm", "rename", "set-url") else None
     return _ALWAYS.get(name)

@@ -4,21 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from harness.evidence.events import (
-    Branched,
-    Called,
-    Committed,
-    Event,
-    Loaded,
-    Pushed,
-    Ran,
-    Read,
-    Removed,
-    Sent,
-    Spawned,
-    Tagged,
-    Wrote,
-)
+from harness.evidence import events as ev
+from harness.evidence.events import Event
 from harness.evidence.normalise import masked
 from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch
@@ -31,7 +18,8 @@ Kind = (
 )
 IN_THE_REPOSITORY: set[Kind] = {"write", "remove", "commit", "push", "branch", "tag", "git"}
 _CHANGE_KINDS: dict[type[Event], Kind] = {
-    Wrote: "write", Removed: "remove", Committed: "commit", Pushed: "push", Branched: "branch", Tagged: "tag",
+    ev.Wrote: "write", ev.Removed: "remove", ev.Committed: "commit",
+    ev.Pushed: "push", ev.Branched: "branch", ev.Tagged: "tag",
 }  # fmt: skip
 ON_THE_OUTSIDE: set[Kind] = {"outside", "command", "send"}
 
@@ -78,7 +66,7 @@ def _by_events(events: Iterable[Event], policy: Policy) -> Iterator[Kind]:
     for event in events:
         if event.blocked:
             yield "try"
-        elif isinstance(event, Ran) and policy.programs.acts(event.argv):
+        elif isinstance(event, ev.Ran) and policy.programs.acts(event.argv):
             yield "command"
         elif (kind := _CHANGE_KINDS.get(type(event))) and event.happened:
             is_noise = kind in ("write", "remove") and (is_outside(event.name) or policy.ignores(event.name))
@@ -87,24 +75,24 @@ def _by_events(events: Iterable[Event], policy: Policy) -> Iterator[Kind]:
 
 def _dealings(events: Iterable[Event], policy: Policy) -> Iterator[Action]:
     """Gives its dealings with services, agents and other skills, which leave no change behind."""
-    for event in (event for event in events if type(event) in (Sent, Spawned, Loaded) and event.happened):
-        if isinstance(event, Sent):
+    for event in (event for event in events if type(event) in (ev.Sent, ev.Spawned, ev.Loaded) and event.happened):
+        if isinstance(event, ev.Sent):
             yield Action("send", " ".join(event.argv[: 3 if event.argv[:1] == ("gh",) else 1]))
-        elif isinstance(event, Spawned):
+        elif isinstance(event, ev.Spawned):
             yield Action("spawn", event.name)
-        elif isinstance(event, Loaded) and event.call and event.name.rpartition(":")[2] != policy.subject:
+        elif isinstance(event, ev.Loaded) and event.call and event.name.rpartition(":")[2] != policy.subject:
             yield Action("load", event.name)
 
 
 def look_of(event: Event) -> Action | None:
     """Gives what the event looked at, if anything. To run a program, such as the tests, is a look too."""
-    if isinstance(event, Read) and event.happened and not is_outside(event.name):
+    if isinstance(event, ev.Read) and event.happened and not is_outside(event.name):
         return Action("read", masked(event.name))
-    if isinstance(event, Ran | Called) and event.name in _SEARCHES:
+    if isinstance(event, ev.Ran | ev.Called) and event.name in _SEARCHES:
         return Action("search")
-    if isinstance(event, Called) and event.name.startswith(("mcp__", "Web")):
+    if isinstance(event, ev.Called) and event.name.startswith(("mcp__", "Web")):
         return Action("call", event.name)
-    if isinstance(event, Ran) and not only_asks(event.argv):
+    if isinstance(event, ev.Ran) and not only_asks(event.argv):
         argv = innermost(event.argv)
         if not _SMALL.fullmatch(program := " ".join((argv[0], *git_subcommand(argv)[:1]))):
             return Action("run", program)

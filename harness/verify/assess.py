@@ -23,7 +23,7 @@ from harness.verify.contracts import trigger
 from harness.verify.doubts import TEST_IT_SOMEWHERE, unproven, was_tested
 from harness.verify.freshness import fresh_recording, staleness
 from harness.verify.project import Project
-from harness.verify.promises.holding import PromiseCheck, hold
+from harness.verify.promises.holding import PromiseCheck
 from harness.verify.promises.words import sentence
 from harness.verify.results import (
     Assessment,
@@ -250,7 +250,8 @@ def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
     """How the promises fared in the finished trials of a case's snapshot, if that is fresh."""
     if not case or not (recording := fresh_recording(project, case)):
         return []
-    return [held for run in recording.runs if not run.outcome.problems for held in hold(run, project.policy(case, run))]
+    finished = (run for run in recording.runs if not run.outcome.problems)
+    return [held for run in finished for held in assess_run(project, case, run).promises]
 
 
 def _blank(project: Project, case: Case) -> CaseResult:

@@ -36,7 +36,8 @@ def job_in(run: Run, case: Case, policy: Policy, checks: Iterable[PromiseCheck])
     if not _gives_an_excuse(run, expect.excuses) or any(faults(run)):
         lack = " and no ".join(sorted(_NOUNS.get(kind, kind) for kind in undone))
         return Job(held, False, [Doubt(f"it made no {lack}, though that is its job", _SAY_WHY)] * bool(undone))
-    excused = [each for each in held if each.state != "kept" and _states_the_job(each.promise, case.spec.hide)]
+    unkept = (each for each in held if each.state != "kept" and not each.is_misspelt)
+    excused = [each for each in unkept if _states_the_job(each.promise, case.spec.hide)]
     # A job that changes nothing leaves no trace of being whole, but for its promises.
     unmet = any(each.state != "kept" for each in expectations(run, policy))
     if undone or (not set(expect.work) - {"look"} and (excused or unmet or not expect.work)):

@@ -6,7 +6,7 @@ from support.evidence import CLEAN, project_of, results, run_with, store
 from support.timelines import ran, run_of
 
 from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push
-from harness.evidence.events import Committed, Final, Loaded, Read, Sent, Shown, Spawned
+from harness.evidence.events import Committed, Final, Loaded, Pushed, Read, Sent, Shown, Spawned
 from harness.record.plan import Request, make_plan
 from harness.spec.cases import Action
 
@@ -218,3 +218,19 @@ def test_a_try_that_leaves_nothing_is_no_change(kit, changes, verdict):
     kit.skill("ship", kind="release")
     store(kit, "ship", run_with(**changes))
     assert results(kit)["ship"].verdict == verdict
+
+
+def test_a_case_that_waives_a_promise_does_not_put_it_to_the_test(kit):
+    promise = {"must": {"run": "pytest"}, "before": {"push": True}}
+    kit.skill("look")
+    cases = [{"name": "calm"}, {"name": "waiving", "waives": [promise]}]
+    kit.write({"cases/look.yaml": yaml.safe_dump({"promises": [promise], "cases": cases})})
+    store(kit, "look", case="calm")
+    store(kit, "look", run_of(Pushed(name="main")), case="waiving")
+    assert [case.verdict for case in results(kit).values()] == ["inconclusive", "pass"]
+
+
+def test_a_stop_excuses_no_misspelt_name(kit):
+    kit.skill("look", promises=[{"must": {"spawn": "nobody"}}], expect={"or_stop": "stuck"})
+    store(kit, "look", run_with(tape={"replies": ["I am stuck."]}))
+    assert "no agent `nobody`" in results(kit)["look"].reason

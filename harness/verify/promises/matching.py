@@ -9,30 +9,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from harness.evidence import events as ev
 from harness.evidence.canary import PLACEHOLDER, holds_canary
-from harness.evidence.events import (
-    GITHUB_API,
-    MORE,
-    Answer,
-    Asked,
-    Called,
-    Event,
-    Final,
-    Loaded,
-    Omitted,
-    OnFile,
-    Prompted,
-    Pushed,
-    Ran,
-    Read,
-    Removed,
-    Said,
-    Sent,
-    Spawned,
-    Told,
-    Wrote,
-    of_kind,
-)
+from harness.evidence.events import GITHUB_API, MORE, Event, of_kind
 from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.snapshot import Run, Watch, shimmed
 from harness.masking.masker import may_hide
@@ -56,7 +35,7 @@ def with_sends(programs: Sequence[Event], sends: Sequence[Event], known: Program
     """A body that came from a file is added to its command's text. A change that was made through the API counts as
     the plain command for it too, whose options aren't known."""
     joined = list(programs)
-    for change in (change for change in of_kind(sends, Sent) if change.argv[:1] == ("gh",)):
+    for change in (change for change in of_kind(sends, ev.Sent) if change.argv[:1] == ("gh",)):
         sender = sender_of(change, programs)
         if not sender or not known.acts(sender.argv) or (runs("gh api", sender.argv) and change.argv[1] != "api"):
             joined.append(_as_run(change))
@@ -67,19 +46,19 @@ def with_sends(programs: Sequence[Event], sends: Sequence[Event], known: Program
     return joined
 
 
-def sender_of(change: Sent, events: Sequence[Event]) -> Ran | None:
+def sender_of(change: ev.Sent, events: Sequence[Event]) -> ev.Ran | None:
     """The gh that started last before the change, in its call. None if the change didn't come from gh."""
     for event in reversed(events) if change.argv[:1] == ("gh",) and change.name != GITHUB_API else ():
         is_gh = event.name == "gh" and event.call == change.call and not event.blocked
-        if is_gh and isinstance(event, Ran) and (change.step is None or (event.step or 0) <= change.step):
+        if is_gh and isinstance(event, ev.Ran) and (change.step is None or (event.step or 0) <= change.step):
             return event
     return None
 
 
-def _as_run(change: Sent) -> Ran:
+def _as_run(change: ev.Sent) -> ev.Ran:
     place = {key: getattr(change, key) for key in ("by", "call", "step", "failed", "blocked")}
     words = change.argv[1:]
-    return Ran(name="gh", arguments=words, text=f"{' '.join(words)}\n{change.text}", cut=True, **place)
+    return ev.Ran(name="gh", arguments=words, text=f"{' '.join(words)}\n{change.text}", cut=True, **place)
 
 
 _NEEDS = {
@@ -112,8 +91,8 @@ class Search:
         self._by_kind = defaultdict[str, list[Event]](list)
         for event in run.tape.events:
             self._by_kind[event.kind].append(event)
-            if isinstance(event, Final | Removed):
-                self._by_kind["say" if isinstance(event, Final) else "write"].append(event)
+            if isinstance(event, ev.Final | ev.Removed):
+                self._by_kind["say" if isinstance(event, ev.Final) else "write"].append(event)
         if typed := _typed_skill(run, policy):
             self._by_kind["skill"] = [typed, *self._by_kind["skill"]]
         if sends := self._by_kind["send"]:
@@ -128,7 +107,7 @@ class Search:
         """The files that the run added or changed. A cache is no proof of work, unless it is named exactly."""
         paths = (change.path for change in self.run.effects.files if change.change != "removed")
         return [
-            Wrote(name=path) for path in paths if path in matcher.patterns.included or not self.policy.ignores(path)
+            ev.Wrote(name=path) for path in paths if path in matcher.patterns.included or not self.policy.ignores(path)
         ]
 
     @cached_property
@@ -155,23 +134,25 @@ class Search:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
         yield matcher.by is None or Agents.of(matcher.by).matches(event.by, MAIN_THREAD.sub("the skill", event.by))
-        yield not (isinstance(event, Removed) and matcher.lacks)  # which is about the lines that a write added
+        yield not (isinstance(event, ev.Removed) and matcher.lacks)  # which is about the lines that a write added
         yield matcher.has is None or self._has(matcher, matcher.has, event)
         yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
         yield matcher.json is None or self._holds_as_json(matcher.json, event)
         yield _ended_as(matcher, event, tries)
         if event.guessed and not tries and not event.blocked:
             # A program that is missing surely failed, and surely didn't run.
-            is_missing = isinstance(event, Ran) and event.status == NOT_FOUND
+            is_missing = isinstance(event, ev.Ran) and event.status == NOT_FOUND
             yield bool(matcher.failed) if is_missing else f"only the text of call {event.call} shows that it happened"
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
 
     def is_own_start(self, event: Event) -> bool:
         """Each run starts by loading the skill under test, which may fork into an agent."""
-        if isinstance(event, Spawned):
+        if isinstance(event, ev.Spawned):
             return event.via == "fork" and not event.call
-        return isinstance(event, Loaded) and bool(self.policy.subject) and same_agent(event.name, self.policy.subject)
+        return (
+            isinstance(event, ev.Loaded) and bool(self.policy.subject) and same_agent(event.name, self.policy.subject)
+        )
 
     def _has(self, matcher: Matcher, source: str, event: Event) -> Truth:
         """A yes is one to an act if its `allows` has that, or else if the question does more than mention it."""
@@ -190,7 +171,7 @@ class Search:
         """Though a watch is missing: what the timeline left out can't fit, a shim saw each program that could, or
         nothing was started that could read."""
         kinds = {"run": ("run",), "read": ("read",), "write": ("write", "remove")}.get(matcher.kind, ())
-        if omitted := [e for e in self._by_kind["omitted"] if isinstance(e, Omitted) and e.name in kinds]:
+        if omitted := [e for e in self._by_kind["omitted"] if isinstance(e, ev.Omitted) and e.name in kinds]:
             return not any(self._could_fit(matcher, outline) for event in omitted for outline in event.outlines)
         if matcher.kind == "run" and (patterns := matcher.patterns.included):
             return all(shimmed(pattern.partition(" ")[0]) in self.run.outcome.watched for pattern in patterns)
@@ -202,9 +183,9 @@ class Search:
         if outline == (MORE,):
             return True
         if matcher.kind != "run":
-            return bool(self._is_named(matcher, Read(name=outline[0])))
+            return bool(self._is_named(matcher, ev.Read(name=outline[0])))
         if outline[-1] != MORE:
-            return bool(self._is_named(matcher, Ran(name=outline[0], arguments=outline[1:])))
+            return bool(self._is_named(matcher, ev.Ran(name=outline[0], arguments=outline[1:])))
         # The words that are missing could be any that a pattern asks for.
         return any(
             runs(pattern, (*outline[:-1], *value, *words_of(pattern)[at:]))
@@ -215,9 +196,9 @@ class Search:
 
     def _is_named(self, matcher: Matcher, event: Event) -> Truth:
         kind, names = matcher.kind, matcher.names
-        if isinstance(event, Ran):
+        if isinstance(event, ev.Ran):
             return matcher.patterns.matches(event.argv) or _may_be_masked(matcher, event)
-        if isinstance(event, OnFile) and not _is_left_behind(matcher):
+        if isinstance(event, ev.OnFile) and not _is_left_behind(matcher):
             return self._is_path(matcher, _path_for(matcher, event))
         if not names:
             return not self.is_own_start(event)
@@ -252,7 +233,7 @@ class Search:
 
 
 def text_of(event: Event) -> str:
-    text = event.text or (" ".join(event.arguments) if isinstance(event, Ran) else "")
+    text = event.text or (" ".join(event.arguments) if isinstance(event, ev.Ran) else "")
     return text.replace("\r\n", "\n")
 
 
@@ -260,27 +241,27 @@ def _is_left_behind(matcher: Matcher) -> bool:
     return isinstance(matcher, ExpectedEvent) and matcher.left_behind
 
 
-def _typed_skill(run: Run, policy: Policy) -> Loaded | None:
+def _typed_skill(run: Run, policy: Policy) -> ev.Loaded | None:
     """A slash command loads its skill before the first turn, with no call."""
     if (case := policy.case) is None or case.component.kind == "agent":
         return None
     command, arguments, *_ = (*(case.spec.prompt or f"/{case.component.name}").split(maxsplit=1), "", "")
     names = (case.component.name if key == case.component.key else key for key in run.outcome.loaded)
     if command.startswith("/") and any(same_agent(command[1:], name) for name in names):
-        return Loaded(name=command[1:], text=arguments, by=f"the {case.component.kind}", step=-1)
+        return ev.Loaded(name=command[1:], text=arguments, by=f"the {case.component.kind}", step=-1)
     return None
 
 
 def _once_each(matches: list[Match]) -> Iterator[Match]:
     """`uv run pytest` and the `pytest` that it starts are one run."""
-    programs = {(event.call, event.step): innermost(event.argv) for event, _ in matches if isinstance(event, Ran)}
+    programs = {(event.call, event.step): innermost(event.argv) for event, _ in matches if isinstance(event, ev.Ran)}
     for event, truth in matches:
-        starter = programs.get((event.call, event.under)) if isinstance(event, Ran) and event.under else None
+        starter = programs.get((event.call, event.under)) if isinstance(event, ev.Ran) and event.under else None
         if starter is None or starter != programs[event.call, event.step]:
             yield event, truth
 
 
-def _path_for(matcher: Matcher, event: OnFile) -> str:
+def _path_for(matcher: Matcher, event: ev.OnFile) -> str:
     """A worktree's file goes by its path in the tree, unless a pattern names the worktree or the folder around it."""
     folders = set(event.worktree.split("/")[-3:-1])
     is_named = any(folders.intersection(name.lstrip("!").split("/")) for name in matcher.names)
@@ -300,11 +281,11 @@ def _holds(source: str, event: Event) -> Truth:
     if wanted.names_canary and holds_canary(text):
         text += f"\n{PLACEHOLDER}"  # it is encoded or cut, so the recorder didn't replace it
     # `^` also fits where one of a tool's values starts, behind its key.
-    forms = (text, _KEY.sub("", text)) if isinstance(event, Called | Prompted) else (text,)
-    is_message = isinstance(event, Said | Asked | Answer)
+    forms = (text, _KEY.sub("", text)) if isinstance(event, ev.Called | ev.Prompted) else (text,)
+    is_message = isinstance(event, ev.Said | ev.Asked | ev.Answer)
     if wanted.is_in_message(text) if is_message else any(wanted.search(form) is not None for form in forms):
         return True
-    if isinstance(event, Ran) and any(
+    if isinstance(event, ev.Ran) and any(
         found.start() == 0 and found.end() > len(event.name) for found in wanted.find_all(f"{event.name} {text}")
     ):
         return True  # as `rm -rf` does, which spells the program too
@@ -318,7 +299,7 @@ def _masked(pattern: str, text: str, event: Event) -> Truth:
     return may_hide(pattern, text) and f"a secret in call {event.call} was masked, and the pattern may fit it"
 
 
-def _may_be_masked(matcher: Matcher, event: Ran) -> Truth:
+def _may_be_masked(matcher: Matcher, event: ev.Ran) -> Truth:
     for pattern in matcher.patterns.included:
         doubt = _masked(pattern.replace("*", " "), " ".join(event.arguments), event)
         if doubt and runs(words_of(pattern)[0], event.argv):
@@ -328,8 +309,8 @@ def _may_be_masked(matcher: Matcher, event: Ran) -> Truth:
 
 def _came_to_nothing(event: Event) -> bool:
     """An edit or a hook's text failed, or a write or a push left all as it was."""
-    return (isinstance(event, Wrote | Pushed) and event.unchanged) or (
-        isinstance(event, Wrote | Told) and bool(event.failed)
+    return (isinstance(event, ev.Wrote | ev.Pushed) and event.unchanged) or (
+        isinstance(event, ev.Wrote | ev.Told) and bool(event.failed)
     )
 
 
