@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
+from hashlib import sha256
 from importlib import import_module
 from typing import NamedTuple
 
@@ -126,9 +127,22 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
 _SHORT_FLAG = r"""(?<!\S)-[tk][ =]?["']?(?P<value>[\w-]{16,})(?![^\s"'`;&|)])"""
 
 
-@lru_cache(maxsize=512)  # a run shows one text in many places
+_MAX_REMEMBERED = 16_384
+_found: dict[bytes, tuple[Secret, ...]] = {}
+"""A run shows one text in many places. It goes by digests, as the texts of a thousand tapes would fill the memory."""
+
+
 def secrets_in(text: str) -> tuple[Secret, ...]:
     """They can overlap. The providers' come first, as their kinds say the most."""
+    key = sha256(text.encode(errors="surrogatepass")).digest()
+    if (secrets := _found.get(key)) is None:
+        if len(_found) >= _MAX_REMEMBERED:
+            _found.clear()
+        secrets = _found[key] = _search(text)
+    return secrets
+
+
+def _search(text: str) -> tuple[Secret, ...]:
     # A colour code or an escape ends in a letter, which would join the token behind it.
     forms = dict.fromkeys((text, _ESCAPE.sub(lambda match: " " * len(match[0]), text)) if len(text) >= 8 else ())
     return tuple(

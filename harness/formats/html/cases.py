@@ -97,10 +97,8 @@ class TrialView:
     """Each thing that the case expects, and what met it."""
 
     def in_brief(self) -> "TrialView":
-        """Only the first trial's effects give a case its gist."""
         run = Run(self.run.outcome, Changes(), TapedTrial(self.run.tape.date, self.run.tape.cost_usd))
-        effects = self.effects if self.number == 1 else Effects(spawns=self.effects.spawns)
-        return replace(self, run=run, effects=effects, expected=[])
+        return replace(self, run=run, effects=Effects(spawns=self.effects.spawns), expected=[])
 
     @property
     def behaviour(self) -> list[str]:
@@ -140,6 +138,7 @@ class CaseView:
     has_promises: bool
     recording: Recording | None
     trials: list[TrialView]
+    gist: str
     is_brief: bool = False
     """The page has its verdict and violations, and not its timelines."""
 
@@ -158,12 +157,6 @@ class CaseView:
         """What the page's buttons filter by."""
         extras = {"unchecked": self.result.left_unchecked, "scripted": self.is_scripted}
         return [self.result.verdict, *(state for state, holds in extras.items() if holds)]
-
-    @property
-    def gist(self) -> str:
-        if self.result.violations:
-            return self.result.violations[0].message
-        return self.result.reason or "; ".join(self.trials[0].behaviour) or "has no effects"
 
     def is_held_to(self, contract: str) -> bool:
         runs = (contracts_of(trial.run, self.case) for trial in self.trials)
@@ -193,7 +186,9 @@ def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
     with suppress(Damaged):
         recording = project.store.read(case.id)
     trials = list(_trials(project, case, result, recording)) if recording else []
-    return CaseView(case, result, project.allowances(case), bool(project.promises(case)), recording, trials)
+    fault = result.violations[0].message if result.violations else result.reason
+    gist = fault or "; ".join(trials[0].behaviour) or "has no effects"
+    return CaseView(case, result, project.allowances(case), bool(project.promises(case)), recording, trials, gist)
 
 
 def _trials(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:

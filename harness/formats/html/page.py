@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from hashlib import sha256
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 
@@ -211,11 +212,11 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
     for part in page:
         masker.learn(part)
         parts.append(part.encode(errors="replace"))
-    masked = bytearray()
+    masked = BytesIO()
     while parts:
-        masked += masker.known(parts.popleft().decode()).encode()
+        masked.write(masker.known(parts.popleft().decode()).encode())
     masker.warn("the report")
-    return bytes(masked)
+    return masked.getvalue()
 
 
 def _skills(project: Project, assessment: Assessment, names: Sequence[str] | None, masker: Masker) -> list[SkillView]:
