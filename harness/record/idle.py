@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from harness.console import clipped, one_line
-from harness.evidence.snapshot import Code, Problem, Recording, Run
+from harness.evidence.snapshot import Check, Code, Problem, Recording, Run
 from harness.model.batch import Batch, gather
 from harness.record.merge import with_tape
 from harness.record.recorder import Recorder
@@ -24,8 +24,12 @@ from harness.verify.project import Project
 from harness.verify.promises.matching import NOT_FOUND
 
 _FATAL = (Code.NOT_LOADED, Code.SHELL_LINE, Code.CANT_CHECK)
-_TOOLS = "black|build|coverage|flake8|isort|mypy|nox|pip|pre_commit|pylint|pyright|pytest|ruff|tox"
-_OWN_MODULE = re.compile(rf"No module named (?!({_TOOLS})\b)")  # which the skill may be about to write
+_COMMON_TOOLS = {
+    *("black", "build", "coverage", "flake8", "isort", "mypy", "nox", "pip", "pre_commit", "pylint", "pyright"),
+    *("pytest", "ruff", "tox", "uv", "node", "npm", "npx", "pnpm", "yarn", "eslint", "jest", "mocha", "prettier"),
+    *("tsc", "vitest", "bundle", "cargo", "dotnet", "go", "java", "make", "mvn", "rspec", "ruby"),
+}
+_NO_MODULE = re.compile(r"No module named '?(\w+)")
 _MAX_TURNS, _MAX_QUOTED = 3, 300
 
 
@@ -97,6 +101,19 @@ def _may_load_later(case: Case) -> bool:
     return "paths" in case.component.frontmatter or any(said.startswith("/") for said in words)
 
 
+def _lacks_for_good(check: Check, said: str, hidden: Sequence[str]) -> bool:
+    """Tells whether the command lacks something that the skill can't be meant to write, or to do without.
+
+    A module may be one that it is about to write, and a program that only a script calls may be the fault that it is
+    to mend. A common tool is taken for neither, unless the case hides it.
+    """
+    if not check.lacked_a_tool:
+        lacking = missing_programs(said) if check.after == NOT_FOUND else []
+    elif not (lacking := _NO_MODULE.findall(said)):
+        return True
+    return bool(_COMMON_TOOLS.intersection(lacking).difference(hidden))
+
+
 async def _failed_idle_run(recorder: Recorder, job: Job) -> Recording | None:
     project, case = recorder.project, job.case
     script = _loading_script(project, case)
@@ -110,8 +127,7 @@ async def _failed_idle_run(recorder: Recorder, job: Job) -> Recording | None:
         return None  # a crash or a timeout says nothing of the next run
     for check in (check for check in run.outcome.checks if check.command in _commands(project, job)):
         said = run.tape.check_outputs.get(check.command, "")
-        lacks = check.lacked_a_tool or (check.after == NOT_FOUND and missing_programs(said))
-        if lacks and check.before != 0 and not _OWN_MODULE.search(said):
+        if check.before != 0 and _lacks_for_good(check, said, case.spec.hide):
             last = clipped(one_line(said.strip().rpartition("\n")[2]), _MAX_QUOTED)
             text = f"the sandbox lacks a program that `{check.command}` needs ({last})"
             problems.append(Problem(Code.CANT_CHECK, text))

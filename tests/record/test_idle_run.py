@@ -20,6 +20,9 @@ def recorded(tmp_path_factory):
     kit.cases("asked", {"unlisted": True})
     kit.skill("lacks", body="CASE-lacks.", promises=[{"passes": "no-such-linter ."}])
     kit.skill("builds", body="CASE-builds.", promises=[{"passes": "python3 -m not_yet_written"}])
+    for name, program, hide in (("mends", "pyhton3", []), ("wraps", "rspec", []), ("drops", "rspec", ["rspec"])):
+        setup = [{"files": {"test.sh": f"PATH=/nowhere\n{program} .\n"}}]
+        kit.skill(name, kind="fix", body=f"CASE-{name}.", setup=setup, hide=hide, promises=[{"passes": "sh test.sh"}])
     kit.skill("typo", prompt="/kit:typpo CASE-typo.")
     with StandIn() as model:
         done = kit.run("record", "--yes", "--jobs", 2, env=model.env)
@@ -28,17 +31,16 @@ def recorded(tmp_path_factory):
 
 def test_only_a_case_that_can_prove_something_is_paid_for(recorded):
     _, _, done, requests = recorded
-    paid = [
-        name for name in ("left", "asked", "lacks", "builds", "typo") for r in requests if f"CASE-{name}." in r.text
-    ]
-    assert paid == ["asked", "asked", "builds", "builds"]
+    names = ("left", "asked", "lacks", "builds", "mends", "wraps", "drops", "typo")
+    paid = [name for name in names for request in requests if f"CASE-{name}." in request.text]
+    assert paid == ["asked", "asked", "builds", "builds", "mends", "mends", "drops", "drops"]
     assert len(requests) == len(paid)
-    assert done.stderr.count("won't be paid for") == 3
+    assert done.stderr.count("won't be paid for") == 4
     assert "budget ran out" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("left", "`unlisted: true`"), ("lacks", "no-such-linter"), ("typo", "typpo")]
+    ("name", "why"), [("left", "`unlisted: true`"), ("lacks", "no-such-linter"), ("wraps", "rspec"), ("typo", "typpo")]
 )
 def test_the_verdict_of_a_case_that_was_stopped_says_why(recorded, name, why):
     assert recorded[1][name]["verdict"] == "inconclusive"
