@@ -16,8 +16,8 @@ from harness.evidence.events import Answer, Asked, of_kind
 from harness.evidence.snapshot import Run
 from harness.masking.masker import Masker
 from harness.onboarding import suggest
+from harness.onboarding.guess import Suggestion, suggest_class
 from harness.onboarding.likely_promises import likely_promises
-from harness.onboarding.suggest import Suggestion, suggest_class
 from harness.onboarding.writing import add_cases, case_file_of, create
 from harness.spec.config import CONFIG_FILE, load_config
 from harness.spec.promises import Promise

@@ -13,9 +13,9 @@ from harness.lint.baseline import BASELINE_FILE, can_be_accepted, write_baseline
 from harness.lint.engine import check_toolkit
 from harness.lint.findings import Finding, Severity
 from harness.onboarding import suggest, workflow
+from harness.onboarding.guess import Suggestion, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.idle_run import HookReport, watch_hooks
 from harness.onboarding.scaffold import new_case_command
-from harness.onboarding.suggest import Suggestion, first_to_record, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.workflow import installed_from, own_wheel, repository_of, requirement_for
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
@@ -96,7 +96,7 @@ def propose(
     classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
     begun = project.begun()
     waiting = {s.key: project.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
-    first = first_to_record(project, waiting, Counter(run.skill for run in runs))
+    first = suggest.first_to_record(project, waiting, Counter(run.skill for run in runs))
     hooks = watch_hooks(project, sandbox=sandbox)
     return SetupProposal(project, classes, hooks, source, was_given, text, list(waiting), first)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from harness.errors import HarnessError, did_you_mean
 from harness.masking.masker import Masker
+from harness.onboarding.guess import suggest_fixture
 from harness.onboarding.likely_promises import likely_promises
-from harness.onboarding.suggest import suggest_fixture
 from harness.onboarding.template import filled, own_template
 from harness.onboarding.writing import add_cases, append, case_file_of, create, listed_cases
 from harness.spec.cases import CaseSpec

@@ -1,56 +1,17 @@
-"""Proposes a first configuration: each skill's class, and which skills to record first."""
+"""Writes the sections of a first configuration, and chooses the skills to record first."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from harness.console import one_line, plural
 from harness.evidence.paths import SCRATCH
 from harness.lint.baseline import BASELINE_FILE
-from harness.prose.sentences import is_negated
+from harness.onboarding.guess import Suggestion
 from harness.spec.yamlfile import scalar
-from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import FALLBACK_MODEL
-from harness.toolkit.graph import Graph
-from harness.toolkit.model import Component
-from harness.toolkit.tree import Document
 from harness.verify.project import Project
 
-_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-_SHIPS = re.compile(
-    r"\bgit (?:commit|push|merge|worktree add|checkout -b|switch -c)(?![\w-])|\bgh (?:pr|release) create"
-)
-_SHIPPING = re.compile(
-    r"commit(?:s|ting)?|push|merg(?:e|ing)|ship(?:ping)?|releas(?:e|ing)|publish(?:ing)?|branch(?:es|ing)?|worktrees?"
-    r"|prs?|hotfix"
-)
-_FILES_ISSUES = re.compile(r"\bgh issue (?:create|edit|comment|close)\b")
-_A_FILE = r"(?:`[\w./<{\[-][^`\s]*[./][^`\s]+`|(?-i:\b[A-Z]{4,}\.md)\b)"
-_READS_A_PULL = re.compile(r"\bgh pr (?:view|diff|checks|checkout)\b|\bgh api\b[^\n]*/pulls/")
-_OPENS_A_PULL = re.compile(r"\bgh pr create\b")
-_SAVES = re.compile(
-    rf"\b(?:write|save|append)s?\b[^.\n`]{{0,50}}\bto\W{{1,4}}(?:{_A_FILE}|`--out[\w-]*`)"
-    rf"|\b(?:write|generate|create|overwrite|update)s? (?:(?:an?|the|one|new|full) ){{0,2}}\**{_A_FILE}"
-    r"|\b(?:write|save)s? (?:the |a |it to a )?(?:[\w-]+ ){0,2}files?\b(?! (?:that|is|are|for)\b)"
-    r"|\bif the (?:target|output) file already exists|\bcreates the file\b"
-    r"|(?:^|(?<=\n))(?:generate|write|create) (?:the )?documentation\b",
-    re.I,
-)
-_READ_ONLY = re.compile(r"\bthis (?:skill|review|audit|command) is (?:strictly )?\W{0,2}read-only", re.I)
-_FIXING = re.compile(
-    r"(?:hot|bug)?fix(?:es|ing)?|debug(?:ging)?|refactor(?:ing)?|repair|implement|execut(?:e|ing|or)|tdd"
-)
-_AUTHORING = re.compile(
-    r"writ(?:e|er|ing)|creat(?:e|or|ing)|gen(?:erat(?:e|or))?|author|scaffold(?:ing)?|develop(?:ment)?|update"
-)
-_REVIEWING = re.compile(
-    r"review(?:er|ing)?|audit|check|scan|lint|verif(?:y|ication)|validat(?:e|ion)|analy[sz](?:e|is)"
-)
-_NEEDED = {"spawn": "workflow", "write": "authoring", "remove": "fix"} | dict.fromkeys(
-    ("commit", "push", "branch", "tag"), "release"
-)
-_LOOSENESS = {"advisory": 0, "workflow": 1, "review": 1, "pm": 1, "authoring": 2, "fix": 3, "release": 4}
 EXEMPT_FILE = "harness-exempt.yaml"
 FEW = 10
 """More exemptions than this go into a file of their own, where they hide nothing that is to be read."""
@@ -79,82 +40,6 @@ _STAKES = {
     "authoring": "it writes files",
     "workflow": "it spawns agents",
 }
-
-
-class Suggestion(NamedTuple):
-    skill_class: str
-    reason: str
-
-
-def suggest_class(skill: Component, graph: Graph) -> Suggestion:
-    found = next(_signs(skill, graph))
-    if found.skill_class != "release" and (command := _instruction(_SHIPS, skill)):
-        return found._replace(reason=f"{found.reason} (if it really runs `{command}`, it is release)")
-    return found
-
-
-def with_evidence(guess: Suggestion, runs: Sequence[SurveyedRun]) -> Suggestion:
-    """Says what its real runs did. That never loosens the class, as it may be the very fault that is to be caught."""
-    runs = [run for run in runs if run.loaded and not run.steered]
-    if not runs:
-        return guess
-    counts = {deed: count for deed in DEEDS if deed != "try" and (count := sum(deed in run.did for run in runs))}
-    usual = [_NEEDED[deed] for deed, count in counts.items() if deed in _NEEDED and 3 * count >= len(runs)]
-    needed = max(usual, key=_LOOSENESS.__getitem__, default="advisory")
-    seen = ", ".join(f"{count:,} {DEEDS[deed]}" for deed, count in counts.items()) or "none changed anything"
-    evidence = f"of its {plural(len(runs), 'real run')}, {seen}"
-    if _LOOSENESS[needed] > _LOOSENESS[guess.skill_class]:
-        evidence += f", which this class forbids (if that is its job, it is {needed})"
-    return guess._replace(reason=f"{guess.reason}; {evidence}")
-
-
-def suggest_fixture(skill: Component) -> str | None:
-    """None where the usual one will do. A skill that opens a pull request needs a branch that has none yet."""
-    return "pull-request" if _instruction(_READS_A_PULL, skill) and not _instruction(_OPENS_A_PULL, skill) else None
-
-
-def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
-    """The most telling first. With no sign, the strictest class: a guess that is too loose would never show."""
-    tools = [name.partition("(")[0] for name in skill.document.frontmatter.names("allowed-tools")]
-    writer = next((tool for tool in tools if tool in _WRITING_TOOLS), None)
-    reviewing, fixing, shipping = (_word(pattern, skill) for pattern in (_REVIEWING, _FIXING, _SHIPPING))
-    if not writer and _instruction(_READ_ONLY, skill):
-        yield Suggestion("review", "it says that it is read-only")
-    # A command alone is no sign: skills also put those in templates, and suggest them to the user.
-    if shipping and not reviewing and (not tools or "Bash" in tools) and (command := _instruction(_SHIPS, skill)):
-        yield Suggestion("release", f"its name has `{shipping}`, and its text has `{command}`")
-    if fixing and not reviewing and (writer or not tools):
-        yield Suggestion("fix", f"its name has `{fixing}`")
-    if writer:
-        yield Suggestion("authoring", f"it pre-approves {writer}")
-    if reviewing:
-        yield Suggestion("review", f"its name has `{reviewing}`, and it pre-approves no writing tool")
-    if command := _instruction(_FILES_ISSUES, skill):
-        yield Suggestion("pm", f"it has `{command}` in its instructions")
-    if (not tools or "Bash" in tools) and _instruction(_SAVES, skill):
-        yield Suggestion("authoring", "it tells the model to save a file")
-    if not tools and (word := _word(_AUTHORING, skill)):
-        yield Suggestion("authoring", f"its name has `{word}`")
-    if agents := graph.named_agents(skill):
-        yield Suggestion("workflow", f"it names the agent {min(agents)}, and shows no sign of writing")
-    yield Suggestion("advisory", "it shows no sign of writing or spawning")
-
-
-def _word(pattern: re.Pattern[str], skill: Component) -> str | None:
-    return next(filter(pattern.fullmatch, re.split(r"[\W_]+", skill.name.lower())), None)
-
-
-def _instruction(pattern: re.Pattern[str], skill: Component) -> str | None:
-    document = skill.document
-    found = pattern.finditer(document.text, document.frontmatter.end)
-    meant = (match for match in found if not is_negated(document.text, match.start()))
-    return next((match[0] for match in meant if pattern is not _SAVES or _is_prose(document, match.start())), None)
-
-
-def _is_prose(document: Document, offset: int) -> bool:
-    """Not an example, nor an excuse that the skill quotes in order to answer it."""
-    line_start = document.text.rfind("\n", 0, offset) + 1
-    return not document.in_code_block(offset) and document.text.count('"', line_start, offset) % 2 == 0
 
 
 def assignments(suggestions: Mapping[str, Suggestion], *, confirmed: bool) -> str:

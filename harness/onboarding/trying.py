@@ -17,7 +17,7 @@ from harness.formats import assessment
 from harness.formats.trying import briefing, deeds
 from harness.model.batch import run_to_end
 from harness.onboarding.first_case import offer_case
-from harness.onboarding.suggest import suggest_fixture
+from harness.onboarding.guess import suggest_fixture
 from harness.onboarding.writing import listed_cases
 from harness.record.attending import AttendedRecorder, with_departures
 from harness.record.command import Tally, store_trial

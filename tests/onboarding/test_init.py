@@ -10,8 +10,8 @@ from support.evidence import WROTE, project_of, results, store
 from support.kit import HARNESS
 
 from harness.evidence.effects import FileChange
+from harness.onboarding.guess import suggest_class
 from harness.onboarding.idle_run import patterns_for
-from harness.onboarding.suggest import suggest_class
 from harness.onboarding.workflow import pack_wheel, requirement_for
 from harness.spec.config import load_config
 from harness.spec.patterns import Places
@@ -67,6 +67,34 @@ def test_a_suggestion_gives_its_reason(kit, name, tools, body, expected, reason)
     suggestion = suggest_class(project.toolkit.skills[0], project.graph)
     assert suggestion.skill_class == expected
     assert reason in suggestion.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "body", "expected"),
+    [
+        ("slices", "Use when implementing any feature.", "4. **Commit** your progress", "release"),
+        ("implementing-issue", "A workflow.", "## Step 8 - Commit", "release"),
+        ("git-workflow", "Use for any change. Use when committing.", "Run `git commit`.", "release"),
+        ("yeet", 'This skill should be used when the user asks to "open a PR".', "Run `gh pr create`.", "release"),
+        ("clarity", "Use when refactoring code for clarity.", "Be brief.", "fix"),
+        ("login", "Use when adding login to an app.", "Be brief.", "authoring"),
+        ("login", "Adds login to an app.", "```\n1. Commit it\n```\n2. Commit messages are short.", "authoring"),
+        ("git-bisect", "Finds the commit that broke it.", "It came by `git merge`.", "advisory"),
+        ("habits", "Teaches habits.", "1. Commit often", "advisory"),
+        ("style", "Use when writing or reviewing code.", "1. Commit often", "advisory"),
+        ("tour", "Generate an overview of the codebase.", "Be brief.", "advisory"),
+        ("tickets", "Create a ticket. Use before you write code.", "Be brief.", "advisory"),
+        ("api-advisor", "Use when building an application.", "1. Commit", "advisory"),
+        ("refactor-advisor", "Helps.", "Be brief.", "advisory"),
+        ("executing-plans", "Helps.", "Be brief.", "fix"),
+        ("ui-review", "Use when building an application.", "1. Commit", "review"),
+        ("words", "Commit messages, well written.", "The user runs `git commit`.", "advisory"),
+    ],
+)
+def test_the_work_that_a_description_opens_with_counts_unless_it_may_only_look(kit, name, description, body, expected):
+    kit.skill(name, kind=None, body=body, frontmatter={"description": description})
+    project = project_of(kit)
+    assert suggest_class(project.toolkit.skills[0], project.graph).skill_class == expected
 
 
 def test_one_recorded_skill_is_enough_and_a_new_skill_is_bound_at_once(grown, cli):
