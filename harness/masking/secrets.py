@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 PREFIX = (
     r"gh[pousr]_|github_pat_|gl(?:pat|dt|rt)-|sk-(?:ant-(?:[a-z]+\d\d-)?|proj-)?|[sr]k_(?:live|test)_|xox[a-z]-|npm_|"
-    r"pypi-|hf_|AIza|A[KS]IA|eyJ"
+    r"pypi-|hf_|AIza|A[KS]IA|eyJ|ya29\.|GOCSPX-|do[opr]_v1_|shp(?:at|ss)_|whsec_|lin_api_|ntn_|gsk_|xai-|r8_|dckr_pat_|"
+    r"sntry[su]_|hv[sb]\.|sbp_|xapp-|AGE-SECRET-KEY-|ATATT"
 )
 # The library's other detectors go by entropy or length alone, and so take commit ids and checksums for secrets.
 _DETECTORS = {
@@ -27,8 +28,8 @@ _DETECTORS = {
     "twilio": "TwilioKeyDetector",
 }
 # A value that starts with `$` is a variable. A quotation may have been cut before its end.
-_VALUE = r"""(?!"?\$|\[masked)(?P<value>"(?:\\.|[^"\\])+"?|'[^']+'?|[^\s"'&;`|}]+)"""
-_SURE_NAME = r"token|secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)[_-]?key"
+_VALUE = r"""(?!"?\$|\[masked)(?P<value>"(?:\\.|[^"\\])+"?|'[^']+'?|(?:(?!</)[^\s"'&;`|}])+)"""
+_SURE_NAME = r"token|secret|passw(?:or)?d|passphrase|(?:api|access|private|secret|encryption)[_-]?key"
 _NAME = rf"(?:{_SURE_NAME}|pwd|(?<![a-z])pass|credentials?|(?:account|(?<![a-z]))key|auth|sig)(?:_\w{{1,30}})?"
 _BECOMES = r"""\\?["']?(?:: str(?:ing)?)? {0,20}(?::=|=>|[:=])\s{0,20}\\?"""
 _CHECKSUM = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

@@ -184,3 +184,10 @@ def test_a_masked_recording_keeps_its_verdicts_and_refreshes(kit):
         (again,) = run_to_end(recorder.run(replay_of(case, run))).runs
     assert again.tape.requests == run.tape.requests != ()
     assert again.tape.script == run.tape.script
+
+
+@pytest.mark.parametrize("form", ["ya29.{}", "whsec_{}", "hvs.{}", "ATATT{}", "<password>{}</password>"])
+def test_a_token_is_found_by_its_prefix_or_its_tag(form):
+    secret, name = form.format("aB3dE6gH9" * 4), form.format("settings")
+    assert "aB3dE6gH9" not in Masker().text(secret)
+    assert Masker().text(name) == name
