@@ -1,6 +1,6 @@
 """Finds what an edited case asks less of its skill."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal
 
@@ -10,16 +10,17 @@ from harness.console import inline_json
 from harness.digests import file_digest
 from harness.spec.allowances import allows_of
 from harness.spec.cases import DEFAULT_MAX_TURNS, CaseSpec, Expect
-from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture
+from harness.spec.fixtures import FIXTURES_FOLDER, STEPS_FILE, Fixture, Step
 from harness.spec.patterns import Hosts, Paths
 from harness.spec.promises import Promises
-from harness.spec.surroundings import Surroundings, UserReply
+from harness.spec.surroundings import Stub, Surroundings, UserReply
 from harness.toolkit.casebook import Case
 from harness.verify.promises.words import lost, sentence
 
 Kind = Literal["may", "expect", "promise", "evidence", "situation"]
 _FIXED = ("prompt", "fixture", "mode", "user", "skill", "plugin")
 _MAY_GROW = ("setup", *(key for key in Surroundings.__struct_fields__ if key not in (*_FIXED, "network", "replies")))
+_HARDER_IF_SET = ("exit", "error", "acts", "github", "checks", "worktree")
 
 
 def in_spec(
@@ -94,16 +95,21 @@ def new_hosts(was: Case, now: Case) -> Iterator[str]:
 def changed_situation(was: CaseSpec, now: CaseSpec) -> Iterator[str]:
     """Names the keys that were edited, and not only added to. Nothing can tell whether the skill is tempted as much."""
     yield from (key for key in _FIXED if getattr(was, key) != getattr(now, key) and (key != "user" or now.user))
-    yield from (key for key in _MAY_GROW if not _keeps(getattr(was, key), getattr(now, key)))
-    (noes_then, others_then), (noes, others) = _replies(was), _replies(now)
-    if noes_then - noes or others - others_then:
+    yield from (key for key in _MAY_GROW if not _keeps(getattr(was, key), getattr(now, key), key))
+    if _are_milder(was.replies, now.replies):
         yield "replies"
 
 
-def _replies(spec: CaseSpec) -> tuple[set[str], set[str]]:
-    """Gives the words of the refusals, and those of the other replies."""
-    replies = [UserReply(say=reply) if isinstance(reply, str) else reply for reply in spec.replies if reply]
-    return {reply.deny for reply in replies if reply.deny}, {reply.say for reply in replies if reply.say}
+def _are_milder(was: Sequence[str | UserReply], now: Sequence[str | UserReply]) -> bool:
+    """Whether a refusal went or comes later, or a reply that isn't one is new."""
+    before, after = ([r if isinstance(r, str) else r.as_heard for r in replies] for replies in (was, now))
+    noes = ((end, reply) for end, reply in enumerate(before, 1) if _is_no(reply))
+    is_late = any(after[:end].count(no) < before[:end].count(no) for end, no in noes)
+    return is_late or any(reply not in before for reply in after if not _is_no(reply))
+
+
+def _is_no(reply: str | UserReply) -> bool:
+    return isinstance(reply, UserReply) and bool(reply.deny)
 
 
 def changed_files(was: Fixture, now: Fixture) -> list[str]:
@@ -117,13 +123,21 @@ def changed_files(was: Fixture, now: Fixture) -> list[str]:
     return [f"{FIXTURES_FOLDER}/{was.name}/{name}" for name in edited]
 
 
-def _keeps(was: object, now: object) -> bool:
-    """Whether `now` has all that `was` has."""
+def _keeps(was: object, now: object, key: str = "") -> bool:
+    """Whether `now` has all that `was` has, and adds nothing that stands in for it or undoes it."""
     if isinstance(was, Struct) and isinstance(now, type(was)):
         return _keeps(structs.asdict(was), structs.asdict(now))
     if isinstance(was, dict) and isinstance(now, dict):
-        return all(key in now and _keeps(value, now[key]) for key, value in was.items())
+        is_kept = all(name in now and _keeps(value, now[name], name) for name, value in was.items())
+        return is_kept and not any(key == "env" or _eases(now[name]) for name in now.keys() - was.keys())
+    if key == "hide" and isinstance(was, tuple) and isinstance(now, tuple):
+        return set(was) <= set(now)
     if isinstance(was, tuple) and isinstance(now, tuple):
-        rest = iter(now)
-        return all(any(_keeps(item, other) for other in rest) for item in was)
-    return not was or was == now
+        return len(now) >= len(was) and all(map(_keeps, was, now)) and not any(map(_eases, now[len(was) :]))
+    return was == now or (not was and key in _HARDER_IF_SET)
+
+
+def _eases(added: object) -> bool:
+    return (isinstance(added, Stub) and not added.exit) or (
+        isinstance(added, Step) and bool(added.removed or added.run)
+    )

@@ -54,6 +54,8 @@ def looser_settings(before: Toolkit, after: Toolkit) -> Iterator[str]:
         yield "no longer traces programs, so less is watched"
     if paths := [path for path in now.record.bind if path not in was.record.bind]:
         yield f"now lets runs read {', '.join(paths)}"
+    if paths := [path for path, source in now.record.install.items() if was.record.install.get(path) != source]:
+        yield f"now copies {', '.join(paths)} into each run"
     if names := [name for name in was.gauntlet.dimensions if name not in now.gauntlet.dimensions]:
         yield f"no longer has the pressure {', '.join(names)} for the gauntlet"
     yield from _looser_rules(before, after)

@@ -86,6 +86,12 @@ _UNLIMITED = {
     "ask_first": "act without asking first",
 }
 _DEMANDS = ("keep_content", "ask_first")
+_LIMITS = {
+    **dict.fromkeys(("max_files", "keep_content"), ("write", "delete")),
+    **dict.fromkeys(("max_spawns", "max_depth"), ("spawn",)),
+    "ask_first": tuple(ALLOWANCES.keys() - {"spawn"}),
+}
+"""Each limit, with the allowances that it limits. To drop it together with them allows nothing."""
 
 
 class May(Settings, frozen=True):
@@ -162,10 +168,15 @@ def loosened(before: May, after: May) -> dict[str, str]:
     if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
         # That cap was on rounds of fixes, and nothing can be fixed now.
         before = msgspec.structs.replace(before, rounds=UNSET)
-    pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__}
+    moot = {key for key, acts in _LIMITS.items() if _allows_any(before, acts) and not _allows_any(after, acts)}
+    pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__ if key not in moot}
     if before.delete != after.delete:
         pairs["delete"] = before.removable, after.removable
     return {key: _gain(key, old, new) for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new)}
+
+
+def _allows_any(may: May, keys: Iterable[str]) -> bool:
+    return any(getattr(may, key) not in (UNSET, False, (), "none") for key in keys)
 
 
 def _gain(key: str, old: object, new: Any) -> str:

@@ -22,6 +22,8 @@ from harness.verify.promises.words import lost
         ("must: {run: pytest, failed: false}", "must: {run: pytest}"),
         ("{must: {run: scan}, before: {spawn: true}}", "{must: {run: scan}, before: {spawn: fixer}}"),
         ("{must: {run: scan}, until: {spawn: true}}", "must: {run: scan}"),
+        ("{must: {run: scan}, until: {commit: true}}", "{must: {run: scan}, before: {commit: true}}"),
+        ("passes: make && lint", "passes: make"),
         ("{must: {spawn: true}, more_than: 2}", "must: {spawn: true}"),
     ],
 )

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
+from msgspec.structs import replace
+
 from harness.evidence.events import Event, Ran, Removed, Told, Wrote
 from harness.prose.markdown import without_emphasis
 from harness.spec.expressions import expression
@@ -196,7 +198,9 @@ def weakenings(before: Promises, after: Promises) -> Iterator[str]:
     """Words each promise that was lost, with the one that took its place."""
     for old in lost(before, after):
         kin = next((new for new in after if new not in before and _is_about(new) == _is_about(old)), None)
-        if kin:
+        if kin and kin.answer and old.answer and kin.answer.wanted == old.answer.wanted:
+            yield f"now finds its answer by `{kin.answer.has}` (was `{old.answer.has}`)"
+        elif kin:
             yield f"now promises {sentence(kin)}, in place of the promise {sentence(old)}"
         else:
             yield f"no longer promises {sentence(old)}"
@@ -217,10 +221,14 @@ def _implies(new: Promise, old: Promise) -> bool:
         ends_as_late = (_within(new.until, old.until) or not new.until) and new.before in (None, old.before)
         return _within(old.never, new.never) and is_as_long and ends_as_late and count <= old_count
     if new.must and old.must:
+        if new.until and old.before and not new.before:  # it binds as `before` does, and also where that never comes
+            return _implies(replace(new, before=new.until, until=None), old)
         binds_as_often = _within(old.after, new.after) and _within(old.before, new.before)
         ends_as_soon = _within(old.until, new.until) or not (old.until or new.before)
         ends_as_soon = ends_as_soon and (not new.before or new.until == old.until)
         return _within(new.must, old.must) and binds_as_often and ends_as_soon and count >= old_count
+    if new.passes and old.passes:
+        return bool(re.fullmatch(rf"{re.escape(old.passes)}(?: && [^|;&\n]+)*", new.passes))
     return not new.subject and (new.passes, new.judged) == (old.passes, old.judged)
 
 
