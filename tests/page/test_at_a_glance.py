@@ -73,6 +73,9 @@ def test_what_was_never_recorded_claims_nothing_and_a_defect_is_named_at_the_top
     expect(page.locator("#defects .nested")).to_have_text("added REVIEW.md (by checker)")
     expect(page.locator("#defects .nested")).to_be_in_viewport()
     assert len({link.bounding_box()["y"] for link in page.locator("nav a").all()}) == 1
+    page.get_by_label("Filter by name").fill("plain")
+    expect(page.locator("#defects > :visible")).to_have_text(["Open defects"])
+    expect(page.locator(".matrix")).to_be_visible()
 
 
 def test_a_red_page_names_its_cases_and_says_what_each_may_do(kit, visit, screen):
@@ -121,7 +124,9 @@ def test_the_address_and_the_readers_place_survive_filters_and_back(kit, visit, 
     kit.agent("idle")
     for number in range(30):
         kit.skill(f"skill-{number:02}")
-    page = visit(kit.root, "#skill/gone%20away", viewport=screen)
+    page = visit(kit.root, "#skill/gone%20away", viewport=screen | {"height": 300})
+    expect(page.get_by_role("status")).to_be_in_viewport(ratio=1)
+    page.set_viewport_size(screen)
     status, field = page.get_by_role("status"), page.get_by_label("Filter by name")
     expect(status).to_contain_text("This report has no skill “gone away”")
     expect(status).to_be_in_viewport()

@@ -113,7 +113,7 @@ def test_what_has_no_case_is_listed_and_the_filter_counts_what_it_shows(plugin, 
     assert sorted(listed.all_inner_texts()) == ["agent.checker ran in another's case", "agent.idle", "command.ship"]
     page.get_by_label("Filter by name").fill("checker")
     assert page.locator(".tree:visible").count() == listed.count() == 1
-    expect(page.get_by_role("status")).to_contain_text("1 of 2 skills, and 1 of 3 without a case")
+    expect(page.get_by_role("status")).to_contain_text("1 of 2 skills, and 1 of 3 agents and commands without a case")
 
 
 def test_several_trials_show_the_violating_one_and_each_reason_once(kit, visit):

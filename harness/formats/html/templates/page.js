@@ -6,7 +6,11 @@ const theme = document.getElementById("theme");
 const bar = document.querySelector(".bar");
 const stateButtons = all("[data-state]");
 const items = all("[data-names]");
-const counted = [["skills", all(".matrix [data-names]")], ["without a case", all(".caseless > li")]];
+const counted = Object.entries({
+  skills: all(".matrix [data-names]:not(.hook)"),
+  hooks: all(".matrix .hook"),
+  "agents and commands without a case": all(".caseless > li"),
+});
 const shown = document.getElementById("shown");
 const clear = document.getElementById("clear");
 const caseless = document.getElementById("caseless");
@@ -67,6 +71,8 @@ function applyFilters() {
     item.hidden = !hasState || !words.every((word) => names.includes(word));
   }
   if (caseless) caseless.hidden = !caseless.querySelector("li:not([hidden])");
+  const isEmptied = (box) => !!box.querySelector("[data-names]") && !box.querySelector("[data-names]:not([hidden])");
+  for (const box of all("section, .wide")) box.classList.toggle("emptied", isEmptied(box));
   for (const button of stateButtons) button.setAttribute("aria-pressed", button.dataset.state === only);
   clear.hidden = !isFiltered();
   const counts = counted
@@ -109,7 +115,8 @@ function reveal() {
   const target = find(place);
   if (!target) {
     const [, kind = "place", name] = decoded(place).match(/^(?:(skill|case)\/)?(.*)/s);
-    return say(`This report has no ${kind} “${name}”. It may have been renamed, removed or left out.`, "callout unproven");
+    say(`This report has no ${kind} “${name}”. It may have been renamed, removed or left out.`, "callout unproven");
+    return bar.scrollIntoView({ block: "nearest" });
   }
   if (target.closest("[hidden]")) filter.value = only = "";
   applyFilters();
