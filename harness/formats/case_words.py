@@ -126,7 +126,7 @@ def _of_a_pass(case: CaseResult) -> Iterator[str]:
     yield from (f"kept: it promises {each.promise}" for each in case.promises if _is_plainly_kept(each))
 
 
-def leave(may: May, spawns: str | None = None) -> str:
+def describe_may(may: May, spawns: str | None = None) -> str:
     """Says what these allowances let a skill do. `spawns` replaces the words for whom it may spawn."""
     may = replace(may, delete=may.removable)
     acts = list(allowed(may, (key for key in May.__struct_fields__ if "spawn" not in key))) or ["only read"]

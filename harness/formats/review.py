@@ -17,7 +17,7 @@ from harness.errors import HarnessError, did_you_mean
 from harness.evidence.judgements import judgement_path
 from harness.evidence.snapshot import Recording, Run, Trial
 from harness.evidence.store import snapshot_path
-from harness.formats.case_words import leave
+from harness.formats.case_words import describe_may
 from harness.formats.gauntlet import breach_lines, evidence, headline
 from harness.gauntlet.defects import Defect, case_of, why_no_case
 from harness.gauntlet.outcome import faults_of
@@ -246,7 +246,7 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
     if description := case.component.frontmatter.get("description"):
         yield _excerpt(str(description))
     name = project.classes.name_of(case.component)
-    yield f"{f'its class is {name}' if name else 'it has no class'}. {leave(project.allowances(case))}"
+    yield f"{f'its class is {name}' if name else 'it has no class'}. {describe_may(project.allowances(case))}"
     yield from (f"it promises {sentence(promise)}" for promise in project.promises(case))
     yield from (f"it is expected {sentence(promise)}" for promise in case.spec.expect.promises)
     if case.spec.expect.work:

@@ -104,7 +104,7 @@ def test_a_red_page_names_its_cases_and_says_what_each_may_do(kit, visit, screen
     boxes = [each.bounding_box() for each in (*in_table.all(), page.locator(".matrix .narrow .mark").last)]
     assert all(box["x"] + box["width"] <= screen["width"] for box in boxes)
 
-    assert words(page.locator('[id="skill/drafts"] > .leave')) == (
+    assert words(page.locator('[id="skill/drafts"] > .allowances')) == (
         "It may write /docs/. It may spawn the agents that its text names: lead, and those that they name: scout. "
         "A case that differs says so."
     )

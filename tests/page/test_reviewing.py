@@ -79,7 +79,7 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
     page.locator(".matrix").get_by_role("link", name="talks", exact=True).click()
     assert page.url.endswith("#skill/talks")
     skill = page.locator(":focus")
-    assert words(skill.locator("> .leave")) == (
+    assert words(skill.locator("> .allowances")) == (
         "It may write any file. It may spawn the agents that its text names: checker (at most 1 in a run). "
         "Its promises can forbid more."
     )
@@ -89,7 +89,7 @@ def test_a_skill_has_a_link_and_shows_its_leave_and_how_its_case_was_met(plugin,
         "to say PASS: met by Verdict: PASS",
         "to write *.md: met by NOTES.md",
     ]
-    assert skill.locator(".case .leave").count() == 0
+    assert skill.locator(".case .allowances").count() == 0
     steps = skill.locator(".timeline > li")
     assert f"{ASKED} Not yet refused" in words(steps.nth(1))
     steps.nth(2).locator("summary").click()

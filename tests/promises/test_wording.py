@@ -5,7 +5,7 @@ from msgspec import convert
 from support.evidence import results, run_with, store
 
 from harness.evidence.effects import Commit, GitChange
-from harness.formats.case_words import details, leave
+from harness.formats.case_words import describe_may, details
 from harness.gauntlet.outcome import fault_of
 from harness.spec.allowances import May
 from harness.spec.promises import Promise
@@ -93,7 +93,7 @@ def test_a_contract_says_what_is_left_of_it(contract, may, promise):
     ],
 )
 def test_allowances_in_words_claim_no_more_than_is_allowed(may, words):
-    assert leave(convert(may, May)) == words
+    assert describe_may(convert(may, May)) == words
 
 
 @pytest.mark.parametrize(("may", "source"), [({}, "its class"), ({"rounds": {"max": 5}}, "its case")])

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec import UNSET
 
-from harness.formats.case_words import leave
+from harness.formats.case_words import describe_may
 from harness.formats.html.cases import CaseView
 from harness.spec.allowances import ALLOWANCES, May, Rounds
 from harness.toolkit.model import Component
@@ -52,8 +52,8 @@ class SkillView:
 
     @property
     def differing(self) -> list[CaseView]:
-        usual = self.leave(self.may)
-        return [case for case in self.cases if self.leave(case.may) != usual]
+        usual = self.allowances(self.may)
+        return [case for case in self.cases if self.allowances(case.may) != usual]
 
     @property
     def judged(self) -> list[CaseView]:
@@ -77,15 +77,15 @@ class SkillView:
         agents = (*self.named_agents, *self.further_agents, *spawned)
         return " ".join(dict.fromkeys((names_of(self.component), self.skill_class or "", *agents)))
 
-    def leave(self, may: May) -> str:
-        """What it may do, and whom it may spawn."""
+    def allowances(self, may: May) -> str:
+        """Says what it may do, with the names of the agents that it may spawn."""
         if may.spawn != "named":
-            return leave(may)
+            return describe_may(may)
         own, further = (", ".join(f"`{name}`" for name in names) for names in (self.named_agents, self.further_agents))
         if not own and not further:
-            return leave(may, "spawn no agent")
+            return describe_may(may, "spawn no agent")
         further = further and f", and those that they name: {further}"
-        return leave(may, f"spawn the agents that its text names: {own}{further}")
+        return describe_may(may, f"spawn the agents that its text names: {own}{further}")
 
 
 @dataclass(frozen=True)

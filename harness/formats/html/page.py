@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
-from dataclasses import dataclass, field
 from hashlib import sha256
 from io import BytesIO
 from itertools import chain
@@ -21,13 +20,13 @@ from harness.formats import models
 from harness.formats import survey as survey_words
 from harness.formats.case_words import next_step, notes, qualifiers, summary
 from harness.formats.gauntlet import evidence, standing_of
-from harness.formats.html.cases import CaseView, TrialView, case_view
+from harness.formats.html.cases import CaseView, case_view
 from harness.formats.html.matrix import STATES, WAIVED, WORST_FIRST, Guarded, SkillView, cells_of, lines_of, names_of
 from harness.formats.html.scores import stored_scores
 from harness.formats.html.source import SourceView
+from harness.formats.html.spawns import spawn_tree
 from harness.formats.html.survey import survey_trends
 from harness.masking.masker import Masker
-from harness.spec.patterns import same_agent
 from harness.storage import write_atomically
 from harness.survey.results import Survey
 from harness.survey.surveying import survey
@@ -43,7 +42,6 @@ from harness.verify.results import Assessment, without_side_effects
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SEAM = re.compile(r"\s*<(?:article|tbody|section) ")  # users' text is escaped, so none spans these
-MAX_DEPTH = 8
 MAX_IN_FULL = 150
 """So many cases have their timelines on the page, the worst first, and so many files their text."""
 MAX_CALLS_AT_LOAD = 1_000
@@ -101,48 +99,6 @@ def _as_code(text: str) -> str:
 
 def _hash(source: str) -> str:
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"
-
-
-@dataclass
-class Node:
-    name: str
-    most: int = 0
-    """The most times that one run asked for it here."""
-    started: bool = False
-    is_violation: bool = False
-    children: dict[str, "Node"] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class SpawnTree:
-    skill: SkillView
-    root: Node
-    unseen: list[str]
-    """The agents that its text names, and that no fresh recording shows."""
-    is_scripted: bool
-
-
-def spawn_tree(skill: SkillView) -> SpawnTree:
-    root, is_scripted, seen = Node(skill.component.key), False, set[str]()
-    for case in skill.cases:
-        for trial in case.trials if case.result.verdict != "stale" else ():
-            _add(root, trial)
-            seen.update(spawn.agent for spawn in trial.effects.spawns)
-            is_scripted |= case.is_scripted and bool(trial.effects.spawns)
-    unseen = sorted(name for name in skill.named_agents if not any(same_agent(name, other) for other in seen))
-    return SpawnTree(skill, root, unseen, is_scripted)
-
-
-def _add(root: Node, trial: TrialView) -> None:
-    nodes: dict[str, Node] = {}
-    counts: Counter[int] = Counter()
-    for spawn in sorted(trial.effects.spawns, key=lambda spawn: spawn.depth):
-        parent = nodes.get("/".join(spawn.at.split("/")[:-1][:MAX_DEPTH]), root)
-        node = nodes[spawn.at] = parent.children.setdefault(spawn.agent, Node(spawn.agent))
-        counts[id(node)] += spawn.via != "resume"
-        node.most = max(node.most, counts[id(node)])
-        node.started |= spawn.started
-        node.is_violation |= spawn in trial.offences
 
 
 def write_report(
