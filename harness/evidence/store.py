@@ -32,6 +32,8 @@ from harness.storage import (
 
 SNAPSHOTS_FOLDER = "snapshots"
 TAPE_SUFFIX = ".tape.json"
+ASIDE_SUFFIX = "@inconclusive"
+"""Ends the id of paid trials that couldn't replace their case's snapshot. No case's name can."""
 _SNAPSHOT_KEYS = {"format", "skill", "case", "source", "inputs", "trials"}
 _PENDING = ".pending"
 
@@ -178,7 +180,7 @@ class Store:
             if folder != top:
                 stems = (n.removesuffix(TAPE_SUFFIX).removesuffix(".json") for n in names if n.endswith(".json"))
                 found |= {f"{folder[len(top) + 1 :]}/{stem}".replace(os.sep, "/") for stem in stems}
-        return found
+        return {case_id for case_id in found if not case_id.endswith(ASIDE_SUFFIX)}
 
     def read(self, case_id: str) -> Recording | None:
         """Raises Damaged if there are files, but they are no evidence."""
@@ -224,7 +226,9 @@ class Store:
         return any(_is_ours(self._root / name) for name in (snapshot_path(case_id), tape_path(case_id)))
 
     def remove(self, case_id: str) -> None:
-        """If one file of the pair is ours, so is the other, however damaged."""
+        """If one file of the pair is ours, so is the other, however damaged. Trials that were set aside go too."""
+        if not case_id.endswith(ASIDE_SUFFIX):
+            self.remove(case_id + ASIDE_SUFFIX)
         for name in (snapshot_path(case_id), tape_path(case_id)) if self.holds(case_id) else ():
             (self._root / name).unlink(missing_ok=True)
             _pending(self._root / name).unlink(missing_ok=True)

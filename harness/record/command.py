@@ -13,13 +13,13 @@ from typing import Any
 from harness.console import Progress, note, one_line
 from harness.errors import HarnessError
 from harness.evidence.snapshot import Recording, Run
-from harness.evidence.store import SNAPSHOTS_FOLDER, Store, snapshot_path
+from harness.evidence.store import ASIDE_SUFFIX, SNAPSHOTS_FOLDER, Store, snapshot_path
 from harness.model.batch import Batch, Budget, Stopped, gather, run_to_end
 from harness.model.credentials import find_credential
 from harness.record.idle import doomed
-from harness.record.merge import grouped, joined, to_store, trials_of, with_tape
+from harness.record.merge import grouped, joined, to_store, trials_of, with_count, with_tape
 from harness.record.models import LiveModel
-from harness.record.plan import Item, Plan, Request
+from harness.record.plan import Item, Plan, Request, trials_set_aside
 from harness.record.recorder import Recorder
 from harness.record.rig import Job
 from harness.record.sandboxes.choice import choose_sandbox, self_test
@@ -75,8 +75,8 @@ class Tally:
     is_stored: bool = False
     is_doomed: bool = False
     """Its idle run showed that a paid one could prove nothing, and is its only trial."""
-    set_aside: Path | None = None
-    """The folder of paid trials that couldn't replace the snapshot."""
+    set_aside: str | None = None
+    """The file of paid trials that couldn't replace the snapshot."""
     written: dict[str, Sequence[Run]] = field(default_factory=dict)
     """The case's newly stored trials, by model. The tallies of one case share it."""
 
@@ -148,8 +148,6 @@ def carry_out(
                 run_to_end(gather(_trials(batch, recorder, work)))
         finally:
             done.cost_usd, done.cost_is_exact = budget.spent, budget.is_exact
-            for tally in done.tallies:
-                _set_aside(tally)
     done.refusal = live.refusal if live else None
 
 
@@ -205,20 +203,22 @@ def store_trial(project: Project, tally: Tally, recording: Recording) -> RunResu
         every = [each for runs in {**item.others, **tally.written}.values() for each in runs]
         _write(project.store, joined([merged], every, project.store.noise))
         tally.is_stored = True
+    if item.source == "model" and not tally.is_doomed and len(tally.trials) > tally.outages:
+        _set_aside(project, tally)
     return result
 
 
-def _set_aside(tally: Tally) -> None:
-    """Keeps paid trials that weren't stored, since an edit of the case may yet settle them."""
-    if not (tally.is_stored or tally.is_doomed) and tally.item.source == "model" and len(tally.trials) > tally.outages:
-        with suppress(OSError, HarnessError):
-            tally.set_aside = _rescue(joined(tally.trials))
-
-
-def _rescue(recording: Recording) -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="rescued-snapshots-"))
-    Store(folder).write(recording)
-    return folder / SNAPSHOTS_FOLDER
+def _set_aside(project: Project, tally: Tally) -> None:
+    """Keeps a model's trials beside the snapshot until they are stored, since an edit may yet settle them."""
+    item, earlier = tally.item, trials_set_aside(project, tally.item.case)
+    own = () if tally.is_stored else with_count(grouped(tally.results).doubtful, item.standing.counting + item.trials)
+    runs = [*own, *(run for run in (earlier.runs if earlier else ()) if run.tape.asked_model != item.model)]
+    if runs:
+        aside = replace(joined(tally.trials, runs), case=item.case.spec.name + ASIDE_SUFFIX)
+        _write(project.store, aside)
+        tally.set_aside = snapshot_path(aside.id)
+    else:
+        project.store.remove(item.case.id + ASIDE_SUFFIX)
 
 
 def _write(store: Store, recording: Recording) -> None:
@@ -228,7 +228,8 @@ def _write(store: Store, recording: Recording) -> None:
     except HarnessError as error:
         if recording.source != "model":
             raise
-        advice = f"The new trials are in {_rescue(recording)}. Copy that folder into the toolkit"
+        Store(folder := Path(tempfile.mkdtemp(prefix="rescued-snapshots-"))).write(recording)
+        advice = f"The new trials are in {folder / SNAPSHOTS_FOLDER}. Copy that folder into the toolkit"
         raise HarnessError(f"{error} {advice}, and they needn't be paid for again.") from error
 
 

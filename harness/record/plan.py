@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from harness.evidence.snapshot import Recording, Run, Source, mean_cost
+from harness.evidence.store import ASIDE_SUFFIX
 from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.config import SandboxName
@@ -100,6 +101,24 @@ def make_plan(project: Project, request: Request, refreshed: Mapping[str, Record
     most = Budget(run_budget, request.budget).most(sum(item.trials for item in items if item.source == "model"))
     judged = tuple(case for case in cases if not case.is_control)
     return Plan(judged, tuple(items), tuple(protected), run_budget, most, tuple(sorted(refreshed)))
+
+
+def trials_set_aside(project: Project, case: Case) -> Recording | None:
+    """Gives the paid trials that couldn't replace the case's snapshot, while they are fresh."""
+    with suppress(Damaged):
+        if aside := project.store.read(case.id + ASIDE_SUFFIX):
+            recording = replace(aside, case=case.spec.name)
+            return None if changed_inputs(project, case, recording) else recording
+    return None
+
+
+def settled_since(project: Project, request: Request) -> Iterator[Recording]:
+    """Gives the trials that were set aside beside a stale snapshot, and that an edit has made conclusive."""
+    for case in () if request.everything or request.forget else selected(project, request):
+        if (aside := trials_set_aside(project, case)) and classify(project, case, aside.runs).counting:
+            with suppress(Damaged):
+                if not (stored := project.store.read(case.id)) or changed_inputs(project, case, stored):
+                    yield aside
 
 
 def worth_replaying(project: Project, request: Request) -> list[tuple[Case, Recording]]:

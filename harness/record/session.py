@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from harness.console import Progress, confirm_hosts, confirm_spending, one_line, plural
 from harness.errors import ExitCode
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import snapshot_path
+from harness.evidence.store import ASIDE_SUFFIX, snapshot_path
 from harness.record import require_recording
-from harness.record.plan import Plan, Request, make_plan, selected, worth_replaying
+from harness.record.plan import Plan, Request, make_plan, selected, settled_since, worth_replaying
 from harness.spec.editing import end_exemptions
 from harness.storage import require_writable
 from harness.toolkit.discovery import load_toolkit
@@ -86,7 +86,11 @@ def refresh_by_replay(project: Project, request: Request, progress: Progress, *,
             project.store.write(recording)
         refreshed[recording.id] = recording
 
-    if stored := worth_replaying(project, request):
+    for recording in settled_since(project, request):
+        keep(recording)
+        if store:
+            project.store.remove(recording.id + ASIDE_SUFFIX)
+    if stored := [(case, old) for case, old in worth_replaying(project, request) if case.id not in refreshed]:
         require_recording()
         from harness.record.replay import refresh
 
@@ -118,7 +122,7 @@ def _what_was_kept(done: "Recorded", *, is_paid: bool, forget: bool) -> Iterator
     for tally in done.tallies:
         case_id, due = tally.item.case.id, tally.item.trials
         if tally.trials and not tally.is_stored:
-            aside = f" The new one is in {tally.set_aside}. To use it, copy that folder in." if tally.set_aside else ""
+            aside = f" The new one is kept in {tally.set_aside}." if tally.set_aside else ""
             yield f"{case_id}: the new run was inconclusive, so the earlier snapshot stays.{aside}"
         elif 0 < tally.conclusive < due:
             again = "With --all in place of --forget, the" if forget else "The"

@@ -2,18 +2,15 @@
 
 import os
 import pty
-import shutil
 import subprocess
-import tempfile
 
 import pytest
 from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, run_with, store
 
 from harness.evidence.snapshot import Code, Problem
-from harness.record.command import Tally, _set_aside
+from harness.record.command import Tally, store_trial
 from harness.record.merge import classify, to_store, trials_of
-from harness.record.plan import Request, make_plan
-from harness.verify.trial import assess_run
+from harness.record.plan import Request, make_plan, settled_since
 
 OUTAGE = run_with(problems=[Problem(Code.API_ERROR, "the skill got an API error")])
 
@@ -88,24 +85,33 @@ def test_no_evidence_is_lost_by_recording_again(kit, old, new, edit, forget, sto
     assert (result and facts(result.runs)) == (stored and facts(stored))
 
 
-@pytest.mark.parametrize(("run", "outages", "is_kept"), [(CRASHED, 0, True), (OUTAGE, 1, False)])
-def test_a_paid_trial_that_cannot_replace_a_snapshot_is_set_aside(
-    kit, tmp_path_factory, monkeypatch, run, outages, is_kept
-):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("aside")))
+def paid_for(kit, run):
+    (item,) = make_plan(project := project_of(kit), Request()).items
+    store_trial(project, tally := Tally(item), recording_of(kit, "look", run)[2])
+    return tally
+
+
+@pytest.mark.parametrize(("run", "is_kept"), [(CRASHED, True), (OUTAGE, False)])
+def test_a_paid_trial_that_cannot_replace_a_snapshot_is_kept_beside_it_until_another_does(kit, run, is_kept):
     kit.skill("look")
     store(kit, "look")
     kit.skill("look", body="New text.")
-    project = project_of(kit)
-    (item,) = make_plan(project, Request()).items
-    _set_aside(
-        tally := Tally(item, [recording_of(kit, "look", run)[2]], [(run, assess_run(project_of(kit), item.case, run))])
-    )
-    assert tally.outages == outages
-    assert bool(tally.set_aside) == is_kept and planned(kit) == {"look": "stale"}
-    if tally.set_aside:
-        shutil.copytree(tally.set_aside, kit.root / "snapshots", dirs_exist_ok=True)
-        assert planned(kit) == {"look": "inconclusive"}
+    aside = kit.root / "snapshots/look/default@inconclusive.json"
+    assert bool(paid_for(kit, run).set_aside) == aside.exists() == is_kept
+    assert planned(kit) == {"look": "stale"} and project_of(kit).store.ids() == {"look/default"}
+    assert not list(settled_since(project_of(kit), Request()))
+    assert paid_for(kit, CLEAN).is_stored and len(list(aside.parent.iterdir())) == 2
+
+
+def test_a_trial_that_was_set_aside_is_not_paid_for_again_once_an_edit_settles_it(kit):
+    kit.skill("look")
+    store(kit, "look", run_with(tape={"replies": ["Verdict: fine"]}))
+    kit.skill("look", body="New text.", answer={"find": "Verdict: (.+)"})
+    assert paid_for(kit, CLEAN).set_aside
+    (kit.root / "cases/look.yaml").unlink()
+    done = kit.run("record")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(list((kit.root / "snapshots/look").iterdir())) == 2
 
 
 def record(kit, *runs, **options):
