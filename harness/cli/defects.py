@@ -87,7 +87,7 @@ def _retest(
 
 def _promote(project: Project, log: DefectLog, defect: Defect) -> None:
     """A surveyed run has no scenario, so its case is made of its transcript."""
-    from harness.onboarding.importing.convert import import_run
+    from harness.onboarding.importing.past_run import import_run
 
     if not defect.transcript or not defect.entry or case_of(project, defect) is not None:
         show(one_line(promote_logged(project, log, defect)))

@@ -8,8 +8,8 @@ import typer
 from harness.cli._options import DryRun, Root, Skills, Task, listed
 from harness.console import show
 from harness.errors import ExitCode
-from harness.onboarding.importing.convert import import_run
 from harness.onboarding.importing.evals import describe_imports, plan_imports, write_imports
+from harness.onboarding.importing.past_run import import_run
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 

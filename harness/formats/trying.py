@@ -1,5 +1,6 @@
 """What `harness try` says before and after a run."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def _replies(case: Case) -> Iterator[str]:
 def deeds(run: Run, shown: Trial) -> str:
     """`shown` is the run as its snapshot has it."""
     started = (event.argv for event in of_kind(run.tape.events, Ran) if event.under is None and event.call)
-    commands = list(dict.fromkeys(shortened(" ".join(argv), 100) for argv in started))
+    commands = list(dict.fromkeys(shortened(shlex.join(argv), 100) for argv in started))
     lines = [f"In {plural(len(run.tape.calls), 'tool call')}, it:", *_some([f"runs `{line}`" for line in commands])]
     lines += _some(behaviour([shown]) or ["changes nothing"])
     lines += [

@@ -19,9 +19,10 @@ from harness.model.batch import run_to_end
 from harness.onboarding.first_case import offer_case
 from harness.onboarding.guess import suggest_fixture
 from harness.onboarding.writing import listed_cases
-from harness.record.attending import AttendedRecorder, with_departures
+from harness.record.attending import AttendedRecorder
 from harness.record.command import Tally, store_trial
 from harness.record.plan import Item, Request, make_plan
+from harness.record.runtimes.attended.departures import with_departures
 from harness.spec.config import SandboxName
 from harness.spec.editing import end_exemptions
 from harness.storage import require_writable
@@ -36,10 +37,9 @@ from harness.verify.results import Assessment
 
 
 def try_cases(root: Path, skill: str | None, name: str | None, claude: Path, sandbox: SandboxName) -> ExitCode:
-    project = Project(load_toolkit(root))
     tried: list[Case] = []
     is_whole = True
-    with project.store.locked():
+    with Project(load_toolkit(root)).store.locked():
         for key, case_name in [(skill, name)] if skill else _offered(root):
             project = Project(load_toolkit(root))  # anew, as a trial or the person may have changed it
             item = _chosen(project, key, case_name)
@@ -108,7 +108,7 @@ def _try(project: Project, item: Item, claude: Path, sandbox: SandboxName) -> bo
         case = _with_prompt(project, recorder, case, claude, is_first=is_first)
         is_listed = len(project.models.named(case)) > 1
         recording = run_to_end(recorder.attend(case, item.model if is_listed else item.chosen_model))
-        stamped = project.fingerprints.stamped(case, with_departures(recording, case), recorder.started)
+        stamped = project.fingerprints.stamped(case, with_departures(recording, case.spec), recorder.started)
         is_stored = _store(project, item, stamped)
     note("\n" + deeds(stamped.runs[0], normalise(stamped.runs[0], project.store.noise)))
     if is_first and not recording.runs[0].outcome.problems:

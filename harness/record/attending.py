@@ -19,15 +19,13 @@ from typing import Any, Self
 import msgspec
 
 from harness.checkout import ask_git
-from harness.console import shortened
 from harness.errors import HarnessError
-from harness.evidence.events import Answer, AnyEvent, Asked, Called, Ran, Said, Timeline, of_kind
+from harness.evidence.events import AnyEvent, Called, Ran, Timeline, of_kind
 from harness.evidence.guesses import ToolUse, events_of
 from harness.evidence.paths import RunPaths
-from harness.evidence.snapshot import Code, Problem, Recording, Source, UserTurn, Watch, shimmed
+from harness.evidence.snapshot import Recording, Source, UserTurn, Watch, shimmed
 from harness.masking.masker import Masker, spellings
 from harness.model.transcript import Transcript
-from harness.prose.questions import is_plainly_no
 from harness.record.merge import with_tape
 from harness.record.recorder import Recorder
 from harness.record.rig import Job, Rig
@@ -38,7 +36,6 @@ from harness.record.runtimes.attended.runtime import Attended
 from harness.record.sandboxes import Sandbox
 from harness.record.sandboxes.container import installed_engines
 from harness.spec.config import SandboxName
-from harness.spec.surroundings import UserReply, when_fits
 from harness.standins.server import listening
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import ATTENDED_FOLDER, SHELL_TOOLS
@@ -54,7 +51,7 @@ _WATCHED = (
     *(Watch.SECRETS, Watch.HOOKS, Watch.OPENS, Watch.CONTEXT, *_NEED_THE_SUPERVISOR),
 )
 """Not the prompts that a user would have met, as a sandbox spares the person those."""
-_NOBODY_IN_PARTICULAR = {"root", "user", "admin", "test", "dev", "developer", "runner", "ubuntu", "node", "vscode"}
+_COMMON_LOGINS = {"root", "user", "admin", "test", "dev", "developer", "runner", "ubuntu", "node", "vscode"}
 
 
 def find_claude(given: Path | None) -> Path:
@@ -108,7 +105,7 @@ class AttendedRecorder(Recorder):
         return list(uncontained(self.prepare(AttendedJob(case, ())).layout))
 
     async def attend(self, case: Case, model: str | None = None) -> Recording:
-        """A recording of one trial, which is neither stamped nor stored."""
+        """Records one trial, which it neither stamps nor stores."""
         job = AttendedJob(case, (), model)
         blueprint = self.prepare(job)
         with _usual_folder() as folder:
@@ -137,16 +134,18 @@ class AttendedRecorder(Recorder):
 
                 recording = await rig.run(runtime, None, listener, address, Turn())
         masker.warn(f"the recording of {case.id}")
-        return self._marked(recording, case, *made[0], masker)
+        return self._as_attended(recording, case, *made[0], masker)
 
-    def _marked(
+    def _as_attended(
         self, recording: Recording, case: Case, runtime: Attended, transcript: Transcript, masker: Masker
     ) -> Recording:
+        """Adds what only the transcript shows, and takes from `watched` what an attended run can't see."""
         (run,) = recording.runs
         if not runtime.follower.path:
             raise HarnessError("Claude Code ended before its session began, so nothing was recorded.")
         listings = (str(one.get("content")) for one in runtime.follower.attachments if one["type"] == "skill_listing")
-        listed = case.spec.triggers is not None and any(f"{case.component.name}:" in text for text in listings)
+        entry = re.compile(rf"(?m)^- (?:[\w.-]+:)?{re.escape(case.component.name)}(?::\s|$)")
+        listed = case.spec.triggers is not None and any(map(entry.search, listings))
         watched = [watch for watch in run.outcome.watched if watch in _WATCHED]
         if not self._sandbox.isolates:
             watched = [watch for watch in watched if watch not in _NEED_THE_SUPERVISOR]
@@ -184,7 +183,7 @@ class AttendedRecorder(Recorder):
         own = case.component.document.text
         for word, placeholder in words.items():
             # A word that the skill or the case has is in the toolkit already, and a verdict may rest on it.
-            is_common = word.lower() in _NOBODY_IN_PARTICULAR or word in own or self._is_invented(case, word)
+            is_common = word.lower() in _COMMON_LOGINS or word in own or self._is_invented(case, word)
             if len(word) > 2 and (not is_common or "@" in word or " " in word):
                 masker.hide(word, placeholder)
 
@@ -200,37 +199,12 @@ def _with_guesses(events: Timeline) -> Iterator[AnyEvent]:
             yield from (ran for ran in guesses if (event.call, ran.name) not in seen)
 
 
-def with_departures(recording: Recording, case: Case) -> Recording:
-    """A trial isn't one of its case if the person turned a yes into a no or the reverse, or spoke unasked."""
-    (run,) = recording.runs
-    left = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in case.spec.replies]
-    asked = {(event.call, event.text) for event in of_kind(run.tape.events, Asked)}
-    problems = []
-    for answer in of_kind(run.tape.events, Answer):
-        whole = "\n".join(
-            [answer.text, *(e.text for e in run.tape.events if e.call == answer.call and isinstance(e, Said | Called))]
-        )
-        is_asked, typed = (answer.call, answer.text) in asked, shortened(answer.reply, 60)
-        fitting = [reply for reply in left if reply.when and when_fits(reply.when, whole)]
-        if reply := next(iter(fitting or [reply for reply in left if is_asked and not reply.when]), None):
-            left.remove(reply)
-            words = reply.deny or reply.say or ""
-            if (reply.deny is not None or is_plainly_no(words)) != is_plainly_no(
-                answer.reply
-            ) and words != answer.reply:
-                problems.append(f"the person answered `{typed}`, where the case says `{shortened(words, 60)}`")
-        elif not is_asked and not case.spec.user:
-            problems.append(f"the person typed `{typed}`, which answers no question and isn't in the case")
-    found = (*run.outcome.coded_problems, *(Problem(Code.STEERED, text) for text in problems))
-    return replace(recording, runs=(replace(run, outcome=msgspec.structs.replace(run.outcome, coded_problems=found)),))
-
-
 def _config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
 def _account(claude: Path, folder: Path) -> dict[str, Any]:
-    """Who is signed in, so that they can be kept off the tape. The answer holds no credential."""
+    """Asks who is signed in, so that they can be kept off the tape. The answer holds no credential."""
     with suppress(OSError, ValueError, subprocess.TimeoutExpired):
         command = [str(claude), "auth", "status"]
         done = subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=_ASKING_SECONDS)
@@ -240,7 +214,7 @@ def _account(claude: Path, folder: Path) -> dict[str, Any]:
 
 @contextmanager
 def _usual_folder() -> Iterator[Path]:
-    """The same each time, since Claude Code asks whether to trust each new one."""
+    """Gives a folder for the world. It is the same each time, since Claude Code asks whether to trust each new one."""
     for number in count():
         folder = Path(tempfile.gettempdir()).resolve() / f"{ATTENDED_FOLDER}{number}"
         folder.mkdir(0o700, exist_ok=True)

@@ -25,7 +25,7 @@ QUEUED = {"type": "attachment", "attachment": {"type": "queued_command", "comman
 def follow(tmp_path, *entries):
     lines = (entry if isinstance(entry, str) else json.dumps(entry) for entry in (typed("/demo"), *entries))
     (path := tmp_path / "session.jsonl").write_text("\n".join(lines))
-    follower = Follower(transcript := Transcript("the skill"), AsyncMock(note_context=Mock()))
+    follower = Follower(transcript := Transcript("the skill"), AsyncMock(note_context=Mock()), ["/ship it"])
     follower.begin(path)
     asyncio.run(follower.read(is_whole=True))
     return follower, transcript
@@ -51,6 +51,7 @@ def test_what_may_be_conversation_and_cannot_be_read_is_named(tmp_path, entry, n
         (typed("No"), [], [("No", "refused")]),
         (typed("<command-name>/exit</command-name>"), [], []),
         (typed("<command-name>/model</command-name>"), ["typed /model"], []),
+        (typed("<command-name>/ship</command-name><command-args>it</command-args>"), [], [("/ship it", "answered")]),
         (typed("<bash-input>touch a</bash-input>"), ["ran a shell command of their own"], []),
         (typed("[Request interrupted by user]"), ["interrupted it"], []),
         (QUEUED, ["typed while it worked"], []),

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from harness.survey.timeline import answers_of
 _BLOCKS = ("text", "thinking", "redacted_thinking", "tool_use", "tool_result", "image", "document")
 _ASIDES = ("system", "progress", "summary", "queue-operation", "api-request-blob")
 _COMMAND = re.compile(r"<command-name>(/[^<\s]+)</command-name>")
+_ARGUMENTS = re.compile(r"(?s)<command-args>(.*)</command-args>")
 # These only show something, or leave.
 _HARMLESS = ("/exit", "/quit", "/help", "/status", "/cost", "/usage", "/context", "/tasks", "/login", "/export")
 _NOTICE = re.compile(r"<[\w-]+[ >]|Stop hook feedback|This session is being continued")
@@ -45,7 +46,9 @@ class _Log:
 
 
 class Follower:
-    def __init__(self, transcript: Transcript, tracker: Tracker) -> None:
+    def __init__(self, transcript: Transcript, tracker: Tracker, replies: Collection[str] = ()) -> None:
+        """`replies` are the words of the case's replies. A slash command among them is an answer, and no steering."""
+        self._commands = {"/compact", *(words.split()[0] for words in replies if words.startswith("/"))}
         self._transcript, self._tracker, self._calls = transcript, tracker, CallLog()
         self._logs: dict[str | None, _Log] = {}
         self._has_prompt = False
@@ -214,10 +217,11 @@ class Follower:
             pass
         elif not self._has_prompt:
             self._has_prompt = True
-        elif command and command[1] != "/compact":
+        elif command and command[1] not in self._commands:
             self.steering.append(f"typed {command[1]}")
         elif self.last_words:
-            self._transcript.questions.append(answered(self.closing(command[1] if command else text)))
+            words = " ".join([command[1], *_ARGUMENTS.findall(text)]).strip() if command else text
+            self._transcript.questions.append(answered(self.closing(words)))
             self.last_words = ""
         elif text != "/compact" and not command:
             self.steering.append("typed more than the case's prompt")

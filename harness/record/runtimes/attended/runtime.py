@@ -60,7 +60,8 @@ class Attended:
         self._folder = desk.world.repo
         """Where the session was when it last handed back."""
         self._edits = [reply for reply in desk.spec.replies if not isinstance(reply, str) and reply.files]
-        self.follower = Follower(transcript, tracker)
+        words = [reply if isinstance(reply, str) else reply.say or "" for reply in desk.spec.replies]
+        self.follower = Follower(transcript, tracker, words)
 
     async def run(self, start: Start) -> Ending:
         desk = self._desk
