@@ -27,7 +27,6 @@ from harness.record.plan import NEEDS_A_SANDBOX
 from harness.record.rig import Job, Rig
 from harness.record.runtimes import RuntimeFactory, Turn
 from harness.record.runtimes.launcher import bundled_runtime, require_shimmable
-from harness.record.runtimes.session import Session
 from harness.record.sandboxes.bubblewrap import homes
 from harness.record.sandboxes.choice import choose_sandbox, self_test
 from harness.spec.config import SandboxName
@@ -46,7 +45,7 @@ class Recorder:
     """A context manager, which removes all that the runs left when it ends."""
 
     def __init__(
-        self, project: Project, *, sandbox: SandboxName = "auto", runtime: RuntimeFactory = Session, jobs: int = 0
+        self, project: Project, *, sandbox: SandboxName = "auto", runtime: RuntimeFactory | None = None, jobs: int = 0
     ) -> None:
         """With `jobs`, only that many runs play at once. A further one has its world and sandbox ready meanwhile, and
         plays while the last is observed."""
@@ -112,7 +111,7 @@ class Recorder:
             masker = self._masker(world, job)
             rig = Rig(self.project, job, self._sandbox, blueprint, world, masker)
             with listening(folder) as (listener, address):
-                recording = await rig.run(self._runtime, budget, listener, address, early)
+                recording = await rig.run(self._runtime or _unattended(), budget, listener, address, early)
             masker.warn(f"the recording of {job.case.id}")
             return self.project.fingerprints.stamped(job.case, recording, self.started)
         finally:
@@ -150,6 +149,13 @@ class Recorder:
             or msgspec.json.encode(secret)[1:-1] in msgspec.json.encode(given)
             or held_by(self._toolkit.shipping.fixture(case.fixture).files)(secret)
         )
+
+
+def _unattended() -> RuntimeFactory:
+    # The Agent SDK takes half a second and 45 MB to load, which `try` and a dry run are spared.
+    from harness.record.runtimes.session import Session
+
+    return Session
 
 
 def run_scripts(

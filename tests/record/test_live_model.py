@@ -103,6 +103,7 @@ def test_only_what_dooms_every_run_ends_a_batch(model, status, message, thread, 
     assert refusal in endpoint.refusal if refusal else endpoint.refusal is None
 
 
-def test_recording_loads_the_anthropic_library_only_on_use():
-    code = "import sys, harness.record.recorder, harness.grade.judging.run; print('anthropic' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+def test_the_slow_libraries_are_loaded_only_on_use():
+    code = "import sys, harness.record.attending, harness.record.command, harness.grade.judging.run;"
+    code += "print({'anthropic', 'claude_agent_sdk'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -7,9 +7,9 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
-import claude_agent_sdk
 import msgspec
 
 from harness.errors import HarnessError
@@ -50,7 +50,9 @@ _MARSHAL_VERSION = 4  # which every Python reads, as a container has its own
 
 def bundled_runtime() -> Path:
     """The Claude Code in the SDK. Never a `claude` from PATH, whose version and settings are unknown."""
-    runtime = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
+    package = find_spec("claude_agent_sdk")
+    assert package and package.origin  # `require_recording` has seen to it
+    runtime = Path(package.origin).with_name("_bundled") / "claude"
     if not runtime.is_file():
         raise HarnessError("this build of claude-agent-sdk bundles no Claude Code. Install its wheel, not its source.")
     return runtime
