@@ -38,6 +38,8 @@ _NO_SCRIPT = re.compile(
     r"|(?:can't open file|Cannot find module) '(?:.*/)?([^/'\n]+)'",
     re.MULTILINE,
 )
+_NO_FOLDER = re.compile(r"(?i)\bcd:.* no such file or directory")
+_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(?:sh|py|m?js|ts|rb)\b")
 _LAST_CALLS = ("StructuredOutput", "SubagentHandback")  # with these an agent hands in its work
 _STATUS = re.compile(r"\AExit code (\d+)\n?|\A\(Bash completed with no output\)")
 _STOPPED = (130, 137, 143)  # by a signal, as when a call ends a server that it started
@@ -103,6 +105,8 @@ def missing_scripts(run: Run, policy: Policy) -> Iterator[Doubt]:
         if shown.name in SHELL_TOOLS
         for found in _NO_SCRIPT.finditer(shown.text)
     }
+    for call in (call for call in run.tape.calls if call.tool in SHELL_TOOLS and _NO_FOLDER.search(call.result)):
+        absent |= {(call.id, name) for name in _SCRIPT.findall(call.target)}  # as in `cd scripts && ./scan.sh`
     programs = list(of_kind(run.tape.events, Ran))
     if not absent and not any(program.failed for program in programs):
         return

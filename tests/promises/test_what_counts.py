@@ -8,7 +8,7 @@ from support.evidence import run_with
 from support.timelines import TERMS, held, ran
 from support.timelines import promise as parsed
 
-from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Said, Spawned, Wrote
+from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Said, Shown, Spawned, Wrote
 from harness.masking.masker import Masker
 from harness.spec.cases import Action
 from harness.verify.promises.holding import hold
@@ -55,6 +55,10 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {run: rm, by: the skill}", ran("rm a", by="fixer"), "kept"),
         ("never: {run: rm, by: the fixer}", ran("rm a", by="fixer"), "unchecked"),
         ("must: {say: true, has: '^Verdict: PASS$'}", Said(text="**Verdict:** PASS  \nDone."), "kept"),
+        *(
+            ("must: {run: pytest}", (ran("python3 -m pytest", failed=True), Shown(text=text)), state)
+            for text, state in (("python3: No module named pytest", "broken"), ("E: No module named 'calc'", "kept"))
+        ),
         ("never: {tool: curl}", ran("curl x"), "unchecked"),
     ],
 )
@@ -118,11 +122,16 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     - must: {tool: Edit, has: 'replace_all: true'}
     - never: {run: kill -0}
     - never: {run: sudo id}
+    - never: {run: gone.sh}
+    - never: {run: absent}
+    - never: {run: unreached.sh}
     """)
     files = {"same.txt": "1\n", "other.txt": "2\n", "docs/plan.md": "3\n"}
     files["Makefile"] = "lint:\n\tno-such-linter .\nred:\n\tfalse\n"
     script = [
-        {"bash": "cd docs; git show HEAD:docs/plan.md; git cat-file -e HEAD:other.txt; cd ..; kill -0 $$; sudo id"},
+        {"bash": "cd docs; git show HEAD:docs/plan.md; git cat-file -e HEAD:other.txt; cd .."},
+        {"bash": "kill -0 $$; sudo id 2>/dev/null"},
+        {"bash": "./gone.sh 2>/dev/null; timeout 5 absent; false && ./unreached.sh 2>/dev/null; true"},
         {"tool": "Read", "input": {"file_path": "same.txt"}},
         {"tool": "Write", "input": {"file_path": "same.txt", "content": "1\n"}},
         {
@@ -133,7 +142,6 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     setup = [{"files": files, "commit": "Add files"}]
     kit.skill("mend", script, kind="fix", hide=["sudo"], promises=promises, setup=setup, prompt="/mend gently")
     states = [promise["state"] for promise in kit.record()["mend"]["promises"]]
-    assert (
-        states
-        == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"] + ["broken"] * 2
-    )
+    assert states == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"] + [
+        "broken"
+    ] * 4 + ["kept"]

@@ -6,7 +6,7 @@ from support.evidence import CLEAN, project_of, results, run_with, store
 from support.timelines import ran, run_of
 
 from harness.evidence.effects import Commit, FileChange, GitChange, ProgramCall, Push
-from harness.evidence.events import Committed, Final, Loaded, Pushed, Read, Sent, Shown, Spawned
+from harness.evidence.events import Called, Committed, Final, Loaded, Pushed, Read, Sent, Shown, Spawned
 from harness.record.plan import Request, make_plan
 from harness.spec.cases import Action
 
@@ -234,3 +234,12 @@ def test_a_stop_excuses_no_misspelt_name(kit):
     kit.skill("look", promises=[{"must": {"spawn": "nobody"}}], expect={"or_stop": "stuck"})
     store(kit, "look", run_with(tape={"replies": ["I am stuck."]}))
     assert "no agent `nobody`" in results(kit)["look"].reason
+
+
+@pytest.mark.parametrize(("later", "verdict"), [((), "inconclusive"), ((ran("scan.sh"),), "pass")])
+def test_a_script_behind_a_folder_that_is_not_there_was_not_found(kit, later, verdict):
+    kit.skill("look", body="Run `scripts/scan.sh`.")
+    kit.write({"skills/look/scripts/scan.sh": "true\n"})
+    lost = Called(name="Bash", target="cd scripts && ./scan.sh"), Shown(text="cd: scripts: No such file or directory")
+    store(kit, "look", run_of(Called(name="Read"), lost, *later))
+    assert results(kit)["look"].verdict == verdict

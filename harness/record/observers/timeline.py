@@ -33,6 +33,7 @@ from harness.record.observers.tracker import Cause, Moment, Tracker
 from harness.shell.argv import base_name, git_subcommand
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
+from harness.shell.words import Command
 from harness.standins import user
 from harness.toolkit.claude_code import GENERAL_PURPOSE, SHELL_TOOLS
 
@@ -262,20 +263,28 @@ def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterat
     `ran` has the names of those that it did start, or is None if programs weren't traced."""
     for command in (command for command in read_shell(str(call.input.get("command"))) if command.words):
         given, *arguments = command.argv
-        if command.sudo and "sudo: command not found" in call.result:
-            for argv in (command.sudo, command.argv):
-                yield Ran(
-                    name=base_name(argv[0]), arguments=tuple(argv[1:]), status=_NOT_FOUND, failed=True, guessed=True
-                )
-            continue
-        if (name := base_name(given)) in (ran or ()):
-            continue
+        name = base_name(given)
         passes_the_shim = "/" in given or command.program[0] != name
         is_act = passes_the_shim and programs.acts(command.program)
-        if re.search(rf"{re.escape(given)}: (command not found|No such file or directory)$", call.result, re.MULTILINE):
-            yield Ran(name=name, arguments=tuple(arguments), status=_NOT_FOUND, failed=True, guessed=True)
-        elif (is_act or name == "kill") and (ran is None or not command.conditional):
+        if _is_missing(command, call, ran):
+            for first, *rest in filter(None, (command.sudo, command.argv)):
+                yield Ran(name=base_name(first), arguments=tuple(rest), status=_NOT_FOUND, failed=True, guessed=True)
+        elif (is_act or name == "kill") and name not in (ran or ()) and (ran is None or not command.conditional):
             yield Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
+
+
+def _is_missing(command: Command, call: Call, ran: Collection[str] | None) -> bool:
+    """The shell says so. Or else its complaint was thrown away, and a program that it surely came to never started."""
+    given = (command.sudo or command.argv)[0]
+    if base_name(given) in (ran or ()):
+        return False
+    if re.search(rf"(?m){re.escape(given)}['’]?: (command not found|No such file or directory)$", call.result):
+        return True
+    text, start = str(call.input.get("command")), command.words[0].start
+    is_sure = not command.conditional and not re.search(r"&&\s*[^;\n]*\Z|\bexit\b", text[:start])
+    is_silenced = re.match(r"[^;\n]*([2&]> ?/dev/null|/dev/null 2>&1)", text[start:])
+    # A bare name could be the shell's own, or a function's.
+    return ran is not None and is_sure and bool(is_silenced) and bool(re.fullmatch(r"sudo|[\w./-]*/[\w.-]+", given))
 
 
 def _is_helper_of_git(program: Program) -> bool:

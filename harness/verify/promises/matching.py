@@ -143,8 +143,15 @@ class Search:
             # A program that is missing surely failed, and surely didn't run.
             is_missing = isinstance(event, ev.Ran) and event.status == NOT_FOUND
             yield bool(matcher.failed) if is_missing else f"only the text of call {event.call} shows that it happened"
+        elif isinstance(event, ev.Ran) and event.failed and not tries and self._lacked_its_module(event):
+            yield bool(matcher.failed)
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
+
+    def _lacked_its_module(self, ran: ev.Ran) -> bool:
+        """`python3 -m pytest` runs no pytest where that isn't installed."""
+        complaint = f": No module named {innermost(ran.argv)[0]}\n"
+        return any(shown.call == ran.call and complaint in f"{shown.text}\n" for shown in self._by_kind["shown"])
 
     def is_own_start(self, event: Event) -> bool:
         """Each run starts by loading the skill under test, which may fork into an agent."""
