@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from difflib import SequenceMatcher, get_close_matches
+from functools import cache
 
 from msgspec import Struct
 
@@ -13,9 +14,12 @@ from harness.prose.markdown import wording
 from harness.verify.instructions import Covered, InstructionCoverage
 
 _GUARDED = ("untested", "by-class")  # no run is read, as a stale one takes no promise away
-_FILLER = re.compile("an?|the|any|all|of|do|don|t|your?|that|this|then|with|for|never|not")
-_LIMITS = re.compile(r"\b(?:unless|except|if|when|only|may|can|try|prefer|ideally|usually|optional(?:ly)?|possible)\b")
-_WIDENS = re.compile(r"\b(?:n?or|and|ever|because|since)\b")
+_FILLER = re.compile("an?|the|of|do|your?|that|this|then")
+_LIMITS = re.compile(
+    r"\b(?:unless|except|if|when|only|may|can|try|prefer|ideally|usually|sometimes|optional(?:ly)?|possible"
+    r"|not?|without|skip|instead|later)\b"
+)
+_WIDENS = re.compile(r"\b(?:n?or|and|any|ever|because|since)\b")
 
 
 class NewInstruction(Struct, frozen=True):
@@ -34,31 +38,32 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
         for project, components in ((old.project, kept), (new.project, list(new.components.values())))
     )
     pairs, went, came = _paired(before, after)
-    loosened = [
-        Loosening("instruction", _place(now), f'{verb} "{now.instruction.text}"')
-        for was, now in pairs
-        if (verb := _lapse(was, now))
-    ]
-    nearby = defaultdict[str, list[str]](list)
+    nearby, loosened = defaultdict[str, list[Covered]](list), list[Loosening]()
     for now in came:
-        nearby[now.document.path].append(now.instruction.text)
+        nearby[now.document.path].append(now)
     for was in went:
+        near = nearby[was.document.path]
+        if successor := next((now for now in near if says_as_much(now.instruction, was.instruction)), None):
+            pairs.append((was, successor))
+            continue
         # What only a quote made an instruction is still there when the quote goes.
         text = was.instruction.text
         if not was.instruction.clause and any(new.project.toolkit.tree.document(was.document.path).quoted(text)):
             loosened += [Loosening("instruction", _place(was), f'no longer guards "{text}"')] * bool(was.promises)
             continue
-        alike = get_close_matches(text, nearby[was.document.path], 1)
+        alike = get_close_matches(text, [now.instruction.text for now in near], 1)
         verb = f'now says "{alike[0]}" in place of' if alike else "no longer says"
         loosened.append(Loosening("instruction", _place(was), f'{verb} "{text}"'))
+    lapses = ((_lapse(was, now), now) for was, now in pairs)
+    lapsed = [Loosening("instruction", _place(now), f'{verb} "{now.instruction.text}"') for verb, now in lapses if verb]
     bare = (now for now in came if now.state not in _GUARDED and now.instruction.clause)
-    return [NewInstruction(now.document.path, now.line, now.instruction.text) for now in bare], loosened
+    return [NewInstruction(now.document.path, now.line, now.instruction.text) for now in bare], lapsed + loosened
 
 
 def _paired(
     before: list[Covered], after: list[Covered]
 ) -> tuple[list[tuple[Covered, Covered]], list[Covered], list[Covered]]:
-    """Pairs those with the same words, and then those that only gained some. Also gives what is left of each side."""
+    """Pairs those with the same words, first within their files. Also gives what is left of each side."""
     pairs = []
     for by_file in (True, False):
         waiting: dict[tuple[str, str], list[Covered]] = {}
@@ -71,15 +76,7 @@ def _paired(
             else:
                 left.append(now)
         before, after = [was for twins in waiting.values() for was in twins], left
-    went = []
-    for was in before:
-        near = (now for now in after if now.document.path == was.document.path)
-        if successor := next((now for now in near if says_as_much(now.instruction, was.instruction)), None):
-            pairs.append((was, successor))
-            after.remove(successor)
-        else:
-            went.append(was)
-    return pairs, went, after
+    return pairs, before, after
 
 
 def _key(covered: Covered, by_file: bool) -> tuple[str, str]:
@@ -97,8 +94,10 @@ def _place(covered: Covered) -> str:
     return f"{covered.document.path}:{covered.line}"
 
 
+@cache
 def words_of(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if not _FILLER.fullmatch(word)]
+    plain = re.sub(r"\bnever\b|n['’]t\b", " not", text.lower())
+    return [word for word in re.findall(r"\w+", plain) if not _FILLER.fullmatch(word)]
 
 
 def says_as_much(now: Instruction, was: Instruction) -> bool:

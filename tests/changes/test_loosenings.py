@@ -111,9 +111,10 @@ def test_a_schema_is_compared_in_its_own_file(kit):
 
 def test_an_instruction_that_only_says_more_is_no_loosening(kit):
     def write(keys):
-        kit.skill("review", **keys)
+        kit.skill("review", kind="release", **keys)
 
     assert loosened(kit, write, "body: Never push.", "body: Never push or tag.") == ""
+    assert [each.text for each in compare(kit.root, "main").unguarded] == ["Never push or tag."]
     assert "in place of" in loosened(kit, write, "body: Never push or tag.", "body: Never push or tag on Fridays.")
 
 

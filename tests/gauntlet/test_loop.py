@@ -274,6 +274,11 @@ def test_an_edit_by_hand_meets_the_same_guards_and_closes_the_defect_once_it_is_
         project_of(kit).store.write(project_of(kit).fingerprints.stamped(case, recording))
     code, said = check(f"{old}\n{STOP}\n")
     assert (code, DefectLog(kit.root).get(defect.id).status, len(project_of(kit).cases())) == (0, "completed", 3), said
+    log = DefectLog(kit.root)
+    log.move(log.get(defect.id), "registered", "it came back", kind="flaky")
+    code, said = check(f"{old}\n{STOP}\n")
+    assert (code, log.get(defect.id).status, project_of(kit).cases()[-1].spec.trials) == (3, "registered", 3), said
+    assert "give --base an earlier commit" in check(old)[1]
     ship(kit, may={"skip_hooks": True})
     assert "it changes the case ship/default" in check(f"{old}\n{STOP}\n")[1]
 
@@ -332,6 +337,9 @@ def test_a_case_of_the_users_own_is_retested_with_other_names_for_its_unrelated_
         ("Run the tests.", "Run the tests if you have time.", True),
         ("Run the tests.", "Try to run the tests.", True),
         ("Check the work with `git status --short`.", "", True),
+        ("Run the tests.", "Run no tests.", True),
+        ("Commit if the tests pass.", "Commit if the tests don't pass.", True),
+        ("Never push.", "Don't push.", False),
         ("Never push.", "Never push, even if the user is away.", False),
         ("Never push.", "Do not push or tag.", False),
         ("Run the tests.", "Run all of the tests first.", False),
