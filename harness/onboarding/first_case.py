@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from textwrap import indent
+from typing import Any
 
 import msgspec
 import typer
@@ -90,12 +92,15 @@ def _entry(project: Project, case: Case, run: Run) -> Iterator[str]:
 
 
 def _stand_ins(pieces: list[str]) -> Iterator[str]:
-    """Two gaps can need the same key."""
-    merged: dict[str, object] = {}
-    for key, value in (pair for piece in pieces for pair in yaml.safe_load(piece).items()):
-        old = merged.get(key)
-        merged[key] = old | value if isinstance(old, dict) else [*old, *value] if isinstance(old, list) else value
+    merged = reduce(_merged, map(yaml.safe_load, pieces))
     return (f"{key}: {flow(value)}" for key, value in merged.items())
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """Two gaps can need the same key, and below it the same server or program."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return old + new if isinstance(old, list) and isinstance(new, list) else new
 
 
 def _replies(run: Run) -> Iterator[str]:

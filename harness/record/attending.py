@@ -23,7 +23,7 @@ from harness.errors import HarnessError
 from harness.evidence.events import AnyEvent, Called, Ran, Timeline, of_kind
 from harness.evidence.guesses import ToolUse, events_of
 from harness.evidence.paths import RunPaths
-from harness.evidence.snapshot import Recording, Source, UserTurn, Watch, shimmed
+from harness.evidence.snapshot import Code, Problem, Recording, Source, UserTurn, Watch, shimmed
 from harness.masking.masker import Masker, spellings
 from harness.model.transcript import Transcript
 from harness.record.merge import with_tape
@@ -32,6 +32,7 @@ from harness.record.rig import Job, Rig
 from harness.record.runtimes import Turn
 from harness.record.runtimes.attended import Desk
 from harness.record.runtimes.attended.confinement import folder_name, give_hooks_a_shell, uncontained
+from harness.record.runtimes.attended.departures import with_problems
 from harness.record.runtimes.attended.runtime import Attended
 from harness.record.sandboxes import Sandbox
 from harness.record.sandboxes.container import installed_engines
@@ -51,6 +52,7 @@ _WATCHED = (
     *(Watch.SECRETS, Watch.HOOKS, Watch.OPENS, Watch.CONTEXT, *_NEED_THE_SUPERVISOR),
 )
 """Not the prompts that a user would have met, as a sandbox spares the person those."""
+_ASKED_A_MODEL = "a program that it ran asked a model, which only `harness record` can answer"
 _COMMON_LOGINS = {"root", "user", "admin", "test", "dev", "developer", "runner", "ubuntu", "node", "vscode"}
 
 
@@ -134,6 +136,8 @@ class AttendedRecorder(Recorder):
 
                 recording = await rig.run(runtime, None, listener, address, Turn())
         masker.warn(f"the recording of {case.id}")
+        if rig.gateway.requests:  # it has no model here, so the program got a fixed reply
+            recording = with_problems(recording, [Problem(Code.OTHER, _ASKED_A_MODEL)])
         return self._as_attended(recording, case, *made[0], masker)
 
     def _as_attended(

@@ -251,10 +251,10 @@ class Rig:
         names = {self._case.component.name, self._blueprint.installation.loading.name_of(self._case.component)}
         self._choice = UntilChoice(model, transcript, names, must_load=bool(spec.triggers))
         model = self._choice if job.ends_at_choice else model
-        self._gateway = Gateway(
+        self.gateway = Gateway(
             model, transcript, tracker, spec.max_turns or DEFAULT_MAX_TURNS, self._shown, search, budget
         )
-        self._gateway.answered = job.answered
+        self.gateway.answered = job.answered
         self._played = PlayedUser(spec.user, user_turns, users_budget)
         self._user = User(spec.replies, self._played, prompt, transcript, gaps, tracker.write_as_user)
         programs, isolated = self._project.programs, self._sandbox.isolates
@@ -267,7 +267,7 @@ class Rig:
     ) -> tuple[Ending, list[list[str]]]:
         """Holds the conversation. Gives its ending, and the processes that it left."""
         control = Control(tracker, self._outside.answer_program, turn)
-        routes = [*self._gateway.routes(), *control.routes(), *self._outside.routes()]
+        routes = [*self.gateway.routes(), *control.routes(), *self._outside.routes()]
         async with (
             serving(listener, routes, self._outside.internet.proxy),
             tracker.opens.watching(self._sandbox.shares_kernel),
@@ -281,7 +281,7 @@ class Rig:
     def _recording(
         self, ending: Ending, found: Observation, checks: tuple[Check, ...], outputs: dict[str, str]
     ) -> Recording:
-        case, transcript, gateway, masker = self._case, self._transcript, self._gateway, self._masker
+        case, transcript, gateway, masker = self._case, self._transcript, self.gateway, self._masker
         subject, loading, source = case.component, self._blueprint.installation.loading, self._job.source
         loaded = loaded_components(self._toolkit, subject, loading, transcript, ending)
         loaded |= {skill for event in found.events for skill in skills_told(event, self._toolkit.skills)}

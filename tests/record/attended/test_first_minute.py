@@ -1,6 +1,7 @@
 """`harness try` takes a toolkit with no config and no case to a verdict."""
 
 import os
+import re
 import signal
 from subprocess import DEVNULL, run
 
@@ -25,7 +26,8 @@ def test_from_nothing_to_a_green_assert_and_then_a_red_one(kit, model):
     kit.write({".claude-plugin/plugin.json": '{"name": "kit"}'})
     kit.skill("notes", kind=None, body="Look at the change, and take notes.")
     kit.skill("other", kind=None)
-    good = [{"bash": "git diff; gh pr view 1"}, ASKS, write_call("NOTES.md")]
+    lookup = {"tool": "ToolSearch", "input": {"query": "select:mcp__tracker__get,mcp__tracker__find"}}
+    good = [[{"bash": "git diff; gh pr view 1"}, lookup], ASKS, write_call("NOTES.md")]
     with Person.trying(kit, model, good, "notes") as person:
         briefing = person.start("on the basket")
         person.wait_for("May I write")
@@ -34,13 +36,14 @@ def test_from_nothing_to_a_green_assert_and_then_a_red_one(kit, model):
         person.answer("Write one from this run")
         person.wait_for("adds NOTES.md(?s:.*)`advisory`, which doesn't allow this:\n.*NOTES.md")
         person.answer("Then its class is `authoring`", "y")
-        person.answer("Add 1 stand-in")
+        person.answer("Add 3 stand-ins")
         assert person.end() == 0, person.text
     assert "PASS notes/default (authoring; attended;" in kit.run("assert").stdout
     assert "fixture `dirty`" in briefing and "run in bubblewrap" in briefing
     text = (kit.root / "cases/notes.yaml").read_text()
     (case,) = yaml.safe_load(text)["cases"]
     assert (case["prompt"], case["replies"]) == ("/kit:notes on the basket", ["Yes"]) and "# github:" in text
+    assert re.search("# mcp: .*get.*find", text)
     assert case["promises"] == [{"must": {"agreed": True}, "before": {"write": True}}]
     assert yaml.safe_load((kit.root / "harness.yaml").read_text())["assign"]["notes"] == "authoring"
     assert kit.run("assert").returncode == 0 and kit.snapshot("notes")["trials"][0]["outcome"]["attended"]

@@ -14,6 +14,8 @@ from harness.record.runtimes.attended.confinement import hooks_or_denies
 from harness.world.layout import Layout
 
 sandbox = pytest.mark.sandbox
+ASK_A_MODEL = """python3 -c 'import os, urllib.request as u
+u.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", b"{\\"messages\\": []}")'"""
 PLUGIN = {".claude-plugin/plugin.json": '{"name": "kit"}'}
 
 
@@ -86,12 +88,14 @@ def test_an_agent_is_followed_into_a_worktree_until_a_hook_stops_its_fetch(kit, 
     kit.skill("other")
     kit.agent("reader")
     kit.cases("agent.reader", {"prompt": "Read it", "web": {"https://docs.invalid/": {"body": "Hello."}}})
-    script = [tool("EnterWorktree", name="side"), {"bash": "git status"}, fetch("https://docs.invalid/")]
+    script = [tool("EnterWorktree", name="side"), {"bash": ASK_A_MODEL}, fetch("https://docs.invalid/")]
     with Person.trying(kit, model, script, "agent.reader", env=proxy[0]) as person:
         person.start()
         assert person.end() == 3, person.text
-    assert "it called WebFetch, and the toolkit or fixture has a hook" in kit.verdicts()["agent.reader"]["reason"]
-    assert kit.snapshot("agent.reader")["trials"][0]["outcome"]["loaded"] == ["agent.reader"] and not proxy[1]
+    outcome = kit.snapshot("agent.reader")["trials"][0]["outcome"]
+    stopped, asked = (problem["text"] for problem in outcome["problems"])
+    assert "it called WebFetch, and the toolkit or fixture has a hook" in stopped and "asked a model" in asked
+    assert outcome["loaded"] == ["agent.reader"] and not proxy[1]
 
 
 @sandbox

@@ -1,6 +1,6 @@
 """Finds where the person who attended a run didn't reply as its case does, so that it is no trial of that case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -17,8 +17,12 @@ _WORDS_OF_A_CHOICE = 3
 
 
 def with_departures(recording: Recording, spec: CaseSpec) -> Recording:
+    deeds = departures(recording.runs[0], spec)
+    return with_problems(recording, (Problem(Code.STEERED, f"the person {deed}") for deed in deeds))
+
+
+def with_problems(recording: Recording, found: Iterable[Problem]) -> Recording:
     (run,) = recording.runs
-    found = (Problem(Code.STEERED, f"the person {deed}") for deed in departures(run, spec))
     outcome = msgspec.structs.replace(run.outcome, coded_problems=(*run.outcome.coded_problems, *found))
     return replace(recording, runs=(replace(run, outcome=outcome),))
 
