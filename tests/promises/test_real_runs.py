@@ -50,7 +50,7 @@ def test_order_status_and_passes_are_read_from_a_run_and_reach_every_format(kit)
     reports["junit"] = "".join(ElementTree.fromstring(reports["junit"]).itertext())
     for report in reports.values():
         assert "Why it matters: <b>Secrets</b> stay out." in report
-        assert "kept: it promises to write `made` before it runs `scan`" in report
+        assert " promises kept" in report and "kept: it promises" not in report
         assert 'it promises that "It is kind." holds, but this run' in report
 
 
