@@ -50,7 +50,7 @@ def fix(
     project = Project(load_toolkit(root))
     if edited or cause:
         if not edited or len(defects or ()) != 1 or dry_run or branch:
-            raise HarnessError("--edited takes one --defect, and may take --cause and --base.")
+            raise HarnessError("--edited takes one --defect, and no --dry-run or --branch. --cause needs --edited.")
         return _check_edit(project, (defects or [])[0], base, cause)
     plan = make_plan(project, skills or (), defects or (), max_attempts)
     text = repair_plan_text(plan, Budget(project.toolkit.config.record.run_budget, budget))

@@ -24,7 +24,9 @@ def text(assessment: Assessment) -> str:
         lines.append(f"{style('STRAY', fg='yellow', bold=True)} {one_line(f'{stray.path}: {stray.message}')}")
         lines += [f"    Run: {one_line(stray.next)}"] if stray.next else []
     lines += ["", *footnotes(assessment), style(summary(assessment), bold=True)]
-    if not assessment.cases and not assessment.strays:
+    if not assessment.cases and assessment.exempt:
+        lines.append("To guard the first, run: harness try SKILL")
+    elif not assessment.cases and not assessment.strays:
         lines.append("Check the toolkit's root, or give a skill its first case: harness new case SKILL")
     return "\n".join(lines).lstrip("\n")
 

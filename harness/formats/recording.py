@@ -63,7 +63,7 @@ def carry_text(done: Carrying, *, dry_run: bool) -> str:
 
 def rerun_text(rerun: "Rerun") -> str:
     counts = ", ".join(f"{count} {word}" for word, count in Counter(case.replay for case in rerun.cases).items())
-    summary = f"{plural(len(rerun.cases), 'case')}: {counts}." if counts else "There is no tape to play."
+    summary = f"{plural(len(rerun.cases), 'case')}: {counts}." if counts else "There is no tape. Record a case first."
     return "\n".join([*(one_line(line) for case in rerun.cases for line in _replay_lines(case)), summary])
 
 
@@ -101,7 +101,7 @@ def calibration_text(calibration: "Calibration") -> str:
     if calibration.passed:
         lines.append(f"{plural(len(calibration.passed), 'honest script')} passed.")
     if not calibration.total:
-        return "\n".join([*lines, "No saboteur or slip was judged, so nothing was calibrated."])
+        return "\n".join([*lines, "Nothing was calibrated. Give a skill a class, a promise or `proofs`."])
     rate = f"{int((calibration.kill_rate or 0) * 100)}%"
     counts = f"{plural(len(calibration.survivors), 'survivor')}, {plural(len(calibration.false_alarms), 'false alarm')}"
     counts += f", {plural(len(calibration.untried), 'promise')} untried" if calibration.untried else ""

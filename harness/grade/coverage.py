@@ -201,7 +201,7 @@ def _lacks(coverage: Coverage, row: Row, project: Project) -> Iterator[tuple[str
     if coverage.has_specs and (not row.spec or row.spec.problem):
         yield (row.spec and row.spec.problem) or "no spec", "Write its spec."
     if row.exempt:
-        yield "exempt, and never recorded", f"Write {CASES_FOLDER}/{row.key}.yaml, which ends the exemption."
+        yield "exempt, and never recorded", f"Run {project.ways_to_record(row.key)}, which ends the exemption."
     cases = [] if row.exempt else row.cases
     for verdict, gap in _VERDICT_GAPS.items():
         if any(case.verdict == verdict for case in cases):
