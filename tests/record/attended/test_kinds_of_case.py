@@ -10,7 +10,9 @@ from support.kit import broken, write_call
 from support.person import Person, playing
 from support.terminal import ENTER
 
-from harness.record.runtimes.attended.confinement import hooks_or_denies
+from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended.confinement import hooks_or_denies, pinned_settings
+from harness.spec.cases import CaseSpec
 from harness.world.layout import Layout
 
 sandbox = pytest.mark.sandbox
@@ -48,7 +50,7 @@ def proxy():
 
 
 @sandbox
-def test_a_trigger_case_answers_the_web_and_mcp_and_claude_code_does_not_update_itself(kit, model, proxy):
+def test_a_trigger_case_answers_the_web_and_mcp_and_nothing_reaches_the_real_web(kit, model, proxy):
     web = {
         "https://docs.invalid/old": {"status": 301, "headers": {"Location": "/new"}},
         "https://docs.invalid/new": {"body": "Keep lines short."},
@@ -65,7 +67,7 @@ def test_a_trigger_case_answers_the_web_and_mcp_and_claude_code_does_not_update_
         tool("mcp__tracker__create_issue", title="Long lines"),
     ]
     variables, asked = proxy
-    as_usual = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "", "DISABLE_AUTOUPDATER": ""}
+    as_usual = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": ""}  # its own requests show that the proxy is in use
     with Person.trying(kit, model, script, "looks", env=variables | as_usual) as person:
         person.start()
         person.leave()
@@ -74,8 +76,7 @@ def test_a_trigger_case_answers_the_web_and_mcp_and_claude_code_does_not_update_
     shown = "".join(request.text for request in model.requests)
     assert all(text in shown for text in ("Keep lines short.", "https://other.invalid/", "Coupon rules", "Filed as 7."))
     assert "Spam" not in shown and "web_search_2" not in json.dumps([request.body for request in model.requests])
-    assert asked and not [line for line in asked if ".invalid" in line or "downloads." in line]
-    assert not (kit.home / ".local").exists()
+    assert asked and not [line for line in asked if ".invalid" in line]
     case, calls = kit.verdicts()["looks"], [event for event in kit.tape("looks")["events"] if event["kind"] == "tool"]
     assert [gap["what"] for gap in case["gaps"]] == ["GET https://unknown.invalid/", "a web search for `taxes`"]
     assert [call["target"] for call in calls if call.get("failed")] == ["https://unknown.invalid/", "taxes"]
@@ -136,3 +137,14 @@ def test_a_hook_or_rule_that_singles_out_a_web_tool_is_found(tmp_path, settings,
     (folder := tmp_path / "repo/.claude").mkdir(parents=True)
     (folder / "settings.json").write_text(json.dumps(settings))
     assert hooks_or_denies(Layout(tmp_path), "WebFetch") is expected
+
+
+@pytest.mark.parametrize(("own", "days"), [({}, None), ({"cleanupPeriodDays": 1}, 36_500)])
+def test_claude_code_is_told_not_to_update_register_or_clean_up(tmp_path, own, days):
+    """It would begin some ten seconds into a session, which is too long to wait for."""
+    (folder := tmp_path / "repo/.claude").mkdir(parents=True)
+    (folder / "settings.json").write_text(json.dumps(own))
+    desk = Desk(tmp_path / "claude", tmp_path / "config", Layout(tmp_path), tmp_path / "gate", True, CaseSpec())
+    settings = pinned_settings(desk, tmp_path / "relays", has_shell_lines=False)
+    assert (settings["env"]["DISABLE_AUTOUPDATER"], settings["disableDeepLinkRegistration"]) == ("1", "disable")
+    assert settings.get("cleanupPeriodDays") == days
