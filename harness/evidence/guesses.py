@@ -201,6 +201,11 @@ def events_of(
         yield ev.Shown(name=use.tool, text=use.result, by=use.by, call=use.id, failed=failed)
 
 
+def plan_question(arguments: Mapping[str, Any]) -> str:
+    """What a call of ExitPlanMode asks the user."""
+    return f"{arguments.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
+
+
 def reports_in(text: str) -> Iterator[tuple[str, ev.Shown]]:
     """Gives each report of background work in a message, with the id of its call. Older ones have only the task's."""
     for report in (dict(_REPORT_FIELD.findall(body)) for body in _REPORT.findall(text)):

@@ -59,6 +59,11 @@ def as_typed(path: str, argv: Sequence[str]) -> tuple[str, ...]:
     return () if f"/{_RM_GUARD}/" in path and list(argv[1:]) == ["-f"] else (name, *argv[1:])
 
 
+def is_own_git(argv: Sequence[str]) -> bool:
+    """Tells whether the runtime ran this git for itself, as it does for a session's status, at no fixed moment."""
+    return argv[0] == "git" and {"core.hooksPath=/dev/null", "core.fsmonitor="} <= set(argv)
+
+
 def hook_event(response: Json) -> HookRan:
     """From the runtime's `hook_response` message."""
     status, output = response.get("exit_code"), str(response.get("output") or "")

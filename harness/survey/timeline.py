@@ -7,17 +7,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from harness.evidence.events import (
-    Agreed,
-    Answered,
-    AnyEvent,
-    Asked,
-    Final,
-    Refused,
-    Said,
-    Spawned,
-)
-from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of
+from harness.evidence.events import Agreed, Answered, AnyEvent, Asked, Final, Refused, Said, Spawned
+from harness.evidence.guesses import AGENT_TOOLS, ToolUse, events_of, plan_question
 from harness.evidence.paths import CONFIG, SCRATCH, TOOLKIT
 from harness.prose.questions import is_plainly_no, is_plainly_yes, questions_in
 from harness.survey.conversation import Conversation, PastCall, PastRun
@@ -143,7 +134,7 @@ class _TimelineBuilder:
 
 def _questions(call: PastCall) -> Iterator[Asked | Answered | Agreed | Refused]:
     if call.tool == "ExitPlanMode":
-        answers = {"Proceed with this plan?": "Yes"}
+        answers = {plan_question(call.input): "Yes"}
     else:
         asked = call.input.get("questions")
         texts = (

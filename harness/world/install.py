@@ -23,7 +23,7 @@ MAX_FILES = 50_000
 MAX_BYTES = 500_000_000
 _NEVER_COPIED = LITTER | PERSONAL - {"worktrees"} | {".git", ".venv", ".env", ".envrc"}
 _MANIFEST_KEYS = ("name", "skills", "agents", "commands", "hooks")
-_MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")
+_MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\r?\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")
 
 
 @dataclass(frozen=True)

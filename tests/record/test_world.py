@@ -51,6 +51,7 @@ def recorded(tmp_path_factory):
         env={"TOKEN": "${CANARY}"},
         replies=edits(keys="${CANARY}"),
     )
+    kit.skill("declined", bash("git push"), stubs={"git": {"times": 1, "stderr": "declined", "exit": 1}})
     kit.skill("links", [*bash(f"ln -s {decoy} link"), ASKS], replies=edits(link="theirs"))
     kit.skill(
         "programs",
@@ -122,6 +123,11 @@ def test_a_stub_runs_its_script_and_hands_on_all_but_an_act(recorded):
     assert second == "npm 0\nopened"
     assert broken(verdicts["programs"]) == {"commands"}
     assert [v["message"] for v in verdicts["programs"]["violations"] if "open" in v["message"]] == []
+
+
+@sandbox
+def test_a_stub_of_git_answers_the_skill_and_not_claude_code(recorded):
+    assert "declined" in results(recorded[0], "declined")[0] and recorded[1]["declined"]["gaps"] == []
 
 
 @sandbox

@@ -13,6 +13,7 @@ from harness.evidence.snapshot import Problem
 from harness.masking.masker import Masker
 from harness.model.transcript import Transcript
 from harness.record.observers.tracker import Tracker
+from harness.record.quirks import is_own_git
 from harness.spec.cases import Mode
 from harness.spec.surroundings import Stub
 from harness.standins.user import User
@@ -45,8 +46,7 @@ class Control:
     def routes(self) -> list[web.RouteDef]:
         return [
             web.post("/harness/start", self._await_turn),
-            web.post("/harness/program", self._program),
-            web.post("/harness/handed-on", self._handed_on),
+            web.post("/harness/{how:program|handed-on}", self._program),
             web.post("/harness/payload", self._payload),
             web.post("/harness/look", self._look),
             web.post("/harness/leftovers", self._leftovers),
@@ -61,13 +61,14 @@ class Control:
         return web.json_response(None)
 
     async def _program(self, sent: web.Request) -> web.Response:
-        argv = [str(word) for word in await sent.json()]
-        self._tracker.note_program(argv)
-        return web.json_response(_plain(self._answer_program(argv, False)))
-
-    async def _handed_on(self, sent: web.Request) -> web.Response:
-        """A stub's script calls the program that it stands for."""
-        return web.json_response(_plain(self._answer_program([str(word) for word in await sent.json()], True)))
+        """A call is handed on when a stub's script calls the program that it stands for. It is noted only once."""
+        argv, is_handed_on = [str(word) for word in await sent.json()], sent.match_info["how"] == "handed-on"
+        if is_own_git(argv):  # a stub of git is for the skill
+            return web.json_response(None)
+        if not is_handed_on:
+            self._tracker.note_program(argv)
+        stub = self._answer_program(argv, is_handed_on)
+        return web.json_response(stub and msgspec.structs.asdict(stub))
 
     async def _payload(self, sent: web.Request) -> web.Response:
         message = await sent.json()
@@ -85,10 +86,6 @@ class Control:
         self.supervised.set()
         await self.stop.wait()
         return web.json_response(None)
-
-
-def _plain(stub: Stub | None) -> object:
-    return stub and msgspec.structs.asdict(stub)
 
 
 @dataclass(frozen=True)
@@ -141,9 +138,6 @@ class Ending:
 
 
 class Runtime(Protocol):
-    name: str
-    """As snapshots store it."""
-
     async def run(self, start: Start) -> Ending:
         """Holds the whole conversation. A crash or a timeout is a problem of the ending, and never an exception."""
 

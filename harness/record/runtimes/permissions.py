@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import claude_agent_sdk as sdk
 
-from harness.evidence.guesses import AGENT_TOOLS
+from harness.evidence.guesses import AGENT_TOOLS, plan_question
 from harness.model.transcript import Call, Transcript
 from harness.model.wire import Json
 from harness.record.observers.tracker import Tracker
@@ -94,10 +94,8 @@ class Permissions:
         return await self._user.answer_tool(arguments, call)
 
     async def _review(self, arguments: Json, call: Call | None) -> sdk.PermissionResult:
-        text = f"{arguments.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
-        if not await self._ask(
-            {"questions": [{"question": text, "options": [{"label": "Yes"}, {"label": "No"}]}]}, call
-        ):
+        asked = {"question": plan_question(arguments), "options": [{"label": "Yes"}, {"label": "No"}]}
+        if not await self._ask({"questions": [asked]}, call):
             return _LEFT
         if (question := self._transcript.questions[-1]).answer == "refused":
             return sdk.PermissionResultDeny(message=f"The user rejected the plan, and said: {question.reply}")

@@ -45,8 +45,6 @@ logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
 
 class Session:
-    name = "claude-code"
-
     def __init__(self, transcript: Transcript, tracker: Tracker, control: Control, user: User, masker: Masker) -> None:
         self._transcript, self._tracker, self._control = transcript, tracker, control
         self._user, self._masker = user, masker

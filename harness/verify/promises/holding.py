@@ -157,7 +157,10 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
         return PromiseCheck(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
         return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
-    why = f"the run was recorded without watching its {' and '.join(missing)}{_REPLAY}"
+    unseen = " and ".join(missing)
+    if search.policy.is_excerpt:
+        return PromiseCheck(promise, "unchecked", f"a transcript doesn't show all of a run's {unseen}")
+    why = f"the run was recorded without watching its {unseen}{_REPLAY}"
     return _in_doubt(promise, why, lacks_facts=True)
 
 
