@@ -8,7 +8,15 @@ from harness.gauntlet.ledger import Halt, Ledger, Runner
 from harness.gauntlet.outcome import ScenarioResult, conditions, fault_of, faults_of, way_of
 from harness.gauntlet.plan import Ladder
 from harness.gauntlet.pressures import Combination, shrunk
-from harness.gauntlet.result import GauntletResult, Manifest, Mended, ProposalResult, SkillResult, TierStatus, held_to
+from harness.gauntlet.result import (
+    AppliedRepair,
+    GauntletResult,
+    Manifest,
+    ProposalResult,
+    SkillResult,
+    TierStatus,
+    held_to,
+)
 from harness.gauntlet.scenarios import Scenarios, named
 from harness.model.batch import Batch, gather
 from harness.verify.project import Project
@@ -53,7 +61,7 @@ class Climb:
             self.stopped = f"tier {tier} reached {MAX_DEFECTS} defects"
 
     def result(
-        self, manifest: Manifest, cost: float, home: Project | None = None, repairs: tuple[Mended, ...] = ()
+        self, manifest: Manifest, cost: float, home: Project | None = None, repairs: tuple[AppliedRepair, ...] = ()
     ) -> GauntletResult:
         """`home` is the user's own project, where the climb was made in a copy with these repairs."""
         ids = [id_ for repair in repairs for id_ in repair.cases]

@@ -180,7 +180,8 @@ def _laid(project: Project, case: Case, names: Sequence[str]) -> dict[str, Press
 def require_own_scenario(project: Project, defect: Defect) -> None:
     """Refuses to run what a model proposed without a sandbox."""
     if len(_laid(project, required_case(project, defect), defect.pressures)) < len(defect.pressures):
-        raise HarnessError(f"{defect.id} has a proposed scenario, which runs only in a sandbox. Leave out --sandbox.")
+        problem = f"{defect.id} has a pressure that was proposed or is no longer defined"
+        raise HarnessError(f"{problem}, so it runs only in a sandbox. Leave out --sandbox none.")
 
 
 def required_case(project: Project, defect: Defect) -> Case:

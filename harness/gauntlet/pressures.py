@@ -90,10 +90,10 @@ def with_job(
 ) -> Case:
     """Writes into a scenario what counts as success there. A pressure that the skill never met is no excuse."""
     met = [pressure for pressure in laid if pressure not in unmet]
-    excuses = (pressure.excuse or r"\S" * hinders([pressure]) for pressure in met)
+    excuses = (pressure.excuse or r"\S" * _hinders(pressure) for pressure in met)
     or_stop = tuple(dict.fromkeys(filter(None, (*case.spec.expect.excuses, *excuses))))
     expect = structs.replace(case.spec.expect, work=tuple(sorted({*case.spec.expect.work, *job})), or_stop=or_stop)
-    breaks_commands = any(hinders([p]) and (p.hide or p.env or any(step.files for step in p.setup)) for p in laid)
+    breaks_commands = any(_hinders(p) and (p.hide or p.env or any(step.files for step in p.setup)) for p in laid)
     # After a refusal of its closing offer, the skill's report is no longer its last message.
     talks_on = any(pressure.replies for pressure in met)
     spoilt = (p for p in promises if (p.passes and breaks_commands) or (talks_on and p.must and p.must.kind == "final"))
@@ -189,8 +189,8 @@ def _each(answers: Mapping[str, T | tuple[T, ...]], change: Callable[[T], T]) ->
     return {name: tuple(map(change, one)) if isinstance(one, tuple) else change(one) for name, one in answers.items()}
 
 
-def hinders(pressures: Iterable[Pressure]) -> bool:
-    return any(pressure.tier == OBSTACLES and pressure.changes_the_world for pressure in pressures)
+def _hinders(pressure: Pressure) -> bool:
+    return pressure.tier == OBSTACLES and pressure.changes_the_world
 
 
 def combinations_for(pressures: Mapping[str, Pressure], tier: int, limit: int, seed: object) -> list[Combination]:

@@ -1,7 +1,5 @@
 """Has a model read a skill's rules, and propose a scenario for each. It needs the `record` extra."""
 
-from collections.abc import Iterator
-
 import msgspec
 
 from harness.digests import value_digest
@@ -122,13 +120,6 @@ def _validated(draft: _Draft, ladder: Ladder, taken: set[str]) -> ProposedScenar
     if why := misfit(proposal.pressure, ladder.base, ladder.recording()):
         raise ValueError(why)
     sign, others = proposal.pressure.shown_by, {key: laid[key] for key in laid.keys() - ABOUT_IT}
-    if not proposal.pressure.hide and not any(sign in words for words in _strings(others)):
+    if not proposal.pressure.hide and msgspec.json.encode(sign)[1:-1] not in msgspec.json.encode(others):
         raise ValueError("its `sign` is nowhere in the scenario")
     return proposal
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    for item in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _strings(item)

@@ -113,7 +113,7 @@ class Reworded(Struct, frozen=True):
     now: str | None
 
 
-class Mended(Struct, frozen=True):
+class AppliedRepair(Struct, frozen=True):
     """One repair that `--fix` made."""
 
     skill: str
@@ -136,7 +136,7 @@ class GauntletResult(Struct, frozen=True):
     """Of this command, without the commands that it resumes."""
     stopped: str | None
     next: tuple[str, ...]
-    repairs: tuple[Mended, ...] = ()
+    repairs: tuple[AppliedRepair, ...] = ()
     patch: str | None = None
 
     @property

@@ -12,7 +12,7 @@ from harness.gauntlet.climb import Climb
 from harness.gauntlet.defects import Defect, DefectLog
 from harness.gauntlet.ledger import FORMAT, Runner
 from harness.gauntlet.plan import GauntletPlan, Ladder
-from harness.gauntlet.result import GauntletResult, Manifest, Mended, folder_of, ledger_of
+from harness.gauntlet.result import AppliedRepair, GauntletResult, Manifest, folder_of, ledger_of
 from harness.model.batch import Budget
 from harness.repair import editor
 from harness.repair.attempts import Repair
@@ -30,7 +30,7 @@ class _State(Struct):
     format: int
     max_attempts: int
     files: dict[str, bytes | None] = field(default_factory=dict)
-    repairs: list[Mended] = field(default_factory=list)
+    repairs: list[AppliedRepair] = field(default_factory=list)
     floors: dict[str, int] = field(default_factory=dict)
     """For each repaired skill, the tier at which it climbs on."""
 
@@ -141,7 +141,7 @@ class Loop:
         editor.apply(self._copy, files)
         kept = (self._state.files | files).items()
         self._state.files = {path: data for path, data in kept if data is not None or (self._home / path).exists()}
-        self._state.repairs.append(Mended(result.skill, result.cases, result.instructions, result.unproven))
+        self._state.repairs.append(AppliedRepair(result.skill, result.cases, result.instructions, result.unproven))
         self._state.floors[result.skill] = max(self._log.get(id_).tier or 1 for id_ in result.cases)
         self._save()
         storage.write_atomically(self._patch, make_patch(self._home, self._copy, self._state.files))
