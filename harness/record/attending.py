@@ -30,7 +30,7 @@ from harness.record.merge import with_tape
 from harness.record.recorder import Recorder
 from harness.record.rig import Job, Rig
 from harness.record.runtimes import Turn
-from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.attended.confinement import folder_name, give_hooks_a_shell, uncontained
 from harness.record.runtimes.attended.departures import with_problems
 from harness.record.runtimes.attended.runtime import Attended
@@ -41,11 +41,9 @@ from harness.standins.server import listening
 from harness.toolkit.casebook import Case
 from harness.toolkit.claude_code import ATTENDED_FOLDER, SHELL_TOOLS
 from harness.verify.project import Project
-from harness.world.layout import IN_SANDBOX, Entrance, Layout, remove_tree
+from harness.world.layout import IN_SANDBOX, Entrance, Layout, remove_tree, removed_afterwards
 
 _ASKING_SECONDS = 30
-# Its input closes when we die, even by SIGKILL. It holds the folder's lock until the folder has gone.
-_SWEEPER = 'read _ && exit; sleep 2; chmod -R u+rwx "$0"; rm -rf -- "$0"'
 _NEED_THE_SUPERVISOR = (Watch.PROGRAMS, Watch.READS, Watch.PROCESSES)
 _WATCHED = (
     *(Watch.CALLS, Watch.RESULTS, Watch.COMMANDS, Watch.FILES, Watch.WRITES, Watch.GIT, Watch.COMMITS, Watch.OUTSIDE),
@@ -118,7 +116,7 @@ class AttendedRecorder(Recorder):
             rig = Rig(self.project, job, _InPlace(self._sandbox), blueprint, world, masker)
             with listening(folder) as (listener, address):
                 isolates = self._sandbox.isolates
-                desk = Desk(
+                setup = Setup(
                     self._claude,
                     _config_folder(),
                     world,
@@ -131,7 +129,7 @@ class AttendedRecorder(Recorder):
                 made: list[tuple[Attended, Transcript]] = []
 
                 def runtime(transcript: Transcript, *parts: Any) -> Attended:
-                    made.append((Attended(desk, transcript, *parts), transcript))
+                    made.append((Attended(setup, transcript, *parts), transcript))
                     return made[0][0]
 
                 recording = await rig.run(runtime, None, listener, address, Turn())
@@ -231,15 +229,10 @@ def _usual_folder() -> Iterator[Path]:
             except OSError:
                 pass
             os.close(lock)
-    quiet, command = subprocess.DEVNULL, ["/bin/sh", "-c", _SWEEPER, str(folder)]
-    sweeper = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True, pass_fds=[lock]
-    )
     try:
-        for left in folder.iterdir():
-            remove_tree(left)
-        yield folder
+        with removed_afterwards(folder, lock):
+            for left in folder.iterdir():
+                remove_tree(left)
+            yield folder
     finally:
-        remove_tree(folder)
-        sweeper.communicate(b"\n")
         os.close(lock)

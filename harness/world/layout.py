@@ -6,7 +6,7 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,15 +76,20 @@ def remove_tree(folder: Path) -> None:
 
 
 # Its input closes when we die, even by SIGKILL. The pause lets the runs die too.
-_SWEEPER = 'read _ && exit; sleep 1; chmod -R u+rwx "$0"; rm -rf -- "$0"'
+_SWEEPER = 'read _ && exit; sleep 2; chmod -R u+rwx "$0"; rm -rf -- "$0"'
+
+
+def scratch_folder() -> AbstractContextManager[Path]:
+    return removed_afterwards(Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve())
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="skill-harness-")).resolve()
-    quiet = subprocess.DEVNULL
-    command = ["/bin/sh", "-c", _SWEEPER, str(folder)]
-    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+def removed_afterwards(folder: Path, *locks: int) -> Iterator[Path]:
+    """Removes the folder however we end. `locks` are descriptors that stay open until it has gone."""
+    quiet, command = subprocess.DEVNULL, ["/bin/sh", "-c", _SWEEPER, str(folder)]
+    sweeper = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True, pass_fds=locks
+    )
     try:
         yield folder
     finally:

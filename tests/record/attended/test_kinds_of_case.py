@@ -10,7 +10,7 @@ from support.kit import broken, write_call
 from support.person import Person, playing
 from support.terminal import ENTER
 
-from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.attended.confinement import hooks_or_denies, pinned_settings
 from harness.spec.cases import CaseSpec
 from harness.world.layout import Layout
@@ -144,7 +144,7 @@ def test_claude_code_is_told_not_to_update_register_or_clean_up(tmp_path, own, d
     """It would begin some ten seconds into a session, which is too long to wait for."""
     (folder := tmp_path / "repo/.claude").mkdir(parents=True)
     (folder / "settings.json").write_text(json.dumps(own))
-    desk = Desk(tmp_path / "claude", tmp_path / "config", Layout(tmp_path), tmp_path / "gate", True, CaseSpec())
-    settings = pinned_settings(desk, tmp_path / "relays", has_shell_lines=False)
+    setup = Setup(tmp_path / "claude", tmp_path / "config", Layout(tmp_path), tmp_path / "gate", True, CaseSpec())
+    settings = pinned_settings(setup, tmp_path / "relays", has_shell_lines=False)
     assert (settings["env"]["DISABLE_AUTOUPDATER"], settings["disableDeepLinkRegistration"]) == ("1", "disable")
     assert settings.get("cleanupPeriodDays") == days

@@ -12,7 +12,7 @@ from harness.world.layout import Layout
 
 
 @dataclass(frozen=True)
-class Desk:
+class Setup:
     """Where a person attends a run. The world has the same paths inside the sandbox as outside."""
 
     claude: Path

@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from harness.model.wire import Json
-from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.attended.relays import OUR_HOOK
 from harness.storage import read_text
 from harness.world.layout import IN_SANDBOX, MOUNT_POINTS, Layout
@@ -44,9 +44,9 @@ _FRONTMATTER = re.compile(r"(?s)\A(\W*?---\r?\n)(.*?\n)(?=---)")
 _PLACEHOLDER = re.compile(r"(\$\{CLAUDE_\w+\})")
 
 
-def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
+def pinned_settings(setup: Setup, relays: Path, *, has_shell_lines: bool) -> Json:
     """They beat a project's own, and hold for this session alone."""
-    world = desk.world
+    world = setup.world
     variables = {
         "CLAUDE_CODE_SHELL_PREFIX": str(relays / "prefix"),
         "CLAUDE_CODE_SHELL": shutil.which("bash") or "/bin/sh",
@@ -62,11 +62,11 @@ def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
     its_own = {
         "enabled": True,
         "autoAllowBashIfSandboxed": False,
-        "network": {"allowUnixSockets": [str(desk.gateway)]},  # for the shims
+        "network": {"allowUnixSockets": [str(setup.gateway)]},  # for the shims
         "filesystem": {"allowWrite": [*map(str, world.writable), str(world.trace)]},
     }
     # No hook sees an `@` path. The setting that holds those also refuses a shell line with `$(…)`, so rules do it then.
-    rules = _rules_against_the_rest(desk) if has_shell_lines else []
+    rules = _rules_against_the_rest(setup) if has_shell_lines else []
     permissions: Json = {"deny": [*_OF_THEIR_ACCOUNT, *rules], "additionalDirectories": [str(world.root)]}
     # Without their own settings it deletes no old transcript, unless the project names a period.
     names_a_period = _KEPT_FOR in _loaded(world.repo / _PROJECT_SETTINGS)
@@ -81,13 +81,13 @@ def pinned_settings(desk: Desk, relays: Path, *, has_shell_lines: bool) -> Json:
         "permissions": permissions | ({} if has_shell_lines else {_HOLDS_READS: True}),
         "claudeMdExcludes": [f"{str(folder).rstrip('/')}/{name}" for folder in world.root.parents for name in _MEMORY],
         # On Linux its own is bubblewrap too, and fills the repository with placeholders.
-        "sandbox": {"enabled": False} if desk.isolates or sys.platform == "linux" else its_own,
+        "sandbox": {"enabled": False} if setup.isolates or sys.platform == "linux" else its_own,
     }
 
 
-def _rules_against_the_rest(desk: Desk) -> list[str]:
+def _rules_against_the_rest(setup: Setup) -> list[str]:
     """One for each thing on this machine beside the way to the world, and to the run's own transcript."""
-    own = (desk.world.root, desk.config / "projects" / folder_name(desk.world.repo), desk.config / "plans")
+    own = (setup.world.root, setup.config / "projects" / folder_name(setup.world.repo), setup.config / "plans")
     ways = {folder for path in (*own, Path("/tmp/x"), Path("/var/tmp/x")) for folder in path.parents}
     ways |= {folder.resolve() for folder in ways}
     beside = {Path(path) for folder in ways for path in glob(f"{escape(str(folder))}/*", include_hidden=True)}

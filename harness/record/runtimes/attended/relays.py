@@ -15,7 +15,7 @@ from harness.model.wire import Json
 from harness.record.inside.watch import note
 from harness.record.quirks import SHELL_MARK
 from harness.record.runtimes import Start
-from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.launcher import INSIDE
 from harness.standins.server import listening
 from harness.world.layout import write_file
@@ -36,21 +36,21 @@ _PASSED_ON = (
 class Relays:
     def __init__(
         self,
-        desk: Desk,
+        setup: Setup,
         start: Start,
         variables: dict[str, str],
         on_event: Callable[[Json], Awaitable[Json]],
         on_hook: Callable[[Json], None],
     ) -> None:
         """`variables` are the project's own. `on_hook` gets what the SDK would give as a `hook_response`."""
-        self._desk, self._start, self._world, self._variables = desk, start, desk.world, variables
-        self._config = (f"{desk.config}/", f"{desk.world.config}/")
+        self._setup, self._start, self._world, self._variables = setup, start, setup.world, variables
+        self._config = (f"{setup.config}/", f"{setup.world.config}/")
         """The world's config folder stands for the person's."""
         self._on_event, self._on_hook = on_event, on_hook
         self._numbers = count()
         self._waiting: dict[int, asyncio.Queue[Json]] = {}
         self._asking: set[asyncio.Task[object] | None] = set()
-        self.folder = desk.world.root / "relays"
+        self.folder = setup.world.root / "relays"
         """It has `prefix`, and the `git` that Claude Code is to find. A sandbox doesn't show it."""
         self.died = asyncio.Event()
         # Claude Code's own start of each shell does these two, from files that stay outside.
@@ -95,8 +95,8 @@ class Relays:
         python = shlex.join([*_PYTHON, str(INSIDE / "relay.py")])
         relay = f"exec /usr/bin/env -i {kept} {python}"
         far, near = shlex.quote(str(address)), self.folder / "shell.json"
-        shell = f"{far} shell" if self._desk.isolates else f"{shlex.quote(str(near))} stay"
-        if not self._desk.isolates:
+        shell = f"{far} shell" if self._setup.isolates else f"{shlex.quote(str(near))} stay"
+        if not self._setup.isolates:
             variables = environment | self._variables | {"PATH": self._write_shims(environment.get("PATH", ""))}
             settings = {"env": variables, "config": self._config, "preamble": self._preamble}
             files = {"lifeline": str(self.folder / "lifeline"), "log": str(self._world.trace)}
@@ -117,8 +117,8 @@ class Relays:
     def _write_shims(self, path: str) -> str:
         """Gives PATH with them in front. One for a program that isn't there would make it seem to be."""
         world, folder = self._world, self._world.harness / "watched"
-        watch = shlex.join([*_PYTHON, str(world.harness / "watch.py"), str(self._desk.gateway), str(world.trace)])
-        for name in {*self._desk.named, *os.listdir(world.harness / "bin"), *(_RUNNERS if self._desk.named else ())}:
+        watch = shlex.join([*_PYTHON, str(world.harness / "watch.py"), str(self._setup.gateway), str(world.trace)])
+        for name in {*self._setup.named, *os.listdir(world.harness / "bin"), *(_RUNNERS if self._setup.named else ())}:
             if shutil.which(name, path=path):
                 write_file(folder / name, os.fsencode(f'#!/bin/sh\nexec {watch} "$0" "$@"\n'), executable=True)
         note(str(world.trace), "traced")

@@ -1,14 +1,11 @@
-"""Starts a person's own Claude Code, answers its hooks until they leave, and says how the run ended."""
+"""Answers the hooks of a person's own Claude Code until they leave, and says how the run ended."""
 
 import asyncio
-import json
 import os
 import re
 import subprocess
-import termios
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from harness.evidence.snapshot import Code, Problem
@@ -18,14 +15,12 @@ from harness.model.wire import Json
 from harness.record.observers.tracker import Tracker
 from harness.record.quirks import hook_event, meant_for_the_model
 from harness.record.runtimes import Control, Ending, Start
-from harness.record.runtimes.attended import Desk
+from harness.record.runtimes.attended import Setup, process
 from harness.record.runtimes.attended.confinement import (
     CONTAINED,
-    NO_UPDATES,
     PATH_KEYS,
     FileGuard,
     hooks_or_denies,
-    pinned_settings,
     project_variables,
 )
 from harness.record.runtimes.attended.following import Follower
@@ -36,40 +31,37 @@ from harness.standins.user import User
 
 _POLL_SECONDS = 0.03
 _WRITING_SECONDS = 20
-_PROMPTING = ("default", "acceptEdits")
-_LEAVING_SECONDS = 10
 _CANT_RECORD = "skill-harness can't record this call."
-# Its input closes when we die, even by SIGKILL.
-_WATCHDOG = 'read _ || kill "$0"'
 
 
 class Attended:
     name = "claude-code"
 
     def __init__(
-        self, desk: Desk, transcript: Transcript, tracker: Tracker, control: Control, user: User, masker: Masker
+        self, setup: Setup, transcript: Transcript, tracker: Tracker, control: Control, user: User, masker: Masker
     ) -> None:
-        self._desk, self._transcript, self._tracker, self._control = desk, transcript, tracker, control
+        self._setup, self._transcript, self._tracker, self._control = setup, transcript, tracker, control
         self._masker, self._ending = masker, Ending()
-        self._guard = FileGuard(desk.world, desk.config, isolates=desk.isolates)
+        self._guard = FileGuard(setup.world, setup.config, isolates=setup.isolates)
         self._reading = asyncio.Lock()
         self._working: set[str | None] = set()
         """The agents that are at work, with None for the main thread."""
         self._is_asking = False
         self._plans: set[str] = set()
-        self._folder = desk.world.repo
+        self._folder = setup.world.repo
         """Where the session was when it last handed back."""
-        self._edits = [reply for reply in desk.spec.replies if not isinstance(reply, str) and reply.files]
-        words = [reply if isinstance(reply, str) else reply.say or "" for reply in desk.spec.replies]
+        self._edits = [reply for reply in setup.spec.replies if not isinstance(reply, str) and reply.files]
+        words = [reply if isinstance(reply, str) else reply.say or "" for reply in setup.spec.replies]
         self.follower = Follower(transcript, tracker, words)
 
     async def run(self, start: Start) -> Ending:
-        desk = self._desk
+        setup = self._setup
         self._stand_ins = tuple(f"mcp__{re.sub('[^A-Za-z0-9_-]', '_', name)}__" for name in start.servers)
-        relays = Relays(desk, start, project_variables(desk.world), self._on_event, self._on_hook)
-        async with relays.running(), self._servers(start) as servers:
+        relays = Relays(setup, start, project_variables(setup.world), self._on_event, self._on_hook)
+        async with relays.running(), process.mcp_servers(setup, start) as servers:
             if await _soon(self._control.supervised) and not relays.died.is_set():
-                async with self._claude([*self._arguments(start, relays.folder), *servers], start, relays) as claude:
+                options = process.options_for(setup, start, relays.folder, self._transcript.session_id)
+                async with process.running(setup, [*options, *servers], start.prompt, relays.folder) as claude:
                     await self._watch(claude, start, relays.died)
                 await self._read(is_whole=True)
                 self._conclude(start)
@@ -77,83 +69,8 @@ class Attended:
                 self._problem(Code.CRASHED, "the sandbox didn't start")
         return self._ending
 
-    def _arguments(self, start: Start, relays: Path) -> list[str]:
-        desk, settings = self._desk, relays / "settings.json"
-        settings.write_text(json.dumps(pinned_settings(desk, relays, has_shell_lines=start.has_shell_lines)))
-        # An option that takes a list needs its `=`, or it would take the prompt too.
-        options = [f"--session-id={self._transcript.session_id}", f"--model={start.model}", f"--settings={settings}"]
-        options += [
-            "--setting-sources=project",
-            "--strict-mcp-config",
-            "--no-chrome",
-            f"--permission-mode={start.mode}",
-        ]
-        options += [f"--plugin-dir={folder}" for folder in start.plugins]
-        options += [f"--agent={start.agent}"] * bool(start.agent)
-        options += [f"--add-dir={desk.world.home}"] * (desk.world.home / ".claude").is_dir()
-        # To name Glob or Grep would switch them on. In the other modes, an approval would change what the run may do.
-        approved = ",".join(tool for tool in CONTAINED if tool not in ("Glob", "Grep"))
-        return options + [f"--allowedTools={approved}"] * (desk.isolates and start.mode in _PROMPTING)
-
-    @asynccontextmanager
-    async def _servers(self, start: Start) -> AsyncIterator[list[str]]:
-        """Offers the stand-ins for MCP servers on loopback, and gives the option that names them."""
-
-        async def pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-            with suppress(OSError):
-                while data := await source.read(1 << 16):
-                    sink.write(data)
-            sink.close()
-
-        async def forward(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            with suppress(OSError, asyncio.CancelledError):
-                answers, requests = await asyncio.open_unix_connection(self._desk.gateway)
-                await asyncio.gather(pump(reader, requests), pump(answers, writer))
-
-        if not start.servers:
-            yield []
-            return
-        server = await asyncio.start_server(forward, "127.0.0.1", 0)
-        host = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        servers = {name: {"type": "http", "url": host + path} for name, path in start.servers.items()}
-        try:
-            yield [f"--mcp-config={json.dumps({'mcpServers': servers})}"]
-        finally:
-            server.close()
-
-    @asynccontextmanager
-    async def _claude(
-        self, options: list[str], start: Start, relays: Relays
-    ) -> AsyncIterator["subprocess.Popen[bytes]"]:
-        """It gets the person's own environment and terminal. However we end, it ends too."""
-        desk, terminal = self._desk, self._desk.terminal
-        path = os.pathsep.join([str(relays.folder / "bin"), *os.get_exec_path()])
-        async with AsyncExitStack() as cleanup:
-            with suppress(termios.error):
-                cleanup.callback(_restore, terminal or 0, termios.tcgetattr(terminal or 0))
-            claude = subprocess.Popen(
-                [desk.claude, *options, "--", start.prompt],
-                cwd=desk.world.repo,
-                env=os.environ | NO_UPDATES | {"PATH": path, "PWD": str(desk.world.repo)},
-                stdin=terminal,
-                stdout=terminal,
-                stderr=terminal,
-            )
-            command = ["/bin/sh", "-c", _WATCHDOG, str(claude.pid)]
-            watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-            cleanup.callback(watchdog.communicate, b"\n")
-            cleanup.callback(claude.wait)
-            cleanup.callback(claude.kill)
-            try:
-                yield claude
-            finally:
-                claude.terminate()
-                deadline = time.monotonic() + _LEAVING_SECONDS
-                while claude.poll() is None and time.monotonic() < deadline:
-                    await asyncio.sleep(_POLL_SECONDS)
-
     async def _watch(self, claude: "subprocess.Popen[bytes]", start: Start, died: asyncio.Event) -> None:
-        """Until they leave, or a limit is hit. The time for which it waits for the person doesn't count."""
+        """Reads along until they leave or a limit is hit. Time spent waiting for the person doesn't count."""
         worked, then = 0.0, time.monotonic()
         while claude.poll() is None and not self._ending.problems:
             await asyncio.sleep(_POLL_SECONDS)
@@ -170,7 +87,7 @@ class Attended:
     async def _read(self, *, is_whole: bool = False) -> None:
         async with self._reading:
             await self.follower.read(is_whole=is_whole)
-        if len(self._transcript.main.turns) > (most := self._desk.spec.max_turns or DEFAULT_MAX_TURNS):
+        if len(self._transcript.main.turns) > (most := self._setup.spec.max_turns or DEFAULT_MAX_TURNS):
             self._problem(Code.TURNS, f"it hit the limit of {most} turns (`max_turns`)")
 
     def _problem(self, code: Code, text: str) -> None:
@@ -229,7 +146,7 @@ class Attended:
                 await self._after_call(event)
             case "PermissionRequest":
                 tool = event["tool_name"]
-                if tool.startswith(self._stand_ins) or (self._desk.isolates and tool in CONTAINED):
+                if tool.startswith(self._stand_ins) or (self._setup.isolates and tool in CONTAINED):
                     return {"hookSpecificOutput": {"hookEventName": name, "decision": {"behavior": "allow"}}}
                 self._is_asking = True
             case "ConfigChange":  # new settings could bring a hook that starts outside the sandbox
@@ -246,7 +163,7 @@ class Attended:
             case "SubagentStop" | "Stop" | "StopFailure":
                 self._working.discard(agent)
                 if name == "Stop":
-                    self._folder = folder if (folder := Path(event["cwd"])).exists() else self._desk.world.repo
+                    self._folder = folder if (folder := Path(event["cwd"])).exists() else self._setup.world.repo
                     tasks = (task for task in event.get("background_tasks", ()) if task.get("command"))
                     self._ending.background = {task["id"]: task["command"] for task in tasks}
                     self._ending.has_schedule = bool(event.get("session_crons"))
@@ -264,14 +181,14 @@ class Attended:
         if call.tool == "Monitor" and "command" not in given:  # Claude Code would open the source by itself
             self._problem(Code.OTHER, "it called Monitor with no command, which only `harness record` can contain")
             return _decision("deny", _CANT_RECORD)
-        led: Json = {}
+        redirected: Json = {}
         for key in (key for key in PATH_KEYS if isinstance(given.get(key), str) and not call.tool.startswith("mcp__")):
             seen = self._guard.seen(given[key], event["cwd"])
             call.path = str(seen) if key in PATH_KEYS[:2] else call.path
             if not self._is_its_own(call.tool, given[key], event):
                 if not (path := self._guard.on_the_host(seen)):
                     return _decision("deny", f"{given[key]} is outside the world of this run.")
-                led |= {key: str(path)} if str(path) != given[key] else {}
+                redirected |= {key: str(path)} if str(path) != given[key] else {}
         pattern = str(given.get("pattern")) if call.tool == "Glob" else ""
         if re.search(r"^[/~]|\.\.", pattern) and not self._guard.on_the_host(Path(os.path.abspath(pattern))):
             return _decision("deny", f"{pattern} is outside the world of this run.")
@@ -279,13 +196,14 @@ class Attended:
         self._is_asking = call.tool in ("AskUserQuestion", "ExitPlanMode")
         if call.tool in WEB_TOOLS:
             return _decision("deny", await self._answer_from_the_case(call.tool, event))
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given | led}} if led else {}
+        update = {"hookEventName": "PreToolUse", "updatedInput": given | redirected}
+        return {"hookSpecificOutput": update} if redirected else {}
 
     async def _answer_from_the_case(self, tool: str, event: Json) -> str:
-        if hooks_or_denies(self._desk.world, tool):
+        if hooks_or_denies(self._setup.world, tool):
             self._cannot_stand_in(tool)
             return _CANT_RECORD
-        result = await asyncio.to_thread(call_web_tool, self._desk.gateway, tool, event["tool_input"])
+        result = await asyncio.to_thread(call_web_tool, self._setup.gateway, tool, event["tool_input"])
         self.follower.web_results[event["tool_use_id"]] = result
         return result.reason
 
@@ -294,7 +212,7 @@ class Attended:
         self._problem(Code.OTHER, f"it called {tool}, and the toolkit or fixture has a hook or rule for that, {why}")
 
     async def _edit_with(self, words: str) -> None:
-        """A reply of the case can come with the user's edits of files."""
+        """Writes the `files` of the case's reply that has these words."""
         if reply := next((reply for reply in self._edits if (reply.deny or reply.say or "").strip() == words), None):
             self._edits.remove(reply)
             try:
@@ -303,8 +221,8 @@ class Attended:
                 self._problem(Code.USER, f"the `files` of a reply can't be written ({error.strerror})")
 
     def _is_its_own(self, tool: str, path: str, event: Json) -> bool:
-        """Claude Code saves a long result beside its transcript for the model to read, and has it write a plan."""
-        is_plan = event.get("permission_mode") == "plan" and Path(path).parent == self._desk.config / "plans"
+        """Tells whether the path is a plan, or a long result that Claude Code saved for the model to read."""
+        is_plan = event.get("permission_mode") == "plan" and Path(path).parent == self._setup.config / "plans"
         if is_plan and (path in self._plans or not os.path.lexists(path)):
             self._plans.add(path)
             self._masker.add(Path(path).stem.partition("-agent-")[0], "${PLAN}")  # a replay has a name of its own
@@ -313,7 +231,7 @@ class Attended:
         return bool(own and tool in ("Read", "Grep") and Path(path).resolve().is_relative_to(own))
 
     async def _call(self, tool_use_id: str) -> Call | None:
-        """The transcript lags behind the hooks."""
+        """Waits for the call to reach the transcript, which lags behind the hooks."""
         deadline = time.monotonic() + _WRITING_SECONDS
         while tool_use_id not in self._transcript.calls and not self._ending.problems:
             await asyncio.sleep(_POLL_SECONDS)
@@ -342,9 +260,3 @@ async def _soon(event: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         await asyncio.wait_for(event.wait(), _WRITING_SECONDS)
     return event.is_set()
-
-
-def _restore(terminal: int, modes: list[object]) -> None:
-    """A Claude Code that crashed leaves the terminal raw."""
-    with suppress(termios.error):
-        termios.tcsetattr(terminal, termios.TCSANOW, modes)  # type: ignore[arg-type]
