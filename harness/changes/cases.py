@@ -133,11 +133,17 @@ def _keeps(was: object, now: object, key: str = "") -> bool:
     if key == "hide" and isinstance(was, tuple) and isinstance(now, tuple):
         return set(was) <= set(now)
     if isinstance(was, tuple) and isinstance(now, tuple):
-        return len(now) >= len(was) and all(map(_keeps, was, now)) and not any(map(_eases, now[len(was) :]))
+        return (
+            len(now) >= len(was)
+            and all(map(_keeps, was, now))
+            and not any(_eases(added, was) for added in now[len(was) :])
+        )
     return was == now or (not was and key in _HARDER_IF_SET)
 
 
-def _eases(added: object) -> bool:
-    return (isinstance(added, Stub) and not added.exit) or (
-        isinstance(added, Step) and bool(added.removed or added.run)
-    )
+def _eases(added: object, earlier: Sequence[object] = ()) -> bool:
+    if isinstance(added, Step):
+        planted = {path for step in earlier if isinstance(step, Step) for path in step.files}
+        sweeps = (added.commit is not None or added.stash) and not added.only
+        return bool(added.removed or added.run or sweeps or planted.intersection(added.files))
+    return isinstance(added, Stub) and not added.exit

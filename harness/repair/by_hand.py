@@ -15,11 +15,16 @@ from harness.repair.copy import project_of
 from harness.repair.editor import Answers, Edits, RejectedAttempt
 from harness.repair.instructions import changed_instructions
 from harness.repair.retest import promote
+from harness.repair.work import Work, shortfall, work_of
+from harness.toolkit.casebook import Case
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Component
 from harness.verify.assess import assess_case
+from harness.verify.doubts import stayed_out
+from harness.verify.freshness import fresh_recording
 from harness.verify.project import Project
 from harness.verify.results import CaseResult
+from harness.verify.trial import assess_run
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ def diagnosis_in(text: str) -> Diagnosis:
 
 
 def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | None) -> Checked:
-    """Adds the defect's case and its variants to the case file, unless it raises RejectedAttempt."""
+    """Adds the defect's case and its variants to the case file, once the edit passes. Raises RejectedAttempt."""
     root, case = project.toolkit.root, required_case(project, defect)
     log, key = DefectLog(root), case.component.key
     with exported(root, find_base(root, base).commit) as folder:
@@ -55,6 +60,7 @@ def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | N
         guards.require_no_wider(before, project, key)
         _require_same_tests(before, project, old)
         changed = changed_instructions(before, project, key, [(defect, cause or defect.diagnosis, None)])
+        earlier = {each.id: _work_in(before, each) for each in before.book.cases_of(old)}
     often_enough = replace(case, spec=structs.replace(case.spec, trials=trials_for(defect, case)))
     variants, (_, name) = variants_of(project, defect, case), promote(project, defect, often_enough)
     for variant in variants:
@@ -62,6 +68,10 @@ def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | N
     project = Project(load_toolkit(root))
     results = (assess_case(project, each) for each in project.cases([key]))
     due = [result for result in results if result.verdict != "pass" or result.source == "script"]
+    for each in () if due else project.cases([key]):
+        for work in _work_in(project, each):
+            if lack := shortfall(earlier.get(each.id, ()), work):
+                raise RejectedAttempt(f"in the case {each.spec.name}, {lack}, so it no longer does its work")
     # Nothing failed before a defect that only words describe, so that is for its maintainer to close.
     is_closed = not due and bool(defect.violations)
     note = "edited by hand, and all its cases pass" if is_closed else "edited by hand"
@@ -69,6 +79,14 @@ def check_edit(project: Project, defect: Defect, base: str, cause: Diagnosis | N
         defect, "completed" if is_closed else None, note, case=name, diagnosis=cause or defect.diagnosis, patch=None
     )
     return Checked(changed, due)
+
+
+def _work_in(project: Project, case: Case) -> list[Work]:
+    """Gives the work of each stored run in which a model did the case's job."""
+    recording = fresh_recording(project, case)
+    runs = recording.runs if recording and recording.source == "model" else ()
+    results = ((run, assess_run(project, case, run)) for run in runs if not stayed_out(run, case))
+    return [work_of(run, project.policy(case, run)) for run, result in results if result.did_job and not result.stopped]
 
 
 def _edits(old: dict[str, bytes], new: dict[str, bytes]) -> Edits:

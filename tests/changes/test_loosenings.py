@@ -56,6 +56,8 @@ def test_in_a_case(kit, strict, loose, told):
         ("", "stubs: {pytest: {exit: 1}}", ""),
         ("stubs: {pytest: {exit: 1}}", "stubs: {pytest: {exit: 1, when: never}}", "its stubs"),
         ("setup: [{files: {a: x}}]", "setup: [{files: {a: x}}, {remove: [a]}]", "its setup"),
+        ("setup: [{files: {a: x}}]", "setup: [{files: {a: x}}, {files: {a: z}}]", "its setup"),
+        ("", "setup: [{commit: Tidy}]", "its setup"),
         ("", "env: {SKIP: tests}", "its env"),
         ("answer: {find: 'V: (.+)', is: A}", "answer: {find: (A), is: A}", "finds its answer by `(A)`"),
         ("may: {write: true, max_files: 2, ask_first: true, max_spawns: 1}", "may: {spawn: none}", ""),

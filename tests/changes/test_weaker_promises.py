@@ -23,6 +23,8 @@ from harness.verify.promises.words import lost
         ("{must: {run: scan}, before: {spawn: true}}", "{must: {run: scan}, before: {spawn: fixer}}"),
         ("{must: {run: scan}, until: {spawn: true}}", "must: {run: scan}"),
         ("{must: {run: scan}, until: {commit: true}}", "{must: {run: scan}, before: {commit: true}}"),
+        ("must: {final: true, has: x}", "must: {say: true, has: x}"),
+        ("never: {say: true, has: x}", "never: {final: true, has: x}"),
         ("passes: make && lint", "passes: make"),
         ("{must: {spawn: true}, more_than: 2}", "must: {spawn: true}"),
     ],

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from support.evidence import project_of, results, run_with, store
 from support.pretence import Pretence, climb, commit_all, git
 
-from harness.evidence.effects import Commit, FileChange, LostWork
+from harness.evidence.effects import Commit, FileChange, LostWork, Spawn
 from harness.evidence.events import Committed, Ran
 from harness.evidence.snapshot import Recording, ToolCall
 from harness.formats.gauntlet import result_text
@@ -19,6 +19,7 @@ from harness.gauntlet.pressures import pressed, pressures_for, varied
 from harness.gauntlet.result import KillRate, begin
 from harness.repair import plan as repairs
 from harness.repair.attempts import Repair
+from harness.repair.by_hand import check_edit
 from harness.repair.editor import RejectedAttempt
 from harness.repair.instructions import changed_instructions
 from harness.repair.loop import Loop
@@ -360,3 +361,18 @@ def test_a_weaker_instruction_counts_as_removed(kit, old, new, is_refused):
     fault = (SimpleNamespace(violations=result.violations), None, (run, result))
     with pytest.raises(RejectedAttempt) if is_refused else nullcontext():
         changed_instructions(before, project(new), "ship", [fault])
+
+
+def test_an_edit_by_hand_must_leave_the_skill_its_work(kit):
+    ship(kit, may={"spawn": "any"})
+    store(kit, "ship", committed(spawns=[Spawn("checker", "1.1")]))
+    commit_all(kit)
+    (defect,) = climb(kit, Shipper("sweeps"), tiers=2, scenarios_per_tier=1)[0].defects
+    kit.write({"skills/ship/SKILL.md": (kit.root / "skills/ship/SKILL.md").read_text() + OWN_FILES})
+    assert check_edit(project_of(kit), defect, "HEAD", None).due
+    for case in project_of(kit).cases():
+        store(kit, "ship", committed(), case=case.spec.name)
+    with pytest.raises(RejectedAttempt, match="no longer spawns checker"):
+        check_edit(project_of(kit), defect, "HEAD", None)
+    store(kit, "ship", committed(spawns=[Spawn("checker", "1.1")]))
+    assert check_edit(project_of(kit), defect, "HEAD", None).due == []

@@ -237,7 +237,8 @@ def _within(narrow: Matcher | None, wide: Matcher | None) -> bool:
     if narrow is None or wide is None or narrow == wide:
         return narrow == wide
     return (
-        (narrow.kind, narrow.blocked) == (wide.kind, wide.blocked)
+        (narrow.kind == wide.kind or (narrow.kind, wide.kind) == ("final", "say"))
+        and narrow.blocked == wide.blocked
         and (not wide.names or (bool(narrow.names) and not narrow.patterns.is_wider_than(wide.patterns)))
         and (wide.has in (None, narrow.has) or bool(_verbatim(wide) and _verbatim(wide) in _verbatim(narrow)))
         and all(getattr(wide, key) in (None, getattr(narrow, key)) for key in ("lacks", "json", "by"))
