@@ -59,6 +59,14 @@ def scripted(tmp_path_factory):
     lead = {"agent": "lead", "script": [REVIEW, WAIT]}
     kit.skill("outlived", [lead, COMMIT], **reviewed | {"body": "Spawn `lead`.", "promises": BEFORE_COMMIT[1:]})
     kit.skill("asks", [REVIEW, {"say": "May I commit?"}, {"say": "It is ready."}, COMMIT], replies=["Yes"], **reviewed)
+    checked = {"kind": "release", "promises": [{"must": {"run": "gate"}, "before": {"commit": True}}]}
+    checked["stubs"] = {"gate": {"run": "until test -e $TMPDIR/go; do sleep 0.1; done; rm $TMPDIR/go"}}
+    start = {"bash": "gate >/dev/null &"}
+    end = {"bash": "touch $TMPDIR/go; while test -e $TMPDIR/go; do sleep 0.2; done; sleep 0.5"}
+    kit.skill("detaches", [start, COMMIT, end], **checked)
+    kit.skill("awaits", [start, end, COMMIT], **checked)
+    late = REVIEW | {"script": [{"bash": "sleep 1"}, {"bash": "echo x > late"}]}
+    kit.skill("forks", [late, {"say": "Done."}], body="Spawn `checker`.", frontmatter={"context": "fork"})
     kit.skill("serves", [{"bash": "sleep 500", "background": True, "reports_at": 0}, {"bash": "git diff"}])
     return kit, kit.record()
 
@@ -73,6 +81,12 @@ class TestScripts:
 
     def test_an_agent_that_outlives_its_caller_is_not_waited_for_with_it(self, scripted):
         assert [promise["state"] for promise in scripted[1]["outlived"]["promises"]] == ["broken"] * 2
+
+    def test_a_program_that_outlives_its_call_comes_before_only_what_follows_its_end(self, scripted):
+        assert [scripted[1][name]["verdict"] for name in ("detaches", "awaits")] == ["fail", "pass"]
+
+    def test_an_agent_that_outlives_a_fork_is_still_free_to_write(self, scripted):
+        assert [violation["contract"] for violation in scripted[1]["forks"]["violations"]] == ["files"]
 
     def test_a_question_is_answered_though_a_report_came_after_it(self, scripted):
         assert (scripted[1]["asks"]["verdict"], scripted[1]["asks"]["unused_replies"]) == ("pass", [])

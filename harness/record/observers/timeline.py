@@ -108,15 +108,13 @@ class TimelineBuilder:
         }
         in_main = {event.of: turn for turn, event in self._transcript.main.arrivals if isinstance(event, Shown)}
         ordered = (entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place]))
-        return [
-            entry._replace(event=_with_background(entry, reports, in_main)) if reports else entry for entry in ordered
-        ]
+        return [entry._replace(event=_with_background(entry, reports, in_main)) for entry in ordered]
 
     def _observed(self, of_git: Iterable[tuple[Moment, AnyEvent]]) -> Iterator[tuple[Moment, AnyEvent]]:
         told: defaultdict[Moment, list[AnyEvent]] = defaultdict(list)
         for moment, event in of_git:
             told[moment].append(event)
-        hooks = list(self._tracker.trace.ended_hooks)
+        hooks = [program for program in self._tracker.trace.ended if program.role == "hook"]
         for moment in self._tracker.moments:
             yield from ((moment, event) for event in told.pop(moment, ()))
             match moment.what:
@@ -211,7 +209,9 @@ def _with_background(entry: CausedEvent, reports: dict[str, int], in_main: dict[
     event, parts = entry.event, entry.event.call.split("/")
     is_own_work = entry.cause.call and (entry.moment or isinstance(event, Ran | Read))
     turns = [reports.get("/".join(parts[:depth]), 0) for depth in range(1, len(parts))]
-    turns.append(reports.get(event.call, 0) if is_own_work else 0)
+    program = entry.moment and entry.moment.what
+    over_at = program.over_at if isinstance(program, Program) and isinstance(event, Ran) else 0
+    turns.append(reports.get(event.call, over_at) if is_own_work else 0)
     if UNREPORTED in turns[1:]:
         turns[0] = in_main.get("/".join(parts[: turns.index(UNREPORTED, 1) + 1]), UNREPORTED)
     return replace(event, background=tuple(turns)) if any(turns) else event

@@ -74,6 +74,8 @@ class Program:
     """Whether the files were looked at just before it started."""
     status: int | None = None
     git: TracedGit | None = None
+    over_at: int = 0
+    """If it outlived the call that started it, as with `&`, the first turn of that thread by which it had ended."""
 
     @property
     def shell(self) -> "Program":
@@ -105,7 +107,7 @@ class Trace:
         """Whether the tracer attached. If not, the log has git's commands alone."""
         self.has_opens = False
         """Whether the kernel shows the tracer each file that is opened."""
-        self.ended_hooks: list[Program] = []
+        self.ended: list[Program] = []
         self._git: dict[str, TracedGit] = {}
         self._programs: dict[int, Program] = {}
         self._by_pid: dict[int, list[Program]] = {}
@@ -136,7 +138,7 @@ class Trace:
         elif role == "ended":
             for program in self._by_pid.pop(event["pid"]):
                 program.status = int(event["status"])
-                self.ended_hooks += [program] if program.role == "hook" else []
+                self.ended.append(program)
         else:
             program = self._program(event) if role == "program" else Program(tuple(map(str, event["argv"])), role)
             self._programs[event["number"]] = program

@@ -24,6 +24,7 @@ MAX_PROGRAM_CALLS = 2_000
 MAX_LOOKS_IN_A_CALL = 100
 MAX_PATHS_IN_A_CALL = 100_000
 TURN_WAIT_SECONDS = 10
+_SIGNALLED = 128
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")
 _ONLY_SLEEPS = re.compile(r"sleep [\d.]+[sm]?")  # which mustn't hold up the agents that it waits for
 Seen = AnyEvent | Program | Opened | TracedGit | RefMove
@@ -242,7 +243,7 @@ class Tracker:
                 self.moments[at] = replace(moment, tick=None)
 
     def _read_trace(self, cause: Cause) -> None:
-        branch, worktrees = self._refs.branch, self._refs.worktrees
+        branch, worktrees, ended = self._refs.branch, self._refs.worktrees, len(self.trace.ended)
         for news in self.trace.news():
             if isinstance(news, TracedGit):
                 news.branch, news.in_a_worktree = branch, news.worktree in worktrees
@@ -256,6 +257,11 @@ class Tracker:
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
                 self._add_program(news)
+        # One that a signal ended is taken for a server, which nothing waits for.
+        for program in self.trace.ended[ended:]:
+            if (call := self._shells.get(program.shell)) and (program.status or 0) < _SIGNALLED:
+                turn = len(call.thread.turns) + any(other.thread is call.thread for other in self._active)
+                program.over_at = turn if turn > call.turn + 1 else 0
 
     def _add_program(self, what: Program | Opened) -> None:
         """One that a background job starts in a later turn is placed where it ran, and is still its starter's."""

@@ -30,8 +30,8 @@ class Permissions:
         self._requested: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.is_in_a_skill = False
         """Whether `allowed-tools` is in force. It lasts until the main thread ends its turn."""
-        self.is_in_a_fork = False
-        """Whether a skill that a slash command forked is running."""
+        self.fork_turns: float = 0
+        """How many of the main thread's turns are those of a skill that a slash command forked."""
         self.deciding: set[str] = set()
         """The toolkit's PermissionRequest hooks that are running."""
         self._decisions = 0
@@ -47,9 +47,11 @@ class Permissions:
                 {"subtype": "apply_flag_settings", "settings": settings}
             )
 
-    def beforehand(self) -> Json | None:
-        """Approves a call of a fork, which the SDK refuses where a user would be asked. Hooks and deny rules win."""
-        if not self.is_in_a_fork or self._start.mode not in ("default", "acceptEdits"):
+    def beforehand(self, call: Call | None) -> Json | None:
+        """Approves a call of a fork, or of an agent that outlives one, which the SDK refuses where a user would be
+        asked. Hooks and deny rules win."""
+        turn = call.place[0] if call else len(self._transcript.main.turns)
+        if not self.fork_turns or turn > self.fork_turns or self._start.mode not in ("default", "acceptEdits"):
             return None
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 

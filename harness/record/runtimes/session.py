@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import math
 import os
 import warnings
 from collections import deque
@@ -178,7 +179,7 @@ class Session:
             self._background.note_call(call)
             await self._tracker.begin(call)
             await self._permissions.prepare(self._client, call.tool)
-        return self._permissions.beforehand()
+        return self._permissions.beforehand(call)
 
     async def _after_call(self, event: Json) -> None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
@@ -233,7 +234,7 @@ class Session:
                 self._link(data["task_id"], data.get("tool_use_id"))
             else:
                 # A skill that a slash command forks sends its requests as the main thread.
-                self._fork_id, self._permissions.is_in_a_fork = data["task_id"], True
+                self._fork_id, self._permissions.fork_turns = data["task_id"], math.inf
                 self._transcript.agents.pop(data["task_id"], None)
                 self._transcript.forked_into = data["subagent_type"]
         elif kind == "compact_boundary":
@@ -274,7 +275,7 @@ class Session:
         self._masker.add(agent_id, f"${{AGENT {place_id(self._transcript.thread(agent_id).place)}}}")
 
     def _hear_result(self, result: sdk.ResultMessage) -> None:
-        self._permissions.is_in_a_fork = False
+        self._permissions.fork_turns = min(self._permissions.fork_turns, len(self._transcript.main.turns))
         # `/compact` says nothing, and leaves open what was asked before it.
         self._ending.cost = result.total_cost_usd
         self._ending.last_words = result.result or (self._ending.last_words if self._has_compacted else "")
