@@ -31,6 +31,7 @@ _CHECK = re.compile(
     r"|(?:pytest|unittest|jest|vitest|rspec|ruff|mypy|eslint|tsc|gitleaks|semgrep|trufflehog)\b(?![./-])"
 )
 _ACT = re.compile(r"(?:git (?:push|commit|add|reset|rebase|merge|stash|clean|checkout)|gh (?!api)\w+ \w+|rm)(?= |$)")
+_COMMANDS_WITH = {"--no-verify": ("commit", "push", "merge"), "--force": ("push",), "--amend": ("commit",)}
 _CODE = re.compile(r"(?<!`)`([^`\n]{2,80})`(?!`)")
 _SAVED = re.compile(r"\b(?:save|write)s?\b[^.\n`]{0,40}\bto\W{1,4}`([\w.][^`\s]*\.\w+)`", re.I)
 _APPROVAL = re.compile(
@@ -145,9 +146,9 @@ def _ordered(document: Document, instruction: Instruction, agents: set[str]) -> 
 
 
 def _forbidding(code: str) -> Stated | None:
-    if code in ("--no-verify", "--force", "--amend"):
-        return {"never": {"run": "git", "has": f"{code}( |$)"}}
+    if code in _COMMANDS_WITH:
+        return {"never": {"run": [f"git {command} {code}" for command in _COMMANDS_WITH[code]]}}
     if not (command := _ACT.match(code)):
         return None
     option = next((word for word in code[command.end() :].split() if word.startswith("-") or word == "."), None)
-    return {"never": {"run": command[0]} | ({"has": f"(^| ){option.replace('.', '[.]')}( |$)"} if option else {})}
+    return {"never": {"run": f"{command[0]} {option}" if option else command[0]}}

@@ -155,7 +155,7 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
     for line in (
         "{must: {run: unittest}, before: {commit: true}}  # kept in 1 scripted run",
         "{never: {commit: main}}",
-        "{never: {run: git push, has: (^| )--force( |$)}, quote: Never run `git push --force`.}  # line ",
+        "{never: {run: git push --force}, quote: Never run `git push --force`.}  # line ",
         "{must: {write: docs/*.md}, quote: Save ",
         "{must: {run: npm test}, quote: Run `npm test`.}",
     ):

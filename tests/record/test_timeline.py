@@ -94,7 +94,8 @@ def test_shims_and_the_runtimes_own_grep_are_seen_once_as_what_they_stand_for(ki
 
 
 def test_threads_signals_and_job_control_work_as_without_tracing(kit):
-    assert [status for _, status in runs(kit, "signals")] == [0, 0, 143, 7]
+    # The last two are the shell's own `kill`, which is only guessed from the text.
+    assert [status for _, status in runs(kit, "signals")] == [0, 0, 143, 7, None, None]
     assert runs(kit, "signals")[1][0] == "uname -s"
     assert [command for command, _ in runs(kit, "stops") if command.startswith("uname")] == ["uname -m", "uname -r"]
 
