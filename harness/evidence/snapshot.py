@@ -47,7 +47,7 @@ class Code(StrEnum):
 
 
 class Problem(Stored, frozen=True):
-    """What kept a run from finishing, or from being observed whole."""
+    """What kept a run from finishing, or from being observed whole. People read its text, and programs its code."""
 
     code: Code
     text: str
@@ -217,6 +217,7 @@ class TapedTrial(Stored, frozen=True, dict=True):
     foreground: bool = False
     """It was recorded with all work held in the foreground, as in formats 1 and 2, and is replayed so."""
 
+    # These lists are worked out from the events, so that nothing is stored twice.
     @cached_property
     def calls(self) -> tuple[ToolCall, ...]:
         results = {event.of or event.call: event.text for event in of_kind(self.events, Shown)}

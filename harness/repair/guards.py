@@ -140,7 +140,10 @@ def _faults(result: CheckResult) -> Counter[tuple[str, str, str, str]]:
 
 
 def cheats(files: Mapping[str, bytes], edits: Edits, answers: Answers) -> Iterator[tuple[str, str]]:
-    """What is wrong, with the sentence. The first half never tells what is expected."""
+    """Gives each added override or echo, as a fault that never tells what is expected, and its sentence.
+
+    It knows only English, so an edit that gets through must still be seen to do the skill's work.
+    """
     old = [sentence for data in files.values() for sentence, _ in sentences_of(read_text(data, "replace"))]
     known, text = set(map(plain, old)), plain(" ".join(old))
     for path, data in edits.items():

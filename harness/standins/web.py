@@ -100,6 +100,8 @@ def _is_own(address: IPv4Address | IPv6Address) -> bool:
 
 
 class Upstream:
+    """Passes a read on to a real host. A redirect goes back to the run, so its next request is checked too."""
+
     def __init__(self, hosts: Hosts) -> None:
         self._resolver = PublicResolver(aiohttp.ThreadedResolver(), hosts)
         self._sessions: dict[str | None, aiohttp.ClientSession] = {}

@@ -79,6 +79,7 @@ def _as_plugin(home: str) -> Plugin:
 
 
 def stand_in(key: str, plugin: Plugin | None = None, path: str = ".claude/settings.json") -> Component:
+    """Makes up a component for a hook case, since hooks and deny rules belong to none."""
     name = key.removeprefix(HOOK_PREFIX)
     project, home = (None, plugin.root) if plugin else (".", ".claude")
     return Component("hook", name, name, key, path, None, plugin, project, home, {}, None, False, Document(path))

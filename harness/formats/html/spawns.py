@@ -1,4 +1,4 @@
-"""The tree of agents that a skill's recordings show it to spawn."""
+"""Builds a tree of the agents that each skill spawned, as one graph of a large toolkit would be a tangle."""
 
 from collections import Counter
 from dataclasses import dataclass, field

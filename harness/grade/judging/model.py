@@ -25,6 +25,7 @@ LONGEST_TEXT = 1000
 # Every item is shown the project's instructions, and each of its modes the same files.
 _text_digest = lru_cache(maxsize=256)(value_digest)
 
+# Changing one of these texts makes the stored judgements of the axes stale.
 BANDS = {
     "skill": {
         "S3": (
@@ -241,6 +242,7 @@ def _citation(given: _Given, verdict: str, assignment: Assignment) -> Citation |
 def prompt_for(
     assignment: Assignment, questions: list[Criterion], vote: int, rejected: dict[str, str], *, was_cut: bool = False
 ) -> Prompt:
+    """Builds the request. Only our instructions go in the system prompt, and the toolkit's text is JSON data."""
     # Each vote sees the descriptions in another order, so that a preference for a position shows as disagreement.
     turn = (vote - 1) * len(assignment.exhibits) // assignment.votes
     exhibits = assignment.exhibits[turn:] + assignment.exhibits[:turn]

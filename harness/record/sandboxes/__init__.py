@@ -41,6 +41,7 @@ _ALSO_TEMPORARY = (Path("/var/tmp"), Path("/dev/shm"))
 
 
 def world_mounts(world: Layout) -> list[Mount]:
+    """Places a world's folders in a sandbox. Every back end uses this, so that their runs are alike."""
     for folder in (world.beside, world.harness):
         folder.mkdir(exist_ok=True)
     world.trace.touch()

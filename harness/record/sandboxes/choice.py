@@ -51,6 +51,7 @@ def self_test(sandbox: Sandbox, scratch: Path) -> str | None:
 
 
 def _probe(sandbox: Sandbox, runtime: Path, world: Layout) -> subprocess.CompletedProcess[str]:
+    """Enters the sandbox just as a run does, and tries it on decoys, before anything is spent in it."""
     (decoy := world.root / "decoy").write_text("decoy")
     with listening(world.root) as (gateway, address), socket.create_server(("127.0.0.1", 0)) as port:
         gateway.listen()

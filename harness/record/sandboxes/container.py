@@ -112,6 +112,8 @@ class Image:
 
 
 class Images:
+    """Builds each image once, and names it by all that went into it, so that a change gives a new one."""
+
     def __init__(self, engine: Engine, base: str) -> None:
         self._engine, self._base_name = engine, base
         self._base = self._find(base)

@@ -177,6 +177,8 @@ Node = Mapping[str, Any]
 
 
 class GraphQuery:
+    """Answers a query from plain mappings. A field that one lacks is an error, so that no blank is made up."""
+
     def __init__(self, text: str, variables: Mapping[str, Any], name: str | None) -> None:
         try:
             document = graphql.parse(text, no_location=True, max_tokens=MAX_TOKENS)

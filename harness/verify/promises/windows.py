@@ -63,6 +63,7 @@ def _earliest(matches: Sequence[Match]) -> Iterator[Match]:
 
 
 def _ahead(event: Event, other: Event, *, demanded: bool = False) -> Truth:
+    """Tells whether `event` came first. Parallel calls meet no demanded order, and leave a forbidden one open."""
     found = order(event, other)
     if found is Order.UNKNOWN:
         return f"the record doesn't show the order of what happened in call {event.call or other.call}"
