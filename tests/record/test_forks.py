@@ -19,6 +19,9 @@ def test_its_calls_run_unless_the_toolkit_stops_them(kit):
     ]
     promises = [{"never": {"prompted": True}}]
     kit.skill("forks", script, kind=None, frontmatter={"context": "fork"}, promises=promises)
-    case = kit.record()["forks"]
+    kit.skill("wipes", [{"bash": "git diff"}, {"bash": "rm -rf ../repo/*"}], frontmatter={"context": "fork"})
+    case, wipes = map(kit.record().get, ("forks", "wipes"))
+    assert wipes["verdict"] == "inconclusive" and "call 2.1 needed the user's permission" in wipes["reason"]
+    assert "permission, and" not in case["reason"]
     assert [change["path"] for change in kit.snapshot("forks")["trials"][0]["effects"]["files"]] == ["a", "b", "c"]
     assert (case["verdict"], [promise["state"] for promise in case["promises"]]) == ("inconclusive", ["unchecked"])

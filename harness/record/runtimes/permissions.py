@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any, cast
 import claude_agent_sdk as sdk
 
 from harness.evidence.guesses import AGENT_TOOLS, plan_question
+from harness.evidence.snapshot import Code, Problem
 from harness.model.transcript import Call, Transcript
 from harness.model.wire import Json
 from harness.record.observers.tracker import Tracker
@@ -20,6 +22,8 @@ from harness.toolkit.claude_code import SHELL_TOOLS
 
 PLAN_TOOL = "ExitPlanMode"
 _LEFT = sdk.PermissionResultDeny(message="The user has left.", interrupt=True)
+# How a call is refused that no approval beforehand covers, and not one that ran, or that a hook or a rule stopped.
+_NEEDED_A_USER = re.compile(r"(?!Exit code|PreToolUse:|<)(?s:.*)(approval|requested permissions|while in plan mode)")
 _HOOK_START_SECONDS, _HOOK_POLL_SECONDS = 2, 0.1
 
 
@@ -54,6 +58,13 @@ class Permissions:
         if not self.fork_turns or turn > self.fork_turns or self._start.mode not in ("default", "acceptEdits"):
             return None
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
+
+    def unasked(self) -> Iterator[Problem]:
+        """Gives a problem for each call of a fork that was refused only because no user could be asked."""
+        for call in self._transcript.ordered_calls() if self.fork_turns else ():
+            if call.place[0] <= self.fork_turns and call.outcome != "done" and _NEEDED_A_USER.match(call.result):
+                text = f"call {call.id} needed the user's permission, and a forked skill can't ask under the Agent SDK"
+                yield Problem(Code.OTHER, text)
 
     async def on_request(self, event: Json) -> None:
         self._requested[_key(event["tool_name"], event["tool_input"])].set()

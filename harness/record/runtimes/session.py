@@ -80,6 +80,7 @@ class Session:
         elif crash and not self._ending.problems:
             self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended abnormally"))
             self._ending.details += [str(crash), *self._stderr]
+        self._ending.problems += self._permissions.unasked()
         return self._ending
 
     async def _converse(self, start: Start) -> None:
