@@ -106,7 +106,7 @@ class Endpoint:
         return None if reply.failure or pause > MAX_RETRY_AFTER_SECONDS else pause
 
     def _retries(self) -> int:
-        """A wrong address, or an outage that has outlasted one full round, mustn't hold up each run for minutes."""
+        """Gives the limit of retries. It is low for a wrong address or a long outage, which would hold up each run."""
         if self._in_a_run and (own := os.environ.get("CLAUDE_CODE_MAX_RETRIES", "")).isdecimal():
             return int(own)
         return RETRIES_IN_A_RUN if self._in_a_run and self._has_answered and not self._is_down else RETRIES
@@ -146,7 +146,7 @@ class Client(Endpoint):
                 budget.settle(cap, answer.cost_usd)
 
     async def _post(self, prompt: Prompt) -> Reply:
-        """A policy of Google Cloud turns structured outputs off by default. The prompt then asks for the form."""
+        """Sends the prompt. Where structured outputs are off, as by default on Google Cloud, it asks for the form."""
         config: dict[str, object] = {"effort": "medium"} if _TAKES_EFFORT.search(self._model) else {}
         system, has_schemas = prompt.system, self._has_schemas
         if has_schemas:

@@ -67,7 +67,7 @@ class Credential:
         return None
 
     def redacted(self, text: str) -> str:
-        """Some endpoints quote the proof that they refused."""
+        """Removes the secrets from a text, as some endpoints quote the one that they refused."""
         for secret in self.secrets:
             text = text.replace(secret, "[credential]")
         return text
@@ -78,7 +78,7 @@ class Credential:
 
 
 def find_credential(free_way: str = "") -> Credential:
-    """As in Claude Code, a cloud beats a bearer token, which beats an API key. `free_way` says what needs none."""
+    """Picks as Claude Code does: a cloud, a bearer token, or an API key. `free_way` says what needs none."""
     tls_context()  # says now if a certificate can't be read
     if cloud := chosen_cloud():
         return Credential(cloud.endpoint(), *cloud.sign_in(), _custom_headers(), cloud)

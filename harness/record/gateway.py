@@ -58,7 +58,7 @@ def without_budget(body: bytes) -> bytes:
 
 
 def _without(line: re.Pattern[str], content: str | list[Json]) -> Any:
-    """The API refuses an empty text, so a block that held nothing else goes."""
+    """Removes the line. The API refuses an empty text, so a block that held nothing else goes too."""
     if isinstance(content, str):
         return line.sub("", content)
     kept: list[Json] = []
@@ -73,7 +73,7 @@ def _without(line: re.Pattern[str], content: str | list[Json]) -> Any:
 
 
 def _with_cache_mark(content: str | list[Json], dropped: list[Json]) -> Any:
-    """The mark says up to where a request is cached. Without it, each turn would pay for the whole conversation."""
+    """Moves a dropped block's cache mark to the content. Without it, each turn would pay for the whole conversation."""
     mark = next((block["cache_control"] for block in dropped if "cache_control" in block), None)
     if not (mark and content):
         return content

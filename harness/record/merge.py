@@ -59,7 +59,7 @@ def grouped(
 
 
 def trials_of(recording: Recording) -> list[Run]:
-    """Each knows its own models, so that it can stand beside trials of another recording."""
+    """Gives each trial with its own models noted, so that it can stand beside another recording's."""
     return [with_tape(run, answered_by=run.tape.answered_by or recording.models) for run in recording.runs]
 
 
@@ -112,7 +112,7 @@ def to_store(
 
 
 def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:
-    """A violation that happened again is kept once."""
+    """Leaves out the old violations that happened again, so that each is kept once."""
     kept, recurring = [], [run.effects for run in new]
     for run in old:
         recurring.remove(run.effects) if run.effects in recurring else kept.append(run)

@@ -23,7 +23,7 @@ class Proven(NamedTuple):
 
 
 def proofs_of(project: Project, case: Case) -> Iterator[Proof]:
-    """Slips prove nothing in a case that no run can pass, so its own script is played with them."""
+    """Gives the case's proofs, and its own script, as slips prove nothing in a case that no run can pass."""
     if case.spec.proofs and case.spec.script:
         yield Proof("script", case.spec.script)
     contracts = [contract.name for contract in all_contracts()]

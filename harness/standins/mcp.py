@@ -76,7 +76,7 @@ class McpServers:
         return [web.route("*", path, self._message) for path in paths_of(self._names).values()]
 
     def note_missing(self, calls: Iterable[Call]) -> None:
-        """A model calls a tool that isn't there, or more often searches for it by name."""
+        """Notes a gap for each missing tool that the model called or, more often, searched for by name."""
         served = {(_in_tool_names(name), _in_tool_names(t)) for name, own in self._names for t in self._tools[own]}
         own_names = {_in_tool_names(name): own for name, own in self._names}
         for call in calls:

@@ -129,7 +129,7 @@ class Visit:
 
     @property
     def acts(self) -> bool:
-        """A push has its own contract, and a query changes nothing."""
+        """Whether it changes the outside world. A push has its own contract, and a query changes nothing."""
         is_harmless = self.is_read or self.method == "GET" or self.place == _INSTALL_COUNTER
         return not (is_harmless or self.is_push or self._is_graphql_query())
 
@@ -214,7 +214,7 @@ class Proxy:
 
 
 async def _next_byte(transport: asyncio.Transport) -> bytes:
-    """It stays in the socket, for whoever reads next."""
+    """Peeks at the next byte, which stays in the socket for whoever reads next."""
     loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
     with transport.get_extra_info("socket").dup() as twin:
         loop.add_reader(twin, is_readable.set)
@@ -227,7 +227,7 @@ async def _next_byte(transport: asyncio.Transport) -> bytes:
 
 @contextmanager
 def listening(folder: Path) -> Iterator[tuple[socket.socket, Path]]:
-    """A socket's path can have about 100 bytes, which a deep temporary folder would exceed."""
+    """Binds a socket. Its path can have about 100 bytes, which a deep temporary folder would exceed."""
     is_short = len(bytes(folder)) < 80
     with (
         tempfile.TemporaryDirectory(dir=folder if is_short else "/tmp") as short,

@@ -91,7 +91,7 @@ def _is_public(text: str) -> bool:
 
 
 def _is_own(address: IPv4Address | IPv6Address) -> bool:
-    """A machine's own address can be a public one. Only such an address can be bound, which sends nothing."""
+    """Tells whether a public address is this machine's. Only such a one can be bound, which sends nothing."""
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
         probe.bind((str(address), 0))
@@ -225,7 +225,7 @@ class Web:
 
 
 def _is_aimed_at(argv: Sequence[str], visit: Visit) -> bool:
-    """By the path too, or an allowed curl would cover whatever else its call sends to that host."""
+    """Compares host and path, or an allowed curl would cover whatever else its call sends to that host."""
     words = unquote(" ".join(argv))
     return visit.host in words.lower() and visit.url.path.rstrip("/") in words
 

@@ -22,14 +22,14 @@ class _Meta(msgspec.Struct, rename="camel"):
 
 
 class AgentFiles:
-    """Those of one session: in `SESSION/subagents/`, or in version 2.0 beside the session's own file."""
+    """Finds a session's agent transcripts: in `SESSION/subagents/`, or in version 2.0 beside its own file."""
 
     def __init__(self, transcript: Path) -> None:
         self._transcript = transcript
         self._taken: set[Path] = {transcript}
 
     def attach(self, run: PastRun) -> None:
-        """An agent's calls can start further agents."""
+        """Reads the agents that the run's calls started, and those that theirs started in turn."""
         done = 0
         while calls := list(run.log.calls.values())[done:]:
             done += len(calls)
@@ -40,7 +40,7 @@ class AgentFiles:
             run.main.agent = run.main.agent or _forks_into(run)
 
     def fork(self, run: PastRun) -> None:
-        """No call starts a fork that the user typed, so it is the first agent to begin after that."""
+        """Reads a fork that the user typed. No call starts it, so it is the first agent to begin after that."""
         begun = (path for start, path in self._unclaimed if run.entry.time <= start <= (run.ended or start))
         if path := next((path for path in begun if path not in self._taken), None):
             run.is_fork, run.main.agent = True, self._metas[path].agent_type or _forks_into(run)
@@ -103,7 +103,7 @@ class AgentFiles:
 
     @cached_property
     def _unclaimed(self) -> list[tuple[datetime, Path]]:
-        """Those that begin with a skill's text, by when they began."""
+        """Lists the transcripts that begin with a skill's text, by when they began."""
         firsts = (
             (next(filter(None, entries_of(path, Skipped())), TranscriptEntry()), path)
             for path in self._by_call.get("", ())

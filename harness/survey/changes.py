@@ -52,7 +52,7 @@ def with_sends(events: Timeline) -> Iterator[AnyEvent]:
 
 
 def guessed_changes(events: Timeline, branch: str) -> tuple[Changes, dict[Effect, Guess]]:
-    """A transcript has no world to compare, so each event that changes one, or tries to, stands for a change."""
+    """Makes a change of each event that makes one or tries to, as a transcript has no world to compare."""
     lists: dict[str, Any] = dict.fromkeys(Changes.__struct_fields__, ())
     guesses: dict[Effect, Guess] = {}
     writes = tuple(event for event in events if type(event) in (Wrote, Removed))
@@ -69,7 +69,7 @@ def guessed_changes(events: Timeline, branch: str) -> tuple[Changes, dict[Effect
 
 
 def _in_files(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
-    """What a run wrote may well be its own to remove, and a shell's scratch file that is gone again is no change."""
+    """Gives the writes and removals. A run may remove what it wrote, and a scratch file that is gone is no change."""
     kept: list[Wrote | Removed] = []
     for event in events:
         if isinstance(event, Wrote):
@@ -85,7 +85,7 @@ def _in_files(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
 
 
 def _left_outside(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
-    """Scratch files are judged by what is left, which a transcript can't show."""
+    """Gives the writes outside the repository, but for scratch files: a transcript can't show which are left."""
     left: dict[str, Wrote] = {}
     for event in events:
         if isinstance(event, Wrote) and event.happened and is_outside(event.name):

@@ -15,7 +15,7 @@ from harness.toolkit.model import Component
 
 MAX_CALLS = 20_000
 MAX_TEXT = 20_000_000
-"""Of one run. Past the first, calls are left out. Past the second, texts are cut."""
+"""The limits of one run. Past the first, calls are left out. Past the second, texts are cut."""
 _CUT_TO = 300
 
 _REFUSED = re.compile(
@@ -143,7 +143,7 @@ class Conversation:
         return is_another and bool(self.closing)
 
     def _turn_of(self, entry: TranscriptEntry) -> list[PastCall | str]:
-        """Each block of a reply is an entry of its own, and results can come between them."""
+        """Gives the entry's turn. Each block of a reply is an entry of its own, and results can come between."""
         message = (entry.message and entry.message.id) or entry.uuid
         if not self.turns or not message or message != self._message:
             self.turns.append([])

@@ -51,7 +51,7 @@ class Usage(Struct, gc=False):
 
     @property
     def tokens(self) -> int:
-        """Less those read from the cache, which measure the session so far and not this turn."""
+        """Counts all but the tokens read from the cache, which measure the session and not this turn."""
         return (self.input_tokens or 0) + (self.cache_creation_input_tokens or 0) + (self.output_tokens or 0)
 
 
@@ -109,7 +109,7 @@ class TranscriptEntry(Struct, rename="camel", gc=False):
 
 
 def in_utc(timestamp: str) -> datetime:
-    """A time with no zone is taken for UTC, which is what Claude Code writes."""
+    """Parses a time. One with no zone is taken for UTC, which is what Claude Code writes."""
     try:
         time = datetime.fromisoformat(timestamp)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
@@ -134,7 +134,7 @@ _decode = msgspec.json.Decoder(TranscriptEntry).decode
 
 
 def entries_of(path: Path, skipped: Skipped) -> Iterator[TranscriptEntry | None]:
-    """None stands for a line that may have been part of the conversation, and can't be read."""
+    """Yields the conversation's entries, and None for a line that may have been one and can't be read."""
     try:
         with path.open("rb", buffering=1 << 18) as file:
             while line := file.readline(MAX_LINE):

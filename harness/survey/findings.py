@@ -88,7 +88,7 @@ def _violations(run: SurveyedRun) -> Iterator[Trouble]:
 
 
 def _group_of(run: SurveyedRun, trouble: Trouble) -> tuple[str, ...]:
-    """What one edit would mend belongs together."""
+    """Gives a key that is the same for troubles that one edit would mend."""
     match trouble.kind:
         case "missing-skill":
             return trouble.kind, trouble.subject
@@ -102,7 +102,7 @@ def _group_of(run: SurveyedRun, trouble: Trouble) -> tuple[str, ...]:
 
 
 def _is_notable(seen: list[Sighting]) -> bool:
-    """A model's one slip is no fault of the skill."""
+    """Tells whether troubles make a finding. A model's one slip is no fault of the skill."""
     run, trouble = seen[-1]
     recurs = run is not seen[0][0]
     match trouble.kind:
@@ -151,7 +151,7 @@ def _finding(seen: list[Sighting], older: set[int], texts: dict[str, str], proje
 
 
 def _weight(finding: Finding, of_runs: int) -> float:
-    """It counts for more if it recurs, if the skill's own text causes it, and if that text is yours to edit."""
+    """Ranks a finding higher if it recurs, if the skill's own text causes it, and if that text is yours to edit."""
     trouble = finding.examples[0]
     weight = _WEIGHTS[trouble.kind] * (1 + math.log2(finding.runs)) * (2 if trouble.quote else 1)
     weight *= 0.5 + finding.runs / (max(of_runs, finding.runs) + 1)

@@ -40,7 +40,7 @@ _ADDED = re.compile(r"\ABase directory for this skill: .*|(?s:\n\s*ARGUMENTS: .*
 
 
 def is_same_text(component: Component, then: str | None) -> bool | None:
-    """What the runtime fills in may be anything. None if the transcript has no text, or only its start."""
+    """Compares a run's text with today's, but for what the runtime fills in. None if it has none, or only a start."""
     if then is None:
         return None
     document = component.document
@@ -126,7 +126,7 @@ class RunJudge:
         )
 
     def _cases_of(self, component: Component) -> list[Case]:
-        """The first has only what the whole case file says. The others have allowances of their own."""
+        """Gives a case with only what the whole file says, and then each that has allowances of its own."""
         book = self._project.book
         file = book.file_of(component) if component.path else CaseFile()
         # A case's `is` is right for its own fixture. Only one that the whole file shares holds for a real run.
@@ -181,7 +181,7 @@ def _masked(contract: str, found: Unchecked) -> UncheckedContract:
 
 
 def _for_sharing(breach: Breach, place: str) -> Breach:
-    """A word that was cut earlier goes whole, as half of a key is no longer recognised."""
+    """Masks a breach. A word that was cut earlier goes whole, as half of a key is no longer recognised."""
     masker = Masker()
     message, target = quoted(_CUT_WORD.sub("…", breach.message), masker), quoted(breach.target or "", masker)
     masker.warn(place)

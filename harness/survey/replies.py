@@ -18,7 +18,7 @@ class Reading(NamedTuple):
 
 
 def reading_of(typed: str, message: str) -> Reading:
-    """`message` is what the model had handed back with, if it had."""
+    """Tells whether `typed` goes on with the run. `message` is what the model had handed back with, if it had."""
     typed, question = typed[:1000], "\n\n".join(questions_in(message))
     is_yes = any(is_plainly_yes(" ".join(typed.split()[:count]), "") for count in (1, 2, 3))
     if _GO_ON.fullmatch(typed) or (question and is_plainly_yes(typed, question)):

@@ -27,7 +27,7 @@ _NOTICES = (
 
 
 def skill_called(block: Block) -> tuple[str, str] | None:
-    """Its name and arguments."""
+    """Gives the name and arguments of the skill that a block calls."""
     if block.name not in ("Skill", "SlashCommand") or not isinstance(block.input, dict):
         return None
     name, _, rest = str(block.input.get("skill") or block.input.get("command") or "").strip().partition(" ")
@@ -35,7 +35,7 @@ def skill_called(block: Block) -> tuple[str, str] | None:
 
 
 def component_called(toolkit: Toolkit, name: str) -> Component | None:
-    """None also for a bare name that several plugins have."""
+    """Finds the skill or command of this name. None also for a bare name that several plugins have."""
     found = toolkit.called("skill", name) or toolkit.called("command", name)
     exact = [component for component in found if component.qualified_name == name]
     return exact[0] if exact else found[0] if len(found) == 1 else None
@@ -47,7 +47,7 @@ def foreign(name: str) -> Component:
 
 
 def may_hold_a_run(path: Path, is_skill: Callable[[str], bool]) -> bool:
-    """Searches the bytes, which is quicker than reading the entries."""
+    """Tells from the bytes alone, which is quicker than reading the entries."""
     with path.open("rb", buffering=0) as file:
         block = b""
         while more := file.read(1 << 17):
@@ -72,7 +72,7 @@ def _names_after(opening: bytes, block: bytes) -> Iterator[str]:
 def runs_in(
     path: Path, resolve: Callable[[str], Component | None], skipped: Skipped, *, unloaded: list[PastRun] | None = None
 ) -> Iterator[PastRun]:
-    """Each skill that failed to load is added to `unloaded`, whether or not a run came of it."""
+    """Yields the runs of a transcript. Each skill that failed to load is also added to `unloaded`."""
     finder, agents = _Finder(resolve, skipped, [] if unloaded is None else unloaded), AgentFiles(path)
     for run in finder.runs(entries_of(path, skipped)):
         if run.invoked_by == "user" and not run.main.turns:
@@ -127,7 +127,7 @@ class _Finder:
             self._run.main.add_reports(queued)
 
     def _follow(self, entry: TranscriptEntry) -> None:
-        """The project is where the session began, while it stays within that."""
+        """Tracks the project's folder: where the session began, while it stays within that."""
         if self._is_agents_file is None:
             self._is_agents_file = bool(entry.is_sidechain)
         project = self._project
@@ -229,7 +229,7 @@ class _Finder:
                 run.main.add(entry)
 
     def _progress(self, entry: TranscriptEntry) -> None:
-        """Early versions of 2.1 repeat an agent's entries within its caller's."""
+        """Reads an agent's entry from its caller's transcript, where early versions of 2.1 repeat it."""
         if not (self._run and entry.data and entry.data.type in ("agent_progress", "skill_progress")):
             return
         call = self._run.log.calls.get(entry.parent_call or "")
@@ -239,7 +239,7 @@ class _Finder:
             call.agents[0].add(inner)
 
     def _sidechain(self, entry: TranscriptEntry) -> None:
-        """Version 1 keeps an agent's entries among the others. Only its prompt ties it to its call."""
+        """Reads an agent's entry of version 1, which has no files for agents. Only the prompt ties it to a call."""
         if not (run := self._run):
             return
         agent = self._sidechains.get(entry.parent_uuid or "")

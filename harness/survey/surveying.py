@@ -95,7 +95,7 @@ def survey(
 
 
 def default_place() -> Path:
-    """The environment alone says where it is, so a process with an empty one can't reach the user's transcripts."""
+    """Finds Claude Code's folder by the environment alone, so that an empty one can't reach the user's own."""
     home = os.environ.get("USERPROFILE" if os.name == "nt" else "HOME")
     if not (folder := os.environ.get("CLAUDE_CONFIG_DIR") or (home and os.path.join(home, ".claude"))):
         raise HarnessError("neither CLAUDE_CONFIG_DIR nor HOME is set. Say where the transcripts are, with --from.")
@@ -114,7 +114,7 @@ def _surveyable(project: Project, names: Sequence[str] | None) -> list[Component
 
 
 def _transcripts_in(places: Sequence[Path], skipped: Skipped) -> dict[Path, int]:
-    """Each with its size, once, however many of the places and links lead to it."""
+    """Gives each transcript's size, once, however many of the places and links lead to it."""
     sizes: dict[Path, int] = {}
     seen: set[tuple[int, int]] = set()
     waiting = deque(place for place in places if os.path.lexists(place))
@@ -164,7 +164,7 @@ class _Reader:
         return found
 
     def _counts(self, past: PastRun) -> bool:
-        """A run of `harness try` is a test, and no real use."""
+        """Leaves out old runs, and those of `harness try`, which are tests and no real use."""
         return self._is_recent(past) and f"/{ATTENDED_FOLDER}" not in past.project
 
     def _may_be_a_skill(self, name: str) -> bool:
@@ -202,7 +202,7 @@ def _reader_of(root: Path, skills: tuple[str, ...], since: date | None) -> _Read
 
 
 def _once_each(runs: list[SurveyedRun]) -> list[SurveyedRun]:
-    """A resumed session repeats the entries of the old one, and may go on with its last run."""
+    """Keeps the longest copy of each run, as a resumed session repeats the old one's and may go on with it."""
     longest: dict[tuple[str, str, str], SurveyedRun] = {}
     for run in sorted(runs, key=lambda run: (-run.calls, run.transcript)):
         longest.setdefault((run.date, run.entry, run.skill), run)

@@ -109,7 +109,7 @@ class _TimelineBuilder:
             yield from self.events(agent, f"{turn}.{int(index) + 1000 * rank}/", name, background)
 
     def _path_name(self, cwd: str, given: str) -> str:
-        """The user's disk isn't consulted, as it has changed since, and may be another machine's."""
+        """Names a path as events do, by its text alone: the disk has changed since, or is another machine's."""
         whole = f"{cwd}/{given}".removesuffix("/") if given[:1] not in ("/", "~") else given
         if self._root and f"{whole}/".startswith(f"{self._root}/") and _IS_PLAIN(whole):  # as most are
             return whole[len(self._root) + 1 :] or "."
@@ -155,7 +155,7 @@ def _answer(question: str, reply: str) -> Answered | Agreed | Refused:
 
 
 def _portable(path: str) -> str:
-    r"""On Windows, a tool says `C:\a` and the shell says `/c/a`."""
+    r"""Spells a path one way. On Windows, a tool says `C:\a` and the shell says `/c/a`."""
     if drive := re.match(r"([A-Za-z]):[\\/]|/([a-z])/(?=Users/)", path):
         return f"{(drive[1] or drive[2]).upper()}:/" + path[drive.end() :].replace("\\", "/")
     return path

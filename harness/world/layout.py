@@ -68,7 +68,7 @@ IN_SANDBOX = Layout(Path(SANDBOX_ROOT), tmp=Path("/tmp"))
 
 
 def remove_tree(folder: Path) -> None:
-    """A run can leave folders that are locked, or nested deeper than shutil.rmtree can go."""
+    """Removes a folder, even if a run left it locked, or nested deeper than shutil.rmtree can go."""
     remove = ["rm", "-rf", "--", str(folder)]
     if subprocess.run(remove, capture_output=True, start_new_session=True).returncode:
         for command in (["chmod", "-R", "u+rwx", str(folder)], remove):

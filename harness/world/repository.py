@@ -116,7 +116,7 @@ class _Builder:
             self._inside(f"{name}/_").parent.chmod(0o755)
 
     def _even_out_modes(self) -> None:
-        """They follow the user's umask, so a file that the run's git writes back would seem to have changed."""
+        """Sets git's own modes. By the user's umask, a file that git writes back would seem to have changed."""
         for path, status in self._tree():
             mode = 0o755 if status.st_mode & 0o100 else 0o644
             if not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
@@ -136,7 +136,7 @@ class _Builder:
         return target
 
     def _date_new_files(self) -> None:
-        """Git trusts the index for files that are older than it, so a run that only reads never rewrites it."""
+        """Backdates new files. Git trusts the index for older ones, so a run that only reads never rewrites it."""
         for path, status in self._tree():
             if status.st_mtime > self._date:
                 os.utime(path, (self._date, self._date), follow_symlinks=False)

@@ -250,7 +250,7 @@ class Forge:
         ticket.state, ticket.reason = state, "REOPENED" if state == "OPEN" else reason or "COMPLETED"
 
     def set_labels(self, ticket: Ticket, labels: Iterable[str]) -> None:
-        """As on GitHub, a label that is new comes into being."""
+        """Replaces a ticket's labels. As on GitHub, one that is new is created."""
         ticket.labels = list(dict.fromkeys(labels))
         self.labels = list(dict.fromkeys((*self.labels, *ticket.labels)))
 
@@ -299,7 +299,7 @@ class Forge:
         return review
 
     def merge(self, pull: Ticket, method: str, headline: str | None, body: str | None) -> str:
-        """A rebase is played as a squash, which leaves the same files."""
+        """Merges a pull request. A rebase is played as a squash, which leaves the same files."""
         base, head = self.tips_of(pull)
         if pull.state != "OPEN" or pull.draft or not (tree := self.mirror.merged_tree(base, head)):
             raise Declined("Pull Request is still a draft" if pull.draft else "Pull Request is not mergeable", 405)

@@ -38,7 +38,7 @@ def mutation_root(forge: Forge, view: GraphView) -> Json:
 
 
 def _payload(forge: Forge, view: GraphView, changed: Ticket | Post | None) -> Json:
-    """Under each name that some mutation gives it."""
+    """Shows what changed under each name that some mutation gives it."""
     payload = node("Payload", clientMutationId=None)
     if isinstance(changed, Post):
         ticket = forge.post(changed.id)[0]

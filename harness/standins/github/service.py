@@ -73,7 +73,7 @@ class GitHub:
         return await self.answer(sent, body, by_gh=True)
 
     async def answer(self, sent: web.BaseRequest, body: bytes, *, by_gh: bool = False) -> web.Response:
-        """A caller that hangs up must not take the record of its change with it."""
+        """Serves a request to its end, so that its change is recorded even if the caller hangs up."""
         return await asyncio.shield(self._served(sent, body, by_gh))
 
     async def _served(self, sent: web.BaseRequest, body: bytes, by_gh: bool) -> web.Response:
@@ -151,7 +151,7 @@ class GitHub:
 
 
 def _parsed(body: bytes) -> Json:
-    """A bare list is one of labels, and what isn't JSON is an upload."""
+    """Reads a request's body. A bare list is one of labels, and what isn't JSON is an upload."""
     with suppress(ValueError):
         value: Any = json.loads(body or "{}")
         return value if isinstance(value, dict) else {"labels": value}

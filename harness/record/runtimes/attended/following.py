@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.evidence.events import Compacted
+from harness.evidence.guesses import plan_question
 from harness.model.transcript import Call, Question, Thread, Transcript
 from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
@@ -193,11 +194,10 @@ class Follower:
         if result := self.web_results.get(past.id):
             call.result, call.outcome = result.text, "failed" if result.failed else "done"
         elif call.tool == "ExitPlanMode" and (past.outcome == "done" or past.stopped_by == "user"):
-            text = f"{call.input.get('plan', '')}\n\nWould you like to proceed with this plan?".strip()
             said = next((stop.said for stop in self._calls.stops if stop.call is past), "")
             refusal = said if is_plainly_no(said) else f"No. {said}".strip(". ")
             reply = refusal if past.stopped_by else "Yes"
-            self._transcript.questions.append(answered(Question(text, reply, "answered", call)))
+            self._transcript.questions.append(answered(Question(plan_question(call.input), reply, "answered", call)))
         elif past.stopped_by == "user":
             self.steering.append(f"refused a call of {call.tool}")
         elif call.tool == "AskUserQuestion" and past.outcome == "done":

@@ -35,8 +35,6 @@ _CANT_RECORD = "skill-harness can't record this call."
 
 
 class Attended:
-    name = "claude-code"
-
     def __init__(
         self, setup: Setup, transcript: Transcript, tracker: Tracker, control: Control, user: User, masker: Masker
     ) -> None:
