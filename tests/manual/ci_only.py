@@ -89,12 +89,7 @@ def steps_for_your_own_toolkit():
     is_kept = False
     for block in blocks("docs/guide.md"):
         if block.language != "text":
-            is_kept = block.heading not in (
-                "Order",
-                "5. The world",
-                "Let the run tell you what is missing",
-                "Record with a model",
-            )
+            is_kept = block.heading not in ("Order", "5. Stand-ins", "Record with a model")
             is_kept &= block.heading == "6. CI" or not any(word in block.text for word in ONLY_FOR_PRACTICE)
         if is_kept and "commit-work  release" not in block.text:
             yield block

@@ -97,6 +97,6 @@ STAGES = {
     "README.md": practice,
     "guide.md": guide,
     "grading.md": judged,
-    "precision.md": toolkits,
+    "CONTRIBUTING.md": toolkits,
     "recording.md": merging,
 }
