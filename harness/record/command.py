@@ -211,8 +211,10 @@ def store_trial(project: Project, tally: Tally, recording: Recording) -> RunResu
 def _set_aside(project: Project, tally: Tally) -> None:
     """Keeps a model's trials beside the snapshot until they are stored, since an edit may yet settle them."""
     item, earlier = tally.item, trials_set_aside(project, tally.item.case)
-    own = () if tally.is_stored else with_count(grouped(tally.results).doubtful, item.standing.counting + item.trials)
-    runs = [*own, *(run for run in (earlier.runs if earlier else ()) if run.tape.asked_model != item.model)]
+    stored = {(run.tape.date, run.outcome) for run in tally.written.get(item.model, ())}
+    own = [run for run in grouped(tally.results).doubtful if (run.tape.date, run.outcome) not in stored]
+    runs = with_count(own, item.standing.counting + item.trials)
+    runs += (run for run in (earlier.runs if earlier else ()) if run.tape.asked_model != item.model)
     if runs:
         aside = replace(joined(tally.trials, runs), case=item.case.spec.name + ASIDE_SUFFIX)
         _write(project.store, aside)

@@ -41,7 +41,7 @@ def test_a_dry_run_shows_the_plan_and_the_most_it_can_cost(three):
 @pytest.mark.parametrize(
     ("env", "remedy"),
     [
-        ({}, "Set ANTHROPIC_API_KEY"),
+        ({}, "set ANTHROPIC_API_KEY"),
         ({"CLAUDE_CODE_OAUTH_TOKEN": "sk-ant-oat01-made-up"}, "subscription token"),
         ({"ANTHROPIC_AUTH_TOKEN": "sk-ant-oat01-made-up"}, "subscription token"),
         ({"ANTHROPIC_API_KEY": "sk-ant-oat01-made-up"}, "subscription token"),

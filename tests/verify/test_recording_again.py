@@ -103,6 +103,20 @@ def test_a_paid_trial_that_cannot_replace_a_snapshot_is_kept_beside_it_until_ano
     assert paid_for(kit, CLEAN).is_stored and len(list(aside.parent.iterdir())) == 2
 
 
+@pytest.mark.parametrize("is_stale", [True, False])
+def test_an_inconclusive_trial_among_good_ones_is_stored_or_set_aside(kit, is_stale):
+    kit.skill("look")
+    store(kit, "look", CLEAN, CLEAN)
+    kit.skill("look", **({"body": "New text."} if is_stale else {}))
+    (item,) = make_plan(project := project_of(kit), Request(everything=True)).items
+    tally = Tally(item)
+    for run in (CRASHED, CLEAN):
+        store_trial(project, tally, recording_of(kit, "look", run)[2])
+    kept = (project.store.read(f"look/default{suffix}") for suffix in ("", "@inconclusive"))
+    crashes = [sum(bool(run.outcome.problems) for run in each.runs) if each else None for each in kept]
+    assert crashes == ([1, None] if is_stale else [0, 1])
+
+
 def test_a_trial_that_was_set_aside_is_not_paid_for_again_once_an_edit_settles_it(kit):
     kit.skill("look")
     store(kit, "look", run_with(tape={"replies": ["Verdict: fine"]}))

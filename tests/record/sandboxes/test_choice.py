@@ -101,7 +101,7 @@ def test_a_dry_run_tries_the_sandbox_as_a_run_would_and_names_the_credential(kit
     (tmp_path / "bwrap").write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which("bwrap")} "$@"\n')
     (tmp_path / "bwrap").chmod(0o755)
     done = kit.run("record", "--dry-run", env={"PATH": f"{tmp_path}:{kit.env['PATH']}"})
-    assert all(words in done.stdout for words in ("Can't set hostname", "--sandbox container", "Set ANTHROPIC_API_KEY"))
+    assert all(words in done.stdout for words in ("Can't set hostname", "--sandbox container", "set ANTHROPIC_API_KEY"))
     assert (done.returncode, model.requests, os.listdir(kit.tmp)) == (0, [], [])
 
 
