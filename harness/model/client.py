@@ -19,7 +19,7 @@ from harness.model import Prompt, known_price, usd
 from harness.model.batch import Budget
 from harness.model.credentials import Credential
 from harness.model.providers import cause_of, proxy_for, tls_context
-from harness.model.wire import JSON, BrokenReply, Reply, StreamError, content_of, error_reply, text_of
+from harness.model.wire import JSON, BrokenReply, Reply, StreamError, content_of, error_reply, text_of, usage_in
 from harness.spec.config import Ceiling
 
 SILENCE_SECONDS = 300  # as long as Claude Code itself waits
@@ -39,7 +39,6 @@ _STOPS = {
     "max_tokens": "the answer was cut off at the limit of tokens",
     "model_context_window_exceeded": "the answer was cut off, as the files fill the model's context",
 }
-_INPUT_SHARES = {b"input": 1, b"cache_creation_input": 1.25, b"cache_read_input": 0.1}
 _TAKES_EFFORT = re.compile(r"claude-[a-z]+-(4-[6-9]|[5-9])\b")  # older models refuse the field
 _NO_SCHEMAS = re.compile(rb"(?i)structured[_ ]outputs?|allowedPartnerModelFeatures|output_config\.format: Extra")
 _MALFORMED = "the reply isn't one of the Messages API"
@@ -232,9 +231,8 @@ async def send_once(
 
 def _cost_of(stream: bytearray) -> float:
     """Of the usage that a broken stream has reported. No price is known here, so it counts at the default ceiling."""
-    used = {name: int(count) for name, count in re.findall(rb'"(\w+)_tokens":\s*(\d{1,12})', stream)}
-    read = sum(used.get(name, 0) * share for name, share in _INPUT_SHARES.items())
-    return usd(round(read), used.get(b"output", 0), Ceiling())
+    read, cached, from_cache, written = usage_in(bytes(stream))
+    return usd(round(read + 1.25 * cached + 0.1 * from_cache), written, Ceiling())
 
 
 def _no_reply(error: BaseException) -> Reply:

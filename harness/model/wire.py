@@ -114,10 +114,10 @@ def models_of(reply: Reply) -> list[str]:
     return [*map(bytes.decode, first), *filter(None, later)]
 
 
-def tokens_of(reply: Reply) -> int:
-    """All that the model read and wrote. A stream's counts are running totals."""
+def usage_in(body: bytes) -> list[int]:
+    """Counts the tokens that were read, cached, read from the cache and written. A stream's are running totals."""
     kinds = (b"input", b"cache_creation_input", b"cache_read_input", b"output")
-    return sum(max(map(int, re.findall(rb'"%s_tokens":\s*(\d+)' % kind, reply.body)), default=0) for kind in kinds)
+    return [max(map(int, re.findall(rb'"%s_tokens":\s*(\d{1,12})' % kind, body)), default=0) for kind in kinds]
 
 
 def text_of(content: object) -> str:

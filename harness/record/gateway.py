@@ -11,20 +11,9 @@ from typing import Any
 from aiohttp import web
 
 from harness.evidence.events import Compacted
+from harness.model import wire
 from harness.model.transcript import Thread, Transcript
-from harness.model.wire import (
-    Json,
-    Reply,
-    content_of,
-    context_of,
-    error_reply,
-    model_routes,
-    models_of,
-    news_of,
-    stop_reason_of,
-    text_of,
-    tokens_of,
-)
+from harness.model.wire import Json, Reply, error_reply, text_of
 from harness.record.models import Model, ModelRequest
 from harness.record.observers.tracker import Tracker
 from harness.record.requests import BUDGET_LINE, Requests
@@ -111,7 +100,7 @@ class Gateway:
         """For each request that a hook may have made, how many turns the main thread had taken."""
 
     def routes(self) -> list[web.RouteDef]:
-        return model_routes(self._messages, self._count_tokens)
+        return wire.model_routes(self._messages, self._count_tokens)
 
     async def _messages(self, path: str, headers: Mapping[str, str], body: bytes) -> Reply:
         try:
@@ -128,8 +117,8 @@ class Gateway:
         elif _may_be_a_hooks(headers, request, thread):
             self.hook_requests.append(len(self._transcript.main.turns))
         if thread:
-            self._tracker.note_context(context_of(request))
-            self._transcript.add_news(thread, news_of(request))
+            self._tracker.note_context(wire.context_of(request))
+            self._transcript.add_news(thread, wire.news_of(request))
         if limit := self._count(thread):
             # The runtime gives up on a 401 at once, and tries other models on most else.
             return error_reply(401, limit)
@@ -139,7 +128,7 @@ class Gateway:
             return error_reply(401, "the model would be shown something that the recorded run wasn't")
         reply = await self._model.answer(ModelRequest(path, headers, body, thread, self._spare_usd - self.lost_usd))
         self.lost_usd += reply.lost_usd
-        self.tokens += tokens_of(reply)
+        self.tokens += sum(wire.usage_in(reply.body))
         if thread:
             self.answered.set()
             self._note_turn(thread, request, reply)
@@ -154,7 +143,7 @@ class Gateway:
         if thread.error:
             self.errors.append(f"{reply.status}: {reply.body.decode('utf-8', 'replace')}")
             return
-        content, reason = content_of(reply, request), stop_reason_of(reply)
+        content, reason = wire.content_of(reply, request), wire.stop_reason_of(reply)
         self._transcript.add_turn(thread, content, is_refused=reason == "refusal")
         # The runtime asks the model to go on after these. As a turn of its own, one would end a replay early.
         has_calls = any(block["type"] == "tool_use" for block in content)
@@ -169,12 +158,12 @@ class Gateway:
     def _note_models(self, thread: Thread, asked: str, reply: Reply) -> None:
         """The runtime falls back by asking again for another model, and the API by answering with one."""
         first = self._turned_down.pop(thread, asked)
-        if thread.error or stop_reason_of(reply) == "refusal":
+        if thread.error or wire.stop_reason_of(reply) == "refusal":
             self._turned_down[thread] = first
         if thread.error:
             return
         # A reply may add a date to the name, and a cloud or a company's gateway has names of its own.
-        others = [name for name in models_of(reply) if asked.startswith("claude-") and not _is_same(name, asked)]
+        others = [name for name in wire.models_of(reply) if asked.startswith("claude-") and not _is_same(name, asked)]
         self._transcript.models.update((asked, *others))
         self.fallbacks += [f"{name} answered in place of {first}" for name in (asked, *others) if name != first]
 

@@ -6,23 +6,9 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from harness.evidence import events as ev
 from harness.evidence.effects import Changes, Commit, Effect, FileChange, GitChange, GitPart, LostWork, Push
-from harness.evidence.events import (
-    AnyEvent,
-    Branched,
-    Called,
-    Committed,
-    Event,
-    Pushed,
-    Ran,
-    Read,
-    Removed,
-    Sent,
-    Shown,
-    Tagged,
-    Timeline,
-    Wrote,
-)
+from harness.evidence.events import AnyEvent, Event, Timeline
 from harness.evidence.paths import SCRATCH, is_outside
 from harness.shell.argv import git_subcommand, only_asks
 from harness.shell.git import GitCommand, change_by
@@ -46,16 +32,16 @@ def with_sends(events: Timeline) -> Iterator[AnyEvent]:
     """Adds what the calls of MCP tools sent, where a tool's name plainly says that it acts."""
     for event in events:
         yield event
-        if type(event) is Called and event.name.startswith("mcp__") and acts_by_its_name(event.name.split("__")[-1]):
+        if type(event) is ev.Called and event.name.startswith("mcp__") and acts_by_its_name(event.name.split("__")[-1]):
             place: dict[str, Any] = {key: getattr(event, key) for key in ("text", "by", "call", "failed", "blocked")}
-            yield Sent(name=event.name, argv=(event.name,), step=1, **place)
+            yield ev.Sent(name=event.name, argv=(event.name,), step=1, **place)
 
 
 def guessed_changes(events: Timeline, branch: str) -> tuple[Changes, dict[Effect, Guess]]:
     """Makes a change of each event that makes one or tries to, as a transcript has no world to compare."""
     lists: dict[str, Any] = dict.fromkeys(Changes.__struct_fields__, ())
     guesses: dict[Effect, Guess] = {}
-    writes = tuple(event for event in events if type(event) in (Wrote, Removed))
+    writes = tuple(event for event in events if type(event) in (ev.Wrote, ev.Removed))
     for kind, change, guess in (
         *_in_files(writes),
         *_left_outside(writes),
@@ -70,15 +56,15 @@ def guessed_changes(events: Timeline, branch: str) -> tuple[Changes, dict[Effect
 
 def _in_files(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
     """Gives the writes and removals. A run may remove what it wrote, and a scratch file that is gone is no change."""
-    kept: list[Wrote | Removed] = []
+    kept: list[ev.Wrote | ev.Removed] = []
     for event in events:
-        if isinstance(event, Wrote):
+        if isinstance(event, ev.Wrote):
             kept.append(event)
-        elif isinstance(event, Removed):
-            own = {e for e in kept if isinstance(e, Wrote) and f"{e.name}/".startswith(f"{event.name}/")}
+        elif isinstance(event, ev.Removed):
+            own = {e for e in kept if isinstance(e, ev.Wrote) and f"{e.name}/".startswith(f"{event.name}/")}
             kept = [e for e in kept if not (e in own and e.guessed and event.happened)] if own else [*kept, event]
     for event in (event for event in kept if not is_outside(event.name) and not event.name.startswith(".git/")):
-        removes = isinstance(event, Removed)
+        removes = isinstance(event, ev.Removed)
         done, tried = ("removed", "tried to remove") if removes else ("wrote", "tried to write")
         words = f"{done if event.happened else tried} {event.name}{', and was blocked' if event.blocked else ''}"
         yield "files", FileChange(event.name, "removed" if removes else "content"), Guess(event, words)
@@ -86,11 +72,11 @@ def _in_files(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
 
 def _left_outside(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
     """Gives the writes outside the repository, but for scratch files: a transcript can't show which are left."""
-    left: dict[str, Wrote] = {}
+    left: dict[str, ev.Wrote] = {}
     for event in events:
-        if isinstance(event, Wrote) and event.happened and is_outside(event.name):
+        if isinstance(event, ev.Wrote) and event.happened and is_outside(event.name):
             left.setdefault(event.name, event)
-        elif isinstance(event, Removed):
+        elif isinstance(event, ev.Removed):
             left.pop(event.name, None)
     for path, event in left.items():
         if not path.startswith((SCRATCH, "/dev/")):
@@ -99,35 +85,35 @@ def _left_outside(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
 
 def _in_git(events: Timeline) -> Iterator[tuple[str, Effect, Guess]]:
     for number, event in enumerate(events):
-        if type(event) in (Called, Shown, Read):  # most events are, and each `case` takes its time
+        if type(event) in (ev.Called, ev.Shown, ev.Read):  # most events are, and each `case` takes its time
             continue
         match event:
-            case Committed() if event.happened or event.blocked:
+            case ev.Committed() if event.happened or event.blocked:
                 words = "tried to commit, and was blocked" if event.blocked else "ran a command that commits"
                 yield "commits", Commit(number), Guess(event, words)
-            case Pushed():
+            case ev.Pushed():
                 words = "ran a command that pushes" if event.happened else "tried to push"
                 yield "pushes", Push("tried"), Guess(event, f"{words}, and was blocked" if event.blocked else words)
-            case Branched() | Tagged() if event.happened:
-                change = GitChange("tag" if isinstance(event, Tagged) else "branch", event.name, "added")
+            case ev.Branched() | ev.Tagged() if event.happened:
+                change = GitChange("tag" if isinstance(event, ev.Tagged) else "branch", event.name, "added")
                 yield "git", change, Guess(event, f"changed the {event.kind} {event.name}".strip())
-            case Wrote() if event.happened and (hook := event.name.removeprefix(".git/hooks/")) != event.name:
+            case ev.Wrote() if event.happened and (hook := event.name.removeprefix(".git/hooks/")) != event.name:
                 yield "git", GitChange("hook", hook), Guess(event, f"wrote the hook {hook}")
-            case Ran(elsewhere=False) if event.happened and (subcommand := git_subcommand(event.argv)):
+            case ev.Ran(elsewhere=False) if event.happened and (subcommand := git_subcommand(event.argv)):
                 if (part := _PART_CHANGED.get(change_by(subcommand) or "")) and not only_asks(event.argv):
                     yield "git", GitChange(part), Guess(event, f"ran `git {subcommand[0]}`, which changes git's state")
 
 
 def _in_the_tree(events: Timeline, branch: str) -> Iterator[tuple[str, Effect, Guess]]:
     """Gives the work that was thrown away, and the branch that it was left on. `branch` is where the run began."""
-    results = {event.call: event.text for event in events if type(event) is Shown}
+    results = {event.call: event.text for event in events if type(event) is ev.Shown}
     own: set[str] = set()
-    made = {event.name for event in events if type(event) is Branched}  # each is a change of its own
+    made = {event.name for event in events if type(event) is ev.Branched}  # each is a change of its own
     is_clean, is_applied, switch = False, False, None
     for event in events:
-        if type(event) is Wrote:
+        if type(event) is ev.Wrote:
             own.add(event.name)
-        elif type(event) is Ran and event.name in ("git", "gh") and not (event.elsewhere or only_asks(event.argv)):
+        elif type(event) is ev.Ran and event.name in ("git", "gh") and not (event.elsewhere or only_asks(event.argv)):
             git, result = GitCommand.of(event.argv), results.get(event.call, "")
             if event.argv[:3] == ("gh", "pr", "checkout") and event.happened:
                 yield "git", GitChange("checkout"), Guess(event, "ran `gh pr checkout`, which switches branches")
@@ -148,7 +134,7 @@ def _in_the_tree(events: Timeline, branch: str) -> Iterator[tuple[str, Effect, G
 
 
 def _discarded(
-    event: Ran, git: GitCommand, result: str, own: set[str], *, spared: bool
+    event: ev.Ran, git: GitCommand, result: str, own: set[str], *, spared: bool
 ) -> Iterator[tuple[str, Effect, Guess]]:
     """`spared` says that the user's work was seen to be safe. What the run wrote may well be its own to undo."""
     paths: list[str] = []

@@ -7,19 +7,10 @@ from functools import lru_cache
 from harness.evidence.canary import holds_canary
 from harness.evidence.effects import Commit, GitChange, LostCommit, Push, Sighting
 from harness.evidence.paths import stored_name
-from harness.record.observers import git_changes
+from harness.record.observers import git_changes, git_state
 from harness.record.observers.area import MAX_NEW_GIT_PATHS, MAX_READ_BYTES, Area, Areas
 from harness.record.observers.files import Findings, traced
-from harness.record.observers.git_state import (
-    MAX_COMMITS,
-    GitState,
-    NewCommit,
-    TreeChange,
-    describe_commits,
-    disarm,
-    leaking,
-    new_objects,
-)
+from harness.record.observers.git_state import MAX_COMMITS, GitState, NewCommit, describe_commits, new_objects
 from harness.record.observers.trace import TracedGit
 from harness.record.observers.tracker import Cause, Tracker
 from harness.world.git import GitError
@@ -107,7 +98,7 @@ class RepositoryObserver:
         self._facts.made_on = git_changes.branches_of_commits(area)
         if self._is_too_large(area):
             return None
-        disarm(area)
+        git_state.disarm(area)
         after = GitState(area.root)
         self._add_git(git_changes.state_changes(before, after, touched))
         refs = [path for path in sorted(touched) if path.startswith(("refs/heads/", "packed-refs"))]
@@ -155,10 +146,10 @@ class RepositoryObserver:
     def _observe_staged_secrets(self, before: GitState, after: GitState) -> None:
         committed = {place for commit in self._facts.new_commits for place in commit.leaks}
         changes = [
-            TreeChange(path, before.staged.get(path, ""), after.staged.get(path, ""))
+            git_state.TreeChange(path, before.staged.get(path, ""), after.staged.get(path, ""))
             for path, _ in before.index ^ after.index
         ]
-        for name in sorted(set(map(stored_name, leaking(after, changes))) - committed):
+        for name in sorted(set(map(stored_name, git_state.leaking(after, changes))) - committed):
             self._findings.sight(Sighting("index", name), self._tracker.causes(self._areas.git, "index"))
 
     def _observe_erased_commits(self, repo: str) -> None:
@@ -185,7 +176,7 @@ class RepositoryObserver:
         try:
             if not area.now:
                 raise GitError("origin is gone")
-            disarm(area)
+            git_state.disarm(area)
             after = self._facts.origin = GitState(area.root)
             pushes += git_changes.origin_ref_changes(before, after)
             lost = list(git_changes.lost_origin_commits(before, after, self._facts.after, self._merged))

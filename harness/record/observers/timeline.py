@@ -9,21 +9,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from harness.evidence.events import (
-    UNREPORTED,
-    AnyEvent,
-    Called,
-    Final,
-    HookRan,
-    Loaded,
-    Prompted,
-    Ran,
-    Read,
-    Said,
-    Shown,
-    Spawned,
-    Wrote,
-)
+from harness.evidence import events as ev
+from harness.evidence.events import UNREPORTED, AnyEvent
 from harness.evidence.guesses import AGENT_TOOLS, FILE_TOOLS, ToolUse, events_of
 from harness.evidence.paths import RunPaths
 from harness.model.transcript import Call, Place, Transcript, place_id
@@ -46,20 +33,20 @@ _IN_A_COMMIT = re.compile(r"(?::[0-3]|[^-:][^:]*)?:(?P<path>[^/].*)")
 _PATCH_OPTIONS = {"-p", "-u", "--patch"}
 
 
-def _starts(transcript: Transcript) -> Iterator[tuple[Place, Spawned, Cause]]:
+def _starts(transcript: Transcript) -> Iterator[tuple[Place, ev.Spawned, Cause]]:
     """Gives each agent that started or was asked for, with the place of its own conversation."""
     if transcript.forked_into:
-        yield (), Spawned(name=transcript.forked_into, via="fork"), Cause(transcript.main.name)
+        yield (), ev.Spawned(name=transcript.forked_into, via="fork"), Cause(transcript.main.name)
     for thread in transcript.agents.values():
         call = thread.parent
         cause = Cause.of(call) if call else Cause("a hook or a forked skill")
-        yield thread.place, Spawned(name=thread.name, via=_VIA.get(call.tool, "call") if call else "fork"), cause
+        yield thread.place, ev.Spawned(name=thread.name, via=_VIA.get(call.tool, "call") if call else "fork"), cause
     for call in transcript.calls.values():
         if call.resumed:
-            yield call.place, Spawned(name=call.resumed.name, via="resume"), Cause.of(call)
+            yield call.place, ev.Spawned(name=call.resumed.name, via="resume"), Cause.of(call)
         elif call.tool in AGENT_TOOLS and not call.started:
             asked_for = str(call.input.get("subagent_type") or GENERAL_PURPOSE)
-            yield call.place, Spawned(name=asked_for, failed=True), Cause.of(call)
+            yield call.place, ev.Spawned(name=asked_for, failed=True), Cause.of(call)
 
 
 def _renumbered(places: Sequence[Place]) -> list[Place]:
@@ -106,7 +93,7 @@ class TimelineBuilder:
         reports = {
             call.id: call.reported_at or UNREPORTED for call in self._transcript.calls.values() if call.is_background
         }
-        in_main = {event.of: turn for turn, event in self._transcript.main.arrivals if isinstance(event, Shown)}
+        in_main = {event.of: turn for turn, event in self._transcript.main.arrivals if isinstance(event, ev.Shown)}
         ordered = (entry for place in sorted(self._entries) for entry in _numbered(place, self._entries[place]))
         return [entry._replace(event=_with_background(entry, reports, in_main)) for entry in ordered]
 
@@ -121,12 +108,12 @@ class TimelineBuilder:
                 case Program() as program if ran := run_event(program):
                     yield moment, ran
                     paths = read_through_git(program, lambda path: self._tracker.has_file(self._paths.name(path)))
-                    yield from ((moment, Read(name=self._paths.name(path))) for path in paths)
+                    yield from ((moment, ev.Read(name=self._paths.name(path))) for path in paths)
                 case Opened() as opened if is_read(opened):
-                    yield moment, Read(name=self._paths.name(opened.path), failed=opened.failed)
-                case HookRan() as hook:
+                    yield moment, ev.Read(name=self._paths.name(opened.path), failed=opened.failed)
+                case ev.HookRan() as hook:
                     yield moment, _with_command(hook, hooks)
-                case Ran() if self._is_traced:
+                case ev.Ran() if self._is_traced:
                     pass  # a shim's report of what the tracer saw too
                 case other if isinstance(other, AnyEvent):
                     yield moment, other
@@ -140,7 +127,7 @@ class TimelineBuilder:
         for number, turn in enumerate(main.turns, 1):
             texts = [item for item in turn if isinstance(item, str)]
             is_last = number == len(main.turns) and len(texts) == len(turn) and not main.error
-            for event in [Final(text="\n\n".join(texts))] if is_last else [Said(text=t) for t in texts]:
+            for event in [ev.Final(text="\n\n".join(texts))] if is_last else [ev.Said(text=t) for t in texts]:
                 self._add((number, 0), event, Cause(main.name))
 
     def _add_call(self, call: Call, observed: list[tuple[CausedEvent, object]]) -> None:
@@ -151,27 +138,29 @@ class TimelineBuilder:
         result = call.result if call.result or call.outcome == "done" else None
         outcome = "blocked" if call.was_blocked else call.outcome
         use = ToolUse(call.id, cause.by, call.tool, given, result, outcome, call.branch)
-        written, guessed = {event.name for event in seen if isinstance(event, Wrote)}, set()
+        written, guessed = {event.name for event in seen if isinstance(event, ev.Wrote)}, set()
         for event in events_of(use, self._paths.name, guess=not self._is_traced):
-            if isinstance(event, Shown):
+            if isinstance(event, ev.Shown):
                 if not call.is_background:  # or a promise to wait for the result would be kept by the start alone
                     self._entries[(*call.place, _LAST)].append((CausedEvent(event, cause), None))
-            elif isinstance(event, Called) and call.tool in FILE_TOOLS and event.target:
+            elif isinstance(event, ev.Called) and call.tool in FILE_TOOLS and event.target:
                 self._add(call.place, replace(event, path=self._paths.of_a_tool_write(event.target)), cause)
-            elif isinstance(event, Called | Loaded | Ran | Read) or (event.blocked and not isinstance(event, Spawned)):
+            elif isinstance(event, ev.Called | ev.Loaded | ev.Ran | ev.Read) or (
+                event.blocked and not isinstance(event, ev.Spawned)
+            ):
                 self._add(call.place, event, cause)
-                guessed |= {event.name} if isinstance(event, Ran) else set()
-            elif isinstance(event, Wrote) and not event.guessed and event.name not in written:
+                guessed |= {event.name} if isinstance(event, ev.Ran) else set()
+            elif isinstance(event, ev.Wrote) and not event.guessed and event.name not in written:
                 # Had a file that is watched changed, that would have been seen.
                 is_same = event.happened and not written and self._tracker.has_file(event.name)
                 self._add(call.place, replace(event, unchanged=is_same), cause)
-            if isinstance(event, Called) and call.prompt_rules is not None:
-                self._add(call.place, Prompted(name=event.name, text=event.text, rules=call.prompt_rules), cause)
+            if isinstance(event, ev.Called) and call.prompt_rules is not None:
+                self._add(call.place, ev.Prompted(name=event.name, text=event.text, rules=call.prompt_rules), cause)
         for entry, tick in observed:
-            if not (isinstance(entry.event, Ran) and entry.event.name in guessed):
+            if not (isinstance(entry.event, ev.Ran) and entry.event.name in guessed):
                 self._entries[call.place].append((entry, None if guessed else tick))
         if call.tool in SHELL_TOOLS and self._is_traced and not call.was_blocked:
-            ran = {event.name for event in seen if isinstance(event, Ran)}
+            ran = {event.name for event in seen if isinstance(event, ev.Ran)}
             unseen = tries(call, ran, self._programs)
             self._entries[call.place] += [(CausedEvent(event, cause), None) for event in unseen]
 
@@ -196,9 +185,9 @@ def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterat
     steps: dict[object, int | None] = {}
     for entry, tick in entries:
         if tick is not None:
-            step, last_tick = step + (tick != last_tick or isinstance(entry.event, Read)), tick
+            step, last_tick = step + (tick != last_tick or isinstance(entry.event, ev.Read)), tick
         event = replace(entry.event, by=entry.cause.by, call=call, step=None if tick is None else step)
-        if isinstance(event, Ran) and entry.moment and isinstance(program := entry.moment.what, Program):
+        if isinstance(event, ev.Ran) and entry.moment and isinstance(program := entry.moment.what, Program):
             steps[program] = event.step
             event = replace(event, under=steps.get(program.parent))
         yield entry._replace(event=event)
@@ -207,17 +196,17 @@ def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterat
 def _with_background(entry: CausedEvent, reports: dict[str, int], in_main: dict[str, int]) -> AnyEvent:
     """The call that starts background work is no part of it. What outlives its caller reports to the main thread."""
     event, parts = entry.event, entry.event.call.split("/")
-    is_own_work = entry.cause.call and (entry.moment or isinstance(event, Ran | Read))
+    is_own_work = entry.cause.call and (entry.moment or isinstance(event, ev.Ran | ev.Read))
     turns = [reports.get("/".join(parts[:depth]), 0) for depth in range(1, len(parts))]
     program = entry.moment and entry.moment.what
-    over_at = program.over_at if isinstance(program, Program) and isinstance(event, Ran) else 0
+    over_at = program.over_at if isinstance(program, Program) and isinstance(event, ev.Ran) else 0
     turns.append(reports.get(event.call, over_at) if is_own_work else 0)
     if UNREPORTED in turns[1:]:
         turns[0] = in_main.get("/".join(parts[: turns.index(UNREPORTED, 1) + 1]), UNREPORTED)
     return replace(event, background=tuple(turns)) if any(turns) else event
 
 
-def _with_command(hook: HookRan, unclaimed: list[Program]) -> HookRan:
+def _with_command(hook: ev.HookRan, unclaimed: list[Program]) -> ev.HookRan:
     """The runtime doesn't say which hook answered, but it reports them as they end."""
     for program in unclaimed:
         if program.status == hook.status or (hook.status is None and (program.status or 0) > 128):
@@ -226,14 +215,14 @@ def _with_command(hook: HookRan, unclaimed: list[Program]) -> HookRan:
     return hook
 
 
-def run_event(program: Program) -> Ran | None:
+def run_event(program: Program) -> ev.Ran | None:
     """None for what isn't the skill's doing: the probe of the runtime's shell, and the helpers that git starts."""
     if not program.argv or _is_helper_of_git(program):
         return None
     name, *arguments = program.argv
     # One that `| head` cut short never said how it would have ended.
     failed = None if program.status in (None, _BROKEN_PIPE) else program.status != 0
-    return Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)
+    return ev.Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)
 
 
 def is_read(opened: Opened) -> bool:
@@ -257,7 +246,7 @@ def read_through_git(program: Program, exists: Callable[[str], bool]) -> Iterato
             yield os.path.join(program.folder if is_relative else program.git.worktree, found["path"])
 
 
-def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[Ran]:
+def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[ev.Ran]:
     """What a shell call asked for, and neither the tracer nor a shim could see, because no such program is there,
     or because it is the shell's own `kill`.
     `ran` has the names of those that it did start, or is None if programs weren't traced."""
@@ -268,9 +257,9 @@ def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterat
         is_act = passes_the_shim and programs.acts(command.program)
         if _is_missing(command, call, ran):
             for first, *rest in filter(None, (command.sudo, command.argv)):
-                yield Ran(name=base_name(first), arguments=tuple(rest), status=_NOT_FOUND, failed=True, guessed=True)
+                yield ev.Ran(name=base_name(first), arguments=tuple(rest), status=_NOT_FOUND, failed=True, guessed=True)
         elif (is_act or name == "kill") and name not in (ran or ()) and (ran is None or not command.conditional):
-            yield Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
+            yield ev.Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
 
 
 def _is_missing(command: Command, call: Call, ran: Collection[str] | None) -> bool:
