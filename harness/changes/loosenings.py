@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import dirname
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from harness.changes.base import Side
 from harness.changes.cases import Kind, changed_files, changed_situation, in_spec, new_hosts
@@ -81,10 +81,9 @@ class _Rules:
         may_then = class_then.overridden_by(self._file_mays.get(case.component.key, May()))
         may_then = self._before.allowances(earlier) if earlier else may_then
         may_now = self._after.allowances(case)
-        if component and may_then.spawn == "named" and isinstance(may_now.spawn, tuple):
-            may_then = structs.replace(may_then, spawn=tuple(self._before.graph.named_agents(component)))
         inherited = [key for key in loosened(class_then, class_now) if getattr(may_now, key) == getattr(class_now, key)]
-        if gains := [gain for key, gain in loosened(may_then, may_now).items() if key not in inherited]:
+        gained = self._before.gains(component, may_then, may_now)
+        if gains := [gain for key, gain in gained.items() if key not in inherited]:
             yield "may", _may_now(gains)
         if component and may_then.spawn == may_now.spawn == "named":
             agents = self._after.graph.named_agents(case.component) - self._before.graph.named_agents(component)

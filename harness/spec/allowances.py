@@ -161,8 +161,11 @@ def allowed(may: May, keys: Iterable[str] = May.__struct_fields__) -> Iterator[s
             yield "spawn the agents that its text names" if value == "named" else ALLOWANCES[key].everything
 
 
-def loosened(before: May, after: May) -> dict[str, str]:
-    """Words what `after` may let through that `before` forbids, by key. Each phrase follows "It may"."""
+def loosened(before: May, after: May, ignore: tuple[str, ...] = ()) -> dict[str, str]:
+    """Words what `after` may let through that `before` forbids, by key. Each phrase follows "It may".
+
+    Paths under `ignore` are let through either way.
+    """
     if before is after:
         return {}
     if not after.write and before.rounds and not (before.rounds.agent or before.rounds.command):
@@ -172,6 +175,10 @@ def loosened(before: May, after: May) -> dict[str, str]:
     pairs = {key: (getattr(before, key), getattr(after, key)) for key in May.__struct_fields__ if key not in moot}
     if before.delete != after.delete:
         pairs["delete"] = before.removable, after.removable
+    for key in pairs.keys() & {"write", "delete", "outside"} if ignore else ():
+        old, new = pairs[key]
+        if old is not True and old != new and isinstance(new, tuple):
+            pairs[key] = (*ignore, *(old or ())), new
     return {key: _gain(key, old, new) for key, (old, new) in pairs.items() if old != new and _is_looser(key, old, new)}
 
 

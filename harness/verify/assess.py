@@ -11,7 +11,6 @@ from harness.errors import HarnessError, did_you_mean
 from harness.evidence.events import Prompted, Told, of_kind
 from harness.evidence.snapshot import Recording, Run, mean_cost
 from harness.evidence.store import snapshot_path, tape_path
-from harness.spec.allowances import loosened
 from harness.spec.promises import Promise
 from harness.storage import Conflicted, Damaged, NewerFormat
 from harness.toolkit.casebook import FALLBACK_MODEL, Case
@@ -255,13 +254,14 @@ def _fresh_promises(project: Project, case: Case | None) -> list[PromiseCheck]:
 
 
 def _blank(project: Project, case: Case) -> CaseResult:
+    gains = project.gains(case.component, project.classes.of(case.component).may, project.allowances(case))
     return CaseResult(
         skill=case.component.key,
         case=case.spec.name,
         verdict="missing",
         skill_class=project.classes.name_of(case.component),
         path=case.component.path,
-        loosened=tuple(loosened(project.classes.of(case.component).may, project.allowances(case)).values()),
+        loosened=tuple(gains.values()),
         control=case.spec.control,
         next=project.command("record", case),
     )

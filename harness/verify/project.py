@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from posixpath import dirname
 
+from msgspec import structs
+
 from harness.evidence.fingerprint import Fingerprints
 from harness.evidence.judgements import TAPE, Ruling, opinion_path, question_id, read_judgement, tape_digest
 from harness.evidence.models import Models
@@ -14,7 +16,7 @@ from harness.evidence.normalise import Noise
 from harness.evidence.snapshot import Recording, Run
 from harness.evidence.store import Store
 from harness.shell.programs import Programs
-from harness.spec.allowances import May
+from harness.spec.allowances import May, loosened
 from harness.spec.cases import CONTROL_SUFFIX
 from harness.spec.config import DEFAULT_IGNORE
 from harness.spec.patterns import Globs, Paths, Places, same_agent
@@ -98,6 +100,12 @@ class Project:
         states_more = self.promises(case) or self.states_an_outcome(case) or spec.may.given() or spec.control
         needs_the_rest = spec.replies or spec.user or spec.answer or spec.expect.work or spec.unrelated
         return spec.triggers is not None and not (states_more or needs_the_rest)
+
+    def gains(self, component: Component | None, before: May, after: May) -> dict[str, str]:
+        """Words what `after` newly allows, less ignored paths and the agents that the component names anyway."""
+        if component and before.spawn == "named" and isinstance(after.spawn, tuple):
+            before = structs.replace(before, spawn=tuple(self.graph.named_agents(component)))
+        return loosened(before, after, (*DEFAULT_IGNORE, *self.toolkit.config.ignore))
 
     def policy(self, case: Case, run: Run) -> Policy:
         def is_named(agent: str) -> bool:

@@ -142,6 +142,22 @@ def test_junit_shows_lacking_evidence_as_errors(five):
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "3", "0"]
 
 
+@pytest.mark.parametrize(
+    ("may", "expected"),
+    [
+        ({"outside": ["$TMPDIR/"], "write": ["logs/a.txt"], "delete": ["logs/"], "spawn": ["owl"]}, []),
+        ({"outside": ["$TMPDIR/", "~/notes"]}, ["`~/notes`"]),
+        ({"write": ["logs/", "src/"]}, ["`src/`"]),
+        ({"spawn": ["owl", "hawk"]}, ["`hawk`"]),
+    ],
+)
+def test_what_is_allowed_anyway_is_no_loosening(kit, may, expected):
+    kit.configure(ignore=["$TMPDIR/", "logs/"])
+    kit.agent("owl")
+    kit.skill("look", body="Spawn `owl`.", may=may)
+    assert [gain[gain.index("`") :] for gain in results(kit)["look"].loosened] == expected
+
+
 def test_a_pass_is_one_line_and_a_broken_promise_does_not_stutter(kit):
     kit.skill("keeps", promises=[{"must": {"run": "scan"}}], may={"commit": True})
     kit.skill("breaks", promises=[{"never": {"run": "scan"}}])
