@@ -55,9 +55,11 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
         verb = f'now says "{alike[0]}" in place of' if alike else "no longer says"
         loosened.append(Loosening("instruction", _place(was), f'{verb} "{text}"'))
     lapses = ((_lapse(was, now), now) for was, now in pairs)
-    lapsed = [Loosening("instruction", _place(now), f'{verb} "{now.instruction.text}"') for verb, now in lapses if verb]
+    lapsed = [
+        Loosening("instruction", _place(now), f'{verb} "{now.instruction.shown}"') for verb, now in lapses if verb
+    ]
     bare = (now for now in came if now.state not in _GUARDED and now.instruction.clause)
-    return [NewInstruction(now.document.path, now.line, now.instruction.text) for now in bare], lapsed + loosened
+    return [NewInstruction(now.document.path, now.line, now.instruction.shown) for now in bare], lapsed + loosened
 
 
 def _paired(

@@ -35,10 +35,10 @@ def figure(found: Iterable[Covered]) -> str:
 
 
 def reason(covered: Covered) -> str:
-    """Why one that no promise quotes has its state."""
+    """Says why it needs no promise, or why a part of it needs none."""
     if covered.state == "by-class":
         return f"The class `{'` and `'.join(covered.classes)}` holds it to that."
-    return covered.waiver or ""
+    return f"Part of it is waived: {covered.waiver}" if covered.waiver and covered.promises else covered.waiver or ""
 
 
 def outcome(test: Test) -> str:
@@ -60,12 +60,12 @@ def _lines(document: Document, found: Sequence[Covered]) -> Iterator[str]:
     yield f"{style(one_line(document.path), bold=True)}: {figure(found)}"
     for covered in found:
         state = style(covered.state.ljust(9), fg=_COLOURS[covered.state])
-        yield f"{covered.line:5}  {state}  {one_line(shortened(covered.instruction.text, 300))}"
+        yield f"{covered.line:5}  {state}  {one_line(shortened(covered.instruction.shown, 300))}"
         notes = [
             f"It promises {sentence(promise)}: {outcome(test) if (test := covered.tests.get(promise)) else 'untested'}"
             for promise in covered.promises
         ]
-        yield from (" " * 20 + one_line(note) for note in notes or [reason(covered)] if note)
+        yield from (" " * 20 + one_line(note) for note in (*notes, reason(covered)) if note)
 
 
 def render_json(files: Files) -> str:
@@ -84,4 +84,5 @@ def _entry(covered: Covered) -> dict[str, object]:
             run = {"case": test.case.id, "trial": test.trial, "kept": test.is_kept, "scripted": test.is_scripted}
         promises.append({"promise": sentence(promise), "cases": [case.id for case in cases], "tested": run})
     place: dict[str, object] = {"file": covered.document.path, "line": covered.line, "text": covered.instruction.text}
+    place["lead"] = covered.instruction.lead or None
     return {**place, "state": covered.state, "promises": promises, "classes": covered.classes, "why": covered.waiver}

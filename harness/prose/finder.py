@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from harness.prose.context import torn_templates
 from harness.prose.lazy_regex import regex
-from harness.prose.markdown import Markdown, Span, covering, passages
+from harness.prose.markdown import Markdown, Span, covering, passages, without_bold, without_emphasis
 
 Force = Literal["forbids", "requires", "orders"]
 
@@ -23,6 +23,12 @@ class Instruction(NamedTuple):
     clause: str
     """Its plain words in lower case, with `§` for code and quotations, behind any "never" that its list gives it.
     Empty if only a quote marks it as an instruction."""
+    lead: str = ""
+    """What introduces its list, if that is what makes it an instruction."""
+
+    @property
+    def shown(self) -> str:
+        return f"{self.lead}: {self.text}" if self.lead else self.text
 
 
 _LITERAL = regex(
@@ -55,6 +61,7 @@ _BANS = regex(
 _REQUIRES = regex(
     r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"
     r"|(?:is|are) (?:always )?(?:required|mandatory|non-negotiable)|your (?:job|task|goal|role) is to|may only)\b"
+    r"|^(?:allowed|permitted|required) [\w-]+: \S"
     r"|(?:^|: )(?:at most|no more than|exactly one|max(?:imum)?(?: of)? \d+|one (?:[\w§-]+ ){1,2}per"
     r"|(?:every|each) (?:[\w§-]+ ){1,3}(?:needs|requires)(?! ~?\d)"
     r"|only (?:[\w§-]+ ){1,4}(?:is|are) (?:in scope|allowed))\b"
@@ -92,7 +99,10 @@ _CHECKS = ("verify", "ensure", "confirm", "check", "assume", "validate", "make",
 _FORBIDDING_LEAD = regex(
     r"(?:\bnever|\b(?:must|do|should|may|will|does) not|\bdon'?ts?|\bavoid|\bforbidden|\bprohibited|\bbanned|\bnot to)"
     r"(?: (?:do|ever|any|of|these|this|the|following|actions|patterns))*$"
+    r"|^(?:never|do not|don't|avoid) [^,;:]* (?:(?:that|which)(?: could| would| might| can| may)?|by|such as|like)$"
 )
+_FRAGMENT = regex(rf"{_OPENERS}[a-z-]+(?: (?:for|with|on|only))?:")
+_CHECKBOX = regex(r"\[[ xX]\]\s")
 _REQUIRING_LEAD = regex(r"(?:\b(?:must(?:[ -](?:haves?|include|contain))?|should|always|need to|shall)|^do)$")
 _MENU = regex(r"\b(?:[Pp]resent|[Oo]ffer)\b[^.:]* (?:options|choices):$")
 _NO_ORDERS = regex(
@@ -119,21 +129,26 @@ def find_instructions(document: Markdown) -> list[Instruction]:
     found, doubtful = list[Instruction](), list[tuple[Instruction, Span | None]]()
     items, orders = Counter[Span | None](), Counter[Span | None]()
     titles = set[int]()  # one counts as an order only if nothing below it spells the order out
+    fragments = set[int]()  # "Ensure:" says nothing alone, and makes an order of each item below it
     for span, lead, title in _passages(document):
         for index, sentence in enumerate(_sentences(span)):
             clause = _plain(sentence.text)
-            force = _force(clause)
+            force, led_by = _force(clause), None
             if lead and not index and clause and not clause.endswith("?"):
                 if force in (None, "orders") and _FORBIDDING_LEAD.search(lead.text):
-                    force, clause = "forbids", f"never {clause}"
-                elif not force and _REQUIRING_LEAD.search(lead.text):
-                    force = "requires"
+                    force, clause, led_by = "forbids", f"never {clause}", lead
+                elif not force and (lead.start in fragments or _REQUIRING_LEAD.search(lead.text)):
+                    force, led_by = "requires", lead
                 elif not force and _may_be_order(clause):
                     doubtful.append((instruction_at(document, sentence, "orders", clause), lead))
                 items[lead] += 1
                 orders[lead] += bool(force)
-            if force:
-                found.append(instruction_at(document, sentence, force, clause))
+            if not force and lead and not index and _CHECKBOX.match(sentence.text):
+                force = "requires"
+            if force and _FRAGMENT.fullmatch(clause):
+                fragments.add(span.start)
+            elif force:
+                found.append(instruction_at(document, sentence, force, clause, led_by))
                 titles.update([title.start] if title else [])
     # "Test edge cases" is an order among orders, and "Test suites" is a thing among things.
     found += [item for item, lead in doubtful if 2 * orders[lead] >= items[lead]]
@@ -177,9 +192,18 @@ def _passages(document: Markdown) -> Iterator[_Passage]:
             yield _Passage(span, lead, title)
 
 
-def instruction_at(document: Markdown, span: Span, force: Force = "requires", clause: str = "") -> Instruction:
+def instruction_at(
+    document: Markdown, span: Span, force: Force = "requires", clause: str = "", lead: Span | None = None
+) -> Instruction:
+    opening = without_emphasis(_written(document, lead)).rpartition(". ")[2].rstrip(": ") if lead else ""
+    return Instruction(span.start, span.end, _written(document, span), force, clause, opening)
+
+
+def _written(document: Markdown, span: Span) -> str:
+    """Gives its text on one line. Bold that opens or closes outside it is dropped."""
     text = " ".join(re.sub(r"\n[ \t>]*", " ", document.text[span.start : span.end]).split())
-    return Instruction(span.start, span.end, text, force, clause)
+    marks = (len(text) - len(without_bold(text))) // 2
+    return without_bold(text) if marks % 2 else text
 
 
 def _masked(text: str) -> str:

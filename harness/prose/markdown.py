@@ -217,6 +217,11 @@ def without_emphasis(text: str) -> str:
     return _EMPHASIS.sub(lambda m: m[1] if m[1] is not None else without_emphasis(m[3] or m[5] or ""), text)
 
 
+def without_bold(text: str) -> str:
+    """Drops each `**` outside code and globs, paired or not."""
+    return re.sub(r"(`[^`]*`|/\*\*/|\*\*/\*)|\*\*", r"\1", text)
+
+
 def passages(text: str, start: int = 0) -> Iterator[tuple[Span, tuple[str, ...]]]:
     """Each run of prose outside code blocks, with the names of the blocks around it, the outermost first."""
     body, blocks, runs, is_open = text[start:], list[str](), list[tuple[Span, tuple[str, ...]]](), False

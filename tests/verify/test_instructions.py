@@ -100,6 +100,31 @@ def test_titles_and_lists_are_read_by_what_surrounds_them(text, expected):
     assert [each.text for each in found(text)] == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Use:\n\n```\ntype: subject\n```", []),
+        ("Look for:\n- Stale locks", ["Look for: Stale locks"]),
+        ("**Don't:**\n- Skip the review\n- Never guess", ["Don't: Skip the review", "Never guess"]),
+        ("## Avoid\n- Long names", ["Avoid: Long names"]),
+        ("Avoid edits that:\n- Hide a bug", ["Avoid edits that:", "Avoid edits that: Hide a bug"]),
+        ("Never guess. Then do these:\n- Read the log", ["Never guess.", "Then do these:", "Read the log"]),
+        ("Allowed types: `feat` and `fix`.", ["Allowed types: `feat` and `fix`."]),
+        ("- [ ] Is the output escaped?\n- Is it quick?", ["[ ] Is the output escaped?"]),
+        ("**Read the log. Then wait for it.**", ["Read the log.", "Then wait for it."]),
+        ("Read **all** of src/**/*.py and `a/**`.", ["Read **all** of src/**/*.py and `a/**`."]),
+    ],
+)
+def test_an_instruction_is_shown_so_that_it_reads_alone(text, expected):
+    assert [each.shown for each in found(text)] == expected
+
+
+def test_a_waiver_shows_beside_a_promise_on_the_same_sentence(kit):
+    kit.skill("look", body="Be calm; Scan before you ship.")
+    write_cases(kit, promises=[SCAN], unguarded=[{"quote": "Be calm", "why": "Unobservable."}])
+    assert "Part of it is waived: Unobservable." in kit.run("audit", "--instructions").stdout
+
+
 def test_the_structure_of_a_text_counts():
     text = (
         "---\ndescription: Use it daily.\n---\n# Run the checks\n\nIt is fast — café. Read the\ndiff. Stop.\n\n"
