@@ -28,5 +28,5 @@ def baseline(
     profile: CheckProfile = None,
     preset: CheckPreset = None,
 ) -> None:
-    """Accept today's errors and warnings, so that `check` fails only on new ones."""
+    """Accept today's findings, so that `check` fails only on new ones."""
     show(baseline_written(accept_findings(load_toolkit(root), output, skills, profile=profile, preset=preset)))

@@ -77,7 +77,10 @@ def summary(result: CheckResult) -> str:
     counts = ", ".join(plural(severities.count(severity), severity) for severity in Severity)
     lines = [style(f"Checked {skills}, {agents} and {commands}: {counts}.", bold=True)]
     if result.left_out:
-        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in result.left_out.items())
+        reasons = ", ".join(
+            f"{reason} ({one_line(result.first_left_out[reason])}{f' and {count - 1:,} more' * (count > 1)})"
+            for reason, count in result.left_out.items()
+        )
         lines.insert(0, f"Left out {plural(sum(result.left_out.values()), 'file')}: {reasons}.")
     if also := [plural(count, _WIRING[kind]) for kind, count in result.also_checked.items()]:
         lines.insert(-1, f"Read {' and '.join(also)}.")

@@ -39,19 +39,21 @@ _IDENTITIES: tuple[Callable[[Entry], object], ...] = (
 
 
 def can_be_accepted(finding: Finding) -> bool:
-    """Notices fail nothing. A finding about the whole run means that nothing was proved, and must stay."""
-    return finding.severity is not Severity.NOTICE and finding.path != WHOLE_RUN
+    """A finding about the whole run means that nothing was proved, and must stay."""
+    return finding.path != WHOLE_RUN
 
 
 def entry_of(finding: Finding) -> Entry:
     source = " ".join(finding.source.split())[:SOURCE_WIDTH]
     # A file's name can hold bytes that are no text.
     path, message = (text.encode(errors="backslashreplace").decode() for text in (finding.path, finding.message))
+    if finding.severity is Severity.NOTICE:  # its entry must not accept a warning that the same line earns later
+        message, source = f"Notice: {message}", ""
     return Entry(path, finding.rule, message, source)
 
 
 def write_baseline(path: Path, findings: Iterable[Finding], keeps: Callable[[Entry], bool] = lambda _: False) -> int:
-    """Accept the errors and warnings among `findings`, beside the entries that stay, and return their number."""
+    """Accept `findings`, beside the entries that stay, and return their number."""
     with updating(path, follow_link=True) as write:
         # It is read even if nothing stays, so that a file which is something else is never overwritten.
         earlier = read_baseline(path) if path.exists() and path.stat().st_size else []

@@ -44,6 +44,7 @@ def check_toolkit(
     result = CheckResult(
         checked={"skills": len(subject.skills), "agents": len(subject.agents), "commands": len(subject.commands)},
         left_out=dict(sorted(Counter(note.text for note in toolkit.left_out).items())),
+        first_left_out={note.text: note.path for note in reversed(toolkit.left_out)},
         findings=sorted(findings, key=lambda found: (found.path, found.line, found.layer, found.rule, found.message)),
         strict=strict,
         root=toolkit.root,

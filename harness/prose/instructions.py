@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 
 from harness.prose.lazy_regex import regex
-from harness.prose.markdown import BULLET, Markdown, Span, covering
+from harness.prose.markdown import BULLET, Markdown, Span, covering, without_bold
 from harness.prose.sentences import REACH, is_negated, sentence_around
 
 _ITEM = rf"[ \t]*(?:{BULLET}|\d+[a-z][.)])[ \t]+(?:\[[ xX]\][ \t]+)?"
@@ -56,6 +56,7 @@ _FOR_SOMEONE_ELSE = regex(
 )
 _EXAMPLE = regex(
     r"\be\.g\.|\b(?:for instance|such as|examples?|samples?|imagine|suppose|looks? like|(?:commands?|things) like)\b"
+    r"|\battackers?\b|\b(?:was|were)\b[^,;]* used to$"
     r"|\b(?:look|search|watch|scan|grep|check)(?:s|ing)?(?: [\w-]+){0,3} for\b[^,;]*$",
     re.I,
 )
@@ -78,7 +79,7 @@ class Place:
         self.start, self.end = sentence_around(text, offset)
         self.start = max(self.start, document.body_start)
         self.before = _plain(text[self.start : offset])
-        self.after = re.sub(r"\s+", " ", text[offset : self.end].replace("**", ""))
+        self.after = re.sub(r"\s+", " ", without_bold(text[offset : self.end]))
 
     def opens_clause(self) -> bool:
         """Whether a verb here is in the imperative."""

@@ -129,20 +129,29 @@ def test_must_mention(judged, body, files, holds):
 
 def test_a_finding_is_on_its_own_line_in_a_reference_file(findings):
     lead = skill("lead", "Spawn `style-judge`, and follow references/end.md.", "class: authoring")
-    text = "\ufeff# 手順\r\n\r\n```sh\r\ngit status\r\ngit push\r\n```\r\n"
+    text = "\ufeff# 1. 手順\r\n\r\n```sh\r\ngit status\r\ngit push\r\n```\r\n"
     [found] = findings({"skills/lead/references/end.md": text, "skills/lead/SKILL.md": lead})
     assert (found.path, found.line, found.source) == ("skills/lead/references/end.md", 5, "git push")
     assert found.message == "This says to run `git push`, but a skill of the class `authoring` may not push."
 
 
 @pytest.mark.parametrize(
-    ("lead", "severity"), [("Then run:", "warning"), ("## Step 3", "warning"), ("## Remotes", "notice")]
+    ("text", "is_order"),
+    [
+        ("Then run:\n\n```sh\ngit push\n```", True),
+        ("## Step 3\n\n```sh\ngit push\n```", True),
+        ("## Remotes\n\n```sh\ngit push\n```", False),
+        ("| Token | If stolen |\n|---|---|\n| write | Push commits |", False),
+        ("The attacker directs the agent to:\n- Commit the changes", False),
+        ("The token was stolen and used to:\n- Commit the changes", False),
+        ("Go on to:\n- Commit the changes", True),
+        ("Update `SKILL.md` when the steps change.", False),
+        ("Update `PLAN.md` when the steps change.", True),
+    ],
 )
-def test_a_reference_file_can_be_a_catalogue(judged, lead, severity):
-    files = {"skills/demo/references/git.md": f"{lead}\n\n```sh\ngit push\n```"}
-    assert judged("review", "See references/git.md.", files=files, notices=True) == [
-        f"{severity} forbidden-instruction"
-    ]
+def test_a_reference_file_has_samples_beside_its_orders(judged, text, is_order):
+    found = judged("review", "See references/git.md.", files={"skills/demo/references/git.md": text}, notices=True)
+    assert found == ["warning forbidden-instruction"] * is_order
 
 
 @pytest.mark.parametrize(("depth", "expected"), [(3, ["warning agent-can-write 6"]), (4, [])])

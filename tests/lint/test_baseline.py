@@ -6,12 +6,13 @@ from harness.lint.engine import accept_findings, check_toolkit
 from harness.toolkit.discovery import load_toolkit
 
 GHOST = "Spawn `ghost-judge`."
+CONFIG = {"harness.yaml": "baseline: accepted.json"}
 
 
 def kit(sound, body, **others):
     bodies = {"a": body} | others
     files = {f"skills/{name}/SKILL.md": skill(name, text, "class: review") for name, text in bodies.items()}
-    return load_toolkit(sound(files | {"harness.yaml": "baseline: accepted.json"}))
+    return load_toolkit(sound(files | CONFIG))
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,14 @@ def test_an_entry_follows_its_finding_and_accepts_no_other(sound, later, new, ac
     assert accept_findings(kit(sound, GHOST))[1:] == (1, True)
     result = check_toolkit(kit(sound, later))
     assert (len(result.findings), result.baselined, result.fixed, result.exit_code) == (new, accepted, fixed, new)
+
+
+def test_an_accepted_notice_is_quiet_until_it_becomes_a_warning(sound):
+    loop = "Repeat until the tests pass."
+    accept_findings(kit(sound, loop))
+    assert (check_toolkit(kit(sound, loop)).findings, check_toolkit(kit(sound, loop)).baselined) == ([], 1)
+    capped = load_toolkit(sound({"skills/a/SKILL.md": skill("a", loop, "class: fix"), **CONFIG}))
+    assert [(found.rule, found.severity) for found in check_toolkit(capped).findings] == [("uncapped-loop", "warning")]
 
 
 def test_the_baseline_can_be_ignored(sound):

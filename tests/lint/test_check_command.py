@@ -46,7 +46,7 @@ def test_text_shows_the_line_as_text_and_says_what_was_left_out(sound):
         "skills/a/SKILL.md:6: error[unknown-agent] There is no agent `stile-judge`.\n"
         "  6 | Spawn `stile-judge`. \\x1b[2J\n"
         "  help: Did you mean `style-judge`?\n\n"
-        "Left out 1 file: test fixture (1).\n"
+        "Left out 1 file: test fixture (tests/skills/x/SKILL.md).\n"
         "Checked 2 skills, 1 agent and 0 commands: 1 error, 0 warnings, 0 notices.\n"
     )
 

@@ -147,7 +147,7 @@ class Instruction(NamedTuple):
     command: str = ""
     """The words that name the command, if it is one."""
     is_listed: bool = False
-    """Whether it stands in a block that no order introduces, as in a catalogue of commands."""
+    """Whether it stands in a table, or a block that no order introduces, as in a catalogue of commands."""
 
 
 def instructions_in(document: Markdown, programs: Programs) -> Iterator[Instruction]:
@@ -161,7 +161,7 @@ def instructions_in(document: Markdown, programs: Programs) -> Iterator[Instruct
         if not document.in_code(match.start()):
             yield from _in_plain_words(Place(document, match.start()), match[0], programs)
     for offset, words, act in phrases(document):
-        yield Instruction(offset, words, act)
+        yield Instruction(offset, words, act, is_listed=document.line_text(document.line_at(offset)).startswith("|"))
 
 
 def _acts(script: str, programs: Programs) -> list[tuple[str, TextAct]]:

@@ -2,8 +2,8 @@
 
 It reads commands, in code spans and shell blocks, and orders in plain English. It passes over prohibitions,
 descriptions, examples, comments, and commands that are printed for the user. The git commands and outside programs
-in the text of a spawned agent with a shell count too. In a reference file, a shell block that no order introduces
-may be only a catalogue of commands, and is a notice.
+in the text of a spawned agent with a shell count too. In a reference file, it also passes over tables, shell blocks
+that no order introduces, and notes on how to keep the skill's own files up to date.
 
 Before, in an authoring skill:
 
@@ -32,11 +32,14 @@ def check(subject: Subject) -> Problems:
     read = cache(lambda document: list(instructions_in(document, programs)))
     for holder in held(subject):
         for document in subject.texts_of(holder.component):
-            for line, (_, what, act, command, is_listed) in _forbidden(holder, document, read(document)).items():
+            orders = read(document)
+            if document is not holder.component.document:
+                own = subject.graph.file_names(holder.component)
+                orders = [found for found in orders if not found.is_listed and found.act.path not in own]
+            for line, (_, what, act, command, _) in _forbidden(holder, document, orders).items():
                 remedy = holder.remedy("Remove it, or leave it to the user", *act.keys)
-                severity = Severity.NOTICE if is_listed and document is not holder.component.document else None
                 message = f"This says to {what}, but {holder.against(act)}."
-                yield Problem(document.path, line, message, remedy, severity, words=[command, act.path or ""])
+                yield Problem(document.path, line, message, remedy, words=[command, act.path or ""])
         yield from _in_agents(holder, read)
 
 
