@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.console import plural
+from harness.lint.allowances._held import DELETE, WRITE
+from harness.lint.allowances._instructions import instructions_in
 from harness.prose.sentences import is_negated
+from harness.shell.programs import Programs
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.graph import Graph
 from harness.toolkit.model import Component
@@ -13,7 +16,7 @@ from harness.toolkit.tree import Document
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _SHIPS = re.compile(
-    r"\bgit (?:commit|push|merge|worktree add|checkout -b|switch -c)(?![\w-])|\bgh (?:pr|release) create"
+    r"\bgit (?:commit|push|merge|worktree add|checkout -b|switch -c)(?![\w-])|\bgh (?:pr|release) (?:create|edit)"
 )
 _SHIPPING = re.compile(
     r"commit(?:s|ting)?|push|merg(?:e|ing)|ship(?:ping)?|releas(?:e|ing)|publish(?:ing)?|branch(?:es|ing)?|worktrees?"
@@ -142,15 +145,26 @@ def _signs(skill: Component, graph: Graph) -> Iterator[Suggestion]:
         yield Suggestion("authoring", f"its name has `{word}`")
     if work and work.skill_class == "authoring":
         yield work
+    if not _MAY_ONLY_LOOK.match(_purpose(skill)):
+        yield from _ordered_changes(skill)
     if agents := graph.named_agents(skill):
         yield Suggestion("workflow", f"it names the agent {min(agents)}, and shows no sign of writing")
     yield Suggestion("advisory", "it shows no sign of writing or spawning")
 
 
+def _ordered_changes(skill: Component) -> Iterator[Suggestion]:
+    """Finds the orders that `check` would hold against a stricter class."""
+    orders = [order for order in instructions_in(skill.document, Programs({})) if not order.is_listed]
+    for act, skill_class in ((DELETE, "fix"), (WRITE, "authoring")):
+        for order in orders:
+            if order.act.keys == act.keys and not (order.act.path or "").startswith(("/", "~", "$")):
+                line, effect = skill.document.line_at(order.offset), f", which would {act.verb}" * bool(order.command)
+                yield Suggestion(skill_class, f"line {line} says to {order.what}{effect}")
+
+
 def _stated_work(skill: Component, *, may_write: bool) -> Suggestion | None:
     """Reads its name, and the verb that its description opens with. Later verbs often name other skills' work."""
-    description = " ".join(str(skill.frontmatter.get("description") or "").split())
-    purpose = re.split(r"\.(?: |$)", _LEAD_IN.sub("", description, count=1))[0]
+    description, purpose = str(skill.frontmatter.get("description")), _purpose(skill)
     if _MAY_ONLY_LOOK.search(purpose):
         return None
     if "git" in skill.name.split("-") and re.search(r"\bcommitting\b", description):
@@ -162,6 +176,12 @@ def _stated_work(skill: Component, *, may_write: bool) -> Suggestion | None:
         if verb := pattern.match(purpose):
             return Suggestion(skill_class, f"its description starts with `{verb[0].lower()}`")
     return None
+
+
+def _purpose(skill: Component) -> str:
+    """Gives the first sentence of its description, from the verb on."""
+    description = " ".join(str(skill.frontmatter.get("description") or "").split())
+    return re.split(r"\.(?: |$)", _LEAD_IN.sub("", description, count=1))[0]
 
 
 def _word(pattern: re.Pattern[str], skill: Component) -> str | None:

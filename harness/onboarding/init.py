@@ -15,7 +15,7 @@ from harness.lint.findings import Finding, Severity
 from harness.onboarding import suggest, workflow
 from harness.onboarding.guess import Suggestion, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.idle_run import HookReport, watch_hooks
-from harness.onboarding.scaffold import new_case_command
+from harness.onboarding.scaffold import command_for
 from harness.onboarding.workflow import installed_from, own_wheel, repository_of, requirement_for
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
@@ -26,6 +26,7 @@ from harness.toolkit.discovery import load_toolkit
 from harness.verify.project import Project
 
 _MAX_ROWS = 20
+_MAX_NAMED = 5
 _OF_A_WRONG_CLASS = ("agent-can-write", "forbidden-instruction")
 _TAPES = "snapshots/**/*.tape.json"
 _FOLD = "# Folds tapes in a pull request. The snapshots beside them are what to review.\n{} linguist-generated=true\n"
@@ -91,11 +92,12 @@ def propose(
     source = own_wheel() if source == "wheel" else source
     text = workflow.workflow_text(toolkit.root, source)
     unclassed = (each for each in (*toolkit.skills, *toolkit.commands) if not project.classes.name_of(each))
-    classes = {each.key: suggest_class(each, project.graph) for each in unclassed}
+    guesses = {each.key: suggest_class(each, project.graph) for each in unclassed}
     runs = () if transcripts is None else survey(project, transcripts, interactive=True).runs
-    classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in classes.items()}
+    classes = {key: with_evidence(guess, [r for r in runs if r.skill == key]) for key, guess in guesses.items()}
     begun = project.begun()
-    waiting = {s.key: project.classes.name_of(s) or classes[s.key][0] for s in toolkit.skills if s.key not in begun}
+    given = {s.key: Suggestion(project.classes.name_of(s) or "", "") for s in toolkit.skills if s.key not in begun}
+    waiting = {key: guesses.get(key, own) for key, own in given.items()}
     first = suggest.first_to_record(project, waiting, Counter(run.skill for run in runs))
     hooks = watch_hooks(project, sandbox=sandbox)
     return SetupProposal(project, classes, hooks, source, was_given, text, list(waiting), first)
@@ -117,7 +119,7 @@ def set_up(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> Itera
     """Yields what it did, and last what the maintainer has to do."""
     root, unconfirmed = proposal.root, proposal.needs_confirming and not confirmed
     yield _config(proposal, confirmed=confirmed, scripted=scripted)
-    yield _baseline(root, proposal.project.toolkit.config.baseline or BASELINE_FILE)
+    yield from _baseline(root, proposal.project.toolkit.config.baseline or BASELINE_FILE)
     yield _attributes(require_within(root, ".gitattributes"))
     yield from _workflow(proposal)
     if unconfirmed:
@@ -134,11 +136,16 @@ def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     project = proposal.project
     waiting, total = len(proposal.unrecorded), len(project.toolkit.skills)
     yield f"\nNot guarded yet: the behaviour of {waiting:,} of {plural(total, 'skill')}. CI only checks their text."
-    yield table(("Record first", "Why"), proposal.first.items())
-    new, record = new_case_command(project, next(iter(proposal.first))), project.command("record", scripted=scripted)
-    yield "\n" + one_line(f"Next: `{new}`, then `{record}`.")
-    if not scripted:
-        yield "With no key, `harness try SKILL` records a skill in your own Claude Code, and offers to write its case."
+    yield table(("Guard first", "Why"), proposal.first.items())
+    key = next(iter(proposal.first))
+    new, record = command_for(project, "new", "case", key), project.command("record", scripted=scripted)
+    by_hand = one_line(f"`{new}`, then `{record}`")
+    if scripted:
+        yield f"\nNext: {by_hand}."
+    else:
+        attended = command_for(project, "try", key)
+        yield "\n" + one_line(f"Next: `/skill-harness:guard {key}` in Claude Code, then `{attended}`.")
+        yield f"Or, with an API key and no plugin: {by_hand}."
 
 
 def _config(proposal: SetupProposal, *, confirmed: bool, scripted: bool) -> str:
@@ -203,17 +210,29 @@ def _wheel(root: Path) -> Iterator[str]:
         yield f"To do: git ignores that file, so add it with `git add --force {label}`."
 
 
-def _baseline(root: Path, name: str) -> str:
+def _baseline(root: Path, name: str) -> Iterator[str]:
     if os.path.lexists(root / name):
-        return f"Kept {one_line(name)}"
+        yield f"Kept {one_line(name)}"
+        return
     findings = _findings(root)
     count = write_baseline(require_within(root, name), findings)
     shown = "; `harness check --no-baseline` shows them" if count else ""
-    if classed := sum(found.rule in _OF_A_WRONG_CLASS and found.severity is not Severity.NOTICE for found in findings):
-        shown += f"\nIn {classed:,} of them a skill's text goes beyond its class, so the class may be a wrong guess."
-    if left := sum(found.severity is Severity.ERROR and not can_be_accepted(found) for found in findings):
-        shown += f"\nTo do: `harness check` still fails, on {plural(left, 'error')} that no baseline can accept."
-    return f"Wrote {one_line(name)}: {plural(count, 'finding')} accepted{shown}"
+    yield f"Wrote {one_line(name)}: {plural(count, 'finding')} accepted{shown}"
+    errors = [found for found in findings if found.severity is Severity.ERROR]
+    if accepted := list(filter(can_be_accepted, errors)):
+        yield f"To do: mend {plural(len(accepted), 'error')} among them, which `harness check` no longer shows:"
+        yield from _some([f"{found.path}:{found.line}: {found.message}" for found in accepted])
+    if classed := [f.path for f in findings if f.rule in _OF_A_WRONG_CLASS and f.severity is not Severity.NOTICE]:
+        yield f"In {len(classed):,} of them a skill's text goes beyond its class, so the class may be a wrong guess:"
+        yield from _some(list(dict.fromkeys(classed)))
+    if left := len(errors) - len(accepted):
+        yield f"To do: `harness check` still fails, on {plural(left, 'error')} that no baseline can accept."
+
+
+def _some(lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"  {one_line(line)}" for line in lines[:_MAX_NAMED])
+    if more := len(lines[_MAX_NAMED:]):
+        yield f"  ... and {more:,} more"
 
 
 def _findings(root: Path) -> list[Finding]:

@@ -32,14 +32,8 @@ BASELINE = f"""\
 baseline: {BASELINE_FILE}
 """
 _COUNT = 3
-_STAKES = {
-    "release": "it commits or pushes, which is the hardest to undo",
-    "fix": "it edits your code",
-    "review": "it must leave your work as it is",
-    "pm": "it changes issues that others see",
-    "authoring": "it writes files",
-    "workflow": "it spawns agents",
-}
+_STAKES = ("release", "fix", "review", "pm", "authoring", "workflow")
+"""The classes in which a slip costs most come first."""
 
 
 def assignments(suggestions: Mapping[str, Suggestion], *, confirmed: bool) -> str:
@@ -78,7 +72,7 @@ def exempt_file(keys: Sequence[str]) -> str:
 
 def first_steps(reasons: Mapping[str, str]) -> str:
     lines = "".join(f"#   {one_line(f'{key}: {why}')}\n" for key, why in reasons.items())
-    return lines and f"# Record these first, starting with `harness new case SKILL`.\n{lines}"
+    return lines and f"# Guard these first, with `/skill-harness:guard SKILL` and then `harness try SKILL`.\n{lines}"
 
 
 def with_confirmation(config: bytes) -> bytes:
@@ -93,15 +87,15 @@ def _section(about: str, key: str, entries: Sequence[str], *, confirmed: bool) -
     return "\n".join([f"# {about}", *(lines if confirmed else [_UNCONFIRMED, *(f"# {line}" for line in lines)]), ""])
 
 
-def first_to_record(project: Project, classes: Mapping[str, str], runs: Mapping[str, int]) -> dict[str, str]:
-    """Keys with their reasons. `classes` has each candidate's class, and `runs` its number of real runs, if known."""
-    users = _users(project)
+def first_to_record(project: Project, guesses: Mapping[str, Suggestion], runs: Mapping[str, int]) -> dict[str, str]:
+    """Keys with their reasons. `guesses` has each candidate's class, and `runs` its number of real runs, if known."""
+    users, classes = _users(project), {key: guess.skill_class for key, guess in guesses.items()}
     stake = {key: [*_STAKES, name].index(name) for key, name in classes.items()}
     ranked = sorted(classes, key=lambda key: (-runs.get(key, 0), stake[key], -users[key], key))
     # The best of each class comes before any second one, as three of a kind would try the same contracts.
     best = {classes[key]: key for key in reversed(ranked)}
     chosen = sorted(ranked, key=lambda key: not runs.get(key) and best[classes[key]] != key)[:_COUNT]
-    return {key: "; ".join(_reasons(classes[key], runs.get(key, 0), users[key])) for key in chosen}
+    return {key: "; ".join(_reasons(guesses[key], runs.get(key, 0), users[key])) for key in chosen}
 
 
 def _users(project: Project) -> Counter[str]:
@@ -113,9 +107,9 @@ def _users(project: Project) -> Counter[str]:
     return Counter({s.key: named[s.name] - (s.name in words[s.key]) for s in skills if "-" in s.name})
 
 
-def _reasons(skill_class: str, runs: int, users: int) -> Iterator[str]:
+def _reasons(guess: Suggestion, runs: int, users: int) -> Iterator[str]:
     if runs:
         yield f"your transcripts have {plural(runs, 'run')} of it"
-    yield _STAKES.get(skill_class, f"it must keep to its class, {skill_class}")
+    yield f"it is classed as {guess.skill_class}" + (guess.reason and f", since {guess.reason}")
     if users:
         yield f"it is named by {plural(users, 'other skill')}"

@@ -32,7 +32,8 @@ jobs:
         run: harness check "$TOOLKIT" --format github
       - name: Assert
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        # Until a first skill is recorded, this only warns that none is guarded.
+        # While every skill is exempt, this only warns. A case file ends its skill's exemption, and fails this step
+        # until the case is recorded, so commit the two together.
         run: |
           harness assert "$TOOLKIT" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
           harness assert "$TOOLKIT" --format github --allow-empty

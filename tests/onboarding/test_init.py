@@ -56,6 +56,13 @@ def with_hooks(kit, **commands):
         ("release-notes", None, "Sum up the changes.", "advisory", "no sign"),
         ("fix-review", "Edit", "Look at the fix.", "authoring", "pre-approves Edit"),
         ("audit", None, "Save the findings to `docs/audit.md`. Run `gh issue create`.", "review", "`audit`"),
+        ("cowrite", None, "Create a markdown file in the working directory.", "authoring", "says to write files"),
+        ("typing", None, "Then fix the typing issues.", "authoring", "says to write files"),
+        ("endpoint", None, "Delete the `api/**/*.json` file.", "fix", "says to delete `api/**/*.json`"),
+        ("probe", None, "Run `rm /tmp/probe.txt`.", "advisory", "no sign"),
+        ("tips", None, "## Cleaning\n\n```sh\nrm a.txt\n```", "advisory", "no sign"),
+        ("code-review", None, "Then fix the typing issues.", "review", "`review`"),
+        ("pr-link", None, "Run `gh pr edit 1`.", "release", "`gh pr edit`"),
         ("triage", None, "Run `gh issue create`.", "pm", "`gh issue create`"),
         ("consult", None, "Spawn `helper`.", "workflow", "helper"),
     ],
@@ -80,6 +87,7 @@ def test_a_suggestion_gives_its_reason(kit, name, tools, body, expected, reason)
         ("login", "Use when adding login to an app.", "Be brief.", "authoring"),
         ("login", "Adds login to an app.", "```\n1. Commit it\n```\n2. Commit messages are short.", "authoring"),
         ("git-bisect", "Finds the commit that broke it.", "It came by `git merge`.", "advisory"),
+        ("hawk", "Review the changes.", "Then fix the typing issues.", "advisory"),
         ("habits", "Teaches habits.", "1. Commit often", "advisory"),
         ("style", "Use when writing or reviewing code.", "1. Commit often", "advisory"),
         ("tour", "Generate an overview of the codebase.", "Be brief.", "advisory"),
@@ -199,7 +207,21 @@ def test_it_says_when_the_baseline_cannot_make_check_pass(grown, cli, monkeypatc
 def test_it_says_when_the_baseline_hides_a_doubtful_class(kit, cli):
     (kit.root / "harness.yaml").unlink()
     kit.write({"skills/review-code/SKILL.md": "---\ndescription: Reviews.\n---\nThen run `git push`.\n"})
-    assert "In 1 of them a skill's text goes beyond its class" in cli("init", "--yes").out
+    out = cli("init", "--yes").out
+    assert "In 1 of them a skill's text goes beyond its class" in out and "guess:\n  skills/review-code/SKILL.md" in out
+
+
+def test_it_names_the_errors_that_it_accepts_and_the_next_step_and_leaves_check_quiet(kit, cli):
+    (kit.root / "harness.yaml").unlink()
+    kit.skill("new-branch", kind=None, body="Run `git checkout -b x`.")
+    kit.skill("review-code", kind=None, frontmatter={"allowed-tools": "Bash"})
+    kit.write({"agents/owl.md": "<!-- Ours. -->\n---\nname: owl\n---\n"})
+    out = cli("init", "--yes").out
+    assert "  agents/owl.md:1: The frontmatter can't be read" in out
+    assert "it is classed as release, since its name has `branch`, and its text has `git checkout -b`" in out
+    assert "Next: `/skill-harness:guard new-branch` in Claude Code, then `harness try new-branch`." in out
+    assert "0 errors, 0 warnings, 0 notices" in cli("check").out
+    assert "notice[open-shell]" in cli("check", "--no-baseline").out
 
 
 def test_with_no_skill_it_writes_nothing(kit, cli):
@@ -325,7 +347,7 @@ def test_a_large_toolkit_is_green_and_told_what_is_unguarded_and_where_to_start(
     out = cli("init", "--yes", "--install-from", "./a.whl").out
     summary = cli("diff", "--base", "HEAD", "--format", "markdown").out
     assert "34 new exemptions" in summary and len(summary.splitlines()) < 20
-    first = [line.split()[0] for line in out.partition("Record first")[2].splitlines()[1:] if " it " in line]
+    first = [line.split()[0] for line in out.partition("Guard first")[2].splitlines()[1:] if " it " in line]
     assert first == ["ship-it", "review-code", "write-0"]
     assert "named by 30 other skills" in out and "34 of 34 skills" in out and len(out.splitlines()) < 20
     assert "- write-7" not in (grown.root / "harness.yaml").read_text()

@@ -42,8 +42,9 @@ def test_a_new_agent_passes_the_check_and_with_its_skill_a_strict_one(kit, cli, 
 
 def test_the_next_command_works_from_outside_the_toolkit(grown, cli, monkeypatch):
     monkeypatch.chdir(grown.root.parent)
-    said = cli("init", grown.root, "--yes").out.partition("Next: `harness ")[2].partition("`")[0]
-    assert cli(*shlex.split(said.replace("SKILL", "review-code"))).code == 0
+    said = cli("init", grown.root, "--yes").out
+    assert "`harness try review-code 'my kit'`" in said
+    assert cli(*shlex.split(said.partition("no plugin: `harness ")[2].partition("`")[0])).code == 0
     said = cli("new", "skill", "tidy", grown.root).out.partition("Next: harness ")[2]
     assert cli(*shlex.split(said)).code == 0
 
