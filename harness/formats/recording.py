@@ -1,6 +1,6 @@
 """The plan of `harness record`, and the results of `rerun` and `calibrate`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -79,14 +79,10 @@ def _replay_lines(case: "Replay") -> Iterator[str]:
 
 
 def calibration_text(calibration: "Calibration") -> str:
-    tallies: dict[str, list[Attempt]] = defaultdict(list)
-    for attempt in (*calibration.caught, *calibration.survivors):
-        tallies[attempt.terms].append(attempt)
-    rows = (
-        (terms, len({a.contract for a in attempts}), f"{sum(a.why is None for a in attempts)} of {len(attempts)}")
-        for terms, attempts in tallies.items()
-    )
-    lines = [table(("Class or case", "Contracts", "Saboteurs caught"), rows), ""] if tallies else []
+    caught = Counter(attempt.terms for attempt in calibration.caught)
+    tried = caught + Counter(attempt.terms for attempt in calibration.survivors)
+    rows = ((terms, f"{caught[terms]} of {count}") for terms, count in tried.items())
+    lines = [table(("Class or case", "Slips caught"), rows), ""] if tried else []
     for echo in calibration.warnings:
         met = f'`{echo.pattern}` is met by the skill\'s own {echo.kind}, "{shortened(echo.text, 100)}"'
         lines.append(one_line(f"WARNING {echo.path}:{echo.line}: {met}. Narrow it, or read a verdict with `answer`."))

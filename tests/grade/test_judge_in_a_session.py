@@ -35,6 +35,15 @@ def recorded(kit, text="Line 3 divides by zero."):
     store(kit, "review", run_with(tape={"events": (Final(text=text, by="the skill", call="2.0"),)}))
 
 
+@pytest.mark.parametrize("folder", ["notes.txt", "notes.txt/below"])
+def test_a_file_in_place_of_the_folder_is_named_and_kept(kit, folder):
+    recorded(kit)
+    kit.write({"notes.txt": "mine"})
+    done = kit.run("judge", "--questions", folder)
+    assert (done.returncode, (kit.root / "notes.txt").read_text()) == (2, "mine")
+    assert "--questions takes a folder" in done.stderr
+
+
 @pytest.mark.parametrize(("verdict", "code"), [("PASS", 0), ("FAIL", 1)])
 def test_an_answer_decides_the_case_and_names_its_judge(kit, verdict, code):
     recorded(kit)

@@ -14,6 +14,8 @@ from harness.storage import read_text, write_atomically
 
 def write_questions(plan: JudgePlan, folder: Path) -> Iterator[tuple[Path, str]]:
     """Gives each file with its item's label."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise HarnessError(f"--questions takes a folder, but a file is in the way of {folder}. Give another path.")
     if plan.items and not folder.exists():
         write_atomically(folder / ".gitignore", b"*\n")
     for item in plan.items:
