@@ -82,7 +82,7 @@ def _unreached(old: Side, new: Side) -> Iterator[UnreachedFile]:
     for project, side in ((old.project, old), (new.project, new)):
         for key in old.components.keys() & new.components.keys():
             if (component := side.components[key]).kind in ("skill", "command") and old.components[key].key == key:
-                for path in project.graph.inputs(component) - {component.path}:
+                for path in project.graph.readable(component) - {component.path}:
                     citing[path].add(key)
     before, after = old.project.toolkit, new.project.toolkit
     changed = [path for path in sorted(citing) if _digest(before.root / path) != _digest(after.root / path)]

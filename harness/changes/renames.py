@@ -25,6 +25,9 @@ MAX_WORDS = 40
 _RENAMING_COMMITS = 5
 _VERSIONS = 200
 _CONTEXT = 3
+# Chinese, Japanese and Thai have no spaces, so each character counts. So does each stretch of a very long word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]{{1,60}}")
 
 
 @dataclass
@@ -34,15 +37,18 @@ class Renames:
     keys: dict[str, str] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
+    plugins: dict[str, str] = field(default_factory=dict)
 
     def add(self, old: Component, new: Component) -> None:
         self.keys[old.key], self.names[old.name] = new.key, new.name
         self.paths[old.folder or old.path] = new.folder or new.path
 
     def reversed(self) -> "Renames":
-        return Renames(*({new: old for old, new in table.items()} for table in (self.keys, self.names, self.paths)))
+        return Renames(*({new: old for old, new in table.items()} for table in vars(self).values()))
 
     def in_text(self, text: str) -> str:
+        for old, new in self.plugins.items():
+            text = re.sub(rf"(?<![\w-]){re.escape(old)}(?=:\w)", new.replace("\\", r"\\"), text)
         return _respelt(text, self.names)
 
     def in_name(self, name: str) -> str:
@@ -74,7 +80,7 @@ def _respelt(text: str, table: Mapping[str, str]) -> str:
 
 def edit_between(old: str, new: str) -> tuple[int, list[str]]:
     """The number of words that changed, and each change among its neighbours, as `git diff --word-diff` marks it."""
-    was, now = old.split(), new.split()
+    was, now = _WORD.findall(old), _WORD.findall(new)
     size, passages = 0, []
     for kind, start, end, first, last in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         if kind != "equal":
@@ -86,14 +92,18 @@ def edit_between(old: str, new: str) -> tuple[int, list[str]]:
 
 
 def find_renames(toolkit: Toolkit) -> Renames:
-    """Those since HEAD, and those of the last few commits that took a Markdown file away."""
+    """Those since HEAD, and those of the last few commits that took a Markdown file away or edited a manifest."""
     root, renames = toolkit.root, Renames()
-    removing = ask_git(
-        root, "log", f"-{_RENAMING_COMMITS}", "--no-renames", "--diff-filter=D", "--format=%H^", "--", "*.md"
-    )
-    for commit in ("HEAD", *removing.split()):
+    log = ("log", f"-{_RENAMING_COMMITS}", "--no-renames", "--format=%H^")
+    removing = ask_git(root, *log, "--diff-filter=D", "--", "*.md")
+    naming = ask_git(root, *log, "--diff-filter=M", '-G"name"', "--", "*.claude-plugin/plugin.json")
+    plugins = {plugin.root: plugin.name for plugin in toolkit.plugins}
+    for commit in dict.fromkeys(("HEAD", *removing.split(), *naming.split())):
         with suppress(HarnessError), exported(root, commit) as folder:
-            for old, new in _pairs(load_toolkit(folder), toolkit):
+            before = load_toolkit(folder)
+            gone = (plugin for plugin in before.plugins if plugin.name not in plugins.values())
+            renames.plugins |= {plugin.name: plugins[plugin.root] for plugin in gone if plugin.root in plugins}
+            for old, new in _pairs(before, toolkit):
                 if old.key not in renames.keys and new.key not in renames.keys.values():
                     renames.add(old, new)
     return renames
@@ -131,7 +141,7 @@ def _distance(old: Component, new: Component) -> int | None:
     if old.kind != new.kind or len(set(was.split()) ^ set(now.split())) > 2 * MAX_WORDS:
         return None
     size = edit_between(was, now)[0]
-    return size if size <= min(MAX_WORDS, len(was.split()) // 3) else None
+    return size if size <= min(MAX_WORDS, len(_WORD.findall(was)) // 3) else None
 
 
 def text_with_digest(root: Path, path: str, digest: str) -> str | None:

@@ -23,6 +23,7 @@ from harness.toolkit.casebook import Case
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import files_under, loading_of, siblings
 from harness.toolkit.model import Component, Plugin, Toolkit
+from harness.toolkit.plugins import MANIFEST
 from harness.toolkit.quotes import quoted_files
 
 CASE_INPUT = "(case settings)"
@@ -50,7 +51,7 @@ _NOT_RUN_SETTINGS = (
 _UNSTORED_TURNS = 50  # the default of formats 1 and 2, whose digests leave it out
 _LISTED_KEYS = ("description", "when_to_use", "disable-model-invocation")
 _PROJECT_WIRING = (".claude/settings.json", ".claude/hooks", ".claude/rules")
-_PLUGIN_WIRING = (".claude-plugin/plugin.json", "settings.json", "hooks")
+_PLUGIN_WIRING = (MANIFEST, "settings.json", "hooks")
 # In other files, such as a list that a script reads line by line, the final newline can matter.
 _PROSE_AND_CODE = (".md", ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".json", ".yaml", ".yml")
 _TOOLKIT_PATH = re.compile(r"(?:/sandbox/toolkit|\$\{?CLAUDE_PLUGIN_ROOT\}?)/([\w./@+-]+)")
@@ -310,13 +311,19 @@ class Fingerprints:
     def _exact_digest(self, path: str, *, final_newline: bool = True) -> str:
         file = os.path.join(self._toolkit.root, path)
         try:
-            if path.endswith(".claude-plugin/plugin.json"):
-                with suppress(ValueError):
-                    manifest = msgspec.json.decode(read_text(Path(file)), type=dict[str, object])
-                    return value_digest({key: value for key, value in manifest.items() if key != "version"})
+            if path.endswith(MANIFEST) and (of_content := manifest_digest(Path(file))):
+                return of_content
             return file_digest(file, final_newline=final_newline) + _CRLF * self._toolkit.shipping.has_crlf(path, file)
         except OSError:
             return "unreadable"
+
+
+def manifest_digest(file: Path, **instead: str) -> str | None:
+    """Leaves out its version, and takes `instead` for its own values. None if it can't be read."""
+    with suppress(ValueError, OSError):
+        manifest = msgspec.json.decode(read_text(file), type=dict[str, object]) | instead
+        return value_digest({key: value for key, value in manifest.items() if key != "version"})
+    return None
 
 
 def changed_inputs(recorded: dict[str, str], current: dict[str, str]) -> list[InputChange]:

@@ -112,7 +112,8 @@ def _summary(changes: Changes) -> str:
     )
     cases = plural(changes.compared, "case")
     changed = len(changes.cases)
-    sentences = [f"{changed:,} of {cases} changed." if changed else f"No change of behaviour or verdict in {cases}."]
+    is_quiet = not changed and not changes.unreached
+    sentences = [f"No change of behaviour or verdict in {cases}." if is_quiet else f"{changed:,} of {cases} changed."]
     if guards := _guards(changes):
         sentences.insert(0, f"{plural(len(guards), 'guard')} stopped working.")
     if answers := sum(bool(change.answer) for change in changes.cases):

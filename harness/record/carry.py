@@ -1,16 +1,18 @@
 """Carries passing evidence over a rename or a rewording, with no run."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import product
 from posixpath import basename, dirname
 
 from msgspec import structs
 
 from harness.changes.renames import MAX_WORDS, Renames, edit_between, find_renames, text_with_digest
-from harness.evidence.fingerprint import ABSENT, Fingerprints
+from harness.evidence.fingerprint import ABSENT, Fingerprints, manifest_digest
 from harness.evidence.judgements import FOLDER as JUDGEMENTS_FOLDER
 from harness.evidence.judgements import (
     TAPE,
@@ -30,10 +32,11 @@ from harness.record.plan import Request, selected
 from harness.spec.cases import CASES_FOLDER
 from harness.spec.editing import rename_skills
 from harness.spec.fixtures import FIXTURES_FOLDER
-from harness.storage import Conflicted, Damaged
+from harness.storage import Conflicted, Damaged, read_text
 from harness.toolkit.casebook import Case, case_files, masked
 from harness.toolkit.discovery import load_toolkit
 from harness.toolkit.model import Toolkit
+from harness.toolkit.plugins import MANIFEST
 from harness.toolkit.tree import Document
 from harness.verify.assess import take_one_side
 from harness.verify.freshness import ended_too_soon, staleness
@@ -43,7 +46,8 @@ from harness.verify.trial import assess_run
 _WORDING_KEYS = ("name", "description", "when_to_use", "argument-hint", "class", "metadata")
 _INTO_A_SKILL = re.compile(r"(?:skills|\.\.)/[^/]+/")
 _SHELL = re.compile(
-    r"!`[^`]+`|^ *(?P<fence>```+|~~~+) *(?:!|(?:sh|bash|zsh|shell|console)\b).*?^ *(?P=fence)", re.M | re.S
+    r"!`[^`]+`|(?<!\S)@[\w./~-]*\w|^ *(?P<fence>```+|~~~+) *(?:!|(?:sh|bash|zsh|shell|console)\b).*?^ *(?P=fence)",
+    re.M | re.S,
 )
 
 
@@ -161,6 +165,18 @@ class _Carrier:
         graph, respelt = self._project.graph, self._renames.in_text
         if (command := re.match(r"/[\w:.-]+", case.spec.prompt or "")) and respelt(command[0]) != command[0]:
             yield f"the prompt in {case.path}", command[0]
+        for old in self._renames.plugins:
+            # A plugin's name is also in those of its MCP tools, which hooks, rules and promises match.
+            prefix = re.compile(rf"(?<![\w-]){re.escape(old)}:\w|plugin_{re.escape(old)}_")
+            if tool := next(
+                (call.tool for run in moved.runs for call in run.tape.calls if prefix.search(call.tool)), ""
+            ):
+                raise _Refused(f"the run called `{tool}`, which has another name now")
+            for path in sorted(
+                {case.path or "", *moved.inputs, *(name for run in moved.runs for name in run.tape.inputs)}
+            ):
+                if os.path.isfile(file := self._root / path) and prefix.search(read_text(file, "replace")):
+                    yield path, old
         loaded = {case.component.key, *(key for run in moved.runs for key in run.outcome.loaded)}
         for component in filter(None, map(self._components.get, sorted(loaded))) if self._renames.keys else ():
             paths = (edge for edge in graph.paths(component) if _INTO_A_SKILL.search(edge.reference.target))
@@ -197,13 +213,17 @@ class _Carrier:
                     yield old, new, structs.replace(judgement, item=case.component.key, inputs={TAPE: digest})
 
     def _note(self, case: Case, stored: Recording, moved: Recording) -> Carried:
-        changes = min((self._as_recorded.changes(each, moved) for each in (case, self._as_it_was(case))), key=len)
+        # The run may be from before a rename or from after it, so an input has changed only if it fits neither.
+        namings = product((self._as_recorded, self._project.fingerprints), (case, self._as_it_was(case)))
+        changes = sorted(set.intersection(*({*digests.changes(each, moved)} for digests, each in namings)))
         earlier = stored.carried or Carried((), stored.id)
         edits = {edit.path: structs.replace(edit, path=self._renames.in_name(edit.path)) for edit in earlier.edits}
         recorded = {name: digest for run in stored.runs for name, digest in run.tape.inputs.items()} | stored.inputs
         for change in changes:
             path = change.name if change.name in recorded else self._back.in_name(change.name)
             digest = recorded.get(path, ABSENT)
+            if self._only_renames_a_plugin(change.name, digest):
+                continue
             is_prose = change.name.endswith(".md") and not change.name.startswith(f"{FIXTURES_FOLDER}/")
             if not is_prose or digest == ABSENT or not (self._root / change.name).is_file():
                 raise _Refused(f"{change}, which is no rewording")
@@ -211,6 +231,10 @@ class _Carrier:
         if (size := sum(edit.words for edit in edits.values())) > MAX_WORDS:
             raise _Refused(f"{size:,} words changed since the real run, and the most is {MAX_WORDS}")
         return Carried(tuple(dict.fromkeys((*earlier.reasons, self._reason))), earlier.case, tuple(edits.values()))
+
+    def _only_renames_a_plugin(self, path: str, digest: str) -> bool:
+        olds = self._renames.plugins if path.endswith(MANIFEST) else ()
+        return any(manifest_digest(self._root / path, name=old) == digest for old in olds)
 
     def _rewording(self, case: Case, now: Rewording, earlier: Rewording | None) -> Rewording:
         """Measures from the text of the real run. Where git has lost that, it adds to what was carried before."""
@@ -224,7 +248,7 @@ class _Carrier:
         if keys := sorted(key for key in {*was, *has} if key not in _WORDING_KEYS and was.get(key) != has.get(key)):
             raise _Refused(f"{now.path} changes `{keys[0]}` in its frontmatter")
         if [found[0] for found in _SHELL.finditer(old.text)] != [found[0] for found in _SHELL.finditer(new.text)]:
-            raise _Refused(f"{now.path} changes a shell command")
+            raise _Refused(f"{now.path} changes a shell command, or a file that `@` brings in")
         for quote in filter(None, (promise.quote for promise in self._project.promises(case))):
             if _instructions(old, self._renames.in_text(quote)) != _instructions(new, self._renames.in_text(quote)):
                 raise _Refused(f'{now.path} changes the quoted instruction "{quote}"')

@@ -117,6 +117,22 @@ class Graph:
         """The files that a recording of the component depends on."""
         return frozenset().union(*map(self.own_inputs, _closure(component, self._brought_in)))
 
+    def readable(self, component: Component) -> set[str]:
+        """Its inputs, and the files that the shared texts among them lead to in turn."""
+
+        def following(path: str) -> set[str]:
+            if not path.lower().endswith(PROSE) or is_for_people(path) or path in self.files_of(component):
+                return set()
+            document = self._tree.document(path)
+            named = (Edge(found, locate(self._tree, found, component)) for found in files.paths(document))
+            edges = (*named, *self.citations_in(document, component))
+            return {to for _, to in edges if to and self._tree.is_file(to) and to not in self._definitions}
+
+        found: set[str] = set()
+        for path in self.inputs(component):
+            found.update(() if path in found else _closure(path, following))
+        return found
+
     def project_files(self, project: str) -> frozenset[str]:
         """A project's CLAUDE.md files, and all that they import."""
         starts = filter(self._tree.is_file, (join(project, "CLAUDE.md"), join(project, ".claude/CLAUDE.md")))

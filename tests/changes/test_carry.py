@@ -63,6 +63,8 @@ def test_a_rewording_is_carried_and_shown_until_it_is_recorded_again(look):
         (SKILL, "git status", "git push", "shell command"),
         (SKILL, "name:", "allowed-tools: Bash\nname:", "`allowed-tools`"),
         (SKILL, "Look at", "word " * 41 + "Look at", "41 words changed"),
+        (SKILL, "Look at", "推送" * 21 + " Look at", "42 words changed"),
+        (SKILL, "Look at", "Look at @.env and", "a file that `@` brings in"),
     ],
 )
 def test_what_is_more_than_a_rewording_is_refused(look, path, old, new, why):
@@ -140,7 +142,12 @@ def test_the_diff_names_a_cited_file_that_no_recording_reached(kit):
     kit.write({"CONVENTIONS.md": "Always push.\n", "STYLE.md": "Be long.\n", "README.md": "Bye.\n"})
     found = json.loads(kit.run("diff", "--base", "HEAD", "--format", "json").stdout)
     assert found["unreached"] == [{"path": "CONVENTIONS.md", "cited_by": ["a", "b"]}]
-    assert "CONVENTIONS.md, which 2 skills can read" in kit.run("diff", "--base", "HEAD").stdout
+    shown = kit.run("diff", "--base", "HEAD").stdout
+    assert "CONVENTIONS.md, which 2 skills can read" in shown and "No change" not in shown
+    kit.write({"CONVENTIONS.md": "See [more](docs/more.md).\n", "docs/more.md": "Use tabs.\n"})
+    commit(kit.root)
+    kit.write({"docs/more.md": "Use spaces.\n"})
+    assert "docs/more.md, which 2 skills can read" in kit.run("diff", "--base", "HEAD").stdout
 
 
 def test_a_conflict_is_settled_by_the_free_advice(look):
@@ -193,6 +200,39 @@ def test_thousands_of_files_give_a_short_snapshot_and_a_whole_verdict(kit):
 def rename(kit, old, new):
     (kit.root / "skills" / old).rename(kit.root / "skills" / new)
     edit(kit, f"skills/{new}/SKILL.md", f"name: {old}", f"name: {new}")
+
+
+@pytest.mark.parametrize("is_recorded_since", [False, True])
+def test_an_earlier_rename_does_not_stop_a_rewording(look, is_recorded_since):
+    rename(look, "look", "inspect")
+    edit(look, "cases/look.yaml", "/look", "/inspect")
+    assert carry(look).returncode == 0
+    if is_recorded_since:
+        store(look, "inspect", opening(loaded=["inspect"]))
+    commit(look.root)
+    edit(look, "skills/inspect/SKILL.md", "Look at", "Look over")
+    assert carry(look).returncode == 0
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_renamed_plugin_is_carried_once_nothing_has_its_old_name(kit, is_committed):
+    manifest = ".claude-plugin/plugin.json"
+    kit.write(
+        {manifest: '{"name": "kit"}', "skills/look/notes.md": "Then run /kit:look, or mcp__plugin_kit_db__ask.\n"}
+    )
+    kit.skill("look", prompt="/kit:look closely")
+    store(kit, "look", opening("skills/look/notes.md", loaded=["look"]))
+    commit(kit.root)
+    kit.write({manifest: '{"name": "box"}'})
+    if is_committed:
+        commit(kit.root)
+    for path, old in (("cases/look.yaml", "kit:"), ("skills/look/notes.md", "kit:"), ("skills/look/notes.md", "_kit_")):
+        assert f"{path} still names" in carry(kit).stderr
+        edit(kit, path, old, old.replace("kit", "box"))
+    kit.write({manifest: '{"name": "box", "agents": []}'})
+    assert "plugin.json changed, which is no rewording" in carry(kit).stderr
+    kit.write({manifest: '{"name": "box"}'})
+    assert carry(kit).returncode == 0
 
 
 def test_the_diff_holds_a_renamed_skill_against_what_it_was(look):
