@@ -26,7 +26,7 @@ from harness.gauntlet.outcome import conditions, faults_of
 from harness.grade.judging.results import JudgeResult
 from harness.review.typed import severity_in, verb_of
 from harness.spec.cases import HOOK_PREFIX
-from harness.storage import local_folder
+from harness.storage import STATE_FOLDER, local_folder
 from harness.survey.results import SurveyedRun
 from harness.verify.assess import assess
 from harness.verify.project import Project
@@ -37,6 +37,7 @@ Ask = Callable[[str], str | None]
 """Gives None once the maintainer has left."""
 Tell = Callable[[str], None]
 PROMPT = "pass (this is acceptable), skip, quit, or say what is wrong > "
+_FOLDER = "review"
 _STILL_BROKEN = "The contract is still broken: fix the skill, or allow this under `may`."
 
 
@@ -57,7 +58,7 @@ class Review:
     ) -> None:
         self.assessment = assessment or assess(project, names)
         self.project, self.names, self._log = project, names, DefectLog(project.toolkit.root)
-        self._path = local_folder(project.toolkit.root, "review") / "answers.json"
+        self._path = project.toolkit.root / STATE_FOLDER / _FOLDER / "answers.json"
         remedy = "Remove it to review from the start. The defects are kept elsewhere."
         self._saved = storage.read(self._path, _Answers, newest=FORMAT, remedy=remedy) or _Answers(FORMAT)
         waiting = sorted((d for d in self.defects() if d.is_open), key=lambda d: SEVERITIES.index(d.severity))
@@ -173,6 +174,7 @@ class Review:
 
     def _save(self, item: ReviewItem, answer: Answer) -> None:
         self._saved.answers[item.key] = item.evidence, answer
+        local_folder(self.project.toolkit.root, _FOLDER)
         storage.write(self._path, self._saved)
 
 

@@ -139,14 +139,15 @@ class CaseView:
     recording: Recording | None
     trials: list[TrialView]
     gist: str
-    is_brief: bool = False
-    """The page has its verdict and violations, and not its timelines."""
+    calls: int
+    in_full: "Callable[[], CaseView] | None" = None
+    """Reads its tapes again. Without it, the page has its verdict and violations, and not its timelines."""
 
-    def in_brief(self) -> "CaseView":
+    def in_brief(self, in_full: "Callable[[], CaseView] | None") -> "CaseView":
         """It lets go of the bulk of its tapes."""
         trials = [trial.in_brief() for trial in self.trials]
         recording = replace(self.recording, runs=tuple(trial.run for trial in trials)) if self.recording else None
-        return replace(self, recording=recording, trials=trials, is_brief=True)
+        return replace(self, recording=recording, trials=trials, in_full=in_full)
 
     @property
     def anchor(self) -> str:
@@ -169,8 +170,8 @@ class CaseView:
 
     @property
     def shown_trials(self) -> list[TrialView]:
-        worst_first = sorted(self.trials, key=lambda trial: (not trial.breaches, not trial.doubts))
-        return [] if self.is_brief else worst_first[:MAX_TRIALS]
+        trials = self.in_full().trials if self.in_full else ()
+        return sorted(trials, key=lambda trial: (not trial.breaches, not trial.doubts))[:MAX_TRIALS]
 
     def call_anchor(self, trial: int, call: str) -> str:
         return f"{self.anchor}/trial-{trial}/call-{quote(call)}"
@@ -188,7 +189,8 @@ def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
     trials = list(_trials(project, case, result, recording)) if recording else []
     fault = result.violations[0].message if result.violations else result.reason
     gist = fault or "; ".join(trials[0].behaviour) or "has no effects"
-    return CaseView(case, result, project.allowances(case), bool(project.promises(case)), recording, trials, gist)
+    may, calls = project.allowances(case), sum(len(trial.run.tape.calls) for trial in trials)
+    return CaseView(case, result, may, bool(project.promises(case)), recording, trials, gist, calls)
 
 
 def _trials(project: Project, case: Case, result: CaseResult, recording: Recording) -> Iterator[TrialView]:

@@ -1,10 +1,12 @@
 """Writes the HTML report. All that its templates are given is escaped, and the page may load nothing."""
 
 import re
+import zlib
 from base64 import b64encode
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
+from functools import lru_cache, partial
 from hashlib import sha256
 from io import BytesIO
 from itertools import chain
@@ -147,7 +149,7 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         not_green=sorted((c for c in cases if c.result.verdict != "pass"), key=lambda c: c.result.verdict != "fail"),
         counts={key: counts[key] for key in (*WORST_FIRST, "unchecked", "scripted", "caseless") if counts[key]},
         contracts=[c for c in all_contracts() if not cells or any(row[c.name].state != WAIVED for row in cells)],
-        is_large=sum(len(trial.run.tape.calls) for case in cases for trial in case.trials) > MAX_CALLS_AT_LOAD,
+        is_large=sum(case.calls for case in cases if case.in_full) > MAX_CALLS_AT_LOAD,
         states=STATES,
         scores=stored_scores(project, {component.key for component in selected} if names else None),
         skills=skills,
@@ -164,13 +166,12 @@ def _page(project: Project, assessment: Assessment, names: Sequence[str] | None,
         trees=[tree for tree in map(spawn_tree, skills) if tree.root.children or tree.unseen],
         opened=[case.anchor for case in cases if case.result.verdict == "fail"][:MAX_OPEN_AT_LOAD],
     )
-    parts = deque[bytes]()  # as text, one wide character would make a part four times as large
+    parts = []  # a secret is masked in the parts before the one that gives it away too
     for part in page:
         masker.learn(part)
-        parts.append(part.encode(errors="replace"))
+        parts.append(zlib.compress(part.encode(errors="replace"), 1))
     masked = BytesIO()
-    while parts:
-        masked.write(masker.known(parts.popleft().decode()).encode())
+    masked.writelines(masker.known(zlib.decompress(part).decode()).encode() for part in parts)
     masker.warn("the report")
     return masked.getvalue()
 
@@ -180,12 +181,13 @@ def _skills(project: Project, assessment: Assessment, names: Sequence[str] | Non
     results = {result.id: result for result in assessment.cases}
     in_full = set(sorted(results, key=lambda id_: WORST_FIRST.index(results[id_].verdict))[:MAX_IN_FULL])
     views: dict[Component, list[CaseView]] = {c: [] for c in project.toolkit.skills if c.key in assessment.exempt}
-    for case in project.cases(names):
-        if case.id in results:
-            view = case_view(project, case, results[case.id])
-            # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
-            masker.learn([trial.run.tape for trial in view.trials])
-            views.setdefault(case.component, []).append(view if case.id in in_full else view.in_brief())
+    cases = {case.id: case for case in project.cases(names) if case.id in results}
+    read = lru_cache(maxsize=2)(lambda id_: case_view(project, cases[id_], results[id_]))
+    for id_, case in cases.items():
+        view = read(id_)
+        # A page goes further than the repository, so it masks the fixtures' secrets too, and those of older tapes.
+        masker.learn([trial.run.tape for trial in view.trials])
+        views.setdefault(case.component, []).append(view.in_brief(partial(read, id_) if id_ in in_full else None))
     skills = (
         SkillView(
             component,
