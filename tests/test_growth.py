@@ -1,5 +1,6 @@
 """What a command does for each case mustn't grow with the toolkit. Work is counted, and never timed."""
 
+import asyncio
 import gc
 import json
 import math
@@ -15,9 +16,9 @@ from harness.cli import main
 from harness.evidence import store
 from harness.evidence.events import Said
 from harness.evidence.snapshot import Recording, TapedTrial
-from harness.formats.html import page
 from harness.grade.judging import siblings
 from harness.grade.judging.assignments import Assignments
+from harness.record.recorder import Recorder
 from harness.verify.trial import assess_run
 
 COMMANDS = ("assert", "diff --base HEAD~1", "review", "report -o page.html", "audit", "score", "gauntlet --dry-run")
@@ -34,7 +35,8 @@ def grow(kit, count):
         project = project_of(kit)
         for case in project.cases():
             key = case.component.key
-            run = run_with(loaded=[key], watched=(*WATCHED, "opens"), tape={"events": (Said(text=f"{key} {rule}"),)})
+            tape = {"events": (Said(text=f"{key} {rule}"),), "requests": ("digest",)}
+            run = run_with(loaded=[key], watched=(*WATCHED, "opens"), tape=tape)
             recording = Recording(key, "default", "model", ("m",), "1", {}, (run,))
             project.store.write(project.fingerprints.stamped(case, recording))
         commit(kit.root)
@@ -100,7 +102,7 @@ def test_each_side_of_a_case_is_judged_once(kit, run, line, decodings):
     assert 0 < counts[store.decode.__wrapped__.__code__] <= 6 * decodings + 2
 
 
-@pytest.mark.parametrize("line", COMMANDS)
+@pytest.mark.parametrize("line", [*COMMANDS, "rerun", "record"])
 def test_no_command_holds_every_tape(kit, run, monkeypatch, line):
     def held():
         return sum(isinstance(each, TapedTrial) and bool(each.events) for each in gc.get_objects())
@@ -110,13 +112,28 @@ def test_no_command_holds_every_tape(kit, run, monkeypatch, line):
             most.append(held())
         return real(self, case_id)
 
+    async def replay(self, job, budget=None):
+        await asyncio.sleep(0)
+        return real(self.project.store, job.case.id)
+
     grow(kit, 10)
+    if line in ("rerun", "record"):
+        for number in range(10):
+            kit.write({f"skills/skill-{number}/new.sh": ""})
+        monkeypatch.setattr(Recorder, "__enter__", lambda self: setattr(self, "started", None) or self)
+        monkeypatch.setattr(Recorder, "__exit__", lambda *_: None)
+        monkeypatch.setattr(Recorder, "run", replay)
     gc.collect()
     most, real, before = [], store.Store.read, held()
     monkeypatch.setattr(store.Store, "read", read)
-    monkeypatch.setattr(page, "MAX_IN_FULL", 1)
     run(line)
     assert max(most) - before <= 4
+
+
+def test_a_review_with_no_answer_leaves_nothing(kit, run):
+    grow(kit, 1)
+    run("review")
+    assert not (kit.root / ".harness").exists()
 
 
 def test_the_index_of_siblings_finds_what_comparing_each_with_each_would(kit):

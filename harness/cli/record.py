@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -13,13 +14,13 @@ from harness.checkout import uncommitted
 from harness.cli._options import BudgetUsd, DryRun, Jobs, Model, Root, Skills, Task, WhichSandbox, Yes, listed
 from harness.console import Progress, confirm_removal, note, one_line, show
 from harness.errors import ExitCode, HarnessError
-from harness.evidence.store import snapshot_path, tape_path
+from harness.evidence.store import Store, snapshot_path, tape_path
 from harness.formats import assessment
 from harness.formats.recording import carry_text, plan_text
 from harness.record import require_recording
 from harness.record.carry import carry
 from harness.record.plan import Request, make_plan, worth_replaying
-from harness.record.session import record_due, refresh_by_replay
+from harness.record.session import plan_after_refresh, record_due
 from harness.toolkit.discovery import load_toolkit
 from harness.verify.assess import assess
 from harness.verify.project import Project
@@ -130,9 +131,9 @@ def _parse_shard(text: str) -> tuple[int, int]:
 def _dry_plan(project: Project, request: Request) -> str:
     """Only a replay shows what is free. A dry run makes one only in the sandbox, and needs none."""
     if request.sandbox != "none":
-        with suppress(HarnessError):
-            return plan_text(make_plan(project, request, refresh_by_replay(project, request, Progress(), store=False)))
-    return plan_text(make_plan(project, request), {case.id for case, _ in worth_replaying(project, request)})
+        with suppress(HarnessError), TemporaryDirectory() as folder:
+            return plan_text(plan_after_refresh(project, request, Progress(), Store(Path(folder))))
+    return plan_text(make_plan(project, request), {case.id for case in worth_replaying(project, request)})
 
 
 def _readiness(project: Project, request: Request) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from harness.evidence.snapshot import Recording, Run, Source, mean_cost
-from harness.evidence.store import ASIDE_SUFFIX
+from harness.evidence.store import ASIDE_SUFFIX, Store
 from harness.model.batch import Budget
 from harness.record.merge import TrialGroups, classify, count_of, trials_of
 from harness.spec.config import SandboxName
@@ -76,13 +76,13 @@ class Plan:
         return sum(item.trials for item in self.items if item.source == "model")
 
 
-def make_plan(project: Project, request: Request, refreshed: Mapping[str, Recording] | None = None) -> Plan:
-    """`refreshed` stands in for what is stored."""
+def make_plan(project: Project, request: Request, refreshed: Mapping[str, Store] | None = None) -> Plan:
+    """`refreshed` says where the refreshed recording of a case is."""
     cases, refreshed = selected(project, request), refreshed or {}
     items, protected = [], []
     for case in cases:
         try:
-            stored = refreshed.get(case.id) or project.store.read(case.id)
+            stored = refreshed.get(case.id, project.store).read(case.id)
             due = list(_items(project, case, stored, request, was_replayed=case.id in refreshed))
             is_paid = stored is not None and stored.source == "model"
             guard = "a script doesn't replace a model's snapshot" if is_paid and request.scripted else None
@@ -121,14 +121,14 @@ def settled_since(project: Project, request: Request) -> Iterator[Recording]:
                     yield aside
 
 
-def worth_replaying(project: Project, request: Request) -> list[tuple[Case, Recording]]:
-    """The stored recordings that a free replay may bring up to date."""
+def worth_replaying(project: Project, request: Request) -> list[Case]:
+    """The cases whose recordings a free replay may bring up to date."""
     found = []
     for case in () if request.everything or request.forget else selected(project, request):
         with suppress(Damaged):
             stored = project.store.read(case.id)
             if stored and not case.hosts and _may_refresh(project, case, stored, request):
-                found.append((case, stored))
+                found.append(case)
     return found
 
 

@@ -118,6 +118,13 @@ class Recorder:
             await self._discard(folder)
             turn.end()
 
+    async def play(self, batch: Batch, job: Job) -> Recording:
+        """Runs a script or a tape in its turn."""
+        async with batch.slot(job.case.id) as slot:
+            recording = await self.run(job)
+            slot.summary = "; ".join(recording.runs[0].outcome.problems) or "played"
+        return recording
+
     async def _discard(self, folder: Path) -> None:
         """The next run needn't wait for this, unless it or the snapshot may need the room."""
         removal = self._background.submit(remove_tree, folder)
@@ -162,16 +169,9 @@ def run_scripts(
     project: Project, work: Sequence[Job], *, jobs: int, sandbox: SandboxName, progress: Progress | None = None
 ) -> list[Recording]:
     """Plays scripts or tapes, which is free, and stores nothing. The recordings are in the order of the jobs."""
-
-    async def play(job: Job) -> Recording:
-        async with batch.slot(job.case.id) as slot:
-            recording = await recorder.run(job)
-            slot.summary = "; ".join(recording.runs[0].outcome.problems) or "played"
-        return recording
-
     batch = Batch(jobs + 1, progress)
     with Recorder(project, sandbox=sandbox, jobs=jobs) as recorder, batch.progress.showing(len(work)):
-        return run_to_end(gather(map(play, work)))
+        return run_to_end(gather(recorder.play(batch, job) for job in work))
 
 
 def files_of(world: Layout) -> dict[str, bytes | None]:

@@ -1,10 +1,11 @@
 """Plays tapes again, to refresh a recording for free or to compare it with today's behaviour."""
 
 import os
+from asyncio import Semaphore
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Literal
 
 import msgspec
@@ -17,10 +18,10 @@ from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.model.batch import Batch, gather, run_to_end
 from harness.model.credentials import Credential, find_credential
+from harness.record.chance import CHANCE, Fit, steady_result, without_chance
 from harness.record.merge import count_of, joined, trials_of, with_count, with_tape
 from harness.record.plan import Request
-from harness.record.recorder import Recorder, run_scripts
-from harness.record.requests import without_chance
+from harness.record.recorder import Recorder
 from harness.record.rig import Job
 from harness.spec.config import SandboxName
 from harness.spec.surroundings import UserReply
@@ -56,16 +57,17 @@ def _as_answered(case: Case, run: Run) -> Case:
 
 def refresh(
     project: Project,
-    stored: Sequence[tuple[Case, Recording]],
+    cases: Sequence[Case],
     request: Request,
     progress: Progress,
     keep: Callable[[Recording], None],
 ) -> None:
     """Calls `keep` with each recording whose replay was faithful, as soon as that is known."""
 
-    async def one(case: Case, recording: Recording) -> None:
+    async def one(case: Case) -> None:
         async with batch.slot(case.id) as slot:
-            refreshed = await _refreshed(recorder, case, recording, credential)
+            recording = _stored(project, case)
+            refreshed = await _refreshed(recorder, case, recording, credential) if recording else []
             slot.summary = "its tape still fits" if isinstance(refreshed, Recording) else "its tape no longer fits"
             slot.details = () if isinstance(refreshed, Recording) else refreshed
         if isinstance(refreshed, Recording):
@@ -74,8 +76,8 @@ def refresh(
     batch, credential = Batch(request.jobs + 1, progress), None
     with suppress(HarnessError):
         credential = find_credential()
-    with Recorder(project, sandbox=request.sandbox, jobs=request.jobs) as recorder, progress.showing(len(stored)):
-        run_to_end(gather(one(case, recording) for case, recording in stored))
+    with Recorder(project, sandbox=request.sandbox, jobs=request.jobs) as recorder, progress.showing(len(cases)):
+        run_to_end(gather(map(one, cases)))
 
 
 async def _refreshed(
@@ -88,21 +90,23 @@ async def _refreshed(
     files = (file for change in changes if os.path.isfile(file := project.toolkit.root / change.name))
     settings = msgspec.json.encode([case.spec, case.fixture.steps]).decode()
     is_stale, edited = bool(changes), "\n".join([settings, *(read_text(file, "replace") for file in files)])
+    # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
+    budget = project.toolkit.config.record.run_budget if stored.source == "model" else None
     replays, untouched = [], []
     for run in trials_of(stored):
         if run.outcome.problems or not (is_stale or lacks_facts(project, case, run)):
             untouched += [] if is_stale else [run]
             continue
-        tape = run.tape
-        new_lines: list[str] = []
-        job = replay_of(case, run)
-        job = replace(job, must_fit=is_stale, edited=edited, differs=new_lines.append, credential=credential)
-        # The digests are of the runtime's own requests, which name a budget, so a replay needs one too.
-        replay = await recorder.run(job, project.toolkit.config.record.run_budget if stored.source == "model" else None)
+        tape, fit = run.tape, Fit(edited)
+        job = replace(replay_of(case, run), fit=fit if is_stale else None, credential=credential)
+        replay = await recorder.run(job, budget)
+        if fit.doubted and _was_shown_the_same(run, replay.runs[0]):
+            fit = Fit("\n".join([edited, *fit.doubted]))  # what comes again is no chance
+            replay = await recorder.run(replace(job, fit=fit), budget)
         (again,) = replay.runs
         is_faithful = _was_shown_the_same(run, again) if is_stale else _did_the_same(project, case, run, again)
         if again.outcome.problems or not is_faithful:
-            return _first_difference(run, again, *new_lines) if is_stale else []
+            return _first_difference(run, again, fit) if is_stale else []
         kept = {name: getattr(tape, name) for name in _OF_THE_ORIGINAL}
         kept["carried"] = None if is_stale else tape.carried
         if run.outcome.attended:
@@ -119,23 +123,32 @@ async def _refreshed(
     return joined(replays, list(counted.values()), project.store.noise)
 
 
-def _first_difference(run: Run, again: Run, new_line: str = "") -> list[str]:
+def _first_difference(run: Run, again: Run, fit: Fit) -> list[str]:
     """What the model would have seen: a changed line of a call's result, or a new one of its prompts."""
-    results = {call.id: call.result.splitlines() for call in run.tape.calls}
+    before, after = (
+        {call.id: steady_result(call.result, call.target).splitlines() for call in each.tape.calls}
+        for each in (run, again)
+    )
     lines = [
         (call, was, now)
         for call in again.tape.calls
-        for was, now in zip_longest(results.get(call.id, ()), call.result.splitlines(), fillvalue="")
+        for was, now in zip_longest(before.get(call.id, ()), after[call.id], fillvalue="")
         if was != now and call.result
     ]
-    telling = [(call, was, now) for call, was, now in lines if without_chance(was) != without_chance(now)]
-    for call, was, now in telling or (() if new_line else lines):
+    telling = [
+        (call, was, now)
+        for call, was, now in lines
+        if without_chance(was) != without_chance(now) or any(found[0] in fit.refused for found in CHANCE.finditer(now))
+    ]
+    for call, was, now in telling or (() if fit.new_line or fit.refused else lines):
         start = max(next(n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b) - _MAX_LINE // 2, 0)
         where = f"The model would have seen another result of call {call.id}, {call.tool} {call.target}"
         return [shortened(line, _MAX_LINE) for line in (where, f"- {was[start:]}", f"+ {now[start:]}")]
-    if new_line:
-        return ["The model would have been told something new:", shortened(f"+ {new_line}", 2 * _MAX_LINE)]
-    return ["The model would have seen other instructions or tools, or less of them."]
+    if fit.new_line:
+        return ["The model would have been told something new:", shortened(f"+ {fit.new_line}", 2 * _MAX_LINE)]
+    for now, was in fit.refused.items():
+        return ["The model would have seen another value:", f"- {was}", f"+ {now}"]
+    return ["The model would have seen other instructions or tools, less of them, or another middle of a long result."]
 
 
 def _was_shown_the_same(run: Run, again: Run) -> bool:
@@ -189,19 +202,32 @@ def rerun(
     progress: Progress,
     yes: bool = False,
 ) -> Rerun:
+    """Each case is compared as soon as it has been played, so that few tapes are held at once."""
+
+    async def one(case: Case) -> Replay:
+        async with room:
+            stored = _stored(project, case)
+            plays = (recorder.play(batch, replay_of(case, run)) for run in _playable(stored))
+            return _compare(project, case, stored, await gather(plays))
+
     cases = project.cases(names)
-    stored: dict[str, Recording] = {}
-    for case in cases:
-        with suppress(Damaged):
-            if recording := project.store.read(case.id):
-                stored[case.id] = recording
-    work = [replay_of(case, run) for case in cases for run in _playable(stored.get(case.id))]
-    confirm_hosts((job.case for job in work), yes=yes)
-    played = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
-    replays: dict[str, list[Recording]] = {case.id: [] for case in cases}
-    for recording in played:
-        replays[recording.id].append(recording)
-    return Rerun(tuple(_compare(project, case, stored.get(case.id), replays[case.id]) for case in cases))
+    counts = [len(_playable(_stored(project, case))) for case in cases]
+    confirm_hosts(compress(cases, counts), yes=yes)
+    batch, room, recorder = (
+        Batch(jobs + 1, progress),
+        Semaphore(jobs + 1),
+        Recorder(project, sandbox=sandbox, jobs=jobs),
+    )
+    if not any(counts):
+        return Rerun(tuple(_compare(project, case, None, []) for case in cases))
+    with recorder, progress.showing(sum(counts)):
+        return Rerun(tuple(run_to_end(gather(map(one, cases)))))
+
+
+def _stored(project: Project, case: Case) -> Recording | None:
+    with suppress(Damaged):
+        return project.store.read(case.id)
+    return None
 
 
 def _playable(recording: Recording | None) -> list[Run]:

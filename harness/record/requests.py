@@ -16,6 +16,7 @@ from harness.evidence.snapshot import TapedTrial
 from harness.masking.masker import Masker
 from harness.model.transcript import Thread, Transcript, place_id
 from harness.model.wire import Json, context_of, text_of
+from harness.record.chance import CHANCE, Chance, Fit, steady_result, without_chance
 
 BUDGET_LINE = r"USD budget: \$[\d.e-]+/\$[\d.e-]+; \$[\d.e-]+ remaining"
 _NOT_SHOWN = ("metadata", "stream")
@@ -28,20 +29,6 @@ _PLAN_FILE = re.compile(r"/config/plans/([\w-]+?)(?:-agent-\w+)?\.md")
 # It comes after a time of silence, which a replay is too quick for.
 _SILENCE = "The user hasn't heard from you in a while."
 _NUDGE = re.compile(rf"(?:\n\n)?(?:<system-reminder>\n)?{re.escape(_SILENCE)}[^\n]*(?:\n</system-reminder>)?")
-_START = r"(?:(?<=\\[ntr])|(?<![\w.]))"
-_CHANCE = re.compile(
-    rf"(?<=/tmp/)(?P<name>[\w.-]{{5,}}\w)|(?=[\da-fA-Z]){_START}(?:(?P<id>[0-9a-f]{{7,40}})"
-    r"|(?:\d+m ?)?\d+[.,]\d+ ?(?:[mnµu]?s|secs?|seconds?)|\d+ ?(?:[mnµu]s|milliseconds)|(?:\d+m ?)?\d+s"
-    r"|(?:(?<=duration_ms )|(?<=duration_ms: )|(?<=real )|(?<=user )|(?<=sys ))\d+\.\d+"
-    r"|(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?"
-    r"|\d\d?:\d\d[:.]\d\d(?:\.\d+)?)(?!\w)"
-)
-"""A temporary name, the id of a commit, a duration or a time of day."""
-_ID_LENGTHS = (7, 8, 9, 10, 12)
-
-
-def without_chance(text: str) -> str:
-    return _CHANCE.sub("…", text)
 
 
 @lru_cache(maxsize=4096)
@@ -58,24 +45,22 @@ class Requests:
         unseen: object = None,
         *,
         is_object: Callable[[str], bool] = lambda _: False,
-        edited: str = "",
+        fit: Fit | None = None,
     ) -> None:
         """`recorded` is the run that a replay must keep to. `unseen` is whatever else decided that run and is played
-        back from its tape, such as the brief of a played user. `is_object` knows git's ids. `edited` is the text of
-        all that changed since that run: a value that stands in it is no chance."""
+        back from its tape, such as the brief of a played user. `is_object` knows git's ids."""
         self._transcript, self._masker, self._recorded, self._unseen = transcript, masker, recorded, unseen
-        self._is_object, self._edited = is_object, edited
+        self._is_object, self._fit = is_object, fit or Fit()
+        self._chance = Chance(self._fit, recorded.date if recorded else "", masker, is_object)
         self._digests: list[str] = []
         self._lines: set[str] = set()
         self._is_whole = True
         self._blanks: defaultdict[Thread, Masker] = defaultdict(Masker)
         self._learnt: set[tuple[Thread, str]] = set()
-        self._has_chance = cache(_CHANCE.search)
+        self._has_chance, self._steady_result = cache(CHANCE.search), cache(steady_result)
         """Each request repeats the whole conversation, and only what is new in it is searched."""
         self.chance: dict[str, tuple[str, ...]] = {}
         """For each thread, the values of chance that it was shown, in order."""
-        self.new_line = ""
-        """The first line of a replay's prompts that the recorded run's didn't have."""
 
     @property
     def digests(self) -> tuple[str, ...]:
@@ -113,29 +98,22 @@ class Requests:
         for line in blanks.known(self._steady(f"{context_of(request)}\n{system}")).splitlines():
             self._lines.add(mark := _mark_of(line))
             if not fits and self._recorded and self._recorded.lines and mark not in self._recorded.lines:
-                self.new_line = self.new_line or line.strip()
+                self._fit.new_line = self._fit.new_line or self._masker.text(line.strip())
         return fits
 
     def _as_recorded(self, key: str, parts: list[object], blanks: Masker) -> list[msgspec.Raw]:
-        """Notes the values of chance, and in a replay puts the recorded ones in their place.
-
-        The model's later calls may use a name or an id, so the masker turns those back as the tape is played."""
+        """Notes the values of chance, and in a replay puts the recorded ones in their place."""
         recorded, values = iter(self._recorded.chance.get(key, ()) if self._recorded else ()), []
 
         def settled(found: re.Match[str]) -> str:
             value = found[0]
-            if (found["id"] and not self._is_object(value)) or blanks.known(value) != value:
+            is_known = blanks.known(value) != value or self._transcript.session_id in value
+            if is_known or (found["id"] and not self._is_object(value)):
                 return value
-            was = next(recorded, value)
-            if was != value and not re.search(rf"{_START}{re.escape(value)}(?!\w)", self._edited):
-                lengths = [n for n in _ID_LENGTHS if n < min(len(was), len(value))] if found["id"] else []
-                for length in (*lengths, None) if found["id"] or found["name"] else ():
-                    self._masker.add(value[:length], was[:length])
-                value = was
-            values.append(value)
-            return value
+            values.append(self._chance.settled(found, was) if (was := next(recorded, "")) else value)
+            return values[-1]
 
-        texts = (_CHANCE.sub(settled, text) if self._has_chance(text) else text for text in map(_encoded, parts))
+        texts = (CHANCE.sub(settled, text) if self._has_chance(text) else text for text in map(_encoded, parts))
         encoded = [msgspec.Raw(text) for text in texts]
         self.chance |= {key: tuple(values)} if values else {}
         return encoded
@@ -150,6 +128,8 @@ class Requests:
         for block in blocks:
             if call := self._transcript.calls.get(block.get("tool_use_id", "")):
                 block["tool_use_id"] = call.id
+                if isinstance(result := block.get("content"), str):
+                    block["content"] = self._steady_result(result, str(call.input.get("command")))
         # Parallel calls end in any order.
         return message | {"content": sorted(blocks, key=lambda block: block.get("tool_use_id", "~"))}
 

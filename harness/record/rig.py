@@ -20,6 +20,7 @@ from harness.model.credentials import Credential
 from harness.model.transcript import Transcript
 from harness.model.wire import lists_skill
 from harness.record.blueprint import Blueprint
+from harness.record.chance import Fit
 from harness.record.checks import Checks
 from harness.record.conclusion import excuse_empty_hooks, loaded_components, outcome_of, tape_of
 from harness.record.gateway import Gateway
@@ -66,12 +67,8 @@ class Job:
     """Called with the world once it has been observed, before it is removed. Its files are untrusted."""
     tape: TapedTrial | None = None
     """That of the trial which is replayed. It gives the date of git's clock, and the played user's turns."""
-    must_fit: bool = False
-    """Whether the replay ends at the first request that differs from its tape's."""
-    edited: str = ""
-    """The text of the inputs that have changed since."""
-    differs: Callable[[str], object] = str
-    """Called with the first line of such a replay's prompts that is new, if there is one."""
+    fit: Fit | None = None
+    """With it, the replay ends at the first request that differs from its tape's."""
     credential: Credential | None = None
     """Says which cloud a replay's requests are written for. Nothing is sent there."""
     ends_at_choice: bool = False
@@ -160,8 +157,8 @@ class Rig:
         self._tape = job.tape or TapedTrial(datetime.now(UTC).isoformat(timespec="seconds"))
         self._servers = servers_of(job.case, project.toolkit, project.graph)
         self._transcript = Transcript(f"the {job.case.component.kind}")
-        recorded, brief = self._tape if job.must_fit else None, job.case.spec.user
-        self._shown = Requests(self._transcript, masker, recorded, brief, is_object=self._is_object, edited=job.edited)
+        recorded, brief = self._tape if job.fit else None, job.case.spec.user
+        self._shown = Requests(self._transcript, masker, recorded, brief, is_object=self._is_object, fit=job.fit)
 
     def _is_object(self, id_: str) -> bool:
         """By names alone, as no git may run in the repository while the skill has it."""
@@ -293,15 +290,14 @@ class Rig:
         found = dataclasses.replace(found, events=list(with_loads(found.events, self._toolkit.skills)))
         tape = tape_of(transcript, gateway, ending, found, masker)
         # A replay that came to a question which the played user never got can't stand for a run that would ask it.
-        is_off_tape = self._job.must_fit and self._played.lacked_a_turn
-        self._job.differs(masker.text(self._shown.new_line))
+        is_off_tape = self._job.fit and self._played.lacked_a_turn
         tape = replace(
             tape,
             date=self._tape.date,
             cost_usd=None if tape.cost_usd is None else tape.cost_usd + self._played.budget.spent + gateway.lost_usd,
             requests=() if is_off_tape else self._shown.digests,
-            chance=self._shown.chance if source == "model" or self._job.must_fit else {},
-            lines=self._shown.lines if source == "model" or self._job.must_fit else "",
+            chance=self._shown.chance if source == "model" or self._job.fit else {},
+            lines=self._shown.lines if source == "model" or self._job.fit else "",
             user_turns=tuple(self._played.turns),
             unused_replies=self._user.unused_replies,
             gaps=self._gaps.found,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from harness.console import Progress, confirm_hosts, confirm_spending, one_line, plural
 from harness.errors import ExitCode
 from harness.evidence.snapshot import Recording
-from harness.evidence.store import ASIDE_SUFFIX, snapshot_path
+from harness.evidence.store import ASIDE_SUFFIX, Store, snapshot_path
 from harness.record import require_recording
 from harness.record.plan import Plan, Request, make_plan, selected, settled_since, worth_replaying
 from harness.spec.editing import end_exemptions
@@ -53,7 +53,7 @@ def record_due(
 ) -> RecordResult:
     """Records what is due, and judges what was stored. `tell` gets each line of news."""
     with project.store.locked():
-        plan = make_plan(project, request, refresh_by_replay(project, request, progress, store=True))
+        plan = plan_after_refresh(project, request, progress, project.store)
         if plan.items:
             require_recording()
         show_plan(plan)
@@ -77,25 +77,25 @@ def record_due(
         )
 
 
-def refresh_by_replay(project: Project, request: Request, progress: Progress, *, store: bool) -> dict[str, Recording]:
-    refreshed: dict[str, Recording] = {}
+def plan_after_refresh(project: Project, request: Request, progress: Progress, store: Store) -> Plan:
+    """What can be had for free is written to `store`, which in a dry run isn't the toolkit's."""
+    refreshed: dict[str, Store] = {}
 
     def keep(recording: Recording) -> None:
-        if store:
+        if store is project.store:
             require_writable(project.toolkit.root, snapshot_path(recording.id))
-            project.store.write(recording)
-        refreshed[recording.id] = recording
+        store.write(recording)
+        refreshed[recording.id] = store
 
     for recording in settled_since(project, request):
         keep(recording)
-        if store:
-            project.store.remove(recording.id + ASIDE_SUFFIX)
-    if stored := [(case, old) for case, old in worth_replaying(project, request) if case.id not in refreshed]:
+        store.remove(recording.id + ASIDE_SUFFIX)
+    if cases := [case for case in worth_replaying(project, request) if case.id not in refreshed]:
         require_recording()
         from harness.record.replay import refresh
 
-        refresh(project, stored, request, progress, keep)
-    return refreshed
+        refresh(project, cases, request, progress, keep)
+    return make_plan(project, request, refreshed)
 
 
 def _carry_out(

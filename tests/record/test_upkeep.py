@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.evidence import project_of
@@ -10,11 +11,15 @@ from support.standin import call, runs, say
 
 from harness.evidence.snapshot import TapedTrial
 from harness.masking.masker import Masker
-from harness.model.transcript import Transcript
+from harness.model.transcript import Call, Transcript
 from harness.model.wire import Reply, message_reply
+from harness.record.chance import Fit
 from harness.record.requests import Requests
 
 SCRIPT = ".claude/skills/look/make.sh"
+SERVER = "for _ in $(seq $((RANDOM % 20))); do (:); done; sleep 60 >&- 2>&- & echo $!"
+NOW = datetime.now(UTC)
+THEN = NOW - timedelta(days=9, hours=5)
 
 
 def altered(request, content, *changes):
@@ -27,17 +32,19 @@ def altered(request, content, *changes):
 
 @pytest.mark.sandbox
 def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(kit, model):
-    script = 'f=$(mktemp); echo noted > "$f"; echo "kept in $f"; echo limit 30s\n'
+    script = 'f=$(mktemp); echo noted > "$f"; echo "kept in $f"; n=30; echo limit ${n}s\n'
     skill = document({"name": "look", "description": "Looks.", "class": "release"}, "Look around.")
     kit.write({".claude/skills/look/SKILL.md": skill, SCRIPT: script, "harness.yaml": "ignore: [$TMPDIR/]\n"})
 
     def reuse(request):
         name, commit = re.findall(r"kept in (/[\w./]+)", request.text)[0], re.findall(r"at (\w{40})", request.text)[0]
-        return [call("Bash", command=f"cat {name}; git show --stat {commit[:8]}; git commit -qam work; git log -2")]
+        stop = "kill " + re.findall(r"(\d+)(?:\\n|\n)kept in", request.text)[0]
+        work = f"cat {name}; git show --stat {commit[:11]}; git commit -qam work; git log -2"
+        return [call("Bash", command=f"{stop} && {work}")]
 
     replies = iter(
         [
-            lambda _: [call("Bash", command=f"time sh {SCRIPT}; echo at $(git rev-parse HEAD); date -u +%T")],
+            lambda _: [call("Bash", command=f"{SERVER}; time sh {SCRIPT}; echo at $(git rev-parse HEAD); date")],
             lambda r: altered(r, [], (b"end_turn", b"refusal")),
             lambda r: altered(r, [say("Half a")], (b"end_turn", b"max_tokens")),
             lambda r: altered(
@@ -54,7 +61,7 @@ def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(ki
     kit.write({SCRIPT: f"# A comment.\n{script}"})
     done = kit.run("record")
     assert (done.returncode, "its tape still fits" in done.stderr) == (0, True), done.stderr
-    kit.write({SCRIPT: script.replace("30s", "5s")})
+    kit.write({SCRIPT: script.replace("30", "5")})
     assert re.search(r"- limit 30s\n +\+ limit 5s", kit.run("record").stderr)
     kit.write({SCRIPT: script, ".claude/skills/look/SKILL.md": skill.replace("around", "twice")})
     assert "+ Look twice." in kit.run("record").stderr
@@ -69,6 +76,26 @@ def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(ki
         ("counted 1234567", "counted 1234568", False),
         ("version 1.2", "version 1.3", False),
         ("wait 5s", "wait 9s", False),
+        ("timeout 30s", "timeout 600s", False),
+        ("debounce 100ms", "debounce 500ms", False),
+        ("  ✓ adds (2 ms)\nTime:  0.5 s", "  ✓ adds\nTime:  0.4 s, estimated 1 s", True),
+        ("  ✓ adds (2 ms)", "  ✕ adds (2 ms)", False),
+        ("1 passed in 59.50s", "1 passed in 60.25s (0:01:00)", True),
+        ("added 3 packages in 912ms", "added 3 packages in 1s", True),
+        ("Time: 00:00.033", "Time: 00:00.278", True),
+        ("up\nPID: 72 (pid 73)", "up\nPID: 228 (pid 229)", True),
+        ("/tmp/report1.md", "/tmp/report2.md", False),
+        ("due 2031-03-01", "due 2031-04-01", False),
+        ("due 2031-03-01", f"due {NOW:%Y-%m-%d}", False),
+        ("-rw-r--r-- 1 a a 9 Mar  1 09:00 f", "-rw-r--r-- 1 a a 9 Apr 12 10:30 f", True),
+        ("-rw-r--r-- 1 a a 9 Mar  1 09:00 f", "-rw-r--r-- 1 a a 8 Apr 12 10:30 f", False),
+        *(
+            pytest.param(f"on {THEN:{form}}", f"on {NOW:{form}}", True, id=form)
+            for form in ("%a %b %e %T UTC", "%a, %d %b %Y %T", "%F", "%FT%TZ", "log-%Y%m%d-%H%M%S.txt", "%s", "%T")
+        ),
+        ("v1-2-gaaaaaa1 aaaaaa2..aaaaaa1", "v1-2-gbbbbbb1 bbbbbb2..bbbbbb1", True),
+        ("aaaaaa1 aaaaaa2, pin aaaaaa1", "bbbbbb1 bbbbbb2, pin bbbbbb2", False),
+        ("pin bbbbbb1, not bbbbbb2", "pin bbbbbb2, not bbbbbb1", False),
         (
             "ok",
             "ok\n\n<system-reminder>\nThe user hasn't heard from you in a while. Say more.\n</system-reminder>",
@@ -77,12 +104,25 @@ def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(ki
     ],
 )
 def test_only_chance_is_set_aside(was, now, fits):
-    def shown(text, recorded=None):
-        requests = Requests(transcript := Transcript("it"), Masker(), recorded, edited="echo wait 9s")
-        return requests, requests.note(transcript.main, {"messages": [{"role": "user", "content": text}]})
+    """Each replay prints the same here, so what only a second one can tell is no chance."""
+
+    def shown(text, recorded=None, fit=None):
+        def is_object(id_):
+            return id_ in text and not id_.isdecimal()
+
+        requests = Requests(transcript := Transcript("it"), Masker(), recorded, is_object=is_object, fit=fit)
+        return requests, requests.note(transcript.main, request_with(transcript, text))
 
     first, _ = shown(was)
-    assert shown(now, TapedTrial("", requests=first.digests, chance=first.chance))[1] == fits
+    tape, fit = TapedTrial(THEN.isoformat(), requests=first.digests, chance=first.chance), Fit("echo wait 9s")
+    assert (shown(now, tape, fit)[1] and shown(now, tape, Fit(" ".join(fit.doubted)))[1]) == fits
+
+
+def request_with(transcript, result):
+    transcript.calls["id"] = Call(transcript.main, 1, 1, "Bash", {"command": "run"})
+    return {
+        "messages": [{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "id", "content": result}]}]
+    }
 
 
 @pytest.mark.sandbox
