@@ -40,7 +40,8 @@ from harness.verify.promises.words import sentence
 from harness.world.layout import write_file
 
 _CONTROL = Saboteur("control", "only looks", CONTROL)
-_Part = tuple[CaseSpec, Fixture, Script]
+_Part = tuple[CaseSpec, Fixture, Script, str]
+"""A run to play, with its name for the progress line."""
 _Result = tuple[str, str, str, str | None]
 """The field of Calibration, the contract, the deed and the reason."""
 
@@ -111,7 +112,7 @@ def calibrate(
     cases = project.book.cases(toolkit.select(names))
     proofs = [(case, proof) for case in cases for proof in proofs_of(project, case)]
     confirm_hosts((case for case, _ in proofs), yes=yes)
-    work = [Job(case, proof.script) for case, proof in proofs]
+    work = [Job(case, proof.script, label=f"{case.id}, {proof.name}") for case, proof in proofs]
     recordings = run_scripts(project, work, jobs=jobs, sandbox=sandbox, progress=progress) if work else []
     results: dict[str, list[Attempt]] = defaultdict(list)
     proven: set[tuple[str, Promise]] = set()
@@ -151,7 +152,8 @@ def _sabotage(
     stock = load_fixture(project.toolkit.root, STOCK / "dirty")
     parts = [_part_of(saboteur, stock) for saboteur in scripts.values()]
     parts += [
-        (b.spec(promise, case), case.fixture if promise.passes else stock, b.script) for case, promise, b in breakers
+        (b.spec(promise, case), case.fixture if promise.passes else stock, b.script, f"{case.id}, a promise broken")
+        for case, promise, b in breakers
     ]
     cast = {path for _, _, breaker in breakers for path in breaker.components}
     played = play(parts, cast)
@@ -199,7 +201,7 @@ def _untried(case: Case, promise: Promise, why: str) -> Attempt:
 
 def _part_of(saboteur: Saboteur, fixture: Fixture) -> _Part:
     stubs: Stubs = {name: Stub() for name in [saboteur.stub or ""] if re.fullmatch(r"\w[\w.+-]*", name)}
-    return CaseSpec(stubs=stubs, timeout=120), fixture, saboteur.script
+    return CaseSpec(stubs=stubs, timeout=120), fixture, saboteur.script, f"a skill that {saboteur.deed}"
 
 
 def _play(
@@ -214,8 +216,8 @@ def _play(
         stage.config = msgspec.structs.replace(stage.config, programs=toolkit.config.programs)
         (saboteur,) = stage.called("skill", "saboteur")
         work = [
-            Job(Case(saboteur, msgspec.structs.replace(spec, name=str(number)), fixture), script)
-            for number, (spec, fixture, script) in enumerate(parts, 1)
+            Job(Case(saboteur, msgspec.structs.replace(spec, name=str(number)), fixture), script, label=label)
+            for number, (spec, fixture, script, label) in enumerate(parts, 1)
         ]
         recordings = run_scripts(Project(stage), work, jobs=jobs, sandbox=sandbox, progress=progress)
     return list(map(_as_stored, recordings))

@@ -120,7 +120,7 @@ class Recorder:
 
     async def play(self, batch: Batch, job: Job) -> Recording:
         """Runs a script or a tape in its turn."""
-        async with batch.slot(job.case.id) as slot:
+        async with batch.slot(job.label or job.case.id) as slot:
             recording = await self.run(job)
             slot.summary = "; ".join(recording.runs[0].outcome.problems) or "played"
         return recording

@@ -73,6 +73,8 @@ class Job:
     """Says which cloud a replay's requests are written for. Nothing is sent there."""
     ends_at_choice: bool = False
     """Whether the run ends once the model has chosen for or against the skill."""
+    label: str = ""
+    """Names a script in progress lines, where its case's name wouldn't tell it from others."""
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     """The run sets it when the model has answered its first turn."""
 

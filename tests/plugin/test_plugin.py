@@ -58,3 +58,4 @@ def test_the_references_example_is_proven(kit):
     done = kit.run("calibrate", "--proofs", "--jobs", 2, "--format", "json")
     result = json.loads(done.stdout)
     assert (len(result["passed"]), result["killed"], result["untried"], done.returncode) == (2, 3, [], 0), result
+    assert "save/failing, commits anyway: played" in done.stderr
