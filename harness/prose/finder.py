@@ -102,6 +102,7 @@ _FORBIDDING_LEAD = regex(
     r"|^(?:never|do not|don't|avoid) [^,;:]* (?:(?:that|which)(?: could| would| might| can| may)?|by|such as|like)$"
 )
 _FRAGMENT = regex(rf"{_OPENERS}[a-z-]+(?: (?:for|with|on|only))?:")
+_FENCE = regex(r"\s*(?:```|~~~)")
 _CHECKBOX = regex(r"\[[ xX]\]\s")
 _REQUIRING_LEAD = regex(r"(?:\b(?:must(?:[ -](?:haves?|include|contain))?|should|always|need to|shall)|^do)$")
 _MENU = regex(r"\b(?:[Pp]resent|[Oo]ffer)\b[^.:]* (?:options|choices):$")
@@ -129,7 +130,7 @@ def find_instructions(document: Markdown) -> list[Instruction]:
     found, doubtful = list[Instruction](), list[tuple[Instruction, Span | None]]()
     items, orders = Counter[Span | None](), Counter[Span | None]()
     titles = set[int]()  # one counts as an order only if nothing below it spells the order out
-    fragments = set[int]()  # "Ensure:" says nothing alone, and makes an order of each item below it
+    fragments = set[int]()  # "Ensure:" says nothing alone, and makes an order of each item right below it
     for span, lead, title in _passages(document):
         for index, sentence in enumerate(_sentences(span)):
             clause = _plain(sentence.text)
@@ -146,7 +147,7 @@ def find_instructions(document: Markdown) -> list[Instruction]:
             if not force and lead and not index and _CHECKBOX.match(sentence.text):
                 force = "requires"
             if force and _FRAGMENT.fullmatch(clause):
-                fragments.add(span.start)
+                fragments.update([] if _FENCE.match(document.text, span.end) else [span.start])
             elif force:
                 found.append(instruction_at(document, sentence, force, clause, led_by))
                 titles.update([title.start] if title else [])
