@@ -11,7 +11,7 @@ from harness.toolkit.locating import CitedFiles, is_for_people, locate, reached
 from harness.toolkit.model import Component, Plugin, Toolkit
 from harness.toolkit.references import Certainty, Reference, Relation, files, spawns
 from harness.toolkit.references.files import bundled_paths, citations
-from harness.toolkit.references.names import MentionFinder, calls, forks, nicknamed, prefixed, preloads
+from harness.toolkit.references.names import MentionFinder, calls, forks, is_own_name, nicknamed, prefixed, preloads
 from harness.toolkit.sections import Sections
 from harness.toolkit.tree import OWN_PATHS, Document, join, lineage, normalise, parent
 
@@ -241,7 +241,7 @@ class Graph:
         edges = [*self.spawns(component), *self.mentions(component)]
         settled = set()
         for reference, agent in edges:
-            if reference.target in settled or reference.negated:
+            if reference.target in settled or reference.negated or is_own_name(reference, component.name):
                 continue
             built_in = built_in_agent(reference.target)
             if agent or built_in or reference.relation is Relation.MENTION or _is_meant(reference):
@@ -270,7 +270,9 @@ class Graph:
         # Agents list their colleagues, so following an agent's mentions would tie each skill to all of them.
         # One that a run really spawns is an input of that snapshot anyway.
         agents = self._directly_named(component)[1]
-        if component.kind == "agent" and agents:
+        if component.kind != "agent":  # even a namesake counts here, as stored snapshots have it among their inputs
+            agents = agents | {agent for found, agent in self.mentions(component) if agent and not found.negated}
+        elif agents:
             agents = {agent for reference, agent in self.spawns(component) if agent and not reference.negated}
         return agents | {skill for _, skill in self.preloads(component) if skill}
 

@@ -20,9 +20,12 @@ def texts_of(graph: Graph, component: Component) -> Iterator[Document]:
 
 
 def instructing_texts(graph: Graph, component: Component) -> Iterator[Document]:
-    """Leaves out what is meant for people, data, and files of its folder to which nothing sends the model."""
+    """Leaves out what is meant for people, data, and its own files or namesake to which nothing sends the model."""
     own = graph.prose_of(component)
     unread = set(own).difference(reached(component, own)) if len(own) > 1 else set()
+    namesake = graph.toolkit.resolve("agent", component.name, component)
+    if namesake and namesake is not component and namesake.name not in graph.named_agents(component):
+        unread.update(map(graph.toolkit.tree.document, graph.inputs(namesake) - graph.own_inputs(component)))
     for document in texts_of(graph, component):
         name = basename(document.path).lower()
         is_aside = document in unread or is_for_people(name) or name.startswith("readme") or name.endswith(".txt")

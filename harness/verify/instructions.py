@@ -105,6 +105,7 @@ class InstructionCoverage:
             known = self._found(document)
             touched = [each for each in known if _overlap(each.instruction, span)]
             if index:
+                touched = touched if document in self.texts[component] else []
                 yield from (each for each in touched if wording(each.instruction.text).rstrip(".") in wording(quote))
                 continue
             if not touched:  # its author knows better than the finder

@@ -103,7 +103,7 @@ def test_titles_and_lists_are_read_by_what_surrounds_them(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Use:\n\n```\ntype: subject\n```", []),
+        ("Use:\n\n```\ntype: subject\n```\n\n- A scope is optional.", []),
         ("Look for:\n- Stale locks", ["Look for: Stale locks"]),
         ("**Don't:**\n- Skip the review\n- Never guess", ["Don't: Skip the review", "Never guess"]),
         ("## Avoid\n- Long names", ["Avoid: Long names"]),
@@ -181,6 +181,26 @@ def test_each_state_in_the_skill_its_agent_and_a_cited_file(kit):
     assert (first["file"], first["promises"][0]["tested"]["case"]) == ("skills/look/SKILL.md", "look/default")
     assert "Scan before" in (kit.root / first["file"]).read_text().split("\n")[first["line"] - 1]
     assert "2 of 4 instructions guarded (50%), and 1 waived" in kit.run("audit", "--instructions").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "is_named"),
+    [
+        ("This is tidy-up.", False),
+        ("<!-- Based on the tidy-up agent. -->", False),
+        ("Spawn `tidy-up`.", True),
+        ("The tidy-up agent does the rest.", True),
+    ],
+)
+def test_a_skills_own_name_is_no_mention_of_an_agent_of_that_name(kit, words, is_named):
+    kit.skill("tidy-up", body=f"Be calm.\n\n{words}")
+    kit.agent("tidy-up", "Be calm.")
+    write_cases(kit, "tidy-up", unguarded=[{"quote": "Be calm.", "why": "Unobservable."}])
+    project = project_of(kit)
+    (skill,), (agent,), coverage = project.toolkit.skills, project.toolkit.agents, InstructionCoverage(project)
+    assert ("tidy-up" in project.graph.named_agents(skill)) == (agent.document in coverage.of([skill])) == is_named
+    assert bool(coverage.of([agent])[agent.document][0].waiver) == is_named
+    assert agent.path in project.graph.inputs(skill)
 
 
 def test_only_a_fresh_run_that_proves_something_guards(kit):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.prose.lazy_regex import regex
-from harness.prose.sentences import is_negated
+from harness.prose.sentences import is_negated, sentence_around
 from harness.toolkit.claude_code import BUILT_IN_AGENTS, GENERAL_PURPOSE
 from harness.toolkit.references import Certainty, Reference, Relation
 from harness.toolkit.tree import Document
@@ -127,6 +127,18 @@ class MentionFinder:
                 continue
             prefix = _PREFIX.search(before) if before.endswith(":") else None
             yield Reference(Relation.MENTION, (prefix[0] if prefix else "") + name, document, start)
+
+
+_OF_AN_AGENT = regex(r"(?i:agent|spawn|launch|dispatch|delegat)|\bTask\b")
+
+
+def is_own_name(reference: Reference, name: str) -> bool:
+    """Whether the skill of this name means itself here, and not an agent of the same name."""
+    if reference.relation is not Relation.MENTION or reference.target.rpartition(":")[2] != name:
+        return False
+    text = reference.document.text
+    sentence = text[slice(*sentence_around(text, reference.offset))]
+    return reference.is_commented_out or not _OF_AN_AGENT.search(sentence.replace(name, ""))
 
 
 _BEFORE_THE_NOUN = regex(
