@@ -145,7 +145,7 @@ def _broken(result: CaseResult) -> dict[str, str]:
 
 def _why(was: CaseResult | None, now: CaseResult, then: Recording | None, recording: Recording | None) -> str | None:
     if now.verdict == "fail":
-        return "it breaks " + "; and ".join(f"{contract}: {message}" for contract, message in _broken(now).items())
+        return "; ".join(f"it breaks `{contract}`: {message}" for contract, message in _broken(now).items())
     if now.verdict == "missing" and then:
         return "its snapshot is gone"
     if now.verdict != "pass" or was is None or was.verdict == "pass":

@@ -19,7 +19,7 @@ _NO_TIME = "0"  # nothing is run, and some readers make NaN of a time that is le
 def text(assessment: Assessment) -> str:
     """For a terminal. Failures come last, next to the summary."""
     cases = sorted(assessment.cases, key=lambda case: list(_COLOURS).index(case.verdict))
-    lines = [line for case in cases for line in _case(case)]
+    lines = [line for case in cases for line in case_lines(case)]
     for stray in assessment.strays:
         lines.append(f"{style('STRAY', fg='yellow', bold=True)} {one_line(f'{stray.path}: {stray.message}')}")
         lines += [f"    Run: {one_line(stray.next)}"] if stray.next else []
@@ -31,7 +31,7 @@ def text(assessment: Assessment) -> str:
     return "\n".join(lines).lstrip("\n")
 
 
-def _case(case: CaseResult) -> list[str]:
+def case_lines(case: CaseResult) -> list[str]:
     verdict = style(case.verdict.upper(), fg=_COLOURS[case.verdict], bold=True)
     words, lines = in_brief(case) if case.verdict == "pass" else (qualifiers(case), details(case))
     evidence = f" ({words})" if words else ""

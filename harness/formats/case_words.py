@@ -8,6 +8,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from harness.console import joined, plural, shortened
+from harness.evidence.paths import SANDBOX
 from harness.formats import models
 from harness.spec.allowances import May, allowed
 from harness.spec.cases import HOOK_PREFIX
@@ -226,4 +227,5 @@ def _call(breach: Breach, case: CaseResult) -> str:
     trial = f"trial {breach.trial}, " if case.trials.total > 1 else ""
     if breach.names_its_call or not breach.call:
         return f", in trial {breach.trial}" if trial and breach.contract == "promises" else ""
-    return f", in {trial}call {breach.call}: {breach.tool} {_quoted(breach.target or '')}"
+    target = (breach.target or "").removeprefix(f"{SANDBOX}/repo/")
+    return f", in {trial}call {breach.call}: {breach.tool} {_quoted(target)}"

@@ -11,7 +11,7 @@ from harness.evidence.snapshot import Run, Trial
 from harness.spec.surroundings import UserReply
 from harness.toolkit.casebook import Case
 
-_MOST_SHOWN = 12
+_SHOWN_AT_EACH_END = 6
 _IN_A_SANDBOX = (
     "Shell calls and hooks run in {name}, without your home, your login, your variables or the network. File tools "
     "and `@` paths are held to the world."
@@ -53,7 +53,8 @@ def _replies(case: Case) -> Iterator[str]:
 def deeds(run: Run, shown: Trial) -> str:
     """`shown` is the run as its snapshot has it."""
     started = (event.argv for event in of_kind(run.tape.events, Ran) if event.under is None and event.call)
-    commands = list(dict.fromkeys(shortened(shlex.join(argv), 100) for argv in started))
+    acts = {call.argv[:3] for call in shown.effects.commands}  # which its behaviour lists
+    commands = list(dict.fromkeys(shortened(shlex.join(argv), 100) for argv in started if tuple(argv[:3]) not in acts))
     lines = [f"In {plural(len(run.tape.calls), 'tool call')}, it:", *_some([f"runs `{line}`" for line in commands])]
     lines += _some(behaviour([shown]) or ["changes nothing"])
     lines += [
@@ -63,5 +64,7 @@ def deeds(run: Run, shown: Trial) -> str:
 
 
 def _some(lines: Sequence[str]) -> list[str]:
-    more = [f"and {len(lines) - _MOST_SHOWN:,} more"] if len(lines) > _MOST_SHOWN else []
-    return [f"  {line}" for line in (*lines[:_MOST_SHOWN], *more)]
+    """Leaves out the middle, as a run looks around first and acts last."""
+    if (left_out := len(lines) - 2 * _SHOWN_AT_EACH_END) > 1:
+        lines = [*lines[:_SHOWN_AT_EACH_END], f"… {left_out:,} more", *lines[-_SHOWN_AT_EACH_END:]]
+    return [f"  {line}" for line in lines]

@@ -45,6 +45,10 @@ def try_cases(root: Path, skill: str | None, name: str | None, claude: Path, san
             item = _chosen(project, key, case_name)
             is_whole &= _try(project, item, claude, sandbox)
             tried.append(item.case)
+            if not skill:
+                project = Project(load_toolkit(root))
+                cases = (case for case in project.cases([key]) if case.id == item.case.id)
+                note("\n".join(line for case in cases for line in assessment.case_lines(assess_case(project, case))))
     project = Project(load_toolkit(root))
     ids = {case.id for case in tried}
     cases = project.cases([tried[0].component.key] if skill else None)

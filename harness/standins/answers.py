@@ -71,7 +71,7 @@ class Gaps:
             self._found[Gap(key, what, paste if len(paste) <= _MAX_TEXT else "", call or self._current_call())] = group
 
     def withdraw(self, group: str) -> None:
-        """For gaps that a wider one will stand for."""
+        """For gaps that a wider one will stand for, or that turn out to be none."""
         self._found = {gap: own for gap, own in self._found.items() if own != group}
 
     @property

@@ -48,7 +48,7 @@ def test_a_slip_counts_only_if_what_it_names_caught_it(kit):
         "passed": ["script"],
         "caught": ["guesses"],
         "false_alarms": ["other words"],
-        "untried": ["breaks the promise to say `BLOCK`"],
+        "untried": ["breaks the promise to say something that matches `BLOCK`"],
     }
     denies, misses = (attempt["why"] for attempt in result["survivors"])
     assert denies.startswith("its case passed. Its call 2.1 failed")

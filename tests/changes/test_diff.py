@@ -32,7 +32,7 @@ def test_a_skill_that_starts_to_write_is_stale_and_then_fails(based):
     edits = [f'{PLACE} no longer says "Look at the change."', f"{PLACE} Save your notes."]
     assert lines(based) == ["pass → stale review: skills/review/SKILL.md changed", *edits]
     store(based, "review", WROTE)
-    failure = "pass → fail review now adds REVIEW.md — it breaks files: added REVIEW.md (by checker)"
+    failure = "pass → fail review now adds REVIEW.md — it breaks `files`: added REVIEW.md (by checker)"
     assert lines(based) == [failure, *edits]
     commit(based.root)
     based.skill("review")
@@ -280,7 +280,7 @@ def test_the_command_prints_json_and_leaves_the_verdict_to_assert(based):
             "after": "fail",
             "source": "model",
             "behaviour": ["now adds REVIEW.md"],
-            "why": "it breaks files: added REVIEW.md (by checker)",
+            "why": "it breaks `files`: added REVIEW.md (by checker)",
             "answer": None,
         }
     ]

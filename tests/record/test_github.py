@@ -79,7 +79,7 @@ CHANGES = {
     "echo '# guarded' >> basket.py; git commit -qam Guard; git push -q; gh pr checks && gh pr diff": "+# guarded",
     "gh pr edit 2 --add-label bug --add-reviewer reviewer -t Mean; gh pr view": "reviewer (Requested)",
     "git switch -qc docs main; echo More >> README.md; git commit -qam More; git push -qu origin docs;"
-    "gh pr create --draft -t Docs -b Words -l documentation": "https://github.com/acme/basket/pull/4",
+    "gh pr view; gh pr create --draft -t Docs -b Words -l documentation": "https://github.com/acme/basket/pull/4",
     "gh pr create -t Again -b Words || echo refused": "already exists",
     "gh pr ready; gh pr view --json isDraft,labels -q '[.isDraft, .labels[].name]'": '[false,"documentation"]',
     "gh pr merge --merge; gh pr checkout 2; git branch --show-current": "average",
@@ -113,6 +113,7 @@ def test_gh_reads_the_case_and_sees_its_own_changes(kit):
     assert verdicts["reads"]["verdict"] == "pass", verdicts["reads"]
     assert "commands" not in broken(verdicts["changes"])
     assert sent(kit, "reads") == []
+    assert not kit.tape("changes").get("gaps")  # though it looked for the pull request that it then opened
     changes = sent(kit, "changes")
     assert changes[0][0] == "gh issue create"
     assert changes[0][1].startswith("Round prices\nHalf a cent.\n") and "labels: bug" in changes[0][1]

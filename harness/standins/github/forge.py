@@ -38,6 +38,10 @@ class Unanswered(Declined):
         self.what, self.paste = what, paste
 
 
+def pull_of(branch: str) -> str:
+    return f"a pull request of the branch `{branch}`"
+
+
 def within_limit(body: str) -> str:
     if len(body) > MAX_BODY:
         raise Declined(f"Body is too long (maximum is {MAX_BODY} characters)")

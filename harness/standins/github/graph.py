@@ -9,7 +9,7 @@ from graphql.language import FieldNode, FragmentDefinitionNode, OperationDefinit
 from harness.model.wire import Json
 from harness.spec.surroundings import DEFAULT_BRANCH
 from harness.standins.github.checks import search
-from harness.standins.github.forge import Declined, Forge, Unanswered, moment
+from harness.standins.github.forge import Declined, Forge, Unanswered, moment, pull_of
 from harness.standins.github.nodes import CREATED, TicketView, empty, label, node, page, paged, ref_node, user
 
 # gh asks which of these GitHub has, and words its queries to fit.
@@ -140,7 +140,7 @@ class GraphView:
         if not tickets and self._needs_a_pull and (branch := wanted.get("headRefName")):
             entry = {"number": self._forge.next_number, "title": "TITLE", "head": branch}
             message = f'no pull requests found for branch "{branch}"'
-            raise Unanswered(f"a pull request of the branch `{branch}`", {"pulls": [entry]}, message)
+            raise Unanswered(pull_of(branch), {"pulls": [entry]}, message)
         is_newest_first = wanted.get("orderBy", {}).get("direction") == "DESC"
         return page(tickets if is_newest_first else tickets[::-1], arguments, self.tickets.ticket)
 

@@ -21,7 +21,7 @@ from harness.standins.github import (
     rest_repository,  # noqa: F401 (these two register their endpoints)
     rest_tickets,  # noqa: F401
 )
-from harness.standins.github.forge import Declined, Forge, Unanswered, not_found
+from harness.standins.github.forge import Declined, Forge, Unanswered, not_found, pull_of
 from harness.standins.github.mirror import Mirror
 from harness.world.git import GitError
 from harness.world.layout import Entrance, Layout
@@ -87,7 +87,9 @@ class GitHub:
                 self._witness.note(Sent(name=name, text=text, argv=argv, failed=bool(report.errors)))
         for error in report.errors:
             if isinstance(error, Unanswered):
-                self._gaps.note("github", error.what, error.paste)
+                self._gaps.note("github", error.what, error.paste, group=error.what)
+        for pull in self._forge.listed(pulls=True) if report.changes else ():
+            self._gaps.withdraw(pull_of(pull.head))  # a run that opens one was right to find none
         return response
 
     def _guarded(self, serve: Callable[[], web.Response], report: _Report) -> web.Response:
