@@ -69,6 +69,7 @@ def test_it_goes_through_what_is_due_and_can_be_resumed(kit, model):
         person.press(ESCAPE)
         person.leave("Interrupted")
         person.wait_for("proves nothing, as .*the person interrupted it")
+        person.wait_for("INCONCLUSIVE.* second/default")
         person.answer(r"\[3/3\] third/default", "q")
         assert person.end() == 3
     verdicts = {name: case["verdict"] for name, case in kit.verdicts().items()}
