@@ -46,15 +46,18 @@ def try_cases(root: Path, skill: str | None, name: str | None, claude: Path, san
             is_whole &= _try(project, item, claude, sandbox)
             tried.append(item.case)
             if not skill:
-                project = Project(load_toolkit(root))
-                cases = (case for case in project.cases([key]) if case.id == item.case.id)
-                note("\n".join(line for case in cases for line in assessment.case_lines(assess_case(project, case))))
+                note(_verdict_of(Project(load_toolkit(root)), item.case))
     project = Project(load_toolkit(root))
     ids = {case.id for case in tried}
     cases = project.cases([tried[0].component.key] if skill else None)
     result = Assessment(tuple(assess_case(project, c) for c in cases if c.id in ids or not skill), root=str(root))
     show("\n" + assessment.text(result))
     return result.exit_code or (ExitCode.OK if is_whole else ExitCode.UNPROVEN)
+
+
+def _verdict_of(project: Project, tried: Case) -> str:
+    cases = (case for case in project.cases([tried.component.key]) if case.id == tried.id)
+    return "\n".join(line for case in cases for line in assessment.case_lines(assess_case(project, case)))
 
 
 def _chosen(project: Project, skill: str, name: str | None) -> Item:
