@@ -123,7 +123,10 @@ def _place(finding: Finding) -> dict[str, object]:
 
 def github(result: CheckResult) -> str:
     """Annotations for GitHub Actions."""
-    return "\n".join([*(_annotation(finding, result) for finding in result.findings), summary(result)])
+    lines = [*(_annotation(finding, result) for finding in result.findings), summary(result)]
+    if len(result.findings) > len(result.by_cause):
+        lines.append(f"That counts causes. They show in {plural(len(result.findings), 'place')}.")
+    return "\n".join(lines)
 
 
 def _annotation(finding: Finding, result: CheckResult) -> str:

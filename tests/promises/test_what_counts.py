@@ -53,6 +53,8 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("must: {run: pytest, has: test}", ran("pytest -x"), "broken"),
         ("never: {run: rm, by: the skill}", ran("rm a", by="the command"), "broken"),
         ("never: {run: rm, by: the skill}", ran("rm a", by="fixer"), "kept"),
+        ("never: {run: rm, by: fixer}", ran("ls", by="fixer"), "kept"),
+        ("never: {run: rm, by: fixer}", ran("rm a", by="the skill"), "unchecked"),
         ("never: {run: rm, by: the fixer}", ran("rm a", by="fixer"), "unchecked"),
         ("must: {say: true, has: '^Verdict: PASS$'}", Said(text="**Verdict:** PASS  \nDone."), "kept"),
         *(

@@ -9,6 +9,7 @@ from harness.evidence.snapshot import Run, Watch
 from harness.prose.questions import is_plainly_no
 from harness.shell.strict import has_parts
 from harness.spec.expressions import TooSlow
+from harness.spec.patterns import Agents
 from harness.spec.promises import SPEECH, AnswerEvent, Matcher, Promise
 from harness.verify.answers import conclusion, is_same_answer
 from harness.verify.policy import Policy
@@ -225,7 +226,14 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
         doubt = doubt or (broken if isinstance(broken, str) else "")
     if not came:
         return _never_bound(promise, search)
+    if subject.by and not subject.by.startswith("the ") and not _has_run(subject.by, search.run):
+        return PromiseCheck(promise, "unchecked", f"it never started `{subject.by}`", is_untested=True)
     return PromiseCheck(promise, "unchecked", doubt) if doubt else PromiseCheck(promise, "kept")
+
+
+def _has_run(agent: str, run: Run) -> bool:
+    started = (spawn.agent for spawn in run.effects.spawns if spawn.started)
+    return any(map(Agents.of(agent).matches, {*started, *(event.by for event in run.tape.events)}))
 
 
 def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
