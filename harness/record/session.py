@@ -138,7 +138,9 @@ def _is_short(tally: "Tally") -> bool:
 def _assessed(project: Project, plan: Plan, request: Request) -> Assessment:
     """`project` has the toolkit as it is after the runs, so an edit in the meantime shows."""
     cases = tuple(assess_case(project, case) for case in selected(project, request) if not case.is_control)
-    gone = {case.id for case in plan.cases} - {case.id for case in project.book.cases(project.book.select(None))}
+    planned = {case.component.key for case in plan.cases}
+    remaining = project.book.cases([each for each in project.book.select(None) if each.key in planned])
+    gone = {case.id for case in plan.cases} - {case.id for case in remaining}
     strays = tuple(Stray(snapshot_path(case_id), "its skill or case went during the run") for case_id in sorted(gone))
     strays += project.stray_case_files(case.component for case in plan.cases)
     exempt = () if request.skills else tuple(sorted(skill.key for skill in project.exempt()))
