@@ -14,7 +14,7 @@ test: lint
 
 # Lists the lines and branches that no test reaches. Code that runs inside a sandbox isn't measured.
 coverage: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup --cov $(PYTEST_FLAGS)
+	$(BIN)/pytest --cov -q -n auto --dist loadgroup $(PYTEST_FLAGS)
 
 # The rules, contracts and promises on given facts. Nothing here starts Claude Code or a browser.
 quick: setup
