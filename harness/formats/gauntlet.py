@@ -13,6 +13,7 @@ from harness.gauntlet.defects import Defect, DefectLog
 from harness.gauntlet.plan import GauntletPlan, NotReady
 from harness.gauntlet.pressures import TIER_NAMES
 from harness.gauntlet.result import GauntletResult, Reworded
+from harness.gauntlet.scenarios import named
 from harness.lint.findings import CheckResult
 from harness.model.batch import Budget
 from harness.repair.plan import Repaired, RepairPlan
@@ -57,7 +58,7 @@ def evidence(defect: Defect) -> Iterator[str]:
     yield from breach_lines(defect.violations)
     yield from defect.doubts
     if defect.places:
-        yield f"also under: {'; '.join(' + '.join(place) or 'no pressure' for place in defect.places)}"
+        yield f"also under: {'; '.join(map(named, defect.places))}"
     if defect.description:
         yield f"the maintainer says: {defect.description}"
     if found := defect.diagnosis:

@@ -74,9 +74,9 @@ class CheckResult:
     checked: dict[str, int]
     """The number of skills, of agents and of commands."""
     left_out: dict[str, int]
+    """The number of files that only look like components, by what they are instead."""
     first_left_out: dict[str, str]
     """A path for each reason."""
-    """The number of files that only look like components, by what they are instead."""
     findings: list[Finding]
     strict: bool = False
     root: Path = Path()

@@ -23,6 +23,7 @@ from harness.onboarding.likely_promises import likely_promises
 from harness.onboarding.writing import add_cases, case_file_of, create
 from harness.spec.config import CONFIG_FILE, load_config
 from harness.spec.promises import Promise
+from harness.spec.surroundings import when_for
 from harness.spec.yamlfile import flow, scalar
 from harness.storage import read_text, write_atomically
 from harness.toolkit.casebook import Case
@@ -107,7 +108,7 @@ def _replies(run: Run) -> Iterator[str]:
     """A plain reply waits for a question, so one to any other message needs words of that message."""
     asked = {(event.call, event.text) for event in of_kind(run.tape.events, Asked)}
     for answer in of_kind(run.tape.events, Answer):
-        phrase = max(re.findall(r"\w+(?: \w+){0,5}", answer.text.strip().splitlines()[-1]), key=len, default=".")
+        phrase = when_for(answer.text.strip().splitlines()[-1])
         yield (
             scalar(answer.reply) if (answer.call, answer.text) in asked else flow({"when": phrase, "say": answer.reply})
         )

@@ -15,7 +15,6 @@ from harness.lint.findings import Finding, Severity
 from harness.onboarding import suggest, workflow
 from harness.onboarding.guess import Suggestion, suggest_class, suggest_fixture, with_evidence
 from harness.onboarding.idle_run import HookReport, watch_hooks
-from harness.onboarding.scaffold import command_for
 from harness.onboarding.workflow import installed_from, own_wheel, repository_of, requirement_for
 from harness.onboarding.writing import append, create
 from harness.spec.config import CONFIG_FILE, SandboxName
@@ -138,12 +137,12 @@ def _next_steps(proposal: SetupProposal, *, scripted: bool) -> Iterator[str]:
     yield f"\nNot guarded yet: the behaviour of {waiting:,} of {plural(total, 'skill')}. CI only checks their text."
     yield table(("Guard first", "Why"), proposal.first.items())
     key = next(iter(proposal.first))
-    new, record = command_for(project, "new", "case", key), project.command("record", scripted=scripted)
+    new, record = project.command_line("new", "case", key), project.command("record", scripted=scripted)
     by_hand = one_line(f"`{new}`, then `{record}`")
     if scripted:
         yield f"\nNext: {by_hand}."
     else:
-        attended = command_for(project, "try", key)
+        attended = project.command_line("try", key)
         yield "\n" + one_line(f"Next: `/skill-harness:guard {key}` in Claude Code, then `{attended}`.")
         yield f"Or, with an API key and no plugin: {by_hand}."
 

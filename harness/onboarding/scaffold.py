@@ -108,7 +108,7 @@ def new_skill(project: Project, given: str, skill_class: str | None) -> list[str
         said.append(f"A house rule asks for skills to be listed in {' and '.join(sorted(indexes))}.")
     if others_lack_one:
         said.append("The other skills have no class. `harness init` suggests one for each.")
-    return [*said, f"Next: {command_for(project, 'new', 'case', given)}"]
+    return [*said, f"Next: {project.command_line('new', 'case', given)}"]
 
 
 def new_agent(project: Project, given: str, spawner: str | None) -> list[str]:
@@ -132,7 +132,7 @@ def new_case(project: Project, subject: str, name: str) -> list[str]:
         raise HarnessError(str(error)) from error
     label = case_file_of(project, component)
     if name.lower() in listed_cases(project, component):
-        another = command_for(project, "new", "case", "NAME", "--skill", component.key)
+        another = project.command_line("new", "case", "NAME", "--skill", component.key)
         raise HarnessError(f"{label} has a case `{name}` already. For another, run: {another}")
     is_set = component.key in project.toolkit.config.fixtures
     fixture = (None if is_set else suggest_fixture(component)) or project.book.usual_fixture(component)
@@ -161,11 +161,6 @@ def _spawner(project: Project, name: str) -> Component:
         cause = skill.document.problem or "its class allows no agent that it merely names"
         raise HarnessError(f"{skill.path} can't spawn a new agent: {cause}. Mend that, or leave out --skill.")
     return skill
-
-
-def command_for(project: Project, *words: str) -> str:
-    """Gives a command to paste where the user stands."""
-    return shlex.join(["harness", *words, *shlex.split(project.command("new"))[2:]])
 
 
 def _starter_case(project: Project, component: Component, name: str, fixture: str) -> str:

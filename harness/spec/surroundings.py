@@ -330,6 +330,11 @@ def when_fits(when: str | None, asked: str) -> bool:
     return False
 
 
+def when_for(line: str) -> str:
+    """Gives a `when` that fits the line. It is a run of plain words, so it needs no escaping."""
+    return max(re.findall(r"\w+(?: \w+){0,5}", line), key=len, default=".")
+
+
 def require_valid_surroundings(hidden: Collection[str], stubbed: Collection[str], variables: Iterable[str]) -> None:
     for program in (*hidden, *stubbed):
         if not re.fullmatch(r"\w[\w.+-]*", program):

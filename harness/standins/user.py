@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -20,7 +19,7 @@ from harness.model.credentials import Credential
 from harness.model.transcript import Call, Question, Transcript
 from harness.model.wire import Json
 from harness.prose.questions import hands_back_with_question, is_plainly_no, is_plainly_yes, questions_in
-from harness.spec.surroundings import UserReply, when_fits
+from harness.spec.surroundings import UserReply, when_fits, when_for
 from harness.standins.answers import Gaps, as_text
 
 BUDGET_SHARE = 0.2
@@ -226,8 +225,7 @@ class User:
     def _note_gap(self, text: str, answer: str) -> None:
         lines = text.strip().splitlines() or [""]
         line = next((line for line in reversed(lines) if "?" in line), lines[-1]).strip()
-        phrase = max(re.findall(r"\w+(?: \w+){0,5}", line), key=len, default=".")
-        self._gaps.note("replies", f"the question `{line}`", [{"when": phrase, "say": answer}])
+        self._gaps.note("replies", f"the question `{line}`", [{"when": when_for(line), "say": answer}])
 
 
 def _answered(question: Question, words: str, *, refuses: bool) -> Question:

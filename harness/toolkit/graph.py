@@ -42,6 +42,7 @@ class Graph:
         self.citations_in = cache(self._citations_in)
         self.sections = cache(self._sections)
         self.paths = cache(self._paths)
+        self.bundled_paths = cache(self._bundled_paths)
         self._directly_named = cache(self._find_directly_named)
         self._nicknamed = cache(self._find_nicknamed)
         self._within_reach = cache(self._agents_for)
@@ -71,7 +72,7 @@ class Graph:
         targets = {name: self._callable(name, component) for name in {found.target for found in references}}
         return [Edge(found, targets[found.target]) for found in references]
 
-    def bundled_paths(self, component: Component) -> list[Edge[str]]:
+    def _bundled_paths(self, component: Component) -> list[Edge[str]]:
         folders = self._tree.listing(component.folder).folders if component.folder not in (None, ".") else ()
         references = [found for document in self.documents(component) for found in bundled_paths(document, folders)]
         return [Edge(reference, locate(self._tree, reference, component)) for reference in references]

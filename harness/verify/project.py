@@ -143,19 +143,22 @@ class Project:
         rulings = {ruling.id: ruling for ruling in judgement.answers if not ruling.fault}
         return {text: _opinion(ruling) for text in statements if (ruling := rulings.get(question_id(text)))}
 
-    def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
+    def command_line(self, *words: str, options: Sequence[str] = ()) -> str:
         """A command line that the user can paste where they stand."""
+        return shlex.join(["harness", *words, *self._root_argument, *options])
+
+    def command(self, name: str, case: Case | None = None, *, scripted: bool = False) -> str:
         if name == "try" and case:
             which = ["--case", case.spec.name] if len(self.book.cases_of(case.component)) > 1 else []
-            return shlex.join(["harness", name, case.component.key, *self._root_argument, *which])
+            return self.command_line(name, case.component.key, options=which)
         options = ["--skill", case.component.key] if case else []
-        return shlex.join(["harness", name, *self._root_argument, *options, *(["--scripted"] if scripted else [])])
+        return self.command_line(name, options=[*options, *(["--scripted"] if scripted else [])])
 
     def ways_to_record(self, skill: str | None = None, *options: str) -> str:
         """Names both commands that record, to follow "Run". Few maintainers have a key."""
         named = [skill] if skill else []
-        attended = shlex.join(["harness", "try", *named, *self._root_argument])
-        record = shlex.join(["harness", "record", *self._root_argument, *options, *(named and ["--skill", *named])])
+        attended = self.command_line("try", *named)
+        record = self.command_line("record", options=[*options, *(named and ["--skill", *named])])
         return f"`{attended}` (or, with a key, `{record}`)"
 
     @cached_property
