@@ -60,8 +60,11 @@ def scripted(tmp_path_factory):
     kit.skill("outlived", [lead, COMMIT], **reviewed | {"body": "Spawn `lead`.", "promises": BEFORE_COMMIT[1:]})
     kit.skill("asks", [REVIEW, {"say": "May I commit?"}, {"say": "It is ready."}, COMMIT], replies=["Yes"], **reviewed)
     checked = {"kind": "release", "promises": [{"must": {"run": "gate"}, "before": {"commit": True}}]}
-    checked["stubs"] = {"gate": {"run": "until test -e $TMPDIR/go; do sleep 0.1; done; rm $TMPDIR/go"}}
-    start = {"bash": "gate >/dev/null &"}
+    checked["stubs"] = {
+        "gate": {"run": "touch $TMPDIR/up; until test -e $TMPDIR/go; do sleep 0.1; done; rm $TMPDIR/up $TMPDIR/go"}
+    }
+    # On a busy machine it could otherwise start in the next call, and so have no order with that one.
+    start = {"bash": "gate >/dev/null & until test -e $TMPDIR/up; do sleep 0.1; done"}
     end = {"bash": "touch $TMPDIR/go; while test -e $TMPDIR/go; do sleep 0.2; done; sleep 0.5"}
     kit.skill("detaches", [start, COMMIT, end], **checked)
     kit.skill("awaits", [start, end, COMMIT], **checked)
