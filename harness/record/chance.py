@@ -79,7 +79,9 @@ class Chance:
     def settled(self, found: re.Match[str], was: str) -> str:
         """Gives `was` if the difference is chance, and else the replay's own value."""
         now, kind = found[0], found.lastgroup or ""
-        is_written = was != now and re.search(rf"{_START}{re.escape(now)}(?!\w)", self._fit.edited)
+        # A process id is a small number, which any file may hold for another reason.
+        start = f"(?={_KINDS['pid']})" if kind == "pid" else _START
+        is_written = was != now and re.search(rf"{start}{re.escape(now)}(?!\w)", self._fit.edited)
         is_chance = not is_written and self._pairs_up(kind, was, now) and (was == now or self._is_chance(found, was))
         if is_chance is False:
             self._fit.refused.setdefault(now, was)

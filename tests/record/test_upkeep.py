@@ -84,6 +84,8 @@ def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(ki
         ("added 3 packages in 912ms", "added 3 packages in 1s", True),
         ("Time: 00:00.033", "Time: 00:00.278", True),
         ("up\nPID: 72 (pid 73)", "up\nPID: 228 (pid 229)", True),
+        ("pid 44", "pid 30", True),
+        ("pid 44", "pid 31", False),
         ("/tmp/report1.md", "/tmp/report2.md", False),
         ("due 2031-03-01", "due 2031-04-01", False),
         ("due 2031-03-01", f"due {NOW:%Y-%m-%d}", False),
@@ -114,7 +116,8 @@ def test_only_chance_is_set_aside(was, now, fits):
         return requests, requests.note(transcript.main, request_with(transcript, text))
 
     first, _ = shown(was)
-    tape, fit = TapedTrial(THEN.isoformat(), requests=first.digests, chance=first.chance), Fit("echo wait 9s")
+    tape = TapedTrial(THEN.isoformat(), requests=first.digests, chance=first.chance)
+    fit = Fit("n=30; echo wait 9s; echo pid 31")
     assert (shown(now, tape, fit)[1] and shown(now, tape, Fit(" ".join(fit.doubted)))[1]) == fits
 
 
