@@ -67,8 +67,8 @@ class Checks:
             entrance = replace(entrance, path=(entrance.seen.harness / "bin", *entrance.path))
             argv, variables = [entrance.variables["SHELL"], "-c", strict(command)], variables_of(self._spec)
             status, output = await run_inside(entrance, copy, argv, NO_RETRIES | variables, self._spec.timeout)
-            # `! scanner detect` and `test -z "$(scanner detect)"` succeed without it. With `||`, that is foreseen.
-            may_hide = "||" not in command and re.search(r"[!`]|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)
+            # `! scanner detect` succeeds without a scanner. With `||`, that is foreseen.
+            may_hide = "||" not in command and re.search(r"!|\b(if|while|until|for|(ba)?sh)\b", command)
             is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)
             is_lacking = is_hollow or (status and _MAKE_LACKED.search(output))
             return NOT_FOUND if is_lacking else status, output

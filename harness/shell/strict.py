@@ -12,12 +12,27 @@ if TYPE_CHECKING:
 _OPTIONS = 'set -e -o pipefail; yes() { command yes "$@" || :; }; '
 # `head` and `grep -q` stop reading early. The writer must get to its own status, and not die of the closed pipe.
 _DRAIN = b" { cat 2>/dev/null || head -c 100000000 >/dev/null; } |"
-_BLOCKS = ("pipeline", "do_group", "subshell", "compound_statement", "if_statement", "case_statement")
+_GROUPS = ("do_group", "subshell", "compound_statement")
+_BLOCKS = (*_GROUPS, "pipeline", "if_statement", "case_statement", "command_substitution")
+# The status of a `$(...)` is lost. Many programs answer "none" by failing quietly, so only a failure with a complaint
+# counts. Complaints go to files that have no name, as the command may look at the temporary folder.
+_WATCHED = r"""_scratch() { local f; f=$(mktemp); eval "exec $1>\"\$f\" $2<\"\$f\""; rm "$f"; }
+_watch() { _scratch 73 74; exec 75>&2 2>&73; trap "_report \$? $1" EXIT; }
+_report() {
+  if grep '' <&74 >&75 && (($1 > $2)); then
+    echo "Status $1 inside \$(...). If that is expected, add || true there." >&71
+  fi
+}
+_scratch 71 72
+( %s
+)
+! grep '' <&72 >&2"""
+_SEARCH = re.compile(rb"\b([efp]?grep|rg)\b")  # whose status of 1 is an answer, whatever else complained
 
 
 def has_parts(command: str) -> bool:
     """Whether its plain exit status could hide a failure."""
-    if not re.search(r"[|;\n]", command):
+    if not re.search(r"[|;\n`(]", command):
         return False
     root = parse(command.encode(), placeholders=False).root
     return len(_statements(root)) > 1 or any(node.type in _BLOCKS for node in _nodes(root))
@@ -29,14 +44,18 @@ def strict(command: str) -> str:
     root = parse(source, placeholders=False).root
     for offset, text in sorted(() if root.has_error else _insertions(root), key=lambda each: each[0])[::-1]:
         source = source[:offset] + text + source[offset:]
-    return _OPTIONS + source.decode()
+    return _OPTIONS + (_WATCHED % source.decode() if any(_substitutions(root)) else source.decode())
 
 
 def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
     # `set -e` passes over `! a`, and over `a && b` where a fails.
-    for block in (root, *(node for node in _nodes(root) if node.type in ("do_group", "subshell"))):
+    for block in (root, *(node for node in _nodes(root) if node.type in _GROUPS)):
+        # It passes over all that is in a group before `&&`, too.
+        check = b"(exit $?); " if block is root or _may_fail(block) else b"(exit $?) || exit; "
         followers = _statements(block)[1:] + block.children[-1:] * (block.type == "do_group")  # that is `done`
-        yield from ((node.start_byte, b"(exit $?); ") for node in followers)
+        yield from ((node.start_byte, check) for node in followers)
+    for node in _substitutions(root):
+        yield node.children[0].end_byte, b"_watch %d; " % bool(_SEARCH.search(node.text or b""))
     for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
         yield from ((child.end_byte, _DRAIN) for child in pipeline.children if child.type in ("|", "|&"))
         if _is_a_question(pipeline):  # with pipefail, `! tests | grep FAILED` would succeed because the tests fail
@@ -44,10 +63,31 @@ def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
             yield pipeline.end_byte, b"\n)"
 
 
-def _is_a_question(pipeline: "Node") -> bool:
-    if next(node for node in _nodes(pipeline) if not node.child_count).type == "!":
+def _substitutions(root: "Node") -> Iterator["Node"]:
+    """Those whose status is lost: that of a plain assignment is the statement's own. `$(<file)` runs nothing."""
+    for node in _nodes(root):
+        if node.type == "command_substitution" and all(part.type != "file_redirect" for part in node.children):
+            users = [above.type for above in _ancestors(node) if above.type not in ("string", "concatenation")]
+            if users[0] != "variable_assignment" or users[1] in ("command", "declaration_command"):
+                yield node
+
+
+def _may_fail(block: "Node") -> bool:
+    """Whether something else decides what its failure means."""
+    chain = [block, *_ancestors(block)]
+    is_foreseen = any(node.next_sibling and node.next_sibling.type == "||" for node in chain)
+    is_called = any(node.type in ("function_definition", "command_substitution") for node in chain)
+    return is_foreseen or is_called or any(map(_is_a_question, chain))
+
+
+def _ancestors(node: "Node") -> Iterator["Node"]:
+    while node.parent:
+        yield (node := node.parent)
+
+
+def _is_a_question(node: "Node") -> bool:
+    if node.type == "pipeline" and next(leaf for leaf in _nodes(node) if not leaf.child_count).type == "!":
         return True
-    node = pipeline
     while above := node.parent:
         keyword = next((child for child in above.children if child.type in ("then", "do_group")), None)
         if above.type == "negated_command" or (keyword and node.end_byte <= keyword.start_byte):

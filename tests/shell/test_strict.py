@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -28,6 +29,12 @@ FAILING = [
     "if true; then false | cat; fi",
     "sh <<EOF | cat\nexit 1\nEOF",
     "sh <<EOF\nexit 1\nEOF\ntrue",
+    "{ false; true; } && true",
+    "(false; true) && true",
+    "{ false; true; } 2>&1 && true",
+    "for x in false true; do $x; done && true",
+    "true || false && { false; true; } && true",
+    "x=$(false); true",
 ]
 PASSING = [
     "true | tail -5",
@@ -49,12 +56,57 @@ PASSING = [
     "sleep 0 & wait",
     "for x in a b\ndo\n  true && true # c\n  false || continue\ndone",
     "(false && true; false) || true",
+    "{ false; true; } && true || true",
+    "{ false; false; } 2>&1 || true",
+    "! { false; false; }",
+    "! { false; false; } | grep -q a",
+    "if { false; false; }; then exit 1; fi",
+    "f() { false; false; }; f || true",
+    "while read x; do test $x = a && continue; true; done <<< b || true",
+    'test -z "$(grep TODO /dev/null)"',
+    'test "$(grep -c TODO /dev/null)" = 0',
+    'test -z "$(ls *.orig 2>/dev/null)"',
+    'test -z "$(ls -A $TMPDIR)"',
+    'test -z "$(< /dev/null)"',
+    'test "$(echo "$(echo a)" b)" = "a b" && test `echo c` = c',
+    'test "$((1 + 1))" = 2 && test "$( (echo a) )" = a; exit 0',
+    'f() { test "$(echo $1)" = a; }; f a # a comment',
+    "cat <<EOF | grep -qx 'a%s'\n$(echo a)%s\nEOF",
 ]
+CRASH = "sh -c 'echo Traceback >&2; exit 1'"
+HIDDEN = {
+    f'test -z "$({CRASH})"': 1,
+    f"test -z `{CRASH}`": 1,
+    f'test "$({CRASH} | wc -l)" = 0': 1,
+    f'test -z "$({CRASH})" || exit 3': 1,
+    f'test -z "$(echo $({CRASH}))"; exit 0': 1,
+    f"for x in $({CRASH}); do false; done": 1,
+    f"export x=$({CRASH})": 1,
+    f'if [ -n "$({CRASH})" ]; then exit 3; fi': 1,
+    'test -z "$(grep TODO Traceback)"': 1,
+    f'test -z "$({CRASH} || true)"': 0,
+    f'x="$({CRASH})" || true': 0,
+    'test -z "$(echo Traceback >&2)"': 0,
+    'test -z "$(echo Traceback >&2 | grep TODO)"': 0,
+}
+
+
+def run(command, folder):
+    variables = {"PATH": os.environ["PATH"], "TMPDIR": str(folder)}
+    argv = ["bash", "-c", strict(command)]
+    return subprocess.run(argv, cwd=folder, env=variables, capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize(("command", "status"), HIDDEN.items())
+def test_a_substitution_that_fails_with_a_complaint_fails_the_command(tmp_path, command, status):
+    done = run(command, tmp_path)
+    assert (done.returncode, "inside $(...)" in done.stderr) == (status, bool(status))
+    assert "Traceback" in done.stderr and has_parts(command)
 
 
 @pytest.mark.parametrize("command", FAILING + PASSING)
-def test_a_command_fails_if_any_part_of_it_does(command):
-    done = subprocess.run(["bash", "-c", strict(command)], capture_output=True, text=True, timeout=60)
+def test_a_command_fails_if_any_part_of_it_does(tmp_path, command):
+    done = run(command, tmp_path)
     assert (done.returncode, done.stderr) == (int(command in FAILING), "")
     assert has_parts(command) or command in PASSING
 
