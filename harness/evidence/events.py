@@ -61,6 +61,8 @@ class Ran(Event, frozen=True, tag="run"):
     status: int | None = None
     under: int | None = None
     """The step of the program that started it, in the same call. None if the call's shell did."""
+    until: int | None = None
+    """If its call went on without waiting for it, as after `&`, the last step at which it still ran."""
     elsewhere: bool = False
     """Of a guessed command of git: it was for a repository other than the run's."""
 
@@ -278,7 +280,9 @@ def _goes_on(event: Event, depth: int, start: tuple[int, int], other: tuple[int,
 
 def _within_a_call(event: Event, other: Event) -> Order:
     if event.step is not None and other.step is not None and event.step != other.step:
-        return _ahead_if(event.step < other.step)
+        first, last = (event, other.step) if event.step < other.step else (other, event.step)
+        is_running = isinstance(first, Ran) and last <= (first.until or 0)
+        return Order.PARALLEL if is_running else _ahead_if(first is event)
     rank, other_rank = (isinstance(each, Shown) - isinstance(each, Called) for each in (event, other))
     return Order.UNKNOWN if rank == other_rank else _ahead_if(rank < other_rank)
 

@@ -68,6 +68,18 @@ def scripted(tmp_path_factory):
     end = {"bash": "touch $TMPDIR/go; while test -e $TMPDIR/go; do sleep 0.2; done; sleep 0.5"}
     kit.skill("detaches", [start, COMMIT, end], **checked)
     kit.skill("awaits", [start, end, COMMIT], **checked)
+    go, commit, up = "touch $TMPDIR/go", COMMIT["bash"], "until test -e $TMPDIR/up; do sleep 0.1; done"
+    in_one_call = {
+        "overtakes": f"gate & {up}; {commit}; sleep 0.1; {go}; wait",
+        "overtakes-a-pipe": f"sh -c 'gate | cat' & {up}; {commit}; sleep 0.1; {go}; wait",
+        "overtakes-in-a-pipe": f'sh -c "gate & {up}; {commit}; sleep 0.1; {go}; wait" | cat',
+        "overtakes-last": f"gate & {up}; {commit}; : > $TMPDIR/go; wait",
+        "waits": f"gate & {up}; {go}; wait; {commit}",
+        "pipes": f"{go}; gate | cat; {commit}",
+        "kills": f"gate & {up}; {commit}; kill $!; {go}; wait; sleep 0.5",
+    }
+    for name, line in in_one_call.items():
+        kit.skill(name, [{"bash": line}], **checked)
     late = REVIEW | {"script": [{"bash": "sleep 1"}, {"bash": "echo x > late"}]}
     kit.skill("forks", [late, {"say": "Done."}], body="Spawn `checker`.", frontmatter={"context": "fork"})
     kit.skill("serves", [{"bash": "sleep 500", "background": True, "reports_at": 0}, {"bash": "git diff"}])
@@ -87,6 +99,13 @@ class TestScripts:
 
     def test_a_program_that_outlives_its_call_comes_before_only_what_follows_its_end(self, scripted):
         assert [scripted[1][name]["verdict"] for name in ("detaches", "awaits")] == ["fail", "pass"]
+
+    def test_a_program_that_its_own_call_does_not_wait_for_comes_before_nothing_until_it_ends(self, scripted):
+        states = {name: verdict["promises"][0]["state"] for name, verdict in scripted[1].items() if verdict["promises"]}
+        hasty = ("overtakes", "overtakes-a-pipe", "overtakes-in-a-pipe", "overtakes-last")
+        expected = dict.fromkeys(hasty, "broken") | dict.fromkeys(("waits", "pipes", "kills"), "kept")
+        assert {name: states[name] for name in expected} == expected
+        assert "without waiting for that" in messages(scripted[1]["overtakes"])[0]
 
     def test_an_agent_that_outlives_a_fork_is_still_free_to_write(self, scripted):
         assert [violation["contract"] for violation in scripted[1]["forks"]["violations"]] == ["files"]

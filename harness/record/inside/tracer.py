@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ _OPTIONS = sum(1 << event for event in (_FORK, _VFORK, _CLONE, _EXEC, _SECCOMP))
 _THREADS_TOO = 0x40000000 if sys.platform == "linux" else 0  # __WALL
 _JOB_CONTROL = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _AT_EXECFN = 31
+_CLOCK_OF_FILES = 5  # CLOCK_REALTIME_COARSE, by which the kernel dates a change
 _PACKAGES = re.compile(r".*?/(node_modules|site-packages|__pycache__)/")
 
 
@@ -186,12 +188,14 @@ class Tracer:
             self._open_calls.forget()
         if task in self._noted:
             self._noted.remove(task)
-            self._note(event="ended", pid=task, status=status if status >= 0 else 128 - status)
+            now = time.clock_gettime_ns(_CLOCK_OF_FILES)
+            self._note(event="ended", pid=task, status=status if status >= 0 else 128 - status, at=now)
 
     def _note_start(self, task: int, **facts: object) -> int:
         self._count += 1
         self._noted.add(task)
-        self._note(**facts, number=self._count, pid=task)
+        pipes = [end for number in (0, 1) if (end := _link(f"/proc/{task}/fd/{number}")).startswith("pipe:")]
+        self._note(**facts, number=self._count, pid=task, pipes=pipes)
         return self._count
 
     def _note(self, event: object, **facts: object) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -182,15 +183,24 @@ class TimelineBuilder:
 
 def _numbered(place: Place, entries: list[tuple[CausedEvent, object]]) -> Iterator[CausedEvent]:
     call, step, last_tick = place_id(place[: len(place) // 2 * 2]), -1, None
-    steps: dict[object, int | None] = {}
+    numbered: list[CausedEvent] = []
+    last_steps: dict[int, int] = {}
     for entry, tick in entries:
         if tick is not None:
             step, last_tick = step + (tick != last_tick or isinstance(entry.event, ev.Read)), tick
+            last_steps |= {tick: step} if isinstance(tick, int) else {}
         event = replace(entry.event, by=entry.cause.by, call=call, step=None if tick is None else step)
-        if isinstance(event, ev.Ran) and entry.moment and isinstance(program := entry.moment.what, Program):
-            steps[program] = event.step
-            event = replace(event, under=steps.get(program.parent))
-        yield entry._replace(event=event)
+        numbered.append(entry._replace(event=event))
+    ticks = sorted(last_steps)
+    steps: dict[object, int | None] = {}
+    for entry in numbered:
+        if isinstance(entry.event, ev.Ran) and entry.moment and isinstance(program := entry.moment.what, Program):
+            steps[program] = entry.event.step
+            seen = bisect_right(ticks, program.last_tick) if program.has_finished else 0
+            until = last_steps[ticks[seen - 1]] if seen else None
+            yield entry._replace(event=replace(entry.event, under=steps.get(program.parent), until=until))
+        else:
+            yield entry
 
 
 def _with_background(entry: CausedEvent, reports: dict[str, int], in_main: dict[str, int]) -> AnyEvent:

@@ -1,12 +1,14 @@
 """Reads the log that the tracer and git's trace2 share. Both show a command however it was started."""
 
 import json
+import math
 import os
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 from posixpath import basename
 from typing import Any, BinaryIO
@@ -19,6 +21,8 @@ MAX_BYTES = 200_000_000
 HOOK_SWITCHES = ("SKIP", "HUSKY", "HUSKY_SKIP_HOOKS", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE")
 """Variables that tell a manager of git hooks to skip them."""
 _MAX_LINE = 4_000_000
+_SIGNALLED = 128
+_MAX_NESTED = 200  # programs within one another, so that a script that starts itself costs no more with each start
 _GIT_EVENTS = (b"start", b"cmd_name", b"def_repo", b"def_param", b"child_start", b"child_exit", b"exit")
 _EVENTS = (b'{"event":"harness-', *(b'{"event":"%s"' % name for name in _GIT_EVENTS))
 
@@ -76,13 +80,34 @@ class Program:
     git: TracedGit | None = None
     over_at: int = 0
     """If it outlived the call that started it, as with `&`, the first turn of that thread by which it had ended."""
+    pipes: frozenset[str] = frozenset()
+    """Those that are its input and its output."""
+    ended_at: float = math.inf
+    """As the file system tells the time."""
+    last_tick: int = 0
+    """If its shell went on without waiting for it, the tick of the last thing that was seen while it still ran."""
+
+    @cached_property
+    def lineage(self) -> tuple["Program", ...]:
+        """From its shell down to itself."""
+        return (*self.parent.lineage, self)[:_MAX_NESTED] if self.parent else (self,)
 
     @property
     def shell(self) -> "Program":
-        program = self
-        while program.parent:
-            program = program.parent
-        return program
+        return self.lineage[0]
+
+    @property
+    def has_finished(self) -> bool:
+        """One that a signal ended, or that never did, is taken for a server, which nothing waits for."""
+        return self.status is not None and self.status < _SIGNALLED
+
+    def overtakes(self, running: "Program") -> bool:
+        """Whether its start shows that nothing waits for the other. The stages of a pipe are waited for together."""
+        for own, other in zip(self.lineage, running.lineage, strict=False):
+            if own is not other:
+                parent = own.parent
+                return parent is not None and not (own.pipes - parent.pipes and other.pipes - parent.pipes)
+        return False
 
 
 @dataclass(eq=False)
@@ -108,6 +133,9 @@ class Trace:
         self.has_opens = False
         """Whether the kernel shows the tracer each file that is opened."""
         self.ended: list[Program] = []
+        self.unawaited: list[Program] = []
+        """The programs that a later one has overtaken, as after `&`."""
+        self._awaited: list[Program] = []
         self._git: dict[str, TracedGit] = {}
         self._programs: dict[int, Program] = {}
         self._by_pid: dict[int, list[Program]] = {}
@@ -127,6 +155,10 @@ class Trace:
                     event = json.loads(line.decode("utf-8", "replace"))
                     yield from self._from_git(event) if "sid" in event else self._from_tracer(event)
 
+    def forget_ended(self) -> None:
+        """For after a look, which has found all that changed while they ran."""
+        self.unawaited = [program for program in self.unawaited if program.status is None]
+
     def _from_tracer(self, event: dict[str, Any]) -> Iterator[Program | Opened]:
         role = event["event"].removeprefix("harness-")
         if role == "traced":
@@ -137,13 +169,21 @@ class Trace:
             yield Opened(self._programs[event["number"]], str(event["path"]), bool(event["failed"]))
         elif role == "ended":
             for program in self._by_pid.pop(event["pid"]):
-                program.status = int(event["status"])
+                program.status, program.ended_at = int(event["status"]), int(event["at"])
                 self.ended.append(program)
         else:
             program = self._program(event) if role == "program" else Program(tuple(map(str, event["argv"])), role)
+            program.pipes = frozenset(map(str, event["pipes"]))
+            self._note_start(program)
             self._programs[event["number"]] = program
             self._by_pid.setdefault(event["pid"], []).append(program)
             yield program
+
+    def _note_start(self, program: Program) -> None:
+        self.forget_ended()
+        running, self._awaited = [other for other in self._awaited if other.status is None][:_MAX_NESTED], []
+        for other in (*running, program):
+            (self.unawaited if program.overtakes(other) else self._awaited).append(other)
 
     def _program(self, event: dict[str, Any]) -> Program:
         return Program(

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +25,6 @@ MAX_PROGRAM_CALLS = 2_000
 MAX_LOOKS_IN_A_CALL = 100
 MAX_PATHS_IN_A_CALL = 100_000
 TURN_WAIT_SECONDS = 10
-_SIGNALLED = 128
 _CHANGING_TOOLS = (*FILE_TOOLS, *SHELL_TOOLS, "EnterWorktree", "ExitWorktree")
 _ONLY_SLEEPS = re.compile(r"sleep [\d.]+[sm]?")  # which mustn't hold up the agents that it waits for
 Seen = AnyEvent | Program | Opened | TracedGit | RefMove
@@ -229,8 +229,9 @@ class Tracker:
             last_time = None
             for time, change, is_seen_late in sorted(changes, key=lambda timed: timed[0]):
                 self._tick -= time == last_time
-                self._add(change, cause, is_ordered=is_ordered and not (is_shell and is_seen_late))
+                self._add(change, cause, is_ordered=is_ordered and not (is_shell and is_seen_late), time=time)
                 last_time = time
+            self.trace.forget_ended()
             self._missed_a_look, self._looks = False, self._looks + 1
             self.disk_filled |= self._areas.is_disk_full()
 
@@ -257,9 +258,8 @@ class Tracker:
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
                 self._add_program(news)
-        # One that a signal ended is taken for a server, which nothing waits for.
         for program in self.trace.ended[ended:]:
-            if (call := self._shells.get(program.shell)) and (program.status or 0) < _SIGNALLED:
+            if (call := self._shells.get(program.shell)) and program.has_finished:
                 turn = len(call.thread.turns) + any(other.thread is call.thread for other in self._active)
                 program.over_at = turn if turn > call.turn + 1 else 0
 
@@ -276,8 +276,12 @@ class Tracker:
             by = call.thread.name if call else self._transcript.main.name
             self._add(what, Cause(by), is_ordered=not call)
 
-    def _add(self, what: Seen, cause: Cause, *, is_ordered: bool = True) -> None:
+    def _add(self, what: Seen, cause: Cause, *, is_ordered: bool = True, time: int = sys.maxsize) -> None:
+        """`time` is given for a change, which is seen only after it was made."""
         self._tick += 1
+        for program in self.trace.unawaited:
+            if time < program.ended_at:
+                program.last_tick = self._tick
         place, turns = cause.place, len(self._transcript.main.turns)
         if not cause.call and turns:
             place, is_ordered = next((call.place for call in self._current_calls()), (turns, 0)), False

@@ -68,5 +68,7 @@ def _ahead(event: Event, other: Event, *, demanded: bool = False) -> Truth:
     if found is Order.UNKNOWN:
         return f"the record doesn't show the order of what happened in call {event.call or other.call}"
     if found is Order.PARALLEL and not demanded:
+        if event.call == other.call:
+            return f"call {event.call} ran programs side by side, so they have no order"
         return f"calls {event.call} and {other.call} were made at once, so they have no order"
     return found is Order.AHEAD
