@@ -4,19 +4,19 @@ The notes go into git's own trace, a line of JSON each, so that the two have one
 """
 
 import ctypes
-import json
 import os
 import re
 import signal
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or __package__:
+    from harness.record.inside import notes
     from harness.record.inside.open_calls import OpenCalls
 else:
+    import notes
     from open_calls import OpenCalls
 
 MAX_ARGUMENT_BYTES = 200_000
@@ -28,7 +28,6 @@ _OPTIONS = sum(1 << event for event in (_FORK, _VFORK, _CLONE, _EXEC, _SECCOMP))
 _THREADS_TOO = 0x40000000 if sys.platform == "linux" else 0  # __WALL
 _JOB_CONTROL = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _AT_EXECFN = 31
-_CLOCK_OF_FILES = 5  # CLOCK_REALTIME_COARSE, by which the kernel dates a change
 _PACKAGES = re.compile(r".*?/(node_modules|site-packages|__pycache__)/")
 
 
@@ -82,7 +81,7 @@ class Tracer:
             self._log = os.open(settings["log"], os.O_WRONLY | os.O_APPEND)
             if not self._ptrace(_SEIZE, runtime, None, _OPTIONS):
                 self._running[runtime] = _RUNTIME
-                self._note(event="traced")
+                self._note(notes.line("traced"))
         return runtime in self._running
 
     def follow(self, until: int | None) -> int | None:
@@ -93,7 +92,7 @@ class Tracer:
                 if os.WIFSTOPPED(status):
                     self._on_stop(task, status >> 16, os.WSTOPSIG(status))
                     continue
-                self._on_end(task, os.waitstatus_to_exitcode(status))
+                self._on_end(task, notes.status_of(status))
                 if task == until:
                     return status
         return None
@@ -123,7 +122,7 @@ class Tracer:
     def _on_open(self, task: int, program: _Running) -> None:
         if not self._sees_opens and self._open_calls.path(task):
             self._sees_opens = True
-            self._note(event="opens-traced")
+            self._note(notes.line("opens-traced"))
         if program.reads and (given := self._open_calls.path(task)):
             path = os.path.normpath(given)
             is_wanted = path.startswith(self._world) or path in program.arguments
@@ -140,7 +139,7 @@ class Tracer:
         key = packages[0] if packages and "/".join(path.split("/")[-2:]) not in program.arguments else path
         if key not in program.opened or program.number in self._shells:
             program.opened.add(key)
-            self._note(event="opened", number=program.number, path=path, failed=not os.access(path, os.R_OK))
+            self._note(notes.line("opened", number=program.number, path=path, failed=not os.access(path, os.R_OK)))
 
     def _on_exec(self, task: int, before: _Running) -> _Running:
         if before in (_UNNOTED, _HELPER) or task == self._runtime or before.number in self._searches:
@@ -188,20 +187,17 @@ class Tracer:
             self._open_calls.forget()
         if task in self._noted:
             self._noted.remove(task)
-            now = time.clock_gettime_ns(_CLOCK_OF_FILES)
-            self._note(event="ended", pid=task, status=status if status >= 0 else 128 - status, at=now)
+            self._note(notes.end(task, status))
 
     def _note_start(self, task: int, **facts: object) -> int:
         self._count += 1
         self._noted.add(task)
-        pipes = [end for number in (0, 1) if (end := _link(f"/proc/{task}/fd/{number}")).startswith("pipe:")]
-        self._note(**facts, number=self._count, pid=task, pipes=pipes)
+        self._note(notes.start(self._count, task, f"/proc/{task}/fd", **facts))
         return self._count
 
-    def _note(self, event: object, **facts: object) -> None:
-        line = json.dumps({"event": f"harness-{event}", **facts}, separators=(",", ":"))
+    def _note(self, line: bytes) -> None:
         with suppress(OSError):  # the disk is full, which the recorder finds out for itself
-            os.write(self._log, f"{line}\n".encode())
+            os.write(self._log, line)
 
 
 def _maker_of(task: int) -> int:

@@ -1,6 +1,5 @@
 """Stands in front of a program where nothing can trace it, and leaves the notes that the tracer would."""
 
-import json
 import os
 import shutil
 import signal
@@ -10,23 +9,25 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING or __package__:
+    from harness.record.inside import notes
     from harness.record.inside.link import call
 else:
+    import notes
     from link import call
 
 STARTER = "SKILL_HARNESS_STARTER"
 NOT_FOUND = 127
 
 
-def note(log: str, event: str, **facts: object) -> None:
+def note(log: str, line: bytes) -> None:
     with open(log, "ab", buffering=0) as file:
-        file.write(json.dumps({"event": f"harness-{event}", **facts}, separators=(",", ":")).encode() + b"\n")
+        file.write(line)
 
 
 def note_start(log: str, event: str, **facts: object) -> None:
     """Of this process, which is then the parent of all that it starts."""
     number = time.time_ns() * 100 + os.getpid() % 100
-    note(log, event, number=number, pid=os.getpid(), **facts)
+    note(log, notes.start(number, os.getpid(), "/dev/fd", event=event, **facts))
     os.environ[STARTER] = str(number)
 
 
@@ -47,8 +48,8 @@ def main(gateway: str, log: str, shim: str, *arguments: str) -> None:
         os.execv("/usr/bin/env", ["env", program, *arguments])
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: os.kill(child, number))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    note(log, "ended", pid=child, status=(status := status if status >= 0 else 128 - status))
+    status = notes.status_of(os.waitpid(child, 0)[1])
+    note(log, notes.end(child, status))
     sys.exit(status)
 
 

@@ -80,7 +80,7 @@ class Program:
     git: TracedGit | None = None
     over_at: int = 0
     """If it outlived the call that started it, as with `&`, the first turn of that thread by which it had ended."""
-    pipes: frozenset[str] = frozenset()
+    pipes: frozenset[int] = frozenset()
     """Those that are its input and its output."""
     ended_at: float = math.inf
     """As the file system tells the time."""
@@ -173,7 +173,7 @@ class Trace:
                 self.ended.append(program)
         else:
             program = self._program(event) if role == "program" else Program(tuple(map(str, event["argv"])), role)
-            program.pipes = frozenset(map(str, event["pipes"]))
+            program.pipes = frozenset(map(int, event["pipes"]))
             self._note_start(program)
             self._programs[event["number"]] = program
             self._by_pid.setdefault(event["pid"], []).append(program)

@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from harness.model.wire import Json
+from harness.record.inside import notes
 from harness.record.inside.watch import note
 from harness.record.quirks import SHELL_MARK
 from harness.record.runtimes import Start
@@ -121,7 +122,7 @@ class Relays:
         for name in {*self._setup.named, *os.listdir(world.harness / "bin"), *(_RUNNERS if self._setup.named else ())}:
             if shutil.which(name, path=path):
                 write_file(folder / name, os.fsencode(f'#!/bin/sh\nexec {watch} "$0" "$@"\n'), executable=True)
-        note(str(world.trace), "traced")
+        note(str(world.trace), notes.line("traced"))
         return f"{folder}{os.pathsep}{path}"
 
     async def _hear(self, lines: asyncio.StreamReader) -> None:
