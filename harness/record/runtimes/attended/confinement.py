@@ -18,6 +18,7 @@ from harness.model.wire import Json
 from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.attended.relays import OUR_HOOK
 from harness.storage import read_text
+from harness.toolkit.frontmatter import parse_frontmatter
 from harness.world.layout import IN_SANDBOX, MOUNT_POINTS, Layout
 
 PATH_KEYS = ("file_path", "notebook_path", "path", "scriptPath", "filePath")
@@ -40,7 +41,6 @@ _PROJECT_SETTINGS = ".claude/settings.json"
 _MEMORY = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
 # Claude Code starts these by itself, and not through the prefix.
 _OUTSIDE = re.compile(r"\w+Helper|\w+AuthRefresh|awsCredentialExport|processWrapper|lspServers")
-_FRONTMATTER = re.compile(r"(?s)\A(\W*?---\r?\n)(.*?\n)(?=---)")
 _PLACEHOLDER = re.compile(r"(\$\{CLAUDE_\w+\})")
 
 
@@ -143,9 +143,9 @@ def give_hooks_a_shell(world: Layout) -> None:
         if hooks and path.suffix == ".json":
             path.write_text(json.dumps(data, indent=2), encoding="utf-8")
         elif hooks:
-            dumped = yaml.safe_dump(data, sort_keys=False)
-            text = _FRONTMATTER.sub(lambda found: found[1] + dumped, read_text(path))  # noqa: B023
-            path.write_text(text, encoding="utf-8")
+            text = read_text(path, "replace")
+            body = text[parse_frontmatter(text).end :]
+            path.write_text(f"---\n{yaml.safe_dump(data, sort_keys=False)}---{body}", encoding="utf-8")
 
 
 def uncontained(world: Layout) -> Iterator[tuple[str, str]]:
@@ -174,21 +174,28 @@ def _singles_out(matcher: str, tool: str) -> bool:
 
 
 def _definitions(world: Layout) -> Iterator[tuple[Path, Json]]:
-    for top in (world.repo / ".claude", world.toolkit):
-        for path in top.rglob("*") if not top.is_symlink() else ():
-            is_plain = path.suffix in (".json", ".md") and path.is_file() and not path.is_symlink()
-            if is_plain and "node_modules" not in path.parts and (data := _loaded(path)):
-                yield path, data
+    """Claude Code follows links, and also loads the `.claude` of a folder that it comes to work in."""
+    root, pending, seen = world.root.resolve(), [*world.repo.rglob(".claude"), world.toolkit], set()
+    while pending:
+        real = os.path.realpath(path := pending.pop())
+        if (real, path.suffix) in seen or not Path(real).is_relative_to(root) or path.name == "node_modules":
+            continue
+        seen.add((real, path.suffix))
+        if path.is_dir():
+            with suppress(OSError):
+                pending += path.iterdir()
+        elif path.suffix in (".json", ".md") and path.is_file() and (data := _loaded(path)):
+            yield path, data
 
 
 def _loaded(path: Path) -> Json:
     data = None
-    with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
-        text = read_text(path)
+    with suppress(OSError, ValueError, RecursionError):
+        text = read_text(path, "replace")
         if path.suffix == ".json":
             data = json.loads(text)
-        elif (found := _FRONTMATTER.match(text)) and "hooks" in found[2]:
-            data = yaml.safe_load(found[2])
+        elif "hooks" in (values := parse_frontmatter(text).values):
+            data = values
     return data if isinstance(data, dict) else {}
 
 
