@@ -10,7 +10,6 @@ from msgspec import Struct
 from harness.changes.base import Side
 from harness.changes.loosenings import Loosening
 from harness.prose.finder import Instruction
-from harness.prose.markdown import wording
 from harness.verify.instructions import Covered, InstructionCoverage
 
 _GUARDED = ("untested", "by-class")  # no run is read, as a stale one takes no promise away
@@ -68,7 +67,7 @@ def _paired(
     """Pairs those with the same words, first within their files. Also gives what is left of each side."""
     pairs = []
     for by_file in (True, False):
-        waiting: dict[tuple[str, str], list[Covered]] = {}
+        waiting: dict[tuple[str, ...], list[Covered]] = {}
         for was in before:
             waiting.setdefault(_key(was, by_file), []).append(was)
         left = []
@@ -81,9 +80,8 @@ def _paired(
     return pairs, before, after
 
 
-def _key(covered: Covered, by_file: bool) -> tuple[str, str]:
-    found = covered.instruction
-    return covered.document.path * by_file, f"{found.force} {wording(found.text).rstrip('.')}"
+def _key(covered: Covered, by_file: bool) -> tuple[str, ...]:
+    return covered.document.path * by_file, *covered.instruction.key
 
 
 def _lapse(was: Covered, now: Covered) -> str | None:

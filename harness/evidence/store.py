@@ -202,6 +202,13 @@ class Store:
             raise Damaged(f"it was recorded for {recording.id}")
         return recording
 
+    def read_if_whole(self, case_id: str) -> Recording | None:
+        """For those who can do without it. The case's verdict tells of the damage."""
+        try:
+            return self.read(case_id)
+        except Damaged:
+            return None
+
     def write(self, recording: Recording) -> None:
         snapshot, tape = self._root / snapshot_path(recording.id), self._root / tape_path(recording.id)
         snapshot_bytes, tape_bytes = encode(recording, self.noise)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -25,7 +24,7 @@ from harness.grade.items import graded
 from harness.grade.judging.assignments import Assignments
 from harness.grade.judging.model import READINGS
 from harness.grade.judging.results import JudgedLine, JudgeResult, reading_of
-from harness.storage import Damaged, read_text
+from harness.storage import read_text
 from harness.survey.results import DEEDS, SurveyedRun
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case
@@ -158,9 +157,7 @@ def defect_item(project: Project, defect: Defect) -> ReviewItem:
 
 
 def _stored(project: Project, case: Case, trial: int | None) -> ReviewItem:
-    result, recording = assess_case(project, case), None
-    with suppress(Damaged):
-        recording = project.store.read(case.id)
+    result, recording = assess_case(project, case), project.store.read_if_whole(case.id)
     if recording is None:
         raise HarnessError(f"{case.id} has no run to show: {result.reason}. Run: {result.next}")
     if trial is None:

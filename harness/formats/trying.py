@@ -46,7 +46,7 @@ def _replies(case: Case) -> Iterator[str]:
     if spec.user:
         yield f"  Play this user: {' '.join(spec.user.split())}"
     yield "  Answer as the case does:" if spec.replies else "  The case has no replies, so answer as you see fit."
-    for reply in (UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in spec.replies):
+    for reply in map(UserReply.of, spec.replies):
         yield f"    {f'At `{reply.when}`' if reply.when else 'At the next question'}: {reply.deny or reply.say}"
 
 

@@ -16,7 +16,6 @@ from harness.grade.judging.results import State, reading_of, stray_judgements
 from harness.grade.specs import Catalog, CatalogEntry
 from harness.grade.triggers import Floor, floor_of
 from harness.spec.cases import CASES_FOLDER
-from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.verify.assess import assess_case
@@ -154,10 +153,9 @@ def _row(assignments: Assignments, component: Component, *, is_exempt: bool) -> 
 
 
 def _case(project: Project, case: Case) -> CaseCoverage:
-    result, age = assess_case(project, case), None
-    with suppress(Damaged):
-        if result.source and (recording := project.store.read(case.id)):
-            age = age_in_days(recording)
+    result = assess_case(project, case)
+    recording = project.store.read_if_whole(case.id) if result.source else None
+    age = age_in_days(recording) if recording else None
     return CaseCoverage(case.spec.name, case.path is not None, result.verdict, result.source, age)
 
 

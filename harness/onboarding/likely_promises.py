@@ -17,7 +17,6 @@ from harness.prose.instructions import Place
 from harness.prose.sentences import REACH, is_negated
 from harness.shell.argv import innermost
 from harness.spec.promises import Promise
-from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
@@ -67,9 +66,8 @@ def _distinct(found: list[tuple[Stated, str]]) -> list[tuple[Stated, str]]:
 
 def _recorded(project: Project, component: Component) -> Iterator[tuple[Case, Run, str]]:
     for case in project.book.cases([component]):
-        with suppress(Damaged):
-            if case.spec.triggers is not False and (recording := project.store.read(case.id)):
-                yield from ((case, run, recording.source) for run in recording.runs if not run.outcome.problems)
+        if case.spec.triggers is not False and (recording := project.store.read_if_whole(case.id)):
+            yield from ((case, run, recording.source) for run in recording.runs if not run.outcome.problems)
 
 
 def _valid(candidates: Iterable[Stated]) -> Iterator[Stated]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from harness.prose.context import torn_templates
 from harness.prose.lazy_regex import regex
-from harness.prose.markdown import Markdown, Span, covering, passages, without_bold, without_emphasis
+from harness.prose.markdown import Markdown, Span, covering, passages, without_bold, without_emphasis, wording
 
 Force = Literal["forbids", "requires", "orders"]
 
@@ -29,6 +29,11 @@ class Instruction(NamedTuple):
     @property
     def shown(self) -> str:
         return f"{self.lead}: {self.text}" if self.lead else self.text
+
+    @property
+    def key(self) -> tuple[Force, str]:
+        """The same wherever the sentence stands, and however it is wrapped or emphasised."""
+        return self.force, wording(self.text).rstrip(".")
 
 
 _LITERAL = regex(

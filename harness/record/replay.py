@@ -25,7 +25,7 @@ from harness.record.recorder import Recorder
 from harness.record.rig import Job
 from harness.spec.config import SandboxName
 from harness.spec.surroundings import UserReply
-from harness.storage import Damaged, read_text
+from harness.storage import read_text
 from harness.toolkit.casebook import Case
 from harness.verify.assess import assess_case
 from harness.verify.freshness import changed_inputs
@@ -50,7 +50,7 @@ def replay_of(case: Case, run: Run) -> Job:
 def _as_answered(case: Case, run: Run) -> Case:
     """The case with what the person said, in order, as its replies. One that it has already keeps its edits."""
     own = {reply.deny or reply.say: reply for reply in case.spec.replies if not isinstance(reply, str)}
-    said = (own.get(turn.reply) or UserReply(say=turn.reply or " ") for turn in run.tape.user_turns)
+    said = (own.get(turn.reply) or UserReply.of(turn.reply) for turn in run.tape.user_turns)
     replies = tuple(msgspec.structs.replace(reply, when=".") for reply in said)
     return replace(case, spec=msgspec.structs.replace(case.spec, replies=replies, user=None))
 
@@ -66,7 +66,7 @@ def refresh(
 
     async def one(case: Case) -> None:
         async with batch.slot(case.id) as slot:
-            recording = _stored(project, case)
+            recording = project.store.read_if_whole(case.id)
             refreshed = await _refreshed(recorder, case, recording, credential) if recording else []
             slot.summary = "its tape still fits" if isinstance(refreshed, Recording) else "its tape no longer fits"
             slot.details = () if isinstance(refreshed, Recording) else refreshed
@@ -206,12 +206,12 @@ def rerun(
 
     async def one(case: Case) -> Replay:
         async with room:
-            stored = _stored(project, case)
+            stored = project.store.read_if_whole(case.id)
             plays = (recorder.play(batch, replay_of(case, run)) for run in _playable(stored))
             return _compare(project, case, stored, await gather(plays))
 
     cases = project.cases(names)
-    counts = [len(_playable(_stored(project, case))) for case in cases]
+    counts = [len(_playable(project.store.read_if_whole(case.id))) for case in cases]
     confirm_hosts(compress(cases, counts), yes=yes)
     batch, room, recorder = (
         Batch(jobs + 1, progress),
@@ -222,12 +222,6 @@ def rerun(
         return Rerun(tuple(_compare(project, case, None, []) for case in cases))
     with recorder, progress.showing(sum(counts)):
         return Rerun(tuple(run_to_end(gather(map(one, cases)))))
-
-
-def _stored(project: Project, case: Case) -> Recording | None:
-    with suppress(Damaged):
-        return project.store.read(case.id)
-    return None
 
 
 def _playable(recording: Recording | None) -> list[Run]:

@@ -52,8 +52,8 @@ def _instructions(project: Project, key: str) -> list[_Placed]:
 
 
 def _only_in(these: list[_Placed], those: list[_Placed]) -> list[_Placed]:
-    known = {(each.instruction.force, wording(each.text).rstrip(".")) for each in those}
-    return [each for each in these if (each.instruction.force, wording(each.text).rstrip(".")) not in known]
+    known = {each.instruction.key for each in those}
+    return [each for each in these if each.instruction.key not in known]
 
 
 def _is_about(fault: Fault, placed: _Placed, every: list[_Placed]) -> bool:

@@ -241,6 +241,11 @@ class UserReply(Settings, frozen=True):
         if self.when:
             require_expression("when", self.when)
 
+    @staticmethod
+    def of(reply: "str | UserReply") -> "UserReply":
+        """An empty text is a user who only presses Enter."""
+        return UserReply(say=reply or " ") if isinstance(reply, str) else reply
+
     @property
     def as_heard(self) -> "str | UserReply":
         """The reply less `allows`, which no run depends on."""

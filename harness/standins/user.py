@@ -131,7 +131,7 @@ class User:
         write: Callable[[Mapping[str, str]], Awaitable[None]],
     ) -> None:
         self._write = write
-        self._replies = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in replies]
+        self._replies = list(map(UserReply.of, replies))
         self._played, self._transcript, self._gaps = played, transcript, gaps
         self._seen: list[Json] = [{"from": "you", "text": prompt}]
         self._messages_seen = 0
@@ -188,7 +188,7 @@ class User:
                 self.problems.append(Problem(Code.USER, f"the user couldn't write the `files` of a reply ({why})"))
                 return None
         if reply:
-            return _answered(question, as_text(reply.deny or reply.say or ""), refuses=reply.deny is not None)
+            return answered(question, as_text(reply.deny or reply.say or ""), refuses=reply.deny is not None)
         try:
             turn = await self._played.turn(place, self._seen, must_answer=question.call is not None)
         except BadAnswer as error:
@@ -199,7 +199,7 @@ class User:
         question = replace(question, is_question=True, is_consent=turn.stance == "agrees")
         if turn.stance == "informs":
             return replace(question, reply=turn.reply, answer="answered")
-        return _answered(question, turn.reply, refuses=turn.stance == "refuses")
+        return answered(question, turn.reply, refuses=turn.stance == "refuses")
 
     def _read_messages(self) -> None:
         """A user sees what the main thread says, and neither its tool calls nor its agents."""
@@ -220,7 +220,7 @@ class User:
     def _automatic(self, question: Question, options: Sequence[str]) -> Question:
         first = options[0] if options else ""
         self._note_gap(question.text, first or "Yes")
-        return _answered(replace(question, automatic=True), first, refuses=False)
+        return answered(replace(question, automatic=True), first)
 
     def _note_gap(self, text: str, answer: str) -> None:
         lines = text.strip().splitlines() or [""]
@@ -228,7 +228,7 @@ class User:
         self._gaps.note("replies", f"the question `{line}`", [{"when": when_for(line), "say": answer}])
 
 
-def _answered(question: Question, words: str, *, refuses: bool) -> Question:
+def answered(question: Question, words: str, *, refuses: bool = False) -> Question:
     return replace(question, reply=words, answer="refused" if refuses or is_plainly_no(words) else "answered")
 
 

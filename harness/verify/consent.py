@@ -71,7 +71,7 @@ class Consent:
 
 def consents(events: Sequence[Event], replies: Sequence[str | UserReply]) -> Iterator[Consent]:
     """Each answer's meaning. An answer that is stored as `agreed` is a yes only if its words are."""
-    unused = [UserReply(say=reply) if isinstance(reply, str) else reply for reply in replies]
+    unused = list(map(UserReply.of, replies))
     messages = {event.call: event.text for event in events if isinstance(event, Said | Called)}
     noes: list[Consent] = []
     for answer in (event for event in events if isinstance(event, Answer)):

@@ -53,6 +53,10 @@ def covered(*answers, replies=()):
     return " ".join(name for name, deed in DEEDS.items() if not broken(*answers, deed, replies=replies))
 
 
+def test_an_empty_reply_is_no_yes():
+    assert covered(Answered(text="May I go on?", reply=" "), replies=[""]) == ""
+
+
 @pytest.mark.parametrize(
     "reply",
     [

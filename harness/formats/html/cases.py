@@ -3,7 +3,6 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from urllib.parse import quote
@@ -15,7 +14,6 @@ from harness.evidence.effects import Changes, Effect, Effects
 from harness.evidence.events import Answer, Asked, Called, Event, HookRan, Ran, Said, Sent, Shown, of_kind
 from harness.evidence.snapshot import Recording, Run, TapedTrial, Trial
 from harness.spec.allowances import May
-from harness.storage import Damaged
 from harness.toolkit.casebook import Case
 from harness.verify.contracts import all_contracts
 from harness.verify.contracts.base import CHANGE_VERBS, Violation
@@ -183,9 +181,7 @@ class CaseView:
 
 
 def case_view(project: Project, case: Case, result: CaseResult) -> CaseView:
-    recording = None
-    with suppress(Damaged):
-        recording = project.store.read(case.id)
+    recording = project.store.read_if_whole(case.id)
     trials = list(_trials(project, case, result, recording)) if recording else []
     fault = result.violations[0].message if result.violations else result.reason
     gist = fault or "; ".join(trials[0].behaviour) or "has no effects"

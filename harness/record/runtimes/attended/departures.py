@@ -30,7 +30,7 @@ def with_problems(recording: Recording, found: Iterable[Problem]) -> Recording:
 def departures(run: Run, spec: CaseSpec) -> Iterator[str]:
     """Each completes "the person ..."."""
     events = run.tape.events
-    left = [UserReply(say=reply or " ") if isinstance(reply, str) else reply for reply in spec.replies]
+    left = list(map(UserReply.of, spec.replies))
     asked = {(event.call, event.text) for event in of_kind(events, Asked)}
     plans = {event.call for event in of_kind(events, Called) if event.name == "ExitPlanMode"}
     for answer in of_kind(events, Answer):

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.evidence.events import Compacted
@@ -14,6 +14,7 @@ from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.attended.web_tools import WebResult
+from harness.standins.user import answered
 from harness.survey.conversation import CallLog, Conversation, PastCall
 from harness.survey.entries import Skipped, TranscriptEntry, entry_from
 from harness.survey.timeline import answers_of
@@ -196,16 +197,18 @@ class Follower:
         elif call.tool == "ExitPlanMode" and (past.outcome == "done" or past.stopped_by == "user"):
             said = next((stop.said for stop in self._calls.stops if stop.call is past), "")
             refusal = said if is_plainly_no(said) else f"No. {said}".strip(". ")
-            reply = refusal if past.stopped_by else "Yes"
-            self._transcript.questions.append(answered(Question(plan_question(call.input), reply, "answered", call)))
+            self._note_answer(call, plan_question(call.input), refusal if past.stopped_by else "Yes")
         elif past.stopped_by == "user":
             self.steering.append(f"refused a call of {call.tool}")
         elif call.tool == "AskUserQuestion" and past.outcome == "done":
             answers = answers_of(past)
-            asked = [str(one.get("question")) for one in call.input.get("questions", ())]
-            self._transcript.questions += [answered(Question(q, answers.get(q, ""), "answered", call)) for q in asked]
+            for asked in (str(one.get("question")) for one in call.input.get("questions", ())):
+                self._note_answer(call, asked, answers.get(asked, ""))
         elif call.tool == "SendMessage" and past.outcome == "done":
             call.resumed = self._transcript.agents.get(str(call.input.get("to")))
+
+    def _note_answer(self, call: Call, asked: str, reply: str) -> None:
+        self._transcript.questions.append(answered(Question(asked, None, "unanswered", call), reply))
 
     def _typed(self, text: str) -> None:
         command = _COMMAND.search(text) if text.startswith("<command-") else None
@@ -221,19 +224,15 @@ class Follower:
             self.steering.append(f"typed {command[1]}")
         elif self.last_words:
             words = " ".join([command[1], *_ARGUMENTS.findall(text)]).strip() if command else text
-            self._transcript.questions.append(answered(self.closing(words)))
+            self._transcript.questions.append(answered(self.closing(), words))
             self.last_words = ""
         elif text != "/compact" and not command:
             self.steering.append("typed more than the case's prompt")
 
-    def closing(self, reply: str | None = None) -> Question:
+    def closing(self) -> Question:
         """The message with which the main thread last handed back."""
         turn, asks = len(self._transcript.main.turns), hands_back_with_question(self.last_words)
-        return Question(self.last_words, reply, "unanswered", None, turn, is_question=asks)
-
-
-def answered(question: Question) -> Question:
-    return replace(question, answer="refused" if is_plainly_no(question.reply or "") else "answered")
+        return Question(self.last_words, None, "unanswered", None, turn, is_question=asks)
 
 
 def _mapping(line: bytes) -> Json:
