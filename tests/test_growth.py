@@ -18,7 +18,9 @@ from harness.evidence.events import Said
 from harness.evidence.snapshot import Recording, TapedTrial
 from harness.grade.judging import siblings
 from harness.grade.judging.assignments import Assignments
+from harness.prose.finder import find_instructions
 from harness.record.recorder import Recorder
+from harness.spec.yamlfile import read_yaml
 from harness.verify.trial import assess_run
 
 COMMANDS = ("assert", "diff --base HEAD~1", "review", "report -o page.html", "audit", "score", "gauntlet --dry-run")
@@ -100,6 +102,24 @@ def test_each_side_of_a_case_is_judged_once(kit, run, line, decodings):
     counts = calls_in(lambda: run(line))
     assert counts[assess_run.__code__] == 6 * 2
     assert 0 < counts[store.decode.__wrapped__.__code__] <= 6 * decodings + 2
+
+
+@pytest.mark.parametrize(("line", "sides"), [("diff --base HEAD", 2), ("report -o page.html", 1)])
+def test_a_case_file_is_parsed_once_a_side_and_a_text_is_searched_once(kit, run, line, sides):
+    grow(kit, 6)
+    for number in range(6):
+        kit.cases(f"skill-{number}", {"prompt": f"Do {number}."})
+    commit(kit.root)
+    counts = calls_in(lambda: run(line))
+    assert (counts[read_yaml.__code__] <= (6 + 3) * sides, counts[find_instructions.__code__]) == (True, 6)
+
+
+def test_a_case_file_that_changes_is_read_again(kit):
+    kit.skill("look", prompt="One.")
+    project = project_of(kit)
+    assert [case.spec.prompt for case in project.cases()] == ["One."]
+    kit.cases("look", {"prompt": "Two."})
+    assert [case.spec.prompt for case in project.cases()] == ["Two."]
 
 
 @pytest.mark.parametrize("line", [*COMMANDS, "rerun", "record"])

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from difflib import SequenceMatcher, get_close_matches
-from functools import cache
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -32,8 +32,9 @@ def instruction_changes(old: Side, new: Side) -> tuple[list[NewInstruction], lis
     if not old.project or not new.project or not old.components:
         return [], []
     kept = [component for key, component in old.components.items() if key in new.components]
+    coverage = partial(InstructionCoverage, with_tests=False, known={})
     before, after = (
-        [each for found in InstructionCoverage(project, with_tests=False).of(components).values() for each in found]
+        [each for found in coverage(project).of(components).values() for each in found]
         for project, components in ((old.project, kept), (new.project, list(new.components.values())))
     )
     pairs, went, came = _paired(before, after)

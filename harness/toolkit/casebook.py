@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from harness.digests import file_digest
 from harness.errors import HarnessError, did_you_mean, nearest
 from harness.spec.allowances import May
 from harness.spec.cases import CASE_SUFFIXES, CASES_FOLDER, CONTROL_SUFFIX, HOOK_KEYS, HOOK_PREFIX, CaseFile, CaseSpec
@@ -179,6 +180,8 @@ class CaseBook:
         self._toolkit = toolkit
         self._fixture_folders = fixture_folders(toolkit.root)
         self._fixtures: dict[str, Fixture] = {}
+        self._parsed: dict[str, CaseFile] = {}
+        """By digest, as a command may add a case and read the file again."""
         self.files = case_files(toolkit)
         """Each case file's path, by the key of its component."""
 
@@ -206,8 +209,14 @@ class CaseBook:
         return [case for component in components for case in self.cases_of(component)]
 
     def file_of(self, component: Component) -> CaseFile:
-        label = self.files.get(component.key)
-        return read_yaml(self._toolkit.root / label, CaseFile, label) if label else CaseFile()
+        if not (label := self.files.get(component.key)):
+            return CaseFile()
+        path, content = self._toolkit.root / label, ""
+        with suppress(OSError):  # which `read_yaml` reports
+            content = file_digest(path) if path.is_file() else ""
+        if not content or content not in self._parsed:
+            self._parsed[content] = read_yaml(path, CaseFile, label)
+        return self._parsed[content]
 
     def cases_of(self, component: Component) -> list[Case]:
         label, file = self.files.get(component.key), self.file_of(component)

@@ -65,9 +65,12 @@ def share_guarded(counts: Counter[State]) -> float | None:
 class InstructionCoverage:
     """A file that several skills read is counted once, and a promise of any of them guards it."""
 
-    def __init__(self, project: Project, *, with_tests: bool = True) -> None:
-        """Without tests it reads no recording, and all that a promise quotes is untested."""
-        self._project, self._with_tests = project, with_tests
+    def __init__(
+        self, project: Project, *, with_tests: bool = True, known: dict[str, list[Instruction]] | None = None
+    ) -> None:
+        """Without tests it reads no recording, and all that a promise quotes is untested. `known` holds each text's
+        instructions, so that two versions of a toolkit can share them."""
+        self._project, self._with_tests, self._known = project, with_tests, {} if known is None else known
         self._cases: dict[Component, list[Case]] = defaultdict(list)
         for case in project.cases():
             self._cases[case.component].append(case)
@@ -88,7 +91,9 @@ class InstructionCoverage:
         return {document: list(self._settled(document)) for document in documents}
 
     def _find(self, document: Document) -> list[Covered]:
-        return [Covered(document, found) for found in find_instructions(document)]
+        if document.text not in self._known:
+            self._known[document.text] = find_instructions(document)
+        return [Covered(document, found) for found in self._known[document.text]]
 
     def _tie(self, component: Component) -> None:
         for case in self._cases[component]:
