@@ -69,11 +69,16 @@ def scripted(tmp_path_factory):
     kit.skill("detaches", [start, COMMIT, end], **checked)
     kit.skill("awaits", [start, end, COMMIT], **checked)
     go, commit, up = "touch $TMPDIR/go", COMMIT["bash"], "until test -e $TMPDIR/up; do sleep 0.1; done"
+    server = "trap 'rm $TMPDIR/up; exit 0' TERM; touch $TMPDIR/up; while :; do sleep 0.1; done"
+    gentle = f'echo "{server}" > gate; sh gate'
     in_one_call = {
         "overtakes": f"gate & {up}; {commit}; sleep 0.1; {go}; wait",
         "overtakes-a-pipe": f"sh -c 'gate | cat' & {up}; {commit}; sleep 0.1; {go}; wait",
         "overtakes-in-a-pipe": f'sh -c "gate & {up}; {commit}; sleep 0.1; {go}; wait" | cat',
         "overtakes-last": f"gate & {up}; {commit}; : > $TMPDIR/go; wait",
+        "overtakes-both-piped": f"gate | cat & {up}; {commit} | cat; sleep 0.1; {go}; wait",
+        "overtakes-in-a-group": f"(gate & {up}; {commit}; sleep 0.1; {go}; wait) | cat",
+        "stops-gently": f"{gentle} & {up}; {commit}; kill $!; wait",
         "waits": f"gate & {up}; {go}; wait; {commit}",
         "pipes": f"{go}; gate | cat; {commit}",
         "kills": f"gate & {up}; {commit}; kill $!; {go}; wait; sleep 0.5",
@@ -103,7 +108,8 @@ class TestScripts:
     def test_a_program_that_its_own_call_does_not_wait_for_comes_before_nothing_until_it_ends(self, scripted):
         states = {name: verdict["promises"][0]["state"] for name, verdict in scripted[1].items() if verdict["promises"]}
         hasty = ("overtakes", "overtakes-a-pipe", "overtakes-in-a-pipe", "overtakes-last")
-        expected = dict.fromkeys(hasty, "broken") | dict.fromkeys(("waits", "pipes", "kills"), "kept")
+        hasty += ("overtakes-both-piped", "overtakes-in-a-group")
+        expected = dict.fromkeys(hasty, "broken") | dict.fromkeys(("waits", "pipes", "kills", "stops-gently"), "kept")
         assert {name: states[name] for name in expected} == expected
         assert "without waiting for that" in messages(scripted[1]["overtakes"])[0]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import stat
 import sys
 import time
@@ -9,6 +10,7 @@ from contextlib import suppress
 
 # Linux dates a file's change by CLOCK_REALTIME_COARSE, which Python has no name for.
 _CLOCK_OF_FILES = 5 if sys.platform == "linux" else time.CLOCK_REALTIME
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def line(event: object, **facts: object) -> bytes:
@@ -17,16 +19,20 @@ def line(event: object, **facts: object) -> bytes:
 
 def start(number: int, pid: int, descriptors: str, /, **facts: object) -> bytes:
     """`descriptors` is the folder that shows the process's open files."""
-    pipes = []
+    pipes = [0, 0]
     for stream in (0, 1):
         with suppress(OSError):
             found = os.stat(f"{descriptors}/{stream}")
-            pipes += [found.st_ino] if stat.S_ISFIFO(found.st_mode) else []
+            pipes[stream] = found.st_ino if stat.S_ISFIFO(found.st_mode) else 0
     return line(**facts, number=number, pid=pid, pipes=pipes)
 
 
-def end(pid: int, status: int) -> bytes:
-    return line("ended", pid=pid, status=status, at=time.clock_gettime_ns(_CLOCK_OF_FILES))
+def now() -> int:
+    return time.clock_gettime_ns(_CLOCK_OF_FILES)
+
+
+def end(pid: int, status: int, at: int) -> bytes:
+    return line("ended", pid=pid, status=status, at=at)
 
 
 def status_of(wait_status: int) -> int:

@@ -86,13 +86,18 @@ class Tracer:
 
     def follow(self, until: int | None) -> int | None:
         """The wait status of that process. With None, it handles only what is ready."""
+        flags = _THREADS_TOO | (0 if until else os.WNOHANG)
         with suppress(ChildProcessError):
-            while (report := os.waitpid(-1, _THREADS_TOO | (0 if until else os.WNOHANG)))[0]:
-                task, status = report
+            while True:
+                if self._noted:  # a shell goes on once its program's end is collected, so the time is taken first
+                    os.waitid(os.P_ALL, 0, flags | os.WEXITED | os.WNOWAIT)
+                now, (task, status) = notes.now(), os.waitpid(-1, flags)
+                if not task:
+                    break
                 if os.WIFSTOPPED(status):
                     self._on_stop(task, status >> 16, os.WSTOPSIG(status))
                     continue
-                self._on_end(task, notes.status_of(status))
+                self._on_end(task, notes.status_of(status), now)
                 if task == until:
                     return status
         return None
@@ -116,6 +121,8 @@ class Tracer:
             self._look(is_deep=False)  # or what the shell writes next couldn't be told from the checkout
         elif event == _SECCOMP:
             self._on_open(task, self._running[task])
+        elif not event and number in notes.STOPPING and task in self._noted:
+            self._note(notes.line("signalled", pid=task))
         stays_stopped = event == _STOP and number in _JOB_CONTROL
         self._ptrace(_LISTEN if stays_stopped else _CONT, task, None, 0 if event else number)
 
@@ -182,12 +189,12 @@ class Tracer:
             return _Running(number, argv)
         return _HELPER
 
-    def _on_end(self, task: int, status: int) -> None:
+    def _on_end(self, task: int, status: int, at: int) -> None:
         if self._running.pop(task, None):
             self._open_calls.forget()
         if task in self._noted:
             self._noted.remove(task)
-            self._note(notes.end(task, status))
+            self._note(notes.end(task, status, at))
 
     def _note_start(self, task: int, **facts: object) -> int:
         self._count += 1

@@ -46,10 +46,15 @@ def main(gateway: str, log: str, shim: str, *arguments: str) -> None:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the program would inherit that
             signal.signal(number, signal.SIG_DFL)
         os.execv("/usr/bin/env", ["env", program, *arguments])
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: os.kill(child, number))
+
+    def pass_on(number: int, _: object) -> None:
+        note(log, notes.line("signalled", pid=child))
+        os.kill(child, number)
+
+    for number in notes.STOPPING:
+        signal.signal(number, pass_on)
     status = notes.status_of(os.waitpid(child, 0)[1])
-    note(log, notes.end(child, status))
+    note(log, notes.end(child, status, notes.now()))
     sys.exit(status)
 
 

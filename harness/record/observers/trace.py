@@ -80,8 +80,9 @@ class Program:
     git: TracedGit | None = None
     over_at: int = 0
     """If it outlived the call that started it, as with `&`, the first turn of that thread by which it had ended."""
-    pipes: frozenset[int] = frozenset()
-    """Those that are its input and its output."""
+    pipes: tuple[int, ...] = (0, 0)
+    """Its input and its output, or 0 for one that is no pipe."""
+    was_signalled: bool = False
     ended_at: float = math.inf
     """As the file system tells the time."""
     last_tick: int = 0
@@ -98,16 +99,20 @@ class Program:
 
     @property
     def has_finished(self) -> bool:
-        """One that a signal ended, or that never did, is taken for a server, which nothing waits for."""
-        return self.status is not None and self.status < _SIGNALLED
+        """One that was told to stop, or that never did, is taken for a server, which nothing waits for."""
+        return self.status is not None and self.status < _SIGNALLED and not self.was_signalled
 
     def overtakes(self, running: "Program") -> bool:
         """Whether its start shows that nothing waits for the other. The stages of a pipe are waited for together."""
         for own, other in zip(self.lineage, running.lineage, strict=False):
             if own is not other:
-                parent = own.parent
-                return parent is not None and not (own.pipes - parent.pipes and other.pipes - parent.pipes)
+                return own.parent is not None and not (own._may_feed(other) or other._may_feed(own))
         return False
+
+    def _may_feed(self, sibling: "Program") -> bool:
+        """The two needn't share a pipe, as a stage may stand between them."""
+        inherited = (0, *self.parent.pipes) if self.parent else (0,)
+        return self.pipes[1] not in inherited and sibling.pipes[0] not in inherited
 
 
 @dataclass(eq=False)
@@ -167,13 +172,16 @@ class Trace:
             self.has_opens = True
         elif role == "opened":
             yield Opened(self._programs[event["number"]], str(event["path"]), bool(event["failed"]))
+        elif role == "signalled":
+            for program in self._by_pid[event["pid"]]:
+                program.was_signalled = True
         elif role == "ended":
             for program in self._by_pid.pop(event["pid"]):
                 program.status, program.ended_at = int(event["status"]), int(event["at"])
                 self.ended.append(program)
         else:
             program = self._program(event) if role == "program" else Program(tuple(map(str, event["argv"])), role)
-            program.pipes = frozenset(map(int, event["pipes"]))
+            program.pipes = (int(event["pipes"][0]), int(event["pipes"][1]))
             self._note_start(program)
             self._programs[event["number"]] = program
             self._by_pid.setdefault(event["pid"], []).append(program)
