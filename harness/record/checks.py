@@ -24,6 +24,8 @@ from harness.world.layout import Entrance, Layout, new_world, remove_tree
 MAX_OUTPUT = 2_000
 # make has one status for every failure.
 _MAKE_LACKED = re.compile(rf"^g?make(\[\d+\])?: \*\*\* .* Error {NOT_FOUND}$", re.MULTILINE)
+# `! grep TODO src/` succeeds if there is no such folder.
+_UNREAD = re.compile(r"^(?:grep|rg|cat): ([^*\n]+?): No such file", re.MULTILINE)
 # How Python, cargo and git say that they lack a tool, and how package managers say that they can't fetch one.
 _UNAVAILABLE = re.compile(
     r"^\S*python[\d.]*: No module named |^error: no such command: |^git: '.*' is not a git command"
@@ -71,6 +73,8 @@ class Checks:
             may_hide = "||" not in command and re.search(r"!|\b(if|while|until|for|(ba)?sh)\b", command)
             is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)
             is_lacking = is_hollow or (status and _MAKE_LACKED.search(output))
+            if status == 0 and "||" not in command and any(path in command for path in _UNREAD.findall(output)):
+                status = 2  # as grep's own
             return NOT_FOUND if is_lacking else status, output
         finally:
             await asyncio.to_thread(remove_tree, copy.root)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from harness.shell.words import parse
@@ -13,7 +14,8 @@ _OPTIONS = 'set -e -o pipefail; yes() { command yes "$@" || :; }; '
 # `head` and `grep -q` stop reading early. The writer must get to its own status, and not die of the closed pipe.
 _DRAIN = b" { cat 2>/dev/null || head -c 100000000 >/dev/null; } |"
 _GROUPS = ("do_group", "subshell", "compound_statement")
-_BLOCKS = (*_GROUPS, "pipeline", "if_statement", "case_statement", "command_substitution")
+_BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_item")
+_BLOCKS = (*_GROUPS, *_BRANCHES, "pipeline", "command_substitution", "process_substitution")
 # The status of a `$(...)` is lost. Many programs answer "none" by failing quietly, so only a failure with a complaint
 # counts. Complaints go to files that have no name, as the command may look at the temporary folder.
 _WATCHED = r"""_scratch() { local f; f=$(mktemp); eval "exec $1>\"\$f\" $2<\"\$f\""; rm "$f"; }
@@ -28,6 +30,9 @@ _scratch 71 72
 )
 ! grep '' <&72 >&2"""
 _SEARCH = re.compile(rb"\b([efp]?grep|rg)\b")  # whose status of 1 is an answer, whatever else complained
+_GUARDED = re.compile(rb"(\{.*[;\n]\s*)?(exit [1-9]\d*|continue)([;\s]*\})?", re.DOTALL)
+_COUNTS = re.compile(rb"\w+=.*\bgrep (-\w*c|.*\| *wc -l)")  # and grep fails at a count of 0
+_READS_THE_STATUS = re.compile(rb"(test |\[|\(\(|if |case |\w+=)[^;\n]*\$\?")
 
 
 def has_parts(command: str) -> bool:
@@ -39,7 +44,7 @@ def has_parts(command: str) -> bool:
 
 
 def strict(command: str) -> str:
-    """For bash. What `||` foresees, and what `!`, `if` or `while` asks about, is no failure."""
+    """For bash. What `||` foresees, and what `!`, `if`, `while`, `$?` or `&& exit 1` asks about, is no failure."""
     source = command.encode()
     root = parse(source, placeholders=False).root
     for offset, text in sorted(() if root.has_error else _insertions(root), key=lambda each: each[0])[::-1]:
@@ -49,11 +54,16 @@ def strict(command: str) -> str:
 
 def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
     # `set -e` passes over `! a`, and over `a && b` where a fails.
-    for block in (root, *(node for node in _nodes(root) if node.type in _GROUPS)):
+    for block in (root, *(node for node in _nodes(root) if node.type in _GROUPS + _BRANCHES)):
         # It passes over all that is in a group before `&&`, too.
         check = b"(exit $?); " if block is root or _may_fail(block) else b"(exit $?) || exit; "
-        followers = _statements(block)[1:] + block.children[-1:] * (block.type == "do_group")  # that is `done`
-        yield from ((node.start_byte, check) for node in followers)
+        ends = block.children[-1:] * (block.type == "do_group")  # that is `done`
+        for node, follower in zip_longest(parts := _statements(block), [*parts[1:], *ends][: len(parts)]):
+            is_read = follower and _READS_THE_STATUS.match(follower.text or b"") and b"|" not in (node.text or b"")
+            if is_read or _is_a_guard(node) or _is_a_count(node):
+                yield from ((node.start_byte, b"{ "), (node.end_byte, b"\n} && :" if is_read else b"\n} || :"))
+            elif follower:
+                yield follower.start_byte, check
     for node in _substitutions(root):
         yield node.children[0].end_byte, b"_watch %d; " % bool(_SEARCH.search(node.text or b""))
     for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
@@ -66,10 +76,26 @@ def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
 def _substitutions(root: "Node") -> Iterator["Node"]:
     """Those whose status is lost: that of a plain assignment is the statement's own. `$(<file)` runs nothing."""
     for node in _nodes(root):
-        if node.type == "command_substitution" and all(part.type != "file_redirect" for part in node.children):
-            users = [above.type for above in _ancestors(node) if above.type not in ("string", "concatenation")]
-            if users[0] != "variable_assignment" or users[1] in ("command", "declaration_command"):
+        kinds = [part.type for part in node.children]
+        if (node.type == "command_substitution" or "<(" in kinds) and "file_redirect" not in kinds:
+            user, *further = (above for above in _ancestors(node) if above.type not in ("string", "concatenation"))
+            is_own = user.type == "variable_assignment" and further[0].type not in ("command", "declaration_command")
+            if not is_own or _is_a_count(user):
                 yield node
+
+
+def _is_a_count(node: "Node") -> bool:
+    """As in `n=$(grep -c TODO a); test $n = 0`."""
+    is_followed = node.next_named_sibling and node.parent and node.parent.type != "list"
+    return node.type == "variable_assignment" and bool(is_followed and _COUNTS.match(node.text or b""))
+
+
+def _is_a_guard(node: "Node") -> bool:
+    """As `grep -q TODO a && exit 1` is, whose first part ought to fail."""
+    if node.type != "list" or node.children[-2].type != "&&":
+        return False
+    jump = _GUARDED.fullmatch(node.children[-1].text or b"")
+    return bool(jump and (jump[2] != b"continue" or node.next_named_sibling))
 
 
 def _may_fail(block: "Node") -> bool:
@@ -90,14 +116,18 @@ def _is_a_question(node: "Node") -> bool:
         return True
     while above := node.parent:
         keyword = next((child for child in above.children if child.type in ("then", "do_group")), None)
-        if above.type == "negated_command" or (keyword and node.end_byte <= keyword.start_byte):
+        if above.type == "negated_command" or _is_a_guard(above) or (keyword and node.end_byte <= keyword.start_byte):
             return True
         node = above
     return False
 
 
 def _statements(root: "Node") -> list["Node"]:
-    return [child for child in root.named_children if child.type != "comment"]
+    """Of a branch, those after its condition or pattern."""
+    keyword = next((child for child in root.children if child.type in ("then", ")")), None)
+    start = keyword.end_byte if keyword and root.type in _BRANCHES else 0
+    others = ("comment", "elif_clause", "else_clause")
+    return [child for child in root.named_children if child.start_byte >= start and child.type not in others]
 
 
 def _nodes(root: "Node") -> Iterator["Node"]:
