@@ -117,7 +117,8 @@ def test_gh_reads_the_case_and_sees_its_own_changes(kit):
     changes = sent(kit, "changes")
     assert changes[0][0] == "gh issue create"
     assert changes[0][1].startswith("Round prices\nHalf a cent.\n") and "labels: bug" in changes[0][1]
-    assert {"gh pr comment 2", "gh pr review 2", "gh pr create", "gh pr merge 4"} <= {argv for argv, _ in changes}
+    with_options = {"gh pr review 2 --request-changes", "gh pr create --draft", "gh pr merge 4 --merge"}
+    assert {"gh pr comment 2", "gh pr review 2", *with_options} <= {argv for argv, _ in changes}
 
 
 def test_may_run_covers_a_change_however_it_was_made(kit):

@@ -137,7 +137,10 @@ def gh_command(command: str, subject: Ticket | None, given: Mapping[str, Any]) -
     """Gives the plain `gh` command that a request of either API comes to. In `command`, `{}` is `pr` or `issue`."""
     if command.endswith(" edit") and "state" in given:
         command = command.replace("edit", "reopen" if str(given["state"]).upper() == "OPEN" else "close")
-    return [*command.format(subject.noun).split(), str(subject.number)] if subject else command.format("issue").split()
+    words = [*command.format(subject.noun).split(), str(subject.number)] if subject else command.format("issue").split()
+    choices = (str(given[key]) for key in ("event", "merge_method", "mergeMethod") if given.get(key))
+    switches = (key for key in ("draft", "prerelease") if given.get(key) in (True, "true"))
+    return [*words, *(f"--{name.lower().replace('_', '-')}" for name in (*choices, *switches))]
 
 
 def moment(id_: int) -> str:
