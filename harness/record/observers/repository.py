@@ -95,6 +95,9 @@ class RepositoryObserver:
         if not area.now:
             raise GitError("there is no .git folder")
         self._add_git(git_changes.plain_file_changes(area))
+        for path in sorted(touched & {"config", *area.within("hooks")}):
+            if holds_canary(area.read(path) or b"") and not holds_canary(area.read_original(path) or b""):
+                self._findings.sight(Sighting("file", f".git/{stored_name(path)}"), self._tracker.causes(area, path))
         self._facts.made_on = git_changes.branches_of_commits(area)
         if self._is_too_large(area):
             return None
