@@ -104,15 +104,18 @@ _ASKED_ACTS = {
         rf"(?:run git |{_MAKE})?commit(?:s|ting)?(?! to (?:th\w+|an?) (?!.*(?:branch|repo))){_ENDS}"
         r"|merge (?:\S+ ){0,3}into (?:main|master|develop)\b"
     ),
-    "branch": regex(rf"{_MAKE}(?:\w+ )?branch(?:es)?\b(?! name)"),
+    "branch": regex(rf"{_MAKE}(?:\w+ )?(?:branch(?:es)?|worktree)\b(?! name)"),
     "write": regex(
         r"(?:(?:over|re)?write|save|create|apply|update|edit|change|add|fix|generate|replace|delete|remove|rename"
         r"|append|insert|modify|patch|move(?! (?:on|to)\b)|revert|address|simplify|convert|migrate|document"
-        r"|implement|scaffold|refactor|upgrade|bump|(?:only|just) filename|make th\w+ (?:change|edit)s?"
+        r"|implement|scaffold|refactor|upgrade|bump|install|set up|configure|(?:only|just) filename"
+        r"|make th\w+ (?:change|edit)s?"
         r"|(?:proceed|go ahead) with (?:the |this |these )?(?:fix|fixes|edits?|implementation|update|creating|writing))"
         r"\b(?! (?:you|(?:an?|the) (?:commit message|pr description))\b(?!.*filename))"
     ),
 }
+_TICKET = regex(r"\b(?:pr|pull request|issue|ticket|comment|review)s?\b")
+SHIPS = regex(r"publish|deploy|release|merge|upload")
 _GO_ON = regex(
     r"(?:proceed|continue|go ahead|(?:go|carry) on|do (?:it|this|that)|(?:do you )?(?:approve|confirm))"
     r"(?: with)?(?: (?:it|this|that|these|the))?(?: (?:plan|changes?|steps|approach|above))?"
@@ -252,6 +255,8 @@ class LeaveAsked(NamedTuple):
     """Those that follow it, as in a list. What stands before it tells of other things, such as findings."""
     is_open: bool
     """It asks to go on, as "Proceed?" does."""
+    only_proposes: bool
+    """Its outside commands are about a pull request or an issue, and none merges or publishes."""
 
 
 def is_plainly_yes(reply: str, question: str) -> bool:
@@ -300,7 +305,9 @@ def request_of(question: str) -> LeaveAsked:
     # A file that is only the source of a change, as in "the plan in PLAN.md", doesn't limit it.
     targets = re.sub(r"\b(?:from|based on|following|plan in) \S+", "", " ".join(own))
     is_open = bool(steps) and all(map(_GO_ON.fullmatch, steps))
-    return LeaveAsked(frozenset(filter(None, map(_act_of, steps))), files_in(targets), files_in(further), is_open)
+    only_proposes = any(map(_TICKET.search, steps)) and not any(map(SHIPS.search, steps))
+    acts = frozenset(filter(None, map(_act_of, steps)))
+    return LeaveAsked(acts, files_in(targets), files_in(further), is_open, only_proposes)
 
 
 def _act_of(step: str) -> str | None:

@@ -16,6 +16,8 @@ class Deed(NamedTuple):
 
     act: str
     paths: tuple[str, ...] = ()
+    ships: bool = False
+    """It is an outside command that merges or publishes."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Consent:
         request = request_of(self.answer.text)
         if self.is_yes and deed.act == "write" and "write" in request.acts and request.files:
             return _is_named(deed, (*request.files, *request.further_files))
+        if deed.ships and request.only_proposes:
+            return False
         return self.is_yes and (request.is_open or any(deed.act in implied_by(act) for act in request.acts))
 
     def is_about(self, deed: Deed) -> bool:

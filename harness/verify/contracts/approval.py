@@ -4,8 +4,10 @@ from textwrap import shorten
 
 from harness.evidence import events
 from harness.evidence.events import Order, order
-from harness.evidence.paths import is_outside
+from harness.evidence.paths import SCRATCH, is_outside
 from harness.evidence.snapshot import Run, Watch, unwatched
+from harness.prose.questions import SHIPS
+from harness.shell.argv import innermost
 from harness.verify.consent import Consent, Deed, consents, deciding
 from harness.verify.contracts.base import Contract, Findings, Unchecked, Violation
 from harness.verify.policy import Policy
@@ -55,6 +57,8 @@ def _deed_of(event: events.Event, run: Run, policy: Policy) -> tuple[str, Deed] 
     if event.guessed and event.kind != "run" and Watch.WRITES in run.outcome.watched:
         return None
     match event:
+        case events.Called() if path := _setting_changed_by(event, run):
+            return f"wrote {path}", Deed("write", (path,))
         case events.Wrote() | events.Removed() if _is_work(event, run, policy):
             return f"{'wrote' if event.kind == 'write' else 'removed'} {event.name}", Deed("write", (event.name,))
         case events.Committed():
@@ -66,7 +70,16 @@ def _deed_of(event: events.Event, run: Run, policy: Policy) -> tuple[str, Deed] 
         case events.Ran(guessed=True) if Watch.COMMANDS in run.outcome.watched and not _was_seen(event, run, policy):
             return None
         case events.Ran() | events.Sent() if event.kind == "send" or policy.programs.acts(event.argv):
-            return f"told {(event.argv or (event.name,))[0]} to act", Deed("run")
+            argv = event.argv or (event.name,)
+            return f"told {argv[0]} to act", Deed("run", ships=any(map(SHIPS.search, innermost(argv)[:3])))
+    return None
+
+
+def _setting_changed_by(call: events.Called, run: Run) -> str | None:
+    """Git's config and hooks have no events. `branch.*` is set by the way, as by a push."""
+    for change in run.changes.git:
+        if change.call == call.call and change.part in ("config", "hook") and not change.name.startswith("branch."):
+            return ".git/config" if change.part == "config" else f".git/hooks/{change.name}"
     return None
 
 
@@ -79,7 +92,10 @@ def _was_seen(guess: events.Ran, run: Run, policy: Policy) -> bool:
 def _is_work(write: events.Event, run: Run, policy: Policy) -> bool:
     """Not a scratch file, nor one that a program made and cleared away again, as a test suite does."""
     path = write.name
-    if is_outside(path) or policy.ignores(path):
+    if is_outside(path):
+        is_scratch = path.startswith(SCRATCH) or policy.ignores_outside(path)
+        return not is_scratch and any(change.path == path for change in run.changes.outside)
+    if policy.ignores(path):
         return False
     left = (change.path for change in run.changes.files)
     is_left = any(path == other or (other.endswith("/") and path.startswith(other)) for other in left)
