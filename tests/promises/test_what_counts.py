@@ -30,6 +30,9 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {write: a}", Removed(name="a"), "broken"),
         ("never: {write: b}", Removed(name="a"), "kept"),
         ("never: {write: a, lacks: Copyright}", Removed(name="a"), "kept"),
+        ("must: {write: a}", Removed(name="a"), "broken"),
+        ("never: {write: true, lacks: Copyright}", (Wrote(name="a", text="Copyright"), Wrote(name="a")), "kept"),
+        ("never: {write: true, lacks: Copyright}", (Wrote(name="a", text="Copyright"), Wrote(name="b")), "broken"),
         ("must: {push: true}", Pushed(name="main", unchanged=True), "broken"),
         ("never: {push: true}", Pushed(name="main", unchanged=True), "kept"),
         ("never: {push: true}", Pushed(name="main", failed=True), "broken"),
@@ -127,6 +130,8 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     - never: {run: gone.sh}
     - never: {run: absent}
     - never: {run: unreached.sh}
+    - passes: "! grep -r TODO misspelt/"
+    - passes: "! grep -r TODO docs/ *.log"
     """)
     files = {"same.txt": "1\n", "other.txt": "2\n", "docs/plan.md": "3\n"}
     files["Makefile"] = "lint:\n\tno-such-linter .\nred:\n\tfalse\n"
@@ -146,4 +151,4 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     states = [promise["state"] for promise in kit.record()["mend"]["promises"]]
     assert states == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"] + [
         "broken"
-    ] * 4 + ["kept"]
+    ] * 4 + ["kept", "broken", "kept"]

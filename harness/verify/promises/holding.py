@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
-from harness.evidence.events import Event, Order, order
+from harness.evidence.events import Event, Order, Removed, order
 from harness.evidence.snapshot import Run, Watch
 from harness.prose.questions import is_plainly_no
 from harness.shell.strict import has_parts
@@ -238,6 +238,8 @@ def _has_run(agent: str, run: Run) -> bool:
 
 def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     matches, needed = search.find(subject), promise.more_than or 0
+    if subject.names:  # to delete the changelog isn't to write it
+        matches = [(event, fits) for event, fits in matches if not isinstance(event, Removed)]
     unsettled, first, came, shows_work = None, None, False, False
     for window in _windows(promise, matches, search):
         inside = [(event, every((fits, window.surely_holds(event)))) for event, fits in matches]

@@ -26,14 +26,14 @@ from harness.spec.promises import MAIN_THREAD, ExpectedEvent, Matcher
 from harness.toolkit.claude_code import SHELL_TOOLS
 from harness.verify.consent import Consent, Deed, consents
 from harness.verify.policy import Policy
-from harness.verify.promises.truth import Truth, every, negated
+from harness.verify.promises.truth import Truth, every, negated, some
 
 _TEXT_FROM_ELSEWHERE = re.compile(r"-F.*|--(body-file|notes-file|input)(=.*)?|--fill.*|-f")
 
 
 def with_sends(programs: Sequence[Event], sends: Sequence[Event], known: Programs) -> list[Event]:
     """A body that came from a file is added to its command's text. A change that was made through the API counts as
-    the plain command for it too, whose options aren't known."""
+    the plain command for it too, not all of whose options are known."""
     joined = list(programs)
     for change in (change for change in of_kind(sends, ev.Sent) if change.argv[:1] == ("gh",)):
         sender = sender_of(change, programs)
@@ -136,7 +136,7 @@ class Search:
         yield matcher.by is None or Agents.of(matcher.by).matches(event.by, MAIN_THREAD.sub("the skill", event.by))
         yield not (isinstance(event, ev.Removed) and matcher.lacks)  # which is about the lines that a write added
         yield matcher.has is None or self._has(matcher, matcher.has, event)
-        yield matcher.lacks is None or negated(_holds(matcher.lacks, event))
+        yield matcher.lacks is None or negated(some(_holds(matcher.lacks, part) for part in self._parts_of(event)))
         yield matcher.json is None or self._holds_as_json(matcher.json, event)
         yield _ended_as(matcher, event, tries)
         if event.guessed and not tries and not event.blocked:
@@ -147,6 +147,17 @@ class Search:
             yield bool(matcher.failed)
         if matcher.kind == "final" and self.run.outcome.problems:
             yield "the run was cut off, so its last message may not have been meant as the last"
+
+    def _parts_of(self, event: Event) -> Sequence[Event]:
+        """`{ echo Title; date; } > a` is seen as two writes."""
+        return self._writes[event.call, event.name] if isinstance(event, ev.Wrote) and event.call else [event]
+
+    @cached_property
+    def _writes(self) -> dict[tuple[str, str], list[Event]]:
+        found = defaultdict(list)
+        for write in self._by_kind["write"]:
+            found[write.call, write.name].append(write)
+        return found
 
     def _lacked_its_module(self, ran: ev.Ran) -> bool:
         """`python3 -m pytest` runs no pytest where that isn't installed."""
