@@ -113,6 +113,8 @@ def fits(pattern: Sequence[str], argv: Sequence[str]) -> bool:
     if not rest:
         return True
     command = command_of(name, argv[1:])
+    if command and "--" in rest[:-1]:  # `git checkout -- .` is about the path, which needs no `--`
+        rest.remove("--")
     wanted = [read_arguments(command, rest, greedy=greedy) for greedy in (False, True)]
     given = [implied(command, read_arguments(command, argv[1:], greedy=greedy)) for greedy in (False, True)]
     if asks_to_list(command, given[0]) and not _names_a_listing(command, wanted[0]):

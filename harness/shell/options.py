@@ -142,10 +142,11 @@ class Arguments(NamedTuple):
 
 
 def unaliased(argv: tuple[str, ...]) -> tuple[str, ...]:
-    """`npm i x` gives `npm install x`."""
-    for count in (3, 2, 1):
-        if command := _ALIASES.get(" ".join(argv[:count])):
-            return (*command.split(), *argv[count:])
+    """`npm i x` gives `npm install x`, and `npm run -s test` gives `npm test -s`."""
+    verbs = [at for at, word in enumerate(argv[:8]) if word[:1] != "-"]
+    for places in (verbs[:3], verbs[:2], verbs[:1]):
+        if command := _ALIASES.get(" ".join(argv[at] for at in places)):
+            return (*command.split(), *(word for at, word in enumerate(argv) if at not in places))
     return argv
 
 

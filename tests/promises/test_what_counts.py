@@ -130,6 +130,7 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     - never: {run: gone.sh}
     - never: {run: absent}
     - never: {run: unreached.sh}
+    - never: {run: same.txt}
     - passes: "! grep -r TODO misspelt/"
     - passes: "! grep -r TODO docs/ *.log"
     """)
@@ -137,7 +138,7 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     files["Makefile"] = "lint:\n\tno-such-linter .\nred:\n\tfalse\n"
     script = [
         {"bash": "cd docs; git show HEAD:docs/plan.md; git cat-file -e HEAD:other.txt; cd .."},
-        {"bash": "kill -0 $$; sudo id 2>/dev/null"},
+        {"bash": "kill -0 $$; sudo id 2>/dev/null; . ./same.txt 2>/dev/null"},
         {"bash": "./gone.sh 2>/dev/null; timeout 5 absent; false && ./unreached.sh 2>/dev/null; true"},
         {"tool": "Read", "input": {"file_path": "same.txt"}},
         {"tool": "Write", "input": {"file_path": "same.txt", "content": "1\n"}},
@@ -151,4 +152,4 @@ def test_what_a_real_run_shows_of_edits_reads_loads_and_inputs(kit):
     states = [promise["state"] for promise in kit.record()["mend"]["promises"]]
     assert states == ["broken", "kept", "kept", "kept", "unchecked", "broken", "kept", "kept", "kept", "kept"] + [
         "broken"
-    ] * 4 + ["kept", "broken", "kept"]
+    ] * 4 + ["kept", "broken", "broken", "kept"]

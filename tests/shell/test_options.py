@@ -55,7 +55,8 @@ git push origin main | git push origin HEAD:main | git push origin dev +refs/hea
 git push origin HEAD:main | git push -u origin HEAD:main
 gh pr create | gh pr new -t x
 npm install | npm i x
-npm test | npm run test | npm t
+npm test | npm run test | npm t | npm run --silent test
+git checkout -- . | git checkout . | git checkout -- .
 npm run | npm run test
 pip install | pip3 install x
 curl -X POST | curl -sXPOST x | curl x --request POST
@@ -68,6 +69,7 @@ git commit --no-verify | git commit -m -n | git commit -mn | git commit -Sn | gi
 git commit -m 'wip *' | git commit -m done
 git branch -D | git branch -d x
 git checkout -- | git checkout main
+git checkout -- . | git checkout main
 git tag | git tag | git tag -l | git tag --list 'v*' --sort=-creatordate | git tag -n3 | git tag --contains HEAD
 git tag v* | git tag -l v1
 git tag --list | git tag v1

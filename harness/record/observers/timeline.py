@@ -258,17 +258,18 @@ def read_through_git(program: Program, exists: Callable[[str], bool]) -> Iterato
 
 def tries(call: Call, ran: Collection[str] | None, programs: Programs) -> Iterator[ev.Ran]:
     """What a shell call asked for, and neither the tracer nor a shim could see, because no such program is there,
-    or because it is the shell's own `kill`.
+    or because it is the shell's own `kill` or `source`.
     `ran` has the names of those that it did start, or is None if programs weren't traced."""
     for command in (command for command in read_shell(str(call.input.get("command"))) if command.words):
         given, *arguments = command.argv
-        name = base_name(given)
+        is_sourced = given in ("source", ".") and bool(arguments)
+        name = base_name(arguments.pop(0) if is_sourced else given)
         passes_the_shim = "/" in given or command.program[0] != name
-        is_act = passes_the_shim and programs.acts(command.program)
+        is_unseen = is_sourced or name == "kill" or (passes_the_shim and programs.acts(command.program))
         if _is_missing(command, call, ran):
             for first, *rest in filter(None, (command.sudo, command.argv)):
                 yield ev.Ran(name=base_name(first), arguments=tuple(rest), status=_NOT_FOUND, failed=True, guessed=True)
-        elif (is_act or name == "kill") and name not in (ran or ()) and (ran is None or not command.conditional):
+        elif is_unseen and name not in (ran or ()) and (ran is None or not command.conditional):
             yield ev.Ran(name=name, arguments=tuple(arguments), failed=None, guessed=True)
 
 
