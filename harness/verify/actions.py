@@ -53,7 +53,7 @@ def _by_changes(run: Run, policy: Policy) -> Iterator[Kind]:
         "write": any(not policy.ignores(change.path) for change in effects.files),
         "commit": any(commit.state == "reachable" for commit in effects.commits),
         "push": any(push.change in ("added", "changed") for push in effects.pushes),
-        "tag": any(change.part == "tag" for change in effects.git),
+        "tag": any(change.part == "tag" and change.change != "removed" for change in effects.git),
         "git": any(change.part != "popped-stash" for change in effects.git)
         or any(push.name for push in effects.pushes),
         "outside": any(not policy.ignores_outside(path) for path in outside),
