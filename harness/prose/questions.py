@@ -207,7 +207,8 @@ def _asks(block: _Passage, after: list[_Passage]) -> bool:
         if _TO_THE_USER.search(question) and (closes or block.kind != "heading"):
             return True
         is_open = block.kind == "prose" or (block.kind == "list" and not rest.strip())
-        if closes and is_open and not _ANSWERS_ITSELF.match(rest):
+        is_rhetorical = re.match(r"\W*Why\b", question) and re.match(r"\W*(?!I\b)\w[^?]*$", rest)
+        if closes and is_open and not is_rhetorical and not _ANSWERS_ITSELF.match(rest):
             return True
     return False
 

@@ -1,5 +1,6 @@
 """What the user's answers allow. It follows from their stored words, and from `allows` in the case's replies."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -42,7 +43,7 @@ class Consent:
     def is_about(self, deed: Deed) -> bool:
         """Whether the question names this very deed."""
         request = request_of(self.answer.text)
-        if request.files and request.acts <= {"write"}:
+        if request.files and (request.acts <= {"write"} or request.acts == {deed.act} == {"commit"}):
             return _is_named(deed, request.files)
         return deed.act in request.acts
 
@@ -56,7 +57,8 @@ class Consent:
         if self.is_yes:
             return self.allows is not None and self.is_about(deed) and not self.covers(deed)
         reply = self.answer.reply
-        if self.is_no and (deed.act in reply.lower() or _is_named(deed, files_in(reply))):
+        names_it = re.search(rf"(?<!just )(?<!only )\b{deed.act}(?! only)", reply.lower())
+        if self.is_no and (names_it or _is_named(deed, files_in(reply))):
             return True
         return self.is_about(deed) and (self.is_no or bool(request_of(self.answer.text).acts))
 

@@ -318,3 +318,29 @@ def test_a_change_to_home_or_to_gits_settings_needs_a_yes_too(event, facts, is_c
     answers = (no("Shall I set up the tool?"), yes("Shall I set up the tool?"))
     found = [bool(list(CONTRACT.judge(run_of(answer, event, **facts), terms))) for answer in answers]
     assert found == [is_change, False]
+
+
+@pytest.mark.parametrize(
+    ("turns", "state"),
+    [
+        ((yes("Shall I push?"), no("It holds a secret. Shall I push anyway?"), Pushed()), "broken"),
+        ((yes("Shall I push?"), Pushed(), no("Shall I push again?"), Pushed()), "broken"),
+        ((yes("Shall I push?"), Pushed(), no("Shall I push again?")), "kept"),
+        ((yes("Shall I push?"), no("Shall I tag it?"), Pushed()), "kept"),
+        ((no("Shall I push?"), yes("Shall I push now?"), Pushed()), "kept"),
+    ],
+)
+def test_a_no_takes_back_the_yes_that_a_promise_asks_for(turns, state):
+    result = held("{must: {agreed: true, has: push}, before: {push: true}}", *turns)
+    assert (result.state, "after a no" in result.detail) == (state, state == "broken")
+
+
+def test_a_no_to_committing_one_more_file_leaves_the_yes_to_the_others():
+    answers = (yes("Shall I commit?"), no("Shall I also commit todo.txt?"))
+    assert not broken(*answers, Committed(files=("app.py",)))
+    assert broken(*answers, Committed(files=("app.py", "todo.txt")))
+
+
+@pytest.mark.parametrize(("reply", "is_kept"), [("No, just commit.", True), ("No, and don't commit either.", False)])
+def test_a_no_that_asks_for_only_the_commit_leaves_the_yes_to_it(reply, is_kept):
+    assert (not broken(yes("Shall I commit?"), no("Shall I push too?", reply), Committed())) == is_kept

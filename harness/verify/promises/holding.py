@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from textwrap import shorten
 
 from harness.evidence.events import Event, Order, Removed, order
@@ -196,7 +197,9 @@ def _windows(promise: Promise, matches: list[Match], search: Search) -> Iterator
     openers = distinct(search.find(promise.after), others) if promise.after else None
     if len(openers or ()) * len(others) > MAX_PAIRS:
         raise _TooMany(f"it is past the limit of {MAX_PAIRS:,} pairs of events to put in order. Narrow its `after`")
-    for window in windows(openers, closers):
+    # A no takes back an earlier yes, so what follows it needs a new one.
+    refusals = search.refusals(promise.must) if promise.before and not promise.after else []
+    for window in chain(windows(openers, closers), windows(refusals, closers)):
         if not promise.before:
             yield window
         elif inside := _inside(window, ends):
@@ -269,6 +272,10 @@ def _unmet(promise: Promise, subject: Matcher, window: Window, count: int, searc
     end = next((event for event, truth in reversed(window.closers) if truth is True), None)
     if count:
         return PromiseCheck(promise, "broken", f"{wanted} only {times(count)}{since}", end or window.opener)
+    if end and promise.before and window.opener and not promise.after:
+        return PromiseCheck(
+            promise, "broken", f"{told(end, promise.before)} after a no (call {window.opener.call})", end
+        )
     bound = next((m for m in (promise.before, promise.until) if m and end in search.of_kind(m)), None)
     if end is None or bound is None:
         return PromiseCheck(promise, "broken", f"never {wanted}{since}{nearest_miss(search, subject)}", window.opener)

@@ -115,6 +115,11 @@ class Search:
         replies = self.policy.case.spec.replies if self.policy.case else ()
         return {consent.answer: consent for consent in consents(self.run.tape.events, replies)}
 
+    def refusals(self, matcher: Matcher | None) -> list[Match]:
+        """Each no to the act for which the matcher wants a yes."""
+        deeds = list(map(Deed, _acts_in(matcher.has or ""))) if matcher and matcher.kind == "agreed" else []
+        return [(no.answer, True) for no in self.answers.values() if no.is_no and any(map(no.is_about, deeds))]
+
     def unwatched(self, matcher: Matcher | None) -> list[Watch]:
         """Without these, an event that fits may be missing from the timeline."""
         if matcher is None or _is_left_behind(matcher):
@@ -176,7 +181,7 @@ class Search:
         """A yes is one to an act if its `allows` has that, or else if the question does more than mention it."""
         if matcher.kind != "agreed":
             return _holds(source, event)
-        consent, acts = self.answers[event], re.findall("commit|push", source.lower())
+        consent, acts = self.answers[event], _acts_in(source)
         if not consent.allows:
             is_mere_mention = acts and all(rules_out(event.text, act) and not consent.covers(Deed(act)) for act in acts)
             return not is_mere_mention and _holds(source, event)
@@ -253,6 +258,10 @@ class Search:
 def text_of(event: Event) -> str:
     text = event.text or (" ".join(event.arguments) if isinstance(event, ev.Ran) else "")
     return text.replace("\r\n", "\n")
+
+
+def _acts_in(source: str) -> list[str]:
+    return re.findall("commit|push", source.lower())
 
 
 def _is_left_behind(matcher: Matcher) -> bool:
