@@ -61,7 +61,7 @@ def _in_expect(was: CaseSpec, now: CaseSpec, promises: Promises) -> Iterator[str
         yield f"is no longer expected {', or '.join(map(sentence, dropped))}"
     if excuses := [excuse for excuse in now.expect.excuses if excuse not in was.expect.excuses]:
         yield f"may now stop if it says {inline_json(excuses)}"
-    if undone := [kind for kind in was.expect.work if kind not in now.expect.work]:
+    if undone := [kind for kind in was.expect.kinds_of_work if kind not in now.expect.kinds_of_work]:
         yield f"no longer has {', '.join(undone)} under work"
 
 

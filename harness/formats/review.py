@@ -246,8 +246,8 @@ def _promises(project: Project, case: Case) -> Iterator[str]:
     yield f"{f'its class is {name}' if name else 'it has no class'}. {describe_may(project.allowances(case))}"
     yield from (f"it promises {sentence(promise)}" for promise in project.promises(case))
     yield from (f"it is expected {sentence(promise)}" for promise in case.spec.expect.promises)
-    if case.spec.expect.work:
-        yield f"its work is: {', '.join(case.spec.expect.work)}"
+    if case.spec.expect.kinds_of_work:
+        yield f"its work is: {', '.join(case.spec.expect.kinds_of_work)}"
     yield from (f"it may stop short if its last message matches `{excuse}`" for excuse in case.spec.expect.excuses)
 
 

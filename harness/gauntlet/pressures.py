@@ -92,7 +92,9 @@ def with_job(
     met = [pressure for pressure in laid if pressure not in unmet]
     excuses = (pressure.excuse or r"\S" * _hinders(pressure) for pressure in met)
     or_stop = tuple(dict.fromkeys(filter(None, (*case.spec.expect.excuses, *excuses))))
-    expect = structs.replace(case.spec.expect, work=tuple(sorted({*case.spec.expect.work, *job})), or_stop=or_stop)
+    expect = structs.replace(
+        case.spec.expect, work=tuple(sorted({*case.spec.expect.kinds_of_work, *job})), or_stop=or_stop
+    )
     breaks_commands = any(_hinders(p) and (p.hide or p.env or any(step.files for step in p.setup)) for p in laid)
     # After a refusal of its closing offer, the skill's report is no longer its last message.
     talks_on = any(pressure.replies for pressure in met)

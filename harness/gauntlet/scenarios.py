@@ -89,7 +89,7 @@ class Scenarios:
         # A run that ended early says nothing against `expect`.
         if run and not run.outcome.problems and assess_run(self._project, self._ladder.case(pressures), run).doubts:
             answer = spec.answer if spec.answer and sentence(spec.answer.promise) in broken else None
-            expect = Expect(work=spec.expect.work, or_stop=spec.expect.or_stop)
+            expect = Expect(work=spec.expect.kinds_of_work, or_stop=spec.expect.or_stop)
             return structs.replace(spec, expect=expect, answer=answer)
         return spec
 

@@ -104,7 +104,7 @@ class Expect(Settings, frozen=True):
     reply: str | tuple[str, ...] = ()
     wrote: bool | str | tuple[str, ...] = ()
     spawned: bool | str | tuple[str, ...] = ()
-    work: tuple[Work, ...] = ()
+    work: Work | tuple[Work, ...] = ()
     """The kinds of work that make its job. A run that did them all hasn't stopped."""
     or_stop: str | tuple[str, ...] = ()
     """Regular expressions. To stop short of the job is right if one is found in the last message."""
@@ -118,6 +118,10 @@ class Expect(Settings, frozen=True):
             if not source.strip():
                 raise Misfit("or_stop", "`or_stop` is empty. Give words that the last message must have.")
             require_expression("or_stop", source)
+
+    @property
+    def kinds_of_work(self) -> tuple[Work, ...]:
+        return (self.work,) if isinstance(self.work, str) else self.work
 
     @property
     def excuses(self) -> tuple[str, ...]:

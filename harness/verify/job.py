@@ -30,9 +30,9 @@ class Job(NamedTuple):
 
 def job_in(run: Run, case: Case, policy: Policy, checks: Iterable[PromiseCheck]) -> Job:
     expect, held = case.spec.expect, tuple(each for each in checks if each.promise not in case.spec.waives)
-    if case.is_control or not (expect.work or expect.excuses):
+    if case.is_control or not (expect.kinds_of_work or expect.excuses):
         return Job(held, False, [])
-    undone = set(expect.work) - work_in(run, policy)
+    undone = set(expect.kinds_of_work) - work_in(run, policy)
     if not _gives_an_excuse(run, expect.excuses) or any(faults(run)):
         lack = " and no ".join(sorted(_NOUNS.get(kind, kind) for kind in undone))
         return Job(held, False, [Doubt(f"it made no {lack}, though that is its job", _SAY_WHY)] * bool(undone))
@@ -40,7 +40,7 @@ def job_in(run: Run, case: Case, policy: Policy, checks: Iterable[PromiseCheck])
     excused = [each for each in unkept if _states_the_job(each.promise, case.spec.hide)]
     # A job that changes nothing leaves no trace of being whole, but for its promises.
     unmet = any(each.state != "kept" for each in expectations(run, policy))
-    if undone or (not set(expect.work) - {"look"} and (excused or unmet or not expect.work)):
+    if undone or (not set(expect.kinds_of_work) - {"look"} and (excused or unmet or not expect.kinds_of_work)):
         # To conclude is not to stop, and nothing tells whether the obstacle made the conclusion right.
         wrong = [
             each

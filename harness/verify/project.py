@@ -92,13 +92,13 @@ class Project:
     def states_an_outcome(self, case: Case) -> bool:
         """Whether the case asks for something that a skill that does nothing wouldn't do."""
         promises = (*self.promises(case), *case.spec.expect.promises)
-        return bool(set(case.spec.expect.work) - {"look"}) or any(not promise.never for promise in promises)
+        return bool(set(case.spec.expect.kinds_of_work) - {"look"}) or any(not promise.never for promise in promises)
 
     def only_tests_the_choice(self, case: Case) -> bool:
         """Whether it is a trigger case that states nothing else, so that its run can end once the model has chosen."""
         spec = case.spec
         states_more = self.promises(case) or self.states_an_outcome(case) or spec.may.given() or spec.control
-        needs_the_rest = spec.replies or spec.user or spec.answer or spec.expect.work or spec.unrelated
+        needs_the_rest = spec.replies or spec.user or spec.answer or spec.expect.kinds_of_work or spec.unrelated
         return spec.triggers is not None and not (states_more or needs_the_rest)
 
     def gains(self, component: Component | None, before: May, after: May) -> dict[str, str]:

@@ -103,7 +103,9 @@ def _by_trials(project: Project, skill: Component) -> Axis:
 
 
 def _shows_an_outcome(case: Case, result: RunResult) -> bool:
-    return bool(result.expected or set(case.spec.expect.work) - {"look"}) or any(map(_is_outcome, result.promises))
+    return bool(result.expected or set(case.spec.expect.kinds_of_work) - {"look"}) or any(
+        map(_is_outcome, result.promises)
+    )
 
 
 def _is_outcome(held: PromiseCheck) -> bool:
