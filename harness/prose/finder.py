@@ -56,12 +56,22 @@ _CONDITION = regex(
 _FIRST_WORD = regex(rf"{_OPENERS}([a-z][a-z-]*)(?![\w'/=])(.*)")
 _FORBIDS = regex(rf"{_OPENERS}(?:never|do not|don't|avoid|under no circumstances|refrain from)\b ?\S")
 _NO = regex(r"no (?!(?:longer|need|matter|one)\b)(?!.*\b(?:is|are|was|were|has|have|means|found|needed)\b)")
+# A statement is a rule if it denies an act such as these. Most others, as in "a test doesn't prove it", only explain.
+_ACT = (
+    r"(?:re-|auto-|over)?(?:writ(?:e|ten)|edit|modif(?:y|ie)|chang|commit|push|delet|remov|creat|merg|touch|run|execut"
+    r"|invok|call|spawn|stag|publish|post|sen[dt]|made|appl(?:y|ie)|fix)(?:t?ed|e?s|e|d)?\b"
+)
 _BANS = regex(
     r"\b(?:(?:must|should|shall|may)(?: not| never|n't)|(?:is|are) (?:\w+ly )?(?:forbidden|prohibited|banned|off.limits"
     r"|read-only|(?:not|never) (?:allowed|permitted|acceptable))"
     r"|you (?:cannot|never|do not|don't)(?! (?:know|need|have|see))"
     r"|(?:^it|(?:this|the) (?:skill|agent|command)) (?:never|does not|doesn't|will not)"
-    r"|^(?:[\w§-]+ ){1,4}never \w+[^s\W]s)\b"
+    r"|^(?:[\w§-]+ ){1,4}never \w+[^s\W]s"
+    rf"|(?:^|(?<=[;:—] )|but |(?:i|we|it|skill|agent|mode|reviewer) )(?:does not|doesn't|never|cannot) {_ACT}"
+    rf"|(?:^|(?<=[;:—] ))(?:no(?: [\w§-]+,?){{1,4}}|nothing) (?:is|are|will be) (?:ever )?{_ACT}"
+    rf"|(?:is|are) never {_ACT}"
+    r"|(?:makes?|writes?|modif(?:y|ies)|creates?) (?:nothing|no (?:\w+ )?(?:file|change|edit|commit|code)s?)"
+    r"|is a read-only (?:skill|agent|command|review)|(?:skill|agent|command) only reads)\b"
 )
 _REQUIRES = regex(
     r"\b(?:must(?!-| have\W*$)|shall|should(?! (?:i|we|you)\b)|(?:you|they|it) (?:will )?(?:need|have|are|needs|has) to"
