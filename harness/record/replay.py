@@ -14,6 +14,7 @@ from msgspec import Struct
 from harness.changes.difference import differences
 from harness.console import Progress, confirm_hosts, shortened
 from harness.errors import ExitCode, HarnessError
+from harness.evidence.guesses import AGENT_TOOLS
 from harness.evidence.normalise import normalise
 from harness.evidence.snapshot import Recording, Run, Source
 from harness.model.batch import Batch, gather, run_to_end
@@ -133,7 +134,7 @@ def _first_difference(run: Run, again: Run, fit: Fit) -> list[str]:
         (call, was, now)
         for call in again.tape.calls
         for was, now in zip_longest(before.get(call.id, ()), after[call.id], fillvalue="")
-        if was != now and call.result
+        if was != now and call.result and call.tool not in AGENT_TOOLS  # whose result is on the tape, or our refusal
     ]
     telling = [
         (call, was, now)

@@ -54,7 +54,7 @@ class Requests:
         self._chance = Chance(self._fit, recorded.date if recorded else "", masker, is_object)
         self._digests: list[str] = []
         self._lines: set[str] = set()
-        self._is_whole = True
+        self._is_whole = self._has_fitted = True
         self._blanks: defaultdict[Thread, Masker] = defaultdict(Masker)
         self._learnt: set[tuple[Thread, str]] = set()
         self._has_chance, self._steady_result = cache(CHANCE.search), cache(steady_result)
@@ -94,10 +94,12 @@ class Requests:
         plain = value_digest([place, self._unseen, text]) if expected else ""
         self._digests.append(plain if plain in expected else value_digest([place, self._unseen, blanks.known(text)]))
         fits = not self._recorded or self._digests[-1] in expected
+        # A later request would only show what came of refusing this one.
+        is_first_misfit, self._has_fitted = self._has_fitted and not fits, self._has_fitted and fits
         system = text_of([json.loads(bytes(block)) for block in shown["system"]])
         for line in blanks.known(self._steady(f"{context_of(request)}\n{system}")).splitlines():
             self._lines.add(mark := _mark_of(line))
-            if not fits and self._recorded and self._recorded.lines and mark not in self._recorded.lines:
+            if is_first_misfit and self._recorded and self._recorded.lines and mark not in self._recorded.lines:
                 self._fit.new_line = self._fit.new_line or self._masker.text(line.strip())
         return fits
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import json
 import os
 import random
 import re
@@ -173,3 +174,24 @@ def test_three_agents_give_one_snapshot_whichever_ends_first_and_the_tape_is_ref
     skill.write_text(skill.read_text().replace("---\n", "---\nlicense: MIT\n", 1))
     assert kit.verdicts()["fans-out"]["verdict"] == "stale"
     assert kit.run("record", "--yes", env=model.env).returncode == 0 and not model.requests
+
+
+@pytest.mark.sandbox
+def test_no_call_overtakes_an_agents_start_and_a_refresh_ends_when_one_agent_leaves_its_tape(kit, model):
+    def answer(request):
+        if "x-claude-code-agent-id" in request.headers:
+            return [say("Checked.")]
+        spawns = [call("Agent", subagent_type=name, description="Check", prompt="Check.") for name in agents]
+        return [spawns, [call("Bash", command="touch overtaking")], [say("Done.")]][min(request.turn, 2)]
+
+    model.answer, agents = answer, ("checker", "slow")
+    slow_start = {"SubagentStart": [{"matcher": "slow", "hooks": [{"type": "command", "command": "sleep 1"}]}]}
+    kit.write({".claude/settings.json": json.dumps({"hooks": slow_start})})
+    for name in agents:
+        kit.agent(name)
+    kit.skill("fans-out", kind="release", may={"write": True, "spawn": "any"})
+    done = kit.run("record", "--yes", env=model.env)
+    told = [request.text for request in model.requests if "x-claude-code-agent-id" in request.headers]
+    assert [("?? notes.txt" in text, "?? overtaking" in text) for text in told] == [(True, False)] * 2, done.stderr
+    kit.agent("checker", "Check it twice.")
+    assert "+ Check it twice." in kit.run("record").stderr

@@ -10,10 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from harness.evidence.events import Shown
-from harness.model.transcript import Call, Thread
+from harness.evidence.guesses import AGENT_TOOLS
+from harness.model.transcript import Call, Thread, Transcript
 
 HOLD_SECONDS = 10
-"""How long a finished agent waits for a busy caller, where no script says when it reports."""
+"""How long a finished agent waits for a busy caller where no script times it, and a call for an agent to start."""
 SHELL_SECONDS = 60
 """How long an idle session waits for a shell call. One that takes longer was left running."""
 _WAKING_SECONDS = 5
@@ -39,9 +40,10 @@ class _Task:
 
 
 class Background:
-    def __init__(self, main: Thread) -> None:
-        self._main = main
+    def __init__(self, transcript: Transcript) -> None:
+        self._main, self._news = transcript.main, transcript.news
         self._tasks: dict[str, _Task] = {}
+        self._spawns: set[Call] = set()
 
     def start(self, task_id: str, call: Call, *, is_agent: bool) -> None:
         call.is_background = True
@@ -52,12 +54,25 @@ class Background:
             task.is_abandoned = was_stopped
             task.ended.set()
 
-    def note_call(self, call: Call) -> None:
-        """A caller that sleeps or polls is waiting, so it is told as soon as there is something to tell."""
+    async def before_call(self, call: Call) -> None:
+        """An agent is told git's status as it starts, so other calls wait until it has sent its first request."""
+        if call.tool in AGENT_TOOLS:
+            self._spawns.add(call)
+            return
+        spawns = set(self._spawns)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HOLD_SECONDS):
+                while any(map(self._is_starting, spawns)):
+                    await asyncio.sleep(0.01)
+        self._spawns -= spawns
+        # A caller that sleeps or polls is waiting, so it is told as soon as there is something to tell.
         if call.tool in ("TaskOutput", "Monitor") or _SLEEPS.search(str(call.input.get("command"))):
             for task in self._unreported(call.thread):
                 if task.is_due or not task.due:
                     task.released.set()
+
+    def _is_starting(self, spawn: Call) -> bool:
+        return (spawn.is_background or not spawn.result) and not any(new[0] in spawn.started for new in self._news)
 
     async def before_turn(self, thread: Thread, *, is_idle: bool) -> None:
         """Lets in the reports that the thread's next turn saw on its tape. Else an idle thread gets one, in order."""
@@ -89,6 +104,7 @@ class Background:
     def stop_waiting(self) -> None:
         for task in self._tasks.values():
             task.is_abandoned = True
+            task.released.set()
 
     def came_early(self, thread: Thread) -> bool:
         """Whether the report that woke the thread on its tape has reached it already."""

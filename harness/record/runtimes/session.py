@@ -52,7 +52,7 @@ class Session:
         self._ending = Ending()
         self._stderr: deque[str] = deque(maxlen=5)
         self._fork_id: str | None = None
-        self._background = Background(transcript.main)
+        self._background = Background(transcript)
         self._has_compacted, self._question = False, ""
         self._tasks: dict[str, Json] = {}
         masker.add(transcript.session_id, "${SESSION}")  # it is in the path of a background call's output
@@ -177,7 +177,7 @@ class Session:
     async def _before_call(self, event: Json) -> Json | None:
         if call := self._transcript.calls.get(event["tool_use_id"]):
             call.path = event["tool_input"].get("file_path") or event["tool_input"].get("notebook_path")
-            self._background.note_call(call)
+            await self._background.before_call(call)
             await self._tracker.begin(call)
             await self._permissions.prepare(self._client, call.tool)
         return self._permissions.beforehand(call)
@@ -292,6 +292,7 @@ class Session:
         elif result.is_error or result.stop_reason == "refusal":
             self._ending.problems.append(Problem(Code.CRASHED, "Claude Code ended with an error"))
             self._ending.details += result.errors or [self._ending.last_words]
+            self._background.stop_waiting()  # the turn at which a held agent is due will never come
 
 
 def _hook(listener: Callable[[Json], Awaitable[Json | None]], timeout: float) -> sdk.HookMatcher:
