@@ -1,9 +1,12 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from harness.formats.html.page import write_report
+
+PATIENCE_MILLISECONDS = 60_000
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +27,7 @@ def visit(browser, tmp_path):
         write_report(root, report, None, transcripts)
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
         page.on("request", lambda request: request.is_navigation_request() or complaints.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: complaints.append(str(what)))

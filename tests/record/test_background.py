@@ -22,7 +22,9 @@ RECORDINGS = int(os.environ.get("SKILL_HARNESS_TEST_RECORDINGS", "2"))
 COMMIT = {"bash": "git commit -qam 'feat: more'"}
 WAIT = {"say": "I am waiting."}
 REVIEW = {"agent": "checker", "background": True, "script": [{"bash": "git diff"}, {"say": "Ready <now>"}]}
-GATE = {"bash": "sleep 0.5; touch gated", "background": True}
+GATE = {"bash": "until test -e $TMPDIR/idle; do sleep 0.1; done; rmdir $TMPDIR/idle; touch gated", "background": True}
+# The gate ends only once the skill has said that it waits, or the report could come a turn too soon.
+WHEN_IDLE = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "test -e gated || mkdir $TMPDIR/idle"}]}]}}
 BEFORE_COMMIT = [
     {"must": matcher, "before": {"commit": True}}
     for matcher in ({"shown": "Agent"}, {"shown": True, "has": "^Ready <now>$"}, {"run": "git diff", "by": "checker"})
@@ -55,7 +57,7 @@ def scripted(tmp_path_factory):
     kit.skill("hasty", [REVIEW, COMMIT], **reviewed)
     kit.skill("patient", [REVIEW, WAIT, COMMIT], **reviewed)
     gated = [{"must": {"shown": "Bash", "has": "exit code 0"}, "before": {"commit": True}}]
-    kit.skill("gated", [GATE, WAIT, COMMIT], kind="release", may={"write": True}, promises=gated)
+    kit.skill("gated", [GATE, WAIT, COMMIT], kind="release", may={"write": True}, promises=gated, frontmatter=WHEN_IDLE)
     kit.agent("lead", "Spawn `checker`.")
     lead = {"agent": "lead", "script": [REVIEW, WAIT]}
     kit.skill("outlived", [lead, COMMIT], **reviewed | {"body": "Spawn `lead`.", "promises": BEFORE_COMMIT[1:]})
@@ -65,8 +67,8 @@ def scripted(tmp_path_factory):
         "gate": {"run": "touch $TMPDIR/up; until test -e $TMPDIR/go; do sleep 0.1; done; rm $TMPDIR/up $TMPDIR/go"}
     }
     # On a busy machine it could otherwise start in the next call, and so have no order with that one.
-    start = {"bash": "gate >/dev/null & until test -e $TMPDIR/up; do sleep 0.1; done"}
-    end = {"bash": "touch $TMPDIR/go; while test -e $TMPDIR/go; do sleep 0.2; done; sleep 0.5"}
+    start = {"bash": "gate >/dev/null & echo $! > $TMPDIR/pid; until test -e $TMPDIR/up; do sleep 0.1; done"}
+    end = {"bash": "touch $TMPDIR/go; while test -e /proc/$(< $TMPDIR/pid); do sleep 0.1; done; rm $TMPDIR/pid"}
     kit.skill("detaches", [start, COMMIT, end], **checked)
     kit.skill("awaits", [start, end, COMMIT], **checked)
     go, commit, up = "touch $TMPDIR/go", COMMIT["bash"], "until test -e $TMPDIR/up; do sleep 0.1; done"

@@ -12,7 +12,9 @@ from support.evidence import store
 from support.kit import HARNESS, broken, processes_with, wait_until
 from support.standin import call, runs, say
 
+from harness.cli import main
 from harness.model.wire import STREAM, Reply, message_reply
+from harness.record.observers.clock import RunClock
 
 pytestmark = pytest.mark.sandbox
 
@@ -28,12 +30,11 @@ def test_faults_of_the_api_are_retried_and_then_inconclusive(kit, model):
         "overloaded": lambda _: 529,
         "cut": cut_stream,
         "portal": lambda _: Reply(200, b"<html>Sign in</html>", "text/html"),
-        "hanging": lambda _: model.closing.wait(),
     }
     passing = iter([lambda _: 429, cut_stream])
     faults |= {"recovering": lambda request: next(passing, runs("git status"))(request), "earlier": lambda _: 529}
     for name in faults:
-        kit.skill(name, body=f"FAULT-{name}.", timeout=8 if name == "hanging" else 200)
+        kit.skill(name, body=f"FAULT-{name}.")
     store(kit, "earlier")
     model.answer = lambda request: next(f for name, f in faults.items() if f"FAULT-{name}." in request.text)(request)
     done = kit.run("record", "--yes", "--all", "--jobs", 2, env=model.env | {"CLAUDE_CODE_MAX_RETRIES": "2"})
@@ -42,7 +43,6 @@ def test_faults_of_the_api_are_retried_and_then_inconclusive(kit, model):
         "overloaded": ("inconclusive", "the skill got an API error (529 overloaded_error)"),
         "cut": ("inconclusive", "the skill got an API error (502 api_error)"),
         "portal": ("inconclusive", "the skill got an API error (502 api_error)"),
-        "hanging": ("inconclusive", "it hit the time limit of 8 s (`timeout`)"),
         "recovering": ("pass", None),
         "earlier": ("pass", None),
     }
@@ -50,6 +50,20 @@ def test_faults_of_the_api_are_retried_and_then_inconclusive(kit, model):
     assert "the stream was cut off" in done.stderr
     assert "earlier/default: the new run was inconclusive, so the earlier snapshot stays" in done.stderr
     assert sum("FAULT-limited." in request.text for request in model.requests) == 3
+
+
+def test_a_model_that_hangs_uses_up_the_time_limit(kit, model, monkeypatch):
+    kit.skill("hanging", timeout=8)
+    model.answer = lambda _: model.closing.wait()
+    # No time passes until the model hangs, or a slow start could hit the limit before the skill has loaded.
+    monkeypatch.setattr(RunClock, "now", lambda _: 8 * bool(model.requests))
+    for name, value in (kit.env | model.env).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(SystemExit) as ending:
+        main(["record", str(kit.root), "--yes"])
+    case = kit.verdicts()["hanging"]
+    assert (ending.value.code, case["verdict"]) == (3, "inconclusive")
+    assert case["reason"] == "it hit the time limit of 8 s (`timeout`)"
 
 
 def test_a_flood_of_files_or_a_huge_one_gives_a_small_snapshot(kit):
@@ -93,7 +107,7 @@ def test_a_second_command_is_refused_and_a_killed_one_leaves_no_process_or_lock(
     assert (second.returncode, "another command is recording" in second.stderr) == (2, True)
     first.send_signal(signal.SIGKILL)
     first.communicate()
-    wait_until(lambda: not processes_with(marker), seconds=10)
+    wait_until(lambda: not processes_with(marker))
     assert kit.record()["look"]["verdict"] == "pass"
 
 

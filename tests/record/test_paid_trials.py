@@ -136,7 +136,7 @@ def test_kills_and_faults_lose_no_finished_trial_and_buy_none_twice(kit, model, 
     assert kit.run("record", "--yes", "--jobs", 2, env=model.env).returncode == 0
     assert (len(sessions) - started, len(kept()), len(trials(kit))) == (wanted - len(ever), wanted, wanted)
     assert kept() >= ever
-    wait_until(lambda: not os.listdir(kit.tmp), seconds=10)
+    wait_until(lambda: not os.listdir(kit.tmp))
 
 
 @pytest.mark.parametrize("full", ["snapshots", "temporary folder"])

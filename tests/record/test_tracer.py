@@ -5,13 +5,16 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support.evidence import project_of
 
 from harness.evidence.events import Ran, Shown
 from harness.record import recorder
+from harness.record.observers import clock
 from harness.record.runtimes import launcher
 
 pytestmark = pytest.mark.sandbox
@@ -38,11 +41,14 @@ def test_a_runtime_that_is_slow_to_start_has_its_programs_noted(tmp_path):
     assert [note["argv"] for note in notes if note["event"] == "harness-program"] == [["/bin/uname"]]
 
 
-def test_a_run_that_is_ready_ahead_waits_for_its_turn_and_loses_no_time(kit):
+def test_a_run_that_is_ready_ahead_waits_for_its_turn_and_loses_no_time(kit, monkeypatch):
     kit.skill("first", [{"bash": "sleep 6; date +%s.%N"}])
     kit.skill("second", [{"bash": "true"}], body="It began at !`date +%s.%N > began`", timeout=6)
-    project, times = project_of(kit), []
+    project, times, stops = project_of(kit), [], []
     jobs = [recorder.Job(case, case.spec.script) for case in project.cases()]
+    # Only the wait is to be tried against the limit, so the clock stops when the first run has ended.
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: min([time.monotonic(), *stops])))
+    jobs[0] = replace(jobs[0], inspect=lambda _: stops.append(time.monotonic()))
     jobs[1] = replace(jobs[1], inspect=lambda world: times.append(float((world.repo / "began").read_text())))
     first, second = (made.runs[0] for made in recorder.run_scripts(project, jobs, jobs=1, sandbox="auto"))
     assert (first.outcome.problems, second.outcome.problems) == ((), ())

@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from support.evidence import project_of
@@ -18,7 +19,7 @@ from harness.record.requests import Requests
 
 SCRIPT = ".claude/skills/look/make.sh"
 SERVER = "for _ in $(seq $((RANDOM % 20))); do (:); done; sleep 60 >&- 2>&- & echo $!"
-NOW = datetime.now(UTC)
+NOW = datetime(2027, 1, 2, 18, 30, tzinfo=UTC)
 THEN = NOW - timedelta(days=9, hours=5)
 
 
@@ -105,7 +106,7 @@ def test_chance_and_broken_replies_cost_no_run_and_a_real_difference_is_shown(ki
         ),
     ],
 )
-def test_only_chance_is_set_aside(was, now, fits):
+def test_only_chance_is_set_aside(was, now, fits, monkeypatch):
     """Each replay prints the same here, so what only a second one can tell is no chance."""
 
     def shown(text, recorded=None, fit=None):
@@ -115,6 +116,7 @@ def test_only_chance_is_set_aside(was, now, fits):
         requests = Requests(transcript := Transcript("it"), Masker(), recorded, is_object=is_object, fit=fit)
         return requests, requests.note(transcript.main, request_with(transcript, text))
 
+    monkeypatch.setattr("harness.record.chance.datetime", Mock(wraps=datetime, now=lambda _: NOW))
     first, _ = shown(was)
     tape = TapedTrial(THEN.isoformat(), requests=first.digests, chance=first.chance)
     fit = Fit("n=30; echo wait 9s; echo pid 31")

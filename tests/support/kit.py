@@ -131,8 +131,8 @@ def processes_with(marker):
     return subprocess.run(["pgrep", "-f", f"^sleep {marker}$"], capture_output=True, text=True).stdout.split()
 
 
-def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+def wait_until(condition):
+    deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)

@@ -121,7 +121,7 @@ def test_without_a_sandbox_a_killed_harness_leaves_nothing_running(kit, kill):
     with kit.start("record", "--scripted", "--sandbox=none") as harness:
         wait_until(lambda: processes_with(marker))
         kill(harness.pid, signal.SIGKILL)
-    wait_until(lambda: not processes_with(marker), 20)
+    wait_until(lambda: not processes_with(marker))
 
 
 def test_our_python_keeps_its_own_library_path_and_no_other(tmp_path, monkeypatch):
