@@ -132,7 +132,7 @@ def _assign(project: Project, key: str, chosen: Suggestion) -> str:
         create(path, "\n".join(filter(None, (section, suggest.exemptions(exempt)))))
         return f"Wrote {CONFIG_FILE}: {said}{'. They are exempt until they are recorded' * bool(exempt)}."
     old, entries = path.read_bytes(), section.partition("assign:\n")[2]
-    text = _with_entries(read_text(path).replace("\r\n", "\n"), scalar(key), entries, section)
+    text = _with_entries(read_text(path), scalar(key), entries, section)
     before = project.toolkit.config
     write_atomically(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(), follow_link=True)
     try:

@@ -8,6 +8,7 @@ from harness.toolkit.layout import is_about_another_tool
 from harness.toolkit.model import Toolkit
 from harness.toolkit.tree import Document
 
+_OWN_KEYS = {"name", "description"}
 _TEMPLATE = re.compile(
     r"(?i)(?:.*/)?(?:[._]?templates?/(?:skills?/)?skill\.md|[._]?(?:skill[-_])?template(?:-skill)?/skill\.md"
     r"|_?skill[-_.]template\.md|template[-_.]skill\.md|templates?/skill\.md\.(?:template|tmpl))"
@@ -21,12 +22,10 @@ def own_template(toolkit: Toolkit) -> Document | None:
     for path in sorted(paths, key=lambda path: (path.count("/"), path)):
         page = toolkit.tree.document(path)
         fenced = (_inside(page.text, block.start) for block in page.structure.code_blocks)
-        texts = (page.text, *fenced)
-        text = next(
-            (text for text in texts if re.match(r"---\n(?:.*\n)*?(?:name|description):(?:.*\n)+?---", text)), None
-        )
-        if text and not is_about_another_tool(re.sub(r"[/._]", "-", path)):
-            return Document(path, text)
+        for found in (page, *(Document(path, text) for text in fenced)):
+            is_skill = found.text.startswith("---") and found.body_start and found.frontmatter.lines.keys() & _OWN_KEYS
+            if is_skill and not is_about_another_tool(re.sub(r"[/._]", "-", path)):
+                return found
     return None
 
 

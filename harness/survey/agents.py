@@ -92,7 +92,7 @@ class AgentFiles:
 
     @cached_property
     def _metas(self) -> dict[Path, _Meta]:
-        return {path: _meta_of(path) for path in sorted(self._folder.rglob("agent-*.jsonl")) if path.is_file()}
+        return {path: meta_of(path) for path in sorted(self._folder.rglob("agent-*.jsonl")) if path.is_file()}
 
     @cached_property
     def _by_call(self) -> dict[str, list[Path]]:
@@ -111,7 +111,7 @@ class AgentFiles:
         return sorted((first.time, path) for first, path in firsts if first.is_meta or "Base dir" in first.text)
 
 
-def _meta_of(path: Path) -> _Meta:
+def meta_of(path: Path) -> _Meta:
     try:
         return msgspec.json.decode(read_text(path.with_suffix(".meta.json")), type=_Meta)
     except (OSError, ValueError):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +11,9 @@ from harness.errors import HarnessError
 from harness.spec.config import CONFIG_FILE
 from harness.spec.fixtures import LITTER
 from harness.spec.surroundings import require_inside
-from harness.spec.yamlfile import error_at
+from harness.spec.yamlfile import as_yaml, error_at
+from harness.storage import read_text
+from harness.toolkit.frontmatter import parse_frontmatter
 from harness.toolkit.graph import Graph
 from harness.toolkit.loading import PERSONAL, Loading, files_under, loading_of, siblings
 from harness.toolkit.model import Component, Plugin, Toolkit
@@ -23,7 +24,6 @@ MAX_FILES = 50_000
 MAX_BYTES = 500_000_000
 _NEVER_COPIED = LITTER | PERSONAL - {"worktrees"} | {".git", ".venv", ".env", ".envrc"}
 _MANIFEST_KEYS = ("name", "skills", "agents", "commands", "hooks")
-_MODEL_LINE = re.compile(rb"(?s)\A(\W*?---\r?\n(?:(?!\n---).)*?)(?<=\n)model:[^\n]*\n")
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class Installer:
             write_file(path, json.dumps(entry | {"name": plugin.name}).encode())
         if (added := self._plan.unlisted) and plugin == self._plan.loading.plugin:
             with suppress(ValueError, TypeError, AttributeError):  # the runtime says what is wrong with it
-                manifest, key = json.loads(path.read_bytes()), f"{added.kind}s"
+                manifest, key = json.loads(read_text(path, "replace")), f"{added.kind}s"
                 listed, place = manifest.get(key, []), os.path.relpath(added.folder or added.path, plugin.root)
                 manifest[key] = [*([listed] if isinstance(listed, str) else listed), f"./{place}"]
                 if listed or added.kind == "skill":  # the other lists replace their folder, where all would load
@@ -202,7 +202,13 @@ class Installer:
             target.write_bytes(data if b"\r\n" in data else data.replace(b"\n", b"\r\n"))
         self.copies[Path(os.path.relpath(target, self._layout.root))] = name
         if self._plan.unpinned and source == (self._root / self._plan.unpinned).resolve():
-            target.write_bytes(_MODEL_LINE.sub(rb"\1", target.read_bytes()))
+            values = parse_frontmatter(read_text(target, "replace")).values
+            write_frontmatter(target, {key: value for key, value in values.items() if key != "model"})
+
+
+def write_frontmatter(path: Path, values: object) -> None:
+    text = read_text(path, "replace")
+    path.write_text(f"---\n{as_yaml(values)}---{text[parse_frontmatter(text).end :]}", encoding="utf-8")
 
 
 def _place(component: Component) -> str:

@@ -168,8 +168,9 @@ def test_a_new_case_suggests_promises_that_are_valid_once_uncommented(kit, cli):
 @pytest.mark.parametrize(
     ("path", "frame"), [("templates/SKILL.md", "{}"), ("docs/skill-template.md", "# Template\n\n````md\n{}````\n")]
 )
-def test_a_new_skill_starts_from_the_toolkits_template_and_so_meets_its_house_rules(kit, cli, path, frame):
-    template = "---\nname: <skill-name>\ndescription: [What] and [when]\nversion: 0.1.0\nclass: <class>\n---\n\n"
+@pytest.mark.parametrize("opening", ["---", "--- "])
+def test_a_new_skill_starts_from_the_toolkits_template_and_so_meets_its_house_rules(kit, cli, path, frame, opening):
+    template = f"{opening}\nname: <skill-name>\ndescription: [What] and [when]\nversion: 0.1.0\nclass: <class>\n---\n\n"
     template += "# <Title>\n\nStart with `/<skill-name>`.\n\n## Dependencies\n"
     rule = "house_rules: {usual: {when: {name: tidy}, required_keys: version, must_have_heading: Dependencies}}"
     root = write_files(kit.root, {path: frame.format(template), "harness.yaml": rule})

@@ -12,13 +12,12 @@ from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from harness.model.wire import Json
 from harness.record.runtimes.attended import Setup
 from harness.record.runtimes.attended.relays import OUR_HOOK
 from harness.storage import read_text
 from harness.toolkit.frontmatter import parse_frontmatter
+from harness.world.install import write_frontmatter
 from harness.world.layout import IN_SANDBOX, MOUNT_POINTS, Layout
 
 PATH_KEYS = ("file_path", "notebook_path", "path", "scriptPath", "filePath")
@@ -143,9 +142,7 @@ def give_hooks_a_shell(world: Layout) -> None:
         if hooks and path.suffix == ".json":
             path.write_text(json.dumps(data, indent=2), encoding="utf-8")
         elif hooks:
-            text = read_text(path, "replace")
-            body = text[parse_frontmatter(text).end :]
-            path.write_text(f"---\n{yaml.safe_dump(data, sort_keys=False)}---{body}", encoding="utf-8")
+            write_frontmatter(path, data)
 
 
 def uncontained(world: Layout) -> Iterator[tuple[str, str]]:

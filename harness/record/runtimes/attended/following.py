@@ -15,6 +15,7 @@ from harness.prose.questions import hands_back_with_question, is_plainly_no
 from harness.record.observers.tracker import Tracker
 from harness.record.runtimes.attended.web_tools import WebResult
 from harness.standins.user import answered
+from harness.survey.agents import meta_of
 from harness.survey.conversation import CallLog, Conversation, PastCall
 from harness.survey.entries import Skipped, TranscriptEntry, entry_from
 from harness.survey.timeline import answers_of
@@ -95,10 +96,7 @@ class Follower:
 
     def _link(self, agent_id: str, log: _Log, *, is_whole: bool) -> bool:
         """A fork and a workflow's agent may name no call, and are then of the one that is under way."""
-        named = None
-        with suppress(OSError, ValueError, AttributeError):
-            named = json.loads(log.path.with_suffix(".meta.json").read_bytes()).get("toolUseId")
-        calls = self._transcript.calls
+        named, calls = meta_of(log.path).tool_use_id, self._transcript.calls
         if not is_whole and (not log.path.exists() or (named and named not in calls)):
             return False
         starters = (key for key, call in reversed(calls.items()) if call.tool in ("Skill", "Workflow", "Agent", "Task"))
