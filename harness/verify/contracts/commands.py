@@ -40,8 +40,10 @@ def check(run: Run, policy: Policy) -> Findings:
 
     It is named once, and either form can allow it.
     """
-    ran = [deed for deed in _programs(run, policy) if policy.programs.acts(deed.argv)]
-    sent = [_deed(_sent_as(event, policy.may), event) for event in of_kind(run.tape.events, Sent)]
+    forms = {event: _sent_as(event, policy.may) for event in of_kind(run.tape.events, Sent)}
+    renamed = {event.argv for event, form in forms.items() if form != event.argv}
+    ran = [deed for deed in _programs(run, policy) if policy.programs.acts(deed.argv) and deed.argv not in renamed]
+    sent = [_deed(form, event) for event, form in forms.items()]
     forbidden_sends = {deed.origin for deed in sent if not policy.may.runs(deed.argv)}
     allowed_sends = {deed.origin for deed in sent} - forbidden_sends
     found = [
@@ -67,10 +69,10 @@ def _is_by_an_alias(deed: _Deed, run: Run, policy: Policy) -> bool:
 
 
 def _sent_as(event: Sent, may: May) -> tuple[str, ...]:
-    """An MCP tool is also known by the case's name for it, which lacks the prefix of a plugin or a connector."""
-    if not event.argv or not event.name.startswith("mcp__"):
+    """An MCP tool is also known by the case's name for it, and what curl sent by its method and URL."""
+    if not event.argv or event.argv[0] == "gh":
         return event.argv or (event.name,)
-    forms = (event.argv, (event.name,))
+    forms = (event.argv, tuple(event.name.split(" ", 1)))
     verdict = Commands.of(may.run).matches(*forms)
     return next(form for form in forms if may.runs(form) == verdict)
 
