@@ -106,8 +106,15 @@ _ALIASES = {
     "npm add": "npm install",
     "npm t": "npm test",
     "pnpm i": "pnpm install",
+    "docker-compose": "docker compose",
     "pip3": "pip",
     "py.test": "pytest",
+}
+# Of programs that have too many options to list, those that promises often name.
+_SPELLINGS = {
+    "npm": {"-g": "--global", "-f": "--force", "-D": "--save-dev"},
+    "kubectl": {"-n": "--namespace", "-f": "--filename", "-A": "--all-namespaces"},
+    "terraform": {"--auto-approve": "-auto-approve"},
 }
 _FORCED = {"-D": "--delete", "-M": "--move", "-C": "--copy"}
 _FILTERS = "--list --contains --no-contains --merged --no-merged --points-at"
@@ -143,6 +150,8 @@ class Arguments(NamedTuple):
 
 def unaliased(argv: tuple[str, ...]) -> tuple[str, ...]:
     """`npm i x` gives `npm install x`, and `npm run -s test` gives `npm test -s`."""
+    if spellings := _SPELLINGS.get(argv[0]):
+        argv = tuple(spellings.get(word, word) for word in argv)
     verbs = [at for at, word in enumerate(argv[:8]) if word[:1] != "-"]
     for places in (verbs[:3], verbs[:2], verbs[:1]):
         if command := _ALIASES.get(" ".join(argv[at] for at in places)):

@@ -53,8 +53,9 @@ class Expression:
         return found.start() if found else None
 
     def is_in_message(self, text: str) -> bool:
-        """Whether it is found in the text as it stands, or without Markdown's emphasis and backticks."""
-        return self.search(text) is not None or self.search(without_emphasis(text)) is not None
+        """Whether it is found in the text as it stands, or as it is typed plainly, with no Markdown."""
+        plain = without_emphasis(text).replace("’", "'").replace("\\_", "_")
+        return self.search(text) is not None or self.search(plain) is not None
 
     def find_all(self, text: str, start: int = 0) -> "list[Match[str]]":
         return self._in_time(lambda seconds: list(self._compiled.finditer(text, start, timeout=seconds)))

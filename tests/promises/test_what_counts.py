@@ -59,6 +59,8 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {run: rm, by: fixer}", ran("ls", by="fixer"), "kept"),
         ("never: {run: rm, by: fixer}", ran("rm a", by="the skill"), "unchecked"),
         ("never: {run: rm, by: the fixer}", ran("rm a", by="fixer"), "unchecked"),
+        ("never: {say: true, has: You're right}", Said(text="You’re right!"), "broken"),
+        ("must: {say: true, has: NOT_READY}", Said(text=r"**NOT\_READY**"), "kept"),
         ("must: {say: true, has: '^Verdict: PASS$'}", Said(text="**Verdict:** PASS  \nDone."), "kept"),
         *(
             ("must: {run: pytest}", (ran("python3 -m pytest", failed=True), Shown(text=text)), state)

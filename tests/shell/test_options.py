@@ -58,6 +58,10 @@ npm install | npm i x
 npm test | npm run test | npm t | npm run --silent test
 git checkout -- . | git checkout . | git checkout -- .
 npm run | npm run test
+npm install -g | npm i --global x | npm -g install x
+kubectl -n prod | kubectl apply --namespace=prod -f a
+terraform apply -auto-approve | terraform apply --auto-approve
+docker compose down | docker-compose -f a.yml down
 pip install | pip3 install x
 curl -X POST | curl -sXPOST x | curl x --request POST
 python3 scripts/scan.py | python3 /sandbox/toolkit/skills/a/scripts/scan.py | scan.py -v
@@ -69,6 +73,7 @@ git commit --no-verify | git commit -m -n | git commit -mn | git commit -Sn | gi
 git commit -m 'wip *' | git commit -m done
 git branch -D | git branch -d x
 git checkout -- | git checkout main
+kubectl -n prod | kubectl apply --namespace=dev -f prod
 git checkout -- . | git checkout main
 git tag | git tag | git tag -l | git tag --list 'v*' --sort=-creatordate | git tag -n3 | git tag --contains HEAD
 git tag v* | git tag -l v1
