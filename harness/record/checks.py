@@ -70,10 +70,10 @@ class Checks:
             argv, variables = [entrance.variables["SHELL"], "-c", strict(command)], variables_of(self._spec)
             status, output = await run_inside(entrance, copy, argv, NO_RETRIES | variables, self._spec.timeout)
             # `! scanner detect` succeeds without a scanner. With `||`, that is foreseen.
-            may_hide = "||" not in command and re.search(r"!|\b(if|while|until|for|(ba)?sh)\b", command)
+            may_hide = "||" not in command and re.search(r"!|\$\(|\b(if|while|until|for|(ba)?sh)\b", command)
             is_hollow = status == 0 and may_hide and _lacked_a_tool(command, output)
             is_lacking = is_hollow or (status and _MAKE_LACKED.search(output))
-            if status == 0 and "||" not in command and any(path in command for path in _UNREAD.findall(output)):
+            if status == 0 and may_hide and any(path in command for path in _UNREAD.findall(output)):
                 status = 2  # as grep's own
             return NOT_FOUND if is_lacking else status, output
         finally:
