@@ -14,6 +14,7 @@ from harness.record.observers import limits
 from harness.record.observers.summary import Observation
 from harness.record.runtimes import Ending
 from harness.toolkit.casebook import Case
+from harness.toolkit.claude_code import BUILT_IN_COMMANDS
 from harness.toolkit.loading import Loading
 from harness.toolkit.model import Component, Toolkit
 from harness.toolkit.tree import join
@@ -29,8 +30,8 @@ _REJECTIONS = ("<tool_use_error>InputValidationError", "<tool_use_error>Error: N
 def loaded_components(
     toolkit: Toolkit, subject: Component, loading: Loading, transcript: Transcript, ending: Ending
 ) -> set[Component]:
-    # A plugin's names come with its prefix, so one without is a built-in of the same name.
-    invoked = [name for name in ending.invoked if not loading.plugin or ":" in name]
+    # A name without the plugin's prefix loads the plugin's skill too, unless a built-in one has that name.
+    invoked = [name for name in ending.invoked if not loading.plugin or name not in BUILT_IN_COMMANDS]
     agents = [thread.name for thread in transcript.agents.values()] + [transcript.forked_into or ""]
     own_prefix = f"{loading.plugin.name}:" if loading.plugin else ""
     found = {toolkit.resolve("agent", name.removeprefix(own_prefix), subject) for name in agents}

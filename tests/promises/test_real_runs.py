@@ -89,6 +89,13 @@ def test_triggers_and_control(kit):
     assert ".control" not in kit.run("record", "--scripted", "--dry-run").stdout
 
 
+def test_a_name_without_its_plugins_prefix_loads_the_skill_unless_it_is_a_built_in(kit):
+    kit.write({".claude-plugin/plugin.json": '{"name": "kit"}'})
+    for name in ("look", "simplify"):
+        kit.skill(name, [{"tool": "Skill", "input": {"skill": name}}], prompt="Go.", triggers=True)
+    assert {name: case["triggered"] for name, case in kit.record().items()} == {"look": 1, "simplify": 0}
+
+
 def test_hook_cases_are_free_and_real(kit):
     hooks = [
         {"matcher": "Bash", "hooks": [{"type": "command", "command": 'sh "$CLAUDE_PROJECT_DIR"/.claude/guard.sh'}]},
