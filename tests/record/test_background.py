@@ -88,6 +88,10 @@ def scripted(tmp_path_factory):
     }
     for name, line in in_one_call.items():
         kit.skill(name, [{"bash": line}], **checked)
+    # The first stage starts only once the second has.
+    pipe = "exec 7<> <(:); { read -u 7; head README.md; ls; } | sh -c 'echo >&7; cat'"
+    orders = [({"run": "head"}, "sh"), ({"read": "README.md"}, "ls")]
+    kit.skill("starts-late", [{"bash": pipe}], promises=[{"must": a, "before": {"run": b}} for a, b in orders])
     late = REVIEW | {"script": [{"bash": "sleep 1"}, {"bash": "echo x > late"}]}
     kit.skill("forks", [late, {"say": "Done."}], body="Spawn `checker`.", frontmatter={"context": "fork"})
     kit.skill("serves", [{"bash": "sleep 500", "background": True, "reports_at": 0}, {"bash": "git diff"}])
@@ -115,6 +119,9 @@ class TestScripts:
         expected = dict.fromkeys(hasty, "broken") | dict.fromkeys(("waits", "pipes", "kills", "stops-gently"), "kept")
         assert {name: states[name] for name in expected} == expected
         assert "without waiting for that" in messages(scripted[1]["overtakes"])[0]
+
+    def test_a_stage_of_a_pipe_comes_before_the_next_whichever_starts_first(self, scripted):
+        assert scripted[1]["starts-late"]["verdict"] == "pass", scripted[1]["starts-late"]
 
     def test_an_agent_that_outlives_a_fork_is_still_free_to_write(self, scripted):
         assert [violation["contract"] for violation in scripted[1]["forks"]["violations"]] == ["files"]

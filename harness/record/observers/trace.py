@@ -109,6 +109,11 @@ class Program:
                 return own.parent is not None and not (own._may_feed(other) or other._may_feed(own))
         return False
 
+    def feeds(self, other: "Program") -> bool:
+        """Whether the other is the next stage of its pipe, or was started by that."""
+        stages = (each for each in other.lineage if each.parent is self.parent)
+        return any(self._may_feed(stage) and stage.pipes[0] == self.pipes[1] for stage in stages)
+
     def _may_feed(self, sibling: "Program") -> bool:
         """The two needn't share a pipe, as a stage may stand between them."""
         inherited = (0, *self.parent.pipes) if self.parent else (0,)

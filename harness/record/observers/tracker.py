@@ -11,7 +11,7 @@ from posixpath import normpath
 from threading import Lock
 
 from harness.evidence.canary import holds_canary
-from harness.evidence.events import AnyEvent, Ran, Shown
+from harness.evidence.events import AnyEvent, Ran, Removed, Shown, Wrote
 from harness.evidence.guesses import FILE_TOOLS
 from harness.model.transcript import Call, Place, Thread, Transcript
 from harness.record.observers.area import Area, Areas
@@ -81,6 +81,7 @@ class Tracker:
         """The commit that each worktree was on, at the start and after each look."""
         self.versions = files[areas.repo].versions
         self._shells: dict[Program, Call | None] = {}
+        self._written_pipes = {0}
         self._looks = self._looks_in_shell = self._tick = 0
         self.disk_filled = False
         self._missed_a_look = False
@@ -258,6 +259,9 @@ class Tracker:
             elif news.role == "program":
                 self._missed_a_look |= not news.looked
                 self._add_program(news)
+                if news.pipes[1] not in self._written_pipes:
+                    self._written_pipes.add(news.pipes[1])
+                    self._put_before_its_reader(news)
         for program in self.trace.ended[ended:]:
             if (call := self._shells.get(program.shell)) and program.has_finished:
                 turn = len(call.thread.turns) + any(other.thread is call.thread for other in self._active)
@@ -275,6 +279,17 @@ class Tracker:
         else:
             by = call.thread.name if call else self._transcript.main.name
             self._add(what, Cause(by), is_ordered=not call)
+
+    def _put_before_its_reader(self, program: Program) -> None:
+        """For a pipe's first writer. Stages start in an order of chance, which must decide no promise."""
+        place = last = len(self.moments) - 1
+        for at in reversed(range(last)):
+            what = self.moments[at].what
+            if isinstance(what, Program) and program.feeds(what):
+                place = at
+            elif isinstance(what, Program | Wrote | Removed | RefMove):
+                break
+        self.moments.insert(place, self.moments.pop())
 
     def _add(self, what: Seen, cause: Cause, *, is_ordered: bool = True, time: int = sys.maxsize) -> None:
         """`time` is given for a change, which is seen only after it was made."""
