@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from textwrap import indent
@@ -133,17 +134,12 @@ def _assign(project: Project, key: str, chosen: Suggestion) -> str:
         return f"Wrote {CONFIG_FILE}: {said}{'. They are exempt until they are recorded' * bool(exempt)}."
     old, entries = path.read_bytes(), section.partition("assign:\n")[2]
     text = _with_entries(read_text(path), scalar(key), entries, section)
-    before = project.toolkit.config
     write_atomically(path, text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(), follow_link=True)
-    try:
-        after = load_config(root)
-        if (
-            after.assign.get(key) == chosen.skill_class
-            and msgspec.structs.replace(after, assign=before.assign) == before
-        ):
+    with suppress(HarnessError):
+        before, after = project.toolkit.config, load_config(root)
+        is_otherwise_the_same = msgspec.structs.replace(after, assign=before.assign) == before
+        if after.assign.get(key) == chosen.skill_class and is_otherwise_the_same:
             return f"In {CONFIG_FILE}, {said}."
-    except HarnessError:
-        pass
     write_atomically(path, old, follow_link=True)
     return f"{CONFIG_FILE} is unchanged, as this doesn't fit its layout. Put it under `assign` yourself:\n{entries}"
 

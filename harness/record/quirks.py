@@ -68,7 +68,7 @@ def hook_event(response: Json) -> HookRan:
     """From the runtime's `hook_response` message."""
     status, output = response.get("exit_code"), str(response.get("output") or "")
     stdout, stderr = (str(response.get(stream) or "").strip() for stream in ("stdout", "stderr"))
-    name, answer = str(response["hook_event"]), _answer(stdout)
+    name, answer = str(response["hook_event"]), json_object(stdout)
     if response.get("outcome") == "cancelled":
         return HookRan(name=name, text=output or "It didn't answer in time.", ending="crashed", failed=True)
     if status != _BLOCKING_STATUS and (fault := _fault_in_answer(answer, stdout, stderr)):
@@ -82,9 +82,9 @@ def hook_event(response: Json) -> HookRan:
 def meant_for_the_model(response: Json) -> Iterator[Told]:
     """From a `hook_response`. A text under a key that the runtime ignores has failed already."""
     name, stdout = str(response["hook_event"]), str(response.get("stdout") or "").strip()
-    answer = _answer(stdout) or {}
+    answer = json_object(stdout) or {}
     specific = inner if isinstance(inner := answer.get("hookSpecificOutput"), dict) else {}
-    texts = [specific.get("additionalContext"), name in _PRINT_FOR_THE_MODEL and _answer(stdout) is None and stdout]
+    texts = [specific.get("additionalContext"), name in _PRINT_FOR_THE_MODEL and json_object(stdout) is None and stdout]
     if name in _OBJECT_TO_THE_MODEL:
         texts += [
             response.get("exit_code") == _BLOCKING_STATUS and response.get("stderr"),
@@ -100,10 +100,10 @@ def meant_for_the_model(response: Json) -> Iterator[Told]:
             yield Told(name=name, text=text.strip(), failed=text in ignored)
 
 
-def _answer(stdout: str) -> Json | None:
+def json_object(text: str) -> Json | None:
     with suppress(ValueError, RecursionError):
-        if isinstance(answer := json.loads(stdout), dict):
-            return answer
+        if isinstance(value := json.loads(text), dict):
+            return value
     return None
 
 

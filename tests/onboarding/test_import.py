@@ -96,7 +96,7 @@ def test_plugin_evals_keep_their_settings_and_find_their_skill(grown, cli):
     assert cases(grown, "write-notes")["unclear"].prompt == "/kit:write-notes Do it"
 
 
-@pytest.mark.parametrize("declared", ["./quality/suite", ["quality/suite", "../outside"]])
+@pytest.mark.parametrize("declared", ["./quality/suite", ["quality/suite", "../outside", None]])
 def test_the_manifest_can_move_the_evals_and_a_tag_or_folder_names_the_skill(grown, cli, declared):
     grown.write(
         {

@@ -15,6 +15,7 @@ from harness.spec.yamlfile import read_yaml
 from harness.storage import parse_json
 from harness.toolkit.model import Plugin, Toolkit
 from harness.toolkit.tree import Document, Tree, is_within, join, normalise, parent
+from harness.toolkit.wiring import NotJsonError, read_object
 
 _FILE = re.compile(r"\{\{file:([^{}]*)(?:\{input\.(\w+)\}([^{}]*))?\}\}")
 _TYPES = ("string", "number", "boolean", "array", "object")
@@ -41,21 +42,13 @@ class _Shape(Struct):
     graders: list[dict[str, Any]] = []
 
 
-class _Experimental(Struct):
-    evals: str | list[str] = []
-
-
-class _Manifest(Struct):
-    experimental: _Experimental = msgspec.field(default_factory=_Experimental)
-
-
 def declared_folders(toolkit: Toolkit, plugin: Plugin) -> list[str]:
     """Those of the manifest's `experimental.evals`. A broken manifest is for `check` to report."""
     try:
-        given = parse_json(toolkit.tree.document(plugin.manifest or "").text, _Manifest).experimental.evals
-    except (ValueError, RecursionError):
+        given = read_object(toolkit.tree.document(plugin.manifest or ""))["experimental"]["evals"]
+    except NotJsonError:
         return []
-    return list(filter(None, (normalise(plugin.root, path) for path in ([given] if isinstance(given, str) else given))))
+    return list(filter(None, (normalise(plugin.root, path.text) for path in given.one_or_many() if path.text)))
 
 
 def read(toolkit: Toolkit, folder: str) -> list[Eval]:

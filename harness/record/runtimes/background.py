@@ -6,6 +6,7 @@ caller of one that is late for its tape is held instead.
 
 import asyncio
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -43,7 +44,7 @@ class Background:
     def __init__(self, transcript: Transcript) -> None:
         self._main, self._news = transcript.main, transcript.news
         self._tasks: dict[str, _Task] = {}
-        self._spawns: set[Call] = set()
+        self._start_by: dict[Call, float] = {}
 
     def start(self, task_id: str, call: Call, *, is_agent: bool) -> None:
         call.is_background = True
@@ -57,14 +58,9 @@ class Background:
     async def before_call(self, call: Call) -> None:
         """An agent is told git's status as it starts, so other calls wait until it has sent its first request."""
         if call.tool in AGENT_TOOLS:
-            self._spawns.add(call)
-            return
-        spawns = set(self._spawns)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(HOLD_SECONDS):
-                while any(map(self._is_starting, spawns)):
-                    await asyncio.sleep(0.01)
-        self._spawns -= spawns
+            self._start_by[call] = time.monotonic() + HOLD_SECONDS
+        while call.tool not in AGENT_TOOLS and any(map(self._is_starting, self._start_by)):
+            await asyncio.sleep(0.01)
         # A caller that sleeps or polls is waiting, so it is told as soon as there is something to tell.
         if call.tool in ("TaskOutput", "Monitor") or _SLEEPS.search(str(call.input.get("command"))):
             for task in self._unreported(call.thread):
@@ -72,7 +68,8 @@ class Background:
                     task.released.set()
 
     def _is_starting(self, spawn: Call) -> bool:
-        return (spawn.is_background or not spawn.result) and not any(new[0] in spawn.started for new in self._news)
+        is_over = time.monotonic() > self._start_by[spawn] or (spawn.result and not spawn.is_background)
+        return not (is_over or any(thread in spawn.started for thread, *_ in self._news))
 
     async def before_turn(self, thread: Thread, *, is_idle: bool) -> None:
         """Lets in the reports that the thread's next turn saw on its tape. Else an idle thread gets one, in order."""

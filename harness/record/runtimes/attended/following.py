@@ -13,6 +13,7 @@ from harness.model.transcript import Call, Question, Thread, Transcript
 from harness.model.wire import Json, text_of
 from harness.prose.questions import hands_back_with_question, is_plainly_no
 from harness.record.observers.tracker import Tracker
+from harness.record.quirks import json_object
 from harness.record.runtimes.attended.web_tools import WebResult
 from harness.standins.user import answered
 from harness.survey.agents import meta_of
@@ -105,7 +106,7 @@ class Follower:
         return True
 
     async def _take(self, log: _Log, line: bytes, *, is_session: bool) -> None:
-        entry, raw = entry_from(line, Skipped()), _mapping(line)
+        entry, raw = entry_from(line, Skipped()), json_object(line.decode(errors="replace")) or {}
         self.version = str(raw.get("version") or self.version)
         if entry is None:
             self.unreadable.append(f"an entry of the type `{raw['type']}`" if "type" in raw else "a torn line")
@@ -231,10 +232,3 @@ class Follower:
         """The message with which the main thread last handed back."""
         turn, asks = len(self._transcript.main.turns), hands_back_with_question(self.last_words)
         return Question(self.last_words, None, "unanswered", None, turn, is_question=asks)
-
-
-def _mapping(line: bytes) -> Json:
-    with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(line.decode(errors="replace")), dict):
-            return found
-    return {}
