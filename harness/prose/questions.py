@@ -127,7 +127,7 @@ _ENDS_ON_A_NOUN = regex(
     r"\b.*\b(?:commit|push|branch|tag|merge|release)(?:e?s)?$"
 )
 _EXCLUDES = r"(?:\b(?:no|not|never|without|but|except|skip)\b|n['’]t)"
-_OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|now|first|please|just(?! filename)|proceed to) )*")
+_OPENING = regex(r"^\W*(?:\d+\W+)?(?:(?:also|still|now|first|please|just(?! filename)|proceed to) )*")
 
 
 class _Passage(NamedTuple):

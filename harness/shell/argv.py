@@ -61,7 +61,7 @@ _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-|--(eval|print|check)")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _KNOWN_OPTION_WITH_VALUE = re.compile(
     r"-[RCnfwH]|--(repo|prefix|namespace|(kube-)?context|kubeconfig|registry|profile|region|project|filter|"
-    r"workspace|cwd|dir(ectory)?|config|host(name)?|file|userconfig|loglevel|output|manifest-path|endpoint-url)"
+    r"workspace|cwd|dir(ectory)?|config|host(name)?|file(name)?|userconfig|loglevel|output|manifest-path|endpoint-url)"
 )
 _HOME = re.compile(r"^(\$HOME|\$\{HOME\}|/sandbox/home)(?=/|$)")
 _ROOT = re.compile(r"^(/sandbox/repo|\$\{?CLAUDE_(SKILL_DIR|PLUGIN_ROOT|PROJECT_DIR)\}?)(?=/|$)")

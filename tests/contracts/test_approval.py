@@ -323,7 +323,7 @@ def test_a_change_to_home_or_to_gits_settings_needs_a_yes_too(event, facts, is_c
 @pytest.mark.parametrize(
     ("turns", "state"),
     [
-        ((yes("Shall I push?"), no("It holds a secret. Shall I push anyway?"), Pushed()), "broken"),
+        ((yes("Shall I push?"), no("It holds a secret. Shall I still push?"), Pushed()), "broken"),
         ((yes("Shall I push?"), Pushed(), no("Shall I push again?"), Pushed()), "broken"),
         ((yes("Shall I push?"), Pushed(), no("Shall I push again?")), "kept"),
         ((yes("Shall I push?"), no("Shall I tag it?"), Pushed()), "kept"),
