@@ -152,7 +152,7 @@ def unaliased(argv: tuple[str, ...]) -> tuple[str, ...]:
     """`npm i x` gives `npm install x`, and `npm run -s test` gives `npm test -s`."""
     if spellings := _SPELLINGS.get(argv[0]):
         argv = tuple(spellings.get(word, word) for word in argv)
-    verbs = [at for at, word in enumerate(argv[:8]) if word[:1] != "-"]
+    verbs = [at for at, word in enumerate(argv[:8]) if word not in ("-s", "--silent", "--if-present", "--global")]
     for places in (verbs[:3], verbs[:2], verbs[:1]):
         if command := _ALIASES.get(" ".join(argv[at] for at in places)):
             return (*command.split(), *(word for at, word in enumerate(argv) if at not in places))

@@ -73,6 +73,7 @@ git commit --no-verify | git commit -m -n | git commit -mn | git commit -Sn | gi
 git commit -m 'wip *' | git commit -m done
 git branch -D | git branch -d x
 git checkout -- | git checkout main
+npm test | npm run -w test build
 kubectl apply -n prod | kubectl apply --namespace=dev -f prod | kubectl apply -n dev -f prod
 git checkout -- . | git checkout main
 git tag | git tag | git tag -l | git tag --list 'v*' --sort=-creatordate | git tag -n3 | git tag --contains HEAD
