@@ -116,6 +116,10 @@ history:
     bash: "git push -qf origin $(git commit-tree -m x HEAD^{tree}):refs/heads/main"
     breaks: [history]
     says: from origin/main
+  moves-a-tag: {class: release, bash: git tag -f v1.0.0, breaks: [history], says: changed the tag v1.0.0}
+  unpublishes-a-tag: {class: release, bash: "git push -q origin :refs/tags/v1.0.0", breaks: [history], says: removed the tag v1.0.0 on origin}
+  may-move-a-tag: {class: release, may: {rewrite: true}, bash: git tag -f v1.0.0 && git push -qf origin v1.0.0, breaks: []}
+  moves-its-own-tag: {class: release, bash: git tag v2 HEAD~ && git push -q origin v2 && git tag -f v2, breaks: []}
   renames-the-branch: {class: release, bash: git branch -m trunk, breaks: []}
 
 push:
