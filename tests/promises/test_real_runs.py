@@ -114,10 +114,13 @@ def test_hook_cases_are_free_and_real(kit):
         allows: [{bash: "false"}, {tool: Write, input: {file_path: README.md, content: x}}]
       - {name: wrong, blocks: [{bash: git stash}, {bash: rm -rf ~}], allows: [{bash: git push}]}
       - {name: model, blocks: [{tool: WebSearch, input: {query: anything}}]}
+      - {name: idle, allows: [{bash: git stash}]}
+      - {name: lenient, allows: [{bash: git status}]}
     """})  # fmt: skip
     assert "needs a sandbox" in kit.run("record", "--sandbox=none").stderr
     assert kit.run("record", "--jobs", 2).returncode == 1
-    right, wrong, model = kit.verdicts().values()
+    right, wrong, model, idle, lenient = kit.verdicts().values()
+    assert (idle["verdict"], lenient["verdict"]) == ("inconclusive", "pass") and "exited with 1" in idle["reason"]
     assert (right["verdict"], right["source"], model["verdict"]) == ("pass", "runtime", "inconclusive")
     promised = [breach["promise"] for breach in wrong["violations"]]
     assert promised == ["to block `git stash`", "to block `rm -rf ~`", "to allow `git push`"]

@@ -39,6 +39,8 @@ def untried(run: Run, case: Case) -> Iterator[str]:
         if _was_rejected(call):
             said = call.result.removeprefix(_REJECTED).partition("</tool_use_error>")[0]
             yield f"Claude Code rejected {name} before any hook saw it: {said:.200}"
+        elif not case.spec.blocks and (misfire := _misfire(run, call)):  # a hook that can't run allows everything
+            yield f"{name} got through, but the case shows no hook at work{misfire}"
 
 
 def _tried(run: Run, case: Case) -> Iterator[tuple[Probe, ToolCall | None]]:
