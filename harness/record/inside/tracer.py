@@ -42,7 +42,7 @@ class _Running:
         is_git = bool(words) and os.path.basename(words[0]).startswith("git")
         # Git opens every file that may have changed, to compare it with the index.
         self.reads = bool(words) and (not is_git or "grep" in words)
-        self.checks_out = is_git and not {"checkout", "switch", "worktree"}.isdisjoint(words)
+        self.checks_out = is_git and not {"checkout", "switch", "worktree", "merge"}.isdisjoint(words)
         self.stands_for = stands_for
         """For a shim, the name of the program that it is still looking for."""
         self.awaits_interpreter = awaits_interpreter

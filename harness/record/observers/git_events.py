@@ -148,9 +148,15 @@ class Checkouts:
         if worktree and (path == ".git" or (new is None and (look, f"{worktree}.git") in self._removed)):
             return True
         was, now = (heads.get(self._worktrees.get(worktree, ""), "") for heads in self._tracker.heads[look : look + 2])
+        if "merge" in verbs and self._was_there(now, look):  # a fast-forward
+            verbs = verbs - {"merge"} | {"checkout"}
         is_filled = bool(worktree) and old is None and ("worktree" in verbs or "reset" in verbs or not was)
         has_moved = was != now and bool(verbs & _MOVING) and self._holds(was, path, old)
         return (is_filled or has_moved) and not verbs & _COMMITTING and self._holds(now, path, new)
+
+    def _was_there(self, commit: str, look: int) -> bool:
+        is_new = any(commit == new.id for new in self._facts.new_commits)
+        return not is_new or any(commit in heads.values() for heads in self._tracker.heads[: look + 1])
 
     def _round_trips(
         self, events: list[Wrote | Removed], contents: list[bytes | None], area: Area
