@@ -180,8 +180,8 @@ class CaseBook:
         self._toolkit = toolkit
         self._fixture_folders = fixture_folders(toolkit.root)
         self._fixtures: dict[str, Fixture] = {}
-        self._parsed: dict[str, CaseFile] = {}
-        """By digest, as a command may add a case and read the file again."""
+        self._parsed: dict[tuple[str, str], CaseFile] = {}
+        """By path and digest, as a command may add a case and read the file again."""
         self.files = case_files(toolkit)
         """Each case file's path, by the key of its component."""
 
@@ -214,9 +214,9 @@ class CaseBook:
         path, content = self._toolkit.root / label, ""
         with suppress(OSError):  # which `read_yaml` reports
             content = file_digest(path) if path.is_file() else ""
-        if not content or content not in self._parsed:
-            self._parsed[content] = read_yaml(path, CaseFile, label)
-        return self._parsed[content]
+        if (label, content) not in self._parsed:
+            self._parsed[label, content] = read_yaml(path, CaseFile, label)
+        return self._parsed[label, content]
 
     def cases_of(self, component: Component) -> list[Case]:
         label, file = self.files.get(component.key), self.file_of(component)
