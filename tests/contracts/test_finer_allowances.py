@@ -29,6 +29,12 @@ def log(diff, removed=1):
     return {"files": (FileChange("LOG.md", "content", removed),), "tape": {"diffs": {"LOG.md": diff}}}
 
 
+def renamed(old, new, to="NEW.md"):
+    files = (FileChange("OLD.md", "removed", len(old)), FileChange(to, "added"))
+    diffs = {"OLD.md": "\n".join(f"-{line}" for line in old), to: "\n".join(f"+{line}" for line in new)}
+    return {"files": files, "tape": {"diffs": diffs}}
+
+
 @pytest.mark.parametrize(
     ("contract", "allowance", "facts", "expected"),
     [
@@ -50,6 +56,13 @@ def log(diff, removed=1):
         ("lost-work", LINKS, log("@@\n-[next]: v1..\n+[next]: v2..\n-moved\n+moved"), None),
         ("lost-work", LINKS, log("@@\n-[next]: v1..\n-- Fixed.", 2), '1 of the lines of LOG.md, such as "- Fixed."'),
         ("lost-work", LINKS, log(""), "unchecked"),
+        ("lost-work", "keep_content: true", log(""), "removed 1 of the lines"),
+        ("lost-work", "keep_content: true", renamed("abc", "abcd"), None),
+        ("lost-work", "keep_content: true", renamed("abc", "ab"), "removed 1 of the lines of OLD.md"),
+        ("lost-work", "keep_content: true", renamed("abc", "axy"), "removed 3 of the lines of OLD.md"),
+        ("lost-work", "keep_content: true", renamed("abc", "abc", "__pycache__/x"), "removed 3 of the lines"),
+        ("lost-work", LINKS, renamed(["a", "b", "[x]: y"], "ab"), None),
+        ("lost-work", LINKS, renamed("abc", "ab"), '1 of the lines of OLD.md, such as "c"'),
         (
             "commands",
             "run: [gh pr create, gh issue, npm publish]",

@@ -30,23 +30,29 @@ def check(run: Run, policy: Policy) -> Findings:
         if is_protected(loss.path):
             yield Violation(_LOSSES[loss.how].format(loss.path), loss)
     if policy.may.keep_content:
+        added = (each.path for each in run.changes.files if each.change == "added" and not policy.ignores(each.path))
+        new_files = [_lines(run.tape.diffs[path], "+") for path in added if path in run.tape.diffs]
         for change in run.changes.files:
             if change.lines_removed and is_protected(change.path):
-                yield from _removed_lines(change, run.tape.diffs.get(change.path, ""), policy.may.keep_content)
+                diff = run.tape.diffs.get(change.path, "")
+                yield from _removed_lines(change, diff, new_files, policy.may.keep_content)
 
 
-def _removed_lines(change: FileChange, diff: str, rule: bool | KeepContent) -> Findings:
+def _lines(diff: str, sign: str) -> Counter[str]:
+    return Counter(line[1:].rstrip() for line in diff.splitlines() if line[:1] == sign and line[1:].strip())
+
+
+def _removed_lines(change: FileChange, diff: str, new_files: list[Counter[str]], rule: bool | KeepContent) -> Findings:
+    """A file that is gone was renamed, if a new one has most of its lines."""
+    old = _lines(diff, "-") - _lines(diff, "+")
+    remains = (old - new for new in new_files if change.change == "removed")
+    gone = min((rest for rest in remains if rest.total() * 2 < old.total()), key=Counter.total, default=old)
     if isinstance(rule, bool):
-        yield Violation(f"removed {change.lines_removed} of the lines of {change.path}", change)
-        return
-    old, new = (
-        Counter(line[1:].rstrip() for line in diff.splitlines() if line[:1] == sign and line[1:].strip())
-        for sign in "-+"
-    )
-    gone = list((old - new).elements())
-    if kept := [line for line in gone if all(expression(source).search(line) is None for source in rule.exceptions)]:
+        if count := max(change.lines_removed - (old - gone).total(), 0):
+            yield Violation(f"removed {count} of the lines of {change.path}", change)
+    elif kept := [line for line in gone.elements() if all(expression(s).search(line) is None for s in rule.exceptions)]:
         yield Violation(f'removed {len(kept)} of the lines of {change.path}, such as "{kept[0]:.80}"', change)
-    elif len(gone) < change.lines_removed:
+    elif old.total() < change.lines_removed:
         yield Unchecked(f"only part of the change to {change.path} was recorded, so lost lines could be missed")
 
 
