@@ -120,6 +120,8 @@ class Committed(Event, frozen=True, tag="commit"):
     files: tuple[str, ...] = ()
     took: tuple[str, ...] = ()
     """Those of its files in which the user had uncommitted work when the run began."""
+    dropped: bool = False
+    """It was amended, rebased or reset away, and never reached origin."""
 
 
 class Pushed(Event, frozen=True, tag="push"):

@@ -134,7 +134,8 @@ class Gateway:
             self._note_turn(thread, request, reply)
         elif headers.get("x-claude-code-request-class") == "compaction" and reply.status == 200:
             compacted = self._transcript.agents.get(headers.get("x-claude-code-agent-id", ""), self._transcript.main)
-            compacted.arrivals.append((len(compacted.turns) + 1, Compacted()))
+            if (arrival := (len(compacted.turns) + 1, Compacted())) not in compacted.arrivals:  # it may ask again
+                compacted.arrivals.append(arrival)
         return reply
 
     def _note_turn(self, thread: Thread, request: Json, reply: Reply) -> None:

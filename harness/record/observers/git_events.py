@@ -72,7 +72,9 @@ def _commit(commit: NewCommit, branch: str, facts: RepositoryFacts, tree: Area) 
 
     changed = (change.path for change in commit.changes if change.new != facts.before.committed.get(change.path))
     took = tuple(stored_name(path) for path in changed if was_uncommitted(path))
-    return Committed(name=facts.made_on.get(commit.id, branch), text=commit.message, files=commit.files, took=took)
+    dropped = not commit.reachable and not (facts.origin and commit.id in facts.origin.objects)
+    branch = facts.made_on.get(commit.id, branch)
+    return Committed(name=branch, text=commit.message, files=commit.files, took=took, dropped=dropped)
 
 
 def _push(move: RefMove, origin: GitState | None, original: GitState) -> Pushed:

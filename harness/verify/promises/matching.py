@@ -288,6 +288,23 @@ def _once_each(matches: list[Match]) -> Iterator[Match]:
             yield event, truth
 
 
+def deeds(matches: list[Match]) -> list[Match]:
+    """What `more_than` counts. One push can move several refs, one call can write a file in pieces, and a commit that
+    was made again is one commit."""
+    possible = [(event, truth) for event, truth in matches if truth]
+    standing = [(event, truth) for event, truth in possible if not (isinstance(event, ev.Committed) and event.dropped)]
+    found: dict[object, Match] = {}
+    for event, truth in standing or possible:
+        key: object = id(event)
+        if isinstance(event, ev.Pushed) and event.step is not None:
+            key = event.call, event.step
+        elif isinstance(event, ev.Wrote) and event.call:
+            key = event.call, event.name
+        if key not in found or found[key][1] is not True:
+            found[key] = event, truth
+    return list(found.values())
+
+
 def _path_for(matcher: Matcher, event: ev.OnFile) -> str:
     """A worktree's file goes by its path in the tree, unless a pattern names the worktree or the folder around it."""
     folders = set(event.worktree.split("/")[-3:-1])
