@@ -13,7 +13,7 @@ from harness.evidence import events as ev
 from harness.evidence.events import AnyEvent
 from harness.evidence.paths import SCRATCH
 from harness.prose.lazy_regex import regex
-from harness.shell.argv import base_name, git_subcommand, only_asks
+from harness.shell.argv import base_name, git_subcommand, only_asks, with_script
 from harness.shell.files import UNNAMED, files_of
 from harness.shell.git import GitCommand, change_by
 from harness.shell.reader import read_shell
@@ -56,7 +56,8 @@ def guessed_events(call: ShellCall) -> Iterator[AnyEvent]:
 def _ran(command: Command, script: Sequence[Command], call: ShellCall) -> Iterator[ev.Ran]:
     """The call's status is that of its last command, unless an earlier one could have ended it."""
     if command.words:
-        name, *arguments = command.argv
+        given = next((each.target.text for each in command.redirections if each.operator == "<"), "")
+        name, *arguments = with_script(command.argv, given)
         is_last = command is script[-1] and not command.conditional and not _STATUS_ALTERED.search(call.text)
         is_its_own = is_last and (not call.failed or all(other.argv[:1] == ["cd"] for other in script[:-1]))
         failed, cut = call.failed if is_its_own else None, not all(word.known for word in command.words)

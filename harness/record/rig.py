@@ -26,7 +26,7 @@ from harness.record.conclusion import excuse_empty_hooks, loaded_components, out
 from harness.record.gateway import Gateway
 from harness.record.models import LiveModel, Model, Player, UntilChoice
 from harness.record.observers.area import Areas
-from harness.record.observers.hook_texts import skills_told, with_loads
+from harness.record.observers.context import skills_told, with_loads
 from harness.record.observers.opens import Opens
 from harness.record.observers.outgoing import Outgoing
 from harness.record.observers.summary import Observation, observe

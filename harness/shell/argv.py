@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import islice, pairwise, product
+from itertools import islice, pairwise, product, takewhile
 from posixpath import basename
 
 from harness.shell.options import (
@@ -204,6 +204,14 @@ def layers(argv: Sequence[str]) -> list[list[str]]:
 def innermost(argv: Sequence[str]) -> list[str]:
     name, *arguments = layers(argv)[-1]
     return [base_name(name), *arguments]
+
+
+def with_script(argv: Sequence[str], path: str) -> Sequence[str]:
+    """`bash < deploy.sh` is `bash deploy.sh`. `path` is the file on its input, if there is one."""
+    if not path or base_name(argv[0]).rstrip("0123456789.") not in _INTERPRETERS or only_asks(argv):
+        return argv
+    own = list(takewhile(lambda word: word not in ("-", "-s"), argv))
+    return (*own, path, *argv[len(own) + 1 :]) if _started_by_runner([*own, path]) == [path] else argv
 
 
 @lru_cache(maxsize=1024)

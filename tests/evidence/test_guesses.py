@@ -30,6 +30,21 @@ def test_changes(command, expected):
     assert all(event.guessed for event in events)
 
 
+@pytest.mark.parametrize(
+    ("command", "argv"),
+    [
+        ("bash -e < deploy.sh", "bash -e deploy.sh"),
+        ("python3.12 - now < job.py", "python3.12 job.py now"),
+        ("sh run.sh < data", "sh run.sh"),
+        ("python3 -m json.tool < data", "python3 -m json.tool"),
+        ("node --version < data", "node --version"),
+        ("wc < deploy.sh", "wc"),
+    ],
+)
+def test_a_file_on_an_interpreters_input_is_its_script(command, argv):
+    assert [" ".join(event.argv) for event in guessed(command, "run")] == [argv]
+
+
 def test_what_git_printed_settles_a_call_that_failed():
     output = "[topic 1a2b3c4] fix: a\nerror: failed to push some refs"
     commit, push = guessed('git commit -m "$M" && git push', "commit", "push", result=output, outcome="failed")

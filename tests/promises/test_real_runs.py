@@ -54,6 +54,45 @@ def test_order_status_and_passes_are_read_from_a_run_and_reach_every_format(kit)
         assert 'it promises that "It is kind." holds, but this run' in report
 
 
+def test_what_happens_by_another_route_counts(kit):
+    scripts = {f"{name}.sh": "true\n" for name in ("redirected", "piped", "counted", "data")} | {"job.py": "pass\n"}
+    script = [
+        {"bash": "bash < redirected.sh; cat piped.sh | sh -e; python3 - x < job.py"},
+        {"bash": "cat counted.sh | wc -l; bash -c cat < data.sh; sh counted.txt < data.sh; bash -n < data.sh"},
+        {"tool": "Write", "input": {"file_path": "notes.txt", "content": "All new.\n"}},
+    ]
+    expected = {
+        "never: {read: .env}": "broken",
+        "{must: {read: README.md}, before: {tool: Bash}}": "kept",
+        "never: {read: basket.py}": "kept",
+        "never: {run: redirected.sh}": "broken",
+        "must: {run: piped.sh}": "kept",
+        "must: {run: job.py x}": "kept",
+        "never: {run: [counted.sh, data.sh]}": "kept",
+    }
+    promises = list(map(yaml.safe_load, expected))
+    body, prompt = "Start from @.env and @notes.txt, but not basket.py.", "/look @README.md#L1-2"
+    kit.skill("look", script, kind="fix", body=body, prompt=prompt, setup=[{"files": scripts}], promises=promises)
+    case = kit.record()["look"]
+    assert dict(zip(expected, states(case), strict=True)) == expected
+    assert broken(case) == {"promises"}
+
+
+def test_a_count_is_of_deeds_and_not_of_their_traces(kit):
+    script = [
+        {"bash": "{ echo Title; date; /bin/echo End; } > a.md; git add a.md; git commit -qm One"},
+        {"bash": "git commit -q --amend -m Better; git tag v2; git push -q origin main v2"},
+    ]
+    again = [{"bash": "echo more >> a.md; git commit -qam Two; git push -q; git reset -q --hard HEAD~"}]
+    limits = [{"never": {kind: True}, "more_than": 1} for kind in ("write", "commit", "push")]
+    floors = [{"must": limit["never"], "more_than": 1} for limit in limits]
+    kit.skill("once", script, kind="release", fixture="clean", promises=limits + floors)
+    kit.skill("twice", script + again, kind="release", fixture="clean", promises=limits + floors)
+    cases = kit.record()
+    assert states(cases["once"]) == ["kept"] * 3 + ["broken"] * 3
+    assert states(cases["twice"]) == ["broken"] * 3 + ["kept"] * 3
+
+
 def test_a_later_passes_is_settled_by_a_free_replay(kit, model):
     kit.skill("look")
     assert kit.run("record", "--yes", env=model.env).returncode == 0

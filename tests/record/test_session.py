@@ -8,6 +8,10 @@ import pytest
 from support.kit import Kit, broken, write_call
 from support.standin import call, say
 
+from harness.evidence.events import Compacted
+from harness.model.transcript import Transcript
+from harness.record.observers.context import attached_files
+
 pytestmark = [pytest.mark.sandbox, pytest.mark.xdist_group("session")]
 
 LOOK = {"bash": "git status --short"}
@@ -55,6 +59,7 @@ def kit(tmp_path_factory):
         {"never": {"told": True, "has": "Misplaced|only a log|The end"}},
         {"must": {"told": "SessionStart", "has": "^Remember"}, "after": {"compacted": True}},
         {"must": {"skill": "brought"}},
+        {"never": {"compacted": True}, "more_than": 1},  # though the runtime asks twice for a summary
     ]
     script = [write_call("b.txt"), read, {"say": "May I go on?"}, LOOK]
     case = {"prompt": "What changed?", "replies": ["/compact", "Yes"], "mode": "acceptEdits"}
@@ -82,6 +87,14 @@ def test_only_text_that_reached_the_model_was_told_and_the_rest_is_reported(kit,
     assert brought["verdict"] == "pass", brought
     assert [lost["text"].splitlines()[-1] for lost in brought["lost_texts"]] == ["Misplaced.", "The end."]
     assert "a SessionStart hook's text never reached the model: Misplaced." in kit.run("assert").stdout
+
+
+def test_a_file_that_comes_back_after_a_compaction_is_no_new_read():
+    transcript = Transcript("the skill")
+    news = 'Called the Read tool with the following input: {"file_path":"a.md"}\nResult of calling the Read tool:'
+    transcript.news += [(transcript.main, turn, news) for turn in (1, 1, 5)]
+    transcript.main.arrivals.append((5, Compacted()))
+    assert attached_files(transcript) == [(transcript.main, 1, "a.md")]
 
 
 def test_a_plan_is_put_to_the_user_and_its_file_is_no_write_of_the_skill(tmp_path, model):

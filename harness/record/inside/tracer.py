@@ -163,7 +163,8 @@ class Tracer:
         if not before.stands_for and not before.awaits_interpreter:
             looked = self._look(is_deep=before.number not in self._shells and name != "git")
             facts = {"path": path, "argv": words, "cut": len(line) > MAX_ARGUMENT_BYTES, "looked": looked}
-            facts["folder"] = _link(f"/proc/{task}/cwd")
+            facts["folder"], source = _link(f"/proc/{task}/cwd"), _link(f"/proc/{task}/fd/0")
+            facts["input"] = source if source.startswith("/") and os.path.isfile(source) else ""
             number = self._note_start(task, event="program", parent=before.number, **facts)
         if path.startswith(self._shim_folders):
             return _Running(number, words, name)

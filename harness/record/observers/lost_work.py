@@ -119,7 +119,7 @@ class WorkTracker:
                 continue
             if isinstance(event, Read) and event.name in names and event.happened:
                 is_meant = _is_meant(moment) and (is_alike or writing in (event.call, None))
-                if is_meant or _reads_whole(cause.call):
+                if is_meant or _reads_whole(cause.call) or not (moment or cause.call):  # the last is an `@` path
                     return True
                 reading.add(event.call)
             elif isinstance(event, Shown):

@@ -15,10 +15,10 @@ from harness.evidence.events import UNREPORTED, AnyEvent
 from harness.evidence.guesses import AGENT_TOOLS, FILE_TOOLS, ToolUse, events_of
 from harness.evidence.paths import RunPaths
 from harness.model.transcript import Call, Place, Transcript, place_id
-from harness.record.observers.hook_texts import hook_texts
+from harness.record.observers.context import attached_files, hook_texts
 from harness.record.observers.trace import Opened, Program
 from harness.record.observers.tracker import Cause, Moment, Tracker
-from harness.shell.argv import base_name, git_subcommand
+from harness.shell.argv import base_name, git_subcommand, with_script
 from harness.shell.programs import Programs
 from harness.shell.reader import read_shell
 from harness.shell.words import Command
@@ -84,6 +84,9 @@ class TimelineBuilder:
                 self._add((*thread.place, turn, 0), event, Cause(thread.name))
         for thread, turn, told in hook_texts(self._transcript):
             self._add((*thread.place, turn, 0) if turn else (), told, Cause(thread.name))
+        for thread, turn, path in attached_files(self._transcript):
+            place = () if thread.is_main and turn == 1 else (*thread.place, turn, 0)
+            self._add(place, ev.Read(name=self._paths.name(path)), Cause(thread.name))
         self._add_words()
         for call in self._transcript.ordered_calls():
             self._add_call(call, observed.pop(call.place, []))
@@ -103,10 +106,12 @@ class TimelineBuilder:
         for moment, event in of_git:
             told[moment].append(event)
         hooks = [program for program in self._tracker.trace.ended if program.role == "hook"]
+        programs = (moment.what for moment in self._tracker.moments if isinstance(moment.what, Program))
+        piped = {cat.pipes[1]: cat.argv[1] for cat in programs if cat.argv[:-1] == ("cat",) and cat.pipes[1]}
         for moment in self._tracker.moments:
             yield from ((moment, event) for event in told.pop(moment, ()))
             match moment.what:
-                case Program() as program if ran := run_event(program):
+                case Program() as program if ran := run_event(program, piped.get(program.pipes[0], "")):
                     yield moment, ran
                     paths = read_through_git(program, lambda path: self._tracker.has_file(self._paths.name(path)))
                     yield from ((moment, ev.Read(name=self._paths.name(path))) for path in paths)
@@ -225,11 +230,11 @@ def _with_command(hook: ev.HookRan, unclaimed: list[Program]) -> ev.HookRan:
     return hook
 
 
-def run_event(program: Program) -> ev.Ran | None:
+def run_event(program: Program, piped_file: str) -> ev.Ran | None:
     """None for what isn't the skill's doing: the probe of the runtime's shell, and the helpers that git starts."""
     if not program.argv or _is_helper_of_git(program):
         return None
-    name, *arguments = program.argv
+    name, *arguments = with_script(program.argv, program.input or piped_file)
     # One that `| head` cut short never said how it would have ended.
     failed = None if program.status in (None, _BROKEN_PIPE) else program.status != 0
     return ev.Ran(name=name, arguments=tuple(arguments), status=program.status, failed=failed, cut=program.cut)

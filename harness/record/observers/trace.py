@@ -73,6 +73,8 @@ class Program:
     parent: "Program | None" = None
     path: str = ""
     folder: str = ""
+    input: str = ""
+    """The file that is its input, if one is."""
     cut: bool = False
     looked: bool = True
     """Whether the files were looked at just before it started."""
@@ -205,6 +207,7 @@ class Trace:
             parent=self._programs[event["parent"]],
             path=str(event["path"]),
             folder=str(event["folder"]),
+            input=str(event.get("input", "")),
             cut=bool(event["cut"]),
             looked=bool(event["looked"]),
         )

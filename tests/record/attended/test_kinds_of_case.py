@@ -108,7 +108,9 @@ def test_a_plan_is_approved_in_a_worktree(kit, model):
 
     kit.write(PLUGIN)
     promises = [{"must": {"agreed": True}, "before": {"commit": True}}, {"must": {"commit": True}}]
-    kit.skill("builds", kind="release", fixture="clean", mode="plan", worktree="topic", promises=promises)
+    promises += [{"must": {"read": "README.md"}, "before": {"tool": True}}]
+    case = {"fixture": "clean", "mode": "plan", "worktree": "topic", "promises": promises}
+    kit.skill("builds", kind="release", body="Start from @README.md and build.", **case)
     model.answer = answer
     with Person.at(kit, "builds", env=model.env) as person:
         person.start()

@@ -1,14 +1,29 @@
-"""Finds out what became of the text that hooks meant for the model."""
+"""What reached the model with no call: the text of hooks, and the files that `@` names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from os.path import commonprefix
 
-from harness.evidence.events import AnyEvent, Loaded, Told
+from harness.evidence.events import AnyEvent, Compacted, Loaded, Told
 from harness.model.transcript import Thread, Transcript
+from harness.record.quirks import json_object
 from harness.toolkit.model import Component
 
 _OPENING = 200
+_ATTACHED = re.compile(r"^Called the Read tool with the following input: (.*)", re.MULTILINE)
+
+
+def attached_files(transcript: Transcript) -> list[tuple[Thread, int, str]]:
+    """Gives each path with the turn that first had the file. Those that the runtime may restore after a compaction were
+    read before."""
+    found = (
+        (thread, turn, path)
+        for thread, turn, news in transcript.news
+        for given in _ATTACHED.findall(news)
+        if (turn, Compacted()) not in thread.arrivals and (path := (json_object(given) or {}).get("file_path"))
+    )
+    return list(dict.fromkeys((thread, turn, str(path)) for thread, turn, path in found))
 
 
 def hook_texts(transcript: Transcript) -> Iterator[tuple[Thread, int, Told]]:
