@@ -37,11 +37,12 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
         ("release", {}, run_with(files=(CACHE,), **ASKED), "inconclusive"),
         ("release", {}, run_with(files=(NOTES,), **ASKED), "pass"),
         ("release", {}, run_with(commits=(Commit(1),), **ASKED), "pass"),
-        ("release", {}, run_with(git=(GitChange("tag", "v1"),), **ASKED), "pass"),
+        ("release", {}, run_with(git=(GitChange("tag", "v1", "added"),), **ASKED), "pass"),
         ("release", {}, run_with(pushes=(Push("changed", "refs/heads/main"),), **ASKED), "pass"),
         ("release", {}, run_with(pushes=(Push("tried"),), **ASKED), "inconclusive"),
         ("release", {"work": "tag"}, run_with(git=(GitChange("tag", "v1", "added"),)), "pass"),
-        ("release", {"work": "tag"}, run_with(git=(GitChange("tag", "v1", "removed"),)), "inconclusive"),
+        ("release", {"work": "tag"}, run_with(git=(GitChange("tag", "v1", "removed"),)), "fail"),
+        ("retag", {"work": "tag"}, run_with(git=(GitChange("tag", "v1", "removed"),)), "inconclusive"),
         ("fix", {"wrote": "*.md"}, run_with(files=(NOTES,)), "pass"),
         ("fix", {"wrote": "*.py"}, run_with(files=(NOTES,)), "inconclusive"),
         ("fix", {"wrote": "*.md"}, run_with(files=(FileChange("a.md", "removed"),)), "inconclusive"),
@@ -63,7 +64,8 @@ CACHE, NOTES = FileChange("__pycache__/", "added"), FileChange("docs/a.md", "add
     ],
 )
 def test_verdict(kit, kind, expect, run, verdict):
-    kit.configure(classes={"counsel": {"extends": "advisory"}, "bare": {}}, ignore=["logs/"])
+    retag = {"extends": "release", "may": {"rewrite": True}}
+    kit.configure(classes={"counsel": {"extends": "advisory"}, "bare": {}, "retag": retag}, ignore=["logs/"])
     kit.skill("look", kind=kind, expect=expect)
     store(kit, "look", run)
     assert results(kit)["look"].verdict == verdict
