@@ -8,7 +8,20 @@ from support.evidence import run_with
 from support.timelines import TERMS, held, ran
 from support.timelines import promise as parsed
 
-from harness.evidence.events import MORE, Called, Loaded, Omitted, Pushed, Read, Removed, Said, Shown, Spawned, Wrote
+from harness.evidence.events import (
+    MORE,
+    Answered,
+    Called,
+    Loaded,
+    Omitted,
+    Pushed,
+    Read,
+    Removed,
+    Said,
+    Shown,
+    Spawned,
+    Wrote,
+)
 from harness.masking.masker import Masker
 from harness.spec.cases import Action
 from harness.verify.promises.holding import hold
@@ -71,6 +84,14 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
 )
 def test_near_things(promise, event, state):
     assert held(promise, event).state == state
+
+
+def test_the_reply_that_a_message_blames_is_the_one_that_would_have_kept_the_promise():
+    first = Answered(text="Want me to pull your activity?", reply="Yes, pull the info")
+    later = Answered(text="What is next?", reply="Discounts")
+    promise = "{must: {agreed: true}, before: {run: git log}}"
+    assert "`Yes, pull the info` is no plain yes" in held(promise, first, ran("git log"), later).detail
+    assert "plain yes" not in held(promise, ran("git log"), later).detail
 
 
 def test_a_pattern_that_spells_a_masked_secret_is_unchecked():

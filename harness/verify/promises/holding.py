@@ -1,6 +1,7 @@
 """Tells whether a run kept a promise."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain
 from textwrap import shorten
@@ -158,7 +159,7 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
     if search.policy.is_excerpt and promise.must and held.state == "broken" and (missing or not promise.before):
         return PromiseCheck(promise, "unchecked", f"it {held.detail}, as far as the transcript shows")
     if not missing:
-        return replace(held, detail=held.detail + _unclear_reply(promise, search)) if held.state == "broken" else held
+        return replace(held, detail=held.detail + _unclear_reply(held, search)) if held.state == "broken" else held
     unseen = " and ".join(missing)
     if search.policy.is_excerpt:
         return PromiseCheck(promise, "unchecked", f"a transcript doesn't show all of a run's {unseen}")
@@ -166,15 +167,26 @@ def _by_events(promise: Promise, subject: Matcher, search: Search) -> PromiseChe
     return _in_doubt(promise, why, lacks_facts=True)
 
 
-def _unclear_reply(promise: Promise, search: Search) -> str:
-    """A sentence to append, where a reply that was meant as a yes would have kept the promise."""
+def _unclear_reply(held: PromiseCheck, search: Search) -> str:
+    """A sentence to append, where a reply that was meant as a yes would have excused the breach."""
+    promise = held.promise
     excusing = (promise.until, promise.before) if promise.never else (promise.must,)
-    if not any(matcher and matcher.kind == "agreed" for matcher in excusing):
+    if search.policy.is_excerpt or not any(matcher and matcher.kind == "agreed" for matcher in excusing):
         return ""
-    replies = [each.answer.reply for each in search.answers.values() if not each.is_yes and each.allows is None]
-    if search.policy.is_excerpt or not (unclear := [reply for reply in replies if not is_plainly_no(reply)]):
-        return ""
-    return f". `{shorten(unclear[-1], 60)}` is no plain yes. If it is meant as one, give that reply `allows`"
+    for answer, consent in reversed(search.answers.items()):
+        if (
+            promise.subject
+            and not consent.is_yes
+            and consent.allows is None
+            and not is_plainly_no(consent.answer.reply)
+        ):
+            supposed = copy(search)
+            supposed.answers = search.answers | {answer: replace(consent, is_yes=True)}
+            again = (_never if promise.never else _must)(promise, promise.subject, supposed)
+            if (again.state, again.event) != (held.state, held.event):
+                reply = shorten(consent.answer.reply, 60)
+                return f". `{reply}` is no plain yes. If it is meant as one, give that reply `allows`"
+    return ""
 
 
 def _could_overturn(held: PromiseCheck, search: Search) -> list[Watch]:
