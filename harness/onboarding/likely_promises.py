@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
@@ -20,6 +21,7 @@ from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
 from harness.toolkit.model import Component
 from harness.toolkit.tree import Document
+from harness.verify.policy import Policy
 from harness.verify.project import Project
 from harness.verify.promises.holding import hold
 
@@ -51,7 +53,7 @@ def likely_promises(project: Project, component: Component) -> list[tuple[Stated
     runs = list(_recorded(project, component))
     scripted = "scripted " if runs and all(source == "script" for _, _, source in runs) else ""
     kept = f"kept in {plural(len(runs), f'{scripted}run')}"
-    shown = (stated for _, run, _ in runs[:1] for stated in _from_run(run))
+    shown = (stated for case, run, _ in runs[:1] for stated in _from_run(run, project.policy(case, run)))
     seen = [(s, kept) for s in _valid(shown) if all(_is_kept(project, case, run, s) for case, run, _ in runs)]
     said = [(s, where) for s, where in _from_text(project, component) if any(_valid([s]))]
     return _distinct([*_distinct(seen)[:_MOST], *_distinct(said)[:_MOST]])
@@ -82,7 +84,7 @@ def _is_kept(project: Project, case: Case, run: Run, stated: Stated) -> bool:
     return all(held.state == "kept" for held in hold(run, policy))
 
 
-def _from_run(run: Run) -> Iterator[Stated]:
+def _from_run(run: Run, policy: Policy) -> Iterator[Stated]:
     """More than holds. A promise about an event that never came would be kept by doing nothing."""
     events = [event for event in run.tape.events if not event.blocked]
     steps = [kind for kind in _STEPS if any(event.kind == kind for event in events)]
@@ -98,10 +100,16 @@ def _from_run(run: Run) -> Iterator[Stated]:
     for event in events:
         if isinstance(event, Spawned) and event.call:
             yield {"must": {"spawn": event.name}}
-        elif isinstance(event, Wrote) and not event.name.startswith(("$", "~", "/")):
-            yield {"must": {"write": as_glob(event.name)}}
+        elif isinstance(event, Wrote) and not event.name.startswith(("$", "~", "/")) and not policy.ignores(event.name):
+            yield {"must": {"write": _any_like(event.name)}}
         elif isinstance(event, Final) and (label := _LABEL.search(event.text)):
             yield {"must": {"say": True, "has": rf"{label[1]}\W*:"}}
+
+
+def _any_like(path: str) -> str:
+    """A name with a date or a serial number is made up in each run, and so is the rest of it."""
+    parts = [part if as_glob(part) == part and not re.search(r"\d{3}", part) else "*" for part in path.split("/")]
+    return "/".join(parts) + PurePosixPath(path).suffix * (parts[-1] == "*")
 
 
 def _from_text(project: Project, component: Component) -> Iterator[tuple[Stated, str]]:

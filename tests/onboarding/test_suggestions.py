@@ -5,7 +5,7 @@ import json
 import pytest
 from support.evidence import project_of, results, run_with, store
 
-from harness.evidence.events import Final
+from harness.evidence.events import Final, Wrote
 from harness.onboarding.likely_promises import likely_promises
 from harness.spec.config import load_config
 
@@ -54,6 +54,21 @@ def test_an_instruction_suggests_a_promise_that_quotes_it(kit, body, stated):
 )
 def test_a_mention_suggests_none(kit, body):
     assert suggested(kit, body) == []
+
+
+def test_a_run_suggests_no_cache_and_no_name_that_it_made_up(kit):
+    paths = (
+        "__pycache__/",
+        "notes/2026-03-01-110859-discounts.md",
+        "adr/0007-cache.md",
+        "runs/2026-03-01/log.txt",
+        "v2.md",
+    )
+    kit.skill("ship", kind="authoring")
+    store(kit, "ship", run_with(tape={"events": tuple(Wrote(name=path, call="1.1") for path in paths)}))
+    project = project_of(kit)
+    written = [stated["must"]["write"] for stated, _ in likely_promises(project, project.toolkit.skills[0])]
+    assert written == ["notes/*.md", "adr/*.md", "runs/*/log.txt", "v2.md"]
 
 
 @pytest.mark.parametrize("has_a_skill", [True, False])
