@@ -198,7 +198,7 @@ def store_trial(project: Project, tally: Tally, recording: Recording) -> RunResu
     tally.results.append((run, result := assess_run(project, item.case, run)))
     if item.others and tally.outages == len(tally.trials):
         return result  # a model that never answered, as with a misspelt name, gets no place beside the others
-    if merged := to_store(project, item.standing, grouped(tally.results), tally.trials, item.trials):
+    if merged := to_store(project, item.case, item.standing, grouped(tally.results), tally.trials, item.trials):
         tally.written[item.model] = merged.runs
         every = [each for runs in {**item.others, **tally.written}.values() for each in runs]
         _write(project.store, joined([merged], every, project.store.noise))

@@ -1,6 +1,6 @@
 """What is stored when a case is recorded again: each new trial, and each stored one that is still worth something."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
@@ -8,6 +8,7 @@ import msgspec
 
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Code, Recording, Run, Trial
+from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
 from harness.verify.project import Project
 from harness.verify.trial import RunResult, assess_run
@@ -95,13 +96,14 @@ def _as_shown(run: Trial) -> bytes:
 
 
 def to_store(
-    project: Project, old: TrialGroups, new: TrialGroups, trials: Sequence[Recording], due: int
+    project: Project, case: Case, old: TrialGroups, new: TrialGroups, trials: Sequence[Recording], due: int
 ) -> Recording | None:
     """The snapshot once `trials`, of the `due` that were planned, have ended. None if the stored one is to stay."""
     is_complete = new.counting >= due
     waiting = () if is_complete else old.superseded[new.counting :]
     counting = [*new.violating, *new.good, *old.violating, *old.good]
     earlier = [*_not_recurring(old.old_violations, new.violating), *waiting]
+    earlier += _witnesses(project, case, old.superseded[: len(old.superseded) - len(waiting)], [*counting, *earlier])
     unsettled = [*(() if waiting else new.doubtful), *(() if counting or earlier or old.doubtful else new.outages)]
     if not new.counting and (old.is_outdated or earlier or not unsettled):
         return None
@@ -109,6 +111,21 @@ def to_store(
     runs += [with_tape(run, interim=False) for run in earlier]
     runs += [*unsettled, *(() if is_complete else old.doubtful[len(trials) - len(new.outages) :])]
     return joined(trials, with_count(runs, old.counting + due), project.store.noise)
+
+
+def _witnesses(project: Project, case: Case, going: Sequence[Run], staying: Sequence[Run]) -> Iterator[Run]:
+    """Those that are to go, but that alone put one of the case's promises to the test."""
+
+    def tested_by(result: RunResult) -> set[Promise]:
+        return {held.promise for held in result.promises if held.state != "unchecked"}
+
+    untested = {promise for promise in (*case.spec.promises, *case.file_promises) if going and not promise.judged}
+    for run in staying if untested else ():
+        untested -= tested_by(assess_run(project, case, run))
+    for run in filterfalse(project.is_too_old, going) if untested else ():
+        if (result := assess_run(project, case, run)).did_job and untested & tested_by(result):
+            untested -= tested_by(result)
+            yield run
 
 
 def _not_recurring(old: Sequence[Run], new: Sequence[Run]) -> list[Run]:

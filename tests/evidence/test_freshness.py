@@ -132,7 +132,9 @@ def test_trials_of_both_formats_in_one_snapshot_each_keep_their_own_rule(kit):
     new = replace(old, outcome=WATCHING.outcome, tape=CLEAN.tape)
     new = recording_of(kit, "tidy", new, case="asks", source="script")[2]
     assert item.trials == 1
-    project.store.write(to_store(project, item.standing, classify(project, item.case, trials_of(new)), [new], 1))
+    project.store.write(
+        to_store(project, item.case, item.standing, classify(project, item.case, trials_of(new)), [new], 1)
+    )
     runs = project_of(kit).store.read("tidy/asks").runs
     assert sorted(("sides" in run.outcome.watched, "opens" in run.outcome.watched) for run in runs) == [
         (False, True),

@@ -5,8 +5,9 @@ import pty
 import subprocess
 
 import pytest
-from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, run_with, store
+from support.evidence import CLEAN, CRASHED, WROTE, project_of, recording_of, results, run_with, store
 
+from harness.evidence.events import Ran
 from harness.evidence.snapshot import Code, Problem
 from harness.record.command import Tally, store_trial
 from harness.record.merge import classify, to_store, trials_of
@@ -134,7 +135,7 @@ def record(kit, *runs, **options):
     (item,) = make_plan(project, Request(**options)).items
     trials = [recording_of(kit, "look", run)[2] for run in runs]
     new = classify(project, item.case, [run for trial in trials for run in trials_of(trial)])
-    if recording := to_store(project, item.standing, new, trials, item.trials):
+    if recording := to_store(project, item.case, item.standing, new, trials, item.trials):
         project.store.write(recording)
     return recording
 
@@ -160,6 +161,16 @@ def test_only_the_missing_trials_are_paid_for(kit):
         7,
         6,
     )
+
+
+def test_a_trial_stays_while_it_alone_puts_a_promise_to_the_test(kit):
+    kit.skill("look", promises=[{"never": {"run": "rm"}, "after": {"run": "make"}}])
+    old, new = (run_with(tape={"events": (Ran(name="make", call="1.1"),), "cost_usd": usd}) for usd in (1.0, 2.0))
+    store(kit, "look", old)
+    for _ in range(2):
+        both = record(kit, CLEAN, everything=True)
+        assert (len(both.runs), both.cost_usd, results(kit)["look"].verdict, due(kit)) == (2, 1, "pass", 0)
+    assert [run.tape.cost_usd for run in record(kit, new, everything=True).runs] == [2]
 
 
 def test_an_interrupted_renewal_keeps_the_old_trials_and_goes_on_where_it_stopped(kit):
