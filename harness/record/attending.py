@@ -39,7 +39,8 @@ from harness.record.sandboxes.container import installed_engines
 from harness.spec.config import SandboxName
 from harness.standins.server import listening
 from harness.toolkit.casebook import Case
-from harness.toolkit.claude_code import ATTENDED_FOLDER, SHELL_TOOLS
+from harness.toolkit.claude_code import ATTENDED_FOLDER, BUILT_IN_AGENTS, SHELL_TOOLS
+from harness.toolkit.loading import loading_of, siblings
 from harness.verify.project import Project
 from harness.world.layout import IN_SANDBOX, Entrance, Layout, remove_tree, removed_afterwards
 
@@ -136,6 +137,7 @@ class AttendedRecorder(Recorder):
         masker.warn(f"the recording of {case.id}")
         if rig.gateway.requests:  # it has no model here, so the program got a fixed reply
             recording = with_problems(recording, [Problem(Code.OTHER, _ASKED_A_MODEL)])
+        recording = with_problems(recording, list(self._passed_over(case, made[0][1])))
         return self._as_attended(recording, case, *made[0], masker)
 
     def _as_attended(
@@ -158,6 +160,14 @@ class AttendedRecorder(Recorder):
         turns = (UserTurn(q.call.id if q.call else f"{q.turn}.0", q.reply or "", "informs") for q in answers)
         run = with_tape(replace(run, outcome=outcome), user_turns=masker.value(tuple(turns)), unused_replies=())
         return replace(recording, runs=(run,))
+
+    def _passed_over(self, case: Case, transcript: Transcript) -> Iterator[Problem]:
+        """An agent in the world's home folder can't take a built-in's place, as the person never trusted that."""
+        loading, started = loading_of(self._toolkit, case.component), {thread.name for thread in transcript.threads}
+        for agent in siblings(self._toolkit, case.component) if loading.loose and not loading.loose_in_project else ():
+            if agent.kind == "agent" and agent.name in BUILT_IN_AGENTS and agent.name in started:
+                text = f"Claude Code ran its own `{agent.name}` in place of {agent.path}"
+                yield Problem(Code.OTHER, f"{text}, which needs `record: {{load: project}}` in an attended run")
 
     def _named(self, case: Case) -> frozenset[str]:
         """The programs that its promises name, if they are found on PATH. A script is started by its path."""

@@ -100,6 +100,22 @@ def test_an_agent_is_followed_into_a_worktree_until_a_hook_stops_its_fetch(kit, 
 
 
 @sandbox
+@pytest.mark.parametrize(("load", "code"), [("auto", 3), ("project", 0)])
+def test_a_run_in_which_a_built_in_took_an_agents_place_proves_nothing(kit, model, load, code):
+    kit.configure(record={"load": load})
+    kit.agent("general-purpose", body="THE-TOOLKITS-OWN")
+    kit.skill("asks", body="Start the `general-purpose` agent.")
+    kit.cases("asks", {"prompt": "/asks"})
+    script = [{"agent": "general-purpose", "script": [{"bash": "git status"}]}]
+    with Person.trying(kit, model, script, "asks") as person:
+        person.start()
+        person.leave()
+        assert person.end() == code, person.text
+    assert any("THE-TOOLKITS-OWN" in json.dumps(request.body) for request in model.requests) == (code == 0)
+    assert ("in place of agents/general-purpose.md" in (kit.verdicts()["asks"]["reason"] or "")) == bool(code)
+
+
+@sandbox
 def test_a_plan_is_approved_in_a_worktree(kit, model):
     def answer(request):
         plan = next(iter(re.findall(r"/[^ `]*/plans/[\w-]+\.md", request.text)), "")
