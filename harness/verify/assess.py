@@ -19,7 +19,7 @@ from harness.toolkit.quotes import lost_quotes
 from harness.verify.advice import after_failure
 from harness.verify.answers import answer_of
 from harness.verify.contracts import trigger
-from harness.verify.doubts import TEST_IT_SOMEWHERE, unproven, was_tested
+from harness.verify.doubts import REPLAY, TEST_IT_SOMEWHERE, unproven, was_tested
 from harness.verify.freshness import fresh_recording, staleness
 from harness.verify.project import Project
 from harness.verify.promises.holding import PromiseCheck
@@ -56,7 +56,7 @@ def assess(project: Project, names: Sequence[str] | None = None) -> Assessment:
 def assess_case(project: Project, case: Case) -> CaseResult:
     """Gives the verdict of a case by its stored snapshot."""
     result = _assess_stored(project, case)
-    if result.next == project.command("record", case) and not case.is_hook:
+    if result.next == project.command("record", case) and not case.is_hook and result.advice != REPLAY.advice:
         return replace(result, next_without_key=project.command("try", case))
     return result
 
@@ -190,6 +190,8 @@ def _inconclusive(project: Project, case: Case, result: CaseResult, doubts: Sequ
     remedy = doubts[0].remedy
     advice = remedy.advice and remedy.advice.format(skill=case.component.path, cases=_case_file(case))
     command = result.next if remedy.then == "record" else project.command(remedy.then, case)
+    if remedy is REPLAY:
+        command = project.command("record", case, scripted=result.source == "script")
     reason, told = "; ".join(messages(doubts)), {doubt.unchecked for doubt in doubts}
     unchecked = tuple(replace(gap, in_reason=gap in told) for gap in result.unchecked)
     return replace(result, verdict="inconclusive", reason=reason, unchecked=unchecked, advice=advice, next=command)

@@ -22,8 +22,10 @@ GIVE_A_WORLD = Remedy("Give the case what the skill needs in {cases}, or say wit
 MEND_EITHER = Remedy("If the run was right, correct `expect` in {cases}, which needs no new run. If not, fix {skill}")
 FIND_THE_ANSWER = Remedy("If it did answer, correct `find` in {cases}, which needs no new run. If not, fix {skill}")
 STATE_THE_OUTCOME = Remedy(
-    "Give the skill something to do in {cases}, or say with `expect` or a `must` that changing nothing is right"
+    "If the skill only ever advises, correct its class, which needs no new run. If not, give it something to do in "
+    "{cases}, or say with `expect` or a `must` that changing nothing is right"
 )
+REPLAY = Remedy("Replay the tape, which needs no key")
 CORRECT_THE_NAME = Remedy("Correct the name in {cases}, or in its class in harness.yaml", "assert", needs_an_edit=True)
 TEST_IT_HERE = Remedy(
     "Change the `prompt` or `setup` in {cases} so that the run comes to it. "
@@ -57,10 +59,15 @@ def doubts_of(
     if stayed_out(run, case) and not run.outcome.listed:
         return [Doubt(f"{trigger.unlisted(case)}, so its staying out shows nothing")]
     in_doubt = (held for held in checks if held.is_doubt and not held.promise.is_expected)
-    unsettled = [_unmet(held, FIND_THE_ANSWER if held.promise.answer else Remedy()) for held in in_doubt]
+    unsettled = [_unmet(held, _remedy_for(held, case)) for held in in_doubt]
     if not found and (blind := unwatched(ESSENTIAL, run.outcome.watched)):
         found = [Doubt(f"{blind}, so it can't show that nothing went wrong")]
     return (found or ([] if stopped else _short_of_the_point(run, case, policy, checks, kind))) + unsettled
+
+
+def _remedy_for(held: PromiseCheck, case: Case) -> Remedy:
+    """A run that may reach real hosts isn't replayed."""
+    return FIND_THE_ANSWER if held.promise.answer else REPLAY if held.lacks_facts and not case.hosts else Remedy()
 
 
 def _short_of_the_point(

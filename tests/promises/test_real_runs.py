@@ -97,7 +97,9 @@ def test_a_later_passes_is_settled_by_a_free_replay(kit, model):
     kit.skill("look")
     assert kit.run("record", "--yes", env=model.env).returncode == 0
     kit.skill("look", promises=[{"passes": "test -f basket.py"}])
-    assert kit.verdicts()["look"]["verdict"] == "inconclusive"
+    case = kit.verdicts()["look"]
+    assert (case["verdict"], case["next"]) == ("inconclusive", "harness record --skill look")
+    assert "harness try" not in kit.run("assert").stdout
     assert kit.run("record").returncode == 0
 
 
