@@ -61,7 +61,7 @@ def record(
         typer.Option(metavar="REASON", help="Carry passing snapshots over a rename or a rewording, with no run."),
     ] = None,
 ) -> ExitCode:
-    """Run skills unattended in throwaway repositories, and write snapshots. Only new runs need a key."""
+    """Run skills unattended in throwaway repositories, and write snapshots. Only paid runs need a key."""
     request = Request(
         skills=skills or (),
         everything=everything,
