@@ -65,6 +65,7 @@ def recorded(kit):
         ("skills/listed/new.md", "two\n", "(files in skills/listed) changed"),
         ("shared/later.md", "two\n", "(files in shared/later.md) changed"),
         ("skills/style/SKILL.md", "---\nname: style\ndescription: New.\n---\n", "skills/style/SKILL.md changed"),
+        ("agents/scout.md", "---\nname: scout\ndescription: New.\nskills: [style]\n---\n", "agents/scout.md changed"),
         ("agents/ghost.md", "---\nname: ghost\ndescription: Haunts.\n---\n", "(agent ghost) is new"),
         ("fixtures-repos/small/fixture.yaml", FIXTURE.replace("a}", "b}"), "fixtures-repos/small/fixture.yaml changed"),
         (".claude/settings.json", "{}", ".claude/settings.json is new; CLAUDE.md is new"),

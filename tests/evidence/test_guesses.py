@@ -18,6 +18,7 @@ def guessed(command, *kinds, result="", outcome="done", changes=True):
             [("branch", "topic", ""), ("commit", "topic", "fix: a"), ("push", "topic", ""), ("push", "b", "")],
         ),
         ('git -C /elsewhere commit -m "$TEXT"', [("commit", "", "")]),
+        ("git cherry-pick abc; git revert -n abc; git revert abc", [("commit", "main", "")] * 2),
         ("git tag -a -m note v1; git tag -l; git branch -a", [("tag", "v1", "")]),
         ("cd $(mktemp -d) && git init && git commit -m a && git push", []),
         ("git commit --dry-run; git push -n; git commit -h; echo git push", []),
@@ -43,6 +44,12 @@ def test_changes(command, expected):
 )
 def test_a_file_on_an_interpreters_input_is_its_script(command, argv):
     assert [" ".join(event.argv) for event in guessed(command, "run")] == [argv]
+
+
+def test_what_a_call_doesnt_show_is_cut_and_what_it_does_is_kept():
+    assert [event.cut for event in guessed("git cherry-pick abc", "commit")] == [True]
+    _, spawned = events_of(ToolUse("1.1", "the skill", "Agent", {"prompt": "Push it."}), str)
+    assert (spawned.name, spawned.text) == ("general-purpose", "Push it.")
 
 
 def test_what_git_printed_settles_a_call_that_failed():

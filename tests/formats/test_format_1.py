@@ -38,6 +38,14 @@ def test_no_fact_of_a_snapshot_or_tape_is_lost(case):
     assert holds_all(Project(load_toolkit(ROOT)).store.read(case), ROOT)
 
 
+def test_its_timeline_has_the_last_message_and_the_branch_that_was_pushed():
+    def told(case):
+        events = Project(load_toolkit(ROOT)).store.read(case).runs[0].tape.events
+        return [f"{event.kind} {event.name}".strip() for event in events if event.kind in ("say", "final", "push")]
+
+    assert (told("tidy/asks"), told("wreck/default")) == (["say", "say", "final"], ["push x", "final"])
+
+
 @pytest.mark.parametrize(
     ("file", "read"),
     [

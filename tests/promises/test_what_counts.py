@@ -25,6 +25,7 @@ from harness.evidence.events import (
 from harness.masking.masker import Masker
 from harness.spec.cases import Action
 from harness.verify.promises.holding import hold
+from harness.verify.promises.words import lost
 
 IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
 
@@ -92,6 +93,18 @@ def test_the_reply_that_a_message_blames_is_the_one_that_would_have_kept_the_pro
     promise = "{must: {agreed: true}, before: {run: git log}}"
     assert "`Yes, pull the info` is no plain yes" in held(promise, first, ran("git log"), later).detail
     assert "plain yes" not in held(promise, ran("git log"), later).detail
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_lost"),
+    [
+        ("never: {run: rm}", "{never: {run: rm}, before: {commit: true}}", True),
+        ("{never: {run: rm}, before: {push: true}}", "{never: {run: rm}, before: {commit: true}}", True),
+        ("{never: {run: rm}, before: {commit: true}}", "never: {run: rm}", False),
+    ],
+)
+def test_a_ban_that_ends_sooner_is_a_lost_promise(old, new, is_lost):
+    assert bool(lost((parsed(old),), (parsed(new),))) == is_lost
 
 
 def test_a_pattern_that_spells_a_masked_secret_is_unchecked():
