@@ -81,6 +81,9 @@ def _insertions(root: "Node") -> Iterator[tuple[int, bytes]]:
     for node in _nodes(root) if b"wait" in (root.text or b"") else ():
         if node.type == "&" and node.parent and node.parent.type != "binary_expression":
             yield node.end_byte, b" _jobs[$!]=1;"
+            # Of a pipe that has ended, bash may remember only the last stage's status.
+            if (job := node.prev_sibling) and any(part.type == "pipeline" for part in _nodes(job)):
+                yield from ((job.start_byte, b"( "), (node.start_byte, b" )"))
     for node in _substitutions(root):
         yield node.children[0].end_byte, b"_watch %d; " % bool(_SEARCH.search(node.text or b""))
     for pipeline in (node for node in _nodes(root) if node.type == "pipeline"):
