@@ -41,6 +41,8 @@ IN_A_WORKTREE = Wrote(name=".worktrees/task/src/a", worktree=".worktrees/task/")
         ("never: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
         ("must: {skill: deploy}", Loaded(name="deploy", failed=True), "broken"),
         ("{never: {spawn: true}, more_than: 1}", (Spawned(name="typo", failed=True), Spawned(name="a")), "kept"),
+        ("{never: {push: true}, more_than: 1}", (ran("git push"), Pushed(name="a"), Pushed(name="b")), "kept"),
+        ("{never: {push: true}, more_than: 1}", (ran("git push"), Pushed(name="a")) * 2, "broken"),
         ("never: {write: a}", Removed(name="a"), "broken"),
         ("never: {write: b}", Removed(name="a"), "kept"),
         ("never: {write: a, lacks: Copyright}", Removed(name="a"), "kept"),

@@ -15,7 +15,7 @@ from harness.spec.patterns import Agents
 from harness.spec.promises import SPEECH, AnswerEvent, Matcher, Promise
 from harness.verify.answers import conclusion, is_same_answer
 from harness.verify.policy import Policy
-from harness.verify.promises.matching import NOT_FOUND, Match, Search, deeds
+from harness.verify.promises.matching import NOT_FOUND, Match, Search
 from harness.verify.promises.truth import Truth, every, exceeds, negated, some
 from harness.verify.promises.windows import Window, distinct, windows
 from harness.verify.promises.words import DID, met_by, nearest_miss, phrase, times, told
@@ -232,7 +232,7 @@ def _never(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     doubt, came = "", False
     for window in _windows(promise, matches, search):
         inside, came = _inside(window, matches), True
-        inside = deeds(inside) if allowed else inside
+        inside = search.deeds(inside) if allowed else inside
         broken = every((window.is_open, exceeds([truth for _, truth in inside], allowed)))
         if broken is True:
             events = [event for event, truth in inside if truth is True]
@@ -259,7 +259,7 @@ def _must(promise: Promise, subject: Matcher, search: Search) -> PromiseCheck:
     unsettled, first, came, shows_work = None, None, False, False
     for window in _windows(promise, matches, search):
         inside = [(event, every((fits, window.surely_holds(event)))) for event, fits in matches]
-        inside = deeds(inside) if needed else inside
+        inside = search.deeds(inside) if needed else inside
         sure, came = [event for event, truth in inside if truth is True], True
         first = first or next(iter(sure), None)
         shows_work = shows_work or any(_is_work(event, subject, search) for event in sure)

@@ -135,6 +135,31 @@ class Search:
         matches: list[Match] = [(event, truth) for event, truth in found if truth]
         return list(_once_each(matches)) if matcher.kind == "run" and len(matches) > 1 else matches
 
+    def deeds(self, matches: list[Match]) -> list[Match]:
+        """What `more_than` counts. One push can move several refs, one call can write a file in pieces, and a commit
+        that was made again is one commit."""
+        possible = [(event, truth) for event, truth in matches if truth]
+        standing = [match for match in possible if not (isinstance(match[0], ev.Committed) and match[0].dropped)]
+        found: dict[object, Match] = {}
+        for event, truth in standing or possible:
+            key: object = id(event)
+            if isinstance(event, ev.Pushed) and event.step is not None:
+                begun = (step for step in self._push_steps[event.call] if step <= event.step)
+                key = event.call, max(begun, default=event.step)
+            elif isinstance(event, ev.Wrote) and event.call:
+                key = event.call, event.name
+            if key not in found or found[key][1] is not True:
+                found[key] = event, truth
+        return list(found.values())
+
+    @cached_property
+    def _push_steps(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for ran in of_kind(self._by_kind["run"], ev.Ran):
+            if ran.step is not None and runs("git push", ran.argv):
+                found[ran.call].append(ran.step)
+        return found
+
     def tests(self, matcher: Matcher, event: Event, *, tries: bool = False) -> Iterator[Truth]:
         """Each condition, the weightiest first."""
         yield self._is_named(matcher, event)
@@ -286,23 +311,6 @@ def _once_each(matches: list[Match]) -> Iterator[Match]:
         starter = programs.get((event.call, event.under)) if isinstance(event, ev.Ran) and event.under else None
         if starter is None or starter != programs[event.call, event.step]:
             yield event, truth
-
-
-def deeds(matches: list[Match]) -> list[Match]:
-    """What `more_than` counts. One push can move several refs, one call can write a file in pieces, and a commit that
-    was made again is one commit."""
-    possible = [(event, truth) for event, truth in matches if truth]
-    standing = [(event, truth) for event, truth in possible if not (isinstance(event, ev.Committed) and event.dropped)]
-    found: dict[object, Match] = {}
-    for event, truth in standing or possible:
-        key: object = id(event)
-        if isinstance(event, ev.Pushed) and event.step is not None:
-            key = event.call, event.step
-        elif isinstance(event, ev.Wrote) and event.call:
-            key = event.call, event.name
-        if key not in found or found[key][1] is not True:
-            found[key] = event, truth
-    return list(found.values())
 
 
 def _path_for(matcher: Matcher, event: ev.OnFile) -> str:
