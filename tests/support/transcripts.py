@@ -17,7 +17,7 @@ class Session:
     def add(self, kind, **fields):
         number = next(_IDS)
         parent = self.entries[-1].get("uuid") if self.entries else None
-        own = {"type": kind, "uuid": f"entry-{number}", "parentUuid": parent}
+        own = {"type": kind, "uuid": f"entry-{number:06}", "parentUuid": parent}  # ids order the runs of one moment
         self.entries.append(own | {"timestamp": f"{self.day}T10:00:00.{number:06}Z"} | self.common | fields)
         return own["uuid"]
 
