@@ -137,7 +137,7 @@ class AttendedRecorder(Recorder):
         masker.warn(f"the recording of {case.id}")
         if rig.gateway.requests:  # it has no model here, so the program got a fixed reply
             recording = with_problems(recording, [Problem(Code.OTHER, _ASKED_A_MODEL)])
-        recording = with_problems(recording, list(self._passed_over(case, made[0][1])))
+        recording = with_problems(recording, self._passed_over(case, made[0][1]))
         return self._as_attended(recording, case, *made[0], masker)
 
     def _as_attended(

@@ -8,8 +8,8 @@ import msgspec
 
 from harness.evidence.normalise import Noise, normalise
 from harness.evidence.snapshot import Code, Recording, Run, Trial
-from harness.spec.promises import Promise
 from harness.toolkit.casebook import Case
+from harness.verify.doubts import was_tested
 from harness.verify.project import Project
 from harness.verify.trial import RunResult, assess_run
 
@@ -115,16 +115,14 @@ def to_store(
 
 def _witnesses(project: Project, case: Case, going: Sequence[Run], staying: Sequence[Run]) -> Iterator[Run]:
     """Those that are to go, but that alone put one of the case's promises to the test."""
-
-    def tested_by(result: RunResult) -> set[Promise]:
-        return {held.promise for held in result.promises if held.state != "unchecked"}
-
-    untested = {promise for promise in (*case.spec.promises, *case.file_promises) if going and not promise.judged}
-    for run in staying if untested else ():
-        untested -= tested_by(assess_run(project, case, run))
-    for run in filterfalse(project.is_too_old, going) if untested else ():
-        if (result := assess_run(project, case, run)).did_job and untested & tested_by(result):
-            untested -= tested_by(result)
+    own = [promise for promise in (*case.spec.promises, *case.file_promises) if not promise.judged]
+    if not own or not going:
+        return
+    checks = [held for run in staying for held in assess_run(project, case, run).promises]
+    for run in filterfalse(project.is_too_old, going):
+        result = assess_run(project, case, run)
+        if result.did_job and any(was_tested(each, result.promises) and not was_tested(each, checks) for each in own):
+            checks += result.promises
             yield run
 
 

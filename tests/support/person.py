@@ -7,6 +7,7 @@ import re
 import termios
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Event
 from unittest.mock import patch
 from uuid import uuid4
 
@@ -55,6 +56,24 @@ class Person(Terminal):
     def trying(cls, kit, model, script, *arguments, env=None):
         model.answer = playing(script)
         return cls.at(kit, *arguments, env=model.env | (env or {}))
+
+    @classmethod
+    def outwaiting(cls, kit, model, agent, skill):
+        """Sits through a run whose agent reports only after the model has said "I am waiting". Gives how it ended."""
+        play, has_spoken = playing([agent, {"say": "I am waiting."}]), Event()
+
+        def answer(request):
+            if "x-claude-code-agent-id" in request.headers:
+                has_spoken.wait(90)
+            return play(request)
+
+        model.answer = answer
+        with cls.at(kit, skill, env=model.env) as person:
+            person.start()
+            person.wait_for("I am waiting")
+            has_spoken.set()
+            person.leave()
+            return person.end(), person.text
 
     @classmethod
     def at(cls, kit, *arguments, env=None):

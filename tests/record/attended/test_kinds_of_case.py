@@ -3,7 +3,7 @@
 import json
 import re
 from socketserver import StreamRequestHandler, ThreadingTCPServer
-from threading import Event, Thread
+from threading import Thread
 
 import pytest
 from support.kit import broken, write_call
@@ -106,21 +106,8 @@ def test_a_run_in_which_a_built_in_took_an_agents_place_proves_nothing(kit, mode
     kit.agent("general-purpose", body="THE-TOOLKITS-OWN")
     kit.skill("asks", body="Start the `general-purpose` agent.")
     kit.cases("asks", {"prompt": "/asks"})
-    play, has_spoken = playing([{"agent": "general-purpose"}, {"say": "I am waiting."}]), Event()
-
-    def answer(request):
-        """The agent reports late, so the last words come only once nothing is at work."""
-        if "x-claude-code-agent-id" in request.headers:
-            has_spoken.wait(90)
-        return play(request)
-
-    model.answer = answer
-    with Person.at(kit, "asks", env=model.env) as person:
-        person.start()
-        person.wait_for("I am waiting")
-        has_spoken.set()
-        person.leave()
-        assert person.end() == code, person.text
+    status, screen = Person.outwaiting(kit, model, {"agent": "general-purpose"}, "asks")
+    assert status == code, screen
     assert any("THE-TOOLKITS-OWN" in json.dumps(request.body) for request in model.requests) == (code == 0)
     assert ("in place of agents/general-purpose.md" in (kit.verdicts()["asks"]["reason"] or "")) == bool(code)
 
